@@ -1,0 +1,80 @@
+load("//tools/build:rules.bzl", "module", "proto")
+
+package(default_visibility = [
+    "//cli:__pkg__",
+    "//coordinator:__pkg__",
+    "//tests:__subpackages__",
+    "//trainer:__subpackages__",
+])
+
+module(
+    name = "presets",
+    deps = ["//common:job_proto"],
+)
+
+module(
+    name = "layout",
+    deps = [
+        "//common:job_proto",
+        "//common:ranges",
+        "//common:tensor_spec",
+    ],
+)
+
+module(
+    name = "cost_model",
+    deps = [":layout"],
+)
+
+module(
+    name = "safetensors",
+    deps = [
+        "//common:json",
+        "//common:ranges",
+    ],
+)
+
+proto(
+    name = "checkpoint_proto",
+    src = "checkpoint.proto",
+    deps = ["//common:job_proto"],
+)
+
+module(
+    name = "checkpoint",
+    deps = [
+        ":checkpoint_proto",
+        ":layout",
+        ":safetensors",
+        "//common:console",
+        "//common:manifest_io",
+        "//common:phases",
+        "//common:run_dir",
+    ],
+)
+
+module(
+    name = "hf_names",
+    deps = [
+        ":layout",
+        "@env//:absl",
+    ],
+)
+
+module(
+    name = "hf_config",
+    deps = [
+        ":hf_names",
+        ":presets",
+        "//common:job_values",
+        "//common:json",
+    ],
+)
+
+module(
+    name = "stored_model",
+    deps = [
+        ":checkpoint",
+        ":hf_config",
+    ],
+)

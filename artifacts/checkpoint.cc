@@ -1,0 +1,137 @@
+#include "artifacts/checkpoint.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
+#include "artifacts/layout.h"
+#include "common/console.h"
+#include "common/manifest_io.h"
+#include "common/phases.h"
+
+namespace drover {
+namespace {
+
+constexpr int kFormatVersion = 1;
+constexpr const char* kManifest = "manifest.json";
+
+absl::StatusOr<SafetensorsFile> OpenShard(const Path& folder, const CheckpointShard& shard) {
+  const Path path = folder / Path(shard.file()).filename();
+  ASSIGN_OR_RETURN(MappedFile mapped,
+                   MappedFile::OpenVerified(path, {shard.bytes(), shard.checksum()}));
+  ASSIGN_OR_RETURN(SafetensorsFile file, SafetensorsFile::Parse(std::move(mapped), path));
+  for (const char* buffer : kCheckpointBuffers) {
+    const StoredTensor* slice = file.Find(buffer);
+    if (slice == nullptr || !slice->is_float() ||
+        ElementCount(slice->shape) != shard.end() - shard.begin()) {
+      return Damaged("%s does not hold the %s that the manifest says", path.string(), buffer);
+    }
+  }
+  return file;
+}
+
+}  // namespace
+
+absl::StatusOr<CheckpointShard> WriteCheckpointShard(
+    const Path& folder, int rank, Range range, const std::array<std::span<const float>, 3>& slices) {
+  std::vector<TensorToWrite> tensors;
+  tensors.reserve(slices.size());
+  for (size_t i = 0; i < slices.size(); ++i) {
+    tensors.push_back({kCheckpointBuffers[i], {range.size()}, slices[i]});
+  }
+  CheckpointShard shard;
+  shard.set_file(absl::StrFormat("rank-%05d.safetensors", rank));
+  RETURN_IF_ERROR(MakeFolders(folder));
+  ASSIGN_OR_RETURN(const FileDigest digest, WriteSafetensors(folder / shard.file(), tensors));
+  shard.set_begin(range.begin);
+  shard.set_end(range.end);
+  shard.set_bytes(digest.bytes);
+  shard.set_checksum(digest.checksum);
+  return shard;
+}
+
+absl::Status PublishCheckpoint(const RunDir& run, const Path& partial,
+                               CheckpointManifest manifest) {
+  manifest.set_format_version(kFormatVersion);
+  for (const TensorSpec& spec : ModelTensors(manifest.job().model())) {
+    CheckpointTensor& tensor = *manifest.add_tensors();
+    tensor.set_name(spec.name);
+    tensor.mutable_shape()->Assign(spec.shape.begin(), spec.shape.end());
+    tensor.set_offset(spec.offset);
+  }
+  RETURN_IF_ERROR(WriteManifest(partial / kManifest, manifest));
+  RETURN_IF_ERROR(RemoveRecursively(run.checkpoint(manifest.step())));
+  return RenameDurably(partial, run.checkpoint(manifest.step()));
+}
+
+absl::StatusOr<std::vector<int64_t>> CheckpointSteps(const RunDir& run) {
+  std::vector<int64_t> steps;
+  if (!Exists(run.checkpoints())) return steps;
+  ASSIGN_OR_RETURN(const std::vector<Path> folders, ListFolder(run.checkpoints()));
+  for (const Path& folder : folders) {
+    const std::string name = folder.filename();
+    int64_t step = 0;
+    if (absl::SimpleAtoi(absl::StripPrefix(name, "step-"), &step) &&
+        folder == run.checkpoint(step)) {
+      steps.push_back(step);
+    }
+  }
+  std::ranges::sort(steps);
+  return steps;
+}
+
+absl::StatusOr<Checkpoint> Checkpoint::Open(const Path& folder) {
+  const Path path = folder / kManifest;
+  if (!Exists(path)) return Damaged("%s is missing", path.string());
+  Checkpoint checkpoint;
+  ASSIGN_OR_RETURN(checkpoint.manifest_, ReadManifest<CheckpointManifest>(path, kFormatVersion));
+  const CheckpointManifest& manifest = checkpoint.manifest_;
+
+  bool consistent = manifest.step() >= 1 && manifest.step() <= TotalSteps(manifest.job());
+  int64_t covered = 0;
+  for (const CheckpointShard& shard : manifest.shards()) {
+    consistent &= shard.begin() == std::exchange(covered, shard.end());
+    ASSIGN_OR_RETURN(checkpoint.shards_.emplace_back(), OpenShard(folder, shard));
+  }
+  for (const CheckpointTensor& tensor : manifest.tensors()) {
+    const int64_t size = ElementCount({tensor.shape().begin(), tensor.shape().end()});
+    consistent &= tensor.offset() >= 0 && tensor.offset() + size <= covered;
+    checkpoint.tensors_[tensor.name()] = {.begin = tensor.offset(), .end = tensor.offset() + size};
+  }
+  if (!consistent) return Damaged("%s is damaged: it contradicts itself", path.string());
+  return checkpoint;
+}
+
+absl::StatusOr<std::optional<Checkpoint>> Checkpoint::OpenNewest(const RunDir& run) {
+  ASSIGN_OR_RETURN(const std::vector<int64_t> steps, CheckpointSteps(run));
+  if (steps.empty()) return std::nullopt;
+  for (const int64_t step : std::views::reverse(steps)) {
+    absl::StatusOr<Checkpoint> checkpoint = Open(run.checkpoint(step));
+    if (!absl::IsDataLoss(checkpoint.status())) return checkpoint;
+    Say("warning: passing over the checkpoint of step %d: %s", step, checkpoint.status().message());
+  }
+  return Damaged("every checkpoint in %s is damaged. Restore one, or start again in another folder.",
+                 run.checkpoints().string());
+}
+
+absl::Status Checkpoint::Read(const std::string& buffer, const TensorSpec& tensor,
+                              std::span<float> values) const {
+  const auto found = tensors_.find(tensor.name);
+  if (found == tensors_.end() || found->second.size() != std::ssize(values)) {
+    return Damaged("the checkpoint of step %d has no tensor %s of %d elements", manifest_.step(),
+                   tensor.name, values.size());
+  }
+  const Range wanted = found->second;
+  for (int i = 0; i < manifest_.shards_size(); ++i) {
+    const CheckpointShard& shard = manifest_.shards(i);
+    const int64_t begin = std::max(wanted.begin, shard.begin());
+    const int64_t end = std::min(wanted.end, shard.end());
+    if (begin >= end) continue;
+    shards_[i].Find(buffer)->ReadFloats(begin - shard.begin(),
+                                        values.subspan(begin - wanted.begin, end - begin));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace drover

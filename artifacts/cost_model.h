@@ -1,0 +1,17 @@
+// Estimates of what training a model takes.
+#pragma once
+
+#include <cstdint>
+
+#include "common/job.pb.h"
+
+namespace drover {
+
+// Weights, gradients, both moments and the weights' low-precision copy.
+int64_t StateBytes(const ModelConfig& model);
+
+// What a forward and backward pass holds at its peak for each token of a micro-batch, when an
+// activation takes `element_bytes`.
+int64_t ActivationBytesPerToken(const ModelConfig& model, int element_bytes);
+
+}  // namespace drover

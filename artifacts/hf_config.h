@@ -1,0 +1,15 @@
+// Transformers' config.json.
+#pragma once
+
+#include "common/files.h"
+#include "common/job.pb.h"
+
+namespace drover {
+
+absl::Status WriteHfConfig(const Path& path, const ModelConfig& model, int pad_token_id);
+
+// Refuses, by name, an architecture or setting that the encoder would compute differently.
+// Leaves pair_head unset: only the weights tell.
+absl::StatusOr<ModelConfig> ReadHfConfig(const Path& path);
+
+}  // namespace drover

@@ -1,0 +1,36 @@
+load("//tools/build:rules.bzl", "if_cuda", "module")
+
+package(default_visibility = [
+    "//tests:__subpackages__",
+    "//trainer:__subpackages__",
+])
+
+module(
+    name = "deadline",
+    deps = [
+        "//common:status",
+        "//common:stopwatch",
+    ],
+)
+
+module(
+    name = "world",
+    deps = [
+        ":deadline",
+        "//common:host",
+        "@env//:mpi",
+    ],
+)
+
+module(
+    name = "collective",
+    srcs = if_cuda([
+        "nccl_collective.cc",
+        "nccl_collective.h",
+    ]),
+    local_defines = if_cuda(["DROVER_CUDA"]),
+    deps = [
+        ":world",
+        "@env//:torch",
+    ] + if_cuda(["@env//:cuda"]),
+)

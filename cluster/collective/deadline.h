@@ -1,0 +1,30 @@
+#pragma once
+
+#include <chrono>
+#include <string_view>
+#include <thread>
+
+#include "common/status.h"
+#include "common/stopwatch.h"
+
+namespace drover {
+
+// Calls `is_done`, which returns StatusOr<bool>, until it is true or fails, or time runs out.
+template <typename Function>
+absl::Status PollUntil(std::string_view what, double timeout_seconds, const Function& is_done) {
+  for (const Stopwatch waited; waited.seconds() < timeout_seconds;) {
+    ASSIGN_OR_RETURN(const bool done, is_done());
+    if (done) return absl::OkStatus();
+    // The peer that we wait for may need this very core.
+    if (waited.seconds() < 0.1) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
+  }
+  return absl::DeadlineExceededError(absl::StrFormat(
+      "%s did not finish in %g seconds: another worker is dead or stuck. If it is only slow, raise "
+      "timeouts.collective_seconds.", what, timeout_seconds));
+}
+
+}  // namespace drover

@@ -1,0 +1,105 @@
+#include "cluster/collective/world.h"
+
+#include <mpi.h>
+
+#include <algorithm>
+#include <array>
+#include <type_traits>
+
+#include "absl/log/check.h"
+#include "cluster/collective/deadline.h"
+#include "common/host.h"
+
+namespace drover {
+namespace {
+
+// MPI counts are ints, and it allocates a temporary as large as each message.
+constexpr size_t kChunkElements = 1 << 20;
+
+absl::Status Check(int code, std::string_view what) {
+  if (code == MPI_SUCCESS) return absl::OkStatus();
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(code, text.data(), &length);
+  return Failure("%s failed: %s", what, text.data());
+}
+
+// Blocking collectives take no timeout, so `start` begins a non-blocking one.
+template <typename Function>
+absl::Status RunWithDeadline(std::string_view what, double timeout_seconds, const Function& start) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  RETURN_IF_ERROR(Check(start(&request), what));
+  return PollUntil(what, timeout_seconds, [&]() -> absl::StatusOr<bool> {
+    int done = 0;
+    RETURN_IF_ERROR(Check(MPI_Test(&request, &done, MPI_STATUS_IGNORE), what));
+    return done != 0;
+  });
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<World>> World::Join(int expected_size) {
+  int level = 0;
+  RETURN_IF_ERROR(
+      Check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &level), "starting MPI"));
+  if (level < MPI_THREAD_FUNNELED) {
+    return BadInput("this MPI does not allow threads. Unset OMPI_MPI_THREAD_LEVEL.");
+  }
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+
+  auto world = std::make_unique<World>();
+  MPI_Comm_rank(MPI_COMM_WORLD, &world->rank_);
+  MPI_Comm_size(MPI_COMM_WORLD, &world->size_);
+  if (world->size_ != expected_size) {
+    return BadInput("the job has %d workers, but MPI started this one as rank %d of %d. Start "
+                    "workers through `drover train`, with a launcher that speaks PMIx.",
+                    expected_size, world->rank_, world->size_);
+  }
+  ASSIGN_OR_RETURN(const std::vector<std::string> hosts, world->Gather(HostName()));
+  const auto own = hosts.begin() + world->rank_;
+  world->local_rank_ = static_cast<int>(std::count(hosts.begin(), own, *own));
+  world->local_size_ = static_cast<int>(std::ranges::count(hosts, *own));
+  return world;
+}
+
+void World::Leave() { MPI_Finalize(); }
+
+template <typename T>
+absl::Status World::Sum(std::span<T> values) {
+  MPI_Datatype type = std::is_same_v<T, float>    ? MPI_FLOAT
+                      : std::is_same_v<T, double> ? MPI_DOUBLE
+                                                  : MPI_UINT64_T;
+  while (size_ > 1 && !values.empty()) {
+    const size_t count = std::min(kChunkElements, values.size());
+    RETURN_IF_ERROR(RunWithDeadline("an MPI allreduce", timeout_seconds_, [&](MPI_Request* request) {
+      return MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(count), type, MPI_SUM,
+                            MPI_COMM_WORLD, request);
+    }));
+    values = values.subspan(count);
+  }
+  return absl::OkStatus();
+}
+
+template absl::Status World::Sum(std::span<float>);
+template absl::Status World::Sum(std::span<double>);
+template absl::Status World::Sum(std::span<uint64_t>);
+
+absl::StatusOr<std::vector<std::string>> World::Gather(std::string_view text) {
+  struct Slot {
+    size_t size;
+    std::array<char, 256> bytes;
+  };
+  std::vector<Slot> slots(size_);
+  CHECK_LE(text.size(), slots[rank_].bytes.size());
+  slots[rank_].size = text.copy(slots[rank_].bytes.data(), text.size());
+  RETURN_IF_ERROR(RunWithDeadline("an MPI allgather", timeout_seconds_, [&](MPI_Request* request) {
+    return MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, slots.data(), sizeof(Slot), MPI_BYTE,
+                          MPI_COMM_WORLD, request);
+  }));
+  std::vector<std::string> texts;
+  texts.reserve(slots.size());
+  for (const Slot& slot : slots) texts.emplace_back(slot.bytes.data(), slot.size);
+  return texts;
+}
+
+}  // namespace drover

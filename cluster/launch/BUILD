@@ -1,0 +1,36 @@
+load("@env//:paths.bzl", "PREFIX")
+load("//tools/build:rules.bzl", "if_cuda", "module")
+
+package(default_visibility = [
+    "//cli:__pkg__",
+    "//coordinator:__pkg__",
+    "//tests:__subpackages__",
+    "//trainer:__pkg__",
+])
+
+module(
+    name = "process",
+    deps = [
+        "//common:files",
+        "//common:stopwatch",
+    ],
+)
+
+module(name = "signals")
+
+module(
+    name = "installation",
+    local_defines = ["DROVER_PREFIX='\"%s\"'" % PREFIX] + if_cuda(
+        ["DROVER_IS_CUDA_BUILD=true"],
+        otherwise = ["DROVER_IS_CUDA_BUILD=false"],
+    ),
+    deps = ["//common:files"],
+)
+
+module(
+    name = "mpirun",
+    deps = [
+        ":installation",
+        ":process",
+    ],
+)

@@ -1,0 +1,54 @@
+#include "cluster/launch/signals.h"
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <csignal>
+
+namespace drover {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGPIPE};
+
+std::array<struct sigaction, kSignals.size()> previous_actions;
+std::atomic<bool> was_requested = false;
+std::atomic<bool> was_insisted = false;
+std::atomic<Clock::time_point> first_request;
+
+void Note(int signal) {
+  if (signal == SIGPIPE) return;  // A closed `| tee` must not end a run that has yet to save.
+  if (!was_requested) {
+    first_request = Clock::now();
+    was_requested = true;
+  } else if (signal == SIGINT && Clock::now() - first_request.load() > std::chrono::seconds(1)) {
+    was_insisted = true;
+  }
+}
+
+}  // namespace
+
+StopSignals::StopSignals() {
+  was_requested = false;
+  was_insisted = false;
+  struct sigaction action{};
+  action.sa_handler = Note;
+  action.sa_flags = SA_RESTART;
+  for (size_t i = 0; i < kSignals.size(); ++i) {
+    ::sigaction(kSignals[i], nullptr, &previous_actions[i]);
+    const bool under_nohup = kSignals[i] == SIGHUP && previous_actions[i].sa_handler == SIG_IGN;
+    if (!under_nohup) ::sigaction(kSignals[i], &action, nullptr);
+  }
+}
+
+StopSignals::~StopSignals() {
+  for (size_t i = 0; i < kSignals.size(); ++i) {
+    ::sigaction(kSignals[i], &previous_actions[i], nullptr);
+  }
+}
+
+bool StopSignals::requested() { return was_requested; }
+bool StopSignals::insisted() { return was_insisted; }
+
+}  // namespace drover

@@ -1,0 +1,100 @@
+load("//tools/build:rules.bzl", "module", "proto")
+
+package(default_visibility = ["//visibility:public"])
+
+module(
+    name = "status",
+    deps = ["@env//:absl"],
+)
+
+module(
+    name = "checksum",
+    deps = [
+        "@env//:absl",
+        "@env//:xxhash",
+    ],
+)
+
+module(
+    name = "files",
+    deps = [
+        ":checksum",
+        ":status",
+    ],
+)
+
+module(
+    name = "staged_folder",
+    deps = [":files"],
+)
+
+module(name = "random")
+
+module(name = "ranges")
+
+module(name = "stopwatch")
+
+module(
+    name = "host",
+    deps = [
+        ":files",
+        ":ranges",
+    ],
+)
+
+module(
+    name = "console",
+    deps = ["@env//:absl"],
+)
+
+module(
+    name = "json",
+    deps = [
+        ":files",
+        "@env//:json",
+    ],
+)
+
+module(
+    name = "manifest_io",
+    deps = [
+        ":files",
+        "@env//:protobuf",
+    ],
+)
+
+proto(
+    name = "job_proto",
+    src = "job.proto",
+)
+
+module(
+    name = "job_values",
+    deps = [
+        ":job_proto",
+        ":status",
+    ],
+)
+
+module(
+    name = "job_file",
+    deps = [
+        ":files",
+        ":job_values",
+        "@env//:yaml",
+    ],
+)
+
+module(
+    name = "phases",
+    deps = [":job_proto"],
+)
+
+module(
+    name = "run_dir",
+    deps = [":files"],
+)
+
+module(name = "tensor_spec")
+
+module(name = "simd")

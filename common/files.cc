@@ -1,0 +1,188 @@
+#include "common/files.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+
+namespace drover {
+namespace {
+
+namespace fs = std::filesystem;
+
+absl::Status ToStatus(const std::error_code& error, std::string_view action, const Path& path) {
+  if (!error) return absl::OkStatus();
+  errno = error.value();
+  return FileError(action, path);
+}
+
+}  // namespace
+
+absl::Status FileError(std::string_view action, const Path& path) {
+  const int number = errno;
+  return absl::ErrnoToStatus(number, absl::StrCat("cannot ", action, " ", path.string()));
+}
+
+bool Exists(const Path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+bool IsFolder(const Path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
+Path Absolute(const Path& path) {
+  std::error_code error;
+  const Path plain = fs::absolute(path, error).lexically_normal();
+  const Path resolved = fs::weakly_canonical(fs::absolute(path, error), error);
+  const Path& result = error ? plain : resolved;
+  return result.has_filename() ? result : result.parent_path();
+}
+
+absl::StatusOr<std::vector<Path>> ListFolder(const Path& folder) {
+  std::error_code error;
+  std::vector<Path> entries;
+  for (fs::directory_iterator it(folder, error), end; !error && it != end; it.increment(error)) {
+    entries.push_back(it->path());
+  }
+  RETURN_IF_ERROR(ToStatus(error, "list", folder));
+  std::ranges::sort(entries);
+  return entries;
+}
+
+absl::Status MakeFolders(const Path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  return ToStatus(error, "create the folder", folder);
+}
+
+absl::Status RemoveRecursively(const Path& path) {
+  std::error_code error;
+  fs::remove_all(path, error);
+  return ToStatus(error, "remove", path);
+}
+
+absl::Status CopyFiles(const Path& from, const Path& to) {
+  ASSIGN_OR_RETURN(const std::vector<Path> files, ListFolder(from));
+  RETURN_IF_ERROR(MakeFolders(to));
+  for (const Path& file : files) {
+    ASSIGN_OR_RETURN(const std::string contents, ReadFile(file));
+    RETURN_IF_ERROR(WriteFileAtomically(to / file.filename(), contents));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RenameDurably(const Path& from, const Path& to) {
+  if (::rename(from.c_str(), to.c_str()) != 0) return FileError("publish", to);
+  const Path parent = Absolute(to).parent_path();
+  const int descriptor = ::open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return FileError("open", parent);
+  const absl::Cleanup close = [descriptor] { ::close(descriptor); };
+  // Some network file systems cannot sync a folder, and do not need to.
+  if (::fsync(descriptor) != 0 && errno != EINVAL) return FileError("sync", parent);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> ReadFile(const Path& path) {
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return FileError("open", path);
+  const absl::Cleanup close = [descriptor] { ::close(descriptor); };
+  std::string contents;
+  std::array<char, 1 << 16> buffer;
+  while (true) {
+    const ssize_t count = ::read(descriptor, buffer.data(), buffer.size());
+    if (count < 0) return FileError("read", path);
+    if (count == 0) return contents;
+    contents.append(buffer.data(), count);
+  }
+}
+
+absl::Status WriteFileAtomically(const Path& path, std::string_view contents) {
+  const Path aside = absl::StrCat(path.string(), ".partial");
+  ASSIGN_OR_RETURN(FileWriter writer, FileWriter::Open(aside));
+  RETURN_IF_ERROR(writer.Write(contents));
+  RETURN_IF_ERROR(std::move(writer).Close().status());
+  return RenameDurably(aside, path);
+}
+
+absl::StatusOr<FileWriter> FileWriter::Open(const Path& path, Mode mode) {
+  const int how = mode == Mode::kAppend ? O_APPEND : mode == Mode::kReplace ? O_TRUNC : O_EXCL;
+  const mode_t permissions = mode == Mode::kNewPrivate ? 0600 : 0666;
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | how, permissions);
+  if (descriptor < 0) return FileError("write", path);
+  return FileWriter(path, ::fdopen(descriptor, "w"));
+}
+
+absl::Status FileWriter::Write(std::string_view bytes) {
+  if (bytes.empty()) return absl::OkStatus();
+  if (std::fwrite(bytes.data(), bytes.size(), 1, file_.get()) != 1) {
+    return FileError("write", path_);
+  }
+  checksum_.Update(bytes);
+  bytes_ += std::ssize(bytes);
+  return absl::OkStatus();
+}
+
+absl::Status FileWriter::Flush() {
+  return std::fflush(file_.get()) == 0 ? absl::OkStatus() : FileError("write", path_);
+}
+
+absl::Status FileWriter::Sync() {
+  RETURN_IF_ERROR(Flush());
+  return ::fsync(::fileno(file_.get())) == 0 ? absl::OkStatus() : FileError("sync", path_);
+}
+
+absl::StatusOr<FileDigest> FileWriter::Close() && {
+  RETURN_IF_ERROR(Sync());
+  if (std::fclose(file_.release()) != 0) return FileError("close", path_);
+  return FileDigest{.bytes = bytes_, .checksum = checksum_.Hex()};
+}
+
+absl::StatusOr<MappedFile> MappedFile::Open(const Path& path) {
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return FileError("open", path);
+  const absl::Cleanup close = [descriptor] { ::close(descriptor); };
+  struct stat info{};
+  if (::fstat(descriptor, &info) != 0) return FileError("examine", path);
+
+  MappedFile file;
+  file.size_ = info.st_size;
+  if (file.size_ == 0) return file;
+  void* address = ::mmap(nullptr, file.size_, PROT_READ, MAP_SHARED, descriptor, 0);
+  if (address == MAP_FAILED) return FileError("map", path);
+  file.data_.reset(static_cast<char*>(address),
+                   [size = file.size_](char* data) { ::munmap(data, size); });
+  return file;
+}
+
+absl::StatusOr<MappedFile> MappedFile::OpenVerified(const Path& path, const FileDigest& expected) {
+  RETURN_IF_ERROR(CheckFileSize(path, expected.bytes));
+  ASSIGN_OR_RETURN(MappedFile file, Open(path));
+  if (ChecksumOf(file.bytes()) != expected.checksum) {
+    return Damaged("%s is damaged: its checksum is not the recorded one", path.string());
+  }
+  return file;
+}
+
+absl::Status CheckFileSize(const Path& path, int64_t expected_bytes) {
+  struct stat info{};
+  if (::stat(path.c_str(), &info) != 0) {
+    return errno == ENOENT ? Damaged("%s is missing", path.string()) : FileError("examine", path);
+  }
+  if (info.st_size != expected_bytes) {
+    return Damaged("%s is damaged: it has %d bytes instead of %d", path.string(), info.st_size,
+                   expected_bytes);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace drover

@@ -1,0 +1,242 @@
+#include "common/job_file.h"
+
+#include <yaml-cpp/yaml.h>
+
+#include <set>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "common/job_values.h"
+
+namespace drover {
+namespace {
+
+using google::protobuf::Descriptor;
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+
+std::string Join(std::string_view path, std::string_view key) {
+  return path.empty() ? std::string(key) : absl::StrCat(path, ".", key);
+}
+
+bool IsSection(const FieldDescriptor& field) { return field.message_type() != nullptr; }
+
+// The full path of a key called `name` anywhere under `type`, or "".
+std::string FindAnywhere(const Descriptor& type, std::string_view name) {
+  if (type.FindFieldByName(name) != nullptr) return std::string(name);
+  for (int i = type.field_count() - 1; i >= 0; --i) {
+    const FieldDescriptor& field = *type.field(i);
+    if (!IsSection(field)) continue;
+    if (const std::string rest = FindAnywhere(*field.message_type(), name); !rest.empty()) {
+      return absl::StrCat(field.name(), field.is_repeated() ? ".0." : ".", rest);
+    }
+  }
+  return "";
+}
+
+// Fills a JobFile from YAML nodes, recording origins.
+class Reader {
+ public:
+  // Origins are `origin`, followed by the node's line if `with_lines`.
+  Reader(JobFile& file, std::string origin, bool with_lines)
+      : file_(file), origin_(std::move(origin)), with_lines_(with_lines) {}
+
+  absl::Status ReadSection(const YAML::Node& node, const std::string& path, Message& section) {
+    if (node.IsNull()) return absl::OkStatus();
+    if (!node.IsMap()) {
+      return BadInput("%s: %s must hold keys and values, written 'key: value'", Where(node),
+                      path.empty() ? "a job file" : path);
+    }
+    std::set<std::string> seen;
+    for (const auto& entry : node) {
+      const std::string& key = entry.first.Scalar();
+      if (!seen.insert(key).second) {
+        return BadInput("%s: %s is given twice. Remove one.", Where(entry.first), Join(path, key));
+      }
+      ASSIGN_OR_RETURN(const FieldDescriptor* field, Find(section, path, key, Where(entry.first)));
+      file_.origins[Join(path, key)] = Where(entry.first);
+      RETURN_IF_ERROR(ReadField(entry.second, Join(path, key), section, *field));
+    }
+    return absl::OkStatus();
+  }
+
+  // Follows a dotted `key` from the top of the job, and sets what it names to `value`.
+  absl::Status Override(std::string_view key, const std::string& value) {
+    const std::vector<std::string> parts = absl::StrSplit(key, '.');
+    Message* section = &file_.job;
+    std::string path;
+    for (size_t i = 0; i < parts.size(); ++i) {
+      ASSIGN_OR_RETURN(const FieldDescriptor* field, Find(*section, path, parts[i], origin_));
+      path = Join(path, parts[i]);
+      if (i + 1 == parts.size()) {
+        file_.origins[path] = origin_;
+        // Only sections are YAML: a path such as "a: b #1" must stay as typed.
+        return ReadField(IsSection(*field) ? YAML::Load(value) : YAML::Node(value), path, *section,
+                         *field);
+      }
+      if (!IsSection(*field)) return BadInput("%s: %s has no keys inside it", origin_, path);
+      if (field->is_repeated()) {
+        ASSIGN_OR_RETURN(section, Element(*section, *field, parts[++i]));
+        path = Join(path, parts[i]);
+      } else {
+        section = section->GetReflection()->MutableMessage(section, field);
+      }
+    }
+    return ReadSection(YAML::Load(value), path, *section);
+  }
+
+ private:
+  std::string Where(const YAML::Node& node) const {
+    return with_lines_ ? absl::StrCat(origin_, ":", node.Mark().line + 1) : origin_;
+  }
+
+  static absl::StatusOr<const FieldDescriptor*> Find(const Message& section, std::string_view path,
+                                                     std::string_view key, std::string_view where) {
+    const Descriptor& type = *section.GetDescriptor();
+    if (const FieldDescriptor* field = type.FindFieldByName(key)) return field;
+    std::string suggestion = FindAnywhere(*Job::descriptor(), key);
+    if (suggestion.empty()) {
+      std::vector<std::string> names;
+      names.reserve(type.field_count());
+      for (int i = 0; i < type.field_count(); ++i) names.emplace_back(type.field(i)->name());
+      suggestion = Join(path, Nearest(key, names));
+    }
+    return BadInput("%s: unknown key '%s'. Did you mean '%s'?", where, Join(path, key), suggestion);
+  }
+
+  // An element of a list; the one just past the end is added.
+  absl::StatusOr<Message*> Element(Message& parent, const FieldDescriptor& list,
+                                   std::string_view position) const {
+    const google::protobuf::Reflection& reflection = *parent.GetReflection();
+    const int size = reflection.FieldSize(parent, &list);
+    int index = 0;
+    if (!absl::SimpleAtoi(position, &index) || index < 0 || index > size) {
+      return BadInput("%s: %s has %d entries, numbered from 0, so '%s' names none of them", origin_,
+                      list.name(), size, position);
+    }
+    return index == size ? reflection.AddMessage(&parent, &list)
+                         : reflection.MutableRepeatedMessage(&parent, &list, index);
+  }
+
+  absl::Status ReadField(const YAML::Node& node, const std::string& path, Message& parent,
+                         const FieldDescriptor& field) {
+    const google::protobuf::Reflection& reflection = *parent.GetReflection();
+    if (field.is_repeated()) {
+      if (!node.IsSequence()) return file_.Error(path, "must be a list, with '- ' before each entry");
+      reflection.ClearField(&parent, &field);
+      for (size_t i = 0; i < node.size(); ++i) {
+        const std::string element = Join(path, absl::StrCat(i));
+        file_.origins[element] = Where(node[i]);
+        RETURN_IF_ERROR(ReadSection(node[i], element, *reflection.AddMessage(&parent, &field)));
+      }
+      return absl::OkStatus();
+    }
+    if (IsSection(field)) {
+      return ReadSection(node, path, *reflection.MutableMessage(&parent, &field));
+    }
+    if (!node.IsScalar()) return file_.Error(path, "needs a single value");
+    const absl::Status set = SetValue(parent, field, node.Scalar());
+    return set.ok() ? set : file_.Error(path, set.message());
+  }
+
+  JobFile& file_;
+  std::string origin_;
+  bool with_lines_;
+};
+
+// A key without a value is left out if its zero would mean something else, or be out of range.
+bool IsShown(const Message& section, const FieldDescriptor& field) {
+  if (section.GetReflection()->HasField(section, &field) || field.has_default_value()) return true;
+  return field.options().GetExtension(automatic) || field.enum_type() != nullptr ||
+         field.cpp_type() == FieldDescriptor::CPPTYPE_BOOL;
+}
+
+YAML::Node ToNode(const Message& section) {
+  const google::protobuf::Reflection& reflection = *section.GetReflection();
+  YAML::Node node(YAML::NodeType::Map);
+  for (int i = 0; i < section.GetDescriptor()->field_count(); ++i) {
+    const FieldDescriptor& field = *section.GetDescriptor()->field(i);
+    const std::string key(field.name());
+    if (field.is_repeated()) {
+      for (int j = 0; j < reflection.FieldSize(section, &field); ++j) {
+        node[key].push_back(ToNode(reflection.GetRepeatedMessage(section, &field, j)));
+      }
+    } else if (IsSection(field)) {
+      node[key] = ToNode(reflection.GetMessage(section, &field));
+    } else if (IsShown(section, field)) {
+      node[key] = FormatValue(section, field);
+    }
+  }
+  return node;
+}
+
+void Flatten(const YAML::Node& node, const std::string& path,
+             std::map<std::string, std::string>& values) {
+  if (node.IsScalar()) {
+    values[path] = node.Scalar();
+  } else if (node.IsSequence()) {
+    for (size_t i = 0; i < node.size(); ++i) Flatten(node[i], Join(path, absl::StrCat(i)), values);
+  } else {
+    for (const auto& entry : node) Flatten(entry.second, Join(path, entry.first.Scalar()), values);
+  }
+}
+
+}  // namespace
+
+absl::Status JobFile::Error(std::string_view key, std::string_view problem) const {
+  std::string_view known = key;
+  while (!origins.contains(known) && known.find('.') != std::string_view::npos) {
+    known = known.substr(0, known.rfind('.'));
+  }
+  const auto origin = origins.find(known);
+  return BadInput("%s: %s %s", origin == origins.end() ? name : origin->second, key, problem);
+}
+
+absl::StatusOr<JobFile> ParseJob(std::string_view yaml, std::string_view name,
+                                 const std::vector<std::string>& overrides) {
+  JobFile file{.name = std::string(name)};
+  try {
+    const std::vector<YAML::Node> documents = YAML::LoadAll(std::string(yaml));
+    for (size_t i = 1; i < documents.size(); ++i) {
+      if (documents[i].IsNull()) continue;
+      return BadInput("%s:%d: a second YAML document starts here. Remove the '---' above it.", name,
+                      documents[i].Mark().line + 1);
+    }
+    if (!documents.empty()) {
+      RETURN_IF_ERROR(Reader(file, file.name, true).ReadSection(documents[0], "", file.job));
+    }
+  } catch (const YAML::Exception& error) {
+    return BadInput("%s:%d: not valid YAML: %s. Check brackets and indentation (spaces, not tabs).",
+                    name, error.mark.line + 1, error.msg);
+  }
+  for (const std::string& assignment : overrides) {
+    const std::string origin = absl::StrCat("override '", assignment, "'");
+    const size_t equals = assignment.find('=');
+    if (equals == std::string::npos) {
+      return BadInput("%s: expected KEY=VALUE, such as phases.0.steps=100", origin);
+    }
+    try {
+      RETURN_IF_ERROR(Reader(file, origin, false)
+                          .Override(assignment.substr(0, equals), assignment.substr(equals + 1)));
+    } catch (const YAML::Exception& error) {
+      return BadInput("%s: not valid YAML: %s", origin, error.msg);
+    }
+  }
+  return file;
+}
+
+absl::StatusOr<JobFile> LoadJob(const Path& path, const std::vector<std::string>& overrides) {
+  ASSIGN_OR_RETURN(const std::string yaml, ReadFile(path));
+  return ParseJob(yaml, path.string(), overrides);
+}
+
+std::string JobToYaml(const Job& job) { return YAML::Dump(ToNode(job)) + "\n"; }
+
+std::map<std::string, std::string> FlattenJob(const Job& job) {
+  std::map<std::string, std::string> values;
+  Flatten(ToNode(job), "", values);
+  return values;
+}
+
+}  // namespace drover

@@ -1,0 +1,32 @@
+// How single values of the job schema are spelled in YAML and on the command line.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/job.pb.h"
+#include "common/status.h"
+
+namespace drover {
+
+std::string EnumName(const google::protobuf::EnumValueDescriptor& value);
+
+template <typename Enum>
+std::string NameOf(Enum value) {
+  return EnumName(*google::protobuf::GetEnumDescriptor<Enum>()->FindValueByNumber(value));
+}
+
+// Sets a scalar field from `text`, checking its type and range. The error reads as the rest of a
+// sentence that begins with the key.
+absl::Status SetValue(google::protobuf::Message& message,
+                      const google::protobuf::FieldDescriptor& field, std::string_view text);
+
+// The inverse of SetValue.
+std::string FormatValue(const google::protobuf::Message& message,
+                        const google::protobuf::FieldDescriptor& field);
+
+// The candidate that takes the fewest edits to reach from `word`.
+std::string Nearest(std::string_view word, const std::vector<std::string>& candidates);
+
+}  // namespace drover

@@ -1,0 +1,43 @@
+#include "common/manifest_io.h"
+
+#include "absl/log/check.h"
+#include "google/protobuf/json/json.h"
+
+namespace drover {
+
+namespace pb = google::protobuf;
+
+std::string ToJson(const pb::Message& message) {
+  pb::json::PrintOptions options;
+  options.add_whitespace = true;
+  options.preserve_proto_field_names = true;
+  options.unquote_int64_if_possible = true;
+  std::string json;
+  CHECK_OK(pb::json::MessageToJsonString(message, &json, options));
+  return json;
+}
+
+absl::Status WriteManifest(const Path& path, const pb::Message& manifest) {
+  return WriteFileAtomically(path, ToJson(manifest));
+}
+
+absl::Status ParseManifest(const Path& path, int newest_version, pb::Message& manifest) {
+  ASSIGN_OR_RETURN(const std::string json, ReadFile(path));
+  pb::json::ParseOptions options;
+  options.ignore_unknown_fields = true;  // So that a newer file gets as far as the version check.
+  if (const absl::Status parsed = pb::json::JsonStringToMessage(json, &manifest, options);
+      !parsed.ok()) {
+    return Damaged("%s is damaged: %s", path.string(), parsed.message());
+  }
+  const int version = manifest.GetReflection()->GetInt32(
+      manifest, manifest.GetDescriptor()->FindFieldByName("format_version"));
+  if (version < 1) return Damaged("%s has no format_version, so it is not Drover's", path.string());
+  if (version > newest_version) {
+    return absl::FailedPreconditionError(
+        absl::StrFormat("%s has format version %d, but this Drover reads up to %d. Upgrade Drover.",
+                        path.string(), version, newest_version));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace drover

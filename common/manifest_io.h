@@ -1,0 +1,27 @@
+// Manifests are protobuf messages stored as JSON, each with an int32 `format_version`.
+#pragma once
+
+#include <string>
+
+#include "common/files.h"
+#include "google/protobuf/message.h"
+
+namespace drover {
+
+std::string ToJson(const google::protobuf::Message& message);
+
+absl::Status WriteManifest(const Path& path, const google::protobuf::Message& manifest);
+
+// Returns DataLoss if the file does not parse, and FailedPrecondition if its format is newer than
+// `newest_version`.
+absl::Status ParseManifest(const Path& path, int newest_version,
+                           google::protobuf::Message& manifest);
+
+template <typename Manifest>
+absl::StatusOr<Manifest> ReadManifest(const Path& path, int newest_version) {
+  Manifest manifest;
+  RETURN_IF_ERROR(ParseManifest(path, newest_version, manifest));
+  return manifest;
+}
+
+}  // namespace drover

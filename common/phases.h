@@ -1,0 +1,35 @@
+// Where a step falls among a job's phases. Steps count from 1 across the whole run.
+#pragma once
+
+#include <cstdint>
+
+#include "common/job.pb.h"
+
+namespace drover {
+
+struct PhasePosition {
+  int index = 0;
+  int64_t steps_before = 0;  // In this phase: 0 at its first step.
+  bool is_last_step = false;
+};
+
+inline int64_t TotalSteps(const Job& job) {
+  int64_t total = 0;
+  for (const Phase& phase : job.phases()) total += phase.steps();
+  return total;
+}
+
+// Requires 1 <= step <= TotalSteps(job).
+inline PhasePosition LocateStep(const Job& job, int64_t step) {
+  int index = 0;
+  while (step > job.phases(index).steps()) step -= job.phases(index++).steps();
+  return {.index = index,
+          .steps_before = step - 1,
+          .is_last_step = step == job.phases(index).steps()};
+}
+
+inline const Phase& PhaseOf(const Job& job, int64_t step) {
+  return job.phases(LocateStep(job, step).index);
+}
+
+}  // namespace drover

@@ -1,0 +1,31 @@
+#include "common/staged_folder.h"
+
+#include <unistd.h>
+
+#include "absl/strings/str_cat.h"
+
+namespace drover {
+
+absl::Status CreateFolderAtomically(const Path& folder,
+                                    const std::function<absl::Status(const Path&)>& fill) {
+  if (folder.empty()) return BadInput("the output folder's name is empty");
+  if (Exists(folder)) {
+    const absl::StatusOr<std::vector<Path>> entries = ListFolder(folder);
+    if (!entries.ok() || !entries->empty()) {
+      return BadInput("%s already exists, and Drover overwrites nothing. Remove it or choose "
+                      "another folder.", folder.string());
+    }
+  }
+  const Path target = Absolute(folder);
+  const Path aside = absl::StrCat(target.string(), ".partial-", ::getpid());
+  if (const absl::Status made = MakeFolders(aside); !made.ok()) {
+    return BadInput("cannot write to %s (%s). Choose another folder.", folder.string(),
+                    made.message());
+  }
+  absl::Status status = fill(aside);
+  if (status.ok()) status = RenameDurably(aside, target);
+  if (!status.ok()) RemoveRecursively(aside).IgnoreError();
+  return status;
+}
+
+}  // namespace drover

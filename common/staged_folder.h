@@ -1,0 +1,14 @@
+#pragma once
+
+#include <functional>
+
+#include "common/files.h"
+
+namespace drover {
+
+// Creates `folder` whole or not at all: `fill` writes into a sibling, which takes the name only if
+// `fill` succeeds. A `folder` that already holds anything is refused before `fill` runs.
+absl::Status CreateFolderAtomically(const Path& folder,
+                                    const std::function<absl::Status(const Path&)>& fill);
+
+}  // namespace drover

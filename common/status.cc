@@ -1,0 +1,40 @@
+#include "common/status.h"
+
+#include <sysexits.h>
+
+#include "absl/strings/str_cat.h"
+
+namespace drover {
+
+absl::Status Annotate(const absl::Status& status, std::string_view context) {
+  if (status.ok()) return status;
+  return {status.code(), absl::StrCat(context, ": ", status.message())};
+}
+
+int ExitCode(const absl::Status& status) {
+  switch (status.code()) {
+    case absl::StatusCode::kOk:
+      return 0;
+    case absl::StatusCode::kAlreadyExists:
+    case absl::StatusCode::kDataLoss:
+    case absl::StatusCode::kFailedPrecondition:
+    case absl::StatusCode::kInvalidArgument:
+    case absl::StatusCode::kNotFound:
+    case absl::StatusCode::kPermissionDenied:
+      return 2;
+    case absl::StatusCode::kCancelled:
+      return EX_TEMPFAIL;
+    default:
+      return 1;
+  }
+}
+
+int PrintAndGetExitCode(const absl::Status& status) {
+  if (!status.ok()) {
+    absl::FPrintF(stderr, "drover: %s%s\n", absl::IsCancelled(status) ? "" : "error: ",
+                  status.message());
+  }
+  return ExitCode(status);
+}
+
+}  // namespace drover

@@ -1,0 +1,58 @@
+// Helpers for absl::Status, and the meaning of its codes in Drover.
+#pragma once
+
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_format.h"
+
+#define RETURN_IF_ERROR(expression)                                  \
+  do {                                                               \
+    if (::absl::Status failure = (expression); !failure.ok()) { \
+      return failure;                                                \
+    }                                                                \
+  } while (false)
+
+#define DROVER_PASTE_INNER(a, b) a##b
+#define DROVER_PASTE(a, b) DROVER_PASTE_INNER(a, b)
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
+#define ASSIGN_OR_RETURN(target, expression)                                        \
+  auto DROVER_PASTE(result_, __LINE__) = (expression);                              \
+  if (!DROVER_PASTE(result_, __LINE__).ok()) return DROVER_PASTE(result_, __LINE__).status(); \
+  target = *std::move(DROVER_PASTE(result_, __LINE__))
+// NOLINTEND(bugprone-macro-parentheses)
+
+namespace drover {
+
+// The user's input is wrong. The message names the place, the cause and the remedy.
+template <typename... Args>
+absl::Status BadInput(const absl::FormatSpec<Args...>& format, const Args&... args) {
+  return absl::InvalidArgumentError(absl::StrFormat(format, args...));
+}
+
+// A stored file is not what was written.
+template <typename... Args>
+absl::Status Damaged(const absl::FormatSpec<Args...>& format, const Args&... args) {
+  return absl::DataLossError(absl::StrFormat(format, args...));
+}
+
+// Anything else: the machine, a peer or the numbers failed.
+template <typename... Args>
+absl::Status Failure(const absl::FormatSpec<Args...>& format, const Args&... args) {
+  return absl::AbortedError(absl::StrFormat(format, args...));
+}
+
+// Returns `status` with "context: " before its message. OK stays OK.
+absl::Status Annotate(const absl::Status& status, std::string_view context);
+
+// 0 for OK; 2 if the user's input is wrong or damaged; 75 for Cancelled, which means "stopped with
+// work saved and more to do"; otherwise 1.
+int ExitCode(const absl::Status& status);
+
+// Prints `status` to standard error unless it is OK, and returns its exit code.
+int PrintAndGetExitCode(const absl::Status& status);
+
+}  // namespace drover

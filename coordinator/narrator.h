@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "coordinator/protocol.pb.h"
+
+namespace drover {
+
+// Tells the person at the terminal how the run is going.
+class Narrator {
+ public:
+  // `job` must outlive this object.
+  explicit Narrator(const Job& job) : job_(job) {}
+
+  void OnStep(const StepReport& report);
+  void OnEvaluation(const Evaluation& evaluation);
+
+  // Redraws the progress line. `activity` is what rank 0 is doing.
+  void Refresh(const std::string& activity) const;
+
+ private:
+  double SecondsLeft() const;
+
+  const Job& job_;
+  std::optional<StepReport> latest_;
+  // Moving averages over recent steps.
+  double loss_ = 0;
+  double seconds_ = 0;
+  double tokens_ = 0;
+  int64_t steps_averaged_ = 0;
+  std::optional<double> last_context_gain_;
+  bool warned_of_plateau_ = false;
+};
+
+}  // namespace drover

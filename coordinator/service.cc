@@ -1,0 +1,156 @@
+#include "coordinator/service.h"
+
+#include <grpcpp/grpcpp.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <random>
+
+#include "absl/strings/str_cat.h"
+#include "common/phases.h"
+#include "common/stopwatch.h"
+#include "coordinator/protocol.grpc.pb.h"
+
+namespace drover {
+namespace {
+
+std::string RandomToken() {
+  std::random_device source("/dev/urandom");
+  return absl::StrFormat("%08x%08x%08x%08x", source(), source(), source(), source());
+}
+
+class GrpcService final : public Service, private Coordinator::Service {
+ public:
+  GrpcService(JoinReply briefing, Assigner assigner, int workers)
+      : briefing_(std::move(briefing)), assigner_(std::move(assigner)), workers_(workers) {}
+
+  ~GrpcService() override {
+    if (server_) server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));
+  }
+
+  absl::Status Listen() {
+    int port = 0;
+    grpc::ServerBuilder builder;
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // Or two runs could share a port.
+    builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port);
+    builder.RegisterService(this);
+    server_ = builder.BuildAndStart();
+    if (!server_ || port == 0) return Failure("the coordinator cannot listen on 127.0.0.1");
+    address_ = absl::StrCat("127.0.0.1:", port);
+    return absl::OkStatus();
+  }
+
+  const std::string& address() const override { return address_; }
+  const std::string& token() const override { return token_; }
+
+  std::vector<RankedEvent> TakeEvents(double seconds) override {
+    std::unique_lock lock(mutex_);
+    reported_.wait_for(lock, std::chrono::duration<double>(seconds),
+                       [this] { return !events_.empty(); });
+    return std::exchange(events_, {});
+  }
+
+  std::vector<WorkerState> workers() const override {
+    const std::scoped_lock lock(mutex_);
+    std::vector<WorkerState> states;
+    for (const Worker& worker : workers_) {
+      states.emplace_back(worker.state).silent_seconds = worker.since_heard.seconds();
+    }
+    return states;
+  }
+
+  void OrderSave() override {
+    const std::scoped_lock lock(mutex_);
+    orders_.set_saves_requested(orders_.saves_requested() + 1);
+  }
+
+  void OrderStop() override {
+    const std::scoped_lock lock(mutex_);
+    orders_.set_stop(true);
+  }
+
+ private:
+  struct Worker {
+    WorkerState state;
+    Stopwatch since_heard;
+    int64_t events_received = 0;
+  };
+
+  // Runs `handle` under the lock, if the caller is one of this attempt's workers.
+  template <typename Function>
+  grpc::Status Serve(const Caller& caller, const Function& handle) {
+    if (caller.token() != token_) {
+      return {grpc::StatusCode::UNAUTHENTICATED, "the token is not this attempt's"};
+    }
+    if (caller.rank() < 0 || caller.rank() >= std::ssize(workers_)) {
+      return {grpc::StatusCode::INVALID_ARGUMENT, "the job has no such rank"};
+    }
+    const std::scoped_lock lock(mutex_);
+    Worker& worker = workers_[caller.rank()];
+    worker.since_heard.Lap();
+    return handle(worker);
+  }
+
+  grpc::Status Join(grpc::ServerContext* /*context*/, const JoinRequest* request,
+                    JoinReply* reply) override {
+    return Serve(request->caller(), [&](Worker& worker) {
+      worker.state = {.joined = true, .host = request->host(), .pid = request->pid()};
+      *reply = briefing_;
+      return grpc::Status::OK;
+    });
+  }
+
+  grpc::Status GetAssignment(grpc::ServerContext* /*context*/, const AssignmentRequest* request,
+                             Assignment* reply) override {
+    return Serve(request->caller(), [&](Worker& /*worker*/) {
+      if (request->step() < 1 || request->step() > TotalSteps(briefing_.job())) {
+        return grpc::Status(grpc::StatusCode::OUT_OF_RANGE, "the job has no such step");
+      }
+      *reply = assigner_.Assign(request->step(), request->caller().rank());
+      return grpc::Status::OK;
+    });
+  }
+
+  grpc::Status Report(grpc::ServerContext* /*context*/, const ReportRequest* request,
+                      Orders* reply) override {
+    return Serve(request->caller(), [&](Worker& worker) {
+      worker.state.step = request->step();
+      worker.state.activity = request->activity();
+      // A worker that missed our reply sends the same events again.
+      int64_t number = request->events_before();
+      for (const Event& event : request->events()) {
+        if (number++ < worker.events_received) continue;
+        worker.events_received = number;
+        events_.push_back({request->caller().rank(), event});
+        reported_.notify_one();
+      }
+      if (request->caller().rank() == 0) *reply = orders_;
+      return grpc::Status::OK;
+    });
+  }
+
+  const JoinReply briefing_;
+  const std::string token_ = RandomToken();
+  std::string address_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable reported_;
+  Assigner assigner_;
+  std::vector<Worker> workers_;
+  std::vector<RankedEvent> events_;
+  Orders orders_;
+
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Service>> Service::Start(JoinReply briefing, Assigner assigner,
+                                                        int workers) {
+  auto service = std::make_unique<GrpcService>(std::move(briefing), std::move(assigner), workers);
+  RETURN_IF_ERROR(service->Listen());
+  return service;
+}
+
+}  // namespace drover

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "common/status.h"
+#include "coordinator/assigner.h"
+
+namespace drover {
+
+struct WorkerState {
+  bool joined = false;
+  std::string host;
+  int pid = 0;
+  int64_t step = 0;
+  std::string activity;
+  double silent_seconds = 0;  // Since it was last heard, or since the service started.
+};
+
+struct RankedEvent {
+  int rank = 0;
+  Event event;
+};
+
+// The coordinator's gRPC server, on loopback. It answers from memory and queues what workers report
+// for the supervisor, so slow storage never delays a worker's call. Thread-safe.
+class Service {
+ public:
+  static absl::StatusOr<std::unique_ptr<Service>> Start(JoinReply briefing, Assigner assigner,
+                                                        int workers);
+
+  virtual ~Service() = default;
+
+  virtual const std::string& address() const = 0;
+
+  // A random secret that every call must carry.
+  virtual const std::string& token() const = 0;
+
+  // Each event once, and each rank's in order. Waits up to `seconds` for the first.
+  virtual std::vector<RankedEvent> TakeEvents(double seconds) = 0;
+
+  // By rank.
+  virtual std::vector<WorkerState> workers() const = 0;
+
+  virtual void OrderSave() = 0;
+  virtual void OrderStop() = 0;
+};
+
+}  // namespace drover

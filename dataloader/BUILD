@@ -1,0 +1,105 @@
+load("//tools/build:rules.bzl", "module", "proto")
+
+package(default_visibility = [
+    "//cli:__pkg__",
+    "//tests:__subpackages__",
+    "//trainer:__subpackages__",
+])
+
+# The coordinator decides the order of examples, and never reads one.
+proto(
+    name = "dataset_proto",
+    src = "dataset.proto",
+    visibility = ["//visibility:public"],
+)
+
+module(
+    name = "order",
+    hdrs = ["recipe.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":dataset_proto",
+        "//common:phases",
+        "//common:random",
+        "//common:ranges",
+    ],
+)
+
+module(
+    name = "shard",
+    deps = [
+        ":dataset_proto",
+        "//common:files",
+        "//common:ranges",
+        "//dataloader/tokenizer:vocabulary",
+    ],
+)
+
+module(
+    name = "dataset",
+    deps = [
+        ":shard",
+        "//common:console",
+        "//common:manifest_io",
+        "//dataloader/tokenizer:load",
+    ],
+)
+
+module(
+    name = "split_writer",
+    deps = [":shard"],
+)
+
+module(
+    name = "prepare",
+    deps = [
+        ":dataset",
+        ":split_writer",
+        "//common:staged_folder",
+        "//dataloader/text:corpus",
+        "//dataloader/text:sentences",
+    ],
+)
+
+module(
+    name = "window",
+    deps = [
+        ":order",
+        ":shard",
+    ],
+)
+
+module(
+    name = "masking",
+    deps = [
+        ":order",
+        "//dataloader/tokenizer:vocabulary",
+    ],
+)
+
+module(
+    name = "example",
+    deps = [":masking"],
+)
+
+module(
+    name = "example_builder",
+    deps = [
+        ":dataset",
+        ":example",
+        ":window",
+    ],
+)
+
+module(
+    name = "batch",
+    deps = [":example"],
+)
+
+module(
+    name = "prefetcher",
+    deps = [
+        "//common:ranges",
+        "//common:status",
+    ],
+)

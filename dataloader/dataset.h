@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "dataloader/shard.h"
+#include "dataloader/tokenizer/tokenizer.h"
+
+namespace drover {
+
+enum class Split : uint8_t { kTrain, kHeldout };
+
+// A folder written by `drover prepare`. Thread-safe.
+class Dataset {
+ public:
+  // Reads the manifest, tokenizer and token counts, and checks that they belong together. Shards
+  // are opened, and verified, when first used.
+  static absl::StatusOr<std::unique_ptr<Dataset>> Open(const Path& folder);
+
+  // Completes a folder that has its shards. `token_counts` are by id, over the training split.
+  static absl::Status Finish(const Path& folder, DatasetManifest manifest,
+                             const Tokenizer& tokenizer, std::span<const int64_t> token_counts);
+
+  const Path& folder() const { return folder_; }
+  Path tokenizer_folder() const { return folder_ / "tokenizer"; }
+  const Tokenizer& tokenizer() const { return *tokenizer_; }
+
+  const SplitInfo& info(Split split) const {
+    return split == Split::kTrain ? manifest_.train() : manifest_.heldout();
+  }
+
+  // Identifies the tokenizer and the training shards, wherever the folder is moved.
+  std::string fingerprint() const;
+
+  // By id: minus the log of its frequency in the training split, with one added to every count.
+  const std::vector<float>& unigram_losses() const { return unigram_losses_; }
+
+  absl::StatusOr<std::shared_ptr<const Shard>> OpenShard(Split split, int index) const;
+
+  // Checks every shard's size, and the contents of as many as fit in `byte_budget`. Returns how
+  // many it left unread.
+  absl::StatusOr<int> Verify(int64_t byte_budget) const;
+
+ private:
+  absl::Status LoadUnigramLosses();
+
+  Path folder_;
+  DatasetManifest manifest_;
+  std::unique_ptr<Tokenizer> tokenizer_;
+  std::vector<float> unigram_losses_;
+
+  mutable std::mutex mutex_;
+  mutable std::deque<std::pair<const ShardInfo*, std::shared_ptr<const Shard>>> open_shards_;
+};
+
+}  // namespace drover

@@ -1,0 +1,123 @@
+#include "dataloader/example_builder.h"
+
+#include <algorithm>
+
+#include "dataloader/window.h"
+
+namespace drover {
+
+absl::StatusOr<std::vector<Example>> ExampleBuilder::Build(
+    std::span<const WindowRange> ranges) const {
+  std::vector<ExampleId> ids;
+  for (const WindowRange& range : ranges) ListExamples(data_.info(split_), recipe_, range, ids);
+  std::vector<Example> examples;
+  examples.reserve(ids.size());
+  for (const ExampleId& id : ids) {
+    ASSIGN_OR_RETURN(examples.emplace_back(), BuildOne(id));
+  }
+  return examples;
+}
+
+absl::StatusOr<std::vector<Example>> ExampleBuilder::BuildPlaces(Range places) const {
+  return Build(ExampleOrder(data_.info(split_), recipe_).Slice(places));
+}
+
+absl::StatusOr<Example> ExampleBuilder::BuildOne(const ExampleId& id) const {
+  Example example;
+  example.key = Key(Stream::kExample, recipe_.seed, recipe_.length, id.epoch, id.shard, id.window);
+  Random random(example.key);
+
+  Segment a;
+  ASSIGN_OR_RETURN(a.shard, data_.OpenShard(split_, id.shard));
+  const Window window = FindWindow(*a.shard, recipe_, id.window);
+  a.tokens = window.tokens;
+  example.own_tokens = static_cast<int>(window.next_begin - window.tokens.begin);
+  example.own_tokens_used = example.own_tokens;
+
+  Segment b;
+  if (recipe_.has_pairs() && a.tokens.size() > 1) {
+    ASSIGN_OR_RETURN(b, MakePair(id.shard, window.document, a, example, random));
+  }
+
+  const Vocabulary& vocabulary = data_.tokenizer().vocabulary();
+  example.ids.reserve(a.tokens.size() + b.tokens.size() + 3);
+  example.ids.push_back(vocabulary.cls);
+  for (const Segment* segment : {&a, &b}) {
+    if (segment->shard == nullptr) continue;
+    for (int64_t i = segment->tokens.begin; i < segment->tokens.end; ++i) {
+      example.ids.push_back(segment->shard->token(i));
+    }
+    example.ids.push_back(vocabulary.sep);
+  }
+  example.first_segment_length = static_cast<int>(a.tokens.size()) + 2;
+  example.targets = Mask(example.ids, vocabulary, recipe_, random);
+  return example;
+}
+
+absl::StatusOr<ExampleBuilder::Segment> ExampleBuilder::MakePair(int shard, int64_t document,
+                                                                 Segment& a, Example& example,
+                                                                 Random& random) const {
+  const auto bounds = a.shard->SentenceBounds(a.tokens.begin + 1, a.tokens.end - 1);
+  example.split_mid_sentence = bounds.empty();
+  const int64_t middle = bounds.empty() ? a.tokens.begin + 1 + random.Below(a.tokens.size() - 1)
+                                        : bounds[random.Below(std::ssize(bounds))];
+  Segment b{.shard = a.shard, .tokens = {.begin = middle, .end = a.tokens.end}};
+  a.tokens.end = middle;
+
+  const bool sop = recipe_.objective.pair_task() == PAIR_TASK_SOP;
+  if (!sop && data_.info(split_).documents() < 2) return b;  // NSP has no negatives to offer.
+  example.pair_label = static_cast<int>(random.Below(2));
+  if (example.pair_label == 0) return b;
+  if (sop) return std::exchange(a, b);
+  example.own_tokens_used = std::min(example.own_tokens, static_cast<int>(a.tokens.size()));
+  return ForeignSegment(shard, document, b.tokens.size(), !example.split_mid_sentence, random);
+}
+
+// It has the length and the kind of start that the true B had, so neither gives the label away.
+absl::StatusOr<ExampleBuilder::Segment> ExampleBuilder::ForeignSegment(int shard, int64_t document,
+                                                                       int64_t length,
+                                                                       bool at_sentence_start,
+                                                                       Random& random) const {
+  const auto other_than = [&random](int64_t own, int64_t count) {
+    return (own + 1 + random.Below(count - 1)) % count;
+  };
+  const auto& shards = data_.info(split_).shards();
+  if (shards[shard].documents() > 1) {  // Stay in the shard, which is already open.
+    document = other_than(document, shards[shard].documents());
+  } else {
+    const int64_t number = other_than(shards[shard].first_document(), data_.info(split_).documents());
+    const auto after = std::ranges::upper_bound(shards, number, {}, &ShardInfo::first_document);
+    shard = static_cast<int>(after - shards.begin()) - 1;
+    document = number - shards[shard].first_document();
+  }
+
+  Segment segment;
+  ASSIGN_OR_RETURN(segment.shard, data_.OpenShard(split_, shard));
+  const Range text = segment.shard->Document(document);
+  const int64_t latest = std::max(text.begin, text.end - length);
+  const auto starts = segment.shard->SentenceBounds(text.begin, latest);
+  const int64_t begin = at_sentence_start ? starts[random.Below(std::ssize(starts))]
+                                          : text.begin + random.Below(latest - text.begin + 1);
+  segment.tokens = {.begin = begin, .end = std::min(begin + length, text.end)};
+  return segment;
+}
+
+absl::StatusOr<EpochSummary> SummariseEpoch(const ExampleBuilder& builder) {
+  constexpr int64_t kSample = 2000;
+  EpochSummary summary{.examples = builder.examples_per_epoch()};
+  ASSIGN_OR_RETURN(const std::vector<Example> sample,
+                   builder.BuildPlaces({.begin = 0, .end = std::min(summary.examples, kSample)}));
+  double own_tokens = 0;
+  for (const Example& example : sample) {
+    own_tokens += example.own_tokens;
+    summary.coverage += example.own_tokens_used;
+    summary.mean_length += static_cast<double>(example.ids.size());
+    summary.split_mid_sentence += example.split_mid_sentence ? 1 : 0;
+  }
+  summary.coverage /= own_tokens;
+  summary.mean_length /= static_cast<double>(sample.size());
+  summary.split_mid_sentence /= static_cast<double>(sample.size());
+  return summary;
+}
+
+}  // namespace drover

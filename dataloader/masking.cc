@@ -1,0 +1,90 @@
+#include "dataloader/masking.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "common/ranges.h"
+
+namespace drover {
+namespace {
+
+// What is masked as one: words, or single tokens.
+std::vector<Range> FindUnits(std::span<const TokenId> ids, const Vocabulary& vocabulary,
+                             bool whole_words) {
+  std::vector<Range> units;
+  units.reserve(ids.size());
+  for (int64_t i = 0; i < std::ssize(ids); ++i) {
+    if (vocabulary.IsSpecial(ids[i])) continue;
+    const bool adjoins = !units.empty() && units.back().end == i;
+    if (whole_words && adjoins && vocabulary.continues_word[ids[i]]) {
+      ++units.back().end;
+    } else {
+      units.push_back({.begin = i, .end = i + 1});
+    }
+  }
+  return units;
+}
+
+// From 1 to `longest`, with probability proportional to 1/n.
+int DrawSpanLength(int longest, Random& random) {
+  double total = 0;
+  for (int n = 1; n <= longest; ++n) total += 1.0 / n;
+  double draw = random.Unit() * total;
+  for (int n = 1; n < longest; ++n) {
+    draw -= 1.0 / n;
+    if (draw < 0) return n;
+  }
+  return longest;
+}
+
+// Takes spans of units, from starts in random order, until they hold `budget` tokens.
+std::vector<bool> ChooseUnits(std::span<const Range> units, int64_t budget, int longest_span,
+                              Random& random) {
+  std::vector<bool> chosen(units.size());
+  std::vector<int64_t> starts(units.size());
+  std::iota(starts.begin(), starts.end(), 0);
+  for (int64_t i = 0; i < std::ssize(starts) && budget > 0; ++i) {
+    std::swap(starts[i], starts[i + random.Below(std::ssize(starts) - i)]);
+    const int64_t first = starts[i];
+    const int64_t wanted = std::min(first + DrawSpanLength(longest_span, random), std::ssize(units));
+    int64_t last = first;
+    int64_t tokens = 0;
+    while (last < wanted && tokens + units[last].size() <= budget) tokens += units[last++].size();
+    if (std::any_of(chosen.begin() + first, chosen.begin() + last, std::identity())) continue;
+    std::fill(chosen.begin() + first, chosen.begin() + last, true);
+    budget -= tokens;
+  }
+  return chosen;
+}
+
+}  // namespace
+
+std::vector<Target> Mask(std::span<TokenId> ids, const Vocabulary& vocabulary,
+                         const ExampleRecipe& recipe, Random& random) {
+  const ObjectiveConfig& objective = recipe.objective;
+  // llrint rounds halves to even, as the published code does.
+  const int64_t budget = std::clamp<int64_t>(
+      std::llrint(objective.mask_probability() * static_cast<double>(ids.size())), 1,
+      recipe.max_predictions);
+  const std::vector<Range> units = FindUnits(ids, vocabulary, objective.masking() != MASKING_TOKEN);
+  const std::vector<bool> chosen = ChooseUnits(
+      units, budget, objective.masking() == MASKING_NGRAM ? objective.max_ngram() : 1, random);
+
+  std::vector<Target> targets;
+  for (size_t unit = 0; unit < units.size(); ++unit) {
+    if (!chosen[unit]) continue;
+    for (int64_t i = units[unit].begin; i < units[unit].end; ++i) {
+      targets.push_back({.position = static_cast<int>(i), .id = ids[i]});
+      const double draw = random.Unit();
+      if (draw < 0.8) {
+        ids[i] = vocabulary.mask;
+      } else if (draw < 0.9) {
+        ids[i] = static_cast<TokenId>(random.Below(vocabulary.size()));
+      }
+    }
+  }
+  return targets;
+}
+
+}  // namespace drover

@@ -1,0 +1,85 @@
+#include "dataloader/order.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "common/phases.h"
+#include "common/random.h"
+
+namespace drover {
+namespace {
+
+constexpr int64_t kShardsPerGroup = 16;
+
+// Groups are of nearly equal size, so that no epoch ends on a few poorly mixed shards.
+Range ShardsOfGroup(int64_t group, int64_t shards) {
+  return Share({.begin = 0, .end = shards}, group, CeilDiv(shards, kShardsPerGroup));
+}
+
+}  // namespace
+
+ExampleOrder::ExampleOrder(const SplitInfo& split, ExampleRecipe recipe)
+    : split_(split), recipe_(std::move(recipe)), shards_(split.shards_size()) {
+  for (const ShardInfo& shard : split.shards()) examples_per_epoch_ += recipe_.WindowCount(shard);
+}
+
+void ExampleOrder::ShuffleFor(int64_t epoch) {
+  if (std::exchange(epoch_, epoch) == epoch) return;
+  std::iota(shards_.begin(), shards_.end(), 0);
+  Random(Key(Stream::kShardOrder, recipe_.seed, recipe_.length, epoch)).Shuffle(std::span(shards_));
+  group_ends_.clear();
+  for (int64_t windows = 0; windows < examples_per_epoch_; group_ends_.push_back(windows)) {
+    const Range group = ShardsOfGroup(std::ssize(group_ends_), std::ssize(shards_));
+    for (int64_t i = group.begin; i < group.end; ++i) {
+      windows += recipe_.WindowCount(split_.shards(shards_[i]));
+    }
+  }
+}
+
+std::vector<WindowRange> ExampleOrder::Slice(Range places) {
+  std::vector<WindowRange> ranges;
+  while (places.size() > 0) {
+    ShuffleFor(places.begin / examples_per_epoch_);
+    const int64_t place = places.begin % examples_per_epoch_;
+    const int64_t group = std::ranges::upper_bound(group_ends_, place) - group_ends_.begin();
+    const int64_t count = std::min(places.size(), group_ends_[group] - place);
+    const Range shards = ShardsOfGroup(group, std::ssize(shards_));
+
+    WindowRange& range = ranges.emplace_back();
+    range.set_epoch(epoch_);
+    range.mutable_shards()->Assign(shards_.begin() + shards.begin, shards_.begin() + shards.end);
+    range.set_begin(place - (group == 0 ? 0 : group_ends_[group - 1]));
+    range.set_end(range.begin() + count);
+    places.begin += count;
+  }
+  return ranges;
+}
+
+void ListExamples(const SplitInfo& split, const ExampleRecipe& recipe, const WindowRange& range,
+                  std::vector<ExampleId>& examples) {
+  std::vector<int64_t> starts = {0};
+  for (const int shard : range.shards()) {
+    starts.push_back(starts.back() + recipe.WindowCount(split.shards(shard)));
+  }
+  const uint64_t key =
+      Key(Stream::kWindowOrder, recipe.seed, recipe.length, range.epoch(), range.shards(0));
+  for (int64_t place = range.begin(); place < range.end(); ++place) {
+    const int64_t window = Permute(place, starts.back(), key);
+    const int slot = static_cast<int>(std::ranges::upper_bound(starts, window) - starts.begin()) - 1;
+    examples.push_back(
+        {.epoch = range.epoch(), .shard = range.shards(slot), .window = window - starts[slot]});
+  }
+}
+
+Range PlacesOfStep(const Job& job, int64_t step) {
+  const PhasePosition position = LocateStep(job, step);
+  const Phase& phase = job.phases(position.index);
+  int64_t begin = position.steps_before * phase.global_batch();
+  for (int i = 0; i < position.index; ++i) {
+    const Phase& earlier = job.phases(i);
+    if (earlier.length() == phase.length()) begin += earlier.steps() * earlier.global_batch();
+  }
+  return {.begin = begin, .end = begin + phase.global_batch()};
+}
+
+}  // namespace drover

@@ -1,0 +1,54 @@
+// The order in which windows are read: an endless series of epochs, any place of which can be
+// found directly. Each epoch shuffles the shards and cuts them into small groups, then shuffles the
+// windows within each group, so that a reader has few files open at a time.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "common/ranges.h"
+#include "dataloader/recipe.h"
+
+namespace drover {
+
+// Names one example.
+struct ExampleId {
+  int64_t epoch = 0;
+  int shard = 0;
+  int64_t window = 0;
+
+  auto operator<=>(const ExampleId&) const = default;
+};
+
+// Decides which shards a stretch of the order reads. Not thread-safe.
+class ExampleOrder {
+ public:
+  // `split` must outlive this object.
+  ExampleOrder(const SplitInfo& split, ExampleRecipe recipe);
+
+  int64_t examples_per_epoch() const { return examples_per_epoch_; }
+
+  // The ranges that make up `places`, which count from the start of the first epoch.
+  std::vector<WindowRange> Slice(Range places);
+
+ private:
+  void ShuffleFor(int64_t epoch);
+
+  const SplitInfo& split_;
+  ExampleRecipe recipe_;
+  int64_t examples_per_epoch_ = 0;
+
+  int64_t epoch_ = -1;  // The one that the rest describes.
+  std::vector<int> shards_;
+  std::vector<int64_t> group_ends_;
+};
+
+// Appends the examples of a range, in order.
+void ListExamples(const SplitInfo& split, const ExampleRecipe& recipe, const WindowRange& range,
+                  std::vector<ExampleId>& examples);
+
+// The places that a training step reads, in the order for its phase's length. Phases of equal
+// length continue one order.
+Range PlacesOfStep(const Job& job, int64_t step);
+
+}  // namespace drover

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "common/job.pb.h"
+#include "dataloader/dataset.pb.h"
+
+namespace drover {
+
+// Everything but the text that decides what the examples are.
+struct ExampleRecipe {
+  uint64_t seed = 0;
+  int length = 0;  // The most tokens in an example, special ones included.
+  int max_predictions = 0;
+  bool snap_to_sentences = true;
+  ObjectiveConfig objective;
+
+  // For one of `job`'s phases.
+  static ExampleRecipe ForTraining(const Job& job, const Phase& phase) {
+    ExampleRecipe recipe = ForEvaluation(job.objective(), phase.length());
+    recipe.seed = job.seed() + 1;
+    recipe.snap_to_sentences = job.data().snap_to_sentences();
+    if (phase.max_predictions() > 0) recipe.max_predictions = phase.max_predictions();
+    return recipe;
+  }
+
+  // The same for every run and step, so that scores can be compared.
+  static ExampleRecipe ForEvaluation(const ObjectiveConfig& objective, int length) {
+    return {.length = length,
+            .max_predictions = static_cast<int>(std::ceil(objective.mask_probability() * length)),
+            .objective = objective};
+  }
+
+  bool has_pairs() const { return objective.pair_task() != PAIR_TASK_NONE; }
+
+  // The tokens of text that fit beside [CLS] and the [SEP]s.
+  int64_t capacity() const { return length - (has_pairs() ? 3 : 2); }
+
+  // How far a window may move to meet a sentence bound.
+  int64_t slack() const { return snap_to_sentences ? std::min<int64_t>(capacity() / 8, 48) : 0; }
+
+  int64_t stride() const { return capacity() - slack(); }
+
+  // The examples that a shard gives each epoch; see window.h.
+  int64_t WindowCount(const ShardInfo& shard) const {
+    return (shard.tokens() / stride()) + shard.documents();
+  }
+};
+
+}  // namespace drover

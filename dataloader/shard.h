@@ -1,0 +1,62 @@
+// A shard holds token ids with sentence and document bounds, and no masks or fixed length.
+// docs/formats.md gives the bytes.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "common/files.h"
+#include "common/ranges.h"
+#include "dataloader/dataset.pb.h"
+#include "dataloader/tokenizer/vocabulary.h"
+
+namespace drover {
+
+// Collects one shard in memory.
+class ShardBuilder {
+ public:
+  // `tokens` must not be empty. A shard's first sentence always starts a document.
+  void AddSentence(std::span<const TokenId> tokens, bool starts_document);
+
+  int64_t tokens() const { return std::ssize(tokens_); }
+
+  // Returns everything but first_document.
+  absl::StatusOr<ShardInfo> Write(const Path& path, int vocab_size) const;
+
+ private:
+  std::vector<uint32_t> document_starts_;
+  std::vector<uint32_t> sentence_starts_;
+  std::vector<TokenId> tokens_;
+};
+
+// A memory-mapped shard. Positions count tokens from its start. Thread-safe.
+class Shard {
+ public:
+  // Returns DataLoss, naming the file, unless it matches `info` and its ids are in range.
+  static absl::StatusOr<Shard> Open(const Path& path, const ShardInfo& info, int vocab_size);
+
+  int64_t documents() const { return std::ssize(document_bounds_) - 1; }
+
+  Range Document(int64_t index) const {
+    return {.begin = document_bounds_[index], .end = document_bounds_[index + 1]};
+  }
+
+  // The positions from `first` to `last`, both included, at which a sentence starts or ends.
+  std::span<const uint32_t> SentenceBounds(int64_t first, int64_t last) const;
+
+  TokenId token(int64_t position) const {
+    return narrow_tokens_.empty() ? wide_tokens_[position] : narrow_tokens_[position];
+  }
+
+ private:
+  bool IsConsistent(int64_t tokens, int vocab_size) const;
+
+  MappedFile file_;
+  std::span<const uint32_t> document_bounds_;
+  std::span<const uint32_t> sentence_bounds_;
+  std::span<const uint16_t> narrow_tokens_;  // Only one of these two is in use.
+  std::span<const TokenId> wide_tokens_;
+};
+
+}  // namespace drover

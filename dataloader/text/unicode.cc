@@ -1,0 +1,137 @@
+#include "dataloader/text/unicode.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/ascii.h"
+
+namespace drover {
+namespace {
+
+utf8proc_int32_t Code(char32_t character) { return static_cast<utf8proc_int32_t>(character); }
+
+bool InCategories(char32_t character, utf8proc_category_t first, utf8proc_category_t last) {
+  const utf8proc_category_t category = utf8proc_category(Code(character));
+  return first <= category && category <= last;
+}
+
+int CombiningClass(char32_t character) {
+  return utf8proc_get_property(Code(character))->combining_class;
+}
+
+// The length in bytes of the first character, or a negative number if it is invalid.
+utf8proc_ssize_t Peek(std::string_view text, utf8proc_int32_t& character) {
+  character = static_cast<unsigned char>(text.front());
+  if (character < 0x80) return 1;
+  return utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
+                          &character);
+}
+
+}  // namespace
+
+size_t FindInvalidUtf8(std::string_view text) {
+  utf8proc_int32_t character = 0;
+  for (size_t at = 0; at < text.size();) {
+    const utf8proc_ssize_t length = Peek(text.substr(at), character);
+    if (length < 0) return at;
+    at += length;
+  }
+  return std::string_view::npos;
+}
+
+char32_t PopCharacter(std::string_view& text) {
+  utf8proc_int32_t character = 0;
+  const utf8proc_ssize_t length = Peek(text, character);
+  text.remove_prefix(length < 0 ? 1 : length);
+  return length < 0 ? U'\uFFFD' : character;
+}
+
+std::u32string ToUtf32(std::string_view text) {
+  std::u32string result;
+  result.reserve(text.size());
+  while (!text.empty()) result += PopCharacter(text);
+  return result;
+}
+
+void AppendUtf8(char32_t character, std::string& text) {
+  if (character < 0x80) {
+    text += static_cast<char>(character);
+    return;
+  }
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  text.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(Code(character), bytes.data()));
+}
+
+std::u32string Decompose(std::u32string_view text, bool compatibility) {
+  const auto options =
+      static_cast<utf8proc_option_t>(UTF8PROC_DECOMPOSE | (compatibility ? UTF8PROC_COMPAT : 0));
+  std::u32string result;
+  result.reserve(text.size());
+  std::array<utf8proc_int32_t, 32> parts{};  // The longest decomposition has 18.
+  bool has_marks = false;
+  for (const char32_t character : text) {
+    if (character < 0x80) {
+      result += character;
+      continue;
+    }
+    const auto count =
+        utf8proc_decompose_char(Code(character), parts.data(), parts.size(), options, nullptr);
+    for (int i = 0; i < count; ++i) {
+      result += static_cast<char32_t>(parts[i]);
+      has_marks |= CombiningClass(result.back()) != 0;
+    }
+  }
+  // Canonical order: each run of combining marks is sorted by class.
+  for (auto run = result.begin(); has_marks && run != result.end();) {
+    run = std::find_if(run, result.end(), CombiningClass);
+    const auto run_end = std::find_if_not(run, result.end(), CombiningClass);
+    std::ranges::stable_sort(run, run_end, {}, CombiningClass);
+    run = run_end;
+  }
+  return result;
+}
+
+std::u32string Lowercase(std::u32string_view text) {
+  std::u32string result;
+  result.reserve(text.size());
+  for (const char32_t character : text) {
+    result += character < 0x80 ? absl::ascii_tolower(character) : utf8proc_tolower(Code(character));
+    if (character == U'İ') result += U'\u0307';  // The one capital that lowers to two characters.
+  }
+  return result;
+}
+
+bool IsWhitespace(char32_t character) {
+  if (character < 0x80) return absl::ascii_isspace(character);
+  return character == 0x85 || InCategories(character, UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_ZP);
+}
+
+bool IsControl(char32_t character) {
+  if (character < 0x80) return absl::ascii_iscntrl(character);
+  return InCategories(character, UTF8PROC_CATEGORY_CC, UTF8PROC_CATEGORY_CO);
+}
+
+bool IsLetter(char32_t character) {
+  return InCategories(character, UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_LO);
+}
+
+bool IsLowercase(char32_t character) {
+  return utf8proc_category(Code(character)) == UTF8PROC_CATEGORY_LL;
+}
+
+bool IsMark(char32_t character) {
+  return character >= 0x300 && InCategories(character, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_ME);
+}
+
+bool IsNonspacingMark(char32_t character) {
+  return character >= 0x300 && utf8proc_category(Code(character)) == UTF8PROC_CATEGORY_MN;
+}
+
+bool IsPunctuation(char32_t character) {
+  if (character < 0x80) return absl::ascii_ispunct(character);
+  return InCategories(character, UTF8PROC_CATEGORY_PC, UTF8PROC_CATEGORY_PO);
+}
+
+}  // namespace drover

@@ -1,0 +1,33 @@
+// The Unicode operations that tokenizers and the sentence splitter share.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace drover {
+
+// The offset of the first byte that is not part of valid UTF-8, or npos.
+size_t FindInvalidUtf8(std::string_view text);
+
+// Removes the first character from non-empty `text` and returns it. A bad byte gives U+FFFD.
+char32_t PopCharacter(std::string_view& text);
+
+std::u32string ToUtf32(std::string_view text);
+void AppendUtf8(char32_t character, std::string& text);
+
+// NFD, or NFKD if `compatibility`.
+std::u32string Decompose(std::u32string_view text, bool compatibility);
+
+// Character by character, without regard to context, as Transformers does it.
+std::u32string Lowercase(std::u32string_view text);
+
+bool IsWhitespace(char32_t character);      // The White_Space property.
+bool IsControl(char32_t character);         // Cc, Cf and Co.
+bool IsLetter(char32_t character);          // L*.
+bool IsLowercase(char32_t character);       // Ll.
+bool IsMark(char32_t character);            // M*.
+bool IsNonspacingMark(char32_t character);  // Mn.
+bool IsPunctuation(char32_t character);     // P*, and ASCII symbols.
+
+}  // namespace drover

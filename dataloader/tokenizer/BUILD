@@ -1,0 +1,78 @@
+load("//tools/build:rules.bzl", "module", "proto")
+
+package(default_visibility = [
+    "//cli:__pkg__",
+    "//dataloader:__subpackages__",
+    "//tests:__subpackages__",
+    "//trainer:__subpackages__",
+])
+
+module(name = "vocabulary")
+
+module(
+    name = "tokenizer",
+    deps = [
+        ":vocabulary",
+        "//common:files",
+    ],
+)
+
+module(
+    name = "pieces",
+    deps = [
+        ":tokenizer",
+        "//common:json",
+    ],
+)
+
+module(
+    name = "wordpiece",
+    deps = [
+        ":pieces",
+        "//dataloader/text:unicode",
+    ],
+)
+
+proto(
+    name = "spiece_proto",
+    src = "spiece.proto",
+)
+
+module(
+    name = "tokenizer_json",
+    deps = [
+        ":tokenizer",
+        "//common:json",
+    ],
+)
+
+module(
+    name = "albert_tokenizer",
+    deps = [
+        ":pieces",
+        ":spiece_proto",
+        ":tokenizer_json",
+        "//dataloader/text:unicode",
+        "@env//:sentencepiece",
+    ],
+)
+
+module(
+    name = "load",
+    deps = [
+        ":albert_tokenizer",
+        ":wordpiece",
+    ],
+)
+
+module(
+    name = "train_vocabulary",
+    deps = [
+        ":albert_tokenizer",
+        "//common:random",
+        "//common:staged_folder",
+        "//common:stopwatch",
+        "//dataloader/text:corpus",
+        "//dataloader/text:sentences",
+    ],
+)

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "dataloader/tokenizer/tokenizer.h"
+
+namespace drover {
+
+// Loads a vocab.txt, a SentencePiece model, a folder that holds one, a data set or a run.
+//
+// Case and accent settings come from a tokenizer_config.json beside the vocabulary. Without one, a
+// vocabulary with capital letters is taken as cased, and any other as uncased and without accents.
+absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path);
+
+// Also returns DataLoss unless the tokenizer has `fingerprint`, if that is not empty.
+absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path,
+                                                         std::string_view fingerprint);
+
+}  // namespace drover

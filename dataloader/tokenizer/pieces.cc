@@ -1,0 +1,53 @@
+#include "dataloader/tokenizer/pieces.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+
+namespace drover {
+
+absl::Status FindSpecialIds(std::string_view pad, std::string_view unknown,
+                            Vocabulary& vocabulary) {
+  const std::pair<std::string_view, TokenId*> specials[] = {{pad, &vocabulary.pad},
+                                                            {unknown, &vocabulary.unknown},
+                                                            {"[CLS]", &vocabulary.cls},
+                                                            {"[SEP]", &vocabulary.sep},
+                                                            {"[MASK]", &vocabulary.mask}};
+  const std::vector<std::string>& pieces = vocabulary.pieces;
+  for (const auto& [piece, id] : specials) {
+    // Of duplicates, Transformers takes the last.
+    *id = static_cast<TokenId>(pieces.rend() - std::find(pieces.rbegin(), pieces.rend(), piece)) - 1;
+    if (*id < 0) {
+      return BadInput("the vocabulary has no %s token. Add it, or make a vocabulary with `drover "
+                      "vocab`.", piece);
+    }
+  }
+  return absl::OkStatus();
+}
+
+TextSettings GuessSettings(const Vocabulary& vocabulary) {
+  const bool cased = std::ranges::any_of(vocabulary.pieces, [](const std::string& piece) {
+    const bool reserved = piece.starts_with("[") || piece.starts_with("<");
+    return !reserved && std::ranges::any_of(piece, absl::ascii_isupper);
+  });
+  return {.lowercase = !cased, .strip_accents = !cased};
+}
+
+std::string Fingerprint(std::string_view vocabulary_bytes, TextSettings settings) {
+  Checksum checksum;
+  checksum.Update(vocabulary_bytes);
+  checksum.Update(absl::StrFormat("lowercase=%d strip_accents=%d", settings.lowercase,
+                                  settings.strip_accents));
+  return checksum.Hex();
+}
+
+absl::Status WriteTokenizerConfig(const Path& folder, const Vocabulary& vocabulary, Json config) {
+  config["pad_token"] = vocabulary.pieces[vocabulary.pad];
+  config["unk_token"] = vocabulary.pieces[vocabulary.unknown];
+  config["cls_token"] = vocabulary.pieces[vocabulary.cls];
+  config["sep_token"] = vocabulary.pieces[vocabulary.sep];
+  config["mask_token"] = vocabulary.pieces[vocabulary.mask];
+  return WriteFileAtomically(folder / "tokenizer_config.json", Dump(config, 2) + "\n");
+}
+
+}  // namespace drover

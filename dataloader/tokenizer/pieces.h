@@ -1,0 +1,22 @@
+// What the two kinds of tokenizer do alike with their list of pieces.
+#pragma once
+
+#include <string_view>
+
+#include "common/json.h"
+#include "dataloader/tokenizer/tokenizer.h"
+
+namespace drover {
+
+// Looks the five special ids up among `vocabulary.pieces`. An error names a missing one.
+absl::Status FindSpecialIds(std::string_view pad, std::string_view unknown, Vocabulary& vocabulary);
+
+// For a vocabulary that came without settings: cased if its pieces have capitals.
+TextSettings GuessSettings(const Vocabulary& vocabulary);
+
+std::string Fingerprint(std::string_view vocabulary_bytes, TextSettings settings);
+
+// Writes tokenizer_config.json: `config`, and the special tokens.
+absl::Status WriteTokenizerConfig(const Path& folder, const Vocabulary& vocabulary, Json config);
+
+}  // namespace drover

@@ -1,0 +1,70 @@
+#include "dataloader/tokenizer/tokenizer_json.h"
+
+#include <set>
+
+#include "absl/strings/escaping.h"
+#include "common/json.h"
+
+namespace drover {
+namespace {
+
+Json Normalizer(std::string_view character_map, TextSettings settings) {
+  Json steps = Json::array();
+  for (const char* quotes : {"``", "''"}) {
+    steps.push_back({{"type", "Replace"}, {"pattern", {{"String", quotes}}}, {"content", "\""}});
+  }
+  if (settings.strip_accents) {
+    steps.push_back({{"type", "NFKD"}});
+    steps.push_back({{"type", "StripAccents"}});
+  }
+  if (settings.lowercase) steps.push_back({{"type", "Lowercase"}});
+  if (!character_map.empty()) {
+    steps.push_back(
+        {{"type", "Precompiled"}, {"precompiled_charsmap", absl::Base64Escape(character_map)}});
+  }
+  return {{"type", "Sequence"}, {"normalizers", steps}};
+}
+
+Json AddedTokens(const Vocabulary& vocabulary) {
+  Json tokens = Json::array();
+  for (const TokenId id : std::set{vocabulary.pad, vocabulary.unknown, vocabulary.cls,
+                                   vocabulary.sep, vocabulary.mask}) {
+    tokens.push_back({{"id", id},
+                      {"content", vocabulary.pieces[id]},
+                      {"special", true},
+                      {"normalized", false},
+                      {"single_word", false},
+                      {"lstrip", id == vocabulary.mask},
+                      {"rstrip", false}});
+  }
+  return tokens;
+}
+
+}  // namespace
+
+absl::Status WriteUnigramTokenizerJson(const Path& folder, const Vocabulary& vocabulary,
+                                       std::span<const double> scores,
+                                       std::string_view character_map, TextSettings settings) {
+  Json pieces = Json::array();
+  for (TokenId id = 0; id < vocabulary.size(); ++id) {
+    pieces.push_back(Json::array({vocabulary.pieces[id], scores[id]}));
+  }
+  const Json metaspace = {{"type", "Metaspace"}, {"replacement", "▁"}, {"add_prefix_space", true}};
+  const Json whitespace = {{"type", "WhitespaceSplit"}};
+  const Json json = {
+      {"version", "1.0"},
+      {"added_tokens", AddedTokens(vocabulary)},
+      {"normalizer", Normalizer(character_map, settings)},
+      {"pre_tokenizer",
+       {{"type", "Sequence"}, {"pretokenizers", Json::array({whitespace, metaspace})}}},
+      {"post_processor",
+       {{"type", "BertProcessing"},
+        {"sep", Json::array({"[SEP]", vocabulary.sep})},
+        {"cls", Json::array({"[CLS]", vocabulary.cls})}}},
+      {"decoder", metaspace},
+      {"model", {{"type", "Unigram"}, {"unk_id", vocabulary.unknown}, {"vocab", pieces}}},
+  };
+  return WriteFileAtomically(folder / "tokenizer.json", Dump(json) + "\n");
+}
+
+}  // namespace drover

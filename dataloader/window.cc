@@ -1,0 +1,39 @@
+#include "dataloader/window.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace drover {
+
+Window FindWindow(const Shard& shard, const ExampleRecipe& recipe, int64_t index) {
+  const int64_t stride = recipe.stride();
+  const auto windows_through = [&](int64_t document) {
+    return (shard.Document(document).end / stride) + document + 1;
+  };
+  const int64_t document = *std::ranges::upper_bound(
+      std::views::iota(int64_t{0}, shard.documents()), index, {}, windows_through);
+  const Range text = shard.Document(document);
+  const int64_t first = document == 0 ? 0 : windows_through(document - 1);
+  const int64_t count = windows_through(document) - first;
+
+  // Where window `k` of the document starts, before snapping.
+  const auto cut = [&](int64_t k) {
+    if (k == count) return text.end;
+    if (k == 0 || k < count - 1) return text.begin + (k * stride);
+    return (text.begin + ((k - 1) * stride) + text.end) / 2;
+  };
+  const auto last_bound_or_end = [&](int64_t from, int64_t to) -> int64_t {
+    const std::span<const uint32_t> bounds = shard.SentenceBounds(from, to);
+    return bounds.empty() ? to : bounds.back();
+  };
+  const int64_t start = cut(index - first);
+  const int64_t stop = cut(index - first + 1);
+  const int64_t begin = last_bound_or_end(start - recipe.slack(), start);
+  const int64_t next_begin = last_bound_or_end(stop - recipe.slack(), stop);
+  const int64_t limit = std::max(
+      std::min({begin + recipe.capacity(), stop + recipe.slack(), text.end}), begin + 1);
+  const int64_t end = last_bound_or_end(std::max(next_begin, begin + 1), limit);
+  return {.document = document, .tokens = {.begin = begin, .end = end}, .next_begin = next_begin};
+}
+
+}  // namespace drover

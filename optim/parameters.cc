@@ -1,0 +1,31 @@
+#include "optim/parameters.h"
+
+#include <ATen/ops/zeros.h>
+
+#include <algorithm>
+
+namespace drover {
+
+Parameters::Parameters(std::vector<TensorSpec> specs, at::Device device,
+                       at::ScalarType product_type)
+    : specs_(std::move(specs)),
+      weights_(at::zeros({specs_.back().offset + specs_.back().size()}, device)),
+      rounded_(weights_.to(product_type)),
+      gradients_(at::zeros(weights_.sizes(), device)) {}
+
+Parameter Parameters::Get(std::string_view name, int64_t stacked) const {
+  const auto spec = std::ranges::find(specs_, name, &TensorSpec::name);
+  TORCH_INTERNAL_ASSERT(spec != specs_.end(), "no tensor ", name);
+  std::vector<int64_t> shape = spec->shape;
+  shape[0] *= stacked;
+  const auto view = [&](const at::Tensor& flat) {
+    return flat.narrow(0, spec->offset, ElementCount(shape)).view(shape);
+  };
+  return {.weight = view(weights_), .rounded = view(rounded_), .gradient = view(gradients_)};
+}
+
+void Parameters::RefreshRounded() {
+  if (!rounded_.is_same(weights_)) rounded_.copy_(weights_);
+}
+
+}  // namespace drover

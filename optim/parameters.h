@@ -1,0 +1,44 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <string_view>
+#include <vector>
+
+#include "common/tensor_spec.h"
+
+namespace drover {
+
+// Views of one tensor in each of the flat buffers.
+struct Parameter {
+  at::Tensor weight;    // fp32.
+  at::Tensor rounded;   // The weight in the precision that products use.
+  at::Tensor gradient;  // fp32.
+};
+
+// A model's weights and gradients, each in one flat buffer, so that one call can reduce, update or
+// save them all. They start at zero.
+class Parameters {
+ public:
+  Parameters(std::vector<TensorSpec> specs, at::Device device, at::ScalarType product_type);
+
+  // The tensor `name`, which must exist. With `stacked` above 1, the view also spans the following
+  // tensors of the same shape, joined along their first dimension.
+  Parameter Get(std::string_view name, int64_t stacked = 1) const;
+
+  // Call after changing weights().
+  void RefreshRounded();
+
+  const std::vector<TensorSpec>& specs() const { return specs_; }
+  const at::Tensor& weights() const { return weights_; }
+  const at::Tensor& rounded() const { return rounded_; }  // weights() itself, in fp32.
+  const at::Tensor& gradients() const { return gradients_; }
+
+ private:
+  std::vector<TensorSpec> specs_;
+  at::Tensor weights_;
+  at::Tensor rounded_;
+  at::Tensor gradients_;
+};
+
+}  // namespace drover

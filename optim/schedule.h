@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+
+#include "common/job.pb.h"
+
+namespace drover {
+
+// Linear warm-up, then polynomial decay to zero: over the step's phase, or over the whole run if
+// the job has a common schedule. Steps count from 1.
+double LearningRate(const Job& job, int64_t step);
+
+}  // namespace drover

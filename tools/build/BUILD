@@ -1,0 +1,5 @@
+config_setting(
+    name = "cuda",
+    define_values = {"device": "cuda"},
+    visibility = ["//visibility:public"],
+)

@@ -1,0 +1,60 @@
+"""The kinds of target that Drover's BUILD files use."""
+
+load("@env//:paths.bzl", "PREFIX")
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+# For loops that the compiler must vectorise, and for at::parallel_for. These flags never reorder
+# arithmetic or assume that values are finite.
+KERNEL_COPTS = ["-O3", "-fopenmp", "-fno-math-errno", "-fno-trapping-math"]
+
+def if_cuda(cuda, otherwise = []):
+    return select({"//tools/build:cuda": cuda, "//conditions:default": otherwise})
+
+def module(name, srcs = [], hdrs = [], **kwargs):
+    """A library of NAME.h and, if it exists, NAME.cc."""
+    cc_library(
+        name = name,
+        srcs = native.glob([name + ".cc"], allow_empty = True) + srcs,
+        hdrs = [name + ".h"] + hdrs,
+        **kwargs
+    )
+
+def proto(name, src, deps = [], grpc = False, visibility = None):
+    """A library of the messages in `src`, and of its services if `grpc` is set.
+
+    Args:
+      name: the library's name.
+      src: a .proto file.
+      deps: the proto() targets that it imports.
+      grpc: whether to generate service code.
+      visibility: who may use or import it.
+    """
+    stem = src.removesuffix(".proto")
+    stems = [stem + ".pb"] + ([stem + ".grpc.pb"] if grpc else [])
+    command = "{0}/bin/protoc -I. -I{0}/include --cpp_out=$(GENDIR) $(location {1})".format(PREFIX, src)
+    if grpc:
+        command += " --grpc_out=$(GENDIR) --plugin=protoc-gen-grpc=%s/bin/grpc_cpp_plugin" % PREFIX
+    native.filegroup(name = name + "_sources", srcs = [src] + [dep + "_sources" for dep in deps], visibility = visibility)
+    native.genrule(
+        name = name + "_generate",
+        srcs = [src] + [dep + "_sources" for dep in deps],
+        outs = [s + extension for s in stems for extension in [".h", ".cc"]],
+        cmd = command,
+    )
+    cc_library(
+        name = name,
+        srcs = [s + ".cc" for s in stems],
+        hdrs = [s + ".h" for s in stems],
+        deps = deps + ["@env//:protobuf"] + (["@env//:grpc"] if grpc else []),
+        visibility = visibility,
+    )
+
+def embedded_text(name, src, symbol):
+    """A library whose header NAME.h defines the string `symbol` as the contents of `src`."""
+    native.genrule(
+        name = name + "_generate",
+        srcs = [src],
+        outs = [name + ".h"],
+        cmd = """{ printf '#pragma once\\ninline constexpr char %s[] = R"text('; cat $<; echo ')text";'; } >$@""" % symbol,
+    )
+    cc_library(name = name, hdrs = [name + ".h"])

@@ -1,0 +1,114 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/build:rules.bzl", "KERNEL_COPTS", "module", "proto")
+
+package(default_visibility = ["//tests:__subpackages__"])
+
+module(
+    name = "weights",
+    copts = KERNEL_COPTS,
+    deps = [
+        "//artifacts:stored_model",
+        "//common:random",
+        "//optim:update",
+        "//trainer/model",
+    ],
+)
+
+module(
+    name = "trainer",
+    deps = [
+        "//cluster/collective",
+        "//coordinator:protocol",
+        "//optim:optimizer",
+        "//optim:schedule",
+        "//trainer/model",
+        "//trainer/objective",
+    ],
+)
+
+module(
+    name = "link",
+    deps = [
+        "//common:host",
+        "//common:stopwatch",
+        "//coordinator:protocol",
+    ],
+)
+
+module(
+    name = "step_input",
+    deps = [
+        "//artifacts:cost_model",
+        "//coordinator:protocol",
+        "//dataloader:batch",
+        "//dataloader:example_builder",
+        "//trainer/kernels:device",
+    ],
+)
+
+module(
+    name = "step_loop",
+    deps = [
+        ":link",
+        ":step_input",
+        ":trainer",
+        ":weights",
+        "//dataloader:prefetcher",
+    ],
+)
+
+module(
+    name = "exceptions",
+    deps = [
+        "//common:status",
+        "@env//:torch",
+    ],
+)
+
+module(
+    name = "worker",
+    deps = [
+        ":exceptions",
+        ":step_loop",
+        "//trainer/objective:pretraining",
+    ],
+)
+
+proto(
+    name = "requests_proto",
+    src = "requests.proto",
+    visibility = ["//cli:__pkg__"],
+    deps = ["//common:job_proto"],
+)
+
+module(
+    name = "evaluate",
+    deps = [
+        ":requests_proto",
+        ":step_input",
+        ":weights",
+        "//trainer/objective:pretraining",
+    ],
+)
+
+module(
+    name = "fill_mask",
+    deps = [
+        ":requests_proto",
+        ":weights",
+        "//dataloader/tokenizer:load",
+        "//trainer/model:encoder",
+        "//trainer/model:heads",
+    ],
+)
+
+cc_library(
+    name = "main",
+    srcs = ["main.cc"],
+    visibility = ["//:__pkg__"],
+    deps = [
+        ":evaluate",
+        ":fill_mask",
+        ":worker",
+    ],
+)

@@ -1,0 +1,105 @@
+#include "trainer/fill_mask.h"
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "common/console.h"
+#include "common/json.h"
+#include "dataloader/tokenizer/load.h"
+#include "trainer/kernels/device.h"
+#include "trainer/model/encoder.h"
+#include "trainer/model/heads.h"
+#include "trainer/weights.h"
+
+namespace drover {
+namespace {
+
+absl::StatusOr<Example> ToExample(const std::string& text, const Tokenizer& tokenizer,
+                                  const StoredModel& model) {
+  const Vocabulary& vocabulary = tokenizer.vocabulary();
+  const std::vector<std::string_view> parts = absl::StrSplit(text, "[MASK]");
+  if (parts.size() == 1) {
+    return BadInput("\"%s\" has no blank. Write [MASK] where the model should guess.", text);
+  }
+  Example example{.ids = {vocabulary.cls}};
+  for (const std::string_view part : parts) {
+    tokenizer.Encode(part, example.ids);
+    example.targets.push_back({.position = static_cast<int>(example.ids.size())});
+    example.ids.push_back(vocabulary.mask);
+  }
+  example.targets.pop_back();  // The last part ends in [SEP] instead.
+  example.ids.back() = vocabulary.sep;
+
+  const int length = example.first_segment_length = static_cast<int>(example.ids.size());
+  if (length > model.config().max_position_embeddings()) {
+    return BadInput("a text has %d tokens, but the model has only %d positions. Shorten it.", length,
+                    model.config().max_position_embeddings());
+  }
+  if (model.training().step() > 0 && length > model.training().length()) {
+    Say("warning: a text has %d tokens, but the model was last trained on at most %d", length,
+        model.training().length());
+  }
+  return example;
+}
+
+Json BestGuesses(const at::Tensor& logits, const Tokenizer& tokenizer, int top) {
+  const at::Tensor probabilities = logits.softmax(0);
+  const at::Tensor ids = std::get<1>(logits.topk(std::min<int64_t>(top, logits.size(0))));
+  Json guesses = Json::array();
+  for (const int64_t id : std::span(ids.const_data_ptr<int64_t>(), ids.numel())) {
+    guesses.push_back({{"token", tokenizer.Decode(std::array{static_cast<TokenId>(id)})},
+                       {"id", id},
+                       {"probability", probabilities.const_data_ptr<float>()[id]},
+                       {"logit", logits.const_data_ptr<float>()[id]}});
+  }
+  return guesses;
+}
+
+void PrintForPeople(const std::string& text, const std::string& answer, const Json& blanks) {
+  absl::PrintF("%s%s\n", text, answer.empty() ? "" : "    (was: " + answer + ")");
+  for (const Json& guesses : blanks) {
+    absl::PrintF("  [MASK] = %s\n", absl::StrJoin(guesses, ", ", [](std::string* out, const Json& g) {
+                   absl::StrAppendFormat(out, "'%s' %.1f%%", g["token"].get<std::string>(),
+                                         100 * g["probability"].get<double>());
+                 }));
+  }
+}
+
+}  // namespace
+
+absl::Status RunFillMask(const FillMaskRequest& request) {
+  ASSIGN_OR_RETURN(const StoredModel stored, StoredModel::Open(request.model()));
+  ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(stored.tokenizer_folder(),
+                                                       stored.training().tokenizer_fingerprint()));
+  if (tokenizer->vocabulary().size() != stored.config().vocab_size()) {
+    return BadInput("%s: the vocabulary has %d pieces, but the model %d", request.model(),
+                    tokenizer->vocabulary().size(), stored.config().vocab_size());
+  }
+  std::vector<Example> examples;
+  for (const std::string& text : request.texts()) {
+    ASSIGN_OR_RETURN(examples.emplace_back(), ToExample(text, *tokenizer, stored));
+  }
+
+  ASSIGN_OR_RETURN(const Hardware hardware, SelectHardware(request.hardware(), 0, 1));
+  Model model(stored.config(), hardware.compute);
+  RETURN_IF_ERROR(LoadWeights(model, stored));
+  Workspace workspace(model.compute.device);
+  const Batch batch = Pack(examples, /*dropout_key=*/0);
+  Pass pass(model.compute, workspace, batch, /*training=*/false);
+  const at::Tensor logits = MlmHead(model).Logits(pass, Encoder(model).Forward(pass)).cpu();
+
+  int64_t target = 0;
+  for (int i = 0; i < request.texts_size(); ++i) {
+    Json blanks = Json::array();
+    while (blanks.size() < examples[i].targets.size()) {
+      blanks.push_back(BestGuesses(logits[target++], *tokenizer, request.top()));
+    }
+    if (request.json()) {
+      absl::PrintF("%s\n", Dump({{"text", request.texts(i)}, {"blanks", blanks}}));
+    } else {
+      PrintForPeople(request.texts(i), i < request.answers_size() ? request.answers(i) : "", blanks);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace drover

@@ -1,0 +1,57 @@
+// What the fast CPU kernels share. Each works on a few rows at a time, as floats in the first-level
+// cache, so that its arithmetic is written once for every storage type.
+#pragma once
+
+#include <ATen/Parallel.h>
+#include <ATen/core/Tensor.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace drover {
+
+// Reads and writes a contiguous [rows, width] tensor of fp32 or bf16 as floats.
+class Rows {
+ public:
+  explicit Rows(const at::Tensor& tensor);
+
+  int64_t count() const { return count_; }
+  int64_t width() const { return width_; }
+
+  // Both move as many elements as `values` has, starting at `column`.
+  void Read(int64_t row, std::span<float> values, int64_t column = 0) const;
+  void Write(int64_t row, std::span<const float> values, int64_t column = 0) const;
+
+ private:
+  void* data_;
+  bool bf16_;
+  int64_t count_;
+  int64_t width_;
+};
+
+// Calls function(row, a, b) for every row of `rows` in parallel, with two scratch rows.
+template <typename Function>
+void ForEachRow(const Rows& rows, const Function& function) {
+  const int64_t grain = std::max<int64_t>(1, 16384 / rows.width());
+  at::parallel_for(0, rows.count(), grain, [&](int64_t begin, int64_t end) {
+    std::vector<float> a(rows.width());
+    std::vector<float> b(rows.width());
+    for (int64_t row = begin; row < end; ++row) function(row, std::span(a), std::span(b));
+  });
+}
+
+// sums += values.
+void AddRow(std::span<const float> values, std::span<float> sums);
+
+// Replaces `values` with exp(values - max), and returns the max and the sum of the results.
+struct Exponentials {
+  float max;
+  float sum;
+};
+Exponentials Exponentiate(std::span<float> values);
+
+void ScaleRow(float factor, std::span<float> values);
+
+}  // namespace drover

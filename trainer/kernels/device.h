@@ -1,0 +1,28 @@
+// Chooses the hardware and precision that a job asks for.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "common/job.pb.h"
+#include "common/status.h"
+#include "trainer/kernels/compute.h"
+
+namespace drover {
+
+// What a job may assume of its device.
+struct Hardware {
+  Compute compute;
+  std::string description;
+  int threads = 1;
+  int64_t gpu_bytes = 0;  // Zero on a CPU.
+};
+
+// Sets this process up as worker `local_rank` of the `local_size` on its host. An explicit device
+// or precision that is not available is an error. Here `device: auto` means a GPU if there is one.
+absl::StatusOr<Hardware> SelectHardware(const Job& job, int local_rank, int local_size);
+
+// Whether oneDNN has bf16 products here that beat fp32.
+bool CpuHasBf16();
+
+}  // namespace drover

@@ -1,0 +1,134 @@
+#include "trainer/kernels/norm.h"
+
+#include <ATen/ops/native_layer_norm.h>
+#include <ATen/ops/native_layer_norm_backward.h>
+
+#include <cmath>
+
+#include "common/ranges.h"
+#include "common/simd.h"
+#include "trainer/kernels/cpu_rows.h"
+
+namespace drover {
+namespace {
+
+// Brings the row to mean 0 and variance 1, and returns the factor that took.
+DROVER_VECTORIZED float Standardise(std::span<float> x, float epsilon) {
+  const auto width = static_cast<float>(x.size());
+  float sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (size_t i = 0; i < x.size(); ++i) sum += x[i];
+  const float mean = sum / width;
+  float squares = 0;
+#pragma omp simd reduction(+ : squares)
+  for (size_t i = 0; i < x.size(); ++i) squares += (x[i] - mean) * (x[i] - mean);
+  const float factor = 1.0F / std::sqrt((squares / width) + epsilon);
+#pragma omp simd
+  for (size_t i = 0; i < x.size(); ++i) x[i] = (x[i] - mean) * factor;
+  return factor;
+}
+
+DROVER_VECTORIZED void ScaleAndShift(std::span<float> x, const float* gain, const float* bias) {
+#pragma omp simd
+  for (size_t i = 0; i < x.size(); ++i) x[i] = (x[i] * gain[i]) + bias[i];
+}
+
+// `x` is standardised, by `factor`.
+DROVER_VECTORIZED void BackwardRow(std::span<const float> x, float factor, const float* gain,
+                                   float* gradient, float* gain_sums, float* bias_sums) {
+  float sum = 0;
+  float projection = 0;
+#pragma omp simd reduction(+ : sum, projection)
+  for (size_t i = 0; i < x.size(); ++i) {
+    gain_sums[i] += gradient[i] * x[i];
+    bias_sums[i] += gradient[i];
+    gradient[i] *= gain[i];
+    sum += gradient[i];
+    projection += gradient[i] * x[i];
+  }
+  const float mean = sum / static_cast<float>(x.size());
+  const float slope = projection / static_cast<float>(x.size());
+#pragma omp simd
+  for (size_t i = 0; i < x.size(); ++i) gradient[i] = factor * (gradient[i] - mean - (x[i] * slope));
+}
+
+void ForwardOnCpu(const Norm& norm, const Rows& x, const std::optional<Rows>& residual,
+                  const Rows& y) {
+  const auto* const gain = norm.gain.weight.const_data_ptr<float>();
+  const auto* const bias = norm.bias.weight.const_data_ptr<float>();
+  ForEachRow(x, [&](int64_t row, std::span<float> values, std::span<float> addend) {
+    x.Read(row, values);
+    if (residual) {
+      residual->Read(row, addend);
+      AddRow(addend, values);
+      x.Write(row, values);
+    }
+    Standardise(values, static_cast<float>(norm.epsilon));
+    ScaleAndShift(values, gain, bias);
+    y.Write(row, values);
+  });
+}
+
+void BackwardOnCpu(const Norm& norm, const Rows& x, const Rows& gradient) {
+  // Fixed parts, added in order, keep the sums independent of which thread took what.
+  const int64_t parts = std::min<int64_t>(CeilDiv(x.count(), 64), 64);
+  const size_t width = x.width();
+  std::vector<float> gain_sums(parts * width);
+  std::vector<float> bias_sums(parts * width);
+  const auto* const gain = norm.gain.weight.const_data_ptr<float>();
+  at::parallel_for(0, parts, 1, [&](int64_t first, int64_t last) {
+    std::vector<float> values(width);
+    std::vector<float> slopes(width);
+    for (int64_t part = first; part < last; ++part) {
+      const Range rows = Share({.begin = 0, .end = x.count()}, part, parts);
+      for (int64_t row = rows.begin; row < rows.end; ++row) {
+        x.Read(row, values);
+        gradient.Read(row, slopes);
+        const float factor = Standardise(values, static_cast<float>(norm.epsilon));
+        BackwardRow(values, factor, gain, slopes.data(), &gain_sums[part * width],
+                    &bias_sums[part * width]);
+        gradient.Write(row, slopes);
+      }
+    }
+  });
+  for (int64_t part = 0; part < parts; ++part) {
+    AddRow({&gain_sums[part * width], width}, {norm.gain.gradient.data_ptr<float>(), width});
+    AddRow({&bias_sums[part * width], width}, {norm.bias.gradient.data_ptr<float>(), width});
+  }
+}
+
+// The output, and each row's mean and reciprocal deviation.
+auto NormReference(const Norm& norm, const at::Tensor& x) {
+  return at::native_layer_norm(x, {x.size(1)}, norm.gain.weight, norm.bias.weight, norm.epsilon);
+}
+
+}  // namespace
+
+void AddNormForward(const Compute& compute, const Norm& norm, const at::Tensor& x,
+                    const at::Tensor& residual, const at::Tensor& y) {
+  if (compute.fast_cpu()) {
+    ForwardOnCpu(norm, Rows(x), residual.defined() ? std::optional(Rows(residual)) : std::nullopt,
+                 Rows(y));
+    return;
+  }
+  if (residual.defined()) x.add_(residual);
+  y.copy_(std::get<0>(NormReference(norm, x.to(at::kFloat))));
+}
+
+void NormBackward(const Compute& compute, const Norm& norm, const at::Tensor& x,
+                  const at::Tensor& gradient) {
+  if (compute.fast_cpu()) {
+    BackwardOnCpu(norm, Rows(x), Rows(gradient));
+    return;
+  }
+  const at::Tensor input = x.to(at::kFloat);
+  const auto [output, mean, factor] = NormReference(norm, input);
+  const auto [dx, dgain, dbias] =
+      at::native_layer_norm_backward(gradient.to(at::kFloat), input, {x.size(1)}, mean, factor,
+                                     norm.gain.weight, norm.bias.weight, {true, true, true});
+  gradient.copy_(dx);
+  norm.gain.gradient.add_(dgain);
+  norm.bias.gradient.add_(dbias);
+}
+
+}  // namespace drover

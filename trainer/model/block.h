@@ -1,0 +1,69 @@
+#pragma once
+
+#include <string>
+
+#include "trainer/kernels/attention.h"
+#include "trainer/model/model.h"
+#include "trainer/model/pass.h"
+
+namespace drover {
+
+// How each half of a block ends: y = LayerNorm(x + Dropout(Linear(h))).
+class ResidualOutput {
+ public:
+  ResidualOutput(const Model& model, const std::string& prefix);
+
+  // Reserves the tensors that must outlast the temporaries of Forward's caller.
+  void Allocate(const Pass& pass);
+
+  at::Tensor Forward(Pass& pass, const at::Tensor& h, const at::Tensor& x);
+
+  // Turns `gradient` from y's into x's, and sets `dh`. Then call AddGradients.
+  void Backward(const Pass& pass, const at::Tensor& gradient, const at::Tensor& dh);
+
+  // Apart from Backward, because `h` may have to be computed again in between.
+  void AddGradients(const Pass& pass, const at::Tensor& h) const;
+
+ private:
+  Linear linear_;
+  Norm norm_;
+  double dropout_probability_;
+
+  Dropout dropout_;
+  at::Tensor sum_;
+  at::Tensor y_;
+  at::Tensor dlinear_;
+};
+
+// One executed encoder block: attention, then feed-forward. Blocks that share weights are separate
+// objects with views of the same parameters.
+class Block {
+ public:
+  Block(const Model& model, BlockUse use);
+
+  // From [rows, hidden] to the same.
+  at::Tensor Forward(Pass& pass, const at::Tensor& x);
+
+  // For the latest Forward, once. Turns `gradient` from the output's into the input's, and adds to
+  // the weights' gradients.
+  void Backward(const Pass& pass, const at::Tensor& gradient);
+
+ private:
+  at::Tensor AttendForward(Pass& pass, const at::Tensor& x);
+  void AttendBackward(const Pass& pass, const at::Tensor& gradient);
+  at::Tensor FeedForward(Pass& pass, const at::Tensor& x);
+  void FeedBackward(const Pass& pass, const at::Tensor& gradient);
+
+  const ModelConfig& config_;
+  Linear qkv_;
+  ResidualOutput attention_output_;
+  Linear expand_;
+  ResidualOutput ffn_output_;
+
+  at::Tensor attention_input_;
+  Attention attention_;
+  at::Tensor ffn_input_;
+  at::Tensor expanded_;  // Before the activation.
+};
+
+}  // namespace drover

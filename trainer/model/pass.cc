@@ -1,0 +1,35 @@
+#include "trainer/model/pass.h"
+
+#include <ATen/ops/from_blob.h>
+
+namespace drover {
+
+Pass::Pass(const Compute& compute, Workspace& workspace, const Batch& batch, bool training)
+    : compute_(compute),
+      workspace_(workspace),
+      scope_(workspace),
+      batch_(batch),
+      training_(training),
+      offsets_(Upload(batch.offsets)),
+      dropout_keys_(Upload(batch.dropout_keys)) {}
+
+at::Tensor Pass::New(int64_t rows, int64_t width) const {
+  return workspace_.New({rows, width}, compute_.dtype);
+}
+
+at::Tensor Pass::NewFloats(at::IntArrayRef shape) const {
+  return workspace_.New(shape, at::kFloat);
+}
+
+at::Tensor Pass::Upload(std::span<const int32_t> values) const {
+  return at::from_blob(const_cast<int32_t*>(values.data()), {std::ssize(values)}, at::kInt)
+      .to(compute_.device);
+}
+
+Dropout Pass::NextDropout(double probability) {
+  return {.probability = training_ ? probability : 0,
+          .site = ++dropout_sites_,
+          .row_keys = dropout_keys_};
+}
+
+}  // namespace drover

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dataloader/batch.h"
+
+namespace drover {
+
+// A number that is reported as a sum divided by a count.
+struct Measure {
+  std::string name;
+  double loss_weight = 0;  // Its mean enters the loss with this weight.
+};
+
+// Turns a batch into named sums and counts. The step loop knows nothing else about what is learned.
+class Objective {
+ public:
+  virtual ~Objective() = default;
+
+  // Sums and counts are in this order.
+  virtual const std::vector<Measure>& measures() const = 0;
+
+  // Adds the batch's counts, which are known before any forward pass.
+  virtual void Count(const Batch& batch, std::span<uint64_t> counts) const = 0;
+
+  // Returns the batch's sums, in fp64 on the device, without dropout.
+  virtual at::Tensor Score(const Batch& batch) = 0;
+
+  // Returns the sums with dropout, and adds this batch's part of the step's gradient. Dividing by
+  // the `step_counts` of the whole step, not of this batch or rank, keeps the gradient independent
+  // of how the step is split.
+  virtual at::Tensor AddGradients(const Batch& batch, std::span<const uint64_t> step_counts) = 0;
+};
+
+// The sums and then the counts of `batches`, on the host. Tallies add up elementwise.
+std::vector<double> Tally(Objective& objective, std::span<const Batch> batches);
+
+// Each measure's mean, by name. One with a count of zero is left out.
+std::map<std::string, double> Means(const Objective& objective, std::span<const double> tally);
+
+}  // namespace drover

@@ -1,0 +1,62 @@
+#include "trainer/step_input.h"
+
+#include <algorithm>
+
+#include "artifacts/cost_model.h"
+#include "common/phases.h"
+#include "dataloader/example_builder.h"
+
+namespace drover {
+namespace {
+
+// Beyond these, products get no faster.
+constexpr int64_t kCpuTokens = 2048;
+constexpr int64_t kGpuTokens = 32768;
+
+uint64_t Digest(const Example& example) {
+  uint64_t digest = Key(example.first_segment_length, example.pair_label);
+  for (const TokenId id : example.ids) digest = Mix64(digest ^ id);
+  for (const Target& target : example.targets) digest = Key(digest, target.position, target.id);
+  return digest;
+}
+
+}  // namespace
+
+int MicroBatchSize(const Job& job, const Hardware& hardware, int length) {
+  if (job.micro_batch() > 0) return job.micro_batch();
+  int64_t tokens = kCpuTokens;
+  if (hardware.gpu_bytes > 0) {
+    // Half is left for ATen's temporaries and for the libraries.
+    const int64_t spare = (hardware.gpu_bytes - StateBytes(job.model())) / 2;
+    const auto element_bytes = static_cast<int>(at::elementSize(hardware.compute.dtype));
+    tokens = std::min(kGpuTokens, spare / ActivationBytesPerToken(job.model(), element_bytes));
+  }
+  return static_cast<int>(std::max<int64_t>(1, tokens / length));
+}
+
+absl::StatusOr<StepInput> BuildStepInput(const Job& job, const Dataset& data,
+                                         const Hardware& hardware, int64_t step,
+                                         const Assignment& assignment) {
+  const Phase& phase = PhaseOf(job, step);
+  const int micro_batch = MicroBatchSize(job, hardware, phase.length());
+  const ExampleBuilder train(data, Split::kTrain, ExampleRecipe::ForTraining(job, phase));
+  const ExampleBuilder heldout(data, Split::kHeldout,
+                               ExampleRecipe::ForEvaluation(job.objective(), phase.length()));
+  StepInput input{.evaluate = assignment.evaluate(), .save = assignment.save()};
+
+  ASSIGN_OR_RETURN(std::vector<Example> examples,
+                   train.Build(std::vector(assignment.train().begin(), assignment.train().end())));
+  for (const Example& example : examples) {
+    input.tokens += example.ids.size();
+    input.examples_digest += Digest(example);
+    input.pairs_split_mid_sentence += example.split_mid_sentence ? 1 : 0;
+  }
+  input.train = PackAll(examples, micro_batch, Key(Stream::kDropout, job.seed(), step));
+
+  ASSIGN_OR_RETURN(examples, heldout.Build(std::vector(assignment.heldout().begin(),
+                                                       assignment.heldout().end())));
+  input.heldout = PackAll(examples, micro_batch, /*dropout_key=*/0);
+  return input;
+}
+
+}  // namespace drover

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "coordinator/protocol.pb.h"
+#include "dataloader/batch.h"
+#include "dataloader/dataset.h"
+#include "trainer/kernels/device.h"
+
+namespace drover {
+
+// One rank's assignment for a step, built and ready to run.
+struct StepInput {
+  std::vector<Batch> train;
+  std::vector<Batch> heldout;
+  bool evaluate = false;
+  bool save = false;
+
+  // Of the training examples. Each adds up over ranks.
+  uint64_t tokens = 0;
+  uint64_t examples_digest = 0;
+  uint64_t pairs_split_mid_sentence = 0;
+};
+
+// The job's micro_batch, or for `auto` a size that suits the hardware.
+int MicroBatchSize(const Job& job, const Hardware& hardware, int length);
+
+// Thread-safe.
+absl::StatusOr<StepInput> BuildStepInput(const Job& job, const Dataset& data,
+                                         const Hardware& hardware, int64_t step,
+                                         const Assignment& assignment);
+
+}  // namespace drover

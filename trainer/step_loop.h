@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "common/run_dir.h"
+#include "trainer/link.h"
+#include "trainer/step_input.h"
+#include "trainer/trainer.h"
+
+namespace drover {
+
+// Takes one rank through the job's remaining steps, doing what the coordinator assigns and orders.
+class StepLoop {
+ public:
+  // All of these must outlive the loop.
+  struct Parts {
+    const RunDir& run;
+    int attempt;
+    const Dataset& data;
+    const Hardware& hardware;
+    const Model& model;
+    const Objective& objective;
+    Trainer& trainer;
+    World& world;
+    Link& link;
+  };
+
+  explicit StepLoop(const Parts& parts)
+      : parts_(parts), saved_step_(parts.link.briefing().resume_step()) {}
+
+  // OK at the last step, or on an order to stop. Either way the work is saved.
+  absl::Status Run();
+
+ private:
+  // What all ranks know at the start of a step.
+  struct Agreement {
+    bool stop = false;
+    bool save = false;
+    StepReport totals;
+    std::vector<uint64_t> counts;
+  };
+
+  absl::StatusOr<Agreement> Agree(int64_t step, const StepInput& input);
+  absl::StatusOr<StepReport> Train(int64_t step, const StepInput& input, const Agreement& agreed);
+  absl::Status Evaluate(int64_t step, const StepInput& input);
+  absl::Status Save(int64_t step);
+
+  Parts parts_;
+  int64_t saved_step_;
+  int64_t saves_obeyed_ = 0;
+};
+
+}  // namespace drover

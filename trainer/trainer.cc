@@ -1,0 +1,82 @@
+#include "trainer/trainer.h"
+
+#include <ATen/ops/zeros.h>
+
+#include <cmath>
+
+#include "common/phases.h"
+#include "optim/schedule.h"
+
+namespace drover {
+
+Trainer::Trainer(const Job& job, Model& model, Objective& objective, World& world,
+                 Collective& collective)
+    : job_(job),
+      parameters_(model.parameters),
+      objective_(objective),
+      world_(world),
+      collective_(collective),
+      optimizer_(job.optimizer(), job.kernels(), parameters_) {}
+
+absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> batches,
+                                         std::span<const uint64_t> step_counts,
+                                         const std::function<void(size_t)>& progress) {
+  const at::Tensor& gradients = parameters_.gradients().zero_();
+  const at::Tensor sums = at::zeros({std::ssize(step_counts)}, gradients.options().dtype(at::kDouble));
+  for (size_t i = 0; i < batches.size(); ++i) {
+    progress(i);
+    sums.add_(objective_.AddGradients(batches[i], step_counts));
+  }
+  RETURN_IF_ERROR(collective_.AllReduceSum(gradients));
+
+  ASSIGN_OR_RETURN(StepReport report, Measure(sums, step_counts));
+  report.set_step(step);
+  report.set_learning_rate(LearningRate(job_, step));
+  report.set_grad_norm(optimizer_.GradientNorm());
+  if (PhaseOf(job_, step).restart_bias_correction() && LocateStep(job_, step).steps_before == 0) {
+    state_.set_updates(0);
+  }
+
+  // All ranks now see the same numbers, so either all skip or none does.
+  report.set_skipped(!std::isfinite(report.loss()) || !std::isfinite(report.grad_norm()));
+  state_.set_consecutive_skips(report.skipped() ? state_.consecutive_skips() + 1 : 0);
+  if (state_.consecutive_skips() > job_.optimizer().max_skipped_steps()) {
+    return Failure("training has diverged: the loss or gradient was not finite for %d steps in a "
+                   "row. Lower the learning rate or lengthen the warm-up.", state_.consecutive_skips());
+  }
+  if (report.skipped()) return report;
+
+  state_.set_updates(state_.updates() + 1);
+  const std::vector<float> trust_ratios =
+      optimizer_.Update(report.learning_rate(), report.grad_norm(), state_.updates());
+  report.mutable_trust_ratios()->Assign(trust_ratios.begin(), trust_ratios.end());
+  return report;
+}
+
+absl::StatusOr<StepReport> Trainer::Measure(const at::Tensor& sums,
+                                            std::span<const uint64_t> counts) {
+  const at::Tensor host = sums.cpu();
+  std::vector<double> tally(host.data_ptr<double>(), host.data_ptr<double>() + host.numel());
+  RETURN_IF_ERROR(world_.Sum(std::span(tally)));
+  tally.insert(tally.end(), counts.begin(), counts.end());
+
+  StepReport report;
+  const std::map<std::string, double> means = Means(objective_, tally);
+  report.mutable_measures()->insert(means.begin(), means.end());
+  for (const auto& [name, weight] : objective_.measures()) {
+    if (weight != 0 && means.contains(name)) report.set_loss(report.loss() + (weight * means.at(name)));
+  }
+  return report;
+}
+
+absl::StatusOr<Evaluation> Trainer::Evaluate(int64_t step, std::span<const Batch> batches) {
+  std::vector<double> tally = Tally(objective_, batches);
+  RETURN_IF_ERROR(world_.Sum(std::span(tally)));
+  Evaluation evaluation;
+  evaluation.set_step(step);
+  const std::map<std::string, double> means = Means(objective_, tally);
+  evaluation.mutable_measures()->insert(means.begin(), means.end());
+  return evaluation;
+}
+
+}  // namespace drover

@@ -1,0 +1,30 @@
+// Moves a model's numbers between its flat buffers and their sources.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "artifacts/stored_model.h"
+#include "optim/update.h"
+#include "trainer/model/model.h"
+
+namespace drover {
+
+// Copies what `source` has, which may be null, and draws the rest from the seed, equally on every
+// rank. Returns the names of the tensors that it drew. `unigram_losses` are by token id.
+absl::StatusOr<std::vector<std::string>> InitialiseWeights(Model& model, const StoredModel* source,
+                                                           uint64_t seed,
+                                                           std::span<const float> unigram_losses);
+
+// A missing tensor is an error.
+absl::Status LoadWeights(Model& model, const StoredModel& source);
+
+absl::Status LoadCheckpoint(Model& model, const Moments& moments, const Checkpoint& checkpoint);
+
+// Writes this rank's share into `folder`. Refuses to save a number that is not finite.
+absl::StatusOr<CheckpointShard> SaveCheckpointShard(const Model& model, const Moments& moments,
+                                                    const Path& folder, int rank, int ranks);
+
+}  // namespace drover

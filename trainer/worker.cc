@@ -1,0 +1,128 @@
+#include "trainer/worker.h"
+
+#include <ATen/ops/ones.h>
+
+#include "absl/strings/str_join.h"
+#include "common/manifest_io.h"
+#include "common/stopwatch.h"
+#include "trainer/exceptions.h"
+#include "trainer/kernels/attention.h"
+#include "trainer/objective/pretraining.h"
+#include "trainer/step_loop.h"
+#include "trainer/weights.h"
+
+namespace drover {
+namespace {
+
+constexpr int kAttemptVersion = 1;
+
+void Note(const World& world, Link& link, const std::string& text) {
+  Event event;
+  event.set_note(text);
+  if (world.rank() == 0) link.Send(std::move(event));
+}
+
+// `auto` could resolve differently from host to host.
+absl::Status CheckSamePrecision(World& world, const Compute& compute) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> types, world.Gather(at::toString(compute.dtype)));
+  if (types[world.rank()] == types[0]) return absl::OkStatus();
+  return BadInput("this rank would compute in %s, but rank 0 in %s. Set precision.",
+                  types[world.rank()], types[0]);
+}
+
+// Proves that the ranks can reach each other before any time is spent on the model.
+absl::Status ReportReady(World& world, Link& link, const Hardware& hardware, Collective& collective) {
+  const at::Tensor values = at::ones({1 << 20}, hardware.compute.device);
+  RETURN_IF_ERROR(collective.AllReduceSum(values));  // The first also sets up connections.
+  const Stopwatch stopwatch;
+  RETURN_IF_ERROR(collective.AllReduceSum(values));
+  Event event;
+  Ready& ready = *event.mutable_ready();
+  ready.set_allreduce_seconds(stopwatch.seconds());
+  if (!values.eq(world.size() * world.size()).all().item<bool>()) {
+    return Failure("a trial %s allreduce gave wrong sums", collective.name());
+  }
+  ready.set_hardware(hardware.description);
+  ready.set_threads(hardware.threads);
+  ready.set_collective(collective.name());
+  link.Send(std::move(event));
+
+  const ModelConfig& model = link.briefing().job().model();
+  if (!hardware.compute.reference &&
+      !HasFastAttention(hardware.compute, model.hidden_size() / model.num_attention_heads())) {
+    Note(world, link, "warning: flash attention needs bf16 and a head size that is a multiple of 8 "
+                      "up to 192, so this run uses a much slower form");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SetStartingState(const RunDir& run, const Dataset& data, const World& world, Link& link,
+                              Model& model, Trainer& trainer) {
+  if (const int64_t step = link.briefing().resume_step(); step > 0) {
+    ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(run.checkpoint(step)));
+    trainer.state() = checkpoint.manifest().state();
+    return LoadCheckpoint(model, trainer.moments(), checkpoint);
+  }
+  std::optional<StoredModel> source;
+  if (model.config.has_from()) {
+    ASSIGN_OR_RETURN(source, StoredModel::Open(model.config.from()));
+  }
+  ASSIGN_OR_RETURN(const std::vector<std::string> drawn,
+                   InitialiseWeights(model, source ? &*source : nullptr,
+                                     link.briefing().job().seed(), data.unigram_losses()));
+  if (source && !drawn.empty()) {
+    Note(world, link, "not in model.from, so freshly initialised: " + absl::StrJoin(drawn, ", "));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Train(const RunDir& run, int attempt, World& world, Link& link) {
+  const Job& job = link.briefing().job();
+  world.set_timeout_seconds(job.timeouts().collective_seconds());
+  ASSIGN_OR_RETURN(const Hardware hardware,
+                   SelectHardware(job, world.local_rank(), world.local_size()));
+  RETURN_IF_ERROR(CheckSamePrecision(world, hardware.compute));
+  ASSIGN_OR_RETURN(const auto data, Dataset::Open(job.data().path()));
+  if (data->fingerprint() != link.briefing().data_fingerprint()) {
+    return BadInput("%s is not the data set that the coordinator sees there", job.data().path());
+  }
+  ASSIGN_OR_RETURN(const auto collective, MakeCollective(world, hardware.compute.device));
+  RETURN_IF_ERROR(ReportReady(world, link, hardware, *collective));
+
+  link.SetActivity(0, "loading the model");
+  Model model(job.model(), hardware.compute);
+  Pretraining objective(model, data->tokenizer().vocabulary().mask, data->unigram_losses());
+  Trainer trainer(job, model, objective, world, *collective);
+  RETURN_IF_ERROR(SetStartingState(run, *data, world, link, model, trainer));
+  RETURN_IF_ERROR(
+      StepLoop({run, attempt, *data, hardware, model, objective, trainer, world, link}).Run());
+
+  // A rank that finished saving early must keep its heartbeat going while it waits for the rest.
+  RETURN_IF_ERROR(world.Gather("").status());
+  return collective->Close();
+}
+
+}  // namespace
+
+absl::Status RunWorker(const RunDir& run, int attempt, int workers) {
+  ASSIGN_OR_RETURN(const auto world, World::Join(workers));
+  const auto record = ReadManifest<AttemptRecord>(run.attempt(attempt), kAttemptVersion);
+  if (!record.ok()) {
+    return Annotate(record.status(), "the run directory must be visible to every worker");
+  }
+  ASSIGN_OR_RETURN(std::unique_ptr<Link> link, Link::Join(*record, world->rank()));
+
+  const absl::Status status = CatchExceptions([&] { return Train(run, attempt, *world, *link); });
+  if (!status.ok()) {
+    Event event;
+    event.mutable_failure()->set_code(status.raw_code());
+    event.mutable_failure()->set_message(status.message());
+    link->Send(std::move(event));
+    return status;
+  }
+  link.reset();
+  World::Leave();
+  return status;
+}
+
+}  // namespace drover
