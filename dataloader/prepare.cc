@@ -108,12 +108,7 @@ absl::Status CheckInputs(const PrepareOptions& options) {
     if (!seen.contains(Absolute(file))) continue;
     return BadInput("%s is both training and held-out text. Leave it out of one.", file.string());
   }
-  for (const Path& input : options.corpus.inputs) {
-    if (!Absolute(options.out).string().starts_with((Absolute(input) / "").string())) continue;
-    return BadInput("%s is inside the corpus %s, and would be read as text. Choose another --out.",
-                    options.out.string(), input.string());
-  }
-  return absl::OkStatus();
+  return CheckOutsideCorpus(options.out, options.corpus);
 }
 
 void SaySplit(std::string_view name, const SplitInfo& split) {

@@ -17,7 +17,6 @@ CommandLine MpirunCommand(int copies, const CommandLine& program) {
       "--bind-to", "none",
       // Shared memory only. Otherwise Open MPI probes every network interface.
       "--mca", "pml", "ob1", "--mca", "btl", "self,sm", "--mca", "coll", "^ucc,hcoll",
-      "--prtemca", "prte_if_include", "lo",
       // Otherwise it insists on finding ssh, and on the other nodes of a Slurm allocation.
       "--prtemca", "plm_ssh_agent", "false", "--prtemca", "ras", "^slurm",
   };

@@ -155,6 +155,15 @@ absl::StatusOr<std::vector<Path>> ListCorpusFiles(const Corpus& corpus) {
   return files;
 }
 
+absl::Status CheckOutsideCorpus(const Path& out, const Corpus& corpus) {
+  for (const Path& input : corpus.inputs) {
+    if (!Absolute(out).string().starts_with((Absolute(input) / "").string())) continue;
+    return BadInput("%s is inside the corpus %s, and would be read as text. Choose another --out.",
+                    out.string(), input.string());
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<CorpusSummary> ReadCorpus(const Corpus& corpus, std::string_view activity,
                                          const ParagraphSink& sink) {
   ASSIGN_OR_RETURN(const std::vector<Path> files, ListCorpusFiles(corpus));

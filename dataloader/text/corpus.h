@@ -33,6 +33,9 @@ using ParagraphSink = std::function<absl::Status(std::string_view text, bool sta
 // The corpus's files in reading order. An error if an input is missing or holds no file.
 absl::StatusOr<std::vector<Path>> ListCorpusFiles(const Corpus& corpus);
 
+// Refuses to put the output folder `out` where it would become part of the corpus.
+absl::Status CheckOutsideCorpus(const Path& out, const Corpus& corpus);
+
 // Passes each paragraph to `sink` in order, showing progress as `activity`. Stops at the first
 // error, which names the file and line. A corpus without any text is an error.
 absl::StatusOr<CorpusSummary> ReadCorpus(const Corpus& corpus, std::string_view activity,

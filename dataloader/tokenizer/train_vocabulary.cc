@@ -98,6 +98,7 @@ absl::StatusOr<std::string> TrainModel(const std::vector<std::string>& sentences
 }  // namespace
 
 absl::Status TrainVocabulary(const VocabularyOptions& options) {
+  RETURN_IF_ERROR(CheckOutsideCorpus(options.out, options.corpus));
   int pieces = 0;
   RETURN_IF_ERROR(CreateFolderAtomically(options.out, [&](const Path& folder) -> absl::Status {
     ASSIGN_OR_RETURN(const std::vector<std::string> sentences, SampleSentences(options));

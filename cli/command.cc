@@ -1,0 +1,111 @@
+#include "cli/command.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "common/job_values.h"
+
+namespace drover {
+namespace {
+
+// CLI11 reads "[a, b]" as a list, which would mangle "[MASK] is [MASK]". An argument that ends in a
+// bracket wears this suffix while it is parsed.
+constexpr std::string_view kGuard = "\x01";
+
+template <typename T>
+CLI::Option* AddOption(CLI::App& app, const std::string& name, T& value, const std::string& help) {
+  return app.add_option(name, value, help)->type_name(name.starts_with("-") ? "VALUE" : "");
+}
+
+template <typename T>
+CLI::Option* AddText(CLI::App& app, const std::string& name, T& value, const std::string& help) {
+  return AddOption(app, name, value, help)->transform([](const std::string& text) {
+    return std::string(absl::StripSuffix(text, kGuard));
+  });
+}
+
+absl::Status CheckCommandName(const std::vector<std::unique_ptr<Command>>& commands,
+                              const std::string& name) {
+  std::vector<std::string> names;
+  names.reserve(commands.size());
+  for (const auto& command : commands) names.push_back(command->help().name);
+  if (name.starts_with("-") || std::ranges::count(names, name) > 0) return absl::OkStatus();
+  return BadInput("unknown command '%s'. Did you mean '%s'? See: drover --help", name,
+                  Nearest(name, names));
+}
+
+}  // namespace
+
+template <typename T>
+void Flags::Required(const std::string& name, T& value, const std::string& help) {
+  AddText(app_, name, value, help)->required();
+}
+
+template <typename T>
+void Flags::Optional(const std::string& name, T& value, const std::string& help) {
+  CLI::Option* option = AddText(app_, name, value, help);
+  if (!value.empty()) option->capture_default_str();
+}
+
+template <typename T>
+void Flags::Number(const std::string& name, T& value, T lowest, T highest, const std::string& help) {
+  CLI::Option* option = AddOption(app_, name, value, help)->type_name("N");
+  option->check(CLI::Range(lowest, highest).description(""));
+  if (value >= lowest) option->capture_default_str();
+}
+
+void Flags::Switch(const std::string& name, bool& value, const std::string& help) {
+  app_.add_flag(name, value, help);
+}
+
+// clang-format off
+template void Flags::Required(const std::string&, Path&, const std::string&);
+template void Flags::Required(const std::string&, std::vector<Path>&, const std::string&);
+template void Flags::Required(const std::string&, std::vector<std::string>&, const std::string&);
+template void Flags::Optional(const std::string&, Path&, const std::string&);
+template void Flags::Optional(const std::string&, std::string&, const std::string&);
+template void Flags::Optional(const std::string&, std::vector<Path>&, const std::string&);
+template void Flags::Optional(const std::string&, std::vector<std::string>&, const std::string&);
+template void Flags::Number(const std::string&, int64_t&, int64_t, int64_t, const std::string&);
+template void Flags::Number(const std::string&, double&, double, double, const std::string&);
+// clang-format on
+
+int RunCommandLine(const std::vector<std::unique_ptr<Command>>& commands,
+                   std::vector<std::string> arguments) {
+  CLI::App app("Drover pretrains BERT, ALBERT and DistilBERT encoders.", "drover");
+  app.require_subcommand(1);
+  app.get_formatter()->enable_footer_formatting(false);
+  app.footer("Start with `drover demo`. Each command's --help has examples.\n"
+             "Exit codes: 0 done, 2 bad input, 75 stopped with work saved, 1 anything else.");
+  for (const auto& command : commands) {
+    const Command::Help help = command->help();
+    Flags flags(*app.add_subcommand(help.name, help.summary)->footer("Examples:\n" + help.examples));
+    command->Declare(flags);
+  }
+
+  if (arguments.empty() || arguments[0] == "help") arguments = {"--help"};
+  const std::string name = arguments[0];
+  if (const absl::Status known = CheckCommandName(commands, name); !known.ok()) {
+    return PrintAndGetExitCode(known);
+  }
+  for (std::string& argument : arguments) {
+    if (argument.ends_with("]")) argument += kGuard;
+  }
+  std::ranges::reverse(arguments);  // As CLI11 takes them.
+  try {
+    app.parse(arguments);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    return PrintAndGetExitCode(BadInput("%s. See: drover %s--help",
+                                        absl::StrReplaceAll(error.what(), {{kGuard, ""}}),
+                                        name.starts_with("-") ? "" : name + " "));
+  }
+  const auto chosen = std::ranges::find_if(
+      commands, [&](const auto& command) { return app.got_subcommand(command->help().name); });
+  return PrintAndGetExitCode((*chosen)->Run());
+}
+
+}  // namespace drover

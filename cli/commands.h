@@ -1,0 +1,20 @@
+// One for each file of the same name.
+#pragma once
+
+#include <memory>
+
+#include "cli/command.h"
+
+namespace drover {
+
+std::unique_ptr<Command> DemoCommand();
+std::unique_ptr<Command> EvalCommand();
+std::unique_ptr<Command> ExportCommand();
+std::unique_ptr<Command> FillMaskCommand();
+std::unique_ptr<Command> InspectCommand();
+std::unique_ptr<Command> PrepareCommand();
+std::unique_ptr<Command> TokenizeCommand();
+std::unique_ptr<Command> TrainCommand();
+std::unique_ptr<Command> VocabCommand();
+
+}  // namespace drover

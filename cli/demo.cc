@@ -1,0 +1,120 @@
+#include "absl/strings/str_cat.h"
+#include "cli/commands.h"
+#include "cli/demo_blanks.h"
+#include "cli/demo_text.h"
+#include "cli/export.h"
+#include "cli/handover.h"
+#include "cli/run_job.h"
+#include "common/console.h"
+#include "common/host.h"
+#include "common/staged_folder.h"
+#include "configs/demo_yaml.h"
+#include "dataloader/prepare.h"
+#include "dataloader/tokenizer/load.h"
+#include "dataloader/tokenizer/train_vocabulary.h"
+
+namespace drover {
+namespace {
+
+// Each stage is whole or absent, so running the demo again continues it.
+class Demo final : public Command {
+  Help help() const override {
+    return {"demo", "Go from text to a trained model that fills in blanks, in a few minutes",
+            "  drover demo\n"
+            "  drover demo my-books/ --out my-demo"};
+  }
+
+  void Declare(Flags& flags) override {
+    flags.Optional("TEXT", corpus_.inputs,
+                   "Files or folders, ideally 5 MB or more. By default, the Perl manual");
+    flags.Optional("--text-field", corpus_.text_field, "The JSONL field that holds the text");
+    flags.Optional("--out", out_, "Where everything goes");
+  }
+
+  absl::Status Run() override {
+    RETURN_IF_ERROR(ClaimFolder());
+    SayLine("[1/5] Training a vocabulary");
+    if (!Exists(out_ / "vocab")) RETURN_IF_ERROR(MakeVocabulary());
+    SayLine("[2/5] Turning the text into shards");
+    if (!Exists(out_ / "data")) RETURN_IF_ERROR(MakeShards());
+    SayLine("[3/5] Pretraining a small ALBERT. Context gain above 0 means that it reads its context");
+    RETURN_IF_ERROR(Train());
+    SayLine("[4/5] Exporting for Hugging Face Transformers");
+    if (!Exists(out_ / "export")) RETURN_IF_ERROR(ExportModel(out_ / "run", out_ / "export"));
+    SayLine("[5/5] Filling in blanks");
+    RETURN_IF_ERROR(FillBlanks());
+    Say("\nTry your own: drover fill-mask %s \"this is one [MASK] the reasons\"",
+        (out_ / "export").string());
+    return absl::OkStatus();
+  }
+
+  // Creates the folder with a record of its text, or checks that it was made from the same.
+  absl::Status ClaimFolder() {
+    const bool bundled = corpus_.inputs.empty();
+    std::string sources = bundled ? "the Perl manual\n" : "";
+    ASSIGN_OR_RETURN(const std::vector<Path> files, ListCorpusFiles(corpus_));
+    for (const Path& file : files) {
+      std::error_code ignored;
+      absl::StrAppend(&sources, Absolute(file).string(), "\t", file_size(file, ignored), "\n");
+    }
+    RETURN_IF_ERROR(CheckOutsideCorpus(out_, corpus_));
+    if (bundled) corpus_.inputs = {out_ / "text.txt"};
+    if (ReadFile(out_ / "sources.txt").value_or("") == sources) return absl::OkStatus();
+
+    return CreateFolderAtomically(out_, [&](const Path& folder) -> absl::Status {
+      if (bundled) {
+        ASSIGN_OR_RETURN(const std::string prose, ExtractManualProse(EnvironmentPrefix() / "lib/perl5"));
+        RETURN_IF_ERROR(WriteFileAtomically(folder / "text.txt", prose));
+      } else {  // Find bad text now, so that it leaves no folder behind.
+        const auto ignore = [](std::string_view, bool) { return absl::OkStatus(); };
+        RETURN_IF_ERROR(ReadCorpus(corpus_, "checking", ignore).status());
+      }
+      RETURN_IF_ERROR(WriteFileAtomically(folder / "job.yaml", kDemoJob));
+      return WriteFileAtomically(folder / "sources.txt", sources);
+    });
+  }
+
+  absl::Status MakeVocabulary() const {
+    return TrainVocabulary({.corpus = corpus_,
+                            .out = out_ / "vocab",
+                            .size = 4000,
+                            .sample_sentences = 40'000,
+                            .allow_smaller = true});
+  }
+
+  absl::Status MakeShards() const {
+    ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(out_ / "vocab"));
+    return Prepare({.corpus = corpus_,
+                    .out = out_ / "data",
+                    .heldout_fraction = 0.03,
+                    .shard_tokens = 1 << 18,
+                    .threads = UsableCores()},
+                   *tokenizer);
+  }
+
+  absl::Status Train() const {
+    ASSIGN_OR_RETURN(JobFile file, LoadJob(out_ / "job.yaml", {"data.path=" + (out_ / "data").string()}));
+    // So small a model gains nothing from more threads, and each worker needs a GPU of its own.
+    if (!file.job.has_threads()) file.job.set_threads(std::clamp(UsableCores() / 2, 1, 4));
+    const bool one_gpu = IsCudaBuild() && file.job.device() != DEVICE_CPU && VisibleGpus() == 1;
+    return RunJob(std::move(file), out_ / "run", one_gpu ? 1 : 2);
+  }
+
+  absl::Status FillBlanks() const {
+    ASSIGN_OR_RETURN(const auto data, Dataset::Open(out_ / "data"));
+    ASSIGN_OR_RETURN(FillMaskRequest request, ChooseBlanks(*data));
+    request.set_model((out_ / "export").string());
+    request.set_top(3);
+    ASSIGN_OR_RETURN(const auto worker, Process::Start(WorkerCommand("fill-mask", request)));
+    return worker->Wait(600) == 0 ? absl::OkStatus() : Failure("filling in the blanks failed");
+  }
+
+  Corpus corpus_;
+  Path out_ = "drover-demo";
+};
+
+}  // namespace
+
+std::unique_ptr<Command> DemoCommand() { return std::make_unique<Demo>(); }
+
+}  // namespace drover

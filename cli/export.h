@@ -1,0 +1,10 @@
+#pragma once
+
+#include "common/files.h"
+
+namespace drover {
+
+// Writes a model, with its tokenizer, as the new Hugging Face folder `out`.
+absl::Status ExportModel(const Path& model, const Path& out);
+
+}  // namespace drover

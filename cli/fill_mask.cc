@@ -1,0 +1,43 @@
+#include "cli/commands.h"
+#include "cli/handover.h"
+#include "cli/shared_flags.h"
+
+namespace drover {
+namespace {
+
+class FillMask final : public Command {
+  Help help() const override {
+    return {"fill-mask", "Show a model's guesses for each [MASK] in a text",
+            "  drover fill-mask runs/base \"Paris is the [MASK] of France.\""};
+  }
+
+  void Declare(Flags& flags) override {
+    flags.Required("MODEL", model_, kModelHelp);
+    flags.Required("TEXT", texts_, "One or more texts");
+    flags.Number<int64_t>("--top", top_, 1, 10'000'000, "Guesses for each blank");
+    flags.Switch("--json", json_, "Print a line of JSON for each text");
+    hardware_.Declare(flags);
+  }
+
+  absl::Status Run() override {
+    FillMaskRequest request;
+    request.set_model(model_.string());
+    request.mutable_texts()->Assign(texts_.begin(), texts_.end());
+    request.set_top(static_cast<int>(top_));
+    request.set_json(json_);
+    ASSIGN_OR_RETURN(*request.mutable_hardware(), hardware_.Get());
+    return Exec(WorkerCommand("fill-mask", request));
+  }
+
+  Path model_;
+  std::vector<std::string> texts_;
+  int64_t top_ = FillMaskRequest().top();
+  bool json_ = false;
+  HardwareFlags hardware_{"fp32"};
+};
+
+}  // namespace
+
+std::unique_ptr<Command> FillMaskCommand() { return std::make_unique<FillMask>(); }
+
+}  // namespace drover

@@ -1,0 +1,22 @@
+// What `drover inspect` finds out, as the JSON that it prints.
+#pragma once
+
+#include <cstdint>
+
+#include "common/json.h"
+#include "common/run_dir.h"
+#include "dataloader/recipe.h"
+
+namespace drover {
+
+// Verifies every shard. Gives counts, and what `recipe` makes of an epoch, with its first examples.
+absl::StatusOr<Json> InspectDataset(const Path& folder, const ExampleRecipe& recipe,
+                                    int64_t examples);
+
+// Verifies every checkpoint. Unless `step` is 0, also gives the first examples of that step.
+absl::StatusOr<Json> InspectRun(const RunDir& run, int64_t step, int64_t examples);
+
+// Indented keys and values, without the arrays of ids.
+void PrintReadably(const Json& report);
+
+}  // namespace drover

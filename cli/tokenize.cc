@@ -1,0 +1,49 @@
+#include <iostream>
+
+#include "absl/strings/str_join.h"
+#include "cli/commands.h"
+#include "cli/shared_flags.h"
+#include "dataloader/text/unicode.h"
+#include "dataloader/tokenizer/load.h"
+
+namespace drover {
+namespace {
+
+class Tokenize final : public Command {
+  Help help() const override {
+    return {"tokenize", "Print the ids of each line of standard input, without special tokens",
+            "  echo 'Hello, world.' | drover tokenize --tokenizer data/wiki\n"
+            "  drover tokenize --tokenizer vocab.txt --pieces < sample.txt"};
+  }
+
+  void Declare(Flags& flags) override {
+    flags.Required("--tokenizer", tokenizer_, kTokenizerHelp);
+    flags.Switch("--pieces", pieces_, "Print the pieces instead of their ids");
+  }
+
+  absl::Status Run() override {
+    ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(tokenizer_));
+    const auto spell = [&](std::string* out, TokenId id) {
+      *out += pieces_ ? tokenizer->vocabulary().pieces[id] : std::to_string(id);
+    };
+    std::string line;
+    for (int64_t number = 1; std::getline(std::cin, line); ++number) {
+      if (FindInvalidUtf8(line) != std::string::npos) {
+        return BadInput("standard input:%d: not UTF-8. Convert the text with iconv.", number);
+      }
+      std::vector<TokenId> ids;
+      tokenizer->Encode(line, ids);
+      std::cout << absl::StrJoin(ids, " ", spell) << '\n';
+    }
+    return std::cout.flush() ? absl::OkStatus() : Failure("cannot write to standard output");
+  }
+
+  Path tokenizer_;
+  bool pieces_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> TokenizeCommand() { return std::make_unique<Tokenize>(); }
+
+}  // namespace drover

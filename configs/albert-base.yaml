@@ -1,0 +1,9 @@
+# ALBERT base as published, with version 2's activation and no dropout.
+#   drover train configs/albert-base.yaml --run-dir runs/albert-base data.path=DATA
+model: {preset: albert-base}
+data: {path: data/wiki}
+objective: {pair_task: sop, masking: ngram}
+optimizer: {name: lamb, bias_correction: false}
+schedule: {style: google, decay_power: 1}
+phases:
+  - {steps: 125000, length: 512, global_batch: 4096, learning_rate: 0.00176, warmup_steps: 3125}

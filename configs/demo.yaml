@@ -1,0 +1,24 @@
+# What `drover demo` trains: an ALBERT small enough to learn from context in minutes on two cores.
+#
+# At one ordinary length, so small a model learns word frequencies and then stalls. Three things get
+# it past that: very short sequences first, where attention has few places to look; larger first
+# weights; and an output bias that already knows the frequencies.
+model:
+  preset: albert-base
+  embedding_size: 64
+  hidden_size: 128
+  intermediate_size: 512
+  num_hidden_layers: 2
+  num_attention_heads: 4
+  max_position_embeddings: 64
+  initializer: fan_in
+  output_bias: unigram
+objective: {pair_task: none, masking: token}
+optimizer: {name: lamb, bias_correction: true}
+schedule: {style: continuous, learning_rate: 0.007, warmup_steps: 100}
+phases:
+  - {steps: 1600, length: 8, global_batch: 256}
+  - {steps: 800, length: 16, global_batch: 128}
+  - {steps: 800, length: 32, global_batch: 64}
+  - {steps: 800, length: 64, global_batch: 32}
+evaluation: {every_steps: 400, examples: 1024}
