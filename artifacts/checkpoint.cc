@@ -34,7 +34,8 @@ absl::StatusOr<SafetensorsFile> OpenShard(const Path& folder, const CheckpointSh
 }  // namespace
 
 absl::StatusOr<CheckpointShard> WriteCheckpointShard(
-    const Path& folder, int rank, Range range, const std::array<std::span<const float>, 3>& slices) {
+    const Path& folder, int rank, Range range,
+    const std::array<std::span<const float>, 3>& slices) {
   std::vector<TensorToWrite> tensors;
   tensors.reserve(slices.size());
   for (size_t i = 0; i < slices.size(); ++i) {
@@ -111,8 +112,9 @@ absl::StatusOr<std::optional<Checkpoint>> Checkpoint::OpenNewest(const RunDir& r
     if (!absl::IsDataLoss(checkpoint.status())) return checkpoint;
     Say("warning: passing over the checkpoint of step %d: %s", step, checkpoint.status().message());
   }
-  return Damaged("every checkpoint in %s is damaged. Restore one, or start again in another folder.",
-                 run.checkpoints().string());
+  return Damaged(
+      "every checkpoint in %s is damaged. Restore one, or start again in another folder.",
+      run.checkpoints().string());
 }
 
 absl::Status Checkpoint::Read(const std::string& buffer, const TensorSpec& tensor,

@@ -96,10 +96,10 @@ absl::Status WriteHfConfig(const Path& path, const ModelConfig& model, int pad_t
     if (key.keys[model.family()] == nullptr) continue;
     const FieldDescriptor& field = Field(key.field);
     const std::string text = FormatValue(stored, field);
-    json[key.keys[model.family()]] =
-        field.enum_type() != nullptr                          ? Json(text)
-        : field.cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE ? Json(std::stod(text))
-                                                              : Json(std::stoi(text));
+    json[key.keys[model.family()]] = field.enum_type() != nullptr ? Json(text)
+                                     : field.cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE
+                                         ? Json(std::stod(text))
+                                         : Json(std::stoi(text));
   }
   json["pad_token_id"] = pad_token_id;
   json["tie_word_embeddings"] = true;

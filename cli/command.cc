@@ -50,7 +50,8 @@ void Flags::Optional(const std::string& name, T& value, const std::string& help)
 }
 
 template <typename T>
-void Flags::Number(const std::string& name, T& value, T lowest, T highest, const std::string& help) {
+void Flags::Number(const std::string& name, T& value, T lowest, T highest,
+                   const std::string& help) {
   CLI::Option* option = AddOption(app_, name, value, help)->type_name("N");
   option->check(CLI::Range(lowest, highest).description(""));
   if (value >= lowest) option->capture_default_str();
@@ -77,11 +78,13 @@ int RunCommandLine(const std::vector<std::unique_ptr<Command>>& commands,
   CLI::App app("Drover pretrains BERT, ALBERT and DistilBERT encoders.", "drover");
   app.require_subcommand(1);
   app.get_formatter()->enable_footer_formatting(false);
-  app.footer("Start with `drover demo`. Each command's --help has examples.\n"
-             "Exit codes: 0 done, 2 bad input, 75 stopped with work saved, 1 anything else.");
+  app.footer(
+      "Start with `drover demo`. Each command's --help has examples.\n"
+      "Exit codes: 0 done, 2 bad input, 75 stopped with work saved, 1 anything else.");
   for (const auto& command : commands) {
     const Command::Help help = command->help();
-    Flags flags(*app.add_subcommand(help.name, help.summary)->footer("Examples:\n" + help.examples));
+    Flags flags(
+        *app.add_subcommand(help.name, help.summary)->footer("Examples:\n" + help.examples));
     command->Declare(flags);
   }
 

@@ -37,7 +37,8 @@ class Demo final : public Command {
     if (!Exists(out_ / "vocab")) RETURN_IF_ERROR(MakeVocabulary());
     SayLine("[2/5] Turning the text into shards");
     if (!Exists(out_ / "data")) RETURN_IF_ERROR(MakeShards());
-    SayLine("[3/5] Pretraining a small ALBERT. Context gain above 0 means that it reads its context");
+    SayLine(
+        "[3/5] Pretraining a small ALBERT. Context gain above 0 means that it reads its context");
     RETURN_IF_ERROR(Train());
     SayLine("[4/5] Exporting for Hugging Face Transformers");
     if (!Exists(out_ / "export")) RETURN_IF_ERROR(ExportModel(out_ / "run", out_ / "export"));
@@ -63,7 +64,8 @@ class Demo final : public Command {
 
     return CreateFolderAtomically(out_, [&](const Path& folder) -> absl::Status {
       if (bundled) {
-        ASSIGN_OR_RETURN(const std::string prose, ExtractManualProse(EnvironmentPrefix() / "lib/perl5"));
+        ASSIGN_OR_RETURN(const std::string prose,
+                         ExtractManualProse(EnvironmentPrefix() / "lib/perl5"));
         RETURN_IF_ERROR(WriteFileAtomically(folder / "text.txt", prose));
       } else {  // Find bad text now, so that it leaves no folder behind.
         const auto ignore = [](std::string_view, bool) { return absl::OkStatus(); };
@@ -93,7 +95,8 @@ class Demo final : public Command {
   }
 
   absl::Status Train() const {
-    ASSIGN_OR_RETURN(JobFile file, LoadJob(out_ / "job.yaml", {"data.path=" + (out_ / "data").string()}));
+    ASSIGN_OR_RETURN(JobFile file,
+                     LoadJob(out_ / "job.yaml", {"data.path=" + (out_ / "data").string()}));
     // So small a model gains nothing from more threads, and each worker needs a GPU of its own.
     if (!file.job.has_threads()) file.job.set_threads(std::clamp(UsableCores() / 2, 1, 4));
     const bool one_gpu = IsCudaBuild() && file.job.device() != DEVICE_CPU && VisibleGpus() == 1;

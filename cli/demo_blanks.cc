@@ -35,10 +35,12 @@ absl::StatusOr<FillMaskRequest> ChooseBlanks(const Dataset& data) {
   Random random(Key(Stream::kSampling));
 
   FillMaskRequest request;
-  for (int i = 0; i < std::min<int64_t>(kTries, sentences) && request.texts_size() < kSentences; ++i) {
+  for (int i = 0; i < std::min<int64_t>(kTries, sentences) && request.texts_size() < kSentences;
+       ++i) {
     const int64_t sentence = Permute(i, sentences, Key(Stream::kSampling));
     std::vector<TokenId> ids;
-    for (int64_t at = bounds[sentence]; at < bounds[sentence + 1]; ++at) ids.push_back(shard->token(at));
+    for (int64_t at = bounds[sentence]; at < bounds[sentence + 1]; ++at)
+      ids.push_back(shard->token(at));
     if (std::ssize(ids) < kSentenceTokens.begin || std::ssize(ids) >= kSentenceTokens.end) continue;
     const size_t blank = 1 + random.Below(std::ssize(ids) - 3);
     if (!IsFairBlank(data, ids, blank)) continue;

@@ -7,8 +7,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/strip.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "dataloader/text/corpus.h"
 
 namespace drover {
@@ -49,7 +49,8 @@ std::string StripMarkup(std::string_view text) {
 }
 
 std::string Unwrap(std::string_view paragraph) {
-  return absl::StrJoin(absl::StrSplit(paragraph, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty()), " ");
+  return absl::StrJoin(absl::StrSplit(paragraph, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty()),
+                       " ");
 }
 
 bool IsProse(std::string_view text) {

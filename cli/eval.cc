@@ -9,14 +9,16 @@ class Eval final : public Command {
   Help help() const override {
     return {"eval", "Score models on a data set's held-out text, with fixed masks",
             "  drover eval runs/base --data data/wiki\n"
-            "  drover eval runs/base models/other --data data/wiki --length 128 --masking token --json"};
+            "  drover eval runs/base models/other --data data/wiki --length 128 --masking token "
+            "--json"};
   }
 
   void Declare(Flags& flags) override {
     flags.Required("MODEL", models_, kModelHelp);
     flags.Required("--data", data_, "A data set with the models' vocabulary");
     flags.Switch("--json", json_, "Print a line of JSON for each model");
-    flags.Number<int64_t>("--examples", examples_, 1, int64_t{1} << 40, "The most examples to score");
+    flags.Number<int64_t>("--examples", examples_, 1, int64_t{1} << 40,
+                          "The most examples to score");
     flags.Number<int64_t>("--length", length_, 5, 65536,
                           "This, the pair task and the masking default to each model's last");
     objective_.Declare(flags);

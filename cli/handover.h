@@ -10,7 +10,8 @@
 namespace drover {
 
 // The command that has drover-worker serve one of the requests in trainer/requests.proto.
-inline CommandLine WorkerCommand(const std::string& mode, const google::protobuf::Message& request) {
+inline CommandLine WorkerCommand(const std::string& mode,
+                                 const google::protobuf::Message& request) {
   std::string text;
   google::protobuf::TextFormat::PrintToString(request, &text);
   return {WorkerProgram(), mode, text};

@@ -18,7 +18,8 @@ class Inspect final : public Command {
     flags.Required("FOLDER", folder_, "A data set or a run directory");
     flags.Switch("--json", json_, "Print JSON, which also has the examples' ids");
     flags.Number<int64_t>("--examples", examples_, 0, 1 << 20, "How many examples to show");
-    flags.Number<int64_t>("--step", step_, 1, int64_t{1} << 40, "For a run: show this step's examples");
+    flags.Number<int64_t>("--step", step_, 1, int64_t{1} << 40,
+                          "For a run: show this step's examples");
     flags.Number<int64_t>("--length", length_, 5, 65536, "For a data set: the examples' length");
     objective_.Declare(flags);
   }
@@ -41,8 +42,8 @@ class Inspect final : public Command {
     ASSIGN_OR_RETURN(const ObjectiveConfig chosen, objective_.Get());
     ObjectiveConfig objective = PublishedObjective(FAMILY_ALBERT);
     objective.MergeFrom(chosen);
-    return InspectDataset(folder_, ExampleRecipe::ForEvaluation(objective, static_cast<int>(length_)),
-                          examples_);
+    return InspectDataset(
+        folder_, ExampleRecipe::ForEvaluation(objective, static_cast<int>(length_)), examples_);
   }
 
   Path folder_;

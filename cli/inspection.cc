@@ -31,7 +31,8 @@ Json Describe(const Example& example, const Tokenizer& tokenizer) {
           {"target_ids", ids}};
 }
 
-absl::StatusOr<Json> DescribeExamples(const Dataset& data, const ExampleRecipe& recipe, Range places) {
+absl::StatusOr<Json> DescribeExamples(const Dataset& data, const ExampleRecipe& recipe,
+                                      Range places) {
   ASSIGN_OR_RETURN(const std::vector<Example> examples,
                    ExampleBuilder(data, Split::kTrain, recipe).BuildPlaces(places));
   Json described = Json::array();
@@ -132,8 +133,9 @@ absl::StatusOr<Json> InspectRun(const RunDir& run, int64_t step, int64_t example
   ASSIGN_OR_RETURN(const auto data, Dataset::Open(job.data().path()));
   Range places = PlacesOfStep(job, step);
   places.end = std::min(places.end, places.begin + examples);
-  ASSIGN_OR_RETURN(report["examples"],
-                   DescribeExamples(*data, ExampleRecipe::ForTraining(job, PhaseOf(job, step)), places));
+  ASSIGN_OR_RETURN(
+      report["examples"],
+      DescribeExamples(*data, ExampleRecipe::ForTraining(job, PhaseOf(job, step)), places));
   return report;
 }
 

@@ -25,7 +25,8 @@ class PrepareText final : public Command {
     flags.Number("--max-unknown", options_.max_unknown, 0.0, 1.0,
                  "Refuse a larger share of unknown tokens");
     flags.Number<int64_t>("--shard-tokens", options_.shard_tokens, 1, 1 << 29, "Tokens in a shard");
-    flags.Number<int64_t>("--threads", options_.threads, 1, 4096, "The output does not depend on it");
+    flags.Number<int64_t>("--threads", options_.threads, 1, 4096,
+                          "The output does not depend on it");
   }
 
   absl::Status Run() override {

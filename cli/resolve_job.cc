@@ -27,13 +27,15 @@ absl::StatusOr<ModelConfig> SourceOf(const JobFile& file, const Dataset& data) {
   const ModelConfig& given = file.job.model();
   if (given.has_preset()) return file.Error("model.from", "and model.preset exclude each other");
   const absl::StatusOr<StoredModel> source = StoredModel::Open(given.from());
-  if (!source.ok()) return file.Error("model.from", StrCat("is unusable: ", source.status().message()));
+  if (!source.ok())
+    return file.Error("model.from", StrCat("is unusable: ", source.status().message()));
   ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(source->tokenizer_folder()));
   if (tokenizer->fingerprint() != data.tokenizer().fingerprint() ||
       source->config().vocab_size() != data.tokenizer().vocabulary().size()) {
-    return file.Error("model.from", StrFormat("has a vocabulary that does not match that of %s. Prepare "
-                                              "the text again with --tokenizer %s.",
-                                              data.folder().string(), given.from()));
+    return file.Error("model.from",
+                      StrFormat("has a vocabulary that does not match that of %s. Prepare "
+                                "the text again with --tokenizer %s.",
+                                data.folder().string(), given.from()));
   }
 
   ModelConfig config = source->config();
@@ -44,8 +46,9 @@ absl::StatusOr<ModelConfig> SourceOf(const JobFile& file, const Dataset& data) {
     const std::string_view name = field->name();
     if (name == "from" || name == "pair_head" || name.ends_with("dropout_prob")) continue;
     if (FormatValue(given, *field) == FormatValue(config, *field)) continue;
-    return file.Error(StrCat("model.", name), StrFormat("is %s in model.from, and cannot change. Remove it.",
-                                                        FormatValue(config, *field)));
+    return file.Error(StrCat("model.", name),
+                      StrFormat("is %s in model.from, and cannot change. Remove it.",
+                                FormatValue(config, *field)));
   }
   return config;
 }
@@ -61,9 +64,10 @@ absl::Status ResolveModel(JobFile& file, const Dataset& data) {
 
   model.set_vocab_size(data.tokenizer().vocabulary().size());
   if (given.has_vocab_size() && given.vocab_size() != model.vocab_size()) {
-    return file.Error("model.vocab_size",
-                      StrFormat("is %d, which does not match the data's vocabulary of %d. Remove it.",
-                                given.vocab_size(), model.vocab_size()));
+    return file.Error(
+        "model.vocab_size",
+        StrFormat("is %d, which does not match the data's vocabulary of %d. Remove it.",
+                  given.vocab_size(), model.vocab_size()));
   }
   ObjectiveConfig objective = PublishedObjective(model.family());
   objective.MergeFrom(file.job.objective());
@@ -114,7 +118,8 @@ std::vector<Rule> PhaseRules(const Job& job, int index) {
   const std::string prefix = StrCat("phases.", index, ".");
   const bool common = job.schedule().has_learning_rate();
   const int positions = job.model().max_position_embeddings();
-  const char* const conflict = "conflicts with schedule.learning_rate, which spans all phases. Remove one.";
+  const char* const conflict =
+      "conflicts with schedule.learning_rate, which spans all phases. Remove one.";
   return {
       {!phase.has_steps(), prefix + "steps", "is missing"},
       {!phase.has_length(), prefix + "length", "is missing"},
@@ -125,21 +130,25 @@ std::vector<Rule> PhaseRules(const Job& job, int index) {
       {common && phase.has_warmup_steps(), prefix + "warmup_steps", conflict},
       {phase.length() > positions, prefix + "length",
        StrFormat("is %d, but the model has only %d positions. Lower it, or raise "
-                 "model.max_position_embeddings.", phase.length(), positions)},
+                 "model.max_position_embeddings.",
+                 phase.length(), positions)},
   };
 }
 
 std::vector<Rule> JobRules(const Job& job, const Dataset& data) {
   return {
       {job.phases().empty(), "phases",
-       "is missing. Add: phases: [{steps: 1000, length: 128, global_batch: 256, learning_rate: 0.001}]"},
+       "is missing. Add: phases: [{steps: 1000, length: 128, global_batch: 256, learning_rate: "
+       "0.001}]"},
       {job.schedule().has_warmup_steps() && !job.schedule().has_learning_rate(),
        "schedule.warmup_steps", "needs schedule.learning_rate. Add that, or move it into a phase."},
       {job.objective().pair_task() == PAIR_TASK_NSP && data.info(Split::kTrain).documents() < 2,
        "objective.pair_task",
-       "is nsp, which needs two documents, but the data has one. Use sop, or put blank lines between "
+       "is nsp, which needs two documents, but the data has one. Use sop, or put blank lines "
+       "between "
        "documents and prepare the text again."},
-      {job.precision() == PRECISION_FP16, "precision", "is fp16, which is not supported. Use bf16 or fp32."},
+      {job.precision() == PRECISION_FP16, "precision",
+       "is fp16, which is not supported. Use bf16 or fp32."},
       {job.reproducible(), "reproducible",
        "is true, which is not supported. Set it to false: on CPUs, a run with the same workers, "
        "threads and micro_batch already repeats bit for bit."},

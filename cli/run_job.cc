@@ -19,12 +19,15 @@ constexpr int64_t kBytesToVerify = int64_t{4} << 30;
 // Settles the device, and returns the number of workers. The CUDA build never falls back to the CPU
 // by itself: an allocation without its GPUs should fail, not crawl.
 absl::StatusOr<int> ResolveDevice(JobFile& file, int workers) {
-  if (file.job.device() == DEVICE_AUTO) file.job.set_device(IsCudaBuild() ? DEVICE_CUDA : DEVICE_CPU);
+  if (file.job.device() == DEVICE_AUTO)
+    file.job.set_device(IsCudaBuild() ? DEVICE_CUDA : DEVICE_CPU);
   if (file.job.device() == DEVICE_CPU) return std::max(workers, 1);
   const int gpus = VisibleGpus();
   if (gpus == 0) {
-    return file.Error("device", absl::StrCat("is cuda, but ", HostName(), " has no visible GPU. Check "
-                                             "nvidia-smi and CUDA_VISIBLE_DEVICES, or set device=cpu."));
+    return file.Error("device",
+                      absl::StrCat("is cuda, but ", HostName(),
+                                   " has no visible GPU. Check "
+                                   "nvidia-smi and CUDA_VISIBLE_DEVICES, or set device=cpu."));
   }
   if (!IsCudaBuild()) {
     return file.Error("device", "is cuda, but this is the CPU build. Set DROVER_DEVICE=cuda.");
@@ -51,7 +54,8 @@ absl::Status SayPlan(const Job& job, const Dataset& data) {
         "%.0f%% of the tokens%s",
         i, WithCommas(phase.steps()), WithCommas(phase.global_batch()), phase.length(),
         epoch.mean_length,
-        static_cast<double>(phase.steps() * phase.global_batch()) / static_cast<double>(epoch.examples),
+        static_cast<double>(phase.steps() * phase.global_batch()) /
+            static_cast<double>(epoch.examples),
         100 * epoch.coverage, phase.warmup_steps() > phase.steps() ? "; ends during warm-up" : "");
   }
   if (data.info(Split::kHeldout).tokens() == 0 && job.evaluation().examples() > 0) {
@@ -68,7 +72,8 @@ absl::Status RunJob(JobFile file, const Path& run_dir, int workers) {
     return file.Error("data.path", "is missing. Name a folder made by `drover prepare`.");
   }
   const auto opened = Dataset::Open(file.job.data().path());
-  if (!opened.ok()) return file.Error("data.path", absl::StrCat("is unusable: ", opened.status().message()));
+  if (!opened.ok())
+    return file.Error("data.path", absl::StrCat("is unusable: ", opened.status().message()));
   const Dataset& data = **opened;
   RETURN_IF_ERROR(ResolveJob(file, data));
   ASSIGN_OR_RETURN(workers, ResolveDevice(file, workers));

@@ -11,7 +11,8 @@ absl::Status SetFromFlag(google::protobuf::Message& message, std::string_view ke
                          const std::string& value) {
   if (value.empty()) return absl::OkStatus();
   const absl::Status set = SetValue(message, *message.GetDescriptor()->FindFieldByName(key), value);
-  return set.ok() ? set : BadInput("--%s %s", absl::StrReplaceAll(key, {{"_", "-"}}), set.message());
+  return set.ok() ? set
+                  : BadInput("--%s %s", absl::StrReplaceAll(key, {{"_", "-"}}), set.message());
 }
 
 }  // namespace

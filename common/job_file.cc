@@ -123,7 +123,8 @@ class Reader {
                          const FieldDescriptor& field) {
     const google::protobuf::Reflection& reflection = *parent.GetReflection();
     if (field.is_repeated()) {
-      if (!node.IsSequence()) return file_.Error(path, "must be a list, with '- ' before each entry");
+      if (!node.IsSequence())
+        return file_.Error(path, "must be a list, with '- ' before each entry");
       reflection.ClearField(&parent, &field);
       for (size_t i = 0; i < node.size(); ++i) {
         const std::string element = Join(path, absl::StrCat(i));

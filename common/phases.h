@@ -23,9 +23,8 @@ inline int64_t TotalSteps(const Job& job) {
 inline PhasePosition LocateStep(const Job& job, int64_t step) {
   int index = 0;
   while (step > job.phases(index).steps()) step -= job.phases(index++).steps();
-  return {.index = index,
-          .steps_before = step - 1,
-          .is_last_step = step == job.phases(index).steps()};
+  return {
+      .index = index, .steps_before = step - 1, .is_last_step = step == job.phases(index).steps()};
 }
 
 inline const Phase& PhaseOf(const Job& job, int64_t step) {

@@ -12,8 +12,10 @@ absl::Status CreateFolderAtomically(const Path& folder,
   if (Exists(folder)) {
     const absl::StatusOr<std::vector<Path>> entries = ListFolder(folder);
     if (!entries.ok() || !entries->empty()) {
-      return BadInput("%s already exists, and Drover overwrites nothing. Remove it or choose "
-                      "another folder.", folder.string());
+      return BadInput(
+          "%s already exists, and Drover overwrites nothing. Remove it or choose "
+          "another folder.",
+          folder.string());
     }
   }
   const Path target = Absolute(folder);

@@ -31,8 +31,8 @@ int ExitCode(const absl::Status& status) {
 
 int PrintAndGetExitCode(const absl::Status& status) {
   if (!status.ok()) {
-    absl::FPrintF(stderr, "drover: %s%s\n", absl::IsCancelled(status) ? "" : "error: ",
-                  status.message());
+    absl::FPrintF(stderr, "drover: %s%s\n",
+                  absl::IsCancelled(status) ? "" : "error: ", status.message());
   }
   return ExitCode(status);
 }

@@ -8,19 +8,19 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_format.h"
 
-#define RETURN_IF_ERROR(expression)                                  \
-  do {                                                               \
+#define RETURN_IF_ERROR(expression)                             \
+  do {                                                          \
     if (::absl::Status failure = (expression); !failure.ok()) { \
-      return failure;                                                \
-    }                                                                \
+      return failure;                                           \
+    }                                                           \
   } while (false)
 
 #define DROVER_PASTE_INNER(a, b) a##b
 #define DROVER_PASTE(a, b) DROVER_PASTE_INNER(a, b)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
-#define ASSIGN_OR_RETURN(target, expression)                                        \
-  auto DROVER_PASTE(result_, __LINE__) = (expression);                              \
+#define ASSIGN_OR_RETURN(target, expression)                                                  \
+  auto DROVER_PASTE(result_, __LINE__) = (expression);                                        \
   if (!DROVER_PASTE(result_, __LINE__).ok()) return DROVER_PASTE(result_, __LINE__).status(); \
   target = *std::move(DROVER_PASTE(result_, __LINE__))
 // NOLINTEND(bugprone-macro-parentheses)

@@ -30,8 +30,10 @@ absl::StatusOr<int> NextAttempt(const RunDir& run) {
   if (Exists(run.root()) && !run.exists()) {
     const absl::StatusOr<std::vector<Path>> entries = ListFolder(run.root());
     if (!entries.ok() || !entries->empty()) {
-      return BadInput("%s exists and is not a run directory, and Drover overwrites nothing. Choose "
-                      "a new or empty folder.", run.root().string());
+      return BadInput(
+          "%s exists and is not a run directory, and Drover overwrites nothing. Choose "
+          "a new or empty folder.",
+          run.root().string());
     }
   }
   int number = 1;
@@ -43,8 +45,9 @@ absl::StatusOr<int> NextAttempt(const RunDir& run) {
   RETURN_IF_ERROR(newest.status());
   if (newest->host() == HostName() && !newest->process_start().empty() &&
       newest->process_start() == ProcessStart(newest->pid())) {
-    return BadInput("%s is being trained by process %d. Stop that one, or choose another --run-dir.",
-                    run.root().string(), newest->pid());
+    return BadInput(
+        "%s is being trained by process %d. Stop that one, or choose another --run-dir.",
+        run.root().string(), newest->pid());
   }
   return number;
 }

@@ -11,8 +11,9 @@ namespace drover {
 
 std::string DescribeWorker(int rank, const WorkerState& worker) {
   if (!worker.joined) return absl::StrCat("rank ", rank);
-  return absl::StrFormat("rank %d on %s (process %d) %s", rank, worker.host, worker.pid,
-                         worker.step > 0 ? absl::StrCat("at step ", worker.step) : "while starting");
+  return absl::StrFormat(
+      "rank %d on %s (process %d) %s", rank, worker.host, worker.pid,
+      worker.step > 0 ? absl::StrCat("at step ", worker.step) : "while starting");
 }
 
 absl::Status CheckDeadlines(std::span<const WorkerState> workers, const TimeoutConfig& timeouts) {

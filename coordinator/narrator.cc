@@ -48,9 +48,10 @@ void Narrator::OnEvaluation(const Evaluation& evaluation) {
   const std::optional<double> before = std::exchange(last_context_gain_, gain);
   const bool stuck = before && gain < 0.1 && gain < *before + 0.05;
   if (stuck && !warned_of_plateau_) {
-    SayLine("warning: context gain is not rising above zero, so the model knows word frequencies "
-            "and ignores context. Small models and batches can stay there for a long time. A first "
-            "phase of very short sequences, as in configs/demo.yaml, gets them past it.");
+    SayLine(
+        "warning: context gain is not rising above zero, so the model knows word frequencies "
+        "and ignores context. Small models and batches can stay there for a long time. A first "
+        "phase of very short sequences, as in configs/demo.yaml, gets them past it.");
   }
   warned_of_plateau_ = stuck;
 }

@@ -18,10 +18,10 @@ absl::Status Publisher::RemoveLeftovers() const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> Publisher::Add(int rank, const ShardWritten& written) {
+absl::Status Publisher::Add(int rank, const ShardWritten& written) {
   std::map<int, CheckpointShard>& shards = pending_[written.step()];
   shards[rank] = written.shard();
-  if (std::ssize(shards) < workers_) return false;
+  if (std::ssize(shards) < workers_) return absl::OkStatus();
 
   CheckpointManifest manifest = newest_;
   manifest.set_step(written.step());
@@ -37,8 +37,7 @@ absl::StatusOr<bool> Publisher::Add(int rank, const ShardWritten& written) {
   save_seconds_ = written.seconds();
   since_published_.Lap();
   timed_save_taken_ = false;
-  RETURN_IF_ERROR(Prune());
-  return true;
+  return Prune();
 }
 
 absl::Status Publisher::Prune() const {

@@ -19,8 +19,8 @@ class Publisher {
   // Removes what earlier attempts left half written.
   absl::Status RemoveLeftovers() const;
 
-  // True if this was the last shard, and the checkpoint is now published.
-  absl::StatusOr<bool> Add(int rank, const ShardWritten& written);
+  // Publishes if this is the step's last shard.
+  absl::Status Add(int rank, const ShardWritten& written);
 
   // True once each time checkpoint.every_minutes passes without a checkpoint.
   bool TakeTimedSave();

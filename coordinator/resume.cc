@@ -25,9 +25,10 @@ absl::StatusOr<std::vector<std::string>> CheckResume(const CheckpointManifest& s
                                                      const JobFile& file,
                                                      const std::string& data_fingerprint) {
   if (saved.data_fingerprint() != data_fingerprint) {
-    return file.Error("data.path", absl::StrCat("has other text or another vocabulary than this run "
-                                                "was trained on (", saved.job().data().path(), "). ",
-                                                kRemedy));
+    return file.Error("data.path",
+                      absl::StrCat("has other text or another vocabulary than this run "
+                                   "was trained on (",
+                                   saved.job().data().path(), "). ", kRemedy));
   }
   const PhasePosition position = LocateStep(saved.job(), saved.step());
   std::map<std::string, std::string> before = FlattenJob(saved.job());
@@ -39,8 +40,8 @@ absl::StatusOr<std::vector<std::string>> CheckResume(const CheckpointManifest& s
     const std::string& old = before.try_emplace(key, "unset").first->second;
     if (old == value) continue;
     if (IsFixed(key, position.index)) {
-      return file.Error(key, absl::StrFormat("is %s, but this run was trained with %s. %s", value,
-                                             old, kRemedy));
+      return file.Error(
+          key, absl::StrFormat("is %s, but this run was trained with %s. %s", value, old, kRemedy));
     }
     changes.push_back(absl::StrFormat("%s changes from %s to %s", key, old, value));
   }

@@ -34,7 +34,8 @@ class Watch {
         RETURN_IF_ERROR(Handle(rank, event));
       }
       const std::vector<WorkerState> workers = service_.workers();
-      if (exit_code) return exit_code == 0 ? absl::OkStatus() : ExplainExit(*exit_code, workers, log);
+      if (exit_code)
+        return exit_code == 0 ? absl::OkStatus() : ExplainExit(*exit_code, workers, log);
       RETURN_IF_ERROR(CheckDeadlines(workers, job_.timeouts()));
       RETURN_IF_ERROR(GiveOrders());
       narrator_.Refresh(workers[0].activity);
@@ -65,11 +66,11 @@ class Watch {
         return metrics_.Add(job_, event.evaluation());
       case Event::kShardWritten:
         if (rank == 0) RETURN_IF_ERROR(metrics_.Sync());  // Its step's lines came before it.
-        return publisher_.Add(rank, event.shard_written()).status();
+        return publisher_.Add(rank, event.shard_written());
       case Event::kFailure:
-        return Annotate({static_cast<absl::StatusCode>(event.failure().code()),
-                         event.failure().message()},
-                        DescribeWorker(rank, service_.workers()[rank]));
+        return Annotate(
+            {static_cast<absl::StatusCode>(event.failure().code()), event.failure().message()},
+            DescribeWorker(rank, service_.workers()[rank]));
       case Event::kNote:
         SayLine(event.note());
         break;
@@ -112,7 +113,8 @@ absl::StatusOr<CheckpointManifest> FindStart(const RunRequest& request) {
     Say("resuming after step %d", start.step());
     for (const std::string& change : changes) Say("  %s", change);
   } else if (request.run.exists()) {
-    Say("%s has no checkpoint, so training starts from the first step", request.run.root().string());
+    Say("%s has no checkpoint, so training starts from the first step",
+        request.run.root().string());
   }
   return start;
 }
@@ -165,7 +167,8 @@ absl::Status Supervise(const RunRequest& request) {
   const Path log = run.log(attempt, "workers.log");
   const CommandLine worker = {WorkerProgram(), "train", Absolute(run.root()),
                               std::to_string(attempt), std::to_string(request.workers)};
-  ASSIGN_OR_RETURN(const auto launcher, Process::Start(MpirunCommand(request.workers, worker), log));
+  ASSIGN_OR_RETURN(const auto launcher,
+                   Process::Start(MpirunCommand(request.workers, worker), log));
   const absl::Status ended = Watch(job, *service, metrics, publisher).UntilExit(*launcher, log);
   ClearProgress();
   return Conclude(ended, publisher.newest_step(), TotalSteps(job));

@@ -44,7 +44,8 @@ absl::StatusOr<std::unique_ptr<Dataset>> Dataset::Open(const Path& folder) {
   const Path path = folder / kManifestFile;
   if (!Exists(path)) {
     return BadInput("%s %s. Make a data set with: drover prepare TEXT --tokenizer T --out DATA",
-                    folder.string(), Exists(folder) ? "is not a prepared data set" : "does not exist");
+                    folder.string(),
+                    Exists(folder) ? "is not a prepared data set" : "does not exist");
   }
   auto data = std::make_unique<Dataset>();
   data->folder_ = folder;

@@ -85,7 +85,8 @@ absl::StatusOr<ExampleBuilder::Segment> ExampleBuilder::ForeignSegment(int shard
   if (shards[shard].documents() > 1) {  // Stay in the shard, which is already open.
     document = other_than(document, shards[shard].documents());
   } else {
-    const int64_t number = other_than(shards[shard].first_document(), data_.info(split_).documents());
+    const int64_t number =
+        other_than(shards[shard].first_document(), data_.info(split_).documents());
     const auto after = std::ranges::upper_bound(shards, number, {}, &ShardInfo::first_document);
     shard = static_cast<int>(after - shards.begin()) - 1;
     document = number - shards[shard].first_document();

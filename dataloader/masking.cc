@@ -47,7 +47,8 @@ std::vector<bool> ChooseUnits(std::span<const Range> units, int64_t budget, int 
   for (int64_t i = 0; i < std::ssize(starts) && budget > 0; ++i) {
     std::swap(starts[i], starts[i + random.Below(std::ssize(starts) - i)]);
     const int64_t first = starts[i];
-    const int64_t wanted = std::min(first + DrawSpanLength(longest_span, random), std::ssize(units));
+    const int64_t wanted =
+        std::min(first + DrawSpanLength(longest_span, random), std::ssize(units));
     int64_t last = first;
     int64_t tokens = 0;
     while (last < wanted && tokens + units[last].size() <= budget) tokens += units[last++].size();

@@ -65,7 +65,8 @@ void ListExamples(const SplitInfo& split, const ExampleRecipe& recipe, const Win
       Key(Stream::kWindowOrder, recipe.seed, recipe.length, range.epoch(), range.shards(0));
   for (int64_t place = range.begin(); place < range.end(); ++place) {
     const int64_t window = Permute(place, starts.back(), key);
-    const int slot = static_cast<int>(std::ranges::upper_bound(starts, window) - starts.begin()) - 1;
+    const int slot =
+        static_cast<int>(std::ranges::upper_bound(starts, window) - starts.begin()) - 1;
     examples.push_back(
         {.epoch = range.epoch(), .shard = range.shards(slot), .window = window - starts[slot]});
   }

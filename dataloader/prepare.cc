@@ -125,9 +125,10 @@ absl::Status CheckResult(const PrepareOptions& options, const DatasetManifest& m
   const double unknown =
       static_cast<double>(train.unknown_tokens()) / static_cast<double>(train.tokens());
   if (unknown > options.max_unknown) {
-    return BadInput("%.1f%% of the tokens are unknown, so the vocabulary does not match this text. "
-                    "Train one with `drover vocab`, or raise --max-unknown from %g.",
-                    100 * unknown, options.max_unknown);
+    return BadInput(
+        "%.1f%% of the tokens are unknown, so the vocabulary does not match this text. "
+        "Train one with `drover vocab`, or raise --max-unknown from %g.",
+        100 * unknown, options.max_unknown);
   }
   if (train.documents() == 1 && manifest.heldout().documents() == 0) {
     Say("warning: the corpus is one document, so nothing is held out for evaluation. Put blank "

@@ -30,8 +30,8 @@ Window FindWindow(const Shard& shard, const ExampleRecipe& recipe, int64_t index
   const int64_t stop = cut(index - first + 1);
   const int64_t begin = last_bound_or_end(start - recipe.slack(), start);
   const int64_t next_begin = last_bound_or_end(stop - recipe.slack(), stop);
-  const int64_t limit = std::max(
-      std::min({begin + recipe.capacity(), stop + recipe.slack(), text.end}), begin + 1);
+  const int64_t limit =
+      std::max(std::min({begin + recipe.capacity(), stop + recipe.slack(), text.end}), begin + 1);
   const int64_t end = last_bound_or_end(std::max(next_begin, begin + 1), limit);
   return {.document = document, .tokens = {.begin = begin, .end = end}, .next_begin = next_begin};
 }

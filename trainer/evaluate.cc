@@ -33,8 +33,10 @@ absl::Status CheckVocabulary(const StoredModel& model, const Dataset& data) {
       tokenizer->vocabulary().size() == model.config().vocab_size()) {
     return absl::OkStatus();
   }
-  return BadInput("its vocabulary does not match that of %s. Prepare the text again, giving this "
-                  "model as --tokenizer.", data.folder().string());
+  return BadInput(
+      "its vocabulary does not match that of %s. Prepare the text again, giving this "
+      "model as --tokenizer.",
+      data.folder().string());
 }
 
 absl::StatusOr<Json> Score(const EvalRequest& request, const std::string& name, const Dataset& data,
@@ -75,9 +77,10 @@ absl::StatusOr<Json> Score(const EvalRequest& request, const std::string& name, 
 
 void PrintForPeople(const Json& result) {
   for (const auto& [key, value] : result.items()) {
-    const std::string text = value.is_string()         ? value.get<std::string>()
-                             : value.is_number_float() ? absl::StrFormat("%.4f", value.get<double>())
-                                                       : Dump(value);
+    const std::string text = value.is_string() ? value.get<std::string>()
+                             : value.is_number_float()
+                                 ? absl::StrFormat("%.4f", value.get<double>())
+                                 : Dump(value);
     absl::PrintF("%s\n", key == "model" ? text : absl::StrFormat("  %-14s %s", key, text));
   }
 }
@@ -87,8 +90,10 @@ void PrintForPeople(const Json& result) {
 absl::Status RunEval(const EvalRequest& request) {
   ASSIGN_OR_RETURN(const auto data, Dataset::Open(request.data()));
   if (data->info(Split::kHeldout).tokens() == 0) {
-    return BadInput("%s has no held-out text. Prepare it again with --heldout, or from more than "
-                    "one document.", request.data());
+    return BadInput(
+        "%s has no held-out text. Prepare it again with --heldout, or from more than "
+        "one document.",
+        request.data());
   }
   ASSIGN_OR_RETURN(const Hardware hardware, SelectHardware(request.hardware(), 0, 1));
   Say("evaluating on: %s", hardware.description);

@@ -31,8 +31,8 @@ absl::StatusOr<Example> ToExample(const std::string& text, const Tokenizer& toke
 
   const int length = example.first_segment_length = static_cast<int>(example.ids.size());
   if (length > model.config().max_position_embeddings()) {
-    return BadInput("a text has %d tokens, but the model has only %d positions. Shorten it.", length,
-                    model.config().max_position_embeddings());
+    return BadInput("a text has %d tokens, but the model has only %d positions. Shorten it.",
+                    length, model.config().max_position_embeddings());
   }
   if (model.training().step() > 0 && length > model.training().length()) {
     Say("warning: a text has %d tokens, but the model was last trained on at most %d", length,
@@ -57,7 +57,8 @@ Json BestGuesses(const at::Tensor& logits, const Tokenizer& tokenizer, int top) 
 void PrintForPeople(const std::string& text, const std::string& answer, const Json& blanks) {
   absl::PrintF("%s%s\n", text, answer.empty() ? "" : "    (was: " + answer + ")");
   for (const Json& guesses : blanks) {
-    absl::PrintF("  [MASK] = %s\n", absl::StrJoin(guesses, ", ", [](std::string* out, const Json& g) {
+    absl::PrintF("  [MASK] = %s\n",
+                 absl::StrJoin(guesses, ", ", [](std::string* out, const Json& g) {
                    absl::StrAppendFormat(out, "'%s' %.1f%%", g["token"].get<std::string>(),
                                          100 * g["probability"].get<double>());
                  }));
@@ -96,7 +97,8 @@ absl::Status RunFillMask(const FillMaskRequest& request) {
     if (request.json()) {
       absl::PrintF("%s\n", Dump({{"text", request.texts(i)}, {"blanks", blanks}}));
     } else {
-      PrintForPeople(request.texts(i), i < request.answers_size() ? request.answers(i) : "", blanks);
+      PrintForPeople(request.texts(i), i < request.answers_size() ? request.answers(i) : "",
+                     blanks);
     }
   }
   return absl::OkStatus();

@@ -22,7 +22,8 @@ absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> ba
                                          std::span<const uint64_t> step_counts,
                                          const std::function<void(size_t)>& progress) {
   const at::Tensor& gradients = parameters_.gradients().zero_();
-  const at::Tensor sums = at::zeros({std::ssize(step_counts)}, gradients.options().dtype(at::kDouble));
+  const at::Tensor sums =
+      at::zeros({std::ssize(step_counts)}, gradients.options().dtype(at::kDouble));
   for (size_t i = 0; i < batches.size(); ++i) {
     progress(i);
     sums.add_(objective_.AddGradients(batches[i], step_counts));
@@ -41,8 +42,10 @@ absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> ba
   report.set_skipped(!std::isfinite(report.loss()) || !std::isfinite(report.grad_norm()));
   state_.set_consecutive_skips(report.skipped() ? state_.consecutive_skips() + 1 : 0);
   if (state_.consecutive_skips() > job_.optimizer().max_skipped_steps()) {
-    return Failure("training has diverged: the loss or gradient was not finite for %d steps in a "
-                   "row. Lower the learning rate or lengthen the warm-up.", state_.consecutive_skips());
+    return Failure(
+        "training has diverged: the loss or gradient was not finite for %d steps in a "
+        "row. Lower the learning rate or lengthen the warm-up.",
+        state_.consecutive_skips());
   }
   if (report.skipped()) return report;
 
@@ -64,7 +67,8 @@ absl::StatusOr<StepReport> Trainer::Measure(const at::Tensor& sums,
   const std::map<std::string, double> means = Means(objective_, tally);
   report.mutable_measures()->insert(means.begin(), means.end());
   for (const auto& [name, weight] : objective_.measures()) {
-    if (weight != 0 && means.contains(name)) report.set_loss(report.loss() + (weight * means.at(name)));
+    if (weight != 0 && means.contains(name))
+      report.set_loss(report.loss() + (weight * means.at(name)));
   }
   return report;
 }

@@ -45,7 +45,8 @@ void Draw(const ModelConfig& config, const TensorSpec& spec, uint64_t seed,
   } else if (spec.role == TensorRole::kBias || spec.role == TensorRole::kNormGain) {
     std::ranges::fill(values, spec.role == TensorRole::kBias ? 0 : 1);
   } else {
-    const bool fan_in = spec.role == TensorRole::kMatrix && config.initializer() == INITIALIZER_FAN_IN;
+    const bool fan_in =
+        spec.role == TensorRole::kMatrix && config.initializer() == INITIALIZER_FAN_IN;
     DrawTruncatedNormal(Key(Stream::kInitialWeights, seed, spec.offset),
                         fan_in ? 1 / std::sqrt(spec.shape[1]) : config.initializer_range(), values);
   }
@@ -105,8 +106,10 @@ absl::StatusOr<CheckpointShard> SaveCheckpointShard(const Model& model, const Mo
     buffers[i] = buffers[i].narrow(0, share.begin, share.size()).cpu();
     slices[i] = Floats(buffers[i]);
     if (!std::ranges::all_of(slices[i], [](float x) { return std::isfinite(x); })) {
-      return Failure("training has diverged: not all of the %s are finite, so they were not saved. "
-                     "Lower the learning rate.", kCheckpointBuffers[i]);
+      return Failure(
+          "training has diverged: not all of the %s are finite, so they were not saved. "
+          "Lower the learning rate.",
+          kCheckpointBuffers[i]);
     }
   }
   return WriteCheckpointShard(folder, rank, share, slices);

@@ -31,7 +31,8 @@ absl::Status CheckSamePrecision(World& world, const Compute& compute) {
 }
 
 // Proves that the ranks can reach each other before any time is spent on the model.
-absl::Status ReportReady(World& world, Link& link, const Hardware& hardware, Collective& collective) {
+absl::Status ReportReady(World& world, Link& link, const Hardware& hardware,
+                         Collective& collective) {
   const at::Tensor values = at::ones({1 << 20}, hardware.compute.device);
   RETURN_IF_ERROR(collective.AllReduceSum(values));  // The first also sets up connections.
   const Stopwatch stopwatch;
@@ -50,14 +51,15 @@ absl::Status ReportReady(World& world, Link& link, const Hardware& hardware, Col
   const ModelConfig& model = link.briefing().job().model();
   if (!hardware.compute.reference &&
       !HasFastAttention(hardware.compute, model.hidden_size() / model.num_attention_heads())) {
-    Note(world, link, "warning: flash attention needs bf16 and a head size that is a multiple of 8 "
-                      "up to 192, so this run uses a much slower form");
+    Note(world, link,
+         "warning: flash attention needs bf16 and a head size that is a multiple of 8 "
+         "up to 192, so this run uses a much slower form");
   }
   return absl::OkStatus();
 }
 
-absl::Status SetStartingState(const RunDir& run, const Dataset& data, const World& world, Link& link,
-                              Model& model, Trainer& trainer) {
+absl::Status SetStartingState(const RunDir& run, const Dataset& data, const World& world,
+                              Link& link, Model& model, Trainer& trainer) {
   if (const int64_t step = link.briefing().resume_step(); step > 0) {
     ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(run.checkpoint(step)));
     trainer.state() = checkpoint.manifest().state();

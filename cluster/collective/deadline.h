@@ -24,7 +24,8 @@ absl::Status PollUntil(std::string_view what, double timeout_seconds, const Func
   }
   return absl::DeadlineExceededError(absl::StrFormat(
       "%s did not finish in %g seconds: another worker is dead or stuck. If it is only slow, raise "
-      "timeouts.collective_seconds.", what, timeout_seconds));
+      "timeouts.collective_seconds.",
+      what, timeout_seconds));
 }
 
 }  // namespace drover

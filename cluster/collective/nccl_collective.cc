@@ -39,7 +39,8 @@ class NcclCollective final : public Collective {
   // Aborting can itself hang, so it gets a few seconds on a thread that is then left behind.
   ~NcclCollective() override {
     if (communicator_ == nullptr) return;
-    std::packaged_task<void()> abort([communicator = communicator_] { ncclCommAbort(communicator); });
+    std::packaged_task<void()> abort(
+        [communicator = communicator_] { ncclCommAbort(communicator); });
     const std::future<void> aborted = abort.get_future();
     std::thread(std::move(abort)).detach();
     aborted.wait_for(std::chrono::seconds(10));

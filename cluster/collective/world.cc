@@ -51,9 +51,10 @@ absl::StatusOr<std::unique_ptr<World>> World::Join(int expected_size) {
   MPI_Comm_rank(MPI_COMM_WORLD, &world->rank_);
   MPI_Comm_size(MPI_COMM_WORLD, &world->size_);
   if (world->size_ != expected_size) {
-    return BadInput("the job has %d workers, but MPI started this one as rank %d of %d. Start "
-                    "workers through `drover train`, with a launcher that speaks PMIx.",
-                    expected_size, world->rank_, world->size_);
+    return BadInput(
+        "the job has %d workers, but MPI started this one as rank %d of %d. Start "
+        "workers through `drover train`, with a launcher that speaks PMIx.",
+        expected_size, world->rank_, world->size_);
   }
   ASSIGN_OR_RETURN(const std::vector<std::string> hosts, world->Gather(HostName()));
   const auto own = hosts.begin() + world->rank_;
@@ -71,10 +72,11 @@ absl::Status World::Sum(std::span<T> values) {
                                                   : MPI_UINT64_T;
   while (size_ > 1 && !values.empty()) {
     const size_t count = std::min(kChunkElements, values.size());
-    RETURN_IF_ERROR(RunWithDeadline("an MPI allreduce", timeout_seconds_, [&](MPI_Request* request) {
-      return MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(count), type, MPI_SUM,
-                            MPI_COMM_WORLD, request);
-    }));
+    RETURN_IF_ERROR(
+        RunWithDeadline("an MPI allreduce", timeout_seconds_, [&](MPI_Request* request) {
+          return MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(count), type, MPI_SUM,
+                                MPI_COMM_WORLD, request);
+        }));
     values = values.subspan(count);
   }
   return absl::OkStatus();

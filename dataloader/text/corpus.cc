@@ -92,8 +92,10 @@ class FileParser {
   absl::Status ParseRecord(std::string_view line) {
     const Json record = Json::parse(line, nullptr, /*allow_exceptions=*/false);
     if (!record.is_object()) {
-      return BadInput("%s: not a whole JSON object. JSONL has one on each line; repair or remove "
-                      "this one.", lines_.where());
+      return BadInput(
+          "%s: not a whole JSON object. JSONL has one on each line; repair or remove "
+          "this one.",
+          lines_.where());
     }
     const auto text = record.find(corpus_.text_field);
     if (text == record.end()) {
@@ -103,8 +105,10 @@ class FileParser {
                       lines_.where(), corpus_.text_field, absl::StrJoin(fields, ", "));
     }
     if (!text->is_string()) {
-      return BadInput("%s: \"%s\" is %s, not a string. Remove the record, or name another field "
-                      "with --text-field.", lines_.where(), corpus_.text_field, text->type_name());
+      return BadInput(
+          "%s: \"%s\" is %s, not a string. Remove the record, or name another field "
+          "with --text-field.",
+          lines_.where(), corpus_.text_field, text->type_name());
     }
     for (std::string_view paragraph :
          absl::StrSplit(text->get_ref<const std::string&>(), absl::ByAnyChar("\r\n"))) {

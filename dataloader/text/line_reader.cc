@@ -98,9 +98,10 @@ absl::StatusOr<bool> LineReader::Next() {
 
 absl::Status LineReader::CleanLine() {
   if (const size_t bad = FindInvalidUtf8(line_); bad != std::string::npos) {
-    return BadInput("%s: byte %d of the line (0x%02X) is not UTF-8. Convert the file, for example "
-                    "with: iconv -f WINDOWS-1252 -t UTF-8",
-                    where(), bad + 1, static_cast<unsigned char>(line_[bad]));
+    return BadInput(
+        "%s: byte %d of the line (0x%02X) is not UTF-8. Convert the file, for example "
+        "with: iconv -f WINDOWS-1252 -t UTF-8",
+        where(), bad + 1, static_cast<unsigned char>(line_[bad]));
   }
   absl::StrReplaceAll({{"\uFEFF", ""}}, &line_);
   return absl::OkStatus();

@@ -13,9 +13,9 @@ constexpr std::u32string_view kSpacelessStops = U"。！？｡।॥";
 constexpr std::u32string_view kTrailers = U".!?。！？\"')]”’»」』）";
 
 constexpr auto kAbbreviations = std::to_array<std::string_view>(
-    {"Apr", "Aug", "Capt", "Co", "Col", "Dec", "Dr",  "Feb", "Fig",    "Gen", "Gov", "Jan", "Jr",
-     "Lt",  "Mr",  "Mrs",  "Ms", "Mt",  "No",  "Nov", "Oct", "Prof",   "Rep", "Rev", "Sen", "Sept",
-     "Sgt", "Sr",  "St",   "Vol", "al", "ca",  "cf",  "fig", "approx", "pp",  "vol", "vs"});
+    {"Apr", "Aug", "Capt", "Co",  "Col", "Dec", "Dr",  "Feb", "Fig",    "Gen", "Gov", "Jan", "Jr",
+     "Lt",  "Mr",  "Mrs",  "Ms",  "Mt",  "No",  "Nov", "Oct", "Prof",   "Rep", "Rev", "Sen", "Sept",
+     "Sgt", "Sr",  "St",   "Vol", "al",  "ca",  "cf",  "fig", "approx", "pp",  "vol", "vs"});
 
 // Whether a full stop after `before` belongs to its last word.
 bool EndsInAbbreviation(std::string_view before) {

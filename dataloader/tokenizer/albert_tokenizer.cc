@@ -97,7 +97,8 @@ class AlbertTokenizer final : public Tokenizer {
     }
     RETURN_IF_ERROR(MakeFolders(folder));
     RETURN_IF_ERROR(WriteFileAtomically(folder / kSentencePieceFile, model_));
-    RETURN_IF_ERROR(WriteUnigramTokenizerJson(folder, vocabulary_, scores, character_map_, settings_));
+    RETURN_IF_ERROR(
+        WriteUnigramTokenizerJson(folder, vocabulary_, scores, character_map_, settings_));
     return WriteTokenizerConfig(
         folder, vocabulary_,
         {{"tokenizer_class", "AlbertTokenizer"},

@@ -14,9 +14,10 @@ absl::StatusOr<Path> FindVocabulary(const Path& path) {
       if (Exists(folder / name)) return folder / name;
     }
   }
-  return BadInput("%s %s. Give a %s, a SentencePiece model, or a folder with one; `drover vocab` "
-                  "makes one.", path.string(), Exists(path) ? "holds no tokenizer" : "does not exist",
-                  kWordPieceFile);
+  return BadInput(
+      "%s %s. Give a %s, a SentencePiece model, or a folder with one; `drover vocab` "
+      "makes one.",
+      path.string(), Exists(path) ? "holds no tokenizer" : "does not exist", kWordPieceFile);
 }
 
 absl::StatusOr<TextSettings> ParseSettings(const Json& config, bool sentencepiece) {
@@ -57,9 +58,10 @@ absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path,
                                                          std::string_view fingerprint) {
   ASSIGN_OR_RETURN(std::unique_ptr<Tokenizer> tokenizer, LoadTokenizer(path));
   if (!fingerprint.empty() && tokenizer->fingerprint() != fingerprint) {
-    return Damaged("the vocabulary in %s does not match the recorded one (fingerprint %s instead "
-                   "of %s). Put the original tokenizer files back.",
-                   path.string(), tokenizer->fingerprint(), fingerprint);
+    return Damaged(
+        "the vocabulary in %s does not match the recorded one (fingerprint %s instead "
+        "of %s). Put the original tokenizer files back.",
+        path.string(), tokenizer->fingerprint(), fingerprint);
   }
   return tokenizer;
 }

@@ -16,10 +16,13 @@ absl::Status FindSpecialIds(std::string_view pad, std::string_view unknown,
   const std::vector<std::string>& pieces = vocabulary.pieces;
   for (const auto& [piece, id] : specials) {
     // Of duplicates, Transformers takes the last.
-    *id = static_cast<TokenId>(pieces.rend() - std::find(pieces.rbegin(), pieces.rend(), piece)) - 1;
+    *id =
+        static_cast<TokenId>(pieces.rend() - std::find(pieces.rbegin(), pieces.rend(), piece)) - 1;
     if (*id < 0) {
-      return BadInput("the vocabulary has no %s token. Add it, or make a vocabulary with `drover "
-                      "vocab`.", piece);
+      return BadInput(
+          "the vocabulary has no %s token. Add it, or make a vocabulary with `drover "
+          "vocab`.",
+          piece);
     }
   }
   return absl::OkStatus();
@@ -36,8 +39,8 @@ TextSettings GuessSettings(const Vocabulary& vocabulary) {
 std::string Fingerprint(std::string_view vocabulary_bytes, TextSettings settings) {
   Checksum checksum;
   checksum.Update(vocabulary_bytes);
-  checksum.Update(absl::StrFormat("lowercase=%d strip_accents=%d", settings.lowercase,
-                                  settings.strip_accents));
+  checksum.Update(
+      absl::StrFormat("lowercase=%d strip_accents=%d", settings.lowercase, settings.strip_accents));
   return checksum.Hex();
 }
 

@@ -41,7 +41,8 @@ class WordPiece final : public Tokenizer {
     const std::u32string normal = Normalise(text);
     for (std::u32string_view rest = normal; !rest.empty();) {
       const auto ends_word = [](char32_t c) { return c == ' ' || IsPunctuation(c); };
-      const size_t length = std::max<size_t>(std::ranges::find_if(rest, ends_word) - rest.begin(), 1);
+      const size_t length =
+          std::max<size_t>(std::ranges::find_if(rest, ends_word) - rest.begin(), 1);
       if (rest.front() != ' ') EncodeWord(rest.substr(0, length), ids);
       rest.remove_prefix(length);
     }

@@ -26,9 +26,10 @@ absl::StatusOr<Gpu> SelectGpu([[maybe_unused]] int local_rank) {
   int count = 0;
   const cudaError_t error = cudaGetDeviceCount(&count);
   if (error != cudaSuccess || count == 0) {
-    return BadInput("no usable GPU on %s (%s). Check nvidia-smi and CUDA_VISIBLE_DEVICES; this "
-                    "build needs a driver for CUDA 13. To use the CPU, set device=cpu.",
-                    HostName(), cudaGetErrorString(error));
+    return BadInput(
+        "no usable GPU on %s (%s). Check nvidia-smi and CUDA_VISIBLE_DEVICES; this "
+        "build needs a driver for CUDA 13. To use the CPU, set device=cpu.",
+        HostName(), cudaGetErrorString(error));
   }
   // A launcher may show each task only its own GPU. Sharing one is caught when NCCL starts.
   const auto index = static_cast<at::DeviceIndex>(local_rank % count);
@@ -66,7 +67,8 @@ absl::StatusOr<Hardware> SelectHardware(const Job& job, int local_rank, int loca
     }
   }
 
-  const bool bf16 = job.precision() == PRECISION_AUTO ? has_bf16 : job.precision() == PRECISION_BF16;
+  const bool bf16 =
+      job.precision() == PRECISION_AUTO ? has_bf16 : job.precision() == PRECISION_BF16;
   if (bf16 && !has_bf16 && hardware.compute.device.is_cuda()) {
     return BadInput("the %s has no bf16. Set precision=fp32.", hardware.description);
   }

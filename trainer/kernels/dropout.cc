@@ -40,7 +40,8 @@ at::Tensor DropoutFactors(const Dropout& dropout, int64_t first_row, int64_t row
   const at::Tensor starts =
       Hash32Reference(keys.bitwise_and(kLow32).bitwise_xor(int64_t{Hash32(dropout.site)}));
   const at::Tensor counters = starts.unsqueeze(1).add(columns.mul(int64_t{kColumnStep}));
-  const at::Tensor kept = Hash32Reference(counters.bitwise_and(kLow32)).ge(int64_t{Threshold(dropout)});
+  const at::Tensor kept =
+      Hash32Reference(counters.bitwise_and(kLow32)).ge(int64_t{Threshold(dropout)});
   return kept.to(at::kFloat).mul_(1 / (1 - dropout.probability));
 }
 
@@ -54,7 +55,8 @@ void DropRowOnCpu(const Dropout& dropout, int64_t row, uint32_t first_column,
 void ApplyDropout(const Compute& compute, const Dropout& dropout, const at::Tensor& x) {
   if (dropout.probability == 0) return;
   if (!compute.fast_cpu()) {
-    x.mul_(DropoutFactors(dropout, 0, x.size(0), at::arange(x.size(1), x.options().dtype(at::kLong))));
+    x.mul_(
+        DropoutFactors(dropout, 0, x.size(0), at::arange(x.size(1), x.options().dtype(at::kLong))));
     return;
   }
   const Rows rows(x);

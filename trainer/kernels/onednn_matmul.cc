@@ -39,7 +39,8 @@ Plan MakePlan(const dnnl::engine& engine, const at::Tensor& a, const at::Tensor&
   }
   const dnnl::matmul::primitive_desc description(
       engine, Describe(a), Describe(b),
-      bias.defined() ? Describe(bias.unsqueeze(0)) : dnnl::memory::desc(), Describe(out), attributes);
+      bias.defined() ? Describe(bias.unsqueeze(0)) : dnnl::memory::desc(), Describe(out),
+      attributes);
 
   Plan plan{.product = dnnl::matmul(description),
             .scratch_bytes = description.scratchpad_desc().get_size()};

@@ -7,19 +7,27 @@
 #include "common/ranges.h"
 
 namespace drover {
+namespace {
+
+constexpr int64_t kAlignment = 256;
+constexpr int64_t kSmallestBlock = 64 << 20;
+
+}  // namespace
 
 at::Tensor Workspace::New(at::IntArrayRef shape, at::ScalarType dtype) {
-  // With no tensor in use, the block can be exchanged for one with room for the peak and a margin.
-  if (used_ == 0 && peak_ > block_.numel()) {
-    block_.reset();
-    block_ = at::empty({peak_ + (peak_ / 8)}, at::device(device_).dtype(at::kByte));
-  }
   const auto bytes = static_cast<int64_t>(c10::multiply_integers(shape) * at::elementSize(dtype));
-  const int64_t offset = used_;
-  used_ += RoundUp(bytes + 1, 256);
-  peak_ = std::max(peak_, used_);
-  if (used_ > block_.numel()) return at::empty(shape, at::device(device_).dtype(dtype));
-  return block_.narrow(0, offset, bytes).view(dtype).view(shape);
+  while (top_.block < blocks_.size() && top_.offset + bytes > blocks_[top_.block].numel()) {
+    top_ = {.block = top_.block + 1};
+  }
+  if (top_.block == blocks_.size()) {
+    // Growing by a quarter keeps the blocks few, and so too their unused ends.
+    const int64_t size = RoundUp(std::max({bytes, capacity_ / 4, kSmallestBlock}), kAlignment);
+    blocks_.push_back(at::empty({size}, at::device(device_).dtype(at::kByte)));
+    capacity_ += size;
+  }
+  const at::Tensor memory = blocks_[top_.block].narrow(0, top_.offset, bytes);
+  top_.offset += RoundUp(bytes, kAlignment);
+  return memory.view(dtype).view(shape);
 }
 
 }  // namespace drover

@@ -7,9 +7,14 @@
 
 namespace drover {
 
-// A stack of device memory for activations. Once it has seen its largest micro-batch it allocates
-// nothing, whatever the shapes.
+// A stack of device memory for activations. It keeps what it has allocated, so a micro-batch of a
+// size that it has seen allocates nothing.
 class Workspace {
+  struct Top {
+    size_t block = 0;
+    int64_t offset = 0;
+  };
+
  public:
   explicit Workspace(at::Device device) : device_(device) {}
 
@@ -19,21 +24,21 @@ class Workspace {
   // Gives back, when it ends, all that was taken since it began.
   class Scope {
    public:
-    explicit Scope(Workspace& workspace) : workspace_(workspace), used_(workspace.used_) {}
+    explicit Scope(Workspace& workspace) : workspace_(workspace), top_(workspace.top_) {}
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
-    ~Scope() { workspace_.used_ = used_; }
+    ~Scope() { workspace_.top_ = top_; }
 
    private:
     Workspace& workspace_;
-    int64_t used_;
+    Top top_;
   };
 
  private:
   at::Device device_;
-  at::Tensor block_;
-  int64_t used_ = 0;
-  int64_t peak_ = 0;
+  std::vector<at::Tensor> blocks_;
+  int64_t capacity_ = 0;
+  Top top_;
 };
 
 }  // namespace drover

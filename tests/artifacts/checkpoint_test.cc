@@ -1,0 +1,103 @@
+#include "artifacts/checkpoint.h"
+
+#include <numeric>
+
+#include "artifacts/layout.h"
+#include "tests/support.h"
+
+namespace drover {
+namespace {
+
+class CheckpointTest : public testing::Test {
+ protected:
+  // Element i of buffer b holds step + b + i.
+  void Save(int64_t step, int writers) {
+    CheckpointManifest manifest;
+    *manifest.mutable_job() = job_;
+    manifest.set_step(step);
+    std::vector<float> values(tensors_.back().offset + tensors_.back().size() + 2);
+    std::iota(values.begin(), values.end(), step);
+    for (int rank = 0; rank < writers; ++rank) {
+      const Range share = Share({.begin = 0, .end = std::ssize(values) - 2}, rank, writers);
+      const auto slice = [&](int b) {
+        return std::span(values).subspan(share.begin + b, share.size());
+      };
+      *manifest.add_shards() = OrDie(WriteCheckpointShard(run_.partial_checkpoint(step, 1), rank,
+                                                          share, {slice(0), slice(1), slice(2)}));
+    }
+    ASSERT_OK(PublishCheckpoint(run_, run_.partial_checkpoint(step, 1), manifest));
+  }
+
+  int64_t NewestStep() {
+    return OrDie(Checkpoint::OpenNewest(run_)).value_or(Checkpoint()).manifest().step();
+  }
+
+  const Job job_ = JobFrom(R"(
+model: {vocab_size: 9, embedding_size: 3, hidden_size: 5, intermediate_size: 7, num_hidden_layers: 1}
+phases: [{steps: 100}])");
+  const std::vector<TensorSpec> tensors_ = ModelTensors(job_.model());
+  const RunDir run_{ScratchFolder()};
+};
+
+TEST_F(CheckpointTest, ReadsTheSameWhateverTheNumberOfWriters) {
+  for (const int writers : {1, 2, 7}) {
+    Save(5, writers);
+    const Checkpoint checkpoint = OrDie(Checkpoint::Open(run_.checkpoint(5)));
+    for (const TensorSpec& tensor : tensors_) {
+      std::vector<float> expected(tensor.size());
+      std::vector<float> actual(tensor.size());
+      std::iota(expected.begin(), expected.end(), 5 + 2 + tensor.offset);
+      ASSERT_OK(checkpoint.Read("second_moment", tensor, actual));
+      EXPECT_EQ(actual, expected) << tensor.name;
+    }
+  }
+}
+
+TEST_F(CheckpointTest, FallsBackPastEachKindOfDamageButNeverToTheStart) {
+  EXPECT_EQ(NewestStep(), 0);
+  for (const int step : {8, 9, 10, 11}) Save(step, 2);
+  ASSERT_OK(MakeFolders(run_.partial_checkpoint(12, 1)));
+  EXPECT_EQ(NewestStep(), 11);
+  FlipLastByte(run_.checkpoint(11) / "rank-00001.safetensors");
+  EXPECT_EQ(NewestStep(), 10);
+  std::filesystem::resize_file(run_.checkpoint(10) / "manifest.json", 100);
+  EXPECT_EQ(NewestStep(), 9);
+  ASSERT_OK(RemoveRecursively(run_.checkpoint(9) / "rank-00000.safetensors"));
+  EXPECT_EQ(NewestStep(), 8);
+  std::filesystem::resize_file(run_.checkpoint(8) / "rank-00000.safetensors", 100);
+  EXPECT_THAT(Checkpoint::OpenNewest(run_), IsRefusal("every checkpoint"));
+}
+
+absl::StatusOr<SafetensorsFile> ParseSafetensors(const std::string& header, std::string_view data) {
+  const std::array<uint64_t, 1> length = {header.size()};
+  const Path path = WriteScratchFile("model", absl::StrCat(AsBytes(length), header, data));
+  return SafetensorsFile::Parse(OrDie(MappedFile::Open(path)), path);
+}
+
+TEST(SafetensorsTest, ReadsBothHalfPrecisions) {
+  const SafetensorsFile file = OrDie(ParseSafetensors(
+      R"({"h": {"dtype": "F16", "shape": [1], "data_offsets": [0, 2]},
+          "b": {"dtype": "BF16", "shape": [1], "data_offsets": [2, 4]}})",
+      AsBytes(std::array<uint16_t, 2>{0x3E00, 0xC020})));
+  std::array<float, 1> value{};
+  file.Find("h")->ReadFloats(0, value);
+  EXPECT_EQ(value[0], 1.5F);
+  file.Find("b")->ReadFloats(0, value);
+  EXPECT_EQ(value[0], -2.5F);
+}
+
+TEST(SafetensorsTest, RefusesAHeaderThatLies) {
+  const std::pair<const char*, const char*> cases[] = {
+      {R"({"t": {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}})", "beyond the end"},
+      {R"({"t": {"dtype": "F32", "shape": [9], "data_offsets": [0, 4]}})", "does not match"},
+      {R"({"t": {"dtype": "F32", "shape": [-1], "data_offsets": [0, 4]}})", "malformed"},
+      {R"({"t": 1})", "malformed"},
+      {"[", "not a safetensors file"},
+  };
+  for (const auto& [header, message] : cases) {
+    EXPECT_THAT(ParseSafetensors(header, "1234"), IsRefusal(message));
+  }
+}
+
+}  // namespace
+}  // namespace drover

@@ -1,0 +1,17 @@
+load("@rules_cc//cc:defs.bzl", "cc_test")
+
+cc_test(
+    name = "common",
+    size = "small",
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    deps = [
+        "//common:console",
+        "//common:manifest_io",
+        "//common:random",
+        "//common:staged_folder",
+        "//tests:support",
+    ],
+)

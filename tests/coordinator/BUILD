@@ -1,0 +1,18 @@
+load("@rules_cc//cc:defs.bzl", "cc_test")
+
+cc_test(
+    name = "coordinator",
+    size = "small",
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    deps = [
+        "//coordinator:metrics_log",
+        "//coordinator:publisher",
+        "//coordinator:resume",
+        "//coordinator:service",
+        "//tests:support",
+        "//trainer:link",
+    ],
+)

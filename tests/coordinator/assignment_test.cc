@@ -1,0 +1,154 @@
+#include <grpcpp/grpcpp.h>
+
+#include <set>
+
+#include "coordinator/protocol.grpc.pb.h"
+#include "coordinator/service.h"
+#include "tests/support.h"
+#include "trainer/link.h"
+
+namespace drover {
+namespace {
+
+SplitInfo ShardsOf(const std::vector<int64_t>& tokens) {
+  SplitInfo split;
+  for (const int64_t count : tokens) {
+    split.add_shards()->set_tokens(count);
+    split.mutable_shards()->rbegin()->set_documents(1);
+  }
+  return split;
+}
+
+// All ranks' examples for the steps up to `last`, in order.
+std::vector<ExampleId> Assigned(const Job& job, const SplitInfo& train, int workers, int64_t last) {
+  const SplitInfo no_heldout;
+  Assigner assigner(job, train, no_heldout, workers);
+  std::vector<ExampleId> examples;
+  for (int64_t step = 1; step <= last; ++step) {
+    for (int rank = 0; rank < workers; ++rank) {
+      const Assignment assignment = assigner.Assign(step, rank);
+      for (const WindowRange& range : assignment.train()) {
+        ListExamples(train, ExampleRecipe::ForTraining(job, job.phases(0)), range, examples);
+      }
+    }
+  }
+  return examples;
+}
+
+TEST(AssignerTest, AnyWorkersReadEachExampleOnceAnEpochFromUnevenShards) {
+  // At length 8 the stride is 6. Two phases of that length continue one order.
+  const Job job = JobFrom(R"(
+phases: [{steps: 100, length: 8, global_batch: 7}, {steps: 700, length: 8, global_batch: 3}])");
+  const std::pair<std::vector<int64_t>, size_t> cases[] = {
+      {{1}, 1}, {{1, 5999, 6}, 1003}, {std::vector<int64_t>(50, 60), 550}};
+  for (const auto& [tokens, epoch] : cases) {
+    const std::vector<ExampleId> examples = Assigned(job, ShardsOf(tokens), 1, 800);
+    ASSERT_EQ(examples.size(), 2800U);
+    EXPECT_EQ(std::set(examples.begin(), examples.end()).size(), examples.size());
+    for (size_t i = 0; i < examples.size(); ++i) {
+      ASSERT_EQ(examples[i].epoch, static_cast<int64_t>(i / epoch));
+      ASSERT_LE(examples[i].window, tokens[examples[i].shard] / 6);
+    }
+    for (const int workers : {2, 3, 10})
+      EXPECT_EQ(Assigned(job, ShardsOf(tokens), workers, 800), examples);
+  }
+}
+
+TEST(AssignerTest, AStepMixesShardsButReadsFewOfAHundredThousand) {
+  const Job job = JobFrom("phases: [{steps: 9, length: 512, global_batch: 4096}]");
+  std::set<int> shards;
+  for (const ExampleId& id :
+       Assigned(job, ShardsOf(std::vector<int64_t>(100'000, 500'000)), 4, 1)) {
+    shards.insert(id.shard);
+  }
+  EXPECT_EQ(shards.size(), 16U);
+  EXPECT_GT(*shards.rbegin() - *shards.begin(), 10'000);
+}
+
+TEST(AssignerTest, EvaluatesAndSavesOnScheduleAndAtPhaseEnds) {
+  const Job job = JobFrom(R"(
+phases: [{steps: 3, length: 8, global_batch: 1}, {steps: 4, length: 16, global_batch: 1}]
+evaluation: {every_steps: 2}
+checkpoint: {every_steps: 5})");
+  const SplitInfo shards = ShardsOf({100});
+  Assigner assigner(job, shards, shards, 1);
+  std::vector<int> evaluated;
+  std::vector<int> saved;
+  for (int step = 1; step <= 7; ++step) {
+    if (assigner.Assign(step, 0).evaluate()) evaluated.push_back(step);
+    if (assigner.Assign(step, 0).save()) saved.push_back(step);
+  }
+  EXPECT_THAT(evaluated, testing::ElementsAre(2, 3, 4, 6, 7));
+  EXPECT_THAT(saved, testing::ElementsAre(3, 5, 7));
+}
+
+// Over real gRPC on loopback.
+class ServiceTest : public testing::Test {
+ protected:
+  ServiceTest() {
+    JoinReply briefing;
+    *briefing.mutable_job() = job_;
+    service_ = OrDie(Service::Start(briefing, Assigner(job_, shards_, shards_, 2), 2));
+    record_.set_address(service_->address());
+    record_.set_token(service_->token());
+  }
+
+  const Job job_ = JobFrom("phases: [{steps: 5, length: 8, global_batch: 4}]");
+  const SplitInfo shards_ = ShardsOf({100, 200});
+  std::unique_ptr<Service> service_;
+  AttemptRecord record_;
+};
+
+TEST_F(ServiceTest, AnswersARepeatedQuestionAlike) {
+  const auto link = OrDie(Link::Join(record_, 1));
+  const std::string expected = Assigner(job_, shards_, shards_, 2).Assign(3, 1).SerializeAsString();
+  EXPECT_EQ(OrDie(link->GetAssignment(3)).SerializeAsString(), expected);
+  EXPECT_EQ(OrDie(link->GetAssignment(3)).SerializeAsString(), expected);
+  EXPECT_THAT(link->GetAssignment(6).status().message(), testing::HasSubstr("no such step"));
+}
+
+TEST_F(ServiceTest, RejectsAWorkerOfAnotherAttemptOrRank) {
+  EXPECT_THAT(Link::Join(record_, 2).status().message(), testing::HasSubstr("no such rank"));
+  record_.set_token("stale");
+  EXPECT_THAT(Link::Join(record_, 0).status().message(), testing::HasSubstr("token"));
+}
+
+TEST_F(ServiceTest, ALinkDeliversEveryEventInOrderBeforeItCloses) {
+  {
+    const auto link = OrDie(Link::Join(record_, 0));
+    for (int step = 0; step < 1000; ++step) {
+      Event event;
+      event.mutable_step()->set_step(step);
+      link->Send(event);
+    }
+  }
+  const std::vector<RankedEvent> events = service_->TakeEvents(0);
+  ASSERT_EQ(events.size(), 1000U);
+  for (int step = 0; step < 1000; ++step) EXPECT_EQ(events[step].event.step().step(), step);
+}
+
+TEST_F(ServiceTest, AReportWhoseReplyWasLostCountsOnceAndOnlyRankZeroGetsOrders) {
+  grpc::ChannelArguments direct;
+  direct.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  Coordinator::Stub stub(grpc::CreateCustomChannel("ipv4:" + service_->address(),
+                                                   grpc::InsecureChannelCredentials(), direct));
+  ReportRequest request;
+  request.mutable_caller()->set_token(service_->token());
+  const auto report = [&] {
+    grpc::ClientContext context;
+    Orders orders;
+    EXPECT_TRUE(stub.Report(&context, request, &orders).ok());
+    return orders;
+  };
+  service_->OrderStop();
+  request.add_events()->set_note("first");
+  EXPECT_TRUE(report().stop());
+  request.add_events()->set_note("second");
+  report();
+  EXPECT_EQ(service_->TakeEvents(0).size(), 2U);
+  request.mutable_caller()->set_rank(1);
+  EXPECT_FALSE(report().stop());
+}
+
+}  // namespace
+}  // namespace drover

@@ -1,0 +1,17 @@
+load("@rules_cc//cc:defs.bzl", "cc_test")
+
+cc_test(
+    name = "dataloader",
+    size = "small",
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    deps = [
+        "//dataloader:batch",
+        "//dataloader:example_builder",
+        "//dataloader:prefetcher",
+        "//dataloader:prepare",
+        "//tests:support",
+    ],
+)

@@ -1,0 +1,183 @@
+#include "dataloader/batch.h"
+#include "dataloader/prefetcher.h"
+#include "tests/dataloader/numbered_corpus.h"
+
+namespace drover {
+namespace {
+
+using testing::Each;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+// An example's text as it was before masking, each segment being a run of consecutive ids.
+std::vector<Range> Segments(Example example) {
+  for (const Target& target : example.targets) example.ids[target.position] = target.id;
+  EXPECT_EQ(example.ids.front(), 2);
+  EXPECT_EQ(example.ids[example.first_segment_length - 1], 3);
+  EXPECT_EQ(example.ids.back(), 3);
+  std::vector<Range> segments;
+  for (size_t i = 1; i < example.ids.size(); ++i) {
+    if (example.ids[i] == 3) continue;
+    if (example.ids[i - 1] < NumberedCorpus::kFirstId) {
+      segments.push_back({.begin = example.ids[i], .end = example.ids[i]});
+    }
+    EXPECT_EQ(segments.back().end++, example.ids[i]);
+  }
+  return segments;
+}
+
+class ExamplesTest : public testing::Test {
+ protected:
+  const NumberedCorpus corpus_{NumberedCorpus::RandomShape(300, 1), /*shard_tokens=*/500};
+};
+
+TEST_F(ExamplesTest, AnEpochHoldsEveryTokenAndNoExampleCrossesADocument) {
+  for (const int length : {5, 8, 33, 128, 512}) {
+    for (const PairTask task : {PAIR_TASK_NONE, PAIR_TASK_SOP}) {
+      std::vector<int> uses(corpus_.documents.size());
+      for (const Example& example : corpus_.Epoch(Recipe(length, task))) {
+        EXPECT_LE(std::ssize(example.ids), length);
+        const std::vector<Range> segments = Segments(example);
+        for (const Range segment : segments) {
+          EXPECT_EQ(corpus_.documents[segment.end - 1], corpus_.documents[segments[0].begin]);
+          for (int64_t id = segment.begin; id < segment.end; ++id) ++uses[id];
+        }
+      }
+      EXPECT_EQ(std::ranges::count(uses, 0), NumberedCorpus::kFirstId) << length;
+      EXPECT_LT(std::ranges::count_if(uses, [](int n) { return n > 1; }), uses.size() / 5)
+          << length;
+    }
+  }
+}
+
+TEST_F(ExamplesTest, WindowsSnapToSentencesUnlessToldNotTo) {
+  const auto share_at_sentence_start = [&](const ExampleRecipe& recipe) {
+    double snapped = 0;
+    const std::vector<Example> examples = corpus_.Epoch(recipe);
+    for (const Example& e : examples)
+      snapped += corpus_.starts_sentence[Segments(e)[0].begin] ? 1 : 0;
+    return snapped / static_cast<double>(examples.size());
+  };
+  ExampleRecipe recipe = Recipe(128, PAIR_TASK_NONE);
+  EXPECT_GT(share_at_sentence_start(recipe), 0.85);
+  recipe.snap_to_sentences = false;
+  EXPECT_LT(share_at_sentence_start(recipe), 0.7);
+}
+
+TEST_F(ExamplesTest, PairLabelsSayWhatTheTextShowsAndAreBalanced) {
+  for (const PairTask task : {PAIR_TASK_SOP, PAIR_TASK_NSP}) {
+    std::array<double, 2> labels{};
+    for (const Example& example : corpus_.Epoch(Recipe(24, task))) {
+      const std::vector<Range> s = Segments(example);
+      ASSERT_EQ(s.size(), example.pair_label == kNoLabel ? 1U : 2U);
+      if (example.pair_label == kNoLabel) continue;
+      ++labels[example.pair_label];
+      const bool one_document = corpus_.documents[s[0].begin] == corpus_.documents[s[1].end - 1];
+      const bool swapped = task == PAIR_TASK_SOP && example.pair_label == 1;
+      EXPECT_EQ(one_document, task == PAIR_TASK_SOP || example.pair_label == 0);
+      if (!one_document) continue;
+      const int64_t junction = s[swapped ? 0 : 1].begin;
+      EXPECT_EQ(s[swapped ? 1 : 0].end, junction);
+      EXPECT_EQ(example.split_mid_sentence, !corpus_.starts_sentence[junction]);
+    }
+    EXPECT_NEAR(labels[1] / (labels[0] + labels[1]), 0.5, 0.04);
+  }
+}
+
+TEST(NspTest, FindsAnotherDocumentWhenOneFillsSeveralShards) {
+  const NumberedCorpus corpus({std::vector(100, 5), std::vector(100, 5)}, /*shard_tokens=*/50);
+  int foreign = 0;
+  for (const Example& example : corpus.Epoch(Recipe(16, PAIR_TASK_NSP))) {
+    if (example.pair_label != 1) continue;
+    ++foreign;
+    const std::vector<Range> s = Segments(example);
+    EXPECT_NE(corpus.documents[s[0].begin], corpus.documents[s[1].begin]);
+  }
+  EXPECT_GT(foreign, 20);
+}
+
+TEST_F(ExamplesTest, ReportedCoverageIsWhatNspLeavesUnread) {
+  const auto coverage = [&](PairTask task) {
+    return OrDie(SummariseEpoch(ExampleBuilder(*corpus_.data, Split::kTrain, Recipe(64, task))))
+        .coverage;
+  };
+  EXPECT_EQ(coverage(PAIR_TASK_SOP), 1);
+  EXPECT_NEAR(coverage(PAIR_TASK_NSP), 0.77, 0.05);
+}
+
+TEST_F(ExamplesTest, EpochsAndSeedsChangeBothOrderAndMasks) {
+  ExampleRecipe recipe = Recipe(64, PAIR_TASK_NONE);
+  const std::vector<Example> first = corpus_.Epoch(recipe);
+  EXPECT_EQ(corpus_.Epoch(recipe), first);
+  const std::vector<Example> next_epoch = corpus_.Epoch(recipe, 1);
+  ++recipe.seed;
+  for (const std::vector<Example>& other : {next_epoch, corpus_.Epoch(recipe)}) {
+    size_t same_place = 0;
+    size_t same_mask = 0;
+    for (size_t i = 0; i < first.size(); ++i) {
+      same_place += Segments(first[i]) == Segments(other[i]) ? 1 : 0;
+      same_mask += std::ranges::count(other, first[i].targets, &Example::targets);
+    }
+    EXPECT_LT(same_place, first.size() / 50);
+    EXPECT_LT(same_mask, first.size() / 20);
+  }
+}
+
+TEST_F(ExamplesTest, AnyPlaceCanBeBuiltWithoutThoseBeforeIt) {
+  const ExampleRecipe recipe = Recipe(32, PAIR_TASK_NSP, MASKING_NGRAM);
+  const std::vector<Example> epoch = corpus_.Epoch(recipe, 1'000'000);
+  const ExampleBuilder builder(*corpus_.data, Split::kTrain, recipe);
+  for (int64_t i = std::ssize(epoch) - 1; i >= 0; i -= 37) {
+    const int64_t place = (1'000'000 * std::ssize(epoch)) + i;
+    EXPECT_THAT(OrDie(builder.BuildPlaces({.begin = place, .end = place + 1})),
+                ElementsAre(epoch[i]));
+  }
+}
+
+TEST(ShardTest, KeepsIdsAbove65535AndRefusesOnesOutOfRange) {
+  ShardBuilder builder;
+  builder.AddSentence(std::array{5, 70'000}, /*starts_document=*/true);
+  const Path path = ScratchFolder() / "shard";
+  const ShardInfo info = OrDie(builder.Write(path, 70'001));
+  EXPECT_EQ(OrDie(Shard::Open(path, info, 70'001)).token(1), 70'000);
+  EXPECT_THAT(Shard::Open(path, info, 70'000), IsRefusal("outside the vocabulary"));
+}
+
+TEST_F(ExamplesTest, AShardBeyondTheStartUpCheckIsVerifiedWhenRead) {
+  FlipLastByte(corpus_.data->folder() / "train-00003.bin");
+  EXPECT_EQ(OrDie(corpus_.data->Verify(0)), corpus_.data->info(Split::kTrain).shards_size());
+  EXPECT_THAT(corpus_.data->OpenShard(Split::kTrain, 3), IsRefusal("train-00003.bin is damaged"));
+}
+
+TEST(PackTest, FillerIsASequenceOfItsOwnWithoutTargets) {
+  const Example a{.key = 1, .ids = {2, 7, 3, 8, 3}, .first_segment_length = 3, .targets = {{3, 9}}};
+  const Example b{.key = 2, .ids = {2, 4, 3}, .first_segment_length = 3, .targets = {{1, 6}}};
+  const Batch batch = Pack(std::array{a, b}, /*dropout_key=*/1);
+  EXPECT_THAT(batch.offsets, ElementsAre(0, 5, 8, Batch::kRowMultiple));
+  EXPECT_THAT(std::span(batch.positions).first(8), ElementsAre(0, 1, 2, 3, 4, 0, 1, 2));
+  EXPECT_THAT(std::span(batch.types).first(8), ElementsAre(0, 0, 0, 1, 1, 0, 0, 0));
+  EXPECT_THAT(std::span(batch.target_rows).first(2), ElementsAre(3, 6));
+  EXPECT_THAT(std::span(batch.target_ids).subspan(2), Each(kNoLabel));
+
+  // Dropout follows the example and the step, and not the row.
+  EXPECT_EQ(Pack(std::array{b}, 1).dropout_keys[1], batch.dropout_keys[6]);
+  EXPECT_NE(Pack(std::array{b}, 2).dropout_keys[1], batch.dropout_keys[6]);
+  EXPECT_NE(batch.dropout_keys[1], batch.dropout_keys[6]);
+}
+
+TEST(PrefetcherTest, DeliversResultsAndErrorsInOrder) {
+  Prefetcher<int64_t> squares({.begin = 3, .end = 100}, [](int64_t i) -> absl::StatusOr<int64_t> {
+    if (i == 50) return BadInput("fifty");
+    return i * i;
+  });
+  for (int64_t i = 3; i < 50; ++i) EXPECT_EQ(OrDie(squares.Next(60)), i * i);
+  EXPECT_THAT(squares.Next(60), IsRefusal("fifty"));
+}
+
+TEST(PrefetcherTest, GivesUpAtItsDeadline) {
+  Prefetcher<int> nothing({}, [](int64_t) { return 0; });
+  EXPECT_THAT(nothing.Next(0.01).status().message(), HasSubstr("no data arrived"));
+}
+
+}  // namespace
+}  // namespace drover

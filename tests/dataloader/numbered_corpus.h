@@ -1,0 +1,71 @@
+#pragma once
+
+#include <vector>
+
+#include "dataloader/example_builder.h"
+#include "dataloader/prepare.h"
+#include "dataloader/tokenizer/load.h"
+#include "tests/support.h"
+
+namespace drover {
+
+// A data set in which no token occurs twice, and ids go up through the text. So any example shows
+// exactly where its text came from.
+struct NumberedCorpus {
+  static constexpr TokenId kFirstId = 5;
+
+  // `shape` gives, for each document, the length of each sentence.
+  NumberedCorpus(const std::vector<std::vector<int>>& shape, int64_t shard_tokens) {
+    std::string vocabulary = "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\n";
+    std::string text;
+    for (size_t document = 0; document < shape.size(); ++document) {
+      for (const int length : shape[document]) {
+        for (int i = 0; i < length; ++i) {
+          absl::StrAppend(&vocabulary, "w", documents.size(), "\n");
+          absl::StrAppend(&text, "w", documents.size(), i + 1 < length ? " " : "\n");
+          documents.push_back(static_cast<int>(document));
+          starts_sentence.push_back(i == 0);
+        }
+      }
+      text += "\n";
+    }
+    const Path out = ScratchFolder();
+    CHECK_OK(Prepare({.corpus = {.inputs = {WriteScratchFile("text", text)}},
+                      .out = out,
+                      .heldout_fraction = 0,
+                      .shard_tokens = shard_tokens},
+                     *OrDie(LoadTokenizer(WriteScratchFile("vocab.txt", vocabulary)))));
+    data = OrDie(Dataset::Open(out));
+  }
+
+  static std::vector<std::vector<int>> RandomShape(int count, uint64_t seed) {
+    Random random(seed);
+    std::vector<std::vector<int>> shape(count);
+    for (std::vector<int>& sentences : shape) {
+      sentences.resize(1 + random.Below(random.Below(3) == 0 ? 2 : 20));
+      for (int& length : sentences)
+        length = 1 + static_cast<int>(random.Below(random.Below(20) == 0 ? 150 : 15));
+    }
+    return shape;
+  }
+
+  std::vector<Example> Epoch(const ExampleRecipe& recipe, int64_t epoch = 0) const {
+    const ExampleBuilder builder(*data, Split::kTrain, recipe);
+    const int64_t size = builder.examples_per_epoch();
+    return OrDie(builder.BuildPlaces({.begin = epoch * size, .end = (epoch + 1) * size}));
+  }
+
+  // By id.
+  std::vector<int> documents = std::vector<int>(kFirstId, -1);
+  std::vector<bool> starts_sentence = std::vector<bool>(kFirstId);
+  std::unique_ptr<Dataset> data;
+};
+
+inline ExampleRecipe Recipe(int length, PairTask pair_task, Masking masking = MASKING_TOKEN) {
+  ObjectiveConfig objective;
+  objective.set_pair_task(pair_task);
+  objective.set_masking(masking);
+  return ExampleRecipe::ForEvaluation(objective, length);
+}
+
+}  // namespace drover

@@ -1,0 +1,24 @@
+import pytest
+from harness import Run, drover, invented_text
+
+
+@pytest.fixture(scope="session")
+def text(tmp_path_factory):
+    path = tmp_path_factory.mktemp("text") / "text.txt"
+    path.write_text(invented_text(200))
+    return path
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory, text):
+    """A small data set of several shards, with a vocabulary of 120 pieces."""
+    folder = tmp_path_factory.mktemp("data")
+    drover("vocab", text, "--size", 120, "--out", folder / "vocab")
+    options = ["--shard-tokens", 3000, "--heldout-fraction", 0.1]
+    drover("prepare", text, "--tokenizer", folder / "vocab", "--out", folder / "data", *options)
+    return folder / "data"
+
+
+@pytest.fixture
+def new_run(tmp_path, data):
+    return lambda name="run", **job: Run(tmp_path / name, data, **job)

@@ -1,0 +1,192 @@
+"""Runs the real `drover`, and reads what it leaves behind."""
+
+import json
+import os
+import random
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+import yaml
+from safetensors.numpy import load_file
+
+ROOT = Path(__file__).parents[2]
+BIN = Path(os.environ["DROVER_BIN"])
+SPECIALS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+
+
+def drover(*arguments, code=0, **options):
+    result = subprocess.run(
+        [BIN / "drover", *map(str, arguments)],
+        capture_output=True,
+        encoding="utf-8",
+        timeout=900,
+        check=False,
+        **options,
+    )
+    assert result.returncode == code, result.stderr
+    return result
+
+
+def drover_json(*arguments):
+    return json.loads(drover(*arguments, "--json").stdout)
+
+
+def real_data(path):
+    root = os.environ.get("DROVER_TEST_DATA")
+    if not root:
+        pytest.skip("DROVER_TEST_DATA is not set")
+    return Path(root) / path
+
+
+def invented_text(documents, seed=1):
+    """Sentences of invented words, in documents of very different lengths."""
+    generator = random.Random(seed)
+    syllables = [c + v for c in "bdklmnrst" for v in "aeiou"]
+    words = ["".join(generator.choices(syllables, k=generator.randint(1, 3))) for _ in range(400)]
+    weights = [1 / rank for rank in range(1, len(words) + 1)]
+
+    def sentence():
+        return " ".join(generator.choices(words, weights, k=generator.randint(2, 12))).capitalize()
+
+    return "".join(
+        "".join(sentence() + ". " for _ in range(generator.choice([1, 3, 20]))) + "\n\n"
+        for _ in range(documents)
+    )
+
+
+def snapshot(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def flip_last_byte(path):
+    contents = path.read_bytes()
+    path.write_bytes(contents[:-1] + bytes([contents[-1] ^ 1]))
+
+
+def wait_until(condition, what):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.05)
+
+
+def is_gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+TINY_MODEL = {
+    "preset": "albert-base",
+    "embedding_size": 16,
+    "hidden_size": 32,
+    "intermediate_size": 48,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 2,
+    "max_position_embeddings": 64,
+    "hidden_dropout_prob": 0.1,
+    "attention_probs_dropout_prob": 0.1,
+}
+
+# After one step with these settings, the first moment in the checkpoint is the gradient itself.
+KEEP_GRADIENT = ["optimizer.beta1=0", "optimizer.max_grad_norm=0", "phases.0.steps=1"]
+
+
+class Run:
+    """A tiny job, and its run directory."""
+
+    def __init__(self, folder, data, **job):
+        self.dir = folder
+        self.job = folder.with_name(folder.name + ".yaml")
+        defaults = {
+            "model": TINY_MODEL,
+            "data": {"path": str(data)},
+            "phases": [{"steps": 6, "length": 32, "global_batch": 7, "learning_rate": 0.01}],
+            "evaluation": {"examples": 25},
+            "device": "cpu",
+            "precision": "fp32",
+            "threads": 1,
+        }
+        self.job.write_text(yaml.safe_dump(defaults | job, sort_keys=False))
+
+    def command(self, *overrides, workers=1):
+        return ["train", self.job, "--run-dir", self.dir, "--workers", workers, *overrides]
+
+    def train(self, *overrides, workers=1, **options):
+        return drover(*self.command(*overrides, workers=workers), **options)
+
+    def metrics(self, kind="train"):
+        path = self.dir / "metrics.jsonl"
+        whole_lines = path.read_text().split("\n")[:-1] if path.exists() else []
+        return [line for line in map(json.loads, whole_lines) if line["kind"] == kind]
+
+    def column(self, key):
+        return [line[key] for line in self.metrics()]
+
+    def saved_steps(self):
+        names = (path.name for path in self.dir.glob("checkpoints/step-*"))
+        return sorted(int(name[5:]) for name in names if "partial" not in name)
+
+    def checkpoint(self, step=None):
+        return self.dir / f"checkpoints/step-{step or self.saved_steps()[-1]}"
+
+    def flat(self, buffer):
+        """Reads the newest checkpoint as docs/formats.md describes it."""
+        manifest = json.loads((self.checkpoint() / "manifest.json").read_text())
+        shards = [load_file(self.checkpoint() / shard["file"]) for shard in manifest["shards"]]
+        return np.concatenate([shard[buffer] for shard in shards])
+
+    def tensors(self, buffer):
+        flat = self.flat(buffer)
+        manifest = json.loads((self.checkpoint() / "manifest.json").read_text())
+        return {
+            t["name"]: flat[t.get("offset", 0) :][: np.prod(t["shape"])].reshape(t["shape"])
+            for t in manifest["tensors"]
+        }
+
+    def state_bytes(self):
+        return [self.flat(name).tobytes() for name in ["weights", "first_moment", "second_moment"]]
+
+    def export(self):
+        out = self.dir.with_name(self.dir.name + "-export")
+        drover("export", self.dir, "--out", out)
+        return out
+
+
+class Running:
+    """A `drover train` in the background, with a process group of its own as in a terminal."""
+
+    def __init__(self, run, *overrides, workers=2):
+        self.log = run.dir.with_name(run.dir.name + ".log")
+        steps_before = max(run.saved_steps(), default=0)
+        with self.log.open("w") as log:
+            command = [BIN / "drover", *map(str, run.command(*overrides, workers=workers))]
+            self.process = psutil.Popen(command, stderr=log, start_new_session=True)
+        wait_until(
+            lambda: self.process.poll() is not None or len(run.metrics()) > steps_before,
+            "a training step",
+        )
+        assert self.process.poll() is None, self.log.read_text()
+        self.children = self.process.children(recursive=True)
+
+    def worker(self, rank):
+        return next(p for p in self.children if p.environ().get("PMIX_RANK") == str(rank))
+
+    def finish(self, code):
+        """Returns the messages, once no process is left."""
+        assert self.process.wait(120) == code, self.log.read_text()
+        wait_until(lambda: all(map(is_gone, self.children)), "the workers to end")
+        return self.log.read_text()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in [self.process, *self.children]:
+            if not is_gone(process):
+                process.kill()

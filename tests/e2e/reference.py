@@ -1,0 +1,76 @@
+"""Gives Transformers the examples and weights that Drover had."""
+
+import re
+
+import torch
+import transformers
+from torch.nn.utils.rnn import pad_sequence
+
+
+def load_export(folder):
+    """Loads the class that the export names, and insists that every weight matches."""
+    config = transformers.AutoConfig.from_pretrained(folder, local_files_only=True)
+    model, report = getattr(transformers, config.architectures[0]).from_pretrained(
+        folder, local_files_only=True, output_loading_info=True
+    )
+    assert not any(report.values()), report
+    return model.eval()
+
+
+def loss_of(model, examples):
+    """The pretraining loss on examples from `drover inspect --json`, as one padded batch."""
+
+    def padded(rows, value=0):
+        return pad_sequence([torch.tensor(row) for row in rows], True, value)
+
+    inputs = {
+        "input_ids": padded(e["ids"] for e in examples),
+        "attention_mask": padded([1] * len(e["ids"]) for e in examples),
+    }
+    inputs["labels"] = torch.full_like(inputs["input_ids"], -100)
+    for row, example in zip(inputs["labels"], examples, strict=True):
+        row[example["target_positions"]] = torch.tensor(example["target_ids"], dtype=torch.long)
+    family = model.config.model_type
+    if family != "distilbert":
+        inputs["token_type_ids"] = padded(e["types"] for e in examples)
+    if type(model).__name__.endswith("ForPreTraining"):
+        labels = [-100 if e["pair_label"] is None else e["pair_label"] for e in examples]
+        key = "sentence_order_label" if family == "albert" else "next_sentence_label"
+        inputs[key] = torch.tensor(labels)
+    return model(**inputs).loss
+
+
+# Written apart from the product's table, and matched from the top.
+MODULES = [
+    ("word_embeddings", "embeddings.word"),
+    ("position_embeddings", "embeddings.position"),
+    ("token_type_embeddings", "embeddings.type"),
+    ("embeddings.LayerNorm", "embeddings.norm"),
+    ("mapping_in", "embeddings.projection"),
+    ("pooler", "pair.pooler"),
+    ("sop_classifier|seq_relationship", "pair.output"),
+    ("predictions.*dense|vocab_transform", "mlm.transform"),
+    ("predictions.*LayerNorm|vocab_layer_norm", "mlm.norm"),
+    ("predictions|vocab_projector", "mlm.output"),
+    ("query|q_lin", "attention.{}.query"),
+    ("key|k_lin", "attention.{}.key"),
+    ("value|v_lin", "attention.{}.value"),
+    ("attention.*dense|out_lin", "attention.{}.output"),
+    ("attention.*LayerNorm|sa_layer_norm", "attention.{}.norm"),
+    (r"intermediate|lin1|ffn\.(weight|bias)", "ffn.{}.input"),
+    ("output.dense|lin2|ffn_output", "ffn.{}.output"),
+    ("LayerNorm|layer_norm", "ffn.{}.norm"),
+]
+
+
+def gradients_by_our_names(model, shared=()):
+    """Adds up the copies of the `shared` parts, "attention" or "ffn", that an export unties."""
+    gradients = {}
+    for name, parameter in model.named_parameters():
+        module = next(ours for theirs, ours in MODULES if re.search(theirs, name))
+        outer, inner = [*map(int, re.findall(r"\.(\d+)\.", name)), 0, 0][:2]
+        block = outer * getattr(model.config, "inner_group_num", 1) + inner
+        ours = module.format(0 if module.startswith(tuple(shared)) else block)
+        key = f"{ours}.{name.rsplit('.', 1)[1]}"
+        gradients[key] = gradients.get(key, 0) + parameter.grad.numpy()
+    return gradients

@@ -1,0 +1,120 @@
+"""Drover's numbers against Transformers', through the commands that users run."""
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from harness import KEEP_GRADIENT, TINY_MODEL, Run, drover, drover_json, real_data
+from reference import gradients_by_our_names, load_export, loss_of
+
+NO_DROPOUT = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
+BERT = {"preset": "bert-base", "embedding_size": 32}
+VARIANTS = {
+    "albert": {},
+    "albert-groups": {"num_hidden_layers": 4, "num_hidden_groups": 2, "inner_group_num": 2},
+    "albert-share-attention": {"sharing": "attention"},
+    "albert-share-ffn": {"sharing": "ffn"},
+    "albert-share-none": {"sharing": "none", "embedding_size": 32},
+    "bert": BERT,
+    "bert-share-ffn": BERT | {"sharing": "ffn", "hidden_act": "gelu_new", "layer_norm_eps": 0.01},
+    "distilbert": BERT | {"preset": "distilbert"},
+}
+
+
+def assert_step_matches(run, step, export, shared=()):
+    """`run` has just taken `step`, with KEEP_GRADIENT, from the weights in `export`."""
+    model = load_export(export)
+    examples = drover_json("inspect", run.dir, "--step", step, "--examples", 1000)["examples"]
+    assert sum(len(e["ids"]) for e in examples) == run.column("tokens")[-1]
+    loss = loss_of(model, examples)
+    loss.backward()
+    assert run.column("loss")[-1] == pytest.approx(loss.item(), rel=1e-4)
+
+    ours, theirs = run.tensors("first_moment"), gradients_by_our_names(model, shared)
+    assert ours.keys() == theirs.keys()
+    whole = np.sqrt(sum(np.square(g, dtype=np.float64).sum() for g in theirs.values()))
+    assert run.column("grad_norm")[-1] == pytest.approx(whole, rel=1e-4)
+    for name, expected in theirs.items():
+        error = np.linalg.norm(ours[name] - expected)
+        assert error <= 1e-4 * np.linalg.norm(expected) + 1e-7 * whole, name
+
+
+def assert_logits_match(folder, text):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, local_files_only=True)
+    model = transformers.AutoModelForMaskedLM.from_pretrained(folder, local_files_only=True)
+    # The longer text makes Transformers pad ours.
+    batch = tokenizer([text, text + " " + text], padding=True, return_tensors="pt")
+    with torch.no_grad():
+        logits = model(batch.input_ids, attention_mask=batch.attention_mask).logits[0]
+    expected = logits[batch.input_ids[0] == tokenizer.mask_token_id].numpy()
+
+    blanks = drover_json("fill-mask", folder, text, "--top", len(tokenizer))["blanks"]
+    actual = np.array([[g["logit"] for g in sorted(b, key=lambda g: g["id"])] for b in blanks])
+    assert np.abs(actual - expected).max() <= 1e-4 * np.abs(expected).max()
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_trained_model_gives_the_same_logits_loss_and_gradients(new_run, variant):
+    model = TINY_MODEL | NO_DROPOUT | {"initializer": "fan_in"} | VARIANTS[variant]
+    run = new_run(model=model, micro_batch=3)
+    run.train("phases.0.steps=20")  # Biases and gains leave their first values.
+    export = run.export()
+    run.train(*KEEP_GRADIENT, "phases.0.steps=21")
+    shared = [model["sharing"]] if model.get("sharing") in ("attention", "ffn") else []
+    assert_step_matches(run, 21, export, shared)
+    assert_logits_match(export, "[MASK] lomi, basu [MASK]. Keru ta [MASK]")
+
+
+@pytest.fixture(scope="module", params=["albert-base", "bert-base"])
+def full_size(request, tmp_path_factory):
+    """A published preset and vocabulary on real text, and an export of its first weights."""
+    vocabulary = {"albert-base": "albert-base-v2", "bert-base": "bert-base-uncased"}[request.param]
+    folder = tmp_path_factory.mktemp(request.param)
+    sources = [real_data("corpus/enwiki/heldout"), "--tokenizer", real_data("models") / vocabulary]
+    drover("prepare", *sources, "--out", folder / "data")
+
+    def first_step(precision):
+        # Warm-up starts from a rate of zero, so the step leaves the weights as they were.
+        phase = {"length": 128, "global_batch": 4, "learning_rate": 1, "warmup_steps": 1}
+        job = {"model": {"preset": request.param} | NO_DROPOUT, "phases": [phase]}
+        run = Run(folder / precision, folder / "data", **job, precision=precision, threads="auto")
+        run.train(*KEEP_GRADIENT, "evaluation.examples=0")
+        return run
+
+    return first_step("fp32"), first_step("bf16")
+
+
+def test_a_published_preset_gives_the_same_logits_loss_and_gradients(full_size):
+    run, _ = full_size
+    export = run.export()
+    assert_step_matches(run, 1, export)
+    assert_logits_match(export, "In 1990, Paris was the [MASK] of France (a country).")
+    parameters = sum(p.numel() for p in load_export(export).parameters())
+    assert drover_json("inspect", run.dir)["parameters"] == parameters
+
+
+def test_the_bf16_gradient_points_the_same_way(full_size):
+    def cosine(a, b):
+        a, b = a.ravel().astype(np.float64), b.ravel().astype(np.float64)
+        return a @ b / np.sqrt((a @ a) * (b @ b))
+
+    assert 0.999 <= cosine(*(run.flat("first_moment") for run in full_size)) < 1 - 1e-7
+    exact, rounded = (run.tensors("first_moment") for run in full_size)
+    for name in exact:
+        if not name.endswith("key.bias"):  # Its true gradient is zero.
+            assert cosine(exact[name], rounded[name]) >= 0.99, name
+
+
+def test_training_can_start_from_a_model_that_transformers_saved(tmp_path, new_run, data):
+    sizes = {"hidden_size": 32, "intermediate_size": 40, "num_attention_heads": 4}
+    config = transformers.BertConfig(vocab_size=120, num_hidden_layers=2, **sizes, **NO_DROPOUT)
+    torch.manual_seed(1)
+    transformers.BertForMaskedLM(config).save_pretrained(tmp_path / "source")
+    for file in (data / "tokenizer").iterdir():
+        (tmp_path / "source" / file.name).write_bytes(file.read_bytes())
+
+    run = new_run(model={"from": str(tmp_path / "source")})
+    run.train(*KEEP_GRADIENT, "objective.pair_task=none")
+    assert_step_matches(run, 1, tmp_path / "source")
+    with_pairs = new_run("pairs", model={"from": str(tmp_path / "source")}).train()
+    assert "freshly initialised: pair.pooler.weight, pair.pooler.bias" in with_pairs.stderr

@@ -1,0 +1,182 @@
+"""What a run computes, on any number of workers and across restarts."""
+
+import math
+import os
+import signal
+
+import numpy as np
+import pytest
+import yaml
+from harness import (
+    KEEP_GRADIENT,
+    SPECIALS,
+    TINY_MODEL,
+    Run,
+    Running,
+    drover,
+    drover_json,
+    flip_last_byte,
+    snapshot,
+    wait_until,
+)
+
+SPLITS = [(1, 7), (2, 1), (3, 2)]  # Workers and micro-batch, for a global batch of 7.
+ENDLESS = {"steps": 10**6, "length": 32, "global_batch": 7, "learning_rate": 0.01}
+
+
+@pytest.mark.parametrize("objective", [("sop", "ngram"), ("nsp", "whole_word")], ids=str)
+def test_every_split_sees_the_same_examples_and_gets_the_same_gradient(new_run, objective):
+    runs = []
+    for workers, micro_batch in SPLITS:
+        keys = dict(zip(["pair_task", "masking"], objective, strict=True))
+        runs.append(new_run(f"on{workers}", objective=keys, micro_batch=micro_batch))
+        # Weights barely move at this rate, so the last step's gradient can be compared.
+        overrides = [*KEEP_GRADIENT, "phases.0.steps=5", "phases.0.learning_rate=1e-12"]
+        runs[-1].train(*overrides, workers=workers)
+
+    expected = runs[0].flat("first_moment")
+    assert len(set(runs[0].column("examples_digest"))) == 5
+    for run in runs[1:]:
+        assert run.column("examples_digest") == runs[0].column("examples_digest")
+        assert run.column("loss") == pytest.approx(runs[0].column("loss"), rel=1e-6)
+        assert run.metrics("eval") == [pytest.approx(runs[0].metrics("eval")[0], abs=1e-5)]
+        assert np.linalg.norm(run.flat("first_moment") - expected) < 1e-5 * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_resuming_from_any_step_gives_the_same_bits(new_run, data, precision):
+    epoch = drover_json("inspect", data, "--length", 64)["epoch"]["examples"]
+    phases = [
+        {"steps": 3, "length": 64, "global_batch": epoch, "learning_rate": 0.01, "warmup_steps": 2},
+        {"steps": 4, "length": 16, "global_batch": 9, "learning_rate": 0.02},
+    ]
+    run = new_run(phases=phases, precision=precision, checkpoint={"every_steps": 1, "keep": 99})
+    run.train(workers=2)
+    expected = run.state_bytes(), run.column("loss")
+
+    # Mid-shard; at a phase's end; and in warm-up, at an epoch's end.
+    for step in [5, 3, 1]:
+        for later in range(step + 1, 8):
+            flip_last_byte(run.checkpoint(later) / "rank-00001.safetensors")
+        messages = run.train(workers=2).stderr
+        assert f"passing over the checkpoint of step {step + 1}" in messages
+        assert f"resuming after step {step}" in messages
+        assert (run.state_bytes(), run.column("loss")) == expected
+
+
+def test_ctrl_c_saves_and_the_rest_gives_the_same_bits(new_run):
+    # A constant rate lets the end be chosen afterwards.
+    job = {"phases": [ENDLESS], "schedule": {"decay_power": 0}, "threads": 2, "precision": "auto"}
+    run, unbroken = new_run(**job), new_run("unbroken", **job)
+    with Running(run, workers=1) as running:
+        os.killpg(running.process.pid, signal.SIGINT)
+        assert "run the same command to resume" in running.finish(75)
+    stopped = run.saved_steps()[-1]
+    assert run.column("step") == list(range(1, stopped + 1))
+
+    for each in [run, unbroken]:
+        each.train(f"phases.0.steps={stopped + 5}")
+    assert run.state_bytes() == unbroken.state_bytes()
+    assert run.column("loss") == unbroken.column("loss")
+
+
+def test_a_checkpoint_resumes_on_another_number_of_workers(new_run):
+    run, unbroken = (new_run(name, schedule={"decay_power": 0}) for name in ["run", "unbroken"])
+    unbroken.train()
+    for workers, steps in [(3, 2), (1, 4), (2, 6)]:
+        run.train(f"phases.0.steps={steps}", workers=workers)
+    assert run.column("examples_digest") == unbroken.column("examples_digest")
+    assert run.column("loss") == pytest.approx(unbroken.column("loss"), rel=1e-4)
+
+
+def test_evaluation_leaves_training_alone_and_eval_repeats_it(new_run, data):
+    often, never = new_run("often"), new_run("never")
+    often.train("evaluation.every_steps=1")
+    never.train("evaluation.examples=0")
+    assert often.state_bytes() == never.state_bytes()
+    assert (len(often.metrics("eval")), len(never.metrics("eval"))) == (6, 0)
+
+    during = often.metrics("eval")[-1]
+    for model in [often.dir, often.export()]:
+        after = drover_json("eval", model, "--data", data, "--examples", 25, "--precision", "fp32")
+        for key in ["mlm_loss", "mlm_accuracy", "context_gain", "pair_accuracy"]:
+            assert after[key] == pytest.approx(during[key], abs=1e-5)
+
+
+@pytest.mark.parametrize("optimizer", ["lamb", "adamw"])
+def test_a_tiny_corpus_is_memorised(tmp_path, optimizer):
+    words = [f"w{i}" for i in range(48)]
+    (tmp_path / "vocab.txt").write_text("\n".join(SPECIALS + words))
+    (tmp_path / "text").write_text("\n\n".join(" ".join(words[i::8]) for i in range(8)))
+    sources = [tmp_path / "text", "--tokenizer", tmp_path / "vocab.txt", "--heldout-fraction", 0]
+    drover("prepare", *sources, "--out", tmp_path / "data")
+    run = Run(
+        tmp_path / "run",
+        tmp_path / "data",
+        model=TINY_MODEL | {"initializer": "fan_in", "hidden_dropout_prob": 0},
+        objective={"pair_task": "none", "masking": "token"},
+        optimizer={"name": optimizer},
+        phases=[{"steps": 500, "length": 64, "global_batch": 64, "learning_rate": 0.01}],
+    )
+    assert "no held-out text" in run.train().stderr
+    assert run.column("loss")[0] == pytest.approx(math.log(53), rel=0.02)
+    assert np.mean(run.column("mlm_accuracy")[-20:]) > 0.95
+    guesses = drover_json("fill-mask", run.dir, "w3 w11 [MASK] w27 w35 w43")["blanks"][0]
+    assert guesses[0]["token"] == "w19"
+
+
+def test_a_model_that_knows_only_frequencies_has_no_context_gain_and_is_warned_of(new_run):
+    model = TINY_MODEL | {"output_bias": "unigram", "initializer_range": 1e-6}
+    run = new_run(model=model, evaluation={"every_steps": 3})
+    assert "ignores context" in run.train("phases.0.learning_rate=1e-12").stderr
+    assert run.metrics("eval")[-1]["context_gain"] == pytest.approx(0, abs=1e-3)
+
+
+def test_a_global_batch_of_65536_is_accumulated(new_run):
+    phase = {"steps": 1, "length": 8, "global_batch": 65536, "learning_rate": 0.01}
+    run = new_run(phases=[phase])
+    run.train(workers=2)
+    assert 7 * 65536 < run.column("tokens")[0] <= 8 * 65536
+    assert run.column("mlm_loss")[0] == pytest.approx(math.log(120), rel=0.02)
+
+
+def test_more_workers_than_examples_and_shards_finish(tmp_path, data):
+    (tmp_path / "text").write_text("Ba")
+    drover("prepare", tmp_path / "text", "--tokenizer", data, "--out", tmp_path / "data")
+    run = Run(tmp_path / "run", tmp_path / "data")
+    run.train("phases.0.global_batch=2", workers=3)
+    assert not any(run.column("skipped"))
+    assert run.saved_steps() == [6]
+
+
+def test_divergence_stops_the_run_and_keeps_the_last_finite_checkpoint(new_run):
+    run = new_run(optimizer={"name": "adamw", "max_skipped_steps": 3})
+    run.train()
+    before = run.state_bytes()
+    result = run.train("phases.0.steps=50", "phases.0.learning_rate=1e30", workers=2, code=1)
+    assert "not finite for 4 steps in a row" in result.stderr
+    assert run.state_bytes() == before
+
+
+def test_checkpoints_follow_the_clock_and_are_pruned(new_run):
+    run = new_run(
+        phases=[ENDLESS], checkpoint={"every_steps": 0, "every_minutes": 0.002, "keep": 2}
+    )
+    seen = set()
+    with Running(run) as running:
+        wait_until(lambda: seen.update(run.saved_steps()) or len(seen) > 3, "four checkpoints")
+        running.process.terminate()
+        running.finish(75)
+    assert [c["intact"] for c in drover_json("inspect", run.dir)["checkpoints"]] == [True, True]
+
+
+def test_the_resolved_job_repeats_the_run_and_a_finished_run_is_left_alone(new_run, tmp_path):
+    run, copy = new_run('it\'s a "run"; $HOME : -n 2'), new_run("copy")
+    run.train("seed=5")
+    assert yaml.safe_load((run.dir / "job.yaml").read_text())["model"]["vocab_size"] == 120
+    drover("train", run.dir / "job.yaml", "--run-dir", "copy", cwd=tmp_path)
+    assert copy.state_bytes() == run.state_bytes()
+
+    before = snapshot(run.dir)
+    assert "already finished" in run.train("seed=5").stderr
+    assert snapshot(run.dir) == before

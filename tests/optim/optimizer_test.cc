@@ -1,0 +1,135 @@
+#include "optim/optimizer.h"
+
+#include <cmath>
+
+#include "common/random.h"
+#include "optim/schedule.h"
+#include "tests/support.h"
+
+namespace drover {
+namespace {
+
+using testing::DoubleNear;
+using testing::Pointwise;
+using Values = std::vector<double>;
+
+double Norm(const Values& values) {
+  return std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
+}
+
+// LAMB and AdamW as the papers state them, in fp64, sharing no code with the product.
+struct Textbook {
+  void Step(const std::vector<Values>& gradients, double rate, int t) {
+    Values norms;
+    for (const Values& g : gradients) norms.push_back(Norm(g));
+    const double clip = std::max(1.0, Norm(norms) / 1.0);
+    for (size_t k = 0; k < w.size(); ++k) {
+      Values u(w[k].size());
+      for (size_t i = 0; i < u.size(); ++i) {
+        const double g = gradients[k][i] / clip;
+        m[k][i] = (0.9 * m[k][i]) + (0.1 * g);
+        v[k][i] = (0.999 * v[k][i]) + (0.001 * g * g);
+        const double m_hat = corrected ? m[k][i] / (1 - std::pow(0.9, t)) : m[k][i];
+        const double v_hat = corrected ? v[k][i] / (1 - std::pow(0.999, t)) : v[k][i];
+        u[i] = (m_hat / (std::sqrt(v_hat) + 1e-6)) + (exempt[k] ? 0 : 0.01 * w[k][i]);
+      }
+      const bool adapt = lamb && !exempt[k] && Norm(w[k]) > 0 && Norm(u) > 0;
+      const double ratio = adapt ? Norm(w[k]) / Norm(u) : 1;
+      for (size_t i = 0; i < u.size(); ++i) w[k][i] -= rate * ratio * u[i];
+    }
+  }
+
+  bool lamb = true;
+  bool corrected = true;
+  std::vector<bool> exempt;
+  std::vector<Values> w, m, v;
+};
+
+Values Randomise(const at::Tensor& tensor, double scale, Random& random) {
+  Values values;
+  for (float& x : std::span(tensor.data_ptr<float>(), tensor.numel())) {
+    values.push_back(x = static_cast<float>(scale * (random.Unit() - 0.5)));
+  }
+  return values;
+}
+
+class OptimizerTest : public testing::TestWithParam<std::tuple<OptimizerName, bool, Kernels>> {};
+
+TEST_P(OptimizerTest, FollowsAnIndependentFp64Reference) {
+  const auto [name, corrected, kernels] = GetParam();
+  // Query and key are adjacent, as when fused, but of very different norms. The embedding spans
+  // several chunks. One matrix starts at zero, and one never gets a gradient.
+  Parameters parameters({{"query", {5, 7}, TensorRole::kMatrix, 0},
+                         {"key", {5, 7}, TensorRole::kMatrix, 35},
+                         {"zero", {3, 3}, TensorRole::kMatrix, 128},
+                         {"idle", {3, 3}, TensorRole::kMatrix, 192},
+                         {"bias", {5}, TensorRole::kBias, 256},
+                         {"gain", {5}, TensorRole::kNormGain, 320},
+                         {"embedding", {2001, 11}, TensorRole::kEmbedding, 384}},
+                        at::kCPU, at::kBFloat16);
+  OptimizerConfig config;
+  config.set_name(name);
+  config.set_bias_correction(corrected);
+  Optimizer optimizer(config, kernels, parameters);
+
+  Random random(1);
+  Textbook textbook{.lamb = name == OPTIMIZER_NAME_LAMB, .corrected = corrected};
+  for (const TensorSpec& spec : parameters.specs()) {
+    const double scale = spec.name == "zero" ? 0 : spec.name == "key" ? 0.01 : 1;
+    textbook.w.push_back(Randomise(parameters.Get(spec.name).weight, scale, random));
+    textbook.m.emplace_back(spec.size());
+    textbook.v.emplace_back(spec.size());
+    textbook.exempt.push_back(spec.name == "bias" || spec.name == "gain");
+  }
+
+  for (int t = 1; t <= 12; ++t) {
+    std::vector<Values> gradients;
+    for (const TensorSpec& spec : parameters.specs()) {
+      const double scale = spec.name == "idle" ? 0 : t % 2 == 0 ? 1 : 1e-3;  // Clipped, then not.
+      gradients.push_back(Randomise(parameters.Get(spec.name).gradient, scale, random));
+    }
+    optimizer.Update(0.01, optimizer.GradientNorm(), t);
+    textbook.Step(gradients, 0.01, t);
+  }
+
+  for (size_t k = 0; k < textbook.w.size(); ++k) {
+    const Parameter actual = parameters.Get(parameters.specs()[k].name);
+    const std::span weights(actual.weight.data_ptr<float>(), actual.weight.numel());
+    const double largest = actual.weight.abs().max().item<double>();
+    EXPECT_THAT(weights, Pointwise(DoubleNear(3e-6 * largest), textbook.w[k])) << k;
+    EXPECT_TRUE(actual.rounded.equal(actual.weight.to(at::kBFloat16))) << k;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    All, OptimizerTest,
+    testing::Combine(testing::Values(OPTIMIZER_NAME_LAMB, OPTIMIZER_NAME_ADAMW), testing::Bool(),
+                     testing::Values(KERNELS_FAST, KERNELS_REFERENCE)));
+
+Values Rates(std::string_view yaml, int steps) {
+  const Job job = JobFrom(yaml);
+  Values rates;
+  for (int step = 1; step <= steps; ++step) rates.push_back(LearningRate(job, step));
+  return rates;
+}
+
+auto AreRates(const Values& expected) { return Pointwise(DoubleNear(1e-12), expected); }
+
+TEST(ScheduleTest, EachStyleFollowsItsSource) {
+  const std::string phases = "phases: [{steps: 5, learning_rate: 1, warmup_steps: 2}]\n";
+  EXPECT_THAT(Rates(phases, 5), AreRates({0, 0.5, 0.6, 0.4, 0.2}));
+  EXPECT_THAT(Rates(phases + "schedule: {style: continuous}", 5),
+              AreRates({0, 0.5, 1, 2.0 / 3, 1.0 / 3}));
+  EXPECT_THAT(Rates(phases + "schedule: {style: nvidia, decay_power: 0.5}", 5),
+              AreRates({0.5, std::sqrt(0.6), std::sqrt(0.4), std::sqrt(0.2), 0}));
+}
+
+TEST(ScheduleTest, PhasesRestartTheScheduleUnlessItIsCommon) {
+  EXPECT_THAT(Rates("phases: [{steps: 2, learning_rate: 1}, {steps: 2, learning_rate: 4}]", 4),
+              AreRates({1, 0.5, 4, 2}));
+  EXPECT_THAT(Rates("phases: [{steps: 2}, {steps: 2}]\nschedule: {learning_rate: 4}", 4),
+              AreRates({4, 3, 2, 1}));
+}
+
+}  // namespace
+}  // namespace drover

@@ -1,0 +1,126 @@
+#include "tests/trainer/tensors.h"
+#include "tests/trainer/tiny_model.h"
+
+namespace drover {
+namespace {
+
+// Leaves the step's gradient in the model, and returns its loss.
+double Backward(TinyModel& tiny, std::span<const Batch> batches) {
+  const std::vector<uint64_t> counts = tiny.Counts(batches);
+  tiny.model.parameters.gradients().zero_();
+  double loss = 0;
+  for (const Batch& batch : batches) {
+    const at::Tensor sums = tiny.objective.AddGradients(batch, counts);
+    for (int i = 0; i < std::ssize(counts); ++i) {
+      if (counts[i] == 0) continue;
+      loss += tiny.objective.measures()[i].loss_weight * sums[i].item<double>() /
+              static_cast<double>(counts[i]);
+    }
+  }
+  return loss;
+}
+
+at::Tensor Gradient(const Compute& compute, int examples, int micro_batch,
+                    uint64_t dropout_key = 1) {
+  TinyModel tiny(compute);
+  Backward(tiny, PackAll(UnevenExamples(examples), micro_batch, dropout_key));
+  return tiny.model.parameters.gradients();
+}
+
+// Transformers checks the gradient without dropout. This covers dropout, whose masks are our own.
+TEST(ModelTest, EveryGradientIsTheSlopeOfTheLossWithDropoutOn) {
+  const std::vector<Batch> batches = PackAll(UnevenExamples(6), 4, 1);
+  for (const Sharing sharing : {SHARING_ALL, SHARING_ATTENTION, SHARING_FFN, SHARING_NONE}) {
+    TinyModel tiny({}, sharing);
+    Backward(tiny, batches);
+    const at::Tensor gradients = tiny.model.parameters.gradients().clone();
+    for (const TensorSpec& spec : tiny.model.parameters.specs()) {
+      if (spec.name.ends_with("key.bias")) continue;  // Its true gradient is zero.
+      const at::Tensor gradient = gradients.narrow(0, spec.offset, spec.size());
+      const at::Tensor weight = tiny.model.parameters.weights().narrow(0, spec.offset, spec.size());
+      const auto norm = gradient.norm().item<double>();
+      constexpr double kStep = 0.01;
+      weight.add_(gradient, kStep / norm);
+      const double above = Backward(tiny, batches);
+      weight.sub_(gradient, 2 * kStep / norm);
+      const double below = Backward(tiny, batches);
+      weight.add_(gradient, kStep / norm);
+      EXPECT_NEAR((above - below) / (2 * kStep), norm, (0.01 * norm) + 5e-5) << spec.name;
+    }
+  }
+}
+
+TEST(ModelTest, TheGradientDoesNotDependOnTheMicroBatch) {
+  const at::Tensor whole = Gradient({}, 8, 8);
+  for (const int micro_batch : {1, 2, 3, 4}) {
+    EXPECT_TRUE(IsClose(Gradient({}, 8, micro_batch), whole, 1e-5)) << micro_batch;
+  }
+  EXPECT_FALSE(IsClose(Gradient({}, 8, 8, /*dropout_key=*/2), whole, 0.1));
+}
+
+TEST(ModelTest, TargetsBeyondOneChunkOfLogitsAreScoredAlike) {
+  ASSERT_GT(Pack(UnevenExamples(120), 1).target_ids.size(), 512U);
+  EXPECT_TRUE(IsClose(Gradient({}, 120, 120), Gradient({}, 120, 10), 1e-5));
+}
+
+// The reference kernels are most of what a GPU runs.
+TEST(ModelTest, ReferenceKernelsGiveTheSameGradient) {
+  const at::Tensor fast = Gradient({}, 8, 3);
+  EXPECT_TRUE(IsClose(Gradient({.reference = true}, 8, 3), fast, 1e-5));
+  EXPECT_TRUE(IsClose(Gradient({.dtype = at::kBFloat16, .reference = true}, 8, 3), fast, 0.04));
+}
+
+TEST(ModelTest, ABatchWithoutAnyTargetHasNoLossAndNoGradient) {
+  for (const at::ScalarType dtype : {at::kFloat, at::kBFloat16}) {
+    TinyModel tiny({.dtype = dtype});
+    EXPECT_EQ(Backward(tiny, PackAll(UnevenExamples(1), 1, 1)), 0);
+    EXPECT_TRUE(tiny.model.parameters.gradients().eq(0).all().item<bool>());
+  }
+}
+
+TEST(ModelTest, ScoringIgnoresDropout) {
+  TinyModel tiny;
+  const std::vector<Example> examples = UnevenExamples(4);
+  EXPECT_EQ(Tally(tiny.objective, PackAll(examples, 4, 1)),
+            Tally(tiny.objective, PackAll(examples, 4, 2)));
+}
+
+TEST(WeightsTest, AreDrawnFromATruncatedNormal) {
+  ModelConfig config = TinyModel::Config(SHARING_ALL);
+  config.set_vocab_size(20'000);
+  Model model(config, {});
+  ASSERT_OK(InitialiseWeights(model, nullptr, 1, {}).status());
+  const at::Tensor drawn = model.parameters.Get("embeddings.word.weight").weight.div(0.2);
+  EXPECT_NEAR(drawn.mean().item<double>(), 0, 0.01);
+  EXPECT_NEAR(drawn.std().item<double>(), 0.8796, 0.005);  // Of a unit normal cut at 2.
+  EXPECT_NEAR(drawn.abs().max().item<double>(), 2, 0.001);
+}
+
+TEST(WeightsTest, AreNeverSavedUnlessFinite) {
+  const TinyModel tiny;
+  const at::Tensor zeros = tiny.model.parameters.gradients();
+  const Moments moments{.first = zeros, .second = zeros.clone()};
+  moments.second[5] = NAN;
+  const Path folder = ScratchFolder();
+  EXPECT_THAT(SaveCheckpointShard(tiny.model, moments, folder, 0, 1).status().message(),
+              testing::HasSubstr("diverged"));
+  EXPECT_THAT(OrDie(ListFolder(folder)), testing::IsEmpty());
+}
+
+TEST(WorkspaceTest, ReusesItsMemoryOnceItHasSeenThePeak) {
+  Workspace workspace(at::kCPU);
+  const auto take = [&](int64_t rows) {
+    const Workspace::Scope scope(workspace);
+    const at::Tensor first = workspace.New({rows, 7}, at::kFloat).fill_(1);
+    workspace.New({rows, 3}, at::kBFloat16).fill_(2);
+    EXPECT_TRUE(first.eq(1).all().item<bool>());
+    return first;
+  };
+  const at::Tensor large = take(3'000'000);  // More than one block.
+  const at::Tensor small = take(30);
+  EXPECT_EQ(take(3'000'000).data_ptr(), large.data_ptr());
+  EXPECT_EQ(small.data_ptr(), large.data_ptr());
+}
+
+}  // namespace
+}  // namespace drover

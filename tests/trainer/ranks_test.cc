@@ -1,0 +1,101 @@
+// Runs alone under Bazel, and on three ranks from tests/e2e/test_workers.py.
+#include <ATen/Parallel.h>
+#include <ATen/ops/arange.h>
+
+#include <cstdlib>
+
+#include "tests/trainer/tiny_model.h"
+#include "trainer/trainer.h"
+
+namespace drover {
+namespace {
+
+World& TheWorld() {
+  static const std::unique_ptr<World> world = [] {
+    at::set_num_threads(1);
+    const char* size = std::getenv("OMPI_COMM_WORLD_SIZE");
+    return OrDie(World::Join(size == nullptr ? 1 : std::stoi(size)));
+  }();
+  return *world;
+}
+
+class LeaveAtTheEnd : public testing::Environment {
+  void SetUp() override { TheWorld(); }
+  void TearDown() override { World::Leave(); }
+};
+[[maybe_unused]] const auto* const kEnvironment =
+    testing::AddGlobalTestEnvironment(new LeaveAtTheEnd);
+
+class RanksTest : public testing::Test {
+ protected:
+  // With `overflow`, the last rank alone gets an infinite gradient.
+  absl::StatusOr<StepReport> Step(const std::vector<Example>& examples, bool overflow = false) {
+    const Range share =
+        Share({.begin = 0, .end = std::ssize(examples)}, world_.rank(), world_.size());
+    return trainer_.Step(++step_,
+                         PackAll(std::span(examples).subspan(share.begin, share.size()), 2, 1),
+                         tiny_.Counts(PackAll(examples, 100, 1)), [&](size_t) {
+                           if (overflow && world_.rank() == world_.size() - 1) {
+                             tiny_.model.parameters.gradients()[3] = INFINITY;
+                           }
+                         });
+  }
+
+  const at::Tensor& weights() const { return tiny_.model.parameters.weights(); }
+
+  World& world_ = TheWorld();
+  const Job job_ = JobFrom(R"(
+optimizer: {max_skipped_steps: 2}
+phases: [{steps: 2, learning_rate: 0.01}, {steps: 99, learning_rate: 0.01, restart_bias_correction: true}])");
+  TinyModel tiny_;
+  const std::unique_ptr<Collective> collective_ = OrDie(MakeCollective(world_, at::kCPU));
+  Trainer trainer_{job_, tiny_.model, tiny_.objective, world_, *collective_};
+  int64_t step_ = 0;
+};
+
+TEST_F(RanksTest, SumsABufferOfSeveralMessages) {
+  const at::Tensor expected = at::arange(2'500'001, at::kFloat);
+  const at::Tensor values = expected.mul(world_.rank() + 1);
+  ASSERT_OK(collective_->AllReduceSum(values));
+  EXPECT_TRUE(values.equal(expected.mul(world_.size() * (world_.size() + 1) / 2)));
+}
+
+TEST_F(RanksTest, AllSkipAStepThatOverflowsOnOneAndThenGoOn) {
+  const at::Tensor before = weights().clone();
+  EXPECT_TRUE(OrDie(Step(UnevenExamples(7), /*overflow=*/true)).skipped());
+  EXPECT_TRUE(weights().equal(before));
+  EXPECT_TRUE(trainer_.moments().second.eq(0).all().item<bool>());
+
+  EXPECT_FALSE(OrDie(Step(UnevenExamples(7))).skipped());
+  EXPECT_FALSE(weights().equal(before));
+  EXPECT_EQ(trainer_.state().updates(), 1);
+  const std::string own =
+      ChecksumOf(AsBytes(std::span(weights().data_ptr<float>(), weights().numel())));
+  EXPECT_THAT(OrDie(world_.Gather(own)), testing::Each(own));
+}
+
+TEST_F(RanksTest, AllStopAfterTooManySkipsInARow) {
+  for (const bool overflow : {true, true, false, true, true}) {
+    ASSERT_OK(Step(UnevenExamples(7), overflow).status());
+  }
+  EXPECT_THAT(Step(UnevenExamples(7), true).status().message(),
+              testing::HasSubstr("3 steps in a row"));
+}
+
+TEST_F(RanksTest, RanksWithoutTargetsOrExamplesStillTakeTheStep) {
+  EXPECT_GT(OrDie(Step(UnevenExamples(2))).loss(), 1);  // Only the last rank has a target.
+  const StepReport empty = OrDie(Step(UnevenExamples(1)));
+  EXPECT_EQ(empty.loss(), 0);
+  EXPECT_EQ(empty.grad_norm(), 0);
+  EXPECT_TRUE(weights().isfinite().all().item<bool>());
+}
+
+TEST_F(RanksTest, APhaseCanRestartBiasCorrection) {
+  for (const int updates : {1, 2, 1, 2}) {
+    ASSERT_OK(Step(UnevenExamples(4)).status());
+    EXPECT_EQ(trainer_.state().updates(), updates);
+  }
+}
+
+}  // namespace
+}  // namespace drover

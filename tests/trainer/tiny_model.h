@@ -1,0 +1,55 @@
+#pragma once
+
+#include <vector>
+
+#include "tests/support.h"
+#include "trainer/objective/pretraining.h"
+#include "trainer/weights.h"
+
+namespace drover {
+
+// A small ALBERT with dropout, and the objective on it.
+struct TinyModel {
+  static constexpr int kVocabulary = 50;
+
+  explicit TinyModel(const Compute& compute = {}, Sharing sharing = SHARING_ALL)
+      : model(Config(sharing), compute), objective(model, 4, std::vector(kVocabulary, 3.0F)) {
+    CHECK_OK(InitialiseWeights(model, nullptr, /*seed=*/1, {}).status());
+  }
+
+  static ModelConfig Config(Sharing sharing) {
+    ModelConfig config = JobFrom(R"(
+model: {vocab_size: 50, embedding_size: 12, hidden_size: 24, intermediate_size: 40, pair_head: true,
+        num_hidden_layers: 3, num_attention_heads: 2, max_position_embeddings: 40,
+        hidden_dropout_prob: 0.1, attention_probs_dropout_prob: 0.2, initializer_range: 0.2})")
+                             .model();
+    config.set_sharing(sharing);
+    return config;
+  }
+
+  std::vector<uint64_t> Counts(std::span<const Batch> batches) const {
+    std::vector<uint64_t> counts(objective.measures().size());
+    for (const Batch& batch : batches) objective.Count(batch, counts);
+    return counts;
+  }
+
+  Model model;
+  Pretraining objective;
+};
+
+// With very uneven numbers of targets, of which the first has none.
+inline std::vector<Example> UnevenExamples(int count) {
+  Random random(7);
+  std::vector<Example> examples(count);
+  for (int i = 0; i < count; ++i) {
+    Example& example = examples[i] = {.key = random.Next(), .first_segment_length = 3};
+    example.ids.resize(5 + random.Below(35));
+    for (TokenId& id : example.ids) id = static_cast<TokenId>(random.Below(TinyModel::kVocabulary));
+    const int targets = i == 0 ? 0 : i % 3 == 0 ? static_cast<int>(example.ids.size()) - 1 : 1;
+    for (int t = 1; t <= targets; ++t) example.targets.push_back({t, example.ids[t - 1]});
+    example.pair_label = (i % 3) - 1;
+  }
+  return examples;
+}
+
+}  // namespace drover

@@ -1,0 +1,52 @@
+"""The command line of tools/bench."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import largest, versus
+
+EXAMPLES = """examples:
+  tools/bench                                   albert-base at length 128, beside Transformers
+  tools/bench versus --model bert-base --pairs 3
+  tools/bench xxlarge data/wiki                 train, save and resume the largest preset"""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="tools/bench", epilog=EXAMPLES, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    commands = parser.add_subparsers(dest="command")
+    compare = commands.add_parser(
+        "versus",
+        help="time whole optimizer steps beside Transformers (the default)",
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    compare.add_argument("--model", default="albert-base", choices=versus.MODELS, help="preset")
+    compare.add_argument("--length", type=int, default=128, help="tokens in a sequence")
+    compare.add_argument("--tokens", type=int, default=2048, help="tokens in a step")
+    compare.add_argument("--steps", type=int, default=4, help="timed steps in a run")
+    compare.add_argument("--pairs", type=int, default=5, help="runs of each side, interleaved")
+    xxlarge = commands.add_parser("xxlarge", help="peak memory of albert-xxlarge on two workers")
+    xxlarge.add_argument("data", type=Path, help="a data set made by `drover prepare`")
+
+    given = sys.argv[1:]
+    if not given or (given[0].startswith("--") and given[0] != "--help"):
+        given.insert(0, "versus")
+    arguments = parser.parse_args(given)
+    with tempfile.TemporaryDirectory(prefix="drover-bench-") as scratch:
+        if arguments.command == "xxlarge":
+            largest.run(arguments.data, Path(scratch))
+            return
+        if min(arguments.steps, arguments.pairs, arguments.tokens) < 1:
+            compare.error("--tokens, --steps and --pairs must be at least 1")
+        if not 8 <= arguments.length <= 512 or arguments.tokens % arguments.length:
+            compare.error("--length must be from 8 to 512, and divide --tokens")
+        work = versus.Work(
+            arguments.model, arguments.length, arguments.tokens // arguments.length, arguments.steps
+        )
+        versus.run(work, arguments.pairs, Path(scratch))
+
+
+main()

@@ -1,0 +1,150 @@
+"""Times whole optimizer steps of `drover train` beside Transformers, on this machine's CPU."""
+
+import json
+import os
+import random
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from statistics import median
+
+from benchmarks.measure import drover, run_watched, training_lines
+
+# Each preset, and the size of its published vocabulary.
+MODELS = {
+    "albert-base": 30000,
+    "albert-large": 30000,
+    "albert-xlarge": 30000,
+    "albert-xxlarge": 30000,
+    "bert-base": 30522,
+    "bert-large": 30522,
+}
+WARM_UP_STEPS = 2
+THREADS = len(os.sched_getaffinity(0))
+CPU_INFO = Path("/proc/cpuinfo").read_text()
+BF16 = "avx512_bf16" in CPU_INFO
+
+# Keeps glibc from returning large buffers to the kernel, and faulting them in again, every step.
+TUNED_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(1 << 32), "MALLOC_TRIM_THRESHOLD_": str(1 << 36)}
+
+
+@dataclass(frozen=True)
+class Work:
+    model: str
+    length: int
+    batch: int
+    steps: int
+
+    @property
+    def tokens(self) -> int:
+        return self.length * self.batch
+
+
+@dataclass(frozen=True)
+class Result:
+    tokens_per_second: float
+    gigabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.tokens_per_second:.0f} tokens/s in {self.gigabytes:.2f} GB"
+
+
+def _result(work: Work, seconds: Sequence[float], peak_bytes: int) -> Result:
+    return Result(work.tokens / median(seconds[WARM_UP_STEPS:]), peak_bytes / 1e9)
+
+
+def _set_up(work: Work, folder: Path) -> None:
+    """Writes a job on one long document of random words: speed does not depend on the text."""
+    words = [f"w{i}" for i in range(MODELS[work.model] - 5)]
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
+    (folder / "vocab.txt").write_text("\n".join(pieces))
+    generator = random.Random(1)
+    lines = [" ".join(generator.choices(words, k=20)) for _ in range(100_000)]
+    lines.insert(len(lines) // 2, "")  # NSP needs a second document.
+    (folder / "text.txt").write_text("\n".join(lines))
+    sources = [folder / "text.txt", "--tokenizer", folder / "vocab.txt"]
+    drover("prepare", *sources, "--heldout-fraction", 0, "--out", folder / "data")
+    phase = {"length": work.length, "global_batch": work.batch, "learning_rate": 1e-4}
+    job = {
+        "model": {"preset": work.model},
+        "data": {"path": str(folder / "data"), "snap_to_sentences": False},
+        "phases": [{"steps": WARM_UP_STEPS + work.steps, **phase}],
+        "evaluation": {"examples": 0},
+        "device": "cpu",
+        "precision": "bf16" if BF16 else "fp32",
+        "micro_batch": work.batch,
+        "threads": THREADS,
+    }
+    (folder / "job.yaml").write_text(json.dumps(job))
+    # The peer builds its model from the config that Drover exports.
+    drover("train", folder / "job.yaml", "--run-dir", folder / "run", "phases.0.steps=1")
+    drover("export", folder / "run", "--out", folder / "export")
+
+
+def _run_drover(work: Work, folder: Path) -> Result:
+    shutil.rmtree(folder / "run")
+    finished = drover("train", folder / "job.yaml", "--run-dir", folder / "run")
+    lines = training_lines(folder / "run")
+    if any(line["tokens"] != work.tokens or line["skipped"] for line in lines):
+        sys.exit(f"not every step trained on {work.tokens} tokens; try another --steps")
+    return _result(work, [line["seconds"] for line in lines], finished.peak_bytes)
+
+
+def _run_peer(work: Work, folder: Path, compiled: bool) -> Result:
+    settings = {
+        "config": str(folder / "export"),
+        "length": work.length,
+        "batch": work.batch,
+        "steps": WARM_UP_STEPS + work.steps,
+        "threads": THREADS,
+        "bf16": BF16,
+        "compiled": compiled,
+    }
+    finished = run_watched(
+        [sys.executable, "-m", "benchmarks.peer", json.dumps(settings)],
+        # Compiling in the one process keeps idle helpers out of the peer's memory.
+        {**TUNED_ALLOCATOR, "TORCHINDUCTOR_COMPILE_THREADS": "1"},
+    )
+    return _result(work, json.loads(finished.output), finished.peak_bytes)
+
+
+def _spread(values: Sequence[float], digits: int) -> str:
+    return f"{median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
+
+
+def _print_row(name: str, speeds: Sequence[float], sizes: Sequence[float], digits: int) -> None:
+    print(f"{name:<38}{_spread(speeds, digits):<26}{_spread(sizes, 2)}")
+
+
+def run(work: Work, pairs: int, folder: Path) -> None:
+    """Each round runs all three, so a change in the machine's speed touches them alike."""
+    _set_up(work, folder)
+    print("compiling the peer", file=sys.stderr)
+    _run_peer(work, folder, compiled=True)  # Fills its cache, so that no timed run compiles.
+    ours: list[Result] = []
+    peers: dict[str, list[Result]] = {"eager": [], "compiled": []}
+    for number in range(1, pairs + 1):
+        peers["eager"].append(_run_peer(work, folder, compiled=False))
+        ours.append(_run_drover(work, folder))
+        peers["compiled"].append(_run_peer(work, folder, compiled=True))
+        others = "; ".join(f"{mode} {results[-1]}" for mode, results in peers.items())
+        print(f"round {number} of {pairs}: Drover {ours[-1]}; {others}", file=sys.stderr)
+
+    cpu = CPU_INFO.split("model name", 1)[1].splitlines()[0].strip(":\t ")
+    print(f"{work.model}, {work.batch} sequences of {work.length}, {'bf16' if BF16 else 'fp32'}")
+    print(f"{cpu}, {THREADS} threads; torch {version('torch')}, ", end="")
+    print(f"transformers {version('transformers')}")
+    print(f"{f'median (range) of {pairs}':<38}{'tokens per second':<26}peak memory, GB")
+    for name, results in [("Drover", ours), *((f"Transformers, {k}", v) for k, v in peers.items())]:
+        _print_row(name, [r.tokens_per_second for r in results], [r.gigabytes for r in results], 0)
+    best = max(peers, key=lambda mode: median(r.tokens_per_second for r in peers[mode]))
+    rounds = list(zip(ours, peers[best], strict=True))
+    _print_row(
+        f"Drover / the faster peer ({best})",
+        [a.tokens_per_second / b.tokens_per_second for a, b in rounds],
+        [a.gigabytes / b.gigabytes for a, b in rounds],
+        2,
+    )
