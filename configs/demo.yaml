@@ -10,15 +10,15 @@ model:
   intermediate_size: 512
   num_hidden_layers: 2
   num_attention_heads: 4
-  max_position_embeddings: 64
+  max_position_embeddings: 48
   initializer: fan_in
   output_bias: unigram
 objective: {pair_task: none, masking: token}
 optimizer: {name: lamb, bias_correction: true}
 schedule: {style: continuous, learning_rate: 0.007, warmup_steps: 100}
 phases:
-  - {steps: 1600, length: 8, global_batch: 256}
-  - {steps: 800, length: 16, global_batch: 128}
-  - {steps: 800, length: 32, global_batch: 64}
-  - {steps: 800, length: 64, global_batch: 32}
-evaluation: {every_steps: 400, examples: 1024}
+  - {steps: 1200, length: 8, global_batch: 256}
+  - {steps: 600, length: 16, global_batch: 128}
+  - {steps: 600, length: 32, global_batch: 64}
+  - {steps: 1200, length: 48, global_batch: 44}
+evaluation: {every_steps: 600, examples: 1024}

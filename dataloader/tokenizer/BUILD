@@ -47,11 +47,20 @@ module(
 )
 
 module(
+    name = "unigram",
+    deps = [
+        ":vocabulary",
+        "//dataloader/text:unicode",
+    ],
+)
+
+module(
     name = "albert_tokenizer",
     deps = [
         ":pieces",
         ":spiece_proto",
         ":tokenizer_json",
+        ":unigram",
         "//dataloader/text:unicode",
         "@env//:sentencepiece",
     ],

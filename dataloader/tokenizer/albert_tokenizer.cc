@@ -4,23 +4,23 @@
 
 #include <algorithm>
 
-#include "absl/log/check.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "dataloader/text/unicode.h"
 #include "dataloader/tokenizer/pieces.h"
 #include "dataloader/tokenizer/spiece.pb.h"
 #include "dataloader/tokenizer/tokenizer_json.h"
+#include "dataloader/tokenizer/unigram.h"
 
 namespace drover {
 namespace {
 
 constexpr std::string_view kWordStart = "▁";
 
-// A noncharacter, which no model has a piece for.
-constexpr std::string_view kNeverKnown = "\U0010FFFF";
-
-// ALBERT never emits a piece such as "2006,": the comma stands alone.
+// ALBERT never emits a piece such as "2006,": the comma stands alone. As in its released
+// tokenizer.json, such pieces get a prohibitive score.
 bool EndsInDigitAndComma(std::string_view piece) {
   return piece.size() > 1 && piece.back() == ',' && absl::ascii_isdigit(piece[piece.size() - 2]);
 }
@@ -55,26 +55,21 @@ class AlbertTokenizer final : public Tokenizer {
       vocabulary_.pieces.push_back(processor_.IdToPiece(id));
     }
     RETURN_IF_ERROR(FindSpecialIds("<pad>", "<unk>", vocabulary_));
-    std::vector<std::string_view> allowed;
+
     for (TokenId id = 0; id < vocabulary_.size(); ++id) {
       const std::string& piece = vocabulary_.pieces[id];
       vocabulary_.continues_word.push_back(!vocabulary_.IsSpecial(id) && ContinuesWord(piece));
-      if (!EndsInDigitAndComma(piece)) allowed.push_back(piece);
+      scores_.push_back(processor_.GetScore(id) - (EndsInDigitAndComma(piece) ? 100.0 : 0.0));
     }
-    CHECK(processor_.SetVocabulary(allowed).ok());
+    unigram_ = Unigram(vocabulary_, scores_);
     settings_ = settings.value_or(GuessSettings(vocabulary_));
     return absl::OkStatus();
   }
 
   void Encode(std::string_view text, std::vector<TokenId>& ids) const override {
-    std::string normal = NormaliseForAlbert(text, settings_);
-    // Corpora such as WikiText write "<unk>" for a removed word, and Transformers reads it so.
-    absl::StrReplaceAll({{"<unk>", kNeverKnown}}, &normal);
-    std::vector<int> encoded;
-    CHECK(processor_.Encode(normal, &encoded).ok());
-    for (const TokenId id : encoded) {
-      // Some models match "[SEP]" in text, which must never change an example's structure.
-      ids.push_back(vocabulary_.IsSpecial(id) ? vocabulary_.unknown : id);
+    const std::string normal = processor_.Normalize(NormaliseForAlbert(text, settings_));
+    for (const std::string_view word : absl::StrSplit(normal, kWordStart, absl::SkipEmpty())) {
+      unigram_.Encode(absl::StrCat(kWordStart, word), ids);
     }
   }
 
@@ -88,17 +83,10 @@ class AlbertTokenizer final : public Tokenizer {
   }
 
   absl::Status Save(const Path& folder) const override {
-    // Transformers has no digit-comma rule; a prohibitive score has the same effect.
-    std::vector<double> scores;
-    scores.reserve(vocabulary_.size());
-    for (TokenId id = 0; id < vocabulary_.size(); ++id) {
-      scores.push_back(processor_.GetScore(id) -
-                       (EndsInDigitAndComma(vocabulary_.pieces[id]) ? 100.0 : 0.0));
-    }
     RETURN_IF_ERROR(MakeFolders(folder));
     RETURN_IF_ERROR(WriteFileAtomically(folder / kSentencePieceFile, model_));
     RETURN_IF_ERROR(
-        WriteUnigramTokenizerJson(folder, vocabulary_, scores, character_map_, settings_));
+        WriteUnigramTokenizerJson(folder, vocabulary_, scores_, character_map_, settings_));
     return WriteTokenizerConfig(
         folder, vocabulary_,
         {{"tokenizer_class", "AlbertTokenizer"},
@@ -115,6 +103,8 @@ class AlbertTokenizer final : public Tokenizer {
   std::string character_map_;
   sentencepiece::SentencePieceProcessor processor_;
   Vocabulary vocabulary_;
+  std::vector<double> scores_;
+  Unigram unigram_;
   TextSettings settings_;
 };
 
@@ -129,7 +119,7 @@ std::string NormaliseForAlbert(std::string_view text, TextSettings settings) {
   if (settings.lowercase) characters = Lowercase(characters);
   std::string result;
   result.reserve(text.size());
-  for (const char32_t c : characters) AppendUtf8(c == 0x85 ? U' ' : c, result);
+  for (const char32_t c : characters) AppendUtf8(IsWhitespace(c) ? U' ' : c, result);
   return result;
 }
 

@@ -73,6 +73,8 @@ absl::StatusOr<std::string> TrainModel(const std::vector<std::string>& sentences
       {"vocab_size", std::to_string(options.size)},
       {"hard_vocab_limit", options.allow_smaller ? "false" : "true"},
       {"character_coverage", "0.99995"},
+      // Transformers applies SentencePiece's own rules differently, and can lose marks by it.
+      {"normalization_rule_name", "identity"},
       {"pad_id", "0"},
       {"unk_id", "1"},
       {"bos_id", "-1"},

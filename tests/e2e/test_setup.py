@@ -29,7 +29,7 @@ def add_program(folder, name, script):
 
 def install(path, **variables):
     script = 'set -e; source "$0"; environment "$device"'
-    environment = {"PATH": path, "DROVER_CACHE": path.parent / "my cache"} | variables
+    environment = {"PATH": str(path), "DROVER_CACHE": path.parent / "my cache"} | variables
     command = ["bash", "-c", script, ROOT / "tools/env/env.sh"]
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
 

@@ -13,7 +13,7 @@ AWKWARD = [
     "한국어 문장입니다. 日本語のテキストが、ある。 中文字符 यह हिन्दी है। ไทย",
     "emoji 😀👍🏽 and zero\u200bwidth, no\u00a0break, soft\u00adhyphen, bell\x07 and\ttab",
     "In 1990, 1,000 and 12,345,678 people; ``quoted'' (re-activated) £5.96 – don't",
-    "a literal [SEP] and [MASK] and <unk>",
+    "a literal [sep] and [mask] and <unk>",
     "x" * 100 + " " + "x" * 101,
     "",
 ]
@@ -36,7 +36,7 @@ def corpus_lines():
             text = "\n".join(json.loads(line)["text"] for line in text.split("\n") if line)
         lines += text.split("\n")
     assert len(lines) > 100_000
-    return lines + AWKWARD
+    return [*lines, *AWKWARD, "a literal [SEP] and [MASK]"]
 
 
 def test_wordpiece_ids_are_equal_on_every_corpus(corpus_lines):
@@ -77,6 +77,10 @@ def test_transformers_reads_a_trained_vocabulary_alike(tmp_path, flags):
         drover("vocab", tmp_path / "text", "--size", 300, "--out", tmp_path / name, *flags)
     assert snapshot(tmp_path / "vocab") == snapshot(tmp_path / "again")
     assert_same_ids(tmp_path / "vocab", tmp_path / "vocab", lines)
+
+    # Here Transformers would read special tokens, whatever it is told, if the case is kept.
+    literal = drover("tokenize", "--tokenizer", tmp_path / "vocab", input="[SEP] [MASK] <pad>")
+    assert not {"0", "3", "4"} & set(literal.stdout.split())
 
     pieces = drover("tokenize", "--tokenizer", tmp_path / "vocab", "--pieces", input="Naïve").stdout
     expected = {"": "naïve", "--cased": "Naïve", "--strip-accents": "naive"}["".join(flags)]

@@ -26,6 +26,7 @@ cc_test(
     srcs = ["ranks_test.cc"],
     copts = ["-fopenmp"],
     env = {
+        "HOME": "/nonexistent",  # Open MPI needs one, to look for settings in.
         "OMPI_MCA_btl": "self,sm",
         "OMPI_MCA_pml": "ob1",
     },

@@ -1,0 +1,55 @@
+#include "dataloader/tokenizer/unigram.h"
+
+#include <algorithm>
+
+#include "dataloader/text/unicode.h"
+
+namespace drover {
+
+Unigram::Unigram(const Vocabulary& vocabulary, std::span<const double> scores)
+    : unknown_{.id = vocabulary.unknown, .score = std::ranges::min(scores) - 10} {
+  for (TokenId id = 0; id < vocabulary.size(); ++id) {
+    if (vocabulary.IsSpecial(id) && id != vocabulary.unknown) continue;
+    const std::string& piece = vocabulary.pieces[id];
+    for (size_t length = 1; length < piece.size(); ++length) pieces_[piece.substr(0, length)];
+    pieces_[piece] = {.id = id, .score = scores[id]};
+  }
+}
+
+void Unigram::Encode(std::string_view word, std::vector<TokenId>& ids) const {
+  // The best way found to reach each byte offset: its last piece, and where that starts.
+  struct Path {
+    TokenId id = -1;
+    size_t start = 0;
+    double score = 0;
+  };
+  std::vector<Path> best(word.size() + 1);
+  const auto offer = [&](size_t start, size_t end, const Piece& piece) {
+    const double score = best[start].score + piece.score;
+    if (best[end].id < 0 || score > best[end].score) best[end] = {piece.id, start, score};
+  };
+
+  for (std::string_view from = word; !from.empty(); PopCharacter(from)) {
+    const size_t start = word.size() - from.size();
+    bool is_first_character = true;
+    for (std::string_view rest = from; !rest.empty(); is_first_character = false) {
+      PopCharacter(rest);
+      const size_t length = from.size() - rest.size();
+      const auto found = pieces_.find(from.substr(0, length));
+      const bool is_piece = found != pieces_.end() && found->second.id >= 0;
+      if (is_piece || is_first_character) {
+        offer(start, start + length, is_piece ? found->second : unknown_);
+      }
+      if (found == pieces_.end()) break;
+    }
+  }
+
+  const auto first = std::ssize(ids);
+  for (size_t end = word.size(); end > 0; end = best[end].start) {
+    const bool repeats = std::ssize(ids) > first && ids.back() == best[end].id;
+    if (!repeats || best[end].id != unknown_.id) ids.push_back(best[end].id);
+  }
+  std::reverse(ids.begin() + first, ids.end());
+}
+
+}  // namespace drover
