@@ -40,7 +40,13 @@ absl::StatusOr<StoredModel> StoredModel::Open(const Path& path) {
   model.path_ = path;
   model.training_.set_format_version(kRecordVersion);
   if (const RunDir run(path); run.exists()) {
-    RETURN_IF_ERROR(model.OpenRun(run));
+    ASSIGN_OR_RETURN(model.checkpoint_, Checkpoint::OpenNewest(run));
+    RETURN_IF_ERROR(model.DescribeCheckpoint(run));
+  } else if (const RunDir owner(Absolute(path).parent_path().parent_path());
+             IsFolder(path) && owner.exists() &&
+             Absolute(path).parent_path() == owner.checkpoints()) {
+    ASSIGN_OR_RETURN(model.checkpoint_, Checkpoint::Open(path));
+    RETURN_IF_ERROR(model.DescribeCheckpoint(owner));
   } else if (Exists(path / kConfigFile)) {
     RETURN_IF_ERROR(model.OpenHfFolder(path));
   } else {
@@ -51,8 +57,7 @@ absl::StatusOr<StoredModel> StoredModel::Open(const Path& path) {
   return model;
 }
 
-absl::Status StoredModel::OpenRun(const RunDir& run) {
-  ASSIGN_OR_RETURN(checkpoint_, Checkpoint::OpenNewest(run));
+absl::Status StoredModel::DescribeCheckpoint(const RunDir& run) {
   if (!checkpoint_) {
     return BadInput("%s has no checkpoint yet. Let it train to its first save.", path_.string());
   }

@@ -9,7 +9,8 @@
 
 namespace drover {
 
-// What a MODEL argument names: a run's newest whole checkpoint, or a Hugging Face folder.
+// What a MODEL argument names: a run's newest whole checkpoint, one of its checkpoints/step-N
+// folders, or a Hugging Face folder.
 class StoredModel {
  public:
   static absl::StatusOr<StoredModel> Open(const Path& path);
@@ -30,7 +31,7 @@ class StoredModel {
   absl::Status Export(const Path& folder, int pad_token_id) const;
 
  private:
-  absl::Status OpenRun(const RunDir& run);
+  absl::Status DescribeCheckpoint(const RunDir& run);
   absl::Status OpenHfFolder(const Path& folder);
 
   Path path_;

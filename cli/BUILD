@@ -16,6 +16,7 @@ module(
     name = "shared_flags",
     deps = [
         ":command",
+        "//cluster/launch:installation",
         "//dataloader/text:corpus",
     ],
 )

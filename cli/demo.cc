@@ -108,6 +108,7 @@ class Demo final : public Command {
     ASSIGN_OR_RETURN(FillMaskRequest request, ChooseBlanks(*data));
     request.set_model((out_ / "export").string());
     request.set_top(3);
+    request.mutable_hardware()->set_device(DEVICE_CPU);
     ASSIGN_OR_RETURN(const auto worker, Process::Start(WorkerCommand("fill-mask", request)));
     return worker->Wait(600) == 0 ? absl::OkStatus() : Failure("filling in the blanks failed");
   }

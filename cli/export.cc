@@ -16,7 +16,8 @@ class Export final : public Command {
   }
 
   void Declare(Flags& flags) override {
-    flags.Required("RUN", run_, "A run directory, finished or not");
+    flags.Required("RUN", run_,
+                   "A run directory, finished or not, or one of its checkpoints/step-N");
     flags.Required("--out", out_, "A new folder");
   }
 

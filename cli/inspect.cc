@@ -20,7 +20,8 @@ class Inspect final : public Command {
     flags.Number<int64_t>("--examples", examples_, 0, 1 << 20, "How many examples to show");
     flags.Number<int64_t>("--step", step_, 1, int64_t{1} << 40,
                           "For a run: show this step's examples");
-    flags.Number<int64_t>("--length", length_, 5, 65536, "For a data set: the examples' length");
+    flags.Number<int64_t>("--length", length_, 5, 65536,
+                          "For a data set: the examples' length, or else 128");
     objective_.Declare(flags);
   }
 
@@ -38,19 +39,26 @@ class Inspect final : public Command {
   }
 
   absl::StatusOr<Json> Report() const {
-    if (const RunDir run(folder_); run.exists()) return InspectRun(run, step_, examples_);
     ASSIGN_OR_RETURN(const ObjectiveConfig chosen, objective_.Get());
+    if (const RunDir run(folder_); run.exists()) {
+      if (length_ == 0 && chosen.ByteSizeLong() == 0) return InspectRun(run, step_, examples_);
+      return BadInput("a run's job sets its length, pair task and masking. Leave those flags out.");
+    }
+    if (step_ > 0)
+      return BadInput("--step needs a run directory, which %s is not", folder_.string());
     ObjectiveConfig objective = PublishedObjective(FAMILY_ALBERT);
     objective.MergeFrom(chosen);
     return InspectDataset(
-        folder_, ExampleRecipe::ForEvaluation(objective, static_cast<int>(length_)), examples_);
+        folder_,
+        ExampleRecipe::ForEvaluation(objective, length_ > 0 ? static_cast<int>(length_) : 128),
+        examples_);
   }
 
   Path folder_;
   bool json_ = false;
   int64_t examples_ = 3;
   int64_t step_ = 0;
-  int64_t length_ = 128;
+  int64_t length_ = 0;
   ObjectiveFlags objective_;
 };
 

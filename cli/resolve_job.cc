@@ -23,9 +23,17 @@ absl::StatusOr<ModelConfig> PresetOf(const JobFile& file) {
                               absl::StrJoin(PresetNames(), ", ")));
 }
 
-absl::StatusOr<ModelConfig> SourceOf(const JobFile& file, const Dataset& data) {
+absl::StatusOr<ModelConfig> SourceOf(const JobFile& file, const Dataset& data, const RunDir& run) {
   const ModelConfig& given = file.job.model();
   if (given.has_preset()) return file.Error("model.from", "and model.preset exclude each other");
+  ASSIGN_OR_RETURN(const std::vector<int64_t> saved_steps, CheckpointSteps(run));
+  if (!saved_steps.empty()) {
+    ASSIGN_OR_RETURN(const JobFile earlier, LoadJob(run.job(), {}));
+    if (earlier.job.model().from() == Absolute(given.from())) return earlier.job.model();
+    return file.Error(
+        "model.from",
+        "is not what this run started from. Restore it, or train in a new --run-dir.");
+  }
   const absl::StatusOr<StoredModel> source = StoredModel::Open(given.from());
   if (!source.ok())
     return file.Error("model.from", StrCat("is unusable: ", source.status().message()));
@@ -53,9 +61,10 @@ absl::StatusOr<ModelConfig> SourceOf(const JobFile& file, const Dataset& data) {
   return config;
 }
 
-absl::Status ResolveModel(JobFile& file, const Dataset& data) {
+absl::Status ResolveModel(JobFile& file, const Dataset& data, const RunDir& run) {
   const ModelConfig given = file.job.model();
-  ASSIGN_OR_RETURN(ModelConfig model, given.has_from() ? SourceOf(file, data) : PresetOf(file));
+  ASSIGN_OR_RETURN(ModelConfig model,
+                   given.has_from() ? SourceOf(file, data, run) : PresetOf(file));
   model.MergeFrom(given);
   if (given.has_from()) model.set_from(Absolute(given.from()));
   if (model.family() != FAMILY_ALBERT && !given.has_embedding_size()) {
@@ -164,9 +173,9 @@ absl::Status Enforce(const JobFile& file, const std::vector<Rule>& rules) {
 
 }  // namespace
 
-absl::Status ResolveJob(JobFile& file, const Dataset& data) {
+absl::Status ResolveJob(JobFile& file, const Dataset& data, const RunDir& run) {
   file.job.mutable_data()->set_path(Absolute(data.folder()));
-  RETURN_IF_ERROR(ResolveModel(file, data));
+  RETURN_IF_ERROR(ResolveModel(file, data, run));
   RETURN_IF_ERROR(Enforce(file, ModelRules(file.job.model())));
   RETURN_IF_ERROR(Enforce(file, JobRules(file.job, data)));
   for (int i = 0; i < file.job.phases_size(); ++i) {

@@ -50,7 +50,7 @@ absl::Status SayPlan(const Job& job, const Dataset& data) {
     const Phase& phase = job.phases(i);
     const ExampleBuilder builder(data, Split::kTrain, ExampleRecipe::ForTraining(job, phase));
     ASSIGN_OR_RETURN(const EpochSummary epoch, SummariseEpoch(builder));
-    Say("phase %d: %s steps of %s examples at length %d (mean %.0f); %.2f epochs, each covering "
+    Say("phase %d: %s steps of %s examples at length %d (mean %.0f); %.3g epochs, each covering "
         "%.0f%% of the tokens%s",
         i, WithCommas(phase.steps()), WithCommas(phase.global_batch()), phase.length(),
         epoch.mean_length,
@@ -75,7 +75,7 @@ absl::Status RunJob(JobFile file, const Path& run_dir, int workers) {
   if (!opened.ok())
     return file.Error("data.path", absl::StrCat("is unusable: ", opened.status().message()));
   const Dataset& data = **opened;
-  RETURN_IF_ERROR(ResolveJob(file, data));
+  RETURN_IF_ERROR(ResolveJob(file, data, RunDir(run_dir)));
   ASSIGN_OR_RETURN(workers, ResolveDevice(file, workers));
   ASSIGN_OR_RETURN(const int unread, data.Verify(kBytesToVerify));
   RETURN_IF_ERROR(SayPlan(file.job, data));

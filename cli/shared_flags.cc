@@ -1,6 +1,7 @@
 #include "cli/shared_flags.h"
 
 #include "absl/strings/str_replace.h"
+#include "cluster/launch/installation.h"
 #include "common/job_values.h"
 
 namespace drover {
@@ -44,6 +45,7 @@ absl::StatusOr<Job> HardwareFlags::Get() const {
   Job job;
   RETURN_IF_ERROR(SetFromFlag(job, "device", device_));
   RETURN_IF_ERROR(SetFromFlag(job, "precision", precision_));
+  if (job.device() == DEVICE_AUTO) job.set_device(IsCudaBuild() ? DEVICE_CUDA : DEVICE_CPU);
   if (job.precision() == PRECISION_FP16) return BadInput("--precision must be auto, bf16 or fp32");
   return job;
 }

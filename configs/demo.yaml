@@ -17,8 +17,8 @@ objective: {pair_task: none, masking: token}
 optimizer: {name: lamb, bias_correction: true}
 schedule: {style: continuous, learning_rate: 0.007, warmup_steps: 100}
 phases:
-  - {steps: 1200, length: 8, global_batch: 256}
-  - {steps: 600, length: 16, global_batch: 128}
-  - {steps: 600, length: 32, global_batch: 64}
-  - {steps: 1200, length: 48, global_batch: 44}
-evaluation: {every_steps: 600, examples: 1024}
+  - {steps: 1000, length: 8, global_batch: 256}
+  - {steps: 500, length: 16, global_batch: 128}
+  - {steps: 500, length: 32, global_batch: 64}
+  - {steps: 1000, length: 48, global_batch: 44}
+evaluation: {every_steps: 500, examples: 1024}

@@ -20,9 +20,17 @@ absl::Status CheckDeadlines(std::span<const WorkerState> workers, const TimeoutC
   for (int rank = 0; rank < std::ssize(workers); ++rank) {
     const WorkerState& worker = workers[rank];
     const double limit = worker.joined ? timeouts.silence_seconds() : timeouts.start_seconds();
-    if (worker.silent_seconds <= limit) continue;
-    return Failure("%s has been silent for %g seconds (timeouts.%s_seconds)",
-                   DescribeWorker(rank, worker), limit, worker.joined ? "silence" : "start");
+    if (worker.silent_seconds > limit) {
+      return Failure("%s has been silent for %g seconds (timeouts.%s_seconds)",
+                     DescribeWorker(rank, worker), limit, worker.joined ? "silence" : "start");
+    }
+    // A rank that waits for the others is not the cause, and has the collective's deadline.
+    if (worker.joined && !worker.waiting_for_peers &&
+        worker.stalled_seconds > timeouts.stall_seconds()) {
+      return Failure(
+          "%s has made no progress for %g seconds (timeouts.stall_seconds). Last activity: %s",
+          DescribeWorker(rank, worker), timeouts.stall_seconds(), worker.activity);
+    }
   }
   return absl::OkStatus();
 }

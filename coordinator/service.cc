@@ -55,7 +55,9 @@ class GrpcService final : public Service, private Coordinator::Service {
     const std::scoped_lock lock(mutex_);
     std::vector<WorkerState> states;
     for (const Worker& worker : workers_) {
-      states.emplace_back(worker.state).silent_seconds = worker.since_heard.seconds();
+      states.push_back(worker.state);
+      states.back().silent_seconds = worker.since_heard.seconds();
+      states.back().stalled_seconds = worker.since_progress.seconds();
     }
     return states;
   }
@@ -74,6 +76,7 @@ class GrpcService final : public Service, private Coordinator::Service {
   struct Worker {
     WorkerState state;
     Stopwatch since_heard;
+    Stopwatch since_progress;
     int64_t events_received = 0;
   };
 
@@ -96,6 +99,7 @@ class GrpcService final : public Service, private Coordinator::Service {
                     JoinReply* reply) override {
     return Serve(request->caller(), [&](Worker& worker) {
       worker.state = {.joined = true, .host = request->host(), .pid = request->pid()};
+      worker.since_progress.Lap();
       *reply = briefing_;
       return grpc::Status::OK;
     });
@@ -115,7 +119,11 @@ class GrpcService final : public Service, private Coordinator::Service {
   grpc::Status Report(grpc::ServerContext* /*context*/, const ReportRequest* request,
                       Orders* reply) override {
     return Serve(request->caller(), [&](Worker& worker) {
+      if (request->step() != worker.state.step || request->activity() != worker.state.activity) {
+        worker.since_progress.Lap();
+      }
       worker.state.step = request->step();
+      worker.state.waiting_for_peers = request->waiting_for_peers();
       worker.state.activity = request->activity();
       // A worker that missed our reply sends the same events again.
       int64_t number = request->events_before();

@@ -17,7 +17,9 @@ struct WorkerState {
   int pid = 0;
   int64_t step = 0;
   std::string activity;
-  double silent_seconds = 0;  // Since it was last heard, or since the service started.
+  bool waiting_for_peers = false;
+  double stalled_seconds = 0;  // Since its step or activity last changed.
+  double silent_seconds = 0;   // Since it was last heard, or since the service started.
 };
 
 struct RankedEvent {

@@ -109,9 +109,12 @@ absl::StatusOr<CheckpointManifest> FindStart(const RunRequest& request) {
     ASSIGN_OR_RETURN(const std::vector<std::string> changes,
                      CheckResume(newest->manifest(), request.file, request.data_fingerprint));
     start.set_step(newest->manifest().step());
-    if (start.step() == TotalSteps(start.job())) return start;
-    Say("resuming after step %d", start.step());
-    for (const std::string& change : changes) Say("  %s", change);
+    const bool finished = start.step() == TotalSteps(start.job());
+    if (!finished) Say("resuming after step %d", start.step());
+    for (const std::string& change : changes) {
+      Say("  %s%s", change,
+          finished ? ", which has no effect without more steps or a new --run-dir" : "");
+    }
   } else if (request.run.exists()) {
     Say("%s has no checkpoint, so training starts from the first step",
         request.run.root().string());
@@ -119,11 +122,12 @@ absl::StatusOr<CheckpointManifest> FindStart(const RunRequest& request) {
   return start;
 }
 
-absl::Status SetUpRunDir(const RunRequest& request) {
+absl::Status SetUpRunDir(const RunRequest& request, bool resuming) {
   const RunDir& run = request.run;
   RETURN_IF_ERROR(MakeFolders(run.logs()));
   RETURN_IF_ERROR(WriteFileAtomically(run.job(), JobToYaml(request.file.job)));
-  RETURN_IF_ERROR(RemoveRecursively(run.tokenizer()));
+  // An attempt that saved nothing may have had another kind of tokenizer.
+  if (!resuming) RETURN_IF_ERROR(RemoveRecursively(run.tokenizer()));
   return CopyFiles(request.tokenizer_folder, run.tokenizer());
 }
 
@@ -131,11 +135,11 @@ absl::Status SetUpRunDir(const RunRequest& request) {
 absl::Status Conclude(const absl::Status& ended, int64_t saved_step, int64_t total_steps) {
   if (ended.ok() && saved_step == total_steps) return ended;
   const std::string saved =
-      saved_step == 0 ? "No step was saved."
-                      : absl::StrFormat("Step %d of %d is saved; run the same command to resume.",
-                                        saved_step, total_steps);
-  if (ended.ok()) return absl::CancelledError("stopped. " + saved);
-  return {ended.code(), absl::StrFormat("%s\n%s", ended.message(), saved)};
+      saved_step == 0 ? "No step was saved"
+                      : absl::StrFormat("Step %d of %d is saved", saved_step, total_steps);
+  if (ended.ok())
+    return absl::CancelledError("stopped. " + saved + "; run the same command to resume.");
+  return {ended.code(), absl::StrFormat("%s\n%s.", ended.message(), saved)};
 }
 
 }  // namespace
@@ -159,7 +163,7 @@ absl::Status Supervise(const RunRequest& request) {
   ASSIGN_OR_RETURN(const auto service, Service::Start(briefing, assigner, request.workers));
 
   RETURN_IF_ERROR(ClaimAttempt(run, attempt, service->address(), service->token()));
-  RETURN_IF_ERROR(SetUpRunDir(request));
+  RETURN_IF_ERROR(SetUpRunDir(request, start.step() > 0));
   ASSIGN_OR_RETURN(MetricsLog metrics, MetricsLog::Open(run, attempt, start.step()));
   Publisher publisher(run, attempt, request.workers, start);
   RETURN_IF_ERROR(publisher.RemoveLeftovers());

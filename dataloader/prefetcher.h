@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
@@ -27,14 +26,11 @@ class Prefetcher {
     }
   }
 
-  // The next result in order, or DeadlineExceeded.
-  absl::StatusOr<T> Next(double timeout_seconds) {
+  // The next result in order. A thread that is stuck in storage cannot be interrupted, so the
+  // deadline is the coordinator's, which can end the process.
+  absl::StatusOr<T> Next() {
     std::unique_lock lock(mutex_);
-    if (!changed_.wait_for(lock, std::chrono::duration<double>(timeout_seconds),
-                           [this] { return ready_.contains(wanted_); })) {
-      return absl::DeadlineExceededError(absl::StrFormat(
-          "no data arrived in %g seconds. Check the data set's storage.", timeout_seconds));
-    }
+    changed_.wait(lock, [this] { return ready_.contains(wanted_); });
     changed_.notify_all();
     return std::move(ready_.extract(wanted_++).mapped());
   }

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cmath>
-#include <set>
 #include <thread>
 
 #include "absl/strings/str_join.h"
@@ -100,15 +99,10 @@ bool IsHeldOut(int64_t document, double fraction) {
 }
 
 absl::Status CheckInputs(const PrepareOptions& options) {
-  ASSIGN_OR_RETURN(const std::vector<Path> train, ListCorpusFiles(options.corpus));
-  ASSIGN_OR_RETURN(const std::vector<Path> heldout, ListCorpusFiles({.inputs = options.heldout}));
-  std::set<Path> seen;
-  for (const Path& file : train) seen.insert(Absolute(file));
-  for (const Path& file : heldout) {
-    if (!seen.contains(Absolute(file))) continue;
-    return BadInput("%s is both training and held-out text. Leave it out of one.", file.string());
-  }
-  return CheckOutsideCorpus(options.out, options.corpus);
+  Corpus all = options.corpus;
+  all.inputs.insert(all.inputs.end(), options.heldout.begin(), options.heldout.end());
+  RETURN_IF_ERROR(ListCorpusFiles(all).status());
+  return CheckOutsideCorpus(options.out, all);
 }
 
 void SaySplit(std::string_view name, const SplitInfo& split) {

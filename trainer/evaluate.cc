@@ -56,13 +56,12 @@ absl::StatusOr<Json> Score(const EvalRequest& request, const std::string& name, 
   const ExampleBuilder builder(data, Split::kHeldout, *recipe);
   const int64_t examples = std::min(request.examples(), builder.examples_per_epoch());
   const int micro_batch = MicroBatchSize(job, hardware, recipe->length);
-  std::vector<double> total(2 * objective.measures().size());
+  std::vector<double> total = EmptyTally(objective);
   for (int64_t done = 0; done < examples; done += micro_batch) {
     ShowProgress(absl::StrFormat("%s: example %d of %d", name, done, examples));
     ASSIGN_OR_RETURN(const std::vector<Example> some,
                      builder.BuildPlaces({done, std::min(done + micro_batch, examples)}));
-    const std::vector<double> tally = Tally(objective, PackAll(some, micro_batch, 0));
-    std::ranges::transform(total, tally, total.begin(), std::plus());
+    AddToTally(objective, Pack(some, /*dropout_key=*/0), total);
   }
   ClearProgress();
 

@@ -104,6 +104,7 @@ class GrpcLink final : public Link {
       request.set_events_before(delivered);
       request.set_step(step_);
       request.set_activity(activity_);
+      request.set_waiting_for_peers(activity_ == kWaitingForPeers);
       for (size_t i = 0; i < kEventsPerReport && !outbox_.empty(); ++i, ++delivered) {
         *request.add_events() = std::move(outbox_.front());
         outbox_.pop_front();
@@ -128,7 +129,7 @@ class GrpcLink final : public Link {
   std::deque<Event> outbox_;
   bool urgent_ = false;
   int64_t step_ = 0;
-  std::string activity_;
+  std::string activity_ = "starting";
   Orders orders_;
 
   std::jthread reporter_;  // Last, so that it ends before the rest is destroyed.

@@ -27,8 +27,10 @@ class Link {
 
   virtual void Send(Event event) = 0;
 
-  // What the next heartbeat will say.
+  // What the next heartbeat will say. The coordinator takes a worker whose activity does not change
+  // for stalled, unless that is kWaitingForPeers.
   virtual void SetActivity(int64_t step, std::string activity) = 0;
+  static constexpr const char* kWaitingForPeers = "waiting for the other ranks";
 
   // The latest that have arrived.
   virtual Orders orders() const = 0;

@@ -18,7 +18,7 @@ absl::Status StepLoop::Run() {
   for (int64_t step = steps.begin; step < steps.end; ++step) {
     const Stopwatch stopwatch;
     parts_.link.SetActivity(step, "waiting for data");
-    ASSIGN_OR_RETURN(const StepInput input, inputs.Next(job.timeouts().collective_seconds()));
+    ASSIGN_OR_RETURN(const StepInput input, inputs.Next());
     ASSIGN_OR_RETURN(const Agreement agreed, Agree(step, input));
     if (agreed.save || agreed.stop) RETURN_IF_ERROR(Save(step - 1));
     if (agreed.stop) break;
@@ -29,7 +29,7 @@ absl::Status StepLoop::Run() {
     if (parts_.world.rank() == 0) parts_.link.Send(std::move(event));
 
     if (input.evaluate) RETURN_IF_ERROR(Evaluate(step, input));
-    if (input.save) RETURN_IF_ERROR(Save(step));
+    if (input.save && (IsHealthy() || step == steps.end - 1)) RETURN_IF_ERROR(Save(step));
   }
   return absl::OkStatus();
 }
@@ -38,8 +38,9 @@ absl::Status StepLoop::Run() {
 absl::StatusOr<StepLoop::Agreement> StepLoop::Agree(int64_t step, const StepInput& input) {
   enum Slot : uint8_t { kStop, kSave, kTokens, kDigest, kSplitPairs, kCounts };
   const Orders orders = parts_.link.orders();
-  // With nothing new to save, an order waits for the next step.
-  const bool save_now = orders.saves_requested() > saves_obeyed_ && saved_step_ < step - 1;
+  // An order waits until there is something new and healthy to save.
+  const bool save_now =
+      orders.saves_requested() > saves_obeyed_ && saved_step_ < step - 1 && IsHealthy();
   if (save_now) saves_obeyed_ = orders.saves_requested();
   std::vector<uint64_t> slots(kCounts + parts_.objective.measures().size());
   slots[kStop] = orders.stop() ? 1 : 0;
@@ -50,6 +51,7 @@ absl::StatusOr<StepLoop::Agreement> StepLoop::Agree(int64_t step, const StepInpu
   for (const Batch& batch : input.train) {
     parts_.objective.Count(batch, std::span(slots).subspan(kCounts));
   }
+  parts_.link.SetActivity(step, Link::kWaitingForPeers);
   RETURN_IF_ERROR(parts_.world.Sum(std::span(slots)));
 
   Agreement agreed{.stop = slots[kStop] > 0,
@@ -63,22 +65,28 @@ absl::StatusOr<StepLoop::Agreement> StepLoop::Agree(int64_t step, const StepInpu
 
 absl::StatusOr<StepReport> StepLoop::Train(int64_t step, const StepInput& input,
                                            const Agreement& agreed) {
-  const auto progress = [&](size_t index) {
-    parts_.link.SetActivity(step, absl::StrFormat("step %d: micro-batch %d of %d", step, index + 1,
-                                                  input.train.size()));
-  };
   ASSIGN_OR_RETURN(StepReport report,
-                   parts_.trainer.Step(step, input.train, agreed.counts, progress));
+                   parts_.trainer.Step(step, input.train, agreed.counts,
+                                       Announce(step, "training", input.train.size())));
   report.MergeFrom(agreed.totals);
   return report;
 }
 
 absl::Status StepLoop::Evaluate(int64_t step, const StepInput& input) {
-  parts_.link.SetActivity(step, "evaluating");
   Event event;
-  ASSIGN_OR_RETURN(*event.mutable_evaluation(), parts_.trainer.Evaluate(step, input.heldout));
+  ASSIGN_OR_RETURN(*event.mutable_evaluation(),
+                   parts_.trainer.Evaluate(step, input.heldout,
+                                           Announce(step, "evaluating", input.heldout.size())));
   if (parts_.world.rank() == 0) parts_.link.Send(std::move(event));
   return absl::OkStatus();
+}
+
+Trainer::Progress StepLoop::Announce(int64_t step, const char* verb, size_t batches) const {
+  return [=, this](size_t done) {
+    parts_.link.SetActivity(step, done == batches ? Link::kWaitingForPeers
+                                                  : absl::StrFormat("%s micro-batch %d of %d", verb,
+                                                                    done + 1, batches));
+  };
 }
 
 absl::Status StepLoop::Save(int64_t step) {

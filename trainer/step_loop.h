@@ -44,7 +44,11 @@ class StepLoop {
   absl::StatusOr<Agreement> Agree(int64_t step, const StepInput& input);
   absl::StatusOr<StepReport> Train(int64_t step, const StepInput& input, const Agreement& agreed);
   absl::Status Evaluate(int64_t step, const StepInput& input);
+  Trainer::Progress Announce(int64_t step, const char* verb, size_t batches) const;
   absl::Status Save(int64_t step);
+
+  // While steps are being skipped the weights are suspect, and saving them would prune good ones.
+  bool IsHealthy() const { return parts_.trainer.state().consecutive_skips() == 0; }
 
   Parts parts_;
   int64_t saved_step_;

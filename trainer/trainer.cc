@@ -20,7 +20,7 @@ Trainer::Trainer(const Job& job, Model& model, Objective& objective, World& worl
 
 absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> batches,
                                          std::span<const uint64_t> step_counts,
-                                         const std::function<void(size_t)>& progress) {
+                                         const Progress& progress) {
   const at::Tensor& gradients = parameters_.gradients().zero_();
   const at::Tensor sums =
       at::zeros({std::ssize(step_counts)}, gradients.options().dtype(at::kDouble));
@@ -28,6 +28,7 @@ absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> ba
     progress(i);
     sums.add_(objective_.AddGradients(batches[i], step_counts));
   }
+  progress(batches.size());
   RETURN_IF_ERROR(collective_.AllReduceSum(gradients));
 
   ASSIGN_OR_RETURN(StepReport report, Measure(sums, step_counts));
@@ -73,8 +74,14 @@ absl::StatusOr<StepReport> Trainer::Measure(const at::Tensor& sums,
   return report;
 }
 
-absl::StatusOr<Evaluation> Trainer::Evaluate(int64_t step, std::span<const Batch> batches) {
-  std::vector<double> tally = Tally(objective_, batches);
+absl::StatusOr<Evaluation> Trainer::Evaluate(int64_t step, std::span<const Batch> batches,
+                                             const Progress& progress) {
+  std::vector<double> tally = EmptyTally(objective_);
+  for (size_t i = 0; i < batches.size(); ++i) {
+    progress(i);
+    AddToTally(objective_, batches[i], tally);
+  }
+  progress(batches.size());
   RETURN_IF_ERROR(world_.Sum(std::span(tally)));
   Evaluation evaluation;
   evaluation.set_step(step);

@@ -19,14 +19,17 @@ class Trainer {
   // The arguments must outlive this object.
   Trainer(const Job& job, Model& model, Objective& objective, World& world, Collective& collective);
 
-  // `step_counts` are the objective's counts over all ranks. `progress` gets each micro-batch's
-  // index as it starts. Fails on every rank once too many steps in a row were not finite.
+  // Gets the number of batches done: before each, and once more before waiting for the other ranks.
+  using Progress = std::function<void(size_t)>;
+
+  // `step_counts` are the objective's counts over all ranks. Fails on every rank once too many
+  // steps in a row were not finite.
   absl::StatusOr<StepReport> Step(int64_t step, std::span<const Batch> batches,
-                                  std::span<const uint64_t> step_counts,
-                                  const std::function<void(size_t)>& progress);
+                                  std::span<const uint64_t> step_counts, const Progress& progress);
 
   // Changes nothing that later steps depend on.
-  absl::StatusOr<Evaluation> Evaluate(int64_t step, std::span<const Batch> batches);
+  absl::StatusOr<Evaluation> Evaluate(int64_t step, std::span<const Batch> batches,
+                                      const Progress& progress);
 
   const Moments& moments() const { return optimizer_.moments(); }
   TrainerState& state() { return state_; }

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_join.h"
 #include "common/manifest_io.h"
+#include "common/phases.h"
 #include "common/stopwatch.h"
 #include "trainer/exceptions.h"
 #include "trainer/kernels/attention.h"
@@ -22,12 +23,16 @@ void Note(const World& world, Link& link, const std::string& text) {
   if (world.rank() == 0) link.Send(std::move(event));
 }
 
-// `auto` could resolve differently from host to host.
-absl::Status CheckSamePrecision(World& world, const Compute& compute) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> types, world.Gather(at::toString(compute.dtype)));
-  if (types[world.rank()] == types[0]) return absl::OkStatus();
-  return BadInput("this rank would compute in %s, but rank 0 in %s. Set precision.",
-                  types[world.rank()], types[0]);
+absl::Status CheckSameAsRankZero(World& world, std::string_view what, std::string_view own,
+                                 std::string_view remedy) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> all, world.Gather(own));
+  if (own == all[0]) return absl::OkStatus();
+  return BadInput("its %s is %s, but rank 0's is %s. %s", what, own, all[0], remedy);
+}
+
+std::string WeightsChecksum(const Model& model) {
+  const at::Tensor weights = model.parameters.weights().cpu();
+  return ChecksumOf(AsBytes(std::span(weights.const_data_ptr<float>(), weights.numel())));
 }
 
 // Proves that the ranks can reach each other before any time is spent on the model.
@@ -83,7 +88,8 @@ absl::Status Train(const RunDir& run, int attempt, World& world, Link& link) {
   world.set_timeout_seconds(job.timeouts().collective_seconds());
   ASSIGN_OR_RETURN(const Hardware hardware,
                    SelectHardware(job, world.local_rank(), world.local_size()));
-  RETURN_IF_ERROR(CheckSamePrecision(world, hardware.compute));
+  RETURN_IF_ERROR(CheckSameAsRankZero(world, "precision", at::toString(hardware.compute.dtype),
+                                      "Set precision in the job."));
   ASSIGN_OR_RETURN(const auto data, Dataset::Open(job.data().path()));
   if (data->fingerprint() != link.briefing().data_fingerprint()) {
     return BadInput("%s is not the data set that the coordinator sees there", job.data().path());
@@ -96,10 +102,15 @@ absl::Status Train(const RunDir& run, int attempt, World& world, Link& link) {
   Pretraining objective(model, data->tokenizer().vocabulary().mask, data->unigram_losses());
   Trainer trainer(job, model, objective, world, *collective);
   RETURN_IF_ERROR(SetStartingState(run, *data, world, link, model, trainer));
+  link.SetActivity(0, Link::kWaitingForPeers);
+  RETURN_IF_ERROR(
+      CheckSameAsRankZero(world, "weights' checksum", WeightsChecksum(model),
+                          "If model.from is still training, start from an export of it."));
   RETURN_IF_ERROR(
       StepLoop({run, attempt, *data, hardware, model, objective, trainer, world, link}).Run());
 
   // A rank that finished saving early must keep its heartbeat going while it waits for the rest.
+  link.SetActivity(TotalSteps(job), Link::kWaitingForPeers);
   RETURN_IF_ERROR(world.Gather("").status());
   return collective->Close();
 }

@@ -1,6 +1,7 @@
 #include "dataloader/text/corpus.h"
 
 #include <algorithm>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -155,6 +156,12 @@ absl::StatusOr<std::vector<Path>> ListCorpusFiles(const Corpus& corpus) {
     const size_t before = files.size();
     RETURN_IF_ERROR(AddFiles(input, files));
     if (files.size() == before) return BadInput("the folder %s holds no files", input.string());
+  }
+  std::set<Path> seen;
+  for (const Path& file : files) {
+    if (seen.insert(Absolute(file)).second) continue;
+    return BadInput("%s is given twice. Name each file once, for training or held out.",
+                    file.string());
   }
   return files;
 }

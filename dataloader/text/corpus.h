@@ -30,7 +30,8 @@ struct CorpusSummary {
 
 using ParagraphSink = std::function<absl::Status(std::string_view text, bool starts_document)>;
 
-// The corpus's files in reading order. An error if an input is missing or holds no file.
+// The corpus's files in reading order. An error if an input is missing or empty, or if a file
+// comes twice.
 absl::StatusOr<std::vector<Path>> ListCorpusFiles(const Corpus& corpus);
 
 // Refuses to put the output folder `out` where it would become part of the corpus.

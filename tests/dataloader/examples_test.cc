@@ -7,7 +7,6 @@ namespace {
 
 using testing::Each;
 using testing::ElementsAre;
-using testing::HasSubstr;
 
 // An example's text as it was before masking, each segment being a run of consecutive ids.
 std::vector<Range> Segments(Example example) {
@@ -170,13 +169,8 @@ TEST(PrefetcherTest, DeliversResultsAndErrorsInOrder) {
     if (i == 50) return BadInput("fifty");
     return i * i;
   });
-  for (int64_t i = 3; i < 50; ++i) EXPECT_EQ(OrDie(squares.Next(60)), i * i);
-  EXPECT_THAT(squares.Next(60), IsRefusal("fifty"));
-}
-
-TEST(PrefetcherTest, GivesUpAtItsDeadline) {
-  Prefetcher<int> nothing({}, [](int64_t) { return 0; });
-  EXPECT_THAT(nothing.Next(0.01).status().message(), HasSubstr("no data arrived"));
+  for (int64_t i = 3; i < 50; ++i) EXPECT_EQ(OrDie(squares.Next()), i * i);
+  EXPECT_THAT(squares.Next(), IsRefusal("fifty"));
 }
 
 }  // namespace

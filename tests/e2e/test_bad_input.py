@@ -107,7 +107,7 @@ def test_a_vocabulary_that_cannot_fit_the_text_is_refused(tmp_path, text, data):
 
 def test_training_text_cannot_also_be_held_out(tmp_path, text, data):
     flags = ["--heldout", text, "--tokenizer", data, "--out", tmp_path / "out"]
-    assert "both training and held-out" in refusal("prepare", text.parent, *flags)
+    assert "is given twice" in refusal("prepare", text.parent, *flags)
 
 
 def test_a_run_directory_must_be_writable_and_not_something_else(tmp_path, new_run):

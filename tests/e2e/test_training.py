@@ -2,6 +2,7 @@
 
 import math
 import os
+import shutil
 import signal
 
 import numpy as np
@@ -149,13 +150,29 @@ def test_more_workers_than_examples_and_shards_finish(tmp_path, data):
     assert run.saved_steps() == [6]
 
 
-def test_divergence_stops_the_run_and_keeps_the_last_finite_checkpoint(new_run):
-    run = new_run(optimizer={"name": "adamw", "max_skipped_steps": 3})
+def test_divergence_stops_the_run_and_a_good_checkpoint_survives(new_run):
+    run = new_run(optimizer={"name": "adamw"}, checkpoint={"every_steps": 2, "keep": 1})
     run.train()
     before = run.state_bytes()
     result = run.train("phases.0.steps=50", "phases.0.learning_rate=1e30", workers=2, code=1)
-    assert "not finite for 4 steps in a row" in result.stderr
-    assert run.state_bytes() == before
+    assert "not finite for 11 steps in a row" in result.stderr
+    assert (run.saved_steps(), run.state_bytes()) == ([6], before)
+
+    run.train("phases.0.steps=9")
+    assert run.column("skipped") == [False] * 9
+
+
+def test_a_run_outlives_the_checkpoint_that_it_started_from(new_run):
+    source = new_run("source", checkpoint={"every_steps": 2})
+    source.train()
+    run = new_run(model={"from": str(source.checkpoint(2))})
+    run.train("phases.0.steps=1", "phases.0.warmup_steps=1")  # At a rate of zero.
+    for step in [4, 6]:
+        shutil.rmtree(source.checkpoint(step))
+    assert run.state_bytes()[0] == source.state_bytes()[0]
+
+    shutil.rmtree(source.dir)
+    assert "resuming after step 1" in run.train().stderr
 
 
 def test_checkpoints_follow_the_clock_and_are_pruned(new_run):
@@ -178,5 +195,7 @@ def test_the_resolved_job_repeats_the_run_and_a_finished_run_is_left_alone(new_r
     assert copy.state_bytes() == run.state_bytes()
 
     before = snapshot(run.dir)
-    assert "already finished" in run.train("seed=5").stderr
+    messages = run.train("seed=5", "phases.0.learning_rate=0.5").stderr
+    assert "already finished" in messages
+    assert "learning_rate changes from 0.01 to 0.5, which has no effect" in messages
     assert snapshot(run.dir) == before

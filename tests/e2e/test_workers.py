@@ -1,6 +1,7 @@
 """Launching workers, and losing them."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -58,6 +59,22 @@ def test_a_collective_has_a_deadline_of_its_own(new_run):
     with Running(new_run(**ENDLESS, timeouts={"collective_seconds": 5})) as running:
         running.worker(1).suspend()
         assert "allreduce did not finish in 5 seconds" in running.finish(1)
+
+
+def test_stalled_storage_is_blamed_on_the_rank_that_waits_for_it(new_run):
+    run = new_run(**ENDLESS, timeouts={"stall_seconds": 8}, checkpoint={"every_steps": 0})
+    with Running(run) as running:
+        # Opening a pipe that nobody reads blocks for ever. The stop comes within these steps.
+        running.process.suspend()
+        first = len(run.metrics())
+        for step in range(first, first + 3000):
+            folder = run.dir / f"checkpoints/step-{step}.partial-1"
+            folder.mkdir()
+            os.mkfifo(folder / "rank-00001.safetensors")
+        running.process.terminate()
+        running.process.resume()
+        messages = running.finish(1)
+    assert re.search(r"rank 1 .* no progress for 8 seconds .* Last activity: saving", messages)
 
 
 def test_workers_do_not_outlive_the_coordinator_and_the_run_then_resumes(new_run):

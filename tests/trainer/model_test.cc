@@ -81,8 +81,8 @@ TEST(ModelTest, ABatchWithoutAnyTargetHasNoLossAndNoGradient) {
 TEST(ModelTest, ScoringIgnoresDropout) {
   TinyModel tiny;
   const std::vector<Example> examples = UnevenExamples(4);
-  EXPECT_EQ(Tally(tiny.objective, PackAll(examples, 4, 1)),
-            Tally(tiny.objective, PackAll(examples, 4, 2)));
+  EXPECT_TRUE(
+      tiny.objective.Score(Pack(examples, 1)).equal(tiny.objective.Score(Pack(examples, 2))));
 }
 
 TEST(WeightsTest, AreDrawnFromATruncatedNormal) {

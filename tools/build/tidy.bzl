@@ -1,7 +1,6 @@
 """Runs clang-tidy as build actions, so that a file is checked again only when it could differ."""
 
 load("@env//:paths.bzl", "PREFIX")
-load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 
 _COMMAND = """
 program=$1 stamp=$2 source=$3
@@ -14,9 +13,10 @@ gcc=$(echo {prefix}/lib/gcc/x86_64-conda-linux-gnu/*/)
 """.format(prefix = PREFIX)
 
 def _tidy_impl(target, ctx):
+    # buildifier: disable=native-cc-info
     if CcInfo not in target:
         return []
-    context = target[CcInfo].compilation_context
+    context = target[CcInfo].compilation_context  # buildifier: disable=native-cc-info
     flags = ctx.actions.args()
     flags.add_all(context.defines, format_each = "-D%s")
     flags.add_all(context.local_defines, format_each = "-D%s")

@@ -7,6 +7,7 @@
 #include "common/host.h"
 
 #ifdef DROVER_CUDA
+#include <ATen/Context.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <cuda_runtime_api.h>
 #endif
@@ -28,12 +29,13 @@ absl::StatusOr<Gpu> SelectGpu([[maybe_unused]] int local_rank) {
   if (error != cudaSuccess || count == 0) {
     return BadInput(
         "no usable GPU on %s (%s). Check nvidia-smi and CUDA_VISIBLE_DEVICES; this "
-        "build needs a driver for CUDA 13. To use the CPU, set device=cpu.",
+        "build needs a driver for CUDA 13. To use the CPU, choose device cpu.",
         HostName(), cudaGetErrorString(error));
   }
   // A launcher may show each task only its own GPU. Sharing one is caught when NCCL starts.
   const auto index = static_cast<at::DeviceIndex>(local_rank % count);
   c10::cuda::set_device(index);
+  at::globalContext().setAllowBF16ReductionCuBLAS(false);  // Products must sum in fp32.
   cudaDeviceProp properties{};
   C10_CUDA_CHECK(cudaGetDeviceProperties(&properties, index));
   return Gpu{.index = index,
@@ -55,16 +57,12 @@ absl::StatusOr<Hardware> SelectHardware(const Job& job, int local_rank, int loca
   at::set_num_threads(hardware.threads);
 
   bool has_bf16 = CpuHasBf16();
-  if (job.device() != DEVICE_CPU) {
-    const absl::StatusOr<Gpu> gpu = SelectGpu(local_rank);
-    if (gpu.ok()) {
-      hardware.compute.device = at::Device(at::kCUDA, gpu->index);
-      hardware.description = gpu->name;
-      hardware.gpu_bytes = gpu->bytes;
-      has_bf16 = gpu->has_bf16;
-    } else if (job.device() == DEVICE_CUDA) {
-      return gpu.status();
-    }
+  if (job.device() == DEVICE_CUDA) {
+    ASSIGN_OR_RETURN(const Gpu gpu, SelectGpu(local_rank));
+    hardware.compute.device = at::Device(at::kCUDA, gpu.index);
+    hardware.description = gpu.name;
+    hardware.gpu_bytes = gpu.bytes;
+    has_bf16 = gpu.has_bf16;
   }
 
   const bool bf16 =

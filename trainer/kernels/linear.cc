@@ -26,7 +26,8 @@ void MatMulOnGpu(const at::Tensor& a, const at::Tensor& b, const at::Tensor& bia
     return;
   }
   if (bias.defined()) out.copy_(bias);
-  at::addmm_out(out, out, a, b, at::kFloat, beta, /*alpha=*/1);  // bf16 in, fp32 out.
+  // bf16 in, fp32 out. LibTorch 2.10 takes an fp32 addend here; check that when changing version.
+  at::addmm_out(out, out, a, b, at::kFloat, beta, /*alpha=*/1);
 }
 
 // out = a b, plus either `bias` on every row or, if `accumulate`, what `out` held. `a` and `b` may

@@ -2,16 +2,18 @@
 
 namespace drover {
 
-std::vector<double> Tally(Objective& objective, std::span<const Batch> batches) {
+std::vector<double> EmptyTally(const Objective& objective) {
+  return std::vector<double>(2 * objective.measures().size());
+}
+
+void AddToTally(Objective& objective, const Batch& batch, std::span<double> tally) {
   std::vector<uint64_t> counts(objective.measures().size());
-  std::vector<double> tally(counts.size());
-  for (const Batch& batch : batches) {
-    objective.Count(batch, counts);
-    const at::Tensor sums = objective.Score(batch).cpu();
-    for (size_t i = 0; i < counts.size(); ++i) tally[i] += sums.const_data_ptr<double>()[i];
+  objective.Count(batch, counts);
+  const at::Tensor sums = objective.Score(batch).cpu();
+  for (size_t i = 0; i < counts.size(); ++i) {
+    tally[i] += sums.const_data_ptr<double>()[i];
+    tally[counts.size() + i] += static_cast<double>(counts[i]);
   }
-  tally.insert(tally.end(), counts.begin(), counts.end());
-  return tally;
 }
 
 std::map<std::string, double> Means(const Objective& objective, std::span<const double> tally) {

@@ -38,8 +38,10 @@ class Objective {
   virtual at::Tensor AddGradients(const Batch& batch, std::span<const uint64_t> step_counts) = 0;
 };
 
-// The sums and then the counts of `batches`, on the host. Tallies add up elementwise.
-std::vector<double> Tally(Objective& objective, std::span<const Batch> batches);
+// A tally holds each measure's sum and then each one's count, on the host. Tallies add up
+// elementwise.
+std::vector<double> EmptyTally(const Objective& objective);
+void AddToTally(Objective& objective, const Batch& batch, std::span<double> tally);
 
 // Each measure's mean, by name. One with a count of zero is left out.
 std::map<std::string, double> Means(const Objective& objective, std::span<const double> tally);
