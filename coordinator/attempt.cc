@@ -69,7 +69,7 @@ absl::Status ClaimAttempt(const RunDir& run, int number, const std::string& addr
     RETURN_IF_ERROR(writer.Write(ToJson(record)));
     return std::move(writer).Close().status();
   }();
-  if (claimed.ok()) return claimed;
+  if (claimed.ok()) return absl::OkStatus();
   if (Exists(run.attempt(number)) && absl::IsAlreadyExists(claimed)) {
     return BadInput("another process has just started training %s", run.root().string());
   }

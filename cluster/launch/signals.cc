@@ -15,14 +15,15 @@ constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGPIPE};
 std::array<struct sigaction, kSignals.size()> previous_actions;
 std::atomic<bool> was_requested = false;
 std::atomic<bool> was_insisted = false;
-std::atomic<Clock::time_point> first_request;
+std::atomic<Clock::rep> first_request = 0;
 
 void Note(int signal) {
   if (signal == SIGPIPE) return;  // A closed `| tee` must not end a run that has yet to save.
+  const Clock::rep now = Clock::now().time_since_epoch().count();
   if (!was_requested) {
-    first_request = Clock::now();
+    first_request = now;
     was_requested = true;
-  } else if (signal == SIGINT && Clock::now() - first_request.load() > std::chrono::seconds(1)) {
+  } else if (signal == SIGINT && Clock::duration(now - first_request) > std::chrono::seconds(1)) {
     was_insisted = true;
   }
 }

@@ -97,7 +97,8 @@ std::u32string Lowercase(std::u32string_view text) {
   std::u32string result;
   result.reserve(text.size());
   for (const char32_t character : text) {
-    result += character < 0x80 ? absl::ascii_tolower(character) : utf8proc_tolower(Code(character));
+    result += static_cast<char32_t>(character < 0x80 ? absl::ascii_tolower(character)
+                                                     : utf8proc_tolower(Code(character)));
     if (character == U'İ') result += U'\u0307';  // The one capital that lowers to two characters.
   }
   return result;

@@ -41,9 +41,7 @@ TEST(CorpusTest, EveryFormatAndSavingOfOneTextReadsAlike) {
       "a\rb 😀\r\rc\r",
       Gzip("a\nb ") + Gzip("😀\n\nc\n"),
       "<doc id=\"1\">\na\n\nb 😀\n</doc>\n<doc id=\"2\">\n</doc>\n<doc id=\"3\">\nc\n</doc>\n",
-      R"({"id": 1, "text": "a\n\nb \ud83d\ude00"})"
-      "\n\n"
-      R"({"text": "c"})",
+      absl::StrCat(R"({"id": 1, "text": "a\n\nb \ud83d\ude00"})", "\n\n", R"({"text": "c"})"),
   };
   for (const std::string& form : forms) EXPECT_EQ(OrDie(OutlineOf(form)), "#a/b 😀/#c/") << form;
 }

@@ -19,15 +19,10 @@ World& TheWorld() {
   return *world;
 }
 
-class LeaveAtTheEnd : public testing::Environment {
-  void SetUp() override { TheWorld(); }
-  void TearDown() override { World::Leave(); }
-};
-[[maybe_unused]] const auto* const kEnvironment =
-    testing::AddGlobalTestEnvironment(new LeaveAtTheEnd);
-
 class RanksTest : public testing::Test {
  protected:
+  static void TearDownTestSuite() { World::Leave(); }
+
   // With `overflow`, the last rank alone gets an infinite gradient.
   absl::StatusOr<StepReport> Step(const std::vector<Example>& examples, bool overflow = false) {
     const Range share =

@@ -26,7 +26,7 @@ def main() -> None:
     compare.add_argument("--model", default="albert-base", choices=versus.MODELS, help="preset")
     compare.add_argument("--length", type=int, default=128, help="tokens in a sequence")
     compare.add_argument("--tokens", type=int, default=2048, help="tokens in a step")
-    compare.add_argument("--steps", type=int, default=4, help="timed steps in a run")
+    compare.add_argument("--steps", type=int, default=3, help="timed steps in a run")
     compare.add_argument("--pairs", type=int, default=5, help="runs of each side, interleaved")
     xxlarge = commands.add_parser("xxlarge", help="peak memory of albert-xxlarge on two workers")
     xxlarge.add_argument("data", type=Path, help="a data set made by `drover prepare`")

@@ -15,7 +15,7 @@ void CrossEntropyReference(const at::Tensor& logits, const at::Tensor& labels, c
   scores.loss.copy_(log_probabilities.gather(1, columns).squeeze(1).neg().mul(labelled));
   scores.correct.copy_(logits.gather(1, columns).squeeze(1).eq(logits.amax(1)).mul(labelled));
   if (!gradient.defined()) return;
-  const at::Tensor errors = log_probabilities.exp_();
+  const at::Tensor& errors = log_probabilities.exp_();
   errors.scatter_(1, columns, errors.gather(1, columns).sub(1));
   gradient.copy_(errors.mul_(labelled.mul(scale).unsqueeze(1)));
 }
