@@ -45,6 +45,7 @@ module(
     deps = [
         ":checkpoint_proto",
         ":layout",
+        ":rollbacks",
         ":safetensors",
         "//common:console",
         "//common:manifest_io",
@@ -76,5 +77,14 @@ module(
     deps = [
         ":checkpoint",
         ":hf_config",
+    ],
+)
+
+module(
+    name = "rollbacks",
+    deps = [
+        ":checkpoint_proto",
+        "//common:manifest_io",
+        "//common:run_dir",
     ],
 )

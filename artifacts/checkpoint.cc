@@ -6,6 +6,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "artifacts/layout.h"
+#include "artifacts/rollbacks.h"
 #include "common/console.h"
 #include "common/manifest_io.h"
 #include "common/phases.h"
@@ -104,14 +105,22 @@ absl::StatusOr<Checkpoint> Checkpoint::Open(const Path& folder) {
   return checkpoint;
 }
 
-absl::StatusOr<std::optional<Checkpoint>> Checkpoint::OpenNewest(const RunDir& run) {
+absl::StatusOr<std::optional<Checkpoint>> Checkpoint::OpenNewest(const RunDir& run,
+                                                                 int64_t last_step) {
   ASSIGN_OR_RETURN(const std::vector<int64_t> steps, CheckpointSteps(run));
-  if (steps.empty()) return std::nullopt;
+  ASSIGN_OR_RETURN(const std::vector<Rollback> rollbacks, ReadRollbacks(run));
+  bool damage_seen = false;
   for (const int64_t step : std::views::reverse(steps)) {
+    if (step > last_step) continue;
+    const auto manifest =
+        ReadManifest<CheckpointManifest>(run.checkpoint(step) / kManifest, kFormatVersion);
+    if (manifest.ok() && IsAbandoned(*manifest, rollbacks)) continue;
     absl::StatusOr<Checkpoint> checkpoint = Open(run.checkpoint(step));
     if (!absl::IsDataLoss(checkpoint.status())) return checkpoint;
     Say("warning: passing over the checkpoint of step %d: %s", step, checkpoint.status().message());
+    damage_seen = true;
   }
+  if (!damage_seen) return std::nullopt;
   return Damaged(
       "every checkpoint in %s is damaged. Restore one, or start again in another folder.",
       run.checkpoints().string());

@@ -2,6 +2,7 @@
 // publishes the folder. Reading needs neither the writers' number nor their layout.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -22,12 +23,16 @@ namespace drover {
 inline constexpr std::array<const char*, 3> kCheckpointBuffers = {"weights", "first_moment",
                                                                   "second_moment"};
 
+inline int CheckpointWriters(const Job& job, int workers) {
+  return std::min(workers, job.checkpoint().max_writers());
+}
+
 // Writes one rank's file. `slices` hold elements `range` of each of kCheckpointBuffers.
 absl::StatusOr<CheckpointShard> WriteCheckpointShard(
     const Path& folder, int rank, Range range, const std::array<std::span<const float>, 3>& slices);
 
 // Completes `manifest` with its version and tensors, writes it into `partial` beside the shards,
-// and gives that folder its final name. A damaged checkpoint of the same step is replaced.
+// and gives that folder its final name. A checkpoint of the same step is replaced.
 absl::Status PublishCheckpoint(const RunDir& run, const Path& partial, CheckpointManifest manifest);
 
 // The steps that have a published checkpoint, whole or not, in increasing order.
@@ -38,9 +43,10 @@ class Checkpoint {
   // Verifies every checksum. Returns DataLoss, naming the file, unless the checkpoint is whole.
   static absl::StatusOr<Checkpoint> Open(const Path& folder);
 
-  // The newest whole checkpoint, saying which damaged ones it passed over. Empty if the run has
-  // none at all; an error if it has some and all are damaged.
-  static absl::StatusOr<std::optional<Checkpoint>> OpenNewest(const RunDir& run);
+  // The newest whole checkpoint, up to `last_step`, that no rollback has abandoned. Says which
+  // damaged ones it passed over. Empty if there is none at all; an error if all are damaged.
+  static absl::StatusOr<std::optional<Checkpoint>> OpenNewest(const RunDir& run,
+                                                              int64_t last_step = INT64_MAX);
 
   const CheckpointManifest& manifest() const { return manifest_; }
 

@@ -14,4 +14,7 @@ int64_t StateBytes(const ModelConfig& model);
 // activation takes `element_bytes`.
 int64_t ActivationBytesPerToken(const ModelConfig& model, int element_bytes);
 
+// The job's micro_batch, or for `auto` the size beyond which a CPU's products get no faster.
+int MicroBatchOnCpu(const Job& job, int length);
+
 }  // namespace drover

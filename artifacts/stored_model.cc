@@ -44,7 +44,7 @@ absl::StatusOr<StoredModel> StoredModel::Open(const Path& path) {
     RETURN_IF_ERROR(model.DescribeCheckpoint(run));
   } else if (const RunDir owner(Absolute(path).parent_path().parent_path());
              IsFolder(path) && owner.exists() &&
-             Absolute(path).parent_path() == owner.checkpoints()) {
+             Absolute(path).filename().string().starts_with("step-")) {
     ASSIGN_OR_RETURN(model.checkpoint_, Checkpoint::Open(path));
     RETURN_IF_ERROR(model.DescribeCheckpoint(owner));
   } else if (Exists(path / kConfigFile)) {
@@ -118,6 +118,19 @@ absl::Status StoredModel::Read(const TensorSpec& tensor, std::span<float> values
   }
   found->second.ReadFloats(0, values);
   return absl::OkStatus();
+}
+
+absl::Status StoredModel::Pin(const Path& file) const {
+  std::vector<std::vector<float>> weights;
+  std::vector<TensorToWrite> tensors;
+  for (const TensorSpec& tensor : ModelTensors(config_)) {
+    if (!Has(tensor)) continue;
+    RETURN_IF_ERROR(Read(tensor, weights.emplace_back(tensor.size())));
+    tensors.push_back({tensor.name, tensor.shape, weights.back()});
+  }
+  const Path aside = Path(file).concat(".partial");
+  RETURN_IF_ERROR(WriteSafetensors(aside, tensors).status());
+  return RenameDurably(aside, file);
 }
 
 absl::Status StoredModel::Export(const Path& folder, int pad_token_id) const {

@@ -27,6 +27,9 @@ class StoredModel {
 
   absl::Status Read(const TensorSpec& tensor, std::span<float> values) const;
 
+  // Copies the tensors that it has into one safetensors file, under Drover's names.
+  absl::Status Pin(const Path& file) const;
+
   // Writes the model's half of a Hugging Face folder, which is all but the tokenizer.
   absl::Status Export(const Path& folder, int pad_token_id) const;
 

@@ -42,8 +42,8 @@ module(
 module(
     name = "resolve_job",
     deps = [
-        "//artifacts:stored_model",
-        "//common:job_file",
+        "//cluster/launch:installation",
+        "//coordinator:resume",
         "//dataloader:dataset",
     ],
 )
@@ -51,9 +51,8 @@ module(
 module(
     name = "run_job",
     deps = [
-        ":resolve_job",
+        ":check_job",
         "//coordinator:supervisor",
-        "//dataloader:example_builder",
     ],
 )
 
@@ -83,6 +82,11 @@ cc_library(
         "inspect.cc",
         "main.cc",
         "prepare.cc",
+        "rollback.cc",
+        "save.cc",
+        "status.cc",
+        "stop.cc",
+        "submit.cc",
         "tokenize.cc",
         "train.cc",
         "vocab.cc",
@@ -91,12 +95,43 @@ cc_library(
     deps = [
         ":demo_blanks",
         ":demo_text",
+        ":follow",
         ":handover",
         ":inspection",
         ":run_job",
         ":shared_flags",
+        ":submission",
         "//configs:demo_yaml",
+        "//coordinator:guard",
         "//dataloader:prepare",
         "//dataloader/tokenizer:train_vocabulary",
+    ],
+)
+
+module(
+    name = "check_job",
+    deps = [
+        ":resolve_job",
+        "//dataloader:example_builder",
+    ],
+)
+
+module(
+    name = "submission",
+    deps = [
+        ":check_job",
+        "//cluster/launch:batch_script",
+        "//common:staged_folder",
+        "//coordinator:attempt",
+        "//coordinator:event_log",
+        "//coordinator:orders",
+    ],
+)
+
+module(
+    name = "follow",
+    deps = [
+        "//common:console",
+        "//coordinator:run_status",
     ],
 )

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <map>
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
@@ -26,8 +27,7 @@ CLI::Option* AddText(CLI::App& app, const std::string& name, T& value, const std
   });
 }
 
-absl::Status CheckCommandName(const std::vector<std::unique_ptr<Command>>& commands,
-                              const std::string& name) {
+absl::Status CheckCommandName(const Commands& commands, const std::string& name) {
   std::vector<std::string> names;
   names.reserve(commands.size());
   for (const auto& command : commands) names.push_back(command->help().name);
@@ -57,11 +57,24 @@ void Flags::Number(const std::string& name, T& value, T lowest, T highest,
   if (value >= lowest) option->capture_default_str();
 }
 
+void Flags::Repeated(const std::string& name, std::vector<std::string>& values,
+                     const std::string& help) {
+  AddText(app_, name, values, help)->allow_extra_args(false);
+}
+
 void Flags::Switch(const std::string& name, bool& value, const std::string& help) {
   app_.add_flag(name, value, help);
 }
 
+void Flags::Tail(const std::string& marker, std::vector<std::string>& values,
+                 const std::string& help) {
+  tails_.emplace_back(marker, &values);
+  // Only for --help, as CLI11 never sees it. It has no name for a bare `--`.
+  if (marker != "--") app_.add_option(marker, help)->type_name("ARGS...");
+}
+
 // clang-format off
+template void Flags::Required(const std::string&, std::string&, const std::string&);
 template void Flags::Required(const std::string&, Path&, const std::string&);
 template void Flags::Required(const std::string&, std::vector<Path>&, const std::string&);
 template void Flags::Required(const std::string&, std::vector<std::string>&, const std::string&);
@@ -73,25 +86,29 @@ template void Flags::Number(const std::string&, int64_t&, int64_t, int64_t, cons
 template void Flags::Number(const std::string&, double&, double, double, const std::string&);
 // clang-format on
 
-int RunCommandLine(const std::vector<std::unique_ptr<Command>>& commands,
-                   std::vector<std::string> arguments) {
+absl::StatusOr<Command*> ParseCommandLine(const Commands& commands,
+                                          std::vector<std::string> arguments) {
   CLI::App app("Drover pretrains BERT, ALBERT and DistilBERT encoders.", "drover");
   app.require_subcommand(1);
   app.get_formatter()->enable_footer_formatting(false);
   app.footer(
       "Start with `drover demo`. Each command's --help has examples.\n"
       "Exit codes: 0 done, 2 bad input, 75 stopped with work saved, 1 anything else.");
+  std::map<std::string, Flags::Tails> tails;
   for (const auto& command : commands) {
     const Command::Help help = command->help();
-    Flags flags(
-        *app.add_subcommand(help.name, help.summary)->footer("Examples:\n" + help.examples));
+    Flags flags(*app.add_subcommand(help.name, help.summary)->footer("Examples:\n" + help.examples),
+                tails[help.name]);
     command->Declare(flags);
   }
 
   if (arguments.empty() || arguments[0] == "help") arguments = {"--help"};
   const std::string name = arguments[0];
-  if (const absl::Status known = CheckCommandName(commands, name); !known.ok()) {
-    return PrintAndGetExitCode(known);
+  RETURN_IF_ERROR(CheckCommandName(commands, name));
+  for (const auto& [marker, values] : tails[name]) {
+    const auto found = std::ranges::find(arguments, marker);
+    if (found != arguments.end()) values->assign(found + 1, arguments.end());
+    arguments.erase(found, arguments.end());
   }
   for (std::string& argument : arguments) {
     if (argument.ends_with("]")) argument += kGuard;
@@ -100,15 +117,15 @@ int RunCommandLine(const std::vector<std::unique_ptr<Command>>& commands,
   try {
     app.parse(arguments);
   } catch (const CLI::Success& help) {
-    return app.exit(help);
+    app.exit(help);
+    return nullptr;
   } catch (const CLI::ParseError& error) {
-    return PrintAndGetExitCode(BadInput("%s. See: drover %s--help",
-                                        absl::StrReplaceAll(error.what(), {{kGuard, ""}}),
-                                        name.starts_with("-") ? "" : name + " "));
+    return BadInput("%s. See: drover %s--help", absl::StrReplaceAll(error.what(), {{kGuard, ""}}),
+                    name.starts_with("-") ? "" : name + " ");
   }
   const auto chosen = std::ranges::find_if(
       commands, [&](const auto& command) { return app.got_subcommand(command->help().name); });
-  return PrintAndGetExitCode((*chosen)->Run());
+  return chosen->get();
 }
 
 }  // namespace drover

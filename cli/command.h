@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "common/files.h"
@@ -18,7 +19,10 @@ namespace drover {
 // A name without dashes is positional. A variable's first value is its default.
 class Flags {
  public:
-  explicit Flags(CLI::App& app) : app_(app) {}
+  // Where the arguments after each marker go.
+  using Tails = std::vector<std::pair<std::string, std::vector<std::string>*>>;
+
+  Flags(CLI::App& app, Tails& tails) : app_(app), tails_(tails) {}
 
   // T is std::string, Path, or a vector of either.
   template <typename T>
@@ -26,14 +30,21 @@ class Flags {
   template <typename T>
   void Optional(const std::string& name, T& value, const std::string& help);
 
+  // A flag that takes one value each time it is given.
+  void Repeated(const std::string& name, std::vector<std::string>& values, const std::string& help);
+
   // T is int64_t or double.
   template <typename T>
   void Number(const std::string& name, T& value, T lowest, T highest, const std::string& help);
 
   void Switch(const std::string& name, bool& value, const std::string& help);
 
+  // Takes all that follows `marker`, unparsed, but for what a tail declared earlier has taken.
+  void Tail(const std::string& marker, std::vector<std::string>& values, const std::string& help);
+
  private:
   CLI::App& app_;
+  Tails& tails_;
 };
 
 class Command {
@@ -50,8 +61,11 @@ class Command {
   virtual absl::Status Run() = 0;
 };
 
-// Parses the command line, runs the command that it names, and returns the exit code.
-int RunCommandLine(const std::vector<std::unique_ptr<Command>>& commands,
-                   std::vector<std::string> arguments);
+using Commands = std::vector<std::unique_ptr<Command>>;
+
+// Gives the arguments to the command that they name, and returns it. Returns null after printing
+// the help that they ask for.
+absl::StatusOr<Command*> ParseCommandLine(const Commands& commands,
+                                          std::vector<std::string> arguments);
 
 }  // namespace drover

@@ -1,4 +1,3 @@
-// One for each file of the same name.
 #pragma once
 
 #include <memory>
@@ -7,12 +6,21 @@
 
 namespace drover {
 
+// All of them, in the order of --help.
+Commands AllCommands();
+
+// One for each file of the same name.
 std::unique_ptr<Command> DemoCommand();
 std::unique_ptr<Command> EvalCommand();
 std::unique_ptr<Command> ExportCommand();
 std::unique_ptr<Command> FillMaskCommand();
 std::unique_ptr<Command> InspectCommand();
 std::unique_ptr<Command> PrepareCommand();
+std::unique_ptr<Command> RollbackCommand();
+std::unique_ptr<Command> SaveCommand();
+std::unique_ptr<Command> StatusCommand();
+std::unique_ptr<Command> StopCommand();
+std::unique_ptr<Command> SubmitCommand();
 std::unique_ptr<Command> TokenizeCommand();
 std::unique_ptr<Command> TrainCommand();
 std::unique_ptr<Command> VocabCommand();

@@ -100,7 +100,7 @@ class Demo final : public Command {
     // So small a model gains nothing from more threads, and each worker needs a GPU of its own.
     if (!file.job.has_threads()) file.job.set_threads(std::clamp(UsableCores() / 2, 1, 4));
     const bool one_gpu = IsCudaBuild() && file.job.device() != DEVICE_CPU && VisibleGpus() == 1;
-    return RunJob(std::move(file), out_ / "run", one_gpu ? 1 : 2);
+    return RunJob(std::move(file), out_ / "run", {.launcher = "local", .workers = one_gpu ? 1 : 2});
   }
 
   absl::Status FillBlanks() const {

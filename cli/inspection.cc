@@ -32,11 +32,14 @@ Json Describe(const Example& example, const Tokenizer& tokenizer) {
 }
 
 absl::StatusOr<Json> DescribeExamples(const Dataset& data, const ExampleRecipe& recipe,
-                                      Range places) {
-  ASSIGN_OR_RETURN(const std::vector<Example> examples,
-                   ExampleBuilder(data, Split::kTrain, recipe).BuildPlaces(places));
+                                      const std::vector<Range>& places) {
   Json described = Json::array();
-  for (const Example& example : examples) described.push_back(Describe(example, data.tokenizer()));
+  for (const Range part : places) {
+    ASSIGN_OR_RETURN(const std::vector<Example> examples,
+                     ExampleBuilder(data, Split::kTrain, recipe).BuildPlaces(part));
+    for (const Example& example : examples)
+      described.push_back(Describe(example, data.tokenizer()));
+  }
   return described;
 }
 
@@ -108,7 +111,7 @@ absl::StatusOr<Json> InspectDataset(const Path& folder, const ExampleRecipe& rec
                    {"mean_length", epoch.mean_length},
                    {"coverage", epoch.coverage},
                    {"split_mid_sentence", epoch.split_mid_sentence}}}};
-  ASSIGN_OR_RETURN(report["examples"], DescribeExamples(*data, recipe, {0, examples}));
+  ASSIGN_OR_RETURN(report["examples"], DescribeExamples(*data, recipe, {Range{0, examples}}));
   return report;
 }
 
@@ -133,9 +136,9 @@ absl::StatusOr<Json> InspectRun(const RunDir& run, int64_t step, int64_t example
   ASSIGN_OR_RETURN(const auto data, Dataset::Open(job.data().path()));
   Range places = PlacesOfStep(job, step);
   places.end = std::min(places.end, places.begin + examples);
-  ASSIGN_OR_RETURN(
-      report["examples"],
-      DescribeExamples(*data, ExampleRecipe::ForTraining(job, PhaseOf(job, step)), places));
+  const ExampleRecipe recipe = ExampleRecipe::ForTraining(job, PhaseOf(job, step));
+  ASSIGN_OR_RETURN(report["examples"],
+                   DescribeExamples(*data, recipe, AroundSkipped(job, recipe.length, places)));
   return report;
 }
 

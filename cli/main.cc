@@ -1,12 +1,24 @@
 #include "cli/commands.h"
 
-int main(int argc, char** argv) {
-  using namespace drover;  // NOLINT(google-build-using-namespace)
-  std::vector<std::unique_ptr<Command>> commands;
+namespace drover {
+
+Commands AllCommands() {
+  Commands commands;
   for (const auto make :
        {DemoCommand, VocabCommand, PrepareCommand, TokenizeCommand, InspectCommand, TrainCommand,
-        ExportCommand, EvalCommand, FillMaskCommand}) {
+        SubmitCommand, StatusCommand, SaveCommand, StopCommand, RollbackCommand, ExportCommand,
+        EvalCommand, FillMaskCommand}) {
     commands.push_back(make());
   }
-  return RunCommandLine(commands, {argv + 1, argv + argc});
+  return commands;
+}
+
+}  // namespace drover
+
+int main(int argc, char** argv) {
+  const drover::Commands commands = drover::AllCommands();
+  const absl::StatusOr<drover::Command*> chosen =
+      ParseCommandLine(commands, {argv + 1, argv + argc});
+  return drover::PrintAndGetExitCode(chosen.ok() && *chosen != nullptr ? (*chosen)->Run()
+                                                                       : chosen.status());
 }

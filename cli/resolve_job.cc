@@ -4,7 +4,9 @@
 #include "absl/strings/str_join.h"
 #include "artifacts/presets.h"
 #include "artifacts/stored_model.h"
+#include "cluster/launch/installation.h"
 #include "common/job_values.h"
+#include "coordinator/resume.h"
 #include "dataloader/tokenizer/load.h"
 
 namespace drover {
@@ -26,8 +28,7 @@ absl::StatusOr<ModelConfig> PresetOf(const JobFile& file) {
 absl::StatusOr<ModelConfig> SourceOf(const JobFile& file, const Dataset& data, const RunDir& run) {
   const ModelConfig& given = file.job.model();
   if (given.has_preset()) return file.Error("model.from", "and model.preset exclude each other");
-  ASSIGN_OR_RETURN(const std::vector<int64_t> saved_steps, CheckpointSteps(run));
-  if (!saved_steps.empty()) {
+  if (HasPinnedSource(file, run)) {
     ASSIGN_OR_RETURN(const JobFile earlier, LoadJob(run.job(), {}));
     if (earlier.job.model().from() == Absolute(given.from())) return earlier.job.model();
     return file.Error(
@@ -158,9 +159,8 @@ std::vector<Rule> JobRules(const Job& job, const Dataset& data) {
        "documents and prepare the text again."},
       {job.precision() == PRECISION_FP16, "precision",
        "is fp16, which is not supported. Use bf16 or fp32."},
-      {job.reproducible(), "reproducible",
-       "is true, which is not supported. Set it to false: on CPUs, a run with the same workers, "
-       "threads and micro_batch already repeats bit for bit."},
+      {job.reproducible() && job.device() == DEVICE_CUDA, "reproducible",
+       "is true, but the GPU kernels add in no fixed order. Set it to false, or set device=cpu."},
   };
 }
 
@@ -175,6 +175,9 @@ absl::Status Enforce(const JobFile& file, const std::vector<Rule>& rules) {
 
 absl::Status ResolveJob(JobFile& file, const Dataset& data, const RunDir& run) {
   file.job.mutable_data()->set_path(Absolute(data.folder()));
+  // The CUDA build never falls back to the CPU by itself: a job without its GPUs should not crawl.
+  if (file.job.device() == DEVICE_AUTO)
+    file.job.set_device(IsCudaBuild() ? DEVICE_CUDA : DEVICE_CPU);
   RETURN_IF_ERROR(ResolveModel(file, data, run));
   RETURN_IF_ERROR(Enforce(file, ModelRules(file.job.model())));
   RETURN_IF_ERROR(Enforce(file, JobRules(file.job, data)));

@@ -1,94 +1,59 @@
 #include "cli/run_job.h"
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "artifacts/layout.h"
-#include "cli/resolve_job.h"
+#include "cli/check_job.h"
 #include "cluster/launch/installation.h"
-#include "common/console.h"
 #include "common/host.h"
-#include "common/job_values.h"
+#include "coordinator/orders.h"
 #include "coordinator/supervisor.h"
-#include "dataloader/example_builder.h"
 
 namespace drover {
 namespace {
 
-// Workers verify every shard as they open it. Up to this much is also read before they start.
-constexpr int64_t kBytesToVerify = int64_t{4} << 30;
+absl::StatusOr<int> WorkersPerNode(const JobFile& file, const Placement& placement,
+                                   const Launcher& launcher) {
+  const int64_t nodes = std::ssize(launcher.nodes());
+  if (placement.workers > 0 && placement.workers_per_node > 0) {
+    return BadInput("--workers and --workers-per-node exclude each other");
+  }
+  if (placement.workers % nodes != 0) {
+    return BadInput(
+        "--workers is %d, which the %d nodes do not divide. Use --workers-per-node, or "
+        "--launcher local.",
+        placement.workers, nodes);
+  }
+  int asked = static_cast<int>(placement.workers_per_node + (placement.workers / nodes));
+  if (file.job.device() == DEVICE_CPU) {
+    if (asked > 0) return asked;
+    return absl::SimpleAtoi(Variable("SLURM_NTASKS_PER_NODE"), &asked) ? std::max(asked, 1) : 1;
+  }
 
-// Settles the device, and returns the number of workers. The CUDA build never falls back to the CPU
-// by itself: an allocation without its GPUs should fail, not crawl.
-absl::StatusOr<int> ResolveDevice(JobFile& file, int workers) {
-  if (file.job.device() == DEVICE_AUTO)
-    file.job.set_device(IsCudaBuild() ? DEVICE_CUDA : DEVICE_CPU);
-  if (file.job.device() == DEVICE_CPU) return std::max(workers, 1);
   const int gpus = VisibleGpus();
   if (gpus == 0) {
-    return file.Error("device",
-                      absl::StrCat("is cuda, but ", HostName(),
-                                   " has no visible GPU. Check "
-                                   "nvidia-smi and CUDA_VISIBLE_DEVICES, or set device=cpu."));
+    return file.Error(
+        "device", absl::StrCat("is cuda, but ", HostName(), " has no visible GPU. ",
+                               "Check nvidia-smi and CUDA_VISIBLE_DEVICES, or set device=cpu."));
   }
   if (!IsCudaBuild()) {
     return file.Error("device", "is cuda, but this is the CPU build. Set DROVER_DEVICE=cuda.");
   }
-  if (workers > gpus) {
-    return BadInput("--workers is %d, but each needs a GPU and only %d are visible", workers, gpus);
+  if (asked > gpus) {
+    return BadInput("%d workers on a node each need a GPU, but only %d are visible", asked, gpus);
   }
-  return workers == 0 ? gpus : workers;
-}
-
-absl::Status SayPlan(const Job& job, const Dataset& data) {
-  const OptimizerConfig& optimizer = job.optimizer();
-  Say("model: %s with %s parameters; pair task %s, %s masking; %s %s bias correction",
-      NameOf(job.model().family()), WithCommas(ParameterCount(job.model())),
-      NameOf(job.objective().pair_task()), NameOf(job.objective().masking()),
-      NameOf(optimizer.name()), optimizer.bias_correction() ? "with" : "without");
-  Say("data: %s tokens in %d shards", WithCommas(data.info(Split::kTrain).tokens()),
-      data.info(Split::kTrain).shards_size());
-  for (int i = 0; i < job.phases_size(); ++i) {
-    const Phase& phase = job.phases(i);
-    const ExampleBuilder builder(data, Split::kTrain, ExampleRecipe::ForTraining(job, phase));
-    ASSIGN_OR_RETURN(const EpochSummary epoch, SummariseEpoch(builder));
-    Say("phase %d: %s steps of %s examples at length %d (mean %.0f); %.3g epochs, each covering "
-        "%.0f%% of the tokens%s",
-        i, WithCommas(phase.steps()), WithCommas(phase.global_batch()), phase.length(),
-        epoch.mean_length,
-        static_cast<double>(phase.steps() * phase.global_batch()) /
-            static_cast<double>(epoch.examples),
-        100 * epoch.coverage, phase.warmup_steps() > phase.steps() ? "; ends during warm-up" : "");
-  }
-  if (data.info(Split::kHeldout).tokens() == 0 && job.evaluation().examples() > 0) {
-    SayLine("warning: the data has no held-out text, so there will be no evaluation");
-  }
-  return absl::OkStatus();
+  return asked == 0 ? gpus : asked;
 }
 
 }  // namespace
 
-absl::Status RunJob(JobFile file, const Path& run_dir, int workers) {
-  if (run_dir.empty()) return BadInput("--run-dir is empty");
-  if (file.job.data().path().empty()) {
-    return file.Error("data.path", "is missing. Name a folder made by `drover prepare`.");
-  }
-  const auto opened = Dataset::Open(file.job.data().path());
-  if (!opened.ok())
-    return file.Error("data.path", absl::StrCat("is unusable: ", opened.status().message()));
-  const Dataset& data = **opened;
-  RETURN_IF_ERROR(ResolveJob(file, data, RunDir(run_dir)));
-  ASSIGN_OR_RETURN(workers, ResolveDevice(file, workers));
-  ASSIGN_OR_RETURN(const int unread, data.Verify(kBytesToVerify));
-  RETURN_IF_ERROR(SayPlan(file.job, data));
-  if (unread > 0) Say("%d shards will have their checksums verified when first read", unread);
-
-  return Supervise({.file = std::move(file),
-                    .run = RunDir(run_dir),
-                    .workers = workers,
-                    .train = data.info(Split::kTrain),
-                    .heldout = data.info(Split::kHeldout),
-                    .data_fingerprint = data.fingerprint(),
-                    .tokenizer_fingerprint = data.tokenizer().fingerprint(),
-                    .tokenizer_folder = data.tokenizer_folder()});
+absl::Status RunJob(JobFile file, const Path& run_dir, const Placement& placement,
+                    const std::string& series) {
+  Pulse pulse(file.job.timeouts().storage_seconds());
+  ASSIGN_OR_RETURN(Launcher launcher, Launcher::Choose(placement.launcher));
+  ASSIGN_OR_RETURN(const RunRequest request, CheckJob(std::move(file), run_dir));
+  ASSIGN_OR_RETURN(const int per_node, WorkersPerNode(request.file, placement, launcher));
+  launcher.set_workers_per_node(per_node);
+  return Supervise(request, std::move(launcher), series.empty() ? NewSeries() : series, pulse);
 }
 
 }  // namespace drover

@@ -1,11 +1,23 @@
 #pragma once
 
+#include <cstdint>
+#include <string>
+
 #include "common/job_file.h"
 
 namespace drover {
 
-// Checks all that can be known before a worker starts, says what will run, and trains. With
-// `workers` of 0 there is one for each GPU, or else one that uses every core.
-absl::Status RunJob(JobFile file, const Path& run_dir, int workers);
+// Where workers run. Without a count, a node has one for each GPU, or else one for each of its
+// Slurm tasks, or else one that uses every core.
+struct Placement {
+  std::string launcher = "auto";
+  int64_t workers = 0;
+  int64_t workers_per_node = 0;
+};
+
+// Checks all that can be known before a worker starts, says what will run, and trains. An empty
+// `series` starts a new one.
+absl::Status RunJob(JobFile file, const Path& run_dir, const Placement& placement,
+                    const std::string& series = "");
 
 }  // namespace drover

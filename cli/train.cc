@@ -1,13 +1,20 @@
+#include "absl/strings/str_cat.h"
 #include "cli/commands.h"
 #include "cli/run_job.h"
+#include "cluster/launch/batch_script.h"
+#include "cluster/launch/installation.h"
 #include "common/console.h"
+#include "coordinator/guard.h"
+#include "coordinator/orders.h"
 
 namespace drover {
 namespace {
 
 class Train final : public Command {
   Help help() const override {
-    return {"train", "Train on this machine. Ctrl-C saves and stops; run it again to resume",
+    return {"train",
+            "Train here, or across this Slurm allocation. Ctrl-C saves and stops; run it again to "
+            "resume",
             "  drover train configs/albert-base.yaml --run-dir runs/base data.path=data/wiki\n"
             "  drover train job.yaml --run-dir runs/try --workers 2 phases.0.steps=100"};
   }
@@ -16,21 +23,61 @@ class Train final : public Command {
     flags.Required("JOB", job_, "A YAML job file; see docs/configuration.md");
     flags.Optional("OVERRIDES", overrides_, "KEY=VALUE, with dots between the parts of a key");
     flags.Required("--run-dir", run_dir_, "Where metrics, logs and checkpoints go");
-    flags.Number<int64_t>("--workers", workers_, 1, 4096,
+    flags.Number<int64_t>("--workers", placement_.workers, 1, 4096,
                           "MPI ranks. By default one for each GPU, or one using every core");
+    flags.Number<int64_t>("--workers-per-node", placement_.workers_per_node, 1, 4096,
+                          "The same, for each node of a Slurm allocation");
+    flags.Optional("--launcher", placement_.launcher, "auto, local, srun or mpirun");
+    flags.Switch("--unattended", unattended_,
+                 "Restart a dead or frozen coordinator, and requeue the Slurm job at its limit");
+    flags.Number<int64_t>("--save-margin", save_margin_, 1, 65535,
+                          "With --unattended: save and stop this many seconds before the limit");
+    flags.Optional("--series", series_,
+                   "Commands that give the same name share their count of attempts and a `stop`");
   }
 
   absl::Status Run() override {
     ASSIGN_OR_RETURN(JobFile file, LoadJob(job_, overrides_));
-    RETURN_IF_ERROR(RunJob(std::move(file), run_dir_, static_cast<int>(workers_)));
-    Say("done. Next: drover export %s --out DIR", run_dir_.string());
+    if (unattended_) return RunGuarded(file.job);
+    RETURN_IF_ERROR(RunJob(std::move(file), run_dir_, placement_, series_));
+    Say("done. Next: drover export %s --out DIR", ShellQuote(run_dir_));
     return absl::OkStatus();
+  }
+
+  absl::Status RunGuarded(const Job& job) {
+    if (series_.empty()) series_ = NewSeries();
+    const RunDir run(Absolute(run_dir_));
+    CommandLine deputy = Coordinator(run.job(), {});
+    deputy.insert(deputy.end(), {"--unattended", absl::StrCat("--save-margin=", save_margin_)});
+    return Guard({.run = run,
+                  .series = series_,
+                  .job = job,
+                  .first_command = Coordinator(job_, overrides_),
+                  .later_command = Coordinator(run.job(), {}),
+                  .deputy_command = deputy,
+                  .save_margin_seconds = static_cast<double>(save_margin_)});
+  }
+
+  CommandLine Coordinator(const Path& job, const std::vector<std::string>& overrides) const {
+    CommandLine command = {OwnProgram(), "train", "--run-dir",  Absolute(run_dir_),
+                           "--series",   series_, "--launcher", placement_.launcher};
+    for (const auto& [flag, count] :
+         {std::pair("--workers=", placement_.workers),
+          std::pair("--workers-per-node=", placement_.workers_per_node)}) {
+      if (count > 0) command.push_back(absl::StrCat(flag, count));
+    }
+    command.push_back(Absolute(job));
+    command.insert(command.end(), overrides.begin(), overrides.end());
+    return command;
   }
 
   Path job_;
   std::vector<std::string> overrides_;
   Path run_dir_;
-  int64_t workers_ = 0;
+  Placement placement_;
+  bool unattended_ = false;
+  int64_t save_margin_ = 300;
+  std::string series_;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <random>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
@@ -21,6 +22,16 @@ absl::Status ToStatus(const std::error_code& error, std::string_view action, con
   if (!error) return absl::OkStatus();
   errno = error.value();
   return FileError(action, path);
+}
+
+absl::Status SyncParent(const Path& path) {
+  const Path parent = Absolute(path).parent_path();
+  const int descriptor = ::open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return FileError("open", parent);
+  const absl::Cleanup close = [descriptor] { ::close(descriptor); };
+  // Some network file systems cannot sync a folder, and do not need to.
+  if (::fsync(descriptor) != 0 && errno != EINVAL) return FileError("sync", parent);
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -83,13 +94,7 @@ absl::Status CopyFiles(const Path& from, const Path& to) {
 
 absl::Status RenameDurably(const Path& from, const Path& to) {
   if (::rename(from.c_str(), to.c_str()) != 0) return FileError("publish", to);
-  const Path parent = Absolute(to).parent_path();
-  const int descriptor = ::open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor < 0) return FileError("open", parent);
-  const absl::Cleanup close = [descriptor] { ::close(descriptor); };
-  // Some network file systems cannot sync a folder, and do not need to.
-  if (::fsync(descriptor) != 0 && errno != EINVAL) return FileError("sync", parent);
-  return absl::OkStatus();
+  return SyncParent(to);
 }
 
 absl::StatusOr<std::string> ReadFile(const Path& path) {
@@ -112,6 +117,38 @@ absl::Status WriteFileAtomically(const Path& path, std::string_view contents) {
   RETURN_IF_ERROR(writer.Write(contents));
   RETURN_IF_ERROR(std::move(writer).Close().status());
   return RenameDurably(aside, path);
+}
+
+absl::Status WriteFileLightly(const Path& path, std::string_view contents) {
+  const Path aside = absl::StrCat(path.string(), ".partial");
+  {
+    ASSIGN_OR_RETURN(FileWriter writer, FileWriter::Open(aside));
+    RETURN_IF_ERROR(writer.Write(contents));
+    RETURN_IF_ERROR(writer.Flush());
+  }
+  return ::rename(aside.c_str(), path.c_str()) == 0 ? absl::OkStatus() : FileError("publish", path);
+}
+
+absl::Status CreateFileExclusively(const Path& path, std::string_view contents, bool owner_only) {
+  const Path aside = absl::StrCat(path.string(), ".partial-", std::random_device()());
+  const absl::Cleanup remove = [&] { ::unlink(aside.c_str()); };
+  using enum FileWriter::Mode;
+  ASSIGN_OR_RETURN(FileWriter writer, FileWriter::Open(aside, owner_only ? kNewPrivate : kReplace));
+  RETURN_IF_ERROR(writer.Write(contents));
+  RETURN_IF_ERROR(std::move(writer).Close().status());
+  // A hard link is exclusive on NFS too. File systems without them can refuse to replace instead.
+  const bool created = ::link(aside.c_str(), path.c_str()) == 0 ||
+                       (errno != EEXIST && ::renameat2(AT_FDCWD, aside.c_str(), AT_FDCWD,
+                                                       path.c_str(), RENAME_NOREPLACE) == 0);
+  return created ? SyncParent(path) : FileError("create", path);
+}
+
+absl::StatusOr<int64_t> FreeBytes(const Path& path) {
+  std::error_code error;
+  const fs::space_info space = fs::space(path, error);
+  RETURN_IF_ERROR(ToStatus(error, "examine", path));
+  // Some network file systems report no size at all.
+  return space.capacity == 0 ? INT64_MAX : std::min<uintmax_t>(space.available, INT64_MAX);
 }
 
 absl::StatusOr<FileWriter> FileWriter::Open(const Path& path, Mode mode) {

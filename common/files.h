@@ -48,6 +48,17 @@ absl::StatusOr<std::string> ReadFile(const Path& path);
 // Readers see the old contents or the new, never a part.
 absl::Status WriteFileAtomically(const Path& path, std::string_view contents);
 
+// The same without waiting for the disk, for what need not survive a power cut.
+absl::Status WriteFileLightly(const Path& path, std::string_view contents);
+
+// The file appears whole or not at all. Of several processes that try, on any hosts, one succeeds
+// and the rest get AlreadyExists.
+absl::Status CreateFileExclusively(const Path& path, std::string_view contents,
+                                   bool owner_only = false);
+
+// The room left on the file system that holds `path`. Quotas are not counted.
+absl::StatusOr<int64_t> FreeBytes(const Path& path);
+
 // What a manifest records of a file in order to recognise damage.
 struct FileDigest {
   int64_t bytes = 0;
@@ -60,7 +71,7 @@ class FileWriter {
   enum class Mode : uint8_t {
     kReplace,
     kAppend,
-    kNewPrivate,  // Readable by its owner alone; AlreadyExists if the file does.
+    kNewPrivate,  // Readable by its owner alone. The file must not exist.
   };
 
   static absl::StatusOr<FileWriter> Open(const Path& path, Mode mode = Mode::kReplace);

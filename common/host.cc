@@ -7,20 +7,61 @@
 #include <array>
 #include <cstdlib>
 #include <fstream>
+#include <random>
 #include <vector>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/files.h"
 #include "common/ranges.h"
 
 namespace drover {
+namespace {
+
+// The fields of /proc/PID/stat after the program's name, or none if there is no such process.
+enum StatField : uint8_t { kState = 0, kParent = 1, kStartTime = 19 };
+std::vector<std::string> ReadStat(int pid) {
+  const std::string stat = ReadFile(absl::StrCat("/proc/", pid, "/stat")).value_or("");
+  std::vector<std::string> fields =
+      absl::StrSplit(stat.substr(stat.rfind(')') + 1), ' ', absl::SkipEmpty());
+  if (fields.size() <= kStartTime) fields.clear();
+  return fields;
+}
+
+}  // namespace
 
 std::string HostName() {
   std::array<char, 256> name{};
   ::gethostname(name.data(), name.size() - 1);
   return name.data();
+}
+
+std::string Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::string ProcessStart(int pid) {
+  const std::vector<std::string> stat = ReadStat(pid);
+  return stat.empty() || stat[kState] == "Z" ? "" : stat[kStartTime];
+}
+
+std::vector<int> ChildProcesses() {
+  std::vector<int> children;
+  for (const Path& entry : ListFolder("/proc").value_or(std::vector<Path>())) {
+    int pid = 0;
+    if (!absl::SimpleAtoi(entry.filename().string(), &pid)) continue;
+    const std::vector<std::string> stat = ReadStat(pid);
+    if (!stat.empty() && stat[kParent] == std::to_string(::getpid())) children.push_back(pid);
+  }
+  return children;
+}
+
+std::string RandomToken() {
+  std::random_device source("/dev/urandom");
+  return absl::StrFormat("%08x%08x%08x%08x", source(), source(), source(), source());
 }
 
 int UsableCores() {

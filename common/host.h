@@ -2,10 +2,23 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace drover {
 
 std::string HostName();
+
+// The value of an environment variable, or "" if it is not set.
+std::string Variable(const char* name);
+
+// When a process began, which tells it from a later one with the same id. Empty if it has ended.
+std::string ProcessStart(int pid);
+
+// The ids of this process's children, including those that have ended and not been waited for.
+std::vector<int> ChildProcesses();
+
+// 128 random bits from the kernel, in hexadecimal.
+std::string RandomToken();
 
 // The cores that this process may use: its affinity mask, capped by a container's CPU quota.
 int UsableCores();

@@ -7,8 +7,9 @@ namespace drover {
 
 namespace pb = google::protobuf;
 
-std::string ToJson(const pb::Message& message) {
+std::string ToJson(const pb::Message& message, bool with_zeros) {
   pb::json::PrintOptions options;
+  options.always_print_fields_with_no_presence = with_zeros;
   options.add_whitespace = true;
   options.preserve_proto_field_names = true;
   options.unquote_int64_if_possible = true;

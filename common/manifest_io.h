@@ -8,7 +8,8 @@
 
 namespace drover {
 
-std::string ToJson(const google::protobuf::Message& message);
+// Numbers that are zero are left out, unless `with_zeros`.
+std::string ToJson(const google::protobuf::Message& message, bool with_zeros = false);
 
 absl::Status WriteManifest(const Path& path, const google::protobuf::Message& manifest);
 

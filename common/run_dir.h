@@ -7,29 +7,68 @@
 
 namespace drover {
 
+// A folder of records 1.json, 2.json and so on, which are never changed or removed. Writers that
+// want the same number are told apart without locks or clocks.
+class Ledger {
+ public:
+  explicit Ledger(Path folder) : folder_(std::move(folder)) {}
+
+  const Path& folder() const { return folder_; }
+  Path record(int number) const { return folder_ / (std::to_string(number) + ".json"); }
+
+  int size() const {
+    int count = 0;
+    while (Exists(record(count + 1))) ++count;
+    return count;
+  }
+
+  // AlreadyExists if another process took `number` first.
+  absl::Status Add(int number, std::string_view contents, bool owner_only = false) const {
+    RETURN_IF_ERROR(MakeFolders(folder_));
+    return CreateFileExclusively(record(number), contents, owner_only);
+  }
+
+ private:
+  Path folder_;
+};
+
 // The layout of a run directory, which is a run's only durable state.
 class RunDir {
  public:
   explicit RunDir(Path root) : root_(std::move(root)) {}
 
-  // Whether `drover train` has set this folder up.
-  bool exists() const { return IsFolder(attempts()); }
+  // Whether `drover train` or `drover submit` has set this folder up.
+  bool exists() const { return IsFolder(root_ / "attempts"); }
 
   const Path& root() const { return root_; }
   Path job() const { return root_ / "job.yaml"; }
   Path metrics() const { return root_ / "metrics.jsonl"; }
+  Path events() const { return root_ / "events.jsonl"; }
+  Path status() const { return root_ / "status.json"; }
+  Path initial_weights() const { return root_ / "initial.safetensors"; }
   Path tokenizer() const { return root_ / "tokenizer"; }
   Path logs() const { return root_ / "logs"; }
-  Path attempts() const { return root_ / "attempts"; }
+  Path orders() const { return root_ / "orders"; }
+  Path slurm() const { return root_ / "slurm"; }
   Path checkpoints() const { return root_ / "checkpoints"; }
 
-  Path attempt(int number) const { return attempts() / (std::to_string(number) + ".json"); }
+  Ledger attempts() const { return Ledger(root_ / "attempts"); }
+  Ledger rollbacks() const { return Ledger(root_ / "rollbacks"); }
+  Ledger submissions() const { return Ledger(slurm() / "jobs"); }
 
   Path log(int attempt, const std::string& name) const {
     return logs() / ("attempt-" + std::to_string(attempt) + "." + name);
   }
 
+  Path slurm_log(const std::string& job) const { return logs() / ("slurm-" + job + ".log"); }
+
   Path checkpoint(int64_t step) const { return checkpoints() / ("step-" + std::to_string(step)); }
+
+  // Where an attempt puts a checkpoint from beyond its start.
+  Path abandoned_checkpoint(int64_t step, int attempt) const {
+    return root_ / "abandoned" /
+           checkpoint(step).filename().concat(".attempt-" + std::to_string(attempt));
+  }
 
   // Where workers write a checkpoint that is not yet published.
   Path partial_checkpoint(int64_t step, int attempt) const {

@@ -29,8 +29,13 @@ int ExitCode(const absl::Status& status) {
   }
 }
 
+absl::Status FromExitCode(int code) {
+  if (code == 0) return absl::OkStatus();
+  return code == 2 ? BadInput("") : code == EX_TEMPFAIL ? Stopped("") : Failure("");
+}
+
 int PrintAndGetExitCode(const absl::Status& status) {
-  if (!status.ok()) {
+  if (!status.message().empty()) {
     absl::FPrintF(stderr, "drover: %s%s\n",
                   absl::IsCancelled(status) ? "" : "error: ", status.message());
   }

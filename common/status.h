@@ -39,7 +39,19 @@ absl::Status Damaged(const absl::FormatSpec<Args...>& format, const Args&... arg
   return absl::DataLossError(absl::StrFormat(format, args...));
 }
 
-// Anything else: the machine, a peer or the numbers failed.
+// The numbers have gone bad, and repeating the same steps would not help.
+template <typename... Args>
+absl::Status Diverged(const absl::FormatSpec<Args...>& format, const Args&... args) {
+  return absl::OutOfRangeError(absl::StrFormat(format, args...));
+}
+
+// The run was stopped on request, and has more to do.
+template <typename... Args>
+absl::Status Stopped(const absl::FormatSpec<Args...>& format, const Args&... args) {
+  return absl::CancelledError(absl::StrFormat(format, args...));
+}
+
+// Anything else: the machine or a peer failed.
 template <typename... Args>
 absl::Status Failure(const absl::FormatSpec<Args...>& format, const Args&... args) {
   return absl::AbortedError(absl::StrFormat(format, args...));
@@ -52,7 +64,10 @@ absl::Status Annotate(const absl::Status& status, std::string_view context);
 // work saved and more to do"; otherwise 1.
 int ExitCode(const absl::Status& status);
 
-// Prints `status` to standard error unless it is OK, and returns its exit code.
+// A status without a message, for a child process that has printed its own.
+absl::Status FromExitCode(int code);
+
+// Prints the message of `status`, if any, to standard error, and returns its exit code.
 int PrintAndGetExitCode(const absl::Status& status);
 
 }  // namespace drover

@@ -20,6 +20,11 @@ proto(
     ],
 )
 
+proto(
+    name = "records",
+    src = "records.proto",
+)
+
 module(
     name = "attempt",
     deps = [
@@ -34,7 +39,15 @@ module(
     name = "assigner",
     deps = [
         ":protocol",
+        "//artifacts:cost_model",
         "//dataloader:order",
+    ],
+)
+
+module(
+    name = "balancer",
+    deps = [
+        ":protocol",
     ],
 )
 
@@ -42,7 +55,7 @@ module(
     name = "service",
     deps = [
         ":assigner",
-        "//common:status",
+        "//common:host",
         "//common:stopwatch",
     ],
 )
@@ -58,20 +71,75 @@ module(
 )
 
 module(
+    name = "event_log",
+    deps = [
+        "//common:console",
+        "//common:json",
+        "//common:run_dir",
+    ],
+)
+
+module(
+    name = "orders",
+    deps = [
+        "//common:host",
+        "//common:run_dir",
+    ],
+)
+
+module(
+    name = "submissions",
+    deps = [
+        ":records",
+        "//cluster/launch:slurm",
+        "//common:manifest_io",
+        "//common:run_dir",
+    ],
+)
+
+module(
+    name = "run_status",
+    deps = [
+        ":submissions",
+        "//artifacts:rollbacks",
+        "//common:job_file",
+        "//common:phases",
+    ],
+)
+
+module(
+    name = "retention",
+    deps = [
+        "//common:phases",
+    ],
+)
+
+module(
     name = "publisher",
     deps = [
         ":attempt",
+        ":event_log",
+        ":retention",
         "//artifacts:checkpoint",
         "//common:stopwatch",
     ],
 )
 
 module(
+    name = "rollback",
+    deps = [
+        "//artifacts:checkpoint",
+        "//common:job_file",
+        "//dataloader:order",
+    ],
+)
+
+module(
     name = "resume",
     deps = [
-        "//artifacts:checkpoint_proto",
-        "//common:job_file",
-        "//common:phases",
+        ":rollback",
+        ":run_status",
+        "//artifacts:stored_model",
     ],
 )
 
@@ -88,18 +156,59 @@ module(
     name = "health",
     deps = [
         ":service",
-        "//cluster/launch:mpirun",
+        "//cluster/launch:launcher",
+    ],
+)
+
+module(
+    name = "watch",
+    deps = [
+        ":balancer",
+        ":health",
+        ":metrics_log",
+        ":narrator",
+        ":orders",
+        ":publisher",
+        ":run_status",
+        "//cluster/launch:pulse",
+        "//cluster/launch:signals",
     ],
 )
 
 module(
     name = "supervisor",
     deps = [
-        ":health",
-        ":metrics_log",
-        ":narrator",
-        ":publisher",
         ":resume",
+        ":watch",
+    ],
+)
+
+module(
+    name = "allocation",
+    deps = [
+        ":event_log",
+        ":orders",
+        ":run_status",
+    ],
+)
+
+module(
+    name = "guard",
+    deps = [
+        ":allocation",
+        ":deputy",
+        "//cluster/launch:launcher",
+        "//cluster/launch:pulse",
+        "//cluster/launch:signals",
+    ],
+)
+
+module(
+    name = "deputy",
+    deps = [
+        ":event_log",
+        ":run_status",
+        "//cluster/launch:launcher",
         "//cluster/launch:signals",
     ],
 )

@@ -1,35 +1,93 @@
 #include "coordinator/assigner.h"
 
+#include <algorithm>
+#include <numeric>
+#include <queue>
+
+#include "artifacts/cost_model.h"
 #include "common/phases.h"
 
 namespace drover {
+namespace {
+
+constexpr int64_t kStepsOfNotice = 3;
+
+// Each piece goes to the rank that would finish it first. But every rank gets one if there are
+// enough, so that its speed stays known.
+std::vector<int64_t> BoundsBySpeed(int64_t pieces, const std::vector<double>& speeds) {
+  const int64_t least = pieces >= std::ssize(speeds) ? 1 : 0;
+  std::vector<int64_t> counts(speeds.size(), least);
+  using Bid = std::pair<double, size_t>;
+  std::priority_queue<Bid, std::vector<Bid>, std::greater<>> bids;
+  const auto bid = [&](size_t rank) {
+    bids.emplace(static_cast<double>(counts[rank] + 1) / speeds[rank], rank);
+  };
+  for (size_t rank = 0; rank < speeds.size(); ++rank) bid(rank);
+  for (pieces -= least * std::ssize(speeds); pieces > 0; --pieces) {
+    const size_t winner = bids.top().second;
+    bids.pop();
+    ++counts[winner];
+    bid(winner);
+  }
+  std::vector<int64_t> bounds(counts.size() + 1);
+  std::partial_sum(counts.begin(), counts.end(), bounds.begin() + 1);
+  return bounds;
+}
+
+}  // namespace
 
 Assignment Assigner::Assign(int64_t step, int rank) {
-  const PhasePosition position = LocateStep(job_, step);
-  const Phase& phase = job_.phases(position.index);
-  const auto is_due = [&](int64_t interval) {
-    return position.is_last_step || (interval > 0 && step % interval == 0);
-  };
-
+  last_assigned_ = std::max(last_assigned_, step);
+  const Phase& phase = PhaseOf(job_, step);
   Assignment assignment;
   ExampleOrder& order =
       orders_.try_emplace(phase.length(), train_, ExampleRecipe::ForTraining(job_, phase))
           .first->second;
-  for (WindowRange& range : order.Slice(Share(PlacesOfStep(job_, step), rank, workers_))) {
-    *assignment.add_train() = std::move(range);
+  const Range share = ShareOf(PlacesOfStep(job_, step), step, rank);
+  for (const Range places : AroundSkipped(job_, phase.length(), share)) {
+    for (WindowRange& range : order.Slice(places)) *assignment.add_train() = std::move(range);
   }
 
-  if (is_due(job_.evaluation().every_steps())) {
+  if (IsDue(step, job_.evaluation().every_steps())) {
     ExampleOrder heldout(heldout_, ExampleRecipe::ForEvaluation(job_.objective(), phase.length()));
     const int64_t examples =
         std::min<int64_t>(job_.evaluation().examples(), heldout.examples_per_epoch());
     assignment.set_evaluate(examples > 0);
-    for (WindowRange& range : heldout.Slice(Share({.begin = 0, .end = examples}, rank, workers_))) {
+    for (WindowRange& range : heldout.Slice(ShareOf({.begin = 0, .end = examples}, step, rank))) {
       *assignment.add_heldout() = std::move(range);
     }
   }
-  assignment.set_save(is_due(job_.checkpoint().every_steps()));
+
+  const int64_t interval = job_.checkpoint().every_steps();
+  assignment.set_save(IsDue(step, interval));
+  for (int64_t soon = step; soon <= step + kStepsOfNotice && soon < TotalSteps(job_); ++soon) {
+    if (IsDue(soon, interval)) assignment.set_save_soon(true);
+  }
   return assignment;
+}
+
+int64_t Assigner::Rebalance(std::vector<double> speeds) {
+  balances_[last_assigned_ + 1] = {.speeds = std::move(speeds)};
+  return last_assigned_ + 1;
+}
+
+Range Assigner::ShareOf(Range places, int64_t step, int rank) {
+  const int64_t piece =
+      job_.reproducible() ? MicroBatchOnCpu(job_, PhaseOf(job_, step).length()) : 1;
+  const int64_t pieces = CeilDiv(places.size(), piece);
+  Range own = Share({.begin = 0, .end = pieces}, rank, workers_);
+  if (const auto later = balances_.upper_bound(step); later != balances_.begin()) {
+    Balance& balance = std::prev(later)->second;
+    std::vector<int64_t>& bounds = balance.bounds[pieces];
+    if (bounds.empty()) bounds = BoundsBySpeed(pieces, balance.speeds);
+    own = {.begin = bounds[rank], .end = bounds[rank + 1]};
+  }
+  return {.begin = std::min(places.end, places.begin + (piece * own.begin)),
+          .end = std::min(places.end, places.begin + (piece * own.end))};
+}
+
+bool Assigner::IsDue(int64_t step, int64_t interval) const {
+  return LocateStep(job_, step).is_last_step || (interval > 0 && step % interval == 0);
 }
 
 }  // namespace drover

@@ -1,21 +1,27 @@
-// Each start of a run is a numbered attempt, claimed by creating its record exclusively. Only the
-// newest may publish. This needs no file lock and compares no clocks.
+// Each launch of a run's workers is a numbered attempt, claimed by creating its record exclusively.
+// Only the newest may publish. This needs no file lock and compares no clocks.
 #pragma once
 
 #include <string>
 
 #include "common/run_dir.h"
+#include "coordinator/protocol.pb.h"
 
 namespace drover {
 
-// The number that a new attempt would get. Refuses a folder that holds something other than a run,
-// and a run whose newest attempt is still alive on this host. Writes nothing.
-absl::StatusOr<int> NextAttempt(const RunDir& run);
+// Refuses a folder that holds something other than a run.
+absl::Status CheckIsRunOrEmpty(const RunDir& run);
 
-// Creates the run directory if need be. Fails if another process claimed `number` first.
-absl::Status ClaimAttempt(const RunDir& run, int number, const std::string& address,
-                          const std::string& token);
+// `record` needs its address, token and streak. AlreadyExists if another process took `number`.
+absl::Status ClaimAttempt(const RunDir& run, int number, AttemptRecord record);
 
+// AlreadyExists if another process has claimed a later attempt.
 absl::Status CheckStillNewest(const RunDir& run, int number);
+
+// That of attempt `number` if it belongs to `series`, and otherwise an empty one.
+Streak StreakOf(const RunDir& run, int number, const std::string& series);
+
+// With one more attempt. A later checkpoint or a rollback starts a new streak.
+Streak Extend(Streak streak, int64_t start_step, int rollbacks);
 
 }  // namespace drover

@@ -1,54 +1,118 @@
 #include "coordinator/health.h"
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "cluster/launch/mpirun.h"
+#include "cluster/launch/launcher.h"
 
 namespace drover {
+namespace {
+
+// Ten missed heartbeats.
+constexpr double kNoticeableSilence = 2;
+
+absl::Status CheckWorker(const WorkerState& worker, const TimeoutConfig& timeouts) {
+  const auto late = [](const std::string& what, double limit, const char* key) {
+    return Failure("%s for %g seconds (timeouts.%s_seconds)", what, limit, key);
+  };
+  if (!worker.joined) {
+    if (worker.silent_seconds <= timeouts.start_seconds()) return absl::OkStatus();
+    return late("has not started", timeouts.start_seconds(), "start");
+  }
+  if (worker.silent_seconds > timeouts.silence_seconds()) {
+    return late("has been silent", timeouts.silence_seconds(), "silence");
+  }
+  if (worker.writing_seconds > timeouts.storage_seconds()) {
+    return late(absl::StrCat("has been writing checkpoint ", worker.heartbeat.writing_step()),
+                timeouts.storage_seconds(), "storage");
+  }
+  // A rank that waits for the others gives up by itself, unless it is stuck inside a library.
+  const WaitingFor waiting = worker.heartbeat.waiting_for();
+  const auto [limit, key] =
+      waiting == WAITING_FOR_STORAGE ? std::pair(timeouts.storage_seconds(), "storage")
+      : waiting == WAITING_FOR_PEERS ? std::pair(timeouts.collective_seconds(), "collective")
+                                     : std::pair(timeouts.stall_seconds(), "stall");
+  const double grace = waiting == WAITING_FOR_PEERS ? timeouts.silence_seconds() : 0;
+  if (worker.stalled_seconds <= limit + grace) return absl::OkStatus();
+  return late("has been " + worker.heartbeat.activity(), limit, key);
+}
+
+std::optional<int> QuietRank(std::span<const WorkerState> workers) {
+  const auto quietest = std::ranges::max_element(workers, {}, &WorkerState::silent_seconds);
+  if (!quietest->joined || quietest->silent_seconds < kNoticeableSilence) return std::nullopt;
+  return static_cast<int>(quietest - workers.begin());
+}
+
+}  // namespace
 
 std::string DescribeWorker(int rank, const WorkerState& worker) {
   if (!worker.joined) return absl::StrCat("rank ", rank);
-  return absl::StrFormat(
-      "rank %d on %s (process %d) %s", rank, worker.host, worker.pid,
-      worker.step > 0 ? absl::StrCat("at step ", worker.step) : "while starting");
+  const int64_t step = worker.heartbeat.step();
+  return absl::StrFormat("rank %d on %s (process %d) %s", rank, worker.host, worker.pid,
+                         step > 0 ? absl::StrCat("at step ", step) : "while starting");
 }
 
-absl::Status CheckDeadlines(std::span<const WorkerState> workers, const TimeoutConfig& timeouts) {
+Ending CheckDeadlines(std::span<const WorkerState> workers, const TimeoutConfig& timeouts) {
+  Ending ending;
   for (int rank = 0; rank < std::ssize(workers); ++rank) {
     const WorkerState& worker = workers[rank];
-    const double limit = worker.joined ? timeouts.silence_seconds() : timeouts.start_seconds();
-    if (worker.silent_seconds > limit) {
-      return Failure("%s has been silent for %g seconds (timeouts.%s_seconds)",
-                     DescribeWorker(rank, worker), limit, worker.joined ? "silence" : "start");
+    const absl::Status late = CheckWorker(worker, timeouts);
+    if (late.ok() ||
+        (ending.rank && workers[*ending.rank].silent_seconds >= worker.silent_seconds)) {
+      continue;
     }
-    // A rank that waits for the others is not the cause, and has the collective's deadline.
-    if (worker.joined && !worker.waiting_for_peers &&
-        worker.stalled_seconds > timeouts.stall_seconds()) {
-      return Failure(
-          "%s has made no progress for %g seconds (timeouts.stall_seconds). Last activity: %s",
-          DescribeWorker(rank, worker), timeouts.stall_seconds(), worker.activity);
-    }
+    ending = {Failure("%s %s", DescribeWorker(rank, worker), late.message()), rank};
   }
-  return absl::OkStatus();
+  // MPI starts all or none, so the first that is missing need not be the cause.
+  if (ending.rank && !workers[*ending.rank].joined) ending.rank.reset();
+  return ending;
 }
 
-absl::Status ExplainExit(int exit_code, std::span<const WorkerState> workers, const Path& log) {
+Ending ExplainFailure(int rank, const WorkerFailure& failure,
+                      std::span<const WorkerState> workers) {
+  const absl::Status status(static_cast<absl::StatusCode>(failure.code()), failure.message());
+  if (absl::IsOutOfRange(status)) {
+    return {.status = status,
+            .suspect_steps = {failure.first_suspect_step(), failure.last_suspect_step() + 1}};
+  }
+  const absl::Status named = Annotate(status, DescribeWorker(rank, workers[rank]));
+  if (ExitCode(status) == 2 || workers[rank].heartbeat.waiting_for() != WAITING_FOR_PEERS ||
+      absl::IsResourceExhausted(status)) {
+    return {named, rank};
+  }
+  const auto busy = std::ranges::find_if(workers, [](const WorkerState& worker) {
+    return worker.heartbeat.waiting_for() != WAITING_FOR_PEERS &&
+           worker.stalled_seconds > kNoticeableSilence;
+  });
+  std::optional<int> awaited = QuietRank(workers);
+  if (!awaited && busy != workers.end()) awaited = static_cast<int>(busy - workers.begin());
+  if (!awaited) return {named};
+  return {Failure("%s held the others up. %s", DescribeWorker(*awaited, workers[*awaited]),
+                  named.message()),
+          awaited};
+}
+
+Ending ExplainExit(int exit_code, std::span<const WorkerState> workers, const Path& log) {
   const std::string output = ReadFile(log).value_or("");
-  const std::optional<int> rank = RankBlamedByMpirun(output);
+  const std::optional<int> rank = RankBlamedByLauncher(output);
   const int signal = exit_code - 128;
-  if (rank && *rank >= 0 && *rank < std::ssize(workers) && signal > 0) {
-    return Failure("%s died of signal %d (%s). %sSee %s.", DescribeWorker(*rank, workers[*rank]),
-                   signal, ::strsignal(signal),
-                   signal == SIGKILL ? "If memory ran out, lower micro_batch or --workers. " : "",
-                   log.string());
+  if (rank && *rank >= 0 && *rank < std::ssize(workers) && signal > 0 && signal < NSIG) {
+    return {Failure("%s died of signal %d (%s). %sSee %s.", DescribeWorker(*rank, workers[*rank]),
+                    signal, ::strsignal(signal),
+                    signal == SIGKILL ? "If memory ran out, lower micro_batch or --workers. " : "",
+                    log.string()),
+            rank};
   }
   constexpr size_t kTailBytes = 1500;
   const std::string tail = output.substr(output.size() - std::min(output.size(), kTailBytes));
-  return Failure("the workers ended early, with exit code %d. The end of %s:\n%s", exit_code,
-                 log.string(), absl::StripAsciiWhitespace(tail));
+  const std::optional<int> quiet = QuietRank(workers);
+  return {Failure("the workers ended early, with exit code %d. %sThe end of %s:\n%s", exit_code,
+                  quiet ? DescribeWorker(*quiet, workers[*quiet]) + " fell silent first. " : "",
+                  log.string(), absl::StripAsciiWhitespace(tail)),
+          quiet};
 }
 
 }  // namespace drover

@@ -1,21 +1,33 @@
 // Turns what is known of the workers into errors that name the rank, the host and the step.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
 #include "common/files.h"
+#include "common/ranges.h"
 #include "coordinator/service.h"
 
 namespace drover {
 
+// How a launch of the workers ended.
+struct Ending {
+  absl::Status status;
+  std::optional<int> rank;  // The one to blame, if any is.
+  Range suspect_steps;      // If the status is Diverged.
+};
+
 // "rank 1 on node7 (process 4242) at step 96".
 std::string DescribeWorker(int rank, const WorkerState& worker);
 
-// An error if a worker has missed its deadline to join, to be heard or to make progress.
-absl::Status CheckDeadlines(std::span<const WorkerState> workers, const TimeoutConfig& timeouts);
+// OK unless a worker has missed its deadline to join, to be heard, to write or to make progress.
+Ending CheckDeadlines(std::span<const WorkerState> workers, const TimeoutConfig& timeouts);
 
-// For a launcher that ended early although no worker reported a failure.
-absl::Status ExplainExit(int exit_code, std::span<const WorkerState> workers, const Path& log);
+// For a failure that `rank` reported. One that it met while waiting for the others is theirs.
+Ending ExplainFailure(int rank, const WorkerFailure& failure, std::span<const WorkerState> workers);
+
+// For a launcher that ended early.
+Ending ExplainExit(int exit_code, std::span<const WorkerState> workers, const Path& log);
 
 }  // namespace drover

@@ -67,15 +67,12 @@ double Narrator::SecondsLeft() const {
   return tokens_left / tokens_now * seconds_;
 }
 
-void Narrator::Refresh(const std::string& activity) const {
-  if (!latest_) {
-    ShowProgress(activity.empty() ? "starting workers" : activity);
-    return;
-  }
-  ShowProgress(absl::StrFormat("step %d/%d  loss %.3f  lr %.2e  %s tokens/s  %s left%s",
-                               latest_->step(), TotalSteps(job_), loss_, latest_->learning_rate(),
-                               WithCommas(std::llround(tokens_ / seconds_)),
-                               HumanSeconds(SecondsLeft()), seconds_ > 10 ? "  " + activity : ""));
+std::string Narrator::Progress(const std::string& activity) const {
+  if (!latest_) return activity.empty() ? "starting workers" : activity;
+  return absl::StrFormat("step %d/%d  loss %.3f  lr %.2e  %s tokens/s  %s left%s", latest_->step(),
+                         TotalSteps(job_), loss_, latest_->learning_rate(),
+                         WithCommas(std::llround(tokens_ / seconds_)), HumanSeconds(SecondsLeft()),
+                         seconds_ > 10 ? "  " + activity : "");
 }
 
 }  // namespace drover

@@ -16,8 +16,8 @@ class Narrator {
   void OnStep(const StepReport& report);
   void OnEvaluation(const Evaluation& evaluation);
 
-  // Redraws the progress line. `activity` is what rank 0 is doing.
-  void Refresh(const std::string& activity) const;
+  // The progress line. `activity` is what rank 0 is doing.
+  std::string Progress(const std::string& activity) const;
 
  private:
   double SecondsLeft() const;

@@ -2,62 +2,97 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
 #include "artifacts/checkpoint.h"
 #include "coordinator/attempt.h"
+#include "coordinator/event_log.h"
+#include "coordinator/retention.h"
 
 namespace drover {
 
-absl::Status Publisher::RemoveLeftovers() const {
-  RETURN_IF_ERROR(MakeFolders(run_.checkpoints()));
-  ASSIGN_OR_RETURN(const std::vector<Path> folders, ListFolder(run_.checkpoints()));
-  for (const Path& folder : folders) {
-    if (folder.extension().string().starts_with(".partial-")) {
-      RETURN_IF_ERROR(RemoveRecursively(folder));
-    }
+Publisher::Publisher(RunDir run, int attempt, int workers, CheckpointManifest start)
+    : run_(std::move(run)),
+      attempt_(attempt),
+      writers_(CheckpointWriters(start.job(), workers)),
+      newest_(std::move(start)),
+      auto_interval_(AutoSaveInterval(0, 0)) {}
+
+absl::Status Publisher::ClearTheWay() const {
+  // A worker that outlived its attempt may still be adding to one. The next attempt tries again.
+  RemovePartialCheckpoints(run_).IgnoreError();
+  ASSIGN_OR_RETURN(const std::vector<int64_t> steps, CheckpointSteps(run_));
+  for (const int64_t step : steps) {
+    if (step <= newest_step()) continue;
+    const Path aside = run_.abandoned_checkpoint(step, attempt_);
+    RETURN_IF_ERROR(MakeFolders(aside.parent_path()));
+    RETURN_IF_ERROR(RenameDurably(run_.checkpoint(step), aside));
+    SayEvent(run_, "abandoned", step,
+             absl::StrFormat("moved the checkpoint of step %d to %s", step, aside.string()));
   }
   return absl::OkStatus();
 }
 
 absl::Status Publisher::Add(int rank, const ShardWritten& written) {
-  std::map<int, CheckpointShard>& shards = pending_[written.step()];
-  shards[rank] = written.shard();
-  if (std::ssize(shards) < workers_) return absl::OkStatus();
+  const int64_t step = written.step();
+  pending_[step][rank] = written;
+  if (std::ssize(pending_[step]) < writers_) return absl::OkStatus();
 
   CheckpointManifest manifest = newest_;
-  manifest.set_step(written.step());
+  manifest.set_step(step);
   *manifest.mutable_state() = written.state();
   manifest.clear_shards();
-  for (const auto& [writer, shard] : shards) *manifest.add_shards() = shard;
-  pending_.erase(written.step());
+  double stall = 0;
+  double write = 0;
+  for (const auto& [writer, part] : pending_[step]) {
+    *manifest.add_shards() = part.shard();
+    stall = std::max(stall, part.stall_seconds());
+    write = std::max(write, part.write_seconds());
+  }
+  pending_.erase(step);
 
   RETURN_IF_ERROR(CheckStillNewest(run_, attempt_));
-  RETURN_IF_ERROR(
-      PublishCheckpoint(run_, run_.partial_checkpoint(written.step(), attempt_), manifest));
+  RETURN_IF_ERROR(PublishCheckpoint(run_, run_.partial_checkpoint(step, attempt_), manifest));
+  LogEvent(run_, "checkpoint", step,
+           absl::StrFormat("stalled training for %.6f s, and took %.3f s to write", stall, write));
   newest_ = std::move(manifest);
-  save_seconds_ = written.seconds();
+  auto_interval_ = AutoSaveInterval(stall, write);
   since_published_.Lap();
   timed_save_taken_ = false;
   return Prune();
 }
 
 absl::Status Publisher::Prune() const {
-  ASSIGN_OR_RETURN(std::vector<int64_t> steps, CheckpointSteps(run_));
-  // Any later ones are damaged, and must not take the place of whole ones.
-  std::erase_if(steps, [this](int64_t step) { return step > newest_step(); });
-  for (int64_t i = 0; i < std::ssize(steps) - newest_.job().checkpoint().keep(); ++i) {
+  ASSIGN_OR_RETURN(const std::vector<int64_t> steps, CheckpointSteps(run_));
+  for (const int64_t step : CheckpointsToRemove(newest_.job(), steps)) {
+    if (Exists(run_.rollbacks().record(newest_.rollbacks() + 1))) break;  // It may be the target.
     // It loses its name first, so that a checkpoint is never seen half removed.
-    const Path aside = run_.partial_checkpoint(steps[i], attempt_);
-    RETURN_IF_ERROR(RenameDurably(run_.checkpoint(steps[i]), aside));
+    const Path aside = run_.partial_checkpoint(step, attempt_);
+    RETURN_IF_ERROR(RenameDurably(run_.checkpoint(step), aside));
     RETURN_IF_ERROR(RemoveRecursively(aside));
   }
   return absl::OkStatus();
 }
 
 bool Publisher::TakeTimedSave() {
-  // `auto` is five minutes, or longer if that keeps saving under 1% of the time.
   const double minutes = newest_.job().checkpoint().every_minutes();
-  const double interval = minutes > 0 ? 60 * minutes : std::max(300.0, 100 * save_seconds_);
+  const double interval = minutes > 0 ? 60 * minutes : auto_interval_;
   return since_published_.seconds() >= interval && !std::exchange(timed_save_taken_, true);
+}
+
+double AutoSaveInterval(double stall_seconds, double write_seconds) {
+  // Stalls take at most 0.5% of the time, and shared storage is left alone for three quarters.
+  return std::max({120.0, 200 * stall_seconds, 3 * write_seconds});
+}
+
+absl::Status RemovePartialCheckpoints(const RunDir& run) {
+  ASSIGN_OR_RETURN(const std::vector<Path> folders, ListFolder(run.checkpoints()));
+  absl::Status status;
+  for (const Path& folder : folders) {
+    if (folder.extension().string().starts_with(".partial-")) {
+      status.Update(RemoveRecursively(folder));
+    }
+  }
+  return status;
 }
 
 }  // namespace drover

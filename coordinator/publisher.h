@@ -9,15 +9,15 @@
 
 namespace drover {
 
-// Publishes a checkpoint once every rank has written its shard, then prunes older ones.
+// Publishes a checkpoint once every writer has written its shard, then prunes older ones.
 class Publisher {
  public:
-  // `base` holds the job and the fingerprints, and the step that the attempt starts from.
-  Publisher(RunDir run, int attempt, int workers, CheckpointManifest base)
-      : run_(std::move(run)), attempt_(attempt), workers_(workers), newest_(std::move(base)) {}
+  // `start` holds the job, the fingerprints, and the step that the attempt starts from.
+  Publisher(RunDir run, int attempt, int workers, CheckpointManifest start);
 
-  // Removes what earlier attempts left half written.
-  absl::Status RemoveLeftovers() const;
+  // Removes what earlier attempts left half written. Checkpoints beyond the start, which are
+  // damaged or abandoned, move to the run's `abandoned` folder.
+  absl::Status ClearTheWay() const;
 
   // Publishes if this is the step's last shard.
   absl::Status Add(int rank, const ShardWritten& written);
@@ -32,12 +32,18 @@ class Publisher {
 
   RunDir run_;
   int attempt_;
-  int workers_;
+  int writers_;
   CheckpointManifest newest_;
-  std::map<int64_t, std::map<int, CheckpointShard>> pending_;  // By step, then rank.
+  std::map<int64_t, std::map<int, ShardWritten>> pending_;  // By step, then rank.
   Stopwatch since_published_;
-  double save_seconds_ = 0;
+  double auto_interval_;
   bool timed_save_taken_ = false;
 };
+
+// The seconds between saves for `every_minutes: auto`, given what the last one cost.
+double AutoSaveInterval(double stall_seconds, double write_seconds);
+
+// Frees the space of checkpoints that were never published. No worker may be writing one.
+absl::Status RemovePartialCheckpoints(const RunDir& run);
 
 }  // namespace drover

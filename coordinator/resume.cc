@@ -1,7 +1,11 @@
 #include "coordinator/resume.h"
 
 #include "absl/strings/str_cat.h"
+#include "artifacts/stored_model.h"
+#include "common/console.h"
 #include "common/phases.h"
+#include "coordinator/rollback.h"
+#include "coordinator/run_status.h"
 
 namespace drover {
 namespace {
@@ -19,7 +23,84 @@ bool IsFixed(const std::string& key, int current_phase) {
          key == "seed" || key == "data.snap_to_sentences";
 }
 
+// Starting over must never be an accident.
+absl::Status CheckNothingWasLost(const RunDir& run, std::span<const Rollback> rollbacks) {
+  const RunStatus last = LastWrittenStatus(run);
+  int64_t saved = last.saved_step();
+  for (size_t i = last.rollbacks(); i < rollbacks.size(); ++i) saved = rollbacks[i].to_step();
+  if (saved == 0) return absl::OkStatus();
+  return Damaged(
+      "%s had saved step %d, but has no checkpoint now. Restore one, or start over with: drover "
+      "rollback RUN --to 0 --skip none",
+      run.root().string(), saved);
+}
+
 }  // namespace
+
+absl::StatusOr<CheckpointManifest> FindStart(const RunRequest& request) {
+  const RunDir& run = request.run;
+  ASSIGN_OR_RETURN(const std::vector<Rollback> rollbacks, ReadRollbacks(run));
+  JobFile file = request.file;
+  ASSIGN_OR_RETURN(file.job, ApplyRollbacks(file.job, rollbacks));
+  if (!rollbacks.empty()) Say("rollback %d went %s", rollbacks.size(), Describe(rollbacks.back()));
+  CheckpointManifest start;
+  *start.mutable_job() = file.job;
+  start.set_data_fingerprint(request.data_fingerprint);
+  start.set_tokenizer_fingerprint(request.tokenizer_fingerprint);
+  start.set_rollbacks(static_cast<int>(rollbacks.size()));
+
+  const bool from_zero = !rollbacks.empty() && rollbacks.back().to_step() == 0 &&
+                         LastWrittenStatus(run).rollbacks() < start.rollbacks();
+  absl::StatusOr<std::optional<Checkpoint>> newest = Checkpoint::OpenNewest(run);
+  if (from_zero && absl::IsDataLoss(newest.status())) newest = std::nullopt;
+  RETURN_IF_ERROR(newest.status());
+  if (!*newest) {
+    RETURN_IF_ERROR(CheckNothingWasLost(run, rollbacks));
+    if (run.attempts().size() > 0) {
+      Say("%s has no checkpoint, so training starts from the first step", run.root().string());
+    }
+    return start;
+  }
+
+  const CheckpointManifest& saved = (*newest)->manifest();
+  ASSIGN_OR_RETURN(const std::vector<std::string> changes,
+                   CheckResume(saved, file, request.data_fingerprint));
+  start.set_step(saved.step());
+  const bool finished = start.step() == TotalSteps(start.job());
+  if (finished) {
+    Say("%s has already finished its %d steps", run.root().string(), start.step());
+  } else {
+    Say("resuming after step %d", start.step());
+  }
+  for (const std::string& change : changes) {
+    if (change.starts_with("data.skipped.") && saved.rollbacks() < start.rollbacks()) continue;
+    Say("  %s%s", change,
+        finished ? ", which has no effect without more steps or a new --run-dir" : "");
+  }
+  return start;
+}
+
+absl::Status SetUpRunDir(const RunRequest& request, const CheckpointManifest& start) {
+  const RunDir& run = request.run;
+  for (const Path& folder :
+       {run.attempts().folder(), run.logs(), run.checkpoints(), run.orders()}) {
+    RETURN_IF_ERROR(MakeFolders(folder));
+  }
+  if (start.job().model().has_from() && !HasPinnedSource(request.file, run)) {
+    ASSIGN_OR_RETURN(const StoredModel source, StoredModel::Open(start.job().model().from()));
+    RETURN_IF_ERROR(source.Pin(run.initial_weights()));
+  }
+  // An attempt that saved nothing may have had another kind of tokenizer.
+  if (start.step() == 0) RETURN_IF_ERROR(RemoveRecursively(run.tokenizer()));
+  RETURN_IF_ERROR(CopyFiles(request.tokenizer_folder, run.tokenizer()));
+  return WriteFileAtomically(run.job(), JobToYaml(start.job()));
+}
+
+bool HasPinnedSource(const JobFile& file, const RunDir& run) {
+  return Exists(run.initial_weights()) &&
+         (Absolute(file.name) == Absolute(run.job()) || run.rollbacks().size() > 0 ||
+          !CheckpointSteps(run).value_or(std::vector<int64_t>()).empty());
+}
 
 absl::StatusOr<std::vector<std::string>> CheckResume(const CheckpointManifest& saved,
                                                      const JobFile& file,
@@ -31,19 +112,15 @@ absl::StatusOr<std::vector<std::string>> CheckResume(const CheckpointManifest& s
                                    saved.job().data().path(), "). ", kRemedy));
   }
   const PhasePosition position = LocateStep(saved.job(), saved.step());
-  std::map<std::string, std::string> before = FlattenJob(saved.job());
-  std::map<std::string, std::string> now = FlattenJob(file.job);
-  for (const auto& [key, value] : before) now.try_emplace(key, "unset");
-
   std::vector<std::string> changes;
-  for (const auto& [key, value] : now) {
-    const std::string& old = before.try_emplace(key, "unset").first->second;
-    if (old == value) continue;
-    if (IsFixed(key, position.index)) {
-      return file.Error(
-          key, absl::StrFormat("is %s, but this run was trained with %s. %s", value, old, kRemedy));
+  for (const KeyChange& change : ChangesBetween(saved.job(), file.job)) {
+    const std::string old = change.before().empty() ? "unset" : change.before();
+    const std::string value = change.after().empty() ? "unset" : change.after();
+    if (IsFixed(change.key(), position.index)) {
+      return file.Error(change.key(), absl::StrFormat("is %s, but this run was trained with %s. %s",
+                                                      value, old, kRemedy));
     }
-    changes.push_back(absl::StrFormat("%s changes from %s to %s", key, old, value));
+    changes.push_back(absl::StrFormat("%s changes from %s to %s", change.key(), old, value));
   }
   if (const int64_t steps = file.job.phases(position.index).steps();
       steps <= position.steps_before) {

@@ -1,3 +1,4 @@
+// Decides where a run goes on from, and whether it may.
 #pragma once
 
 #include <string>
@@ -5,8 +6,32 @@
 
 #include "artifacts/checkpoint.pb.h"
 #include "common/job_file.h"
+#include "common/run_dir.h"
+#include "dataloader/dataset.pb.h"
 
 namespace drover {
+
+// A job that has been resolved and checked against its data.
+struct RunRequest {
+  JobFile file;
+  RunDir run;
+  SplitInfo train;
+  SplitInfo heldout;
+  std::string data_fingerprint;
+  std::string tokenizer_fingerprint;
+  Path tokenizer_folder;
+};
+
+// What the next checkpoints will say: the job after the run's rollbacks, and the fingerprints. Its
+// step is that of the newest whole checkpoint, or 0. Says what it finds, and writes nothing.
+absl::StatusOr<CheckpointManifest> FindStart(const RunRequest& request);
+
+// Gives the run directory all that a start from `start` needs, apart from the data.
+absl::Status SetUpRunDir(const RunRequest& request, const CheckpointManifest& start);
+
+// Whether the run's own copy of model.from stands in for the original, which may be gone. It does
+// for the run's own job file, and for any once the run has saved.
+bool HasPinnedSource(const JobFile& file, const RunDir& run);
 
 // Checks that the resolved `file` may continue from `saved`, and describes what it changes.
 //

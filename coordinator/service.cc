@@ -5,9 +5,9 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
-#include <random>
 
 #include "absl/strings/str_cat.h"
+#include "common/host.h"
 #include "common/phases.h"
 #include "common/stopwatch.h"
 #include "coordinator/protocol.grpc.pb.h"
@@ -15,9 +15,12 @@
 namespace drover {
 namespace {
 
-std::string RandomToken() {
-  std::random_device source("/dev/urandom");
-  return absl::StrFormat("%08x%08x%08x%08x", source(), source(), source(), source());
+// Takes the same time wherever the two differ.
+bool IsSameSecret(const std::string& a, const std::string& b) {
+  if (a.size() != b.size()) return false;
+  int difference = 0;
+  for (size_t i = 0; i < a.size(); ++i) difference |= a[i] ^ b[i];
+  return difference == 0;
 }
 
 class GrpcService final : public Service, private Coordinator::Service {
@@ -29,15 +32,19 @@ class GrpcService final : public Service, private Coordinator::Service {
     if (server_) server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));
   }
 
-  absl::Status Listen() {
+  absl::Status Listen(bool local) {
     int port = 0;
     grpc::ServerBuilder builder;
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // Or two runs could share a port.
-    builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port);
+    builder.AddListeningPort(local ? "127.0.0.1:0" : "[::]:0", grpc::InsecureServerCredentials(),
+                             &port);
     builder.RegisterService(this);
     server_ = builder.BuildAndStart();
-    if (!server_ || port == 0) return Failure("the coordinator cannot listen on 127.0.0.1");
-    address_ = absl::StrCat("127.0.0.1:", port);
+    if (!server_ || port == 0)
+      return Failure("the coordinator cannot open a port on %s", HostName());
+    std::string host = Variable("DROVER_COORDINATOR_HOST");
+    if (host.empty()) host = HostName();
+    address_ = absl::StrCat(local ? "127.0.0.1" : host, ":", port);
     return absl::OkStatus();
   }
 
@@ -58,6 +65,9 @@ class GrpcService final : public Service, private Coordinator::Service {
       states.push_back(worker.state);
       states.back().silent_seconds = worker.since_heard.seconds();
       states.back().stalled_seconds = worker.since_progress.seconds();
+      if (worker.state.heartbeat.writing_step() > 0) {
+        states.back().writing_seconds = worker.since_writing.seconds();
+      }
     }
     return states;
   }
@@ -72,18 +82,24 @@ class GrpcService final : public Service, private Coordinator::Service {
     orders_.set_stop(true);
   }
 
+  int64_t Rebalance(std::vector<double> speeds) override {
+    const std::scoped_lock lock(mutex_);
+    return assigner_.Rebalance(std::move(speeds));
+  }
+
  private:
   struct Worker {
     WorkerState state;
     Stopwatch since_heard;
     Stopwatch since_progress;
+    Stopwatch since_writing;
     int64_t events_received = 0;
   };
 
   // Runs `handle` under the lock, if the caller is one of this attempt's workers.
   template <typename Function>
   grpc::Status Serve(const Caller& caller, const Function& handle) {
-    if (caller.token() != token_) {
+    if (!IsSameSecret(caller.token(), token_)) {
       return {grpc::StatusCode::UNAUTHENTICATED, "the token is not this attempt's"};
     }
     if (caller.rank() < 0 || caller.rank() >= std::ssize(workers_)) {
@@ -119,12 +135,12 @@ class GrpcService final : public Service, private Coordinator::Service {
   grpc::Status Report(grpc::ServerContext* /*context*/, const ReportRequest* request,
                       Orders* reply) override {
     return Serve(request->caller(), [&](Worker& worker) {
-      if (request->step() != worker.state.step || request->activity() != worker.state.activity) {
+      const Heartbeat& now = request->heartbeat();
+      const Heartbeat before = std::exchange(worker.state.heartbeat, now);
+      if (now.step() != before.step() || now.activity() != before.activity()) {
         worker.since_progress.Lap();
       }
-      worker.state.step = request->step();
-      worker.state.waiting_for_peers = request->waiting_for_peers();
-      worker.state.activity = request->activity();
+      if (now.writing_step() != before.writing_step()) worker.since_writing.Lap();
       // A worker that missed our reply sends the same events again.
       int64_t number = request->events_before();
       for (const Event& event : request->events()) {
@@ -155,9 +171,9 @@ class GrpcService final : public Service, private Coordinator::Service {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Service>> Service::Start(JoinReply briefing, Assigner assigner,
-                                                        int workers) {
+                                                        int workers, bool local) {
   auto service = std::make_unique<GrpcService>(std::move(briefing), std::move(assigner), workers);
-  RETURN_IF_ERROR(service->Listen());
+  RETURN_IF_ERROR(service->Listen(local));
   return service;
 }
 

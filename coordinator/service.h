@@ -15,9 +15,8 @@ struct WorkerState {
   bool joined = false;
   std::string host;
   int pid = 0;
-  int64_t step = 0;
-  std::string activity;
-  bool waiting_for_peers = false;
+  Heartbeat heartbeat;
+  double writing_seconds = 0;  // Since it began the checkpoint that it is writing, if any.
   double stalled_seconds = 0;  // Since its step or activity last changed.
   double silent_seconds = 0;   // Since it was last heard, or since the service started.
 };
@@ -27,12 +26,13 @@ struct RankedEvent {
   Event event;
 };
 
-// The coordinator's gRPC server, on loopback. It answers from memory and queues what workers report
+// The coordinator's gRPC server. It answers from memory and queues what workers report
 // for the supervisor, so slow storage never delays a worker's call. Thread-safe.
 class Service {
  public:
+  // It listens on loopback if the workers are `local`, and otherwise on every interface.
   static absl::StatusOr<std::unique_ptr<Service>> Start(JoinReply briefing, Assigner assigner,
-                                                        int workers);
+                                                        int workers, bool local);
 
   virtual ~Service() = default;
 
@@ -49,6 +49,9 @@ class Service {
 
   virtual void OrderSave() = 0;
   virtual void OrderStop() = 0;
+
+  // As Assigner::Rebalance.
+  virtual int64_t Rebalance(std::vector<double> speeds) = 0;
 };
 
 }  // namespace drover

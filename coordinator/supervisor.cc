@@ -1,181 +1,278 @@
 #include "coordinator/supervisor.h"
 
+#include <algorithm>
+
+#include "absl/cleanup/cleanup.h"
 #include "artifacts/checkpoint.h"
+#include "artifacts/layout.h"
 #include "cluster/launch/installation.h"
-#include "cluster/launch/mpirun.h"
 #include "cluster/launch/signals.h"
 #include "common/console.h"
 #include "common/phases.h"
 #include "coordinator/attempt.h"
-#include "coordinator/health.h"
-#include "coordinator/metrics_log.h"
-#include "coordinator/narrator.h"
-#include "coordinator/publisher.h"
-#include "coordinator/resume.h"
-#include "coordinator/service.h"
+#include "coordinator/event_log.h"
+#include "coordinator/orders.h"
+#include "coordinator/rollback.h"
+#include "coordinator/watch.h"
 
 namespace drover {
 namespace {
 
-constexpr double kTickSeconds = 0.1;
+const char* FinalState(const absl::Status& status) {
+  if (status.ok()) return state::kFinished;
+  if (absl::IsCancelled(status)) return state::kStopped;
+  return absl::IsOutOfRange(status) ? state::kDiverged : state::kFailed;
+}
 
-// Watches one launch of the workers.
-class Watch {
+class Supervisor {
  public:
-  Watch(const Job& job, Service& service, MetricsLog& metrics, Publisher& publisher)
-      : job_(job), service_(service), metrics_(metrics), publisher_(publisher), narrator_(job) {}
+  Supervisor(const RunRequest& request, Launcher launcher, const std::string& series, Pulse& pulse)
+      : request_(request),
+        run_(request.run),
+        series_(series),
+        pulse_(pulse),
+        launcher_(std::move(launcher)),
+        board_(run_),
+        attempt_(run_.attempts().size()),
+        streak_(StreakOf(run_, attempt_, series)),
+        last_failure_(LastWrittenStatus(run_).message()) {}
 
-  // OK if the workers ended in good order, which they do at the last step or when told to stop.
-  absl::Status UntilExit(Process& launcher, const Path& log) {
+  absl::Status Run() {
     while (true) {
-      // Workers have their reports acknowledged before they exit, so none is missed in this order.
-      const std::optional<int> exit_code = launcher.Wait(0);
-      for (const auto& [rank, event] : service_.TakeEvents(exit_code ? 0 : kTickSeconds)) {
-        RETURN_IF_ERROR(Handle(rank, event));
-      }
-      const std::vector<WorkerState> workers = service_.workers();
-      if (exit_code)
-        return exit_code == 0 ? absl::OkStatus() : ExplainExit(*exit_code, workers, log);
-      RETURN_IF_ERROR(CheckDeadlines(workers, job_.timeouts()));
-      RETURN_IF_ERROR(GiveOrders());
-      narrator_.Refresh(workers[0].activity);
+      ASSIGN_OR_RETURN(start_, FindStart(request_));
+      step_ = saved_step_ = start_.step();
+      if (IsFinished()) return absl::OkStatus();
+      if (IsStopWanted()) return Stopped("stopped");
+      RETURN_IF_ERROR(CountAttempt());
+
+      const Ending ending = Attempt();
+      RETURN_IF_ERROR(CheckStillNewest(run_, attempt_));
+      if (Exists(run_.rollbacks().record(start_.rollbacks() + 1))) continue;
+      if (IsFinished()) return absl::OkStatus();
+      if (ending.status.ok()) return Stopped("stopped");
+      if (StopSignals::insisted()) return ending.status;
+      RETURN_IF_ERROR(absl::IsOutOfRange(ending.status) ? RollBack(ending) : Recover(ending));
     }
+  }
+
+  // Records how the run ended, and adds what that means for the user's work.
+  absl::Status Conclude(const absl::Status& ended) {
+    ClearProgress();
+    if (!has_claimed_) return ended;
+    Publish(FinalState(ended), ended.ok() ? "" : ended.message());
+    if (absl::IsAlreadyExists(ended)) return ended;
+    LogEvent(run_, FinalState(ended), step_, ended.message());
+    if (ended.ok()) return ended;
+    const std::string saved =
+        saved_step_ == 0
+            ? "No step was saved"
+            : absl::StrFormat("Step %d of %d is saved", saved_step_, TotalSteps(start_.job()));
+    if (absl::IsCancelled(ended)) {
+      return Stopped("stopped. %s; run the same command to resume.", saved);
+    }
+    return {ended.code(), absl::StrFormat("%s\n%s.", ended.message(), saved)};
   }
 
  private:
-  absl::Status GiveOrders() {
-    if (StopSignals::insisted()) return Failure("interrupted again, so stopped without saving");
-    if (StopSignals::requested() && !std::exchange(stopping_, true)) {
-      SayLine("Saving and stopping after this step. Press Ctrl-C again to stop without saving.");
-      service_.OrderStop();
+  bool IsFinished() const { return saved_step_ == TotalSteps(start_.job()); }
+  bool IsStopWanted() const { return StopSignals::requested() || IsStopOrdered(run_, series_); }
+
+  absl::Status CountAttempt() {
+    streak_ = Extend(streak_, start_.step(), start_.rollbacks());
+    const int limit = start_.job().recovery().max_attempts();
+    if (streak_.attempts() <= limit) return absl::OkStatus();
+    RETURN_IF_ERROR(Claim(AttemptRecord()));  // To be allowed to say so.
+    return Failure(
+        "%d attempts in a row saved nothing (recovery.max_attempts). The last one ended so: %s",
+        limit,
+        last_failure_.empty() || last_failure_ == "stopped"
+            ? "it was killed or stopped first. A time limit may be too short."
+            : last_failure_);
+  }
+
+  // One launch of the workers, from start_. None of them is left when it returns.
+  Ending Attempt() {
+    Ending ending;
+    const absl::Status launched = [&]() -> absl::Status {
+      RETURN_IF_ERROR(WaitForSpace());
+      JoinReply briefing;
+      *briefing.mutable_job() = start_.job();
+      briefing.set_resume_step(start_.step());
+      briefing.set_data_fingerprint(start_.data_fingerprint());
+      const int workers = launcher_.workers();
+      const Assigner assigner(start_.job(), request_.train, request_.heldout, workers);
+      const bool local = launcher_.method() == Launcher::Method::kLocal;
+      ASSIGN_OR_RETURN(const auto service, Service::Start(briefing, assigner, workers, local));
+
+      AttemptRecord record;
+      record.set_address(service->address());
+      record.set_token(service->token());
+      RETURN_IF_ERROR(Claim(record));
+      RETURN_IF_ERROR(SetUpRunDir(request_, start_));
+      Publisher publisher(run_, attempt_, workers, start_);
+      RETURN_IF_ERROR(publisher.ClearTheWay());
+      ASSIGN_OR_RETURN(MetricsLog metrics, MetricsLog::Open(run_, attempt_, start_.step()));
+      SayEvent(run_, "start", start_.step(),
+               absl::StrFormat("attempt %d: %s", attempt_, launcher_.Describe()));
+
+      const Path log = run_.log(attempt_, "workers.log");
+      const absl::Cleanup end_workers = [&] { EndWorkers(ending); };
+      ASSIGN_OR_RETURN(const auto launched,
+                       launcher_.Start({WorkerProgram(), "train", Absolute(run_.root()),
+                                        std::to_string(attempt_), std::to_string(workers)},
+                                       log));
+      Watch watch({run_, start_, attempt_, series_, *service, metrics, publisher, board_, pulse_});
+      ending = watch.UntilEnd(*launched, log);
+      step_ = watch.step();
+      saved_step_ = publisher.newest_step();
+      if (!ending.status.ok()) Publish(state::kRecovering, ending.status.message());
+      return absl::OkStatus();
+    }();
+    return launched.ok() ? ending : Ending{launched};
+  }
+
+  absl::Status Claim(AttemptRecord record) {
+    *record.mutable_streak() = streak_;
+    const absl::Status claimed = ClaimAttempt(run_, attempt_ + 1, std::move(record));
+    if (!claimed.ok()) {
+      if (attempt_ > 0 || absl::IsAlreadyExists(claimed)) return claimed;
+      return BadInput("cannot write to %s (%s). Choose another --run-dir.", run_.root().string(),
+                      claimed.message());
     }
-    if (publisher_.TakeTimedSave()) service_.OrderSave();
+    ++attempt_;
+    Publish(has_claimed_ ? state::kRecovering : state::kStarting,
+            has_claimed_ ? last_failure_ : "");
+    has_claimed_ = true;
     return absl::OkStatus();
   }
 
-  absl::Status Handle(int rank, const Event& event) {
-    switch (event.kind_case()) {
-      case Event::kReady:
-        OnReady(rank, event.ready());
-        break;
-      case Event::kStep:
-        narrator_.OnStep(event.step());
-        return metrics_.Add(job_, event.step());
-      case Event::kEvaluation:
-        narrator_.OnEvaluation(event.evaluation());
-        return metrics_.Add(job_, event.evaluation());
-      case Event::kShardWritten:
-        if (rank == 0) RETURN_IF_ERROR(metrics_.Sync());  // Its step's lines came before it.
-        return publisher_.Add(rank, event.shard_written());
-      case Event::kFailure:
-        return Annotate(
-            {static_cast<absl::StatusCode>(event.failure().code()), event.failure().message()},
-            DescribeWorker(rank, service_.workers()[rank]));
-      case Event::kNote:
-        SayLine(event.note());
-        break;
-      case Event::KIND_NOT_SET:
-        break;
+  void EndWorkers(const Ending& ending) const {
+    if (!ending.status.ok() && launcher_.method() != Launcher::Method::kLocal) KillWorkerSteps();
+    orphanage_.KillAll();
+    if (CheckStillNewest(run_, attempt_).ok()) RemovePartialCheckpoints(run_).IgnoreError();
+  }
+
+  absl::Status RollBack(const Ending& ending) {
+    ASSIGN_OR_RETURN(const std::vector<Rollback> earlier, ReadRollbacks(run_));
+    ASSIGN_OR_RETURN(const Rollback rollback,
+                     PlanAutomaticRollback(run_, start_.job(), earlier, ending.suspect_steps,
+                                           ending.status.message()));
+    const absl::Status recorded = RecordRollback(run_, start_.rollbacks(), rollback);
+    if (!recorded.ok())
+      return absl::IsAlreadyExists(recorded) ? absl::OkStatus() : Recover({recorded});
+    last_failure_ = rollback.reason();
+    SayEvent(run_, "rollback", rollback.to_step(),
+             rollback.reason() + ". Going " + Describe(rollback));
+    return absl::OkStatus();
+  }
+
+  // Prepares for another attempt, or returns the failure if that is no use.
+  absl::Status Recover(const Ending& ending) {
+    const std::string node = ending.rank ? launcher_.NodeOf(*ending.rank) : "";
+    // Bad input stays bad. But a node that fails a check which it once passed has broken.
+    const bool node_broke = has_trained_ && !node.empty() && launcher_.nodes().size() > 1 &&
+                            !absl::IsDataLoss(ending.status);
+    if (ExitCode(ending.status) == 2 && !node_broke) return ending.status;
+    const bool trained = step_ > start_.step();
+    has_trained_ |= trained;
+    last_failure_ = ending.status.message();
+    SayEvent(run_, "failure", step_,
+             absl::StrFormat("attempt %d failed: %s", attempt_, last_failure_));
+    if (IsStopWanted()) return absl::OkStatus();
+
+    const TimeoutConfig& timeouts = start_.job().timeouts();
+    std::vector<std::string> unfit =
+        launcher_.FindLostNodes(std::max(10.0, timeouts.silence_seconds() / 2));
+    const bool blamed_again = !node.empty() && node == blamed_node_ && saved_step_ == start_.step();
+    if (unfit.empty() && blamed_again) unfit.push_back(node);
+    blamed_node_ = node;
+    for (const std::string& lost : unfit) {
+      if (launcher_.Drop(lost)) SayEvent(run_, "node_lost", step_, "going on without node " + lost);
+    }
+
+    // What keeps attempts from even starting, such as a file server's outage, needs time to pass.
+    false_starts_ = trained || !unfit.empty() ? 0 : false_starts_ + 1;
+    const bool is_last = saved_step_ == start_.step() &&
+                         streak_.attempts() >= start_.job().recovery().max_attempts();
+    if (false_starts_ > 1 && !is_last) {
+      Pause(timeouts.silence_seconds() * std::min(false_starts_ - 1, 4) / 4);
     }
     return absl::OkStatus();
   }
 
-  void OnReady(int rank, const Ready& ready) const {
-    constexpr int kRanksShown = 8;
-    if (rank >= kRanksShown) return;
-    const WorkerState worker = service_.workers()[rank];
-    Say("rank %d: process %d on %s; %s; threads: %d; %s allreduce of 4 MB in %.1f ms", rank,
-        worker.pid, worker.host, ready.hardware(), ready.threads(), ready.collective(),
-        1e3 * ready.allreduce_seconds());
+  // A new run is refused at once. One that has work to protect waits for somebody to make room.
+  absl::Status WaitForSpace() {
+    const int64_t needed = (int64_t{1} << 20) + (ParameterCount(start_.job().model()) *
+                                                 std::ssize(kCheckpointBuffers) * 4);
+    Path folder = Absolute(run_.root());
+    while (!Exists(folder)) folder = folder.parent_path();
+    const double patience = attempt_ > 0 ? start_.job().timeouts().storage_seconds() : 0;
+    for (const Stopwatch waited; !IsStopWanted(); Pause(1)) {
+      ASSIGN_OR_RETURN(const int64_t free, FreeBytes(folder));
+      if (free >= needed) return absl::OkStatus();
+      const std::string problem =
+          absl::StrFormat("the disk of %s has %s free, and a checkpoint needs %s",
+                          run_.root().string(), HumanBytes(free), HumanBytes(needed));
+      if (waited.seconds() >= patience) return BadInput("%s. Make room, and start again.", problem);
+      if (waited.seconds() < 0.5) Say("waiting for space: %s", problem);
+    }
+    return Failure("the disk of %s is full", run_.root().string());
   }
 
-  const Job& job_;
-  Service& service_;
-  MetricsLog& metrics_;
-  Publisher& publisher_;
-  Narrator narrator_;
-  bool stopping_ = false;
+  void Pause(double seconds) {
+    for (const Stopwatch waited; waited.seconds() < seconds && !IsStopWanted(); SleepFor(0.2)) {
+      pulse_.Touch();
+    }
+  }
+
+  void Publish(const char* state, std::string_view message) {
+    pulse_.Touch();
+    board_.Update([&](RunStatus& status) {
+      status.set_state(state);
+      status.set_message(message);
+      status.set_attempt(attempt_);
+      status.set_series(series_);
+      status.set_rollbacks(start_.rollbacks());
+      status.set_step(step_);
+      status.set_saved_step(saved_step_);
+      status.set_total_steps(TotalSteps(start_.job()));
+      status.clear_progress();
+      status.clear_workers();
+    });
+    board_.Write();
+  }
+
+  const RunRequest& request_;
+  const RunDir& run_;
+  const std::string& series_;
+  Pulse& pulse_;
+  Launcher launcher_;
+  const Orphanage orphanage_;
+  StatusBoard board_;
+
+  int attempt_;  // The run's newest.
+  bool has_claimed_ = false;
+  CheckpointManifest start_;
+  int64_t step_ = 0;
+  int64_t saved_step_ = 0;
+
+  // What has gone wrong lately.
+  Streak streak_;
+  std::string last_failure_;
+  std::string blamed_node_;
+  int false_starts_ = 0;
+  bool has_trained_ = false;
 };
-
-// What every checkpoint of this attempt will say, with the step to start from. Writes nothing.
-absl::StatusOr<CheckpointManifest> FindStart(const RunRequest& request) {
-  CheckpointManifest start;
-  *start.mutable_job() = request.file.job;
-  start.set_data_fingerprint(request.data_fingerprint);
-  start.set_tokenizer_fingerprint(request.tokenizer_fingerprint);
-
-  ASSIGN_OR_RETURN(const std::optional<Checkpoint> newest, Checkpoint::OpenNewest(request.run));
-  if (newest) {
-    ASSIGN_OR_RETURN(const std::vector<std::string> changes,
-                     CheckResume(newest->manifest(), request.file, request.data_fingerprint));
-    start.set_step(newest->manifest().step());
-    const bool finished = start.step() == TotalSteps(start.job());
-    if (!finished) Say("resuming after step %d", start.step());
-    for (const std::string& change : changes) {
-      Say("  %s%s", change,
-          finished ? ", which has no effect without more steps or a new --run-dir" : "");
-    }
-  } else if (request.run.exists()) {
-    Say("%s has no checkpoint, so training starts from the first step",
-        request.run.root().string());
-  }
-  return start;
-}
-
-absl::Status SetUpRunDir(const RunRequest& request, bool resuming) {
-  const RunDir& run = request.run;
-  RETURN_IF_ERROR(MakeFolders(run.logs()));
-  RETURN_IF_ERROR(WriteFileAtomically(run.job(), JobToYaml(request.file.job)));
-  // An attempt that saved nothing may have had another kind of tokenizer.
-  if (!resuming) RETURN_IF_ERROR(RemoveRecursively(run.tokenizer()));
-  return CopyFiles(request.tokenizer_folder, run.tokenizer());
-}
-
-// Adds to how the workers ended what that means for the user's work.
-absl::Status Conclude(const absl::Status& ended, int64_t saved_step, int64_t total_steps) {
-  if (ended.ok() && saved_step == total_steps) return ended;
-  const std::string saved =
-      saved_step == 0 ? "No step was saved"
-                      : absl::StrFormat("Step %d of %d is saved", saved_step, total_steps);
-  if (ended.ok())
-    return absl::CancelledError("stopped. " + saved + "; run the same command to resume.");
-  return {ended.code(), absl::StrFormat("%s\n%s.", ended.message(), saved)};
-}
 
 }  // namespace
 
-absl::Status Supervise(const RunRequest& request) {
-  const Job& job = request.file.job;
-  const RunDir& run = request.run;
-  ASSIGN_OR_RETURN(const int attempt, NextAttempt(run));
-  ASSIGN_OR_RETURN(const CheckpointManifest start, FindStart(request));
-  if (start.step() == TotalSteps(job)) {
-    Say("%s has already finished its %d steps", run.root().string(), start.step());
-    return absl::OkStatus();
-  }
-
+absl::Status Supervise(const RunRequest& request, Launcher launcher, const std::string& series,
+                       Pulse& pulse) {
+  RETURN_IF_ERROR(CheckIsRunOrEmpty(request.run));
+  RETURN_IF_ERROR(CheckNoOtherWriter(request.run));
   const StopSignals signals;
-  JoinReply briefing;
-  *briefing.mutable_job() = job;
-  briefing.set_resume_step(start.step());
-  briefing.set_data_fingerprint(request.data_fingerprint);
-  const Assigner assigner(job, request.train, request.heldout, request.workers);
-  ASSIGN_OR_RETURN(const auto service, Service::Start(briefing, assigner, request.workers));
-
-  RETURN_IF_ERROR(ClaimAttempt(run, attempt, service->address(), service->token()));
-  RETURN_IF_ERROR(SetUpRunDir(request, start.step() > 0));
-  ASSIGN_OR_RETURN(MetricsLog metrics, MetricsLog::Open(run, attempt, start.step()));
-  Publisher publisher(run, attempt, request.workers, start);
-  RETURN_IF_ERROR(publisher.RemoveLeftovers());
-
-  const Path log = run.log(attempt, "workers.log");
-  const CommandLine worker = {WorkerProgram(), "train", Absolute(run.root()),
-                              std::to_string(attempt), std::to_string(request.workers)};
-  ASSIGN_OR_RETURN(const auto launcher,
-                   Process::Start(MpirunCommand(request.workers, worker), log));
-  const absl::Status ended = Watch(job, *service, metrics, publisher).UntilExit(*launcher, log);
-  ClearProgress();
-  return Conclude(ended, publisher.newest_step(), TotalSteps(job));
+  Supervisor supervisor(request, std::move(launcher), series, pulse);
+  return supervisor.Conclude(supervisor.Run());
 }
 
 }  // namespace drover

@@ -83,4 +83,26 @@ Range PlacesOfStep(const Job& job, int64_t step) {
   return {.begin = begin, .end = begin + phase.global_batch()};
 }
 
+std::vector<Range> AroundSkipped(const Job& job, int length, Range places) {
+  std::vector<Range> gaps;
+  for (const SkippedExamples& gap : job.data().skipped()) {
+    if (gap.length() == length) gaps.push_back({.begin = gap.begin(), .end = gap.end()});
+  }
+  std::ranges::sort(gaps, {}, &Range::begin);
+
+  std::vector<Range> parts;
+  int64_t passed = 0;  // Gaps may overlap.
+  for (Range gap : gaps) {
+    gap.begin = std::max(gap.begin, passed);
+    if (gap.begin >= places.end) break;
+    if (gap.size() <= 0) continue;
+    if (gap.begin > places.begin)
+      parts.push_back({std::exchange(places.begin, gap.begin), gap.begin});
+    places = {.begin = places.begin + gap.size(), .end = places.end + gap.size()};
+    passed = gap.end;
+  }
+  if (places.size() > 0) parts.push_back(places);
+  return parts;
+}
+
 }  // namespace drover

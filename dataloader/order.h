@@ -48,7 +48,10 @@ void ListExamples(const SplitInfo& split, const ExampleRecipe& recipe, const Win
                   std::vector<ExampleId>& examples);
 
 // The places that a training step reads, in the order for its phase's length. Phases of equal
-// length continue one order.
+// length continue one order. They are counted as if the job's data.skipped were not in the order.
 Range PlacesOfStep(const Job& job, int64_t step);
+
+// Where such `places` lie in the whole order for `length`.
+std::vector<Range> AroundSkipped(const Job& job, int length, Range places);
 
 }  // namespace drover

@@ -39,3 +39,12 @@ module(
         "//common:job_proto",
     ],
 )
+
+module(
+    name = "exact_sum",
+    copts = KERNEL_COPTS,
+    deps = [
+        "//common:simd",
+        "@env//:torch",
+    ],
+)

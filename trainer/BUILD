@@ -17,8 +17,10 @@ module(
 module(
     name = "trainer",
     deps = [
+        ":divergence",
         "//cluster/collective",
         "//coordinator:protocol",
+        "//optim:exact_sum",
         "//optim:optimizer",
         "//optim:schedule",
         "//trainer/model",
@@ -50,9 +52,10 @@ module(
     name = "step_loop",
     deps = [
         ":link",
+        ":saver",
         ":step_input",
         ":trainer",
-        ":weights",
+        "//cluster/launch:signals",
         "//dataloader:prefetcher",
     ],
 )
@@ -70,6 +73,7 @@ module(
     deps = [
         ":exceptions",
         ":step_loop",
+        ":weights",
         "//trainer/objective:pretraining",
     ],
 )
@@ -110,5 +114,23 @@ cc_library(
         ":evaluate",
         ":fill_mask",
         ":worker",
+    ],
+)
+
+module(
+    name = "divergence",
+    deps = [
+        "//common:phases",
+        "//common:status",
+        "//coordinator:protocol",
+    ],
+)
+
+module(
+    name = "saver",
+    deps = [
+        ":link",
+        "//artifacts:checkpoint",
+        "@env//:torch",
     ],
 )

@@ -16,9 +16,10 @@ absl::Status CatchExceptions(const Function& function) {
     return function();
   } catch (const c10::Error& error) {
     const std::string_view what = error.what_without_backtrace();
-    const bool memory =
-        absl::StrContains(what, "out of memory") || absl::StrContains(what, "allocate");
-    return Failure("%s%s", what, memory ? " Lower micro_batch, or choose a smaller model." : "");
+    if (absl::StrContains(what, "out of memory") || absl::StrContains(what, "allocate")) {
+      return BadInput("%s Lower micro_batch, or choose a smaller model.", what);
+    }
+    return Failure("%s", what);
   } catch (const std::exception& error) {
     return Failure("%s", error.what());
   }

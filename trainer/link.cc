@@ -3,6 +3,7 @@
 #include <grpcpp/grpcpp.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <cstdlib>
@@ -19,14 +20,15 @@ namespace drover {
 namespace {
 
 constexpr auto kReportInterval = std::chrono::milliseconds(200);
-constexpr auto kCallDeadline = std::chrono::seconds(10);
+constexpr double kCallSeconds = 10;
 constexpr size_t kEventsPerReport = 256;  // Keeps a report far below gRPC's 4 MB limit.
 
 std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
   grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // Or http_proxy applies, even to loopback.
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  return grpc::CreateCustomChannel("ipv4:" + address, grpc::InsecureChannelCredentials(),
+  return grpc::CreateCustomChannel("dns:///" + address, grpc::InsecureChannelCredentials(),
                                    arguments);
 }
 
@@ -35,6 +37,7 @@ class GrpcLink final : public Link {
   GrpcLink(const AttemptRecord& attempt, int rank) : stub_(Connect(attempt.address())) {
     caller_.set_token(attempt.token());
     caller_.set_rank(rank);
+    heartbeat_.set_activity("starting");
   }
 
   absl::Status Join() {
@@ -62,10 +65,24 @@ class GrpcLink final : public Link {
     if (urgent_) wake_.notify_one();
   }
 
-  void SetActivity(int64_t step, std::string activity) override {
+  void SetActivity(int64_t step, std::string activity, WaitingFor waiting_for) override {
     const std::scoped_lock lock(mutex_);
-    step_ = step;
-    activity_ = std::move(activity);
+    heartbeat_.set_step(step);
+    heartbeat_.set_activity(std::move(activity));
+    heartbeat_.set_waiting_for(waiting_for);
+  }
+
+  void SetWriting(int64_t step) override {
+    const std::scoped_lock lock(mutex_);
+    heartbeat_.set_writing_step(step);
+  }
+
+  void AddEffort(uint64_t tokens, double seconds) override {
+    const std::scoped_lock lock(mutex_);
+    Effort& effort = *heartbeat_.mutable_effort();
+    effort.set_steps(effort.steps() + 1);
+    effort.set_tokens(effort.tokens() + static_cast<int64_t>(tokens));
+    effort.set_seconds(effort.seconds() + seconds);
   }
 
   Orders orders() const override {
@@ -81,16 +98,21 @@ class GrpcLink final : public Link {
                                                                        const Request&, Reply*),
                              Request request) {
     *request.mutable_caller() = caller_;
-    for (const Stopwatch waited;; std::this_thread::sleep_for(kReportInterval)) {
+    const double patience = briefing_.job().timeouts().silence_seconds();
+    const double call_seconds = std::min(kCallSeconds, patience / 2);
+    double waited = 0;
+    for (Stopwatch lap;; std::this_thread::sleep_for(kReportInterval)) {
       grpc::ClientContext context;
-      context.set_deadline(std::chrono::system_clock::now() + kCallDeadline);
+      context.set_deadline(std::chrono::system_clock::now() +
+                           std::chrono::milliseconds(static_cast<int64_t>(1e3 * call_seconds)));
       Reply reply;
       const grpc::Status status = (stub_.*method)(&context, request, &reply);
       if (status.ok()) return reply;
       const bool transient = status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED ||
                              (status.error_code() == grpc::StatusCode::UNAVAILABLE &&
                               !absl::StrContains(status.error_message(), "Connection refused"));
-      if (!transient || waited.seconds() > briefing_.job().timeouts().silence_seconds()) {
+      waited += std::min(lap.Lap(), call_seconds);  // Any more, and we were suspended ourselves.
+      if (!transient || waited > patience) {
         return Failure("rank %d lost the coordinator: %s", caller_.rank(), status.error_message());
       }
     }
@@ -102,9 +124,7 @@ class GrpcLink final : public Link {
     while (!stop.stop_requested() || !outbox_.empty()) {
       ReportRequest request;
       request.set_events_before(delivered);
-      request.set_step(step_);
-      request.set_activity(activity_);
-      request.set_waiting_for_peers(activity_ == kWaitingForPeers);
+      *request.mutable_heartbeat() = heartbeat_;
       for (size_t i = 0; i < kEventsPerReport && !outbox_.empty(); ++i, ++delivered) {
         *request.add_events() = std::move(outbox_.front());
         outbox_.pop_front();
@@ -128,14 +148,23 @@ class GrpcLink final : public Link {
   std::condition_variable_any wake_;
   std::deque<Event> outbox_;
   bool urgent_ = false;
-  int64_t step_ = 0;
-  std::string activity_ = "starting";
+  Heartbeat heartbeat_;
   Orders orders_;
 
   std::jthread reporter_;  // Last, so that it ends before the rest is destroyed.
 };
 
 }  // namespace
+
+void Link::SendFailure(const absl::Status& status, Range suspect_steps) {
+  Event event;
+  WorkerFailure& failure = *event.mutable_failure();
+  failure.set_code(status.raw_code());
+  failure.set_message(status.message());
+  failure.set_first_suspect_step(suspect_steps.begin);
+  failure.set_last_suspect_step(suspect_steps.end - 1);
+  Send(std::move(event));
+}
 
 absl::StatusOr<std::unique_ptr<Link>> Link::Join(const AttemptRecord& attempt, int rank) {
   auto link = std::make_unique<GrpcLink>(attempt, rank);

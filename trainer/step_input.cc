@@ -9,9 +9,7 @@
 namespace drover {
 namespace {
 
-// Beyond these, products get no faster.
-constexpr int64_t kCpuTokens = 2048;
-constexpr int64_t kGpuTokens = 32768;
+constexpr int64_t kGpuTokens = 32768;  // Beyond this, products get no faster.
 
 uint64_t Digest(const Example& example) {
   uint64_t digest = Key(example.first_segment_length, example.pair_label);
@@ -23,14 +21,12 @@ uint64_t Digest(const Example& example) {
 }  // namespace
 
 int MicroBatchSize(const Job& job, const Hardware& hardware, int length) {
-  if (job.micro_batch() > 0) return job.micro_batch();
-  int64_t tokens = kCpuTokens;
-  if (hardware.gpu_bytes > 0) {
-    // Half is left for ATen's temporaries and for the libraries.
-    const int64_t spare = (hardware.gpu_bytes - StateBytes(job.model())) / 2;
-    const auto element_bytes = static_cast<int>(at::elementSize(hardware.compute.dtype));
-    tokens = std::min(kGpuTokens, spare / ActivationBytesPerToken(job.model(), element_bytes));
-  }
+  if (job.micro_batch() > 0 || hardware.gpu_bytes == 0) return MicroBatchOnCpu(job, length);
+  // Half is left for ATen's temporaries and for the libraries.
+  const int64_t spare = (hardware.gpu_bytes - StateBytes(job.model())) / 2;
+  const auto element_bytes = static_cast<int>(at::elementSize(hardware.compute.dtype));
+  const int64_t tokens =
+      std::min(kGpuTokens, spare / ActivationBytesPerToken(job.model(), element_bytes));
   return static_cast<int>(std::max<int64_t>(1, tokens / length));
 }
 
@@ -42,7 +38,9 @@ absl::StatusOr<StepInput> BuildStepInput(const Job& job, const Dataset& data,
   const ExampleBuilder train(data, Split::kTrain, ExampleRecipe::ForTraining(job, phase));
   const ExampleBuilder heldout(data, Split::kHeldout,
                                ExampleRecipe::ForEvaluation(job.objective(), phase.length()));
-  StepInput input{.evaluate = assignment.evaluate(), .save = assignment.save()};
+  StepInput input{.evaluate = assignment.evaluate(),
+                  .save = assignment.save(),
+                  .save_soon = assignment.save_soon()};
 
   ASSIGN_OR_RETURN(std::vector<Example> examples,
                    train.Build(std::vector(assignment.train().begin(), assignment.train().end())));

@@ -16,6 +16,7 @@ struct StepInput {
   std::vector<Batch> heldout;
   bool evaluate = false;
   bool save = false;
+  bool save_soon = false;
 
   // Of the training examples. Each adds up over ranks.
   uint64_t tokens = 0;

@@ -1,9 +1,9 @@
 #include "trainer/step_loop.h"
 
+#include "cluster/launch/signals.h"
 #include "common/phases.h"
 #include "common/stopwatch.h"
 #include "dataloader/prefetcher.h"
-#include "trainer/weights.h"
 
 namespace drover {
 
@@ -15,13 +15,14 @@ absl::Status StepLoop::Run() {
     return BuildStepInput(job, parts_.data, parts_.hardware, step, assignment);
   });
 
-  for (int64_t step = steps.begin; step < steps.end; ++step) {
+  for (int64_t step = steps.begin;; ++step) {
     const Stopwatch stopwatch;
-    parts_.link.SetActivity(step, "waiting for data");
+    parts_.link.SetActivity(step, "waiting for data", WAITING_FOR_STORAGE);
     ASSIGN_OR_RETURN(const StepInput input, inputs.Next());
+    if (input.save_soon) parts_.saver.Reserve();
     ASSIGN_OR_RETURN(const Agreement agreed, Agree(step, input));
-    if (agreed.save || agreed.stop) RETURN_IF_ERROR(Save(step - 1));
-    if (agreed.stop) break;
+    if (agreed.stop) return SaveLast(step - 1);
+    if (agreed.save) RETURN_IF_ERROR(Save(step - 1));
 
     Event event;
     ASSIGN_OR_RETURN(*event.mutable_step(), Train(step, input, agreed));
@@ -29,34 +30,36 @@ absl::Status StepLoop::Run() {
     if (parts_.world.rank() == 0) parts_.link.Send(std::move(event));
 
     if (input.evaluate) RETURN_IF_ERROR(Evaluate(step, input));
-    if (input.save && (IsHealthy() || step == steps.end - 1)) RETURN_IF_ERROR(Save(step));
+    if (step == steps.end - 1) return SaveLast(step);
+    if (input.save && (IsHealthy() || LocateStep(job, step).is_last_step)) {
+      RETURN_IF_ERROR(Save(step));
+    }
   }
-  return absl::OkStatus();
 }
 
-// One small allreduce carries rank 0's orders and the step's counts to everyone.
+// One small allreduce carries the orders, the signals and the step's counts to everyone.
 absl::StatusOr<StepLoop::Agreement> StepLoop::Agree(int64_t step, const StepInput& input) {
-  enum Slot : uint8_t { kStop, kSave, kTokens, kDigest, kSplitPairs, kCounts };
+  enum Slot : uint8_t { kStop, kSave, kNotReady, kTokens, kDigest, kSplitPairs, kCounts };
   const Orders orders = parts_.link.orders();
-  // An order waits until there is something new and healthy to save.
-  const bool save_now =
-      orders.saves_requested() > saves_obeyed_ && saved_step_ < step - 1 && IsHealthy();
-  if (save_now) saves_obeyed_ = orders.saves_requested();
   std::vector<uint64_t> slots(kCounts + parts_.objective.measures().size());
-  slots[kStop] = orders.stop() ? 1 : 0;
-  slots[kSave] = save_now ? 1 : 0;
+  slots[kStop] = orders.stop() || StopSignals::requested() ? 1 : 0;
+  slots[kSave] = orders.saves_requested() > saves_obeyed_ ? 1 : 0;
+  slots[kNotReady] = parts_.saver.IsReady() ? 0 : 1;
   slots[kTokens] = input.tokens;
   slots[kDigest] = input.examples_digest;
   slots[kSplitPairs] = input.pairs_split_mid_sentence;
   for (const Batch& batch : input.train) {
     parts_.objective.Count(batch, std::span(slots).subspan(kCounts));
   }
-  parts_.link.SetActivity(step, Link::kWaitingForPeers);
+  parts_.link.WaitForPeers(step);
   RETURN_IF_ERROR(parts_.world.Sum(std::span(slots)));
 
-  Agreement agreed{.stop = slots[kStop] > 0,
-                   .save = slots[kSave] > 0,
-                   .counts = {slots.begin() + kCounts, slots.end()}};
+  Agreement agreed{.stop = slots[kStop] > 0, .counts = {slots.begin() + kCounts, slots.end()}};
+  if (slots[kSave] > 0) {
+    parts_.saver.Reserve();
+    agreed.save = slots[kNotReady] == 0 && saved_step_ < step - 1 && IsHealthy();
+  }
+  if (agreed.save) saves_obeyed_ = orders.saves_requested();
   agreed.totals.set_tokens(static_cast<int64_t>(slots[kTokens]));
   agreed.totals.set_examples_digest(slots[kDigest]);
   agreed.totals.set_pairs_split_mid_sentence(static_cast<int64_t>(slots[kSplitPairs]));
@@ -65,45 +68,62 @@ absl::StatusOr<StepLoop::Agreement> StepLoop::Agree(int64_t step, const StepInpu
 
 absl::StatusOr<StepReport> StepLoop::Train(int64_t step, const StepInput& input,
                                            const Agreement& agreed) {
-  ASSIGN_OR_RETURN(StepReport report,
-                   parts_.trainer.Step(step, input.train, agreed.counts,
-                                       Announce(step, "training", input.train.size())));
-  report.MergeFrom(agreed.totals);
+  const Stopwatch computing;
+  absl::StatusOr<StepReport> report =
+      parts_.trainer.Step(step, input.train, agreed.counts, [&](size_t done) {
+        if (done == input.train.size()) parts_.link.AddEffort(input.tokens, computing.seconds());
+        Announce(step, "training", done, input.train.size());
+      });
+  if (report.ok()) {
+    report->MergeFrom(agreed.totals);
+  } else {
+    const int suspects = parts_.trainer.state().suspect_steps();
+    parts_.link.SendFailure(report.status(), {.begin = step + 1 - suspects, .end = step + 1});
+  }
   return report;
 }
 
 absl::Status StepLoop::Evaluate(int64_t step, const StepInput& input) {
+  const auto progress = [&](size_t done) {
+    Announce(step, "evaluating", done, input.heldout.size());
+  };
   Event event;
   ASSIGN_OR_RETURN(*event.mutable_evaluation(),
-                   parts_.trainer.Evaluate(step, input.heldout,
-                                           Announce(step, "evaluating", input.heldout.size())));
+                   parts_.trainer.Evaluate(step, input.heldout, progress));
   if (parts_.world.rank() == 0) parts_.link.Send(std::move(event));
   return absl::OkStatus();
 }
 
-Trainer::Progress StepLoop::Announce(int64_t step, const char* verb, size_t batches) const {
-  return [=, this](size_t done) {
-    parts_.link.SetActivity(step, done == batches ? Link::kWaitingForPeers
-                                                  : absl::StrFormat("%s micro-batch %d of %d", verb,
-                                                                    done + 1, batches));
-  };
+void StepLoop::Announce(int64_t step, const char* verb, size_t done, size_t batches) const {
+  if (done == batches) {
+    parts_.link.WaitForPeers(step);
+  } else {
+    parts_.link.SetActivity(step,
+                            absl::StrFormat("%s micro-batch %d of %d", verb, done + 1, batches));
+  }
 }
 
 absl::Status StepLoop::Save(int64_t step) {
-  if (std::exchange(saved_step_, step) == step) return absl::OkStatus();
-  parts_.link.SetActivity(step, "saving");
-  const Stopwatch stopwatch;
-  Event event;
-  ShardWritten& written = *event.mutable_shard_written();
-  ASSIGN_OR_RETURN(*written.mutable_shard(),
-                   SaveCheckpointShard(parts_.model, parts_.trainer.moments(),
-                                       parts_.run.partial_checkpoint(step, parts_.attempt),
-                                       parts_.world.rank(), parts_.world.size()));
-  written.set_step(step);
-  written.set_seconds(stopwatch.seconds());
-  *written.mutable_state() = parts_.trainer.state();
-  parts_.link.Send(std::move(event));
+  RETURN_IF_ERROR(FinishSaving(step));
+  parts_.link.SetActivity(step, "copying a checkpoint");
+  parts_.saver.SaveInBackground(step, parts_.trainer.state());
+  saved_step_ = step;
   return absl::OkStatus();
+}
+
+absl::Status StepLoop::SaveLast(int64_t step) {
+  RETURN_IF_ERROR(FinishSaving(step));
+  if (saved_step_ == step) return absl::OkStatus();
+  parts_.saver.SaveInPlace(step, parts_.trainer.state());
+  return FinishSaving(step);
+}
+
+// Returns once no rank has a save in flight.
+absl::Status StepLoop::FinishSaving(int64_t step) {
+  parts_.link.SetActivity(step, "saving", WAITING_FOR_STORAGE);
+  RETURN_IF_ERROR(parts_.saver.Finish());
+  parts_.link.WaitForPeers(step);
+  return parts_.world.Barrier();
 }
 
 }  // namespace drover

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/run_dir.h"
 #include "trainer/link.h"
+#include "trainer/saver.h"
 #include "trainer/step_input.h"
 #include "trainer/trainer.h"
 
@@ -15,13 +15,11 @@ class StepLoop {
  public:
   // All of these must outlive the loop.
   struct Parts {
-    const RunDir& run;
-    int attempt;
     const Dataset& data;
     const Hardware& hardware;
-    const Model& model;
     const Objective& objective;
     Trainer& trainer;
+    Saver& saver;
     World& world;
     Link& link;
   };
@@ -29,14 +27,15 @@ class StepLoop {
   explicit StepLoop(const Parts& parts)
       : parts_(parts), saved_step_(parts.link.briefing().resume_step()) {}
 
-  // OK at the last step, or on an order to stop. Either way the work is saved.
+  // OK at the last step, on an order to stop, or when any rank has had a stop signal. In each case
+  // the work is saved.
   absl::Status Run();
 
  private:
   // What all ranks know at the start of a step.
   struct Agreement {
     bool stop = false;
-    bool save = false;
+    bool save = false;  // On an order, and only once no rank would have to wait.
     StepReport totals;
     std::vector<uint64_t> counts;
   };
@@ -44,11 +43,13 @@ class StepLoop {
   absl::StatusOr<Agreement> Agree(int64_t step, const StepInput& input);
   absl::StatusOr<StepReport> Train(int64_t step, const StepInput& input, const Agreement& agreed);
   absl::Status Evaluate(int64_t step, const StepInput& input);
-  Trainer::Progress Announce(int64_t step, const char* verb, size_t batches) const;
+  void Announce(int64_t step, const char* verb, size_t done, size_t batches) const;
   absl::Status Save(int64_t step);
+  absl::Status SaveLast(int64_t step);
+  absl::Status FinishSaving(int64_t step);
 
-  // While steps are being skipped the weights are suspect, and saving them would prune good ones.
-  bool IsHealthy() const { return parts_.trainer.state().consecutive_skips() == 0; }
+  // After a suspect step the weights are suspect too, and saving them would prune good ones.
+  bool IsHealthy() const { return parts_.trainer.state().suspect_steps() == 0; }
 
   Parts parts_;
   int64_t saved_step_;

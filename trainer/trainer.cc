@@ -6,6 +6,7 @@
 
 #include "common/phases.h"
 #include "optim/schedule.h"
+#include "trainer/divergence.h"
 
 namespace drover {
 
@@ -16,21 +17,14 @@ Trainer::Trainer(const Job& job, Model& model, Objective& objective, World& worl
       objective_(objective),
       world_(world),
       collective_(collective),
-      optimizer_(job.optimizer(), job.kernels(), parameters_) {}
+      optimizer_(job.optimizer(), job.kernels(), parameters_) {
+  if (job.reproducible()) exact_.emplace(parameters_.gradients().numel());
+}
 
 absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> batches,
                                          std::span<const uint64_t> step_counts,
                                          const Progress& progress) {
-  const at::Tensor& gradients = parameters_.gradients().zero_();
-  const at::Tensor sums =
-      at::zeros({std::ssize(step_counts)}, gradients.options().dtype(at::kDouble));
-  for (size_t i = 0; i < batches.size(); ++i) {
-    progress(i);
-    sums.add_(objective_.AddGradients(batches[i], step_counts));
-  }
-  progress(batches.size());
-  RETURN_IF_ERROR(collective_.AllReduceSum(gradients));
-
+  ASSIGN_OR_RETURN(const at::Tensor sums, SumGradients(step, batches, step_counts, progress));
   ASSIGN_OR_RETURN(StepReport report, Measure(sums, step_counts));
   report.set_step(step);
   report.set_learning_rate(LearningRate(job_, step));
@@ -41,13 +35,7 @@ absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> ba
 
   // All ranks now see the same numbers, so either all skip or none does.
   report.set_skipped(!std::isfinite(report.loss()) || !std::isfinite(report.grad_norm()));
-  state_.set_consecutive_skips(report.skipped() ? state_.consecutive_skips() + 1 : 0);
-  if (state_.consecutive_skips() > job_.optimizer().max_skipped_steps()) {
-    return Failure(
-        "training has diverged: the loss or gradient was not finite for %d steps in a "
-        "row. Lower the learning rate or lengthen the warm-up.",
-        state_.consecutive_skips());
-  }
+  RETURN_IF_ERROR(WatchForDivergence(job_, report, state_));
   if (report.skipped()) return report;
 
   state_.set_updates(state_.updates() + 1);
@@ -57,10 +45,28 @@ absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> ba
   return report;
 }
 
+absl::StatusOr<at::Tensor> Trainer::SumGradients(int64_t step, std::span<const Batch> batches,
+                                                 std::span<const uint64_t> step_counts,
+                                                 const Progress& progress) {
+  const at::Tensor& gradients = parameters_.gradients().zero_();
+  at::Tensor sums = at::zeros({std::ssize(step_counts)}, gradients.options().dtype(at::kDouble));
+  for (size_t i = 0; i < batches.size(); ++i) {
+    progress(i);
+    const at::Tensor own = objective_.AddGradients(batches[i], step_counts);
+    if (exact_) exact_->Take(gradients, PhaseOf(job_, step).global_batch());
+    // Doubles add multiples of 2^-20 exactly, up to 2^33.
+    sums.add_(exact_ ? own.mul(0x1p20).round_().div_(0x1p20) : own);
+  }
+  sums = sums.cpu();  // Waits for the device, so that its work is not taken for waiting on peers.
+  progress(batches.size());
+  RETURN_IF_ERROR(collective_.AllReduceSum(exact_ ? exact_->units() : gradients));
+  if (exact_) exact_->MoveTo(gradients);
+  return sums;
+}
+
 absl::StatusOr<StepReport> Trainer::Measure(const at::Tensor& sums,
                                             std::span<const uint64_t> counts) {
-  const at::Tensor host = sums.cpu();
-  std::vector<double> tally(host.data_ptr<double>(), host.data_ptr<double>() + host.numel());
+  std::vector<double> tally(sums.data_ptr<double>(), sums.data_ptr<double>() + sums.numel());
   RETURN_IF_ERROR(world_.Sum(std::span(tally)));
   tally.insert(tally.end(), counts.begin(), counts.end());
 

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 
 #include "cluster/collective/collective.h"
 #include "coordinator/protocol.pb.h"
+#include "optim/exact_sum.h"
 #include "optim/optimizer.h"
 #include "trainer/model/model.h"
 #include "trainer/objective/objective.h"
@@ -22,8 +24,8 @@ class Trainer {
   // Gets the number of batches done: before each, and once more before waiting for the other ranks.
   using Progress = std::function<void(size_t)>;
 
-  // `step_counts` are the objective's counts over all ranks. Fails on every rank once too many
-  // steps in a row were not finite.
+  // `step_counts` are the objective's counts over all ranks. Returns Diverged on every rank if
+  // this step shows that training has.
   absl::StatusOr<StepReport> Step(int64_t step, std::span<const Batch> batches,
                                   std::span<const uint64_t> step_counts, const Progress& progress);
 
@@ -35,6 +37,11 @@ class Trainer {
   TrainerState& state() { return state_; }
 
  private:
+  // Leaves the whole step's gradient in the parameters, and returns this rank's sums on the host.
+  absl::StatusOr<at::Tensor> SumGradients(int64_t step, std::span<const Batch> batches,
+                                          std::span<const uint64_t> step_counts,
+                                          const Progress& progress);
+
   // Sums `sums` over the ranks, and reports the loss and the measures.
   absl::StatusOr<StepReport> Measure(const at::Tensor& sums, std::span<const uint64_t> counts);
 
@@ -44,6 +51,7 @@ class Trainer {
   World& world_;
   Collective& collective_;
   Optimizer optimizer_;
+  std::optional<ExactSum> exact_;  // In a reproducible run.
   TrainerState state_;
 };
 

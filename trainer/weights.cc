@@ -52,22 +52,24 @@ void Draw(const ModelConfig& config, const TensorSpec& spec, uint64_t seed,
   }
 }
 
-// In the order of kCheckpointBuffers.
-std::array<at::Tensor, 3> SavedBuffers(const Model& model, const Moments& moments) {
-  return {model.parameters.weights(), moments.first, moments.second};
-}
-
 }  // namespace
 
-absl::StatusOr<std::vector<std::string>> InitialiseWeights(Model& model, const StoredModel* source,
+absl::StatusOr<std::vector<std::string>> InitialiseWeights(Model& model,
+                                                           const SafetensorsFile* source,
                                                            uint64_t seed,
                                                            std::span<const float> unigram_losses) {
   std::vector<std::string> drawn;
   for (const TensorSpec& spec : model.parameters.specs()) {
     RETURN_IF_ERROR(Fill(model.parameters.weights(), spec, [&](std::span<float> values) {
-      if (source != nullptr && source->Has(spec)) return source->Read(spec, values);
-      Draw(model.config, spec, seed, unigram_losses, values);
-      drawn.push_back(spec.name);
+      const StoredTensor* stored = source == nullptr ? nullptr : source->Find(spec.name);
+      if (stored == nullptr) {
+        Draw(model.config, spec, seed, unigram_losses, values);
+        drawn.push_back(spec.name);
+      } else if (stored->is_float() && stored->shape == spec.shape) {
+        stored->ReadFloats(0, values);
+      } else {
+        return Damaged("the run's copy of model.from has another shape for %s", spec.name);
+      }
       return absl::OkStatus();
     }));
   }
@@ -97,22 +99,8 @@ absl::Status LoadCheckpoint(Model& model, const Moments& moments, const Checkpoi
   return absl::OkStatus();
 }
 
-absl::StatusOr<CheckpointShard> SaveCheckpointShard(const Model& model, const Moments& moments,
-                                                    const Path& folder, int rank, int ranks) {
-  std::array<at::Tensor, 3> buffers = SavedBuffers(model, moments);
-  const Range share = Share({.begin = 0, .end = buffers[0].numel()}, rank, ranks);
-  std::array<std::span<const float>, 3> slices;
-  for (size_t i = 0; i < buffers.size(); ++i) {
-    buffers[i] = buffers[i].narrow(0, share.begin, share.size()).cpu();
-    slices[i] = Floats(buffers[i]);
-    if (!std::ranges::all_of(slices[i], [](float x) { return std::isfinite(x); })) {
-      return Failure(
-          "training has diverged: not all of the %s are finite, so they were not saved. "
-          "Lower the learning rate.",
-          kCheckpointBuffers[i]);
-    }
-  }
-  return WriteCheckpointShard(folder, rank, share, slices);
+std::array<at::Tensor, 3> SavedBuffers(const Model& model, const Moments& moments) {
+  return {model.parameters.weights(), moments.first, moments.second};
 }
 
 }  // namespace drover

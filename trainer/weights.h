@@ -1,6 +1,7 @@
 // Moves a model's numbers between its flat buffers and their sources.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -14,7 +15,8 @@ namespace drover {
 
 // Copies what `source` has, which may be null, and draws the rest from the seed, equally on every
 // rank. Returns the names of the tensors that it drew. `unigram_losses` are by token id.
-absl::StatusOr<std::vector<std::string>> InitialiseWeights(Model& model, const StoredModel* source,
+absl::StatusOr<std::vector<std::string>> InitialiseWeights(Model& model,
+                                                           const SafetensorsFile* source,
                                                            uint64_t seed,
                                                            std::span<const float> unigram_losses);
 
@@ -23,8 +25,7 @@ absl::Status LoadWeights(Model& model, const StoredModel& source);
 
 absl::Status LoadCheckpoint(Model& model, const Moments& moments, const Checkpoint& checkpoint);
 
-// Writes this rank's share into `folder`. Refuses to save a number that is not finite.
-absl::StatusOr<CheckpointShard> SaveCheckpointShard(const Model& model, const Moments& moments,
-                                                    const Path& folder, int rank, int ranks);
+// In the order of kCheckpointBuffers.
+std::array<at::Tensor, 3> SavedBuffers(const Model& model, const Moments& moments);
 
 }  // namespace drover

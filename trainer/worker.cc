@@ -1,8 +1,13 @@
 #include "trainer/worker.h"
 
 #include <ATen/ops/ones.h>
+#include <unistd.h>
+
+#include <cstdlib>
 
 #include "absl/strings/str_join.h"
+#include "cluster/launch/signals.h"
+#include "common/host.h"
 #include "common/manifest_io.h"
 #include "common/phases.h"
 #include "common/stopwatch.h"
@@ -66,13 +71,16 @@ absl::Status ReportReady(World& world, Link& link, const Hardware& hardware,
 absl::Status SetStartingState(const RunDir& run, const Dataset& data, const World& world,
                               Link& link, Model& model, Trainer& trainer) {
   if (const int64_t step = link.briefing().resume_step(); step > 0) {
-    ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(run.checkpoint(step)));
-    trainer.state() = checkpoint.manifest().state();
-    return LoadCheckpoint(model, trainer.moments(), checkpoint);
+    const absl::StatusOr<Checkpoint> checkpoint = Checkpoint::Open(run.checkpoint(step));
+    // It was whole a moment ago. That is no reason to give up: the next attempt looks again.
+    if (!checkpoint.ok()) return Failure("%s", checkpoint.status().message());
+    trainer.state() = checkpoint->manifest().state();
+    return LoadCheckpoint(model, trainer.moments(), *checkpoint);
   }
-  std::optional<StoredModel> source;
+  std::optional<SafetensorsFile> source;
   if (model.config.has_from()) {
-    ASSIGN_OR_RETURN(source, StoredModel::Open(model.config.from()));
+    ASSIGN_OR_RETURN(MappedFile file, MappedFile::Open(run.initial_weights()));
+    ASSIGN_OR_RETURN(source, SafetensorsFile::Parse(std::move(file), run.initial_weights()));
   }
   ASSIGN_OR_RETURN(const std::vector<std::string> drawn,
                    InitialiseWeights(model, source ? &*source : nullptr,
@@ -90,47 +98,55 @@ absl::Status Train(const RunDir& run, int attempt, World& world, Link& link) {
                    SelectHardware(job, world.local_rank(), world.local_size()));
   RETURN_IF_ERROR(CheckSameAsRankZero(world, "precision", at::toString(hardware.compute.dtype),
                                       "Set precision in the job."));
+  link.SetActivity(0, "opening the data", WAITING_FOR_STORAGE);
+  if (::access(run.checkpoints().c_str(), W_OK) != 0)
+    return FileError("write to", run.checkpoints());
   ASSIGN_OR_RETURN(const auto data, Dataset::Open(job.data().path()));
   if (data->fingerprint() != link.briefing().data_fingerprint()) {
     return BadInput("%s is not the data set that the coordinator sees there", job.data().path());
   }
+  link.SetActivity(0, "connecting to the other ranks");
   ASSIGN_OR_RETURN(const auto collective, MakeCollective(world, hardware.compute.device));
   RETURN_IF_ERROR(ReportReady(world, link, hardware, *collective));
 
-  link.SetActivity(0, "loading the model");
+  link.SetActivity(0, "loading the model", WAITING_FOR_STORAGE);
   Model model(job.model(), hardware.compute);
   Pretraining objective(model, data->tokenizer().vocabulary().mask, data->unigram_losses());
   Trainer trainer(job, model, objective, world, *collective);
   RETURN_IF_ERROR(SetStartingState(run, *data, world, link, model, trainer));
-  link.SetActivity(0, Link::kWaitingForPeers);
-  RETURN_IF_ERROR(
-      CheckSameAsRankZero(world, "weights' checksum", WeightsChecksum(model),
-                          "If model.from is still training, start from an export of it."));
-  RETURN_IF_ERROR(
-      StepLoop({run, attempt, *data, hardware, model, objective, trainer, world, link}).Run());
-
-  // A rank that finished saving early must keep its heartbeat going while it waits for the rest.
-  link.SetActivity(TotalSteps(job), Link::kWaitingForPeers);
-  RETURN_IF_ERROR(world.Gather("").status());
+  link.WaitForPeers(0);
+  RETURN_IF_ERROR(CheckSameAsRankZero(world, "weights' checksum", WeightsChecksum(model),
+                                      "Check that all nodes have the same kind of processor."));
+  Saver saver(run, attempt, SavedBuffers(model, trainer.moments()), world.rank(), world.size(),
+              link);
+  RETURN_IF_ERROR(StepLoop({*data, hardware, objective, trainer, saver, world, link}).Run());
   return collective->Close();
+}
+
+absl::StatusOr<AttemptRecord> ReadAttempt(const RunDir& run, int attempt) {
+  // A network file system may take a while to show a new file.
+  const Path path = run.attempts().record(attempt);
+  for (const Stopwatch waited; run.exists() && !Exists(path) && waited.seconds() < 90;) {
+    SleepFor(0.2);
+  }
+  absl::StatusOr<AttemptRecord> record = ReadManifest<AttemptRecord>(path, kAttemptVersion);
+  if (record.ok()) return record;
+  return Annotate(record.status(), "the run directory must be visible to every worker, and on " +
+                                       HostName() + " it is not");
 }
 
 }  // namespace
 
 absl::Status RunWorker(const RunDir& run, int attempt, int workers) {
+  const StopSignals signals;
+  ::setenv("GRPC_DNS_RESOLVER", "native", /*overwrite=*/0);  // Names resolve as for other programs.
   ASSIGN_OR_RETURN(const auto world, World::Join(workers));
-  const auto record = ReadManifest<AttemptRecord>(run.attempt(attempt), kAttemptVersion);
-  if (!record.ok()) {
-    return Annotate(record.status(), "the run directory must be visible to every worker");
-  }
-  ASSIGN_OR_RETURN(std::unique_ptr<Link> link, Link::Join(*record, world->rank()));
+  ASSIGN_OR_RETURN(const AttemptRecord record, ReadAttempt(run, attempt));
+  ASSIGN_OR_RETURN(std::unique_ptr<Link> link, Link::Join(record, world->rank()));
 
   const absl::Status status = CatchExceptions([&] { return Train(run, attempt, *world, *link); });
   if (!status.ok()) {
-    Event event;
-    event.mutable_failure()->set_code(status.raw_code());
-    event.mutable_failure()->set_message(status.message());
-    link->Send(std::move(event));
+    link->SendFailure(status);
     return status;
   }
   link.reset();

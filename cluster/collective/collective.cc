@@ -12,6 +12,9 @@ class MpiCollective final : public Collective {
   explicit MpiCollective(World& world) : world_(world) {}
 
   absl::Status AllReduceSum(const at::Tensor& values) override {
+    if (values.scalar_type() == at::kLong) {  // Two's complement adds alike, signed or not.
+      return world_.Sum(std::span(static_cast<uint64_t*>(values.data_ptr()), values.numel()));
+    }
     return world_.Sum(std::span(values.data_ptr<float>(), values.numel()));
   }
 

@@ -14,8 +14,8 @@ class Collective {
  public:
   virtual ~Collective() = default;
 
-  // Replaces contiguous fp32 `values` with their elementwise sum, which has the same bits on every
-  // rank. Every rank must make the same calls in the same order, with equal sizes.
+  // Replaces contiguous fp32 or int64 `values` with their elementwise sum, which has the same bits
+  // on every rank. Every rank must make the same calls in the same order, with equal sizes.
   //
   // Fails if a peer dies or misses the world's deadline. `values` is then unspecified and this
   // object is spent: the worker must exit.

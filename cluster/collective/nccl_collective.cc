@@ -65,7 +65,8 @@ class NcclCollective final : public Collective {
     cudaStream_t stream = c10::cuda::getCurrentCUDAStream(device_.index());
     RETURN_IF_ERROR(Await("enqueueing an NCCL allreduce",
                           ncclAllReduce(values.data_ptr(), values.data_ptr(), values.numel(),
-                                        ncclFloat32, ncclSum, communicator_, stream)));
+                                        values.is_floating_point() ? ncclFloat32 : ncclInt64,
+                                        ncclSum, communicator_, stream)));
     return PollUntil("an NCCL allreduce", world_.timeout_seconds(), [&]() -> absl::StatusOr<bool> {
       RETURN_IF_ERROR(IsSettled().status());
       const cudaError_t state = cudaStreamQuery(stream);

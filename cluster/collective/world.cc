@@ -86,6 +86,12 @@ template absl::Status World::Sum(std::span<float>);
 template absl::Status World::Sum(std::span<double>);
 template absl::Status World::Sum(std::span<uint64_t>);
 
+absl::Status World::Barrier() {
+  return RunWithDeadline("an MPI barrier", timeout_seconds_, [](MPI_Request* request) {
+    return MPI_Ibarrier(MPI_COMM_WORLD, request);
+  });
+}
+
 absl::StatusOr<std::vector<std::string>> World::Gather(std::string_view text) {
   struct Slot {
     size_t size;

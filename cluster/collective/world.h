@@ -40,6 +40,9 @@ class World {
   template <typename T>
   absl::Status Sum(std::span<T> values);
 
+  // Returns once every rank has called it.
+  absl::Status Barrier();
+
   // Every rank's `text`, by rank. At most 256 bytes each.
   absl::StatusOr<std::vector<std::string>> Gather(std::string_view text);
 

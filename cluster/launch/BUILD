@@ -11,7 +11,7 @@ package(default_visibility = [
 module(
     name = "process",
     deps = [
-        "//common:files",
+        "//common:host",
         "//common:stopwatch",
     ],
 )
@@ -28,9 +28,30 @@ module(
 )
 
 module(
-    name = "mpirun",
+    name = "pulse",
+    deps = [
+        ":process",
+    ],
+)
+
+module(
+    name = "slurm",
+    deps = [
+        ":process",
+    ],
+)
+
+module(
+    name = "batch_script",
+    deps = [
+        ":process",
+    ],
+)
+
+module(
+    name = "launcher",
     deps = [
         ":installation",
-        ":process",
+        ":slurm",
     ],
 )

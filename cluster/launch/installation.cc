@@ -2,7 +2,12 @@
 
 namespace drover {
 
-Path WorkerProgram() { return Absolute("/proc/self/exe").replace_filename("drover-worker"); }
+Path OwnProgram() {
+  static const Path* const path = new Path(Absolute("/proc/self/exe"));  // Before any rebuild.
+  return *path;
+}
+
+Path WorkerProgram() { return OwnProgram().replace_filename("drover-worker"); }
 
 Path EnvironmentPrefix() { return DROVER_PREFIX; }
 

@@ -5,6 +5,8 @@
 
 namespace drover {
 
+Path OwnProgram();
+
 // drover-worker, which stands beside the running program.
 Path WorkerProgram();
 

@@ -2,47 +2,68 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <chrono>
+#include <algorithm>
 #include <csignal>
 #include <cstring>
-#include <thread>
 
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "common/host.h"
 #include "common/stopwatch.h"
 
 namespace drover {
 namespace {
 
-std::vector<char*> Argv(CommandLine& command) {
-  std::vector<char*> argv;
-  for (std::string& argument : command) argv.push_back(argument.data());
-  argv.push_back(nullptr);
-  return argv;
+constexpr double kSecondsToEnd = 4;
+
+std::vector<char*> Pointers(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  for (std::string& string : strings) pointers.push_back(string.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::vector<std::string> EnvironmentWith(const std::vector<std::string>& changes) {
+  std::vector<std::string> variables;
+  for (char** variable = environ; *variable != nullptr; ++variable)
+    variables.emplace_back(*variable);
+  for (const std::string& change : changes) {
+    const std::string prefix = change.substr(0, change.find('=')) + "=";
+    std::erase_if(variables, [&](const std::string& old) { return old.starts_with(prefix); });
+    if (change.starts_with(prefix)) variables.push_back(change);
+  }
+  return variables;
 }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Process>> Process::Start(CommandLine command, const Path& log) {
+absl::StatusOr<std::unique_ptr<Process>> Process::Start(CommandLine command,
+                                                        const ProcessOptions& options) {
   posix_spawn_file_actions_t actions;
   posix_spawnattr_t attributes;
   posix_spawn_file_actions_init(&actions);
   posix_spawnattr_init(&attributes);
-  if (!log.empty()) {
+  if (!options.log.empty()) {
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(),
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, options.log.c_str(),
                                      O_WRONLY | O_CREAT | O_APPEND, 0666);
     posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   }
+  std::vector<std::string> variables = EnvironmentWith(options.variables);
   // Unlike fork, posix_spawn is safe while gRPC has threads running.
   pid_t pid = 0;
-  const int error =
-      posix_spawnp(&pid, command[0].c_str(), &actions, &attributes, Argv(command).data(), environ);
+  const int error = posix_spawnp(&pid, command[0].c_str(), &actions, &attributes,
+                                 Pointers(command).data(), Pointers(variables).data());
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
-  if (error != 0) return Failure("cannot start %s: %s", command[0], std::strerror(error));
+  if (error != 0) return absl::ErrnoToStatus(error, "cannot start " + command[0]);
   return std::make_unique<Process>(pid);
 }
 
@@ -55,22 +76,61 @@ std::optional<int> Process::Wait(double seconds) {
     } else if (waited.seconds() >= seconds) {
       break;
     } else {
-      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      SleepFor(0.02);
     }
   }
   return exit_code_;
 }
 
+void Process::Signal(int signal) {
+  if (!Wait(0)) ::kill(pid_, signal);
+}
+
 void Process::Terminate() {
   for (const int signal : {SIGTERM, SIGKILL}) {
-    if (Wait(0)) return;
-    ::kill(pid_, signal);
-    Wait(10);
+    Signal(signal);
+    Signal(SIGCONT);
+    Wait(kSecondsToEnd);
+  }
+}
+
+absl::StatusOr<std::string> RunForOutput(const CommandLine& command, double seconds,
+                                         std::vector<std::string> variables) {
+  // A file in memory, which unlike a pipe never fills. The child opens it before its exec.
+  const int descriptor = ::memfd_create("output", MFD_CLOEXEC);
+  if (descriptor < 0) return FileError("capture the output of", command[0]);
+  const absl::Cleanup close = [descriptor] { ::close(descriptor); };
+  const Path log = absl::StrCat("/proc/self/fd/", descriptor);
+
+  ASSIGN_OR_RETURN(const auto process, Process::Start(command, {log, std::move(variables)}));
+  const std::optional<int> code = process->Wait(seconds);
+  if (!code) {
+    process->Signal(SIGKILL);
+    return Failure("%s did not answer in %g seconds", command[0], seconds);
+  }
+  ASSIGN_OR_RETURN(std::string output, ReadFile(log));
+  absl::StripAsciiWhitespace(&output);
+  if (code != 0) return Failure("%s failed: %s", command[0], output);
+  return output;
+}
+
+Orphanage::Orphanage() : spared_(ChildProcesses()) { ::prctl(PR_SET_CHILD_SUBREAPER, 1); }
+
+void Orphanage::KillAll() const {
+  // Each one that dies hands its own children to us.
+  for (const Stopwatch waited; waited.seconds() < kSecondsToEnd; SleepFor(0.01)) {
+    std::vector<int> children = ChildProcesses();
+    std::erase_if(children, [this](int pid) { return std::ranges::count(spared_, pid) > 0; });
+    if (children.empty()) return;
+    for (const int pid : children) {
+      ::kill(pid, SIGKILL);
+      ::waitpid(pid, nullptr, WNOHANG);
+    }
   }
 }
 
 absl::Status Exec(CommandLine command) {
-  ::execv(command[0].c_str(), Argv(command).data());
+  ::execv(command[0].c_str(), Pointers(command).data());
   return Failure("cannot start %s: %s", command[0], std::strerror(errno));
 }
 

@@ -14,12 +14,19 @@ namespace drover {
 // A program to run. No shell ever reads the arguments.
 using CommandLine = std::vector<std::string>;
 
+struct ProcessOptions {
+  // With a log, the child writes there and has a process group of its own, so that Ctrl-C reaches
+  // only this process. Without one, it shares the terminal.
+  Path log;
+  // Changes to the environment: NAME=VALUE sets a variable, and NAME removes it.
+  std::vector<std::string> variables;
+};
+
 // A child process that does not outlive this object.
 class Process {
  public:
-  // With a `log`, the child writes there and has a process group of its own, so that Ctrl-C reaches
-  // only this process. Without one, it shares the terminal.
-  static absl::StatusOr<std::unique_ptr<Process>> Start(CommandLine command, const Path& log = {});
+  static absl::StatusOr<std::unique_ptr<Process>> Start(CommandLine command,
+                                                        const ProcessOptions& options = {});
 
   explicit Process(pid_t pid) : pid_(pid) {}
   Process(const Process&) = delete;
@@ -29,12 +36,33 @@ class Process {
   // The exit code, or 128 plus the signal, if the child ends within `seconds`.
   std::optional<int> Wait(double seconds);
 
+  // Does nothing once the child has ended.
+  void Signal(int signal);
+
   // SIGTERM, then SIGKILL if that is not enough.
   void Terminate();
 
  private:
   pid_t pid_;
   std::optional<int> exit_code_;
+};
+
+// Runs `command` to its end, and returns all that it printed. It is an error, which quotes that, if
+// the command fails or takes more than `seconds`. NotFound if there is no such program.
+absl::StatusOr<std::string> RunForOutput(const CommandLine& command, double seconds,
+                                         std::vector<std::string> variables = {});
+
+// Makes this process inherit the descendants of its children, so that none can be left behind.
+class Orphanage {
+ public:
+  Orphanage();
+
+  // Kills every descendant, except those that were there before this object. No Process that it
+  // could reach may still be in use.
+  void KillAll() const;
+
+ private:
+  std::vector<int> spared_;  // Such as the `tee` of a shell that this process replaced.
 };
 
 // Replaces this process with `command`. Returns only if that fails.

@@ -14,11 +14,13 @@ constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGPIPE};
 
 std::array<struct sigaction, kSignals.size()> previous_actions;
 std::atomic<bool> was_requested = false;
+std::atomic<bool> was_terminated = false;
 std::atomic<bool> was_insisted = false;
 std::atomic<Clock::rep> first_request = 0;
 
 void Note(int signal) {
   if (signal == SIGPIPE) return;  // A closed `| tee` must not end a run that has yet to save.
+  if (signal == SIGTERM) was_terminated = true;
   const Clock::rep now = Clock::now().time_since_epoch().count();
   if (!was_requested) {
     first_request = now;
@@ -32,6 +34,7 @@ void Note(int signal) {
 
 StopSignals::StopSignals() {
   was_requested = false;
+  was_terminated = false;
   was_insisted = false;
   struct sigaction action{};
   action.sa_handler = Note;
@@ -50,6 +53,7 @@ StopSignals::~StopSignals() {
 }
 
 bool StopSignals::requested() { return was_requested; }
+bool StopSignals::terminated() { return was_terminated; }
 bool StopSignals::insisted() { return was_insisted; }
 
 }  // namespace drover

@@ -14,6 +14,9 @@ class StopSignals {
   // Whether any has arrived.
   static bool requested();
 
+  // Whether SIGTERM was among them.
+  static bool terminated();
+
   // Whether the user pressed Ctrl-C again, at least a second after the first request. Wrappers such
   // as `timeout` deliver one interrupt twice.
   static bool insisted();

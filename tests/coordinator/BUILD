@@ -8,11 +8,14 @@ cc_test(
         "*.h",
     ]),
     deps = [
+        "//coordinator:balancer",
+        "//coordinator:health",
         "//coordinator:metrics_log",
         "//coordinator:publisher",
         "//coordinator:resume",
         "//coordinator:service",
         "//tests:support",
+        "//trainer:divergence",
         "//trainer:link",
     ],
 )

@@ -82,13 +82,48 @@ checkpoint: {every_steps: 5})");
   EXPECT_THAT(saved, testing::ElementsAre(3, 5, 7));
 }
 
+TEST(AssignerTest, PassesOverSkippedExamplesAndNoOthers) {
+  const std::string phases = "phases: [{steps: 9, length: 8, global_batch: 7}]\n";
+  const SplitInfo shards = ShardsOf({300, 400});
+  std::vector<ExampleId> expected = Assigned(JobFrom(phases), shards, 1, 9);
+  expected.erase(expected.begin() + 30, expected.begin() + 32);
+  expected.erase(expected.begin() + 10, expected.begin() + 22);
+  const Job job = JobFrom(phases + R"(data: {skipped: [{length: 8, begin: 30, end: 32},
+    {length: 8, begin: 15, end: 22}, {length: 8, begin: 10, end: 17}, {length: 9, end: 5}]})");
+  for (const int workers : {1, 3}) EXPECT_EQ(Assigned(job, shards, workers, 7), expected);
+}
+
+std::vector<int64_t> Sizes(Assigner& assigner, int64_t step, int workers) {
+  std::vector<int64_t> sizes(workers);
+  for (int rank = 0; rank < workers; ++rank) {
+    const Assignment assignment = assigner.Assign(step, rank);
+    for (const WindowRange& range : assignment.train()) sizes[rank] += range.end() - range.begin();
+  }
+  return sizes;
+}
+
+TEST(AssignerTest, RebalancesWholeMicroBatchesAndNeverAStepThatWasAskedFor) {
+  const Job job = JobFrom(
+      "{reproducible: true, micro_batch: 4, phases: [{steps: 9, length: 8, global_batch: 30}]}");
+  const SplitInfo shards = ShardsOf({1000});
+  Assigner assigner(job, shards, shards, 2);
+  assigner.Assign(3, 0);
+  EXPECT_EQ(assigner.Rebalance({1, 3}), 4);
+  EXPECT_THAT(Sizes(assigner, 3, 2), testing::ElementsAre(16, 14));
+  EXPECT_THAT(Sizes(assigner, 4, 2), testing::ElementsAre(8, 22));
+  EXPECT_EQ(assigner.Rebalance({1, 1000}), 5);
+  EXPECT_THAT(Sizes(assigner, 5, 2), testing::ElementsAre(4, 26));
+  EXPECT_THAT(Sizes(assigner, 4, 2), testing::ElementsAre(8, 22));
+}
+
 // Over real gRPC on loopback.
 class ServiceTest : public testing::Test {
  protected:
   ServiceTest() {
     JoinReply briefing;
     *briefing.mutable_job() = job_;
-    service_ = OrDie(Service::Start(briefing, Assigner(job_, shards_, shards_, 2), 2));
+    service_ =
+        OrDie(Service::Start(briefing, Assigner(job_, shards_, shards_, 2), 2, /*local=*/true));
     record_.set_address(service_->address());
     record_.set_token(service_->token());
   }

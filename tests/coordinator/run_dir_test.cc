@@ -3,6 +3,7 @@
 #include "coordinator/metrics_log.h"
 #include "coordinator/publisher.h"
 #include "coordinator/resume.h"
+#include "coordinator/retention.h"
 #include "tests/support.h"
 
 namespace drover {
@@ -13,7 +14,7 @@ using testing::HasSubstr;
 
 constexpr std::string_view kJob = R"(
 model: {hidden_size: 8}
-checkpoint: {keep: 2}
+checkpoint: {keep: 2, keep_older: false}
 phases:
   - {steps: 10, length: 8, global_batch: 4, learning_rate: 1}
   - {steps: 10, length: 16, global_batch: 4, learning_rate: 1}
@@ -47,17 +48,29 @@ TEST(ResumeTest, AllowsAndDescribesChangesToTheFuture) {
   }
 }
 
-TEST(AttemptTest, RefusesASecondWriterAndFencesAnOvertakenOne) {
+TEST(AttemptTest, ANumberIsClaimedOnceAndFencesThoseBeforeIt) {
   const RunDir run(ScratchFolder());
-  ASSERT_OK(ClaimAttempt(run, OrDie(NextAttempt(run)), "address", "secret"));
-  EXPECT_EQ(std::filesystem::status(run.attempt(1)).permissions(),
+  ASSERT_OK(ClaimAttempt(run, 1, {}));
+  EXPECT_EQ(std::filesystem::status(run.attempts().record(1)).permissions(),
             std::filesystem::perms::owner_read | std::filesystem::perms::owner_write);
-  EXPECT_THAT(NextAttempt(run), IsRefusal("is being trained by process"));
-  EXPECT_THAT(ClaimAttempt(run, 1, "address", "secret"), IsRefusal("another process"));
+  EXPECT_THAT(ClaimAttempt(run, 1, {}), IsRefusal("another process"));
 
   ASSERT_OK(CheckStillNewest(run, 1));
-  ASSERT_OK(ClaimAttempt(run, 2, "address", "secret"));
+  ASSERT_OK(ClaimAttempt(run, 2, {}));
   EXPECT_THAT(CheckStillNewest(run, 1).message(), HasSubstr("taken over"));
+  EXPECT_EQ(OrDie(ListFolder(run.attempts().folder())).size(), 2U);
+}
+
+TEST(AttemptTest, AStreakLastsWithinASeriesUntilACheckpointOrARollback) {
+  const RunDir run(ScratchFolder());
+  AttemptRecord record;
+  *record.mutable_streak() = Extend(Extend(StreakOf(run, 0, "a"), 20, 0), 20, 0);
+  ASSERT_OK(ClaimAttempt(run, 1, record));
+  EXPECT_EQ(Extend(StreakOf(run, 1, "a"), 20, 0).attempts(), 3);
+  EXPECT_EQ(Extend(StreakOf(run, 1, "a"), 10, 0).attempts(), 3);
+  EXPECT_EQ(Extend(StreakOf(run, 1, "a"), 30, 0).attempts(), 1);
+  EXPECT_EQ(Extend(StreakOf(run, 1, "a"), 10, 1).attempts(), 1);
+  EXPECT_EQ(Extend(StreakOf(run, 1, "b"), 20, 0).attempts(), 1);
 }
 
 TEST(PublisherTest, PublishesWithTheLastShardAndOnlyThenPrunes) {
@@ -81,6 +94,26 @@ TEST(PublisherTest, PublishesWithTheLastShardAndOnlyThenPrunes) {
   add(10, 0);
   EXPECT_THAT(OrDie(CheckpointSteps(run)), ElementsAre(9, 10));
   EXPECT_EQ(OrDie(ListFolder(run.checkpoints())).size(), 2U);
+}
+
+TEST(PublisherTest, TheAutomaticIntervalFollowsWhatASaveCosts) {
+  EXPECT_LE(AutoSaveInterval(0.5, 30), 300);
+  for (const double stall : {0.001, 0.5, 20.0}) EXPECT_LT(stall / AutoSaveInterval(stall, 1), 0.01);
+  EXPECT_GT(AutoSaveInterval(0.5, 600), 600);
+}
+
+TEST(RetentionTest, KeepsTheNewestEachPhasesLastAndOneOfEveryAge) {
+  const Job job = JobFrom("phases: [{steps: 4321}, {steps: 100000}]");
+  std::vector<int64_t> kept;
+  for (int64_t step = 1; step <= 20'000; ++step) {
+    kept.push_back(step);
+    for (const int64_t removed : CheckpointsToRemove(job, kept)) std::erase(kept, removed);
+    ASSERT_LE(kept.size(), 19U);
+    // Whoever needs to go back by some distance need not go back more than four times as far.
+    for (size_t i = 1; i < kept.size(); ++i)
+      ASSERT_LE(step - kept[i - 1], 4 * (step - kept[i] + 1));
+  }
+  EXPECT_THAT(kept, testing::IsSupersetOf({1, 4321, 19'998, 19'999, 20'000}));
 }
 
 TEST(MetricsLogTest, MovesSupersededAndCutLinesToTheLogs) {

@@ -1,5 +1,7 @@
 """Runs the real `drover`, and reads what it leaves behind."""
 
+import contextlib
+import copy
 import json
 import os
 import random
@@ -67,11 +69,13 @@ def flip_last_byte(path):
     path.write_bytes(contents[:-1] + bytes([contents[-1] ^ 1]))
 
 
-def wait_until(condition, what):
-    deadline = time.monotonic() + 120
-    while not condition():
+def wait_until(condition, what, seconds=120, pause=0.05):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.05)
+        time.sleep(pause)
+    return value
 
 
 def is_gone(process):
@@ -92,6 +96,13 @@ TINY_MODEL = {
     "hidden_dropout_prob": 0.1,
     "attention_probs_dropout_prob": 0.1,
 }
+
+# A run that lasts until it is stopped. Its rate is constant, so its end can be chosen afterwards.
+ENDLESS = {
+    "phases": [{"steps": 10**7, "length": 32, "global_batch": 7, "learning_rate": 0.01}],
+    "schedule": {"decay_power": 0},
+}
+EXACT = {"reproducible": True, "micro_batch": 2}
 
 # After one step with these settings, the first moment in the checkpoint is the gradient itself.
 KEEP_GRADIENT = ["optimizer.beta1=0", "optimizer.max_grad_norm=0", "phases.0.steps=1"]
@@ -125,6 +136,28 @@ class Run:
         whole_lines = path.read_text().split("\n")[:-1] if path.exists() else []
         return [line for line in map(json.loads, whole_lines) if line["kind"] == kind]
 
+    def events(self, kind):
+        path = self.dir / "events.jsonl"
+        whole_lines = path.read_text().split("\n")[:-1] if path.exists() else []
+        return [line for line in map(json.loads, whole_lines) if line["kind"] == kind]
+
+    def status(self):
+        return drover_json("status", self.dir)
+
+    def written_status(self):
+        """Quicker than status(), and true while the coordinator lives."""
+        path = self.dir / "status.json"
+        return json.loads(path.read_text()) if path.exists() else {"state": "", "attempt": 0}
+
+    def wait_for_attempt(self, number, seconds=120):
+        """Returns the status once that attempt, or a later one, is taking steps."""
+
+        def running():
+            status = self.written_status()
+            return status["state"] == "running" and status["attempt"] >= number and status
+
+        return wait_until(running, f"attempt {number} to run", seconds)
+
     def column(self, key):
         return [line[key] for line in self.metrics()]
 
@@ -152,6 +185,16 @@ class Run:
     def state_bytes(self):
         return [self.flat(name).tobytes() for name in ["weights", "first_moment", "second_moment"]]
 
+    def assert_same_as_unbroken(self):
+        """Against one worker that trains the run's own job file straight to its saved step."""
+        last = self.saved_steps()[-1]
+        fresh = copy.copy(self)
+        fresh.dir, fresh.job = self.dir.with_name("unbroken"), self.dir / "job.yaml"
+        fresh.train(f"phases.0.steps={last}", "checkpoint.every_steps=0")
+        assert self.state_bytes() == fresh.state_bytes()
+        for key in ["step", "examples_digest", "loss"]:
+            assert self.column(key) == fresh.column(key)
+
     def export(self):
         out = self.dir.with_name(self.dir.name + "-export")
         drover("export", self.dir, "--out", out)
@@ -172,13 +215,22 @@ class Running:
             "a training step",
         )
         assert self.process.poll() is None, self.log.read_text()
+        self.run = run
         self.children = self.process.children(recursive=True)
 
     def worker(self, rank):
-        return next(p for p in self.children if p.environ().get("PMIX_RANK") == str(rank))
+        """That of the attempt that is running now."""
+        pid = self.run.wait_for_attempt(1)["workers"][rank]["pid"]
+        self.children += self.process.children(recursive=True)
+        return next(process for process in self.children if process.pid == pid)
+
+    def coordinator(self):
+        return psutil.Process(self.run.written_status()["pid"])
 
     def finish(self, code):
         """Returns the messages, once no process is left."""
+        with contextlib.suppress(psutil.NoSuchProcess):
+            self.children += self.process.children(recursive=True)
         assert self.process.wait(120) == code, self.log.read_text()
         wait_until(lambda: all(map(is_gone, self.children)), "the workers to end")
         return self.log.read_text()
@@ -187,6 +239,8 @@ class Running:
         return self
 
     def __exit__(self, *_):
+        if not is_gone(self.process):
+            self.children += self.process.children(recursive=True)
         for process in [self.process, *self.children]:
-            if not is_gone(process):
+            with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()

@@ -28,7 +28,6 @@ def refusal(*arguments, **options):
         ("schedule.learning_rate=0.1", "conflicts with schedule.learning_rate"),
         ("data.path=/no/such/data", "/no/such/data does not exist"),
         ("precision=fp16", "not supported"),
-        ("reproducible=true", "not supported"),
         ("device=cuda", "has no visible GPU"),
     ],
 )

@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 import yaml
 from harness import (
+    ENDLESS,
+    EXACT,
     KEEP_GRADIENT,
     SPECIALS,
     TINY_MODEL,
@@ -22,7 +24,6 @@ from harness import (
 )
 
 SPLITS = [(1, 7), (2, 1), (3, 2)]  # Workers and micro-batch, for a global batch of 7.
-ENDLESS = {"steps": 10**6, "length": 32, "global_batch": 7, "learning_rate": 0.01}
 
 
 @pytest.mark.parametrize("objective", [("sop", "ngram"), ("nsp", "whole_word")], ids=str)
@@ -66,8 +67,7 @@ def test_resuming_from_any_step_gives_the_same_bits(new_run, data, precision):
 
 
 def test_ctrl_c_saves_and_the_rest_gives_the_same_bits(new_run):
-    # A constant rate lets the end be chosen afterwards.
-    job = {"phases": [ENDLESS], "schedule": {"decay_power": 0}, "threads": 2, "precision": "auto"}
+    job = ENDLESS | {"threads": 2, "precision": "auto"}
     run, unbroken = new_run(**job), new_run("unbroken", **job)
     with Running(run, workers=1) as running:
         os.killpg(running.process.pid, signal.SIGINT)
@@ -88,6 +88,40 @@ def test_a_checkpoint_resumes_on_another_number_of_workers(new_run):
         run.train(f"phases.0.steps={steps}", workers=workers)
     assert run.column("examples_digest") == unbroken.column("examples_digest")
     assert run.column("loss") == pytest.approx(unbroken.column("loss"), rel=1e-4)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_reproducible_runs_export_identical_files_on_any_workers(new_run, precision):
+    job = EXACT | {"precision": precision, "schedule": {"decay_power": 0}}
+    runs = [new_run(f"on{workers}", **job) for workers in [1, 2, 3]]
+    for workers, run in enumerate(runs, 1):
+        run.train(workers=workers)
+    runs.append(new_run("resumed", **job))
+    for workers, steps in [(3, 2), (1, 4), (2, 6)]:
+        runs[-1].train(f"phases.0.steps={steps}", workers=workers)
+
+    expected = snapshot(runs[0].export())
+    for run in runs[1:]:
+        assert snapshot(run.export()) == expected
+        assert run.state_bytes() == runs[0].state_bytes()
+        assert run.column("loss") == runs[0].column("loss")
+
+
+def test_reproducible_sums_give_the_ordinary_gradient(new_run):
+    exact, ordinary = new_run("exact", **EXACT), new_run("ordinary", micro_batch=2)
+    for run in [exact, ordinary]:
+        run.train(*KEEP_GRADIENT, workers=2)
+    expected = ordinary.flat("first_moment")
+    assert np.linalg.norm(exact.flat("first_moment") - expected) < 1e-6 * np.linalg.norm(expected)
+    assert "add in no fixed order" in exact.train("device=cuda", code=2).stderr
+
+
+def test_a_cap_on_writers_leaves_the_checkpoint_the_same(new_run):
+    capped, free = (new_run(name, checkpoint={"every_steps": 2}) for name in ["capped", "free"])
+    capped.train("checkpoint.max_writers=2", workers=3)
+    free.train(workers=3)
+    assert [len(list(run.checkpoint(4).glob("rank-*"))) for run in [capped, free]] == [2, 3]
+    assert capped.state_bytes() == free.state_bytes()
 
 
 def test_evaluation_leaves_training_alone_and_eval_repeats_it(new_run, data):
@@ -151,7 +185,8 @@ def test_more_workers_than_examples_and_shards_finish(tmp_path, data):
 
 
 def test_divergence_stops_the_run_and_a_good_checkpoint_survives(new_run):
-    run = new_run(optimizer={"name": "adamw"}, checkpoint={"every_steps": 2, "keep": 1})
+    checkpoint = {"every_steps": 2, "keep": 1, "keep_older": False}
+    run = new_run(optimizer={"name": "adamw"}, checkpoint=checkpoint, recovery={"max_rollbacks": 0})
     run.train()
     before = run.state_bytes()
     result = run.train("phases.0.steps=50", "phases.0.learning_rate=1e30", workers=2, code=1)
@@ -177,7 +212,8 @@ def test_a_run_outlives_the_checkpoint_that_it_started_from(new_run):
 
 def test_checkpoints_follow_the_clock_and_are_pruned(new_run):
     run = new_run(
-        phases=[ENDLESS], checkpoint={"every_steps": 0, "every_minutes": 0.002, "keep": 2}
+        **ENDLESS,
+        checkpoint={"every_steps": 0, "every_minutes": 0.002, "keep": 2, "keep_older": False},
     )
     seen = set()
     with Running(run) as running:

@@ -9,6 +9,7 @@ cc_test(
     ]),
     deps = [
         "//common:random",
+        "//optim:exact_sum",
         "//optim:optimizer",
         "//optim:schedule",
         "//tests:support",

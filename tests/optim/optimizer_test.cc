@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "common/random.h"
+#include "optim/exact_sum.h"
 #include "optim/schedule.h"
 #include "tests/support.h"
 
@@ -129,6 +130,31 @@ TEST(ScheduleTest, PhasesRestartTheScheduleUnlessItIsCommon) {
               AreRates({1, 0.5, 4, 2}));
   EXPECT_THAT(Rates("phases: [{steps: 2}, {steps: 2}]\nschedule: {learning_rate: 4}", 4),
               AreRates({4, 3, 2, 1}));
+}
+
+TEST(ExactSumTest, HasTheSameBitsInAnyOrderAndIsCloserThanFp32) {
+  at::manual_seed(1);
+  const at::Tensor terms = at::randn({50, 1001}).mul(at::randn({50, 1001}).mul(3).exp()).mul(1e-3);
+  const auto sum = [&](const at::Tensor& rows) {
+    ExactSum exact(1001);
+    for (int64_t i = 0; i < 50; ++i) exact.Take(rows[i].clone(), 50);
+    at::Tensor result = terms[0].clone();
+    exact.MoveTo(result);
+    return result;
+  };
+  EXPECT_TRUE(sum(terms).equal(sum(terms.flip(0))));
+  EXPECT_TRUE(sum(terms).to(at::kDouble).allclose(terms.sum(0, false, at::kDouble), 1e-7, 1e-10));
+}
+
+TEST(ExactSumTest, ATermThatDoesNotFitSpoilsOnlyItsOwnSum) {
+  ExactSum exact(3);
+  for (const float value : {1e6F, INFINITY, NAN, 5.0F}) {
+    const at::Tensor term = at::randn({3}).fill_(value);
+    exact.Take(term, 100);
+    EXPECT_TRUE(term.eq(0).all().item<bool>());
+    exact.MoveTo(term);
+    EXPECT_EQ(term.isfinite().all().item<bool>(), value == 5);
+  }
 }
 
 }  // namespace

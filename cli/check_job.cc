@@ -1,0 +1,73 @@
+#include "cli/check_job.h"
+
+#include "absl/strings/str_cat.h"
+#include "artifacts/layout.h"
+#include "cli/resolve_job.h"
+#include "common/console.h"
+#include "common/job_values.h"
+#include "dataloader/example_builder.h"
+
+namespace drover {
+namespace {
+
+// Workers verify every shard as they open it. Up to this much is also read before they start.
+constexpr int64_t kBytesToVerify = int64_t{4} << 30;
+
+absl::Status SayPlan(const Job& job, const Dataset& data) {
+  const OptimizerConfig& optimizer = job.optimizer();
+  Say("model: %s with %s parameters; pair task %s, %s masking; %s %s bias correction",
+      NameOf(job.model().family()), WithCommas(ParameterCount(job.model())),
+      NameOf(job.objective().pair_task()), NameOf(job.objective().masking()),
+      NameOf(optimizer.name()), optimizer.bias_correction() ? "with" : "without");
+  Say("data: %s tokens in %d shards", WithCommas(data.info(Split::kTrain).tokens()),
+      data.info(Split::kTrain).shards_size());
+  for (int i = 0; i < job.phases_size(); ++i) {
+    const Phase& phase = job.phases(i);
+    const ExampleBuilder builder(data, Split::kTrain, ExampleRecipe::ForTraining(job, phase));
+    ASSIGN_OR_RETURN(const EpochSummary epoch, SummariseEpoch(builder));
+    Say("phase %d: %s steps of %s examples at length %d (mean %.0f); %.3g epochs, each covering "
+        "%.0f%% of the tokens%s",
+        i, WithCommas(phase.steps()), WithCommas(phase.global_batch()), phase.length(),
+        epoch.mean_length,
+        static_cast<double>(phase.steps() * phase.global_batch()) /
+            static_cast<double>(epoch.examples),
+        100 * epoch.coverage, phase.warmup_steps() > phase.steps() ? "; ends during warm-up" : "");
+  }
+  if (data.info(Split::kHeldout).tokens() == 0 && job.evaluation().examples() > 0) {
+    SayLine("warning: the data has no held-out text, so there will be no evaluation");
+  }
+  if (job.reproducible() && job.threads() == 0) {
+    SayLine(
+        "warning: threads is auto, so it follows the number of workers, and the bits may too. "
+        "Set threads.");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<RunRequest> CheckJob(JobFile file, const Path& run_dir) {
+  if (run_dir.empty()) return BadInput("--run-dir is empty");
+  if (file.job.data().path().empty()) {
+    return file.Error("data.path", "is missing. Name a folder made by `drover prepare`.");
+  }
+  const auto opened = Dataset::Open(file.job.data().path());
+  if (!opened.ok()) {
+    return file.Error("data.path", absl::StrCat("is unusable: ", opened.status().message()));
+  }
+  const Dataset& data = **opened;
+  RETURN_IF_ERROR(ResolveJob(file, data, RunDir(run_dir)));
+  ASSIGN_OR_RETURN(const int unread, data.Verify(kBytesToVerify));
+  RETURN_IF_ERROR(SayPlan(file.job, data));
+  if (unread > 0) Say("%d shards will have their checksums verified when first read", unread);
+
+  return RunRequest{.file = std::move(file),
+                    .run = RunDir(run_dir),
+                    .train = data.info(Split::kTrain),
+                    .heldout = data.info(Split::kHeldout),
+                    .data_fingerprint = data.fingerprint(),
+                    .tokenizer_fingerprint = data.tokenizer().fingerprint(),
+                    .tokenizer_folder = data.tokenizer_folder()};
+}
+
+}  // namespace drover

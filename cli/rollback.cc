@@ -1,0 +1,116 @@
+#include "coordinator/rollback.h"
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "artifacts/checkpoint.h"
+#include "cli/commands.h"
+#include "cli/resolve_job.h"
+#include "common/console.h"
+#include "common/phases.h"
+#include "coordinator/event_log.h"
+#include "coordinator/resume.h"
+#include "coordinator/run_status.h"
+
+namespace drover {
+namespace {
+
+class RollBack final : public Command {
+  Help help() const override {
+    return {"rollback", "Take a run, live or not, back to a checkpoint",
+            "  drover rollback runs/base --to 12000 phases.0.learning_rate=0.001\n"
+            "  drover rollback runs/base --to 12000 --skip 12400-12600"};
+  }
+
+  void Declare(Flags& flags) override {
+    flags.Required("RUN", run_dir_, "A run directory");
+    flags.Optional("OVERRIDES", overrides_, "KEY=VALUE, to hold from that checkpoint on");
+    flags.Required("--to", to_, "The step of a checkpoint, or 0");
+    flags.Optional("--skip", skip_,
+                   "The steps whose data to pass over: FIRST-LAST, none, or all that are undone");
+  }
+
+  absl::Status Run() override {
+    const RunDir run(run_dir_);
+    ASSIGN_OR_RETURN(const RunStatus status, ReadStatus(run));
+    ASSIGN_OR_RETURN(const std::vector<Rollback> earlier, ReadRollbacks(run));
+    ASSIGN_OR_RETURN(const JobFile stored, LoadJob(run.job(), {}));
+    ASSIGN_OR_RETURN(const Job job, ApplyRollbacks(stored.job, earlier));
+    ASSIGN_OR_RETURN(const std::optional<CheckpointManifest> target, FindTarget(run, earlier));
+    const int64_t to_step = target ? target->step() : 0;
+    ASSIGN_OR_RETURN(const Range skipped, SkippedSteps(job, to_step, status.step()));
+
+    Rollback rollback = PlanRollback(job, to_step, skipped);
+    rollback.set_reason("by hand");
+    ASSIGN_OR_RETURN(const std::vector<KeyChange> changes, CheckChanges(run, job, target));
+    rollback.mutable_changes()->Assign(changes.begin(), changes.end());
+    const absl::Status recorded = RecordRollback(run, static_cast<int>(earlier.size()), rollback);
+    if (absl::IsAlreadyExists(recorded))
+      return BadInput("the run has just been rolled back. Look again.");
+    RETURN_IF_ERROR(recorded);
+    SayEvent(run, "rollback", to_step, "going " + Describe(rollback));
+    SayLine(IsLive(status) ? "The run goes on from there by itself."
+                           : "Train or submit the run again to go on from there.");
+    return absl::OkStatus();
+  }
+
+  // Empty for step 0.
+  absl::StatusOr<std::optional<CheckpointManifest>> FindTarget(
+      const RunDir& run, std::span<const Rollback> earlier) const {
+    int64_t step = -1;
+    if (absl::SimpleAtoi(to_, &step) && step == 0) return std::nullopt;
+    ASSIGN_OR_RETURN(const std::vector<int64_t> steps, CheckpointSteps(run));
+    if (std::ranges::count(steps, step) == 0) {
+      return BadInput("--to is '%s', but the run can go back only to: 0%s%s", to_,
+                      steps.empty() ? "" : ", ", absl::StrJoin(steps, ", "));
+    }
+    ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(run.checkpoint(step)));
+    if (IsAbandoned(checkpoint.manifest(), earlier)) {
+      return BadInput("an earlier rollback abandoned step %d. Choose a step before it.", step);
+    }
+    return checkpoint.manifest();
+  }
+
+  absl::StatusOr<Range> SkippedSteps(const Job& job, int64_t to_step, int64_t last_taken) const {
+    if (skip_ == "none") return Range();
+    if (skip_ == "all") return Range{to_step + 1, std::min(last_taken, TotalSteps(job)) + 1};
+    const std::pair<std::string, std::string> ends = absl::StrSplit(skip_, absl::MaxSplits('-', 1));
+    Range steps;
+    if (absl::SimpleAtoi(ends.first, &steps.begin) && absl::SimpleAtoi(ends.second, &steps.end) &&
+        to_step < steps.begin && steps.begin <= steps.end && steps.end <= TotalSteps(job)) {
+      return Range{steps.begin, steps.end + 1};
+    }
+    return BadInput("--skip is '%s', but must be all, none, or FIRST-LAST within %d-%d", skip_,
+                    to_step + 1, TotalSteps(job));
+  }
+
+  // The overrides must pass all that a resume would check.
+  absl::StatusOr<std::vector<KeyChange>> CheckChanges(
+      const RunDir& run, const Job& job, const std::optional<CheckpointManifest>& target) const {
+    if (overrides_.empty()) return std::vector<KeyChange>();
+    ASSIGN_OR_RETURN(JobFile file, ParseJob(JobToYaml(job), run.job().string(), overrides_));
+    std::vector<KeyChange> changes = ChangesBetween(job, file.job);
+    for (const KeyChange& change : changes) {
+      const std::string& key = change.key();
+      if (change.after().empty() || key.starts_with("data.") || key == "device" ||
+          (key.starts_with("model.") && !key.ends_with("dropout_prob"))) {
+        return file.Error(key, "cannot be changed by a rollback");
+      }
+    }
+    ASSIGN_OR_RETURN(const auto data, Dataset::Open(job.data().path()));
+    RETURN_IF_ERROR(ResolveJob(file, *data, run));
+    if (target) RETURN_IF_ERROR(CheckResume(*target, file, data->fingerprint()).status());
+    return changes;
+  }
+
+  Path run_dir_;
+  std::vector<std::string> overrides_;
+  std::string to_;
+  std::string skip_ = "all";
+};
+
+}  // namespace
+
+std::unique_ptr<Command> RollbackCommand() { return std::make_unique<RollBack>(); }
+
+}  // namespace drover

@@ -1,0 +1,95 @@
+#include "absl/strings/str_cat.h"
+#include "cli/commands.h"
+#include "cli/follow.h"
+#include "common/console.h"
+#include "common/json.h"
+#include "common/manifest_io.h"
+
+namespace drover {
+namespace {
+
+constexpr int kWorkersShown = 16;
+
+std::string Headline(const RunStatus& status) {
+  std::string line = status.state();
+  if (!status.slurm_job().empty()) absl::StrAppend(&line, " (job ", status.slurm_job(), ")");
+  return line;
+}
+
+std::string Progress(const RunStatus& status) {
+  if (status.progress().starts_with("step ")) return status.progress();
+  return absl::StrFormat("step %d/%d%s%s", status.step(), status.total_steps(),
+                         status.progress().empty() ? "" : "  ", status.progress());
+}
+
+void PrintForPeople(const RunStatus& status) {
+  absl::PrintF("%s\n%s\n", Headline(status), Progress(status));
+  absl::PrintF("saved step: %d; attempts: %d; rollbacks: %d\n", status.saved_step(),
+               status.attempt(), status.rollbacks());
+  if (!status.message().empty() && status.message() != status.state()) {
+    absl::PrintF("%s%s\n", status.state() == state::kRunning ? "last failure: " : "",
+                 status.message());
+  }
+  for (const WorkerStatus& worker : status.workers()) {
+    // Of many workers, only those that have gone quiet are news.
+    if (status.workers_size() > kWorkersShown && worker.silent_seconds() < 2) continue;
+    absl::PrintF("  rank %d on %s (process %d): step %d, %s; heard %.1f s ago\n", worker.rank(),
+                 worker.host(), worker.pid(), worker.step(), worker.activity(),
+                 worker.silent_seconds());
+  }
+  if (status.workers_size() > kWorkersShown) {
+    absl::PrintF("%d workers; --json lists them all\n", status.workers_size());
+  }
+}
+
+void PrintJson(const RunStatus& status) {
+  Json json = Json::parse(ToJson(status, /*with_zeros=*/true));
+  if (status.dashboard_url().empty()) json["dashboard_url"] = nullptr;
+  absl::PrintF("%s\n", Dump(json));
+  std::fflush(stdout);
+}
+
+class Status final : public Command {
+  Help help() const override {
+    return {"status", "Show a run's state, step and workers, from its directory",
+            "  drover status runs/base\n"
+            "  drover status runs/base --watch\n"
+            "  drover status runs/base --json | jq .step"};
+  }
+
+  void Declare(Flags& flags) override {
+    flags.Required("RUN", run_dir_, "A run directory");
+    flags.Switch("--json", json_, "Print a line of JSON");
+    flags.Switch("--watch", watch_, "Keep showing it until the run has ended");
+  }
+
+  absl::Status Run() override {
+    std::string shown;
+    const auto show = [&](const RunStatus& status) {
+      if (!watch_ || !IsLive(status)) return true;
+      if (json_) {
+        PrintJson(status);
+        return false;
+      }
+      const std::string news = status.state() == state::kRunning || status.message().empty()
+                                   ? Headline(status)
+                                   : absl::StrCat(Headline(status), ": ", status.message());
+      if (std::exchange(shown, news) != news) SayLine(news);
+      ShowProgress(Progress(status));
+      return false;
+    };
+    ASSIGN_OR_RETURN(const RunStatus last, FollowRun(RunDir(run_dir_), show));
+    (json_ ? PrintJson : PrintForPeople)(last);
+    return absl::OkStatus();
+  }
+
+  Path run_dir_;
+  bool json_ = false;
+  bool watch_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> StatusCommand() { return std::make_unique<Status>(); }
+
+}  // namespace drover

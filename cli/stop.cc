@@ -1,0 +1,55 @@
+#include "cli/commands.h"
+#include "cli/follow.h"
+#include "cluster/launch/slurm.h"
+#include "common/console.h"
+#include "coordinator/orders.h"
+
+namespace drover {
+namespace {
+
+class Stop final : public Command {
+  Help help() const override {
+    return {"stop", "Have a run save and end, without being requeued. A queued job is cancelled",
+            "  drover stop runs/base"};
+  }
+
+  void Declare(Flags& flags) override {
+    flags.Required("RUN", run_dir_, "A run directory");
+    flags.Switch("--no-wait", no_wait_, "Give the order, and return at once");
+  }
+
+  absl::Status Run() override {
+    const RunDir run(run_dir_);
+    ASSIGN_OR_RETURN(const RunStatus before, ReadStatus(run));
+    // A run that seems lost may be between two coordinators.
+    if (IsLive(before) || before.state() == state::kLost) {
+      RETURN_IF_ERROR(OrderStop(run, before.series()));
+    }
+    absl::Status cancelled;
+    const auto hurry = [&](const RunStatus& status) {
+      if (status.state() == state::kQueued && cancelled_job_ != status.slurm_job()) {
+        cancelled_job_ = status.slurm_job();
+        cancelled = slurm::Cancel(cancelled_job_);
+      }
+      ShowProgress(absl::StrFormat("waiting for the run to stop; it is %s", status.state()));
+      return no_wait_ || !cancelled.ok();
+    };
+    ASSIGN_OR_RETURN(const RunStatus after, FollowRun(run, hurry));
+    RETURN_IF_ERROR(cancelled);
+    if (!cancelled_job_.empty()) Say("cancelled the queued job %s", cancelled_job_);
+    if (IsLive(after)) return absl::OkStatus();
+    Say("the run is %s%s, with step %d of %d saved", IsLive(before) ? "" : "already ",
+        after.state(), after.saved_step(), after.total_steps());
+    return absl::OkStatus();
+  }
+
+  Path run_dir_;
+  bool no_wait_ = false;
+  std::string cancelled_job_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> StopCommand() { return std::make_unique<Stop>(); }
+
+}  // namespace drover

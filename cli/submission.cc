@@ -1,0 +1,183 @@
+#include "cli/submission.h"
+
+#include "absl/strings/str_cat.h"
+#include "cli/check_job.h"
+#include "cluster/launch/installation.h"
+#include "common/console.h"
+#include "common/phases.h"
+#include "common/staged_folder.h"
+#include "coordinator/attempt.h"
+#include "coordinator/event_log.h"
+#include "coordinator/orders.h"
+#include "coordinator/run_status.h"
+#include "coordinator/submissions.h"
+
+namespace drover {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A folder in `parent` that is named for this build's programs, and so never changes.
+absl::StatusOr<Path> PinnedFolder(const Path& parent) {
+  Checksum checksum;
+  for (const Path& program : {OwnProgram(), WorkerProgram()}) {
+    ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(program));
+    checksum.Update(file.bytes());
+  }
+  return parent / ("bin-" + checksum.Hex().substr(0, 8));
+}
+
+absl::Status PinPrograms(const Path& pinned) {
+  if (Exists(pinned)) return absl::OkStatus();
+  const absl::Status created = CreateFolderAtomically(pinned, [](const Path& folder) {
+    for (const Path& program : {OwnProgram(), WorkerProgram()}) {
+      const Path copy = folder / program.filename();
+      ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(program));
+      RETURN_IF_ERROR(WriteFileAtomically(copy, file.bytes()));
+      std::error_code error;
+      fs::permissions(copy, static_cast<fs::perms>(0555), error);
+      if (error) return FileError("set the permissions of", copy);
+    }
+    return absl::OkStatus();
+  });
+  return Exists(pinned) ? absl::OkStatus() : created;  // Another submit may have been quicker.
+}
+
+absl::Status CheckDevice(const JobFile& file, const BatchJob& batch) {
+  const bool gpus = batch.gpus_per_node > 0;
+  if (!IsCudaBuild() && (gpus || file.job.device() == DEVICE_CUDA)) {
+    return BadInput(
+        "the job asks for GPUs, but this is the CPU build. Submit it with "
+        "DROVER_DEVICE=cuda, which needs no GPU on this machine.");
+  }
+  if (gpus && file.job.device() == DEVICE_CPU) {
+    return file.Error("device", "is cpu, so the GPUs would idle. Use --workers-per-node instead.");
+  }
+  const bool sbatch_gpus = std::ranges::any_of(batch.sbatch_flags, [](const std::string& flag) {
+    return flag.starts_with("--gres") || flag.starts_with("--gpus") || flag.starts_with("-G");
+  });
+  if (IsCudaBuild() && file.job.device() != DEVICE_CPU && !gpus && !sbatch_gpus) {
+    return BadInput(
+        "this is the CUDA build, but the job asks for no GPU. Give --gpus-per-node, or "
+        "device=cpu.");
+  }
+  return absl::OkStatus();
+}
+
+// Slurm's refusals are of what the user asked for.
+absl::Status Refused(const absl::Status& status, const Path& script) {
+  return BadInput("%s\nNothing was queued. The script is %s.", status.message(), script.string());
+}
+
+// Prints the id of the run's live job, if it has one.
+absl::StatusOr<bool> IsAlreadyQueued(const RunDir& run) {
+  if (!run.exists()) return false;
+  ASSIGN_OR_RETURN(const RunStatus status, ReadStatus(run));
+  if (!IsLive(status)) return false;
+  if (status.slurm_job().empty()) {
+    RETURN_IF_ERROR(CheckNoOtherWriter(run));
+    return false;
+  }
+  absl::PrintF("%s\n", status.slurm_job());
+  Say("%s is already %s as job %s, so nothing was queued or changed. To change it, first: drover "
+      "stop %s",
+      run.root().string(), status.state(), status.slurm_job(), ShellQuote(run.root()));
+  return true;
+}
+
+}  // namespace
+
+absl::Status SubmitTraining(JobFile file, const Path& run_dir, BatchJob batch,
+                            const std::string& launcher, bool dry_run) {
+  if (run_dir.empty()) return BadInput("--run-dir is required. See: drover submit --help");
+  const RunDir run(Absolute(run_dir));
+  RETURN_IF_ERROR(CheckDevice(file, batch));
+  RETURN_IF_ERROR(CheckIsRunOrEmpty(run));
+  const int earlier = run.submissions().size();
+  ASSIGN_OR_RETURN(const bool queued, dry_run ? false : IsAlreadyQueued(run));
+  if (queued) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const RunRequest request, CheckJob(std::move(file), run.root()));
+  ASSIGN_OR_RETURN(const CheckpointManifest start, FindStart(request));
+  if (start.step() == TotalSteps(start.job()) && !dry_run) return absl::OkStatus();
+
+  ASSIGN_OR_RETURN(const Path pinned, PinnedFolder(run.slurm()));
+  const std::string series = NewSeries();
+  if (batch.cpus_per_task == 0 && batch.gpus_per_node == 0)
+    batch.cpus_per_task = start.job().threads();
+  batch.name = run.root().filename();
+  batch.logs = run.logs();
+  batch.comment =
+      "Starts the coordinator, and again if it dies or freezes. That starts the workers, with\n"
+      "srun --mpi=pmix or with mpirun. Ahead of the time limit or on preemption, the run is saved\n"
+      "and goes on by scontrol requeue, or as a dependent job where that is forbidden.";
+  batch.command = {pinned / "drover",
+                   "train",
+                   run.job(),
+                   "--run-dir",
+                   run.root(),
+                   "--workers-per-node",
+                   absl::StrCat(batch.tasks_per_node),
+                   "--launcher",
+                   launcher,
+                   "--unattended",
+                   "--save-margin",
+                   absl::StrCat(batch.warning_seconds),
+                   "--series",
+                   series};
+  ASSIGN_OR_RETURN(const std::string script, BatchScript(batch));
+  if (dry_run) {
+    absl::PrintF("%s", script);
+    return absl::OkStatus();
+  }
+
+  RETURN_IF_ERROR(slurm::CheckInstalled());
+  if (const absl::Status made = MakeFolders(run.attempts().folder()); !made.ok()) {
+    return BadInput("%s. Choose another --run-dir.", made.message());
+  }
+  const absl::StatusOr<std::string> id = [&]() -> absl::StatusOr<std::string> {
+    RETURN_IF_ERROR(SetUpRunDir(request, start));
+    RETURN_IF_ERROR(PinPrograms(pinned));
+    RETURN_IF_ERROR(WriteFileAtomically(BatchScriptOf(run), script));
+    return SubmitRun(run, earlier, series);
+  }();
+  if (!id.ok()) {
+    const bool overtaken =
+        run.submissions().size() > earlier && IsAlreadyQueued(run).value_or(false);
+    return overtaken ? absl::OkStatus() : Refused(id.status(), BatchScriptOf(run));
+  }
+  LogEvent(run, "submit", start.step(), "submitted job " + *id);
+  absl::PrintF("%s\n", *id);
+  Say("submitted job %s. To follow it:\n  drover status %s --watch\n  tail -F %s", *id,
+      ShellQuote(run_dir), ShellQuote(RunDir(run_dir).slurm_log(*id)));
+  return absl::OkStatus();
+}
+
+absl::Status SubmitSubcommand(const std::vector<std::string>& arguments, const Path& parent,
+                              BatchJob batch, bool dry_run) {
+  if (batch.gpus_per_node > 0) RETURN_IF_ERROR(CheckDevice(JobFile(), batch));
+  const Path folder = Absolute(parent) / absl::StrCat(arguments[0], "-", NewSeries().substr(0, 6));
+  ASSIGN_OR_RETURN(const Path pinned, PinnedFolder(Absolute(parent)));
+  batch.name = "drover-" + arguments[0];
+  batch.logs = folder;
+  batch.setup.insert(batch.setup.begin(), "cd " + ShellQuote(Absolute(".")));
+  batch.command = arguments;
+  batch.command.insert(batch.command.begin(), pinned / "drover");
+  ASSIGN_OR_RETURN(const std::string script, BatchScript(batch));
+  if (dry_run) {
+    absl::PrintF("%s", script);
+    return absl::OkStatus();
+  }
+
+  RETURN_IF_ERROR(slurm::CheckInstalled());
+  RETURN_IF_ERROR(MakeFolders(folder));
+  RETURN_IF_ERROR(PinPrograms(pinned));
+  RETURN_IF_ERROR(WriteFileAtomically(folder / "job.sbatch", script));
+  const absl::StatusOr<std::string> id = slurm::Submit(folder / "job.sbatch");
+  if (!id.ok()) return Refused(id.status(), folder / "job.sbatch");
+  absl::PrintF("%s\n", *id);
+  Say("submitted job %s. To follow it:\n  tail -F %s", *id,
+      ShellQuote(folder / ("slurm-" + *id + ".log")));
+  return absl::OkStatus();
+}
+
+}  // namespace drover

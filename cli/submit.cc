@@ -1,0 +1,103 @@
+#include "cli/commands.h"
+#include "cli/submission.h"
+#include "cluster/launch/launcher.h"
+#include "cluster/launch/slurm.h"
+
+namespace drover {
+namespace {
+
+constexpr int64_t kCpusPerGpu = 4;  // The step loop, two loader threads, and NCCL or a save.
+
+class Submit final : public Command {
+  Help help() const override {
+    return {
+        "submit", "Queue a run on Slurm, where it goes on through time limits and failures",
+        "  drover submit job.yaml --run-dir runs/xxl --nodes 8 --gpus-per-node 8 --time 24:00:00\n"
+        "  drover submit job.yaml --run-dir runs/cpu --nodes 2 --workers-per-node 4 --time 90 \\\n"
+        "      --setup 'module load rdma' seed=2 -- --mem=64G --mail-type=END\n"
+        "  drover submit --time 60 --command prepare wiki/ --tokenizer vocab --out data/wiki\n"
+        "Flags after -- go to sbatch. The job's id is printed on standard output."};
+  }
+
+  void Declare(Flags& flags) override {
+    flags.Optional("JOB", job_, "A YAML job file; see docs/configuration.md");
+    flags.Optional("OVERRIDES", overrides_, "KEY=VALUE, with dots between the parts of a key");
+    flags.Optional("--run-dir", run_dir_,
+                   "On storage that all nodes share. With --command: where "
+                   "the script and log go, or else drover-jobs");
+    flags.Required("--time", batch_.time, "The limit of each allocation: M, H:M:S or D-H:M:S");
+    flags.Number<int64_t>("--nodes", batch_.nodes, 1, 4096, "How many");
+    flags.Number<int64_t>("--gpus-per-node", batch_.gpus_per_node, 1, 64, "Each gets a worker");
+    flags.Number<int64_t>("--workers-per-node", workers_per_node_, 1, 4096,
+                          "On CPUs. By default 1");
+    flags.Number<int64_t>("--cpus-per-worker", batch_.cpus_per_task, 1, 4096,
+                          "By default 4 beside a GPU, or the job's threads, or else whole nodes");
+    flags.Optional("--partition", batch_.partition, "As for sbatch");
+    flags.Optional("--account", batch_.account, "As for sbatch");
+    flags.Optional("--qos", batch_.qos, "As for sbatch");
+    flags.Repeated("--setup", batch_.setup, "A line of shell to run first. May be repeated");
+    flags.Optional("--launcher", launcher_, "auto, srun or mpirun. auto goes by srun --mpi=list");
+    flags.Number<int64_t>("--save-margin", batch_.warning_seconds, 1, 65535,
+                          "Seconds before the limit to save and requeue: more than a step and a "
+                          "save take. By default 300, or a quarter of --time if that is less");
+    flags.Switch("--dry-run", dry_run_, "Print the script, and write and queue nothing");
+    flags.Tail("--command", command_, "Run this other subcommand instead. It must come last");
+    flags.Tail("--", batch_.sbatch_flags, "");
+  }
+
+  absl::Status Run() override {
+    const int64_t seconds = slurm::ParseSeconds(batch_.time).value_or(0);
+    if (seconds == 0) {
+      return BadInput("--time is '%s'. Give minutes, H:M:S or D-H:M:S, such as 12:00:00.",
+                      batch_.time);
+    }
+    if (batch_.gpus_per_node > 0 && workers_per_node_ > 0) {
+      return BadInput("--gpus-per-node and --workers-per-node exclude each other");
+    }
+    batch_.tasks_per_node = std::max<int64_t>(1, batch_.gpus_per_node + workers_per_node_);
+    if (batch_.gpus_per_node > 0 && batch_.cpus_per_task == 0) batch_.cpus_per_task = kCpusPerGpu;
+    if (job_.empty() == command_.empty()) {
+      return BadInput(
+          "give either a job file, or --command and a subcommand. See: drover submit --help");
+    }
+    return command_.empty() ? QueueTraining(seconds) : QueueSubcommand();
+  }
+
+  absl::Status QueueTraining(int64_t seconds) {
+    RETURN_IF_ERROR(Launcher::CheckName(launcher_));
+    if (launcher_ == "local" && batch_.nodes > 1) return BadInput("--launcher local uses one node");
+    if (batch_.warning_seconds >= seconds)
+      return BadInput("--save-margin must be less than --time");
+    if (batch_.warning_seconds == 0)
+      batch_.warning_seconds = std::clamp<int64_t>(seconds / 4, 1, 300);
+    ASSIGN_OR_RETURN(JobFile file, LoadJob(job_, overrides_));
+    return SubmitTraining(std::move(file), run_dir_, batch_, launcher_, dry_run_);
+  }
+
+  absl::Status QueueSubcommand() {
+    if (command_[0] == "train" || command_[0] == "submit") {
+      return BadInput("to train, give `drover submit` the job file itself, without --command");
+    }
+    if (batch_.warning_seconds > 0) return BadInput("--save-margin is for training, not --command");
+    const Commands commands = AllCommands();
+    ASSIGN_OR_RETURN(const Command* parsed, ParseCommandLine(commands, command_));
+    if (parsed == nullptr) return absl::OkStatus();
+    return SubmitSubcommand(command_, run_dir_.empty() ? "drover-jobs" : run_dir_, batch_,
+                            dry_run_);
+  }
+
+  Path job_;
+  std::vector<std::string> overrides_;
+  Path run_dir_;
+  BatchJob batch_;
+  int64_t workers_per_node_ = 0;
+  std::string launcher_ = "auto";
+  bool dry_run_ = false;
+  std::vector<std::string> command_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> SubmitCommand() { return std::make_unique<Submit>(); }
+
+}  // namespace drover

@@ -1,0 +1,93 @@
+#include "cluster/launch/batch_script.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+
+namespace drover {
+namespace {
+
+using absl::StrCat;
+
+bool IsPlain(const std::string& word) {
+  return !word.empty() && std::ranges::all_of(word, [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains("%+,-./:=@_", c);
+  });
+}
+
+// sbatch reads its lines itself: it knows quotes and backslashes, and expands nothing.
+std::string DirectiveQuote(const std::string& word) {
+  if (IsPlain(word)) return word;
+  const size_t start = word.starts_with("--") ? word.find('=') + 1 : 0;
+  return StrCat(word.substr(0, start), "\"",
+                absl::StrReplaceAll(word.substr(start), {{"\\", "\\\\"}, {"\"", "\\\""}}), "\"");
+}
+
+std::vector<std::string> SbatchFlags(const BatchJob& job) {
+  // `scontrol show job` prints the name unquoted.
+  std::string name = job.name;
+  std::ranges::replace_if(name, [](char c) { return c == '=' || !IsPlain({c}); }, '_');
+  std::vector<std::string> flags = {"--job-name=" + name, "--time=" + job.time,
+                                    StrCat("--nodes=", job.nodes),
+                                    StrCat("--ntasks-per-node=", job.tasks_per_node)};
+  if (job.gpus_per_node > 0) flags.push_back(StrCat("--gpus-per-node=", job.gpus_per_node));
+  flags.push_back(job.cpus_per_task > 0 ? StrCat("--cpus-per-task=", job.cpus_per_task)
+                                        : "--exclusive");
+  if (!job.partition.empty()) flags.push_back("--partition=" + job.partition);
+  if (!job.account.empty()) flags.push_back("--account=" + job.account);
+  if (!job.qos.empty()) flags.push_back("--qos=" + job.qos);
+  flags.push_back(
+      StrCat("--output=", absl::StrReplaceAll(job.logs.string(), {{"%", "%%"}}), "/slurm-%j.log"));
+  flags.emplace_back("--open-mode=append");
+  if (job.warning_seconds > 0) {
+    flags.insert(flags.end(),
+                 {StrCat("--signal=B:USR2@", job.warning_seconds), "--requeue", "--no-kill"});
+  }
+  flags.insert(flags.end(), job.sbatch_flags.begin(), job.sbatch_flags.end());
+  return flags;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> BatchScript(const BatchJob& job) {
+  if (job.logs.string().find_first_of("\\\r\n") != std::string::npos) {
+    return BadInput(
+        "Slurm cannot write a log under %s, which has a backslash or a line break in "
+        "it. Choose another folder.",
+        job.logs.string());
+  }
+  if (!job.sbatch_flags.empty() && !job.sbatch_flags[0].starts_with("-")) {
+    return BadInput("'%s' is not an sbatch flag. Put overrides before the --.",
+                    job.sbatch_flags[0]);
+  }
+  std::string script = "#!/bin/bash";
+  for (const std::string& flag : SbatchFlags(job)) {
+    if (flag.find_first_of("\r\n") != std::string::npos) {
+      return BadInput("an sbatch flag cannot have a line break in it: %s", flag);
+    }
+    absl::StrAppend(&script, flag.starts_with("-") ? "\n#SBATCH " : " ", DirectiveQuote(flag));
+  }
+  script += "\n\nset -e\n";
+  for (const std::string& line : job.setup) absl::StrAppend(&script, line, "\n");
+  script += "\n";
+  for (const std::string_view line : absl::StrSplit(job.comment, '\n', absl::SkipEmpty())) {
+    absl::StrAppend(&script, "# ", line, "\n");
+  }
+  script += "exec";
+  for (const std::string& word : job.command) {
+    absl::StrAppend(&script, word.starts_with("--") ? " \\\n  " : " ", ShellQuote(word));
+  }
+  return script + "\n";
+}
+
+std::string ShellQuote(const std::string& word) {
+  if (IsPlain(word)) return word;
+  // sbatch takes a carriage return before a line feed for a script from DOS, and refuses it.
+  return StrCat("'", absl::StrReplaceAll(word, {{"'", R"('\'')"}, {"\r", R"('$'\r'')"}}), "'");
+}
+
+}  // namespace drover

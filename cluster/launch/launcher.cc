@@ -1,0 +1,171 @@
+#include "cluster/launch/launcher.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <future>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "cluster/launch/installation.h"
+#include "cluster/launch/slurm.h"
+#include "common/host.h"
+
+namespace drover {
+namespace {
+
+using absl::StrCat;
+
+constexpr const char* kStepName = "drover-worker";
+constexpr size_t kProbesAtOnce = 32;
+
+// The job's own settings describe the whole allocation, which may since have lost nodes. --overlap
+// keeps a step that is still dying from holding the new one up. Tasks see all of the job's cores
+// and GPUs on their node, and divide them among themselves.
+CommandLine Srun(const std::vector<std::string>& nodes, int tasks_per_node) {
+  return {"srun",
+          "--overlap",
+          "--whole",
+          "--cpu-bind=none",
+          "--export=ALL",
+          "--input=none",
+          "--nodelist=" + absl::StrJoin(nodes, ","),
+          StrCat("--nodes=", nodes.size()),
+          StrCat("--ntasks=", nodes.size() * tasks_per_node),
+          StrCat("--ntasks-per-node=", tasks_per_node)};
+}
+
+CommandLine Mpirun(const std::vector<std::string>& nodes, int per_node) {
+  const std::string slots = StrCat(":", per_node);
+  // clang-format off
+  CommandLine command = {
+      EnvironmentPrefix() / "bin/mpirun", "-n", StrCat(nodes.size() * per_node),
+      "--host", absl::StrJoin(nodes, slots + ",") + slots, "--oversubscribe",
+      // The default pins each rank, with all its threads, to one core.
+      "--bind-to", "none",
+      // Otherwise it insists on finding ssh.
+      "--prtemca", "plm_ssh_agent", "false",
+  };
+  // clang-format on
+  if (::geteuid() == 0) command.emplace_back("--allow-run-as-root");  // As in most containers.
+  return command;
+}
+
+void Append(CommandLine& command, const CommandLine& more) {
+  command.insert(command.end(), more.begin(), more.end());
+}
+
+std::optional<int> NumberAfter(std::string_view text, std::string_view phrase) {
+  const size_t at = text.find(phrase);
+  if (at == std::string_view::npos) return std::nullopt;
+  text.remove_prefix(at + phrase.size());
+  int number = 0;
+  if (std::from_chars(text.begin(), text.end(), number).ec != std::errc()) return std::nullopt;
+  return number;
+}
+
+}  // namespace
+
+absl::Status Launcher::CheckName(const std::string& name) {
+  if (name == "auto" || name == "local" || name == "srun" || name == "mpirun") {
+    return absl::OkStatus();
+  }
+  return BadInput("--launcher is '%s', but must be auto, local, srun or mpirun", name);
+}
+
+absl::StatusOr<Launcher> Launcher::Choose(const std::string& name) {
+  RETURN_IF_ERROR(CheckName(name));
+  Launcher launcher;
+  const std::string allocation = slurm::OwnJob() ? Variable("SLURM_JOB_NODELIST") : "";
+  const bool one_node = allocation.find_first_of(",[") == std::string::npos;
+  if (name == "local" || (name == "auto" && one_node)) return launcher;
+  if (allocation.empty()) {
+    if (name == "mpirun") return launcher;
+    return BadInput("--launcher srun needs a Slurm allocation. Use `drover submit`, or salloc.");
+  }
+  ASSIGN_OR_RETURN(launcher.nodes_, slurm::OwnNodes());
+  ASSIGN_OR_RETURN(const bool has_pmix, slurm::HasPmix());
+  if (name == "srun" && !has_pmix) {
+    return BadInput("--launcher is srun, but `srun --mpi=list` shows no PMIx. Use mpirun.");
+  }
+  launcher.method_ = name != "mpirun" && has_pmix ? Method::kSrun : Method::kMpirun;
+  return launcher;
+}
+
+std::string Launcher::Describe() const {
+  constexpr size_t kNodesShown = 8;
+  return absl::StrFormat(
+      "%d worker%s on %s through %s", workers(), workers() == 1 ? "" : "s",
+      nodes_.size() > kNodesShown ? StrCat(nodes_.size(), " nodes") : absl::StrJoin(nodes_, ","),
+      method_ == Method::kSrun ? "srun" : "mpirun");
+}
+
+absl::StatusOr<std::unique_ptr<Process>> Launcher::Start(const CommandLine& program,
+                                                         const Path& log) const {
+  ProcessOptions options{.log = log};
+  CommandLine command = (method_ == Method::kSrun ? Srun : Mpirun)(nodes_, workers_per_node_);
+  switch (method_) {
+    case Method::kSrun:
+      Append(command, {"--mpi=pmix", "--kill-on-bad-exit=1", "--distribution=block",
+                       StrCat("--job-name=", kStepName)});
+      break;
+    case Method::kMpirun:
+      // It reads the allocation from these, and starts a daemon on each node through srun.
+      options.variables = {
+          "SLURM_NODELIST=" + absl::StrJoin(nodes_, ","),
+          absl::StrFormat("SLURM_TASKS_PER_NODE=%d(x%d)", workers_per_node_, nodes_.size()),
+          "SLURM_OVERLAP=1", "SLURM_WHOLE=1"};
+      break;
+    case Method::kLocal:
+      // Shared memory only, or Open MPI probes every network interface; and no other nodes.
+      Append(command, {"--mca", "pml", "ob1", "--mca", "btl", "self,sm", "--mca", "coll",
+                       "^ucc,hcoll", "--prtemca", "ras", "^slurm"});
+      break;
+  }
+  Append(command, program);
+  return Process::Start(std::move(command), options);
+}
+
+std::vector<std::string> Launcher::FindLostNodes(double seconds) const {
+  std::vector<std::string> lost;
+  for (size_t first = 0; nodes_.size() > 1 && first < nodes_.size(); first += kProbesAtOnce) {
+    std::vector<std::future<bool>> answers;
+    for (size_t i = first; i < std::min(first + kProbesAtOnce, nodes_.size()); ++i) {
+      const CommandLine probe = OnNode(nodes_[i], "drover-probe", {"true"});
+      answers.push_back(
+          std::async(std::launch::async, [=] { return RunForOutput(probe, seconds).ok(); }));
+    }
+    for (size_t i = 0; i < answers.size(); ++i) {
+      if (!answers[i].get()) lost.push_back(nodes_[first + i]);
+    }
+  }
+  if (lost.size() == nodes_.size()) lost.clear();  // Then it is Slurm's controller that is away.
+  return lost;
+}
+
+bool Launcher::Drop(const std::string& node) {
+  return nodes_.size() > 1 && std::erase(nodes_, node) > 0;
+}
+
+CommandLine OnNode(const std::string& node, const std::string& name, const CommandLine& program) {
+  CommandLine command = Srun({node}, 1);
+  Append(command, {"--mpi=none", "--job-name=" + name});
+  Append(command, program);
+  return command;
+}
+
+void KillWorkerSteps() {
+  if (const std::optional<slurm::JobRun> job = slurm::OwnJob()) {
+    slurm::KillSteps(job->id, {kStepName, "prted"}).IgnoreError();
+  }
+}
+
+std::optional<int> RankBlamedByLauncher(std::string_view output) {
+  // "process rank 1 with PID 7 on node n2 exited on signal 9", or "srun: error: n2: task 1:
+  // Killed".
+  const std::optional<int> rank = NumberAfter(output, "process rank ");
+  return rank ? rank : NumberAfter(output, ": task ");
+}
+
+}  // namespace drover

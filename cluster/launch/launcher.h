@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cluster/launch/process.h"
+
+namespace drover {
+
+// Starts a program as one MPI job, on this machine or on the nodes of a Slurm allocation. It never
+// needs ssh.
+class Launcher {
+ public:
+  enum class Method : uint8_t { kLocal, kSrun, kMpirun };
+
+  // `name` is local, srun, mpirun or auto. In an allocation of several nodes, auto is srun if Slurm
+  // has PMIx, and otherwise mpirun. Anywhere else it is local.
+  static absl::StatusOr<Launcher> Choose(const std::string& name);
+  static absl::Status CheckName(const std::string& name);
+
+  Method method() const { return method_; }
+  const std::vector<std::string>& nodes() const { return nodes_; }
+  void set_workers_per_node(int count) { workers_per_node_ = count; }
+  int workers() const { return workers_per_node_ * static_cast<int>(nodes_.size()); }
+  const std::string& NodeOf(int rank) const { return nodes_[rank / workers_per_node_]; }
+
+  // "16 workers on n1,n2 through srun".
+  std::string Describe() const;
+
+  absl::StatusOr<std::unique_ptr<Process>> Start(const CommandLine& program, const Path& log) const;
+
+  // The nodes that Slurm has taken away, or that cannot start a task within `seconds`.
+  std::vector<std::string> FindLostNodes(double seconds) const;
+
+  // Leaves `node` out of later launches. Returns false, and keeps it, if it is the last.
+  bool Drop(const std::string& node);
+
+ private:
+  Method method_ = Method::kLocal;
+  std::vector<std::string> nodes_ = {"localhost"};
+  int workers_per_node_ = 1;
+};
+
+// Runs one copy of `program` on `node` of this Slurm job, beside whatever else runs there.
+CommandLine OnNode(const std::string& node, const std::string& name, const CommandLine& program);
+
+// Kills the workers that earlier launches left on the nodes of this Slurm job, if in one.
+void KillWorkerSteps();
+
+// The rank that a launcher's output blames for ending the job, if it names one.
+std::optional<int> RankBlamedByLauncher(std::string_view output);
+
+}  // namespace drover

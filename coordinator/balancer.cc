@@ -1,0 +1,45 @@
+#include "coordinator/balancer.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace drover {
+namespace {
+
+constexpr int64_t kWindowSteps = 5;
+constexpr double kWindowSeconds = 1;
+constexpr double kSlownessToActOn = 1.1;
+
+}  // namespace
+
+bool Balancer::Observe(std::span<const Effort> efforts) {
+  std::vector<double> fair(efforts.size());
+  double longest = 0;
+  for (size_t rank = 0; rank < efforts.size(); ++rank) {
+    const double seconds = efforts[rank].seconds() - marks_[rank].seconds();
+    const int64_t tokens = efforts[rank].tokens() - marks_[rank].tokens();
+    // With fewer pieces than ranks some have none, and then there is nothing to move.
+    if (efforts[rank].steps() - marks_[rank].steps() < kWindowSteps || tokens == 0) return false;
+    fair[rank] = static_cast<double>(tokens) / seconds;
+    longest = std::max(longest, seconds);
+  }
+  if (longest < kWindowSeconds) return false;
+  marks_.assign(efforts.begin(), efforts.end());
+  const double total = std::reduce(fair.begin(), fair.end());
+  for (double& share : fair) share /= total;
+
+  // One slow window may be a passing thing. The same rank must be overloaded in two in a row.
+  const std::optional<std::vector<double>> before = std::exchange(proposed_, fair);
+  bool persistent = false;
+  for (size_t rank = 0; before && rank < fair.size(); ++rank) {
+    persistent |= shares_[rank] > kSlownessToActOn * std::max(fair[rank], (*before)[rank]);
+  }
+  if (!persistent) return false;
+  for (size_t rank = 0; rank < fair.size(); ++rank) {
+    shares_[rank] = std::midpoint(fair[rank], (*before)[rank]);
+  }
+  proposed_.reset();
+  return true;
+}
+
+}  // namespace drover

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "coordinator/protocol.pb.h"
+
+namespace drover {
+
+// Notices when the ranks' speeds have differed from their shares for long enough to act on.
+class Balancer {
+ public:
+  explicit Balancer(int workers) : marks_(workers), shares_(workers, 1.0 / workers) {}
+
+  // Takes each rank's totals so far. Returns whether shares() has changed.
+  bool Observe(std::span<const Effort> efforts);
+
+  // The part of a step that each rank should get. They add up to 1.
+  const std::vector<double>& shares() const { return shares_; }
+
+ private:
+  std::vector<Effort> marks_;  // Where the current window began.
+  std::vector<double> shares_;
+  std::optional<std::vector<double>> proposed_;  // By the window before, if it was uneven too.
+};
+
+}  // namespace drover

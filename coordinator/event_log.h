@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "common/run_dir.h"
+
+namespace drover {
+
+// Appends a line to events.jsonl; docs/formats.md lists the kinds. No decision rests on this file,
+// so a line that cannot be written, as on a full disk, is dropped.
+void LogEvent(const RunDir& run, std::string_view kind, int64_t step, std::string_view message);
+
+// The same, and says the message too.
+void SayEvent(const RunDir& run, std::string_view kind, int64_t step, std::string_view message);
+
+}  // namespace drover

@@ -1,0 +1,106 @@
+#include "coordinator/guard.h"
+
+#include <csignal>
+
+#include "absl/strings/str_cat.h"
+#include "cluster/launch/launcher.h"
+#include "cluster/launch/pulse.h"
+#include "cluster/launch/signals.h"
+#include "common/console.h"
+#include "coordinator/allocation.h"
+#include "coordinator/deputy.h"
+#include "coordinator/event_log.h"
+#include "coordinator/run_status.h"
+
+namespace drover {
+namespace {
+
+constexpr int kKilled = 128;  // And above.
+
+class Guardian {
+ public:
+  explicit Guardian(const GuardRequest& request)
+      : request_(request),
+        allocation_(request.run, request.series, request.save_margin_seconds),
+        deputy_(request.run, request.deputy_command, request.job.timeouts().silence_seconds()) {}
+
+  absl::Status Run() {
+    if (!IsDeputy()) return KeepCoordinator();
+    if (!WaitToTakeOver(request_.run, request_.job.timeouts().silence_seconds())) {
+      return absl::OkStatus();
+    }
+    absl::Status ended = KeepCoordinator();
+    ended.Update(allocation_.Release());
+    return ended;
+  }
+
+ private:
+  absl::Status KeepCoordinator() {
+    const RunDir& run = request_.run;
+    const int attempts_before = run.attempts().size();
+    for (int attempts = attempts_before, stillborn = 0;;) {
+      ASSIGN_OR_RETURN(const int code,
+                       RunCoordinator(attempts == attempts_before ? request_.first_command
+                                                                  : request_.later_command));
+      if (code < kKilled) return Conclude(FromExitCode(code));
+      deputy_.Dismiss();
+      KillWorkerSteps();
+      orphanage_.KillAll();
+      if (stopping_) return Conclude(Stopped("stopped, without saving: %s", Cause(code)));
+      SayEvent(run, "failure", LastWrittenStatus(run).step(), Cause(code) + "; starting it again");
+
+      // The coordinator counts its attempts itself, but only if it lives long enough to make one.
+      const int before = std::exchange(attempts, run.attempts().size());
+      stillborn = attempts == before ? stillborn + 1 : 0;
+      if (stillborn >= request_.job.recovery().max_attempts()) {
+        return Failure("%s, %d times in a row before it could start workers", Cause(code),
+                       stillborn);
+      }
+    }
+  }
+
+  absl::StatusOr<int> RunCoordinator(const CommandLine& command) {
+    ASSIGN_OR_RETURN(const auto coordinator, WatchedProcess::Start(command));
+    Process& process = coordinator->process();
+    frozen_ = false;
+    while (true) {
+      const std::optional<int> code = process.Wait(0.1);
+      if (!stopping_ && (StopSignals::requested() || allocation_.IsNearlyOver())) {
+        stopping_ = true;
+        process.Signal(SIGUSR2);
+      }
+      if (code) return *code;
+      if (!stopping_) deputy_.Maintain();
+      // Slurm is ending the job, and may kill us before the save is done.
+      if (StopSignals::terminated()) allocation_.ContinueIfEnding();
+      if (coordinator->SilentSeconds() > request_.job.timeouts().silence_seconds()) {
+        frozen_ = true;
+        process.Signal(SIGKILL);
+      }
+    }
+  }
+
+  absl::Status Conclude(const absl::Status& ended) {
+    if (absl::IsCancelled(ended)) RETURN_IF_ERROR(allocation_.Continue());
+    return ended;
+  }
+
+  std::string Cause(int code) const {
+    return frozen_ ? "the coordinator froze (timeouts.silence_seconds or storage_seconds)"
+                   : absl::StrCat("the coordinator died of signal ", code - kKilled);
+  }
+
+  const GuardRequest& request_;
+  const StopSignals signals_;
+  const Orphanage orphanage_;
+  Allocation allocation_;
+  Deputy deputy_;
+  bool stopping_ = false;
+  bool frozen_ = false;
+};
+
+}  // namespace
+
+absl::Status Guard(const GuardRequest& request) { return Guardian(request).Run(); }
+
+}  // namespace drover

@@ -1,0 +1,35 @@
+#include "coordinator/orders.h"
+
+#include <unistd.h>
+
+#include "common/host.h"
+
+namespace drover {
+namespace {
+
+// An order is an empty file, which can be made on a disk that is nearly full.
+absl::Status Order(const RunDir& run, const std::string& name) {
+  RETURN_IF_ERROR(MakeFolders(run.orders()));
+  ASSIGN_OR_RETURN(FileWriter file, FileWriter::Open(run.orders() / name));
+  return std::move(file).Close().status();
+}
+
+std::string StopFile(const std::string& series) { return "stop-" + ChecksumOf(series); }
+
+}  // namespace
+
+absl::Status OrderSave(const RunDir& run) { return Order(run, "save"); }
+
+bool TakeSaveOrder(const RunDir& run) { return ::unlink((run.orders() / "save").c_str()) == 0; }
+
+absl::Status OrderStop(const RunDir& run, const std::string& series) {
+  return Order(run, StopFile(series));
+}
+
+bool IsStopOrdered(const RunDir& run, const std::string& series) {
+  return Exists(run.orders() / StopFile(series));
+}
+
+std::string NewSeries() { return RandomToken().substr(0, 12); }
+
+}  // namespace drover

@@ -1,0 +1,22 @@
+// Orders from users reach the coordinator as files, because a login node may have no route to it.
+#pragma once
+
+#include <string>
+
+#include "common/run_dir.h"
+
+namespace drover {
+
+absl::Status OrderSave(const RunDir& run);
+
+// True once for each order.
+bool TakeSaveOrder(const RunDir& run);
+
+// A series is all the attempts that follow from one `drover train` or `drover submit`. An order to
+// stop holds for the rest of its series, across requeues, and means nothing to the next.
+absl::Status OrderStop(const RunDir& run, const std::string& series);
+bool IsStopOrdered(const RunDir& run, const std::string& series);
+
+std::string NewSeries();
+
+}  // namespace drover

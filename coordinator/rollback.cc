@@ -1,0 +1,135 @@
+#include "coordinator/rollback.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "absl/strings/str_cat.h"
+#include "artifacts/checkpoint.h"
+#include "common/phases.h"
+#include "dataloader/order.h"
+
+namespace drover {
+namespace {
+
+// A bad update shows in the loss only later, and momentum spreads it over several steps.
+constexpr int64_t kStepsBeforeSuspects = 5;
+
+// Diverging again within this many steps is recurring.
+constexpr int64_t kRecurrenceSteps = 1000;
+
+void Append(Rollback& rollback, int length, Range places) {
+  auto& skipped = *rollback.mutable_skipped();
+  if (skipped.empty() || skipped.rbegin()->length() != length ||
+      skipped.rbegin()->end() != places.begin) {
+    skipped.Add()->set_length(length);
+    skipped.rbegin()->set_begin(places.begin);
+  }
+  skipped.rbegin()->set_end(places.end);
+}
+
+std::string LearningRateKey(const Job& job, int64_t step) {
+  if (job.schedule().has_learning_rate()) return "schedule.learning_rate";
+  return absl::StrCat("phases.", LocateStep(job, step).index, ".learning_rate");
+}
+
+}  // namespace
+
+Rollback PlanRollback(const Job& job, int64_t to_step, Range skipped_steps) {
+  Rollback rollback;
+  rollback.set_to_step(to_step);
+  if (skipped_steps.size() <= 0) return rollback;
+  rollback.set_first_skipped_step(skipped_steps.begin);
+  rollback.set_last_skipped_step(skipped_steps.end - 1);
+  for (int64_t step = skipped_steps.begin; step < skipped_steps.end; ++step) {
+    const int length = PhaseOf(job, step).length();
+    for (const Range places : AroundSkipped(job, length, PlacesOfStep(job, step))) {
+      Append(rollback, length, places);
+    }
+  }
+  return rollback;
+}
+
+absl::StatusOr<Rollback> PlanAutomaticRollback(const RunDir& run, const Job& job,
+                                               std::span<const Rollback> earlier,
+                                               Range suspect_steps, std::string_view cause) {
+  const Range skipped{.begin = std::max<int64_t>(1, suspect_steps.begin - kStepsBeforeSuspects),
+                      .end = suspect_steps.end};
+  ASSIGN_OR_RETURN(const std::optional<Checkpoint> target,
+                   Checkpoint::OpenNewest(run, skipped.begin - 1));
+  const int64_t to_step = target ? target->manifest().step() : 0;
+  const std::string reason =
+      absl::StrFormat("training diverged at step %d: %s", suspect_steps.begin, cause);
+
+  int recent = 0;
+  for (const Rollback& rollback : std::views::reverse(earlier)) {
+    if (!rollback.automatic() || skipped.begin > rollback.last_skipped_step() + kRecurrenceSteps) {
+      break;
+    }
+    ++recent;
+  }
+  if (recent >= job.recovery().max_rollbacks()) {
+    const std::string key = LearningRateKey(job, suspect_steps.begin);
+    return Diverged(
+        "%s. %s Lower the learning rate (now %s) or lengthen the warm-up, then train or submit "
+        "again:\n  drover rollback RUN --to %d %s=RATE",
+        reason,
+        recent > 0 ? "Rolling back and skipping data did not help." : "Rollbacks are turned off.",
+        FlattenJob(job)[key], to_step, key);
+  }
+  Rollback rollback = PlanRollback(job, to_step, skipped);
+  rollback.set_automatic(true);
+  rollback.set_reason(reason);
+  return rollback;
+}
+
+absl::StatusOr<Job> ApplyRollbacks(Job job, std::span<const Rollback> rollbacks) {
+  for (const Rollback& rollback : rollbacks) {
+    for (const SkippedExamples& gap : rollback.skipped()) {
+      const bool known = std::ranges::any_of(job.data().skipped(), [&](const auto& other) {
+        return other.SerializeAsString() == gap.SerializeAsString();
+      });
+      if (!known) *job.mutable_data()->add_skipped() = gap;
+    }
+    std::map<std::string, std::string> values = FlattenJob(job);
+    std::vector<std::string> overrides;
+    for (const KeyChange& change : rollback.changes()) {
+      if (values[change.key()] == change.before()) {
+        overrides.push_back(absl::StrCat(change.key(), "=", change.after()));
+      }
+    }
+    if (overrides.empty()) continue;
+    ASSIGN_OR_RETURN(JobFile changed, ParseJob(JobToYaml(job), "a recorded rollback", overrides));
+    job = std::move(changed.job);
+  }
+  return job;
+}
+
+std::vector<KeyChange> ChangesBetween(const Job& before, const Job& after) {
+  std::map<std::string, std::string> old_values = FlattenJob(before);
+  std::map<std::string, std::string> new_values = FlattenJob(after);
+  for (const auto& [key, value] : old_values) new_values.try_emplace(key);
+  std::vector<KeyChange> changes;
+  for (const auto& [key, value] : new_values) {
+    if (old_values[key] == value) continue;
+    KeyChange& change = changes.emplace_back();
+    change.set_key(key);
+    change.set_before(old_values[key]);
+    change.set_after(value);
+  }
+  return changes;
+}
+
+std::string Describe(const Rollback& rollback) {
+  std::string text = absl::StrCat("back to step ", rollback.to_step());
+  if (rollback.last_skipped_step() > 0) {
+    absl::StrAppendFormat(&text, ", skipping the data of steps %d to %d",
+                          rollback.first_skipped_step(), rollback.last_skipped_step());
+  }
+  for (const KeyChange& change : rollback.changes()) {
+    absl::StrAppend(&text, ", with ", change.key(), "=", change.after());
+  }
+  return text;
+}
+
+}  // namespace drover

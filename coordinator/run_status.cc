@@ -1,0 +1,177 @@
+#include "coordinator/run_status.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <condition_variable>
+
+#include "artifacts/rollbacks.h"
+#include "common/host.h"
+#include "common/job_file.h"
+#include "common/manifest_io.h"
+#include "common/phases.h"
+#include "common/stopwatch.h"
+#include "coordinator/submissions.h"
+
+namespace drover {
+namespace {
+
+constexpr int kFormatVersion = 1;
+constexpr auto kBeat = std::chrono::milliseconds(400);
+constexpr double kSecondsToWatch = 8;
+
+slurm::JobRun JobOf(const RunStatus& status) {
+  return {status.slurm_job(), status.slurm_restarts()};
+}
+
+bool IsCoordinatorAlive(const RunDir& run, const RunStatus& status,
+                        const std::optional<LiveJob>& job) {
+  if (status.host() == HostName()) return status.process_start() == ProcessStart(status.pid());
+  if (!status.slurm_job().empty()) {
+    const bool is_submitted = job && job->info.run.id == status.slurm_job();
+    const absl::StatusOr<std::optional<slurm::JobInfo>> info =
+        is_submitted ? job->info : slurm::DescribeJob(status.slurm_job());
+    if (info.ok()) {
+      return *info && (*info)->run == JobOf(status) && !(*info)->has_ended() &&
+             !(*info)->is_pending();
+    }
+  }
+  for (const Stopwatch watched; watched.seconds() < kSecondsToWatch; SleepFor(0.1)) {
+    if (LastWrittenStatus(run).beat() != status.beat()) return true;
+  }
+  return false;
+}
+
+// For a run without a live coordinator.
+absl::Status ApplyLaterChanges(const RunDir& run, RunStatus& status) {
+  status.clear_workers();
+  status.clear_progress();
+  status.clear_dashboard_url();
+  ASSIGN_OR_RETURN(const std::vector<Rollback> rollbacks, ReadRollbacks(run));
+  for (; status.rollbacks() < std::ssize(rollbacks); status.set_rollbacks(status.rollbacks() + 1)) {
+    const Rollback& rollback = rollbacks[status.rollbacks()];
+    status.set_state(state::kStopped);
+    status.set_step(rollback.to_step());
+    status.set_saved_step(rollback.to_step());
+    status.set_message("rolled back: " + rollback.reason());
+  }
+  if (const absl::StatusOr<JobFile> file = LoadJob(run.job(), {}); file.ok()) {
+    status.set_total_steps(TotalSteps(file->job));
+  }
+  return absl::OkStatus();
+}
+
+// Slurm knows of a run before its coordinator starts, and between one and the next.
+void ApplyJob(const LiveJob& job, RunStatus& status) {
+  const bool has_run = job.info.run == JobOf(status) && !job.info.is_pending();
+  if (has_run && status.state() == state::kStopped) {
+    status.set_state(state::kStopping);  // It may be about to requeue itself.
+  } else if (has_run && status.state() == state::kLost) {
+    status.set_state(state::kRecovering);
+  } else if (!has_run) {
+    const bool started = job.info.state == "RUNNING";
+    status.set_state(started ? state::kStarting : state::kQueued);
+    status.set_message(started ? "" : "Slurm's reason: " + job.info.reason);
+    status.set_slurm_job(job.info.run.id);
+    status.set_slurm_restarts(job.info.run.restarts);
+    status.set_series(job.series);
+    status.clear_host();
+    status.clear_pid();
+  }
+}
+
+}  // namespace
+
+bool IsLive(const RunStatus& status) {
+  using namespace state;  // NOLINT(google-build-using-namespace)
+  return std::ranges::count(std::array{kQueued, kStarting, kRunning, kRecovering, kStopping},
+                            status.state()) > 0;
+}
+
+RunStatus LastWrittenStatus(const RunDir& run) {
+  return ReadManifest<RunStatus>(run.status(), kFormatVersion).value_or(RunStatus());
+}
+
+absl::StatusOr<RunStatus> ReadStatus(const RunDir& run) {
+  if (!run.exists()) {
+    return BadInput("%s %s. Give the --run-dir of a `drover train` or `drover submit`.",
+                    run.root().string(),
+                    Exists(run.root()) ? "is not a run directory" : "does not exist");
+  }
+  // In this order, a coordinator that ends meanwhile is seen to have ended rather than died.
+  ASSIGN_OR_RETURN(const std::optional<LiveJob> job, FindLiveJob(run));
+  RunStatus status = LastWrittenStatus(run);
+  if (IsLive(status) && IsCoordinatorAlive(run, status, job)) return status;
+
+  const RunStatus judged = std::exchange(status, LastWrittenStatus(run));
+  if (IsLive(status)) {
+    if (status.attempt() != judged.attempt()) return status;  // A new one has just started.
+    status.set_state(state::kLost);
+    status.set_message("the coordinator was killed, or its machine was lost");
+  }
+  status.set_format_version(kFormatVersion);
+  if (status.state().empty()) status.set_state(state::kStopped);
+  RETURN_IF_ERROR(ApplyLaterChanges(run, status));
+  if (job) ApplyJob(*job, status);
+  return status;
+}
+
+absl::Status CheckNoOtherWriter(const RunDir& run) {
+  if (!run.exists()) return absl::OkStatus();
+  const std::optional<slurm::JobRun> own = slurm::OwnJob();
+  // Our own job's earlier run is over, whatever Slurm's controller is doing.
+  const RunStatus last = LastWrittenStatus(run);
+  if (own && own->id == last.slurm_job() && own->restarts > last.slurm_restarts()) {
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const RunStatus status, ReadStatus(run));
+  if (!IsLive(status)) return absl::OkStatus();
+  if (own && own->id == status.slurm_job() &&
+      status.process_start() != ProcessStart(status.pid())) {
+    return absl::OkStatus();
+  }
+  return BadInput(
+      "%s is being trained by %s. End that with `drover stop`, or choose another --run-dir.",
+      run.root().string(),
+      status.slurm_job().empty() ? absl::StrFormat("process %d on %s", status.pid(), status.host())
+                                 : "Slurm job " + status.slurm_job());
+}
+
+StatusBoard::StatusBoard(RunDir run) : run_(std::move(run)) {
+  const slurm::JobRun job = slurm::OwnJob().value_or(slurm::JobRun());
+  status_.set_format_version(kFormatVersion);
+  status_.set_host(HostName());
+  status_.set_pid(::getpid());
+  status_.set_process_start(ProcessStart(::getpid()));
+  status_.set_slurm_job(job.id);
+  status_.set_slurm_restarts(job.restarts);
+  writer_ = std::jthread([this](const std::stop_token& stop) {
+    std::mutex unshared;
+    std::unique_lock lock(unshared);
+    for (std::condition_variable_any never; !stop.stop_requested();) {
+      never.wait_for(lock, stop, kBeat, [] { return false; });
+      Write();
+    }
+  });
+}
+
+StatusBoard::~StatusBoard() { Write(); }
+
+void StatusBoard::Update(const std::function<void(RunStatus&)>& change) {
+  const std::scoped_lock lock(mutex_);
+  change(status_);
+}
+
+void StatusBoard::Write() {
+  const std::scoped_lock one_at_a_time(writing_);
+  RunStatus status;
+  Update([&](RunStatus& current) {
+    current.set_beat(current.beat() + 1);
+    status = current;
+  });
+  if (status.attempt() == 0 || Exists(run_.attempts().record(status.attempt() + 1))) return;
+  WriteFileLightly(run_.status(), ToJson(status, /*with_zeros=*/true)).IgnoreError();
+}
+
+}  // namespace drover

@@ -1,0 +1,63 @@
+#include "cluster/launch/batch_script.h"
+#include "cluster/launch/launcher.h"
+#include "cluster/launch/slurm.h"
+#include "common/host.h"
+#include "tests/support.h"
+
+namespace drover {
+namespace {
+
+using testing::HasSubstr;
+
+TEST(SlurmTest, ReadsEveryFormOfTimeAndNothingElse) {
+  const std::pair<const char*, int64_t> times[] = {{"90", 5400},      {"1:30", 90},
+                                                   {"2:00:01", 7201}, {"1-2", 93600},
+                                                   {"1-2:03", 93780}, {"1-2:03:04", 93784}};
+  for (const auto& [text, seconds] : times) EXPECT_EQ(slurm::ParseSeconds(text), seconds);
+  for (const char* text : {"", "2h", "-1", "1:2:3:4", "1:2-3", "1-2-3", "UNLIMITED", "1 "}) {
+    EXPECT_EQ(slurm::ParseSeconds(text), std::nullopt) << text;
+  }
+}
+
+TEST(SlurmTest, APathCannotPassForAJobsState) {
+  const slurm::JobInfo job = slurm::ParseJobInfo(
+      "JobId=7 JobState=RUNNING Requeue=1 Restarts=2 RunTime=00:01:00 TimeLimit=1-00:00:00 "
+      "ReqNodeList=(null) NodeList=n[1-2] WorkDir=/a JobState=CANCELLED");
+  EXPECT_EQ(job.run, (slurm::JobRun{"7", 2}));
+  EXPECT_FALSE(job.has_ended() || job.is_pending() || job.preempted);
+  EXPECT_EQ(job.seconds_left, 86340);
+  EXPECT_EQ(job.nodes, "n[1-2]");
+}
+
+TEST(BatchScriptTest, BashGetsEachWordAsItWas) {
+  const std::string word = "it's \"$HOME\" `id` \\ \r\n #SBATCH * é";
+  const BatchJob job{.time = "1", .command = {"printf", "<%s>", word, "", "--x"}};
+  const Path script = WriteScratchFile("job.sbatch", OrDie(BatchScript(job)));
+  EXPECT_EQ(OrDie(RunForOutput({"bash", script}, 60)), "<" + word + "><><--x>");
+}
+
+TEST(BatchScriptTest, RefusesWhatWouldBreakOutOfADirective) {
+  EXPECT_THAT(BatchScript({.partition = "a\nid"}), IsRefusal("line break"));
+  EXPECT_THAT(BatchScript({.logs = "/a\\b"}), IsRefusal("backslash"));
+  EXPECT_THAT(BatchScript({.sbatch_flags = {"seed=2"}}), IsRefusal("not an sbatch flag"));
+}
+
+TEST(ProcessTest, ACommandHasADeadlineAndAFailureQuotesIt) {
+  EXPECT_THAT(RunForOutput({"sleep", "600"}, 0.1).status().message(), HasSubstr("did not answer"));
+  EXPECT_THAT(
+      RunForOutput({"sh", "-c", "echo $A$PWD >&2; exit 3"}, 60, {"A=why"}).status().message(),
+      HasSubstr("failed: why"));
+}
+
+TEST(ProcessTest, AnOrphanageEndsGrandchildrenButNotEarlierChildren) {
+  const auto earlier = OrDie(Process::Start({"sleep", "600"}));
+  const Orphanage orphanage;
+  const int orphan = std::stoi(OrDie(RunForOutput({"sh", "-c", "sleep 600 & echo $!"}, 60)));
+  EXPECT_NE(ProcessStart(orphan), "");
+  orphanage.KillAll();
+  EXPECT_EQ(ProcessStart(orphan), "");
+  EXPECT_EQ(earlier->Wait(0), std::nullopt);
+}
+
+}  // namespace
+}  // namespace drover

@@ -1,0 +1,131 @@
+#include "common/random.h"
+#include "coordinator/balancer.h"
+#include "coordinator/health.h"
+#include "coordinator/rollback.h"
+#include "coordinator/run_status.h"
+#include "dataloader/order.h"
+#include "tests/support.h"
+#include "trainer/divergence.h"
+
+namespace drover {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr std::string_view kJob = R"(
+recovery: {spike_steps: 5}
+phases:
+  - {steps: 1000, length: 8, global_batch: 4, learning_rate: 0.5}
+  - {steps: 9000, length: 8, global_batch: 10, learning_rate: 0.5})";
+
+// The step at which losses of `loss(step)`, with noise, are taken for divergence, or 0.
+int64_t StepOfDivergence(double noise, const std::function<double(int64_t)>& loss) {
+  const Job job = JobFrom(kJob);
+  TrainerState state;
+  Random random(1);
+  for (int64_t step = 1; step <= 10'000; ++step) {
+    StepReport report;
+    report.set_step(step);
+    report.set_loss(loss(step) + (noise * (random.Unit() - 0.5)));
+    if (!WatchForDivergence(job, report, state).ok()) return step;
+  }
+  return 0;
+}
+
+TEST(DivergenceTest, ALastingSpikeIsCaught) {
+  EXPECT_EQ(StepOfDivergence(0.2, [](int64_t step) { return step < 700 ? 2 : 7; }), 704);
+}
+
+TEST(DivergenceTest, NoiseAPassingSpikeAndANewPhaseAreNot) {
+  EXPECT_EQ(StepOfDivergence(3.9, [](int64_t) { return 2; }), 0);
+  EXPECT_EQ(StepOfDivergence(0.2, [](int64_t step) { return step % 100 > 95 ? 7 : 2; }), 0);
+  EXPECT_EQ(StepOfDivergence(0.2, [](int64_t step) { return step <= 1000 ? 2 : 7; }), 0);
+}
+
+std::vector<Range> DataOfStep(const Job& job, int64_t step) {
+  return AroundSkipped(job, 8, PlacesOfStep(job, step));
+}
+
+TEST(RollbackTest, SkipsExactlyTheDataThatTheStepsHadEvenAroundAnEarlierRollback) {
+  const Job job = JobFrom(kJob);
+  std::vector<Rollback> rollbacks = {PlanRollback(job, 5, {11, 13})};
+  const Job once = OrDie(ApplyRollbacks(job, rollbacks));
+  EXPECT_EQ(DataOfStep(once, 10), DataOfStep(job, 10));
+  EXPECT_EQ(DataOfStep(once, 11), DataOfStep(job, 13));
+
+  rollbacks.push_back(PlanRollback(once, 5, {10, 12}));
+  const Job twice = OrDie(ApplyRollbacks(job, rollbacks));
+  EXPECT_EQ(DataOfStep(twice, 9), DataOfStep(job, 9));
+  EXPECT_EQ(DataOfStep(twice, 10), DataOfStep(job, 14));
+  EXPECT_EQ(JobToYaml(OrDie(ApplyRollbacks(twice, rollbacks))), JobToYaml(twice));
+}
+
+TEST(RollbackTest, ItsChangeHoldsUntilTheUserGivesAnotherValue) {
+  const auto with_rate = [](const std::string& rate) {
+    return OrDie(ParseJob(kJob, "job.yaml", {"phases.1.learning_rate=" + rate})).job;
+  };
+  std::vector<Rollback> rollbacks(1);
+  *rollbacks[0].add_changes() = ChangesBetween(with_rate("0.5"), with_rate("0.25")).at(0);
+  EXPECT_EQ(OrDie(ApplyRollbacks(with_rate("0.5"), rollbacks)).phases(1).learning_rate(), 0.25);
+  EXPECT_EQ(OrDie(ApplyRollbacks(with_rate("0.1"), rollbacks)).phases(1).learning_rate(), 0.1);
+}
+
+TEST(RollbackTest, DivergingAgainSoonStopsTheRunButMuchLaterDoesNot) {
+  const RunDir run(ScratchFolder());
+  const Job job = JobFrom(kJob);
+  const std::vector<Rollback> first = {OrDie(PlanAutomaticRollback(run, job, {}, {900, 905}, ""))};
+  EXPECT_THAT(PlanAutomaticRollback(run, job, first, {1200, 1205}, "").status().message(),
+              HasSubstr("--to 0 phases.1.learning_rate="));
+  ASSERT_OK(PlanAutomaticRollback(run, job, first, {5000, 5005}, "").status());
+}
+
+TEST(BalancerTest, ActsOnARankThatStaysSlowAndAgainWhenItRecovers) {
+  Balancer balancer(2);
+  std::vector<Effort> efforts(2);
+  const auto window = [&](double slowdown) {
+    for (const int rank : {0, 1}) {
+      efforts[rank].set_steps(efforts[rank].steps() + 5);
+      efforts[rank].set_tokens(efforts[rank].tokens() + 1000);
+      efforts[rank].set_seconds(efforts[rank].seconds() + (rank == 1 ? slowdown : 1));
+    }
+    return balancer.Observe(efforts);
+  };
+  for (const double slowdown : {1.0, 1.05, 1.05, 3.0, 1.0, 3.0}) EXPECT_FALSE(window(slowdown));
+  EXPECT_TRUE(window(3));
+  EXPECT_DOUBLE_EQ(balancer.shares()[1], 0.25);
+  for (const double slowdown : {3.0, 3.0, 1.0}) EXPECT_FALSE(window(slowdown));
+  EXPECT_TRUE(window(1));
+  EXPECT_DOUBLE_EQ(balancer.shares()[1], 0.5);
+}
+
+TEST(HealthTest, EachKindOfWaitHasItsOwnDeadline) {
+  std::vector<WorkerState> workers(2, {.joined = true, .host = "n7", .stalled_seconds = 1000});
+  workers[0].heartbeat.set_waiting_for(WAITING_FOR_PEERS);
+  workers[1].heartbeat.set_waiting_for(WAITING_FOR_STORAGE);
+  ASSERT_OK(CheckDeadlines(workers, {}).status);
+  workers[1].heartbeat.set_waiting_for(WAITING_FOR_NOTHING);
+  const Ending ending = CheckDeadlines(workers, {});
+  EXPECT_EQ(ending.rank, 1);
+  EXPECT_THAT(ending.status.message(), HasSubstr("rank 1 on n7"));
+  EXPECT_THAT(ending.status.message(), HasSubstr("timeouts.stall_seconds"));
+}
+
+TEST(RunStatusTest, AWriterOnAnotherHostIsRefusedWhileItsBeatGoesOnAndNotAfter) {
+  const RunDir run(ScratchFolder());
+  ASSERT_OK(MakeFolders(run.attempts().folder()));
+  {
+    StatusBoard board(run);
+    board.Update([](RunStatus& status) {
+      status.set_attempt(1);
+      status.set_state(state::kRunning);
+      status.set_host("elsewhere");
+    });
+    board.Write();
+    EXPECT_THAT(CheckNoOtherWriter(run), IsRefusal("on elsewhere"));
+  }
+  EXPECT_EQ(LastWrittenStatus(run).state(), state::kRunning);
+  ASSERT_OK(CheckNoOtherWriter(run));
+}
+
+}  // namespace
+}  // namespace drover

@@ -1,0 +1,228 @@
+"""Failures on one machine, and orders given through the run directory."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+from harness import (
+    BIN,
+    ENDLESS,
+    EXACT,
+    ROOT,
+    Run,
+    Running,
+    drover,
+    flip_last_byte,
+    is_gone,
+    wait_until,
+)
+
+RECOVERABLE = ENDLESS | EXACT | {"checkpoint": {"every_steps": 40}}
+ONE_ATTEMPT = ENDLESS | {"checkpoint": {"every_steps": 0}, "recovery": {"max_attempts": 1}}
+
+
+def stop(running):
+    drover("stop", running.run.dir)
+    return running.finish(75)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [(signal.SIGKILL, "died of signal 9"), (signal.SIGSTOP, "has been silent for 8 seconds")],
+    ids=["killed", "frozen"],
+)
+def test_a_lost_worker_is_named_and_the_run_goes_on_with_the_same_bits(new_run, fault, cause):
+    run = new_run(**RECOVERABLE, timeouts={"silence_seconds": 8})
+    with Running(run) as running:
+        wait_until(run.saved_steps, "a checkpoint")
+        victim = running.worker(1)
+        victim.send_signal(fault)
+        run.wait_for_attempt(2)
+        assert is_gone(victim)
+        messages = stop(running)
+    assert f"rank 1 on {socket.gethostname()} (process {victim.pid}) at step" in messages
+    assert cause in messages
+    assert run.events("start")[1]["step"] >= 40
+    run.assert_same_as_unbroken()
+
+
+@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+def test_an_unattended_run_gets_a_new_coordinator(new_run, fault):
+    run = new_run(**RECOVERABLE, timeouts={"silence_seconds": 8})
+    with Running(run, "--unattended") as running:
+        wait_until(run.saved_steps, "a checkpoint")
+        run.job.unlink()
+        running.worker(0).suspend()  # It cannot notice that it is an orphan.
+        running.coordinator().send_signal(fault)
+        run.wait_for_attempt(2)
+        assert re.search("the coordinator (died of signal 9|froze)", stop(running))
+    run.assert_same_as_unbroken()
+
+
+def test_attempts_that_save_nothing_are_counted_across_coordinators(new_run):
+    run = new_run(**ONE_ATTEMPT | {"recovery": {"max_attempts": 2}})
+    with Running(run, "--unattended") as running:
+        running.coordinator().kill()
+        run.wait_for_attempt(2)
+        running.worker(0).kill()
+        messages = running.finish(1)
+    assert re.search("2 attempts in a row saved nothing.* rank 0 on .* died of signal 9", messages)
+    assert run.status()["state"] == "failed"
+    run.train("phases.0.steps=2")  # A new command has a new count.
+
+
+def test_a_collective_has_a_deadline_of_its_own(new_run):
+    with Running(new_run(**ONE_ATTEMPT, timeouts={"collective_seconds": 8})) as running:
+        running.worker(1).suspend()
+        messages = running.finish(1)
+    assert re.search("rank 1 .* held the others up.* did not finish in 8 seconds", messages)
+
+
+def test_training_goes_on_beside_a_stalled_save_until_the_storage_deadline(new_run):
+    run = new_run(**ONE_ATTEMPT, timeouts={"storage_seconds": 10})
+    with Running(run, "checkpoint.every_steps=700") as running:
+        running.worker(0).suspend()
+        step = (run.written_status()["step"] // 700 + 2) * 700
+        folder = run.dir / f"checkpoints/step-{step}.partial-1"
+        folder.mkdir()
+        os.mkfifo(folder / "rank-00001.safetensors")  # Opening it blocks for ever.
+        running.worker(0).resume()
+        failure = wait_until(lambda: run.events("failure"), "the deadline")[0]
+        run.wait_for_attempt(2)
+        stop(running)
+    assert re.search(f"rank 1 .* writing checkpoint {step} for 10 seconds", failure["message"])
+    assert failure["step"] > step
+    assert run.events("start")[1]["step"] == step - 700
+
+
+def test_a_signal_to_one_rank_saves_and_stops_them_all(new_run):
+    run = new_run(**RECOVERABLE)
+    with Running(run) as running:
+        victim = running.worker(1)
+        victim.send_signal(signal.SIGUSR2)
+        running.finish(75)
+    assert run.saved_steps()[-1] == run.column("step")[-1]
+    assert len(run.events("start")) == 1
+
+
+def test_workers_do_not_outlive_the_coordinator_and_its_claim_does_not_either(new_run):
+    run = new_run(**RECOVERABLE)
+    with Running(run) as running:
+        assert "is being trained by process" in run.train(code=2).stderr
+        wait_until(run.saved_steps, "a checkpoint")
+        running.process.kill()
+        running.finish(-signal.SIGKILL)
+    assert (run.status()["state"], run.status()["workers"]) == ("lost", [])
+    last = run.saved_steps()[-1] + 3
+    run.train(f"phases.0.steps={last}")
+    assert run.column("step") == list(range(1, last + 1))
+    assert run.status()["state"] == "finished"
+
+
+def test_a_coordinator_that_was_taken_over_publishes_nothing_more(new_run):
+    run = new_run(**RECOVERABLE)
+    with Running(run) as running:
+        running.process.suspend()
+        saved = run.saved_steps()
+        (run.dir / "attempts/2.json").write_text("{}")
+        running.process.resume()
+        assert "has taken over" in running.finish(2)
+    assert len(set(run.saved_steps()) - set(saved)) <= 1  # One may have been past the check.
+
+
+def test_status_save_and_stop(new_run):
+    run = new_run(**ONE_ATTEMPT)
+    with Running(run) as running:
+        run.wait_for_attempt(1)
+        status = run.status()
+        assert (status["state"], status["saved_step"]) == ("running", 0)
+        assert [(w["rank"], w["host"], w["pid"]) for w in status["workers"]] == [
+            (rank, socket.gethostname(), running.worker(rank).pid) for rank in [0, 1]
+        ]
+        assert "rank 1 on" in drover("status", run.dir).stdout
+
+        token = json.loads((run.dir / "attempts/1.json").read_text())["token"]
+        assert not any(token in str(p.cmdline()) + str(p.environ()) for p in running.children)
+        holders = [p for p in run.dir.rglob("*.*") if p.is_file() and token.encode() in read(p)]
+        assert [(p.name, p.stat().st_mode & 0o777) for p in holders] == [("1.json", 0o600)]
+
+        assert drover("save", run.dir).stdout == f"{run.checkpoint()}\n"
+        assert run.saved_steps()[0] >= status["step"]
+        watch = [BIN / "drover", "status", run.dir, "--watch", "--json"]
+        with subprocess.Popen(watch, stdout=subprocess.PIPE, text=True) as watcher:
+            assert json.loads(watcher.stdout.readline())["state"] == "running"
+            stop(running)
+            last = json.loads(watcher.stdout.readlines()[-1])
+    assert (last["state"], last["step"]) == ("stopped", run.saved_steps()[-1])
+    assert "nothing new to save" in drover("save", run.dir).stderr
+    assert "already stopped" in drover("stop", run.dir).stderr
+    assert "is not a run directory" in drover("status", run.dir.parent, code=2).stderr
+
+
+def read(path):
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
+
+
+def test_a_data_shard_damaged_during_the_run_stops_it_by_name(tmp_path, data):
+    copy = shutil.copytree(data, tmp_path / "data")
+    run = Run(tmp_path / "run", copy, **RECOVERABLE)
+    with Running(run) as running:
+        victim = running.worker(0)
+        victim.suspend()
+        flip_last_byte(copy / "train-00001.bin")
+        victim.kill()
+        assert "train-00001.bin is damaged" in running.finish(2)
+    assert len(run.events("start")) == 2
+
+
+def test_a_run_whose_checkpoints_are_gone_starts_over_only_when_told_to(new_run):
+    run = new_run()
+    run.train()
+    shutil.rmtree(run.checkpoint())
+    assert "had saved step 6, but has no checkpoint now" in run.train(code=2).stderr
+    drover("rollback", run.dir, "--to", 0, "--skip", "none")
+    run.train()
+    assert run.column("step") == [1, 2, 3, 4, 5, 6]
+
+
+def test_a_slow_rank_gets_less_and_the_bits_stay_the_same(new_run):
+    run = new_run(**RECOVERABLE, recovery={"rebalance": True})
+    with Running(run, "phases.0.global_batch=64") as running:
+        slow = running.worker(1)
+        slow.nice(19)
+        slow.cpu_affinity(slow.cpu_affinity()[:1])
+
+        def has_less():
+            subprocess.run(["taskset", "-c", str(slow.cpu_affinity()[0]), "timeout", "0.3", "yes"],
+                           stdout=subprocess.DEVNULL, check=False)  # fmt: skip
+            return run.written_status()["workers"][1]["share"] < 0.4
+
+        wait_until(has_less, "a smaller share")
+        first = run.events("rebalance")[-1]["step"]
+        wait_until(lambda: run.written_status()["step"] > first, "a rebalanced step")
+        stop(running)
+    run.assert_same_as_unbroken()
+
+
+def test_a_short_fault_campaign():
+    result = subprocess.run(
+        [sys.executable, "-m", "faults", "--faults", "13", "--seed", "1"],
+        env=os.environ | {"PYTHONPATH": str(ROOT / "tools"), "DROVER": str(BIN / "drover")},
+        capture_output=True,
+        text=True,
+        timeout=1200,
+        check=False,
+    )
+    if result.returncode == 77:
+        pytest.skip(result.stderr.strip())
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "13 faults of 13 kinds" in result.stdout

@@ -1,0 +1,249 @@
+"""`drover submit` on a real Slurm of two nodes. Each test has a cluster of its own."""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import ENDLESS, EXACT, Run, drover, snapshot, wait_until
+
+from cluster import ADDRESSES, NODES, Cluster, skip_unless_possible
+
+AWKWARD = 'it\'s a "run" of 100%j $HOME #1'
+JOB = ENDLESS | EXACT | {"checkpoint": {"every_steps": 50}, "timeouts": {"silence_seconds": 10}}
+# A step every so often, so that waiting for Slurm leaves little for the unbroken run to repeat.
+SLOW_LINK = "tc qdisc add dev eth0 root tbf rate 16mbit burst 32kb latency 1s"
+
+
+@pytest.fixture
+def cluster():
+    skip_unless_possible()
+    # Sockets go in it, so its path must be short.
+    with (
+        tempfile.TemporaryDirectory(prefix="slurm-") as folder,
+        Cluster(Path(folder), node_timeout=20) as started,
+    ):
+        started.run("n2", *SLOW_LINK.split(), code=None)
+        yield started
+
+
+class Submitted:
+    def __init__(self, cluster, run, *arguments, time=30):
+        self.cluster, self.run = cluster, run
+        self.command = [
+            "submit",
+            run.job,
+            "--run-dir",
+            run.dir,
+            "--nodes",
+            2,
+            "--time",
+            time,
+            *arguments,
+        ]
+        self.id = cluster.drover(*self.command).stdout.strip()
+
+    def status(self):
+        return json.loads(self.cluster.drover("status", self.run.dir, "--json").stdout)
+
+    def log(self):
+        return "".join(path.read_text() for path in sorted(self.run.dir.glob("logs/*.log")))
+
+    def wait_for(self, condition, what):
+        try:
+            return wait_until(condition, what, seconds=240, pause=0.3)
+        except AssertionError as error:
+            raise AssertionError(f"{error}\n{self.log()}") from None
+
+    def wait_for_workers(self, hosts, attempt=1):
+        def running():
+            status = self.run.written_status()
+            ready = status["state"] == "running" and status["attempt"] >= attempt
+            return ready and [worker["host"] for worker in status["workers"]] == hosts
+
+        self.wait_for(running, f"attempt {attempt} on {hosts}")
+
+    def finish(self):
+        """Has the run end a few steps from now, through a rollback that changes nothing else."""
+        self.cluster.drover("save", self.run.dir)
+        step = self.run.saved_steps()[-1]
+        self.cluster.drover(
+            "rollback", self.run.dir, "--to", step, "--skip", "none", f"phases.0.steps={step + 5}"
+        )
+        self.wait_for_end("finished")
+
+    def wait_for_end(self, state):
+        self.wait_for(lambda: not self.cluster.slurm("squeue", "-h"), "the queue to empty")
+        assert self.status()["state"] == state, self.log()
+        for node in set(NODES) & set(self.cluster.holders):
+            assert not {"drover", "drover-worker", "srun", "prted"} & set(
+                self.cluster.programs(node)
+            )
+
+
+def test_a_job_meets_its_time_limit_requeues_and_finishes_with_the_same_bits(
+    cluster, tmp_path, data
+):
+    (tmp_path / AWKWARD).mkdir()
+    run = Run(
+        tmp_path / AWKWARD / AWKWARD, shutil.copytree(data, tmp_path / AWKWARD / "data"), **JOB
+    )
+    setup = ["--setup", "echo set up $SLURM_JOB_ID", "--partition", "main", "--account", "lab"]
+    job = Submitted(cluster, run, *setup, "--save-margin", 5, "--", "--comment", AWKWARD, time=1)
+    assert cluster.drover(*job.command).stdout.strip() == job.id
+    assert cluster.slurm("squeue", "-h", "-o", "%i %a %k") == f"{job.id} lab {AWKWARD}"
+    run.job.unlink()
+
+    job.wait_for_workers(NODES)
+    job.wait_for_workers(NODES, attempt=2)
+    assert cluster.job(job.id)["Restarts"] == "1"
+    assert run.events("start")[1]["step"] == run.events("stopped")[0]["step"] > 0
+    job.finish()
+    assert cluster.job(job.id)["JobState"] == "COMPLETED"
+    assert job.log().count(f"set up {job.id}") == 2
+    assert "through srun" in job.log()
+    run.assert_same_as_unbroken()
+
+
+def test_without_a_warning_or_a_requeue_the_clock_and_a_dependent_job_serve(cluster, new_run):
+    flags = ["--", "--no-requeue", "--signal=B:WINCH@1"]
+    job = Submitted(
+        cluster, new_run(**JOB), "--launcher", "mpirun", "--save-margin", 35, *flags, time=1
+    )
+    job.wait_for_workers(NODES, attempt=2)
+    assert "the time limit is near" in job.log()
+    assert int(job.status()["slurm_job"]) == int(job.id) + 1
+    cluster.drover("stop", job.run.dir)
+    job.wait_for_end("stopped")
+    assert "on n1,n2 through mpirun" in job.log()
+    job.run.assert_same_as_unbroken()
+
+
+@pytest.mark.parametrize(("lost", "left"), [NODES, NODES[::-1]], ids=["batch_host", "other_node"])
+def test_a_job_loses_a_node_and_finishes_on_the_other(cluster, new_run, lost, left):
+    job = Submitted(cluster, new_run(**JOB), "--workers-per-node", 2)
+    job.wait_for_workers(["n1", "n1", "n2", "n2"])
+    job.wait_for(job.run.saved_steps, "a checkpoint")
+    assert cluster.job(job.id)["BatchHost"] == "n1"
+    cluster.power_off(lost)
+    job.wait_for_workers([left, left], attempt=2)
+    job.finish()
+    assert lost in job.run.events("node_lost")[0]["message"]
+    assert cluster.job(job.id)["Restarts"] == "0"
+    job.run.assert_same_as_unbroken()
+
+
+def test_orders_need_no_route_and_a_rollback_survives_preemption(cluster, new_run):
+    run = new_run(**JOB)
+    job = Submitted(cluster, run, "checkpoint.every_steps=0")
+    job.wait_for_workers(NODES)
+    for node in NODES:
+        cluster.run("login", "ip", "route", "get", ADDRESSES[node], code=2)
+    assert [worker["host"] for worker in job.status()["workers"]] == NODES
+    assert f"Slurm job {job.id}" in cluster.drover(*run.command(), code=2).stderr
+    assert cluster.drover("save", run.dir).stdout == f"{run.checkpoint()}\n"
+    target = run.saved_steps()[-1]
+
+    cluster.programs("n2")["drover-worker"][0].kill()
+    job.wait_for_workers(NODES, attempt=2)
+    assert "rank 1 on n2" in run.events("failure")[0]["message"]
+
+    urgent = cluster.slurm(
+        "sbatch", "--parsable", "-N2", "--exclusive", "-p", "urgent", "--wrap", "sleep 600"
+    )
+    job.wait_for(lambda: job.status()["state"] == "queued", "preemption")
+    assert run.saved_steps()[-1] == run.column("step")[-1] > target
+    cluster.drover("rollback", run.dir, "--to", target, "phases.0.learning_rate=0.002")
+    cluster.slurm("scancel", urgent)
+    job.wait_for_workers(NODES, attempt=3)
+    cluster.drover("stop", run.dir)
+    job.wait_for_end("stopped")
+    assert run.events("start")[-1]["step"] == target
+    assert set(run.column("learning_rate")[target:]) == {0.002}
+    assert job.status()["slurm_job"] == job.id
+
+
+def test_a_job_that_preemption_cancels_goes_on_and_one_that_its_user_cancels_does_not(
+    cluster, new_run
+):
+    job = Submitted(cluster, new_run(**JOB), "--partition", "spare")
+    job.wait_for_workers(NODES)
+    cluster.slurm("sbatch", "-N2", "--exclusive", "-p", "urgent", "--wrap", "true")
+    job.wait_for_workers(NODES, attempt=2)
+    cluster.slurm("scancel", job.status()["slurm_job"])
+    job.wait_for_end("stopped")
+    assert job.run.saved_steps()[-1] == job.run.column("step")[-1]
+    assert "was cancelled, and is not requeued" in job.log()
+
+
+def test_queued_refused_diverged_and_other_jobs(cluster, new_run, tmp_path):
+    source = new_run("source")
+    source.train()
+    run = new_run(model={"from": str(source.dir)}, optimizer={"name": "adamw"})
+    refused = cluster.drover(
+        "submit", run.job, "--run-dir", run.dir, "--time", 5, "--partition", "none", code=2
+    )
+    assert "nvalid partition" in refused.stderr
+
+    held = Submitted(cluster, run, "--", "--hold")
+    assert held.status()["state"] == "queued"
+    assert f"cancelled the queued job {held.id}" in cluster.drover("stop", run.dir).stderr
+    held.wait_for_end("stopped")
+
+    job = Submitted(
+        cluster, run, "phases.0.steps=99", "phases.0.learning_rate=1e30", "--", "--hold"
+    )
+    shutil.rmtree(source.dir)
+    cluster.slurm("scontrol", "release", job.id)
+    job.wait_for_end("diverged")
+    assert cluster.job(job.id)["Restarts"] == "0"
+
+    done = new_run("done")
+    done.train()
+    export = ["--command", "export", "done", "--out", AWKWARD]
+    cluster.drover("submit", "--time", 5, *export, cwd=tmp_path)
+    wait_until((tmp_path / AWKWARD).exists, "the export")
+    assert snapshot(tmp_path / AWKWARD) == snapshot(done.export())
+
+
+def test_a_dry_run_prints_the_script_and_writes_nothing(new_run):
+    run = new_run()
+    flags = ["--nodes", 3, "--workers-per-node", 2, "--time", "2-0", "--qos", "long", "--dry-run"]
+    script = drover("submit", run.job, "--run-dir", run.dir, *flags, "--", "--mem", "8G").stdout
+    for line in [
+        "--nodes=3",
+        "--ntasks-per-node=2",
+        "--qos=long",
+        "--signal=B:USR2@300",
+        "--mem 8G",
+    ]:
+        assert f"#SBATCH {line}\n" in script
+    assert f"train {run.dir}/job.yaml" in script
+    assert not run.dir.exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--gpus-per-node", 8], "this is the CPU build"),
+        (["device=cuda"], "this is the CPU build"),
+        (["model.num_attention_heads=5"], "must divide hidden_size"),
+        (["--launcher", "ssh"], "must be auto, local, srun or mpirun"),
+        (["--save-margin", 600], "must be less than --time"),
+        (["--command", "export"], "either a job file, or --command"),
+        ([], "sbatch is not on PATH"),
+    ],
+)
+def test_a_wrong_submission_never_creates_the_run(new_run, arguments, cause):
+    run = new_run()
+    command = ["submit", run.job, "--run-dir", run.dir, "--time", 10, *arguments]
+    assert cause in drover(*command, code=2, env={"PATH": "/nonexistent"}).stderr
+    assert not run.dir.exists()
+
+
+def test_a_subcommand_is_checked_before_it_is_queued():
+    submit = ["submit", "--dry-run", "--time", 10, "--command"]
+    assert "--out is required" in drover(*submit, "export", "run", code=2).stderr
+    assert "Did you mean 'export'?" in drover(*submit, "exprot", code=2).stderr
+    assert "such as 12:00:00" in drover("submit", "job.yaml", "--time", "2h", code=2).stderr

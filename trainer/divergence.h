@@ -1,0 +1,14 @@
+// Tells a run that has gone wrong from one that has had a few bad steps.
+#pragma once
+
+#include "artifacts/checkpoint.pb.h"
+#include "common/status.h"
+#include "coordinator/protocol.pb.h"
+
+namespace drover {
+
+// Adds a step to `state`. A step is suspect if it was skipped, or if its loss is far above those of
+// the phase's recent good steps. Returns Diverged after too many suspect steps in a row.
+absl::Status WatchForDivergence(const Job& job, const StepReport& step, TrainerState& state);
+
+}  // namespace drover

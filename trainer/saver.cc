@@ -1,0 +1,110 @@
+#include "trainer/saver.h"
+
+#include <ATen/ops/empty.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <cstring>
+
+#include "artifacts/checkpoint.h"
+#include "common/stopwatch.h"
+
+namespace drover {
+namespace {
+
+// Writers are spread evenly over the ranks, and so over the nodes.
+std::optional<Range> ShareToWrite(int64_t elements, int rank, int ranks, int writers) {
+  for (int writer = 0; writer < writers; ++writer) {
+    if (Share({.begin = 0, .end = ranks}, writer, writers).begin == rank) {
+      return Share({.begin = 0, .end = elements}, writer, writers);
+    }
+  }
+  return std::nullopt;
+}
+
+template <typename T>
+bool IsDone(const std::future<T>& future) {
+  return !future.valid() || future.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+}
+
+absl::StatusOr<CheckpointShard> WriteIfFinite(const Path& folder, int rank, Range share,
+                                              const Saver::Buffers& host) {
+  std::array<std::span<const float>, 3> slices;
+  for (size_t i = 0; i < slices.size(); ++i) {
+    slices[i] = {host[i].const_data_ptr<float>(), static_cast<size_t>(share.size())};
+    if (!std::ranges::all_of(slices[i], [](float x) { return std::isfinite(x); })) {
+      return Diverged("not all of the %s are finite", kCheckpointBuffers[i]);
+    }
+  }
+  return WriteCheckpointShard(folder, rank, share, slices);
+}
+
+}  // namespace
+
+Saver::Saver(RunDir run, int attempt, const Buffers& buffers, int rank, int ranks, Link& link)
+    : run_(std::move(run)),
+      attempt_(attempt),
+      rank_(rank),
+      link_(link),
+      share_(ShareToWrite(buffers[0].numel(), rank, ranks,
+                          CheckpointWriters(link.briefing().job(), ranks))) {
+  for (size_t i = 0; share_ && i < buffers.size(); ++i) {
+    slices_[i] = buffers[i].narrow(0, share_->begin, share_->size());
+  }
+}
+
+void Saver::Reserve() {
+  if (!share_ || reserving_.valid()) return;
+  for (at::Tensor& copy : copies_) {
+    copy = at::empty({share_->size()}, at::TensorOptions().pinned_memory(!slices_[0].is_cpu()));
+  }
+  reserving_ = std::async(std::launch::async, [copies = copies_] {
+    for (const at::Tensor& copy : copies) std::memset(copy.data_ptr(), 0, copy.nbytes());
+  });
+}
+
+bool Saver::IsReady() const {
+  return !share_ || (reserving_.valid() && IsDone(reserving_) && IsDone(writing_));
+}
+
+absl::Status Saver::Finish() { return writing_.valid() ? writing_.get() : absl::OkStatus(); }
+
+void Saver::SaveInBackground(int64_t step, const TrainerState& state) {
+  if (!share_) return;
+  const Stopwatch stall;
+  Reserve();
+  reserving_.wait();
+  for (size_t i = 0; i < copies_.size(); ++i) copies_[i].copy_(slices_[i]);
+  StartWriting(step, state, copies_, stall.seconds());
+}
+
+void Saver::SaveInPlace(int64_t step, const TrainerState& state) {
+  if (share_) StartWriting(step, state, {slices_[0].cpu(), slices_[1].cpu(), slices_[2].cpu()}, 0);
+}
+
+void Saver::StartWriting(int64_t step, const TrainerState& state, Buffers host,
+                         double stall_seconds) {
+  link_.SetWriting(step);
+  writing_ = std::async(std::launch::async, [=, this, host = std::move(host)] {
+    const Stopwatch stopwatch;
+    const absl::StatusOr<CheckpointShard> shard =
+        WriteIfFinite(run_.partial_checkpoint(step, attempt_), rank_, *share_, host);
+    link_.SetWriting(0);
+    if (!shard.ok()) {
+      link_.SendFailure(shard.status(), {.begin = step, .end = step + 1});
+      return shard.status();
+    }
+    Event event;
+    ShardWritten& written = *event.mutable_shard_written();
+    written.set_step(step);
+    *written.mutable_shard() = *shard;
+    *written.mutable_state() = state;
+    written.set_write_seconds(stopwatch.seconds());
+    written.set_stall_seconds(stall_seconds);
+    link_.Send(std::move(event));
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace drover
