@@ -100,6 +100,7 @@ module(
 module(
     name = "run_status",
     deps = [
+        ":orders",
         ":submissions",
         "//artifacts:rollbacks",
         "//common:job_file",

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <string_view>
 
 #include "common/run_dir.h"
@@ -9,7 +11,8 @@ namespace drover {
 
 // Appends a line to events.jsonl; docs/formats.md lists the kinds. No decision rests on this file,
 // so a line that cannot be written, as on a full disk, is dropped.
-void LogEvent(const RunDir& run, std::string_view kind, int64_t step, std::string_view message);
+void LogEvent(const RunDir& run, std::string_view kind, int64_t step, std::string_view message,
+              const std::map<std::string, double>& figures = {});
 
 // The same, and says the message too.
 void SayEvent(const RunDir& run, std::string_view kind, int64_t step, std::string_view message);

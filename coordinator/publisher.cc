@@ -52,8 +52,8 @@ absl::Status Publisher::Add(int rank, const ShardWritten& written) {
 
   RETURN_IF_ERROR(CheckStillNewest(run_, attempt_));
   RETURN_IF_ERROR(PublishCheckpoint(run_, run_.partial_checkpoint(step, attempt_), manifest));
-  LogEvent(run_, "checkpoint", step,
-           absl::StrFormat("stalled training for %.6f s, and took %.3f s to write", stall, write));
+  LogEvent(run_, "checkpoint", step, absl::StrCat("saved step ", step),
+           {{"stall_seconds", stall}, {"write_seconds", write}});
   newest_ = std::move(manifest);
   auto_interval_ = AutoSaveInterval(stall, write);
   since_published_.Lap();

@@ -12,6 +12,7 @@
 #include "common/manifest_io.h"
 #include "common/phases.h"
 #include "common/stopwatch.h"
+#include "coordinator/orders.h"
 #include "coordinator/submissions.h"
 
 namespace drover {
@@ -25,9 +26,13 @@ slurm::JobRun JobOf(const RunStatus& status) {
   return {status.slurm_job(), status.slurm_restarts()};
 }
 
+bool IsAliveHere(const RunStatus& status) {
+  return status.host() == HostName() && status.process_start() == ProcessStart(status.pid());
+}
+
 bool IsCoordinatorAlive(const RunDir& run, const RunStatus& status,
                         const std::optional<LiveJob>& job) {
-  if (status.host() == HostName()) return status.process_start() == ProcessStart(status.pid());
+  if (status.host() == HostName()) return IsAliveHere(status);
   if (!status.slurm_job().empty()) {
     const bool is_submitted = job && job->info.run.id == status.slurm_job();
     const absl::StatusOr<std::optional<slurm::JobInfo>> info =
@@ -81,6 +86,23 @@ void ApplyJob(const LiveJob& job, RunStatus& status) {
   }
 }
 
+// A job can end without a word in status.json: in its set-up lines, or on a check of its node.
+absl::Status ExplainEndedJob(const RunDir& run, RunStatus& status) {
+  ASSIGN_OR_RETURN(const std::optional<Submission> last, NewestSubmission(run));
+  if (!last || IsStopOrdered(run, last->series())) return absl::OkStatus();
+  const Path log = run.slurm_log(last->slurm_job());
+  const bool never_trained = last->attempts_before() == run.attempts().size();
+  if (never_trained && Exists(log)) {
+    status.set_state(state::kFailed);
+    status.set_message(absl::StrFormat("job %s ended before training began; see %s",
+                                       last->slurm_job(), log.string()));
+  } else if (status.series() == last->series() && status.message() == state::kStopped) {
+    status.set_message(
+        absl::StrFormat("job %s has ended; see %s", last->slurm_job(), log.string()));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 bool IsLive(const RunStatus& status) {
@@ -113,7 +135,11 @@ absl::StatusOr<RunStatus> ReadStatus(const RunDir& run) {
   status.set_format_version(kFormatVersion);
   if (status.state().empty()) status.set_state(state::kStopped);
   RETURN_IF_ERROR(ApplyLaterChanges(run, status));
-  if (job) ApplyJob(*job, status);
+  if (job) {
+    ApplyJob(*job, status);
+  } else {
+    RETURN_IF_ERROR(ExplainEndedJob(run, status));
+  }
   return status;
 }
 
@@ -127,10 +153,8 @@ absl::Status CheckNoOtherWriter(const RunDir& run) {
   }
   ASSIGN_OR_RETURN(const RunStatus status, ReadStatus(run));
   if (!IsLive(status)) return absl::OkStatus();
-  if (own && own->id == status.slurm_job() &&
-      status.process_start() != ProcessStart(status.pid())) {
-    return absl::OkStatus();
-  }
+  // Our own job has one guard at a time, and so no coordinator but on this host.
+  if (own && own->id == status.slurm_job() && !IsAliveHere(status)) return absl::OkStatus();
   return BadInput(
       "%s is being trained by %s. End that with `drover stop`, or choose another --run-dir.",
       run.root().string(),

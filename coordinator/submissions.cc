@@ -1,7 +1,6 @@
 #include "coordinator/submissions.h"
 
 #include "common/manifest_io.h"
-#include "coordinator/records.pb.h"
 
 namespace drover {
 namespace {
@@ -10,22 +9,28 @@ constexpr int kFormatVersion = 1;
 
 }  // namespace
 
-absl::StatusOr<std::optional<LiveJob>> FindLiveJob(const RunDir& run) {
+absl::StatusOr<std::optional<Submission>> NewestSubmission(const RunDir& run) {
   const int count = run.submissions().size();
   if (count == 0) return std::nullopt;
-  ASSIGN_OR_RETURN(const Submission newest,
-                   ReadManifest<Submission>(run.submissions().record(count), kFormatVersion));
-  const absl::StatusOr<std::optional<slurm::JobInfo>> info = slurm::DescribeJob(newest.slurm_job());
+  return ReadManifest<Submission>(run.submissions().record(count), kFormatVersion);
+}
+
+absl::StatusOr<std::optional<LiveJob>> FindLiveJob(const RunDir& run) {
+  ASSIGN_OR_RETURN(const std::optional<Submission> newest, NewestSubmission(run));
+  if (!newest) return std::nullopt;
+  const absl::StatusOr<std::optional<slurm::JobInfo>> info =
+      slurm::DescribeJob(newest->slurm_job());
   if (absl::IsInvalidArgument(info.status())) return std::nullopt;  // This machine has no Slurm.
   RETURN_IF_ERROR(info.status());
   if (!*info || (*info)->has_ended()) return std::nullopt;
-  return LiveJob{**info, newest.series()};
+  return LiveJob{**info, newest->series()};
 }
 
 absl::StatusOr<std::string> SubmitRun(const RunDir& run, int earlier, const std::string& series,
                                       const CommandLine& sbatch_flags) {
-  ASSIGN_OR_RETURN(std::string id, slurm::Submit(BatchScriptOf(run), sbatch_flags));
   Submission submission;
+  submission.set_attempts_before(run.attempts().size());
+  ASSIGN_OR_RETURN(std::string id, slurm::Submit(BatchScriptOf(run), sbatch_flags));
   submission.set_format_version(kFormatVersion);
   submission.set_slurm_job(id);
   submission.set_series(series);

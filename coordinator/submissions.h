@@ -6,6 +6,7 @@
 
 #include "cluster/launch/slurm.h"
 #include "common/run_dir.h"
+#include "coordinator/records.pb.h"
 
 namespace drover {
 
@@ -15,6 +16,8 @@ struct LiveJob {
 };
 
 inline Path BatchScriptOf(const RunDir& run) { return run.slurm() / "job.sbatch"; }
+
+absl::StatusOr<std::optional<Submission>> NewestSubmission(const RunDir& run);
 
 // The newest submission, unless it has ended. Asks Slurm only if there is one.
 absl::StatusOr<std::optional<LiveJob>> FindLiveJob(const RunDir& run);

@@ -51,8 +51,14 @@ class Submitted:
         return "".join(path.read_text() for path in sorted(self.run.dir.glob("logs/*.log")))
 
     def wait_for(self, condition, what):
+        def done():
+            over = not self.cluster.slurm("squeue", "-h")
+            met = condition()
+            assert met or not over, f"the job ended before {what}"
+            return met
+
         try:
-            return wait_until(condition, what, seconds=240, pause=0.3)
+            wait_until(done, what, seconds=180, pause=0.5)
         except AssertionError as error:
             raise AssertionError(f"{error}\n{self.log()}") from None
 
@@ -185,6 +191,9 @@ def test_queued_refused_diverged_and_other_jobs(cluster, new_run, tmp_path):
         "submit", run.job, "--run-dir", run.dir, "--time", 5, "--partition", "none", code=2
     )
     assert "nvalid partition" in refused.stderr
+
+    Submitted(cluster, run, "--setup", "false").wait_for_end("failed")
+    assert "ended before training began" in cluster.drover("status", run.dir).stdout
 
     held = Submitted(cluster, run, "--", "--hold")
     assert held.status()["state"] == "queued"

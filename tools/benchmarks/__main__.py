@@ -5,12 +5,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import largest, versus
+from benchmarks import largest, recovery, versus
 
 EXAMPLES = """examples:
   tools/bench                                   albert-base at length 128, beside Transformers
   tools/bench versus --model bert-base --pairs 3
-  tools/bench xxlarge data/wiki                 train, save and resume the largest preset"""
+  tools/bench xxlarge data/wiki                 train, save and resume the largest preset
+  tools/bench recovery --only save              what a save costs"""
 
 
 def main() -> None:
@@ -30,6 +31,8 @@ def main() -> None:
     compare.add_argument("--pairs", type=int, default=5, help="runs of each side, interleaved")
     xxlarge = commands.add_parser("xxlarge", help="peak memory of albert-xxlarge on two workers")
     xxlarge.add_argument("data", type=Path, help="a data set made by `drover prepare`")
+    costs = commands.add_parser("recovery", help="the cost of failures, saves and reproducibility")
+    costs.add_argument("--only", nargs="+", default=[], choices=recovery.PARTS, help="these parts")
 
     given = sys.argv[1:]
     if not given or (given[0].startswith("--") and given[0] != "--help"):
@@ -38,6 +41,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="drover-bench-") as scratch:
         if arguments.command == "xxlarge":
             largest.run(arguments.data, Path(scratch))
+            return
+        if arguments.command == "recovery":
+            recovery.run(arguments.only, Path(scratch))
             return
         if min(arguments.steps, arguments.pairs, arguments.tokens) < 1:
             compare.error("--tokens, --steps and --pairs must be at least 1")

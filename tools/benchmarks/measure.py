@@ -1,8 +1,9 @@
-"""Runs a command while watching the memory of all its processes."""
+"""What the benchmarks share: running a command while watching its memory, data, and summaries."""
 
 import contextlib
 import json
 import os
+import random
 import re
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import psutil
@@ -60,5 +62,23 @@ def drover(*arguments: object) -> Finished:
 
 
 def training_lines(run_dir: Path) -> list[dict[str, Any]]:
-    lines = map(json.loads, (run_dir / "metrics.jsonl").read_text().splitlines())
+    lines = map(json.loads, (run_dir / "metrics.jsonl").read_text().split("\n")[:-1])
     return [line for line in lines if line["kind"] == "train"]
+
+
+def prepare_random_words(vocabulary_size: int, folder: Path) -> Path:
+    """A data set of two long documents: speed does not depend on the text."""
+    words = [f"w{i}" for i in range(vocabulary_size - 5)]
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
+    (folder / "vocab.txt").write_text("\n".join(pieces))
+    generator = random.Random(1)
+    lines = [" ".join(generator.choices(words, k=20)) for _ in range(100_000)]
+    lines.insert(len(lines) // 2, "")
+    (folder / "text.txt").write_text("\n".join(lines))
+    sources = [folder / "text.txt", "--tokenizer", folder / "vocab.txt"]
+    drover("prepare", *sources, "--heldout-fraction", 0, "--out", folder / "data")
+    return folder / "data"
+
+
+def spread(values: Sequence[float], digits: int) -> str:
+    return f"{median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"

@@ -2,7 +2,6 @@
 
 import json
 import os
-import random
 import shutil
 import sys
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from statistics import median
 
-from benchmarks.measure import drover, run_watched, training_lines
+from benchmarks.measure import drover, prepare_random_words, run_watched, spread, training_lines
 
 # Each preset, and the size of its published vocabulary.
 MODELS = {
@@ -57,20 +56,11 @@ def _result(work: Work, seconds: Sequence[float], peak_bytes: int) -> Result:
 
 
 def _set_up(work: Work, folder: Path) -> None:
-    """Writes a job on one long document of random words: speed does not depend on the text."""
-    words = [f"w{i}" for i in range(MODELS[work.model] - 5)]
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
-    (folder / "vocab.txt").write_text("\n".join(pieces))
-    generator = random.Random(1)
-    lines = [" ".join(generator.choices(words, k=20)) for _ in range(100_000)]
-    lines.insert(len(lines) // 2, "")  # NSP needs a second document.
-    (folder / "text.txt").write_text("\n".join(lines))
-    sources = [folder / "text.txt", "--tokenizer", folder / "vocab.txt"]
-    drover("prepare", *sources, "--heldout-fraction", 0, "--out", folder / "data")
+    data = prepare_random_words(MODELS[work.model], folder)
     phase = {"length": work.length, "global_batch": work.batch, "learning_rate": 1e-4}
     job = {
         "model": {"preset": work.model},
-        "data": {"path": str(folder / "data"), "snap_to_sentences": False},
+        "data": {"path": str(data), "snap_to_sentences": False},
         "phases": [{"steps": WARM_UP_STEPS + work.steps, **phase}],
         "evaluation": {"examples": 0},
         "device": "cpu",
@@ -111,12 +101,8 @@ def _run_peer(work: Work, folder: Path, compiled: bool) -> Result:
     return _result(work, json.loads(finished.output), finished.peak_bytes)
 
 
-def _spread(values: Sequence[float], digits: int) -> str:
-    return f"{median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
-
-
 def _print_row(name: str, speeds: Sequence[float], sizes: Sequence[float], digits: int) -> None:
-    print(f"{name:<38}{_spread(speeds, digits):<26}{_spread(sizes, 2)}")
+    print(f"{name:<38}{spread(speeds, digits):<26}{spread(sizes, 2)}")
 
 
 def run(work: Work, pairs: int, folder: Path) -> None:

@@ -1,0 +1,194 @@
+"""Measures what failures, saves, slow workers and reproducibility cost on this machine."""
+
+import contextlib
+import json
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from benchmarks.measure import drover, prepare_random_words, spread, training_lines
+
+ROUNDS = 5
+SMALL = ["model.hidden_size=128", "model.intermediate_size=512", "model.num_attention_heads=2"]
+SMALL += ["model.num_hidden_layers=2"]
+
+
+class Bench:
+    """A folder with data, and a job that lasts until it is stopped."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.job = folder / "job.yaml"
+        job = {
+            "model": {"preset": "albert-base"},
+            "data": {"path": str(prepare_random_words(30000, folder)), "snap_to_sentences": False},
+            "phases": [{"steps": 10**7, "length": 128, "global_batch": 8, "learning_rate": 1e-4}],
+            "evaluation": {"examples": 0},
+            "checkpoint": {"every_steps": 0, "keep": 1, "keep_older": False},
+            "device": "cpu",
+            "threads": 1,
+        }
+        self.job.write_text(json.dumps(job))
+
+    def new_run(self, name: str = "run") -> Path:
+        shutil.rmtree(self.folder / name, ignore_errors=True)
+        return self.folder / name
+
+    def command(self, run: Path, workers: int, *overrides: str) -> list[str]:
+        return ["train", str(self.job), f"--run-dir={run}", f"--workers={workers}", *overrides]
+
+    @contextlib.contextmanager
+    def running(self, workers: int, *overrides: str, name: str = "run") -> Iterator[Path]:
+        run = self.new_run(name)
+        command = [os.environ["DROVER"], *self.command(run, workers, *overrides)]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            try:
+                yield run
+            finally:
+                process.terminate()
+
+
+def _await_status(run: Path, wanted: Callable[[dict[str, Any]], bool]) -> dict[str, Any]:
+    for _ in range(30_000):
+        with contextlib.suppress(FileNotFoundError):
+            status: dict[str, Any] = json.loads((run / "status.json").read_text())
+            if status["state"] == "running" and wanted(status):
+                return status
+        time.sleep(0.02)
+    sys.exit(f"{run} is not training")
+
+
+def relaunch(bench: Bench) -> None:
+    seconds: list[float] = []
+    with bench.running(2, *SMALL, "checkpoint.every_steps=10") as run:
+        for _ in range(ROUNDS):
+            time.sleep(1 + random.random())
+            status = _await_status(run, lambda s: s["saved_step"] > 0)
+            started = time.monotonic()
+            os.kill(status["workers"][1]["pid"], signal.SIGKILL)
+            _await_status(run, lambda s: s["attempt"] > len(seconds) + 1)
+            seconds.append(time.monotonic() - started)
+    print(f"from a killed worker to the next step: {spread(seconds, 1)} s")
+
+
+def _copy_seconds(size: int, copiers: int) -> float:
+    """Of `size` bytes between mapped buffers, by that many threads at once, as ranks copy."""
+    pairs = [(np.ones(size, np.uint8), np.ones(size, np.uint8)) for _ in range(copiers)]
+    seconds = []
+    with ThreadPoolExecutor(copiers) as pool:
+        for _ in range(ROUNDS):
+            started = time.monotonic()
+            list(pool.map(lambda pair: np.copyto(*pair), pairs))
+            seconds.append(time.monotonic() - started)
+    return median(seconds)
+
+
+def saving(bench: Bench) -> None:
+    for preset in ["albert-base", "bert-base"]:
+        run = bench.new_run()
+        steps = [f"phases.0.steps={4 * ROUNDS + 1}", "checkpoint.every_steps=4"]
+        drover(*bench.command(run, 2, f"model.preset={preset}", "phases.0.global_batch=2", *steps))
+        events = map(json.loads, (run / "events.jsonl").read_text().splitlines())
+        saves = [event for event in events if event["kind"] == "checkpoint"][:ROUNDS]
+        share = next(run.glob("checkpoints/*/rank-00000.safetensors")).stat().st_size
+        copy = _copy_seconds(share, 2)
+        stalls = [save["stall_seconds"] for save in saves]
+        print(
+            f"saving {preset}, {share / 1e6:.0f} MB a rank: stall "
+            f"{spread([1e3 * stall for stall in stalls], 1)} ms, which is "
+            f"{spread([stall / copy for stall in stalls], 2)} times a copy; "
+            f"{median(save['write_seconds'] for save in saves):.2f} s in the background"
+        )
+
+
+def resuming(bench: Bench) -> None:
+    tiny = [*SMALL, "model.hidden_size=8", "model.embedding_size=2", "model.intermediate_size=8"]
+    tiny += ["model.num_hidden_layers=1", "phases.0.length=8", "phases.0.global_batch=1"]
+    seconds: dict[int, list[float]] = {100: [], 100_000: []}
+    for more in range(ROUNDS + 1):
+        for step, times in seconds.items():
+            run = bench.folder / f"resumed-{step}"
+            command = bench.command(run, 1, *tiny, f"phases.0.steps={step + more}")
+            started = time.monotonic()
+            subprocess.run([os.environ["DROVER"], *command], capture_output=True, check=True)
+            times.append(time.monotonic() - started)
+    for step, times in seconds.items():
+        print(f"resuming at step {step}, taking a step and saving: {spread(times[1:], 2)} s")
+
+
+def _pinned_speeds(runs: list[Path], cores: list[int]) -> list[float]:
+    """Tokens per second of each run, once its workers have a core each and have settled."""
+    workers = [w for run in runs for w in _await_status(run, lambda _: True)["workers"]]
+    for worker, core in zip(workers, cores, strict=True):
+        for thread in Path(f"/proc/{worker['pid']}/task").iterdir():
+            os.sched_setaffinity(int(thread.name), {core})
+    time.sleep(25)
+    firsts = [len(training_lines(run)) for run in runs]
+    time.sleep(15)
+    windows = [training_lines(run)[first:] for run, first in zip(runs, firsts, strict=True)]
+    return [sum(s["tokens"] for s in w) / sum(s["seconds"] for s in w) for w in windows]
+
+
+def slow_worker(bench: Bench) -> None:
+    cores = sorted(os.sched_getaffinity(0))[:2]
+    job = [*SMALL, "phases.0.global_batch=192", "micro_batch=8"]
+    spin = ["taskset", "--cpu-list", str(cores[1]), "sh", "-c", "while :; do :; done"]
+    with contextlib.ExitStack() as stack:
+        for _ in range(2):  # They leave the worker a third of its core.
+            stack.callback(stack.enter_context(subprocess.Popen(spin)).kill)
+        with bench.running(1, *job) as one, bench.running(1, *job, name="other") as other:
+            fast, slow = _pinned_speeds([one, other], cores)
+        print(f"two workers apart: {fast:.0f} and {slow:.0f} tokens/s ({fast / slow:.1f} to 1)")
+        for rebalance in ["false", "true"]:
+            with bench.running(2, *job, f"recovery.rebalance={rebalance}") as run:
+                (speed,) = _pinned_speeds([run], cores)
+            share = speed / (fast + slow)
+            print(f"together, rebalance {rebalance}: {speed:.0f}, {share:.0%} of the sum")
+
+
+def reproducibility(bench: Bench) -> None:
+    job = ["phases.0.steps=3", "phases.0.global_batch=16", "micro_batch=8"]
+    for preset in ["albert-base", "bert-base"]:
+        times, extra = [], []
+        for _ in range(3):
+            results = []
+            for exact in ["false", "true"]:
+                run = bench.new_run()
+                command = bench.command(
+                    run, 2, *job, f"model.preset={preset}", f"reproducible={exact}"
+                )
+                peak = drover(*command).peak_bytes
+                results.append((median(s["seconds"] for s in training_lines(run)[1:]), peak))
+            times.append(results[1][0] / results[0][0])
+            extra.append((results[1][1] - results[0][1]) / 2e9)
+        print(
+            f"reproducible {preset}: {spread(times, 2)} times the step, "
+            f"{median(extra):.2f} GB more a worker"
+        )
+
+
+PARTS: dict[str, Callable[[Bench], None]] = {
+    "relaunch": relaunch,
+    "save": saving,
+    "resume": resuming,
+    "slow": slow_worker,
+    "reproducible": reproducibility,
+}
+
+
+def run(parts: list[str], folder: Path) -> None:
+    bench = Bench(folder)
+    for name in parts or PARTS:
+        print(f"measuring: {name}", file=sys.stderr)
+        PARTS[name](bench)

@@ -1,0 +1,1 @@
+"""The fault campaign, which tools/fault-campaign runs."""

@@ -1,0 +1,58 @@
+"""The command line of tools/fault-campaign."""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from faults.campaign import Campaign
+
+CANNOT_RUN = 77
+
+
+def enter_namespaces() -> None:
+    """Starts again as the first process of a machine of our own, so no fault can reach another."""
+    unshare = ["unshare", "--net", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child"]
+    if os.geteuid() != 0:
+        unshare.append("--map-root-user")
+    tools = shutil.which("unshare") and shutil.which("ip")
+    if not tools or subprocess.run([*unshare, "true"], check=False).returncode != 0:
+        print("the campaign needs unshare, ip, and root or user namespaces", file=sys.stderr)
+        sys.exit(CANNOT_RUN)
+    command = [*unshare, sys.executable, "-m", "faults", "--inside", *sys.argv[1:]]
+    os.execvp(command[0], command)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="tools/fault-campaign",
+        description="Injects faults into small runs, at random moments and during saves.",
+        epilog="example: tools/fault-campaign --faults 26 --seed 7",
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    parser.add_argument("--faults", type=int, default=208, help="how many must land")
+    parser.add_argument("--seed", type=int, default=1, help="decides faults, victims and delays")
+    parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if not arguments.inside:
+        enter_namespaces()
+    if os.getpid() != 1:
+        parser.error("--inside is for the campaign's own use")
+
+    with tempfile.TemporaryDirectory(prefix="drover-faults-") as scratch:
+        disk = Path(scratch) / "disk"
+        disk.mkdir()
+        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+        subprocess.run(["mount", "-t", "tmpfs", "shm", "/dev/shm"], check=True)
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200m", "disk", disk], check=True)
+        os.environ["TMPDIR"] = "/dev/shm"  # For what a killed mpirun leaves.
+        try:
+            Campaign(Path(scratch), disk, arguments.seed).run(arguments.faults)
+        finally:
+            subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+main()

@@ -1,0 +1,167 @@
+"""Runs the same small job again and again under faults, and checks how each run ends."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+from random import Random
+
+from faults.injectors import INJECTORS
+from faults.subject import (
+    MARK,
+    SAVE_EVERY,
+    SILENCE_SECONDS,
+    STORAGE_SECONDS,
+    BrokenError,
+    Subject,
+    processes,
+    wait_until,
+)
+
+JOB = {
+    "model": {
+        "preset": "bert-base",
+        "hidden_size": 64,
+        "intermediate_size": 256,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+    },
+    "phases": [
+        {"steps": 200, "length": 16, "global_batch": 23, "learning_rate": 0.01, "warmup_steps": 50},
+        {"steps": 200, "length": 32, "global_batch": 11, "learning_rate": 0.003},
+    ],
+    "evaluation": {"every_steps": 20, "examples": 16},
+    "checkpoint": {"every_steps": SAVE_EVERY},
+    "recovery": {"max_attempts": 100},
+    "timeouts": {
+        "start_seconds": 3 * SILENCE_SECONDS,
+        "silence_seconds": SILENCE_SECONDS,
+        "storage_seconds": STORAGE_SECONDS,
+    },
+    "device": "cpu",
+    "reproducible": True,
+    "micro_batch": 4,
+    "threads": 1,
+}
+
+
+def _drover(*arguments: object) -> None:
+    command = [os.environ["DROVER"], *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        raise BrokenError(result.stderr)
+
+
+class Campaign:
+    def __init__(self, scratch: Path, disk: Path, seed: int) -> None:
+        self.scratch, self.disk = scratch, disk
+        self.random = Random(seed)
+        self.job = scratch / "job.yaml"
+        self.deck: list[str] = []
+        self.landed: Counter[str] = Counter()
+        self.during_saves = 0
+        self.recoveries = 0
+
+    def run(self, faults: int) -> None:
+        self._set_up()
+        _drover("train", self.job, "--run-dir", self.scratch / "unbroken")
+        expected = self._outcome(Subject(self.job, self.scratch / "unbroken", Path(os.devnull)))
+        runs = 0
+        while self.landed.total() < faults:
+            runs += 1
+            run = Subject(self.job, self.disk / "run", self.scratch / f"{runs}.log")
+            try:
+                self._torment(run, faults)
+                if self._outcome(run) != expected:
+                    raise BrokenError("the export or the metrics differ from the unbroken run's")
+            except BrokenError as error:
+                sys.exit(f"{run.log.read_text()[-6000:]}\nFAILED in run {runs}: {error}")
+            shutil.rmtree(run.dir)
+            print(f"run {runs} ended with the right bits", file=sys.stderr)
+
+        for name in INJECTORS:
+            print(f"{self.landed[name]:5}  {name}")
+        print(f"{self.landed.total()} faults of {len(self.landed)} kinds", end="")
+        print(
+            f", {self.during_saves} during saves, in {runs} runs with {self.recoveries} recoveries"
+        )
+
+    def _set_up(self) -> None:
+        words = [f"w{i}" for i in range(500)]
+        pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
+        (self.scratch / "vocab.txt").write_text("\n".join(pieces))
+        documents = [" ".join(self.random.choices(words, k=200)) for _ in range(200)]
+        (self.scratch / "text").write_text("\n\n".join(documents))
+        sources = [self.scratch / "text", "--tokenizer", self.scratch / "vocab.txt"]
+        _drover("prepare", *sources, "--shard-tokens", 5000, "--out", self.scratch / "data")
+        self.job.write_text(json.dumps(JOB | {"data": {"path": str(self.scratch / "data")}}))
+
+    def _outcome(self, run: Subject) -> object:
+        out = self.scratch / "export"
+        _drover("export", run.dir, "--out", out)
+        files = {path.name: path.read_bytes() for path in out.iterdir()}
+        shutil.rmtree(out)
+        steps = run.lines("metrics.jsonl", "train")
+        return files, [(line["step"], line["loss"], line["examples_digest"]) for line in steps]
+
+    def _torment(self, run: Subject, faults: int) -> None:
+        """Takes one run to its end. It is started by hand again only after a SIGTERM."""
+        floors: list[tuple[int, int]] = []  # After that attempt, that step was saved and intact.
+        run.start(self.random.randint(1, 3))
+        while self.landed.total() < faults and self._wait_for_a_moment(run):
+            self.deck = self.deck or self.random.sample(sorted(INJECTORS), len(INJECTORS))
+            name, saving = self.deck[-1], run.is_saving()
+            intact, attempt = run.intact_steps(), run.attempts()
+            if INJECTORS[name](run, self.random):
+                self.landed[self.deck.pop()] += 1
+                self.during_saves += saving
+                print(f"{self.landed.total()}/{faults}: {name}", file=sys.stderr)
+            if "shard" in name:
+                floors = []
+                intact, attempt = run.intact_steps(), run.attempts()
+            floors.append((attempt, max(intact, default=0)))
+            self._check_starts(run, floors)
+            if "SIGTERM" in name and run.exit_code() != 0:
+                wait_until(lambda: not processes(), "every process to end")
+                run.start(self.random.randint(1, 3))
+
+        wait_until(lambda: run.exit_code() is not None, "the run to finish")
+        if run.exit_code() != 0:
+            raise BrokenError(f"the run ended with exit code {run.exit_code()}")
+        if left := processes():
+            raise BrokenError(f"left behind: {left}")
+        self._check_starts(run, floors)
+        self.recoveries += run.attempts() - 1
+
+    def _wait_for_a_moment(self, run: Subject) -> bool:
+        """In a start-up, a save, or anywhere in training. False if the run has ended."""
+        moment = self.random.choice(["soon", "save", "save", "training", "training"])
+        delay = self.random.random()
+        if moment != "soon":
+            wait_until(lambda: run.exit_code() is not None or self._is_training(run), "training")
+        time.sleep(delay * (1.5 if moment == "soon" else 0.3))
+        if moment == "save":
+            wait_until(lambda: run.exit_code() is not None or run.is_saving(), "a save", 0.0005)
+        return run.exit_code() is None
+
+    @staticmethod
+    def _is_training(run: Subject) -> bool:
+        status = run.status()
+        alive = {process.pid for process in processes().get("worker", [])}
+        return status["state"] == "running" and {w["pid"] for w in status["workers"]} <= alive
+
+    @staticmethod
+    def _check_starts(run: Subject, floors: list[tuple[int, int]]) -> None:
+        """No attempt started below a step that was seen intact, or passed over an intact one."""
+        for start in run.lines("events.jsonl", "start"):
+            number = int(start["message"].split()[1].rstrip(":"))
+            for attempt, step in floors:
+                if number > attempt and start["step"] < step:
+                    raise BrokenError(f"attempt {number} started from {start['step']}, not {step}")
+        for folder in run.dir.glob("abandoned/*"):
+            if not (folder / MARK).exists():
+                raise BrokenError(f"{folder.name} was intact, and was passed over")

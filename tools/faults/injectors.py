@@ -1,0 +1,171 @@
+"""The faults. Each returns whether it landed, once it is over."""
+
+import contextlib
+import errno
+import fcntl
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from random import Random
+
+import psutil
+
+from faults.subject import (
+    MARK,
+    SAVE_EVERY,
+    SILENCE_SECONDS,
+    STORAGE_SECONDS,
+    BrokenError,
+    Subject,
+    processes,
+    wait_until,
+)
+
+Injector = Callable[[Subject, Random], bool]
+
+
+def _send(victims: Iterable[psutil.Process], number: int) -> None:
+    for victim in victims:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            victim.send_signal(number)
+
+
+def _everyone() -> list[psutil.Process]:
+    return [process for group in processes().values() for process in group]
+
+
+def signal_one(role: str, number: int, _: Subject, random: Random) -> bool:
+    candidates = processes().get(role)
+    if not candidates:
+        return False
+    victim = random.choice(candidates)
+    _send([victim], number)
+    wait_until(lambda: victim not in _everyone(), f"the {role} to be ended")
+    return True
+
+
+def terminate_with_grace(run: Subject, _: Random) -> bool:
+    """As Slurm does at a time limit. A run that was taking steps must lose none."""
+    before = run.status()
+    roles = processes()
+    _send(
+        [p for role in ["guard", "coordinator", "worker"] for p in roles.get(role, [])],
+        signal.SIGTERM,
+    )
+    wait_until(lambda: run.exit_code() is not None, "the run to stop")
+    was_training = before["state"] == "running" and {w["pid"] for w in before["workers"]} <= {
+        p.pid for p in roles.get("worker", [])
+    }
+    troubled = any(e["step"] >= before.get("step", 0) for e in run.lines("events.jsonl", "failure"))
+    if was_training and not troubled:
+        taken = run.lines("metrics.jsonl", "train")[-1]["step"]
+        if run.intact_steps()[-1] != taken:
+            raise BrokenError(f"SIGTERM did not save step {taken}")
+    return run.exit_code() != 0
+
+
+def terminate_without_grace(run: Subject, random: Random) -> bool:
+    _send(_everyone(), signal.SIGTERM)
+    time.sleep(random.uniform(0, 0.03))
+    while victims := _everyone():
+        _send(victims, signal.SIGKILL)
+    wait_until(lambda: run.exit_code() is not None, "the run to end")
+    return run.exit_code() != 0
+
+
+def cut_link(_: Subject, random: Random) -> bool:
+    """Between the workers and the coordinator, for less or more than their patience."""
+    subprocess.run(["ip", "link", "set", "lo", "down"], check=True)
+    landed = "worker" in processes()
+    time.sleep(random.uniform(0.3, 1.7) * SILENCE_SECONDS)
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    return landed
+
+
+def damage_shard(damage: Callable[[Path, Random], None], run: Subject, random: Random) -> bool:
+    """In the newest checkpoint, and then ends the workers so that it is needed."""
+    workers = processes().get("worker", [])
+    _send(workers, signal.SIGSTOP)
+    time.sleep(0.3)  # For a save that is being published.
+    steps = run.intact_steps()
+    landed = bool(workers) and len(steps) > 1 and steps[-1] < run.status()["total_steps"]
+    if landed:
+        (run.checkpoint(steps[-1]) / MARK).touch()
+        damage(random.choice(sorted(run.checkpoint(steps[-1]).glob("rank-*"))), random)
+    _send(workers, signal.SIGKILL if landed else signal.SIGCONT)
+    return landed
+
+
+def _truncate(shard: Path, random: Random) -> None:
+    os.truncate(shard, random.randrange(shard.stat().st_size))
+
+
+def _alter(shard: Path, random: Random) -> None:
+    contents = bytearray(shard.read_bytes())
+    contents[random.randrange(len(contents))] ^= 1 << random.randrange(8)
+    with shard.open("r+b") as file:
+        file.write(contents)
+
+
+def fill_disk(run: Subject, random: Random) -> bool:
+    """It has landed if a write failed. Whatever is freed meanwhile is taken too."""
+    ballast = run.dir.with_name("ballast")
+    seen = run.log.stat().st_size
+    until = time.monotonic() + random.uniform(0.5, 2.5)
+    with ballast.open("wb", buffering=0) as file:
+        while time.monotonic() < until:
+            try:
+                file.write(bytes(1 << 20))
+            except OSError as error:
+                if error.errno != errno.ENOSPC:
+                    raise
+                time.sleep(0.01)
+    ballast.unlink()
+    time.sleep(0.5)
+    return b"space" in run.log.read_bytes()[seen:]
+
+
+def stall_storage(run: Subject, random: Random) -> bool:
+    """Holds leases on files that the next saves write, which makes opening them block."""
+    signal.signal(signal.SIGIO, signal.SIG_IGN)
+    status = run.status()
+    if status["state"] != "running":
+        return False
+    name = random.choice(["rank-00000.safetensors", "manifest.json.partial"])
+    first = max(run.intact_steps(), default=0) // SAVE_EVERY * SAVE_EVERY + 4 * SAVE_EVERY
+    with contextlib.ExitStack() as stack:
+        leases = []
+        for step in range(first, first + 4 * SAVE_EVERY, SAVE_EVERY):
+            folder = run.checkpoint(step).with_suffix(f".partial-{status['attempt']}")
+            with contextlib.suppress(OSError):
+                folder.mkdir()
+                file = stack.enter_context((folder / name).open("x"))
+                fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+                leases.append(file)
+        until = time.monotonic() + random.uniform(0.2, 1.3) * (STORAGE_SECONDS + SILENCE_SECONDS)
+        landed = False
+        while time.monotonic() < until:
+            landed |= any(fcntl.fcntl(file, fcntl.F_GETLEASE) != fcntl.F_WRLCK for file in leases)
+            time.sleep(0.05)
+        return landed
+
+
+INJECTORS: dict[str, Injector] = {
+    "SIGKILL of a worker": partial(signal_one, "worker", signal.SIGKILL),
+    "SIGSTOP of a worker": partial(signal_one, "worker", signal.SIGSTOP),
+    "SIGKILL of the coordinator": partial(signal_one, "coordinator", signal.SIGKILL),
+    "SIGSTOP of the coordinator": partial(signal_one, "coordinator", signal.SIGSTOP),
+    "SIGKILL of mpirun": partial(signal_one, "launcher", signal.SIGKILL),
+    "SIGTERM with grace": terminate_with_grace,
+    "SIGTERM without grace": terminate_without_grace,
+    "cut link": cut_link,
+    "truncated shard": partial(damage_shard, _truncate),
+    "altered shard": partial(damage_shard, _alter),
+    "deleted shard": partial(damage_shard, lambda shard, _: shard.unlink()),
+    "full disk": fill_disk,
+    "stalled storage": stall_storage,
+}

@@ -1,0 +1,83 @@
+"""The run that faults are injected into, and what can be seen of it from outside."""
+
+import contextlib
+import json
+import os
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+SAVE_EVERY = 5
+SILENCE_SECONDS = 4
+STORAGE_SECONDS = 5
+# Left in a checkpoint that a fault has damaged.
+MARK = "damaged-by-campaign"
+
+
+class BrokenError(Exception):
+    """Drover did not keep a promise."""
+
+
+def wait_until(condition: Callable[[], object], what: str, pause: float = 0.02) -> None:
+    deadline = time.monotonic() + 180
+    while not condition():
+        if time.monotonic() > deadline:
+            raise BrokenError(f"timed out waiting for {what}")
+        time.sleep(pause)
+
+
+def processes() -> dict[str, list[psutil.Process]]:
+    """All that are alive in the campaign's namespace, but for itself, by role."""
+    roles: dict[str, list[psutil.Process]] = {}
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if process.pid == os.getpid() or process.status() == psutil.STATUS_ZOMBIE:
+                continue
+            names = {"drover-worker": "worker", "prterun": "launcher", "drover": "coordinator"}
+            role = names.get(process.name(), "other")
+            roles.setdefault("guard" if "--unattended" in process.cmdline() else role, []).append(
+                process
+            )
+    return roles
+
+
+class Subject:
+    def __init__(self, job: Path, folder: Path, log: Path) -> None:
+        self.job, self.dir, self.log = job, folder, log
+        self.process: subprocess.Popen[bytes] | None = None
+
+    def start(self, workers: int) -> None:
+        command = [os.environ["DROVER"], "train", str(self.job), "--run-dir", str(self.dir)]
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                [*command, f"--workers={workers}", "--unattended"], stderr=log
+            )
+
+    def exit_code(self) -> int | None:
+        return self.process.poll() if self.process else None
+
+    def status(self) -> dict[str, Any]:
+        path = self.dir / "status.json"
+        return dict(json.loads(path.read_text())) if path.exists() else {"state": "", "attempt": 0}
+
+    def attempts(self) -> int:
+        return len(list(self.dir.glob("attempts/*.json")))
+
+    def lines(self, name: str, kind: str) -> list[dict[str, Any]]:
+        path = self.dir / name
+        whole = path.read_text().split("\n")[:-1] if path.exists() else []
+        return [line for line in map(json.loads, whole) if line["kind"] == kind]
+
+    def is_saving(self) -> bool:
+        return any(self.dir.glob(f"checkpoints/*.partial-{self.status()['attempt']}"))
+
+    def checkpoint(self, step: int) -> Path:
+        return self.dir / f"checkpoints/step-{step}"
+
+    def intact_steps(self) -> list[int]:
+        published = [path for path in self.dir.glob("checkpoints/step-*") if not path.suffix]
+        return sorted(int(path.name[5:]) for path in published if not (path / MARK).exists())
