@@ -1,8 +1,6 @@
 #include "coordinator/health.h"
 
 #include <algorithm>
-#include <csignal>
-#include <cstring>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -97,14 +95,15 @@ Ending ExplainFailure(int rank, const WorkerFailure& failure,
 
 Ending ExplainExit(int exit_code, std::span<const WorkerState> workers, const Path& log) {
   const std::string output = ReadFile(log).value_or("");
-  const std::optional<int> rank = RankBlamedByLauncher(output);
-  const int signal = exit_code - 128;
-  if (rank && *rank >= 0 && *rank < std::ssize(workers) && signal > 0 && signal < NSIG) {
-    return {Failure("%s died of signal %d (%s). %sSee %s.", DescribeWorker(*rank, workers[*rank]),
-                    signal, ::strsignal(signal),
-                    signal == SIGKILL ? "If memory ran out, lower micro_batch or --workers. " : "",
-                    log.string()),
-            rank};
+  const std::optional<Casualty> casualty = FindCasualty(output);
+  if (casualty && casualty->rank < std::ssize(workers)) {
+    const char* advice = casualty->fate == "Killed" || casualty->fate == "Out Of Memory"
+                             ? "If memory ran out, lower micro_batch or the workers on a node. "
+                             : "";
+    return {
+        Failure("%s died (%s). %sSee %s.", DescribeWorker(casualty->rank, workers[casualty->rank]),
+                casualty->fate, advice, log.string()),
+        casualty->rank};
   }
   constexpr size_t kTailBytes = 1500;
   const std::string tail = output.substr(output.size() - std::min(output.size(), kTailBytes));

@@ -44,7 +44,9 @@ absl::StatusOr<CheckpointManifest> FindStart(const RunRequest& request) {
   ASSIGN_OR_RETURN(file.job, ApplyRollbacks(file.job, rollbacks));
   if (!rollbacks.empty()) Say("rollback %d went %s", rollbacks.size(), Describe(rollbacks.back()));
   CheckpointManifest start;
-  *start.mutable_job() = file.job;
+  // With its defaults spelled out, a job is stored alike whether or not it came from job.yaml.
+  ASSIGN_OR_RETURN(const JobFile spelled_out, ParseJob(JobToYaml(file.job), file.name, {}));
+  *start.mutable_job() = spelled_out.job;
   start.set_data_fingerprint(request.data_fingerprint);
   start.set_tokenizer_fingerprint(request.tokenizer_fingerprint);
   start.set_rollbacks(static_cast<int>(rollbacks.size()));

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <future>
+#include <regex>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -54,15 +54,6 @@ CommandLine Mpirun(const std::vector<std::string>& nodes, int per_node) {
 
 void Append(CommandLine& command, const CommandLine& more) {
   command.insert(command.end(), more.begin(), more.end());
-}
-
-std::optional<int> NumberAfter(std::string_view text, std::string_view phrase) {
-  const size_t at = text.find(phrase);
-  if (at == std::string_view::npos) return std::nullopt;
-  text.remove_prefix(at + phrase.size());
-  int number = 0;
-  if (std::from_chars(text.begin(), text.end(), number).ec != std::errc()) return std::nullopt;
-  return number;
 }
 
 }  // namespace
@@ -161,11 +152,15 @@ void KillWorkerSteps() {
   }
 }
 
-std::optional<int> RankBlamedByLauncher(std::string_view output) {
-  // "process rank 1 with PID 7 on node n2 exited on signal 9", or "srun: error: n2: task 1:
-  // Killed".
-  const std::optional<int> rank = NumberAfter(output, "process rank ");
-  return rank ? rank : NumberAfter(output, ": task ");
+std::optional<Casualty> FindCasualty(const std::string& output) {
+  // mpirun's words, then srun's. 14 is how Open MPI ends a rank whose peer has gone.
+  const std::regex report(
+      R"(process rank (\d{1,6}) with PID [^(]{1,300}\(([^)]{1,40})\)|)"
+      R"(: tasks? (\d{1,6})[-,\d]{0,200}: (?!Exited with exit code 14\b)(.{1,80}))");
+  std::smatch match;
+  if (!std::regex_search(output, match, report)) return std::nullopt;
+  const int group = match[1].matched ? 1 : 3;
+  return Casualty{.rank = std::stoi(match[group]), .fate = match[group + 1]};
 }
 
 }  // namespace drover

@@ -50,7 +50,12 @@ CommandLine OnNode(const std::string& node, const std::string& name, const Comma
 // Kills the workers that earlier launches left on the nodes of this Slurm job, if in one.
 void KillWorkerSteps();
 
+struct Casualty {
+  int rank = 0;
+  std::string fate;  // In the launcher's words, such as "Killed".
+};
+
 // The rank that a launcher's output blames for ending the job, if it names one.
-std::optional<int> RankBlamedByLauncher(std::string_view output);
+std::optional<Casualty> FindCasualty(const std::string& output);
 
 }  // namespace drover

@@ -42,6 +42,16 @@ TEST(BatchScriptTest, RefusesWhatWouldBreakOutOfADirective) {
   EXPECT_THAT(BatchScript({.sbatch_flags = {"seed=2"}}), IsRefusal("not an sbatch flag"));
 }
 
+TEST(LauncherTest, BlamesTheRankThatDiedAndNotOneThatMissedIt) {
+  const Casualty casualty = FindCasualty(
+                                "srun: error: n1: task 0: Exited with exit code 14\n"
+                                "srun: error: n2: tasks 2-3: Segmentation fault\n")
+                                .value_or(Casualty());
+  EXPECT_EQ(casualty.rank, 2);
+  EXPECT_EQ(casualty.fate, "Segmentation fault");
+  EXPECT_FALSE(FindCasualty("srun: error: Node failure on n2"));
+}
+
 TEST(ProcessTest, ACommandHasADeadlineAndAFailureQuotesIt) {
   EXPECT_THAT(RunForOutput({"sleep", "600"}, 0.1).status().message(), HasSubstr("did not answer"));
   EXPECT_THAT(

@@ -34,7 +34,7 @@ def stop(running):
 
 @pytest.mark.parametrize(
     ("fault", "cause"),
-    [(signal.SIGKILL, "died of signal 9"), (signal.SIGSTOP, "has been silent for 8 seconds")],
+    [(signal.SIGKILL, "died (Killed)"), (signal.SIGSTOP, "has been silent for 8 seconds")],
     ids=["killed", "frozen"],
 )
 def test_a_lost_worker_is_named_and_the_run_goes_on_with_the_same_bits(new_run, fault, cause):
@@ -72,7 +72,7 @@ def test_attempts_that_save_nothing_are_counted_across_coordinators(new_run):
         run.wait_for_attempt(2)
         running.worker(0).kill()
         messages = running.finish(1)
-    assert re.search("2 attempts in a row saved nothing.* rank 0 on .* died of signal 9", messages)
+    assert re.search("2 attempts in a row saved nothing.* rank 0 on .* died .Killed", messages)
     assert run.status()["state"] == "failed"
     run.train("phases.0.steps=2")  # A new command has a new count.
 

@@ -113,7 +113,7 @@ def test_a_job_meets_its_time_limit_requeues_and_finishes_with_the_same_bits(
 
 
 def test_without_a_warning_or_a_requeue_the_clock_and_a_dependent_job_serve(cluster, new_run):
-    flags = ["--", "--no-requeue", "--signal=B:WINCH@1"]
+    flags = ["--", "--no-requeue", "--signal=B:CONT@1"]
     job = Submitted(
         cluster, new_run(**JOB), "--launcher", "mpirun", "--save-margin", 35, *flags, time=1
     )

@@ -76,8 +76,11 @@ class Campaign:
             run = Subject(self.job, self.disk / "run", self.scratch / f"{runs}.log")
             try:
                 self._torment(run, faults)
-                if self._outcome(run) != expected:
-                    raise BrokenError("the export or the metrics differ from the unbroken run's")
+                outcome = self._outcome(run)
+                if differing := [
+                    k for k in outcome | expected if outcome.get(k) != expected.get(k)
+                ]:
+                    raise BrokenError(f"unlike the unbroken run in {differing[:10]}")
             except BrokenError as error:
                 sys.exit(f"{run.log.read_text()[-6000:]}\nFAILED in run {runs}: {error}")
             shutil.rmtree(run.dir)
@@ -100,13 +103,14 @@ class Campaign:
         _drover("prepare", *sources, "--shard-tokens", 5000, "--out", self.scratch / "data")
         self.job.write_text(json.dumps(JOB | {"data": {"path": str(self.scratch / "data")}}))
 
-    def _outcome(self, run: Subject) -> object:
+    def _outcome(self, run: Subject) -> dict[str, object]:
         out = self.scratch / "export"
         _drover("export", run.dir, "--out", out)
-        files = {path.name: path.read_bytes() for path in out.iterdir()}
+        files: dict[str, object] = {path.name: path.read_bytes() for path in out.iterdir()}
         shutil.rmtree(out)
         steps = run.lines("metrics.jsonl", "train")
-        return files, [(line["step"], line["loss"], line["examples_digest"]) for line in steps]
+        lines = [(line["step"], line["loss"], line["examples_digest"]) for line in steps]
+        return files | {f"metrics line {number}": line for number, line in enumerate(lines, 1)}
 
     def _torment(self, run: Subject, faults: int) -> None:
         """Takes one run to its end. It is started by hand again only after a SIGTERM."""
