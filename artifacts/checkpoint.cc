@@ -69,9 +69,12 @@ absl::Status PublishCheckpoint(const RunDir& run, const Path& partial,
 
 absl::StatusOr<std::vector<int64_t>> CheckpointSteps(const RunDir& run) {
   std::vector<int64_t> steps;
-  if (!Exists(run.checkpoints())) return steps;
-  ASSIGN_OR_RETURN(const std::vector<Path> folders, ListFolder(run.checkpoints()));
-  for (const Path& folder : folders) {
+  // A folder that cannot be read just now must not pass for an empty one.
+  const absl::StatusOr<std::vector<Path>> folders = ListFolder(run.checkpoints());
+  if (absl::IsNotFound(folders.status()) || absl::IsFailedPrecondition(folders.status()))
+    return steps;
+  RETURN_IF_ERROR(folders.status());
+  for (const Path& folder : *folders) {
     const std::string name = folder.filename();
     int64_t step = 0;
     if (absl::SimpleAtoi(absl::StripPrefix(name, "step-"), &step) &&
@@ -85,9 +88,9 @@ absl::StatusOr<std::vector<int64_t>> CheckpointSteps(const RunDir& run) {
 
 absl::StatusOr<Checkpoint> Checkpoint::Open(const Path& folder) {
   const Path path = folder / kManifest;
-  if (!Exists(path)) return Damaged("%s is missing", path.string());
   Checkpoint checkpoint;
-  ASSIGN_OR_RETURN(checkpoint.manifest_, ReadManifest<CheckpointManifest>(path, kFormatVersion));
+  const absl::Status read = ParseManifest(path, kFormatVersion, checkpoint.manifest_);
+  if (!read.ok()) return absl::IsNotFound(read) ? Damaged("%s is missing", path.string()) : read;
   const CheckpointManifest& manifest = checkpoint.manifest_;
 
   bool consistent = manifest.step() >= 1 && manifest.step() <= TotalSteps(manifest.job());

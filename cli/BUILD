@@ -120,6 +120,7 @@ module(
     name = "submission",
     deps = [
         ":check_job",
+        ":follow",
         "//cluster/launch:batch_script",
         "//common:staged_folder",
         "//coordinator:attempt",

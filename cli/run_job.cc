@@ -29,6 +29,8 @@ absl::StatusOr<int> WorkersPerNode(const JobFile& file, const Placement& placeme
     return absl::SimpleAtoi(Variable("SLURM_NTASKS_PER_NODE"), &asked) ? std::max(asked, 1) : 1;
   }
 
+  // Across nodes each worker checks its own GPU, and a bad node can then be left out.
+  if (IsCudaBuild() && nodes > 1 && asked > 0) return asked;
   const int gpus = VisibleGpus();
   if (gpus == 0) {
     return file.Error(

@@ -27,6 +27,7 @@ class Save final : public Command {
     RETURN_IF_ERROR(OrderSave(run));
     if (no_wait_) return absl::OkStatus();
 
+    Desertion desertion;
     const auto is_saved = [&](const RunStatus& status) {
       ShowProgress(absl::StrFormat("waiting for the save; the run is %s", status.state()));
       const bool rolled_back = status.rollbacks() != before.rollbacks();
@@ -34,7 +35,8 @@ class Save final : public Command {
              (rolled_back || status.saved_step() >= before.step());
     };
     ASSIGN_OR_RETURN(const RunStatus after, FollowRun(run, [&](const RunStatus& status) {
-                       return is_saved(status) || status.state() == state::kQueued;
+                       return is_saved(status) || status.state() == state::kQueued ||
+                              desertion.IsShownBy(status);
                      }));
     if (!is_saved(after)) {
       return Failure("the run is %s, and did not save. Its newest checkpoint is of step %d.",

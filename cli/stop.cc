@@ -26,17 +26,25 @@ class Stop final : public Command {
       RETURN_IF_ERROR(OrderStop(run, before.series()));
     }
     absl::Status cancelled;
+    Desertion desertion;
+    bool deserted = false;
     const auto hurry = [&](const RunStatus& status) {
-      if (status.state() == state::kQueued && cancelled_job_ != status.slurm_job()) {
+      deserted = desertion.IsShownBy(status);
+      if ((status.state() == state::kQueued || deserted) && cancelled_job_ != status.slurm_job()) {
         cancelled_job_ = status.slurm_job();
         cancelled = slurm::Cancel(cancelled_job_);
       }
       ShowProgress(absl::StrFormat("waiting for the run to stop; it is %s", status.state()));
-      return no_wait_ || !cancelled.ok();
+      return no_wait_ || deserted || !cancelled.ok();
     };
     ASSIGN_OR_RETURN(const RunStatus after, FollowRun(run, hurry));
     RETURN_IF_ERROR(cancelled);
-    if (!cancelled_job_.empty()) Say("cancelled the queued job %s", cancelled_job_);
+    if (deserted && cancelled_job_.empty()) {
+      return Failure("process %d on %s does not answer. The order stands.", after.pid(),
+                     after.host());
+    }
+    if (!cancelled_job_.empty())
+      Say("cancelled the %s job %s", deserted ? "silent" : "queued", cancelled_job_);
     if (IsLive(after)) return absl::OkStatus();
     Say("the run is %s%s, with step %d of %d saved", IsLive(before) ? "" : "already ",
         after.state(), after.saved_step(), after.total_steps());

@@ -2,10 +2,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "cli/check_job.h"
+#include "cli/follow.h"
 #include "cluster/launch/installation.h"
 #include "common/console.h"
 #include "common/phases.h"
 #include "common/staged_folder.h"
+#include "common/stopwatch.h"
 #include "coordinator/attempt.h"
 #include "coordinator/event_log.h"
 #include "coordinator/orders.h"
@@ -44,7 +46,7 @@ absl::Status PinPrograms(const Path& pinned) {
 }
 
 absl::Status CheckDevice(const JobFile& file, const BatchJob& batch) {
-  const bool gpus = batch.gpus_per_node > 0;
+  const bool gpus = AsksForGpus(batch);
   if (!IsCudaBuild() && (gpus || file.job.device() == DEVICE_CUDA)) {
     return BadInput(
         "the job asks for GPUs, but this is the CPU build. Submit it with "
@@ -53,10 +55,7 @@ absl::Status CheckDevice(const JobFile& file, const BatchJob& batch) {
   if (gpus && file.job.device() == DEVICE_CPU) {
     return file.Error("device", "is cpu, so the GPUs would idle. Use --workers-per-node instead.");
   }
-  const bool sbatch_gpus = std::ranges::any_of(batch.sbatch_flags, [](const std::string& flag) {
-    return flag.starts_with("--gres") || flag.starts_with("--gpus") || flag.starts_with("-G");
-  });
-  if (IsCudaBuild() && file.job.device() != DEVICE_CPU && !gpus && !sbatch_gpus) {
+  if (IsCudaBuild() && file.job.device() != DEVICE_CPU && !gpus) {
     return BadInput(
         "this is the CUDA build, but the job asks for no GPU. Give --gpus-per-node, or "
         "device=cpu.");
@@ -72,7 +71,13 @@ absl::Status Refused(const absl::Status& status, const Path& script) {
 // Prints the id of the run's live job, if it has one.
 absl::StatusOr<bool> IsAlreadyQueued(const RunDir& run) {
   if (!run.exists()) return false;
-  ASSIGN_OR_RETURN(const RunStatus status, ReadStatus(run));
+  // One that is stopping may be about to end, or to requeue itself.
+  const Stopwatch waited;
+  ASSIGN_OR_RETURN(const RunStatus status, FollowRun(run, [&](const RunStatus& now) {
+                     return now.state() != state::kStopping || waited.seconds() > 60;
+                   }));
+  if (status.state() == state::kStopping)
+    return Failure("the run is still stopping. Submit it again later.");
   if (!IsLive(status)) return false;
   if (status.slurm_job().empty()) {
     RETURN_IF_ERROR(CheckNoOtherWriter(run));
@@ -154,7 +159,7 @@ absl::Status SubmitTraining(JobFile file, const Path& run_dir, BatchJob batch,
 
 absl::Status SubmitSubcommand(const std::vector<std::string>& arguments, const Path& parent,
                               BatchJob batch, bool dry_run) {
-  if (batch.gpus_per_node > 0) RETURN_IF_ERROR(CheckDevice(JobFile(), batch));
+  if (AsksForGpus(batch)) RETURN_IF_ERROR(CheckDevice(JobFile(), batch));
   const Path folder = Absolute(parent) / absl::StrCat(arguments[0], "-", NewSeries().substr(0, 6));
   ASSIGN_OR_RETURN(const Path pinned, PinnedFolder(Absolute(parent)));
   batch.name = "drover-" + arguments[0];

@@ -54,8 +54,12 @@ class Submit final : public Command {
     if (batch_.gpus_per_node > 0 && workers_per_node_ > 0) {
       return BadInput("--gpus-per-node and --workers-per-node exclude each other");
     }
+    if (batch_.gpus_per_node + workers_per_node_ == 0 && command_.empty() && AsksForGpus(batch_)) {
+      return BadInput(
+          "with GPUs from an sbatch flag, give --workers-per-node too: one for each GPU");
+    }
     batch_.tasks_per_node = std::max<int64_t>(1, batch_.gpus_per_node + workers_per_node_);
-    if (batch_.gpus_per_node > 0 && batch_.cpus_per_task == 0) batch_.cpus_per_task = kCpusPerGpu;
+    if (AsksForGpus(batch_) && batch_.cpus_per_task == 0) batch_.cpus_per_task = kCpusPerGpu;
     if (job_.empty() == command_.empty()) {
       return BadInput(
           "give either a job file, or --command and a subcommand. See: drover submit --help");

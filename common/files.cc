@@ -38,7 +38,12 @@ absl::Status SyncParent(const Path& path) {
 
 absl::Status FileError(std::string_view action, const Path& path) {
   const int number = errno;
-  return absl::ErrnoToStatus(number, absl::StrCat("cannot ", action, " ", path.string()));
+  const absl::Status status =
+      absl::ErrnoToStatus(number, absl::StrCat("cannot ", action, " ", path.string()));
+  // The rest are the storage's own troubles, which may pass.
+  constexpr std::array kLasting = {ENOENT, EACCES, EPERM,        EROFS,  EEXIST, ENOTDIR,
+                                   EISDIR, ELOOP,  ENAMETOOLONG, ENOSPC, EDQUOT};
+  return std::ranges::count(kLasting, number) > 0 ? status : Failure("%s", status.message());
 }
 
 bool Exists(const Path& path) {
@@ -149,6 +154,16 @@ absl::StatusOr<int64_t> FreeBytes(const Path& path) {
   RETURN_IF_ERROR(ToStatus(error, "examine", path));
   // Some network file systems report no size at all.
   return space.capacity == 0 ? INT64_MAX : std::min<uintmax_t>(space.available, INT64_MAX);
+}
+
+absl::Status TryToFit(const Path& path, int64_t bytes) {
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  if (descriptor < 0) return FileError("write", path);
+  const int error = ::posix_fallocate(descriptor, 0, bytes);
+  ::close(descriptor);
+  ::unlink(path.c_str());
+  errno = error;
+  return error == 0 ? absl::OkStatus() : FileError("make room for", path);
 }
 
 absl::StatusOr<FileWriter> FileWriter::Open(const Path& path, Mode mode) {

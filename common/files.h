@@ -59,6 +59,9 @@ absl::Status CreateFileExclusively(const Path& path, std::string_view contents,
 // The room left on the file system that holds `path`. Quotas are not counted.
 absl::StatusOr<int64_t> FreeBytes(const Path& path);
 
+// Makes a file of that size and removes it. ResourceExhausted if the disk or a quota is full.
+absl::Status TryToFit(const Path& path, int64_t bytes);
+
 // What a manifest records of a file in order to recognise damage.
 struct FileDigest {
   int64_t bytes = 0;

@@ -12,7 +12,7 @@ namespace drover {
 namespace {
 
 constexpr double kSecondsBetweenQuestions = 300;  // A limit can be changed while the job runs.
-constexpr int kTries = 5;
+constexpr int kMostTries = 25;  // With pauses that grow by a second, five minutes.
 
 }  // namespace
 
@@ -32,7 +32,7 @@ bool Allocation::IsNearlyOver() {
 
 absl::Status Allocation::Continue() {
   absl::Status status;
-  for (int tries = 0; job_ && !settled_ && tries < kTries; ++tries) {
+  for (int tries = 0; job_ && !settled_ && tries < kMostTries; ++tries) {
     SleepFor(tries);
     const absl::StatusOr<std::optional<slurm::JobInfo>> info = slurm::DescribeJob(job_->id);
     status = info.ok() && *info ? ContinueFrom(**info) : info.status();
@@ -72,7 +72,9 @@ absl::Status Allocation::ContinueFrom(const slurm::JobInfo& info) {
     ASSIGN_OR_RETURN(const std::optional<slurm::JobInfo> now, slurm::DescribeJob(info.run.id));
     if (now && (now->run != job_ || now->state != info.state)) return requeued;
   }
-  if (!Exists(BatchScriptOf(run_))) return Failure("job %s may not be requeued", info.run.id);
+  if (!Exists(BatchScriptOf(run_))) {
+    return settle("job_end", "may not be requeued. Submit it again, or use `drover submit`.");
+  }
   ASSIGN_OR_RETURN(const std::string next, SubmitRun(run_, run_.submissions().size(), series_,
                                                      {"--dependency=afterany:" + info.run.id}));
   return settle("requeue", "may not be requeued, so job " + next + " follows it");

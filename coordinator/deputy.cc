@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "cluster/launch/launcher.h"
 #include "cluster/launch/signals.h"
@@ -42,6 +43,7 @@ bool IsDeputy() { return !Variable(kGuardNode).empty(); }
 
 bool WaitToTakeOver(const RunDir& run, double seconds) {
   const std::string guard_node = Variable(kGuardNode);
+  ::unsetenv(kGuardNode);  // A job that this one chains must have a guard of its own.
   const auto is_lost = [&] {
     const absl::StatusOr<std::vector<std::string>> nodes = slurm::OwnNodes();
     return nodes.ok() && !nodes->empty() && std::ranges::count(*nodes, guard_node) == 0;

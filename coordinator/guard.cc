@@ -42,7 +42,10 @@ class Guardian {
       ASSIGN_OR_RETURN(const int code,
                        RunCoordinator(attempts == attempts_before ? request_.first_command
                                                                   : request_.later_command));
-      if (code < kKilled) return Conclude(FromExitCode(code));
+      const int before = std::exchange(attempts, run.attempts().size());
+      // Without an attempt, exit code 1 is Slurm or the storage being away.
+      const bool hindered = code == 1 && attempts == before;
+      if (code < kKilled && !hindered) return Conclude(FromExitCode(code));
       deputy_.Dismiss();
       KillWorkerSteps();
       orphanage_.KillAll();
@@ -50,12 +53,14 @@ class Guardian {
       SayEvent(run, "failure", LastWrittenStatus(run).step(), Cause(code) + "; starting it again");
 
       // The coordinator counts its attempts itself, but only if it lives long enough to make one.
-      const int before = std::exchange(attempts, run.attempts().size());
       stillborn = attempts == before ? stillborn + 1 : 0;
       if (stillborn >= request_.job.recovery().max_attempts()) {
         return Failure("%s, %d times in a row before it could start workers", Cause(code),
                        stillborn);
       }
+      const double pause = hindered ? request_.job.timeouts().silence_seconds() : 0;
+      for (const Stopwatch waited; waited.seconds() < pause && !StopSignals::requested();)
+        SleepFor(0.2);
     }
   }
 
@@ -86,6 +91,7 @@ class Guardian {
   }
 
   std::string Cause(int code) const {
+    if (code < kKilled) return "the coordinator failed";
     return frozen_ ? "the coordinator froze (timeouts.silence_seconds or storage_seconds)"
                    : absl::StrCat("the coordinator died of signal ", code - kKilled);
   }

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "artifacts/checkpoint.h"
+#include "common/console.h"
 #include "coordinator/attempt.h"
 #include "coordinator/event_log.h"
 #include "coordinator/retention.h"
@@ -58,7 +59,9 @@ absl::Status Publisher::Add(int rank, const ShardWritten& written) {
   auto_interval_ = AutoSaveInterval(stall, write);
   since_published_.Lap();
   timed_save_taken_ = false;
-  return Prune();
+  // On NFS, a checkpoint that somebody is reading cannot be removed yet.
+  if (const absl::Status pruned = Prune(); !pruned.ok()) Say("warning: %s", pruned.message());
+  return absl::OkStatus();
 }
 
 absl::Status Publisher::Prune() const {

@@ -68,6 +68,12 @@ absl::StatusOr<Rollback> PlanAutomaticRollback(const RunDir& run, const Job& job
     }
     ++recent;
   }
+  if (to_step == 0 && skipped.begin > kRecurrenceSteps) {
+    return Diverged(
+        "%s. No checkpoint from before that is left, and the run does not start over by "
+        "itself. See: drover rollback --help",
+        reason);
+  }
   if (recent >= job.recovery().max_rollbacks()) {
     const std::string key = LearningRateKey(job, suspect_steps.begin);
     return Diverged(
@@ -84,6 +90,10 @@ absl::StatusOr<Rollback> PlanAutomaticRollback(const RunDir& run, const Job& job
 }
 
 absl::StatusOr<Job> ApplyRollbacks(Job job, std::span<const Rollback> rollbacks) {
+  std::map<std::string, std::string> latest;
+  for (const Rollback& rollback : rollbacks) {
+    for (const KeyChange& change : rollback.changes()) latest[change.key()] = change.after();
+  }
   for (const Rollback& rollback : rollbacks) {
     for (const SkippedExamples& gap : rollback.skipped()) {
       const bool known = std::ranges::any_of(job.data().skipped(), [&](const auto& other) {
@@ -94,7 +104,7 @@ absl::StatusOr<Job> ApplyRollbacks(Job job, std::span<const Rollback> rollbacks)
     std::map<std::string, std::string> values = FlattenJob(job);
     std::vector<std::string> overrides;
     for (const KeyChange& change : rollback.changes()) {
-      if (values[change.key()] == change.before()) {
+      if (values[change.key()] == change.before() && change.before() != latest[change.key()]) {
         overrides.push_back(absl::StrCat(change.key(), "=", change.after()));
       }
     }

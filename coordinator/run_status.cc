@@ -30,18 +30,8 @@ bool IsAliveHere(const RunStatus& status) {
   return status.host() == HostName() && status.process_start() == ProcessStart(status.pid());
 }
 
-bool IsCoordinatorAlive(const RunDir& run, const RunStatus& status,
-                        const std::optional<LiveJob>& job) {
+bool IsCoordinatorAlive(const RunDir& run, const RunStatus& status) {
   if (status.host() == HostName()) return IsAliveHere(status);
-  if (!status.slurm_job().empty()) {
-    const bool is_submitted = job && job->info.run.id == status.slurm_job();
-    const absl::StatusOr<std::optional<slurm::JobInfo>> info =
-        is_submitted ? job->info : slurm::DescribeJob(status.slurm_job());
-    if (info.ok()) {
-      return *info && (*info)->run == JobOf(status) && !(*info)->has_ended() &&
-             !(*info)->is_pending();
-    }
-  }
   for (const Stopwatch watched; watched.seconds() < kSecondsToWatch; SleepFor(0.1)) {
     if (LastWrittenStatus(run).beat() != status.beat()) return true;
   }
@@ -121,11 +111,14 @@ absl::StatusOr<RunStatus> ReadStatus(const RunDir& run) {
                     run.root().string(),
                     Exists(run.root()) ? "is not a run directory" : "does not exist");
   }
+  RunStatus status = LastWrittenStatus(run);
+  if (IsLive(status) && IsCoordinatorAlive(run, status)) {
+    RunStatus newer = LastWrittenStatus(run);
+    return IsLive(newer) ? newer : status;
+  }
+
   // In this order, a coordinator that ends meanwhile is seen to have ended rather than died.
   ASSIGN_OR_RETURN(const std::optional<LiveJob> job, FindLiveJob(run));
-  RunStatus status = LastWrittenStatus(run);
-  if (IsLive(status) && IsCoordinatorAlive(run, status, job)) return status;
-
   const RunStatus judged = std::exchange(status, LastWrittenStatus(run));
   if (IsLive(status)) {
     if (status.attempt() != judged.attempt()) return status;  // A new one has just started.
@@ -146,14 +139,11 @@ absl::StatusOr<RunStatus> ReadStatus(const RunDir& run) {
 absl::Status CheckNoOtherWriter(const RunDir& run) {
   if (!run.exists()) return absl::OkStatus();
   const std::optional<slurm::JobRun> own = slurm::OwnJob();
-  // Our own job's earlier run is over, whatever Slurm's controller is doing.
+  // A job has one guard at a time, so an earlier coordinator of ours on another host is finished.
   const RunStatus last = LastWrittenStatus(run);
-  if (own && own->id == last.slurm_job() && own->restarts > last.slurm_restarts()) {
-    return absl::OkStatus();
-  }
+  if (own && own->id == last.slurm_job() && !IsAliveHere(last)) return absl::OkStatus();
   ASSIGN_OR_RETURN(const RunStatus status, ReadStatus(run));
   if (!IsLive(status)) return absl::OkStatus();
-  // Our own job has one guard at a time, and so no coordinator but on this host.
   if (own && own->id == status.slurm_job() && !IsAliveHere(status)) return absl::OkStatus();
   return BadInput(
       "%s is being trained by %s. End that with `drover stop`, or choose another --run-dir.",

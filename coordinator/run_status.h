@@ -32,7 +32,7 @@ bool IsLive(const RunStatus& status);
 RunStatus LastWrittenStatus(const RunDir& run);
 
 // The same, corrected by what has become of that coordinator and of the run's Slurm job. No two
-// clocks are compared: a coordinator on another host, outside Slurm, is watched for a few seconds.
+// clocks are compared: a coordinator on another host is watched until it writes, or for 8 seconds.
 absl::StatusOr<RunStatus> ReadStatus(const RunDir& run);
 
 // Refuses a run that another process is writing, or that another Slurm job is about to.

@@ -42,8 +42,7 @@ class GrpcService final : public Service, private Coordinator::Service {
     server_ = builder.BuildAndStart();
     if (!server_ || port == 0)
       return Failure("the coordinator cannot open a port on %s", HostName());
-    std::string host = Variable("DROVER_COORDINATOR_HOST");
-    if (host.empty()) host = HostName();
+    const std::string host = HostName() + Variable("DROVER_HOST_SUFFIX");
     address_ = absl::StrCat(local ? "127.0.0.1" : host, ":", port);
     return absl::OkStatus();
   }

@@ -18,6 +18,8 @@
 namespace drover {
 namespace {
 
+constexpr int kMostRefusals = 2;
+
 const char* FinalState(const absl::Status& status) {
   if (status.ok()) return state::kFinished;
   if (absl::IsCancelled(status)) return state::kStopped;
@@ -39,7 +41,7 @@ class Supervisor {
 
   absl::Status Run() {
     while (true) {
-      ASSIGN_OR_RETURN(start_, FindStart(request_));
+      ASSIGN_OR_RETURN(start_, FindStartPatiently());
       step_ = saved_step_ = start_.step();
       if (IsFinished()) return absl::OkStatus();
       if (IsStopWanted()) return Stopped("stopped");
@@ -168,36 +170,59 @@ class Supervisor {
 
   // Prepares for another attempt, or returns the failure if that is no use.
   absl::Status Recover(const Ending& ending) {
-    const std::string node = ending.rank ? launcher_.NodeOf(*ending.rank) : "";
-    // Bad input stays bad. But a node that fails a check which it once passed has broken.
-    const bool node_broke = has_trained_ && !node.empty() && launcher_.nodes().size() > 1 &&
-                            !absl::IsDataLoss(ending.status);
-    if (ExitCode(ending.status) == 2 && !node_broke) return ending.status;
-    const bool trained = step_ > start_.step();
-    has_trained_ |= trained;
+    out_of_space_ = absl::IsResourceExhausted(ending.status);
+    const std::string node = ending.rank && !out_of_space_ ? launcher_.NodeOf(*ending.rank) : "";
+    const bool refused = ExitCode(ending.status) == 2;
+    // Bad input stays bad. But in a job that has trained, a node or two that refuse have broken.
+    if (refused && (node.empty() || step_ == 0 || launcher_.nodes().size() == 1 ||
+                    absl::IsDataLoss(ending.status) || ++refusals_ > kMostRefusals)) {
+      return ending.status;
+    }
     last_failure_ = ending.status.message();
     SayEvent(run_, "failure", step_,
              absl::StrFormat("attempt %d failed: %s", attempt_, last_failure_));
     if (IsStopWanted()) return absl::OkStatus();
 
-    const TimeoutConfig& timeouts = start_.job().timeouts();
-    std::vector<std::string> unfit =
-        launcher_.FindLostNodes(std::max(10.0, timeouts.silence_seconds() / 2));
-    const bool blamed_again = !node.empty() && node == blamed_node_ && saved_step_ == start_.step();
-    if (unfit.empty() && blamed_again) unfit.push_back(node);
-    blamed_node_ = node;
-    for (const std::string& lost : unfit) {
-      if (launcher_.Drop(lost)) SayEvent(run_, "node_lost", step_, "going on without node " + lost);
-    }
+    const bool saved = saved_step_ > start_.step();
+    const bool blamed_again = std::exchange(blamed_node_, node) == node && !saved;
+    ASSIGN_OR_RETURN(const bool dropped, DropUnfitNodes(refused || blamed_again ? node : ""));
 
     // What keeps attempts from even starting, such as a file server's outage, needs time to pass.
-    false_starts_ = trained || !unfit.empty() ? 0 : false_starts_ + 1;
-    const bool is_last = saved_step_ == start_.step() &&
-                         streak_.attempts() >= start_.job().recovery().max_attempts();
+    false_starts_ = step_ > start_.step() || dropped ? 0 : false_starts_ + 1;
+    const bool is_last = !saved && streak_.attempts() >= start_.job().recovery().max_attempts();
     if (false_starts_ > 1 && !is_last) {
-      Pause(timeouts.silence_seconds() * std::min(false_starts_ - 1, 4) / 4);
+      Pause(start_.job().timeouts().silence_seconds() * std::min(false_starts_ - 1, 4) / 4);
     }
     return absl::OkStatus();
+  }
+
+  // Those that do not answer, or else `suspect`, which may be empty. Returns whether there were
+  // any.
+  absl::StatusOr<bool> DropUnfitNodes(const std::string& suspect) {
+    std::vector<std::string> unfit =
+        launcher_.FindLostNodes(std::max(8.0, start_.job().timeouts().silence_seconds() / 2));
+    if (unfit.empty()) unfit.push_back(suspect);
+    const size_t before = launcher_.nodes().size();
+    for (const std::string& node : unfit) {
+      if (launcher_.Drop(node)) SayEvent(run_, "node_lost", step_, "going on without node " + node);
+    }
+    if (2 * launcher_.nodes().size() < first_node_count_) {
+      SayLine("fewer than half of the nodes are left, so this allocation is given up");
+      return Stopped("stopped");
+    }
+    return launcher_.nodes().size() < before;
+  }
+
+  // It follows failures, and so has to outlast those of the storage.
+  absl::StatusOr<CheckpointManifest> FindStartPatiently() {
+    for (const Stopwatch waited;; Pause(request_.file.job.timeouts().silence_seconds() / 4)) {
+      absl::StatusOr<CheckpointManifest> start = FindStart(request_);
+      if (ExitCode(start.status()) != 1 || IsStopWanted() ||
+          waited.seconds() > request_.file.job.timeouts().storage_seconds()) {
+        return start;
+      }
+      Say("trying again: %s", start.status().message());
+    }
   }
 
   // A new run is refused at once. One that has work to protect waits for somebody to make room.
@@ -207,12 +232,15 @@ class Supervisor {
     Path folder = Absolute(run_.root());
     while (!Exists(folder)) folder = folder.parent_path();
     const double patience = attempt_ > 0 ? start_.job().timeouts().storage_seconds() : 0;
-    for (const Stopwatch waited; !IsStopWanted(); Pause(1)) {
+    for (const Stopwatch waited; !IsStopWanted(); Pause(1 + (waited.seconds() / 10))) {
       ASSIGN_OR_RETURN(const int64_t free, FreeBytes(folder));
-      if (free >= needed) return absl::OkStatus();
-      const std::string problem =
-          absl::StrFormat("the disk of %s has %s free, and a checkpoint needs %s",
-                          run_.root().string(), HumanBytes(free), HumanBytes(needed));
+      // Only writing shows a quota.
+      const bool over_quota = free >= needed && out_of_space_ &&
+                              absl::IsResourceExhausted(TryToFit(folder / "trial.partial", needed));
+      if (free >= needed && !over_quota) return absl::OkStatus();
+      const std::string problem = absl::StrFormat(
+          "the disk of %s has %s, and a checkpoint needs %s", run_.root().string(),
+          over_quota ? "a quota that is full" : HumanBytes(free) + " free", HumanBytes(needed));
       if (waited.seconds() >= patience) return BadInput("%s. Make room, and start again.", problem);
       if (waited.seconds() < 0.5) Say("waiting for space: %s", problem);
     }
@@ -247,6 +275,7 @@ class Supervisor {
   const std::string& series_;
   Pulse& pulse_;
   Launcher launcher_;
+  const size_t first_node_count_ = launcher_.nodes().size();
   const Orphanage orphanage_;
   StatusBoard board_;
 
@@ -261,7 +290,8 @@ class Supervisor {
   std::string last_failure_;
   std::string blamed_node_;
   int false_starts_ = 0;
-  bool has_trained_ = false;
+  int refusals_ = 0;
+  bool out_of_space_ = false;
 };
 
 }  // namespace

@@ -53,6 +53,13 @@ std::vector<std::string> SbatchFlags(const BatchJob& job) {
 
 }  // namespace
 
+bool AsksForGpus(const BatchJob& job) {
+  return job.gpus_per_node > 0 || std::ranges::any_of(job.sbatch_flags, [](const auto& flag) {
+           return flag.starts_with("--gpus") || flag.starts_with("-G") ||
+                  absl::StrContains(flag, "gpu:") || flag == "--gres=gpu";
+         });
+}
+
 absl::StatusOr<std::string> BatchScript(const BatchJob& job) {
   if (job.logs.string().find_first_of("\\\r\n") != std::string::npos) {
     return BadInput(

@@ -29,6 +29,8 @@ struct BatchJob {
   CommandLine command;
 };
 
+bool AsksForGpus(const BatchJob& job);
+
 // An sbatch script in which every other text stays text. Refuses what sbatch has no way to quote.
 absl::StatusOr<std::string> BatchScript(const BatchJob& job);
 

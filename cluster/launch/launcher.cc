@@ -56,6 +56,22 @@ void Append(CommandLine& command, const CommandLine& more) {
   command.insert(command.end(), more.begin(), more.end());
 }
 
+std::vector<std::string> SilentNodes(const std::vector<std::string>& nodes, double seconds) {
+  std::vector<std::string> silent;
+  for (size_t first = 0; first < nodes.size(); first += kProbesAtOnce) {
+    std::vector<std::future<bool>> answers;
+    for (size_t i = first; i < std::min(first + kProbesAtOnce, nodes.size()); ++i) {
+      const CommandLine probe = OnNode(nodes[i], "drover-probe", {"true"});
+      answers.push_back(
+          std::async(std::launch::async, [=] { return RunForOutput(probe, seconds).ok(); }));
+    }
+    for (size_t i = 0; i < answers.size(); ++i) {
+      if (!answers[i].get()) silent.push_back(nodes[first + i]);
+    }
+  }
+  return silent;
+}
+
 }  // namespace
 
 absl::Status Launcher::CheckName(const std::string& name) {
@@ -119,18 +135,8 @@ absl::StatusOr<std::unique_ptr<Process>> Launcher::Start(const CommandLine& prog
 }
 
 std::vector<std::string> Launcher::FindLostNodes(double seconds) const {
-  std::vector<std::string> lost;
-  for (size_t first = 0; nodes_.size() > 1 && first < nodes_.size(); first += kProbesAtOnce) {
-    std::vector<std::future<bool>> answers;
-    for (size_t i = first; i < std::min(first + kProbesAtOnce, nodes_.size()); ++i) {
-      const CommandLine probe = OnNode(nodes_[i], "drover-probe", {"true"});
-      answers.push_back(
-          std::async(std::launch::async, [=] { return RunForOutput(probe, seconds).ok(); }));
-    }
-    for (size_t i = 0; i < answers.size(); ++i) {
-      if (!answers[i].get()) lost.push_back(nodes_[first + i]);
-    }
-  }
+  if (nodes_.size() == 1) return {};
+  std::vector<std::string> lost = SilentNodes(SilentNodes(nodes_, seconds), seconds);
   if (lost.size() == nodes_.size()) lost.clear();  // Then it is Slurm's controller that is away.
   return lost;
 }

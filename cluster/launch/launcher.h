@@ -32,7 +32,7 @@ class Launcher {
 
   absl::StatusOr<std::unique_ptr<Process>> Start(const CommandLine& program, const Path& log) const;
 
-  // The nodes that Slurm has taken away, or that cannot start a task within `seconds`.
+  // The nodes that Slurm has taken away, or that twice fail to start a task in `seconds`.
   std::vector<std::string> FindLostNodes(double seconds) const;
 
   // Leaves `node` out of later launches. Returns false, and keeps it, if it is the last.

@@ -1,3 +1,4 @@
+#include "artifacts/checkpoint.h"
 #include "common/random.h"
 #include "coordinator/balancer.h"
 #include "coordinator/health.h"
@@ -68,15 +69,30 @@ TEST(RollbackTest, ItsChangeHoldsUntilTheUserGivesAnotherValue) {
   *rollbacks[0].add_changes() = ChangesBetween(with_rate("0.5"), with_rate("0.25")).at(0);
   EXPECT_EQ(OrDie(ApplyRollbacks(with_rate("0.5"), rollbacks)).phases(1).learning_rate(), 0.25);
   EXPECT_EQ(OrDie(ApplyRollbacks(with_rate("0.1"), rollbacks)).phases(1).learning_rate(), 0.1);
+
+  *rollbacks.emplace_back().add_changes() =
+      ChangesBetween(with_rate("0.1"), with_rate("0.5")).at(0);
+  EXPECT_EQ(OrDie(ApplyRollbacks(with_rate("0.5"), rollbacks)).phases(1).learning_rate(), 0.5);
 }
 
 TEST(RollbackTest, DivergingAgainSoonStopsTheRunButMuchLaterDoesNot) {
   const RunDir run(ScratchFolder());
   const Job job = JobFrom(kJob);
   const std::vector<Rollback> first = {OrDie(PlanAutomaticRollback(run, job, {}, {900, 905}, ""))};
-  EXPECT_THAT(PlanAutomaticRollback(run, job, first, {1200, 1205}, "").status().message(),
+  EXPECT_THAT(PlanAutomaticRollback(run, job, first, {1004, 1009}, "").status().message(),
               HasSubstr("--to 0 phases.1.learning_rate="));
-  ASSERT_OK(PlanAutomaticRollback(run, job, first, {5000, 5005}, "").status());
+  EXPECT_THAT(PlanAutomaticRollback(run, job, first, {5000, 5005}, "").status().message(),
+              HasSubstr("does not start over"));
+
+  CheckpointManifest saved;
+  *saved.mutable_job() = job;
+  saved.set_step(4000);
+  saved.set_rollbacks(1);
+  const std::vector<float> zeros(4096);
+  *saved.add_shards() = OrDie(
+      WriteCheckpointShard(run.partial_checkpoint(4000, 1), 0, {0, 4096}, {zeros, zeros, zeros}));
+  ASSERT_OK(PublishCheckpoint(run, run.partial_checkpoint(4000, 1), saved));
+  EXPECT_EQ(OrDie(PlanAutomaticRollback(run, job, first, {5000, 5005}, "")).to_step(), 4000);
 }
 
 TEST(BalancerTest, ActsOnARankThatStaysSlowAndAgainWhenItRecovers) {

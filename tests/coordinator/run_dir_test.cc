@@ -94,6 +94,13 @@ TEST(PublisherTest, PublishesWithTheLastShardAndOnlyThenPrunes) {
   add(10, 0);
   EXPECT_THAT(OrDie(CheckpointSteps(run)), ElementsAre(9, 10));
   EXPECT_EQ(OrDie(ListFolder(run.checkpoints())).size(), 2U);
+
+  add(11, 0);
+  ASSERT_OK(ClaimAttempt(run, 2, {}));
+  ShardWritten late;
+  late.set_step(11);
+  EXPECT_THAT(publisher.Add(1, late), IsRefusal("taken over"));
+  EXPECT_THAT(OrDie(CheckpointSteps(run)), ElementsAre(9, 10));
 }
 
 TEST(PublisherTest, TheAutomaticIntervalFollowsWhatASaveCosts) {

@@ -125,15 +125,12 @@ def test_workers_do_not_outlive_the_coordinator_and_its_claim_does_not_either(ne
     assert run.status()["state"] == "finished"
 
 
-def test_a_coordinator_that_was_taken_over_publishes_nothing_more(new_run):
-    run = new_run(**RECOVERABLE)
+def test_a_coordinator_that_was_taken_over_ends(new_run):
+    run = new_run(**ONE_ATTEMPT)
     with Running(run) as running:
-        running.process.suspend()
-        saved = run.saved_steps()
         (run.dir / "attempts/2.json").write_text("{}")
-        running.process.resume()
         assert "has taken over" in running.finish(2)
-    assert len(set(run.saved_steps()) - set(saved)) <= 1  # One may have been past the check.
+    assert run.saved_steps() == []
 
 
 def test_status_save_and_stop(new_run):

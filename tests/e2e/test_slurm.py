@@ -102,8 +102,9 @@ def test_a_job_meets_its_time_limit_requeues_and_finishes_with_the_same_bits(
     run.job.unlink()
 
     job.wait_for_workers(NODES)
+    job.wait_for(lambda: cluster.job(job.id)["Restarts"] == "1", "the requeue")
+    cluster.slurm("scontrol", "update", f"job={job.id}", "TimeLimit=30")
     job.wait_for_workers(NODES, attempt=2)
-    assert cluster.job(job.id)["Restarts"] == "1"
     assert run.events("start")[1]["step"] == run.events("stopped")[0]["step"] > 0
     job.finish()
     assert cluster.job(job.id)["JobState"] == "COMPLETED"
@@ -117,6 +118,8 @@ def test_without_a_warning_or_a_requeue_the_clock_and_a_dependent_job_serve(clus
     job = Submitted(
         cluster, new_run(**JOB), "--launcher", "mpirun", "--save-margin", 35, *flags, time=1
     )
+    job.wait_for(lambda: job.run.events("requeue"), "the next job")
+    cluster.slurm("scontrol", "update", f"job={int(job.id) + 1}", "TimeLimit=30")
     job.wait_for_workers(NODES, attempt=2)
     assert "the time limit is near" in job.log()
     assert int(job.status()["slurm_job"]) == int(job.id) + 1
@@ -158,7 +161,7 @@ def test_orders_need_no_route_and_a_rollback_survives_preemption(cluster, new_ru
     urgent = cluster.slurm(
         "sbatch", "--parsable", "-N2", "--exclusive", "-p", "urgent", "--wrap", "sleep 600"
     )
-    job.wait_for(lambda: job.status()["state"] == "queued", "preemption")
+    job.wait_for(lambda: run.events("stopped") and job.status()["state"] == "queued", "preemption")
     assert run.saved_steps()[-1] == run.column("step")[-1] > target
     cluster.drover("rollback", run.dir, "--to", target, "phases.0.learning_rate=0.002")
     cluster.slurm("scancel", urgent)
@@ -236,6 +239,7 @@ def test_a_dry_run_prints_the_script_and_writes_nothing(new_run):
     ("arguments", "cause"),
     [
         (["--gpus-per-node", 8], "this is the CPU build"),
+        (["--", "--gres=gpu:8"], "give --workers-per-node too"),
         (["device=cuda"], "this is the CPU build"),
         (["model.num_attention_heads=5"], "must divide hidden_size"),
         (["--launcher", "ssh"], "must be auto, local, srun or mpirun"),

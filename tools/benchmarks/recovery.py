@@ -20,6 +20,8 @@ import numpy as np
 from benchmarks.measure import drover, prepare_random_words, spread, training_lines
 
 ROUNDS = 5
+# Three windows of the balancer, and the assignments that are already out.
+SETTLING_STEPS = 22
 SMALL = ["model.hidden_size=128", "model.intermediate_size=512", "model.num_attention_heads=2"]
 SMALL += ["model.num_hidden_layers=2"]
 
@@ -133,16 +135,17 @@ def _pinned_speeds(runs: list[Path], cores: list[int]) -> list[float]:
     for worker, core in zip(workers, cores, strict=True):
         for thread in Path(f"/proc/{worker['pid']}/task").iterdir():
             os.sched_setaffinity(int(thread.name), {core})
-    time.sleep(25)
-    firsts = [len(training_lines(run)) for run in runs]
-    time.sleep(15)
+    pinned = len(training_lines(runs[0]))
+    _await_status(runs[0], lambda status: status["step"] > pinned + SETTLING_STEPS)
+    firsts = [len(training_lines(run)) + 1 for run in runs]
+    time.sleep(20)
     windows = [training_lines(run)[first:] for run, first in zip(runs, firsts, strict=True)]
     return [sum(s["tokens"] for s in w) / sum(s["seconds"] for s in w) for w in windows]
 
 
 def slow_worker(bench: Bench) -> None:
     cores = sorted(os.sched_getaffinity(0))[:2]
-    job = [*SMALL, "phases.0.global_batch=192", "micro_batch=8"]
+    job = [*SMALL, "model.embedding_size=16", "phases.0.global_batch=96", "micro_batch=4"]
     spin = ["taskset", "--cpu-list", str(cores[1]), "sh", "-c", "while :; do :; done"]
     with contextlib.ExitStack() as stack:
         for _ in range(2):  # They leave the worker a third of its core.

@@ -62,6 +62,8 @@ def terminate_with_grace(run: Subject, _: Random) -> bool:
     }
     troubled = any(e["step"] >= before.get("step", 0) for e in run.lines("events.jsonl", "failure"))
     if was_training and not troubled:
+        if run.exit_code() not in (0, 75):
+            raise BrokenError(f"SIGTERM gave exit code {run.exit_code()}")
         taken = run.lines("metrics.jsonl", "train")[-1]["step"]
         if run.intact_steps()[-1] != taken:
             raise BrokenError(f"SIGTERM did not save step {taken}")
