@@ -2,7 +2,7 @@ load("//tools/build:rules.bzl", "module", "proto")
 
 package(default_visibility = [
     "//cli:__pkg__",
-    "//coordinator:__pkg__",
+    "//coordinator:__subpackages__",
     "//tests:__subpackages__",
     "//trainer:__subpackages__",
 ])
@@ -88,3 +88,5 @@ module(
         "//common:run_dir",
     ],
 )
+
+module(name = "gpus")

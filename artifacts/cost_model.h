@@ -7,14 +7,37 @@
 
 namespace drover {
 
-// Weights, gradients, both moments and the weights' low-precision copy.
-int64_t StateBytes(const ModelConfig& model);
+// The matrix products of a forward and a backward pass, in sequences of `length`: for one block,
+// and for the whole model, in which a shared block counts once for each use.
+double BlockFlopsPerToken(const ModelConfig& model, double length);
+double FlopsPerToken(const Job& job, double length);
 
-// What a forward and backward pass holds at its peak for each token of a micro-batch, when an
-// activation takes `element_bytes`.
-int64_t ActivationBytesPerToken(const ModelConfig& model, int element_bytes);
+// Weights and both moments.
+int64_t CheckpointBytes(const ModelConfig& model);
 
-// The job's micro_batch, or for `auto` the size beyond which a CPU's products get no faster.
-int MicroBatchOnCpu(const Job& job, int length);
+// The memory of one worker, and how it computes.
+struct DeviceMemory {
+  bool gpu = false;
+  int element_bytes = 4;  // Of an activation.
+  int64_t bytes = 0;
+};
+
+struct MemoryUse {
+  int64_t libraries = 0;
+  int64_t state = 0;  // Weights, gradients, moments, and the weights' low-precision copy.
+  int64_t activations = 0;
+
+  int64_t total() const { return libraries + state + activations; }
+};
+
+// At its peak, with `tokens` in a micro-batch. The copy that a background save makes is apart.
+MemoryUse EstimateMemory(const Job& job, const DeviceMemory& device, int64_t tokens);
+
+// In examples of `length`, with a tenth of the memory to spare. It may be 0.
+int64_t LargestMicroBatch(const Job& job, const DeviceMemory& device, int length);
+
+// The job's micro_batch. `auto` is the largest that fits, up to the size beyond which products get
+// no faster. In a reproducible run it does not depend on `device`.
+int ChooseMicroBatch(const Job& job, const DeviceMemory& device, int length);
 
 }  // namespace drover

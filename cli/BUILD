@@ -74,6 +74,7 @@ cc_library(
     name = "main",
     srcs = [
         "commands.h",
+        "dashboard.cc",
         "demo.cc",
         "eval.cc",
         "export.cc",
@@ -81,6 +82,7 @@ cc_library(
         "fill_mask.cc",
         "inspect.cc",
         "main.cc",
+        "plan.cc",
         "prepare.cc",
         "rollback.cc",
         "save.cc",
@@ -95,13 +97,15 @@ cc_library(
     deps = [
         ":demo_blanks",
         ":demo_text",
+        ":estimates",
         ":follow",
         ":handover",
         ":inspection",
+        ":plan_text",
         ":run_job",
         ":shared_flags",
         ":submission",
-        "//configs:demo_yaml",
+        "//configs:recipes",
         "//coordinator:guard",
         "//dataloader:prepare",
         "//dataloader/tokenizer:train_vocabulary",
@@ -126,6 +130,7 @@ module(
         "//coordinator:attempt",
         "//coordinator:event_log",
         "//coordinator:orders",
+        "//coordinator/dashboard:access",
     ],
 )
 
@@ -133,6 +138,25 @@ module(
     name = "follow",
     deps = [
         "//common:console",
-        "//coordinator:run_status",
+        "//coordinator:status_follower",
+    ],
+)
+
+module(
+    name = "estimates",
+    deps = [
+        "//artifacts:cost_model",
+        "//artifacts:gpus",
+        "//coordinator:publisher",
+        "//dataloader:example_builder",
+        "//trainer:requests_proto",
+    ],
+)
+
+module(
+    name = "plan_text",
+    deps = [
+        "//common:console",
+        "//common:json",
     ],
 )

@@ -47,6 +47,7 @@ absl::Status SayPlan(const Job& job, const Dataset& data) {
 }  // namespace
 
 absl::StatusOr<RunRequest> CheckJob(JobFile file, const Path& run_dir) {
+  const Stopwatch age;
   if (run_dir.empty()) return BadInput("--run-dir is empty");
   if (file.job.data().path().empty()) {
     return file.Error("data.path", "is missing. Name a folder made by `drover prepare`.");
@@ -56,18 +57,20 @@ absl::StatusOr<RunRequest> CheckJob(JobFile file, const Path& run_dir) {
     return file.Error("data.path", absl::StrCat("is unusable: ", opened.status().message()));
   }
   const Dataset& data = **opened;
-  RETURN_IF_ERROR(ResolveJob(file, data, RunDir(run_dir)));
+  const RunDir run(run_dir);
+  RETURN_IF_ERROR(ResolveJob(file, &data, &run));
   ASSIGN_OR_RETURN(const int unread, data.Verify(kBytesToVerify));
   RETURN_IF_ERROR(SayPlan(file.job, data));
   if (unread > 0) Say("%d shards will have their checksums verified when first read", unread);
 
   return RunRequest{.file = std::move(file),
-                    .run = RunDir(run_dir),
+                    .run = run,
                     .train = data.info(Split::kTrain),
                     .heldout = data.info(Split::kHeldout),
                     .data_fingerprint = data.fingerprint(),
                     .tokenizer_fingerprint = data.tokenizer().fingerprint(),
-                    .tokenizer_folder = data.tokenizer_folder()};
+                    .tokenizer_folder = data.tokenizer_folder(),
+                    .age = age};
 }
 
 }  // namespace drover

@@ -10,11 +10,13 @@ namespace drover {
 Commands AllCommands();
 
 // One for each file of the same name.
+std::unique_ptr<Command> DashboardCommand();
 std::unique_ptr<Command> DemoCommand();
 std::unique_ptr<Command> EvalCommand();
 std::unique_ptr<Command> ExportCommand();
 std::unique_ptr<Command> FillMaskCommand();
 std::unique_ptr<Command> InspectCommand();
+std::unique_ptr<Command> PlanCommand();
 std::unique_ptr<Command> PrepareCommand();
 std::unique_ptr<Command> RollbackCommand();
 std::unique_ptr<Command> SaveCommand();

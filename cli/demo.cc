@@ -8,7 +8,7 @@
 #include "common/console.h"
 #include "common/host.h"
 #include "common/staged_folder.h"
-#include "configs/demo_yaml.h"
+#include "configs/recipes.h"
 #include "dataloader/prepare.h"
 #include "dataloader/tokenizer/load.h"
 #include "dataloader/tokenizer/train_vocabulary.h"
@@ -71,7 +71,7 @@ class Demo final : public Command {
         const auto ignore = [](std::string_view, bool) { return absl::OkStatus(); };
         RETURN_IF_ERROR(ReadCorpus(corpus_, "checking", ignore).status());
       }
-      RETURN_IF_ERROR(WriteFileAtomically(folder / "job.yaml", kDemoJob));
+      RETURN_IF_ERROR(WriteFileAtomically(folder / "job.yaml", RecipeFile("demo.yaml")));
       return WriteFileAtomically(folder / "sources.txt", sources);
     });
   }

@@ -1,3 +1,6 @@
+#include <cstdio>
+#include <cstdlib>
+
 #include "cli/commands.h"
 
 namespace drover {
@@ -5,9 +8,9 @@ namespace drover {
 Commands AllCommands() {
   Commands commands;
   for (const auto make :
-       {DemoCommand, VocabCommand, PrepareCommand, TokenizeCommand, InspectCommand, TrainCommand,
-        SubmitCommand, StatusCommand, SaveCommand, StopCommand, RollbackCommand, ExportCommand,
-        EvalCommand, FillMaskCommand}) {
+       {DemoCommand, VocabCommand, PrepareCommand, TokenizeCommand, InspectCommand, PlanCommand,
+        TrainCommand, SubmitCommand, StatusCommand, DashboardCommand, SaveCommand, StopCommand,
+        RollbackCommand, ExportCommand, EvalCommand, FillMaskCommand}) {
     commands.push_back(make());
   }
   return commands;
@@ -19,6 +22,9 @@ int main(int argc, char** argv) {
   const drover::Commands commands = drover::AllCommands();
   const absl::StatusOr<drover::Command*> chosen =
       ParseCommandLine(commands, {argv + 1, argv + argc});
-  return drover::PrintAndGetExitCode(chosen.ok() && *chosen != nullptr ? (*chosen)->Run()
-                                                                       : chosen.status());
+  const int code = drover::PrintAndGetExitCode(chosen.ok() && *chosen != nullptr ? (*chosen)->Run()
+                                                                                 : chosen.status());
+  // A dashboard's thread may still be serving a slow client, and needs the static objects.
+  std::fflush(nullptr);
+  std::_Exit(code);
 }

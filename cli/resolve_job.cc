@@ -25,11 +25,11 @@ absl::StatusOr<ModelConfig> PresetOf(const JobFile& file) {
                               absl::StrJoin(PresetNames(), ", ")));
 }
 
-absl::StatusOr<ModelConfig> SourceOf(const JobFile& file, const Dataset& data, const RunDir& run) {
+absl::StatusOr<ModelConfig> SourceOf(const JobFile& file, const Dataset* data, const RunDir* run) {
   const ModelConfig& given = file.job.model();
   if (given.has_preset()) return file.Error("model.from", "and model.preset exclude each other");
-  if (HasPinnedSource(file, run)) {
-    ASSIGN_OR_RETURN(const JobFile earlier, LoadJob(run.job(), {}));
+  if (run != nullptr && HasPinnedSource(file, *run)) {
+    ASSIGN_OR_RETURN(const JobFile earlier, LoadJob(run->job(), {}));
     if (earlier.job.model().from() == Absolute(given.from())) return earlier.job.model();
     return file.Error(
         "model.from",
@@ -39,12 +39,12 @@ absl::StatusOr<ModelConfig> SourceOf(const JobFile& file, const Dataset& data, c
   if (!source.ok())
     return file.Error("model.from", StrCat("is unusable: ", source.status().message()));
   ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(source->tokenizer_folder()));
-  if (tokenizer->fingerprint() != data.tokenizer().fingerprint() ||
-      source->config().vocab_size() != data.tokenizer().vocabulary().size()) {
+  if (data != nullptr && (tokenizer->fingerprint() != data->tokenizer().fingerprint() ||
+                          source->config().vocab_size() != data->tokenizer().vocabulary().size())) {
     return file.Error("model.from",
                       StrFormat("has a vocabulary that does not match that of %s. Prepare "
                                 "the text again with --tokenizer %s.",
-                                data.folder().string(), given.from()));
+                                data->folder().string(), given.from()));
   }
 
   ModelConfig config = source->config();
@@ -62,7 +62,7 @@ absl::StatusOr<ModelConfig> SourceOf(const JobFile& file, const Dataset& data, c
   return config;
 }
 
-absl::Status ResolveModel(JobFile& file, const Dataset& data, const RunDir& run) {
+absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run) {
   const ModelConfig given = file.job.model();
   ASSIGN_OR_RETURN(ModelConfig model,
                    given.has_from() ? SourceOf(file, data, run) : PresetOf(file));
@@ -72,7 +72,7 @@ absl::Status ResolveModel(JobFile& file, const Dataset& data, const RunDir& run)
     model.set_embedding_size(model.hidden_size());
   }
 
-  model.set_vocab_size(data.tokenizer().vocabulary().size());
+  if (data != nullptr) model.set_vocab_size(data->tokenizer().vocabulary().size());
   if (given.has_vocab_size() && given.vocab_size() != model.vocab_size()) {
     return file.Error(
         "model.vocab_size",
@@ -145,14 +145,15 @@ std::vector<Rule> PhaseRules(const Job& job, int index) {
   };
 }
 
-std::vector<Rule> JobRules(const Job& job, const Dataset& data) {
+std::vector<Rule> JobRules(const Job& job, const Dataset* data) {
   return {
       {job.phases().empty(), "phases",
        "is missing. Add: phases: [{steps: 1000, length: 128, global_batch: 256, learning_rate: "
        "0.001}]"},
       {job.schedule().has_warmup_steps() && !job.schedule().has_learning_rate(),
        "schedule.warmup_steps", "needs schedule.learning_rate. Add that, or move it into a phase."},
-      {job.objective().pair_task() == PAIR_TASK_NSP && data.info(Split::kTrain).documents() < 2,
+      {job.objective().pair_task() == PAIR_TASK_NSP && data != nullptr &&
+           data->info(Split::kTrain).documents() < 2,
        "objective.pair_task",
        "is nsp, which needs two documents, but the data has one. Use sop, or put blank lines "
        "between "
@@ -173,8 +174,8 @@ absl::Status Enforce(const JobFile& file, const std::vector<Rule>& rules) {
 
 }  // namespace
 
-absl::Status ResolveJob(JobFile& file, const Dataset& data, const RunDir& run) {
-  file.job.mutable_data()->set_path(Absolute(data.folder()));
+absl::Status ResolveJob(JobFile& file, const Dataset* data, const RunDir* run) {
+  if (data != nullptr) file.job.mutable_data()->set_path(Absolute(data->folder()));
   // The CUDA build never falls back to the CPU by itself: a job without its GPUs should not crawl.
   if (file.job.device() == DEVICE_AUTO)
     file.job.set_device(IsCudaBuild() ? DEVICE_CUDA : DEVICE_CPU);

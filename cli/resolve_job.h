@@ -8,7 +8,8 @@ namespace drover {
 
 // Fills in all that the user left to a preset, a source model or the data, and checks that the
 // values fit together and fit the data. What depends on the workers' hardware stays `auto`. Once
-// `run` has its own copy of model.from, the original is no longer needed.
-absl::Status ResolveJob(JobFile& file, const Dataset& data, const RunDir& run);
+// `run` has its own copy of model.from, the original is no longer needed. For a mere plan, `data`
+// and `run` may be null.
+absl::Status ResolveJob(JobFile& file, const Dataset* data, const RunDir* run);
 
 }  // namespace drover

@@ -98,7 +98,7 @@ class RollBack final : public Command {
       }
     }
     ASSIGN_OR_RETURN(const auto data, Dataset::Open(job.data().path()));
-    RETURN_IF_ERROR(ResolveJob(file, *data, run));
+    RETURN_IF_ERROR(ResolveJob(file, data.get(), &run));
     if (target) RETURN_IF_ERROR(CheckResume(*target, file, data->fingerprint()).status());
     return changes;
   }

@@ -1,9 +1,12 @@
 #include "absl/strings/str_cat.h"
 #include "cli/commands.h"
 #include "cli/follow.h"
+#include "cluster/launch/batch_script.h"
 #include "common/console.h"
+#include "common/host.h"
 #include "common/json.h"
 #include "common/manifest_io.h"
+#include "coordinator/dashboard/access.h"
 
 namespace drover {
 namespace {
@@ -20,6 +23,20 @@ std::string Progress(const RunStatus& status) {
   if (status.progress().starts_with("step ")) return status.progress();
   return absl::StrFormat("step %d/%d%s%s", status.step(), status.total_steps(),
                          status.progress().empty() ? "" : "  ", status.progress());
+}
+
+// The coordinator's address is of use only on its own host, and with the token.
+RunStatus WithUsableUrl(const RunDir& run, RunStatus status) {
+  const std::optional<std::string> token = ReadToken(run);
+  const bool usable = token && status.host() == HostName() && !status.dashboard_url().empty();
+  status.set_dashboard_url(usable ? status.dashboard_url() + "?token=" + *token : "");
+  return status;
+}
+
+std::string DashboardHint(const RunDir& run, const RunStatus& status) {
+  if (!status.dashboard_url().empty()) return "dashboard: " + status.dashboard_url();
+  if (!status.slurm_job().empty()) return LoginNodeHint(run, HostName());
+  return "dashboard: drover dashboard " + ShellQuote(run.root());
 }
 
 void PrintForPeople(const RunStatus& status) {
@@ -64,22 +81,26 @@ class Status final : public Command {
   }
 
   absl::Status Run() override {
+    const RunDir run(run_dir_);
     std::string shown;
     const auto show = [&](const RunStatus& status) {
       if (!watch_ || !IsLive(status)) return true;
       if (json_) {
-        PrintJson(status);
+        PrintJson(WithUsableUrl(run, status));
         return false;
       }
       const std::string news = status.state() == state::kRunning || status.message().empty()
                                    ? Headline(status)
                                    : absl::StrCat(Headline(status), ": ", status.message());
+      if (shown.empty()) SayLine(DashboardHint(run, WithUsableUrl(run, status)));
       if (std::exchange(shown, news) != news) SayLine(news);
       ShowProgress(Progress(status));
       return false;
     };
-    ASSIGN_OR_RETURN(const RunStatus last, FollowRun(RunDir(run_dir_), show));
+    ASSIGN_OR_RETURN(RunStatus last, FollowRun(run, show));
+    last = WithUsableUrl(run, last);
     (json_ ? PrintJson : PrintForPeople)(last);
+    if (!json_) absl::PrintF("%s\n", DashboardHint(run, last));
     return absl::OkStatus();
   }
 

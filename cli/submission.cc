@@ -5,10 +5,12 @@
 #include "cli/follow.h"
 #include "cluster/launch/installation.h"
 #include "common/console.h"
+#include "common/host.h"
 #include "common/phases.h"
 #include "common/staged_folder.h"
 #include "common/stopwatch.h"
 #include "coordinator/attempt.h"
+#include "coordinator/dashboard/access.h"
 #include "coordinator/event_log.h"
 #include "coordinator/orders.h"
 #include "coordinator/run_status.h"
@@ -154,6 +156,7 @@ absl::Status SubmitTraining(JobFile file, const Path& run_dir, BatchJob batch,
   absl::PrintF("%s\n", *id);
   Say("submitted job %s. To follow it:\n  drover status %s --watch\n  tail -F %s", *id,
       ShellQuote(run_dir), ShellQuote(RunDir(run_dir).slurm_log(*id)));
+  SayLine(LoginNodeHint(run, HostName()));
   return absl::OkStatus();
 }
 

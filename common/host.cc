@@ -64,6 +64,26 @@ std::string RandomToken() {
   return absl::StrFormat("%08x%08x%08x%08x", source(), source(), source(), source());
 }
 
+bool IsSameSecret(const std::string& a, const std::string& b) {
+  if (a.size() != b.size()) return false;
+  int difference = 0;
+  for (size_t i = 0; i < a.size(); ++i) difference |= a[i] ^ b[i];
+  return difference == 0;
+}
+
+int64_t HostMemoryBytes() {
+  const int64_t physical = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
+  int64_t limit = 0;  // A container's.
+  return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(physical, limit) : physical;
+}
+
+int64_t ResidentBytes() {
+  int64_t mapped_pages = 0;
+  int64_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return resident_pages * ::sysconf(_SC_PAGESIZE);
+}
+
 int UsableCores() {
   cpu_set_t mask;
   int64_t cores = ::sched_getaffinity(0, sizeof(mask), &mask) == 0

@@ -1,6 +1,7 @@
 // Facts about the machine that this process runs on.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,13 @@ std::vector<int> ChildProcesses();
 
 // 128 random bits from the kernel, in hexadecimal.
 std::string RandomToken();
+
+// Takes the same time wherever the two differ.
+bool IsSameSecret(const std::string& a, const std::string& b);
+
+// The machine's memory, and what this process has in it.
+int64_t HostMemoryBytes();
+int64_t ResidentBytes();
 
 // The cores that this process may use: its affinity mask, capped by a container's CPU quota.
 int UsableCores();

@@ -43,6 +43,9 @@ class RunDir {
   const Path& root() const { return root_; }
   Path job() const { return root_ / "job.yaml"; }
   Path metrics() const { return root_ / "metrics.jsonl"; }
+  Path details() const { return root_ / "details.jsonl"; }
+  Path tensorboard() const { return root_ / "tensorboard"; }
+  Path token() const { return root_ / "token"; }
   Path events() const { return root_ / "events.jsonl"; }
   Path status() const { return root_ / "status.json"; }
   Path initial_weights() const { return root_ / "initial.safetensors"; }

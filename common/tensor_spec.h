@@ -25,4 +25,9 @@ struct TensorSpec {
   int64_t size() const { return ElementCount(shape); }
 };
 
+// Whether the optimizer decays it and, in LAMB, gives it a trust ratio.
+inline bool IsDecayed(const TensorSpec& spec) {
+  return spec.role == TensorRole::kMatrix || spec.role == TensorRole::kEmbedding;
+}
+
 }  // namespace drover

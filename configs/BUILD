@@ -1,9 +1,9 @@
-load("//tools/build:rules.bzl", "embedded_text")
+load("//tools/build:rules.bzl", "embedded_files")
 
 package(default_visibility = ["//cli:__pkg__"])
 
-embedded_text(
-    name = "demo_yaml",
-    src = "demo.yaml",
-    symbol = "kDemoJob",
+embedded_files(
+    name = "recipes",
+    srcs = ["demo.yaml"],
+    function = "RecipeFile",
 )

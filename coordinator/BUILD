@@ -2,6 +2,7 @@ load("//tools/build:rules.bzl", "module", "proto")
 
 package(default_visibility = [
     "//cli:__pkg__",
+    "//coordinator:__subpackages__",
     "//tests:__subpackages__",
 ])
 
@@ -64,6 +65,8 @@ module(
     name = "metrics_log",
     deps = [
         ":protocol",
+        ":tensorboard_log",
+        "//artifacts:layout",
         "//common:json",
         "//common:phases",
         "//common:run_dir",
@@ -171,6 +174,7 @@ module(
         ":orders",
         ":publisher",
         ":run_status",
+        ":timesheet",
         "//cluster/launch:pulse",
         "//cluster/launch:signals",
     ],
@@ -181,6 +185,7 @@ module(
     deps = [
         ":resume",
         ":watch",
+        "//coordinator/dashboard",
     ],
 )
 
@@ -211,5 +216,36 @@ module(
         ":run_status",
         "//cluster/launch:launcher",
         "//cluster/launch:signals",
+    ],
+)
+
+proto(
+    name = "tensorboard_proto",
+    src = "tensorboard.proto",
+)
+
+module(
+    name = "tensorboard_log",
+    deps = [
+        ":tensorboard_proto",
+        "//common:console",
+        "//common:json",
+        "//common:run_dir",
+    ],
+)
+
+module(
+    name = "timesheet",
+    deps = [
+        ":event_log",
+        ":protocol",
+        ":run_status",
+    ],
+)
+
+module(
+    name = "status_follower",
+    deps = [
+        ":run_status",
     ],
 )

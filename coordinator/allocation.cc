@@ -65,7 +65,7 @@ absl::Status Allocation::ContinueFrom(const slurm::JobInfo& info) {
     return settle("job_end", "was cancelled, and is not requeued");
   }
   if (info.may_requeue) {
-    const absl::Status requeued = slurm::Requeue(info.run.id);
+    absl::Status requeued = slurm::Requeue(info.run.id);
     requeued_ = requeued.ok();
     if (requeued_) return settle("requeue", "is requeued");
     // The signal that a requeue brings may have hit scontrol itself.

@@ -73,7 +73,7 @@ int64_t Assigner::Rebalance(std::vector<double> speeds) {
 
 Range Assigner::ShareOf(Range places, int64_t step, int rank) {
   const int64_t piece =
-      job_.reproducible() ? MicroBatchOnCpu(job_, PhaseOf(job_, step).length()) : 1;
+      job_.reproducible() ? ChooseMicroBatch(job_, {}, PhaseOf(job_, step).length()) : 1;
   const int64_t pieces = CeilDiv(places.size(), piece);
   Range own = Share({.begin = 0, .end = pieces}, rank, workers_);
   if (const auto later = balances_.upper_bound(step); later != balances_.begin()) {

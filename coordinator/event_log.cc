@@ -23,6 +23,22 @@ void LogEvent(const RunDir& run, std::string_view kind, int64_t step, std::strin
   if (!written) resize_file(run.events(), error ? 0 : size_before, error);  // No half line.
 }
 
+std::map<std::string, double> FiguresOfLast(const RunDir& run, std::string_view kind,
+                                            int64_t step) {
+  const MappedFile file = MappedFile::Open(run.events()).value_or(MappedFile());
+  // Within a message, these quotes would be escaped.
+  const size_t at = file.bytes().rfind(absl::StrFormat(R"("kind":"%s","step":%d,)", kind, step));
+  if (at == std::string_view::npos) return {};
+  const std::string_view rest = file.bytes().substr(file.bytes().rfind('\n', at) + 1);
+  const Json line =
+      Json::parse(rest.substr(0, rest.find('\n')), nullptr, /*allow_exceptions=*/false);
+  std::map<std::string, double> figures;
+  for (const auto& [key, value] : line.items()) {
+    if (value.is_number()) figures[key] = value;
+  }
+  return figures;
+}
+
 void SayEvent(const RunDir& run, std::string_view kind, int64_t step, std::string_view message) {
   SayLine(message);
   LogEvent(run, kind, step, message);

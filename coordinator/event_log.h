@@ -14,7 +14,10 @@ namespace drover {
 void LogEvent(const RunDir& run, std::string_view kind, int64_t step, std::string_view message,
               const std::map<std::string, double>& figures = {});
 
-// The same, and says the message too.
+// Those of the last such event, or none.
+std::map<std::string, double> FiguresOfLast(const RunDir& run, std::string_view kind, int64_t step);
+
+// The same as LogEvent, and says the message too.
 void SayEvent(const RunDir& run, std::string_view kind, int64_t step, std::string_view message);
 
 }  // namespace drover

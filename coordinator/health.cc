@@ -28,12 +28,12 @@ absl::Status CheckWorker(const WorkerState& worker, const TimeoutConfig& timeout
                 timeouts.storage_seconds(), "storage");
   }
   // A rank that waits for the others gives up by itself, unless it is stuck inside a library.
-  const WaitingFor waiting = worker.heartbeat.waiting_for();
+  const Use use = worker.heartbeat.use();
   const auto [limit, key] =
-      waiting == WAITING_FOR_STORAGE ? std::pair(timeouts.storage_seconds(), "storage")
-      : waiting == WAITING_FOR_PEERS ? std::pair(timeouts.collective_seconds(), "collective")
-                                     : std::pair(timeouts.stall_seconds(), "stall");
-  const double grace = waiting == WAITING_FOR_PEERS ? timeouts.silence_seconds() : 0;
+      use == USE_DATA || use == USE_SAVING ? std::pair(timeouts.storage_seconds(), "storage")
+      : use == USE_PEERS                   ? std::pair(timeouts.collective_seconds(), "collective")
+                                           : std::pair(timeouts.stall_seconds(), "stall");
+  const double grace = use == USE_PEERS ? timeouts.silence_seconds() : 0;
   if (worker.stalled_seconds <= limit + grace) return absl::OkStatus();
   return late("has been " + worker.heartbeat.activity(), limit, key);
 }
@@ -77,13 +77,12 @@ Ending ExplainFailure(int rank, const WorkerFailure& failure,
             .suspect_steps = {failure.first_suspect_step(), failure.last_suspect_step() + 1}};
   }
   const absl::Status named = Annotate(status, DescribeWorker(rank, workers[rank]));
-  if (ExitCode(status) == 2 || workers[rank].heartbeat.waiting_for() != WAITING_FOR_PEERS ||
+  if (ExitCode(status) == 2 || workers[rank].heartbeat.use() != USE_PEERS ||
       absl::IsResourceExhausted(status)) {
     return {named, rank};
   }
   const auto busy = std::ranges::find_if(workers, [](const WorkerState& worker) {
-    return worker.heartbeat.waiting_for() != WAITING_FOR_PEERS &&
-           worker.stalled_seconds > kNoticeableSilence;
+    return worker.heartbeat.use() != USE_PEERS && worker.stalled_seconds > kNoticeableSilence;
   });
   std::optional<int> awaited = QuietRank(workers);
   if (!awaited && busy != workers.end()) awaited = static_cast<int>(busy - workers.begin());

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "artifacts/layout.h"
 #include "common/json.h"
 #include "common/phases.h"
 
@@ -33,29 +34,44 @@ Json StartLine(const char* kind, const Job& job, int64_t step) {
           {"length", PhaseOf(job, step).length()}};
 }
 
-absl::Status FinishLine(Json line, const google::protobuf::Map<std::string, double>& measures,
-                        FileWriter& file) {
-  line.update(std::map<std::string, double>(measures.begin(), measures.end()));
+absl::Status WriteLine(FileWriter& file, const Json& line) {
   RETURN_IF_ERROR(file.Write(Dump(line) + "\n"));
   return file.Flush();
+}
+
+absl::StatusOr<FileWriter> ReopenAfter(int64_t step, const Path& path, const Path& superseded) {
+  if (Exists(path)) {
+    ASSIGN_OR_RETURN(const MappedFile old, MappedFile::Open(path));
+    const size_t kept = LengthThrough(old.bytes(), step);
+    if (kept < old.bytes().size()) {
+      RETURN_IF_ERROR(WriteFileAtomically(superseded, old.bytes().substr(kept)));
+      if (::truncate(path.c_str(), static_cast<off_t>(kept)) != 0)
+        return FileError("shorten", path);
+    }
+  }
+  return FileWriter::Open(path, FileWriter::Mode::kAppend);
+}
+
+Json Describe(const FilledBlank& blank) {
+  Json guesses = Json::array();
+  for (const FilledBlank::Guess& guess : blank.guesses()) {
+    guesses.push_back({{"token", guess.token()}, {"probability", guess.probability()}});
+  }
+  return {{"before", blank.before()},
+          {"after", blank.after()},
+          {"answer", blank.answer()},
+          {"guesses", guesses}};
 }
 
 }  // namespace
 
 absl::StatusOr<MetricsLog> MetricsLog::Open(const RunDir& run, int attempt, int64_t resume_step) {
-  if (Exists(run.metrics())) {
-    ASSIGN_OR_RETURN(const MappedFile old, MappedFile::Open(run.metrics()));
-    const size_t kept = LengthThrough(old.bytes(), resume_step);
-    if (kept < old.bytes().size()) {
-      RETURN_IF_ERROR(
-          WriteFileAtomically(run.log(attempt, "superseded.jsonl"), old.bytes().substr(kept)));
-      if (::truncate(run.metrics().c_str(), static_cast<off_t>(kept)) != 0) {
-        return FileError("shorten", run.metrics());
-      }
-    }
-  }
-  ASSIGN_OR_RETURN(FileWriter file, FileWriter::Open(run.metrics(), FileWriter::Mode::kAppend));
-  return MetricsLog(std::move(file));
+  ASSIGN_OR_RETURN(FileWriter metrics,
+                   ReopenAfter(resume_step, run.metrics(), run.log(attempt, "superseded.jsonl")));
+  ASSIGN_OR_RETURN(FileWriter details, ReopenAfter(resume_step, run.details(),
+                                                   run.log(attempt, "superseded-details.jsonl")));
+  return MetricsLog(std::move(metrics), std::move(details),
+                    TensorBoardLog(run, attempt, resume_step));
 }
 
 absl::Status MetricsLog::Add(const Job& job, const StepReport& report) {
@@ -72,12 +88,38 @@ absl::Status MetricsLog::Add(const Job& job, const StepReport& report) {
     const auto [lowest, highest] = std::ranges::minmax(report.trust_ratios());
     line["trust_ratio_min"] = lowest;
     line["trust_ratio_max"] = highest;
+    RETURN_IF_ERROR(SampleTrustRatios(job, report));
   }
-  return FinishLine(std::move(line), report.measures(), file_);
+  return Finish(std::move(line), report.measures());
 }
 
 absl::Status MetricsLog::Add(const Job& job, const Evaluation& evaluation) {
-  return FinishLine(StartLine("eval", job, evaluation.step()), evaluation.measures(), file_);
+  Json line = StartLine("guesses", job, evaluation.step());
+  line["sentences"] = Json::array();
+  for (const FilledBlank& blank : evaluation.blanks()) line["sentences"].push_back(Describe(blank));
+  RETURN_IF_ERROR(WriteLine(details_, line));
+  return Finish(StartLine("eval", job, evaluation.step()), evaluation.measures());
+}
+
+absl::Status MetricsLog::Finish(Json line,
+                                const google::protobuf::Map<std::string, double>& measures) {
+  line.update(std::map<std::string, double>(measures.begin(), measures.end()));
+  tensorboard_.Add(line);
+  return WriteLine(metrics_, line);
+}
+
+// Often at first, and a few hundred times in all.
+absl::Status MetricsLog::SampleTrustRatios(const Job& job, const StepReport& report) {
+  if (report.step() < next_trust_step_) return absl::OkStatus();
+  next_trust_step_ = report.step() + 1 + std::min(report.step() / 20, TotalSteps(job) / 200);
+  Json line = StartLine("trust_ratios", job, report.step());
+  int next = 0;
+  for (const TensorSpec& tensor : ModelTensors(job.model())) {
+    if (IsDecayed(tensor) && next < report.trust_ratios_size()) {
+      line["tensors"][tensor.name] = report.trust_ratios(next++);
+    }
+  }
+  return WriteLine(details_, line);
 }
 
 }  // namespace drover

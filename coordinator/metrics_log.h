@@ -1,13 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <vector>
 
 #include "common/run_dir.h"
 #include "coordinator/protocol.pb.h"
+#include "coordinator/tensorboard_log.h"
 
 namespace drover {
 
-// Writes metrics.jsonl, in which steps only go up. docs/formats.md lists the keys.
+// Writes metrics.jsonl and details.jsonl, in which steps only go up, and TensorBoard's events.
+// docs/formats.md lists the keys.
 class MetricsLog {
  public:
   // Lines beyond `resume_step` are about to be superseded, and move to the logs folder.
@@ -17,12 +21,21 @@ class MetricsLog {
   absl::Status Add(const Job& job, const Evaluation& evaluation);
 
   // Call before publishing a checkpoint, so that no saved step lacks its line.
-  absl::Status Sync() { return file_.Sync(); }
+  absl::Status Sync() { return metrics_.Sync(); }
 
  private:
-  explicit MetricsLog(FileWriter file) : file_(std::move(file)) {}
+  MetricsLog(FileWriter metrics, FileWriter details, TensorBoardLog tensorboard)
+      : metrics_(std::move(metrics)),
+        details_(std::move(details)),
+        tensorboard_(std::move(tensorboard)) {}
 
-  FileWriter file_;
+  absl::Status Finish(Json line, const google::protobuf::Map<std::string, double>& measures);
+  absl::Status SampleTrustRatios(const Job& job, const StepReport& report);
+
+  FileWriter metrics_;
+  FileWriter details_;
+  TensorBoardLog tensorboard_;
+  int64_t next_trust_step_ = 0;
 };
 
 }  // namespace drover

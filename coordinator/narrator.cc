@@ -46,32 +46,27 @@ void Narrator::OnEvaluation(const Evaluation& evaluation) {
   if (!measures.contains("context_gain")) return;
   const double gain = measures.at("context_gain");
   const std::optional<double> before = std::exchange(last_context_gain_, gain);
-  const bool stuck = before && gain < 0.1 && gain < *before + 0.05;
-  if (stuck && !warned_of_plateau_) {
-    SayLine(
-        "warning: context gain is not rising above zero, so the model knows word frequencies "
-        "and ignores context. Small models and batches can stay there for a long time. A first "
-        "phase of very short sequences, as in configs/demo.yaml, gets them past it.");
-  }
+  const bool stuck = before && IsOnPlateau(*before, gain);
+  if (stuck && !warned_of_plateau_) Say("warning: %s", kPlateauWarning);
   warned_of_plateau_ = stuck;
 }
 
-double Narrator::SecondsLeft() const {
-  const int64_t step = latest_ ? latest_->step() : 1;
-  const PhasePosition position = LocateStep(job_, step);
-  const double tokens_now = NominalTokens(job_.phases(position.index));
+double SecondsLeft(const Job& job, int64_t step, double step_seconds) {
+  const PhasePosition position = LocateStep(job, step);
+  const double tokens_now = NominalTokens(job.phases(position.index));
   double tokens_left = -static_cast<double>(position.steps_before + 1) * tokens_now;
-  for (int i = position.index; i < job_.phases_size(); ++i) {
-    tokens_left += static_cast<double>(job_.phases(i).steps()) * NominalTokens(job_.phases(i));
+  for (int i = position.index; i < job.phases_size(); ++i) {
+    tokens_left += static_cast<double>(job.phases(i).steps()) * NominalTokens(job.phases(i));
   }
-  return tokens_left / tokens_now * seconds_;
+  return tokens_left / tokens_now * step_seconds;
 }
 
 std::string Narrator::Progress(const std::string& activity) const {
   if (!latest_) return activity.empty() ? "starting workers" : activity;
   return absl::StrFormat("step %d/%d  loss %.3f  lr %.2e  %s tokens/s  %s left%s", latest_->step(),
                          TotalSteps(job_), loss_, latest_->learning_rate(),
-                         WithCommas(std::llround(tokens_ / seconds_)), HumanSeconds(SecondsLeft()),
+                         WithCommas(std::llround(tokens_ / seconds_)),
+                         HumanSeconds(SecondsLeft(job_, latest_->step(), seconds_)),
                          seconds_ > 10 ? "  " + activity : "");
 }
 

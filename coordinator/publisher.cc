@@ -33,9 +33,11 @@ absl::Status Publisher::ClearTheWay() const {
   return absl::OkStatus();
 }
 
-absl::Status Publisher::Add(int rank, const ShardWritten& written) {
+absl::Status Publisher::Add(int rank, const ShardWritten& written,
+                            std::map<std::string, double> figures) {
   const int64_t step = written.step();
   pending_[step][rank] = written;
+  if (rank == 0) figures_[step] = figures;
   if (std::ssize(pending_[step]) < writers_) return absl::OkStatus();
 
   CheckpointManifest manifest = newest_;
@@ -50,11 +52,13 @@ absl::Status Publisher::Add(int rank, const ShardWritten& written) {
     write = std::max(write, part.write_seconds());
   }
   pending_.erase(step);
+  figures = std::move(figures_[step]);
+  figures_.erase(step);
+  figures.insert({{"stall_seconds", stall}, {"write_seconds", write}});
 
   RETURN_IF_ERROR(CheckStillNewest(run_, attempt_));
   RETURN_IF_ERROR(PublishCheckpoint(run_, run_.partial_checkpoint(step, attempt_), manifest));
-  LogEvent(run_, "checkpoint", step, absl::StrCat("saved step ", step),
-           {{"stall_seconds", stall}, {"write_seconds", write}});
+  LogEvent(run_, "checkpoint", step, absl::StrCat("saved step ", step), figures);
   newest_ = std::move(manifest);
   auto_interval_ = AutoSaveInterval(stall, write);
   since_published_.Lap();

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <string>
 
 #include "common/run_dir.h"
 #include "common/stopwatch.h"
@@ -19,8 +20,9 @@ class Publisher {
   // damaged or abandoned, move to the run's `abandoned` folder.
   absl::Status ClearTheWay() const;
 
-  // Publishes if this is the step's last shard.
-  absl::Status Add(int rank, const ShardWritten& written);
+  // Publishes if this is the step's last shard. Rank 0's `figures` go into the checkpoint's event.
+  absl::Status Add(int rank, const ShardWritten& written,
+                   std::map<std::string, double> figures = {});
 
   // True once each time checkpoint.every_minutes passes without a checkpoint.
   bool TakeTimedSave();
@@ -34,7 +36,8 @@ class Publisher {
   int attempt_;
   int writers_;
   CheckpointManifest newest_;
-  std::map<int64_t, std::map<int, ShardWritten>> pending_;  // By step, then rank.
+  std::map<int64_t, std::map<int, ShardWritten>> pending_;    // By step, then rank.
+  std::map<int64_t, std::map<std::string, double>> figures_;  // By step.
   Stopwatch since_published_;
   double auto_interval_;
   bool timed_save_taken_ = false;

@@ -7,6 +7,7 @@
 #include "artifacts/checkpoint.pb.h"
 #include "common/job_file.h"
 #include "common/run_dir.h"
+#include "common/stopwatch.h"
 #include "dataloader/dataset.pb.h"
 
 namespace drover {
@@ -20,6 +21,7 @@ struct RunRequest {
   std::string data_fingerprint;
   std::string tokenizer_fingerprint;
   Path tokenizer_folder;
+  Stopwatch age;  // Since the checking began.
 };
 
 // What the next checkpoints will say: the job after the run's rollbacks, and the fingerprints. Its

@@ -6,6 +6,7 @@
 #include <array>
 #include <condition_variable>
 
+#include "absl/time/clock.h"
 #include "artifacts/rollbacks.h"
 #include "common/host.h"
 #include "common/job_file.h"
@@ -105,12 +106,15 @@ RunStatus LastWrittenStatus(const RunDir& run) {
   return ReadManifest<RunStatus>(run.status(), kFormatVersion).value_or(RunStatus());
 }
 
+absl::Status CheckIsRun(const RunDir& run) {
+  if (run.exists()) return absl::OkStatus();
+  return BadInput("%s %s. Give the --run-dir of a `drover train` or `drover submit`.",
+                  run.root().string(),
+                  Exists(run.root()) ? "is not a run directory" : "does not exist");
+}
+
 absl::StatusOr<RunStatus> ReadStatus(const RunDir& run) {
-  if (!run.exists()) {
-    return BadInput("%s %s. Give the --run-dir of a `drover train` or `drover submit`.",
-                    run.root().string(),
-                    Exists(run.root()) ? "is not a run directory" : "does not exist");
-  }
+  RETURN_IF_ERROR(CheckIsRun(run));
   RunStatus status = LastWrittenStatus(run);
   if (IsLive(status) && IsCoordinatorAlive(run, status)) {
     RunStatus newer = LastWrittenStatus(run);
@@ -182,6 +186,7 @@ void StatusBoard::Write() {
   RunStatus status;
   Update([&](RunStatus& current) {
     current.set_beat(current.beat() + 1);
+    current.set_written_at(absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()));
     status = current;
   });
   if (status.attempt() == 0 || Exists(run_.attempts().record(status.attempt() + 1))) return;

@@ -26,6 +26,8 @@ inline constexpr const char* kFailed = "failed";
 inline constexpr const char* kLost = "lost";  // The coordinator died without a word.
 }  // namespace state
 
+absl::Status CheckIsRun(const RunDir& run);
+
 bool IsLive(const RunStatus& status);
 
 // What the last coordinator wrote, which may no longer be true. Empty if none has.

@@ -1,6 +1,7 @@
 #include "coordinator/service.h"
 
 #include <grpcpp/grpcpp.h>
+#include <grpcpp/health_check_service_interface.h>
 
 #include <chrono>
 #include <condition_variable>
@@ -15,14 +16,6 @@
 namespace drover {
 namespace {
 
-// Takes the same time wherever the two differ.
-bool IsSameSecret(const std::string& a, const std::string& b) {
-  if (a.size() != b.size()) return false;
-  int difference = 0;
-  for (size_t i = 0; i < a.size(); ++i) difference |= a[i] ^ b[i];
-  return difference == 0;
-}
-
 class GrpcService final : public Service, private Coordinator::Service {
  public:
   GrpcService(JoinReply briefing, Assigner assigner, int workers)
@@ -34,6 +27,7 @@ class GrpcService final : public Service, private Coordinator::Service {
 
   absl::Status Listen(bool local) {
     int port = 0;
+    grpc::EnableDefaultHealthCheckService(true);  // It says only that the server is up.
     grpc::ServerBuilder builder;
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // Or two runs could share a port.
     builder.AddListeningPort(local ? "127.0.0.1:0" : "[::]:0", grpc::InsecureServerCredentials(),

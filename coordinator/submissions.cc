@@ -34,7 +34,7 @@ absl::StatusOr<std::string> SubmitRun(const RunDir& run, int earlier, const std:
   submission.set_format_version(kFormatVersion);
   submission.set_slurm_job(id);
   submission.set_series(series);
-  const absl::Status recorded = run.submissions().Add(earlier + 1, ToJson(submission));
+  absl::Status recorded = run.submissions().Add(earlier + 1, ToJson(submission));
   if (recorded.ok()) return id;
   RETURN_IF_ERROR(slurm::Cancel(id));
   return recorded;

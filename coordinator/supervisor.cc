@@ -3,13 +3,16 @@
 #include <algorithm>
 
 #include "absl/cleanup/cleanup.h"
-#include "artifacts/checkpoint.h"
-#include "artifacts/layout.h"
+#include "artifacts/cost_model.h"
 #include "cluster/launch/installation.h"
 #include "cluster/launch/signals.h"
+#include "cluster/launch/slurm.h"
 #include "common/console.h"
+#include "common/host.h"
 #include "common/phases.h"
 #include "coordinator/attempt.h"
+#include "coordinator/dashboard/access.h"
+#include "coordinator/dashboard/dashboard.h"
 #include "coordinator/event_log.h"
 #include "coordinator/orders.h"
 #include "coordinator/rollback.h"
@@ -35,6 +38,7 @@ class Supervisor {
         pulse_(pulse),
         launcher_(std::move(launcher)),
         board_(run_),
+        timesheet_(LastWrittenStatus(run_), series, request.age),
         attempt_(run_.attempts().size()),
         streak_(StreakOf(run_, attempt_, series)),
         last_failure_(LastWrittenStatus(run_).message()) {}
@@ -111,6 +115,8 @@ class Supervisor {
       record.set_token(service->token());
       RETURN_IF_ERROR(Claim(record));
       RETURN_IF_ERROR(SetUpRunDir(request_, start_));
+      timesheet_.StartAttempt(run_, start_.step());
+      if (!dashboard_) OpenDashboard();
       Publisher publisher(run_, attempt_, workers, start_);
       RETURN_IF_ERROR(publisher.ClearTheWay());
       ASSIGN_OR_RETURN(MetricsLog metrics, MetricsLog::Open(run_, attempt_, start_.step()));
@@ -123,8 +129,10 @@ class Supervisor {
                        launcher_.Start({WorkerProgram(), "train", Absolute(run_.root()),
                                         std::to_string(attempt_), std::to_string(workers)},
                                        log));
-      Watch watch({run_, start_, attempt_, series_, *service, metrics, publisher, board_, pulse_});
+      Watch watch({run_, start_, attempt_, series_, *service, metrics, publisher, board_,
+                   timesheet_, pulse_});
       ending = watch.UntilEnd(*launched, log);
+      timesheet_.Observe(service->workers()[0].heartbeat.seconds());
       step_ = watch.step();
       saved_step_ = publisher.newest_step();
       if (!ending.status.ok()) Publish(state::kRecovering, ending.status.message());
@@ -135,7 +143,7 @@ class Supervisor {
 
   absl::Status Claim(AttemptRecord record) {
     *record.mutable_streak() = streak_;
-    const absl::Status claimed = ClaimAttempt(run_, attempt_ + 1, std::move(record));
+    absl::Status claimed = ClaimAttempt(run_, attempt_ + 1, std::move(record));
     if (!claimed.ok()) {
       if (attempt_ > 0 || absl::IsAlreadyExists(claimed)) return claimed;
       return BadInput("cannot write to %s (%s). Choose another --run-dir.", run_.root().string(),
@@ -146,6 +154,20 @@ class Supervisor {
             has_claimed_ ? last_failure_ : "");
     has_claimed_ = true;
     return absl::OkStatus();
+  }
+
+  // Training does not need it, and goes on without.
+  void OpenDashboard() {
+    absl::StatusOr<Dashboard> opened = Dashboard::Start({run_});
+    if (!opened.ok()) {
+      Say("warning: there is no dashboard: %s", opened.status().message());
+      return;
+    }
+    dashboard_ = *std::move(opened);
+    board_.Update([&](RunStatus& status) { status.set_dashboard_url(dashboard_->url()); });
+    // A job's log may be readable by others, so it does not get the token.
+    SayLine(slurm::OwnJob() ? LoginNodeHint(run_, Variable("SLURM_SUBMIT_HOST"))
+                            : "dashboard: " + dashboard_->url_with_token());
   }
 
   void EndWorkers(const Ending& ending) const {
@@ -227,8 +249,7 @@ class Supervisor {
 
   // A new run is refused at once. One that has work to protect waits for somebody to make room.
   absl::Status WaitForSpace() {
-    const int64_t needed = (int64_t{1} << 20) + (ParameterCount(start_.job().model()) *
-                                                 std::ssize(kCheckpointBuffers) * 4);
+    const int64_t needed = (int64_t{1} << 20) + CheckpointBytes(start_.job().model());
     Path folder = Absolute(run_.root());
     while (!Exists(folder)) folder = folder.parent_path();
     const double patience = attempt_ > 0 ? start_.job().timeouts().storage_seconds() : 0;
@@ -264,6 +285,13 @@ class Supervisor {
       status.set_step(step_);
       status.set_saved_step(saved_step_);
       status.set_total_steps(TotalSteps(start_.job()));
+      timesheet_.CopyTo(status);
+      status.set_shards(request_.train.shards_size());
+      status.clear_examples_per_epoch();
+      for (const Phase& phase : start_.job().phases()) {
+        const ExampleOrder order(request_.train, ExampleRecipe::ForTraining(start_.job(), phase));
+        status.add_examples_per_epoch(order.examples_per_epoch());
+      }
       status.clear_progress();
       status.clear_workers();
     });
@@ -278,6 +306,8 @@ class Supervisor {
   const size_t first_node_count_ = launcher_.nodes().size();
   const Orphanage orphanage_;
   StatusBoard board_;
+  Timesheet timesheet_;
+  std::optional<Dashboard> dashboard_;
 
   int attempt_;  // The run's newest.
   bool has_claimed_ = false;

@@ -31,6 +31,7 @@ Watch::Watch(const Parts& parts)
       job_(parts.start.job()),
       narrator_(job_),
       balancer_(static_cast<int>(parts.service.workers().size())),
+      ready_(balancer_.shares().size()),
       step_(parts.start.step()) {}
 
 Ending Watch::UntilEnd(Process& launcher, const Path& log) {
@@ -71,6 +72,7 @@ Ending Watch::Diagnose(const RankedEvent& failure, Process& launcher, const Path
 absl::Status Watch::Handle(int rank, const Event& event) {
   switch (event.kind_case()) {
     case Event::kReady:
+      ready_[rank] = event.ready();
       SayReady(rank, parts_.service.workers()[rank], event.ready());
       break;
     case Event::kStep:
@@ -82,7 +84,8 @@ absl::Status Watch::Handle(int rank, const Event& event) {
       return parts_.metrics.Add(job_, event.evaluation());
     case Event::kShardWritten:
       if (rank == 0) RETURN_IF_ERROR(parts_.metrics.Sync());  // Its step's lines came before it.
-      return parts_.publisher.Add(rank, event.shard_written());
+      return parts_.publisher.Add(rank, event.shard_written(),
+                                  parts_.timesheet.Figures(event.shard_written().seconds()));
     case Event::kNote:
       SayLine(event.note());
       break;
@@ -124,7 +127,12 @@ void Watch::Rebalance(const std::vector<WorkerState>& workers) {
 void Watch::Show(const std::vector<WorkerState>& workers) {
   const std::string progress = narrator_.Progress(workers[0].heartbeat.activity());
   ShowProgress(progress);
+  parts_.timesheet.Observe(workers[0].heartbeat.seconds());
+  double peak_flops = 0;
+  for (const Ready& ready : ready_) peak_flops += ready.peak_flops();
   parts_.board.Update([&](RunStatus& status) {
+    parts_.timesheet.CopyTo(status);
+    if (step_ > parts_.start.step()) status.set_peak_flops(peak_flops);
     if (step_ > parts_.start.step()) status.set_state(state::kRunning);
     if (stopping_) status.set_state(state::kStopping);
     status.set_step(step_);
@@ -141,6 +149,10 @@ void Watch::Show(const std::vector<WorkerState>& workers) {
       shown.set_activity(workers[rank].heartbeat.activity());
       shown.set_silent_seconds(workers[rank].silent_seconds);
       shown.set_share(balancer_.shares()[rank]);
+      shown.set_device(ready_[rank].hardware());
+      shown.set_tokens_per_second(workers[rank].heartbeat.tokens_per_second());
+      shown.set_data_wait_share(workers[rank].heartbeat.data_wait_share());
+      shown.set_memory_bytes(workers[rank].heartbeat.memory_bytes());
     }
   });
 }

@@ -10,6 +10,7 @@
 #include "coordinator/narrator.h"
 #include "coordinator/publisher.h"
 #include "coordinator/run_status.h"
+#include "coordinator/timesheet.h"
 
 namespace drover {
 
@@ -27,6 +28,7 @@ class Watch {
     MetricsLog& metrics;
     Publisher& publisher;
     StatusBoard& board;
+    Timesheet& timesheet;
     Pulse& pulse;
   };
 
@@ -50,6 +52,7 @@ class Watch {
   const Job& job_;
   Narrator narrator_;
   Balancer balancer_;
+  std::vector<Ready> ready_;  // By rank.
   int64_t step_;
   bool stopping_ = false;
 };

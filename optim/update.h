@@ -30,10 +30,6 @@ struct Moments {
   at::Tensor second;
 };
 
-inline bool IsDecayed(const TensorSpec& spec) {
-  return spec.role == TensorRole::kMatrix || spec.role == TensorRole::kEmbedding;
-}
-
 // Both update the weights, their rounded copy and the moments, may overwrite the gradients, and
 // return r for each tensor.
 at::Tensor UpdateReference(const UpdateRule& rule, Parameters& parameters, const Moments& moments);

@@ -31,6 +31,7 @@ module(
 module(
     name = "link",
     deps = [
+        ":activity_clock",
         "//common:host",
         "//common:stopwatch",
         "//coordinator:protocol",
@@ -51,6 +52,7 @@ module(
 module(
     name = "step_loop",
     deps = [
+        ":guesses",
         ":link",
         ":saver",
         ":step_input",
@@ -71,6 +73,7 @@ module(
 module(
     name = "worker",
     deps = [
+        ":calibrate",
         ":exceptions",
         ":step_loop",
         ":weights",
@@ -132,5 +135,34 @@ module(
         ":link",
         "//artifacts:checkpoint",
         "@env//:torch",
+    ],
+)
+
+module(
+    name = "activity_clock",
+    deps = [
+        "//common:stopwatch",
+        "//coordinator:protocol",
+    ],
+)
+
+module(
+    name = "guesses",
+    deps = [
+        "//coordinator:protocol",
+        "//dataloader:example_builder",
+        "//trainer/objective",
+    ],
+)
+
+module(
+    name = "calibrate",
+    deps = [
+        ":requests_proto",
+        ":step_input",
+        "//artifacts:gpus",
+        "//common:stopwatch",
+        "//optim:optimizer",
+        "//trainer/objective:pretraining",
     ],
 )

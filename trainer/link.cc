@@ -15,6 +15,7 @@
 #include "common/host.h"
 #include "common/stopwatch.h"
 #include "coordinator/protocol.grpc.pb.h"
+#include "trainer/activity_clock.h"
 
 namespace drover {
 namespace {
@@ -37,7 +38,6 @@ class GrpcLink final : public Link {
   GrpcLink(const AttemptRecord& attempt, int rank) : stub_(Connect(attempt.address())) {
     caller_.set_token(attempt.token());
     caller_.set_rank(rank);
-    heartbeat_.set_activity("starting");
   }
 
   absl::Status Join() {
@@ -65,24 +65,29 @@ class GrpcLink final : public Link {
     if (urgent_) wake_.notify_one();
   }
 
-  void SetActivity(int64_t step, std::string activity, WaitingFor waiting_for) override {
+  void SetActivity(int64_t step, Use use, std::string activity) override {
     const std::scoped_lock lock(mutex_);
-    heartbeat_.set_step(step);
-    heartbeat_.set_activity(std::move(activity));
-    heartbeat_.set_waiting_for(waiting_for);
+    clock_.Switch(step, use, std::move(activity));
   }
 
   void SetWriting(int64_t step) override {
     const std::scoped_lock lock(mutex_);
-    heartbeat_.set_writing_step(step);
+    clock_.SetWriting(step);
   }
 
-  void AddEffort(uint64_t tokens, double seconds) override {
+  void AddEffort(int64_t tokens) override {
     const std::scoped_lock lock(mutex_);
-    Effort& effort = *heartbeat_.mutable_effort();
-    effort.set_steps(effort.steps() + 1);
-    effort.set_tokens(effort.tokens() + static_cast<int64_t>(tokens));
-    effort.set_seconds(effort.seconds() + seconds);
+    clock_.AddEffort(tokens);
+  }
+
+  void SetMemoryGauge(std::function<int64_t()> bytes) override {
+    const std::scoped_lock lock(mutex_);
+    memory_gauge_ = std::move(bytes);
+  }
+
+  Heartbeat heartbeat() override {
+    const std::scoped_lock lock(mutex_);
+    return clock_.Read();
   }
 
   Orders orders() const override {
@@ -124,7 +129,8 @@ class GrpcLink final : public Link {
     while (!stop.stop_requested() || !outbox_.empty()) {
       ReportRequest request;
       request.set_events_before(delivered);
-      *request.mutable_heartbeat() = heartbeat_;
+      *request.mutable_heartbeat() = clock_.Read();
+      const std::function<int64_t()> gauge = memory_gauge_;
       for (size_t i = 0; i < kEventsPerReport && !outbox_.empty(); ++i, ++delivered) {
         *request.add_events() = std::move(outbox_.front());
         outbox_.pop_front();
@@ -132,6 +138,7 @@ class GrpcLink final : public Link {
       urgent_ = !outbox_.empty();
 
       lock.unlock();
+      if (gauge) request.mutable_heartbeat()->set_memory_bytes(gauge());
       const absl::StatusOr<Orders> orders = Call(&Coordinator::Stub::Report, std::move(request));
       if (!orders.ok()) std::_Exit(PrintAndGetExitCode(orders.status()));
       lock.lock();
@@ -148,7 +155,8 @@ class GrpcLink final : public Link {
   std::condition_variable_any wake_;
   std::deque<Event> outbox_;
   bool urgent_ = false;
-  Heartbeat heartbeat_;
+  ActivityClock clock_;
+  std::function<int64_t()> memory_gauge_;
   Orders orders_;
 
   std::jthread reporter_;  // Last, so that it ends before the rest is destroyed.

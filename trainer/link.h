@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -32,20 +33,20 @@ class Link {
   void SendFailure(const absl::Status& status, Range suspect_steps = {});
 
   // What the next heartbeat will say. The coordinator takes a worker whose activity does not change
-  // for stalled, after a time that depends on what it is waiting for.
-  virtual void SetActivity(int64_t step, std::string activity, WaitingFor waiting_for) = 0;
-  void SetActivity(int64_t step, std::string activity) {
-    SetActivity(step, std::move(activity), WAITING_FOR_NOTHING);
-  }
-  void WaitForPeers(int64_t step) {
-    SetActivity(step, "waiting for the other ranks", WAITING_FOR_PEERS);
-  }
+  // for stalled, after a time that depends on `use`.
+  virtual void SetActivity(int64_t step, Use use, std::string activity) = 0;
+  void WaitForPeers(int64_t step) { SetActivity(step, USE_PEERS, "waiting for the other ranks"); }
 
   // The checkpoint that is being written in the background, or 0.
   virtual void SetWriting(int64_t step) = 0;
 
-  // This rank's part in one step, without its waits.
-  virtual void AddEffort(uint64_t tokens, double seconds) = 0;
+  // Call once a step, when this rank has computed its part.
+  virtual void AddEffort(int64_t tokens) = 0;
+
+  // How to measure the worker's memory. It is called from another thread.
+  virtual void SetMemoryGauge(std::function<int64_t()> bytes) = 0;
+
+  virtual Heartbeat heartbeat() = 0;
 
   // The latest that have arrived.
   virtual Orders orders() const = 0;

@@ -6,6 +6,7 @@
 
 #include "absl/strings/numbers.h"
 #include "google/protobuf/text_format.h"
+#include "trainer/calibrate.h"
 #include "trainer/evaluate.h"
 #include "trainer/exceptions.h"
 #include "trainer/fill_mask.h"
@@ -29,6 +30,10 @@ absl::Status Dispatch(const std::vector<std::string>& arguments) {
   if (FillMaskRequest request;
       is("fill-mask", 1) && TextFormat::ParseFromString(arguments[1], &request)) {
     return RunFillMask(request);
+  }
+  if (CalibrateRequest request;
+      is("calibrate", 1) && TextFormat::ParseFromString(arguments[1], &request)) {
+    return RunCalibrate(request);
   }
   return BadInput("drover-worker is started by drover. See: drover --help");
 }

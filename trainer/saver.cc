@@ -92,6 +92,7 @@ void Saver::SaveInPlace(int64_t step, const TrainerState& state) {
 void Saver::StartWriting(int64_t step, const TrainerState& state, Buffers host,
                          double stall_seconds) {
   link_.SetWriting(step);
+  const Heartbeat then = link_.heartbeat();
   writing_ = std::async(std::launch::async, [=, this, host = std::move(host)] {
     const Stopwatch stopwatch;
     const absl::StatusOr<CheckpointShard> shard =
@@ -107,6 +108,7 @@ void Saver::StartWriting(int64_t step, const TrainerState& state, Buffers host,
     *written.mutable_shard() = *shard;
     *written.mutable_state() = state;
     written.set_write_seconds(stopwatch.seconds());
+    *written.mutable_seconds() = then.seconds();
     written.set_stall_seconds(stall_seconds);
     link_.Send(std::move(event));
     return absl::OkStatus();

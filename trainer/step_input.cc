@@ -9,8 +9,6 @@
 namespace drover {
 namespace {
 
-constexpr int64_t kGpuTokens = 32768;  // Beyond this, products get no faster.
-
 uint64_t Digest(const Example& example) {
   uint64_t digest = Key(example.first_segment_length, example.pair_label);
   for (const TokenId id : example.ids) digest = Mix64(digest ^ id);
@@ -21,13 +19,11 @@ uint64_t Digest(const Example& example) {
 }  // namespace
 
 int MicroBatchSize(const Job& job, const Hardware& hardware, int length) {
-  if (job.micro_batch() > 0 || hardware.gpu_bytes == 0) return MicroBatchOnCpu(job, length);
-  // Half is left for ATen's temporaries and for the libraries.
-  const int64_t spare = (hardware.gpu_bytes - StateBytes(job.model())) / 2;
-  const auto element_bytes = static_cast<int>(at::elementSize(hardware.compute.dtype));
-  const int64_t tokens =
-      std::min(kGpuTokens, spare / ActivationBytesPerToken(job.model(), element_bytes));
-  return static_cast<int>(std::max<int64_t>(1, tokens / length));
+  const DeviceMemory device{
+      .gpu = hardware.compute.device.is_cuda(),
+      .element_bytes = static_cast<int>(at::elementSize(hardware.compute.dtype)),
+      .bytes = hardware.memory_bytes};
+  return ChooseMicroBatch(job, device, length);
 }
 
 absl::StatusOr<StepInput> BuildStepInput(const Job& job, const Dataset& data,

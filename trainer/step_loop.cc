@@ -4,6 +4,7 @@
 #include "common/phases.h"
 #include "common/stopwatch.h"
 #include "dataloader/prefetcher.h"
+#include "trainer/guesses.h"
 
 namespace drover {
 
@@ -17,7 +18,7 @@ absl::Status StepLoop::Run() {
 
   for (int64_t step = steps.begin;; ++step) {
     const Stopwatch stopwatch;
-    parts_.link.SetActivity(step, "waiting for data", WAITING_FOR_STORAGE);
+    parts_.link.SetActivity(step, USE_DATA, "waiting for data");
     ASSIGN_OR_RETURN(const StepInput input, inputs.Next());
     if (input.save_soon) parts_.saver.Reserve();
     ASSIGN_OR_RETURN(const Agreement agreed, Agree(step, input));
@@ -68,11 +69,10 @@ absl::StatusOr<StepLoop::Agreement> StepLoop::Agree(int64_t step, const StepInpu
 
 absl::StatusOr<StepReport> StepLoop::Train(int64_t step, const StepInput& input,
                                            const Agreement& agreed) {
-  const Stopwatch computing;
   absl::StatusOr<StepReport> report =
-      parts_.trainer.Step(step, input.train, agreed.counts, [&](size_t done) {
-        if (done == input.train.size()) parts_.link.AddEffort(input.tokens, computing.seconds());
-        Announce(step, "training", done, input.train.size());
+      parts_.trainer.Step(step, input.train, agreed.counts, [&](Use use, size_t done) {
+        Announce(step, use, done, input.train.size());
+        if (use == USE_PEERS) parts_.link.AddEffort(static_cast<int64_t>(input.tokens));
       });
   if (report.ok()) {
     report->MergeFrom(agreed.totals);
@@ -84,28 +84,39 @@ absl::StatusOr<StepReport> StepLoop::Train(int64_t step, const StepInput& input,
 }
 
 absl::Status StepLoop::Evaluate(int64_t step, const StepInput& input) {
-  const auto progress = [&](size_t done) {
-    Announce(step, "evaluating", done, input.heldout.size());
+  const auto progress = [&](Use use, size_t done) {
+    Announce(step, use, done, input.heldout.size());
   };
   Event event;
-  ASSIGN_OR_RETURN(*event.mutable_evaluation(),
-                   parts_.trainer.Evaluate(step, input.heldout, progress));
-  if (parts_.world.rank() == 0) parts_.link.Send(std::move(event));
+  Evaluation& evaluation = *event.mutable_evaluation();
+  ASSIGN_OR_RETURN(evaluation, parts_.trainer.Evaluate(step, input.heldout, progress));
+  if (parts_.world.rank() > 0) return absl::OkStatus();
+
+  // They are only for show, and the evaluation itself reports data that cannot be read.
+  parts_.link.SetActivity(step, USE_EVALUATION, "filling in blanks");
+  const std::vector<FilledBlank> blanks =
+      FillHeldoutBlanks(parts_.link.briefing().job(), step, parts_.data, parts_.objective)
+          .value_or(std::vector<FilledBlank>());
+  evaluation.mutable_blanks()->Assign(blanks.begin(), blanks.end());
+  parts_.link.Send(std::move(event));
   return absl::OkStatus();
 }
 
-void StepLoop::Announce(int64_t step, const char* verb, size_t done, size_t batches) const {
-  if (done == batches) {
+void StepLoop::Announce(int64_t step, Use use, size_t done, size_t batches) const {
+  if (use == USE_PEERS) {
     parts_.link.WaitForPeers(step);
+  } else if (use == USE_OPTIMIZER) {
+    parts_.link.SetActivity(step, use, "updating the weights");
   } else {
-    parts_.link.SetActivity(step,
+    const char* verb = use == USE_COMPUTE ? "training" : "evaluating";
+    parts_.link.SetActivity(step, use,
                             absl::StrFormat("%s micro-batch %d of %d", verb, done + 1, batches));
   }
 }
 
 absl::Status StepLoop::Save(int64_t step) {
   RETURN_IF_ERROR(FinishSaving(step));
-  parts_.link.SetActivity(step, "copying a checkpoint");
+  parts_.link.SetActivity(step, USE_SAVING, "copying a checkpoint");
   parts_.saver.SaveInBackground(step, parts_.trainer.state());
   saved_step_ = step;
   return absl::OkStatus();
@@ -120,7 +131,7 @@ absl::Status StepLoop::SaveLast(int64_t step) {
 
 // Returns once no rank has a save in flight.
 absl::Status StepLoop::FinishSaving(int64_t step) {
-  parts_.link.SetActivity(step, "saving", WAITING_FOR_STORAGE);
+  parts_.link.SetActivity(step, USE_SAVING, "saving");
   RETURN_IF_ERROR(parts_.saver.Finish());
   parts_.link.WaitForPeers(step);
   return parts_.world.Barrier();

@@ -17,7 +17,7 @@ class StepLoop {
   struct Parts {
     const Dataset& data;
     const Hardware& hardware;
-    const Objective& objective;
+    Objective& objective;
     Trainer& trainer;
     Saver& saver;
     World& world;
@@ -43,7 +43,7 @@ class StepLoop {
   absl::StatusOr<Agreement> Agree(int64_t step, const StepInput& input);
   absl::StatusOr<StepReport> Train(int64_t step, const StepInput& input, const Agreement& agreed);
   absl::Status Evaluate(int64_t step, const StepInput& input);
-  void Announce(int64_t step, const char* verb, size_t done, size_t batches) const;
+  void Announce(int64_t step, Use use, size_t done, size_t batches) const;
   absl::Status Save(int64_t step);
   absl::Status SaveLast(int64_t step);
   absl::Status FinishSaving(int64_t step);

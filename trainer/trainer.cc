@@ -26,6 +26,7 @@ absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> ba
                                          const Progress& progress) {
   ASSIGN_OR_RETURN(const at::Tensor sums, SumGradients(step, batches, step_counts, progress));
   ASSIGN_OR_RETURN(StepReport report, Measure(sums, step_counts));
+  progress(USE_OPTIMIZER, batches.size());
   report.set_step(step);
   report.set_learning_rate(LearningRate(job_, step));
   report.set_grad_norm(optimizer_.GradientNorm());
@@ -48,17 +49,18 @@ absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> ba
 absl::StatusOr<at::Tensor> Trainer::SumGradients(int64_t step, std::span<const Batch> batches,
                                                  std::span<const uint64_t> step_counts,
                                                  const Progress& progress) {
+  progress(USE_OPTIMIZER, 0);
   const at::Tensor& gradients = parameters_.gradients().zero_();
   at::Tensor sums = at::zeros({std::ssize(step_counts)}, gradients.options().dtype(at::kDouble));
   for (size_t i = 0; i < batches.size(); ++i) {
-    progress(i);
+    progress(USE_COMPUTE, i);
     const at::Tensor own = objective_.AddGradients(batches[i], step_counts);
     if (exact_) exact_->Take(gradients, PhaseOf(job_, step).global_batch());
     // Doubles add multiples of 2^-20 exactly, up to 2^33.
     sums.add_(exact_ ? own.mul(0x1p20).round_().div_(0x1p20) : own);
   }
   sums = sums.cpu();  // Waits for the device, so that its work is not taken for waiting on peers.
-  progress(batches.size());
+  progress(USE_PEERS, batches.size());
   RETURN_IF_ERROR(collective_.AllReduceSum(exact_ ? exact_->units() : gradients));
   if (exact_) exact_->MoveTo(gradients);
   return sums;
@@ -84,10 +86,10 @@ absl::StatusOr<Evaluation> Trainer::Evaluate(int64_t step, std::span<const Batch
                                              const Progress& progress) {
   std::vector<double> tally = EmptyTally(objective_);
   for (size_t i = 0; i < batches.size(); ++i) {
-    progress(i);
+    progress(USE_EVALUATION, i);
     AddToTally(objective_, batches[i], tally);
   }
-  progress(batches.size());
+  progress(USE_PEERS, batches.size());
   RETURN_IF_ERROR(world_.Sum(std::span(tally)));
   Evaluation evaluation;
   evaluation.set_step(step);

@@ -21,8 +21,9 @@ class Trainer {
   // The arguments must outlive this object.
   Trainer(const Job& job, Model& model, Objective& objective, World& world, Collective& collective);
 
-  // Gets the number of batches done: before each, and once more before waiting for the other ranks.
-  using Progress = std::function<void(size_t)>;
+  // Is told what comes next, and how many batches are done: before each batch, before waiting for
+  // the other ranks, and before the update.
+  using Progress = std::function<void(Use, size_t)>;
 
   // `step_counts` are the objective's counts over all ranks. Returns Diverged on every rank if
   // this step shows that training has.

@@ -11,6 +11,7 @@
 #include "common/manifest_io.h"
 #include "common/phases.h"
 #include "common/stopwatch.h"
+#include "trainer/calibrate.h"
 #include "trainer/exceptions.h"
 #include "trainer/kernels/attention.h"
 #include "trainer/objective/pretraining.h"
@@ -53,6 +54,7 @@ absl::Status ReportReady(World& world, Link& link, const Hardware& hardware,
   if (!values.eq(world.size() * world.size()).all().item<bool>()) {
     return Failure("a trial %s allreduce gave wrong sums", collective.name());
   }
+  ready.set_peak_flops(PeakFlops(hardware));
   ready.set_hardware(hardware.description);
   ready.set_threads(hardware.threads);
   ready.set_collective(collective.name());
@@ -96,20 +98,21 @@ absl::Status Train(const RunDir& run, int attempt, World& world, Link& link) {
   world.set_timeout_seconds(job.timeouts().collective_seconds());
   ASSIGN_OR_RETURN(const Hardware hardware,
                    SelectHardware(job, world.local_rank(), world.local_size()));
+  link.SetMemoryGauge([device = hardware.compute.device] { return BytesInUse(device); });
   RETURN_IF_ERROR(CheckSameAsRankZero(world, "precision", at::toString(hardware.compute.dtype),
                                       "Set precision in the job."));
-  link.SetActivity(0, "opening the data", WAITING_FOR_STORAGE);
+  link.SetActivity(0, USE_DATA, "opening the data");
   if (::access(run.checkpoints().c_str(), W_OK) != 0)
     return FileError("write to", run.checkpoints());
   ASSIGN_OR_RETURN(const auto data, Dataset::Open(job.data().path()));
   if (data->fingerprint() != link.briefing().data_fingerprint()) {
     return BadInput("%s is not the data set that the coordinator sees there", job.data().path());
   }
-  link.SetActivity(0, "connecting to the other ranks");
+  link.SetActivity(0, USE_STARTUP, "connecting to the other ranks");
   ASSIGN_OR_RETURN(const auto collective, MakeCollective(world, hardware.compute.device));
   RETURN_IF_ERROR(ReportReady(world, link, hardware, *collective));
 
-  link.SetActivity(0, "loading the model", WAITING_FOR_STORAGE);
+  link.SetActivity(0, USE_DATA, "loading the model");
   Model model(job.model(), hardware.compute);
   Pretraining objective(model, data->tokenizer().vocabulary().mask, data->unigram_losses());
   Trainer trainer(job, model, objective, world, *collective);

@@ -3,7 +3,7 @@ load("//tools/build:rules.bzl", "if_cuda", "module")
 
 package(default_visibility = [
     "//cli:__pkg__",
-    "//coordinator:__pkg__",
+    "//coordinator:__subpackages__",
     "//tests:__subpackages__",
     "//trainer:__pkg__",
 ])

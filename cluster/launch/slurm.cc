@@ -53,7 +53,8 @@ bool JobInfo::has_ended() const {
 }
 
 absl::StatusOr<std::optional<JobInfo>> DescribeJob(const std::string& id) {
-  const absl::StatusOr<std::string> line = Ask({"scontrol", "show", "job", "--oneliner", id});
+  const absl::StatusOr<std::string> line =
+      Ask({"scontrol", "show", "job", "--oneliner", id}, {"SLURM_TIME_FORMAT=%s"});
   if (line.ok()) return ParseJobInfo(*line);
   if (absl::StrContains(line.status().message(), "Invalid job id")) return std::nullopt;
   return line.status();
@@ -74,6 +75,12 @@ JobInfo ParseJobInfo(std::string_view line) {
                .nodes = fields["NodeList"]};
   if (const std::optional<int64_t> limit = ParseSeconds(fields["TimeLimit"])) {
     info.seconds_left = *limit - ParseSeconds(fields["RunTime"]).value_or(0);
+  }
+  int64_t submitted = 0;
+  int64_t started = 0;
+  if (absl::SimpleAtoi(fields["SubmitTime"], &submitted) &&
+      absl::SimpleAtoi(fields["StartTime"], &started)) {
+    info.queued_seconds = std::max<int64_t>(0, started - submitted);
   }
   return info;
 }

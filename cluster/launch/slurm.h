@@ -29,6 +29,7 @@ struct JobInfo {
   bool may_requeue = false;
   bool preempted = false;
   std::optional<int64_t> seconds_left;  // Empty without a time limit.
+  int64_t queued_seconds = 0;           // From its submission or requeue to its start.
   std::string nodes;                    // Such as "n[1-4]".
 
   bool is_pending() const;

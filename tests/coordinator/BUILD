@@ -14,6 +14,7 @@ cc_test(
         "//coordinator:publisher",
         "//coordinator:resume",
         "//coordinator:service",
+        "//coordinator/dashboard:warnings",
         "//tests:support",
         "//trainer:divergence",
         "//trainer:link",

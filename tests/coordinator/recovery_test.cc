@@ -116,10 +116,10 @@ TEST(BalancerTest, ActsOnARankThatStaysSlowAndAgainWhenItRecovers) {
 
 TEST(HealthTest, EachKindOfWaitHasItsOwnDeadline) {
   std::vector<WorkerState> workers(2, {.joined = true, .host = "n7", .stalled_seconds = 1000});
-  workers[0].heartbeat.set_waiting_for(WAITING_FOR_PEERS);
-  workers[1].heartbeat.set_waiting_for(WAITING_FOR_STORAGE);
+  workers[0].heartbeat.set_use(USE_PEERS);
+  workers[1].heartbeat.set_use(USE_SAVING);
   ASSERT_OK(CheckDeadlines(workers, {}).status);
-  workers[1].heartbeat.set_waiting_for(WAITING_FOR_NOTHING);
+  workers[1].heartbeat.set_use(USE_COMPUTE);
   const Ending ending = CheckDeadlines(workers, {});
   EXPECT_EQ(ending.rank, 1);
   EXPECT_THAT(ending.status.message(), HasSubstr("rank 1 on n7"));

@@ -244,3 +244,15 @@ class Running:
         for process in [self.process, *self.children]:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
+
+
+@contextlib.contextmanager
+def serving(*runs):
+    """Yields the address of a `drover dashboard`."""
+    command = [BIN / "drover", "dashboard", *(run.dir for run in runs), "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.terminate()
+    assert server.returncode == 0

@@ -42,6 +42,14 @@ def test_divergence_rolls_back_and_when_it_recurs_says_what_to_change(new_run, r
     assert not set(run.column("examples_digest")[36:]) & set(digests)
 
 
+def test_weights_that_are_not_finite_are_never_saved(new_run):
+    run = new_run(optimizer={"name": "adamw"}, recovery={"max_rollbacks": 0})
+    # The one step's loss is finite, and its update is not.
+    result = run.train("phases.0.steps=1", "phases.0.learning_rate=1e39", code=1)
+    assert "not all of the weights are finite" in result.stderr
+    assert list(run.dir.glob("checkpoints/*")) == []
+
+
 def test_the_spike_detector_is_part_of_the_checkpoint(new_run):
     run, _, ruinous = ruined_at_step_41(new_run, 3)
     run.train(*ruinous, "phases.0.steps=43")

@@ -11,7 +11,11 @@ from harness import ENDLESS, EXACT, Run, drover, snapshot, wait_until
 from cluster import ADDRESSES, NODES, Cluster, skip_unless_possible
 
 AWKWARD = 'it\'s a "run" of 100%j $HOME #1'
-JOB = ENDLESS | EXACT | {"checkpoint": {"every_steps": 50}, "timeouts": {"silence_seconds": 10}}
+JOB = (
+    ENDLESS
+    | EXACT
+    | {"checkpoint": {"every_steps": 50, "keep": 9999}, "timeouts": {"silence_seconds": 10}}
+)
 # A step every so often, so that waiting for Slurm leaves little for the unbroken run to repeat.
 SLOW_LINK = "tc qdisc add dev eth0 root tbf rate 16mbit burst 32kb latency 1s"
 
@@ -110,6 +114,9 @@ def test_a_job_meets_its_time_limit_requeues_and_finishes_with_the_same_bits(
     assert cluster.job(job.id)["JobState"] == "COMPLETED"
     assert job.log().count(f"set up {job.id}") == 2
     assert "through srun" in job.log()
+    assert job.status()["time"]["queue"] > 0
+    assert "ssh -N -L" in job.log()
+    assert (run.dir / "token").read_text() not in job.log()
     run.assert_same_as_unbroken()
 
 

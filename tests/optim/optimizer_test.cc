@@ -1,5 +1,8 @@
 #include "optim/optimizer.h"
 
+#include <ATen/Context.h>
+#include <ATen/ops/randn.h>
+
 #include <cmath>
 
 #include "common/random.h"

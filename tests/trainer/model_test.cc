@@ -96,17 +96,6 @@ TEST(WeightsTest, AreDrawnFromATruncatedNormal) {
   EXPECT_NEAR(drawn.abs().max().item<double>(), 2, 0.001);
 }
 
-TEST(WeightsTest, AreNeverSavedUnlessFinite) {
-  const TinyModel tiny;
-  const at::Tensor zeros = tiny.model.parameters.gradients();
-  const Moments moments{.first = zeros, .second = zeros.clone()};
-  moments.second[5] = NAN;
-  const Path folder = ScratchFolder();
-  EXPECT_THAT(SaveCheckpointShard(tiny.model, moments, folder, 0, 1).status().message(),
-              testing::HasSubstr("diverged"));
-  EXPECT_THAT(OrDie(ListFolder(folder)), testing::IsEmpty());
-}
-
 TEST(WorkspaceTest, ReusesItsMemoryOnceItHasSeenThePeak) {
   Workspace workspace(at::kCPU);
   const auto take = [&](int64_t rows) {

@@ -27,13 +27,13 @@ class RanksTest : public testing::Test {
   absl::StatusOr<StepReport> Step(const std::vector<Example>& examples, bool overflow = false) {
     const Range share =
         Share({.begin = 0, .end = std::ssize(examples)}, world_.rank(), world_.size());
-    return trainer_.Step(++step_,
-                         PackAll(std::span(examples).subspan(share.begin, share.size()), 2, 1),
-                         tiny_.Counts(PackAll(examples, 100, 1)), [&](size_t) {
-                           if (overflow && world_.rank() == world_.size() - 1) {
-                             tiny_.model.parameters.gradients()[3] = INFINITY;
-                           }
-                         });
+    return trainer_.Step(
+        ++step_, PackAll(std::span(examples).subspan(share.begin, share.size()), 2, 1),
+        tiny_.Counts(PackAll(examples, 100, 1)), [&](Use next, size_t) {
+          if (overflow && next == USE_PEERS && world_.rank() == world_.size() - 1) {
+            tiny_.model.parameters.gradients()[3] = INFINITY;
+          }
+        });
   }
 
   const at::Tensor& weights() const { return tiny_.model.parameters.weights(); }

@@ -5,7 +5,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import largest, recovery, versus
+from benchmarks import largest, monitoring, recovery, versus
+from benchmarks.small_runs import Bench
+
+SUITES = {
+    "recovery": ("the cost of failures, saves and reproducibility", recovery.PARTS),
+    "monitoring": ("the dashboard's speed and cost, and the plan's accuracy", monitoring.PARTS),
+}
 
 EXAMPLES = """examples:
   tools/bench                                   albert-base at length 128, beside Transformers
@@ -31,8 +37,9 @@ def main() -> None:
     compare.add_argument("--pairs", type=int, default=5, help="runs of each side, interleaved")
     xxlarge = commands.add_parser("xxlarge", help="peak memory of albert-xxlarge on two workers")
     xxlarge.add_argument("data", type=Path, help="a data set made by `drover prepare`")
-    costs = commands.add_parser("recovery", help="the cost of failures, saves and reproducibility")
-    costs.add_argument("--only", nargs="+", default=[], choices=recovery.PARTS, help="these parts")
+    for name, (summary, parts) in SUITES.items():
+        suite = commands.add_parser(name, help=summary)
+        suite.add_argument("--only", nargs="+", default=[*parts], choices=parts, help="these parts")
 
     given = sys.argv[1:]
     if not given or (given[0].startswith("--") and given[0] != "--help"):
@@ -42,8 +49,11 @@ def main() -> None:
         if arguments.command == "xxlarge":
             largest.run(arguments.data, Path(scratch))
             return
-        if arguments.command == "recovery":
-            recovery.run(arguments.only, Path(scratch))
+        if arguments.command in SUITES:
+            bench = Bench(Path(scratch))
+            for part in arguments.only:
+                print(f"measuring: {part}", file=sys.stderr)
+                SUITES[arguments.command][1][part](bench)
             return
         if min(arguments.steps, arguments.pairs, arguments.tokens) < 1:
             compare.error("--tokens, --steps and --pairs must be at least 1")

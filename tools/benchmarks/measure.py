@@ -22,18 +22,19 @@ import psutil
 class Finished:
     output: str
     peak_bytes: int
+    worker_bytes: int  # The peak of the largest process.
 
 
-def _tree_peak_bytes(root: psutil.Process) -> int:
-    """Adds up each living process's own peak, so a library that two of them map counts twice."""
-    total = 0
+def _peaks(root: psutil.Process) -> list[int]:
+    """Each living process's own, so a library that two of them map counts twice."""
+    peaks = [0]
     with contextlib.suppress(psutil.Error):
         for process in [root, *root.children(recursive=True)]:
             with contextlib.suppress(OSError):
                 status = Path(f"/proc/{process.pid}/status").read_text()
                 if match := re.search(r"VmHWM:\s+(\d+) kB", status):
-                    total += 1024 * int(match[1])
-    return total
+                    peaks.append(1024 * int(match[1]))
+    return peaks
 
 
 def run_watched(command: Sequence[object], env: Mapping[str, str] | None = None) -> Finished:
@@ -46,15 +47,16 @@ def run_watched(command: Sequence[object], env: Mapping[str, str] | None = None)
             env={**os.environ, **(env or {})},
         )
         root = psutil.Process(process.pid)
-        peak = 0
+        peak = largest = 0
         while process.poll() is None:
-            peak = max(peak, _tree_peak_bytes(root))
+            peaks = _peaks(root)
+            peak, largest = max(peak, sum(peaks)), max(largest, *peaks)
             time.sleep(0.2)
         output.seek(0)
         errors.seek(0)
         if process.returncode != 0:
             sys.exit(f"{command[0]} failed:\n{errors.read()}")
-        return Finished(output.read(), peak)
+        return Finished(output.read(), peak, largest)
 
 
 def drover(*arguments: object) -> Finished:

@@ -4,71 +4,22 @@ import contextlib
 import json
 import os
 import random
-import shutil
 import signal
 import subprocess
-import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 import numpy as np
 
-from benchmarks.measure import drover, prepare_random_words, spread, training_lines
+from benchmarks.measure import drover, spread, training_lines
+from benchmarks.small_runs import SMALL, Bench, await_status
 
 ROUNDS = 5
 # Three windows of the balancer, and the assignments that are already out.
 SETTLING_STEPS = 22
-SMALL = ["model.hidden_size=128", "model.intermediate_size=512", "model.num_attention_heads=2"]
-SMALL += ["model.num_hidden_layers=2"]
-
-
-class Bench:
-    """A folder with data, and a job that lasts until it is stopped."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.job = folder / "job.yaml"
-        job = {
-            "model": {"preset": "albert-base"},
-            "data": {"path": str(prepare_random_words(30000, folder)), "snap_to_sentences": False},
-            "phases": [{"steps": 10**7, "length": 128, "global_batch": 8, "learning_rate": 1e-4}],
-            "evaluation": {"examples": 0},
-            "checkpoint": {"every_steps": 0, "keep": 1, "keep_older": False},
-            "device": "cpu",
-            "threads": 1,
-        }
-        self.job.write_text(json.dumps(job))
-
-    def new_run(self, name: str = "run") -> Path:
-        shutil.rmtree(self.folder / name, ignore_errors=True)
-        return self.folder / name
-
-    def command(self, run: Path, workers: int, *overrides: str) -> list[str]:
-        return ["train", str(self.job), f"--run-dir={run}", f"--workers={workers}", *overrides]
-
-    @contextlib.contextmanager
-    def running(self, workers: int, *overrides: str, name: str = "run") -> Iterator[Path]:
-        run = self.new_run(name)
-        command = [os.environ["DROVER"], *self.command(run, workers, *overrides)]
-        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-            try:
-                yield run
-            finally:
-                process.terminate()
-
-
-def _await_status(run: Path, wanted: Callable[[dict[str, Any]], bool]) -> dict[str, Any]:
-    for _ in range(30_000):
-        with contextlib.suppress(FileNotFoundError):
-            status: dict[str, Any] = json.loads((run / "status.json").read_text())
-            if status["state"] == "running" and wanted(status):
-                return status
-        time.sleep(0.02)
-    sys.exit(f"{run} is not training")
 
 
 def relaunch(bench: Bench) -> None:
@@ -76,10 +27,10 @@ def relaunch(bench: Bench) -> None:
     with bench.running(2, *SMALL, "checkpoint.every_steps=10") as run:
         for _ in range(ROUNDS):
             time.sleep(1 + random.random())
-            status = _await_status(run, lambda s: s["saved_step"] > 0)
+            status = await_status(run, lambda s: s["saved_step"] > 0)
             started = time.monotonic()
             os.kill(status["workers"][1]["pid"], signal.SIGKILL)
-            _await_status(run, lambda s: s["attempt"] > len(seconds) + 1)
+            await_status(run, lambda s: s["attempt"] > len(seconds) + 1)
             seconds.append(time.monotonic() - started)
     print(f"from a killed worker to the next step: {spread(seconds, 1)} s")
 
@@ -131,12 +82,12 @@ def resuming(bench: Bench) -> None:
 
 def _pinned_speeds(runs: list[Path], cores: list[int]) -> list[float]:
     """Tokens per second of each run, once its workers have a core each and have settled."""
-    workers = [w for run in runs for w in _await_status(run, lambda _: True)["workers"]]
+    workers = [w for run in runs for w in await_status(run, lambda _: True)["workers"]]
     for worker, core in zip(workers, cores, strict=True):
         for thread in Path(f"/proc/{worker['pid']}/task").iterdir():
             os.sched_setaffinity(int(thread.name), {core})
     pinned = len(training_lines(runs[0]))
-    _await_status(runs[0], lambda status: status["step"] > pinned + SETTLING_STEPS)
+    await_status(runs[0], lambda status: status["step"] > pinned + SETTLING_STEPS)
     firsts = [len(training_lines(run)) + 1 for run in runs]
     time.sleep(20)
     windows = [training_lines(run)[first:] for run, first in zip(runs, firsts, strict=True)]
@@ -188,10 +139,3 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "slow": slow_worker,
     "reproducible": reproducibility,
 }
-
-
-def run(parts: list[str], folder: Path) -> None:
-    bench = Bench(folder)
-    for name in parts or PARTS:
-        print(f"measuring: {name}", file=sys.stderr)
-        PARTS[name](bench)

@@ -8,6 +8,7 @@ _TENSOR_CODE = ["@//%s:__subpackages__" % p for p in ["cluster/collective", "opt
 _PKG_CONFIG = {
     "absl": [
         "absl_check",
+        "absl_crc32c",
         "absl_flat_hash_map",
         "absl_flat_hash_set",
         "absl_statusor",
@@ -23,8 +24,10 @@ _PKG_CONFIG = {
 
 _PLAIN = {
     "cli11": [],
+    "httplib": ["-pthread"],
     "json": [],
     "sentencepiece": ["-lsentencepiece", "-lsentencepiece_train"],
+    "simdjson": ["-lsimdjson"],
     "utf8proc": ["-lutf8proc"],
     "xxhash": ["-lxxhash"],
     "yaml": ["-lyaml-cpp"],
@@ -75,6 +78,12 @@ def _environment_impl(ctx):
             includes = ["cuda"],
             deps = [":torch"],
         ).replace("(", "(hdrs = CUDA_HEADERS, ", 1))
+
+    for folder in ctx.path(prefix + "/lib").readdir():
+        plotly = folder.get_child("site-packages", "plotly", "package_data", "plotly.min.js")
+        if plotly.exists and not ctx.path("plotly.min.js").exists:
+            ctx.symlink(plotly, "plotly.min.js")
+    rules.append('exports_files(["plotly.min.js"])\n')
 
     ctx.file("BUILD", "".join(rules))
     ctx.file("paths.bzl", "PREFIX = %r\n" % prefix)

@@ -49,12 +49,26 @@ def proto(name, src, deps = [], grpc = False, visibility = None):
         visibility = visibility,
     )
 
-def embedded_text(name, src, symbol):
-    """A library whose header NAME.h defines the string `symbol` as the contents of `src`."""
+_EMBED = """
+printf '#pragma once\\n#include <string_view>\\nstd::string_view {function}(std::string_view name);\\n' >$(location {name}.h)
+{{
+  printf '#include <string_view>\\nusing namespace std::literals;\\n'
+  printf 'std::string_view {function}(std::string_view name) {{\\n'
+  for file in $(SRCS); do
+    printf 'if (name == "%s") return R"embedded(' "$$(basename "$$file")"
+    cat "$$file"
+    printf ')embedded"sv;\\n'
+  done
+  printf 'return {{}};\\n}}\\n'
+}} >$(location {name}.cc)
+"""
+
+def embedded_files(name, srcs, function):
+    """A library whose NAME.h declares `function`, from a text file's base name to its contents."""
     native.genrule(
         name = name + "_generate",
-        srcs = [src],
-        outs = [name + ".h"],
-        cmd = """{ printf '#pragma once\\ninline constexpr char %s[] = R"text('; cat $<; echo ')text";'; } >$@""" % symbol,
+        srcs = srcs,
+        outs = [name + ".h", name + ".cc"],
+        cmd = _EMBED.format(name = name, function = function),
     )
-    cc_library(name = name, hdrs = [name + ".h"])
+    cc_library(name = name, srcs = [name + ".cc"], hdrs = [name + ".h"], copts = ["-w"])

@@ -8,6 +8,7 @@
 
 #ifdef DROVER_CUDA
 #include <ATen/Context.h>
+#include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <cuda_runtime_api.h>
 #endif
@@ -15,14 +16,14 @@
 namespace drover {
 namespace {
 
-struct Gpu {
+struct SelectedGpu {
   at::DeviceIndex index = 0;
   std::string name;
   int64_t bytes = 0;
   bool has_bf16 = false;
 };
 
-absl::StatusOr<Gpu> SelectGpu([[maybe_unused]] int local_rank) {
+absl::StatusOr<SelectedGpu> SelectGpu([[maybe_unused]] int local_rank) {
 #ifdef DROVER_CUDA
   int count = 0;
   const cudaError_t error = cudaGetDeviceCount(&count);
@@ -35,13 +36,14 @@ absl::StatusOr<Gpu> SelectGpu([[maybe_unused]] int local_rank) {
   // A launcher may show each task only its own GPU. Sharing one is caught when NCCL starts.
   const auto index = static_cast<at::DeviceIndex>(local_rank % count);
   c10::cuda::set_device(index);
+  at::globalContext().lazyInitDevice(at::kCUDA);           // BytesInUse needs the allocator.
   at::globalContext().setAllowBF16ReductionCuBLAS(false);  // Products must sum in fp32.
   cudaDeviceProp properties{};
   C10_CUDA_CHECK(cudaGetDeviceProperties(&properties, index));
-  return Gpu{.index = index,
-             .name = properties.name,
-             .bytes = static_cast<int64_t>(properties.totalGlobalMem),
-             .has_bf16 = properties.major >= 8};
+  return SelectedGpu{.index = index,
+                     .name = properties.name,
+                     .bytes = static_cast<int64_t>(properties.totalGlobalMem),
+                     .has_bf16 = properties.major >= 8};
 #else
   return BadInput("a GPU was asked for, but this is the CPU build. Set DROVER_DEVICE=cuda.");
 #endif
@@ -49,19 +51,30 @@ absl::StatusOr<Gpu> SelectGpu([[maybe_unused]] int local_rank) {
 
 }  // namespace
 
+int64_t BytesInUse([[maybe_unused]] at::Device device) {
+#ifdef DROVER_CUDA
+  if (device.is_cuda()) {
+    return c10::cuda::CUDACachingAllocator::getDeviceStats(device.index())
+        .reserved_bytes[0]
+        .current;
+  }
+#endif
+  return ResidentBytes();
+}
+
 bool CpuHasBf16() { return __builtin_cpu_supports("avx512bf16"); }
 
 absl::StatusOr<Hardware> SelectHardware(const Job& job, int local_rank, int local_size) {
-  Hardware hardware{.description = "CPU"};
+  Hardware hardware{.description = "CPU", .memory_bytes = HostMemoryBytes() / local_size};
   hardware.threads = job.threads() > 0 ? job.threads() : std::max(1, UsableCores() / local_size);
   at::set_num_threads(hardware.threads);
 
   bool has_bf16 = CpuHasBf16();
   if (job.device() == DEVICE_CUDA) {
-    ASSIGN_OR_RETURN(const Gpu gpu, SelectGpu(local_rank));
+    ASSIGN_OR_RETURN(const SelectedGpu gpu, SelectGpu(local_rank));
     hardware.compute.device = at::Device(at::kCUDA, gpu.index);
     hardware.description = gpu.name;
-    hardware.gpu_bytes = gpu.bytes;
+    hardware.memory_bytes = gpu.bytes;
     has_bf16 = gpu.has_bf16;
   }
 

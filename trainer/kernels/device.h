@@ -15,12 +15,15 @@ struct Hardware {
   Compute compute;
   std::string description;
   int threads = 1;
-  int64_t gpu_bytes = 0;  // Zero on a CPU.
+  int64_t memory_bytes = 0;  // The GPU's, or this worker's part of the host's.
 };
 
 // Sets this process up as worker `local_rank` of the `local_size` on its host. An explicit device
 // or precision that is not available is an error.  The device must not be `auto`.
 absl::StatusOr<Hardware> SelectHardware(const Job& job, int local_rank, int local_size);
+
+// What this process holds there. Thread-safe.
+int64_t BytesInUse(at::Device device);
 
 // Whether oneDNN has bf16 products here that beat fp32.
 bool CpuHasBf16();

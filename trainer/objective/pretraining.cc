@@ -45,6 +45,11 @@ void Pretraining::Count(const Batch& batch, std::span<uint64_t> counts) const {
   for (const Index i : {kPairLoss, kPairAccuracy}) counts[i] += CountLabels(batch.pair_labels);
 }
 
+at::Tensor Pretraining::Predict(const Batch& batch) {
+  Pass pass(compute_, workspace_, batch, /*training=*/false);
+  return mlm_head_.Logits(pass, encoder_.Forward(pass)).softmax(1);
+}
+
 at::Tensor Pretraining::Run(const Batch& batch, std::span<const uint64_t> step_counts) {
   Pass pass(compute_, workspace_, batch, /*training=*/!step_counts.empty());
   const at::Tensor hidden = encoder_.Forward(pass);

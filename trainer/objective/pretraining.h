@@ -21,6 +21,7 @@ class Pretraining final : public Objective {
   const std::vector<Measure>& measures() const override { return measures_; }
   void Count(const Batch& batch, std::span<uint64_t> counts) const override;
   at::Tensor Score(const Batch& batch) override { return Run(batch, {}); }
+  at::Tensor Predict(const Batch& batch) override;
   at::Tensor AddGradients(const Batch& batch, std::span<const uint64_t> step_counts) override {
     return Run(batch, step_counts);
   }

@@ -1,0 +1,52 @@
+#include "coordinator/dashboard/dashboard.h"
+
+#include "cli/commands.h"
+#include "cluster/launch/signals.h"
+#include "common/console.h"
+#include "common/host.h"
+#include "common/stopwatch.h"
+#include "coordinator/dashboard/access.h"
+#include "coordinator/run_status.h"
+
+namespace drover {
+namespace {
+
+class ServeDashboard final : public Command {
+  Help help() const override {
+    return {"dashboard", "Serve the dashboard of live or ended runs, from their directories",
+            "  drover dashboard runs/base\n"
+            "  drover dashboard runs/base runs/lower-rate --port 8000"};
+  }
+
+  void Declare(Flags& flags) override {
+    flags.Required("RUN", run_dirs_, "Run directories. Their curves are overlaid");
+    flags.Number<int64_t>("--port", port_, 0, 65535,
+                          "By default one that follows from the first run's path. 0 takes any");
+    flags.Optional("--listen", address_, "The address to listen on. Traffic is not encrypted");
+  }
+
+  absl::Status Run() override {
+    const std::vector<RunDir> runs(run_dirs_.begin(), run_dirs_.end());
+    for (const RunDir& run : runs) RETURN_IF_ERROR(CheckIsRun(run));
+    const StopSignals signals;
+    ASSIGN_OR_RETURN(
+        const Dashboard dashboard,
+        Dashboard::Start(runs, address_, port_ < 0 ? std::nullopt : std::optional<int>(port_)));
+    absl::PrintF("%s\n", dashboard.url_with_token());
+    std::fflush(stdout);
+    Say("Open that address, from elsewhere through a tunnel. Ctrl-C ends the server.\n%s",
+        TunnelHint(HostName(), dashboard.port()));
+    while (!StopSignals::requested()) SleepFor(0.2);
+    return absl::OkStatus();
+  }
+
+  std::vector<Path> run_dirs_;
+  int64_t port_ = -1;
+  std::string address_ = "127.0.0.1";
+};
+
+}  // namespace
+
+std::unique_ptr<Command> DashboardCommand() { return std::make_unique<ServeDashboard>(); }
+
+}  // namespace drover

@@ -1,0 +1,170 @@
+#include "cli/estimates.h"
+
+#include <cmath>
+
+#include "artifacts/checkpoint.h"
+#include "artifacts/cost_model.h"
+#include "artifacts/layout.h"
+#include "common/phases.h"
+#include "coordinator/publisher.h"
+#include "dataloader/example_builder.h"
+
+namespace drover {
+namespace {
+
+constexpr double kLinkEfficiency = 0.7;
+constexpr double kHopSeconds = 10e-6;
+constexpr double kHostBandwidth = 3e9;       // Of an MPI allreduce through shared memory.
+constexpr double kLocalGpuBandwidth = 2e10;  // PCIe, for want of knowing better.
+constexpr double kUpdateBytes = 48;          // Moved for each parameter by an optimizer step.
+constexpr int64_t kMostGpus = 1024;
+
+// Of the rank that has the most.
+double TokensOfRank(const PlannedPhase& planned, int64_t ranks) {
+  return static_cast<double>(CeilDiv(planned.phase.global_batch(), ranks)) * planned.mean_length;
+}
+
+// Around a ring, each gradient crosses each link nearly twice.
+double AllReduceSeconds(const Job& job, int64_t ranks, double bandwidth) {
+  const double bytes =
+      (job.reproducible() ? 8 : 4) * static_cast<double>(ParameterCount(job.model()));
+  const auto hops = static_cast<double>(2 * (ranks - 1));
+  return hops * (kHopSeconds + (bytes / static_cast<double>(ranks) / bandwidth));
+}
+
+Json DescribeMemory(const Job& job, const DeviceMemory& device, const PlannedPhase& planned,
+                    int64_t ranks, int64_t save_copy) {
+  const int length = planned.phase.length();
+  const int64_t micro_batch = std::min<int64_t>(ChooseMicroBatch(job, device, length),
+                                                CeilDiv(planned.phase.global_batch(), ranks));
+  const MemoryUse use = EstimateMemory(job, device, micro_batch * length);
+  return {{"micro_batch", micro_batch},
+          {"largest_micro_batch",
+           LargestMicroBatch(job, {device.gpu, device.element_bytes, device.bytes - save_copy},
+                             length)},
+          {"bytes_per_worker", use.total() + save_copy},
+          {"fits", use.total() + save_copy <= device.bytes},
+          {"bytes",
+           {{"state", use.state},
+            {"activations", use.activations},
+            {"save_copy", save_copy},
+            {"libraries", use.libraries}}}};
+}
+
+bool SavesMidway(const Job& job, double seconds) {
+  const CheckpointConfig& config = job.checkpoint();
+  const double interval =
+      config.every_minutes() > 0 ? 60 * config.every_minutes() : AutoSaveInterval(0, 0);
+  return job.phases_size() > 1 || seconds > interval ||
+         (config.every_steps() > 0 && config.every_steps() < TotalSteps(job));
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<PlannedPhase>> PlanPhases(const Job& job, const Dataset* data) {
+  std::vector<PlannedPhase> phases;
+  for (const Phase& phase : job.phases()) {
+    PlannedPhase& planned = phases.emplace_back(phase, phase.length());
+    if (data == nullptr) continue;
+    ASSIGN_OR_RETURN(
+        const EpochSummary epoch,
+        SummariseEpoch({*data, Split::kTrain, ExampleRecipe::ForTraining(job, phase)}));
+    planned.mean_length = epoch.mean_length;
+    planned.epochs = static_cast<double>(phase.steps() * phase.global_batch()) /
+                     static_cast<double>(epoch.examples);
+  }
+  return phases;
+}
+
+Json DescribeWork(const Job& job, const std::vector<PlannedPhase>& phases) {
+  Json work = {{"parameters", ParameterCount(job.model())}, {"parameters_by_part", Json::object()}};
+  for (const TensorSpec& tensor : ModelTensors(job.model())) {
+    const std::string part = tensor.name.substr(0, tensor.name.find('.'));
+    work["parameters_by_part"][part] =
+        work["parameters_by_part"].value(part, int64_t{0}) + tensor.size();
+  }
+  work["checkpoint_bytes"] = CheckpointBytes(job.model());
+  for (const PlannedPhase& planned : phases) {
+    work["phases"].push_back(
+        {{"steps", planned.phase.steps()},
+         {"length", planned.phase.length()},
+         {"mean_length", planned.mean_length},
+         {"global_batch", planned.phase.global_batch()},
+         {"flops_per_step", TokensOfRank(planned, 1) * FlopsPerToken(job, planned.mean_length)},
+         {"epochs", planned.epochs.value_or(NAN)}});
+  }
+  return work;
+}
+
+Json EstimateHere(const Job& job, const std::vector<PlannedPhase>& phases, int workers,
+                  const Calibration& calibration) {
+  const DeviceMemory device{job.device() == DEVICE_CUDA, calibration.element_bytes(),
+                            calibration.memory_bytes()};
+  const auto blocks = static_cast<double>(BlockSchedule(job.model()).size());
+  const double once_a_step =
+      (static_cast<double>(ParameterCount(job.model())) *
+       calibration.update_seconds_per_parameter()) +
+      AllReduceSeconds(job, workers, device.gpu ? kLocalGpuBandwidth : kHostBandwidth);
+  std::vector<double> step_seconds;
+  double seconds = 0;
+  for (const PlannedPhase& planned : phases) {
+    const double per_token = calibration.ends_seconds_per_token() +
+                             (blocks * BlockFlopsPerToken(job.model(), planned.mean_length) /
+                              calibration.block_flops_per_second());
+    step_seconds.push_back(once_a_step + (TokensOfRank(planned, workers) * per_token));
+    seconds += static_cast<double>(planned.phase.steps()) * step_seconds.back();
+  }
+
+  const int64_t save_copy = !device.gpu && SavesMidway(job, seconds)
+                                ? CheckpointBytes(job.model()) / CheckpointWriters(job, workers)
+                                : 0;
+  Json here = {{"hardware", calibration.hardware()}, {"workers", workers}, {"seconds", seconds}};
+  for (size_t i = 0; i < phases.size(); ++i) {
+    here["phases"][i] = DescribeMemory(job, device, phases[i], workers, save_copy);
+    here["phases"][i]["seconds_per_step"] = step_seconds[i];
+  }
+  return here;
+}
+
+Json EstimateOnCluster(const Job& job, const std::vector<PlannedPhase>& phases,
+                       const PlannedCluster& cluster) {
+  const Gpu& gpu = cluster.gpu;
+  Json estimate = {
+      {"gpu", gpu.name},
+      {"interconnect", cluster.interconnect.name},
+      {"assumptions",
+       absl::StrFormat(
+           "bf16 passes at %.0f%% of %.0f TFLOP/s; %d GPUs a node; a ring allreduce, not "
+           "overlapped, at %.0f%% of %.0f GB/s within a node and %.1f GB/s between nodes; "
+           "no time for evaluation, saves, failures or the queue",
+           100 * cluster.efficiency, gpu.bf16_flops / 1e12, cluster.gpus_per_node,
+           100 * kLinkEfficiency, gpu.link_bandwidth / 1e9, cluster.interconnect.bandwidth / 1e9)}};
+  int64_t most_gpus = 1;
+  for (const PlannedPhase& planned : phases) {
+    estimate["phases"].push_back(DescribeMemory(job, {true, 2, gpu.bytes}, planned, 1, 0));
+    most_gpus = std::clamp<int64_t>(planned.phase.global_batch(), most_gpus, kMostGpus);
+  }
+
+  for (int64_t gpus = 1; gpus <= most_gpus; gpus *= 2) {
+    const double slowest_link = gpus <= cluster.gpus_per_node
+                                    ? gpu.link_bandwidth
+                                    : std::min(gpu.link_bandwidth, cluster.interconnect.bandwidth);
+    const double once_a_step =
+        AllReduceSeconds(job, gpus, kLinkEfficiency * slowest_link) +
+        (kUpdateBytes * static_cast<double>(ParameterCount(job.model())) / gpu.memory_bandwidth);
+    Json row = {{"gpus", gpus}};
+    double seconds = 0;
+    for (const PlannedPhase& planned : phases) {
+      const double flops = TokensOfRank(planned, gpus) * FlopsPerToken(job, planned.mean_length);
+      const double step = once_a_step + (flops / (cluster.efficiency * gpu.bf16_flops));
+      row["seconds_per_step"].push_back(step);
+      seconds += step * static_cast<double>(planned.phase.steps());
+    }
+    row["seconds"] = seconds;
+    row["gpu_hours"] = seconds * static_cast<double>(gpus) / 3600;
+    estimate["scaling"].push_back(row);
+  }
+  return estimate;
+}
+
+}  // namespace drover

@@ -1,0 +1,87 @@
+load("//tools/build:rules.bzl", "embedded_files", "module")
+
+package(default_visibility = [
+    "//cli:__pkg__",
+    "//coordinator:__pkg__",
+    "//tests:__subpackages__",
+])
+
+embedded_files(
+    name = "web",
+    srcs = glob(
+        ["web/*"],
+        exclude = [
+            "web/*.json",
+            "web/*.ts",
+        ],
+    ) + ["@env//:plotly.min.js"],
+    function = "WebFile",
+)
+
+module(
+    name = "line_follower",
+    deps = ["//common:files"],
+)
+
+module(
+    name = "curves",
+    deps = [
+        ":line_follower",
+        "//common:json",
+        "//common:ranges",
+        "@env//:simdjson",
+    ],
+)
+
+module(
+    name = "warnings",
+    deps = [
+        ":curves",
+        "//artifacts:cost_model",
+        "//coordinator:narrator",
+        "//coordinator:run_status",
+    ],
+)
+
+module(
+    name = "run_view",
+    deps = [
+        ":warnings",
+        "//artifacts:checkpoint",
+        "//coordinator:status_follower",
+        "//coordinator:timesheet",
+    ],
+)
+
+module(
+    name = "prometheus",
+    deps = ["//common:json"],
+)
+
+module(
+    name = "http_server",
+    deps = [
+        "//common:status",
+        "@env//:httplib",
+    ],
+)
+
+module(
+    name = "access",
+    deps = [
+        "//cluster/launch:batch_script",
+        "//common:host",
+        "//common:run_dir",
+    ],
+)
+
+module(
+    name = "dashboard",
+    deps = [
+        ":access",
+        ":http_server",
+        ":prometheus",
+        ":run_view",
+        ":web",
+    ],
+)

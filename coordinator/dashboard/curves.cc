@@ -1,0 +1,141 @@
+#include "coordinator/dashboard/curves.h"
+
+#include <simdjson.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace drover {
+namespace {
+
+static_assert(LineFollower::kPadding >= simdjson::SIMDJSON_PADDING);
+
+struct Line {
+  std::string_view kind;
+  int64_t step = 0;
+  std::vector<Table::Cell> cells;
+};
+
+bool Parse(simdjson::ondemand::parser& parser, std::string_view text, Line& line) {
+  line.kind = "train";
+  line.step = 0;
+  line.cells.clear();
+  simdjson::ondemand::document document;
+  simdjson::ondemand::object object;
+  if (parser.iterate(text.data(), text.size(), text.size() + LineFollower::kPadding)
+          .get(document) ||
+      document.get(object)) {
+    return false;
+  }
+  double tokens = NAN;
+  double seconds = NAN;
+  for (auto field : object) {
+    std::string_view key;
+    if (field.escaped_key().get(key)) return false;
+    double number = 0;
+    if (key == "step") {
+      if (field.value().get(line.step)) return false;
+    } else if (key == "kind") {
+      if (field.value().get(line.kind)) return false;
+    } else if (key == "skipped") {
+      bool skipped = false;
+      if (!field.value().get(skipped)) line.cells.push_back({key, skipped ? 1.0F : 0.0F});
+    } else if (key != "format_version" && key != "phase" && key != "length" &&
+               !field.value().get(number)) {
+      line.cells.push_back({key, static_cast<float>(number)});
+      if (key == "tokens") tokens = number;
+      if (key == "seconds") seconds = number;
+    }
+  }
+  if (seconds > 0)
+    line.cells.push_back({"tokens_per_second", static_cast<float>(tokens / seconds)});
+  return line.step > 0;
+}
+
+// Five digits are more than a chart shows, and a third of what a double would print.
+double Shorten(double value) {
+  if (value == 0) return 0;
+  const double scale = std::pow(10.0, 5 - std::ceil(std::log10(std::abs(value))));
+  return std::round(value * scale) / scale;
+}
+
+}  // namespace
+
+void Table::AddRow(int64_t step, std::span<const Cell> cells) {
+  if (!steps_.empty() && step <= steps_.back()) {  // It supersedes those from its step on.
+    steps_.erase(std::ranges::lower_bound(steps_, step), steps_.end());
+    for (Column& column : columns_) column.values.resize(steps_.size());
+  }
+  steps_.push_back(step);
+  for (Column& column : columns_) column.values.push_back(NAN);
+  size_t at = 0;  // Lines nearly always have their keys in the order of the first.
+  for (const Cell& cell : cells) {
+    if (at >= columns_.size() || columns_[at].name != cell.name) {
+      at = std::ranges::find(columns_, cell.name, &Column::name) - columns_.begin();
+    }
+    if (at == columns_.size()) {
+      columns_.push_back({std::string(cell.name), std::vector<float>(steps_.size(), NAN)});
+    }
+    columns_[at++].values.back() = cell.value;
+  }
+}
+
+std::span<const float> Table::Last(std::string_view name, size_t count) const {
+  const auto column = std::ranges::find(columns_, name, &Column::name);
+  if (column == columns_.end()) return {};
+  return std::span(column->values).last(std::min(count, steps_.size()));
+}
+
+Json Table::Downsample(Range range, int64_t points) const {
+  const Range rows{.begin = std::ranges::lower_bound(steps_, range.begin) - steps_.begin(),
+                   .end = std::ranges::lower_bound(steps_, range.end) - steps_.begin()};
+  const int64_t buckets = std::min(points, rows.size());
+  Json curves = Json::object();
+  for (const Column& column : columns_) {
+    std::vector<int64_t> steps;
+    std::vector<double> means;
+    std::vector<double> lows;
+    std::vector<double> highs;
+    for (int64_t i = 0; i < buckets; ++i) {
+      const Range bucket = Share(rows, i, buckets);
+      float low = INFINITY;
+      float high = -INFINITY;
+      const auto values = std::span(column.values).subspan(bucket.begin, bucket.size());
+      for (const float value : values) {  // A NaN compares false, and so is passed over.
+        low = value < low ? value : low;
+        high = value > high ? value : high;
+      }
+      if (!std::isfinite(low) || !std::isfinite(high)) continue;
+      steps.push_back(steps_[bucket.begin + (bucket.size() / 2)]);
+      means.push_back(Shorten(Mean(values)));
+      lows.push_back(Shorten(low));
+      highs.push_back(Shorten(high));
+    }
+    curves[column.name] = {{"step", steps}, {"mean", means}, {"low", lows}, {"high", highs}};
+  }
+  return curves;
+}
+
+void Curves::Refresh() {
+  simdjson::ondemand::parser parser;
+  Line line;
+  follower_.Poll([this] { train_ = eval_ = {}; },
+                 [&](std::string_view text) {
+                   if (!Parse(parser, text, line)) return;
+                   if (line.kind == "train") train_.AddRow(line.step, line.cells);
+                   if (line.kind == "eval") eval_.AddRow(line.step, line.cells);
+                 });
+}
+
+double Sum(std::span<const float> values) {
+  double sum = 0;
+  for (const float value : values) sum += std::isnan(value) ? 0 : value;
+  return sum;
+}
+
+double Mean(std::span<const float> values) {
+  const auto known = std::ranges::count_if(values, [](float value) { return !std::isnan(value); });
+  return Sum(values) / static_cast<double>(known);
+}
+
+}  // namespace drover

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/run_dir.h"
+#include "coordinator/dashboard/http_server.h"
+
+namespace drover {
+
+// The page, its API and /metrics, for as long as this object lives. It shares nothing with training
+// but the run directories.
+class Dashboard {
+ public:
+  // There must be a run. Without a `port`, it takes the first run's usual one, or else any.
+  static absl::StatusOr<Dashboard> Start(const std::vector<RunDir>& runs,
+                                         const std::string& address = "127.0.0.1",
+                                         std::optional<int> port = std::nullopt);
+
+  int port() const { return server_->port(); }
+
+  // The first is safe to store, and the second opens the page.
+  const std::string& url() const { return url_; }
+  std::string url_with_token() const { return url_ + "?token=" + token_; }
+
+ private:
+  std::unique_ptr<HttpServer> server_;
+  std::string url_;
+  std::string token_;
+};
+
+}  // namespace drover

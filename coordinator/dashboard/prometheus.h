@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/json.h"
+
+namespace drover {
+
+// The runs' overviews in Prometheus's text format. What is unknown is left out.
+std::string ToPrometheus(const std::vector<Json>& overviews);
+
+}  // namespace drover

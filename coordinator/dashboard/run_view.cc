@@ -1,0 +1,221 @@
+#include "coordinator/dashboard/run_view.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/time/clock.h"
+#include "artifacts/checkpoint.h"
+#include "artifacts/cost_model.h"
+#include "common/job_file.h"
+#include "common/manifest_io.h"
+#include "common/phases.h"
+#include "coordinator/dashboard/warnings.h"
+#include "coordinator/narrator.h"
+#include "coordinator/timesheet.h"
+
+namespace drover {
+namespace {
+
+constexpr size_t kRecentSteps = 50;
+constexpr size_t kEventsShown = 200;
+constexpr int64_t kTrustPoints = 200;
+
+// Null unless it is an object with a kind and a step.
+Json ParseLine(std::string_view text) {
+  Json line = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  const bool whole = line.is_object() && line["kind"].is_string() && line["step"].is_number();
+  return whole ? line : Json();
+}
+
+int64_t CurrentStep(const Job& job, const RunStatus& status) {
+  return std::clamp<int64_t>(status.step(), 1, TotalSteps(job));
+}
+
+Json Phases(const Job& job) {
+  Json phases = Json::array();
+  int64_t before = 0;
+  for (const Phase& phase : job.phases()) {
+    phases.push_back({{"first_step", before + 1},
+                      {"last_step", before + phase.steps()},
+                      {"length", phase.length()},
+                      {"global_batch", phase.global_batch()}});
+    before += phase.steps();
+  }
+  return phases;
+}
+
+Json DataProgress(const Job& job, const RunStatus& status) {
+  Json data = {{"epoch", {}}, {"planned_epochs", {}}, {"shards", {}}, {"shards_read", {}}};
+  if (status.examples_per_epoch_size() != job.phases_size()) return data;
+  double epoch = 0;
+  double planned = 0;
+  int64_t steps_left = status.step();
+  for (int i = 0; i < job.phases_size(); ++i) {
+    const Phase& phase = job.phases(i);
+    const double each = phase.global_batch() / static_cast<double>(status.examples_per_epoch(i));
+    planned += each * static_cast<double>(phase.steps());
+    epoch += each * static_cast<double>(std::clamp<int64_t>(steps_left, 0, phase.steps()));
+    steps_left -= phase.steps();
+  }
+  const auto shards_read = static_cast<int64_t>(std::fmod(epoch, 1) * status.shards());
+  data = {{"epoch", epoch},
+          {"planned_epochs", planned},
+          {"shards", status.shards()},
+          {"shards_read", shards_read}};
+  return data;
+}
+
+Json Checkpoints(const RunDir& run, const Job& job) {
+  Json checkpoints = Json::array();
+  for (const int64_t step : CheckpointSteps(run).value_or(std::vector<int64_t>())) {
+    checkpoints.push_back({{"step", step}, {"bytes", CheckpointBytes(job.model())}});
+  }
+  return checkpoints;
+}
+
+}  // namespace
+
+RunView::RunView(const RunDir& run, std::string name)
+    : run_(run),
+      name_(std::move(name)),
+      status_(run),
+      curves_(run.metrics()),
+      event_lines_(run.events()),
+      detail_lines_(run.details()) {}
+
+absl::StatusOr<RunStatus> RunView::Status() {
+  const std::scoped_lock lock(mutex_);
+  return status_.Poll();
+}
+
+absl::StatusOr<Json> RunView::Overview() {
+  const std::scoped_lock lock(mutex_);
+  const absl::StatusOr<RunStatus> polled = status_.Poll();
+  RunStatus status = polled.ok() ? *polled : LastWrittenStatus(run_);
+  if (!polled.ok()) status.set_message(polled.status().message());
+  RETURN_IF_ERROR(RefreshJob());
+  curves_.Refresh();
+  RefreshEvents();
+  RefreshDetails();
+
+  const double age = absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()) - status.written_at();
+  Json overview = {
+      {"name", name_},
+      {"path", run_.root().string()},
+      {"status", Json::parse(ToJson(status, /*with_zeros=*/true))},
+      {"age_seconds", status.written_at() > 0 ? std::max(age, 0.0) : NAN},
+      {"phase", LocateStep(job_, CurrentStep(job_, status)).index},
+      {"phases", Phases(job_)},
+      {"warnings", Warnings(job_, status, curves_, FreeBytes(run_.root()).value_or(INT64_MAX))},
+      {"data", DataProgress(job_, status)},
+      {"checkpoints", Checkpoints(run_, job_)},
+      {"marks", Marks(status)},
+      {"events", events_},
+      {"guesses", guesses_},
+      {"job", job_text_}};
+  overview.update(Pace(status));
+  for (const char* use : kTimeUses) {
+    overview["time"][use] = status.time().contains(use) ? status.time().at(use) : 0;
+  }
+  return overview;
+}
+
+Json RunView::CurvesIn(Range steps, int64_t points) {
+  const std::scoped_lock lock(mutex_);
+  curves_.Refresh();
+  return {{"train", curves_.train().Downsample(steps, points)},
+          {"eval", curves_.eval().Downsample(steps, points)}};
+}
+
+Json RunView::TrustRatios() {
+  const std::scoped_lock lock(mutex_);
+  RefreshDetails();
+  Json result = {{"step", Json::array()}, {"tensors", Json::object()}};
+  const Range all{.begin = 0, .end = std::ssize(trust_ratios_)};
+  const int64_t points = std::min(kTrustPoints, all.size());
+  for (int64_t i = 0; i < points; ++i) {
+    Json& line = trust_ratios_[Share(all, i, points).end - 1];
+    result["step"].push_back(line["step"]);
+    for (const auto& [name, ratio] : line["tensors"].items()) result["tensors"][name][i] = ratio;
+  }
+  return result;
+}
+
+absl::Status RunView::RefreshJob() {
+  ASSIGN_OR_RETURN(std::string text, ReadFile(run_.job()));
+  if (text == job_text_ && TotalSteps(job_) > 0) return absl::OkStatus();
+  ASSIGN_OR_RETURN(JobFile file, ParseJob(text, run_.job().string(), {}));
+  const auto is_whole = [](const Phase& phase) { return phase.steps() * phase.global_batch() > 0; };
+  if (file.job.phases().empty() || !std::ranges::all_of(file.job.phases(), is_whole)) {
+    return file.Error("phases", "is incomplete. Restore the file.");
+  }
+  job_ = std::move(file.job);
+  job_text_ = std::move(text);
+  return absl::OkStatus();
+}
+
+void RunView::RefreshEvents() {
+  const auto forget = [this] {
+    events_.clear();
+    restarts_.clear();
+  };
+  event_lines_.Poll(forget, [this](std::string_view text) {
+    Json event = ParseLine(text);
+    if (event.is_null()) return;
+    const bool rollback = event["kind"] == "rollback";
+    if (rollback || event["kind"] == "start") {
+      restarts_.push_back({{"step", event["step"]},
+                           {"kind", rollback ? "rollback" : "restart"},
+                           {"message", event["message"]}});
+    }
+    events_.push_back(std::move(event));
+    if (events_.size() > kEventsShown) events_.pop_front();
+  });
+}
+
+void RunView::RefreshDetails() {
+  const auto forget = [this] {
+    trust_ratios_.clear();
+    guesses_ = nullptr;
+  };
+  detail_lines_.Poll(forget, [this](std::string_view text) {
+    Json line = ParseLine(text);
+    if (line.is_null()) return;
+    if (line["kind"] == "guesses")
+      guesses_ = {{"step", line["step"]}, {"sentences", line["sentences"]}};
+    if (line["kind"] == "trust_ratios") trust_ratios_.push_back(std::move(line));
+  });
+}
+
+Json RunView::Pace(const RunStatus& status) const {
+  const Table& train = curves_.train();
+  const int64_t step =
+      std::clamp<int64_t>(train.steps().empty() ? 1 : train.steps().back(), 1, TotalSteps(job_));
+  const size_t recent = std::min<size_t>(kRecentSteps, LocateStep(job_, step).steps_before + 1);
+  const double tokens = Mean(train.Last("tokens", recent));
+  const double seconds = Mean(train.Last("seconds", recent));
+  const double length = tokens / PhaseOf(job_, step).global_batch();
+  return {{"loss", Mean(train.Last("loss", recent))},
+          {"context_gain", Mean(curves_.eval().Last("context_gain", 1))},
+          {"tokens_per_second", tokens / seconds},
+          {"seconds_left", SecondsLeft(job_, step, seconds)},
+          {"utilisation", FlopsPerToken(job_, length) * tokens / seconds / status.peak_flops()}};
+}
+
+Json RunView::Marks(const RunStatus& status) const {
+  Json marks = Json::array();
+  bool started = false;
+  for (const Json& mark : restarts_) {
+    if (mark["kind"] == "rollback" || std::exchange(started, true)) marks.push_back(mark);
+  }
+  for (const Json& phase : Phases(job_)) {
+    if (phase["first_step"] == 1 || phase["first_step"] > status.step()) continue;
+    marks.push_back({{"step", phase["first_step"]},
+                     {"kind", "phase"},
+                     {"message", absl::StrFormat("length %s, batch %s", Dump(phase["length"]),
+                                                 Dump(phase["global_batch"]))}});
+  }
+  return marks;
+}
+
+}  // namespace drover

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "common/job.pb.h"
+#include "coordinator/dashboard/curves.h"
+#include "coordinator/status_follower.h"
+
+namespace drover {
+
+// One run as the API of docs/dashboard.md shows it, read from its directory alone. Each call reads
+// only what is new. Thread-safe.
+class RunView {
+ public:
+  RunView(const RunDir& run, std::string name);
+
+  const RunDir& run() const { return run_; }
+  const std::string& name() const { return name_; }
+
+  absl::StatusOr<RunStatus> Status();
+  absl::StatusOr<Json> Overview();
+  Json CurvesIn(Range steps, int64_t points);
+  Json TrustRatios();
+
+ private:
+  absl::Status RefreshJob();
+  void RefreshEvents();
+  void RefreshDetails();
+  Json Pace(const RunStatus& status) const;
+  Json Marks(const RunStatus& status) const;
+
+  const RunDir run_;
+  const std::string name_;
+
+  std::mutex mutex_;
+  StatusFollower status_;
+  Curves curves_;
+  std::string job_text_;
+  Job job_;
+
+  LineFollower event_lines_;
+  std::deque<Json> events_;
+  std::vector<Json> restarts_;
+
+  LineFollower detail_lines_;
+  std::vector<Json> trust_ratios_;
+  Json guesses_;
+};
+
+}  // namespace drover

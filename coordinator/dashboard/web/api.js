@@ -1,0 +1,130 @@
+// The server's JSON API, which docs/dashboard.md describes. Every string in it is untrusted.
+
+/**
+ * @typedef {object} WorkerStatus
+ * @property {number} rank
+ * @property {string} host
+ * @property {number} pid
+ * @property {string} device
+ * @property {number} step
+ * @property {string} activity
+ * @property {number} silent_seconds
+ * @property {number} share
+ * @property {?number} tokens_per_second
+ * @property {?number} memory_bytes
+ *
+ * @typedef {object} Status
+ * @property {string} state
+ * @property {number} step
+ * @property {number} saved_step
+ * @property {number} total_steps
+ * @property {?string} message
+ * @property {number} attempt
+ * @property {number} rollbacks
+ * @property {?string} slurm_job
+ * @property {WorkerStatus[]} workers
+ *
+ * @typedef {{first_step: number, last_step: number, length: number, global_batch: number}} Phase
+ * @typedef {{epoch: ?number, planned_epochs: ?number, shards: ?number, shards_read: ?number}} Data
+ * @typedef {{step: number, bytes: ?number}} Checkpoint
+ * @typedef {{step: number, kind: string, message: string}} Mark
+ * @typedef {{time: number, step: number, kind: string, message: string}} RunEvent
+ * @typedef {{token: string, probability: ?number}} Guess
+ * @typedef {{before: string, after: string, answer: string, guesses: Guess[]}} Sentence
+ * @typedef {{step: number, sentences: Sentence[]}} Guesses
+ *
+ * @typedef {object} Overview
+ * @property {string} name
+ * @property {string} path
+ * @property {Status} status
+ * @property {?number} age_seconds
+ * @property {?number} phase
+ * @property {Phase[]} phases
+ * @property {?number} loss
+ * @property {?number} tokens_per_second
+ * @property {?number} seconds_left
+ * @property {?number} context_gain
+ * @property {?number} utilisation
+ * @property {{kind: string, message: string}[]} warnings
+ * @property {Record<string, ?number>} time
+ * @property {?Data} data
+ * @property {Checkpoint[]} checkpoints
+ * @property {Mark[]} marks
+ * @property {RunEvent[]} events
+ * @property {?Guesses} guesses
+ * @property {string} job
+ *
+ * @typedef {(number | null)[]} Values
+ * @typedef {{step: number[], mean: Values, low: Values, high: Values}} Curve
+ * @typedef {Record<"train" | "eval", Record<string, Curve | undefined>>} Curves
+ * @typedef {{step: number[], tensors: Record<string, Values>}} Trust
+ * @typedef {{from: ?number, to: ?number}} StepRange An end that is null follows the run's own.
+ */
+
+const TIMEOUT_MS = 20_000;
+const POINTS = 500; // About one for each pixel of a chart.
+const token = new URLSearchParams(location.search).get("token") ?? "";
+
+export class ApiError extends Error {
+  /**
+   * @param {string} message
+   * @param {number} code The HTTP status, or 0 if there was no answer.
+   */
+  constructor(message, code) {
+    super(message);
+    this.unreachable = code === 0;
+    this.refused = code === 401 || code === 403;
+  }
+}
+
+/**
+ * @param {"GET" | "POST"} method
+ * @param {string} path
+ * @returns {Promise<any>} Rejects only with an ApiError.
+ */
+async function call(method, path) {
+  let response, text;
+  try {
+    response = await fetch(`api/${path}`, {
+      method,
+      headers: { Authorization: `Bearer ${encodeURIComponent(token)}` },
+      cache: "no-store",
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    text = await response.text();
+  } catch {
+    throw new ApiError("the server did not answer", 0);
+  }
+  const body = parse(text);
+  if (response.ok && (body || method === "POST")) return body;
+  throw new ApiError(body?.error ?? `unexpected answer (HTTP ${response.status})`, response.status);
+}
+
+/** @param {string} text Not always JSON, because a proxy may answer in the server's place. */
+function parse(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return null;
+  }
+}
+
+/** @returns {Promise<{runs: {name: string, path: string}[]}>} */
+export const getRuns = () => call("GET", "runs");
+
+/** @type {(run: number) => Promise<Overview>} */
+export const getOverview = (run) => call("GET", `runs/${run}`);
+
+/** @type {(run: number) => Promise<Trust>} */
+export const getTrust = (run) => call("GET", `runs/${run}/trust`);
+
+/** @type {(run: number, range: StepRange) => Promise<Curves>} */
+export function getCurves(run, { from, to }) {
+  const query = new URLSearchParams({ points: String(POINTS) });
+  if (from !== null) query.set("from", String(from));
+  if (to !== null) query.set("to", String(to));
+  return call("GET", `runs/${run}/curves?${query}`);
+}
+
+/** @type {(run: number, order: "save" | "stop") => Promise<void>} */
+export const giveOrder = (run, order) => call("POST", `runs/${run}/${order}`);

@@ -1,0 +1,120 @@
+// A Plotly chart that is drawn only while it is on screen, and never holds up the rest of the page.
+
+import { byId } from "./dom.js";
+import { colour } from "./theme.js";
+import { view } from "./view.js";
+
+/** @typedef {{data: object[], layout: object}} Figure */
+
+const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false };
+const touchScreen = matchMedia("(pointer: coarse)");
+
+/** Charts take turns, after the library has loaded. */
+let turn = new Promise((resolve) => {
+  if ("Plotly" in window) resolve(undefined);
+  else byId("plotly").addEventListener("load", resolve);
+});
+
+export class Plot {
+  #root;
+  /** @type {?() => Figure} */ #figure = null;
+  #outdated = false;
+  #visible = false;
+  #dragging = false;
+  #queued = false;
+  #listening = false;
+
+  /** @param {HTMLElement} root Its size is the chart's. */
+  constructor(root) {
+    this.#root = root;
+    const onScroll = (/** @type {IntersectionObserverEntry[]} */ entries) => {
+      this.#visible = entries[entries.length - 1].isIntersecting;
+      this.#schedule();
+    };
+    new IntersectionObserver(onScroll, { rootMargin: "100px" }).observe(root);
+    new ResizeObserver(() => this.#figure && this.show(this.#figure)).observe(root);
+
+    // Redrawing would cancel a zoom that is being dragged out.
+    root.addEventListener("pointerdown", (event) => (this.#dragging = event.button === 0));
+    for (const type of ["pointerup", "pointercancel"]) {
+      addEventListener(type, () => {
+        this.#dragging = false;
+        this.#schedule();
+      });
+    }
+  }
+
+  /** @param {() => Figure} figure Called each time that the chart is drawn. */
+  show(figure) {
+    this.#figure = figure;
+    this.#outdated = true;
+    this.#schedule();
+  }
+
+  #schedule() {
+    if (this.#queued || !this.#outdated || !this.#visible) return;
+    this.#queued = true;
+    turn = turn
+      .then(() => new Promise((resolve) => setTimeout(resolve)))
+      .then(() => this.#draw())
+      .catch(reportError);
+  }
+
+  async #draw() {
+    this.#queued = false;
+    const { clientWidth: width, clientHeight: height } = this.#root;
+    if (!this.#figure || this.#dragging || width === 0) return;
+    this.#outdated = false;
+    const { data, layout } = this.#figure();
+    const whole = { ...commonLayout(), width, height, ...layout };
+    const chart = await Plotly.react(this.#root, data, whole, CONFIG);
+    if (this.#listening) return;
+    this.#listening = true;
+    chart.on("plotly_doubleclick", () => view.zoom());
+    chart.on("plotly_relayout", (change) => {
+      const ends = [change["xaxis.range[0]"], change["xaxis.range[1]"]];
+      if (ends.some((end) => end !== undefined)) view.zoom(...ends.map(Number));
+    });
+  }
+}
+
+function commonLayout() {
+  const family = getComputedStyle(document.body).fontFamily;
+  return {
+    paper_bgcolor: colour("card", 0),
+    plot_bgcolor: colour("card", 0),
+    font: { family, size: 10.5, color: colour("muted") },
+    hoverlabel: {
+      bgcolor: colour("card"),
+      bordercolor: colour("line"),
+      font: { family, size: 11, color: colour("text") },
+    },
+    showlegend: false,
+    // A finger on a chart should scroll the page.
+    dragmode: touchScreen.matches ? false : "zoom",
+  };
+}
+
+/** @param {number} lastStep The end of the axis when it is not zoomed. */
+export function stepAxis(lastStep) {
+  const from = view.range.from ?? 0;
+  return {
+    range: [from, Math.max(view.range.to ?? lastStep, from + 1)],
+    nticks: 6,
+    hoverformat: ",d",
+    showgrid: false,
+    zeroline: false,
+    showline: true,
+    linecolor: colour("line"),
+    ticks: "outside",
+    ticklen: 3,
+    tickcolor: colour("line"),
+    tickangle: 0,
+    spikecolor: colour("faint"),
+    spikedash: "solid",
+    spikethickness: -1,
+  };
+}
+
+/** @param {string} text Plotly would act on its tags, entities and %{templates}. */
+export const literal = (text) => text.replace(/[&<>%$]/g, (sign) => `&#${sign.charCodeAt(0)};`);

@@ -1,0 +1,37 @@
+// Where every second of the run went.
+
+import { bar, byId, element, empty, fill, swatch, table } from "./dom.js";
+import * as format from "./format.js";
+
+const USES = [
+  { key: "compute", label: "Compute", colour: "blue" },
+  { key: "optimizer", label: "Optimizer", colour: "violet" },
+  { key: "data", label: "Waiting for data", colour: "pink" },
+  { key: "peers", label: "Waiting for other ranks", colour: "orange" },
+  { key: "evaluation", label: "Evaluation", colour: "teal" },
+  { key: "saving", label: "Saving", colour: "olive" },
+  { key: "redone", label: "Redone work", colour: "bad" },
+  { key: "startup", label: "Start-up", colour: "muted" },
+  { key: "queue", label: "Queue", colour: "faint" },
+];
+
+/** @param {import("./api.js").Overview} overview */
+export function showTime({ time }) {
+  const uses = USES.map((use) => ({ ...use, seconds: time[use.key] ?? 0 }));
+  const total = uses.reduce((sum, { seconds }) => sum + seconds, 0);
+  fill(byId("time-total"), total > 0 ? format.duration(total) : "");
+  if (total === 0) return fill(byId("time"), empty("No time has been spent yet."));
+
+  const parts = uses
+    .filter(({ seconds }) => seconds > 0)
+    .map(({ seconds, colour, label }) => ({ size: seconds, fraction: 1, colour, title: label }));
+  const rows = uses.map(({ seconds, colour, label }) =>
+    element(
+      seconds > 0 ? "tr" : "tr.unused",
+      element("td", swatch(colour), label),
+      element("td.number.note", format.duration(seconds)),
+      element("td.number", format.percent(seconds / total)),
+    ),
+  );
+  fill(byId("time"), bar(parts), table(rows));
+}

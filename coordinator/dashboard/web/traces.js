@@ -1,0 +1,108 @@
+// Turns curves and marks into Plotly's traces.
+
+import { words } from "./format.js";
+import { literal } from "./plot.js";
+import { colour } from "./theme.js";
+
+/** @import { Curve, Mark, Values } from "./api.js" */
+/** @typedef {{name: string, colour: string, valueFormat: string}} Style */
+
+export const MARK_COLOURS = { phase: "faint", restart: "warn", rollback: "bad" };
+const MOST_DOTS = 40;
+const HOVER_LINE = /\S.{0,36}(?=\s|$)|\S+/g;
+
+/**
+ * A moving average that is centred, so that it does not lag behind the held-out points.
+ * @param {Values} values
+ * @param {number} share Of all the points, how many to each side are averaged.
+ * @returns {Values}
+ */
+function smooth(values, share) {
+  const radius = Math.round(share * values.length);
+  return values.map((value, i) => {
+    if (value === null) return null;
+    // A lopsided window would flatten the steep start of a loss.
+    const reach = Math.min(radius, i);
+    const near = values.slice(i - reach, i + reach + 1).filter((other) => other !== null);
+    return near.reduce((sum, other) => sum + other) / near.length;
+  });
+}
+
+/**
+ * The lowest and highest value of each bucket. Its outline keeps a spike of one step visible.
+ * @type {(curve: Curve, style: Style) => object}
+ */
+export function bandTrace({ step, low, high }, style) {
+  const known = [...step.keys()].filter((i) => low[i] !== null && high[i] !== null);
+  const back = known.toReversed();
+  return {
+    x: [...known, ...back].map((i) => step[i]),
+    y: [...known.map((i) => high[i]), ...back.map((i) => low[i])],
+    mode: "lines",
+    fill: "toself",
+    fillcolor: colour(style.colour, 0.12),
+    line: { color: colour(style.colour, 0.3), width: 0.8 },
+    hoverinfo: "skip",
+  };
+}
+
+/** @type {(curve: Curve, style: Style, smoothing: number) => object} */
+export function trainingTrace({ step, mean }, style, smoothing) {
+  return {
+    x: step,
+    y: smooth(mean, smoothing),
+    mode: step.length > 1 ? "lines" : "markers",
+    line: { color: colour(style.colour), width: 1.6 },
+    hovertemplate: hoverTemplate(style),
+  };
+}
+
+/** @type {(curve: Curve, style: Style) => object} */
+export function heldOutTrace({ step, mean }, style) {
+  return {
+    x: step,
+    y: mean,
+    mode: "lines+markers",
+    line: { color: colour(style.colour), width: 1, dash: "2px,2px" },
+    marker: { size: 6, maxdisplayed: MOST_DOTS, line: { color: colour("card"), width: 1 } },
+    cliponaxis: false,
+    hovertemplate: hoverTemplate(style),
+  };
+}
+
+/** @param {Style} style */
+const hoverTemplate = ({ name, valueFormat }) =>
+  `<b>%{y:${valueFormat}}</b> ${literal(name)}<extra></extra>`;
+
+/**
+ * Vertical lines on the axis "y2", which runs from 0 to 1, each under a pointer that explains it.
+ * @param {Mark[]} marks
+ */
+export function markTraces(marks) {
+  return Object.entries(MARK_COLOURS).flatMap(([kind, name]) => {
+    const alike = marks.filter((mark) => mark.kind === kind);
+    if (alike.length === 0) return [];
+    const lines = {
+      x: alike.flatMap(({ step }) => [step, step, null]),
+      y: alike.flatMap(() => [0, 1, null]),
+      yaxis: "y2",
+      mode: "lines",
+      line: { color: colour(name, 0.45), width: 1, dash: "2px,3px" },
+      hoverinfo: "skip",
+    };
+    const pointers = {
+      x: alike.map(({ step }) => step),
+      y: alike.map(() => 1),
+      yaxis: "y2",
+      mode: "markers",
+      marker: { color: colour(name), symbol: "triangle-down", size: 7, line: { width: 0 } },
+      cliponaxis: false,
+      text: alike.map(({ message }) => paragraph(`${words(kind)}: ${message}`)),
+      hovertemplate: "%{text}<extra></extra>",
+    };
+    return [lines, pointers];
+  });
+}
+
+/** @param {string} text Plotly does not break lines by itself. */
+const paragraph = (text) => (text.match(HOVER_LINE) ?? []).map(literal).join("<br>");

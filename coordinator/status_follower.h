@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include "common/stopwatch.h"
+#include "coordinator/run_status.h"
+
+namespace drover {
+
+// ReadStatus for those who ask again and again. While nothing changes, Slurm is asked less and less
+// often. Not thread-safe.
+class StatusFollower {
+ public:
+  explicit StatusFollower(RunDir run) : run_(std::move(run)) {}
+
+  absl::StatusOr<RunStatus> Poll();
+
+ private:
+  RunDir run_;
+  std::optional<RunStatus> status_;
+  double written_at_ = 0;
+  Stopwatch unchanged_;
+  double pause_ = 0;
+};
+
+}  // namespace drover

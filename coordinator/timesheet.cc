@@ -1,0 +1,77 @@
+#include "coordinator/timesheet.h"
+
+#include <algorithm>
+
+#include "absl/time/clock.h"
+#include "cluster/launch/slurm.h"
+#include "coordinator/event_log.h"
+#include "coordinator/run_status.h"
+
+namespace drover {
+namespace {
+
+constexpr int kFirstWork = USE_COMPUTE;
+
+std::string FigureOf(int use) { return std::string(kTimeUses[use]) + "_seconds_so_far"; }
+
+}  // namespace
+
+Timesheet::Timesheet(const RunStatus& last, const std::string& series, Stopwatch lifetime)
+    : before_(last.time().begin(), last.time().end()), lifetime_(lifetime) {
+  const std::optional<slurm::JobRun> job = slurm::OwnJob();
+  if (job && job != slurm::JobRun{last.slurm_job(), last.slurm_restarts()}) {
+    const std::optional<slurm::JobInfo> info = slurm::DescribeJob(job->id).value_or(std::nullopt);
+    if (info) before_["queue"] += static_cast<double>(info->queued_seconds);
+  } else if (IsLive(last) && last.series() == series) {
+    const double now = absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch());
+    before_["redone"] += std::max(0.0, now - lifetime_.seconds() - last.written_at());
+  }
+}
+
+void Timesheet::StartAttempt(const RunDir& run, int64_t step) {
+  before_ = totals();
+  accounted_ = lifetime_.seconds();
+  attempt_.clear();
+  Seconds saved = FiguresOfLast(run, "checkpoint", step);
+  if (step > 0 && saved.empty()) return;
+  // Without a step beyond it, all that came after the figures was the saving of that checkpoint.
+  if (step > 0 && before_["compute"] <= saved[FigureOf(USE_COMPUTE)] + 1e-6) return;
+  for (int use = kFirstWork; use <= Use_MAX; ++use) {
+    const double lost = std::max(0.0, before_[kTimeUses[use]] - saved[FigureOf(use)]);
+    before_[kTimeUses[use]] -= lost;
+    before_["redone"] += lost;
+  }
+}
+
+void Timesheet::Observe(const google::protobuf::RepeatedField<double>& seconds) {
+  for (int use = kFirstWork; use < std::min<int>(seconds.size(), Use_ARRAYSIZE); ++use) {
+    attempt_[kTimeUses[use]] = seconds[use];
+  }
+}
+
+void Timesheet::CopyTo(RunStatus& status) const {
+  for (const auto& [use, seconds] : totals()) (*status.mutable_time())[use] = seconds;
+}
+
+Timesheet::Seconds Timesheet::totals() const {
+  Seconds totals = before_;
+  double rest = lifetime_.seconds() - accounted_;
+  for (const auto& [use, seconds] : attempt_) {
+    totals[use] += seconds;
+    rest -= seconds;
+  }
+  totals["startup"] += std::max(0.0, rest);
+  return totals;
+}
+
+Timesheet::Seconds Timesheet::Figures(
+    const google::protobuf::RepeatedField<double>& seconds) const {
+  Seconds before = before_;
+  Seconds figures;
+  for (int use = kFirstWork; use < std::min<int>(seconds.size(), Use_ARRAYSIZE); ++use) {
+    figures[FigureOf(use)] = before[kTimeUses[use]] + seconds[use];
+  }
+  return figures;
+}
+
+}  // namespace drover

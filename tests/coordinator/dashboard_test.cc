@@ -1,0 +1,120 @@
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/grpcpp.h>
+
+#include <fstream>
+#include <future>
+
+#include "coordinator/dashboard/warnings.h"
+#include "coordinator/run_status.h"
+#include "coordinator/service.h"
+#include "tests/support.h"
+
+namespace drover {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+std::string Lines(Range steps, const std::string& rest = R"("loss":1.5,"seconds":1)") {
+  std::string text;
+  for (int64_t step = steps.begin; step < steps.end; ++step) {
+    absl::StrAppendFormat(&text, "{\"kind\":\"train\",\"step\":%d,%s}\n", step, rest);
+  }
+  return text;
+}
+
+TEST(CurvesTest, ASpikeOfOneStepSurvivesDownsampling) {
+  Curves curves(WriteScratchFile(
+      "metrics",
+      Lines({1, 54'321}) + Lines({54'321, 54'322}, R"("loss":99)") + Lines({54'322, 100'001})));
+  curves.Refresh();
+  const Json whole = curves.train().Downsample({0, INT64_MAX}, 100)["loss"];
+  ASSERT_EQ(whole["high"].size(), 100U);
+  EXPECT_EQ(whole["high"][54], 99);
+  EXPECT_EQ(whole["low"][54], 1.5);
+  EXPECT_EQ(curves.train().Downsample({54'320, 54'323}, 100)["loss"]["mean"], Json({1.5, 99, 1.5}));
+  EXPECT_THAT(curves.train().Downsample({9, 3}, 100)["loss"]["step"], IsEmpty());
+}
+
+TEST(CurvesTest, FollowsAFileThatGrowsInMidLineAndIsThenRewritten) {
+  const Path path = WriteScratchFile("metrics", Lines({1, 3}) + "not json\n{\"step\":3,\"lo");
+  Curves curves(path);
+  curves.Refresh();
+  EXPECT_THAT(curves.train().steps(), ElementsAre(1, 2));
+  std::ofstream(path, std::ios::app) << "ss\":7,\"grad_norm\":null}\n";
+  curves.Refresh();
+  EXPECT_THAT(curves.train().Last("loss", 9), ElementsAre(1.5, 1.5, 7));
+
+  std::ofstream(path) << Lines({1, 2}) << Lines({2, 6}, R"("loss":4)");
+  curves.Refresh();
+  EXPECT_THAT(curves.train().Last("loss", 9), ElementsAre(1.5, 4, 4, 4, 4));
+}
+
+class WarningsTest : public testing::Test {
+ protected:
+  WarningsTest() {
+    status_.set_state(state::kRunning);
+    status_.set_step(1000);
+    status_.set_saved_step(900);
+    for (int rank = 0; rank < 3; ++rank) status_.add_workers()->set_tokens_per_second(100 + rank);
+  }
+
+  std::vector<std::string> Kinds(const std::string& more = "", int64_t free_bytes = INT64_MAX) {
+    Curves curves(WriteScratchFile("metrics", Lines({1, 1000}) + more));
+    curves.Refresh();
+    std::vector<std::string> kinds;
+    for (const Json& warning : Warnings(Job(), status_, curves, free_bytes))
+      kinds.push_back(warning["kind"]);
+    return kinds;
+  }
+
+  RunStatus status_;
+};
+
+TEST_F(WarningsTest, EachTroubleOfTheRunHasItsOwnAndAHealthyRunNone) {
+  const std::string first_gain = R"({"kind":"eval","step":5,"context_gain":0.01})"
+                                 "\n";
+  EXPECT_THAT(Kinds(first_gain + R"({"kind":"eval","step":9,"context_gain":0.5})"
+                                 "\n"),
+              IsEmpty());
+  EXPECT_THAT(Kinds(first_gain + R"({"kind":"eval","step":9,"context_gain":0.02})"
+                                 "\n"),
+              ElementsAre("plateau"));
+  EXPECT_THAT(Kinds(Lines({1000, 1001}, R"("skipped":true)")), ElementsAre("skipped_steps"));
+  EXPECT_THAT(Kinds("", 1000), ElementsAre("disk_full"));
+  status_.set_saved_step(0);
+  EXPECT_THAT(Kinds(), ElementsAre("no_checkpoint"));
+}
+
+TEST_F(WarningsTest, EachTroubleOfARankHasItsOwn) {
+  status_.mutable_workers(2)->set_data_wait_share(0.3);
+  EXPECT_THAT(Kinds(), ElementsAre("starved"));
+  status_.mutable_workers(1)->set_tokens_per_second(50);
+  EXPECT_THAT(Kinds(), ElementsAre("slow_rank", "starved"));
+  status_.mutable_workers(0)->set_silent_seconds(9);
+  EXPECT_THAT(Kinds(), ElementsAre("silent_rank", "slow_rank", "starved"));
+}
+
+TEST(HealthCheckTest, TheCoordinatorSaysThatItIsServing) {
+  const Job job;
+  const SplitInfo split;
+  const auto service = OrDie(Service::Start({}, Assigner(job, split, split, 1), 1, /*local=*/true));
+  grpc::ChannelArguments direct;
+  direct.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  grpc::GenericStub stub(grpc::CreateCustomChannel("ipv4:" + service->address(),
+                                                   grpc::InsecureChannelCredentials(), direct));
+  grpc::ClientContext context;
+  const grpc::Slice nothing;
+  const grpc::ByteBuffer request(&nothing, 1);
+  grpc::ByteBuffer reply;
+  std::promise<bool> answered;
+  stub.UnaryCall(&context, "/grpc.health.v1.Health/Check", {}, &request, &reply,
+                 [&](const grpc::Status& status) { answered.set_value(status.ok()); });
+  ASSERT_TRUE(answered.get_future().get());
+  grpc::Slice bytes;
+  ASSERT_TRUE(reply.DumpToSingleSlice(&bytes).ok());
+  EXPECT_EQ(std::string(bytes.begin(), bytes.end()), "\x08\x01");  // Field 1, status, is SERVING.
+}
+
+}  // namespace
+}  // namespace drover

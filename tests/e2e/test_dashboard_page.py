@@ -1,0 +1,177 @@
+"""The dashboard's page, in a real browser, against real runs."""
+
+import re
+import shutil
+
+import pytest
+from harness import ENDLESS, Run, Running, drover, invented_text, serving, wait_until
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = shutil.which("chromium")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
+
+PATIENCE_MS = 120_000
+expect.set_options(timeout=PATIENCE_MS)
+
+# A browser would act on the first tag, and Plotly on the second and on the template.
+MARKED_UP_NAME = "<img src=x><i>run%{x}"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    only_loopback = [
+        "--disable-background-networking",
+        "--no-proxy-server",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+    ]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=only_loopback)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport={"width": 1400, "height": 1000}) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        yield context.new_page()
+
+
+@pytest.fixture
+def errors(page):
+    """What the console has complained of so far, breaches of the security policy included."""
+    found = []
+    page.on("console", lambda message: message.type == "error" and found.append(message.text))
+    page.on("pageerror", lambda error: found.append(str(error)))
+    return found
+
+
+@pytest.fixture(scope="module")
+def marked_up_data(tmp_path_factory):
+    """Every other word is a tag, so whichever sentences are shown have markup."""
+    folder = tmp_path_factory.mktemp("markup")
+    text = folder / "text.txt"
+    text.write_text(invented_text(200).replace(" ", " <b> "))
+    drover("vocab", text, "--size", 120, "--out", folder / "vocab")
+    options = ["--tokenizer", folder / "vocab", "--heldout-fraction", 0.1]
+    drover("prepare", text, *options, "--out", folder / "data")
+    return folder / "data"
+
+
+def plot(page, metric):
+    return page.locator(f"[data-metric={metric}] .js-plotly-plot")
+
+
+def drawn_steps(page, metric):
+    """The steps of each run's training curve."""
+    return plot(page, metric).evaluate(
+        "plot => plot.data.filter(t => t.mode == 'lines' && t.hovertemplate).map(t => t.x)"
+    )
+
+
+def test_the_page_follows_a_live_run_and_gives_it_orders(page, errors, tmp_path, marked_up_data):
+    run = Run(tmp_path / MARKED_UP_NAME, marked_up_data, **ENDLESS)
+    with Running(
+        run, "checkpoint={every_steps: 0, every_minutes: 999}", "evaluation.every_steps=20"
+    ) as running:
+        run.wait_for_attempt(1)
+        page.goto(run.status()["dashboard_url"])
+        expect(page.locator("#tile-state")).to_contain_text("Running")
+        expect(page.locator("#workers-body tr")).to_have_count(2)
+
+        first = wait_until(lambda: drawn_steps(page, "loss"), "a curve")[0][-1]
+        wait_until(lambda: drawn_steps(page, "loss")[0][-1] > first, "the curve to advance")
+
+        expect(page.get_by_role("heading", level=1)).to_have_text(MARKED_UP_NAME)
+        expect(page.locator("#guesses")).to_contain_text("<b>")
+        expect(page.locator("h1 *, #guesses b")).to_have_count(0)
+
+        page.get_by_label("From step").fill("5")
+        page.keyboard.press("Enter")
+        wait_until(lambda: drawn_steps(page, "loss")[0][0] >= 5, "the zoom")
+        step = run.written_status()["step"]
+        wait_until(lambda: drawn_steps(page, "loss")[0][-1] > step, "the zoomed curve to advance")
+        assert plot(page, "loss").evaluate("plot => plot.layout.xaxis.range[0]") == 5
+
+        assert not run.saved_steps()
+        page.get_by_role("button", name="Save now").click()
+        saved = wait_until(run.saved_steps, "a checkpoint")[0]
+        expect(page.locator("#checkpoints")).to_contain_text(f"Step {saved:,}")
+
+        victim = running.worker(1)
+        victim.kill()
+        death = re.compile(rf"rank 1 on .* \(process {victim.pid}\) .* died")
+        expect(page.locator("#events")).to_contain_text(death)
+        expect(page.locator("#tile-state")).to_contain_text(re.compile("Running.*attempt 2"))
+        expect(page.locator("#legend")).to_contain_text("Restart")
+
+        page.get_by_role("button", name="Save and stop").click()
+        page.keyboard.press("Escape")
+        expect(page.get_by_role("dialog")).to_be_hidden()
+        step = run.written_status()["step"]
+        wait_until(lambda: run.written_status()["step"] > step + 20, "training to go on")
+
+        page.get_by_role("button", name="Save and stop").click()
+        assert errors == []  # From here on, the browser reports that the server is gone.
+        page.get_by_role("dialog").get_by_role("button", name="Save and stop").click()
+        expect(page.get_by_role("alert")).to_contain_text("unreachable")
+        running.finish(75)
+    assert run.saved_steps()[-1] == run.column("step")[-1]
+    expect(page.get_by_role("button", name="Save now")).to_be_disabled()
+
+
+def test_without_the_token_nothing_is_shown_and_no_order_is_taken(page, new_run):
+    run = new_run(**ENDLESS)
+    with Running(run):
+        run.wait_for_attempt(1)
+        address = run.status()["dashboard_url"]
+        root = address.partition("?")[0]
+        for query in ["", "?token=wrong"]:
+            assert page.goto(root + query).status == 401
+            assert page.request.get(f"{root}api/runs/0{query}").status == 401
+            assert page.request.post(f"{root}api/runs/0/stop{query}").status == 401
+
+        # As for a page that was left open while another run took over the port.
+        page.goto(address)
+        expect(page.locator("#tile-state")).to_contain_text("Running")
+        page.route("**/api/**", lambda route: route.continue_(headers={"Authorization": "wrong"}))
+        expect(page.get_by_role("alert")).to_contain_text("token is missing or wrong")
+        assert run.status()["state"] == "running"
+
+
+def test_ended_runs_are_overlaid_and_zoomed_together(page, errors, new_run):
+    long, short = new_run("long"), new_run(MARKED_UP_NAME)
+    long.train("phases.0.steps=40")
+    short.train("phases.0.steps=30")
+    with serving(long, short) as address:
+        page.goto(address)
+        expect(page.locator("#tile-state")).to_contain_text("Finished")
+        expect(page.get_by_role("button", name="Save now")).to_be_disabled()
+        assert drawn_steps(page, "loss") == [long.column("step"), short.column("step")]
+
+        plot(page, "loss").hover(force=True)
+        expect(plot(page, "loss").locator(".hoverlayer")).to_contain_text(MARKED_UP_NAME)
+
+        page.get_by_role("radio", name="long").press("ArrowRight")
+        expect(page.get_by_role("heading", level=1)).to_have_text(MARKED_UP_NAME)
+        expect(page.locator("#tile-step")).to_contain_text("of 30")
+
+        page.get_by_label("From step").fill("10")
+        page.get_by_label("To step").fill("20")
+        page.keyboard.press("Enter")
+        zoomed = [list(range(10, 21))] * 2
+        wait_until(lambda: drawn_steps(page, "mlm_loss") == zoomed, "the zoomed curves")
+        page.get_by_role("button", name="Reset zoom").click()
+        wait_until(lambda: drawn_steps(page, "mlm_loss")[0][-1] == 40, "the whole curves")
+
+        area = plot(page, "loss").bounding_box()
+        page.mouse.move(area["x"] + area["width"] * 0.4, area["y"] + 80)
+        page.mouse.down()
+        page.mouse.move(area["x"] + area["width"] * 0.7, area["y"] + 80, steps=3)
+        page.mouse.up()
+        wait_until(lambda: drawn_steps(page, "mlm_loss")[0][0] > 1, "the dragged zoom")
+
+        page.locator("#trust").scroll_into_view_if_needed()
+        expect(page.locator("#trust")).to_contain_text("embeddings.word.weight")
+
+        page.set_viewport_size({"width": 360, "height": 700})
+        page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth")
+        assert errors == []

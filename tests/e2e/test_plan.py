@@ -1,0 +1,58 @@
+"""`drover plan`. How close its times and sizes come is a benchmark."""
+
+import json
+
+import pytest
+import torch
+from harness import ROOT, drover, drover_json
+from torch.utils.flop_counter import FlopCounterMode
+from transformers import AutoConfig, AutoModelForMaskedLM
+
+
+def test_a_recipe_is_planned_without_its_data():
+    command = ["plan", ROOT / "configs/albert-xxlarge.yaml", "data.path=absent", "--no-trial"]
+    plan = drover_json(*command)
+    assert plan["parameters"] == sum(plan["parameters_by_part"].values()) == 223_158_450
+    assert (plan["here"], plan["phases"][0]["epochs"]) == (None, None)
+    rows = plan["cluster"]["scaling"]
+    assert [row["gpus"] for row in rows] == [2**i for i in range(11)]
+    assert sorted(rows, key=lambda row: -row["seconds"]) == rows
+    assert sorted(rows, key=lambda row: row["gpu_hours"]) == rows
+    assert plan["seconds_per_step"] == pytest.approx(
+        plan["phases"][0]["flops_per_step"] / (0.4 * 989e12), rel=0.01
+    )
+
+    smaller = drover_json(*command, "--gpu", "a100-40", "--interconnect", "ethernet-25")["cluster"]
+    assert (
+        0
+        < smaller["phases"][0]["largest_micro_batch"]
+        < plan["cluster"]["phases"][0]["largest_micro_batch"]
+    )
+    result = drover(*command, "micro_batch=4096")
+    assert "there is no data" in result.stderr
+    for phrase in ["DOES NOT FIT", "estimates", "GPU-hours", "Assumed: bf16 passes at 40%"]:
+        assert phrase in result.stdout
+    assert "must be one of: a100-40" in drover(*command, "--gpu", "tpu", code=2).stderr
+    assert "must divide" in drover(*command, "model.num_attention_heads=5", code=2).stderr
+
+
+def test_the_plan_agrees_with_the_run_and_its_flops_with_pytorchs_count(new_run, data):
+    run = new_run(objective={"pair_task": "none", "mask_probability": 1})
+    plan = drover_json("plan", run.job, "--workers", 2)
+    assert not run.dir.exists()
+    assert plan["seconds_per_step"] == plan["here"]["phases"][0]["seconds_per_step"] > 0
+    assert plan["here"]["phases"][0]["micro_batch"] == 4
+    phase = plan["phases"][0]
+    epoch = drover_json("inspect", data, "--length", 32, "--pair-task", "none")["epoch"]
+    assert phase["epochs"] == pytest.approx(6 * 7 / epoch["examples"])
+
+    run.train()
+    shards = json.loads((run.checkpoint() / "manifest.json").read_text())["shards"]
+    assert plan["checkpoint_bytes"] == pytest.approx(shards[0]["bytes"], rel=0.1)
+
+    config = AutoConfig.from_pretrained(run.export())
+    model = AutoModelForMaskedLM.from_config(config, attn_implementation="eager")
+    with FlopCounterMode(display=False) as counter:
+        model(torch.zeros(7, 32, dtype=torch.long)).logits.sum().backward()
+    full = drover_json("plan", run.job, "data.path=absent", "model.vocab_size=120", "--no-trial")
+    assert full["phases"][0]["flops_per_step"] == counter.get_total_flops()

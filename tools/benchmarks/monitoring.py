@@ -1,0 +1,158 @@
+"""Measures the dashboard: opening a long run, the cost of watching, and its account of time."""
+
+import contextlib
+import json
+import os
+import random
+import signal
+import subprocess
+import threading
+import time
+import urllib.request
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import median
+
+import psutil
+from playwright.sync_api import sync_playwright
+
+from benchmarks.measure import drover, spread, training_lines
+from benchmarks.small_runs import SMALL, Bench, await_status
+
+STEPS = 1_000_000
+SPIKE = (654_321, 50.0)
+# The second undoes a slowing of scripts that comes only with a debugger such as Playwright.
+BROWSER_FLAGS = ["--disable-background-networking", "--js-flags=--no-enable-lazy-source-positions"]
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def _fetch(url: str, route: str) -> bytes:
+    with DIRECT.open(url.replace("?", route + "?"), timeout=60) as response:
+        return bytes(response.read())
+
+
+@contextlib.contextmanager
+def _served(run: Path) -> Iterator[str]:
+    command = [os.environ["DROVER"], "dashboard", str(run), "--port=0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        try:
+            yield server.stdout.readline().decode().strip() if server.stdout else ""
+        finally:
+            server.terminate()
+
+
+def _long_run(bench: Bench) -> Path:
+    """Repeats the lines of a short real run, with one spike among them."""
+    run = bench.new_run()
+    drover(*bench.command(run, 1, *SMALL, "phases.0.steps=20"))
+    tails = [
+        json.dumps(line, separators=(",", ":")).split(',"phase"')[1] for line in training_lines(run)
+    ]
+    with (run / "metrics.jsonl").open("w") as file:
+        for step in range(1, STEPS + 1):
+            tail = random.choice(tails) if step != SPIKE[0] else f':0,"loss":{SPIKE[1]}}}'
+            file.write(f'{{"format_version":1,"kind":"train","step":{step},"phase"{tail}\n')
+    job = (run / "job.yaml").read_text()
+    (run / "job.yaml").write_text(job.replace("- steps: 20", f"- steps: {STEPS}"))
+    status = json.loads((run / "status.json").read_text())
+    (run / "status.json").write_text(json.dumps(status | {"step": STEPS}))
+    os.sync()
+    return run
+
+
+def opening(bench: Bench) -> None:
+    run = _long_run(bench)
+    drawn = f"""[...document.querySelectorAll('.js-plotly-plot')].some(
+        plot => plot.data?.some(trace => trace.y?.includes({SPIKE[1]})))"""
+    seconds = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path="/usr/bin/chromium", args=BROWSER_FLAGS
+        )
+        for _ in range(5):
+            page = browser.new_page(viewport={"width": 1400, "height": 900}, bypass_csp=True)
+            time.sleep(1)
+            started = time.monotonic()
+            with _served(run) as url:
+                page.goto(url, wait_until="commit")
+                page.wait_for_function(drawn)
+                seconds.append(time.monotonic() - started)
+            page.close()
+    size = (run / "metrics.jsonl").stat().st_size
+    print(
+        f"{STEPS} steps ({size / 1e6:.0f} MB), from `drover dashboard` to a drawn spike: "
+        f"{spread(seconds, 2)} s"
+    )
+
+
+def _poll(url: str, pause: float, done: threading.Event) -> None:
+    while not done.wait(pause):
+        for route in ["api/runs/0", "api/runs/0/curves", "api/runs/0/trust", "metrics"]:
+            _fetch(url, route)
+
+
+def watching(bench: Bench) -> None:
+    """A share of the processor's time can be told from noise, where 1% of throughput cannot."""
+    with bench.running(2, *SMALL, "phases.0.global_batch=32") as run:
+        status = await_status(run, lambda s: s["step"] > 20)
+        url = json.loads(drover("status", run, "--json").output)["dashboard_url"]
+        coordinator = psutil.Process(status["pid"])
+        workers = [psutil.Process(worker["pid"]) for worker in status["workers"]]
+        for name, pause in [
+            ("unwatched", 1e6),
+            ("polled every 2 s", 2),
+            ("polled without pause", 0),
+        ]:
+            done = threading.Event()
+            client = threading.Thread(target=_poll, args=(url, pause, done))
+            before = [sum(p.cpu_times()[:2]) for p in [coordinator, *workers]]
+            client.start()
+            time.sleep(15)
+            after = [sum(p.cpu_times()[:2]) for p in [coordinator, *workers]]
+            done.set()
+            client.join()
+            used = [b - a for a, b in zip(before, after, strict=True)]
+            print(f"{name}: the coordinator has {used[0] / sum(used):.2%} of the run's CPU time")
+
+
+def accounting(bench: Bench) -> None:
+    run = bench.new_run()
+    job = [*SMALL, "phases.0.steps=200", "checkpoint.every_steps=40", "--unattended"]
+    started = time.monotonic()
+    with subprocess.Popen(
+        [os.environ["DROVER"], *bench.command(run, 2, *job)], stderr=subprocess.DEVNULL
+    ):
+        os.kill(await_status(run, lambda s: s["step"] > 60)["workers"][1]["pid"], signal.SIGKILL)
+        os.kill(await_status(run, lambda s: s["step"] > 140)["pid"], signal.SIGKILL)
+    wall = time.monotonic() - started
+    uses = json.loads(drover("status", run, "--json").output)["time"]
+    print(f"with two kills: {sum(uses.values()):.2f} s accounted for, of {wall:.2f} s on the wall")
+    print("  " + ", ".join(f"{use} {seconds:.2f}" for use, seconds in sorted(uses.items())))
+
+
+def planning(bench: Bench) -> None:
+    for preset, batch in [("albert-base", 16), ("bert-base", 16), ("albert-xxlarge", 4)]:
+        job = [
+            f"model.preset={preset}",
+            "threads=auto",
+            "phases.0.steps=4",
+            f"phases.0.global_batch={batch}",
+        ]
+        started = time.monotonic()
+        plan = json.loads(drover("plan", bench.job, *job, "--json").output)
+        took = time.monotonic() - started
+        run = bench.new_run()
+        peak = drover(*bench.command(run, 1, *job)).worker_bytes
+        step = median(line["seconds"] for line in training_lines(run)[1:])
+        print(
+            f"{preset}: planned in {took:.1f} s; {plan['seconds_per_step']:.2f} s a step against "
+            f"{step:.2f}; {plan['bytes_per_worker'] / 1e9:.2f} GB against {peak / 1e9:.2f}"
+        )
+
+
+PARTS: dict[str, Callable[[Bench], None]] = {
+    "open": opening,
+    "watch": watching,
+    "account": accounting,
+    "plan": planning,
+}

@@ -1,0 +1,75 @@
+#include "trainer/guesses.h"
+
+#include <algorithm>
+
+#include "common/phases.h"
+#include "dataloader/example_builder.h"
+
+namespace drover {
+namespace {
+
+constexpr int64_t kExamples = 5;
+constexpr int64_t kGuesses = 3;
+constexpr int kTokensShown = 14;  // On each side of the blank.
+
+// Restores the example's text but for one target: a whole word near the middle, if there is one.
+bool LeaveOneBlank(Example& example, const Vocabulary& vocabulary) {
+  if (example.targets.empty()) return false;
+  for (const Target& target : example.targets) example.ids[target.position] = target.id;
+  const Target blank = std::ranges::min(example.targets, {}, [&](const Target& target) {
+    const bool part = vocabulary.continues_word[target.id] ||
+                      vocabulary.continues_word[example.ids[target.position + 1]];
+    return std::pair(part, std::abs(target.position - (std::ssize(example.ids) / 2)));
+  });
+  example.targets = {blank};
+  example.ids[blank.position] = vocabulary.mask;
+  return true;
+}
+
+// The text from the blank outwards, in `direction`, within its segment.
+std::string Context(const Example& example, int direction, const Tokenizer& tokenizer) {
+  const Vocabulary& vocabulary = tokenizer.vocabulary();
+  std::vector<TokenId> ids;
+  for (int at = example.targets[0].position + direction; std::ssize(ids) < kTokensShown;
+       at += direction) {
+    if (example.ids[at] == vocabulary.cls || example.ids[at] == vocabulary.sep) break;
+    ids.push_back(example.ids[at]);
+  }
+  if (direction < 0) {
+    while (!ids.empty() && vocabulary.continues_word[ids.back()]) ids.pop_back();
+    std::ranges::reverse(ids);
+  }
+  return tokenizer.Decode(ids);
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<FilledBlank>> FillHeldoutBlanks(const Job& job, int64_t step,
+                                                           const Dataset& data,
+                                                           Objective& objective) {
+  const ExampleBuilder builder(
+      data, Split::kHeldout,
+      ExampleRecipe::ForEvaluation(job.objective(), PhaseOf(job, step).length()));
+  ASSIGN_OR_RETURN(std::vector<Example> examples,
+                   builder.BuildPlaces({0, std::min(kExamples, builder.examples_per_epoch())}));
+  const Tokenizer& tokenizer = data.tokenizer();
+  std::vector<FilledBlank> blanks;
+  for (Example& example : examples) {
+    if (!LeaveOneBlank(example, tokenizer.vocabulary())) continue;
+    const at::Tensor odds = objective.Predict(Pack({&example, 1}, /*dropout_key=*/0))[0].cpu();
+    const at::Tensor best = std::get<1>(odds.topk(std::min(kGuesses, odds.size(0))));
+
+    FilledBlank& blank = blanks.emplace_back();
+    blank.set_before(Context(example, -1, tokenizer));
+    blank.set_after(Context(example, 1, tokenizer));
+    blank.set_answer(tokenizer.Decode(std::array{example.targets[0].id}));
+    for (const int64_t id : std::span(best.const_data_ptr<int64_t>(), best.numel())) {
+      FilledBlank::Guess& guess = *blank.add_guesses();
+      guess.set_token(tokenizer.Decode(std::array{static_cast<TokenId>(id)}));
+      guess.set_probability(odds.const_data_ptr<float>()[id]);
+    }
+  }
+  return blanks;
+}
+
+}  // namespace drover
