@@ -1,8 +1,6 @@
 #pragma once
 
-#include <chrono>
 #include <string_view>
-#include <thread>
 
 #include "common/status.h"
 #include "common/stopwatch.h"
@@ -15,12 +13,9 @@ absl::Status PollUntil(std::string_view what, double timeout_seconds, const Func
   for (const Stopwatch waited; waited.seconds() < timeout_seconds;) {
     ASSIGN_OR_RETURN(const bool done, is_done());
     if (done) return absl::OkStatus();
-    // The peer that we wait for may need this very core.
-    if (waited.seconds() < 0.1) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(std::chrono::microseconds(100));
-    }
+    // The peer that we wait for may need this very core. Yielding would hand any busy process a
+    // whole time slice at every poll, whereas a sleeper gets the core back at once.
+    if (waited.seconds() > 100e-6) SleepFor(20e-6);
   }
   return absl::DeadlineExceededError(absl::StrFormat(
       "%s did not finish in %g seconds: another worker is dead or stuck. If it is only slow, raise "
