@@ -22,3 +22,12 @@ def data(tmp_path_factory, text):
 @pytest.fixture
 def new_run(tmp_path, data):
     return lambda name="run", **job: Run(tmp_path / name, data, **job)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests stay together for their fixtures' sake, but for Slurm's, which mostly wait."""
+    for item in items:
+        if "cluster" not in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+    items.sort(key=lambda item: (item.path.stem != "test_demo", "cluster" not in item.fixturenames))
