@@ -62,6 +62,7 @@ module(
     name = "http_server",
     deps = [
         "//common:status",
+        "//common:stopwatch",
         "@env//:httplib",
     ],
 )

@@ -1,6 +1,8 @@
 #include "coordinator/dashboard/dashboard.h"
 
 #include <algorithm>
+#include <atomic>
+#include <thread>
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
@@ -95,6 +97,12 @@ class Routes {
     return Error(404, "there is no such page");
   }
 
+  bool TakeFirstVisit() const { return !visited_.exchange(true); }
+
+  void ReadAhead() const {
+    for (const auto& view : views_) view->CurvesIn({}, 1);
+  }
+
  private:
   // An action needs the header, which no form or link can send.
   bool IsAuthorised(const HttpRequest& request) const {
@@ -141,6 +149,7 @@ class Routes {
   }
 
   std::string token_;
+  mutable std::atomic<bool> visited_ = false;
   std::vector<std::unique_ptr<RunView>> views_;
 };
 
@@ -151,7 +160,14 @@ absl::StatusOr<Dashboard> Dashboard::Start(const std::vector<RunDir>& runs,
   Dashboard dashboard;
   dashboard.token_ = EnsureToken(runs[0]);
   const auto serve = [routes = std::make_shared<const Routes>(runs, dashboard.token_)](
-                         const HttpRequest& request) { return routes->Serve(request); };
+                         const HttpRequest& request) {
+    HttpResponse response = routes->Serve(request);
+    // A long run's metrics can be read while the browser is still loading the charts' library.
+    if (request.path == "/" && response.status == 200 && routes->TakeFirstVisit()) {
+      std::thread([routes] { routes->ReadAhead(); }).detach();
+    }
+    return response;
+  };
   auto server = HttpServer::Start(address, port.value_or(UsualPort(runs[0])), serve);
   if (!server.ok() && !port) server = HttpServer::Start(address, 0, serve);
   ASSIGN_OR_RETURN(dashboard.server_, std::move(server));

@@ -5,7 +5,11 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <future>
+#include <mutex>
+
+#include "common/stopwatch.h"
 
 namespace drover {
 namespace {
@@ -15,6 +19,25 @@ constexpr size_t kWaitingRequests = 128;
 constexpr size_t kLongestBody = 1024;
 constexpr size_t kLongestPath = 256;
 constexpr int kLowestPriority = 19;
+
+// Lets a burst of requests through, and then a few a second. Thread-safe.
+class Throttle {
+ public:
+  void Wait() {
+    constexpr double kInterval = 0.1;
+    constexpr double kBurstSeconds = 100 * kInterval;
+    std::unique_lock lock(mutex_);
+    const double now = clock_.seconds();
+    const double turn = next_turn_ = std::max(next_turn_ + kInterval, now - kBurstSeconds);
+    lock.unlock();
+    SleepFor(turn - now);
+  }
+
+ private:
+  std::mutex mutex_;
+  Stopwatch clock_;
+  double next_turn_ = -1e9;
+};
 
 HttpRequest Translate(const httplib::Request& request) {
   const std::string origin = request.get_header_value("Origin");
@@ -57,7 +80,9 @@ void Configure(httplib::Server& server, const HttpServer::Handler& handler) {
     response.status = large ? 413 : !known ? 405 : request.ranges.empty() ? 414 : 416;
     return Handled;
   });
-  const auto serve = [handler](const httplib::Request& request, httplib::Response& response) {
+  const auto serve = [handler, throttle = std::make_shared<Throttle>()](
+                         const httplib::Request& request, httplib::Response& response) {
+    throttle->Wait();
     HttpResponse answer = handler(Translate(request));
     response.status = answer.status;
     response.set_header("Cache-Control", answer.cacheable ? "max-age=86400" : "no-store");
