@@ -75,13 +75,7 @@ void Saver::SaveInBackground(int64_t step, const TrainerState& state) {
   const Stopwatch stall;
   Reserve();
   reserving_.wait();
-  for (size_t i = 0; i < copies_.size(); ++i) {
-    if (slices_[i].is_cpu()) {  // Unlike ATen's loop, this bypasses the cache.
-      std::memcpy(copies_[i].data_ptr(), slices_[i].data_ptr(), slices_[i].nbytes());
-    } else {
-      copies_[i].copy_(slices_[i]);
-    }
-  }
+  for (size_t i = 0; i < copies_.size(); ++i) copies_[i].copy_(slices_[i]);
   StartWriting(step, state, copies_, stall.seconds());
 }
 
