@@ -30,4 +30,5 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "cluster" not in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
-    items.sort(key=lambda item: (item.path.stem != "test_demo", "cluster" not in item.fixturenames))
+    # The demo needs every core, so it comes last.
+    items.sort(key=lambda item: (item.path.stem == "test_demo", "cluster" not in item.fixturenames))

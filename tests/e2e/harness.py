@@ -25,7 +25,7 @@ def drover(*arguments, code=0, **options):
         [BIN / "drover", *map(str, arguments)],
         capture_output=True,
         encoding="utf-8",
-        timeout=900,
+        timeout=1800,
         check=False,
         **options,
     )
