@@ -1,6 +1,7 @@
 load("//tools/build:rules.bzl", "module", "proto")
 
 package(default_visibility = [
+    "//artifacts:__subpackages__",
     "//cli:__pkg__",
     "//coordinator:__subpackages__",
     "//tests:__subpackages__",
@@ -29,8 +30,10 @@ module(
 module(
     name = "safetensors",
     deps = [
+        ":stored_tensor",
         "//common:json",
         "//common:ranges",
+        "//common:tensor_spec",
     ],
 )
 
@@ -77,6 +80,7 @@ module(
     deps = [
         ":checkpoint",
         ":hf_config",
+        ":hf_weights",
     ],
 )
 
@@ -90,3 +94,49 @@ module(
 )
 
 module(name = "gpus")
+
+module(
+    name = "stored_tensor",
+)
+
+module(
+    name = "pickle",
+    deps = ["//common:status"],
+)
+
+module(
+    name = "torch_file",
+    deps = [
+        ":pickle",
+        ":stored_tensor",
+        "//common:files",
+        "//common:tensor_spec",
+        "@env//:zip",
+    ],
+)
+
+module(
+    name = "hf_weights",
+    deps = [
+        ":hf_names",
+        ":safetensors",
+        ":torch_file",
+        "//common:job_values",
+    ],
+)
+
+module(
+    name = "pinned_weights",
+    deps = [
+        ":stored_model",
+        "//common:host",
+    ],
+)
+
+module(
+    name = "student",
+    deps = [
+        ":layout",
+        "@env//:absl",
+    ],
+)

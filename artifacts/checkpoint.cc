@@ -17,15 +17,14 @@ namespace {
 constexpr int kFormatVersion = 1;
 constexpr const char* kManifest = "manifest.json";
 
-absl::StatusOr<SafetensorsFile> OpenShard(const Path& folder, const CheckpointShard& shard) {
+absl::StatusOr<StoredTensors> OpenShard(const Path& folder, const CheckpointShard& shard) {
   const Path path = folder / Path(shard.file()).filename();
   ASSIGN_OR_RETURN(MappedFile mapped,
                    MappedFile::OpenVerified(path, {shard.bytes(), shard.checksum()}));
-  ASSIGN_OR_RETURN(SafetensorsFile file, SafetensorsFile::Parse(std::move(mapped), path));
+  ASSIGN_OR_RETURN(StoredTensors file, ParseSafetensors(std::move(mapped), path));
   for (const char* buffer : kCheckpointBuffers) {
-    const StoredTensor* slice = file.Find(buffer);
-    if (slice == nullptr || !slice->is_float() ||
-        ElementCount(slice->shape) != shard.end() - shard.begin()) {
+    const StoredTensor& slice = file[buffer];
+    if (!slice.is_float() || ElementCount(slice.shape) != shard.end() - shard.begin()) {
       return Damaged("%s does not hold the %s that the manifest says", path.string(), buffer);
     }
   }
@@ -37,15 +36,15 @@ absl::StatusOr<SafetensorsFile> OpenShard(const Path& folder, const CheckpointSh
 absl::StatusOr<CheckpointShard> WriteCheckpointShard(
     const Path& folder, int rank, Range range,
     const std::array<std::span<const float>, 3>& slices) {
-  std::vector<TensorToWrite> tensors;
+  std::vector<NamedShape> tensors;
   tensors.reserve(slices.size());
-  for (size_t i = 0; i < slices.size(); ++i) {
-    tensors.push_back({kCheckpointBuffers[i], {range.size()}, slices[i]});
-  }
+  for (const char* buffer : kCheckpointBuffers) tensors.push_back({buffer, {range.size()}});
   CheckpointShard shard;
   shard.set_file(absl::StrFormat("rank-%05d.safetensors", rank));
   RETURN_IF_ERROR(MakeFolders(folder));
-  ASSIGN_OR_RETURN(const FileDigest digest, WriteSafetensors(folder / shard.file(), tensors));
+  ASSIGN_OR_RETURN(FileWriter writer, StartSafetensors(folder / shard.file(), tensors));
+  for (const std::span<const float> slice : slices) RETURN_IF_ERROR(writer.Write(AsBytes(slice)));
+  ASSIGN_OR_RETURN(const FileDigest digest, std::move(writer).Close());
   shard.set_begin(range.begin);
   shard.set_end(range.end);
   shard.set_bytes(digest.bytes);
@@ -130,20 +129,21 @@ absl::StatusOr<std::optional<Checkpoint>> Checkpoint::OpenNewest(const RunDir& r
 }
 
 absl::Status Checkpoint::Read(const std::string& buffer, const TensorSpec& tensor,
-                              std::span<float> values) const {
+                              std::span<float> values, int64_t first) const {
   const auto found = tensors_.find(tensor.name);
-  if (found == tensors_.end() || found->second.size() != std::ssize(values)) {
+  if (found == tensors_.end() || found->second.size() != tensor.size()) {
     return Damaged("the checkpoint of step %d has no tensor %s of %d elements", manifest_.step(),
-                   tensor.name, values.size());
+                   tensor.name, tensor.size());
   }
-  const Range wanted = found->second;
+  const Range wanted{.begin = found->second.begin + first,
+                     .end = found->second.begin + first + std::ssize(values)};
   for (int i = 0; i < manifest_.shards_size(); ++i) {
     const CheckpointShard& shard = manifest_.shards(i);
     const int64_t begin = std::max(wanted.begin, shard.begin());
     const int64_t end = std::min(wanted.end, shard.end());
     if (begin >= end) continue;
-    shards_[i].Find(buffer)->ReadFloats(begin - shard.begin(),
-                                        values.subspan(begin - wanted.begin, end - begin));
+    shards_[i].at(buffer).ReadFloats(begin - shard.begin(),
+                                     values.subspan(begin - wanted.begin, end - begin));
   }
   return absl::OkStatus();
 }

@@ -50,13 +50,13 @@ class Checkpoint {
 
   const CheckpointManifest& manifest() const { return manifest_; }
 
-  // Copies `tensor`, matched by name, from one of kCheckpointBuffers.
-  absl::Status Read(const std::string& buffer, const TensorSpec& tensor,
-                    std::span<float> values) const;
+  // Copies `tensor`, matched by name, from element `first` on, out of one of kCheckpointBuffers.
+  absl::Status Read(const std::string& buffer, const TensorSpec& tensor, std::span<float> values,
+                    int64_t first = 0) const;
 
  private:
   CheckpointManifest manifest_;
-  std::vector<SafetensorsFile> shards_;
+  std::vector<StoredTensors> shards_;
   std::map<std::string, Range> tensors_;
 };
 

@@ -12,11 +12,39 @@ constexpr double kFlopsPerWeight = 6;
 
 constexpr int64_t kCpuLibraryBytes = 230'000'000;
 constexpr int64_t kGpuLibraryBytes = 2'000'000'000;  // CUDA's context, cuBLAS and NCCL.
-constexpr int64_t kLogitRows = 512;
 constexpr int64_t kCpuTokens = 2048;
 constexpr int64_t kGpuTokens = 32768;
 
-int64_t ActivationBytesPerToken(const ModelConfig& model, const DeviceMemory& device) {
+bool RunsTeacher(const Job& job) {
+  return job.has_distill() && job.distill().kl_weight() + job.distill().cosine_weight() > 0;
+}
+
+// The share of the tokens whose last states a loss reads.
+double ReadShare(const Job& job) {
+  const bool all = RunsTeacher(job) && job.distill().positions() == POSITIONS_ALL;
+  return all ? 1 : job.objective().mask_probability();
+}
+
+double BlockFlops(const ModelConfig& model, double length, double read_share) {
+  const double hidden = model.hidden_size();
+  // Query, key and value, the scores and their mixing; then the output and the feed-forward pair,
+  // which the last block computes only where they are read.
+  const double attending = hidden * ((3 * hidden) + (2 * length));
+  const double rest = hidden * (hidden + (2.0 * model.intermediate_size()));
+  const auto blocks = static_cast<double>(BlockSchedule(model).size());
+  return kFlopsPerWeight * ((blocks * attending) + ((blocks - 1 + read_share) * rest));
+}
+
+double EndFlops(const ModelConfig& model, double read_share) {
+  const double narrow = model.embedding_size();
+  const double projection = model.family() == FAMILY_ALBERT ? narrow * model.hidden_size() : 0;
+  const double head = (narrow * (model.hidden_size() + model.vocab_size())) +
+                      (static_cast<double>(model.hidden_size()) * model.bridge_size());
+  return kFlopsPerWeight * (projection + (read_share * head));
+}
+
+int64_t ActivationBytesPerToken(const Job& job, const DeviceMemory& device) {
+  const ModelConfig& model = job.model();
   const int64_t hidden = model.hidden_size();
   const int64_t wide = model.intermediate_size();
   // Query, key, value and context; the input and output of two norms; the activation's input.
@@ -24,43 +52,44 @@ int64_t ActivationBytesPerToken(const ModelConfig& model, const DeviceMemory& de
   const int64_t temporary = (4 * hidden) + wide;
   // On a GPU, ATen's unfused kernels hold several wide tensors in fp32 and int64.
   const int64_t unfused_bytes = device.gpu ? 32 * wide : 0;
-  return ((kept + temporary) * device.element_bytes) + unfused_bytes;
+  // A teacher has one block's activations at a time, in memory that the student then takes over.
+  const ModelConfig& teacher = job.distill().teacher_model();
+  const int64_t teaching = (9 * teacher.hidden_size()) + (2 * teacher.intermediate_size());
+  const int64_t reading = teacher.hidden_size() + teacher.embedding_size();
+  return ((reading + std::max(teaching, kept + temporary)) * device.element_bytes) + unfused_bytes;
 }
 
 }  // namespace
 
-double BlockFlopsPerToken(const ModelConfig& model, double length) {
-  const double hidden = model.hidden_size();
-  // The four projections, the feed-forward pair, and attention's scores and mixing.
-  return kFlopsPerWeight * hidden *
-         ((4 * hidden) + (2.0 * model.intermediate_size()) + (2 * length));
-}
-
-double FlopsPerToken(const Job& job, double length) {
-  const ModelConfig& model = job.model();
-  const double narrow = model.embedding_size();
-  const double projection = model.family() == FAMILY_ALBERT ? narrow * model.hidden_size() : 0;
-  const double head = narrow * (model.hidden_size() + model.vocab_size());
-  return (static_cast<double>(BlockSchedule(model).size()) * BlockFlopsPerToken(model, length)) +
-         (kFlopsPerWeight * (projection + (job.objective().mask_probability() * head)));
+TokenFlops FlopsPerToken(const Job& job, double length) {
+  const double share = ReadShare(job);
+  TokenFlops flops{.blocks = BlockFlops(job.model(), length, share),
+                   .ends = EndFlops(job.model(), job.objective().mask_probability())};
+  if (RunsTeacher(job)) {
+    const ModelConfig& teacher = job.distill().teacher_model();
+    const double forward = (BlockFlops(teacher, length, share) + EndFlops(teacher, share)) / 3;
+    flops.teaching = forward + EndFlops(job.model(), share) - flops.ends;
+  }
+  return flops;
 }
 
 int64_t CheckpointBytes(const ModelConfig& model) { return 12 * ParameterCount(model); }
 
 MemoryUse EstimateMemory(const Job& job, const DeviceMemory& device, int64_t tokens) {
   const ModelConfig& model = job.model();
-  const int per_parameter = 16 + (device.element_bytes == 4 ? 0 : 2) + (job.reproducible() ? 8 : 0);
-  const auto targets =
-      static_cast<int64_t>(job.objective().mask_probability() * static_cast<double>(tokens));
-  const int64_t logits =
-      std::min(targets, kLogitRows) * model.vocab_size() * (4 + device.element_bytes);
+  const int per_weight = device.element_bytes == 4 ? 4 : 6;
+  const int per_parameter = per_weight + 12 + (job.reproducible() ? 8 : 0);
+  const int64_t frozen = job.has_distill() ? ParameterCount(job.distill().teacher_model()) : 0;
+  const auto read = static_cast<int64_t>(ReadShare(job) * static_cast<double>(tokens));
+  const int64_t logits = std::min(read, kLogitRows) * model.vocab_size() *
+                         ((job.has_distill() ? 8 : 4) + device.element_bytes);
   return {.libraries = device.gpu ? kGpuLibraryBytes : kCpuLibraryBytes,
-          .state = per_parameter * ParameterCount(model),
-          .activations = (tokens * ActivationBytesPerToken(model, device)) + logits};
+          .state = (per_parameter * ParameterCount(model)) + (per_weight * frozen),
+          .activations = (tokens * ActivationBytesPerToken(job, device)) + logits};
 }
 
 int64_t LargestMicroBatch(const Job& job, const DeviceMemory& device, int length) {
-  const int64_t per_token = ActivationBytesPerToken(job.model(), device);
+  const int64_t per_token = ActivationBytesPerToken(job, device);
   const int64_t fixed = EstimateMemory(job, device, kGpuTokens).total() - (kGpuTokens * per_token);
   return std::max<int64_t>(0, (device.bytes / 10 * 9) - fixed) / per_token / length;
 }

@@ -7,10 +7,19 @@
 
 namespace drover {
 
-// The matrix products of a forward and a backward pass, in sequences of `length`: for one block,
-// and for the whole model, in which a shared block counts once for each use.
-double BlockFlopsPerToken(const ModelConfig& model, double length);
-double FlopsPerToken(const Job& job, double length);
+// Logits are computed for this many rows at a time.
+inline constexpr int64_t kLogitRows = 512;
+
+// The matrix products of a step, forward and backward, in sequences of `length`. A shared block
+// counts once for each use.
+struct TokenFlops {
+  double blocks = 0;
+  double ends = 0;      // The embeddings, and the head at the targets.
+  double teaching = 0;  // The teacher, and the student's head at other positions.
+
+  double total() const { return blocks + ends + teaching; }
+};
+TokenFlops FlopsPerToken(const Job& job, double length);
 
 // Weights and both moments.
 int64_t CheckpointBytes(const ModelConfig& model);
@@ -24,7 +33,7 @@ struct DeviceMemory {
 
 struct MemoryUse {
   int64_t libraries = 0;
-  int64_t state = 0;  // Weights, gradients, moments, and the weights' low-precision copy.
+  int64_t state = 0;  // Weights, gradients, moments, the low-precision copy, and a teacher.
   int64_t activations = 0;
 
   int64_t total() const { return libraries + state + activations; }

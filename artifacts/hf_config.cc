@@ -53,8 +53,9 @@ const FieldDescriptor& Field(const char* name) {
 absl::Status ReadKey(const Json& json, const char* key, const char* field, ModelConfig& model) {
   if (key == nullptr || !json.contains(key)) return absl::OkStatus();
   const Json& value = json[key];
-  const absl::Status set =
-      SetValue(model, Field(field), value.is_string() ? value.get<std::string>() : Dump(value));
+  std::string text = value.is_string() ? value.get<std::string>() : Dump(value);
+  if (text == "gelu_fast" || text == "gelu_pytorch_tanh") text = "gelu_new";  // The same function.
+  const absl::Status set = SetValue(model, Field(field), text);
   return set.ok() ? set : BadInput("%s %s", key, set.message());
 }
 
@@ -71,7 +72,9 @@ absl::StatusOr<ModelConfig> FromJson(const Json& json) {
 
   const Json required = {{"position_embedding_type", "absolute"},
                          {"tie_word_embeddings", true},
-                         {"is_decoder", false}};
+                         {"is_decoder", false},
+                         {"add_cross_attention", false},
+                         {"quantization_config", nullptr}};
   for (const auto& [key, value] : required.items()) {
     if (json.value(key, value) != value) {
       return BadInput("%s is %s, but Drover supports only %s", key, Dump(json[key]), Dump(value));

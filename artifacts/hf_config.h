@@ -6,6 +6,8 @@
 
 namespace drover {
 
+inline constexpr const char* kHfConfigFile = "config.json";
+
 absl::Status WriteHfConfig(const Path& path, const ModelConfig& model, int pad_token_id);
 
 // Refuses, by name, an architecture or setting that the encoder would compute differently.

@@ -66,6 +66,14 @@ bool HfKeepsSharing(const ModelConfig& model) {
   return model.family() == FAMILY_ALBERT && model.sharing() == SHARING_ALL;
 }
 
+std::string HfAlias(const std::string& name, Family family) {
+  constexpr std::array kDecoders = {"predictions.decoder", "cls.predictions.decoder",
+                                    "vocab_projector"};
+  const std::string decoder = kDecoders[family];
+  if (name == "embeddings.word.weight") return decoder + ".weight";
+  return name == "mlm.output.bias" && family != FAMILY_DISTILBERT ? decoder + ".bias" : "";
+}
+
 std::vector<HfTensor> HfTensors(const ModelConfig& model) {
   std::map<std::string, TensorSpec> ours;
   for (const TensorSpec& tensor : ModelTensors(model)) ours[tensor.name] = tensor;

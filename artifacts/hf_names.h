@@ -21,4 +21,7 @@ bool HfKeepsSharing(const ModelConfig& model);
 // Every tensor of the Transformers model, without tied aliases.
 std::vector<HfTensor> HfTensors(const ModelConfig& model);
 
+// The second name of one of our tensors that Transformers ties, or "".
+std::string HfAlias(const std::string& name, Family family);
+
 }  // namespace drover

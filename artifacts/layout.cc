@@ -98,6 +98,7 @@ std::vector<TensorSpec> ModelTensors(const ModelConfig& model) {
     layout.AddLinear("pair.pooler", hidden, hidden);
     layout.AddLinear("pair.output", hidden, 2);
   }
+  if (model.has_bridge_size()) layout.AddLinear("bridge", hidden, model.bridge_size());
   return std::move(layout).Finish();
 }
 

@@ -1,13 +1,10 @@
 #include "artifacts/stored_model.h"
 
-#include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
 #include "artifacts/hf_config.h"
 #include "artifacts/hf_names.h"
 #include "artifacts/layout.h"
 #include "artifacts/presets.h"
-#include "common/job_values.h"
+#include "common/console.h"
 #include "common/manifest_io.h"
 #include "common/phases.h"
 
@@ -16,22 +13,9 @@ namespace {
 
 constexpr int kRecordVersion = 1;
 constexpr const char* kRecordFile = "drover.json";
-constexpr const char* kConfigFile = "config.json";
-constexpr const char* kWeightsFile = "model.safetensors";
 
-// Also under the names that older files and bare encoders use.
-const StoredTensor* FindHfTensor(const SafetensorsFile& file, const std::string& name,
-                                 Family family) {
-  const std::string old_name = absl::StrReplaceAll(
-      name, {{"LayerNorm.weight", "LayerNorm.gamma"}, {"LayerNorm.bias", "LayerNorm.beta"}});
-  for (const std::string& full : {name, old_name}) {
-    const std::string bare(absl::StripPrefix(full, NameOf(family) + "."));
-    for (const std::string& candidate : {full, bare}) {
-      if (const StoredTensor* tensor = file.Find(candidate)) return tensor;
-    }
-  }
-  return nullptr;
-}
+// How many elements are converted at a time.
+constexpr int64_t kCopyElements = 1 << 20;
 
 }  // namespace
 
@@ -47,12 +31,12 @@ absl::StatusOr<StoredModel> StoredModel::Open(const Path& path) {
              Absolute(path).filename().string().starts_with("step-")) {
     ASSIGN_OR_RETURN(model.checkpoint_, Checkpoint::Open(path));
     RETURN_IF_ERROR(model.DescribeCheckpoint(owner));
-  } else if (Exists(path / kConfigFile)) {
+  } else if (Exists(path / kHfConfigFile)) {
     RETURN_IF_ERROR(model.OpenHfFolder(path));
   } else {
-    return BadInput("%s %s. Give a run directory, or a Hugging Face folder with %s and %s.",
-                    path.string(), Exists(path) ? "is not a model" : "does not exist", kConfigFile,
-                    kWeightsFile);
+    return BadInput(
+        "%s %s. Give a run directory, a Hugging Face folder with %s and weights, or a hub name.",
+        path.string(), Exists(path) ? "is not a model" : "does not exist", kHfConfigFile);
   }
   return model;
 }
@@ -63,6 +47,8 @@ absl::Status StoredModel::DescribeCheckpoint(const RunDir& run) {
   }
   const CheckpointManifest& manifest = checkpoint_->manifest();
   config_ = manifest.job().model();
+  config_.clear_bridge_size();
+  run_ = run;
   tokenizer_folder_ = run.tokenizer();
   training_.set_step(manifest.step());
   training_.set_length(PhaseOf(manifest.job(), manifest.step()).length());
@@ -72,26 +58,15 @@ absl::Status StoredModel::DescribeCheckpoint(const RunDir& run) {
 }
 
 absl::Status StoredModel::OpenHfFolder(const Path& folder) {
-  ASSIGN_OR_RETURN(config_, ReadHfConfig(folder / kConfigFile));
+  ASSIGN_OR_RETURN(config_, ReadHfConfig(folder / kHfConfigFile));
+  ASSIGN_OR_RETURN(hf_weights_, ReadHfWeights(folder, config_));
   tokenizer_folder_ = folder;
-  const Path weights = folder / kWeightsFile;
-  ASSIGN_OR_RETURN(MappedFile mapped, MappedFile::Open(weights));
-  ASSIGN_OR_RETURN(hf_file_, SafetensorsFile::Parse(std::move(mapped), weights));
-
-  config_.set_pair_head(config_.family() != FAMILY_DISTILBERT);
-  for (const auto& [hf_name, tensor] : HfTensors(config_)) {
-    const StoredTensor* stored = FindHfTensor(hf_file_, hf_name, config_.family());
-    if (stored == nullptr) {
-      if (tensor.name.starts_with("pair.")) config_.set_pair_head(false);
-      if (tensor.name.starts_with("pair.") || tensor.name.starts_with("mlm.")) continue;
-      return Damaged("%s has no tensor %s, which its config calls for", weights.string(), hf_name);
-    }
-    if (!stored->is_float() || stored->shape != tensor.shape) {
-      return Damaged("%s: %s is %s [%s], but its config calls for floats [%s]", weights.string(),
-                     hf_name, stored->dtype, absl::StrJoin(stored->shape, ", "),
-                     absl::StrJoin(tensor.shape, ", "));
-    }
-    hf_tensors_[tensor.name] = *stored;
+  config_.set_pair_head(std::ranges::count_if(hf_weights_.tensors, [](const auto& entry) {
+                          return entry.first.starts_with("pair.");
+                        }) == 4);
+  if (!hf_weights_.unused.empty()) {
+    Say("%s has tensors that Drover does not use: %s", folder.string(),
+        ShortList(hf_weights_.unused));
   }
 
   if (Exists(folder / kRecordFile)) {
@@ -104,47 +79,78 @@ absl::Status StoredModel::OpenHfFolder(const Path& folder) {
   return absl::OkStatus();
 }
 
-bool StoredModel::Has(const TensorSpec& tensor) const {
-  if (checkpoint_) return config_.pair_head() || !tensor.name.starts_with("pair.");
-  return hf_tensors_.contains(tensor.name);
+ModelConfig StoredModel::FullConfig() const {
+  ModelConfig full = config_;
+  full.set_pair_head(full.family() != FAMILY_DISTILBERT);
+  return full;
 }
 
-absl::Status StoredModel::Read(const TensorSpec& tensor, std::span<float> values) const {
-  if (checkpoint_) return checkpoint_->Read(kCheckpointBuffers[0], tensor, values);
-  const auto found = hf_tensors_.find(tensor.name);
-  if (found == hf_tensors_.end() || found->second.shape != tensor.shape) {
+int64_t StoredModel::parameters() const {
+  int64_t count = 0;
+  for (const TensorSpec& tensor : ModelTensors(FullConfig()))
+    count += Has(tensor) ? tensor.size() : 0;
+  return count;
+}
+
+int64_t StoredModel::bytes() const {
+  if (!checkpoint_) return hf_weights_.bytes;
+  int64_t bytes = 0;
+  for (const HfTensor& exported : HfTensors(config_)) bytes += 4 * exported.tensor.size();
+  return bytes;
+}
+
+bool StoredModel::Has(const TensorSpec& tensor) const {
+  if (checkpoint_) return config_.pair_head() || !tensor.name.starts_with("pair.");
+  return hf_weights_.tensors.contains(tensor.name);
+}
+
+absl::Status StoredModel::CheckHasMlmHead() const {
+  for (const auto& [hf_name, tensor] : HfTensors(config_)) {
+    if (Has(tensor)) continue;
     return BadInput("%s has no weights for %s. Use a model saved with its masked-LM head.",
-                    path_.string(), tensor.name);
+                    path_.string(), hf_name);
   }
-  found->second.ReadFloats(0, values);
   return absl::OkStatus();
 }
 
-absl::Status StoredModel::Pin(const Path& file) const {
-  std::vector<std::vector<float>> weights;
-  std::vector<TensorToWrite> tensors;
-  for (const TensorSpec& tensor : ModelTensors(config_)) {
-    if (!Has(tensor)) continue;
-    RETURN_IF_ERROR(Read(tensor, weights.emplace_back(tensor.size())));
-    tensors.push_back({tensor.name, tensor.shape, weights.back()});
+absl::Status StoredModel::Read(const TensorSpec& tensor, int64_t first,
+                               std::span<float> values) const {
+  if (checkpoint_) return checkpoint_->Read(kCheckpointBuffers[0], tensor, values, first);
+  if (!Has(tensor)) return BadInput("%s has no weights for %s", path_.string(), tensor.name);
+  hf_weights_.tensors.at(tensor.name).ReadFloats(first, values);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<FileDigest> StoredModel::Write(const Path& file,
+                                              std::vector<HfTensor> tensors) const {
+  std::erase_if(tensors, [&](const HfTensor& named) { return !Has(named.tensor); });
+  std::vector<NamedShape> shapes;
+  shapes.reserve(tensors.size());
+  for (const auto& [name, tensor] : tensors) shapes.push_back({name, tensor.shape});
+  ASSIGN_OR_RETURN(FileWriter writer, StartSafetensors(file, shapes));
+  std::vector<float> values;
+  for (const auto& [name, tensor] : tensors) {
+    ShowProgress(absl::StrFormat("writing %s: %s", file.filename().string(), name));
+    for (int64_t first = 0; first < tensor.size(); first += kCopyElements) {
+      values.resize(std::min(kCopyElements, tensor.size() - first));
+      RETURN_IF_ERROR(Read(tensor, first, values));
+      RETURN_IF_ERROR(writer.Write(AsBytes(values)));
+    }
   }
-  const Path aside = Path(file).concat(".partial");
-  RETURN_IF_ERROR(WriteSafetensors(aside, tensors).status());
-  return RenameDurably(aside, file);
+  ClearProgress();
+  return std::move(writer).Close();
+}
+
+absl::StatusOr<FileDigest> StoredModel::WriteWeights(const Path& file) const {
+  std::vector<HfTensor> tensors;
+  for (const TensorSpec& tensor : ModelTensors(FullConfig()))
+    tensors.push_back({tensor.name, tensor});
+  return Write(file, std::move(tensors));
 }
 
 absl::Status StoredModel::Export(const Path& folder, int pad_token_id) const {
-  std::map<std::string, std::vector<float>> weights;
-  for (const TensorSpec& tensor : ModelTensors(config_)) {
-    weights[tensor.name].resize(tensor.size());
-    RETURN_IF_ERROR(Read(tensor, weights[tensor.name]));
-  }
-  std::vector<TensorToWrite> tensors;
-  for (const auto& [hf_name, tensor] : HfTensors(config_)) {
-    tensors.push_back({hf_name, tensor.shape, weights[tensor.name]});
-  }
-  RETURN_IF_ERROR(WriteSafetensors(folder / kWeightsFile, tensors).status());
-  RETURN_IF_ERROR(WriteHfConfig(folder / kConfigFile, config_, pad_token_id));
+  RETURN_IF_ERROR(Write(folder / kHfWeightFiles[0], HfTensors(FullConfig())).status());
+  RETURN_IF_ERROR(WriteHfConfig(folder / kHfConfigFile, config_, pad_token_id));
   return WriteManifest(folder / kRecordFile, training_);
 }
 

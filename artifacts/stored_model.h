@@ -1,18 +1,20 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <span>
 #include <string>
 
 #include "artifacts/checkpoint.h"
+#include "artifacts/hf_names.h"
+#include "artifacts/hf_weights.h"
 
 namespace drover {
 
-// What a MODEL argument names: a run's newest whole checkpoint, one of its checkpoints/step-N
-// folders, or a Hugging Face folder.
+// A model on disk: a run's newest whole checkpoint, one of its checkpoints/step-N folders, or a
+// Hugging Face folder.
 class StoredModel {
  public:
+  // Says which of a folder's tensors it has no use for.
   static absl::StatusOr<StoredModel> Open(const Path& path);
 
   const ModelConfig& config() const { return config_; }
@@ -22,28 +24,47 @@ class StoredModel {
 
   const Path& tokenizer_folder() const { return tokenizer_folder_; }
 
+  // Where it was trained, and by what job. Both are absent for a Hugging Face folder.
+  const std::optional<RunDir>& run() const { return run_; }
+  const Job* job() const { return checkpoint_ ? &checkpoint_->manifest().job() : nullptr; }
+
+  int64_t parameters() const;
+
+  // Of the files of its weights, or for a run of those that an export would have.
+  int64_t bytes() const;
+
   // Whether the model stores `tensor`. Only a head can be missing.
   bool Has(const TensorSpec& tensor) const;
 
-  absl::Status Read(const TensorSpec& tensor, std::span<float> values) const;
+  // An error that names the first tensor of the masked-LM head that it lacks.
+  absl::Status CheckHasMlmHead() const;
 
-  // Copies the tensors that it has into one safetensors file, under Drover's names.
-  absl::Status Pin(const Path& file) const;
+  // Fills `values` from element `first` on.
+  absl::Status Read(const TensorSpec& tensor, int64_t first, std::span<float> values) const;
 
-  // Writes the model's half of a Hugging Face folder, which is all but the tokenizer.
+  // Writes the tensors that it has into one safetensors file, under Drover's names.
+  absl::StatusOr<FileDigest> WriteWeights(const Path& file) const;
+
+  // Writes the model's half of a Hugging Face folder: its config and the tensors that it has.
   absl::Status Export(const Path& folder, int pad_token_id) const;
 
  private:
   absl::Status DescribeCheckpoint(const RunDir& run);
   absl::Status OpenHfFolder(const Path& folder);
 
+  // With every head that its family can have.
+  ModelConfig FullConfig() const;
+
+  // `tensors` are ours, each with the name that the file gives it.
+  absl::StatusOr<FileDigest> Write(const Path& file, std::vector<HfTensor> tensors) const;
+
   Path path_;
   ModelConfig config_;
   TrainingRecord training_;
   Path tokenizer_folder_;
+  std::optional<RunDir> run_;
   std::optional<Checkpoint> checkpoint_;
-  SafetensorsFile hf_file_;
-  std::map<std::string, StoredTensor> hf_tensors_;  // By our names.
+  HfWeights hf_weights_;
 };
 
 }  // namespace drover

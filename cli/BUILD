@@ -42,6 +42,8 @@ module(
 module(
     name = "resolve_job",
     deps = [
+        ":job_rules",
+        ":job_sources",
         "//cluster/launch:installation",
         "//coordinator:resume",
         "//dataloader:dataset",
@@ -101,6 +103,7 @@ cc_library(
         ":follow",
         ":handover",
         ":inspection",
+        ":model_card",
         ":plan_text",
         ":run_job",
         ":shared_flags",
@@ -158,5 +161,32 @@ module(
     deps = [
         "//common:console",
         "//common:json",
+    ],
+)
+
+module(
+    name = "job_rules",
+    deps = [
+        "//artifacts:student",
+        "//common:job_file",
+        "//dataloader:dataset",
+    ],
+)
+
+module(
+    name = "job_sources",
+    deps = [
+        "//artifacts/hub",
+        "//coordinator:resume",
+        "//dataloader:dataset",
+    ],
+)
+
+module(
+    name = "model_card",
+    deps = [
+        "//artifacts:stored_model",
+        "//artifacts/hub",
+        "//common:job_file",
     ],
 )

@@ -19,6 +19,14 @@ absl::Status SayPlan(const Job& job, const Dataset& data) {
       NameOf(job.model().family()), WithCommas(ParameterCount(job.model())),
       NameOf(job.objective().pair_task()), NameOf(job.objective().masking()),
       NameOf(optimizer.name()), optimizer.bias_correction() ? "with" : "without");
+  if (const DistillConfig& distill = job.distill(); job.has_distill()) {
+    Say("teacher: %s, %s with %s parameters; loss %g KL at temperature %g + %g masked-LM + %g "
+        "cosine, at %s positions",
+        distill.teacher(), NameOf(distill.teacher_model().family()),
+        WithCommas(ParameterCount(distill.teacher_model())), distill.kl_weight(),
+        distill.temperature(), distill.mlm_weight(), distill.cosine_weight(),
+        NameOf(distill.positions()));
+  }
   Say("data: %s tokens in %d shards", WithCommas(data.info(Split::kTrain).tokens()),
       data.info(Split::kTrain).shards_size());
   for (int i = 0; i < job.phases_size(); ++i) {
@@ -58,7 +66,7 @@ absl::StatusOr<RunRequest> CheckJob(JobFile file, const Path& run_dir) {
   }
   const Dataset& data = **opened;
   const RunDir run(run_dir);
-  RETURN_IF_ERROR(ResolveJob(file, &data, &run));
+  ASSIGN_OR_RETURN(ModelsToPin to_pin, ResolveJob(file, &data, &run));
   ASSIGN_OR_RETURN(const int unread, data.Verify(kBytesToVerify));
   RETURN_IF_ERROR(SayPlan(file.job, data));
   if (unread > 0) Say("%d shards will have their checksums verified when first read", unread);
@@ -70,6 +78,7 @@ absl::StatusOr<RunRequest> CheckJob(JobFile file, const Path& run_dir) {
                     .data_fingerprint = data.fingerprint(),
                     .tokenizer_fingerprint = data.tokenizer().fingerprint(),
                     .tokenizer_folder = data.tokenizer_folder(),
+                    .to_pin = std::move(to_pin),
                     .age = age};
 }
 

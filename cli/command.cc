@@ -88,7 +88,7 @@ template void Flags::Number(const std::string&, double&, double, double, const s
 
 absl::StatusOr<Command*> ParseCommandLine(const Commands& commands,
                                           std::vector<std::string> arguments) {
-  CLI::App app("Drover pretrains BERT, ALBERT and DistilBERT encoders.", "drover");
+  CLI::App app("Drover pretrains and distils BERT, ALBERT and DistilBERT encoders.", "drover");
   app.require_subcommand(1);
   app.get_formatter()->enable_footer_formatting(false);
   app.footer(

@@ -58,6 +58,10 @@ class Command {
   virtual ~Command() = default;
   virtual Help help() const = 0;
   virtual void Declare(Flags& flags) = 0;
+
+  // Downloads the models that Run will need, for a machine that is offline.
+  virtual absl::Status Prefetch() const { return absl::OkStatus(); }
+
   virtual absl::Status Run() = 0;
 };
 

@@ -90,7 +90,8 @@ Json DescribeWork(const Job& job, const std::vector<PlannedPhase>& phases) {
          {"length", planned.phase.length()},
          {"mean_length", planned.mean_length},
          {"global_batch", planned.phase.global_batch()},
-         {"flops_per_step", TokensOfRank(planned, 1) * FlopsPerToken(job, planned.mean_length)},
+         {"flops_per_step",
+          TokensOfRank(planned, 1) * FlopsPerToken(job, planned.mean_length).total()},
          {"epochs", planned.epochs.value_or(NAN)}});
   }
   return work;
@@ -100,7 +101,6 @@ Json EstimateHere(const Job& job, const std::vector<PlannedPhase>& phases, int w
                   const Calibration& calibration) {
   const DeviceMemory device{job.device() == DEVICE_CUDA, calibration.element_bytes(),
                             calibration.memory_bytes()};
-  const auto blocks = static_cast<double>(BlockSchedule(job.model()).size());
   const double once_a_step =
       (static_cast<double>(ParameterCount(job.model())) *
        calibration.update_seconds_per_parameter()) +
@@ -108,9 +108,10 @@ Json EstimateHere(const Job& job, const std::vector<PlannedPhase>& phases, int w
   std::vector<double> step_seconds;
   double seconds = 0;
   for (const PlannedPhase& planned : phases) {
-    const double per_token = calibration.ends_seconds_per_token() +
-                             (blocks * BlockFlopsPerToken(job.model(), planned.mean_length) /
-                              calibration.block_flops_per_second());
+    const TokenFlops flops = FlopsPerToken(job, planned.mean_length);
+    const double per_token =
+        calibration.ends_seconds_per_token() +
+        ((flops.blocks + flops.teaching) / calibration.block_flops_per_second());
     step_seconds.push_back(once_a_step + (TokensOfRank(planned, workers) * per_token));
     seconds += static_cast<double>(planned.phase.steps()) * step_seconds.back();
   }
@@ -155,7 +156,8 @@ Json EstimateOnCluster(const Job& job, const std::vector<PlannedPhase>& phases,
     Json row = {{"gpus", gpus}};
     double seconds = 0;
     for (const PlannedPhase& planned : phases) {
-      const double flops = TokensOfRank(planned, gpus) * FlopsPerToken(job, planned.mean_length);
+      const double flops =
+          TokensOfRank(planned, gpus) * FlopsPerToken(job, planned.mean_length).total();
       const double step = once_a_step + (flops / (cluster.efficiency * gpu.bf16_flops));
       row["seconds_per_step"].push_back(step);
       seconds += step * static_cast<double>(planned.phase.steps());

@@ -5,6 +5,6 @@
 namespace drover {
 
 // Writes a model, with its tokenizer, as the new Hugging Face folder `out`.
-absl::Status ExportModel(const Path& model, const Path& out);
+absl::Status ExportModel(const std::string& model, const Path& out);
 
 }  // namespace drover

@@ -1,3 +1,4 @@
+#include "artifacts/hub/hub.h"
 #include "cli/commands.h"
 #include "cli/handover.h"
 #include "cli/shared_flags.h"
@@ -7,8 +8,10 @@ namespace {
 
 class FillMask final : public Command {
   Help help() const override {
-    return {"fill-mask", "Show a model's guesses for each [MASK] in a text",
-            "  drover fill-mask runs/base \"Paris is the [MASK] of France.\""};
+    return {
+        "fill-mask", "Show a model's guesses for each [MASK] in a text",
+        "  drover fill-mask runs/base \"Paris is the [MASK] of France.\"\n"
+        "  drover fill-mask distilbert/distilbert-base-uncased \"Water [MASK] at 100 degrees.\""};
   }
 
   void Declare(Flags& flags) override {
@@ -19,17 +22,19 @@ class FillMask final : public Command {
     hardware_.Declare(flags);
   }
 
+  absl::Status Prefetch() const override { return FetchModel(model_).status(); }
+
   absl::Status Run() override {
     FillMaskRequest request;
-    request.set_model(model_.string());
     request.mutable_texts()->Assign(texts_.begin(), texts_.end());
     request.set_top(static_cast<int>(top_));
     request.set_json(json_);
     ASSIGN_OR_RETURN(*request.mutable_hardware(), hardware_.Get());
+    ASSIGN_OR_RETURN(*request.mutable_model(), FetchModel(model_));
     return Exec(WorkerCommand("fill-mask", request));
   }
 
-  Path model_;
+  std::string model_;
   std::vector<std::string> texts_;
   int64_t top_ = FillMaskRequest().top();
   bool json_ = false;

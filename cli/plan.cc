@@ -58,7 +58,7 @@ class Plan final : public Command {
           "examples of full length",
           path);
     }
-    RETURN_IF_ERROR(ResolveJob(file, data.get(), /*run=*/nullptr));
+    RETURN_IF_ERROR(ResolveJob(file, data.get(), /*run=*/nullptr).status());
     const Job& job = file.job;
     ASSIGN_OR_RETURN(const std::vector<PlannedPhase> phases, PlanPhases(job, data.get()));
 
@@ -95,7 +95,7 @@ class Plan final : public Command {
     request.set_length(std::max(3, static_cast<int>(std::lround(phases[0].mean_length))));
     request.set_examples(
         static_cast<int>(CeilDiv(job.phases(0).global_batch(), request.workers())));
-    SayLine("timing one layer on this machine");
+    SayLine("timing two layers on this machine");
     ASSIGN_OR_RETURN(const std::string output,
                      RunForOutput(WorkerCommand("calibrate", request), 900));
     Calibration calibration;

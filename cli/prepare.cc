@@ -1,5 +1,6 @@
 #include "dataloader/prepare.h"
 
+#include "artifacts/hub/hub.h"
 #include "cli/commands.h"
 #include "cli/shared_flags.h"
 #include "common/host.h"
@@ -12,7 +13,8 @@ class PrepareText final : public Command {
   Help help() const override {
     return {"prepare", "Turn text into a data set of token shards",
             "  drover prepare wiki/ --tokenizer vocab --out data/wiki\n"
-            "  drover prepare train/ --heldout dev.txt --tokenizer bert/vocab.txt --out data/mine"};
+            "  drover prepare train/ --heldout dev.txt --tokenizer bert/vocab.txt --out data/mine\n"
+            "  drover prepare notes/ --tokenizer google-bert/bert-base-uncased --out data/notes"};
   }
 
   void Declare(Flags& flags) override {
@@ -29,13 +31,18 @@ class PrepareText final : public Command {
                           "The output does not depend on it");
   }
 
+  absl::Status Prefetch() const override {
+    return FetchModel(tokenizer_, ModelFiles::kWithoutWeights).status();
+  }
+
   absl::Status Run() override {
-    ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(tokenizer_));
+    ASSIGN_OR_RETURN(const Path vocabulary, FetchModel(tokenizer_, ModelFiles::kWithoutWeights));
+    ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(vocabulary));
     return Prepare(options_, *tokenizer);
   }
 
   PrepareOptions options_{.threads = UsableCores()};
-  Path tokenizer_;
+  std::string tokenizer_;
 };
 
 }  // namespace

@@ -1,15 +1,15 @@
 #pragma once
 
 #include "common/job_file.h"
-#include "common/run_dir.h"
+#include "coordinator/resume.h"
 #include "dataloader/dataset.h"
 
 namespace drover {
 
-// Fills in all that the user left to a preset, a source model or the data, and checks that the
-// values fit together and fit the data. What depends on the workers' hardware stays `auto`. Once
-// `run` has its own copy of model.from, the original is no longer needed. For a mere plan, `data`
-// and `run` may be null.
-absl::Status ResolveJob(JobFile& file, const Dataset* data, const RunDir* run);
+// Fills in all that the user left to a preset, a source model, a teacher or the data, and checks
+// that the values fit together and fit the data. What depends on the workers' hardware stays
+// `auto`. Once `run` has its own copy of another model, the original is no longer needed. For a
+// mere plan, `data` and `run` may be null.
+absl::StatusOr<ModelsToPin> ResolveJob(JobFile& file, const Dataset* data, const RunDir* run);
 
 }  // namespace drover

@@ -93,12 +93,13 @@ class RollBack final : public Command {
     for (const KeyChange& change : changes) {
       const std::string& key = change.key();
       if (change.after().empty() || key.starts_with("data.") || key == "device" ||
+          key.starts_with("distill.") ||
           (key.starts_with("model.") && !key.ends_with("dropout_prob"))) {
         return file.Error(key, "cannot be changed by a rollback");
       }
     }
     ASSIGN_OR_RETURN(const auto data, Dataset::Open(job.data().path()));
-    RETURN_IF_ERROR(ResolveJob(file, data.get(), &run));
+    RETURN_IF_ERROR(ResolveJob(file, data.get(), &run).status());
     if (target) RETURN_IF_ERROR(CheckResume(*target, file, data->fingerprint()).status());
     return changes;
   }

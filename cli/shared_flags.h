@@ -9,9 +9,10 @@
 
 namespace drover {
 
-inline constexpr const char* kModelHelp = "A run directory or a Hugging Face folder";
+inline constexpr const char* kModelHelp = "A run directory, a Hugging Face folder or a hub name";
 inline constexpr const char* kTokenizerHelp =
-    "A vocab.txt, a SentencePiece model, or a vocabulary, data set, run or Hugging Face folder";
+    "A vocab.txt, SentencePiece model or tokenizer.json; a folder with one, a data set or a run; "
+    "or a hub name";
 
 void DeclareCorpus(Flags& flags, Corpus& corpus);
 

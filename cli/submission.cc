@@ -167,7 +167,9 @@ absl::Status SubmitSubcommand(const std::vector<std::string>& arguments, const P
   ASSIGN_OR_RETURN(const Path pinned, PinnedFolder(Absolute(parent)));
   batch.name = "drover-" + arguments[0];
   batch.logs = folder;
-  batch.setup.insert(batch.setup.begin(), "cd " + ShellQuote(Absolute(".")));
+  // Its models are in the cache by now, and a compute node may wait long for a hub out of reach.
+  batch.setup.insert(batch.setup.begin(),
+                     {"cd " + ShellQuote(Absolute(".")), "export HF_HUB_OFFLINE=1"});
   batch.command = arguments;
   batch.command.insert(batch.command.begin(), pinned / "drover");
   ASSIGN_OR_RETURN(const std::string script, BatchScript(batch));

@@ -86,6 +86,7 @@ class Submit final : public Command {
     const Commands commands = AllCommands();
     ASSIGN_OR_RETURN(const Command* parsed, ParseCommandLine(commands, command_));
     if (parsed == nullptr) return absl::OkStatus();
+    RETURN_IF_ERROR(parsed->Prefetch());
     return SubmitSubcommand(command_, run_dir_.empty() ? "drover-jobs" : run_dir_, batch_,
                             dry_run_);
   }

@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "absl/strings/str_join.h"
+#include "artifacts/hub/hub.h"
 #include "cli/commands.h"
 #include "cli/shared_flags.h"
 #include "dataloader/text/unicode.h"
@@ -21,8 +22,13 @@ class Tokenize final : public Command {
     flags.Switch("--pieces", pieces_, "Print the pieces instead of their ids");
   }
 
+  absl::Status Prefetch() const override {
+    return FetchModel(tokenizer_, ModelFiles::kWithoutWeights).status();
+  }
+
   absl::Status Run() override {
-    ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(tokenizer_));
+    ASSIGN_OR_RETURN(const Path vocabulary, FetchModel(tokenizer_, ModelFiles::kWithoutWeights));
+    ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(vocabulary));
     const auto spell = [&](std::string* out, TokenId id) {
       *out += pieces_ ? tokenizer->vocabulary().pieces[id] : std::to_string(id);
     };
@@ -38,7 +44,7 @@ class Tokenize final : public Command {
     return std::cout.flush() ? absl::OkStatus() : Failure("cannot write to standard output");
   }
 
-  Path tokenizer_;
+  std::string tokenizer_;
   bool pieces_ = false;
 };
 

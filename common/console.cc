@@ -7,6 +7,8 @@
 #include <cmath>
 #include <mutex>
 
+#include "absl/strings/str_join.h"
+
 namespace drover {
 namespace {
 
@@ -46,6 +48,13 @@ void ShowProgress(std::string_view line) {
 void ClearProgress() {
   const std::scoped_lock lock(mutex);
   ClearLocked();
+}
+
+std::string ShortList(const std::vector<std::string>& items) {
+  constexpr int64_t kShown = 12;
+  const int64_t more = std::max<int64_t>(0, std::ssize(items) - kShown);
+  return absl::StrJoin(items.begin(), items.end() - more, ", ") +
+         (more > 0 ? absl::StrFormat(" and %d more", more) : "");
 }
 
 std::string WithCommas(int64_t count) {

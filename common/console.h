@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/strings/str_format.h"
 
@@ -23,6 +24,9 @@ void ShowProgress(std::string_view line);
 
 // Removes the progress line, so that other output starts on a clean one.
 void ClearProgress();
+
+// The first few, with commas between, and how many more there are.
+std::string ShortList(const std::vector<std::string>& items);
 
 std::string WithCommas(int64_t count);     // 1,234,567
 std::string HumanBytes(int64_t bytes);     // 1.2 MB

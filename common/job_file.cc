@@ -27,7 +27,8 @@ std::string FindAnywhere(const Descriptor& type, std::string_view name) {
   if (type.FindFieldByName(name) != nullptr) return std::string(name);
   for (int i = type.field_count() - 1; i >= 0; --i) {
     const FieldDescriptor& field = *type.field(i);
-    if (!IsSection(field)) continue;
+    // Its keys repeat the model's, which are what a user means.
+    if (!IsSection(field) || field.name() == "teacher_model") continue;
     if (const std::string rest = FindAnywhere(*field.message_type(), name); !rest.empty()) {
       return absl::StrCat(field.name(), field.is_repeated() ? ".0." : ".", rest);
     }
@@ -71,9 +72,9 @@ class Reader {
       path = Join(path, parts[i]);
       if (i + 1 == parts.size()) {
         file_.origins[path] = origin_;
-        // Only sections are YAML: a path such as "a: b #1" must stay as typed.
-        return ReadField(IsSection(*field) ? YAML::Load(value) : YAML::Node(value), path, *section,
-                         *field);
+        // Only sections and lists are YAML: a path such as "a: b #1" must stay as typed.
+        const bool is_yaml = IsSection(*field) || field->is_repeated();
+        return ReadField(is_yaml ? YAML::Load(value) : YAML::Node(value), path, *section, *field);
       }
       if (!IsSection(*field)) return BadInput("%s: %s has no keys inside it", origin_, path);
       if (field->is_repeated()) {
@@ -124,18 +125,26 @@ class Reader {
     const google::protobuf::Reflection& reflection = *parent.GetReflection();
     if (field.is_repeated()) {
       if (!node.IsSequence())
-        return file_.Error(path, "must be a list, with '- ' before each entry");
+        return file_.Error(path, IsSection(field) ? "must be a list, with '- ' before each entry"
+                                                  : "must be a list, such as [0, 2]");
       reflection.ClearField(&parent, &field);
       for (size_t i = 0; i < node.size(); ++i) {
         const std::string element = Join(path, absl::StrCat(i));
         file_.origins[element] = Where(node[i]);
-        RETURN_IF_ERROR(ReadSection(node[i], element, *reflection.AddMessage(&parent, &field)));
+        RETURN_IF_ERROR(IsSection(field)
+                            ? ReadSection(node[i], element, *reflection.AddMessage(&parent, &field))
+                            : ReadValue(node[i], element, parent, field));
       }
       return absl::OkStatus();
     }
     if (IsSection(field)) {
       return ReadSection(node, path, *reflection.MutableMessage(&parent, &field));
     }
+    return ReadValue(node, path, parent, field);
+  }
+
+  absl::Status ReadValue(const YAML::Node& node, const std::string& path, Message& parent,
+                         const FieldDescriptor& field) const {
     if (!node.IsScalar()) return file_.Error(path, "needs a single value");
     const absl::Status set = SetValue(parent, field, node.Scalar());
     return set.ok() ? set : file_.Error(path, set.message());
@@ -161,9 +170,14 @@ YAML::Node ToNode(const Message& section) {
     const std::string key(field.name());
     if (field.is_repeated()) {
       for (int j = 0; j < reflection.FieldSize(section, &field); ++j) {
-        node[key].push_back(ToNode(reflection.GetRepeatedMessage(section, &field, j)));
+        node[key].push_back(IsSection(field)
+                                ? ToNode(reflection.GetRepeatedMessage(section, &field, j))
+                                : YAML::Node(reflection.GetRepeatedInt32(section, &field, j)));
+        if (!IsSection(field)) node[key].SetStyle(YAML::EmitterStyle::Flow);
       }
     } else if (IsSection(field)) {
+      if (field.options().GetExtension(only_if_given) && !reflection.HasField(section, &field))
+        continue;
       node[key] = ToNode(reflection.GetMessage(section, &field));
     } else if (IsShown(section, field)) {
       node[key] = FormatValue(section, field);

@@ -58,7 +58,9 @@ absl::Status SetNumber(Message& message, const FieldDescriptor& field, std::stri
     RETURN_IF_ERROR(CheckRange(field, value));
   }
   const google::protobuf::Reflection& reflection = *message.GetReflection();
-  if (!whole) {
+  if (field.is_repeated()) {
+    reflection.AddInt32(&message, &field, static_cast<int32_t>(value));
+  } else if (!whole) {
     reflection.SetDouble(&message, &field, value);
   } else if (field.cpp_type() == FieldDescriptor::CPPTYPE_INT32) {
     reflection.SetInt32(&message, &field, static_cast<int32_t>(value));

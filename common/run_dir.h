@@ -49,6 +49,7 @@ class RunDir {
   Path events() const { return root_ / "events.jsonl"; }
   Path status() const { return root_ / "status.json"; }
   Path initial_weights() const { return root_ / "initial.safetensors"; }
+  Path teacher_weights() const { return root_ / "teacher.safetensors"; }
   Path tokenizer() const { return root_ / "tokenizer"; }
   Path logs() const { return root_ / "logs"; }
   Path orders() const { return root_ / "orders"; }

@@ -143,7 +143,7 @@ module(
     deps = [
         ":rollback",
         ":run_status",
-        "//artifacts:stored_model",
+        "//artifacts:pinned_weights",
     ],
 )
 

@@ -1,7 +1,7 @@
 #include "coordinator/resume.h"
 
 #include "absl/strings/str_cat.h"
-#include "artifacts/stored_model.h"
+#include "artifacts/pinned_weights.h"
 #include "common/console.h"
 #include "common/phases.h"
 #include "coordinator/rollback.h"
@@ -19,8 +19,9 @@ bool IsFixed(const std::string& key, int current_phase) {
     if (key == prefix + "length" || key == prefix + "global_batch") return true;
     if (key == prefix + "steps" && phase < current_phase) return true;
   }
-  return key.starts_with("model.") || key.starts_with("objective.") || key == "optimizer.name" ||
-         key == "seed" || key == "data.snap_to_sentences";
+  return key.starts_with("model.") || key.starts_with("objective.") ||
+         key.starts_with("distill.") || key == "optimizer.name" || key == "seed" ||
+         key == "data.snap_to_sentences";
 }
 
 // Starting over must never be an accident.
@@ -33,6 +34,17 @@ absl::Status CheckNothingWasLost(const RunDir& run, std::span<const Rollback> ro
       "%s had saved step %d, but has no checkpoint now. Restore one, or start over with: drover "
       "rollback RUN --to 0 --skip none",
       run.root().string(), saved);
+}
+
+bool HasSaved(const RunDir& run) {
+  return run.rollbacks().size() > 0 ||
+         !CheckpointSteps(run).value_or(std::vector<int64_t>()).empty();
+}
+
+absl::Status Pin(const RunRequest& request, const std::optional<StoredModel>& model,
+                 const Path& copy) {
+  if (!model || HasPinnedCopy(request.file, request.run, copy)) return absl::OkStatus();
+  return PinWeights(*model, copy, /*in_use=*/HasSaved(request.run));
 }
 
 }  // namespace
@@ -88,20 +100,16 @@ absl::Status SetUpRunDir(const RunRequest& request, const CheckpointManifest& st
        {run.attempts().folder(), run.logs(), run.checkpoints(), run.orders()}) {
     RETURN_IF_ERROR(MakeFolders(folder));
   }
-  if (start.job().model().has_from() && !HasPinnedSource(request.file, run)) {
-    ASSIGN_OR_RETURN(const StoredModel source, StoredModel::Open(start.job().model().from()));
-    RETURN_IF_ERROR(source.Pin(run.initial_weights()));
-  }
+  RETURN_IF_ERROR(Pin(request, request.to_pin.start, run.initial_weights()));
+  RETURN_IF_ERROR(Pin(request, request.to_pin.teacher, run.teacher_weights()));
   // An attempt that saved nothing may have had another kind of tokenizer.
   if (start.step() == 0) RETURN_IF_ERROR(RemoveRecursively(run.tokenizer()));
   RETURN_IF_ERROR(CopyFiles(request.tokenizer_folder, run.tokenizer()));
   return WriteFileAtomically(run.job(), JobToYaml(start.job()));
 }
 
-bool HasPinnedSource(const JobFile& file, const RunDir& run) {
-  return Exists(run.initial_weights()) &&
-         (Absolute(file.name) == Absolute(run.job()) || run.rollbacks().size() > 0 ||
-          !CheckpointSteps(run).value_or(std::vector<int64_t>()).empty());
+bool HasPinnedCopy(const JobFile& file, const RunDir& run, const Path& copy) {
+  return IsPinned(copy) && (Absolute(file.name) == Absolute(run.job()) || HasSaved(run));
 }
 
 absl::StatusOr<std::vector<std::string>> CheckResume(const CheckpointManifest& saved,

@@ -31,6 +31,8 @@ struct Batch {
 
   // By example.
   std::vector<int32_t> pair_labels;
+
+  int64_t real_rows() const { return offsets[pair_labels.size()]; }
 };
 
 // `dropout_key` must differ from step to step.

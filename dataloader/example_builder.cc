@@ -50,7 +50,7 @@ absl::StatusOr<Example> ExampleBuilder::BuildOne(const ExampleId& id) const {
     example.ids.push_back(vocabulary.sep);
   }
   example.first_segment_length = static_cast<int>(a.tokens.size()) + 2;
-  example.targets = Mask(example.ids, vocabulary, recipe_, random);
+  example.targets = Mask(example.ids, vocabulary, recipe_, random, data_.unigram_losses());
   return example;
 }
 

@@ -38,14 +38,35 @@ int DrawSpanLength(int longest, Random& random) {
   return longest;
 }
 
-// Takes spans of units, from starts in random order, until they hold `budget` tokens.
-std::vector<bool> ChooseUnits(std::span<const Range> units, int64_t budget, int longest_span,
-                              Random& random) {
+// A draw without replacement in which a unit's weight is exp(`smoothing` × the unigram loss of its
+// rarest token), which is that token's frequency to the power of minus `smoothing`. Each unit waits
+// an exponential time at the rate of its weight, and they come in the order that they are done.
+std::vector<int64_t> OrderByRarity(std::span<const Range> units, std::span<const TokenId> ids,
+                                   std::span<const float> unigram_losses, double smoothing,
+                                   Random& random) {
+  std::vector<double> log_waits;
+  for (const Range unit : units) {
+    float rarity = 0;
+    for (const TokenId id : ids.subspan(unit.begin, unit.size()))
+      rarity = std::max(rarity, unigram_losses[id]);
+    log_waits.push_back(std::log(-std::log(random.Unit())) - (smoothing * rarity));
+  }
+  std::vector<int64_t> order(units.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](int64_t unit) { return log_waits[unit]; });
+  return order;
+}
+
+// Takes spans of units until they hold `budget` tokens: from `starts` in turn, or if that is empty,
+// from all in a uniformly random order.
+std::vector<bool> ChooseUnits(std::span<const Range> units, std::vector<int64_t> starts,
+                              int64_t budget, int longest_span, Random& random) {
   std::vector<bool> chosen(units.size());
-  std::vector<int64_t> starts(units.size());
-  std::iota(starts.begin(), starts.end(), 0);
+  const bool shuffle = starts.empty();
+  starts.resize(units.size());
+  if (shuffle) std::iota(starts.begin(), starts.end(), 0);
   for (int64_t i = 0; i < std::ssize(starts) && budget > 0; ++i) {
-    std::swap(starts[i], starts[i + random.Below(std::ssize(starts) - i)]);
+    if (shuffle) std::swap(starts[i], starts[i + random.Below(std::ssize(starts) - i)]);
     const int64_t first = starts[i];
     const int64_t wanted =
         std::min(first + DrawSpanLength(longest_span, random), std::ssize(units));
@@ -62,15 +83,21 @@ std::vector<bool> ChooseUnits(std::span<const Range> units, int64_t budget, int 
 }  // namespace
 
 std::vector<Target> Mask(std::span<TokenId> ids, const Vocabulary& vocabulary,
-                         const ExampleRecipe& recipe, Random& random) {
+                         const ExampleRecipe& recipe, Random& random,
+                         std::span<const float> unigram_losses) {
   const ObjectiveConfig& objective = recipe.objective;
   // llrint rounds halves to even, as the published code does.
   const int64_t budget = std::clamp<int64_t>(
       std::llrint(objective.mask_probability() * static_cast<double>(ids.size())), 1,
       recipe.max_predictions);
   const std::vector<Range> units = FindUnits(ids, vocabulary, objective.masking() != MASKING_TOKEN);
-  const std::vector<bool> chosen = ChooseUnits(
-      units, budget, objective.masking() == MASKING_NGRAM ? objective.max_ngram() : 1, random);
+  std::vector<int64_t> starts;
+  if (objective.mask_smoothing() > 0) {
+    starts = OrderByRarity(units, ids, unigram_losses, objective.mask_smoothing(), random);
+  }
+  const std::vector<bool> chosen =
+      ChooseUnits(units, std::move(starts), budget,
+                  objective.masking() == MASKING_NGRAM ? objective.max_ngram() : 1, random);
 
   std::vector<Target> targets;
   for (size_t unit = 0; unit < units.size(); ++unit) {

@@ -20,14 +20,17 @@ struct ExampleRecipe {
   // For one of `job`'s phases.
   static ExampleRecipe ForTraining(const Job& job, const Phase& phase) {
     ExampleRecipe recipe = ForEvaluation(job.objective(), phase.length());
+    recipe.objective = job.objective();
     recipe.seed = job.seed() + 1;
     recipe.snap_to_sentences = job.data().snap_to_sentences();
     if (phase.max_predictions() > 0) recipe.max_predictions = phase.max_predictions();
     return recipe;
   }
 
-  // The same for every run and step, so that scores can be compared.
-  static ExampleRecipe ForEvaluation(const ObjectiveConfig& objective, int length) {
+  // The same for every run and step, so that scores can be compared. Smoothed masks would make them
+  // harder.
+  static ExampleRecipe ForEvaluation(ObjectiveConfig objective, int length) {
+    objective.clear_mask_smoothing();
     return {.length = length,
             .max_predictions = static_cast<int>(std::ceil(objective.mask_probability() * length)),
             .objective = objective};

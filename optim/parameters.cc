@@ -7,11 +7,12 @@
 namespace drover {
 
 Parameters::Parameters(std::vector<TensorSpec> specs, at::Device device,
-                       at::ScalarType product_type)
+                       at::ScalarType product_type, Gradients gradients)
     : specs_(std::move(specs)),
       weights_(at::zeros({specs_.back().offset + specs_.back().size()}, device)),
       rounded_(weights_.to(product_type)),
-      gradients_(at::zeros(weights_.sizes(), device)) {}
+      gradients_(gradients == Gradients::kKept ? at::zeros(weights_.sizes(), device)
+                                               : at::Tensor()) {}
 
 Parameter Parameters::Get(std::string_view name, int64_t stacked) const {
   const auto spec = std::ranges::find(specs_, name, &TensorSpec::name);
@@ -19,7 +20,7 @@ Parameter Parameters::Get(std::string_view name, int64_t stacked) const {
   std::vector<int64_t> shape = spec->shape;
   shape[0] *= stacked;
   const auto view = [&](const at::Tensor& flat) {
-    return flat.narrow(0, spec->offset, ElementCount(shape)).view(shape);
+    return flat.defined() ? flat.narrow(0, spec->offset, ElementCount(shape)).view(shape) : flat;
   };
   return {.weight = view(weights_), .rounded = view(rounded_), .gradient = view(gradients_)};
 }

@@ -13,14 +13,17 @@ namespace drover {
 struct Parameter {
   at::Tensor weight;    // fp32.
   at::Tensor rounded;   // The weight in the precision that products use.
-  at::Tensor gradient;  // fp32.
+  at::Tensor gradient;  // fp32. Undefined in a model that does not train.
 };
+
+enum class Gradients : uint8_t { kKept, kNone };
 
 // A model's weights and gradients, each in one flat buffer, so that one call can reduce, update or
 // save them all. They start at zero.
 class Parameters {
  public:
-  Parameters(std::vector<TensorSpec> specs, at::Device device, at::ScalarType product_type);
+  Parameters(std::vector<TensorSpec> specs, at::Device device, at::ScalarType product_type,
+             Gradients gradients = Gradients::kKept);
 
   // The tensor `name`, which must exist. With `stacked` above 1, the view also spans the following
   // tensors of the same shape, joined along their first dimension.

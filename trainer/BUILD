@@ -75,9 +75,8 @@ module(
     deps = [
         ":calibrate",
         ":exceptions",
+        ":learner",
         ":step_loop",
-        ":weights",
-        "//trainer/objective:pretraining",
     ],
 )
 
@@ -91,9 +90,12 @@ proto(
 module(
     name = "evaluate",
     deps = [
+        ":eval_table",
         ":requests_proto",
         ":step_input",
+        ":timing",
         ":weights",
+        "//trainer/objective:distillation",
         "//trainer/objective:pretraining",
     ],
 )
@@ -160,9 +162,38 @@ module(
     deps = [
         ":requests_proto",
         ":step_input",
+        ":timing",
         "//artifacts:gpus",
         "//common:stopwatch",
         "//optim:optimizer",
+        "//trainer/objective:pretraining",
+    ],
+)
+
+module(
+    name = "timing",
+    deps = [
+        "//common:stopwatch",
+        "@env//:torch",
+    ],
+)
+
+module(
+    name = "eval_table",
+    deps = [
+        "//common:console",
+        "//common:json",
+    ],
+)
+
+module(
+    name = "learner",
+    deps = [
+        ":weights",
+        "//artifacts:pinned_weights",
+        "//artifacts:student",
+        "//dataloader:dataset",
+        "//trainer/objective:distillation",
         "//trainer/objective:pretraining",
     ],
 )

@@ -4,16 +4,15 @@
 #include <ATen/ops/full.h>
 
 #include <algorithm>
-#include <functional>
 
 #include "artifacts/cost_model.h"
 #include "artifacts/gpus.h"
 #include "common/random.h"
-#include "common/stopwatch.h"
 #include "google/protobuf/text_format.h"
 #include "optim/optimizer.h"
 #include "trainer/objective/pretraining.h"
 #include "trainer/step_input.h"
+#include "trainer/timing.h"
 
 namespace drover {
 namespace {
@@ -22,28 +21,8 @@ namespace {
 constexpr int kWidestOnCpu = 2048;
 constexpr double kMostFlopsOnCpu = 2e11;
 
-// The times of `work`, in increasing order: at least two, and as many as fit in `budget` seconds
-// after a first run that warms up. Reading from its result waits for a GPU.
-std::vector<double> Times(double budget, const std::function<at::Tensor()>& work) {
-  const auto run = [&] { work().flatten()[0].item(); };
-  run();
-  std::vector<double> times;
-  for (const Stopwatch all; times.size() < 2 || all.seconds() < budget;) {
-    const Stopwatch one;
-    run();
-    times.push_back(one.seconds());
-  }
-  std::ranges::sort(times);
-  return times;
-}
-
-double TypicalSeconds(double budget, const std::function<at::Tensor()>& work) {
-  const std::vector<double> times = Times(budget, work);
-  return times[(times.size() - 1) / 2];
-}
-
-ModelConfig OneLayerOf(ModelConfig model, bool on_cpu) {
-  model.set_num_hidden_layers(1);
+ModelConfig TwoLayersOf(ModelConfig model, bool on_cpu) {
+  model.set_num_hidden_layers(2);
   model.set_num_hidden_groups(1);
   model.set_inner_group_num(1);
   const int head = model.hidden_size() / model.num_attention_heads();
@@ -73,7 +52,7 @@ Batch RandomBatch(const Job& job, int examples, int length) {
 double PassSeconds(const Model& model, const Batch& batch, double budget) {
   Pretraining objective(model, /*mask=*/0, std::vector<float>(model.config.vocab_size()));
   std::vector<uint64_t> counts(objective.measures().size());
-  objective.Count(batch, counts);
+  objective.Count(batch, /*training=*/true, counts);
   return TypicalSeconds(budget, [&] { return objective.AddGradients(batch, counts); });
 }
 
@@ -101,21 +80,27 @@ absl::Status RunCalibrate(const CalibrateRequest& request) {
   ASSIGN_OR_RETURN(const Hardware hardware, SelectHardware(job, 0, request.workers()));
   const bool on_cpu = hardware.compute.device.is_cpu();
   Job small = job;
-  *small.mutable_model() = OneLayerOf(job.model(), on_cpu);
+  *small.mutable_model() = TwoLayersOf(job.model(), on_cpu);
+  small.clear_distill();
   Model model(small.model(), hardware.compute);
   model.parameters.weights().uniform_(-0.03, 0.03);
   model.parameters.RefreshRounded();
 
   const int length = request.length();
-  const double layer_flops = BlockFlopsPerToken(small.model(), length);
+  const double flops_of_two = FlopsPerToken(small, length).blocks;
+  small.mutable_model()->set_num_hidden_layers(1);
+  const double last_flops = FlopsPerToken(small, length).blocks;
+  const double layer_flops = flops_of_two - last_flops;
   int examples = std::min(request.examples(), MicroBatchSize(job, hardware, length));
   if (on_cpu)
     examples = std::clamp(static_cast<int>(kMostFlopsOnCpu / layer_flops / length), 1, examples);
   const Batch batch = RandomBatch(job, examples, length);
   const double tokens = examples * length;
-  const double with_layer = PassSeconds(model, batch, 1.5);
-  model.config.set_num_hidden_layers(0);
-  const double ends = PassSeconds(model, batch, 0.5);
+  const double with_two = PassSeconds(model, batch, 1.5);
+  model.config.set_num_hidden_layers(1);
+  const double with_last = PassSeconds(model, batch, 0.5);
+  const double layer = std::max(with_two - with_last, 1e-9);
+  const double ends = std::max(with_last - (layer * last_flops / layer_flops), 0.0);
 
   Optimizer optimizer(job.optimizer(), job.kernels(), model.parameters);
   const double update = TypicalSeconds(0.3, [&] {
@@ -128,7 +113,7 @@ absl::Status RunCalibrate(const CalibrateRequest& request) {
   result.set_hardware(absl::StrFormat("%s, threads: %d", hardware.description, hardware.threads));
   result.set_element_bytes(static_cast<int>(at::elementSize(hardware.compute.dtype)));
   result.set_memory_bytes(hardware.memory_bytes);
-  result.set_block_flops_per_second(layer_flops * tokens / std::max(with_layer - ends, 1e-9));
+  result.set_block_flops_per_second(layer_flops * tokens / layer);
   result.set_ends_seconds_per_token(ends / tokens);
   result.set_update_seconds_per_parameter(update /
                                           static_cast<double>(model.parameters.weights().numel()));

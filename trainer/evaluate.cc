@@ -1,88 +1,135 @@
 #include "trainer/evaluate.h"
 
+#include <algorithm>
+
 #include "common/console.h"
 #include "common/job_values.h"
 #include "common/json.h"
 #include "dataloader/example_builder.h"
 #include "dataloader/tokenizer/load.h"
+#include "trainer/eval_table.h"
+#include "trainer/objective/distillation.h"
 #include "trainer/objective/pretraining.h"
 #include "trainer/step_input.h"
+#include "trainer/timing.h"
 #include "trainer/weights.h"
 
 namespace drover {
 namespace {
 
-absl::StatusOr<ExampleRecipe> ChooseRecipe(const EvalRequest& request, const StoredModel& model) {
-  ObjectiveConfig objective = model.training().objective();
-  objective.MergeFrom(request.objective());
-  if (objective.pair_task() != PAIR_TASK_NONE && !model.config().pair_head()) {
-    return BadInput("it has no pair head. Leave out --pair-task.");
-  }
-  const int length = request.length() > 0 ? request.length() : model.training().length();
-  if (length > model.config().max_position_embeddings()) {
-    return BadInput("it has only %d positions. Lower --length.",
-                    model.config().max_position_embeddings());
-  }
-  return ExampleRecipe::ForEvaluation(objective, length);
-}
-
-absl::Status CheckVocabulary(const StoredModel& model, const Dataset& data) {
+absl::StatusOr<StoredModel> OpenModel(const NamedModel& named, const Dataset& data) {
+  ASSIGN_OR_RETURN(StoredModel model, StoredModel::Open(named.path()));
+  RETURN_IF_ERROR(model.CheckHasMlmHead());
   ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(model.tokenizer_folder(),
                                                        model.training().tokenizer_fingerprint()));
   if (tokenizer->fingerprint() == data.tokenizer().fingerprint() &&
       tokenizer->vocabulary().size() == model.config().vocab_size()) {
-    return absl::OkStatus();
+    return model;
   }
   return BadInput(
-      "its vocabulary does not match that of %s. Prepare the text again, giving this "
+      "%s: its vocabulary does not match that of %s. Prepare the text again, giving this "
       "model as --tokenizer.",
-      data.folder().string());
+      named.name(), data.folder().string());
 }
 
-absl::StatusOr<Json> Score(const EvalRequest& request, const std::string& name, const Dataset& data,
-                           const Hardware& hardware) {
-  ASSIGN_OR_RETURN(const StoredModel stored, StoredModel::Open(name));
-  RETURN_IF_ERROR(Annotate(CheckVocabulary(stored, data), name));
-  const absl::StatusOr<ExampleRecipe> recipe = ChooseRecipe(request, stored);
-  RETURN_IF_ERROR(Annotate(recipe.status(), name));
+// One recipe for all, so that their scores compare: as the first was trained, but with pairs only
+// if all had the same task.
+absl::StatusOr<ExampleRecipe> ChooseRecipe(const EvalRequest& request,
+                                           std::span<const StoredModel> models) {
+  ObjectiveConfig objective = models[0].training().objective();
+  int positions = INT32_MAX;
+  bool any_pair_head = false;
+  for (const StoredModel& model : models) {
+    if (model.training().objective().pair_task() != objective.pair_task() ||
+        request.has_teacher()) {
+      objective.set_pair_task(PAIR_TASK_NONE);
+    }
+    positions = std::min(positions, model.config().max_position_embeddings());
+    any_pair_head |= model.config().pair_head();
+  }
+  objective.MergeFrom(request.objective());
+  if (objective.pair_task() != PAIR_TASK_NONE && !any_pair_head) {
+    return BadInput("%s: it has no pair head. Leave out --pair-task.", request.models(0).name());
+  }
+  if (request.length() > positions) {
+    return BadInput("a model has only %d positions. Lower --length.", positions);
+  }
+  return ExampleRecipe::ForEvaluation(
+      objective,
+      request.length() > 0 ? request.length() : std::min(positions, models[0].training().length()));
+}
 
-  Job job;
-  *job.mutable_model() = stored.config();
-  job.mutable_model()->set_pair_head(recipe->has_pairs());
-  Model model(job.model(), hardware.compute);
+absl::StatusOr<Model> Load(const StoredModel& stored, bool pairs, const Compute& compute) {
+  ModelConfig config = stored.config();
+  config.set_pair_head(config.pair_head() && pairs);
+  Model model(config, compute, Gradients::kNone);
   RETURN_IF_ERROR(LoadWeights(model, stored));
-  Pretraining objective(model, data.tokenizer().vocabulary().mask, data.unigram_losses());
-
-  const ExampleBuilder builder(data, Split::kHeldout, *recipe);
-  const int64_t examples = std::min(request.examples(), builder.examples_per_epoch());
-  const int micro_batch = MicroBatchSize(job, hardware, recipe->length);
-  std::vector<double> total = EmptyTally(objective);
-  for (int64_t done = 0; done < examples; done += micro_batch) {
-    ShowProgress(absl::StrFormat("%s: example %d of %d", name, done, examples));
-    ASSIGN_OR_RETURN(const std::vector<Example> some,
-                     builder.BuildPlaces({done, std::min(done + micro_batch, examples)}));
-    AddToTally(objective, Pack(some, /*dropout_key=*/0), total);
-  }
-  ClearProgress();
-
-  Json result = {{"model", name},
-                 {"examples", examples},
-                 {"length", recipe->length},
-                 {"masking", NameOf(recipe->objective.masking())},
-                 {"pair_task", NameOf(recipe->objective.pair_task())}};
-  result.update(Means(objective, total));
-  return result;
+  return model;
 }
 
-void PrintForPeople(const Json& result) {
-  for (const auto& [key, value] : result.items()) {
-    const std::string text = value.is_string() ? value.get<std::string>()
-                             : value.is_number_float()
-                                 ? absl::StrFormat("%.4f", value.get<double>())
-                                 : Dump(value);
-    absl::PrintF("%s\n", key == "model" ? text : absl::StrFormat("  %-14s %s", key, text));
-  }
+// Of the encoder alone, which is what a downstream task runs, at every position.
+double EncoderSeconds(const Model& model, int sequences, int length) {
+  const Example example{.ids = std::vector<TokenId>(length), .first_segment_length = length};
+  const Batch batch = Pack(std::vector(sequences, example), /*dropout_key=*/0);
+  Workspace workspace(model.compute.device);
+  Encoder encoder(model);
+  return TypicalSeconds(0.3, [&] {
+    Pass pass(model.compute, workspace, batch, /*training=*/false);
+    return encoder.Forward(pass, /*rows=*/{})[0][0].clone();
+  });
 }
+
+// What all models are scored with.
+struct Examination {
+  const EvalRequest& request;
+  const Dataset& data;
+  Hardware hardware;
+  ExampleRecipe recipe;
+  std::optional<Model> teacher;
+
+  std::unique_ptr<Objective> MakeObjective(const Model& model) const {
+    const TokenId mask = data.tokenizer().vocabulary().mask;
+    if (!teacher) return std::make_unique<Pretraining>(model, mask, data.unigram_losses());
+    DistillConfig config;
+    config.set_temperature(request.temperature());
+    return std::make_unique<Distillation>(model, *teacher, config, mask, data.unigram_losses());
+  }
+
+  absl::StatusOr<Json> Score(const StoredModel& stored, const std::string& name) const {
+    ASSIGN_OR_RETURN(const Model model, Load(stored, recipe.has_pairs(), hardware.compute));
+    if (recipe.has_pairs() && model.config.type_vocab_size() == 1) {
+      return BadInput("%s has only one token type. Leave out --pair-task.", name);
+    }
+    const std::unique_ptr<Objective> objective = MakeObjective(model);
+    Job job;
+    *job.mutable_model() = model.config;
+    const int micro_batch = MicroBatchSize(job, hardware, recipe.length);
+    const ExampleBuilder builder(data, Split::kHeldout, recipe);
+    const int64_t examples = std::min(request.examples(), builder.examples_per_epoch());
+    std::vector<double> total = EmptyTally(*objective);
+    for (int64_t done = 0; done < examples; done += micro_batch) {
+      ShowProgress(absl::StrFormat("%s: example %d of %d", name, done, examples));
+      ASSIGN_OR_RETURN(const std::vector<Example> some,
+                       builder.BuildPlaces({done, std::min(done + micro_batch, examples)}));
+      AddToTally(*objective, Pack(some, /*dropout_key=*/0), total);
+    }
+
+    ShowProgress(name + ": timing");
+    Json result = {{"model", name},
+                   {"examples", examples},
+                   {"length", recipe.length},
+                   {"masking", NameOf(recipe.objective.masking())},
+                   {"pair_task", NameOf(recipe.objective.pair_task())},
+                   {"parameters", stored.parameters()},
+                   {"bytes", stored.bytes()},
+                   {"latency_seconds", EncoderSeconds(model, 1, recipe.length)},
+                   {"tokens_per_second", micro_batch * recipe.length /
+                                             EncoderSeconds(model, micro_batch, recipe.length)}};
+    ClearProgress();
+    result.update(Means(*objective, total));
+    return result;
+  }
+};
 
 }  // namespace
 
@@ -94,16 +141,29 @@ absl::Status RunEval(const EvalRequest& request) {
         "one document.",
         request.data());
   }
-  ASSIGN_OR_RETURN(const Hardware hardware, SelectHardware(request.hardware(), 0, 1));
-  Say("evaluating on: %s", hardware.description);
-  for (const std::string& name : request.models()) {
-    ASSIGN_OR_RETURN(const Json result, Score(request, name, *data, hardware));
-    if (request.json()) {
-      absl::PrintF("%s\n", Dump(result));
-    } else {
-      PrintForPeople(result);
-    }
+  std::vector<StoredModel> models;  // And then the teacher, if there is one.
+  for (const NamedModel& named : request.models()) {
+    ASSIGN_OR_RETURN(models.emplace_back(), OpenModel(named, *data));
   }
+  if (request.has_teacher()) {
+    ASSIGN_OR_RETURN(models.emplace_back(), OpenModel(request.teacher(), *data));
+  }
+
+  Examination examination{.request = request, .data = *data};
+  ASSIGN_OR_RETURN(examination.recipe, ChooseRecipe(request, models));
+  ASSIGN_OR_RETURN(examination.hardware, SelectHardware(request.hardware(), 0, 1));
+  const Hardware& hardware = examination.hardware;
+  Say("evaluating on: %s, threads: %d", hardware.description, hardware.threads);
+  if (request.has_teacher()) {
+    ASSIGN_OR_RETURN(examination.teacher, Load(models.back(), /*pairs=*/false, hardware.compute));
+  }
+
+  Json results = Json::array();
+  for (int i = 0; i < request.models_size(); ++i) {
+    ASSIGN_OR_RETURN(results[i], examination.Score(models[i], request.models(i).name()));
+    if (request.json()) absl::PrintF("%s\n", Dump(results[i]));
+  }
+  if (!request.json()) absl::PrintF("%s", FormatEvalTable(results));
   return absl::OkStatus();
 }
 

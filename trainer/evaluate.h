@@ -5,7 +5,7 @@
 
 namespace drover {
 
-// `drover eval`: scores models on a data set's held-out split, and prints a line for each.
+// Scores and times each model on the same held-out examples, and prints the results.
 absl::Status RunEval(const EvalRequest& request);
 
 }  // namespace drover

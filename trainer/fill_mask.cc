@@ -81,12 +81,15 @@ absl::Status RunFillMask(const FillMaskRequest& request) {
   }
 
   ASSIGN_OR_RETURN(const Hardware hardware, SelectHardware(request.hardware(), 0, 1));
-  Model model(stored.config(), hardware.compute);
+  RETURN_IF_ERROR(stored.CheckHasMlmHead());
+  Model model(stored.config(), hardware.compute, Gradients::kNone);
   RETURN_IF_ERROR(LoadWeights(model, stored));
   Workspace workspace(model.compute.device);
   const Batch batch = Pack(examples, /*dropout_key=*/0);
   Pass pass(model.compute, workspace, batch, /*training=*/false);
-  const at::Tensor logits = MlmHead(model).Logits(pass, Encoder(model).Forward(pass)).cpu();
+  const at::Tensor states = Encoder(model).Forward(pass, pass.Upload(batch.target_rows));
+  const MlmHead head(model);
+  const at::Tensor logits = head.Logits(pass, head.Features(pass, states)).cpu();
 
   int64_t target = 0;
   for (int i = 0; i < request.texts_size(); ++i) {

@@ -50,7 +50,7 @@ absl::StatusOr<StepLoop::Agreement> StepLoop::Agree(int64_t step, const StepInpu
   slots[kDigest] = input.examples_digest;
   slots[kSplitPairs] = input.pairs_split_mid_sentence;
   for (const Batch& batch : input.train) {
-    parts_.objective.Count(batch, std::span(slots).subspan(kCounts));
+    parts_.objective.Count(batch, /*training=*/true, std::span(slots).subspan(kCounts));
   }
   parts_.link.WaitForPeers(step);
   RETURN_IF_ERROR(parts_.world.Sum(std::span(slots)));

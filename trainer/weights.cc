@@ -52,23 +52,29 @@ void Draw(const ModelConfig& config, const TensorSpec& spec, uint64_t seed,
   }
 }
 
+bool Covers(const StoredTensor& stored, const TensorSpec& spec) {
+  if (spec.role != TensorRole::kEmbedding) return stored.is_float() && stored.shape == spec.shape;
+  return stored.is_float() && stored.shape.size() == 2 && stored.shape[0] >= spec.shape[0] &&
+         stored.shape[1] == spec.shape[1];
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> InitialiseWeights(Model& model,
-                                                           const SafetensorsFile* source,
+                                                           const StoredTensors& source,
                                                            uint64_t seed,
                                                            std::span<const float> unigram_losses) {
   std::vector<std::string> drawn;
   for (const TensorSpec& spec : model.parameters.specs()) {
     RETURN_IF_ERROR(Fill(model.parameters.weights(), spec, [&](std::span<float> values) {
-      const StoredTensor* stored = source == nullptr ? nullptr : source->Find(spec.name);
-      if (stored == nullptr) {
+      const auto stored = source.find(spec.name);
+      if (stored == source.end()) {
         Draw(model.config, spec, seed, unigram_losses, values);
         drawn.push_back(spec.name);
-      } else if (stored->is_float() && stored->shape == spec.shape) {
-        stored->ReadFloats(0, values);
+      } else if (Covers(stored->second, spec)) {
+        stored->second.ReadFloats(0, values);
       } else {
-        return Damaged("the run's copy of model.from has another shape for %s", spec.name);
+        return Damaged("the run's copy of another model has another shape for %s", spec.name);
       }
       return absl::OkStatus();
     }));
@@ -80,7 +86,7 @@ absl::StatusOr<std::vector<std::string>> InitialiseWeights(Model& model,
 absl::Status LoadWeights(Model& model, const StoredModel& source) {
   for (const TensorSpec& spec : model.parameters.specs()) {
     RETURN_IF_ERROR(Fill(model.parameters.weights(), spec,
-                         [&](std::span<float> values) { return source.Read(spec, values); }));
+                         [&](std::span<float> values) { return source.Read(spec, 0, values); }));
   }
   model.parameters.RefreshRounded();
   return absl::OkStatus();

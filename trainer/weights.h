@@ -13,10 +13,11 @@
 
 namespace drover {
 
-// Copies what `source` has, which may be null, and draws the rest from the seed, equally on every
-// rank. Returns the names of the tensors that it drew. `unigram_losses` are by token id.
+// Copies what `source` has, or the first rows of a longer table, and draws the rest from the seed,
+// equally on every rank. Returns the names of the tensors that it drew. `unigram_losses` are by
+// token id.
 absl::StatusOr<std::vector<std::string>> InitialiseWeights(Model& model,
-                                                           const SafetensorsFile* source,
+                                                           const StoredTensors& source,
                                                            uint64_t seed,
                                                            std::span<const float> unigram_losses);
 

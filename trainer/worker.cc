@@ -5,7 +5,6 @@
 
 #include <cstdlib>
 
-#include "absl/strings/str_join.h"
 #include "cluster/launch/signals.h"
 #include "common/host.h"
 #include "common/manifest_io.h"
@@ -14,7 +13,7 @@
 #include "trainer/calibrate.h"
 #include "trainer/exceptions.h"
 #include "trainer/kernels/attention.h"
-#include "trainer/objective/pretraining.h"
+#include "trainer/learner.h"
 #include "trainer/step_loop.h"
 #include "trainer/weights.h"
 
@@ -70,26 +69,17 @@ absl::Status ReportReady(World& world, Link& link, const Hardware& hardware,
   return absl::OkStatus();
 }
 
-absl::Status SetStartingState(const RunDir& run, const Dataset& data, const World& world,
-                              Link& link, Model& model, Trainer& trainer) {
+absl::Status SetStartingState(const RunDir& run, const World& world, Link& link, Learner& learner,
+                              Trainer& trainer) {
   if (const int64_t step = link.briefing().resume_step(); step > 0) {
     const absl::StatusOr<Checkpoint> checkpoint = Checkpoint::Open(run.checkpoint(step));
     // It was whole a moment ago. That is no reason to give up: the next attempt looks again.
     if (!checkpoint.ok()) return Failure("%s", checkpoint.status().message());
     trainer.state() = checkpoint->manifest().state();
-    return LoadCheckpoint(model, trainer.moments(), *checkpoint);
+    return LoadCheckpoint(learner.model(), trainer.moments(), *checkpoint);
   }
-  std::optional<SafetensorsFile> source;
-  if (model.config.has_from()) {
-    ASSIGN_OR_RETURN(MappedFile file, MappedFile::Open(run.initial_weights()));
-    ASSIGN_OR_RETURN(source, SafetensorsFile::Parse(std::move(file), run.initial_weights()));
-  }
-  ASSIGN_OR_RETURN(const std::vector<std::string> drawn,
-                   InitialiseWeights(model, source ? &*source : nullptr,
-                                     link.briefing().job().seed(), data.unigram_losses()));
-  if (source && !drawn.empty()) {
-    Note(world, link, "not in model.from, so freshly initialised: " + absl::StrJoin(drawn, ", "));
-  }
+  ASSIGN_OR_RETURN(const std::string origin, learner.SetFirstWeights());
+  if (!origin.empty()) Note(world, link, origin);
   return absl::OkStatus();
 }
 
@@ -113,10 +103,11 @@ absl::Status Train(const RunDir& run, int attempt, World& world, Link& link) {
   RETURN_IF_ERROR(ReportReady(world, link, hardware, *collective));
 
   link.SetActivity(0, USE_DATA, "loading the model");
-  Model model(job.model(), hardware.compute);
-  Pretraining objective(model, data->tokenizer().vocabulary().mask, data->unigram_losses());
+  ASSIGN_OR_RETURN(const auto learner, Learner::Make(run, job, *data, hardware.compute));
+  Model& model = learner->model();
+  Objective& objective = learner->objective();
   Trainer trainer(job, model, objective, world, *collective);
-  RETURN_IF_ERROR(SetStartingState(run, *data, world, link, model, trainer));
+  RETURN_IF_ERROR(SetStartingState(run, world, link, *learner, trainer));
   link.WaitForPeers(0);
   RETURN_IF_ERROR(CheckSameAsRankZero(world, "weights' checksum", WeightsChecksum(model),
                                       "Check that all nodes have the same kind of processor."));

@@ -199,7 +199,8 @@ Json RunView::Pace(const RunStatus& status) const {
           {"context_gain", Mean(curves_.eval().Last("context_gain", 1))},
           {"tokens_per_second", tokens / seconds},
           {"seconds_left", SecondsLeft(job_, step, seconds)},
-          {"utilisation", FlopsPerToken(job_, length) * tokens / seconds / status.peak_flops()}};
+          {"utilisation",
+           FlopsPerToken(job_, length).total() * tokens / seconds / status.peak_flops()}};
 }
 
 Json RunView::Marks(const RunStatus& status) const {

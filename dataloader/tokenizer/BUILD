@@ -58,9 +58,9 @@ module(
     name = "albert_tokenizer",
     deps = [
         ":pieces",
-        ":spiece_proto",
         ":tokenizer_json",
         ":unigram",
+        ":unigram_model",
         "//dataloader/text:unicode",
         "@env//:sentencepiece",
     ],
@@ -70,6 +70,7 @@ module(
     name = "load",
     deps = [
         ":albert_tokenizer",
+        ":import_json",
         ":wordpiece",
     ],
 )
@@ -83,5 +84,22 @@ module(
         "//common:stopwatch",
         "//dataloader/text:corpus",
         "//dataloader/text:sentences",
+    ],
+)
+
+module(
+    name = "unigram_model",
+    deps = [
+        ":spiece_proto",
+        "//common:status",
+    ],
+)
+
+module(
+    name = "import_json",
+    deps = [
+        ":tokenizer",
+        ":unigram_model",
+        "@env//:json",
     ],
 )

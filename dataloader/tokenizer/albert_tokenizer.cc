@@ -3,6 +3,7 @@
 #include <sentencepiece_processor.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -10,7 +11,6 @@
 #include "absl/strings/str_split.h"
 #include "dataloader/text/unicode.h"
 #include "dataloader/tokenizer/pieces.h"
-#include "dataloader/tokenizer/spiece.pb.h"
 #include "dataloader/tokenizer/tokenizer_json.h"
 #include "dataloader/tokenizer/unigram.h"
 
@@ -18,12 +18,6 @@ namespace drover {
 namespace {
 
 constexpr std::string_view kWordStart = "▁";
-
-// ALBERT never emits a piece such as "2006,": the comma stands alone. As in its released
-// tokenizer.json, such pieces get a prohibitive score.
-bool EndsInDigitAndComma(std::string_view piece) {
-  return piece.size() > 1 && piece.back() == ',' && absl::ascii_isdigit(piece[piece.size() - 2]);
-}
 
 // ALBERT's rule, extended from English letters to those of other scripts that use spaces. Digits,
 // lone punctuation and spaceless scripts start a word at every piece.
@@ -40,28 +34,18 @@ bool ContinuesWord(std::string_view piece) {
 
 class AlbertTokenizer final : public Tokenizer {
  public:
-  absl::Status Load(std::string model, std::optional<TextSettings> settings) {
+  absl::Status Load(UnigramModel model, std::optional<TextSettings> settings) {
     model_ = std::move(model);
-    SpieceModel fields;
-    if (!fields.ParseFromString(model_) || !processor_.LoadFromSerializedProto(model_).ok()) {
-      return BadInput("this is neither a SentencePiece model nor a UTF-8 vocab.txt");
+    if (!processor_.LoadFromSerializedProto(NormalisingModel(model_.character_map)).ok()) {
+      return Damaged("its normalisation rules are damaged");
     }
-    if (fields.trainer_spec().model_type() != 1) {
-      return BadInput("only unigram SentencePiece models are supported. Use `drover vocab`.");
-    }
-    character_map_ = fields.normalizer_spec().precompiled_charsmap();
-
-    for (TokenId id = 0; id < processor_.GetPieceSize(); ++id) {
-      vocabulary_.pieces.push_back(processor_.IdToPiece(id));
-    }
+    vocabulary_.pieces = model_.pieces;
     RETURN_IF_ERROR(FindSpecialIds("<pad>", "<unk>", vocabulary_));
-
     for (TokenId id = 0; id < vocabulary_.size(); ++id) {
-      const std::string& piece = vocabulary_.pieces[id];
-      vocabulary_.continues_word.push_back(!vocabulary_.IsSpecial(id) && ContinuesWord(piece));
-      scores_.push_back(processor_.GetScore(id) - (EndsInDigitAndComma(piece) ? 100.0 : 0.0));
+      vocabulary_.continues_word.push_back(!vocabulary_.IsSpecial(id) &&
+                                           ContinuesWord(vocabulary_.pieces[id]));
     }
-    unigram_ = Unigram(vocabulary_, scores_);
+    unigram_ = Unigram(vocabulary_, model_.scores);
     settings_ = settings.value_or(GuessSettings(vocabulary_));
     return absl::OkStatus();
   }
@@ -84,9 +68,11 @@ class AlbertTokenizer final : public Tokenizer {
 
   absl::Status Save(const Path& folder) const override {
     RETURN_IF_ERROR(MakeFolders(folder));
-    RETURN_IF_ERROR(WriteFileAtomically(folder / kSentencePieceFile, model_));
-    RETURN_IF_ERROR(
-        WriteUnigramTokenizerJson(folder, vocabulary_, scores_, character_map_, settings_));
+    if (!model_.file.empty()) {
+      RETURN_IF_ERROR(WriteFileAtomically(folder / kSentencePieceFile, model_.file));
+    }
+    RETURN_IF_ERROR(WriteUnigramTokenizerJson(folder, vocabulary_, model_.scores,
+                                              model_.character_map, settings_));
     return WriteTokenizerConfig(
         folder, vocabulary_,
         {{"tokenizer_class", "AlbertTokenizer"},
@@ -96,14 +82,21 @@ class AlbertTokenizer final : public Tokenizer {
   }
 
   const Vocabulary& vocabulary() const override { return vocabulary_; }
-  std::string fingerprint() const override { return Fingerprint(model_, settings_); }
+
+  // The same whether the model came as spiece.model or as tokenizer.json, which may round scores.
+  std::string fingerprint() const override {
+    std::string contents = model_.character_map;
+    for (size_t id = 0; id < model_.pieces.size(); ++id) {
+      absl::StrAppend(&contents, "\n", model_.pieces[id], "\t",
+                      std::llround(1000 * model_.scores[id]));
+    }
+    return Fingerprint(contents, settings_);
+  }
 
  private:
-  std::string model_;
-  std::string character_map_;
-  sentencepiece::SentencePieceProcessor processor_;
+  UnigramModel model_;
+  sentencepiece::SentencePieceProcessor processor_;  // Only normalises.
   Vocabulary vocabulary_;
-  std::vector<double> scores_;
   Unigram unigram_;
   TextSettings settings_;
 };
@@ -124,7 +117,7 @@ std::string NormaliseForAlbert(std::string_view text, TextSettings settings) {
 }
 
 absl::StatusOr<std::unique_ptr<Tokenizer>> MakeAlbertTokenizer(
-    std::string model, std::optional<TextSettings> settings) {
+    UnigramModel model, std::optional<TextSettings> settings) {
   auto tokenizer = std::make_unique<AlbertTokenizer>();
   RETURN_IF_ERROR(tokenizer->Load(std::move(model), settings));
   return tokenizer;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "dataloader/tokenizer/tokenizer.h"
+#include "dataloader/tokenizer/unigram_model.h"
 
 namespace drover {
 
@@ -13,8 +14,7 @@ inline constexpr const char* kSentencePieceFile = "spiece.model";
 // What the SentencePiece model is given, in training as in use.
 std::string NormaliseForAlbert(std::string_view text, TextSettings settings);
 
-// `model` is the contents of a SentencePiece model file.
 absl::StatusOr<std::unique_ptr<Tokenizer>> MakeAlbertTokenizer(
-    std::string model, std::optional<TextSettings> settings);
+    UnigramModel model, std::optional<TextSettings> settings);
 
 }  // namespace drover

@@ -2,6 +2,8 @@
 
 #include "common/json.h"
 #include "dataloader/tokenizer/albert_tokenizer.h"
+#include "dataloader/tokenizer/import_json.h"
+#include "dataloader/tokenizer/tokenizer_json.h"
 #include "dataloader/tokenizer/wordpiece.h"
 
 namespace drover {
@@ -10,17 +12,20 @@ namespace {
 absl::StatusOr<Path> FindVocabulary(const Path& path) {
   if (!IsFolder(path) && Exists(path)) return path;
   for (const Path& folder : {path, path / "tokenizer"}) {
-    for (const char* name : {kSentencePieceFile, kWordPieceFile}) {
+    for (const char* name : {kSentencePieceFile, kWordPieceFile, kTokenizerJsonFile}) {
       if (Exists(folder / name)) return folder / name;
     }
   }
   return BadInput(
-      "%s %s. Give a %s, a SentencePiece model, or a folder with one; `drover vocab` "
-      "makes one.",
+      "%s %s. Give a %s, a SentencePiece model, a tokenizer.json, or a folder with one; `drover "
+      "vocab` makes one.",
       path.string(), Exists(path) ? "holds no tokenizer" : "does not exist", kWordPieceFile);
 }
 
-absl::StatusOr<TextSettings> ParseSettings(const Json& config, bool sentencepiece) {
+// What `config` leaves out stays as in `own`, the settings in a tokenizer.json.
+absl::StatusOr<TextSettings> ParseSettings(const Json& config, bool sentencepiece,
+                                           std::optional<TextSettings> own) {
+  if (own && !config.contains("do_lower_case")) return *own;
   TextSettings settings;
   ASSIGN_OR_RETURN(settings.lowercase, ValueOr(config, "do_lower_case", true));
   if (sentencepiece) {
@@ -34,22 +39,41 @@ absl::StatusOr<TextSettings> ParseSettings(const Json& config, bool sentencepiec
   return settings;
 }
 
+absl::StatusOr<TokenizerParts> ReadParts(const Path& file) {
+  ASSIGN_OR_RETURN(std::string contents, ReadFile(file));
+  absl::StatusOr<TokenizerParts> parts = TokenizerParts();
+  if (file.extension() == ".json") {
+    parts = ImportTokenizerJson(contents);
+  } else if (contents.find('\0') == std::string::npos) {
+    parts->wordpiece_lines = std::move(contents);
+  } else if (auto model = ParseSentencePiece(std::move(contents)); model.ok()) {
+    parts->unigram = *std::move(model);
+  } else {
+    parts = model.status();
+  }
+  if (!parts.ok()) return Annotate(parts.status(), file.string());
+  return parts;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path) {
   ASSIGN_OR_RETURN(const Path file, FindVocabulary(path));
-  ASSIGN_OR_RETURN(const std::string contents, ReadFile(file));
-  const bool sentencepiece = contents.find('\0') != std::string::npos;
-
-  std::optional<TextSettings> settings;
-  if (const Path config = file.parent_path() / "tokenizer_config.json"; Exists(config)) {
-    ASSIGN_OR_RETURN(const Json json, ReadJsonObject(config));
-    const absl::StatusOr<TextSettings> parsed = ParseSettings(json, sentencepiece);
-    if (!parsed.ok()) return Annotate(parsed.status(), config.string());
-    settings = *parsed;
+  if (const Path added = file.parent_path() / "added_tokens.json";
+      !ReadJsonObject(added).value_or(Json()).empty()) {
+    return BadInput("%s adds tokens, but Drover supports only the vocabulary's own",
+                    added.string());
   }
-  auto tokenizer =
-      sentencepiece ? MakeAlbertTokenizer(contents, settings) : MakeWordPiece(contents, settings);
+  ASSIGN_OR_RETURN(TokenizerParts parts, ReadParts(file));
+  const bool sentencepiece = !parts.unigram.pieces.empty();
+  if (const Path config = file.parent_path() / kTokenizerConfigFile; Exists(config)) {
+    ASSIGN_OR_RETURN(const Json json, ReadJsonObject(config));
+    const absl::StatusOr<TextSettings> parsed = ParseSettings(json, sentencepiece, parts.settings);
+    if (!parsed.ok()) return Annotate(parsed.status(), config.string());
+    parts.settings = *parsed;
+  }
+  auto tokenizer = sentencepiece ? MakeAlbertTokenizer(std::move(parts.unigram), parts.settings)
+                                 : MakeWordPiece(parts.wordpiece_lines, parts.settings);
   if (!tokenizer.ok()) return Annotate(tokenizer.status(), file.string());
   return tokenizer;
 }

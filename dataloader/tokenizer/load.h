@@ -6,7 +6,8 @@
 
 namespace drover {
 
-// Loads a vocab.txt, a SentencePiece model, a folder that holds one, a data set or a run.
+// Loads a vocab.txt, a SentencePiece model, a tokenizer.json, a folder that holds one, a data set
+// or a run.
 //
 // Case and accent settings come from a tokenizer_config.json beside the vocabulary. Without one, a
 // vocabulary with capital letters is taken as cased, and any other as uncased and without accents.

@@ -50,7 +50,7 @@ absl::Status WriteTokenizerConfig(const Path& folder, const Vocabulary& vocabula
   config["cls_token"] = vocabulary.pieces[vocabulary.cls];
   config["sep_token"] = vocabulary.pieces[vocabulary.sep];
   config["mask_token"] = vocabulary.pieces[vocabulary.mask];
-  return WriteFileAtomically(folder / "tokenizer_config.json", Dump(config, 2) + "\n");
+  return WriteFileAtomically(folder / kTokenizerConfigFile, Dump(config, 2) + "\n");
 }
 
 }  // namespace drover

@@ -10,6 +10,8 @@
 
 namespace drover {
 
+inline constexpr const char* kTokenizerConfigFile = "tokenizer_config.json";
+
 struct TextSettings {
   bool lowercase = true;
   bool strip_accents = true;

@@ -64,7 +64,7 @@ absl::Status WriteUnigramTokenizerJson(const Path& folder, const Vocabulary& voc
       {"decoder", metaspace},
       {"model", {{"type", "Unigram"}, {"unk_id", vocabulary.unknown}, {"vocab", pieces}}},
   };
-  return WriteFileAtomically(folder / "tokenizer.json", Dump(json) + "\n");
+  return WriteFileAtomically(folder / kTokenizerJsonFile, Dump(json) + "\n");
 }
 
 }  // namespace drover

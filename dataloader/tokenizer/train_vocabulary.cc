@@ -105,7 +105,9 @@ absl::Status TrainVocabulary(const VocabularyOptions& options) {
   RETURN_IF_ERROR(CreateFolderAtomically(options.out, [&](const Path& folder) -> absl::Status {
     ASSIGN_OR_RETURN(const std::vector<std::string> sentences, SampleSentences(options));
     ASSIGN_OR_RETURN(std::string model, TrainModel(sentences, options));
-    ASSIGN_OR_RETURN(const auto tokenizer, MakeAlbertTokenizer(std::move(model), options.settings));
+    ASSIGN_OR_RETURN(UnigramModel unigram, ParseSentencePiece(std::move(model)));
+    ASSIGN_OR_RETURN(const auto tokenizer,
+                     MakeAlbertTokenizer(std::move(unigram), options.settings));
     pieces = tokenizer->vocabulary().size();
     return tokenizer->Save(folder);
   }));

@@ -68,21 +68,21 @@ TEST_F(CheckpointTest, FallsBackPastEachKindOfDamageButNeverToTheStart) {
   EXPECT_THAT(Checkpoint::OpenNewest(run_), IsRefusal("every checkpoint"));
 }
 
-absl::StatusOr<SafetensorsFile> ParseSafetensors(const std::string& header, std::string_view data) {
+absl::StatusOr<StoredTensors> Parse(const std::string& header, std::string_view data) {
   const std::array<uint64_t, 1> length = {header.size()};
   const Path path = WriteScratchFile("model", absl::StrCat(AsBytes(length), header, data));
-  return SafetensorsFile::Parse(OrDie(MappedFile::Open(path)), path);
+  return ParseSafetensors(OrDie(MappedFile::Open(path)), path);
 }
 
 TEST(SafetensorsTest, ReadsBothHalfPrecisions) {
-  const SafetensorsFile file = OrDie(ParseSafetensors(
+  const StoredTensors file = OrDie(Parse(
       R"({"h": {"dtype": "F16", "shape": [1], "data_offsets": [0, 2]},
           "b": {"dtype": "BF16", "shape": [1], "data_offsets": [2, 4]}})",
       AsBytes(std::array<uint16_t, 2>{0x3E00, 0xC020})));
   std::array<float, 1> value{};
-  file.Find("h")->ReadFloats(0, value);
+  file.at("h").ReadFloats(0, value);
   EXPECT_EQ(value[0], 1.5F);
-  file.Find("b")->ReadFloats(0, value);
+  file.at("b").ReadFloats(0, value);
   EXPECT_EQ(value[0], -2.5F);
 }
 
@@ -95,7 +95,7 @@ TEST(SafetensorsTest, RefusesAHeaderThatLies) {
       {"[", "not a safetensors file"},
   };
   for (const auto& [header, message] : cases) {
-    EXPECT_THAT(ParseSafetensors(header, "1234"), IsRefusal(message));
+    EXPECT_THAT(Parse(header, "1234"), IsRefusal(message));
   }
 }
 

@@ -50,6 +50,22 @@ TEST_F(MaskingTest, TheBudgetFollowsTheLengthAndRoundsHalvesToEven) {
   EXPECT_EQ(MaskCopy(Text(512, 0), capped).size(), 20U);
 }
 
+TEST_F(MaskingTest, SmoothingFavoursATokenByAPowerOfItsRarity) {
+  std::vector<float> unigram_losses(vocabulary_.size(), 2);
+  unigram_losses[kContinuation] = 2 + std::log(10.0F);
+  ExampleRecipe recipe = Recipe(8, PAIR_TASK_NONE);
+  recipe.objective.set_mask_smoothing(0.7);
+  double rare = 0;
+  for (int i = 0; i < 20'000; ++i) {
+    std::vector<TokenId> ids = {vocabulary_.cls, kStart, kContinuation, kStart, vocabulary_.sep};
+    const std::vector<Target> targets = Mask(ids, vocabulary_, recipe, random_, unigram_losses);
+    ASSERT_EQ(targets.size(), 1U);
+    rare += targets[0].id == kContinuation ? 1 : 0;
+  }
+  const double weight = std::pow(10, 0.7);
+  EXPECT_NEAR(rare / 20'000, weight / (weight + 2), 0.01);
+}
+
 TEST_F(MaskingTest, CorruptsTargetsEightyTenTenAndNothingElse) {
   for (const Masking masking : {MASKING_TOKEN, MASKING_WHOLE_WORD, MASKING_NGRAM}) {
     double targets = 0;

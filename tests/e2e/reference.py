@@ -2,8 +2,11 @@
 
 import re
 
+import numpy as np
+import pytest
 import torch
 import transformers
+from harness import drover_json
 from torch.nn.utils.rnn import pad_sequence
 
 
@@ -17,12 +20,12 @@ def load_export(folder):
     return model.eval()
 
 
-def loss_of(model, examples):
-    """The pretraining loss on examples from `drover inspect --json`, as one padded batch."""
+def padded(rows):
+    return pad_sequence([torch.tensor(row) for row in rows], batch_first=True)
 
-    def padded(rows, value=0):
-        return pad_sequence([torch.tensor(row) for row in rows], True, value)
 
+def padded_inputs(examples):
+    """Examples from `drover inspect --json`, as one batch."""
     inputs = {
         "input_ids": padded(e["ids"] for e in examples),
         "attention_mask": padded([1] * len(e["ids"]) for e in examples),
@@ -30,6 +33,12 @@ def loss_of(model, examples):
     inputs["labels"] = torch.full_like(inputs["input_ids"], -100)
     for row, example in zip(inputs["labels"], examples, strict=True):
         row[example["target_positions"]] = torch.tensor(example["target_ids"], dtype=torch.long)
+    return inputs
+
+
+def loss_of(model, examples):
+    """The pretraining loss."""
+    inputs = padded_inputs(examples)
     family = model.config.model_type
     if family != "distilbert":
         inputs["token_type_ids"] = padded(e["types"] for e in examples)
@@ -74,3 +83,28 @@ def gradients_by_our_names(model, shared=()):
         key = f"{ours}.{name.rsplit('.', 1)[1]}"
         gradients[key] = gradients.get(key, 0) + parameter.grad.numpy()
     return gradients
+
+
+def assert_gradients_match(run, theirs):
+    """`run` has just taken a step with KEEP_GRADIENT."""
+    ours = run.tensors("first_moment")
+    assert ours.keys() == theirs.keys()
+    whole = np.sqrt(sum(np.square(g, dtype=np.float64).sum() for g in theirs.values()))
+    assert run.column("grad_norm")[-1] == pytest.approx(whole, rel=1e-4)
+    for name, expected in theirs.items():
+        error = np.linalg.norm(ours[name] - expected)
+        assert error <= 1e-4 * np.linalg.norm(expected) + 1e-7 * whole, name
+
+
+def assert_logits_match(folder, text):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, local_files_only=True)
+    model = transformers.AutoModelForMaskedLM.from_pretrained(folder, local_files_only=True)
+    # The longer text makes Transformers pad ours.
+    batch = tokenizer([text, text + " " + text], padding=True, return_tensors="pt")
+    with torch.no_grad():
+        logits = model(batch.input_ids, attention_mask=batch.attention_mask).logits[0]
+    expected = logits[batch.input_ids[0] == tokenizer.mask_token_id].numpy()
+
+    blanks = drover_json("fill-mask", folder, text, "--top", len(tokenizer))["blanks"]
+    actual = np.array([[g["logit"] for g in sorted(b, key=lambda g: g["id"])] for b in blanks])
+    assert np.abs(actual - expected).max() <= 1e-4 * np.abs(expected).max()

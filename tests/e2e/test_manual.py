@@ -5,6 +5,7 @@ import re
 import pytest
 import yaml
 from harness import ROOT, TINY_MODEL, Run, drover
+from saved_models import save, tiny_model
 
 COMMANDS = [
     "demo",
@@ -29,10 +30,18 @@ COMMANDS = [
 @pytest.mark.parametrize("recipe", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda p: p.stem)
 def test_every_recipe_runs_when_scaled_down(tmp_path, data, recipe):
     job = yaml.safe_load(recipe.read_text())
-    sizes = ["hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads"]
+    sizes = ["hidden_size", "intermediate_size", "num_attention_heads"]
+    if "layers" not in job.get("distill", {}):
+        sizes.append("num_hidden_layers")
     overrides = [f"model.{key}={TINY_MODEL[key]}" for key in sizes]
     for i in range(len(job["phases"])):
         overrides += [f"phases.{i}.steps=2", f"phases.{i}.global_batch=2"]
+    if "distill" in job:
+        teacher = save(tiny_model("bert", layers=12, positions=512), tmp_path / "teacher", data)
+        overrides.append(f"distill.teacher={teacher}")
+    if "from" in job["model"]:
+        source = save(tiny_model("bert", layers=2, positions=512), tmp_path / "source", data)
+        overrides.append(f"model.from={source}")
     run = Run(tmp_path / "run", data)
     drover("train", recipe, "--run-dir", run.dir, f"data.path={data}", "device=cpu", *overrides)
     assert run.column("length")[::2] == [phase["length"] for phase in job["phases"]]

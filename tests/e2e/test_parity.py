@@ -5,7 +5,13 @@ import pytest
 import torch
 import transformers
 from harness import KEEP_GRADIENT, TINY_MODEL, Run, drover, drover_json, real_data
-from reference import gradients_by_our_names, load_export, loss_of
+from reference import (
+    assert_gradients_match,
+    assert_logits_match,
+    gradients_by_our_names,
+    load_export,
+    loss_of,
+)
 
 NO_DROPOUT = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
 BERT = {"preset": "bert-base", "embedding_size": 32}
@@ -30,27 +36,7 @@ def assert_step_matches(run, step, export, shared=()):
     loss.backward()
     assert run.column("loss")[-1] == pytest.approx(loss.item(), rel=1e-4)
 
-    ours, theirs = run.tensors("first_moment"), gradients_by_our_names(model, shared)
-    assert ours.keys() == theirs.keys()
-    whole = np.sqrt(sum(np.square(g, dtype=np.float64).sum() for g in theirs.values()))
-    assert run.column("grad_norm")[-1] == pytest.approx(whole, rel=1e-4)
-    for name, expected in theirs.items():
-        error = np.linalg.norm(ours[name] - expected)
-        assert error <= 1e-4 * np.linalg.norm(expected) + 1e-7 * whole, name
-
-
-def assert_logits_match(folder, text):
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, local_files_only=True)
-    model = transformers.AutoModelForMaskedLM.from_pretrained(folder, local_files_only=True)
-    # The longer text makes Transformers pad ours.
-    batch = tokenizer([text, text + " " + text], padding=True, return_tensors="pt")
-    with torch.no_grad():
-        logits = model(batch.input_ids, attention_mask=batch.attention_mask).logits[0]
-    expected = logits[batch.input_ids[0] == tokenizer.mask_token_id].numpy()
-
-    blanks = drover_json("fill-mask", folder, text, "--top", len(tokenizer))["blanks"]
-    actual = np.array([[g["logit"] for g in sorted(b, key=lambda g: g["id"])] for b in blanks])
-    assert np.abs(actual - expected).max() <= 1e-4 * np.abs(expected).max()
+    assert_gradients_match(run, gradients_by_our_names(model, shared))
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

@@ -196,7 +196,8 @@ def test_a_job_that_preemption_cancels_goes_on_and_one_that_its_user_cancels_doe
 def test_queued_refused_diverged_and_other_jobs(cluster, new_run, tmp_path):
     source = new_run("source")
     source.train()
-    run = new_run(model={"from": str(source.dir)}, optimizer={"name": "adamw"})
+    sources = {"model": {"from": str(source.dir)}, "distill": {"teacher": str(source.dir)}}
+    run = new_run(**sources, optimizer={"name": "adamw"})
     refused = cluster.drover(
         "submit", run.job, "--run-dir", run.dir, "--time", 5, "--partition", "none", code=2
     )

@@ -18,7 +18,10 @@ cc_test(
         "model_test.cc",
         "tensors.h",
     ],
-    deps = [":tiny_model"],
+    deps = [
+        ":tiny_model",
+        "//trainer/objective:distillation",
+    ],
 )
 
 cc_test(

@@ -10,6 +10,7 @@
 #include "trainer/kernels/linear.h"
 #include "trainer/kernels/loss.h"
 #include "trainer/kernels/norm.h"
+#include "trainer/kernels/teacher_losses.h"
 
 namespace drover {
 namespace {
@@ -118,6 +119,22 @@ TEST_P(KernelTest, CrossEntropy) {
     labels[0] = -1;
     labels[1] = logits[1].argmax();
     CrossEntropy(compute, logits, labels, {results[0], results[1]}, 0.25, results[2]);
+    return results;
+  });
+}
+
+TEST_P(KernelTest, TeacherLosses) {
+  Compare([&](const Compute& compute) -> Tensors {
+    const int64_t rows = 8 + Size(100);
+    const int64_t width = 8 + Size(3000);
+    const Tensors results = {at::randn({rows}), Noise(rows, width).mul(0.01), at::randn({rows}),
+                             Noise(rows, width).mul(0.01)};
+    const at::Tensor counted = at::randint(2, {rows}, at::kInt);
+    const at::Tensor logits = at::randn({2, rows, width}).mul(Size(20));
+    KlDivergence(compute, logits[0], logits[1], 0.5 + (3 * random_.Unit()),
+                 {counted, results[0], 0.25, results[1]});
+    const at::Tensor states = Noise(2 * rows, width).view({2, rows, width});
+    CosineDistance(compute, states[0], states[1], {counted, results[2], 30, results[3]});
     return results;
   });
 }

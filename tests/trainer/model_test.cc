@@ -1,5 +1,6 @@
 #include "tests/trainer/tensors.h"
 #include "tests/trainer/tiny_model.h"
+#include "trainer/objective/distillation.h"
 
 namespace drover {
 namespace {
@@ -85,11 +86,46 @@ TEST(ModelTest, ScoringIgnoresDropout) {
       tiny.objective.Score(Pack(examples, 1)).equal(tiny.objective.Score(Pack(examples, 2))));
 }
 
+// A narrower student, with dropout, of a teacher that has dropout too.
+at::Tensor StudentGradient(const Compute& compute, Positions positions, int examples,
+                           int micro_batch) {
+  const TinyModel teacher(compute);
+  ModelConfig config = TinyModel::Config(SHARING_NONE);
+  config.set_hidden_size(16);
+  config.set_bridge_size(teacher.model.config.hidden_size());
+  Model student(config, compute);
+  CHECK_OK(InitialiseWeights(student, {}, /*seed=*/2, {}).status());
+  DistillConfig distill;
+  distill.set_positions(positions);
+  Distillation objective(student, teacher.model, distill, 4,
+                         std::vector(TinyModel::kVocabulary, 3.0F));
+
+  const at::Tensor before = teacher.model.parameters.rounded().clone();
+  const std::vector<Batch> batches = PackAll(UnevenExamples(examples), micro_batch, 1);
+  std::vector<uint64_t> counts(objective.measures().size());
+  for (const Batch& batch : batches) objective.Count(batch, /*training=*/true, counts);
+  for (const Batch& batch : batches) objective.AddGradients(batch, counts);
+  EXPECT_TRUE(teacher.model.parameters.rounded().equal(before));
+  EXPECT_FALSE(teacher.model.parameters.gradients().any().item<bool>());
+  return student.parameters.gradients();
+}
+
+TEST(DistillationTest, TheGradientDependsOnNeitherTheChunksNorTheKernels) {
+  for (const Positions positions : {POSITIONS_ALL, POSITIONS_MASKED}) {
+    // One micro-batch has several chunks of logits, and the first of the small ones no target.
+    const at::Tensor whole = StudentGradient({}, positions, 120, 120);
+    EXPECT_TRUE(IsClose(StudentGradient({}, positions, 120, 1), whole, 1e-5));
+    EXPECT_TRUE(IsClose(StudentGradient({.reference = true}, positions, 120, 50), whole, 1e-5));
+    EXPECT_TRUE(
+        IsClose(StudentGradient({.dtype = at::kBFloat16}, positions, 120, 50), whole, 0.04));
+  }
+}
+
 TEST(WeightsTest, AreDrawnFromATruncatedNormal) {
   ModelConfig config = TinyModel::Config(SHARING_ALL);
   config.set_vocab_size(20'000);
   Model model(config, {});
-  ASSERT_OK(InitialiseWeights(model, nullptr, 1, {}).status());
+  ASSERT_OK(InitialiseWeights(model, {}, 1, {}).status());
   const at::Tensor drawn = model.parameters.Get("embeddings.word.weight").weight.div(0.2);
   EXPECT_NEAR(drawn.mean().item<double>(), 0, 0.01);
   EXPECT_NEAR(drawn.std().item<double>(), 0.8796, 0.005);  // Of a unit normal cut at 2.

@@ -14,7 +14,7 @@ struct TinyModel {
 
   explicit TinyModel(const Compute& compute = {}, Sharing sharing = SHARING_ALL)
       : model(Config(sharing), compute), objective(model, 4, std::vector(kVocabulary, 3.0F)) {
-    CHECK_OK(InitialiseWeights(model, nullptr, /*seed=*/1, {}).status());
+    CHECK_OK(InitialiseWeights(model, {}, /*seed=*/1, {}).status());
   }
 
   static ModelConfig Config(Sharing sharing) {
@@ -29,7 +29,7 @@ model: {vocab_size: 50, embedding_size: 12, hidden_size: 24, intermediate_size: 
 
   std::vector<uint64_t> Counts(std::span<const Batch> batches) const {
     std::vector<uint64_t> counts(objective.measures().size());
-    for (const Batch& batch : batches) objective.Count(batch, counts);
+    for (const Batch& batch : batches) objective.Count(batch, /*training=*/true, counts);
     return counts;
   }
 

@@ -16,6 +16,7 @@ SUITES = {
 EXAMPLES = """examples:
   tools/bench                                   albert-base at length 128, beside Transformers
   tools/bench versus --model bert-base --pairs 3
+  tools/bench versus --model distilbert         a step of distillation from bert-base
   tools/bench xxlarge data/wiki                 train, save and resume the largest preset
   tools/bench recovery --only save              what a save costs"""
 

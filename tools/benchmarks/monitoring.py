@@ -11,7 +11,7 @@ import time
 import urllib.request
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from statistics import median
+from statistics import mean, median, stdev
 
 import psutil
 from playwright.sync_api import sync_playwright
@@ -19,6 +19,8 @@ from playwright.sync_api import sync_playwright
 from benchmarks.measure import drover, spread, training_lines
 from benchmarks.small_runs import SMALL, Bench, await_status
 
+WINDOW_SECONDS = 2
+WINDOW_PAIRS = 40
 STEPS = 1_000_000
 SPIKE = (654_321, 50.0)
 # The second undoes a slowing of scripts that comes only with a debugger such as Playwright.
@@ -85,34 +87,49 @@ def opening(bench: Bench) -> None:
     )
 
 
-def _poll(url: str, pause: float, done: threading.Event) -> None:
-    while not done.wait(pause):
-        for route in ["api/runs/0", "api/runs/0/curves", "api/runs/0/trust", "metrics"]:
-            _fetch(url, route)
+@contextlib.contextmanager
+def _polling(url: str, pause: float) -> Iterator[None]:
+    """Makes an open page's requests, and Prometheus's."""
+    done = threading.Event()
+
+    def poll() -> None:
+        while not done.is_set():
+            for route in ["api/runs/0", "api/runs/0/curves", "api/runs/0/trust", "metrics"]:
+                _fetch(url, route)
+            done.wait(pause)
+
+    client = threading.Thread(target=poll)
+    client.start()
+    try:
+        yield
+    finally:
+        done.set()
+        client.join()
+
+
+def _step_seconds(run: Path) -> float:
+    """The mean of the steps in the next window of time."""
+    first = len(training_lines(run))
+    time.sleep(WINDOW_SECONDS)
+    return float(mean(line["seconds"] for line in training_lines(run)[first:]))
 
 
 def watching(bench: Bench) -> None:
-    """A share of the processor's time can be told from noise, where 1% of throughput cannot."""
+    """Short windows alternate within one run, so that the machine's drift touches both alike."""
     with bench.running(2, *SMALL, "phases.0.global_batch=32") as run:
         status = await_status(run, lambda s: s["step"] > 20)
         url = json.loads(drover("status", run, "--json").output)["dashboard_url"]
-        coordinator = psutil.Process(status["pid"])
-        workers = [psutil.Process(worker["pid"]) for worker in status["workers"]]
-        for name, pause in [
-            ("unwatched", 1e6),
-            ("polled every 2 s", 2),
-            ("polled without pause", 0),
-        ]:
-            done = threading.Event()
-            client = threading.Thread(target=_poll, args=(url, pause, done))
-            before = [sum(p.cpu_times()[:2]) for p in [coordinator, *workers]]
-            client.start()
-            time.sleep(15)
-            after = [sum(p.cpu_times()[:2]) for p in [coordinator, *workers]]
-            done.set()
-            client.join()
-            used = [b - a for a, b in zip(before, after, strict=True)]
-            print(f"{name}: the coordinator has {used[0] / sum(used):.2%} of the run's CPU time")
+        processes = [psutil.Process(one["pid"]) for one in [status, *status["workers"]]]
+        before = [sum(p.cpu_times()[:2]) for p in processes]
+        losses = []
+        for _ in range(WINDOW_PAIRS):
+            alone = _step_seconds(run)
+            with _polling(url, pause=2):
+                losses.append(_step_seconds(run) / alone - 1)
+        used = [sum(p.cpu_times()[:2]) - b for p, b in zip(processes, before, strict=True)]
+    error = stdev(losses) / len(losses) ** 0.5
+    print(f"a watched step takes {mean(losses):+.2%} longer, with a standard error of {error:.2%}")
+    print(f"the coordinator has {used[0] / sum(used):.2%} of the run's CPU time")
 
 
 def accounting(bench: Bench) -> None:

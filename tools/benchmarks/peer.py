@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 import transformers
+from torch.nn import functional
 
 
 class Lamb:
@@ -39,6 +40,30 @@ class Lamb:
             weight.grad = None
 
 
+def build(folder: str, model_class: Any) -> Any:
+    config = transformers.AutoConfig.from_pretrained(folder)
+    config.classifier_dropout_prob = 0.0  # Drover has no dropout before the pair classifier.
+    return model_class.from_config(config, attn_implementation="sdpa")
+
+
+class Distiller(torch.nn.Module):
+    """DistilBERT's published loss, at every position of full-length sequences."""
+
+    def __init__(self, student: Any, teacher: Any) -> None:
+        super().__init__()
+        self.student, self.teacher = student, teacher.eval().requires_grad_(False)
+
+    def forward(self, input_ids: torch.Tensor, labels: torch.Tensor, **_: torch.Tensor) -> Any:
+        with torch.no_grad():
+            taught_states = self.teacher.bert(input_ids).last_hidden_state
+            taught = (self.teacher.cls(taught_states).flatten(0, 1) / 2).log_softmax(1)
+        output = self.student(input_ids, labels=labels, output_hidden_states=True)
+        learned = (output.logits.flatten(0, 1) / 2).log_softmax(1)
+        divergence = 4 * functional.kl_div(learned, taught, reduction="batchmean", log_target=True)
+        cosine = functional.cosine_similarity(output.hidden_states[-1], taught_states, dim=2)
+        return {"loss": 5 * divergence + 2 * output.loss + (1 - cosine).mean()}
+
+
 def random_batch(config: Any, batch: int, length: int) -> dict[str, torch.Tensor]:
     """Full-length sequences need no attention mask, which leaves SDPA on its fastest path."""
     ids = torch.randint(5, config.vocab_size, (batch, length))
@@ -55,19 +80,19 @@ def random_batch(config: Any, batch: int, length: int) -> dict[str, torch.Tensor
 def main(settings: dict[str, Any]) -> None:
     torch.manual_seed(1)
     torch.set_num_threads(settings["threads"])
-    config = transformers.AutoConfig.from_pretrained(settings["config"])
-    config.classifier_dropout_prob = 0.0  # Drover has no dropout before the pair classifier.
-    model_class: Any = transformers.AutoModelForPreTraining
-    model = model_class.from_config(config, attn_implementation="sdpa").train()
-    forward = torch.compile(model) if settings["compiled"] else model
+    model = forward = build(settings["config"], transformers.AutoModelForPreTraining).train()
+    if settings["teacher"]:
+        forward = Distiller(model, build(settings["teacher"], transformers.AutoModelForMaskedLM))
+    if settings["compiled"]:
+        forward = torch.compile(forward)
     optimizer = Lamb(model)
 
     seconds = []
     for _ in range(settings["steps"]):
-        inputs = random_batch(config, settings["batch"], settings["length"])
+        inputs = random_batch(model.config, settings["batch"], settings["length"])
         start = time.perf_counter()
         with torch.autocast("cpu", torch.bfloat16, enabled=settings["bf16"]):
-            loss = forward(**inputs).loss
+            loss = forward(**inputs)["loss"]
         loss.backward()
         optimizer.step(1e-4)
         seconds.append(time.perf_counter() - start)

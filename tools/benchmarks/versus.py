@@ -20,6 +20,7 @@ MODELS = {
     "albert-xxlarge": 30000,
     "bert-base": 30522,
     "bert-large": 30522,
+    "distilbert": 30522,  # Distilled from bert-base.
 }
 WARM_UP_STEPS = 2
 THREADS = len(os.sched_getaffinity(0))
@@ -55,10 +56,19 @@ def _result(work: Work, seconds: Sequence[float], peak_bytes: int) -> Result:
     return Result(work.tokens / median(seconds[WARM_UP_STEPS:]), peak_bytes / 1e9)
 
 
+def _export(job: dict[str, object], folder: Path, name: str) -> None:
+    """The peer builds its models from the configs that Drover exports."""
+    (folder / "job.yaml").write_text(json.dumps(job))
+    shutil.rmtree(folder / "run", ignore_errors=True)
+    one_step = ["phases.0.steps=1", "phases.0.global_batch=1"]
+    drover("train", folder / "job.yaml", "--run-dir", folder / "run", *one_step)
+    drover("export", folder / "run", "--out", folder / name)
+
+
 def _set_up(work: Work, folder: Path) -> None:
     data = prepare_random_words(MODELS[work.model], folder)
     phase = {"length": work.length, "global_batch": work.batch, "learning_rate": 1e-4}
-    job = {
+    job: dict[str, object] = {
         "model": {"preset": work.model},
         "data": {"path": str(data), "snap_to_sentences": False},
         "phases": [{"steps": WARM_UP_STEPS + work.steps, **phase}],
@@ -68,10 +78,10 @@ def _set_up(work: Work, folder: Path) -> None:
         "micro_batch": work.batch,
         "threads": THREADS,
     }
-    (folder / "job.yaml").write_text(json.dumps(job))
-    # The peer builds its model from the config that Drover exports.
-    drover("train", folder / "job.yaml", "--run-dir", folder / "run", "phases.0.steps=1")
-    drover("export", folder / "run", "--out", folder / "export")
+    if work.model == "distilbert":
+        _export(job | {"model": {"preset": "bert-base"}}, folder, "teacher")
+        job["distill"] = {"teacher": str(folder / "teacher")}
+    _export(job, folder, "export")
 
 
 def _run_drover(work: Work, folder: Path) -> Result:
@@ -86,6 +96,7 @@ def _run_drover(work: Work, folder: Path) -> Result:
 def _run_peer(work: Work, folder: Path, compiled: bool) -> Result:
     settings = {
         "config": str(folder / "export"),
+        "teacher": str(folder / "teacher") if (folder / "teacher").exists() else None,
         "length": work.length,
         "batch": work.batch,
         "steps": WARM_UP_STEPS + work.steps,

@@ -24,6 +24,8 @@ _PKG_CONFIG = {
 
 _PLAIN = {
     "cli11": [],
+    "crypto": ["-lcrypto"],
+    "curl": ["-lcurl"],
     "httplib": ["-pthread"],
     "json": [],
     "sentencepiece": ["-lsentencepiece", "-lsentencepiece_train"],
@@ -31,6 +33,7 @@ _PLAIN = {
     "utf8proc": ["-lutf8proc"],
     "xxhash": ["-lxxhash"],
     "yaml": ["-lyaml-cpp"],
+    "zip": ["-lzip"],
     "zlib": ["-lz"],
 }
 

@@ -91,3 +91,9 @@ module(
         "@env//:onednn",
     ],
 )
+
+module(
+    name = "teacher_losses",
+    copts = KERNEL_COPTS,
+    deps = [":cpu_rows"],
+)

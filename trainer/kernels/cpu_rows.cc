@@ -51,10 +51,15 @@ DROVER_VECTORIZED void AddRow(std::span<const float> values, std::span<float> su
   for (size_t i = 0; i < values.size(); ++i) sums[i] += values[i];
 }
 
-DROVER_VECTORIZED Exponentials Exponentiate(std::span<float> values) {
+DROVER_VECTORIZED float RowMax(std::span<const float> values) {
   float max = values[0];
 #pragma omp simd reduction(max : max)
   for (size_t i = 0; i < values.size(); ++i) max = values[i] > max ? values[i] : max;
+  return max;
+}
+
+DROVER_VECTORIZED Exponentials Exponentiate(std::span<float> values) {
+  const float max = RowMax(values);
   float sum = 0;
 #pragma omp simd reduction(+ : sum)
   for (size_t i = 0; i < values.size(); ++i) {

@@ -45,6 +45,8 @@ void ForEachRow(const Rows& rows, const Function& function) {
 // sums += values.
 void AddRow(std::span<const float> values, std::span<float> sums);
 
+float RowMax(std::span<const float> values);
+
 // Replaces `values` with exp(values - max), and returns the max and the sum of the results.
 struct Exponentials {
   float max;

@@ -62,6 +62,7 @@ module(
     deps = [
         ":model",
         ":pass",
+        "//artifacts:cost_model",
         "//trainer/kernels:activation",
         "//trainer/kernels:loss",
     ],

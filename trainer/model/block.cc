@@ -1,23 +1,24 @@
 #include "trainer/model/block.h"
 
+#include <ATen/ops/index_select.h>
+
 #include "common/random.h"
 #include "trainer/kernels/activation.h"
 
 namespace drover {
 
 ResidualOutput::ResidualOutput(const Model& model, const std::string& prefix)
-    : linear_(model.GetLinear(prefix + ".output")),
-      norm_(model.GetNorm(prefix + ".norm")),
-      dropout_probability_(model.config.hidden_dropout_prob()) {}
+    : linear_(model.GetLinear(prefix + ".output")), norm_(model.GetNorm(prefix + ".norm")) {}
 
-void ResidualOutput::Allocate(const Pass& pass) {
-  sum_ = pass.New(pass.rows(), linear_.bias.weight.size(0));
-  y_ = pass.New(pass.rows(), sum_.size(1));
+void ResidualOutput::Allocate(const Pass& pass, int64_t rows) {
+  sum_ = pass.New(rows, linear_.bias.weight.size(0));
+  y_ = pass.New(rows, sum_.size(1));
 }
 
-at::Tensor ResidualOutput::Forward(Pass& pass, const at::Tensor& h, const at::Tensor& x) {
+at::Tensor ResidualOutput::Forward(const Pass& pass, const at::Tensor& h, const at::Tensor& x,
+                                   Dropout dropout) {
   LinearForward(pass.compute(), linear_, h, sum_);
-  dropout_ = pass.NextDropout(dropout_probability_);
+  dropout_ = std::move(dropout);
   ApplyDropout(pass.compute(), dropout_, sum_);
   AddNormForward(pass.compute(), norm_, sum_, x, y_);
   return y_;
@@ -42,13 +43,25 @@ Block::Block(const Model& model, BlockUse use)
       expand_(model.GetLinear("ffn." + std::to_string(use.ffn) + ".input")),
       ffn_output_(model, "ffn." + std::to_string(use.ffn)) {}
 
-at::Tensor Block::Forward(Pass& pass, const at::Tensor& x) {
+at::Tensor Block::Forward(Pass& pass, const at::Tensor& x, const at::Tensor& kept) {
+  kept_ = kept;
   return FeedForward(pass, AttendForward(pass, x));
 }
 
-void Block::Backward(const Pass& pass, const at::Tensor& gradient) {
+at::Tensor Block::Backward(const Pass& pass, const at::Tensor& gradient) {
   FeedBackward(pass, gradient);
-  AttendBackward(pass, gradient);
+  return AttendBackward(pass, gradient);
+}
+
+at::Tensor Block::Keep(const Pass& pass, const at::Tensor& all) const {
+  if (!kept_.defined()) return all;
+  at::Tensor some = pass.New(kept_.size(0), all.size(1));
+  return at::index_select_out(some, all, 0, kept_);
+}
+
+at::Tensor Block::Spread(const Pass& pass, const at::Tensor& some) const {
+  if (!kept_.defined()) return some;
+  return pass.New(pass.rows(), some.size(1)).zero_().index_add_(0, kept_, some);
 }
 
 at::Tensor Block::AttendForward(Pass& pass, const at::Tensor& x) {
@@ -60,37 +73,43 @@ at::Tensor Block::AttendForward(Pass& pass, const at::Tensor& x) {
                 .batch_key = Key(pass.batch().dropout_keys[0], pass.batch().dropout_keys[1]),
                 .qkv = pass.New(pass.rows(), 3 * x.size(1)),
                 .context = pass.New(pass.rows(), x.size(1))};
-  attention_output_.Allocate(pass);
   LinearForward(pass.compute(), qkv_, x, attention_.qkv);
   AttentionForward(pass.compute(), attention_);
-  return attention_output_.Forward(pass, attention_.context, x);
+  kept_context_ = Keep(pass, attention_.context);
+  attention_output_.Allocate(pass, kept_context_.size(0));
+  return attention_output_.Forward(pass, kept_context_, Keep(pass, x),
+                                   pass.NextDropout(config_.hidden_dropout_prob(), kept_));
 }
 
-void Block::AttendBackward(const Pass& pass, const at::Tensor& gradient) {
+at::Tensor Block::AttendBackward(const Pass& pass, const at::Tensor& gradient) {
+  at::Tensor dx = kept_.defined() ? pass.New(pass.rows(), attention_.width()) : gradient;
   const auto temporaries = pass.Temporaries();
-  const at::Tensor dcontext = pass.New(pass.rows(), attention_.width());
+  const at::Tensor dcontext = pass.New(gradient.size(0), attention_.width());
   const at::Tensor dqkv = pass.New(pass.rows(), 3 * attention_.width());
   attention_output_.Backward(pass, gradient, dcontext);
-  attention_output_.AddGradients(pass, attention_.context);
-  AttentionBackward(pass.compute(), attention_, dcontext, dqkv);
+  attention_output_.AddGradients(pass, kept_context_);
+  AttentionBackward(pass.compute(), attention_, Spread(pass, dcontext), dqkv);
   AddWeightGradients(pass.compute(), qkv_, attention_input_, dqkv);
-  AddInputGradient(pass.compute(), qkv_, dqkv, gradient);
+  if (kept_.defined()) dx.copy_(Spread(pass, gradient));
+  AddInputGradient(pass.compute(), qkv_, dqkv, dx);
+  return dx;
 }
 
 at::Tensor Block::FeedForward(Pass& pass, const at::Tensor& x) {
   ffn_input_ = x;
-  expanded_ = pass.New(pass.rows(), config_.intermediate_size());
-  ffn_output_.Allocate(pass);
+  expanded_ = pass.New(x.size(0), config_.intermediate_size());
+  ffn_output_.Allocate(pass, x.size(0));
   const auto temporaries = pass.Temporaries();
-  const at::Tensor activated = pass.New(pass.rows(), config_.intermediate_size());
+  const at::Tensor activated = pass.New(x.size(0), config_.intermediate_size());
   LinearForward(pass.compute(), expand_, x, expanded_);
   ActivationForward(pass.compute(), config_.hidden_act(), expanded_, activated);
-  return ffn_output_.Forward(pass, activated, x);
+  return ffn_output_.Forward(pass, activated, x,
+                             pass.NextDropout(config_.hidden_dropout_prob(), kept_));
 }
 
 void Block::FeedBackward(const Pass& pass, const at::Tensor& gradient) {
   const auto temporaries = pass.Temporaries();
-  const at::Tensor dexpanded = pass.New(pass.rows(), config_.intermediate_size());
+  const at::Tensor dexpanded = pass.New(gradient.size(0), config_.intermediate_size());
   ffn_output_.Backward(pass, gradient, dexpanded);
   ActivationBackward(pass.compute(), config_.hidden_act(), expanded_, dexpanded);
   ffn_output_.AddGradients(pass, expanded_);  // Which now holds the activation's output.

@@ -14,9 +14,9 @@ class ResidualOutput {
   ResidualOutput(const Model& model, const std::string& prefix);
 
   // Reserves the tensors that must outlast the temporaries of Forward's caller.
-  void Allocate(const Pass& pass);
+  void Allocate(const Pass& pass, int64_t rows);
 
-  at::Tensor Forward(Pass& pass, const at::Tensor& h, const at::Tensor& x);
+  at::Tensor Forward(const Pass& pass, const at::Tensor& h, const at::Tensor& x, Dropout dropout);
 
   // Turns `gradient` from y's into x's, and sets `dh`. Then call AddGradients.
   void Backward(const Pass& pass, const at::Tensor& gradient, const at::Tensor& dh);
@@ -27,7 +27,6 @@ class ResidualOutput {
  private:
   Linear linear_;
   Norm norm_;
-  double dropout_probability_;
 
   Dropout dropout_;
   at::Tensor sum_;
@@ -41,16 +40,20 @@ class Block {
  public:
   Block(const Model& model, BlockUse use);
 
-  // From [rows, hidden] to the same.
-  at::Tensor Forward(Pass& pass, const at::Tensor& x);
+  // From [rows, hidden] to the same, or to only the `kept` rows, which are int32 on the device.
+  at::Tensor Forward(Pass& pass, const at::Tensor& x, const at::Tensor& kept = {});
 
-  // For the latest Forward, once. Turns `gradient` from the output's into the input's, and adds to
-  // the weights' gradients.
-  void Backward(const Pass& pass, const at::Tensor& gradient);
+  // For the latest Forward, once. Overwrites `gradient`, the output's, returns the input's, and
+  // adds to the weights' gradients.
+  at::Tensor Backward(const Pass& pass, const at::Tensor& gradient);
 
  private:
+  // Takes the kept rows out of all, and puts their gradient back among zeros.
+  at::Tensor Keep(const Pass& pass, const at::Tensor& all) const;
+  at::Tensor Spread(const Pass& pass, const at::Tensor& some) const;
+
   at::Tensor AttendForward(Pass& pass, const at::Tensor& x);
-  void AttendBackward(const Pass& pass, const at::Tensor& gradient);
+  at::Tensor AttendBackward(const Pass& pass, const at::Tensor& gradient);
   at::Tensor FeedForward(Pass& pass, const at::Tensor& x);
   void FeedBackward(const Pass& pass, const at::Tensor& gradient);
 
@@ -60,8 +63,10 @@ class Block {
   Linear expand_;
   ResidualOutput ffn_output_;
 
+  at::Tensor kept_;
   at::Tensor attention_input_;
   Attention attention_;
+  at::Tensor kept_context_;
   at::Tensor ffn_input_;
   at::Tensor expanded_;  // Before the activation.
 };

@@ -1,53 +1,54 @@
 #include "trainer/model/heads.h"
 
-#include <ATen/ops/index_select.h>
 #include <ATen/ops/tanh_backward.h>
 
+#include "artifacts/cost_model.h"
 #include "trainer/kernels/activation.h"
 
 namespace drover {
 namespace {
 
-// Logits for a whole batch never exist at once.
-constexpr int64_t kLogitRows = 512;
-
-at::Tensor Gather(const Pass& pass, const at::Tensor& hidden, const at::Tensor& rows) {
-  at::Tensor gathered = pass.New(rows.size(0), hidden.size(1));
-  return at::index_select_out(gathered, hidden, 0, rows);
+at::Tensor Project(const Pass& pass, const Linear& output, const at::Tensor& features) {
+  at::Tensor logits = pass.NewFloats({features.size(0), output.bias.weight.size(0)});
+  LinearForward(pass.compute(), output, features, logits);
+  return logits;
 }
 
-// The backward pass of Gather followed by `linear`.
-void ScatterBack(const Pass& pass, const Linear& linear, const at::Tensor& rows,
-                 const at::Tensor& gathered, const at::Tensor& dy, const at::Tensor& dhidden) {
-  AddWeightGradients(pass.compute(), linear, gathered, dy);
-  const at::Tensor dgathered = pass.New(gathered.size(0), gathered.size(1));
-  SetInputGradient(pass.compute(), linear, dy, dgathered);
-  dhidden.index_add_(0, rows, dgathered);
+void LinearBackward(const Pass& pass, const Linear& linear, const at::Tensor& x,
+                    const at::Tensor& dy, const at::Tensor& dx) {
+  AddWeightGradients(pass.compute(), linear, x, dy);
+  SetInputGradient(pass.compute(), linear, dy, dx);
 }
 
-// Cross-entropy of output(features). In training, also its backward pass into `dfeatures`.
-Scores Classify(const Pass& pass, const Linear& output, const at::Tensor& features,
-                const at::Tensor& labels, double scale, const at::Tensor& dfeatures) {
-  const int64_t count = features.size(0);
-  const int64_t classes = output.bias.weight.size(0);
-  Scores scores{.loss = pass.NewFloats({count}), .correct = pass.NewFloats({count})};
-  for (int64_t first = 0; first < count; first += kLogitRows) {
-    const int64_t rows = std::min(kLogitRows, count - first);
-    const auto part = [&](const at::Tensor& all) { return all.narrow(0, first, rows); };
+// `loss` of output(features). In training, also its backward pass into `dfeatures`.
+void Classify(const Pass& pass, const Linear& output, const at::Tensor& features,
+              const LogitLoss& loss, const at::Tensor& dfeatures) {
+  for (int64_t first = 0; first < features.size(0); first += kLogitRows) {
+    const Range rows{.begin = first, .end = std::min(first + kLogitRows, features.size(0))};
     const auto temporaries = pass.Temporaries();
-    const at::Tensor logits = pass.NewFloats({rows, classes});
-    const at::Tensor dlogits = pass.training() ? pass.New(rows, classes) : at::Tensor();
-    LinearForward(pass.compute(), output, part(features), logits);
-    CrossEntropy(pass.compute(), logits, part(labels), {part(scores.loss), part(scores.correct)},
-                 scale, dlogits);
-    if (!pass.training()) continue;
-    AddWeightGradients(pass.compute(), output, part(features), dlogits);
-    SetInputGradient(pass.compute(), output, dlogits, part(dfeatures));
+    const at::Tensor logits = Project(pass, output, Part(features, rows));
+    const at::Tensor dlogits =
+        pass.training() ? pass.New(rows.size(), logits.size(1)) : at::Tensor();
+    loss(rows, logits, dlogits);
+    if (pass.training()) {
+      LinearBackward(pass, output, Part(features, rows), dlogits, Part(dfeatures, rows));
+    }
   }
-  return scores;
 }
 
 }  // namespace
+
+LogitLoss CrossEntropyWith(const Pass& pass, const at::Tensor& labels, const Scores& scores,
+                           double scale) {
+  return [=, &pass](Range rows, const at::Tensor& logits, const at::Tensor& dlogits) {
+    CrossEntropy(pass.compute(), logits, Part(labels, rows),
+                 {Part(scores.loss, rows), Part(scores.correct, rows)}, scale, dlogits);
+  };
+}
+
+Scores NewScores(const Pass& pass, int64_t rows) {
+  return {.loss = pass.NewFloats({rows}), .correct = pass.NewFloats({rows})};
+}
 
 MlmHead::MlmHead(const Model& model)
     : transform_(model.GetLinear("mlm.transform")),
@@ -56,55 +57,48 @@ MlmHead::MlmHead(const Model& model)
       output_{.weight = model.parameters.Get("embeddings.word.weight"),
               .bias = model.parameters.Get("mlm.output.bias")} {}
 
-MlmHead::Activations MlmHead::Transform(const Pass& pass, const at::Tensor& hidden) const {
-  Activations a{.rows = pass.Upload(pass.batch().target_rows)};
-  a.input = Gather(pass, hidden, a.rows);
+MlmHead::Activations MlmHead::Transform(const Pass& pass, const at::Tensor& states) const {
+  Activations a;
   for (at::Tensor* tensor : {&a.transformed, &a.activated, &a.features}) {
-    *tensor = pass.New(a.rows.size(0), transform_.bias.weight.size(0));
+    *tensor = pass.New(states.size(0), transform_.bias.weight.size(0));
   }
-  LinearForward(pass.compute(), transform_, a.input, a.transformed);
+  LinearForward(pass.compute(), transform_, states, a.transformed);
   ActivationForward(pass.compute(), activation_, a.transformed, a.activated);
   AddNormForward(pass.compute(), norm_, a.activated, /*residual=*/{}, a.features);
   return a;
 }
 
-Scores MlmHead::Score(const Pass& pass, const at::Tensor& hidden,
-                      const LossGradient& gradient) const {
-  const Activations a = Transform(pass, hidden);
+void MlmHead::Apply(const Pass& pass, const at::Tensor& states, const LogitLoss& loss,
+                    const at::Tensor& dstates) const {
+  const auto temporaries = pass.Temporaries();
+  const Activations a = Transform(pass, states);
   const at::Tensor d = pass.New(a.features.size(0), a.features.size(1));
-  Scores scores =
-      Classify(pass, output_, a.features, pass.Upload(pass.batch().target_ids), gradient.scale, d);
-  if (pass.training()) {
-    NormBackward(pass.compute(), norm_, a.activated, d);
-    ActivationBackward(pass.compute(), activation_, a.transformed, d);
-    ScatterBack(pass, transform_, a.rows, a.input, d, gradient.dhidden);
-  }
-  return scores;
+  Classify(pass, output_, a.features, loss, d);
+  if (!pass.training()) return;
+  NormBackward(pass.compute(), norm_, a.activated, d);
+  ActivationBackward(pass.compute(), activation_, a.transformed, d);
+  LinearBackward(pass, transform_, states, d, dstates);
 }
 
-at::Tensor MlmHead::Logits(const Pass& pass, const at::Tensor& hidden) const {
-  const at::Tensor features = Transform(pass, hidden).features;
-  at::Tensor logits = pass.NewFloats({features.size(0), output_.bias.weight.size(0)});
-  LinearForward(pass.compute(), output_, features, logits);
-  return logits;
+at::Tensor MlmHead::Features(const Pass& pass, const at::Tensor& states) const {
+  return Transform(pass, states).features;
+}
+
+at::Tensor MlmHead::Logits(const Pass& pass, const at::Tensor& features) const {
+  return Project(pass, output_, features);
 }
 
 PairHead::PairHead(const Model& model)
     : pooler_(model.GetLinear("pair.pooler")), output_(model.GetLinear("pair.output")) {}
 
-Scores PairHead::Score(const Pass& pass, const at::Tensor& hidden,
-                       const LossGradient& gradient) const {
-  const at::Tensor labels = pass.Upload(pass.batch().pair_labels);
-  const at::Tensor rows = pass.offsets().narrow(0, 0, labels.size(0));
-  const at::Tensor input = Gather(pass, hidden, rows);
-  const at::Tensor pooled = pass.New(input.size(0), input.size(1));
-  const at::Tensor d = pass.New(input.size(0), input.size(1));
-  LinearForward(pass.compute(), pooler_, input, pooled);
-  Scores scores = Classify(pass, output_, pooled.tanh_(), labels, gradient.scale, d);
-  if (pass.training()) {
-    ScatterBack(pass, pooler_, rows, input, at::tanh_backward(d, pooled), gradient.dhidden);
-  }
-  return scores;
+void PairHead::Apply(const Pass& pass, const at::Tensor& states, const LogitLoss& loss,
+                     const at::Tensor& dstates) const {
+  const auto temporaries = pass.Temporaries();
+  const at::Tensor pooled = pass.New(states.size(0), states.size(1));
+  const at::Tensor d = pass.New(states.size(0), states.size(1));
+  LinearForward(pass.compute(), pooler_, states, pooled);
+  Classify(pass, output_, pooled.tanh_(), loss, d);
+  if (pass.training()) LinearBackward(pass, pooler_, states, at::tanh_backward(d, pooled), dstates);
 }
 
 }  // namespace drover

@@ -1,36 +1,48 @@
-// The pretraining heads. Each reads a few rows of the last hidden states.
+// The pretraining heads. Each takes the last hidden states of the rows that it predicts at. In
+// training it also sets their gradient, and adds to its own weights' gradients.
 #pragma once
 
+#include <functional>
+
+#include "common/ranges.h"
 #include "trainer/kernels/loss.h"
 #include "trainer/model/model.h"
 #include "trainer/model/pass.h"
 
 namespace drover {
 
-// In training, a head adds the gradient of `scale` times its summed loss to its own weights'
-// gradients and to `dhidden`. Otherwise it ignores both.
-struct LossGradient {
-  double scale = 0;
-  at::Tensor dhidden;
-};
+// Is given the fp32 logits of some rows. In training, it sets the third argument to their gradient.
+using LogitLoss = std::function<void(Range, const at::Tensor&, const at::Tensor&)>;
 
-// Predicts the batch's targets, and computes nothing at other positions.
+inline at::Tensor Part(const at::Tensor& all, Range rows) {
+  return all.narrow(0, rows.begin, rows.size());
+}
+
+// Cross-entropy with `labels`, written to `scores`. The gradient is of `scale` times its sum.
+LogitLoss CrossEntropyWith(const Pass& pass, const at::Tensor& labels, const Scores& scores,
+                           double scale);
+
+Scores NewScores(const Pass& pass, int64_t rows);
+
+// Predicts tokens.
 class MlmHead {
  public:
   explicit MlmHead(const Model& model);
 
-  // By target. The batch must have one.
-  Scores Score(const Pass& pass, const at::Tensor& hidden, const LossGradient& gradient) const;
+  // Hands the logits to `loss` a few rows at a time: those of a whole batch never exist at once.
+  void Apply(const Pass& pass, const at::Tensor& states, const LogitLoss& loss,
+             const at::Tensor& dstates) const;
 
-  // [targets, vocabulary], in fp32.
-  at::Tensor Logits(const Pass& pass, const at::Tensor& hidden) const;
+  // The two halves of the forward pass alone: to [rows, embedding], then to [rows, vocabulary].
+  at::Tensor Features(const Pass& pass, const at::Tensor& states) const;
+  at::Tensor Logits(const Pass& pass, const at::Tensor& features) const;
 
  private:
   struct Activations {
-    at::Tensor rows, input, transformed, activated, features;
+    at::Tensor transformed, activated, features;
   };
 
-  Activations Transform(const Pass& pass, const at::Tensor& hidden) const;
+  Activations Transform(const Pass& pass, const at::Tensor& states) const;
 
   Linear transform_;
   Activation activation_;
@@ -43,8 +55,8 @@ class PairHead {
  public:
   explicit PairHead(const Model& model);
 
-  // By example.
-  Scores Score(const Pass& pass, const at::Tensor& hidden, const LossGradient& gradient) const;
+  void Apply(const Pass& pass, const at::Tensor& states, const LogitLoss& loss,
+             const at::Tensor& dstates) const;
 
  private:
   Linear pooler_;

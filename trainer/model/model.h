@@ -10,10 +10,11 @@ namespace drover {
 
 // A model's shape, its weights, and the hardware that it runs on. Layers are views into it.
 struct Model {
-  Model(const ModelConfig& model_config, const Compute& hardware)
+  Model(const ModelConfig& model_config, const Compute& hardware,
+        Gradients gradients = Gradients::kKept)
       : config(model_config),
         compute(hardware),
-        parameters(ModelTensors(config), compute.device, compute.dtype) {}
+        parameters(ModelTensors(config), compute.device, compute.dtype, gradients) {}
 
   // With `stacked` above 1, also the layers stored after `name`, as one.
   Linear GetLinear(const std::string& name, int64_t stacked = 1) const {

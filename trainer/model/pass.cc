@@ -26,10 +26,10 @@ at::Tensor Pass::Upload(std::span<const int32_t> values) const {
       .to(compute_.device);
 }
 
-Dropout Pass::NextDropout(double probability) {
+Dropout Pass::NextDropout(double probability, const at::Tensor& rows) {
   return {.probability = training_ ? probability : 0,
           .site = ++dropout_sites_,
-          .row_keys = dropout_keys_};
+          .row_keys = rows.defined() ? dropout_keys_.index_select(0, rows) : dropout_keys_};
 }
 
 }  // namespace drover

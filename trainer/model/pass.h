@@ -15,6 +15,9 @@ class Pass {
  public:
   Pass(const Compute& compute, Workspace& workspace, const Batch& batch, bool training);
 
+  // Another pass over the same batch. While it lasts, this one must make no tensor.
+  Pass WithoutTraining() const { return {compute_, workspace_, batch_, false}; }
+
   const Compute& compute() const { return compute_; }
   const Batch& batch() const { return batch_; }
   const at::Tensor& offsets() const { return offsets_; }
@@ -31,8 +34,8 @@ class Pass {
   // A read-only int32 tensor on the device. `values` must outlive it.
   at::Tensor Upload(std::span<const int32_t> values) const;
 
-  // The next place that drops out. It drops nothing unless training.
-  Dropout NextDropout(double probability);
+  // The next place that drops out, of all rows or of `rows`. It drops nothing unless training.
+  Dropout NextDropout(double probability, const at::Tensor& rows = {});
 
  private:
   const Compute& compute_;

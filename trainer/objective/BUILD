@@ -14,10 +14,32 @@ module(
 )
 
 module(
-    name = "pretraining",
+    name = "masked_lm",
     deps = [
         ":objective",
         "//trainer/model:encoder",
         "//trainer/model:heads",
+    ],
+)
+
+module(
+    name = "pretraining",
+    deps = [":masked_lm"],
+)
+
+module(
+    name = "teacher",
+    deps = [
+        "//trainer/model:encoder",
+        "//trainer/model:heads",
+    ],
+)
+
+module(
+    name = "distillation",
+    deps = [
+        ":masked_lm",
+        ":teacher",
+        "//trainer/kernels:teacher_losses",
     ],
 )

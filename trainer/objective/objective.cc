@@ -8,7 +8,7 @@ std::vector<double> EmptyTally(const Objective& objective) {
 
 void AddToTally(Objective& objective, const Batch& batch, std::span<double> tally) {
   std::vector<uint64_t> counts(objective.measures().size());
-  objective.Count(batch, counts);
+  objective.Count(batch, /*training=*/false, counts);
   const at::Tensor sums = objective.Score(batch).cpu();
   for (size_t i = 0; i < counts.size(); ++i) {
     tally[i] += sums.const_data_ptr<double>()[i];

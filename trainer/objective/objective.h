@@ -26,8 +26,9 @@ class Objective {
   // Sums and counts are in this order.
   virtual const std::vector<Measure>& measures() const = 0;
 
-  // Adds the batch's counts, which are known before any forward pass.
-  virtual void Count(const Batch& batch, std::span<uint64_t> counts) const = 0;
+  // Adds the batch's counts, for AddGradients if `training` and else for Score. They are known
+  // before any forward pass.
+  virtual void Count(const Batch& batch, bool training, std::span<uint64_t> counts) const = 0;
 
   // Returns the batch's sums, in fp64 on the device, without dropout.
   virtual at::Tensor Score(const Batch& batch) = 0;

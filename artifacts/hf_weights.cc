@@ -1,0 +1,116 @@
+#include "artifacts/hf_weights.h"
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "artifacts/hf_names.h"
+#include "artifacts/safetensors.h"
+#include "artifacts/torch_file.h"
+#include "common/job_values.h"
+#include "common/json.h"
+
+namespace drover {
+namespace {
+
+absl::StatusOr<StoredTensors> ReadShard(const Path& path) {
+  ASSIGN_OR_RETURN(MappedFile file, MappedFile::Open(path));
+  if (file.bytes().starts_with("version https://git-lfs")) {
+    return BadInput("%s is only a Git LFS pointer. Run `git lfs pull` there.", path.string());
+  }
+  if (path.extension() != ".safetensors") return ReadTorchFile(path);
+  return ParseSafetensors(std::move(file), path);
+}
+
+// Removes and returns the tensor, also under the names that older files and bare encoders use.
+std::optional<StoredTensor> Extract(StoredTensors& tensors, const std::string& name,
+                                    Family family) {
+  const std::string old_name = absl::StrReplaceAll(
+      name, {{"LayerNorm.weight", "LayerNorm.gamma"}, {"LayerNorm.bias", "LayerNorm.beta"}});
+  for (const std::string& full : {name, old_name}) {
+    const std::string bare(absl::StripPrefix(full, NameOf(family) + "."));
+    for (const std::string& candidate : {full, bare}) {
+      if (auto node = tensors.extract(candidate)) return std::move(node.mapped());
+    }
+  }
+  return std::nullopt;
+}
+
+// A tied tensor may be stored under either of its names, or under both.
+absl::StatusOr<std::optional<StoredTensor>> ExtractTied(StoredTensors& tensors,
+                                                        const HfTensor& wanted, Family family) {
+  const std::optional<StoredTensor> own = Extract(tensors, wanted.hf_name, family);
+  const std::string alias = HfAlias(wanted.tensor.name, family);
+  const std::optional<StoredTensor> other =
+      alias.empty() ? std::nullopt : Extract(tensors, alias, family);
+  if (own && other && own->bytes != other->bytes) {
+    return BadInput("%s differs from %s, but Drover supports only models that tie them", alias,
+                    wanted.hf_name);
+  }
+  return own ? own : other;
+}
+
+absl::Status Translate(StoredTensors theirs, const ModelConfig& model, HfWeights& weights) {
+  for (const HfTensor& wanted : HfTensors(model)) {
+    const auto& [hf_name, tensor] = wanted;
+    ASSIGN_OR_RETURN(const auto stored, ExtractTied(theirs, wanted, model.family()));
+    if (!stored) {
+      if (tensor.name.starts_with("pair.") || tensor.name.starts_with("mlm.")) continue;
+      return Damaged("there is no tensor %s, which its config calls for", hf_name);
+    }
+    if (!stored->is_float() || stored->shape != tensor.shape) {
+      return Damaged("%s is %s [%s], but its config calls for [%s] in F32, F16 or BF16", hf_name,
+                     stored->dtype, absl::StrJoin(stored->shape, ", "),
+                     absl::StrJoin(tensor.shape, ", "));
+    }
+    weights.tensors[tensor.name] = *stored;
+  }
+  for (const auto& [name, tensor] : theirs) {
+    if (!name.ends_with("_ids")) weights.unused.push_back(name);  // Those are not weights.
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::optional<Path> FindHfWeightFile(const Path& folder) {
+  for (const char* name : kHfWeightFiles) {
+    if (Exists(folder / name)) return folder / name;
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<std::set<std::string>> HfWeightShards(const Path& file) {
+  if (file.extension() != ".json") return std::set{file.filename().string()};
+  ASSIGN_OR_RETURN(const Json index, ReadJsonObject(file));
+  std::set<std::string> shards;
+  for (const Json& shard : index.value("weight_map", Json::object())) {
+    const std::string name = shard.is_string() ? shard.get<std::string>() : "";
+    if (name.empty() || name[0] == '.' || name.find_first_of("/?#") != std::string::npos) {
+      return Damaged("%s: %s is not the name of a file beside it", file.string(), Dump(shard));
+    }
+    shards.insert(name);
+  }
+  return shards;
+}
+
+absl::StatusOr<HfWeights> ReadHfWeights(const Path& folder, ModelConfig model) {
+  const std::optional<Path> file = FindHfWeightFile(folder);
+  if (!file) {
+    return BadInput("%s has no weights. It needs one of: %s", folder.string(),
+                    absl::StrJoin(kHfWeightFiles, ", "));
+  }
+  HfWeights weights;
+  StoredTensors theirs;
+  ASSIGN_OR_RETURN(const std::set<std::string> shards, HfWeightShards(*file));
+  for (const std::string& shard : shards) {
+    ASSIGN_OR_RETURN(StoredTensors some, ReadShard(folder / shard));
+    theirs.merge(some);
+    std::error_code ignored;
+    weights.bytes += static_cast<int64_t>(file_size(folder / shard, ignored));
+  }
+  model.set_pair_head(model.family() != FAMILY_DISTILBERT);
+  RETURN_IF_ERROR(Annotate(Translate(std::move(theirs), model, weights), file->string()));
+  return weights;
+}
+
+}  // namespace drover

@@ -1,0 +1,35 @@
+// The weights in a Hugging Face folder, in any of the forms that Transformers has saved them.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "artifacts/stored_tensor.h"
+#include "common/files.h"
+#include "common/job.pb.h"
+
+namespace drover {
+
+// In order of preference. An index names the files of a sharded model.
+inline constexpr std::array kHfWeightFiles = {"model.safetensors", "model.safetensors.index.json",
+                                              "pytorch_model.bin", "pytorch_model.bin.index.json"};
+
+// The first of kHfWeightFiles that `folder` has.
+std::optional<Path> FindHfWeightFile(const Path& folder);
+
+// The names of the files that hold the tensors: `file` itself, unless it is an index.
+absl::StatusOr<std::set<std::string>> HfWeightShards(const Path& file);
+
+struct HfWeights {
+  StoredTensors tensors;            // By Drover's names. Only a head's can be missing.
+  std::vector<std::string> unused;  // By their own, such as a classifier's.
+  int64_t bytes = 0;                // Of the files.
+};
+
+// Refuses, by name, a tensor that is missing or does not fit `model`.
+absl::StatusOr<HfWeights> ReadHfWeights(const Path& folder, ModelConfig model);
+
+}  // namespace drover

@@ -1,0 +1,202 @@
+#include "artifacts/hub/hub.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "artifacts/hf_config.h"
+#include "artifacts/hf_weights.h"
+#include "artifacts/hub/download.h"
+#include "common/console.h"
+#include "common/host.h"
+
+namespace drover {
+namespace {
+
+constexpr std::array kVocabularyFiles = {"vocab.txt", "spiece.model", "tokenizer.json"};
+constexpr std::array kSettingFiles = {"tokenizer_config.json", "added_tokens.json"};
+
+std::string VariableOr(const char* name, const std::string& fallback) {
+  const std::string value = Variable(name);
+  if (value.starts_with("~/")) return Variable("HOME") + value.substr(1);
+  return value.empty() ? fallback : value;
+}
+
+Path Home() {
+  return VariableOr("HF_HOME",
+                    VariableOr("XDG_CACHE_HOME", Variable("HOME") + "/.cache") + "/huggingface");
+}
+
+std::string Token() {
+  const std::string stored = ReadFile(VariableOr("HF_TOKEN_PATH", Home() / "token")).value_or("");
+  return std::string(absl::StripAsciiWhitespace(VariableOr("HF_TOKEN", stored)));
+}
+
+bool IsOffline() {
+  const std::string value = absl::AsciiStrToLower(Variable("HF_HUB_OFFLINE"));
+  return value == "1" || value == "true" || value == "yes" || value == "on";
+}
+
+// These become file names, so nothing else may pass.
+bool IsDigest(std::string_view text) {
+  return (text.size() == 40 || text.size() == 64) &&
+         std::ranges::all_of(text, absl::ascii_isxdigit);
+}
+
+// The main branch of one model. In the cache, refs/main names a commit, and snapshots/COMMIT links
+// each file's name to its contents in blobs/DIGEST.
+class Repository {
+ public:
+  explicit Repository(std::string name)
+      : name_(std::move(name)),
+        endpoint_(absl::StripSuffix(VariableOr("HF_ENDPOINT", "https://huggingface.co"), "/")),
+        folder_(Absolute(VariableOr("HF_HUB_CACHE", Home() / "hub")) /
+                ("models--" + absl::StrReplaceAll(name_, {{"/", "--"}}))) {}
+
+  const std::string& endpoint() const { return endpoint_; }
+  const Path& folder() const { return folder_; }
+
+  // Unavailable if the hub cannot be reached.
+  absl::StatusOr<Path> Update(ModelFiles files) {
+    ASSIGN_OR_RETURN(const bool exists, Fetch(kHfConfigFile));
+    if (!exists) {
+      return BadInput("%s does not exist here, and %s has no such model", name_, endpoint_);
+    }
+    if (files == ModelFiles::kAll) {
+      // A model that would be refused is not worth its download.
+      RETURN_IF_ERROR(ReadHfConfig(snapshot() / kHfConfigFile).status());
+      RETURN_IF_ERROR(FetchWeights());
+    }
+    for (const char* file : kVocabularyFiles) RETURN_IF_ERROR(Fetch(file).status());
+    for (const char* file : kSettingFiles) RETURN_IF_ERROR(Fetch(file).status());
+    if (ReadFile(folder_ / "refs/main").value_or("") != commit_) {
+      RETURN_IF_ERROR(MakeFolders(folder_ / "refs"));
+      RETURN_IF_ERROR(WriteFileAtomically(folder_ / "refs/main", commit_));
+    }
+    return snapshot();
+  }
+
+  std::optional<Path> Cached(ModelFiles files) {
+    commit_ = absl::StripAsciiWhitespace(ReadFile(folder_ / "refs/main").value_or(""));
+    const auto has = [&](const std::string& file) { return Exists(snapshot() / file); };
+    if (!IsDigest(commit_) || !std::ranges::any_of(kVocabularyFiles, has)) return std::nullopt;
+    if (files == ModelFiles::kAll && !FindHfWeightFile(snapshot())) return std::nullopt;
+    return snapshot();
+  }
+
+ private:
+  Path snapshot() const { return folder_ / "snapshots" / commit_; }
+
+  // The first reply fixes the commit, so all files are of one version.
+  HttpRequest RequestFor(const std::string& file) const {
+    return {.url = absl::StrCat(endpoint_, "/", name_, "/resolve/",
+                                commit_.empty() ? "main" : commit_, "/", file),
+            .token = Token()};
+  }
+
+  absl::Status FetchWeights() {
+    for (const char* file : kHfWeightFiles) {
+      ASSIGN_OR_RETURN(const bool exists, Fetch(file));
+      if (!exists) continue;
+      ASSIGN_OR_RETURN(const std::set<std::string> shards, HfWeightShards(snapshot() / file));
+      for (const std::string& shard : shards) {
+        if (shard != file) RETURN_IF_ERROR(Fetch(shard).status());
+      }
+      return absl::OkStatus();
+    }
+    return BadInput("%s has no weights in safetensors or PyTorch's format", name_);
+  }
+
+  // Puts `file` into the snapshot. False if the model has none.
+  absl::StatusOr<bool> Fetch(const std::string& file) {
+    ASSIGN_OR_RETURN(HttpReply reply, HttpHead(RequestFor(file)));
+    // A large file is a redirect to a storage server, whose own answer does not matter.
+    const bool linked = reply.headers.contains("x-linked-etag");
+    if (!linked && reply.status == 404) return false;
+    if (!linked && reply.status != 200) return Refusal(reply.status);
+    if (commit_.empty()) commit_ = reply.headers["x-repo-commit"];
+
+    RemoteFile remote{
+        .request = RequestFor(file),
+        .label = absl::StrCat(name_, "/", file),
+        .digest = absl::StrReplaceAll(reply.headers[linked ? "x-linked-etag" : "etag"],
+                                      {{"W/", ""}, {"\"", ""}})};
+    const char* size = reply.headers.contains("x-linked-size") ? "x-linked-size" : "content-length";
+    if (!IsDigest(commit_) || !IsDigest(remote.digest) ||
+        !absl::SimpleAtoi(reply.headers[size], &remote.bytes) || remote.bytes < 0) {
+      return absl::UnavailableError("its reply lacks the commit, the size or the checksum");
+    }
+    const Path lock = folder_.parent_path() / ".locks" / folder_.filename() / remote.digest;
+    RETURN_IF_ERROR(
+        Download(remote, folder_ / "blobs" / remote.digest, Path(lock).concat(".lock")));
+
+    RETURN_IF_ERROR(MakeFolders(snapshot()));
+    std::error_code error;
+    create_symlink(Path("../../blobs") / remote.digest, snapshot() / file, error);
+    if (!Exists(snapshot() / file)) {
+      return Failure("cannot link %s: %s. Set HF_HOME to a folder that allows links.",
+                     (snapshot() / file).string(), error.message());
+    }
+    return true;
+  }
+
+  absl::Status Refusal(int status) const {
+    if (status != 401 && status != 403) {
+      return absl::UnavailableError(absl::StrCat("it answers with status ", status));
+    }
+    return BadInput(
+        "%s does not exist here, and %s refuses it (status %d). Check the name. A private or gated "
+        "model needs a valid HF_TOKEN.",
+        name_, endpoint_, status);
+  }
+
+  std::string name_;
+  std::string endpoint_;
+  Path folder_;
+  std::string commit_;
+};
+
+}  // namespace
+
+bool IsHubName(const std::string& name) {
+  const std::vector<std::string> parts = absl::StrSplit(name, '/');
+  const auto is_word = [](const std::string& part) {
+    return !part.empty() && absl::ascii_isalnum(part[0]) && std::ranges::all_of(part, [](char c) {
+      return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
+    });
+  };
+  const Path extension = Path(name).extension();
+  return parts.size() <= 2 && std::ranges::all_of(parts, is_word) && !Exists(parts[0]) &&
+         extension != ".txt" && extension != ".model" && extension != ".json";
+}
+
+absl::StatusOr<Path> FetchModel(const std::string& name, ModelFiles files) {
+  if (!IsHubName(name)) return Path(name);
+  Repository repository(name);
+  if (IsOffline()) {
+    if (const std::optional<Path> cached = repository.Cached(files)) return *cached;
+    return BadInput(
+        "%s does not exist here or in %s, and HF_HUB_OFFLINE forbids a download. Unset it on a "
+        "machine with internet access.",
+        name, repository.folder().string());
+  }
+  absl::StatusOr<Path> updated = repository.Update(files);
+  if (!absl::IsUnavailable(updated.status())) return updated;
+  const std::string trouble =
+      absl::StrCat("cannot use ", repository.endpoint(), " (", updated.status().message(), ")");
+  if (const std::optional<Path> cached = repository.Cached(files)) {
+    Say("warning: %s, so %s comes from the cache", trouble, name);
+    return *cached;
+  }
+  return Failure(
+      "%s does not exist here or in the cache, and Drover %s. Check HF_ENDPOINT and the "
+      "network, or give a folder.",
+      name, trouble);
+}
+
+}  // namespace drover

@@ -1,0 +1,17 @@
+// A run's own copy of another model's weights, so that it needs the original only to start. Its
+// size and checksum are in FILE.json.
+#pragma once
+
+#include "artifacts/stored_model.h"
+
+namespace drover {
+
+bool IsPinned(const Path& file);
+
+// With `in_use`, a copy that has been lost may be replaced only by the same weights.
+absl::Status PinWeights(const StoredModel& model, const Path& file, bool in_use);
+
+// By Drover's names. DataLoss unless they are as they were pinned.
+absl::StatusOr<StoredTensors> ReadPinnedWeights(const Path& file);
+
+}  // namespace drover

@@ -1,0 +1,38 @@
+#include "artifacts/stored_tensor.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cstring>
+
+namespace drover {
+namespace {
+
+// The pages stay in the kernel's cache, and come back if they are read again.
+void LetGoOfPages(std::string_view mapped) {
+  const size_t before = reinterpret_cast<uintptr_t>(mapped.data()) % ::getpagesize();
+  ::madvise(const_cast<char*>(mapped.data() - before), before + mapped.size(), MADV_DONTNEED);
+}
+
+}  // namespace
+
+bool StoredTensor::is_float() const { return dtype == "F32" || dtype == "F16" || dtype == "BF16"; }
+
+void StoredTensor::ReadFloats(int64_t first, std::span<float> values) const {
+  const std::string_view part = bytes.substr(first * float_bytes(), values.size() * float_bytes());
+  if (dtype == "F32") {
+    std::memcpy(values.data(), part.data(), part.size());
+  } else {
+    const bool ieee_half = dtype == "F16";
+    for (size_t i = 0; i < values.size(); ++i) {
+      uint16_t bits = 0;
+      std::memcpy(&bits, part.data() + (i * sizeof(bits)), sizeof(bits));
+      values[i] = ieee_half ? static_cast<float>(std::bit_cast<_Float16>(bits))
+                            : std::bit_cast<float>(uint32_t{bits} << 16);
+    }
+  }
+  if (mapped) LetGoOfPages(part);
+}
+
+}  // namespace drover

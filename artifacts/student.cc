@@ -1,0 +1,78 @@
+#include "artifacts/student.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "artifacts/layout.h"
+
+namespace drover {
+namespace {
+
+// From the prefix of each of the student's blocks' halves to the teacher's.
+std::map<std::string, std::string> BlockSources(const ModelConfig& student,
+                                                const DistillConfig& distill) {
+  const std::vector<BlockUse> ours = BlockSchedule(student);
+  const std::vector<BlockUse> theirs = BlockSchedule(distill.teacher_model());
+  const int inner = student.inner_group_num();
+  std::map<std::string, std::string> sources;
+  for (int i = 0; i < distill.layers_size() * inner; ++i) {
+    const BlockUse source = theirs[(distill.layers(i / inner) * inner) + (i % inner)];
+    sources.emplace(absl::StrCat("attention.", ours[i].attention, "."),
+                    absl::StrCat("attention.", source.attention, "."));
+    sources.emplace(absl::StrCat("ffn.", ours[i].ffn, "."), absl::StrCat("ffn.", source.ffn, "."));
+  }
+  return sources;
+}
+
+}  // namespace
+
+bool BlocksFit(const ModelConfig& student, const ModelConfig& teacher) {
+  return student.hidden_size() == teacher.hidden_size() &&
+         student.intermediate_size() == teacher.intermediate_size() &&
+         student.num_attention_heads() == teacher.num_attention_heads() &&
+         student.inner_group_num() == teacher.inner_group_num();
+}
+
+std::vector<int> EvenlySpacedLayers(const ModelConfig& student, const ModelConfig& teacher) {
+  std::vector<int> layers(student.num_hidden_layers());
+  for (int i = 0; i < student.num_hidden_layers(); ++i) {
+    layers[i] = i * teacher.num_hidden_layers() / student.num_hidden_layers();
+  }
+  return layers;
+}
+
+int BridgeSize(const Job& job) {
+  const int width = job.distill().teacher_model().hidden_size();
+  return job.distill().cosine_weight() > 0 && width != job.model().hidden_size() ? width : 0;
+}
+
+std::map<std::string, std::string> InheritedTensors(const ModelConfig& student,
+                                                    const DistillConfig& distill) {
+  if (!distill.copy_weights()) return {};
+  const ModelConfig& teacher = distill.teacher_model();
+  std::map<std::string, std::string> sources = BlockSources(student, distill);
+  const auto keep = [&](bool fits, const char* prefix) {
+    if (fits) sources[prefix] = prefix;
+  };
+  const bool narrow = student.embedding_size() == teacher.embedding_size();
+  const bool wide = narrow && student.hidden_size() == teacher.hidden_size();
+  keep(narrow, "embeddings.word.");
+  keep(narrow, "embeddings.norm.");
+  keep(narrow && student.max_position_embeddings() <= teacher.max_position_embeddings(),
+       "embeddings.position.");
+  keep(narrow && student.type_vocab_size() <= teacher.type_vocab_size(), "embeddings.type.");
+  keep(wide && teacher.family() == FAMILY_ALBERT, "embeddings.projection.");
+  keep(wide, "mlm.transform.");
+  keep(narrow, "mlm.norm.");
+  keep(true, "mlm.output.");
+
+  std::map<std::string, std::string> inherited;
+  for (const TensorSpec& tensor : ModelTensors(student)) {
+    for (const auto& [ours, theirs] : sources) {
+      std::string_view rest = tensor.name;
+      if (absl::ConsumePrefix(&rest, ours)) inherited[tensor.name] = absl::StrCat(theirs, rest);
+    }
+  }
+  return inherited;
+}
+
+}  // namespace drover

@@ -1,0 +1,228 @@
+#include "artifacts/torch_file.h"
+
+#include <zip.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <functional>
+
+#include "absl/strings/escaping.h"
+#include "artifacts/pickle.h"
+#include "common/tensor_spec.h"
+
+namespace drover {
+namespace {
+
+using Node = Pickle::Node;
+
+struct StorageType {
+  std::string_view name;
+  const char* dtype;
+  int bytes;
+};
+
+constexpr auto kStorageTypes = std::to_array<StorageType>({
+    {"torch.FloatStorage", "F32", 4},
+    {"torch.HalfStorage", "F16", 2},
+    {"torch.BFloat16Storage", "BF16", 2},
+    {"torch.DoubleStorage", "F64", 8},
+    {"torch.LongStorage", "I64", 8},
+    {"torch.IntStorage", "I32", 4},
+    {"torch.CharStorage", "I8", 1},
+    {"torch.ByteStorage", "U8", 1},
+    {"torch.BoolStorage", "BOOL", 1},
+});
+
+constexpr std::string_view kParameter = "torch._utils._rebuild_parameter";
+constexpr std::string_view kTensor = "torch._utils._rebuild_tensor_v2";
+
+// A tensor as the pickle describes it: a strided view of the storage called `key`.
+struct View {
+  const StorageType* type = nullptr;
+  std::string key;
+  int64_t offset = 0;
+  std::vector<int64_t> shape;
+  std::vector<int64_t> strides;
+};
+
+const StorageType* FindStorageType(std::string_view name) {
+  const auto* type = std::ranges::find(kStorageTypes, name, &StorageType::name);
+  return type == kStorageTypes.end() ? nullptr : type;
+}
+
+absl::StatusOr<View> ToView(const Node& value) {
+  const Node& call = value.text == kParameter ? value[0] : value;
+  View view{
+      .type = FindStorageType(call[0][1].text), .key = call[0][2].text, .offset = call[1].number};
+  if (call.text != kTensor || view.type == nullptr || call[2].items.size() > 8) {
+    return BadInput("is not a tensor. Save the model's state dict alone, with save_pretrained.");
+  }
+  for (size_t i = 0; i < call[2].items.size(); ++i) {
+    view.shape.push_back(call[2][i].number);
+    view.strides.push_back(call[3][i].number);
+  }
+  return view;
+}
+
+absl::StatusOr<std::map<std::string, View>> TakeStateDict(std::string_view& bytes) {
+  ASSIGN_OR_RETURN(const Pickle pickle, Pickle::Take(bytes));
+  for (const std::string& name : pickle.names()) {
+    if (name == "collections.OrderedDict" || name == kParameter || name == kTensor ||
+        FindStorageType(name) != nullptr) {
+      continue;
+    }
+    return BadInput(
+        "it refers to %s, but Drover reads only tensors and runs no code. If you trust the file, "
+        "load it in Python and save it as safetensors.",
+        absl::CEscape(name));
+  }
+  std::map<std::string, View> views;
+  for (const auto& [key, value] : pickle.root().entries) {
+    absl::StatusOr<View> view = ToView(*value);
+    if (!view.ok()) return BadInput("'%s' %s", absl::CEscape(key->text), view.status().message());
+    views[key->text] = *std::move(view);
+  }
+  return views;
+}
+
+// Doubles cannot wrap around.
+bool FitsIn(const View& view, size_t storage_bytes) {
+  auto last = static_cast<double>(view.offset);
+  double elements = 1;
+  for (size_t i = 0; i < view.shape.size(); ++i) {
+    if (view.shape[i] < 1 || view.strides[i] < 0) return false;
+    last += static_cast<double>(view.shape[i] - 1) * static_cast<double>(view.strides[i]);
+    elements *= static_cast<double>(view.shape[i]);
+  }
+  return view.offset >= 0 &&
+         std::max(last + 1, elements) * view.type->bytes <= static_cast<double>(storage_bytes);
+}
+
+// Where element `index`, in row-major order, lies in the storage.
+int64_t Locate(const View& view, int64_t index) {
+  int64_t place = view.offset;
+  for (size_t i = view.shape.size(); i-- > 0; index /= view.shape[i]) {
+    place += index % view.shape[i] * view.strides[i];
+  }
+  return place;
+}
+
+bool IsRowMajor(const View& view) {
+  int64_t stride = 1;
+  for (size_t i = view.shape.size(); i-- > 0; stride *= view.shape[i]) {
+    if (view.shape[i] > 1 && view.strides[i] != stride) return false;
+  }
+  return true;
+}
+
+// `tensor` comes as the whole storage. Weights converted from TensorFlow are often transposed.
+absl::Status Narrow(const View& view, StoredTensor& tensor) {
+  if (!FitsIn(view, tensor.bytes.size())) return Damaged("lies beyond the end of its storage");
+  const int64_t size = view.type->bytes;
+  const int64_t count = ElementCount(view.shape);
+  if (IsRowMajor(view)) {
+    tensor.bytes = tensor.bytes.substr(view.offset * size, count * size);
+    return absl::OkStatus();
+  }
+  const auto copy = std::make_shared<std::string>(count * size, '\0');
+  for (int64_t i = 0; i < count; ++i) {
+    std::memcpy(copy->data() + (i * size), tensor.bytes.data() + (Locate(view, i) * size), size);
+  }
+  tensor = {.dtype = tensor.dtype, .shape = tensor.shape, .bytes = *copy, .owner = copy};
+  return absl::OkStatus();
+}
+
+absl::StatusOr<StoredTensors> Assemble(const std::map<std::string, View>& views,
+                                       StoredTensors storages) {
+  StoredTensors tensors;
+  for (const auto& [name, view] : views) {
+    StoredTensor& tensor = tensors[name] = storages[view.key];
+    tensor.dtype = view.type->dtype;
+    tensor.shape = view.shape;
+    if (!tensor.is_float()) continue;
+    if (const absl::Status status = Narrow(view, tensor); !status.ok()) {
+      return Damaged("tensor %s %s", absl::CEscape(name), status.message());
+    }
+  }
+  return tensors;
+}
+
+// Three pickles of preamble, the state dict, the storages' keys, then each one's length and data.
+absl::StatusOr<StoredTensors> ReadPickles(const MappedFile& file) {
+  std::string_view rest = file.bytes();
+  for (int i = 0; i < 3; ++i) RETURN_IF_ERROR(Pickle::Take(rest).status());
+  ASSIGN_OR_RETURN(const auto views, TakeStateDict(rest));
+  ASSIGN_OR_RETURN(const Pickle keys, Pickle::Take(rest));
+  std::map<std::string, size_t> element_bytes;
+  for (const auto& [name, view] : views) element_bytes[view.key] = view.type->bytes;
+
+  StoredTensors storages;
+  for (const Node* key : keys.root().items) {
+    uint64_t count = 0;
+    const size_t size = element_bytes[key->text];
+    std::memcpy(&count, rest.data(), std::min(rest.size(), sizeof(count)));
+    if (size == 0 || rest.size() < sizeof(count) || count > (rest.size() - sizeof(count)) / size) {
+      return Damaged("it is cut short");
+    }
+    storages[key->text] = {.bytes = rest.substr(sizeof(count), count * size),
+                           .owner = std::make_shared<MappedFile>(file),
+                           .mapped = true};
+    rest.remove_prefix(sizeof(count) + (count * size));
+  }
+  return Assemble(views, std::move(storages));
+}
+
+// torch.save does not compress, so no member is larger than `most_bytes`, the archive's size.
+absl::StatusOr<StoredTensor> ReadMember(zip_t* archive, const std::string& name,
+                                        size_t most_bytes) {
+  zip_stat_t facts;
+  const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> member(
+      zip_fopen(archive, name.c_str(), 0), &zip_fclose);
+  if (member == nullptr || zip_stat(archive, name.c_str(), 0, &facts) != 0 ||
+      facts.size > 2 * most_bytes) {
+    return Damaged("it has no readable %s", absl::CEscape(name));
+  }
+  // Only a read beyond the end checks the CRC.
+  const auto bytes = std::make_shared<std::string>(facts.size + 1, '\0');
+  if (std::cmp_not_equal(zip_fread(member.get(), bytes->data(), facts.size), facts.size) ||
+      zip_fread(member.get(), &bytes->back(), 1) != 0) {
+    return Damaged("%s is damaged: %s", absl::CEscape(name), zip_file_strerror(member.get()));
+  }
+  bytes->pop_back();
+  return StoredTensor{.bytes = *bytes, .owner = bytes};
+}
+
+// One folder, which holds the state dict in data.pkl and each storage in data/KEY.
+absl::StatusOr<StoredTensors> ReadArchive(const Path& path, size_t bytes) {
+  const std::unique_ptr<zip_t, void (*)(zip_t*)> archive(
+      zip_open(path.c_str(), ZIP_RDONLY, nullptr), &zip_discard);
+  const char* first = archive == nullptr ? nullptr : zip_get_name(archive.get(), 0, 0);
+  if (first == nullptr) return Damaged("it is cut short or damaged");
+  const std::string folder(first, std::strcspn(first, "/"));
+
+  ASSIGN_OR_RETURN(StoredTensor pickle, ReadMember(archive.get(), folder + "/data.pkl", bytes));
+  ASSIGN_OR_RETURN(const auto views, TakeStateDict(pickle.bytes));
+  StoredTensors storages;
+  for (const auto& [name, view] : views) {
+    if (storages.contains(view.key)) continue;
+    ASSIGN_OR_RETURN(storages[view.key],
+                     ReadMember(archive.get(), folder + "/data/" + view.key, bytes));
+  }
+  return Assemble(views, std::move(storages));
+}
+
+}  // namespace
+
+absl::StatusOr<StoredTensors> ReadTorchFile(const Path& path) {
+  ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(path));
+  const bool archive = file.bytes().starts_with("PK");
+  if (!archive && !file.bytes().starts_with("\x80")) {
+    return Damaged("%s is not a file that torch.save wrote", path.string());
+  }
+  auto tensors = archive ? ReadArchive(path, file.bytes().size()) : ReadPickles(file);
+  if (!tensors.ok()) return Annotate(tensors.status(), path.string());
+  return tensors;
+}
+
+}  // namespace drover

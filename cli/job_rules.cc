@@ -1,0 +1,142 @@
+#include "cli/job_rules.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "artifacts/student.h"
+
+namespace drover {
+namespace {
+
+using absl::StrCat;
+using absl::StrFormat;
+
+// A rule that `key` must keep.
+struct Rule {
+  bool broken;
+  std::string key;
+  std::string problem;
+};
+
+// Most are there so that whatever trains can also be exported.
+std::vector<Rule> ModelRules(const ModelConfig& model) {
+  const bool albert = model.family() == FAMILY_ALBERT;
+  const bool distilbert = model.family() == FAMILY_DISTILBERT;
+  return {
+      {model.hidden_size() % model.num_attention_heads() != 0, "model.num_attention_heads",
+       StrFormat("is %d, but must divide hidden_size, which is %d", model.num_attention_heads(),
+                 model.hidden_size())},
+      {model.num_hidden_layers() % model.num_hidden_groups() != 0, "model.num_hidden_groups",
+       StrFormat("is %d, but must divide num_hidden_layers, which is %d", model.num_hidden_groups(),
+                 model.num_hidden_layers())},
+      {model.num_hidden_groups() > 1 && model.sharing() == SHARING_NONE, "model.num_hidden_groups",
+       "has no effect without sharing. Remove it, or set model.sharing."},
+      {!albert && model.embedding_size() != model.hidden_size(), "model.embedding_size",
+       "can differ from hidden_size only in ALBERT. Use an albert preset, with `sharing: none`."},
+      {!albert && model.inner_group_num() > 1, "model.inner_group_num",
+       "can be above 1 only in ALBERT. Use an albert preset."},
+      {distilbert != (model.type_vocab_size() == 0), "model.type_vocab_size",
+       "must be 0 in DistilBERT, and at least 1 in BERT and ALBERT"},
+      {distilbert && model.layer_norm_eps() != 1e-12, "model.layer_norm_eps",
+       "is fixed at 1e-12 in DistilBERT"},
+      {model.pair_head() && model.type_vocab_size() < 2, "objective.pair_task",
+       "needs two token types, which this model lacks. Set it to none."},
+  };
+}
+
+std::vector<Rule> DistillRules(const Job& job) {
+  const DistillConfig& distill = job.distill();
+  const ModelConfig& student = job.model();
+  const ModelConfig& teacher = distill.teacher_model();
+  const bool layers = !distill.layers().empty();
+  return {
+      {student.pair_head(), "objective.pair_task", "must be none in distillation. Remove it."},
+      {distill.kl_weight() + distill.mlm_weight() + distill.cosine_weight() == 0,
+       "distill.kl_weight", "is 0, as are the other two weights. Raise one."},
+      {distill.copy_weights() && student.has_from(), "distill.copy_weights",
+       "and model.from both give the first weights. Remove one."},
+      {layers && !distill.copy_weights(), "distill.layers",
+       "has no effect with model.from or without copy_weights. Remove it."},
+      {layers && !BlocksFit(student, teacher), "distill.layers",
+       StrFormat("needs the teacher's hidden_size (%d), intermediate_size (%d), "
+                 "num_attention_heads (%d) and inner_group_num (%d) in the student. Remove it.",
+                 teacher.hidden_size(), teacher.intermediate_size(), teacher.num_attention_heads(),
+                 teacher.inner_group_num())},
+      {layers && distill.layers_size() != student.num_hidden_layers(), "distill.layers",
+       StrFormat("has %d entries, but needs one for each of the student's %d layers",
+                 distill.layers_size(), student.num_hidden_layers())},
+      {layers && std::ranges::max(distill.layers()) >= teacher.num_hidden_layers(),
+       "distill.layers",
+       StrFormat("must name the teacher's layers, which are 0 to %d",
+                 teacher.num_hidden_layers() - 1)},
+  };
+}
+
+std::vector<Rule> PhaseRules(const Job& job, int index) {
+  const Phase& phase = job.phases(index);
+  const std::string prefix = StrCat("phases.", index, ".");
+  const bool common = job.schedule().has_learning_rate();
+  const int positions = job.model().max_position_embeddings();
+  const int teacher_positions = job.distill().teacher_model().max_position_embeddings();
+  const char* const conflict =
+      "conflicts with schedule.learning_rate, which spans all phases. Remove one.";
+  return {
+      {!phase.has_steps(), prefix + "steps", "is missing"},
+      {!phase.has_length(), prefix + "length", "is missing"},
+      {!phase.has_global_batch(), prefix + "global_batch", "is missing"},
+      {!common && !phase.has_learning_rate(), prefix + "learning_rate",
+       "is missing. Give each phase its own, or give schedule.learning_rate for all."},
+      {common && phase.has_learning_rate(), prefix + "learning_rate", conflict},
+      {common && phase.has_warmup_steps(), prefix + "warmup_steps", conflict},
+      {phase.length() > positions, prefix + "length",
+       StrFormat("is %d, but the model has only %d positions. Lower it, or raise "
+                 "model.max_position_embeddings.",
+                 phase.length(), positions)},
+      {job.has_distill() && phase.length() > teacher_positions, prefix + "length",
+       StrFormat("is %d, but the teacher has only %d positions. Lower it.", phase.length(),
+                 teacher_positions)},
+  };
+}
+
+std::vector<Rule> JobRules(const Job& job, const Dataset* data) {
+  return {
+      {job.phases().empty(), "phases",
+       "is missing. Add: phases: [{steps: 1000, length: 128, global_batch: 256, learning_rate: "
+       "0.001}]"},
+      {job.schedule().has_warmup_steps() && !job.schedule().has_learning_rate(),
+       "schedule.warmup_steps", "needs schedule.learning_rate. Add that, or move it into a phase."},
+      {job.objective().pair_task() == PAIR_TASK_NSP && data != nullptr &&
+           data->info(Split::kTrain).documents() < 2,
+       "objective.pair_task",
+       "is nsp, which needs two documents, but the data has one. Use sop, or put blank lines "
+       "between "
+       "documents and prepare the text again."},
+      {job.model().bridge_size() != BridgeSize(job), "model.bridge_size",
+       "follows distill.teacher. Remove it."},
+      {job.precision() == PRECISION_FP16, "precision",
+       "is fp16, which is not supported. Use bf16 or fp32."},
+      {job.reproducible() && job.device() == DEVICE_CUDA, "reproducible",
+       "is true, but the GPU kernels add in no fixed order. Set it to false, or set device=cpu."},
+  };
+}
+
+absl::Status Enforce(const JobFile& file, const std::vector<Rule>& rules) {
+  for (const Rule& rule : rules) {
+    if (rule.broken) return file.Error(rule.key, rule.problem);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CheckJobRules(const JobFile& file, const Dataset* data) {
+  RETURN_IF_ERROR(Enforce(file, ModelRules(file.job.model())));
+  RETURN_IF_ERROR(Enforce(file, JobRules(file.job, data)));
+  if (file.job.has_distill()) RETURN_IF_ERROR(Enforce(file, DistillRules(file.job)));
+  for (int i = 0; i < file.job.phases_size(); ++i) {
+    RETURN_IF_ERROR(Enforce(file, PhaseRules(file.job, i)));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace drover

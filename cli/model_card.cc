@@ -1,0 +1,89 @@
+#include "cli/model_card.h"
+
+#include <fstream>
+
+#include "absl/strings/str_cat.h"
+#include "artifacts/hub/hub.h"
+#include "artifacts/layout.h"
+#include "common/console.h"
+#include "common/job_file.h"
+#include "common/job_values.h"
+#include "common/json.h"
+
+namespace drover {
+namespace {
+
+using absl::StrAppend;
+using absl::StrAppendFormat;
+
+std::string LastPart(const std::string& name) {
+  return Path(name).is_absolute() ? Path(name).filename().string() : name;
+}
+
+// A resolved job has absolute paths, so any other name in it is the hub's.
+std::string HubParent(const StoredModel& model, const std::string& name) {
+  const Job* job = model.job();
+  if (job == nullptr) return IsHubName(name) ? name : "";
+  const std::string& parent =
+      job->model().has_from() ? job->model().from() : job->distill().teacher();
+  return Path(parent).is_absolute() ? "" : parent;
+}
+
+std::string Recipe(Job job) {
+  job.mutable_data()->set_path(LastPart(job.data().path()));
+  if (job.model().has_from()) job.mutable_model()->set_from(LastPart(job.model().from()));
+  if (job.has_distill()) job.mutable_distill()->set_teacher(LastPart(job.distill().teacher()));
+  return absl::StrCat("\n## Recipe\n\n```yaml\n", JobToYaml(job), "```\n");
+}
+
+// The last evaluation up to `step`, or null.
+Json LatestEvaluation(const RunDir& run, int64_t step) {
+  Json latest;
+  std::ifstream file(run.metrics());
+  for (std::string text; std::getline(file, text);) {
+    if (text.find(R"("kind":"eval")") == std::string::npos) continue;
+    Json line = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+    if (line.is_object() && line["step"].is_number() && line["step"] <= step) latest = line;
+  }
+  return latest;
+}
+
+std::string Results(Json evaluation) {
+  std::string text = "\n## Results\n\n";
+  if (evaluation.is_null()) return text + "The run had no evaluation up to this step.\n";
+  StrAppendFormat(&text,
+                  "Measured after step %s on the run's held-out text, at length %s with fixed "
+                  "masks. Losses and context gain are in nats.\n\n| Measure | Value |\n|---|---|\n",
+                  Dump(evaluation["step"]), Dump(evaluation["length"]));
+  for (const auto& [key, value] : evaluation.items()) {
+    if (value.is_number_float())
+      StrAppendFormat(&text, "| `%s` | %.4f |\n", key, value.get<double>());
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string ModelCard(const StoredModel& model, const std::string& name) {
+  const ModelConfig& config = model.config();
+  const Job* job = model.job();
+  std::string card = "---\nlibrary_name: transformers\n";
+  if (model.CheckHasMlmHead().ok()) card += "pipeline_tag: fill-mask\n";
+  if (const std::string parent = HubParent(model, name); !parent.empty()) {
+    StrAppend(&card, "base_model: ", Dump(parent), "\n");
+  }
+  StrAppendFormat(&card, "tags: [drover, %s]\n---\n\n# Model card\n\n", NameOf(config.family()));
+  StrAppendFormat(&card,
+                  "An encoder of the `%s` family, with %d layers of width %d and %s parameters",
+                  NameOf(config.family()), config.num_hidden_layers(), config.hidden_size(),
+                  WithCommas(model.parameters()));
+  if (job == nullptr || !model.run()) {
+    return card + ". Drover converted it, and did not change its weights.\n";
+  }
+  StrAppendFormat(&card, ". Drover %s it for %s steps.\n",
+                  job->has_distill() ? "distilled" : "pretrained",
+                  WithCommas(model.training().step()));
+  return card + Results(LatestEvaluation(*model.run(), model.training().step())) + Recipe(*job);
+}
+
+}  // namespace drover

@@ -1,0 +1,19 @@
+# DistilBERT as published: BERT-base into six layers.
+# Prepare the text with --tokenizer google-bert/bert-base-uncased.
+model: {preset: distilbert}
+data: {path: data/wiki}
+objective: {masking: token, mask_smoothing: 0.7}
+distill:
+  teacher: google-bert/bert-base-uncased
+  temperature: 2
+  kl_weight: 5
+  mlm_weight: 2
+  cosine_weight: 1
+  positions: all
+  layers: [0, 2, 4, 7, 9, 11]
+optimizer: {name: adamw, beta2: 0.98, weight_decay: 0, max_grad_norm: 5}
+schedule: {style: continuous}
+phases:
+  # The published run counts epochs: three, of which 5% is warm-up. At this batch, these steps make
+  # three of 4 billion tokens. `drover plan` gives the epochs for your data.
+  - {steps: 24000, length: 512, global_batch: 1000, learning_rate: 0.0005, warmup_steps: 1200}

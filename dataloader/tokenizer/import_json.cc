@@ -1,0 +1,135 @@
+#include "dataloader/tokenizer/import_json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_join.h"
+
+namespace drover {
+namespace {
+
+// Not the ordered kind, which takes quadratic time to read a vocabulary.
+using Json = nlohmann::json;
+
+std::string Dump(const Json& json) { return json.dump(); }
+
+// Null counts as absent.
+template <typename T>
+T ValueOr(const Json& object, const char* key, T fallback) {
+  return object.value(key, Json()).is_null() ? fallback : object[key].get<T>();
+}
+
+absl::Status Unsupported(std::string_view what, const Json& value) {
+  return BadInput("its %s is %s, which neither BERT's nor ALBERT's tokenizer has", what,
+                  Dump(value).substr(0, 200));
+}
+
+// Those of `required`'s keys that `part` has must have the same values.
+absl::Status Expect(const Json& part, const Json& required) {
+  for (const auto& [key, value] : required.items()) {
+    if (part.value(key, value) != value) return Unsupported(key, part[key]);
+  }
+  return absl::OkStatus();
+}
+
+// The members of a sequence, or the one step that `part` is.
+Json Steps(const Json& part, const char* members) {
+  if (part.is_null()) return Json::array();
+  return part.at("type") == "Sequence" ? part.at(members) : Json::array({part});
+}
+
+absl::StatusOr<std::vector<std::string>> ImportWordPiece(const Json& json,
+                                                         TokenizerParts& imported) {
+  const Json& normalizer = json.at("normalizer");
+  RETURN_IF_ERROR(Expect(json.at("pre_tokenizer"), {{"type", "BertPreTokenizer"}}));
+  RETURN_IF_ERROR(Expect(json.at("model"),
+                         {{"continuing_subword_prefix", "##"}, {"max_input_chars_per_word", 100}}));
+  RETURN_IF_ERROR(
+      Expect(normalizer,
+             {{"type", "BertNormalizer"}, {"clean_text", true}, {"handle_chinese_chars", true}}));
+  const bool lowercase = ValueOr(normalizer, "lowercase", true);
+  imported.settings = {lowercase, ValueOr(normalizer, "strip_accents", lowercase)};
+
+  std::vector<std::string> pieces(json.at("model").at("vocab").size());
+  for (const auto& [piece, id] : json.at("model").at("vocab").items()) {
+    const size_t index = id;
+    if (index >= pieces.size() || !pieces[index].empty() || piece.find('\n') != std::string::npos) {
+      return BadInput("the piece %s has id %s, but the ids must be 0 to %d, each once", Dump(piece),
+                      Dump(id), pieces.size() - 1);
+    }
+    pieces[index] = piece;
+  }
+  imported.wordpiece_lines = absl::StrJoin(pieces, "\n") + "\n";
+  return pieces;
+}
+
+absl::Status ImportNormalizer(const Json& step, TextSettings& settings, UnigramModel& model) {
+  const std::string type = step.at("type");
+  if (type == "Lowercase") {
+    settings.lowercase = true;
+  } else if (type == "StripAccents") {
+    settings.strip_accents = true;
+  } else if (type == "Precompiled") {
+    const auto map = ValueOr<std::string>(step, "precompiled_charsmap", "");
+    if (!absl::Base64Unescape(map, &model.character_map)) {
+      return Damaged("its precompiled_charsmap is not Base64");
+    }
+  } else if (type == "Replace") {
+    const Json pattern = step.at("pattern").front();
+    if (pattern != "``" && pattern != "''" && pattern != " {2,}") return Unsupported("step", step);
+  } else if (type != "NFKD" && type != "Strip") {
+    return Unsupported("step", step);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<std::string>> ImportUnigram(const Json& json, TokenizerParts& imported) {
+  RETURN_IF_ERROR(Expect(json.at("model"), {{"byte_fallback", false}}));
+  for (const Json& step : Steps(json.at("pre_tokenizer"), "pretokenizers")) {
+    if (step.at("type") == "WhitespaceSplit") continue;
+    RETURN_IF_ERROR(Expect(step, {{"type", "Metaspace"},
+                                  {"replacement", "▁"},
+                                  {"add_prefix_space", true},
+                                  {"prepend_scheme", "always"}}));
+  }
+  TextSettings& settings = imported.settings.emplace(false, false);
+  for (const Json& step : Steps(json.at("normalizer"), "normalizers")) {
+    RETURN_IF_ERROR(ImportNormalizer(step, settings, imported.unigram));
+  }
+  for (const Json& entry : json.at("model").at("vocab")) {
+    imported.unigram.pieces.push_back(entry.at(0));
+    imported.unigram.scores.push_back(entry.at(1));
+  }
+  return imported.unigram.pieces;
+}
+
+absl::StatusOr<TokenizerParts> Import(const Json& json) {
+  const Json& model = json.at("model");
+  const bool unigram = model.at("vocab").is_array();
+  // Older files do not name their type, but of those with a map only BPE has merges.
+  const Json type = model.value("type", Json(model.contains("merges") ? "BPE" : "WordPiece"));
+  if (!unigram && type != "WordPiece") return Unsupported("model", type);
+
+  TokenizerParts imported;
+  ASSIGN_OR_RETURN(const std::vector<std::string> pieces,
+                   unigram ? ImportUnigram(json, imported) : ImportWordPiece(json, imported));
+  for (const Json& token : json.value("added_tokens", Json::array())) {
+    if (token.at("id") >= pieces.size() || token.at("special") == false) {
+      return BadInput("it has the added token %s, but Drover supports only the vocabulary's own",
+                      Dump(token.at("content")));
+    }
+  }
+  return imported;
+}
+
+}  // namespace
+
+absl::StatusOr<TokenizerParts> ImportTokenizerJson(std::string_view text) {
+  try {
+    return Import(Json::parse(text));
+  } catch (const Json::exception& error) {
+    return Damaged("it does not describe a tokenizer that Drover knows: %s", error.what());
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,253 @@
+"""Reading the models that others publish and save."""
+
+import json
+import os
+import random
+import subprocess
+
+import pytest
+import torch
+import transformers
+from harness import BIN, TINY_MODEL, drover, drover_json, real_data
+from reference import assert_logits_match, load_export
+from safetensors.torch import load_file, save_file
+from saved_models import save, tiny_model
+from test_tokenizers import AWKWARD, assert_same_ids
+
+RELEASED = [
+    "google-bert/bert-base-uncased",
+    "google-bert/bert-base-cased",
+    "google-bert/bert-base-multilingual-cased",
+    "distilbert/distilbert-base-uncased",
+    "albert/albert-base-v2",
+]
+TEXT = "[MASK] lomi, basu [MASK]."
+
+
+def assert_exported_unchanged(source, out, tensors):
+    drover("export", source, "--out", out)
+    exported = load_file(out / "model.safetensors")
+    for name, tensor in tensors.items():
+        name = name.replace(".gamma", ".weight").replace(".beta", ".bias")
+        if name.endswith(("decoder.weight", "vocab_projector.weight")):
+            name = next(key for key in exported if "word_embeddings" in key)
+        assert torch.equal(exported[name.replace("decoder.", "")], tensor.float()), name
+
+
+def assert_pipeline_agrees(folder, text):
+    answers = transformers.pipeline("fill-mask", model=str(folder), top_k=3)(text)
+    ours = drover_json("fill-mask", folder, text, "--top", 3)["blanks"][0]
+    assert [answer["token"] for answer in answers] == [guess["id"] for guess in ours]
+    assert answers[0]["score"] == pytest.approx(ours[0]["probability"], rel=1e-3)
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_a_released_model_loads_by_name_and_exports_unchanged(tmp_path, name):
+    try:
+        transformers.AutoConfig.from_pretrained(name)
+    except OSError:
+        pytest.skip(f"{name} cannot be downloaded")
+    text = "In 1990, Paris was the [MASK] of France (a country)."
+    assert drover_json("fill-mask", name, text)["blanks"][0][0]["token"] == "capital"
+    assert_logits_match(name, text)
+    assert_same_ids(name, name, AWKWARD)
+
+    original = load_file(transformers.utils.cached_file(name, "model.safetensors"))
+    assert_exported_unchanged(name, tmp_path / "out", original)
+    assert_same_ids(name, tmp_path / "out", AWKWARD)
+    assert_pipeline_agrees(tmp_path / "out", text)
+    assert f'base_model: "{name}"' in (tmp_path / "out/README.md").read_text()
+
+
+@pytest.mark.parametrize("preset", ["albert-base", "bert-base", "distilbert"])
+def test_the_pipeline_loads_each_family_trained_on_our_own_vocabulary(new_run, text, preset):
+    run = new_run(model=TINY_MODEL | {"preset": preset, "embedding_size": 32})
+    run.train()
+    export = run.export()
+    assert_same_ids(run.dir, export, text.read_text().splitlines()[:50])
+    assert_pipeline_agrees(export, "Lomi basu [MASK].")
+    inputs = transformers.AutoTokenizer.from_pretrained(export)("lomi " * 99, truncation=True)
+    assert len(inputs.input_ids) == 64
+    assert ("token_type_ids" in inputs) == (preset != "distilbert")
+
+
+def as_pickle(folder, tensors, name="pytorch_model.bin", **options):
+    (folder / "model.safetensors").unlink(missing_ok=True)
+    torch.save(tensors, folder / name, **options)
+
+
+def as_old_pickle(folder, tensors):
+    """As the first releases were: no zip, TensorFlow's names, and its layout of matrices."""
+    old = {}
+    for name, tensor in tensors.items():
+        name = name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
+        old[name] = tensor.t().contiguous().t()
+    old["bert.embeddings.position_ids"] = torch.arange(64).expand(1, -1)
+    as_pickle(folder, old, _use_new_zipfile_serialization=False)
+
+
+def as_pickle_shards(folder, tensors):
+    """All are views of one storage, and parameters."""
+    parts = torch.cat([t.flatten() for t in tensors.values()]).split(
+        [t.numel() for t in tensors.values()]
+    )
+    views = {
+        n: torch.nn.Parameter(p.view_as(tensors[n])) for n, p in zip(tensors, parts, strict=True)
+    }
+    places = {name: f"part-{i % 2}.bin" for i, name in enumerate(views)}
+    for file in set(places.values()):
+        as_pickle(folder, {n: t for n, t in views.items() if places[n] == file}, file)
+    (folder / "pytorch_model.bin.index.json").write_text(json.dumps({"weight_map": places}))
+
+
+FORMS = {
+    "safetensors": lambda folder, tensors: None,
+    "pickle": as_pickle,
+    "pickle-protocol-4": lambda folder, tensors: as_pickle(folder, tensors, pickle_protocol=4),
+    "old-pickle": as_old_pickle,
+    "pickle-shards": as_pickle_shards,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16], ids=str)
+def test_every_form_of_weights_exports_unchanged(tmp_path, data, form, dtype):
+    model = tiny_model("bert", head="ForPreTraining").to(dtype)
+    source = save(model, tmp_path / "source", data)
+    FORMS[form](source, model.state_dict())
+    assert_exported_unchanged(source, tmp_path / "out", model.state_dict())
+    load_export(tmp_path / "out")
+
+
+@pytest.mark.parametrize("family", ["albert", "bert", "distilbert"])
+def test_a_sharded_model_gives_the_same_logits(tmp_path, data, family):
+    source = save(tiny_model(family), tmp_path / "source", data, max_shard_size="10KB")
+    assert len(list(source.glob("*.safetensors"))) > 2
+    assert_logits_match(source, TEXT)
+
+
+def test_missing_and_unused_weights_are_named(tmp_path, data, new_run):
+    source = save(tiny_model("bert", head="ForSequenceClassification"), tmp_path / "source", data)
+    said = new_run(model={"from": str(source)}).train().stderr
+    assert "does not use: classifier.bias, classifier.weight" in said
+    assert "freshly initialised: mlm.transform.weight" in said
+    assert "pair.output.bias" in said
+    assert "pair.pooler" not in said
+    assert "masked-LM head" in drover("fill-mask", source, TEXT, code=2).stderr
+
+    bare = save(tiny_model("albert", head="Model"), tmp_path / "bare", data)
+    tensors = {f"albert.{n}": t for n, t in load_file(bare / "model.safetensors").items()}
+    assert_exported_unchanged(bare, tmp_path / "out", tensors)
+
+
+@pytest.fixture
+def source(tmp_path, data):
+    return save(tiny_model("bert"), tmp_path / "source", data)
+
+
+def refusal(source):
+    said = drover("export", source, "--out", source.with_name("out"), code=2).stderr
+    assert not source.with_name("out").exists()
+    return said
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_a_pickle_that_would_run_code_is_refused_and_runs_nothing(tmp_path, source, zipped):
+    class MakesAFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    tensors = load_file(source / "model.safetensors") | {"extra": MakesAFolder()}
+    as_pickle(source, tensors, _use_new_zipfile_serialization=zipped)
+    assert "pytorch_model.bin: it refers to posix.mkdir" in refusal(source)
+    assert not (tmp_path / "made").exists()
+
+
+@pytest.mark.parametrize("form", ["safetensors", "pickle", "old-pickle"])
+def test_a_damaged_file_is_refused_by_name_and_never_crashes(tmp_path, source, form):
+    FORMS[form](source, load_file(source / "model.safetensors"))
+    file = source / ("model.safetensors" if form == "safetensors" else "pytorch_model.bin")
+    whole = file.read_bytes()
+    for length in [0, 5, 300, len(whole) // 2, len(whole) - 30]:
+        file.write_bytes(whole[:length])
+        assert file.name in refusal(source), length
+
+    generator = random.Random(1)
+    for trial in range(25):
+        changed = bytearray(whole)
+        changed[generator.randrange(6000)] ^= 1 << generator.randrange(8)
+        file.write_bytes(changed)
+        command = [BIN / "drover", "export", source, "--out", tmp_path / str(trial)]
+        assert subprocess.run(command, capture_output=True, check=False).returncode in (0, 2)
+
+    if form == "pickle":  # Only a zip has a checksum of the numbers.
+        file.write_bytes(whole)
+        weight = next(iter(torch.load(file).values())).numpy().tobytes()
+        file.write_bytes(whole.replace(weight, weight[::-1]))
+        assert "CRC error" in refusal(source)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"model_type": "roberta"}, "model_type is 'roberta'"),
+        ({"hidden_act": "relu"}, "hidden_act is 'relu'"),
+        ({"position_embedding_type": "relative_key"}, "position_embedding_type"),
+        ({"tie_word_embeddings": False}, "tie_word_embeddings"),
+        ({"num_hidden_layers": 5}, "no tensor bert.encoder.layer.4."),
+        ({"intermediate_size": 50}, "intermediate.dense.weight is F32 [48, 32]"),
+    ],
+    ids=lambda value: next(iter(value)) if isinstance(value, dict) else "",
+)
+def test_an_unsupported_setting_is_refused_by_name(source, change, message):
+    config = json.loads((source / "config.json").read_text())
+    (source / "config.json").write_text(json.dumps(config | change))
+    assert message in refusal(source)
+
+
+def test_other_things_in_place_of_weights_are_refused(source):
+    file = source / "model.safetensors"
+    tensors = load_file(file)
+    save_file(tensors | {"cls.predictions.decoder.weight": torch.ones(120, 32)}, file)
+    assert "decoder.weight differs from" in refusal(source)
+    file.write_text("version https://git-lfs.github.com/spec/v1\n")
+    assert "git lfs pull" in refusal(source)
+    as_pickle(source, {"model": tensors, "epoch": 3})
+    assert "'model' is not a tensor" in refusal(source)
+    (source / "model.safetensors.index.json").write_text('{"weight_map": {"a": "../b"}}')
+    assert "is not the name of a file beside it" in refusal(source)
+
+
+def fingerprint(tmp_path, text, tokenizer):
+    out = tmp_path / f"data-{len(list(tmp_path.iterdir()))}"
+    drover("prepare", text, "--tokenizer", tokenizer, "--out", out)
+    return drover_json("inspect", out)["tokenizer_fingerprint"], out
+
+
+@pytest.mark.parametrize("kind", ["own", "albert-base-v2", "bert-base-uncased"])
+def test_a_lone_tokenizer_json_is_the_same_tokenizer(tmp_path, text, data, kind):
+    original, prepared = fingerprint(
+        tmp_path, text, data if kind == "own" else real_data("models") / kind
+    )
+    resaved = tmp_path / "resaved"
+    tokenizer = transformers.AutoTokenizer.from_pretrained(prepared / "tokenizer")
+    tokenizer.save_pretrained(resaved)
+    assert {file.name for file in resaved.iterdir()} == {"tokenizer.json", "tokenizer_config.json"}
+    again, prepared = fingerprint(tmp_path, text, resaved)
+    assert again == original
+    assert_same_ids(prepared, resaved, AWKWARD)
+
+    (resaved / "tokenizer_config.json").unlink()
+    assert fingerprint(tmp_path, text, resaved / "tokenizer.json")[0] == original
+    tokenizer.add_tokens(["newword"])
+    tokenizer.save_pretrained(resaved)
+    assert 'token "newword"' in drover("tokenize", "--tokenizer", resaved, code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [('{"model": {"vocab": {}, "merges": []}}', '"BPE"'), ("{", "tokenizer.json: it does not")],
+)
+def test_another_kind_of_tokenizer_json_is_refused(tmp_path, contents, message):
+    (tmp_path / "tokenizer.json").write_text(contents)
+    assert message in drover("tokenize", "--tokenizer", tmp_path, code=2).stderr

@@ -1,0 +1,74 @@
+#include "trainer/eval_table.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "common/console.h"
+
+namespace drover {
+namespace {
+
+std::string Count(double value) { return WithCommas(std::llround(value)); }
+std::string Size(double value) { return HumanBytes(std::llround(value)); }
+std::string Milliseconds(double value) { return absl::StrFormat("%.2f ms", 1000 * value); }
+std::string Score(double value) { return absl::StrFormat("%.4f", value); }
+
+struct Column {
+  const char* key;
+  const char* title = key;
+  std::string (*format)(double) = Score;
+};
+
+constexpr auto kColumns = std::to_array<Column>({
+    {"parameters", "parameters", Count},
+    {"bytes", "on disk", Size},
+    {"latency_seconds", "latency", Milliseconds},
+    {"tokens_per_second", "tokens/s", Count},
+    {"mlm_loss"},
+    {"mlm_accuracy"},
+    {"context_gain"},
+    {"pair_loss"},
+    {"pair_accuracy"},
+    {"kl_loss"},
+    {"cosine_loss"},
+});
+
+// Adds a cell to each line. Names go on the left of theirs, and numbers on the right.
+void AppendColumn(const std::vector<std::string>& cells, std::vector<std::string>& lines) {
+  const int width = static_cast<int>(std::ranges::max(cells, {}, &std::string::size).size());
+  for (size_t i = 0; i < lines.size(); ++i) {
+    absl::StrAppendFormat(&lines[i], "%*s", lines[i].empty() ? -width : width + 2, cells[i]);
+  }
+}
+
+}  // namespace
+
+std::string FormatEvalTable(const Json& results) {
+  std::vector<std::string> lines(results.size() + 1);
+  std::vector<std::string> cells = {"model"};
+  for (const Json& result : results) cells.push_back(result["model"]);
+  AppendColumn(cells, lines);
+  for (const auto& [key, title, format] : kColumns) {
+    cells = {title};
+    for (const Json& result : results) {
+      cells.push_back(result.contains(key) ? format(result[key]) : "-");
+    }
+    if (std::ranges::count(cells, "-") < std::ssize(results)) AppendColumn(cells, lines);
+  }
+
+  std::string table;
+  for (const std::string& line : lines) absl::StrAppend(&table, line, "\n");
+  const Json& first = results[0];
+  absl::StrAppendFormat(
+      &table,
+      "\nThe same %s held-out examples for each: length %s, %s masking, pair task "
+      "%s.\nSpeeds are the encoder's at that length: for one sequence, and in "
+      "batches.\n",
+      Count(first["examples"]), Dump(first["length"]), first["masking"].get<std::string>(),
+      first["pair_task"].get<std::string>());
+  return table;
+}
+
+}  // namespace drover

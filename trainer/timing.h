@@ -1,0 +1,34 @@
+// Times work on a device. Reading from the work's result waits for a GPU.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <algorithm>
+#include <functional>
+#include <vector>
+
+#include "common/stopwatch.h"
+
+namespace drover {
+
+// In increasing order: at least two, and as many as fit in `budget` seconds after a first run that
+// warms up.
+inline std::vector<double> Times(double budget, const std::function<at::Tensor()>& work) {
+  const auto run = [&] { work().flatten()[0].item(); };
+  run();
+  std::vector<double> times;
+  for (const Stopwatch all; times.size() < 2 || all.seconds() < budget;) {
+    const Stopwatch one;
+    run();
+    times.push_back(one.seconds());
+  }
+  std::ranges::sort(times);
+  return times;
+}
+
+inline double TypicalSeconds(double budget, const std::function<at::Tensor()>& work) {
+  const std::vector<double> times = Times(budget, work);
+  return times[(times.size() - 1) / 2];
+}
+
+}  // namespace drover
