@@ -36,23 +36,28 @@ std::optional<StoredTensor> Extract(StoredTensors& tensors, const std::string& n
 }
 
 // A tied tensor may be stored under either of its names, or under both.
-absl::StatusOr<std::optional<StoredTensor>> ExtractTied(StoredTensors& tensors,
-                                                        const HfTensor& wanted, Family family) {
-  const std::optional<StoredTensor> own = Extract(tensors, wanted.hf_name, family);
+absl::StatusOr<std::optional<StoredTensor>> ExtractTied(StoredTensors& theirs,
+                                                        const HfTensor& wanted, Family family,
+                                                        HfWeights& weights) {
+  const std::optional<StoredTensor> own = Extract(theirs, wanted.hf_name, family);
   const std::string alias = HfAlias(wanted.tensor.name, family);
   const std::optional<StoredTensor> other =
-      alias.empty() ? std::nullopt : Extract(tensors, alias, family);
-  if (own && other && own->bytes != other->bytes) {
+      alias.empty() ? std::nullopt : Extract(theirs, alias, family);
+  if (!own || !other || own->bytes == other->bytes) return own ? own : other;
+  if (wanted.tensor.role != TensorRole::kBias || !own->is_float() ||
+      own->shape != wanted.tensor.shape) {
     return BadInput("%s differs from %s, but Drover supports only models that tie them", alias,
                     wanted.hf_name);
   }
-  return own ? own : other;
+  weights.tensors[kIdleBias] = *own;
+  weights.unused.push_back(wanted.hf_name + " (as in Transformers, " + alias + " takes its place)");
+  return other;
 }
 
 absl::Status Translate(StoredTensors theirs, const ModelConfig& model, HfWeights& weights) {
   for (const HfTensor& wanted : HfTensors(model)) {
     const auto& [hf_name, tensor] = wanted;
-    ASSIGN_OR_RETURN(const auto stored, ExtractTied(theirs, wanted, model.family()));
+    ASSIGN_OR_RETURN(const auto stored, ExtractTied(theirs, wanted, model.family(), weights));
     if (!stored) {
       if (tensor.name.starts_with("pair.") || tensor.name.starts_with("mlm.")) continue;
       return Damaged("there is no tensor %s, which its config calls for", hf_name);

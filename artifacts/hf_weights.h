@@ -23,6 +23,10 @@ std::optional<Path> FindHfWeightFile(const Path& folder);
 // The names of the files that hold the tensors: `file` itself, unless it is an index.
 absl::StatusOr<std::set<std::string>> HfWeightShards(const Path& file);
 
+// The released ALBERTs have two output biases that should be one. Transformers computes with the
+// decoder's, and so does Drover. The other is kept under this name, only to be exported again.
+inline constexpr const char* kIdleBias = "mlm.output.idle_bias";
+
 struct HfWeights {
   StoredTensors tensors;            // By Drover's names. Only a head's can be missing.
   std::vector<std::string> unused;  // By their own, such as a classifier's.

@@ -149,7 +149,15 @@ absl::StatusOr<FileDigest> StoredModel::WriteWeights(const Path& file) const {
 }
 
 absl::Status StoredModel::Export(const Path& folder, int pad_token_id) const {
-  RETURN_IF_ERROR(Write(folder / kHfWeightFiles[0], HfTensors(FullConfig())).status());
+  std::vector<HfTensor> tensors = HfTensors(FullConfig());
+  if (hf_weights_.tensors.contains(kIdleBias)) {
+    HfTensor& bias = *std::ranges::find(tensors, "mlm.output.bias",
+                                        [](const HfTensor& named) { return named.tensor.name; });
+    const HfTensor idle{bias.hf_name, {.name = kIdleBias, .shape = bias.tensor.shape}};
+    bias.hf_name = HfAlias(bias.tensor.name, config_.family());
+    tensors.push_back(idle);
+  }
+  RETURN_IF_ERROR(Write(folder / kHfWeightFiles[0], std::move(tensors)).status());
   RETURN_IF_ERROR(WriteHfConfig(folder / kHfConfigFile, config_, pad_token_id));
   return WriteManifest(folder / kRecordFile, training_);
 }

@@ -42,6 +42,8 @@ absl::Status Dispatch(const std::vector<std::string>& arguments) {
 }  // namespace drover
 
 int main(int argc, char** argv) {
+  ::setenv("THP_MEM_ALLOC_ENABLE", "1",
+           /*overwrite=*/0);             // Huge pages for LibTorch's large buffers.
   const c10::InferenceMode no_autograd;  // Every backward pass is written out.
   const int code = drover::PrintAndGetExitCode(
       drover::CatchExceptions([&] { return drover::Dispatch({argv + 1, argv + argc}); }));

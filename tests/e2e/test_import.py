@@ -31,7 +31,9 @@ def assert_exported_unchanged(source, out, tensors):
         name = name.replace(".gamma", ".weight").replace(".beta", ".bias")
         if name.endswith(("decoder.weight", "vocab_projector.weight")):
             name = next(key for key in exported if "word_embeddings" in key)
-        assert torch.equal(exported[name.replace("decoder.", "")], tensor.float()), name
+        if name not in exported:
+            name = name.replace("decoder.bias", "bias")
+        assert torch.equal(exported[name], tensor.float()), name
 
 
 def assert_pipeline_agrees(folder, text):
