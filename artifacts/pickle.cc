@@ -12,8 +12,8 @@ namespace {
 using Node = Pickle::Node;
 using Kind = Node::Kind;
 
-// A state dict takes about 20 for each tensor. This bounds the memory that a bad file can take.
-constexpr size_t kMostNodes = 2'000'000;
+// A state dict takes about 40 for each tensor. This bounds the memory that a bad file can take.
+constexpr int kMostOperations = 1'000'000;
 
 // Named as in Python's pickletools.
 enum class Op : uint8_t {
@@ -66,8 +66,9 @@ class Pickle::Machine {
   Machine(std::string_view& bytes, Pickle& pickle) : bytes_(bytes), pickle_(pickle) {}
 
   absl::Status Run() {
+    int operations = 0;
     for (Op op{}; fault_.empty() && (op = static_cast<Op>(Number(1))) != Op::kStop;) {
-      if (pickle_.nodes_.size() + stack_.size() + marks_.size() > kMostNodes) Fail("is too large");
+      if (++operations > kMostOperations) Fail("is too large");
       Execute(op);
     }
     pickle_.root_ = &Pop();

@@ -19,7 +19,13 @@ absl::Status PinWeights(const StoredModel& model, const Path& file, bool in_use)
   const absl::Status pinned = [&]() -> absl::Status {
     ASSIGN_OR_RETURN(const FileDigest digest, model.WriteWeights(aside));
     const auto earlier = ReadManifest<PinnedWeights>(RecordOf(file), kFormatVersion);
-    if (in_use && earlier.ok() && earlier->checksum() != digest.checksum) {
+    if (in_use && !earlier.ok()) {
+      return BadInput(
+          "%s. Without it, the run cannot tell that its teacher is the same. Restore it, or train "
+          "in a new --run-dir.",
+          earlier.status().message());
+    }
+    if (in_use && earlier->checksum() != digest.checksum) {
       return BadInput(
           "%s is missing, and the model that it was copied from has changed since. "
           "Restore either, or train in a new --run-dir.",

@@ -13,18 +13,6 @@ const std::string& NameIn(const Job& job, SourceRole role) {
   return role == SourceRole::kStart ? job.model().from() : job.distill().teacher();
 }
 
-absl::StatusOr<Source> Recall(const std::string& name, SourceRole role, const RunDir& run) {
-  ASSIGN_OR_RETURN(const JobFile earlier, LoadJob(run.job(), {}));
-  const std::string& recorded = NameIn(earlier.job, role);
-  if (recorded != name && recorded != Absolute(name)) {
-    return BadInput("this run started with %s. Restore it, or train in a new --run-dir.",
-                    recorded.empty() ? "none" : recorded);
-  }
-  return Source{.name = recorded,
-                .config = role == SourceRole::kStart ? earlier.job.model()
-                                                     : earlier.job.distill().teacher_model()};
-}
-
 absl::Status CheckVocabulary(const Source& source, const Path& tokenizer_folder,
                              const Dataset& data) {
   ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(tokenizer_folder));
@@ -38,6 +26,22 @@ absl::Status CheckVocabulary(const Source& source, const Path& tokenizer_folder,
   return BadInput(
       "its vocabulary does not match that of %s. Prepare the text again with --tokenizer %s.",
       data.folder().string(), source.name);
+}
+
+absl::StatusOr<Source> Recall(const std::string& name, SourceRole role, const Dataset* data,
+                              const RunDir& run) {
+  ASSIGN_OR_RETURN(const JobFile earlier, LoadJob(run.job(), {}));
+  const std::string& recorded = NameIn(earlier.job, role);
+  if (recorded != name && recorded != Absolute(name)) {
+    return BadInput("this run started with %s. Restore it, or train in a new --run-dir.",
+                    recorded.empty() ? "none" : recorded);
+  }
+  Source source{.name = recorded,
+                .config = role == SourceRole::kStart ? earlier.job.model()
+                                                     : earlier.job.distill().teacher_model()};
+  // The run's vocabulary was the model's when it was pinned.
+  if (data != nullptr) RETURN_IF_ERROR(CheckVocabulary(source, run.tokenizer(), *data));
+  return source;
 }
 
 absl::StatusOr<Source> Open(const std::string& name, SourceRole role, const Dataset* data,
@@ -73,7 +77,7 @@ absl::StatusOr<Source> OpenSource(const JobFile& file, SourceRole role, const Da
       run != nullptr &&
       HasPinnedCopy(file, *run, start ? run->initial_weights() : run->teacher_weights());
   absl::StatusOr<Source> source =
-      pinned ? Recall(name, role, *run) : Open(name, role, data, run == nullptr);
+      pinned ? Recall(name, role, data, *run) : Open(name, role, data, run == nullptr);
   if (source.ok()) return source;
   // A network that fails is not the user's mistake, so the code stays.
   const absl::Status placed =

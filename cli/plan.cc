@@ -45,6 +45,11 @@ class Plan final : public Command {
                          "The share of the GPU's peak to assume");
   }
 
+  absl::Status Prefetch() const override {
+    ASSIGN_OR_RETURN(JobFile file, LoadJob(job_, overrides_));
+    return ResolveJob(file, /*data=*/nullptr, /*run=*/nullptr).status();
+  }
+
   absl::Status Run() override {
     ASSIGN_OR_RETURN(cluster_.gpu, Lookup(kGpus, "--gpu", gpu_));
     ASSIGN_OR_RETURN(cluster_.interconnect,

@@ -1,4 +1,5 @@
-# DistilBERT as published: BERT-base into six layers.
+# DistilBERT as published: BERT-base into six layers. The student also inherits the transform of
+# the masked-LM head, which the published code leaves as an option.
 # Prepare the text with --tokenizer google-bert/bert-base-uncased.
 model: {preset: distilbert}
 data: {path: data/wiki}

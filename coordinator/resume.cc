@@ -42,9 +42,9 @@ bool HasSaved(const RunDir& run) {
 }
 
 absl::Status Pin(const RunRequest& request, const std::optional<StoredModel>& model,
-                 const Path& copy) {
+                 const Path& copy, bool in_use) {
   if (!model || HasPinnedCopy(request.file, request.run, copy)) return absl::OkStatus();
-  return PinWeights(*model, copy, /*in_use=*/HasSaved(request.run));
+  return PinWeights(*model, copy, in_use);
 }
 
 }  // namespace
@@ -100,8 +100,9 @@ absl::Status SetUpRunDir(const RunRequest& request, const CheckpointManifest& st
        {run.attempts().folder(), run.logs(), run.checkpoints(), run.orders()}) {
     RETURN_IF_ERROR(MakeFolders(folder));
   }
-  RETURN_IF_ERROR(Pin(request, request.to_pin.start, run.initial_weights()));
-  RETURN_IF_ERROR(Pin(request, request.to_pin.teacher, run.teacher_weights()));
+  RETURN_IF_ERROR(Pin(request, request.to_pin.start, run.initial_weights(), /*in_use=*/false));
+  RETURN_IF_ERROR(
+      Pin(request, request.to_pin.teacher, run.teacher_weights(), /*in_use=*/start.step() > 0));
   // An attempt that saved nothing may have had another kind of tokenizer.
   if (start.step() == 0) RETURN_IF_ERROR(RemoveRecursively(run.tokenizer()));
   RETURN_IF_ERROR(CopyFiles(request.tokenizer_folder, run.tokenizer()));

@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Checks the CUDA build in the folder $1 without a GPU: it links NCCL, refuses to train on a GPU
-# that is not there, and trains on the CPU when asked to.
+# Checks the CUDA build's worker, $2, under the `drover` $1 and without a GPU: it links NCCL, refuses
+# a GPU that is not there, and trains on the CPU when asked to.
 set -euo pipefail
-bin=$(realpath "$1")
-cd "$(mktemp -d)"
-trap 'rm -rf "$PWD"' EXIT
+bin=$(mktemp -d)
+trap 'rm -rf "$bin"' EXIT
+cp "$1" "$2" "$bin"
+cd "$bin"
 export CUDA_VISIBLE_DEVICES=
 
 # refused MESSAGE ARGUMENTS...
@@ -28,6 +29,6 @@ data: {path: data}
 phases: [{steps: 2, length: 8, global_batch: 2, learning_rate: 0.01}]
 END
 "$bin/drover" prepare text.txt --tokenizer vocab.txt --out data
-refused "no visible GPU" train job.yaml --run-dir run
+refused "no visible GPU" train job.yaml --run-dir run device=cuda
 "$bin/drover" train job.yaml --run-dir run --workers 2 device=cpu
 refused "no usable GPU" fill-mask run "sheep [MASK]" --device cuda

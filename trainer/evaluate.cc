@@ -103,6 +103,7 @@ struct Examination {
     const std::unique_ptr<Objective> objective = MakeObjective(model);
     Job job;
     *job.mutable_model() = model.config;
+    if (teacher) *job.mutable_distill()->mutable_teacher_model() = teacher->config;
     const int micro_batch = MicroBatchSize(job, hardware, recipe.length);
     const ExampleBuilder builder(data, Split::kHeldout, recipe);
     const int64_t examples = std::min(request.examples(), builder.examples_per_epoch());

@@ -50,6 +50,9 @@ absl::StatusOr<std::string> Learner::SetFirstWeights() {
         "the student starts with ", source.size(), " tensors of the teacher, and ",
         distill.layers().empty() ? "none of its layers, whose shape differs"
                                  : "its layers " + absl::StrJoin(distill.layers(), ", "));
+    if (!distill.layers().empty() && job_.model().sharing() != SHARING_NONE) {
+      origin += " (of which layers that share weights get only the first)";
+    }
   }
   ASSIGN_OR_RETURN(const std::vector<std::string> drawn,
                    InitialiseWeights(model_, source, job_.seed(), data_.unigram_losses()));

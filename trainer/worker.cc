@@ -59,9 +59,12 @@ absl::Status ReportReady(World& world, Link& link, const Hardware& hardware,
   ready.set_collective(collective.name());
   link.Send(std::move(event));
 
-  const ModelConfig& model = link.briefing().job().model();
+  const Job& job = link.briefing().job();
+  const auto is_slow = [&](const ModelConfig& model) {
+    return !HasFastAttention(hardware.compute, model.hidden_size() / model.num_attention_heads());
+  };
   if (!hardware.compute.reference &&
-      !HasFastAttention(hardware.compute, model.hidden_size() / model.num_attention_heads())) {
+      (is_slow(job.model()) || (job.has_distill() && is_slow(job.distill().teacher_model())))) {
     Note(world, link,
          "warning: flash attention needs bf16 and a head size that is a multiple of 8 "
          "up to 192, so this run uses a much slower form");

@@ -85,7 +85,11 @@ class Repository {
     commit_ = absl::StripAsciiWhitespace(ReadFile(folder_ / "refs/main").value_or(""));
     const auto has = [&](const std::string& file) { return Exists(snapshot() / file); };
     if (!IsDigest(commit_) || !std::ranges::any_of(kVocabularyFiles, has)) return std::nullopt;
-    if (files == ModelFiles::kAll && !FindHfWeightFile(snapshot())) return std::nullopt;
+    if (files == ModelFiles::kWithoutWeights) return snapshot();
+    const std::optional<Path> weights = FindHfWeightFile(snapshot());
+    if (!weights) return std::nullopt;
+    const absl::StatusOr<std::set<std::string>> shards = HfWeightShards(*weights);
+    if (!shards.ok() || !std::ranges::all_of(*shards, has)) return std::nullopt;
     return snapshot();
   }
 
@@ -115,10 +119,12 @@ class Repository {
   // Puts `file` into the snapshot. False if the model has none.
   absl::StatusOr<bool> Fetch(const std::string& file) {
     ASSIGN_OR_RETURN(HttpReply reply, HttpHead(RequestFor(file)));
-    // A large file is a redirect to a storage server, whose own answer does not matter.
+    // A large file is a redirect that gives its size, so the storage server's answer does not
+    // matter.
+    const bool large = reply.headers.contains("x-linked-size");
     const bool linked = reply.headers.contains("x-linked-etag");
     if (!linked && reply.status == 404) return false;
-    if (!linked && reply.status != 200) return Refusal(reply.status);
+    if (!large && reply.status != 200) return Refusal(reply.status);
     if (commit_.empty()) commit_ = reply.headers["x-repo-commit"];
 
     RemoteFile remote{
@@ -126,7 +132,7 @@ class Repository {
         .label = absl::StrCat(name_, "/", file),
         .digest = absl::StrReplaceAll(reply.headers[linked ? "x-linked-etag" : "etag"],
                                       {{"W/", ""}, {"\"", ""}})};
-    const char* size = reply.headers.contains("x-linked-size") ? "x-linked-size" : "content-length";
+    const char* size = large ? "x-linked-size" : "content-length";
     if (!IsDigest(commit_) || !IsDigest(remote.digest) ||
         !absl::SimpleAtoi(reply.headers[size], &remote.bytes) || remote.bytes < 0) {
       return absl::UnavailableError("its reply lacks the commit, the size or the checksum");
@@ -161,9 +167,7 @@ class Repository {
   std::string commit_;
 };
 
-}  // namespace
-
-bool IsHubName(const std::string& name) {
+bool IsSpelledLikeHubName(const std::string& name) {
   const std::vector<std::string> parts = absl::StrSplit(name, '/');
   const auto is_word = [](const std::string& part) {
     return !part.empty() && absl::ascii_isalnum(part[0]) && std::ranges::all_of(part, [](char c) {
@@ -171,12 +175,24 @@ bool IsHubName(const std::string& name) {
     });
   };
   const Path extension = Path(name).extension();
-  return parts.size() <= 2 && std::ranges::all_of(parts, is_word) && !Exists(parts[0]) &&
-         extension != ".txt" && extension != ".model" && extension != ".json";
+  return parts.size() <= 2 && std::ranges::all_of(parts, is_word) && extension != ".txt" &&
+         extension != ".model" && extension != ".json";
+}
+
+}  // namespace
+
+bool IsHubName(const std::string& name) {
+  return IsSpelledLikeHubName(name) && !Exists(*Path(name).begin());
 }
 
 absl::StatusOr<Path> FetchModel(const std::string& name, ModelFiles files) {
-  if (!IsHubName(name)) return Path(name);
+  if (!IsSpelledLikeHubName(name) || Exists(name)) return Path(name);
+  if (!IsHubName(name)) {
+    return BadInput(
+        "%s does not exist. It is taken for a path, because ./%s does; for the hub's model of that "
+        "name, work in another folder.",
+        name, Path(name).begin()->string());
+  }
   Repository repository(name);
   if (IsOffline()) {
     if (const std::optional<Path> cached = repository.Cached(files)) return *cached;

@@ -55,15 +55,21 @@ absl::StatusOr<TokenizerParts> ReadParts(const Path& file) {
   return parts;
 }
 
+// Some versions of Transformers list the vocabulary's own special tokens there.
+absl::Status CheckNoneAdded(const Path& list, const Vocabulary& vocabulary) {
+  const Json added = ReadJsonObject(list).value_or(Json::object());
+  for (const auto& [token, id] : added.items()) {
+    if (id.is_number_unsigned() && id < vocabulary.size() && vocabulary.IsSpecial(id)) continue;
+    return BadInput("%s has the added token %s, but Drover supports only the vocabulary's own",
+                    list.string(), Dump(token));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path) {
   ASSIGN_OR_RETURN(const Path file, FindVocabulary(path));
-  if (const Path added = file.parent_path() / "added_tokens.json";
-      !ReadJsonObject(added).value_or(Json()).empty()) {
-    return BadInput("%s adds tokens, but Drover supports only the vocabulary's own",
-                    added.string());
-  }
   ASSIGN_OR_RETURN(TokenizerParts parts, ReadParts(file));
   const bool sentencepiece = !parts.unigram.pieces.empty();
   if (const Path config = file.parent_path() / kTokenizerConfigFile; Exists(config)) {
@@ -75,6 +81,8 @@ absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path) {
   auto tokenizer = sentencepiece ? MakeAlbertTokenizer(std::move(parts.unigram), parts.settings)
                                  : MakeWordPiece(parts.wordpiece_lines, parts.settings);
   if (!tokenizer.ok()) return Annotate(tokenizer.status(), file.string());
+  RETURN_IF_ERROR(
+      CheckNoneAdded(file.parent_path() / "added_tokens.json", (*tokenizer)->vocabulary()));
   return tokenizer;
 }
 

@@ -32,7 +32,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
             }
             return self.reply(302, linked)
         digest = hashlib.sha1(b"blob %d\0" % len(body) + body).hexdigest()
-        return self.reply(200, {"ETag": f'"{digest}"'}, body)
+        if "/again/" not in self.path:
+            again = f"/{NAME}/resolve/again/{file.name}"
+            return self.reply(307, {"Location": again, "X-Linked-ETag": f'"{digest}"'})
+        if hub.busy:
+            return self.reply(429, body=b"Later.")
+        return self.reply(200, {"ETag": f'W/"{digest}"'}, body)
 
     def send_stored(self, hub, body):
         if hub.flips:
@@ -60,7 +65,8 @@ class Hub:
 
     def __init__(self, folder):
         self.folder, self.commit, self.requests = folder, "1" * 40, []
-        self.token, self.cut_at, self.ranges, self.flips = None, None, True, False
+        self.token = self.cut_at = None
+        self.ranges, self.flips, self.busy = True, False, False
         self.front, self.storage = (
             http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) for _ in range(2)
         )

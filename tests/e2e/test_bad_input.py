@@ -131,7 +131,7 @@ def test_a_finished_run_is_protected_from_mismatches(tmp_path, new_run, text, da
     assert "another vocabulary" in refusal(*run.command(f"data.path={other}"))
     assert "vocabulary does not match" in refusal("eval", run.dir, "--data", other)
     follower = Run(tmp_path / "follower", other, model={"from": str(run.dir)})
-    assert "vocabulary that does not match" in refusal(*follower.command())
+    assert "model.from is unusable: its vocabulary does not match" in refusal(*follower.command())
     assert "already exists" in refusal("export", run.dir, "--out", other)
     assert "has no blank" in refusal("fill-mask", run.dir, "ba be")
     assert "only 64 positions" in refusal("fill-mask", run.dir, "[MASK] " * 70)

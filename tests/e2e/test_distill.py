@@ -170,6 +170,26 @@ def test_a_damaged_copy_of_the_teacher_is_replaced_only_by_the_same(new_run, tea
     flip_last_byte(teacher / "model.safetensors")
     run.train()
     assert run.saved_steps()[-1] == 6
+    (run.dir / "teacher.safetensors.json").unlink()
+    assert (
+        "cannot tell that its teacher is the same" in run.train("phases.0.steps=7", code=2).stderr
+    )
+
+
+def test_a_rollback_to_the_start_keeps_the_teacher_and_its_vocabulary(
+    tmp_path, new_run, teacher, text
+):
+    run = new_run(distill={"teacher": str(teacher)})
+    assert "layers that share weights get only the first" in run.train().stderr
+    first = run.state_bytes()
+    shutil.rmtree(teacher)
+    drover("rollback", run.dir, "--to", 0, "--skip", "none")
+    drover("vocab", text, "--size", 120, "--cased", "--out", tmp_path / "cased")
+    drover("prepare", text, "--tokenizer", tmp_path / "cased", "--out", tmp_path / "other")
+    other = run.train(f"data.path={tmp_path / 'other'}", code=2)
+    assert "distill.teacher is unusable: its vocabulary does not match" in other.stderr
+    run.train()
+    assert run.state_bytes() == first
 
 
 @pytest.mark.parametrize(

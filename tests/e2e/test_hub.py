@@ -112,6 +112,8 @@ def test_the_cache_serves_when_offline_or_cut_off(hub, monkeypatch):
     monkeypatch.delenv("HF_HUB_OFFLINE")
     answer = use().stdout
 
+    hub.busy = True
+    assert "status 429" in use().stderr
     hub.close()
     assert "comes from the cache" in use().stderr
     assert "Check HF_ENDPOINT" in use(code=1, name="lab/other").stderr
@@ -123,6 +125,7 @@ def test_a_mistyped_path_is_not_sent_to_the_hub(hub):
     Path("runs").mkdir()
     for name in ["runs/typo", "./typo", "a/b/c", "vocab.txt"]:
         assert f"{name} does not exist" in use(code=2, name=name).stderr
+    assert "because ./runs does" in use(code=2, name="runs/typo").stderr
     assert hub.requests == []
     assert "has no such model" in use(code=2, name="lab/typo").stderr
 
@@ -159,5 +162,7 @@ def test_submit_downloads_on_the_login_node(hub, new_run, data):
 
     Path("home").rename("gone")
     run = new_run(model=TINY_MODEL, distill={"teacher": NAME})
+    drover("submit", "--time", 5, "--dry-run", "--command", "plan", run.job)
+    assert "config.json" in cached()
     drover("submit", run.job, "--run-dir", run.dir, "--time", 5, "--dry-run")
     assert cached() == published(hub)

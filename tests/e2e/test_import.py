@@ -246,6 +246,13 @@ def test_a_lone_tokenizer_json_is_the_same_tokenizer(tmp_path, text, data, kind)
     assert 'token "newword"' in drover("tokenize", "--tokenizer", resaved, code=2).stderr
 
 
+def test_only_special_tokens_may_be_listed_as_added(source):
+    (source / "added_tokens.json").write_text('{"[MASK]": 4}')
+    drover("tokenize", "--tokenizer", source, input="")
+    (source / "added_tokens.json").write_text('{"[MASK]": 4, "newword": 120}')
+    assert 'added token "newword"' in refusal(source)
+
+
 @pytest.mark.parametrize(
     ("contents", "message"),
     [('{"model": {"vocab": {}, "merges": []}}', '"BPE"'), ("{", "tokenizer.json: it does not")],

@@ -10,7 +10,7 @@ import torch
 import transformers
 from harness import ROOT, TINY_MODEL
 
-SIZES = {"embedding_size": 64, "hidden_size": 64, "intermediate_size": 256}
+SIZES = {"embedding_size": 256, "hidden_size": 256, "intermediate_size": 1024}
 
 
 @pytest.mark.parametrize("preset", ["albert-base", "distilbert"])
@@ -22,7 +22,7 @@ def test_the_int8_model_is_smaller_and_predicts_alike(tmp_path, new_run, preset)
     script.write_text((ROOT / "docs/onnx.md").read_text().split("```python")[1].split("```")[0])
     subprocess.run([sys.executable, script, export], check=True)
     exact, small = export / "model.onnx", export / "model-int8.onnx"
-    assert small.stat().st_size < 0.7 * exact.stat().st_size
+    assert small.stat().st_size < 0.5 * exact.stat().st_size
 
     texts = ["Lomi [MASK].", "Basu keru ta, lomi [MASK] ta basu keru.", "Ta"]
     batch = transformers.AutoTokenizer.from_pretrained(export)(

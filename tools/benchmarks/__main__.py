@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import largest, monitoring, recovery, versus
+from benchmarks import largest, monitoring, quantised, recovery, versus
 from benchmarks.small_runs import Bench
 
 SUITES = {
@@ -38,6 +38,9 @@ def main() -> None:
     compare.add_argument("--pairs", type=int, default=5, help="runs of each side, interleaved")
     xxlarge = commands.add_parser("xxlarge", help="peak memory of albert-xxlarge on two workers")
     xxlarge.add_argument("data", type=Path, help="a data set made by `drover prepare`")
+    onnx = commands.add_parser("onnx", help="size, latency and accuracy in ONNX Runtime, with INT8")
+    onnx.add_argument("export", type=Path, help="a folder made by `drover export`")
+    onnx.add_argument("data", type=Path, help="a data set with its vocabulary and held-out text")
     for name, (summary, parts) in SUITES.items():
         suite = commands.add_parser(name, help=summary)
         suite.add_argument("--only", nargs="+", default=[*parts], choices=parts, help="these parts")
@@ -49,6 +52,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="drover-bench-") as scratch:
         if arguments.command == "xxlarge":
             largest.run(arguments.data, Path(scratch))
+            return
+        if arguments.command == "onnx":
+            quantised.run(arguments.export, arguments.data, Path(scratch))
             return
         if arguments.command in SUITES:
             bench = Bench(Path(scratch))

@@ -83,6 +83,7 @@ DROVER_VECTORIZED float CosineOfRow(std::span<float> s, std::span<const float> t
 
 template <typename OfRow>
 void RunOnCpu(const Rows& student, const Rows& teacher, const RowLoss& loss, const OfRow& of_row) {
+  TORCH_INTERNAL_ASSERT(student.count() == teacher.count() && student.width() == teacher.width());
   const auto* const counted = loss.counted.const_data_ptr<int32_t>();
   auto* const values = loss.values.data_ptr<float>();
   const auto gradient = loss.gradient.defined() ? std::optional(Rows(loss.gradient)) : std::nullopt;
