@@ -29,9 +29,9 @@ class ServeDashboard final : public Command {
     const std::vector<RunDir> runs(run_dirs_.begin(), run_dirs_.end());
     for (const RunDir& run : runs) RETURN_IF_ERROR(CheckIsRun(run));
     const StopSignals signals;
-    ASSIGN_OR_RETURN(
-        const Dashboard dashboard,
-        Dashboard::Start(runs, address_, port_ < 0 ? std::nullopt : std::optional<int>(port_)));
+    ASSIGN_OR_RETURN(const Dashboard dashboard,
+                     Dashboard::Start(runs, Priority::kNormal, address_,
+                                      port_ < 0 ? std::nullopt : std::optional<int>(port_)));
     absl::PrintF("%s\n", dashboard.url_with_token());
     std::fflush(stdout);
     Say("Open that address, from elsewhere through a tunnel. Ctrl-C ends the server.\n%s",

@@ -158,7 +158,7 @@ class Supervisor {
 
   // Training does not need it, and goes on without.
   void OpenDashboard() {
-    absl::StatusOr<Dashboard> opened = Dashboard::Start({run_});
+    absl::StatusOr<Dashboard> opened = Dashboard::Start({run_}, Priority::kLowest);
     if (!opened.ok()) {
       Say("warning: there is no dashboard: %s", opened.status().message());
       return;

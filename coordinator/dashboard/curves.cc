@@ -16,7 +16,8 @@ struct Line {
   std::vector<Table::Cell> cells;
 };
 
-bool Parse(simdjson::ondemand::parser& parser, std::string_view text, Line& line) {
+// Flattened, or the compiler gives up inlining here and each comparison of a key becomes a call.
+[[gnu::flatten]] bool Parse(simdjson::ondemand::parser& parser, std::string_view text, Line& line) {
   line.kind = "train";
   line.step = 0;
   line.cells.clear();
@@ -61,7 +62,7 @@ double Shorten(double value) {
 
 }  // namespace
 
-void Table::AddRow(int64_t step, std::span<const Cell> cells) {
+[[gnu::flatten]] void Table::AddRow(int64_t step, std::span<const Cell> cells) {
   if (!steps_.empty() && step <= steps_.back()) {  // It supersedes those from its step on.
     steps_.erase(std::ranges::lower_bound(steps_, step), steps_.end());
     for (Column& column : columns_) column.values.resize(steps_.size());

@@ -66,7 +66,7 @@ HttpResponse Act(RunView& view, const std::string& action) {
   return given.ok() ? HttpResponse{.status = 202, .body = "{}"} : Error(503, given.message());
 }
 
-class Routes {
+class Routes : public std::enable_shared_from_this<Routes> {
  public:
   Routes(const std::vector<RunDir>& runs, std::string token) : token_(std::move(token)) {
     for (const RunDir& run : runs) {
@@ -91,16 +91,21 @@ class Routes {
     if (!get && request.cross_origin) return Error(403, "another site's page may not do this");
     if (absl::ConsumePrefix(&path, "/api/runs/")) return ServeRun(path, request);
     if (!get) return Error(405, "only GET is allowed here");
-    if (path == "/") return StaticFile("index.html");
+    if (path == "/") {
+      StartReadingAhead();
+      return StaticFile("index.html");
+    }
     if (path == "/api/runs") return ListRuns();
     if (path == "/metrics") return ServeMetrics();
     return Error(404, "there is no such page");
   }
 
-  bool TakeFirstVisit() const { return !visited_.exchange(true); }
-
-  void ReadAhead() const {
-    for (const auto& view : views_) view->CurvesIn({}, 1);
+  // A long run's metrics can be read while the browser is still loading the charts' library.
+  void StartReadingAhead() const {
+    if (reading_ahead_.exchange(true)) return;
+    std::thread([self = shared_from_this()] {
+      for (const auto& view : self->views_) view->CurvesIn({}, 1);
+    }).detach();
   }
 
  private:
@@ -149,27 +154,21 @@ class Routes {
   }
 
   std::string token_;
-  mutable std::atomic<bool> visited_ = false;
+  mutable std::atomic<bool> reading_ahead_ = false;
   std::vector<std::unique_ptr<RunView>> views_;
 };
 
 }  // namespace
 
-absl::StatusOr<Dashboard> Dashboard::Start(const std::vector<RunDir>& runs,
+absl::StatusOr<Dashboard> Dashboard::Start(const std::vector<RunDir>& runs, Priority priority,
                                            const std::string& address, std::optional<int> port) {
   Dashboard dashboard;
   dashboard.token_ = EnsureToken(runs[0]);
-  const auto serve = [routes = std::make_shared<const Routes>(runs, dashboard.token_)](
-                         const HttpRequest& request) {
-    HttpResponse response = routes->Serve(request);
-    // A long run's metrics can be read while the browser is still loading the charts' library.
-    if (request.path == "/" && response.status == 200 && routes->TakeFirstVisit()) {
-      std::thread([routes] { routes->ReadAhead(); }).detach();
-    }
-    return response;
-  };
-  auto server = HttpServer::Start(address, port.value_or(UsualPort(runs[0])), serve);
-  if (!server.ok() && !port) server = HttpServer::Start(address, 0, serve);
+  const auto routes = std::make_shared<Routes>(runs, dashboard.token_);
+  if (priority == Priority::kNormal) routes->StartReadingAhead();
+  const auto serve = [routes](const HttpRequest& request) { return routes->Serve(request); };
+  auto server = HttpServer::Start(address, port.value_or(UsualPort(runs[0])), priority, serve);
+  if (!server.ok() && !port) server = HttpServer::Start(address, 0, priority, serve);
   ASSIGN_OR_RETURN(dashboard.server_, std::move(server));
 
   const std::string host = address == "0.0.0.0" || address == "::" ? HostName()

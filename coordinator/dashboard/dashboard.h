@@ -14,8 +14,9 @@ namespace drover {
 // but the run directories.
 class Dashboard {
  public:
-  // There must be a run. Without a `port`, it takes the first run's usual one, or else any.
-  static absl::StatusOr<Dashboard> Start(const std::vector<RunDir>& runs,
+  // There must be a run. Without a `port`, it takes the first run's usual one, or else any. At
+  // the lowest priority it reads nothing until someone visits.
+  static absl::StatusOr<Dashboard> Start(const std::vector<RunDir>& runs, Priority priority,
                                          const std::string& address = "127.0.0.1",
                                          std::optional<int> port = std::nullopt);
 

@@ -93,11 +93,13 @@ void Configure(httplib::Server& server, const HttpServer::Handler& handler) {
 
 class HttplibServer final : public HttpServer {
  public:
-  HttplibServer(std::shared_ptr<httplib::Server> bound, int port)
+  HttplibServer(std::shared_ptr<httplib::Server> bound, int port, Priority priority)
       : server_(std::move(bound)), port_(port) {
-    std::packaged_task<void()> listen([server = server_] {
+    std::packaged_task<void()> listen([server = server_, priority] {
       // On Linux this is the thread's own, and the pool inherits it.
-      ::setpriority(PRIO_PROCESS, ::syscall(SYS_gettid), kLowestPriority);
+      if (priority == Priority::kLowest) {
+        ::setpriority(PRIO_PROCESS, ::syscall(SYS_gettid), kLowestPriority);
+      }
       server->listen_after_bind();
     });
     ended_ = listen.get_future();
@@ -121,6 +123,7 @@ class HttplibServer final : public HttpServer {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const std::string& address, int port,
+                                                              Priority priority,
                                                               const Handler& handler) {
   auto server = std::make_shared<httplib::Server>();
   Configure(*server, handler);
@@ -132,7 +135,7 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const std::string&
         "machine's?",
         address, port);
   }
-  return std::make_unique<HttplibServer>(std::move(server), bound);
+  return std::make_unique<HttplibServer>(std::move(server), bound, priority);
 }
 
 }  // namespace drover

@@ -1,6 +1,7 @@
 // Only http_server.cc includes cpp-httplib, which is slow to compile.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
@@ -25,7 +26,9 @@ struct HttpResponse {
   bool cacheable = false;
 };
 
-// Serves from a few threads of the lowest priority, and refuses requests that are large or slow.
+enum class Priority : uint8_t { kLowest, kNormal };
+
+// Serves from a few threads, and refuses requests that are large or slow.
 class HttpServer {
  public:
   // It is called from several threads, and may briefly outlive the server.
@@ -33,6 +36,7 @@ class HttpServer {
 
   // Port 0 takes any that is free.
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const std::string& address, int port,
+                                                           Priority priority,
                                                            const Handler& handler);
 
   // Does not wait for a client that dawdles.

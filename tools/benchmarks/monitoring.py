@@ -20,7 +20,7 @@ from benchmarks.measure import drover, spread, training_lines
 from benchmarks.small_runs import SMALL, Bench, await_status
 
 WINDOW_SECONDS = 2
-WINDOW_PAIRS = 40
+WINDOW_PAIRS = 25
 STEPS = 1_000_000
 SPIKE = (654_321, 50.0)
 # The second undoes a slowing of scripts that comes only with a debugger such as Playwright.
@@ -87,31 +87,20 @@ def opening(bench: Bench) -> None:
     )
 
 
-@contextlib.contextmanager
-def _polling(url: str, pause: float) -> Iterator[None]:
-    """Makes an open page's requests, and Prometheus's."""
-    done = threading.Event()
-
-    def poll() -> None:
-        while not done.is_set():
-            for route in ["api/runs/0", "api/runs/0/curves", "api/runs/0/trust", "metrics"]:
-                _fetch(url, route)
-            done.wait(pause)
-
-    client = threading.Thread(target=poll)
-    client.start()
-    try:
-        yield
-    finally:
-        done.set()
-        client.join()
+def _poll(url: str) -> None:
+    """The requests that an open page makes every two seconds, and Prometheus's."""
+    time.sleep(0.1)  # Well inside the window.
+    for route in ["api/runs/0", "api/runs/0/curves", "api/runs/0/trust", "metrics"]:
+        _fetch(url, route)
 
 
-def _step_seconds(run: Path) -> float:
-    """The mean of the steps in the next window of time."""
+def _window(run: Path, processes: list[psutil.Process]) -> tuple[float, float]:
+    """In the next window of time: the mean step, and the first process's share of the CPU time."""
     first = len(training_lines(run))
+    before = [sum(process.cpu_times()[:2]) for process in processes]
     time.sleep(WINDOW_SECONDS)
-    return float(mean(line["seconds"] for line in training_lines(run)[first:]))
+    used = [sum(p.cpu_times()[:2]) - b for p, b in zip(processes, before, strict=True)]
+    return mean(line["seconds"] for line in training_lines(run)[first:]), used[0] / sum(used)
 
 
 def watching(bench: Bench) -> None:
@@ -120,16 +109,18 @@ def watching(bench: Bench) -> None:
         status = await_status(run, lambda s: s["step"] > 20)
         url = json.loads(drover("status", run, "--json").output)["dashboard_url"]
         processes = [psutil.Process(one["pid"]) for one in [status, *status["workers"]]]
-        before = [sum(p.cpu_times()[:2]) for p in processes]
-        losses = []
+        alone, watched = [], []
         for _ in range(WINDOW_PAIRS):
-            alone = _step_seconds(run)
-            with _polling(url, pause=2):
-                losses.append(_step_seconds(run) / alone - 1)
-        used = [sum(p.cpu_times()[:2]) - b for p, b in zip(processes, before, strict=True)]
+            alone.append(_window(run, processes))
+            client = threading.Thread(target=_poll, args=[url])
+            client.start()
+            watched.append(_window(run, processes))
+            client.join()
+    losses = [b[0] / a[0] - 1 for a, b in zip(alone, watched, strict=True)]
     error = stdev(losses) / len(losses) ** 0.5
     print(f"a watched step takes {mean(losses):+.2%} longer, with a standard error of {error:.2%}")
-    print(f"the coordinator has {used[0] / sum(used):.2%} of the run's CPU time")
+    for name, windows in [("unwatched", alone), ("watched", watched)]:
+        print(f"{name}: the coordinator has {mean(w[1] for w in windows):.2%} of the CPU time")
 
 
 def accounting(bench: Bench) -> None:
@@ -152,7 +143,7 @@ def planning(bench: Bench) -> None:
         job = [
             f"model.preset={preset}",
             "threads=auto",
-            "phases.0.steps=4",
+            "phases.0.steps=3",
             f"phases.0.global_batch={batch}",
         ]
         started = time.monotonic()
