@@ -66,9 +66,10 @@ class Pickle::Machine {
   Machine(std::string_view& bytes, Pickle& pickle) : bytes_(bytes), pickle_(pickle) {}
 
   absl::Status Run() {
-    int operations = 0;
-    for (Op op{}; fault_.empty() && (op = static_cast<Op>(Number(1))) != Op::kStop;) {
-      if (++operations > kMostOperations) Fail("is too large");
+    for (int operations = 0; fault_.empty(); ++operations) {
+      const auto op = static_cast<Op>(Number(1));
+      if (op == Op::kStop) break;
+      if (operations > kMostOperations) Fail("is too large");
       Execute(op);
     }
     pickle_.root_ = &Pop();

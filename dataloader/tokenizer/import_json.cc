@@ -15,7 +15,7 @@ std::string Dump(const Json& json) { return json.dump(); }
 
 // Null counts as absent.
 template <typename T>
-T ValueOr(const Json& object, const char* key, T fallback) {
+T ValueOr(const Json& object, const char* key, const T& fallback) {
   return object.value(key, Json()).is_null() ? fallback : object[key].get<T>();
 }
 
