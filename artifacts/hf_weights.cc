@@ -41,8 +41,7 @@ absl::StatusOr<std::optional<StoredTensor>> ExtractTied(StoredTensors& theirs,
                                                         HfWeights& weights) {
   const std::optional<StoredTensor> own = Extract(theirs, wanted.hf_name, family);
   const std::string alias = HfAlias(wanted.tensor.name, family);
-  const std::optional<StoredTensor> other =
-      alias.empty() ? std::nullopt : Extract(theirs, alias, family);
+  std::optional<StoredTensor> other = alias.empty() ? std::nullopt : Extract(theirs, alias, family);
   if (!own || !other || own->bytes == other->bytes) return own ? own : other;
   if (wanted.tensor.role != TensorRole::kBias || !own->is_float() ||
       own->shape != wanted.tensor.shape) {
