@@ -48,15 +48,20 @@ int64_t ActivationBytesPerToken(const Job& job, const DeviceMemory& device) {
   const int64_t hidden = model.hidden_size();
   const int64_t wide = model.intermediate_size();
   // Query, key, value and context; the input and output of two norms; the activation's input.
-  const int64_t kept = std::ssize(BlockSchedule(model)) * ((8 * hidden) + wide);
-  const int64_t temporary = (4 * hidden) + wide;
-  // On a GPU, ATen's unfused kernels hold several wide tensors in fp32 and int64.
-  const int64_t unfused_bytes = device.gpu ? 32 * wide : 0;
+  const int64_t of_a_block = (8 * hidden) + wide;
+  const int64_t blocks = std::ssize(BlockSchedule(model));
+  const bool shares_ffn = BlockSchedule(model).back().ffn + 1 < blocks;
+  const int64_t deferred = device.has_peers && DefersProducts(job) && shares_ffn ? wide : 0;
+  const int64_t kept = job.recompute()
+                           ? (blocks * hidden) + (std::min<int64_t>(blocks, 2) * of_a_block)
+                           : blocks * (of_a_block + deferred);
+  // Flash attention allocates its results, and an fp32 sum, beside ours.
+  const int64_t temporary = ((device.gpu ? 10 : 4) * hidden) + wide;
   // A teacher has one block's activations at a time, in memory that the student then takes over.
   const ModelConfig& teacher = job.distill().teacher_model();
   const int64_t teaching = (9 * teacher.hidden_size()) + (2 * teacher.intermediate_size());
   const int64_t reading = teacher.hidden_size() + teacher.embedding_size();
-  return ((reading + std::max(teaching, kept + temporary)) * device.element_bytes) + unfused_bytes;
+  return (reading + std::max(teaching, kept + temporary)) * device.element_bytes;
 }
 
 }  // namespace
@@ -65,6 +70,10 @@ TokenFlops FlopsPerToken(const Job& job, double length) {
   const double share = ReadShare(job);
   TokenFlops flops{.blocks = BlockFlops(job.model(), length, share),
                    .ends = EndFlops(job.model(), job.objective().mask_probability())};
+  if (job.recompute()) {  // The forward pass of all but the last block.
+    const auto blocks = static_cast<double>(BlockSchedule(job.model()).size());
+    flops.recomputing = BlockFlops(job.model(), length, 1) * (blocks - 1) / blocks / 3;
+  }
   if (RunsTeacher(job)) {
     const ModelConfig& teacher = job.distill().teacher_model();
     const double forward = (BlockFlops(teacher, length, share) + EndFlops(teacher, share)) / 3;
@@ -81,7 +90,7 @@ MemoryUse EstimateMemory(const Job& job, const DeviceMemory& device, int64_t tok
   const int per_parameter = per_weight + 12 + (job.reproducible() ? 8 : 0);
   const int64_t frozen = job.has_distill() ? ParameterCount(job.distill().teacher_model()) : 0;
   const auto read = static_cast<int64_t>(ReadShare(job) * static_cast<double>(tokens));
-  const int64_t logits = std::min(read, kLogitRows) * model.vocab_size() *
+  const int64_t logits = std::min(read, LogitRows(device.gpu)) * model.vocab_size() *
                          ((job.has_distill() ? 8 : 4) + device.element_bytes);
   return {.libraries = device.gpu ? kGpuLibraryBytes : kCpuLibraryBytes,
           .state = (per_parameter * ParameterCount(model)) + (per_weight * frozen),

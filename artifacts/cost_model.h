@@ -8,7 +8,7 @@
 namespace drover {
 
 // Logits are computed for this many rows at a time.
-inline constexpr int64_t kLogitRows = 512;
+constexpr int64_t LogitRows(bool gpu) { return gpu ? 4096 : 512; }
 
 // The matrix products of a step, forward and backward, in sequences of `length`. A shared block
 // counts once for each use.
@@ -17,9 +17,16 @@ struct TokenFlops {
   double ends = 0;      // The embeddings, and the head at the targets.
   double teaching = 0;  // The teacher, and the student's head at other positions.
 
+  double recomputing = 0;  // Not useful work, and so not part of the total.
+
   double total() const { return blocks + ends + teaching; }
 };
 TokenFlops FlopsPerToken(const Job& job, double length);
+
+// Whether a rank with peers overlaps the reduction with its last backward pass, and whether it then
+// puts off the weight gradients of shared layers. See trainer/model/gradient_order.h.
+inline bool Overlaps(const Job& job) { return job.overlap() && !job.reproducible(); }
+inline bool DefersProducts(const Job& job) { return Overlaps(job) && !job.recompute(); }
 
 // Weights and both moments.
 int64_t CheckpointBytes(const ModelConfig& model);
@@ -29,6 +36,7 @@ struct DeviceMemory {
   bool gpu = false;
   int element_bytes = 4;  // Of an activation.
   int64_t bytes = 0;
+  bool has_peers = false;
 };
 
 struct MemoryUse {

@@ -78,6 +78,7 @@ cc_library(
         "commands.h",
         "dashboard.cc",
         "demo.cc",
+        "doctor.cc",
         "eval.cc",
         "export.cc",
         "export.h",
@@ -99,6 +100,7 @@ cc_library(
     deps = [
         ":demo_blanks",
         ":demo_text",
+        ":diagnosis",
         ":estimates",
         ":follow",
         ":handover",
@@ -188,5 +190,15 @@ module(
         "//artifacts:stored_model",
         "//artifacts/hub",
         "//common:job_file",
+    ],
+)
+
+module(
+    name = "diagnosis",
+    deps = [
+        "//cluster/collective:traffic",
+        "//common:console",
+        "//common:json",
+        "//trainer:requests_proto",
     ],
 )

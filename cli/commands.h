@@ -12,6 +12,7 @@ Commands AllCommands();
 // One for each file of the same name.
 std::unique_ptr<Command> DashboardCommand();
 std::unique_ptr<Command> DemoCommand();
+std::unique_ptr<Command> DoctorCommand();
 std::unique_ptr<Command> EvalCommand();
 std::unique_ptr<Command> ExportCommand();
 std::unique_ptr<Command> FillMaskCommand();

@@ -40,8 +40,9 @@ Json DescribeMemory(const Job& job, const DeviceMemory& device, const PlannedPha
   const MemoryUse use = EstimateMemory(job, device, micro_batch * length);
   return {{"micro_batch", micro_batch},
           {"largest_micro_batch",
-           LargestMicroBatch(job, {device.gpu, device.element_bytes, device.bytes - save_copy},
-                             length)},
+           LargestMicroBatch(
+               job, {device.gpu, device.element_bytes, device.bytes - save_copy, device.has_peers},
+               length)},
           {"bytes_per_worker", use.total() + save_copy},
           {"fits", use.total() + save_copy <= device.bytes},
           {"bytes",
@@ -100,7 +101,7 @@ Json DescribeWork(const Job& job, const std::vector<PlannedPhase>& phases) {
 Json EstimateHere(const Job& job, const std::vector<PlannedPhase>& phases, int workers,
                   const Calibration& calibration) {
   const DeviceMemory device{job.device() == DEVICE_CUDA, calibration.element_bytes(),
-                            calibration.memory_bytes()};
+                            calibration.memory_bytes(), workers > 1};
   const double once_a_step =
       (static_cast<double>(ParameterCount(job.model())) *
        calibration.update_seconds_per_parameter()) +
@@ -109,9 +110,9 @@ Json EstimateHere(const Job& job, const std::vector<PlannedPhase>& phases, int w
   double seconds = 0;
   for (const PlannedPhase& planned : phases) {
     const TokenFlops flops = FlopsPerToken(job, planned.mean_length);
-    const double per_token =
-        calibration.ends_seconds_per_token() +
-        ((flops.blocks + flops.teaching) / calibration.block_flops_per_second());
+    const double per_token = calibration.ends_seconds_per_token() +
+                             ((flops.blocks + flops.teaching + flops.recomputing) /
+                              calibration.block_flops_per_second());
     step_seconds.push_back(once_a_step + (TokensOfRank(planned, workers) * per_token));
     seconds += static_cast<double>(planned.phase.steps()) * step_seconds.back();
   }
@@ -142,7 +143,7 @@ Json EstimateOnCluster(const Job& job, const std::vector<PlannedPhase>& phases,
            100 * kLinkEfficiency, gpu.link_bandwidth / 1e9, cluster.interconnect.bandwidth / 1e9)}};
   int64_t most_gpus = 1;
   for (const PlannedPhase& planned : phases) {
-    estimate["phases"].push_back(DescribeMemory(job, {true, 2, gpu.bytes}, planned, 1, 0));
+    estimate["phases"].push_back(DescribeMemory(job, {true, 2, gpu.bytes, true}, planned, 1, 0));
     most_gpus = std::clamp<int64_t>(planned.phase.global_batch(), most_gpus, kMostGpus);
   }
 
@@ -156,8 +157,9 @@ Json EstimateOnCluster(const Job& job, const std::vector<PlannedPhase>& phases,
     Json row = {{"gpus", gpus}};
     double seconds = 0;
     for (const PlannedPhase& planned : phases) {
+      const TokenFlops per_token = FlopsPerToken(job, planned.mean_length);
       const double flops =
-          TokensOfRank(planned, gpus) * FlopsPerToken(job, planned.mean_length).total();
+          TokensOfRank(planned, gpus) * (per_token.total() + per_token.recomputing);
       const double step = once_a_step + (flops / (cluster.efficiency * gpu.bf16_flops));
       row["seconds_per_step"].push_back(step);
       seconds += step * static_cast<double>(planned.phase.steps());

@@ -13,7 +13,9 @@ namespace drover {
 inline CommandLine WorkerCommand(const std::string& mode,
                                  const google::protobuf::Message& request) {
   std::string text;
-  google::protobuf::TextFormat::PrintToString(request, &text);
+  google::protobuf::TextFormat::Printer printer;
+  printer.SetSingleLineMode(true);  // It may have to pass through a launcher.
+  printer.PrintToString(request, &text);
   return {WorkerProgram(), mode, text};
 }
 

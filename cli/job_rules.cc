@@ -113,8 +113,8 @@ std::vector<Rule> JobRules(const Job& job, const Dataset* data) {
        "documents and prepare the text again."},
       {job.model().bridge_size() != BridgeSize(job), "model.bridge_size",
        "follows distill.teacher. Remove it."},
-      {job.precision() == PRECISION_FP16, "precision",
-       "is fp16, which is not supported. Use bf16 or fp32."},
+      {job.has_trace() && job.trace().steps().empty(), "trace.steps",
+       "is missing. List the steps to trace, such as [10, 11]."},
       {job.reproducible() && job.device() == DEVICE_CUDA, "reproducible",
        "is true, but the GPU kernels add in no fixed order. Set it to false, or set device=cpu."},
   };

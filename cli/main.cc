@@ -10,7 +10,7 @@ Commands AllCommands() {
   for (const auto make :
        {DemoCommand, VocabCommand, PrepareCommand, TokenizeCommand, InspectCommand, PlanCommand,
         TrainCommand, SubmitCommand, StatusCommand, DashboardCommand, SaveCommand, StopCommand,
-        RollbackCommand, ExportCommand, EvalCommand, FillMaskCommand}) {
+        RollbackCommand, ExportCommand, EvalCommand, FillMaskCommand, DoctorCommand}) {
     commands.push_back(make());
   }
   return commands;

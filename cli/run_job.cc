@@ -9,7 +9,6 @@
 #include "coordinator/supervisor.h"
 
 namespace drover {
-namespace {
 
 absl::StatusOr<int> WorkersPerNode(const JobFile& file, const Placement& placement,
                                    const Launcher& launcher) {
@@ -45,8 +44,6 @@ absl::StatusOr<int> WorkersPerNode(const JobFile& file, const Placement& placeme
   }
   return asked == 0 ? gpus : asked;
 }
-
-}  // namespace
 
 absl::Status RunJob(JobFile file, const Path& run_dir, const Placement& placement,
                     const std::string& series) {

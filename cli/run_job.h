@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "cluster/launch/launcher.h"
 #include "common/job_file.h"
 
 namespace drover {
@@ -19,5 +20,9 @@ struct Placement {
 // `series` starts a new one.
 absl::Status RunJob(JobFile file, const Path& run_dir, const Placement& placement,
                     const std::string& series = "");
+
+// As the placement asks, or else one for each GPU or each of Slurm's tasks.
+absl::StatusOr<int> WorkersPerNode(const JobFile& file, const Placement& placement,
+                                   const Launcher& launcher);
 
 }  // namespace drover

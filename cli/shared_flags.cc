@@ -38,7 +38,7 @@ absl::StatusOr<ObjectiveConfig> ObjectiveFlags::Get() const {
 
 void HardwareFlags::Declare(Flags& flags) {
   flags.Optional("--device", device_, "auto, cpu or cuda");
-  flags.Optional("--precision", precision_, "auto, bf16 or fp32");
+  flags.Optional("--precision", precision_, "auto, bf16, fp16 or fp32");
 }
 
 absl::StatusOr<Job> HardwareFlags::Get() const {
@@ -46,7 +46,6 @@ absl::StatusOr<Job> HardwareFlags::Get() const {
   RETURN_IF_ERROR(SetFromFlag(job, "device", device_));
   RETURN_IF_ERROR(SetFromFlag(job, "precision", precision_));
   if (job.device() == DEVICE_AUTO) job.set_device(IsCudaBuild() ? DEVICE_CUDA : DEVICE_CPU);
-  if (job.precision() == PRECISION_FP16) return BadInput("--precision must be auto, bf16 or fp32");
   return job;
 }
 

@@ -1,5 +1,7 @@
 #include "cli/submission.h"
 
+#include <unistd.h>
+
 #include "absl/strings/str_cat.h"
 #include "cli/check_job.h"
 #include "cli/follow.h"
@@ -42,6 +44,9 @@ absl::Status PinPrograms(const Path& pinned) {
       fs::permissions(copy, static_cast<fs::perms>(0555), error);
       if (error) return FileError("set the permissions of", copy);
     }
+    const std::optional<Path> prefix = BundledPrefix();
+    const Path link = folder / kBundledPrefixName;
+    if (prefix && ::symlink(prefix->c_str(), link.c_str()) != 0) return FileError("create", link);
     return absl::OkStatus();
   });
   return Exists(pinned) ? absl::OkStatus() : created;  // Another submit may have been quicker.

@@ -98,3 +98,5 @@ module(
 module(name = "tensor_spec")
 
 module(name = "simd")
+
+module(name = "floats")

@@ -66,6 +66,8 @@ class RunDir {
 
   Path slurm_log(const std::string& job) const { return logs() / ("slurm-" + job + ".log"); }
 
+  Path trace(int64_t step) const { return logs() / ("trace-" + std::to_string(step) + ".json"); }
+
   Path checkpoint(int64_t step) const { return checkpoints() / ("step-" + std::to_string(step)); }
 
   // Where an attempt puts a checkpoint from beyond its start.

@@ -49,7 +49,9 @@ Assignment Assigner::Assign(int64_t step, int rank) {
   }
 
   if (IsDue(step, job_.evaluation().every_steps())) {
-    ExampleOrder heldout(heldout_, ExampleRecipe::ForEvaluation(job_.objective(), phase.length()));
+    const ExampleRecipe recipe = ExampleRecipe::ForEvaluation(job_.objective(), phase.length());
+    ExampleOrder& heldout =
+        heldout_orders_.try_emplace(phase.length(), heldout_, recipe).first->second;
     const int64_t examples =
         std::min<int64_t>(job_.evaluation().examples(), heldout.examples_per_epoch());
     assignment.set_evaluate(examples > 0);

@@ -36,7 +36,8 @@ class Assigner {
   const SplitInfo& train_;
   const SplitInfo& heldout_;
   int workers_;
-  std::map<int, ExampleOrder> orders_;   // By length.
+  std::map<int, ExampleOrder> orders_;  // By length.
+  std::map<int, ExampleOrder> heldout_orders_;
   std::map<int64_t, Balance> balances_;  // By first step. Before the first, shares are equal.
   int64_t last_assigned_ = 0;
 };

@@ -9,7 +9,7 @@
 namespace drover {
 namespace {
 
-// Ten missed heartbeats.
+// Heartbeats are at most a second apart.
 constexpr double kNoticeableSilence = 2;
 
 absl::Status CheckWorker(const WorkerState& worker, const TimeoutConfig& timeouts) {

@@ -20,6 +20,10 @@ double NominalTokens(const Phase& phase) {
 }  // namespace
 
 void Narrator::OnStep(const StepReport& report) {
+  if (report.overflowed()) {
+    Say("skipped step %d, and halved the loss scale from %g", report.step(), report.loss_scale());
+    return;
+  }
   if (report.skipped()) {
     Say("warning: skipped step %d, whose loss or gradient is not finite", report.step());
     return;

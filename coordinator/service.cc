@@ -2,6 +2,7 @@
 
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
+#include <sys/resource.h>
 
 #include <chrono>
 #include <condition_variable>
@@ -15,6 +16,18 @@
 
 namespace drover {
 namespace {
+
+constexpr int64_t kMostCallersPerStep = 64;
+constexpr int kOtherOpenFiles = 256;
+
+absl::Status AllowOpenFiles(rlim_t count) {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= count) return absl::OkStatus();
+  limit.rlim_cur = count;
+  if (::setrlimit(RLIMIT_NOFILE, &limit) == 0) return absl::OkStatus();
+  return BadInput("the coordinator needs %d open files, but `ulimit -Hn` is %d. Have it raised.",
+                  count, limit.rlim_max);
+}
 
 class GrpcService final : public Service, private Coordinator::Service {
  public:
@@ -114,13 +127,20 @@ class GrpcService final : public Service, private Coordinator::Service {
     });
   }
 
-  grpc::Status GetAssignment(grpc::ServerContext* /*context*/, const AssignmentRequest* request,
-                             Assignment* reply) override {
+  grpc::Status GetAssignments(grpc::ServerContext* /*context*/, const AssignmentRequest* request,
+                              Assignments* reply) override {
     return Serve(request->caller(), [&](Worker& /*worker*/) {
       if (request->step() < 1 || request->step() > TotalSteps(briefing_.job())) {
         return grpc::Status(grpc::StatusCode::OUT_OF_RANGE, "the job has no such step");
       }
-      *reply = assigner_.Assign(request->step(), request->caller().rank());
+      // All ranks reach a step at the same moment. In a large job each gets several steps at once,
+      // and its turn to ask again comes at another step than its neighbours'.
+      const int rank = request->caller().rank();
+      const int64_t steps_per_call = CeilDiv(std::ssize(workers_), kMostCallersPerStep);
+      int64_t step = request->step();
+      do {
+        *reply->add_steps() = assigner_.Assign(step++, rank);
+      } while ((step + rank) % steps_per_call != 0 && step <= TotalSteps(briefing_.job()));
       return grpc::Status::OK;
     });
   }
@@ -165,6 +185,8 @@ class GrpcService final : public Service, private Coordinator::Service {
 
 absl::StatusOr<std::unique_ptr<Service>> Service::Start(JoinReply briefing, Assigner assigner,
                                                         int workers, bool local) {
+  RETURN_IF_ERROR(AllowOpenFiles(workers + kOtherOpenFiles));  // A connection for each worker.
+  briefing.set_workers(workers);
   auto service = std::make_unique<GrpcService>(std::move(briefing), std::move(assigner), workers);
   RETURN_IF_ERROR(service->Listen(local));
   return service;

@@ -16,13 +16,7 @@ namespace {
 constexpr double kTickSeconds = 0.2;
 constexpr double kSecondsToExplain = 3;
 
-void SayReady(int rank, const WorkerState& worker, const Ready& ready) {
-  constexpr int kRanksShown = 8;
-  if (rank >= kRanksShown) return;
-  Say("rank %d: process %d on %s; %s; threads: %d; %s allreduce of 4 MB in %.1f ms", rank,
-      worker.pid, worker.host, ready.hardware(), ready.threads(), ready.collective(),
-      1e3 * ready.allreduce_seconds());
-}
+constexpr int kRanksShown = 8;
 
 }  // namespace
 
@@ -73,7 +67,11 @@ absl::Status Watch::Handle(int rank, const Event& event) {
   switch (event.kind_case()) {
     case Event::kReady:
       ready_[rank] = event.ready();
-      SayReady(rank, parts_.service.workers()[rank], event.ready());
+      if (rank < kRanksShown) {
+        const WorkerState worker = parts_.service.workers()[rank];
+        Say("rank %d: process %d on %s; %s; threads: %d", rank, worker.pid, worker.host,
+            event.ready().hardware(), event.ready().threads());
+      }
       break;
     case Event::kStep:
       step_ = event.step().step();

@@ -19,36 +19,39 @@ Range ShardsOfGroup(int64_t group, int64_t shards) {
 }  // namespace
 
 ExampleOrder::ExampleOrder(const SplitInfo& split, ExampleRecipe recipe)
-    : split_(split), recipe_(std::move(recipe)), shards_(split.shards_size()) {
+    : split_(split), recipe_(std::move(recipe)) {
   for (const ShardInfo& shard : split.shards()) examples_per_epoch_ += recipe_.WindowCount(shard);
 }
 
-void ExampleOrder::ShuffleFor(int64_t epoch) {
-  if (std::exchange(epoch_, epoch) == epoch) return;
-  std::iota(shards_.begin(), shards_.end(), 0);
-  Random(Key(Stream::kShardOrder, recipe_.seed, recipe_.length, epoch)).Shuffle(std::span(shards_));
-  group_ends_.clear();
-  for (int64_t windows = 0; windows < examples_per_epoch_; group_ends_.push_back(windows)) {
-    const Range group = ShardsOfGroup(std::ssize(group_ends_), std::ssize(shards_));
+const ExampleOrder::Epoch& ExampleOrder::Shuffled(int64_t number) {
+  Epoch& epoch = epochs_[number % 2];
+  if (epoch.number == number) return epoch;
+  epoch = {.number = number, .shards = std::vector<int>(split_.shards_size())};
+  std::iota(epoch.shards.begin(), epoch.shards.end(), 0);
+  Random(Key(Stream::kShardOrder, recipe_.seed, recipe_.length, number))
+      .Shuffle(std::span(epoch.shards));
+  for (int64_t windows = 0; windows < examples_per_epoch_; epoch.group_ends.push_back(windows)) {
+    const Range group = ShardsOfGroup(std::ssize(epoch.group_ends), split_.shards_size());
     for (int64_t i = group.begin; i < group.end; ++i) {
-      windows += recipe_.WindowCount(split_.shards(shards_[i]));
+      windows += recipe_.WindowCount(split_.shards(epoch.shards[i]));
     }
   }
+  return epoch;
 }
 
 std::vector<WindowRange> ExampleOrder::Slice(Range places) {
   std::vector<WindowRange> ranges;
   while (places.size() > 0) {
-    ShuffleFor(places.begin / examples_per_epoch_);
+    const auto& [epoch, order, group_ends] = Shuffled(places.begin / examples_per_epoch_);
     const int64_t place = places.begin % examples_per_epoch_;
-    const int64_t group = std::ranges::upper_bound(group_ends_, place) - group_ends_.begin();
-    const int64_t count = std::min(places.size(), group_ends_[group] - place);
-    const Range shards = ShardsOfGroup(group, std::ssize(shards_));
+    const int64_t group = std::ranges::upper_bound(group_ends, place) - group_ends.begin();
+    const int64_t count = std::min(places.size(), group_ends[group] - place);
+    const Range shards = ShardsOfGroup(group, std::ssize(order));
 
     WindowRange& range = ranges.emplace_back();
-    range.set_epoch(epoch_);
-    range.mutable_shards()->Assign(shards_.begin() + shards.begin, shards_.begin() + shards.end);
-    range.set_begin(place - (group == 0 ? 0 : group_ends_[group - 1]));
+    range.set_epoch(epoch);
+    range.mutable_shards()->Assign(order.begin() + shards.begin, order.begin() + shards.end);
+    range.set_begin(place - (group == 0 ? 0 : group_ends[group - 1]));
     range.set_end(range.begin() + count);
     places.begin += count;
   }

@@ -3,6 +3,7 @@
 // windows within each group, so that a reader has few files open at a time.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -32,15 +33,18 @@ class ExampleOrder {
   std::vector<WindowRange> Slice(Range places);
 
  private:
-  void ShuffleFor(int64_t epoch);
+  struct Epoch {
+    int64_t number = -1;
+    std::vector<int> shards;
+    std::vector<int64_t> group_ends;
+  };
+
+  const Epoch& Shuffled(int64_t number);
 
   const SplitInfo& split_;
   ExampleRecipe recipe_;
   int64_t examples_per_epoch_ = 0;
-
-  int64_t epoch_ = -1;  // The one that the rest describes.
-  std::vector<int> shards_;
-  std::vector<int64_t> group_ends_;
+  std::array<Epoch, 2> epochs_;  // Around the end of one, ranks ask for both in turn.
 };
 
 // Appends the examples of a range, in order.

@@ -1,4 +1,4 @@
-load("//tools/build:rules.bzl", "KERNEL_COPTS", "module")
+load("//tools/build:rules.bzl", "KERNEL_COPTS", "fused_kernels", "module")
 
 package(default_visibility = [
     "//tests:__subpackages__",
@@ -22,11 +22,13 @@ module(
     name = "update",
     srcs = [
         "update_cpu.cc",
+        "update_gpu.cc",
         "update_reference.cc",
     ],
     copts = KERNEL_COPTS,
     deps = [
         ":parameters",
+        ":update_kernels",
         "//common:ranges",
         "//common:simd",
     ],
@@ -35,6 +37,7 @@ module(
 module(
     name = "optimizer",
     deps = [
+        ":compute",
         ":update",
         "//common:job_proto",
     ],
@@ -47,4 +50,23 @@ module(
         "//common:simd",
         "@env//:torch",
     ],
+)
+
+module(
+    name = "compute",
+    deps = ["@env//:torch"],
+)
+
+module(
+    name = "update_rule",
+    deps = ["//common:floats"],
+)
+
+module(name = "loss_scale")
+
+fused_kernels(
+    name = "update_kernels",
+    hdrs = ["update_gpu.h"],
+    cu = "update_gpu.cu",
+    deps = [":update_rule"],
 )

@@ -1,48 +1,57 @@
 #include "optim/optimizer.h"
 
-#include <ATen/ops/linalg_vector_norm.h>
 #include <ATen/ops/zeros_like.h>
 
 #include <cmath>
 
 namespace drover {
 
-Optimizer::Optimizer(OptimizerConfig config, Kernels kernels, Parameters& parameters)
+Optimizer::Optimizer(OptimizerConfig config, const Compute& compute, Parameters& parameters)
     : config_(std::move(config)),
       parameters_(parameters),
-      fast_cpu_(kernels == KERNELS_FAST && parameters.weights().is_cpu()),
       moments_{.first = at::zeros_like(parameters.weights()),
-               .second = at::zeros_like(parameters.weights())} {}
+               .second = at::zeros_like(parameters.weights())},
+      updater_((compute.fast_cpu()   ? CpuUpdater
+                : compute.fast_gpu() ? GpuUpdater
+                                     : ReferenceUpdater)(parameters, moments_)) {}
 
-double Optimizer::GradientNorm() const {
-  return fast_cpu_ ? NormOnCpu(parameters_.gradients())
-                   : at::linalg_vector_norm(parameters_.gradients()).item<double>();
+UpdateRule Optimizer::RuleFor(double learning_rate, int64_t t) const {
+  const auto correction = [&](double beta) {
+    return static_cast<float>(config_.bias_correction() ? 1 / (1 - std::pow(beta, t)) : 1);
+  };
+  return {.layerwise = config_.name() == OPTIMIZER_NAME_LAMB,
+          .learning_rate = static_cast<float>(learning_rate),
+          .beta1 = static_cast<float>(config_.beta1()),
+          .beta2 = static_cast<float>(config_.beta2()),
+          .rest1 = static_cast<float>(1 - config_.beta1()),
+          .rest2 = static_cast<float>(1 - config_.beta2()),
+          .first_correction = correction(config_.beta1()),
+          .second_correction = correction(config_.beta2()),
+          .epsilon = static_cast<float>(config_.epsilon()),
+          .decay = static_cast<float>(config_.weight_decay())};
 }
 
-std::vector<float> Optimizer::Update(double learning_rate, double gradient_norm, int64_t t) {
-  const auto correction = [&](double beta) {
-    return config_.bias_correction() ? 1 / (1 - std::pow(beta, t)) : 1;
-  };
+void Optimizer::Update(double learning_rate, int64_t t, double loss_scale,
+                       const at::Tensor& losses) {
+  norm_ = updater_->GradientNorm().div(loss_scale);
   const double limit = config_.max_grad_norm();
-  const UpdateRule rule{
-      .layerwise = config_.name() == OPTIMIZER_NAME_LAMB,
-      .learning_rate = learning_rate,
-      .gradient_scale = limit > 0 && gradient_norm > limit ? limit / gradient_norm : 1,
-      .beta1 = config_.beta1(),
-      .beta2 = config_.beta2(),
-      .first_correction = correction(config_.beta1()),
-      .second_correction = correction(config_.beta2()),
-      .epsilon = config_.epsilon(),
-      .decay = config_.weight_decay(),
-  };
-  const at::Tensor ratios =
-      (fast_cpu_ ? UpdateOnCpu : UpdateReference)(rule, parameters_, moments_).cpu();
+  const at::Tensor excess = norm_.div(limit > 0 ? limit : INFINITY).clamp_min(1);
+  // Zero times what is not finite is NaN, which calls the update off without the host looking.
+  const at::Tensor veto = (losses.defined() ? norm_.add(losses.sum()) : norm_).mul(0);
+  scale_ = excess.mul(loss_scale).reciprocal().add(veto).to(at::kFloat);
+  ratios_ = updater_->Update(RuleFor(learning_rate, t), scale_);
+}
 
-  std::vector<float> adapted;
-  for (size_t i = 0; rule.layerwise && i < parameters_.specs().size(); ++i) {
-    if (IsDecayed(parameters_.specs()[i])) adapted.push_back(ratios.const_data_ptr<float>()[i]);
+Optimizer::Outcome Optimizer::ReadOutcome() const {
+  Outcome outcome{.skipped = std::isnan(scale_.item<float>()),
+                  .gradient_norm = norm_.item<double>()};
+  if (outcome.skipped || config_.name() != OPTIMIZER_NAME_LAMB) return outcome;
+  const at::Tensor ratios = ratios_.cpu();
+  for (size_t i = 0; i < parameters_.specs().size(); ++i) {
+    if (!IsDecayed(parameters_.specs()[i])) continue;
+    outcome.trust_ratios.push_back(ratios.const_data_ptr<float>()[i]);
   }
-  return adapted;
+  return outcome;
 }
 
 }  // namespace drover

@@ -1,33 +1,47 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "common/job.pb.h"
+#include "optim/compute.h"
 #include "optim/update.h"
 
 namespace drover {
 
-// LAMB or AdamW, with clipping by the global norm. update.h has the formulas.
+// LAMB or AdamW, with clipping by the global norm. update_rule.h has the formulas.
 class Optimizer {
  public:
   // `parameters` must outlive this object.
-  Optimizer(OptimizerConfig config, Kernels kernels, Parameters& parameters);
+  Optimizer(OptimizerConfig config, const Compute& compute, Parameters& parameters);
+  Optimizer(const Optimizer&) = delete;
+  Optimizer& operator=(const Optimizer&) = delete;
 
-  // Not finite if any gradient is not.
-  double GradientNorm() const;
+  // Makes update number `t`, counting from 1, from gradients that are `loss_scale` times too large.
+  // It changes nothing if they, or any of the `losses` on the device, are not finite. Afterwards
+  // the gradients are unspecified. It does not wait for a GPU.
+  void Update(double learning_rate, int64_t t, double loss_scale = 1,
+              const at::Tensor& losses = {});
 
-  // Makes update number `t`, counting from 1, given the finite GradientNorm(). Afterwards the
-  // gradients are unspecified. Returns LAMB's trust ratios, for the tensors that have one.
-  std::vector<float> Update(double learning_rate, double gradient_norm, int64_t t);
+  // Of the latest update. It waits for a GPU.
+  struct Outcome {
+    bool skipped = false;
+    double gradient_norm = 0;
+    std::vector<float> trust_ratios;  // LAMB's, for the tensors that have one.
+  };
+  Outcome ReadOutcome() const;
 
   const Moments& moments() const { return moments_; }
 
  private:
+  UpdateRule RuleFor(double learning_rate, int64_t t) const;
+
   OptimizerConfig config_;
   Parameters& parameters_;
-  bool fast_cpu_;
   Moments moments_;
+  std::unique_ptr<Updater> updater_;
+  at::Tensor norm_, scale_, ratios_;
 };
 
 }  // namespace drover

@@ -1,41 +1,48 @@
-// The arithmetic of one optimizer update, in a plain form for any device and a fast one for CPUs:
-//
-//   g = gradient_scale * gradient
-//   m = beta1 * m + (1 - beta1) * g         v = beta2 * v + (1 - beta2) * g^2
-//   u = first_correction * m / (sqrt(second_correction * v) + epsilon) + decay * w
-//   w = w - learning_rate * r * u
-//
-// Under LAMB, r is |w| / |u| over one logical tensor, or 1 if either norm is zero. Under AdamW it
-// is 1. Biases and LayerNorm parameters have no decay and r = 1.
+// The forms of an optimizer update. update_rule.h has the formulas.
 #pragma once
 
+#include <memory>
+
 #include "optim/parameters.h"
+#include "optim/update_rule.h"
 
 namespace drover {
-
-struct UpdateRule {
-  bool layerwise = false;
-  double learning_rate = 0;
-  double gradient_scale = 1;
-  double beta1 = 0;
-  double beta2 = 0;
-  double first_correction = 1;
-  double second_correction = 1;
-  double epsilon = 0;
-  double decay = 0;
-};
 
 struct Moments {
   at::Tensor first;
   at::Tensor second;
 };
 
-// Both update the weights, their rounded copy and the moments, may overwrite the gradients, and
-// return r for each tensor.
-at::Tensor UpdateReference(const UpdateRule& rule, Parameters& parameters, const Moments& moments);
-at::Tensor UpdateOnCpu(const UpdateRule& rule, Parameters& parameters, const Moments& moments);
+// Arguments and results are on the parameters' device, so that a GPU's form never waits for it.
+class Updater {
+ public:
+  virtual ~Updater() = default;
 
-// Neither this nor UpdateOnCpu depends on the number of threads.
-double NormOnCpu(const at::Tensor& flat);
+  // In fp64. Not finite if any gradient is not.
+  virtual at::Tensor GradientNorm() = 0;
+
+  // Updates the weights, their rounded copy and the moments, unless the fp32 `scale` is NaN. It may
+  // overwrite the gradients. Returns r for each tensor.
+  virtual at::Tensor Update(const UpdateRule& rule, const at::Tensor& scale) = 0;
+};
+
+// The arguments must outlive the result. The first runs anywhere, and the last also on a CPU.
+std::unique_ptr<Updater> ReferenceUpdater(Parameters& parameters, const Moments& moments);
+std::unique_ptr<Updater> CpuUpdater(Parameters& parameters, const Moments& moments);
+std::unique_ptr<Updater> GpuUpdater(Parameters& parameters, const Moments& moments);
+
+inline std::vector<Chunk> CutIntoChunks(const std::vector<TensorSpec>& specs) {
+  std::vector<Chunk> chunks;
+  for (int i = 0; i < std::ssize(specs); ++i) {
+    const int64_t size = specs[i].size();
+    for (int64_t done = 0; done < size; done += Chunk::kLargest) {
+      chunks.push_back({.offset = specs[i].offset + done,
+                        .size = static_cast<int>(std::min<int64_t>(Chunk::kLargest, size - done)),
+                        .tensor = i,
+                        .decayed = IsDecayed(specs[i])});
+    }
+  }
+  return chunks;
+}
 
 }  // namespace drover

@@ -5,36 +5,58 @@
 #include "optim/update.h"
 
 namespace drover {
+namespace {
 
-at::Tensor UpdateReference(const UpdateRule& rule, Parameters& parameters, const Moments& moments) {
-  const at::Tensor& gradients = parameters.gradients();
-  gradients.mul_(rule.gradient_scale);
-  moments.first.mul_(rule.beta1).add_(gradients, 1 - rule.beta1);
-  moments.second.mul_(rule.beta2).addcmul_(gradients, gradients, 1 - rule.beta2);
+class Reference final : public Updater {
+ public:
+  Reference(Parameters& parameters, const Moments& moments)
+      : parameters_(parameters), moments_(moments) {}
 
-  // The gradients are spent, so their buffer holds the direction u.
-  const at::Tensor& directions = gradients.copy_(moments.second);
-  directions.mul_(rule.second_correction).sqrt_().add_(rule.epsilon).reciprocal_();
-  directions.mul_(moments.first).mul_(rule.first_correction);
-
-  const at::Tensor ratios = at::ones({std::ssize(parameters.specs())}, gradients.device());
-  int64_t index = 0;
-  for (const TensorSpec& spec : parameters.specs()) {
-    const at::Tensor ratio = ratios[index++];
-    if (!IsDecayed(spec)) continue;
-    const at::Tensor weight = parameters.weights().narrow(0, spec.offset, spec.size());
-    const at::Tensor direction = directions.narrow(0, spec.offset, spec.size());
-    direction.add_(weight, rule.decay);
-    if (!rule.layerwise) continue;
-    const at::Tensor weight_norm = at::linalg_vector_norm(weight);
-    const at::Tensor direction_norm = at::linalg_vector_norm(direction);
-    ratio.copy_(at::where(weight_norm.gt(0).logical_and(direction_norm.gt(0)),
-                          weight_norm.div(direction_norm), ratio));
-    direction.mul_(ratio);
+  at::Tensor GradientNorm() override {
+    return at::linalg_vector_norm(parameters_.gradients()).to(at::kDouble);
   }
-  parameters.weights().sub_(directions, rule.learning_rate);
-  parameters.RefreshRounded();
-  return ratios;
+
+  at::Tensor Update(const UpdateRule& rule, const at::Tensor& scale) override {
+    const at::Tensor& gradients = parameters_.gradients();
+    at::Tensor ratios = at::ones({std::ssize(parameters_.specs())}, gradients.device());
+    if (scale.isnan().item<bool>()) return ratios;
+    gradients.mul_(scale);
+    moments_.first.mul_(rule.beta1).add_(gradients, rule.rest1);
+    moments_.second.mul_(rule.beta2).addcmul_(gradients, gradients, rule.rest2);
+
+    // The gradients are spent, so their buffer holds the direction u.
+    const at::Tensor& directions = gradients.copy_(moments_.second);
+    directions.mul_(rule.second_correction).sqrt_().add_(rule.epsilon).reciprocal_();
+    directions.mul_(moments_.first).mul_(rule.first_correction);
+
+    int64_t index = 0;
+    for (const TensorSpec& spec : parameters_.specs()) {
+      const at::Tensor ratio = ratios[index++];
+      if (!IsDecayed(spec)) continue;
+      const at::Tensor weight = parameters_.weights().narrow(0, spec.offset, spec.size());
+      const at::Tensor direction = directions.narrow(0, spec.offset, spec.size());
+      direction.add_(weight, rule.decay);
+      if (!rule.layerwise) continue;
+      const at::Tensor weight_norm = at::linalg_vector_norm(weight);
+      const at::Tensor direction_norm = at::linalg_vector_norm(direction);
+      ratio.copy_(at::where(weight_norm.gt(0).logical_and(direction_norm.gt(0)),
+                            weight_norm.div(direction_norm), ratio));
+      direction.mul_(ratio);
+    }
+    parameters_.weights().sub_(directions, rule.learning_rate);
+    parameters_.RefreshRounded();
+    return ratios;
+  }
+
+ private:
+  Parameters& parameters_;
+  const Moments& moments_;
+};
+
+}  // namespace
+
+std::unique_ptr<Updater> ReferenceUpdater(Parameters& parameters, const Moments& moments) {
+  return std::make_unique<Reference>(parameters, moments);
 }
 
 }  // namespace drover

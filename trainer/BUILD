@@ -1,7 +1,10 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//tools/build:rules.bzl", "KERNEL_COPTS", "module", "proto")
 
-package(default_visibility = ["//tests:__subpackages__"])
+package(default_visibility = [
+    "//tests:__subpackages__",
+    "//trainer/checks:__pkg__",
+])
 
 module(
     name = "weights",
@@ -18,11 +21,16 @@ module(
     name = "trainer",
     deps = [
         ":divergence",
+        ":reduction",
+        "//artifacts:cost_model",
         "//cluster/collective",
         "//coordinator:protocol",
         "//optim:exact_sum",
+        "//optim:loss_scale",
         "//optim:optimizer",
         "//optim:schedule",
+        "//trainer/kernels:queue",
+        "//trainer/kernels:span",
         "//trainer/model",
         "//trainer/objective",
     ],
@@ -56,6 +64,7 @@ module(
         ":link",
         ":saver",
         ":step_input",
+        ":trace",
         ":trainer",
         "//cluster/launch:signals",
         "//dataloader:prefetcher",
@@ -73,9 +82,9 @@ module(
 module(
     name = "worker",
     deps = [
-        ":calibrate",
         ":exceptions",
         ":learner",
+        ":preflight",
         ":step_loop",
     ],
 )
@@ -83,7 +92,11 @@ module(
 proto(
     name = "requests_proto",
     src = "requests.proto",
-    visibility = ["//cli:__pkg__"],
+    visibility = [
+        "//cli:__pkg__",
+        "//tests:__subpackages__",
+        "//trainer:__subpackages__",
+    ],
     deps = ["//common:job_proto"],
 )
 
@@ -119,6 +132,7 @@ cc_library(
         ":evaluate",
         ":fill_mask",
         ":worker",
+        "//trainer/checks:doctor",
     ],
 )
 
@@ -160,6 +174,7 @@ module(
 module(
     name = "calibrate",
     deps = [
+        ":random_batch",
         ":requests_proto",
         ":step_input",
         ":timing",
@@ -195,5 +210,41 @@ module(
         "//dataloader:dataset",
         "//trainer/objective:distillation",
         "//trainer/objective:pretraining",
+    ],
+)
+
+module(
+    name = "reduction",
+    deps = [
+        "//cluster/collective",
+        "//trainer/model:gradient_order",
+    ],
+)
+
+module(
+    name = "trace",
+    deps = [
+        "//common:files",
+        "@env//:torch",
+    ],
+)
+
+module(
+    name = "random_batch",
+    deps = [
+        "//common:job_proto",
+        "//common:random",
+        "//dataloader:batch",
+    ],
+)
+
+module(
+    name = "preflight",
+    deps = [
+        ":calibrate",
+        ":link",
+        "//cluster/collective:probe",
+        "//common:console",
+        "//trainer/checks:kernel_checks",
     ],
 )

@@ -1,16 +1,15 @@
 #include "trainer/calibrate.h"
 
 #include <ATen/ops/empty.h>
-#include <ATen/ops/full.h>
 
 #include <algorithm>
 
 #include "artifacts/cost_model.h"
 #include "artifacts/gpus.h"
-#include "common/random.h"
 #include "google/protobuf/text_format.h"
 #include "optim/optimizer.h"
 #include "trainer/objective/pretraining.h"
+#include "trainer/random_batch.h"
 #include "trainer/step_input.h"
 #include "trainer/timing.h"
 
@@ -36,24 +35,11 @@ ModelConfig TwoLayersOf(ModelConfig model, bool on_cpu) {
   return model;
 }
 
-Batch RandomBatch(const Job& job, int examples, int length) {
-  Random random(1);
-  Example example{.first_segment_length = length,
-                  .pair_label = job.model().pair_head() ? 0 : kNoLabel};
-  for (int i = 0; i < length; ++i) {
-    example.ids.push_back(static_cast<TokenId>(random.Next() % job.model().vocab_size()));
-    if (static_cast<double>(example.targets.size()) < job.objective().mask_probability() * i) {
-      example.targets.push_back({.position = i, .id = example.ids.back()});
-    }
-  }
-  return Pack(std::vector(examples, example), /*dropout_key=*/1);
-}
-
 double PassSeconds(const Model& model, const Batch& batch, double budget) {
   Pretraining objective(model, /*mask=*/0, std::vector<float>(model.config.vocab_size()));
   std::vector<uint64_t> counts(objective.measures().size());
   objective.Count(batch, /*training=*/true, counts);
-  return TypicalSeconds(budget, [&] { return objective.AddGradients(batch, counts); });
+  return TypicalSeconds(budget, [&] { return objective.AddGradients(batch, counts, {}); });
 }
 
 }  // namespace
@@ -61,18 +47,22 @@ double PassSeconds(const Model& model, const Batch& batch, double budget) {
 double PeakFlops(const Hardware& hardware) {
   const Compute& compute = hardware.compute;
   const Gpu* gpu = compute.device.is_cuda() ? GpuByDeviceName(hardware.description) : nullptr;
-  if (gpu != nullptr && compute.dtype == at::kBFloat16) return gpu->bf16_flops;
+  return gpu != nullptr && compute.dtype != at::kFloat ? gpu->bf16_flops
+                                                       : MeasureFlops(compute, 0.03);
+}
 
-  const int64_t width = compute.device.is_cuda() ? 4096 : 768;
+double MeasureFlops(const Compute& compute, double seconds) {
+  const int64_t width = compute.device.is_cuda() ? 8192 : 768;
   const auto options = at::device(compute.device).dtype(compute.dtype);
-  const at::Tensor x = at::full({width, width}, 0.01, options);
+  // A GPU draws less power on constants, and so runs faster than it will in training.
+  const at::Tensor x = at::empty({width, width}, options).uniform_(-1, 1);
   const at::Tensor y = at::empty({width, width}, options);
   const Linear linear{.weight = {.rounded = x}};
-  const double seconds = Times(0.03, [&] {
+  const double best = Times(seconds, [&] {
     LinearForward(compute, linear, x, y);
     return at::Tensor(y);
   })[0];
-  return 2 * std::pow(width, 3) / seconds;
+  return 2 * std::pow(width, 3) / best;
 }
 
 absl::Status RunCalibrate(const CalibrateRequest& request) {
@@ -94,7 +84,7 @@ absl::Status RunCalibrate(const CalibrateRequest& request) {
   int examples = std::min(request.examples(), MicroBatchSize(job, hardware, length));
   if (on_cpu)
     examples = std::clamp(static_cast<int>(kMostFlopsOnCpu / layer_flops / length), 1, examples);
-  const Batch batch = RandomBatch(job, examples, length);
+  const Batch batch = RandomBatch(job, std::vector(examples, length));
   const double tokens = examples * length;
   const double with_two = PassSeconds(model, batch, 1.5);
   model.config.set_num_hidden_layers(1);
@@ -102,10 +92,10 @@ absl::Status RunCalibrate(const CalibrateRequest& request) {
   const double layer = std::max(with_two - with_last, 1e-9);
   const double ends = std::max(with_last - (layer * last_flops / layer_flops), 0.0);
 
-  Optimizer optimizer(job.optimizer(), job.kernels(), model.parameters);
+  Optimizer optimizer(job.optimizer(), model.compute, model.parameters);
   const double update = TypicalSeconds(0.3, [&] {
     model.parameters.gradients().fill_(1e-3);
-    optimizer.Update(1e-4, optimizer.GradientNorm(), 1);
+    optimizer.Update(1e-4, 1);
     return model.parameters.weights();
   });
 

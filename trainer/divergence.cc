@@ -31,6 +31,7 @@ void Blend(LossHistory& history, double loss) {
 absl::Status WatchForDivergence(const Job& job, const StepReport& step, TrainerState& state) {
   // Another length or batch has another loss.
   if (LocateStep(job, step.step()).steps_before == 0) state.clear_losses();
+  if (step.overflowed()) return absl::OkStatus();  // That is how the loss scale finds its level.
   const bool spike = !step.skipped() && IsSpike(job.recovery(), state.losses(), step.loss());
   const bool suspect = spike || step.skipped();
   state.set_consecutive_skips(step.skipped() ? state.consecutive_skips() + 1 : 0);

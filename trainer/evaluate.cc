@@ -74,7 +74,7 @@ double EncoderSeconds(const Model& model, int sequences, int length) {
   Workspace workspace(model.compute.device);
   Encoder encoder(model);
   return TypicalSeconds(0.3, [&] {
-    Pass pass(model.compute, workspace, batch, /*training=*/false);
+    Pass pass(model.compute, workspace, batch);
     return encoder.Forward(pass, /*rows=*/{})[0][0].clone();
   });
 }

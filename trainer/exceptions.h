@@ -3,23 +3,28 @@
 #include <c10/util/Exception.h>
 
 #include <exception>
+#include <new>
 
 #include "absl/strings/match.h"
 #include "common/status.h"
 
 namespace drover {
 
-// LibTorch and oneDNN throw. Returns what `function` returns, or the exception as a status.
+// LibTorch and oneDNN throw. Returns what `function` returns, or the exception as a status. If
+// memory ran out, that says so and gives the `remedy`.
 template <typename Function>
-absl::Status CatchExceptions(const Function& function) {
+absl::Status CatchExceptions(const Function& function, std::string_view remedy) {
   try {
     return function();
   } catch (const c10::Error& error) {
     const std::string_view what = error.what_without_backtrace();
-    if (absl::StrContains(what, "out of memory") || absl::StrContains(what, "allocate")) {
-      return BadInput("%s Lower micro_batch, or choose a smaller model.", what);
+    if (absl::StrContains(what, "out of memory") || absl::StrContains(what, "allocate") ||
+        absl::StrContains(what, "ALLOC_FAILED")) {
+      return BadInput("out of memory. %s\n%s", remedy, what);
     }
     return Failure("%s", what);
+  } catch (const std::bad_alloc&) {
+    return BadInput("out of memory on the host. %s", remedy);
   } catch (const std::exception& error) {
     return Failure("%s", error.what());
   }

@@ -86,7 +86,7 @@ absl::Status RunFillMask(const FillMaskRequest& request) {
   RETURN_IF_ERROR(LoadWeights(model, stored));
   Workspace workspace(model.compute.device);
   const Batch batch = Pack(examples, /*dropout_key=*/0);
-  Pass pass(model.compute, workspace, batch, /*training=*/false);
+  Pass pass(model.compute, workspace, batch);
   const at::Tensor states = Encoder(model).Forward(pass, pass.Upload(batch.target_rows));
   const MlmHead head(model);
   const at::Tensor logits = head.Logits(pass, head.Features(pass, states)).cpu();

@@ -21,6 +21,7 @@ namespace drover {
 namespace {
 
 constexpr auto kReportInterval = std::chrono::milliseconds(200);
+constexpr auto kLongestReportInterval = std::chrono::milliseconds(1000);
 constexpr double kCallSeconds = 10;
 constexpr size_t kEventsPerReport = 256;  // Keeps a report far below gRPC's 4 MB limit.
 
@@ -28,6 +29,7 @@ std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // Or http_proxy applies, even to loopback.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);  // A connection for each Link.
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
   return grpc::CreateCustomChannel("dns:///" + address, grpc::InsecureChannelCredentials(),
                                    arguments);
@@ -52,9 +54,14 @@ class GrpcLink final : public Link {
   const JoinReply& briefing() const override { return briefing_; }
 
   absl::StatusOr<Assignment> GetAssignment(int64_t step) override {
-    AssignmentRequest request;
-    request.set_step(step);
-    return Call(&Coordinator::Stub::GetAssignment, request);
+    const std::scoped_lock lock(fetching_);
+    if (step < first_fetched_ || step >= first_fetched_ + fetched_.steps_size()) {
+      AssignmentRequest request;
+      request.set_step(step);
+      ASSIGN_OR_RETURN(fetched_, Call(&Coordinator::Stub::GetAssignments, request));
+      first_fetched_ = step;
+    }
+    return fetched_.steps(static_cast<int>(step - first_fetched_));
   }
 
   void Send(Event event) override {
@@ -123,6 +130,16 @@ class GrpcLink final : public Link {
     }
   }
 
+  // Rank 0 carries the orders, and so always reports often. The others of a large job take turns,
+  // a millisecond apart.
+  std::chrono::system_clock::duration UntilNextReport() const {
+    using std::chrono::milliseconds;
+    const milliseconds round = std::min(milliseconds(briefing_.workers()), kLongestReportInterval);
+    if (caller_.rank() == 0 || round <= kReportInterval) return kReportInterval;
+    const auto now = std::chrono::system_clock::now().time_since_epoch();
+    return round - ((now + milliseconds(caller_.rank())) % round);
+  }
+
   void KeepReporting(const std::stop_token& stop) {
     int64_t delivered = 0;
     std::unique_lock lock(mutex_);
@@ -143,13 +160,17 @@ class GrpcLink final : public Link {
       if (!orders.ok()) std::_Exit(PrintAndGetExitCode(orders.status()));
       lock.lock();
       orders_ = *orders;
-      wake_.wait_for(lock, stop, kReportInterval, [this] { return urgent_; });
+      wake_.wait_for(lock, stop, UntilNextReport(), [this] { return urgent_; });
     }
   }
 
   Coordinator::Stub stub_;
   Caller caller_;
   JoinReply briefing_;
+
+  std::mutex fetching_;
+  int64_t first_fetched_ = 0;
+  Assignments fetched_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any wake_;

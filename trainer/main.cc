@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "google/protobuf/text_format.h"
 #include "trainer/calibrate.h"
+#include "trainer/checks/doctor.h"
 #include "trainer/evaluate.h"
 #include "trainer/exceptions.h"
 #include "trainer/fill_mask.h"
@@ -35,6 +36,10 @@ absl::Status Dispatch(const std::vector<std::string>& arguments) {
       is("calibrate", 1) && TextFormat::ParseFromString(arguments[1], &request)) {
     return RunCalibrate(request);
   }
+  if (DoctorRequest request;
+      is("doctor", 1) && TextFormat::ParseFromString(arguments[1], &request)) {
+    return RunDoctor(request);
+  }
   return BadInput("drover-worker is started by drover. See: drover --help");
 }
 
@@ -46,7 +51,8 @@ int main(int argc, char** argv) {
            /*overwrite=*/0);             // Huge pages for LibTorch's large buffers.
   const c10::InferenceMode no_autograd;  // Every backward pass is written out.
   const int code = drover::PrintAndGetExitCode(
-      drover::CatchExceptions([&] { return drover::Dispatch({argv + 1, argv + argc}); }));
+      drover::CatchExceptions([&] { return drover::Dispatch({argv + 1, argv + argc}); },
+                              "Choose a shorter length or a smaller model."));
   // After a failure, the libraries' exit handlers could wait for peers that are gone.
   std::fflush(nullptr);
   std::_Exit(code);

@@ -22,7 +22,8 @@ int MicroBatchSize(const Job& job, const Hardware& hardware, int length) {
   const DeviceMemory device{
       .gpu = hardware.compute.device.is_cuda(),
       .element_bytes = static_cast<int>(at::elementSize(hardware.compute.dtype)),
-      .bytes = hardware.memory_bytes};
+      .bytes = hardware.memory_bytes,
+      .has_peers = hardware.has_peers};
   return ChooseMicroBatch(job, device, length);
 }
 

@@ -5,6 +5,7 @@
 #include "common/stopwatch.h"
 #include "dataloader/prefetcher.h"
 #include "trainer/guesses.h"
+#include "trainer/trace.h"
 
 namespace drover {
 
@@ -69,18 +70,36 @@ absl::StatusOr<StepLoop::Agreement> StepLoop::Agree(int64_t step, const StepInpu
 
 absl::StatusOr<StepReport> StepLoop::Train(int64_t step, const StepInput& input,
                                            const Agreement& agreed) {
-  absl::StatusOr<StepReport> report =
-      parts_.trainer.Step(step, input.train, agreed.counts, [&](Use use, size_t done) {
-        Announce(step, use, done, input.train.size());
-        if (use == USE_PEERS) parts_.link.AddEffort(static_cast<int64_t>(input.tokens));
-      });
+  absl::StatusOr<StepReport> report;
+  TraceIfAsked(step, [&] {
+    report = parts_.trainer.Step(step, input.train, agreed.counts, [&](Use use, size_t done) {
+      Announce(step, use, done, input.train.size());
+      if (use == USE_PEERS) parts_.link.AddEffort(static_cast<int64_t>(input.tokens));
+    });
+  });
   if (report.ok()) {
     report->MergeFrom(agreed.totals);
+    const at::Device device = parts_.hardware.compute.device;
+    if (!device.is_cpu()) report->set_gpu_bytes(BytesInUse(device));
   } else {
     const int suspects = parts_.trainer.state().suspect_steps();
     parts_.link.SendFailure(report.status(), {.begin = step + 1 - suspects, .end = step + 1});
   }
   return report;
+}
+
+void StepLoop::TraceIfAsked(int64_t step, const std::function<void()>& work) const {
+  const TraceConfig& wanted = parts_.link.briefing().job().trace();
+  if (wanted.rank() != parts_.world.rank() || std::ranges::count(wanted.steps(), step) == 0) {
+    work();
+    return;
+  }
+  const Path path = parts_.run.trace(step);
+  const absl::Status traced = Trace(parts_.hardware.compute.device, path, work);
+  Event event;
+  event.set_note(traced.ok() ? "wrote " + path.string()
+                             : "warning: " + std::string(traced.message()));
+  parts_.link.Send(std::move(event));
 }
 
 absl::Status StepLoop::Evaluate(int64_t step, const StepInput& input) {

@@ -15,6 +15,7 @@ class StepLoop {
  public:
   // All of these must outlive the loop.
   struct Parts {
+    const RunDir& run;
     const Dataset& data;
     const Hardware& hardware;
     Objective& objective;
@@ -42,6 +43,7 @@ class StepLoop {
 
   absl::StatusOr<Agreement> Agree(int64_t step, const StepInput& input);
   absl::StatusOr<StepReport> Train(int64_t step, const StepInput& input, const Agreement& agreed);
+  void TraceIfAsked(int64_t step, const std::function<void()>& work) const;
   absl::Status Evaluate(int64_t step, const StepInput& input);
   void Announce(int64_t step, Use use, size_t done, size_t batches) const;
   absl::Status Save(int64_t step);

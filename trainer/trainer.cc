@@ -4,75 +4,108 @@
 
 #include <cmath>
 
+#include "artifacts/cost_model.h"
 #include "common/phases.h"
+#include "optim/loss_scale.h"
 #include "optim/schedule.h"
 #include "trainer/divergence.h"
+#include "trainer/kernels/queue.h"
+#include "trainer/kernels/span.h"
 
 namespace drover {
 
 Trainer::Trainer(const Job& job, Model& model, Objective& objective, World& world,
                  Collective& collective)
     : job_(job),
-      parameters_(model.parameters),
+      model_(model),
       objective_(objective),
       world_(world),
       collective_(collective),
-      optimizer_(job.optimizer(), job.kernels(), parameters_) {
-  if (job.reproducible()) exact_.emplace(parameters_.gradients().numel());
-}
+      optimizer_(job.optimizer(), model.compute, model.parameters),
+      exact_(job.reproducible() ? std::optional(ExactSum(gradients().numel())) : std::nullopt),
+      order_(model.config, DefersProducts(job)),
+      reduction_(collective, exact_ ? exact_->units() : gradients(), order_) {}
 
 absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> batches,
                                          std::span<const uint64_t> step_counts,
                                          const Progress& progress) {
-  ASSIGN_OR_RETURN(const at::Tensor sums, SumGradients(step, batches, step_counts, progress));
-  ASSIGN_OR_RETURN(StepReport report, Measure(sums, step_counts));
-  progress(USE_OPTIMIZER, batches.size());
-  report.set_step(step);
-  report.set_learning_rate(LearningRate(job_, step));
-  report.set_grad_norm(optimizer_.GradientNorm());
-  if (PhaseOf(job_, step).restart_bias_correction() && LocateStep(job_, step).steps_before == 0) {
-    state_.set_updates(0);
+  BeginStep(step);
+  const at::Tensor sums = StartSums(step, batches, step_counts, progress);
+  const Fence computed(model_.compute.device);
+
+  // A GPU has the whole step in its queue before the host waits for any of it.
+  const bool queued = collective_.QueueWait();
+  if (queued) Update(step, sums);
+  computed.Wait();
+  progress(USE_PEERS, batches.size());
+  {
+    const Span span("wait for the reduction");
+    RETURN_IF_ERROR(collective_.Wait());
   }
+  progress(USE_OPTIMIZER, batches.size());
+  if (!queued) Update(step, sums);
 
-  // All ranks now see the same numbers, so either all skip or none does.
-  report.set_skipped(!std::isfinite(report.loss()) || !std::isfinite(report.grad_norm()));
+  // All ranks see the same numbers, so either all have skipped or none has.
+  StepReport report = Report(step, sums.cpu(), step_counts);
+  AdjustLossScale(report);
   RETURN_IF_ERROR(WatchForDivergence(job_, report, state_));
-  if (report.skipped()) return report;
-
-  state_.set_updates(state_.updates() + 1);
-  const std::vector<float> trust_ratios =
-      optimizer_.Update(report.learning_rate(), report.grad_norm(), state_.updates());
-  report.mutable_trust_ratios()->Assign(trust_ratios.begin(), trust_ratios.end());
+  if (!report.skipped()) state_.set_updates(state_.updates() + 1);
   return report;
 }
 
-absl::StatusOr<at::Tensor> Trainer::SumGradients(int64_t step, std::span<const Batch> batches,
-                                                 std::span<const uint64_t> step_counts,
-                                                 const Progress& progress) {
+void Trainer::BeginStep(int64_t step) {
+  const Phase& phase = PhaseOf(job_, step);
+  if (phase.restart_bias_correction() && LocateStep(job_, step).steps_before == 0) {
+    state_.set_updates(0);
+  }
+  if (model_.compute.dtype != at::kHalf) {
+    state_.clear_loss_scale();
+  } else if (state_.loss_scale() == 0) {
+    state_.set_loss_scale(
+        LossScale::ForStepsOf(int64_t{phase.length()} * phase.global_batch()).value);
+  }
+}
+
+at::Tensor Trainer::StartSums(int64_t step, std::span<const Batch> batches,
+                              std::span<const uint64_t> step_counts, const Progress& progress) {
   progress(USE_OPTIMIZER, 0);
-  const at::Tensor& gradients = parameters_.gradients().zero_();
-  at::Tensor sums = at::zeros({std::ssize(step_counts)}, gradients.options().dtype(at::kDouble));
+  gradients().zero_();
+  at::Tensor sums = at::zeros({std::ssize(step_counts)}, gradients().options().dtype(at::kDouble));
+  Training how{.loss_scale = loss_scale(),
+               .recompute = job_.recompute(),
+               .on_stage = [this](int stage) { reduction_.StartThrough(stage); }};
   for (size_t i = 0; i < batches.size(); ++i) {
     progress(USE_COMPUTE, i);
-    const at::Tensor own = objective_.AddGradients(batches[i], step_counts);
-    if (exact_) exact_->Take(gradients, PhaseOf(job_, step).global_batch());
+    const Span span("micro-batch");
+    if (i + 1 == batches.size() && world_.size() > 1 && Overlaps(job_)) how.order = &order_;
+    const at::Tensor own = objective_.AddGradients(batches[i], step_counts, how);
+    if (exact_) exact_->Take(gradients(), PhaseOf(job_, step).global_batch());
     // Doubles add multiples of 2^-20 exactly, up to 2^33.
     sums.add_(exact_ ? own.mul(0x1p20).round_().div_(0x1p20) : own);
   }
-  sums = sums.cpu();  // Waits for the device, so that its work is not taken for waiting on peers.
-  progress(USE_PEERS, batches.size());
-  RETURN_IF_ERROR(collective_.AllReduceSum(exact_ ? exact_->units() : gradients));
-  if (exact_) exact_->MoveTo(gradients);
+  reduction_.StartRest();
+  collective_.Start(sums);
   return sums;
 }
 
-absl::StatusOr<StepReport> Trainer::Measure(const at::Tensor& sums,
-                                            std::span<const uint64_t> counts) {
-  std::vector<double> tally(sums.data_ptr<double>(), sums.data_ptr<double>() + sums.numel());
-  RETURN_IF_ERROR(world_.Sum(std::span(tally)));
-  tally.insert(tally.end(), counts.begin(), counts.end());
+void Trainer::Update(int64_t step, const at::Tensor& sums) {
+  const Span span("update");
+  if (exact_) exact_->MoveTo(gradients());
+  optimizer_.Update(LearningRate(job_, step), state_.updates() + 1, loss_scale(), sums);
+}
 
+StepReport Trainer::Report(int64_t step, const at::Tensor& sums,
+                           std::span<const uint64_t> counts) const {
+  const Optimizer::Outcome outcome = optimizer_.ReadOutcome();
   StepReport report;
+  report.set_step(step);
+  report.set_learning_rate(LearningRate(job_, step));
+  report.set_skipped(outcome.skipped);
+  report.set_grad_norm(outcome.gradient_norm);
+  report.mutable_trust_ratios()->Assign(outcome.trust_ratios.begin(), outcome.trust_ratios.end());
+
+  std::vector<double> tally(sums.data_ptr<double>(), sums.data_ptr<double>() + sums.numel());
+  tally.insert(tally.end(), counts.begin(), counts.end());
   const std::map<std::string, double> means = Means(objective_, tally);
   report.mutable_measures()->insert(means.begin(), means.end());
   for (const auto& [name, weight] : objective_.measures()) {
@@ -80,6 +113,19 @@ absl::StatusOr<StepReport> Trainer::Measure(const at::Tensor& sums,
       report.set_loss(report.loss() + (weight * means.at(name)));
   }
   return report;
+}
+
+void Trainer::AdjustLossScale(StepReport& report) {
+  if (state_.loss_scale() == 0) return;
+  report.set_loss_scale(state_.loss_scale());
+  LossScale scale{.value = state_.loss_scale(), .steps = state_.steps_at_loss_scale()};
+  if (!report.skipped()) {
+    scale.AfterGoodStep();
+  } else if (std::isfinite(report.loss())) {  // The forward pass knows no scale.
+    report.set_overflowed(scale.AfterOverflow());
+  }
+  state_.set_loss_scale(scale.value);
+  state_.set_steps_at_loss_scale(scale.steps);
 }
 
 absl::StatusOr<Evaluation> Trainer::Evaluate(int64_t step, std::span<const Batch> batches,

@@ -11,6 +11,7 @@
 #include "optim/optimizer.h"
 #include "trainer/model/model.h"
 #include "trainer/objective/objective.h"
+#include "trainer/reduction.h"
 
 namespace drover {
 
@@ -38,21 +39,29 @@ class Trainer {
   TrainerState& state() { return state_; }
 
  private:
-  // Leaves the whole step's gradient in the parameters, and returns this rank's sums on the host.
-  absl::StatusOr<at::Tensor> SumGradients(int64_t step, std::span<const Batch> batches,
-                                          std::span<const uint64_t> step_counts,
-                                          const Progress& progress);
+  const at::Tensor& gradients() const { return model_.parameters.gradients(); }
+  double loss_scale() const { return std::max(1.0, state_.loss_scale()); }
 
-  // Sums `sums` over the ranks, and reports the loss and the measures.
-  absl::StatusOr<StepReport> Measure(const at::Tensor& sums, std::span<const uint64_t> counts);
+  void BeginStep(int64_t step);
+
+  // Computes this rank's gradient and measures' sums, and starts summing both over the ranks.
+  // Returns the latter.
+  at::Tensor StartSums(int64_t step, std::span<const Batch> batches,
+                       std::span<const uint64_t> step_counts, const Progress& progress);
+
+  void Update(int64_t step, const at::Tensor& sums);
+  StepReport Report(int64_t step, const at::Tensor& sums, std::span<const uint64_t> counts) const;
+  void AdjustLossScale(StepReport& report);
 
   const Job& job_;
-  Parameters& parameters_;
+  Model& model_;
   Objective& objective_;
   World& world_;
   Collective& collective_;
   Optimizer optimizer_;
   std::optional<ExactSum> exact_;  // In a reproducible run.
+  GradientOrder order_;
+  Reduction reduction_;
   TrainerState state_;
 };
 

@@ -1,19 +1,18 @@
 #include "trainer/worker.h"
 
-#include <ATen/ops/ones.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
+#include "absl/strings/str_cat.h"
 #include "cluster/launch/signals.h"
 #include "common/host.h"
 #include "common/manifest_io.h"
 #include "common/phases.h"
 #include "common/stopwatch.h"
-#include "trainer/calibrate.h"
 #include "trainer/exceptions.h"
-#include "trainer/kernels/attention.h"
 #include "trainer/learner.h"
+#include "trainer/preflight.h"
 #include "trainer/step_loop.h"
 #include "trainer/weights.h"
 
@@ -21,12 +20,6 @@ namespace drover {
 namespace {
 
 constexpr int kAttemptVersion = 1;
-
-void Note(const World& world, Link& link, const std::string& text) {
-  Event event;
-  event.set_note(text);
-  if (world.rank() == 0) link.Send(std::move(event));
-}
 
 absl::Status CheckSameAsRankZero(World& world, std::string_view what, std::string_view own,
                                  std::string_view remedy) {
@@ -40,36 +33,14 @@ std::string WeightsChecksum(const Model& model) {
   return ChecksumOf(AsBytes(std::span(weights.const_data_ptr<float>(), weights.numel())));
 }
 
-// Proves that the ranks can reach each other before any time is spent on the model.
-absl::Status ReportReady(World& world, Link& link, const Hardware& hardware,
-                         Collective& collective) {
-  const at::Tensor values = at::ones({1 << 20}, hardware.compute.device);
-  RETURN_IF_ERROR(collective.AllReduceSum(values));  // The first also sets up connections.
-  const Stopwatch stopwatch;
-  RETURN_IF_ERROR(collective.AllReduceSum(values));
-  Event event;
-  Ready& ready = *event.mutable_ready();
-  ready.set_allreduce_seconds(stopwatch.seconds());
-  if (!values.eq(world.size() * world.size()).all().item<bool>()) {
-    return Failure("a trial %s allreduce gave wrong sums", collective.name());
+std::string MemoryRemedy(const Job& job) {
+  if (job.micro_batch() == 1) {
+    return job.recompute() ? "Choose a shorter length or a smaller model." : "Set recompute=true.";
   }
-  ready.set_peak_flops(PeakFlops(hardware));
-  ready.set_hardware(hardware.description);
-  ready.set_threads(hardware.threads);
-  ready.set_collective(collective.name());
-  link.Send(std::move(event));
-
-  const Job& job = link.briefing().job();
-  const auto is_slow = [&](const ModelConfig& model) {
-    return !HasFastAttention(hardware.compute, model.hidden_size() / model.num_attention_heads());
-  };
-  if (!hardware.compute.reference &&
-      (is_slow(job.model()) || (job.has_distill() && is_slow(job.distill().teacher_model())))) {
-    Note(world, link,
-         "warning: flash attention needs bf16 and a head size that is a multiple of 8 "
-         "up to 192, so this run uses a much slower form");
-  }
-  return absl::OkStatus();
+  return absl::StrCat(job.micro_batch() == 0
+                          ? "Set micro_batch below the size that `drover plan` shows"
+                          : absl::StrCat("Lower micro_batch from ", job.micro_batch()),
+                      job.recompute() ? "." : ", or set recompute=true.");
 }
 
 absl::Status SetStartingState(const RunDir& run, const World& world, Link& link, Learner& learner,
@@ -89,8 +60,11 @@ absl::Status SetStartingState(const RunDir& run, const World& world, Link& link,
 absl::Status Train(const RunDir& run, int attempt, World& world, Link& link) {
   const Job& job = link.briefing().job();
   world.set_timeout_seconds(job.timeouts().collective_seconds());
-  ASSIGN_OR_RETURN(const Hardware hardware,
-                   SelectHardware(job, world.local_rank(), world.local_size()));
+  ASSIGN_OR_RETURN(Hardware hardware, SelectHardware(job, world.local_rank(), world.local_size()));
+  hardware.has_peers = world.size() > 1;
+  if (job.trace().rank() >= world.size()) {
+    Note(world, link, "warning: there is no such rank as trace.rank, so nothing will be traced");
+  }
   link.SetMemoryGauge([device = hardware.compute.device] { return BytesInUse(device); });
   RETURN_IF_ERROR(CheckSameAsRankZero(world, "precision", at::toString(hardware.compute.dtype),
                                       "Set precision in the job."));
@@ -103,7 +77,7 @@ absl::Status Train(const RunDir& run, int attempt, World& world, Link& link) {
   }
   link.SetActivity(0, USE_STARTUP, "connecting to the other ranks");
   ASSIGN_OR_RETURN(const auto collective, MakeCollective(world, hardware.compute.device));
-  RETURN_IF_ERROR(ReportReady(world, link, hardware, *collective));
+  RETURN_IF_ERROR(Preflight(world, link, hardware, *collective));
 
   link.SetActivity(0, USE_DATA, "loading the model");
   ASSIGN_OR_RETURN(const auto learner, Learner::Make(run, job, *data, hardware.compute));
@@ -116,7 +90,7 @@ absl::Status Train(const RunDir& run, int attempt, World& world, Link& link) {
                                       "Check that all nodes have the same kind of processor."));
   Saver saver(run, attempt, SavedBuffers(model, trainer.moments()), world.rank(), world.size(),
               link);
-  RETURN_IF_ERROR(StepLoop({*data, hardware, objective, trainer, saver, world, link}).Run());
+  RETURN_IF_ERROR(StepLoop({run, *data, hardware, objective, trainer, saver, world, link}).Run());
   return collective->Close();
 }
 
@@ -141,7 +115,8 @@ absl::Status RunWorker(const RunDir& run, int attempt, int workers) {
   ASSIGN_OR_RETURN(const AttemptRecord record, ReadAttempt(run, attempt));
   ASSIGN_OR_RETURN(std::unique_ptr<Link> link, Link::Join(record, world->rank()));
 
-  const absl::Status status = CatchExceptions([&] { return Train(run, attempt, *world, *link); });
+  const absl::Status status = CatchExceptions([&] { return Train(run, attempt, *world, *link); },
+                                              MemoryRemedy(link->briefing().job()));
   if (!status.ok()) {
     link->SendFailure(status);
     return status;

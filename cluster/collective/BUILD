@@ -32,5 +32,32 @@ module(
     deps = [
         ":world",
         "@env//:torch",
-    ] + if_cuda(["@env//:cuda"]),
+    ] + if_cuda([
+        ":communicator",
+        "@env//:cuda",
+        "@env//:nccl",
+    ]),
+)
+
+module(
+    name = "traffic",
+    visibility = ["//visibility:public"],
+    deps = ["//common:files"],
+)
+
+module(
+    name = "probe",
+    deps = [
+        ":collective",
+        ":traffic",
+    ],
+)
+
+module(
+    name = "communicator",
+    tags = ["manual"],
+    deps = [
+        ":deadline",
+        "@env//:nccl_header",
+    ],
 )

@@ -1,28 +1,71 @@
 #include "cluster/collective/collective.h"
 
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
 #ifdef DROVER_CUDA
+#include "cluster/collective/communicator.h"
 #include "cluster/collective/nccl_collective.h"
 #endif
 
 namespace drover {
 namespace {
 
+// MPI moves data only during its calls, so a thread stays in them while the caller computes.
 class MpiCollective final : public Collective {
  public:
-  explicit MpiCollective(World& world) : world_(world) {}
+  explicit MpiCollective(World& world)
+      : world_(world), thread_([this](const std::stop_token& stop) { Work(stop); }) {}
 
-  absl::Status AllReduceSum(const at::Tensor& values) override {
-    if (values.scalar_type() == at::kLong) {  // Two's complement adds alike, signed or not.
-      return world_.Sum(std::span(static_cast<uint64_t*>(values.data_ptr()), values.numel()));
-    }
-    return world_.Sum(std::span(values.data_ptr<float>(), values.numel()));
+  void Start(const at::Tensor& values) override {
+    if (world_.size() == 1) return;
+    const std::scoped_lock lock(mutex_);
+    pending_.push_back(values);
+    changed_.notify_all();
+  }
+
+  bool QueueWait() override { return false; }
+
+  absl::Status Wait() override {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return pending_.empty() || !status_.ok(); });
+    return status_;
   }
 
   absl::Status Close() override { return absl::OkStatus(); }
   std::string_view name() const override { return "MPI"; }
 
  private:
+  void Work(const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    while (status_.ok() && changed_.wait(lock, stop, [this] { return !pending_.empty(); })) {
+      const at::Tensor values = pending_.front();
+      lock.unlock();
+      const absl::Status summed = Sum(values, stop);
+      lock.lock();
+      status_ = summed;
+      pending_.pop_front();
+      changed_.notify_all();
+    }
+  }
+
+  absl::Status Sum(const at::Tensor& values, const std::stop_token& stop) {
+    const auto as = [&]<typename T>(T /*element*/) {
+      return world_.Sum(std::span(static_cast<T*>(values.data_ptr()), values.numel()), stop);
+    };
+    // Two's complement adds alike, signed or not.
+    if (values.scalar_type() == at::kLong) return as(uint64_t{});
+    return values.scalar_type() == at::kDouble ? as(double{}) : as(float{});
+  }
+
   World& world_;
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::deque<at::Tensor> pending_;  // The first is under way.
+  absl::Status status_;
+  std::jthread thread_;  // Last, so that it ends before the rest is destroyed.
 };
 
 }  // namespace
@@ -33,6 +76,14 @@ absl::StatusOr<std::unique_ptr<Collective>> MakeCollective(World& world, at::Dev
 #endif
   TORCH_INTERNAL_ASSERT(device.is_cpu());
   return std::make_unique<MpiCollective>(world);
+}
+
+std::string CollectiveVersions() {
+#ifdef DROVER_CUDA
+  return World::LibraryVersion() + ", " + Communicator::LibraryVersion();
+#else
+  return World::LibraryVersion();
+#endif
 }
 
 }  // namespace drover

@@ -1,25 +1,19 @@
 #include "cluster/collective/nccl_collective.h"
 
+#include <c10/core/Event.h>
 #include <c10/cuda/CUDAStream.h>
 #include <cuda_runtime_api.h>
-#include <nccl.h>
 
 #include <algorithm>
-#include <future>
-#include <thread>
 
-#include "cluster/collective/deadline.h"
+#include "cluster/collective/communicator.h"
 
 namespace drover {
 namespace {
 
-absl::Status Check(cudaError_t code) {
-  return code == cudaSuccess ? absl::OkStatus() : Failure("CUDA: %s", cudaGetErrorString(code));
-}
-
 absl::Status CheckDistinctGpus(World& world, at::Device device) {
   cudaDeviceProp properties{};
-  RETURN_IF_ERROR(Check(cudaGetDeviceProperties(&properties, device.index())));
+  C10_CUDA_CHECK(cudaGetDeviceProperties(&properties, device.index()));
   ASSIGN_OR_RETURN(const std::vector<std::string> gpus,
                    world.Gather({properties.uuid.bytes, sizeof(properties.uuid.bytes)}));
   const auto first = std::ranges::find(gpus, gpus[world.rank()]) - gpus.begin();
@@ -28,84 +22,63 @@ absl::Status CheckDistinctGpus(World& world, at::Device device) {
                   world.rank());
 }
 
-// The communicator is non-blocking, so that every wait on it can have a deadline: a dead peer may
-// never raise an error.
+// Reduces on a stream of its own. Its high priority gets it the next processors that come free.
 class NcclCollective final : public Collective {
  public:
-  NcclCollective(World& world, at::Device device) : world_(world), device_(device) {}
-  NcclCollective(const NcclCollective&) = delete;
-  NcclCollective& operator=(const NcclCollective&) = delete;
+  NcclCollective(const World& world, at::Device device)
+      : device_(device.index()),
+        stream_(c10::cuda::getStreamFromPool(/*isHighPriority=*/true, device_)),
+        communicator_({.seconds = world.timeout_seconds()}) {}
 
-  // Aborting can itself hang, so it gets a few seconds on a thread that is then left behind.
-  ~NcclCollective() override {
-    if (communicator_ == nullptr) return;
-    std::packaged_task<void()> abort(
-        [communicator = communicator_] { ncclCommAbort(communicator); });
-    const std::future<void> aborted = abort.get_future();
-    std::thread(std::move(abort)).detach();
-    aborted.wait_for(std::chrono::seconds(10));
-  }
-
-  absl::Status Start() {
-    RETURN_IF_ERROR(Check(cudaSetDevice(device_.index())));
+  absl::Status Join(World& world) {
     ncclUniqueId id{};
-    if (world_.rank() == 0) RETURN_IF_ERROR(CheckNccl(ncclGetUniqueId(&id)));
+    if (world.rank() == 0) {
+      ASSIGN_OR_RETURN(id, Communicator::NewId());
+    }
     ASSIGN_OR_RETURN(const std::vector<std::string> ids,
-                     world_.Gather({id.internal, sizeof(id.internal)}));
+                     world.Gather({id.internal, sizeof(id.internal)}));
     ids[0].copy(id.internal, sizeof(id.internal));
-
-    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
-    config.blocking = 0;
-    return Await("starting NCCL",
-                 ncclCommInitRankConfig(&communicator_, world_.size(), id, world_.rank(), &config));
+    C10_CUDA_CHECK(cudaSetDevice(device_));
+    return communicator_.Join(id, world.rank(), world.size());
   }
 
-  // On the compute stream, which orders it after the backward pass and before the update.
-  absl::Status AllReduceSum(const at::Tensor& values) override {
-    cudaStream_t stream = c10::cuda::getCurrentCUDAStream(device_.index());
-    RETURN_IF_ERROR(Await("enqueueing an NCCL allreduce",
-                          ncclAllReduce(values.data_ptr(), values.data_ptr(), values.numel(),
-                                        values.is_floating_point() ? ncclFloat32 : ncclInt64,
-                                        ncclSum, communicator_, stream)));
-    return PollUntil("an NCCL allreduce", world_.timeout_seconds(), [&]() -> absl::StatusOr<bool> {
-      RETURN_IF_ERROR(IsSettled().status());
-      const cudaError_t state = cudaStreamQuery(stream);
-      if (state == cudaErrorNotReady) return false;
-      RETURN_IF_ERROR(Check(state));
-      return true;
-    });
+  void Start(const at::Tensor& values) override {
+    if (!status_.ok()) return;
+    Order(c10::cuda::getCurrentCUDAStream(device_), stream_);
+    held_.push_back(values);
+    const ncclDataType_t type = values.scalar_type() == at::kFloat    ? ncclFloat32
+                                : values.scalar_type() == at::kDouble ? ncclFloat64
+                                                                      : ncclInt64;
+    status_ = communicator_.Enqueue(values.data_ptr(), values.numel(), type, stream_.stream());
   }
 
-  absl::Status Close() override {
-    RETURN_IF_ERROR(Await("ending NCCL", ncclCommFinalize(communicator_)));
-    return CheckNccl(ncclCommDestroy(std::exchange(communicator_, nullptr)));
+  bool QueueWait() override {
+    if (status_.ok()) Order(stream_, c10::cuda::getCurrentCUDAStream(device_));
+    return status_.ok();
   }
 
+  absl::Status Wait() override {
+    if (status_.ok()) status_ = communicator_.Wait([this] { return stream_.query(); });
+    if (status_.ok()) held_.clear();
+    return status_;
+  }
+
+  absl::Status Close() override { return communicator_.Close(); }
   std::string_view name() const override { return "NCCL"; }
 
  private:
-  absl::Status CheckNccl(ncclResult_t code) const {
-    if (code == ncclSuccess || code == ncclInProgress) return absl::OkStatus();
-    return Failure("NCCL: %s. %s Set NCCL_DEBUG=INFO for more.", ncclGetErrorString(code),
-                   ncclGetLastError(communicator_));
+  // What is queued on `later` from now on waits for what is on `earlier` now.
+  static void Order(c10::cuda::CUDAStream earlier, c10::cuda::CUDAStream later) {
+    c10::Event event(c10::kCUDA);
+    event.record(earlier.unwrap());
+    event.block(later.unwrap());
   }
 
-  absl::StatusOr<bool> IsSettled() const {
-    ncclResult_t state = ncclSuccess;
-    RETURN_IF_ERROR(CheckNccl(ncclCommGetAsyncError(communicator_, &state)));
-    RETURN_IF_ERROR(CheckNccl(state));
-    return state == ncclSuccess;
-  }
-
-  // No other NCCL call, and no kernel on the stream, may come before a call has settled.
-  absl::Status Await(std::string_view what, ncclResult_t call) const {
-    RETURN_IF_ERROR(Annotate(CheckNccl(call), what));
-    return PollUntil(what, world_.timeout_seconds(), [this] { return IsSettled(); });
-  }
-
-  World& world_;
-  at::Device device_;
-  ncclComm_t communicator_ = nullptr;
+  at::DeviceIndex device_;
+  c10::cuda::CUDAStream stream_;
+  std::vector<at::Tensor> held_;  // Or the allocator could hand out what NCCL still uses.
+  absl::Status status_;
+  Communicator communicator_;  // Last, so that it aborts before those are let go.
 };
 
 }  // namespace
@@ -113,7 +86,7 @@ class NcclCollective final : public Collective {
 absl::StatusOr<std::unique_ptr<Collective>> MakeNcclCollective(World& world, at::Device device) {
   RETURN_IF_ERROR(CheckDistinctGpus(world, device));
   auto collective = std::make_unique<NcclCollective>(world, device);
-  RETURN_IF_ERROR(collective->Start());
+  RETURN_IF_ERROR(collective->Join(world));
   return collective;
 }
 

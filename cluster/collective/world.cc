@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <type_traits>
 
 #include "absl/log/check.h"
@@ -26,10 +27,12 @@ absl::Status Check(int code, std::string_view what) {
 
 // Blocking collectives take no timeout, so `start` begins a non-blocking one.
 template <typename Function>
-absl::Status RunWithDeadline(std::string_view what, double timeout_seconds, const Function& start) {
+absl::Status RunWithDeadline(std::string_view what, double timeout_seconds, const Function& start,
+                             const std::stop_token& stop = {}) {
   MPI_Request request = MPI_REQUEST_NULL;
   RETURN_IF_ERROR(Check(start(&request), what));
   return PollUntil(what, timeout_seconds, [&]() -> absl::StatusOr<bool> {
+    if (stop.stop_requested()) return Failure("%s was abandoned", what);
     int done = 0;
     RETURN_IF_ERROR(Check(MPI_Test(&request, &done, MPI_STATUS_IGNORE), what));
     return done != 0;
@@ -41,13 +44,14 @@ absl::Status RunWithDeadline(std::string_view what, double timeout_seconds, cons
 absl::StatusOr<std::unique_ptr<World>> World::Join(int expected_size) {
   int level = 0;
   RETURN_IF_ERROR(
-      Check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &level), "starting MPI"));
-  if (level < MPI_THREAD_FUNNELED) {
+      Check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level), "starting MPI"));
+  if (level < MPI_THREAD_SERIALIZED) {
     return BadInput("this MPI does not allow threads. Unset OMPI_MPI_THREAD_LEVEL.");
   }
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
 
   auto world = std::make_unique<World>();
+  world->handle_ = MPI_Comm_c2f(MPI_COMM_WORLD);
   MPI_Comm_rank(MPI_COMM_WORLD, &world->rank_);
   MPI_Comm_size(MPI_COMM_WORLD, &world->size_);
   if (world->size_ != expected_size) {
@@ -56,39 +60,65 @@ absl::StatusOr<std::unique_ptr<World>> World::Join(int expected_size) {
         "workers through `drover train`, with a launcher that speaks PMIx.",
         expected_size, world->rank_, world->size_);
   }
-  ASSIGN_OR_RETURN(const std::vector<std::string> hosts, world->Gather(HostName()));
-  const auto own = hosts.begin() + world->rank_;
-  world->local_rank_ = static_cast<int>(std::count(hosts.begin(), own, *own));
-  world->local_size_ = static_cast<int>(std::ranges::count(hosts, *own));
+  RETURN_IF_ERROR(world->FindNeighbours());
   return world;
+}
+
+absl::StatusOr<std::unique_ptr<World>> World::Split(int group) {
+  MPI_Comm part = MPI_COMM_NULL;
+  RETURN_IF_ERROR(
+      Check(MPI_Comm_split(MPI_Comm_f2c(handle_), group, rank_, &part), "an MPI split"));
+  auto world = std::make_unique<World>(*this);
+  world->handle_ = MPI_Comm_c2f(part);
+  MPI_Comm_rank(part, &world->rank_);
+  MPI_Comm_size(part, &world->size_);
+  RETURN_IF_ERROR(world->FindNeighbours());
+  return world;
+}
+
+absl::Status World::FindNeighbours() {
+  ASSIGN_OR_RETURN(const std::vector<std::string> hosts, Gather(HostName()));
+  const auto own = hosts.begin() + rank_;
+  local_rank_ = static_cast<int>(std::count(hosts.begin(), own, *own));
+  local_size_ = static_cast<int>(std::ranges::count(hosts, *own));
+  return absl::OkStatus();
+}
+
+std::string World::LibraryVersion() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  return {text.data(), std::strcspn(text.data(), ",\n")};
 }
 
 void World::Leave() { MPI_Finalize(); }
 
 template <typename T>
-absl::Status World::Sum(std::span<T> values) {
+absl::Status World::Sum(std::span<T> values, const std::stop_token& stop) {
   MPI_Datatype type = std::is_same_v<T, float>    ? MPI_FLOAT
                       : std::is_same_v<T, double> ? MPI_DOUBLE
                                                   : MPI_UINT64_T;
   while (size_ > 1 && !values.empty()) {
     const size_t count = std::min(kChunkElements, values.size());
-    RETURN_IF_ERROR(
-        RunWithDeadline("an MPI allreduce", timeout_seconds_, [&](MPI_Request* request) {
+    RETURN_IF_ERROR(RunWithDeadline(
+        "an MPI allreduce", timeout_seconds_,
+        [&](MPI_Request* request) {
           return MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(count), type, MPI_SUM,
-                                MPI_COMM_WORLD, request);
-        }));
+                                MPI_Comm_f2c(handle_), request);
+        },
+        stop));
     values = values.subspan(count);
   }
   return absl::OkStatus();
 }
 
-template absl::Status World::Sum(std::span<float>);
-template absl::Status World::Sum(std::span<double>);
-template absl::Status World::Sum(std::span<uint64_t>);
+template absl::Status World::Sum(std::span<float>, const std::stop_token&);
+template absl::Status World::Sum(std::span<double>, const std::stop_token&);
+template absl::Status World::Sum(std::span<uint64_t>, const std::stop_token&);
 
 absl::Status World::Barrier() {
-  return RunWithDeadline("an MPI barrier", timeout_seconds_, [](MPI_Request* request) {
-    return MPI_Ibarrier(MPI_COMM_WORLD, request);
+  return RunWithDeadline("an MPI barrier", timeout_seconds_, [&](MPI_Request* request) {
+    return MPI_Ibarrier(MPI_Comm_f2c(handle_), request);
   });
 }
 
@@ -102,7 +132,7 @@ absl::StatusOr<std::vector<std::string>> World::Gather(std::string_view text) {
   slots[rank_].size = text.copy(slots[rank_].bytes.data(), text.size());
   RETURN_IF_ERROR(RunWithDeadline("an MPI allgather", timeout_seconds_, [&](MPI_Request* request) {
     return MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, slots.data(), sizeof(Slot), MPI_BYTE,
-                          MPI_COMM_WORLD, request);
+                          MPI_Comm_f2c(handle_), request);
   }));
   std::vector<std::string> texts;
   texts.reserve(slots.size());

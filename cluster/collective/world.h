@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,8 +12,8 @@
 
 namespace drover {
 
-// The MPI ranks of one job, and operations on host memory among them. One per process, used only
-// by the thread that joined.
+// The MPI ranks of one job, and operations on host memory among them. All of a process's
+// worlds together may be used by one thread at a time.
 //
 // Every rank must make the same calls in the same order. After a failure, MPI may still write to
 // the buffers, so the process must exit without calling Leave.
@@ -21,6 +22,8 @@ class World {
   // Starts MPI. Refuses a world that is not `expected_size` ranks, as when a launcher without PMIx
   // starts each task as rank 0 of 1.
   static absl::StatusOr<std::unique_ptr<World>> Join(int expected_size);
+
+  static std::string LibraryVersion();
 
   // Ends MPI.
   static void Leave();
@@ -36,9 +39,10 @@ class World {
   double timeout_seconds() const { return timeout_seconds_; }
   void set_timeout_seconds(double seconds) { timeout_seconds_ = seconds; }
 
-  // Replaces `values` with their sums over all ranks. T is float, double or uint64_t.
+  // Replaces `values` with their sums over all ranks. T is float, double or uint64_t. It
+  // fails early on `stop`.
   template <typename T>
-  absl::Status Sum(std::span<T> values);
+  absl::Status Sum(std::span<T> values, const std::stop_token& stop = {});
 
   // Returns once every rank has called it.
   absl::Status Barrier();
@@ -46,7 +50,13 @@ class World {
   // Every rank's `text`, by rank. At most 256 bytes each.
   absl::StatusOr<std::vector<std::string>> Gather(std::string_view text);
 
+  // The ranks that give the same `group`, in their order here. MPI offers no deadline for this.
+  absl::StatusOr<std::unique_ptr<World>> Split(int group);
+
  private:
+  absl::Status FindNeighbours();
+
+  int handle_ = 0;  // The communicator, as MPI gives it to Fortran.
   int rank_ = 0;
   int size_ = 1;
   int local_rank_ = 0;

@@ -1,4 +1,4 @@
-load("@env//:paths.bzl", "PREFIX")
+load("@env//:paths.bzl", "MPI_PREFIX", "PREFIX")
 load("//tools/build:rules.bzl", "if_cuda", "module")
 
 package(default_visibility = [
@@ -20,7 +20,10 @@ module(name = "signals")
 
 module(
     name = "installation",
-    local_defines = ["DROVER_PREFIX='\"%s\"'" % PREFIX] + if_cuda(
+    local_defines = [
+        "DROVER_PREFIX='\"%s\"'" % PREFIX,
+        "DROVER_MPI_PREFIX='\"%s\"'" % MPI_PREFIX,
+    ] + if_cuda(
         ["DROVER_IS_CUDA_BUILD=true"],
         otherwise = ["DROVER_IS_CUDA_BUILD=false"],
     ),

@@ -9,7 +9,14 @@ Path OwnProgram() {
 
 Path WorkerProgram() { return OwnProgram().replace_filename("drover-worker"); }
 
-Path EnvironmentPrefix() { return DROVER_PREFIX; }
+std::optional<Path> BundledPrefix() {
+  const Path link = OwnProgram().replace_filename(kBundledPrefixName);
+  return IsFolder(link) ? std::optional(Absolute(link)) : std::nullopt;
+}
+
+Path EnvironmentPrefix() { return BundledPrefix().value_or(DROVER_PREFIX); }
+
+Path MpiPrefix() { return BundledPrefix().value_or(DROVER_MPI_PREFIX); }
 
 bool IsCudaBuild() { return DROVER_IS_CUDA_BUILD; }
 

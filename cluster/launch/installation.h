@@ -1,6 +1,8 @@
 // Where this build's other parts are.
 #pragma once
 
+#include <optional>
+
 #include "common/files.h"
 
 namespace drover {
@@ -10,8 +12,14 @@ Path OwnProgram();
 // drover-worker, which stands beside the running program.
 Path WorkerProgram();
 
-// The conda environment that this program was built against.
+// A program that has left the machine it was built on finds its libraries and MPI through a link of
+// this name beside it.
+inline constexpr const char* kBundledPrefixName = "drover-prefix";
+std::optional<Path> BundledPrefix();
+
+// That, or else what this program was built against.
 Path EnvironmentPrefix();
+Path MpiPrefix();
 
 bool IsCudaBuild();
 

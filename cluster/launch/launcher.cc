@@ -40,12 +40,10 @@ CommandLine Mpirun(const std::vector<std::string>& nodes, int per_node) {
   const std::string slots = StrCat(":", per_node);
   // clang-format off
   CommandLine command = {
-      EnvironmentPrefix() / "bin/mpirun", "-n", StrCat(nodes.size() * per_node),
+      MpiPrefix() / "bin/mpirun", "-n", StrCat(nodes.size() * per_node),
       "--host", absl::StrJoin(nodes, slots + ",") + slots, "--oversubscribe",
       // The default pins each rank, with all its threads, to one core.
       "--bind-to", "none",
-      // Otherwise it insists on finding ssh.
-      "--prtemca", "plm_ssh_agent", "false",
   };
   // clang-format on
   if (::geteuid() == 0) command.emplace_back("--allow-run-as-root");  // As in most containers.
@@ -110,7 +108,9 @@ std::string Launcher::Describe() const {
 
 absl::StatusOr<std::unique_ptr<Process>> Launcher::Start(const CommandLine& program,
                                                          const Path& log) const {
-  ProcessOptions options{.log = log};
+  // Otherwise mpirun insists on finding ssh. As variables, settings suit both Open MPI 4 and 5.
+  ProcessOptions options{
+      .log = log, .variables = {"PRTE_MCA_plm_ssh_agent=false", "OMPI_MCA_plm_rsh_agent=false"}};
   CommandLine command = (method_ == Method::kSrun ? Srun : Mpirun)(nodes_, workers_per_node_);
   switch (method_) {
     case Method::kSrun:
@@ -119,15 +119,16 @@ absl::StatusOr<std::unique_ptr<Process>> Launcher::Start(const CommandLine& prog
       break;
     case Method::kMpirun:
       // It reads the allocation from these, and starts a daemon on each node through srun.
-      options.variables = {
-          "SLURM_NODELIST=" + absl::StrJoin(nodes_, ","),
-          absl::StrFormat("SLURM_TASKS_PER_NODE=%d(x%d)", workers_per_node_, nodes_.size()),
-          "SLURM_OVERLAP=1", "SLURM_WHOLE=1"};
+      Append(options.variables,
+             {"SLURM_NODELIST=" + absl::StrJoin(nodes_, ","),
+              absl::StrFormat("SLURM_TASKS_PER_NODE=%d(x%d)", workers_per_node_, nodes_.size()),
+              "SLURM_OVERLAP=1", "SLURM_WHOLE=1"});
       break;
     case Method::kLocal:
       // Shared memory only, or Open MPI probes every network interface; and no other nodes.
-      Append(command, {"--mca", "pml", "ob1", "--mca", "btl", "self,sm", "--mca", "coll",
-                       "^ucc,hcoll", "--prtemca", "ras", "^slurm"});
+      Append(command,
+             {"--mca", "pml", "ob1", "--mca", "btl", "self,sm", "--mca", "coll", "^ucc,hcoll"});
+      Append(options.variables, {"PRTE_MCA_ras=^slurm", "OMPI_MCA_ras=^slurm"});
       break;
   }
   Append(command, program);

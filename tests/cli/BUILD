@@ -9,6 +9,7 @@ cc_test(
     ]),
     deps = [
         "//cli:demo_text",
+        "//cli:diagnosis",
         "//tests:support",
     ],
 )

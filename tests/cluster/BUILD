@@ -3,10 +3,30 @@ load("@rules_cc//cc:defs.bzl", "cc_test")
 cc_test(
     name = "cluster",
     size = "small",
-    srcs = ["launch_test.cc"],
+    srcs = [
+        "launch_test.cc",
+        "traffic_test.cc",
+    ],
     deps = [
+        "//cluster/collective:traffic",
         "//cluster/launch:batch_script",
         "//cluster/launch:launcher",
+        "//tests:support",
+    ],
+)
+
+# It needs NCCL's header, and so the CUDA build.
+cc_test(
+    name = "communicator",
+    size = "small",
+    srcs = [
+        "communicator_test.cc",
+        "nccl_stand_in.cc",
+        "nccl_stand_in.h",
+    ],
+    tags = ["manual"],
+    deps = [
+        "//cluster/collective:communicator",
         "//tests:support",
     ],
 )

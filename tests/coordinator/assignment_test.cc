@@ -142,6 +142,22 @@ TEST_F(ServiceTest, AnswersARepeatedQuestionAlike) {
   EXPECT_THAT(link->GetAssignment(6).status().message(), testing::HasSubstr("no such step"));
 }
 
+TEST_F(ServiceTest, AWorkerOfALargeJobGetsEachStepsOwnAssignmentInAnyOrder) {
+  const Job job = JobFrom("phases: [{steps: 40, length: 8, global_batch: 2000}]");
+  JoinReply briefing;
+  *briefing.mutable_job() = job;
+  Assigner assigner(job, shards_, shards_, 1000);
+  service_ = OrDie(Service::Start(briefing, assigner, 1000, /*local=*/true));
+  record_.set_address(service_->address());
+  record_.set_token(service_->token());
+  const auto link = OrDie(Link::Join(record_, 77));
+  for (const int step : {1, 2, 3, 5, 4, 18, 20, 19, 2, 39, 40}) {
+    EXPECT_EQ(OrDie(link->GetAssignment(step)).SerializeAsString(),
+              assigner.Assign(step, 77).SerializeAsString());
+  }
+  EXPECT_FALSE(link->GetAssignment(41).ok());
+}
+
 TEST_F(ServiceTest, RejectsAWorkerOfAnotherAttemptOrRank) {
   EXPECT_THAT(Link::Join(record_, 2).status().message(), testing::HasSubstr("no such rank"));
   record_.set_token("stale");

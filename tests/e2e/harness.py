@@ -6,7 +6,6 @@ import json
 import os
 import random
 import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ import psutil
 import pytest
 import yaml
 from safetensors.numpy import load_file
+from waiting import is_gone, wait_until
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(os.environ["DROVER_BIN"])
@@ -67,22 +67,6 @@ def snapshot(folder):
 def flip_last_byte(path):
     contents = path.read_bytes()
     path.write_bytes(contents[:-1] + bytes([contents[-1] ^ 1]))
-
-
-def wait_until(condition, what, seconds=120, pause=0.05):
-    """Returns the condition's first true value."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(pause)
-    return value
-
-
-def is_gone(process):
-    try:
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 TINY_MODEL = {

@@ -27,7 +27,7 @@ def refusal(*arguments, **options):
         ("phases=[]", "phases is missing"),
         ("schedule.learning_rate=0.1", "conflicts with schedule.learning_rate"),
         ("data.path=/no/such/data", "/no/such/data does not exist"),
-        ("precision=fp16", "not supported"),
+        ("trace.rank=0", "List the steps to trace"),
         ("device=cuda", "has no visible GPU"),
     ],
 )

@@ -24,6 +24,7 @@ COMMANDS = [
     "export",
     "eval",
     "fill-mask",
+    "doctor",
 ]
 
 

@@ -6,9 +6,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import ENDLESS, EXACT, Run, drover, snapshot, wait_until
-
-from cluster import ADDRESSES, NODES, Cluster, skip_unless_possible
+from harness import BIN, ENDLESS, EXACT, Run, drover, snapshot, wait_until
+from two_nodes import ADDRESSES, NODES, Cluster, obstacle
 
 AWKWARD = 'it\'s a "run" of 100%j $HOME #1'
 JOB = (
@@ -22,11 +21,12 @@ SLOW_LINK = "tc qdisc add dev eth0 root tbf rate 16mbit burst 32kb latency 1s"
 
 @pytest.fixture
 def cluster():
-    skip_unless_possible()
+    if problem := obstacle():
+        pytest.skip(problem)
     # Sockets go in it, so its path must be short.
     with (
         tempfile.TemporaryDirectory(prefix="slurm-") as folder,
-        Cluster(Path(folder), node_timeout=20) as started,
+        Cluster(Path(folder), BIN / "drover", node_timeout=20) as started,
     ):
         started.run("n2", *SLOW_LINK.split(), code=None)
         yield started
@@ -268,3 +268,12 @@ def test_a_subcommand_is_checked_before_it_is_queued():
     assert "--out is required" in drover(*submit, "export", "run", code=2).stderr
     assert "Did you mean 'export'?" in drover(*submit, "exprot", code=2).stderr
     assert "such as 12:00:00" in drover("submit", "job.yaml", "--time", "2h", code=2).stderr
+
+
+def test_the_doctor_checks_every_node_and_finds_the_transport(cluster):
+    placement = ["--nodes", 2, "--workers-per-node", 2, "--time", 10]
+    cluster.drover("submit", *placement, "--command", "doctor", "--device", "cpu")
+    wait_until(lambda: not cluster.slurm("squeue", "-h"), "the doctor", seconds=300, pause=0.5)
+    (log,) = cluster.folder.glob("drover-jobs/doctor-*/slurm-*.log")
+    for expected in ["rank 3 on n2: CPU", "TCP on eth0", "ranks 1 and 3 alone", "Every check"]:
+        assert expected in log.read_text()

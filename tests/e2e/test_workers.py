@@ -3,7 +3,6 @@
 import os
 import socket
 import subprocess
-from pathlib import Path
 
 import pytest
 from harness import BIN
@@ -19,7 +18,7 @@ def run_mpi(*command):
 
 
 def test_the_step_unit_tests_pass_on_three_ranks():
-    mpirun = Path(os.environ["DROVER_PREFIX"]) / "bin/mpirun"
+    mpirun = os.environ["DROVER_MPIRUN"]
     options = ["--allow-run-as-root", "--host", "localhost", "--oversubscribe", "--bind-to", "none"]
     result = run_mpi(mpirun, *options, "-n", "3", BIN / "tests/trainer/ranks")
     assert result.returncode == 0, result.stdout + result.stderr

@@ -57,10 +57,10 @@ Values Randomise(const at::Tensor& tensor, double scale, Random& random) {
   return values;
 }
 
-class OptimizerTest : public testing::TestWithParam<std::tuple<OptimizerName, bool, Kernels>> {};
+class OptimizerTest : public testing::TestWithParam<std::tuple<OptimizerName, bool, Compute>> {};
 
 TEST_P(OptimizerTest, FollowsAnIndependentFp64Reference) {
-  const auto [name, corrected, kernels] = GetParam();
+  const auto [name, corrected, compute] = GetParam();
   // Query and key are adjacent, as when fused, but of very different norms. The embedding spans
   // several chunks. One matrix starts at zero, and one never gets a gradient.
   Parameters parameters({{"query", {5, 7}, TensorRole::kMatrix, 0},
@@ -74,7 +74,7 @@ TEST_P(OptimizerTest, FollowsAnIndependentFp64Reference) {
   OptimizerConfig config;
   config.set_name(name);
   config.set_bias_correction(corrected);
-  Optimizer optimizer(config, kernels, parameters);
+  Optimizer optimizer(config, compute, parameters);
 
   Random random(1);
   Textbook textbook{.lamb = name == OPTIMIZER_NAME_LAMB, .corrected = corrected};
@@ -92,7 +92,7 @@ TEST_P(OptimizerTest, FollowsAnIndependentFp64Reference) {
       const double scale = spec.name == "idle" ? 0 : t % 2 == 0 ? 1 : 1e-3;  // Clipped, then not.
       gradients.push_back(Randomise(parameters.Get(spec.name).gradient, scale, random));
     }
-    optimizer.Update(0.01, optimizer.GradientNorm(), t);
+    optimizer.Update(0.01, t);
     textbook.Step(gradients, 0.01, t);
   }
 
@@ -108,7 +108,8 @@ TEST_P(OptimizerTest, FollowsAnIndependentFp64Reference) {
 INSTANTIATE_TEST_SUITE_P(
     All, OptimizerTest,
     testing::Combine(testing::Values(OPTIMIZER_NAME_LAMB, OPTIMIZER_NAME_ADAMW), testing::Bool(),
-                     testing::Values(KERNELS_FAST, KERNELS_REFERENCE)));
+                     testing::Values(Compute{}, Compute{.reference = true},
+                                     Compute{.emulate_gpu = true})));
 
 Values Rates(std::string_view yaml, int steps) {
   const Job job = JobFrom(yaml);

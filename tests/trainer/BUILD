@@ -1,10 +1,21 @@
 load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//tools/build:rules.bzl", "module")
 
+_ONE_HOST = {
+    "HOME": "/nonexistent",  # Open MPI needs one, to look for settings in.
+    "OMPI_MCA_btl": "self,sm",
+    "OMPI_MCA_pml": "ob1",
+}
+
 module(
     name = "tiny_model",
     testonly = True,
+    hdrs = [
+        "tensors.h",
+        "the_world.h",
+    ],
     deps = [
+        "//cluster/collective:world",
         "//tests:support",
         "//trainer:weights",
         "//trainer/objective:pretraining",
@@ -13,14 +24,29 @@ module(
 
 cc_test(
     name = "trainer",
-    srcs = [
-        "kernels_test.cc",
-        "model_test.cc",
-        "tensors.h",
-    ],
+    srcs = ["model_test.cc"],
     deps = [
         ":tiny_model",
         "//trainer/objective:distillation",
+    ],
+)
+
+# On a GPU too, if the CUDA build finds one.
+cc_test(
+    name = "devices",
+    srcs = [
+        "forms.h",
+        "kernels_test.cc",
+        "step_test.cc",
+    ],
+    env = _ONE_HOST,
+    env_inherit = [
+        "CUDA_VISIBLE_DEVICES",
+        "LD_LIBRARY_PATH",
+    ],
+    deps = [
+        ":tiny_model",
+        "//trainer/checks:training_check",
     ],
 )
 
@@ -28,11 +54,7 @@ cc_test(
     name = "ranks",
     srcs = ["ranks_test.cc"],
     copts = ["-fopenmp"],
-    env = {
-        "HOME": "/nonexistent",  # Open MPI needs one, to look for settings in.
-        "OMPI_MCA_btl": "self,sm",
-        "OMPI_MCA_pml": "ob1",
-    },
+    env = _ONE_HOST,
     deps = [
         ":tiny_model",
         "//trainer",

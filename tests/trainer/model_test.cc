@@ -11,7 +11,7 @@ double Backward(TinyModel& tiny, std::span<const Batch> batches) {
   tiny.model.parameters.gradients().zero_();
   double loss = 0;
   for (const Batch& batch : batches) {
-    const at::Tensor sums = tiny.objective.AddGradients(batch, counts);
+    const at::Tensor sums = tiny.objective.AddGradients(batch, counts, {});
     for (int i = 0; i < std::ssize(counts); ++i) {
       if (counts[i] == 0) continue;
       loss += tiny.objective.measures()[i].loss_weight * sums[i].item<double>() /
@@ -64,7 +64,6 @@ TEST(ModelTest, TargetsBeyondOneChunkOfLogitsAreScoredAlike) {
   EXPECT_TRUE(IsClose(Gradient({}, 120, 120), Gradient({}, 120, 10), 1e-5));
 }
 
-// The reference kernels are most of what a GPU runs.
 TEST(ModelTest, ReferenceKernelsGiveTheSameGradient) {
   const at::Tensor fast = Gradient({}, 8, 3);
   EXPECT_TRUE(IsClose(Gradient({.reference = true}, 8, 3), fast, 1e-5));
@@ -104,7 +103,7 @@ at::Tensor StudentGradient(const Compute& compute, Positions positions, int exam
   const std::vector<Batch> batches = PackAll(UnevenExamples(examples), micro_batch, 1);
   std::vector<uint64_t> counts(objective.measures().size());
   for (const Batch& batch : batches) objective.Count(batch, /*training=*/true, counts);
-  for (const Batch& batch : batches) objective.AddGradients(batch, counts);
+  for (const Batch& batch : batches) objective.AddGradients(batch, counts, {});
   EXPECT_TRUE(teacher.model.parameters.rounded().equal(before));
   EXPECT_FALSE(teacher.model.parameters.gradients().any().item<bool>());
   return student.parameters.gradients();
@@ -116,6 +115,7 @@ TEST(DistillationTest, TheGradientDependsOnNeitherTheChunksNorTheKernels) {
     const at::Tensor whole = StudentGradient({}, positions, 120, 120);
     EXPECT_TRUE(IsClose(StudentGradient({}, positions, 120, 1), whole, 1e-5));
     EXPECT_TRUE(IsClose(StudentGradient({.reference = true}, positions, 120, 50), whole, 1e-5));
+    EXPECT_TRUE(IsClose(StudentGradient({.emulate_gpu = true}, positions, 120, 50), whole, 1e-5));
     EXPECT_TRUE(
         IsClose(StudentGradient({.dtype = at::kBFloat16}, positions, 120, 50), whole, 0.04));
   }

@@ -2,26 +2,19 @@
 #include <ATen/Parallel.h>
 #include <ATen/ops/arange.h>
 
-#include <cstdlib>
-
+#include "optim/loss_scale.h"
+#include "tests/trainer/the_world.h"
 #include "tests/trainer/tiny_model.h"
 #include "trainer/trainer.h"
 
 namespace drover {
 namespace {
 
-World& TheWorld() {
-  static const std::unique_ptr<World> world = [] {
-    at::set_num_threads(1);
-    const char* size = std::getenv("OMPI_COMM_WORLD_SIZE");
-    return OrDie(World::Join(size == nullptr ? 1 : std::stoi(size)));
-  }();
-  return *world;
-}
-
 class RanksTest : public testing::Test {
  protected:
-  static void TearDownTestSuite() { World::Leave(); }
+  explicit RanksTest(at::ScalarType dtype = at::kFloat) : tiny_({.dtype = dtype}) {
+    at::set_num_threads(1);
+  }
 
   // With `overflow`, the last rank alone gets an infinite gradient.
   absl::StatusOr<StepReport> Step(const std::vector<Example>& examples, bool overflow = false) {
@@ -30,7 +23,7 @@ class RanksTest : public testing::Test {
     return trainer_.Step(
         ++step_, PackAll(std::span(examples).subspan(share.begin, share.size()), 2, 1),
         tiny_.Counts(PackAll(examples, 100, 1)), [&](Use next, size_t) {
-          if (overflow && next == USE_PEERS && world_.rank() == world_.size() - 1) {
+          if (overflow && next == USE_COMPUTE && world_.rank() == world_.size() - 1) {
             tiny_.model.parameters.gradients()[3] = INFINITY;
           }
         });
@@ -83,6 +76,47 @@ TEST_F(RanksTest, RanksWithoutTargetsOrExamplesStillTakeTheStep) {
   EXPECT_EQ(empty.loss(), 0);
   EXPECT_EQ(empty.grad_norm(), 0);
   EXPECT_TRUE(weights().isfinite().all().item<bool>());
+}
+
+class Fp16RanksTest : public RanksTest {
+ protected:
+  Fp16RanksTest() : RanksTest(at::kHalf) {}
+};
+
+TEST_F(Fp16RanksTest, AScaleThatIsFarTooHighComesDownWithoutCountingAsDivergence) {
+  trainer_.state().set_loss_scale(0x1p30);
+  const at::Tensor before = weights().clone();
+  StepReport report = OrDie(Step(UnevenExamples(7)));
+  for (double scale = 0x1p30; report.skipped(); scale /= 2) {
+    ASSERT_TRUE(report.overflowed());
+    ASSERT_EQ(report.loss_scale(), scale);
+    EXPECT_TRUE(weights().equal(before));
+    report = OrDie(Step(UnevenExamples(7)));
+  }
+  EXPECT_GT(step_, 5);
+  EXPECT_GT(report.loss_scale(), 1000);
+
+  TinyModel exact;
+  const std::vector<Batch> whole = PackAll(UnevenExamples(7), 7, 1);
+  exact.objective.AddGradients(whole[0], exact.Counts(whole), {});
+  const auto norm = exact.model.parameters.gradients().norm().item<double>();
+  EXPECT_NEAR(report.grad_norm(), norm, 0.01 * norm);
+}
+
+TEST_F(Fp16RanksTest, TheScaleDoublesAfterARunOfGoodSteps) {
+  trainer_.state().set_loss_scale(64);
+  trainer_.state().set_steps_at_loss_scale(LossScale::kStepsToDouble - 2);
+  for (const double scale : {64, 64, 128, 128}) {
+    EXPECT_EQ(OrDie(Step(UnevenExamples(7))).loss_scale(), scale);
+  }
+}
+
+TEST_F(Fp16RanksTest, OverflowsThatNoScaleCuresStopTheRun) {
+  trainer_.state().set_loss_scale(4);
+  for (const bool overflowed : {true, true, false, false}) {
+    EXPECT_EQ(OrDie(Step(UnevenExamples(7), /*overflow=*/true)).overflowed(), overflowed);
+  }
+  EXPECT_TRUE(absl::IsOutOfRange(Step(UnevenExamples(7), true).status()));
 }
 
 TEST_F(RanksTest, APhaseCanRestartBiasCorrection) {

@@ -3,14 +3,16 @@
 import argparse
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
-from benchmarks import largest, monitoring, quantised, recovery, versus
+from benchmarks import versus
 from benchmarks.small_runs import Bench
 
+# Modules but for versus are imported when used: they need packages that a GPU machine may lack.
 SUITES = {
-    "recovery": ("the cost of failures, saves and reproducibility", recovery.PARTS),
-    "monitoring": ("the dashboard's speed and cost, and the plan's accuracy", monitoring.PARTS),
+    "recovery": "the cost of failures, saves and reproducibility",
+    "monitoring": "the dashboard's speed and cost, and the plan's accuracy",
 }
 
 EXAMPLES = """examples:
@@ -21,7 +23,7 @@ EXAMPLES = """examples:
   tools/bench recovery --only save              what a save costs"""
 
 
-def main() -> None:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="tools/bench", epilog=EXAMPLES, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -31,45 +33,76 @@ def main() -> None:
         help="time whole optimizer steps beside Transformers (the default)",
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
+    tokens, steps = (8192, 20) if versus.ON_GPU else (2048, 3)
     compare.add_argument("--model", default="albert-base", choices=versus.MODELS, help="preset")
     compare.add_argument("--length", type=int, default=128, help="tokens in a sequence")
-    compare.add_argument("--tokens", type=int, default=2048, help="tokens in a step")
-    compare.add_argument("--steps", type=int, default=3, help="timed steps in a run")
+    compare.add_argument("--tokens", type=int, default=tokens, help="tokens in a step")
+    compare.add_argument("--steps", type=int, default=steps, help="timed steps in a run")
     compare.add_argument("--pairs", type=int, default=5, help="runs of each side, interleaved")
     xxlarge = commands.add_parser("xxlarge", help="peak memory of albert-xxlarge on two workers")
     xxlarge.add_argument("data", type=Path, help="a data set made by `drover prepare`")
     onnx = commands.add_parser("onnx", help="size, latency and accuracy in ONNX Runtime, with INT8")
     onnx.add_argument("export", type=Path, help="a folder made by `drover export`")
     onnx.add_argument("data", type=Path, help="a data set with its vocabulary and held-out text")
-    for name, (summary, parts) in SUITES.items():
-        suite = commands.add_parser(name, help=summary)
-        suite.add_argument("--only", nargs="+", default=[*parts], choices=parts, help="these parts")
+    overlap = commands.add_parser("overlap", help="how much of the reduction is hidden; needs root")
+    overlap.add_argument("--models", nargs="+", default=["bert-base", "albert-base"])
+    overlap.add_argument("--pairs", type=int, default=3, help="runs with and without, interleaved")
+    scale = commands.add_parser("scale", help="one coordinator under simulated workers")
+    scale.add_argument("--workers", type=int, default=1024)
+    scale.add_argument("--shards", type=int, default=100_000)
+    scale.add_argument("--steps", type=int, default=60)
+    for name, summary in SUITES.items():
+        commands.add_parser(name, help=summary).add_argument(
+            "--only", nargs="+", help="these parts"
+        )
 
     given = sys.argv[1:]
     if not given or (given[0].startswith("--") and given[0] != "--help"):
         given.insert(0, "versus")
     arguments = parser.parse_args(given)
-    with tempfile.TemporaryDirectory(prefix="drover-bench-") as scratch:
-        if arguments.command == "xxlarge":
-            largest.run(arguments.data, Path(scratch))
-            return
-        if arguments.command == "onnx":
-            quantised.run(arguments.export, arguments.data, Path(scratch))
-            return
-        if arguments.command in SUITES:
-            bench = Bench(Path(scratch))
-            for part in arguments.only:
-                print(f"measuring: {part}", file=sys.stderr)
-                SUITES[arguments.command][1][part](bench)
-            return
+    if arguments.command == "versus":
         if min(arguments.steps, arguments.pairs, arguments.tokens) < 1:
             compare.error("--tokens, --steps and --pairs must be at least 1")
         if not 8 <= arguments.length <= 512 or arguments.tokens % arguments.length:
             compare.error("--length must be from 8 to 512, and divide --tokens")
-        work = versus.Work(
-            arguments.model, arguments.length, arguments.tokens // arguments.length, arguments.steps
-        )
-        versus.run(work, arguments.pairs, Path(scratch))
+    return arguments
 
 
-main()
+def run_suite(name: str, only: list[str] | None, folder: Path) -> None:
+    parts = import_module(f"benchmarks.{name}").PARTS
+    if not set(only or []) <= parts.keys():
+        sys.exit(f"--only takes: {', '.join(parts)}")
+    bench = Bench(folder)
+    for part in only or parts:
+        print(f"measuring: {part}", file=sys.stderr)
+        parts[part](bench)
+
+
+def run(arguments: argparse.Namespace, folder: Path) -> None:
+    match arguments.command:
+        case "versus":
+            batch = arguments.tokens // arguments.length
+            work = versus.Work(arguments.model, arguments.length, batch, arguments.steps)
+            versus.run(work, arguments.pairs, folder)
+        case "xxlarge":
+            from benchmarks import largest
+
+            largest.run(arguments.data, folder)
+        case "onnx":
+            from benchmarks import quantised
+
+            quantised.run(arguments.export, arguments.data, folder)
+        case "overlap":
+            from benchmarks import overlap
+
+            overlap.run(arguments.models, arguments.pairs, folder)
+        case "scale":
+            from benchmarks import scale
+
+            scale.run(scale.Load(arguments.workers, arguments.shards, arguments.steps), folder)
+        case suite:
+            run_suite(suite, arguments.only, folder)
+
+
+with tempfile.TemporaryDirectory(prefix="drover-bench-") as scratch:
+    run(parse_arguments(), Path(scratch))

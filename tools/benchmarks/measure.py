@@ -15,8 +15,6 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-import psutil
-
 
 @dataclass(frozen=True)
 class Finished:
@@ -25,15 +23,14 @@ class Finished:
     worker_bytes: int  # The peak of the largest process.
 
 
-def _peaks(root: psutil.Process) -> list[int]:
-    """Each living process's own, so a library that two of them map counts twice."""
+def _peaks(pid: int) -> list[int]:
+    """Its own and each living descendant's, so a library that two of them map counts twice."""
     peaks = [0]
-    with contextlib.suppress(psutil.Error):
-        for process in [root, *root.children(recursive=True)]:
-            with contextlib.suppress(OSError):
-                status = Path(f"/proc/{process.pid}/status").read_text()
-                if match := re.search(r"VmHWM:\s+(\d+) kB", status):
-                    peaks.append(1024 * int(match[1]))
+    with contextlib.suppress(OSError):
+        if match := re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text()):
+            peaks.append(1024 * int(match[1]))
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            peaks += [peak for child in children.read_text().split() for peak in _peaks(int(child))]
     return peaks
 
 
@@ -46,10 +43,9 @@ def run_watched(command: Sequence[object], env: Mapping[str, str] | None = None)
             stderr=errors,
             env={**os.environ, **(env or {})},
         )
-        root = psutil.Process(process.pid)
         peak = largest = 0
         while process.poll() is None:
-            peaks = _peaks(root)
+            peaks = _peaks(process.pid)
             peak, largest = max(peak, sum(peaks)), max(largest, *peaks)
             time.sleep(0.2)
         output.seek(0)

@@ -1,4 +1,4 @@
-"""The other side of the comparison: Transformers on PyTorch. Prints each step's seconds."""
+"""The other side of the comparison: Transformers on PyTorch. Prints what it measured."""
 
 import json
 import sys
@@ -27,17 +27,40 @@ class Lamb:
         torch._foreach_lerp_(self.first, gradients, 0.1)
         torch._foreach_mul_(self.second, 0.999)
         torch._foreach_addcmul_(self.second, gradients, gradients, 0.001)
+        descend = self._descend_together if self.weights[0].is_cuda else self._descend_in_turn
+        descend(gradients, rate)
+        for weight in self.weights:
+            weight.grad = None
+
+    def _descend_together(self, scratch: list[torch.Tensor], rate: float) -> None:
+        """Few launches and no waits, as suits a GPU."""
+        torch._foreach_copy_(scratch, self.second)
+        torch._foreach_div_(scratch, 1 - 0.999**self.updates)
+        torch._foreach_sqrt_(scratch)
+        torch._foreach_add_(scratch, 1e-6)
+        directions = torch._foreach_div(self.first, scratch)
+        torch._foreach_div_(directions, 1 - 0.9**self.updates)
+        matrices = [weight for weight in self.weights if weight.dim() > 1]
+        theirs = [direction for direction in directions if direction.dim() > 1]
+        torch._foreach_add_(theirs, matrices, alpha=0.01)
+        ratios = torch.stack(torch._foreach_norm(matrices)) / torch.stack(
+            torch._foreach_norm(theirs)
+        )
+        torch._foreach_mul_(theirs, ratios.unbind())
+        torch._foreach_add_(self.weights, directions, alpha=-rate)
+
+    def _descend_in_turn(self, gradients: list[torch.Tensor], rate: float) -> None:
+        """One tensor at a time and no allocation, as suits a CPU."""
         for weight, first, second, scratch in zip(
             self.weights, self.first, self.second, gradients, strict=True
         ):
             torch.div(second, 1 - 0.999**self.updates, out=scratch).sqrt_().add_(1e-6)
             direction = torch.div(first, scratch, out=scratch).div_(1 - 0.9**self.updates)
-            ratio = 1.0
             if weight.dim() > 1:
                 direction.add_(weight, alpha=0.01)
-                ratio = float(weight.norm() / direction.norm())
-            weight.sub_(direction, alpha=rate * ratio)
-            weight.grad = None
+                weight.addcmul_(direction, weight.norm() / direction.norm(), value=-rate)
+            else:
+                weight.sub_(direction, alpha=rate)
 
 
 def build(folder: str, model_class: Any) -> Any:
@@ -80,9 +103,12 @@ def random_batch(config: Any, batch: int, length: int) -> dict[str, torch.Tensor
 def main(settings: dict[str, Any]) -> None:
     torch.manual_seed(1)
     torch.set_num_threads(settings["threads"])
-    model = forward = build(settings["config"], transformers.AutoModelForPreTraining).train()
+    device = settings["device"]
+    model = build(settings["config"], transformers.AutoModelForPreTraining).train()
+    forward = model
     if settings["teacher"]:
         forward = Distiller(model, build(settings["teacher"], transformers.AutoModelForMaskedLM))
+    forward.to(device)
     if settings["compiled"]:
         forward = torch.compile(forward)
     optimizer = Lamb(model)
@@ -90,13 +116,17 @@ def main(settings: dict[str, Any]) -> None:
     seconds = []
     for _ in range(settings["steps"]):
         inputs = random_batch(model.config, settings["batch"], settings["length"])
+        inputs = {name: tensor.to(device) for name, tensor in inputs.items()}
         start = time.perf_counter()
-        with torch.autocast("cpu", torch.bfloat16, enabled=settings["bf16"]):
+        with torch.autocast(device, torch.bfloat16, enabled=settings["bf16"]):
             loss = forward(**inputs)["loss"]
         loss.backward()
         optimizer.step(1e-4)
+        if device == "cuda":
+            torch.cuda.synchronize()
         seconds.append(time.perf_counter() - start)
-    print(json.dumps(seconds))
+    gpu_bytes = torch.cuda.max_memory_reserved() if device == "cuda" else None
+    print(json.dumps({"seconds": seconds, "gpu_bytes": gpu_bytes}))
 
 
 if __name__ == "__main__":

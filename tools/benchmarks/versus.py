@@ -1,12 +1,14 @@
-"""Times whole optimizer steps of `drover train` beside Transformers, on this machine's CPU."""
+"""Times whole optimizer steps of `drover train` beside Transformers, on a GPU or the CPU."""
 
 import json
 import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 
@@ -22,10 +24,12 @@ MODELS = {
     "bert-large": 30522,
     "distilbert": 30522,  # Distilled from bert-base.
 }
-WARM_UP_STEPS = 2
+DEVICE = os.environ.get("DROVER_DEVICE", "cpu")
+ON_GPU = DEVICE == "cuda"
+WARM_UP_STEPS = 5 if ON_GPU else 2
 THREADS = len(os.sched_getaffinity(0))
 CPU_INFO = Path("/proc/cpuinfo").read_text()
-BF16 = "avx512_bf16" in CPU_INFO
+BF16 = ON_GPU or "avx512_bf16" in CPU_INFO
 
 # Keeps glibc from returning large buffers to the kernel, and faulting them in again, every step.
 TUNED_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(1 << 32), "MALLOC_TRIM_THRESHOLD_": str(1 << 36)}
@@ -61,7 +65,7 @@ def _export(job: dict[str, object], folder: Path, name: str) -> None:
     (folder / "job.yaml").write_text(json.dumps(job))
     shutil.rmtree(folder / "run", ignore_errors=True)
     one_step = ["phases.0.steps=1", "phases.0.global_batch=1"]
-    drover("train", folder / "job.yaml", "--run-dir", folder / "run", *one_step)
+    drover("train", folder / "job.yaml", "--run-dir", folder / "run", "--workers=1", *one_step)
     drover("export", folder / "run", "--out", folder / name)
 
 
@@ -73,7 +77,7 @@ def _set_up(work: Work, folder: Path) -> None:
         "data": {"path": str(data), "snap_to_sentences": False},
         "phases": [{"steps": WARM_UP_STEPS + work.steps, **phase}],
         "evaluation": {"examples": 0},
-        "device": "cpu",
+        "device": DEVICE,
         "precision": "bf16" if BF16 else "fp32",
         "micro_batch": work.batch,
         "threads": THREADS,
@@ -86,11 +90,12 @@ def _set_up(work: Work, folder: Path) -> None:
 
 def _run_drover(work: Work, folder: Path) -> Result:
     shutil.rmtree(folder / "run")
-    finished = drover("train", folder / "job.yaml", "--run-dir", folder / "run")
+    finished = drover("train", folder / "job.yaml", "--run-dir", folder / "run", "--workers=1")
     lines = training_lines(folder / "run")
     if any(line["tokens"] != work.tokens or line["skipped"] for line in lines):
         sys.exit(f"not every step trained on {work.tokens} tokens; try another --steps")
-    return _result(work, [line["seconds"] for line in lines], finished.peak_bytes)
+    peak = max(line["gpu_bytes"] for line in lines) if ON_GPU else finished.peak_bytes
+    return _result(work, [line["seconds"] for line in lines], peak)
 
 
 def _run_peer(work: Work, folder: Path, compiled: bool) -> Result:
@@ -101,6 +106,7 @@ def _run_peer(work: Work, folder: Path, compiled: bool) -> Result:
         "batch": work.batch,
         "steps": WARM_UP_STEPS + work.steps,
         "threads": THREADS,
+        "device": DEVICE,
         "bf16": BF16,
         "compiled": compiled,
     }
@@ -109,16 +115,29 @@ def _run_peer(work: Work, folder: Path, compiled: bool) -> Result:
         # Compiling in the one process keeps idle helpers out of the peer's memory.
         {**TUNED_ALLOCATOR, "TORCHINDUCTOR_COMPILE_THREADS": "1"},
     )
-    return _result(work, json.loads(finished.output), finished.peak_bytes)
+    measured = json.loads(finished.output)
+    return _result(work, measured["seconds"], measured["gpu_bytes"] or finished.peak_bytes)
 
 
 def _print_row(name: str, speeds: Sequence[float], sizes: Sequence[float], digits: int) -> None:
     print(f"{name:<38}{spread(speeds, digits):<26}{spread(sizes, 2)}")
 
 
+def _hardware() -> str:
+    if ON_GPU:
+        query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+        return subprocess.check_output(query, text=True).splitlines()[0]
+    cpu = CPU_INFO.split("model name", 1)[1].splitlines()[0].strip(":\t ")
+    return f"{cpu}, {THREADS} threads"
+
+
 def run(work: Work, pairs: int, folder: Path) -> None:
     """Each round runs all three, so a change in the machine's speed touches them alike."""
     _set_up(work, folder)
+    if find_spec("transformers") is None:
+        print(f"{work.model} on {_hardware()}: {_run_drover(work, folder)}")
+        print("This Python has no Transformers, so there is no comparison.")
+        return
     print("compiling the peer", file=sys.stderr)
     _run_peer(work, folder, compiled=True)  # Fills its cache, so that no timed run compiles.
     ours: list[Result] = []
@@ -130,9 +149,8 @@ def run(work: Work, pairs: int, folder: Path) -> None:
         others = "; ".join(f"{mode} {results[-1]}" for mode, results in peers.items())
         print(f"round {number} of {pairs}: Drover {ours[-1]}; {others}", file=sys.stderr)
 
-    cpu = CPU_INFO.split("model name", 1)[1].splitlines()[0].strip(":\t ")
     print(f"{work.model}, {work.batch} sequences of {work.length}, {'bf16' if BF16 else 'fp32'}")
-    print(f"{cpu}, {THREADS} threads; torch {version('torch')}, ", end="")
+    print(f"{_hardware()}; torch {version('torch')}, ", end="")
     print(f"transformers {version('transformers')}")
     print(f"{f'median (range) of {pairs}':<38}{'tokens per second':<26}peak memory, GB")
     for name, results in [("Drover", ours), *((f"Transformers, {k}", v) for k, v in peers.items())]:

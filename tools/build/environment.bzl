@@ -1,4 +1,6 @@
-"""Exposes the libraries of the conda environment as @env//:NAME."""
+"""Exposes the libraries that tools/env/variant.sh has located as @env//:NAME."""
+
+_VARIABLES = ["DROVER_PREFIX", "DROVER_TORCH", "DROVER_MPI", "DROVER_NCCL", "DROVER_NVCC"]
 
 _EVERYONE = ["//visibility:public"]
 
@@ -37,50 +39,69 @@ _PLAIN = {
     "zlib": ["-lz"],
 }
 
-def _library(name, prefix, flags, visibility = _EVERYONE, **attributes):
-    lib = prefix + "/lib"
-    linkopts = ["-L" + lib, "-Wl,-rpath," + lib, "-Wl,--allow-shlib-undefined", "-Wl,--as-needed"]
+def _library(name, folders, flags, visibility = _EVERYONE, **attributes):
+    """Every library has all the `folders`, so that the loader's order does not follow the linker's."""
+    linkopts = ["-L" + folder for folder in folders] + ["-Wl,-rpath," + ":".join(folders)]
+    linkopts += ["-Wl,--allow-shlib-undefined", "-Wl,--as-needed"]
     attributes.update(name = name, linkopts = linkopts + flags, visibility = visibility)
-    return "cc_library(%s)\n" % ", ".join(["%s = %r" % item for item in attributes.items()])
+    headers = 'hdrs = glob(["%s/**"]), ' % attributes["includes"][0] if "includes" in attributes else ""
+    return "cc_library(%s%s)\n" % (headers, ", ".join(["%s = %r" % item for item in attributes.items()]))
 
 def _always_linked(flags):
     """For libraries that register kernels when loaded, which the linker cannot see."""
     return ["-Wl,--no-as-needed"] + flags + ["-Wl,--as-needed"]
 
-def _pkg_config(ctx, prefix, packages):
-    result = ctx.execute(
-        [prefix + "/bin/pkg-config", "--libs-only-l"] + packages,
-        environment = {"PKG_CONFIG_PATH": prefix + "/lib/pkgconfig"},
-    )
+def _words_printed(ctx, command, **environment):
+    result = ctx.execute(command, environment = environment)
     if result.return_code != 0:
-        fail("pkg-config failed for %s: %s" % (packages, result.stderr))
-    return [flag for flag in result.stdout.strip().split(" ") if flag]
+        fail("%s failed: %s" % (" ".join(command), result.stderr))
+    return [word for word in result.stdout.strip().split(" ") if word]
+
+def _link_headers(ctx, name, folder, entries):
+    """Only these, because a LibTorch comes with its own protobuf and oneDNN headers too."""
+    for entry in entries:
+        if ctx.path(folder + "/" + entry).exists:
+            ctx.symlink(folder + "/" + entry, name + "/" + entry)
+
+def _find(ctx, folders, file):
+    for folder in folders:
+        if ctx.path(folder + "/" + file).exists:
+            return folder
+    fail("%s is in none of %s" % (file, ", ".join(folders)))
 
 def _environment_impl(ctx):
-    prefix = ctx.os.environ.get("DROVER_PREFIX")
+    prefix, torch, mpi, nccl, nvcc = [ctx.os.environ.get(name) for name in _VARIABLES]
     if not prefix:
         fail("Run Bazel through tools/bazel, which installs and selects the environment.")
 
-    rules = [_library(n, prefix, _pkg_config(ctx, prefix, p)) for n, p in _PKG_CONFIG.items()]
-    rules += [_library(name, prefix, flags) for name, flags in _PLAIN.items()]
-    rules += [
-        _library("torch", prefix, _always_linked(["-ltorch_cpu", "-lc10", "-lomp"]), _TENSOR_CODE),
-        _library("onednn", prefix, ["-ldnnl"], _TENSOR_CODE),
-        _library("mpi", prefix, ["-lmpi"], _TENSOR_CODE, defines = ["OMPI_SKIP_MPICXX"]),
-    ]
+    mpi_headers = _find(ctx, _words_printed(ctx, [mpi + "/bin/mpicc", "--showme:incdirs"]), "mpi.h")
+    mpi_folder = _find(ctx, _words_printed(ctx, [mpi + "/bin/mpicc", "--showme:libdirs"]), "libmpi.so")
+    gpu_folders = []
+    if nvcc:
+        gpu_folders = [_find(ctx, [nccl + "/lib", nccl + "/lib64", nccl + "/lib/x86_64-linux-gnu"], "libnccl.so.2")]
+    folders = [prefix + "/lib"] + gpu_folders + [torch + "/lib", mpi_folder] + ([nvcc + "/lib"] if nvcc else [])
 
-    toolkit = ctx.path(prefix + "/targets/x86_64-linux/include")
-    if toolkit.get_child("cuda_runtime.h").exists:
-        ctx.symlink(toolkit, "cuda")
-        rules.append('CUDA_HEADERS = glob(["cuda/**"])\n')
-        rules.append(_library(
-            "cuda",
-            prefix,
-            _always_linked(["-ltorch_cuda", "-lc10_cuda"]) + ["-lcudart", "-lnccl"],
-            _TENSOR_CODE,
-            includes = ["cuda"],
-            deps = [":torch"],
-        ).replace("(", "(hdrs = CUDA_HEADERS, ", 1))
+    rules = [_library(name, folders, flags) for name, flags in _PLAIN.items()]
+    for name, packages in _PKG_CONFIG.items():
+        command = [prefix + "/bin/pkg-config", "--libs-only-l"] + packages
+        rules.append(_library(name, folders, _words_printed(ctx, command, PKG_CONFIG_PATH = prefix + "/lib/pkgconfig")))
+
+    _link_headers(ctx, "torch", torch + "/include", ["ATen", "c10", "caffe2", "fmt", "torch"])
+    _link_headers(ctx, "mpi", mpi_headers, ["mpi.h", "mpi_portable_platform.h"])
+    rules += [
+        _library("torch", folders, _always_linked(["-lomp", "-ltorch_cpu", "-lc10"]), _TENSOR_CODE, includes = ["torch"]),
+        _library("onednn", folders, ["-ldnnl"], _TENSOR_CODE),
+        _library("mpi", folders, ["-lmpi"], _TENSOR_CODE, includes = ["mpi"], defines = ["OMPI_SKIP_MPICXX"]),
+    ]
+    if nvcc:
+        ctx.symlink(nvcc + "/targets/x86_64-linux/include", "cuda")
+        _link_headers(ctx, "nccl", nccl + "/include", ["nccl.h"])
+        rules += [
+            _library("cudart", folders, ["-lcudart", "-ldl"], _TENSOR_CODE, includes = ["cuda"]),
+            _library("cuda", folders, _always_linked(["-ltorch_cuda", "-lc10_cuda"]), _TENSOR_CODE, deps = [":cudart", ":torch"]),
+            _library("nccl_header", folders, [], _TENSOR_CODE, includes = ["nccl"], deps = [":cudart"]),
+            _library("nccl", folders, ["-l:libnccl.so.2"], _TENSOR_CODE, deps = [":nccl_header"]),
+        ]
 
     for folder in ctx.path(prefix + "/lib").readdir():
         plotly = folder.get_child("site-packages", "plotly", "package_data", "plotly.min.js")
@@ -89,6 +110,6 @@ def _environment_impl(ctx):
     rules.append('exports_files(["plotly.min.js"])\n')
 
     ctx.file("BUILD", "".join(rules))
-    ctx.file("paths.bzl", "PREFIX = %r\n" % prefix)
+    ctx.file("paths.bzl", "PREFIX = %r\nMPI_PREFIX = %r\nNVCC_PREFIX = %r\n" % (prefix, mpi, nvcc))
 
-environment = repository_rule(implementation = _environment_impl, environ = ["DROVER_PREFIX"])
+environment = repository_rule(implementation = _environment_impl, environ = _VARIABLES)

@@ -1,6 +1,6 @@
 """The kinds of target that Drover's BUILD files use."""
 
-load("@env//:paths.bzl", "PREFIX")
+load("@env//:paths.bzl", "NVCC_PREFIX", "PREFIX")
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
 # For loops that the compiler must vectorise, and for at::parallel_for. These flags never reorder
@@ -72,3 +72,43 @@ def embedded_files(name, srcs, function):
         cmd = _EMBED.format(name = name, function = function),
     )
     cc_library(name = name, srcs = [name + ".cc"], hdrs = [name + ".h"], copts = ["-w"])
+
+# Any use of local memory, such as a spilled register, fails the build. The last target is the
+# portable form, which the driver compiles for newer GPUs.
+_NVCC = " ".join([
+    NVCC_PREFIX + "/bin/nvcc -ccbin " + PREFIX + "/bin/x86_64-conda-linux-gnu-g++",
+    "-std=c++20 -O3 -I. --expt-relaxed-constexpr -Xcompiler -fPIC -Werror all-warnings",
+    "-Xptxas --warn-on-spills,--warn-on-local-memory-usage,--warning-as-error",
+] + [
+    "-gencode arch=compute_{0},code=sm_{0}".format(gpu)
+    for gpu in ([70] if "/nvcc12-" in NVCC_PREFIX else []) + [75, 80, 90]
+] + ["-gencode arch=compute_90,code=compute_90"])
+
+def _nvcc_impl(ctx):
+    # buildifier: disable=native-cc-info
+    headers = [dep[CcInfo].compilation_context.headers for dep in ctx.attr.deps]
+    output = ctx.actions.declare_file(ctx.label.name + ".o")
+    ctx.actions.run_shell(
+        inputs = depset([ctx.file.cu], transitive = headers),
+        outputs = [output],
+        command = "%s -c %s -o %s" % (_NVCC, ctx.file.cu.path, output.path),
+        use_default_shell_env = True,
+        mnemonic = "Nvcc",
+        progress_message = "nvcc " + ctx.file.cu.short_path,
+    )
+    return [DefaultInfo(files = depset([output]))]
+
+_nvcc = rule(
+    implementation = _nvcc_impl,
+    attrs = {"cu": attr.label(allow_single_file = [".cu"]), "deps": attr.label_list()},
+)
+
+def fused_kernels(name, cu, hdrs, deps):
+    """The kernels in `hdrs`, for optim/grid/launch.h. The CUDA build also compiles `cu`."""
+    cc_library(name = name + "_headers", hdrs = hdrs, deps = deps + ["//optim/grid"])
+    _nvcc(name = name + "_object", cu = cu, deps = [name + "_headers"], tags = ["manual"])
+    cc_library(
+        name = name,
+        srcs = if_cuda([name + "_object"]),
+        deps = [name + "_headers", "//optim/grid:launch"],
+    )

@@ -2,7 +2,6 @@
 # Finds or installs the pinned conda-forge environments. Sourced by the other scripts.
 #
 #   DROVER_CACHE   where environments and build outputs live (default ~/.cache/drover)
-#   DROVER_DEVICE  cpu or cuda (default: cuda if this machine has an NVIDIA GPU)
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 cache=$(realpath -m "${DROVER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/drover}")
@@ -12,13 +11,6 @@ die() {
   printf 'drover: %s\n' "$2" >&2
   exit "$1"
 }
-
-device=${DROVER_DEVICE:-auto}
-case $device in
-  cpu | cuda) ;;
-  auto) if compgen -G '/dev/nvidia[0-9]*' >/dev/null; then device=cuda; else device=cpu; fi ;;
-  *) die 2 "DROVER_DEVICE is '$device'. Set it to cpu or cuda, or unset it." ;;
-esac
 
 # Prints the path of a conda-compatible installer, fetching micromamba if there is none.
 installer() {
@@ -40,12 +32,11 @@ then save it here as $fetched, run 'chmod +x' on it, and try again."
   echo "$fetched"
 }
 
-# environment NAME: prints the prefix of the cpu, cuda, python or lint environment, installing it
-# first if need be. The prefix is named for its pins, so clones share it and never see a stale one.
+# environment NAME: prints the prefix of the environment that NAME.txt pins, installing it first if
+# need be. The prefix is named for its pins, so clones share it and never see a stale one.
 environment() {
-  local name=$1 files=("$root/tools/env/$1.txt") specs prefix
-  [[ $name == cpu || $name == cuda ]] && files+=("$root/tools/env/build.txt")
-  mapfile -t specs < <(grep -hv '^#' "${files[@]}")
+  local name=$1 specs prefix
+  mapfile -t specs < <(grep -v '^#' "$root/tools/env/$name.txt")
   prefix=$cache/env/$name-$(printf '%s\n' "${specs[@]}" | sha256sum | cut -c1-12)
   if [[ ! -e $prefix/.complete ]]; then
     [[ $(uname -sm) == "Linux x86_64" ]] || die 1 "Drover needs Linux on x86-64, not $(uname -sm)."
@@ -72,4 +63,20 @@ install_environment() {
     die 1 "installing failed; see $prefix.log. If the disk is full, set DROVER_CACHE."
   fi
   touch "$prefix/.complete"
+}
+
+# Prints the prefix of a Python environment with the wheels of wheels.txt, installing it if need be.
+wheel_environment() {
+  local python prefix
+  python=$(environment python)/bin/python
+  prefix=$cache/env/wheels-$(cat "$root/tools/env/wheels.txt" - <<<"$python" | sha256sum | cut -c1-12)
+  if [[ ! -e $prefix/.complete ]]; then
+    echo "drover: installing $prefix (once; the log is beside it)" >&2
+    {
+      "$python" -m venv --clear "$prefix" &&
+        "$prefix/bin/pip" install --no-cache-dir --no-compile -r "$root/tools/env/wheels.txt"
+    } >"$prefix.log" 2>&1 </dev/null || die 1 "installing failed; see $prefix.log."
+    touch "$prefix/.complete"
+  fi
+  echo "$prefix"
 }

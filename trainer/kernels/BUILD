@@ -1,4 +1,4 @@
-load("//tools/build:rules.bzl", "KERNEL_COPTS", "if_cuda", "module")
+load("//tools/build:rules.bzl", "KERNEL_COPTS", "fused_kernels", "if_cuda", "module")
 
 package(default_visibility = [
     "//tests:__subpackages__",
@@ -6,29 +6,25 @@ package(default_visibility = [
 ])
 
 module(
-    name = "compute",
-    deps = ["@env//:torch"],
-)
-
-module(
     name = "device",
     copts = KERNEL_COPTS,
     local_defines = if_cuda(["DROVER_CUDA"]),
     deps = [
-        ":compute",
         "//common:host",
         "//common:job_proto",
+        "//optim:compute",
+        "@env//:onednn",
     ] + if_cuda(["@env//:cuda"]),
 )
 
 module(
     name = "cpu_rows",
-    hdrs = ["arithmetic.h"],
     copts = KERNEL_COPTS,
     deps = [
-        ":compute",
+        ":arithmetic",
         "//common:ranges",
         "//common:simd",
+        "//optim:compute",
     ],
 )
 
@@ -42,6 +38,7 @@ module(
     deps = [
         ":cpu_rows",
         ":device",
+        ":gpu_kernels",
         "//optim:parameters",
         "@env//:onednn",
     ],
@@ -52,6 +49,8 @@ module(
     copts = KERNEL_COPTS,
     deps = [
         ":cpu_rows",
+        ":dropout",
+        ":gpu_kernels",
         "//optim:parameters",
     ],
 )
@@ -61,6 +60,8 @@ module(
     copts = KERNEL_COPTS,
     deps = [
         ":cpu_rows",
+        ":gpu_kernels",
+        ":linear",
         "//common:job_proto",
     ],
 )
@@ -68,13 +69,19 @@ module(
 module(
     name = "dropout",
     copts = KERNEL_COPTS,
-    deps = [":cpu_rows"],
+    deps = [
+        ":cpu_rows",
+        ":gpu_kernels",
+    ],
 )
 
 module(
     name = "loss",
     copts = KERNEL_COPTS,
-    deps = [":cpu_rows"],
+    deps = [
+        ":cpu_rows",
+        ":gpu_kernels",
+    ],
 )
 
 module(
@@ -95,5 +102,31 @@ module(
 module(
     name = "teacher_losses",
     copts = KERNEL_COPTS,
-    deps = [":cpu_rows"],
+    deps = [
+        ":cpu_rows",
+        ":gpu_kernels",
+    ],
+)
+
+module(
+    name = "arithmetic",
+    deps = ["//common:floats"],
+)
+
+module(
+    name = "queue",
+    deps = ["@env//:torch"],
+)
+
+module(
+    name = "span",
+    local_defines = if_cuda(["DROVER_CUDA"]),
+    deps = ["@env//:torch"] + if_cuda(["@env//:cudart"]),
+)
+
+fused_kernels(
+    name = "gpu_kernels",
+    hdrs = glob(["*_gpu.h"]),
+    cu = "gpu_kernels.cu",
+    deps = [":arithmetic"],
 )

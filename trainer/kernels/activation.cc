@@ -4,8 +4,11 @@
 #include <ATen/ops/gelu_backward.h>
 
 #include "common/simd.h"
+#include "optim/grid/launch.h"
+#include "trainer/kernels/activation_gpu.h"
 #include "trainer/kernels/arithmetic.h"
 #include "trainer/kernels/cpu_rows.h"
+#include "trainer/kernels/linear.h"
 
 namespace drover {
 namespace {
@@ -38,40 +41,65 @@ DROVER_VECTORIZED void ActivateRow(Activation activation, std::span<float> x, fl
   }
 }
 
-}  // namespace
+std::span<const float> BiasRow(const Parameter& bias) {
+  return {bias.weight.const_data_ptr<float>(), static_cast<size_t>(bias.weight.numel())};
+}
 
-void ActivationForward(const Compute& compute, Activation activation, const at::Tensor& x,
-                       const at::Tensor& y) {
-  if (!compute.fast_cpu()) {
-    at::Tensor out = y;
-    at::gelu_out(out, x, Approximation(activation));
-    return;
-  }
-  const Rows input(x);
-  const Rows output(y);
-  ForEachRow(input, [&](int64_t row, std::span<float> values, std::span<float> /*unused*/) {
-    input.Read(row, values);
+void ForwardOnCpu(Activation activation, std::span<const float> bias, const Rows& x,
+                  const Rows& y) {
+  ForEachRow(x, [&](int64_t row, std::span<float> values, std::span<float> /*unused*/) {
+    x.Read(row, values);
+    AddRow(bias, values);
     ActivateRow(activation, values, nullptr);
-    output.Write(row, values);
+    y.Write(row, values);
   });
 }
 
-void ActivationBackward(const Compute& compute, Activation activation, const at::Tensor& x,
-                        const at::Tensor& gradient) {
-  if (!compute.fast_cpu()) {
-    gradient.copy_(at::gelu_backward(gradient, x, Approximation(activation)));
-    x.copy_(at::gelu(x, Approximation(activation)));
+void BackwardOnCpu(Activation activation, std::span<const float> bias, const Rows& x,
+                   const Rows& gradient) {
+  ForEachRow(x, [&](int64_t row, std::span<float> values, std::span<float> slopes) {
+    x.Read(row, values);
+    AddRow(bias, values);
+    gradient.Read(row, slopes);
+    ActivateRow(activation, values, slopes.data());
+    x.Write(row, values);
+    gradient.Write(row, slopes);
+  });
+}
+
+}  // namespace
+
+void ActivationForward(const Compute& compute, Activation activation, const Parameter& bias,
+                       const at::Tensor& x, const at::Tensor& y) {
+  if (compute.fast_cpu()) {
+    ForwardOnCpu(activation, BiasRow(bias), Rows(x), Rows(y));
+  } else if (compute.fast_gpu()) {
+    const Tiles tiles(x.size(0), x.size(1));
+    Launch(x.device(), tiles.grid(),
+           GeluForwardKernel{tiles, activation == ACTIVATION_GELU_NEW, ViewOf(bias.weight),
+                             ViewOf(x), ViewOf(y)});
+  } else {
+    y.copy_(at::gelu(x.add(bias.weight), Approximation(activation)));
+  }
+}
+
+void ActivationBackward(const Compute& compute, Activation activation, const Parameter& bias,
+                        const at::Tensor& x, const at::Tensor& gradient) {
+  if (compute.fast_gpu()) {
+    const Tiles tiles(x.size(0), x.size(1));
+    Launch(x.device(), tiles.grid(),
+           GeluBackwardKernel{tiles, activation == ACTIVATION_GELU_NEW, ViewOf(bias.weight),
+                              ViewOf(x), ViewOf(gradient), ViewOf(bias.gradient)});
     return;
   }
-  const Rows inputs(x);
-  const Rows gradients(gradient);
-  ForEachRow(inputs, [&](int64_t row, std::span<float> values, std::span<float> slopes) {
-    inputs.Read(row, values);
-    gradients.Read(row, slopes);
-    ActivateRow(activation, values, slopes.data());
-    inputs.Write(row, values);
-    gradients.Write(row, slopes);
-  });
+  if (compute.fast_cpu()) {
+    BackwardOnCpu(activation, BiasRow(bias), Rows(x), Rows(gradient));
+  } else {
+    const at::Tensor input = x.add(bias.weight);
+    gradient.copy_(at::gelu_backward(gradient.to(at::kFloat), input, Approximation(activation)));
+    x.copy_(at::gelu(input, Approximation(activation)));
+  }
+  AddBiasGradient(compute, bias, gradient);
 }
 
 }  // namespace drover

@@ -1,17 +1,18 @@
 #pragma once
 
 #include "common/job.pb.h"
-#include "trainer/kernels/compute.h"
+#include "optim/compute.h"
+#include "optim/parameters.h"
 
 namespace drover {
 
-// y = f(x).
-void ActivationForward(const Compute& compute, Activation activation, const at::Tensor& x,
-                       const at::Tensor& y);
+// y = f(x + bias).
+void ActivationForward(const Compute& compute, Activation activation, const Parameter& bias,
+                       const at::Tensor& x, const at::Tensor& y);
 
-// Turns `gradient` from y's into x's, and `x` into y. The next layer's weight gradient needs y, and
-// computing it again here costs less than keeping it.
-void ActivationBackward(const Compute& compute, Activation activation, const at::Tensor& x,
-                        const at::Tensor& gradient);
+// Turns `gradient` from y's into x's, adds to the bias's, and turns `x` into y. The next layer's
+// weight gradient needs y, and computing it again here costs less than keeping it.
+void ActivationBackward(const Compute& compute, Activation activation, const Parameter& bias,
+                        const at::Tensor& x, const at::Tensor& gradient);
 
 }  // namespace drover

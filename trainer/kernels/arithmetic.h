@@ -1,4 +1,5 @@
-// Arithmetic on single elements, free of branches and library calls so that loops vectorise.
+// Arithmetic on single elements, for the CPU and the GPU. It is free of branches and library calls,
+// so that loops vectorise.
 #pragma once
 
 #include <bit>
@@ -6,13 +7,18 @@
 #include <cstdint>
 #include <numbers>
 
+#include "common/floats.h"
+
 namespace drover {
 
 // e^x to about 2e-7 relative. It saturates at e^±60, which keeps later products clear of slow
 // subnormal numbers. NaN stays NaN.
-inline float Exp(float x) {
+DROVER_PORTABLE float Exp(float x) {
   x = x < -60.0F ? -60.0F : x;
   x = x > 60.0F ? 60.0F : x;
+#ifdef __CUDACC__
+  return __expf(x);
+#else
   // x = n ln 2 + r. Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
   constexpr float kRounder = 0x1.8p23F;
   constexpr float kLn2High = 0x1.63p-1F;  // So short that n times it is exact.
@@ -28,6 +34,7 @@ inline float Exp(float x) {
   series = (series * r) + 1.0F;
   series = (series * r) + 1.0F;
   return series * std::bit_cast<float>((std::bit_cast<uint32_t>(shifted) + 127) << 23);
+#endif
 }
 
 struct ValueAndSlope {
@@ -36,7 +43,7 @@ struct ValueAndSlope {
 };
 
 // x * Phi(x), with the normal tail from Abramowitz and Stegun's formula 26.2.17 (error below 1e-7).
-inline ValueAndSlope GeluErf(float x) {
+DROVER_PORTABLE ValueAndSlope GeluErf(float x) {
   constexpr float kPeak = std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>;
   const float density = kPeak * Exp(-0.5F * x * x);
   const float t = 1.0F / (1.0F + (0.2316419F * std::fabs(x)));
@@ -51,7 +58,7 @@ inline ValueAndSlope GeluErf(float x) {
 }
 
 // The tanh form, using (1 + tanh(u)) / 2 = sigmoid(2u).
-inline ValueAndSlope GeluTanh(float x) {
+DROVER_PORTABLE ValueAndSlope GeluTanh(float x) {
   constexpr float kLinear = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
   constexpr float kCubic = kLinear * 0.044715F;
   const float gate = 1.0F / (1.0F + Exp(-x * (kLinear + (kCubic * x * x))));
@@ -63,10 +70,35 @@ inline ValueAndSlope GeluTanh(float x) {
 inline constexpr uint32_t kHashMultiplier1 = 0x21f0aaad;
 inline constexpr uint32_t kHashMultiplier2 = 0x735a2d97;
 
-inline uint32_t Hash32(uint32_t x) {
+DROVER_PORTABLE uint32_t Hash32(uint32_t x) {
   x = (x ^ (x >> 16)) * kHashMultiplier1;
   x = (x ^ (x >> 15)) * kHashMultiplier2;
   return x ^ (x >> 15);
 }
+
+// A Dropout of dropout.h, as the fast kernels take it.
+struct DropoutMask {
+  static constexpr uint32_t kColumnStep =
+      0x61c88647;  // 2^32 times the golden ratio's fraction, negated.
+
+  const uint32_t* row_keys = nullptr;
+  uint32_t site_hash = 0;
+  uint32_t threshold = 0;  // Hashes below it are dropped.
+  float scale = 1;
+
+  DROVER_PORTABLE uint32_t RowStart(int64_t row) const { return Hash32(row_keys[row] ^ site_hash); }
+  DROVER_PORTABLE float Factor(uint32_t row_start, uint32_t column) const {
+    return Hash32(row_start + (column * kColumnStep)) < threshold ? 0.0F : scale;
+  }
+};
+
+// T² KL of a row, from the sums of the student's and the teacher's exponentials, and the sum of the
+// teacher's weighted by how far its logit is above the student's. Each row's maximum was taken off.
+DROVER_PORTABLE float KlFromSums(float student, float teacher, float gaps, float temperature) {
+  return temperature * ((gaps / teacher) + (temperature * std::log(student / teacher)));
+}
+
+// Added to each squared norm, as PyTorch's CosineEmbeddingLoss does.
+inline constexpr float kCosineEpsilon = 1e-12F;
 
 }  // namespace drover

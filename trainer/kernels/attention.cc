@@ -75,9 +75,10 @@ void BackwardReference(const Attention& attention, const at::Tensor& dcontext,
 }  // namespace
 
 bool HasFastAttention(const Compute& compute, int64_t head_size) {
-  // Every card with bf16 runs flash attention, forward and backward, up to this head size.
-  return compute.fast_cpu() || (compute.fast_cuda() && compute.dtype == at::kBFloat16 &&
-                                head_size % 8 == 0 && head_size <= 192);
+  // Every card that has flash attention runs it, forward and backward, up to this head size.
+  return compute.fast_cpu() ||
+         (compute.fast_gpu() && compute.has_flash && compute.dtype != at::kFloat &&
+          head_size % 8 == 0 && head_size <= 192);
 }
 
 void AttentionForward(const Compute& compute, Attention& attention) {

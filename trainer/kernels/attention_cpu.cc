@@ -123,7 +123,6 @@ class HeadWorker {
   }
 
   void Drop(int64_t row, std::span<float> values) const {
-    if (attention_.dropout.probability == 0) return;
     DropRowOnCpu(attention_.dropout, row, head_ * kDropoutColumnsPerHead, values);
   }
 

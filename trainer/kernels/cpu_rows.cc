@@ -8,41 +8,50 @@
 namespace drover {
 namespace {
 
-DROVER_VECTORIZED void Widen(const uint16_t* from, std::span<float> to) {
+DROVER_VECTORIZED void Widen(at::ScalarType type, const uint16_t* from, std::span<float> to) {
+  if (type == at::kBFloat16) {
 #pragma omp simd
-  for (size_t i = 0; i < to.size(); ++i) to[i] = FromBf16(from[i]);
+    for (size_t i = 0; i < to.size(); ++i) to[i] = FromBf16(from[i]);
+  } else {
+    for (size_t i = 0; i < to.size(); ++i) to[i] = FromFp16(from[i]);
+  }
 }
 
-DROVER_VECTORIZED void Narrow(std::span<const float> from, uint16_t* to) {
+DROVER_VECTORIZED void Narrow(at::ScalarType type, std::span<const float> from, uint16_t* to) {
+  if (type == at::kBFloat16) {
 #pragma omp simd
-  for (size_t i = 0; i < from.size(); ++i) to[i] = ToBf16(from[i]);
+    for (size_t i = 0; i < from.size(); ++i) to[i] = ToBf16(from[i]);
+  } else {
+    for (size_t i = 0; i < from.size(); ++i) to[i] = ToFp16(from[i]);
+  }
 }
 
 }  // namespace
 
 Rows::Rows(const at::Tensor& tensor)
     : data_(tensor.data_ptr()),
-      bf16_(tensor.scalar_type() == at::kBFloat16),
+      type_(tensor.scalar_type()),
       count_(tensor.size(0)),
       width_(tensor.size(1)) {
-  TORCH_INTERNAL_ASSERT(tensor.is_contiguous() && (bf16_ || tensor.scalar_type() == at::kFloat));
+  TORCH_INTERNAL_ASSERT(tensor.is_contiguous() &&
+                        (type_ == at::kFloat || type_ == at::kBFloat16 || type_ == at::kHalf));
 }
 
 void Rows::Read(int64_t row, std::span<float> values, int64_t column) const {
   const int64_t offset = (row * width_) + column;
-  if (bf16_) {
-    Widen(static_cast<const uint16_t*>(data_) + offset, values);
-  } else {
+  if (type_ == at::kFloat) {
     std::memcpy(values.data(), static_cast<const float*>(data_) + offset, values.size_bytes());
+  } else {
+    Widen(type_, static_cast<const uint16_t*>(data_) + offset, values);
   }
 }
 
 void Rows::Write(int64_t row, std::span<const float> values, int64_t column) const {
   const int64_t offset = (row * width_) + column;
-  if (bf16_) {
-    Narrow(values, static_cast<uint16_t*>(data_) + offset);
-  } else {
+  if (type_ == at::kFloat) {
     std::memcpy(static_cast<float*>(data_) + offset, values.data(), values.size_bytes());
+  } else {
+    Narrow(type_, values, static_cast<uint16_t*>(data_) + offset);
   }
 }
 

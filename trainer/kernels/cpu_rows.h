@@ -12,7 +12,7 @@
 
 namespace drover {
 
-// Reads and writes a contiguous [rows, width] tensor of fp32 or bf16 as floats.
+// Reads and writes a contiguous [rows, width] tensor of fp32, bf16 or fp16 as floats.
 class Rows {
  public:
   explicit Rows(const at::Tensor& tensor);
@@ -26,7 +26,7 @@ class Rows {
 
  private:
   void* data_;
-  bool bf16_;
+  at::ScalarType type_;
   int64_t count_;
   int64_t width_;
 };

@@ -1,6 +1,8 @@
 #include "trainer/kernels/device.h"
 
 #include <ATen/Parallel.h>
+#include <oneapi/dnnl/dnnl.h>
+#include <torch/headeronly/version.h>
 
 #include <algorithm>
 
@@ -16,21 +18,33 @@
 namespace drover {
 namespace {
 
+std::string CudaVersion(int code) {
+  return absl::StrFormat("%d.%d", code / 1000, code % 1000 / 10);
+}
+
+#ifdef DROVER_CUDA
+int DriverVersion() {
+  int code = 0;
+  return cudaDriverGetVersion(&code) == cudaSuccess ? code : 0;
+}
+#endif
+
 struct SelectedGpu {
   at::DeviceIndex index = 0;
   std::string name;
   int64_t bytes = 0;
-  bool has_bf16 = false;
+  bool from_ampere_on = false;
 };
 
 absl::StatusOr<SelectedGpu> SelectGpu([[maybe_unused]] int local_rank) {
 #ifdef DROVER_CUDA
+  RETURN_IF_ERROR(CheckDriver(DriverVersion(), CUDART_VERSION));
   int count = 0;
   const cudaError_t error = cudaGetDeviceCount(&count);
   if (error != cudaSuccess || count == 0) {
     return BadInput(
-        "no usable GPU on %s (%s). Check nvidia-smi and CUDA_VISIBLE_DEVICES; this "
-        "build needs a driver for CUDA 13. To use the CPU, choose device cpu.",
+        "no usable GPU on %s (%s). Check nvidia-smi and CUDA_VISIBLE_DEVICES. To use the CPU, "
+        "choose device cpu.",
         HostName(), cudaGetErrorString(error));
   }
   // A launcher may show each task only its own GPU. Sharing one is caught when NCCL starts.
@@ -38,12 +52,13 @@ absl::StatusOr<SelectedGpu> SelectGpu([[maybe_unused]] int local_rank) {
   c10::cuda::set_device(index);
   at::globalContext().lazyInitDevice(at::kCUDA);           // BytesInUse needs the allocator.
   at::globalContext().setAllowBF16ReductionCuBLAS(false);  // Products must sum in fp32.
+  at::globalContext().setAllowFP16ReductionCuBLAS(false);
   cudaDeviceProp properties{};
   C10_CUDA_CHECK(cudaGetDeviceProperties(&properties, index));
   return SelectedGpu{.index = index,
                      .name = properties.name,
                      .bytes = static_cast<int64_t>(properties.totalGlobalMem),
-                     .has_bf16 = properties.major >= 8};
+                     .from_ampere_on = properties.major >= 8};
 #else
   return BadInput("a GPU was asked for, but this is the CPU build. Set DROVER_DEVICE=cuda.");
 #endif
@@ -62,6 +77,29 @@ int64_t BytesInUse([[maybe_unused]] at::Device device) {
   return ResidentBytes();
 }
 
+std::string DeviceVersions() {
+  const dnnl_version_t& onednn = *dnnl_version();
+  std::string text = absl::StrFormat("LibTorch %s, oneDNN %d.%d.%d", TORCH_VERSION, onednn.major,
+                                     onednn.minor, onednn.patch);
+#ifdef DROVER_CUDA
+  text += ", CUDA " + CudaVersion(CUDART_VERSION);
+  text += DriverVersion() == 0 ? ", no driver" : ", a driver for " + CudaVersion(DriverVersion());
+#endif
+  return text;
+}
+
+absl::Status CheckDriver(int driver, int runtime) {
+  if (driver / 1000 >= runtime / 1000) return absl::OkStatus();
+  if (driver == 0) {
+    return BadInput(
+        "no usable GPU on %s: it has no NVIDIA driver. To use the CPU, choose device cpu.",
+        HostName());
+  }
+  return BadInput("the driver on %s is for CUDA %s, but this build needs CUDA %d. %s", HostName(),
+                  CudaVersion(driver), runtime / 1000,
+                  driver >= 12000 ? "Set DROVER_CUDA=12." : "Have the driver upgraded.");
+}
+
 bool CpuHasBf16() { return __builtin_cpu_supports("avx512bf16"); }
 
 absl::StatusOr<Hardware> SelectHardware(const Job& job, int local_rank, int local_size) {
@@ -75,17 +113,21 @@ absl::StatusOr<Hardware> SelectHardware(const Job& job, int local_rank, int loca
     hardware.compute.device = at::Device(at::kCUDA, gpu.index);
     hardware.description = gpu.name;
     hardware.memory_bytes = gpu.bytes;
-    has_bf16 = gpu.has_bf16;
+    has_bf16 = hardware.compute.has_flash = gpu.from_ampere_on;
   }
 
   const bool bf16 =
       job.precision() == PRECISION_AUTO ? has_bf16 : job.precision() == PRECISION_BF16;
   if (bf16 && !has_bf16 && hardware.compute.device.is_cuda()) {
-    return BadInput("the %s has no bf16. Set precision=fp32.", hardware.description);
+    return BadInput("the %s has no bf16. Set precision to fp16 or fp32.", hardware.description);
   }
-  hardware.compute.dtype = bf16 ? at::kBFloat16 : at::kFloat;
+  const bool fp16 = job.precision() == PRECISION_FP16;
+  hardware.compute.dtype = bf16 ? at::kBFloat16 : fp16 ? at::kHalf : at::kFloat;
   hardware.compute.reference = job.kernels() == KERNELS_REFERENCE;
-  hardware.description += !bf16 ? ", fp32" : has_bf16 ? ", bf16" : ", bf16 (emulated, so slow)";
+  hardware.description += bf16 ? ", bf16" : fp16 ? ", fp16" : ", fp32";
+  if (hardware.compute.device.is_cpu() && (fp16 || (bf16 && !has_bf16))) {
+    hardware.description += " (emulated, so slow)";
+  }
   if (hardware.compute.reference) hardware.description += ", reference kernels";
   return hardware;
 }

@@ -6,7 +6,7 @@
 
 #include "common/job.pb.h"
 #include "common/status.h"
-#include "trainer/kernels/compute.h"
+#include "optim/compute.h"
 
 namespace drover {
 
@@ -16,6 +16,7 @@ struct Hardware {
   std::string description;
   int threads = 1;
   int64_t memory_bytes = 0;  // The GPU's, or this worker's part of the host's.
+  bool has_peers = false;    // It is one of several workers.
 };
 
 // Sets this process up as worker `local_rank` of the `local_size` on its host. An explicit device
@@ -24,6 +25,12 @@ absl::StatusOr<Hardware> SelectHardware(const Job& job, int local_rank, int loca
 
 // What this process holds there. Thread-safe.
 int64_t BytesInUse(at::Device device);
+
+// Of LibTorch, oneDNN and, in the CUDA build, the runtime and the driver.
+std::string DeviceVersions();
+
+// Refuses a driver that is too old. Versions are as CUDA gives them: 13000 is 13.0, and 0 is none.
+absl::Status CheckDriver(int driver, int runtime);
 
 // Whether oneDNN has bf16 products here that beat fp32.
 bool CpuHasBf16();

@@ -3,19 +3,15 @@
 #include <ATen/ops/arange.h>
 
 #include "common/simd.h"
+#include "optim/grid/launch.h"
 #include "trainer/kernels/arithmetic.h"
 #include "trainer/kernels/cpu_rows.h"
+#include "trainer/kernels/tiles_gpu.h"
 
 namespace drover {
 namespace {
 
 constexpr int64_t kLow32 = 0xFFFFFFFF;
-constexpr uint32_t kColumnStep = 0x61c88647;  // 2^32 times the golden ratio's fraction, negated.
-
-// Hashes below this are dropped.
-uint32_t Threshold(const Dropout& dropout) {
-  return static_cast<uint32_t>(dropout.probability * 0x1p32);
-}
 
 at::Tensor Hash32Reference(at::Tensor x) {
   x = x.bitwise_xor(x.__rshift__(16)).mul(int64_t{kHashMultiplier1}).bitwise_and(kLow32);
@@ -23,38 +19,49 @@ at::Tensor Hash32Reference(at::Tensor x) {
   return x.bitwise_xor(x.__rshift__(15));
 }
 
-DROVER_VECTORIZED void Drop(uint32_t counter, uint32_t threshold, float scale,
-                            std::span<float> values) {
+DROVER_VECTORIZED void DropRow(const DropoutMask mask, int64_t row, uint32_t first_column,
+                               std::span<float> values) {
+  const uint32_t start = mask.RowStart(row);
   const auto size = static_cast<uint32_t>(values.size());
 #pragma omp simd
-  for (uint32_t i = 0; i < size; ++i) {
-    values[i] *= Hash32(counter + (i * kColumnStep)) < threshold ? 0.0F : scale;
-  }
+  for (uint32_t i = 0; i < size; ++i) values[i] *= mask.Factor(start, first_column + i);
 }
 
 }  // namespace
+
+DropoutMask MaskOf(const Dropout& dropout) {
+  if (dropout.probability == 0) return {};
+  return {.row_keys = static_cast<const uint32_t*>(dropout.row_keys.const_data_ptr()),
+          .site_hash = Hash32(dropout.site),
+          .threshold = static_cast<uint32_t>(dropout.probability * 0x1p32),
+          .scale = static_cast<float>(1 / (1 - dropout.probability))};
+}
 
 at::Tensor DropoutFactors(const Dropout& dropout, int64_t first_row, int64_t rows,
                           const at::Tensor& columns) {
   const at::Tensor keys = dropout.row_keys.narrow(0, first_row, rows).to(at::kLong);
   const at::Tensor starts =
       Hash32Reference(keys.bitwise_and(kLow32).bitwise_xor(int64_t{Hash32(dropout.site)}));
-  const at::Tensor counters = starts.unsqueeze(1).add(columns.mul(int64_t{kColumnStep}));
+  const at::Tensor counters =
+      starts.unsqueeze(1).add(columns.mul(int64_t{DropoutMask::kColumnStep}));
   const at::Tensor kept =
-      Hash32Reference(counters.bitwise_and(kLow32)).ge(int64_t{Threshold(dropout)});
+      Hash32Reference(counters.bitwise_and(kLow32)).ge(int64_t{MaskOf(dropout).threshold});
   return kept.to(at::kFloat).mul_(1 / (1 - dropout.probability));
 }
 
 void DropRowOnCpu(const Dropout& dropout, int64_t row, uint32_t first_column,
                   std::span<float> values) {
-  const uint32_t key = static_cast<const uint32_t*>(dropout.row_keys.const_data_ptr())[row];
-  Drop(Hash32(key ^ Hash32(dropout.site)) + (first_column * kColumnStep), Threshold(dropout),
-       static_cast<float>(1 / (1 - dropout.probability)), values);
+  if (dropout.probability > 0) DropRow(MaskOf(dropout), row, first_column, values);
 }
 
 void ApplyDropout(const Compute& compute, const Dropout& dropout, const at::Tensor& x) {
   if (dropout.probability == 0) return;
-  if (!compute.fast_cpu()) {
+  if (compute.fast_gpu()) {
+    const Tiles tiles(x.size(0), x.size(1));
+    Launch(x.device(), tiles.grid(), DropoutKernel{tiles, MaskOf(dropout), ViewOf(x)});
+    return;
+  }
+  if (compute.reference) {
     x.mul_(
         DropoutFactors(dropout, 0, x.size(0), at::arange(x.size(1), x.options().dtype(at::kLong))));
     return;

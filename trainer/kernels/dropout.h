@@ -6,7 +6,8 @@
 #include <cstdint>
 #include <span>
 
-#include "trainer/kernels/compute.h"
+#include "optim/compute.h"
+#include "trainer/kernels/arithmetic.h"
 
 namespace drover {
 
@@ -24,6 +25,8 @@ void ApplyDropout(const Compute& compute, const Dropout& dropout, const at::Tens
 // The factors of `rows` at `columns`, an int64 tensor that broadcasts against [rows, 1].
 at::Tensor DropoutFactors(const Dropout& dropout, int64_t first_row, int64_t rows,
                           const at::Tensor& columns);
+
+DropoutMask MaskOf(const Dropout& dropout);
 
 // Multiplies `values` by the factors of one row from `first_column` on.
 void DropRowOnCpu(const Dropout& dropout, int64_t row, uint32_t first_column,

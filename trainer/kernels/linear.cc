@@ -3,9 +3,11 @@
 #include <ATen/ops/addmm.h>
 #include <ATen/ops/mm.h>
 
+#include "optim/grid/launch.h"
 #include "trainer/kernels/cpu_rows.h"
 #include "trainer/kernels/device.h"
 #include "trainer/kernels/onednn_matmul.h"
+#include "trainer/kernels/tiles_gpu.h"
 
 namespace drover {
 namespace {
@@ -18,28 +20,33 @@ void MatMulReference(const at::Tensor& a, const at::Tensor& b, const at::Tensor&
   out.copy_(product);
 }
 
-void MatMulOnGpu(const at::Tensor& a, const at::Tensor& b, const at::Tensor& bias, bool accumulate,
+// cuBLAS sums in fp32, and adds a bias of the result's type as it writes.
+void MatMulOnGpu(const at::Tensor& a, const at::Tensor& b, const Parameter& bias, bool accumulate,
                  at::Tensor out) {
-  const int beta = accumulate || bias.defined() ? 1 : 0;
+  const bool biased = bias.weight.defined();
+  const int beta = accumulate || biased ? 1 : 0;
   if (out.scalar_type() == a.scalar_type()) {
-    at::addmm_out(out, bias.defined() ? bias.to(out.scalar_type()) : out, a, b, beta);
-    return;
+    at::addmm_out(out, biased ? bias.rounded : out, a, b, beta);
+  } else if (out.is_cuda()) {
+    if (biased) out.copy_(bias.weight);
+    at::addmm_out(out, out, a, b, at::kFloat, beta, /*alpha=*/1);  // Only CUDA has this form.
+  } else {
+    MatMulReference(a, b, bias.weight, accumulate, out);
   }
-  if (bias.defined()) out.copy_(bias);
-  // bf16 in, fp32 out. LibTorch 2.10 takes an fp32 addend here; check that when changing version.
-  at::addmm_out(out, out, a, b, at::kFloat, beta, /*alpha=*/1);
 }
 
 // out = a b, plus either `bias` on every row or, if `accumulate`, what `out` held. `a` and `b` may
 // be transposed views.
-void MatMul(const Compute& compute, const at::Tensor& a, const at::Tensor& b,
-            const at::Tensor& bias, bool accumulate, const at::Tensor& out) {
-  if (compute.fast_cuda()) {
+void MatMul(const Compute& compute, const at::Tensor& a, const at::Tensor& b, const Parameter& bias,
+            bool accumulate, const at::Tensor& out) {
+  const bool native =
+      compute.dtype == at::kFloat || (compute.dtype == at::kBFloat16 && CpuHasBf16());
+  if (compute.fast_gpu()) {
     MatMulOnGpu(a, b, bias, accumulate, out);
-  } else if (compute.fast_cpu() && (compute.dtype == at::kFloat || CpuHasBf16())) {
-    OneDnnMatMul(a, b, bias, accumulate, out);
+  } else if (compute.fast_cpu() && native) {
+    OneDnnMatMul(a, b, bias.weight, accumulate, out);
   } else {
-    MatMulReference(a, b, bias, accumulate, out);
+    MatMulReference(a, b, bias.weight, accumulate, out);
   }
 }
 
@@ -60,7 +67,7 @@ void AddColumnSumsOnCpu(const Rows& rows, float* sums) {
 
 void LinearForward(const Compute& compute, const Linear& linear, const at::Tensor& x,
                    const at::Tensor& y) {
-  MatMul(compute, x, linear.weight.rounded.t(), linear.bias.weight, /*accumulate=*/false, y);
+  MatMul(compute, x, linear.weight.rounded.t(), linear.bias, /*accumulate=*/false, y);
 }
 
 void SetInputGradient(const Compute& compute, const Linear& linear, const at::Tensor& dy,
@@ -76,11 +83,22 @@ void AddInputGradient(const Compute& compute, const Linear& linear, const at::Te
 void AddWeightGradients(const Compute& compute, const Linear& linear, const at::Tensor& x,
                         const at::Tensor& dy) {
   MatMul(compute, dy.t(), x, {}, /*accumulate=*/true, linear.weight.gradient);
+  if (linear.bias.weight.defined()) AddBiasGradient(compute, linear.bias, dy);
+}
+
+void AddBiasGradient(const Compute& compute, const Parameter& bias, const at::Tensor& dy) {
   if (compute.fast_cpu()) {
-    AddColumnSumsOnCpu(Rows(dy), linear.bias.gradient.data_ptr<float>());
+    AddColumnSumsOnCpu(Rows(dy), bias.gradient.data_ptr<float>());
+  } else if (compute.fast_gpu()) {
+    const Tiles tiles(dy.size(0), dy.size(1));
+    Launch(dy.device(), tiles.grid(), ColumnSumsKernel{tiles, ViewOf(dy), ViewOf(bias.gradient)});
   } else {
-    linear.bias.gradient.add_(dy.sum(0, /*keepdim=*/false, at::kFloat));
+    bias.gradient.add_(dy.sum(0, /*keepdim=*/false, at::kFloat));
   }
+}
+
+int64_t PaddedWidth(const Compute& compute, int64_t width) {
+  return compute.fast_gpu() ? RoundUp(width, kPack) : width;
 }
 
 }  // namespace drover

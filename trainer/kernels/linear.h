@@ -1,14 +1,17 @@
 // y = x W^T + b, with products in Compute::dtype and sums in fp32.
 #pragma once
 
+#include "optim/compute.h"
 #include "optim/parameters.h"
-#include "trainer/kernels/compute.h"
 
 namespace drover {
 
 struct Linear {
   Parameter weight;  // [out, in]
   Parameter bias;    // [out]
+
+  // For a layer whose bias the next kernel adds.
+  Linear WithoutBias() const { return {.weight = weight}; }
 };
 
 void LinearForward(const Compute& compute, const Linear& linear, const at::Tensor& x,
@@ -23,5 +26,12 @@ void AddInputGradient(const Compute& compute, const Linear& linear, const at::Te
 // Adds straight into the fp32 gradients, so the uses of a shared layer never round each other.
 void AddWeightGradients(const Compute& compute, const Linear& linear, const at::Tensor& x,
                         const at::Tensor& dy);
+
+// The bias's part of that: the sums of dy's columns.
+void AddBiasGradient(const Compute& compute, const Parameter& bias, const at::Tensor& dy);
+
+// The width to allocate for rows of `width` that only products and losses touch. Tensor cores want
+// each row aligned, and a vocabulary's size is often odd.
+int64_t PaddedWidth(const Compute& compute, int64_t width);
 
 }  // namespace drover

@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "optim/grid/launch.h"
 #include "trainer/kernels/cpu_rows.h"
+#include "trainer/kernels/loss_gpu.h"
 
 namespace drover {
 namespace {
@@ -50,6 +52,11 @@ void CrossEntropy(const Compute& compute, const at::Tensor& logits, const at::Te
     CrossEntropyOnCpu(Rows(logits), labels.const_data_ptr<int32_t>(), scores,
                       static_cast<float>(scale),
                       gradient.defined() ? std::optional(Rows(gradient)) : std::nullopt);
+  } else if (compute.fast_gpu()) {
+    LaunchOverRows(logits, CrossEntropyKernel{
+                               ViewOf(logits), ViewOf(gradient), labels.const_data_ptr<int32_t>(),
+                               static_cast<float>(scale), scores.loss.data_ptr<float>(),
+                               scores.correct.data_ptr<float>()});
   } else {
     CrossEntropyReference(logits, labels, scores, scale, gradient);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/kernels/compute.h"
+#include "optim/compute.h"
 
 namespace drover {
 

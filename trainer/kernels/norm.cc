@@ -1,5 +1,6 @@
 #include "trainer/kernels/norm.h"
 
+#include <ATen/ops/empty.h>
 #include <ATen/ops/native_layer_norm.h>
 #include <ATen/ops/native_layer_norm_backward.h>
 
@@ -7,7 +8,9 @@
 
 #include "common/ranges.h"
 #include "common/simd.h"
+#include "optim/grid/launch.h"
 #include "trainer/kernels/cpu_rows.h"
+#include "trainer/kernels/norm_gpu.h"
 
 namespace drover {
 namespace {
@@ -54,13 +57,14 @@ DROVER_VECTORIZED void BackwardRow(std::span<const float> x, float factor, const
 }
 
 void ForwardOnCpu(const Norm& norm, const Rows& x, const std::optional<Rows>& residual,
-                  const Rows& y) {
+                  const Rows& y, const Dropout& dropout) {
   const auto* const gain = norm.gain.weight.const_data_ptr<float>();
   const auto* const bias = norm.bias.weight.const_data_ptr<float>();
   ForEachRow(x, [&](int64_t row, std::span<float> values, std::span<float> addend) {
     x.Read(row, values);
     if (residual) {
       residual->Read(row, addend);
+      DropRowOnCpu(dropout, row, 0, values);
       AddRow(addend, values);
       x.Write(row, values);
     }
@@ -70,7 +74,7 @@ void ForwardOnCpu(const Norm& norm, const Rows& x, const std::optional<Rows>& re
   });
 }
 
-void BackwardOnCpu(const Norm& norm, const Rows& x, const Rows& gradient) {
+void BackwardOnCpu(const Norm& norm, const Rows& x, const Rows& gradient, const Dropout* dropout) {
   // Fixed parts, added in order, keep the sums independent of which thread took what.
   const int64_t parts = std::min<int64_t>(CeilDiv(x.count(), 64), 64);
   const size_t width = x.width();
@@ -89,6 +93,9 @@ void BackwardOnCpu(const Norm& norm, const Rows& x, const Rows& gradient) {
         BackwardRow(values, factor, gain, slopes.data(), &gain_sums[part * width],
                     &bias_sums[part * width]);
         gradient.Write(row, slopes);
+        if (dropout == nullptr) continue;
+        DropRowOnCpu(*dropout, row, 0, slopes);
+        x.Write(row, slopes);
       }
     }
   });
@@ -98,30 +105,27 @@ void BackwardOnCpu(const Norm& norm, const Rows& x, const Rows& gradient) {
   }
 }
 
+void BackwardOnGpu(const Norm& norm, const at::Tensor& x, const at::Tensor& gradient,
+                   const Dropout* dropout) {
+  const at::Tensor scratch =
+      at::empty({x.size(0), sizeof(RowStatistics) / sizeof(float)}, x.device());
+  auto* const rows = static_cast<RowStatistics*>(scratch.data_ptr());
+  const Matrix gain = ViewOf(norm.gain.weight);
+  LaunchOverRows(x, NormStatisticsKernel{ViewOf(x), ViewOf(gradient), gain,
+                                         static_cast<float>(norm.epsilon), rows});
+  const Tiles tiles(x.size(0), x.size(1));
+  Launch(x.device(), tiles.grid(),
+         NormBackwardKernel{tiles, rows, dropout != nullptr,
+                            dropout ? MaskOf(*dropout) : DropoutMask(), ViewOf(x), ViewOf(gradient),
+                            gain, ViewOf(norm.gain.gradient), ViewOf(norm.bias.gradient)});
+}
+
 // The output, and each row's mean and reciprocal deviation.
 auto NormReference(const Norm& norm, const at::Tensor& x) {
   return at::native_layer_norm(x, {x.size(1)}, norm.gain.weight, norm.bias.weight, norm.epsilon);
 }
 
-}  // namespace
-
-void AddNormForward(const Compute& compute, const Norm& norm, const at::Tensor& x,
-                    const at::Tensor& residual, const at::Tensor& y) {
-  if (compute.fast_cpu()) {
-    ForwardOnCpu(norm, Rows(x), residual.defined() ? std::optional(Rows(residual)) : std::nullopt,
-                 Rows(y));
-    return;
-  }
-  if (residual.defined()) x.add_(residual);
-  y.copy_(std::get<0>(NormReference(norm, x.to(at::kFloat))));
-}
-
-void NormBackward(const Compute& compute, const Norm& norm, const at::Tensor& x,
-                  const at::Tensor& gradient) {
-  if (compute.fast_cpu()) {
-    BackwardOnCpu(norm, Rows(x), Rows(gradient));
-    return;
-  }
+void BackwardReference(const Norm& norm, const at::Tensor& x, const at::Tensor& gradient) {
   const at::Tensor input = x.to(at::kFloat);
   const auto [output, mean, factor] = NormReference(norm, input);
   const auto [dx, dgain, dbias] =
@@ -130,6 +134,38 @@ void NormBackward(const Compute& compute, const Norm& norm, const at::Tensor& x,
   gradient.copy_(dx);
   norm.gain.gradient.add_(dgain);
   norm.bias.gradient.add_(dbias);
+}
+
+}  // namespace
+
+void AddNormForward(const Compute& compute, const Norm& norm, const at::Tensor& x,
+                    const at::Tensor& residual, const at::Tensor& y, const Dropout& dropout) {
+  if (compute.fast_cpu()) {
+    ForwardOnCpu(norm, Rows(x), residual.defined() ? std::optional(Rows(residual)) : std::nullopt,
+                 Rows(y), dropout);
+  } else if (compute.fast_gpu()) {
+    LaunchOverRows(x, NormForwardKernel{MaskOf(dropout), ViewOf(x), ViewOf(residual),
+                                        ViewOf(norm.gain.weight), ViewOf(norm.bias.weight),
+                                        ViewOf(y), static_cast<float>(norm.epsilon)});
+  } else {
+    if (residual.defined()) {
+      ApplyDropout(compute, dropout, x);
+      x.add_(residual);
+    }
+    y.copy_(std::get<0>(NormReference(norm, x.to(at::kFloat))));
+  }
+}
+
+void NormBackward(const Compute& compute, const Norm& norm, const at::Tensor& x,
+                  const at::Tensor& gradient, const Dropout* dropout) {
+  if (compute.fast_cpu()) {
+    BackwardOnCpu(norm, Rows(x), Rows(gradient), dropout);
+  } else if (compute.fast_gpu()) {
+    BackwardOnGpu(norm, x, gradient, dropout);
+  } else {
+    BackwardReference(norm, x, gradient);
+    if (dropout != nullptr) ApplyDropout(compute, *dropout, x.copy_(gradient));
+  }
 }
 
 }  // namespace drover

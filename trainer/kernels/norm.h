@@ -1,8 +1,8 @@
-// LayerNorm, with the residual addition before it.
+// LayerNorm, with the dropout and the residual addition before it.
 #pragma once
 
 #include "optim/parameters.h"
-#include "trainer/kernels/compute.h"
+#include "trainer/kernels/dropout.h"
 
 namespace drover {
 
@@ -12,13 +12,13 @@ struct Norm {
   double epsilon = 0;
 };
 
-// x += residual, if that is defined; then y = LayerNorm(x).
+// x = Dropout(x) + residual, if `residual` is defined; then y = LayerNorm(x).
 void AddNormForward(const Compute& compute, const Norm& norm, const at::Tensor& x,
-                    const at::Tensor& residual, const at::Tensor& y);
+                    const at::Tensor& residual, const at::Tensor& y, const Dropout& dropout = {});
 
-// Turns `gradient` from y's into x's, and adds to the gain's and the bias's. `x` is as the forward
-// pass left it.
+// Turns `gradient` from y's into the sum's, and adds to the gain's and the bias's. `x` is as the
+// forward pass left it. Given the `dropout`, it also sets `x` to the gradient from before that.
 void NormBackward(const Compute& compute, const Norm& norm, const at::Tensor& x,
-                  const at::Tensor& gradient);
+                  const at::Tensor& gradient, const Dropout* dropout = nullptr);
 
 }  // namespace drover

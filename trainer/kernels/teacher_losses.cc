@@ -3,14 +3,13 @@
 #include <cmath>
 
 #include "common/simd.h"
+#include "optim/grid/launch.h"
 #include "trainer/kernels/arithmetic.h"
 #include "trainer/kernels/cpu_rows.h"
+#include "trainer/kernels/loss_gpu.h"
 
 namespace drover {
 namespace {
-
-// Added to each squared norm, as PyTorch's CosineEmbeddingLoss does.
-constexpr float kCosineEpsilon = 1e-12F;
 
 void Finish(const RowLoss& loss, const at::Tensor& values, const at::Tensor& slopes) {
   const at::Tensor counted = loss.counted.to(at::kFloat);
@@ -60,7 +59,7 @@ DROVER_VECTORIZED float KlOfRow(std::span<float> s, std::span<float> t, float te
   const float t_factor = scale * temperature / t_sum;
 #pragma omp simd
   for (size_t i = 0; i < s.size(); ++i) s[i] = (s[i] * s_factor) - (t[i] * t_factor);
-  return temperature * ((gaps / t_sum) + (temperature * std::log(s_sum / t_sum)));
+  return KlFromSums(s_sum, t_sum, gaps, temperature);
 }
 
 DROVER_VECTORIZED float CosineOfRow(std::span<float> s, std::span<const float> t, float scale) {
@@ -100,24 +99,38 @@ void RunOnCpu(const Rows& student, const Rows& teacher, const RowLoss& loss, con
   });
 }
 
+TeacherRows ForGpu(const at::Tensor& student, const at::Tensor& teacher, const RowLoss& loss) {
+  return {ViewOf(student),
+          ViewOf(teacher),
+          ViewOf(loss.gradient),
+          loss.counted.const_data_ptr<int32_t>(),
+          static_cast<float>(loss.scale),
+          loss.values.data_ptr<float>()};
+}
+
 }  // namespace
 
 void KlDivergence(const Compute& compute, const at::Tensor& student, const at::Tensor& teacher,
                   double temperature, const RowLoss& loss) {
-  if (!compute.fast_cpu()) {
+  if (compute.fast_cpu()) {
+    RunOnCpu(Rows(student), Rows(teacher), loss,
+             [&](std::span<float> s, std::span<float> t, float scale) {
+               return KlOfRow(s, t, static_cast<float>(temperature), scale);
+             });
+  } else if (compute.fast_gpu()) {
+    LaunchOverRows(student,
+                   KlKernel{ForGpu(student, teacher, loss), static_cast<float>(temperature)});
+  } else {
     KlReference(student, teacher, temperature, loss);
-    return;
   }
-  RunOnCpu(Rows(student), Rows(teacher), loss,
-           [&](std::span<float> s, std::span<float> t, float scale) {
-             return KlOfRow(s, t, static_cast<float>(temperature), scale);
-           });
 }
 
 void CosineDistance(const Compute& compute, const at::Tensor& student, const at::Tensor& teacher,
                     const RowLoss& loss) {
   if (compute.fast_cpu()) {
     RunOnCpu(Rows(student), Rows(teacher), loss, CosineOfRow);
+  } else if (compute.fast_gpu()) {
+    LaunchOverRows(student, CosineKernel{ForGpu(student, teacher, loss)});
   } else {
     CosineReference(student, teacher, loss);
   }

@@ -1,7 +1,7 @@
 // Losses between a student's rows and a teacher's.
 #pragma once
 
-#include "trainer/kernels/compute.h"
+#include "optim/compute.h"
 
 namespace drover {
 

@@ -16,9 +16,11 @@ module(
 module(
     name = "pass",
     deps = [
+        ":training",
         ":workspace",
         "//dataloader:batch",
         "//trainer/kernels:dropout",
+        "//trainer/kernels:queue",
     ],
 )
 
@@ -44,8 +46,10 @@ module(
     deps = [
         ":model",
         ":pass",
+        ":weight_products",
         "//trainer/kernels:activation",
         "//trainer/kernels:attention",
+        "//trainer/kernels:span",
     ],
 )
 
@@ -65,5 +69,28 @@ module(
         "//artifacts:cost_model",
         "//trainer/kernels:activation",
         "//trainer/kernels:loss",
+        "//trainer/kernels:span",
+    ],
+)
+
+module(
+    name = "gradient_order",
+    deps = [
+        "//artifacts:layout",
+        "//common:ranges",
+        "@env//:absl",
+    ],
+)
+
+module(
+    name = "training",
+    deps = [":gradient_order"],
+)
+
+module(
+    name = "weight_products",
+    deps = [
+        ":pass",
+        "//trainer/kernels:linear",
     ],
 )

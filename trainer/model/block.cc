@@ -4,6 +4,7 @@
 
 #include "common/random.h"
 #include "trainer/kernels/activation.h"
+#include "trainer/kernels/span.h"
 
 namespace drover {
 
@@ -16,24 +17,24 @@ void ResidualOutput::Allocate(const Pass& pass, int64_t rows) {
 }
 
 at::Tensor ResidualOutput::Forward(const Pass& pass, const at::Tensor& h, const at::Tensor& x,
-                                   Dropout dropout) {
+                                   const Dropout& dropout) {
+  dropout_ = dropout;
   LinearForward(pass.compute(), linear_, h, sum_);
-  dropout_ = std::move(dropout);
-  ApplyDropout(pass.compute(), dropout_, sum_);
-  AddNormForward(pass.compute(), norm_, sum_, x, y_);
+  AddNormForward(pass.compute(), norm_, sum_, x, y_, dropout_);
   return y_;
 }
 
-void ResidualOutput::Backward(const Pass& pass, const at::Tensor& gradient, const at::Tensor& dh) {
-  NormBackward(pass.compute(), norm_, sum_, gradient);
-  // The sum is spent, so it can hold the masked copy.
-  dlinear_ = dropout_.probability > 0 ? sum_.copy_(gradient) : gradient;
-  ApplyDropout(pass.compute(), dropout_, dlinear_);
+void ResidualOutput::Backward(const Pass& pass, const at::Tensor& gradient, const at::Tensor& dh,
+                              const WeightProducts& products) {
+  // The sum is spent, so it can hold a copy: a masked one, or one that lasts.
+  const bool copies = dropout_.probability > 0 || products.Defers(linear_);
+  NormBackward(pass.compute(), norm_, sum_, gradient, copies ? &dropout_ : nullptr);
+  dlinear_ = copies ? sum_ : gradient;
   SetInputGradient(pass.compute(), linear_, dlinear_, dh);
 }
 
-void ResidualOutput::AddGradients(const Pass& pass, const at::Tensor& h) const {
-  AddWeightGradients(pass.compute(), linear_, h, dlinear_);
+void ResidualOutput::AddGradients(const at::Tensor& h, WeightProducts& products) const {
+  products.Add(linear_, h, dlinear_);
 }
 
 Block::Block(const Model& model, BlockUse use)
@@ -44,13 +45,21 @@ Block::Block(const Model& model, BlockUse use)
       ffn_output_(model, "ffn." + std::to_string(use.ffn)) {}
 
 at::Tensor Block::Forward(Pass& pass, const at::Tensor& x, const at::Tensor& kept) {
+  attention_input_ = x;
   kept_ = kept;
-  return FeedForward(pass, AttendForward(pass, x));
+  of_probabilities_ = pass.NextDropout(config_.attention_probs_dropout_prob());
+  of_attention_ = pass.NextDropout(config_.hidden_dropout_prob(), kept);
+  of_ffn_ = pass.NextDropout(config_.hidden_dropout_prob(), kept);
+  return Recompute(pass);
 }
 
-at::Tensor Block::Backward(const Pass& pass, const at::Tensor& gradient) {
-  FeedBackward(pass, gradient);
-  return AttendBackward(pass, gradient);
+at::Tensor Block::Recompute(const Pass& pass) {
+  return FeedForward(pass, AttendForward(pass, attention_input_));
+}
+
+at::Tensor Block::Backward(const Pass& pass, const at::Tensor& gradient, WeightProducts& products) {
+  FeedBackward(pass, gradient, products);
+  return AttendBackward(pass, gradient, products);
 }
 
 at::Tensor Block::Keep(const Pass& pass, const at::Tensor& all) const {
@@ -64,12 +73,12 @@ at::Tensor Block::Spread(const Pass& pass, const at::Tensor& some) const {
   return pass.New(pass.rows(), some.size(1)).zero_().index_add_(0, kept_, some);
 }
 
-at::Tensor Block::AttendForward(Pass& pass, const at::Tensor& x) {
-  attention_input_ = x;
+at::Tensor Block::AttendForward(const Pass& pass, const at::Tensor& x) {
+  const Span span("attention");
   attention_ = {.heads = config_.num_attention_heads(),
                 .offsets = pass.batch().offsets,
                 .device_offsets = pass.offsets(),
-                .dropout = pass.NextDropout(config_.attention_probs_dropout_prob()),
+                .dropout = of_probabilities_,
                 .batch_key = Key(pass.batch().dropout_keys[0], pass.batch().dropout_keys[1]),
                 .qkv = pass.New(pass.rows(), 3 * x.size(1)),
                 .context = pass.New(pass.rows(), x.size(1))};
@@ -77,43 +86,47 @@ at::Tensor Block::AttendForward(Pass& pass, const at::Tensor& x) {
   AttentionForward(pass.compute(), attention_);
   kept_context_ = Keep(pass, attention_.context);
   attention_output_.Allocate(pass, kept_context_.size(0));
-  return attention_output_.Forward(pass, kept_context_, Keep(pass, x),
-                                   pass.NextDropout(config_.hidden_dropout_prob(), kept_));
+  return attention_output_.Forward(pass, kept_context_, Keep(pass, x), of_attention_);
 }
 
-at::Tensor Block::AttendBackward(const Pass& pass, const at::Tensor& gradient) {
+at::Tensor Block::AttendBackward(const Pass& pass, const at::Tensor& gradient,
+                                 WeightProducts& products) {
+  const Span span("attention");
   at::Tensor dx = kept_.defined() ? pass.New(pass.rows(), attention_.width()) : gradient;
   const auto temporaries = pass.Temporaries();
   const at::Tensor dcontext = pass.New(gradient.size(0), attention_.width());
   const at::Tensor dqkv = pass.New(pass.rows(), 3 * attention_.width());
-  attention_output_.Backward(pass, gradient, dcontext);
-  attention_output_.AddGradients(pass, kept_context_);
+  attention_output_.Backward(pass, gradient, dcontext, products);
+  attention_output_.AddGradients(kept_context_, products);
   AttentionBackward(pass.compute(), attention_, Spread(pass, dcontext), dqkv);
-  AddWeightGradients(pass.compute(), qkv_, attention_input_, dqkv);
+  products.Add(qkv_, attention_input_, products.Defers(qkv_) ? attention_.qkv.copy_(dqkv) : dqkv);
   if (kept_.defined()) dx.copy_(Spread(pass, gradient));
   AddInputGradient(pass.compute(), qkv_, dqkv, dx);
   return dx;
 }
 
-at::Tensor Block::FeedForward(Pass& pass, const at::Tensor& x) {
+at::Tensor Block::FeedForward(const Pass& pass, const at::Tensor& x) {
+  const Span span("feed-forward");
   ffn_input_ = x;
   expanded_ = pass.New(x.size(0), config_.intermediate_size());
   ffn_output_.Allocate(pass, x.size(0));
   const auto temporaries = pass.Temporaries();
   const at::Tensor activated = pass.New(x.size(0), config_.intermediate_size());
-  LinearForward(pass.compute(), expand_, x, expanded_);
-  ActivationForward(pass.compute(), config_.hidden_act(), expanded_, activated);
-  return ffn_output_.Forward(pass, activated, x,
-                             pass.NextDropout(config_.hidden_dropout_prob(), kept_));
+  LinearForward(pass.compute(), expand_.WithoutBias(), x, expanded_);
+  ActivationForward(pass.compute(), config_.hidden_act(), expand_.bias, expanded_, activated);
+  return ffn_output_.Forward(pass, activated, x, of_ffn_);
 }
 
-void Block::FeedBackward(const Pass& pass, const at::Tensor& gradient) {
+void Block::FeedBackward(const Pass& pass, const at::Tensor& gradient, WeightProducts& products) {
+  const Span span("feed-forward");
+  const auto allocate = [&] { return pass.New(gradient.size(0), config_.intermediate_size()); };
+  const at::Tensor lasting = products.Defers(expand_) ? allocate() : at::Tensor();
   const auto temporaries = pass.Temporaries();
-  const at::Tensor dexpanded = pass.New(gradient.size(0), config_.intermediate_size());
-  ffn_output_.Backward(pass, gradient, dexpanded);
-  ActivationBackward(pass.compute(), config_.hidden_act(), expanded_, dexpanded);
-  ffn_output_.AddGradients(pass, expanded_);  // Which now holds the activation's output.
-  AddWeightGradients(pass.compute(), expand_, ffn_input_, dexpanded);
+  const at::Tensor dexpanded = lasting.defined() ? lasting : allocate();
+  ffn_output_.Backward(pass, gradient, dexpanded, products);
+  ActivationBackward(pass.compute(), config_.hidden_act(), expand_.bias, expanded_, dexpanded);
+  ffn_output_.AddGradients(expanded_, products);  // Which now holds the activation's output.
+  products.Add(expand_.WithoutBias(), ffn_input_, dexpanded);
   AddInputGradient(pass.compute(), expand_, dexpanded, gradient);
 }
 

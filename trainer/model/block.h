@@ -5,6 +5,7 @@
 #include "trainer/kernels/attention.h"
 #include "trainer/model/model.h"
 #include "trainer/model/pass.h"
+#include "trainer/model/weight_products.h"
 
 namespace drover {
 
@@ -16,13 +17,15 @@ class ResidualOutput {
   // Reserves the tensors that must outlast the temporaries of Forward's caller.
   void Allocate(const Pass& pass, int64_t rows);
 
-  at::Tensor Forward(const Pass& pass, const at::Tensor& h, const at::Tensor& x, Dropout dropout);
+  at::Tensor Forward(const Pass& pass, const at::Tensor& h, const at::Tensor& x,
+                     const Dropout& dropout);
 
   // Turns `gradient` from y's into x's, and sets `dh`. Then call AddGradients.
-  void Backward(const Pass& pass, const at::Tensor& gradient, const at::Tensor& dh);
+  void Backward(const Pass& pass, const at::Tensor& gradient, const at::Tensor& dh,
+                const WeightProducts& products);
 
   // Apart from Backward, because `h` may have to be computed again in between.
-  void AddGradients(const Pass& pass, const at::Tensor& h) const;
+  void AddGradients(const at::Tensor& h, WeightProducts& products) const;
 
  private:
   Linear linear_;
@@ -43,19 +46,22 @@ class Block {
   // From [rows, hidden] to the same, or to only the `kept` rows, which are int32 on the device.
   at::Tensor Forward(Pass& pass, const at::Tensor& x, const at::Tensor& kept = {});
 
-  // For the latest Forward, once. Overwrites `gradient`, the output's, returns the input's, and
-  // adds to the weights' gradients.
-  at::Tensor Backward(const Pass& pass, const at::Tensor& gradient);
+  // Brings back the latest Forward's activations, of which only the input need have lasted.
+  at::Tensor Recompute(const Pass& pass);
+
+  // For the latest Forward, once. Overwrites `gradient`, the output's, and returns the input's:
+  // in the same tensor, if all rows were kept.
+  at::Tensor Backward(const Pass& pass, const at::Tensor& gradient, WeightProducts& products);
 
  private:
   // Takes the kept rows out of all, and puts their gradient back among zeros.
   at::Tensor Keep(const Pass& pass, const at::Tensor& all) const;
   at::Tensor Spread(const Pass& pass, const at::Tensor& some) const;
 
-  at::Tensor AttendForward(Pass& pass, const at::Tensor& x);
-  at::Tensor AttendBackward(const Pass& pass, const at::Tensor& gradient);
-  at::Tensor FeedForward(Pass& pass, const at::Tensor& x);
-  void FeedBackward(const Pass& pass, const at::Tensor& gradient);
+  at::Tensor AttendForward(const Pass& pass, const at::Tensor& x);
+  at::Tensor AttendBackward(const Pass& pass, const at::Tensor& gradient, WeightProducts& products);
+  at::Tensor FeedForward(const Pass& pass, const at::Tensor& x);
+  void FeedBackward(const Pass& pass, const at::Tensor& gradient, WeightProducts& products);
 
   const ModelConfig& config_;
   Linear qkv_;
@@ -64,11 +70,12 @@ class Block {
   ResidualOutput ffn_output_;
 
   at::Tensor kept_;
+  Dropout of_probabilities_, of_attention_, of_ffn_;
   at::Tensor attention_input_;
   Attention attention_;
   at::Tensor kept_context_;
   at::Tensor ffn_input_;
-  at::Tensor expanded_;  // Before the activation.
+  at::Tensor expanded_;  // Before its bias and the activation.
 };
 
 }  // namespace drover

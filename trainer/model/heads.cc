@@ -4,12 +4,15 @@
 
 #include "artifacts/cost_model.h"
 #include "trainer/kernels/activation.h"
+#include "trainer/kernels/span.h"
 
 namespace drover {
 namespace {
 
 at::Tensor Project(const Pass& pass, const Linear& output, const at::Tensor& features) {
-  at::Tensor logits = pass.NewFloats({features.size(0), output.bias.weight.size(0)});
+  const int64_t classes = output.bias.weight.size(0);
+  at::Tensor logits = pass.NewFloats({features.size(0), PaddedWidth(pass.compute(), classes)})
+                          .narrow(1, 0, classes);
   LinearForward(pass.compute(), output, features, logits);
   return logits;
 }
@@ -23,12 +26,14 @@ void LinearBackward(const Pass& pass, const Linear& linear, const at::Tensor& x,
 // `loss` of output(features). In training, also its backward pass into `dfeatures`.
 void Classify(const Pass& pass, const Linear& output, const at::Tensor& features,
               const LogitLoss& loss, const at::Tensor& dfeatures) {
-  for (int64_t first = 0; first < features.size(0); first += kLogitRows) {
-    const Range rows{.begin = first, .end = std::min(first + kLogitRows, features.size(0))};
+  const int64_t at_once = LogitRows(pass.compute().device.is_cuda());
+  for (int64_t first = 0; first < features.size(0); first += at_once) {
+    const Range rows{.begin = first, .end = std::min(first + at_once, features.size(0))};
     const auto temporaries = pass.Temporaries();
     const at::Tensor logits = Project(pass, output, Part(features, rows));
     const at::Tensor dlogits =
-        pass.training() ? pass.New(rows.size(), logits.size(1)) : at::Tensor();
+        pass.training() ? pass.New(rows.size(), logits.stride(0)).narrow(1, 0, logits.size(1))
+                        : at::Tensor();
     loss(rows, logits, dlogits);
     if (pass.training()) {
       LinearBackward(pass, output, Part(features, rows), dlogits, Part(dfeatures, rows));
@@ -62,22 +67,23 @@ MlmHead::Activations MlmHead::Transform(const Pass& pass, const at::Tensor& stat
   for (at::Tensor* tensor : {&a.transformed, &a.activated, &a.features}) {
     *tensor = pass.New(states.size(0), transform_.bias.weight.size(0));
   }
-  LinearForward(pass.compute(), transform_, states, a.transformed);
-  ActivationForward(pass.compute(), activation_, a.transformed, a.activated);
+  LinearForward(pass.compute(), transform_.WithoutBias(), states, a.transformed);
+  ActivationForward(pass.compute(), activation_, transform_.bias, a.transformed, a.activated);
   AddNormForward(pass.compute(), norm_, a.activated, /*residual=*/{}, a.features);
   return a;
 }
 
 void MlmHead::Apply(const Pass& pass, const at::Tensor& states, const LogitLoss& loss,
                     const at::Tensor& dstates) const {
+  const Span span("masked-LM head");
   const auto temporaries = pass.Temporaries();
   const Activations a = Transform(pass, states);
   const at::Tensor d = pass.New(a.features.size(0), a.features.size(1));
   Classify(pass, output_, a.features, loss, d);
   if (!pass.training()) return;
   NormBackward(pass.compute(), norm_, a.activated, d);
-  ActivationBackward(pass.compute(), activation_, a.transformed, d);
-  LinearBackward(pass, transform_, states, d, dstates);
+  ActivationBackward(pass.compute(), activation_, transform_.bias, a.transformed, d);
+  LinearBackward(pass, transform_.WithoutBias(), states, d, dstates);
 }
 
 at::Tensor MlmHead::Features(const Pass& pass, const at::Tensor& states) const {

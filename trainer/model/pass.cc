@@ -2,9 +2,12 @@
 
 #include <ATen/ops/from_blob.h>
 
+#include "trainer/kernels/queue.h"
+
 namespace drover {
 
-Pass::Pass(const Compute& compute, Workspace& workspace, const Batch& batch, bool training)
+Pass::Pass(const Compute& compute, Workspace& workspace, const Batch& batch,
+           const Training* training)
     : compute_(compute),
       workspace_(workspace),
       scope_(workspace),
@@ -22,13 +25,16 @@ at::Tensor Pass::NewFloats(at::IntArrayRef shape) const {
 }
 
 at::Tensor Pass::Upload(std::span<const int32_t> values) const {
-  return at::from_blob(const_cast<int32_t*>(values.data()), {std::ssize(values)}, at::kInt)
-      .to(compute_.device);
+  return UploadAhead(
+      at::from_blob(const_cast<int32_t*>(values.data()), {std::ssize(values)}, at::kInt),
+      compute_.device);
 }
 
 Dropout Pass::NextDropout(double probability, const at::Tensor& rows) {
-  return {.probability = training_ ? probability : 0,
-          .site = ++dropout_sites_,
+  ++dropout_sites_;
+  if (!training() || probability == 0) return {};
+  return {.probability = probability,
+          .site = dropout_sites_,
           .row_keys = rows.defined() ? dropout_keys_.index_select(0, rows) : dropout_keys_};
 }
 

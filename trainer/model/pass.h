@@ -5,6 +5,7 @@
 
 #include "dataloader/batch.h"
 #include "trainer/kernels/dropout.h"
+#include "trainer/model/training.h"
 #include "trainer/model/workspace.h"
 
 namespace drover {
@@ -13,15 +14,18 @@ namespace drover {
 // not outlive the constructor's arguments.
 class Pass {
  public:
-  Pass(const Compute& compute, Workspace& workspace, const Batch& batch, bool training);
+  // Without `training`, it only computes forward.
+  Pass(const Compute& compute, Workspace& workspace, const Batch& batch,
+       const Training* training = nullptr);
 
   // Another pass over the same batch. While it lasts, this one must make no tensor.
-  Pass WithoutTraining() const { return {compute_, workspace_, batch_, false}; }
+  Pass WithoutTraining() const { return {compute_, workspace_, batch_}; }
 
   const Compute& compute() const { return compute_; }
   const Batch& batch() const { return batch_; }
   const at::Tensor& offsets() const { return offsets_; }
-  bool training() const { return training_; }
+  bool training() const { return training_ != nullptr; }
+  const Training& how() const { return *training_; }
   int64_t rows() const { return std::ssize(batch_.ids); }
 
   // Uninitialised, in the activations' precision or in fp32.
@@ -42,7 +46,7 @@ class Pass {
   Workspace& workspace_;
   Workspace::Scope scope_;
   const Batch& batch_;
-  bool training_;
+  const Training* training_;
   at::Tensor offsets_;
   at::Tensor dropout_keys_;
   uint32_t dropout_sites_ = 0;

@@ -9,6 +9,7 @@ module(
     name = "objective",
     deps = [
         "//dataloader:batch",
+        "//trainer/model:training",
         "@env//:torch",
     ],
 )

@@ -35,18 +35,20 @@ void MaskedLm::Count(const Batch& batch, bool /*training*/, std::span<uint64_t> 
 }
 
 at::Tensor MaskedLm::Predict(const Batch& batch) {
-  Pass pass(compute_, workspace_, batch, /*training=*/false);
+  Pass pass(compute_, workspace_, batch);
   const at::Tensor states = encoder_.Forward(pass, pass.Upload(batch.target_rows));
   return mlm_head_.Logits(pass, mlm_head_.Features(pass, states)).softmax(1);
 }
 
-at::Tensor MaskedLm::Run(const Batch& batch, std::span<const uint64_t> step_counts) {
+at::Tensor MaskedLm::Run(const Batch& batch, std::span<const uint64_t> step_counts,
+                         const Training* how) {
   Round round{
-      .pass = Pass(compute_, workspace_, batch, /*training=*/!step_counts.empty()),
+      .pass = Pass(compute_, workspace_, batch, how),
       .sums = at::zeros({std::ssize(measures_)}, at::device(compute_.device).dtype(at::kDouble)),
       .scales = std::vector<double>(measures_.size())};
   for (size_t i = 0; i < step_counts.size(); ++i) {
-    round.scales[i] = measures_[i].loss_weight / std::max(1.0, static_cast<double>(step_counts[i]));
+    round.scales[i] = how->loss_scale * measures_[i].loss_weight /
+                      std::max(1.0, static_cast<double>(step_counts[i]));
   }
   Learn(round);
   return round.sums;

@@ -17,10 +17,11 @@ class MaskedLm : public Objective {
  public:
   const std::vector<Measure>& measures() const final { return measures_; }
   void Count(const Batch& batch, bool training, std::span<uint64_t> counts) const override;
-  at::Tensor Score(const Batch& batch) final { return Run(batch, {}); }
+  at::Tensor Score(const Batch& batch) final { return Run(batch, {}, nullptr); }
   at::Tensor Predict(const Batch& batch) final;
-  at::Tensor AddGradients(const Batch& batch, std::span<const uint64_t> step_counts) final {
-    return Run(batch, step_counts);
+  at::Tensor AddGradients(const Batch& batch, std::span<const uint64_t> step_counts,
+                          const Training& how) final {
+    return Run(batch, step_counts, &how);
   }
 
  protected:
@@ -54,8 +55,8 @@ class MaskedLm : public Objective {
   std::vector<Measure> measures_;
 
  private:
-  // Trains unless `step_counts` is empty.
-  at::Tensor Run(const Batch& batch, std::span<const uint64_t> step_counts);
+  // Scores if `how` is null, and `step_counts` then empty.
+  at::Tensor Run(const Batch& batch, std::span<const uint64_t> step_counts, const Training* how);
 
   // 1 at each target that shows [MASK], else 0.
   std::vector<int32_t> ShowsMask(const Batch& batch) const;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "dataloader/batch.h"
+#include "trainer/model/training.h"
 
 namespace drover {
 
@@ -39,7 +40,8 @@ class Objective {
   // Returns the sums with dropout, and adds this batch's part of the step's gradient. Dividing by
   // the `step_counts` of the whole step, not of this batch or rank, keeps the gradient independent
   // of how the step is split.
-  virtual at::Tensor AddGradients(const Batch& batch, std::span<const uint64_t> step_counts) = 0;
+  virtual at::Tensor AddGradients(const Batch& batch, std::span<const uint64_t> step_counts,
+                                  const Training& how) = 0;
 };
 
 // A tally holds each measure's sum and then each one's count, on the host. Tallies add up

@@ -9,10 +9,10 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
+from typing import Self
 
 import psutil
-import pytest
-from harness import BIN, is_gone, wait_until
+from waiting import is_gone, wait_until
 
 NODES = ["n1", "n2"]
 ADDRESSES = {"head": "10.77.0.1", "n1": "10.77.0.11", "n2": "10.77.0.12"}
@@ -50,20 +50,23 @@ PartitionName=urgent Nodes=ALL PriorityTier=2
 """
 
 
-def skip_unless_possible():
+def obstacle() -> str | None:
+    """Why this machine cannot run the cluster, if so."""
     if os.geteuid() != 0:
-        pytest.skip("a Slurm cluster in network namespaces needs root")
+        return "a Slurm cluster in network namespaces needs root"
     for program in ["slurmctld", "slurmd", "sbatch", "munged", "ip", "nsenter"]:
         if not shutil.which(program):
-            pytest.skip(f"{program} is not installed; .ci/run lists the packages")
+            return f"{program} is not installed; .ci/run lists the packages"
     if subprocess.run(["unshare", "--net", "true"], check=False).returncode != 0:
-        pytest.skip("this machine does not allow network namespaces")
+        return "this machine does not allow network namespaces"
+    return None
 
 
 class Cluster:
-    def __init__(self, folder, node_timeout=300):
+    def __init__(self, folder: Path, program: Path, node_timeout: int = 300) -> None:
         self.folder = folder
-        self.holders = {}
+        self.program = program
+        self.holders: dict[str, psutil.Popen] = {}
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith("SLURM_")}
         self.environment["SLURM_CONF"] = str(folder / "slurm.conf")
         (folder / "state").mkdir(parents=True)
@@ -73,7 +76,7 @@ class Cluster:
         (folder / "munge.key").write_bytes(os.urandom(128))
         (folder / "munge.key").chmod(0o600)
 
-    def __enter__(self):
+    def __enter__(self) -> Self:
         try:
             self._start()
         except BaseException:
@@ -81,11 +84,11 @@ class Cluster:
             raise
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, *_: object) -> None:
         for host in list(self.holders):
             self.power_off(host)
 
-    def _start(self):
+    def _start(self) -> None:
         self._boot("head")
         self._shell("head", "ip link add hub type bridge && ip link set hub up")
         self._shell("head", f"ip address add {ADDRESSES['head']}/24 dev hub")
@@ -103,7 +106,7 @@ class Cluster:
             lambda: self.slurm("sinfo", "-hp", "main", "-o", "%D %t") == "2 idle", "the nodes"
         )
 
-    def _boot(self, host):
+    def _boot(self, host: str) -> None:
         """Every process of a host descends from its holder, which adopts the daemons."""
         known = (
             {"head": LOGIN_LINK["head"], "login": LOGIN_LINK["login"]}
@@ -133,10 +136,10 @@ class Cluster:
         self.holders[host] = holder
         assert holder.stdout.readline() == "up\n"
 
-    def _init(self, host):
+    def _init(self, host: str) -> psutil.Process:
         return self.holders[host].children()[0]
 
-    def _connect(self, host, address):
+    def _connect(self, host: str, address: str) -> None:
         self._shell("head", f"ip link delete {host} 2>/dev/null || true")
         head, other = (str(self._init(name).pid) for name in ["head", host])
         link = ["ip", "link", "add", host, "type", "veth", "peer", "name", "eth0", "netns", other]
@@ -144,7 +147,7 @@ class Cluster:
         self._shell("head", f"ip link set {host} up")
         self._shell(host, f"ip address add {address}/24 dev eth0 && ip link set eth0 up")
 
-    def power_on(self, node):
+    def power_on(self, node: str) -> None:
         shutil.rmtree(self.folder / node, ignore_errors=True)
         (self.folder / node / "spool").mkdir(parents=True)
         self._boot(node)
@@ -152,10 +155,10 @@ class Cluster:
         self._shell("head", f"ip link set {node} master hub")
         self.run(node, "slurmd", "-N", node)
 
-    def cut_link(self, node):
+    def cut_link(self, node: str) -> None:
         self._shell("head", f"ip link set {node} down")
 
-    def power_off(self, host):
+    def power_off(self, host: str) -> None:
         """Nothing says goodbye: the link goes first."""
         if host in NODES and "head" in self.holders:
             self.cut_link(host)
@@ -163,16 +166,18 @@ class Cluster:
         self.holders.pop(host).communicate()
         wait_until(lambda: all(map(is_gone, processes)), f"{host} to go down")
 
-    def programs(self, host):
+    def programs(self, host: str) -> dict[str, list[psutil.Process]]:
         """The host's running processes, by name."""
-        found = {}
+        found: dict[str, list[psutil.Process]] = {}
         for process in self._init(host).children(recursive=True):
             if not is_gone(process):
                 with contextlib.suppress(psutil.NoSuchProcess):
                     found.setdefault(process.name(), []).append(process)
         return found
 
-    def run(self, host, *command, code=0, cwd=None):
+    def run(
+        self, host: str, *command: object, code: int | None = 0, cwd: Path | None = None
+    ) -> subprocess.CompletedProcess[str]:
         enter = [
             "nsenter",
             "--all",
@@ -194,15 +199,17 @@ class Cluster:
         assert code in (None, result.returncode), result.stdout + result.stderr
         return result
 
-    def _shell(self, host, script):
+    def _shell(self, host: str, script: str) -> None:
         self.run(host, "sh", "-c", script)
 
-    def slurm(self, *command):
+    def slurm(self, *command: object) -> str:
         return self.run("login", *command).stdout.strip()
 
-    def drover(self, *arguments, **options):
-        return self.run("login", BIN / "drover", *arguments, **options)
+    def drover(
+        self, *arguments: object, code: int | None = 0, cwd: Path | None = None
+    ) -> subprocess.CompletedProcess[str]:
+        return self.run("login", self.program, *arguments, code=code, cwd=cwd)
 
-    def job(self, job_id):
+    def job(self, job_id: str) -> dict[str, str]:
         words = self.slurm("scontrol", "show", "job", "--oneliner", job_id).split()
         return dict(reversed([word.partition("=")[::2] for word in words]))

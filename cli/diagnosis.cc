@@ -1,0 +1,182 @@
+#include "cli/diagnosis.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "cluster/collective/traffic.h"
+#include "common/console.h"
+#include "google/protobuf/text_format.h"
+
+namespace drover {
+namespace {
+
+using absl::StrFormat;
+
+constexpr std::string_view kMarker = "findings: ";
+
+// Shares of the typical figure, below which a part is named.
+constexpr double kSlowRank = 0.8;
+constexpr double kSlowLink = 0.7;
+
+// The upper median, so that one of two can be slow.
+double Typical(std::vector<double> values) {
+  std::erase(values, 0);
+  std::ranges::sort(values);
+  return values.empty() ? 0 : values[values.size() / 2];
+}
+
+std::string Who(const Findings& found) {
+  return StrFormat("rank %d%s", found.rank(), found.has_host() ? " on " + found.host() : "");
+}
+
+bool Passed(const Comparison& comparison) { return comparison.error() <= comparison.tolerance(); }
+
+Json Problems(const std::vector<Findings>& ranks, const absl::Status& ended) {
+  Json problems = Json::array();
+  std::vector<std::string> unfinished;
+  for (const Findings& found : ranks) {
+    if (found.has_failure()) problems.push_back(Who(found) + ": " + found.failure());
+    if (!found.finished()) unfinished.push_back(Who(found));
+    for (const Comparison& comparison : found.comparisons()) {
+      if (Passed(comparison)) continue;
+      problems.push_back(StrFormat("%s: %s is off by %.2g, where %.2g is allowed", Who(found),
+                                   comparison.name(), comparison.error(), comparison.tolerance()));
+    }
+  }
+  if (!ended.ok()) problems.push_back(ended.message());
+  if (!unfinished.empty()) problems.push_back("these did not finish: " + ShortList(unfinished));
+  return problems;
+}
+
+// The worst rank's, for each name.
+Json WorstComparisons(const std::vector<Findings>& ranks) {
+  Json worst = Json::object();
+  for (const Findings& found : ranks) {
+    for (const Comparison& comparison : found.comparisons()) {
+      Json& entry = worst[comparison.name()];
+      if (!entry.is_null() && entry["error"] >= comparison.error()) continue;
+      entry = {{"error", comparison.error()},
+               {"tolerance", comparison.tolerance()},
+               {"passed", Passed(comparison)}};
+    }
+  }
+  return worst;
+}
+
+void AddRanks(const std::vector<Findings>& ranks, Json& report) {
+  std::vector<double> rates(ranks.size());
+  std::ranges::transform(ranks, rates.begin(), &Findings::flops);
+  const double typical = Typical(rates);
+  std::set<std::string> idle_hosts;
+  for (const Findings& found : ranks) {
+    report["ranks"].push_back({{"rank", found.rank()},
+                               {"host", found.host()},
+                               {"hardware", found.hardware()},
+                               {"software", found.software()},
+                               {"flops", found.flops()},
+                               {"transport", found.transport()}});
+    if (found.flops() > 0 && found.flops() < kSlowRank * typical) {
+      report["warnings"].push_back(
+          StrFormat("%s is slow: it multiplies at %.0f%% of the usual rate", Who(found),
+                    100 * found.flops() / typical));
+    }
+    if (found.has_software() && ranks[0].has_software() &&
+        found.software() != ranks[0].software()) {
+      report["warnings"].push_back(Who(found) + " has other versions: " + found.software());
+    }
+    if (found.leaves_infiniband_idle()) idle_hosts.insert(found.host());
+  }
+  if (idle_hosts.empty()) return;
+  report["warnings"].push_back(StrFormat(
+      "on %s, %s", ShortList({idle_hosts.begin(), idle_hosts.end()}), kIdleInfinibandAdvice));
+}
+
+void AddLinks(const std::vector<Findings>& ranks, Json& report) {
+  std::vector<double> rates(ranks.size());
+  std::ranges::transform(ranks, rates.begin(), &Findings::link_bandwidth);
+  const double typical = Typical(rates);
+  for (const Findings& found : ranks) {
+    if (!found.has_link_peer()) continue;
+    const double rate = found.link_bandwidth();
+    report["links"].push_back({{"ranks", {found.rank(), found.link_peer()}}, {"bandwidth", rate}});
+    if (rate >= kSlowLink * typical) continue;
+    report["warnings"].push_back(
+        StrFormat("the link between %s and %s is slow: %.3g GB/s, where %.3g is usual", Who(found),
+                  Who(ranks[found.link_peer()]), rate / 1e9, typical / 1e9));
+  }
+}
+
+std::string Text(const Json& value) { return value.get<std::string>(); }
+
+}  // namespace
+
+std::vector<Findings> ReadFindings(const std::string& output, int ranks) {
+  std::vector<Findings> all(ranks);
+  for (int rank = 0; rank < ranks; ++rank) all[rank].set_rank(rank);
+  for (std::string_view line : absl::StrSplit(output, '\n')) {
+    Findings part;
+    if (absl::ConsumePrefix(&line, kMarker) &&
+        google::protobuf::TextFormat::ParseFromString(line, &part) &&
+        std::max<uint32_t>(part.rank(), part.link_peer()) < all.size()) {
+      all[part.rank()].MergeFrom(part);
+    }
+  }
+  return all;
+}
+
+std::string WithoutFindings(const std::string& output) {
+  std::string rest;
+  for (const std::string_view line : absl::StrSplit(output, '\n', absl::SkipEmpty())) {
+    if (!line.starts_with(kMarker)) absl::StrAppend(&rest, line, "\n");
+  }
+  return rest;
+}
+
+Json Diagnose(const std::vector<Findings>& ranks, const absl::Status& ended) {
+  Json report = {{"problems", Problems(ranks, ended)},
+                 {"warnings", Json::array()},
+                 {"checks", WorstComparisons(ranks)},
+                 {"collective", ranks[0].collective()},
+                 {"bandwidth", ranks[0].bandwidth()},
+                 {"ranks", Json::array()},
+                 {"links", Json::array()}};
+  AddRanks(ranks, report);
+  AddLinks(ranks, report);
+  return report;
+}
+
+std::string DiagnosisText(const Json& report) {
+  const Json& first = report["ranks"][0];
+  std::string text = StrFormat("%s\n%s\n\n", Text(report["launcher"]), Text(first["software"]));
+  for (const Json& rank : report["ranks"]) {
+    if (rank["flops"] == 0) continue;
+    text +=
+        StrFormat("rank %d on %s: %s; products at %.3g TFLOP/s\n", rank["rank"].get<int>(),
+                  Text(rank["host"]), Text(rank["hardware"]), rank["flops"].get<double>() / 1e12);
+  }
+  if (report["bandwidth"] > 0) {
+    text += StrFormat("%s allreduce: %.3g GB/s, %s\n", Text(report["collective"]),
+                      report["bandwidth"].get<double>() / 1e9, Text(first["transport"]));
+  }
+  for (const Json& link : report["links"]) {
+    text += StrFormat("ranks %d and %d alone: %.3g GB/s\n", link["ranks"][0].get<int>(),
+                      link["ranks"][1].get<int>(), link["bandwidth"].get<double>() / 1e9);
+  }
+  if (!report["checks"].empty()) {
+    text += StrFormat("\n%-32s%-10s%s\n", "against the CPU reference", "error", "allowed");
+  }
+  for (const auto& [name, check] : report["checks"].items()) {
+    text += StrFormat("%-32s%-10.1e%-10.1e%s\n", name, check["error"].get<double>(),
+                      check["tolerance"].get<double>(), check["passed"] == true ? "ok" : "FAILED");
+  }
+  text += "\n";
+  for (const Json& warning : report["warnings"]) text += "warning: " + Text(warning) + "\n";
+  for (const Json& problem : report["problems"]) text += "problem: " + Text(problem) + "\n";
+  return report["problems"].empty() ? text + "Every check passed.\n" : text;
+}
+
+}  // namespace drover

@@ -1,0 +1,94 @@
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "cli/commands.h"
+#include "cli/diagnosis.h"
+#include "cli/handover.h"
+#include "cli/run_job.h"
+#include "cli/shared_flags.h"
+#include "cluster/launch/signals.h"
+#include "common/console.h"
+#include "common/host.h"
+#include "common/stopwatch.h"
+
+namespace drover {
+namespace {
+
+class Doctor final : public Command {
+  Help help() const override {
+    return {"doctor", "Check the devices, kernels, NCCL, MPI and the launcher, and find slow parts",
+            "  drover doctor\n"
+            "  drover doctor --precision fp16 --json\n"
+            "  drover submit --nodes 4 --gpus-per-node 8 --time 15 --command doctor\n"
+            "It exits with 1 if a check fails. A slow node or link is a warning."};
+  }
+
+  void Declare(Flags& flags) override {
+    flags.Number<int64_t>("--workers-per-node", placement_.workers_per_node, 1, 4096,
+                          "By default one for each GPU, or each of Slurm's tasks");
+    flags.Optional("--launcher", placement_.launcher, "auto, local, srun or mpirun");
+    flags.Number<int64_t>("--timeout", timeout_, 1, 86400, "Seconds to allow for all checks");
+    flags.Switch("--json", json_, "Print JSON");
+    hardware_.Declare(flags);
+  }
+
+  absl::Status Run() override {
+    DoctorRequest request;
+    ASSIGN_OR_RETURN(*request.mutable_hardware(), hardware_.Get());
+    ASSIGN_OR_RETURN(Launcher launcher, Launcher::Choose(placement_.launcher));
+    ASSIGN_OR_RETURN(const int per_node, CountWorkers(request.hardware(), launcher));
+    launcher.set_workers_per_node(per_node);
+    request.set_workers(launcher.workers());
+
+    Say("checking %s", launcher.Describe());
+    std::string output;
+    const absl::Status ended = Launch(launcher, request, output);
+    Json report = Diagnose(ReadFindings(output, launcher.workers()), ended);
+    report["launcher"] = launcher.Describe();
+    absl::PrintF("%s", json_ ? Dump(report) + "\n" : DiagnosisText(report));
+    if (report["problems"].empty()) return absl::OkStatus();
+    if (ended.ok()) return Failure("not every check passed");
+    return Failure("not every check passed. The launcher printed:\n%s",
+                   absl::StripAsciiWhitespace(WithoutFindings(output)));
+  }
+
+  absl::StatusOr<int> CountWorkers(const Job& hardware, const Launcher& launcher) const {
+    // A worker can say more about a missing GPU than this process can.
+    if (hardware.device() == DEVICE_CUDA && (!IsCudaBuild() || VisibleGpus() == 0)) return 1;
+    return WorkersPerNode({.job = hardware}, placement_, launcher);
+  }
+
+  // Sets `output` to what the workers printed, also if they fail.
+  absl::Status Launch(const Launcher& launcher, const DoctorRequest& request,
+                      std::string& output) const {
+    const std::string folder = Variable("TMPDIR");
+    const Path log = Path(folder.empty() ? "/tmp" : folder) / ("drover-doctor-" + RandomToken());
+    const StopSignals signals;
+    const Orphanage orphanage;
+    const absl::Cleanup clean_up = [&] {
+      orphanage.KillAll();
+      ClearProgress();
+      output = ReadFile(log).value_or("");
+      RemoveRecursively(log).IgnoreError();
+    };
+    ASSIGN_OR_RETURN(const auto process, launcher.Start(WorkerCommand("doctor", request), log));
+    for (const Stopwatch waited; waited.seconds() < static_cast<double>(timeout_);) {
+      const std::optional<int> code = process->Wait(0.2);
+      if (code) return *code == 0 ? absl::OkStatus() : Failure("the workers exited with %d", *code);
+      if (StopSignals::requested()) return Failure("the checks were interrupted");
+      ShowProgress(absl::StrCat("checking, for ", HumanSeconds(waited.seconds()), " so far"));
+    }
+    return Failure("the checks did not end in %d seconds (--timeout)", timeout_);
+  }
+
+  Placement placement_;
+  int64_t timeout_ = 600;
+  bool json_ = false;
+  HardwareFlags hardware_{"auto"};
+};
+
+}  // namespace
+
+std::unique_ptr<Command> DoctorCommand() { return std::make_unique<Doctor>(); }
+
+}  // namespace drover

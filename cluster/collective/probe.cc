@@ -1,0 +1,34 @@
+#include "cluster/collective/probe.h"
+
+#include <ATen/ops/empty.h>
+
+#include "common/stopwatch.h"
+
+namespace drover {
+
+absl::StatusOr<Probe> ProbeCollective(const World& world, Collective& collective,
+                                      at::Device device) {
+  constexpr int kRounds = 3;
+  const at::Tensor values = at::empty({device.is_cpu() ? 1 << 20 : 32 << 20}, device);
+  const auto bytes = static_cast<int64_t>(values.nbytes());
+  RETURN_IF_ERROR(collective.AllReduceSum(values.fill_(1)));  // The first sets up connections.
+
+  const Traffic before = ReadTraffic();
+  double seconds = INFINITY;
+  for (int round = 0; round < kRounds; ++round) {
+    values.fill_(1);
+    const Stopwatch stopwatch;
+    RETURN_IF_ERROR(collective.AllReduceSum(values));
+    seconds = std::min(seconds, stopwatch.seconds());
+  }
+  if (!values.eq(world.size()).all().item<bool>()) {
+    return Failure("a trial %s allreduce gave wrong sums", collective.name());
+  }
+  const double sent = 2.0 * static_cast<double>(bytes) * (world.size() - 1) / world.size();
+  return Probe{.bandwidth = sent / seconds,
+               .transport = world.local_size() == world.size()
+                                ? Transport{.name = "within one node"}
+                                : IdentifyTransport(before, ReadTraffic(), kRounds * bytes)};
+}
+
+}  // namespace drover

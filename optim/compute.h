@@ -1,0 +1,21 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace drover {
+
+// Where and how kernels run. Each has a reference, written in plain ATen calls that run on any
+// device, and may have faster forms for the CPU or a GPU. Kernels take contiguous [rows, width]
+// tensors in fp32, bf16 or fp16, do their arithmetic in fp32, and write into the caller's tensors.
+struct Compute {
+  at::Device device = at::kCPU;
+  at::ScalarType dtype = at::kFloat;  // Of activations, and of the weights in products.
+  bool reference = false;
+  bool emulate_gpu = false;  // The CPU runs the GPU's fused kernels, for tests.
+  bool has_flash = false;    // The GPU is new enough for flash attention.
+
+  bool fast_cpu() const { return !reference && !fast_gpu(); }
+  bool fast_gpu() const { return !reference && (device.is_cuda() || emulate_gpu); }
+};
+
+}  // namespace drover

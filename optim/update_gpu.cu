@@ -1,0 +1,11 @@
+#include "optim/grid/launch.cuh"
+#include "optim/update_gpu.h"
+
+namespace drover {
+
+DROVER_COMPILE_FOR_GPU(GradientSquaresKernel);
+DROVER_COMPILE_FOR_GPU(DirectionKernel);
+DROVER_COMPILE_FOR_GPU(TrustRatioKernel);
+DROVER_COMPILE_FOR_GPU(DescendKernel);
+
+}  // namespace drover

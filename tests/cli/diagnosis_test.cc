@@ -1,0 +1,58 @@
+#include "cli/diagnosis.h"
+
+#include "tests/support.h"
+
+namespace drover {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+// Four healthy ranks on a host each, and then `more`, which overrides them.
+Json Report(const std::string& more, const absl::Status& ended = absl::OkStatus()) {
+  std::string output = "a launcher's remark\n";
+  for (int rank = 0; rank < 4; ++rank) {
+    output += absl::StrFormat("findings: rank: %d host: 'n%d' flops: %d finished: true\n", rank,
+                              rank, 100 + rank);
+    if (rank == 3) continue;
+    output +=
+        absl::StrFormat("findings: rank: %d link_peer: %d link_bandwidth: 2e10\n", rank, rank + 1);
+  }
+  return Diagnose(ReadFindings(output + more, 4), ended);
+}
+
+std::vector<std::string> Lines(const Json& list) { return list; }
+
+TEST(DiagnosisTest, HasNothingToSayOfHealthyRanks) {
+  const Json report = Report("findings: rank: 9 failure: 'of no such rank'\n");
+  EXPECT_EQ(report["warnings"], Json::array());
+  EXPECT_EQ(report["problems"], Json::array());
+  EXPECT_EQ(report["links"].size(), 3U);
+}
+
+TEST(DiagnosisTest, NamesASlowNodeASlowLinkAndIdleInfiniband) {
+  const Json report = Report(
+      "findings: rank: 2 flops: 51\n"
+      "findings: rank: 0 link_bandwidth: 1e9 leaves_infiniband_idle: true\n");
+  EXPECT_THAT(Lines(report["warnings"]),
+              ElementsAre(HasSubstr("rank 2 on n2 is slow"), HasSubstr("on n0, InfiniBand"),
+                          HasSubstr("between rank 0 on n0 and rank 1 on n1 is slow: 1 GB/s")));
+  EXPECT_EQ(report["problems"], Json::array());
+}
+
+TEST(DiagnosisTest, OneRanksWrongKernelIsAProblem) {
+  const Json report = Report(
+      "findings: rank: 1 comparisons { name: 'norm' error: inf tolerance: 0.01 }\n"
+      "findings: rank: 2 comparisons { name: 'norm' error: 0.001 tolerance: 0.01 }\n");
+  EXPECT_THAT(Lines(report["problems"]), ElementsAre(HasSubstr("rank 1 on n1: norm is off")));
+  EXPECT_EQ(report["checks"]["norm"]["passed"], false);
+}
+
+TEST(DiagnosisTest, NamesTheRanksThatHung) {
+  const Json report = Report("findings: rank: 3 finished: false\n", Failure("time ran out"));
+  EXPECT_THAT(Lines(report["problems"]),
+              ElementsAre("time ran out", "these did not finish: rank 3 on n3"));
+}
+
+}  // namespace
+}  // namespace drover

@@ -1,0 +1,32 @@
+"""`drover doctor` on this machine. test_slurm.py runs it across nodes."""
+
+import json
+
+from harness import drover, drover_json
+
+
+def test_three_workers_pass_every_check_and_time_their_links():
+    report = drover_json("doctor", "--device", "cpu", "--workers-per-node", 3)
+    assert report["problems"] == []
+    assert {"LAMB", "attention", "gradients of 4 steps"} < report["checks"].keys()
+    assert report["checks"]["gradients of 4 steps"]["error"] > 0
+    assert [link["ranks"] for link in report["links"]] == [[0, 1], [1, 2]]
+    assert report["bandwidth"] > 0
+    for rank in report["ranks"]:
+        assert rank["flops"] > 0
+        assert rank["software"].startswith("LibTorch 2.")
+        assert rank["transport"] == "within one node"
+
+
+def test_a_missing_gpu_is_a_problem_and_the_versions_are_still_shown():
+    result = drover("doctor", "--device", "cuda", code=1)
+    assert "Open MPI" in result.stdout
+    assert "problem: rank 0 on " in result.stdout
+    assert "Every check passed" not in result.stdout
+
+
+def test_checks_that_outlast_the_timeout_name_the_ranks():
+    arguments = ["--device", "cpu", "--workers-per-node", 2, "--timeout", 1, "--json"]
+    late, unfinished = json.loads(drover("doctor", *arguments, code=1).stdout)["problems"]
+    assert "--timeout" in late
+    assert "rank 1" in unfinished

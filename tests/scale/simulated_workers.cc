@@ -1,0 +1,119 @@
+// Takes the place of mpirun and of all the workers that it would start. Each is a thread with the
+// real Link and a connection of its own. All begin each step at the same moment, as real ranks do,
+// and compute nothing. tools/benchmarks/scale.py runs it under a real `drover train`.
+//
+// It stops before the job's last step, and writes what it saw to simulation.json in the run.
+#include <algorithm>
+#include <barrier>
+#include <cstdlib>
+#include <thread>
+
+#include "absl/log/check.h"
+#include "common/json.h"
+#include "common/manifest_io.h"
+#include "common/phases.h"
+#include "common/run_dir.h"
+#include "common/stopwatch.h"
+#include "dataloader/dataset.h"
+#include "dataloader/order.h"
+#include "trainer/link.h"
+
+namespace drover {
+namespace {
+
+template <typename T>
+T OrDie(absl::StatusOr<T> result) {
+  CHECK_OK(result.status());
+  return *std::move(result);
+}
+
+struct Worker {
+  std::unique_ptr<Link> link;
+  std::vector<WindowRange> ranges;
+  std::vector<double> waits;  // For each step's assignment.
+};
+
+void Simulate(Worker& worker, int rank, double step_seconds, std::barrier<>& all) {
+  Link& link = *worker.link;
+  const Job& job = link.briefing().job();
+  Event ready;
+  ready.mutable_ready()->set_hardware("simulated");
+  link.Send(ready);
+  for (int64_t step = 1; step < TotalSteps(job); ++step) {
+    const Stopwatch began;
+    all.arrive_and_wait();
+    const Stopwatch asked;
+    const Assignment assignment = OrDie(link.GetAssignment(step));
+    worker.waits.push_back(asked.seconds());
+    worker.ranges.insert(worker.ranges.end(), assignment.train().begin(), assignment.train().end());
+    link.SetActivity(step, USE_COMPUTE, "training");
+    link.AddEffort(1000);
+    if (rank > 0) continue;
+
+    SleepFor(step_seconds - began.seconds());
+    Event event;
+    event.mutable_step()->set_step(step);
+    event.mutable_step()->set_loss(1);
+    event.mutable_step()->set_seconds(began.seconds());
+    link.Send(event);
+  }
+  all.arrive_and_wait();
+}
+
+// How often the examples of the first epoch were assigned, against the manifest's own count.
+Json Audit(const Job& job, const std::vector<Worker>& workers) {
+  const std::unique_ptr<Dataset> data = OrDie(Dataset::Open(job.data().path()));
+  const SplitInfo& split = data->info(Split::kTrain);
+  const ExampleRecipe recipe = ExampleRecipe::ForTraining(job, job.phases(0));
+  std::vector<ExampleId> examples;
+  for (const Worker& worker : workers) {
+    for (const WindowRange& range : worker.ranges) ListExamples(split, recipe, range, examples);
+  }
+  const size_t assigned = examples.size();
+  std::ranges::sort(examples);
+  examples.erase(std::ranges::unique(examples).begin(), examples.end());
+  int64_t in_an_epoch = 0;
+  int64_t missed = 0;
+  for (int shard = 0; shard < split.shards_size(); ++shard) {
+    for (int64_t window = 0; window < recipe.WindowCount(split.shards(shard)); ++window) {
+      ++in_an_epoch;
+      missed += std::ranges::binary_search(examples, ExampleId{0, shard, window}) ? 0 : 1;
+    }
+  }
+  return {{"assigned", assigned},
+          {"in_an_epoch", in_an_epoch},
+          {"repeated", assigned - examples.size()},
+          {"missed", missed}};
+}
+
+void Run(const RunDir& run, int attempt, int count, double step_seconds) {
+  const auto record = OrDie(ReadManifest<AttemptRecord>(run.attempts().record(attempt), 1));
+  std::vector<Worker> workers(count);
+  {
+    std::barrier<> all(count);
+    std::vector<std::jthread> threads(count);
+    for (int rank = 0; rank < count; ++rank) {
+      threads[rank] = std::jthread([&, rank] {
+        workers[rank].link = OrDie(Link::Join(record, rank));
+        Simulate(workers[rank], rank, step_seconds, all);
+      });
+    }
+  }
+  Json seen = Audit(workers[0].link->briefing().job(), workers);
+  for (Worker& worker : workers) {
+    seen["waits"].push_back(worker.waits);
+    worker.link.reset();
+  }
+  CHECK_OK(WriteFileLightly(run.root() / "simulation.json", Dump(seen)));
+}
+
+}  // namespace
+}  // namespace drover
+
+// The command line ends in: drover-worker train RUN ATTEMPT WORKERS
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
+  const char* step_seconds = std::getenv("SIMULATED_STEP_SECONDS");
+  CHECK(argc > 4 && step_seconds != nullptr);
+  drover::Run(drover::RunDir(argv[argc - 3]), std::stoi(argv[argc - 2]), std::stoi(argv[argc - 1]),
+              std::stod(step_seconds));
+}

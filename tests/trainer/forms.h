@@ -1,0 +1,43 @@
+#pragma once
+
+#include <tuple>
+
+#include "common/job_values.h"
+#include "tests/support.h"
+#include "trainer/kernels/device.h"
+
+namespace drover {
+
+// Runs a test with the CPU's kernels, with the GPU's on the CPU, and on a GPU, in each precision.
+// The last are named Gpu/..., and are skipped where there is none.
+class FormTest : public testing::TestWithParam<std::tuple<std::string, Precision>> {
+ protected:
+  void SetUp() override {
+    const auto& [form, precision] = GetParam();
+    Job job;
+    job.set_device(form == "gpu" ? DEVICE_CUDA : DEVICE_CPU);
+    job.set_precision(precision);
+    const absl::StatusOr<Hardware> hardware = SelectHardware(job, 0, 1);
+    if (!hardware.ok() && form == "gpu") GTEST_SKIP() << hardware.status().message();
+    compute_ = OrDie(hardware).compute;
+    compute_.emulate_gpu = form == "emulated";
+  }
+
+  Compute compute_;
+};
+
+inline auto InEachPrecision(const std::string& form) {
+  return testing::Combine(testing::Values(form),
+                          testing::Values(PRECISION_FP32, PRECISION_BF16, PRECISION_FP16));
+}
+
+inline std::string PrecisionName(const testing::TestParamInfo<FormTest::ParamType>& info) {
+  return NameOf(std::get<1>(info.param));
+}
+
+#define DROVER_TEST_EVERY_FORM(Suite)                                                    \
+  INSTANTIATE_TEST_SUITE_P(Cpu, Suite, InEachPrecision("cpu"), PrecisionName);           \
+  INSTANTIATE_TEST_SUITE_P(Emulated, Suite, InEachPrecision("emulated"), PrecisionName); \
+  INSTANTIATE_TEST_SUITE_P(Gpu, Suite, InEachPrecision("gpu"), PrecisionName)
+
+}  // namespace drover

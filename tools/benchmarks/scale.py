@@ -1,0 +1,112 @@
+"""One real coordinator under many simulated workers. See tests/scale/simulated_workers.cc."""
+
+import contextlib
+import json
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+EXAMPLES_PER_WORKER = 4
+STOPPED = 75
+
+
+@dataclass(frozen=True)
+class Load:
+    workers: int
+    shards: int
+    steps: int
+    step_seconds: float = 1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    examples: dict[str, int]
+    first_waits: list[float]  # While all are joining.
+    later_waits: list[float]
+    cores: float  # Of the coordinator, while steps are taken.
+    peak_bytes: int
+
+
+def _many_shards(program: Path, count: int, folder: Path) -> Path:
+    """Shards of two examples each. No worker reads them, so one file serves all."""
+    (folder / "vocab.txt").write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nsheep\n")
+    (folder / "text.txt").write_text("sheep " * 130)
+    sources = [str(folder / "text.txt"), "--tokenizer", str(folder / "vocab.txt")]
+    command = [str(program), "prepare", *sources, "--out", str(folder / "data")]
+    subprocess.run([*command, "--heldout-fraction=0"], check=True, capture_output=True)
+    path = folder / "data/manifest.json"
+    manifest = json.loads(path.read_text())
+    (shard,) = manifest["train"]["shards"]
+    manifest["train"] = {key: count * shard[key] for key in ["documents", "sentences", "tokens"]}
+    manifest["train"]["shards"] = [shard | {"first_document": i} for i in range(count)]
+    path.write_text(json.dumps(manifest))
+    return folder / "data"
+
+
+def simulate(program: Path, load: Load, folder: Path) -> Outcome:
+    # A copy of `drover` finds its mpirun under drover-prefix.
+    (folder / "drover-prefix/bin").mkdir(parents=True)
+    simulator = program.parent / "tests/scale/simulated_workers"
+    (folder / "drover-prefix/bin/mpirun").symlink_to(simulator)
+    shutil.copy(program, folder / "drover")
+    phase = {"steps": load.steps + 1, "length": 128, "learning_rate": 1e-4}
+    job = {
+        "model": {"preset": "albert-base"},
+        "data": {"path": str(_many_shards(program, load.shards, folder))},
+        "phases": [phase | {"global_batch": EXAMPLES_PER_WORKER * load.workers}],
+        "recovery": {"max_attempts": 1},
+        "device": "cpu",
+    }
+    (folder / "job.yaml").write_text(json.dumps(job))
+    command = ["./drover", "train", "job.yaml", "--run-dir=run", f"--workers={load.workers}"]
+    variables = os.environ | {"SIMULATED_STEP_SECONDS": str(load.step_seconds)}
+    metrics = folder / "run/metrics.jsonl"
+    samples: list[tuple[float, float]] = []
+    peak = 0
+    with (folder / "log").open("w") as log:
+        process = psutil.Popen(command, cwd=folder, env=variables, stderr=log)
+    while process.poll() is None:
+        with contextlib.suppress(OSError, IndexError, psutil.Error):
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            peak = 1024 * int(status.split("VmHWM:")[1].split()[0])
+            if 0 < metrics.read_text().count("\n") < load.steps:
+                samples.append((time.monotonic(), sum(process.cpu_times()[:2])))
+        time.sleep(0.2)
+    if process.returncode != STOPPED:
+        sys.exit((folder / "log").read_text())
+
+    seen = json.loads((folder / "run/simulation.json").read_text())
+    waits = seen.pop("waits")
+    (began, used_before), (ended, used) = (samples[0], samples[-1]) if samples else [(0, 0)] * 2
+    return Outcome(
+        examples=seen,
+        first_waits=sorted(own[0] for own in waits),
+        later_waits=sorted(wait for own in waits for wait in own[1:]),
+        cores=(used - used_before) / max(ended - began, 1e-9),
+        peak_bytes=peak,
+    )
+
+
+def run(load: Load, folder: Path) -> None:
+    # The common default, which is too low until the coordinator raises it.
+    resource.setrlimit(
+        resource.RLIMIT_NOFILE, (1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+    )
+    outcome = simulate(Path(os.environ["DROVER"]), load, folder)
+    print(f"{load.workers} workers, {load.shards} shards, {load.steps} steps of a second")
+    print(f"coordinator: {outcome.cores:.2f} cores, {outcome.peak_bytes / 1e6:.0f} MB at its peak")
+    for name, waits in [
+        ("every assignment", sorted(outcome.first_waits + outcome.later_waits)),
+        ("the first step's, while all join", outcome.first_waits),
+        ("later steps'", outcome.later_waits),
+    ]:
+        percentile = waits[int(0.99 * len(waits))]
+        print(f"{name}: 99% within {1e3 * percentile:.1f} ms, all within {1e3 * waits[-1]:.1f} ms")
+    print("examples:", ", ".join(f"{n} {key}" for key, n in outcome.examples.items()))

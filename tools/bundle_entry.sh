@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# The drover, gpu-tests and bench commands of the archive that tools/gpu-bundle makes. It finds this
+# machine's PyTorch through python3, or through the interpreter that DROVER_PYTHON names.
+set -euo pipefail
+here=$(dirname "$(realpath "$0")")
+python=${DROVER_PYTHON:-python3}
+wanted=$(<"$here/share/torch-version")
+
+refuse() {
+  echo "drover: $1. Set DROVER_PYTHON to a Python that has PyTorch $wanted for CUDA 13." >&2
+  exit 2
+}
+
+find_torch='import importlib.util as u; print(u.find_spec("torch").submodule_search_locations[0])'
+torch=$("$python" -c "$find_torch" 2>/dev/null) || refuse "$python has no PyTorch"
+if ! grep -q "^__version__ = '$wanted\." "$torch/version.py" || ! grep -q "^cuda.* = '13\." "$torch/version.py"; then
+  refuse "$torch is $(grep -E '^(__version__|cuda)' "$torch/version.py" | paste -sd ' ')"
+fi
+
+nvidia=$(dirname "$torch")/nvidia
+export LD_LIBRARY_PATH=$torch/lib:$nvidia/cu13/lib:$nvidia/nccl/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+export OPAL_PREFIX=$here PRTE_PREFIX=$here PMIX_PREFIX=$here OMPI_PRTERUN=$here/bin/prterun
+
+case ${0##*/} in
+  gpu-tests)
+    OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,sm exec "$here/libexec/gpu-tests" --gtest_filter='Gpu/*' "$@"
+    ;;
+  bench)
+    DROVER=$here/libexec/drover DROVER_DEVICE=${DROVER_DEVICE:-cuda} PYTHONPATH=$here/share/python \
+      exec "$python" -m benchmarks "$@"
+    ;;
+  *) exec "$here/libexec/drover" "$@" ;;
+esac

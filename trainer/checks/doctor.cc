@@ -1,0 +1,116 @@
+#include "trainer/checks/doctor.h"
+
+#include <cstdio>
+
+#include "cluster/collective/probe.h"
+#include "common/host.h"
+#include "google/protobuf/text_format.h"
+#include "trainer/calibrate.h"
+#include "trainer/checks/kernel_checks.h"
+#include "trainer/checks/training_check.h"
+#include "trainer/exceptions.h"
+
+namespace drover {
+namespace {
+
+constexpr int kSeeds = 6;
+constexpr size_t kLongestFailure = 600;
+
+class Examination {
+ public:
+  explicit Examination(World& world) : world_(world) {}
+
+  absl::Status Run(const Job& job) {
+    found_.set_host(HostName());
+    found_.set_software(DeviceVersions() + ", " + CollectiveVersions());
+    Tell();
+    ASSIGN_OR_RETURN(const Hardware hardware,
+                     SelectHardware(job, world_.local_rank(), world_.local_size()));
+    RETURN_IF_ERROR(world_.Barrier());  // Neighbours share power, so all are timed together.
+    found_.set_hardware(hardware.description);
+    found_.set_flops(MeasureFlops(hardware.compute, /*seconds=*/1));
+    Tell();
+    for (const KernelCheck& check : KernelChecks()) {
+      Tell(CompareWithReference(check, hardware.compute, kSeeds));
+    }
+    RETURN_IF_ERROR(CheckTogether(hardware.compute));
+    for (int parity = 0; parity < 2 && world_.size() > 2; ++parity) {
+      RETURN_IF_ERROR(TimeLinks(hardware.compute.device, parity));
+    }
+    found_.set_finished(true);
+    Tell();
+    return absl::OkStatus();
+  }
+
+  void TellFailure(const absl::Status& status) {
+    found_.set_failure(status.message().substr(0, kLongestFailure));
+    Tell();
+  }
+
+ private:
+  absl::Status CheckTogether(const Compute& compute) {
+    ASSIGN_OR_RETURN(const auto collective, MakeCollective(world_, compute.device));
+    ASSIGN_OR_RETURN(const Probe probe, ProbeCollective(world_, *collective, compute.device));
+    found_.set_collective(collective->name());
+    found_.set_bandwidth(probe.bandwidth);
+    found_.set_transport(probe.transport.name);
+    found_.set_leaves_infiniband_idle(probe.transport.leaves_infiniband_idle);
+    Tell();
+    ASSIGN_OR_RETURN(const std::vector<Comparison> steps,
+                     CompareTraining(compute, world_, *collective));
+    for (const Comparison& comparison : steps) Tell(comparison);
+    return collective->Close();
+  }
+
+  // Each rank's link goes to the same place on the next node, or on one node to the next rank.
+  // Every other one is timed at once, so no rank is in two.
+  absl::Status TimeLinks(at::Device device, int parity) {
+    const int stride = world_.local_size() < world_.size() ? world_.local_size() : 1;
+    const bool leads = world_.rank() / stride % 2 == parity;
+    ASSIGN_OR_RETURN(const auto pair, world_.Split(world_.rank() + (leads ? stride : 0)));
+    if (pair->size() == 1) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const auto collective, MakeCollective(*pair, device));
+    ASSIGN_OR_RETURN(const Probe probe, ProbeCollective(*pair, *collective, device));
+    if (leads) {
+      found_.set_link_peer(world_.rank() + stride);
+      found_.set_link_bandwidth(probe.bandwidth);
+      Tell();
+    }
+    return collective->Close();
+  }
+
+  void Tell(const Comparison& comparison) {
+    *found_.add_comparisons() = comparison;
+    Tell();
+  }
+
+  void Tell() {
+    found_.set_rank(world_.rank());
+    google::protobuf::TextFormat::Printer printer;
+    printer.SetSingleLineMode(true);
+    std::string text;
+    printer.PrintToString(std::exchange(found_, {}), &text);
+    absl::PrintF("findings: %s\n", text);
+    std::fflush(stdout);
+  }
+
+  World& world_;
+  Findings found_;  // Since the last were told.
+};
+
+}  // namespace
+
+absl::Status RunDoctor(const DoctorRequest& request) {
+  ASSIGN_OR_RETURN(const auto world, World::Join(request.workers()));
+  Examination examination(*world);
+  const absl::Status status = CatchExceptions([&] { return examination.Run(request.hardware()); },
+                                              "Check what else is using the device.");
+  if (!status.ok()) {
+    examination.TellFailure(status);
+    return FromExitCode(1);
+  }
+  World::Leave();
+  return status;
+}
+
+}  // namespace drover

@@ -1,0 +1,76 @@
+#include "trainer/checks/training_check.h"
+
+#include <ATen/ops/tensor.h>
+
+#include "google/protobuf/text_format.h"
+#include "trainer/checks/kernel_checks.h"
+#include "trainer/objective/pretraining.h"
+#include "trainer/random_batch.h"
+#include "trainer/trainer.h"
+#include "trainer/weights.h"
+
+namespace drover {
+namespace {
+
+// It has both shared and unshared layers. Flash attention's dropout cannot match the CPU's.
+constexpr const char* kJob = R"(
+  model { vocab_size: 1001 embedding_size: 64 hidden_size: 128 intermediate_size: 256
+          num_hidden_layers: 3 num_attention_heads: 2 sharing: SHARING_FFN pair_head: true
+          hidden_dropout_prob: 0.1 initializer_range: 0.05 }
+  phases { steps: 4 length: 100 global_batch: 5 learning_rate: 0.002 })";
+
+struct Result {
+  std::vector<double> losses;
+  at::Tensor gradient;  // The first moment, which is a weighted sum of them all.
+};
+
+// Every rank has the same examples, so their mean gradient is that of one rank alone.
+absl::StatusOr<Result> Train(const Compute& compute, World& world, Collective& collective) {
+  Job job;
+  TORCH_CHECK(google::protobuf::TextFormat::ParseFromString(kJob, &job));
+  Model model(job.model(), compute);
+  RETURN_IF_ERROR(InitialiseWeights(model, {}, job.seed(), {}).status());
+  Pretraining objective(model, /*mask=*/0, std::vector<float>(job.model().vocab_size()));
+  Trainer trainer(job, model, objective, world, collective);
+
+  const std::array batches = {RandomBatch(job, std::array{64, 31}),
+                              RandomBatch(job, std::array{100, 7, 42})};
+  std::vector<uint64_t> counts(objective.measures().size());
+  for (const Batch& batch : batches) objective.Count(batch, /*training=*/true, counts);
+  for (uint64_t& count : counts) count *= world.size();
+
+  Result result;
+  for (int64_t step = 1; step <= job.phases(0).steps(); ++step) {
+    ASSIGN_OR_RETURN(const StepReport report,
+                     trainer.Step(step, batches, counts, [](Use, size_t) {}));
+    result.losses.push_back(report.loss());
+  }
+  result.gradient = trainer.moments().first;
+  return result;
+}
+
+Comparison Compare(const char* name, const at::Tensor& actual, const at::Tensor& expected,
+                   double tolerance) {
+  Comparison comparison;
+  comparison.set_name(name);
+  comparison.set_error(RelativeError(actual, expected));
+  comparison.set_tolerance(tolerance);
+  return comparison;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Comparison>> CompareTraining(const Compute& compute, World& world,
+                                                        Collective& collective) {
+  ASSIGN_OR_RETURN(const Result actual, Train(compute, world, collective));
+  ASSIGN_OR_RETURN(const auto alone, world.Split(world.rank()));
+  ASSIGN_OR_RETURN(const auto nobody, MakeCollective(*alone, at::kCPU));
+  ASSIGN_OR_RETURN(const Result expected, Train({.reference = true}, *alone, *nobody));
+  const double tolerance = compute.dtype == at::kFloat ? 1e-3 : 0.05;
+  return std::vector{
+      Compare("losses of 4 steps", at::tensor(actual.losses), at::tensor(expected.losses),
+              tolerance / 10),
+      Compare("gradients of 4 steps", actual.gradient, expected.gradient, tolerance)};
+}
+
+}  // namespace drover

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+
+#include "common/job.pb.h"
+#include "common/random.h"
+#include "dataloader/batch.h"
+
+namespace drover {
+
+// Examples of these lengths that fit the job's model and objective, for timing and for checks.
+inline Batch RandomBatch(const Job& job, std::span<const int> lengths) {
+  Random random(1);
+  std::vector<Example> examples;
+  for (const int length : lengths) {
+    Example example{.key = random.Next(),
+                    .first_segment_length = length,
+                    .pair_label = job.model().pair_head() ? length % 2 : kNoLabel};
+    for (int i = 0; i < length; ++i) {
+      example.ids.push_back(static_cast<TokenId>(random.Below(job.model().vocab_size())));
+      if (static_cast<double>(example.targets.size()) < job.objective().mask_probability() * i) {
+        example.targets.push_back({.position = i, .id = example.ids.back()});
+      }
+    }
+    examples.push_back(std::move(example));
+  }
+  return Pack(examples, /*dropout_key=*/1);
+}
+
+}  // namespace drover
