@@ -100,7 +100,9 @@ MemoryUse EstimateMemory(const Job& job, const DeviceMemory& device, int64_t tok
 int64_t LargestMicroBatch(const Job& job, const DeviceMemory& device, int length) {
   const int64_t per_token = ActivationBytesPerToken(job, device);
   const int64_t fixed = EstimateMemory(job, device, kGpuTokens).total() - (kGpuTokens * per_token);
-  return std::max<int64_t>(0, (device.bytes / 10 * 9) - fixed) / per_token / length;
+  // The workspace grows by a quarter at a time. On a CPU, what it never touches costs nothing.
+  const int64_t reserved = device.gpu ? per_token * 5 / 4 : per_token;
+  return std::max<int64_t>(0, (device.bytes / 10 * 9) - fixed) / reserved / length;
 }
 
 int ChooseMicroBatch(const Job& job, const DeviceMemory& device, int length) {

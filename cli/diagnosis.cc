@@ -133,6 +133,7 @@ std::string WithoutFindings(const std::string& output) {
   for (const std::string_view line : absl::StrSplit(output, '\n', absl::SkipEmpty())) {
     if (!line.starts_with(kMarker)) absl::StrAppend(&rest, line, "\n");
   }
+  std::erase(rest, '\0');  // mpirun ends its notices with one.
   return rest;
 }
 

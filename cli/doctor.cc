@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -43,11 +45,13 @@ class Doctor final : public Command {
     Say("checking %s", launcher.Describe());
     std::string output;
     const absl::Status ended = Launch(launcher, request, output);
-    Json report = Diagnose(ReadFindings(output, launcher.workers()), ended);
+    const std::vector<Findings> ranks = ReadFindings(output, launcher.workers());
+    Json report = Diagnose(ranks, ended);
     report["launcher"] = launcher.Describe();
     absl::PrintF("%s", json_ ? Dump(report) + "\n" : DiagnosisText(report));
     if (report["problems"].empty()) return absl::OkStatus();
-    if (ended.ok()) return Failure("not every check passed");
+    const bool explained = ended.ok() || std::ranges::any_of(ranks, &Findings::has_failure);
+    if (explained) return Failure("not every check passed");
     return Failure("not every check passed. The launcher printed:\n%s",
                    absl::StripAsciiWhitespace(WithoutFindings(output)));
   }

@@ -33,8 +33,9 @@ absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> ba
   const at::Tensor sums = StartSums(step, batches, step_counts, progress);
   const Fence computed(model_.compute.device);
 
-  // A GPU has the whole step in its queue before the host waits for any of it.
-  const bool queued = collective_.QueueWait();
+  // A GPU has the whole step in its queue before the host waits for any of it. But the reference
+  // update reads from the device, and would wait on a dead peer without a deadline.
+  const bool queued = !model_.compute.reference && collective_.QueueWait();
   if (queued) Update(step, sums);
   computed.Wait();
   progress(USE_PEERS, batches.size());

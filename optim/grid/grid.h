@@ -10,6 +10,7 @@
 //   index(), lane(), lanes()   which team this is, and which of its lanes
 //   Sum(x), Max(x)             over the team, in a fixed order. All its lanes must call them.
 //   Add(address, x)            an atomic addition, in no fixed order
+//   AddFour(address, ...)      four of them, from an address that is a multiple of 16
 //
 // No lane may read what another writes in the same launch. launch.cuh has the GPU's Team and
 // host_team.h the CPU's. A .cu file lists the kernels to compile, and launch.h starts them.

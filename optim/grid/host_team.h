@@ -20,6 +20,9 @@ class HostTeam {
   float Sum(float x) const;
   float Max(float x) const;
   void Add(float* address, float x) const { *address += x; }
+  void AddFour(float* address, float a, float b, float c, float d) const {
+    for (const float x : {a, b, c, d}) *address++ += x;
+  }
 
  private:
   struct Scheduler;

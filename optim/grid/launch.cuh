@@ -22,6 +22,16 @@ class GpuTeam {
     return Reduce(x, -INFINITY, [](float a, float b) { return fmaxf(a, b); });
   }
   __device__ void Add(float* address, float x) const { atomicAdd(address, x); }
+  __device__ void AddFour(float* address, float a, float b, float c, float d) const {
+#if __CUDA_ARCH__ >= 900
+    atomicAdd(reinterpret_cast<float4*>(address), make_float4(a, b, c, d));
+#else
+    Add(address, a);
+    Add(address + 1, b);
+    Add(address + 2, c);
+    Add(address + 3, d);
+#endif
+  }
 
  private:
   // Both lanes of each exchange combine the same two values, so all end with the same bits.

@@ -71,6 +71,11 @@ struct Matrix {
     }
   }
 
+  // Whether a pack at `address`, with `left` elements to the end of its row, can move as vectors.
+  static DROVER_PORTABLE bool MovesWhole(const void* address, int left) {
+    return left >= kPack && reinterpret_cast<uintptr_t>(address) % 16 == 0;
+  }
+
  private:
   template <typename T>
   struct alignas(16) Raw {
@@ -79,10 +84,6 @@ struct Matrix {
 
   DROVER_PORTABLE void* Address(int64_t offset) const {
     return static_cast<char*>(data) + (offset * (element == Element::kFloat ? 4 : 2));
-  }
-
-  static DROVER_PORTABLE bool MovesWhole(const void* address, int left) {
-    return left >= kPack && reinterpret_cast<uintptr_t>(address) % 16 == 0;
   }
 
   template <typename T>

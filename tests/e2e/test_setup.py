@@ -1,4 +1,4 @@
-"""How the scripts find an installer, with stand-ins that only record how they were called."""
+"""How the scripts find an installer and libraries, with stand-ins that record their calls."""
 
 import shutil
 import subprocess
@@ -6,10 +6,12 @@ import subprocess
 import pytest
 from harness import ROOT
 
-UTILITIES = "bash cat chmod cut dirname flock grep mkdir mv realpath rm sha256sum tail touch uname"
+UTILITIES = (
+    "bash cat chmod cut dirname flock grep mkdir mv realpath rm sed sha256sum tail touch uname"
+)
 RECORDER = """#!/bin/bash
 echo "$@" >>"$DROVER_CACHE/calls"
-mkdir -p "$4"
+mkdir -p "$4/include" && touch "$4/include/nccl.h"
 """
 
 
@@ -28,9 +30,9 @@ def add_program(folder, name, script):
 
 
 def install(path, **variables):
-    script = 'set -e; source "$0"; environment "$device"'
+    script = 'set -e; source "$0"; locate_libraries; echo "$torch $nccl $mpi"'
     environment = {"PATH": str(path), "DROVER_CACHE": path.parent / "my cache"} | variables
-    command = ["bash", "-c", script, ROOT / "tools/env/env.sh"]
+    command = ["bash", "-c", script, ROOT / "tools/env/variant.sh"]
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
 
 
@@ -38,10 +40,50 @@ def install(path, **variables):
 def test_any_installer_is_used_once_for_the_chosen_device(bare_path, installer):
     add_program(bare_path, installer, RECORDER)
     for device in ["cpu", "cuda", "cuda"]:
-        assert f"/my cache/env/{device}-" in install(bare_path, DROVER_DEVICE=device).stdout
-    cpu, cuda = (bare_path.parent / "my cache/calls").read_text().splitlines()
+        assert f"/my cache/env/torch-{device}" in install(bare_path, DROVER_DEVICE=device).stdout
+    cpu, mpi, cuda, nvcc = (bare_path.parent / "my cache/calls").read_text().splitlines()
     assert "libtorch=2.10.0=cpu" in cpu
+    assert "openmpi=" in mpi
     assert "nccl=" in cuda
+    assert "cuda-version=13" in nvcc
+
+
+def site_torch(folder, minor, cuda):
+    files = {
+        "include/torch/headeronly/version.h": "#define TORCH_VERSION_MAJOR 2\n"
+        f"#define TORCH_VERSION_MINOR {minor}\n",
+        "lib/libtorch_cpu.so": "",
+        "lib/libc10_cuda.so": f"\0libcudart.so.{cuda}\0",
+        "../nvidia/nccl/include/nccl.h": "",
+    }
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
+def test_a_sites_torch_brings_its_own_nccl_and_chooses_the_compiler(bare_path, tmp_path):
+    add_program(bare_path, "conda", RECORDER)
+    torch = site_torch(tmp_path / "site/torch", minor=11, cuda=12)
+    found = install(bare_path, DROVER_DEVICE="cuda", DROVER_TORCH=torch).stdout
+    assert found.startswith(f"{torch} {tmp_path}/site/nvidia/nccl ")
+    calls = (bare_path.parent / "my cache/calls").read_text()
+    assert "cuda-version=12" in calls
+    assert "libtorch" not in calls
+
+
+def test_unfit_site_libraries_are_refused_by_name(bare_path, tmp_path):
+    add_program(bare_path, "conda", RECORDER)
+    for variables, cause in [
+        ({"DROVER_TORCH": site_torch(tmp_path / "old", minor=9, cuda=12)}, "is PyTorch 2.9,"),
+        ({"DROVER_TORCH": site_torch(tmp_path / "11", minor=10, cuda=11)}, "CUDA 12 or 13"),
+        ({"DROVER_TORCH": tmp_path}, "DROVER_TORCH is"),
+        ({"DROVER_NCCL": tmp_path}, "has no include/nccl.h"),
+        ({"DROVER_MPI": tmp_path}, "Open MPI 4 or 5"),
+        ({"DROVER_CUDA": "11"}, "Set it to 12 or 13"),
+    ]:
+        refused = install(bare_path, DROVER_DEVICE="cuda", **variables)
+        assert (refused.returncode, cause in refused.stderr) == (2, True), refused.stderr
 
 
 def test_without_an_installer_micromamba_is_fetched_or_the_user_is_told_how(bare_path):

@@ -13,6 +13,8 @@
 namespace drover {
 namespace {
 
+constexpr int kHeads = 3;  // Of size 8, which flash attention serves.
+
 class StepTest : public FormTest {
  protected:
   void AddGradients(TinyModel& tiny, const Training& how) const {
@@ -20,7 +22,7 @@ class StepTest : public FormTest {
   }
 
   at::Tensor Gradient(Sharing sharing, const Training& how) const {
-    TinyModel tiny(compute_, sharing);
+    TinyModel tiny(compute_, sharing, kHeads);
     AddGradients(tiny, how);
     return tiny.model.parameters.gradients();
   }
@@ -45,7 +47,7 @@ TEST_P(StepTest, RecomputingGivesThePlainGradient) {
 TEST_P(StepTest, EachPartIsFinalWhenItsStageIsAnnouncedAndNotLongBefore) {
   for (const Sharing sharing : {SHARING_ALL, SHARING_ATTENTION, SHARING_FFN, SHARING_NONE}) {
     for (const bool recompute : {false, true}) {
-      TinyModel tiny(compute_, sharing);
+      TinyModel tiny(compute_, sharing, kHeads);
       const GradientOrder order(tiny.model.config, /*defer_shared=*/!recompute);
       const at::Tensor& gradients = tiny.model.parameters.gradients();
       std::vector<at::Tensor> by_stage;
@@ -71,7 +73,7 @@ TEST_P(StepTest, EachPartIsFinalWhenItsStageIsAnnouncedAndNotLongBefore) {
 
 #ifdef DROVER_CUDA
 TEST_P(StepTest, NothingInAPassOrAnUpdateWaitsForTheGpu) {
-  TinyModel tiny(compute_);
+  TinyModel tiny(compute_, SHARING_ALL, kHeads);
   Optimizer optimizer({}, compute_, tiny.model.parameters);
   c10::cuda::warning_state().set_sync_debug_mode(c10::cuda::SyncDebugMode::L_ERROR);
   EXPECT_NO_THROW(AddGradients(tiny, {}));

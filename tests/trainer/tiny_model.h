@@ -12,18 +12,20 @@ namespace drover {
 struct TinyModel {
   static constexpr int kVocabulary = 50;
 
-  explicit TinyModel(const Compute& compute = {}, Sharing sharing = SHARING_ALL)
-      : model(Config(sharing), compute), objective(model, 4, std::vector(kVocabulary, 3.0F)) {
+  explicit TinyModel(const Compute& compute = {}, Sharing sharing = SHARING_ALL, int heads = 2)
+      : model(Config(sharing, heads), compute),
+        objective(model, 4, std::vector(kVocabulary, 3.0F)) {
     CHECK_OK(InitialiseWeights(model, {}, /*seed=*/1, {}).status());
   }
 
-  static ModelConfig Config(Sharing sharing) {
+  static ModelConfig Config(Sharing sharing, int heads = 2) {
     ModelConfig config = JobFrom(R"(
 model: {vocab_size: 50, embedding_size: 12, hidden_size: 24, intermediate_size: 40, pair_head: true,
-        num_hidden_layers: 3, num_attention_heads: 2, max_position_embeddings: 40,
+        num_hidden_layers: 3, max_position_embeddings: 40,
         hidden_dropout_prob: 0.1, attention_probs_dropout_prob: 0.2, initializer_range: 0.2})")
                              .model();
     config.set_sharing(sharing);
+    config.set_num_attention_heads(heads);
     return config;
   }
 

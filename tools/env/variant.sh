@@ -39,7 +39,8 @@ check_torch() {
   [[ $version =~ ^2\.[1-9][0-9]$ ]] ||
     die 2 "$torch is PyTorch ${version:-without headers}, and Drover needs 2.10 or a later 2.x."
   [[ $device == cpu ]] && return
-  cuda=$(grep -aosm1 'libcudart\.so\.1[23]' "$torch/lib/libc10_cuda.so" | sed -n '1s/.*\.//p') ||
+  cuda=$(grep -aosm1 'libcudart\.so\.1[23]' "$torch/lib/libc10_cuda.so" | sed -n '1s/.*\.//p' || true)
+  [[ -n $cuda ]] ||
     die 2 "$torch is not built for CUDA 12 or 13. Choose another, or set DROVER_DEVICE=cpu."
 }
 

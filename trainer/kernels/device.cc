@@ -53,6 +53,7 @@ absl::StatusOr<SelectedGpu> SelectGpu([[maybe_unused]] int local_rank) {
   at::globalContext().lazyInitDevice(at::kCUDA);           // BytesInUse needs the allocator.
   at::globalContext().setAllowBF16ReductionCuBLAS(false);  // Products must sum in fp32.
   at::globalContext().setAllowFP16ReductionCuBLAS(false);
+  at::globalContext().setAllowTF32CuBLAS(false);  // Some containers turn it on for all of fp32.
   cudaDeviceProp properties{};
   C10_CUDA_CHECK(cudaGetDeviceProperties(&properties, index));
   return SelectedGpu{.index = index,

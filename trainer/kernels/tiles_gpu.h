@@ -15,7 +15,7 @@ class Tiles {
   Tiles(int64_t rows, int64_t width)
       : rows_(rows),
         packs_(static_cast<int>(CeilDiv(width, kPack))),
-        height_(static_cast<int>(std::clamp<int64_t>(rows * packs_ >> 18, 8, 64))) {}
+        height_(static_cast<int>(std::clamp<int64_t>(rows * packs_ >> 17, 16, 64))) {}
 
   Grid grid() const { return {CeilDiv(CeilDiv(rows_, height_) * packs_, kLanes), kLanes}; }
 
@@ -44,9 +44,15 @@ template <typename Team>
 DROVER_PORTABLE void AddStripSums(const Team& team, Tiles::Strip strip, const Floats& sums,
                                   const Matrix& totals) {
   if (strip.begin >= strip.end) return;
+  float* const address = static_cast<float*>(totals.data) + strip.column;
+  const int left = totals.width - strip.column;
+  if (Matrix::MovesWhole(address, left)) {
+    team.AddFour(address, sums[0], sums[1], sums[2], sums[3]);
+    team.AddFour(address + 4, sums[4], sums[5], sums[6], sums[7]);
+    return;
+  }
   DROVER_EACH(i) {
-    const int column = strip.column + i;
-    if (column < totals.width) team.Add(static_cast<float*>(totals.data) + column, sums[i]);
+    if (i < left) team.Add(address + i, sums[i]);
   }
 }
 
