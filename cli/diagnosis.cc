@@ -164,7 +164,7 @@ std::string DiagnosisText(const Json& report) {
                       report["bandwidth"].get<double>() / 1e9, Text(first["transport"]));
   }
   for (const Json& link : report["links"]) {
-    text += StrFormat("ranks %d and %d alone: %.3g GB/s\n", link["ranks"][0].get<int>(),
+    text += StrFormat("between ranks %d and %d: %.3g GB/s\n", link["ranks"][0].get<int>(),
                       link["ranks"][1].get<int>(), link["bandwidth"].get<double>() / 1e9);
   }
   if (!report["checks"].empty()) {

@@ -26,6 +26,7 @@ namespace fs = std::filesystem;
 // A folder in `parent` that is named for this build's programs, and so never changes.
 absl::StatusOr<Path> PinnedFolder(const Path& parent) {
   Checksum checksum;
+  checksum.Update(BundledPrefix().value_or("").string());
   for (const Path& program : {OwnProgram(), WorkerProgram()}) {
     ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(program));
     checksum.Update(file.bytes());

@@ -84,7 +84,10 @@ absl::Status MetricsLog::Add(const Job& job, const StepReport& report) {
   line["skipped"] = report.skipped();
   line["examples_digest"] = absl::StrFormat("%016x", report.examples_digest());
   line["pairs_split_mid_sentence"] = report.pairs_split_mid_sentence();
-  if (report.loss_scale() > 0) line["loss_scale"] = report.loss_scale();
+  if (report.loss_scale() > 0) {
+    line["loss_scale"] = report.loss_scale();
+    line["overflowed"] = report.overflowed();
+  }
   if (report.gpu_bytes() > 0) line["gpu_bytes"] = report.gpu_bytes();
   if (!report.trust_ratios().empty()) {
     const auto [lowest, highest] = std::ranges::minmax(report.trust_ratios());

@@ -117,12 +117,25 @@ class GrpcService final : public Service, private Coordinator::Service {
     return handle(worker);
   }
 
+  // All ranks reach a step at the same moment. In a large job each gets several steps at once, and
+  // its turn to ask again comes at another step than its neighbours'.
+  Assignments AssignFrom(int64_t step, int rank) {
+    const int64_t steps_per_call = CeilDiv(std::ssize(workers_), kMostCallersPerStep);
+    Assignments assignments;
+    while (step <= TotalSteps(briefing_.job())) {
+      *assignments.add_steps() = assigner_.Assign(step++, rank);
+      if ((step + rank) % steps_per_call == 0) break;
+    }
+    return assignments;
+  }
+
   grpc::Status Join(grpc::ServerContext* /*context*/, const JoinRequest* request,
                     JoinReply* reply) override {
     return Serve(request->caller(), [&](Worker& worker) {
       worker.state = {.joined = true, .host = request->host(), .pid = request->pid()};
       worker.since_progress.Lap();
       *reply = briefing_;
+      *reply->mutable_first() = AssignFrom(briefing_.resume_step() + 1, request->caller().rank());
       return grpc::Status::OK;
     });
   }
@@ -133,14 +146,7 @@ class GrpcService final : public Service, private Coordinator::Service {
       if (request->step() < 1 || request->step() > TotalSteps(briefing_.job())) {
         return grpc::Status(grpc::StatusCode::OUT_OF_RANGE, "the job has no such step");
       }
-      // All ranks reach a step at the same moment. In a large job each gets several steps at once,
-      // and its turn to ask again comes at another step than its neighbours'.
-      const int rank = request->caller().rank();
-      const int64_t steps_per_call = CeilDiv(std::ssize(workers_), kMostCallersPerStep);
-      int64_t step = request->step();
-      do {
-        *reply->add_steps() = assigner_.Assign(step++, rank);
-      } while ((step + rank) % steps_per_call != 0 && step <= TotalSteps(briefing_.job()));
+      *reply = AssignFrom(request->step(), request->caller().rank());
       return grpc::Status::OK;
     });
   }

@@ -47,6 +47,8 @@ class GrpcLink final : public Link {
     request.set_host(HostName());
     request.set_pid(::getpid());
     ASSIGN_OR_RETURN(briefing_, Call(&Coordinator::Stub::Join, request));
+    first_fetched_ = briefing_.resume_step() + 1;
+    fetched_ = briefing_.first();
     reporter_ = std::jthread([this](const std::stop_token& stop) { KeepReporting(stop); });
     return absl::OkStatus();
   }

@@ -126,8 +126,9 @@ absl::StatusOr<std::unique_ptr<Process>> Launcher::Start(const CommandLine& prog
       break;
     case Method::kLocal:
       // Shared memory only, or Open MPI probes every network interface; and no other nodes.
+      // Open MPI 4 and 5 both know it as vader.
       Append(command,
-             {"--mca", "pml", "ob1", "--mca", "btl", "self,sm", "--mca", "coll", "^ucc,hcoll"});
+             {"--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "coll", "^ucc,hcoll"});
       Append(options.variables, {"PRTE_MCA_ras=^slurm", "OMPI_MCA_ras=^slurm"});
       break;
   }
@@ -155,7 +156,7 @@ CommandLine OnNode(const std::string& node, const std::string& name, const Comma
 
 void KillWorkerSteps() {
   if (const std::optional<slurm::JobRun> job = slurm::OwnJob()) {
-    slurm::KillSteps(job->id, {kStepName, "prted"}).IgnoreError();
+    slurm::KillSteps(job->id, {kStepName, "prted", "orted"}).IgnoreError();
   }
 }
 

@@ -38,9 +38,9 @@ struct Line {
       if (field.value().get(line.step)) return false;
     } else if (key == "kind") {
       if (field.value().get(line.kind)) return false;
-    } else if (key == "skipped") {
-      bool skipped = false;
-      if (!field.value().get(skipped)) line.cells.push_back({key, skipped ? 1.0F : 0.0F});
+    } else if (key == "skipped" || key == "overflowed") {
+      bool flag = false;
+      if (!field.value().get(flag)) line.cells.push_back({key, flag ? 1.0F : 0.0F});
     } else if (key != "format_version" && key != "phase" && key != "length" &&
                !field.value().get(number)) {
       line.cells.push_back({key, static_cast<float>(number)});

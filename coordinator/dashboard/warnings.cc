@@ -66,7 +66,8 @@ std::string Starved(const RunStatus& status) {
 
 std::string SkippedSteps(const Curves& curves) {
   const std::span<const float> recent = curves.train().Last("skipped", 200);
-  if (Sum(recent) == 0) return "";
+  // In fp16, an overflow now and then is how the loss scale is kept high.
+  if (Sum(recent) == Sum(curves.train().Last("overflowed", 200))) return "";
   return StrFormat(
       "%.0f of the last %d steps were skipped, as their loss or gradient was not "
       "finite. If that goes on, lower the learning rate.",

@@ -80,6 +80,7 @@ TEST_F(WarningsTest, EachTroubleOfTheRunHasItsOwnAndAHealthyRunNone) {
   EXPECT_THAT(Kinds(first_gain + R"({"kind":"eval","step":9,"context_gain":0.02})"
                                  "\n"),
               ElementsAre("plateau"));
+  EXPECT_THAT(Kinds(Lines({999, 1000}, R"("skipped":true,"overflowed":true)")), ElementsAre());
   EXPECT_THAT(Kinds(Lines({1000, 1001}, R"("skipped":true)")), ElementsAre("skipped_steps"));
   EXPECT_THAT(Kinds("", 1000), ElementsAre("disk_full"));
   status_.set_saved_step(0);

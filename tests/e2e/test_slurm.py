@@ -275,5 +275,5 @@ def test_the_doctor_checks_every_node_and_finds_the_transport(cluster):
     cluster.drover("submit", *placement, "--command", "doctor", "--device", "cpu")
     wait_until(lambda: not cluster.slurm("squeue", "-h"), "the doctor", seconds=300, pause=0.5)
     (log,) = cluster.folder.glob("drover-jobs/doctor-*/slurm-*.log")
-    for expected in ["rank 3 on n2: CPU", "TCP on eth0", "ranks 1 and 3 alone", "Every check"]:
+    for expected in ["rank 3 on n2: CPU", "TCP on eth0", "between ranks 1 and 3", "Every check"]:
         assert expected in log.read_text()

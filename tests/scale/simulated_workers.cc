@@ -5,6 +5,7 @@
 // It stops before the job's last step, and writes what it saw to simulation.json in the run.
 #include <algorithm>
 #include <barrier>
+#include <chrono>
 #include <cstdlib>
 #include <thread>
 
@@ -30,18 +31,18 @@ T OrDie(absl::StatusOr<T> result) {
 struct Worker {
   std::unique_ptr<Link> link;
   std::vector<WindowRange> ranges;
+  double joining = 0;
   std::vector<double> waits;  // For each step's assignment.
 };
 
-void Simulate(Worker& worker, int rank, double step_seconds, std::barrier<>& all) {
+using Clock = std::chrono::steady_clock;
+
+void Simulate(Worker& worker, int rank, Clock::time_point start,
+              std::chrono::duration<double> pace) {
   Link& link = *worker.link;
   const Job& job = link.briefing().job();
-  Event ready;
-  ready.mutable_ready()->set_hardware("simulated");
-  link.Send(ready);
   for (int64_t step = 1; step < TotalSteps(job); ++step) {
-    const Stopwatch began;
-    all.arrive_and_wait();
+    std::this_thread::sleep_until(start + (step * pace));
     const Stopwatch asked;
     const Assignment assignment = OrDie(link.GetAssignment(step));
     worker.waits.push_back(asked.seconds());
@@ -50,14 +51,13 @@ void Simulate(Worker& worker, int rank, double step_seconds, std::barrier<>& all
     link.AddEffort(1000);
     if (rank > 0) continue;
 
-    SleepFor(step_seconds - began.seconds());
     Event event;
     event.mutable_step()->set_step(step);
     event.mutable_step()->set_loss(1);
-    event.mutable_step()->set_seconds(began.seconds());
+    event.mutable_step()->set_seconds(pace.count());
     link.Send(event);
   }
-  all.arrive_and_wait();
+  std::this_thread::sleep_until(start + (TotalSteps(job) * pace));
 }
 
 // How often the examples of the first epoch were assigned, against the manifest's own count.
@@ -90,18 +90,26 @@ void Run(const RunDir& run, int attempt, int count, double step_seconds) {
   const auto record = OrDie(ReadManifest<AttemptRecord>(run.attempts().record(attempt), 1));
   std::vector<Worker> workers(count);
   {
-    std::barrier<> all(count);
+    Clock::time_point start;
+    std::barrier joined(count, [&]() noexcept { start = Clock::now(); });
     std::vector<std::jthread> threads(count);
     for (int rank = 0; rank < count; ++rank) {
       threads[rank] = std::jthread([&, rank] {
+        const Stopwatch asked;
         workers[rank].link = OrDie(Link::Join(record, rank));
-        Simulate(workers[rank], rank, step_seconds, all);
+        workers[rank].joining = asked.seconds();
+        Event ready;
+        ready.mutable_ready()->set_hardware("simulated");
+        workers[rank].link->Send(ready);
+        joined.arrive_and_wait();
+        Simulate(workers[rank], rank, start, std::chrono::duration<double>(step_seconds));
       });
     }
   }
   Json seen = Audit(workers[0].link->briefing().job(), workers);
   for (Worker& worker : workers) {
     seen["waits"].push_back(worker.waits);
+    seen["joining"].push_back(worker.joining);
     worker.link.reset();
   }
   CHECK_OK(WriteFileLightly(run.root() / "simulation.json", Dump(seen)));

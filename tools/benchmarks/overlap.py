@@ -13,7 +13,8 @@ from two_nodes import NODES, Cluster, obstacle
 
 from benchmarks.measure import drover, prepare_random_words, spread, training_lines
 
-TIMED_STEPS = [2, 3, 4]
+TIMED_STEPS = [2, 3]
+TRACED_STEPS = [4, 5]  # Apart, so that the profiler is in no timing.
 REDUCTION_SHARE = 0.25  # Of a step without overlap.
 
 
@@ -36,7 +37,7 @@ def _train(cluster: Cluster, job: Path, overlap: bool) -> Step:
     cluster.run("head", "salloc", "--nodes=2", "--ntasks-per-node=1", *command)
     waits = [
         event["dur"] / 1e6
-        for step in TIMED_STEPS
+        for step in TRACED_STEPS
         for event in json.loads((run / f"logs/trace-{step}.json").read_text())["traceEvents"]
         if event.get("name") == "wait for the reduction"
     ]
@@ -76,13 +77,13 @@ def run(models: list[str], pairs: int, folder: Path) -> None:
     ):
         for model in models:
             print(f"measuring: {model}", file=sys.stderr)
-            phase = {"steps": TIMED_STEPS[-1], "length": 128, "global_batch": 8}
+            phase = {"steps": TRACED_STEPS[-1], "length": 128, "global_batch": 8}
             job = {
                 "model": {"preset": model},
                 "data": {"path": str(data), "snap_to_sentences": False},
                 "phases": [phase | {"learning_rate": 1e-4}],
                 "evaluation": {"examples": 0},
-                "trace": {"steps": TIMED_STEPS},
+                "trace": {"steps": TRACED_STEPS},
                 "device": "cpu",
                 "micro_batch": 4,
                 "threads": 1,

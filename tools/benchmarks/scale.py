@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import os
 import resource
 import shutil
@@ -15,6 +16,7 @@ import psutil
 
 EXAMPLES_PER_WORKER = 4
 STOPPED = 75
+CALLERS_PER_STEP = 64  # As in coordinator/service.cc.
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,8 @@ class Load:
 @dataclass(frozen=True)
 class Outcome:
     examples: dict[str, int]
-    first_waits: list[float]  # While all are joining.
-    later_waits: list[float]
+    waits: list[list[float]]  # For each step's assignment, by rank.
+    joining: list[float]
     cores: float  # Of the coordinator, while steps are taken.
     peak_bytes: int
 
@@ -83,12 +85,12 @@ def simulate(program: Path, load: Load, folder: Path) -> Outcome:
         sys.exit((folder / "log").read_text())
 
     seen = json.loads((folder / "run/simulation.json").read_text())
-    waits = seen.pop("waits")
+    waits, joining = seen.pop("waits"), seen.pop("joining")
     (began, used_before), (ended, used) = (samples[0], samples[-1]) if samples else [(0, 0)] * 2
     return Outcome(
         examples=seen,
-        first_waits=sorted(own[0] for own in waits),
-        later_waits=sorted(wait for own in waits for wait in own[1:]),
+        waits=waits,
+        joining=joining,
         cores=(used - used_before) / max(ended - began, 1e-9),
         peak_bytes=peak,
     )
@@ -102,11 +104,20 @@ def run(load: Load, folder: Path) -> None:
     outcome = simulate(Path(os.environ["DROVER"]), load, folder)
     print(f"{load.workers} workers, {load.shards} shards, {load.steps} steps of a second")
     print(f"coordinator: {outcome.cores:.2f} cores, {outcome.peak_bytes / 1e6:.0f} MB at its peak")
+    steps_per_call = math.ceil(load.workers / CALLERS_PER_STEP)
+    calls = [
+        wait
+        for rank, own in enumerate(outcome.waits)
+        for step, wait in enumerate(own, 1)
+        if step > 1 and (step + rank) % steps_per_call == 0
+    ]
     for name, waits in [
-        ("every assignment", sorted(outcome.first_waits + outcome.later_waits)),
-        ("the first step's, while all join", outcome.first_waits),
-        ("later steps'", outcome.later_waits),
+        ("every assignment", sorted(wait for own in outcome.waits for wait in own)),
+        ("those that took a call", sorted(calls)),
+        ("joining, all at once", sorted(outcome.joining)),
     ]:
         percentile = waits[int(0.99 * len(waits))]
         print(f"{name}: 99% within {1e3 * percentile:.1f} ms, all within {1e3 * waits[-1]:.1f} ms")
+    if outcome.examples["assigned"] < outcome.examples["in_an_epoch"]:
+        del outcome.examples["missed"]  # The epoch has not ended.
     print("examples:", ", ".join(f"{n} {key}" for key, n in outcome.examples.items()))
