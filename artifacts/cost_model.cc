@@ -51,10 +51,11 @@ int64_t ActivationBytesPerToken(const Job& job, const DeviceMemory& device) {
   const int64_t of_a_block = (8 * hidden) + wide;
   const int64_t blocks = std::ssize(BlockSchedule(model));
   const bool shares_ffn = BlockSchedule(model).back().ffn + 1 < blocks;
-  const int64_t deferred = device.has_peers && DefersProducts(job) && shares_ffn ? wide : 0;
+  const int64_t deferring = shares_ffn ? blocks : FirstBlocksDeferred(blocks);
+  const int64_t deferred = device.has_peers && DefersProducts(job) ? deferring * wide : 0;
   const int64_t kept = job.recompute()
                            ? (blocks * hidden) + (std::min<int64_t>(blocks, 2) * of_a_block)
-                           : blocks * (of_a_block + deferred);
+                           : (blocks * of_a_block) + deferred;
   // Flash attention allocates its results, and an fp32 sum, beside ours.
   const int64_t temporary = ((device.gpu ? 10 : 4) * hidden) + wide;
   // A teacher has one block's activations at a time, in memory that the student then takes over.

@@ -24,9 +24,11 @@ struct TokenFlops {
 TokenFlops FlopsPerToken(const Job& job, double length);
 
 // Whether a rank with peers overlaps the reduction with its last backward pass, and whether it then
-// puts off the weight gradients of shared layers. See trainer/model/gradient_order.h.
+// puts off some weight gradients: those of shared layers, and of so many of the first blocks. See
+// trainer/model/gradient_order.h.
 inline bool Overlaps(const Job& job) { return job.overlap() && !job.reproducible(); }
 inline bool DefersProducts(const Job& job) { return Overlaps(job) && !job.recompute(); }
+inline int64_t FirstBlocksDeferred(int64_t blocks) { return blocks / 3; }
 
 // Weights and both moments.
 int64_t CheckpointBytes(const ModelConfig& model);

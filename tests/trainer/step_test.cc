@@ -48,7 +48,7 @@ TEST_P(StepTest, EachPartIsFinalWhenItsStageIsAnnouncedAndNotLongBefore) {
   for (const Sharing sharing : {SHARING_ALL, SHARING_ATTENTION, SHARING_FFN, SHARING_NONE}) {
     for (const bool recompute : {false, true}) {
       TinyModel tiny(compute_, sharing, kHeads);
-      const GradientOrder order(tiny.model.config, /*defer_shared=*/!recompute);
+      const GradientOrder order(tiny.model.config, /*defer=*/!recompute);
       const at::Tensor& gradients = tiny.model.parameters.gradients();
       std::vector<at::Tensor> by_stage;
       AddGradients(tiny, {.recompute = recompute, .order = &order, .on_stage = [&](int stage) {

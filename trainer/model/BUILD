@@ -76,6 +76,7 @@ module(
 module(
     name = "gradient_order",
     deps = [
+        "//artifacts:cost_model",
         "//artifacts:layout",
         "//common:ranges",
         "@env//:absl",

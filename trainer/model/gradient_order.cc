@@ -4,11 +4,12 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
+#include "artifacts/cost_model.h"
 #include "artifacts/layout.h"
 
 namespace drover {
 
-GradientOrder::GradientOrder(const ModelConfig& model, bool defer_shared) {
+GradientOrder::GradientOrder(const ModelConfig& model, bool defer) {
   const std::vector<TensorSpec> tensors = ModelTensors(model);
   std::map<std::string, int64_t> offsets;
   for (const TensorSpec& tensor : tensors) offsets[tensor.name] = tensor.offset;
@@ -18,13 +19,14 @@ GradientOrder::GradientOrder(const ModelConfig& model, bool defer_shared) {
   by_offset[offsets.at("mlm.transform.weight")].stage = stage++;
   const std::vector<BlockUse> schedule = BlockSchedule(model);
   for (auto use = schedule.rbegin(); use != schedule.rend(); ++use, ++stage) {
+    const bool among_first = schedule.rend() - use <= FirstBlocksDeferred(std::ssize(schedule));
     const std::string attention = absl::StrCat("attention.", use->attention);
     const std::string ffn = absl::StrCat("ffn.", use->ffn);
     for (const std::string& layer :
          {attention + ".query", attention + ".output", ffn + ".input", ffn + ".output"}) {
       const int64_t offset = offsets.at(layer + ".weight");
       const bool shared = by_offset.contains(offset);
-      by_offset[offset] = {.stage = stage, .deferred = shared && defer_shared};
+      by_offset[offset] = {.stage = stage, .deferred = defer && (shared || among_first)};
     }
   }
   by_offset[0].stage = stage++;

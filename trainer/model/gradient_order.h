@@ -13,7 +13,8 @@ namespace drover {
 //
 // The stages are: the heads; each block, from the last; the embeddings; and each deferred part. A
 // shared layer is not finished until its last use, with no work left to hide its reduction behind.
-// So its weight-gradient products can be deferred to the end, and done a layer at a time.
+// So its weight-gradient products can be deferred to the end, and done a layer at a time. Those
+// of the first blocks are deferred too, to hide the embeddings, which are a fifth of BERT.
 class GradientOrder {
  public:
   struct Part {
@@ -22,7 +23,7 @@ class GradientOrder {
     bool deferred = false;
   };
 
-  GradientOrder(const ModelConfig& model, bool defer_shared);
+  GradientOrder(const ModelConfig& model, bool defer);
 
   // By stage. Together they are the whole gradient.
   const std::vector<Part>& parts() const { return parts_; }
