@@ -110,7 +110,7 @@ absl::Status RunDoctor(const DoctorRequest& request) {
     return FromExitCode(1);
   }
   World::Leave();
-  return status;
+  return absl::OkStatus();
 }
 
 }  // namespace drover
