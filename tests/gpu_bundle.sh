@@ -14,6 +14,7 @@ tar -xf "$archive" -C "$scratch/else where"
 cd "$scratch/else where/drover-gpu"
 DROVER_PYTHON=$(wheel_environment)/bin/python
 export DROVER_PYTHON CUDA_VISIBLE_DEVICES=
+unset DROVER_DEVICE # Its commands must choose the GPU by themselves.
 
 # Where this user may, the environments that it was built in are hidden from it.
 hide=()
