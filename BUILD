@@ -12,3 +12,8 @@ cc_binary(
     name = "drover-worker",
     deps = ["//trainer:main"],
 )
+
+cc_binary(
+    name = "drover-parquet",
+    deps = ["//dataloader/text:parquet_main"],
+)

@@ -16,8 +16,9 @@ module(
     name = "shared_flags",
     deps = [
         ":command",
+        "//artifacts/hub",
         "//cluster/launch:installation",
-        "//dataloader/text:corpus",
+        "//dataloader/tokenizer:load",
     ],
 )
 
@@ -33,6 +34,7 @@ module(
 module(
     name = "inspection",
     deps = [
+        ":histogram",
         "//artifacts:checkpoint",
         "//common:job_file",
         "//dataloader:example_builder",
@@ -98,6 +100,7 @@ cc_library(
     ],
     visibility = ["//:__pkg__"],
     deps = [
+        ":corpus_flags",
         ":demo_blanks",
         ":demo_text",
         ":diagnosis",
@@ -112,7 +115,7 @@ cc_library(
         ":submission",
         "//configs:recipes",
         "//coordinator:guard",
-        "//dataloader:prepare",
+        "//dataloader/preparation:prepare",
         "//dataloader/tokenizer:train_vocabulary",
     ],
 )
@@ -136,6 +139,7 @@ module(
         "//coordinator:event_log",
         "//coordinator:orders",
         "//coordinator/dashboard:access",
+        "//dataloader/text:parquet",
     ],
 )
 
@@ -200,5 +204,22 @@ module(
         "//common:console",
         "//common:json",
         "//trainer:requests_proto",
+    ],
+)
+
+module(
+    name = "corpus_flags",
+    deps = [
+        ":command",
+        "//dataloader/text:corpus",
+    ],
+)
+
+module(
+    name = "histogram",
+    deps = [
+        "//common:console",
+        "//common:json",
+        "//dataloader:dataset",
     ],
 )

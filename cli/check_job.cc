@@ -10,8 +10,9 @@
 namespace drover {
 namespace {
 
-// Workers verify every shard as they open it. Up to this much is also read before they start.
-constexpr int64_t kBytesToVerify = int64_t{4} << 30;
+// Workers verify every shard as they open it. Those that can be read in this time are also verified
+// before they start.
+constexpr double kSecondsToVerify = 2;
 
 absl::Status SayPlan(const Job& job, const Dataset& data) {
   const OptimizerConfig& optimizer = job.optimizer();
@@ -40,6 +41,13 @@ absl::Status SayPlan(const Job& job, const Dataset& data) {
         static_cast<double>(phase.steps() * phase.global_batch()) /
             static_cast<double>(epoch.examples),
         100 * epoch.coverage, phase.warmup_steps() > phase.steps() ? "; ends during warm-up" : "");
+    const std::vector<double> epochs =
+        ExampleOrder(data.info(Split::kTrain), ExampleRecipe::ForTraining(job, phase))
+            .EpochsIn(phase.steps() * phase.global_batch());
+    for (int k = 0; k < job.data().mix_size(); ++k) {
+      Say("  %.3g%% from %s, which is %.3g epochs of it",
+          100 * data.info(Split::kTrain).mix(k).weight(), job.data().mix(k).path(), epochs[k]);
+    }
   }
   if (data.info(Split::kHeldout).tokens() == 0 && job.evaluation().examples() > 0) {
     SayLine("warning: the data has no held-out text, so there will be no evaluation");
@@ -57,17 +65,19 @@ absl::Status SayPlan(const Job& job, const Dataset& data) {
 absl::StatusOr<RunRequest> CheckJob(JobFile file, const Path& run_dir) {
   const Stopwatch age;
   if (run_dir.empty()) return BadInput("--run-dir is empty");
-  if (file.job.data().path().empty()) {
+  const bool mixed = !file.job.data().mix().empty();
+  if (!mixed && file.job.data().path().empty()) {
     return file.Error("data.path", "is missing. Name a folder made by `drover prepare`.");
   }
-  const auto opened = Dataset::Open(file.job.data().path());
+  const auto opened = Dataset::Open(file.job.data());
   if (!opened.ok()) {
-    return file.Error("data.path", absl::StrCat("is unusable: ", opened.status().message()));
+    return file.Error(mixed ? "data.mix" : "data.path",
+                      absl::StrCat("is unusable: ", opened.status().message()));
   }
   const Dataset& data = **opened;
   const RunDir run(run_dir);
   ASSIGN_OR_RETURN(ModelsToPin to_pin, ResolveJob(file, &data, &run));
-  ASSIGN_OR_RETURN(const int unread, data.Verify(kBytesToVerify));
+  ASSIGN_OR_RETURN(const int unread, data.Verify(kSecondsToVerify));
   RETURN_IF_ERROR(SayPlan(file.job, data));
   if (unread > 0) Say("%d shards will have their checksums verified when first read", unread);
 

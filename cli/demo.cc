@@ -1,5 +1,6 @@
 #include "absl/strings/str_cat.h"
 #include "cli/commands.h"
+#include "cli/corpus_flags.h"
 #include "cli/demo_blanks.h"
 #include "cli/demo_text.h"
 #include "cli/export.h"
@@ -9,7 +10,7 @@
 #include "common/host.h"
 #include "common/staged_folder.h"
 #include "configs/recipes.h"
-#include "dataloader/prepare.h"
+#include "dataloader/preparation/prepare.h"
 #include "dataloader/tokenizer/load.h"
 #include "dataloader/tokenizer/train_vocabulary.h"
 
@@ -25,10 +26,10 @@ class Demo final : public Command {
   }
 
   void Declare(Flags& flags) override {
-    flags.Optional("TEXT", corpus_.inputs,
+    flags.Optional("TEXT", flags_.inputs,
                    "Files or folders, ideally 5 MB or more. By default, the Perl manual");
-    flags.Optional("--text-field", corpus_.text_field, "The JSONL field that holds the text");
     flags.Optional("--out", out_, "Where everything goes");
+    flags_.Declare(flags);
   }
 
   absl::Status Run() override {
@@ -51,15 +52,20 @@ class Demo final : public Command {
 
   // Creates the folder with a record of its text, or checks that it was made from the same.
   absl::Status ClaimFolder() {
+    ASSIGN_OR_RETURN(corpus_, flags_.Get());
     const bool bundled = corpus_.inputs.empty();
     std::string sources = bundled ? "the Perl manual\n" : "";
-    ASSIGN_OR_RETURN(const std::vector<Path> files, ListCorpusFiles(corpus_));
+    ASSIGN_OR_RETURN(const std::vector<Path> files, ListCorpusFiles(corpus_.inputs));
     for (const Path& file : files) {
       std::error_code ignored;
+      if (file == kStandardInput || !is_regular_file(file, ignored)) {
+        return BadInput("the demo reads its text more than once. Save %s to a file.",
+                        NameOfInput(file));
+      }
       absl::StrAppend(&sources, Absolute(file).string(), "\t", file_size(file, ignored), "\n");
     }
-    RETURN_IF_ERROR(CheckOutsideCorpus(out_, corpus_));
-    if (bundled) corpus_.inputs = {out_ / "text.txt"};
+    RETURN_IF_ERROR(CheckOutsideCorpus(out_, corpus_.inputs));
+    if (bundled) corpus_ = {{out_ / "text.txt"}, {.layout = Layout::kParagraphs}};
     if (ReadFile(out_ / "sources.txt").value_or("") == sources) return absl::OkStatus();
 
     return CreateFolderAtomically(out_, [&](const Path& folder) -> absl::Status {
@@ -68,8 +74,8 @@ class Demo final : public Command {
                          ExtractManualProse(EnvironmentPrefix() / "lib/perl5"));
         RETURN_IF_ERROR(WriteFileAtomically(folder / "text.txt", prose));
       } else {  // Find bad text now, so that it leaves no folder behind.
-        const auto ignore = [](std::string_view, bool) { return absl::OkStatus(); };
-        RETURN_IF_ERROR(ReadCorpus(corpus_, "checking", ignore).status());
+        const auto ignore = [](const Paragraph&) { return absl::OkStatus(); };
+        RETURN_IF_ERROR(ReadCorpus(corpus_, "demo", ignore).status());
       }
       RETURN_IF_ERROR(WriteFileAtomically(folder / "job.yaml", RecipeFile("demo.yaml")));
       return WriteFileAtomically(folder / "sources.txt", sources);
@@ -91,7 +97,8 @@ class Demo final : public Command {
                     .heldout_fraction = 0.03,
                     .shard_tokens = 1 << 18,
                     .threads = UsableCores()},
-                   *tokenizer);
+                   *tokenizer)
+        .status();
   }
 
   absl::Status Train() const {
@@ -113,6 +120,7 @@ class Demo final : public Command {
     return worker->Wait(600) == 0 ? absl::OkStatus() : Failure("filling in the blanks failed");
   }
 
+  CorpusFlags flags_;
   Corpus corpus_;
   Path out_ = "drover-demo";
 };

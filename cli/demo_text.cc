@@ -68,7 +68,7 @@ std::string LettersOf(std::string text) {
 }  // namespace
 
 absl::StatusOr<std::string> ExtractManualProse(const Path& folder) {
-  ASSIGN_OR_RETURN(const std::vector<Path> files, ListCorpusFiles({.inputs = {folder}}));
+  ASSIGN_OR_RETURN(const std::vector<Path> files, ListCorpusFiles({folder}));
   std::string prose;
   absl::flat_hash_set<std::string> seen;
   for (const Path& file : files) {

@@ -2,6 +2,7 @@
 
 #include "artifacts/checkpoint.h"
 #include "artifacts/layout.h"
+#include "cli/histogram.h"
 #include "common/console.h"
 #include "common/job_file.h"
 #include "common/job_values.h"
@@ -10,6 +11,8 @@
 
 namespace drover {
 namespace {
+
+constexpr const char* kHistogramKey = "document_lengths";
 
 Json Describe(const Example& example, const Tokenizer& tokenizer) {
   std::vector<int> types(example.ids.size(), 1);
@@ -75,6 +78,9 @@ void PrintObject(const Json& object, const std::string& indent, std::string firs
     if (value.is_object()) {
       absl::PrintF("\n");
       PrintObject(value, indent + "  ", indent + "  ");
+    } else if (key == kHistogramKey) {
+      absl::PrintF("\n");
+      PrintHistogram(value, indent);
     } else if (list && value[0].is_object()) {
       absl::PrintF("\n");
       for (const Json& element : value) PrintObject(element, indent + "    ", indent + "  - ");
@@ -88,29 +94,39 @@ void PrintObject(const Json& object, const std::string& indent, std::string firs
 
 }  // namespace
 
+Json DescribeCounts(const DatasetManifest& manifest) {
+  const SplitInfo& train = manifest.train();
+  const SplitInfo& heldout = manifest.heldout();
+  Json unknown = Json::array();
+  for (const UnknownTokens& tokens : manifest.unknown()) {
+    unknown.push_back(
+        {{"script", tokens.script()}, {"count", tokens.count()}, {"examples", tokens.examples()}});
+  }
+  return {{"documents", train.documents() + heldout.documents()},
+          {"sentences", train.sentences() + heldout.sentences()},
+          {"tokens", train.tokens() + heldout.tokens()},
+          {"train", Describe(train)},
+          {"heldout", Describe(heldout)},
+          {"unknown", unknown}};
+}
+
 absl::StatusOr<Json> InspectDataset(const Path& folder, const ExampleRecipe& recipe,
                                     int64_t examples) {
   ASSIGN_OR_RETURN(const auto data, Dataset::Open(folder));
-  RETURN_IF_ERROR(data->Verify(std::numeric_limits<int64_t>::max()).status());
-  const SplitInfo& train = data->info(Split::kTrain);
-  const SplitInfo& heldout = data->info(Split::kHeldout);
+  RETURN_IF_ERROR(data->Verify(INFINITY).status());
   ASSIGN_OR_RETURN(const EpochSummary epoch,
                    SummariseEpoch(ExampleBuilder(*data, Split::kTrain, recipe)));
-  Json report = {{"documents", train.documents() + heldout.documents()},
-                 {"sentences", train.sentences() + heldout.sentences()},
-                 {"tokens", train.tokens() + heldout.tokens()},
-                 {"train", Describe(train)},
-                 {"heldout", Describe(heldout)},
-                 {"vocab_size", data->tokenizer().vocabulary().size()},
-                 {"tokenizer_fingerprint", data->tokenizer().fingerprint()},
-                 {"epoch",
-                  {{"length", recipe.length},
-                   {"pair_task", NameOf(recipe.objective.pair_task())},
-                   {"masking", NameOf(recipe.objective.masking())},
-                   {"examples", epoch.examples},
-                   {"mean_length", epoch.mean_length},
-                   {"coverage", epoch.coverage},
-                   {"split_mid_sentence", epoch.split_mid_sentence}}}};
+  Json report = DescribeCounts(data->manifest());
+  report["vocab_size"] = data->tokenizer().vocabulary().size();
+  report["tokenizer_fingerprint"] = data->tokenizer().fingerprint();
+  ASSIGN_OR_RETURN(report[kHistogramKey], DocumentLengths(*data));
+  report["epoch"] = {{"length", recipe.length},
+                     {"pair_task", NameOf(recipe.objective.pair_task())},
+                     {"masking", NameOf(recipe.objective.masking())},
+                     {"examples", epoch.examples},
+                     {"mean_length", epoch.mean_length},
+                     {"coverage", epoch.coverage},
+                     {"split_mid_sentence", epoch.split_mid_sentence}};
   ASSIGN_OR_RETURN(report["examples"], DescribeExamples(*data, recipe, {Range{0, examples}}));
   return report;
 }
@@ -126,6 +142,10 @@ absl::StatusOr<Json> InspectRun(const RunDir& run, int64_t step, int64_t example
                  {"data", job.data().path()},
                  {"total_steps", TotalSteps(job)},
                  {"checkpoints", Json::array()}};
+  for (const MixedData& part : job.data().mix()) {
+    report["data"] = nullptr;
+    report["mix"].push_back({{"path", part.path()}, {"weight", part.weight()}});
+  }
   ASSIGN_OR_RETURN(const std::vector<int64_t> saved_steps, CheckpointSteps(run));
   for (const int64_t saved : saved_steps) {
     ASSIGN_OR_RETURN(report["checkpoints"].emplace_back(), DescribeCheckpoint(run, saved));
@@ -133,7 +153,7 @@ absl::StatusOr<Json> InspectRun(const RunDir& run, int64_t step, int64_t example
   ClearProgress();
   if (step == 0) return report;
 
-  ASSIGN_OR_RETURN(const auto data, Dataset::Open(job.data().path()));
+  ASSIGN_OR_RETURN(const auto data, Dataset::Open(job.data()));
   Range places = PlacesOfStep(job, step);
   places.end = std::min(places.end, places.begin + examples);
   const ExampleRecipe recipe = ExampleRecipe::ForTraining(job, PhaseOf(job, step));

@@ -9,6 +9,8 @@
 
 namespace drover {
 
+Json DescribeCounts(const DatasetManifest& manifest);
+
 // Verifies every shard. Gives counts, and what `recipe` makes of an epoch, with its first examples.
 absl::StatusOr<Json> InspectDataset(const Path& folder, const ExampleRecipe& recipe,
                                     int64_t examples);

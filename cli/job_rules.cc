@@ -100,6 +100,8 @@ std::vector<Rule> PhaseRules(const Job& job, int index) {
 
 std::vector<Rule> JobRules(const Job& job, const Dataset* data) {
   return {
+      {!job.data().mix().empty() && !job.data().path().empty(), "data.mix",
+       "and data.path exclude each other. Remove one, or set data.path=\"\"."},
       {job.phases().empty(), "phases",
        "is missing. Add: phases: [{steps: 1000, length: 128, global_batch: 256, learning_rate: "
        "0.001}]"},

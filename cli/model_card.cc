@@ -30,7 +30,8 @@ std::string HubParent(const StoredModel& model, const std::string& name) {
 }
 
 std::string Recipe(Job job) {
-  job.mutable_data()->set_path(LastPart(job.data().path()));
+  if (job.data().has_path()) job.mutable_data()->set_path(LastPart(job.data().path()));
+  for (MixedData& part : *job.mutable_data()->mutable_mix()) part.set_path(LastPart(part.path()));
   if (job.model().has_from()) job.mutable_model()->set_from(LastPart(job.model().from()));
   if (job.has_distill()) job.mutable_distill()->set_teacher(LastPart(job.distill().teacher()));
   return absl::StrCat("\n## Recipe\n\n```yaml\n", JobToYaml(job), "```\n");

@@ -56,8 +56,10 @@ class Plan final : public Command {
                      Lookup(kInterconnects, "--interconnect", interconnect_));
     ASSIGN_OR_RETURN(JobFile file, LoadJob(job_, overrides_));
     std::unique_ptr<Dataset> data;
-    if (const std::string& path = file.job.data().path(); Exists(path)) {
-      ASSIGN_OR_RETURN(data, Dataset::Open(path));
+    const DataConfig& config = file.job.data();
+    if (const std::string& path = config.mix().empty() ? config.path() : config.mix(0).path();
+        Exists(path)) {
+      ASSIGN_OR_RETURN(data, Dataset::Open(config));
     } else {
       Say("warning: there is no data at '%s', so this assumes the model's own vocabulary and "
           "examples of full length",

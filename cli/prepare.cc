@@ -1,10 +1,12 @@
-#include "dataloader/prepare.h"
+#include "dataloader/preparation/prepare.h"
 
+#include "absl/strings/numbers.h"
 #include "artifacts/hub/hub.h"
 #include "cli/commands.h"
+#include "cli/corpus_flags.h"
+#include "cli/inspection.h"
 #include "cli/shared_flags.h"
 #include "common/host.h"
-#include "dataloader/tokenizer/load.h"
 
 namespace drover {
 namespace {
@@ -14,35 +16,75 @@ class PrepareText final : public Command {
     return {"prepare", "Turn text into a data set of token shards",
             "  drover prepare wiki/ --tokenizer vocab --out data/wiki\n"
             "  drover prepare train/ --heldout dev.txt --tokenizer bert/vocab.txt --out data/mine\n"
-            "  drover prepare notes/ --tokenizer google-bert/bert-base-uncased --out data/notes"};
+            "  drover prepare posts.csv --text-field post --deduplicate --out data/posts \\\n"
+            "      --tokenizer google-bert/bert-base-uncased\n"
+            "  drover submit --time 60 -- --array=0-15 \\\n"
+            "      --command prepare crawl/ --parts 16 --tokenizer vocab --out data/crawl\n"
+            "If it is stopped, run it again to go on."};
   }
 
   void Declare(Flags& flags) override {
-    DeclareCorpus(flags, options_.corpus);
-    flags.Required("--tokenizer", tokenizer_, kTokenizerHelp);
+    flags.Required("TEXT", corpus_.inputs, CorpusFlags::kTextHelp);
+    tokenizer_.Declare(flags);
     flags.Required("--out", options_.out, "A new folder");
+    corpus_.Declare(flags);
     flags.Optional("--heldout", options_.heldout, "Text for evaluation");
     flags.Number("--heldout-fraction", options_.heldout_fraction, 0.0, 0.5,
                  "Without --heldout, the share of documents to hold out");
+    flags.Switch("--deduplicate", options_.deduplicate, "Keep only the first of equal documents");
     flags.Number("--max-unknown", options_.max_unknown, 0.0, 1.0,
                  "Refuse a larger share of unknown tokens");
-    flags.Number<int64_t>("--shard-tokens", options_.shard_tokens, 1, 1 << 29, "Tokens in a shard");
+    flags.Number<int64_t>("--shard-tokens", options_.shard_tokens, 1, 1 << 27, "Tokens in a shard");
     flags.Number<int64_t>("--threads", options_.threads, 1, 4096,
                           "The output does not depend on it");
+    flags.Number<int64_t>("--parts", options_.parts, 1, 10000,
+                          "Share the work among this many commands");
+    flags.Number<int64_t>(
+        "--part", part_, 0, 9999,
+        "Which of them this is, from 0. By default its place in a Slurm job array");
+    flags.Number("--save-seconds", options_.save_seconds, 0.0, 1e6, "How often to save progress");
+    flags.Switch("--json", json_, "Also print the closing report as JSON");
   }
 
   absl::Status Prefetch() const override {
-    return FetchModel(tokenizer_, ModelFiles::kWithoutWeights).status();
+    RETURN_IF_ERROR(corpus_.Get().status());
+    return tokenizer_.Load().status();
   }
 
   absl::Status Run() override {
-    ASSIGN_OR_RETURN(const Path vocabulary, FetchModel(tokenizer_, ModelFiles::kWithoutWeights));
-    ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(vocabulary));
-    return Prepare(options_, *tokenizer);
+    ASSIGN_OR_RETURN(options_.corpus, corpus_.Get());
+    ASSIGN_OR_RETURN(options_.part, Part());
+    ASSIGN_OR_RETURN(const auto tokenizer, tokenizer_.Load());
+    ASSIGN_OR_RETURN(const std::optional<Prepared> prepared, Prepare(options_, *tokenizer));
+    if (!prepared || !json_) return absl::OkStatus();
+    const CorpusSummary& summary = prepared->summary;
+    Json report = DescribeCounts(prepared->manifest);
+    report["files"] = std::map(summary.files_by_layout().begin(), summary.files_by_layout().end());
+    report["dropped"] = std::map(summary.dropped().begin(), summary.dropped().end());
+    absl::PrintF("%s\n", Dump(report));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<int64_t> Part() const {
+    const auto slurm = [](const char* name) {
+      int64_t value = -1;
+      return absl::SimpleAtoi(Variable(name), &value) ? value : -1;
+    };
+    const int64_t part = part_ >= 0            ? part_
+                         : options_.parts == 1 ? 0
+                                               : slurm("SLURM_ARRAY_TASK_ID");
+    if (part >= 0 && part < options_.parts) return part;
+    return BadInput(
+        "with --parts %d, give --part from 0 to %d, or run as a job array with "
+        "--array=0-%d",
+        options_.parts, options_.parts - 1, options_.parts - 1);
   }
 
   PrepareOptions options_{.threads = UsableCores()};
-  std::string tokenizer_;
+  CorpusFlags corpus_;
+  TokenizerFlags tokenizer_;
+  int64_t part_ = -1;
+  bool json_ = false;
 };
 
 }  // namespace

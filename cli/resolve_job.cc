@@ -106,7 +106,10 @@ absl::Status ResolveTeacher(JobFile& file, const Dataset* data, const RunDir* ru
 }  // namespace
 
 absl::StatusOr<ModelsToPin> ResolveJob(JobFile& file, const Dataset* data, const RunDir* run) {
-  if (data != nullptr) file.job.mutable_data()->set_path(Absolute(data->folder()));
+  if (DataConfig& config = *file.job.mutable_data(); data != nullptr) {
+    if (config.mix().empty()) config.set_path(Absolute(config.path()));
+    for (MixedData& part : *config.mutable_mix()) part.set_path(Absolute(part.path()));
+  }
   // The CUDA build never falls back to the CPU by itself: a job without its GPUs should not crawl.
   if (file.job.device() == DEVICE_AUTO)
     file.job.set_device(IsCudaBuild() ? DEVICE_CUDA : DEVICE_CPU);

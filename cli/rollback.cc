@@ -98,7 +98,7 @@ class RollBack final : public Command {
         return file.Error(key, "cannot be changed by a rollback");
       }
     }
-    ASSIGN_OR_RETURN(const auto data, Dataset::Open(job.data().path()));
+    ASSIGN_OR_RETURN(const auto data, Dataset::Open(job.data()));
     RETURN_IF_ERROR(ResolveJob(file, data.get(), &run).status());
     if (target) RETURN_IF_ERROR(CheckResume(*target, file, data->fingerprint()).status());
     return changes;

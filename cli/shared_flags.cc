@@ -1,8 +1,10 @@
 #include "cli/shared_flags.h"
 
 #include "absl/strings/str_replace.h"
+#include "artifacts/hub/hub.h"
 #include "cluster/launch/installation.h"
 #include "common/job_values.h"
+#include "dataloader/tokenizer/load.h"
 
 namespace drover {
 namespace {
@@ -18,10 +20,26 @@ absl::Status SetFromFlag(google::protobuf::Message& message, std::string_view ke
 
 }  // namespace
 
-void DeclareCorpus(Flags& flags, Corpus& corpus) {
-  flags.Required("TEXT", corpus.inputs,
-                 "Files or folders of plain text, WikiExtractor output or JSONL, gzipped or not");
-  flags.Optional("--text-field", corpus.text_field, "The JSONL field that holds the text");
+void TokenizerFlags::Declare(Flags& flags) {
+  flags.Required(
+      "--tokenizer", name_,
+      "A vocab.txt, SentencePiece model or tokenizer.json; a folder with one, a data set "
+      "or a run; or a hub name");
+  flags.Switch("--cased", cased_, "Keep capital letters, whatever the tokenizer's own setting");
+  flags.Switch("--uncased", uncased_, "Lower them");
+  flags.Switch("--keep-accents", keep_accents_, "Keep accents and other marks, likewise");
+  flags.Switch("--strip-accents", strip_accents_, "Drop them");
+}
+
+absl::StatusOr<std::unique_ptr<Tokenizer>> TokenizerFlags::Load() const {
+  if (cased_ && uncased_) return BadInput("--cased and --uncased exclude each other");
+  if (keep_accents_ && strip_accents_)
+    return BadInput("--keep-accents and --strip-accents exclude each other");
+  SettingOverrides overrides;
+  if (cased_ || uncased_) overrides.lowercase = uncased_;
+  if (keep_accents_ || strip_accents_) overrides.strip_accents = strip_accents_;
+  ASSIGN_OR_RETURN(const Path vocabulary, FetchModel(name_, ModelFiles::kWithoutWeights));
+  return LoadTokenizer(vocabulary, overrides);
 }
 
 void ObjectiveFlags::Declare(Flags& flags) {

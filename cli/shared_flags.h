@@ -1,20 +1,32 @@
 // Flags that several subcommands take.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "cli/command.h"
 #include "common/job.pb.h"
-#include "dataloader/text/corpus.h"
+#include "dataloader/tokenizer/tokenizer.h"
 
 namespace drover {
 
 inline constexpr const char* kModelHelp = "A run directory, a Hugging Face folder or a hub name";
-inline constexpr const char* kTokenizerHelp =
-    "A vocab.txt, SentencePiece model or tokenizer.json; a folder with one, a data set or a run; "
-    "or a hub name";
 
-void DeclareCorpus(Flags& flags, Corpus& corpus);
+// --tokenizer, and the case and accent settings.
+class TokenizerFlags {
+ public:
+  void Declare(Flags& flags);
+
+  // Downloads it if need be.
+  absl::StatusOr<std::unique_ptr<Tokenizer>> Load() const;
+
+ private:
+  std::string name_;
+  bool cased_ = false;
+  bool uncased_ = false;
+  bool keep_accents_ = false;
+  bool strip_accents_ = false;
+};
 
 // --pair-task and --masking.
 class ObjectiveFlags {

@@ -17,17 +17,25 @@
 #include "coordinator/orders.h"
 #include "coordinator/run_status.h"
 #include "coordinator/submissions.h"
+#include "dataloader/text/parquet.h"
 
 namespace drover {
 namespace {
 
 namespace fs = std::filesystem;
 
+// The GPU bundle has no Parquet reader.
+std::vector<Path> Programs() {
+  const Path parquet = OwnProgram().replace_filename(kParquetProgram);
+  if (!Exists(parquet)) return {OwnProgram(), WorkerProgram()};
+  return {OwnProgram(), WorkerProgram(), parquet};
+}
+
 // A folder in `parent` that is named for this build's programs, and so never changes.
 absl::StatusOr<Path> PinnedFolder(const Path& parent) {
   Checksum checksum;
   checksum.Update(BundledPrefix().value_or("").string());
-  for (const Path& program : {OwnProgram(), WorkerProgram()}) {
+  for (const Path& program : Programs()) {
     ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(program));
     checksum.Update(file.bytes());
   }
@@ -37,7 +45,7 @@ absl::StatusOr<Path> PinnedFolder(const Path& parent) {
 absl::Status PinPrograms(const Path& pinned) {
   if (Exists(pinned)) return absl::OkStatus();
   const absl::Status created = CreateFolderAtomically(pinned, [](const Path& folder) {
-    for (const Path& program : {OwnProgram(), WorkerProgram()}) {
+    for (const Path& program : Programs()) {
       const Path copy = folder / program.filename();
       ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(program));
       RETURN_IF_ERROR(WriteFileAtomically(copy, file.bytes()));

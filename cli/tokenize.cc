@@ -1,11 +1,9 @@
 #include <iostream>
 
 #include "absl/strings/str_join.h"
-#include "artifacts/hub/hub.h"
 #include "cli/commands.h"
 #include "cli/shared_flags.h"
 #include "dataloader/text/unicode.h"
-#include "dataloader/tokenizer/load.h"
 
 namespace drover {
 namespace {
@@ -18,17 +16,14 @@ class Tokenize final : public Command {
   }
 
   void Declare(Flags& flags) override {
-    flags.Required("--tokenizer", tokenizer_, kTokenizerHelp);
+    tokenizer_.Declare(flags);
     flags.Switch("--pieces", pieces_, "Print the pieces instead of their ids");
   }
 
-  absl::Status Prefetch() const override {
-    return FetchModel(tokenizer_, ModelFiles::kWithoutWeights).status();
-  }
+  absl::Status Prefetch() const override { return tokenizer_.Load().status(); }
 
   absl::Status Run() override {
-    ASSIGN_OR_RETURN(const Path vocabulary, FetchModel(tokenizer_, ModelFiles::kWithoutWeights));
-    ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(vocabulary));
+    ASSIGN_OR_RETURN(const auto tokenizer, tokenizer_.Load());
     const auto spell = [&](std::string* out, TokenId id) {
       *out += pieces_ ? tokenizer->vocabulary().pieces[id] : std::to_string(id);
     };
@@ -44,7 +39,7 @@ class Tokenize final : public Command {
     return std::cout.flush() ? absl::OkStatus() : Failure("cannot write to standard output");
   }
 
-  std::string tokenizer_;
+  TokenizerFlags tokenizer_;
   bool pieces_ = false;
 };
 

@@ -6,8 +6,7 @@
 
 namespace drover {
 
-absl::Status CreateFolderAtomically(const Path& folder,
-                                    const std::function<absl::Status(const Path&)>& fill) {
+absl::Status CheckIsNewFolder(const Path& folder) {
   if (folder.empty()) return BadInput("the output folder's name is empty");
   if (Exists(folder)) {
     const absl::StatusOr<std::vector<Path>> entries = ListFolder(folder);
@@ -18,6 +17,12 @@ absl::Status CreateFolderAtomically(const Path& folder,
           folder.string());
     }
   }
+  return absl::OkStatus();
+}
+
+absl::Status CreateFolderAtomically(const Path& folder,
+                                    const std::function<absl::Status(const Path&)>& fill) {
+  RETURN_IF_ERROR(CheckIsNewFolder(folder));
   const Path target = Absolute(folder);
   const Path aside = absl::StrCat(target.string(), ".partial-", ::getpid());
   if (const absl::Status made = MakeFolders(aside); !made.ok()) {

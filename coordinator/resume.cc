@@ -21,7 +21,8 @@ bool IsFixed(const std::string& key, int current_phase) {
   }
   return key.starts_with("model.") || key.starts_with("objective.") ||
          key.starts_with("distill.") || key == "optimizer.name" || key == "seed" ||
-         key == "data.snap_to_sentences";
+         key == "data.snap_to_sentences" ||
+         (key.starts_with("data.mix") && !key.ends_with(".path"));
 }
 
 // Starting over must never be an accident.
@@ -117,10 +118,11 @@ absl::StatusOr<std::vector<std::string>> CheckResume(const CheckpointManifest& s
                                                      const JobFile& file,
                                                      const std::string& data_fingerprint) {
   if (saved.data_fingerprint() != data_fingerprint) {
-    return file.Error("data.path",
-                      absl::StrCat("has other text or another vocabulary than this run "
-                                   "was trained on (",
-                                   saved.job().data().path(), "). ", kRemedy));
+    const DataConfig& was = saved.job().data();
+    return file.Error(
+        file.job.data().mix().empty() ? "data.path" : "data.mix",
+        absl::StrCat("has other text or another vocabulary than this run was trained on (",
+                     was.mix().empty() ? was.path() : "a mix", "). ", kRemedy));
   }
   const PhasePosition position = LocateStep(saved.job(), saved.step());
   std::vector<std::string> changes;

@@ -2,6 +2,7 @@ load("//tools/build:rules.bzl", "module", "proto")
 
 package(default_visibility = [
     "//cli:__pkg__",
+    "//dataloader:__subpackages__",
     "//tests:__subpackages__",
     "//trainer:__subpackages__",
 ])
@@ -40,24 +41,10 @@ module(
     deps = [
         ":shard",
         "//common:console",
+        "//common:job_proto",
         "//common:manifest_io",
+        "//common:stopwatch",
         "//dataloader/tokenizer:load",
-    ],
-)
-
-module(
-    name = "split_writer",
-    deps = [":shard"],
-)
-
-module(
-    name = "prepare",
-    deps = [
-        ":dataset",
-        ":split_writer",
-        "//common:staged_folder",
-        "//dataloader/text:corpus",
-        "//dataloader/text:sentences",
     ],
 )
 

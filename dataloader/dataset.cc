@@ -6,6 +6,7 @@
 
 #include "common/console.h"
 #include "common/manifest_io.h"
+#include "common/stopwatch.h"
 #include "dataloader/tokenizer/load.h"
 
 namespace drover {
@@ -15,7 +16,7 @@ constexpr int kFormatVersion = 1;
 constexpr const char* kManifestFile = "manifest.json";
 constexpr const char* kTokenCountsFile = "token_counts.bin";
 
-// Room for the groups of shards that neighbouring steps and an evaluation read.
+// Room for the groups of shards that neighbouring steps and an evaluation read, in each data set.
 constexpr size_t kOpenShards = 64;
 
 absl::Status WithRemedy(const absl::Status& status) {
@@ -27,18 +28,30 @@ bool AddsUp(const SplitInfo& split) {
   int64_t tokens = 0;
   int64_t last_document = -1;
   for (const ShardInfo& shard : split.shards()) {
-    const int64_t new_documents = shard.first_document() - last_document;
-    if (shard.documents() < 1 || shard.tokens() < 1 || shard.first_document() < 0 ||
-        (new_documents != 0 && new_documents != 1)) {
+    const bool follows = shard.first_document() == last_document + 1 ||
+                         (shard.first_document() == last_document && last_document >= 0);
+    if (!follows || shard.documents() < 1 || shard.sentences() < shard.documents() ||
+        shard.tokens() < shard.sentences() || shard.tokens() > UINT32_MAX) {
       return false;
     }
     tokens += shard.tokens();
     last_document = shard.first_document() + shard.documents() - 1;
   }
-  return tokens == split.tokens() && last_document + 1 == split.documents();
+  return split.mix().empty() && tokens == split.tokens() && last_document + 1 == split.documents();
 }
 
 }  // namespace
+
+void AppendSplit(const SplitInfo& later, SplitInfo& split) {
+  for (const ShardInfo& shard : later.shards()) {
+    (*split.add_shards() = shard).set_first_document(split.documents() + shard.first_document());
+  }
+  split.set_documents(split.documents() + later.documents());
+  split.set_sentences(split.sentences() + later.sentences());
+  split.set_tokens(split.tokens() + later.tokens());
+  split.set_unknown_tokens(split.unknown_tokens() + later.unknown_tokens());
+  split.set_one_sentence_documents(split.one_sentence_documents() + later.one_sentence_documents());
+}
 
 absl::StatusOr<std::unique_ptr<Dataset>> Dataset::Open(const Path& folder) {
   const Path path = folder / kManifestFile;
@@ -58,6 +71,48 @@ absl::StatusOr<std::unique_ptr<Dataset>> Dataset::Open(const Path& folder) {
                    LoadTokenizer(data->tokenizer_folder(), manifest.tokenizer_fingerprint()));
   RETURN_IF_ERROR(WithRemedy(data->LoadUnigramLosses()));
   return data;
+}
+
+absl::StatusOr<std::unique_ptr<Dataset>> Dataset::Open(const DataConfig& config) {
+  if (config.mix().empty()) return Open(Path(config.path()));
+  double total = 0;
+  for (const MixedData& part : config.mix()) total += part.weight();
+  auto mix = std::make_unique<Dataset>();
+  std::vector<double> frequencies;
+  for (const MixedData& part : config.mix()) {
+    ASSIGN_OR_RETURN(const std::unique_ptr<Dataset> data, Open(Path(part.path())));
+    const std::string& fingerprint = data->manifest_.tokenizer_fingerprint();
+    if (mix->tokenizer_ == nullptr) {
+      mix->folder_ = data->folder_;
+      mix->tokenizer_ = std::move(data->tokenizer_);
+      mix->manifest_.set_tokenizer_fingerprint(fingerprint);
+    } else if (fingerprint != mix->manifest_.tokenizer_fingerprint()) {
+      return BadInput("%s has another vocabulary than %s. Prepare it again with --tokenizer %s.",
+                      part.path(), mix->folder_.string(), mix->folder_.string());
+    }
+    mix->MixIn(*data, part.weight() / total, frequencies);
+  }
+  for (const double f : frequencies)
+    mix->unigram_losses_.push_back(static_cast<float>(-std::log(f)));
+  return mix;
+}
+
+void Dataset::MixIn(const Dataset& other, double share, std::vector<double>& frequencies) {
+  const Path folder = Absolute(other.folder_);
+  for (auto [from, to] : {std::pair(other.manifest_.train(), manifest_.mutable_train()),
+                          std::pair(other.manifest_.heldout(), manifest_.mutable_heldout())}) {
+    if (from.shards().empty()) continue;
+    for (ShardInfo& shard : *from.mutable_shards())
+      shard.set_file((folder / shard.file()).string());
+    AppendSplit(from, *to);
+    Ingredient& ingredient = *to->add_mix();
+    ingredient.set_shards(from.shards_size());
+    ingredient.set_weight(share);
+  }
+  frequencies.resize(other.unigram_losses_.size());
+  for (size_t id = 0; id < frequencies.size(); ++id) {
+    frequencies[id] += share * std::exp(-other.unigram_losses_[id]);
+  }
 }
 
 absl::Status Dataset::Finish(const Path& folder, DatasetManifest manifest,
@@ -100,20 +155,23 @@ absl::StatusOr<std::shared_ptr<const Shard>> Dataset::OpenShard(Split split, int
   absl::StatusOr<Shard> shard =
       Shard::Open(folder_ / wanted.file(), wanted, tokenizer_->vocabulary().size());
   if (!shard.ok()) return WithRemedy(shard.status());
-  if (open_shards_.size() == kOpenShards) open_shards_.pop_back();
+  if (open_shards_.size() == kOpenShards * std::max(1, manifest_.train().mix_size()))
+    open_shards_.pop_back();
   return open_shards_.emplace_front(&wanted, std::make_shared<Shard>(*std::move(shard))).second;
 }
 
-absl::StatusOr<int> Dataset::Verify(int64_t byte_budget) const {
+absl::StatusOr<int> Dataset::Verify(double seconds) const {
+  const Stopwatch stopwatch;
   int unread = 0;
   for (const Split split : {Split::kHeldout, Split::kTrain}) {
     for (const ShardInfo& shard : info(split).shards()) {
+      const double spent = stopwatch.seconds();
+      unread += spent > seconds ? 1 : 0;
+      if (spent > 2 * seconds) continue;
       ShowProgress("checking " + shard.file());
       const Path path = folder_ / shard.file();
-      byte_budget -= shard.bytes();
-      unread += byte_budget < 0 ? 1 : 0;
       RETURN_IF_ERROR(WithRemedy(
-          byte_budget < 0 ? CheckFileSize(path, shard.bytes())
+          spent > seconds ? CheckFileSize(path, shard.bytes())
                           : Shard::Open(path, shard, tokenizer_->vocabulary().size()).status()));
     }
   }

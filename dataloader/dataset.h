@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/job.pb.h"
 #include "dataloader/shard.h"
 #include "dataloader/tokenizer/tokenizer.h"
 
@@ -16,12 +17,18 @@ namespace drover {
 
 enum class Split : uint8_t { kTrain, kHeldout };
 
-// A folder written by `drover prepare`. Thread-safe.
+// Adds the counts and shards of `later` to `split`, numbering its documents on from there.
+void AppendSplit(const SplitInfo& later, SplitInfo& split);
+
+// A folder written by `drover prepare`, or a mix of several. Thread-safe.
 class Dataset {
  public:
   // Reads the manifest, tokenizer and token counts, and checks that they belong together. Shards
   // are opened, and verified, when first used.
   static absl::StatusOr<std::unique_ptr<Dataset>> Open(const Path& folder);
+
+  // That of `path`, or the mix. The folder of a mix is that of its first data set.
+  static absl::StatusOr<std::unique_ptr<Dataset>> Open(const DataConfig& config);
 
   // Completes a folder that has its shards. `token_counts` are by id, over the training split.
   static absl::Status Finish(const Path& folder, DatasetManifest manifest,
@@ -31,6 +38,8 @@ class Dataset {
   Path tokenizer_folder() const { return folder_ / "tokenizer"; }
   const Tokenizer& tokenizer() const { return *tokenizer_; }
 
+  const DatasetManifest& manifest() const { return manifest_; }
+
   const SplitInfo& info(Split split) const {
     return split == Split::kTrain ? manifest_.train() : manifest_.heldout();
   }
@@ -38,17 +47,19 @@ class Dataset {
   // Identifies the tokenizer and the training shards, wherever the folder is moved.
   std::string fingerprint() const;
 
-  // By id: minus the log of its frequency in the training split, with one added to every count.
+  // By id: minus the log of its frequency in the training split, with one added to every count. In
+  // a mix, the frequencies are weighted.
   const std::vector<float>& unigram_losses() const { return unigram_losses_; }
 
   absl::StatusOr<std::shared_ptr<const Shard>> OpenShard(Split split, int index) const;
 
-  // Checks every shard's size, and the contents of as many as fit in `byte_budget`. Returns how
-  // many it left unread.
-  absl::StatusOr<int> Verify(int64_t byte_budget) const;
+  // Checks the shards' contents for up to `seconds`, and then the sizes of the rest for as long
+  // again. Returns how many it left unread.
+  absl::StatusOr<int> Verify(double seconds) const;
 
  private:
   absl::Status LoadUnigramLosses();
+  void MixIn(const Dataset& other, double share, std::vector<double>& frequencies);
 
   Path folder_;
   DatasetManifest manifest_;

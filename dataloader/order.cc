@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "common/phases.h"
 #include "common/random.h"
@@ -19,19 +20,48 @@ Range ShardsOfGroup(int64_t group, int64_t shards) {
 }  // namespace
 
 ExampleOrder::ExampleOrder(const SplitInfo& split, ExampleRecipe recipe)
-    : split_(split), recipe_(std::move(recipe)) {
-  for (const ShardInfo& shard : split.shards()) examples_per_epoch_ += recipe_.WindowCount(shard);
+    : split_(split), recipe_(std::move(recipe)), sources_(std::max(1, split.mix_size())) {
+  double weight_from_here = 0;
+  int64_t end = split.shards_size();
+  for (int i = static_cast<int>(sources_.size()) - 1; i >= 0; --i) {
+    Source& source = sources_[i];
+    const double weight = split.mix().empty() ? 1 : split.mix(i).weight();
+    source.share = static_cast<int64_t>(weight / (weight_from_here += weight) * 0x1p62);
+    source.shards = {split.mix().empty() ? 0 : end - split.mix(i).shards(), end};
+    for (; end > source.shards.begin; --end) {
+      source.examples += recipe_.WindowCount(split.shards(static_cast<int>(end - 1)));
+    }
+  }
+  examples_per_epoch_ = sources_.size() == 1 ? sources_[0].examples : CountPlacesBeforeRepeat();
 }
 
-const ExampleOrder::Epoch& ExampleOrder::Shuffled(int64_t number) {
-  Epoch& epoch = epochs_[number % 2];
+std::vector<double> ExampleOrder::EpochsIn(int64_t places) const {
+  std::vector<double> epochs;
+  for (const Source& source : sources_) {
+    const int64_t taken = source.TakesOf(places);
+    epochs.push_back(static_cast<double>(taken) / static_cast<double>(source.examples));
+    places -= taken;
+  }
+  return epochs;
+}
+
+int64_t ExampleOrder::CountPlacesBeforeRepeat() const {
+  int64_t all = 0;
+  for (const Source& source : sources_) all += source.examples;
+  return *std::ranges::partition_point(std::views::iota(int64_t{0}, all + 1), [&](int64_t place) {
+    return std::ranges::max(EpochsIn(place + 1)) <= 1;
+  });
+}
+
+const ExampleOrder::Epoch& ExampleOrder::Shuffled(Source& source, int64_t number) {
+  Epoch& epoch = source.epochs[number % 2];
   if (epoch.number == number) return epoch;
-  epoch = {.number = number, .shards = std::vector<int>(split_.shards_size())};
-  std::iota(epoch.shards.begin(), epoch.shards.end(), 0);
+  epoch = {.number = number, .shards = std::vector<int>(source.shards.size())};
+  std::iota(epoch.shards.begin(), epoch.shards.end(), source.shards.begin);
   Random(Key(Stream::kShardOrder, recipe_.seed, recipe_.length, number))
       .Shuffle(std::span(epoch.shards));
-  for (int64_t windows = 0; windows < examples_per_epoch_; epoch.group_ends.push_back(windows)) {
-    const Range group = ShardsOfGroup(std::ssize(epoch.group_ends), split_.shards_size());
+  for (int64_t windows = 0; windows < source.examples; epoch.group_ends.push_back(windows)) {
+    const Range group = ShardsOfGroup(std::ssize(epoch.group_ends), source.shards.size());
     for (int64_t i = group.begin; i < group.end; ++i) {
       windows += recipe_.WindowCount(split_.shards(epoch.shards[i]));
     }
@@ -39,11 +69,10 @@ const ExampleOrder::Epoch& ExampleOrder::Shuffled(int64_t number) {
   return epoch;
 }
 
-std::vector<WindowRange> ExampleOrder::Slice(Range places) {
-  std::vector<WindowRange> ranges;
+void ExampleOrder::SliceSource(Source& source, Range places, std::vector<WindowRange>& ranges) {
   while (places.size() > 0) {
-    const auto& [epoch, order, group_ends] = Shuffled(places.begin / examples_per_epoch_);
-    const int64_t place = places.begin % examples_per_epoch_;
+    const auto& [epoch, order, group_ends] = Shuffled(source, places.begin / source.examples);
+    const int64_t place = places.begin % source.examples;
     const int64_t group = std::ranges::upper_bound(group_ends, place) - group_ends.begin();
     const int64_t count = std::min(places.size(), group_ends[group] - place);
     const Range shards = ShardsOfGroup(group, std::ssize(order));
@@ -54,6 +83,22 @@ std::vector<WindowRange> ExampleOrder::Slice(Range places) {
     range.set_begin(place - (group == 0 ? 0 : group_ends[group - 1]));
     range.set_end(range.begin() + count);
     places.begin += count;
+  }
+}
+
+std::vector<WindowRange> ExampleOrder::Slice(Range places) {
+  std::vector<WindowRange> ranges;
+  if (sources_.size() == 1) {
+    SliceSource(sources_[0], places, ranges);
+    return ranges;
+  }
+  for (int64_t next = places.begin; next < places.end; ++next) {
+    // The first source whose count goes up at a place takes it. The last takes all that reach it.
+    int64_t place = next;
+    Source* source = sources_.data();
+    while (source->TakesOf(place + 1) == source->TakesOf(place))
+      place -= (source++)->TakesOf(place);
+    SliceSource(*source, {source->TakesOf(place), source->TakesOf(place + 1)}, ranges);
   }
   return ranges;
 }

@@ -1,6 +1,8 @@
 // The order in which windows are read: an endless series of epochs, any place of which can be
 // found directly. Each epoch shuffles the shards and cuts them into small groups, then shuffles the
 // windows within each group, so that a reader has few files open at a time.
+//
+// In a mix, each data set has such an order of its own, and they take turns by their weights.
 #pragma once
 
 #include <array>
@@ -27,7 +29,11 @@ class ExampleOrder {
   // `split` must outlive this object.
   ExampleOrder(const SplitInfo& split, ExampleRecipe recipe);
 
+  // In a mix: how many come before any is repeated.
   int64_t examples_per_epoch() const { return examples_per_epoch_; }
+
+  // For each data set, how often the first `places` go through it.
+  std::vector<double> EpochsIn(int64_t places) const;
 
   // The ranges that make up `places`, which count from the start of the first epoch.
   std::vector<WindowRange> Slice(Range places);
@@ -39,12 +45,27 @@ class ExampleOrder {
     std::vector<int64_t> group_ends;
   };
 
-  const Epoch& Shuffled(int64_t number);
+  // One data set.
+  struct Source {
+    Range shards;
+    int64_t examples = 0;
+    // Of the places that the sources before it leave, the share that it takes, in units of 2^-62.
+    int64_t share = 0;
+    std::array<Epoch, 2> epochs;  // Around the end of one, ranks ask for both in turn.
+
+    int64_t TakesOf(int64_t places) const {
+      return static_cast<int64_t>((static_cast<__int128_t>(places) * share) >> 62);
+    }
+  };
+
+  const Epoch& Shuffled(Source& source, int64_t number);
+  void SliceSource(Source& source, Range places, std::vector<WindowRange>& ranges);
+  int64_t CountPlacesBeforeRepeat() const;
 
   const SplitInfo& split_;
   ExampleRecipe recipe_;
+  std::vector<Source> sources_;
   int64_t examples_per_epoch_ = 0;
-  std::array<Epoch, 2> epochs_;  // Around the end of one, ranks ask for both in turn.
 };
 
 // Appends the examples of a range, in order.

@@ -38,26 +38,22 @@ std::span<const T> Take(std::string_view& bytes, uint64_t count) {
 
 }  // namespace
 
-void ShardBuilder::AddSentence(std::span<const TokenId> tokens, bool starts_document) {
-  if (starts_document || tokens_.empty()) document_starts_.push_back(tokens_.size());
-  sentence_starts_.push_back(tokens_.size());
-  tokens_.insert(tokens_.end(), tokens.begin(), tokens.end());
-}
-
-absl::StatusOr<ShardInfo> ShardBuilder::Write(const Path& path, int vocab_size) const {
+absl::StatusOr<ShardInfo> WriteShard(const Path& path, std::span<const uint32_t> document_starts,
+                                     std::span<const uint32_t> sentence_starts,
+                                     std::span<const TokenId> tokens, int vocab_size) {
   ShardInfo info;
   info.set_file(path.filename().string());
-  info.set_documents(std::ssize(document_starts_));
-  info.set_sentences(std::ssize(sentence_starts_));
-  info.set_tokens(tokens());
+  info.set_documents(std::ssize(document_starts));
+  info.set_sentences(std::ssize(sentence_starts));
+  info.set_tokens(std::ssize(tokens));
   const std::array header = {HeaderFor(info, vocab_size)};
-  const std::array end = {static_cast<uint32_t>(tokens())};
-  const std::vector<uint16_t> narrow(tokens_.begin(), tokens_.end());
+  const std::array end = {static_cast<uint32_t>(tokens.size())};
+  const std::vector<uint16_t> narrow(tokens.begin(), tokens.end());
 
   ASSIGN_OR_RETURN(FileWriter writer, FileWriter::Open(path));
   for (const std::string_view part :
-       {AsBytes(header), AsBytes(document_starts_), AsBytes(end), AsBytes(sentence_starts_),
-        AsBytes(end), header[0].token_bytes == 2 ? AsBytes(narrow) : AsBytes(tokens_)}) {
+       {AsBytes(header), AsBytes(document_starts), AsBytes(end), AsBytes(sentence_starts),
+        AsBytes(end), header[0].token_bytes == 2 ? AsBytes(narrow) : AsBytes(tokens)}) {
     RETURN_IF_ERROR(writer.Write(part));
   }
   ASSIGN_OR_RETURN(const FileDigest digest, std::move(writer).Close());

@@ -13,22 +13,10 @@
 
 namespace drover {
 
-// Collects one shard in memory.
-class ShardBuilder {
- public:
-  // `tokens` must not be empty. A shard's first sentence always starts a document.
-  void AddSentence(std::span<const TokenId> tokens, bool starts_document);
-
-  int64_t tokens() const { return std::ssize(tokens_); }
-
-  // Returns everything but first_document.
-  absl::StatusOr<ShardInfo> Write(const Path& path, int vocab_size) const;
-
- private:
-  std::vector<uint32_t> document_starts_;
-  std::vector<uint32_t> sentence_starts_;
-  std::vector<TokenId> tokens_;
-};
+// The starts are positions in `tokens`, rising from 0. Returns everything but first_document.
+absl::StatusOr<ShardInfo> WriteShard(const Path& path, std::span<const uint32_t> document_starts,
+                                     std::span<const uint32_t> sentence_starts,
+                                     std::span<const TokenId> tokens, int vocab_size);
 
 // A memory-mapped shard. Positions count tokens from its start. Thread-safe.
 class Shard {

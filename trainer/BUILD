@@ -119,6 +119,7 @@ module(
         ":requests_proto",
         ":weights",
         "//dataloader/tokenizer:load",
+        "//trainer/kernels:device",
         "//trainer/model:encoder",
         "//trainer/model:heads",
     ],

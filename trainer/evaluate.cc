@@ -135,7 +135,7 @@ struct Examination {
 }  // namespace
 
 absl::Status RunEval(const EvalRequest& request) {
-  ASSIGN_OR_RETURN(const auto data, Dataset::Open(request.data()));
+  ASSIGN_OR_RETURN(const auto data, Dataset::Open(Path(request.data())));
   if (data->info(Split::kHeldout).tokens() == 0) {
     return BadInput(
         "%s has no held-out text. Prepare it again with --heldout, or from more than "

@@ -71,9 +71,10 @@ absl::Status Train(const RunDir& run, int attempt, World& world, Link& link) {
   link.SetActivity(0, USE_DATA, "opening the data");
   if (::access(run.checkpoints().c_str(), W_OK) != 0)
     return FileError("write to", run.checkpoints());
-  ASSIGN_OR_RETURN(const auto data, Dataset::Open(job.data().path()));
+  ASSIGN_OR_RETURN(const auto data, Dataset::Open(job.data()));
   if (data->fingerprint() != link.briefing().data_fingerprint()) {
-    return BadInput("%s is not the data set that the coordinator sees there", job.data().path());
+    return BadInput("%s is not the data set that the coordinator sees there",
+                    data->folder().string());
   }
   link.SetActivity(0, USE_STARTUP, "connecting to the other ranks");
   ASSIGN_OR_RETURN(const auto collective, MakeCollective(world, hardware.compute.device));

@@ -1,10 +1,25 @@
-load("//tools/build:rules.bzl", "module")
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/build:rules.bzl", "module", "proto")
 
 package(default_visibility = [
+    "//:__pkg__",
     "//cli:__pkg__",
     "//dataloader:__subpackages__",
     "//tests:__subpackages__",
 ])
+
+cc_library(
+    name = "parquet_main",
+    srcs = ["parquet_main.cc"],
+    deps = ["@env//:parquet"],
+)
+
+proto(
+    name = "summary_proto",
+    src = "summary.proto",
+)
+
+module(name = "read_options")
 
 module(
     name = "unicode",
@@ -15,24 +30,124 @@ module(
 )
 
 module(
+    name = "scripts",
+    deps = [":unicode"],
+)
+
+module(
+    name = "sentences",
+    deps = [":unicode"],
+)
+
+module(
+    name = "byte_source",
+    deps = ["//common:status"],
+)
+
+module(
+    name = "compression",
+    deps = [
+        ":byte_source",
+        "@env//:codecs",
+    ],
+)
+
+module(
+    name = "encoding",
+    deps = [
+        ":byte_source",
+        "@env//:iconv",
+    ],
+)
+
+module(
     name = "line_reader",
     deps = [
+        ":byte_source",
         ":unicode",
+    ],
+)
+
+module(
+    name = "documents",
+    deps = [
+        ":line_reader",
+        ":read_options",
+        ":summary_proto",
+    ],
+)
+
+module(
+    name = "text_field",
+    deps = [
+        ":unicode",
+        "//common:console",
+        "//common:status",
+    ],
+)
+
+module(
+    name = "prose",
+    deps = [
+        ":documents",
+        ":scripts",
+    ],
+)
+
+module(
+    name = "table",
+    deps = [
+        ":documents",
+        ":text_field",
+    ],
+)
+
+module(
+    name = "json_record",
+    deps = [
+        ":documents",
+        ":text_field",
+        "@env//:simdjson",
+    ],
+)
+
+module(
+    name = "json_stream",
+    deps = [":json_record"],
+)
+
+module(
+    name = "parquet",
+    deps = [
+        ":json_stream",
         "//common:files",
-        "@env//:zlib",
+    ],
+)
+
+module(
+    name = "layout",
+    deps = [
+        ":prose",
+        ":sentences",
+        ":table",
+    ],
+)
+
+module(
+    name = "text_file",
+    deps = [
+        ":compression",
+        ":encoding",
+        ":layout",
+        ":parquet",
     ],
 )
 
 module(
     name = "corpus",
     deps = [
-        ":line_reader",
+        ":text_file",
         "//common:console",
-        "//common:json",
+        "//common:stopwatch",
     ],
-)
-
-module(
-    name = "sentences",
-    deps = [":unicode"],
 )

@@ -1,45 +1,61 @@
-// Streams the documents of text files. The format of each file is recognised by its content:
-//
-//   WikiExtractor  <doc ...> and </doc> lines enclose a document
-//   JSONL          an object a line, whose text field is a document
-//   plain text     blank or whitespace-only lines separate documents
-//
-// The end of a file closes a document. Within a document, each non-blank line is a paragraph.
+// Streams the documents of many files. The end of a file ends a document.
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <map>
+#include <set>
+#include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "common/files.h"
+#include "common/stopwatch.h"
+#include "dataloader/text/text_file.h"
 
 namespace drover {
 
 struct Corpus {
   std::vector<Path> inputs;  // Files, or folders to search. Hidden entries of a folder are ignored.
-  std::string text_field = "text";
+  ReadOptions reading;
 };
 
-struct CorpusSummary {
-  std::map<std::string, int> files_by_format;
-  int64_t empty_documents = 0;  // Records and <doc> elements without any text.
-};
-
-using ParagraphSink = std::function<absl::Status(std::string_view text, bool starts_document)>;
-
-// The corpus's files in reading order. An error if an input is missing or empty, or if a file
-// comes twice.
-absl::StatusOr<std::vector<Path>> ListCorpusFiles(const Corpus& corpus);
+// The files of `inputs` in reading order. An error if one is missing or empty, or if a file comes
+// twice.
+absl::StatusOr<std::vector<Path>> ListCorpusFiles(const std::vector<Path>& inputs);
 
 // Refuses to put the output folder `out` where it would become part of the corpus.
-absl::Status CheckOutsideCorpus(const Path& out, const Corpus& corpus);
+absl::Status CheckOutsideCorpus(const Path& out, const std::vector<Path>& inputs);
 
-// Passes each paragraph to `sink` in order, showing progress as `activity`. Stops at the first
-// error, which names the file and line. A corpus without any text is an error.
-absl::StatusOr<CorpusSummary> ReadCorpus(const Corpus& corpus, std::string_view activity,
+// Reads files one after another. It shows progress, and says each layout when it first meets it.
+class CorpusReader {
+ public:
+  // It will be given `files`, out of the `corpus_files` that there are in all.
+  CorpusReader(ReadOptions options, std::string command, std::span<const Path> files,
+               size_t corpus_files);
+  ~CorpusReader();
+
+  // Passes each paragraph to `sink` in order. Stops at the first error, which names file and line.
+  absl::Status Read(const Path& file, const ParagraphSink& sink);
+
+  CorpusSummary summary;
+
+ private:
+  void ShowBytes(int64_t bytes) const;
+
+  ReadOptions options_;
+  std::string command_;
+  bool many_files_;
+  int64_t total_bytes_ = 0;
+  int64_t finished_bytes_ = 0;
+  Stopwatch stopwatch_;
+  std::set<std::string> said_;
+};
+
+// The whole corpus in that way. One without any text is an error.
+absl::StatusOr<CorpusSummary> ReadCorpus(const Corpus& corpus, const std::string& command,
                                          const ParagraphSink& sink);
+
+absl::Status EmptyCorpus(const std::vector<Path>& inputs, const CorpusSummary& summary);
+
+// Says what was left out, if anything.
+void SayDropped(const std::string& command, const CorpusSummary& summary);
 
 }  // namespace drover

@@ -1,114 +1,102 @@
 #include "dataloader/text/line_reader.h"
 
-#include <zlib.h>
-
 #include <algorithm>
-#include <array>
+#include <cstring>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {
 namespace {
 
-using namespace std::string_view_literals;
+constexpr std::string_view kMark = "\uFEFF";
+constexpr size_t kHeadBytes = 256 << 10;
 
-constexpr int kBufferBytes = 1 << 17;
-
-struct Signature {
-  std::string_view magic;
-  std::string_view problem;
-};
-
-constexpr std::string_view kUtf16 = "UTF-16. Convert it with: iconv -f UTF-16 -t UTF-8";
-constexpr auto kUnsupported = std::to_array<Signature>({
-    {"\xFF\xFE", kUtf16},
-    {"\xFE\xFF", kUtf16},
-    {"\x28\xB5\x2F\xFD", "compressed with zstd. Decompress it, or use gzip."},
-    {"\xFD\x37\x7A\x58\x5A", "compressed with xz. Decompress it, or use gzip."},
-    {"BZh91AY&SY", "compressed with bzip2. Decompress it, or use gzip."},
-    {"PK\x03\x04", "a zip archive. Unpack it."},
-    {"PAR1\x15"sv, "Parquet. Convert it to JSONL."},
-});
+// Of `text`, which a NUL follows.
+size_t FindLineEnd(std::string_view text, size_t at) {
+  while (at < text.size() && text[at] != '\r' && text[at] != '\n') {
+    at += std::max<size_t>(1, std::strcspn(&text[at], "\r\n"));
+  }
+  return at;
+}
 
 }  // namespace
 
-LineReader::LineReader(Path path, gzFile_s* file) : path_(std::move(path)), file_(file, &gzclose) {}
-
-absl::StatusOr<LineReader> LineReader::Open(const Path& path) {
-  gzFile file = gzopen(path.c_str(), "rbe");  // zlib passes a plain file through unchanged.
-  if (file == nullptr) return FileError("open", path);
-  gzbuffer(file, kBufferBytes);
-  LineReader reader(path, file);
-  RETURN_IF_ERROR(reader.Refill());
-  for (const Signature& signature : kUnsupported) {
-    if (reader.buffer_.starts_with(signature.magic)) {
-      return BadInput("%s is %s", path.string(), signature.problem);
-    }
+size_t PieceLength(std::string_view text, size_t longest) {
+  if (text.size() <= longest) return text.size();
+  const size_t shortest = longest / 2;
+  for (const std::string_view end : {". ", "。", " "}) {
+    const size_t at = text.substr(shortest, longest - shortest).rfind(end);
+    if (at != std::string_view::npos) return shortest + at + end.size();
   }
-  return reader;
+  size_t length = longest;
+  while (length + 3 > longest && (text[length] & 0xC0) == 0x80) --length;
+  return length;
 }
 
-absl::Status LineReader::Refill() {
-  buffer_.resize(kBufferBytes);
-  const int count = gzread(file_.get(), buffer_.data(), kBufferBytes);
-  int error = Z_OK;
-  gzerror(file_.get(), &error);
-  if (error == Z_ERRNO) return FileError("read", path_);
-  if (count < 0 || error != Z_OK) {
-    return Damaged("%s is a %s gzip file. Copy or download it again.", path_.string(),
-                   error == Z_BUF_ERROR ? "truncated" : "damaged");
-  }
-  buffer_.resize(count);
-  position_ = 0;
-  return absl::OkStatus();
+std::string_view WithoutMarks(std::string_view text, std::string& storage) {
+  if (text.find(kMark) == std::string_view::npos) return text;
+  return storage = absl::StrReplaceAll(text, {{kMark, ""}});
+}
+
+absl::StatusOr<std::string_view> LineReader::Peek(size_t bytes) {
+  absl::StatusOr<std::string_view> available = source_->Peek(bytes);
+  if (!available.ok()) return Annotate(available.status(), name_);
+  return available;
+}
+
+absl::StatusOr<LineReader::Head> LineReader::PeekHead() {
+  ASSIGN_OR_RETURN(const std::string_view all, Peek(kHeadBytes + 1));
+  const std::string_view text = all.substr(0, kHeadBytes);
+  Head head{.lines = absl::StrSplit(
+                absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}, {kMark, ""}}), '\n'),
+            .is_all = text.size() == all.size(),
+            .bytes = std::ssize(text)};
+  if (!head.is_all && head.lines.size() > 2) head.lines.pop_back();
+  return head;
 }
 
 absl::StatusOr<bool> LineReader::Next() {
-  line_.clear();
-  while (true) {
-    if (position_ == buffer_.size()) RETURN_IF_ERROR(Refill());
-    if (buffer_.empty()) {
-      if (line_.empty()) return false;
-      break;
-    }
-    if (std::exchange(after_carriage_return_, false) && buffer_[position_] == '\n') {
-      ++position_;
-      continue;
-    }
-    const std::string_view rest = std::string_view(buffer_).substr(position_);
-    const size_t length =
-        std::ranges::find_if(rest, [](char c) { return c == '\n' || c == '\r' || c == '\0'; }) -
-        rest.begin();
-    line_ += rest.substr(0, length);
-    position_ += length;
-    if (length == rest.size()) continue;
-    if (rest[length] == '\0') {
-      return BadInput("%s:%d: a NUL byte, so this is not UTF-8 text. Convert or remove the file.",
-                      path_.string(), line_number_ + 1);
-    }
-    after_carriage_return_ = buffer_[position_++] == '\r';
-    break;
+  std::string_view available;
+  size_t length = 0;
+  for (size_t wanted = 1;; wanted = available.size() + 1) {
+    ASSIGN_OR_RETURN(available, Peek(wanted));
+    length = FindLineEnd(available, length);
+    // One more byte shows whether a CR is half of a CRLF.
+    if (length + 1 < available.size() || available.size() < wanted || length > kLongestPiece) break;
   }
-  ++line_number_;
-  RETURN_IF_ERROR(CleanLine());
+  if (available.empty()) return false;
+
+  starts_line_ = ends_line_;
+  number_ += starts_line_ ? 1 : 0;
+  if (on_line && number_ % 256 == 0) on_line();
+  bytes_before_ = starts_line_ ? 0 : bytes_before_ + std::ssize(text_);
+  ends_line_ = length <= kLongestPiece;
+  const std::string_view piece = available.substr(0, PieceLength(available.substr(0, length)));
+  const std::string_view after = available.substr(piece.size());
+  source_->Skip(piece.size());
+  if (ends_line_ && !after.empty()) source_->Skip(after.starts_with("\r\n") ? 2 : 1);
+  text_ = WithoutMarks(piece, without_marks_);
   return true;
 }
 
-absl::Status LineReader::CleanLine() {
-  if (const size_t bad = FindInvalidUtf8(line_); bad != std::string::npos) {
+absl::Status LineReader::CheckBytes() const {
+  if (text_.find('\0') != std::string_view::npos) {
     return BadInput(
-        "%s: byte %d of the line (0x%02X) is not UTF-8. Convert the file, for example "
-        "with: iconv -f WINDOWS-1252 -t UTF-8",
-        where(), bad + 1, static_cast<unsigned char>(line_[bad]));
+        "%s: a NUL byte, so this is not UTF-8 text. For UTF-16 without a byte-order mark, give "
+        "--encoding utf-16le or utf-16be.",
+        where());
   }
-  absl::StrReplaceAll({{"\uFEFF", ""}}, &line_);
-  return absl::OkStatus();
+  const size_t bad = FindInvalidUtf8(text_);
+  if (bad == std::string_view::npos) return absl::OkStatus();
+  return BadInput(
+      "%s: byte %d of the line (0x%02X) is not UTF-8. Name the file's encoding, such as --encoding "
+      "windows-1252.",
+      where(), bytes_before_ + bad + 1, static_cast<unsigned char>(text_[bad]));
 }
 
-std::string LineReader::where() const { return absl::StrCat(path_.string(), ":", line_number_); }
-
-int64_t LineReader::bytes_read() const { return std::max<int64_t>(gzoffset(file_.get()), 0); }
+std::string LineReader::where() const { return absl::StrCat(name_, ":", number_); }
 
 }  // namespace drover

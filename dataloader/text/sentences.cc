@@ -9,13 +9,23 @@
 namespace drover {
 namespace {
 
-constexpr std::u32string_view kSpacelessStops = U"。！？｡।॥";
-constexpr std::u32string_view kTrailers = U".!?。！？\"')]”’»」』）";
+// Those of Chinese and Japanese, Indic scripts, Arabic, Armenian, Ethiopic, Khmer, Myanmar,
+// Tibetan.
+constexpr std::u32string_view kOtherStops = U"。！？｡।॥\u061F\u06D4։።፧។៕။།";
+constexpr std::u32string_view kClosers = U"\"')]”’»」』）】》";
+constexpr size_t kShortestThaiSentence = 90;  // In bytes, three to a character.
 
 constexpr auto kAbbreviations = std::to_array<std::string_view>(
-    {"Apr", "Aug", "Capt", "Co",  "Col", "Dec", "Dr",  "Feb", "Fig",    "Gen", "Gov", "Jan", "Jr",
-     "Lt",  "Mr",  "Mrs",  "Ms",  "Mt",  "No",  "Nov", "Oct", "Prof",   "Rep", "Rev", "Sen", "Sept",
-     "Sgt", "Sr",  "St",   "Vol", "al",  "ca",  "cf",  "fig", "approx", "pp",  "vol", "vs"});
+    {"Adm", "Apr",    "Aug",    "Ave", "Brig", "Bros", "Capt", "Co",  "Col",  "Corp", "Dec", "Dept",
+     "Dr",  "Eq",     "Feb",    "Fig", "Figs", "Ft",   "Gen",  "Gov", "Hon",  "Jan",  "Jr",  "Lt",
+     "Maj", "Messrs", "Mme",    "Mr",  "Mrs",  "Ms",   "Mt",   "No",  "Nos",  "Nov",  "Oct", "Op",
+     "Ph",  "Pres",   "Prof",   "Rep", "Rev",  "Sec",  "Sen",  "Sep", "Sept", "Sgt",  "Sr",  "St",
+     "Vol", "al",     "approx", "ca",  "cf",   "ch",   "eq",   "fig", "pp",   "viz",  "vol", "vs"});
+
+bool Has(std::u32string_view set, char32_t c) { return set.find(c) != std::u32string_view::npos; }
+bool IsLatinStop(char32_t c) { return c == '.' || c == '!' || c == '?'; }
+bool IsStop(char32_t c) { return c < 0x80 ? IsLatinStop(c) : Has(kOtherStops, c); }
+bool IsThaiOrLao(char32_t c) { return c >= 0x0E00 && c < 0x0F00; }
 
 // Whether a full stop after `before` belongs to its last word.
 bool EndsInAbbreviation(std::string_view before) {
@@ -29,22 +39,28 @@ bool EndsInAbbreviation(std::string_view before) {
   return word.size() == 1 || std::ranges::find(kAbbreviations, word) != kAbbreviations.end();
 }
 
-char32_t First(std::string_view text) { return text.empty() ? 0 : PopCharacter(text); }
-
 // The length in bytes of the first sentence.
 size_t SentenceLength(std::string_view text) {
   std::string_view rest = text;
   while (!rest.empty()) {
+    if (absl::ascii_isascii(rest.front()) && !IsLatinStop(rest.front())) {
+      rest.remove_prefix(1);
+      continue;
+    }
     const std::string_view before = text.substr(0, text.size() - rest.size());
     const char32_t character = PopCharacter(rest);
-    const bool spaceless =
-        character > 0x7F && kSpacelessStops.find(character) != std::u32string_view::npos;
-    if (!spaceless && character != '.' && character != '!' && character != '?') continue;
+    // A space also stands before and after the mark that repeats a word.
+    if (IsThaiOrLao(character) && before.size() >= kShortestThaiSentence && rest.starts_with(" ") &&
+        IsThaiOrLao(FirstCharacter(rest.substr(1))) && !rest.starts_with(" ๆ") &&
+        character != U'ๆ') {
+      break;
+    }
+    if (!IsStop(character)) continue;
 
-    while (kTrailers.find(First(rest)) != std::u32string_view::npos) PopCharacter(rest);
-    if (spaceless) break;
+    while (IsStop(FirstCharacter(rest)) || Has(kClosers, FirstCharacter(rest))) PopCharacter(rest);
+    if (!IsLatinStop(character)) break;
     if (rest.empty() || !absl::ascii_isspace(rest.front())) continue;
-    if (IsLowercase(First(absl::StripLeadingAsciiWhitespace(rest)))) continue;
+    if (IsLowercase(FirstCharacter(absl::StripLeadingAsciiWhitespace(rest)))) continue;
     if (character != '.' || !EndsInAbbreviation(before)) break;
   }
   return text.size() - rest.size();
@@ -59,6 +75,12 @@ std::vector<std::string_view> SplitSentences(std::string_view paragraph) {
     paragraph = absl::StripLeadingAsciiWhitespace(paragraph.substr(sentences.back().size()));
   }
   return sentences;
+}
+
+bool EndsSentence(std::string_view text) {
+  std::u32string characters = ToUtf32(text.substr(text.size() - std::min<size_t>(text.size(), 16)));
+  while (!characters.empty() && Has(kClosers, characters.back())) characters.pop_back();
+  return !characters.empty() && IsStop(characters.back());
 }
 
 }  // namespace drover

@@ -9,7 +9,11 @@ namespace drover {
 //
 // A sentence ends at '.', '!' or '?', with any closing quotes and brackets, before a space and
 // something other than a lower-case letter; but not after an initial or a common English
-// abbreviation. It also ends at a CJK stop or a danda, with or without a space.
+// abbreviation. It also ends at the stop of another script, with or without a space. Thai and Lao
+// have no stop, and there a space ends one that is long enough.
 std::vector<std::string_view> SplitSentences(std::string_view paragraph);
+
+// Whether `text` ends in a stop, with any closing quotes and brackets.
+bool EndsSentence(std::string_view text);
 
 }  // namespace drover

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "absl/strings/ascii.h"
 
@@ -11,6 +12,8 @@ namespace drover {
 namespace {
 
 utf8proc_int32_t Code(char32_t character) { return static_cast<utf8proc_int32_t>(character); }
+
+bool StartsCharacter(char byte) { return (byte & 0xC0) != 0x80; }
 
 bool InCategories(char32_t character, utf8proc_category_t first, utf8proc_category_t last) {
   const utf8proc_category_t category = utf8proc_category(Code(character));
@@ -34,6 +37,13 @@ utf8proc_ssize_t Peek(std::string_view text, utf8proc_int32_t& character) {
 size_t FindInvalidUtf8(std::string_view text) {
   utf8proc_int32_t character = 0;
   for (size_t at = 0; at < text.size();) {
+    if (uint64_t eight = 0; text.size() - at >= sizeof(eight)) {  // Most text is ASCII.
+      std::memcpy(&eight, &text[at], sizeof(eight));
+      if ((eight & 0x8080808080808080) == 0) {
+        at += sizeof(eight);
+        continue;
+      }
+    }
     const utf8proc_ssize_t length = Peek(text.substr(at), character);
     if (length < 0) return at;
     at += length;
@@ -46,6 +56,39 @@ char32_t PopCharacter(std::string_view& text) {
   const utf8proc_ssize_t length = Peek(text, character);
   text.remove_prefix(length < 0 ? 1 : length);
   return length < 0 ? U'\uFFFD' : character;
+}
+
+std::string_view PopGrapheme(std::string_view& text) {
+  const std::string_view all = text;
+  utf8proc_int32_t state = 0;
+  for (char32_t last = PopCharacter(text); !text.empty(); last = PopCharacter(text)) {
+    if (utf8proc_grapheme_break_stateful(Code(last), Code(FirstCharacter(text)), &state)) break;
+  }
+  return all.substr(0, all.size() - text.size());
+}
+
+bool IsPrintableAscii(std::string_view text) {
+  return std::ranges::all_of(text, absl::ascii_isprint);
+}
+
+char32_t FirstCharacter(std::string_view text) { return text.empty() ? 0 : PopCharacter(text); }
+
+char32_t LastCharacter(std::string_view text) {
+  const auto last = std::find_if(text.rbegin(), text.rend(), StartsCharacter);
+  return last == text.rend() ? 0 : FirstCharacter(text.substr(text.rend() - last - 1));
+}
+
+int64_t CountCharacters(std::string_view text) {
+  return std::ranges::count_if(text, StartsCharacter);
+}
+
+std::string Excerpt(std::string_view text) {
+  std::string shown = "\"";
+  for (int i = 0; i < 30 && !text.empty(); ++i) {
+    const char32_t character = PopCharacter(text);
+    AppendUtf8(IsControl(character) ? U'\uFFFD' : character, shown);
+  }
+  return shown + (text.empty() ? "\"" : "...\"");
 }
 
 std::u32string ToUtf32(std::string_view text) {

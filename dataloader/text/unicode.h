@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,20 @@ size_t FindInvalidUtf8(std::string_view text);
 
 // Removes the first character from non-empty `text` and returns it. A bad byte gives U+FFFD.
 char32_t PopCharacter(std::string_view& text);
+
+// The same for a grapheme cluster: a character with its marks, say.
+std::string_view PopGrapheme(std::string_view& text);
+
+bool IsPrintableAscii(std::string_view text);
+
+// 0 if there is none.
+char32_t FirstCharacter(std::string_view text);
+char32_t LastCharacter(std::string_view text);
+
+int64_t CountCharacters(std::string_view text);
+
+// The start of a user's text, in quotation marks and safe to print.
+std::string Excerpt(std::string_view text);
 
 std::u32string ToUtf32(std::string_view text);
 void AppendUtf8(char32_t character, std::string& text);

@@ -29,6 +29,7 @@ module(
     name = "wordpiece",
     deps = [
         ":pieces",
+        "//dataloader/text:scripts",
         "//dataloader/text:unicode",
     ],
 )
@@ -49,7 +50,7 @@ module(
 module(
     name = "unigram",
     deps = [
-        ":vocabulary",
+        ":tokenizer",
         "//dataloader/text:unicode",
     ],
 )
@@ -57,12 +58,11 @@ module(
 module(
     name = "albert_tokenizer",
     deps = [
+        ":character_map",
         ":pieces",
         ":tokenizer_json",
         ":unigram",
         ":unigram_model",
-        "//dataloader/text:unicode",
-        "@env//:sentencepiece",
     ],
 )
 
@@ -79,11 +79,9 @@ module(
     name = "train_vocabulary",
     deps = [
         ":albert_tokenizer",
-        "//common:random",
+        ":sample",
         "//common:staged_folder",
-        "//common:stopwatch",
-        "//dataloader/text:corpus",
-        "//dataloader/text:sentences",
+        "@env//:sentencepiece",
     ],
 )
 
@@ -101,5 +99,22 @@ module(
         ":tokenizer",
         ":unigram_model",
         "@env//:json",
+    ],
+)
+
+module(
+    name = "character_map",
+    deps = [
+        "//common:status",
+        "//dataloader/text:unicode",
+    ],
+)
+
+module(
+    name = "sample",
+    deps = [
+        "//common:random",
+        "//dataloader/text:corpus",
+        "//dataloader/text:sentences",
     ],
 )

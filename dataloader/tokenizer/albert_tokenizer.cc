@@ -1,15 +1,16 @@
 #include "dataloader/tokenizer/albert_tokenizer.h"
 
-#include <sentencepiece_processor.h>
-
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "dataloader/text/unicode.h"
+#include "dataloader/tokenizer/character_map.h"
 #include "dataloader/tokenizer/pieces.h"
 #include "dataloader/tokenizer/tokenizer_json.h"
 #include "dataloader/tokenizer/unigram.h"
@@ -36,9 +37,10 @@ class AlbertTokenizer final : public Tokenizer {
  public:
   absl::Status Load(UnigramModel model, std::optional<TextSettings> settings) {
     model_ = std::move(model);
-    if (!processor_.LoadFromSerializedProto(NormalisingModel(model_.character_map)).ok()) {
-      return Damaged("its normalisation rules are damaged");
-    }
+    ASSIGN_OR_RETURN(map_, CharacterMap::Parse(model_.character_map));
+    std::string ascii('~' - ' ' + 1, ' ');
+    std::iota(ascii.begin(), ascii.end(), ' ');
+    map_keeps_ascii_ = map_.Apply(ascii) == ascii;
     vocabulary_.pieces = model_.pieces;
     RETURN_IF_ERROR(FindSpecialIds("<pad>", "<unk>", vocabulary_));
     for (TokenId id = 0; id < vocabulary_.size(); ++id) {
@@ -50,10 +52,17 @@ class AlbertTokenizer final : public Tokenizer {
     return absl::OkStatus();
   }
 
-  void Encode(std::string_view text, std::vector<TokenId>& ids) const override {
-    const std::string normal = processor_.Normalize(NormaliseForAlbert(text, settings_));
-    for (const std::string_view word : absl::StrSplit(normal, kWordStart, absl::SkipEmpty())) {
-      unigram_.Encode(absl::StrCat(kWordStart, word), ids);
+  void Encode(std::string_view text, std::vector<TokenId>& ids,
+              const UnknownSink& on_unknown) const override {
+    std::string normal = NormaliseForAlbert(text, settings_);
+    if (!map_keeps_ascii_ || !IsPrintableAscii(normal))
+      normal = WithPlainSpaces(map_.Apply(normal));
+    std::string word;
+    for (std::string_view stretch : absl::StrSplit(normal, ' ', absl::SkipEmpty())) {
+      absl::ConsumePrefix(&stretch, kWordStart);
+      for (const std::string_view part : absl::StrSplit(stretch, kWordStart)) {
+        unigram_.Encode(word.assign(kWordStart).append(part), ids, on_unknown);
+      }
     }
   }
 
@@ -95,7 +104,8 @@ class AlbertTokenizer final : public Tokenizer {
 
  private:
   UnigramModel model_;
-  sentencepiece::SentencePieceProcessor processor_;  // Only normalises.
+  CharacterMap map_;
+  bool map_keeps_ascii_ = false;
   Vocabulary vocabulary_;
   Unigram unigram_;
   TextSettings settings_;
@@ -104,15 +114,27 @@ class AlbertTokenizer final : public Tokenizer {
 }  // namespace
 
 std::string NormaliseForAlbert(std::string_view text, TextSettings settings) {
-  std::u32string characters = ToUtf32(absl::StrReplaceAll(text, {{"``", "\""}, {"''", "\""}}));
+  std::string result = absl::StrReplaceAll(text, {{"``", "\""}, {"''", "\""}});
+  if (IsPrintableAscii(result))
+    return settings.lowercase ? absl::AsciiStrToLower(std::move(result)) : result;
+  std::u32string characters = ToUtf32(result);
   if (settings.strip_accents) {
     characters = Decompose(characters, /*compatibility=*/true);
     std::erase_if(characters, IsMark);
   }
   if (settings.lowercase) characters = Lowercase(characters);
+  result.clear();
+  for (const char32_t c : characters) AppendUtf8(c, result);
+  return result;
+}
+
+std::string WithPlainSpaces(std::string_view text) {
   std::string result;
   result.reserve(text.size());
-  for (const char32_t c : characters) AppendUtf8(IsWhitespace(c) ? U' ' : c, result);
+  while (!text.empty()) {
+    const char32_t c = PopCharacter(text);
+    AppendUtf8(IsWhitespace(c) ? U' ' : c, result);
+  }
   return result;
 }
 

@@ -14,6 +14,9 @@ inline constexpr const char* kSentencePieceFile = "spiece.model";
 // What the SentencePiece model is given, in training as in use.
 std::string NormaliseForAlbert(std::string_view text, TextSettings settings);
 
+// With each whitespace character as ' '.
+std::string WithPlainSpaces(std::string_view text);
+
 absl::StatusOr<std::unique_ptr<Tokenizer>> MakeAlbertTokenizer(
     UnigramModel model, std::optional<TextSettings> settings);
 

@@ -1,8 +1,11 @@
 #include "dataloader/tokenizer/load.h"
 
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "common/json.h"
 #include "dataloader/tokenizer/albert_tokenizer.h"
 #include "dataloader/tokenizer/import_json.h"
+#include "dataloader/tokenizer/pieces.h"
 #include "dataloader/tokenizer/tokenizer_json.h"
 #include "dataloader/tokenizer/wordpiece.h"
 
@@ -68,7 +71,8 @@ absl::Status CheckNoneAdded(const Path& list, const Vocabulary& vocabulary) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path) {
+absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path,
+                                                         SettingOverrides overrides) {
   ASSIGN_OR_RETURN(const Path file, FindVocabulary(path));
   ASSIGN_OR_RETURN(TokenizerParts parts, ReadParts(file));
   const bool sentencepiece = !parts.unigram.pieces.empty();
@@ -77,6 +81,14 @@ absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path) {
     const absl::StatusOr<TextSettings> parsed = ParseSettings(json, sentencepiece, parts.settings);
     if (!parsed.ok()) return Annotate(parsed.status(), config.string());
     parts.settings = *parsed;
+  }
+  if (overrides.lowercase || overrides.strip_accents) {
+    const std::vector<std::string> lines =
+        absl::StrSplit(absl::StripPrefix(parts.wordpiece_lines, "\uFEFF"), '\n');
+    const TextSettings own = parts.settings.value_or(
+        GuessSettings({.pieces = sentencepiece ? parts.unigram.pieces : lines}));
+    parts.settings = {overrides.lowercase.value_or(own.lowercase),
+                      overrides.strip_accents.value_or(own.strip_accents)};
   }
   auto tokenizer = sentencepiece ? MakeAlbertTokenizer(std::move(parts.unigram), parts.settings)
                                  : MakeWordPiece(parts.wordpiece_lines, parts.settings);

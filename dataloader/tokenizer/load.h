@@ -1,17 +1,24 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "dataloader/tokenizer/tokenizer.h"
 
 namespace drover {
+
+struct SettingOverrides {
+  std::optional<bool> lowercase;
+  std::optional<bool> strip_accents;
+};
 
 // Loads a vocab.txt, a SentencePiece model, a tokenizer.json, a folder that holds one, a data set
 // or a run.
 //
 // Case and accent settings come from a tokenizer_config.json beside the vocabulary. Without one, a
 // vocabulary with capital letters is taken as cased, and any other as uncased and without accents.
-absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path);
+absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path,
+                                                         SettingOverrides overrides = {});
 
 // Also returns DataLoss unless the tokenizer has `fingerprint`, if that is not empty.
 absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path,

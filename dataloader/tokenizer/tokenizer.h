@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,13 +18,20 @@ struct TextSettings {
   bool strip_accents = true;
 };
 
+// Is told the normalised text that an unknown token stands for.
+using UnknownSink = std::function<void(std::string_view)>;
+
 // Turns text into the ids that Transformers' tokenizer gives. Thread-safe.
 class Tokenizer {
  public:
   virtual ~Tokenizer() = default;
 
   // Appends the ids of `text`. It adds no special tokens, and a literal "[SEP]" is ordinary text.
-  virtual void Encode(std::string_view text, std::vector<TokenId>& ids) const = 0;
+  virtual void Encode(std::string_view text, std::vector<TokenId>& ids,
+                      const UnknownSink& on_unknown) const = 0;
+  void Encode(std::string_view text, std::vector<TokenId>& ids) const {
+    Encode(text, ids, [](std::string_view) {});
+  }
 
   // Readable text for `ids`, special ones included.
   virtual std::string Decode(std::span<const TokenId> ids) const = 0;

@@ -7,51 +7,13 @@
 #include <regex>
 
 #include "common/console.h"
-#include "common/random.h"
 #include "common/staged_folder.h"
 #include "common/stopwatch.h"
-#include "dataloader/text/sentences.h"
 #include "dataloader/tokenizer/albert_tokenizer.h"
+#include "dataloader/tokenizer/sample.h"
 
 namespace drover {
 namespace {
-
-// SentencePiece ignores long sentences, so they are cut up instead.
-constexpr size_t kLongestSentence = 1024;
-
-// Removes at most kLongestSentence bytes from the front of `text`, at a space if there is one.
-std::string_view PopPart(std::string_view& text) {
-  size_t length = text.size();
-  if (length > kLongestSentence) {
-    length = text.rfind(' ', kLongestSentence);
-    if (length == std::string_view::npos || length == 0) length = kLongestSentence;
-    while ((text[length] & 0xC0) == 0x80) --length;  // Not inside a character.
-  }
-  return std::exchange(text, text.substr(length)).substr(0, length);
-}
-
-absl::StatusOr<std::vector<std::string>> SampleSentences(const VocabularyOptions& options) {
-  std::vector<std::string> reservoir;
-  Random random(Key(Stream::kSampling));
-  int64_t seen = 0;
-  const auto sample = [&](std::string_view paragraph, bool /*starts_document*/) {
-    for (std::string_view sentence : SplitSentences(paragraph)) {
-      while (!sentence.empty()) {
-        const std::string_view part = PopPart(sentence);
-        if (++seen <= options.sample_sentences) {
-          reservoir.emplace_back(part);
-        } else if (const int64_t slot = random.Below(seen); slot < options.sample_sentences) {
-          reservoir[slot] = part;
-        }
-      }
-    }
-    return absl::OkStatus();
-  };
-  RETURN_IF_ERROR(ReadCorpus(options.corpus, "sampling", sample).status());
-  for (std::string& sentence : reservoir) sentence = NormaliseForAlbert(sentence, options.settings);
-  Say("vocab: training on %s of %s sentences", WithCommas(std::ssize(reservoir)), WithCommas(seen));
-  return reservoir;
-}
 
 absl::Status Explain(const std::string& error, int64_t size) {
   std::smatch match;
@@ -100,10 +62,13 @@ absl::StatusOr<std::string> TrainModel(const std::vector<std::string>& sentences
 }  // namespace
 
 absl::Status TrainVocabulary(const VocabularyOptions& options) {
-  RETURN_IF_ERROR(CheckOutsideCorpus(options.out, options.corpus));
+  RETURN_IF_ERROR(CheckOutsideCorpus(options.out, options.corpus.inputs));
   int pieces = 0;
   RETURN_IF_ERROR(CreateFolderAtomically(options.out, [&](const Path& folder) -> absl::Status {
-    ASSIGN_OR_RETURN(const std::vector<std::string> sentences, SampleSentences(options));
+    ASSIGN_OR_RETURN(std::vector<std::string> sentences,
+                     SampleSentences(options.corpus, options.weights, options.sample_sentences));
+    for (std::string& text : sentences)
+      text = WithPlainSpaces(NormaliseForAlbert(text, options.settings));
     ASSIGN_OR_RETURN(std::string model, TrainModel(sentences, options));
     ASSIGN_OR_RETURN(UnigramModel unigram, ParseSentencePiece(std::move(model)));
     ASSIGN_OR_RETURN(const auto tokenizer,

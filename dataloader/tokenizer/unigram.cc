@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/container/fixed_array.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {
@@ -16,14 +17,15 @@ Unigram::Unigram(const Vocabulary& vocabulary, std::span<const double> scores)
   }
 }
 
-void Unigram::Encode(std::string_view word, std::vector<TokenId>& ids) const {
+void Unigram::Encode(std::string_view word, std::vector<TokenId>& ids,
+                     const UnknownSink& on_unknown) const {
   // The best way found to reach each byte offset: its last piece, and where that starts.
   struct Path {
     TokenId id = -1;
     size_t start = 0;
     double score = 0;
   };
-  std::vector<Path> best(word.size() + 1);
+  absl::FixedArray<Path, 64> best(word.size() + 1);
   const auto offer = [&](size_t start, size_t end, const Piece& piece) {
     const double score = best[start].score + piece.score;
     if (best[end].id < 0 || score > best[end].score) best[end] = {piece.id, start, score};
@@ -45,9 +47,12 @@ void Unigram::Encode(std::string_view word, std::vector<TokenId>& ids) const {
   }
 
   const auto first = std::ssize(ids);
-  for (size_t end = word.size(); end > 0; end = best[end].start) {
-    const bool repeats = std::ssize(ids) > first && ids.back() == best[end].id;
-    if (!repeats || best[end].id != unknown_.id) ids.push_back(best[end].id);
+  for (size_t end = word.size(), start = 0; end > 0; end = start) {
+    ids.push_back(best[end].id);
+    start = best[end].start;
+    if (ids.back() != unknown_.id) continue;
+    while (start > 0 && best[start].id == unknown_.id) start = best[start].start;
+    on_unknown(word.substr(start, end - start));
   }
   std::reverse(ids.begin() + first, ids.end());
 }

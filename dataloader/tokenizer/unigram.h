@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "dataloader/tokenizer/vocabulary.h"
+#include "dataloader/tokenizer/tokenizer.h"
 
 namespace drover {
 
@@ -23,7 +23,8 @@ class Unigram {
   Unigram(const Vocabulary& vocabulary, std::span<const double> scores);
 
   // Appends the ids. A run of characters that no piece covers gives one unknown.
-  void Encode(std::string_view word, std::vector<TokenId>& ids) const;
+  void Encode(std::string_view word, std::vector<TokenId>& ids,
+              const UnknownSink& on_unknown) const;
 
  private:
   struct Piece {

@@ -31,13 +31,4 @@ absl::StatusOr<UnigramModel> ParseSentencePiece(std::string file) {
   return model;
 }
 
-std::string NormalisingModel(const std::string& character_map) {
-  SpieceModel model;
-  model.add_pieces()->set_piece("<unk>");
-  model.mutable_pieces(0)->set_type(2);
-  model.add_pieces()->set_piece("a");
-  model.mutable_normalizer_spec()->set_precompiled_charsmap(character_map);
-  return model.SerializeAsString();
-}
-
 }  // namespace drover

@@ -18,7 +18,4 @@ struct UnigramModel {
 // `file` is the contents of a SentencePiece model file.
 absl::StatusOr<UnigramModel> ParseSentencePiece(std::string file);
 
-// The smallest SentencePiece model file that normalises text by `character_map`.
-std::string NormalisingModel(const std::string& character_map);
-
 }  // namespace drover

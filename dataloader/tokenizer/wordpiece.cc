@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "dataloader/text/scripts.h"
 #include "dataloader/text/unicode.h"
 #include "dataloader/tokenizer/pieces.h"
 
@@ -25,6 +26,23 @@ bool IsIdeograph(char32_t c) {
          (c >= 0x2F800 && c <= 0x2FA1F);
 }
 
+// Takes a space or a punctuation mark, or else all up to the next.
+std::string_view PopWord(std::string_view& text) {
+  size_t length = 0;
+  while (length < text.size()) {
+    if (absl::ascii_isalnum(text[length])) {
+      ++length;
+      continue;
+    }
+    std::string_view rest = text.substr(length);
+    const char32_t c = PopCharacter(rest);
+    const bool stands_alone = c == ' ' || IsPunctuation(c);
+    if (!stands_alone || length == 0) length = text.size() - rest.size();
+    if (stands_alone) break;
+  }
+  return std::exchange(text, text.substr(length)).substr(0, length);
+}
+
 class WordPiece final : public Tokenizer {
  public:
   WordPiece(Vocabulary vocabulary, TextSettings settings)
@@ -32,19 +50,31 @@ class WordPiece final : public Tokenizer {
     for (TokenId id = 0; id < vocabulary_.size(); ++id) {
       std::string_view piece = vocabulary_.pieces[id];
       const bool continues = absl::ConsumePrefix(&piece, kContinuation);
-      vocabulary_.continues_word.push_back(continues);
+      // Without spaces, a "word" may be a whole clause, and is too much to mask as one.
+      vocabulary_.continues_word.push_back(continues && !IsSpaceless(FirstCharacter(piece)));
       (continues ? continuations_ : beginnings_)[piece] = id;
+      longest_piece_ = std::max(longest_piece_, piece.size());
     }
   }
 
-  void Encode(std::string_view text, std::vector<TokenId>& ids) const override {
-    const std::u32string normal = Normalise(text);
-    for (std::u32string_view rest = normal; !rest.empty();) {
-      const auto ends_word = [](char32_t c) { return c == ' ' || IsPunctuation(c); };
-      const size_t length =
-          std::max<size_t>(std::ranges::find_if(rest, ends_word) - rest.begin(), 1);
-      if (rest.front() != ' ') EncodeWord(rest.substr(0, length), ids);
-      rest.remove_prefix(length);
+  // No step looks past a space, so only the stretches that are not plain ASCII take the long way.
+  void Encode(std::string_view text, std::vector<TokenId>& ids,
+              const UnknownSink& on_unknown) const override {
+    std::string normal;
+    for (const std::string_view stretch : absl::StrSplit(text, ' ', absl::SkipEmpty())) {
+      if (IsPrintableAscii(stretch)) {
+        normal = stretch;
+        if (settings_.lowercase) absl::AsciiStrToLower(&normal);
+      } else {
+        normal.clear();
+        for (const char32_t c : Normalise(stretch)) AppendUtf8(c, normal);
+      }
+      for (std::string_view rest = normal; !rest.empty();) {
+        const std::string_view word = PopWord(rest);
+        if (word == " " || EncodeWord(word, ids)) continue;
+        ids.push_back(vocabulary_.unknown);
+        on_unknown(word);
+      }
     }
   }
 
@@ -52,7 +82,7 @@ class WordPiece final : public Tokenizer {
     std::string text;
     for (const TokenId id : ids) {
       const std::string& piece = vocabulary_.pieces[id];
-      const bool joins = vocabulary_.continues_word[id] && !text.empty();
+      const bool joins = piece.starts_with(kContinuation) && !text.empty();
       if (!joins && !text.empty()) text += ' ';
       text += joins ? piece.substr(kContinuation.size()) : piece;
     }
@@ -94,33 +124,31 @@ class WordPiece final : public Tokenizer {
     return settings_.lowercase ? Lowercase(result) : result;
   }
 
-  // Greedy, longest match first. If any part has no match, the whole word is unknown.
-  void EncodeWord(std::u32string_view characters, std::vector<TokenId>& ids) const {
-    if (characters.size() > kLongestWord) {
-      ids.push_back(vocabulary_.unknown);
-      return;
-    }
-    std::string word;
-    for (const char32_t c : characters) AppendUtf8(c, word);
+  // Greedy, longest match first. If any part has no match, it adds nothing and returns false.
+  bool EncodeWord(std::string_view word, std::vector<TokenId>& ids) const {
+    if (word.size() > kLongestWord && std::cmp_greater(CountCharacters(word), kLongestWord))
+      return false;
     const size_t first = ids.size();
     for (std::string_view rest = word; !rest.empty();) {
       const auto& pieces = ids.size() == first ? beginnings_ : continuations_;
       auto match = pieces.end();
-      for (size_t length = rest.size(); length > 0 && match == pieces.end(); --length) {
+      for (size_t length = std::min(rest.size(), longest_piece_);
+           length > 0 && match == pieces.end(); --length) {
         match = pieces.find(rest.substr(0, length));
       }
       if (match == pieces.end()) {
         ids.resize(first);
-        ids.push_back(vocabulary_.unknown);
-        return;
+        return false;
       }
       ids.push_back(match->second);
       rest.remove_prefix(match->first.size());
     }
+    return true;
   }
 
   Vocabulary vocabulary_;
   TextSettings settings_;
+  size_t longest_piece_ = 0;
   absl::flat_hash_map<std::string, TokenId> beginnings_;
   absl::flat_hash_map<std::string, TokenId> continuations_;  // Without their "##".
 };

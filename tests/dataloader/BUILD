@@ -11,7 +11,7 @@ cc_test(
         "//dataloader:batch",
         "//dataloader:example_builder",
         "//dataloader:prefetcher",
-        "//dataloader:prepare",
+        "//dataloader/preparation:prepare",
         "//tests:support",
     ],
 )

@@ -134,10 +134,9 @@ TEST_F(ExamplesTest, AnyPlaceCanBeBuiltWithoutThoseBeforeIt) {
 }
 
 TEST(ShardTest, KeepsIdsAbove65535AndRefusesOnesOutOfRange) {
-  ShardBuilder builder;
-  builder.AddSentence(std::array{5, 70'000}, /*starts_document=*/true);
+  constexpr std::array kStarts = {0U};
   const Path path = ScratchFolder() / "shard";
-  const ShardInfo info = OrDie(builder.Write(path, 70'001));
+  const ShardInfo info = OrDie(WriteShard(path, kStarts, kStarts, std::array{5, 70'000}, 70'001));
   EXPECT_EQ(OrDie(Shard::Open(path, info, 70'001)).token(1), 70'000);
   EXPECT_THAT(Shard::Open(path, info, 70'000), IsRefusal("outside the vocabulary"));
 }

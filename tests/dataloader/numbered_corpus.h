@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "dataloader/example_builder.h"
-#include "dataloader/prepare.h"
+#include "dataloader/preparation/prepare.h"
 #include "dataloader/tokenizer/load.h"
 #include "tests/support.h"
 
@@ -34,7 +34,8 @@ struct NumberedCorpus {
                       .out = out,
                       .heldout_fraction = 0,
                       .shard_tokens = shard_tokens},
-                     *OrDie(LoadTokenizer(WriteScratchFile("vocab.txt", vocabulary)))));
+                     *OrDie(LoadTokenizer(WriteScratchFile("vocab.txt", vocabulary))))
+                 .status());
     data = OrDie(Dataset::Open(out));
   }
 

@@ -1,6 +1,3 @@
-#include <zlib.h>
-
-#include "dataloader/text/corpus.h"
 #include "dataloader/text/sentences.h"
 #include "dataloader/tokenizer/load.h"
 #include "tests/support.h"
@@ -8,72 +5,7 @@
 namespace drover {
 namespace {
 
-using namespace std::string_view_literals;
 using testing::ElementsAre;
-
-// Paragraphs end in '/', and documents start with '#'.
-absl::StatusOr<std::string> Outline(const Corpus& corpus) {
-  std::string outline;
-  const auto add = [&](std::string_view text, bool starts_document) {
-    absl::StrAppend(&outline, starts_document ? "#" : "", text, "/");
-    return absl::OkStatus();
-  };
-  RETURN_IF_ERROR(ReadCorpus(corpus, "reading", add).status());
-  return outline;
-}
-
-absl::StatusOr<std::string> OutlineOf(std::string_view contents) {
-  return Outline({.inputs = {WriteScratchFile("in.txt", contents)}});
-}
-
-std::string Gzip(const std::string& text) {
-  const Path path = ScratchFolder() / "text.gz";
-  gzFile file = gzopen(path.c_str(), "wb");
-  gzputs(file, text.c_str());
-  gzclose(file);
-  return OrDie(ReadFile(path));
-}
-
-TEST(CorpusTest, EveryFormatAndSavingOfOneTextReadsAlike) {
-  const std::string forms[] = {
-      "a\nb 😀\n\nc\n",
-      "\uFEFFa\r\nb 😀\r\n \t\r\n\r\n\uFEFFc",
-      "a\rb 😀\r\rc\r",
-      Gzip("a\nb ") + Gzip("😀\n\nc\n"),
-      "<doc id=\"1\">\na\n\nb 😀\n</doc>\n<doc id=\"2\">\n</doc>\n<doc id=\"3\">\nc\n</doc>\n",
-      absl::StrCat(R"({"id": 1, "text": "a\n\nb \ud83d\ude00"})", "\n\n", R"({"text": "c"})"),
-  };
-  for (const std::string& form : forms) EXPECT_EQ(OrDie(OutlineOf(form)), "#a/b 😀/#c/") << form;
-}
-
-TEST(CorpusTest, UnicodeSeparatorsDoNotEndALine) {
-  EXPECT_EQ(OrDie(OutlineOf("a\u2028\u2029\u0085b")), "#a\u2028\u2029\u0085b/");
-}
-
-TEST(CorpusTest, ReadsAFolderInOrderAndEndsADocumentWithEachFile) {
-  const Path folder = WriteScratchFile("b", "second").parent_path();
-  ASSERT_OK(WriteFileAtomically(folder / "a", "first"));
-  ASSERT_OK(WriteFileAtomically(folder / ".DS_Store", "\0"sv));
-  EXPECT_EQ(OrDie(Outline({.inputs = {folder}})), "#first/#second/");
-}
-
-TEST(CorpusTest, RefusesBadTextWithItsLineAndCause) {
-  const std::pair<std::string, const char*> cases[] = {
-      {"fine\ncaf\xE9\n", "in.txt:2: byte 4 of the line (0xE9) is not UTF-8"},
-      {std::string("a\nb\0"sv), "in.txt:2: a NUL byte"},
-      {"\xFF\xFEx", "UTF-16"},
-      {Gzip("some text that is cut short").substr(0, 20), "truncated gzip"},
-      {"{\"text\": \"a\"}\n{\"text\": \"b", "in.txt:2: not a whole JSON object"},
-      {"{\"id\": 1, \"body\": \"a\"}", "in.txt:1: no field \"text\" among: id, body"},
-      {"{\"text\": null}", "\"text\" is null"},
-      {"[{\"text\": \"a\"}]", "JSON array"},
-      {"<doc id=\"1\">\na\n", "without </doc>"},
-      {"<doc id=\"1\">\na\n</doc>\nb", "in.txt:4: text outside"},
-      {" \n\n", "the corpus is empty"},
-  };
-  for (const auto& [contents, message] : cases)
-    EXPECT_THAT(OutlineOf(contents), IsRefusal(message));
-}
 
 TEST(SentenceTest, SplitsAtStopsButNotAtAbbreviationsOrNumbers) {
   EXPECT_THAT(
@@ -87,6 +19,9 @@ TEST(SentenceTest, SplitsScriptsWithoutCapitalsOrSpaces) {
               ElementsAre("「猫だ。」", "名前は？", "ない"));
   EXPECT_THAT(SplitSentences("यह घर है। वह नदी है।"), ElementsAre("यह घर है।", "वह नदी है।"));
   EXPECT_THAT(SplitSentences("비가 온다. 춥다."), ElementsAre("비가 온다.", "춥다."));
+  EXPECT_THAT(SplitSentences("ሰላም ነው። ደህና ነኝ።"), ElementsAre("ሰላም ነው።", "ደህና ነኝ።"));
+  const std::string thai = "ฝูงแกะเดินข้ามภูเขาไปยังแม่น้ำในตอนเช้า";
+  EXPECT_THAT(SplitSentences(thai + " ๆ นี้ สั้น " + thai), ElementsAre(thai + " ๆ นี้", "สั้น " + thai));
 }
 
 std::vector<TokenId> Encode(const Tokenizer& tokenizer, std::string_view text) {
@@ -109,6 +44,14 @@ TEST(WordPieceTest, AnIdIsALineNumberDespiteEmptyAndRepeatedLines) {
 TEST(WordPieceTest, ALiteralSpecialTokenStaysText) {
   EXPECT_THAT(Encode(*WordPiece("[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\n[\nsep\n]"), "[SEP]"),
               ElementsAre(5, 6, 7));
+}
+
+TEST(WordPieceTest, OnlyScriptsWithSpacesHaveWordsOfSeveralPieces) {
+  const auto tokenizer = WordPiece("##s\n##다\n##は\n##น\n[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\n");
+  const std::vector<bool>& continues = tokenizer->vocabulary().continues_word;
+  EXPECT_THAT(std::vector(continues.begin(), continues.begin() + 4),
+              ElementsAre(true, true, false, false));
+  EXPECT_EQ(tokenizer->Decode(std::array{0, 2}), "##sは");
 }
 
 TEST(WordPieceTest, RefusesAVocabularyWithoutAMask) {

@@ -14,3 +14,25 @@ cc_binary(
         "@env//:absl",
     ],
 )
+
+cc_binary(
+    name = "loader_speed",
+    srcs = ["loader_speed.cc"],
+    deps = [
+        "//common:stopwatch",
+        "//dataloader:batch",
+        "//dataloader:example_builder",
+    ],
+)
+
+cc_binary(
+    name = "product_speed",
+    srcs = ["product_speed.cc"],
+    deps = [
+        "//common:random",
+        "//common:stopwatch",
+        "//trainer/kernels/product",
+        "@env//:absl",
+        "@env//:onednn",
+    ],
+)

@@ -62,7 +62,7 @@ void Simulate(Worker& worker, int rank, Clock::time_point start,
 
 // How often the examples of the first epoch were assigned, against the manifest's own count.
 Json Audit(const Job& job, const std::vector<Worker>& workers) {
-  const std::unique_ptr<Dataset> data = OrDie(Dataset::Open(job.data().path()));
+  const std::unique_ptr<Dataset> data = OrDie(Dataset::Open(job.data()));
   const SplitInfo& split = data->info(Split::kTrain);
   const ExampleRecipe recipe = ExampleRecipe::ForTraining(job, job.phases(0));
   std::vector<ExampleId> examples;

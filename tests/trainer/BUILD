@@ -47,6 +47,7 @@ cc_test(
     deps = [
         ":tiny_model",
         "//trainer/checks:training_check",
+        "//trainer/kernels:device",
     ],
 )
 
@@ -58,5 +59,16 @@ cc_test(
     deps = [
         ":tiny_model",
         "//trainer",
+    ],
+)
+
+cc_test(
+    name = "product",
+    size = "small",
+    srcs = ["product_test.cc"],
+    deps = [
+        "//common:random",
+        "//trainer/kernels/product",
+        "@env//:gtest",
     ],
 )

@@ -8,8 +8,9 @@
 
 namespace drover {
 
-// Runs a test with the CPU's kernels, with the GPU's on the CPU, and on a GPU, in each precision.
-// The last are named Gpu/..., and are skipped where there is none.
+// Runs a test with the CPU's kernels, with those of a CPU with AVX-512 and bf16, with the GPU's on
+// the CPU, and on a GPU, in each precision. The last are named Gpu/..., and are skipped where there
+// is none.
 class FormTest : public testing::TestWithParam<std::tuple<std::string, Precision>> {
  protected:
   void SetUp() override {
@@ -20,6 +21,7 @@ class FormTest : public testing::TestWithParam<std::tuple<std::string, Precision
     const absl::StatusOr<Hardware> hardware = SelectHardware(job, 0, 1);
     if (!hardware.ok() && form == "gpu") GTEST_SKIP() << hardware.status().message();
     compute_ = OrDie(hardware).compute;
+    compute_.emulate_avx512 = form == "wide";
     compute_.emulate_gpu = form == "emulated";
   }
 
@@ -37,6 +39,7 @@ inline std::string PrecisionName(const testing::TestParamInfo<FormTest::ParamTyp
 
 #define DROVER_TEST_EVERY_FORM(Suite)                                                    \
   INSTANTIATE_TEST_SUITE_P(Cpu, Suite, InEachPrecision("cpu"), PrecisionName);           \
+  INSTANTIATE_TEST_SUITE_P(Wide, Suite, InEachPrecision("wide"), PrecisionName);         \
   INSTANTIATE_TEST_SUITE_P(Emulated, Suite, InEachPrecision("emulated"), PrecisionName); \
   INSTANTIATE_TEST_SUITE_P(Gpu, Suite, InEachPrecision("gpu"), PrecisionName)
 

@@ -6,10 +6,10 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks import versus
+from benchmarks import scaling, table, versus
 from benchmarks.small_runs import Bench
 
-# Modules but for versus are imported when used: they need packages that a GPU machine may lack.
+# Most modules are imported when used: they need packages that a GPU machine may lack.
 SUITES = {
     "recovery": "the cost of failures, saves and reproducibility",
     "monitoring": "the dashboard's speed and cost, and the plan's accuracy",
@@ -19,6 +19,7 @@ EXAMPLES = """examples:
   tools/bench                                   albert-base at length 128, beside Transformers
   tools/bench versus --model bert-base --pairs 3
   tools/bench versus --model distilbert         a step of distillation from bert-base
+  tools/bench table --chart docs/speed.svg      every model
   tools/bench xxlarge data/wiki                 train, save and resume the largest preset
   tools/bench recovery --only save              what a save costs"""
 
@@ -33,12 +34,25 @@ def parse_arguments() -> argparse.Namespace:
         help="time whole optimizer steps beside Transformers (the default)",
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
-    tokens, steps = (8192, 20) if versus.ON_GPU else (2048, 3)
+    table = commands.add_parser("table", help="that, for each row of docs/performance.md")
+    tokens, steps = (8192, 20) if versus.ON_GPU else (2048, 1)
     compare.add_argument("--model", default="albert-base", choices=versus.MODELS, help="preset")
     compare.add_argument("--length", type=int, default=128, help="tokens in a sequence")
     compare.add_argument("--tokens", type=int, default=tokens, help="tokens in a step")
-    compare.add_argument("--steps", type=int, default=steps, help="timed steps in a run")
-    compare.add_argument("--pairs", type=int, default=5, help="runs of each side, interleaved")
+    table.add_argument("--chart", type=Path, help="an SVG file to write")
+    for command in [compare, table]:
+        command.add_argument("--steps", type=int, default=steps, help="timed steps in a turn")
+        command.add_argument("--pairs", type=int, default=5, help="turns of each side")
+        command.add_argument("--precision", choices=["bf16", "fp32"], default=versus.PRECISION)
+        command.add_argument("--peers", nargs="+", choices=versus.PEERS, default=versus.PEERS)
+        command.add_argument("--natural", type=Path, help="a data set, for lengths that vary")
+    commands.add_parser("workers", help="two workers of one thread against one")
+    loader = commands.add_parser("loader", help="masked tokens a second from one core")
+    loader.add_argument("data", type=Path, help="a data set made by `drover prepare`")
+    prepare = commands.add_parser("prepare", help="preparing text, beside the tokenizer libraries")
+    prepare.add_argument("text", type=Path, help="a file of plain text, which is repeated")
+    prepare.add_argument("wordpiece", type=Path, help="an uncased vocab.txt")
+    prepare.add_argument("sentencepiece", type=Path, help="an uncased spiece.model")
     xxlarge = commands.add_parser("xxlarge", help="peak memory of albert-xxlarge on two workers")
     xxlarge.add_argument("data", type=Path, help="a data set made by `drover prepare`")
     onnx = commands.add_parser("onnx", help="size, latency and accuracy in ONNX Runtime, with INT8")
@@ -60,11 +74,16 @@ def parse_arguments() -> argparse.Namespace:
     if not given or (given[0].startswith("--") and given[0] != "--help"):
         given.insert(0, "versus")
     arguments = parser.parse_args(given)
+    if arguments.command in ["versus", "table"] and min(arguments.steps, arguments.pairs) < 1:
+        parser.error("--steps and --pairs must be at least 1")
     if arguments.command == "versus":
-        if min(arguments.steps, arguments.pairs, arguments.tokens) < 1:
-            compare.error("--tokens, --steps and --pairs must be at least 1")
-        if not 8 <= arguments.length <= 512 or arguments.tokens % arguments.length:
+        if (
+            not 8 <= arguments.length <= min(512, arguments.tokens)
+            or arguments.tokens % arguments.length
+        ):
             compare.error("--length must be from 8 to 512, and divide --tokens")
+        if arguments.natural and arguments.model == "distilbert":
+            compare.error("--natural is for pretraining, not distillation")
     return arguments
 
 
@@ -80,10 +99,25 @@ def run_suite(name: str, only: list[str] | None, folder: Path) -> None:
 
 def run(arguments: argparse.Namespace, folder: Path) -> None:
     match arguments.command:
-        case "versus":
-            batch = arguments.tokens // arguments.length
-            work = versus.Work(arguments.model, arguments.length, batch, arguments.steps)
-            versus.run(work, arguments.pairs, folder)
+        case "versus" | "table":
+            method = versus.Method(
+                arguments.steps, arguments.pairs, arguments.precision, arguments.peers
+            )
+            if arguments.command == "table":
+                table.run(method, arguments.natural, arguments.chart, folder)
+                return
+            work = versus.Work(
+                arguments.model, arguments.length, arguments.tokens, arguments.natural
+            )
+            versus.report(work, method, versus.measure(work, method, folder))
+        case "workers":
+            scaling.two_workers(5, folder)
+        case "loader":
+            scaling.loader(arguments.data, 5)
+        case "prepare":
+            from benchmarks import preparing
+
+            preparing.run(arguments.text, arguments.wordpiece, arguments.sentencepiece, folder)
         case "xxlarge":
             from benchmarks import largest
 

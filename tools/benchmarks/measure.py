@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -21,42 +21,51 @@ class Finished:
     output: str
     peak_bytes: int
     worker_bytes: int  # The peak of the largest process.
+    seconds: float
+
+
+def process_tree(pid: int) -> list[int]:
+    """It and its living descendants, parents first."""
+    pids = [pid]
+    with contextlib.suppress(OSError):
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            pids += [p for child in children.read_text().split() for p in process_tree(int(child))]
+    return pids
 
 
 def _peaks(pid: int) -> list[int]:
-    """Its own and each living descendant's, so a library that two of them map counts twice."""
     peaks = [0]
-    with contextlib.suppress(OSError):
-        if match := re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text()):
-            peaks.append(1024 * int(match[1]))
-        for children in Path(f"/proc/{pid}/task").glob("*/children"):
-            peaks += [peak for child in children.read_text().split() for peak in _peaks(int(child))]
+    for member in process_tree(pid):
+        with contextlib.suppress(OSError):
+            status = Path(f"/proc/{member}/status").read_text()
+            peaks += [1024 * int(size) for size in re.findall(r"VmHWM:\s+(\d+) kB", status)]
     return peaks
 
 
-def run_watched(command: Sequence[object], env: Mapping[str, str] | None = None) -> Finished:
+def peak_bytes(pid: int) -> int:
+    """The sum over its tree, so a library that two processes map counts twice."""
+    return sum(_peaks(pid))
+
+
+def run_watched(command: Sequence[object], pause: float = 0.2) -> Finished:
     """Exits with the command's messages if it fails."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen(
-            [str(part) for part in command],
-            stdout=output,
-            stderr=errors,
-            env={**os.environ, **(env or {})},
-        )
+        start = time.perf_counter()
+        process = subprocess.Popen([str(part) for part in command], stdout=output, stderr=errors)
         peak = largest = 0
         while process.poll() is None:
             peaks = _peaks(process.pid)
             peak, largest = max(peak, sum(peaks)), max(largest, *peaks)
-            time.sleep(0.2)
+            time.sleep(pause)
         output.seek(0)
         errors.seek(0)
         if process.returncode != 0:
             sys.exit(f"{command[0]} failed:\n{errors.read()}")
-        return Finished(output.read(), peak, largest)
+        return Finished(output.read(), peak, largest, time.perf_counter() - start)
 
 
-def drover(*arguments: object) -> Finished:
-    return run_watched([os.environ["DROVER"], *arguments])
+def drover(*arguments: object, pause: float = 0.2) -> Finished:
+    return run_watched([os.environ["DROVER"], *arguments], pause)
 
 
 def training_lines(run_dir: Path) -> list[dict[str, Any]]:

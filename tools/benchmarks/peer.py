@@ -1,6 +1,10 @@
-"""The other side of the comparison: Transformers on PyTorch. Prints what it measured."""
+"""The other side of the comparison: Transformers on PyTorch.
+
+For each number on standard input, it takes that many steps and prints what it measured.
+"""
 
 import json
+import random
 import sys
 import time
 from typing import Any
@@ -87,15 +91,17 @@ class Distiller(torch.nn.Module):
         return {"loss": 5 * divergence + 2 * output.loss + (1 - cosine).mean()}
 
 
-def random_batch(config: Any, batch: int, length: int) -> dict[str, torch.Tensor]:
-    """Full-length sequences need no attention mask, which leaves SDPA on its fastest path."""
-    ids = torch.randint(5, config.vocab_size, (batch, length))
-    targets = torch.rand(batch, length).topk(round(0.15 * length)).indices
+def random_batch(config: Any, lengths: list[int]) -> dict[str, torch.Tensor]:
+    """Padded to the longest. Equal lengths need no mask, which leaves SDPA on its fastest path."""
+    batch, longest = len(lengths), max(lengths)
+    real = torch.arange(longest) < torch.tensor(lengths).unsqueeze(1)
+    ids = torch.randint(5, config.vocab_size, (batch, longest))
+    is_target = real & (torch.rand(batch, longest) < 0.15)
     pair_label = "sentence_order_label" if config.model_type == "albert" else "next_sentence_label"
-    return {
+    return ({} if real.all() else {"attention_mask": real.long()}) | {
         "input_ids": ids,
-        "token_type_ids": (torch.arange(length) >= length // 2).long().repeat(batch, 1),
-        "labels": torch.full_like(ids, -100).scatter_(1, targets, ids.gather(1, targets)),
+        "token_type_ids": (torch.arange(longest) >= longest // 2).long().repeat(batch, 1),
+        "labels": ids.where(is_target, -100),
         pair_label: torch.randint(2, (batch,)),
     }
 
@@ -110,13 +116,13 @@ def main(settings: dict[str, Any]) -> None:
         forward = Distiller(model, build(settings["teacher"], transformers.AutoModelForMaskedLM))
     forward.to(device)
     if settings["compiled"]:
-        forward = torch.compile(forward)
+        forward = torch.compile(forward, dynamic=len(set(settings["lengths"])) > 1)
     optimizer = Lamb(model)
+    generator = random.Random(1)
 
-    seconds = []
-    for _ in range(settings["steps"]):
-        inputs = random_batch(model.config, settings["batch"], settings["length"])
-        inputs = {name: tensor.to(device) for name, tensor in inputs.items()}
+    def step() -> dict[str, float]:
+        lengths = generator.choices(settings["lengths"], k=settings["batch"])
+        inputs = {name: x.to(device) for name, x in random_batch(model.config, lengths).items()}
         start = time.perf_counter()
         with torch.autocast(device, torch.bfloat16, enabled=settings["bf16"]):
             loss = forward(**inputs)["loss"]
@@ -124,9 +130,12 @@ def main(settings: dict[str, Any]) -> None:
         optimizer.step(1e-4)
         if device == "cuda":
             torch.cuda.synchronize()
-        seconds.append(time.perf_counter() - start)
-    gpu_bytes = torch.cuda.max_memory_reserved() if device == "cuda" else None
-    print(json.dumps({"seconds": seconds, "gpu_bytes": gpu_bytes}))
+        seconds = time.perf_counter() - start
+        gpu_bytes = torch.cuda.max_memory_reserved() if device == "cuda" else 0
+        return {"seconds": seconds, "tokens": sum(lengths), "gpu_bytes": gpu_bytes}
+
+    for count in sys.stdin:
+        print(json.dumps([step() for _ in range(int(count))]), flush=True)
 
 
 if __name__ == "__main__":

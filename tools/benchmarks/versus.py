@@ -1,5 +1,6 @@
 """Times whole optimizer steps of `drover train` beside Transformers, on a GPU or the CPU."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -10,9 +11,10 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
-from benchmarks.measure import drover, prepare_random_words, run_watched, spread, training_lines
+from benchmarks.measure import drover, prepare_random_words, spread
+from benchmarks.sides import Drover, Peer, Side
 
 # Each preset, and the size of its published vocabulary.
 MODELS = {
@@ -24,106 +26,150 @@ MODELS = {
     "bert-large": 30522,
     "distilbert": 30522,  # Distilled from bert-base.
 }
+PEERS = ["eager", "compiled"]
 DEVICE = os.environ.get("DROVER_DEVICE", "cpu")
 ON_GPU = DEVICE == "cuda"
-WARM_UP_STEPS = 5 if ON_GPU else 2
+WARM_UP_STEPS = 5 if ON_GPU else 1
 THREADS = len(os.sched_getaffinity(0))
 CPU_INFO = Path("/proc/cpuinfo").read_text()
-BF16 = ON_GPU or "avx512_bf16" in CPU_INFO
-
-# Keeps glibc from returning large buffers to the kernel, and faulting them in again, every step.
-TUNED_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(1 << 32), "MALLOC_TRIM_THRESHOLD_": str(1 << 36)}
+PRECISION = "bf16" if ON_GPU or "avx512_bf16" in CPU_INFO else "fp32"
 
 
 @dataclass(frozen=True)
 class Work:
     model: str
     length: int
-    batch: int
-    steps: int
+    tokens: int  # In a step, which is one micro-batch.
+    data: Path | None = None  # Its examples, at their own lengths, instead of full-length ones.
 
-    @property
-    def tokens(self) -> int:
-        return self.length * self.batch
+
+@dataclass(frozen=True)
+class Method:
+    steps: int  # In a turn.
+    pairs: int
+    precision: str = PRECISION
+    peers: Sequence[str] = tuple(PEERS)
 
 
 @dataclass(frozen=True)
 class Result:
-    tokens_per_second: float
-    gigabytes: float
+    speeds: dict[str, list[float]]  # By side, for each turn.
+    gigabytes: dict[str, float]
+    flops: float  # That Drover's steps need, for each second that they take.
+    product_flops: dict[str, float]  # The best, by library.
+    page_faults: float
 
-    def __str__(self) -> str:
-        return f"{self.tokens_per_second:.0f} tokens/s in {self.gigabytes:.2f} GB"
+    @property
+    def peer(self) -> str:
+        return max(self.speeds.keys() - {"Drover"}, key=lambda name: median(self.speeds[name]))
+
+    @property
+    def speed_ratios(self) -> list[float]:
+        return [a / b for a, b in zip(self.speeds["Drover"], self.speeds[self.peer], strict=True)]
+
+    @property
+    def memory_ratio(self) -> float:
+        return self.gigabytes["Drover"] / self.gigabytes[self.peer]
+
+    @property
+    def share_of_products(self) -> float:
+        return self.flops / max(self.product_flops.values())
 
 
-def _result(work: Work, seconds: Sequence[float], peak_bytes: int) -> Result:
-    return Result(work.tokens / median(seconds[WARM_UP_STEPS:]), peak_bytes / 1e9)
+def make_job(work: Work, precision: str, folder: Path) -> dict[str, object]:
+    data = work.data or prepare_random_words(MODELS[work.model], folder)
+    lengths = _lengths(work)
+    batch = round(work.tokens / mean(lengths))
+    return {
+        "model": {"preset": work.model},
+        "data": {"path": str(data), "snap_to_sentences": work.data is not None},
+        "phases": [
+            {"steps": 1, "length": work.length, "global_batch": batch, "learning_rate": 1e-4}
+        ],
+        "evaluation": {"examples": 0},
+        "device": DEVICE,
+        "precision": precision,
+        "micro_batch": batch,
+        "threads": THREADS,
+    }
+
+
+def _lengths(work: Work) -> list[int]:
+    if work.data is None:
+        return [work.length]
+    shown = drover("inspect", work.data, "--length", work.length, "--examples", 2000, "--json")
+    return [len(example["ids"]) for example in json.loads(shown.output)["examples"]]
 
 
 def _export(job: dict[str, object], folder: Path, name: str) -> None:
     """The peer builds its models from the configs that Drover exports."""
     (folder / "job.yaml").write_text(json.dumps(job))
-    shutil.rmtree(folder / "run", ignore_errors=True)
-    one_step = ["phases.0.steps=1", "phases.0.global_batch=1"]
-    drover("train", folder / "job.yaml", "--run-dir", folder / "run", "--workers=1", *one_step)
-    drover("export", folder / "run", "--out", folder / name)
+    tiny_step = ["phases.0.length=8", "phases.0.global_batch=1"]
+    drover("train", folder / "job.yaml", "--run-dir", folder / "once", "--workers=1", *tiny_step)
+    drover("export", folder / "once", "--out", folder / name)
+    shutil.rmtree(folder / "once")
 
 
-def _set_up(work: Work, folder: Path) -> None:
-    data = prepare_random_words(MODELS[work.model], folder)
-    phase = {"length": work.length, "global_batch": work.batch, "learning_rate": 1e-4}
-    job: dict[str, object] = {
-        "model": {"preset": work.model},
-        "data": {"path": str(data), "snap_to_sentences": False},
-        "phases": [{"steps": WARM_UP_STEPS + work.steps, **phase}],
-        "evaluation": {"examples": 0},
-        "device": DEVICE,
-        "precision": "bf16" if BF16 else "fp32",
-        "micro_batch": work.batch,
-        "threads": THREADS,
-    }
+def _set_up(work: Work, precision: str, folder: Path) -> dict[str, object]:
+    """Writes job.yaml, and returns the peer's settings for the same work."""
+    job = make_job(work, precision, folder)
     if work.model == "distilbert":
         _export(job | {"model": {"preset": "bert-base"}}, folder, "teacher")
         job["distill"] = {"teacher": str(folder / "teacher")}
     _export(job, folder, "export")
-
-
-def _run_drover(work: Work, folder: Path) -> Result:
-    shutil.rmtree(folder / "run")
-    finished = drover("train", folder / "job.yaml", "--run-dir", folder / "run", "--workers=1")
-    lines = training_lines(folder / "run")
-    if any(line["tokens"] != work.tokens or line["skipped"] for line in lines):
-        sys.exit(f"not every step trained on {work.tokens} tokens; try another --steps")
-    peak = max(line["gpu_bytes"] for line in lines) if ON_GPU else finished.peak_bytes
-    return _result(work, [line["seconds"] for line in lines], peak)
-
-
-def _run_peer(work: Work, folder: Path, compiled: bool) -> Result:
-    settings = {
+    return {
         "config": str(folder / "export"),
-        "teacher": str(folder / "teacher") if (folder / "teacher").exists() else None,
-        "length": work.length,
-        "batch": work.batch,
-        "steps": WARM_UP_STEPS + work.steps,
+        "teacher": str(folder / "teacher") if "distill" in job else None,
+        "lengths": _lengths(work),
+        "batch": job["micro_batch"],
         "threads": THREADS,
         "device": DEVICE,
-        "bf16": BF16,
-        "compiled": compiled,
+        "bf16": precision == "bf16",
     }
-    finished = run_watched(
-        [sys.executable, "-m", "benchmarks.peer", json.dumps(settings)],
-        # Compiling in the one process keeps idle helpers out of the peer's memory.
-        {**TUNED_ALLOCATOR, "TORCHINDUCTOR_COMPILE_THREADS": "1"},
-    )
-    measured = json.loads(finished.output)
-    return _result(work, measured["seconds"], measured["gpu_bytes"] or finished.peak_bytes)
 
 
-def _print_row(name: str, speeds: Sequence[float], sizes: Sequence[float], digits: int) -> None:
-    print(f"{name:<38}{spread(speeds, digits):<26}{spread(sizes, 2)}")
+def _flops_per_token(folder: Path) -> float:
+    (phase,) = json.loads(drover("plan", folder / "job.yaml", "--json").output)["phases"]
+    return float(phase["flops_per_step"] / phase["global_batch"] / phase["mean_length"])
 
 
-def _hardware() -> str:
+def _time_products(precision: str, best: dict[str, float]) -> None:
+    program = Path(os.environ["DROVER"]).parent / "tests/scale/product_speed"
+    if ON_GPU or not program.exists():
+        return
+    rates = json.loads(subprocess.check_output([program, str(THREADS), precision]))
+    best |= {name: max(rate, best.get(name, 0)) for name, rate in rates.items()}
+
+
+def measure(work: Work, method: Method, folder: Path) -> Result:
+    settings = _set_up(work, method.precision, folder)
+    flops_per_token = _flops_per_token(folder)
+    product_flops: dict[str, float] = {}
+    with contextlib.ExitStack() as running:
+        ours = Drover(folder / "job.yaml", folder / "run")
+        sides: dict[str, Side] = {"Drover": running.enter_context(ours)}
+        ours.advance(WARM_UP_STEPS)
+        for mode in method.peers if find_spec("transformers") else []:
+            print(f"warming up the {mode} peer", file=sys.stderr)
+            peer = Peer(settings | {"compiled": mode == "compiled"}, folder / f"{mode}.log")
+            sides[mode] = running.enter_context(peer)
+            peer.advance(WARM_UP_STEPS + (1 if work.data else 0))
+        for number in range(1, method.pairs + 1):
+            for side in sides.values():
+                side.take_turn(method.steps)
+            _time_products(method.precision, product_flops)
+            speeds = ", ".join(f"{name} {side.speeds[-1]:.0f}" for name, side in sides.items())
+            print(f"turn {number} of {method.pairs}, tokens/s: {speeds}", file=sys.stderr)
+        return Result(
+            speeds={name: side.speeds for name, side in sides.items()},
+            gigabytes={name: side.gigabytes() for name, side in sides.items()},
+            flops=flops_per_token * median(ours.speeds),
+            product_flops=product_flops,
+            page_faults=median(ours.page_faults[1:]),
+        )
+
+
+def hardware() -> str:
     if ON_GPU:
         query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
         return subprocess.check_output(query, text=True).splitlines()[0]
@@ -131,35 +177,19 @@ def _hardware() -> str:
     return f"{cpu}, {THREADS} threads"
 
 
-def run(work: Work, pairs: int, folder: Path) -> None:
-    """Each round runs all three, so a change in the machine's speed touches them alike."""
-    _set_up(work, folder)
-    if find_spec("transformers") is None:
-        print(f"{work.model} on {_hardware()}: {_run_drover(work, folder)}")
-        print("This Python has no Transformers, so there is no comparison.")
-        return
-    print("compiling the peer", file=sys.stderr)
-    _run_peer(work, folder, compiled=True)  # Fills its cache, so that no timed run compiles.
-    ours: list[Result] = []
-    peers: dict[str, list[Result]] = {"eager": [], "compiled": []}
-    for number in range(1, pairs + 1):
-        peers["eager"].append(_run_peer(work, folder, compiled=False))
-        ours.append(_run_drover(work, folder))
-        peers["compiled"].append(_run_peer(work, folder, compiled=True))
-        others = "; ".join(f"{mode} {results[-1]}" for mode, results in peers.items())
-        print(f"round {number} of {pairs}: Drover {ours[-1]}; {others}", file=sys.stderr)
-
-    print(f"{work.model}, {work.batch} sequences of {work.length}, {'bf16' if BF16 else 'fp32'}")
-    print(f"{_hardware()}; torch {version('torch')}, ", end="")
-    print(f"transformers {version('transformers')}")
-    print(f"{f'median (range) of {pairs}':<38}{'tokens per second':<26}peak memory, GB")
-    for name, results in [("Drover", ours), *((f"Transformers, {k}", v) for k, v in peers.items())]:
-        _print_row(name, [r.tokens_per_second for r in results], [r.gigabytes for r in results], 0)
-    best = max(peers, key=lambda mode: median(r.tokens_per_second for r in peers[mode]))
-    rounds = list(zip(ours, peers[best], strict=True))
-    _print_row(
-        f"Drover / the faster peer ({best})",
-        [a.tokens_per_second / b.tokens_per_second for a, b in rounds],
-        [a.gigabytes / b.gigabytes for a, b in rounds],
-        2,
-    )
+def report(work: Work, method: Method, result: Result) -> None:
+    print(f"{work.model}, {work.tokens} tokens at length {work.length}, {method.precision}")
+    print(f"{f'median (range) of {method.pairs}':<38}{'tokens per second':<26}peak memory, GB")
+    for name, speeds in result.speeds.items():
+        print(f"{name:<38}{spread(speeds, 0):<26}{result.gigabytes[name]:.2f}")
+    if len(result.speeds) == 1:
+        print(f"On {hardware()}. This Python has no Transformers, so there is no comparison.")
+    else:
+        label = f"Drover / the faster peer ({result.peer})"
+        print(f"{label:<38}{spread(result.speed_ratios, 2):<26}{result.memory_ratio:.2f}")
+        print(f"On {hardware()}; torch {version('torch')}, transformers {version('transformers')}")
+    print(f"Drover: {result.flops / 1e9:.0f} GFLOP/s, {result.page_faults:.0f} page faults a step")
+    if result.product_flops:
+        rates = ", ".join(f"{name} {rate / 1e9:.0f}" for name, rate in result.product_flops.items())
+        print(f"That is {result.share_of_products:.0%} of the best product's rate ({rates})")
+    sys.stdout.flush()

@@ -26,17 +26,19 @@ _PKG_CONFIG = {
 
 _PLAIN = {
     "cli11": [],
+    "codecs": ["-lbz2", "-llzma", "-lz", "-lzstd"],
     "crypto": ["-lcrypto"],
     "curl": ["-lcurl"],
     "httplib": ["-pthread"],
+    "iconv": ["-liconv"],
     "json": [],
+    "parquet": ["-lparquet", "-larrow"],
     "sentencepiece": ["-lsentencepiece", "-lsentencepiece_train"],
     "simdjson": ["-lsimdjson"],
     "utf8proc": ["-lutf8proc"],
     "xxhash": ["-lxxhash"],
     "yaml": ["-lyaml-cpp"],
     "zip": ["-lzip"],
-    "zlib": ["-lz"],
 }
 
 def _library(name, folders, flags, visibility = _EVERYONE, **attributes):
@@ -90,6 +92,7 @@ def _environment_impl(ctx):
     _link_headers(ctx, "mpi", mpi_headers, ["mpi.h", "mpi_portable_platform.h"])
     rules += [
         _library("torch", folders, _always_linked(["-lomp", "-ltorch_cpu", "-lc10"]), _TENSOR_CODE, includes = ["torch"]),
+        _library("openmp", folders, ["-lomp"], _TENSOR_CODE),
         _library("onednn", folders, ["-ldnnl"], _TENSOR_CODE),
         _library("mpi", folders, ["-lmpi"], _TENSOR_CODE, includes = ["mpi"], defines = ["OMPI_SKIP_MPICXX"]),
     ]

@@ -25,21 +25,23 @@ module(
         "//common:ranges",
         "//common:simd",
         "//optim:compute",
+        "//trainer/kernels/product:matrix_view",
+        "//trainer/kernels/product:tile",
     ],
 )
 
 module(
     name = "linear",
     srcs = [
-        "onednn_matmul.cc",
-        "onednn_matmul.h",
+        "amx_matmul.cc",
+        "amx_matmul.h",
     ],
     copts = KERNEL_COPTS,
     deps = [
         ":cpu_rows",
-        ":device",
         ":gpu_kernels",
         "//optim:parameters",
+        "//trainer/kernels/product",
         "@env//:onednn",
     ],
 )
@@ -95,7 +97,7 @@ module(
     deps = [
         ":dropout",
         "//common:random",
-        "@env//:onednn",
+        "//trainer/kernels/product:operands",
     ],
 )
 

@@ -85,7 +85,7 @@ void AttentionForward(const Compute& compute, Attention& attention) {
   if (!HasFastAttention(compute, attention.head_size())) {
     ForwardReference(attention);
   } else if (compute.fast_cpu()) {
-    CpuAttentionForward(attention);
+    CpuAttentionForward(compute, attention);
   } else {
     FlashAttentionForward(attention);
   }
@@ -96,7 +96,7 @@ void AttentionBackward(const Compute& compute, const Attention& attention,
   if (!HasFastAttention(compute, attention.head_size())) {
     BackwardReference(attention, dcontext, dqkv);
   } else if (compute.fast_cpu()) {
-    CpuAttentionBackward(attention, dcontext, dqkv);
+    CpuAttentionBackward(compute, attention, dcontext, dqkv);
   } else {
     FlashAttentionBackward(attention, dcontext, dqkv);
   }

@@ -5,9 +5,9 @@
 
 namespace drover {
 
-void CpuAttentionForward(const Attention& attention);
-void CpuAttentionBackward(const Attention& attention, const at::Tensor& dcontext,
-                          const at::Tensor& dqkv);
+void CpuAttentionForward(const Compute& compute, const Attention& attention);
+void CpuAttentionBackward(const Compute& compute, const Attention& attention,
+                          const at::Tensor& dcontext, const at::Tensor& dqkv);
 
 void FlashAttentionForward(Attention& attention);
 void FlashAttentionBackward(const Attention& attention, const at::Tensor& dcontext,

@@ -1,58 +1,30 @@
 #include "trainer/kernels/cpu_rows.h"
 
-#include <cstring>
-
 #include "common/simd.h"
 #include "trainer/kernels/arithmetic.h"
 
 namespace drover {
-namespace {
 
-DROVER_VECTORIZED void Widen(at::ScalarType type, const uint16_t* from, std::span<float> to) {
-  if (type == at::kBFloat16) {
-#pragma omp simd
-    for (size_t i = 0; i < to.size(); ++i) to[i] = FromBf16(from[i]);
-  } else {
-    for (size_t i = 0; i < to.size(); ++i) to[i] = FromFp16(from[i]);
-  }
+MatrixView HostView(const at::Tensor& matrix) {
+  const at::ScalarType type = matrix.scalar_type();
+  const bool transposed = !matrix.is_contiguous();
+  TORCH_INTERNAL_ASSERT((!transposed || matrix.t().is_contiguous()) &&
+                        (type == at::kFloat || type == at::kBFloat16 || type == at::kHalf));
+  const Element half = type == at::kBFloat16 ? Element::kBf16 : Element::kFp16;
+  return {.data = matrix.data_ptr(),
+          .element = type == at::kFloat ? Element::kFp32 : half,
+          .rows = matrix.size(0),
+          .columns = matrix.size(1),
+          .stride = matrix.size(transposed ? 0 : 1),
+          .transposed = transposed};
 }
 
-DROVER_VECTORIZED void Narrow(at::ScalarType type, std::span<const float> from, uint16_t* to) {
-  if (type == at::kBFloat16) {
-#pragma omp simd
-    for (size_t i = 0; i < from.size(); ++i) to[i] = ToBf16(from[i]);
-  } else {
-    for (size_t i = 0; i < from.size(); ++i) to[i] = ToFp16(from[i]);
-  }
+Rows::Rows(const at::Tensor& tensor) : MatrixView(HostView(tensor)) {
+  TORCH_INTERNAL_ASSERT(!transposed);
 }
 
-}  // namespace
-
-Rows::Rows(const at::Tensor& tensor)
-    : data_(tensor.data_ptr()),
-      type_(tensor.scalar_type()),
-      count_(tensor.size(0)),
-      width_(tensor.size(1)) {
-  TORCH_INTERNAL_ASSERT(tensor.is_contiguous() &&
-                        (type_ == at::kFloat || type_ == at::kBFloat16 || type_ == at::kHalf));
-}
-
-void Rows::Read(int64_t row, std::span<float> values, int64_t column) const {
-  const int64_t offset = (row * width_) + column;
-  if (type_ == at::kFloat) {
-    std::memcpy(values.data(), static_cast<const float*>(data_) + offset, values.size_bytes());
-  } else {
-    Widen(type_, static_cast<const uint16_t*>(data_) + offset, values);
-  }
-}
-
-void Rows::Write(int64_t row, std::span<const float> values, int64_t column) const {
-  const int64_t offset = (row * width_) + column;
-  if (type_ == at::kFloat) {
-    std::memcpy(static_cast<float*>(data_) + offset, values.data(), values.size_bytes());
-  } else {
-    Narrow(type_, values, static_cast<uint16_t*>(data_) + offset);
-  }
+Tile TileFor(const Compute& compute) {
+  return (compute.emulate_avx512 ? EmulatedTile : BestTile)(compute.dtype == at::kBFloat16);
 }
 
 DROVER_VECTORIZED void AddRow(std::span<const float> values, std::span<float> sums) {
@@ -67,12 +39,12 @@ DROVER_VECTORIZED float RowMax(std::span<const float> values) {
   return max;
 }
 
-DROVER_VECTORIZED Exponentials Exponentiate(std::span<float> values) {
+DROVER_VECTORIZED Exponentials Exponentiate(std::span<float> values, float scale) {
   const float max = RowMax(values);
   float sum = 0;
 #pragma omp simd reduction(+ : sum)
   for (size_t i = 0; i < values.size(); ++i) {
-    values[i] = Exp(values[i] - max);
+    values[i] = Exp(scale * (values[i] - max));
     sum += values[i];
   }
   return {.max = max, .sum = sum};

@@ -10,26 +10,24 @@
 #include <span>
 #include <vector>
 
+#include "optim/compute.h"
+#include "trainer/kernels/product/matrix_view.h"
+#include "trainer/kernels/product/tile.h"
+
 namespace drover {
 
-// Reads and writes a contiguous [rows, width] tensor of fp32, bf16 or fp16 as floats.
-class Rows {
- public:
+// Of a matrix in fp32, bf16 or fp16 that is contiguous, or the transpose of one that is.
+MatrixView HostView(const at::Tensor& matrix);
+
+// That of a contiguous [rows, width] tensor.
+struct Rows : MatrixView {
   explicit Rows(const at::Tensor& tensor);
 
-  int64_t count() const { return count_; }
-  int64_t width() const { return width_; }
-
-  // Both move as many elements as `values` has, starting at `column`.
-  void Read(int64_t row, std::span<float> values, int64_t column = 0) const;
-  void Write(int64_t row, std::span<const float> values, int64_t column = 0) const;
-
- private:
-  void* data_;
-  at::ScalarType type_;
-  int64_t count_;
-  int64_t width_;
+  int64_t count() const { return rows; }
+  int64_t width() const { return columns; }
 };
+
+Tile TileFor(const Compute& compute);
 
 // Calls function(row, a, b) for every row of `rows` in parallel, with two scratch rows.
 template <typename Function>
@@ -47,12 +45,13 @@ void AddRow(std::span<const float> values, std::span<float> sums);
 
 float RowMax(std::span<const float> values);
 
-// Replaces `values` with exp(values - max), and returns the max and the sum of the results.
+// Replaces `values` with exp(scale * (values - max)), and returns the max and the sum of the
+// results.
 struct Exponentials {
   float max;
   float sum;
 };
-Exponentials Exponentiate(std::span<float> values);
+Exponentials Exponentiate(std::span<float> values, float scale = 1);
 
 void ScaleRow(float factor, std::span<float> values);
 

@@ -101,14 +101,12 @@ absl::Status CheckDriver(int driver, int runtime) {
                   driver >= 12000 ? "Set DROVER_CUDA=12." : "Have the driver upgraded.");
 }
 
-bool CpuHasBf16() { return __builtin_cpu_supports("avx512bf16"); }
-
 absl::StatusOr<Hardware> SelectHardware(const Job& job, int local_rank, int local_size) {
   Hardware hardware{.description = "CPU", .memory_bytes = HostMemoryBytes() / local_size};
   hardware.threads = job.threads() > 0 ? job.threads() : std::max(1, UsableCores() / local_size);
   at::set_num_threads(hardware.threads);
 
-  bool has_bf16 = CpuHasBf16();
+  bool has_bf16 = __builtin_cpu_supports("avx512bf16");
   if (job.device() == DEVICE_CUDA) {
     ASSIGN_OR_RETURN(const SelectedGpu gpu, SelectGpu(local_rank));
     hardware.compute.device = at::Device(at::kCUDA, gpu.index);
@@ -127,7 +125,7 @@ absl::StatusOr<Hardware> SelectHardware(const Job& job, int local_rank, int loca
   hardware.compute.reference = job.kernels() == KERNELS_REFERENCE;
   hardware.description += bf16 ? ", bf16" : fp16 ? ", fp16" : ", fp32";
   if (hardware.compute.device.is_cpu() && (fp16 || (bf16 && !has_bf16))) {
-    hardware.description += " (emulated, so slow)";
+    hardware.description += " (multiplied as fp32)";
   }
   if (hardware.compute.reference) hardware.description += ", reference kernels";
   return hardware;

@@ -32,7 +32,4 @@ std::string DeviceVersions();
 // Refuses a driver that is too old. Versions are as CUDA gives them: 13000 is 13.0, and 0 is none.
 absl::Status CheckDriver(int driver, int runtime);
 
-// Whether oneDNN has bf16 products here that beat fp32.
-bool CpuHasBf16();
-
 }  // namespace drover

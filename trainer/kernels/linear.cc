@@ -4,9 +4,9 @@
 #include <ATen/ops/mm.h>
 
 #include "optim/grid/launch.h"
+#include "trainer/kernels/amx_matmul.h"
 #include "trainer/kernels/cpu_rows.h"
-#include "trainer/kernels/device.h"
-#include "trainer/kernels/onednn_matmul.h"
+#include "trainer/kernels/product/product.h"
 #include "trainer/kernels/tiles_gpu.h"
 
 namespace drover {
@@ -39,14 +39,16 @@ void MatMulOnGpu(const at::Tensor& a, const at::Tensor& b, const Parameter& bias
 // be transposed views.
 void MatMul(const Compute& compute, const at::Tensor& a, const at::Tensor& b, const Parameter& bias,
             bool accumulate, const at::Tensor& out) {
-  const bool native =
-      compute.dtype == at::kFloat || (compute.dtype == at::kBFloat16 && CpuHasBf16());
   if (compute.fast_gpu()) {
     MatMulOnGpu(a, b, bias, accumulate, out);
-  } else if (compute.fast_cpu() && native) {
-    OneDnnMatMul(a, b, bias.weight, accumulate, out);
-  } else {
+  } else if (compute.reference) {
     MatMulReference(a, b, bias.weight, accumulate, out);
+  } else if (compute.dtype == at::kBFloat16 && CpuHasAmx() && !compute.emulate_avx512) {
+    AmxMatMul(a, b, bias.weight, accumulate, out);
+  } else {
+    const float* addend = bias.weight.defined() ? bias.weight.const_data_ptr<float>() : nullptr;
+    Multiply(TileFor(compute), {HostView(a), HostView(b), Rows(out), addend, accumulate},
+             at::get_num_threads());
   }
 }
 

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
-#include "dataloader/dataset.pb.h"
 #include "dataloader/text/corpus.h"
-#include "dataloader/tokenizer/tokenizer.h"
 
 namespace drover {
 
@@ -14,11 +13,13 @@ struct PrepareOptions {
   Path out;
   double heldout_fraction = 0.01;
   double max_unknown = 0.2;  // A larger share of unknown tokens means the wrong vocabulary.
+  bool deduplicate = false;
   int64_t shard_tokens = int64_t{1} << 22;
-  int64_t threads = 1;  // The output does not depend on it.
+  int64_t parts = 1;  // Each is made by a process of its own.
+  int64_t part = 0;
+  // The output depends on neither of these.
+  int64_t threads = 1;
+  double save_seconds = 10;
 };
-
-// Writes the data set `options.out`, whole or not at all, and says what went into it.
-absl::Status Prepare(const PrepareOptions& options, const Tokenizer& tokenizer);
 
 }  // namespace drover

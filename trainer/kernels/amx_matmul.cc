@@ -1,4 +1,4 @@
-#include "trainer/kernels/onednn_matmul.h"
+#include "trainer/kernels/amx_matmul.h"
 
 #include <ATen/Parallel.h>
 
@@ -50,8 +50,18 @@ Plan MakePlan(const dnnl::engine& engine, const at::Tensor& a, const at::Tensor&
   return plan;
 }
 
-void MultiplyByPlan(const at::Tensor& a, const at::Tensor& b, const at::Tensor& bias,
-                    bool accumulate, const at::Tensor& out) {
+}  // namespace
+
+bool CpuHasAmx() {
+  const int amx = dnnl_cpu_isa_avx512_core_amx;
+  static const bool has = (dnnl_get_effective_cpu_isa() & amx) == amx;
+  return has;
+}
+
+void AmxMatMul(const at::Tensor& a, const at::Tensor& b, const at::Tensor& bias, bool accumulate,
+               const at::Tensor& out) {
+  TORCH_INTERNAL_ASSERT(out.is_contiguous() && (a.is_contiguous() || a.t().is_contiguous()) &&
+                        (b.is_contiguous() || b.t().is_contiguous()));
   static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   static dnnl::stream stream(engine);
   static std::map<std::array<int64_t, 10>, Plan> plans;
@@ -70,31 +80,6 @@ void MultiplyByPlan(const at::Tensor& a, const at::Tensor& b, const at::Tensor& 
   if (plan.scratch_bytes > 0) plan.arguments[DNNL_ARG_SCRATCHPAD].set_data_handle(scratch.data());
   plan.product.execute(stream, plan.arguments);
   stream.wait();
-}
-
-// With AVX2, the matmul primitive reads an operand that is not transposed in place, and so runs the
-// backward products at a third to a half of the speed of this, which packs both.
-void MultiplyFloats(const at::Tensor& a, const at::Tensor& b, const at::Tensor& bias,
-                    bool accumulate, const at::Tensor& out) {
-  const auto form = [](const at::Tensor& matrix) { return matrix.is_contiguous() ? 'N' : 'T'; };
-  const auto stride = [](const at::Tensor& matrix) {
-    return matrix.size(matrix.is_contiguous() ? 1 : 0);
-  };
-  if (bias.defined()) out.copy_(bias);
-  const dnnl_status_t status =
-      dnnl_sgemm(form(a), form(b), a.size(0), b.size(1), a.size(1), 1, a.const_data_ptr<float>(),
-                 stride(a), b.const_data_ptr<float>(), stride(b),
-                 accumulate || bias.defined() ? 1 : 0, out.data_ptr<float>(), out.size(1));
-  TORCH_CHECK(status == dnnl_success, "oneDNN could not multiply: status ", status);
-}
-
-}  // namespace
-
-void OneDnnMatMul(const at::Tensor& a, const at::Tensor& b, const at::Tensor& bias, bool accumulate,
-                  const at::Tensor& out) {
-  TORCH_INTERNAL_ASSERT(out.is_contiguous() && (a.is_contiguous() || a.t().is_contiguous()) &&
-                        (b.is_contiguous() || b.t().is_contiguous()));
-  (a.scalar_type() == at::kFloat ? MultiplyFloats : MultiplyByPlan)(a, b, bias, accumulate, out);
 }
 
 }  // namespace drover

@@ -1,0 +1,91 @@
+load("//tools/build:rules.bzl", "module", "proto")
+
+package(default_visibility = [
+    "//cli:__pkg__",
+    "//tests:__subpackages__",
+])
+
+proto(
+    name = "progress_proto",
+    src = "progress.proto",
+    deps = [
+        "//dataloader:dataset_proto",
+        "//dataloader/text:summary_proto",
+    ],
+)
+
+module(
+    name = "options",
+    deps = ["//dataloader/text:corpus"],
+)
+
+module(
+    name = "unknowns",
+    deps = [
+        "//common:console",
+        "//dataloader:dataset_proto",
+        "//dataloader/text:scripts",
+    ],
+)
+
+module(
+    name = "parallel_encoder",
+    deps = [
+        ":unknowns",
+        "//dataloader/text:documents",
+        "//dataloader/text:sentences",
+        "//dataloader/tokenizer",
+    ],
+)
+
+module(
+    name = "duplicates",
+    deps = [
+        "//dataloader/text:documents",
+        "@env//:xxhash",
+    ],
+)
+
+module(
+    name = "split_writer",
+    deps = [
+        ":progress_proto",
+        "//dataloader:shard",
+    ],
+)
+
+module(
+    name = "plan",
+    deps = [
+        ":options",
+        "//dataloader/tokenizer",
+    ],
+)
+
+module(
+    name = "staging",
+    deps = [
+        ":progress_proto",
+        "//common:staged_folder",
+        "//common:stopwatch",
+    ],
+)
+
+module(
+    name = "part",
+    deps = [
+        ":duplicates",
+        ":parallel_encoder",
+        ":plan",
+        ":split_writer",
+        ":staging",
+    ],
+)
+
+module(
+    name = "prepare",
+    deps = [
+        ":part",
+        "//dataloader:dataset",
+    ],
+)

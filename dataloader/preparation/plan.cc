@@ -1,0 +1,84 @@
+#include "dataloader/preparation/plan.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "absl/strings/str_cat.h"
+
+namespace drover {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Consecutive files, about equal in bytes, and at least one for each part.
+std::vector<size_t> ShareBySize(const std::vector<int64_t>& sizes, int64_t parts) {
+  const auto total = std::accumulate(sizes.begin(), sizes.end(), 0.0);
+  std::vector<size_t> bounds = {0};
+  double taken = 0;
+  for (int64_t part = 1; part < parts; ++part) {
+    size_t end = bounds.back();
+    const double due = total * static_cast<double>(part) / static_cast<double>(parts);
+    do {
+      taken += static_cast<double>(sizes[end++]);
+    } while (end + (parts - part) < sizes.size() &&
+             taken + (static_cast<double>(sizes[end]) / 2) < due);
+    bounds.push_back(end);
+  }
+  bounds.push_back(sizes.size());
+  return bounds;
+}
+
+}  // namespace
+
+absl::StatusOr<Plan> Plan::Make(const PrepareOptions& options, const Tokenizer& tokenizer) {
+  std::vector<Path> inputs = options.heldout;
+  inputs.insert(inputs.end(), options.corpus.inputs.begin(), options.corpus.inputs.end());
+  Plan plan;
+  ASSIGN_OR_RETURN(plan.files_, ListCorpusFiles(inputs));
+  ASSIGN_OR_RETURN(const std::vector<Path> heldout, ListCorpusFiles(options.heldout));
+  RETURN_IF_ERROR(CheckOutsideCorpus(options.out, inputs));
+  plan.heldout_files_ = heldout.size();
+
+  std::vector<int64_t> sizes;
+  for (const Path& file : plan.files_) {
+    std::error_code error;
+    plan.can_resume_ &= file != kStandardInput && fs::is_regular_file(file, error);
+    sizes.push_back(SizeIfKnown(file));
+    const auto time = fs::last_write_time(file, error).time_since_epoch();
+    plan.stamps_.push_back(
+        absl::StrCat(Absolute(file).string(), " ", sizes.back(), " ", time.count()));
+  }
+  if (options.parts > 1 && !plan.can_resume_) {
+    return BadInput("--parts cannot share out standard input or a pipe. Save the text to a file.");
+  }
+  if (options.parts == 1 || (!options.deduplicate && std::ssize(sizes) >= options.parts)) {
+    plan.bounds_ = ShareBySize(sizes, options.parts);
+  }
+  // --skip-bad is not among them, so that a user can add it and go on.
+  const ReadOptions& reading = options.corpus.reading;
+  plan.settings_ = absl::StrFormat("%s %d %s %s %d %d %d %a %d %d %d %d", tokenizer.fingerprint(),
+                                   static_cast<int>(reading.layout), reading.encoding,
+                                   reading.text_field, reading.separator, reading.no_quotes,
+                                   heldout.size(), options.heldout_fraction, options.deduplicate,
+                                   options.shard_tokens, options.parts, sizes.size());
+  return plan;
+}
+
+std::span<const Path> Plan::FilesOf(int64_t part) const {
+  if (shares_documents()) return files_;
+  return std::span(files_).subspan(bounds_[part], bounds_[part + 1] - bounds_[part]);
+}
+
+std::string Plan::Fingerprint(int64_t part, int64_t file) const {
+  const std::span<const Path> files = FilesOf(part);
+  Checksum checksum;
+  checksum.Update(settings_);
+  checksum.Update(file < std::ssize(files) ? "begun" : "done");
+  for (const std::string& stamp : std::span(stamps_).subspan(
+           files.data() - files_.data(), std::min<size_t>(file + 1, files.size()))) {
+    checksum.Update(stamp);
+  }
+  return checksum.Hex();
+}
+
+}  // namespace drover

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "dataloader/dataset.pb.h"
+#include "dataloader/preparation/options.h"
+#include "dataloader/tokenizer/tokenizer.h"
+
+namespace drover {
+
+struct Prepared {
+  DatasetManifest manifest;
+  CorpusSummary summary;
+};
+
+// Writes one part of the data set `options.out`. The last part to finish joins them all, says what
+// went into the data set, and returns that. The folder appears whole or not at all.
+absl::StatusOr<std::optional<Prepared>> Prepare(const PrepareOptions& options,
+                                                const Tokenizer& tokenizer);
+
+}  // namespace drover

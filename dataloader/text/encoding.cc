@@ -1,0 +1,82 @@
+#include "dataloader/text/encoding.h"
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "absl/strings/match.h"
+
+namespace drover {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr auto kMarks = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"\xEF\xBB\xBF", "UTF-8"},
+    {"\xFF\xFE\0\0"sv, "UTF-32LE"},
+    {"\0\0\xFE\xFF"sv, "UTF-32BE"},
+    {"\xFF\xFE", "UTF-16LE"},
+    {"\xFE\xFF", "UTF-16BE"},
+});
+
+class Recoder final : public Filter {
+ public:
+  Recoder(iconv_t converter, const std::string& encoding)
+      : converter_(converter, iconv_close), encoding_(encoding) {
+    if (absl::StartsWithIgnoreCase(encoding, "UTF-16")) unit_ = 2;
+    if (absl::StartsWithIgnoreCase(encoding, "UTF-32")) unit_ = 4;
+  }
+
+  absl::Status Convert(std::string_view& in, std::span<char>& out) override {
+    char* from = const_cast<char*>(in.data());
+    char* to = out.data();
+    size_t unused = in.size();
+    size_t room = out.size();
+    if (iconv(converter_.get(), &from, &unused, &to, &room) == SIZE_MAX && errno == EILSEQ &&
+        room > 0) {
+      *to = '\xFF';
+      --room;
+      unused -= std::min(unit_, unused);
+    }
+    in.remove_prefix(in.size() - unused);
+    out = out.last(room);
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckEnd(std::string_view unused) const override {
+    if (unused.empty()) return absl::OkStatus();
+    return Damaged("it ends within a character of %s, so it was cut short. Copy it again.",
+                   encoding_);
+  }
+
+ private:
+  std::unique_ptr<void, int (*)(iconv_t)> converter_;
+  std::string encoding_;
+  size_t unit_ = 1;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<BufferedSource>> AsUtf8(std::unique_ptr<BufferedSource> source,
+                                                       std::string encoding) {
+  ASSIGN_OR_RETURN(const std::string_view head, source->Peek(4));
+  const auto* mark =
+      std::ranges::find_if(kMarks, [&](auto m) { return head.starts_with(m.first); });
+  if (mark != kMarks.end()) encoding = mark->second;
+  if (encoding.empty() || absl::EqualsIgnoreCase(encoding, "UTF-8") ||
+      absl::EqualsIgnoreCase(encoding, "UTF8")) {
+    return source;
+  }
+  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<intptr_t>(converter) == -1 || absl::StrContains(encoding, "//")) {
+    return BadInput(
+        "--encoding is '%s'. Give a name such as windows-1252, latin1, utf-16le, shift_jis, "
+        "gb18030 or euc-kr.",
+        encoding);
+  }
+  return Filtered(std::move(source), std::make_unique<Recoder>(converter, encoding));
+}
+
+}  // namespace drover

@@ -1,0 +1,107 @@
+// simdjson parses only the values that are asked for. So the NaN or the huge integer that Python
+// may have written in another field does no harm.
+#include "dataloader/text/json_record.h"
+
+#include <simdjson.h>
+
+#include "dataloader/text/text_field.h"
+#include "dataloader/text/unicode.h"
+
+namespace drover {
+namespace {
+
+namespace json = simdjson::ondemand;
+
+struct Found {
+  std::vector<std::string> names;  // Of the fields that could hold text, if none is wanted yet.
+  std::vector<std::string_view> paragraphs;
+  bool has_field = false;
+  bool is_text = true;
+};
+
+void TakeText(json::value value, Found& found) {
+  found.has_field = true;
+  if (!value.is_string() && value.type() == json::json_type::array) {
+    for (json::value element : value.get_array()) {
+      found.is_text = found.is_text && element.is_string();
+      if (found.is_text) found.paragraphs.push_back(element.get_string());
+    }
+  } else if (found.is_text = value.is_string(); found.is_text) {
+    found.paragraphs.push_back(value.get_string());
+  }
+}
+
+// `wanted` may be a path such as meta.body.
+void Search(json::object object, std::string_view wanted, Found& found) {
+  for (json::field field : object) {
+    const std::string_view name = field.unescaped_key(/*allow_replacement=*/true);
+    json::value value = field.value();
+    if (wanted.empty()) {
+      if (value.is_string() || NamesText(name, "")) found.names.emplace_back(name);
+    } else if (name == wanted) {
+      TakeText(value, found);
+    } else if (wanted.starts_with(name) && wanted.substr(name.size()).starts_with(".") &&
+               wanted.size() > name.size() + 1 && value.type() == json::json_type::object) {
+      Search(value.get_object(), wanted.substr(name.size() + 1), found);
+    }
+  }
+}
+
+absl::StatusOr<Found> Examine(json::parser& parser, std::string& record, std::string_view wanted) {
+  record.reserve(record.size() + simdjson::SIMDJSON_PADDING);
+  try {
+    json::document document = parser.iterate(record.data(), record.size(), record.capacity());
+    Found found;
+    if (document.is_string())
+      return Found{.paragraphs = {document.get_string()}, .has_field = true};
+    Search(document.get_object(), wanted, found);
+    if (document.at_end()) return found;
+  } catch (const simdjson::simdjson_error& error) {
+    if (error.error() == simdjson::STRING_ERROR) {
+      return BadInput("the text has a bad escape, or half of a surrogate pair. Repair the record.");
+    }
+  }
+  return BadInput("not a whole JSON object. Repair or remove it.");
+}
+
+}  // namespace
+
+struct JsonRecordParser::State {
+  json::parser parser;
+};
+
+JsonRecordParser::JsonRecordParser(Documents& documents)
+    : documents_(documents), state_(std::make_unique<State>()) {
+  if (documents.field.empty()) documents.field = documents.options().text_field;
+}
+
+JsonRecordParser::~JsonRecordParser() = default;
+
+absl::Status JsonRecordParser::Parse(std::string& record,
+                                     const std::function<std::string()>& where) {
+  std::string& field = documents_.field;
+  absl::StatusOr<Found> found = Examine(state_->parser, record, field);
+  if (found.ok() && field.empty() && !found->has_field) {
+    const absl::StatusOr<size_t> chosen = ChooseTextField(found->names, "");
+    if (!chosen.ok()) return Annotate(chosen.status(), where());
+    field = found->names[*chosen];
+    found = Examine(state_->parser, record, field);
+  }
+  if (!found.ok()) return documents_.Reject(Annotate(found.status(), where()));
+  if (!found->has_field) {
+    return documents_.Reject(BadInput(
+        "%s: no field %s among: %s. Name the right one with --text-field.", where(), Excerpt(field),
+        ListFields(Examine(state_->parser, record, "").value_or(Found()).names)));
+  }
+  if (!found->is_text) {
+    return documents_.Reject(
+        BadInput("%s: %s is null or otherwise not text. Remove the record, or name another field "
+                 "with --text-field.",
+                 where(), Excerpt(field)));
+  }
+  for (const std::string_view text : found->paragraphs) RETURN_IF_ERROR(documents_.AddLines(text));
+  documents_.EndRecord();
+  return absl::OkStatus();
+}
+
+}  // namespace drover

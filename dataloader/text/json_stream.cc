@@ -1,0 +1,167 @@
+#include "dataloader/text/json_stream.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "dataloader/text/json_record.h"
+#include "dataloader/text/unicode.h"
+
+namespace drover {
+namespace {
+
+// Follows the brackets and strings of one value to its end.
+class ValueScanner {
+ public:
+  // Returns how much of `text` belongs to the value.
+  size_t Scan(std::string_view text) {
+    size_t used = 0;
+    for (; used < text.size() && !ended; ++used) {
+      const char c = text[used];
+      if (in_string_) {
+        in_string_ = escaped_ || c != '"';
+        escaped_ = !escaped_ && c == '\\';
+        ended = !in_string_ && depth_ == 0;
+      } else if (c == '"') {
+        in_string_ = true;
+      } else if (c == '{' || c == '[') {
+        too_deep |= ++depth_ > kDeepestJson;
+      } else if (depth_ == 0 && (c == ',' || c == ']' || c == '}')) {  // After null or a number.
+        ended = true;
+        return std::max<size_t>(used, c == '}' ? 1 : 0);
+      } else if (c == '}' || c == ']') {
+        ended = --depth_ == 0;
+      }
+    }
+    return used;
+  }
+
+  bool ended = false;
+  bool too_deep = false;
+
+ private:
+  int64_t depth_ = 0;
+  bool in_string_ = false;
+  bool escaped_ = false;
+};
+
+bool IsUtf8WithoutNul(std::string_view text) {
+  return text.find('\0') == std::string_view::npos &&
+         FindInvalidUtf8(text) == std::string_view::npos;
+}
+
+absl::Status TooDeep(std::string_view where) {
+  return BadInput("%s: the record is nested more than %d deep, which is the limit. Remove it.",
+                  where, kDeepestJson);
+}
+
+bool IsTooDeep(std::string_view record) {
+  if (std::ranges::count(record, '[') + std::ranges::count(record, '{') <= kDeepestJson)
+    return false;
+  ValueScanner scanner;
+  scanner.Scan(record);
+  return scanner.too_deep;
+}
+
+class ValueSplitter {
+ public:
+  ValueSplitter(const LineReader& lines, Documents& documents)
+      : lines_(lines), documents_(documents), parser_(documents) {}
+
+  absl::Status ParseLine() {
+    const bool is_clean = lines_.CheckBytes().ok();
+    for (std::string_view text = lines_.text(); !text.empty();) {
+      if (record_.empty() && PassesBetweenRecords(text.front())) {
+        text.remove_prefix(1);
+        continue;
+      }
+      if (record_.empty()) line_ = lines_.number();
+      const size_t used = scanner_.Scan(text);
+      record_ += text.substr(0, used);
+      if (!is_clean && !IsUtf8WithoutNul(text.substr(0, used))) flaw_.Update(lines_.CheckBytes());
+      text.remove_prefix(used);
+      if (record_.size() > kLargestRecord) return TooLarge(where());
+      if (scanner_.too_deep) flaw_.Update(TooDeep(where()));
+      if (scanner_.ended || (!flaw_.ok() && !documents_.options().skip_bad)) {
+        RETURN_IF_ERROR(TakeRecord());
+      }
+    }
+    if (!record_.empty() && lines_.ends_line()) record_ += '\n';
+    return absl::OkStatus();
+  }
+
+  absl::Status Finish() const {
+    if (record_.empty() && !in_array_) return absl::OkStatus();
+    return BadInput("%s: the file ends before the JSON does, so it was cut short. Copy it again.",
+                    record_.empty() ? lines_.where() : where());
+  }
+
+ private:
+  bool PassesBetweenRecords(char c) {
+    if (c == (in_array_ ? ']' : '[')) {
+      in_array_ = !in_array_;
+      return true;
+    }
+    return c == ',' || absl::ascii_isspace(c);
+  }
+
+  absl::Status TakeRecord() {
+    RETURN_IF_ERROR(flaw_.ok() ? parser_.Parse(record_, [this] { return where(); })
+                               : documents_.Reject(std::exchange(flaw_, {})));
+    record_.clear();
+    scanner_ = {};
+    ++number_;
+    return absl::OkStatus();
+  }
+
+  std::string where() const {
+    return absl::StrCat(lines_.name(), ":", line_, ", record ", number_);
+  }
+
+  const LineReader& lines_;
+  Documents& documents_;
+  JsonRecordParser parser_;
+  bool in_array_ = false;
+  ValueScanner scanner_;
+  std::string record_;
+  absl::Status flaw_;
+  int64_t line_ = 0;
+  int64_t number_ = 1;
+};
+
+}  // namespace
+
+absl::Status ReadJsonLines(LineReader& lines, Documents& documents) {
+  JsonRecordParser parser(documents);
+  std::string record;
+  absl::Status flaw;
+  while (true) {
+    ASSIGN_OR_RETURN(const bool more, lines.Next());
+    if (!more) return absl::OkStatus();
+    if (lines.starts_line()) {
+      record.clear();
+      flaw = absl::OkStatus();
+    } else if (!flaw.ok()) {
+      continue;
+    }
+    record += lines.text();
+    flaw = record.size() > kLargestRecord ? TooLarge(lines.where()) : lines.CheckBytes();
+    if (lines.ends_line() && IsTooDeep(record)) flaw.Update(TooDeep(lines.where()));
+    if (!flaw.ok()) {
+      RETURN_IF_ERROR(documents.Reject(flaw));
+    } else if (lines.ends_line() && !absl::StripAsciiWhitespace(record).empty()) {
+      RETURN_IF_ERROR(parser.Parse(record, [&] { return lines.where(); }));
+    }
+  }
+}
+
+absl::Status ReadJsonValues(LineReader& lines, Documents& documents) {
+  ValueSplitter splitter(lines, documents);
+  while (true) {
+    ASSIGN_OR_RETURN(const bool more, lines.Next());
+    if (!more) return splitter.Finish();
+    RETURN_IF_ERROR(splitter.ParseLine());
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,102 @@
+#include "dataloader/text/layout.h"
+
+#include <algorithm>
+#include <optional>
+#include <span>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "dataloader/text/prose.h"
+#include "dataloader/text/sentences.h"
+#include "dataloader/text/table.h"
+#include "dataloader/text/unicode.h"
+
+namespace drover {
+namespace {
+
+// Without the spaces around each, and the blank ones at either end.
+using Lines = std::vector<std::string_view>;
+
+Lines Trimmed(const LineReader::Head& head) {
+  Lines lines;
+  for (const std::string& line : head.lines) {
+    const std::string_view text = absl::StripAsciiWhitespace(line);
+    if (!text.empty() || !lines.empty()) lines.push_back(text);
+  }
+  while (!lines.empty() && lines.back().empty()) lines.pop_back();
+  return lines;
+}
+
+std::optional<Layout> AsJson(const Lines& lines, std::string_view extension) {
+  const bool named = extension == ".json" || extension == ".jsonl" || extension == ".ndjson";
+  const std::string_view first = lines[0];
+  const auto second = std::ranges::find_if(lines.begin() + 1, lines.end(), std::ranges::size);
+  const std::string_view next = second == lines.end() ? "" : *second;
+  const std::string_view inside =
+      first.size() > 1 ? absl::StripLeadingAsciiWhitespace(first.substr(1)) : next;
+  if (first.starts_with("[")) {
+    const bool strings = inside.starts_with("\"") &&
+                         (inside.ends_with("\",") || absl::StrContains(inside, "\", \"") ||
+                          absl::StrContains(inside, "\",\""));
+    if (named || inside.starts_with("{") || strings) return Layout::kJson;
+  } else if (first.starts_with("{") && (named || inside.starts_with("\""))) {
+    return first.ends_with("}") || next.empty() || next.starts_with("{") ? Layout::kJsonl
+                                                                         : Layout::kJson;
+  }
+  return named ? std::optional(Layout::kJsonl) : std::nullopt;
+}
+
+// Most lines run to one margin and stop in mid-sentence, and sentences end inside lines.
+bool IsWrapped(const Lines& lines) {
+  std::vector<int64_t> widths;
+  int64_t unfinished = 0;
+  int64_t with_stop_inside = 0;
+  for (size_t i = 0; i + 1 < lines.size(); ++i) {
+    if (lines[i].empty() || lines[i + 1].empty()) continue;
+    widths.push_back(CountCharacters(lines[i]));
+    unfinished += EndsSentence(lines[i]) ? 0 : 1;
+    with_stop_inside += SplitSentences(lines[i]).size() > 1 ? 1 : 0;
+  }
+  const int64_t count = std::ssize(widths);
+  if (count < 4) return false;
+  std::ranges::sort(widths);
+  const int64_t margin = widths[count * 9 / 10];
+  return margin >= 20 && margin <= 160 && 10 * widths[count / 3] >= 7 * margin &&
+         2 * unfinished > count && 20 * with_stop_inside > count;
+}
+
+Layout OfWholeLines(const Lines& lines, bool is_one_document) {
+  int64_t with_text = 0;
+  int64_t with_several_sentences = 0;
+  int64_t gaps = 0;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    if (lines[i].empty()) continue;
+    ++with_text;
+    with_several_sentences += SplitSentences(lines[i]).size() > 1 ? 1 : 0;
+    gaps += i > 0 && lines[i - 1].empty() ? 1 : 0;
+  }
+  if (with_text >= 100 && 20 * with_several_sentences < with_text) return Layout::kSentences;
+  const bool documents =
+      gaps == 0 ? 4 * with_several_sentences > 3 * with_text
+                : 100 * gaps < with_text && 10 * with_several_sentences > 9 * with_text;
+  return documents && !is_one_document ? Layout::kDocuments : Layout::kParagraphs;
+}
+
+}  // namespace
+
+Layout RecogniseLayout(const LineReader::Head& head, const ReadOptions& options,
+                       std::string_view extension, bool among_many_files) {
+  const Lines lines = Trimmed(head);
+  if (lines.empty()) return head.is_all ? Layout::kAuto : Layout::kParagraphs;
+  if (OpensWikiDocument(lines[0])) return Layout::kWikiExtractor;
+  if (const std::optional<Layout> json = AsJson(lines, extension)) return *json;
+  if (IsWikiTextTitle(lines[0])) return Layout::kWikiText;
+  const Dialect dialect = RecogniseDialect(head, options, extension == ".tsv" ? '\t' : ',');
+  if (dialect.is_evident || options.separator != 0 || extension == ".csv" || extension == ".tsv") {
+    return dialect.separator == '\t' ? Layout::kTsv : Layout::kCsv;
+  }
+  if (IsWrapped(lines)) return Layout::kWrapped;
+  return OfWholeLines(lines, among_many_files && head.is_all && head.bytes < 100'000);
+}
+
+}  // namespace drover

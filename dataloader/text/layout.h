@@ -1,0 +1,16 @@
+// Recognises how a file of text is laid out. docs/data.md gives the rules.
+#pragma once
+
+#include <string_view>
+
+#include "dataloader/text/line_reader.h"
+#include "dataloader/text/read_options.h"
+
+namespace drover {
+
+// `extension` is the file's, apart from any for compression. It settles only what the text leaves
+// open, as does `among_many_files`. Returns kAuto for a blank file.
+Layout RecogniseLayout(const LineReader::Head& head, const ReadOptions& options,
+                       std::string_view extension, bool among_many_files);
+
+}  // namespace drover

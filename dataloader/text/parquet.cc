@@ -1,0 +1,78 @@
+#include "dataloader/text/parquet.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "dataloader/text/json_stream.h"
+#include "dataloader/text/text_field.h"
+
+namespace drover {
+namespace {
+
+// Runs the program, and lets `read` take its output.
+absl::Status Ask(const Path& file, const char* column,
+                 const std::function<absl::Status(LineReader&)>& read) {
+  const Path program = Absolute("/proc/self/exe").replace_filename(kParquetProgram);
+  std::array<int, 2> pipe{};
+  if (::pipe2(pipe.data(), O_CLOEXEC) != 0) return FileError("start", program);
+  LineReader lines(file.string(), std::make_unique<BufferedSource>(ReadDescriptor(pipe[0])));
+  const int errors = ::memfd_create("errors", MFD_CLOEXEC);
+  const absl::Cleanup close = [errors] { ::close(errors); };
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, pipe[1], STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+  const std::array<const char*, 4> arguments = {program.c_str(), file.c_str(), column, nullptr};
+  pid_t child = 0;
+  const int failure = ::posix_spawn(&child, program.c_str(), &actions, nullptr,
+                                    const_cast<char* const*>(arguments.data()), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  ::close(pipe[1]);
+  if (errno = failure; failure != 0) return FileError("start the Parquet reader", program);
+
+  const absl::Status status = read(lines);
+  if (!status.ok()) ::kill(child, SIGKILL);
+  int outcome = 0;
+  TEMP_FAILURE_RETRY(::waitpid(child, &outcome, 0));
+  if (!status.ok() || outcome == 0) return status;
+  std::string message(500, '\0');
+  message.resize(std::max<ssize_t>(0, ::pread(errors, message.data(), message.size(), 0)));
+  return Damaged("%s: a truncated or damaged Parquet file (%s). Copy or download it again.",
+                 file.string(), absl::StripAsciiWhitespace(message));
+}
+
+}  // namespace
+
+absl::Status ReadParquet(const Path& file, Documents& documents,
+                         const std::function<void(double)>& on_progress) {
+  double rows = 0;
+  std::vector<std::string> columns;
+  RETURN_IF_ERROR(Ask(file, nullptr, [&](LineReader& lines) -> absl::Status {
+    while (true) {
+      ASSIGN_OR_RETURN(const bool more, lines.Next());
+      if (!more) return absl::OkStatus();
+      if (lines.number() > 1 || !absl::SimpleAtod(lines.text(), &rows)) {
+        columns.emplace_back(lines.text());
+      }
+    }
+  }));
+  const absl::StatusOr<size_t> chosen = ChooseTextField(columns, documents.options().text_field);
+  if (!chosen.ok()) return Annotate(chosen.status(), file.string());
+  documents.field = columns[*chosen];
+  return Ask(file, documents.field.c_str(), [&](LineReader& lines) {
+    lines.on_line = [&] { on_progress(static_cast<double>(lines.number()) / rows); };
+    return ReadJsonLines(lines, documents);
+  });
+}
+
+}  // namespace drover

@@ -1,0 +1,97 @@
+#include "dataloader/text/prose.h"
+
+#include "absl/strings/ascii.h"
+#include "dataloader/text/scripts.h"
+#include "dataloader/text/unicode.h"
+
+namespace drover {
+namespace {
+
+class ProseParser {
+ public:
+  ProseParser(Layout layout, const LineReader& lines, Documents& documents)
+      : layout_(layout), lines_(lines), documents_(documents) {}
+
+  absl::Status ParseLine() {
+    if (const absl::Status bytes = lines_.CheckBytes(); !bytes.ok()) {
+      return documents_.Reject(bytes);
+    }
+    const std::string_view line = absl::StripAsciiWhitespace(lines_.text());
+    if (line.empty()) {
+      blanks_ += lines_.starts_line() && lines_.ends_line() ? 1 : 0;
+      return absl::OkStatus();
+    }
+    const int64_t blanks = std::exchange(blanks_, 0);
+    if (layout_ == Layout::kWrapped) return Unwrap(line, blanks);
+    if (layout_ == Layout::kWikiExtractor) return ParseWikiLine(line);
+    const bool starts_document = layout_ == Layout::kDocuments ? lines_.starts_line()
+                                 : layout_ == Layout::kWikiText
+                                     ? blanks > 0 && IsWikiTextTitle(line)
+                                     : blanks > 0;
+    if (starts_document) documents_.End();
+    return documents_.Add(line, /*is_one_sentence=*/layout_ == Layout::kSentences);
+  }
+
+  absl::Status Finish() {
+    if (!inside_wiki_document_) return documents_.Add(paragraph_);
+    return BadInput("%s: the file ends without </doc>, so it was cut short. Extract it again.",
+                    lines_.where());
+  }
+
+ private:
+  absl::Status Unwrap(std::string_view line, int64_t blanks) {
+    if (blanks > 0 || paragraph_.size() > kLongestPiece) {
+      RETURN_IF_ERROR(documents_.Add(paragraph_));
+      paragraph_.clear();
+    }
+    if (blanks > 1) documents_.End();
+    if (!paragraph_.empty() &&
+        !(IsSpaceless(LastCharacter(paragraph_)) && IsSpaceless(FirstCharacter(line)))) {
+      paragraph_ += ' ';
+    }
+    paragraph_ += line;
+    return absl::OkStatus();
+  }
+
+  absl::Status ParseWikiLine(std::string_view line) {
+    const bool opens = OpensWikiDocument(line);
+    if (opens == inside_wiki_document_) {
+      documents_.End();
+      return documents_.Reject(BadInput(
+          "%s: %s. Extract the file again.", lines_.where(),
+          opens ? "<doc> opens before the last one has closed" : "text outside <doc> and </doc>"));
+    }
+    if (!opens && line != "</doc>") return documents_.Add(line);
+    inside_wiki_document_ = opens;
+    if (!opens) documents_.EndRecord();
+    return absl::OkStatus();
+  }
+
+  Layout layout_;
+  const LineReader& lines_;
+  Documents& documents_;
+  int64_t blanks_ = 0;     // Since the last line with text.
+  std::string paragraph_;  // Of wrapped text, so far.
+  bool inside_wiki_document_ = false;
+};
+
+}  // namespace
+
+bool OpensWikiDocument(std::string_view line) {
+  return (line.starts_with("<doc ") && line.ends_with(">")) || line == "<doc>";
+}
+
+bool IsWikiTextTitle(std::string_view line) {
+  return line.size() > 4 && line.starts_with("= ") && line.ends_with(" =") && line[2] != '=';
+}
+
+absl::Status ReadProse(Layout layout, LineReader& lines, Documents& documents) {
+  ProseParser parser(layout, lines, documents);
+  while (true) {
+    ASSIGN_OR_RETURN(const bool more, lines.Next());
+    if (!more) return parser.Finish();
+    RETURN_IF_ERROR(parser.ParseLine());
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace drover {
+
+enum class Layout : uint8_t {
+  kAuto,
+  kSentences,
+  kParagraphs,
+  kDocuments,
+  kWrapped,
+  kWikiText,
+  kWikiExtractor,
+  kJsonl,
+  kJson,
+  kCsv,
+  kTsv,
+  kParquet,
+};
+
+struct LayoutName {
+  std::string_view flag;
+  std::string_view description;
+};
+
+// By Layout.
+inline constexpr auto kLayoutNames = std::to_array<LayoutName>({
+    {"auto", "empty"},
+    {"sentences", "a sentence a line"},
+    {"paragraphs", "a paragraph a line"},
+    {"documents", "a document a line"},
+    {"wrapped", "hard-wrapped text"},
+    {"wikitext", "WikiText"},
+    {"wikiextractor", "WikiExtractor"},
+    {"jsonl", "JSONL"},
+    {"json", "JSON"},
+    {"csv", "CSV"},
+    {"tsv", "TSV"},
+    {"parquet", "Parquet"},
+});
+
+// What is left empty is recognised from each file.
+struct ReadOptions {
+  Layout layout = Layout::kAuto;
+  std::string encoding;
+  std::string text_field;
+  char separator = 0;
+  bool no_quotes = false;  // In a table, a quotation mark is ordinary text.
+  bool skip_bad = false;
+};
+
+inline constexpr size_t kLargestRecord = 256 << 20;
+inline constexpr int kDeepestJson = 1024;
+
+}  // namespace drover

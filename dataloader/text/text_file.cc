@@ -1,0 +1,138 @@
+#include "dataloader/text/text_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "absl/strings/ascii.h"
+#include "dataloader/text/compression.h"
+#include "dataloader/text/encoding.h"
+#include "dataloader/text/json_stream.h"
+#include "dataloader/text/layout.h"
+#include "dataloader/text/parquet.h"
+#include "dataloader/text/prose.h"
+#include "dataloader/text/table.h"
+
+namespace drover {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr int kDeepestCompression = 4;
+constexpr size_t kSignatureBytes = 512;
+
+struct Signature {
+  std::string_view magic;
+  std::string_view problem;
+  size_t offset = 0;
+};
+
+constexpr auto kUnsupported = std::to_array<Signature>({
+    {"PK\x03\x04", "a zip archive or an office document. Unpack it, or save it as CSV or text."},
+    {"ustar\0"sv, "a tar archive. Unpack it.", 257},
+    {"ustar  \0"sv, "a tar archive. Unpack it.", 257},
+    {"7z\xBC\xAF", "a 7z archive. Unpack it."},
+    {"\x04\x22\x4D\x18", "compressed with LZ4. Decompress it."},
+    {"%PDF-", "a PDF. Extract its text."},
+    {"ARROW1\0"sv, "an Arrow file. Save it as Parquet."},
+    {"\xFF\xFF\xFF\xFF", "an Arrow file. Save it as Parquet."},
+    {"<mediawiki", "a wiki's XML dump. Run WikiExtractor on it."},
+    {"version https://git-lfs", "a Git LFS pointer, not the file itself. Run: git lfs pull"},
+});
+
+bool IsParquet(std::string_view head) { return head.starts_with("PAR1\x15"); }
+
+absl::StatusOr<std::unique_ptr<BufferedSource>> Unpack(std::unique_ptr<BufferedSource> source,
+                                                       const Path& path) {
+  for (int depth = 0; depth <= kDeepestCompression; ++depth) {
+    ASSIGN_OR_RETURN(const std::string_view head, source->Peek(kSignatureBytes));
+    if (std::unique_ptr<Filter> filter = MakeDecompressor(head)) {
+      source = Filtered(std::move(source), std::move(filter));
+      continue;
+    }
+    if (depth == 0 && head.size() < 10 && IsCompressedExtension(path.extension().string())) {
+      return Damaged("a truncated archive, of only %d bytes. Copy or download it again.",
+                     head.size());
+    }
+    for (const auto& [magic, problem, offset] : kUnsupported) {
+      if (offset < head.size() && head.substr(offset).starts_with(magic)) {
+        return BadInput("this is %s", problem);
+      }
+    }
+    if (IsParquet(head) && (depth > 0 || SizeIfKnown(path) == 0)) {
+      return BadInput("Parquet cannot be read from a pipe or an archive. Give the file itself.");
+    }
+    return source;
+  }
+  return BadInput("it is compressed more than %d times over, which is the limit. Decompress it.",
+                  kDeepestCompression);
+}
+
+std::string ExtensionOfContents(Path path) {
+  while (IsCompressedExtension(path.extension().string())) path = path.stem();
+  return absl::AsciiStrToLower(path.extension().string());
+}
+
+}  // namespace
+
+std::string NameOfInput(const Path& path) {
+  return path == kStandardInput ? "standard input" : path.string();
+}
+
+int64_t SizeIfKnown(const Path& path) {
+  std::error_code error;
+  const uintmax_t size = std::filesystem::file_size(path, error);
+  return error || path == kStandardInput ? 0 : static_cast<int64_t>(size);
+}
+
+absl::StatusOr<TextFile> TextFile::Open(const Path& path, const ReadOptions& options,
+                                        bool among_many_files,
+                                        const std::function<void(int64_t)>& on_progress) {
+  const int descriptor = path == kStandardInput ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                                : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return FileError("open", path);
+  const auto count = [&on_progress, total = int64_t{0}](size_t bytes) mutable {
+    on_progress(total += static_cast<int64_t>(bytes));
+  };
+  auto source = Unpack(std::make_unique<BufferedSource>(ReadDescriptor(descriptor, count)), path);
+  if (!source.ok()) return Annotate(source.status(), NameOfInput(path));
+
+  TextFile file(path, on_progress);
+  const std::string extension = ExtensionOfContents(path);
+  if (IsParquet((*source)->Peek(0).value_or("")) || options.layout == Layout::kParquet ||
+      path.extension() == ".parquet") {
+    file.layout_ = Layout::kParquet;
+    return file;
+  }
+  source = AsUtf8(*std::move(source), options.encoding);
+  if (!source.ok()) return Annotate(source.status(), NameOfInput(path));
+  file.lines_ = std::make_unique<LineReader>(NameOfInput(path), *std::move(source));
+  ASSIGN_OR_RETURN(file.head_, file.lines_->PeekHead());
+  file.layout_ = options.layout != Layout::kAuto
+                     ? options.layout
+                     : RecogniseLayout(file.head_, options, extension, among_many_files);
+  return file;
+}
+
+absl::Status TextFile::Read(Documents& documents) {
+  switch (layout_) {
+    case Layout::kParquet:
+      return ReadParquet(path_, documents, [&, size = SizeIfKnown(path_)](double share) {
+        on_progress_(static_cast<int64_t>(share * static_cast<double>(size)));
+      });
+    case Layout::kJsonl:
+      return ReadJsonLines(*lines_, documents);
+    case Layout::kJson:
+      return ReadJsonValues(*lines_, documents);
+    case Layout::kCsv:
+    case Layout::kTsv:
+      return ReadTable(
+          RecogniseDialect(head_, documents.options(), layout_ == Layout::kTsv ? '\t' : ','),
+          *lines_, documents);
+    default:
+      return ReadProse(layout_, *lines_, documents);
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,66 @@
+#include "dataloader/tokenizer/character_map.h"
+
+#include <cstring>
+
+#include "dataloader/text/unicode.h"
+
+namespace drover {
+namespace {
+
+constexpr size_t kLongestCluster = 5;  // In bytes.
+
+// A unit of the trie holds either a value, or these.
+uint32_t Label(uint32_t unit) { return unit & 0x800000FF; }
+bool EndsRule(uint32_t unit) { return (unit & 0x100) != 0; }
+uint32_t Offset(uint32_t unit) { return (unit >> 10) << ((unit & 0x200) != 0 ? 8 : 0); }
+
+}  // namespace
+
+absl::StatusOr<CharacterMap> CharacterMap::Parse(std::string_view compiled) {
+  CharacterMap map;
+  if (compiled.empty()) return map;
+  uint32_t bytes = 0;
+  compiled.remove_prefix(compiled.copy(reinterpret_cast<char*>(&bytes), sizeof(bytes)));
+  if (bytes == 0 || bytes % sizeof(uint32_t) != 0 || bytes > compiled.size()) {
+    return Damaged("its normalisation rules are damaged");
+  }
+  map.trie_.resize(bytes / sizeof(uint32_t));
+  std::memcpy(map.trie_.data(), compiled.data(), bytes);
+  map.replacements_ = compiled.substr(bytes);
+  return map;
+}
+
+std::optional<std::string_view> CharacterMap::Find(std::string_view text) const {
+  uint32_t node = Offset(trie_[0]);
+  for (const unsigned char byte : text) {
+    node ^= byte;
+    if (byte == 0 || node >= trie_.size() || Label(trie_[node]) != byte) break;
+    const uint32_t unit = trie_[node];
+    node ^= Offset(unit);
+    if (!EndsRule(unit) || node >= trie_.size()) continue;
+    return &replacements_[std::min<size_t>(trie_[node] & 0x7FFFFFFF, replacements_.size())];
+  }
+  return std::nullopt;
+}
+
+std::string CharacterMap::Apply(std::string_view text) const {
+  if (trie_.empty()) return std::string(text);
+  std::string result;
+  result.reserve(text.size());
+  while (!text.empty()) {
+    std::string_view cluster = PopGrapheme(text);
+    if (const auto whole = cluster.size() <= kLongestCluster ? Find(cluster) : std::nullopt) {
+      result += *whole;
+      continue;
+    }
+    while (!cluster.empty()) {
+      std::string_view character = cluster;
+      PopCharacter(cluster);
+      character.remove_suffix(cluster.size());
+      result += Find(character).value_or(character);
+    }
+  }
+  return result;
+}
+
+}  // namespace drover

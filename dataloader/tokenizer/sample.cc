@@ -1,0 +1,82 @@
+#include "dataloader/tokenizer/sample.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "common/console.h"
+#include "common/random.h"
+#include "dataloader/text/sentences.h"
+
+namespace drover {
+namespace {
+
+constexpr size_t kLongestSentence = 1024;  // SentencePiece ignores long ones.
+
+struct Reservoir {
+  int64_t capacity = 0;
+  int64_t seen = 0;
+  std::vector<std::string> kept;
+  Random random{Key(Stream::kSampling)};
+
+  void Offer(const Paragraph& paragraph) {
+    for (std::string_view sentence : SplitSentences(paragraph.text)) {
+      while (!sentence.empty()) {
+        const std::string_view part = sentence.substr(0, PieceLength(sentence, kLongestSentence));
+        sentence.remove_prefix(part.size());
+        if (++seen <= capacity) {
+          kept.emplace_back(part);
+        } else if (const int64_t slot = random.Below(seen); slot < capacity) {
+          kept[slot] = std::string(part);
+        }
+      }
+    }
+  }
+};
+
+absl::StatusOr<Reservoir> Draw(const Corpus& corpus, int64_t count) {
+  Reservoir reservoir{.capacity = count};
+  ASSIGN_OR_RETURN(const CorpusSummary summary,
+                   ReadCorpus(corpus, "vocab", [&](const Paragraph& paragraph) {
+                     reservoir.Offer(paragraph);
+                     return absl::OkStatus();
+                   }));
+  if (!summary.dropped().empty()) SayDropped("vocab", summary);
+  return reservoir;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<std::string>> SampleSentences(const Corpus& corpus,
+                                                         const std::vector<double>& weights,
+                                                         int64_t count) {
+  if (weights.empty()) {
+    ASSIGN_OR_RETURN(Reservoir all, Draw(corpus, count));
+    Say("vocab: training on %s of %s sentences", WithCommas(std::ssize(all.kept)),
+        WithCommas(all.seen));
+    return std::move(all.kept);
+  }
+  RETURN_IF_ERROR(ListCorpusFiles(corpus.inputs).status());
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  const auto share = [&](size_t i, int64_t of) {
+    return std::max<int64_t>(1, std::llround(weights[i] / total * static_cast<double>(of)));
+  };
+  std::vector<Reservoir> sources;
+  int64_t seen = 0;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    ASSIGN_OR_RETURN(sources.emplace_back(),
+                     Draw({{corpus.inputs[i]}, corpus.reading}, share(i, count)));
+    seen += sources[i].seen;
+  }
+  std::vector<std::string> sample;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    std::vector<std::string> kept = std::move(sources[i].kept);
+    sources[i].random.Shuffle(std::span(kept));
+    const int64_t wanted = share(i, std::min(count, seen));
+    for (int64_t k = 0; k < wanted; ++k) sample.push_back(kept[k % kept.size()]);
+    Say("vocab: training on %s sentences from the %s of %s", WithCommas(wanted),
+        WithCommas(sources[i].seen), NameOfInput(corpus.inputs[i]));
+  }
+  return sample;
+}
+
+}  // namespace drover

@@ -1,0 +1,8 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+
+cc_binary(
+    name = "write_parquet",
+    testonly = True,
+    srcs = ["write_parquet.cc"],
+    deps = ["@env//:parquet"],
+)

@@ -1,0 +1,95 @@
+#include "trainer/kernels/product/product.h"
+
+#include <gtest/gtest.h>
+
+#include <vector>
+
+#include "common/random.h"
+
+namespace drover {
+namespace {
+
+// Small integers, whose sums are exact in any order, at an odd place within a larger matrix.
+class Operand {
+ public:
+  Operand(int64_t rows, int64_t columns, Element element, bool transposed, Random& random) {
+    if (transposed) std::swap(rows, columns);
+    const int64_t margin = random.Below(3);
+    storage_.resize((rows + margin) * (columns + margin));
+    const MatrixView whole{storage_.data(), element, rows + margin, columns + margin,
+                           columns + margin};
+    std::vector<float> values(whole.columns);
+    for (int64_t row = 0; row < whole.rows; ++row) {
+      for (float& value : values) value = static_cast<float>(random.Below(9) - 4);
+      whole.Write(row, values);
+    }
+    view = whole.Part({margin, whole.rows}, {margin, whole.columns});
+    if (transposed) view = view.Transposed();
+  }
+
+  std::vector<float> RowMajor() const {
+    std::vector<float> values(view.rows * view.columns);
+    for (int64_t i = 0; i < std::ssize(values); ++i) {
+      MatrixView{view.At(i / view.columns, i % view.columns), view.element}.Read(0,
+                                                                                 {&values[i], 1});
+    }
+    return values;
+  }
+
+  MatrixView view;
+
+ private:
+  std::vector<float> storage_;
+};
+
+TEST(ProductTest, EveryTileIsExactOnOddShapesInEveryLayoutOnAnyThreads) {
+  for (int seed = 0; seed < 240; ++seed) {
+    Random random(seed);
+    const Tile tile = (seed % 2 == 0 ? BestTile : EmulatedTile)(/*bf16=*/seed % 4 < 2);
+    // In turn, each size is large enough to be cut into blocks.
+    const auto size = [&](int turn, int64_t large) {
+      return 1 + random.Below(seed % 3 == turn ? large : 20);
+    };
+    const int64_t rows = size(0, 4500);
+    const int64_t depth = size(1, 4000);
+    const int64_t columns = size(2, 1200);
+    const auto element = [&] { return static_cast<Element>(random.Below(tile.pairs ? 2 : 3)); };
+    const Operand left(rows, depth, element(), random.Below(2) == 0, random);
+    const Operand right(depth, columns, element(), random.Below(2) == 0, random);
+    const Operand out(rows, columns, Element::kFp32, /*transposed=*/false, random);
+    const std::vector<float> bias = Operand(1, columns, Element::kFp32, false, random).RowMajor();
+    const bool accumulate = random.Below(2) == 0;
+
+    const std::vector<float> a = left.RowMajor();
+    const std::vector<float> b = right.RowMajor();
+    std::vector<float> expected = out.RowMajor();
+    for (int64_t i = 0; i < rows * columns; ++i) {
+      if (!accumulate) expected[i] = bias[i % columns];
+      const float* const row = &a[i / columns * depth];
+      const float* const column = &b[i % columns];
+      for (int64_t k = 0; k < depth; ++k) expected[i] += row[k] * column[k * columns];
+    }
+    Multiply(tile,
+             {left.view, right.view, out.view, accumulate ? nullptr : bias.data(), accumulate},
+             static_cast<int>(1 + random.Below(3)));
+    ASSERT_TRUE(out.RowMajor() == expected) << "seed " << seed;
+  }
+}
+
+TEST(ProductTest, RoundsAlikeOnAnyNumberOfThreads) {
+  Random random(1);
+  std::vector<float> values(300 * 2000);
+  for (float& value : values) value = static_cast<float>(random.Unit());
+  const MatrixView x{values.data(), Element::kFp32, 300, 2000, 2000};
+  const auto square = [&](int threads) {
+    std::vector<float> out(300 * 300);
+    Multiply(BestTile(/*bf16=*/false),
+             {x, x.Transposed(), {out.data(), Element::kFp32, 300, 300, 300}}, threads);
+    return out;
+  };
+  EXPECT_TRUE(square(1) == square(2));
+  EXPECT_TRUE(square(1) == square(7));
+}
+
+}  // namespace
+}  // namespace drover
