@@ -2,6 +2,7 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
 #include <set>
 
 #include "absl/strings/numbers.h"
@@ -211,8 +212,11 @@ absl::Status JobFile::Error(std::string_view key, std::string_view problem) cons
 absl::StatusOr<JobFile> ParseJob(std::string_view yaml, std::string_view name,
                                  const std::vector<std::string>& overrides) {
   JobFile file{.name = std::string(name)};
+  std::string text(yaml);
+  // yaml-cpp does not take a CR alone for the end of a line.
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   try {
-    const std::vector<YAML::Node> documents = YAML::LoadAll(std::string(yaml));
+    const std::vector<YAML::Node> documents = YAML::LoadAll(text);
     for (size_t i = 1; i < documents.size(); ++i) {
       if (documents[i].IsNull()) continue;
       return BadInput("%s:%d: a second YAML document starts here. Remove the '---' above it.", name,

@@ -11,10 +11,12 @@
 namespace drover {
 namespace {
 
-// Evenly spaced, starting with the second, so that any two documents give both splits one.
-bool IsHeldOut(int64_t document, double fraction) {
-  const auto held_out_up_to = [fraction](int64_t last) {
-    return std::ceil(static_cast<double>(last) * fraction);
+// Evenly spaced, starting with the second, so that any two documents give both splits one. The
+// parts after the first start later, or each would hold one out, however few it has.
+bool IsHeldOut(int64_t document, const PrepareOptions& options) {
+  const double delay = static_cast<double>(options.part) / static_cast<double>(options.parts);
+  const auto held_out_up_to = [&](int64_t last) {
+    return std::ceil((static_cast<double>(last) * options.heldout_fraction) - delay);
   };
   return document > 0 && held_out_up_to(document) > held_out_up_to(document - 1);
 }
@@ -104,9 +106,8 @@ class PartWriter {
     const int64_t number =
         progress_.train().info().documents() + progress_.heldout().info().documents();
     progress_.set_document_has_tokens(true);
-    progress_.set_document_is_held_out(options_.heldout.empty()
-                                           ? IsHeldOut(number, options_.heldout_fraction)
-                                           : file_is_held_out_);
+    progress_.set_document_is_held_out(options_.heldout.empty() ? IsHeldOut(number, options_)
+                                                                : file_is_held_out_);
   }
 
   // Brings `progress_` up to the last paragraph taken.

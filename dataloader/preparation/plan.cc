@@ -56,11 +56,11 @@ absl::StatusOr<Plan> Plan::Make(const PrepareOptions& options, const Tokenizer& 
   }
   // --skip-bad is not among them, so that a user can add it and go on.
   const ReadOptions& reading = options.corpus.reading;
-  plan.settings_ = absl::StrFormat("%s %d %s %s %d %d %d %a %d %d %d %d", tokenizer.fingerprint(),
-                                   static_cast<int>(reading.layout), reading.encoding,
-                                   reading.text_field, reading.separator, reading.no_quotes,
-                                   heldout.size(), options.heldout_fraction, options.deduplicate,
-                                   options.shard_tokens, options.parts, sizes.size());
+  plan.settings_ = absl::StrFormat(
+      "%s %d %s %s %d %d %d %a %d %d %d %d %d", tokenizer.fingerprint(),
+      static_cast<int>(reading.layout), reading.encoding, reading.text_field, reading.separator,
+      reading.no_quotes, heldout.size(), options.heldout_fraction, options.deduplicate,
+      options.shard_tokens, options.parts, plan.shares_documents(), sizes.size() >= kManyFiles);
   return plan;
 }
 

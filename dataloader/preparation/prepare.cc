@@ -52,6 +52,29 @@ void SaySplit(std::string_view name, const SplitInfo& split) {
       split.shards_size());
 }
 
+absl::Status CheckHeldOut(const PrepareOptions& options, const DatasetManifest& manifest) {
+  const SplitInfo& train = manifest.train();
+  const auto held_out = static_cast<double>(manifest.heldout().tokens());
+  if (!options.heldout.empty()) {
+    return held_out > 0 ? absl::OkStatus()
+                        : Annotate(EmptyCorpus(options.heldout, {}), "--heldout");
+  }
+  const double share = held_out / (held_out + static_cast<double>(train.tokens()));
+  if (share > 0.1 + (2 * options.heldout_fraction)) {
+    const std::string problem = absl::StrFormat(
+        "the documents are so few or so uneven that %.0f%% of the tokens are held out. Mark more "
+        "documents, or give --heldout or --heldout-fraction 0.",
+        100 * share);
+    if (share > 0.9) return BadInput("%s", problem);
+    Say("warning: %s", problem);
+  }
+  if (train.documents() == 1 && manifest.heldout().documents() == 0) {
+    Say("warning: the corpus is one document, so nothing is held out for evaluation. Put blank "
+        "lines between documents, or give --format documents or --heldout.");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ReportAndCheck(const PrepareOptions& options, const Whole& whole) {
   const auto& [manifest, summary] = whole.prepared;
   const SplitInfo& train = manifest.train();
@@ -72,11 +95,7 @@ absl::Status ReportAndCheck(const PrepareOptions& options, const Whole& whole) {
         100 * share, unknown, options.max_unknown);
   }
   if (!unknown.empty()) Say("prepare: unknown tokens by script: %s", unknown);
-  if (train.documents() == 1 && manifest.heldout().documents() == 0) {
-    Say("warning: the corpus is one document, so nothing is held out for evaluation. Put blank "
-        "lines between documents, or give --format documents or --heldout.");
-  }
-  return absl::OkStatus();
+  return CheckHeldOut(options, manifest);
 }
 
 // An earlier start with other settings may have left more.

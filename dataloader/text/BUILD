@@ -56,6 +56,7 @@ module(
     name = "encoding",
     deps = [
         ":byte_source",
+        ":unicode",
         "@env//:iconv",
     ],
 )

@@ -1,6 +1,7 @@
 #include "dataloader/text/corpus.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "absl/strings/str_cat.h"
@@ -12,8 +13,14 @@
 namespace drover {
 namespace {
 
-constexpr size_t kManyFiles = 20;
 constexpr int kBarWidth = 20;
+
+// What data sets from the Hugging Face Hub, or from Spark, have beside their records.
+bool IsMetadata(const Path& file) {
+  return std::ranges::count(std::array{"README.md", "_SUCCESS", "dataset_dict.json",
+                                       "dataset_info.json", "dataset_infos.json", "state.json"},
+                            file.filename().string()) > 0;
+}
 
 // `above` holds the folders that lead to `input`.
 absl::Status AddFiles(const Path& input, std::vector<Path> above, std::vector<Path>& files) {
@@ -64,9 +71,7 @@ absl::Status CheckOutsideCorpus(const Path& out, const std::vector<Path>& inputs
 
 CorpusReader::CorpusReader(ReadOptions options, std::string command, std::span<const Path> files,
                            size_t corpus_files)
-    : options_(std::move(options)),
-      command_(std::move(command)),
-      many_files_(corpus_files >= kManyFiles) {
+    : options_(std::move(options)), command_(std::move(command)), corpus_files_(corpus_files) {
   for (const Path& file : files) total_bytes_ += SizeIfKnown(file);
 }
 
@@ -85,10 +90,19 @@ void CorpusReader::ShowBytes(int64_t bytes) const {
 }
 
 absl::Status CorpusReader::Read(const Path& file, const ParagraphSink& sink) {
+  if (corpus_files_ > 1 && options_.layout == Layout::kAuto && IsMetadata(file)) {
+    if (said_.insert(file.filename()).second) {
+      Say("%s: passing over %s and any others of that name. --format has them read.", command_,
+          file.string());
+    }
+    ++(*summary.mutable_dropped())["metadata_files"];
+    return absl::OkStatus();
+  }
   const std::function<void(int64_t)> show = [&](int64_t bytes) {
     ShowBytes(finished_bytes_ + bytes);
   };
-  ASSIGN_OR_RETURN(TextFile text, TextFile::Open(file, options_, many_files_, show));
+  ASSIGN_OR_RETURN(TextFile text,
+                   TextFile::Open(file, options_, corpus_files_ >= kManyFiles, show));
   const LayoutName& layout = kLayoutNames[static_cast<int>(text.layout())];
   bool is_first = true;
   const std::string* field = nullptr;

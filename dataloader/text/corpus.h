@@ -17,6 +17,9 @@ struct Corpus {
   ReadOptions reading;
 };
 
+// In a corpus of so many, a small file of prose is one document rather than one for each line.
+inline constexpr size_t kManyFiles = 20;
+
 // The files of `inputs` in reading order. An error if one is missing or empty, or if a file comes
 // twice.
 absl::StatusOr<std::vector<Path>> ListCorpusFiles(const std::vector<Path>& inputs);
@@ -42,7 +45,7 @@ class CorpusReader {
 
   ReadOptions options_;
   std::string command_;
-  bool many_files_;
+  size_t corpus_files_;
   int64_t total_bytes_ = 0;
   int64_t finished_bytes_ = 0;
   Stopwatch stopwatch_;

@@ -1,12 +1,12 @@
 #include "dataloader/text/documents.h"
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
+#include "dataloader/text/unicode.h"
 
 namespace drover {
 
 absl::Status Documents::Add(std::string_view paragraph, bool is_one_sentence) {
-  while (!(paragraph = absl::StripAsciiWhitespace(paragraph)).empty()) {
+  while (!(paragraph = Trim(paragraph)).empty()) {
     const std::string_view piece = paragraph.substr(0, PieceLength(paragraph));
     RETURN_IF_ERROR(sink_({.text = piece,
                            .starts_document = !std::exchange(has_text_, true),
@@ -35,6 +35,7 @@ absl::Status Documents::Reject(const absl::Status& problem) {
   }
   if (summary_.first_skipped().empty()) summary_.set_first_skipped(problem.message());
   CountDropped("bad_records");
+  ++bad_records_;
   return absl::OkStatus();
 }
 

@@ -40,7 +40,11 @@ class Documents {
   // Returns the `problem` of a bad record, unless it is to be skipped and counted.
   absl::Status Reject(const absl::Status& problem);
 
-  void CountDropped(std::string_view what) { ++(*summary_.mutable_dropped())[what]; }
+  void CountDropped(std::string_view what, int64_t count = 1) {
+    (*summary_.mutable_dropped())[what] += count;
+  }
+
+  int64_t bad_records() const { return bad_records_; }
 
   // The field that the text comes from, in a layout that has fields.
   std::string field;
@@ -49,6 +53,7 @@ class Documents {
   const ReadOptions& options_;
   const ParagraphSink& sink_;
   CorpusSummary& summary_;
+  int64_t bad_records_ = 0;
   bool has_text_ = false;
 };
 

@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "absl/strings/match.h"
+#include "dataloader/text/unicode.h"
 
 namespace drover {
 namespace {
@@ -20,6 +21,15 @@ constexpr auto kMarks = std::to_array<std::pair<std::string_view, std::string_vi
     {"\xFF\xFE", "UTF-16LE"},
     {"\xFE\xFF", "UTF-16BE"},
 });
+
+constexpr size_t kBytesToJudge = 256 << 10;
+
+// Other encodings hardly ever pass for it, and a folder may hold files of both kinds.
+bool IsPlainlyUtf8(std::string_view head) {
+  if (head.size() == kBytesToJudge) head = WithoutLastCharacter(head);
+  return FindInvalidUtf8(head) == std::string_view::npos &&
+         CountCharacters(head) < std::ssize(head) && head.find('\0') == std::string_view::npos;
+}
 
 class Recoder final : public Filter {
  public:
@@ -61,12 +71,12 @@ class Recoder final : public Filter {
 
 absl::StatusOr<std::unique_ptr<BufferedSource>> AsUtf8(std::unique_ptr<BufferedSource> source,
                                                        std::string encoding) {
-  ASSIGN_OR_RETURN(const std::string_view head, source->Peek(4));
+  ASSIGN_OR_RETURN(const std::string_view head, source->Peek(encoding.empty() ? 4 : kBytesToJudge));
   const auto* mark =
       std::ranges::find_if(kMarks, [&](auto m) { return head.starts_with(m.first); });
   if (mark != kMarks.end()) encoding = mark->second;
-  if (encoding.empty() || absl::EqualsIgnoreCase(encoding, "UTF-8") ||
-      absl::EqualsIgnoreCase(encoding, "UTF8")) {
+  if (encoding.empty() || (mark == kMarks.end() && IsPlainlyUtf8(head.substr(0, kBytesToJudge))) ||
+      absl::EqualsIgnoreCase(encoding, "UTF-8") || absl::EqualsIgnoreCase(encoding, "UTF8")) {
     return source;
   }
   iconv_t converter = iconv_open("UTF-8", encoding.c_str());

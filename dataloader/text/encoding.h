@@ -8,7 +8,8 @@
 namespace drover {
 
 // The text of `source` as UTF-8. Its encoding is that of its byte-order mark, or else `encoding` as
-// iconv names it, or else UTF-8. What cannot be converted becomes a byte that is not UTF-8.
+// iconv names it, or else UTF-8. But text that begins as UTF-8, and not all ASCII, is never taken
+// for anything else. What cannot be converted becomes a byte that is not UTF-8.
 absl::StatusOr<std::unique_ptr<BufferedSource>> AsUtf8(std::unique_ptr<BufferedSource> source,
                                                        std::string encoding);
 

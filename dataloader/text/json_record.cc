@@ -4,6 +4,8 @@
 
 #include <simdjson.h>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "dataloader/text/text_field.h"
 #include "dataloader/text/unicode.h"
 
@@ -31,13 +33,28 @@ void TakeText(json::value value, Found& found) {
   }
 }
 
+// Those that might be meant: all but numbers and booleans, and the strings one level down.
+void NoteNames(std::string_view name, json::value value, Found& found) {
+  json::json_type type = json::json_type::number;  // As NaN is.
+  std::ignore = value.type().get(type);
+  if (type == json::json_type::object && !NamesText(name, "")) {
+    for (json::field inner : value.get_object()) {
+      const std::string_view key = inner.unescaped_key(/*allow_replacement=*/true);
+      if (inner.value().is_string()) found.names.push_back(absl::StrCat(name, ".", key));
+    }
+  } else if (type == json::json_type::string || type == json::json_type::array ||
+             type == json::json_type::null || NamesText(name, "")) {
+    found.names.emplace_back(name);
+  }
+}
+
 // `wanted` may be a path such as meta.body.
 void Search(json::object object, std::string_view wanted, Found& found) {
   for (json::field field : object) {
     const std::string_view name = field.unescaped_key(/*allow_replacement=*/true);
     json::value value = field.value();
     if (wanted.empty()) {
-      if (value.is_string() || NamesText(name, "")) found.names.emplace_back(name);
+      NoteNames(name, value, found);
     } else if (name == wanted) {
       TakeText(value, found);
     } else if (wanted.starts_with(name) && wanted.substr(name.size()).starts_with(".") &&
@@ -64,6 +81,13 @@ absl::StatusOr<Found> Examine(json::parser& parser, std::string& record, std::st
   return BadInput("not a whole JSON object. Repair or remove it.");
 }
 
+// For a record that may be a whole table.
+std::string_view Reshape(std::string_view record) {
+  if (!absl::StrContains(record, "[") && !absl::StrContains(record, "\"0\":")) return "";
+  return " If this one record holds all the documents, write each as a record of its own: with jq "
+         "-c '.data[]', say, or pandas' orient='records'.";
+}
+
 }  // namespace
 
 struct JsonRecordParser::State {
@@ -83,7 +107,11 @@ absl::Status JsonRecordParser::Parse(std::string& record,
   absl::StatusOr<Found> found = Examine(state_->parser, record, field);
   if (found.ok() && field.empty() && !found->has_field) {
     const absl::StatusOr<size_t> chosen = ChooseTextField(found->names, "");
-    if (!chosen.ok()) return Annotate(chosen.status(), where());
+    if (!chosen.ok()) {
+      const absl::Status unclear =
+          BadInput("%s: %s%s", where(), chosen.status().message(), Reshape(record));
+      return found->names.size() > 1 ? unclear : documents_.Reject(unclear);
+    }
     field = found->names[*chosen];
     found = Examine(state_->parser, record, field);
   }
@@ -96,8 +124,8 @@ absl::Status JsonRecordParser::Parse(std::string& record,
   if (!found->is_text) {
     return documents_.Reject(
         BadInput("%s: %s is null or otherwise not text. Remove the record, or name another field "
-                 "with --text-field.",
-                 where(), Excerpt(field)));
+                 "with --text-field.%s",
+                 where(), Excerpt(field), Reshape(record)));
   }
   for (const std::string_view text : found->paragraphs) RETURN_IF_ERROR(documents_.AddLines(text));
   documents_.EndRecord();

@@ -20,7 +20,7 @@ using Lines = std::vector<std::string_view>;
 Lines Trimmed(const LineReader::Head& head) {
   Lines lines;
   for (const std::string& line : head.lines) {
-    const std::string_view text = absl::StripAsciiWhitespace(line);
+    const std::string_view text = Trim(line);
     if (!text.empty() || !lines.empty()) lines.push_back(text);
   }
   while (!lines.empty() && lines.back().empty()) lines.pop_back();

@@ -50,10 +50,12 @@ absl::StatusOr<std::string_view> LineReader::Peek(size_t bytes) {
 absl::StatusOr<LineReader::Head> LineReader::PeekHead() {
   ASSIGN_OR_RETURN(const std::string_view all, Peek(kHeadBytes + 1));
   const std::string_view text = all.substr(0, kHeadBytes);
-  Head head{.lines = absl::StrSplit(
-                absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}, {kMark, ""}}), '\n'),
-            .is_all = text.size() == all.size(),
-            .bytes = std::ssize(text)};
+  Head head{
+      .lines = absl::StrSplit(
+          absl::StrReplaceAll(text, {{"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}, {kMark, ""}}),
+          '\n'),
+      .is_all = text.size() == all.size(),
+      .bytes = std::ssize(text)};
   if (!head.is_all && head.lines.size() > 2) head.lines.pop_back();
   return head;
 }
@@ -64,8 +66,8 @@ absl::StatusOr<bool> LineReader::Next() {
   for (size_t wanted = 1;; wanted = available.size() + 1) {
     ASSIGN_OR_RETURN(available, Peek(wanted));
     length = FindLineEnd(available, length);
-    // One more byte shows whether a CR is half of a CRLF.
-    if (length + 1 < available.size() || available.size() < wanted || length > kLongestPiece) break;
+    // Two more bytes show whether a CR is the whole line end.
+    if (length + 2 < available.size() || available.size() < wanted || length > kLongestPiece) break;
   }
   if (available.empty()) return false;
 
@@ -77,7 +79,9 @@ absl::StatusOr<bool> LineReader::Next() {
   const std::string_view piece = available.substr(0, PieceLength(available.substr(0, length)));
   const std::string_view after = available.substr(piece.size());
   source_->Skip(piece.size());
-  if (ends_line_ && !after.empty()) source_->Skip(after.starts_with("\r\n") ? 2 : 1);
+  if (ends_line_ && !after.empty()) {
+    source_->Skip(after.starts_with("\r\r\n") ? 3 : after.starts_with("\r\n") ? 2 : 1);
+  }
   text_ = WithoutMarks(piece, without_marks_);
   return true;
 }

@@ -15,8 +15,8 @@ inline constexpr size_t kLongestPiece = 1 << 20;
 // Where the first piece of `text` ends: at a sentence's end or a space, if one is near enough.
 size_t PieceLength(std::string_view text, size_t longest = kLongestPiece);
 
-// Reads the lines of UTF-8 text. LF, CRLF and CR end a line; nothing else does. Byte-order marks
-// are dropped wherever they stand.
+// Reads the lines of UTF-8 text. LF, CRLF, CR and the CRCRLF of a file converted twice end a line;
+// nothing else does. Byte-order marks are dropped wherever they stand.
 class LineReader {
  public:
   LineReader(std::string name, std::unique_ptr<BufferedSource> source)

@@ -1,6 +1,5 @@
 #include "dataloader/text/prose.h"
 
-#include "absl/strings/ascii.h"
 #include "dataloader/text/scripts.h"
 #include "dataloader/text/unicode.h"
 
@@ -16,7 +15,7 @@ class ProseParser {
     if (const absl::Status bytes = lines_.CheckBytes(); !bytes.ok()) {
       return documents_.Reject(bytes);
     }
-    const std::string_view line = absl::StripAsciiWhitespace(lines_.text());
+    const std::string_view line = Trim(lines_.text());
     if (line.empty()) {
       blanks_ += lines_.starts_line() && lines_.ends_line() ? 1 : 0;
       return absl::OkStatus();

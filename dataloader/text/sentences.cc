@@ -29,6 +29,9 @@ bool IsThaiOrLao(char32_t c) { return c >= 0x0E00 && c < 0x0F00; }
 
 // Whether a full stop after `before` belongs to its last word.
 bool EndsInAbbreviation(std::string_view before) {
+  const char32_t before_last = LastCharacter(WithoutLastCharacter(before));
+  if (IsUppercase(LastCharacter(before)) && Has(std::u32string_view(U" .\u00A0\0", 4), before_last))
+    return true;
   size_t letters = 0;
   while (letters < before.size() && absl::ascii_isalpha(before[before.size() - 1 - letters])) {
     ++letters;
@@ -59,8 +62,11 @@ size_t SentenceLength(std::string_view text) {
 
     while (IsStop(FirstCharacter(rest)) || Has(kClosers, FirstCharacter(rest))) PopCharacter(rest);
     if (!IsLatinStop(character)) break;
-    if (rest.empty() || !absl::ascii_isspace(rest.front())) continue;
-    if (IsLowercase(FirstCharacter(absl::StripLeadingAsciiWhitespace(rest)))) continue;
+    if (!IsWhitespace(FirstCharacter(rest))) continue;
+    // Text that has been tokenized sets a stop apart, and often has no capitals.
+    const bool stands_apart = before.ends_with(" ") && !before.ends_with(". ");
+    if (!stands_apart && IsLowercase(FirstCharacter(Trim(rest)))) continue;
+    if (rest.starts_with(" .")) continue;
     if (character != '.' || !EndsInAbbreviation(before)) break;
   }
   return text.size() - rest.size();
@@ -70,9 +76,9 @@ size_t SentenceLength(std::string_view text) {
 
 std::vector<std::string_view> SplitSentences(std::string_view paragraph) {
   std::vector<std::string_view> sentences;
-  for (paragraph = absl::StripAsciiWhitespace(paragraph); !paragraph.empty();) {
+  for (paragraph = Trim(paragraph); !paragraph.empty();) {
     sentences.push_back(paragraph.substr(0, SentenceLength(paragraph)));
-    paragraph = absl::StripLeadingAsciiWhitespace(paragraph.substr(sentences.back().size()));
+    paragraph = Trim(paragraph.substr(sentences.back().size()));
   }
   return sentences;
 }

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "dataloader/text/text_field.h"
@@ -39,6 +40,15 @@ class RowParser {
   Row row = Row(1);
   size_t bytes = 0;
   bool has_stray_quote = false;
+
+  // Whether a quoted field looks like rows of a TSV that a quotation mark has swallowed.
+  bool HasSwallowedRows() const {
+    return dialect_.separator == '\t' && row.size() > 1 &&
+           std::ranges::any_of(row, [&](const std::string& field) {
+             const int64_t lines = std::ranges::count(field, '\n');
+             return lines > 0 && std::ranges::count(field, '\t') == lines * (std::ssize(row) - 1);
+           });
+  }
 
  private:
   enum class State : uint8_t { kStart, kPlain, kQuoted, kAfterQuote };
@@ -75,7 +85,7 @@ std::optional<std::vector<Row>> ParseEvenly(std::span<const std::string> lines, 
   RowParser parser(dialect);
   for (const std::string& line : lines) {
     if (!parser.Feed(line, /*ends_line=*/true)) continue;
-    if (parser.has_stray_quote) return std::nullopt;
+    if (parser.has_stray_quote || parser.HasSwallowedRows()) return std::nullopt;
     if (!IsBlankRow(parser.row)) rows.push_back(std::move(parser.row));
     if (!rows.empty() && rows.back().size() != rows[0].size()) return std::nullopt;
     parser = RowParser(dialect);
@@ -94,6 +104,10 @@ Row ParseLine(std::string_view line, char separator) {
 bool HasTextColumn(const Row& header, const ReadOptions& options) {
   return std::ranges::any_of(header,
                              [&](auto& name) { return NamesText(name, options.text_field); });
+}
+
+bool IsName(std::string_view field) {
+  return std::ranges::all_of(field, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
 }
 
 class TableParser {
@@ -119,6 +133,12 @@ class TableParser {
           "--no-quotes if they are all plain text.",
           where()));
     }
+    if (parser.HasSwallowedRows()) {
+      return documents_.Reject(
+          BadInput("%s: a quotation mark here seems to swallow the next rows. If such marks are "
+                   "plain text, give --no-quotes.",
+                   where()));
+    }
     if (row.size() < columns_ || !std::ranges::all_of(std::span(row).subspan(columns_), IsBlank)) {
       return documents_.Reject(BadInput(
           "%s: the row has %d fields, but the first has %d. Quote fields that hold the separator, "
@@ -134,7 +154,8 @@ class TableParser {
   absl::Status ChooseColumn(const Row& first) {
     const std::string& wanted = documents_.options().text_field;
     columns_ = first.size();
-    if (HasTextColumn(first, documents_.options())) {
+    const bool is_lone_name = wanted.empty() && columns_ == 1 && IsName(first[0]);
+    if (is_lone_name || HasTextColumn(first, documents_.options())) {
       ASSIGN_OR_RETURN(column_, ChooseTextField(first, wanted));
       header_ = first;
       documents_.field = first[column_];
@@ -146,9 +167,9 @@ class TableParser {
       return absl::OkStatus();
     }
     return BadInput(
-        "the first row should be a header that names the text column, but has: %s. Remove any "
-        "title above the header, or give --text-field with the column's name, or with its number "
-        "from 1 if there is no header. If this is no table, give --format.",
+        "cannot tell which column holds the text: the first row has %s. Give --text-field with the "
+        "column's name, or with its number from 1 if there is no header. Remove any title above "
+        "the header. If this is no table, give --format.",
         ListFields(first));
   }
 
@@ -177,13 +198,12 @@ Dialect RecogniseDialect(const LineReader::Head& head, const ReadOptions& option
   Dialect dialect{.separator = std::ranges::max(candidates, {}, merit),
                   .quotes = !options.no_quotes};
   const auto [has_text_column, columns] = merit(dialect.separator);
-  if (columns == 1 && has_text_column) dialect.separator = kNoSeparator;
+  if (columns == 1 && (has_text_column || IsName(lines[0]))) dialect.separator = kNoSeparator;
   // Some programs quote in TSV as in CSV, and some never do.
   if ((dialect.separator == '\t' || (columns == 1 && usual == '\t')) &&
       !ParseEvenly(lines, dialect) && ParseEvenly(lines, {dialect.separator, /*quotes=*/false})) {
     dialect.quotes = false;
   }
-  if (columns == 1) return dialect;
 
   // Prose can start "Text, ...", and can be indented by tabs.
   const std::vector<Row> rows = ParseEvenly(lines, dialect).value_or(std::vector<Row>());
@@ -191,11 +211,18 @@ Dialect RecogniseDialect(const LineReader::Head& head, const ReadOptions& option
   const Row header = ParseLine(lines[0], dialect.separator);
   const auto spaces = [](const std::string& name) { return std::ranges::count(name, ' '); };
   const auto most_spaces = spaces(std::ranges::max(header, {}, spaces));
+  const bool has_quotes = std::ranges::any_of(lines, [&](const std::string& line) {
+    return line.ends_with('"') &&
+           (line.starts_with('"') || absl::StrContains(line, std::string{dialect.separator, '"'}));
+  });
   const bool is_headed =
       has_text_column && (most_spaces == 0 || (most_spaces < 3 && rows.size() > 1));
-  const bool is_even = rows.size() > 2 && (most_spaces == 0 || dialect.separator == '\t') &&
-                       std::ranges::all_of(std::span(rows).subspan(1), starts_with_text);
-  dialect.is_evident = named || is_headed || is_even;
+  const bool is_even =
+      rows.size() > 2 &&
+      (most_spaces == 0 || (most_spaces < 3 && has_quotes) || dialect.separator == '\t') &&
+      std::ranges::all_of(std::span(rows).subspan(1), starts_with_text);
+  dialect.is_evident =
+      named || (columns > 1 ? is_headed || is_even : is_headed && has_quotes && rows.size() > 2);
   return dialect;
 }
 
@@ -219,7 +246,11 @@ absl::Status ReadTable(Dialect dialect, LineReader& lines, Documents& documents)
           lines.where(), kMostColumns);
     }
     if (!whole) continue;
+    const int64_t bad_before = documents.bad_records();
     RETURN_IF_ERROR(bytes.ok() ? table.TakeRow(parser, first_line) : documents.Reject(bytes));
+    if (documents.bad_records() > bad_before && lines.number() > first_line) {
+      documents.CountDropped("further_lines_of_bad_rows", lines.number() - first_line);
+    }
     parser = RowParser(dialect);
     bytes = absl::OkStatus();
   }

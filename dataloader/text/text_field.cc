@@ -16,6 +16,12 @@ constexpr auto kUsualNames =
     std::to_array<std::string_view>({"text", "article", "body", "content", "contents", "document",
                                      "paragraph", "passage", "raw_content", "sentence"});
 
+// A field that is about a document, and so is not its text even if there is no other.
+bool IsLabel(std::string_view name) {
+  return std::ranges::any_of(std::array{"id", "url", "title", "name", "version", "date"},
+                             [&](const char* end) { return absl::EndsWithIgnoreCase(name, end); });
+}
+
 }  // namespace
 
 bool NamesText(std::string_view name, std::string_view wanted) {
@@ -37,7 +43,9 @@ absl::StatusOr<size_t> ChooseTextField(const std::vector<std::string>& names,
       [&](const std::string& name) { return name == first_choice; },
       [&](const std::string& name) { return NamesText(name, first_choice); },
       [&](const std::string& name) { return NamesText(name, wanted); },
-      [&](const std::string& /*name*/) { return wanted.empty(); }};
+      [&](const std::string& name) {
+        return wanted.empty() && (names.size() > 1 || !IsLabel(name));
+      }};
   for (const auto& test : tests) {
     const auto matches = std::ranges::count_if(names, test);
     if (matches == 1) return std::ranges::find_if(names, test) - names.begin();

@@ -73,9 +73,19 @@ bool IsPrintableAscii(std::string_view text) {
 
 char32_t FirstCharacter(std::string_view text) { return text.empty() ? 0 : PopCharacter(text); }
 
-char32_t LastCharacter(std::string_view text) {
+std::string_view WithoutLastCharacter(std::string_view text) {
   const auto last = std::find_if(text.rbegin(), text.rend(), StartsCharacter);
-  return last == text.rend() ? 0 : FirstCharacter(text.substr(text.rend() - last - 1));
+  return text.substr(0, last == text.rend() ? 0 : text.rend() - last - 1);
+}
+
+char32_t LastCharacter(std::string_view text) {
+  return FirstCharacter(text.substr(WithoutLastCharacter(text).size()));
+}
+
+std::string_view Trim(std::string_view text) {
+  while (IsWhitespace(FirstCharacter(text))) PopCharacter(text);
+  while (IsWhitespace(LastCharacter(text))) text = WithoutLastCharacter(text);
+  return text;
 }
 
 int64_t CountCharacters(std::string_view text) {
@@ -163,6 +173,10 @@ bool IsLetter(char32_t character) {
 
 bool IsLowercase(char32_t character) {
   return utf8proc_category(Code(character)) == UTF8PROC_CATEGORY_LL;
+}
+
+bool IsUppercase(char32_t character) {
+  return utf8proc_category(Code(character)) == UTF8PROC_CATEGORY_LU;
 }
 
 bool IsMark(char32_t character) {

@@ -23,6 +23,11 @@ bool IsPrintableAscii(std::string_view text);
 char32_t FirstCharacter(std::string_view text);
 char32_t LastCharacter(std::string_view text);
 
+std::string_view WithoutLastCharacter(std::string_view text);
+
+// Without whitespace of any script at either end.
+std::string_view Trim(std::string_view text);
+
 int64_t CountCharacters(std::string_view text);
 
 // The start of a user's text, in quotation marks and safe to print.
@@ -41,6 +46,7 @@ bool IsWhitespace(char32_t character);      // The White_Space property.
 bool IsControl(char32_t character);         // Cc, Cf and Co.
 bool IsLetter(char32_t character);          // L*.
 bool IsLowercase(char32_t character);       // Ll.
+bool IsUppercase(char32_t character);       // Lu.
 bool IsMark(char32_t character);            // M*.
 bool IsNonspacingMark(char32_t character);  // Mn.
 bool IsPunctuation(char32_t character);     // P*, and ASCII symbols.

@@ -16,6 +16,14 @@ TEST(JobFileTest, NamesTheLineAndTheNearestKeyForATypo) {
       IsRefusal("job.yaml:3: unknown key 'model.hiden_size'. Did you mean 'model.hidden_size'"));
 }
 
+TEST(JobFileTest, ReadsAFileHoweverItWasSaved) {
+  for (const std::string_view yaml :
+       {std::string_view("\uFEFFthreads: 2\r\nseed: 7"), std::string_view("threads: 2\rseed: 7\r"),
+        AsBytes(std::u16string_view(u"\uFEFFthreads: 2\r\n\r\nseed: 7\r\n"))}) {
+    EXPECT_EQ(JobFrom(yaml).seed(), 7);
+  }
+}
+
 TEST(JobFileTest, PointsAMisplacedKeyToItsSection) {
   EXPECT_THAT(ParseJob("global_batch: 4\n", "job.yaml", {}), IsRefusal("'phases.0.global_batch'"));
 }

@@ -12,8 +12,8 @@ namespace drover {
 namespace {
 
 using namespace std::string_view_literals;
+using testing::Contains;
 using testing::Pair;
-using testing::UnorderedElementsAre;
 
 struct Reading {
   std::string outline;  // Paragraphs end in '/', and documents start with '#'.
@@ -62,6 +62,7 @@ TEST(CorpusTest, EveryFormatAndSavingOfOneTextReadsAlike) {
       "a\nb 😀\n\nc\n",
       "\uFEFFa\r\nb 😀\r\n \t\r\n\r\n\uFEFFc",
       "a\rb 😀\r\rc\r",
+      "a\r\r\nb 😀\r\r\n\u00A0\u3000\r\r\nc",
       std::string(AsBytes(u"\uFEFFa\r\nb 😀\r\n\r\nc"sv)),
       std::string(AsBytes(U"\uFEFFa\nb 😀\n\nc"sv)),
       Gzip("a\nb ") + Gzip("😀\n\nc\n") + std::string(100, '\0'),
@@ -86,6 +87,9 @@ TEST(CorpusTest, ReadsAFolderInOrderAndEndsADocumentWithEachFile) {
   const Path folder = WriteScratchFile("b", "second").parent_path();
   ASSERT_OK(WriteFileAtomically(folder / "a", "first"));
   ASSERT_OK(WriteFileAtomically(folder / ".DS_Store", "\0"sv));
+  ASSERT_OK(WriteFileAtomically(folder / "README.md", "About this data set"));
+  EXPECT_THAT(OrDie(Read({.inputs = {folder}})).summary.dropped(),
+              Contains(Pair("metadata_files", 1)));
   EXPECT_EQ(OrDie(Read({.inputs = {folder}})).outline, "#first/#second/");
   std::filesystem::create_directory_symlink(folder, folder / "loop");
   EXPECT_THAT(Read({.inputs = {folder}}), IsRefusal("loop is a link to a folder that holds it"));
@@ -114,6 +118,7 @@ TEST(CorpusTest, TellsTheLayoutsOfProseApart) {
 TEST(CorpusTest, FlagsSettleWhatTheTextLeavesOpen) {
   EXPECT_EQ(Outline("a\nb", {.layout = Layout::kDocuments}), "#a/#b/");
   EXPECT_EQ(Outline("caf\xE9", {.encoding = "windows-1252"}), "#café/");
+  EXPECT_EQ(Outline("café", {.encoding = "windows-1252"}), "#café/");
   EXPECT_EQ(Outline("1\tx\n2\ty\n3\tz", {.text_field = "2"}), "#x/#y/#z/");
   EXPECT_EQ(Outline("q:a\n1:x", {.text_field = "a", .separator = ':'}), "#x/");
   EXPECT_EQ(Outline(R"({"m": {"b": "x"}, "text": "y"})", {.text_field = "m.b"}), "#x/");
@@ -124,6 +129,9 @@ TEST(CorpusTest, QuotesInATableAreTextWhereTheyCannotBeQuoting) {
   EXPECT_EQ(Outline("id\tsentence\n1\t\"Go,\" he said.\n2\t\"Why\n"), "#\"Go,\" he said./#\"Why/");
   EXPECT_EQ(Outline("id\tsentence\n1\t\"Go\n2\tStop\n"), "#\"Go/#Stop/");
   EXPECT_EQ(Outline("id\tsentence\n1\t\"\"\"Go,\"\" he said.\"\n"), "#\"Go,\" he said./");
+  EXPECT_EQ(Outline("id\ttext\n1\t\"Go\n2\tSix feet 2\"\n"), "#\"Go/#Six feet 2\"/");
+  EXPECT_EQ(Outline("text\n\"a, b\"\nc\n"), "#a, b/#c/");
+  EXPECT_EQ(Outline("review\nc, d\n", {}, "one.csv"), "#c, d/");
   EXPECT_EQ(Outline("text\n\"a, b\"\nc, d\n", {}, "one.csv"), "#a, b/#c, d/");
 }
 
@@ -149,7 +157,12 @@ TEST(CorpusTest, RefusesBadTextWithItsLineAndCause) {
       {R"([{"text": "a"})", "cut short"},
       {R"({"text": "a", "b": )" + Times(2000, "[") + Times(2000, "]") + "}", "more than 1024 deep"},
       {"[{\"b\": " + Times(100'000, "["), "more than 1024 deep"},
-      {"question,answer\na,b\nc,d\n", "give --text-field"},
+      {"question,answer\na,b\nc,d\n", "Give --text-field"},
+      {"Review ID,Review Text\n1,\"a, b\"\n2,c\n", "cannot tell which column"},
+      {R"({"id": "1", "translation": {"en": "a"}})", R"("id", "translation.en". Name it)"},
+      {R"({"id": "1"})", "no field \"text\" among: \"id\""},
+      {R"({"text": {"0": "a", "1": "b"}})", "orient='records'"},
+      {R"({"version": "1", "data": [{"text": "a"}]})", "jq -c"},
       {"id,text\n1,a\n2,b,c\n", "in.txt:3: the row has 3 fields, but the first has 2"},
       {"id,text\n1,a\n2,\"b\nc\n", "in.txt:3: a quotation mark opens here and never closes"},
       {"id,text\n1,\"a\" b\n", "--no-quotes"},
@@ -172,8 +185,9 @@ TEST(CorpusTest, SkipsAndCountsBadRecordsOnRequestAndKeepsTheirNeighbours) {
        }) {
     const Reading reading = OrDie(ReadText(contents, {.skip_bad = true}));
     EXPECT_EQ(reading.outline, "#a/#c/");
-    EXPECT_THAT(reading.summary.dropped(), UnorderedElementsAre(Pair("bad_records", 2)))
-        << contents;
+    EXPECT_THAT(reading.summary.dropped(), Contains(Pair("bad_records", 2))) << contents;
+    EXPECT_EQ(reading.summary.dropped().contains("further_lines_of_bad_rows"),
+              contents.starts_with("id"));
     EXPECT_THAT(reading.summary.first_skipped(), testing::HasSubstr("in.txt:"));
   }
   EXPECT_THAT(ReadText(Gzip("some text that is cut short").substr(0, 20), {.skip_bad = true}),

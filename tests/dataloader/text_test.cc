@@ -14,6 +14,12 @@ TEST(SentenceTest, SplitsAtStopsButNotAtAbbreviationsOrNumbers) {
                   "Go!"));
 }
 
+TEST(SentenceTest, SplitsTokenizedTextAndAtAnySpaceButNotAtInitials) {
+  EXPECT_THAT(SplitSentences("it rained . we . . . waited ."),
+              ElementsAre("it rained .", "we . . . waited ."));
+  EXPECT_THAT(SplitSentences("Это А. П. Чехов.\u00A0Да."), ElementsAre("Это А. П. Чехов.", "Да."));
+}
+
 TEST(SentenceTest, SplitsScriptsWithoutCapitalsOrSpaces) {
   EXPECT_THAT(SplitSentences("「猫だ。」名前は？ない"),
               ElementsAre("「猫だ。」", "名前は？", "ない"));

@@ -71,7 +71,7 @@ def test_damaged_data_is_named(tmp_path, data, damage, cause):
 
 
 def test_nsp_is_refused_on_one_document(tmp_path, data):
-    (tmp_path / "text").write_text(invented_text(5).replace("\n\n", "\n"))
+    (tmp_path / "text").write_text(invented_text(5).replace("\n\n", " "))
     prepared = drover("prepare", tmp_path / "text", "--tokenizer", data, "--out", tmp_path / "data")
     assert "the corpus is one document" in prepared.stderr
     run = Run(tmp_path / "run", tmp_path / "data", objective={"pair_task": "nsp"})

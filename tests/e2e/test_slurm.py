@@ -2,11 +2,22 @@
 
 import json
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BIN, ENDLESS, EXACT, Run, drover, snapshot, wait_until
+from harness import (
+    BIN,
+    ENDLESS,
+    EXACT,
+    Run,
+    drover,
+    drover_json,
+    invented_text,
+    snapshot,
+    wait_until,
+)
 from two_nodes import ADDRESSES, NODES, Cluster, obstacle
 
 AWKWARD = 'it\'s a "run" of 100%j $HOME #1'
@@ -277,3 +288,19 @@ def test_the_doctor_checks_every_node_and_finds_the_transport(cluster):
     (log,) = cluster.folder.glob("drover-jobs/doctor-*/slurm-*.log")
     for expected in ["rank 3 on n2: CPU", "TCP on eth0", "between ranks 1 and 3", "Every check"]:
         assert expected in log.read_text()
+
+
+def test_a_job_array_prepares_one_data_set_from_parquet(cluster, data):
+    source = cluster.folder / "text"
+    source.mkdir()
+    for number in range(3):
+        documents = invented_text(20, seed=1)[number:].strip().split("\n\n")
+        rows = cluster.folder / "rows"
+        rows.write_text("\n".join(json.dumps({"text": text}) for text in documents))
+        subprocess.check_call([BIN / "tests/e2e/write_parquet", rows, source / f"{number}.parquet"])
+    array = ["--time", 10, "--cpus-per-worker", 1, "--", "--array=0-2"]
+    command = ["prepare", source, "--parts", 3, "--tokenizer", data, "--out", "out"]
+    cluster.drover("submit", *array, "--command", *command)
+    wait_until(lambda: not cluster.slurm("squeue", "-h"), "the array", seconds=300, pause=0.5)
+    report = drover_json("inspect", cluster.folder / "out")
+    assert (report["documents"], report["train"]["shards"]) == (60, 3)

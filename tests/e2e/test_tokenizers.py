@@ -2,11 +2,14 @@
 
 import gzip
 import json
+import random
 import shutil
+import string
+import unicodedata
 
 import pytest
 import transformers
-from harness import drover, invented_text, real_data, snapshot
+from harness import drover, drover_json, invented_text, real_data, snapshot
 
 AWKWARD = [
     "Naïve CAFÉ İstanbul Ångström ΟΔΟΣ ﬁne ½ ｆｕｌｌ e\u0301\u0323",
@@ -39,18 +42,44 @@ def corpus_lines():
     return [*lines, *AWKWARD, "a literal [SEP] and [MASK]"]
 
 
-def test_wordpiece_ids_are_equal_on_every_corpus(corpus_lines):
-    folder = real_data("models/bert-base-uncased")
-    assert_same_ids(folder / "vocab.txt", folder, corpus_lines)
+@pytest.fixture(scope="module")
+def random_lines():
+    """Of characters that Unicode 3.2 had in today's category, which every side's tables know."""
+    known = [
+        c
+        for c in map(chr, range(1, 0x30000))
+        if unicodedata.ucd_3_2_0.category(c) == unicodedata.category(c) not in ["Cn", "Cs"]
+        and c != "\n"
+    ]
+    by_category = {}
+    for c in known:
+        by_category.setdefault(unicodedata.category(c), []).append(c)
+    pools = [*by_category.values(), known, *["abc def'`.,#1 " + string.ascii_letters] * 12]
+    generator = random.Random(1)
+    lines = [
+        "".join(generator.choice(generator.choice(pools)) for _ in range(30)) for _ in range(8000)
+    ]
+    return lines + [f"a{c}b {c}" for c in known if unicodedata.category(c) not in ["Lo", "Co"]]
 
 
-def test_albert_ids_are_equal_to_the_released_tokenizers_on_every_corpus(corpus_lines):
-    model = real_data("models/albert-base-v2/spiece.model")
+@pytest.mark.parametrize(
+    "name",
+    [
+        "google-bert/bert-base-uncased",
+        "google-bert/bert-base-cased",
+        "google-bert/bert-base-multilingual-cased",
+        "albert/albert-base-v2",
+    ],
+)
+def test_ids_equal_the_released_tokenizers_on_every_corpus_and_on_random_unicode(
+    corpus_lines, random_lines, name
+):
     try:
-        transformers.AutoTokenizer.from_pretrained("albert/albert-base-v2")
+        transformers.AutoTokenizer.from_pretrained(name)
     except OSError:
-        pytest.skip("albert/albert-base-v2 cannot be downloaded")
-    assert_same_ids(model, "albert/albert-base-v2", corpus_lines)
+        pytest.skip(f"{name} cannot be downloaded")
+    bare = real_data("models/albert-base-v2/spiece.model")
+    assert_same_ids(bare if "albert" in name else name, name, random_lines + corpus_lines)
 
 
 @pytest.mark.parametrize("model", ["albert-base-v2/spiece.model", "bert-base-uncased/vocab.txt"])
@@ -68,15 +97,22 @@ def test_wordpiece_case_and_accent_settings_are_separate(tmp_path, lowercase, st
     (tmp_path / "tokenizer_config.json").write_text(json.dumps(config))
     assert_same_ids(tmp_path, tmp_path, AWKWARD)
 
+    (tmp_path / "text").write_text("\n".join(AWKWARD))
+    flags = ["--uncased" if lowercase else "--cased", "--max-unknown=1"]
+    flags.append("--strip-accents" if strip_accents else "--keep-accents")
+    bare = real_data("models/bert-base-uncased/vocab.txt")
+    drover("prepare", tmp_path / "text", "--tokenizer", bare, "--out", tmp_path / "data", *flags)
+    assert_same_ids(tmp_path / "data", tmp_path, AWKWARD)
+
 
 @pytest.mark.parametrize("flags", [[], ["--cased"], ["--strip-accents"]], ids=str)
-def test_transformers_reads_a_trained_vocabulary_alike(tmp_path, flags):
+def test_transformers_reads_a_trained_vocabulary_alike(tmp_path, flags, random_lines):
     lines = invented_text(100).splitlines() + AWKWARD * 20
     (tmp_path / "text").write_text("\n".join(lines))
     for name in ["vocab", "again"]:
         drover("vocab", tmp_path / "text", "--size", 300, "--out", tmp_path / name, *flags)
     assert snapshot(tmp_path / "vocab") == snapshot(tmp_path / "again")
-    assert_same_ids(tmp_path / "vocab", tmp_path / "vocab", lines)
+    assert_same_ids(tmp_path / "vocab", tmp_path / "vocab", lines + random_lines)
 
     # Here Transformers would read special tokens, whatever it is told, if the case is kept.
     literal = drover("tokenize", "--tokenizer", tmp_path / "vocab", input="[SEP] [MASK] <pad>")
@@ -85,3 +121,39 @@ def test_transformers_reads_a_trained_vocabulary_alike(tmp_path, flags):
     pieces = drover("tokenize", "--tokenizer", tmp_path / "vocab", "--pieces", input="Naïve").stdout
     expected = {"": "naïve", "--cased": "Naïve", "--strip-accents": "naive"}["".join(flags)]
     assert "".join(pieces.split()) == "▁" + expected
+
+
+HINDI = "झुंड सुबह नदी की ओर चला। चरवाहे पहाड़ पर रुके। शाम को सब गाँव लौटे।"
+
+
+def pieces_of(text, vocabulary):
+    return drover("tokenize", "--tokenizer", vocabulary, "--pieces", input=text).stdout.split()
+
+
+def test_a_trained_vocabulary_keeps_korean_japanese_and_hindi_intact(tmp_path):
+    (tmp_path / "hi").write_text(f"{HINDI}\n\n" * 30)
+    corpora = [real_data("corpus/ko"), real_data("corpus/ja"), tmp_path / "hi"]
+    drover("vocab", *corpora, "--size", 5000, "--sample", 9000, "--out", tmp_path / "vocab")
+    for text in ["그는 대학교를 졸업하였다.", "吾輩は猫である。名前はまだ無い。", HINDI]:
+        assert "".join(pieces_of(text, tmp_path / "vocab")).replace("▁", " ").strip() == text
+    for number, corpus in enumerate(corpora):
+        out = tmp_path / str(number)
+        report = drover_json("prepare", corpus, "--tokenizer", tmp_path / "vocab", "--out", out)
+        assert report["train"]["unknown_tokens"] < 0.01 * report["tokens"]
+        assert drover_json("inspect", out)["epoch"]["split_mid_sentence"] < 0.2
+
+
+def test_weights_decide_how_much_of_a_vocabulary_a_source_gets(tmp_path):
+    greek = str.maketrans(string.ascii_letters, "αβψδεφγηιξκλμνοπϙρστθωςχυζ".casefold() * 2)
+    (tmp_path / "large").write_text(invented_text(400))
+    (tmp_path / "small").write_text(invented_text(40, seed=2).translate(greek))
+
+    def greek_pieces(name, *flags):
+        sources = [tmp_path / "large", tmp_path / "small"]
+        drover("vocab", *sources, "--size=200", "--sample=2000", "--out", tmp_path / name, *flags)
+        model = json.loads((tmp_path / name / "tokenizer.json").read_text())["model"]
+        return sum(piece[-1] >= "α" for piece, _ in model["vocab"])
+
+    assert greek_pieces("weighted", "--weights=1,4") > 2 * greek_pieces("even")
+    refused = drover("vocab", tmp_path / "large", "--weights=1,4", "--out", tmp_path / "x", code=2)
+    assert "needs one for each TEXT" in refused.stderr

@@ -19,7 +19,7 @@ esac
 [[ ${DROVER_CUDA:-13} == 1[23] ]] || die 2 "DROVER_CUDA is '$DROVER_CUDA'. Set it to 12 or 13."
 
 # Names the folder under build/.
-variant=$device
+variant=${DROVER_VARIANT:-$device}
 if [[ -n ${DROVER_TORCH:-}${DROVER_NCCL:-}${DROVER_MPI:-} ]]; then
   variant+=-$(sha256sum <<<"${DROVER_TORCH:-}:${DROVER_NCCL:-}:${DROVER_MPI:-}" | cut -c1-8)
 fi

@@ -54,7 +54,7 @@ void MatMul(const Compute& compute, const at::Tensor& a, const at::Tensor& b, co
 
 // Threads take columns, not rows, so each sum has one order.
 void AddColumnSumsOnCpu(const Rows& rows, float* sums) {
-  at::parallel_for(0, rows.width(), 256, [&](int64_t begin, int64_t end) {
+  at::parallel_for(0, rows.width(), 32, [&](int64_t begin, int64_t end) {
     std::vector<float> row(end - begin);
     std::vector<float> total(end - begin);
     for (int64_t i = 0; i < rows.count(); ++i) {

@@ -80,12 +80,14 @@ const Lane* LaneOfLines(const Tile& tile, const MatrixView& matrix, int64_t lane
   return chunk.data();
 }
 
-// Writes some lines of a transposed matrix as [panels, lanes, width], kPiece lines at a time.
+// Writes some lines and lanes of a transposed matrix as [panels, lanes, width], kPiece lines at a
+// time.
 template <int kPiece>
-void Deal(const Tile& tile, const MatrixView& matrix, Range lines, int64_t width, Lane* panels) {
+void Deal(const Tile& tile, const MatrixView& matrix, Range lines, Range some_lanes, int64_t width,
+          Lane* panels) {
   const int64_t lanes = LaneCount(tile, matrix.columns);
   Chunk chunk{};  // What lies beyond the last line stays zero.
-  for (int64_t lane = 0; lane < lanes; ++lane) {
+  for (int64_t lane = some_lanes.begin; lane < some_lanes.end; ++lane) {
     const Lane* from = LaneOfLines(tile, matrix, lane, lines, chunk);
     Lane* to = panels + (lines.begin * lanes) + (lane * width);
     for (int64_t line = lines.begin; line < lines.end; line += width, to += lanes * width) {
@@ -99,13 +101,14 @@ void Deal(const Tile& tile, const MatrixView& matrix, Range lines, int64_t width
 Range ChunkFrom(int64_t begin, int64_t end) { return {begin, std::min(begin + kChunk, end)}; }
 
 DROVER_VECTORIZED void DealLeft(const Tile& tile, const MatrixView& matrix, int64_t line,
-                                Lane* strips) {
-  Deal<kTileRows>(tile, matrix, ChunkFrom(line, matrix.rows), kTileRows, strips);
+                                Range lanes, Lane* strips) {
+  Deal<kTileRows>(tile, matrix, ChunkFrom(line, matrix.rows), lanes, kTileRows, strips);
 }
 
 DROVER_VECTORIZED void DealRight(const Tile& tile, const MatrixView& matrix, Lane* panels) {
   for (int64_t line = 0; line < matrix.rows; line += kChunk) {
-    Deal<16>(tile, matrix, ChunkFrom(line, matrix.rows), tile.width, panels);
+    Deal<16>(tile, matrix, ChunkFrom(line, matrix.rows), {0, LaneCount(tile, matrix.columns)},
+             tile.width, panels);
   }
 }
 
@@ -192,10 +195,14 @@ void LeftOperand::Set(const Tile& tile, const MatrixView& matrix, int threads) {
   lane_stride_ = matrix.transposed ? kTileRows : 1;
   strip_stride_ = kTileRows * lanes;
 #pragma omp parallel for num_threads(threads) if (threads > 1)
-  for (int64_t line = 0; line < rows_; line += matrix.transposed ? kChunk : 1) {
+  for (int part = 0; part < threads; ++part) {
     if (matrix.transposed) {
-      DealLeft(tile, matrix, line, copy);
-    } else {
+      const Range own = Share({0, lanes}, part, threads);
+      for (int64_t line = 0; line < rows_; line += kChunk) DealLeft(tile, matrix, line, own, copy);
+      continue;
+    }
+    const Range own = Share({0, rows_}, part, threads);
+    for (int64_t line = own.begin; line < own.end; ++line) {
       LanesOfLine(tile, matrix, line, {0, lanes}, copy + (line * lanes));
     }
   }

@@ -15,7 +15,11 @@ namespace {
 
 constexpr int64_t kMostLanes = 768;  // In one pass over a block.
 constexpr int64_t kMostRows = 4096;
-constexpr int64_t kFewestRows = 48;
+
+// Beside its arithmetic, a block costs as much as this many more rows for packing the right
+// operand, and this many more columns for fetching the left one.
+constexpr int64_t kPackingRows = 32;
+constexpr int64_t kFetchingColumns = 8;
 
 int64_t CacheBytes() {
   static const int64_t bytes = ::sysconf(_SC_LEVEL2_CACHE_SIZE);
@@ -26,6 +30,34 @@ int64_t CacheBytes() {
 Range Cut(int64_t size, int64_t unit, int64_t index, int64_t parts) {
   const Range units = Share({0, CeilDiv(size, unit)}, index, parts);
   return {units.begin * unit, std::min(units.end * unit, size)};
+}
+
+// How many blocks the result has, each way.
+struct Cuts {
+  int64_t rows = 0;
+  int64_t columns = 0;
+};
+
+// Of those with blocks of at most `panels`, the one with which the last thread finishes first.
+Cuts ChooseCuts(const Tile& tile, const MatrixView& out, int64_t panels, int threads) {
+  const int64_t strips = CeilDiv(out.rows, kTileRows);
+  const int64_t tiles = CeilDiv(out.columns, tile.width);
+  const auto cost = [&](Cuts cuts) {
+    return CeilDiv(cuts.rows * cuts.columns, threads) *
+           ((CeilDiv(strips, cuts.rows) * kTileRows) + kPackingRows) *
+           ((CeilDiv(tiles, cuts.columns) * tile.width) + kFetchingColumns);
+  };
+  const Cuts fewest{CeilDiv(out.rows, kMostRows), CeilDiv(tiles, panels)};
+  Cuts best = fewest;
+  for (int64_t columns = fewest.columns; columns <= std::min(tiles, fewest.columns + threads);
+       ++columns) {
+    const int64_t rounds = CeilDiv(fewest.rows * columns, threads);
+    for (const int64_t places : {rounds * threads, (rounds + 1) * threads}) {
+      const Cuts cuts{std::min(strips, places / columns), columns};
+      if (cost(cuts) < cost(best)) best = cuts;
+    }
+  }
+  return best;
 }
 
 DROVER_VECTORIZED void Add(const float* values, std::span<float> sums) {
@@ -41,23 +73,17 @@ class Multiplication {
     passes_ = CeilDiv(lanes, kMostLanes);
     const int64_t panel_bytes = CeilDiv(lanes, passes_) * tile.width * int64_t{sizeof(Lane)};
     const int64_t panels = std::clamp<int64_t>(CacheBytes() / 2 / panel_bytes, 1, 512 / tile.width);
-    column_blocks_ = CeilDiv(product.out.columns, panels * tile.width);
-    // Cutting the rows means packing again, so it is done only to give threads equal work.
-    row_blocks_ = CeilDiv(product.out.rows, kMostRows);
-    while (blocks() % threads != 0 && blocks() < int64_t{16} * threads &&
-           product.out.rows / (row_blocks_ + 1) >= kFewestRows) {
-      ++row_blocks_;
-    }
+    cuts_ = ChooseCuts(tile, product.out, panels, threads);
   }
 
-  int64_t blocks() const { return row_blocks_ * column_blocks_; }
+  int64_t blocks() const { return cuts_.rows * cuts_.columns; }
 
   void Compute(int64_t block) const {
     thread_local RightOperand right;
     thread_local Scratch<float> scratch;
     const MatrixView& out = product_.out;
-    const Range rows = Cut(out.rows, kTileRows, block / column_blocks_, row_blocks_);
-    const Range columns = Cut(out.columns, tile_.width, block % column_blocks_, column_blocks_);
+    const Range rows = Cut(out.rows, kTileRows, block / cuts_.columns, cuts_.rows);
+    const Range columns = Cut(out.columns, tile_.width, block % cuts_.columns, cuts_.columns);
     const int64_t stride = RoundUp(columns.size(), tile_.width);
     // With one pass, a strip is finished at once, and the next takes its place.
     const int64_t kept_stride = passes_ > 1 ? stride : 0;
@@ -108,13 +134,13 @@ class Multiplication {
   const Product& product_;
   const LeftOperand& left_;
   int64_t passes_;
-  int64_t row_blocks_;
-  int64_t column_blocks_;
+  Cuts cuts_;
 };
 
 }  // namespace
 
 void Multiply(const Tile& tile, const Product& product, int threads) {
+  if (product.out.rows == 0 || product.out.columns == 0) return;
   thread_local LeftOperand left;
   left.Set(tile, product.left, threads);
   const Multiplication work(tile, product, left, threads);

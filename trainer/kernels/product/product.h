@@ -13,7 +13,7 @@ struct Product {
   bool accumulate = false;      // What `out` held is added.
 };
 
-// Sums in fp32 and rounds once. The result does not depend on `threads`.
+// The depth must not be 0. Sums in fp32 and rounds once. The result does not depend on `threads`.
 void Multiply(const Tile& tile, const Product& product, int threads);
 
 }  // namespace drover

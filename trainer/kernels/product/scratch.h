@@ -12,7 +12,7 @@
 namespace drover {
 
 // Memory that starts on a cache line, and is kept from one use to the next. If large, it is in huge
-// pages, whose lines spread evenly over the cache.
+// pages.
 template <typename T>
 class Scratch {
  public:
@@ -21,7 +21,7 @@ class Scratch {
     constexpr int64_t kHugePage = 2 << 20;
     const int64_t bytes = count * int64_t{sizeof(T)};
     if (bytes <= capacity_) return memory_.get();
-    const int64_t alignment = bytes < kHugePage / 16 ? 64 : kHugePage;
+    const int64_t alignment = bytes < kHugePage / 2 ? 64 : kHugePage;
     capacity_ = RoundUp(bytes, alignment);
     memory_.reset(static_cast<T*>(std::aligned_alloc(alignment, capacity_)));
     if (memory_ == nullptr) throw std::bad_alloc();

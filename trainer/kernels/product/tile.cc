@@ -2,6 +2,8 @@
 
 #include <immintrin.h>
 
+#include <cstdlib>
+
 #include "common/floats.h"
 
 namespace drover {
@@ -87,8 +89,14 @@ void Multiply(const Strip strip) {
 [[gnu::flatten, gnu::target("avx512f,avx512bf16")]] void WithAvx512Pairs(const Strip& strip) {
   Multiply<Avx512Pairs>(strip);
 }
-[[gnu::flatten]] void Emulated(const Strip& strip) { Multiply<Plain<false>>(strip); }
-[[gnu::flatten]] void EmulatedWithPairs(const Strip& strip) { Multiply<Plain<true>>(strip); }
+
+template <bool kPairs>
+[[gnu::flatten]] void Emulated(const Strip& strip) {
+  const auto bits = reinterpret_cast<uintptr_t>(strip.right) |
+                    reinterpret_cast<uintptr_t>(strip.sums) | (strip.sums_stride * sizeof(float));
+  if (bits % sizeof(Wide::Vector) != 0) std::abort();  // The real instructions would fault.
+  Multiply<Plain<kPairs>>(strip);
+}
 
 }  // namespace
 
@@ -99,6 +107,8 @@ Tile BestTile(bool bf16) {
   return EmulatedTile(/*bf16=*/false);
 }
 
-Tile EmulatedTile(bool bf16) { return {kWidth<Wide>, bf16, bf16 ? EmulatedWithPairs : Emulated}; }
+Tile EmulatedTile(bool bf16) {
+  return {kWidth<Wide>, bf16, bf16 ? Emulated<true> : Emulated<false>};
+}
 
 }  // namespace drover

@@ -1,0 +1,37 @@
+// A shard whose checksum is right, but nothing else need be. If it opens, all its windows can be
+// read.
+#include <array>
+#include <cstring>
+
+#include "dataloader/window.h"
+#include "tests/fuzz/input_file.h"
+
+namespace drover {
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  std::array<int64_t, 5> header{};
+  std::memcpy(header.data(), data, std::min(size, sizeof(header)));
+  ShardInfo info;
+  info.set_documents(header[2]);
+  info.set_sentences(header[3]);
+  info.set_tokens(header[4]);
+  info.set_bytes(static_cast<int64_t>(size));
+  info.set_checksum(ChecksumOf({reinterpret_cast<const char*>(data), size}));
+  const Path file = InputFile(data, size);
+  for (const int vocab_size : {60'000, 70'000}) {
+    const absl::StatusOr<Shard> shard = Shard::Open(file, info, vocab_size);
+    if (!shard.ok()) continue;
+    for (const int length : {5, 12, 40}) {
+      const ExampleRecipe recipe = ExampleRecipe::ForEvaluation({}, length);
+      for (int64_t i = 0; i < recipe.WindowCount(info); ++i) {
+        const Range tokens = FindWindow(*shard, recipe, i).tokens;
+        CHECK(tokens.size() > 0 && tokens.size() <= recipe.capacity() &&
+              tokens.end <= info.tokens());
+        for (int64_t k = tokens.begin; k < tokens.end; ++k) CHECK(shard->token(k) < vocab_size);
+      }
+    }
+  }
+  return 0;
+}
+
+}  // namespace drover

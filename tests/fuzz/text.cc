@@ -1,0 +1,42 @@
+// Whatever a file holds, the readers refuse it or give clean paragraphs, which split without loss.
+#include <algorithm>
+
+#include "dataloader/text/corpus.h"
+#include "dataloader/text/sentences.h"
+#include "dataloader/text/unicode.h"
+#include "tests/fuzz/input_file.h"
+
+namespace drover {
+namespace {
+
+int64_t Ink(std::string_view text) {
+  return std::ranges::count_if(ToUtf32(text), [](char32_t c) { return !IsWhitespace(c); });
+}
+
+absl::Status Check(const Paragraph& paragraph) {
+  CHECK(FindInvalidUtf8(paragraph.text) == std::string_view::npos);
+  CHECK(paragraph.text.size() <= kLongestPiece &&
+        paragraph.text.find('\n') == std::string_view::npos);
+  int64_t ink = Ink(paragraph.text);
+  CHECK(ink > 0);
+  for (const std::string_view sentence : SplitSentences(paragraph.text)) ink -= Ink(sentence);
+  CHECK(ink == 0);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  const Path file = InputFile(data, size);
+  const auto forced = static_cast<Layout>(size % static_cast<size_t>(Layout::kParquet));
+  for (const ReadOptions& options :
+       {ReadOptions(), ReadOptions{.layout = forced,
+                                   .encoding = size % 7 == 0 ? "shift_jis" : "",
+                                   .text_field = std::array{"", "2", "m.b"}[size % 3],
+                                   .skip_bad = true}}) {
+    ReadCorpus({{file}, options}, "fuzz", Check).IgnoreError();
+  }
+  return 0;
+}
+
+}  // namespace drover
