@@ -30,6 +30,7 @@ module(
 module(
     name = "safetensors",
     deps = [
+        ":shapes",
         ":stored_tensor",
         "//common:json",
         "//common:ranges",
@@ -140,3 +141,5 @@ module(
         "@env//:absl",
     ],
 )
+
+module(name = "shapes")

@@ -7,6 +7,7 @@
 #include "absl/strings/strip.h"
 #include "artifacts/layout.h"
 #include "artifacts/rollbacks.h"
+#include "artifacts/shapes.h"
 #include "common/console.h"
 #include "common/manifest_io.h"
 #include "common/phases.h"
@@ -16,6 +17,8 @@ namespace {
 
 constexpr int kFormatVersion = 1;
 constexpr const char* kManifest = "manifest.json";
+
+constexpr int64_t kMostSteps = 10'000'000'000;  // In a phase, as the schema has it.
 
 absl::StatusOr<StoredTensors> OpenShard(const Path& folder, const CheckpointShard& shard) {
   const Path path = folder / Path(shard.file()).filename();
@@ -92,18 +95,29 @@ absl::StatusOr<Checkpoint> Checkpoint::Open(const Path& folder) {
   if (!read.ok()) return absl::IsNotFound(read) ? Damaged("%s is missing", path.string()) : read;
   const CheckpointManifest& manifest = checkpoint.manifest_;
 
-  bool consistent = manifest.step() >= 1 && manifest.step() <= TotalSteps(manifest.job());
+  const auto contradiction = [&] {
+    return Damaged("%s is damaged: it contradicts itself", path.string());
+  };
+  const auto is_odd = [](const Phase& phase) {
+    return phase.steps() < 1 || phase.steps() > kMostSteps;
+  };
+  if (std::ranges::any_of(manifest.job().phases(), is_odd) || manifest.step() < 1 ||
+      manifest.step() > TotalSteps(manifest.job())) {
+    return contradiction();
+  }
   int64_t covered = 0;
   for (const CheckpointShard& shard : manifest.shards()) {
-    consistent &= shard.begin() == std::exchange(covered, shard.end());
+    if (shard.begin() != std::exchange(covered, shard.end()) || shard.end() < shard.begin())
+      return contradiction();
     ASSIGN_OR_RETURN(checkpoint.shards_.emplace_back(), OpenShard(folder, shard));
   }
   for (const CheckpointTensor& tensor : manifest.tensors()) {
-    const int64_t size = ElementCount({tensor.shape().begin(), tensor.shape().end()});
-    consistent &= tensor.offset() >= 0 && tensor.offset() + size <= covered;
+    const std::vector<int64_t> shape(tensor.shape().begin(), tensor.shape().end());
+    if (!IsPlausible(shape)) return contradiction();
+    const int64_t size = ElementCount(shape);
+    if (tensor.offset() < 0 || tensor.offset() > covered - size) return contradiction();
     checkpoint.tensors_[tensor.name()] = {.begin = tensor.offset(), .end = tensor.offset() + size};
   }
-  if (!consistent) return Damaged("%s is damaged: it contradicts itself", path.string());
   return checkpoint;
 }
 

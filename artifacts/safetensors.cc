@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "artifacts/shapes.h"
 #include "common/json.h"
 #include "common/ranges.h"
 #include "common/tensor_spec.h"
@@ -28,9 +29,9 @@ absl::StatusOr<StoredTensor> ParseEntry(const Json& entry, std::string_view data
   StoredTensor tensor{.dtype = entry["dtype"],
                       .shape = entry["shape"].get<std::vector<int64_t>>(),
                       .bytes = data.substr(begin, end - begin)};
-  auto expected_bytes = static_cast<double>(tensor.float_bytes());  // A double cannot wrap around.
-  for (const int64_t extent : tensor.shape) expected_bytes *= static_cast<double>(extent);
-  if (tensor.is_float() && expected_bytes != static_cast<double>(tensor.bytes.size())) {
+  if (!IsPlausible(tensor.shape) ||
+      (tensor.is_float() &&
+       ElementCount(tensor.shape) * tensor.float_bytes() != std::ssize(tensor.bytes))) {
     return Damaged("its size does not match its shape");
   }
   return tensor;

@@ -20,6 +20,7 @@ void LetGoOfPages(std::string_view mapped) {
 bool StoredTensor::is_float() const { return dtype == "F32" || dtype == "F16" || dtype == "BF16"; }
 
 void StoredTensor::ReadFloats(int64_t first, std::span<float> values) const {
+  if (values.empty()) return;
   const std::string_view part = bytes.substr(first * float_bytes(), values.size() * float_bytes());
   if (dtype == "F32") {
     std::memcpy(values.data(), part.data(), part.size());

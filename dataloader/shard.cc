@@ -70,8 +70,8 @@ absl::StatusOr<Shard> Shard::Open(const Path& path, const ShardInfo& info, int v
   if (header.empty() || header[0] != HeaderFor(info, vocab_size)) {
     return Damaged("%s is damaged: its header disagrees with the manifest", path.string());
   }
-  shard.document_bounds_ = Take<uint32_t>(bytes, info.documents() + 1);
-  shard.sentence_bounds_ = Take<uint32_t>(bytes, info.sentences() + 1);
+  shard.document_bounds_ = Take<uint32_t>(bytes, info.documents() + uint64_t{1});
+  shard.sentence_bounds_ = Take<uint32_t>(bytes, info.sentences() + uint64_t{1});
   if (header[0].token_bytes == 2) {
     shard.narrow_tokens_ = Take<uint16_t>(bytes, info.tokens());
   } else {

@@ -28,7 +28,7 @@ class ValueScanner {
         too_deep |= ++depth_ > kDeepestJson;
       } else if (depth_ == 0 && (c == ',' || c == ']' || c == '}')) {  // After null or a number.
         ended = true;
-        return std::max<size_t>(used, c == '}' ? 1 : 0);
+        break;
       } else if (c == '}' || c == ']') {
         ended = --depth_ == 0;
       }
@@ -76,7 +76,8 @@ class ValueSplitter {
         continue;
       }
       if (record_.empty()) line_ = lines_.number();
-      const size_t used = scanner_.Scan(text);
+      // A stray closing bracket is a bad record by itself.
+      const size_t used = std::max<size_t>(scanner_.Scan(text), record_.empty() ? 1 : 0);
       record_ += text.substr(0, used);
       if (!is_clean && !IsUtf8WithoutNul(text.substr(0, used))) flaw_.Update(lines_.CheckBytes());
       text.remove_prefix(used);

@@ -15,9 +15,25 @@ Unigram::Unigram(const Vocabulary& vocabulary, std::span<const double> scores)
     for (size_t length = 1; length < piece.size(); ++length) pieces_[piece.substr(0, length)];
     pieces_[piece] = {.id = id, .score = scores[id]};
   }
+  std::vector<TokenId> ids;
+  for (auto& [text, piece] : pieces_) {
+    if (piece.id < 0 || piece.id == unknown_.id) continue;
+    ids.clear();
+    Search(text, ids, [](std::string_view) {});
+    piece.stays_whole = ids.size() == 1 && ids[0] == piece.id;
+  }
 }
 
 void Unigram::Encode(std::string_view word, std::vector<TokenId>& ids,
+                     const UnknownSink& on_unknown) const {
+  if (const auto whole = pieces_.find(word); whole != pieces_.end() && whole->second.stays_whole) {
+    ids.push_back(whole->second.id);
+  } else {
+    Search(word, ids, on_unknown);
+  }
+}
+
+void Unigram::Search(std::string_view word, std::vector<TokenId>& ids,
                      const UnknownSink& on_unknown) const {
   // The best way found to reach each byte offset: its last piece, and where that starts.
   struct Path {

@@ -29,8 +29,13 @@ class Unigram {
  private:
   struct Piece {
     TokenId id = -1;  // Negative for what is only the beginning of longer pieces.
+    bool stays_whole =
+        false;  // No cut of it scores higher, so a word that is just this needs no search.
     double score = 0;
   };
+
+  void Search(std::string_view word, std::vector<TokenId>& ids,
+              const UnknownSink& on_unknown) const;
 
   absl::flat_hash_map<std::string, Piece> pieces_;
   Piece unknown_;

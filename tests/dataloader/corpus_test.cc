@@ -181,6 +181,7 @@ TEST(CorpusTest, SkipsAndCountsBadRecordsOnRequestAndKeepsTheirNeighbours) {
            "a\n\n\xE9\n\0\n\nc"sv,
            "{\"text\": \"a\"}\n{\"text\": \n{\"text\": \"\xE9\"}\n{\"text\": \"c\"}"sv,
            "[{\"text\": \"a\"}, null, {\"text\": \"\xE9\"}, {\"text\": \"c\"}]"sv,
+           "[{\"text\": \"a\"}]]}[{\"text\": \"c\"}]"sv,
            "id,text\n1,a\n2,\"x\n\xE9\ny\"\n3\n4,c"sv,
        }) {
     const Reading reading = OrDie(ReadText(contents, {.skip_bad = true}));
