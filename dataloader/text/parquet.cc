@@ -40,7 +40,7 @@ absl::Status Ask(const Path& file, const char* column,
   ::close(pipe[1]);
   if (errno = failure; failure != 0) return FileError("start the Parquet reader", program);
 
-  const absl::Status status = read(lines);
+  absl::Status status = read(lines);
   if (!status.ok()) ::kill(child, SIGKILL);
   int outcome = 0;
   TEMP_FAILURE_RETRY(::waitpid(child, &outcome, 0));

@@ -162,7 +162,8 @@ class TableParser {
       while (columns_ > column_ + 1 && IsBlank(first[columns_ - 1])) --columns_;
       return absl::OkStatus();
     }
-    if (absl::SimpleAtoi(wanted, &column_) && --column_ < columns_) {
+    if (size_t number = 0; absl::SimpleAtoi(wanted, &number) && number >= 1 && number <= columns_) {
+      column_ = number - 1;
       documents_.field = wanted;
       return absl::OkStatus();
     }

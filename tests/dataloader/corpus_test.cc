@@ -45,7 +45,7 @@ std::string LayoutOf(std::string_view contents) {
   return OrDie(ReadText(contents)).summary.files_by_layout().begin()->first;
 }
 
-std::string Times(int count, std::string_view text) {
+std::string Times(size_t count, std::string_view text) {
   return absl::StrJoin(std::vector(count, text), "");
 }
 

@@ -10,7 +10,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const Path path = InputFile(data, size);
   const absl::StatusOr<MappedFile> file = MappedFile::Open(path);
   if (!file.ok()) return 0;
-  for (auto [name, tensor] : ParseSafetensors(*file, path).value_or(StoredTensors())) {
+  for (const auto& [name, tensor] : ParseSafetensors(*file, path).value_or(StoredTensors())) {
     if (!tensor.is_float()) continue;
     CHECK(std::cmp_equal(ElementCount(tensor.shape) * tensor.float_bytes(), tensor.bytes.size()));
     CHECK(tensor.bytes.end() <= file->bytes().end());
