@@ -16,6 +16,7 @@ module(
 module(
     name = "layout",
     deps = [
+        "//common:heads",
         "//common:job_proto",
         "//common:ranges",
         "//common:tensor_spec",
@@ -69,6 +70,7 @@ module(
 module(
     name = "hf_config",
     deps = [
+        ":hf_head",
         ":hf_names",
         ":presets",
         "//common:job_values",
@@ -143,3 +145,11 @@ module(
 )
 
 module(name = "shapes")
+
+module(
+    name = "hf_head",
+    deps = [
+        "//common:heads",
+        "//common:json",
+    ],
+)

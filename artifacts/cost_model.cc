@@ -21,6 +21,7 @@ bool RunsTeacher(const Job& job) {
 
 // The share of the tokens whose last states a loss reads.
 double ReadShare(const Job& job) {
+  if (HasTaskHead(job.model())) return job.model().head() == HEAD_SPAN ? 1 : 0;
   const bool all = RunsTeacher(job) && job.distill().positions() == POSITIONS_ALL;
   return all ? 1 : job.objective().mask_probability();
 }
@@ -38,6 +39,7 @@ double BlockFlops(const ModelConfig& model, double length, double read_share) {
 double EndFlops(const ModelConfig& model, double read_share) {
   const double narrow = model.embedding_size();
   const double projection = model.family() == FAMILY_ALBERT ? narrow * model.hidden_size() : 0;
+  if (HasTaskHead(model)) return kFlopsPerWeight * projection;  // The head is next to nothing.
   const double head = (narrow * (model.hidden_size() + model.vocab_size())) +
                       (static_cast<double>(model.hidden_size()) * model.bridge_size());
   return kFlopsPerWeight * (projection + (read_share * head));
@@ -91,7 +93,8 @@ MemoryUse EstimateMemory(const Job& job, const DeviceMemory& device, int64_t tok
   const int per_parameter = per_weight + 12 + (job.reproducible() ? 8 : 0);
   const int64_t frozen = job.has_distill() ? ParameterCount(job.distill().teacher_model()) : 0;
   const auto read = static_cast<int64_t>(ReadShare(job) * static_cast<double>(tokens));
-  const int64_t logits = std::min(read, LogitRows(device.gpu)) * model.vocab_size() *
+  const int64_t logits = std::min(read, LogitRows(device.gpu)) *
+                         (HasTaskHead(model) ? TaskOutputs(model) : model.vocab_size()) *
                          ((job.has_distill() ? 8 : 4) + device.element_bytes);
   return {.libraries = device.gpu ? kGpuLibraryBytes : kCpuLibraryBytes,
           .state = (per_parameter * ParameterCount(model)) + (per_weight * frozen),
@@ -99,6 +102,7 @@ MemoryUse EstimateMemory(const Job& job, const DeviceMemory& device, int64_t tok
 }
 
 int64_t LargestMicroBatch(const Job& job, const DeviceMemory& device, int length) {
+  length *= SequencesPerExample(job.model().head());
   const int64_t per_token = ActivationBytesPerToken(job, device);
   const int64_t fixed = EstimateMemory(job, device, kGpuTokens).total() - (kGpuTokens * per_token);
   // The workspace grows by a quarter at a time. On a CPU, what it never touches costs nothing.
@@ -108,7 +112,8 @@ int64_t LargestMicroBatch(const Job& job, const DeviceMemory& device, int length
 
 int ChooseMicroBatch(const Job& job, const DeviceMemory& device, int length) {
   if (job.micro_batch() > 0) return job.micro_batch();
-  int64_t examples = (device.gpu ? kGpuTokens : kCpuTokens) / length;
+  int64_t examples =
+      (device.gpu ? kGpuTokens : kCpuTokens) / length / SequencesPerExample(job.model().head());
   // No GPU run has checked the estimate, so it is trusted only half-way.
   const int64_t safe = LargestMicroBatch(job, device, length) / (device.gpu ? 2 : 1);
   if (!job.reproducible()) examples = std::min(examples, safe);

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "artifacts/hf_head.h"
 #include "artifacts/hf_names.h"
 #include "artifacts/presets.h"
 #include "common/job_values.h"
@@ -43,7 +44,6 @@ constexpr std::array kKeys = {
 };
 
 // In the order of Family.
-constexpr std::array kClassPrefixes = {"Albert", "Bert", "DistilBert"};
 constexpr std::array kPresetsOfAbsentKeys = {"albert-xxlarge", "bert-base", "distilbert"};
 
 const FieldDescriptor& Field(const char* name) {
@@ -70,6 +70,8 @@ absl::StatusOr<ModelConfig> FromJson(const Json& json) {
   }
   if (model.family() != FAMILY_ALBERT) model.set_embedding_size(model.hidden_size());
 
+  RETURN_IF_ERROR(ReadHfHead(json, model));
+
   const Json required = {{"position_embedding_type", "absolute"},
                          {"tie_word_embeddings", true},
                          {"is_decoder", false},
@@ -90,9 +92,7 @@ absl::StatusOr<ModelConfig> FromJson(const Json& json) {
 }  // namespace
 
 absl::Status WriteHfConfig(const Path& path, const ModelConfig& model, int pad_token_id) {
-  const std::string architecture = std::string(kClassPrefixes[model.family()]) +
-                                   (model.pair_head() ? "ForPreTraining" : "ForMaskedLM");
-  Json json = {{"architectures", {architecture}}, {"model_type", NameOf(model.family())}};
+  Json json = {{"architectures", {HfClass(model)}}, {"model_type", NameOf(model.family())}};
   ModelConfig stored = model;
   if (!HfKeepsSharing(model)) stored.set_num_hidden_groups(model.num_hidden_layers());
   for (const ConfigKey& key : kKeys) {
@@ -104,6 +104,7 @@ absl::Status WriteHfConfig(const Path& path, const ModelConfig& model, int pad_t
                                          ? Json(std::stod(text))
                                          : Json(std::stoi(text));
   }
+  WriteHfHead(model, json);
   json["pad_token_id"] = pad_token_id;
   json["tie_word_embeddings"] = true;
   return WriteFileAtomically(path, Dump(json, 2) + "\n");

@@ -26,7 +26,7 @@ constexpr auto kOutsideBlocks = std::to_array<Names>({
     {"mlm.transform", {"predictions.dense", "cls.predictions.transform.dense", "vocab_transform"}},
     {"mlm.norm", {"predictions.LayerNorm", "cls.predictions.transform.LayerNorm", "vocab_layer_norm"}},
     {"mlm.output", {"predictions", "cls.predictions", "vocab_projector"}},
-    {"pair.pooler", {"albert.pooler", "bert.pooler.dense", ""}},
+    {"pair.pooler", {"albert.pooler", "bert.pooler.dense", "pre_classifier"}},
     {"pair.output", {"sop_classifier.classifier", "cls.seq_relationship", ""}},
 });
 
@@ -88,6 +88,7 @@ std::vector<HfTensor> HfTensors(const ModelConfig& model) {
   for (const Names& names : kOutsideBlocks) {
     add_module(std::string(names.ours), std::string(names.theirs[model.family()]));
   }
+  add_module("task.output", model.head() == HEAD_SPAN ? "qa_outputs" : "classifier");
   int index = 0;
   for (const BlockUse& block : StoredBlocks(model)) {
     const std::string prefix =

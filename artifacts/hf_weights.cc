@@ -4,6 +4,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "artifacts/hf_names.h"
+#include "artifacts/layout.h"
 #include "artifacts/safetensors.h"
 #include "artifacts/torch_file.h"
 #include "common/job_values.h"
@@ -58,7 +59,7 @@ absl::Status Translate(StoredTensors theirs, const ModelConfig& model, HfWeights
     const auto& [hf_name, tensor] = wanted;
     ASSIGN_OR_RETURN(const auto stored, ExtractTied(theirs, wanted, model.family(), weights));
     if (!stored) {
-      if (tensor.name.starts_with("pair.") || tensor.name.starts_with("mlm.")) continue;
+      if (IsOfHead(tensor)) continue;
       return Damaged("there is no tensor %s, which its config calls for", hf_name);
     }
     if (!stored->is_float() || stored->shape != tensor.shape) {
@@ -112,7 +113,7 @@ absl::StatusOr<HfWeights> ReadHfWeights(const Path& folder, ModelConfig model) {
     std::error_code ignored;
     weights.bytes += static_cast<int64_t>(file_size(folder / shard, ignored));
   }
-  model.set_pair_head(model.family() != FAMILY_DISTILBERT);
+  model.set_pair_head(MayHavePairHead(model));
   RETURN_IF_ERROR(Annotate(Translate(std::move(theirs), model, weights), file->string()));
   return weights;
 }

@@ -29,7 +29,7 @@ inline constexpr const char* kIdleBias = "mlm.output.idle_bias";
 
 struct HfWeights {
   StoredTensors tensors;            // By Drover's names. Only a head's can be missing.
-  std::vector<std::string> unused;  // By their own, such as a classifier's.
+  std::vector<std::string> unused;  // By their own, such as a token classifier's.
   int64_t bytes = 0;                // Of the files.
 };
 

@@ -91,6 +91,11 @@ std::vector<TensorSpec> ModelTensors(const ModelConfig& model) {
     }
   }
 
+  if (HasTaskHead(model)) {
+    if (model.head() != HEAD_SPAN) layout.AddLinear("pair.pooler", hidden, hidden);
+    layout.AddLinear("task.output", hidden, TaskOutputs(model));
+    return std::move(layout).Finish();
+  }
   layout.AddLinear("mlm.transform", hidden, narrow);
   layout.AddNorm("mlm.norm", narrow);
   layout.Add("mlm.output.bias", {model.vocab_size()}, TensorRole::kBias);
@@ -100,6 +105,12 @@ std::vector<TensorSpec> ModelTensors(const ModelConfig& model) {
   }
   if (model.has_bridge_size()) layout.AddLinear("bridge", hidden, model.bridge_size());
   return std::move(layout).Finish();
+}
+
+bool IsOfHead(const TensorSpec& tensor) {
+  const std::string& name = tensor.name;
+  return !name.starts_with("embeddings.") && !name.starts_with("attention.") &&
+         !name.starts_with("ffn.");
 }
 
 int64_t ParameterCount(const ModelConfig& model) {

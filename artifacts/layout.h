@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/job.pb.h"
+#include "common/heads.h"
 #include "common/tensor_spec.h"
 
 namespace drover {
@@ -22,6 +22,9 @@ std::vector<BlockUse> BlockSchedule(const ModelConfig& model);
 // weights and then biases, so that one product serves all three. Other tensors may have gaps
 // between them, for alignment.
 std::vector<TensorSpec> ModelTensors(const ModelConfig& model);
+
+// Heads are stored after the encoder.
+bool IsOfHead(const TensorSpec& tensor);
 
 int64_t ParameterCount(const ModelConfig& model);
 

@@ -81,7 +81,7 @@ absl::Status StoredModel::OpenHfFolder(const Path& folder) {
 
 ModelConfig StoredModel::FullConfig() const {
   ModelConfig full = config_;
-  full.set_pair_head(full.family() != FAMILY_DISTILBERT);
+  full.set_pair_head(MayHavePairHead(full));
   return full;
 }
 
@@ -100,17 +100,38 @@ int64_t StoredModel::bytes() const {
 }
 
 bool StoredModel::Has(const TensorSpec& tensor) const {
-  if (checkpoint_) return config_.pair_head() || !tensor.name.starts_with("pair.");
+  if (without_task_output_ && tensor.name.starts_with("task.")) return false;
+  if (checkpoint_) {
+    return config_.pair_head() || HasTaskHead(config_) || !tensor.name.starts_with("pair.");
+  }
   return hf_weights_.tensors.contains(tensor.name);
 }
 
-absl::Status StoredModel::CheckHasMlmHead() const {
+absl::Status StoredModel::CheckHasHead(Head head) const {
+  const std::string remedy =
+      head == HEAD_MASKED_LM ? "Use a model saved with its masked-LM head."
+                             : "Use a model that was fine-tuned for the task; see drover finetune.";
+  if (config_.head() != head) {
+    return BadInput("%s has a head for %s, not for %s. %s", path_.string(),
+                    PurposeOf(config_.head()), PurposeOf(head), remedy);
+  }
   for (const auto& [hf_name, tensor] : HfTensors(config_)) {
-    if (Has(tensor)) continue;
-    return BadInput("%s has no weights for %s. Use a model saved with its masked-LM head.",
-                    path_.string(), hf_name);
+    if (!Has(tensor))
+      return BadInput("%s has no weights for %s. %s", path_.string(), hf_name, remedy);
   }
   return absl::OkStatus();
+}
+
+void StoredModel::DropTaskOutput() {
+  std::vector<std::string> dropped;
+  for (const auto& [hf_name, tensor] : HfTensors(config_)) {
+    if (tensor.name.starts_with("task.") && Has(tensor)) dropped.push_back(hf_name);
+  }
+  std::ranges::sort(dropped);
+  if (!dropped.empty()) {
+    Say("%s has a head that this job does not use: %s", path_.string(), ShortList(dropped));
+  }
+  without_task_output_ = true;
 }
 
 absl::Status StoredModel::Read(const TensorSpec& tensor, int64_t first,

@@ -36,8 +36,11 @@ class StoredModel {
   // Whether the model stores `tensor`. Only a head can be missing.
   bool Has(const TensorSpec& tensor) const;
 
-  // An error that names the first tensor of the masked-LM head that it lacks.
-  absl::Status CheckHasMlmHead() const;
+  // An error that names the head that it has instead, or the first tensor that it lacks.
+  absl::Status CheckHasHead(Head head) const;
+
+  // Forgets the last layer of a task's head, for training towards other outputs, and says so.
+  void DropTaskOutput();
 
   // Fills `values` from element `first` on.
   absl::Status Read(const TensorSpec& tensor, int64_t first, std::span<float> values) const;
@@ -65,6 +68,7 @@ class StoredModel {
   std::optional<RunDir> run_;
   std::optional<Checkpoint> checkpoint_;
   HfWeights hf_weights_;
+  bool without_task_output_ = false;
 };
 
 }  // namespace drover

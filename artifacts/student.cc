@@ -64,6 +64,9 @@ std::map<std::string, std::string> InheritedTensors(const ModelConfig& student,
   keep(wide, "mlm.transform.");
   keep(narrow, "mlm.norm.");
   keep(true, "mlm.output.");
+  const bool same_head = wide && HasTaskHead(student) && student.family() == teacher.family();
+  keep(same_head, "pair.pooler.");
+  keep(same_head, "task.output.");
 
   std::map<std::string, std::string> inherited;
   for (const TensorSpec& tensor : ModelTensors(student)) {

@@ -38,6 +38,7 @@ module(
         "//artifacts:checkpoint",
         "//common:job_file",
         "//dataloader:example_builder",
+        "//dataloader/task:tasks",
     ],
 )
 
@@ -49,6 +50,7 @@ module(
         "//cluster/launch:installation",
         "//coordinator:resume",
         "//dataloader:dataset",
+        "//dataloader/task:tasks",
     ],
 )
 
@@ -56,6 +58,7 @@ module(
     name = "run_job",
     deps = [
         ":check_job",
+        ":finetune_dir",
         "//coordinator:supervisor",
     ],
 )
@@ -83,8 +86,8 @@ cc_library(
         "doctor.cc",
         "eval.cc",
         "export.cc",
-        "export.h",
         "fill_mask.cc",
+        "finetune.cc",
         "inspect.cc",
         "main.cc",
         "plan.cc",
@@ -105,14 +108,17 @@ cc_library(
         ":demo_text",
         ":diagnosis",
         ":estimates",
+        ":export_model",
+        ":finetune_job",
         ":follow",
         ":handover",
         ":inspection",
-        ":model_card",
         ":plan_text",
         ":run_job",
         ":shared_flags",
         ":submission",
+        ":task_flags",
+        ":training_command",
         "//configs:recipes",
         "//coordinator:guard",
         "//dataloader/preparation:prepare",
@@ -210,7 +216,7 @@ module(
 module(
     name = "corpus_flags",
     deps = [
-        ":command",
+        ":reading_flags",
         "//dataloader/text:corpus",
     ],
 )
@@ -221,5 +227,60 @@ module(
         "//common:console",
         "//common:json",
         "//dataloader:dataset",
+    ],
+)
+
+module(
+    name = "reading_flags",
+    deps = [
+        ":command",
+        "//dataloader/text:read_options",
+    ],
+)
+
+module(
+    name = "task_flags",
+    deps = [
+        ":reading_flags",
+        "//dataloader/task:reader",
+    ],
+)
+
+module(
+    name = "training_command",
+    deps = [
+        ":command",
+        "//common:job_file",
+    ],
+)
+
+module(
+    name = "export_model",
+    deps = [
+        ":model_card",
+        "//common:staged_folder",
+        "//dataloader/tokenizer:load",
+    ],
+)
+
+module(
+    name = "finetune_job",
+    deps = [
+        "//common:job_file",
+        "//common:ranges",
+        "//dataloader/task:settings",
+    ],
+)
+
+module(
+    name = "finetune_dir",
+    deps = [
+        ":export_model",
+        ":handover",
+        "//cluster/launch:batch_script",
+        "//cluster/launch:pulse",
+        "//cluster/launch:signals",
+        "//coordinator:run_status",
+        "//dataloader/task:labelled_data",
     ],
 )

@@ -4,6 +4,7 @@
 #include "artifacts/layout.h"
 #include "cli/resolve_job.h"
 #include "common/console.h"
+#include "common/heads.h"
 #include "common/job_values.h"
 #include "dataloader/example_builder.h"
 
@@ -14,20 +15,27 @@ namespace {
 // before they start.
 constexpr double kSecondsToVerify = 2;
 
+void SayModel(const Job& job) {
+  const ModelConfig& model = job.model();
+  const bool task = HasTaskHead(model);
+  Say("model: %s with %s parameters; %s; %s %s bias correction", NameOf(model.family()),
+      WithCommas(ParameterCount(model)),
+      task ? absl::StrCat("a head for ", PurposeOf(model.head()))
+           : absl::StrFormat("pair task %s, %s masking", NameOf(job.objective().pair_task()),
+                             NameOf(job.objective().masking())),
+      NameOf(job.optimizer().name()), job.optimizer().bias_correction() ? "with" : "without");
+  if (!job.has_distill()) return;
+  const DistillConfig& distill = job.distill();
+  Say("teacher: %s, %s with %s parameters; loss %g KL at temperature %g + %s", distill.teacher(),
+      NameOf(distill.teacher_model().family()), WithCommas(ParameterCount(distill.teacher_model())),
+      distill.kl_weight(), distill.temperature(),
+      task ? absl::StrFormat("%g task", distill.task_weight())
+           : absl::StrFormat("%g masked-LM + %g cosine, at %s positions", distill.mlm_weight(),
+                             distill.cosine_weight(), NameOf(distill.positions())));
+}
+
 absl::Status SayPlan(const Job& job, const Dataset& data) {
-  const OptimizerConfig& optimizer = job.optimizer();
-  Say("model: %s with %s parameters; pair task %s, %s masking; %s %s bias correction",
-      NameOf(job.model().family()), WithCommas(ParameterCount(job.model())),
-      NameOf(job.objective().pair_task()), NameOf(job.objective().masking()),
-      NameOf(optimizer.name()), optimizer.bias_correction() ? "with" : "without");
-  if (const DistillConfig& distill = job.distill(); job.has_distill()) {
-    Say("teacher: %s, %s with %s parameters; loss %g KL at temperature %g + %g masked-LM + %g "
-        "cosine, at %s positions",
-        distill.teacher(), NameOf(distill.teacher_model().family()),
-        WithCommas(ParameterCount(distill.teacher_model())), distill.kl_weight(),
-        distill.temperature(), distill.mlm_weight(), distill.cosine_weight(),
-        NameOf(distill.positions()));
-  }
+  SayModel(job);
   Say("data: %s tokens in %d shards", WithCommas(data.info(Split::kTrain).tokens()),
       data.info(Split::kTrain).shards_size());
   for (int i = 0; i < job.phases_size(); ++i) {

@@ -16,6 +16,7 @@ std::unique_ptr<Command> DoctorCommand();
 std::unique_ptr<Command> EvalCommand();
 std::unique_ptr<Command> ExportCommand();
 std::unique_ptr<Command> FillMaskCommand();
+std::unique_ptr<Command> FinetuneCommand();
 std::unique_ptr<Command> InspectCommand();
 std::unique_ptr<Command> PlanCommand();
 std::unique_ptr<Command> PrepareCommand();

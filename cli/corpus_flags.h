@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "cli/command.h"
+#include "cli/reading_flags.h"
 #include "dataloader/text/corpus.h"
 
 namespace drover {
@@ -11,18 +11,25 @@ namespace drover {
 class CorpusFlags {
  public:
   // All but TEXT, which the command declares into `inputs`.
-  void Declare(Flags& flags);
+  void Declare(Flags& flags) {
+    flags.Optional("--text-field", text_field_,
+                   "The field or column that holds the text, if that is not plain to see");
+    reading_.Declare(flags);
+  }
 
-  absl::StatusOr<Corpus> Get() const;
+  absl::StatusOr<Corpus> Get() const {
+    ASSIGN_OR_RETURN(ReadOptions options, reading_.Get());
+    options.text_field = text_field_;
+    return Corpus{inputs, options};
+  }
 
   static constexpr const char* kTextHelp =
       "Files or folders of text, JSON, CSV or Parquet, compressed or not; - is standard input";
   std::vector<Path> inputs;
 
  private:
-  ReadOptions reading_;
-  std::string format_ = "auto";
-  std::string separator_;
+  std::string text_field_;
+  ReadingFlags reading_;
 };
 
 }  // namespace drover

@@ -3,7 +3,7 @@
 #include "cli/corpus_flags.h"
 #include "cli/demo_blanks.h"
 #include "cli/demo_text.h"
-#include "cli/export.h"
+#include "cli/export_model.h"
 #include "cli/handover.h"
 #include "cli/run_job.h"
 #include "common/console.h"
@@ -42,7 +42,8 @@ class Demo final : public Command {
         "[3/5] Pretraining a small ALBERT. Context gain above 0 means that it reads its context");
     RETURN_IF_ERROR(Train());
     SayLine("[4/5] Exporting for Hugging Face Transformers");
-    if (!Exists(out_ / "export")) RETURN_IF_ERROR(ExportModel(out_ / "run", out_ / "export"));
+    if (!Exists(out_ / "export"))
+      RETURN_IF_ERROR(ExportModel(out_ / "run", out_ / "export").status());
     SayLine("[5/5] Filling in blanks");
     RETURN_IF_ERROR(FillBlanks());
     Say("\nTry your own: drover fill-mask %s \"this is one [MASK] the reasons\"",

@@ -2,25 +2,38 @@
 #include "cli/commands.h"
 #include "cli/handover.h"
 #include "cli/shared_flags.h"
+#include "cli/task_flags.h"
+#include "dataloader/task/items.h"
 
 namespace drover {
 namespace {
 
+absl::Status Fetch(const std::string& name, NamedModel& model) {
+  model.set_name(name);
+  ASSIGN_OR_RETURN(*model.mutable_path(), FetchModel(name));
+  return absl::OkStatus();
+}
+
 class Eval final : public Command {
   Help help() const override {
-    return {"eval", "Compare models' size, speed and quality on a data set's held-out text",
+    return {"eval",
+            "Compare models on a data set's held-out text, or on a task's labelled examples",
             "  drover eval runs/base --data data/wiki --json\n"
             "  drover eval runs/sop runs/nsp --data data/wiki --pair-task sop\n"
             "  drover eval runs/student distilbert/distilbert-base-uncased --data data/wiki \\\n"
-            "      --teacher google-bert/bert-base-uncased"};
+            "      --teacher google-bert/bert-base-uncased\n"
+            "  drover eval models/large models/small --task squad --dev dev-v1.1.json"};
   }
 
   void Declare(Flags& flags) override {
     flags.Required("MODEL", models_, kModelHelp);
-    flags.Required("--data", data_, "A data set with the models' vocabulary");
+    flags.Optional("--data", data_, "A data set with the models' vocabulary");
+    flags.Optional("--task", task_.name, "Instead of --data: " + TaskNames());
+    flags.Optional("--dev", dev_, "The task's examples: a file, or a folder of them");
+    flags.Optional("--predictions", predictions_, "A file for one model's predictions on them");
     flags.Switch("--json", json_, "Print a line of JSON for each model");
     flags.Number<int64_t>("--examples", examples_, 1, int64_t{1} << 40,
-                          "The most examples to score");
+                          "The most examples to score. By default 1,024, or all of a task's");
     flags.Number<int64_t>("--length", length_, 5, 65536,
                           "This and the masking default to the first model's, and the pair task to "
                           "the one that all share");
@@ -29,6 +42,7 @@ class Eval final : public Command {
     flags.Number("--temperature", temperature_, 0.01, 1000.0, "Of kl_loss");
     objective_.Declare(flags);
     hardware_.Declare(flags);
+    task_.Declare(flags);
   }
 
   absl::Status Prefetch() const override {
@@ -37,11 +51,45 @@ class Eval final : public Command {
   }
 
   absl::Status Run() override {
+    const bool of_task = !task_.name.empty();
+    if (data_.empty() != of_task || dev_.empty() == of_task) {
+      return BadInput("give either --data, or --task and --dev. See: drover eval --help");
+    }
+    return of_task ? ScoreTask() : ScoreText();
+  }
+
+  absl::Status ScoreTask() const {
+    ASSIGN_OR_RETURN(const ObjectiveConfig objective, objective_.Get());
+    if (!teacher_.empty() || objective.ByteSizeLong() > 0) {
+      return BadInput("--teacher, --pair-task and --masking go with --data, not with --task");
+    }
+    if (!predictions_.empty() && models_.size() > 1)
+      return BadInput("--predictions takes one model");
+    if (!predictions_.empty() &&
+        (IsFolder(predictions_) || !IsFolder(Absolute(predictions_).parent_path()) ||
+         Absolute(predictions_) == Absolute(dev_))) {
+      return BadInput("--predictions is %s. Name a file of its own, in a folder that exists.",
+                      predictions_.string());
+    }
+    ScoreRequest request;
+    request.set_length(static_cast<int>(length_));
+    request.set_json(json_);
+    request.set_predictions(predictions_.string());
+    ASSIGN_OR_RETURN(*request.mutable_hardware(), hardware_.Get());
+    ASSIGN_OR_RETURN(LabelledItems items, task_.Read(dev_));
+    while (examples_ > 0 && items.items_size() > examples_) items.mutable_items()->RemoveLast();
+    ASSIGN_OR_RETURN(*request.mutable_items(), MakeFileInMemory(StoredItems(std::move(items))));
+    for (const std::string& name : models_) RETURN_IF_ERROR(Fetch(name, *request.add_models()));
+    return Exec(WorkerCommand("score", request));
+  }
+
+  absl::Status ScoreText() const {
+    if (!predictions_.empty()) return BadInput("--predictions goes with --task, not with --data");
     EvalRequest request;
     request.set_temperature(temperature_);
     request.set_data(data_.string());
     request.set_length(static_cast<int>(length_));
-    request.set_examples(examples_);
+    request.set_examples(examples_ > 0 ? examples_ : EvaluationConfig().examples());
     request.set_json(json_);
     ASSIGN_OR_RETURN(*request.mutable_objective(), objective_.Get());
     ASSIGN_OR_RETURN(*request.mutable_hardware(), hardware_.Get());
@@ -53,21 +101,19 @@ class Eval final : public Command {
   }
 
   absl::Status FetchAll(EvalRequest& request) const {
-    const auto fetch = [](const std::string& name, NamedModel& model) -> absl::Status {
-      model.set_name(name);
-      ASSIGN_OR_RETURN(*model.mutable_path(), FetchModel(name));
-      return absl::OkStatus();
-    };
-    for (const std::string& name : models_) RETURN_IF_ERROR(fetch(name, *request.add_models()));
-    return teacher_.empty() ? absl::OkStatus() : fetch(teacher_, *request.mutable_teacher());
+    for (const std::string& name : models_) RETURN_IF_ERROR(Fetch(name, *request.add_models()));
+    return teacher_.empty() ? absl::OkStatus() : Fetch(teacher_, *request.mutable_teacher());
   }
 
   std::vector<std::string> models_;
   std::string teacher_;
   double temperature_ = 1;
   Path data_;
+  TaskFlags task_;
+  Path dev_;
+  Path predictions_;
   bool json_ = false;
-  int64_t examples_ = EvaluationConfig().examples();
+  int64_t examples_ = 0;
   int64_t length_ = 0;
   ObjectiveFlags objective_;
   HardwareFlags hardware_{"auto"};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/mman.h>
+
 #include <string>
 
 #include "cluster/launch/installation.h"
@@ -17,6 +19,18 @@ inline CommandLine WorkerCommand(const std::string& mode,
   printer.SetSingleLineMode(true);  // It may have to pass through a launcher.
   printer.PrintToString(request, &text);
   return {WorkerProgram(), mode, text};
+}
+
+// For what is too long for a command line. The file lasts as long as this process, also across
+// Exec.
+inline absl::StatusOr<Path> MakeFileInMemory(std::string_view contents) {
+  const int descriptor = ::memfd_create("drover", 0);
+  if (descriptor < 0) return FileError("create", "a file in memory");
+  const Path path = "/proc/self/fd/" + std::to_string(descriptor);
+  ASSIGN_OR_RETURN(FileWriter writer, FileWriter::Open(path));
+  RETURN_IF_ERROR(writer.Write(contents));
+  RETURN_IF_ERROR(writer.Flush());
+  return path;
 }
 
 }  // namespace drover

@@ -8,6 +8,7 @@
 #include "common/job_values.h"
 #include "common/phases.h"
 #include "dataloader/example_builder.h"
+#include "dataloader/task/tasks.h"
 
 namespace drover {
 namespace {
@@ -34,14 +35,32 @@ Json Describe(const Example& example, const Tokenizer& tokenizer) {
           {"target_ids", ids}};
 }
 
+// What a task's head should say of the example.
+std::string Answer(const Example& example, const Dataset& data) {
+  const TaskInfo& task = data.manifest().task();
+  const auto [index, last, value] = example.label;
+  switch (SpecOf(task.task()).head) {
+    case HEAD_CLASSES:
+      return task.labels(index);
+    case HEAD_SPAN:
+      return data.tokenizer().Decode(std::span(example.ids).subspan(index, last + 1 - index));
+    case HEAD_NUMBER:
+      return absl::StrFormat("%g", value);
+    default:
+      return absl::StrFormat("choice %d", index);
+  }
+}
+
 absl::StatusOr<Json> DescribeExamples(const Dataset& data, const ExampleRecipe& recipe,
                                       const std::vector<Range>& places) {
   Json described = Json::array();
   for (const Range part : places) {
     ASSIGN_OR_RETURN(const std::vector<Example> examples,
                      ExampleBuilder(data, Split::kTrain, recipe).BuildPlaces(part));
-    for (const Example& example : examples)
+    for (const Example& example : examples) {
       described.push_back(Describe(example, data.tokenizer()));
+      if (data.manifest().has_task()) described.back()["answers"] = {Answer(example, data)};
+    }
   }
   return described;
 }

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "artifacts/student.h"
+#include "common/heads.h"
 
 namespace drover {
 namespace {
@@ -39,6 +40,10 @@ std::vector<Rule> ModelRules(const ModelConfig& model) {
        "must be 0 in DistilBERT, and at least 1 in BERT and ALBERT"},
       {distilbert && model.layer_norm_eps() != 1e-12, "model.layer_norm_eps",
        "is fixed at 1e-12 in DistilBERT"},
+      {model.pair_head() && HasTaskHead(model), "objective.pair_task",
+       "must be none in fine-tuning. Remove it."},
+      {model.has_classifier_dropout_prob() && !HasTaskHead(model), "model.classifier_dropout_prob",
+       "has no effect outside fine-tuning. Remove it."},
       {model.pair_head() && model.type_vocab_size() < 2, "objective.pair_task",
        "needs two token types, which this model lacks. Set it to none."},
   };
@@ -49,10 +54,21 @@ std::vector<Rule> DistillRules(const Job& job) {
   const ModelConfig& student = job.model();
   const ModelConfig& teacher = distill.teacher_model();
   const bool layers = !distill.layers().empty();
+  const bool task = HasTaskHead(student);
+  const char* const no_effect = "has no effect in fine-tuning. Remove it.";
   return {
       {student.pair_head(), "objective.pair_task", "must be none in distillation. Remove it."},
-      {distill.kl_weight() + distill.mlm_weight() + distill.cosine_weight() == 0,
-       "distill.kl_weight", "is 0, as are the other two weights. Raise one."},
+      {distill.kl_weight() + distill.mlm_weight() + distill.cosine_weight() +
+               distill.task_weight() ==
+           0,
+       "distill.kl_weight", "is 0, as are the other weights. Raise one."},
+      {!task && distill.task_weight() > 0, "distill.task_weight",
+       "has no effect outside fine-tuning. Remove it."},
+      {task && distill.mlm_weight() > 0, "distill.mlm_weight", no_effect},
+      {task && distill.cosine_weight() > 0, "distill.cosine_weight", no_effect},
+      {!HaveSameOutputs(student, teacher), "distill.teacher",
+       "has other outputs than the data's, or has them in another order. Fine-tune it on the same "
+       "task."},
       {distill.copy_weights() && student.has_from(), "distill.copy_weights",
        "and model.from both give the first weights. Remove one."},
       {layers && !distill.copy_weights(), "distill.layers",
@@ -72,12 +88,13 @@ std::vector<Rule> DistillRules(const Job& job) {
   };
 }
 
-std::vector<Rule> PhaseRules(const Job& job, int index) {
+std::vector<Rule> PhaseRules(const Job& job, int index, const Dataset* data) {
   const Phase& phase = job.phases(index);
   const std::string prefix = StrCat("phases.", index, ".");
   const bool common = job.schedule().has_learning_rate();
   const int positions = job.model().max_position_embeddings();
   const int teacher_positions = job.distill().teacher_model().max_position_embeddings();
+  const int stored = data == nullptr ? 0 : data->manifest().task().length();
   const char* const conflict =
       "conflicts with schedule.learning_rate, which spans all phases. Remove one.";
   return {
@@ -92,6 +109,9 @@ std::vector<Rule> PhaseRules(const Job& job, int index) {
        StrFormat("is %d, but the model has only %d positions. Lower it, or raise "
                  "model.max_position_embeddings.",
                  phase.length(), positions)},
+      {stored > 0 && phase.length() != stored, prefix + "length",
+       StrFormat("is %d, but the task's examples were made for %d. Restore it.", phase.length(),
+                 stored)},
       {job.has_distill() && phase.length() > teacher_positions, prefix + "length",
        StrFormat("is %d, but the teacher has only %d positions. Lower it.", phase.length(),
                  teacher_positions)},
@@ -136,7 +156,7 @@ absl::Status CheckJobRules(const JobFile& file, const Dataset* data) {
   RETURN_IF_ERROR(Enforce(file, JobRules(file.job, data)));
   if (file.job.has_distill()) RETURN_IF_ERROR(Enforce(file, DistillRules(file.job)));
   for (int i = 0; i < file.job.phases_size(); ++i) {
-    RETURN_IF_ERROR(Enforce(file, PhaseRules(file.job, i)));
+    RETURN_IF_ERROR(Enforce(file, PhaseRules(file.job, i, data)));
   }
   return absl::OkStatus();
 }

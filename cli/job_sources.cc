@@ -44,8 +44,8 @@ absl::StatusOr<Source> Recall(const std::string& name, SourceRole role, const Da
   return source;
 }
 
-absl::StatusOr<Source> Open(const std::string& name, SourceRole role, const Dataset* data,
-                            bool for_a_plan) {
+absl::StatusOr<Source> Open(const Job& job, SourceRole role, const Dataset* data, bool for_a_plan) {
+  const std::string& name = NameIn(job, role);
   const bool on_hub = IsHubName(name);
   Source source{.name = on_hub ? name : Absolute(name).string()};
   ASSIGN_OR_RETURN(Path folder,
@@ -54,7 +54,8 @@ absl::StatusOr<Source> Open(const std::string& name, SourceRole role, const Data
     ASSIGN_OR_RETURN(source.config, ReadHfConfig(folder / kHfConfigFile));
   } else {
     ASSIGN_OR_RETURN(source.to_pin, StoredModel::Open(folder));
-    if (role == SourceRole::kTeacher) RETURN_IF_ERROR(source.to_pin->CheckHasMlmHead());
+    if (role == SourceRole::kTeacher)
+      RETURN_IF_ERROR(source.to_pin->CheckHasHead(job.model().head()));
     source.config = source.to_pin->config();
     folder = source.to_pin->tokenizer_folder();
   }
@@ -77,7 +78,7 @@ absl::StatusOr<Source> OpenSource(const JobFile& file, SourceRole role, const Da
       run != nullptr &&
       HasPinnedCopy(file, *run, start ? run->initial_weights() : run->teacher_weights());
   absl::StatusOr<Source> source =
-      pinned ? Recall(name, role, data, *run) : Open(name, role, data, run == nullptr);
+      pinned ? Recall(name, role, data, *run) : Open(file.job, role, data, run == nullptr);
   if (source.ok()) return source;
   // A network that fails is not the user's mistake, so the code stays.
   const absl::Status placed =

@@ -10,7 +10,8 @@ Commands AllCommands() {
   for (const auto make :
        {DemoCommand, VocabCommand, PrepareCommand, TokenizeCommand, InspectCommand, PlanCommand,
         TrainCommand, SubmitCommand, StatusCommand, DashboardCommand, SaveCommand, StopCommand,
-        RollbackCommand, ExportCommand, EvalCommand, FillMaskCommand, DoctorCommand}) {
+        RollbackCommand, ExportCommand, FinetuneCommand, EvalCommand, FillMaskCommand,
+        DoctorCommand}) {
     commands.push_back(make());
   }
   return commands;

@@ -6,6 +6,7 @@
 #include "artifacts/hub/hub.h"
 #include "artifacts/layout.h"
 #include "common/console.h"
+#include "common/heads.h"
 #include "common/job_file.h"
 #include "common/job_values.h"
 #include "common/json.h"
@@ -15,6 +16,10 @@ namespace {
 
 using absl::StrAppend;
 using absl::StrAppendFormat;
+
+// By head.
+constexpr std::array kPipelines = {"fill-mask", "text-classification", "text-classification",
+                                   "question-answering", "multiple-choice"};
 
 std::string LastPart(const std::string& name) {
   return Path(name).is_absolute() ? Path(name).filename().string() : name;
@@ -49,13 +54,16 @@ Json LatestEvaluation(const RunDir& run, int64_t step) {
   return latest;
 }
 
-std::string Results(Json evaluation) {
+std::string Results(Json evaluation, bool of_task) {
   std::string text = "\n## Results\n\n";
   if (evaluation.is_null()) return text + "The run had no evaluation up to this step.\n";
-  StrAppendFormat(&text,
-                  "Measured after step %s on the run's held-out text, at length %s with fixed "
-                  "masks. Losses and context gain are in nats.\n\n| Measure | Value |\n|---|---|\n",
-                  Dump(evaluation["step"]), Dump(evaluation["length"]));
+  StrAppendFormat(
+      &text, "Measured after step %s on %s.\n\n| Measure | Value |\n|---|---|\n",
+      Dump(evaluation["step"]),
+      of_task ? absl::StrFormat("a sample of the dev set, at length %s", Dump(evaluation["length"]))
+              : absl::StrFormat("the run's held-out text, at length %s with fixed masks. Losses "
+                                "and context gain are in nats",
+                                Dump(evaluation["length"])));
   for (const auto& [key, value] : evaluation.items()) {
     if (value.is_number_float())
       StrAppendFormat(&text, "| `%s` | %.4f |\n", key, value.get<double>());
@@ -69,7 +77,8 @@ std::string ModelCard(const StoredModel& model, const std::string& name) {
   const ModelConfig& config = model.config();
   const Job* job = model.job();
   std::string card = "---\nlibrary_name: transformers\n";
-  if (model.CheckHasMlmHead().ok()) card += "pipeline_tag: fill-mask\n";
+  if (model.CheckHasHead(config.head()).ok())
+    StrAppend(&card, "pipeline_tag: ", kPipelines[config.head()], "\n");
   if (const std::string parent = HubParent(model, name); !parent.empty()) {
     StrAppend(&card, "base_model: ", Dump(parent), "\n");
   }
@@ -81,10 +90,12 @@ std::string ModelCard(const StoredModel& model, const std::string& name) {
   if (job == nullptr || !model.run()) {
     return card + ". Drover converted it, and did not change its weights.\n";
   }
+  const char* const trained = HasTaskHead(config) ? "fine-tuned" : "pretrained";
   StrAppendFormat(&card, ". Drover %s it for %s steps.\n",
-                  job->has_distill() ? "distilled" : "pretrained",
-                  WithCommas(model.training().step()));
-  return card + Results(LatestEvaluation(*model.run(), model.training().step())) + Recipe(*job);
+                  job->has_distill() ? "distilled" : trained, WithCommas(model.training().step()));
+  return card +
+         Results(LatestEvaluation(*model.run(), model.training().step()), HasTaskHead(config)) +
+         Recipe(*job);
 }
 
 }  // namespace drover

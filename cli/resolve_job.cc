@@ -8,6 +8,7 @@
 #include "cli/job_sources.h"
 #include "cluster/launch/installation.h"
 #include "common/job_values.h"
+#include "dataloader/task/tasks.h"
 
 namespace drover {
 namespace {
@@ -33,7 +34,7 @@ absl::Status CheckUnchanged(const JobFile& file, std::string_view section, const
   for (const auto* field : fields) {
     const std::string_view name = field->name();
     const bool free = name == "from" || name == "pair_head" || name == "bridge_size" ||
-                      name.ends_with("dropout_prob");
+                      name == "head" || name == "labels" || name.ends_with("dropout_prob");
     if (free || FormatValue(given, *field) == FormatValue(source.config, *field)) continue;
     return file.Error(StrCat(section, ".", name),
                       StrFormat("is %s in %s, and cannot change. Remove it.",
@@ -42,9 +43,28 @@ absl::Status CheckUnchanged(const JobFile& file, std::string_view section, const
   return absl::OkStatus();
 }
 
+// The data decides what the model puts out.
+absl::StatusOr<ModelConfig> HeadFor(const JobFile& file, const Dataset* data) {
+  const ModelConfig& given = file.job.model();
+  if (data == nullptr) return given;
+  ModelConfig head;
+  if (data->manifest().has_task()) {
+    head.set_head(SpecOf(data->manifest().task().task()).head);
+    *head.mutable_labels() = data->manifest().task().labels();
+  }
+  if (given.has_head() && given.head() != head.head()) {
+    return file.Error("model.head", "follows the data. Remove it.");
+  }
+  if (!given.labels().empty() && !std::ranges::equal(given.labels(), head.labels())) {
+    return file.Error("model.labels", "follows the data. Remove it.");
+  }
+  return head;
+}
+
 absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run,
                           ModelsToPin& to_pin) {
   const ModelConfig given = file.job.model();
+  ASSIGN_OR_RETURN(const ModelConfig head, HeadFor(file, data));
   ModelConfig& model = *file.job.mutable_model();
   if (given.has_from()) {
     if (given.has_preset()) return file.Error("model.from", "and model.preset exclude each other");
@@ -52,12 +72,19 @@ absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run,
     RETURN_IF_ERROR(CheckUnchanged(file, "model", given, source));
     model = source.config;
     model.clear_bridge_size();
+    if (model.head() != head.head()) model.clear_classifier_dropout_prob();
+    if (source.to_pin && !HaveSameOutputs(model, head)) source.to_pin->DropTaskOutput();
     model.MergeFrom(given);
     model.set_from(source.name);
     to_pin.start = std::move(source.to_pin);
   } else {
     ASSIGN_OR_RETURN(model, PresetOf(file));
     model.MergeFrom(given);
+  }
+  model.set_head(head.head());
+  *model.mutable_labels() = head.labels();
+  if (HasTaskHead(model) && !model.has_classifier_dropout_prob()) {
+    model.set_classifier_dropout_prob(UsualClassifierDropout(model));
   }
   if (model.family() != FAMILY_ALBERT && !given.has_embedding_size()) {
     model.set_embedding_size(model.hidden_size());
@@ -71,7 +98,7 @@ absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run,
                   given.vocab_size(), model.vocab_size()));
   }
   ObjectiveConfig objective = PublishedObjective(model.family());
-  if (file.job.has_distill()) objective.set_pair_task(PAIR_TASK_NONE);
+  if (file.job.has_distill() || HasTaskHead(model)) objective.set_pair_task(PAIR_TASK_NONE);
   objective.MergeFrom(file.job.objective());
   model.set_pair_head(objective.pair_task() != PAIR_TASK_NONE);
   if (given.has_pair_head() && given.pair_head() != model.pair_head()) {
@@ -93,6 +120,12 @@ absl::Status ResolveTeacher(JobFile& file, const Dataset* data, const RunDir* ru
 
   ModelConfig& student = *file.job.mutable_model();
   if (data == nullptr) student.set_vocab_size(teacher.config.vocab_size());
+  if (HasTaskHead(student)) {
+    if (!distill.has_kl_weight()) distill.set_kl_weight(0.5);
+    if (!distill.has_task_weight()) distill.set_task_weight(0.5);
+    if (!distill.has_mlm_weight()) distill.set_mlm_weight(0);
+    if (!distill.has_cosine_weight()) distill.set_cosine_weight(0);
+  }
   if (!distill.has_copy_weights()) distill.set_copy_weights(!student.has_from());
   if (distill.copy_weights() && distill.layers().empty() && BlocksFit(student, teacher.config)) {
     for (const int layer : EvenlySpacedLayers(student, teacher.config)) distill.add_layers(layer);

@@ -3,6 +3,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "cli/check_job.h"
+#include "cli/finetune_dir.h"
 #include "cluster/launch/installation.h"
 #include "common/host.h"
 #include "coordinator/orders.h"
@@ -52,7 +53,10 @@ absl::Status RunJob(JobFile file, const Path& run_dir, const Placement& placemen
   ASSIGN_OR_RETURN(const RunRequest request, CheckJob(std::move(file), run_dir));
   ASSIGN_OR_RETURN(const int per_node, WorkersPerNode(request.file, placement, launcher));
   launcher.set_workers_per_node(per_node);
-  return Supervise(request, std::move(launcher), series.empty() ? NewSeries() : series, pulse);
+  RETURN_IF_ERROR(
+      Supervise(request, std::move(launcher), series.empty() ? NewSeries() : series, pulse));
+  const std::optional<FinetuneDir> finetuned = FinetuneDir::Around(run_dir);
+  return finetuned ? finetuned->Finish(request.file.job, pulse) : absl::OkStatus();
 }
 
 }  // namespace drover

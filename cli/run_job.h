@@ -17,7 +17,7 @@ struct Placement {
 };
 
 // Checks all that can be known before a worker starts, says what will run, and trains. An empty
-// `series` starts a new one.
+// `series` starts a new one. A run of `drover finetune` is then also exported and scored.
 absl::Status RunJob(JobFile file, const Path& run_dir, const Placement& placement,
                     const std::string& series = "");
 

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/submission.h"
+#include "cli/training_command.h"
 #include "cluster/launch/launcher.h"
 #include "cluster/launch/slurm.h"
 
@@ -54,38 +55,48 @@ class Submit final : public Command {
     if (batch_.gpus_per_node > 0 && workers_per_node_ > 0) {
       return BadInput("--gpus-per-node and --workers-per-node exclude each other");
     }
-    if (batch_.gpus_per_node + workers_per_node_ == 0 && command_.empty() && AsksForGpus(batch_)) {
-      return BadInput(
-          "with GPUs from an sbatch flag, give --workers-per-node too: one for each GPU");
-    }
     batch_.tasks_per_node = std::max<int64_t>(1, batch_.gpus_per_node + workers_per_node_);
     if (AsksForGpus(batch_) && batch_.cpus_per_task == 0) batch_.cpus_per_task = kCpusPerGpu;
     if (job_.empty() == command_.empty()) {
       return BadInput(
           "give either a job file, or --command and a subcommand. See: drover submit --help");
     }
-    return command_.empty() ? QueueTraining(seconds) : QueueSubcommand();
+    if (!command_.empty()) return QueueSubcommand(seconds);
+    RETURN_IF_ERROR(CheckForTraining(seconds));
+    ASSIGN_OR_RETURN(JobFile file, LoadJob(job_, overrides_));
+    return SubmitTraining(std::move(file), run_dir_, batch_, launcher_, dry_run_);
   }
 
-  absl::Status QueueTraining(int64_t seconds) {
+  absl::Status CheckForTraining(int64_t seconds) {
+    if (batch_.gpus_per_node + workers_per_node_ == 0 && AsksForGpus(batch_)) {
+      return BadInput(
+          "with GPUs from an sbatch flag, give --workers-per-node too: one for each GPU");
+    }
     RETURN_IF_ERROR(Launcher::CheckName(launcher_));
     if (launcher_ == "local" && batch_.nodes > 1) return BadInput("--launcher local uses one node");
     if (batch_.warning_seconds >= seconds)
       return BadInput("--save-margin must be less than --time");
     if (batch_.warning_seconds == 0)
       batch_.warning_seconds = std::clamp<int64_t>(seconds / 4, 1, 300);
-    ASSIGN_OR_RETURN(JobFile file, LoadJob(job_, overrides_));
-    return SubmitTraining(std::move(file), run_dir_, batch_, launcher_, dry_run_);
+    return absl::OkStatus();
   }
 
-  absl::Status QueueSubcommand() {
+  absl::Status QueueSubcommand(int64_t seconds) {
     if (command_[0] == "train" || command_[0] == "submit") {
       return BadInput("to train, give `drover submit` the job file itself, without --command");
     }
-    if (batch_.warning_seconds > 0) return BadInput("--save-margin is for training, not --command");
     const Commands commands = AllCommands();
     ASSIGN_OR_RETURN(const Command* parsed, ParseCommandLine(commands, command_));
     if (parsed == nullptr) return absl::OkStatus();
+    if (const auto* training = dynamic_cast<const TrainingCommand*>(parsed)) {
+      if (!run_dir_.empty())
+        return BadInput("%s keeps its run in --out. Remove --run-dir.", command_[0]);
+      RETURN_IF_ERROR(CheckForTraining(seconds));
+      return training->HandOver(dry_run_, [&](JobFile file, const Path& run_dir) {
+        return SubmitTraining(std::move(file), run_dir, batch_, launcher_, dry_run_);
+      });
+    }
+    if (batch_.warning_seconds > 0) return BadInput("--save-margin is for training, not --command");
     RETURN_IF_ERROR(parsed->Prefetch());
     return SubmitSubcommand(command_, run_dir_.empty() ? "drover-jobs" : run_dir_, batch_,
                             dry_run_);

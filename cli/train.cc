@@ -1,5 +1,6 @@
 #include "absl/strings/str_cat.h"
 #include "cli/commands.h"
+#include "cli/finetune_dir.h"
 #include "cli/run_job.h"
 #include "cluster/launch/batch_script.h"
 #include "cluster/launch/installation.h"
@@ -40,6 +41,7 @@ class Train final : public Command {
     ASSIGN_OR_RETURN(JobFile file, LoadJob(job_, overrides_));
     if (unattended_) return RunGuarded(file.job);
     RETURN_IF_ERROR(RunJob(std::move(file), run_dir_, placement_, series_));
+    if (FinetuneDir::Around(run_dir_)) return absl::OkStatus();
     Say("done. Next: drover export %s --out DIR", ShellQuote(run_dir_));
     return absl::OkStatus();
   }

@@ -100,3 +100,8 @@ module(name = "tensor_spec")
 module(name = "simd")
 
 module(name = "floats")
+
+module(
+    name = "heads",
+    deps = [":job_proto"],
+)

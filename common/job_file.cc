@@ -171,10 +171,14 @@ YAML::Node ToNode(const Message& section) {
     const std::string key(field.name());
     if (field.is_repeated()) {
       for (int j = 0; j < reflection.FieldSize(section, &field); ++j) {
-        node[key].push_back(IsSection(field)
-                                ? ToNode(reflection.GetRepeatedMessage(section, &field, j))
-                                : YAML::Node(reflection.GetRepeatedInt32(section, &field, j)));
-        if (!IsSection(field)) node[key].SetStyle(YAML::EmitterStyle::Flow);
+        if (IsSection(field)) {
+          node[key].push_back(ToNode(reflection.GetRepeatedMessage(section, &field, j)));
+        } else if (field.cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
+          node[key].push_back(reflection.GetRepeatedString(section, &field, j));
+        } else {
+          node[key].push_back(reflection.GetRepeatedInt32(section, &field, j));
+          node[key].SetStyle(YAML::EmitterStyle::Flow);
+        }
       }
     } else if (IsSection(field)) {
       if (field.options().GetExtension(only_if_given) && !reflection.HasField(section, &field))

@@ -108,7 +108,11 @@ std::string EnumName(const google::protobuf::EnumValueDescriptor& value) {
 absl::Status SetValue(Message& message, const FieldDescriptor& field, std::string_view text) {
   switch (field.cpp_type()) {
     case FieldDescriptor::CPPTYPE_STRING:
-      message.GetReflection()->SetString(&message, &field, std::string(text));
+      if (field.is_repeated()) {
+        message.GetReflection()->AddString(&message, &field, std::string(text));
+      } else {
+        message.GetReflection()->SetString(&message, &field, std::string(text));
+      }
       return absl::OkStatus();
     case FieldDescriptor::CPPTYPE_BOOL: {
       bool value = false;

@@ -17,8 +17,8 @@ std::string NameOf(Enum value) {
   return EnumName(*google::protobuf::GetEnumDescriptor<Enum>()->FindValueByNumber(value));
 }
 
-// Sets a scalar field from `text`, or adds to a list of int32, checking its type and range. The
-// error reads as the rest of a sentence that begins with the key.
+// Sets a scalar field from `text`, or adds to a list of strings or int32, checking its type and
+// range. The error reads as the rest of a sentence that begins with the key.
 absl::Status SetValue(google::protobuf::Message& message,
                       const google::protobuf::FieldDescriptor& field, std::string_view text);
 

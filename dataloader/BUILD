@@ -30,6 +30,7 @@ module(
     name = "shard",
     deps = [
         ":dataset_proto",
+        ":label",
         "//common:files",
         "//common:ranges",
         "//dataloader/tokenizer:vocabulary",
@@ -66,7 +67,10 @@ module(
 
 module(
     name = "example",
-    deps = [":masking"],
+    deps = [
+        ":label",
+        ":masking",
+    ],
 )
 
 module(
@@ -90,3 +94,5 @@ module(
         "//common:status",
     ],
 )
+
+module(name = "label")

@@ -23,6 +23,7 @@ Batch Pack(std::span<const Example> examples, uint64_t dropout_key) {
       batch.target_ids.push_back(target.id);
     }
     batch.pair_labels.push_back(example.pair_label);
+    batch.labels.push_back(example.label);
     batch.offsets.push_back(first_row + length);
   }
 
@@ -44,6 +45,27 @@ std::vector<Batch> PackAll(std::span<const Example> examples, int micro_batch,
   std::vector<Batch> batches;
   while (!examples.empty()) {
     const size_t count = std::min<size_t>(micro_batch, examples.size());
+    batches.push_back(Pack(examples.first(count), dropout_key));
+    examples = examples.subspan(count);
+  }
+  return batches;
+}
+
+std::vector<Batch> PackToFill(std::span<const Example> examples, int64_t rows, int together,
+                              uint64_t dropout_key) {
+  const auto rows_of = [](std::span<const Example> some) {
+    int64_t sum = 0;
+    for (const Example& example : some) sum += std::ssize(example.ids);
+    return sum;
+  };
+  std::vector<Batch> batches;
+  for (int64_t left = rows_of(examples); left > 0; left -= batches.back().real_rows()) {
+    const int64_t even_share = left / CeilDiv(left, rows);
+    size_t count = 0;
+    for (int64_t taken = 0; taken < even_share; count += together) {
+      taken += rows_of(examples.subspan(count, together));
+      if (taken > rows && count > 0) break;
+    }
     batches.push_back(Pack(examples.first(count), dropout_key));
     examples = examples.subspan(count);
   }

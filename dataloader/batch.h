@@ -31,6 +31,7 @@ struct Batch {
 
   // By example.
   std::vector<int32_t> pair_labels;
+  std::vector<Label> labels;
 
   int64_t real_rows() const { return offsets[pair_labels.size()]; }
 };
@@ -41,5 +42,10 @@ Batch Pack(std::span<const Example> examples, uint64_t dropout_key);
 // Batches of `micro_batch` examples, and one of the rest.
 std::vector<Batch> PackAll(std::span<const Example> examples, int micro_batch,
                            uint64_t dropout_key);
+
+// Batches of about equal size, each of at most `rows` rows or of one group. Groups of `together`
+// examples are not parted.
+std::vector<Batch> PackToFill(std::span<const Example> examples, int64_t rows, int together,
+                              uint64_t dropout_key);
 
 }  // namespace drover

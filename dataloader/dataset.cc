@@ -24,14 +24,15 @@ absl::Status WithRemedy(const absl::Status& status) {
   return Damaged("%s. Restore the file, or run `drover prepare` again.", status.message());
 }
 
-bool AddsUp(const SplitInfo& split) {
+bool AddsUp(const SplitInfo& split, bool labelled) {
   int64_t tokens = 0;
   int64_t last_document = -1;
   for (const ShardInfo& shard : split.shards()) {
     const bool follows = shard.first_document() == last_document + 1 ||
                          (shard.first_document() == last_document && last_document >= 0);
     if (!follows || shard.documents() < 1 || shard.sentences() < shard.documents() ||
-        shard.tokens() < shard.sentences() || shard.tokens() > UINT32_MAX) {
+        shard.tokens() < shard.sentences() || shard.tokens() > UINT32_MAX ||
+        shard.labels_checksum().empty() == labelled) {
       return false;
     }
     tokens += shard.tokens();
@@ -64,7 +65,8 @@ absl::StatusOr<std::unique_ptr<Dataset>> Dataset::Open(const Path& folder) {
   data->folder_ = folder;
   ASSIGN_OR_RETURN(data->manifest_, ReadManifest<DatasetManifest>(path, kFormatVersion));
   const DatasetManifest& manifest = data->manifest_;
-  if (manifest.train().tokens() == 0 || !AddsUp(manifest.train()) || !AddsUp(manifest.heldout())) {
+  if (manifest.train().tokens() == 0 || !AddsUp(manifest.train(), manifest.has_task()) ||
+      !AddsUp(manifest.heldout(), manifest.has_task())) {
     return WithRemedy(Damaged("%s is damaged: its counts do not add up", path.string()));
   }
   ASSIGN_OR_RETURN(data->tokenizer_,
@@ -81,6 +83,9 @@ absl::StatusOr<std::unique_ptr<Dataset>> Dataset::Open(const DataConfig& config)
   std::vector<double> frequencies;
   for (const MixedData& part : config.mix()) {
     ASSIGN_OR_RETURN(const std::unique_ptr<Dataset> data, Open(Path(part.path())));
+    if (data->manifest_.has_task()) {
+      return BadInput("%s holds a task's labelled examples, which cannot be mixed", part.path());
+    }
     const std::string& fingerprint = data->manifest_.tokenizer_fingerprint();
     if (mix->tokenizer_ == nullptr) {
       mix->folder_ = data->folder_;
@@ -142,7 +147,10 @@ absl::Status Dataset::LoadUnigramLosses() {
 std::string Dataset::fingerprint() const {
   Checksum checksum;
   checksum.Update(manifest_.tokenizer_fingerprint());
-  for (const ShardInfo& shard : manifest_.train().shards()) checksum.Update(shard.checksum());
+  for (const ShardInfo& shard : manifest_.train().shards()) {
+    checksum.Update(shard.checksum() + shard.labels_checksum());
+  }
+  for (const std::string& label : manifest_.task().labels()) checksum.Update(label + "\n");
   return checksum.Hex();
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "dataloader/label.h"
 #include "dataloader/masking.h"
 
 namespace drover {
@@ -20,6 +21,8 @@ struct Example {
   int pair_label = kNoLabel;
   // The window had no sentence bound inside, so A and B part in mid-sentence.
   bool split_mid_sentence = false;
+
+  Label label;  // In a task. The choices of one question are examples in a row, with one label.
 
   // The tokens before the next window's text, and how many of them this example holds.
   int own_tokens = 0;

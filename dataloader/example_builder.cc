@@ -13,7 +13,11 @@ absl::StatusOr<std::vector<Example>> ExampleBuilder::Build(
   std::vector<Example> examples;
   examples.reserve(ids.size());
   for (const ExampleId& id : ids) {
-    ASSIGN_OR_RETURN(examples.emplace_back(), BuildOne(id));
+    if (data_.manifest().has_task()) {
+      RETURN_IF_ERROR(AppendStored(id, examples));
+    } else {
+      ASSIGN_OR_RETURN(examples.emplace_back(), BuildOne(id));
+    }
   }
   return examples;
 }
@@ -22,9 +26,29 @@ absl::StatusOr<std::vector<Example>> ExampleBuilder::BuildPlaces(Range places) c
   return Build(ExampleOrder(data_.info(split_), recipe_).Slice(places));
 }
 
+uint64_t ExampleBuilder::KeyOf(const ExampleId& id) const {
+  return Key(Stream::kExample, recipe_.seed, recipe_.length, id.epoch, id.shard, id.window);
+}
+
+absl::Status ExampleBuilder::AppendStored(const ExampleId& id,
+                                          std::vector<Example>& examples) const {
+  ASSIGN_OR_RETURN(const auto shard, data_.OpenShard(split_, id.shard));
+  const Range document = shard->Document(id.window);
+  const auto bounds = shard->SentenceBounds(document.begin, document.end);
+  for (size_t i = 1; i < bounds.size(); ++i) {
+    Example& example = examples.emplace_back();
+    example.key = Key(KeyOf(id), i);
+    example.label = shard->labels()[id.window];
+    for (int64_t at = bounds[i - 1]; at < bounds[i]; ++at) example.ids.push_back(shard->token(at));
+    const auto separator = std::ranges::find(example.ids, data_.tokenizer().vocabulary().sep);
+    example.first_segment_length = static_cast<int>(separator - example.ids.begin()) + 1;
+    example.own_tokens = example.own_tokens_used = static_cast<int>(example.ids.size());
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Example> ExampleBuilder::BuildOne(const ExampleId& id) const {
-  Example example;
-  example.key = Key(Stream::kExample, recipe_.seed, recipe_.length, id.epoch, id.shard, id.window);
+  Example example{.key = KeyOf(id)};
   Random random(example.key);
 
   Segment a;

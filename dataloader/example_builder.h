@@ -34,7 +34,11 @@ class ExampleBuilder {
     Range tokens;
   };
 
+  uint64_t KeyOf(const ExampleId& id) const;
   absl::StatusOr<Example> BuildOne(const ExampleId& id) const;
+
+  // Of a labelled data set, which stores them whole: one example, or one for each choice.
+  absl::Status AppendStored(const ExampleId& id, std::vector<Example>& examples) const;
 
   // Cuts `a` in two and makes a labelled pair of it, returning B.
   absl::StatusOr<Segment> MakePair(int shard, int64_t document, Segment& a, Example& example,

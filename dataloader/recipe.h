@@ -48,6 +48,7 @@ struct ExampleRecipe {
 
   // The examples that a shard gives each epoch; see window.h.
   int64_t WindowCount(const ShardInfo& shard) const {
+    if (!shard.labels_checksum().empty()) return shard.documents();
     return (shard.tokens() / stride()) + shard.documents();
   }
 };

@@ -36,6 +36,8 @@ std::span<const T> Take(std::string_view& bytes, uint64_t count) {
   return values;
 }
 
+Path LabelsOf(Path shard) { return shard.concat(".labels"); }
+
 }  // namespace
 
 absl::StatusOr<ShardInfo> WriteShard(const Path& path, std::span<const uint32_t> document_starts,
@@ -62,6 +64,11 @@ absl::StatusOr<ShardInfo> WriteShard(const Path& path, std::span<const uint32_t>
   return info;
 }
 
+absl::Status WriteLabels(const Path& path, std::span<const Label> labels, ShardInfo& info) {
+  info.set_labels_checksum(ChecksumOf(AsBytes(labels)));
+  return WriteFileAtomically(LabelsOf(path), AsBytes(labels));
+}
+
 absl::StatusOr<Shard> Shard::Open(const Path& path, const ShardInfo& info, int vocab_size) {
   Shard shard;
   ASSIGN_OR_RETURN(shard.file_, MappedFile::OpenVerified(path, {info.bytes(), info.checksum()}));
@@ -81,6 +88,11 @@ absl::StatusOr<Shard> Shard::Open(const Path& path, const ShardInfo& info, int v
     return Damaged("%s is damaged: it has bounds out of order, or ids outside the vocabulary of %d",
                    path.string(), vocab_size);
   }
+  if (info.labels_checksum().empty()) return shard;
+  const FileDigest digest{info.documents() * int64_t{sizeof(Label)}, info.labels_checksum()};
+  ASSIGN_OR_RETURN(shard.labels_file_, MappedFile::OpenVerified(LabelsOf(path), digest));
+  bytes = shard.labels_file_.bytes();
+  shard.labels_ = Take<Label>(bytes, info.documents());
   return shard;
 }
 

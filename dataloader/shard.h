@@ -9,6 +9,7 @@
 #include "common/files.h"
 #include "common/ranges.h"
 #include "dataloader/dataset.pb.h"
+#include "dataloader/label.h"
 #include "dataloader/tokenizer/vocabulary.h"
 
 namespace drover {
@@ -17,6 +18,9 @@ namespace drover {
 absl::StatusOr<ShardInfo> WriteShard(const Path& path, std::span<const uint32_t> document_starts,
                                      std::span<const uint32_t> sentence_starts,
                                      std::span<const TokenId> tokens, int vocab_size);
+
+// Adds a label for each document to the shard at `path`, and records them in `info`.
+absl::Status WriteLabels(const Path& path, std::span<const Label> labels, ShardInfo& info);
 
 // A memory-mapped shard. Positions count tokens from its start. Thread-safe.
 class Shard {
@@ -37,6 +41,9 @@ class Shard {
     return narrow_tokens_.empty() ? wide_tokens_[position] : narrow_tokens_[position];
   }
 
+  // By document. Empty unless the shard is labelled.
+  std::span<const Label> labels() const { return labels_; }
+
  private:
   bool IsConsistent(int64_t tokens, int vocab_size) const;
 
@@ -45,6 +52,8 @@ class Shard {
   std::span<const uint32_t> sentence_bounds_;
   std::span<const uint16_t> narrow_tokens_;  // Only one of these two is in use.
   std::span<const TokenId> wide_tokens_;
+  MappedFile labels_file_;
+  std::span<const Label> labels_;
 };
 
 }  // namespace drover

@@ -3,7 +3,7 @@ load("//tools/build:rules.bzl", "KERNEL_COPTS", "module", "proto")
 
 package(default_visibility = [
     "//tests:__subpackages__",
-    "//trainer/checks:__pkg__",
+    "//trainer:__subpackages__",
 ])
 
 module(
@@ -134,6 +134,7 @@ cc_library(
         ":fill_mask",
         ":worker",
         "//trainer/checks:doctor",
+        "//trainer/scoring:score",
     ],
 )
 
@@ -210,6 +211,7 @@ module(
         "//artifacts:student",
         "//dataloader:dataset",
         "//trainer/objective:distillation",
+        "//trainer/objective:fine_tuning",
         "//trainer/objective:pretraining",
     ],
 )

@@ -21,6 +21,7 @@ constexpr int kWidestOnCpu = 2048;
 constexpr double kMostFlopsOnCpu = 2e11;
 
 ModelConfig TwoLayersOf(ModelConfig model, bool on_cpu) {
+  model.clear_head();
   model.set_num_hidden_layers(2);
   model.set_num_hidden_groups(1);
   model.set_inner_group_num(1);

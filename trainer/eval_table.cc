@@ -33,6 +33,13 @@ constexpr auto kColumns = std::to_array<Column>({
     {"pair_accuracy"},
     {"kl_loss"},
     {"cosine_loss"},
+    {"accuracy"},
+    {"exact_match"},
+    {"f1"},
+    {"matthews"},
+    {"pearson"},
+    {"spearman"},
+    {"no_answer_threshold"},
 });
 
 // Adds a cell to each line. Names go on the left of theirs, and numbers on the right.
@@ -61,6 +68,10 @@ std::string FormatEvalTable(const Json& results) {
   std::string table;
   for (const std::string& line : lines) absl::StrAppend(&table, line, "\n");
   const Json& first = results[0];
+  if (first.contains("task")) {
+    return absl::StrCat(table, "\nOn ", Count(first["examples"]), " examples of the task ",
+                        first["task"].get<std::string>(), ".\n");
+  }
   absl::StrAppendFormat(
       &table,
       "\nThe same %s held-out examples for each: length %s, %s masking, pair task "

@@ -19,7 +19,7 @@ namespace {
 
 absl::StatusOr<StoredModel> OpenModel(const NamedModel& named, const Dataset& data) {
   ASSIGN_OR_RETURN(StoredModel model, StoredModel::Open(named.path()));
-  RETURN_IF_ERROR(model.CheckHasMlmHead());
+  RETURN_IF_ERROR(model.CheckHasHead(HEAD_MASKED_LM));
   ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(model.tokenizer_folder(),
                                                        model.training().tokenizer_fingerprint()));
   if (tokenizer->fingerprint() == data.tokenizer().fingerprint() &&
@@ -136,6 +136,10 @@ struct Examination {
 
 absl::Status RunEval(const EvalRequest& request) {
   ASSIGN_OR_RETURN(const auto data, Dataset::Open(Path(request.data())));
+  if (data->manifest().has_task()) {
+    return BadInput("%s holds a task's labelled examples. Give --task and --dev instead.",
+                    request.data());
+  }
   if (data->info(Split::kHeldout).tokens() == 0) {
     return BadInput(
         "%s has no held-out text. Prepare it again with --heldout, or from more than "

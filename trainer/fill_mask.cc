@@ -81,7 +81,7 @@ absl::Status RunFillMask(const FillMaskRequest& request) {
   }
 
   ASSIGN_OR_RETURN(const Hardware hardware, SelectHardware(request.hardware(), 0, 1));
-  RETURN_IF_ERROR(stored.CheckHasMlmHead());
+  RETURN_IF_ERROR(stored.CheckHasHead(HEAD_MASKED_LM));
   Model model(stored.config(), hardware.compute, Gradients::kNone);
   RETURN_IF_ERROR(LoadWeights(model, stored));
   Workspace workspace(model.compute.device);

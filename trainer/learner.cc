@@ -5,7 +5,9 @@
 #include "artifacts/pinned_weights.h"
 #include "artifacts/student.h"
 #include "common/console.h"
+#include "common/heads.h"
 #include "trainer/objective/distillation.h"
+#include "trainer/objective/fine_tuning.h"
 #include "trainer/objective/pretraining.h"
 #include "trainer/weights.h"
 
@@ -15,25 +17,31 @@ absl::StatusOr<std::unique_ptr<Learner>> Learner::Make(const RunDir& run, const 
                                                        const Dataset& data,
                                                        const Compute& compute) {
   std::unique_ptr<Learner> learner(new Learner(run, job, data, compute));
-  const TokenId mask = data.tokenizer().vocabulary().mask;
-  if (!job.has_distill()) {
-    learner->objective_ =
-        std::make_unique<Pretraining>(learner->model_, mask, data.unigram_losses());
-    return learner;
-  }
+  if (job.has_distill()) RETURN_IF_ERROR(learner->LoadTeacher());
+  learner->objective_ = learner->MakeObjective();
+  return learner;
+}
 
+absl::Status Learner::LoadTeacher() {
   Model& teacher =
-      learner->teacher_.emplace(job.distill().teacher_model(), compute, Gradients::kNone);
-  ASSIGN_OR_RETURN(learner->teacher_weights_, ReadPinnedWeights(run.teacher_weights()));
+      teacher_.emplace(job_.distill().teacher_model(), model_.compute, Gradients::kNone);
+  ASSIGN_OR_RETURN(teacher_weights_, ReadPinnedWeights(run_.teacher_weights()));
   ASSIGN_OR_RETURN(
       const std::vector<std::string> missing,
-      InitialiseWeights(teacher, learner->teacher_weights_, job.seed(), data.unigram_losses()));
-  if (!missing.empty()) {
-    return Damaged("%s lacks %s", run.teacher_weights().string(), ShortList(missing));
+      InitialiseWeights(teacher, teacher_weights_, job_.seed(), data_.unigram_losses()));
+  if (missing.empty()) return absl::OkStatus();
+  return Damaged("%s lacks %s", run_.teacher_weights().string(), ShortList(missing));
+}
+
+std::unique_ptr<Objective> Learner::MakeObjective() const {
+  if (HasTaskHead(job_.model())) {
+    if (!teacher_) return std::make_unique<FineTuning>(model_);
+    return std::make_unique<FineTuning>(model_, *teacher_, job_.distill());
   }
-  learner->objective_ = std::make_unique<Distillation>(learner->model_, teacher, job.distill(),
-                                                       mask, data.unigram_losses());
-  return learner;
+  const TokenId mask = data_.tokenizer().vocabulary().mask;
+  if (!teacher_) return std::make_unique<Pretraining>(model_, mask, data_.unigram_losses());
+  return std::make_unique<Distillation>(model_, *teacher_, job_.distill(), mask,
+                                        data_.unigram_losses());
 }
 
 absl::StatusOr<std::string> Learner::SetFirstWeights() {

@@ -30,6 +30,9 @@ class Learner {
   Learner(const RunDir& run, const Job& job, const Dataset& data, const Compute& compute)
       : run_(run), job_(job), data_(data), model_(job.model(), compute) {}
 
+  absl::Status LoadTeacher();
+  std::unique_ptr<Objective> MakeObjective() const;
+
   const RunDir& run_;
   const Job& job_;
   const Dataset& data_;

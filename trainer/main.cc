@@ -11,6 +11,7 @@
 #include "trainer/evaluate.h"
 #include "trainer/exceptions.h"
 #include "trainer/fill_mask.h"
+#include "trainer/scoring/score.h"
 #include "trainer/worker.h"
 
 namespace drover {
@@ -27,6 +28,9 @@ absl::Status Dispatch(const std::vector<std::string>& arguments) {
   }
   if (EvalRequest request; is("eval", 1) && TextFormat::ParseFromString(arguments[1], &request)) {
     return RunEval(request);
+  }
+  if (ScoreRequest request; is("score", 1) && TextFormat::ParseFromString(arguments[1], &request)) {
+    return RunScore(request);
   }
   if (FillMaskRequest request;
       is("fill-mask", 1) && TextFormat::ParseFromString(arguments[1], &request)) {

@@ -1,8 +1,10 @@
 #include "trainer/step_input.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "artifacts/cost_model.h"
+#include "common/heads.h"
 #include "common/phases.h"
 #include "dataloader/example_builder.h"
 
@@ -11,6 +13,10 @@ namespace {
 
 uint64_t Digest(const Example& example) {
   uint64_t digest = Key(example.first_segment_length, example.pair_label);
+  if (example.label != Label()) {
+    digest = Key(digest, example.label.index, example.label.last,
+                 std::bit_cast<uint32_t>(example.label.value));
+  }
   for (const TokenId id : example.ids) digest = Mix64(digest ^ id);
   for (const Target& target : example.targets) digest = Key(digest, target.position, target.id);
   return digest;
@@ -27,11 +33,21 @@ int MicroBatchSize(const Job& job, const Hardware& hardware, int length) {
   return ChooseMicroBatch(job, device, length);
 }
 
+std::vector<Batch> PackForStep(const Job& job, const Hardware& hardware, int length,
+                               std::span<const Example> examples, uint64_t dropout_key) {
+  const int together = SequencesPerExample(job.model().head());
+  const int sequences = together * MicroBatchSize(job, hardware, length);
+  // A task's examples are mostly far below the length, so many more of them fit the same memory.
+  if (HasTaskHead(job.model()) && job.micro_batch() == 0 && !job.reproducible()) {
+    return PackToFill(examples, int64_t{sequences} * length, together, dropout_key);
+  }
+  return PackAll(examples, sequences, dropout_key);
+}
+
 absl::StatusOr<StepInput> BuildStepInput(const Job& job, const Dataset& data,
                                          const Hardware& hardware, int64_t step,
                                          const Assignment& assignment) {
   const Phase& phase = PhaseOf(job, step);
-  const int micro_batch = MicroBatchSize(job, hardware, phase.length());
   const ExampleBuilder train(data, Split::kTrain, ExampleRecipe::ForTraining(job, phase));
   const ExampleBuilder heldout(data, Split::kHeldout,
                                ExampleRecipe::ForEvaluation(job.objective(), phase.length()));
@@ -46,11 +62,12 @@ absl::StatusOr<StepInput> BuildStepInput(const Job& job, const Dataset& data,
     input.examples_digest += Digest(example);
     input.pairs_split_mid_sentence += example.split_mid_sentence ? 1 : 0;
   }
-  input.train = PackAll(examples, micro_batch, Key(Stream::kDropout, job.seed(), step));
+  input.train =
+      PackForStep(job, hardware, phase.length(), examples, Key(Stream::kDropout, job.seed(), step));
 
   ASSIGN_OR_RETURN(examples, heldout.Build(std::vector(assignment.heldout().begin(),
                                                        assignment.heldout().end())));
-  input.heldout = PackAll(examples, micro_batch, /*dropout_key=*/0);
+  input.heldout = PackForStep(job, hardware, phase.length(), examples, /*dropout_key=*/0);
   return input;
 }
 

@@ -27,6 +27,10 @@ struct StepInput {
 // The job's micro_batch, or for `auto` a size that suits the hardware.
 int MicroBatchSize(const Job& job, const Hardware& hardware, int length);
 
+// The micro-batches of examples that are at most `length` long.
+std::vector<Batch> PackForStep(const Job& job, const Hardware& hardware, int length,
+                               std::span<const Example> examples, uint64_t dropout_key);
+
 // Thread-safe.
 absl::StatusOr<StepInput> BuildStepInput(const Job& job, const Dataset& data,
                                          const Hardware& hardware, int64_t step,

@@ -197,6 +197,7 @@ Json RunView::Pace(const RunStatus& status) const {
   const double length = tokens / PhaseOf(job_, step).global_batch();
   return {{"loss", Mean(train.Last("loss", recent))},
           {"context_gain", Mean(curves_.eval().Last("context_gain", 1))},
+          {"task_accuracy", Mean(curves_.eval().Last("task_accuracy", 1))},
           {"tokens_per_second", tokens / seconds},
           {"seconds_left", SecondsLeft(job_, step, seconds)},
           {"utilisation",

@@ -6,6 +6,7 @@ package(default_visibility = [
     "//cli:__pkg__",
     "//dataloader:__subpackages__",
     "//tests:__subpackages__",
+    "//trainer/scoring:__pkg__",
 ])
 
 cc_library(
@@ -73,8 +74,7 @@ module(
     name = "documents",
     deps = [
         ":line_reader",
-        ":read_options",
-        ":summary_proto",
+        ":rejections",
     ],
 )
 
@@ -99,6 +99,7 @@ module(
     name = "table",
     deps = [
         ":documents",
+        ":rows",
         ":text_field",
     ],
 )
@@ -107,6 +108,7 @@ module(
     name = "json_record",
     deps = [
         ":documents",
+        ":json_stream",
         ":text_field",
         "@env//:simdjson",
     ],
@@ -114,13 +116,16 @@ module(
 
 module(
     name = "json_stream",
-    deps = [":json_record"],
+    deps = [
+        ":line_reader",
+        ":rejections",
+    ],
 )
 
 module(
     name = "parquet",
     deps = [
-        ":json_stream",
+        ":json_record",
         "//common:files",
     ],
 )
@@ -150,5 +155,31 @@ module(
         ":text_file",
         "//common:console",
         "//common:stopwatch",
+    ],
+)
+
+module(
+    name = "rejections",
+    deps = [
+        ":read_options",
+        ":summary_proto",
+        "//common:status",
+    ],
+)
+
+module(
+    name = "rows",
+    deps = [
+        ":line_reader",
+        ":rejections",
+    ],
+)
+
+module(
+    name = "records",
+    deps = [
+        ":corpus",
+        ":rows",
+        "//common:json",
     ],
 )

@@ -5,8 +5,7 @@
 #include <string_view>
 
 #include "dataloader/text/line_reader.h"
-#include "dataloader/text/read_options.h"
-#include "dataloader/text/summary.pb.h"
+#include "dataloader/text/rejections.h"
 
 namespace drover {
 
@@ -19,14 +18,12 @@ struct Paragraph {
 
 using ParagraphSink = std::function<absl::Status(const Paragraph&)>;
 
-// Where the parser of one file's layout puts what it finds.
-class Documents {
+// Where the parser of one file's layout puts the documents that it finds.
+class Documents : public Rejections {
  public:
   // The arguments must outlive this object.
   Documents(const ReadOptions& options, const ParagraphSink& sink, CorpusSummary& summary)
-      : options_(options), sink_(sink), summary_(summary) {}
-
-  const ReadOptions& options() const { return options_; }
+      : Rejections(options, summary), sink_(sink) {}
 
   // Adds to the current document: one paragraph, or one for each line.
   absl::Status Add(std::string_view paragraph, bool is_one_sentence = false);
@@ -37,27 +34,12 @@ class Documents {
   // The same for a document that the file marks as one, and that is counted if it has no text.
   void EndRecord();
 
-  // Returns the `problem` of a bad record, unless it is to be skipped and counted.
-  absl::Status Reject(const absl::Status& problem);
-
-  void CountDropped(std::string_view what, int64_t count = 1) {
-    (*summary_.mutable_dropped())[what] += count;
-  }
-
-  int64_t bad_records() const { return bad_records_; }
-
   // The field that the text comes from, in a layout that has fields.
   std::string field;
 
  private:
-  const ReadOptions& options_;
   const ParagraphSink& sink_;
-  CorpusSummary& summary_;
-  int64_t bad_records_ = 0;
   bool has_text_ = false;
 };
-
-// The error for a record that outgrows kLargestRecord.
-absl::Status TooLarge(std::string_view where);
 
 }  // namespace drover

@@ -88,48 +88,45 @@ std::string_view Reshape(std::string_view record) {
          "-c '.data[]', say, or pandas' orient='records'.";
 }
 
-}  // namespace
-
-struct JsonRecordParser::State {
-  json::parser parser;
-};
-
-JsonRecordParser::JsonRecordParser(Documents& documents)
-    : documents_(documents), state_(std::make_unique<State>()) {
-  if (documents.field.empty()) documents.field = documents.options().text_field;
-}
-
-JsonRecordParser::~JsonRecordParser() = default;
-
-absl::Status JsonRecordParser::Parse(std::string& record,
-                                     const std::function<std::string()>& where) {
-  std::string& field = documents_.field;
-  absl::StatusOr<Found> found = Examine(state_->parser, record, field);
+absl::Status TakeDocument(json::parser& parser, std::string& record,
+                          const std::function<std::string()>& where, Documents& documents) {
+  std::string& field = documents.field;
+  absl::StatusOr<Found> found = Examine(parser, record, field);
   if (found.ok() && field.empty() && !found->has_field) {
     const absl::StatusOr<size_t> chosen = ChooseTextField(found->names, "");
     if (!chosen.ok()) {
       const absl::Status unclear =
           BadInput("%s: %s%s", where(), chosen.status().message(), Reshape(record));
-      return found->names.size() > 1 ? unclear : documents_.Reject(unclear);
+      return found->names.size() > 1 ? unclear : documents.Reject(unclear);
     }
     field = found->names[*chosen];
-    found = Examine(state_->parser, record, field);
+    found = Examine(parser, record, field);
   }
-  if (!found.ok()) return documents_.Reject(Annotate(found.status(), where()));
+  if (!found.ok()) return documents.Reject(Annotate(found.status(), where()));
   if (!found->has_field) {
-    return documents_.Reject(BadInput(
-        "%s: no field %s among: %s. Name the right one with --text-field.", where(), Excerpt(field),
-        ListFields(Examine(state_->parser, record, "").value_or(Found()).names)));
+    return documents.Reject(
+        BadInput("%s: no field %s among: %s. Name the right one with --text-field.", where(),
+                 Excerpt(field), ListFields(Examine(parser, record, "").value_or(Found()).names)));
   }
   if (!found->is_text) {
-    return documents_.Reject(
+    return documents.Reject(
         BadInput("%s: %s is null or otherwise not text. Remove the record, or name another field "
                  "with --text-field.%s",
                  where(), Excerpt(field), Reshape(record)));
   }
-  for (const std::string_view text : found->paragraphs) RETURN_IF_ERROR(documents_.AddLines(text));
-  documents_.EndRecord();
+  for (const std::string_view text : found->paragraphs) RETURN_IF_ERROR(documents.AddLines(text));
+  documents.EndRecord();
   return absl::OkStatus();
+}
+
+}  // namespace
+
+JsonSink JsonDocuments(Documents& documents) {
+  if (documents.field.empty()) documents.field = documents.options().text_field;
+  return [&documents, parser = std::make_shared<json::parser>()](
+             std::string& record, int64_t /*line*/, const std::function<std::string()>& where) {
+    return TakeDocument(*parser, record, where, documents);
+  };
 }
 
 }  // namespace drover

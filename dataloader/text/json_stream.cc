@@ -4,7 +4,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "dataloader/text/json_record.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {
@@ -65,8 +64,8 @@ bool IsTooDeep(std::string_view record) {
 
 class ValueSplitter {
  public:
-  ValueSplitter(const LineReader& lines, Documents& documents)
-      : lines_(lines), documents_(documents), parser_(documents) {}
+  ValueSplitter(const LineReader& lines, Rejections& rejections, const JsonSink& take)
+      : lines_(lines), rejections_(rejections), take_(take) {}
 
   absl::Status ParseLine() {
     const bool is_clean = lines_.CheckBytes().ok();
@@ -83,7 +82,7 @@ class ValueSplitter {
       text.remove_prefix(used);
       if (record_.size() > kLargestRecord) return TooLarge(where());
       if (scanner_.too_deep) flaw_.Update(TooDeep(where()));
-      if (scanner_.ended || (!flaw_.ok() && !documents_.options().skip_bad)) {
+      if (scanner_.ended || (!flaw_.ok() && !rejections_.options().skip_bad)) {
         RETURN_IF_ERROR(TakeRecord());
       }
     }
@@ -107,8 +106,8 @@ class ValueSplitter {
   }
 
   absl::Status TakeRecord() {
-    RETURN_IF_ERROR(flaw_.ok() ? parser_.Parse(record_, [this] { return where(); })
-                               : documents_.Reject(std::exchange(flaw_, {})));
+    RETURN_IF_ERROR(flaw_.ok() ? take_(record_, line_, [this] { return where(); })
+                               : rejections_.Reject(std::exchange(flaw_, {})));
     record_.clear();
     scanner_ = {};
     ++number_;
@@ -120,8 +119,8 @@ class ValueSplitter {
   }
 
   const LineReader& lines_;
-  Documents& documents_;
-  JsonRecordParser parser_;
+  Rejections& rejections_;
+  const JsonSink& take_;
   bool in_array_ = false;
   ValueScanner scanner_;
   std::string record_;
@@ -132,8 +131,7 @@ class ValueSplitter {
 
 }  // namespace
 
-absl::Status ReadJsonLines(LineReader& lines, Documents& documents) {
-  JsonRecordParser parser(documents);
+absl::Status ReadJsonLines(LineReader& lines, Rejections& rejections, const JsonSink& take) {
   std::string record;
   absl::Status flaw;
   while (true) {
@@ -149,15 +147,15 @@ absl::Status ReadJsonLines(LineReader& lines, Documents& documents) {
     flaw = record.size() > kLargestRecord ? TooLarge(lines.where()) : lines.CheckBytes();
     if (lines.ends_line() && IsTooDeep(record)) flaw.Update(TooDeep(lines.where()));
     if (!flaw.ok()) {
-      RETURN_IF_ERROR(documents.Reject(flaw));
+      RETURN_IF_ERROR(rejections.Reject(flaw));
     } else if (lines.ends_line() && !absl::StripAsciiWhitespace(record).empty()) {
-      RETURN_IF_ERROR(parser.Parse(record, [&] { return lines.where(); }));
+      RETURN_IF_ERROR(take(record, lines.number(), [&] { return lines.where(); }));
     }
   }
 }
 
-absl::Status ReadJsonValues(LineReader& lines, Documents& documents) {
-  ValueSplitter splitter(lines, documents);
+absl::Status ReadJsonValues(LineReader& lines, Rejections& rejections, const JsonSink& take) {
+  ValueSplitter splitter(lines, rejections, take);
   while (true) {
     ASSIGN_OR_RETURN(const bool more, lines.Next());
     if (!more) return splitter.Finish();

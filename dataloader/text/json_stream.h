@@ -1,14 +1,22 @@
 // Finds the records of a JSON file without holding more than one of them.
 #pragma once
 
-#include "dataloader/text/documents.h"
+#include <functional>
+#include <string>
+
+#include "dataloader/text/line_reader.h"
+#include "dataloader/text/rejections.h"
 
 namespace drover {
 
+// Is given a record in UTF-8, which it may change; its first line; and a way to name its place.
+using JsonSink =
+    std::function<absl::Status(std::string&, int64_t, const std::function<std::string()>&)>;
+
 // One on each line.
-absl::Status ReadJsonLines(LineReader& lines, Documents& documents);
+absl::Status ReadJsonLines(LineReader& lines, Rejections& rejections, const JsonSink& take);
 
 // The elements of an array, or objects one after another, however their lines are broken.
-absl::Status ReadJsonValues(LineReader& lines, Documents& documents);
+absl::Status ReadJsonValues(LineReader& lines, Rejections& rejections, const JsonSink& take);
 
 }  // namespace drover

@@ -12,14 +12,14 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
-#include "dataloader/text/json_stream.h"
+#include "dataloader/text/json_record.h"
 #include "dataloader/text/text_field.h"
 
 namespace drover {
 namespace {
 
 // Runs the program, and lets `read` take its output.
-absl::Status Ask(const Path& file, const char* column,
+absl::Status Ask(const Path& file, const char* request, const char* column,
                  const std::function<absl::Status(LineReader&)>& read) {
   const Path program = Absolute("/proc/self/exe").replace_filename(kParquetProgram);
   std::array<int, 2> pipe{};
@@ -32,7 +32,8 @@ absl::Status Ask(const Path& file, const char* column,
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, pipe[1], STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-  const std::array<const char*, 4> arguments = {program.c_str(), file.c_str(), column, nullptr};
+  const std::array<const char*, 5> arguments = {program.c_str(), request, file.c_str(), column,
+                                                nullptr};
   pid_t child = 0;
   const int failure = ::posix_spawn(&child, program.c_str(), &actions, nullptr,
                                     const_cast<char* const*>(arguments.data()), environ);
@@ -57,7 +58,7 @@ absl::Status ReadParquet(const Path& file, Documents& documents,
                          const std::function<void(double)>& on_progress) {
   double rows = 0;
   std::vector<std::string> columns;
-  RETURN_IF_ERROR(Ask(file, nullptr, [&](LineReader& lines) -> absl::Status {
+  RETURN_IF_ERROR(Ask(file, "columns", nullptr, [&](LineReader& lines) -> absl::Status {
     while (true) {
       ASSIGN_OR_RETURN(const bool more, lines.Next());
       if (!more) return absl::OkStatus();
@@ -69,10 +70,15 @@ absl::Status ReadParquet(const Path& file, Documents& documents,
   const absl::StatusOr<size_t> chosen = ChooseTextField(columns, documents.options().text_field);
   if (!chosen.ok()) return Annotate(chosen.status(), file.string());
   documents.field = columns[*chosen];
-  return Ask(file, documents.field.c_str(), [&](LineReader& lines) {
+  return Ask(file, "column", documents.field.c_str(), [&](LineReader& lines) {
     lines.on_line = [&] { on_progress(static_cast<double>(lines.number()) / rows); };
-    return ReadJsonLines(lines, documents);
+    return ReadJsonLines(lines, documents, JsonDocuments(documents));
   });
+}
+
+absl::Status ReadParquetRows(const Path& file, Rejections& rejections, const JsonSink& take) {
+  return Ask(file, "rows", nullptr,
+             [&](LineReader& lines) { return ReadJsonLines(lines, rejections, take); });
 }
 
 }  // namespace drover

@@ -4,6 +4,7 @@
 
 #include "common/files.h"
 #include "dataloader/text/documents.h"
+#include "dataloader/text/json_stream.h"
 
 namespace drover {
 
@@ -14,5 +15,8 @@ inline constexpr const char* kParquetProgram = "drover-parquet";
 // the share of the rows that has been read.
 absl::Status ReadParquet(const Path& file, Documents& documents,
                          const std::function<void(double)>& on_progress);
+
+// Each row as a JSON object, in which a nested column has a dotted name.
+absl::Status ReadParquetRows(const Path& file, Rejections& rejections, const JsonSink& take);
 
 }  // namespace drover

@@ -13,71 +13,7 @@
 namespace drover {
 namespace {
 
-using Row = std::vector<std::string>;
-
-constexpr size_t kMostColumns = 1 << 16;
 constexpr char kNoSeparator = '\n';
-
-bool IsBlank(std::string_view text) { return absl::StripAsciiWhitespace(text).empty(); }
-bool IsBlankRow(const Row& row) { return std::ranges::all_of(row, IsBlank); }
-
-// Excel's way to name the separator, above the header.
-bool NamesSeparator(std::string_view line) { return line.size() == 5 && line.starts_with("sep="); }
-
-// Builds one row from lines, or pieces of them.
-class RowParser {
- public:
-  explicit RowParser(Dialect dialect) : dialect_(dialect) {}
-
-  // Returns whether the row is now whole.
-  bool Feed(std::string_view text, bool ends_line) {
-    bytes += text.size() + 1;
-    while (!text.empty() && row.size() <= kMostColumns) Advance(text);
-    if (ends_line && state_ == State::kQuoted) row.back() += '\n';
-    return ends_line && state_ != State::kQuoted;
-  }
-
-  Row row = Row(1);
-  size_t bytes = 0;
-  bool has_stray_quote = false;
-
-  // Whether a quoted field looks like rows of a TSV that a quotation mark has swallowed.
-  bool HasSwallowedRows() const {
-    return dialect_.separator == '\t' && row.size() > 1 &&
-           std::ranges::any_of(row, [&](const std::string& field) {
-             const int64_t lines = std::ranges::count(field, '\n');
-             return lines > 0 && std::ranges::count(field, '\t') == lines * (std::ssize(row) - 1);
-           });
-  }
-
- private:
-  enum class State : uint8_t { kStart, kPlain, kQuoted, kAfterQuote };
-
-  void Advance(std::string_view& text) {
-    const char c = text.front();
-    size_t used = 1;
-    if (state_ == State::kQuoted && c == '"') {
-      state_ = State::kAfterQuote;
-    } else if (state_ != State::kQuoted && c == dialect_.separator) {
-      row.emplace_back();
-      state_ = State::kStart;
-    } else if (state_ == State::kQuoted || state_ == State::kPlain) {
-      used = std::min(text.find(state_ == State::kQuoted ? '"' : dialect_.separator), text.size());
-      row.back() += text.substr(0, used);
-    } else if (c == '"' && dialect_.quotes) {
-      if (state_ == State::kAfterQuote) row.back() += c;
-      state_ = State::kQuoted;
-    } else if (c != ' ') {
-      has_stray_quote |= state_ == State::kAfterQuote;
-      row.back() += c;
-      state_ = State::kPlain;
-    }
-    text.remove_prefix(used);
-  }
-
-  Dialect dialect_;
-  State state_ = State::kStart;
-};
 
 // The first rows, if their quotation marks are in order and they all have as many fields.
 std::optional<std::vector<Row>> ParseEvenly(std::span<const std::string> lines, Dialect dialect) {
@@ -118,7 +54,6 @@ class TableParser {
   absl::Status TakeRow(const RowParser& parser, int64_t line) {
     const Row& row = parser.row;
     const auto where = [&] { return absl::StrCat(lines_.name(), ":", line); };
-    if (IsBlankRow(row)) return absl::OkStatus();
     if (columns_ == 0) {
       RETURN_IF_ERROR(Annotate(ChooseColumn(row), where()));
       if (!header_.empty()) return absl::OkStatus();
@@ -127,23 +62,8 @@ class TableParser {
       documents_.CountDropped("repeated_headers");
       return absl::OkStatus();
     }
-    if (parser.has_stray_quote) {
-      return documents_.Reject(BadInput(
-          "%s: text follows a closing quotation mark. Double those within a field, or give "
-          "--no-quotes if they are all plain text.",
-          where()));
-    }
-    if (parser.HasSwallowedRows()) {
-      return documents_.Reject(
-          BadInput("%s: a quotation mark here seems to swallow the next rows. If such marks are "
-                   "plain text, give --no-quotes.",
-                   where()));
-    }
-    if (row.size() < columns_ || !std::ranges::all_of(std::span(row).subspan(columns_), IsBlank)) {
-      return documents_.Reject(BadInput(
-          "%s: the row has %d fields, but the first has %d. Quote fields that hold the separator, "
-          "or name another with --separator.",
-          where(), row.size(), columns_));
+    if (const absl::Status flaw = parser.Check(columns_); !flaw.ok()) {
+      return documents_.Reject(Annotate(flaw, where()));
     }
     RETURN_IF_ERROR(documents_.AddLines(row[column_]));
     documents_.EndRecord();
@@ -229,37 +149,9 @@ Dialect RecogniseDialect(const LineReader::Head& head, const ReadOptions& option
 
 absl::Status ReadTable(Dialect dialect, LineReader& lines, Documents& documents) {
   TableParser table(lines, documents);
-  RowParser parser(dialect);
-  absl::Status bytes;
-  int64_t first_line = 0;
-  while (true) {
-    ASSIGN_OR_RETURN(const bool more, lines.Next());
-    if (!more) break;
-    if (lines.number() == 1 && NamesSeparator(lines.text())) continue;
-    if (parser.bytes == 0) first_line = lines.number();
-    bytes.Update(lines.CheckBytes());
-    const bool whole = parser.Feed(lines.text(), lines.ends_line());
-    if (parser.bytes > kLargestRecord) return TooLarge(absl::StrCat(lines.name(), ":", first_line));
-    if (parser.row.size() > kMostColumns) {
-      return BadInput(
-          "%s: a row of more than %d fields, which is the limit. If this is no table, give "
-          "--format.",
-          lines.where(), kMostColumns);
-    }
-    if (!whole) continue;
-    const int64_t bad_before = documents.bad_records();
-    RETURN_IF_ERROR(bytes.ok() ? table.TakeRow(parser, first_line) : documents.Reject(bytes));
-    if (documents.bad_records() > bad_before && lines.number() > first_line) {
-      documents.CountDropped("further_lines_of_bad_rows", lines.number() - first_line);
-    }
-    parser = RowParser(dialect);
-    bytes = absl::OkStatus();
-  }
-  if (parser.bytes == 0) return absl::OkStatus();
-  return BadInput(
-      "%s:%d: a quotation mark opens here and never closes. The file may be cut short. If such "
-      "marks are plain text, give --no-quotes.",
-      lines.name(), first_line);
+  return ReadRows(dialect, lines, documents, [&](const RowParser& parser, int64_t line) {
+    return table.TakeRow(parser, line);
+  });
 }
 
 }  // namespace drover

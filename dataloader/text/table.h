@@ -2,14 +2,9 @@
 #pragma once
 
 #include "dataloader/text/documents.h"
+#include "dataloader/text/rows.h"
 
 namespace drover {
-
-struct Dialect {
-  char separator = ',';
-  bool quotes = true;       // A field may be in quotation marks, within which they are doubled.
-  bool is_evident = false;  // The text itself shows that it is a table.
-};
 
 // `usual` is the separator to take if the first row has none.
 Dialect RecogniseDialect(const LineReader::Head& head, const ReadOptions& options, char usual);

@@ -8,7 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "dataloader/text/compression.h"
 #include "dataloader/text/encoding.h"
-#include "dataloader/text/json_stream.h"
+#include "dataloader/text/json_record.h"
 #include "dataloader/text/layout.h"
 #include "dataloader/text/parquet.h"
 #include "dataloader/text/prose.h"
@@ -122,9 +122,9 @@ absl::Status TextFile::Read(Documents& documents) {
         on_progress_(static_cast<int64_t>(share * static_cast<double>(size)));
       });
     case Layout::kJsonl:
-      return ReadJsonLines(*lines_, documents);
+      return ReadJsonLines(*lines_, documents, JsonDocuments(documents));
     case Layout::kJson:
-      return ReadJsonValues(*lines_, documents);
+      return ReadJsonValues(*lines_, documents, JsonDocuments(documents));
     case Layout::kCsv:
     case Layout::kTsv:
       return ReadTable(

@@ -24,6 +24,10 @@ class TextFile {
   // Once.
   absl::Status Read(Documents& documents);
 
+  // For other readers, instead of that. Parquet has no lines.
+  LineReader& lines() { return *lines_; }
+  const LineReader::Head& head() const { return head_; }
+
  private:
   TextFile(Path path, const std::function<void(int64_t)>& on_progress)
       : path_(std::move(path)), on_progress_(on_progress) {}

@@ -8,20 +8,20 @@ import transformers
 CLASSES = {"albert": "Albert", "bert": "Bert", "distilbert": "DistilBert"}
 
 
-def tiny_model(family, width=32, layers=4, head="ForMaskedLM", positions=64):
+def tiny_model(family, width=32, layers=4, head="ForMaskedLM", positions=64, noise=0.2, **more):
     """No weight is 0 or 1, so none can be mixed up unseen. Its dropout is on."""
     sizes = {"hidden_size": width, "num_hidden_layers": layers, "num_attention_heads": 2}
     sizes["hidden_dim" if family == "distilbert" else "intermediate_size"] = 48
     if family == "albert":
         sizes |= {"embedding_size": 16, "hidden_dropout_prob": 0.1}
     config = getattr(transformers, CLASSES[family] + "Config")(
-        vocab_size=120, max_position_embeddings=positions, **sizes
+        vocab_size=120, max_position_embeddings=positions, **sizes, **more
     )
     torch.manual_seed(1)
     model = getattr(transformers, CLASSES[family] + head)(config)
     with torch.no_grad():
         for parameter in model.parameters():
-            parameter.add_(torch.randn_like(parameter), alpha=0.2)
+            parameter.add_(torch.randn_like(parameter), alpha=noise)
     return model.eval()
 
 

@@ -5,7 +5,9 @@ import shutil
 
 import pytest
 from harness import ENDLESS, Run, Running, drover, invented_text, serving, wait_until
+from invented_tasks import write_task
 from playwright.sync_api import expect, sync_playwright
+from saved_models import save, tiny_model
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
@@ -175,3 +177,20 @@ def test_ended_runs_are_overlaid_and_zoomed_together(page, errors, new_run):
         page.set_viewport_size({"width": 360, "height": 700})
         page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth")
         assert errors == []
+
+
+def test_a_fine_tuning_run_shows_its_accuracy(tmp_path, data, page, errors):
+    source = save(tiny_model("bert", layers=1), tmp_path / "source", data)
+    drover(
+        "finetune", source, *write_task(tmp_path, "sst2"), "--out", tmp_path / "out", "device=cpu"
+    )
+    run = Run(tmp_path / "unused", data)
+    run.dir = tmp_path / "out/run"
+    with serving(run) as address:
+        page.goto(address)
+        accuracy = 100 * run.metrics("eval")[-1]["task_accuracy"]
+        expect(page.locator("#tile-accuracy .value")).to_contain_text(str(int(accuracy)))
+        for metric in ["task_loss", "task_accuracy"]:
+            expect(plot(page, metric)).to_be_visible()
+        expect(page.locator("#guesses")).to_have_text("This run fills in no blanks.")
+    assert errors == []

@@ -202,7 +202,7 @@ def test_a_rollback_to_the_start_keeps_the_teacher_and_its_vocabulary(
         (["distill.layers=[0, -1]"], "distill.layers.1 is -1"),
         (["distill.layers=2"], "must be a list"),
         (["distill.layers=[0, 1]", "model.num_attention_heads=4"], "num_attention_heads (2)"),
-        (["distill={kl_weight: 0, mlm_weight: 0, cosine_weight: 0}"], "other two weights"),
+        (["distill={kl_weight: 0, mlm_weight: 0, cosine_weight: 0}"], "as are the other weights"),
         (["distill.teacher_model.hidden_size=8"], "is 32 in"),
         (["model.bridge_size=8"], "follows distill.teacher"),
         (["objective.pair_task=sop"], "must be none in distillation"),

@@ -22,6 +22,7 @@ COMMANDS = [
     "stop",
     "rollback",
     "export",
+    "finetune",
     "eval",
     "fill-mask",
     "doctor",

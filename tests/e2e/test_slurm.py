@@ -18,6 +18,8 @@ from harness import (
     snapshot,
     wait_until,
 )
+from invented_tasks import write_task
+from saved_models import save, tiny_model
 from two_nodes import ADDRESSES, NODES, Cluster, obstacle
 
 AWKWARD = 'it\'s a "run" of 100%j $HOME #1'
@@ -288,6 +290,20 @@ def test_the_doctor_checks_every_node_and_finds_the_transport(cluster):
     (log,) = cluster.folder.glob("drover-jobs/doctor-*/slurm-*.log")
     for expected in ["rank 3 on n2: CPU", "TCP on eth0", "between ranks 1 and 3", "Every check"]:
         assert expected in log.read_text()
+
+
+def test_fine_tuning_runs_on_two_nodes_and_is_scored_there(cluster, data):
+    source = save(tiny_model("bert", layers=1), cluster.folder / "source", data)
+    placement = ["--nodes", 2, "--workers-per-node", 1, "--time", 10]
+    command = ["--command", "finetune", source, *write_task(cluster.folder, "mrpc"), "--out", "out"]
+    out = cluster.folder / "out"
+    assert f"{out}/run" in cluster.drover("submit", "--dry-run", *placement, *command).stdout
+    assert not out.exists()
+    cluster.drover("submit", *placement, *command, "threads=1")
+    wait_until(lambda: not cluster.slurm("squeue", "-h"), "the job", seconds=300, pause=0.5)
+    assert json.loads((out / "results.json").read_text())["examples"] == 36
+    workers = json.loads((out / "run/status.json").read_text())["workers"]
+    assert [worker["host"] for worker in workers] == ["n1", "n2"]
 
 
 def test_a_job_array_prepares_one_data_set_from_parquet(cluster, data):

@@ -19,6 +19,7 @@ EXAMPLES = """examples:
   tools/bench                                   albert-base at length 128, beside Transformers
   tools/bench versus --model bert-base --pairs 3
   tools/bench versus --model distilbert         a step of distillation from bert-base
+  tools/bench --model bert-base --natural mrpc/data    fine-tuning, on data of `drover finetune`
   tools/bench table --chart docs/speed.svg      every model
   tools/bench xxlarge data/wiki                 train, save and resume the largest preset
   tools/bench recovery --only save              what a save costs"""
@@ -53,6 +54,9 @@ def parse_arguments() -> argparse.Namespace:
     prepare.add_argument("text", type=Path, help="a file of plain text, which is repeated")
     prepare.add_argument("wordpiece", type=Path, help="an uncased vocab.txt")
     prepare.add_argument("sentencepiece", type=Path, help="an uncased spiece.model")
+    released = commands.add_parser("released", help="released models' scores, beside Transformers'")
+    released.add_argument("sst2", type=Path, help="SST-2's dev.tsv")
+    released.add_argument("squad", type=Path, help="SQuAD's dev-v1.1.json")
     xxlarge = commands.add_parser("xxlarge", help="peak memory of albert-xxlarge on two workers")
     xxlarge.add_argument("data", type=Path, help="a data set made by `drover prepare`")
     onnx = commands.add_parser("onnx", help="size, latency and accuracy in ONNX Runtime, with INT8")
@@ -118,6 +122,10 @@ def run(arguments: argparse.Namespace, folder: Path) -> None:
             from benchmarks import preparing
 
             preparing.run(arguments.text, arguments.wordpiece, arguments.sentencepiece, folder)
+        case "released":
+            from benchmarks import released
+
+            released.run(arguments.sst2, arguments.squad)
         case "xxlarge":
             from benchmarks import largest
 

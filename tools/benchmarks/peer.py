@@ -67,6 +67,20 @@ class Lamb:
                 weight.sub_(direction, alpha=rate)
 
 
+class AdamW:
+    """As Transformers' Trainer runs it: clipped, and in PyTorch's fused form."""
+
+    def __init__(self, model: torch.nn.Module) -> None:
+        self.weights = list(model.parameters())
+        self.fused = torch.optim.AdamW(self.weights, fused=True)
+
+    def step(self, rate: float) -> None:
+        torch.nn.utils.clip_grad_norm_(self.weights, 1.0, foreach=True)
+        self.fused.param_groups[0]["lr"] = rate
+        self.fused.step()
+        self.fused.zero_grad()
+
+
 def build(folder: str, model_class: Any) -> Any:
     config = transformers.AutoConfig.from_pretrained(folder)
     config.classifier_dropout_prob = 0.0  # Drover has no dropout before the pair classifier.
@@ -91,18 +105,20 @@ class Distiller(torch.nn.Module):
         return {"loss": 5 * divergence + 2 * output.loss + (1 - cosine).mean()}
 
 
-def random_batch(config: Any, lengths: list[int]) -> dict[str, torch.Tensor]:
+def random_batch(config: Any, lengths: list[int], fine_tuning: bool) -> dict[str, torch.Tensor]:
     """Padded to the longest. Equal lengths need no mask, which leaves SDPA on its fastest path."""
     batch, longest = len(lengths), max(lengths)
     real = torch.arange(longest) < torch.tensor(lengths).unsqueeze(1)
     ids = torch.randint(5, config.vocab_size, (batch, longest))
     is_target = real & (torch.rand(batch, longest) < 0.15)
     pair_label = "sentence_order_label" if config.model_type == "albert" else "next_sentence_label"
-    return ({} if real.all() else {"attention_mask": real.long()}) | {
+    classes = torch.randint(2, (batch,))
+    labels = {"labels": ids.where(is_target, -100), pair_label: classes}
+    return {
         "input_ids": ids,
         "token_type_ids": (torch.arange(longest) >= longest // 2).long().repeat(batch, 1),
-        "labels": ids.where(is_target, -100),
-        pair_label: torch.randint(2, (batch,)),
+        **({} if real.all() else {"attention_mask": real.long()}),
+        **({"labels": classes} if fine_tuning else labels),
     }
 
 
@@ -110,19 +126,22 @@ def main(settings: dict[str, Any]) -> None:
     torch.manual_seed(1)
     torch.set_num_threads(settings["threads"])
     device = settings["device"]
-    model = build(settings["config"], transformers.AutoModelForPreTraining).train()
+    fine_tuning = settings["fine_tuning"]
+    head = "SequenceClassification" if fine_tuning else "PreTraining"
+    model = build(settings["config"], getattr(transformers, "AutoModelFor" + head)).train()
     forward = model
     if settings["teacher"]:
         forward = Distiller(model, build(settings["teacher"], transformers.AutoModelForMaskedLM))
     forward.to(device)
     if settings["compiled"]:
         forward = torch.compile(forward, dynamic=len(set(settings["lengths"])) > 1)
-    optimizer = Lamb(model)
+    optimizer = AdamW(model) if fine_tuning else Lamb(model)
     generator = random.Random(1)
 
     def step() -> dict[str, float]:
         lengths = generator.choices(settings["lengths"], k=settings["batch"])
-        inputs = {name: x.to(device) for name, x in random_batch(model.config, lengths).items()}
+        batch = random_batch(model.config, lengths, fine_tuning)
+        inputs = {name: x.to(device) for name, x in batch.items()}
         start = time.perf_counter()
         with torch.autocast(device, torch.bfloat16, enabled=settings["bf16"]):
             loss = forward(**inputs)["loss"]

@@ -26,6 +26,7 @@ MODELS = {
     "bert-large": 30522,
     "distilbert": 30522,  # Distilled from bert-base.
 }
+FINE_TUNING_BATCH = 32
 PEERS = ["eager", "compiled"]
 DEVICE = os.environ.get("DROVER_DEVICE", "cpu")
 ON_GPU = DEVICE == "cuda"
@@ -41,6 +42,10 @@ class Work:
     length: int
     tokens: int  # In a step, which is one micro-batch.
     data: Path | None = None  # Its examples, at their own lengths, instead of full-length ones.
+
+    @property
+    def is_fine_tuning(self) -> bool:
+        return self.data is not None and (self.data / "dev.json").exists()
 
 
 @dataclass(frozen=True)
@@ -79,13 +84,14 @@ class Result:
 def make_job(work: Work, precision: str, folder: Path) -> dict[str, object]:
     data = work.data or prepare_random_words(MODELS[work.model], folder)
     lengths = _lengths(work)
-    batch = round(work.tokens / mean(lengths))
+    batch = FINE_TUNING_BATCH if work.is_fine_tuning else round(work.tokens / mean(lengths))
     return {
         "model": {"preset": work.model},
         "data": {"path": str(data), "snap_to_sentences": work.data is not None},
         "phases": [
             {"steps": 1, "length": work.length, "global_batch": batch, "learning_rate": 1e-4}
         ],
+        "optimizer": {"name": "adamw" if work.is_fine_tuning else "lamb"},
         "evaluation": {"examples": 0},
         "device": DEVICE,
         "precision": precision,
@@ -101,10 +107,10 @@ def _lengths(work: Work) -> list[int]:
     return [len(example["ids"]) for example in json.loads(shown.output)["examples"]]
 
 
-def _export(job: dict[str, object], folder: Path, name: str) -> None:
+def _export(job: dict[str, object], folder: Path, name: str, short: bool = True) -> None:
     """The peer builds its models from the configs that Drover exports."""
     (folder / "job.yaml").write_text(json.dumps(job))
-    tiny_step = ["phases.0.length=8", "phases.0.global_batch=1"]
+    tiny_step = ["phases.0.global_batch=1", *(["phases.0.length=8"] if short else [])]
     drover("train", folder / "job.yaml", "--run-dir", folder / "once", "--workers=1", *tiny_step)
     drover("export", folder / "once", "--out", folder / name)
     shutil.rmtree(folder / "once")
@@ -116,10 +122,11 @@ def _set_up(work: Work, precision: str, folder: Path) -> dict[str, object]:
     if work.model == "distilbert":
         _export(job | {"model": {"preset": "bert-base"}}, folder, "teacher")
         job["distill"] = {"teacher": str(folder / "teacher")}
-    _export(job, folder, "export")
+    _export(job, folder, "export", short=not work.is_fine_tuning)
     return {
         "config": str(folder / "export"),
         "teacher": str(folder / "teacher") if "distill" in job else None,
+        "fine_tuning": work.is_fine_tuning,
         "lengths": _lengths(work),
         "batch": job["micro_batch"],
         "threads": THREADS,
@@ -178,7 +185,8 @@ def hardware() -> str:
 
 
 def report(work: Work, method: Method, result: Result) -> None:
-    print(f"{work.model}, {work.tokens} tokens at length {work.length}, {method.precision}")
+    size = f"{FINE_TUNING_BATCH} examples" if work.is_fine_tuning else f"{work.tokens} tokens"
+    print(f"{work.model}, {size} at length {work.length}, {method.precision}")
     print(f"{f'median (range) of {method.pairs}':<38}{'tokens per second':<26}peak memory, GB")
     for name, speeds in result.speeds.items():
         print(f"{name:<38}{spread(speeds, 0):<26}{result.gigabytes[name]:.2f}")

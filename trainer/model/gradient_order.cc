@@ -16,7 +16,7 @@ GradientOrder::GradientOrder(const ModelConfig& model, bool defer) {
 
   std::map<int64_t, Part> by_offset;
   int stage = 0;
-  by_offset[offsets.at("mlm.transform.weight")].stage = stage++;
+  by_offset[std::ranges::find_if(tensors, IsOfHead)->offset].stage = stage++;
   const std::vector<BlockUse> schedule = BlockSchedule(model);
   for (auto use = schedule.rbegin(); use != schedule.rend(); ++use, ++stage) {
     const bool among_first = schedule.rend() - use <= FirstBlocksDeferred(std::ssize(schedule));

@@ -107,4 +107,39 @@ void PairHead::Apply(const Pass& pass, const at::Tensor& states, const LogitLoss
   if (pass.training()) LinearBackward(pass, pooler_, states, at::tanh_backward(d, pooled), dstates);
 }
 
+TaskHead::TaskHead(const Model& model)
+    : rectified_(model.config.family() == FAMILY_DISTILBERT),
+      dropout_probability_(model.config.classifier_dropout_prob()),
+      output_(model.GetLinear("task.output")) {
+  if (model.config.head() != HEAD_SPAN) pooler_ = model.GetLinear("pair.pooler");
+}
+
+at::Tensor TaskHead::Forward(Pass& pass, const at::Tensor& states, const at::Tensor& rows) {
+  pooled_ = states_ = states;
+  if (pooler_) {
+    pooled_ = pass.New(states.size(0), states.size(1));
+    LinearForward(pass.compute(), *pooler_, states, pooled_);
+    pooled_ = rectified_ ? pooled_.relu_() : pooled_.tanh_();
+  }
+  features_ = pass.New(states.size(0), states.size(1)).copy_(pooled_);
+  dropout_ = pass.NextDropout(dropout_probability_, rows);
+  ApplyDropout(pass.compute(), dropout_, features_);
+  return Project(pass, output_, features_);
+}
+
+at::Tensor TaskHead::Backward(const Pass& pass, const at::Tensor& doutputs) const {
+  const int64_t outputs = doutputs.size(1);
+  const at::Tensor dy = pass.New(doutputs.size(0), PaddedWidth(pass.compute(), outputs))
+                            .narrow(1, 0, outputs)
+                            .copy_(doutputs);
+  at::Tensor d = pass.New(states_.size(0), states_.size(1));
+  LinearBackward(pass, output_, features_, dy, d);
+  ApplyDropout(pass.compute(), dropout_, d);
+  if (pooler_) {
+    LinearBackward(pass, *pooler_, states_,
+                   rectified_ ? d.mul(pooled_.gt(0)) : at::tanh_backward(d, pooled_), d);
+  }
+  return d;
+}
+
 }  // namespace drover

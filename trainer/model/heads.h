@@ -1,8 +1,9 @@
-// The pretraining heads. Each takes the last hidden states of the rows that it predicts at. In
+// The heads. Each takes the last hidden states of the rows that it predicts at. In
 // training it also sets their gradient, and adds to its own weights' gradients.
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "common/ranges.h"
 #include "trainer/kernels/loss.h"
@@ -61,6 +62,27 @@ class PairHead {
  private:
   Linear pooler_;
   Linear output_;
+};
+
+// Gives a task's outputs: from each sequence's [CLS], or for spans from every token.
+class TaskHead {
+ public:
+  explicit TaskHead(const Model& model);
+
+  // Returns fp32 [rows, outputs]. `rows` are those of `states`, as Encoder::Forward took them.
+  at::Tensor Forward(Pass& pass, const at::Tensor& states, const at::Tensor& rows);
+
+  // For the latest Forward. Returns the gradient of its `states`.
+  at::Tensor Backward(const Pass& pass, const at::Tensor& doutputs) const;
+
+ private:
+  std::optional<Linear> pooler_;
+  bool rectified_;  // Or else the pooler ends in tanh.
+  double dropout_probability_;
+  Linear output_;
+
+  at::Tensor states_, pooled_, features_;
+  Dropout dropout_;
 };
 
 }  // namespace drover

@@ -15,10 +15,17 @@ module(
 )
 
 module(
-    name = "masked_lm",
+    name = "encoder_objective",
     deps = [
         ":objective",
         "//trainer/model:encoder",
+    ],
+)
+
+module(
+    name = "masked_lm",
+    deps = [
+        ":encoder_objective",
         "//trainer/model:heads",
     ],
 )
@@ -42,5 +49,23 @@ module(
         ":masked_lm",
         ":teacher",
         "//trainer/kernels:teacher_losses",
+    ],
+)
+
+module(
+    name = "decisions",
+    deps = [
+        "//common:heads",
+        "//dataloader:batch",
+    ],
+)
+
+module(
+    name = "fine_tuning",
+    deps = [
+        ":decisions",
+        ":encoder_objective",
+        "//trainer/kernels:teacher_losses",
+        "//trainer/model:heads",
     ],
 )

@@ -34,7 +34,7 @@ class Objective {
   // Returns the batch's sums, in fp64 on the device, without dropout.
   virtual at::Tensor Score(const Batch& batch) = 0;
 
-  // The probability of each token at each target: [targets, vocabulary], in fp32 on the device.
+  // What the model says of the batch, in fp32 on the device.
   virtual at::Tensor Predict(const Batch& batch) = 0;
 
   // Returns the sums with dropout, and adds this batch's part of the step's gradient. Dividing by

@@ -44,6 +44,7 @@
  * @property {?number} tokens_per_second
  * @property {?number} seconds_left
  * @property {?number} context_gain
+ * @property {?number} task_accuracy
  * @property {?number} utilisation
  * @property {{kind: string, message: string}[]} warnings
  * @property {Record<string, ?number>} time

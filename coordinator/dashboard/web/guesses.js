@@ -7,7 +7,8 @@ import * as format from "./format.js";
 export function showGuesses({ guesses }) {
   if (!guesses?.sentences?.length) {
     fill(byId("guesses-step"));
-    return fill(byId("guesses"), empty("Guesses appear after the first evaluation."));
+    const none = guesses ? "This run fills in no blanks." : "Guesses appear after an evaluation.";
+    return fill(byId("guesses"), empty(none));
   }
   fill(byId("guesses-step"), `at step ${format.count(guesses.step)}`);
   fill(byId("guesses"), element("ul", ...guesses.sentences.map(sentenceItem)));

@@ -74,8 +74,9 @@ export class Run {
   /** Changes when the metrics do. The step alone would miss an evaluation or a redone step. */
   #progress() {
     if (!this.overview) return "";
-    const { status, loss, context_gain } = this.overview;
-    return JSON.stringify([status.step, status.attempt, status.state, loss, context_gain]);
+    const { status, loss, context_gain, task_accuracy } = this.overview;
+    const { step, attempt, state } = status;
+    return JSON.stringify([step, attempt, state, loss, context_gain, task_accuracy]);
   }
 
   /** @param {() => Promise<void>} request */

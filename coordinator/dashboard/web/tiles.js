@@ -25,7 +25,7 @@ export const stateTone = (state) => STATE_TONES[state] ?? "quiet";
 
 /** @param {Overview} overview */
 export function showTiles(overview) {
-  const { status, tokens_per_second, utilisation, loss, context_gain } = overview;
+  const { status, tokens_per_second, utilisation, loss } = overview;
   const state = element(`span.state.${stateTone(status.state)}`, format.words(status.state));
   fill(
     byId("tiles"),
@@ -36,7 +36,7 @@ export function showTiles(overview) {
     tile("speed", "Tokens/s", [format.compact(tokens_per_second)], "over all workers"),
     tile("utilisation", "Utilisation", [format.percent(utilisation)], "of peak FLOP/s"),
     tile("loss", "Loss", [format.measure(loss)], "last 50 steps"),
-    tile("gain", "Context gain", [context_gain?.toFixed(3) ?? format.UNKNOWN], "nats, held out"),
+    qualityTile(overview),
   );
 }
 
@@ -44,6 +44,13 @@ export function showTiles(overview) {
 function tile(id, label, value, detail) {
   const parts = [element("dt", label), element("dd.value", ...value), element("dd.note", detail)];
   return Object.assign(element("div", ...parts), { id: `tile-${id}` });
+}
+
+/** @param {Overview} overview */
+function qualityTile({ context_gain, task_accuracy }) {
+  return typeof task_accuracy === "number"
+    ? tile("accuracy", "Accuracy", [format.percent(task_accuracy)], "on the dev set")
+    : tile("gain", "Context gain", [context_gain?.toFixed(3) ?? format.UNKNOWN], "nats, held out");
 }
 
 /** @param {Status} status */

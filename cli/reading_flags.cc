@@ -1,4 +1,4 @@
-#include "cli/corpus_flags.h"
+#include "cli/reading_flags.h"
 
 #include <algorithm>
 
@@ -14,32 +14,30 @@ std::string ListFormats() {
 
 }  // namespace
 
-void CorpusFlags::Declare(Flags& flags) {
+void ReadingFlags::Declare(Flags& flags) {
   flags.Optional("--format", format_, ListFormats());
-  flags.Optional("--text-field", reading_.text_field,
-                 "The field or column that holds the text, if that is not plain to see");
-  flags.Optional("--encoding", reading_.encoding,
+  flags.Optional("--encoding", options_.encoding,
                  "Of files without a byte-order mark, if not UTF-8: windows-1252, shift_jis, ...");
   flags.Optional("--separator", separator_, "Of a table's columns: one character, or tab");
-  flags.Switch("--no-quotes", reading_.no_quotes, "Quotation marks in a table are plain text");
-  flags.Switch("--skip-bad", reading_.skip_bad,
+  flags.Switch("--no-quotes", options_.no_quotes, "Quotation marks in a table are plain text");
+  flags.Switch("--skip-bad", options_.skip_bad,
                "Leave out and count bad lines and records, instead of stopping");
 }
 
-absl::StatusOr<Corpus> CorpusFlags::Get() const {
-  Corpus corpus{inputs, reading_};
+absl::StatusOr<ReadOptions> ReadingFlags::Get() const {
+  ReadOptions options = options_;
   const auto* const name = std::ranges::find(kLayoutNames, format_, &LayoutName::flag);
   if (name == kLayoutNames.end()) {
     return BadInput("--format is '%s', but must be one of: %s", format_, ListFormats());
   }
-  corpus.reading.layout = static_cast<Layout>(name - kLayoutNames.begin());
+  options.layout = static_cast<Layout>(name - kLayoutNames.begin());
   const std::string separator = separator_ == "tab" || separator_ == "\\t" ? "\t" : separator_;
   if (separator.size() > 1 || separator == "\"") {
     return BadInput("--separator is '%s'. Give one ASCII character but a quote, or tab.",
                     separator);
   }
-  corpus.reading.separator = separator[0];
-  return corpus;
+  options.separator = separator[0];
+  return options;
 }
 
 }  // namespace drover

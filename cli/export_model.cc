@@ -1,0 +1,38 @@
+#include "cli/export_model.h"
+
+#include "artifacts/hub/hub.h"
+#include "artifacts/stored_model.h"
+#include "cli/model_card.h"
+#include "common/json.h"
+#include "common/staged_folder.h"
+#include "dataloader/tokenizer/load.h"
+
+namespace drover {
+namespace {
+
+// Adds to the tokenizer's settings what follows from the model.
+absl::Status FitTokenizerTo(const ModelConfig& model, const Path& folder) {
+  ASSIGN_OR_RETURN(Json config, ReadJsonObject(folder / kTokenizerConfigFile));
+  config["model_max_length"] = model.max_position_embeddings();
+  if (model.type_vocab_size() == 0)
+    config["model_input_names"] = Json::array({"input_ids", "attention_mask"});
+  return WriteFileAtomically(folder / kTokenizerConfigFile, Dump(config, 2) + "\n");
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> ExportModel(const std::string& model, const Path& out) {
+  ASSIGN_OR_RETURN(const Path path, FetchModel(model));
+  ASSIGN_OR_RETURN(const StoredModel stored, StoredModel::Open(path));
+  ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(stored.tokenizer_folder(),
+                                                       stored.training().tokenizer_fingerprint()));
+  RETURN_IF_ERROR(CreateFolderAtomically(out, [&](const Path& folder) -> absl::Status {
+    RETURN_IF_ERROR(stored.Export(folder, tokenizer->vocabulary().pad));
+    RETURN_IF_ERROR(tokenizer->Save(folder));
+    RETURN_IF_ERROR(FitTokenizerTo(stored.config(), folder));
+    return WriteFileAtomically(folder / "README.md", ModelCard(stored, model));
+  }));
+  return stored.run() ? absl::StrFormat("step %d", stored.training().step()) : model;
+}
+
+}  // namespace drover

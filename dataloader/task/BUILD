@@ -1,0 +1,103 @@
+load("//tools/build:rules.bzl", "module", "proto")
+
+package(default_visibility = [
+    "//cli:__pkg__",
+    "//dataloader:__subpackages__",
+    "//tests:__subpackages__",
+    "//trainer:__subpackages__",
+])
+
+proto(
+    name = "items_proto",
+    src = "items.proto",
+    deps = ["//dataloader:dataset_proto"],
+)
+
+module(
+    name = "tasks",
+    deps = [
+        "//common:heads",
+        "//common:job_values",
+        "//dataloader:dataset_proto",
+    ],
+)
+
+module(
+    name = "settings",
+    deps = [":tasks"],
+)
+
+module(
+    name = "fields",
+    deps = [
+        "//common:json",
+        "//dataloader/text:text_field",
+    ],
+)
+
+module(
+    name = "columns",
+    deps = [
+        ":fields",
+        ":tasks",
+        "//dataloader/text:rows",
+    ],
+)
+
+module(
+    name = "layouts",
+    deps = [
+        ":columns",
+        ":items_proto",
+        "//dataloader/text:records",
+    ],
+)
+
+module(
+    name = "items",
+    deps = [
+        ":items_proto",
+        "//common:manifest_io",
+    ],
+)
+
+module(
+    name = "reader",
+    deps = [":layouts"],
+)
+
+module(
+    name = "labels",
+    deps = [
+        ":items_proto",
+        ":tasks",
+        "//dataloader/text:text_field",
+    ],
+)
+
+module(
+    name = "token_spans",
+    deps = [
+        "//common:ranges",
+        "//dataloader/text:line_reader",
+        "//dataloader/tokenizer",
+    ],
+)
+
+module(
+    name = "encoder",
+    deps = [
+        ":labels",
+        ":token_spans",
+        "//dataloader:example",
+    ],
+)
+
+module(
+    name = "labelled_data",
+    deps = [
+        ":encoder",
+        ":items",
+        "//dataloader:dataset",
+    ],
+)

@@ -1,0 +1,132 @@
+#include "dataloader/task/encoder.h"
+
+#include <algorithm>
+
+#include "common/console.h"
+
+namespace drover {
+namespace {
+
+constexpr size_t kLongestQuestion = 64;
+constexpr int64_t kWindowStride = 128;
+constexpr size_t kLongestRaceOption = 128;
+
+// The passage's tokens that an answer touches.
+Range TokensOf(const Answer& answer, const std::vector<Range>& spans) {
+  const int64_t end = answer.begin() + std::ssize(answer.text());
+  return {std::ranges::upper_bound(spans, answer.begin(), {}, &Range::end) - spans.begin(),
+          std::ranges::lower_bound(spans, end, {}, &Range::begin) - spans.begin()};
+}
+
+}  // namespace
+
+std::vector<TokenId> ItemEncoder::Tokenise(std::string_view text) const {
+  std::vector<TokenId> ids;
+  tokenizer_.Encode(text, ids);
+  return ids;
+}
+
+Example ItemEncoder::Join(Ids first, Ids second) {
+  const Vocabulary& vocabulary = tokenizer_.vocabulary();
+  Example example{.ids = {vocabulary.cls},
+                  .first_segment_length = static_cast<int>(first.size()) + 2};
+  example.ids.insert(example.ids.end(), first.begin(), first.end());
+  example.ids.push_back(vocabulary.sep);
+  example.ids.insert(example.ids.end(), second.begin(), second.end());
+  if (task_.pairs()) example.ids.push_back(vocabulary.sep);
+  tokens_ += std::ssize(first) + std::ssize(second);
+  unknown_tokens_ += std::ranges::count(example.ids, vocabulary.unknown);
+  return example;
+}
+
+Example ItemEncoder::JoinToFit(Ids first, Ids second) {
+  const size_t room = task_.length() - (task_.pairs() ? 3 : 2);
+  const size_t before = first.size() + second.size();
+  if (task_.task() == TASK_RACE) {
+    const size_t spare = std::max(room / 2, room - std::min(room, first.size()));
+    second = second.last(std::min({second.size(), kLongestRaceOption, spare}));
+    first = first.first(std::min(first.size(), room - second.size()));
+  } else if (before > room) {  // The longer loses its end first, and keeps the odd token.
+    auto [shorter, longer] =
+        first.size() <= second.size() ? std::tie(first, second) : std::tie(second, first);
+    shorter = shorter.first(std::min(shorter.size(), room / 2));
+    longer = longer.first(room - shorter.size());
+  }
+  is_cut_ |= first.size() + second.size() < before;
+  return Join(first, second);
+}
+
+absl::StatusOr<EncodedItem> ItemEncoder::EncodeQuestion(const Item& item) {
+  if (passage_ != item.seconds(0)) {
+    passage_ = item.seconds(0);
+    passage_tokens_ = EncodeWithSpans(tokenizer_, passage_);
+  }
+  std::vector<TokenId> question = Tokenise(item.text());
+  const size_t longest = std::min<size_t>(kLongestQuestion, (task_.length() - 3) / 2);
+  is_cut_ = question.size() > longest;
+  if (is_cut_) question.resize(longest);
+
+  EncodedItem encoded{.spans = passage_tokens_.spans};
+  const Range answer = item.answers().empty() ? Range() : TokensOf(item.answers(0), encoded.spans);
+  const int64_t tokens = std::ssize(encoded.spans);
+  const int64_t room = task_.length() - 3 - std::ssize(question);
+  for (Range window; window.end < tokens || encoded.windows.empty();
+       window.begin += std::min(kWindowStride, CeilDiv(room, 2))) {
+    window.end = std::min(window.begin + room, tokens);
+    encoded.windows.push_back(window);
+    Example& example = encoded.sequences.emplace_back(
+        Join(question, Ids(passage_tokens_.ids).subspan(window.begin, window.size())));
+    // A window without the whole answer points at [CLS].
+    if (answer.size() <= 0 || answer.begin < window.begin || answer.end > window.end) continue;
+    const int64_t shift = example.first_segment_length - window.begin;
+    example.label = {.index = static_cast<int32_t>(answer.begin + shift),
+                     .last = static_cast<int32_t>(answer.end - 1 + shift)};
+  }
+  return encoded;
+}
+
+absl::StatusOr<EncodedItem> ItemEncoder::Encode(const Item& item) {
+  const Head head = SpecOf(task_.task()).head;
+  if (item.seconds_size() != (task_.pairs() ? SequencesPerExample(head) : 0)) {
+    return BadInput(
+        "%s: only one of this and the training data has pairs. Give --text-column, and "
+        "--pair-column for pairs.",
+        item.where());
+  }
+  is_cut_ = false;
+  EncodedItem encoded;
+  if (head == HEAD_SPAN) {
+    ASSIGN_OR_RETURN(encoded, EncodeQuestion(item));
+  } else {
+    Label label;
+    if (head == HEAD_CLASSES) {
+      ASSIGN_OR_RETURN(label.index, labels_.Find(item));
+    }
+    if (head == HEAD_CHOICE) label.index = static_cast<int32_t>(item.value());
+    if (head == HEAD_NUMBER) label.value = static_cast<float>(item.value());
+    const std::vector<TokenId> first = Tokenise(item.text());
+    if (!task_.pairs()) encoded.sequences.push_back(JoinToFit(first, {}));
+    for (const std::string& second : item.seconds()) {
+      encoded.sequences.push_back(JoinToFit(first, Tokenise(second)));
+    }
+    for (Example& sequence : encoded.sequences) sequence.label = label;
+  }
+  ++items_;
+  cut_off_ += is_cut_ ? 1 : 0;
+  return encoded;
+}
+
+void ItemEncoder::SayLosses(std::string_view of_what) const {
+  if (cut_off_ > 0) {
+    Say("%s: %s of %s %s cut off to fit a length of %d", of_what, WithCommas(cut_off_),
+        WithCommas(items_),
+        SpecOf(task_.task()).head == HEAD_SPAN ? "questions are" : "examples are", task_.length());
+  }
+  if (20 * unknown_tokens_ > tokens_) {
+    Say("warning: %s: %d%% of the tokens are unknown to the model. Use one that knows this "
+        "language.",
+        of_what, 100 * unknown_tokens_ / tokens_);
+  }
+}
+
+}  // namespace drover

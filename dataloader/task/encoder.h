@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dataloader/example.h"
+#include "dataloader/task/labels.h"
+#include "dataloader/task/token_spans.h"
+
+namespace drover {
+
+struct EncodedItem {
+  // One; or one for each choice; or one for each window on a passage. All have their label.
+  std::vector<Example> sequences;
+
+  // By window: which of the passage's tokens follow its first segment.
+  std::vector<Range> windows;
+  std::vector<Range> spans;  // Of the passage's tokens, in its bytes.
+};
+
+// Turns items into a model's input. Not thread-safe.
+class ItemEncoder {
+ public:
+  // The arguments must outlive this object.
+  ItemEncoder(const Tokenizer& tokenizer, const TaskInfo& task)
+      : tokenizer_(tokenizer), task_(task), labels_(task) {}
+
+  absl::StatusOr<EncodedItem> Encode(const Item& item);
+
+  // How many items so far were too long, and have lost text.
+  int64_t cut_off() const { return cut_off_; }
+
+  // Says that, and warns of many unknown tokens.
+  void SayLosses(std::string_view of_what) const;
+
+ private:
+  using Ids = std::span<const TokenId>;
+
+  std::vector<TokenId> Tokenise(std::string_view text) const;
+  Example Join(Ids first, Ids second);
+  Example JoinToFit(Ids first, Ids second);
+  absl::StatusOr<EncodedItem> EncodeQuestion(const Item& item);
+
+  const Tokenizer& tokenizer_;
+  const TaskInfo& task_;
+  LabelIndex labels_;
+
+  std::string passage_;  // The last one, which the next question is likely to share.
+  SpannedTokens passage_tokens_;
+
+  bool is_cut_ = false;  // The item at hand.
+  int64_t items_ = 0;
+  int64_t cut_off_ = 0;
+  int64_t tokens_ = 0;
+  int64_t unknown_tokens_ = 0;
+};
+
+}  // namespace drover

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "common/files.h"
+#include "dataloader/task/items.pb.h"
+
+namespace drover {
+
+// The contents of a file that LoadItems reads.
+std::string StoredItems(LabelledItems items);
+
+absl::StatusOr<LabelledItems> LoadItems(const Path& path);
+
+}  // namespace drover

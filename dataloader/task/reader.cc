@@ -1,0 +1,170 @@
+#include "dataloader/task/reader.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "absl/strings/str_cat.h"
+#include "common/console.h"
+#include "common/job_values.h"
+#include "dataloader/task/fields.h"
+#include "dataloader/task/layouts.h"
+#include "dataloader/text/corpus.h"
+#include "dataloader/text/records.h"
+#include "dataloader/text/unicode.h"
+
+namespace drover {
+namespace {
+
+std::string IdOf(const Json& record) {
+  return TextField(record, {"id", "idx", "index", "example_id"}).value_or("");
+}
+
+// Follows the questions through a SQuAD file, which is one record however many lines it has.
+class QuestionFinder {
+ public:
+  explicit QuestionFinder(const Record& record)
+      : record_(record), rest_(record.text), line_(record.line) {}
+
+  std::string NextPlace(const std::string& id) {
+    constexpr std::string_view kKey = "\"question\"";
+    for (size_t at = rest_.find(kKey); at != std::string_view::npos; at = rest_.find(kKey)) {
+      line_ += std::ranges::count(rest_.substr(0, at), '\n');
+      rest_.remove_prefix(at + kKey.size());
+      if (Trim(rest_).starts_with(":")) break;
+    }
+    return absl::StrCat(record_.file, ":", line_, id.empty() ? "" : ", question " + Excerpt(id));
+  }
+
+ private:
+  const Record& record_;
+  std::string_view rest_;
+  int64_t line_;
+};
+
+// Collects the items of one file.
+class FileReader {
+ public:
+  FileReader(const TaskReading& reading, CorpusSummary& summary, LabelledItems& found)
+      : reading_(reading), rejections_(reading.options, summary), found_(found) {}
+
+  absl::Status Read(const Path& file) {
+    return ReadRecords(
+        file, rejections_,
+        {.is_header =
+             [&](const Row& row) { return IsHeader(row, reading_.task, reading_.columns); },
+         .take = [&](const Record& record) { return Take(record); }});
+  }
+
+  const std::optional<Columns>& columns() const { return columns_; }
+
+ private:
+  absl::Status Take(const Record& record) {
+    const Json& fields = record.fields;
+    if (SpecOf(reading_.task).head == HEAD_SPAN) {
+      if (fields.contains("data")) return TakeArticles(fields["data"], record);
+      if (fields.contains("paragraphs")) return TakeArticles(Json::array({fields}), record);
+      return Add(Question(fields, fields), IdOf(fields), record.where());
+    }
+    if (reading_.task == TASK_SWAG) return Add(ParseSwag(fields), IdOf(fields), record.where());
+    if (reading_.task == TASK_RACE) {
+      const absl::StatusOr<std::vector<Item>> items = ParseRace(fields);
+      if (!items.ok()) return Add(items.status(), "", record.where());
+      for (const Item& item : *items) RETURN_IF_ERROR(Add(item, IdOf(fields), record.where()));
+      return absl::OkStatus();
+    }
+    if (!columns_) {
+      const absl::StatusOr<Columns> chosen = ChooseColumns(fields, reading_.task, reading_.columns);
+      if (!chosen.ok()) return Annotate(chosen.status(), record.where());
+      columns_ = *chosen;
+    }
+    return Add(ParseRow(fields, reading_.task, *columns_), IdOf(fields), record.where());
+  }
+
+  absl::StatusOr<Item> Question(const Json& question, const Json& paragraph) const {
+    ASSIGN_OR_RETURN(const std::string passage, TextField(paragraph, {"context"}));
+    return ParseQuestion(question, passage, reading_.task);
+  }
+
+  absl::Status TakeArticles(const Json& articles, const Record& record) {
+    QuestionFinder finder(record);
+    const auto take = [&](const Json& question, const Json& paragraph) {
+      return Add(Question(question, paragraph), IdOf(question), finder.NextPlace(IdOf(question)));
+    };
+    for (const Json& article : articles) {
+      const Json* paragraphs = FindField(article, "paragraphs");
+      if (paragraphs == nullptr) {  // Hugging Face's flat records, in a list.
+        RETURN_IF_ERROR(take(article, article));
+        continue;
+      }
+      for (const Json& paragraph : *paragraphs) {
+        const absl::StatusOr<const Json*> questions = RequireField(paragraph, {"qas"});
+        if (!questions.ok()) return Add(questions.status(), "", record.where());
+        for (const Json& question : **questions) RETURN_IF_ERROR(take(question, paragraph));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Add(absl::StatusOr<Item> item, const std::string& id, const std::string& where) {
+    const bool is_first = std::exchange(is_first_, false);
+    if (absl::IsNotFound(item.status())) {
+      const absl::Status missing = BadInput("%s: %s --task %s needs it.", where,
+                                            item.status().message(), NameOf(reading_.task));
+      return is_first ? missing : rejections_.Reject(missing);
+    }
+    if (!item.ok()) return rejections_.Reject(Annotate(item.status(), where));
+    if (reading_.task == TASK_MNLI && item->label() == "-") {
+      rejections_.CountDropped("pairs_without_an_agreed_label");
+      return absl::OkStatus();
+    }
+    if (!found_.items().empty() && found_.items(0).seconds_size() != item->seconds_size()) {
+      return BadInput(
+          "%s: only one of this file and the first has pairs. Give --text-column, and "
+          "--pair-column for pairs.",
+          where);
+    }
+    item->set_id(id.empty() ? std::to_string(found_.items_size()) : id);
+    item->set_where(where);
+    *found_.add_items() = *std::move(item);
+    if (found_.items_size() % 1024 == 0) ShowProgress("reading " + where);
+    return absl::OkStatus();
+  }
+
+  const TaskReading& reading_;
+  Rejections rejections_;
+  LabelledItems& found_;
+  std::optional<Columns> columns_;
+  bool is_first_ = true;
+};
+
+std::string Describe(const Columns& columns) {
+  return absl::StrCat(
+      ", with ", Excerpt(columns.text),
+      columns.pair.empty() ? " as the text" : " and " + Excerpt(columns.pair) + " as the pair",
+      " and ", Excerpt(columns.label), " as the label");
+}
+
+}  // namespace
+
+absl::StatusOr<LabelledItems> ReadItems(const Path& input, const TaskReading& reading) {
+  ASSIGN_OR_RETURN(const std::vector<Path> files, ListCorpusFiles({input}));
+  LabelledItems found;
+  found.set_task(reading.task);
+  CorpusSummary summary;
+  std::string columns;
+  for (const Path& file : files) {
+    FileReader reader(reading, summary, found);
+    RETURN_IF_ERROR(reader.Read(file));
+    if (reader.columns()) columns = Describe(*reader.columns());
+  }
+  ClearProgress();
+  SayDropped(input.string(), summary);
+  if (found.items().empty()) {
+    return BadInput("%s has no examples. Give a file with a header and rows, or JSON records.",
+                    input.string());
+  }
+  Say("%s: %s examples%s", input.string(), WithCommas(found.items_size()), columns);
+  return found;
+}
+
+}  // namespace drover

@@ -1,0 +1,108 @@
+#include "dataloader/text/records.h"
+
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "dataloader/text/parquet.h"
+#include "dataloader/text/table.h"
+#include "dataloader/text/text_file.h"
+#include "dataloader/text/unicode.h"
+
+namespace drover {
+namespace {
+
+absl::StatusOr<TextFile> Open(const Path& path, const ReadOptions& options) {
+  static const std::function<void(int64_t)> no_progress = [](int64_t /*bytes*/) {};
+  return TextFile::Open(path, options, /*among_many_files=*/false, no_progress);
+}
+
+// GLUE's TSV files never quote, but their texts hold quotation marks, and the first rows may not
+// show it. A program that quotes puts every such mark within a quoted field.
+absl::StatusOr<bool> IsQuotedThroughout(const Path& path, ReadOptions options) {
+  options.skip_bad = true;
+  CorpusSummary unused;
+  Rejections rejections(options, unused);
+  ASSIGN_OR_RETURN(TextFile file, Open(path, options));
+  const RowSink check = [](const RowParser& row, int64_t /*line*/) {
+    const bool plain = row.has_stray_quote || row.has_bare_quote || row.HasSwallowedRows();
+    return plain ? BadInput("it is plain text") : absl::OkStatus();
+  };
+  return ReadRows({.separator = '\t'}, file.lines(), rejections, check).ok();
+}
+
+absl::StatusOr<Row> NameColumns(const Row& first, bool is_header) {
+  Row names;
+  std::set<std::string> seen;
+  for (const std::string& field : first) {
+    names.emplace_back(is_header ? absl::StripAsciiWhitespace(field)
+                                 : std::to_string(names.size() + 1));
+    if (names.back().empty() || seen.insert(names.back()).second) continue;
+    return BadInput(
+        "two columns are named %s. Rename one, or give columns by their numbers if "
+        "there is no header.",
+        Excerpt(field));
+  }
+  while (names.back().empty()) names.pop_back();
+  return names;
+}
+
+absl::Status ReadTableRecords(const Path& path, TextFile& file, Rejections& rejections,
+                              const RecordTaker& taker) {
+  const ReadOptions& options = rejections.options();
+  Dialect dialect =
+      RecogniseDialect(file.head(), options, file.layout() == Layout::kCsv ? ',' : '\t');
+  if (dialect.separator == '\t' && !options.no_quotes) {
+    ASSIGN_OR_RETURN(dialect.quotes, IsQuotedThroughout(path, options));
+  }
+  Row header;
+  Row names;
+  return ReadRows(dialect, file.lines(), rejections, [&](const RowParser& parser, int64_t line) {
+    Record record{.fields = Json::object(), .file = path.string(), .line = line};
+    if (names.empty()) {
+      if (taker.is_header(parser.row)) header = parser.row;
+      const absl::StatusOr<Row> named = NameColumns(parser.row, !header.empty());
+      if (!named.ok()) return Annotate(named.status(), record.where());
+      names = *named;
+      if (!header.empty()) return absl::OkStatus();
+    }
+    if (parser.row == header) {
+      rejections.CountDropped("repeated_headers");
+      return absl::OkStatus();
+    }
+    if (const absl::Status flaw = parser.Check(names.size()); !flaw.ok()) {
+      return rejections.Reject(Annotate(flaw, record.where()));
+    }
+    for (size_t i = 0; i < names.size(); ++i) record.fields[names[i]] = parser.row[i];
+    return taker.take(record);
+  });
+}
+
+}  // namespace
+
+absl::Status ReadRecords(const Path& path, Rejections& rejections, const RecordTaker& taker) {
+  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) {
+    return BadInput("%s is a pipe or a device. Save it as a file.", NameOfInput(path));
+  }
+  ASSIGN_OR_RETURN(TextFile file, Open(path, rejections.options()));
+  const JsonSink take_json = [&](std::string& text, int64_t line,
+                                 const std::function<std::string()>& where) {
+    const Record record{Json::parse(text, nullptr, /*allow_exceptions=*/false), path.string(), line,
+                        text};
+    if (record.fields.is_object()) return taker.take(record);
+    return rejections.Reject(
+        BadInput("%s: not a whole JSON object. Repair or remove it.", where()));
+  };
+  switch (file.layout()) {
+    case Layout::kParquet:
+      return ReadParquetRows(path, rejections, take_json);
+    case Layout::kJsonl:
+      return ReadJsonLines(file.lines(), rejections, take_json);
+    case Layout::kJson:
+      return ReadJsonValues(file.lines(), rejections, take_json);
+    default:
+      return ReadTableRecords(path, file, rejections, taker);
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,111 @@
+"""Scores a fine-tuned model as a user of Transformers would, for Drover to be compared with."""
+
+import collections
+import gzip
+import json
+import re
+import string
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from torch.utils.mkldnn import to_mkldnn
+
+LENGTH, OVERLAP, CANDIDATES, LONGEST_ANSWER = 384, 128, 20, 30
+
+
+def load(name: str, model_class: Any) -> tuple[Any, Any]:
+    """The tokenizer and the model, with its linear layers on oneDNN."""
+    model = model_class.from_pretrained(name).eval()
+    for parent in list(model.modules()):
+        for key, child in parent.named_children():
+            if isinstance(child, torch.nn.Linear):
+                setattr(parent, key, to_mkldnn(child))  # type: ignore[no-untyped-call]
+    return transformers.AutoTokenizer.from_pretrained(name), model
+
+
+def outputs(tokenizer: Any, model: Any, encoded: Any) -> Iterator[tuple[list[int], Any]]:
+    """Batches of like length: which sequences, and the model's output for them."""
+    order = sorted(range(len(encoded["input_ids"])), key=lambda i: len(encoded["input_ids"][i]))
+    for first in range(0, len(order), 8):
+        rows = order[first : first + 8]
+        batch = {key: [encoded[key][row] for row in rows] for key in tokenizer.model_input_names}
+        with torch.no_grad():
+            yield rows, model(**tokenizer.pad(batch, return_tensors="pt"))
+
+
+def score_sentences(name: str, dev: Path) -> dict[str, float]:
+    tokenizer, model = load(name, transformers.AutoModelForSequenceClassification)
+    lines = dev.read_text().splitlines()[1:]
+    texts, labels = zip(*(line.split("\t") for line in lines), strict=True)
+    correct = sum(
+        int(labels[row]) == guess
+        for rows, output in outputs(tokenizer, model, tokenizer(list(texts)))
+        for row, guess in zip(rows, output.logits.argmax(1).tolist(), strict=True)
+    )
+    return {"accuracy": correct / len(labels)}
+
+
+def read_questions(path: Path) -> list[dict[str, Any]]:
+    data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    return [
+        question | {"context": paragraph["context"]}
+        for article in json.loads(data)["data"]
+        for paragraph in article["paragraphs"]
+        for question in paragraph["qas"]
+    ]
+
+
+def answer(name: str, questions: list[dict[str, Any]]) -> dict[str, str]:
+    """The best span of each passage, by the question's id."""
+    tokenizer, model = load(name, transformers.AutoModelForQuestionAnswering)
+    windows = tokenizer(
+        [question["question"] for question in questions],
+        [question["context"] for question in questions],
+        truncation="only_second",
+        max_length=LENGTH,
+        stride=OVERLAP,
+        return_overflowing_tokens=True,
+        return_offsets_mapping=True,
+    )
+    spans = collections.defaultdict(list)
+    for rows, output in outputs(tokenizer, model, windows):
+        for row, starts, ends in zip(rows, output.start_logits, output.end_logits, strict=True):
+            question = questions[windows["overflow_to_sample_mapping"][row]]
+            parts, offsets = windows.sequence_ids(row), windows["offset_mapping"][row]
+            firsts, lasts = (
+                x[: len(parts)].argsort(descending=True)[:CANDIDATES].tolist()
+                for x in (starts, ends)
+            )
+            begin, end = starts.tolist(), ends.tolist()
+            spans[question["id"]] += [
+                (begin[i] + end[j], question["context"][offsets[i][0] : offsets[j][1]])
+                for i in firsts
+                for j in lasts
+                if parts[i] == parts[j] == 1 and 0 <= j - i < LONGEST_ANSWER
+            ]
+    return {key: max(found, default=(0.0, ""))[1] for key, found in spans.items()}
+
+
+def words(text: str) -> list[str]:
+    bare = text.lower().translate(str.maketrans("", "", string.punctuation))
+    return re.sub(r"\b(a|an|the)\b", " ", bare).split()
+
+
+def overlap(guess: list[str], gold: list[str]) -> float:
+    if not guess or not gold:
+        return float(guess == gold)
+    shared = (collections.Counter(guess) & collections.Counter(gold)).total()
+    return 2 * shared / (len(guess) + len(gold))
+
+
+def score_answers(questions: list[dict[str, Any]], answers: dict[str, str]) -> dict[str, float]:
+    exact = f1 = 0.0
+    for question in questions:
+        guess = words(answers[question["id"]])
+        golds = [gold for given in question["answers"] if (gold := words(given["text"]))] or [[]]
+        exact += guess in golds
+        f1 += max(overlap(guess, gold) for gold in golds)
+    return {"exact_match": exact / len(questions), "f1": f1 / len(questions)}

@@ -1,0 +1,135 @@
+#include "trainer/scoring/metrics.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <iterator>
+#include <numeric>
+
+#include "dataloader/text/unicode.h"
+
+namespace drover {
+namespace {
+
+using Words = std::vector<std::u32string>;
+
+double Ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
+
+double Sum(std::span<const double> values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
+
+double Dot(std::span<const double> a, std::span<const double> b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+std::vector<double> Centred(std::span<const double> values) {
+  // Measured from the first, so that equal values give exact zeros.
+  std::vector<double> centred(values.begin(), values.end());
+  for (double& value : centred) value -= values[0];
+  const double mean = Sum(centred) / static_cast<double>(values.size());
+  for (double& value : centred) value -= mean;
+  return centred;
+}
+
+// Equal values share the mean of their ranks.
+std::vector<double> Ranks(std::span<const double> values) {
+  std::vector<double> sorted(values.begin(), values.end());
+  std::ranges::sort(sorted);
+  std::vector<double> ranks;
+  for (const double value : values) {
+    const auto [first, end] = std::ranges::equal_range(sorted, value);
+    ranks.push_back(static_cast<double>((first - sorted.begin()) + (end - sorted.begin())) / 2);
+  }
+  return ranks;
+}
+
+// In lower case, without ASCII punctuation and English articles.
+Words WordsOf(std::string_view answer) {
+  std::u32string text = Lowercase(ToUtf32(answer));
+  std::erase_if(text, [](char32_t c) { return c < 128 && std::ispunct(static_cast<int>(c)) != 0; });
+  const auto in_word = [](char32_t c) { return IsLetter(c) || (c >= '0' && c <= '9'); };
+  for (auto first = text.begin(); first != text.end();) {
+    const auto end = std::find_if_not(first, text.end(), in_word);
+    const std::u32string_view word(first, end);
+    if (word == U"a" || word == U"an" || word == U"the") std::fill(first, end, ' ');
+    first = std::find_if(end, text.end(), in_word);
+  }
+  Words words(1);
+  for (const char32_t c : text) {
+    if (IsWhitespace(c)) {
+      words.emplace_back();
+    } else {
+      words.back().push_back(c);
+    }
+  }
+  std::erase(words, U"");
+  return words;
+}
+
+double Overlap(Words a, Words b) {
+  if (a.empty() && b.empty()) return 1;
+  std::ranges::sort(a);
+  std::ranges::sort(b);
+  Words shared;
+  std::ranges::set_intersection(a, b, std::back_inserter(shared));
+  return 2 * static_cast<double>(shared.size()) / static_cast<double>(a.size() + b.size());
+}
+
+}  // namespace
+
+void Confusion::Add(int right, int guessed) {
+  ++total_;
+  ++right_[right];
+  ++guessed_[guessed];
+  if (right == guessed) ++both_[right];
+}
+
+double Confusion::Accuracy() const { return Ratio(Sum(both_), total_); }
+
+double Confusion::F1(int of_class) const {
+  return Ratio(2 * both_[of_class], right_[of_class] + guessed_[of_class]);
+}
+
+double Confusion::MacroF1() const {
+  double sum = 0;
+  double classes = 0;
+  for (int i = 0; i < std::ssize(both_); ++i) {
+    sum += F1(i);
+    classes += right_[i] + guessed_[i] > 0 ? 1 : 0;
+  }
+  return Ratio(sum, classes);
+}
+
+double Confusion::Matthews() const {
+  const double square = total_ * total_;
+  return Ratio((Sum(both_) * total_) - Dot(right_, guessed_),
+               std::sqrt((square - Dot(right_, right_)) * (square - Dot(guessed_, guessed_))));
+}
+
+double Pearson(std::span<const double> a, std::span<const double> b) {
+  const std::vector<double> x = Centred(a);
+  const std::vector<double> y = Centred(b);
+  return Ratio(Dot(x, y), std::sqrt(Dot(x, x) * Dot(y, y)));
+}
+
+double Spearman(std::span<const double> a, std::span<const double> b) {
+  return Pearson(Ranks(a), Ranks(b));
+}
+
+AnswerScore ScoreAnswer(std::string_view answer, std::span<const std::string_view> right_answers) {
+  std::vector<Words> rights;
+  std::ranges::transform(right_answers, std::back_inserter(rights), WordsOf);
+  std::erase(rights, Words());
+  if (rights.empty()) rights.emplace_back();
+
+  const Words words = WordsOf(answer);
+  AnswerScore best;
+  for (const Words& right : rights) {
+    if (words == right) best.exact_match = 1;
+    best.f1 = std::max(best.f1, Overlap(words, right));
+  }
+  return best;
+}
+
+}  // namespace drover

@@ -1,0 +1,133 @@
+#include "trainer/scoring/scorecard.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "trainer/scoring/answers.h"
+#include "trainer/scoring/metrics.h"
+
+namespace drover {
+namespace {
+
+// For classes, and for choices, which have numbers for names.
+class ClassCard final : public Scorecard {
+ public:
+  explicit ClassCard(const TaskInfo& task)
+      : task_(task), confusion_(has_names() ? task.labels_size() : kChoices) {}
+
+  void Add(const Item& item, const EncodedItem& encoded, std::span<const float> logits) override {
+    const int right = encoded.sequences[0].label.index;
+    const int guessed = static_cast<int>(std::ranges::max_element(logits) - logits.begin());
+    confusion_.Add(right, guessed);
+    double sum = 0;
+    for (const float logit : logits) sum += std::exp(logit - logits[guessed]);
+    predictions_.push_back({{"id", item.id()},
+                            {"prediction", Name(guessed)},
+                            {"label", Name(right)},
+                            {"probability", 1 / sum}});
+  }
+
+  Json Finish() override {
+    if (!has_names()) return {{"accuracy", confusion_.Accuracy()}};
+    return {{"accuracy", confusion_.Accuracy()},
+            {"f1", task_.labels_size() == 2 ? confusion_.F1(LabelIndex(task_).positive())
+                                            : confusion_.MacroF1()},
+            {"matthews", confusion_.Matthews()}};
+  }
+
+ private:
+  bool has_names() const { return !task_.labels().empty(); }
+  Json Name(int index) const { return has_names() ? Json(task_.labels(index)) : Json(index); }
+
+  TaskInfo task_;
+  Confusion confusion_;
+};
+
+class NumberCard final : public Scorecard {
+ public:
+  void Add(const Item& item, const EncodedItem& /*encoded*/,
+           std::span<const float> outputs) override {
+    right_.push_back(item.value());
+    guessed_.push_back(outputs[0]);
+    predictions_.push_back(
+        {{"id", item.id()}, {"prediction", outputs[0]}, {"label", item.value()}});
+  }
+
+  Json Finish() override {
+    return {{"pearson", Pearson(right_, guessed_)}, {"spearman", Spearman(right_, guessed_)}};
+  }
+
+ private:
+  std::vector<double> right_, guessed_;
+};
+
+class AnswerCard final : public Scorecard {
+ public:
+  explicit AnswerCard(bool may_abstain) : may_abstain_(may_abstain) {}
+
+  void Add(const Item& item, const EncodedItem& encoded, std::span<const float> logits) override {
+    const auto [bytes, doubt] = FindAnswer(encoded, logits);
+    const std::string answer = item.seconds(0).substr(bytes.begin, bytes.size());
+    std::vector<std::string_view> right;
+    for (const Answer& given : item.answers()) right.emplace_back(given.text());
+    questions_.push_back({doubt, ScoreAnswer(answer, right), ScoreAnswer("", right)});
+    predictions_.push_back({{"id", item.id()}, {"prediction", answer}, {"answers", right}});
+  }
+
+  Json Finish() override {
+    if (!may_abstain_) {
+      const AnswerScore mean = MeanAt(INFINITY);
+      return {{"exact_match", mean.exact_match}, {"f1", mean.f1}};
+    }
+    std::vector<Gamble> gambles;
+    gambles.reserve(questions_.size());
+    for (const Question& q : questions_) gambles.push_back({q.doubt, q.answered.f1 - q.silent.f1});
+    const double threshold = TuneThreshold(gambles);
+    for (size_t i = 0; i < questions_.size(); ++i) {
+      predictions_[i]["no_answer_margin"] = questions_[i].doubt;
+      if (questions_[i].doubt > threshold) predictions_[i]["prediction"] = "";
+    }
+    const AnswerScore tuned = MeanAt(threshold);
+    const AnswerScore untuned = MeanAt(0);
+    return {{"exact_match", tuned.exact_match},
+            {"f1", tuned.f1},
+            {"no_answer_threshold", threshold},
+            {"untuned_exact_match", untuned.exact_match},
+            {"untuned_f1", untuned.f1}};
+  }
+
+ private:
+  struct Question {
+    double doubt;
+    AnswerScore answered, silent;
+  };
+
+  AnswerScore MeanAt(double threshold) const {
+    AnswerScore sum;
+    for (const Question& question : questions_) {
+      const AnswerScore& score = question.doubt > threshold ? question.silent : question.answered;
+      sum.exact_match += score.exact_match;
+      sum.f1 += score.f1;
+    }
+    const auto count = static_cast<double>(questions_.size());
+    return {sum.exact_match / count, sum.f1 / count};
+  }
+
+  bool may_abstain_;
+  std::vector<Question> questions_;
+};
+
+}  // namespace
+
+std::unique_ptr<Scorecard> Scorecard::For(const TaskInfo& task) {
+  switch (SpecOf(task.task()).head) {
+    case HEAD_NUMBER:
+      return std::make_unique<NumberCard>();
+    case HEAD_SPAN:
+      return std::make_unique<AnswerCard>(task.task() == TASK_SQUAD2);
+    default:
+      return std::make_unique<ClassCard>(task);
+  }
+}
+
+}  // namespace drover
