@@ -22,13 +22,13 @@ absl::Status PinWeights(const StoredModel& model, const Path& file, bool in_use)
     if (in_use && !earlier.ok()) {
       return BadInput(
           "%s. Without it, the run cannot tell that its teacher is the same. Restore it, or train "
-          "in a new --run-dir.",
+          "in a new folder.",
           earlier.status().message());
     }
     if (in_use && earlier->checksum() != digest.checksum) {
       return BadInput(
           "%s is missing, and the model that it was copied from has changed since. "
-          "Restore either, or train in a new --run-dir.",
+          "Restore either, or train in a new folder.",
           file.string());
     }
     PinnedWeights record;

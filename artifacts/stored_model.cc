@@ -111,6 +111,8 @@ absl::Status StoredModel::CheckHasHead(Head head) const {
   const std::string remedy =
       head == HEAD_MASKED_LM ? "Use a model saved with its masked-LM head."
                              : "Use a model that was fine-tuned for the task; see drover finetune.";
+  if (head == HEAD_CLASSES && !HasTaskHead(config_))
+    return BadInput("%s has no head that chooses one class. %s", path_.string(), remedy);
   if (config_.head() != head) {
     return BadInput("%s has a head for %s, not for %s. %s", path_.string(),
                     PurposeOf(config_.head()), PurposeOf(head), remedy);

@@ -138,6 +138,7 @@ module(
     name = "submission",
     deps = [
         ":check_job",
+        ":finetune_dir",
         ":follow",
         "//cluster/launch:batch_script",
         "//common:staged_folder",
@@ -162,6 +163,7 @@ module(
     deps = [
         "//artifacts:cost_model",
         "//artifacts:gpus",
+        "//common:heads",
         "//coordinator:publisher",
         "//dataloader:example_builder",
         "//trainer:requests_proto",
@@ -277,6 +279,7 @@ module(
     deps = [
         ":export_model",
         ":handover",
+        "//artifacts:hf_config",
         "//cluster/launch:batch_script",
         "//cluster/launch:pulse",
         "//cluster/launch:signals",

@@ -5,6 +5,7 @@
 #include "artifacts/checkpoint.h"
 #include "artifacts/cost_model.h"
 #include "artifacts/layout.h"
+#include "common/heads.h"
 #include "common/phases.h"
 #include "coordinator/publisher.h"
 #include "dataloader/example_builder.h"
@@ -20,8 +21,9 @@ constexpr double kUpdateBytes = 48;          // Moved for each parameter by an o
 constexpr int64_t kMostGpus = 1024;
 
 // Of the rank that has the most.
-double TokensOfRank(const PlannedPhase& planned, int64_t ranks) {
-  return static_cast<double>(CeilDiv(planned.phase.global_batch(), ranks)) * planned.mean_length;
+double TokensOfRank(const Job& job, const PlannedPhase& planned, int64_t ranks) {
+  return static_cast<double>(CeilDiv(planned.phase.global_batch(), ranks)) *
+         SequencesPerExample(job.model().head()) * planned.mean_length;
 }
 
 // Around a ring, each gradient crosses each link nearly twice.
@@ -37,7 +39,8 @@ Json DescribeMemory(const Job& job, const DeviceMemory& device, const PlannedPha
   const int length = planned.phase.length();
   const int64_t micro_batch = std::min<int64_t>(ChooseMicroBatch(job, device, length),
                                                 CeilDiv(planned.phase.global_batch(), ranks));
-  const MemoryUse use = EstimateMemory(job, device, micro_batch * length);
+  const MemoryUse use =
+      EstimateMemory(job, device, micro_batch * SequencesPerExample(job.model().head()) * length);
   return {{"micro_batch", micro_batch},
           {"largest_micro_batch",
            LargestMicroBatch(
@@ -92,7 +95,7 @@ Json DescribeWork(const Job& job, const std::vector<PlannedPhase>& phases) {
          {"mean_length", planned.mean_length},
          {"global_batch", planned.phase.global_batch()},
          {"flops_per_step",
-          TokensOfRank(planned, 1) * FlopsPerToken(job, planned.mean_length).total()},
+          TokensOfRank(job, planned, 1) * FlopsPerToken(job, planned.mean_length).total()},
          {"epochs", planned.epochs.value_or(NAN)}});
   }
   return work;
@@ -113,7 +116,7 @@ Json EstimateHere(const Job& job, const std::vector<PlannedPhase>& phases, int w
     const double per_token = calibration.ends_seconds_per_token() +
                              ((flops.blocks + flops.teaching + flops.recomputing) /
                               calibration.block_flops_per_second());
-    step_seconds.push_back(once_a_step + (TokensOfRank(planned, workers) * per_token));
+    step_seconds.push_back(once_a_step + (TokensOfRank(job, planned, workers) * per_token));
     seconds += static_cast<double>(planned.phase.steps()) * step_seconds.back();
   }
 
@@ -159,7 +162,7 @@ Json EstimateOnCluster(const Job& job, const std::vector<PlannedPhase>& phases,
     for (const PlannedPhase& planned : phases) {
       const TokenFlops per_token = FlopsPerToken(job, planned.mean_length);
       const double flops =
-          TokensOfRank(planned, gpus) * (per_token.total() + per_token.recomputing);
+          TokensOfRank(job, planned, gpus) * (per_token.total() + per_token.recomputing);
       const double step = once_a_step + (flops / (cluster.efficiency * gpu.bf16_flops));
       row["seconds_per_step"].push_back(step);
       seconds += step * static_cast<double>(planned.phase.steps());

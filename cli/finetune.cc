@@ -10,6 +10,7 @@
 #include "cli/task_flags.h"
 #include "cli/training_command.h"
 #include "coordinator/orders.h"
+#include "coordinator/resume.h"
 #include "dataloader/dataset.h"
 #include "dataloader/task/labels.h"
 #include "dataloader/tokenizer/load.h"
@@ -33,12 +34,27 @@ absl::StatusOr<Outline> OutlineOf(const std::string& name) {
   return Outline{stored.config(), stored.tokenizer_folder()};
 }
 
+// A run that has saved has its own copies, and the originals may be gone.
+absl::StatusOr<Outline> StartingModel(const std::string& name, const JobFile& file,
+                                      const RunDir& run) {
+  if (!HasPinnedCopy(file, run, run.initial_weights())) return OutlineOf(name);
+  ASSIGN_OR_RETURN(const JobFile earlier, LoadJob(run.job(), {}));
+  return Outline{earlier.job.model(), run.tokenizer()};
+}
+
+absl::StatusOr<Outline> Teacher(const JobFile& file, const RunDir& run) {
+  if (!HasPinnedCopy(file, run, run.teacher_weights()))
+    return OutlineOf(file.job.distill().teacher());
+  ASSIGN_OR_RETURN(const JobFile earlier, LoadJob(run.job(), {}));
+  return Outline{earlier.job.distill().teacher_model(), run.tokenizer()};
+}
+
 // A student takes over its teacher's classes, in their order.
-absl::StatusOr<TaskInfo> FitTask(const JobFile& file, const LabelledItems& train, ModelConfig model,
-                                 int length) {
+absl::StatusOr<TaskInfo> FitTask(const JobFile& file, const RunDir& run, const LabelledItems& train,
+                                 ModelConfig model, int length) {
   const std::string& name = file.job.distill().teacher();
   if (name.empty()) return FitTaskForTraining(train, model, length);
-  ASSIGN_OR_RETURN(const Outline teacher, OutlineOf(name));
+  ASSIGN_OR_RETURN(const Outline teacher, Teacher(file, run));
   if (const Head head = SpecOf(train.task()).head; teacher.config.head() != head) {
     return file.Error("distill.teacher",
                       absl::StrFormat("has a head for %s, not for %s. Fine-tune it first.",
@@ -103,7 +119,7 @@ class Finetune final : public TrainingCommand {
     }
     ASSIGN_OR_RETURN(const LabelledItems train, task_.Read(train_));
     ASSIGN_OR_RETURN(const LabelledItems dev, task_.Read(dev_));
-    ASSIGN_OR_RETURN(const Outline model, OutlineOf(model_));
+    ASSIGN_OR_RETURN(const Outline model, StartingModel(model_, file, out.run()));
 
     TaskSettings settings = PublishedSettings(train.task(), model.config);
     if (given.has_length()) settings.length = given.length();
@@ -111,7 +127,8 @@ class Finetune final : public TrainingCommand {
       settings.epochs = epochs_;
       settings.least_steps = 1;
     }
-    ASSIGN_OR_RETURN(const TaskInfo task, FitTask(file, train, model.config, settings.length));
+    ASSIGN_OR_RETURN(const TaskInfo task,
+                     FitTask(file, out.run(), train, model.config, settings.length));
     ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(model.tokenizer_folder));
     RETURN_IF_ERROR(store.SetData(*tokenizer, task, train, dev));
 

@@ -1,6 +1,7 @@
 #include "cli/finetune_dir.h"
 
 #include "artifacts/checkpoint.h"
+#include "artifacts/hf_config.h"
 #include "cli/export_model.h"
 #include "cli/handover.h"
 #include "cluster/launch/batch_script.h"
@@ -20,7 +21,10 @@ std::optional<FinetuneDir> FinetuneDir::Around(const Path& run_dir) {
 }
 
 absl::Status FinetuneDir::CheckIsOneOrEmpty() const {
-  return Exists(marker()) ? absl::OkStatus() : CheckIsNewFolder(root_);
+  if (!Exists(marker())) return CheckIsNewFolder(root_);
+  if (run().exists() || !Exists(root_ / kHfConfigFile)) return absl::OkStatus();
+  return BadInput("%s holds a finished model, and no run to resume. Choose a new --out.",
+                  root_.string());
 }
 
 absl::Status FinetuneDir::CheckSameTraining(const Path& new_data) const {

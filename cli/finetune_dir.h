@@ -22,7 +22,9 @@ class FinetuneDir {
   Path data() const { return root_ / "data"; }
   RunDir run() const { return RunDir(root_ / "run"); }
 
-  // Refuses a folder that holds anything else.
+  bool is_finished() const { return Exists(results()); }
+
+  // Refuses a folder that holds anything else, or a model without its run.
   absl::Status CheckIsOneOrEmpty() const;
 
   // Writes the data set. A run that has saved must have had the same training examples, and a live

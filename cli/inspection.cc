@@ -146,6 +146,12 @@ absl::StatusOr<Json> InspectDataset(const Path& folder, const ExampleRecipe& rec
                      {"mean_length", epoch.mean_length},
                      {"coverage", epoch.coverage},
                      {"split_mid_sentence", epoch.split_mid_sentence}};
+  if (const TaskInfo& task = data->manifest().task(); data->manifest().has_task()) {
+    report["epoch"] = {{"task", NameOf(task.task())},
+                       {"length", task.length()},
+                       {"examples", epoch.examples},
+                       {"mean_length", epoch.mean_length}};
+  }
   ASSIGN_OR_RETURN(report["examples"], DescribeExamples(*data, recipe, {Range{0, examples}}));
   return report;
 }

@@ -23,6 +23,8 @@ absl::Status CheckVocabulary(const Source& source, const Path& tokenizer_folder,
         tokenizer->vocabulary().size(), source.config.vocab_size());
   }
   if (tokenizer->fingerprint() == data.tokenizer().fingerprint()) return absl::OkStatus();
+  if (data.manifest().has_task())
+    return BadInput("its vocabulary is not the student's. Choose a teacher that shares it.");
   return BadInput(
       "its vocabulary does not match that of %s. Prepare the text again with --tokenizer %s.",
       data.folder().string(), source.name);
@@ -33,7 +35,7 @@ absl::StatusOr<Source> Recall(const std::string& name, SourceRole role, const Da
   ASSIGN_OR_RETURN(const JobFile earlier, LoadJob(run.job(), {}));
   const std::string& recorded = NameIn(earlier.job, role);
   if (recorded != name && recorded != Absolute(name)) {
-    return BadInput("this run started with %s. Restore it, or train in a new --run-dir.",
+    return BadInput("this run started with %s. Restore it, or train in a new folder.",
                     recorded.empty() ? "none" : recorded);
   }
   Source source{.name = recorded,

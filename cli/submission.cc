@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "cli/check_job.h"
+#include "cli/finetune_dir.h"
 #include "cli/follow.h"
 #include "cluster/launch/installation.h"
 #include "common/console.h"
@@ -119,7 +120,9 @@ absl::Status SubmitTraining(JobFile file, const Path& run_dir, BatchJob batch,
   if (queued) return absl::OkStatus();
   ASSIGN_OR_RETURN(const RunRequest request, CheckJob(std::move(file), run.root()));
   ASSIGN_OR_RETURN(const CheckpointManifest start, FindStart(request));
-  if (start.step() == TotalSteps(start.job()) && !dry_run) return absl::OkStatus();
+  const std::optional<FinetuneDir> finetuned = FinetuneDir::Around(run.root());
+  const bool is_scored = !finetuned || finetuned->is_finished();
+  if (start.step() == TotalSteps(start.job()) && is_scored && !dry_run) return absl::OkStatus();
 
   ASSIGN_OR_RETURN(const Path pinned, PinnedFolder(run.slurm()));
   const std::string series = NewSeries();

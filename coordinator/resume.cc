@@ -10,7 +10,7 @@
 namespace drover {
 namespace {
 
-constexpr std::string_view kRemedy = "Restore it, or train in a new --run-dir.";
+constexpr std::string_view kRemedy = "Restore it, or train in a new folder.";
 
 bool IsFixed(const std::string& key, int current_phase) {
   if (key == "model.preset" || key == "model.from" || key.ends_with("dropout_prob")) return false;
@@ -90,7 +90,7 @@ absl::StatusOr<CheckpointManifest> FindStart(const RunRequest& request) {
   for (const std::string& change : changes) {
     if (change.starts_with("data.skipped.") && saved.rollbacks() < start.rollbacks()) continue;
     Say("  %s%s", change,
-        finished ? ", which has no effect without more steps or a new --run-dir" : "");
+        finished ? ", which has no effect without more steps or a new folder" : "");
   }
   return start;
 }

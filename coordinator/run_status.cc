@@ -108,6 +108,10 @@ RunStatus LastWrittenStatus(const RunDir& run) {
 
 absl::Status CheckIsRun(const RunDir& run) {
   if (run.exists()) return absl::OkStatus();
+  if (const RunDir inner(run.root() / "run"); inner.exists()) {
+    return BadInput("%s is not a run directory, but holds one. Give %s.", run.root().string(),
+                    inner.root().string());
+  }
   return BadInput("%s %s. Give the --run-dir of a `drover train` or `drover submit`.",
                   run.root().string(),
                   Exists(run.root()) ? "is not a run directory" : "does not exist");

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <map>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "common/console.h"
@@ -34,22 +35,41 @@ bool AreSameClasses(const Labels& labels, const ModelConfig& model) {
   return std::ranges::is_permutation(labels, model.labels(), {}, Plain, Plain);
 }
 
+// The counts show a mistyped label, which would otherwise be a class like any other.
+void SayClasses(const Labels& labels, const std::map<std::string, int64_t>& counts) {
+  std::vector<std::string> shown;
+  std::map<std::string, std::string> by_plain_name;
+  for (const std::string& label : labels) {
+    shown.push_back(absl::StrCat(Excerpt(label), " (", WithCommas(counts.at(label)), ")"));
+    if (const auto [first, is_new] = by_plain_name.emplace(Plain(label), label); !is_new) {
+      Say("warning: %s and %s are two classes. If they are one, spell them alike.",
+          Excerpt(first->second), Excerpt(label));
+    }
+  }
+  Say("%d classes: %s", labels.size(), ShortList(shown));
+}
+
 // Numbers first, by value.
 absl::StatusOr<Labels> ClassesIn(const LabelledItems& items) {
-  std::set<std::string> seen;
+  std::map<std::string, int64_t> counts;
+  Labels labels;
   for (const Item& item : items.items()) {
-    if (seen.insert(item.label()); seen.size() <= kMostClasses) continue;
+    if (++counts[item.label()] == 1) labels.push_back(item.label());
+    if (labels.size() <= kMostClasses) continue;
     return BadInput(
         "%s: there are more than %d classes, which is the limit. Check --label-column, "
         "or use --task regress.",
         item.where(), kMostClasses);
   }
-  Labels labels(seen.begin(), seen.end());
+  if (labels.size() == 1) {
+    return BadInput(
+        "%s: every label is %s. Training needs two classes at least; check --label-column.",
+        items.items(0).where(), Excerpt(labels[0]));
+  }
+  std::ranges::sort(labels);
   std::ranges::stable_sort(labels, {}, NumberIn);
-  if (labels.size() > 1) return labels;
-  return BadInput(
-      "%s: every label is %s. Training needs two classes at least; check --label-column.",
-      items.items(0).where(), Excerpt(labels[0]));
+  SayClasses(labels, counts);
+  return labels;
 }
 
 absl::StatusOr<TaskInfo> Fit(const LabelledItems& items, const ModelConfig& model, int length,
@@ -130,6 +150,12 @@ absl::StatusOr<int> LabelIndex::Find(const Item& item) const {
   for (const std::string& spelling : {item.label(), Plain(item.label())}) {
     if (const auto found = by_spelling_.find(spelling); found != by_spelling_.end())
       return found->second;
+  }
+  if (names_[0] == "LABEL_0") {
+    return BadInput(
+        "%s: the label is %s, but the model's classes have no names. Name them in id2label of its "
+        "config.json, or number the labels from 0.",
+        item.where(), Excerpt(item.label()));
   }
   return BadInput("%s: the label %s %s: %s. Correct it, or remove the record.", item.where(),
                   Excerpt(item.label()),

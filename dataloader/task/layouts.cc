@@ -32,8 +32,12 @@ absl::StatusOr<Answer> LocateAnswer(const Json& text, const Json& start, std::st
 absl::StatusOr<std::pair<Json, Json>> ListAnswers(const Json& question) {
   Json texts = Json::array();
   Json starts = Json::array();
-  if (const Json* answers = FindField(question, "answers");
-      answers != nullptr && answers->is_array()) {
+  const Json* answers = FindField(question, "answers");
+  if (answers != nullptr && answers->is_string()) {
+    return BadInput("answers is the text %s, not a list. Save the set as JSONL or Parquet.",
+                    Excerpt(answers->get<std::string>()));
+  }
+  if (answers != nullptr && answers->is_array()) {
     for (const Json& answer : *answers) {
       ASSIGN_OR_RETURN(const Json* text, RequireField(answer, {"text"}));
       ASSIGN_OR_RETURN(const Json* start, RequireField(answer, {"answer_start"}));
@@ -78,8 +82,10 @@ absl::StatusOr<Item> RaceItem(const std::string& article, const Json& asked, con
                          : absl::StrCat(question, " ", option));
   }
   if (item.seconds_size() != kChoices) {
-    return BadInput("a question has %d options, but needs a JSON list of %d. Repair the record.",
-                    item.seconds_size(), kChoices);
+    return BadInput(
+        "a question has %d options, but needs a JSON list of %d. Repair the record, or save the "
+        "set as JSONL or Parquet.",
+        item.seconds_size(), kChoices);
   }
   ASSIGN_OR_RETURN(const int choice, ParseChoice(right));
   item.set_value(choice);

@@ -69,7 +69,11 @@ class FileReader {
     if (reading_.task == TASK_RACE) {
       const absl::StatusOr<std::vector<Item>> items = ParseRace(fields);
       if (!items.ok()) return Add(items.status(), "", record.where());
-      for (const Item& item : *items) RETURN_IF_ERROR(Add(item, IdOf(fields), record.where()));
+      const std::string id = IdOf(fields);
+      for (size_t i = 0; i < items->size(); ++i) {
+        const bool shared = !id.empty() && items->size() > 1;
+        RETURN_IF_ERROR(Add((*items)[i], shared ? absl::StrCat(id, "-", i) : id, record.where()));
+      }
       return absl::OkStatus();
     }
     if (!columns_) {
@@ -153,6 +157,10 @@ absl::StatusOr<LabelledItems> ReadItems(const Path& input, const TaskReading& re
   CorpusSummary summary;
   std::string columns;
   for (const Path& file : files) {
+    if (files.size() > 1 && IsMetadata(file)) {
+      ++(*summary.mutable_dropped())["metadata_files"];
+      continue;
+    }
     FileReader reader(reading, summary, found);
     RETURN_IF_ERROR(reader.Read(file));
     if (reader.columns()) columns = Describe(*reader.columns());

@@ -15,13 +15,6 @@ namespace {
 
 constexpr int kBarWidth = 20;
 
-// What data sets from the Hugging Face Hub, or from Spark, have beside their records.
-bool IsMetadata(const Path& file) {
-  return std::ranges::count(std::array{"README.md", "_SUCCESS", "dataset_dict.json",
-                                       "dataset_info.json", "dataset_infos.json", "state.json"},
-                            file.filename().string()) > 0;
-}
-
 // `above` holds the folders that lead to `input`.
 absl::Status AddFiles(const Path& input, std::vector<Path> above, std::vector<Path>& files) {
   if (input == kStandardInput || !IsFolder(input)) {
@@ -43,6 +36,12 @@ absl::Status AddFiles(const Path& input, std::vector<Path> above, std::vector<Pa
 }
 
 }  // namespace
+
+bool IsMetadata(const Path& file) {
+  return std::ranges::count(std::array{"README.md", "_SUCCESS", "dataset_dict.json",
+                                       "dataset_info.json", "dataset_infos.json", "state.json"},
+                            file.filename().string()) > 0;
+}
 
 absl::StatusOr<std::vector<Path>> ListCorpusFiles(const std::vector<Path>& inputs) {
   std::vector<Path> files;

@@ -20,6 +20,9 @@ struct Corpus {
 // In a corpus of so many, a small file of prose is one document rather than one for each line.
 inline constexpr size_t kManyFiles = 20;
 
+// What data sets from the Hugging Face Hub, or from Spark, have beside their records.
+bool IsMetadata(const Path& file);
+
 // The files of `inputs` in reading order. An error if one is missing or empty, or if a file comes
 // twice.
 absl::StatusOr<std::vector<Path>> ListCorpusFiles(const std::vector<Path>& inputs);

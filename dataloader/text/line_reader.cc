@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {
@@ -82,7 +83,8 @@ absl::StatusOr<bool> LineReader::Next() {
   if (ends_line_ && !after.empty()) {
     source_->Skip(after.starts_with("\r\r\n") ? 3 : after.starts_with("\r\n") ? 2 : 1);
   }
-  text_ = WithoutMarks(piece, without_marks_);
+  text_ = keeps_inner_marks ? absl::StripPrefix(piece, starts_line_ ? kMark : "")
+                            : WithoutMarks(piece, without_marks_);
   return true;
 }
 

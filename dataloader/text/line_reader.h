@@ -44,7 +44,8 @@ class LineReader {
   int64_t number() const { return number_; }
   std::string where() const;  // "name:number"
 
-  std::function<void()> on_line;  // Is called at every 256th.
+  std::function<void()> on_line;   // Is called at every 256th.
+  bool keeps_inner_marks = false;  // For text with offsets, which count them.
 
  private:
   absl::StatusOr<std::string_view> Peek(size_t bytes);

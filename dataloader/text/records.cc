@@ -14,7 +14,10 @@ namespace {
 
 absl::StatusOr<TextFile> Open(const Path& path, const ReadOptions& options) {
   static const std::function<void(int64_t)> no_progress = [](int64_t /*bytes*/) {};
-  return TextFile::Open(path, options, /*among_many_files=*/false, no_progress);
+  ASSIGN_OR_RETURN(TextFile file,
+                   TextFile::Open(path, options, /*among_many_files=*/false, no_progress));
+  if (file.layout() != Layout::kParquet) file.lines().keeps_inner_marks = true;
+  return file;
 }
 
 // GLUE's TSV files never quote, but their texts hold quotation marks, and the first rows may not

@@ -114,11 +114,14 @@ Dialect RecogniseDialect(const LineReader::Head& head, const ReadOptions& option
 
   const auto merit = [&](char separator) {
     const Row header = ParseLine(lines[0], separator);
-    return std::pair(HasTextColumn(header, options), header.size());
+    // Texts hold commas far more often than tabs.
+    const bool tabbed = separator == '\t' && header.size() > 1 && !header[0].empty() &&
+                        ParseEvenly(lines, {separator, /*quotes=*/false});
+    return std::tuple(HasTextColumn(header, options), tabbed, header.size());
   };
   Dialect dialect{.separator = std::ranges::max(candidates, {}, merit),
                   .quotes = !options.no_quotes};
-  const auto [has_text_column, columns] = merit(dialect.separator);
+  const auto [has_text_column, tabbed, columns] = merit(dialect.separator);
   if (columns == 1 && (has_text_column || IsName(lines[0]))) dialect.separator = kNoSeparator;
   // Some programs quote in TSV as in CSV, and some never do.
   if ((dialect.separator == '\t' || (columns == 1 && usual == '\t')) &&

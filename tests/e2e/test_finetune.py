@@ -265,6 +265,37 @@ def test_a_run_resumes_on_other_workers_and_refuses_other_examples(tmp_path, pre
     write_task(tmp_path, "swag", train=95)
     assert "trained on other examples" in drover(*command, "--out", broken, code=2).stderr
     assert (broken / "data/manifest.json").read_bytes() == before
+    shutil.rmtree(broken / "run")
+    assert "holds a finished model" in drover(*command, "--out", broken, code=2).stderr
+
+
+def test_a_run_goes_on_without_the_models_that_it_started_from(tmp_path, data):
+    student, teacher = (save(with_head("bert", "mnli"), tmp_path / name, data) for name in "st")
+    command = ["finetune", student, *write_task(tmp_path, "mnli"), "--out", tmp_path / "out"]
+    command += [*BRIEF, f"distill.teacher={teacher}"]
+    drover(*command)
+    shutil.rmtree(student)
+    shutil.rmtree(teacher)
+    assert "resuming after step 2" in drover(*command, "phases.0.steps=3").stderr
+    assert str(tmp_path / "out/run") in drover("status", tmp_path / "out", code=2).stderr
+
+
+def test_a_folder_with_a_readme_and_a_table_without_a_header_is_read(tmp_path, pretrained):
+    (tmp_path / "set").mkdir()
+    (tmp_path / "set/README.md").write_text("# Moods\n")
+    (tmp_path / "set/a").write_text("ba, de, li\tgood\nko\tbad\nsu, me\tGood\nko de\tbad\n")
+    flags = ["--task", "classify", "--train", tmp_path / "set", "--dev", tmp_path / "set"]
+    flags += ["--text-column", 1, "--label-column", 2, "--out", tmp_path / "out"]
+    said = drover("finetune", pretrained["bert"], *flags, *BRIEF).stderr
+    assert '3 classes: "Good" (1), "bad" (2), "good" (1)' in said
+    assert '"Good" and "good" are two classes' in said
+
+
+def test_offsets_count_a_byte_order_mark_within_a_passage(tmp_path, data):
+    question = WRONG_OFFSET | {"context": "\ufeff ba"}
+    (tmp_path / "dev").write_text(json.dumps(question, ensure_ascii=False), encoding="utf-8-sig")
+    model = save(with_head("bert", "squad2"), tmp_path / "model", data)
+    assert drover_json("eval", model, "--task", "squad", "--dev", tmp_path / "dev")["examples"] == 1
 
 
 def test_the_defaults_are_the_familys_published_settings(tmp_path, pretrained):
