@@ -1,11 +1,12 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
-load("//tools/build:rules.bzl", "module")
+load("//tools/build:rules.bzl", "embedded_files", "module")
 
 package(default_visibility = ["//tests:__subpackages__"])
 
 module(
     name = "command",
     deps = [
+        ":version",
         "//common:files",
         "//common:job_values",
         "@env//:cli11",
@@ -81,6 +82,7 @@ cc_library(
     name = "main",
     srcs = [
         "commands.h",
+        "completion.cc",
         "dashboard.cc",
         "demo.cc",
         "doctor.cc",
@@ -92,6 +94,7 @@ cc_library(
         "main.cc",
         "plan.cc",
         "prepare.cc",
+        "recipe.cc",
         "rollback.cc",
         "save.cc",
         "status.cc",
@@ -113,6 +116,7 @@ cc_library(
         ":follow",
         ":handover",
         ":inspection",
+        ":job_argument",
         ":plan_text",
         ":run_job",
         ":shared_flags",
@@ -121,6 +125,7 @@ cc_library(
         ":training_command",
         "//configs:recipes",
         "//coordinator:guard",
+        "//coordinator:resume",
         "//dataloader/preparation:prepare",
         "//dataloader/tokenizer:train_vocabulary",
     ],
@@ -286,4 +291,27 @@ module(
         "//coordinator:run_status",
         "//dataloader/task:labelled_data",
     ],
+)
+
+module(
+    name = "job_argument",
+    deps = [
+        "//common:job_file",
+        "//common:job_values",
+        "//configs:recipes",
+    ],
+)
+
+module(
+    name = "version",
+    deps = [
+        ":library_versions",
+        "//cluster/launch:installation",
+    ],
+)
+
+embedded_files(
+    name = "library_versions",
+    srcs = ["@env//:versions.txt"],
+    function = "LibraryVersions",
 )

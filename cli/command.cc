@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "cli/version.h"
 #include "common/job_values.h"
 
 namespace drover {
@@ -86,10 +87,24 @@ template void Flags::Number(const std::string&, int64_t&, int64_t, int64_t, cons
 template void Flags::Number(const std::string&, double&, double, double, const std::string&);
 // clang-format on
 
+std::vector<std::string> FlagNames(Command& command) {
+  CLI::App app;
+  Flags::Tails tails;
+  Flags flags(app, tails);
+  command.Declare(flags);
+  std::vector<std::string> names;
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+  }
+  return names;
+}
+
 absl::StatusOr<Command*> ParseCommandLine(const Commands& commands,
                                           std::vector<std::string> arguments) {
-  CLI::App app("Drover pretrains and distils BERT, ALBERT and DistilBERT encoders.", "drover");
+  CLI::App app("Drover pretrains, distils and fine-tunes BERT, ALBERT and DistilBERT encoders.",
+               "drover");
   app.require_subcommand(1);
+  app.set_version_flag("--version", VersionText, "Print the versions of Drover and its libraries");
   app.get_formatter()->enable_footer_formatting(false);
   app.footer(
       "Start with `drover demo`. Each command's --help has examples.\n"

@@ -67,8 +67,11 @@ class Command {
 
 using Commands = std::vector<std::unique_ptr<Command>>;
 
+// With their dashes.
+std::vector<std::string> FlagNames(Command& command);
+
 // Gives the arguments to the command that they name, and returns it. Returns null after printing
-// the help that they ask for.
+// the help or the version that they ask for.
 absl::StatusOr<Command*> ParseCommandLine(const Commands& commands,
                                           std::vector<std::string> arguments);
 

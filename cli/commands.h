@@ -10,6 +10,7 @@ namespace drover {
 Commands AllCommands();
 
 // One for each file of the same name.
+std::unique_ptr<Command> CompletionCommand();
 std::unique_ptr<Command> DashboardCommand();
 std::unique_ptr<Command> DemoCommand();
 std::unique_ptr<Command> DoctorCommand();
@@ -20,6 +21,7 @@ std::unique_ptr<Command> FinetuneCommand();
 std::unique_ptr<Command> InspectCommand();
 std::unique_ptr<Command> PlanCommand();
 std::unique_ptr<Command> PrepareCommand();
+std::unique_ptr<Command> RecipeCommand();
 std::unique_ptr<Command> RollbackCommand();
 std::unique_ptr<Command> SaveCommand();
 std::unique_ptr<Command> StatusCommand();

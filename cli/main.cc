@@ -2,16 +2,17 @@
 #include <cstdlib>
 
 #include "cli/commands.h"
+#include "cluster/launch/installation.h"
 
 namespace drover {
 
 Commands AllCommands() {
   Commands commands;
   for (const auto make :
-       {DemoCommand, VocabCommand, PrepareCommand, TokenizeCommand, InspectCommand, PlanCommand,
-        TrainCommand, SubmitCommand, StatusCommand, DashboardCommand, SaveCommand, StopCommand,
-        RollbackCommand, ExportCommand, FinetuneCommand, EvalCommand, FillMaskCommand,
-        DoctorCommand}) {
+       {DemoCommand, VocabCommand,    PrepareCommand,  TokenizeCommand, InspectCommand,
+        PlanCommand, TrainCommand,    SubmitCommand,   StatusCommand,   DashboardCommand,
+        SaveCommand, StopCommand,     RollbackCommand, ExportCommand,   FinetuneCommand,
+        EvalCommand, FillMaskCommand, DoctorCommand,   RecipeCommand,   CompletionCommand}) {
     commands.push_back(make());
   }
   return commands;
@@ -20,6 +21,7 @@ Commands AllCommands() {
 }  // namespace drover
 
 int main(int argc, char** argv) {
+  drover::AnnounceBundledPrefix();
   const drover::Commands commands = drover::AllCommands();
   const absl::StatusOr<drover::Command*> chosen =
       ParseCommandLine(commands, {argv + 1, argv + argc});

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/estimates.h"
 #include "cli/handover.h"
+#include "cli/job_argument.h"
 #include "cli/plan_text.h"
 #include "cli/resolve_job.h"
 #include "common/console.h"
@@ -27,12 +28,12 @@ absl::StatusOr<typename Table::value_type> Lookup(const Table& table, const char
 class Plan final : public Command {
   Help help() const override {
     return {"plan", "Estimate a job's size, memory and time, here and on GPUs, before spending any",
-            "  drover plan configs/albert-xxlarge.yaml data.path=data/wiki\n"
-            "  drover plan configs/bert-large.yaml --gpu a100 --interconnect ethernet-100 --json"};
+            "  drover plan albert-xxlarge data.path=data/wiki\n"
+            "  drover plan bert-large --gpu a100 --interconnect ethernet-100 --json"};
   }
 
   void Declare(Flags& flags) override {
-    flags.Required("JOB", job_, "A YAML job file. Its data need not exist yet");
+    flags.Required("JOB", job_, std::string(kJobHelp) + ". Its data need not exist yet");
     flags.Optional("OVERRIDES", overrides_, "KEY=VALUE, with dots between the parts of a key");
     flags.Switch("--json", json_, "Print JSON");
     flags.Number<int64_t>("--workers", workers_, 1, 4096, "On this machine, as for `drover train`");
@@ -46,7 +47,7 @@ class Plan final : public Command {
   }
 
   absl::Status Prefetch() const override {
-    ASSIGN_OR_RETURN(JobFile file, LoadJob(job_, overrides_));
+    ASSIGN_OR_RETURN(JobFile file, LoadJobOrRecipe(job_, overrides_));
     return ResolveJob(file, /*data=*/nullptr, /*run=*/nullptr).status();
   }
 
@@ -54,7 +55,7 @@ class Plan final : public Command {
     ASSIGN_OR_RETURN(cluster_.gpu, Lookup(kGpus, "--gpu", gpu_));
     ASSIGN_OR_RETURN(cluster_.interconnect,
                      Lookup(kInterconnects, "--interconnect", interconnect_));
-    ASSIGN_OR_RETURN(JobFile file, LoadJob(job_, overrides_));
+    ASSIGN_OR_RETURN(JobFile file, LoadJobOrRecipe(job_, overrides_));
     std::unique_ptr<Dataset> data;
     const DataConfig& config = file.job.data();
     if (const std::string& path = config.mix().empty() ? config.path() : config.mix(0).path();

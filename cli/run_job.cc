@@ -38,7 +38,8 @@ absl::StatusOr<int> WorkersPerNode(const JobFile& file, const Placement& placeme
                                "Check nvidia-smi and CUDA_VISIBLE_DEVICES, or set device=cpu."));
   }
   if (!IsCudaBuild()) {
-    return file.Error("device", "is cuda, but this is the CPU build. Set DROVER_DEVICE=cuda.");
+    return file.Error("device",
+                      "is cuda, but this is the CPU build. Build with DROVER_DEVICE=cuda.");
   }
   if (asked > gpus) {
     return BadInput("%d workers on a node each need a GPU, but only %d are visible", asked, gpus);

@@ -66,7 +66,7 @@ absl::Status CheckDevice(const JobFile& file, const BatchJob& batch) {
   const bool gpus = AsksForGpus(batch);
   if (!IsCudaBuild() && (gpus || file.job.device() == DEVICE_CUDA)) {
     return BadInput(
-        "the job asks for GPUs, but this is the CPU build. Submit it with "
+        "the job asks for GPUs, but this is the CPU build. Build with "
         "DROVER_DEVICE=cuda, which needs no GPU on this machine.");
   }
   if (gpus && file.job.device() == DEVICE_CPU) {

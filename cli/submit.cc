@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/job_argument.h"
 #include "cli/submission.h"
 #include "cli/training_command.h"
 #include "cluster/launch/launcher.h"
@@ -21,7 +22,7 @@ class Submit final : public Command {
   }
 
   void Declare(Flags& flags) override {
-    flags.Optional("JOB", job_, "A YAML job file; see docs/configuration.md");
+    flags.Optional("JOB", job_, kJobHelp);
     flags.Optional("OVERRIDES", overrides_, "KEY=VALUE, with dots between the parts of a key");
     flags.Optional("--run-dir", run_dir_,
                    "On storage that all nodes share. With --command: where "
@@ -63,7 +64,7 @@ class Submit final : public Command {
     }
     if (!command_.empty()) return QueueSubcommand(seconds);
     RETURN_IF_ERROR(CheckForTraining(seconds));
-    ASSIGN_OR_RETURN(JobFile file, LoadJob(job_, overrides_));
+    ASSIGN_OR_RETURN(JobFile file, LoadJobOrRecipe(job_, overrides_));
     return SubmitTraining(std::move(file), run_dir_, batch_, launcher_, dry_run_);
   }
 

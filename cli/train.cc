@@ -1,6 +1,7 @@
 #include "absl/strings/str_cat.h"
 #include "cli/commands.h"
 #include "cli/finetune_dir.h"
+#include "cli/job_argument.h"
 #include "cli/run_job.h"
 #include "cluster/launch/batch_script.h"
 #include "cluster/launch/installation.h"
@@ -16,12 +17,12 @@ class Train final : public Command {
     return {"train",
             "Train here, or across this Slurm allocation. Ctrl-C saves and stops; run it again to "
             "resume",
-            "  drover train configs/albert-base.yaml --run-dir runs/base data.path=data/wiki\n"
+            "  drover train albert-base --run-dir runs/base data.path=data/wiki\n"
             "  drover train job.yaml --run-dir runs/try --workers 2 phases.0.steps=100"};
   }
 
   void Declare(Flags& flags) override {
-    flags.Required("JOB", job_, "A YAML job file; see docs/configuration.md");
+    flags.Required("JOB", job_, kJobHelp);
     flags.Optional("OVERRIDES", overrides_, "KEY=VALUE, with dots between the parts of a key");
     flags.Required("--run-dir", run_dir_, "Where metrics, logs and checkpoints go");
     flags.Number<int64_t>("--workers", placement_.workers, 1, 4096,
@@ -38,7 +39,7 @@ class Train final : public Command {
   }
 
   absl::Status Run() override {
-    ASSIGN_OR_RETURN(JobFile file, LoadJob(job_, overrides_));
+    ASSIGN_OR_RETURN(JobFile file, LoadJobOrRecipe(job_, overrides_));
     if (unattended_) return RunGuarded(file.job);
     RETURN_IF_ERROR(RunJob(std::move(file), run_dir_, placement_, series_));
     if (FinetuneDir::Around(run_dir_)) return absl::OkStatus();
@@ -68,7 +69,7 @@ class Train final : public Command {
           std::pair("--workers-per-node=", placement_.workers_per_node)}) {
       if (count > 0) command.push_back(absl::StrCat(flag, count));
     }
-    command.push_back(Absolute(job));
+    command.push_back(NamesRecipe(job) ? job : Absolute(job));
     command.insert(command.end(), overrides.begin(), overrides.end());
     return command;
   }

@@ -4,6 +4,6 @@ package(default_visibility = ["//cli:__pkg__"])
 
 embedded_files(
     name = "recipes",
-    srcs = ["demo.yaml"],
+    srcs = glob(["*.yaml"]),
     function = "RecipeFile",
 )

@@ -1,5 +1,5 @@
 # ALBERT base as published, with version 2's activation and no dropout.
-#   drover train configs/albert-base.yaml --run-dir runs/albert-base data.path=DATA
+#   drover train albert-base --run-dir runs/albert-base data.path=DATA
 model: {preset: albert-base}
 data: {path: data/wiki}
 objective: {pair_task: sop, masking: ngram}

@@ -1,5 +1,5 @@
 # ALBERT large as published, with version 2's activation and no dropout.
-#   drover train configs/albert-large.yaml --run-dir runs/albert-large data.path=DATA
+#   drover train albert-large --run-dir runs/albert-large data.path=DATA
 model: {preset: albert-large}
 data: {path: data/wiki}
 objective: {pair_task: sop, masking: ngram}

@@ -1,5 +1,5 @@
 # ALBERT xlarge as published, with version 2's activation and no dropout.
-#   drover train configs/albert-xlarge.yaml --run-dir runs/albert-xlarge data.path=DATA
+#   drover train albert-xlarge --run-dir runs/albert-xlarge data.path=DATA
 model: {preset: albert-xlarge}
 data: {path: data/wiki}
 objective: {pair_task: sop, masking: ngram}

@@ -1,5 +1,5 @@
 # ALBERT xxlarge as published, with version 2's activation and no dropout.
-#   drover train configs/albert-xxlarge.yaml --run-dir runs/albert-xxlarge data.path=DATA
+#   drover train albert-xxlarge --run-dir runs/albert-xxlarge data.path=DATA
 model: {preset: albert-xxlarge}
 data: {path: data/wiki}
 objective: {pair_task: sop, masking: ngram}

@@ -1,5 +1,5 @@
 # BERT base with NVIDIA's two-phase LAMB recipe. Weights and moments carry into the second phase.
-#   drover train configs/bert-base.yaml --run-dir runs/bert-base data.path=DATA
+#   drover train bert-base --run-dir runs/bert-base data.path=DATA
 model: {preset: bert-base}
 data: {path: data/wiki}
 objective: {pair_task: nsp, masking: token}

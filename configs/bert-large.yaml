@@ -1,5 +1,5 @@
 # BERT large with NVIDIA's two-phase LAMB recipe. Weights and moments carry into the second phase.
-#   drover train configs/bert-large.yaml --run-dir runs/bert-large data.path=DATA
+#   drover train bert-large --run-dir runs/bert-large data.path=DATA
 model: {preset: bert-large}
 data: {path: data/wiki}
 objective: {pair_task: nsp, masking: token}

@@ -19,10 +19,10 @@ fi
 
 nvidia=$(dirname "$torch")/nvidia
 export LD_LIBRARY_PATH=$torch/lib:$nvidia/cu13/lib:$nvidia/nccl/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-export OPAL_PREFIX=$here PRTE_PREFIX=$here PMIX_PREFIX=$here OMPI_PRTERUN=$here/bin/prterun
 
 case ${0##*/} in
   gpu-tests)
+    export OPAL_PREFIX=$here PRTE_PREFIX=$here PMIX_PREFIX=$here
     OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,sm exec "$here/libexec/gpu-tests" --gtest_filter='Gpu/*' "$@"
     ;;
   bench)

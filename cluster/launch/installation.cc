@@ -1,6 +1,27 @@
 #include "cluster/launch/installation.h"
 
+#include <cstdlib>
+
+#include "absl/strings/str_join.h"
+
 namespace drover {
+namespace {
+
+// A site's own MPI is not bundled.
+bool HasMpi(const Path& prefix) { return Exists(prefix / "bin/mpirun"); }
+
+// As libibverbs takes them. The driver "mlx5" is the file libmlx5-rdmavN.so.
+std::string InfinibandDrivers(const Path& folder) {
+  std::vector<std::string> drivers;
+  for (const Path& file : ListFolder(folder).value_or(std::vector<Path>())) {
+    const std::string name = file.filename();
+    if (const size_t end = name.find("-rdmav"); end != std::string::npos)
+      drivers.push_back(name.substr(3, end - 3));
+  }
+  return absl::StrJoin(drivers, ":");
+}
+
+}  // namespace
 
 Path OwnProgram() {
   static const Path* const path = new Path(Absolute("/proc/self/exe"));  // Before any rebuild.
@@ -16,7 +37,21 @@ std::optional<Path> BundledPrefix() {
 
 Path EnvironmentPrefix() { return BundledPrefix().value_or(DROVER_PREFIX); }
 
-Path MpiPrefix() { return BundledPrefix().value_or(DROVER_MPI_PREFIX); }
+Path MpiPrefix() {
+  const std::optional<Path> prefix = BundledPrefix();
+  return prefix && HasMpi(*prefix) ? *prefix : Path(DROVER_MPI_PREFIX);
+}
+
+void AnnounceBundledPrefix() {
+  const std::optional<Path> prefix = BundledPrefix();
+  if (!prefix) return;
+  ::setenv("SSL_CERT_FILE", (*prefix / "etc/cacert.pem").c_str(), /*overwrite=*/0);
+  if (!HasMpi(*prefix)) return;
+  for (const char* name : {"OPAL_PREFIX", "PRTE_PREFIX", "PMIX_PREFIX"})
+    ::setenv(name, prefix->c_str(), /*overwrite=*/1);
+  ::setenv("OMPI_PRTERUN", (*prefix / "bin/prterun").c_str(), /*overwrite=*/1);
+  ::setenv("RDMAV_DRIVERS", InfinibandDrivers(*prefix / "lib").c_str(), /*overwrite=*/0);
+}
 
 bool IsCudaBuild() { return DROVER_IS_CUDA_BUILD; }
 

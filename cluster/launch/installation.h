@@ -21,6 +21,10 @@ std::optional<Path> BundledPrefix();
 Path EnvironmentPrefix();
 Path MpiPrefix();
 
+// Sets the variables that tell the libraries of such a program, and of its children, where their
+// files now are. Call it before any thread starts.
+void AnnounceBundledPrefix();
+
 bool IsCudaBuild();
 
 }  // namespace drover

@@ -1,5 +1,6 @@
 """The recipes, the manual and --help say what the product does."""
 
+import json
 import re
 
 import pytest
@@ -26,6 +27,8 @@ COMMANDS = [
     "eval",
     "fill-mask",
     "doctor",
+    "recipe",
+    "completion",
 ]
 
 
@@ -45,8 +48,22 @@ def test_every_recipe_runs_when_scaled_down(tmp_path, data, recipe):
         source = save(tiny_model("bert", layers=2, positions=512), tmp_path / "source", data)
         overrides.append(f"model.from={source}")
     run = Run(tmp_path / "run", data)
-    drover("train", recipe, "--run-dir", run.dir, f"data.path={data}", "device=cpu", *overrides)
+    assert drover("recipe", recipe.stem).stdout == recipe.read_text()
+    drover(
+        "train", recipe.stem, "--run-dir", run.dir, f"data.path={data}", "device=cpu", *overrides
+    )
     assert run.column("length")[::2] == [phase["length"] for phase in job["phases"]]
+
+
+def test_a_file_goes_before_a_recipe_and_a_wrong_name_gets_the_nearest(tmp_path):
+    def parameters():
+        plan = drover("plan", "bert-base.yaml", "--no-trial", "--json", cwd=tmp_path)
+        return json.loads(plan.stdout)["parameters"]
+
+    assert parameters() > 10**8
+    (tmp_path / "bert-base.yaml").write_text(drover("recipe", "albert-base").stdout)
+    assert parameters() < 2 * 10**7
+    assert "Did you mean 'bert-large'?" in drover("plan", "bert-lage", code=2).stderr
 
 
 def test_the_manual_describes_every_key_of_the_schema():

@@ -41,6 +41,17 @@ _PLAIN = {
     "zip": ["-lzip"],
 }
 
+# For `drover --version`, by conda's names.
+_NAMED_PACKAGES = {
+    "libabseil": "Abseil",
+    "libcurl": "libcurl",
+    "libgrpc": "gRPC",
+    "libparquet": "Parquet",
+    "libprotobuf": "Protocol Buffers",
+    "libsentencepiece": "SentencePiece",
+    "libutf8proc": "utf8proc",
+}
+
 def _library(name, folders, flags, visibility = _EVERYONE, **attributes):
     """Every library has all the `folders`, so that the loader's order does not follow the linker's."""
     linkopts = ["-L" + folder for folder in folders] + ["-Wl,-rpath," + ":".join(folders)]
@@ -70,6 +81,28 @@ def _find(ctx, folders, file):
         if ctx.path(folder + "/" + file).exists:
             return folder
     fail("%s is in none of %s" % (file, ", ".join(folders)))
+
+def _header_version(ctx, header, macros):
+    """Joins the values that a header defines, which also suits a site's own library."""
+    lines = [[word for word in line.split(" ") if word] for line in ctx.read(header).splitlines()]
+    values = {words[1]: words[2] for words in lines if len(words) > 2 and words[0] == "#define"}
+    return ".".join([values[macro] for macro in macros])
+
+def _versions(ctx, prefix, gpu):
+    parts = ["MAJOR", "MINOR", "PATCH"]
+    lines = [
+        "LibTorch " + _header_version(ctx, "torch/torch/headeronly/version.h", ["TORCH_VERSION_" + part for part in parts]),
+        "Open MPI " + _header_version(ctx, "mpi/mpi.h", ["OMPI_%s_VERSION" % part for part in ["MAJOR", "MINOR", "RELEASE"]]),
+    ]
+    if gpu:
+        cuda = int(_header_version(ctx, "cuda/cuda_runtime_api.h", ["CUDART_VERSION"]))
+        lines.append("CUDA %d.%d" % (cuda // 1000, cuda % 1000 // 10))
+        lines.append("NCCL " + _header_version(ctx, "nccl/nccl.h", ["NCCL_" + part for part in parts]))
+    for record in sorted([path.basename for path in ctx.path(prefix + "/conda-meta").readdir()]):
+        words = record.rsplit("-", 2)
+        if words[0] in _NAMED_PACKAGES:
+            lines.append(_NAMED_PACKAGES[words[0]] + " " + words[1])
+    return "\n".join(lines)
 
 def _environment_impl(ctx):
     prefix, torch, mpi, nccl, nvcc = [ctx.os.environ.get(name) for name in _VARIABLES]
@@ -110,7 +143,8 @@ def _environment_impl(ctx):
         plotly = folder.get_child("site-packages", "plotly", "package_data", "plotly.min.js")
         if plotly.exists and not ctx.path("plotly.min.js").exists:
             ctx.symlink(plotly, "plotly.min.js")
-    rules.append('exports_files(["plotly.min.js"])\n')
+    ctx.file("versions.txt", _versions(ctx, prefix, gpu = bool(nvcc)))
+    rules.append('exports_files(["plotly.min.js", "versions.txt"])\n')
 
     ctx.file("BUILD", "".join(rules))
     ctx.file("paths.bzl", "PREFIX = %r\nMPI_PREFIX = %r\nNVCC_PREFIX = %r\n" % (prefix, mpi, nvcc))

@@ -50,9 +50,16 @@ def proto(name, src, deps = [], grpc = False, visibility = None):
     )
 
 _EMBED = """
-printf '#pragma once\\n#include <string_view>\\nstd::string_view {function}(std::string_view name);\\n' >$(location {name}.h)
 {{
-  printf '#include <string_view>\\nusing namespace std::literals;\\n'
+  printf '#pragma once\\n#include <string_view>\\n#include <vector>\\n'
+  printf 'std::string_view {function}(std::string_view name);\\n'
+  printf 'std::vector<std::string_view> {function}Names();\\n'
+}} >$(location {name}.h)
+{{
+  printf '#include <string_view>\\n#include <vector>\\nusing namespace std::literals;\\n'
+  printf 'std::vector<std::string_view> {function}Names() {{ return {{'
+  printf '"%s"sv, ' $$(basename -a $(SRCS))
+  printf '}}; }}\\n'
   printf 'std::string_view {function}(std::string_view name) {{\\n'
   for file in $(SRCS); do
     printf 'if (name == "%s") return R"embedded(' "$$(basename "$$file")"
@@ -64,7 +71,10 @@ printf '#pragma once\\n#include <string_view>\\nstd::string_view {function}(std:
 """
 
 def embedded_files(name, srcs, function):
-    """A library whose NAME.h declares `function`, from a text file's base name to its contents."""
+    """A library whose NAME.h declares `function`, from a text file's base name to its contents.
+
+    `function`Names() lists the names.
+    """
     native.genrule(
         name = name + "_generate",
         srcs = srcs,

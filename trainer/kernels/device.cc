@@ -61,7 +61,7 @@ absl::StatusOr<SelectedGpu> SelectGpu([[maybe_unused]] int local_rank) {
                      .bytes = static_cast<int64_t>(properties.totalGlobalMem),
                      .from_ampere_on = properties.major >= 8};
 #else
-  return BadInput("a GPU was asked for, but this is the CPU build. Set DROVER_DEVICE=cuda.");
+  return BadInput("a GPU was asked for, but this is the CPU build. Build with DROVER_DEVICE=cuda.");
 #endif
 }
 

@@ -1,0 +1,130 @@
+# shellcheck shell=bash
+# Gathers the programs and what they need at run time into a folder that can be moved. Sourced by
+# tools/install, tools/package and tools/gpu-bundle, which call locate_libraries first.
+#
+# The folder has our programs in libexec/, Open MPI's in bin/, and all libraries in lib/.
+# cluster/launch/installation.cc tells the libraries where they now are.
+
+# shellcheck source=tools/env/variant.sh
+source "$(dirname "${BASH_SOURCE[0]}")/variant.sh"
+
+# The files that were copied from an environment, for stage_licences.
+staged=()
+
+is_pinned() { [[ $1 == "$cache"/env/* && $1 != "$cache"/env/wheels-* ]]; }
+
+# stage_files FOLDER FILE...: copies those that exist, unless the folder has one of that name.
+stage_files() {
+  local file
+  mkdir -p "$1"
+  for file in "${@:2}"; do
+    [[ -e $file && ! -e $1/${file##*/} ]] || continue
+    install "$file" "$1"
+    staged+=("$file")
+  done
+}
+
+# stage_libraries STAGE FILE...: what the files load from the pinned environments. A site's own
+# libraries, and NVIDIA's driver, stay where they are.
+stage_libraries() {
+  local path
+  while read -r path; do
+    if is_pinned "$path" && [[ $path != */libcuda.so* ]]; then stage_files "$1/lib" "$path"; fi
+  done < <(ldd "${@:2}" | sed -nE 's/^\t.* => (.*) \(0x[0-9a-f]*\)$/\1/p')
+}
+
+stage_mpi() {
+  local stage=$1
+  is_pinned "$mpi" || return 0
+  stage_files "$stage/bin" "$mpi"/bin/{mpirun,prte,prted}
+  ln -s prte "$stage/bin/prterun"
+  stage_files "$stage/etc" "$mpi"/etc/{openmpi-mca-params.conf,prte.conf}
+  stage_files "$stage/lib/pmix" "$mpi"/lib/pmix/*.so
+  cp -r "$mpi"/share/{openmpi,pmix,prte} "$stage/share"
+  # MPI loads its libibverbs, so NCCL gets that one too, and it needs its own drivers.
+  stage_files "$stage/lib" "$mpi"/lib/libibverbs/*.so
+  stage_libraries "$stage" "$mpi"/bin/{mpirun,prte,prted} "$mpi"/lib/pmix/*.so
+}
+
+# What LibTorch opens by name, which ldd cannot see.
+stage_plug_ins() {
+  is_pinned "$torch" || return 0
+  stage_files "$1/lib" "$torch"/lib/libmkl_{def,mc3,avx2,avx512,vml_*}.so.? \
+    "$torch"/lib/lib{caffe2_nvrtc.so,nvrtc.so.??,nvrtc-builtins.so.??.?}
+}
+
+# stage_programs STAGE PROGRAM...
+stage_programs() {
+  local stage=$1 program folder folders path prefix patchelf
+  prefix=$(environment build)
+  patchelf=$(environment pack)/bin/patchelf
+  mkdir -p "$stage"/{libexec,share}
+  install "${@:2}" "$stage/libexec"
+  stage_libraries "$stage" "${@:2}"
+  stage_mpi "$stage"
+  stage_plug_ins "$stage"
+  stage_files "$stage/etc" "$prefix/ssl/cacert.pem"
+  ln -sf libomp.so "$stage/lib/libgomp.so.1" # One OpenMP for all.
+
+  "$prefix/bin/x86_64-conda-linux-gnu-strip" "$stage"/libexec/* "$stage"/lib/lib{stdc++,gcc_s}.so.*
+  for program in "$stage"/libexec/*; do
+    # shellcheck disable=SC2016
+    path='$ORIGIN/drover-prefix/lib'
+    IFS=: read -ra folders < <("$patchelf" --print-rpath "$program")
+    for folder in "${folders[@]}"; do
+      [[ $folder == /* && $folder != "$cache"/env/* ]] && path+=:$folder
+    done
+    "$patchelf" --force-rpath --set-rpath "$path" "$program"
+  done
+  ln -s .. "$stage/libexec/drover-prefix"
+}
+
+stage_manual() {
+  mkdir -p "$1"/{configs,docs}
+  cp "$root"/configs/*.yaml "$1/configs"
+  cp "$root"/docs/* "$1/docs"
+  cp "$root/README.md" "$1"
+}
+
+# Prints conda's record of each package that is in the programs, or whose files were staged.
+package_records() {
+  local prefix file
+  printf '%s\n' "$(environment build)"/conda-meta/{cli11,cpp-httplib,nlohmann_json,plotly}-[0-9]*.json
+  for prefix in "$(environment build)" "$torch" "$mpi" "$nvcc"; do
+    is_pinned "$prefix" || continue
+    for file in "${staged[@]}"; do
+      if [[ $file == "$prefix"/* ]]; then echo "\"$(realpath --relative-to="$prefix" "$file")\""; fi
+    done | grep -lFf - "$prefix"/conda-meta/*.json || true
+  done
+}
+
+# Writes licences/LIST.txt, and beside it each package's own texts.
+stage_licences() {
+  local record name
+  field() { sed -nE "s/^ {2,4}\"$1\": \"(.*)\",?$/\1/p" "$record" | tail -n 1; }
+  mkdir "$1/licences"
+  while read -r record; do
+    name=$(field name)
+    printf '%-28s %-16s %s\n' "$name" "$(field version)" "$(field license)"
+    if [[ -d $(field extracted_package_dir)/info/licenses ]]; then
+      cp -rLT "$(field extracted_package_dir)/info/licenses" "$1/licences/$name"
+    fi
+  done < <(package_records) | sort -u >"$1/licences/LIST.txt"
+}
+
+# stage_product STAGE: builds the chosen variant, and gathers all of it.
+stage_product() {
+  local stage=$1 built=$root/build/$variant/bin prefix
+  prefix=$(environment build)
+  "$root/tools/bazel" build --show_result=0 //:drover{,-worker,-parquet} >&2 </dev/null
+  echo "drover: gathering the programs and their libraries" >&2
+  stage_programs "$stage" "$built"/drover{,-worker,-parquet}
+  ln -s libexec/drover "$stage/drover"
+  (cd "$prefix" && find lib/perl5 -name '*.pod' -exec cp --parents -t "$stage" {} +) # The demo's text.
+  staged+=("$prefix/bin/perl")
+  stage_manual "$stage"
+  stage_licences "$stage"
+}
+
+# Such as drover-1.0.0-cpu.
+staged_name() { "$1/drover" --version | sed -nE '1s/^drover (.*) \((.*)\)$/drover-\1-\2/p'; }
