@@ -27,7 +27,7 @@ from torch.nn import functional
 
 FAMILIES = ["albert", "bert", "distilbert"]
 SMALL = ["device=cpu", "precision=fp32", "threads=1"]
-LEARN = [*SMALL, "phases.0={steps: 150, global_batch: 16, learning_rate: 0.001}"]
+LEARN = [*SMALL, "phases.0={steps: 200, global_batch: 16, learning_rate: 0.0005}"]
 BRIEF = [*SMALL, "phases.0.steps=2", "phases.0.global_batch=4"]
 NO_DROPOUT = [
     f"model.{part}_dropout_prob=0" for part in ["hidden", "attention_probs", "classifier"]
@@ -49,8 +49,10 @@ def with_head(family, task, **sizes):
 
 @pytest.fixture(scope="module")
 def pretrained(tmp_path_factory, data):
+    """Narrower ones sometimes merge two classes of three, and never part them again."""
     folder = tmp_path_factory.mktemp("pretrained")
-    return {f: save(tiny_model(f, layers=2, noise=0.05), folder / f, data) for f in FAMILIES}
+    models = {f: tiny_model(f, width=96, layers=2, noise=0.05) for f in FAMILIES}
+    return {f: save(model, folder / f, data) for f, model in models.items()}
 
 
 def results_in(folder):

@@ -57,6 +57,7 @@ def parse_arguments() -> argparse.Namespace:
     released = commands.add_parser("released", help="released models' scores, beside Transformers'")
     released.add_argument("sst2", type=Path, help="SST-2's dev.tsv")
     released.add_argument("squad", type=Path, help="SQuAD's dev-v1.1.json")
+    released.add_argument("--precision", choices=["bf16", "fp32"], default=versus.PRECISION)
     xxlarge = commands.add_parser("xxlarge", help="peak memory of albert-xxlarge on two workers")
     xxlarge.add_argument("data", type=Path, help="a data set made by `drover prepare`")
     onnx = commands.add_parser("onnx", help="size, latency and accuracy in ONNX Runtime, with INT8")
@@ -125,7 +126,7 @@ def run(arguments: argparse.Namespace, folder: Path) -> None:
         case "released":
             from benchmarks import released
 
-            released.run(arguments.sst2, arguments.squad)
+            released.run(arguments.sst2, arguments.squad, arguments.precision)
         case "xxlarge":
             from benchmarks import largest
 

@@ -10,14 +10,16 @@ SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 SQUAD = "distilbert/distilbert-base-cased-distilled-squad"
 
 
-def _compare(model: str, task: str, dev: Path, theirs: dict[str, float]) -> None:
-    ours = json.loads(drover("eval", model, "--task", task, "--dev", dev, "--json").output)
-    for key, value in theirs.items():
-        print(f"{task} {key}: Drover {100 * ours[key]:.2f}, Transformers {100 * value:.2f}")
+def run(sst2: Path, squad: Path, precision: str) -> None:
+    def compare(model: str, task: str, dev: Path, theirs: dict[str, float]) -> None:
+        flags = ["--task", task, "--dev", dev, "--precision", precision, "--json"]
+        ours = json.loads(drover("eval", model, *flags).output)
+        for key, value in theirs.items():
+            scores = f"Drover {100 * ours[key]:.2f}, Transformers {100 * value:.2f}"
+            print(f"{task} {key} in {precision}: {scores}", flush=True)
 
-
-def run(sst2: Path, squad: Path) -> None:
-    _compare(SST2, "sst2", sst2, task_peer.score_sentences(SST2, sst2))
+    bf16 = precision == "bf16"
+    compare(SST2, "sst2", sst2, task_peer.score_sentences(SST2, sst2, bf16))
     questions = task_peer.read_questions(squad)
-    answers = task_peer.answer(SQUAD, questions)
-    _compare(SQUAD, "squad", squad, task_peer.score_answers(questions, answers))
+    answers = task_peer.answer(SQUAD, questions, bf16)
+    compare(SQUAD, "squad", squad, task_peer.score_answers(questions, answers))

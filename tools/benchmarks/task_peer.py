@@ -16,10 +16,12 @@ from torch.utils.mkldnn import to_mkldnn
 LENGTH, OVERLAP, CANDIDATES, LONGEST_ANSWER = 384, 128, 20, 30
 
 
-def load(name: str, model_class: Any) -> tuple[Any, Any]:
-    """The tokenizer and the model, with its linear layers on oneDNN."""
+def load(name: str, model_class: Any, bf16: bool) -> tuple[Any, Any]:
+    """The tokenizer and the model, with its linear layers on oneDNN. The head stays in fp32."""
     model = model_class.from_pretrained(name).eval()
-    for parent in list(model.modules()):
+    if bf16:
+        model.base_model.forward = torch.autocast("cpu", torch.bfloat16)(model.base_model.forward)
+    for parent in [] if bf16 else list(model.modules()):
         for key, child in parent.named_children():
             if isinstance(child, torch.nn.Linear):
                 setattr(parent, key, to_mkldnn(child))  # type: ignore[no-untyped-call]
@@ -36,8 +38,8 @@ def outputs(tokenizer: Any, model: Any, encoded: Any) -> Iterator[tuple[list[int
             yield rows, model(**tokenizer.pad(batch, return_tensors="pt"))
 
 
-def score_sentences(name: str, dev: Path) -> dict[str, float]:
-    tokenizer, model = load(name, transformers.AutoModelForSequenceClassification)
+def score_sentences(name: str, dev: Path, bf16: bool) -> dict[str, float]:
+    tokenizer, model = load(name, transformers.AutoModelForSequenceClassification, bf16)
     lines = dev.read_text().splitlines()[1:]
     texts, labels = zip(*(line.split("\t") for line in lines), strict=True)
     correct = sum(
@@ -58,9 +60,9 @@ def read_questions(path: Path) -> list[dict[str, Any]]:
     ]
 
 
-def answer(name: str, questions: list[dict[str, Any]]) -> dict[str, str]:
+def answer(name: str, questions: list[dict[str, Any]], bf16: bool) -> dict[str, str]:
     """The best span of each passage, by the question's id."""
-    tokenizer, model = load(name, transformers.AutoModelForQuestionAnswering)
+    tokenizer, model = load(name, transformers.AutoModelForQuestionAnswering, bf16)
     windows = tokenizer(
         [question["question"] for question in questions],
         [question["context"] for question in questions],
