@@ -28,7 +28,7 @@ TASKS = [*TABLES, "squad", "squad2", "swag", "race"]
 
 def sentence(generator, cue=None, longest=6):
     words = generator.choices(FILLER, k=generator.randint(2, longest))
-    if cue:
+    for _ in range(4 if cue else 0):  # A lone cue can take a tiny model very long to notice.
         words.insert(generator.randint(0, len(words)), cue)
     return " ".join(words)
 

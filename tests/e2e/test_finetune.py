@@ -27,7 +27,7 @@ from torch.nn import functional
 
 FAMILIES = ["albert", "bert", "distilbert"]
 SMALL = ["device=cpu", "precision=fp32", "threads=1"]
-LEARN = [*SMALL, "phases.0={steps: 200, global_batch: 16, learning_rate: 0.0005}"]
+LEARN = [*SMALL, "phases.0={steps: 250, global_batch: 16, learning_rate: 0.0005}"]
 BRIEF = [*SMALL, "phases.0.steps=2", "phases.0.global_batch=4"]
 NO_DROPOUT = [
     f"model.{part}_dropout_prob=0" for part in ["hidden", "attention_probs", "classifier"]

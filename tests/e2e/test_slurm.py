@@ -302,8 +302,8 @@ def test_fine_tuning_runs_on_two_nodes_and_is_scored_there(cluster, data):
     cluster.drover("submit", *placement, *command, "threads=1")
     wait_until(lambda: not cluster.slurm("squeue", "-h"), "the job", seconds=300, pause=0.5)
     assert json.loads((out / "results.json").read_text())["examples"] == 36
-    workers = json.loads((out / "run/status.json").read_text())["workers"]
-    assert [worker["host"] for worker in workers] == ["n1", "n2"]
+    log = "".join(path.read_text() for path in out.glob("run/logs/*.log"))
+    assert "2 workers on n1,n2" in log
 
 
 def test_a_job_array_prepares_one_data_set_from_parquet(cluster, data):

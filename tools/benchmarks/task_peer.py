@@ -72,7 +72,7 @@ def answer(name: str, questions: list[dict[str, Any]], bf16: bool) -> dict[str, 
         return_overflowing_tokens=True,
         return_offsets_mapping=True,
     )
-    spans = collections.defaultdict(list)
+    spans: dict[str, list[tuple[float, str]]] = collections.defaultdict(list)
     for rows, output in outputs(tokenizer, model, windows):
         for row, starts, ends in zip(rows, output.start_logits, output.end_logits, strict=True):
             question = questions[windows["overflow_to_sample_mapping"][row]]
