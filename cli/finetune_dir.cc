@@ -15,7 +15,7 @@
 namespace drover {
 
 std::optional<FinetuneDir> FinetuneDir::Around(const Path& run_dir) {
-  const FinetuneDir parent(Absolute(run_dir).parent_path());
+  FinetuneDir parent(Absolute(run_dir).parent_path());
   if (!Exists(parent.marker()) || parent.run().root() != Absolute(run_dir)) return std::nullopt;
   return parent;
 }

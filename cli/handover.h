@@ -26,7 +26,7 @@ inline CommandLine WorkerCommand(const std::string& mode,
 inline absl::StatusOr<Path> MakeFileInMemory(std::string_view contents) {
   const int descriptor = ::memfd_create("drover", 0);
   if (descriptor < 0) return FileError("create", "a file in memory");
-  const Path path = "/proc/self/fd/" + std::to_string(descriptor);
+  Path path = "/proc/self/fd/" + std::to_string(descriptor);
   ASSIGN_OR_RETURN(FileWriter writer, FileWriter::Open(path));
   RETURN_IF_ERROR(writer.Write(contents));
   RETURN_IF_ERROR(writer.Flush());

@@ -62,7 +62,7 @@ absl::StatusOr<std::string> TextField(const Json& record,
 
 Json AsList(const Json& value) {
   if (value.is_array()) return value;
-  if (value.is_null() || value == "") return Json::array();
+  if (value.is_null() || value == Json("")) return Json::array();
   if (value.is_string() && value.get_ref<const std::string&>().starts_with("[")) {
     const auto only_flat = [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
       return depth < 2;

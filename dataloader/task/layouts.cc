@@ -52,7 +52,8 @@ absl::StatusOr<std::pair<Json, Json>> ListAnswers(const Json& question) {
                    RequireField(question, {"answers.answer_start", "answer_start"}));
   starts = AsList(*start);
   // A lone answer may itself look like a list.
-  const bool lone = text->is_string() && *text != "" && starts.size() == 1 && starts[0] == *start;
+  const bool lone =
+      text->is_string() && *text != Json("") && starts.size() == 1 && starts[0] == *start;
   texts = lone ? Json::array({*text}) : AsList(*text);
   if (texts.empty() || texts.size() == starts.size()) return std::pair(texts, starts);
   return BadInput("it has %d answers, but %d offsets. Give one for each.", texts.size(),

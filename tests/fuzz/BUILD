@@ -8,6 +8,7 @@ _TARGETS = {
     "safetensors": ["//artifacts:safetensors"],
     "shard": ["//dataloader:window"],
     "text": [
+        "//dataloader/task:reader",
         "//dataloader/text:corpus",
         "//dataloader/text:sentences",
     ],

@@ -1,6 +1,7 @@
 // Whatever a file holds, the readers refuse it or give clean paragraphs, which split without loss.
 #include <algorithm>
 
+#include "dataloader/task/reader.h"
 #include "dataloader/text/corpus.h"
 #include "dataloader/text/sentences.h"
 #include "dataloader/text/unicode.h"
@@ -36,6 +37,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
                                    .skip_bad = true}}) {
     ReadCorpus({{file}, options}, "fuzz", Check).IgnoreError();
   }
+  const Task task =
+      std::array{TASK_CLASSIFY, TASK_STSB, TASK_SQUAD2, TASK_SWAG, TASK_RACE}[size % 5];
+  ReadItems(file, {.task = task, .options = {.skip_bad = size % 2 == 0}}).IgnoreError();
   return 0;
 }
 

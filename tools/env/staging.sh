@@ -94,7 +94,7 @@ package_records() {
     is_pinned "$prefix" || continue
     for file in "${staged[@]}"; do
       if [[ $file == "$prefix"/* ]]; then echo "\"$(realpath --relative-to="$prefix" "$file")\""; fi
-    done | grep -lF --file=- "$prefix"/conda-meta/*.json || true
+    done | grep -l -F -f /dev/stdin "$prefix"/conda-meta/*.json || true
   done
 }
 

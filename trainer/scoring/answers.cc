@@ -44,7 +44,7 @@ const Range& BestWindow(const std::vector<Range>& windows, int64_t token) {
 
 FoundAnswer FindAnswer(const EncodedItem& item, std::span<const float> logits) {
   Range bytes;
-  double best = -INFINITY;
+  double best = -HUGE_VAL;
   double none = INFINITY;
   for (size_t i = 0; i < item.windows.size(); ++i) {
     const Range& window = item.windows[i];
