@@ -60,23 +60,36 @@ def read_questions(path: Path) -> list[dict[str, Any]]:
     ]
 
 
+def cut_windows(tokenizer: Any, questions: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    """The tokenizer's own overflowing windows leave out a passage's tokens beyond `max_length`."""
+    pairs = tokenizer(
+        [question["question"] for question in questions],
+        [question["context"] for question in questions],
+        return_offsets_mapping=True,
+        verbose=False,
+    )
+    windows: dict[str, list[Any]] = collections.defaultdict(list)
+    for row, question in enumerate(questions):
+        parts = pairs.sequence_ids(row)
+        lists = {key: pairs[key][row] for key in pairs} | {"parts": parts}
+        begin, end = parts.index(1), len(parts) - 1
+        room = LENGTH - begin - 1
+        for first in range(begin, max(begin + 1, end - OVERLAP), room - OVERLAP):
+            windows["question"].append(question)
+            for key, values in lists.items():
+                windows[key].append(values[:begin] + values[first:end][:room] + values[end:])
+    return windows
+
+
 def answer(name: str, questions: list[dict[str, Any]], bf16: bool) -> dict[str, str]:
     """The best span of each passage, by the question's id."""
     tokenizer, model = load(name, transformers.AutoModelForQuestionAnswering, bf16)
-    windows = tokenizer(
-        [question["question"] for question in questions],
-        [question["context"] for question in questions],
-        truncation="only_second",
-        max_length=LENGTH,
-        stride=OVERLAP,
-        return_overflowing_tokens=True,
-        return_offsets_mapping=True,
-    )
+    windows = cut_windows(tokenizer, questions)
     spans: dict[str, list[tuple[float, str]]] = collections.defaultdict(list)
     for rows, output in outputs(tokenizer, model, windows):
         for row, starts, ends in zip(rows, output.start_logits, output.end_logits, strict=True):
-            question = questions[windows["overflow_to_sample_mapping"][row]]
-            parts, offsets = windows.sequence_ids(row), windows["offset_mapping"][row]
+            question = windows["question"][row]
+            parts, offsets = windows["parts"][row], windows["offset_mapping"][row]
             firsts, lasts = (
                 x[: len(parts)].argsort(descending=True)[:CANDIDATES].tolist()
                 for x in (starts, ends)
