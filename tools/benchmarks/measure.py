@@ -33,13 +33,16 @@ def process_tree(pid: int) -> list[int]:
     return pids
 
 
+def own_peak_bytes(pid: int) -> int:
+    """The most memory that it has had resident, or 0 once it has ended."""
+    with contextlib.suppress(OSError):
+        if found := re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text()):
+            return 1024 * int(found[1])
+    return 0
+
+
 def _peaks(pid: int) -> list[int]:
-    peaks = [0]
-    for member in process_tree(pid):
-        with contextlib.suppress(OSError):
-            status = Path(f"/proc/{member}/status").read_text()
-            peaks += [1024 * int(size) for size in re.findall(r"VmHWM:\s+(\d+) kB", status)]
-    return peaks
+    return [own_peak_bytes(member) for member in process_tree(pid)]
 
 
 def peak_bytes(pid: int) -> int:
@@ -68,9 +71,18 @@ def drover(*arguments: object, pause: float = 0.2) -> Finished:
     return run_watched([os.environ["DROVER"], *arguments], pause)
 
 
+def drover_json(*arguments: object) -> Any:
+    return json.loads(drover(*arguments, "--json").output)
+
+
+def lines_of_kind(path: Path, kind: str) -> list[dict[str, Any]]:
+    """Of a JSON Lines file, without a last line that is still being written."""
+    lines = map(json.loads, path.read_text().split("\n")[:-1])
+    return [line for line in lines if line["kind"] == kind]
+
+
 def training_lines(run_dir: Path) -> list[dict[str, Any]]:
-    lines = map(json.loads, (run_dir / "metrics.jsonl").read_text().split("\n")[:-1])
-    return [line for line in lines if line["kind"] == "train"]
+    return lines_of_kind(run_dir / "metrics.jsonl", "train")
 
 
 def prepare_random_words(vocabulary_size: int, folder: Path) -> Path:

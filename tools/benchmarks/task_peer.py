@@ -1,10 +1,6 @@
 """Scores a fine-tuned model as a user of Transformers would, for Drover to be compared with."""
 
 import collections
-import gzip
-import json
-import re
-import string
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -50,16 +46,6 @@ def score_sentences(name: str, dev: Path, bf16: bool) -> dict[str, float]:
     return {"accuracy": correct / len(labels)}
 
 
-def read_questions(path: Path) -> list[dict[str, Any]]:
-    data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    return [
-        question | {"context": paragraph["context"]}
-        for article in json.loads(data)["data"]
-        for paragraph in article["paragraphs"]
-        for question in paragraph["qas"]
-    ]
-
-
 def cut_windows(tokenizer: Any, questions: list[dict[str, Any]]) -> dict[str, list[Any]]:
     """The tokenizer's own overflowing windows leave out a passage's tokens beyond `max_length`."""
     pairs = tokenizer(
@@ -102,25 +88,3 @@ def answer(name: str, questions: list[dict[str, Any]], bf16: bool) -> dict[str, 
                 if parts[i] == parts[j] == 1 and 0 <= j - i < LONGEST_ANSWER
             ]
     return {key: max(found, default=(0.0, ""))[1] for key, found in spans.items()}
-
-
-def words(text: str) -> list[str]:
-    bare = text.lower().translate(str.maketrans("", "", string.punctuation))
-    return re.sub(r"\b(a|an|the)\b", " ", bare).split()
-
-
-def overlap(guess: list[str], gold: list[str]) -> float:
-    if not guess or not gold:
-        return float(guess == gold)
-    shared = (collections.Counter(guess) & collections.Counter(gold)).total()
-    return 2 * shared / (len(guess) + len(gold))
-
-
-def score_answers(questions: list[dict[str, Any]], answers: dict[str, str]) -> dict[str, float]:
-    exact = f1 = 0.0
-    for question in questions:
-        guess = words(answers[question["id"]])
-        golds = [gold for given in question["answers"] if (gold := words(given["text"]))] or [[]]
-        exact += guess in golds
-        f1 += max(overlap(guess, gold) for gold in golds)
-    return {"exact_match": exact / len(questions), "f1": f1 / len(questions)}

@@ -1,0 +1,70 @@
+"""What the tests of fine-tuning share: settings, models, and Transformers' view of a task."""
+
+import json
+
+import torch
+from harness import Run
+from invented_tasks import TABLES, choices_of, questions_of, rows_of
+from saved_models import tiny_model
+
+FAMILIES = ["albert", "bert", "distilbert"]
+SMALL = ["device=cpu", "precision=fp32", "threads=1"]
+BRIEF = [*SMALL, "phases.0.steps=2", "phases.0.global_batch=4"]
+
+# A task for each head, with Transformers' class and settings for it.
+HEADS = {
+    "mnli": ("ForSequenceClassification", {"id2label": dict(enumerate(TABLES["mnli"][0]))}),
+    "stsb": ("ForSequenceClassification", {"num_labels": 1}),
+    "squad2": ("ForQuestionAnswering", {}),
+    "swag": ("ForMultipleChoice", {}),
+}
+
+
+def with_head(family, task, **sizes):
+    head, settings = HEADS[task]
+    return tiny_model(family, layers=2, head=head, **settings, **sizes)
+
+
+def results_in(folder):
+    return json.loads((folder / "results.json").read_text())
+
+
+def lines_of(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def run_in(folder):
+    """The run behind the `--out` folder of `drover finetune`."""
+    run = Run(folder.with_name("unused"), folder / "data")
+    run.dir = folder / "run"
+    return run
+
+
+def examples_of(task, count, seed, tokenizer, model):
+    """Yields Transformers' inputs and targets for one example at a time, so nothing is padded."""
+
+    def encode(*texts):
+        types = model.config.model_type != "distilbert"
+        return tokenizer(*texts, padding=True, return_token_type_ids=types, return_tensors="pt")
+
+    if task in TABLES:
+        for text, pair, label in rows_of(task, count, seed):
+            number = float(label) if model.config.num_labels == 1 else TABLES[task][0].index(label)
+            yield encode(text, pair), {"labels": torch.tensor([number])}
+    elif task in ["swag", "race"]:
+        for context, opening, endings, right in choices_of(count, seed):
+            inputs = encode([context] * 4, [f"{opening} {ending}" for ending in endings])
+            yield {key: x[None] for key, x in inputs.items()}, {"labels": torch.tensor([right])}
+    else:
+        for question in questions_of(count, seed, impossible=task == "squad2"):
+            inputs, ends = encode(question["question"], question["context"]), [0, 0]
+            for answer in question["answers"]:
+                first = answer["answer_start"]
+                last = first + len(answer["text"]) - 1
+                ends = [inputs.char_to_token(0, at, sequence_index=1) for at in [first, last]]
+            start, end = torch.tensor(ends).split(1)
+            yield inputs, {"start_positions": start, "end_positions": end}
+
+
+def logits_of(output):
+    return output.logits if "logits" in output else torch.cat([output[-2], output[-1]])

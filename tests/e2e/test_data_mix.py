@@ -1,0 +1,44 @@
+"""Training on a mix of data sets."""
+
+import pytest
+import yaml
+from harness import EXACT, Run, drover, drover_json
+
+
+@pytest.fixture
+def mix(tmp_path, data):
+    """Three parts of `data` to one of a text that is a single word over and over."""
+    (tmp_path / "chant").write_text(("Ba " * 40 + "\n\n") * 12)
+    drover("prepare", tmp_path / "chant", "--tokenizer", data, "--out", tmp_path / "small")
+    return {"mix": [{"path": str(data), "weight": 3}, {"path": str(tmp_path / "small")}]}
+
+
+def mixed_run(folder, mix, **job):
+    run = Run(folder, "", **job)
+    run.job.write_text(yaml.safe_dump(yaml.safe_load(run.job.read_text()) | {"data": mix}))
+    return run
+
+
+def test_a_mix_follows_its_weights_on_any_workers_and_through_a_restart(tmp_path, mix):
+    run = mixed_run(tmp_path / "run", mix, **EXACT, schedule={"decay_power": 0})
+    said = run.train("phases.0.global_batch=20", "phases.0.steps=2", workers=3).stderr
+    assert f"25% from {tmp_path / 'small'}" in said
+    run.train("phases.0.global_batch=20", workers=2)
+    run.assert_same_as_unbroken()
+    assert run.metrics("eval")
+
+    examples = drover_json("inspect", run.dir, "--step", 4, "--examples", 20)["examples"]
+    words = [example["text"].split() for example in examples]
+    assert sum(each.count("ba") > 0.5 * len(each) for each in words) == 5
+    refusal = run.train("phases.0.global_batch=20", "data.mix.0.weight=1", code=2).stderr
+    assert "data.mix.0.weight is 1, but this run was trained with 3" in refusal
+    assert str(tmp_path) not in (run.export() / "README.md").read_text()
+
+
+def test_a_mix_needs_one_vocabulary_and_no_path_beside_it(tmp_path, mix, data):
+    run = mixed_run(tmp_path / "run", mix)
+    assert "exclude each other" in run.train(f"data.path={data}", code=2).stderr
+    flags = ["--tokenizer", data, "--strip-accents", "--out", tmp_path / "other"]
+    drover("prepare", tmp_path / "chant", *flags)
+    refusal = run.train(f"data.mix.1.path={tmp_path / 'other'}", code=2).stderr
+    assert "other has another vocabulary than" in refusal

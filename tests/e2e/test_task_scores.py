@@ -1,0 +1,72 @@
+"""`drover eval --task`, against scikit-learn, SciPy and SQuAD's published measures."""
+
+import pytest
+from benchmarks.squad import read_questions, score_answers
+from finetuning import lines_of, with_head
+from harness import drover_json, real_data
+from invented_tasks import squad_file, task_file
+from saved_models import save, tiny_model
+from scipy import stats
+from sklearn import metrics
+
+
+@pytest.mark.parametrize("task", ["mrpc", "mnli", "stsb"])
+def test_measures_match_scikit_learn_and_scipy(tmp_path, data, task):
+    """The model has learned nothing, so it is often wrong. Labels and some outputs are tied."""
+    settings = {"num_labels": {"mrpc": 2, "mnli": 3, "stsb": 1}[task]}
+    model = tiny_model("bert", layers=2, head="ForSequenceClassification", noise=1, **settings)
+    rows = task_file(task, 200, 3)
+    (tmp_path / "dev").write_text(rows + rows.split("\n", 1)[1])
+    flags = ["--task", task, "--dev", tmp_path / "dev", "--predictions", tmp_path / "said"]
+    ours = drover_json("eval", save(model, tmp_path / "model", data), *flags)
+    right, guessed = (
+        [p[key] for p in lines_of(tmp_path / "said")] for key in ["label", "prediction"]
+    )
+    assert len(set(guessed)) > 1
+    if task == "stsb":
+        expected = {
+            "pearson": stats.pearsonr(right, guessed)[0],
+            "spearman": stats.spearmanr(right, guessed)[0],
+        }
+    else:
+        which = {"pos_label": "LABEL_1"} if task == "mrpc" else {"average": "macro"}
+        expected = {
+            "accuracy": metrics.accuracy_score(right, guessed),
+            "f1": metrics.f1_score(right, guessed, **which),
+            "matthews": metrics.matthews_corrcoef(right, guessed),
+        }
+    assert {key: ours[key] for key in expected} == pytest.approx(expected, abs=1e-9)
+
+
+def test_answers_are_scored_as_published_at_the_best_threshold(tmp_path, data):
+    model = save(with_head("bert", "squad2", positions=512), tmp_path / "model", data)
+    questions = read_questions(real_data("finetune/SQuAD/dev-v2.0-half.json"))[::15]
+
+    def predict(task, asked):
+        (tmp_path / "dev").write_text(squad_file(asked))
+        flags = ["--task", task, "--dev", tmp_path / "dev", "--predictions", tmp_path / "said"]
+        return drover_json("eval", model, *flags), lines_of(tmp_path / "said")
+
+    # With every question answerable, --task squad gives each one's best span.
+    anything = [q | {"answers": [{"text": q["context"], "answer_start": 0}]} for q in questions]
+    spans = {p["id"]: p["prediction"] for p in predict("squad", anything)[1]}
+    for question in questions[::2]:
+        if (span := spans[question["id"]]).strip():
+            start = question["context"].index(span)
+            text = question["context"][start : start + len(span) + start % 3 * 7]
+            question["answers"] = [{"text": text, "answer_start": start}]
+    ours, predictions = predict("squad2", questions)
+    margins = {p["id"]: p["no_answer_margin"] for p in predictions}
+
+    def score(threshold):
+        answers = {key: span if margins[key] <= threshold else "" for key, span in spans.items()}
+        return score_answers(questions, answers)
+
+    tuned = {key: ours[key] for key in ["exact_match", "f1"]}
+    assert 0 < tuned["exact_match"] < tuned["f1"] < 1
+    assert tuned == pytest.approx(score(ours["no_answer_threshold"]))
+    assert tuned == pytest.approx(
+        score_answers(questions, {p["id"]: p["prediction"] for p in predictions})
+    )
+    assert ours["f1"] == pytest.approx(max(score(t)["f1"] for t in [-1e9, *margins.values()]))
+    assert ours["untuned_f1"] == pytest.approx(score(0)["f1"])

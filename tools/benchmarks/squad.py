@@ -1,0 +1,43 @@
+"""SQuAD's file format and its published measures, written apart from Drover's."""
+
+import collections
+import gzip
+import json
+import re
+import string
+from pathlib import Path
+from typing import Any
+
+NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+
+
+def read_questions(path: Path) -> list[dict[str, Any]]:
+    data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    return [
+        question | {"context": paragraph["context"]}
+        for article in json.loads(data)["data"]
+        for paragraph in article["paragraphs"]
+        for question in paragraph["qas"]
+    ]
+
+
+def _words(text: str) -> list[str]:
+    bare = text.lower().translate(NO_PUNCTUATION)
+    return re.sub(r"\b(a|an|the)\b", " ", bare).split()
+
+
+def _f1(guess: list[str], gold: list[str]) -> float:
+    if not guess or not gold:
+        return float(guess == gold)
+    shared = (collections.Counter(guess) & collections.Counter(gold)).total()
+    return 2 * shared / (len(guess) + len(gold))
+
+
+def score_answers(questions: list[dict[str, Any]], answers: dict[str, str]) -> dict[str, float]:
+    exact = f1 = 0.0
+    for question in questions:
+        guess = _words(answers[question["id"]])
+        golds = [gold for given in question["answers"] if (gold := _words(given["text"]))] or [[]]
+        exact += guess in golds
+        f1 += max(_f1(guess, gold) for gold in golds)
+    return {"exact_match": exact / len(questions), "f1": f1 / len(questions)}
