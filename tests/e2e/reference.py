@@ -1,4 +1,4 @@
-"""Gives Transformers the examples and weights that Drover had."""
+"""Gives Transformers the text, examples and weights that Drover had, and compares the results."""
 
 import re
 
@@ -6,8 +6,39 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from harness import drover_json
+from harness import drover, drover_json
 from torch.nn.utils.rnn import pad_sequence
+
+NO_DROPOUT = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
+# Lines on which tokenizers tend to differ.
+AWKWARD = [
+    "Naïve CAFÉ İstanbul Ångström ΟΔΟΣ ﬁne ½ ｆｕｌｌ e\u0301\u0323",
+    "한국어 문장입니다. 日本語のテキストが、ある。 中文字符 यह हिन्दी है। ไทย",
+    "emoji 😀👍🏽 and zero\u200bwidth, no\u00a0break, soft\u00adhyphen, bell\x07 and\ttab",
+    "In 1990, 1,000 and 12,345,678 people; ``quoted'' (re-activated) £5.96 – don't",
+    "a literal [sep] and [mask] and <unk>",
+    "x" * 100 + " " + "x" * 101,
+    "",
+]
+
+
+def require_download(name):
+    try:
+        transformers.AutoConfig.from_pretrained(name)
+    except OSError:
+        pytest.skip(f"{name} cannot be downloaded")
+
+
+def assert_same_ids(ours, theirs, lines):
+    """Drover loads the tokenizer `ours`, and Transformers `theirs`."""
+    printed = drover("tokenize", "--tokenizer", ours, input="\n".join(lines) + "\n").stdout
+    reference = transformers.AutoTokenizer.from_pretrained(theirs, split_special_tokens=True)
+    encode = reference.backend_tokenizer.encode_batch_fast
+    # In batches, because the encodings of a whole corpus take a gigabyte.
+    batches = (lines[first : first + 1000] for first in range(0, len(lines), 1000))
+    expected = (e.ids for batch in batches for e in encode(batch, add_special_tokens=False))
+    for line, actual, ids in zip(lines, printed.split("\n")[:-1], expected, strict=True):
+        assert list(map(int, actual.split())) == ids, f"{line!r} gives {actual}, not {ids}"
 
 
 def load_export(folder):
@@ -18,6 +49,10 @@ def load_export(folder):
     )
     assert not any(report.values()), report
     return model.eval()
+
+
+def examples_of_step(run, step):
+    return drover_json("inspect", run.dir, "--step", step, "--examples", 1000)["examples"]
 
 
 def padded(rows):

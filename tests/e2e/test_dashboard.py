@@ -7,7 +7,7 @@ import socket
 from urllib.parse import urlsplit
 
 import pytest
-from harness import ENDLESS, Running, drover, flip_last_byte, serving, wait_until
+from harness import ENDLESS, Run, Running, drover, flip_last_byte, serving, wait_until
 from prometheus_client.parser import text_string_to_metric_families
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -40,10 +40,11 @@ def served(*runs):
         yield Client(url)
 
 
-@pytest.fixture
-def resumed(new_run):
+@pytest.fixture(scope="module")
+def resumed(tmp_path_factory, data):
     """Steps 1 to 4 at one rate, and 5 to 8 at another that superseded a first try."""
-    run = new_run('a "run"\\ <b>', schedule={"decay_power": 0}, checkpoint={"every_steps": 4})
+    folder = tmp_path_factory.mktemp("resumed") / 'a "run"\\ <b>'
+    run = Run(folder, data, schedule={"decay_power": 0}, checkpoint={"every_steps": 4})
     run.train()
     flip_last_byte(run.checkpoint(6) / "rank-00000.safetensors")
     run.train("phases.0.steps=8", "phases.0.learning_rate=0.5", workers=2)
@@ -55,17 +56,14 @@ def test_the_api_tells_what_the_run_directory_holds(resumed, new_run):
     other.train("phases.0.steps=3")
     other.train()
     with served(resumed, other) as client:
-        assert [run["name"] for run in client.get("/api/runs")["runs"]] == [
-            resumed.dir.name,
-            "other",
-        ]
+        names = [run["name"] for run in client.get("/api/runs")["runs"]]
+        assert names == [resumed.dir.name, "other"]
         curves = client.get("/api/runs/0/curves")
         assert curves["train"]["loss"]["mean"] == pytest.approx(resumed.column("loss"), rel=1e-4)
         assert curves["train"]["learning_rate"]["mean"] == [0.01] * 4 + [0.5] * 4
         assert curves["eval"]["context_gain"]["step"] == [8]
-        assert client.get("/api/runs/0/curves?from=3&to=6&points=2")["train"]["learning_rate"][
-            "high"
-        ] == [0.01, 0.5]
+        zoomed = client.get("/api/runs/0/curves?from=3&to=6&points=2")
+        assert zoomed["train"]["learning_rate"]["high"] == [0.01, 0.5]
 
         trust = client.get("/api/runs/0/trust")
         assert trust["step"] == list(range(1, 9))
@@ -158,9 +156,8 @@ def test_a_live_run_refuses_what_it_should_and_obeys_its_owner(new_run):
     assert run.status()["dashboard_url"] is None
 
 
-def test_a_wrong_folder_or_a_taken_port_is_refused(new_run, tmp_path):
+def test_a_wrong_folder_or_a_taken_port_is_refused(resumed, tmp_path):
     assert "is not a run directory" in drover("dashboard", tmp_path, code=2).stderr
-    run = new_run()
-    run.train()
-    with served(run) as client:
-        assert "cannot listen" in drover("dashboard", run.dir, "--port", client.port, code=2).stderr
+    with served(resumed) as client:
+        said = drover("dashboard", resumed.dir, "--port", client.port, code=2).stderr
+    assert "cannot listen" in said

@@ -4,6 +4,7 @@ import re
 import shutil
 
 import pytest
+from finetuning import run_in
 from harness import ENDLESS, Run, Running, drover, invented_text, serving, wait_until
 from invented_tasks import write_task
 from playwright.sync_api import expect, sync_playwright
@@ -32,7 +33,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    with browser.new_context(viewport={"width": 1400, "height": 1000}) as context:
+    with browser.new_context(viewport={"width": 1400, "height": 1000}, locale="en-US") as context:
         context.set_default_timeout(PATIENCE_MS)
         yield context.new_page()
 
@@ -147,7 +148,8 @@ def test_ended_runs_are_overlaid_and_zoomed_together(page, errors, new_run):
         page.goto(address)
         expect(page.locator("#tile-state")).to_contain_text("Finished")
         expect(page.get_by_role("button", name="Save now")).to_be_disabled()
-        assert drawn_steps(page, "loss") == [long.column("step"), short.column("step")]
+        whole = [long.column("step"), short.column("step")]
+        wait_until(lambda: drawn_steps(page, "loss") == whole, "both curves")
 
         plot(page, "loss").hover(force=True)
         expect(plot(page, "loss").locator(".hoverlayer")).to_contain_text(MARKED_UP_NAME)
@@ -184,12 +186,11 @@ def test_a_fine_tuning_run_shows_its_accuracy(tmp_path, data, page, errors):
     drover(
         "finetune", source, *write_task(tmp_path, "sst2"), "--out", tmp_path / "out", "device=cpu"
     )
-    run = Run(tmp_path / "unused", data)
-    run.dir = tmp_path / "out/run"
+    run = run_in(tmp_path / "out")
     with serving(run) as address:
         page.goto(address)
-        accuracy = 100 * run.metrics("eval")[-1]["task_accuracy"]
-        expect(page.locator("#tile-accuracy .value")).to_contain_text(str(int(accuracy)))
+        accuracy = run.metrics("eval")[-1]["task_accuracy"]
+        expect(page.locator("#tile-accuracy .value")).to_have_text(f"{accuracy:.1%}")
         for metric in ["task_loss", "task_accuracy"]:
             expect(plot(page, metric)).to_be_visible()
         expect(page.locator("#guesses")).to_have_text("This run fills in no blanks.")

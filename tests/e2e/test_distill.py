@@ -2,18 +2,24 @@
 
 import shutil
 
-import numpy as np
 import pytest
 import torch
 import transformers
 import yaml
 from harness import EXACT, KEEP_GRADIENT, TINY_MODEL, drover, drover_json, flip_last_byte, snapshot
-from reference import assert_gradients_match, gradients_by_our_names, load_export, padded_inputs
+from numerics import gradient_error
+from reference import (
+    NO_DROPOUT,
+    assert_gradients_match,
+    examples_of_step,
+    gradients_by_our_names,
+    load_export,
+    padded_inputs,
+)
 from safetensors.torch import load_file
 from saved_models import save, tiny_model
 from torch.nn import functional
 
-NO_DROPOUT = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
 DISTILBERT = TINY_MODEL | {"preset": "distilbert", "embedding_size": 32}
 WEIGHTS = {"temperature": 3, "kl_weight": 1.5, "mlm_weight": 0.7, "cosine_weight": 2}
 
@@ -74,7 +80,7 @@ def test_each_loss_and_gradient_matches(tmp_path, data, new_run, family, width, 
     assert bool(bridge) == (width != 32)
     run.train(*KEEP_GRADIENT, "phases.0.steps=6")
 
-    examples = drover_json("inspect", run.dir, "--step", 6, "--examples", 1000)["examples"]
+    examples = examples_of_step(run, 6)
     losses = losses_in_pytorch(learner, model, bridge, examples, settings)
     total = sum(settings[f"{name}_weight"] * loss for name, loss in losses.items())
     total.backward()
@@ -141,8 +147,7 @@ def test_the_gradient_does_not_depend_on_the_workers(new_run, teacher):
         run.train(*KEEP_GRADIENT, f"micro_batch={[7, 3, 1][workers - 1]}", workers=workers)
     for run in runs[1:]:
         assert run.column("examples_digest") == runs[0].column("examples_digest")
-        gradient, expected = run.flat("first_moment"), runs[0].flat("first_moment")
-        assert np.linalg.norm(gradient - expected) < 1e-5 * np.linalg.norm(expected)
+        assert gradient_error(run, runs[0]) < 1e-5
 
 
 @pytest.mark.parametrize(("job", "workers"), [({}, [1, 1]), (EXACT, [3, 2])], ids=["same", "other"])
@@ -171,9 +176,8 @@ def test_a_damaged_copy_of_the_teacher_is_replaced_only_by_the_same(new_run, tea
     run.train()
     assert run.saved_steps()[-1] == 6
     (run.dir / "teacher.safetensors.json").unlink()
-    assert (
-        "cannot tell that its teacher is the same" in run.train("phases.0.steps=7", code=2).stderr
-    )
+    said = run.train("phases.0.steps=7", code=2).stderr
+    assert "cannot tell that its teacher is the same" in said
 
 
 def test_a_rollback_to_the_start_keeps_the_teacher_and_its_vocabulary(
@@ -230,18 +234,23 @@ def test_eval_compares_in_one_table_and_the_card_tells_the_recipe(new_run, data,
     run = new_run(model=DISTILBERT, distill={"teacher": str(trained.dir)})
     run.train()
     export = run.export()
-    table = drover("eval", trained.dir, export, "--data", data, "--teacher", trained.dir).stdout
-    header, first, second = (line.split() for line in table.split("\n\n")[0].splitlines())
+
+    def table(*flags):
+        printed = drover(
+            "eval", "trained", export.name, "--data", data, *flags, cwd=tmp_path
+        ).stdout
+        return [line.split() for line in printed.split("\n\n")[0].splitlines()]
+
+    header, first, second = table("--teacher", "trained")
     assert header[:6] == ["model", "parameters", "on", "disk", "latency", "tokens/s"]
     model = transformers.AutoModelForMaskedLM.from_pretrained(export)
-    assert second[:2] == [str(export), f"{model.num_parameters():,}"]
+    assert second[:2] == [export.name, f"{model.num_parameters():,}"]
     assert (header[-2], first[-2], second[-1]) == ("kl_loss", "0.0000", "-")
     scores = drover_json("eval", export, "--data", data)
     assert scores["bytes"] == (export / "model.safetensors").stat().st_size
 
     # A model is scored on a pair task that it never trained on; one without the head is not.
-    table = drover("eval", trained.dir, export, "--data", data, "--pair-task", "nsp").stdout
-    header, first, second = (line.split() for line in table.split("\n\n")[0].splitlines())
+    header, first, second = table("--pair-task", "nsp")
     assert (header[-1], second[-1]) == ("pair_accuracy", "-")
     assert 0 < float(first[-1]) < 1
 

@@ -1,6 +1,7 @@
 """`drover doctor` on this machine. test_slurm.py runs it across nodes."""
 
 import json
+import os
 
 from harness import drover, drover_json
 
@@ -19,7 +20,8 @@ def test_three_workers_pass_every_check_and_time_their_links():
 
 
 def test_a_missing_gpu_is_a_problem_and_the_versions_are_still_shown():
-    result = drover("doctor", "--device", "cuda", code=1)
+    without_gpus = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    result = drover("doctor", "--device", "cuda", code=1, env=without_gpus)
     assert "Open MPI" in result.stdout
     assert "problem: rank 0 on " in result.stdout
     assert "Every check passed" not in result.stdout

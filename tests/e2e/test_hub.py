@@ -35,23 +35,23 @@ def use(code=0, name=NAME):
     return drover("fill-mask", name, "lomi [MASK]", code=code)
 
 
+def files_in(folder):
+    return {path.name: contents for path, contents in snapshot(folder).items()}
+
+
 def cached():
     """As Hugging Face's own library finds it."""
     config = huggingface_hub.try_to_load_from_cache(NAME, "config.json", cache_dir="home/hub")
-    return {path.name: contents for path, contents in snapshot(Path(config).parent).items()}
-
-
-def published(hub):
-    return {path.name: contents for path, contents in snapshot(hub.folder).items()}
+    return files_in(Path(config).parent)
 
 
 def test_a_model_is_downloaded_once_into_the_standard_cache(hub, data):
     save(tiny_model("bert"), hub.folder, data, max_shard_size="50KB")
     (hub.folder / "model.safetensors").unlink(missing_ok=True)
     with ThreadPoolExecutor() as pool:
-        answers = {result.stdout for result in pool.map(use, [0, 0, 0])}
-    assert answers == {use(name=hub.folder).stdout}
-    assert cached() == published(hub)
+        rivals = [pool.submit(use) for _ in range(3)]
+    assert {rival.result().stdout for rival in rivals} == {use(name=hub.folder).stdout}
+    assert cached() == files_in(hub.folder)
     assert not huggingface_hub.scan_cache_dir("home/hub").warnings
     use()
     assert len(hub.downloads(stored=True)) == len(list(hub.folder.glob("*.safetensors"))) > 1
@@ -62,7 +62,7 @@ def test_a_new_commit_replaces_the_cached_one(hub, data):
     save(tiny_model("bert", layers=2), hub.folder, data)
     hub.commit = "2" * 40
     assert before != use().stdout
-    assert cached() == published(hub)
+    assert cached() == files_in(hub.folder)
 
 
 def test_a_tokenizer_a_plan_and_a_refused_model_take_no_weights(hub, new_run):
@@ -83,7 +83,7 @@ def test_a_broken_download_goes_on_where_it_stopped(hub, ranges):
     hub.cut_at = None
     use()
     assert hub.downloads(stored=True)[-1]["Range"] == "bytes=50000-"
-    assert cached() == published(hub)
+    assert cached() == files_in(hub.folder)
 
 
 def test_a_download_with_the_wrong_checksum_is_not_kept(hub):
@@ -91,7 +91,7 @@ def test_a_download_with_the_wrong_checksum_is_not_kept(hub):
     assert "model.safetensors arrived damaged" in use(code=1).stderr
     hub.flips = False
     use()
-    assert cached() == published(hub)
+    assert cached() == files_in(hub.folder)
 
 
 def test_the_token_goes_to_the_hub_and_nowhere_else(hub, monkeypatch):
@@ -118,7 +118,8 @@ def test_the_cache_serves_when_offline_or_cut_off(hub, monkeypatch):
     assert "comes from the cache" in use().stderr
     assert "Check HF_ENDPOINT" in use(code=1, name="lab/other").stderr
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    assert (use().stdout, use().stderr) == (answer, "")
+    offline = use()
+    assert (offline.stdout, offline.stderr) == (answer, "")
 
 
 def test_a_mistyped_path_is_not_sent_to_the_hub(hub):
@@ -158,11 +159,11 @@ def test_a_run_needs_the_hub_only_to_start(hub, new_run):
 def test_submit_downloads_on_the_login_node(hub, new_run, data):
     script = drover("submit", "--time", 5, "--dry-run", "--command", "eval", NAME, "--data", data)
     assert "export HF_HUB_OFFLINE=1" in script.stdout
-    assert cached() == published(hub)
+    assert cached() == files_in(hub.folder)
 
     Path("home").rename("gone")
     run = new_run(model=TINY_MODEL, distill={"teacher": NAME})
     drover("submit", "--time", 5, "--dry-run", "--command", "plan", run.job)
     assert "config.json" in cached()
     drover("submit", run.job, "--run-dir", run.dir, "--time", 5, "--dry-run")
-    assert cached() == published(hub)
+    assert cached() == files_in(hub.folder)

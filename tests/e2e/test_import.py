@@ -8,11 +8,10 @@ import subprocess
 import pytest
 import torch
 import transformers
-from harness import BIN, TINY_MODEL, drover, drover_json, real_data
-from reference import assert_logits_match, load_export
+from harness import BIN, TINY_MODEL, drover, drover_json
+from reference import AWKWARD, assert_logits_match, assert_same_ids, load_export, require_download
 from safetensors.torch import load_file, save_file
 from saved_models import save, tiny_model
-from test_tokenizers import AWKWARD, assert_same_ids
 
 RELEASED = [
     "google-bert/bert-base-uncased",
@@ -45,10 +44,7 @@ def assert_pipeline_agrees(folder, text):
 
 @pytest.mark.parametrize("name", RELEASED)
 def test_a_released_model_loads_by_name_and_exports_unchanged(tmp_path, name):
-    try:
-        transformers.AutoConfig.from_pretrained(name)
-    except OSError:
-        pytest.skip(f"{name} cannot be downloaded")
+    require_download(name)
     text = "In 1990, Paris was the [MASK] of France (a country)."
     assert drover_json("fill-mask", name, text)["blanks"][0][0]["token"] == "capital"
     assert_logits_match(name, text)
@@ -180,7 +176,8 @@ def test_a_damaged_file_is_refused_by_name_and_never_crashes(tmp_path, source, f
         changed[generator.randrange(6000)] ^= 1 << generator.randrange(8)
         file.write_bytes(changed)
         command = [BIN / "drover", "export", source, "--out", tmp_path / str(trial)]
-        assert subprocess.run(command, capture_output=True, check=False).returncode in (0, 2)
+        result = subprocess.run(command, capture_output=True, timeout=120, check=False)
+        assert result.returncode in (0, 2), result.stderr
 
     if form == "pickle":  # Only a zip has a checksum of the numbers.
         file.write_bytes(whole)
@@ -220,43 +217,8 @@ def test_other_things_in_place_of_weights_are_refused(source):
     assert "is not the name of a file beside it" in refusal(source)
 
 
-def fingerprint(tmp_path, text, tokenizer):
-    out = tmp_path / f"data-{len(list(tmp_path.iterdir()))}"
-    drover("prepare", text, "--tokenizer", tokenizer, "--out", out)
-    return drover_json("inspect", out)["tokenizer_fingerprint"], out
-
-
-@pytest.mark.parametrize("kind", ["own", "albert-base-v2", "bert-base-uncased"])
-def test_a_lone_tokenizer_json_is_the_same_tokenizer(tmp_path, text, data, kind):
-    original, prepared = fingerprint(
-        tmp_path, text, data if kind == "own" else real_data("models") / kind
-    )
-    resaved = tmp_path / "resaved"
-    tokenizer = transformers.AutoTokenizer.from_pretrained(prepared / "tokenizer")
-    tokenizer.save_pretrained(resaved)
-    assert {file.name for file in resaved.iterdir()} == {"tokenizer.json", "tokenizer_config.json"}
-    again, prepared = fingerprint(tmp_path, text, resaved)
-    assert again == original
-    assert_same_ids(prepared, resaved, AWKWARD)
-
-    (resaved / "tokenizer_config.json").unlink()
-    assert fingerprint(tmp_path, text, resaved / "tokenizer.json")[0] == original
-    tokenizer.add_tokens(["newword"])
-    tokenizer.save_pretrained(resaved)
-    assert 'token "newword"' in drover("tokenize", "--tokenizer", resaved, code=2).stderr
-
-
 def test_only_special_tokens_may_be_listed_as_added(source):
     (source / "added_tokens.json").write_text('{"[MASK]": 4}')
     drover("tokenize", "--tokenizer", source, input="")
     (source / "added_tokens.json").write_text('{"[MASK]": 4, "newword": 120}')
     assert 'added token "newword"' in refusal(source)
-
-
-@pytest.mark.parametrize(
-    ("contents", "message"),
-    [('{"model": {"vocab": {}, "merges": []}}', '"BPE"'), ("{", "tokenizer.json: it does not")],
-)
-def test_another_kind_of_tokenizer_json_is_refused(tmp_path, contents, message):
-    (tmp_path / "tokenizer.json").write_text(contents)
-    assert message in drover("tokenize", "--tokenizer", tmp_path, code=2).stderr

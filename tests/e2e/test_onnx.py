@@ -3,12 +3,12 @@
 import subprocess
 import sys
 
-import numpy as np
 import onnxruntime
 import pytest
 import torch
 import transformers
 from harness import ROOT, TINY_MODEL
+from numerics import relative_error
 
 SIZES = {"embedding_size": 256, "hidden_size": 256, "intermediate_size": 1024}
 
@@ -30,8 +30,7 @@ def test_the_int8_model_is_smaller_and_predicts_alike(tmp_path, new_run, preset)
     )
     with torch.no_grad():
         expected = transformers.AutoModelForMaskedLM.from_pretrained(export)(**batch).logits.numpy()
+    inputs = {name: values.numpy() for name, values in batch.items()}
     for file, tolerance in [(exact, 1e-4), (small, 0.05)]:
-        logits = onnxruntime.InferenceSession(file).run(
-            None, {k: v.numpy() for k, v in batch.items()}
-        )
-        assert np.linalg.norm(logits[0] - expected) < tolerance * np.linalg.norm(expected)
+        (logits,) = onnxruntime.InferenceSession(file).run(None, inputs)
+        assert relative_error(logits, expected) < tolerance

@@ -6,14 +6,16 @@ import torch
 import transformers
 from harness import KEEP_GRADIENT, TINY_MODEL, Run, drover, drover_json, real_data
 from reference import (
+    NO_DROPOUT,
     assert_gradients_match,
     assert_logits_match,
+    examples_of_step,
     gradients_by_our_names,
     load_export,
     loss_of,
 )
+from saved_models import save
 
-NO_DROPOUT = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
 BERT = {"preset": "bert-base", "embedding_size": 32}
 VARIANTS = {
     "albert": {},
@@ -27,10 +29,9 @@ VARIANTS = {
 }
 
 
-def assert_step_matches(run, step, export, shared=()):
-    """`run` has just taken `step`, with KEEP_GRADIENT, from the weights in `export`."""
-    model = load_export(export)
-    examples = drover_json("inspect", run.dir, "--step", step, "--examples", 1000)["examples"]
+def assert_step_matches(run, step, model, shared=()):
+    """`run` has just taken `step`, with KEEP_GRADIENT, from the weights of `model`."""
+    examples = examples_of_step(run, step)
     assert sum(len(e["ids"]) for e in examples) == run.column("tokens")[-1]
     loss = loss_of(model, examples)
     loss.backward()
@@ -47,13 +48,13 @@ def test_a_trained_model_gives_the_same_logits_loss_and_gradients(new_run, varia
     export = run.export()
     run.train(*KEEP_GRADIENT, "phases.0.steps=21")
     shared = [model["sharing"]] if model.get("sharing") in ("attention", "ffn") else []
-    assert_step_matches(run, 21, export, shared)
+    assert_step_matches(run, 21, load_export(export), shared)
     assert_logits_match(export, "[MASK] lomi, basu [MASK]. Keru ta [MASK]")
 
 
 @pytest.fixture(scope="module", params=["albert-base", "bert-base"])
 def full_size(request, tmp_path_factory):
-    """A published preset and vocabulary on real text, and an export of its first weights."""
+    """A published preset and vocabulary after one step on real text, in fp32 and in bf16."""
     vocabulary = {"albert-base": "albert-base-v2", "bert-base": "bert-base-uncased"}[request.param]
     folder = tmp_path_factory.mktemp(request.param)
     sources = [real_data("corpus/enwiki/heldout"), "--tokenizer", real_data("models") / vocabulary]
@@ -73,34 +74,35 @@ def full_size(request, tmp_path_factory):
 def test_a_published_preset_gives_the_same_logits_loss_and_gradients(full_size):
     run, _ = full_size
     export = run.export()
-    assert_step_matches(run, 1, export)
+    model = load_export(export)
+    assert_step_matches(run, 1, model)
     assert_logits_match(export, "In 1990, Paris was the [MASK] of France (a country).")
-    parameters = sum(p.numel() for p in load_export(export).parameters())
-    assert drover_json("inspect", run.dir)["parameters"] == parameters
+    assert drover_json("inspect", run.dir)["parameters"] == model.num_parameters()
 
 
 def test_the_bf16_gradient_points_the_same_way(full_size):
-    def cosine(a, b):
-        a, b = a.ravel().astype(np.float64), b.ravel().astype(np.float64)
-        return a @ b / np.sqrt((a @ a) * (b @ b))
+    def cosine(ab, aa, bb):
+        return ab / np.sqrt(aa * bb)
 
-    assert 0.999 <= cosine(*(run.flat("first_moment") for run in full_size)) < 1 - 1e-7
     exact, rounded = (run.tensors("first_moment") for run in full_size)
+    whole = np.zeros(3)
     for name in exact:
+        a, b = (tensors[name].ravel().astype(np.float64) for tensors in [exact, rounded])
+        products = [a @ b, a @ a, b @ b]
+        whole += products
         if not name.endswith("key.bias"):  # Its true gradient is zero.
-            assert cosine(exact[name], rounded[name]) >= 0.99, name
+            assert cosine(*products) >= 0.99, name
+    assert 0.999 <= cosine(*whole) < 1 - 1e-7  # Equal gradients would mean that no bf16 was used.
 
 
 def test_training_can_start_from_a_model_that_transformers_saved(tmp_path, new_run, data):
     sizes = {"hidden_size": 32, "intermediate_size": 40, "num_attention_heads": 4}
     config = transformers.BertConfig(vocab_size=120, num_hidden_layers=2, **sizes, **NO_DROPOUT)
     torch.manual_seed(1)
-    transformers.BertForMaskedLM(config).save_pretrained(tmp_path / "source")
-    for file in (data / "tokenizer").iterdir():
-        (tmp_path / "source" / file.name).write_bytes(file.read_bytes())
+    source = save(transformers.BertForMaskedLM(config), tmp_path / "source", data)
 
-    run = new_run(model={"from": str(tmp_path / "source")})
+    run = new_run(model={"from": str(source)})
     run.train(*KEEP_GRADIENT, "objective.pair_task=none")
-    assert_step_matches(run, 1, tmp_path / "source")
-    with_pairs = new_run("pairs", model={"from": str(tmp_path / "source")}).train()
+    assert_step_matches(run, 1, load_export(source))
+    with_pairs = new_run("pairs", model={"from": str(source)}).train()
     assert "freshly initialised: pair.pooler.weight, pair.pooler.bias" in with_pairs.stderr

@@ -23,11 +23,8 @@ def test_a_recipe_is_planned_without_its_data():
     )
 
     smaller = drover_json(*command, "--gpu", "a100-40", "--interconnect", "ethernet-25")["cluster"]
-    assert (
-        0
-        < smaller["phases"][0]["largest_micro_batch"]
-        < plan["cluster"]["phases"][0]["largest_micro_batch"]
-    )
+    fewer, more = (each["phases"][0]["largest_micro_batch"] for each in [smaller, plan["cluster"]])
+    assert 0 < fewer < more
     result = drover(*command, "micro_batch=4096")
     assert "there is no data" in result.stderr
     for phrase in ["DOES NOT FIT", "estimates", "GPU-hours", "Assumed: bf16 passes at 40%"]:

@@ -1,5 +1,6 @@
 """Failures on one machine, and orders given through the run directory."""
 
+import contextlib
 import json
 import os
 import re
@@ -30,6 +31,13 @@ ONE_ATTEMPT = ENDLESS | {"checkpoint": {"every_steps": 0}, "recovery": {"max_att
 def stop(running):
     drover("stop", running.run.dir)
     return running.finish(75)
+
+
+def holds(path, text):
+    """False also for a temporary file of the live run that is gone by now."""
+    with contextlib.suppress(FileNotFoundError):
+        return path.is_file() and text.encode() in path.read_bytes()
+    return False
 
 
 @pytest.mark.parametrize(
@@ -88,7 +96,7 @@ def test_training_goes_on_beside_a_stalled_save_until_the_storage_deadline(new_r
     run = new_run(**ONE_ATTEMPT, timeouts={"storage_seconds": 10})
     with Running(run, "checkpoint.every_steps=700") as running:
         running.worker(0).suspend()
-        step = (run.written_status()["step"] // 700 + 2) * 700
+        step = (run.written_status()["step"] // 700 + 2) * 700  # The save after the next.
         folder = run.dir / f"checkpoints/step-{step}.partial-1"
         folder.mkdir()
         os.mkfifo(folder / "rank-00001.safetensors")  # Opening it blocks for ever.
@@ -146,7 +154,7 @@ def test_status_save_and_stop(new_run):
 
         token = json.loads((run.dir / "attempts/1.json").read_text())["token"]
         assert not any(token in str(p.cmdline()) + str(p.environ()) for p in running.children)
-        holders = [p for p in run.dir.rglob("*.*") if p.is_file() and token.encode() in read(p)]
+        holders = [p for p in run.dir.rglob("*.*") if holds(p, token)]
         assert [(p.name, p.stat().st_mode & 0o777) for p in holders] == [("1.json", 0o600)]
 
         assert drover("save", run.dir).stdout == f"{run.checkpoint()}\n"
@@ -160,13 +168,6 @@ def test_status_save_and_stop(new_run):
     assert "nothing new to save" in drover("save", run.dir).stderr
     assert "already stopped" in drover("stop", run.dir).stderr
     assert "is not a run directory" in drover("status", run.dir.parent, code=2).stderr
-
-
-def read(path):
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return b""
 
 
 def test_a_data_shard_damaged_during_the_run_stops_it_by_name(tmp_path, data):
@@ -195,16 +196,17 @@ def test_a_slow_rank_gets_less_and_the_bits_stay_the_same(new_run):
     run = new_run(**RECOVERABLE, recovery={"rebalance": True})
     with Running(run, "phases.0.global_batch=64") as running:
         slow = running.worker(1)
+        core = slow.cpu_affinity()[0]
         slow.nice(19)
-        slow.cpu_affinity(slow.cpu_affinity()[:1])
+        slow.cpu_affinity([core])
+        hog_its_core = ["taskset", "--cpu-list", str(core), "timeout", "0.3", "yes"]
 
         def has_less():
-            subprocess.run(["taskset", "-c", str(slow.cpu_affinity()[0]), "timeout", "0.3", "yes"],
-                           stdout=subprocess.DEVNULL, check=False)  # fmt: skip
+            subprocess.run(hog_its_core, stdout=subprocess.DEVNULL, check=False)
             return run.written_status()["workers"][1]["share"] < 0.4
 
         wait_until(has_less, "a smaller share")
-        first = run.events("rebalance")[-1]["step"]
+        first = wait_until(lambda: run.events("rebalance"), "its event")[-1]["step"]
         wait_until(lambda: run.written_status()["step"] > first, "a rebalanced step")
         stop(running)
     run.assert_same_as_unbroken()
@@ -219,7 +221,7 @@ def test_a_short_fault_campaign():
         timeout=1200,
         check=False,
     )
-    if result.returncode == 77:
+    if result.returncode == 77:  # The machine has no namespaces for this user.
         pytest.skip(result.stderr.strip())
     assert result.returncode == 0, result.stdout + result.stderr
     assert "13 faults of 13 kinds" in result.stdout

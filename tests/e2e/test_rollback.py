@@ -97,6 +97,7 @@ def test_a_rollback_of_a_live_run_survives_a_kill(new_run):
 
     expected = new_run("expected", **ENDLESS, **EXACT)
     expected.train("phases.0.steps=20")
+    # The examples of steps 31 to 50, at 7 a step.
     skipped = "data.skipped=[{length: 32, begin: 210, end: 350}]"
     last = f"phases.0.steps={run.saved_steps()[-1]}"
     expected.train(last, "phases.0.learning_rate=0.002", skipped)

@@ -1,14 +1,11 @@
 """Overlap, recomputation, fp16 and traces, through `drover train`."""
 
 import json
+import resource
 
-import numpy as np
 import pytest
 from harness import KEEP_GRADIENT, TINY_MODEL
-
-
-def distance(actual, expected):
-    return np.linalg.norm(actual - expected) / np.linalg.norm(expected)
+from numerics import gradient_error
 
 
 @pytest.mark.parametrize("sharing", ["all", "none"])
@@ -20,7 +17,7 @@ def test_overlapped_and_recomputed_steps_give_the_plain_gradient(new_run, sharin
         for recompute in [False, True]:
             run = new_run(f"on{workers}-{recompute}", **job, recompute=recompute)
             run.train(*KEEP_GRADIENT, workers=workers)
-            assert distance(run.flat("first_moment"), plain.flat("first_moment")) < 1e-5
+            assert gradient_error(run, plain) < 1e-5
 
 
 def test_fp16_follows_fp32_and_resumes_with_its_loss_scale(new_run):
@@ -52,9 +49,15 @@ def test_a_trace_shows_the_chosen_steps_and_changes_nothing(new_run):
     assert [name for name in dict.fromkeys(names) if name in spans] == spans
 
 
+def limit_address_space():
+    """A machine that overcommits without limit would grant the terabytes, and then fill up."""
+    if resource.getrlimit(resource.RLIMIT_AS)[0] == resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_AS, (2**40, resource.RLIM_INFINITY))
+
+
 def test_running_out_of_memory_names_the_settings(new_run):
     model = TINY_MODEL | {"hidden_size": 2, "num_attention_heads": 1, "intermediate_size": 2**20}
     phases = [{"steps": 1, "length": 64, "global_batch": 16384, "learning_rate": 0.01}]
     run = new_run(model=model | {"embedding_size": 2}, phases=phases, micro_batch=16384)
-    message = run.train(code=2).stderr
+    message = run.train(code=2, preexec_fn=limit_address_space).stderr
     assert "out of memory. Lower micro_batch from 16384, or set recompute=true." in message

@@ -10,24 +10,7 @@ import unicodedata
 import pytest
 import transformers
 from harness import drover, drover_json, invented_text, real_data, snapshot
-
-AWKWARD = [
-    "Naïve CAFÉ İstanbul Ångström ΟΔΟΣ ﬁne ½ ｆｕｌｌ e\u0301\u0323",
-    "한국어 문장입니다. 日本語のテキストが、ある。 中文字符 यह हिन्दी है। ไทย",
-    "emoji 😀👍🏽 and zero\u200bwidth, no\u00a0break, soft\u00adhyphen, bell\x07 and\ttab",
-    "In 1990, 1,000 and 12,345,678 people; ``quoted'' (re-activated) £5.96 – don't",
-    "a literal [sep] and [mask] and <unk>",
-    "x" * 100 + " " + "x" * 101,
-    "",
-]
-
-
-def assert_same_ids(ours, theirs, lines):
-    printed = drover("tokenize", "--tokenizer", ours, input="\n".join(lines) + "\n").stdout
-    reference = transformers.AutoTokenizer.from_pretrained(theirs, split_special_tokens=True)
-    expected = reference.backend_tokenizer.encode_batch_fast(lines, add_special_tokens=False)
-    for line, actual, encoding in zip(lines, printed.split("\n")[:-1], expected, strict=True):
-        assert list(map(int, actual.split())) == encoding.ids, line
+from reference import AWKWARD, assert_same_ids, require_download
 
 
 @pytest.fixture(scope="module")
@@ -62,24 +45,28 @@ def random_lines():
     return lines + [f"a{c}b {c}" for c in known if unicodedata.category(c) not in ["Lo", "Co"]]
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
+@pytest.fixture(
+    params=[
         "google-bert/bert-base-uncased",
         "google-bert/bert-base-cased",
         "google-bert/bert-base-multilingual-cased",
         "albert/albert-base-v2",
-    ],
+    ]
 )
-def test_ids_equal_the_released_tokenizers_on_every_corpus_and_on_random_unicode(
-    corpus_lines, random_lines, name
-):
-    try:
-        transformers.AutoTokenizer.from_pretrained(name)
-    except OSError:
-        pytest.skip(f"{name} cannot be downloaded")
-    bare = real_data("models/albert-base-v2/spiece.model")
-    assert_same_ids(bare if "albert" in name else name, name, random_lines + corpus_lines)
+def released(request):
+    """What Drover loads, which for ALBERT is the bare model, and what Transformers loads."""
+    name = request.param
+    ours = real_data("models/albert-base-v2/spiece.model") if "albert" in name else name
+    require_download(name)
+    return ours, name
+
+
+def test_ids_equal_the_released_tokenizers_on_every_corpus(released, corpus_lines):
+    assert_same_ids(*released, corpus_lines)
+
+
+def test_ids_equal_the_released_tokenizers_on_random_unicode(released, random_lines):
+    assert_same_ids(*released, random_lines + AWKWARD)
 
 
 @pytest.mark.parametrize("model", ["albert-base-v2/spiece.model", "bert-base-uncased/vocab.txt"])
@@ -157,3 +144,39 @@ def test_weights_decide_how_much_of_a_vocabulary_a_source_gets(tmp_path):
     assert greek_pieces("weighted", "--weights=1,4") > 2 * greek_pieces("even")
     refused = drover("vocab", tmp_path / "large", "--weights=1,4", "--out", tmp_path / "x", code=2)
     assert "needs one for each TEXT" in refused.stderr
+
+
+def fingerprint(tmp_path, text, tokenizer):
+    """Also returns the data set that was prepared to learn it."""
+    out = tmp_path / f"data-{len(list(tmp_path.iterdir()))}"
+    drover("prepare", text, "--tokenizer", tokenizer, "--out", out)
+    return drover_json("inspect", out)["tokenizer_fingerprint"], out
+
+
+@pytest.mark.parametrize("kind", ["own", "albert-base-v2", "bert-base-uncased"])
+def test_a_lone_tokenizer_json_is_the_same_tokenizer(tmp_path, text, data, kind):
+    original, prepared = fingerprint(
+        tmp_path, text, data if kind == "own" else real_data("models") / kind
+    )
+    resaved = tmp_path / "resaved"
+    tokenizer = transformers.AutoTokenizer.from_pretrained(prepared / "tokenizer")
+    tokenizer.save_pretrained(resaved)
+    assert {file.name for file in resaved.iterdir()} == {"tokenizer.json", "tokenizer_config.json"}
+    again, prepared = fingerprint(tmp_path, text, resaved)
+    assert again == original
+    assert_same_ids(prepared, resaved, AWKWARD)
+
+    (resaved / "tokenizer_config.json").unlink()
+    assert fingerprint(tmp_path, text, resaved / "tokenizer.json")[0] == original
+    tokenizer.add_tokens(["newword"])
+    tokenizer.save_pretrained(resaved)
+    assert 'token "newword"' in drover("tokenize", "--tokenizer", resaved, code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [('{"model": {"vocab": {}, "merges": []}}', '"BPE"'), ("{", "tokenizer.json: it does not")],
+)
+def test_another_kind_of_tokenizer_json_is_refused(tmp_path, contents, message):
+    (tmp_path / "tokenizer.json").write_text(contents)
+    assert message in drover("tokenize", "--tokenizer", tmp_path, code=2).stderr

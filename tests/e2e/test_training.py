@@ -22,27 +22,27 @@ from harness import (
     snapshot,
     wait_until,
 )
+from numerics import gradient_error
 
 SPLITS = [(1, 7), (2, 1), (3, 2)]  # Workers and micro-batch, for a global batch of 7.
 
 
-@pytest.mark.parametrize("objective", [("sop", "ngram"), ("nsp", "whole_word")], ids=str)
-def test_every_split_sees_the_same_examples_and_gets_the_same_gradient(new_run, objective):
+@pytest.mark.parametrize(("pair_task", "masking"), [("sop", "ngram"), ("nsp", "whole_word")])
+def test_every_split_sees_the_same_examples_and_gets_the_same_gradient(new_run, pair_task, masking):
+    objective = {"pair_task": pair_task, "masking": masking}
     runs = []
     for workers, micro_batch in SPLITS:
-        keys = dict(zip(["pair_task", "masking"], objective, strict=True))
-        runs.append(new_run(f"on{workers}", objective=keys, micro_batch=micro_batch))
+        runs.append(new_run(f"on{workers}", objective=objective, micro_batch=micro_batch))
         # Weights barely move at this rate, so the last step's gradient can be compared.
         overrides = [*KEEP_GRADIENT, "phases.0.steps=5", "phases.0.learning_rate=1e-12"]
         runs[-1].train(*overrides, workers=workers)
 
-    expected = runs[0].flat("first_moment")
     assert len(set(runs[0].column("examples_digest"))) == 5
     for run in runs[1:]:
         assert run.column("examples_digest") == runs[0].column("examples_digest")
         assert run.column("loss") == pytest.approx(runs[0].column("loss"), rel=1e-6)
         assert run.metrics("eval") == [pytest.approx(runs[0].metrics("eval")[0], abs=1e-5)]
-        assert np.linalg.norm(run.flat("first_moment") - expected) < 1e-5 * np.linalg.norm(expected)
+        assert gradient_error(run, runs[0]) < 1e-5
 
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
@@ -111,8 +111,7 @@ def test_reproducible_sums_give_the_ordinary_gradient(new_run):
     exact, ordinary = new_run("exact", **EXACT), new_run("ordinary", micro_batch=2)
     for run in [exact, ordinary]:
         run.train(*KEEP_GRADIENT, workers=2)
-    expected = ordinary.flat("first_moment")
-    assert np.linalg.norm(exact.flat("first_moment") - expected) < 1e-6 * np.linalg.norm(expected)
+    assert gradient_error(exact, ordinary) < 1e-6
     assert "add in no fixed order" in exact.train("device=cuda", code=2).stderr
 
 
@@ -154,7 +153,7 @@ def test_a_tiny_corpus_is_memorised(tmp_path, optimizer):
         phases=[{"steps": 500, "length": 64, "global_batch": 64, "learning_rate": 0.01}],
     )
     assert "no held-out text" in run.train().stderr
-    assert run.column("loss")[0] == pytest.approx(math.log(53), rel=0.02)
+    assert run.column("loss")[0] == pytest.approx(math.log(len(SPECIALS + words)), rel=0.02)
     assert np.mean(run.column("mlm_accuracy")[-20:]) > 0.95
     guesses = drover_json("fill-mask", run.dir, "w3 w11 [MASK] w27 w35 w43")["blanks"][0]
     assert guesses[0]["token"] == "w19"
