@@ -1,4 +1,4 @@
-"""Waiting for processes and conditions, in tests and benchmarks."""
+"""Waiting for processes and conditions, in tests, benchmarks and the fault campaign."""
 
 import time
 from collections.abc import Callable
@@ -19,9 +19,10 @@ def is_gone(process: psutil.Process) -> bool:
 def wait_until(
     condition: Callable[[], T], what: str, seconds: float = 120, pause: float = 0.05
 ) -> T:
-    """Returns the condition's first true value."""
+    """Returns the condition's first true value. Raises AssertionError if none comes in time."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        if time.monotonic() > deadline:
+            raise AssertionError(f"timed out waiting for {what}")
         time.sleep(pause)
     return value

@@ -35,13 +35,13 @@ def parse_arguments() -> argparse.Namespace:
         help="time whole optimizer steps beside Transformers (the default)",
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
-    table = commands.add_parser("table", help="that, for each row of docs/performance.md")
+    every_row = commands.add_parser("table", help="that, for each row of docs/performance.md")
     tokens, steps = (8192, 20) if versus.ON_GPU else (2048, 1)
     compare.add_argument("--model", default="albert-base", choices=versus.MODELS, help="preset")
     compare.add_argument("--length", type=int, default=128, help="tokens in a sequence")
     compare.add_argument("--tokens", type=int, default=tokens, help="tokens in a step")
-    table.add_argument("--chart", type=Path, help="an SVG file to write")
-    for command in [compare, table]:
+    every_row.add_argument("--chart", type=Path, help="an SVG file to write")
+    for command in [compare, every_row]:
         command.add_argument("--steps", type=int, default=steps, help="timed steps in a turn")
         command.add_argument("--pairs", type=int, default=5, help="turns of each side")
         command.add_argument("--precision", choices=["bf16", "fp32"], default=versus.PRECISION)

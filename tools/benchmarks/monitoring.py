@@ -4,8 +4,10 @@ import contextlib
 import json
 import os
 import random
+import shutil
 import signal
 import subprocess
+import sys
 import threading
 import time
 import urllib.request
@@ -16,7 +18,7 @@ from statistics import mean, median, stdev
 import psutil
 from playwright.sync_api import sync_playwright
 
-from benchmarks.measure import drover, spread, training_lines
+from benchmarks.measure import drover, drover_json, spread, training_lines
 from benchmarks.small_runs import SMALL, Bench, await_status
 
 WINDOW_SECONDS = 2
@@ -63,14 +65,14 @@ def _long_run(bench: Bench) -> Path:
 
 
 def opening(bench: Bench) -> None:
+    if not (chromium := shutil.which("chromium")):
+        sys.exit("chromium is not on PATH")
     run = _long_run(bench)
     drawn = f"""[...document.querySelectorAll('.js-plotly-plot')].some(
         plot => plot.data?.some(trace => trace.y?.includes({SPIKE[1]})))"""
     seconds = []
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path="/usr/bin/chromium", args=BROWSER_FLAGS
-        )
+        browser = playwright.chromium.launch(executable_path=chromium, args=BROWSER_FLAGS)
         for _ in range(5):
             page = browser.new_page(viewport={"width": 1400, "height": 900}, bypass_csp=True)
             time.sleep(1)
@@ -107,7 +109,7 @@ def watching(bench: Bench) -> None:
     """Short windows alternate within one run, so that the machine's drift touches both alike."""
     with bench.running(2, *SMALL, "phases.0.global_batch=32") as run:
         status = await_status(run, lambda s: s["step"] > 20)
-        url = json.loads(drover("status", run, "--json").output)["dashboard_url"]
+        url = drover_json("status", run)["dashboard_url"]
         processes = [psutil.Process(one["pid"]) for one in [status, *status["workers"]]]
         alone, watched = [], []
         for _ in range(WINDOW_PAIRS):
@@ -133,7 +135,7 @@ def accounting(bench: Bench) -> None:
         os.kill(await_status(run, lambda s: s["step"] > 60)["workers"][1]["pid"], signal.SIGKILL)
         os.kill(await_status(run, lambda s: s["step"] > 140)["pid"], signal.SIGKILL)
     wall = time.monotonic() - started
-    uses = json.loads(drover("status", run, "--json").output)["time"]
+    uses = drover_json("status", run)["time"]
     print(f"with two kills: {sum(uses.values()):.2f} s accounted for, of {wall:.2f} s on the wall")
     print("  " + ", ".join(f"{use} {seconds:.2f}" for use, seconds in sorted(uses.items())))
 
@@ -147,7 +149,7 @@ def planning(bench: Bench) -> None:
             f"phases.0.global_batch={batch}",
         ]
         started = time.monotonic()
-        plan = json.loads(drover("plan", bench.job, *job, "--json").output)
+        plan = drover_json("plan", bench.job, *job)
         took = time.monotonic() - started
         run = bench.new_run()
         peak = drover(*bench.command(run, 1, *job)).worker_bytes

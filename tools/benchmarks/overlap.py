@@ -11,7 +11,7 @@ from statistics import mean
 
 from two_nodes import NODES, Cluster, obstacle
 
-from benchmarks.measure import drover, prepare_random_words, spread, training_lines
+from benchmarks.measure import drover_json, prepare_random_words, spread, training_lines
 
 TIMED_STEPS = [2, 3]
 TRACED_STEPS = [4, 5]  # Apart, so that the profiler is in no timing.
@@ -46,7 +46,7 @@ def _train(cluster: Cluster, job: Path, overlap: bool) -> Step:
 
 
 def _measure(cluster: Cluster, job: Path, pairs: int) -> None:
-    parameters = json.loads(drover("plan", job, "--no-trial", "--json").output)["parameters"]
+    parameters = drover_json("plan", job, "--no-trial")["parameters"]
     rate = 4.0 * parameters
     _limit_links(cluster, rate)
     trial = _train(cluster, job, overlap=False)

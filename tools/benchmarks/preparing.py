@@ -70,12 +70,12 @@ def _growth(text: bytes, tokenizer: Path, folder: Path) -> None:
         print(f"{megabytes} MB: {spread(seconds, 2)} s, peak {max(peaks) / 1e6:.0f} MB")
 
 
-def _one_line(text: bytes, tokenizers: list[Path], folder: Path) -> None:
+def _one_line(text: bytes, vocabularies: list[Path], folder: Path) -> None:
     line = b"".join(text.split())
     (folder / "text.txt").write_bytes(
         (line * (10**8 // len(line) + 1))[: 10**8].decode(errors="ignore").encode()
     )
-    for tokenizer in tokenizers:
+    for tokenizer in vocabularies:
         seconds, peak = _prepare(folder / "text.txt", tokenizer, "--max-unknown=1")
         print(
             f"100 MB without a space, {tokenizer.name}: {seconds:.1f} s, peak {peak / 1e6:.0f} MB"

@@ -1,7 +1,6 @@
 """Measures what failures, saves, slow workers and reproducibility cost on this machine."""
 
 import contextlib
-import json
 import os
 import random
 import signal
@@ -14,7 +13,7 @@ from statistics import median
 
 import numpy as np
 
-from benchmarks.measure import drover, spread, training_lines
+from benchmarks.measure import drover, lines_of_kind, spread, training_lines
 from benchmarks.small_runs import SMALL, Bench, await_status
 
 ROUNDS = 5
@@ -52,8 +51,7 @@ def saving(bench: Bench) -> None:
         run = bench.new_run()
         steps = [f"phases.0.steps={4 * ROUNDS + 1}", "checkpoint.every_steps=4"]
         drover(*bench.command(run, 2, f"model.preset={preset}", "phases.0.global_batch=2", *steps))
-        events = map(json.loads, (run / "events.jsonl").read_text().splitlines())
-        saves = [event for event in events if event["kind"] == "checkpoint"][:ROUNDS]
+        saves = lines_of_kind(run / "events.jsonl", "checkpoint")[:ROUNDS]
         share = next(run.glob("checkpoints/*/rank-00000.safetensors")).stat().st_size
         copy = _copy_seconds(share, 2)
         stalls = [save["stall_seconds"] for save in saves]

@@ -14,6 +14,8 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.measure import own_peak_bytes
+
 EXAMPLES_PER_WORKER = 4
 STOPPED = 75
 CALLERS_PER_STEP = 64  # As in coordinator/service.cc.
@@ -75,9 +77,8 @@ def simulate(program: Path, load: Load, folder: Path) -> Outcome:
     with (folder / "log").open("w") as log:
         process = psutil.Popen(command, cwd=folder, env=variables, stderr=log)
     while process.poll() is None:
-        with contextlib.suppress(OSError, IndexError, psutil.Error):
-            status = Path(f"/proc/{process.pid}/status").read_text()
-            peak = 1024 * int(status.split("VmHWM:")[1].split()[0])
+        peak = max(peak, own_peak_bytes(process.pid))
+        with contextlib.suppress(OSError, psutil.Error):
             if 0 < metrics.read_text().count("\n") < load.steps:
                 samples.append((time.monotonic(), sum(process.cpu_times()[:2])))
         time.sleep(0.2)

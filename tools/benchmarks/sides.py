@@ -1,6 +1,7 @@
 """The programs that a comparison times. All stay loaded and take turns of a few steps each, so that
 a change in the machine's speed touches them alike."""
 
+import abc
 import contextlib
 import json
 import os
@@ -36,9 +37,9 @@ class Side(contextlib.AbstractContextManager["Side"]):
         self.steps: list[Step] = []
         self.speeds: list[float] = []  # Tokens per second, in each turn.
 
+    @abc.abstractmethod
     def advance(self, count: int) -> list[Step]:
         """Takes that many steps, and then waits."""
-        raise NotImplementedError
 
     def take_turn(self, count: int) -> None:
         steps = self.advance(count)
@@ -117,6 +118,6 @@ class Drover(Side):
 
         if any(step["skipped"] for step in steps):
             sys.exit("a step was skipped, so it cannot be timed")
-        for step in [step for step in steps if step["seconds"] > pause][:1]:
-            step["seconds"] -= pause
+        if interrupted := next((step for step in steps if step["seconds"] > pause), None):
+            interrupted["seconds"] -= pause
         return steps

@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from statistics import mean, median
 
-from benchmarks.measure import drover, prepare_random_words, spread
+from benchmarks.measure import drover, drover_json, prepare_random_words, spread
 from benchmarks.sides import Drover, Peer, Side
 
 # Each preset, and the size of its published vocabulary.
@@ -103,8 +103,8 @@ def make_job(work: Work, precision: str, folder: Path) -> dict[str, object]:
 def _lengths(work: Work) -> list[int]:
     if work.data is None:
         return [work.length]
-    shown = drover("inspect", work.data, "--length", work.length, "--examples", 2000, "--json")
-    return [len(example["ids"]) for example in json.loads(shown.output)["examples"]]
+    shown = drover_json("inspect", work.data, "--length", work.length, "--examples", 2000)
+    return [len(example["ids"]) for example in shown["examples"]]
 
 
 def _export(job: dict[str, object], folder: Path, name: str, short: bool = True) -> None:
@@ -136,7 +136,7 @@ def _set_up(work: Work, precision: str, folder: Path) -> dict[str, object]:
 
 
 def _flops_per_token(folder: Path) -> float:
-    (phase,) = json.loads(drover("plan", folder / "job.yaml", "--json").output)["phases"]
+    (phase,) = drover_json("plan", folder / "job.yaml")["phases"]
     return float(phase["flops_per_step"] / phase["global_batch"] / phase["mean_length"])
 
 

@@ -18,6 +18,7 @@ from faults.subject import (
     STORAGE_SECONDS,
     BrokenError,
     Subject,
+    is_training,
     processes,
     wait_until,
 )
@@ -77,11 +78,10 @@ class Campaign:
             try:
                 self._torment(run, faults)
                 outcome = self._outcome(run)
-                if differing := [
-                    k for k in outcome | expected if outcome.get(k) != expected.get(k)
-                ]:
+                differing = [k for k in outcome | expected if outcome.get(k) != expected.get(k)]
+                if differing:
                     raise BrokenError(f"unlike the unbroken run in {differing[:10]}")
-            except BrokenError as error:
+            except AssertionError as error:  # A BrokenError, or a wait that timed out.
                 sys.exit(f"{run.log.read_text()[-6000:]}\nFAILED in run {runs}: {error}")
             shutil.rmtree(run.dir)
             print(f"run {runs} ended with the right bits", file=sys.stderr)
@@ -133,7 +133,7 @@ class Campaign:
                 wait_until(lambda: not processes(), "every process to end")
                 run.start(self.random.randint(1, 3))
 
-        wait_until(lambda: run.exit_code() is not None, "the run to finish")
+        wait_until(run.has_ended, "the run to finish")
         if run.exit_code() != 0:
             raise BrokenError(f"the run ended with exit code {run.exit_code()}")
         if left := processes():
@@ -146,17 +146,13 @@ class Campaign:
         moment = self.random.choice(["soon", "save", "save", "training", "training"])
         delay = self.random.random()
         if moment != "soon":
-            wait_until(lambda: run.exit_code() is not None or self._is_training(run), "training")
+            wait_until(
+                lambda: run.has_ended() or is_training(run.status(), processes()), "training"
+            )
         time.sleep(delay * (1.5 if moment == "soon" else 0.3))
         if moment == "save":
-            wait_until(lambda: run.exit_code() is not None or run.is_saving(), "a save", 0.0005)
-        return run.exit_code() is None
-
-    @staticmethod
-    def _is_training(run: Subject) -> bool:
-        status = run.status()
-        alive = {process.pid for process in processes().get("worker", [])}
-        return status["state"] == "running" and {w["pid"] for w in status["workers"]} <= alive
+            wait_until(lambda: run.has_ended() or run.is_saving(), "a save", 0.0005)
+        return not run.has_ended()
 
     @staticmethod
     def _check_starts(run: Subject, floors: list[tuple[int, int]]) -> None:

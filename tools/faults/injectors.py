@@ -13,6 +13,7 @@ from pathlib import Path
 from random import Random
 
 import psutil
+from waiting import is_gone
 
 from faults.subject import (
     MARK,
@@ -21,6 +22,7 @@ from faults.subject import (
     STORAGE_SECONDS,
     BrokenError,
     Subject,
+    is_training,
     processes,
     wait_until,
 )
@@ -44,7 +46,7 @@ def signal_one(role: str, number: int, _: Subject, random: Random) -> bool:
         return False
     victim = random.choice(candidates)
     _send([victim], number)
-    wait_until(lambda: victim not in _everyone(), f"the {role} to be ended")
+    wait_until(lambda: is_gone(victim), f"the {role} to be ended")
     return True
 
 
@@ -56,12 +58,9 @@ def terminate_with_grace(run: Subject, _: Random) -> bool:
         [p for role in ["guard", "coordinator", "worker"] for p in roles.get(role, [])],
         signal.SIGTERM,
     )
-    wait_until(lambda: run.exit_code() is not None, "the run to stop")
-    was_training = before["state"] == "running" and {w["pid"] for w in before["workers"]} <= {
-        p.pid for p in roles.get("worker", [])
-    }
+    wait_until(run.has_ended, "the run to stop")
     troubled = any(e["step"] >= before.get("step", 0) for e in run.lines("events.jsonl", "failure"))
-    if was_training and not troubled:
+    if is_training(before, roles) and not troubled:
         if run.exit_code() not in (0, 75):
             raise BrokenError(f"SIGTERM gave exit code {run.exit_code()}")
         taken = run.lines("metrics.jsonl", "train")[-1]["step"]
@@ -75,7 +74,7 @@ def terminate_without_grace(run: Subject, random: Random) -> bool:
     time.sleep(random.uniform(0, 0.03))
     while victims := _everyone():
         _send(victims, signal.SIGKILL)
-    wait_until(lambda: run.exit_code() is not None, "the run to end")
+    wait_until(run.has_ended, "the run to end")
     return run.exit_code() != 0
 
 

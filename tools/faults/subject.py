@@ -4,30 +4,27 @@ import contextlib
 import json
 import os
 import subprocess
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import psutil
+import waiting
 
 SAVE_EVERY = 5
 SILENCE_SECONDS = 4
 STORAGE_SECONDS = 5
 # Left in a checkpoint that a fault has damaged.
 MARK = "damaged-by-campaign"
+ROLES = {"drover-worker": "worker", "prterun": "launcher", "drover": "coordinator"}
 
 
-class BrokenError(Exception):
+class BrokenError(AssertionError):
     """Drover did not keep a promise."""
 
 
 def wait_until(condition: Callable[[], object], what: str, pause: float = 0.02) -> None:
-    deadline = time.monotonic() + 180
-    while not condition():
-        if time.monotonic() > deadline:
-            raise BrokenError(f"timed out waiting for {what}")
-        time.sleep(pause)
+    waiting.wait_until(condition, what, seconds=180, pause=pause)
 
 
 def processes() -> dict[str, list[psutil.Process]]:
@@ -37,12 +34,16 @@ def processes() -> dict[str, list[psutil.Process]]:
         with contextlib.suppress(psutil.Error):
             if process.pid == os.getpid() or process.status() == psutil.STATUS_ZOMBIE:
                 continue
-            names = {"drover-worker": "worker", "prterun": "launcher", "drover": "coordinator"}
-            role = names.get(process.name(), "other")
-            roles.setdefault("guard" if "--unattended" in process.cmdline() else role, []).append(
-                process
-            )
+            is_guard = "--unattended" in process.cmdline()
+            role = "guard" if is_guard else ROLES.get(process.name(), "other")
+            roles.setdefault(role, []).append(process)
     return roles
+
+
+def is_training(status: dict[str, Any], roles: dict[str, list[psutil.Process]]) -> bool:
+    """A status can outlive the workers that it lists."""
+    alive = {process.pid for process in roles.get("worker", [])}
+    return status["state"] == "running" and {w["pid"] for w in status["workers"]} <= alive
 
 
 class Subject:
@@ -59,6 +60,9 @@ class Subject:
 
     def exit_code(self) -> int | None:
         return self.process.poll() if self.process else None
+
+    def has_ended(self) -> bool:
+        return self.exit_code() is not None
 
     def status(self) -> dict[str, Any]:
         path = self.dir / "status.json"
