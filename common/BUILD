@@ -91,8 +91,16 @@ module(
 )
 
 module(
-    name = "run_dir",
+    name = "ledger",
     deps = [":files"],
+)
+
+module(
+    name = "run_dir",
+    deps = [
+        ":files",
+        ":ledger",
+    ],
 )
 
 module(name = "tensor_spec")

@@ -22,6 +22,7 @@ class Checksum {
   std::unique_ptr<XXH3_state_s, void (*)(XXH3_state_s*)> state_;
 };
 
+// The Hex of `bytes` alone.
 std::string ChecksumOf(std::string_view bytes);
 
 }  // namespace drover

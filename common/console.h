@@ -18,14 +18,14 @@ void Say(const absl::FormatSpec<Args...>& format, const Args&... args) {
   SayLine(absl::StrFormat(format, args...));
 }
 
-// Shows how long work is going; call it as often as you like. On a terminal the line is redrawn in
+// Shows how far work has come; call it as often as you like. On a terminal the line is redrawn in
 // place. In a log, one is printed every ten seconds.
 void ShowProgress(std::string_view line);
 
 // Removes the progress line, so that other output starts on a clean one.
 void ClearProgress();
 
-// The first few, with commas between, and how many more there are.
+// The first dozen, with commas between, and how many more there are.
 std::string ShortList(const std::vector<std::string>& items);
 
 std::string WithCommas(int64_t count);     // 1,234,567

@@ -18,10 +18,26 @@ namespace {
 
 namespace fs = std::filesystem;
 
-absl::Status ToStatus(const std::error_code& error, std::string_view action, const Path& path) {
-  if (!error) return absl::OkStatus();
-  errno = error.value();
-  return FileError(action, path);
+// OK if the errno value `number` is 0.
+absl::Status ErrorFor(int number, std::string_view action, const Path& path) {
+  if (number == 0) return absl::OkStatus();
+  const absl::Status status =
+      absl::ErrnoToStatus(number, absl::StrCat("cannot ", action, " ", path.string()));
+  constexpr std::array kLasting = {ENOENT, EACCES, EPERM,        EROFS,  EEXIST, ENOTDIR,
+                                   EISDIR, ELOOP,  ENAMETOOLONG, ENOSPC, EDQUOT};
+  return std::ranges::count(kLasting, number) > 0 ? status : Failure("%s", status.message());
+}
+
+Path PartialPath(const Path& path) { return Path(path).concat(".partial"); }
+
+absl::Status Rename(const Path& from, const Path& to) {
+  return ::rename(from.c_str(), to.c_str()) == 0 ? absl::OkStatus() : FileError("publish", to);
+}
+
+absl::Status WriteAndSync(const Path& path, std::string_view contents, FileWriter::Mode mode) {
+  ASSIGN_OR_RETURN(FileWriter writer, FileWriter::Open(path, mode));
+  RETURN_IF_ERROR(writer.Write(contents));
+  return std::move(writer).Close().status();
 }
 
 absl::Status SyncParent(const Path& path) {
@@ -37,13 +53,7 @@ absl::Status SyncParent(const Path& path) {
 }  // namespace
 
 absl::Status FileError(std::string_view action, const Path& path) {
-  const int number = errno;
-  const absl::Status status =
-      absl::ErrnoToStatus(number, absl::StrCat("cannot ", action, " ", path.string()));
-  // The rest are the storage's own troubles, which may pass.
-  constexpr std::array kLasting = {ENOENT, EACCES, EPERM,        EROFS,  EEXIST, ENOTDIR,
-                                   EISDIR, ELOOP,  ENAMETOOLONG, ENOSPC, EDQUOT};
-  return std::ranges::count(kLasting, number) > 0 ? status : Failure("%s", status.message());
+  return ErrorFor(errno != 0 ? errno : EIO, action, path);
 }
 
 bool Exists(const Path& path) {
@@ -64,13 +74,17 @@ Path Absolute(const Path& path) {
   return result.has_filename() ? result : result.parent_path();
 }
 
+Path UniquePartialPath(const Path& path) {
+  return absl::StrCat(PartialPath(path).string(), "-", std::random_device()());
+}
+
 absl::StatusOr<std::vector<Path>> ListFolder(const Path& folder) {
   std::error_code error;
   std::vector<Path> entries;
   for (fs::directory_iterator it(folder, error), end; !error && it != end; it.increment(error)) {
     entries.push_back(it->path());
   }
-  RETURN_IF_ERROR(ToStatus(error, "list", folder));
+  RETURN_IF_ERROR(ErrorFor(error.value(), "list", folder));
   std::ranges::sort(entries);
   return entries;
 }
@@ -78,19 +92,20 @@ absl::StatusOr<std::vector<Path>> ListFolder(const Path& folder) {
 absl::Status MakeFolders(const Path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
-  return ToStatus(error, "create the folder", folder);
+  return ErrorFor(error.value(), "create the folder", folder);
 }
 
 absl::Status RemoveRecursively(const Path& path) {
   std::error_code error;
   fs::remove_all(path, error);
-  return ToStatus(error, "remove", path);
+  return ErrorFor(error.value(), "remove", path);
 }
 
 absl::Status CopyFiles(const Path& from, const Path& to) {
   ASSIGN_OR_RETURN(const std::vector<Path> files, ListFolder(from));
   RETURN_IF_ERROR(MakeFolders(to));
   for (const Path& file : files) {
+    if (IsFolder(file)) continue;
     ASSIGN_OR_RETURN(const std::string contents, ReadFile(file));
     RETURN_IF_ERROR(WriteFileAtomically(to / file.filename(), contents));
   }
@@ -98,7 +113,7 @@ absl::Status CopyFiles(const Path& from, const Path& to) {
 }
 
 absl::Status RenameDurably(const Path& from, const Path& to) {
-  if (::rename(from.c_str(), to.c_str()) != 0) return FileError("publish", to);
+  RETURN_IF_ERROR(Rename(from, to));
   return SyncParent(to);
 }
 
@@ -117,30 +132,26 @@ absl::StatusOr<std::string> ReadFile(const Path& path) {
 }
 
 absl::Status WriteFileAtomically(const Path& path, std::string_view contents) {
-  const Path aside = absl::StrCat(path.string(), ".partial");
-  ASSIGN_OR_RETURN(FileWriter writer, FileWriter::Open(aside));
-  RETURN_IF_ERROR(writer.Write(contents));
-  RETURN_IF_ERROR(std::move(writer).Close().status());
+  const Path aside = PartialPath(path);
+  RETURN_IF_ERROR(WriteAndSync(aside, contents, FileWriter::Mode::kReplace));
   return RenameDurably(aside, path);
 }
 
 absl::Status WriteFileLightly(const Path& path, std::string_view contents) {
-  const Path aside = absl::StrCat(path.string(), ".partial");
+  const Path aside = PartialPath(path);
   {
     ASSIGN_OR_RETURN(FileWriter writer, FileWriter::Open(aside));
     RETURN_IF_ERROR(writer.Write(contents));
     RETURN_IF_ERROR(writer.Flush());
   }
-  return ::rename(aside.c_str(), path.c_str()) == 0 ? absl::OkStatus() : FileError("publish", path);
+  return Rename(aside, path);
 }
 
 absl::Status CreateFileExclusively(const Path& path, std::string_view contents, bool owner_only) {
-  const Path aside = absl::StrCat(path.string(), ".partial-", std::random_device()());
+  const Path aside = UniquePartialPath(path);
   const absl::Cleanup remove = [&] { ::unlink(aside.c_str()); };
   using enum FileWriter::Mode;
-  ASSIGN_OR_RETURN(FileWriter writer, FileWriter::Open(aside, owner_only ? kNewPrivate : kReplace));
-  RETURN_IF_ERROR(writer.Write(contents));
-  RETURN_IF_ERROR(std::move(writer).Close().status());
+  RETURN_IF_ERROR(WriteAndSync(aside, contents, owner_only ? kNewPrivate : kReplace));
   // A hard link is exclusive on NFS too. File systems without them can refuse to replace instead.
   const bool created = ::link(aside.c_str(), path.c_str()) == 0 ||
                        (errno != EEXIST && ::renameat2(AT_FDCWD, aside.c_str(), AT_FDCWD,
@@ -151,7 +162,7 @@ absl::Status CreateFileExclusively(const Path& path, std::string_view contents, 
 absl::StatusOr<int64_t> FreeBytes(const Path& path) {
   std::error_code error;
   const fs::space_info space = fs::space(path, error);
-  RETURN_IF_ERROR(ToStatus(error, "examine", path));
+  RETURN_IF_ERROR(ErrorFor(error.value(), "examine", path));
   // Some network file systems report no size at all.
   return space.capacity == 0 ? INT64_MAX : std::min<uintmax_t>(space.available, INT64_MAX);
 }
@@ -162,8 +173,7 @@ absl::Status TryToFit(const Path& path, int64_t bytes) {
   const int error = ::posix_fallocate(descriptor, 0, bytes);
   ::close(descriptor);
   ::unlink(path.c_str());
-  errno = error;
-  return error == 0 ? absl::OkStatus() : FileError("make room for", path);
+  return ErrorFor(error, "make room for", path);
 }
 
 absl::StatusOr<FileWriter> FileWriter::Open(const Path& path, Mode mode) {

@@ -22,22 +22,28 @@ std::string_view AsBytes(const Range& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(*values.data())};
 }
 
-// "cannot ACTION PATH: reason", from errno.
+// "cannot ACTION PATH: reason", from errno. A lasting cause, such as a missing file or a full disk,
+// has its usual code. Any other is Aborted: the storage is in trouble, and may recover.
 absl::Status FileError(std::string_view action, const Path& path);
 
+// Both are also false if `path` cannot be examined just now.
 bool Exists(const Path& path);
 bool IsFolder(const Path& path);
 
 // Absolute, with links resolved as far as the path exists, and no trailing slash.
 Path Absolute(const Path& path);
 
+// PATH.partial-N with a random N, for work that takes the name `path` once it is whole.
+Path UniquePartialPath(const Path& path);
+
 // The entries of `folder`, sorted by name.
 absl::StatusOr<std::vector<Path>> ListFolder(const Path& folder);
 
+// Neither is an error if there is nothing to do.
 absl::Status MakeFolders(const Path& folder);
 absl::Status RemoveRecursively(const Path& path);
 
-// Copies the files directly in `from` into `to`, creating it if need be.
+// Copies the files directly in `from` into `to`, creating it if need be. Folders are left out.
 absl::Status CopyFiles(const Path& from, const Path& to);
 
 // Renames, then syncs the new parent so that the name survives a power cut.
@@ -45,7 +51,8 @@ absl::Status RenameDurably(const Path& from, const Path& to);
 
 absl::StatusOr<std::string> ReadFile(const Path& path);
 
-// Readers see the old contents or the new, never a part.
+// Readers see the old contents or the new, never a part. It goes through PATH.partial, so of two
+// processes that write `path` at once, one may fail.
 absl::Status WriteFileAtomically(const Path& path, std::string_view contents);
 
 // The same without waiting for the disk, for what need not survive a power cut.
@@ -68,7 +75,7 @@ struct FileDigest {
   std::string checksum;
 };
 
-// Writes one file from start to end.
+// Writes one file from start to end. Without Close, a failure to write the last bytes goes unseen.
 class FileWriter {
  public:
   enum class Mode : uint8_t {

@@ -9,10 +9,12 @@
 
 namespace drover {
 
+// The candidates in each example of a multiple-choice task.
 inline constexpr int kChoices = 4;
 
 inline bool HasTaskHead(const ModelConfig& model) { return model.head() != HEAD_MASKED_LM; }
 
+// Whether it can have a pooler and a pair classifier, whether or not it does.
 inline bool MayHavePairHead(const ModelConfig& model) {
   return !HasTaskHead(model) && model.family() != FAMILY_DISTILBERT;
 }
@@ -37,7 +39,7 @@ inline double UsualClassifierDropout(const ModelConfig& model) {
   return model.family() == FAMILY_BERT ? model.hidden_dropout_prob() : 0.1;
 }
 
-// For messages.
+// Such as "regression", for messages.
 inline std::string_view PurposeOf(Head head) {
   constexpr std::array kPurposes = {"masked tokens", "classification", "regression",
                                     "question answering", "multiple choice"};

@@ -20,14 +20,22 @@
 namespace drover {
 namespace {
 
-// The fields of /proc/PID/stat after the program's name, or none if there is no such process.
 enum StatField : uint8_t { kState = 0, kParent = 1, kStartTime = 19 };
+
+// The fields of /proc/PID/stat after the program's name, or none if there is no such process.
 std::vector<std::string> ReadStat(int pid) {
   const std::string stat = ReadFile(absl::StrCat("/proc/", pid, "/stat")).value_or("");
   std::vector<std::string> fields =
       absl::StrSplit(stat.substr(stat.rfind(')') + 1), ' ', absl::SkipEmpty());
   if (fields.size() <= kStartTime) fields.clear();
   return fields;
+}
+
+// Whether an entry of CUDA_VISIBLE_DEVICES is an index or a UUID.
+bool NamesGpu(std::string_view entry) {
+  int index = 0;
+  return entry.starts_with("GPU-") || entry.starts_with("MIG-") ||
+         (absl::SimpleAtoi(entry, &index) && index >= 0);
 }
 
 }  // namespace
@@ -73,7 +81,7 @@ bool IsSameSecret(const std::string& a, const std::string& b) {
 
 int64_t HostMemoryBytes() {
   const int64_t physical = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
-  int64_t limit = 0;  // A container's.
+  int64_t limit = 0;
   return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(physical, limit) : physical;
 }
 
@@ -107,7 +115,8 @@ int VisibleGpus() {
   const char* selection = std::getenv("CUDA_VISIBLE_DEVICES");
   if (selection == nullptr || present == 0) return present;
   const std::vector<std::string_view> names = absl::StrSplit(selection, ',', absl::SkipEmpty());
-  return static_cast<int>(std::ranges::find(names, "-1") - names.begin());
+  // CUDA stops at the first entry that names none, such as -1, "none" or Slurm's "NoDevFiles".
+  return static_cast<int>(std::ranges::find_if_not(names, NamesGpu) - names.begin());
 }
 
 }  // namespace drover

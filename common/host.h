@@ -24,8 +24,10 @@ std::string RandomToken();
 // Takes the same time wherever the two differ.
 bool IsSameSecret(const std::string& a, const std::string& b);
 
-// The machine's memory, and what this process has in it.
+// The machine's memory, capped by a container's limit.
 int64_t HostMemoryBytes();
+
+// What this process has in memory.
 int64_t ResidentBytes();
 
 // The cores that this process may use: its affinity mask, capped by a container's CPU quota.

@@ -28,7 +28,7 @@ std::string FindAnywhere(const Descriptor& type, std::string_view name) {
   if (type.FindFieldByName(name) != nullptr) return std::string(name);
   for (int i = type.field_count() - 1; i >= 0; --i) {
     const FieldDescriptor& field = *type.field(i);
-    // Its keys repeat the model's, which are what a user means.
+    // The keys of teacher_model repeat the model's, which are what a user means.
     if (!IsSection(field) || field.name() == "teacher_model") continue;
     if (const std::string rest = FindAnywhere(*field.message_type(), name); !rest.empty()) {
       return absl::StrCat(field.name(), field.is_repeated() ? ".0." : ".", rest);
@@ -125,10 +125,14 @@ class Reader {
                          const FieldDescriptor& field) {
     const google::protobuf::Reflection& reflection = *parent.GetReflection();
     if (field.is_repeated()) {
-      if (!node.IsSequence())
+      if (!node.IsSequence()) {
         return file_.Error(path, IsSection(field) ? "must be a list, with '- ' before each entry"
                                                   : "must be a list, such as [0, 2]");
+      }
+      // A list is replaced whole, so an error must not point to where its old entries were.
       reflection.ClearField(&parent, &field);
+      std::erase_if(file_.origins,
+                    [&](const auto& origin) { return origin.first.starts_with(path + "."); });
       for (size_t i = 0; i < node.size(); ++i) {
         const std::string element = Join(path, absl::StrCat(i));
         file_.origins[element] = Where(node[i]);
@@ -181,8 +185,9 @@ YAML::Node ToNode(const Message& section) {
         }
       }
     } else if (IsSection(field)) {
-      if (field.options().GetExtension(only_if_given) && !reflection.HasField(section, &field))
+      if (field.options().GetExtension(only_if_given) && !reflection.HasField(section, &field)) {
         continue;
+      }
       node[key] = ToNode(reflection.GetMessage(section, &field));
     } else if (IsShown(section, field)) {
       node[key] = FormatValue(section, field);

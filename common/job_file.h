@@ -28,6 +28,7 @@ struct JobFile {
 absl::StatusOr<JobFile> ParseJob(std::string_view yaml, std::string_view name,
                                  const std::vector<std::string>& overrides);
 
+// ParseJob on the contents of `path`.
 absl::StatusOr<JobFile> LoadJob(const Path& path, const std::vector<std::string>& overrides);
 
 // Every key that has a value or a default. ParseJob reads it back to an equivalent job.

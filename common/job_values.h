@@ -10,6 +10,7 @@
 
 namespace drover {
 
+// In lower case and without its prefix: PAIR_TASK_SOP is "sop".
 std::string EnumName(const google::protobuf::EnumValueDescriptor& value);
 
 template <typename Enum>
@@ -22,11 +23,11 @@ std::string NameOf(Enum value) {
 absl::Status SetValue(google::protobuf::Message& message,
                       const google::protobuf::FieldDescriptor& field, std::string_view text);
 
-// The inverse of SetValue.
+// The inverse of SetValue, for a field that is not a list.
 std::string FormatValue(const google::protobuf::Message& message,
                         const google::protobuf::FieldDescriptor& field);
 
-// The candidate that takes the fewest edits to reach from `word`.
+// The candidate that takes the fewest edits to reach from `word`. There must be at least one.
 std::string Nearest(std::string_view word, const std::vector<std::string>& candidates);
 
 }  // namespace drover

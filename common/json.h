@@ -12,16 +12,10 @@ namespace drover {
 using Json = nlohmann::ordered_json;
 
 // One line, or indented if `indent` is positive. Bytes that are not UTF-8 become U+FFFD.
-inline std::string Dump(const Json& json, int indent = -1) {
-  return json.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
-}
+std::string Dump(const Json& json, int indent = -1);
 
-inline absl::StatusOr<Json> ReadJsonObject(const Path& path) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
-  Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
-  if (!json.is_object()) return Damaged("%s is not a JSON object", path.string());
-  return json;
-}
+// DataLoss, with the line where there is one, if the file holds anything else.
+absl::StatusOr<Json> ReadJsonObject(const Path& path);
 
 // object[key], or `fallback` if that is absent or null. An error if it has another type.
 template <typename T>

@@ -11,10 +11,11 @@ namespace drover {
 // Numbers that are zero are left out, unless `with_zeros`.
 std::string ToJson(const google::protobuf::Message& message, bool with_zeros = false);
 
+// Atomically and durably. The caller sets format_version.
 absl::Status WriteManifest(const Path& path, const google::protobuf::Message& manifest);
 
-// Returns DataLoss if the file does not parse, and FailedPrecondition if its format is newer than
-// `newest_version`.
+// Returns NotFound if there is no such file, DataLoss if it does not parse, and FailedPrecondition
+// if its format is newer than `newest_version`. Unknown keys are ignored.
 absl::Status ParseManifest(const Path& path, int newest_version,
                            google::protobuf::Message& manifest);
 

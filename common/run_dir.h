@@ -2,37 +2,15 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include "common/files.h"
+#include "common/ledger.h"
 
 namespace drover {
 
-// A folder of records 1.json, 2.json and so on, which are never changed or removed. Writers that
-// want the same number are told apart without locks or clocks.
-class Ledger {
- public:
-  explicit Ledger(Path folder) : folder_(std::move(folder)) {}
-
-  const Path& folder() const { return folder_; }
-  Path record(int number) const { return folder_ / (std::to_string(number) + ".json"); }
-
-  int size() const {
-    int count = 0;
-    while (Exists(record(count + 1))) ++count;
-    return count;
-  }
-
-  // AlreadyExists if another process took `number` first.
-  absl::Status Add(int number, std::string_view contents, bool owner_only = false) const {
-    RETURN_IF_ERROR(MakeFolders(folder_));
-    return CreateFileExclusively(record(number), contents, owner_only);
-  }
-
- private:
-  Path folder_;
-};
-
-// The layout of a run directory, which is a run's only durable state.
+// The layout of a run directory, which is a run's only durable state. docs/formats.md describes
+// each file.
 class RunDir {
  public:
   explicit RunDir(Path root) : root_(std::move(root)) {}
@@ -70,7 +48,7 @@ class RunDir {
 
   Path checkpoint(int64_t step) const { return checkpoints() / ("step-" + std::to_string(step)); }
 
-  // Where an attempt puts a checkpoint from beyond its start.
+  // Where an attempt moves a checkpoint that it found damaged or rolled back.
   Path abandoned_checkpoint(int64_t step, int attempt) const {
     return root_ / "abandoned" /
            checkpoint(step).filename().concat(".attempt-" + std::to_string(attempt));

@@ -1,30 +1,24 @@
 #include "common/staged_folder.h"
 
-#include <unistd.h>
-
-#include "absl/strings/str_cat.h"
+#include <vector>
 
 namespace drover {
 
 absl::Status CheckIsNewFolder(const Path& folder) {
   if (folder.empty()) return BadInput("the output folder's name is empty");
-  if (Exists(folder)) {
-    const absl::StatusOr<std::vector<Path>> entries = ListFolder(folder);
-    if (!entries.ok() || !entries->empty()) {
-      return BadInput(
-          "%s already exists, and Drover overwrites nothing. Remove it or choose "
-          "another folder.",
-          folder.string());
-    }
-  }
-  return absl::OkStatus();
+  if (!Exists(folder)) return absl::OkStatus();
+  const absl::StatusOr<std::vector<Path>> entries = ListFolder(folder);
+  if (entries.ok() && entries->empty()) return absl::OkStatus();
+  return BadInput(
+      "%s already exists, and Drover overwrites nothing. Remove it or choose another folder.",
+      folder.string());
 }
 
 absl::Status CreateFolderAtomically(const Path& folder,
                                     const std::function<absl::Status(const Path&)>& fill) {
   RETURN_IF_ERROR(CheckIsNewFolder(folder));
   const Path target = Absolute(folder);
-  const Path aside = absl::StrCat(target.string(), ".partial-", ::getpid());
+  const Path aside = UniquePartialPath(target);
   if (const absl::Status made = MakeFolders(aside); !made.ok()) {
     return BadInput("cannot write to %s (%s). Choose another folder.", folder.string(),
                     made.message());

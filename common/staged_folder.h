@@ -1,3 +1,4 @@
+// Output folders, which are never overwritten and never seen half written.
 #pragma once
 
 #include <functional>

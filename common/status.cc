@@ -5,6 +5,11 @@
 #include "absl/strings/str_cat.h"
 
 namespace drover {
+namespace {
+
+constexpr int kBadInputCode = 2;
+
+}  // namespace
 
 absl::Status Annotate(const absl::Status& status, std::string_view context) {
   if (status.ok()) return status;
@@ -21,7 +26,7 @@ int ExitCode(const absl::Status& status) {
     case absl::StatusCode::kInvalidArgument:
     case absl::StatusCode::kNotFound:
     case absl::StatusCode::kPermissionDenied:
-      return 2;
+      return kBadInputCode;
     case absl::StatusCode::kCancelled:
       return EX_TEMPFAIL;
     default:
@@ -31,7 +36,8 @@ int ExitCode(const absl::Status& status) {
 
 absl::Status FromExitCode(int code) {
   if (code == 0) return absl::OkStatus();
-  return code == 2 ? BadInput("") : code == EX_TEMPFAIL ? Stopped("") : Failure("");
+  if (code == kBadInputCode) return BadInput("");
+  return code == EX_TEMPFAIL ? Stopped("") : Failure("");
 }
 
 int PrintAndGetExitCode(const absl::Status& status) {

@@ -18,6 +18,7 @@
 #define DROVER_PASTE_INNER(a, b) a##b
 #define DROVER_PASTE(a, b) DROVER_PASTE_INNER(a, b)
 
+// It is several statements, so it needs braces as the body of an `if` or a loop.
 // NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
 #define ASSIGN_OR_RETURN(target, expression)                                                  \
   auto DROVER_PASTE(result_, __LINE__) = (expression);                                        \

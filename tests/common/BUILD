@@ -8,7 +8,8 @@ cc_test(
         "*.h",
     ]),
     deps = [
-        "//common:console",
+        "//common:json",
+        "//common:ledger",
         "//common:manifest_io",
         "//common:random",
         "//common:staged_folder",

@@ -19,6 +19,7 @@ TEST(JobFileTest, NamesTheLineAndTheNearestKeyForATypo) {
 TEST(JobFileTest, ReadsAFileHoweverItWasSaved) {
   for (const std::string_view yaml :
        {std::string_view("\uFEFFthreads: 2\r\nseed: 7"), std::string_view("threads: 2\rseed: 7\r"),
+        std::string_view("\uFEFFseed: 7\r\nthreads: 2\r\n"),
         AsBytes(std::u16string_view(u"\uFEFFthreads: 2\r\n\r\nseed: 7\r\n"))}) {
     EXPECT_EQ(JobFrom(yaml).seed(), 7);
   }
@@ -78,8 +79,10 @@ TEST(JobFileTest, WrittenYamlReadsBackExactly) {
   EXPECT_EQ(FlattenJob(job).at("micro_batch"), "auto");
 }
 
-TEST(JobFileTest, ReadsAFileSavedOnWindows) {
-  EXPECT_EQ(JobFrom("\uFEFFseed: 7\r\nthreads: 2\r\n").seed(), 7);
+TEST(JobFileTest, BlamesTheOverrideThatReplacedAList) {
+  const JobFile file = OrDie(ParseJob(kJob, "job.yaml", {"phases=[{steps: 5}]"}));
+  EXPECT_THAT(file.Error("phases.0.length", "is missing"), IsRefusal("override 'phases="));
+  EXPECT_THAT(file.Error("model.preset", "is wrong"), IsRefusal("job.yaml:2: "));
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include "common/json.h"
+#include "common/ledger.h"
 #include "common/manifest_io.h"
 #include "common/staged_folder.h"
 #include "tests/support.h"
@@ -26,6 +28,37 @@ TEST(MappedFileTest, RecognisesAChangedAShortenedAndAMissingFile) {
   EXPECT_THAT(MappedFile::OpenVerified(path, digest), IsRefusal("is missing"));
 }
 
+TEST(CopyFilesTest, LeavesFoldersOut) {
+  const Path from = WriteScratchFile("vocab.txt", "a").parent_path();
+  const Path to = ScratchFolder();
+  ASSERT_OK(MakeFolders(from / ".ipynb_checkpoints"));
+  ASSERT_OK(CopyFiles(from, to));
+  EXPECT_THAT(OrDie(ListFolder(to)), testing::ElementsAre(to / "vocab.txt"));
+}
+
+TEST(LedgerTest, GivesANumberToOneWriterOnly) {
+  const Ledger ledger(ScratchFolder() / "records");
+  EXPECT_EQ(OrDie(ledger.Count()), 0);
+  ASSERT_OK(ledger.Add(1, "first"));
+  EXPECT_TRUE(absl::IsAlreadyExists(ledger.Add(1, "second")));
+  EXPECT_EQ(OrDie(ledger.Count()), 1);
+  EXPECT_EQ(OrDie(ReadFile(ledger.record(1))), "first");
+}
+
+TEST(LedgerTest, DoesNotTakeARecordThatCannotBeExaminedForTheEnd) {
+  const Ledger ledger(ScratchFolder());
+  std::filesystem::create_symlink(ledger.record(1), ledger.record(1));
+  EXPECT_THAT(ledger.Count().status().message(), HasSubstr("cannot examine"));
+}
+
+TEST(JsonTest, NamesTheLineOfASyntaxError) {
+  const auto read = [](const char* text) { return ReadJsonObject(WriteScratchFile("j", text)); };
+  EXPECT_THAT(read("{\n\"a\": 1\n\"b\": 2\n}"), IsRefusal("j:3: not valid JSON"));
+  EXPECT_THAT(read(""), IsRefusal("j:1: not valid JSON"));
+  EXPECT_THAT(read("[]"), IsRefusal("not a JSON object"));
+  EXPECT_THAT(read("{\"a\": 1e999}"), IsRefusal("too large"));
+}
+
 TEST(StagedFolderTest, LeavesNothingAfterAFailure) {
   const Path parent = ScratchFolder();
   const auto fail_halfway = [](const Path& folder) {
@@ -44,6 +77,20 @@ TEST(StagedFolderTest, FillsAnEmptyFolderButNeverOverwrites) {
   ASSERT_OK(CreateFolderAtomically(out / "", write("first")));
   EXPECT_THAT(CreateFolderAtomically(out, write("second")), IsRefusal("already exists"));
   EXPECT_EQ(OrDie(ReadFile(out / "file")), "first");
+}
+
+// In a container, every run of a command may get the same process id.
+TEST(StagedFolderTest, DoesNotPublishWhatAKilledRunLeftBehind) {
+  const Path out = ScratchFolder() / "out";
+  Path first;
+  const auto fail = [&](const Path& folder) {
+    first = folder;
+    return Failure("killed");
+  };
+  ASSERT_FALSE(CreateFolderAtomically(out, fail).ok());
+  ASSERT_OK(MakeFolders(first / "left behind"));
+  ASSERT_OK(CreateFolderAtomically(out, [](const Path&) { return absl::OkStatus(); }));
+  EXPECT_THAT(OrDie(ListFolder(out)), IsEmpty());
 }
 
 TEST(ManifestTest, TellsANewerFormatFromDamage) {

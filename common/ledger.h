@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string_view>
+#include <utility>
+
+#include "common/files.h"
+
+namespace drover {
+
+// A folder of records 1.json, 2.json and so on, which are never changed or removed. Writers that
+// want the same number are told apart without locks or clocks.
+class Ledger {
+ public:
+  explicit Ledger(Path folder) : folder_(std::move(folder)) {}
+
+  const Path& folder() const { return folder_; }
+  Path record(int number) const;
+
+  // The number of records, which is 0 without the folder. An error if the storage cannot tell.
+  absl::StatusOr<int> Count() const;
+
+  // The same, but it stops at a record that cannot be examined. It suits a caller that goes on to
+  // Add, which refuses a number that is taken.
+  int size() const;
+
+  // AlreadyExists if another process took `number` first.
+  absl::Status Add(int number, std::string_view contents, bool owner_only = false) const;
+
+ private:
+  Path folder_;
+};
+
+}  // namespace drover
