@@ -31,7 +31,6 @@ module(
 module(
     name = "safetensors",
     deps = [
-        ":shapes",
         ":stored_tensor",
         "//common:json",
         "//common:ranges",
@@ -100,6 +99,7 @@ module(name = "gpus")
 
 module(
     name = "stored_tensor",
+    deps = ["//common:floats"],
 )
 
 module(
@@ -132,7 +132,7 @@ module(
     name = "pinned_weights",
     deps = [
         ":stored_model",
-        "//common:host",
+        "//common:manifest_io",
     ],
 )
 
@@ -143,8 +143,6 @@ module(
         "@env//:absl",
     ],
 )
-
-module(name = "shapes")
 
 module(
     name = "hf_head",

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "artifacts/layout.h"
 #include "artifacts/rollbacks.h"
-#include "artifacts/shapes.h"
 #include "common/console.h"
 #include "common/manifest_io.h"
 #include "common/phases.h"
@@ -19,6 +19,22 @@ constexpr int kFormatVersion = 1;
 constexpr const char* kManifest = "manifest.json";
 
 constexpr int64_t kMostSteps = 10'000'000'000;  // In a phase, as the schema has it.
+
+// A published folder always has its manifest, so a missing one is damage.
+absl::StatusOr<CheckpointManifest> ReadCheckpointManifest(const Path& folder) {
+  const Path path = folder / kManifest;
+  auto manifest = ReadManifest<CheckpointManifest>(path, kFormatVersion);
+  if (absl::IsNotFound(manifest.status())) return Damaged("%s is missing", path.string());
+  return manifest;
+}
+
+bool StepIsInJob(const CheckpointManifest& manifest) {
+  const auto is_in_range = [](const Phase& phase) {
+    return phase.steps() >= 1 && phase.steps() <= kMostSteps;
+  };
+  return std::ranges::all_of(manifest.job().phases(), is_in_range) && manifest.step() >= 1 &&
+         manifest.step() <= TotalSteps(manifest.job());
+}
 
 absl::StatusOr<StoredTensors> OpenShard(const Path& folder, const CheckpointShard& shard) {
   const Path path = folder / Path(shard.file()).filename();
@@ -73,8 +89,9 @@ absl::StatusOr<std::vector<int64_t>> CheckpointSteps(const RunDir& run) {
   std::vector<int64_t> steps;
   // A folder that cannot be read just now must not pass for an empty one.
   const absl::StatusOr<std::vector<Path>> folders = ListFolder(run.checkpoints());
-  if (absl::IsNotFound(folders.status()) || absl::IsFailedPrecondition(folders.status()))
+  if (absl::IsNotFound(folders.status()) || absl::IsFailedPrecondition(folders.status())) {
     return steps;
+  }
   RETURN_IF_ERROR(folders.status());
   for (const Path& folder : *folders) {
     const std::string name = folder.filename();
@@ -89,31 +106,29 @@ absl::StatusOr<std::vector<int64_t>> CheckpointSteps(const RunDir& run) {
 }
 
 absl::StatusOr<Checkpoint> Checkpoint::Open(const Path& folder) {
-  const Path path = folder / kManifest;
-  Checkpoint checkpoint;
-  const absl::Status read = ParseManifest(path, kFormatVersion, checkpoint.manifest_);
-  if (!read.ok()) return absl::IsNotFound(read) ? Damaged("%s is missing", path.string()) : read;
-  const CheckpointManifest& manifest = checkpoint.manifest_;
+  ASSIGN_OR_RETURN(const CheckpointManifest manifest, ReadCheckpointManifest(folder));
+  return OpenShards(folder, manifest);
+}
 
+absl::StatusOr<Checkpoint> Checkpoint::OpenShards(const Path& folder,
+                                                  const CheckpointManifest& manifest) {
   const auto contradiction = [&] {
-    return Damaged("%s is damaged: it contradicts itself", path.string());
+    return Damaged("%s is damaged: it contradicts itself", (folder / kManifest).string());
   };
-  const auto is_odd = [](const Phase& phase) {
-    return phase.steps() < 1 || phase.steps() > kMostSteps;
-  };
-  if (std::ranges::any_of(manifest.job().phases(), is_odd) || manifest.step() < 1 ||
-      manifest.step() > TotalSteps(manifest.job())) {
-    return contradiction();
-  }
+  if (!StepIsInJob(manifest)) return contradiction();
+
+  Checkpoint checkpoint;
+  checkpoint.manifest_ = manifest;
   int64_t covered = 0;
   for (const CheckpointShard& shard : manifest.shards()) {
-    if (shard.begin() != std::exchange(covered, shard.end()) || shard.end() < shard.begin())
+    if (shard.begin() != std::exchange(covered, shard.end()) || shard.end() < shard.begin()) {
       return contradiction();
+    }
     ASSIGN_OR_RETURN(checkpoint.shards_.emplace_back(), OpenShard(folder, shard));
   }
   for (const CheckpointTensor& tensor : manifest.tensors()) {
     const std::vector<int64_t> shape(tensor.shape().begin(), tensor.shape().end());
-    if (!IsPlausible(shape)) return contradiction();
+    if (!IsCountable(shape)) return contradiction();
     const int64_t size = ElementCount(shape);
     if (tensor.offset() < 0 || tensor.offset() > covered - size) return contradiction();
     checkpoint.tensors_[tensor.name()] = {.begin = tensor.offset(), .end = tensor.offset() + size};
@@ -128,10 +143,11 @@ absl::StatusOr<std::optional<Checkpoint>> Checkpoint::OpenNewest(const RunDir& r
   bool damage_seen = false;
   for (const int64_t step : std::views::reverse(steps)) {
     if (step > last_step) continue;
-    const auto manifest =
-        ReadManifest<CheckpointManifest>(run.checkpoint(step) / kManifest, kFormatVersion);
+    const absl::StatusOr<CheckpointManifest> manifest =
+        ReadCheckpointManifest(run.checkpoint(step));
     if (manifest.ok() && IsAbandoned(*manifest, rollbacks)) continue;
-    absl::StatusOr<Checkpoint> checkpoint = Open(run.checkpoint(step));
+    absl::StatusOr<Checkpoint> checkpoint =
+        manifest.ok() ? OpenShards(run.checkpoint(step), *manifest) : manifest.status();
     if (!absl::IsDataLoss(checkpoint.status())) return checkpoint;
     Say("warning: passing over the checkpoint of step %d: %s", step, checkpoint.status().message());
     damage_seen = true;

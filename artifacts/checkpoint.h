@@ -23,6 +23,7 @@ namespace drover {
 inline constexpr std::array<const char*, 3> kCheckpointBuffers = {"weights", "first_moment",
                                                                   "second_moment"};
 
+// How many of the workers write a shard.
 inline int CheckpointWriters(const Job& job, int workers) {
   return std::min(workers, job.checkpoint().max_writers());
 }
@@ -38,6 +39,7 @@ absl::Status PublishCheckpoint(const RunDir& run, const Path& partial, Checkpoin
 // The steps that have a published checkpoint, whole or not, in increasing order.
 absl::StatusOr<std::vector<int64_t>> CheckpointSteps(const RunDir& run);
 
+// A whole checkpoint, mapped into memory.
 class Checkpoint {
  public:
   // Verifies every checksum. Returns DataLoss, naming the file, unless the checkpoint is whole.
@@ -51,13 +53,17 @@ class Checkpoint {
   const CheckpointManifest& manifest() const { return manifest_; }
 
   // Copies `tensor`, matched by name, from element `first` on, out of one of kCheckpointBuffers.
+  // `values` must not reach beyond its end. DataLoss if there is no such tensor of that size.
   absl::Status Read(const std::string& buffer, const TensorSpec& tensor, std::span<float> values,
                     int64_t first = 0) const;
 
  private:
+  static absl::StatusOr<Checkpoint> OpenShards(const Path& folder,
+                                               const CheckpointManifest& manifest);
+
   CheckpointManifest manifest_;
-  std::vector<StoredTensors> shards_;
-  std::map<std::string, Range> tensors_;
+  std::vector<StoredTensors> shards_;     // In the manifest's order.
+  std::map<std::string, Range> tensors_;  // Their places in each flat buffer.
 };
 
 }  // namespace drover

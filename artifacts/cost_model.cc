@@ -12,6 +12,8 @@ constexpr double kFlopsPerWeight = 6;
 
 constexpr int64_t kCpuLibraryBytes = 230'000'000;
 constexpr int64_t kGpuLibraryBytes = 2'000'000'000;  // CUDA's context, cuBLAS and NCCL.
+
+// The size of a micro-batch beyond which products get no faster.
 constexpr int64_t kCpuTokens = 2048;
 constexpr int64_t kGpuTokens = 32768;
 
@@ -89,6 +91,7 @@ int64_t CheckpointBytes(const ModelConfig& model) { return 12 * ParameterCount(m
 
 MemoryUse EstimateMemory(const Job& job, const DeviceMemory& device, int64_t tokens) {
   const ModelConfig& model = job.model();
+  // An fp32 weight and any 16-bit copy; then an fp32 gradient, two moments and any int64 sum.
   const int per_weight = device.element_bytes == 4 ? 4 : 6;
   const int per_parameter = per_weight + 12 + (job.reproducible() ? 8 : 0);
   const int64_t frozen = job.has_distill() ? ParameterCount(job.distill().teacher_model()) : 0;

@@ -23,10 +23,11 @@ struct TokenFlops {
 };
 TokenFlops FlopsPerToken(const Job& job, double length);
 
-// Whether a rank with peers overlaps the reduction with its last backward pass, and whether it then
-// puts off some weight gradients: those of shared layers, and of so many of the first blocks. See
-// trainer/model/gradient_order.h.
+// Whether a rank with peers overlaps the reduction with its last backward pass.
 inline bool Overlaps(const Job& job) { return job.overlap() && !job.reproducible(); }
+
+// Whether it then puts off the weight gradients of shared layers, and of the first
+// FirstBlocksDeferred blocks. See trainer/model/gradient_order.h.
 inline bool DefersProducts(const Job& job) { return Overlaps(job) && !job.recompute(); }
 inline int64_t FirstBlocksDeferred(int64_t blocks) { return blocks / 3; }
 
@@ -49,7 +50,7 @@ struct MemoryUse {
   int64_t total() const { return libraries + state + activations; }
 };
 
-// At its peak, with `tokens` in a micro-batch. The copy that a background save makes is apart.
+// At its peak, with `tokens` in a micro-batch. It leaves out a background save's copy.
 MemoryUse EstimateMemory(const Job& job, const DeviceMemory& device, int64_t tokens);
 
 // In examples of `length`, with a tenth of the memory to spare. It may be 0.

@@ -16,7 +16,7 @@ struct Gpu {
   double link_bandwidth = 0;    // To the other GPUs of its node, one way.
 };
 
-// The first whose device_name fits is the one.
+// The first whose device_name fits is chosen, so a more specific one comes earlier.
 inline constexpr std::array<Gpu, 7> kGpus = {{
     {"a100-40", "A100-SXM4-40GB", 312e12, int64_t{40} << 30, 1.55e12, 300e9},
     {"a100", "A100", 312e12, int64_t{80} << 30, 2.04e12, 300e9},

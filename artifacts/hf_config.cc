@@ -43,11 +43,23 @@ constexpr std::array kKeys = {
     Everywhere("initializer_range"),
 };
 
-// In the order of Family.
+// These have Transformers' defaults, in the order of Family.
 constexpr std::array kPresetsOfAbsentKeys = {"albert-xxlarge", "bert-base", "distilbert"};
 
 const FieldDescriptor& Field(const char* name) {
   return *ModelConfig::descriptor()->FindFieldByName(name);
+}
+
+Json ValueOf(const ModelConfig& model, const FieldDescriptor& field) {
+  const google::protobuf::Reflection& reflection = *ModelConfig::GetReflection();
+  switch (field.cpp_type()) {
+    case FieldDescriptor::CPPTYPE_DOUBLE:
+      return reflection.GetDouble(model, &field);
+    case FieldDescriptor::CPPTYPE_INT32:
+      return reflection.GetInt32(model, &field);
+    default:
+      return FormatValue(model, field);
+  }
 }
 
 absl::Status ReadKey(const Json& json, const char* key, const char* field, ModelConfig& model) {
@@ -61,7 +73,9 @@ absl::Status ReadKey(const Json& json, const char* key, const char* field, Model
 
 absl::StatusOr<ModelConfig> FromJson(const Json& json) {
   ModelConfig model;
-  if (!json.contains("model_type")) return BadInput("model_type is missing");
+  if (!json.contains("model_type")) {
+    return BadInput("model_type is missing. It must be albert, bert or distilbert.");
+  }
   RETURN_IF_ERROR(ReadKey(json, "model_type", "family", model));
   model = FindPreset(kPresetsOfAbsentKeys[model.family()]).value_or(model);
   model.clear_pair_head();
@@ -82,9 +96,13 @@ absl::StatusOr<ModelConfig> FromJson(const Json& json) {
       return BadInput("%s is %s, but Drover supports only %s", key, Dump(json[key]), Dump(value));
     }
   }
-  if (model.hidden_size() % model.num_attention_heads() != 0 ||
-      model.num_hidden_layers() % model.num_hidden_groups() != 0) {
-    return BadInput("the heads must divide the hidden size, and the groups the layers");
+  if (model.hidden_size() % model.num_attention_heads() != 0) {
+    return BadInput("it has %d attention heads, which must divide the hidden size, %d",
+                    model.num_attention_heads(), model.hidden_size());
+  }
+  if (model.num_hidden_layers() % model.num_hidden_groups() != 0) {
+    return BadInput("it has %d groups, which must divide the number of layers, %d",
+                    model.num_hidden_groups(), model.num_hidden_layers());
   }
   return model;
 }
@@ -96,13 +114,7 @@ absl::Status WriteHfConfig(const Path& path, const ModelConfig& model, int pad_t
   ModelConfig stored = model;
   if (!HfKeepsSharing(model)) stored.set_num_hidden_groups(model.num_hidden_layers());
   for (const ConfigKey& key : kKeys) {
-    if (key.keys[model.family()] == nullptr) continue;
-    const FieldDescriptor& field = Field(key.field);
-    const std::string text = FormatValue(stored, field);
-    json[key.keys[model.family()]] = field.enum_type() != nullptr ? Json(text)
-                                     : field.cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE
-                                         ? Json(std::stod(text))
-                                         : Json(std::stoi(text));
+    if (const char* name = key.keys[model.family()]) json[name] = ValueOf(stored, Field(key.field));
   }
   WriteHfHead(model, json);
   json["pad_token_id"] = pad_token_id;

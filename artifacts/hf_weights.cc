@@ -1,5 +1,8 @@
 #include "artifacts/hf_weights.h"
 
+#include <optional>
+#include <utility>
+
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
@@ -70,7 +73,8 @@ absl::Status Translate(StoredTensors theirs, const ModelConfig& model, HfWeights
     weights.tensors[tensor.name] = *stored;
   }
   for (const auto& [name, tensor] : theirs) {
-    if (!name.ends_with("_ids")) weights.unused.push_back(name);  // Those are not weights.
+    // Buffers such as position_ids are not weights.
+    if (!name.ends_with("_ids")) weights.unused.push_back(name);
   }
   return absl::OkStatus();
 }
@@ -101,7 +105,7 @@ absl::StatusOr<std::set<std::string>> HfWeightShards(const Path& file) {
 absl::StatusOr<HfWeights> ReadHfWeights(const Path& folder, ModelConfig model) {
   const std::optional<Path> file = FindHfWeightFile(folder);
   if (!file) {
-    return BadInput("%s has no weights. It needs one of: %s", folder.string(),
+    return BadInput("%s has no weights. It needs one of: %s.", folder.string(),
                     absl::StrJoin(kHfWeightFiles, ", "));
   }
   HfWeights weights;

@@ -78,7 +78,7 @@ std::vector<TensorSpec> ModelTensors(const ModelConfig& model) {
   layout.AddNorm("embeddings.norm", narrow);
   if (model.family() == FAMILY_ALBERT) layout.AddLinear("embeddings.projection", narrow, hidden);
 
-  BlockUse stored;  // How many of each so far.
+  BlockUse stored;  // The next of each kind that has no tensors yet.
   for (const BlockUse& use : BlockSchedule(model)) {
     if (use.attention == stored.attention) {
       layout.AddAttention("attention." + std::to_string(stored.attention++), hidden);

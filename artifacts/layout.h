@@ -23,9 +23,10 @@ std::vector<BlockUse> BlockSchedule(const ModelConfig& model);
 // between them, for alignment.
 std::vector<TensorSpec> ModelTensors(const ModelConfig& model);
 
-// Heads are stored after the encoder.
+// Whether `tensor` is outside the encoder. All such are stored after it.
 bool IsOfHead(const TensorSpec& tensor);
 
+// Of ModelTensors, without the gaps.
 int64_t ParameterCount(const ModelConfig& model);
 
 }  // namespace drover

@@ -1,6 +1,6 @@
 #include "artifacts/pinned_weights.h"
 
-#include "common/host.h"
+#include "absl/cleanup/cleanup.h"
 #include "common/manifest_io.h"
 
 namespace drover {
@@ -10,37 +10,39 @@ constexpr int kFormatVersion = 1;
 
 Path RecordOf(const Path& file) { return Path(file).concat(".json"); }
 
+absl::Status CheckSameAsRecorded(const Path& file, const FileDigest& digest) {
+  const auto record = ReadManifest<PinnedWeights>(RecordOf(file), kFormatVersion);
+  if (absl::IsAborted(record.status())) return record.status();  // The storage may recover.
+  if (!record.ok()) {
+    return BadInput(
+        "%s. Without it, the run cannot tell that its teacher is the same. Restore it, or train "
+        "in a new folder.",
+        record.status().message());
+  }
+  if (record->checksum() == digest.checksum) return absl::OkStatus();
+  return BadInput(
+      "%s is missing, and the model that it was copied from has changed since. Restore either, or "
+      "train in a new folder.",
+      file.string());
+}
+
 }  // namespace
 
 bool IsPinned(const Path& file) { return Exists(file) && Exists(RecordOf(file)); }
 
 absl::Status PinWeights(const StoredModel& model, const Path& file, bool in_use) {
-  const Path aside = Path(file).concat(".partial-" + RandomToken().substr(0, 8));
-  const absl::Status pinned = [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(const FileDigest digest, model.WriteWeights(aside));
-    const auto earlier = ReadManifest<PinnedWeights>(RecordOf(file), kFormatVersion);
-    if (in_use && !earlier.ok()) {
-      return BadInput(
-          "%s. Without it, the run cannot tell that its teacher is the same. Restore it, or train "
-          "in a new folder.",
-          earlier.status().message());
-    }
-    if (in_use && earlier->checksum() != digest.checksum) {
-      return BadInput(
-          "%s is missing, and the model that it was copied from has changed since. "
-          "Restore either, or train in a new folder.",
-          file.string());
-    }
-    PinnedWeights record;
-    record.set_format_version(kFormatVersion);
-    record.set_bytes(digest.bytes);
-    record.set_checksum(digest.checksum);
-    RETURN_IF_ERROR(RemoveRecursively(file));  // So that the record never describes another file.
-    RETURN_IF_ERROR(WriteManifest(RecordOf(file), record));
-    return RenameDurably(aside, file);
-  }();
-  RemoveRecursively(aside).IgnoreError();
-  return pinned;
+  const Path aside = UniquePartialPath(file);
+  const absl::Cleanup remove = [&] { RemoveRecursively(aside).IgnoreError(); };
+  ASSIGN_OR_RETURN(const FileDigest digest, model.WriteWeights(aside));
+  if (in_use) RETURN_IF_ERROR(CheckSameAsRecorded(file, digest));
+
+  PinnedWeights record;
+  record.set_format_version(kFormatVersion);
+  record.set_bytes(digest.bytes);
+  record.set_checksum(digest.checksum);
+  RETURN_IF_ERROR(RemoveRecursively(file));  // So that the record never describes another file.
+  RETURN_IF_ERROR(WriteManifest(RecordOf(file), record));
+  return RenameDurably(aside, file);
 }
 
 absl::StatusOr<StoredTensors> ReadPinnedWeights(const Path& file) {

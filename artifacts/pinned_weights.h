@@ -6,12 +6,14 @@
 
 namespace drover {
 
+// Whether the copy and its record are there. Neither is verified.
 bool IsPinned(const Path& file);
 
-// With `in_use`, a copy that has been lost may be replaced only by the same weights.
+// Copies the weights of `model` to `file`. With `in_use`, a copy that has been lost may be replaced
+// only by the same weights.
 absl::Status PinWeights(const StoredModel& model, const Path& file, bool in_use);
 
-// By Drover's names. DataLoss unless they are as they were pinned.
+// By Drover's names. Refuses, with the remedy, a copy that is not as it was pinned.
 absl::StatusOr<StoredTensors> ReadPinnedWeights(const Path& file);
 
 }  // namespace drover

@@ -10,8 +10,9 @@ constexpr int kFormatVersion = 1;
 }  // namespace
 
 absl::StatusOr<std::vector<Rollback>> ReadRollbacks(const RunDir& run) {
-  std::vector<Rollback> rollbacks(run.rollbacks().size());
-  for (int i = 0; i < std::ssize(rollbacks); ++i) {
+  ASSIGN_OR_RETURN(const int count, run.rollbacks().Count());
+  std::vector<Rollback> rollbacks(count);
+  for (int i = 0; i < count; ++i) {
     RETURN_IF_ERROR(ParseManifest(run.rollbacks().record(i + 1), kFormatVersion, rollbacks[i]));
   }
   return rollbacks;

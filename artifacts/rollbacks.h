@@ -9,7 +9,7 @@
 
 namespace drover {
 
-// Oldest first.
+// Oldest first. It is all of them or an error, since a missed one would revive abandoned steps.
 absl::StatusOr<std::vector<Rollback>> ReadRollbacks(const RunDir& run);
 
 // Records the rollback that follows the first `earlier`. AlreadyExists if another did so first.

@@ -1,8 +1,9 @@
 #include "artifacts/safetensors.h"
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 
-#include "artifacts/shapes.h"
 #include "common/json.h"
 #include "common/ranges.h"
 #include "common/tensor_spec.h"
@@ -29,7 +30,7 @@ absl::StatusOr<StoredTensor> ParseEntry(const Json& entry, std::string_view data
   StoredTensor tensor{.dtype = entry["dtype"],
                       .shape = entry["shape"].get<std::vector<int64_t>>(),
                       .bytes = data.substr(begin, end - begin)};
-  if (!IsPlausible(tensor.shape) ||
+  if (!IsCountable(tensor.shape) ||
       (tensor.is_float() &&
        ElementCount(tensor.shape) * tensor.float_bytes() != std::ssize(tensor.bytes))) {
     return Damaged("its size does not match its shape");

@@ -1,5 +1,8 @@
 #include "artifacts/stored_model.h"
 
+#include <algorithm>
+#include <array>
+
 #include "artifacts/hf_config.h"
 #include "artifacts/hf_names.h"
 #include "artifacts/layout.h"
@@ -17,6 +20,14 @@ constexpr const char* kRecordFile = "drover.json";
 // How many elements are converted at a time.
 constexpr int64_t kCopyElements = 1 << 20;
 
+// The run that `path` is a checkpoints/step-N folder of, if it is one.
+std::optional<RunDir> RunOfCheckpoint(const Path& path) {
+  const Path folder = Absolute(path);
+  if (!IsFolder(folder) || !folder.filename().string().starts_with("step-")) return std::nullopt;
+  const RunDir run(folder.parent_path().parent_path());
+  return run.exists() ? std::optional(run) : std::nullopt;
+}
+
 }  // namespace
 
 absl::StatusOr<StoredModel> StoredModel::Open(const Path& path) {
@@ -26,11 +37,9 @@ absl::StatusOr<StoredModel> StoredModel::Open(const Path& path) {
   if (const RunDir run(path); run.exists()) {
     ASSIGN_OR_RETURN(model.checkpoint_, Checkpoint::OpenNewest(run));
     RETURN_IF_ERROR(model.DescribeCheckpoint(run));
-  } else if (const RunDir owner(Absolute(path).parent_path().parent_path());
-             IsFolder(path) && owner.exists() &&
-             Absolute(path).filename().string().starts_with("step-")) {
+  } else if (const std::optional<RunDir> owner = RunOfCheckpoint(path)) {
     ASSIGN_OR_RETURN(model.checkpoint_, Checkpoint::Open(path));
-    RETURN_IF_ERROR(model.DescribeCheckpoint(owner));
+    RETURN_IF_ERROR(model.DescribeCheckpoint(*owner));
   } else if (Exists(path / kHfConfigFile)) {
     RETURN_IF_ERROR(model.OpenHfFolder(path));
   } else {
@@ -61,9 +70,10 @@ absl::Status StoredModel::OpenHfFolder(const Path& folder) {
   ASSIGN_OR_RETURN(config_, ReadHfConfig(folder / kHfConfigFile));
   ASSIGN_OR_RETURN(hf_weights_, ReadHfWeights(folder, config_));
   tokenizer_folder_ = folder;
-  config_.set_pair_head(std::ranges::count_if(hf_weights_.tensors, [](const auto& entry) {
-                          return entry.first.starts_with("pair.");
-                        }) == 4);
+  constexpr std::array kPairHead = {"pair.pooler.weight", "pair.pooler.bias", "pair.output.weight",
+                                    "pair.output.bias"};
+  const auto is_stored = [&](const char* name) { return hf_weights_.tensors.contains(name); };
+  config_.set_pair_head(std::ranges::all_of(kPairHead, is_stored));
   if (!hf_weights_.unused.empty()) {
     Say("%s has tensors that Drover does not use: %s", folder.string(),
         ShortList(hf_weights_.unused));
@@ -87,16 +97,17 @@ ModelConfig StoredModel::FullConfig() const {
 
 int64_t StoredModel::parameters() const {
   int64_t count = 0;
-  for (const TensorSpec& tensor : ModelTensors(FullConfig()))
-    count += Has(tensor) ? tensor.size() : 0;
+  for (const TensorSpec& tensor : ModelTensors(FullConfig())) {
+    if (Has(tensor)) count += tensor.size();
+  }
   return count;
 }
 
 int64_t StoredModel::bytes() const {
   if (!checkpoint_) return hf_weights_.bytes;
-  int64_t bytes = 0;
-  for (const HfTensor& exported : HfTensors(config_)) bytes += 4 * exported.tensor.size();
-  return bytes;
+  int64_t elements = 0;
+  for (const HfTensor& exported : HfTensors(config_)) elements += exported.tensor.size();
+  return elements * int64_t{sizeof(float)};
 }
 
 bool StoredModel::Has(const TensorSpec& tensor) const {
@@ -111,15 +122,17 @@ absl::Status StoredModel::CheckHasHead(Head head) const {
   const std::string remedy =
       head == HEAD_MASKED_LM ? "Use a model saved with its masked-LM head."
                              : "Use a model that was fine-tuned for the task; see drover finetune.";
-  if (head == HEAD_CLASSES && !HasTaskHead(config_))
+  if (head == HEAD_CLASSES && !HasTaskHead(config_)) {
     return BadInput("%s has no head that chooses one class. %s", path_.string(), remedy);
+  }
   if (config_.head() != head) {
     return BadInput("%s has a head for %s, not for %s. %s", path_.string(),
                     PurposeOf(config_.head()), PurposeOf(head), remedy);
   }
   for (const auto& [hf_name, tensor] : HfTensors(config_)) {
-    if (!Has(tensor))
+    if (!Has(tensor)) {
       return BadInput("%s has no weights for %s. %s", path_.string(), hf_name, remedy);
+    }
   }
   return absl::OkStatus();
 }
@@ -166,8 +179,9 @@ absl::StatusOr<FileDigest> StoredModel::Write(const Path& file,
 
 absl::StatusOr<FileDigest> StoredModel::WriteWeights(const Path& file) const {
   std::vector<HfTensor> tensors;
-  for (const TensorSpec& tensor : ModelTensors(FullConfig()))
+  for (const TensorSpec& tensor : ModelTensors(FullConfig())) {
     tensors.push_back({tensor.name, tensor});
+  }
   return Write(file, std::move(tensors));
 }
 

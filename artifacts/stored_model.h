@@ -28,21 +28,20 @@ class StoredModel {
   const std::optional<RunDir>& run() const { return run_; }
   const Job* job() const { return checkpoint_ ? &checkpoint_->manifest().job() : nullptr; }
 
+  // In the tensors that it stores.
   int64_t parameters() const;
 
   // Of the files of its weights, or for a run of those that an export would have.
   int64_t bytes() const;
 
-  // Whether the model stores `tensor`. Only a head can be missing.
-  bool Has(const TensorSpec& tensor) const;
-
-  // An error that names the head that it has instead, or the first tensor that it lacks.
+  // Unless it has `head` whole, an error that names the head that it has instead, or the first
+  // tensor that it lacks.
   absl::Status CheckHasHead(Head head) const;
 
   // Forgets the last layer of a task's head, for training towards other outputs, and says so.
   void DropTaskOutput();
 
-  // Fills `values` from element `first` on.
+  // Fills `values` from element `first` of `tensor` on. An error if it does not store `tensor`.
   absl::Status Read(const TensorSpec& tensor, int64_t first, std::span<float> values) const;
 
   // Writes the tensors that it has into one safetensors file, under Drover's names.
@@ -57,6 +56,9 @@ class StoredModel {
 
   // With every head that its family can have.
   ModelConfig FullConfig() const;
+
+  // Whether the model stores `tensor`, which is one of FullConfig's. Only a head can be missing.
+  bool Has(const TensorSpec& tensor) const;
 
   // `tensors` are ours, each with the name that the file gives it.
   absl::StatusOr<FileDigest> Write(const Path& file, std::vector<HfTensor> tensors) const;

@@ -3,8 +3,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <bit>
+#include <algorithm>
 #include <cstring>
+
+#include "common/floats.h"
 
 namespace drover {
 namespace {
@@ -29,11 +31,19 @@ void StoredTensor::ReadFloats(int64_t first, std::span<float> values) const {
     for (size_t i = 0; i < values.size(); ++i) {
       uint16_t bits = 0;
       std::memcpy(&bits, part.data() + (i * sizeof(bits)), sizeof(bits));
-      values[i] = ieee_half ? static_cast<float>(std::bit_cast<_Float16>(bits))
-                            : std::bit_cast<float>(uint32_t{bits} << 16);
+      values[i] = ieee_half ? FromFp16(bits) : FromBf16(bits);
     }
   }
   if (mapped) LetGoOfPages(part);
+}
+
+bool IsCountable(std::span<const int64_t> shape) {
+  double elements = 1;
+  for (const int64_t extent : shape) {
+    if (extent < 0) return false;
+    elements *= std::max(1.0, static_cast<double>(extent));
+  }
+  return elements < 0x1p56;
 }
 
 }  // namespace drover

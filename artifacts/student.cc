@@ -7,7 +7,7 @@
 namespace drover {
 namespace {
 
-// From the prefix of each of the student's blocks' halves to the teacher's.
+// From each "attention.N." and "ffn.N." of the student to the one of the teacher that it copies.
 std::map<std::string, std::string> BlockSources(const ModelConfig& student,
                                                 const DistillConfig& distill) {
   const std::vector<BlockUse> ours = BlockSchedule(student);
@@ -53,18 +53,20 @@ std::map<std::string, std::string> InheritedTensors(const ModelConfig& student,
   const auto keep = [&](bool fits, const char* prefix) {
     if (fits) sources[prefix] = prefix;
   };
-  const bool narrow = student.embedding_size() == teacher.embedding_size();
-  const bool wide = narrow && student.hidden_size() == teacher.hidden_size();
-  keep(narrow, "embeddings.word.");
-  keep(narrow, "embeddings.norm.");
-  keep(narrow && student.max_position_embeddings() <= teacher.max_position_embeddings(),
+  const bool same_embedding = student.embedding_size() == teacher.embedding_size();
+  const bool same_widths = same_embedding && student.hidden_size() == teacher.hidden_size();
+  keep(same_embedding, "embeddings.word.");
+  keep(same_embedding, "embeddings.norm.");
+  keep(same_embedding && student.max_position_embeddings() <= teacher.max_position_embeddings(),
        "embeddings.position.");
-  keep(narrow && student.type_vocab_size() <= teacher.type_vocab_size(), "embeddings.type.");
-  keep(wide && teacher.family() == FAMILY_ALBERT, "embeddings.projection.");
-  keep(wide, "mlm.transform.");
-  keep(narrow, "mlm.norm.");
+  keep(same_embedding && student.type_vocab_size() <= teacher.type_vocab_size(),
+       "embeddings.type.");
+  keep(same_widths && teacher.family() == FAMILY_ALBERT, "embeddings.projection.");
+  keep(same_widths, "mlm.transform.");
+  keep(same_embedding, "mlm.norm.");
   keep(true, "mlm.output.");
-  const bool same_head = wide && HasTaskHead(student) && student.family() == teacher.family();
+  const bool same_head =
+      same_widths && HasTaskHead(student) && student.family() == teacher.family();
   keep(same_head, "pair.pooler.");
   keep(same_head, "task.output.");
 

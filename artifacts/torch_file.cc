@@ -86,7 +86,7 @@ absl::StatusOr<std::map<std::string, View>> TakeStateDict(std::string_view& byte
   return views;
 }
 
-// Doubles cannot wrap around.
+// Counts in doubles, which the numbers of a bad file cannot make wrap around.
 bool FitsIn(const View& view, size_t storage_bytes) {
   auto last = static_cast<double>(view.offset);
   double elements = 1;
@@ -116,7 +116,8 @@ bool IsRowMajor(const View& view) {
   return true;
 }
 
-// `tensor` comes as the whole storage. Weights converted from TensorFlow are often transposed.
+// Cuts `tensor` down from the whole storage to `view`, in row-major order. That takes a copy for
+// weights converted from TensorFlow, which are often transposed.
 absl::Status Narrow(const View& view, StoredTensor& tensor) {
   if (!FitsIn(view, tensor.bytes.size())) return Damaged("lies beyond the end of its storage");
   const int64_t size = view.type->bytes;
@@ -173,14 +174,15 @@ absl::StatusOr<StoredTensors> ReadPickles(const MappedFile& file) {
   return Assemble(views, std::move(storages));
 }
 
-// torch.save does not compress, so no member is larger than `most_bytes`, the archive's size.
+// torch.save does not compress, and weights barely shrink if the file is zipped again. So a member
+// that claims over twice `archive_bytes` is damage, and is refused before memory is taken for it.
 absl::StatusOr<StoredTensor> ReadMember(zip_t* archive, const std::string& name,
-                                        size_t most_bytes) {
+                                        size_t archive_bytes) {
   zip_stat_t facts;
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> member(
       zip_fopen(archive, name.c_str(), 0), &zip_fclose);
   if (member == nullptr || zip_stat(archive, name.c_str(), 0, &facts) != 0 ||
-      facts.size > 2 * most_bytes) {
+      facts.size > 2 * archive_bytes) {
     return Damaged("it has no readable %s", absl::CEscape(name));
   }
   // Only a read beyond the end checks the CRC.

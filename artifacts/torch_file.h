@@ -7,8 +7,8 @@
 
 namespace drover {
 
-// Runs nothing that is in the file, and refuses one that holds more than tensors. Only tensors of
-// floats have their bytes.
+// Runs nothing that is in the file, and refuses one that holds more than tensors. The bytes of a
+// tensor mean something only if it is_float.
 absl::StatusOr<StoredTensors> ReadTorchFile(const Path& path);
 
 }  // namespace drover

@@ -26,10 +26,14 @@ absl::StatusOr<Lock> TakeLock(const Path& path, const std::string& label) {
   if (lock == nullptr) return FileError("open", path);
   for (const Stopwatch waited;
        ::flock(::fileno(lock.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;) {
-    if (waited.seconds() > kLockSeconds) return Failure("another process holds %s", path.string());
+    if (waited.seconds() > kLockSeconds) {
+      return Failure("another process has held %s for %s. End it, and run the command again.",
+                     path.string(), HumanSeconds(kLockSeconds));
+    }
     ShowProgress("waiting for another process that is downloading " + label);
     SleepFor(0.1);
   }
+  ClearProgress();
   return lock;
 }
 
@@ -83,6 +87,7 @@ absl::Status Continue(const RemoteFile& file, const Path& partial) {
   return absl::UnavailableError(absl::StrCat("the reply, of status ", *status, ", was not whole"));
 }
 
+// Repeats the request until `partial` is whole, or several in a row get no further.
 absl::Status Complete(const RemoteFile& file, const Path& partial) {
   if (SizeOf(partial) > file.bytes || file.bytes == 0) {
     RETURN_IF_ERROR(WriteFileAtomically(partial, ""));

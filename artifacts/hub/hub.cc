@@ -21,6 +21,7 @@ namespace {
 constexpr std::array kVocabularyFiles = {"vocab.txt", "spiece.model", "tokenizer.json"};
 constexpr std::array kSettingFiles = {"tokenizer_config.json", "added_tokens.json"};
 
+// A leading "~/" stands for the home folder.
 std::string VariableOr(const char* name, const std::string& fallback) {
   const std::string value = Variable(name);
   if (value.starts_with("~/")) return Variable("HOME") + value.substr(1);
@@ -65,7 +66,8 @@ class Repository {
   absl::StatusOr<Path> Update(ModelFiles files) {
     ASSIGN_OR_RETURN(const bool exists, Fetch(kHfConfigFile));
     if (!exists) {
-      return BadInput("%s does not exist here, and %s has no such model", name_, endpoint_);
+      return BadInput("%s does not exist here, and %s has no such model. Check the name.", name_,
+                      endpoint_);
     }
     if (files == ModelFiles::kAll) {
       // A model that would be refused is not worth its download.
@@ -74,15 +76,13 @@ class Repository {
     }
     for (const char* file : kVocabularyFiles) RETURN_IF_ERROR(Fetch(file).status());
     for (const char* file : kSettingFiles) RETURN_IF_ERROR(Fetch(file).status());
-    if (ReadFile(folder_ / "refs/main").value_or("") != commit_) {
-      RETURN_IF_ERROR(MakeFolders(folder_ / "refs"));
-      RETURN_IF_ERROR(WriteFileAtomically(folder_ / "refs/main", commit_));
-    }
+    RETURN_IF_ERROR(RecordCommit());
     return snapshot();
   }
 
+  // The recorded snapshot, if it has all of `files`.
   std::optional<Path> Cached(ModelFiles files) {
-    commit_ = absl::StripAsciiWhitespace(ReadFile(folder_ / "refs/main").value_or(""));
+    commit_ = RecordedCommit();
     const auto has = [&](const std::string& file) { return Exists(snapshot() / file); };
     if (!IsDigest(commit_) || !std::ranges::any_of(kVocabularyFiles, has)) return std::nullopt;
     if (files == ModelFiles::kWithoutWeights) return snapshot();
@@ -95,6 +95,18 @@ class Repository {
 
  private:
   Path snapshot() const { return folder_ / "snapshots" / commit_; }
+
+  std::string RecordedCommit() const {
+    return std::string(absl::StripAsciiWhitespace(ReadFile(folder_ / "refs/main").value_or("")));
+  }
+
+  absl::Status RecordCommit() const {
+    if (RecordedCommit() == commit_) return absl::OkStatus();
+    RETURN_IF_ERROR(MakeFolders(folder_ / "refs"));
+    const absl::Status written = WriteFileAtomically(folder_ / "refs/main", commit_);
+    // Processes that waited for one download get here together, and only one may succeed.
+    return RecordedCommit() == commit_ ? absl::OkStatus() : written;
+  }
 
   // The first reply fixes the commit, so all files are of one version.
   HttpRequest RequestFor(const std::string& file) const {

@@ -10,6 +10,9 @@ cc_test(
     deps = [
         "//artifacts:checkpoint",
         "//artifacts:hf_config",
+        "//artifacts:layout",
+        "//artifacts:presets",
+        "//artifacts:safetensors",
         "//tests:support",
     ],
 )

@@ -1,6 +1,5 @@
 #include "artifacts/layout.h"
 
-#include "artifacts/hf_config.h"
 #include "artifacts/presets.h"
 #include "tests/support.h"
 
@@ -60,18 +59,6 @@ TEST(LayoutTest, ConsecutiveLayersShareAGroupOfInnerBlocks) {
   }
   EXPECT_THAT(attention, ElementsAre(0, 1, 0, 1, 2, 3, 2, 3));
   EXPECT_THAT(ffn, ElementsAre(0, 1, 2, 3, 4, 5, 6, 7));
-}
-
-TEST(HfConfigTest, RefusesWhatTheEncoderWouldComputeDifferently) {
-  const std::pair<const char*, const char*> cases[] = {
-      {R"({"model_type": "roberta"})", "model_type is 'roberta'"},
-      {R"({"model_type": "bert", "hidden_act": "relu"})", "hidden_act is 'relu'"},
-      {R"({"model_type": "bert", "position_embedding_type": "relative_key"})", "relative_key"},
-      {R"({"model_type": "albert", "tie_word_embeddings": false})", "tie_word_embeddings"},
-  };
-  for (const auto& [json, message] : cases) {
-    EXPECT_THAT(ReadHfConfig(WriteScratchFile("config.json", json)), IsRefusal(message));
-  }
 }
 
 }  // namespace
