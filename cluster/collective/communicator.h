@@ -23,7 +23,7 @@ class Communicator {
 
   static std::string LibraryVersion();
 
-  // One rank makes it, for all.
+  // One rank makes the id with which all of them Join.
   static absl::StatusOr<ncclUniqueId> NewId();
 
   explicit Communicator(Deadlines deadlines) : deadlines_(deadlines) {}
@@ -33,7 +33,7 @@ class Communicator {
   // Aborts, unless closed. That can itself hang, and is then left behind.
   ~Communicator();
 
-  // On the current GPU.
+  // Every rank must call it, on the GPU that it is to use.
   absl::Status Join(const ncclUniqueId& id, int rank, int ranks);
 
   // Returns once an in-place sum is on `stream`.
@@ -42,6 +42,7 @@ class Communicator {
   // Polls `is_done`, and NCCL for errors.
   absl::Status Wait(const std::function<absl::StatusOr<bool>()>& is_done);
 
+  // Ends the communicator in good order. Every rank must call it, last.
   absl::Status Close();
 
  private:

@@ -76,9 +76,9 @@ class NcclCollective final : public Collective {
 
   at::DeviceIndex device_;
   c10::cuda::CUDAStream stream_;
-  std::vector<at::Tensor> held_;  // Or the allocator could hand out what NCCL still uses.
+  std::vector<at::Tensor> held_;  // So that memory is not reused while NCCL works on it.
   absl::Status status_;
-  Communicator communicator_;  // Last, so that it aborts before those are let go.
+  Communicator communicator_;  // Last, so that it aborts before held_ is freed.
 };
 
 }  // namespace

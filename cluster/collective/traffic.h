@@ -17,6 +17,7 @@ struct Traffic {
   bool has_infiniband = false;  // An active port.
 };
 
+// From /proc and /sys under `root`. What cannot be read counts as nothing.
 Traffic ReadTraffic(const Path& root = "/");
 
 struct Transport {

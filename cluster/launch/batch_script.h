@@ -16,7 +16,7 @@ struct BatchJob {
   int64_t nodes = 1;
   int64_t tasks_per_node = 1;
   int64_t gpus_per_node = 0;
-  int64_t cpus_per_task = 0;  // Or else whole nodes.
+  int64_t cpus_per_task = 0;  // 0 asks for whole nodes.
   std::string partition;
   std::string account;
   std::string qos;
@@ -29,9 +29,11 @@ struct BatchJob {
   CommandLine command;
 };
 
+// By gpus_per_node, or by one of its own sbatch flags.
 bool AsksForGpus(const BatchJob& job);
 
-// An sbatch script in which every other text stays text. Refuses what sbatch has no way to quote.
+// An sbatch script. All of `job` but `setup` is quoted, so that neither sbatch nor the shell
+// interprets it. Refuses what sbatch has no way to quote.
 absl::StatusOr<std::string> BatchScript(const BatchJob& job);
 
 // `word` as one word of a shell command.

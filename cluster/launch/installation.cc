@@ -15,8 +15,9 @@ std::string InfinibandDrivers(const Path& folder) {
   std::vector<std::string> drivers;
   for (const Path& file : ListFolder(folder).value_or(std::vector<Path>())) {
     const std::string name = file.filename();
-    if (const size_t end = name.find("-rdmav"); end != std::string::npos)
+    if (const size_t end = name.find("-rdmav"); end != std::string::npos) {
       drivers.push_back(name.substr(3, end - 3));
+    }
   }
   return absl::StrJoin(drivers, ":");
 }
@@ -24,7 +25,8 @@ std::string InfinibandDrivers(const Path& folder) {
 }  // namespace
 
 Path OwnProgram() {
-  static const Path* const path = new Path(Absolute("/proc/self/exe"));  // Before any rebuild.
+  // Resolved once, because the link stops naming the file if a rebuild replaces it.
+  static const Path* const path = new Path(Absolute("/proc/self/exe"));
   return *path;
 }
 
@@ -47,8 +49,9 @@ void AnnounceBundledPrefix() {
   if (!prefix) return;
   ::setenv("SSL_CERT_FILE", (*prefix / "etc/cacert.pem").c_str(), /*overwrite=*/0);
   if (!HasMpi(*prefix)) return;
-  for (const char* name : {"OPAL_PREFIX", "PRTE_PREFIX", "PMIX_PREFIX"})
+  for (const char* name : {"OPAL_PREFIX", "PRTE_PREFIX", "PMIX_PREFIX"}) {
     ::setenv(name, prefix->c_str(), /*overwrite=*/1);
+  }
   ::setenv("OMPI_PRTERUN", (*prefix / "bin/prterun").c_str(), /*overwrite=*/1);
   ::setenv("RDMAV_DRIVERS", InfinibandDrivers(*prefix / "lib").c_str(), /*overwrite=*/0);
 }

@@ -7,6 +7,7 @@
 
 namespace drover {
 
+// The absolute path of the running program.
 Path OwnProgram();
 
 // drover-worker, which stands beside the running program.
@@ -17,7 +18,7 @@ Path WorkerProgram();
 inline constexpr const char* kBundledPrefixName = "drover-prefix";
 std::optional<Path> BundledPrefix();
 
-// That, or else what this program was built against.
+// The bundled prefix if it has them, or else the libraries or MPI that this was built against.
 Path EnvironmentPrefix();
 Path MpiPrefix();
 

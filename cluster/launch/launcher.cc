@@ -54,6 +54,7 @@ void Append(CommandLine& command, const CommandLine& more) {
   command.insert(command.end(), more.begin(), more.end());
 }
 
+// Those that do not start a task in `seconds`.
 std::vector<std::string> SilentNodes(const std::vector<std::string>& nodes, double seconds) {
   std::vector<std::string> silent;
   for (size_t first = 0; first < nodes.size(); first += kProbesAtOnce) {
@@ -125,8 +126,8 @@ absl::StatusOr<std::unique_ptr<Process>> Launcher::Start(const CommandLine& prog
               "SLURM_OVERLAP=1", "SLURM_WHOLE=1"});
       break;
     case Method::kLocal:
-      // Shared memory only, or Open MPI probes every network interface; and no other nodes.
-      // Open MPI 4 and 5 both know it as vader.
+      // Shared memory only, which Open MPI 4 and 5 both know as vader, or it probes every network
+      // interface. It must not find the other nodes of an allocation either.
       Append(command,
              {"--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "coll", "^ucc,hcoll"});
       Append(options.variables, {"PRTE_MCA_ras=^slurm", "OMPI_MCA_ras=^slurm"});

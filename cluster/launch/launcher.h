@@ -1,9 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "cluster/launch/process.h"
@@ -19,6 +19,8 @@ class Launcher {
   // `name` is local, srun, mpirun or auto. In an allocation of several nodes, auto is srun if Slurm
   // has PMIx, and otherwise mpirun. Anywhere else it is local.
   static absl::StatusOr<Launcher> Choose(const std::string& name);
+
+  // Refuses any other name, without asking Slurm.
   static absl::Status CheckName(const std::string& name);
 
   Method method() const { return method_; }
@@ -30,6 +32,7 @@ class Launcher {
   // "16 workers on n1,n2 through srun".
   std::string Describe() const;
 
+  // Returns the process of srun or mpirun. It and all the ranks print to `log`.
   absl::StatusOr<std::unique_ptr<Process>> Start(const CommandLine& program, const Path& log) const;
 
   // The nodes that Slurm has taken away, or that twice fail to start a task in `seconds`.
@@ -44,7 +47,8 @@ class Launcher {
   int workers_per_node_ = 1;
 };
 
-// Runs one copy of `program` on `node` of this Slurm job, beside whatever else runs there.
+// The command that runs one copy of `program` on `node` of this Slurm job, as a step called `name`,
+// beside whatever else runs there.
 CommandLine OnNode(const std::string& node, const std::string& name, const CommandLine& program);
 
 // Kills the workers that earlier launches left on the nodes of this Slurm job, if in one.

@@ -32,8 +32,9 @@ std::vector<char*> Pointers(std::vector<std::string>& strings) {
 
 std::vector<std::string> EnvironmentWith(const std::vector<std::string>& changes) {
   std::vector<std::string> variables;
-  for (char** variable = environ; *variable != nullptr; ++variable)
+  for (char** variable = environ; *variable != nullptr; ++variable) {
     variables.emplace_back(*variable);
+  }
   for (const std::string& change : changes) {
     const std::string prefix = change.substr(0, change.find('=')) + "=";
     std::erase_if(variables, [&](const std::string& old) { return old.starts_with(prefix); });
@@ -42,10 +43,18 @@ std::vector<std::string> EnvironmentWith(const std::vector<std::string>& changes
   return variables;
 }
 
+// A process can inherit an ignored SIGCHLD, with which the kernel discards children's exit codes.
+void KeepExitCodes() {
+  struct sigaction action{};
+  ::sigaction(SIGCHLD, nullptr, &action);
+  if (action.sa_handler == SIG_IGN) std::signal(SIGCHLD, SIG_DFL);
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Process>> Process::Start(CommandLine command,
                                                         const ProcessOptions& options) {
+  KeepExitCodes();
   posix_spawn_file_actions_t actions;
   posix_spawnattr_t attributes;
   posix_spawn_file_actions_init(&actions);
@@ -72,7 +81,10 @@ std::optional<int> Process::Wait(double seconds) {
   for (const Stopwatch waited; !exit_code_;) {
     int status = 0;
     const pid_t result = ::waitpid(pid_, &status, WNOHANG);
-    if (result != 0) {
+    if (result < 0) {
+      exit_code_ =
+          1;  // Something else has waited for it. An unknown end must not pass for success.
+    } else if (result > 0) {
       exit_code_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     } else if (waited.seconds() >= seconds) {
       break;

@@ -25,6 +25,7 @@ struct ProcessOptions {
 // A child process that does not outlive this object.
 class Process {
  public:
+  // Looks for command[0] on PATH. NotFound if there is no such program.
   static absl::StatusOr<std::unique_ptr<Process>> Start(CommandLine command,
                                                         const ProcessOptions& options = {});
 
@@ -47,8 +48,9 @@ class Process {
   std::optional<int> exit_code_;
 };
 
-// Runs `command` to its end, and returns all that it printed. It is an error, which quotes that, if
-// the command fails or takes more than `seconds`. NotFound if there is no such program.
+// Runs `command` to its end, and returns all that it printed, without space at either end. It is an
+// error if the command takes more than `seconds`, and one that quotes the output if it fails.
+// NotFound if there is no such program. `variables` are as in ProcessOptions.
 absl::StatusOr<std::string> RunForOutput(const CommandLine& command, double seconds,
                                          std::vector<std::string> variables = {});
 

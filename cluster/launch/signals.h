@@ -2,7 +2,7 @@
 
 namespace drover {
 
-// While one of these exists, SIGINT, SIGTERM, SIGHUP and SIGUSR2 are counted instead of ending the
+// While one of these exists, SIGINT, SIGTERM, SIGHUP and SIGUSR2 are noted instead of ending the
 // process, and SIGPIPE is ignored. At most one may exist at a time.
 class StopSignals {
  public:

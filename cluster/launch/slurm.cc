@@ -16,6 +16,9 @@ namespace {
 
 constexpr double kCommandSeconds = 90;
 
+// scancel waits for every node, and one may be gone. The others get the signal at once.
+constexpr double kKillSeconds = 3;
+
 absl::StatusOr<std::string> Ask(const CommandLine& command,
                                 std::vector<std::string> variables = {}) {
   absl::StatusOr<std::string> output = RunForOutput(command, kCommandSeconds, std::move(variables));
@@ -34,6 +37,19 @@ bool IsAmong(const std::string& word, const std::vector<std::string>& words) {
 int NumberOrZero(std::string_view text) {
   int number = 0;
   return absl::SimpleAtoi(text, &number) ? number : 0;
+}
+
+// The names of the variables that describe this process's job.
+std::vector<std::string> OwnJobVariables() {
+  if (!OwnJob()) return {};
+  std::vector<std::string> names;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    if (variable.starts_with("SLURM_") && !variable.starts_with("SLURM_CONF")) {
+      names.emplace_back(variable.substr(0, variable.find('=')));
+    }
+  }
+  return names;
 }
 
 }  // namespace
@@ -123,13 +139,8 @@ absl::StatusOr<std::string> Submit(const Path& script, const CommandLine& flags)
   CommandLine command = {"sbatch", "--parsable"};
   command.insert(command.end(), flags.begin(), flags.end());
   command.push_back(script);
-  // The new job would inherit what describes the one that submits it.
-  std::vector<std::string> inherited;
-  for (char** entry = environ; OwnJob() && *entry != nullptr; ++entry) {
-    const std::string name(*entry, std::string_view(*entry).find('='));
-    if (name.starts_with("SLURM_") && !name.starts_with("SLURM_CONF")) inherited.push_back(name);
-  }
-  ASSIGN_OR_RETURN(const std::string output, Ask(command, inherited));
+  // The new job must not inherit the variables of the one that submits it.
+  ASSIGN_OR_RETURN(const std::string output, Ask(command, OwnJobVariables()));
   for (const std::string& line : Lines(output)) {  // A site's plugin may print notices too.
     std::string id = line.substr(0, line.find(';'));
     if (NumberOrZero(id) > 0) return id;
@@ -146,9 +157,8 @@ absl::Status KillSteps(const std::string& id, const std::vector<std::string>& na
                    Ask({"squeue", "--steps", "--noheader", "--jobs", id, "--format", "%i %j"}));
   for (const std::string& line : Lines(steps)) {
     const std::pair<std::string, std::string> step = absl::StrSplit(line, absl::MaxSplits(' ', 1));
-    // It waits for every node, and one may be gone. The others get the signal at once.
     if (IsAmong(step.second, names)) {
-      RunForOutput({"scancel", "--signal=KILL", step.first}, 3).IgnoreError();
+      RunForOutput({"scancel", "--signal=KILL", step.first}, kKillSeconds).IgnoreError();
     }
   }
   return absl::OkStatus();

@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "cluster/launch/batch_script.h"
 #include "cluster/launch/launcher.h"
 #include "cluster/launch/slurm.h"
@@ -57,6 +59,11 @@ TEST(ProcessTest, ACommandHasADeadlineAndAFailureQuotesIt) {
   EXPECT_THAT(
       RunForOutput({"sh", "-c", "echo $A$PWD >&2; exit 3"}, 60, {"A=why"}).status().message(),
       HasSubstr("failed: why"));
+}
+
+TEST(ProcessTest, SeesAFailureAlsoIfItsOwnParentIgnoredChildren) {
+  std::signal(SIGCHLD, SIG_IGN);
+  EXPECT_EQ(OrDie(Process::Start({"sh", "-c", "exit 3"}))->Wait(60), 3);
 }
 
 TEST(ProcessTest, AnOrphanageEndsGrandchildrenButNotEarlierChildren) {

@@ -37,7 +37,7 @@ class TrafficTest : public testing::Test {
     ASSERT_OK(WriteFileLightly(path, text));
   }
 
-  const Path root_ = Path(testing::TempDir()) / "node";
+  const Path root_ = ScratchFolder();
 };
 
 TEST_F(TrafficTest, RecognisesRdma) {
