@@ -102,13 +102,17 @@ class FileReader {
       }
       for (const Json& paragraph : *paragraphs) {
         const absl::StatusOr<const Json*> questions = RequireField(paragraph, {"qas"});
-        if (!questions.ok()) return Add(questions.status(), "", record.where());
+        if (!questions.ok()) {
+          RETURN_IF_ERROR(Add(questions.status(), "", record.where()));
+          continue;
+        }
         for (const Json& question : **questions) RETURN_IF_ERROR(take(question, paragraph));
       }
     }
     return absl::OkStatus();
   }
 
+  // A column that even the first record lacks means the wrong file or task, and is never skipped.
   absl::Status Add(absl::StatusOr<Item> item, const std::string& id, const std::string& where) {
     const bool is_first = std::exchange(is_first_, false);
     if (absl::IsNotFound(item.status())) {

@@ -12,6 +12,10 @@ cc_test(
         "//dataloader:example_builder",
         "//dataloader:prefetcher",
         "//dataloader/preparation:prepare",
+        "//dataloader/task:reader",
+        "//dataloader/text:corpus",
+        "//dataloader/text:sentences",
+        "//dataloader/tokenizer:load",
         "//tests:support",
     ],
 )
