@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <functional>
 
 namespace drover {
@@ -104,6 +103,7 @@ bool Shard::IsConsistent(int64_t tokens, int vocab_size) const {
   const auto is_known = [vocab_size](TokenId id) { return id >= 0 && id < vocab_size; };
   return std::ssize(narrow_tokens_) + std::ssize(wide_tokens_) == tokens &&
          spans_all_tokens(document_bounds_) && spans_all_tokens(sentence_bounds_) &&
+         std::ranges::includes(sentence_bounds_, document_bounds_) &&
          std::ranges::all_of(narrow_tokens_, is_known) &&
          std::ranges::all_of(wide_tokens_, is_known);
 }

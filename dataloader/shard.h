@@ -14,7 +14,8 @@
 
 namespace drover {
 
-// The starts are positions in `tokens`, rising from 0. Returns everything but first_document.
+// The starts are positions in `tokens`, rising from 0, and each document must start with a
+// sentence. Returns everything but first_document.
 absl::StatusOr<ShardInfo> WriteShard(const Path& path, std::span<const uint32_t> document_starts,
                                      std::span<const uint32_t> sentence_starts,
                                      std::span<const TokenId> tokens, int vocab_size);

@@ -53,8 +53,9 @@ TEST_F(ExamplesTest, WindowsSnapToSentencesUnlessToldNotTo) {
   const auto share_at_sentence_start = [&](const ExampleRecipe& recipe) {
     double snapped = 0;
     const std::vector<Example> examples = corpus_.Epoch(recipe);
-    for (const Example& e : examples)
+    for (const Example& e : examples) {
       snapped += corpus_.starts_sentence[Segments(e)[0].begin] ? 1 : 0;
+    }
     return snapped / static_cast<double>(examples.size());
   };
   ExampleRecipe recipe = Recipe(128, PAIR_TASK_NONE);
@@ -139,6 +140,13 @@ TEST(ShardTest, KeepsIdsAbove65535AndRefusesOnesOutOfRange) {
   const ShardInfo info = OrDie(WriteShard(path, kStarts, kStarts, std::array{5, 70'000}, 70'001));
   EXPECT_EQ(OrDie(Shard::Open(path, info, 70'001)).token(1), 70'000);
   EXPECT_THAT(Shard::Open(path, info, 70'000), IsRefusal("outside the vocabulary"));
+}
+
+TEST(ShardTest, RefusesADocumentThatStartsWithinASentence) {
+  const Path path = ScratchFolder() / "shard";
+  const ShardInfo info =
+      OrDie(WriteShard(path, std::array{0U, 1U}, std::array{0U, 2U}, std::array{5, 6, 7}, 10));
+  EXPECT_THAT(Shard::Open(path, info, 10), IsRefusal("bounds out of order"));
 }
 
 TEST_F(ExamplesTest, AShardBeyondTheStartUpCheckIsVerifiedWhenRead) {
