@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "absl/memory/memory.h"
 #include "common/console.h"
 #include "common/manifest_io.h"
 #include "common/stopwatch.h"
@@ -24,6 +25,7 @@ absl::Status WithRemedy(const absl::Status& status) {
   return Damaged("%s. Restore the file, or run `drover prepare` again.", status.message());
 }
 
+// Whether the counts of a stored split agree with those of its shards.
 bool AddsUp(const SplitInfo& split, bool labelled) {
   int64_t tokens = 0;
   int64_t last_document = -1;
@@ -61,7 +63,7 @@ absl::StatusOr<std::unique_ptr<Dataset>> Dataset::Open(const Path& folder) {
                     folder.string(),
                     Exists(folder) ? "is not a prepared data set" : "does not exist");
   }
-  auto data = std::make_unique<Dataset>();
+  auto data = absl::WrapUnique(new Dataset);
   data->folder_ = folder;
   ASSIGN_OR_RETURN(data->manifest_, ReadManifest<DatasetManifest>(path, kFormatVersion));
   const DatasetManifest& manifest = data->manifest_;
@@ -79,12 +81,14 @@ absl::StatusOr<std::unique_ptr<Dataset>> Dataset::Open(const DataConfig& config)
   if (config.mix().empty()) return Open(Path(config.path()));
   double total = 0;
   for (const MixedData& part : config.mix()) total += part.weight();
-  auto mix = std::make_unique<Dataset>();
+  auto mix = absl::WrapUnique(new Dataset);
   std::vector<double> frequencies;
   for (const MixedData& part : config.mix()) {
     ASSIGN_OR_RETURN(const std::unique_ptr<Dataset> data, Open(Path(part.path())));
     if (data->manifest_.has_task()) {
-      return BadInput("%s holds a task's labelled examples, which cannot be mixed", part.path());
+      return BadInput(
+          "%s holds a task's labelled examples, which cannot be mixed. Remove it from data.mix.",
+          part.path());
     }
     const std::string& fingerprint = data->manifest_.tokenizer_fingerprint();
     if (mix->tokenizer_ == nullptr) {
@@ -97,8 +101,9 @@ absl::StatusOr<std::unique_ptr<Dataset>> Dataset::Open(const DataConfig& config)
     }
     mix->MixIn(*data, part.weight() / total, frequencies);
   }
-  for (const double f : frequencies)
+  for (const double f : frequencies) {
     mix->unigram_losses_.push_back(static_cast<float>(-std::log(f)));
+  }
   return mix;
 }
 
@@ -107,8 +112,9 @@ void Dataset::MixIn(const Dataset& other, double share, std::vector<double>& fre
   for (auto [from, to] : {std::pair(other.manifest_.train(), manifest_.mutable_train()),
                           std::pair(other.manifest_.heldout(), manifest_.mutable_heldout())}) {
     if (from.shards().empty()) continue;
-    for (ShardInfo& shard : *from.mutable_shards())
+    for (ShardInfo& shard : *from.mutable_shards()) {
       shard.set_file((folder / shard.file()).string());
+    }
     AppendSplit(from, *to);
     Ingredient& ingredient = *to->add_mix();
     ingredient.set_shards(from.shards_size());
@@ -126,16 +132,17 @@ absl::Status Dataset::Finish(const Path& folder, DatasetManifest manifest,
   manifest.set_tokenizer_fingerprint(tokenizer.fingerprint());
   manifest.set_vocab_size(tokenizer.vocabulary().size());
   manifest.set_token_counts_checksum(ChecksumOf(AsBytes(token_counts)));
-  RETURN_IF_ERROR(tokenizer.Save(folder / "tokenizer"));
+  RETURN_IF_ERROR(tokenizer.Save(folder / kTokenizerFolder));
   RETURN_IF_ERROR(WriteFileAtomically(folder / kTokenCountsFile, AsBytes(token_counts)));
   return WriteManifest(folder / kManifestFile, manifest);
 }
 
 absl::Status Dataset::LoadUnigramLosses() {
   const int64_t size = tokenizer_->vocabulary().size();
-  ASSIGN_OR_RETURN(const MappedFile file,
-                   MappedFile::OpenVerified(folder_ / kTokenCountsFile,
-                                            {size * 8, manifest_.token_counts_checksum()}));
+  ASSIGN_OR_RETURN(
+      const MappedFile file,
+      MappedFile::OpenVerified(folder_ / kTokenCountsFile, {size * int64_t{sizeof(int64_t)},
+                                                            manifest_.token_counts_checksum()}));
   const std::span counts(reinterpret_cast<const int64_t*>(file.bytes().data()), size);
   const double log_total = std::log(std::accumulate(counts.begin(), counts.end(), size));
   for (const int64_t count : counts) {
@@ -163,8 +170,9 @@ absl::StatusOr<std::shared_ptr<const Shard>> Dataset::OpenShard(Split split, int
   absl::StatusOr<Shard> shard =
       Shard::Open(folder_ / wanted.file(), wanted, tokenizer_->vocabulary().size());
   if (!shard.ok()) return WithRemedy(shard.status());
-  if (open_shards_.size() == kOpenShards * std::max(1, manifest_.train().mix_size()))
+  if (open_shards_.size() == kOpenShards * std::max(1, manifest_.train().mix_size())) {
     open_shards_.pop_back();
+  }
   return open_shards_.emplace_front(&wanted, std::make_shared<Shard>(*std::move(shard))).second;
 }
 

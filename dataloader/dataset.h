@@ -27,7 +27,8 @@ class Dataset {
   // are opened, and verified, when first used.
   static absl::StatusOr<std::unique_ptr<Dataset>> Open(const Path& folder);
 
-  // That of `path`, or the mix. The folder of a mix is that of its first data set.
+  // Opens `config.path`, or else joins those of `config.mix`, which must have one vocabulary. The
+  // folder of a mix is that of its first data set.
   static absl::StatusOr<std::unique_ptr<Dataset>> Open(const DataConfig& config);
 
   // Completes a folder that has its shards. `token_counts` are by id, over the training split.
@@ -35,7 +36,7 @@ class Dataset {
                              const Tokenizer& tokenizer, std::span<const int64_t> token_counts);
 
   const Path& folder() const { return folder_; }
-  Path tokenizer_folder() const { return folder_ / "tokenizer"; }
+  Path tokenizer_folder() const { return folder_ / kTokenizerFolder; }
   const Tokenizer& tokenizer() const { return *tokenizer_; }
 
   const DatasetManifest& manifest() const { return manifest_; }
@@ -51,6 +52,8 @@ class Dataset {
   // a mix, the frequencies are weighted.
   const std::vector<float>& unigram_losses() const { return unigram_losses_; }
 
+  // Returns DataLoss if the shard is damaged. Those opened last stay open, so a repeated call is
+  // cheap.
   absl::StatusOr<std::shared_ptr<const Shard>> OpenShard(Split split, int index) const;
 
   // Checks the shards' contents for up to `seconds`, and then the sizes of the rest for as long
@@ -58,6 +61,10 @@ class Dataset {
   absl::StatusOr<int> Verify(double seconds) const;
 
  private:
+  static constexpr const char* kTokenizerFolder = "tokenizer";
+
+  Dataset() = default;
+
   absl::Status LoadUnigramLosses();
   void MixIn(const Dataset& other, double share, std::vector<double>& frequencies);
 
@@ -67,6 +74,7 @@ class Dataset {
   std::vector<float> unigram_losses_;
 
   mutable std::mutex mutex_;
+  // Guarded by `mutex_`. The newest comes first.
   mutable std::deque<std::pair<const ShardInfo*, std::shared_ptr<const Shard>>> open_shards_;
 };
 

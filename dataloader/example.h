@@ -24,7 +24,8 @@ struct Example {
 
   Label label;  // In a task. The choices of one question are examples in a row, with one label.
 
-  // The tokens before the next window's text, and how many of them this example holds.
+  // For the coverage of an epoch: the tokens from the start of its window to the start of the next,
+  // and how many of them this example holds.
   int own_tokens = 0;
   int own_tokens_used = 0;
 

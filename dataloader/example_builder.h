@@ -18,7 +18,7 @@ class ExampleBuilder {
   ExampleBuilder(const Dataset& data, Split split, ExampleRecipe recipe)
       : data_(data), split_(split), recipe_(std::move(recipe)) {}
 
-  // Fails only if a shard cannot be read.
+  // The examples of `ranges`, in order. Fails only if a shard cannot be read.
   absl::StatusOr<std::vector<Example>> Build(std::span<const WindowRange> ranges) const;
 
   // The examples at `places` of the whole order.
@@ -37,13 +37,14 @@ class ExampleBuilder {
   uint64_t KeyOf(const ExampleId& id) const;
   absl::StatusOr<Example> BuildOne(const ExampleId& id) const;
 
-  // Of a labelled data set, which stores them whole: one example, or one for each choice.
+  // A labelled data set stores its examples whole. Appends one, or one for each choice.
   absl::Status AppendStored(const ExampleId& id, std::vector<Example>& examples) const;
 
   // Cuts `a` in two and makes a labelled pair of it, returning B.
   absl::StatusOr<Segment> MakePair(int shard, int64_t document, Segment& a, Example& example,
                                    Random& random) const;
 
+  // Up to `length` tokens from any document but number `document` of `shard`, for NSP.
   absl::StatusOr<Segment> ForeignSegment(int shard, int64_t document, int64_t length,
                                          bool at_sentence_start, Random& random) const;
 
@@ -60,6 +61,7 @@ struct EpochSummary {
   double split_mid_sentence = 0;  // The share of its examples.
 };
 
+// The split of `builder` must not be empty.
 absl::StatusOr<EpochSummary> SummariseEpoch(const ExampleBuilder& builder);
 
 }  // namespace drover

@@ -47,8 +47,9 @@ std::vector<int64_t> OrderByRarity(std::span<const Range> units, std::span<const
   std::vector<double> log_waits;
   for (const Range unit : units) {
     float rarity = 0;
-    for (const TokenId id : ids.subspan(unit.begin, unit.size()))
+    for (const TokenId id : ids.subspan(unit.begin, unit.size())) {
       rarity = std::max(rarity, unigram_losses[id]);
+    }
     log_waits.push_back(std::log(-std::log(random.Unit())) - (smoothing * rarity));
   }
   std::vector<int64_t> order(units.size());

@@ -26,7 +26,8 @@ ExampleOrder::ExampleOrder(const SplitInfo& split, ExampleRecipe recipe)
   for (int i = static_cast<int>(sources_.size()) - 1; i >= 0; --i) {
     Source& source = sources_[i];
     const double weight = split.mix().empty() ? 1 : split.mix(i).weight();
-    source.share = static_cast<int64_t>(weight / (weight_from_here += weight) * 0x1p62);
+    weight_from_here += weight;
+    source.share = static_cast<int64_t>(weight / weight_from_here * 0x1p62);
     source.shards = {split.mix().empty() ? 0 : end - split.mix(i).shards(), end};
     for (; end > source.shards.begin; --end) {
       source.examples += recipe_.WindowCount(split.shards(static_cast<int>(end - 1)));
@@ -60,11 +61,12 @@ const ExampleOrder::Epoch& ExampleOrder::Shuffled(Source& source, int64_t number
   std::iota(epoch.shards.begin(), epoch.shards.end(), source.shards.begin);
   Random(Key(Stream::kShardOrder, recipe_.seed, recipe_.length, number))
       .Shuffle(std::span(epoch.shards));
-  for (int64_t windows = 0; windows < source.examples; epoch.group_ends.push_back(windows)) {
+  for (int64_t windows = 0; windows < source.examples;) {
     const Range group = ShardsOfGroup(std::ssize(epoch.group_ends), source.shards.size());
     for (int64_t i = group.begin; i < group.end; ++i) {
       windows += recipe_.WindowCount(split_.shards(epoch.shards[i]));
     }
+    epoch.group_ends.push_back(windows);
   }
   return epoch;
 }
@@ -96,8 +98,10 @@ std::vector<WindowRange> ExampleOrder::Slice(Range places) {
     // The first source whose count goes up at a place takes it. The last takes all that reach it.
     int64_t place = next;
     Source* source = sources_.data();
-    while (source->TakesOf(place + 1) == source->TakesOf(place))
-      place -= (source++)->TakesOf(place);
+    while (source->TakesOf(place + 1) == source->TakesOf(place)) {
+      place -= source->TakesOf(place);
+      ++source;
+    }
     SliceSource(*source, {source->TakesOf(place), source->TakesOf(place + 1)}, ranges);
   }
   return ranges;
@@ -144,8 +148,10 @@ std::vector<Range> AroundSkipped(const Job& job, int length, Range places) {
     gap.begin = std::max(gap.begin, passed);
     if (gap.begin >= places.end) break;
     if (gap.size() <= 0) continue;
-    if (gap.begin > places.begin)
-      parts.push_back({std::exchange(places.begin, gap.begin), gap.begin});
+    if (gap.begin > places.begin) {
+      parts.push_back({.begin = places.begin, .end = gap.begin});
+      places.begin = gap.begin;
+    }
     places = {.begin = places.begin + gap.size(), .end = places.end + gap.size()};
     passed = gap.end;
   }

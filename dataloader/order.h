@@ -26,7 +26,7 @@ struct ExampleId {
 // Decides which shards a stretch of the order reads. Not thread-safe.
 class ExampleOrder {
  public:
-  // `split` must outlive this object.
+  // `split` must outlive this object. Only examples_per_epoch() may be called if it is empty.
   ExampleOrder(const SplitInfo& split, ExampleRecipe recipe);
 
   // In a mix: how many come before any is repeated.

@@ -26,8 +26,8 @@ class Prefetcher {
     }
   }
 
-  // The next result in order. A thread that is stuck in storage cannot be interrupted, so the
-  // deadline is the coordinator's, which can end the process.
+  // The next result in order. Call it at most once for each index. A thread that is stuck in
+  // storage cannot be interrupted, so the deadline is the coordinator's, which can end the process.
   absl::StatusOr<T> Next() {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [this] { return ready_.contains(wanted_); });

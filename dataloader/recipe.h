@@ -12,8 +12,8 @@ namespace drover {
 // Everything but the text that decides what the examples are.
 struct ExampleRecipe {
   uint64_t seed = 0;
-  int length = 0;  // The most tokens in an example, special ones included.
-  int max_predictions = 0;
+  int length = 0;           // The most tokens in an example, special ones included.
+  int max_predictions = 0;  // The most targets in an example.
   bool snap_to_sentences = true;
   ObjectiveConfig objective;
 
@@ -21,7 +21,7 @@ struct ExampleRecipe {
   static ExampleRecipe ForTraining(const Job& job, const Phase& phase) {
     ExampleRecipe recipe = ForEvaluation(job.objective(), phase.length());
     recipe.objective = job.objective();
-    recipe.seed = job.seed() + 1;
+    recipe.seed = job.seed() + 1;  // Evaluation has seed 0.
     recipe.snap_to_sentences = job.data().snap_to_sentences();
     if (phase.max_predictions() > 0) recipe.max_predictions = phase.max_predictions();
     return recipe;

@@ -20,6 +20,7 @@ struct Window {
   int64_t next_begin = 0;  // Where the next window's text begins.
 };
 
+// Requires 0 <= index < recipe.WindowCount(the shard).
 Window FindWindow(const Shard& shard, const ExampleRecipe& recipe, int64_t index);
 
 }  // namespace drover

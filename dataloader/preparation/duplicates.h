@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "absl/container/flat_hash_set.h"
 #include "dataloader/text/documents.h"
@@ -20,7 +19,7 @@ class DuplicateFilter {
 
   absl::Status Add(const Paragraph& paragraph);
 
-  // Call it at the end of each file.
+  // Passes on or drops the document that is held back. Call it at the end of each file.
   absl::Status EndDocument();
 
  private:

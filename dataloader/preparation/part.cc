@@ -34,7 +34,7 @@ class PartWriter {
         train_(WriterOf("train", tokenizer, *progress.mutable_train())),
         heldout_(WriterOf("heldout", tokenizer, *progress.mutable_heldout())),
         encoder_(tokenizer, options.threads, [this](const auto& text) { return Write(text); }) {
-    for (const UnknownTokens& tokens : progress.unknown()) unknown_.Add(tokens);
+    unknown_.Merge(progress.unknown());
   }
 
   absl::Status Run() {
@@ -51,8 +51,10 @@ class PartWriter {
     };
 
     for (; file_ < std::ssize(files_); ++file_) {
-      if (plan_.IsHeldOut(files_[file_]) != file_is_held_out_) RETURN_IF_ERROR(encoder_.Drain());
-      file_is_held_out_ = plan_.IsHeldOut(files_[file_]);
+      // The text that the encoder still holds belongs to the split of the file before.
+      const bool is_held_out = plan_.IsHeldOut(options_.part, file_);
+      if (is_held_out != file_is_held_out_) RETURN_IF_ERROR(encoder_.Drain());
+      file_is_held_out_ = is_held_out;
       before_file_ = reader.summary;
       paragraphs_ = 0;
       RETURN_IF_ERROR(reader.Read(files_[file_], options_.deduplicate ? sift : take));
@@ -77,7 +79,7 @@ class PartWriter {
     }
     ++paragraphs_;
     if (std::pair(file_, paragraphs_) <= std::pair(progress_.file(), progress_.paragraphs())) {
-      return absl::OkStatus();
+      return absl::OkStatus();  // It was written before the last save.
     }
     RETURN_IF_ERROR(encoder_.Add(paragraph));
     return std::exchange(is_save_due_, false) ? Save() : absl::OkStatus();
@@ -97,7 +99,7 @@ class PartWriter {
       RETURN_IF_ERROR(writer.AddSentence(ids.first(tokens), is_first));
       ids = ids.subspan(tokens);
     }
-    for (const UnknownTokens& tokens : text.unknown.List()) unknown_.Add(tokens);
+    unknown_.Merge(text.unknown.List());
     is_save_due_ = plan_.can_resume() && since_save_.seconds() >= options_.save_seconds;
     return absl::OkStatus();
   }
@@ -117,8 +119,7 @@ class PartWriter {
     progress_.set_file(file_);
     progress_.set_paragraphs(paragraphs_);
     *progress_.mutable_before_file() = before_file_;
-    const std::vector<UnknownTokens> unknown = unknown_.List();
-    progress_.mutable_unknown()->Assign(unknown.begin(), unknown.end());
+    *progress_.mutable_unknown() = unknown_.List();
     return absl::OkStatus();
   }
 

@@ -74,8 +74,8 @@ std::string Plan::Fingerprint(int64_t part, int64_t file) const {
   Checksum checksum;
   checksum.Update(settings_);
   checksum.Update(file < std::ssize(files) ? "begun" : "done");
-  for (const std::string& stamp : std::span(stamps_).subspan(
-           files.data() - files_.data(), std::min<size_t>(file + 1, files.size()))) {
+  for (const std::string& stamp :
+       std::span(stamps_).subspan(FirstFileOf(part), std::min<size_t>(file + 1, files.size()))) {
     checksum.Update(stamp);
   }
   return checksum.Hex();

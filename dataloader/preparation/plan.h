@@ -16,26 +16,37 @@ class Plan {
   // Refuses inputs that are missing, or that do not go with the options.
   static absl::StatusOr<Plan> Make(const PrepareOptions& options, const Tokenizer& tokenizer);
 
-  // Held-out files come first, so that it is a duplicate's training copy that goes.
+  // In reading order. Held-out files come first, so that a document in both splits is dropped from
+  // the training one.
   std::span<const Path> FilesOf(int64_t part) const;
-  bool IsHeldOut(const Path& of_files) const { return &of_files < files_.data() + heldout_files_; }
+
+  // Whether number `file` of the part's files came from --heldout.
+  bool IsHeldOut(int64_t part, int64_t file) const {
+    return FirstFileOf(part) + file < heldout_files_;
+  }
+
+  // In all parts together.
   size_t file_count() const { return files_.size(); }
 
-  // Each part then reads every file, and takes its turn at the documents.
+  // Whether each part reads every file and takes its turn at the documents, instead of having files
+  // of its own.
   bool shares_documents() const { return bounds_.empty(); }
 
-  // No input is a pipe.
+  // False if an input is a pipe.
   bool can_resume() const { return can_resume_; }
 
-  // Of all that decides what the part writes from its files up to and including number `file`.
+  // Identifies all that decides what the part writes from its files, up to and including number
+  // `file`. A finished part has the count of its files there.
   std::string Fingerprint(int64_t part, int64_t file) const;
 
  private:
+  size_t FirstFileOf(int64_t part) const { return shares_documents() ? 0 : bounds_[part]; }
+
   std::string settings_;
   std::vector<Path> files_;
   std::vector<std::string> stamps_;  // Of each file: its name, size and time.
   size_t heldout_files_ = 0;
-  std::vector<size_t> bounds_;  // Of the parts' files.
+  std::vector<size_t> bounds_;  // Part i reads files [bounds_[i], bounds_[i + 1]).
   bool can_resume_ = true;
 };
 

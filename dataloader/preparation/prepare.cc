@@ -19,6 +19,7 @@ struct Whole {
   UnknownTally unknown;
   std::vector<int64_t> token_counts;
 
+  // Parts that share documents all read every file, and its summary must count only once.
   void Add(const PartProgress& part, TokenId unknown_id, bool read_files_of_its_own) {
     for (auto [from, to] : {std::pair(&part.train(), prepared.manifest.mutable_train()),
                             std::pair(&part.heldout(), prepared.manifest.mutable_heldout())}) {
@@ -28,7 +29,7 @@ struct Whole {
     token_counts.resize(part.train().token_counts_size());
     std::ranges::transform(token_counts, part.train().token_counts(), token_counts.begin(),
                            std::plus());
-    for (const UnknownTokens& tokens : part.unknown()) unknown.Add(tokens);
+    unknown.Merge(part.unknown());
 
     CorpusSummary& summary = prepared.summary;
     if (const int64_t count = part.sentences_without_tokens(); count > 0) {
@@ -98,7 +99,8 @@ absl::Status ReportAndCheck(const PrepareOptions& options, const Whole& whole) {
   return CheckHeldOut(options, manifest);
 }
 
-// An earlier start with other settings may have left more.
+// Checks that the manifest's shards are in `folder`, and removes the rest, which an earlier start
+// with other settings may have left.
 absl::Status KeepOnlyShards(const Path& folder, const DatasetManifest& manifest) {
   std::set<Path> shards;
   for (const SplitInfo* split : {&manifest.train(), &manifest.heldout()}) {
@@ -140,7 +142,7 @@ absl::StatusOr<std::optional<Prepared>> WriteAndJoin(const PrepareOptions& optio
     whole.Add(*done, tokenizer.vocabulary().unknown, part == 0 || !plan.shares_documents());
   }
   DatasetManifest& manifest = whole.prepared.manifest;
-  for (const UnknownTokens& tokens : whole.unknown.List()) *manifest.add_unknown() = tokens;
+  *manifest.mutable_unknown() = whole.unknown.List();
   RETURN_IF_ERROR(ReportAndCheck(options, whole));
   RETURN_IF_ERROR(KeepOnlyShards(staging.data(), manifest));
   RETURN_IF_ERROR(Dataset::Finish(staging.data(), manifest, tokenizer, whole.token_counts));

@@ -14,7 +14,8 @@ struct Prepared {
 };
 
 // Writes one part of the data set `options.out`. The last part to finish joins them all, says what
-// went into the data set, and returns that. The folder appears whole or not at all.
+// went into the data set, and returns that; the others return nullopt. The folder appears whole or
+// not at all. After a failure, the same call goes on from the last saved progress.
 absl::StatusOr<std::optional<Prepared>> Prepare(const PrepareOptions& options,
                                                 const Tokenizer& tokenizer);
 

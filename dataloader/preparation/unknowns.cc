@@ -1,6 +1,7 @@
 #include "dataloader/preparation/unknowns.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -39,17 +40,19 @@ void UnknownTally::Add(std::string_view text) {
   Offer(quoted.substr(1, quoted.size() - 2), tokens);
 }
 
-void UnknownTally::Add(const UnknownTokens& later) {
-  UnknownTokens& tokens = Count(later.script(), later.count());
-  for (const std::string& example : later.examples()) Offer(example, tokens);
+void UnknownTally::Merge(const UnknownList& later) {
+  for (const UnknownTokens& added : later) {
+    UnknownTokens& tokens = Count(added.script(), added.count());
+    for (const std::string& example : added.examples()) Offer(example, tokens);
+  }
 }
 
-std::vector<UnknownTokens> UnknownTally::List() const {
+UnknownList UnknownTally::List() const {
   std::vector<UnknownTokens> list;
   list.reserve(by_script_.size());
   for (const auto& [script, tokens] : by_script_) list.push_back(tokens);
   std::ranges::stable_sort(list, std::greater(), &UnknownTokens::count);
-  return list;
+  return {list.begin(), list.end()};
 }
 
 std::string UnknownTally::Describe() const {

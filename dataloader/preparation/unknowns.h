@@ -3,20 +3,24 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "dataloader/dataset.pb.h"
 
 namespace drover {
 
+using UnknownList = google::protobuf::RepeatedPtrField<UnknownTokens>;
+
 // Counts the text that became unknown tokens by its script, and keeps the first few examples.
 class UnknownTally {
  public:
+  // Counts one unknown token, which stands for `text`.
   void Add(std::string_view text);
-  void Add(const UnknownTokens& later);
+
+  // Adds the tally of text that comes after all so far.
+  void Merge(const UnknownList& later);
 
   // The commonest first.
-  std::vector<UnknownTokens> List() const;
+  UnknownList List() const;
 
   // The same as a phrase, with examples.
   std::string Describe() const;

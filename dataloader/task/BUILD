@@ -49,7 +49,6 @@ module(
     deps = [
         ":columns",
         ":items_proto",
-        "//dataloader/text:records",
     ],
 )
 
@@ -63,7 +62,12 @@ module(
 
 module(
     name = "reader",
-    deps = [":layouts"],
+    deps = [
+        ":layouts",
+        "//common:console",
+        "//dataloader/text:corpus",
+        "//dataloader/text:records",
+    ],
 )
 
 module(

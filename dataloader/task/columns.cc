@@ -15,6 +15,14 @@ bool IsNumeral(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, absl::ascii_isdigit);
 }
 
+// 0, 1, 2 and so on, perhaps after an unnamed column for the index.
+bool IsNumberedHeader(const Row& row) {
+  const bool counts_up =
+      row.back() == std::to_string(row.size() - 1) || row.back() == std::to_string(row.size() - 2);
+  return counts_up &&
+         std::ranges::all_of(row, [](auto& name) { return name.empty() || IsNumeral(name); });
+}
+
 bool IsIdentifier(std::string_view name) {
   const std::string lower = absl::AsciiStrToLower(name);
   return lower.empty() || lower == "id" || lower == "idx" || lower == "index" ||
@@ -22,7 +30,7 @@ bool IsIdentifier(std::string_view name) {
          lower.starts_with("__index");
 }
 
-std::vector<std::string> Unused(const Json& record, const Columns& columns) {
+std::vector<std::string> UnassignedColumns(const Json& record, const Columns& columns) {
   std::vector<std::string> names = FieldNames(record);
   std::erase_if(names, [&](const std::string& name) {
     return IsIdentifier(name) || absl::EqualsIgnoreCase(name, columns.text) ||
@@ -52,29 +60,26 @@ absl::Status CheckPresent(const Json& record, const std::string& column, const N
 }  // namespace
 
 bool IsHeader(const Row& first, Task task, const Columns& given) {
-  if (IsNumeral(given.text)) {  // Unless they are so named, as pandas does it.
-    return first.back() == std::to_string(first.size() - 1) ||
-                   first.back() == std::to_string(first.size() - 2)
-               ? std::ranges::all_of(first,
-                                     [](auto& name) { return name.empty() || IsNumeral(name); })
-               : false;
-  }
-  return task != TASK_COLA || first.size() != 4 || !IsNumeral(first[1]);
+  // Columns are given by number where there is no header, but pandas also names them so.
+  if (IsNumeral(given.text)) return IsNumberedHeader(first);
+  const bool is_cola_record = task == TASK_COLA && first.size() == 4 && IsNumeral(first[1]);
+  return !is_cola_record;
 }
 
 absl::StatusOr<Columns> ChooseColumns(const Json& record, Task task, Columns given) {
   const TaskSpec& spec = SpecOf(task);
-  const bool guesses_pair = !IsOwn(task) || given.text.empty();
+  const bool guesses_pair = !IsUserDefined(task) || given.text.empty();
   TakeFirstPresent(record, spec.text, given, given.text);
   if (guesses_pair) TakeFirstPresent(record, spec.pair, given, given.pair);
   TakeFirstPresent(record, spec.label, given, given.label);
-  if (const std::vector<std::string> rest = Unused(record, given);
-      IsOwn(task) && rest.size() == 1) {
-    if (given.text.empty() != given.label.empty())
-      (given.text.empty() ? given.text : given.label) = rest[0];
+  // If just one of the text and the label is missing, and just one column is left, that is it.
+  if (IsUserDefined(task) && given.text.empty() != given.label.empty()) {
+    std::string& missing = given.text.empty() ? given.text : given.label;
+    const std::vector<std::string> rest = UnassignedColumns(record, given);
+    if (rest.size() == 1) missing = rest[0];
   }
   RETURN_IF_ERROR(CheckPresent(record, given.text, spec.text, "text"));
-  if (!given.pair.empty() || (!IsOwn(task) && !spec.pair.empty())) {
+  if (!given.pair.empty() || (!IsUserDefined(task) && !spec.pair.empty())) {
     RETURN_IF_ERROR(CheckPresent(record, given.pair, spec.pair, "pair"));
   }
   RETURN_IF_ERROR(CheckPresent(record, given.label, spec.label, "label"));

@@ -20,7 +20,7 @@ Range TokensOf(const Answer& answer, const std::vector<Range>& spans) {
 
 }  // namespace
 
-std::vector<TokenId> ItemEncoder::Tokenise(std::string_view text) const {
+std::vector<TokenId> ItemEncoder::Tokenize(std::string_view text) const {
   std::vector<TokenId> ids;
   tokenizer_.Encode(text, ids);
   return ids;
@@ -56,12 +56,12 @@ Example ItemEncoder::JoinToFit(Ids first, Ids second) {
   return Join(first, second);
 }
 
-absl::StatusOr<EncodedItem> ItemEncoder::EncodeQuestion(const Item& item) {
+EncodedItem ItemEncoder::EncodeQuestion(const Item& item) {
   if (passage_ != item.seconds(0)) {
     passage_ = item.seconds(0);
     passage_tokens_ = EncodeWithSpans(tokenizer_, passage_);
   }
-  std::vector<TokenId> question = Tokenise(item.text());
+  std::vector<TokenId> question = Tokenize(item.text());
   const size_t longest = std::min<size_t>(kLongestQuestion, (task_.length() - 3) / 2);
   is_cut_ = question.size() > longest;
   if (is_cut_) question.resize(longest);
@@ -96,7 +96,7 @@ absl::StatusOr<EncodedItem> ItemEncoder::Encode(const Item& item) {
   is_cut_ = false;
   EncodedItem encoded;
   if (head == HEAD_SPAN) {
-    ASSIGN_OR_RETURN(encoded, EncodeQuestion(item));
+    encoded = EncodeQuestion(item);
   } else {
     Label label;
     if (head == HEAD_CLASSES) {
@@ -104,10 +104,10 @@ absl::StatusOr<EncodedItem> ItemEncoder::Encode(const Item& item) {
     }
     if (head == HEAD_CHOICE) label.index = static_cast<int32_t>(item.value());
     if (head == HEAD_NUMBER) label.value = static_cast<float>(item.value());
-    const std::vector<TokenId> first = Tokenise(item.text());
+    const std::vector<TokenId> first = Tokenize(item.text());
     if (!task_.pairs()) encoded.sequences.push_back(JoinToFit(first, {}));
     for (const std::string& second : item.seconds()) {
-      encoded.sequences.push_back(JoinToFit(first, Tokenise(second)));
+      encoded.sequences.push_back(JoinToFit(first, Tokenize(second)));
     }
     for (Example& sequence : encoded.sequences) sequence.label = label;
   }

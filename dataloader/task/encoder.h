@@ -25,21 +25,23 @@ class ItemEncoder {
   ItemEncoder(const Tokenizer& tokenizer, const TaskInfo& task)
       : tokenizer_(tokenizer), task_(task), labels_(task) {}
 
+  // Cuts off what does not fit the task's length. An error, with the item's place, if its class is
+  // unknown, or if only one of it and the task has pairs.
   absl::StatusOr<EncodedItem> Encode(const Item& item);
 
   // How many items so far were too long, and have lost text.
   int64_t cut_off() const { return cut_off_; }
 
-  // Says that, and warns of many unknown tokens.
+  // Says that count, and warns if many tokens are unknown. `of_what` begins each message.
   void SayLosses(std::string_view of_what) const;
 
  private:
   using Ids = std::span<const TokenId>;
 
-  std::vector<TokenId> Tokenise(std::string_view text) const;
+  std::vector<TokenId> Tokenize(std::string_view text) const;
   Example Join(Ids first, Ids second);
   Example JoinToFit(Ids first, Ids second);
-  absl::StatusOr<EncodedItem> EncodeQuestion(const Item& item);
+  EncodedItem EncodeQuestion(const Item& item);
 
   const Tokenizer& tokenizer_;
   const TaskInfo& task_;

@@ -9,8 +9,8 @@
 
 namespace drover {
 
-// Null if there is none. Case does not matter, and `name` may be a path such as answers.text or
-// context.0.
+// The field `name`, or null if there is none. Case does not matter, and `name` may be a path such
+// as answers.text or context.0.
 const Json* FindField(const Json& record, std::string_view name);
 
 std::vector<std::string> FieldNames(const Json& record);
@@ -19,12 +19,13 @@ std::vector<std::string> FieldNames(const Json& record);
 absl::StatusOr<const Json*> RequireField(const Json& record,
                                          const std::vector<std::string_view>& names);
 
-// Of a string, a number or a boolean. `what` is for the error.
+// `value` must be a string, a number or a boolean. `what` names it in the error.
 absl::StatusOr<std::string> AsText(const Json& value, std::string_view what);
 
-// Of a finite number, or a string that spells one.
+// `value` must be a finite number, or a string that spells one.
 absl::StatusOr<double> AsNumber(const Json& value, std::string_view what);
 
+// RequireField, then AsText.
 absl::StatusOr<std::string> TextField(const Json& record,
                                       const std::vector<std::string_view>& names);
 

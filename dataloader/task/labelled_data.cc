@@ -65,8 +65,9 @@ absl::Status WriteSplit(const Path& prefix, const Tokenizer& tokenizer, const Ta
   ItemEncoder encoder(tokenizer, task);
   LabelledSplitWriter writer(prefix, tokenizer.vocabulary(), split);
   for (int i = 0; i < items.items_size(); ++i) {
-    if (i % 1024 == 0)
-      ShowProgress(absl::StrFormat("%s: tokenising %d of %d", name, i, items.items_size()));
+    if (i % 1024 == 0) {
+      ShowProgress(absl::StrFormat("%s: tokenizing %d of %d", name, i, items.items_size()));
+    }
     ASSIGN_OR_RETURN(const EncodedItem encoded, encoder.Encode(items.items(i)));
     for (size_t first = 0; first < encoded.sequences.size(); first += together) {
       RETURN_IF_ERROR(writer.Add(std::span(encoded.sequences).subspan(first, together)));

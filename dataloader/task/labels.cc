@@ -21,27 +21,27 @@ using Labels = std::vector<std::string>;
 
 constexpr size_t kMostClasses = 10'000;
 
-std::string Plain(std::string_view name) {
+std::string Canonical(std::string_view name) {
   return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{" ", "_"}, {"-", "_"}});
 }
 
-// Infinite if it is none.
+// Infinite if `name` is not a number.
 double NumberIn(std::string_view name) {
   double number = 0;
   return absl::SimpleAtod(name, &number) && std::isfinite(number) ? number : INFINITY;
 }
 
 bool AreSameClasses(const Labels& labels, const ModelConfig& model) {
-  return std::ranges::is_permutation(labels, model.labels(), {}, Plain, Plain);
+  return std::ranges::is_permutation(labels, model.labels(), {}, Canonical, Canonical);
 }
 
 // The counts show a mistyped label, which would otherwise be a class like any other.
 void SayClasses(const Labels& labels, const std::map<std::string, int64_t>& counts) {
   std::vector<std::string> shown;
-  std::map<std::string, std::string> by_plain_name;
+  std::map<std::string, std::string> by_canonical_name;
   for (const std::string& label : labels) {
     shown.push_back(absl::StrCat(Excerpt(label), " (", WithCommas(counts.at(label)), ")"));
-    if (const auto [first, is_new] = by_plain_name.emplace(Plain(label), label); !is_new) {
+    if (const auto [first, is_new] = by_canonical_name.emplace(Canonical(label), label); !is_new) {
       Say("warning: %s and %s are two classes. If they are one, spell them alike.",
           Excerpt(first->second), Excerpt(label));
     }
@@ -124,13 +124,13 @@ absl::StatusOr<TaskInfo> FitTaskForTraining(const LabelledItems& items, const Mo
 }
 
 LabelIndex::LabelIndex(const TaskInfo& task)
-    : names_(task.labels().begin(), task.labels().end()), published_(!IsOwn(task.task())) {
+    : names_(task.labels().begin(), task.labels().end()), published_(!IsUserDefined(task.task())) {
   const int count = task.labels_size();
   const Names& published = SpecOf(task.task()).labels;
   if (std::ssize(published) == count) {
-    const bool by_name = std::ranges::is_permutation(published, names_, {}, Plain, Plain);
+    const bool by_name = std::ranges::is_permutation(published, names_, {}, Canonical, Canonical);
     for (int i = 0; i < count; ++i) {
-      const auto named = std::ranges::find(names_, published[i], Plain);
+      const auto named = std::ranges::find(names_, published[i], Canonical);
       by_spelling_[std::to_string(i)] = by_spelling_[std::string(published[i])] =
           by_name ? static_cast<int>(named - names_.begin()) : i;
     }
@@ -139,7 +139,7 @@ LabelIndex::LabelIndex(const TaskInfo& task)
   }
   // Earlier spellings win.
   for (int i = 0; i < count; ++i) by_spelling_.emplace(names_[i], i);
-  for (int i = 0; i < count; ++i) by_spelling_.emplace(Plain(names_[i]), i);
+  for (int i = 0; i < count; ++i) by_spelling_.emplace(Canonical(names_[i]), i);
   if (std::ranges::all_of(names_, [](auto& name) { return std::isinf(NumberIn(name)); }) &&
       task.numbered_labels()) {
     for (int i = 0; i < count; ++i) by_spelling_.emplace(std::to_string(i), i);
@@ -147,9 +147,10 @@ LabelIndex::LabelIndex(const TaskInfo& task)
 }
 
 absl::StatusOr<int> LabelIndex::Find(const Item& item) const {
-  for (const std::string& spelling : {item.label(), Plain(item.label())}) {
-    if (const auto found = by_spelling_.find(spelling); found != by_spelling_.end())
+  for (const std::string& spelling : {item.label(), Canonical(item.label())}) {
+    if (const auto found = by_spelling_.find(spelling); found != by_spelling_.end()) {
       return found->second;
+    }
   }
   if (names_[0] == "LABEL_0") {
     return BadInput(

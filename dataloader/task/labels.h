@@ -14,7 +14,7 @@ namespace drover {
 absl::StatusOr<TaskInfo> FitTaskToHead(const LabelledItems& items, const ModelConfig& model,
                                        int length);
 
-// For training `model` on them. Classes keep its order if it has the same ones.
+// For training `model` on the `items`. The classes keep the model's order if it has the same ones.
 absl::StatusOr<TaskInfo> FitTaskForTraining(const LabelledItems& items, const ModelConfig& model,
                                             int length);
 

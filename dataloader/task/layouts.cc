@@ -64,8 +64,9 @@ absl::StatusOr<int> ParseChoice(const Json& value) {
   ASSIGN_OR_RETURN(const std::string text, AsText(value, "the right choice"));
   for (int i = 0; i < kChoices; ++i) {
     const std::string letter(1, static_cast<char>('A' + i));
-    if (absl::EqualsIgnoreCase(Trim(text), letter) || AsNumber(value, "").value_or(-1) == i)
+    if (absl::EqualsIgnoreCase(Trim(text), letter) || AsNumber(value, "").value_or(-1) == i) {
       return i;
+    }
   }
   return BadInput("the right choice is %s, but must be 0 to 3 or A to D. Repair the record.",
                   Excerpt(text));

@@ -43,7 +43,7 @@ TaskSettings OfBert(Task task) {
     case TASK_RACE:
       return {.length = 512};
     default:  // Three epochs of a small file would be too few steps to learn from.
-      return {.least_steps = IsOwn(task) ? 100 : 1};
+      return {.least_steps = IsUserDefined(task) ? 100 : 1};
   }
 }
 

@@ -24,22 +24,63 @@ const TaskSpec& SpecOf(Task task) {
   static const Names pair = {"sentence2", "text2",      "text_b",
                              "text_pair", "hypothesis", "question2"};
   static const Names entails = {"entailment", "not_entailment"};
-  // clang-format off
+  // By Task.
   static const std::array<TaskSpec, Task_ARRAYSIZE> specs = {{
-      /*classify*/ {HEAD_CLASSES, {}, text, pair, {"label", "labels", "gold_label", "class", "category", "target", "sentiment", "y"}},
-      /*regress*/ {HEAD_NUMBER, {}, text, pair, {"label", "labels", "score", "target", "value", "rating", "y"}},
-      /*cola*/ {HEAD_CLASSES, {"unacceptable", "acceptable"}, {"sentence", "text", "4"}, {}, {"label", "2"}},
-      /*sst2*/ {HEAD_CLASSES, {"negative", "positive"}, {"sentence", "text"}, {}, {"label"}},
-      /*mrpc*/ {HEAD_CLASSES, {"not_equivalent", "equivalent"}, {"#1 String", "sentence1", "text1"}, {"#2 String", "sentence2", "text2"}, {"Quality", "label"}},
-      /*stsb*/ {HEAD_NUMBER, {}, {"sentence1", "text1"}, {"sentence2", "text2"}, {"score", "label"}},
-      /*qqp*/ {HEAD_CLASSES, {"not_duplicate", "duplicate"}, {"question1", "text1"}, {"question2", "text2"}, {"is_duplicate", "label"}},
-      /*mnli*/ {HEAD_CLASSES, {"entailment", "neutral", "contradiction"}, {"sentence1", "premise", "text1", "context.0"}, {"sentence2", "hypothesis", "text2", "context.1"}, {"gold_label", "label", "answer.0"}},
-      /*qnli*/ {HEAD_CLASSES, entails, {"question", "text1"}, {"sentence", "text2"}, {"label"}},
-      /*rte*/ {HEAD_CLASSES, entails, {"sentence1", "premise", "text1"}, {"sentence2", "hypothesis", "text2"}, {"label"}},
-      /*wnli*/ {HEAD_CLASSES, {"not_entailment", "entailment"}, {"sentence1", "text1"}, {"sentence2", "text2"}, {"label"}},
-      /*squad*/ {HEAD_SPAN}, /*squad2*/ {HEAD_SPAN}, /*swag*/ {HEAD_CHOICE}, /*race*/ {HEAD_CHOICE},
+      // classify
+      {.text = text,
+       .pair = pair,
+       .label = {"label", "labels", "gold_label", "class", "category", "target", "sentiment", "y"}},
+      // regress
+      {.head = HEAD_NUMBER,
+       .text = text,
+       .pair = pair,
+       .label = {"label", "labels", "score", "target", "value", "rating", "y"}},
+      // cola
+      {.labels = {"unacceptable", "acceptable"},
+       .text = {"sentence", "text", "4"},
+       .label = {"label", "2"}},
+      // sst2
+      {.labels = {"negative", "positive"}, .text = {"sentence", "text"}, .label = {"label"}},
+      // mrpc
+      {.labels = {"not_equivalent", "equivalent"},
+       .text = {"#1 String", "sentence1", "text1"},
+       .pair = {"#2 String", "sentence2", "text2"},
+       .label = {"Quality", "label"}},
+      // stsb
+      {.head = HEAD_NUMBER,
+       .text = {"sentence1", "text1"},
+       .pair = {"sentence2", "text2"},
+       .label = {"score", "label"}},
+      // qqp
+      {.labels = {"not_duplicate", "duplicate"},
+       .text = {"question1", "text1"},
+       .pair = {"question2", "text2"},
+       .label = {"is_duplicate", "label"}},
+      // mnli
+      {.labels = {"entailment", "neutral", "contradiction"},
+       .text = {"sentence1", "premise", "text1", "context.0"},
+       .pair = {"sentence2", "hypothesis", "text2", "context.1"},
+       .label = {"gold_label", "label", "answer.0"}},
+      // qnli
+      {.labels = entails,
+       .text = {"question", "text1"},
+       .pair = {"sentence", "text2"},
+       .label = {"label"}},
+      // rte
+      {.labels = entails,
+       .text = {"sentence1", "premise", "text1"},
+       .pair = {"sentence2", "hypothesis", "text2"},
+       .label = {"label"}},
+      // wnli
+      {.labels = {"not_entailment", "entailment"},
+       .text = {"sentence1", "text1"},
+       .pair = {"sentence2", "text2"},
+       .label = {"label"}},
+      {.head = HEAD_SPAN},    // squad
+      {.head = HEAD_SPAN},    // squad2
+      {.head = HEAD_CHOICE},  // swag
+      {.head = HEAD_CHOICE},  // race
   }};
-  // clang-format on
   return specs.at(task);
 }
 

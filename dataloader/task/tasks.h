@@ -24,11 +24,13 @@ struct TaskSpec {
 
 const TaskSpec& SpecOf(Task task);
 
-// From what --task calls it.
+// From its name for --task, in which case and hyphens do not matter.
 absl::StatusOr<Task> ParseTask(std::string_view name);
+
+// All those names, with commas between.
 std::string TaskNames();
 
-// Whether it is the user's own, with columns and labels of their choosing.
-inline bool IsOwn(Task task) { return task == TASK_CLASSIFY || task == TASK_REGRESS; }
+// Whether its columns and labels are the user's choice, and not those of a published data set.
+inline bool IsUserDefined(Task task) { return task == TASK_CLASSIFY || task == TASK_REGRESS; }
 
 }  // namespace drover

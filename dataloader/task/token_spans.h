@@ -16,7 +16,7 @@ struct SpannedTokens {
 };
 
 // The ids are those of Encode, except that a stretch of over 1,024 bytes without a space is
-// tokenised in parts.
+// tokenized in parts.
 SpannedTokens EncodeWithSpans(const Tokenizer& tokenizer, std::string_view text);
 
 }  // namespace drover

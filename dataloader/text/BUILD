@@ -96,8 +96,17 @@ module(
 )
 
 module(
+    name = "dialect",
+    deps = [
+        ":rows",
+        ":text_field",
+    ],
+)
+
+module(
     name = "table",
     deps = [
+        ":dialect",
         ":documents",
         ":rows",
         ":text_field",
@@ -133,9 +142,9 @@ module(
 module(
     name = "layout",
     deps = [
+        ":dialect",
         ":prose",
         ":sentences",
-        ":table",
     ],
 )
 
@@ -143,9 +152,13 @@ module(
     name = "text_file",
     deps = [
         ":compression",
+        ":dialect",
         ":encoding",
+        ":json_record",
         ":layout",
         ":parquet",
+        ":prose",
+        ":table",
     ],
 )
 
@@ -178,8 +191,10 @@ module(
 module(
     name = "records",
     deps = [
-        ":corpus",
+        ":dialect",
+        ":parquet",
         ":rows",
+        ":text_file",
         "//common:json",
     ],
 )

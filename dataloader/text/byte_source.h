@@ -1,4 +1,4 @@
-// Streams of bytes. Their errors say what is wrong, and leave it to the caller to say with what.
+// Streams of bytes. Their errors say what is wrong, and the caller adds the file's name.
 #pragma once
 
 #include <cstdint>
@@ -32,7 +32,7 @@ class BufferedSource final : public ByteSource {
   // first. It lasts until the next call that is not Skip.
   absl::StatusOr<std::string_view> Peek(size_t bytes);
 
-  // Passes over some of that.
+  // Consumes `bytes` of what Peek returned.
   void Skip(size_t bytes) { position_ += bytes; }
 
   absl::StatusOr<size_t> Read(std::span<char> buffer) override;
@@ -52,10 +52,11 @@ class Filter {
   // Removes what it has used from the front of `in`, and what it has filled from that of `out`.
   virtual absl::Status Convert(std::string_view& in, std::span<char>& out) = 0;
 
-  // Whether the input may end here, with `unused` left over.
+  // An error unless the input may end here, with `unused` left over.
   virtual absl::Status CheckEnd(std::string_view unused) const = 0;
 };
 
+// The bytes that `filter` makes of `source`.
 std::unique_ptr<BufferedSource> Filtered(std::unique_ptr<BufferedSource> source,
                                          std::unique_ptr<Filter> filter);
 

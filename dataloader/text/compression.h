@@ -8,7 +8,8 @@
 
 namespace drover {
 
-// For the stream that starts with `head`, of ten bytes if it has them. Null if not compressed.
+// The filter for a stream that starts with `head`, or null if it is not compressed. `head` must
+// have at least ten bytes, or be the whole stream.
 std::unique_ptr<Filter> MakeDecompressor(std::string_view head);
 
 // Whether a file's `extension`, with its dot, is that of one of these formats.

@@ -48,7 +48,9 @@ absl::StatusOr<std::vector<Path>> ListCorpusFiles(const std::vector<Path>& input
   for (const Path& input : inputs) {
     const size_t before = files.size();
     RETURN_IF_ERROR(AddFiles(input, {}, files));
-    if (files.size() == before) return BadInput("the folder %s holds no files", input.string());
+    if (files.size() == before) {
+      return BadInput("the folder %s holds no files. Check the path.", input.string());
+    }
   }
   std::set<Path> seen;
   for (const Path& file : files) {
@@ -88,6 +90,13 @@ void CorpusReader::ShowBytes(int64_t bytes) const {
                                HumanSeconds(stopwatch_.seconds() * (1 - share) / share)));
 }
 
+void CorpusReader::SayLayoutIfNew(const Path& file, const LayoutName& layout,
+                                  const std::string& field) {
+  if (!said_.insert(absl::StrCat(layout.flag, field)).second) return;
+  Say("%s: reading %s as %s (--format %s%s)", command_, NameOfInput(file), layout.description,
+      layout.flag, field.empty() ? "" : " --text-field " + Excerpt(field));
+}
+
 absl::Status CorpusReader::Read(const Path& file, const ParagraphSink& sink) {
   if (corpus_files_ > 1 && options_.layout == Layout::kAuto && IsMetadata(file)) {
     if (said_.insert(file.filename()).second) {
@@ -97,23 +106,16 @@ absl::Status CorpusReader::Read(const Path& file, const ParagraphSink& sink) {
     ++(*summary.mutable_dropped())["metadata_files"];
     return absl::OkStatus();
   }
-  const std::function<void(int64_t)> show = [&](int64_t bytes) {
-    ShowBytes(finished_bytes_ + bytes);
-  };
+  const auto show = [this](int64_t bytes) { ShowBytes(finished_bytes_ + bytes); };
   ASSIGN_OR_RETURN(TextFile text,
                    TextFile::Open(file, options_, corpus_files_ >= kManyFiles, show));
   const LayoutName& layout = kLayoutNames[static_cast<int>(text.layout())];
   bool is_first = true;
-  const std::string* field = nullptr;
-  const ParagraphSink announcing = [&](const Paragraph& paragraph) {
-    if (std::exchange(is_first, false) && said_.insert(absl::StrCat(layout.flag, *field)).second) {
-      Say("%s: reading %s as %s (--format %s%s)", command_, NameOfInput(file), layout.description,
-          layout.flag, field->empty() ? "" : " --text-field " + Excerpt(*field));
-    }
+  Documents documents(options_, summary, [&](const Paragraph& paragraph) {
+    // Only now is the text field known.
+    if (std::exchange(is_first, false)) SayLayoutIfNew(file, layout, documents.field);
     return sink(paragraph);
-  };
-  Documents documents(options_, announcing, summary);
-  field = &documents.field;
+  });
   RETURN_IF_ERROR(text.Read(documents));
   ++(*summary.mutable_files_by_layout())[text.layout() == Layout::kAuto ? "empty" : layout.flag];
   finished_bytes_ += SizeIfKnown(file);

@@ -17,14 +17,14 @@ struct Corpus {
   ReadOptions reading;
 };
 
-// In a corpus of so many, a small file of prose is one document rather than one for each line.
+// From so many files on, a small file of prose is one document rather than one for each line.
 inline constexpr size_t kManyFiles = 20;
 
-// What data sets from the Hugging Face Hub, or from Spark, have beside their records.
+// Whether `file` is one that the Hugging Face Hub or Spark puts beside the records of a data set.
 bool IsMetadata(const Path& file);
 
-// The files of `inputs` in reading order. An error if one is missing or empty, or if a file comes
-// twice.
+// The files of `inputs` in reading order. An error if an input is missing or is a folder without
+// files, or if a file comes twice.
 absl::StatusOr<std::vector<Path>> ListCorpusFiles(const std::vector<Path>& inputs);
 
 // Refuses to put the output folder `out` where it would become part of the corpus.
@@ -33,7 +33,8 @@ absl::Status CheckOutsideCorpus(const Path& out, const std::vector<Path>& inputs
 // Reads files one after another. It shows progress, and says each layout when it first meets it.
 class CorpusReader {
  public:
-  // It will be given `files`, out of the `corpus_files` that there are in all.
+  // `files` are those that Read will be given, out of the `corpus_files` that there are in all.
+  // `command` begins each message.
   CorpusReader(ReadOptions options, std::string command, std::span<const Path> files,
                size_t corpus_files);
   ~CorpusReader();
@@ -41,10 +42,11 @@ class CorpusReader {
   // Passes each paragraph to `sink` in order. Stops at the first error, which names file and line.
   absl::Status Read(const Path& file, const ParagraphSink& sink);
 
-  CorpusSummary summary;
+  CorpusSummary summary;  // Of the files so far.
 
  private:
   void ShowBytes(int64_t bytes) const;
+  void SayLayoutIfNew(const Path& file, const LayoutName& layout, const std::string& field);
 
   ReadOptions options_;
   std::string command_;
@@ -55,13 +57,14 @@ class CorpusReader {
   std::set<std::string> said_;
 };
 
-// The whole corpus in that way. One without any text is an error.
+// Passes each paragraph of the corpus to `sink` in order. A corpus without any text is an error.
 absl::StatusOr<CorpusSummary> ReadCorpus(const Corpus& corpus, const std::string& command,
                                          const ParagraphSink& sink);
 
+// The error for `inputs` that held no text.
 absl::Status EmptyCorpus(const std::vector<Path>& inputs, const CorpusSummary& summary);
 
-// Says what was left out, if anything.
+// Says what was left out, or that nothing was.
 void SayDropped(const std::string& command, const CorpusSummary& summary);
 
 }  // namespace drover

@@ -18,7 +18,7 @@ absl::Status Documents::Add(std::string_view paragraph, bool is_one_sentence) {
 
 absl::Status Documents::AddLines(std::string_view text) {
   std::string storage;
-  for (const std::string_view line : absl::StrSplit(WithoutMarks(text, storage), '\n')) {
+  for (const std::string_view line : absl::StrSplit(WithoutByteOrderMarks(text, storage), '\n')) {
     for (const std::string_view part : absl::StrSplit(line, '\r')) RETURN_IF_ERROR(Add(part));
   }
   return absl::OkStatus();

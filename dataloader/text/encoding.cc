@@ -14,7 +14,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr auto kMarks = std::to_array<std::pair<std::string_view, std::string_view>>({
+constexpr auto kByteOrderMarks = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"\xEF\xBB\xBF", "UTF-8"},
     {"\xFF\xFE\0\0"sv, "UTF-32LE"},
     {"\0\0\xFE\xFF"sv, "UTF-32BE"},
@@ -24,11 +24,18 @@ constexpr auto kMarks = std::to_array<std::pair<std::string_view, std::string_vi
 
 constexpr size_t kBytesToJudge = 256 << 10;
 
-// Other encodings hardly ever pass for it, and a folder may hold files of both kinds.
+// Other encodings hardly ever pass for UTF-8, and a folder may hold files of both kinds.
 bool IsPlainlyUtf8(std::string_view head) {
   if (head.size() == kBytesToJudge) head = WithoutLastCharacter(head);
   return FindInvalidUtf8(head) == std::string_view::npos &&
          CountCharacters(head) < std::ssize(head) && head.find('\0') == std::string_view::npos;
+}
+
+absl::Status UnknownEncoding(std::string_view encoding) {
+  return BadInput(
+      "--encoding is '%s'. Give a name such as windows-1252, latin1, utf-16le, shift_jis, gb18030 "
+      "or euc-kr.",
+      encoding);
 }
 
 class Recoder final : public Filter {
@@ -64,7 +71,7 @@ class Recoder final : public Filter {
  private:
   std::unique_ptr<void, int (*)(iconv_t)> converter_;
   std::string encoding_;
-  size_t unit_ = 1;
+  size_t unit_ = 1;  // The bytes to pass over where the input is invalid.
 };
 
 }  // namespace
@@ -73,19 +80,17 @@ absl::StatusOr<std::unique_ptr<BufferedSource>> AsUtf8(std::unique_ptr<BufferedS
                                                        std::string encoding) {
   ASSIGN_OR_RETURN(const std::string_view head, source->Peek(encoding.empty() ? 4 : kBytesToJudge));
   const auto* mark =
-      std::ranges::find_if(kMarks, [&](auto m) { return head.starts_with(m.first); });
-  if (mark != kMarks.end()) encoding = mark->second;
-  if (encoding.empty() || (mark == kMarks.end() && IsPlainlyUtf8(head.substr(0, kBytesToJudge))) ||
+      std::ranges::find_if(kByteOrderMarks, [&](auto m) { return head.starts_with(m.first); });
+  if (mark != kByteOrderMarks.end()) encoding = mark->second;
+  if (encoding.empty() ||
+      (mark == kByteOrderMarks.end() && IsPlainlyUtf8(head.substr(0, kBytesToJudge))) ||
       absl::EqualsIgnoreCase(encoding, "UTF-8") || absl::EqualsIgnoreCase(encoding, "UTF8")) {
     return source;
   }
+  // A suffix such as //IGNORE would have iconv drop text silently.
+  if (absl::StrContains(encoding, "//")) return UnknownEncoding(encoding);
   iconv_t converter = iconv_open("UTF-8", encoding.c_str());
-  if (reinterpret_cast<intptr_t>(converter) == -1 || absl::StrContains(encoding, "//")) {
-    return BadInput(
-        "--encoding is '%s'. Give a name such as windows-1252, latin1, utf-16le, shift_jis, "
-        "gb18030 or euc-kr.",
-        encoding);
-  }
+  if (reinterpret_cast<intptr_t>(converter) == -1) return UnknownEncoding(encoding);
   return Filtered(std::move(source), std::make_unique<Recoder>(converter, encoding));
 }
 

@@ -28,12 +28,14 @@ void TakeText(json::value value, Found& found) {
       found.is_text = found.is_text && element.is_string();
       if (found.is_text) found.paragraphs.push_back(element.get_string());
     }
-  } else if (found.is_text = value.is_string(); found.is_text) {
-    found.paragraphs.push_back(value.get_string());
+  } else {
+    found.is_text = value.is_string();
+    if (found.is_text) found.paragraphs.push_back(value.get_string());
   }
 }
 
-// Those that might be meant: all but numbers and booleans, and the strings one level down.
+// Notes the fields that might hold the text: any but a number or a boolean, and the strings one
+// level down.
 void NoteNames(std::string_view name, json::value value, Found& found) {
   json::json_type type = json::json_type::number;  // As NaN is.
   std::ignore = value.type().get(type);
@@ -69,8 +71,9 @@ absl::StatusOr<Found> Examine(json::parser& parser, std::string& record, std::st
   try {
     json::document document = parser.iterate(record.data(), record.size(), record.capacity());
     Found found;
-    if (document.is_string())
+    if (document.is_string()) {
       return Found{.paragraphs = {document.get_string()}, .has_field = true};
+    }
     Search(document.get_object(), wanted, found);
     if (document.at_end()) return found;
   } catch (const simdjson::simdjson_error& error) {
@@ -81,8 +84,8 @@ absl::StatusOr<Found> Examine(json::parser& parser, std::string& record, std::st
   return BadInput("not a whole JSON object. Repair or remove it.");
 }
 
-// For a record that may be a whole table.
-std::string_view Reshape(std::string_view record) {
+// A further remedy if `record` may be a whole table, and otherwise nothing.
+std::string_view ReshapingAdvice(std::string_view record) {
   if (!absl::StrContains(record, "[") && !absl::StrContains(record, "\"0\":")) return "";
   return " If this one record holds all the documents, write each as a record of its own: with jq "
          "-c '.data[]', say, or pandas' orient='records'.";
@@ -96,7 +99,7 @@ absl::Status TakeDocument(json::parser& parser, std::string& record,
     const absl::StatusOr<size_t> chosen = ChooseTextField(found->names, "");
     if (!chosen.ok()) {
       const absl::Status unclear =
-          BadInput("%s: %s%s", where(), chosen.status().message(), Reshape(record));
+          BadInput("%s: %s%s", where(), chosen.status().message(), ReshapingAdvice(record));
       return found->names.size() > 1 ? unclear : documents.Reject(unclear);
     }
     field = found->names[*chosen];
@@ -112,7 +115,7 @@ absl::Status TakeDocument(json::parser& parser, std::string& record,
     return documents.Reject(
         BadInput("%s: %s is null or otherwise not text. Remove the record, or name another field "
                  "with --text-field.%s",
-                 where(), Excerpt(field), Reshape(record)));
+                 where(), Excerpt(field), ReshapingAdvice(record)));
   }
   for (const std::string_view text : found->paragraphs) RETURN_IF_ERROR(documents.AddLines(text));
   documents.EndRecord();

@@ -55,8 +55,9 @@ absl::Status TooDeep(std::string_view where) {
 }
 
 bool IsTooDeep(std::string_view record) {
-  if (std::ranges::count(record, '[') + std::ranges::count(record, '{') <= kDeepestJson)
+  if (std::ranges::count(record, '[') + std::ranges::count(record, '{') <= kDeepestJson) {
     return false;
+  }
   ValueScanner scanner;
   scanner.Scan(record);
   return scanner.too_deep;
@@ -134,33 +135,25 @@ class ValueSplitter {
 absl::Status ReadJsonLines(LineReader& lines, Rejections& rejections, const JsonSink& take) {
   std::string record;
   absl::Status flaw;
-  while (true) {
-    ASSIGN_OR_RETURN(const bool more, lines.Next());
-    if (!more) return absl::OkStatus();
+  return lines.ForEach([&]() -> absl::Status {
     if (lines.starts_line()) {
       record.clear();
-      flaw = absl::OkStatus();
     } else if (!flaw.ok()) {
-      continue;
+      return absl::OkStatus();  // The rest of a long line that is already rejected.
     }
     record += lines.text();
     flaw = record.size() > kLargestRecord ? TooLarge(lines.where()) : lines.CheckBytes();
     if (lines.ends_line() && IsTooDeep(record)) flaw.Update(TooDeep(lines.where()));
-    if (!flaw.ok()) {
-      RETURN_IF_ERROR(rejections.Reject(flaw));
-    } else if (lines.ends_line() && !absl::StripAsciiWhitespace(record).empty()) {
-      RETURN_IF_ERROR(take(record, lines.number(), [&] { return lines.where(); }));
-    }
-  }
+    if (!flaw.ok()) return rejections.Reject(flaw);
+    if (!lines.ends_line() || absl::StripAsciiWhitespace(record).empty()) return absl::OkStatus();
+    return take(record, lines.number(), [&] { return lines.where(); });
+  });
 }
 
 absl::Status ReadJsonValues(LineReader& lines, Rejections& rejections, const JsonSink& take) {
   ValueSplitter splitter(lines, rejections, take);
-  while (true) {
-    ASSIGN_OR_RETURN(const bool more, lines.Next());
-    if (!more) return splitter.Finish();
-    RETURN_IF_ERROR(splitter.ParseLine());
-  }
+  RETURN_IF_ERROR(lines.ForEach([&] { return splitter.ParseLine(); }));
+  return splitter.Finish();
 }
 
 }  // namespace drover

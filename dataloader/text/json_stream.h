@@ -10,10 +10,11 @@
 namespace drover {
 
 // Is given a record in UTF-8, which it may change; its first line; and a way to name its place.
-using JsonSink =
-    std::function<absl::Status(std::string&, int64_t, const std::function<std::string()>&)>;
+using JsonSink = std::function<absl::Status(std::string& record, int64_t line,
+                                            const std::function<std::string()>& where)>;
 
-// One on each line.
+// A record on each line that is not blank. `take` parses it: both functions reject only a record
+// that is not UTF-8, or is beyond the limits in read_options.h.
 absl::Status ReadJsonLines(LineReader& lines, Rejections& rejections, const JsonSink& take);
 
 // The elements of an array, or objects one after another, however their lines are broken.

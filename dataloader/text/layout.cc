@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <optional>
-#include <span>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "dataloader/text/dialect.h"
 #include "dataloader/text/prose.h"
 #include "dataloader/text/sentences.h"
-#include "dataloader/text/table.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {
@@ -65,6 +64,7 @@ bool IsWrapped(const Lines& lines) {
          2 * unfinished > count && 20 * with_stop_inside > count;
 }
 
+// For prose in which no sentence runs on to the next line.
 Layout OfWholeLines(const Lines& lines, bool is_one_document) {
   int64_t with_text = 0;
   int64_t with_several_sentences = 0;

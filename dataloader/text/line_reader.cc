@@ -12,10 +12,9 @@
 namespace drover {
 namespace {
 
-constexpr std::string_view kMark = "\uFEFF";
 constexpr size_t kHeadBytes = 256 << 10;
 
-// Of `text`, which a NUL follows.
+// The offset of the first CR or LF from `at` on, or else the size. A NUL must follow `text`.
 size_t FindLineEnd(std::string_view text, size_t at) {
   while (at < text.size() && text[at] != '\r' && text[at] != '\n') {
     at += std::max<size_t>(1, std::strcspn(&text[at], "\r\n"));
@@ -32,14 +31,9 @@ size_t PieceLength(std::string_view text, size_t longest) {
     const size_t at = text.substr(shortest, longest - shortest).rfind(end);
     if (at != std::string_view::npos) return shortest + at + end.size();
   }
-  size_t length = longest;
+  size_t length = longest;  // Cut between two characters.
   while (length + 3 > longest && (text[length] & 0xC0) == 0x80) --length;
   return length;
-}
-
-std::string_view WithoutMarks(std::string_view text, std::string& storage) {
-  if (text.find(kMark) == std::string_view::npos) return text;
-  return storage = absl::StrReplaceAll(text, {{kMark, ""}});
 }
 
 absl::StatusOr<std::string_view> LineReader::Peek(size_t bytes) {
@@ -51,12 +45,12 @@ absl::StatusOr<std::string_view> LineReader::Peek(size_t bytes) {
 absl::StatusOr<LineReader::Head> LineReader::PeekHead() {
   ASSIGN_OR_RETURN(const std::string_view all, Peek(kHeadBytes + 1));
   const std::string_view text = all.substr(0, kHeadBytes);
-  Head head{
-      .lines = absl::StrSplit(
-          absl::StrReplaceAll(text, {{"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}, {kMark, ""}}),
-          '\n'),
-      .is_all = text.size() == all.size(),
-      .bytes = std::ssize(text)};
+  Head head{.lines = absl::StrSplit(
+                absl::StrReplaceAll(
+                    text, {{"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}, {kByteOrderMark, ""}}),
+                '\n'),
+            .is_all = text.size() == all.size(),
+            .bytes = std::ssize(text)};
   if (!head.is_all && head.lines.size() > 2) head.lines.pop_back();
   return head;
 }
@@ -74,7 +68,6 @@ absl::StatusOr<bool> LineReader::Next() {
 
   starts_line_ = ends_line_;
   number_ += starts_line_ ? 1 : 0;
-  if (on_line && number_ % 256 == 0) on_line();
   bytes_before_ = starts_line_ ? 0 : bytes_before_ + std::ssize(text_);
   ends_line_ = length <= kLongestPiece;
   const std::string_view piece = available.substr(0, PieceLength(available.substr(0, length)));
@@ -83,8 +76,8 @@ absl::StatusOr<bool> LineReader::Next() {
   if (ends_line_ && !after.empty()) {
     source_->Skip(after.starts_with("\r\r\n") ? 3 : after.starts_with("\r\n") ? 2 : 1);
   }
-  text_ = keeps_inner_marks ? absl::StripPrefix(piece, starts_line_ ? kMark : "")
-                            : WithoutMarks(piece, without_marks_);
+  text_ = keeps_inner_marks_ ? absl::StripPrefix(piece, starts_line_ ? kByteOrderMark : "")
+                             : WithoutByteOrderMarks(piece, without_marks_);
   return true;
 }
 

@@ -18,9 +18,11 @@
 namespace drover {
 namespace {
 
-// Runs the program, and lets `read` take its output.
-absl::Status Ask(const Path& file, const char* request, const char* column,
-                 const std::function<absl::Status(LineReader&)>& read) {
+constexpr int64_t kRowsBetweenReports = 256;
+
+// Runs drover-parquet, and lets `read` take its output. parquet_main.cc lists the requests.
+absl::Status RunReader(const Path& file, const char* request, const char* column,
+                       const std::function<absl::Status(LineReader&)>& read) {
   const Path program = Absolute("/proc/self/exe").replace_filename(kParquetProgram);
   std::array<int, 2> pipe{};
   if (::pipe2(pipe.data(), O_CLOEXEC) != 0) return FileError("start", program);
@@ -39,7 +41,10 @@ absl::Status Ask(const Path& file, const char* request, const char* column,
                                     const_cast<char* const*>(arguments.data()), environ);
   posix_spawn_file_actions_destroy(&actions);
   ::close(pipe[1]);
-  if (errno = failure; failure != 0) return FileError("start the Parquet reader", program);
+  if (failure != 0) {
+    errno = failure;
+    return FileError("start the Parquet reader", program);
+  }
 
   absl::Status status = read(lines);
   if (!status.ok()) ::kill(child, SIGKILL);
@@ -58,27 +63,30 @@ absl::Status ReadParquet(const Path& file, Documents& documents,
                          const std::function<void(double)>& on_progress) {
   double rows = 0;
   std::vector<std::string> columns;
-  RETURN_IF_ERROR(Ask(file, "columns", nullptr, [&](LineReader& lines) -> absl::Status {
-    while (true) {
-      ASSIGN_OR_RETURN(const bool more, lines.Next());
-      if (!more) return absl::OkStatus();
+  RETURN_IF_ERROR(RunReader(file, "columns", nullptr, [&](LineReader& lines) {
+    return lines.ForEach([&] {
       if (lines.number() > 1 || !absl::SimpleAtod(lines.text(), &rows)) {
         columns.emplace_back(lines.text());
       }
-    }
+      return absl::OkStatus();
+    });
   }));
   const absl::StatusOr<size_t> chosen = ChooseTextField(columns, documents.options().text_field);
   if (!chosen.ok()) return Annotate(chosen.status(), file.string());
   documents.field = columns[*chosen];
-  return Ask(file, "column", documents.field.c_str(), [&](LineReader& lines) {
-    lines.on_line = [&] { on_progress(static_cast<double>(lines.number()) / rows); };
-    return ReadJsonLines(lines, documents, JsonDocuments(documents));
+  const JsonSink take = JsonDocuments(documents);
+  const JsonSink take_with_progress = [&](std::string& record, int64_t row, const auto& where) {
+    if (row % kRowsBetweenReports == 0) on_progress(static_cast<double>(row) / rows);
+    return take(record, row, where);
+  };
+  return RunReader(file, "column", documents.field.c_str(), [&](LineReader& lines) {
+    return ReadJsonLines(lines, documents, take_with_progress);
   });
 }
 
 absl::Status ReadParquetRows(const Path& file, Rejections& rejections, const JsonSink& take) {
-  return Ask(file, "rows", nullptr,
-             [&](LineReader& lines) { return ReadJsonLines(lines, rejections, take); });
+  return RunReader(file, "rows", nullptr,
+                   [&](LineReader& lines) { return ReadJsonLines(lines, rejections, take); });
 }
 
 }  // namespace drover

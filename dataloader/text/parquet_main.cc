@@ -38,7 +38,10 @@ void Append(std::string_view text, std::string& json) {
   for (const char c : text) {
     if (c == '"' || c == '\\' || static_cast<unsigned char>(c) < ' ') {
       json += {'\\', 'u', '0', '0', kHex[c >> 4], kHex[c & 15]};
-    } else if (json += c; c == kMark.back() && json.ends_with(kMark)) {
+      continue;
+    }
+    json += c;
+    if (c == kMark.back() && json.ends_with(kMark)) {
       json.replace(json.size() - kMark.size(), kMark.size(), "\\ufeff");
     }
   }
@@ -74,7 +77,8 @@ void ReadValues(parquet::ColumnReader& untyped, const ValueSink& take) {
     for (int i = 0, next = 0; i < count; ++i) {
       if (repetitions[i] == 0) finish();
       if (definitions[i] == column.max_definition_level()) {
-        Append(values[next++], row += row.size() > 1 ? "," : "");
+        if (row.size() > 1) row += ',';
+        Append(values[next++], row);
       } else if (!is_list) {
         row = "null";
       }

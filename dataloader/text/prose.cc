@@ -23,11 +23,7 @@ class ProseParser {
     const int64_t blanks = std::exchange(blanks_, 0);
     if (layout_ == Layout::kWrapped) return Unwrap(line, blanks);
     if (layout_ == Layout::kWikiExtractor) return ParseWikiLine(line);
-    const bool starts_document = layout_ == Layout::kDocuments ? lines_.starts_line()
-                                 : layout_ == Layout::kWikiText
-                                     ? blanks > 0 && IsWikiTextTitle(line)
-                                     : blanks > 0;
-    if (starts_document) documents_.End();
+    if (StartsDocument(line, blanks)) documents_.End();
     return documents_.Add(line, /*is_one_sentence=*/layout_ == Layout::kSentences);
   }
 
@@ -38,6 +34,11 @@ class ProseParser {
   }
 
  private:
+  bool StartsDocument(std::string_view line, int64_t blanks) const {
+    if (layout_ == Layout::kDocuments) return lines_.starts_line();
+    return blanks > 0 && (layout_ != Layout::kWikiText || IsWikiTextTitle(line));
+  }
+
   absl::Status Unwrap(std::string_view line, int64_t blanks) {
     if (blanks > 0 || paragraph_.size() > kLongestPiece) {
       RETURN_IF_ERROR(documents_.Add(paragraph_));
@@ -86,11 +87,8 @@ bool IsWikiTextTitle(std::string_view line) {
 
 absl::Status ReadProse(Layout layout, LineReader& lines, Documents& documents) {
   ProseParser parser(layout, lines, documents);
-  while (true) {
-    ASSIGN_OR_RETURN(const bool more, lines.Next());
-    if (!more) return parser.Finish();
-    RETURN_IF_ERROR(parser.ParseLine());
-  }
+  RETURN_IF_ERROR(lines.ForEach([&] { return parser.ParseLine(); }));
+  return parser.Finish();
 }
 
 }  // namespace drover

@@ -46,14 +46,14 @@ inline constexpr auto kLayoutNames = std::to_array<LayoutName>({
 // What is left empty is recognised from each file.
 struct ReadOptions {
   Layout layout = Layout::kAuto;
-  std::string encoding;
-  std::string text_field;
+  std::string encoding;    // As iconv names it.
+  std::string text_field;  // A name, a path such as meta.body, or the number of a column.
   char separator = 0;
   bool no_quotes = false;  // In a table, a quotation mark is ordinary text.
-  bool skip_bad = false;
+  bool skip_bad = false;   // Count a bad record and go on, instead of failing.
 };
 
-inline constexpr size_t kLargestRecord = 256 << 20;
+inline constexpr size_t kLargestRecord = 256 << 20;  // In bytes.
 inline constexpr int kDeepestJson = 1024;
 
 }  // namespace drover

@@ -4,8 +4,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "dataloader/text/dialect.h"
 #include "dataloader/text/parquet.h"
-#include "dataloader/text/table.h"
 #include "dataloader/text/text_file.h"
 #include "dataloader/text/unicode.h"
 
@@ -13,10 +13,8 @@ namespace drover {
 namespace {
 
 absl::StatusOr<TextFile> Open(const Path& path, const ReadOptions& options) {
-  static const std::function<void(int64_t)> no_progress = [](int64_t /*bytes*/) {};
-  ASSIGN_OR_RETURN(TextFile file,
-                   TextFile::Open(path, options, /*among_many_files=*/false, no_progress));
-  if (file.layout() != Layout::kParquet) file.lines().keeps_inner_marks = true;
+  ASSIGN_OR_RETURN(TextFile file, TextFile::Open(path, options, /*among_many_files=*/false));
+  if (file.layout() != Layout::kParquet) file.lines().KeepInnerByteOrderMarks();
   return file;
 }
 
@@ -42,8 +40,8 @@ absl::StatusOr<Row> NameColumns(const Row& first, bool is_header) {
                                  : std::to_string(names.size() + 1));
     if (names.back().empty() || seen.insert(names.back()).second) continue;
     return BadInput(
-        "two columns are named %s. Rename one, or give columns by their numbers if "
-        "there is no header.",
+        "two columns are named %s. Rename one, or give columns by their numbers if there is no "
+        "header.",
         Excerpt(field));
   }
   while (names.back().empty()) names.pop_back();

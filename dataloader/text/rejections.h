@@ -20,10 +20,12 @@ class Rejections {
   // Returns the `problem` of a bad record, unless it is to be skipped and counted.
   absl::Status Reject(const absl::Status& problem);
 
+  // `what` is a key of CorpusSummary.dropped. Users see it, with spaces for its underscores.
   void CountDropped(std::string_view what, int64_t count = 1) {
     (*summary_.mutable_dropped())[what] += count;
   }
 
+  // How many Reject has skipped.
   int64_t bad_records() const { return bad_records_; }
 
  private:

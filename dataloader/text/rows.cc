@@ -78,14 +78,12 @@ absl::Status RowParser::Check(size_t columns) const {
 absl::Status ReadRows(Dialect dialect, LineReader& lines, Rejections& rejections,
                       const RowSink& take) {
   RowParser parser(dialect);
-  absl::Status bytes;
+  absl::Status flaw;
   int64_t first_line = 0;
-  while (true) {
-    ASSIGN_OR_RETURN(const bool more, lines.Next());
-    if (!more) break;
-    if (lines.number() == 1 && NamesSeparator(lines.text())) continue;
+  const auto parse_line = [&]() -> absl::Status {
+    if (lines.number() == 1 && NamesSeparator(lines.text())) return absl::OkStatus();
     if (parser.bytes == 0) first_line = lines.number();
-    bytes.Update(lines.CheckBytes());
+    flaw.Update(lines.CheckBytes());
     const bool whole = parser.Feed(lines.text(), lines.ends_line());
     if (parser.bytes > kLargestRecord) return TooLarge(absl::StrCat(lines.name(), ":", first_line));
     if (parser.row.size() > kMostColumns) {
@@ -94,16 +92,19 @@ absl::Status ReadRows(Dialect dialect, LineReader& lines, Rejections& rejections
           "--format.",
           lines.where(), kMostColumns);
     }
-    if (!whole) continue;
+    if (!whole) return absl::OkStatus();
     const int64_t bad_before = rejections.bad_records();
-    if (!IsBlankRow(parser.row))
-      RETURN_IF_ERROR(bytes.ok() ? take(parser, first_line) : rejections.Reject(bytes));
+    if (!IsBlankRow(parser.row)) {
+      RETURN_IF_ERROR(flaw.ok() ? take(parser, first_line) : rejections.Reject(flaw));
+    }
     if (rejections.bad_records() > bad_before && lines.number() > first_line) {
       rejections.CountDropped("further_lines_of_bad_rows", lines.number() - first_line);
     }
     parser = RowParser(dialect);
-    bytes = absl::OkStatus();
-  }
+    flaw = absl::OkStatus();
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(lines.ForEach(parse_line));
   if (parser.bytes == 0) return absl::OkStatus();
   return BadInput(
       "%s:%d: a quotation mark opens here and never closes. The file may be cut short. If such "

@@ -41,7 +41,7 @@ class RowParser {
   absl::Status Check(size_t columns) const;
 
   Row row = Row(1);
-  size_t bytes = 0;
+  size_t bytes = 0;              // Fed so far, with one for each call.
   bool has_stray_quote = false;  // Text follows a closing mark.
   bool has_bare_quote = false;   // A field that is not in quotation marks holds one.
 
@@ -54,9 +54,11 @@ class RowParser {
   State state_ = State::kStart;
 };
 
-// Is given each row that is not blank, and its first line.
-using RowSink = std::function<absl::Status(const RowParser&, int64_t)>;
+using RowSink = std::function<absl::Status(const RowParser& parser, int64_t first_line)>;
 
+// Gives `take` each row that is not blank, and leaves RowParser::Check to it. A row that is not
+// UTF-8 is rejected. One that never ends, or is beyond the limits, is an error even with
+// --skip-bad.
 absl::Status ReadRows(Dialect dialect, LineReader& lines, Rejections& rejections,
                       const RowSink& take);
 

@@ -30,8 +30,10 @@ bool IsThaiOrLao(char32_t c) { return c >= 0x0E00 && c < 0x0F00; }
 // Whether a full stop after `before` belongs to its last word.
 bool EndsInAbbreviation(std::string_view before) {
   const char32_t before_last = LastCharacter(WithoutLastCharacter(before));
-  if (IsUppercase(LastCharacter(before)) && Has(std::u32string_view(U" .\u00A0\0", 4), before_last))
+  if (IsUppercase(LastCharacter(before)) &&
+      Has(std::u32string_view(U" .\u00A0\0", 4), before_last)) {
     return true;
+  }
   size_t letters = 0;
   while (letters < before.size() && absl::ascii_isalpha(before[before.size() - 1 - letters])) {
     ++letters;

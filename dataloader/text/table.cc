@@ -1,50 +1,12 @@
 #include "dataloader/text/table.h"
 
-#include <algorithm>
-#include <optional>
-#include <span>
-
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "dataloader/text/dialect.h"
 #include "dataloader/text/text_field.h"
 
 namespace drover {
 namespace {
-
-constexpr char kNoSeparator = '\n';
-
-// The first rows, if their quotation marks are in order and they all have as many fields.
-std::optional<std::vector<Row>> ParseEvenly(std::span<const std::string> lines, Dialect dialect) {
-  std::vector<Row> rows;
-  RowParser parser(dialect);
-  for (const std::string& line : lines) {
-    if (!parser.Feed(line, /*ends_line=*/true)) continue;
-    if (parser.has_stray_quote || parser.HasSwallowedRows()) return std::nullopt;
-    if (!IsBlankRow(parser.row)) rows.push_back(std::move(parser.row));
-    if (!rows.empty() && rows.back().size() != rows[0].size()) return std::nullopt;
-    parser = RowParser(dialect);
-  }
-  // A quotation mark that is still open, and has swallowed later rows.
-  if (parser.row.back().find('\t') != std::string::npos) return std::nullopt;
-  return rows;
-}
-
-Row ParseLine(std::string_view line, char separator) {
-  RowParser parser({.separator = separator});
-  parser.Feed(line, /*ends_line=*/true);
-  return parser.row;
-}
-
-bool HasTextColumn(const Row& header, const ReadOptions& options) {
-  return std::ranges::any_of(header,
-                             [&](auto& name) { return NamesText(name, options.text_field); });
-}
-
-bool IsName(std::string_view field) {
-  return std::ranges::all_of(field, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
-}
 
 class TableParser {
  public:
@@ -65,7 +27,7 @@ class TableParser {
     if (const absl::Status flaw = parser.Check(columns_); !flaw.ok()) {
       return documents_.Reject(Annotate(flaw, where()));
     }
-    RETURN_IF_ERROR(documents_.AddLines(row[column_]));
+    RETURN_IF_ERROR(documents_.AddLines(row[text_column_]));
     documents_.EndRecord();
     return absl::OkStatus();
   }
@@ -74,16 +36,16 @@ class TableParser {
   absl::Status ChooseColumn(const Row& first) {
     const std::string& wanted = documents_.options().text_field;
     columns_ = first.size();
-    const bool is_lone_name = wanted.empty() && columns_ == 1 && IsName(first[0]);
+    const bool is_lone_name = wanted.empty() && columns_ == 1 && IsPlainName(first[0]);
     if (is_lone_name || HasTextColumn(first, documents_.options())) {
-      ASSIGN_OR_RETURN(column_, ChooseTextField(first, wanted));
+      ASSIGN_OR_RETURN(text_column_, ChooseTextField(first, wanted));
       header_ = first;
-      documents_.field = first[column_];
-      while (columns_ > column_ + 1 && IsBlank(first[columns_ - 1])) --columns_;
+      documents_.field = first[text_column_];
+      while (columns_ > text_column_ + 1 && IsBlank(first[columns_ - 1])) --columns_;
       return absl::OkStatus();
     }
     if (size_t number = 0; absl::SimpleAtoi(wanted, &number) && number >= 1 && number <= columns_) {
-      column_ = number - 1;
+      text_column_ = number - 1;
       documents_.field = wanted;
       return absl::OkStatus();
     }
@@ -96,59 +58,12 @@ class TableParser {
 
   const LineReader& lines_;
   Documents& documents_;
-  Row header_;
-  size_t columns_ = 0;
-  size_t column_ = 0;
+  Row header_;          // Empty if the table has none.
+  size_t columns_ = 0;  // 0 before the first row.
+  size_t text_column_ = 0;
 };
 
 }  // namespace
-
-Dialect RecogniseDialect(const LineReader::Head& head, const ReadOptions& options, char usual) {
-  std::span lines(std::ranges::find_if_not(head.lines, IsBlank), head.lines.end());
-  if (!head.is_all && !lines.empty()) lines = lines.first(std::max<size_t>(1, lines.size() - 1));
-  if (lines.empty()) return {.separator = usual};
-  std::string candidates = absl::StrCat(std::string(1, usual), "\t,;|");
-  const bool named = NamesSeparator(lines[0]) && lines.size() > 1;
-  if (named) candidates = std::exchange(lines, lines.subspan(1))[0].substr(4);
-  if (options.separator != 0) candidates = options.separator;
-
-  const auto merit = [&](char separator) {
-    const Row header = ParseLine(lines[0], separator);
-    // Texts hold commas far more often than tabs.
-    const bool tabbed = separator == '\t' && header.size() > 1 && !header[0].empty() &&
-                        ParseEvenly(lines, {separator, /*quotes=*/false});
-    return std::tuple(HasTextColumn(header, options), tabbed, header.size());
-  };
-  Dialect dialect{.separator = std::ranges::max(candidates, {}, merit),
-                  .quotes = !options.no_quotes};
-  const auto [has_text_column, tabbed, columns] = merit(dialect.separator);
-  if (columns == 1 && (has_text_column || IsName(lines[0]))) dialect.separator = kNoSeparator;
-  // Some programs quote in TSV as in CSV, and some never do.
-  if ((dialect.separator == '\t' || (columns == 1 && usual == '\t')) &&
-      !ParseEvenly(lines, dialect) && ParseEvenly(lines, {dialect.separator, /*quotes=*/false})) {
-    dialect.quotes = false;
-  }
-
-  // Prose can start "Text, ...", and can be indented by tabs.
-  const std::vector<Row> rows = ParseEvenly(lines, dialect).value_or(std::vector<Row>());
-  const auto starts_with_text = [](const Row& row) { return !row[0].empty(); };
-  const Row header = ParseLine(lines[0], dialect.separator);
-  const auto spaces = [](const std::string& name) { return std::ranges::count(name, ' '); };
-  const auto most_spaces = spaces(std::ranges::max(header, {}, spaces));
-  const bool has_quotes = std::ranges::any_of(lines, [&](const std::string& line) {
-    return line.ends_with('"') &&
-           (line.starts_with('"') || absl::StrContains(line, std::string{dialect.separator, '"'}));
-  });
-  const bool is_headed =
-      has_text_column && (most_spaces == 0 || (most_spaces < 3 && rows.size() > 1));
-  const bool is_even =
-      rows.size() > 2 &&
-      (most_spaces == 0 || (most_spaces < 3 && has_quotes) || dialect.separator == '\t') &&
-      std::ranges::all_of(std::span(rows).subspan(1), starts_with_text);
-  dialect.is_evident =
-      named || (columns > 1 ? is_headed || is_even : is_headed && has_quotes && rows.size() > 2);
-  return dialect;
-}
 
 absl::Status ReadTable(Dialect dialect, LineReader& lines, Documents& documents) {
   TableParser table(lines, documents);

@@ -6,9 +6,7 @@
 
 namespace drover {
 
-// `usual` is the separator to take if the first row has none.
-Dialect RecogniseDialect(const LineReader::Head& head, const ReadOptions& options, char usual);
-
+// The first row decides which column that is, and an error asks for --text-field if it cannot.
 absl::Status ReadTable(Dialect dialect, LineReader& lines, Documents& documents);
 
 }  // namespace drover

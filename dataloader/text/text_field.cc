@@ -17,7 +17,7 @@ constexpr auto kUsualNames =
                                      "paragraph", "passage", "raw_content", "sentence"});
 
 // A field that is about a document, and so is not its text even if there is no other.
-bool IsLabel(std::string_view name) {
+bool DescribesDocument(std::string_view name) {
   return std::ranges::any_of(std::array{"id", "url", "title", "name", "version", "date"},
                              [&](const char* end) { return absl::EndsWithIgnoreCase(name, end); });
 }
@@ -39,12 +39,13 @@ std::string ListFields(std::vector<std::string> names) {
 absl::StatusOr<size_t> ChooseTextField(const std::vector<std::string>& names,
                                        std::string_view wanted) {
   const std::string_view first_choice = wanted.empty() ? "text" : wanted;
+  // From the strictest to the loosest. The first that matches any name decides.
   const std::function<bool(const std::string&)> tests[] = {
       [&](const std::string& name) { return name == first_choice; },
       [&](const std::string& name) { return NamesText(name, first_choice); },
       [&](const std::string& name) { return NamesText(name, wanted); },
       [&](const std::string& name) {
-        return wanted.empty() && (names.size() > 1 || !IsLabel(name));
+        return wanted.empty() && (names.size() > 1 || !DescribesDocument(name));
       }};
   for (const auto& test : tests) {
     const auto matches = std::ranges::count_if(names, test);

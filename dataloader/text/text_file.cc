@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "dataloader/text/compression.h"
+#include "dataloader/text/dialect.h"
 #include "dataloader/text/encoding.h"
 #include "dataloader/text/json_record.h"
 #include "dataloader/text/layout.h"
@@ -43,6 +44,7 @@ constexpr auto kUnsupported = std::to_array<Signature>({
 
 bool IsParquet(std::string_view head) { return head.starts_with("PAR1\x15"); }
 
+// Undoes every layer of compression, and refuses contents that are known not to be text.
 absl::StatusOr<std::unique_ptr<BufferedSource>> Unpack(std::unique_ptr<BufferedSource> source,
                                                        const Path& path) {
   for (int depth = 0; depth <= kDeepestCompression; ++depth) {
@@ -87,18 +89,17 @@ int64_t SizeIfKnown(const Path& path) {
 }
 
 absl::StatusOr<TextFile> TextFile::Open(const Path& path, const ReadOptions& options,
-                                        bool among_many_files,
-                                        const std::function<void(int64_t)>& on_progress) {
+                                        bool among_many_files, ProgressSink on_progress) {
   const int descriptor = path == kStandardInput ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                                 : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return FileError("open", path);
-  const auto count = [&on_progress, total = int64_t{0}](size_t bytes) mutable {
+  const auto count = [on_progress, total = int64_t{0}](size_t bytes) mutable {
     on_progress(total += static_cast<int64_t>(bytes));
   };
   auto source = Unpack(std::make_unique<BufferedSource>(ReadDescriptor(descriptor, count)), path);
   if (!source.ok()) return Annotate(source.status(), NameOfInput(path));
 
-  TextFile file(path, on_progress);
+  TextFile file(path, std::move(on_progress));
   const std::string extension = ExtensionOfContents(path);
   if (IsParquet((*source)->Peek(0).value_or("")) || options.layout == Layout::kParquet ||
       path.extension() == ".parquet") {

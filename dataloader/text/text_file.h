@@ -13,36 +13,39 @@ inline constexpr const char* kStandardInput = "-";
 // Reads one file of any compression, encoding and layout.
 class TextFile {
  public:
-  // `on_progress` is told how many of the stored bytes have been read. It and `options` must
-  // outlive the result.
-  static absl::StatusOr<TextFile> Open(const Path& path, const ReadOptions& options,
-                                       bool among_many_files,
-                                       const std::function<void(int64_t)>& on_progress);
+  using ProgressSink = std::function<void(int64_t stored_bytes_read)>;
 
+  // Opens `path`, which may be a pipe or kStandardInput, and recognises what `options` leave open.
+  // layout.h explains `among_many_files`. Every error names the file.
+  static absl::StatusOr<TextFile> Open(
+      const Path& path, const ReadOptions& options, bool among_many_files,
+      ProgressSink on_progress = [](int64_t) {});
+
+  // kAuto for a blank file.
   Layout layout() const { return layout_; }
 
-  // Once.
+  // Reads the file to its end. Call it at most once.
   absl::Status Read(Documents& documents);
 
-  // For other readers, instead of that. Parquet has no lines.
+  // For a caller that parses the text itself, instead of calling Read. Not for Parquet.
   LineReader& lines() { return *lines_; }
   const LineReader::Head& head() const { return head_; }
 
  private:
-  TextFile(Path path, const std::function<void(int64_t)>& on_progress)
-      : path_(std::move(path)), on_progress_(on_progress) {}
+  TextFile(Path path, ProgressSink on_progress)
+      : path_(std::move(path)), on_progress_(std::move(on_progress)) {}
 
   Path path_;
-  const std::function<void(int64_t)>& on_progress_;
+  ProgressSink on_progress_;
   Layout layout_ = Layout::kAuto;
   std::unique_ptr<LineReader> lines_;
   LineReader::Head head_;
 };
 
-// As messages name it.
+// The path, or "standard input", for messages.
 std::string NameOfInput(const Path& path);
 
-// 0 for a pipe.
+// In bytes. 0 for a pipe, or a file that is missing.
 int64_t SizeIfKnown(const Path& path);
 
 }  // namespace drover

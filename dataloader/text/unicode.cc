@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 
 namespace drover {
 namespace {
@@ -80,6 +81,12 @@ std::string_view WithoutLastCharacter(std::string_view text) {
 
 char32_t LastCharacter(std::string_view text) {
   return FirstCharacter(text.substr(WithoutLastCharacter(text).size()));
+}
+
+std::string_view WithoutByteOrderMarks(std::string_view text, std::string& storage) {
+  if (text.find(kByteOrderMark) == std::string_view::npos) return text;
+  storage = absl::StrReplaceAll(text, {{kByteOrderMark, ""}});
+  return storage;
 }
 
 std::string_view Trim(std::string_view text) {

@@ -1,4 +1,5 @@
-// The Unicode operations that tokenizers and the sentence splitter share.
+// The Unicode operations that readers, tokenizers and the sentence splitter share. Text in a
+// std::string_view is UTF-8, and a character is a code point.
 #pragma once
 
 #include <cstddef>
@@ -7,6 +8,8 @@
 #include <string_view>
 
 namespace drover {
+
+inline constexpr std::string_view kByteOrderMark = "\uFEFF";
 
 // The offset of the first byte that is not part of valid UTF-8, or npos.
 size_t FindInvalidUtf8(std::string_view text);
@@ -24,6 +27,9 @@ char32_t FirstCharacter(std::string_view text);
 char32_t LastCharacter(std::string_view text);
 
 std::string_view WithoutLastCharacter(std::string_view text);
+
+// The result is `text` itself if that has none, and otherwise lies in `storage`.
+std::string_view WithoutByteOrderMarks(std::string_view text, std::string& storage);
 
 // Without whitespace of any script at either end.
 std::string_view Trim(std::string_view text);

@@ -40,7 +40,7 @@ proto(
 )
 
 module(
-    name = "tokenizer_json",
+    name = "export_json",
     deps = [
         ":tokenizer",
         "//common:json",
@@ -59,8 +59,8 @@ module(
     name = "albert_tokenizer",
     deps = [
         ":character_map",
+        ":export_json",
         ":pieces",
-        ":tokenizer_json",
         ":unigram",
         ":unigram_model",
     ],
@@ -72,6 +72,7 @@ module(
         ":albert_tokenizer",
         ":import_json",
         ":wordpiece",
+        "//dataloader/text:unicode",
     ],
 )
 

@@ -11,8 +11,8 @@
 #include "absl/strings/strip.h"
 #include "dataloader/text/unicode.h"
 #include "dataloader/tokenizer/character_map.h"
+#include "dataloader/tokenizer/export_json.h"
 #include "dataloader/tokenizer/pieces.h"
-#include "dataloader/tokenizer/tokenizer_json.h"
 #include "dataloader/tokenizer/unigram.h"
 
 namespace drover {
@@ -48,15 +48,16 @@ class AlbertTokenizer final : public Tokenizer {
                                            ContinuesWord(vocabulary_.pieces[id]));
     }
     unigram_ = Unigram(vocabulary_, model_.scores);
-    settings_ = settings.value_or(GuessSettings(vocabulary_));
+    settings_ = settings.value_or(GuessSettings(vocabulary_.pieces));
     return absl::OkStatus();
   }
 
   void Encode(std::string_view text, std::vector<TokenId>& ids,
               const UnknownSink& on_unknown) const override {
     std::string normal = NormaliseForAlbert(text, settings_);
-    if (!map_keeps_ascii_ || !IsPrintableAscii(normal))
+    if (!map_keeps_ascii_ || !IsPrintableAscii(normal)) {
       normal = WithPlainSpaces(map_.Apply(normal));
+    }
     std::string word;
     for (std::string_view stretch : absl::StrSplit(normal, ' ', absl::SkipEmpty())) {
       absl::ConsumePrefix(&stretch, kWordStart);
@@ -115,8 +116,9 @@ class AlbertTokenizer final : public Tokenizer {
 
 std::string NormaliseForAlbert(std::string_view text, TextSettings settings) {
   std::string result = absl::StrReplaceAll(text, {{"``", "\""}, {"''", "\""}});
-  if (IsPrintableAscii(result))
+  if (IsPrintableAscii(result)) {
     return settings.lowercase ? absl::AsciiStrToLower(std::move(result)) : result;
+  }
   std::u32string characters = ToUtf32(result);
   if (settings.strip_accents) {
     characters = Decompose(characters, /*compatibility=*/true);

@@ -17,6 +17,7 @@ std::string NormaliseForAlbert(std::string_view text, TextSettings settings);
 // With each whitespace character as ' '.
 std::string WithPlainSpaces(std::string_view text);
 
+// Without `settings`, it guesses them from the pieces. An error if a special token is missing.
 absl::StatusOr<std::unique_ptr<Tokenizer>> MakeAlbertTokenizer(
     UnigramModel model, std::optional<TextSettings> settings);
 

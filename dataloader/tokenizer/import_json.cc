@@ -20,8 +20,10 @@ T ValueOr(const Json& object, const char* key, const T& fallback) {
 }
 
 absl::Status Unsupported(std::string_view what, const Json& value) {
-  return BadInput("its %s is %s, which neither BERT's nor ALBERT's tokenizer has", what,
-                  Dump(value).substr(0, 200));
+  return BadInput(
+      "its %s is %s, which neither BERT's nor ALBERT's tokenizer has. Use one of those, or make a "
+      "vocabulary with `drover vocab`.",
+      what, Dump(value).substr(0, 200));
 }
 
 // Those of `required`'s keys that `part` has must have the same values.
@@ -115,8 +117,10 @@ absl::StatusOr<TokenizerParts> Import(const Json& json) {
                    unigram ? ImportUnigram(json, imported) : ImportWordPiece(json, imported));
   for (const Json& token : json.value("added_tokens", Json::array())) {
     if (token.at("id") >= pieces.size() || token.at("special") == false) {
-      return BadInput("it has the added token %s, but Drover supports only the vocabulary's own",
-                      Dump(token.at("content")));
+      return BadInput(
+          "it has the added token %s, but Drover supports only the vocabulary's own. Use a "
+          "tokenizer without added tokens.",
+          Dump(token.at("content")));
     }
   }
   return imported;

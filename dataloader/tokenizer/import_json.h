@@ -15,6 +15,7 @@ struct TokenizerParts {
   std::optional<TextSettings> settings;
 };
 
+// Reads the text of a Hugging Face tokenizer.json. The caller adds the file's name to an error.
 // Refuses, by name, any step but those of BERT's and ALBERT's pipelines, and added tokens.
 absl::StatusOr<TokenizerParts> ImportTokenizerJson(std::string_view text);
 

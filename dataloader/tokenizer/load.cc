@@ -3,10 +3,10 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/json.h"
+#include "dataloader/text/unicode.h"
 #include "dataloader/tokenizer/albert_tokenizer.h"
 #include "dataloader/tokenizer/import_json.h"
 #include "dataloader/tokenizer/pieces.h"
-#include "dataloader/tokenizer/tokenizer_json.h"
 #include "dataloader/tokenizer/wordpiece.h"
 
 namespace drover {
@@ -63,8 +63,10 @@ absl::Status CheckNoneAdded(const Path& list, const Vocabulary& vocabulary) {
   const Json added = ReadJsonObject(list).value_or(Json::object());
   for (const auto& [token, id] : added.items()) {
     if (id.is_number_unsigned() && id < vocabulary.size() && vocabulary.IsSpecial(id)) continue;
-    return BadInput("%s has the added token %s, but Drover supports only the vocabulary's own",
-                    list.string(), Dump(token));
+    return BadInput(
+        "%s has the added token %s, but Drover supports only the vocabulary's own. Use a tokenizer "
+        "without added tokens.",
+        list.string(), Dump(token));
   }
   return absl::OkStatus();
 }
@@ -84,9 +86,9 @@ absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path,
   }
   if (overrides.lowercase || overrides.strip_accents) {
     const std::vector<std::string> lines =
-        absl::StrSplit(absl::StripPrefix(parts.wordpiece_lines, "\uFEFF"), '\n');
-    const TextSettings own = parts.settings.value_or(
-        GuessSettings({.pieces = sentencepiece ? parts.unigram.pieces : lines}));
+        absl::StrSplit(absl::StripPrefix(parts.wordpiece_lines, kByteOrderMark), '\n');
+    const TextSettings own =
+        parts.settings.value_or(GuessSettings(sentencepiece ? parts.unigram.pieces : lines));
     parts.settings = {overrides.lowercase.value_or(own.lowercase),
                       overrides.strip_accents.value_or(own.strip_accents)};
   }
@@ -103,8 +105,8 @@ absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path,
   ASSIGN_OR_RETURN(std::unique_ptr<Tokenizer> tokenizer, LoadTokenizer(path));
   if (!fingerprint.empty() && tokenizer->fingerprint() != fingerprint) {
     return Damaged(
-        "the vocabulary in %s does not match the recorded one (fingerprint %s instead "
-        "of %s). Put the original tokenizer files back.",
+        "the vocabulary in %s does not match the recorded one (fingerprint %s instead of %s). "
+        "Put the original tokenizer files back.",
         path.string(), tokenizer->fingerprint(), fingerprint);
   }
   return tokenizer;

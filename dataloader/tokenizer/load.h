@@ -16,7 +16,8 @@ struct SettingOverrides {
 // or a run.
 //
 // Case and accent settings come from a tokenizer_config.json beside the vocabulary. Without one, a
-// vocabulary with capital letters is taken as cased, and any other as uncased and without accents.
+// tokenizer.json has its own, a vocabulary with capital letters is taken as cased, and any other as
+// uncased and without accents. `overrides` come before all of these.
 absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path,
                                                          SettingOverrides overrides = {});
 

@@ -16,20 +16,19 @@ absl::Status FindSpecialIds(std::string_view pad, std::string_view unknown,
   const std::vector<std::string>& pieces = vocabulary.pieces;
   for (const auto& [piece, id] : specials) {
     // Of duplicates, Transformers takes the last.
-    *id =
-        static_cast<TokenId>(pieces.rend() - std::find(pieces.rbegin(), pieces.rend(), piece)) - 1;
-    if (*id < 0) {
+    const auto last = std::find(pieces.rbegin(), pieces.rend(), piece);
+    if (last == pieces.rend()) {
       return BadInput(
-          "the vocabulary has no %s token. Add it, or make a vocabulary with `drover "
-          "vocab`.",
+          "the vocabulary has no %s token. Add it, or make a vocabulary with `drover vocab`.",
           piece);
     }
+    *id = static_cast<TokenId>(pieces.rend() - last) - 1;
   }
   return absl::OkStatus();
 }
 
-TextSettings GuessSettings(const Vocabulary& vocabulary) {
-  const bool cased = std::ranges::any_of(vocabulary.pieces, [](const std::string& piece) {
+TextSettings GuessSettings(std::span<const std::string> pieces) {
+  const bool cased = std::ranges::any_of(pieces, [](const std::string& piece) {
     const bool reserved = piece.starts_with("[") || piece.starts_with("<");
     return !reserved && std::ranges::any_of(piece, absl::ascii_isupper);
   });

@@ -1,6 +1,8 @@
 // What the two kinds of tokenizer do alike with their list of pieces.
 #pragma once
 
+#include <span>
+#include <string>
 #include <string_view>
 
 #include "common/json.h"
@@ -12,8 +14,9 @@ namespace drover {
 absl::Status FindSpecialIds(std::string_view pad, std::string_view unknown, Vocabulary& vocabulary);
 
 // For a vocabulary that came without settings: cased if its pieces have capitals.
-TextSettings GuessSettings(const Vocabulary& vocabulary);
+TextSettings GuessSettings(std::span<const std::string> pieces);
 
+// For Tokenizer::fingerprint. Data sets and checkpoints store it, so it must never change.
 std::string Fingerprint(std::string_view vocabulary_bytes, TextSettings settings);
 
 // Writes tokenizer_config.json: `config`, and the special tokens.

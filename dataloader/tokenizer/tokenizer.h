@@ -12,6 +12,7 @@
 namespace drover {
 
 inline constexpr const char* kTokenizerConfigFile = "tokenizer_config.json";
+inline constexpr const char* kTokenizerJsonFile = "tokenizer.json";
 
 struct TextSettings {
   bool lowercase = true;

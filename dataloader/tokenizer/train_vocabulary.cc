@@ -67,8 +67,9 @@ absl::Status TrainVocabulary(const VocabularyOptions& options) {
   RETURN_IF_ERROR(CreateFolderAtomically(options.out, [&](const Path& folder) -> absl::Status {
     ASSIGN_OR_RETURN(std::vector<std::string> sentences,
                      SampleSentences(options.corpus, options.weights, options.sample_sentences));
-    for (std::string& text : sentences)
+    for (std::string& text : sentences) {
       text = WithPlainSpaces(NormaliseForAlbert(text, options.settings));
+    }
     ASSIGN_OR_RETURN(std::string model, TrainModel(sentences, options));
     ASSIGN_OR_RETURN(UnigramModel unigram, ParseSentencePiece(std::move(model)));
     ASSIGN_OR_RETURN(const auto tokenizer,

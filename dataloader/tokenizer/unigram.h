@@ -29,8 +29,8 @@ class Unigram {
  private:
   struct Piece {
     TokenId id = -1;  // Negative for what is only the beginning of longer pieces.
-    bool stays_whole =
-        false;  // No cut of it scores higher, so a word that is just this needs no search.
+    // No cut of it scores higher, so a word that is just this piece needs no search.
+    bool stays_whole = false;
     double score = 0;
   };
 

@@ -126,8 +126,9 @@ class WordPiece final : public Tokenizer {
 
   // Greedy, longest match first. If any part has no match, it adds nothing and returns false.
   bool EncodeWord(std::string_view word, std::vector<TokenId>& ids) const {
-    if (word.size() > kLongestWord && std::cmp_greater(CountCharacters(word), kLongestWord))
+    if (word.size() > kLongestWord && std::cmp_greater(CountCharacters(word), kLongestWord)) {
       return false;
+    }
     const size_t first = ids.size();
     for (std::string_view rest = word; !rest.empty();) {
       const auto& pieces = ids.size() == first ? beginnings_ : continuations_;
@@ -158,7 +159,7 @@ class WordPiece final : public Tokenizer {
 absl::StatusOr<std::unique_ptr<Tokenizer>> MakeWordPiece(std::string_view lines,
                                                          std::optional<TextSettings> settings) {
   Vocabulary vocabulary;
-  lines = absl::StripSuffix(absl::StripPrefix(lines, "\uFEFF"), "\n");
+  lines = absl::StripSuffix(absl::StripPrefix(lines, kByteOrderMark), "\n");
   for (const std::string_view line : absl::StrSplit(lines, '\n')) {
     if (FindInvalidUtf8(line) != std::string_view::npos) {
       return BadInput("line %d is not UTF-8. Convert the file.", vocabulary.size() + 1);
@@ -166,7 +167,7 @@ absl::StatusOr<std::unique_ptr<Tokenizer>> MakeWordPiece(std::string_view lines,
     vocabulary.pieces.emplace_back(absl::StripTrailingAsciiWhitespace(line));
   }
   RETURN_IF_ERROR(FindSpecialIds("[PAD]", "[UNK]", vocabulary));
-  const TextSettings chosen = settings.value_or(GuessSettings(vocabulary));
+  const TextSettings chosen = settings.value_or(GuessSettings(vocabulary.pieces));
   return std::make_unique<WordPiece>(std::move(vocabulary), chosen);
 }
 

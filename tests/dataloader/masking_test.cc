@@ -96,8 +96,9 @@ TEST_F(MaskingTest, OnlyTokenModeMasksPartOfAWord) {
     for (int i = 0; i < 200; ++i) {
       const std::vector<TokenId> ids = Text(64, 0.4);
       std::vector<bool> chosen(ids.size());
-      for (const Target& t : MaskCopy(ids, Recipe(64, PAIR_TASK_SOP, masking)))
+      for (const Target& t : MaskCopy(ids, Recipe(64, PAIR_TASK_SOP, masking))) {
         chosen[t.position] = true;
+      }
       for (size_t at = 1; at < ids.size(); ++at) {
         const bool joined = ids[at] == kContinuation && !vocabulary_.IsSpecial(ids[at - 1]);
         broken_words += joined && chosen[at] != chosen[at - 1] ? 1 : 0;
@@ -116,8 +117,9 @@ TEST_F(MaskingTest, SpanLengthsFallAsOneOverN) {
   for (int i = 0; i < 40; ++i) {
     const std::vector<Target> targets = MaskCopy(Text(60'000, 0), recipe);
     for (size_t first = 0, last = 1; last <= targets.size(); ++last) {
-      if (last < targets.size() && targets[last].position == targets[last - 1].position + 1)
+      if (last < targets.size() && targets[last].position == targets[last - 1].position + 1) {
         continue;
+      }
       ++lengths[last - first];
       first = last;
       ++spans;

@@ -44,8 +44,9 @@ struct NumberedCorpus {
     std::vector<std::vector<int>> shape(count);
     for (std::vector<int>& sentences : shape) {
       sentences.resize(1 + random.Below(random.Below(3) == 0 ? 2 : 20));
-      for (int& length : sentences)
+      for (int& length : sentences) {
         length = 1 + static_cast<int>(random.Below(random.Below(20) == 0 ? 150 : 15));
+      }
     }
     return shape;
   }

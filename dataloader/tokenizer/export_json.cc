@@ -1,4 +1,4 @@
-#include "dataloader/tokenizer/tokenizer_json.h"
+#include "dataloader/tokenizer/export_json.h"
 
 #include <set>
 

@@ -6,8 +6,6 @@
 
 namespace drover {
 
-inline constexpr const char* kTokenizerJsonFile = "tokenizer.json";
-
 // Writes ALBERT's pipeline as Hugging Face's tokenizer.json. Given only spiece.model, Transformers
 // derives a pipeline that depends on its version, and so might give other ids than training saw.
 absl::Status WriteUnigramTokenizerJson(const Path& folder, const Vocabulary& vocabulary,
