@@ -33,6 +33,7 @@ module(
         "//trainer/kernels:span",
         "//trainer/model",
         "//trainer/objective",
+        "//trainer/objective:tally",
     ],
 )
 
@@ -67,6 +68,8 @@ module(
         ":trace",
         ":trainer",
         "//cluster/launch:signals",
+        "//common:phases",
+        "//common:stopwatch",
         "//dataloader:prefetcher",
     ],
 )
@@ -110,6 +113,7 @@ module(
         ":weights",
         "//trainer/objective:distillation",
         "//trainer/objective:pretraining",
+        "//trainer/objective:tally",
     ],
 )
 

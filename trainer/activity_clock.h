@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "common/stopwatch.h"
 #include "coordinator/protocol.pb.h"
@@ -10,49 +11,18 @@ namespace drover {
 // Keeps a worker's heartbeat: what it is doing, and what it has spent its time on. Not thread-safe.
 class ActivityClock {
  public:
-  ActivityClock() {
-    beat_.set_activity("starting");
-    beat_.mutable_seconds()->Resize(Use_ARRAYSIZE, 0);
-  }
+  ActivityClock();
 
-  void Switch(int64_t step, Use use, std::string activity) {
-    Read();
-    beat_.set_step(step);
-    beat_.set_use(use);
-    beat_.set_activity(std::move(activity));
-  }
+  // From now on, time counts towards `use`.
+  void Switch(int64_t step, Use use, std::string activity);
 
   void SetWriting(int64_t step) { beat_.set_writing_step(step); }
 
   // Call once a step, after its forward and backward passes.
-  void AddEffort(int64_t tokens) {
-    const Heartbeat& now = Read();
-    const double computed = now.seconds(USE_COMPUTE) - now.effort().seconds();
-    Effort& effort = *beat_.mutable_effort();
-    effort.set_steps(effort.steps() + 1);
-    effort.set_tokens(effort.tokens() + tokens);
-    effort.set_seconds(now.seconds(USE_COMPUTE));
-
-    // Recent sums fade over about ten steps or three seconds, whichever is longer.
-    const double elapsed = since_effort_.Lap();
-    const double waited =
-        now.seconds(USE_DATA) - std::exchange(data_seconds_, now.seconds(USE_DATA));
-    const double kept = 1 - std::min(0.1, elapsed / 3);
-    if (effort.steps() == 1) return;  // It includes starting up.
-    recent_ = {.tokens = (kept * recent_.tokens) + static_cast<double>(tokens),
-               .computed = (kept * recent_.computed) + computed,
-               .waited = (kept * recent_.waited) + waited,
-               .elapsed = (kept * recent_.elapsed) + elapsed};
-    if (recent_.tokens > 0) beat_.set_tokens_per_second(recent_.tokens / recent_.computed);
-    beat_.set_data_wait_share(recent_.waited / recent_.elapsed);
-  }
+  void AddEffort(int64_t tokens);
 
   // With the current activity counted up to now. All before the first step is start-up.
-  const Heartbeat& Read() {
-    const int use = beat_.step() > 0 ? beat_.use() : USE_STARTUP;
-    beat_.set_seconds(use, beat_.seconds(use) + since_read_.Lap());
-    return beat_;
-  }
+  const Heartbeat& Read();
 
  private:
   struct Sums {

@@ -3,6 +3,7 @@
 #include <ATen/ops/empty.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "artifacts/cost_model.h"
 #include "artifacts/gpus.h"
@@ -38,9 +39,50 @@ ModelConfig TwoLayersOf(ModelConfig model, bool on_cpu) {
 
 double PassSeconds(const Model& model, const Batch& batch, double budget) {
   Pretraining objective(model, /*mask=*/0, std::vector<float>(model.config.vocab_size()));
-  std::vector<uint64_t> counts(objective.measures().size());
-  objective.Count(batch, /*training=*/true, counts);
+  const std::vector<uint64_t> counts = TrainingCounts(objective, {&batch, 1});
   return TypicalSeconds(budget, [&] { return objective.AddGradients(batch, counts, {}); });
+}
+
+// Per token. The last block does less than the others, since few of its rows go on.
+double BlockFlops(Job job, const ModelConfig& model, int layers, int length) {
+  *job.mutable_model() = model;
+  job.mutable_model()->set_num_hidden_layers(layers);
+  job.clear_distill();
+  return FlopsPerToken(job, length).blocks;
+}
+
+// Times a pass with both layers of `model` and with one. The difference is the cost of a block, and
+// what the last block does not explain is that of the ends. It leaves `model` with one layer.
+void TimePasses(const CalibrateRequest& request, const Hardware& hardware, Model& model,
+                Calibration& result) {
+  const Job& job = request.job();
+  const int length = request.length();
+  const double last_flops = BlockFlops(job, model.config, 1, length);
+  const double layer_flops = BlockFlops(job, model.config, 2, length) - last_flops;
+  int examples = std::min(request.examples(), MicroBatchSize(job, hardware, length));
+  if (hardware.compute.device.is_cpu()) {
+    examples = std::clamp(static_cast<int>(kMostFlopsOnCpu / layer_flops / length), 1, examples);
+  }
+  const Batch batch = RandomBatch(job, std::vector(examples, length));
+
+  const double with_two = PassSeconds(model, batch, /*budget=*/1.5);
+  model.config.set_num_hidden_layers(1);
+  const double with_last = PassSeconds(model, batch, /*budget=*/0.5);
+
+  const double layer = std::max(with_two - with_last, 1e-9);
+  const double ends = std::max(with_last - (layer * last_flops / layer_flops), 0.0);
+  const double tokens = examples * length;
+  result.set_block_flops_per_second(layer_flops * tokens / layer);
+  result.set_ends_seconds_per_token(ends / tokens);
+}
+
+double UpdateSeconds(const OptimizerConfig& config, Model& model) {
+  Optimizer optimizer(config, model.compute, model.parameters);
+  return TypicalSeconds(/*budget=*/0.3, [&] {
+    model.parameters.gradients().fill_(1e-3);
+    optimizer.Update(/*learning_rate=*/1e-4, /*t=*/1);
+    return model.parameters.weights();
+  });
 }
 
 }  // namespace
@@ -59,7 +101,7 @@ double MeasureFlops(const Compute& compute, double seconds) {
   const at::Tensor x = at::empty({width, width}, options).uniform_(-1, 1);
   const at::Tensor y = at::empty({width, width}, options);
   const Linear linear{.weight = {.rounded = x}};
-  const double best = Times(seconds, [&] {
+  const double best = SortedTimes(seconds, [&] {
     LinearForward(compute, linear, x, y);
     return at::Tensor(y);
   })[0];
@@ -69,44 +111,16 @@ double MeasureFlops(const Compute& compute, double seconds) {
 absl::Status RunCalibrate(const CalibrateRequest& request) {
   const Job& job = request.job();
   ASSIGN_OR_RETURN(const Hardware hardware, SelectHardware(job, 0, request.workers()));
-  const bool on_cpu = hardware.compute.device.is_cpu();
-  Job small = job;
-  *small.mutable_model() = TwoLayersOf(job.model(), on_cpu);
-  small.clear_distill();
-  Model model(small.model(), hardware.compute);
+  Model model(TwoLayersOf(job.model(), hardware.compute.device.is_cpu()), hardware.compute);
   model.parameters.weights().uniform_(-0.03, 0.03);
   model.parameters.RefreshRounded();
-
-  const int length = request.length();
-  const double flops_of_two = FlopsPerToken(small, length).blocks;
-  small.mutable_model()->set_num_hidden_layers(1);
-  const double last_flops = FlopsPerToken(small, length).blocks;
-  const double layer_flops = flops_of_two - last_flops;
-  int examples = std::min(request.examples(), MicroBatchSize(job, hardware, length));
-  if (on_cpu)
-    examples = std::clamp(static_cast<int>(kMostFlopsOnCpu / layer_flops / length), 1, examples);
-  const Batch batch = RandomBatch(job, std::vector(examples, length));
-  const double tokens = examples * length;
-  const double with_two = PassSeconds(model, batch, 1.5);
-  model.config.set_num_hidden_layers(1);
-  const double with_last = PassSeconds(model, batch, 0.5);
-  const double layer = std::max(with_two - with_last, 1e-9);
-  const double ends = std::max(with_last - (layer * last_flops / layer_flops), 0.0);
-
-  Optimizer optimizer(job.optimizer(), model.compute, model.parameters);
-  const double update = TypicalSeconds(0.3, [&] {
-    model.parameters.gradients().fill_(1e-3);
-    optimizer.Update(1e-4, 1);
-    return model.parameters.weights();
-  });
 
   Calibration result;
   result.set_hardware(absl::StrFormat("%s, threads: %d", hardware.description, hardware.threads));
   result.set_element_bytes(static_cast<int>(at::elementSize(hardware.compute.dtype)));
   result.set_memory_bytes(hardware.memory_bytes);
-  result.set_block_flops_per_second(layer_flops * tokens / layer);
-  result.set_ends_seconds_per_token(ends / tokens);
-  result.set_update_seconds_per_parameter(update /
+  TimePasses(request, hardware, model, result);
+  result.set_update_seconds_per_parameter(UpdateSeconds(job.optimizer(), model) /
                                           static_cast<double>(model.parameters.weights().numel()));
   google::protobuf::TextFormat::Printer printer;
   printer.SetSingleLineMode(true);

@@ -10,6 +10,7 @@
 #include "trainer/eval_table.h"
 #include "trainer/objective/distillation.h"
 #include "trainer/objective/pretraining.h"
+#include "trainer/objective/tally.h"
 #include "trainer/step_input.h"
 #include "trainer/timing.h"
 #include "trainer/weights.h"
@@ -52,7 +53,8 @@ absl::StatusOr<ExampleRecipe> ChooseRecipe(const EvalRequest& request,
     return BadInput("%s: it has no pair head. Leave out --pair-task.", request.models(0).name());
   }
   if (request.length() > positions) {
-    return BadInput("a model has only %d positions. Lower --length.", positions);
+    return BadInput("--length is %d, but a model has only %d positions. Lower it.",
+                    request.length(), positions);
   }
   return ExampleRecipe::ForEvaluation(
       objective,
@@ -62,9 +64,7 @@ absl::StatusOr<ExampleRecipe> ChooseRecipe(const EvalRequest& request,
 absl::StatusOr<Model> Load(const StoredModel& stored, bool pairs, const Compute& compute) {
   ModelConfig config = stored.config();
   config.set_pair_head(config.pair_head() && pairs);
-  Model model(config, compute, Gradients::kNone);
-  RETURN_IF_ERROR(LoadWeights(model, stored));
-  return model;
+  return LoadFrozenModel(stored, config, compute);
 }
 
 // Of the encoder alone, which is what a downstream task runs, at every position.
@@ -98,7 +98,7 @@ struct Examination {
   absl::StatusOr<Json> Score(const StoredModel& stored, const std::string& name) const {
     ASSIGN_OR_RETURN(const Model model, Load(stored, recipe.has_pairs(), hardware.compute));
     if (recipe.has_pairs() && model.config.type_vocab_size() == 1) {
-      return BadInput("%s has only one token type. Leave out --pair-task.", name);
+      return BadInput("%s: it has only one token type. Leave out --pair-task.", name);
     }
     const std::unique_ptr<Objective> objective = MakeObjective(model);
     Job job;
@@ -107,12 +107,12 @@ struct Examination {
     const int micro_batch = MicroBatchSize(job, hardware, recipe.length);
     const ExampleBuilder builder(data, Split::kHeldout, recipe);
     const int64_t examples = std::min(request.examples(), builder.examples_per_epoch());
-    std::vector<double> total = EmptyTally(*objective);
+    Tally tally(*objective);
     for (int64_t done = 0; done < examples; done += micro_batch) {
       ShowProgress(absl::StrFormat("%s: example %d of %d", name, done, examples));
       ASSIGN_OR_RETURN(const std::vector<Example> some,
                        builder.BuildPlaces({done, std::min(done + micro_batch, examples)}));
-      AddToTally(*objective, Pack(some, /*dropout_key=*/0), total);
+      tally.Score(Pack(some, /*dropout_key=*/0));
     }
 
     ShowProgress(name + ": timing");
@@ -127,7 +127,7 @@ struct Examination {
                    {"tokens_per_second", micro_batch * recipe.length /
                                              EncoderSeconds(model, micro_batch, recipe.length)}};
     ClearProgress();
-    result.update(Means(*objective, total));
+    result.update(tally.Means());
     return result;
   }
 };

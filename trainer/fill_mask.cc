@@ -29,7 +29,8 @@ absl::StatusOr<Example> ToExample(const std::string& text, const Tokenizer& toke
   example.targets.pop_back();  // The last part ends in [SEP] instead.
   example.ids.back() = vocabulary.sep;
 
-  const int length = example.first_segment_length = static_cast<int>(example.ids.size());
+  const int length = static_cast<int>(example.ids.size());
+  example.first_segment_length = length;
   if (length > model.config().max_position_embeddings()) {
     return BadInput("a text has %d tokens, but the model has only %d positions. Shorten it.",
                     length, model.config().max_position_embeddings());
@@ -39,6 +40,15 @@ absl::StatusOr<Example> ToExample(const std::string& text, const Tokenizer& toke
         model.training().length());
   }
   return example;
+}
+
+// [targets, vocabulary], on the host.
+at::Tensor LogitsAtTargets(const Model& model, const Batch& batch) {
+  Workspace workspace(model.compute.device);
+  Pass pass(model.compute, workspace, batch);
+  const at::Tensor states = Encoder(model).Forward(pass, pass.Upload(batch.target_rows));
+  const MlmHead head(model);
+  return head.Logits(pass, head.Features(pass, states)).cpu().clone();
 }
 
 Json BestGuesses(const at::Tensor& logits, const Tokenizer& tokenizer, int top) {
@@ -72,8 +82,10 @@ absl::Status RunFillMask(const FillMaskRequest& request) {
   ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(stored.tokenizer_folder(),
                                                        stored.training().tokenizer_fingerprint()));
   if (tokenizer->vocabulary().size() != stored.config().vocab_size()) {
-    return BadInput("%s: the vocabulary has %d pieces, but the model %d", request.model(),
-                    tokenizer->vocabulary().size(), stored.config().vocab_size());
+    return BadInput(
+        "%s: its vocabulary has %d pieces, but its vocab_size is %d. Check that the tokenizer's "
+        "files belong to this model.",
+        request.model(), tokenizer->vocabulary().size(), stored.config().vocab_size());
   }
   std::vector<Example> examples;
   for (const std::string& text : request.texts()) {
@@ -82,14 +94,8 @@ absl::Status RunFillMask(const FillMaskRequest& request) {
 
   ASSIGN_OR_RETURN(const Hardware hardware, SelectHardware(request.hardware(), 0, 1));
   RETURN_IF_ERROR(stored.CheckHasHead(HEAD_MASKED_LM));
-  Model model(stored.config(), hardware.compute, Gradients::kNone);
-  RETURN_IF_ERROR(LoadWeights(model, stored));
-  Workspace workspace(model.compute.device);
-  const Batch batch = Pack(examples, /*dropout_key=*/0);
-  Pass pass(model.compute, workspace, batch);
-  const at::Tensor states = Encoder(model).Forward(pass, pass.Upload(batch.target_rows));
-  const MlmHead head(model);
-  const at::Tensor logits = head.Logits(pass, head.Features(pass, states)).cpu();
+  ASSIGN_OR_RETURN(const Model model, LoadFrozenModel(stored, stored.config(), hardware.compute));
+  const at::Tensor logits = LogitsAtTargets(model, Pack(examples, /*dropout_key=*/0));
 
   int64_t target = 0;
   for (int i = 0; i < request.texts_size(); ++i) {

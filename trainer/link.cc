@@ -53,6 +53,7 @@ class GrpcLink final : public Link {
     return absl::OkStatus();
   }
 
+  int rank() const override { return caller_.rank(); }
   const JoinReply& briefing() const override { return briefing_; }
 
   absl::StatusOr<Assignment> GetAssignment(int64_t step) override {
@@ -170,11 +171,11 @@ class GrpcLink final : public Link {
   Caller caller_;
   JoinReply briefing_;
 
-  std::mutex fetching_;
+  std::mutex fetching_;  // Guards the next two, and is held during a call.
   int64_t first_fetched_ = 0;
   Assignments fetched_;
 
-  mutable std::mutex mutex_;
+  mutable std::mutex mutex_;  // Guards the rest, and is never held during a call.
   std::condition_variable_any wake_;
   std::deque<Event> outbox_;
   bool urgent_ = false;
@@ -186,6 +187,20 @@ class GrpcLink final : public Link {
 };
 
 }  // namespace
+
+void Link::Note(std::string text) {
+  Event event;
+  event.set_note(std::move(text));
+  Send(std::move(event));
+}
+
+void Link::NoteOnce(std::string text) {
+  if (rank() == 0) Note(std::move(text));
+}
+
+void Link::SetWaitingForPeers(int64_t step) {
+  SetActivity(step, USE_PEERS, "waiting for the other ranks");
+}
 
 void Link::SendFailure(const absl::Status& status, Range suspect_steps) {
   Event event;

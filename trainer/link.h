@@ -17,17 +17,26 @@ namespace drover {
 // nothing that the worker does could be published any more, so it ends the process.
 class Link {
  public:
+  // Introduces this rank to the attempt's coordinator, and starts the heartbeat.
   static absl::StatusOr<std::unique_ptr<Link>> Join(const AttemptRecord& attempt, int rank);
 
   // Waits, within the job's deadline, until every event has been delivered.
   virtual ~Link() = default;
 
+  virtual int rank() const = 0;
+
+  // The job and the step to resume from. It never changes.
   virtual const JoinReply& briefing() const = 0;
 
   // The only call that waits for the network.
   virtual absl::StatusOr<Assignment> GetAssignment(int64_t step) = 0;
 
+  // Events arrive in order, each once.
   virtual void Send(Event event) = 0;
+
+  // Tells the user. NoteOnce is for what every rank would say: it does nothing but on rank 0.
+  void Note(std::string text);
+  void NoteOnce(std::string text);
 
   // `suspect_steps` matter only if `status` is Diverged.
   void SendFailure(const absl::Status& status, Range suspect_steps = {});
@@ -35,7 +44,7 @@ class Link {
   // What the next heartbeat will say. The coordinator takes a worker whose activity does not change
   // for stalled, after a time that depends on `use`.
   virtual void SetActivity(int64_t step, Use use, std::string activity) = 0;
-  void WaitForPeers(int64_t step) { SetActivity(step, USE_PEERS, "waiting for the other ranks"); }
+  void SetWaitingForPeers(int64_t step);
 
   // The checkpoint that is being written in the background, or 0.
   virtual void SetWriting(int64_t step) = 0;
@@ -46,6 +55,7 @@ class Link {
   // How to measure the worker's memory. It is called from another thread.
   virtual void SetMemoryGauge(std::function<int64_t()> bytes) = 0;
 
+  // With the time counted up to now.
   virtual Heartbeat heartbeat() = 0;
 
   // The latest that have arrived.

@@ -17,42 +17,41 @@
 namespace drover {
 namespace {
 
+absl::Status NotFromDrover() {
+  return BadInput("drover-worker is started by drover. See: drover --help");
+}
+
+template <typename Request>
+absl::Status Serve(absl::Status (*run)(const Request&), const std::string& text) {
+  Request request;
+  return google::protobuf::TextFormat::ParseFromString(text, &request) ? run(request)
+                                                                       : NotFromDrover();
+}
+
+// The arguments are `train RUN ATTEMPT WORKERS`, or a mode and its request from requests.proto.
 absl::Status Dispatch(const std::vector<std::string>& arguments) {
-  using google::protobuf::TextFormat;
-  const auto is = [&](std::string_view mode, size_t count) {
-    return arguments.size() == count + 1 && arguments[0] == mode;
-  };
-  if (int attempt = 0, workers = 0; is("train", 3) && absl::SimpleAtoi(arguments[2], &attempt) &&
-                                    absl::SimpleAtoi(arguments[3], &workers)) {
+  int attempt = 0;
+  int workers = 0;
+  if (arguments.size() == 4 && arguments[0] == "train" &&
+      absl::SimpleAtoi(arguments[2], &attempt) && absl::SimpleAtoi(arguments[3], &workers)) {
     return RunWorker(RunDir(arguments[1]), attempt, workers);
   }
-  if (EvalRequest request; is("eval", 1) && TextFormat::ParseFromString(arguments[1], &request)) {
-    return RunEval(request);
-  }
-  if (ScoreRequest request; is("score", 1) && TextFormat::ParseFromString(arguments[1], &request)) {
-    return RunScore(request);
-  }
-  if (FillMaskRequest request;
-      is("fill-mask", 1) && TextFormat::ParseFromString(arguments[1], &request)) {
-    return RunFillMask(request);
-  }
-  if (CalibrateRequest request;
-      is("calibrate", 1) && TextFormat::ParseFromString(arguments[1], &request)) {
-    return RunCalibrate(request);
-  }
-  if (DoctorRequest request;
-      is("doctor", 1) && TextFormat::ParseFromString(arguments[1], &request)) {
-    return RunDoctor(request);
-  }
-  return BadInput("drover-worker is started by drover. See: drover --help");
+  if (arguments.size() != 2) return NotFromDrover();
+  const std::string& mode = arguments[0];
+  if (mode == "eval") return Serve(RunEval, arguments[1]);
+  if (mode == "score") return Serve(RunScore, arguments[1]);
+  if (mode == "fill-mask") return Serve(RunFillMask, arguments[1]);
+  if (mode == "calibrate") return Serve(RunCalibrate, arguments[1]);
+  if (mode == "doctor") return Serve(RunDoctor, arguments[1]);
+  return NotFromDrover();
 }
 
 }  // namespace
 }  // namespace drover
 
 int main(int argc, char** argv) {
-  ::setenv("THP_MEM_ALLOC_ENABLE", "1",
-           /*overwrite=*/0);             // Huge pages for LibTorch's large buffers.
+  // Huge pages for LibTorch's large buffers.
+  ::setenv("THP_MEM_ALLOC_ENABLE", "1", /*overwrite=*/0);
   const c10::InferenceMode no_autograd;  // Every backward pass is written out.
   const int code = drover::PrintAndGetExitCode(
       drover::CatchExceptions([&] { return drover::Dispatch({argv + 1, argv + argc}); },

@@ -29,15 +29,13 @@ absl::Status DescribeNetwork(World& world, Link& link, const Probe& probe,
   ASSIGN_OR_RETURN(const std::vector<std::string> hosts,
                    world.Gather(probe.transport.leaves_infiniband_idle ? HostName() : ""));
   if (world.size() == 1) return absl::OkStatus();
-  Note(world, link,
-       absl::StrFormat("%s allreduce: %.3g GB/s, %s", library, probe.bandwidth / 1e9,
-                       probe.transport.name));
+  link.NoteOnce(absl::StrFormat("%s allreduce: %.3g GB/s, %s", library, probe.bandwidth / 1e9,
+                                probe.transport.name));
   std::set<std::string> idle(hosts.begin(), hosts.end());
   idle.erase("");
   if (idle.empty()) return absl::OkStatus();
-  Note(world, link,
-       absl::StrFormat("warning: on %s, %s", ShortList({idle.begin(), idle.end()}),
-                       kIdleInfinibandAdvice));
+  link.NoteOnce(absl::StrFormat("warning: on %s, %s", ShortList({idle.begin(), idle.end()}),
+                                kIdleInfinibandAdvice));
   return absl::OkStatus();
 }
 
@@ -49,12 +47,6 @@ bool HasSlowAttention(const Job& job, const Compute& compute) {
 }
 
 }  // namespace
-
-void Note(const World& world, Link& link, const std::string& text) {
-  Event event;
-  event.set_note(text);
-  if (world.rank() == 0) link.Send(std::move(event));
-}
 
 absl::Status Preflight(World& world, Link& link, const Hardware& hardware, Collective& collective) {
   const Compute& compute = hardware.compute;
@@ -69,9 +61,9 @@ absl::Status Preflight(World& world, Link& link, const Hardware& hardware, Colle
 
   RETURN_IF_ERROR(DescribeNetwork(world, link, probe, collective.name()));
   if (compute.fast_gpu() && HasSlowAttention(link.briefing().job(), compute)) {
-    Note(world, link,
-         "warning: flash attention needs a GPU from Ampere on, bf16 or fp16, and a head size that "
-         "is a multiple of 8 up to 192, so this run uses a much slower form");
+    link.NoteOnce(
+        "warning: flash attention needs a GPU from Ampere on, bf16 or fp16, and a head size that "
+        "is a multiple of 8 up to 192, so this run uses a much slower form");
   }
   return absl::OkStatus();
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "cluster/collective/collective.h"
 #include "trainer/kernels/device.h"
 #include "trainer/link.h"
@@ -11,8 +9,5 @@ namespace drover {
 // Proves, before any time is spent on the model, that the ranks reach each other and that a GPU's
 // kernels give the right results. Tells the user what it found. Every rank must call it.
 absl::Status Preflight(World& world, Link& link, const Hardware& hardware, Collective& collective);
-
-// Tells the user, if this is rank 0.
-void Note(const World& world, Link& link, const std::string& text);
 
 }  // namespace drover

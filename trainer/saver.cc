@@ -14,7 +14,9 @@ namespace drover {
 namespace {
 
 // Writers are spread evenly over the ranks, and so over the nodes.
-std::optional<Range> ShareToWrite(int64_t elements, int rank, int ranks, int writers) {
+std::optional<Range> ShareToWrite(int64_t elements, int rank, const JoinReply& briefing) {
+  const int ranks = briefing.workers();
+  const int writers = CheckpointWriters(briefing.job(), ranks);
   for (int writer = 0; writer < writers; ++writer) {
     if (Share({.begin = 0, .end = ranks}, writer, writers).begin == rank) {
       return Share({.begin = 0, .end = elements}, writer, writers);
@@ -42,13 +44,11 @@ absl::StatusOr<CheckpointShard> WriteIfFinite(const Path& folder, int rank, Rang
 
 }  // namespace
 
-Saver::Saver(RunDir run, int attempt, const Buffers& buffers, int rank, int ranks, Link& link)
+Saver::Saver(RunDir run, int attempt, const Buffers& buffers, Link& link)
     : run_(std::move(run)),
       attempt_(attempt),
-      rank_(rank),
       link_(link),
-      share_(ShareToWrite(buffers[0].numel(), rank, ranks,
-                          CheckpointWriters(link.briefing().job(), ranks))) {
+      share_(ShareToWrite(buffers[0].numel(), link.rank(), link.briefing())) {
   for (size_t i = 0; share_ && i < buffers.size(); ++i) {
     slices_[i] = buffers[i].narrow(0, share_->begin, share_->size());
   }
@@ -90,7 +90,7 @@ void Saver::StartWriting(int64_t step, const TrainerState& state, Buffers host,
   writing_ = std::async(std::launch::async, [=, this, host = std::move(host)] {
     const Stopwatch stopwatch;
     const absl::StatusOr<CheckpointShard> shard =
-        WriteIfFinite(run_.partial_checkpoint(step, attempt_), rank_, *share_, host);
+        WriteIfFinite(run_.partial_checkpoint(step, attempt_), link_.rank(), *share_, host);
     link_.SetWriting(0);
     if (!shard.ok()) {
       link_.SendFailure(shard.status(), {.begin = step, .end = step + 1});

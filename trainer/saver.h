@@ -21,7 +21,7 @@ class Saver {
   using Buffers = std::array<at::Tensor, 3>;
 
   // `link` must outlive this object, whose destructor waits for a save in flight.
-  Saver(RunDir run, int attempt, const Buffers& buffers, int rank, int ranks, Link& link);
+  Saver(RunDir run, int attempt, const Buffers& buffers, Link& link);
 
   // Starts mapping the memory that a background save copies into, so that the save need not.
   void Reserve();
@@ -43,7 +43,6 @@ class Saver {
 
   RunDir run_;
   int attempt_;
-  int rank_;
   Link& link_;
   std::optional<Range> share_;
   Buffers slices_;

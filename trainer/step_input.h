@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "coordinator/protocol.pb.h"
@@ -14,6 +15,8 @@ namespace drover {
 struct StepInput {
   std::vector<Batch> train;
   std::vector<Batch> heldout;
+
+  // As the Assignment says.
   bool evaluate = false;
   bool save = false;
   bool save_soon = false;
@@ -31,7 +34,7 @@ int MicroBatchSize(const Job& job, const Hardware& hardware, int length);
 std::vector<Batch> PackForStep(const Job& job, const Hardware& hardware, int length,
                                std::span<const Example> examples, uint64_t dropout_key);
 
-// Thread-safe.
+// Reads the assignment's examples, masks them and packs them. Thread-safe.
 absl::StatusOr<StepInput> BuildStepInput(const Job& job, const Dataset& data,
                                          const Hardware& hardware, int64_t step,
                                          const Assignment& assignment);

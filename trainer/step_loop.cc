@@ -1,64 +1,75 @@
 #include "trainer/step_loop.h"
 
+#include <algorithm>
+
 #include "cluster/launch/signals.h"
 #include "common/phases.h"
-#include "common/stopwatch.h"
 #include "dataloader/prefetcher.h"
 #include "trainer/guesses.h"
 #include "trainer/trace.h"
 
 namespace drover {
 
-absl::Status StepLoop::Run() {
-  const Job& job = parts_.link.briefing().job();
-  const Range steps{.begin = saved_step_ + 1, .end = TotalSteps(job) + 1};
-  Prefetcher<StepInput> inputs(steps, [&](int64_t step) -> absl::StatusOr<StepInput> {
-    ASSIGN_OR_RETURN(const Assignment assignment, parts_.link.GetAssignment(step));
-    return BuildStepInput(job, parts_.data, parts_.hardware, step, assignment);
-  });
+StepLoop::StepLoop(const RunDir& run, const Dataset& data, const Hardware& hardware,
+                   Objective& objective, Trainer& trainer, Saver& saver, World& world, Link& link)
+    : job_(link.briefing().job()),
+      run_(run),
+      data_(data),
+      hardware_(hardware),
+      objective_(objective),
+      trainer_(trainer),
+      saver_(saver),
+      world_(world),
+      link_(link),
+      saved_step_(link.briefing().resume_step()) {}
 
-  for (int64_t step = steps.begin;; ++step) {
-    const Stopwatch stopwatch;
-    parts_.link.SetActivity(step, USE_DATA, "waiting for data");
+absl::Status StepLoop::Run() {
+  const int64_t first = saved_step_ + 1;
+  const int64_t last = TotalSteps(job_);
+  Prefetcher<StepInput> inputs({first, last + 1}, [this](int64_t step) { return Load(step); });
+
+  for (int64_t step = first; step <= last; ++step) {
+    const Stopwatch since_start;
+    link_.SetActivity(step, USE_DATA, "waiting for data");
     ASSIGN_OR_RETURN(const StepInput input, inputs.Next());
-    if (input.save_soon) parts_.saver.Reserve();
+    if (input.save_soon) saver_.Reserve();
+
     ASSIGN_OR_RETURN(const Agreement agreed, Agree(step, input));
     if (agreed.stop) return SaveLast(step - 1);
     if (agreed.save) RETURN_IF_ERROR(Save(step - 1));
 
-    Event event;
-    ASSIGN_OR_RETURN(*event.mutable_step(), Train(step, input, agreed));
-    event.mutable_step()->set_seconds(stopwatch.seconds());
-    if (parts_.world.rank() == 0) parts_.link.Send(std::move(event));
-
+    RETURN_IF_ERROR(Train(step, input, agreed, since_start));
     if (input.evaluate) RETURN_IF_ERROR(Evaluate(step, input));
-    if (step == steps.end - 1) return SaveLast(step);
-    if (input.save && (IsHealthy() || LocateStep(job, step).is_last_step)) {
-      RETURN_IF_ERROR(Save(step));
-    }
+    if (input.save && step < last && IsWorthSaving(step)) RETURN_IF_ERROR(Save(step));
   }
+  return SaveLast(last);
+}
+
+absl::StatusOr<StepInput> StepLoop::Load(int64_t step) const {
+  ASSIGN_OR_RETURN(const Assignment assignment, link_.GetAssignment(step));
+  return BuildStepInput(job_, data_, hardware_, step, assignment);
 }
 
 // One small allreduce carries the orders, the signals and the step's counts to everyone.
 absl::StatusOr<StepLoop::Agreement> StepLoop::Agree(int64_t step, const StepInput& input) {
   enum Slot : uint8_t { kStop, kSave, kNotReady, kTokens, kDigest, kSplitPairs, kCounts };
-  const Orders orders = parts_.link.orders();
-  std::vector<uint64_t> slots(kCounts + parts_.objective.measures().size());
+  const Orders orders = link_.orders();
+  std::vector<uint64_t> slots(kCounts);
   slots[kStop] = orders.stop() || StopSignals::requested() ? 1 : 0;
   slots[kSave] = orders.saves_requested() > saves_obeyed_ ? 1 : 0;
-  slots[kNotReady] = parts_.saver.IsReady() ? 0 : 1;
+  slots[kNotReady] = saver_.IsReady() ? 0 : 1;
   slots[kTokens] = input.tokens;
   slots[kDigest] = input.examples_digest;
   slots[kSplitPairs] = input.pairs_split_mid_sentence;
-  for (const Batch& batch : input.train) {
-    parts_.objective.Count(batch, /*training=*/true, std::span(slots).subspan(kCounts));
-  }
-  parts_.link.WaitForPeers(step);
-  RETURN_IF_ERROR(parts_.world.Sum(std::span(slots)));
+  const std::vector<uint64_t> own_counts = TrainingCounts(objective_, input.train);
+  slots.insert(slots.end(), own_counts.begin(), own_counts.end());
+
+  link_.SetWaitingForPeers(step);
+  RETURN_IF_ERROR(world_.Sum(std::span(slots)));
 
   Agreement agreed{.stop = slots[kStop] > 0, .counts = {slots.begin() + kCounts, slots.end()}};
   if (slots[kSave] > 0) {
-    parts_.saver.Reserve();
+    saver_.Reserve();
     agreed.save = slots[kNotReady] == 0 && saved_step_ < step - 1 && IsHealthy();
   }
   if (agreed.save) saves_obeyed_ = orders.saves_requested();
@@ -68,38 +79,29 @@ absl::StatusOr<StepLoop::Agreement> StepLoop::Agree(int64_t step, const StepInpu
   return agreed;
 }
 
-absl::StatusOr<StepReport> StepLoop::Train(int64_t step, const StepInput& input,
-                                           const Agreement& agreed) {
+absl::Status StepLoop::Train(int64_t step, const StepInput& input, const Agreement& agreed,
+                             const Stopwatch& since_start) {
+  const auto progress = [&](Use use, size_t done) {
+    Announce(step, use, done, input.train.size());
+    if (use == USE_PEERS) link_.AddEffort(static_cast<int64_t>(input.tokens));
+  };
   absl::StatusOr<StepReport> report;
-  TraceIfAsked(step, [&] {
-    report = parts_.trainer.Step(step, input.train, agreed.counts, [&](Use use, size_t done) {
-      Announce(step, use, done, input.train.size());
-      if (use == USE_PEERS) parts_.link.AddEffort(static_cast<int64_t>(input.tokens));
-    });
-  });
-  if (report.ok()) {
-    report->MergeFrom(agreed.totals);
-    const at::Device device = parts_.hardware.compute.device;
-    if (!device.is_cpu()) report->set_gpu_bytes(BytesInUse(device));
-  } else {
-    const int suspects = parts_.trainer.state().suspect_steps();
-    parts_.link.SendFailure(report.status(), {.begin = step + 1 - suspects, .end = step + 1});
+  TraceIfAsked(step, [&] { report = trainer_.Step(step, input.train, agreed.counts, progress); });
+  if (!report.ok()) {
+    const int suspects = trainer_.state().suspect_steps();
+    link_.SendFailure(report.status(), {.begin = step + 1 - suspects, .end = step + 1});
+    return report.status();
   }
-  return report;
-}
+  if (world_.rank() > 0) return absl::OkStatus();
 
-void StepLoop::TraceIfAsked(int64_t step, const std::function<void()>& work) const {
-  const TraceConfig& wanted = parts_.link.briefing().job().trace();
-  if (wanted.rank() != parts_.world.rank() || std::ranges::count(wanted.steps(), step) == 0) {
-    work();
-    return;
-  }
-  const Path path = parts_.run.trace(step);
-  const absl::Status traced = Trace(parts_.hardware.compute.device, path, work);
+  report->MergeFrom(agreed.totals);
+  const at::Device device = hardware_.compute.device;
+  if (!device.is_cpu()) report->set_gpu_bytes(BytesInUse(device));
+  report->set_seconds(since_start.seconds());
   Event event;
-  event.set_note(traced.ok() ? "wrote " + path.string()
-                             : "warning: " + std::string(traced.message()));
-  parts_.link.Send(std::move(event));
+  *event.mutable_step() = *std::move(report);
+  link_.Send(std::move(event));
+  return absl::OkStatus();
 }
 
 absl::Status StepLoop::Evaluate(int64_t step, const StepInput& input) {
@@ -108,35 +110,22 @@ absl::Status StepLoop::Evaluate(int64_t step, const StepInput& input) {
   };
   Event event;
   Evaluation& evaluation = *event.mutable_evaluation();
-  ASSIGN_OR_RETURN(evaluation, parts_.trainer.Evaluate(step, input.heldout, progress));
-  if (parts_.world.rank() > 0) return absl::OkStatus();
+  ASSIGN_OR_RETURN(evaluation, trainer_.Evaluate(step, input.heldout, progress));
+  if (world_.rank() > 0) return absl::OkStatus();
 
-  // They are only for show, and the evaluation itself reports data that cannot be read.
-  parts_.link.SetActivity(step, USE_EVALUATION, "filling in blanks");
-  const std::vector<FilledBlank> blanks =
-      FillHeldoutBlanks(parts_.link.briefing().job(), step, parts_.data, parts_.objective)
-          .value_or(std::vector<FilledBlank>());
-  evaluation.mutable_blanks()->Assign(blanks.begin(), blanks.end());
-  parts_.link.Send(std::move(event));
-  return absl::OkStatus();
-}
-
-void StepLoop::Announce(int64_t step, Use use, size_t done, size_t batches) const {
-  if (use == USE_PEERS) {
-    parts_.link.WaitForPeers(step);
-  } else if (use == USE_OPTIMIZER) {
-    parts_.link.SetActivity(step, use, "updating the weights");
-  } else {
-    const char* verb = use == USE_COMPUTE ? "training" : "evaluating";
-    parts_.link.SetActivity(step, use,
-                            absl::StrFormat("%s micro-batch %d of %d", verb, done + 1, batches));
+  // Blanks are only for show, and the evaluation itself reports data that cannot be read.
+  link_.SetActivity(step, USE_EVALUATION, "filling in blanks");
+  if (const auto blanks = FillHeldoutBlanks(job_, step, data_, objective_); blanks.ok()) {
+    evaluation.mutable_blanks()->Assign(blanks->begin(), blanks->end());
   }
+  link_.Send(std::move(event));
+  return absl::OkStatus();
 }
 
 absl::Status StepLoop::Save(int64_t step) {
   RETURN_IF_ERROR(FinishSaving(step));
-  parts_.link.SetActivity(step, USE_SAVING, "copying a checkpoint");
-  parts_.saver.SaveInBackground(step, parts_.trainer.state());
+  link_.SetActivity(step, USE_SAVING, "copying a checkpoint");
+  saver_.SaveInBackground(step, trainer_.state());
   saved_step_ = step;
   return absl::OkStatus();
 }
@@ -144,16 +133,43 @@ absl::Status StepLoop::Save(int64_t step) {
 absl::Status StepLoop::SaveLast(int64_t step) {
   RETURN_IF_ERROR(FinishSaving(step));
   if (saved_step_ == step) return absl::OkStatus();
-  parts_.saver.SaveInPlace(step, parts_.trainer.state());
+  saver_.SaveInPlace(step, trainer_.state());
   return FinishSaving(step);
 }
 
 // Returns once no rank has a save in flight.
 absl::Status StepLoop::FinishSaving(int64_t step) {
-  parts_.link.SetActivity(step, USE_SAVING, "saving");
-  RETURN_IF_ERROR(parts_.saver.Finish());
-  parts_.link.WaitForPeers(step);
-  return parts_.world.Barrier();
+  link_.SetActivity(step, USE_SAVING, "saving");
+  RETURN_IF_ERROR(saver_.Finish());
+  link_.SetWaitingForPeers(step);
+  return world_.Barrier();
+}
+
+bool StepLoop::IsWorthSaving(int64_t step) const {
+  return IsHealthy() || LocateStep(job_, step).is_last_step;
+}
+
+void StepLoop::TraceIfAsked(int64_t step, const std::function<void()>& work) const {
+  const TraceConfig& wanted = job_.trace();
+  if (wanted.rank() != world_.rank() || std::ranges::count(wanted.steps(), step) == 0) {
+    work();
+    return;
+  }
+  const Path path = run_.trace(step);
+  const absl::Status traced = Trace(hardware_.compute.device, path, work);
+  link_.Note(traced.ok() ? "wrote " + path.string() : "warning: " + std::string(traced.message()));
+}
+
+void StepLoop::Announce(int64_t step, Use use, size_t done, size_t batches) const {
+  if (use == USE_PEERS) {
+    link_.SetWaitingForPeers(step);
+  } else if (use == USE_OPTIMIZER) {
+    link_.SetActivity(step, use, "updating the weights");
+  } else {
+    const char* verb = use == USE_COMPUTE ? "training" : "evaluating";
+    link_.SetActivity(step, use,
+                      absl::StrFormat("%s micro-batch %d of %d", verb, done + 1, batches));
+  }
 }
 
 }  // namespace drover

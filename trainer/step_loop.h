@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
+#include "common/stopwatch.h"
 #include "trainer/link.h"
 #include "trainer/saver.h"
 #include "trainer/step_input.h"
@@ -11,49 +13,58 @@
 namespace drover {
 
 // Takes one rank through the job's remaining steps, doing what the coordinator assigns and orders.
+// Every rank runs one, and they all evaluate, save and stop at the same steps.
 class StepLoop {
  public:
-  // All of these must outlive the loop.
-  struct Parts {
-    const RunDir& run;
-    const Dataset& data;
-    const Hardware& hardware;
-    Objective& objective;
-    Trainer& trainer;
-    Saver& saver;
-    World& world;
-    Link& link;
-  };
+  // The arguments must outlive this object. `trainer` must be at the briefing's resume_step.
+  StepLoop(const RunDir& run, const Dataset& data, const Hardware& hardware, Objective& objective,
+           Trainer& trainer, Saver& saver, World& world, Link& link);
 
-  explicit StepLoop(const Parts& parts)
-      : parts_(parts), saved_step_(parts.link.briefing().resume_step()) {}
-
-  // OK at the last step, on an order to stop, or when any rank has had a stop signal. In each case
-  // the work is saved.
+  // Call once. Returns OK after the last step, on an order to stop, or when any rank has had a stop
+  // signal. In each case the work is saved. After an error, the worker must exit.
   absl::Status Run();
 
  private:
   // What all ranks know at the start of a step.
   struct Agreement {
     bool stop = false;
-    bool save = false;  // On an order, and only once no rank would have to wait.
-    StepReport totals;
-    std::vector<uint64_t> counts;
+    bool save = false;             // On an order, and only once no rank would have to wait.
+    StepReport totals;             // Its fields that describe the step's examples.
+    std::vector<uint64_t> counts;  // The objective's, over all ranks.
   };
 
+  // Runs on the prefetcher's threads.
+  absl::StatusOr<StepInput> Load(int64_t step) const;
+
   absl::StatusOr<Agreement> Agree(int64_t step, const StepInput& input);
-  absl::StatusOr<StepReport> Train(int64_t step, const StepInput& input, const Agreement& agreed);
-  void TraceIfAsked(int64_t step, const std::function<void()>& work) const;
+
+  // Each also reports its result to the coordinator.
+  absl::Status Train(int64_t step, const StepInput& input, const Agreement& agreed,
+                     const Stopwatch& since_start);
   absl::Status Evaluate(int64_t step, const StepInput& input);
-  void Announce(int64_t step, Use use, size_t done, size_t batches) const;
+
+  // Save returns while the checkpoint is being written, and SaveLast once all ranks have written.
   absl::Status Save(int64_t step);
   absl::Status SaveLast(int64_t step);
   absl::Status FinishSaving(int64_t step);
 
   // After a suspect step the weights are suspect too, and saving them would prune good ones.
-  bool IsHealthy() const { return parts_.trainer.state().suspect_steps() == 0; }
+  bool IsHealthy() const { return trainer_.state().suspect_steps() == 0; }
+  bool IsWorthSaving(int64_t step) const;
 
-  Parts parts_;
+  void TraceIfAsked(int64_t step, const std::function<void()>& work) const;
+  void Announce(int64_t step, Use use, size_t done, size_t batches) const;
+
+  const Job& job_;
+  const RunDir& run_;
+  const Dataset& data_;
+  const Hardware& hardware_;
+  Objective& objective_;
+  Trainer& trainer_;
+  Saver& saver_;
+  World& world_;
+  Link& link_;
+
   int64_t saved_step_;
   int64_t saves_obeyed_ = 0;
 };

@@ -11,9 +11,9 @@
 
 namespace drover {
 
-// In increasing order: at least two, and as many as fit in `budget` seconds after a first run that
-// warms up.
-inline std::vector<double> Times(double budget, const std::function<at::Tensor()>& work) {
+// The seconds of several runs of `work`, shortest first: at least two, and as many as fit in
+// `budget` seconds after a first run that warms up.
+inline std::vector<double> SortedTimes(double budget, const std::function<at::Tensor()>& work) {
   const auto run = [&] { work().flatten()[0].item(); };
   run();
   std::vector<double> times;
@@ -26,8 +26,9 @@ inline std::vector<double> Times(double budget, const std::function<at::Tensor()
   return times;
 }
 
+// The median of those.
 inline double TypicalSeconds(double budget, const std::function<at::Tensor()>& work) {
-  const std::vector<double> times = Times(budget, work);
+  const std::vector<double> times = SortedTimes(budget, work);
   return times[(times.size() - 1) / 2];
 }
 

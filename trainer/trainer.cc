@@ -11,6 +11,7 @@
 #include "trainer/divergence.h"
 #include "trainer/kernels/queue.h"
 #include "trainer/kernels/span.h"
+#include "trainer/objective/tally.h"
 
 namespace drover {
 
@@ -30,24 +31,20 @@ absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> ba
                                          std::span<const uint64_t> step_counts,
                                          const Progress& progress) {
   BeginStep(step);
-  const at::Tensor sums = StartSums(step, batches, step_counts, progress);
-  const Fence computed(model_.compute.device);
+  progress(USE_OPTIMIZER, 0);
+  gradients().zero_();
+  at::Tensor sums = at::zeros({std::ssize(step_counts)}, gradients().options().dtype(at::kDouble));
 
-  // A GPU has the whole step in its queue before the host waits for any of it. But the reference
-  // update reads from the device, and would wait on a dead peer without a deadline.
-  const bool queued = !model_.compute.reference && collective_.QueueWait();
-  if (queued) Update(step, sums);
-  computed.Wait();
-  progress(USE_PEERS, batches.size());
-  {
-    const Span span("wait for the reduction");
-    RETURN_IF_ERROR(collective_.Wait());
+  for (size_t i = 0; i < batches.size(); ++i) {
+    progress(USE_COMPUTE, i);
+    sums.add_(AddGradients(step, batches[i], step_counts, /*is_last=*/i + 1 == batches.size()));
   }
-  progress(USE_OPTIMIZER, batches.size());
-  if (!queued) Update(step, sums);
+  reduction_.StartRest();
+  collective_.Start(sums);
+  RETURN_IF_ERROR(UpdateOnceSummed(step, sums, [&](Use use) { progress(use, batches.size()); }));
 
   // All ranks see the same numbers, so either all have skipped or none has.
-  StepReport report = Report(step, sums.cpu(), step_counts);
+  StepReport report = Report(step, sums, step_counts);
   AdjustLossScale(report);
   RETURN_IF_ERROR(WatchForDivergence(job_, report, state_));
   if (!report.skipped()) state_.set_updates(state_.updates() + 1);
@@ -67,26 +64,38 @@ void Trainer::BeginStep(int64_t step) {
   }
 }
 
-at::Tensor Trainer::StartSums(int64_t step, std::span<const Batch> batches,
-                              std::span<const uint64_t> step_counts, const Progress& progress) {
-  progress(USE_OPTIMIZER, 0);
-  gradients().zero_();
-  at::Tensor sums = at::zeros({std::ssize(step_counts)}, gradients().options().dtype(at::kDouble));
-  Training how{.loss_scale = loss_scale(),
-               .recompute = job_.recompute(),
-               .on_stage = [this](int stage) { reduction_.StartThrough(stage); }};
-  for (size_t i = 0; i < batches.size(); ++i) {
-    progress(USE_COMPUTE, i);
-    const Span span("micro-batch");
-    if (i + 1 == batches.size() && world_.size() > 1 && Overlaps(job_)) how.order = &order_;
-    const at::Tensor own = objective_.AddGradients(batches[i], step_counts, how);
-    if (exact_) exact_->Take(gradients(), PhaseOf(job_, step).global_batch());
-    // Doubles add multiples of 2^-20 exactly, up to 2^33.
-    sums.add_(exact_ ? own.mul(0x1p20).round_().div_(0x1p20) : own);
+at::Tensor Trainer::AddGradients(int64_t step, const Batch& batch,
+                                 std::span<const uint64_t> step_counts, bool is_last) {
+  const Span span("micro-batch");
+  Training how{.loss_scale = loss_scale(), .recompute = job_.recompute()};
+  if (is_last && world_.size() > 1 && Overlaps(job_)) {
+    how.order = &order_;
+    how.on_stage = [this](int stage) { reduction_.StartThrough(stage); };
   }
-  reduction_.StartRest();
-  collective_.Start(sums);
-  return sums;
+  at::Tensor sums = objective_.AddGradients(batch, step_counts, how);
+  if (!exact_) return sums;
+  exact_->Take(gradients(), PhaseOf(job_, step).global_batch());
+  // Doubles add multiples of 2^-20 exactly, up to 2^33.
+  return sums.mul(0x1p20).round_().div_(0x1p20);
+}
+
+absl::Status Trainer::UpdateOnceSummed(int64_t step, const at::Tensor& sums,
+                                       const std::function<void(Use)>& progress) {
+  const Fence computed(model_.compute.device);
+
+  // A GPU has the whole step in its queue before the host waits for any of it. But the reference
+  // update reads from the device, and would wait on a dead peer without a deadline.
+  const bool queued = !model_.compute.reference && collective_.QueueWait();
+  if (queued) Update(step, sums);
+  computed.Wait();
+  progress(USE_PEERS);
+  {
+    const Span span("wait for the reduction");
+    RETURN_IF_ERROR(collective_.Wait());
+  }
+  progress(USE_OPTIMIZER);
+  if (!queued) Update(step, sums);
+  return absl::OkStatus();
 }
 
 void Trainer::Update(int64_t step, const at::Tensor& sums) {
@@ -105,14 +114,11 @@ StepReport Trainer::Report(int64_t step, const at::Tensor& sums,
   report.set_grad_norm(outcome.gradient_norm);
   report.mutable_trust_ratios()->Assign(outcome.trust_ratios.begin(), outcome.trust_ratios.end());
 
-  std::vector<double> tally(sums.data_ptr<double>(), sums.data_ptr<double>() + sums.numel());
-  tally.insert(tally.end(), counts.begin(), counts.end());
-  const std::map<std::string, double> means = Means(objective_, tally);
+  Tally tally(objective_);
+  tally.Add(sums, counts);
+  const std::map<std::string, double> means = tally.Means();
   report.mutable_measures()->insert(means.begin(), means.end());
-  for (const auto& [name, weight] : objective_.measures()) {
-    if (weight != 0 && means.contains(name))
-      report.set_loss(report.loss() + (weight * means.at(name)));
-  }
+  report.set_loss(tally.Loss());
   return report;
 }
 
@@ -131,16 +137,16 @@ void Trainer::AdjustLossScale(StepReport& report) {
 
 absl::StatusOr<Evaluation> Trainer::Evaluate(int64_t step, std::span<const Batch> batches,
                                              const Progress& progress) {
-  std::vector<double> tally = EmptyTally(objective_);
+  Tally tally(objective_);
   for (size_t i = 0; i < batches.size(); ++i) {
     progress(USE_EVALUATION, i);
-    AddToTally(objective_, batches[i], tally);
+    tally.Score(batches[i]);
   }
   progress(USE_PEERS, batches.size());
-  RETURN_IF_ERROR(world_.Sum(std::span(tally)));
+  RETURN_IF_ERROR(world_.Sum(tally.values()));
   Evaluation evaluation;
   evaluation.set_step(step);
-  const std::map<std::string, double> means = Means(objective_, tally);
+  const std::map<std::string, double> means = tally.Means();
   evaluation.mutable_measures()->insert(means.begin(), means.end());
   return evaluation;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -23,18 +24,20 @@ class Trainer {
   Trainer(const Job& job, Model& model, Objective& objective, World& world, Collective& collective);
 
   // Is told what comes next, and how many batches are done: before each batch, before waiting for
-  // the other ranks, and before the update.
+  // the other ranks, and before clearing the gradient or updating.
   using Progress = std::function<void(Use, size_t)>;
 
-  // `step_counts` are the objective's counts over all ranks. Returns Diverged on every rank if
-  // this step shows that training has.
+  // Takes one optimizer step, or skips it if the loss or gradient is not finite. `step_counts` are
+  // the objective's TrainingCounts, summed over all ranks. Returns Diverged on every rank if this
+  // step shows that training has. After any other error, the worker must exit.
   absl::StatusOr<StepReport> Step(int64_t step, std::span<const Batch> batches,
                                   std::span<const uint64_t> step_counts, const Progress& progress);
 
-  // Changes nothing that later steps depend on.
+  // Each measure's mean over all ranks' batches. Changes nothing that later steps depend on.
   absl::StatusOr<Evaluation> Evaluate(int64_t step, std::span<const Batch> batches,
                                       const Progress& progress);
 
+  // With the model's weights, all that a checkpoint has to restore.
   const Moments& moments() const { return optimizer_.moments(); }
   TrainerState& state() { return state_; }
 
@@ -42,14 +45,20 @@ class Trainer {
   const at::Tensor& gradients() const { return model_.parameters.gradients(); }
   double loss_scale() const { return std::max(1.0, state_.loss_scale()); }
 
+  // Restarts bias correction where a phase asks for it, and gives fp16 its first loss scale.
   void BeginStep(int64_t step);
 
-  // Computes this rank's gradient and measures' sums, and starts summing both over the ranks.
-  // Returns the latter.
-  at::Tensor StartSums(int64_t step, std::span<const Batch> batches,
-                       std::span<const uint64_t> step_counts, const Progress& progress);
+  // Adds one micro-batch's part of the gradient, and returns its measures' sums. The step's last
+  // one starts reducing each part of the gradient as it finishes it.
+  at::Tensor AddGradients(int64_t step, const Batch& batch, std::span<const uint64_t> step_counts,
+                          bool is_last);
 
+  // Waits for the gradient and `sums` to be summed over the ranks. Then clips and updates, unless
+  // either is not finite.
+  absl::Status UpdateOnceSummed(int64_t step, const at::Tensor& sums,
+                                const std::function<void(Use)>& progress);
   void Update(int64_t step, const at::Tensor& sums);
+
   StepReport Report(int64_t step, const at::Tensor& sums, std::span<const uint64_t> counts) const;
   void AdjustLossScale(StepReport& report);
 

@@ -10,7 +10,7 @@
 namespace drover {
 namespace {
 
-std::span<float> Floats(const at::Tensor& host) {
+std::span<float> AsSpan(const at::Tensor& host) {
   return {host.data_ptr<float>(), static_cast<size_t>(host.numel())};
 }
 
@@ -19,7 +19,7 @@ template <typename Function>
 absl::Status Fill(const at::Tensor& flat, const TensorSpec& spec, const Function& write) {
   const at::Tensor part = flat.narrow(0, spec.offset, spec.size());
   const at::Tensor host = part.cpu();
-  RETURN_IF_ERROR(write(Floats(host)));
+  RETURN_IF_ERROR(write(AsSpan(host)));
   if (!host.is_same(part)) part.copy_(host);
   return absl::OkStatus();
 }
@@ -83,13 +83,15 @@ absl::StatusOr<std::vector<std::string>> InitialiseWeights(Model& model,
   return drawn;
 }
 
-absl::Status LoadWeights(Model& model, const StoredModel& source) {
+absl::StatusOr<Model> LoadFrozenModel(const StoredModel& source, const ModelConfig& config,
+                                      const Compute& compute) {
+  Model model(config, compute, Gradients::kNone);
   for (const TensorSpec& spec : model.parameters.specs()) {
     RETURN_IF_ERROR(Fill(model.parameters.weights(), spec,
                          [&](std::span<float> values) { return source.Read(spec, 0, values); }));
   }
   model.parameters.RefreshRounded();
-  return absl::OkStatus();
+  return model;
 }
 
 absl::Status LoadCheckpoint(Model& model, const Moments& moments, const Checkpoint& checkpoint) {

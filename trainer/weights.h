@@ -21,9 +21,12 @@ absl::StatusOr<std::vector<std::string>> InitialiseWeights(Model& model,
                                                            uint64_t seed,
                                                            std::span<const float> unigram_losses);
 
-// A missing tensor is an error.
-absl::Status LoadWeights(Model& model, const StoredModel& source);
+// A model that does not train, with the weights of `source`. `config` is the source's own, or that
+// without a head. A missing tensor is an error.
+absl::StatusOr<Model> LoadFrozenModel(const StoredModel& source, const ModelConfig& config,
+                                      const Compute& compute);
 
+// Fills the weights and both moments. After an error they are unspecified.
 absl::Status LoadCheckpoint(Model& model, const Moments& moments, const Checkpoint& checkpoint);
 
 // In the order of kCheckpointBuffers.

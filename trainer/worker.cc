@@ -8,7 +8,6 @@
 #include "cluster/launch/signals.h"
 #include "common/host.h"
 #include "common/manifest_io.h"
-#include "common/phases.h"
 #include "common/stopwatch.h"
 #include "trainer/exceptions.h"
 #include "trainer/learner.h"
@@ -20,6 +19,9 @@ namespace drover {
 namespace {
 
 constexpr int kAttemptVersion = 1;
+
+// A network file system may take this long to show a new file.
+constexpr double kVisibilitySeconds = 90;
 
 absl::Status CheckSameAsRankZero(World& world, std::string_view what, std::string_view own,
                                  std::string_view remedy) {
@@ -43,8 +45,29 @@ std::string MemoryRemedy(const Job& job) {
                       job.recompute() ? "." : ", or set recompute=true.");
 }
 
-absl::Status SetStartingState(const RunDir& run, const World& world, Link& link, Learner& learner,
-                              Trainer& trainer) {
+absl::StatusOr<Hardware> SetUpHardware(const Job& job, World& world, Link& link) {
+  ASSIGN_OR_RETURN(Hardware hardware, SelectHardware(job, world.local_rank(), world.local_size()));
+  hardware.has_peers = world.size() > 1;
+  link.SetMemoryGauge([device = hardware.compute.device] { return BytesInUse(device); });
+  RETURN_IF_ERROR(CheckSameAsRankZero(world, "precision", at::toString(hardware.compute.dtype),
+                                      "Set precision in the job."));
+  return hardware;
+}
+
+// Also makes sure that this host sees the same storage as the coordinator's.
+absl::StatusOr<std::unique_ptr<Dataset>> OpenData(const RunDir& run, const JoinReply& briefing) {
+  if (::access(run.checkpoints().c_str(), W_OK) != 0) {
+    return FileError("write to", run.checkpoints());
+  }
+  ASSIGN_OR_RETURN(std::unique_ptr<Dataset> data, Dataset::Open(briefing.job().data()));
+  if (data->fingerprint() == briefing.data_fingerprint()) return data;
+  return BadInput(
+      "%s is not the data set that the coordinator sees there. Put it on a file system that all "
+      "nodes share.",
+      data->folder().string());
+}
+
+absl::Status SetStartingState(const RunDir& run, Link& link, Learner& learner, Trainer& trainer) {
   if (const int64_t step = link.briefing().resume_step(); step > 0) {
     const absl::StatusOr<Checkpoint> checkpoint = Checkpoint::Open(run.checkpoint(step));
     // It was whole a moment ago. That is no reason to give up: the next attempt looks again.
@@ -53,29 +76,23 @@ absl::Status SetStartingState(const RunDir& run, const World& world, Link& link,
     return LoadCheckpoint(learner.model(), trainer.moments(), *checkpoint);
   }
   ASSIGN_OR_RETURN(const std::string origin, learner.SetFirstWeights());
-  if (!origin.empty()) Note(world, link, origin);
+  if (!origin.empty()) link.NoteOnce(origin);
   return absl::OkStatus();
 }
 
 absl::Status Train(const RunDir& run, int attempt, World& world, Link& link) {
   const Job& job = link.briefing().job();
   world.set_timeout_seconds(job.timeouts().collective_seconds());
-  ASSIGN_OR_RETURN(Hardware hardware, SelectHardware(job, world.local_rank(), world.local_size()));
-  hardware.has_peers = world.size() > 1;
+  ASSIGN_OR_RETURN(const Hardware hardware, SetUpHardware(job, world, link));
   if (job.trace().rank() >= world.size()) {
-    Note(world, link, "warning: there is no such rank as trace.rank, so nothing will be traced");
+    link.NoteOnce(absl::StrFormat(
+        "warning: trace.rank is %d, but the last rank is %d, so nothing will be traced",
+        job.trace().rank(), world.size() - 1));
   }
-  link.SetMemoryGauge([device = hardware.compute.device] { return BytesInUse(device); });
-  RETURN_IF_ERROR(CheckSameAsRankZero(world, "precision", at::toString(hardware.compute.dtype),
-                                      "Set precision in the job."));
+
   link.SetActivity(0, USE_DATA, "opening the data");
-  if (::access(run.checkpoints().c_str(), W_OK) != 0)
-    return FileError("write to", run.checkpoints());
-  ASSIGN_OR_RETURN(const auto data, Dataset::Open(job.data()));
-  if (data->fingerprint() != link.briefing().data_fingerprint()) {
-    return BadInput("%s is not the data set that the coordinator sees there",
-                    data->folder().string());
-  }
+  ASSIGN_OR_RETURN(const auto data, OpenData(run, link.briefing()));
+
   link.SetActivity(0, USE_STARTUP, "connecting to the other ranks");
   ASSIGN_OR_RETURN(const auto collective, MakeCollective(world, hardware.compute.device));
   RETURN_IF_ERROR(Preflight(world, link, hardware, *collective));
@@ -85,22 +102,20 @@ absl::Status Train(const RunDir& run, int attempt, World& world, Link& link) {
   Model& model = learner->model();
   Objective& objective = learner->objective();
   Trainer trainer(job, model, objective, world, *collective);
-  RETURN_IF_ERROR(SetStartingState(run, world, link, *learner, trainer));
-  link.WaitForPeers(0);
+  RETURN_IF_ERROR(SetStartingState(run, link, *learner, trainer));
+  link.SetWaitingForPeers(0);
   RETURN_IF_ERROR(CheckSameAsRankZero(world, "weights' checksum", WeightsChecksum(model),
                                       "Check that all nodes have the same kind of processor."));
-  Saver saver(run, attempt, SavedBuffers(model, trainer.moments()), world.rank(), world.size(),
-              link);
-  RETURN_IF_ERROR(StepLoop({run, *data, hardware, objective, trainer, saver, world, link}).Run());
+
+  Saver saver(run, attempt, SavedBuffers(model, trainer.moments()), link);
+  RETURN_IF_ERROR(StepLoop(run, *data, hardware, objective, trainer, saver, world, link).Run());
   return collective->Close();
 }
 
 absl::StatusOr<AttemptRecord> ReadAttempt(const RunDir& run, int attempt) {
-  // A network file system may take a while to show a new file.
   const Path path = run.attempts().record(attempt);
-  for (const Stopwatch waited; run.exists() && !Exists(path) && waited.seconds() < 90;) {
-    SleepFor(0.2);
-  }
+  const Stopwatch waited;
+  while (run.exists() && !Exists(path) && waited.seconds() < kVisibilitySeconds) SleepFor(0.2);
   absl::StatusOr<AttemptRecord> record = ReadManifest<AttemptRecord>(path, kAttemptVersion);
   if (record.ok()) return record;
   return Annotate(record.status(), "the run directory must be visible to every worker, and on " +

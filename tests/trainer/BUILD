@@ -28,6 +28,7 @@ cc_test(
     deps = [
         ":tiny_model",
         "//trainer/objective:distillation",
+        "//trainer/objective:tally",
     ],
 )
 

@@ -1,6 +1,9 @@
+#include <ATen/ops/zeros.h>
+
 #include "tests/trainer/tensors.h"
 #include "tests/trainer/tiny_model.h"
 #include "trainer/objective/distillation.h"
+#include "trainer/objective/tally.h"
 
 namespace drover {
 namespace {
@@ -9,16 +12,11 @@ namespace {
 double Backward(TinyModel& tiny, std::span<const Batch> batches) {
   const std::vector<uint64_t> counts = tiny.Counts(batches);
   tiny.model.parameters.gradients().zero_();
-  double loss = 0;
-  for (const Batch& batch : batches) {
-    const at::Tensor sums = tiny.objective.AddGradients(batch, counts, {});
-    for (int i = 0; i < std::ssize(counts); ++i) {
-      if (counts[i] == 0) continue;
-      loss += tiny.objective.measures()[i].loss_weight * sums[i].item<double>() /
-              static_cast<double>(counts[i]);
-    }
-  }
-  return loss;
+  const at::Tensor sums = at::zeros({std::ssize(counts)}, at::kDouble);
+  for (const Batch& batch : batches) sums.add_(tiny.objective.AddGradients(batch, counts, {}));
+  Tally tally(tiny.objective);
+  tally.Add(sums, counts);
+  return tally.Loss();
 }
 
 at::Tensor Gradient(const Compute& compute, int examples, int micro_batch,
@@ -85,6 +83,19 @@ TEST(ModelTest, ScoringIgnoresDropout) {
       tiny.objective.Score(Pack(examples, 1)).equal(tiny.objective.Score(Pack(examples, 2))));
 }
 
+TEST(TallyTest, MeansAreOverAllBatchesAndLeaveOutWhatWasNeverCounted) {
+  TinyModel tiny;
+  const auto tally_of = [&](int examples, int micro_batch) {
+    Tally tally(tiny.objective);
+    for (const Batch& batch : PackAll(UnevenExamples(examples), micro_batch, 0)) tally.Score(batch);
+    return tally;
+  };
+  const std::map<std::string, double> whole = tally_of(8, 8).Means();
+  EXPECT_NEAR(tally_of(8, 3).Loss(), whole.at("mlm_loss") + whole.at("pair_loss"), 1e-4);
+  EXPECT_TRUE(tally_of(1, 1).Means().empty());
+  EXPECT_EQ(tally_of(1, 1).Loss(), 0);
+}
+
 // A narrower student, with dropout, of a teacher that has dropout too.
 at::Tensor StudentGradient(const Compute& compute, Positions positions, int examples,
                            int micro_batch) {
@@ -101,8 +112,7 @@ at::Tensor StudentGradient(const Compute& compute, Positions positions, int exam
 
   const at::Tensor before = teacher.model.parameters.rounded().clone();
   const std::vector<Batch> batches = PackAll(UnevenExamples(examples), micro_batch, 1);
-  std::vector<uint64_t> counts(objective.measures().size());
-  for (const Batch& batch : batches) objective.Count(batch, /*training=*/true, counts);
+  const std::vector<uint64_t> counts = TrainingCounts(objective, batches);
   for (const Batch& batch : batches) objective.AddGradients(batch, counts, {});
   EXPECT_TRUE(teacher.model.parameters.rounded().equal(before));
   EXPECT_FALSE(teacher.model.parameters.gradients().any().item<bool>());

@@ -30,9 +30,7 @@ model: {vocab_size: 50, embedding_size: 12, hidden_size: 24, intermediate_size: 
   }
 
   std::vector<uint64_t> Counts(std::span<const Batch> batches) const {
-    std::vector<uint64_t> counts(objective.measures().size());
-    for (const Batch& batch : batches) objective.Count(batch, /*training=*/true, counts);
-    return counts;
+    return TrainingCounts(objective, batches);
   }
 
   Model model;

@@ -2,6 +2,8 @@
 
 #include <ATen/ops/tensor.h>
 
+#include <array>
+
 #include "google/protobuf/text_format.h"
 #include "trainer/checks/kernel_checks.h"
 #include "trainer/objective/pretraining.h"
@@ -35,8 +37,7 @@ absl::StatusOr<Result> Train(const Compute& compute, World& world, Collective& c
 
   const std::array batches = {RandomBatch(job, std::array{64, 31}),
                               RandomBatch(job, std::array{100, 7, 42})};
-  std::vector<uint64_t> counts(objective.measures().size());
-  for (const Batch& batch : batches) objective.Count(batch, /*training=*/true, counts);
+  std::vector<uint64_t> counts = TrainingCounts(objective, batches);
   for (uint64_t& count : counts) count *= world.size();
 
   Result result;

@@ -78,8 +78,8 @@ DROVER_PORTABLE uint32_t Hash32(uint32_t x) {
 
 // A Dropout of dropout.h, as the fast kernels take it.
 struct DropoutMask {
-  static constexpr uint32_t kColumnStep =
-      0x61c88647;  // 2^32 times the golden ratio's fraction, negated.
+  // 2^32 times the golden ratio's fraction, negated.
+  static constexpr uint32_t kColumnStep = 0x61c88647;
 
   const uint32_t* row_keys = nullptr;
   uint32_t site_hash = 0;

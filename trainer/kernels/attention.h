@@ -31,6 +31,7 @@ struct Attention {
 
 inline constexpr uint32_t kDropoutColumnsPerHead = 1 << 16;
 
+// Sets `attention.context`, which the caller allocates.
 void AttentionForward(const Compute& compute, Attention& attention);
 
 // Sets `dqkv` from the gradient of the context.

@@ -78,8 +78,8 @@ struct Head {
   }
 };
 
-// One thread's memory, kept from task to task.
-class Worker {
+// Each thread has one, and keeps its memory from task to task.
+class HeadKernel {
  public:
   void Forward(const Head& head, const Rows& qkv, const Rows& context) {
     keys_across_.Set(head.tile, head.Of(qkv, head.rows, 1).Transposed());
@@ -139,9 +139,9 @@ void ForEachHead(const Compute& compute, const Attention& attention, const Funct
   const int threads = at::get_num_threads();
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
   for (int64_t task = 0; task < tasks; ++task) {
-    thread_local Worker worker;
+    thread_local HeadKernel kernel;
     const auto bounds = attention.offsets.subspan(task / attention.heads);
-    function(worker, Head{attention, tile, {bounds[0], bounds[1]}, task % attention.heads});
+    function(kernel, Head{attention, tile, {bounds[0], bounds[1]}, task % attention.heads});
   }
 }
 
@@ -151,7 +151,7 @@ void CpuAttentionForward(const Compute& compute, const Attention& attention) {
   const Rows qkv(attention.qkv);
   const Rows context(attention.context);
   ForEachHead(compute, attention,
-              [&](Worker& worker, const Head& head) { worker.Forward(head, qkv, context); });
+              [&](HeadKernel& kernel, const Head& head) { kernel.Forward(head, qkv, context); });
 }
 
 void CpuAttentionBackward(const Compute& compute, const Attention& attention,
@@ -160,7 +160,7 @@ void CpuAttentionBackward(const Compute& compute, const Attention& attention,
   const Rows from(dcontext);
   const Rows to(dqkv);
   ForEachHead(compute, attention,
-              [&](Worker& worker, const Head& head) { worker.Backward(head, qkv, from, to); });
+              [&](HeadKernel& kernel, const Head& head) { kernel.Backward(head, qkv, from, to); });
 }
 
 }  // namespace drover

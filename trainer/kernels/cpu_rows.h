@@ -19,7 +19,7 @@ namespace drover {
 // Of a matrix in fp32, bf16 or fp16 that is contiguous, or the transpose of one that is.
 MatrixView HostView(const at::Tensor& matrix);
 
-// That of a contiguous [rows, width] tensor.
+// The view of a contiguous [rows, width] tensor.
 struct Rows : MatrixView {
   explicit Rows(const at::Tensor& tensor);
 
@@ -27,6 +27,7 @@ struct Rows : MatrixView {
   int64_t width() const { return columns; }
 };
 
+// The inner loop for `compute`'s products.
 Tile TileFor(const Compute& compute);
 
 // Calls function(row, a, b) for every row of `rows` in parallel, with two scratch rows.
@@ -45,12 +46,12 @@ void AddRow(std::span<const float> values, std::span<float> sums);
 
 float RowMax(std::span<const float> values);
 
-// Replaces `values` with exp(scale * (values - max)), and returns the max and the sum of the
-// results.
 struct Exponentials {
-  float max;
-  float sum;
+  float max;  // Of the values before.
+  float sum;  // Of those after.
 };
+
+// Replaces `values` with exp(scale * (values - max)).
 Exponentials Exponentiate(std::span<float> values, float scale = 1);
 
 void ScaleRow(float factor, std::span<float> values);

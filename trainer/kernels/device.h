@@ -20,7 +20,7 @@ struct Hardware {
 };
 
 // Sets this process up as worker `local_rank` of the `local_size` on its host. An explicit device
-// or precision that is not available is an error.  The device must not be `auto`.
+// or precision that is not available is an error. The device must not be `auto`.
 absl::StatusOr<Hardware> SelectHardware(const Job& job, int local_rank, int local_size);
 
 // What this process holds there. Thread-safe.

@@ -52,8 +52,9 @@ DROVER_VECTORIZED void BackwardRow(std::span<const float> x, float factor, const
   const float mean = sum / static_cast<float>(x.size());
   const float slope = projection / static_cast<float>(x.size());
 #pragma omp simd
-  for (size_t i = 0; i < x.size(); ++i)
+  for (size_t i = 0; i < x.size(); ++i) {
     gradient[i] = factor * (gradient[i] - mean - (x[i] * slope));
+  }
 }
 
 void ForwardOnCpu(const Norm& norm, const Rows& x, const std::optional<Rows>& residual,

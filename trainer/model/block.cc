@@ -33,7 +33,7 @@ void ResidualOutput::Backward(const Pass& pass, const at::Tensor& gradient, cons
   SetInputGradient(pass.compute(), linear_, dlinear_, dh);
 }
 
-void ResidualOutput::AddGradients(const at::Tensor& h, WeightProducts& products) const {
+void ResidualOutput::AddProducts(const at::Tensor& h, WeightProducts& products) const {
   products.Add(linear_, h, dlinear_);
 }
 
@@ -97,7 +97,7 @@ at::Tensor Block::AttendBackward(const Pass& pass, const at::Tensor& gradient,
   const at::Tensor dcontext = pass.New(gradient.size(0), attention_.width());
   const at::Tensor dqkv = pass.New(pass.rows(), 3 * attention_.width());
   attention_output_.Backward(pass, gradient, dcontext, products);
-  attention_output_.AddGradients(kept_context_, products);
+  attention_output_.AddProducts(kept_context_, products);
   AttentionBackward(pass.compute(), attention_, Spread(pass, dcontext), dqkv);
   products.Add(qkv_, attention_input_, products.Defers(qkv_) ? attention_.qkv.copy_(dqkv) : dqkv);
   if (kept_.defined()) dx.copy_(Spread(pass, gradient));
@@ -125,7 +125,7 @@ void Block::FeedBackward(const Pass& pass, const at::Tensor& gradient, WeightPro
   const at::Tensor dexpanded = lasting.defined() ? lasting : allocate();
   ffn_output_.Backward(pass, gradient, dexpanded, products);
   ActivationBackward(pass.compute(), config_.hidden_act(), expand_.bias, expanded_, dexpanded);
-  ffn_output_.AddGradients(expanded_, products);  // Which now holds the activation's output.
+  ffn_output_.AddProducts(expanded_, products);  // Which now holds the activation's output.
   products.Add(expand_.WithoutBias(), ffn_input_, dexpanded);
   AddInputGradient(pass.compute(), expand_, dexpanded, gradient);
 }

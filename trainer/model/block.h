@@ -20,12 +20,12 @@ class ResidualOutput {
   at::Tensor Forward(const Pass& pass, const at::Tensor& h, const at::Tensor& x,
                      const Dropout& dropout);
 
-  // Turns `gradient` from y's into x's, and sets `dh`. Then call AddGradients.
+  // Turns `gradient` from y's into x's, and sets `dh`. Then call AddProducts.
   void Backward(const Pass& pass, const at::Tensor& gradient, const at::Tensor& dh,
                 const WeightProducts& products);
 
   // Apart from Backward, because `h` may have to be computed again in between.
-  void AddGradients(const at::Tensor& h, WeightProducts& products) const;
+  void AddProducts(const at::Tensor& h, WeightProducts& products) const;
 
  private:
   Linear linear_;
@@ -41,6 +41,7 @@ class ResidualOutput {
 // objects with views of the same parameters.
 class Block {
  public:
+  // `model` must outlive this object.
   Block(const Model& model, BlockUse use);
 
   // From [rows, hidden] to the same, or to only the `kept` rows, which are int32 on the device.

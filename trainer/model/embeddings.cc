@@ -12,8 +12,9 @@ Embeddings::Embeddings(const Model& model)
   if (model.config.type_vocab_size() > 0) {
     tables_.push_back(model.parameters.Get("embeddings.type.weight"));
   }
-  if (model.config.family() == FAMILY_ALBERT)
+  if (model.config.family() == FAMILY_ALBERT) {
     projection_ = model.GetLinear("embeddings.projection");
+  }
 }
 
 at::Tensor Embeddings::Forward(Pass& pass) {

@@ -16,7 +16,7 @@ class Embeddings {
   // Returns [rows, hidden].
   at::Tensor Forward(Pass& pass);
 
-  // For the latest Forward. Overwrites `gradient`, that of the output.
+  // For the latest Forward. Adds to the weights' gradients, given that of the output.
   void Backward(const Pass& pass, const at::Tensor& gradient) const;
 
  private:

@@ -1,5 +1,5 @@
-// The heads. Each takes the last hidden states of the rows that it predicts at. In
-// training it also sets their gradient, and adds to its own weights' gradients.
+// The heads. Each takes the last hidden states of the rows that it predicts at. In training it also
+// sets their gradient, and adds to its own weights' gradients. Its model must outlive it.
 #pragma once
 
 #include <functional>

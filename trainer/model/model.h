@@ -10,10 +10,9 @@ namespace drover {
 
 // A model's shape, its weights, and the hardware that it runs on. Layers are views into it.
 struct Model {
-  Model(const ModelConfig& model_config, const Compute& hardware,
-        Gradients gradients = Gradients::kKept)
+  Model(const ModelConfig& model_config, const Compute& how, Gradients gradients = Gradients::kKept)
       : config(model_config),
-        compute(hardware),
+        compute(how),
         parameters(ModelTensors(config), compute.device, compute.dtype, gradients) {}
 
   // With `stacked` above 1, also the layers stored after `name`, as one.

@@ -15,6 +15,11 @@ module(
 )
 
 module(
+    name = "tally",
+    deps = [":objective"],
+)
+
+module(
     name = "encoder_objective",
     deps = [
         ":objective",

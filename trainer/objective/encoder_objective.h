@@ -36,9 +36,11 @@ class EncoderObjective : public Objective {
         compute_(model.compute),
         workspace_(compute_.device) {}
 
-  // Records the batch's sums and, in training, adds its gradient.
+  // Records the batch's sums and, in training, adds the gradient of their total, each times its
+  // scale. It must record only what Count has counted.
   virtual void Learn(Round& round) = 0;
 
+  // For Predict.
   Pass ForwardPass(const Batch& batch) { return {compute_, workspace_, batch}; }
 
   Encoder encoder_;

@@ -35,7 +35,7 @@ FineTuning::FineTuning(const Model& model)
 
 FineTuning::FineTuning(const Model& student, const Model& teacher, const DistillConfig& config)
     : FineTuning(student) {
-  teacher_ = Teacher{Encoder(teacher), TaskHead(teacher), config.temperature()};
+  teacher_ = TaskTeacher{Encoder(teacher), TaskHead(teacher), config.temperature()};
   measures_[kTaskLoss].loss_weight = config.task_weight();
   measures_.push_back({"teacher_loss", config.kl_weight()});
 }
@@ -69,14 +69,15 @@ void FineTuning::Learn(Round& round) {
 
   // The teacher goes first, so that the student's activations take the memory that it is done with.
   at::Tensor taught;
-  if (teacher_ && AsksTeacher(pass.training())) {
+  if (AsksTeacher(pass.training())) {
     Pass frozen = pass.WithoutTraining();
     taught = by_decision(Outputs(frozen, teacher_->encoder, teacher_->head, rows));
   }
   const at::Tensor outputs = Outputs(pass, encoder_, head_, rows);
-  const at::Tensor gradient = config_.head() == HEAD_NUMBER
-                                  ? Estimate(round, by_decision(outputs), taught)
-                                  : Choose(round, by_decision(outputs), taught, decisions.answers);
+  const at::Tensor gradient =
+      config_.head() == HEAD_NUMBER
+          ? LossOfNumbers(round, by_decision(outputs), taught)
+          : LossOfChoices(round, by_decision(outputs), taught, decisions.answers);
   if (!pass.training()) return;
   const at::Tensor doutputs = outputs.new_zeros({1 + outputs.numel()})
                                   .index_add_(0, options, gradient.flatten())
@@ -85,8 +86,9 @@ void FineTuning::Learn(Round& round) {
   encoder_.Backward(pass, head_.Backward(pass, doutputs));
 }
 
-at::Tensor FineTuning::Choose(const Round& round, const at::Tensor& logits,
-                              const at::Tensor& taught, std::span<const int32_t> answers) const {
+at::Tensor FineTuning::LossOfChoices(const Round& round, const at::Tensor& logits,
+                                     const at::Tensor& taught,
+                                     std::span<const int32_t> answers) const {
   const Pass& pass = round.pass;
   Compute plain = pass.compute();  // The tables are small, and in fp32.
   plain.reference = true;
@@ -96,7 +98,7 @@ at::Tensor FineTuning::Choose(const Round& round, const at::Tensor& logits,
   CrossEntropy(plain, logits, right, scores, round.scales[kTaskLoss], gradient);
   round.Record(kTaskLoss, scores.loss);
   round.Record(kTaskAccuracy, scores.correct);
-  if (teacher_ && taught.defined()) {
+  if (taught.defined()) {
     const at::Tensor divergences = pass.NewFloats({logits.size(0)});
     KlDivergence(
         plain, logits, taught, teacher_->temperature,
@@ -106,8 +108,8 @@ at::Tensor FineTuning::Choose(const Round& round, const at::Tensor& logits,
   return gradient;
 }
 
-at::Tensor FineTuning::Estimate(const Round& round, const at::Tensor& numbers,
-                                const at::Tensor& taught) {
+at::Tensor FineTuning::LossOfNumbers(const Round& round, const at::Tensor& numbers,
+                                     const at::Tensor& taught) {
   const auto miss = [&](Index loss, const at::Tensor& wanted) {
     const at::Tensor errors = numbers.sub(wanted);
     round.Record(loss, errors.square());

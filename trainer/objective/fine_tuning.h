@@ -23,7 +23,7 @@ class FineTuning final : public EncoderObjective {
  private:
   enum Index : uint8_t { kTaskLoss, kTaskAccuracy, kTeacherLoss };
 
-  struct Teacher {
+  struct TaskTeacher {
     Encoder encoder;
     TaskHead head;
     double temperature;
@@ -35,14 +35,14 @@ class FineTuning final : public EncoderObjective {
 
   // Each takes [decisions, options], records its losses and returns their gradient. `taught` is
   // the teacher's, if it was asked.
-  at::Tensor Choose(const Round& round, const at::Tensor& logits, const at::Tensor& taught,
-                    std::span<const int32_t> answers) const;
-  static at::Tensor Estimate(const Round& round, const at::Tensor& numbers,
-                             const at::Tensor& taught);
+  at::Tensor LossOfChoices(const Round& round, const at::Tensor& logits, const at::Tensor& taught,
+                           std::span<const int32_t> answers) const;
+  static at::Tensor LossOfNumbers(const Round& round, const at::Tensor& numbers,
+                                  const at::Tensor& taught);
 
   const ModelConfig& config_;
   TaskHead head_;
-  std::optional<Teacher> teacher_;
+  std::optional<TaskTeacher> teacher_;
 };
 
 }  // namespace drover

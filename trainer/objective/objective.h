@@ -3,7 +3,6 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
-#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -44,12 +43,7 @@ class Objective {
                                   const Training& how) = 0;
 };
 
-// A tally holds each measure's sum and then each one's count, on the host. Tallies add up
-// elementwise.
-std::vector<double> EmptyTally(const Objective& objective);
-void AddToTally(Objective& objective, const Batch& batch, std::span<double> tally);
-
-// Each measure's mean, by name. One with a count of zero is left out.
-std::map<std::string, double> Means(const Objective& objective, std::span<const double> tally);
+// Each measure's count over `batches`. Over a whole step, these are its `step_counts`.
+std::vector<uint64_t> TrainingCounts(const Objective& objective, std::span<const Batch> batches);
 
 }  // namespace drover

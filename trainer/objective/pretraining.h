@@ -9,6 +9,7 @@ namespace drover {
 // Masked-LM loss, plus the pair loss if the model has a pair head.
 class Pretraining final : public MaskedLm {
  public:
+  // `model` must outlive this object. `unigram_losses` are by token id.
   Pretraining(const Model& model, TokenId mask, const std::vector<float>& unigram_losses);
 
   void Count(const Batch& batch, bool training, std::span<uint64_t> counts) const override;

@@ -56,8 +56,9 @@ FoundAnswer FindAnswer(const EncodedItem& item, std::span<const float> logits) {
     const int64_t shift = window.begin - item.sequences[i].first_segment_length;
     const std::vector<int64_t> lasts = own.BestPositions(kEnd);
     for (const int64_t first : own.BestPositions(kStart)) {
-      if (first + shift < window.begin || &BestWindow(item.windows, first + shift) != &window)
+      if (first + shift < window.begin || &BestWindow(item.windows, first + shift) != &window) {
         continue;
+      }
       for (const int64_t last : lasts) {
         const bool fits =
             last >= first && last - first < kLongestAnswer && last + shift < window.end;

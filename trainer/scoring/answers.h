@@ -17,6 +17,7 @@ struct FoundAnswer {
 // `logits` are a start's and an end's for each token of each of the item's windows.
 FoundAnswer FindAnswer(const EncodedItem& item, std::span<const float> logits);
 
+// A question that may go unanswered.
 struct Gamble {
   double doubt = 0;
   double gain = 0;  // Of giving the answer, over giving none.

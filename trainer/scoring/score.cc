@@ -28,14 +28,17 @@ struct Candidate {
   TaskInfo task;
 };
 
-absl::StatusOr<Candidate> Enrol(const NamedModel& named, const LabelledItems& items, int length) {
+absl::StatusOr<Candidate> OpenCandidate(const NamedModel& named, const LabelledItems& items,
+                                        int length) {
   ASSIGN_OR_RETURN(StoredModel stored, StoredModel::Open(named.path()));
   RETURN_IF_ERROR(stored.CheckHasHead(SpecOf(items.task()).head));
   ASSIGN_OR_RETURN(auto tokenizer, LoadTokenizer(stored.tokenizer_folder(),
                                                  stored.training().tokenizer_fingerprint()));
   if (tokenizer->vocabulary().size() > stored.config().vocab_size()) {
-    return BadInput("%s: its vocabulary has %d pieces, but its vocab_size is only %d", named.name(),
-                    tokenizer->vocabulary().size(), stored.config().vocab_size());
+    return BadInput(
+        "%s: its vocabulary has %d pieces, but its vocab_size is only %d. Check that the "
+        "tokenizer's files belong to this model.",
+        named.name(), tokenizer->vocabulary().size(), stored.config().vocab_size());
   }
   if (length == 0) {
     length = stored.training().step() > 0 ? stored.training().length()
@@ -95,8 +98,8 @@ class Predictor {
 // Returns the result, and leaves the predictions in `card`.
 absl::StatusOr<Json> Score(const Candidate& candidate, const LabelledItems& items,
                            const Hardware& hardware, Scorecard& card) {
-  Model model(candidate.stored.config(), hardware.compute, Gradients::kNone);
-  RETURN_IF_ERROR(LoadWeights(model, candidate.stored));
+  ASSIGN_OR_RETURN(const Model model,
+                   LoadFrozenModel(candidate.stored, candidate.stored.config(), hardware.compute));
   Predictor predictor(model, hardware, candidate.task.length());
   ItemEncoder encoder(*candidate.tokenizer, candidate.task);
   for (int done = 0; done < items.items_size(); done += kItemsAtOnce) {
@@ -128,8 +131,9 @@ absl::StatusOr<Json> Score(const Candidate& candidate, const LabelledItems& item
 absl::Status WriteFiles(const ScoreRequest& request, const Json& result, const Scorecard& card) {
   if (!request.predictions().empty()) {
     std::string lines;
-    for (const Json& prediction : card.predictions())
+    for (const Json& prediction : card.predictions()) {
       absl::StrAppend(&lines, Dump(prediction), "\n");
+    }
     RETURN_IF_ERROR(WriteFileAtomically(request.predictions(), lines));
   }
   if (request.results().empty()) return absl::OkStatus();
@@ -142,7 +146,7 @@ absl::Status RunScore(const ScoreRequest& request) {
   ASSIGN_OR_RETURN(const LabelledItems items, LoadItems(request.items()));
   std::vector<Candidate> candidates;
   for (const NamedModel& named : request.models()) {
-    ASSIGN_OR_RETURN(candidates.emplace_back(), Enrol(named, items, request.length()));
+    ASSIGN_OR_RETURN(candidates.emplace_back(), OpenCandidate(named, items, request.length()));
   }
   // Unless asked otherwise, a score should not depend on the machine.
   Job wanted = request.hardware();

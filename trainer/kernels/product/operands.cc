@@ -2,6 +2,7 @@
 #include "trainer/kernels/product/operands.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "common/floats.h"
@@ -12,8 +13,9 @@ namespace {
 
 constexpr int64_t kChunk = 384;  // Lanes converted at once: whole strips, panels and squares.
 constexpr int64_t kRowsAhead = 8;
-constexpr int64_t kDeepestInPlace =
-    256;  // One cache line for each lane still fits the first level.
+
+// Up to this many lanes, a cache line for each still fits the first level.
+constexpr int64_t kDeepestInPlace = 256;
 
 using Chunk = std::array<Lane, kChunk>;
 

@@ -1,0 +1,41 @@
+#include "trainer/objective/tally.h"
+
+namespace drover {
+
+Tally::Tally(Objective& objective)
+    : objective_(objective), values_(2 * objective.measures().size()) {}
+
+void Tally::Add(const at::Tensor& sums, std::span<const uint64_t> counts) {
+  const at::Tensor host = sums.cpu();
+  for (size_t i = 0; i < counts.size(); ++i) {
+    values_[i] += host.const_data_ptr<double>()[i];
+    values_[counts.size() + i] += static_cast<double>(counts[i]);
+  }
+}
+
+void Tally::Score(const Batch& batch) {
+  std::vector<uint64_t> counts(objective_.measures().size());
+  objective_.Count(batch, /*training=*/false, counts);
+  Add(objective_.Score(batch), counts);
+}
+
+std::map<std::string, double> Tally::Means() const {
+  const std::vector<Measure>& measures = objective_.measures();
+  std::map<std::string, double> means;
+  for (size_t i = 0; i < measures.size(); ++i) {
+    const double count = values_[measures.size() + i];
+    if (count > 0) means[measures[i].name] = values_[i] / count;
+  }
+  return means;
+}
+
+double Tally::Loss() const {
+  const std::map<std::string, double> means = Means();
+  double loss = 0;
+  for (const auto& [name, weight] : objective_.measures()) {
+    if (weight != 0 && means.contains(name)) loss += weight * means.at(name);
+  }
+  return loss;
+}
+
+}  // namespace drover
