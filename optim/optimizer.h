@@ -24,12 +24,13 @@ class Optimizer {
   void Update(double learning_rate, int64_t t, double loss_scale = 1,
               const at::Tensor& losses = {});
 
-  // Of the latest update. It waits for a GPU.
   struct Outcome {
     bool skipped = false;
     double gradient_norm = 0;
     std::vector<float> trust_ratios;  // LAMB's, for the tensors that have one.
   };
+
+  // Of the latest update, which there must have been. It waits for a GPU.
   Outcome ReadOutcome() const;
 
   const Moments& moments() const { return moments_; }
@@ -41,7 +42,11 @@ class Optimizer {
   Parameters& parameters_;
   Moments moments_;
   std::unique_ptr<Updater> updater_;
-  at::Tensor norm_, scale_, ratios_;
+
+  // Of the latest update, on the device.
+  at::Tensor norm_;
+  at::Tensor scale_;  // What the gradient was multiplied by, or NaN if it was skipped.
+  at::Tensor ratios_;
 };
 
 }  // namespace drover

@@ -7,7 +7,7 @@
 namespace drover {
 
 // Linear warm-up, then polynomial decay to zero: over the step's phase, or over the whole run if
-// the job has a common schedule. Steps count from 1.
+// the job sets schedule.learning_rate. Steps count from 1.
 double LearningRate(const Job& job, int64_t step);
 
 }  // namespace drover

@@ -1,7 +1,9 @@
 // The forms of an optimizer update. update_rule.h has the formulas.
 #pragma once
 
+#include <algorithm>
 #include <memory>
+#include <vector>
 
 #include "optim/parameters.h"
 #include "optim/update_rule.h"
@@ -26,11 +28,13 @@ class Updater {
   virtual at::Tensor Update(const UpdateRule& rule, const at::Tensor& scale) = 0;
 };
 
-// The arguments must outlive the result. The first runs anywhere, and the last also on a CPU.
+// The arguments must outlive the result. The reference runs on any device, and tests run the GPU's
+// form on a CPU too.
 std::unique_ptr<Updater> ReferenceUpdater(Parameters& parameters, const Moments& moments);
 std::unique_ptr<Updater> CpuUpdater(Parameters& parameters, const Moments& moments);
 std::unique_ptr<Updater> GpuUpdater(Parameters& parameters, const Moments& moments);
 
+// In the order of storage. No chunk spans two tensors.
 inline std::vector<Chunk> CutIntoChunks(const std::vector<TensorSpec>& specs) {
   std::vector<Chunk> chunks;
   for (int i = 0; i < std::ssize(specs); ++i) {
