@@ -34,5 +34,6 @@ cc_binary(
         "//trainer/kernels/product",
         "@env//:absl",
         "@env//:onednn",
+        "@env//:openmp",
     ],
 )

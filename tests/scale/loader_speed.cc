@@ -21,8 +21,9 @@ double TokensPerSecond(const Dataset& data, PairTask pair_task, Masking masking,
     const absl::StatusOr<std::vector<Example>> examples =
         builder.BuildPlaces({place, place + kStep});
     CHECK_OK(examples.status());
-    for (const Batch& batch : PackAll(*examples, 16, place))
+    for (const Batch& batch : PackAll(*examples, 16, place)) {
       tokens += static_cast<double>(batch.real_rows());
+    }
   }
   return tokens / stopwatch.seconds();
 }
@@ -31,7 +32,7 @@ double TokensPerSecond(const Dataset& data, PairTask pair_task, Masking masking,
 }  // namespace drover
 
 int main(int argc, char** argv) {
-  CHECK_EQ(argc, 2);
+  CHECK_EQ(argc, 2) << "usage: loader_speed DATA";
   const auto data = drover::Dataset::Open(drover::Path(argv[1]));
   CHECK_OK(data.status());
   for (const int length : {128, 512}) {

@@ -1,5 +1,7 @@
 // product_speed THREADS bf16|fp32: prints the best rate, in operations a second, at which Drover's
 // kernel and oneDNN with packed weights each multiply 2,048 × 768 by 768 × 3,072.
+#include <omp.h>
+
 #include <algorithm>
 #include <oneapi/dnnl/dnnl.hpp>
 
@@ -27,6 +29,7 @@ MatrixView ViewOf(const Memory& matrix) {
 }
 
 void Run(int threads, bool bf16) {
+  omp_set_num_threads(threads);  // oneDNN takes its number from OpenMP.
   const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   dnnl::stream stream(engine);
   const auto type = bf16 ? Memory::data_type::bf16 : Memory::data_type::f32;
@@ -70,6 +73,7 @@ void Run(int threads, bool bf16) {
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   int threads = 0;
-  CHECK(argc == 3 && absl::SimpleAtoi(argv[1], &threads));
+  CHECK(argc == 3 && absl::SimpleAtoi(argv[1], &threads) && threads > 0)
+      << "usage: product_speed THREADS bf16|fp32";
   drover::Run(threads, std::string_view(argv[2]) == "bf16");
 }
