@@ -5,22 +5,36 @@
 #include "common/json.h"
 
 namespace drover {
+namespace {
+
+constexpr int kFormatVersion = 1;
+
+absl::Status Append(const Path& path, std::string_view text) {
+  ASSIGN_OR_RETURN(FileWriter file, FileWriter::Open(path, FileWriter::Mode::kAppend));
+  RETURN_IF_ERROR(file.Write(text));
+  return file.Flush();
+}
+
+// Leaves no half line on a full disk. A file whose size is unknown is never shortened.
+void AppendWholeOrNothing(const Path& path, std::string_view line) {
+  std::error_code error;
+  const uintmax_t size = std::filesystem::file_size(path, error);
+  if (Append(path, line).ok()) return;
+  const bool was_missing = error == std::errc::no_such_file_or_directory;
+  if (!error || was_missing) std::filesystem::resize_file(path, was_missing ? 0 : size, error);
+}
+
+}  // namespace
 
 void LogEvent(const RunDir& run, std::string_view kind, int64_t step, std::string_view message,
               const std::map<std::string, double>& figures) {
-  std::error_code error;
-  const auto size_before = file_size(run.events(), error);
-  Json line = {{"format_version", 1},
+  Json line = {{"format_version", kFormatVersion},
                {"time", static_cast<double>(absl::ToUnixMillis(absl::Now())) / 1e3},
                {"kind", kind},
                {"step", step},
                {"message", message}};
   line.update(figures);
-  const bool written = [&] {
-    absl::StatusOr<FileWriter> file = FileWriter::Open(run.events(), FileWriter::Mode::kAppend);
-    return file.ok() && file->Write(Dump(line) + "\n").ok() && file->Flush().ok();
-  }();
-  if (!written) resize_file(run.events(), error ? 0 : size_before, error);  // No half line.
+  AppendWholeOrNothing(run.events(), Dump(line) + "\n");
 }
 
 std::map<std::string, double> FiguresOfLast(const RunDir& run, std::string_view kind,

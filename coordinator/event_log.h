@@ -14,10 +14,10 @@ namespace drover {
 void LogEvent(const RunDir& run, std::string_view kind, int64_t step, std::string_view message,
               const std::map<std::string, double>& figures = {});
 
-// Those of the last such event, or none.
-std::map<std::string, double> FiguresOfLast(const RunDir& run, std::string_view kind, int64_t step);
-
-// The same as LogEvent, and says the message too.
+// Logs the event, and says its message too.
 void SayEvent(const RunDir& run, std::string_view kind, int64_t step, std::string_view message);
+
+// The numbers in the last event of that kind and step. Empty if there is no such event.
+std::map<std::string, double> FiguresOfLast(const RunDir& run, std::string_view kind, int64_t step);
 
 }  // namespace drover
