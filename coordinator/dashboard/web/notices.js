@@ -23,7 +23,8 @@ export function showNotices({ status, warnings }) {
   const notices = warnings.map(({ kind, message }) =>
     notice("warn", WARNING_TITLES[kind] ?? format.words(kind), message),
   );
-  if (status.message) {
+  // A run that was simply stopped has its state for a message.
+  if (status.message && status.message !== status.state) {
     // While the run trains, the message is about an attempt that it has recovered from.
     notices.unshift(
       status.state === "running"
