@@ -41,6 +41,7 @@ module(
     deps = [
         ":protocol",
         "//artifacts:cost_model",
+        "//common:phases",
         "//dataloader:order",
     ],
 )
@@ -56,7 +57,10 @@ module(
     name = "service",
     deps = [
         ":assigner",
+        ":protocol",
         "//common:host",
+        "//common:phases",
+        "//common:status",
         "//common:stopwatch",
     ],
 )
@@ -85,6 +89,7 @@ module(
 module(
     name = "orders",
     deps = [
+        "//cluster/launch:signals",
         "//common:host",
         "//common:run_dir",
     ],
@@ -104,16 +109,22 @@ module(
     name = "run_status",
     deps = [
         ":orders",
+        ":records",
         ":submissions",
         "//artifacts:rollbacks",
+        "//common:host",
         "//common:job_file",
+        "//common:manifest_io",
         "//common:phases",
+        "//common:run_dir",
+        "//common:stopwatch",
     ],
 )
 
 module(
     name = "retention",
     deps = [
+        "//common:job_proto",
         "//common:phases",
     ],
 )
@@ -123,8 +134,11 @@ module(
     deps = [
         ":attempt",
         ":event_log",
+        ":protocol",
         ":retention",
         "//artifacts:checkpoint",
+        "//common:console",
+        "//common:run_dir",
         "//common:stopwatch",
     ],
 )
@@ -133,7 +147,10 @@ module(
     name = "rollback",
     deps = [
         "//artifacts:checkpoint",
+        "//artifacts:rollbacks",
         "//common:job_file",
+        "//common:phases",
+        "//common:ranges",
         "//dataloader:order",
     ],
 )
@@ -144,12 +161,20 @@ module(
         ":rollback",
         ":run_status",
         "//artifacts:pinned_weights",
+        "//artifacts:stored_model",
+        "//common:console",
+        "//common:job_file",
+        "//common:phases",
+        "//common:run_dir",
+        "//common:stopwatch",
+        "//dataloader:dataset_proto",
     ],
 )
 
 module(
     name = "narrator",
     deps = [
+        ":outlook",
         ":protocol",
         "//common:console",
         "//common:phases",
@@ -161,31 +186,125 @@ module(
     deps = [
         ":service",
         "//cluster/launch:launcher",
+        "//common:files",
+        "//common:ranges",
+    ],
+)
+
+module(
+    name = "wall_clock",
+    deps = [
+        "@env//:absl",
+    ],
+)
+
+module(
+    name = "status_board",
+    deps = [
+        ":records",
+        ":run_status",
+        ":wall_clock",
+        "//cluster/launch:slurm",
+        "//common:host",
+        "//common:manifest_io",
+        "//common:run_dir",
+    ],
+)
+
+module(
+    name = "outlook",
+    deps = [
+        "//common:job_proto",
+        "//common:phases",
+    ],
+)
+
+module(
+    name = "waits",
+    deps = [
+        ":orders",
+        ":resume",
+        "//artifacts:cost_model",
+        "//cluster/launch:pulse",
+        "//common:console",
+        "//common:stopwatch",
+    ],
+)
+
+module(
+    name = "recovery",
+    deps = [
+        ":attempt",
+        ":event_log",
+        ":health",
+        ":orders",
+        ":rollback",
+        ":run_status",
+        ":waits",
+        "//cluster/launch:launcher",
+        "//common:console",
+    ],
+)
+
+module(
+    name = "bulletin",
+    deps = [
+        ":attempt",
+        ":event_log",
+        ":resume",
+        ":run_status",
+        ":status_board",
+        ":timesheet",
+        "//cluster/launch:pulse",
+        "//cluster/launch:slurm",
+        "//common:console",
+        "//common:host",
+        "//common:phases",
+        "//coordinator/dashboard",
+        "//coordinator/dashboard:access",
+        "//dataloader:order",
     ],
 )
 
 module(
     name = "watch",
     deps = [
+        ":attempt",
         ":balancer",
+        ":bulletin",
+        ":event_log",
         ":health",
         ":metrics_log",
         ":narrator",
         ":orders",
         ":publisher",
         ":run_status",
-        ":timesheet",
+        ":service",
+        "//cluster/launch:process",
         "//cluster/launch:pulse",
         "//cluster/launch:signals",
+        "//common:console",
+        "//common:stopwatch",
     ],
 )
 
 module(
     name = "supervisor",
     deps = [
+        ":attempt",
+        ":bulletin",
+        ":event_log",
+        ":orders",
+        ":recovery",
         ":resume",
+        ":run_status",
+        ":waits",
         ":watch",
-        "//coordinator/dashboard",
+        "//cluster/launch:installation",
+        "//cluster/launch:launcher",
+        "//cluster/launch:pulse",
+        "//cluster/launch:signals",
+        "//common:phases",
     ],
 )
 
@@ -195,6 +314,11 @@ module(
         ":event_log",
         ":orders",
         ":run_status",
+        ":submissions",
+        "//cluster/launch:slurm",
+        "//common:console",
+        "//common:run_dir",
+        "//common:stopwatch",
     ],
 )
 
@@ -203,9 +327,15 @@ module(
     deps = [
         ":allocation",
         ":deputy",
+        ":event_log",
+        ":run_status",
         "//cluster/launch:launcher",
+        "//cluster/launch:process",
         "//cluster/launch:pulse",
         "//cluster/launch:signals",
+        "//common:console",
+        "//common:job_proto",
+        "//common:run_dir",
     ],
 )
 
@@ -215,7 +345,12 @@ module(
         ":event_log",
         ":run_status",
         "//cluster/launch:launcher",
+        "//cluster/launch:process",
         "//cluster/launch:signals",
+        "//cluster/launch:slurm",
+        "//common:host",
+        "//common:run_dir",
+        "//common:stopwatch",
     ],
 )
 
@@ -228,6 +363,7 @@ module(
     name = "tensorboard_log",
     deps = [
         ":tensorboard_proto",
+        ":wall_clock",
         "//common:console",
         "//common:json",
         "//common:run_dir",
@@ -239,7 +375,12 @@ module(
     deps = [
         ":event_log",
         ":protocol",
+        ":records",
         ":run_status",
+        ":wall_clock",
+        "//cluster/launch:slurm",
+        "//common:run_dir",
+        "//common:stopwatch",
     ],
 )
 
@@ -247,5 +388,6 @@ module(
     name = "status_follower",
     deps = [
         ":run_status",
+        "//common:stopwatch",
     ],
 )

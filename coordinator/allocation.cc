@@ -1,6 +1,7 @@
 #include "coordinator/allocation.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "common/console.h"
 #include "coordinator/event_log.h"
@@ -19,10 +20,12 @@ constexpr int kMostTries = 25;  // With pauses that grow by a second, five minut
 bool Allocation::IsNearlyOver() {
   if (!job_ || since_asked_.seconds() < next_question_) return false;
   const std::optional<slurm::JobInfo> info = slurm::DescribeJob(job_->id).value_or(std::nullopt);
+  // If Slurm does not answer just when the margin was to begin, its last word stands.
   const bool was_due = next_question_ > 0 && next_question_ < kSecondsBetweenQuestions;
   double spare = was_due && !info ? 0 : kSecondsBetweenQuestions;
-  if (info && info->seconds_left)
+  if (info && info->seconds_left) {
     spare = static_cast<double>(*info->seconds_left) - margin_seconds_;
+  }
   since_asked_.Lap();
   next_question_ = std::min(spare, kSecondsBetweenQuestions);
   if (spare > 0) return false;

@@ -10,7 +10,7 @@
 namespace drover {
 
 // The Slurm job that this process runs in, as seen by a run that needs longer than it lasts.
-// Outside Slurm it never ends, and nothing continues it.
+// Outside Slurm it never ends, and nothing continues it. Not thread-safe.
 class Allocation {
  public:
   Allocation(RunDir run, std::string series, double margin_seconds)
@@ -39,9 +39,9 @@ class Allocation {
   double margin_seconds_;
   std::optional<slurm::JobRun> job_ = slurm::OwnJob();
   Stopwatch since_asked_;
-  double next_question_ = 0;
+  double next_question_ = 0;  // In seconds since the last.
   bool asked_if_ending_ = false;
-  bool settled_ = false;
+  bool settled_ = false;  // Whether the run goes on has been decided, and acted on.
   bool requeued_ = false;
 };
 

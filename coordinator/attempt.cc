@@ -12,6 +12,11 @@ namespace {
 
 constexpr int kFormatVersion = 1;
 
+absl::Status TakenOver(const RunDir& run) {
+  return absl::AlreadyExistsError(
+      absl::StrFormat("another process has taken over %s, so this one stops", run.root().string()));
+}
+
 }  // namespace
 
 absl::Status CheckIsRunOrEmpty(const RunDir& run) {
@@ -28,14 +33,19 @@ absl::Status ClaimAttempt(const RunDir& run, int number, AttemptRecord record) {
   record.set_format_version(kFormatVersion);
   record.set_host(HostName());
   record.set_pid(::getpid());
-  const absl::Status claimed = run.attempts().Add(number, ToJson(record), /*owner_only=*/true);
-  return absl::IsAlreadyExists(claimed) ? CheckStillNewest(run, number - 1) : claimed;
+  absl::Status claimed = run.attempts().Add(number, ToJson(record), /*owner_only=*/true);
+  if (absl::IsAlreadyExists(claimed)) return TakenOver(run);
+  if (claimed.ok() || number > 1) return claimed;
+  return BadInput("cannot write to %s (%s). Choose another --run-dir.", run.root().string(),
+                  claimed.message());
 }
 
 absl::Status CheckStillNewest(const RunDir& run, int number) {
-  if (!Exists(run.attempts().record(number + 1))) return absl::OkStatus();
-  return absl::AlreadyExistsError(
-      absl::StrFormat("another process has taken over %s, so this one stops", run.root().string()));
+  return Exists(run.attempts().record(number + 1)) ? TakenOver(run) : absl::OkStatus();
+}
+
+bool HasRollbackSince(const RunDir& run, const CheckpointManifest& checkpoint) {
+  return Exists(run.rollbacks().record(checkpoint.rollbacks() + 1));
 }
 
 Streak StreakOf(const RunDir& run, int number, const std::string& series) {

@@ -9,6 +9,7 @@
 namespace drover {
 
 // Notices when the ranks' speeds have differed from their shares for long enough to act on.
+// Not thread-safe.
 class Balancer {
  public:
   explicit Balancer(int workers) : marks_(workers), shares_(workers, 1.0 / workers) {}
@@ -22,7 +23,7 @@ class Balancer {
  private:
   std::vector<Effort> marks_;  // Where the current window began.
   std::vector<double> shares_;
-  std::optional<std::vector<double>> proposed_;  // By the window before, if it was uneven too.
+  std::optional<std::vector<double>> proposed_;  // By the window before, unless it was acted on.
 };
 
 }  // namespace drover

@@ -12,14 +12,14 @@
 
 namespace drover {
 
-// The guard's side. It does nothing outside a Slurm job of several nodes.
+// The guard's side. It does nothing outside a Slurm job of several nodes. Not thread-safe.
 class Deputy {
  public:
   // `command` starts another guard. A missing deputy is replaced after at most `seconds`.
   Deputy(const RunDir& run, CommandLine command, double seconds)
       : log_(run.logs() / "deputy.log"), command_(std::move(command)), seconds_(seconds) {}
 
-  // Call it often.
+  // Starts the deputy, or another if it has ended. Call it often.
   void Maintain();
 
   void Dismiss() { step_.reset(); }
@@ -33,7 +33,7 @@ class Deputy {
   std::unique_ptr<Process> step_;
 };
 
-// The deputy's side.
+// The deputy's side: whether a Deputy started this process.
 bool IsDeputy();
 
 // Asks Slurm every `seconds`. Returns true once the guard's node has left the job, with this

@@ -1,6 +1,7 @@
 #include "coordinator/guard.h"
 
 #include <csignal>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "cluster/launch/launcher.h"
@@ -15,7 +16,12 @@
 namespace drover {
 namespace {
 
-constexpr int kKilled = 128;  // And above.
+constexpr int kKilled = 128;  // Plus the signal, is the exit code of a process that died of one.
+
+void SleepUnlessSignalled(double seconds) {
+  const Stopwatch waited;
+  while (waited.seconds() < seconds && !StopSignals::requested()) SleepFor(0.2);
+}
 
 class Guardian {
  public:
@@ -37,14 +43,15 @@ class Guardian {
  private:
   absl::Status KeepCoordinator() {
     const RunDir& run = request_.run;
-    const int attempts_before = run.attempts().size();
-    for (int attempts = attempts_before, stillborn = 0;;) {
-      ASSIGN_OR_RETURN(const int code,
-                       RunCoordinator(attempts == attempts_before ? request_.first_command
-                                                                  : request_.later_command));
-      const int before = std::exchange(attempts, run.attempts().size());
+    const CommandLine* command = &request_.first_command;
+    int attempts = run.attempts().size();
+    int false_starts = 0;
+    while (true) {
+      ASSIGN_OR_RETURN(const int code, RunCoordinator(*command));
+      const int attempts_before = std::exchange(attempts, run.attempts().size());
+      const bool made_attempt = attempts != attempts_before;
       // Without an attempt, exit code 1 is Slurm or the storage being away.
-      const bool hindered = code == 1 && attempts == before;
+      const bool hindered = code == 1 && !made_attempt;
       if (code < kKilled && !hindered) return Conclude(FromExitCode(code));
       deputy_.Dismiss();
       KillWorkerSteps();
@@ -53,17 +60,17 @@ class Guardian {
       SayEvent(run, "failure", LastWrittenStatus(run).step(), Cause(code) + "; starting it again");
 
       // The coordinator counts its attempts itself, but only if it lives long enough to make one.
-      stillborn = attempts == before ? stillborn + 1 : 0;
-      if (stillborn >= request_.job.recovery().max_attempts()) {
+      false_starts = made_attempt ? 0 : false_starts + 1;
+      if (false_starts >= request_.job.recovery().max_attempts()) {
         return Failure("%s, %d times in a row before it could start workers", Cause(code),
-                       stillborn);
+                       false_starts);
       }
-      const double pause = hindered ? request_.job.timeouts().silence_seconds() : 0;
-      for (const Stopwatch waited; waited.seconds() < pause && !StopSignals::requested();)
-        SleepFor(0.2);
+      if (made_attempt) command = &request_.later_command;
+      if (hindered) SleepUnlessSignalled(request_.job.timeouts().silence_seconds());
     }
   }
 
+  // Returns its exit code. Passes a stop on to it, and kills it if it freezes.
   absl::StatusOr<int> RunCoordinator(const CommandLine& command) {
     ASSIGN_OR_RETURN(const auto coordinator, WatchedProcess::Start(command));
     Process& process = coordinator->process();

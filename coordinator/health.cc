@@ -12,6 +12,14 @@ namespace {
 // Heartbeats are at most a second apart.
 constexpr double kNoticeableSilence = 2;
 
+// "rank 1 on node7 (process 4242) at step 96".
+std::string DescribeWorker(int rank, const WorkerState& worker) {
+  if (!worker.joined) return absl::StrCat("rank ", rank);
+  const int64_t step = worker.heartbeat.step();
+  return absl::StrFormat("rank %d on %s (process %d) %s", rank, worker.host, worker.pid,
+                         step > 0 ? absl::StrCat("at step ", step) : "while starting");
+}
+
 absl::Status CheckWorker(const WorkerState& worker, const TimeoutConfig& timeouts) {
   const auto late = [](const std::string& what, double limit, const char* key) {
     return Failure("%s for %g seconds (timeouts.%s_seconds)", what, limit, key);
@@ -38,6 +46,7 @@ absl::Status CheckWorker(const WorkerState& worker, const TimeoutConfig& timeout
   return late("has been " + worker.heartbeat.activity(), limit, key);
 }
 
+// The rank that has been silent longest, if that is noticeable.
 std::optional<int> QuietRank(std::span<const WorkerState> workers) {
   const auto quietest = std::ranges::max_element(workers, {}, &WorkerState::silent_seconds);
   if (!quietest->joined || quietest->silent_seconds < kNoticeableSilence) return std::nullopt;
@@ -46,22 +55,14 @@ std::optional<int> QuietRank(std::span<const WorkerState> workers) {
 
 }  // namespace
 
-std::string DescribeWorker(int rank, const WorkerState& worker) {
-  if (!worker.joined) return absl::StrCat("rank ", rank);
-  const int64_t step = worker.heartbeat.step();
-  return absl::StrFormat("rank %d on %s (process %d) %s", rank, worker.host, worker.pid,
-                         step > 0 ? absl::StrCat("at step ", step) : "while starting");
-}
-
 Ending CheckDeadlines(std::span<const WorkerState> workers, const TimeoutConfig& timeouts) {
   Ending ending;
   for (int rank = 0; rank < std::ssize(workers); ++rank) {
     const WorkerState& worker = workers[rank];
     const absl::Status late = CheckWorker(worker, timeouts);
-    if (late.ok() ||
-        (ending.rank && workers[*ending.rank].silent_seconds >= worker.silent_seconds)) {
-      continue;
-    }
+    if (late.ok()) continue;
+    // Of several, the one that fell silent first is the likeliest cause.
+    if (ending.rank && workers[*ending.rank].silent_seconds >= worker.silent_seconds) continue;
     ending = {Failure("%s %s", DescribeWorker(rank, worker), late.message()), rank};
   }
   // MPI starts all or none, so the first that is missing need not be the cause.

@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <span>
-#include <string>
 
 #include "common/files.h"
 #include "common/ranges.h"
@@ -15,11 +14,10 @@ namespace drover {
 struct Ending {
   absl::Status status;
   std::optional<int> rank;  // The one to blame, if any is.
-  Range suspect_steps;      // If the status is Diverged.
-};
+  Range suspect_steps;      // If it diverged.
 
-// "rank 1 on node7 (process 4242) at step 96".
-std::string DescribeWorker(int rank, const WorkerState& worker);
+  bool diverged() const { return absl::IsOutOfRange(status); }
+};
 
 // OK unless a worker has missed its deadline to join, to be heard, to write or to make progress.
 Ending CheckDeadlines(std::span<const WorkerState> workers, const TimeoutConfig& timeouts);

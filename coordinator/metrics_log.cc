@@ -39,14 +39,16 @@ absl::Status WriteLine(FileWriter& file, const Json& line) {
   return file.Flush();
 }
 
+// Opens `path` for appending, after moving its lines beyond `step` to `superseded`.
 absl::StatusOr<FileWriter> ReopenAfter(int64_t step, const Path& path, const Path& superseded) {
   if (Exists(path)) {
     ASSIGN_OR_RETURN(const MappedFile old, MappedFile::Open(path));
     const size_t kept = LengthThrough(old.bytes(), step);
     if (kept < old.bytes().size()) {
       RETURN_IF_ERROR(WriteFileAtomically(superseded, old.bytes().substr(kept)));
-      if (::truncate(path.c_str(), static_cast<off_t>(kept)) != 0)
+      if (::truncate(path.c_str(), static_cast<off_t>(kept)) != 0) {
         return FileError("shorten", path);
+      }
     }
   }
   return FileWriter::Open(path, FileWriter::Mode::kAppend);

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
+#include "common/json.h"
 #include "common/run_dir.h"
 #include "coordinator/protocol.pb.h"
 #include "coordinator/tensorboard_log.h"
@@ -11,7 +11,7 @@
 namespace drover {
 
 // Writes metrics.jsonl and details.jsonl, in which steps only go up, and TensorBoard's events.
-// docs/formats.md lists the keys.
+// docs/formats.md lists the keys. Not thread-safe.
 class MetricsLog {
  public:
   // Lines beyond `resume_step` are about to be superseded, and move to the logs folder.

@@ -3,19 +3,18 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "absl/strings/str_format.h"
 #include "common/console.h"
 #include "common/phases.h"
+#include "coordinator/outlook.h"
 
 namespace drover {
 namespace {
 
 constexpr int64_t kAveragedSteps = 50;
-
-double NominalTokens(const Phase& phase) {
-  return static_cast<double>(phase.length()) * phase.global_batch();
-}
+constexpr double kLongStepSeconds = 10;  // Beyond this, progress within a step is shown too.
 
 }  // namespace
 
@@ -55,23 +54,13 @@ void Narrator::OnEvaluation(const Evaluation& evaluation) {
   warned_of_plateau_ = stuck;
 }
 
-double SecondsLeft(const Job& job, int64_t step, double step_seconds) {
-  const PhasePosition position = LocateStep(job, step);
-  const double tokens_now = NominalTokens(job.phases(position.index));
-  double tokens_left = -static_cast<double>(position.steps_before + 1) * tokens_now;
-  for (int i = position.index; i < job.phases_size(); ++i) {
-    tokens_left += static_cast<double>(job.phases(i).steps()) * NominalTokens(job.phases(i));
-  }
-  return tokens_left / tokens_now * step_seconds;
-}
-
 std::string Narrator::Progress(const std::string& activity) const {
   if (!latest_) return activity.empty() ? "starting workers" : activity;
   return absl::StrFormat("step %d/%d  loss %.3f  lr %.2e  %s tokens/s  %s left%s", latest_->step(),
                          TotalSteps(job_), loss_, latest_->learning_rate(),
                          WithCommas(std::llround(tokens_ / seconds_)),
                          HumanSeconds(SecondsLeft(job_, latest_->step(), seconds_)),
-                         seconds_ > 10 ? "  " + activity : "");
+                         seconds_ > kLongStepSeconds ? "  " + activity : "");
 }
 
 }  // namespace drover

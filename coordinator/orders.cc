@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "cluster/launch/signals.h"
 #include "common/host.h"
 
 namespace drover {
@@ -28,6 +29,10 @@ absl::Status OrderStop(const RunDir& run, const std::string& series) {
 
 bool IsStopOrdered(const RunDir& run, const std::string& series) {
   return Exists(run.orders() / StopFile(series));
+}
+
+bool IsStopWanted(const RunDir& run, const std::string& series) {
+  return StopSignals::requested() || IsStopOrdered(run, series);
 }
 
 std::string NewSeries() { return RandomToken().substr(0, 12); }

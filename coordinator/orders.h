@@ -17,6 +17,10 @@ bool TakeSaveOrder(const RunDir& run);
 absl::Status OrderStop(const RunDir& run, const std::string& series);
 bool IsStopOrdered(const RunDir& run, const std::string& series);
 
+// By such an order, or by a signal to this process.
+bool IsStopWanted(const RunDir& run, const std::string& series);
+
+// A name that no other series has.
 std::string NewSeries();
 
 }  // namespace drover

@@ -1,6 +1,7 @@
 #include "coordinator/publisher.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "artifacts/checkpoint.h"
@@ -36,29 +37,30 @@ absl::Status Publisher::ClearTheWay() const {
 absl::Status Publisher::Add(int rank, const ShardWritten& written,
                             std::map<std::string, double> figures) {
   const int64_t step = written.step();
-  pending_[step][rank] = written;
-  if (rank == 0) figures_[step] = figures;
-  if (std::ssize(pending_[step]) < writers_) return absl::OkStatus();
+  Pending& pending = pending_[step];
+  pending.shards[rank] = written;
+  if (rank == 0) pending.figures = std::move(figures);
+  if (std::ssize(pending.shards) < writers_) return absl::OkStatus();
+  return Publish(step, std::move(pending_.extract(step).mapped()));
+}
 
+absl::Status Publisher::Publish(int64_t step, Pending whole) {
   CheckpointManifest manifest = newest_;
   manifest.set_step(step);
-  *manifest.mutable_state() = written.state();
+  *manifest.mutable_state() = whole.shards.begin()->second.state();  // All ranks have the same.
   manifest.clear_shards();
   double stall = 0;
   double write = 0;
-  for (const auto& [writer, part] : pending_[step]) {
-    *manifest.add_shards() = part.shard();
-    stall = std::max(stall, part.stall_seconds());
-    write = std::max(write, part.write_seconds());
+  for (const auto& [rank, written] : whole.shards) {
+    *manifest.add_shards() = written.shard();
+    stall = std::max(stall, written.stall_seconds());
+    write = std::max(write, written.write_seconds());
   }
-  pending_.erase(step);
-  figures = std::move(figures_[step]);
-  figures_.erase(step);
-  figures.insert({{"stall_seconds", stall}, {"write_seconds", write}});
+  whole.figures.insert({{"stall_seconds", stall}, {"write_seconds", write}});
 
   RETURN_IF_ERROR(CheckStillNewest(run_, attempt_));
   RETURN_IF_ERROR(PublishCheckpoint(run_, run_.partial_checkpoint(step, attempt_), manifest));
-  LogEvent(run_, "checkpoint", step, absl::StrCat("saved step ", step), figures);
+  LogEvent(run_, "checkpoint", step, absl::StrCat("saved step ", step), whole.figures);
   newest_ = std::move(manifest);
   auto_interval_ = AutoSaveInterval(stall, write);
   since_published_.Lap();
@@ -71,7 +73,7 @@ absl::Status Publisher::Add(int rank, const ShardWritten& written,
 absl::Status Publisher::Prune() const {
   ASSIGN_OR_RETURN(const std::vector<int64_t> steps, CheckpointSteps(run_));
   for (const int64_t step : CheckpointsToRemove(newest_.job(), steps)) {
-    if (Exists(run_.rollbacks().record(newest_.rollbacks() + 1))) break;  // It may be the target.
+    if (HasRollbackSince(run_, newest_)) break;  // It may be the target.
     // It loses its name first, so that a checkpoint is never seen half removed.
     const Path aside = run_.partial_checkpoint(step, attempt_);
     RETURN_IF_ERROR(RenameDurably(run_.checkpoint(step), aside));

@@ -11,6 +11,7 @@
 namespace drover {
 
 // Publishes a checkpoint once every writer has written its shard, then prunes older ones.
+// Not thread-safe.
 class Publisher {
  public:
   // `start` holds the job, the fingerprints, and the step that the attempt starts from.
@@ -21,6 +22,7 @@ class Publisher {
   absl::Status ClearTheWay() const;
 
   // Publishes if this is the step's last shard. Rank 0's `figures` go into the checkpoint's event.
+  // Returns AlreadyExists, and publishes nothing, if a later attempt has been claimed.
   absl::Status Add(int rank, const ShardWritten& written,
                    std::map<std::string, double> figures = {});
 
@@ -30,14 +32,19 @@ class Publisher {
   int64_t newest_step() const { return newest_.step(); }
 
  private:
+  struct Pending {
+    std::map<int, ShardWritten> shards;  // By rank.
+    std::map<std::string, double> figures;
+  };
+
+  absl::Status Publish(int64_t step, Pending whole);
   absl::Status Prune() const;
 
   RunDir run_;
   int attempt_;
   int writers_;
   CheckpointManifest newest_;
-  std::map<int64_t, std::map<int, ShardWritten>> pending_;    // By step, then rank.
-  std::map<int64_t, std::map<std::string, double>> figures_;  // By step.
+  std::map<int64_t, Pending> pending_;  // By step.
   Stopwatch since_published_;
   double auto_interval_;
   bool timed_save_taken_ = false;

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::string_view kRemedy = "Restore it, or train in a new folder.";
 
+// Whether changing `key` would rewrite what a run that is in `current_phase` has done.
 bool IsFixed(const std::string& key, int current_phase) {
   if (key == "model.preset" || key == "model.from" || key.ends_with("dropout_prob")) return false;
   for (int phase = 0; phase <= current_phase; ++phase) {
@@ -28,13 +29,28 @@ bool IsFixed(const std::string& key, int current_phase) {
 // Starting over must never be an accident.
 absl::Status CheckNothingWasLost(const RunDir& run, std::span<const Rollback> rollbacks) {
   const RunStatus last = LastWrittenStatus(run);
-  int64_t saved = last.saved_step();
-  for (size_t i = last.rollbacks(); i < rollbacks.size(); ++i) saved = rollbacks[i].to_step();
+  const bool rolled_back_since = last.rollbacks() < std::ssize(rollbacks);
+  const int64_t saved = rolled_back_since ? rollbacks.back().to_step() : last.saved_step();
   if (saved == 0) return absl::OkStatus();
   return Damaged(
       "%s had saved step %d, but has no checkpoint now. Restore one, or start over with: drover "
       "rollback RUN --to 0 --skip none",
       run.root().string(), saved);
+}
+
+void SayResumption(const RunDir& run, const CheckpointManifest& saved,
+                   const CheckpointManifest& start, const std::vector<std::string>& changes) {
+  const bool finished = start.step() == TotalSteps(start.job());
+  if (finished) {
+    Say("%s has already finished its %d steps", run.root().string(), start.step());
+  } else {
+    Say("resuming after step %d", start.step());
+  }
+  for (const std::string& change : changes) {
+    if (change.starts_with("data.skipped.") && saved.rollbacks() < start.rollbacks()) continue;
+    Say("  %s%s", change,
+        finished ? ", which has no effect without more steps or a new folder" : "");
+  }
 }
 
 bool HasSaved(const RunDir& run) {
@@ -64,6 +80,7 @@ absl::StatusOr<CheckpointManifest> FindStart(const RunRequest& request) {
   start.set_tokenizer_fingerprint(request.tokenizer_fingerprint);
   start.set_rollbacks(static_cast<int>(rollbacks.size()));
 
+  // Rolling back to step 0 is how a user gives up on checkpoints that are all damaged.
   const bool from_zero = !rollbacks.empty() && rollbacks.back().to_step() == 0 &&
                          LastWrittenStatus(run).rollbacks() < start.rollbacks();
   absl::StatusOr<std::optional<Checkpoint>> newest = Checkpoint::OpenNewest(run);
@@ -81,17 +98,7 @@ absl::StatusOr<CheckpointManifest> FindStart(const RunRequest& request) {
   ASSIGN_OR_RETURN(const std::vector<std::string> changes,
                    CheckResume(saved, file, request.data_fingerprint));
   start.set_step(saved.step());
-  const bool finished = start.step() == TotalSteps(start.job());
-  if (finished) {
-    Say("%s has already finished its %d steps", run.root().string(), start.step());
-  } else {
-    Say("resuming after step %d", start.step());
-  }
-  for (const std::string& change : changes) {
-    if (change.starts_with("data.skipped.") && saved.rollbacks() < start.rollbacks()) continue;
-    Say("  %s%s", change,
-        finished ? ", which has no effect without more steps or a new folder" : "");
-  }
+  SayResumption(run, saved, start, changes);
   return start;
 }
 

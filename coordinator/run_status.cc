@@ -1,12 +1,9 @@
 #include "coordinator/run_status.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <condition_variable>
+#include <utility>
 
-#include "absl/time/clock.h"
 #include "artifacts/rollbacks.h"
 #include "common/host.h"
 #include "common/job_file.h"
@@ -19,8 +16,6 @@
 namespace drover {
 namespace {
 
-constexpr int kFormatVersion = 1;
-constexpr auto kBeat = std::chrono::milliseconds(400);
 constexpr double kSecondsToWatch = 8;
 
 slurm::JobRun JobOf(const RunStatus& status) {
@@ -87,7 +82,7 @@ absl::Status ExplainEndedJob(const RunDir& run, RunStatus& status) {
     status.set_state(state::kFailed);
     status.set_message(absl::StrFormat("job %s ended before training began; see %s",
                                        last->slurm_job(), log.string()));
-  } else if (status.series() == last->series() && status.message() == state::kStopped) {
+  } else if (status.series() == last->series() && status.message() == kStoppedMessage) {
     status.set_message(
         absl::StrFormat("job %s has ended; see %s", last->slurm_job(), log.string()));
   }
@@ -97,13 +92,13 @@ absl::Status ExplainEndedJob(const RunDir& run, RunStatus& status) {
 }  // namespace
 
 bool IsLive(const RunStatus& status) {
-  using namespace state;  // NOLINT(google-build-using-namespace)
-  return std::ranges::count(std::array{kQueued, kStarting, kRunning, kRecovering, kStopping},
-                            status.state()) > 0;
+  constexpr std::array kLive = {state::kQueued, state::kStarting, state::kRunning,
+                                state::kRecovering, state::kStopping};
+  return std::ranges::count(kLive, status.state()) > 0;
 }
 
 RunStatus LastWrittenStatus(const RunDir& run) {
-  return ReadManifest<RunStatus>(run.status(), kFormatVersion).value_or(RunStatus());
+  return ReadManifest<RunStatus>(run.status(), kStatusFormatVersion).value_or(RunStatus());
 }
 
 absl::Status CheckIsRun(const RunDir& run) {
@@ -133,7 +128,7 @@ absl::StatusOr<RunStatus> ReadStatus(const RunDir& run) {
     status.set_state(state::kLost);
     status.set_message("the coordinator was killed, or its machine was lost");
   }
-  status.set_format_version(kFormatVersion);
+  status.set_format_version(kStatusFormatVersion);
   if (status.state().empty()) status.set_state(state::kStopped);
   RETURN_IF_ERROR(ApplyLaterChanges(run, status));
   if (job) {
@@ -148,53 +143,17 @@ absl::Status CheckNoOtherWriter(const RunDir& run) {
   if (!run.exists()) return absl::OkStatus();
   const std::optional<slurm::JobRun> own = slurm::OwnJob();
   // A job has one guard at a time, so an earlier coordinator of ours on another host is finished.
-  const RunStatus last = LastWrittenStatus(run);
-  if (own && own->id == last.slurm_job() && !IsAliveHere(last)) return absl::OkStatus();
+  const auto is_predecessor = [&](const RunStatus& status) {
+    return own && own->id == status.slurm_job() && !IsAliveHere(status);
+  };
+  if (is_predecessor(LastWrittenStatus(run))) return absl::OkStatus();
   ASSIGN_OR_RETURN(const RunStatus status, ReadStatus(run));
-  if (!IsLive(status)) return absl::OkStatus();
-  if (own && own->id == status.slurm_job() && !IsAliveHere(status)) return absl::OkStatus();
+  if (!IsLive(status) || is_predecessor(status)) return absl::OkStatus();
   return BadInput(
       "%s is being trained by %s. End that with `drover stop`, or choose another --run-dir.",
       run.root().string(),
       status.slurm_job().empty() ? absl::StrFormat("process %d on %s", status.pid(), status.host())
                                  : "Slurm job " + status.slurm_job());
-}
-
-StatusBoard::StatusBoard(RunDir run) : run_(std::move(run)) {
-  const slurm::JobRun job = slurm::OwnJob().value_or(slurm::JobRun());
-  status_.set_format_version(kFormatVersion);
-  status_.set_host(HostName());
-  status_.set_pid(::getpid());
-  status_.set_process_start(ProcessStart(::getpid()));
-  status_.set_slurm_job(job.id);
-  status_.set_slurm_restarts(job.restarts);
-  writer_ = std::jthread([this](const std::stop_token& stop) {
-    std::mutex unshared;
-    std::unique_lock lock(unshared);
-    for (std::condition_variable_any never; !stop.stop_requested();) {
-      never.wait_for(lock, stop, kBeat, [] { return false; });
-      Write();
-    }
-  });
-}
-
-StatusBoard::~StatusBoard() { Write(); }
-
-void StatusBoard::Update(const std::function<void(RunStatus&)>& change) {
-  const std::scoped_lock lock(mutex_);
-  change(status_);
-}
-
-void StatusBoard::Write() {
-  const std::scoped_lock one_at_a_time(writing_);
-  RunStatus status;
-  Update([&](RunStatus& current) {
-    current.set_beat(current.beat() + 1);
-    current.set_written_at(absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()));
-    status = current;
-  });
-  if (status.attempt() == 0 || Exists(run_.attempts().record(status.attempt() + 1))) return;
-  WriteFileLightly(run_.status(), ToJson(status, /*with_zeros=*/true)).IgnoreError();
 }
 
 }  // namespace drover

@@ -1,11 +1,6 @@
 // What state a run is in, told through its directory alone.
 #pragma once
 
-#include <functional>
-#include <mutex>
-#include <string>
-#include <thread>
-
 #include "common/run_dir.h"
 #include "coordinator/records.pb.h"
 
@@ -26,6 +21,12 @@ inline constexpr const char* kFailed = "failed";
 inline constexpr const char* kLost = "lost";  // The coordinator died without a word.
 }  // namespace state
 
+inline constexpr int kStatusFormatVersion = 1;
+
+// The message of a run that was stopped, and has no failure to tell of.
+inline constexpr char kStoppedMessage[] = "stopped";
+
+// Refuses a folder that is not a run directory.
 absl::Status CheckIsRun(const RunDir& run);
 
 bool IsLive(const RunStatus& status);
@@ -39,26 +40,5 @@ absl::StatusOr<RunStatus> ReadStatus(const RunDir& run);
 
 // Refuses a run that another process is writing, or that another Slurm job is about to.
 absl::Status CheckNoOtherWriter(const RunDir& run);
-
-// Keeps status.json fresh from a thread of its own, for as long as `attempt` is the run's newest.
-// A write that fails is dropped, as the next one replaces it. Thread-safe.
-class StatusBoard {
- public:
-  explicit StatusBoard(RunDir run);
-  ~StatusBoard();  // Writes once more.
-
-  // Nothing is written until `change` has set an attempt.
-  void Update(const std::function<void(RunStatus&)>& change);
-
-  // Does not wait for the thread's next turn.
-  void Write();
-
- private:
-  RunDir run_;
-  std::mutex mutex_;  // Never held during a write.
-  std::mutex writing_;
-  RunStatus status_;
-  std::jthread writer_;
-};
 
 }  // namespace drover

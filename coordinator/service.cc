@@ -7,6 +7,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "common/host.h"
@@ -47,8 +48,9 @@ class GrpcService final : public Service, private Coordinator::Service {
                              &port);
     builder.RegisterService(this);
     server_ = builder.BuildAndStart();
-    if (!server_ || port == 0)
+    if (!server_ || port == 0) {
       return Failure("the coordinator cannot open a port on %s", HostName());
+    }
     const std::string host = HostName() + Variable("DROVER_HOST_SUFFIX");
     address_ = absl::StrCat(local ? "127.0.0.1" : host, ":", port);
     return absl::OkStatus();
@@ -118,7 +120,7 @@ class GrpcService final : public Service, private Coordinator::Service {
   }
 
   // All ranks reach a step at the same moment. In a large job each gets several steps at once, and
-  // its turn to ask again comes at another step than its neighbours'.
+  // its turn to ask again comes at another step than its neighbours'. Requires the lock.
   Assignments AssignFrom(int64_t step, int rank) {
     const int64_t steps_per_call = CeilDiv(std::ssize(workers_), kMostCallersPerStep);
     Assignments assignments;
@@ -175,16 +177,16 @@ class GrpcService final : public Service, private Coordinator::Service {
 
   const JoinReply briefing_;
   const std::string token_ = RandomToken();
-  std::string address_;
+  std::string address_;  // Set once, by Listen. No call reads it.
 
-  mutable std::mutex mutex_;
+  mutable std::mutex mutex_;  // Guards this group, but for the size of workers_, which is fixed.
   std::condition_variable reported_;
   Assigner assigner_;
   std::vector<Worker> workers_;
   std::vector<RankedEvent> events_;
   Orders orders_;
 
-  std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<grpc::Server> server_;  // Last, so that no call outlives the rest.
 };
 
 }  // namespace

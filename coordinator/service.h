@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <memory>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "common/status.h"
@@ -30,7 +29,8 @@ struct RankedEvent {
 // for the supervisor, so slow storage never delays a worker's call. Thread-safe.
 class Service {
  public:
-  // It listens on loopback if the workers are `local`, and otherwise on every interface.
+  // It listens on loopback if the workers are `local`, and otherwise on every interface. What
+  // `assigner` refers to must outlive it.
   static absl::StatusOr<std::unique_ptr<Service>> Start(JoinReply briefing, Assigner assigner,
                                                         int workers, bool local);
 
@@ -47,6 +47,7 @@ class Service {
   // By rank.
   virtual std::vector<WorkerState> workers() const = 0;
 
+  // Rank 0 gets these with the reply to its next report.
   virtual void OrderSave() = 0;
   virtual void OrderStop() = 0;
 

@@ -13,6 +13,7 @@ class StatusFollower {
  public:
   explicit StatusFollower(RunDir run) : run_(std::move(run)) {}
 
+  // Fails only until it has first succeeded. After that, the last answer stands in for an error.
   absl::StatusOr<RunStatus> Poll();
 
  private:

@@ -5,13 +5,14 @@
 
 #include "absl/crc/crc32c.h"
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
 #include "common/console.h"
 #include "coordinator/tensorboard.pb.h"
+#include "coordinator/wall_clock.h"
 
 namespace drover {
 namespace {
 
+// With the masked CRC that a TFRecord file has after each length and each record.
 std::string WithChecksum(std::string_view bytes) {
   const auto crc = static_cast<uint32_t>(absl::ComputeCrc32c(bytes));
   return absl::StrCat(bytes, AsBytes(std::array{std::rotr(crc, 15) + 0xA282EAD8U}));
@@ -19,7 +20,7 @@ std::string WithChecksum(std::string_view bytes) {
 
 tensorboard::Record RecordAt(int64_t step) {
   tensorboard::Record record;
-  record.set_wall_time(absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()));
+  record.set_wall_time(UnixSeconds());
   record.set_step(step);
   return record;
 }

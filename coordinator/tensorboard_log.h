@@ -10,7 +10,7 @@
 namespace drover {
 
 // One attempt's TensorBoard event file. It repeats metrics.jsonl, so a failure to write it is only
-// warned of.
+// warned of. Not thread-safe.
 class TensorBoardLog {
  public:
   // TensorBoard then forgets what earlier attempts logged beyond `resume_step`.

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "absl/time/clock.h"
 #include "cluster/launch/slurm.h"
 #include "coordinator/event_log.h"
 #include "coordinator/run_status.h"
+#include "coordinator/wall_clock.h"
 
 namespace drover {
 namespace {
 
-constexpr int kFirstWork = USE_COMPUTE;
+constexpr int kFirstWork = USE_COMPUTE;  // The uses from here on are rank 0's to time.
 
 std::string FigureOf(int use) { return std::string(kTimeUses[use]) + "_seconds_so_far"; }
 
@@ -23,8 +23,8 @@ Timesheet::Timesheet(const RunStatus& last, const std::string& series, Stopwatch
     const std::optional<slurm::JobInfo> info = slurm::DescribeJob(job->id).value_or(std::nullopt);
     if (info) before_["queue"] += static_cast<double>(info->queued_seconds);
   } else if (IsLive(last) && last.series() == series) {
-    const double now = absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch());
-    before_["redone"] += std::max(0.0, now - lifetime_.seconds() - last.written_at());
+    const double born = UnixSeconds() - lifetime_.seconds();
+    before_["redone"] += std::max(0.0, born - last.written_at());
   }
 }
 

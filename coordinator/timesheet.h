@@ -15,9 +15,10 @@ namespace drover {
 // The first are those of `Use`, in its order.
 inline constexpr std::array<const char*, 9> kTimeUses = {
     "startup", "compute", "data", "peers", "optimizer", "evaluation", "saving", "redone", "queue"};
+static_assert(kTimeUses.size() == Use_ARRAYSIZE + 2);
 
 // Where a run's time has gone, over all its attempts. Rank 0 times its own steps. The rest of a
-// coordinator's life counts as start-up.
+// coordinator's life counts as start-up. Not thread-safe.
 class Timesheet {
  public:
   using Seconds = std::map<std::string, double>;

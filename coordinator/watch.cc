@@ -6,29 +6,51 @@
 
 #include "cluster/launch/signals.h"
 #include "common/console.h"
-#include "coordinator/attempt.h"
+#include "common/stopwatch.h"
 #include "coordinator/event_log.h"
 #include "coordinator/orders.h"
+#include "coordinator/run_status.h"
 
 namespace drover {
 namespace {
 
 constexpr double kTickSeconds = 0.2;
-constexpr double kSecondsToExplain = 3;
-
+constexpr double kSuspendedSeconds = 3;  // A longer tick means that the whole job was suspended.
+constexpr double kSecondsToExplain = 3;  // For the launcher to say which rank died.
 constexpr int kRanksShown = 8;
+
+WorkerStatus StatusOf(int rank, const WorkerState& worker, const Ready& ready, double share) {
+  WorkerStatus status;
+  status.set_rank(rank);
+  status.set_host(worker.host);
+  status.set_pid(worker.pid);
+  status.set_step(worker.heartbeat.step());
+  status.set_activity(worker.heartbeat.activity());
+  status.set_silent_seconds(worker.silent_seconds);
+  status.set_share(share);
+  status.set_device(ready.hardware());
+  status.set_tokens_per_second(worker.heartbeat.tokens_per_second());
+  status.set_data_wait_share(worker.heartbeat.data_wait_share());
+  status.set_memory_bytes(worker.heartbeat.memory_bytes());
+  return status;
+}
 
 }  // namespace
 
 Watch::Watch(const Parts& parts)
     : parts_(parts),
-      job_(parts.start.job()),
+      job_(parts.attempt.start.job()),
       narrator_(job_),
       balancer_(static_cast<int>(parts.service.workers().size())),
-      ready_(balancer_.shares().size()),
-      step_(parts.start.step()) {}
+      ready_(balancer_.shares().size()) {}
 
 Ending Watch::UntilEnd(Process& launcher, const Path& log) {
+  Ending ending = Follow(launcher, log);
+  parts_.bulletin.timesheet().Observe(parts_.service.workers()[0].heartbeat.seconds());
+  return ending;
+}
+
+Ending Watch::Follow(Process& launcher, const Path& log) {
   for (Stopwatch tick;;) {
     // Workers have their reports acknowledged before they exit, so none is missed in this order.
     const std::optional<int> exit_code = launcher.Wait(0);
@@ -41,11 +63,10 @@ Ending Watch::UntilEnd(Process& launcher, const Path& log) {
     if (tick.seconds() < kTickSeconds / 2) continue;
 
     parts_.pulse.Touch();
-    const bool was_suspended = tick.Lap() > kSecondsToExplain;  // Then so were the heartbeats.
-    if (was_suspended) SleepFor(1);
+    if (tick.Lap() > kSuspendedSeconds) SleepFor(1);  // For the heartbeats to resume.
     const std::vector<WorkerState> workers = parts_.service.workers();
     if (Ending late = CheckDeadlines(workers, job_.timeouts()); !late.status.ok()) return late;
-    if (Exists(parts_.run.rollbacks().record(parts_.start.rollbacks() + 1))) return {};
+    if (HasRollbackSince(parts_.run, parts_.attempt.start)) return {};
     if (absl::Status ordered = GiveOrders(); !ordered.ok()) return {ordered};
     if (job_.recovery().rebalance()) Rebalance(workers);
     Show(workers);
@@ -54,7 +75,7 @@ Ending Watch::UntilEnd(Process& launcher, const Path& log) {
 
 Ending Watch::Diagnose(const RankedEvent& failure, Process& launcher, const Path& log) {
   Ending ending = ExplainFailure(failure.rank, failure.event.failure(), parts_.service.workers());
-  if (ending.rank || absl::IsOutOfRange(ending.status)) return ending;
+  if (ending.rank || ending.diverged()) return ending;
   // A collective broke and nobody is to blame yet. If a peer died, the launcher will say which.
   if (const std::optional<int> exit_code = launcher.Wait(kSecondsToExplain)) {
     Ending exit = ExplainExit(*exit_code, parts_.service.workers(), log);
@@ -74,16 +95,14 @@ absl::Status Watch::Handle(int rank, const Event& event) {
       }
       break;
     case Event::kStep:
-      step_ = event.step().step();
+      parts_.attempt.step = event.step().step();
       narrator_.OnStep(event.step());
       return parts_.metrics.Add(job_, event.step());
     case Event::kEvaluation:
       narrator_.OnEvaluation(event.evaluation());
       return parts_.metrics.Add(job_, event.evaluation());
     case Event::kShardWritten:
-      if (rank == 0) RETURN_IF_ERROR(parts_.metrics.Sync());  // Its step's lines came before it.
-      return parts_.publisher.Add(rank, event.shard_written(),
-                                  parts_.timesheet.Figures(event.shard_written().seconds()));
+      return Publish(rank, event.shard_written());
     case Event::kNote:
       SayLine(event.note());
       break;
@@ -94,10 +113,18 @@ absl::Status Watch::Handle(int rank, const Event& event) {
   return absl::OkStatus();
 }
 
+absl::Status Watch::Publish(int rank, const ShardWritten& written) {
+  if (rank == 0) RETURN_IF_ERROR(parts_.metrics.Sync());  // Its step's lines came before it.
+  RETURN_IF_ERROR(
+      parts_.publisher.Add(rank, written, parts_.bulletin.timesheet().Figures(written.seconds())));
+  parts_.attempt.saved_step = parts_.publisher.newest_step();
+  return absl::OkStatus();
+}
+
 absl::Status Watch::GiveOrders() {
-  RETURN_IF_ERROR(CheckStillNewest(parts_.run, parts_.attempt));
+  RETURN_IF_ERROR(CheckStillNewest(parts_.run, parts_.attempt.number));
   if (StopSignals::insisted()) return Failure("interrupted again, so stopped without saving");
-  if (!stopping_ && (StopSignals::requested() || IsStopOrdered(parts_.run, parts_.series))) {
+  if (!stopping_ && IsStopWanted(parts_.run, parts_.series)) {
     stopping_ = true;
     Say("Saving and stopping after this step.%s",
         ::isatty(STDERR_FILENO) == 1 ? " Press Ctrl-C again to stop without saving." : "");
@@ -125,32 +152,20 @@ void Watch::Rebalance(const std::vector<WorkerState>& workers) {
 void Watch::Show(const std::vector<WorkerState>& workers) {
   const std::string progress = narrator_.Progress(workers[0].heartbeat.activity());
   ShowProgress(progress);
-  parts_.timesheet.Observe(workers[0].heartbeat.seconds());
+  parts_.bulletin.timesheet().Observe(workers[0].heartbeat.seconds());
   double peak_flops = 0;
   for (const Ready& ready : ready_) peak_flops += ready.peak_flops();
-  parts_.board.Update([&](RunStatus& status) {
-    parts_.timesheet.CopyTo(status);
-    if (step_ > parts_.start.step()) status.set_peak_flops(peak_flops);
-    if (step_ > parts_.start.step()) status.set_state(state::kRunning);
+  parts_.bulletin.Update(parts_.attempt, [&](RunStatus& status) {
+    if (parts_.attempt.step > parts_.attempt.start.step()) {
+      status.set_state(state::kRunning);
+      status.set_peak_flops(peak_flops);
+    }
     if (stopping_) status.set_state(state::kStopping);
-    status.set_step(step_);
-    status.set_saved_step(parts_.publisher.newest_step());
     status.set_progress(progress);
     status.clear_workers();
     for (int rank = 0; rank < std::ssize(workers); ++rank) {
       if (!workers[rank].joined) continue;
-      WorkerStatus& shown = *status.add_workers();
-      shown.set_rank(rank);
-      shown.set_host(workers[rank].host);
-      shown.set_pid(workers[rank].pid);
-      shown.set_step(workers[rank].heartbeat.step());
-      shown.set_activity(workers[rank].heartbeat.activity());
-      shown.set_silent_seconds(workers[rank].silent_seconds);
-      shown.set_share(balancer_.shares()[rank]);
-      shown.set_device(ready_[rank].hardware());
-      shown.set_tokens_per_second(workers[rank].heartbeat.tokens_per_second());
-      shown.set_data_wait_share(workers[rank].heartbeat.data_wait_share());
-      shown.set_memory_bytes(workers[rank].heartbeat.memory_bytes());
+      *status.add_workers() = StatusOf(rank, workers[rank], ready_[rank], balancer_.shares()[rank]);
     }
   });
 }

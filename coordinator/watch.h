@@ -1,34 +1,34 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "cluster/launch/process.h"
 #include "cluster/launch/pulse.h"
+#include "coordinator/attempt.h"
 #include "coordinator/balancer.h"
+#include "coordinator/bulletin.h"
 #include "coordinator/health.h"
 #include "coordinator/metrics_log.h"
 #include "coordinator/narrator.h"
 #include "coordinator/publisher.h"
-#include "coordinator/run_status.h"
-#include "coordinator/timesheet.h"
+#include "coordinator/service.h"
 
 namespace drover {
 
 // Watches one launch of the workers: records what they report, passes orders on, and notices when
-// something is wrong. What to do about that is the supervisor's business.
+// something is wrong. What to do about that is the supervisor's business. Not thread-safe.
 class Watch {
  public:
   // All of these must outlive the watch.
   struct Parts {
     const RunDir& run;
-    const CheckpointManifest& start;
-    int attempt;
     const std::string& series;
+    Attempt& attempt;  // The watch keeps its `step` and `saved_step` up to date.
     Service& service;
     MetricsLog& metrics;
     Publisher& publisher;
-    StatusBoard& board;
-    Timesheet& timesheet;
+    Bulletin& bulletin;
     Pulse& pulse;
   };
 
@@ -38,12 +38,11 @@ class Watch {
   // as a new rollback makes their work moot. They may still be running.
   Ending UntilEnd(Process& launcher, const Path& log);
 
-  // The last step that was taken.
-  int64_t step() const { return step_; }
-
  private:
+  Ending Follow(Process& launcher, const Path& log);
   Ending Diagnose(const RankedEvent& failure, Process& launcher, const Path& log);
   absl::Status Handle(int rank, const Event& event);
+  absl::Status Publish(int rank, const ShardWritten& written);
   absl::Status GiveOrders();
   void Rebalance(const std::vector<WorkerState>& workers);
   void Show(const std::vector<WorkerState>& workers);
@@ -53,7 +52,6 @@ class Watch {
   Narrator narrator_;
   Balancer balancer_;
   std::vector<Ready> ready_;  // By rank.
-  int64_t step_;
   bool stopping_ = false;
 };
 

@@ -20,7 +20,9 @@ embedded_files(
 
 module(
     name = "line_follower",
-    deps = ["//common:files"],
+    deps = [
+        "//common:files",
+    ],
 )
 
 module(
@@ -38,7 +40,10 @@ module(
     deps = [
         ":curves",
         "//artifacts:cost_model",
-        "//coordinator:narrator",
+        "//common:console",
+        "//common:job_proto",
+        "//coordinator:outlook",
+        "//coordinator:records",
         "//coordinator:run_status",
     ],
 )
@@ -46,16 +51,26 @@ module(
 module(
     name = "run_view",
     deps = [
+        ":curves",
         ":warnings",
         "//artifacts:checkpoint",
+        "//artifacts:cost_model",
+        "//common:job_file",
+        "//common:job_proto",
+        "//common:manifest_io",
+        "//common:phases",
+        "//coordinator:outlook",
         "//coordinator:status_follower",
         "//coordinator:timesheet",
+        "//coordinator:wall_clock",
     ],
 )
 
 module(
     name = "prometheus",
-    deps = ["//common:json"],
+    deps = [
+        "//common:json",
+    ],
 )
 
 module(
@@ -77,12 +92,27 @@ module(
 )
 
 module(
-    name = "dashboard",
+    name = "routes",
     deps = [
-        ":access",
         ":http_server",
         ":prometheus",
         ":run_view",
         ":web",
+        "//cluster/launch:slurm",
+        "//common:host",
+        "//common:run_dir",
+        "//coordinator:orders",
+        "//coordinator:run_status",
+    ],
+)
+
+module(
+    name = "dashboard",
+    deps = [
+        ":access",
+        ":http_server",
+        ":routes",
+        "//common:host",
+        "//common:run_dir",
     ],
 )

@@ -48,8 +48,9 @@ struct Line {
       if (key == "seconds") seconds = number;
     }
   }
-  if (seconds > 0)
+  if (seconds > 0) {
     line.cells.push_back({"tokens_per_second", static_cast<float>(tokens / seconds)});
+  }
   return line.step > 0;
 }
 
@@ -63,7 +64,7 @@ double Shorten(double value) {
 }  // namespace
 
 [[gnu::flatten]] void Table::AddRow(int64_t step, std::span<const Cell> cells) {
-  if (!steps_.empty() && step <= steps_.back()) {  // It supersedes those from its step on.
+  if (!steps_.empty() && step <= steps_.back()) {
     steps_.erase(std::ranges::lower_bound(steps_, step), steps_.end());
     for (Column& column : columns_) column.values.resize(steps_.size());
   }

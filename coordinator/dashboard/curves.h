@@ -21,6 +21,7 @@ class Table {
     float value = 0;
   };
 
+  // Replaces any rows from `step` on.
   void AddRow(int64_t step, std::span<const Cell> cells);
 
   const std::vector<int64_t>& steps() const { return steps_; }
@@ -41,7 +42,7 @@ class Table {
   std::vector<Column> columns_;
 };
 
-// Not thread-safe.
+// Follows one metrics.jsonl. Not thread-safe.
 class Curves {
  public:
   explicit Curves(Path metrics) : follower_(std::move(metrics)) {}
@@ -58,7 +59,7 @@ class Curves {
   Table eval_;
 };
 
-// Of the values that are not NaN.
+// Of the values that are not NaN. The mean of none is NaN.
 double Sum(std::span<const float> values);
 double Mean(std::span<const float> values);
 

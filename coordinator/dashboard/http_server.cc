@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <future>
 #include <mutex>
+#include <optional>
+#include <thread>
 
 #include "common/stopwatch.h"
 
@@ -39,10 +41,22 @@ class Throttle {
   double next_turn_ = -1e9;
 };
 
+// The HTTP status for a request whose body is not worth reading.
+std::optional<int> RefusalOf(const httplib::Request& request) {
+  if (request.get_header_value_u64("Content-Length") > kLongestBody ||
+      request.has_header("Transfer-Encoding")) {
+    return 413;
+  }
+  if (request.method != "GET" && request.method != "HEAD" && request.method != "POST") return 405;
+  if (!request.ranges.empty()) return 416;
+  if (request.path.size() > kLongestPath) return 414;
+  return std::nullopt;
+}
+
 HttpRequest Translate(const httplib::Request& request) {
   const std::string origin = request.get_header_value("Origin");
   const std::string site = request.get_header_value("Sec-Fetch-Site");
-  // The second serves behind a proxy that rewrites Host, and the first for older browsers.
+  // Older browsers send no Sec-Fetch-Site, and a proxy may rewrite Host, so either will do.
   const bool own =
       origin.ends_with("://" + request.get_header_value("Host")) || site == "same-origin";
   return {.method = request.method == "POST" ? "POST" : "GET",
@@ -71,14 +85,9 @@ void Configure(httplib::Server& server, const HttpServer::Handler& handler) {
 
   server.set_pre_routing_handler([](const httplib::Request& request, httplib::Response& response) {
     using enum httplib::Server::HandlerResponse;
-    const bool large = request.get_header_value_u64("Content-Length") > kLongestBody ||
-                       request.has_header("Transfer-Encoding");
-    const bool known =
-        request.method == "GET" || request.method == "HEAD" || request.method == "POST";
-    if (known && !large && request.path.size() <= kLongestPath && request.ranges.empty())
-      return Unhandled;
-    response.status = large ? 413 : !known ? 405 : request.ranges.empty() ? 414 : 416;
-    return Handled;
+    const std::optional<int> refusal = RefusalOf(request);
+    if (refusal) response.status = *refusal;
+    return refusal ? Handled : Unhandled;
   });
   const auto serve = [handler, throttle = std::make_shared<Throttle>()](
                          const httplib::Request& request, httplib::Response& response) {

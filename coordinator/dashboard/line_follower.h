@@ -10,6 +10,7 @@
 namespace drover {
 
 // Reads the lines of a file that another process appends to, and sometimes shortens.
+// Not thread-safe.
 class LineFollower {
  public:
   // This many bytes after each line can be read, as simdjson wants.

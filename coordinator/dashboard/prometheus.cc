@@ -80,14 +80,16 @@ std::string ToPrometheus(const std::vector<Json>& overviews) {
   out.AddNumber("age_seconds", "Since the coordinator last wrote.", "/age_seconds");
   out.Add("time_seconds", "Where the run's time has gone.", [](const Json& run) {
     Samples samples;
-    for (const auto& [use, seconds] : run["time"].items())
+    for (const auto& [use, seconds] : run["time"].items()) {
       samples.emplace_back(Label("use", use), seconds);
+    }
     return samples;
   });
   out.Add("warning", "1 for each warning in force.", [](const Json& run) {
     Samples samples;
-    for (const Json& warning : run["warnings"])
+    for (const Json& warning : run["warnings"]) {
       samples.emplace_back(Label("kind", warning["kind"]), 1);
+    }
     return samples;
   });
   out.AddByWorker("worker_tokens_per_second", "While it computes.", "tokens_per_second");

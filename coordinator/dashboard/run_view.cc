@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "absl/time/clock.h"
 #include "artifacts/checkpoint.h"
 #include "artifacts/cost_model.h"
 #include "common/job_file.h"
 #include "common/manifest_io.h"
 #include "common/phases.h"
 #include "coordinator/dashboard/warnings.h"
-#include "coordinator/narrator.h"
+#include "coordinator/outlook.h"
 #include "coordinator/timesheet.h"
+#include "coordinator/wall_clock.h"
 
 namespace drover {
 namespace {
@@ -98,7 +98,7 @@ absl::StatusOr<Json> RunView::Overview() {
   RefreshEvents();
   RefreshDetails();
 
-  const double age = absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()) - status.written_at();
+  const double age = UnixSeconds() - status.written_at();
   Json overview = {
       {"name", name_},
       {"path", run_.root().string()},
@@ -181,8 +181,9 @@ void RunView::RefreshDetails() {
   detail_lines_.Poll(forget, [this](std::string_view text) {
     Json line = ParseLine(text);
     if (line.is_null()) return;
-    if (line["kind"] == "guesses")
+    if (line["kind"] == "guesses") {
       guesses_ = {{"step", line["step"]}, {"sentences", line["sentences"]}};
+    }
     if (line["kind"] == "trust_ratios") trust_ratios_.push_back(std::move(line));
   });
 }

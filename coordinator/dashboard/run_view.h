@@ -21,11 +21,14 @@ class RunView {
   const std::string& name() const { return name_; }
 
   absl::StatusOr<RunStatus> Status();
+
+  // The answers to /api/runs/N, its /curves and its /trust. The first fails without a job.yaml.
   absl::StatusOr<Json> Overview();
   Json CurvesIn(Range steps, int64_t points);
   Json TrustRatios();
 
  private:
+  // These require the lock.
   absl::Status RefreshJob();
   void RefreshEvents();
   void RefreshDetails();
@@ -35,7 +38,7 @@ class RunView {
   const RunDir run_;
   const std::string name_;
 
-  std::mutex mutex_;
+  std::mutex mutex_;  // Guards all below.
   StatusFollower status_;
   Curves curves_;
   std::string job_text_;
@@ -43,7 +46,7 @@ class RunView {
 
   LineFollower event_lines_;
   std::deque<Json> events_;
-  std::vector<Json> restarts_;
+  std::vector<Json> restarts_;  // A mark for each start and rollback.
 
   LineFollower detail_lines_;
   std::vector<Json> trust_ratios_;

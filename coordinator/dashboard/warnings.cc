@@ -4,7 +4,7 @@
 
 #include "artifacts/cost_model.h"
 #include "common/console.h"
-#include "coordinator/narrator.h"
+#include "coordinator/outlook.h"
 #include "coordinator/run_status.h"
 
 namespace drover {
@@ -12,15 +12,23 @@ namespace {
 
 using absl::StrFormat;
 
+// docs/dashboard.md gives these, and web/workers.js colours the ranks by the first two.
+constexpr double kSlowShareOfMedian = 0.7;
+constexpr double kSilentSeconds = 5;
+constexpr double kStarvedShareOfTime = 0.15;
+constexpr size_t kStepsCheckedForSkips = 200;
+constexpr int64_t kSpareBytes = 100'000'000;
+
+std::string Others(int64_t count) {
+  if (count == 2) return " So is one other rank.";
+  return count > 2 ? StrFormat(" So are %d other ranks.", count - 1) : "";
+}
+
 // Each of these returns a message, or "" if all is well.
 
 std::string Plateau(const Curves& curves) {
   const std::span<const float> gains = curves.eval().Last("context_gain", 2);
   return gains.size() == 2 && IsOnPlateau(gains[0], gains[1]) ? kPlateauWarning : "";
-}
-
-std::string Others(int64_t count) {
-  return count > 1 ? StrFormat(" So are %d other ranks.", count - 1) : "";
 }
 
 std::string SlowRank(const Job& job, const RunStatus& status) {
@@ -34,7 +42,8 @@ std::string SlowRank(const Job& job, const RunStatus& status) {
   if (slowest == nullptr) return "";
   std::ranges::sort(speeds);
   const double typical = speeds[speeds.size() / 2];
-  const int64_t slow = std::ranges::lower_bound(speeds, 0.7 * typical) - speeds.begin();
+  const int64_t slow =
+      std::ranges::lower_bound(speeds, kSlowShareOfMedian * typical) - speeds.begin();
   if (slow == 0) return "";
   return StrFormat("Rank %d on %s is slow, at %.0f%% of the usual speed.%s %s", slowest->rank(),
                    slowest->host(), 100 * speeds[0] / typical, Others(slow),
@@ -46,7 +55,7 @@ std::string SlowRank(const Job& job, const RunStatus& status) {
 std::string SilentRank(const Job& job, const RunStatus& status) {
   const double limit = job.timeouts().silence_seconds();
   const auto is_silent = [&](const WorkerStatus& worker) {
-    return worker.silent_seconds() > std::min(5.0, limit / 2);
+    return worker.silent_seconds() > std::min(kSilentSeconds, limit / 2);
   };
   const auto first = std::ranges::find_if(status.workers(), is_silent);
   if (first == status.workers().end()) return "";
@@ -57,7 +66,7 @@ std::string SilentRank(const Job& job, const RunStatus& status) {
 
 std::string Starved(const RunStatus& status) {
   const auto worst = std::ranges::max_element(status.workers(), {}, &WorkerStatus::data_wait_share);
-  if (worst == status.workers().end() || worst->data_wait_share() < 0.15) return "";
+  if (worst == status.workers().end() || worst->data_wait_share() < kStarvedShareOfTime) return "";
   return StrFormat(
       "Rank %d on %s waits for data %.0f%% of the time. Put the data on faster "
       "storage, or give each worker more cores.",
@@ -65,9 +74,9 @@ std::string Starved(const RunStatus& status) {
 }
 
 std::string SkippedSteps(const Curves& curves) {
-  const std::span<const float> recent = curves.train().Last("skipped", 200);
+  const std::span<const float> recent = curves.train().Last("skipped", kStepsCheckedForSkips);
   // In fp16, an overflow now and then is how the loss scale is kept high.
-  if (Sum(recent) == Sum(curves.train().Last("overflowed", 200))) return "";
+  if (Sum(recent) == Sum(curves.train().Last("overflowed", kStepsCheckedForSkips))) return "";
   return StrFormat(
       "%.0f of the last %d steps were skipped, as their loss or gradient was not "
       "finite. If that goes on, lower the learning rate.",
@@ -87,7 +96,7 @@ std::string NoCheckpoint(const Job& job, const RunStatus& status, const Curves& 
 
 std::string DiskFull(const Job& job, const RunStatus& status, int64_t free_bytes) {
   const int64_t checkpoint = CheckpointBytes(job.model());
-  if (!IsLive(status) || free_bytes > (3 * checkpoint) + 100'000'000) return "";
+  if (!IsLive(status) || free_bytes > (3 * checkpoint) + kSpareBytes) return "";
   return StrFormat("The disk is nearly full: %s are free, and a checkpoint takes %s.",
                    HumanBytes(free_bytes), HumanBytes(checkpoint));
 }

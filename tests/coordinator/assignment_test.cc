@@ -1,6 +1,7 @@
 #include <grpcpp/grpcpp.h>
 
 #include <set>
+#include <thread>
 
 #include "coordinator/protocol.grpc.pb.h"
 #include "coordinator/service.h"
@@ -49,8 +50,9 @@ phases: [{steps: 100, length: 8, global_batch: 7}, {steps: 700, length: 8, globa
       ASSERT_EQ(examples[i].epoch, static_cast<int64_t>(i / epoch));
       ASSERT_LE(examples[i].window, tokens[examples[i].shard] / 6);
     }
-    for (const int workers : {2, 3, 10})
+    for (const int workers : {2, 3, 10}) {
       EXPECT_EQ(Assigned(job, ShardsOf(tokens), workers, 800), examples);
+    }
   }
 }
 
@@ -176,6 +178,40 @@ TEST_F(ServiceTest, ALinkDeliversEveryEventInOrderBeforeItCloses) {
   const std::vector<RankedEvent> events = service_->TakeEvents(0);
   ASSERT_EQ(events.size(), 1000U);
   for (int step = 0; step < 1000; ++step) EXPECT_EQ(events[step].event.step().step(), step);
+}
+
+TEST_F(ServiceTest, WorkersAndTheSupervisorMayCallAtOnce) {
+  constexpr int kEvents = 50;
+  std::vector<int64_t> examples(2);  // By rank, over all steps.
+  const auto work = [&](int rank) {
+    const auto link = OrDie(Link::Join(record_, rank));
+    for (int step = 1; step <= 5; ++step) {
+      const Assignment assignment = OrDie(link->GetAssignment(step));
+      for (const WindowRange& range : assignment.train()) {
+        examples[rank] += range.end() - range.begin();
+      }
+    }
+    for (int number = 0; number < kEvents; ++number) {
+      Event event;
+      event.set_note(std::to_string(number));
+      link->Send(event);
+    }
+  };
+  std::jthread first(work, 0);
+  std::jthread second(work, 1);
+  std::vector<int> received(2);
+  for (int round = 0; received[0] + received[1] < 2 * kEvents; ++round) {
+    ASSERT_LT(round, 3000);
+    service_->OrderSave();
+    service_->Rebalance({1, 1.0 + (round % 3)});
+    EXPECT_EQ(service_->workers().size(), 2U);
+    for (const RankedEvent& next : service_->TakeEvents(0.01)) {
+      EXPECT_EQ(next.event.note(), std::to_string(received[next.rank]++));
+    }
+  }
+  first.join();
+  second.join();
+  EXPECT_EQ(examples[0] + examples[1], 5 * 4);
 }
 
 TEST_F(ServiceTest, AReportWhoseReplyWasLostCountsOnceAndOnlyRankZeroGetsOrders) {

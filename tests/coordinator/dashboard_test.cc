@@ -3,10 +3,14 @@
 
 #include <fstream>
 #include <future>
+#include <thread>
 
+#include "coordinator/dashboard/run_view.h"
 #include "coordinator/dashboard/warnings.h"
+#include "coordinator/event_log.h"
 #include "coordinator/run_status.h"
 #include "coordinator/service.h"
+#include "coordinator/status_board.h"
 #include "tests/support.h"
 
 namespace drover {
@@ -50,6 +54,42 @@ TEST(CurvesTest, FollowsAFileThatGrowsInMidLineAndIsThenRewritten) {
   EXPECT_THAT(curves.train().Last("loss", 9), ElementsAre(1.5, 4, 4, 4, 4));
 }
 
+TEST(RunViewTest, ServesSeveralReadersWhileTheRunIsWritten) {
+  constexpr int64_t kSteps = 20;
+  const RunDir run(ScratchFolder());
+  ASSERT_OK(MakeFolders(run.attempts().folder()));
+  ASSERT_OK(WriteFileAtomically(run.job(), R"(
+model: {num_hidden_layers: 1, hidden_size: 8}
+phases: [{steps: 20, length: 8, global_batch: 4}])"));
+  StatusBoard board(run);
+  RunView view(run, "run");
+  const auto read = [&] {
+    for (int round = 0; round < kSteps; ++round) {
+      EXPECT_TRUE(view.Status().ok());
+      EXPECT_TRUE(view.Overview().ok());
+      EXPECT_TRUE(view.CurvesIn({0, INT64_MAX}, 100).contains("train"));
+      EXPECT_THAT(view.TrustRatios()["step"], IsEmpty());
+    }
+  };
+  {
+    const std::jthread readers[] = {std::jthread(read), std::jthread(read), std::jthread(read)};
+    for (int64_t step = 1; step <= kSteps; ++step) {
+      std::ofstream(run.metrics(), std::ios::app) << Lines({step, step + 1});
+      LogEvent(run, "checkpoint", step, "saved");
+      board.Update([&](RunStatus& status) {
+        status.set_attempt(1);
+        status.set_state(state::kRunning);
+        status.set_step(step);
+      });
+      board.Write();
+    }
+  }
+  Json overview = OrDie(view.Overview());
+  EXPECT_EQ(overview["status"]["step"], kSteps);
+  EXPECT_EQ(std::ssize(overview["events"]), kSteps);
+  EXPECT_EQ(std::ssize(view.CurvesIn({0, INT64_MAX}, 100)["train"]["loss"]["step"]), kSteps);
+}
+
 class WarningsTest : public testing::Test {
  protected:
   WarningsTest() {
@@ -63,8 +103,9 @@ class WarningsTest : public testing::Test {
     Curves curves(WriteScratchFile("metrics", Lines({1, 1000}) + more));
     curves.Refresh();
     std::vector<std::string> kinds;
-    for (const Json& warning : Warnings(Job(), status_, curves, free_bytes))
+    for (const Json& warning : Warnings(Job(), status_, curves, free_bytes)) {
       kinds.push_back(warning["kind"]);
+    }
     return kinds;
   }
 

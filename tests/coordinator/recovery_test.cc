@@ -1,9 +1,12 @@
+#include "coordinator/recovery.h"
+
 #include "artifacts/checkpoint.h"
 #include "common/random.h"
 #include "coordinator/balancer.h"
 #include "coordinator/health.h"
 #include "coordinator/rollback.h"
 #include "coordinator/run_status.h"
+#include "coordinator/status_board.h"
 #include "dataloader/order.h"
 #include "tests/support.h"
 #include "trainer/divergence.h"
@@ -93,6 +96,35 @@ TEST(RollbackTest, DivergingAgainSoonStopsTheRunButMuchLaterDoesNot) {
       WriteCheckpointShard(run.partial_checkpoint(4000, 1), 0, {0, 4096}, {zeros, zeros, zeros}));
   ASSERT_OK(PublishCheckpoint(run, run.partial_checkpoint(4000, 1), saved));
   EXPECT_EQ(OrDie(PlanAutomaticRollback(run, job, first, {5000, 5005}, "")).to_step(), 4000);
+}
+
+class RecoveryTest : public testing::Test {
+ protected:
+  RecoveryTest() { *attempt_.start.mutable_job() = JobFrom(kJob); }
+
+  const RunDir run_{ScratchFolder()};
+  Pulse pulse_{/*stuck_seconds=*/60};
+  Launcher launcher_;
+  const Waits waits_{run_, "series", pulse_};
+  Recovery recovery_{run_, StreakOf(run_, 0, "series"), launcher_, waits_};
+  Attempt attempt_{.number = 1, .step = 30};
+};
+
+TEST_F(RecoveryTest, TriesAgainAfterAFailureButNotAfterBadInput) {
+  ASSERT_OK(recovery_.Recover(attempt_, {Failure("rank 0 died"), 0}));
+  EXPECT_THAT(recovery_.Recover(attempt_, {BadInput("no such file"), 0}),
+              IsRefusal("no such file"));
+}
+
+TEST_F(RecoveryTest, GivesUpWithTheLastCauseUnlessAnAttemptSaves) {
+  attempt_.start.mutable_job()->mutable_recovery()->set_max_attempts(2);
+  for (const char* cause : {"first cause", "second cause"}) {
+    ASSERT_OK(recovery_.CountAttempt(attempt_.start));
+    ASSERT_OK(recovery_.Recover(attempt_, {Failure("%s", cause)}));
+  }
+  EXPECT_THAT(recovery_.CountAttempt(attempt_.start).message(), HasSubstr("second cause"));
+  attempt_.start.set_step(20);
+  ASSERT_OK(recovery_.CountAttempt(attempt_.start));
 }
 
 TEST(BalancerTest, ActsOnARankThatStaysSlowAndAgainWhenItRecovers) {

@@ -117,8 +117,9 @@ TEST(RetentionTest, KeepsTheNewestEachPhasesLastAndOneOfEveryAge) {
     for (const int64_t removed : CheckpointsToRemove(job, kept)) std::erase(kept, removed);
     ASSERT_LE(kept.size(), 19U);
     // Whoever needs to go back by some distance need not go back more than four times as far.
-    for (size_t i = 1; i < kept.size(); ++i)
+    for (size_t i = 1; i < kept.size(); ++i) {
       ASSERT_LE(step - kept[i - 1], 4 * (step - kept[i] + 1));
+    }
   }
   EXPECT_THAT(kept, testing::IsSupersetOf({1, 4321, 19'998, 19'999, 20'000}));
 }

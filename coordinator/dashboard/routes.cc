@@ -1,0 +1,154 @@
+#include "coordinator/dashboard/routes.h"
+
+#include <algorithm>
+#include <map>
+#include <thread>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "cluster/launch/slurm.h"
+#include "common/host.h"
+#include "coordinator/dashboard/prometheus.h"
+#include "coordinator/dashboard/web.h"
+#include "coordinator/orders.h"
+#include "coordinator/run_status.h"
+
+namespace drover {
+namespace {
+
+constexpr int64_t kMostPoints = 4000;
+
+HttpResponse Error(int status, std::string_view message) {
+  return {.status = status, .body = Dump({{"error", message}})};
+}
+
+HttpResponse Answer(const absl::StatusOr<Json>& json) {
+  return json.ok() ? HttpResponse{.body = Dump(*json)} : Error(503, json.status().message());
+}
+
+HttpResponse StaticFile(std::string_view name) {
+  const std::string_view contents = WebFile(name);
+  if (contents.empty()) return Error(404, "there is no such file");
+  const char* type = name.ends_with(".js")    ? "text/javascript; charset=utf-8"
+                     : name.ends_with(".css") ? "text/css; charset=utf-8"
+                     : name.ends_with(".svg") ? "image/svg+xml"
+                                              : "text/html; charset=utf-8";
+  return {.type = type, .body = std::string(contents), .cacheable = name == "plotly.min.js"};
+}
+
+HttpResponse ServeCurves(RunView& view, const HttpRequest& request) {
+  std::map<std::string, int64_t> numbers = {{"from", 0}, {"to", INT64_MAX - 1}, {"points", 1000}};
+  for (auto& [name, number] : numbers) {
+    const auto given = request.query.find(name);
+    if (given == request.query.end() || given->second.empty()) continue;
+    if (!absl::SimpleAtoi(given->second, &number) || number == INT64_MAX) {
+      return Error(400, name + " must be a whole number");
+    }
+  }
+  if (numbers["points"] < 1 || numbers["points"] > kMostPoints) {
+    return Error(400, absl::StrFormat("points must be from 1 to %d", kMostPoints));
+  }
+  return Answer(view.CurvesIn({numbers["from"], numbers["to"] + 1}, numbers["points"]));
+}
+
+HttpResponse Act(RunView& view, const std::string& action) {
+  const absl::StatusOr<RunStatus> status = view.Status();
+  if (!status.ok()) return Error(503, status.status().message());
+  const bool queued = status->state() == state::kQueued;
+  if (!IsLive(*status) || (queued && action == "save")) {
+    return Error(409, "the run is " + status->state());
+  }
+  absl::Status given =
+      action == "save" ? OrderSave(view.run()) : OrderStop(view.run(), status->series());
+  if (given.ok() && queued) given = slurm::Cancel(status->slurm_job());
+  return given.ok() ? HttpResponse{.status = 202, .body = "{}"} : Error(503, given.message());
+}
+
+}  // namespace
+
+Routes::Routes(const std::vector<RunDir>& runs, std::string token) : token_(std::move(token)) {
+  for (const RunDir& run : runs) {
+    const Path path = Absolute(run.root());
+    const auto namesakes = std::ranges::count(runs, path.filename(), [](const RunDir& other) {
+      return Absolute(other.root()).filename();
+    });
+    views_.push_back(
+        std::make_unique<RunView>(RunDir(path), namesakes > 1 ? run.root() : path.filename()));
+  }
+}
+
+HttpResponse Routes::Serve(const HttpRequest& request) {
+  std::string_view path = request.path;
+  const bool get = request.method == "GET";
+  if (get && absl::ConsumePrefix(&path, "/assets/")) return StaticFile(path);
+  if (!IsAuthorised(request)) {
+    return Error(401,
+                 "this needs the run's token. Use the address that `drover status` or "
+                 "`drover dashboard` prints.");
+  }
+  if (!get && request.cross_origin) return Error(403, "another site's page may not do this");
+  if (absl::ConsumePrefix(&path, "/api/runs/")) return ServeRun(path, request);
+  if (!get) return Error(405, "only GET is allowed here");
+  if (path == "/") {
+    StartReadingAhead();
+    return StaticFile("index.html");
+  }
+  if (path == "/api/runs") return ListRuns();
+  if (path == "/metrics") return ServeMetrics();
+  return Error(404, "there is no such page");
+}
+
+void Routes::StartReadingAhead() {
+  if (reading_ahead_.exchange(true)) return;
+  std::thread([self = shared_from_this()] {
+    for (const auto& view : self->views_) view->CurvesIn({}, 1);
+  }).detach();
+}
+
+// An action needs the header, which no form or link can send.
+bool Routes::IsAuthorised(const HttpRequest& request) const {
+  const auto in_query = request.query.find("token");
+  return IsSameSecret(request.authorization, "Bearer " + token_) ||
+         (request.method == "GET" && in_query != request.query.end() &&
+          IsSameSecret(in_query->second, token_));
+}
+
+HttpResponse Routes::ServeRun(std::string_view path, const HttpRequest& request) const {
+  const std::pair<std::string, std::string> parts = absl::StrSplit(path, absl::MaxSplits('/', 1));
+  const auto& [number, what] = parts;
+  size_t index = 0;
+  if (!absl::SimpleAtoi(number, &index) || index >= views_.size()) {
+    return Error(404, "there is no such run");
+  }
+  RunView& view = *views_[index];
+  const bool is_action = what == "save" || what == "stop";
+  if (is_action != (request.method == "POST")) {
+    return Error(405, is_action ? "only POST is allowed here" : "only GET is allowed here");
+  }
+  if (is_action) return Act(view, what);
+  if (what.empty()) return Answer(view.Overview());
+  if (what == "curves") return ServeCurves(view, request);
+  if (what == "trust") return Answer(view.TrustRatios());
+  return Error(404, "there is no such page");
+}
+
+HttpResponse Routes::ListRuns() const {
+  Json runs = Json::array();
+  for (const auto& view : views_) {
+    runs.push_back({{"name", view->name()}, {"path", view->run().root().string()}});
+  }
+  return Answer(Json{{"runs", runs}});
+}
+
+HttpResponse Routes::ServeMetrics() const {
+  std::vector<Json> overviews;
+  for (const auto& view : views_) {
+    absl::StatusOr<Json> overview = view->Overview();
+    if (!overview.ok()) return Answer(overview);
+    overviews.push_back(*std::move(overview));
+  }
+  return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = ToPrometheus(overviews)};
+}
+
+}  // namespace drover

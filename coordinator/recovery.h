@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+
+#include "cluster/launch/launcher.h"
+#include "coordinator/attempt.h"
+#include "coordinator/health.h"
+#include "coordinator/waits.h"
+
+namespace drover {
+
+// Decides whether an attempt that ended badly is followed by another, and prepares for that one.
+// docs/failures.md has the rules. Any error that it returns ends the run. Not thread-safe.
+class Recovery {
+ public:
+  // Carries on from `streak`. `launcher` and `waits` must outlive this object.
+  Recovery(RunDir run, Streak streak, Launcher& launcher, const Waits& waits);
+
+  // Counts the attempt that is about to begin. Fails once recovery.max_attempts in a row have
+  // saved nothing.
+  absl::Status CountAttempt(const CheckpointManifest& start);
+
+  // After divergence: records a rollback, or returns Diverged if that is no use.
+  absl::Status RollBack(const Attempt& attempt, const Ending& ending);
+
+  // After any other failure: leaves unfit nodes out of the launcher, and may pause. Returns the
+  // failure if it would only recur, and Stopped if fewer than half of the nodes are left.
+  absl::Status Recover(const Attempt& attempt, const Ending& ending);
+
+  const Streak& streak() const { return streak_; }
+
+  // Why the last attempt ended, even if it was an earlier coordinator's.
+  const std::string& last_failure() const { return last_failure_; }
+  bool ran_out_of_space() const { return ran_out_of_space_; }
+
+ private:
+  bool MayBeTheNodesFault(const Attempt& attempt, const absl::Status& refusal) const;
+  absl::StatusOr<bool> DropUnfitNodes(const Attempt& attempt, const std::string& suspect);
+
+  RunDir run_;
+  Launcher& launcher_;
+  const Waits& waits_;
+  size_t first_node_count_;
+
+  Streak streak_;
+  std::string last_failure_;
+  std::string blamed_node_;  // For the last failure.
+  int false_starts_ = 0;     // Attempts in a row that took no step.
+  int refusals_ = 0;         // Of bad input, that were put down to a node.
+  bool ran_out_of_space_ = false;
+};
+
+}  // namespace drover

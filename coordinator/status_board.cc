@@ -1,0 +1,62 @@
+#include "coordinator/status_board.h"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <condition_variable>
+
+#include "cluster/launch/slurm.h"
+#include "common/host.h"
+#include "common/manifest_io.h"
+#include "coordinator/run_status.h"
+#include "coordinator/wall_clock.h"
+
+namespace drover {
+namespace {
+
+constexpr auto kBeat = std::chrono::milliseconds(400);
+
+void SleepUnlessStopped(const std::stop_token& stop, std::chrono::milliseconds time) {
+  std::mutex unshared;
+  std::unique_lock lock(unshared);
+  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
+}
+
+}  // namespace
+
+StatusBoard::StatusBoard(RunDir run) : run_(std::move(run)) {
+  const slurm::JobRun job = slurm::OwnJob().value_or(slurm::JobRun());
+  status_.set_format_version(kStatusFormatVersion);
+  status_.set_host(HostName());
+  status_.set_pid(::getpid());
+  status_.set_process_start(ProcessStart(::getpid()));
+  status_.set_slurm_job(job.id);
+  status_.set_slurm_restarts(job.restarts);
+  writer_ = std::jthread([this](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      SleepUnlessStopped(stop, kBeat);
+      Write();
+    }
+  });
+}
+
+StatusBoard::~StatusBoard() { Write(); }
+
+void StatusBoard::Update(const std::function<void(RunStatus&)>& change) {
+  const std::scoped_lock lock(mutex_);
+  change(status_);
+}
+
+void StatusBoard::Write() {
+  const std::scoped_lock one_at_a_time(writing_);
+  RunStatus status;
+  Update([&](RunStatus& current) {
+    current.set_beat(current.beat() + 1);
+    current.set_written_at(UnixSeconds());
+    status = current;
+  });
+  if (status.attempt() == 0 || Exists(run_.attempts().record(status.attempt() + 1))) return;
+  WriteFileLightly(run_.status(), ToJson(status, /*with_zeros=*/true)).IgnoreError();
+}
+
+}  // namespace drover

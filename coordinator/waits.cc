@@ -1,0 +1,64 @@
+#include "coordinator/waits.h"
+
+#include "artifacts/cost_model.h"
+#include "common/console.h"
+#include "common/stopwatch.h"
+#include "coordinator/orders.h"
+
+namespace drover {
+namespace {
+
+constexpr int64_t kBytesBesideCheckpoint = int64_t{1} << 20;
+
+Path NearestExistingFolder(const Path& path) {
+  Path folder = Absolute(path);
+  while (!Exists(folder)) folder = folder.parent_path();
+  return folder;
+}
+
+}  // namespace
+
+void Waits::Pause(double seconds) const {
+  const Stopwatch waited;
+  while (waited.seconds() < seconds && !IsStopWanted(run_, series_)) {
+    pulse_.Touch();
+    SleepFor(0.2);
+  }
+}
+
+absl::StatusOr<CheckpointManifest> Waits::ForStart(const RunRequest& request) const {
+  const TimeoutConfig& timeouts = request.file.job.timeouts();
+  const Stopwatch waited;
+  while (true) {
+    absl::StatusOr<CheckpointManifest> start = FindStart(request);
+    const bool may_pass = ExitCode(start.status()) == 1;
+    if (!may_pass || IsStopWanted(run_, series_) || waited.seconds() > timeouts.storage_seconds()) {
+      return start;
+    }
+    Say("trying again: %s", start.status().message());
+    Pause(timeouts.silence_seconds() / 4);
+  }
+}
+
+absl::Status Waits::ForSpace(const Job& job, bool is_new_run, bool test_quota) const {
+  const int64_t needed = CheckpointBytes(job.model()) + kBytesBesideCheckpoint;
+  const Path folder = NearestExistingFolder(run_.root());
+  const double patience = is_new_run ? 0 : job.timeouts().storage_seconds();
+  const Stopwatch waited;
+  for (bool first = true;; first = false) {
+    ASSIGN_OR_RETURN(const int64_t free, FreeBytes(folder));
+    const bool over_quota = free >= needed && test_quota &&
+                            absl::IsResourceExhausted(TryToFit(folder / "trial.partial", needed));
+    if (free >= needed && !over_quota) return absl::OkStatus();
+
+    const std::string problem = absl::StrFormat(
+        "the disk of %s has %s, and a checkpoint needs %s", run_.root().string(),
+        over_quota ? "a quota that is full" : HumanBytes(free) + " free", HumanBytes(needed));
+    if (waited.seconds() >= patience) return BadInput("%s. Make room, and start again.", problem);
+    if (first) Say("waiting for space: %s", problem);
+    Pause(1 + (waited.seconds() / 10));
+    if (IsStopWanted(run_, series_)) return Failure("the disk of %s is full", run_.root().string());
+  }
+}
+
+}  // namespace drover
