@@ -1,84 +1,8 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
-load("//tools/build:rules.bzl", "embedded_files", "module")
+load("//tools/build:rules.bzl", "embedded_files", "library", "module")
 
 package(default_visibility = ["//tests:__subpackages__"])
 
-module(
-    name = "command",
-    deps = [
-        ":version",
-        "//common:files",
-        "//common:job_values",
-        "@env//:cli11",
-    ],
-)
-
-module(
-    name = "shared_flags",
-    deps = [
-        ":command",
-        "//artifacts/hub",
-        "//cluster/launch:installation",
-        "//dataloader/tokenizer:load",
-    ],
-)
-
-module(
-    name = "handover",
-    deps = [
-        "//cluster/launch:installation",
-        "//cluster/launch:process",
-        "//trainer:requests_proto",
-    ],
-)
-
-module(
-    name = "inspection",
-    deps = [
-        ":histogram",
-        "//artifacts:checkpoint",
-        "//common:job_file",
-        "//dataloader:example_builder",
-        "//dataloader/task:tasks",
-    ],
-)
-
-module(
-    name = "resolve_job",
-    deps = [
-        ":job_rules",
-        ":job_sources",
-        "//cluster/launch:installation",
-        "//coordinator:resume",
-        "//dataloader:dataset",
-        "//dataloader/task:tasks",
-    ],
-)
-
-module(
-    name = "run_job",
-    deps = [
-        ":check_job",
-        ":finetune_dir",
-        "//coordinator:supervisor",
-    ],
-)
-
-module(
-    name = "demo_text",
-    deps = ["//dataloader/text:corpus"],
-)
-
-module(
-    name = "demo_blanks",
-    deps = [
-        "//common:random",
-        "//dataloader:dataset",
-        "//trainer:requests_proto",
-    ],
-)
-
-cc_library(
+library(
     name = "main",
     srcs = [
         "commands.h",
@@ -106,22 +30,23 @@ cc_library(
     ],
     visibility = ["//:__pkg__"],
     deps = [
-        ":corpus_flags",
-        ":demo_blanks",
-        ":demo_text",
-        ":diagnosis",
-        ":estimates",
-        ":export_model",
-        ":finetune_job",
-        ":follow",
-        ":handover",
-        ":inspection",
-        ":job_argument",
-        ":plan_text",
-        ":run_job",
-        ":shared_flags",
-        ":submission",
-        ":task_flags",
+        ":demo/demo_blanks",
+        ":demo/demo_text",
+        ":flags/corpus_flags",
+        ":flags/job_argument",
+        ":flags/shared_flags",
+        ":flags/task_flags",
+        ":job/export_model",
+        ":job/finetune_job",
+        ":job/follow",
+        ":job/handover",
+        ":job/run_job",
+        ":job/submission",
+        ":report/diagnosis",
+        ":report/estimates",
+        ":report/inspection",
+        ":report/inspection_text",
+        ":report/plan_text",
         ":training_command",
         "//configs:recipes",
         "//coordinator:guard",
@@ -132,125 +57,19 @@ cc_library(
 )
 
 module(
-    name = "check_job",
+    name = "command",
     deps = [
-        ":resolve_job",
-        "//dataloader:example_builder",
+        ":version",
+        "//common:files",
+        "//common:job_values",
+        "@env//:cli11",
     ],
 )
 
-module(
-    name = "submission",
-    deps = [
-        ":check_job",
-        ":finetune_dir",
-        ":follow",
-        "//cluster/launch:batch_script",
-        "//common:staged_folder",
-        "//coordinator:attempt",
-        "//coordinator:event_log",
-        "//coordinator:orders",
-        "//coordinator/dashboard:access",
-        "//dataloader/text:parquet",
-    ],
-)
-
-module(
-    name = "follow",
-    deps = [
-        "//common:console",
-        "//coordinator:status_follower",
-    ],
-)
-
-module(
-    name = "estimates",
-    deps = [
-        "//artifacts:cost_model",
-        "//artifacts:gpus",
-        "//common:heads",
-        "//coordinator:publisher",
-        "//dataloader:example_builder",
-        "//trainer:requests_proto",
-    ],
-)
-
-module(
-    name = "plan_text",
-    deps = [
-        "//common:console",
-        "//common:json",
-    ],
-)
-
-module(
-    name = "job_rules",
-    deps = [
-        "//artifacts:student",
-        "//common:job_file",
-        "//dataloader:dataset",
-    ],
-)
-
-module(
-    name = "job_sources",
-    deps = [
-        "//artifacts/hub",
-        "//coordinator:resume",
-        "//dataloader:dataset",
-    ],
-)
-
-module(
-    name = "model_card",
-    deps = [
-        "//artifacts:stored_model",
-        "//artifacts/hub",
-        "//common:job_file",
-    ],
-)
-
-module(
-    name = "diagnosis",
-    deps = [
-        "//cluster/collective:traffic",
-        "//common:console",
-        "//common:json",
-        "//trainer:requests_proto",
-    ],
-)
-
-module(
-    name = "corpus_flags",
-    deps = [
-        ":reading_flags",
-        "//dataloader/text:corpus",
-    ],
-)
-
-module(
-    name = "histogram",
-    deps = [
-        "//common:console",
-        "//common:json",
-        "//dataloader:dataset",
-    ],
-)
-
-module(
-    name = "reading_flags",
-    deps = [
-        ":command",
-        "//dataloader/text:read_options",
-    ],
-)
-
-module(
-    name = "task_flags",
-    deps = [
-        ":reading_flags",
-        "//dataloader/task:reader",
-    ],
+embedded_files(
+    name = "library_versions",
+    srcs = ["@env//:versions.txt"],
+    function = "LibraryVersions",
 )
 
 module(
@@ -262,28 +81,92 @@ module(
 )
 
 module(
-    name = "export_model",
+    name = "version",
     deps = [
-        ":model_card",
+        ":library_versions",
+        "//cluster/launch:installation",
+    ],
+)
+
+module(
+    name = "demo/demo_blanks",
+    deps = [
+        "//common:random",
+        "//dataloader:dataset",
+        "//trainer:requests_proto",
+    ],
+)
+
+module(
+    name = "demo/demo_text",
+    deps = ["//dataloader/text:corpus"],
+)
+
+module(
+    name = "flags/corpus_flags",
+    deps = [
+        ":flags/reading_flags",
+        "//dataloader/text:corpus",
+    ],
+)
+
+module(
+    name = "flags/job_argument",
+    deps = [
+        "//common:job_file",
+        "//common:job_values",
+        "//configs:recipes",
+    ],
+)
+
+module(
+    name = "flags/reading_flags",
+    deps = [
+        ":command",
+        "//dataloader/text:read_options",
+    ],
+)
+
+module(
+    name = "flags/shared_flags",
+    deps = [
+        ":command",
+        "//artifacts/hub",
+        "//cluster/launch:installation",
+        "//dataloader/tokenizer:load",
+    ],
+)
+
+module(
+    name = "flags/task_flags",
+    deps = [
+        ":flags/reading_flags",
+        "//dataloader/task:reader",
+    ],
+)
+
+module(
+    name = "job/check_job",
+    deps = [
+        ":job/resolve_job",
+        "//dataloader:example_builder",
+    ],
+)
+
+module(
+    name = "job/export_model",
+    deps = [
+        ":report/model_card",
         "//common:staged_folder",
         "//dataloader/tokenizer:load",
     ],
 )
 
 module(
-    name = "finetune_job",
+    name = "job/finetune_dir",
     deps = [
-        "//common:job_file",
-        "//common:ranges",
-        "//dataloader/task:settings",
-    ],
-)
-
-module(
-    name = "finetune_dir",
-    deps = [
-        ":export_model",
-        ":handover",
+        ":job/export_model",
+        ":job/handover",
         "//artifacts:hf_config",
         "//cluster/launch:batch_script",
         "//cluster/launch:pulse",
@@ -294,24 +177,153 @@ module(
 )
 
 module(
-    name = "job_argument",
+    name = "job/finetune_job",
     deps = [
         "//common:job_file",
-        "//common:job_values",
-        "//configs:recipes",
+        "//common:ranges",
+        "//dataloader/task:settings",
     ],
 )
 
 module(
-    name = "version",
+    name = "job/follow",
     deps = [
-        ":library_versions",
-        "//cluster/launch:installation",
+        "//common:console",
+        "//coordinator:status_follower",
     ],
 )
 
-embedded_files(
-    name = "library_versions",
-    srcs = ["@env//:versions.txt"],
-    function = "LibraryVersions",
+module(
+    name = "job/handover",
+    deps = [
+        "//cluster/launch:installation",
+        "//cluster/launch:process",
+        "//common:host",
+        "//common:manifest_io",
+        "//trainer:requests_proto",
+    ],
+)
+
+module(
+    name = "job/job_rules",
+    deps = [
+        "//artifacts:student",
+        "//common:job_file",
+        "//dataloader:dataset",
+    ],
+)
+
+module(
+    name = "job/job_sources",
+    deps = [
+        "//artifacts/hub",
+        "//coordinator:resume",
+        "//dataloader:dataset",
+    ],
+)
+
+module(
+    name = "job/pinned_programs",
+    deps = [
+        "//cluster/launch:installation",
+        "//common:checksum",
+        "//common:staged_folder",
+        "//dataloader/text:parquet",
+    ],
+)
+
+module(
+    name = "job/resolve_job",
+    deps = [
+        ":job/job_rules",
+        ":job/job_sources",
+        "//cluster/launch:installation",
+        "//coordinator:resume",
+        "//dataloader:dataset",
+        "//dataloader/task:tasks",
+    ],
+)
+
+module(
+    name = "job/run_job",
+    deps = [
+        ":job/check_job",
+        ":job/finetune_dir",
+        "//coordinator:supervisor",
+    ],
+)
+
+module(
+    name = "job/submission",
+    deps = [
+        ":job/check_job",
+        ":job/finetune_dir",
+        ":job/follow",
+        ":job/pinned_programs",
+        "//cluster/launch:batch_script",
+        "//coordinator:attempt",
+        "//coordinator:event_log",
+        "//coordinator:orders",
+        "//coordinator/dashboard:access",
+    ],
+)
+
+module(
+    name = "report/diagnosis",
+    deps = [
+        "//cluster/collective:traffic",
+        "//common:console",
+        "//common:json",
+        "//trainer:requests_proto",
+    ],
+)
+
+module(
+    name = "report/estimates",
+    deps = [
+        "//artifacts:cost_model",
+        "//artifacts:gpus",
+        "//common:heads",
+        "//coordinator:publisher",
+        "//dataloader:example_builder",
+        "//trainer:requests_proto",
+    ],
+)
+
+module(
+    name = "report/inspection",
+    deps = [
+        "//artifacts:checkpoint",
+        "//common:console",
+        "//common:job_file",
+        "//common:json",
+        "//dataloader:example_builder",
+        "//dataloader/task:tasks",
+    ],
+)
+
+module(
+    name = "report/inspection_text",
+    deps = [
+        "//common:console",
+        "//common:json",
+        "//common:ranges",
+    ],
+)
+
+module(
+    name = "report/model_card",
+    deps = [
+        "//artifacts:stored_model",
+        "//artifacts/hub",
+        "//common:job_file",
+    ],
+)
+
+module(
+    name = "report/plan_text",
+    deps = [
+        "//common:console",
+        "//common:json",
+    ],
 )

@@ -117,6 +117,7 @@ absl::StatusOr<Command*> ParseCommandLine(const Commands& commands,
     command->Declare(flags);
   }
 
+  if (arguments.size() == 2 && arguments[0] == "help") arguments = {arguments[1], "--help"};
   if (arguments.empty() || arguments[0] == "help") arguments = {"--help"};
   const std::string name = arguments[0];
   RETURN_IF_ERROR(CheckCommandName(commands, name));

@@ -16,6 +16,14 @@ class App;
 
 namespace drover {
 
+// The help of arguments that several subcommands take.
+inline constexpr const char* kRunHelp = "A run directory";
+inline constexpr const char* kModelHelp =
+    "A run directory or one of its checkpoints/step-N, a Hugging Face folder or a hub name";
+inline constexpr const char* kOverridesHelp = "KEY=VALUE, with dots between the parts of a key";
+inline constexpr const char* kWorkersHelp =
+    "MPI ranks. By default one for each GPU, or one using every core";
+
 // A name without dashes is positional. A variable's first value is its default.
 class Flags {
  public:

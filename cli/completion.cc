@@ -2,7 +2,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "cli/commands.h"
-#include "cli/job_argument.h"
+#include "cli/flags/job_argument.h"
 #include "dataloader/task/tasks.h"
 
 namespace drover {

@@ -4,10 +4,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "cli/commands.h"
-#include "cli/diagnosis.h"
-#include "cli/handover.h"
-#include "cli/run_job.h"
-#include "cli/shared_flags.h"
+#include "cli/flags/shared_flags.h"
+#include "cli/job/handover.h"
+#include "cli/job/run_job.h"
+#include "cli/report/diagnosis.h"
 #include "cluster/launch/signals.h"
 #include "common/console.h"
 #include "common/host.h"
@@ -65,8 +65,7 @@ class Doctor final : public Command {
   // Sets `output` to what the workers printed, also if they fail.
   absl::Status Launch(const Launcher& launcher, const DoctorRequest& request,
                       std::string& output) const {
-    const std::string folder = Variable("TMPDIR");
-    const Path log = Path(folder.empty() ? "/tmp" : folder) / ("drover-doctor-" + RandomToken());
+    const Path log = TemporaryPath();
     const StopSignals signals;
     const Orphanage orphanage;
     const absl::Cleanup clean_up = [&] {

@@ -1,8 +1,8 @@
 #include "artifacts/hub/hub.h"
 #include "cli/commands.h"
-#include "cli/handover.h"
-#include "cli/shared_flags.h"
-#include "cli/task_flags.h"
+#include "cli/flags/shared_flags.h"
+#include "cli/flags/task_flags.h"
+#include "cli/job/handover.h"
 #include "dataloader/task/items.h"
 
 namespace drover {

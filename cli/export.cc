@@ -1,6 +1,6 @@
 #include "artifacts/hub/hub.h"
 #include "cli/commands.h"
-#include "cli/export_model.h"
+#include "cli/job/export_model.h"
 #include "common/console.h"
 
 namespace drover {
@@ -14,21 +14,19 @@ class Export final : public Command {
   }
 
   void Declare(Flags& flags) override {
-    flags.Required("RUN", run_,
-                   "A run directory, finished or not, one of its checkpoints/step-N, a Hugging "
-                   "Face folder or a hub name");
+    flags.Required("MODEL", model_, kModelHelp);
     flags.Required("--out", out_, "A new folder");
   }
 
-  absl::Status Prefetch() const override { return FetchModel(run_).status(); }
+  absl::Status Prefetch() const override { return FetchModel(model_).status(); }
 
   absl::Status Run() override {
-    ASSIGN_OR_RETURN(const std::string source, ExportModel(run_, out_));
+    ASSIGN_OR_RETURN(const std::string source, ExportModel(model_, out_));
     Say("export: wrote the weights of %s to %s", source, out_.string());
     return absl::OkStatus();
   }
 
-  std::string run_;
+  std::string model_;
   Path out_;
 };
 

@@ -1,7 +1,7 @@
 #include "artifacts/hub/hub.h"
 #include "cli/commands.h"
-#include "cli/handover.h"
-#include "cli/shared_flags.h"
+#include "cli/flags/shared_flags.h"
+#include "cli/job/handover.h"
 
 namespace drover {
 namespace {

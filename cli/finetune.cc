@@ -3,13 +3,13 @@
 #include "artifacts/hub/hub.h"
 #include "artifacts/stored_model.h"
 #include "cli/commands.h"
-#include "cli/finetune_dir.h"
-#include "cli/finetune_job.h"
-#include "cli/run_job.h"
-#include "cli/shared_flags.h"
-#include "cli/task_flags.h"
+#include "cli/flags/shared_flags.h"
+#include "cli/flags/task_flags.h"
+#include "cli/job/finetune_dir.h"
+#include "cli/job/finetune_job.h"
+#include "cli/job/handover.h"
+#include "cli/job/run_job.h"
 #include "cli/training_command.h"
-#include "coordinator/orders.h"
 #include "coordinator/resume.h"
 #include "dataloader/dataset.h"
 #include "dataloader/task/labels.h"
@@ -85,8 +85,7 @@ class Finetune final : public TrainingCommand {
     flags.Required("--dev", dev_, "Others, to score the model on");
     flags.Required("--out", out_, "A new folder, or one to resume");
     flags.Number("--epochs", epochs_, 1e-6, 1e6, "By default as published");
-    flags.Number<int64_t>("--workers", placement_.workers, 1, 4096,
-                          "MPI ranks. By default one for each GPU, or one using every core");
+    flags.Number<int64_t>("--workers", placement_.workers, 1, 4096, kWorkersHelp);
     task_.Declare(flags);
   }
 
@@ -101,8 +100,7 @@ class Finetune final : public TrainingCommand {
       return BadInput("give submit --workers-per-node or --gpus-per-node instead of --workers");
     }
     if (!dry_run) return SetUp(FinetuneDir(out_), start);
-    std::error_code ignored;
-    const Path scratch = std::filesystem::temp_directory_path(ignored) / ("drover-" + NewSeries());
+    const Path scratch = TemporaryPath();
     const absl::Cleanup remove = [&] { RemoveRecursively(scratch).IgnoreError(); };
     return SetUp(FinetuneDir(scratch), start);
   }

@@ -1,7 +1,8 @@
 #include "artifacts/presets.h"
 #include "cli/commands.h"
-#include "cli/inspection.h"
-#include "cli/shared_flags.h"
+#include "cli/flags/shared_flags.h"
+#include "cli/report/inspection.h"
+#include "cli/report/inspection_text.h"
 
 namespace drover {
 namespace {
@@ -30,7 +31,7 @@ class Inspect final : public Command {
     if (json_) {
       absl::PrintF("%s\n", Dump(report));
     } else {
-      PrintReadably(report);
+      PrintInspection(report);
     }
     for (const Json& checkpoint : report.value("checkpoints", Json::array())) {
       if (checkpoint["intact"] == false) return Damaged("%s", checkpoint.value("problem", ""));

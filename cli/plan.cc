@@ -1,12 +1,13 @@
 #include "absl/strings/str_join.h"
 #include "cli/commands.h"
-#include "cli/estimates.h"
-#include "cli/handover.h"
-#include "cli/job_argument.h"
-#include "cli/plan_text.h"
-#include "cli/resolve_job.h"
+#include "cli/flags/job_argument.h"
+#include "cli/job/handover.h"
+#include "cli/job/resolve_job.h"
+#include "cli/report/estimates.h"
+#include "cli/report/plan_text.h"
 #include "common/console.h"
 #include "common/host.h"
+#include "google/protobuf/text_format.h"
 
 namespace drover {
 namespace {
@@ -34,7 +35,7 @@ class Plan final : public Command {
 
   void Declare(Flags& flags) override {
     flags.Required("JOB", job_, std::string(kJobHelp) + ". Its data need not exist yet");
-    flags.Optional("OVERRIDES", overrides_, "KEY=VALUE, with dots between the parts of a key");
+    flags.Optional("OVERRIDES", overrides_, kOverridesHelp);
     flags.Switch("--json", json_, "Print JSON");
     flags.Number<int64_t>("--workers", workers_, 1, 4096, "On this machine, as for `drover train`");
     flags.Switch("--no-trial", no_trial_,

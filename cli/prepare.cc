@@ -3,9 +3,9 @@
 #include "absl/strings/numbers.h"
 #include "artifacts/hub/hub.h"
 #include "cli/commands.h"
-#include "cli/corpus_flags.h"
-#include "cli/inspection.h"
-#include "cli/shared_flags.h"
+#include "cli/flags/corpus_flags.h"
+#include "cli/flags/shared_flags.h"
+#include "cli/report/inspection.h"
 #include "common/host.h"
 
 namespace drover {

@@ -1,6 +1,6 @@
 #include "absl/strings/strip.h"
 #include "cli/commands.h"
-#include "cli/job_argument.h"
+#include "cli/flags/job_argument.h"
 
 namespace drover {
 namespace {

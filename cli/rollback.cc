@@ -5,7 +5,7 @@
 #include "absl/strings/str_split.h"
 #include "artifacts/checkpoint.h"
 #include "cli/commands.h"
-#include "cli/resolve_job.h"
+#include "cli/job/resolve_job.h"
 #include "common/console.h"
 #include "common/phases.h"
 #include "coordinator/event_log.h"
@@ -23,7 +23,7 @@ class RollBack final : public Command {
   }
 
   void Declare(Flags& flags) override {
-    flags.Required("RUN", run_dir_, "A run directory");
+    flags.Required("RUN", run_dir_, kRunHelp);
     flags.Optional("OVERRIDES", overrides_, "KEY=VALUE, to hold from that checkpoint on");
     flags.Required("--to", to_, "The step of a checkpoint, or 0");
     flags.Optional("--skip", skip_,

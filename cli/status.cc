@@ -1,6 +1,6 @@
 #include "absl/strings/str_cat.h"
 #include "cli/commands.h"
-#include "cli/follow.h"
+#include "cli/job/follow.h"
 #include "cluster/launch/batch_script.h"
 #include "common/console.h"
 #include "common/host.h"
@@ -75,7 +75,7 @@ class Status final : public Command {
   }
 
   void Declare(Flags& flags) override {
-    flags.Required("RUN", run_dir_, "A run directory");
+    flags.Required("RUN", run_dir_, kRunHelp);
     flags.Switch("--json", json_, "Print a line of JSON");
     flags.Switch("--watch", watch_, "Keep showing it until the run has ended");
   }

@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "cli/follow.h"
+#include "cli/job/follow.h"
 #include "cluster/launch/slurm.h"
 #include "common/console.h"
 #include "coordinator/orders.h"
@@ -14,7 +14,7 @@ class Stop final : public Command {
   }
 
   void Declare(Flags& flags) override {
-    flags.Required("RUN", run_dir_, "A run directory");
+    flags.Required("RUN", run_dir_, kRunHelp);
     flags.Switch("--no-wait", no_wait_, "Give the order, and return at once");
   }
 

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
-#include "cli/job_argument.h"
-#include "cli/submission.h"
+#include "cli/flags/job_argument.h"
+#include "cli/job/submission.h"
 #include "cli/training_command.h"
 #include "cluster/launch/launcher.h"
 #include "cluster/launch/slurm.h"
@@ -23,7 +23,7 @@ class Submit final : public Command {
 
   void Declare(Flags& flags) override {
     flags.Optional("JOB", job_, kJobHelp);
-    flags.Optional("OVERRIDES", overrides_, "KEY=VALUE, with dots between the parts of a key");
+    flags.Optional("OVERRIDES", overrides_, kOverridesHelp);
     flags.Optional("--run-dir", run_dir_,
                    "On storage that all nodes share. With --command: where "
                    "the script and log go, or else drover-jobs");

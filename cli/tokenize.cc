@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_join.h"
 #include "cli/commands.h"
-#include "cli/shared_flags.h"
+#include "cli/flags/shared_flags.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {

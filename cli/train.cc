@@ -1,8 +1,8 @@
 #include "absl/strings/str_cat.h"
 #include "cli/commands.h"
-#include "cli/finetune_dir.h"
-#include "cli/job_argument.h"
-#include "cli/run_job.h"
+#include "cli/flags/job_argument.h"
+#include "cli/job/finetune_dir.h"
+#include "cli/job/run_job.h"
 #include "cluster/launch/batch_script.h"
 #include "cluster/launch/installation.h"
 #include "common/console.h"
@@ -23,10 +23,9 @@ class Train final : public Command {
 
   void Declare(Flags& flags) override {
     flags.Required("JOB", job_, kJobHelp);
-    flags.Optional("OVERRIDES", overrides_, "KEY=VALUE, with dots between the parts of a key");
+    flags.Optional("OVERRIDES", overrides_, kOverridesHelp);
     flags.Required("--run-dir", run_dir_, "Where metrics, logs and checkpoints go");
-    flags.Number<int64_t>("--workers", placement_.workers, 1, 4096,
-                          "MPI ranks. By default one for each GPU, or one using every core");
+    flags.Number<int64_t>("--workers", placement_.workers, 1, 4096, kWorkersHelp);
     flags.Number<int64_t>("--workers-per-node", placement_.workers_per_node, 1, 4096,
                           "The same, for each node of a Slurm allocation");
     flags.Optional("--launcher", placement_.launcher, "auto, local, srun or mpirun");

@@ -1,7 +1,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "cli/commands.h"
-#include "cli/corpus_flags.h"
+#include "cli/flags/corpus_flags.h"
 #include "dataloader/tokenizer/train_vocabulary.h"
 
 namespace drover {

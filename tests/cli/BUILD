@@ -1,6 +1,6 @@
-load("@rules_cc//cc:defs.bzl", "cc_test")
+load("//tools/build:rules.bzl", "unit_tests")
 
-cc_test(
+unit_tests(
     name = "cli",
     size = "small",
     srcs = glob([
@@ -8,8 +8,8 @@ cc_test(
         "*.h",
     ]),
     deps = [
-        "//cli:demo_text",
-        "//cli:diagnosis",
+        "//cli:demo/demo_text",
+        "//cli:report/diagnosis",
         "//tests:support",
     ],
 )

@@ -1,4 +1,4 @@
-#include "cli/demo_text.h"
+#include "cli/demo/demo_text.h"
 
 #include "tests/support.h"
 

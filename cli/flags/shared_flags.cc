@@ -1,4 +1,4 @@
-#include "cli/shared_flags.h"
+#include "cli/flags/shared_flags.h"
 
 #include "absl/strings/str_replace.h"
 #include "artifacts/hub/hub.h"

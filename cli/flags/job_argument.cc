@@ -1,4 +1,4 @@
-#include "cli/job_argument.h"
+#include "cli/flags/job_argument.h"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "cli/reading_flags.h"
+#include "cli/flags/reading_flags.h"
 #include "dataloader/text/corpus.h"
 
 namespace drover {

@@ -18,7 +18,4 @@ absl::StatusOr<Json> InspectDataset(const Path& folder, const ExampleRecipe& rec
 // Verifies every checkpoint. Unless `step` is 0, also gives the first examples of that step.
 absl::StatusOr<Json> InspectRun(const RunDir& run, int64_t step, int64_t examples);
 
-// Indented keys and values, without the arrays of ids.
-void PrintReadably(const Json& report);
-
 }  // namespace drover

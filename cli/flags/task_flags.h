@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "cli/reading_flags.h"
+#include "cli/flags/reading_flags.h"
 #include "dataloader/task/reader.h"
 
 namespace drover {
@@ -12,7 +12,7 @@ class TaskFlags {
  public:
   // All but --task, which the command declares into `name`.
   void Declare(Flags& flags) {
-    flags.Optional("--text-column", columns_.text, "If that is not plain to see");
+    flags.Optional("--text-column,--text-field", columns_.text, "If that is not plain to see");
     flags.Optional("--pair-column", columns_.pair, "That of the second text, for pairs");
     flags.Optional("--label-column", columns_.label, "That of the class or number");
     reading_.Declare(flags);

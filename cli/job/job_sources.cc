@@ -1,4 +1,4 @@
-#include "cli/job_sources.h"
+#include "cli/job/job_sources.h"
 
 #include "absl/strings/str_cat.h"
 #include "artifacts/hf_config.h"

@@ -1,4 +1,4 @@
-#include "cli/plan_text.h"
+#include "cli/report/plan_text.h"
 
 #include <cmath>
 

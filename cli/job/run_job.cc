@@ -1,9 +1,9 @@
-#include "cli/run_job.h"
+#include "cli/job/run_job.h"
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "cli/check_job.h"
-#include "cli/finetune_dir.h"
+#include "cli/job/check_job.h"
+#include "cli/job/finetune_dir.h"
 #include "cluster/launch/installation.h"
 #include "common/host.h"
 #include "coordinator/orders.h"

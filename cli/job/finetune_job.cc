@@ -1,4 +1,4 @@
-#include "cli/finetune_job.h"
+#include "cli/job/finetune_job.h"
 
 #include <algorithm>
 #include <cmath>

@@ -10,8 +10,6 @@
 
 namespace drover {
 
-inline constexpr const char* kModelHelp = "A run directory, a Hugging Face folder or a hub name";
-
 // --tokenizer, and the case and accent settings.
 class TokenizerFlags {
  public:

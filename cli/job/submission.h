@@ -1,4 +1,4 @@
-// Handing work to Slurm. A job runs a copy of this build's programs, so a rebuild cannot touch it.
+// Handing work to Slurm.
 #pragma once
 
 #include <string>

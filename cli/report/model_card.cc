@@ -1,4 +1,4 @@
-#include "cli/model_card.h"
+#include "cli/report/model_card.h"
 
 #include <fstream>
 

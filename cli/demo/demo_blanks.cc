@@ -1,4 +1,4 @@
-#include "cli/demo_blanks.h"
+#include "cli/demo/demo_blanks.h"
 
 #include <algorithm>
 

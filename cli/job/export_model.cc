@@ -1,8 +1,8 @@
-#include "cli/export_model.h"
+#include "cli/job/export_model.h"
 
 #include "artifacts/hub/hub.h"
 #include "artifacts/stored_model.h"
-#include "cli/model_card.h"
+#include "cli/report/model_card.h"
 #include "common/json.h"
 #include "common/staged_folder.h"
 #include "dataloader/tokenizer/load.h"

@@ -1,4 +1,4 @@
-#include "cli/follow.h"
+#include "cli/job/follow.h"
 
 #include "common/console.h"
 #include "coordinator/status_follower.h"

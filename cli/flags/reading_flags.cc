@@ -1,4 +1,4 @@
-#include "cli/reading_flags.h"
+#include "cli/flags/reading_flags.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "cli/diagnosis.h"
+#include "cli/report/diagnosis.h"
 
 #include <algorithm>
 #include <map>

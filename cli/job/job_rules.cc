@@ -1,4 +1,4 @@
-#include "cli/job_rules.h"
+#include "cli/job/job_rules.h"
 
 #include <algorithm>
 
@@ -131,8 +131,7 @@ std::vector<Rule> JobRules(const Job& job, const Dataset* data) {
            data->info(Split::kTrain).documents() < 2,
        "objective.pair_task",
        "is nsp, which needs two documents, but the data has one. Use sop, or put blank lines "
-       "between "
-       "documents and prepare the text again."},
+       "between documents and prepare the text again."},
       {job.model().bridge_size() != BridgeSize(job), "model.bridge_size",
        "follows distill.teacher. Remove it."},
       {job.has_trace() && job.trace().steps().empty(), "trace.steps",

@@ -1,16 +1,14 @@
-#include "cli/submission.h"
-
-#include <unistd.h>
+#include "cli/job/submission.h"
 
 #include "absl/strings/str_cat.h"
-#include "cli/check_job.h"
-#include "cli/finetune_dir.h"
-#include "cli/follow.h"
+#include "cli/job/check_job.h"
+#include "cli/job/finetune_dir.h"
+#include "cli/job/follow.h"
+#include "cli/job/pinned_programs.h"
 #include "cluster/launch/installation.h"
 #include "common/console.h"
 #include "common/host.h"
 #include "common/phases.h"
-#include "common/staged_folder.h"
 #include "common/stopwatch.h"
 #include "coordinator/attempt.h"
 #include "coordinator/dashboard/access.h"
@@ -18,49 +16,9 @@
 #include "coordinator/orders.h"
 #include "coordinator/run_status.h"
 #include "coordinator/submissions.h"
-#include "dataloader/text/parquet.h"
 
 namespace drover {
 namespace {
-
-namespace fs = std::filesystem;
-
-// The GPU bundle has no Parquet reader.
-std::vector<Path> Programs() {
-  const Path parquet = OwnProgram().replace_filename(kParquetProgram);
-  if (!Exists(parquet)) return {OwnProgram(), WorkerProgram()};
-  return {OwnProgram(), WorkerProgram(), parquet};
-}
-
-// A folder in `parent` that is named for this build's programs, and so never changes.
-absl::StatusOr<Path> PinnedFolder(const Path& parent) {
-  Checksum checksum;
-  checksum.Update(BundledPrefix().value_or("").string());
-  for (const Path& program : Programs()) {
-    ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(program));
-    checksum.Update(file.bytes());
-  }
-  return parent / ("bin-" + checksum.Hex().substr(0, 8));
-}
-
-absl::Status PinPrograms(const Path& pinned) {
-  if (Exists(pinned)) return absl::OkStatus();
-  const absl::Status created = CreateFolderAtomically(pinned, [](const Path& folder) {
-    for (const Path& program : Programs()) {
-      const Path copy = folder / program.filename();
-      ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(program));
-      RETURN_IF_ERROR(WriteFileAtomically(copy, file.bytes()));
-      std::error_code error;
-      fs::permissions(copy, static_cast<fs::perms>(0555), error);
-      if (error) return FileError("set the permissions of", copy);
-    }
-    const std::optional<Path> prefix = BundledPrefix();
-    const Path link = folder / kBundledPrefixName;
-    if (prefix && ::symlink(prefix->c_str(), link.c_str()) != 0) return FileError("create", link);
-    return absl::OkStatus();
-  });
-  return Exists(pinned) ? absl::OkStatus() : created;  // Another submit may have been quicker.
-}
 
 absl::Status CheckDevice(const JobFile& file, const BatchJob& batch) {
   const bool gpus = AsksForGpus(batch);

@@ -1,8 +1,10 @@
-#include "cli/inspection.h"
+#include "cli/report/inspection.h"
+
+#include <array>
+#include <bit>
 
 #include "artifacts/checkpoint.h"
 #include "artifacts/layout.h"
-#include "cli/histogram.h"
 #include "common/console.h"
 #include "common/job_file.h"
 #include "common/job_values.h"
@@ -12,8 +14,6 @@
 
 namespace drover {
 namespace {
-
-constexpr const char* kHistogramKey = "document_lengths";
 
 Json Describe(const Example& example, const Tokenizer& tokenizer) {
   std::vector<int> types(example.ids.size(), 1);
@@ -74,6 +74,35 @@ Json Describe(const SplitInfo& split) {
           {"shards", split.shards_size()}};
 }
 
+// How many of the training documents have 1 token, 2 to 3, 4 to 7 and so on. It reads every shard.
+absl::StatusOr<Json> DocumentLengths(const Dataset& data) {
+  std::array<int64_t, 64> counts{};  // By the bits in the length.
+  const SplitInfo& train = data.info(Split::kTrain);
+  int64_t current = 0;
+  uint64_t length = 0;
+  for (int i = 0; i < train.shards_size(); ++i) {
+    ShowProgress("measuring " + train.shards(i).file());
+    ASSIGN_OR_RETURN(const auto shard, data.OpenShard(Split::kTrain, i));
+    for (int64_t k = 0; k < shard->documents(); ++k) {
+      const int64_t number = train.shards(i).first_document() + k;
+      if (std::exchange(current, number) != number)
+        ++counts[std::bit_width(std::exchange(length, 0))];
+      length += shard->Document(k).size();
+    }
+  }
+  ++counts[std::bit_width(length)];
+  ClearProgress();
+
+  Json lengths = Json::array();
+  for (int64_t bits = 1, left = train.documents(); left > 0; left -= counts[bits++]) {
+    if (counts[bits] == 0 && lengths.empty()) continue;
+    const int64_t least = int64_t{1} << (bits - 1);
+    lengths.push_back(
+        {{"min_tokens", least}, {"max_tokens", (2 * least) - 1}, {"documents", counts[bits]}});
+  }
+  return lengths;
+}
+
 absl::StatusOr<Json> DescribeCheckpoint(const RunDir& run, int64_t step) {
   ShowProgress(absl::StrFormat("checking the checkpoint of step %d", step));
   const absl::StatusOr<Checkpoint> checkpoint = Checkpoint::Open(run.checkpoint(step));
@@ -87,28 +116,6 @@ absl::StatusOr<Json> DescribeCheckpoint(const RunDir& run, int64_t step) {
               {"intact", true},
               {"shards", checkpoint->manifest().shards_size()},
               {"bytes", bytes}};
-}
-
-void PrintObject(const Json& object, const std::string& indent, std::string first_indent) {
-  for (const auto& [key, value] : object.items()) {
-    const bool list = value.is_array() && !value.empty();
-    if (value.is_null() || (list && value[0].is_number())) continue;
-    absl::PrintF("%s%s:", std::exchange(first_indent, indent), key);
-    if (value.is_object()) {
-      absl::PrintF("\n");
-      PrintObject(value, indent + "  ", indent + "  ");
-    } else if (key == kHistogramKey) {
-      absl::PrintF("\n");
-      PrintHistogram(value, indent);
-    } else if (list && value[0].is_object()) {
-      absl::PrintF("\n");
-      for (const Json& element : value) PrintObject(element, indent + "    ", indent + "  - ");
-    } else if (value.is_number_float()) {
-      absl::PrintF(" %.4g\n", value.get<double>());
-    } else {
-      absl::PrintF(" %s\n", value.is_number() ? WithCommas(value) : Dump(value));
-    }
-  }
 }
 
 }  // namespace
@@ -138,7 +145,7 @@ absl::StatusOr<Json> InspectDataset(const Path& folder, const ExampleRecipe& rec
   Json report = DescribeCounts(data->manifest());
   report["vocab_size"] = data->tokenizer().vocabulary().size();
   report["tokenizer_fingerprint"] = data->tokenizer().fingerprint();
-  ASSIGN_OR_RETURN(report[kHistogramKey], DocumentLengths(*data));
+  ASSIGN_OR_RETURN(report["document_lengths"], DocumentLengths(*data));
   report["epoch"] = {{"length", recipe.length},
                      {"pair_task", NameOf(recipe.objective.pair_task())},
                      {"masking", NameOf(recipe.objective.masking())},
@@ -186,7 +193,5 @@ absl::StatusOr<Json> InspectRun(const RunDir& run, int64_t step, int64_t example
                    DescribeExamples(*data, recipe, AroundSkipped(job, recipe.length, places)));
   return report;
 }
-
-void PrintReadably(const Json& report) { PrintObject(report, "", ""); }
 
 }  // namespace drover

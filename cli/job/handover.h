@@ -6,7 +6,8 @@
 
 #include "cluster/launch/installation.h"
 #include "cluster/launch/process.h"
-#include "google/protobuf/text_format.h"
+#include "common/host.h"
+#include "common/manifest_io.h"
 #include "trainer/requests.pb.h"
 
 namespace drover {
@@ -14,11 +15,13 @@ namespace drover {
 // The command that has drover-worker serve one of the requests in trainer/requests.proto.
 inline CommandLine WorkerCommand(const std::string& mode,
                                  const google::protobuf::Message& request) {
-  std::string text;
-  google::protobuf::TextFormat::Printer printer;
-  printer.SetSingleLineMode(true);  // It may have to pass through a launcher.
-  printer.PrintToString(request, &text);
-  return {WorkerProgram(), mode, text};
+  return {WorkerProgram(), mode, ToTextLine(request)};
+}
+
+// A name that nothing has yet, among the temporary files.
+inline Path TemporaryPath() {
+  const std::string folder = Variable("TMPDIR");
+  return Path(folder.empty() ? "/tmp" : folder) / ("drover-" + RandomToken());
 }
 
 // For what is too long for a command line. The file lasts as long as this process, also across

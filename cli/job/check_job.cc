@@ -1,8 +1,8 @@
-#include "cli/check_job.h"
+#include "cli/job/check_job.h"
 
 #include "absl/strings/str_cat.h"
 #include "artifacts/layout.h"
-#include "cli/resolve_job.h"
+#include "cli/job/resolve_job.h"
 #include "common/console.h"
 #include "common/heads.h"
 #include "common/job_values.h"
@@ -36,7 +36,7 @@ void SayModel(const Job& job) {
 
 absl::Status SayPlan(const Job& job, const Dataset& data) {
   SayModel(job);
-  Say("data: %s tokens in %d shards", WithCommas(data.info(Split::kTrain).tokens()),
+  Say("data: %s tokens; shards: %d", WithCommas(data.info(Split::kTrain).tokens()),
       data.info(Split::kTrain).shards_size());
   for (int i = 0; i < job.phases_size(); ++i) {
     const Phase& phase = job.phases(i);

@@ -1,4 +1,4 @@
-#include "cli/estimates.h"
+#include "cli/report/estimates.h"
 
 #include <cmath>
 

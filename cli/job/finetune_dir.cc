@@ -1,18 +1,21 @@
-#include "cli/finetune_dir.h"
+#include "cli/job/finetune_dir.h"
 
 #include "artifacts/checkpoint.h"
 #include "artifacts/hf_config.h"
-#include "cli/export_model.h"
-#include "cli/handover.h"
+#include "cli/job/export_model.h"
+#include "cli/job/handover.h"
 #include "cluster/launch/batch_script.h"
 #include "cluster/launch/signals.h"
 #include "common/console.h"
+#include "common/json.h"
 #include "common/staged_folder.h"
 #include "coordinator/run_status.h"
 #include "dataloader/dataset.h"
 #include "dataloader/task/labelled_data.h"
 
 namespace drover {
+
+constexpr int kFormatVersion = 1;
 
 std::optional<FinetuneDir> FinetuneDir::Around(const Path& run_dir) {
   FinetuneDir parent(Absolute(run_dir).parent_path());
@@ -22,6 +25,11 @@ std::optional<FinetuneDir> FinetuneDir::Around(const Path& run_dir) {
 
 absl::Status FinetuneDir::CheckIsOneOrEmpty() const {
   if (!Exists(marker())) return CheckIsNewFolder(root_);
+  ASSIGN_OR_RETURN(const Json record, ReadJsonObject(marker()));
+  if (ValueOr(record, "format_version", 0).value_or(0) > kFormatVersion) {
+    return BadInput("%s is from a newer Drover. Use that one, or choose a new --out.",
+                    root_.string());
+  }
   if (run().exists() || !Exists(root_ / kHfConfigFile)) return absl::OkStatus();
   return BadInput("%s holds a finished model, and no run to resume. Choose a new --out.",
                   root_.string());
@@ -48,7 +56,8 @@ absl::Status FinetuneDir::SetData(const Tokenizer& tokenizer, const TaskInfo& ta
   if (!Exists(marker())) {
     return CreateFolderAtomically(root_, [&](const Path& folder) -> absl::Status {
       RETURN_IF_ERROR(write(FinetuneDir(folder).data()));
-      return WriteFileAtomically(FinetuneDir(folder).marker(), "{\"format_version\": 1}\n");
+      return WriteFileAtomically(FinetuneDir(folder).marker(),
+                                 Dump({{"format_version", kFormatVersion}}) + "\n");
     });
   }
   if (run().exists()) {
