@@ -1,5 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
-load("//tools/build:rules.bzl", "KERNEL_COPTS", "module", "proto")
+load("//tools/build:rules.bzl", "KERNEL_COPTS", "library", "module", "proto")
 
 package(default_visibility = [
     "//tests:__subpackages__",
@@ -129,7 +128,7 @@ module(
     ],
 )
 
-cc_library(
+library(
     name = "main",
     srcs = ["main.cc"],
     visibility = ["//:__pkg__"],
@@ -185,6 +184,7 @@ module(
         ":step_input",
         ":timing",
         "//artifacts:gpus",
+        "//common:manifest_io",
         "//common:stopwatch",
         "//optim:optimizer",
         "//trainer/objective:pretraining",

@@ -1,4 +1,5 @@
 load("//tools/build:rules.bzl", "embedded_files", "module")
+load("//tools/build/precompiled:rules.bzl", "UNOPTIMISED_COPTS")
 
 package(default_visibility = [
     "//cli:__pkg__",
@@ -75,6 +76,7 @@ module(
 
 module(
     name = "http_server",
+    copts = UNOPTIMISED_COPTS,
     deps = [
         "//common:status",
         "//common:stopwatch",

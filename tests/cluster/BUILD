@@ -1,6 +1,6 @@
-load("@rules_cc//cc:defs.bzl", "cc_test")
+load("//tools/build:rules.bzl", "unit_tests")
 
-cc_test(
+unit_tests(
     name = "cluster",
     size = "small",
     srcs = [
@@ -16,7 +16,7 @@ cc_test(
 )
 
 # It needs NCCL's header, and so the CUDA build.
-cc_test(
+unit_tests(
     name = "communicator",
     size = "small",
     srcs = [

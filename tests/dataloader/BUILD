@@ -1,6 +1,6 @@
-load("@rules_cc//cc:defs.bzl", "cc_test")
+load("//tools/build:rules.bzl", "unit_tests")
 
-cc_test(
+unit_tests(
     name = "dataloader",
     size = "small",
     srcs = glob([

@@ -1,5 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_test")
-load("//tools/build:rules.bzl", "module")
+load("//tools/build:rules.bzl", "module", "unit_tests")
 
 _ONE_HOST = {
     "HOME": "/nonexistent",  # Open MPI needs one, to look for settings in.
@@ -22,7 +22,7 @@ module(
     ],
 )
 
-cc_test(
+unit_tests(
     name = "trainer",
     srcs = ["model_test.cc"],
     deps = [
@@ -33,7 +33,7 @@ cc_test(
 )
 
 # On a GPU too, if the CUDA build finds one.
-cc_test(
+unit_tests(
     name = "devices",
     srcs = [
         "forms.h",
@@ -63,7 +63,7 @@ cc_test(
     ],
 )
 
-cc_test(
+unit_tests(
     name = "product",
     size = "small",
     srcs = ["product_test.cc"],

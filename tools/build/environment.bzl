@@ -5,7 +5,7 @@ _VARIABLES = ["DROVER_PREFIX", "DROVER_TORCH", "DROVER_MPI", "DROVER_NCCL", "DRO
 _EVERYONE = ["//visibility:public"]
 
 # Keeping LibTorch out of the other folders lets `drover` start instantly.
-_TENSOR_CODE = ["@//%s:__subpackages__" % p for p in ["cluster/collective", "optim", "tests", "trainer"]]
+_TENSOR_CODE = ["@//%s:__subpackages__" % p for p in ["cluster/collective", "optim", "tests", "tools/build/precompiled", "trainer"]]
 
 _PKG_CONFIG = {
     "absl": [

@@ -1,7 +1,8 @@
 """The kinds of target that Drover's BUILD files use."""
 
 load("@env//:paths.bzl", "NVCC_PREFIX", "PREFIX")
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("//tools/build/precompiled:rules.bzl", "with_precompiled_header")
 
 # For loops that the compiler must vectorise, and for at::parallel_for. These flags never reorder
 # arithmetic or assume that values are finite.
@@ -10,14 +11,26 @@ KERNEL_COPTS = ["-O3", "-fopenmp", "-fno-math-errno", "-fno-trapping-math"]
 def if_cuda(cuda, otherwise = []):
     return select({"//tools/build:cuda": cuda, "//conditions:default": otherwise})
 
+def library(name, **kwargs):
+    """A cc_library. Unless it has flags of its own, it uses a precompiled header."""
+    if "copts" in kwargs or not kwargs["srcs"]:
+        cc_library(name = name, **kwargs)
+    else:
+        optimise = native.package_name().split("/")[0] not in ["cli", "tests"]
+        with_precompiled_header(cc_library, name, optimise = optimise, **kwargs)
+
 def module(name, srcs = [], hdrs = [], **kwargs):
     """A library of NAME.h and, if it exists, NAME.cc."""
-    cc_library(
+    library(
         name = name,
         srcs = native.glob([name + ".cc"], allow_empty = True) + srcs,
         hdrs = [name + ".h"] + hdrs,
         **kwargs
     )
+
+def unit_tests(name, **kwargs):
+    """A cc_test, likewise."""
+    with_precompiled_header(cc_test, name, optimise = False, testonly = True, **kwargs)
 
 def proto(name, src, deps = [], grpc = False, visibility = None):
     """A library of the messages in `src`, and of its services if `grpc` is set.
@@ -95,7 +108,6 @@ _NVCC = " ".join([
 ] + ["-gencode arch=compute_90,code=compute_90"])
 
 def _nvcc_impl(ctx):
-    # buildifier: disable=native-cc-info
     headers = [dep[CcInfo].compilation_context.headers for dep in ctx.attr.deps]
     output = ctx.actions.declare_file(ctx.label.name + ".o")
     ctx.actions.run_shell(

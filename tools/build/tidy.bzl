@@ -1,28 +1,24 @@
 """Runs clang-tidy as build actions, so that a file is checked again only when it could differ."""
 
-load("@env//:paths.bzl", "PREFIX")
+load("//tools/build/precompiled:rules.bzl", "uses_torch")
 
 _COMMAND = """
 program=$1 stamp=$2 source=$3
 shift 3
-target={prefix}/x86_64-conda-linux-gnu
-gcc=$(echo {prefix}/lib/gcc/x86_64-conda-linux-gnu/*/)
-"$program" --quiet "$source" -- -std=c++20 -DNDEBUG --no-default-config -isystem {prefix}/include \\
-  --gcc-install-dir="$gcc" --sysroot="$target/sysroot" -idirafter "$gcc/include" "$@" >"$stamp" 2>&1 ||
-  {{ cat "$stamp"; exit 1; }}
-""".format(prefix = PREFIX)
+"$program" --quiet "$source" -- "$@" >"$stamp" 2>&1 || { cat "$stamp"; exit 1; }
+"""
 
 def _tidy_impl(target, ctx):
-    # buildifier: disable=native-cc-info
     if CcInfo not in target:
         return []
-    context = target[CcInfo].compilation_context  # buildifier: disable=native-cc-info
+    context = target[CcInfo].compilation_context
     flags = ctx.actions.args()
     flags.add_all(context.defines, format_each = "-D%s")
     flags.add_all(context.local_defines, format_each = "-D%s")
     flags.add_all(context.quote_includes, before_each = "-iquote")
     flags.add_all(context.system_includes, before_each = "-isystem")
-    flags.add_all(ctx.rule.attr.copts)
+    flags.add("--no-default-config")
+    flags.add("--config=%s/%s.cfg" % (ctx.attr.settings, "tensors" if uses_torch(target) else "plain"))
 
     stamps = []
     for source in ctx.rule.files.srcs:
@@ -43,6 +39,7 @@ tidy = aspect(
     implementation = _tidy_impl,
     attrs = {
         "program": attr.string(),
+        "settings": attr.string(),  # The folder that tools/tidy has prepared.
         "_config": attr.label(default = "//:.clang-tidy", allow_single_file = True),
     },
 )

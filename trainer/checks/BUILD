@@ -37,6 +37,7 @@ module(
     deps = [
         ":training_check",
         "//cluster/collective:probe",
+        "//common:manifest_io",
         "//trainer:calibrate",
         "//trainer:exceptions",
     ],
