@@ -2,6 +2,7 @@
 
 #include "absl/log/check.h"
 #include "google/protobuf/json/json.h"
+#include "google/protobuf/text_format.h"
 
 namespace drover {
 
@@ -16,6 +17,14 @@ std::string ToJson(const pb::Message& message, bool with_zeros) {
   std::string json;
   CHECK_OK(pb::json::MessageToJsonString(message, &json, options));
   return json;
+}
+
+std::string ToTextLine(const google::protobuf::Message& message) {
+  google::protobuf::TextFormat::Printer printer;
+  printer.SetSingleLineMode(true);
+  std::string text;
+  printer.PrintToString(message, &text);
+  return text;
 }
 
 absl::Status WriteManifest(const Path& path, const pb::Message& manifest) {

@@ -12,6 +12,9 @@ namespace drover {
 std::string ToJson(const google::protobuf::Message& message, bool with_zeros = false);
 
 // Atomically and durably. The caller sets format_version.
+// Protobuf's text format on one line, which passes whole through a launcher.
+std::string ToTextLine(const google::protobuf::Message& message);
+
 absl::Status WriteManifest(const Path& path, const google::protobuf::Message& manifest);
 
 // Returns NotFound if there is no such file, DataLoss if it does not parse, and FailedPrecondition

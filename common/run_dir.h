@@ -9,6 +9,9 @@
 
 namespace drover {
 
+// Of the records in RunDir::attempts(), which the coordinator writes and the workers read.
+inline constexpr int kAttemptVersion = 1;
+
 // The layout of a run directory, which is a run's only durable state. docs/formats.md describes
 // each file.
 class RunDir {

@@ -16,6 +16,8 @@ absl::Status Annotate(const absl::Status& status, std::string_view context) {
   return {status.code(), absl::StrCat(context, ": ", status.message())};
 }
 
+bool IsBadInput(const absl::Status& status) { return ExitCode(status) == kBadInputCode; }
+
 int ExitCode(const absl::Status& status) {
   switch (status.code()) {
     case absl::StatusCode::kOk:

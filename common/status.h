@@ -34,6 +34,9 @@ absl::Status BadInput(const absl::FormatSpec<Args...>& format, const Args&... ar
   return absl::InvalidArgumentError(absl::StrFormat(format, args...));
 }
 
+// Whether it is the user's to mend, so that trying again cannot help.
+bool IsBadInput(const absl::Status& status);
+
 // A stored file is not what was written.
 template <typename... Args>
 absl::Status Damaged(const absl::FormatSpec<Args...>& format, const Args&... args) {

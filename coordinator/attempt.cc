@@ -10,8 +10,6 @@
 namespace drover {
 namespace {
 
-constexpr int kFormatVersion = 1;
-
 absl::Status TakenOver(const RunDir& run) {
   return absl::AlreadyExistsError(
       absl::StrFormat("another process has taken over %s, so this one stops", run.root().string()));
@@ -30,7 +28,7 @@ absl::Status CheckIsRunOrEmpty(const RunDir& run) {
 }
 
 absl::Status ClaimAttempt(const RunDir& run, int number, AttemptRecord record) {
-  record.set_format_version(kFormatVersion);
+  record.set_format_version(kAttemptVersion);
   record.set_host(HostName());
   record.set_pid(::getpid());
   absl::Status claimed = run.attempts().Add(number, ToJson(record), /*owner_only=*/true);
@@ -49,7 +47,7 @@ bool HasRollbackSince(const RunDir& run, const CheckpointManifest& checkpoint) {
 }
 
 Streak StreakOf(const RunDir& run, int number, const std::string& series) {
-  const auto record = ReadManifest<AttemptRecord>(run.attempts().record(number), kFormatVersion);
+  const auto record = ReadManifest<AttemptRecord>(run.attempts().record(number), kAttemptVersion);
   if (record.ok() && record->streak().series() == series) return record->streak();
   Streak streak;
   streak.set_series(series);

@@ -78,7 +78,7 @@ Ending ExplainFailure(int rank, const WorkerFailure& failure,
             .suspect_steps = {failure.first_suspect_step(), failure.last_suspect_step() + 1}};
   }
   const absl::Status named = Annotate(status, DescribeWorker(rank, workers[rank]));
-  if (ExitCode(status) == 2 || workers[rank].heartbeat.use() != USE_PEERS ||
+  if (IsBadInput(status) || workers[rank].heartbeat.use() != USE_PEERS ||
       absl::IsResourceExhausted(status)) {
     return {named, rank};
   }

@@ -58,6 +58,8 @@ absl::Status Publisher::Publish(int64_t step, Pending whole) {
   }
   whole.figures.insert({{"stall_seconds", stall}, {"write_seconds", write}});
 
+  // Storage that cannot show a later attempt is no proof that there is none.
+  RETURN_IF_ERROR(run_.attempts().Count().status());
   RETURN_IF_ERROR(CheckStillNewest(run_, attempt_));
   RETURN_IF_ERROR(PublishCheckpoint(run_, run_.partial_checkpoint(step, attempt_), manifest));
   LogEvent(run_, "checkpoint", step, absl::StrCat("saved step ", step), whole.figures);
@@ -73,7 +75,8 @@ absl::Status Publisher::Publish(int64_t step, Pending whole) {
 absl::Status Publisher::Prune() const {
   ASSIGN_OR_RETURN(const std::vector<int64_t> steps, CheckpointSteps(run_));
   for (const int64_t step : CheckpointsToRemove(newest_.job(), steps)) {
-    if (HasRollbackSince(run_, newest_)) break;  // It may be the target.
+    ASSIGN_OR_RETURN(const int rollbacks, run_.rollbacks().Count());
+    if (rollbacks > newest_.rollbacks()) break;  // It may be the target.
     // It loses its name first, so that a checkpoint is never seen half removed.
     const Path aside = run_.partial_checkpoint(step, attempt_);
     RETURN_IF_ERROR(RenameDurably(run_.checkpoint(step), aside));

@@ -61,7 +61,7 @@ absl::Status Recovery::Recover(const Attempt& attempt, const Ending& ending) {
   const Job& job = attempt.start.job();
   ran_out_of_space_ = absl::IsResourceExhausted(ending.status);
   const std::string node = ending.rank && !ran_out_of_space_ ? launcher_.NodeOf(*ending.rank) : "";
-  const bool refused = ExitCode(ending.status) == 2;
+  const bool refused = IsBadInput(ending.status);
   if (refused) {
     if (node.empty() || !MayBeTheNodesFault(attempt, ending.status)) return ending.status;
     ++refusals_;

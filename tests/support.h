@@ -26,7 +26,7 @@ absl::Status StatusOf(const absl::StatusOr<T>& result) {
 // An error that gives exit code 2, with `text` in its message.
 MATCHER_P(IsRefusal, text, absl::StrCat("is refused with a message containing: ", text)) {
   *result_listener << StatusOf(arg);
-  return ExitCode(StatusOf(arg)) == 2 && StatusOf(arg).message().find(text) != std::string::npos;
+  return IsBadInput(StatusOf(arg)) && StatusOf(arg).message().find(text) != std::string::npos;
 }
 
 template <typename T>

@@ -7,7 +7,7 @@
 
 #include "artifacts/cost_model.h"
 #include "artifacts/gpus.h"
-#include "google/protobuf/text_format.h"
+#include "common/manifest_io.h"
 #include "optim/optimizer.h"
 #include "trainer/objective/pretraining.h"
 #include "trainer/random_batch.h"
@@ -122,11 +122,7 @@ absl::Status RunCalibrate(const CalibrateRequest& request) {
   TimePasses(request, hardware, model, result);
   result.set_update_seconds_per_parameter(UpdateSeconds(job.optimizer(), model) /
                                           static_cast<double>(model.parameters.weights().numel()));
-  google::protobuf::TextFormat::Printer printer;
-  printer.SetSingleLineMode(true);
-  std::string text;
-  printer.PrintToString(result, &text);
-  absl::PrintF("%s\n", text);
+  absl::PrintF("%s\n", ToTextLine(result));
   return absl::OkStatus();
 }
 

@@ -18,8 +18,6 @@
 namespace drover {
 namespace {
 
-constexpr int kAttemptVersion = 1;
-
 // A network file system may take this long to show a new file.
 constexpr double kVisibilitySeconds = 90;
 

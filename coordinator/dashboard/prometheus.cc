@@ -75,7 +75,7 @@ std::string ToPrometheus(const std::vector<Json>& overviews) {
   out.AddNumber("loss", "The mean over recent steps.", "/loss");
   out.AddNumber("context_gain", "At the last evaluation, in nats.", "/context_gain");
   out.AddNumber("tokens_per_second", "Over recent steps.", "/tokens_per_second");
-  out.AddNumber("utilisation_ratio", "Of the workers' peak.", "/utilisation");
+  out.AddNumber("utilization_ratio", "Of the workers' peak.", "/utilization");
   out.AddNumber("remaining_seconds", "Of training, at the recent pace.", "/seconds_left");
   out.AddNumber("age_seconds", "Since the coordinator last wrote.", "/age_seconds");
   out.Add("time_seconds", "Where the run's time has gone.", [](const Json& run) {

@@ -201,7 +201,7 @@ Json RunView::Pace(const RunStatus& status) const {
           {"task_accuracy", Mean(curves_.eval().Last("task_accuracy", 1))},
           {"tokens_per_second", tokens / seconds},
           {"seconds_left", SecondsLeft(job_, step, seconds)},
-          {"utilisation",
+          {"utilization",
            FlopsPerToken(job_, length).total() * tokens / seconds / status.peak_flops()}};
 }
 

@@ -57,8 +57,8 @@ Example ItemEncoder::JoinToFit(Ids first, Ids second) {
 }
 
 EncodedItem ItemEncoder::EncodeQuestion(const Item& item) {
-  if (passage_ != item.seconds(0)) {
-    passage_ = item.seconds(0);
+  if (passage_ != item.second_texts(0)) {
+    passage_ = item.second_texts(0);
     passage_tokens_ = EncodeWithSpans(tokenizer_, passage_);
   }
   std::vector<TokenId> question = Tokenize(item.text());
@@ -87,7 +87,7 @@ EncodedItem ItemEncoder::EncodeQuestion(const Item& item) {
 
 absl::StatusOr<EncodedItem> ItemEncoder::Encode(const Item& item) {
   const Head head = SpecOf(task_.task()).head;
-  if (item.seconds_size() != (task_.pairs() ? SequencesPerExample(head) : 0)) {
+  if (item.second_texts_size() != (task_.pairs() ? SequencesPerExample(head) : 0)) {
     return BadInput(
         "%s: only one of this and the training data has pairs. Give --text-column, and "
         "--pair-column for pairs.",
@@ -106,7 +106,7 @@ absl::StatusOr<EncodedItem> ItemEncoder::Encode(const Item& item) {
     if (head == HEAD_NUMBER) label.value = static_cast<float>(item.value());
     const std::vector<TokenId> first = Tokenize(item.text());
     if (!task_.pairs()) encoded.sequences.push_back(JoinToFit(first, {}));
-    for (const std::string& second : item.seconds()) {
+    for (const std::string& second : item.second_texts()) {
       encoded.sequences.push_back(JoinToFit(first, Tokenize(second)));
     }
     for (Example& sequence : encoded.sequences) sequence.label = label;

@@ -30,7 +30,7 @@ class LabelledSplitWriter {
 
   absl::Status Flush() {
     if (tokens_.empty()) return absl::OkStatus();
-    const Path path = absl::StrFormat("%s-%05d.shard", prefix_.string(), split_.shards_size());
+    const Path path = absl::StrFormat("%s-%05d.bin", prefix_.string(), split_.shards_size());
     SplitInfo added;
     ShardInfo& shard = *added.add_shards();
     ASSIGN_OR_RETURN(shard, WriteShard(path, documents_, sentences_, tokens_, vocabulary_.size()));

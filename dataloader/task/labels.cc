@@ -78,7 +78,7 @@ absl::StatusOr<TaskInfo> Fit(const LabelledItems& items, const ModelConfig& mode
   task.set_task(items.task());
   task.mutable_labels()->Assign(labels.begin(), labels.end());
   task.set_length(length);
-  task.set_pairs(!items.items(0).seconds().empty());
+  task.set_pairs(!items.items(0).second_texts().empty());
   if (length > model.max_position_embeddings()) {
     return BadInput("the length is %d, but the model has only %d positions. Lower it.", length,
                     model.max_position_embeddings());

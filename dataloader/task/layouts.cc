@@ -79,15 +79,15 @@ absl::StatusOr<Item> RaceItem(const std::string& article, const Json& asked, con
   ASSIGN_OR_RETURN(const std::string question, AsText(asked, "the question"));
   for (const Json& value : AsList(options)) {
     ASSIGN_OR_RETURN(const std::string option, AsText(value, "an option"));
-    item.add_seconds(absl::StrContains(question, '_')
-                         ? absl::StrReplaceAll(question, {{"_", option}})
-                         : absl::StrCat(question, " ", option));
+    item.add_second_texts(absl::StrContains(question, '_')
+                              ? absl::StrReplaceAll(question, {{"_", option}})
+                              : absl::StrCat(question, " ", option));
   }
-  if (item.seconds_size() != kChoices) {
+  if (item.second_texts_size() != kChoices) {
     return BadInput(
         "a question has %d options, but needs a JSON list of %d. Repair the record, or save the "
         "set as JSONL or Parquet.",
-        item.seconds_size(), kChoices);
+        item.second_texts_size(), kChoices);
   }
   ASSIGN_OR_RETURN(const int choice, ParseChoice(right));
   item.set_value(choice);
@@ -100,7 +100,7 @@ absl::StatusOr<Item> ParseRow(const Json& record, Task task, const Columns& colu
   Item item;
   ASSIGN_OR_RETURN(*item.mutable_text(), TextField(record, {columns.text}));
   if (!columns.pair.empty()) {
-    ASSIGN_OR_RETURN(*item.add_seconds(), TextField(record, {columns.pair}));
+    ASSIGN_OR_RETURN(*item.add_second_texts(), TextField(record, {columns.pair}));
   }
   ASSIGN_OR_RETURN(const Json* label, RequireField(record, {columns.label}));
   if (SpecOf(task).head == HEAD_NUMBER) {
@@ -121,7 +121,7 @@ absl::StatusOr<Item> ParseQuestion(const Json& question, const std::string& pass
   Item item;
   ASSIGN_OR_RETURN(*item.mutable_text(), TextField(question, {"question"}));
   if (Trim(passage).empty()) return BadInput("the passage is empty. Remove the record.");
-  item.add_seconds(passage);
+  item.add_second_texts(passage);
   ASSIGN_OR_RETURN(const auto answers, ListAnswers(question));
   const Json* impossible = FindField(question, "is_impossible");
   for (size_t i = 0; i < answers.first.size() && (impossible == nullptr || *impossible != true);
@@ -141,7 +141,7 @@ absl::StatusOr<Item> ParseSwag(const Json& record) {
   ASSIGN_OR_RETURN(const std::string opening, TextField(record, {"sent2"}));
   for (int i = 0; i < kChoices; ++i) {
     ASSIGN_OR_RETURN(const std::string ending, TextField(record, {absl::StrCat("ending", i)}));
-    item.add_seconds(absl::StrCat(opening, " ", ending));
+    item.add_second_texts(absl::StrCat(opening, " ", ending));
   }
   ASSIGN_OR_RETURN(const Json* label, RequireField(record, {"label"}));
   ASSIGN_OR_RETURN(const int choice, ParseChoice(*label));

@@ -125,7 +125,8 @@ class FileReader {
       rejections_.CountDropped("pairs_without_an_agreed_label");
       return absl::OkStatus();
     }
-    if (!found_.items().empty() && found_.items(0).seconds_size() != item->seconds_size()) {
+    if (!found_.items().empty() &&
+        found_.items(0).second_texts_size() != item->second_texts_size()) {
       return BadInput(
           "%s: only one of this file and the first has pairs. Give --text-column, and "
           "--pair-column for pairs.",

@@ -39,6 +39,7 @@ std::optional<Layout> AsJson(const Lines& lines, std::string_view extension) {
                           absl::StrContains(inside, "\",\""));
     if (named || inside.starts_with("{") || strings) return Layout::kJson;
   } else if (first.starts_with("{") && (named || inside.starts_with("\""))) {
+    if (extension == ".json" && first.ends_with("[")) return Layout::kJson;
     return first.ends_with("}") || next.empty() || next.starts_with("{") ? Layout::kJsonl
                                                                          : Layout::kJson;
   }

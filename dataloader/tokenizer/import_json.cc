@@ -15,7 +15,7 @@ std::string Dump(const Json& json) { return json.dump(); }
 
 // Null counts as absent.
 template <typename T>
-T ValueOr(const Json& object, const char* key, const T& fallback) {
+T SettingOr(const Json& object, const char* key, const T& fallback) {
   return object.value(key, Json()).is_null() ? fallback : object[key].get<T>();
 }
 
@@ -49,8 +49,8 @@ absl::StatusOr<std::vector<std::string>> ImportWordPiece(const Json& json,
   RETURN_IF_ERROR(
       Expect(normalizer,
              {{"type", "BertNormalizer"}, {"clean_text", true}, {"handle_chinese_chars", true}}));
-  const bool lowercase = ValueOr(normalizer, "lowercase", true);
-  imported.settings = {lowercase, ValueOr(normalizer, "strip_accents", lowercase)};
+  const bool lowercase = SettingOr(normalizer, "lowercase", true);
+  imported.settings = {lowercase, SettingOr(normalizer, "strip_accents", lowercase)};
 
   std::vector<std::string> pieces(json.at("model").at("vocab").size());
   for (const auto& [piece, id] : json.at("model").at("vocab").items()) {
@@ -72,7 +72,7 @@ absl::Status ImportNormalizer(const Json& step, TextSettings& settings, UnigramM
   } else if (type == "StripAccents") {
     settings.strip_accents = true;
   } else if (type == "Precompiled") {
-    const auto map = ValueOr<std::string>(step, "precompiled_charsmap", "");
+    const auto map = SettingOr<std::string>(step, "precompiled_charsmap", "");
     if (!absl::Base64Unescape(map, &model.character_map)) {
       return Damaged("its precompiled_charsmap is not Base64");
     }

@@ -87,7 +87,8 @@ Json Audit(const Job& job, const std::vector<Worker>& workers) {
 }
 
 void Run(const RunDir& run, int attempt, int count, double step_seconds) {
-  const auto record = OrDie(ReadManifest<AttemptRecord>(run.attempts().record(attempt), 1));
+  const auto record =
+      OrDie(ReadManifest<AttemptRecord>(run.attempts().record(attempt), kAttemptVersion));
   std::vector<Worker> workers(count);
   {
     Clock::time_point start;

@@ -4,7 +4,7 @@
 
 #include "cluster/collective/probe.h"
 #include "common/host.h"
-#include "google/protobuf/text_format.h"
+#include "common/manifest_io.h"
 #include "trainer/calibrate.h"
 #include "trainer/checks/kernel_checks.h"
 #include "trainer/checks/training_check.h"
@@ -86,11 +86,7 @@ class Examination {
 
   void Tell() {
     found_.set_rank(world_.rank());
-    google::protobuf::TextFormat::Printer printer;
-    printer.SetSingleLineMode(true);
-    std::string text;
-    printer.PrintToString(std::exchange(found_, {}), &text);
-    absl::PrintF("findings: %s\n", text);
+    absl::PrintF("findings: %s\n", ToTextLine(std::exchange(found_, {})));
     std::fflush(stdout);
   }
 

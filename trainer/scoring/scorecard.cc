@@ -67,7 +67,7 @@ class AnswerCard final : public Scorecard {
 
   void Add(const Item& item, const EncodedItem& encoded, std::span<const float> logits) override {
     const auto [bytes, doubt] = FindAnswer(encoded, logits);
-    const std::string answer = item.seconds(0).substr(bytes.begin, bytes.size());
+    const std::string answer = item.second_texts(0).substr(bytes.begin, bytes.size());
     std::vector<std::string_view> right;
     for (const Answer& given : item.answers()) right.emplace_back(given.text());
     questions_.push_back({doubt, ScoreAnswer(answer, right), ScoreAnswer("", right)});

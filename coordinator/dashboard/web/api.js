@@ -45,7 +45,7 @@
  * @property {?number} seconds_left
  * @property {?number} context_gain
  * @property {?number} task_accuracy
- * @property {?number} utilisation
+ * @property {?number} utilization
  * @property {{kind: string, message: string}[]} warnings
  * @property {Record<string, ?number>} time
  * @property {?Data} data

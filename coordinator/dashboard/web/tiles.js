@@ -25,7 +25,7 @@ export const stateTone = (state) => STATE_TONES[state] ?? "quiet";
 
 /** @param {Overview} overview */
 export function showTiles(overview) {
-  const { status, tokens_per_second, utilisation, loss } = overview;
+  const { status, tokens_per_second, utilization, loss } = overview;
   const state = element(`span.state.${stateTone(status.state)}`, format.words(status.state));
   fill(
     byId("tiles"),
@@ -34,7 +34,7 @@ export function showTiles(overview) {
     phaseTile(overview),
     timeLeftTile(overview),
     tile("speed", "Tokens/s", [format.compact(tokens_per_second)], "over all workers"),
-    tile("utilisation", "Utilisation", [format.percent(utilisation)], "of peak FLOP/s"),
+    tile("utilization", "Utilization", [format.percent(utilization)], "of peak FLOP/s"),
     tile("loss", "Loss", [format.measure(loss)], "last 50 steps"),
     qualityTile(overview),
   );
