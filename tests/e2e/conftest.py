@@ -1,5 +1,16 @@
+import os
+import tempfile
+from pathlib import Path
+
 import pytest
-from harness import Run, drover, invented_text
+from harness import BIN, Run, drover, invented_text
+from two_nodes import Cluster, obstacle
+
+
+def pytest_configure():
+    """Inside an allocation, Drover would otherwise spread the tests' workers over its nodes."""
+    for name in [name for name in os.environ if name.startswith("SLURM_")]:
+        del os.environ[name]
 
 
 @pytest.fixture(scope="session")
@@ -24,11 +35,26 @@ def new_run(tmp_path, data):
     return lambda name="run", **job: Run(tmp_path / name, data, **job)
 
 
+@pytest.fixture
+def cluster():
+    if problem := obstacle():
+        pytest.skip(problem)
+    # Sockets go in it, so its path must be short.
+    with (
+        tempfile.TemporaryDirectory(prefix="slurm-") as folder,
+        Cluster(Path(folder), BIN / "drover", node_timeout=20) as started,
+    ):
+        yield started
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A file's tests stay together for their fixtures' sake, but for Slurm's, which mostly wait."""
     for item in items:
         if "cluster" not in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
-    # The demo needs every core, so it comes last.
-    items.sort(key=lambda item: (item.path.stem == "test_demo", "cluster" not in item.fixturenames))
+    # The longest start first. The demo needs every core, so it comes last.
+    turns = {"test_tokenizers": 1, "test_demo": 3}
+    items.sort(
+        key=lambda item: 0 if "cluster" in item.fixturenames else turns.get(item.path.stem, 2)
+    )

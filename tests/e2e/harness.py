@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 import pytest
 import yaml
-from safetensors.numpy import load_file
+from safetensors import safe_open
 from waiting import is_gone, wait_until
 
 ROOT = Path(__file__).parents[2]
@@ -115,15 +115,16 @@ class Run:
     def train(self, *overrides, workers=1, **options):
         return drover(*self.command(*overrides, workers=workers), **options)
 
-    def metrics(self, kind="train"):
-        path = self.dir / "metrics.jsonl"
+    def lines(self, name, kind):
+        path = self.dir / name
         whole_lines = path.read_text().split("\n")[:-1] if path.exists() else []
         return [line for line in map(json.loads, whole_lines) if line["kind"] == kind]
 
+    def metrics(self, kind="train"):
+        return self.lines("metrics.jsonl", kind)
+
     def events(self, kind):
-        path = self.dir / "events.jsonl"
-        whole_lines = path.read_text().split("\n")[:-1] if path.exists() else []
-        return [line for line in map(json.loads, whole_lines) if line["kind"] == kind]
+        return self.lines("events.jsonl", kind)
 
     def status(self):
         return drover_json("status", self.dir)
@@ -155,8 +156,10 @@ class Run:
     def flat(self, buffer):
         """Reads the newest checkpoint as docs/formats.md describes it."""
         manifest = json.loads((self.checkpoint() / "manifest.json").read_text())
-        shards = [load_file(self.checkpoint() / shard["file"]) for shard in manifest["shards"]]
-        return np.concatenate([shard[buffer] for shard in shards])
+        shards = [
+            safe_open(self.checkpoint() / shard["file"], "np") for shard in manifest["shards"]
+        ]
+        return np.concatenate([shard.get_tensor(buffer) for shard in shards])
 
     def tensors(self, buffer):
         flat = self.flat(buffer)

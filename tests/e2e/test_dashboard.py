@@ -74,7 +74,7 @@ def test_the_api_tells_what_the_run_directory_holds(resumed, new_run):
         assert (overview["status"]["state"], overview["seconds_left"]) == ("finished", 0)
         assert [(mark["kind"], mark["step"]) for mark in overview["marks"]] == [("restart", 4)]
         assert [checkpoint["step"] for checkpoint in overview["checkpoints"]] == [4, 8]
-        assert 0 < overview["utilisation"] < 1
+        assert 0 < overview["utilization"] < 1
         assert overview["time"]["redone"] > 0 == client.get("/api/runs/1")["time"]["redone"]
         assert overview["guesses"]["step"] == 8
         assert all(len(sentence["guesses"]) == 3 for sentence in overview["guesses"]["sentences"])

@@ -73,8 +73,30 @@ def test_the_manual_describes_every_key_of_the_schema():
     page = (ROOT / "docs/configuration.md").read_text()
     assert [key for key in keys if f"`{key}`" not in page] == []
 
+    tables = re.findall(r"^\| Key.*?\n\n|^\| Key.*\Z", page, re.MULTILINE | re.DOTALL)
+    cells = [row.split("|")[1] for table in tables for row in table.strip().splitlines()]
+    described = set(re.findall(r"`(\w+)`", " ".join(cells)))
+    assert len(described) > 60
+    assert described - set(keys) == set()
+
+
+def test_the_manuals_links_lead_somewhere_and_the_readme_lists_every_page():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+        return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+    pages = sorted(ROOT.glob("docs/*.md"))
+    for page in [ROOT / "README.md", *pages]:
+        for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name} links to {name}"
+            assert not anchor or anchor in anchors(target), f"{page.name} links to #{anchor}"
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in pages if f"(docs/{page.name}) |" not in readme] == []
+
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_has_an_example(command):
     assert command in drover("--help").stdout
     assert f"drover {command}" in drover(command, "--help").stdout.split("Examples:")[1]
+    assert drover("help", command).stdout == drover(command, "--help").stdout

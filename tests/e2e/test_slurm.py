@@ -3,8 +3,6 @@
 import json
 import shutil
 import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
 from harness import (
@@ -20,7 +18,7 @@ from harness import (
 )
 from invented_tasks import write_task
 from saved_models import save, tiny_model
-from two_nodes import ADDRESSES, NODES, Cluster, obstacle
+from two_nodes import ADDRESSES, NODES
 
 AWKWARD = 'it\'s a "run" of 100%j $HOME #1'
 JOB = (
@@ -33,16 +31,9 @@ SLOW_LINK = "tc qdisc add dev eth0 root tbf rate 16mbit burst 32kb latency 1s"
 
 
 @pytest.fixture
-def cluster():
-    if problem := obstacle():
-        pytest.skip(problem)
-    # Sockets go in it, so its path must be short.
-    with (
-        tempfile.TemporaryDirectory(prefix="slurm-") as folder,
-        Cluster(Path(folder), BIN / "drover", node_timeout=20) as started,
-    ):
-        started.run("n2", *SLOW_LINK.split(), code=None)
-        yield started
+def cluster(cluster):
+    cluster.run("n2", *SLOW_LINK.split(), code=None)
+    return cluster
 
 
 class Submitted:

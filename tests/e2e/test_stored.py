@@ -1,0 +1,63 @@
+"""What each release wrote under tests/stored still opens, and goes on as it would have then."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from harness import ROOT, Run, drover, drover_json
+
+STORED = ROOT / "tests/stored"
+
+
+@pytest.fixture(params=["1.0.0"])
+def stored(request, tmp_path):
+    return shutil.copytree(STORED / request.param, tmp_path / "stored")
+
+
+def test_the_data_set_is_whole_and_its_tokenizer_gives_the_same_ids(stored):
+    report = drover_json("inspect", stored / "data")
+    lines = drover(
+        "tokenize", "--tokenizer", stored / "data", input=(STORED / "text.txt").read_text()
+    )
+    assert (report["documents"], report["tokens"]) == (12, len(lines.stdout.split()))
+    assert report["train"]["shards"] > 1
+
+
+@pytest.mark.parametrize(
+    ("name", "data"), [("run", "data"), ("student", "data"), ("finetuned/run", "finetuned/data")]
+)
+def test_a_run_resumes_and_takes_the_steps_that_it_took_then(stored, name, data):
+    run = Run(stored / name, stored / data)
+    run.job = run.dir / "job.yaml"
+    assert run.status()["state"] == "finished"
+    checkpoints = drover_json("inspect", run.dir)["checkpoints"]
+    assert [(c["step"], c["intact"]) for c in checkpoints] == [(4, True), (8, True)]
+    digests, losses = run.column("examples_digest"), run.column("loss")
+    state = [run.flat(buffer) for buffer in ["weights", "first_moment", "second_moment"]]
+
+    shutil.rmtree(run.checkpoint(8))
+    run.train(f"data.path={stored / data}", workers=3)
+    assert run.events("start")[-1]["step"] == 4
+    assert run.column("examples_digest") == digests
+    assert run.column("loss") == pytest.approx(losses, rel=1e-4)
+    for buffer, then in zip(["weights", "first_moment", "second_moment"], state, strict=True):
+        assert np.linalg.norm(run.flat(buffer) - then) < 1e-2 * np.linalg.norm(then), buffer
+
+
+def test_a_run_exports_the_same_weights_and_the_export_scores_as_it_did(stored):
+    run = Run(stored / "run", stored / "data")
+    weights = "model.safetensors"
+    assert (run.export() / weights).read_bytes() == (stored / "export" / weights).read_bytes()
+    now = drover_json("eval", stored / "export", "--data", stored / "data", "--precision", "fp32")
+    assert now["mlm_loss"] == pytest.approx(run.metrics("eval")[-1]["mlm_loss"], rel=1e-4)
+
+
+def test_a_fine_tuned_folder_takes_its_command_again(stored):
+    out, labels = stored / "finetuned", STORED / "labels.csv"
+    then = json.loads((out / "results.json").read_text())
+    (out / "results.json").unlink()
+    task = ["--task", "classify", "--train", labels, "--dev", labels, "--out", out]
+    settings = ["phases.0={steps: 8, global_batch: 4, learning_rate: 0.01}", "precision=fp32"]
+    assert "already finished" in drover("finetune", "/mnt/export", *task, *settings).stderr
+    assert json.loads((out / "results.json").read_text()) == pytest.approx(then)

@@ -1,0 +1,43 @@
+"""The tutorial's own commands, on a real Slurm and Korean text."""
+
+import csv
+import gzip
+import json
+import re
+
+from harness import BIN, ROOT, drover_json, real_data
+
+PAGE = (ROOT / "docs/tutorial.md").read_text()
+
+
+def blocks(language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL)
+
+
+def write_labels(folder):
+    """Whether a sentence gives a year."""
+    text = gzip.decompress((folder / "text/kowiki_00.gz").read_bytes()).decode()
+    sentences = re.findall(r"(?<=\. )[^.\n]{20,60}다\.", text)
+    dated = [[s, "dated"] for s in sentences if re.search(r"\d년", s)][:300]
+    plain = [[s, "plain"] for s in sentences if not re.search(r"\d", s)][:300]
+    for name, part in [("train.csv", slice(50, None)), ("dev.csv", slice(50))]:
+        with (folder / name).open("w", newline="") as file:
+            csv.writer(file).writerows([["text", "label"], *dated[part], *plain[part]])
+
+
+def test_the_tutorial_goes_from_text_to_a_classifier(cluster, monkeypatch, capsys):
+    (cluster.folder / "text").symlink_to(real_data("corpus/ko"))
+    write_labels(cluster.folder)
+    for script in blocks("sh"):
+        cluster.run("login", "bash", "-ec", f'PATH="$0:$PATH"\n{script}', BIN)
+    for run, step in [("runs/trial", 300), ("runs/student", 50)]:
+        status = drover_json("status", cluster.folder / run)
+        assert (status["state"], status["step"]) == ("finished", step)
+    results = json.loads((cluster.folder / "models/classifier/results.json").read_text())
+    assert results["accuracy"] > 0.8
+
+    monkeypatch.chdir(cluster.folder)
+    exec(blocks("python")[0], {})
+    guess, label = capsys.readouterr().out.splitlines()
+    assert "'token_str'" in guess
+    assert re.search("'label': '(dated|plain)'", label)
