@@ -63,7 +63,8 @@ void ApplyJob(const LiveJob& job, RunStatus& status) {
   } else if (!has_run) {
     const bool started = job.info.state == "RUNNING";
     status.set_state(started ? state::kStarting : state::kQueued);
-    status.set_message(started ? "" : "Slurm's reason: " + job.info.reason);
+    const bool has_reason = !started && job.info.reason != "None";
+    status.set_message(has_reason ? "Slurm's reason: " + job.info.reason : "");
     status.set_slurm_job(job.info.run.id);
     status.set_slurm_restarts(job.info.run.restarts);
     status.set_series(job.series);

@@ -5,7 +5,7 @@ import gzip
 import json
 import re
 
-from harness import BIN, ROOT, drover_json, real_data
+from harness import BIN, ROOT, real_data
 
 PAGE = (ROOT / "docs/tutorial.md").read_text()
 
@@ -31,7 +31,7 @@ def test_the_tutorial_goes_from_text_to_a_classifier(cluster, monkeypatch, capsy
     for script in blocks("sh"):
         cluster.run("login", "bash", "-ec", f'PATH="$0:$PATH"\n{script}', BIN)
     for run, step in [("runs/trial", 300), ("runs/student", 50)]:
-        status = drover_json("status", cluster.folder / run)
+        status = json.loads(cluster.drover("status", run, "--json").stdout)
         assert (status["state"], status["step"]) == ("finished", step)
     results = json.loads((cluster.folder / "models/classifier/results.json").read_text())
     assert results["accuracy"] > 0.8
