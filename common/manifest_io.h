@@ -11,10 +11,10 @@ namespace drover {
 // Numbers that are zero are left out, unless `with_zeros`.
 std::string ToJson(const google::protobuf::Message& message, bool with_zeros = false);
 
-// Atomically and durably. The caller sets format_version.
 // Protobuf's text format on one line, which passes whole through a launcher.
 std::string ToTextLine(const google::protobuf::Message& message);
 
+// Atomically and durably. The caller sets format_version.
 absl::Status WriteManifest(const Path& path, const google::protobuf::Message& manifest);
 
 // Returns NotFound if there is no such file, DataLoss if it does not parse, and FailedPrecondition

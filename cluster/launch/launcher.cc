@@ -103,8 +103,8 @@ std::string Launcher::Describe() const {
   constexpr size_t kNodesShown = 8;
   std::string where = method_ == Method::kLocal ? HostName() : absl::StrJoin(nodes_, ",");
   if (nodes_.size() > kNodesShown) where = StrCat(nodes_.size(), " nodes");
-  return absl::StrFormat("%d worker%s on %s through %s", workers(), workers() == 1 ? "" : "s", where,
-                         method_ == Method::kSrun ? "srun" : "mpirun");
+  return absl::StrFormat("%d worker%s on %s through %s", workers(), workers() == 1 ? "" : "s",
+                         where, method_ == Method::kSrun ? "srun" : "mpirun");
 }
 
 absl::StatusOr<std::unique_ptr<Process>> Launcher::Start(const CommandLine& program,

@@ -47,10 +47,10 @@ struct Whole {
 
 void SaySplit(std::string_view name, const SplitInfo& split) {
   Say("prepare: %s: %s documents (%s of one sentence), %s sentences, %s tokens (%s unknown), %d "
-      "shards",
+      "shard%s",
       name, WithCommas(split.documents()), WithCommas(split.one_sentence_documents()),
       WithCommas(split.sentences()), WithCommas(split.tokens()), WithCommas(split.unknown_tokens()),
-      split.shards_size());
+      split.shards_size(), split.shards_size() == 1 ? "" : "s");
 }
 
 absl::Status CheckHeldOut(const PrepareOptions& options, const DatasetManifest& manifest) {

@@ -31,7 +31,7 @@ def add_program(folder, name, script):
 
 def install(path, **variables):
     script = 'set -e; source "$0"; locate_libraries; echo "$torch $nccl $mpi"'
-    environment = {"PATH": str(path), "DROVER_CACHE": path.parent / "my cache"} | variables
+    environment = {"PATH": str(path), "DROVER_CACHE": path.parent / "cache"} | variables
     command = ["bash", "-c", script, ROOT / "tools/env/variant.sh"]
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
 
@@ -40,8 +40,8 @@ def install(path, **variables):
 def test_any_installer_is_used_once_for_the_chosen_device(bare_path, installer):
     add_program(bare_path, installer, RECORDER)
     for device in ["cpu", "cuda", "cuda"]:
-        assert f"/my cache/env/torch-{device}" in install(bare_path, DROVER_DEVICE=device).stdout
-    cpu, mpi, cuda, nvcc = (bare_path.parent / "my cache/calls").read_text().splitlines()
+        assert f"/cache/env/torch-{device}" in install(bare_path, DROVER_DEVICE=device).stdout
+    cpu, mpi, cuda, nvcc = (bare_path.parent / "cache/calls").read_text().splitlines()
     assert "libtorch=2.10.0=cpu" in cpu
     assert "openmpi=" in mpi
     assert "nccl=" in cuda
@@ -67,7 +67,7 @@ def test_a_sites_torch_brings_its_own_nccl_and_chooses_the_compiler(bare_path, t
     torch = site_torch(tmp_path / "site/torch", minor=11, cuda=12)
     found = install(bare_path, DROVER_DEVICE="cuda", DROVER_TORCH=torch).stdout
     assert found.startswith(f"{torch} {tmp_path}/site/nvidia/nccl ")
-    calls = (bare_path.parent / "my cache/calls").read_text()
+    calls = (bare_path.parent / "cache/calls").read_text()
     assert "cuda-version=12" in calls
     assert "libtorch" not in calls
 
@@ -95,7 +95,7 @@ def test_without_an_installer_micromamba_is_fetched_or_the_user_is_told_how(bare
     download = f"#!/bin/bash\ncat >\"${{@: -2:1}}\" <<'END'\n{RECORDER}END\n"
     add_program(bare_path, "curl", download)
     assert install(bare_path).returncode == 0
-    assert (bare_path.parent / "my cache/calls").read_text().startswith("create --yes")
+    assert (bare_path.parent / "cache/calls").read_text().startswith("create --yes")
 
 
 def test_a_failed_installation_is_not_taken_for_a_finished_one(bare_path):
@@ -106,3 +106,9 @@ def test_a_failed_installation_is_not_taken_for_a_finished_one(bare_path):
 
 def test_an_unknown_device_is_refused(bare_path):
     assert install(bare_path, DROVER_DEVICE="gpu").returncode == 2
+
+
+def test_a_cache_that_the_compilers_cannot_run_from_is_refused_before_any_download(bare_path):
+    refused = install(bare_path, DROVER_CACHE=bare_path.parent / "my cache")
+    assert (refused.returncode, "Set DROVER_CACHE" in refused.stderr) == (2, True)
+    assert not (bare_path.parent / "my cache").exists()

@@ -10,39 +10,45 @@ from harness import ROOT, Run, drover, drover_json
 STORED = ROOT / "tests/stored"
 
 
-@pytest.fixture(params=["1.0.0"])
+@pytest.fixture(params=sorted(path.name for path in STORED.iterdir() if path.is_dir()))
 def stored(request, tmp_path):
     return shutil.copytree(STORED / request.param, tmp_path / "stored")
 
 
 def test_the_data_set_is_whole_and_its_tokenizer_gives_the_same_ids(stored):
+    text, ids = (stored / "text.txt").read_text(), (stored / "ids.txt").read_text()
+    assert drover("tokenize", "--tokenizer", stored / "data", input=text).stdout == ids
     report = drover_json("inspect", stored / "data")
-    lines = drover(
-        "tokenize", "--tokenizer", stored / "data", input=(STORED / "text.txt").read_text()
-    )
-    assert (report["documents"], report["tokens"]) == (12, len(lines.stdout.split()))
+    assert (report["documents"], report["tokens"]) == (text.count("\n\n") + 1, len(ids.split()))
     assert report["train"]["shards"] > 1
 
 
 @pytest.mark.parametrize(
-    ("name", "data"), [("run", "data"), ("student", "data"), ("finetuned/run", "finetuned/data")]
+    ("name", "job", "data"),
+    [
+        ("run", "job.yaml", "data"),
+        ("run", "run/job.yaml", "data"),
+        ("student", "student/job.yaml", "data"),
+        ("finetuned/run", "finetuned/run/job.yaml", "finetuned/data"),
+    ],
 )
-def test_a_run_resumes_and_takes_the_steps_that_it_took_then(stored, name, data):
+def test_a_run_resumes_and_takes_the_steps_that_it_took_then(stored, name, job, data):
     run = Run(stored / name, stored / data)
-    run.job = run.dir / "job.yaml"
+    run.job = stored / job
     assert run.status()["state"] == "finished"
     checkpoints = drover_json("inspect", run.dir)["checkpoints"]
     assert [(c["step"], c["intact"]) for c in checkpoints] == [(4, True), (8, True)]
     digests, losses = run.column("examples_digest"), run.column("loss")
-    state = [run.flat(buffer) for buffer in ["weights", "first_moment", "second_moment"]]
+    ends = {buffer: run.flat(buffer) for buffer in ["weights", "first_moment", "second_moment"]}
 
     shutil.rmtree(run.checkpoint(8))
+    moved = {buffer: np.linalg.norm(run.flat(buffer) - end) for buffer, end in ends.items()}
     run.train(f"data.path={stored / data}", workers=3)
     assert run.events("start")[-1]["step"] == 4
     assert run.column("examples_digest") == digests
     assert run.column("loss") == pytest.approx(losses, rel=1e-4)
-    for buffer, then in zip(["weights", "first_moment", "second_moment"], state, strict=True):
-        assert np.linalg.norm(run.flat(buffer) - then) < 1e-2 * np.linalg.norm(then), buffer
+    for buffer, end in ends.items():
+        assert np.linalg.norm(run.flat(buffer) - end) < 0.01 * moved[buffer], buffer
 
 
 def test_a_run_exports_the_same_weights_and_the_export_scores_as_it_did(stored):
@@ -54,7 +60,7 @@ def test_a_run_exports_the_same_weights_and_the_export_scores_as_it_did(stored):
 
 
 def test_a_fine_tuned_folder_takes_its_command_again(stored):
-    out, labels = stored / "finetuned", STORED / "labels.csv"
+    out, labels = stored / "finetuned", stored / "labels.csv"
     then = json.loads((out / "results.json").read_text())
     (out / "results.json").unlink()
     task = ["--task", "classify", "--train", labels, "--dev", labels, "--out", out]

@@ -6,6 +6,7 @@ import json
 import re
 
 from harness import BIN, ROOT, real_data
+from waiting import wait_until
 
 PAGE = (ROOT / "docs/tutorial.md").read_text()
 
@@ -28,11 +29,19 @@ def write_labels(folder):
 def test_the_tutorial_goes_from_text_to_a_classifier(cluster, monkeypatch, capsys):
     (cluster.folder / "text").symlink_to(real_data("corpus/ko"))
     write_labels(cluster.folder)
+    trial = cluster.folder / "runs/trial"
     for script in blocks("sh"):
+        if "drover stop" in script:
+            wait_until(lambda: any(trial.glob("checkpoints/step-*00")), "a checkpoint", 240)
         cluster.run("login", "bash", "-ec", f'PATH="$0:$PATH"\n{script}', BIN)
-    for run, step in [("runs/trial", 300), ("runs/student", 50)]:
+    for run, step in [("runs/trial", 1000), ("runs/student", 50)]:
         status = json.loads(cluster.drover("status", run, "--json").stdout)
         assert (status["state"], status["step"]) == ("finished", step)
+    events = map(json.loads, (trial / "events.jsonl").read_text().splitlines())
+    first, second = (event for event in events if event["kind"] == "start")
+    assert "2 workers" in first["message"]
+    assert "1 worker " in second["message"]
+    assert second["step"] >= 100
     results = json.loads((cluster.folder / "models/classifier/results.json").read_text())
     assert results["accuracy"] > 0.8
 

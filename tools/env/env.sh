@@ -12,6 +12,17 @@ die() {
   exit "$1"
 }
 
+# Conda's compilers and Bazel's linker flags cannot quote a path.
+if [[ $cache == *[!A-Za-z0-9_./+@-]* ]]; then
+  [[ -z ${DROVER_CACHE:-} ]] ||
+    die 2 "the compilers cannot run from '$cache'. Set DROVER_CACHE to a path of letters, digits and _.+@-"
+  cache=/var/tmp/drover-$EUID
+  if mkdir -m 700 "$cache" 2>/dev/null; then
+    echo "drover: the compilers cannot run from your home's path, so they go to $cache. DROVER_CACHE moves them." >&2
+  fi
+  [[ -O $cache && ! -L $cache ]] || die 2 "$cache is not yours. Set DROVER_CACHE to a folder that is."
+fi
+
 # Prints the path of a conda-compatible installer, fetching micromamba if there is none.
 installer() {
   local name fetched=$cache/bin/micromamba
