@@ -11,13 +11,15 @@ KERNEL_COPTS = ["-O3", "-fopenmp", "-fno-math-errno", "-fno-trapping-math"]
 def if_cuda(cuda, otherwise = []):
     return select({"//tools/build:cuda": cuda, "//conditions:default": otherwise})
 
+def _is_worth_optimising():
+    return native.package_name().split("/")[0] not in ["cli", "tests"]
+
 def library(name, **kwargs):
     """A cc_library. Unless it has flags of its own, it uses a precompiled header."""
     if "copts" in kwargs or not kwargs["srcs"]:
         cc_library(name = name, **kwargs)
     else:
-        optimise = native.package_name().split("/")[0] not in ["cli", "tests"]
-        with_precompiled_header(cc_library, name, optimise = optimise, **kwargs)
+        with_precompiled_header(cc_library, name, optimise = _is_worth_optimising(), **kwargs)
 
 def module(name, srcs = [], hdrs = [], **kwargs):
     """A library of NAME.h and, if it exists, NAME.cc."""
