@@ -6,8 +6,12 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks import scaling, table, versus
+from benchmarks import gpu_rows, scaling, table, versus
+from benchmarks.hardware import ON_GPU, PRECISION
+from benchmarks.sentence_pairs import mrpc_file
+from benchmarks.sides import SideError
 from benchmarks.small_runs import Bench
+from benchmarks.work import MODELS, Work, natural_work
 
 # Most modules are imported when used: they need packages that a GPU machine may lack.
 SUITES = {
@@ -35,18 +39,24 @@ def parse_arguments() -> argparse.Namespace:
         help="time whole optimizer steps beside Transformers (the default)",
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
-    every_row = commands.add_parser("table", help="that, for each row of docs/performance.md")
-    tokens, steps = (8192, 20) if versus.ON_GPU else (2048, 1)
-    compare.add_argument("--model", default="albert-base", choices=versus.MODELS, help="preset")
+    every_row = commands.add_parser("table", help="that, for each row of the device's table")
+    tokens, steps = (gpu_rows.TOKENS, 5) if ON_GPU else (2048, 1)
+    compare.add_argument("--model", default="albert-base", choices=MODELS, help="preset")
     compare.add_argument("--length", type=int, default=128, help="tokens in a sequence")
     compare.add_argument("--tokens", type=int, default=tokens, help="tokens in a step")
     every_row.add_argument("--chart", type=Path, help="an SVG file to write")
+    every_row.add_argument("--mrpc", type=mrpc_file, help="MRPC's train.tsv, for a GPU's rows")
     for command in [compare, every_row]:
         command.add_argument("--steps", type=int, default=steps, help="timed steps in a turn")
         command.add_argument("--pairs", type=int, default=5, help="turns of each side")
-        command.add_argument("--precision", choices=["bf16", "fp32"], default=versus.PRECISION)
+        command.add_argument("--precision", choices=["bf16", "fp32"], default=PRECISION)
         command.add_argument("--peers", nargs="+", choices=versus.PEERS, default=versus.PEERS)
         command.add_argument("--natural", type=Path, help="a data set, for lengths that vary")
+    commands.add_parser(
+        "estimate",
+        help="launches, waits and bytes of a GPU step, counted without a GPU, and an estimate for "
+        "an H100",
+    )
     commands.add_parser("workers", help="two workers of one thread against one")
     loader = commands.add_parser("loader", help="masked tokens a second from one core")
     loader.add_argument("data", type=Path, help="a data set made by `drover prepare`")
@@ -57,7 +67,7 @@ def parse_arguments() -> argparse.Namespace:
     released = commands.add_parser("released", help="released models' scores, beside Transformers'")
     released.add_argument("sst2", type=Path, help="SST-2's dev.tsv")
     released.add_argument("squad", type=Path, help="SQuAD's dev-v1.1.json")
-    released.add_argument("--precision", choices=["bf16", "fp32"], default=versus.PRECISION)
+    released.add_argument("--precision", choices=["bf16", "fp32"], default=PRECISION)
     xxlarge = commands.add_parser("xxlarge", help="peak memory of albert-xxlarge on two workers")
     xxlarge.add_argument("data", type=Path, help="a data set made by `drover prepare`")
     onnx = commands.add_parser("onnx", help="size, latency and accuracy in ONNX Runtime, with INT8")
@@ -81,6 +91,8 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args(given)
     if arguments.command in ["versus", "table"] and min(arguments.steps, arguments.pairs) < 1:
         parser.error("--steps and --pairs must be at least 1")
+    if arguments.command == "table" and arguments.mrpc and not ON_GPU:
+        every_row.error("--mrpc is for a GPU's rows. On a CPU, use --natural.")
     if arguments.command == "versus":
         if (
             not 8 <= arguments.length <= min(512, arguments.tokens)
@@ -102,19 +114,29 @@ def run_suite(name: str, only: list[str] | None, folder: Path) -> None:
         parts[part](bench)
 
 
+def run_comparisons(arguments: argparse.Namespace, folder: Path) -> None:
+    peers = versus.available_peers(arguments.peers)
+    method = versus.Method(arguments.steps, arguments.pairs, arguments.precision, peers)
+    if arguments.command == "table":
+        rows = table.choose_rows(arguments.natural, arguments.mrpc, folder)
+        results = table.run(rows, method, arguments.chart, folder)
+    else:
+        size = (arguments.model, arguments.length, arguments.tokens)
+        work = natural_work(*size, arguments.natural) if arguments.natural else Work(*size)
+        results = [versus.measure(work, method, folder)]
+        versus.report(work, method, results[0])
+    if any(result.failures for result in results):
+        sys.exit("a peer failed, so the comparison is incomplete")
+
+
 def run(arguments: argparse.Namespace, folder: Path) -> None:
     match arguments.command:
         case "versus" | "table":
-            method = versus.Method(
-                arguments.steps, arguments.pairs, arguments.precision, arguments.peers
-            )
-            if arguments.command == "table":
-                table.run(method, arguments.natural, arguments.chart, folder)
-                return
-            work = versus.Work(
-                arguments.model, arguments.length, arguments.tokens, arguments.natural
-            )
-            versus.report(work, method, versus.measure(work, method, folder))
+            run_comparisons(arguments, folder)
+        case "estimate":
+            from benchmarks import estimate
+
+            estimate.run(folder)
         case "workers":
             scaling.two_workers(5, folder)
         case "loader":
@@ -148,4 +170,7 @@ def run(arguments: argparse.Namespace, folder: Path) -> None:
 
 
 with tempfile.TemporaryDirectory(prefix="drover-bench-") as scratch:
-    run(parse_arguments(), Path(scratch))
+    try:
+        run(parse_arguments(), Path(scratch))
+    except SideError as error:
+        sys.exit(str(error))

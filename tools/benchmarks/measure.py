@@ -15,6 +15,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+SPECIAL_TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+
 
 @dataclass(frozen=True)
 class Finished:
@@ -72,7 +74,7 @@ def drover(*arguments: object, pause: float = 0.2) -> Finished:
 
 
 def drover_json(*arguments: object) -> Any:
-    return json.loads(drover(*arguments, "--json").output)
+    return json.loads(drover(*arguments, "--json", pause=0.05).output)
 
 
 def lines_of_kind(path: Path, kind: str) -> list[dict[str, Any]]:
@@ -85,13 +87,13 @@ def training_lines(run_dir: Path) -> list[dict[str, Any]]:
     return lines_of_kind(run_dir / "metrics.jsonl", "train")
 
 
-def prepare_random_words(vocabulary_size: int, folder: Path) -> Path:
+def prepare_random_words(vocabulary_size: int, folder: Path, line_count: int = 100_000) -> Path:
     """A data set of two long documents: speed does not depend on the text."""
     words = [f"w{i}" for i in range(vocabulary_size - 5)]
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
+    pieces = [*SPECIAL_TOKENS, *words]
     (folder / "vocab.txt").write_text("\n".join(pieces))
     generator = random.Random(1)
-    lines = [" ".join(generator.choices(words, k=20)) for _ in range(100_000)]
+    lines = [" ".join(generator.choices(words, k=20)) for _ in range(line_count)]
     lines.insert(len(lines) // 2, "")
     (folder / "text.txt").write_text("\n".join(lines))
     sources = [folder / "text.txt", "--tokenizer", folder / "vocab.txt"]

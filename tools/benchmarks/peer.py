@@ -3,19 +3,23 @@
 For each number on standard input, it takes that many steps and prints what it measured.
 """
 
+import gc
 import json
 import random
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
 
 import torch
 import transformers
 from torch.nn import functional
 
+Batch = dict[str, torch.Tensor]
+
 
 class Lamb:
-    """Drover's default LAMB, in PyTorch's multi-tensor operations."""
+    """Drover's default LAMB, for the comparisons on a CPU."""
 
     def __init__(self, model: torch.nn.Module) -> None:
         self.weights: list[torch.Tensor] = list(model.parameters())
@@ -31,29 +35,11 @@ class Lamb:
         torch._foreach_lerp_(self.first, gradients, 0.1)
         torch._foreach_mul_(self.second, 0.999)
         torch._foreach_addcmul_(self.second, gradients, gradients, 0.001)
-        descend = self._descend_together if self.weights[0].is_cuda else self._descend_in_turn
-        descend(gradients, rate)
+        self._descend(gradients, rate)
         for weight in self.weights:
             weight.grad = None
 
-    def _descend_together(self, scratch: list[torch.Tensor], rate: float) -> None:
-        """Few launches and no waits, as suits a GPU."""
-        torch._foreach_copy_(scratch, self.second)
-        torch._foreach_div_(scratch, 1 - 0.999**self.updates)
-        torch._foreach_sqrt_(scratch)
-        torch._foreach_add_(scratch, 1e-6)
-        directions = torch._foreach_div(self.first, scratch)
-        torch._foreach_div_(directions, 1 - 0.9**self.updates)
-        matrices = [weight for weight in self.weights if weight.dim() > 1]
-        theirs = [direction for direction in directions if direction.dim() > 1]
-        torch._foreach_add_(theirs, matrices, alpha=0.01)
-        ratios = torch.stack(torch._foreach_norm(matrices)) / torch.stack(
-            torch._foreach_norm(theirs)
-        )
-        torch._foreach_mul_(theirs, ratios.unbind())
-        torch._foreach_add_(self.weights, directions, alpha=-rate)
-
-    def _descend_in_turn(self, gradients: list[torch.Tensor], rate: float) -> None:
+    def _descend(self, gradients: list[torch.Tensor], rate: float) -> None:
         """One tensor at a time and no allocation, as suits a CPU."""
         for weight, first, second, scratch in zip(
             self.weights, self.first, self.second, gradients, strict=True
@@ -105,7 +91,7 @@ class Distiller(torch.nn.Module):
         return {"loss": 5 * divergence + 2 * output.loss + (1 - cosine).mean()}
 
 
-def random_batch(config: Any, lengths: list[int], fine_tuning: bool) -> dict[str, torch.Tensor]:
+def random_batch(config: Any, lengths: list[int], fine_tuning: bool) -> Batch:
     """Padded to the longest. Equal lengths need no mask, which leaves SDPA on its fastest path."""
     batch, longest = len(lengths), max(lengths)
     real = torch.arange(longest) < torch.tensor(lengths).unsqueeze(1)
@@ -122,6 +108,35 @@ def random_batch(config: Any, lengths: list[int], fine_tuning: bool) -> dict[str
     }
 
 
+class Accumulator:
+    """Computes a batch's gradient in as few micro-batches as fit on the device."""
+
+    def __init__(self, model: torch.nn.Module, loss: Callable[[Batch], Any]) -> None:
+        self.model, self.loss = model, loss
+        self.micro_batches = 1
+
+    def backward(self, batch: Batch) -> None:
+        while not self._try_backward(batch):
+            self.micro_batches *= 2
+            self.model.zero_grad()
+            gc.collect()
+            if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
+                torch.cuda.empty_cache()
+                torch.cuda.reset_peak_memory_stats()
+
+    def _try_backward(self, batch: Batch) -> bool:
+        columns = [x.tensor_split(self.micro_batches) for x in batch.values()]
+        try:
+            for part in zip(*columns, strict=True):
+                loss = self.loss(dict(zip(batch, part, strict=True)))
+                (loss if self.micro_batches == 1 else loss / self.micro_batches).backward()
+        except torch.OutOfMemoryError:
+            if 2 * self.micro_batches > len(batch["input_ids"]):
+                raise
+            return False
+        return True
+
+
 def main(settings: dict[str, Any]) -> None:
     torch.manual_seed(1)
     torch.set_num_threads(settings["threads"])
@@ -135,23 +150,31 @@ def main(settings: dict[str, Any]) -> None:
     forward.to(device)
     if settings["compiled"]:
         forward = torch.compile(forward, dynamic=len(set(settings["lengths"])) > 1)
-    optimizer = AdamW(model) if fine_tuning else Lamb(model)
+    optimizer = AdamW(model) if settings["optimizer"] == "adamw" else Lamb(model)
     generator = random.Random(1)
+
+    def loss(inputs: Batch) -> Any:
+        with torch.autocast(device, torch.bfloat16, enabled=settings["bf16"]):
+            return forward(**inputs)["loss"]
+
+    accumulator = Accumulator(model, loss)
 
     def step() -> dict[str, float]:
         lengths = generator.choices(settings["lengths"], k=settings["batch"])
         batch = random_batch(model.config, lengths, fine_tuning)
         inputs = {name: x.to(device) for name, x in batch.items()}
         start = time.perf_counter()
-        with torch.autocast(device, torch.bfloat16, enabled=settings["bf16"]):
-            loss = forward(**inputs)["loss"]
-        loss.backward()
+        accumulator.backward(inputs)
         optimizer.step(1e-4)
         if device == "cuda":
             torch.cuda.synchronize()
         seconds = time.perf_counter() - start
-        gpu_bytes = torch.cuda.max_memory_reserved() if device == "cuda" else 0
-        return {"seconds": seconds, "tokens": sum(lengths), "gpu_bytes": gpu_bytes}
+        return {
+            "seconds": seconds,
+            "tokens": sum(lengths),
+            "gpu_bytes": torch.cuda.max_memory_reserved() if device == "cuda" else 0,
+            "micro_batches": accumulator.micro_batches,
+        }
 
     for count in sys.stdin:
         print(json.dumps([step() for _ in range(int(count))]), flush=True)

@@ -5,17 +5,16 @@ import os
 import subprocess
 from pathlib import Path
 
-from benchmarks import versus
+from benchmarks.hardware import PRECISION
 from benchmarks.measure import spread
 from benchmarks.sides import Drover
+from benchmarks.work import Work, make_job
 
 TOKENS_PER_STEP = 4096
 
 
 def two_workers(pairs: int, folder: Path) -> None:
-    job = versus.make_job(
-        versus.Work("albert-base", 128, TOKENS_PER_STEP), versus.PRECISION, folder
-    )
+    job = make_job(Work("albert-base", 128, TOKENS_PER_STEP), PRECISION, folder)
     (folder / "job.yaml").write_text(json.dumps(job | {"threads": 1, "micro_batch": 16}))
     with Drover(folder / "job.yaml", folder / "one") as one:
         one.advance(1)
@@ -24,7 +23,7 @@ def two_workers(pairs: int, folder: Path) -> None:
             for _ in range(pairs):
                 one.take_turn(1)
                 two.take_turn(1)
-    print(f"albert-base, {TOKENS_PER_STEP} tokens a step, {versus.PRECISION}, a thread a worker")
+    print(f"albert-base, {TOKENS_PER_STEP} tokens a step, {PRECISION}, a thread a worker")
     print(f"tokens per second: one worker {spread(one.speeds, 0)}, two {spread(two.speeds, 0)}")
     print(f"two / one: {spread([b / a for a, b in zip(one.speeds, two.speeds, strict=True)], 2)}")
 

@@ -1,5 +1,4 @@
-"""The programs that a comparison times. All stay loaded and take turns of a few steps each, so that
-a change in the machine's speed touches them alike."""
+"""The programs that a comparison times. Each takes a few steps when told to, and then waits."""
 
 import abc
 import contextlib
@@ -12,8 +11,10 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, Self
 
+from benchmarks import processes
+from benchmarks.hardware import ON_GPU
 from benchmarks.measure import peak_bytes, process_tree, training_lines
 
 # Keeps glibc from returning large buffers to the kernel, and faulting them in again, every step.
@@ -22,7 +23,11 @@ TUNED_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(1 << 32), "MALLOC_TRIM_THRESHOL
 Step = dict[str, Any]
 
 
-class Side(contextlib.AbstractContextManager["Side"]):
+class SideError(Exception):
+    """A side ended, or took a step that cannot be timed."""
+
+
+class Side(abc.ABC):
     def __init__(self, command: Sequence[object], log: Path, env: Mapping[str, str]) -> None:
         self.log = log
         with log.open("w") as errors:
@@ -42,7 +47,15 @@ class Side(contextlib.AbstractContextManager["Side"]):
         """Takes that many steps, and then waits."""
 
     def take_turn(self, count: int) -> None:
-        steps = self.advance(count)
+        self._record_turn(self.advance(count))
+
+    def take_all_turns(self, warm_up_steps: int, turns: int, count: int) -> None:
+        """Without a pause between them, in which a GPU would cool and change its clock."""
+        steps = self.advance(warm_up_steps + turns * count)[warm_up_steps:]
+        for turn in range(turns):
+            self._record_turn(steps[turn * count :][:count])
+
+    def _record_turn(self, steps: list[Step]) -> None:
         self.steps += steps
         self.speeds.append(median(step["tokens"] / step["seconds"] for step in steps))
 
@@ -52,24 +65,33 @@ class Side(contextlib.AbstractContextManager["Side"]):
 
     def check_alive(self) -> None:
         if self.process.poll() is not None:
-            sys.exit(f"{self.log.stem} failed:\n{self.log.read_text()}")
+            tail = "\n".join(self.log.read_text(errors="replace").splitlines()[-30:])
+            code = self.process.returncode
+            raise SideError(f"{self.log.stem} failed with exit code {code}:\n{tail}")
+
+    def __enter__(self) -> Self:
+        return self
 
     def __exit__(self, *_: object) -> None:
-        for pid in process_tree(self.process.pid):
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
-        self.process.communicate()
+        if self.process.poll() is None:
+            processes.kill([self.process.pid, *processes.descendants(self.process.pid)])
+        self.process.wait()
+        for pipe in filter(None, [self.process.stdin, self.process.stdout]):
+            with contextlib.suppress(BrokenPipeError):
+                pipe.close()
 
 
 class Peer(Side):
     def __init__(self, settings: dict[str, object], log: Path) -> None:
         command = [sys.executable, "-m", "benchmarks.peer", json.dumps(settings)]
-        # Compiling in the one process keeps idle helpers out of the peer's memory.
-        super().__init__(command, log, {**TUNED_ALLOCATOR, "TORCHINDUCTOR_COMPILE_THREADS": "1"})
+        # On a CPU, compiling in the one process keeps idle compilers out of the peer's memory.
+        compiling = {} if ON_GPU else {"TORCHINDUCTOR_COMPILE_THREADS": "1"}
+        super().__init__(command, log, TUNED_ALLOCATOR | compiling)
 
     def advance(self, count: int) -> list[Step]:
         assert self.process.stdout is not None
-        print(count, file=self.process.stdin, flush=True)
+        with contextlib.suppress(BrokenPipeError):
+            print(count, file=self.process.stdin, flush=True)
         if not (answer := self.process.stdout.readline()):
             self.process.wait()
             self.check_alive()
@@ -81,14 +103,21 @@ class Drover(Side):
     """A real `drover train`. Between turns its workers are stopped by a signal, and that time is
     taken off the step that it fell in."""
 
-    def __init__(self, job: Path, run_dir: Path, workers: int = 1) -> None:
+    def __init__(self, job: Path, run_dir: Path, *overrides: str, workers: int = 1) -> None:
         endless = ["phases.0.steps=1000000", "checkpoint={every_steps: 0, every_minutes: 100000}"]
         endless += [f"timeouts.{kind}_seconds=100000" for kind in ["silence", "stall"]]
         command = [os.environ["DROVER"], "train", job, "--run-dir", run_dir, "--workers", workers]
-        super().__init__([*command, *endless], run_dir.with_suffix(".log"), {})
+        super().__init__([*command, *endless, *overrides], run_dir.with_suffix(".log"), {})
         self.run_dir = run_dir
         self.stopped_at: float | None = None
         self.page_faults: list[float] = []  # For each step, in each turn.
+
+    def peak_flops(self) -> float:
+        """The maker's figure for dense products on the card, or 0 on a CPU or an unknown card."""
+        status = json.loads((self.run_dir / "status.json").read_text())
+        peak = float(status.get("peak_flops", 0))
+        # Data sheets give whole TFLOP/s. For other hardware, the status has a measured rate.
+        return peak if peak % 1e12 == 0 else 0
 
     def _workers(self) -> list[int]:
         pids = process_tree(self.process.pid)
@@ -117,7 +146,7 @@ class Drover(Side):
         self.page_faults.append((self._faults() - faults) / count)
 
         if any(step["skipped"] for step in steps):
-            sys.exit("a step was skipped, so it cannot be timed")
+            raise SideError("a step was skipped, so it cannot be timed")
         if interrupted := next((step for step in steps if step["seconds"] > pause), None):
             interrupted["seconds"] -= pause
         return steps

@@ -1,13 +1,16 @@
-"""Every comparison of docs/performance.md in turn, and its table and chart."""
+"""Every comparison of docs/performance.md, or of a GPU's table, and a table and chart of them."""
 
 import dataclasses
+import os
 import tempfile
 from pathlib import Path
 from statistics import median
 
-from benchmarks import versus
+from benchmarks import gpu_rows, versus
+from benchmarks.hardware import ON_GPU, device_name
 from benchmarks.measure import spread
-from benchmarks.versus import Method, Result, Work
+from benchmarks.versus import Method, Result
+from benchmarks.work import Work, natural_work
 
 ROWS = {
     "albert-base, length 128": Work("albert-base", 128, 2048),
@@ -20,8 +23,8 @@ ROWS = {
 
 def chart(ratios: dict[str, tuple[float, float]], title: str) -> str:
     """Bars of each row's speed and memory, against a line for the peer's."""
-    left, top, pitch = 210, 56, 42
-    unit = 380 / max(1, *(speed for speed, _ in ratios.values()))
+    left, top, pitch = max(210, 7 * max(map(len, ratios))), 56, 42
+    unit = (590 - left) / max(1, *(speed for speed, _ in ratios.values()))
     bottom = top + pitch * len(ratios)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{bottom + 8}" '
@@ -45,37 +48,52 @@ def chart(ratios: dict[str, tuple[float, float]], title: str) -> str:
 
 
 def _line(name: str, result: Result) -> str:
-    sides = ["Drover", result.peer]
+    sides = ["Drover", result.peer] if result.has_peer else ["Drover"]
+    speeds = " / ".join(f"{median(result.speeds[side]):.0f}" for side in sides)
+    share = result.share_of_peak or result.share_of_products
     cells = [
         name,
-        " / ".join(f"{median(result.speeds[side]):.0f}" for side in sides) + f" {result.peer}",
-        spread(result.speed_ratios, 2),
+        " ".join([speeds, *sides[1:], *(f"({peer} failed)" for peer in result.failures)]),
+        spread(result.speed_ratios, 2) if result.has_peer else "",
         " / ".join(f"{result.gigabytes[side]:.2f}" for side in sides),
-        f"{result.memory_ratio:.2f}",
-        f"{result.share_of_products:.0%}" if result.product_flops else "",
+        f"{result.memory_ratio:.2f}" if result.has_peer else "",
+        f"{share:.0%}" if share else "",
     ]
     return f"| {' | '.join(cells)} |"
 
 
-def run(method: Method, natural: Path | None, picture: Path | None, folder: Path) -> None:
-    rows = dict(ROWS)
+def choose_rows(natural: Path | None, mrpc: Path | None, folder: Path) -> dict[str, Work]:
+    rows, tokens = dict(ROWS), 2048
+    if ON_GPU:
+        workloads = gpu_rows.Workloads(folder, Path(os.environ["DROVER_PREFIX"]), mrpc)
+        rows = {workloads.label(row): workloads.work(row) for row in gpu_rows.ROWS.values()}
+        tokens = gpu_rows.TOKENS
     if natural is not None:
-        rows["albert-base, natural lengths"] = Work("albert-base", 128, 2048, natural)
-    results = {}
-    for name, work in rows.items():
-        # Three copies of the largest model do not fit in 24 GB, so there the peers take turns.
-        apart = work.model == "albert-xxlarge"
-        methods = (
-            [dataclasses.replace(method, peers=[p]) for p in method.peers] if apart else [method]
-        )
-        tries = []
-        for each in methods:
-            with tempfile.TemporaryDirectory(dir=folder) as scratch:
-                tries.append(versus.measure(work, each, Path(scratch)))
-            versus.report(work, each, tries[-1])
-        results[name] = min(tries, key=lambda result: median(result.speed_ratios))
+        rows["albert-base, natural lengths"] = natural_work("albert-base", 128, tokens, natural)
+    return rows
+
+
+def _measure_row(work: Work, method: Method, folder: Path) -> Result:
+    # Three copies of the largest model do not fit in 24 GB, so on a CPU its peers run apart.
+    methods = [method]
+    if work.model == "albert-xxlarge" and method.peers and not ON_GPU:
+        methods = [dataclasses.replace(method, peers=[peer]) for peer in method.peers]
+    tries = []
+    for each in methods:
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            tries.append(versus.measure(work, each, Path(scratch)))
+        versus.report(work, each, tries[-1])
+    compared = [result for result in tries if result.has_peer]
+    worst = min(compared, key=lambda result: median(result.speed_ratios), default=tries[0])
+    worst.failures = {peer: text for result in tries for peer, text in result.failures.items()}
+    return worst
+
+
+def run(rows: dict[str, Work], method: Method, picture: Path | None, folder: Path) -> list[Result]:
+    results = {name: _measure_row(work, method, folder) for name, work in rows.items()}
     print("\n".join(_line(name, result) for name, result in results.items()))
-    if picture is not None:
-        ratios = {name: (median(r.speed_ratios), r.memory_ratio) for name, r in results.items()}
-        title = f"Drover against Transformers in {method.precision}: {versus.hardware()}"
+    ratios = {n: (median(r.speed_ratios), r.memory_ratio) for n, r in results.items() if r.has_peer}
+    if picture is not None and ratios:
+        title = f"Drover against Transformers in {method.precision}: {device_name()}"
         picture.write_text(chart(ratios, title))
+    return list(results.values())

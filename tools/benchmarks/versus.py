@@ -3,66 +3,59 @@
 import contextlib
 import json
 import os
-import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from statistics import mean, median
+from statistics import median
 
-from benchmarks.measure import drover, drover_json, prepare_random_words, spread
-from benchmarks.sides import Drover, Peer, Side
+from benchmarks.hardware import ON_GPU, PRECISION, THREADS, device_name
+from benchmarks.measure import spread
+from benchmarks.sides import Drover, Peer, Side, SideError
+from benchmarks.work import Work, flops_per_token, peer_settings, write_job
 
-# Each preset, and the size of its published vocabulary.
-MODELS = {
-    "albert-base": 30000,
-    "albert-large": 30000,
-    "albert-xlarge": 30000,
-    "albert-xxlarge": 30000,
-    "bert-base": 30522,
-    "bert-large": 30522,
-    "distilbert": 30522,  # Distilled from bert-base.
-}
-FINE_TUNING_BATCH = 32
 PEERS = ["eager", "compiled"]
-DEVICE = os.environ.get("DROVER_DEVICE", "cpu")
-ON_GPU = DEVICE == "cuda"
 WARM_UP_STEPS = 5 if ON_GPU else 1
-THREADS = len(os.sched_getaffinity(0))
-CPU_INFO = Path("/proc/cpuinfo").read_text()
-PRECISION = "bf16" if ON_GPU or "avx512_bf16" in CPU_INFO else "fp32"
-
-
-@dataclass(frozen=True)
-class Work:
-    model: str
-    length: int
-    tokens: int  # In a step, which is one micro-batch.
-    data: Path | None = None  # Its examples, at their own lengths, instead of full-length ones.
-
-    @property
-    def is_fine_tuning(self) -> bool:
-        return self.data is not None and (self.data / "dev.json").exists()
 
 
 @dataclass(frozen=True)
 class Method:
     steps: int  # In a turn.
-    pairs: int
+    pairs: int  # Turns of each side.
     precision: str = PRECISION
     peers: Sequence[str] = tuple(PEERS)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Result:
-    speeds: dict[str, list[float]]  # By side, for each turn.
-    gigabytes: dict[str, float]
-    flops: float  # That Drover's steps need, for each second that they take.
-    product_flops: dict[str, float]  # The best, by library.
-    page_faults: float
+    flops_per_token: float
+    speeds: dict[str, list[float]] = field(default_factory=dict)  # By side, for each turn.
+    gigabytes: dict[str, float] = field(default_factory=dict)
+    micro_batches: dict[str, int] = field(default_factory=dict)  # In a step, by peer.
+    failures: dict[str, str] = field(default_factory=dict)  # By peer. These have no figures.
+    peak_flops: float = 0  # The card's dense peak, or 0 if it is not known.
+    product_flops: dict[str, float] = field(default_factory=dict)  # A CPU's best, by library.
+    page_faults: float | None = None  # Drover's in a step, if the sides took turns.
+
+    def add(self, name: str, side: Side) -> None:
+        self.speeds[name] = side.speeds
+        self.gigabytes[name] = side.gigabytes()
+        if isinstance(side, Drover):
+            self.peak_flops = side.peak_flops()
+        else:
+            self.micro_batches[name] = side.steps[-1]["micro_batches"]
+
+    @property
+    def flops(self) -> float:
+        """That Drover's steps need, for each second that they take."""
+        return self.flops_per_token * median(self.speeds["Drover"])
+
+    @property
+    def has_peer(self) -> bool:
+        return len(self.speeds) > 1
 
     @property
     def peer(self) -> str:
@@ -77,127 +70,127 @@ class Result:
         return self.gigabytes["Drover"] / self.gigabytes[self.peer]
 
     @property
-    def share_of_products(self) -> float:
-        return self.flops / max(self.product_flops.values())
+    def share_of_products(self) -> float | None:
+        return self.flops / max(self.product_flops.values()) if self.product_flops else None
+
+    @property
+    def share_of_peak(self) -> float | None:
+        return self.flops / self.peak_flops if self.peak_flops else None
 
 
-def make_job(work: Work, precision: str, folder: Path) -> dict[str, object]:
-    data = work.data or prepare_random_words(MODELS[work.model], folder)
-    lengths = _lengths(work)
-    batch = FINE_TUNING_BATCH if work.is_fine_tuning else round(work.tokens / mean(lengths))
-    return {
-        "model": {"preset": work.model},
-        "data": {"path": str(data), "snap_to_sentences": work.data is not None},
-        "phases": [
-            {"steps": 1, "length": work.length, "global_batch": batch, "learning_rate": 1e-4}
-        ],
-        "optimizer": {"name": "adamw" if work.is_fine_tuning else "lamb"},
-        "evaluation": {"examples": 0},
-        "device": DEVICE,
-        "precision": precision,
-        "micro_batch": batch,
-        "threads": THREADS,
-    }
+@contextlib.contextmanager
+def _surviving(mode: str, result: Result) -> Iterator[None]:
+    """Records a peer's death, so that the other sides keep their figures."""
+    try:
+        yield
+    except SideError as error:
+        result.failures[mode] = str(error)
+        print(error, file=sys.stderr)
 
 
-def _lengths(work: Work) -> list[int]:
-    if work.data is None:
-        return [work.length]
-    shown = drover_json("inspect", work.data, "--length", work.length, "--examples", 2000)
-    return [len(example["ids"]) for example in shown["examples"]]
+def _start_peer(mode: str, settings: dict[str, object], folder: Path) -> Peer:
+    print(f"warming up the {mode} peer", file=sys.stderr)
+    return Peer(settings | {"compiled": mode == "compiled"}, folder / f"{mode}.log")
 
 
-def _export(job: dict[str, object], folder: Path, name: str, short: bool = True) -> None:
-    """The peer builds its models from the configs that Drover exports."""
-    (folder / "job.yaml").write_text(json.dumps(job))
-    tiny_step = ["phases.0.global_batch=1", *(["phases.0.length=8"] if short else [])]
-    drover("train", folder / "job.yaml", "--run-dir", folder / "once", "--workers=1", *tiny_step)
-    drover("export", folder / "once", "--out", folder / name)
-    shutil.rmtree(folder / "once")
-
-
-def _set_up(work: Work, precision: str, folder: Path) -> dict[str, object]:
-    """Writes job.yaml, and returns the peer's settings for the same work."""
-    job = make_job(work, precision, folder)
-    if work.model == "distilbert":
-        _export(job | {"model": {"preset": "bert-base"}}, folder, "teacher")
-        job["distill"] = {"teacher": str(folder / "teacher")}
-    _export(job, folder, "export", short=not work.is_fine_tuning)
-    return {
-        "config": str(folder / "export"),
-        "teacher": str(folder / "teacher") if "distill" in job else None,
-        "fine_tuning": work.is_fine_tuning,
-        "lengths": _lengths(work),
-        "batch": job["micro_batch"],
-        "threads": THREADS,
-        "device": DEVICE,
-        "bf16": precision == "bf16",
-    }
-
-
-def _flops_per_token(folder: Path) -> float:
-    (phase,) = drover_json("plan", folder / "job.yaml")["phases"]
-    return float(phase["flops_per_step"] / phase["global_batch"] / phase["mean_length"])
+def _peer_warm_up_steps(work: Work) -> int:
+    return WARM_UP_STEPS + (1 if work.natural else 0)
 
 
 def _time_products(precision: str, best: dict[str, float]) -> None:
     program = Path(os.environ["DROVER"]).parent / "tests/scale/product_speed"
-    if ON_GPU or not program.exists():
+    if not program.exists():
         return
     rates = json.loads(subprocess.check_output([program, str(THREADS), precision]))
     best |= {name: max(rate, best.get(name, 0)) for name, rate in rates.items()}
 
 
-def measure(work: Work, method: Method, folder: Path) -> Result:
-    settings = _set_up(work, method.precision, folder)
-    flops_per_token = _flops_per_token(folder)
-    product_flops: dict[str, float] = {}
+def measure_in_turns(work: Work, method: Method, folder: Path) -> Result:
+    """All sides stay loaded and take turns, so a change in the CPU's speed touches them alike."""
+    job = write_job(work, method.precision, folder)
+    settings = peer_settings(work, job, folder) if method.peers else {}
+    result = Result(flops_per_token(folder / "job.yaml"))
     with contextlib.ExitStack() as running:
-        ours = Drover(folder / "job.yaml", folder / "run")
-        sides: dict[str, Side] = {"Drover": running.enter_context(ours)}
+        ours = running.enter_context(Drover(folder / "job.yaml", folder / "run"))
         ours.advance(WARM_UP_STEPS)
-        for mode in method.peers if find_spec("transformers") else []:
-            print(f"warming up the {mode} peer", file=sys.stderr)
-            peer = Peer(settings | {"compiled": mode == "compiled"}, folder / f"{mode}.log")
-            sides[mode] = running.enter_context(peer)
-            peer.advance(WARM_UP_STEPS + (1 if work.data else 0))
+        peers: dict[str, Side] = {}
+        for mode in method.peers:
+            with _surviving(mode, result):
+                peer = running.enter_context(_start_peer(mode, settings, folder))
+                peer.advance(_peer_warm_up_steps(work))
+                peers[mode] = peer
         for number in range(1, method.pairs + 1):
-            for side in sides.values():
-                side.take_turn(method.steps)
-            _time_products(method.precision, product_flops)
+            ours.take_turn(method.steps)
+            for mode, side in peers.items():
+                with _surviving(mode, result):
+                    side.take_turn(method.steps)
+            peers = {mode: side for mode, side in peers.items() if mode not in result.failures}
+            _time_products(method.precision, result.product_flops)
+            sides = {"Drover": ours, **peers}
             speeds = ", ".join(f"{name} {side.speeds[-1]:.0f}" for name, side in sides.items())
             print(f"turn {number} of {method.pairs}, tokens/s: {speeds}", file=sys.stderr)
-        return Result(
-            speeds={name: side.speeds for name, side in sides.items()},
-            gigabytes={name: side.gigabytes() for name, side in sides.items()},
-            flops=flops_per_token * median(ours.speeds),
-            product_flops=product_flops,
-            page_faults=median(ours.page_faults[1:]),
-        )
+        for name, side in sides.items():
+            result.add(name, side)
+        result.page_faults = median(ours.page_faults[1:])
+    return result
 
 
-def hardware() -> str:
-    if ON_GPU:
-        query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
-        return subprocess.check_output(query, text=True).splitlines()[0]
-    cpu = CPU_INFO.split("model name", 1)[1].splitlines()[0].strip(":\t ")
-    return f"{cpu}, {THREADS} threads"
+def measure_one_at_a_time(work: Work, method: Method, folder: Path) -> Iterator[Result]:
+    """Each side has the device to itself. Yields the result so far after each, Drover first."""
+    job = write_job(work, method.precision, folder)
+    result = Result(flops_per_token(folder / "job.yaml"))
+
+    def time_side(name: str, side: Side, warm_up_steps: int) -> None:
+        with side:
+            side.take_all_turns(warm_up_steps, method.pairs, method.steps)
+            result.add(name, side)
+        print(f"{name}: {spread(side.speeds, 0)} tokens/s", file=sys.stderr)
+
+    time_side("Drover", Drover(folder / "job.yaml", folder / "run"), WARM_UP_STEPS)
+    yield result
+    settings = peer_settings(work, job, folder) if method.peers else {}
+    for mode in method.peers:
+        with _surviving(mode, result):
+            time_side(mode, _start_peer(mode, settings, folder), _peer_warm_up_steps(work))
+        yield result
+
+
+def measure(work: Work, method: Method, folder: Path) -> Result:
+    if not ON_GPU:
+        return measure_in_turns(work, method, folder)
+    *_, result = measure_one_at_a_time(work, method, folder)
+    return result
+
+
+def available_peers(wanted: Sequence[str]) -> Sequence[str]:
+    if find_spec("transformers"):
+        return wanted
+    print("This Python has no Transformers, so there is no comparison.", file=sys.stderr)
+    return []
 
 
 def report(work: Work, method: Method, result: Result) -> None:
-    size = f"{FINE_TUNING_BATCH} examples" if work.is_fine_tuning else f"{work.tokens} tokens"
+    size = f"{work.batch} examples" if work.batch else f"{work.tokens} tokens"
     print(f"{work.model}, {size} at length {work.length}, {method.precision}")
-    print(f"{f'median (range) of {method.pairs}':<38}{'tokens per second':<26}peak memory, GB")
+    print(f"{f'median (range) of {method.pairs}':<38}{'tokens per second':<30}peak memory, GB")
     for name, speeds in result.speeds.items():
-        print(f"{name:<38}{spread(speeds, 0):<26}{result.gigabytes[name]:.2f}")
-    if len(result.speeds) == 1:
-        print(f"On {hardware()}. This Python has no Transformers, so there is no comparison.")
-    else:
+        parts = result.micro_batches.get(name, 1)
+        label = name if parts == 1 else f"{name}, in {parts} micro-batches"
+        print(f"{label:<38}{spread(speeds, 0):<30}{result.gigabytes[name]:.2f}")
+    for name in result.failures:
+        print(f"{name:<38}failed")
+    if result.has_peer:
         label = f"Drover / the faster peer ({result.peer})"
-        print(f"{label:<38}{spread(result.speed_ratios, 2):<26}{result.memory_ratio:.2f}")
-        print(f"On {hardware()}; torch {version('torch')}, transformers {version('transformers')}")
-    print(f"Drover: {result.flops / 1e9:.0f} GFLOP/s, {result.page_faults:.0f} page faults a step")
-    if result.product_flops:
+        print(f"{label:<38}{spread(result.speed_ratios, 2):<30}{result.memory_ratio:.2f}")
+        libraries = f"torch {version('torch')}, transformers {version('transformers')}"
+        print(f"On {device_name()}; {libraries}")
+    else:
+        print(f"On {device_name()}, without a peer")
+    faults = "" if result.page_faults is None else f", {result.page_faults:.0f} page faults a step"
+    print(f"Drover: {result.flops / 1e9:.0f} GFLOP/s{faults}")
+    if result.share_of_peak is not None:
+        print(f"That is {result.share_of_peak:.0%} of the card's dense peak")
+    if result.share_of_products is not None:
         rates = ", ".join(f"{name} {rate / 1e9:.0f}" for name, rate in result.product_flops.items())
         print(f"That is {result.share_of_products:.0%} of the best product's rate ({rates})")
     sys.stdout.flush()

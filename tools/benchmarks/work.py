@@ -1,0 +1,130 @@
+"""The work that a comparison times, as a job for Drover and as settings for the peer."""
+
+import json
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+from benchmarks.hardware import DEVICE, ON_GPU, THREADS
+from benchmarks.measure import drover, drover_json, prepare_random_words
+
+# Each preset, and the size of its published vocabulary.
+MODELS = {
+    "albert-base": 30000,
+    "albert-large": 30000,
+    "albert-xlarge": 30000,
+    "albert-xxlarge": 30000,
+    "bert-base": 30522,
+    "bert-large": 30522,
+    "distilbert": 30522,  # Distilled from bert-base.
+}
+FINE_TUNING_BATCH = 32
+
+# The keys that shrink any preset to a model that a CPU steps in milliseconds.
+TINY_SHAPE = {
+    "embedding_size": 64,
+    "hidden_size": 64,
+    "intermediate_size": 128,
+    "num_attention_heads": 2,
+    "num_hidden_layers": 2,
+}
+
+Job = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Work:
+    model: str
+    length: int
+    tokens: int  # Real ones in a step.
+    data: Path | None = None  # By default random words, in the model's published vocabulary.
+    natural: bool = False  # The examples have their own lengths, instead of the full length.
+    batch: int | None = None  # Examples in a step, instead of `tokens`.
+    shape: Mapping[str, int] = field(default_factory=dict)  # Overrides the presets' sizes.
+
+    @property
+    def is_fine_tuning(self) -> bool:
+        return self.data is not None and (self.data / "dev.json").exists()
+
+    @property
+    def is_distillation(self) -> bool:
+        return self.model == "distilbert"
+
+
+def natural_work(model: str, length: int, tokens: int, data: Path) -> Work:
+    """On that data's own lengths. Fine-tuning keeps its published batch."""
+    work = Work(model, length, tokens, data, natural=True)
+    return replace(work, batch=FINE_TUNING_BATCH) if work.is_fine_tuning else work
+
+
+def _lengths(work: Work) -> list[int]:
+    if not work.natural:
+        return [work.length]
+    shown = drover_json("inspect", work.data, "--length", work.length, "--examples", 2000)
+    return [len(example["ids"]) for example in shown["examples"]]
+
+
+def make_job(work: Work, precision: str, folder: Path) -> Job:
+    data = work.data or prepare_random_words(MODELS[work.model], folder)
+    batch = work.batch or max(1, round(work.tokens / mean(_lengths(work))))
+    adamw = work.is_fine_tuning or (work.is_distillation and ON_GPU)
+    return {
+        "model": {"preset": work.model, **work.shape},
+        "data": {"path": str(data), "snap_to_sentences": work.natural},
+        "phases": [
+            {"steps": 1, "length": work.length, "global_batch": batch, "learning_rate": 1e-4}
+        ],
+        "optimizer": {"name": "adamw" if adamw else "lamb"},
+        "evaluation": {"examples": 0},
+        "device": DEVICE,
+        "precision": precision,
+        # A step is one micro-batch, unless it is too large for the card.
+        "micro_batch": "auto" if ON_GPU and not work.natural else batch,
+        "threads": THREADS,
+    }
+
+
+def export_first_step(job: Job, out: Path, short: bool = True) -> None:
+    """Exports the job's model after a step on one example."""
+    job_file, run_dir = out.with_suffix(".yaml"), out.with_suffix(".run")
+    job_file.write_text(json.dumps(job))
+    tiny_step = ["phases.0.global_batch=1", *(["phases.0.length=8"] if short else [])]
+    drover("train", job_file, "--run-dir", run_dir, "--workers=1", *tiny_step, pause=0.05)
+    drover("export", run_dir, "--out", out, pause=0.05)
+    shutil.rmtree(run_dir)
+
+
+def write_job(work: Work, precision: str, folder: Path) -> Job:
+    """Writes job.yaml, and makes the teacher if it needs one."""
+    job = make_job(work, precision, folder)
+    if work.is_distillation:
+        teacher = job | {"model": {"preset": "bert-base", **work.shape}}
+        export_first_step(teacher, folder / "teacher")
+        job["distill"] = {"teacher": str(folder / "teacher")}
+    (folder / "job.yaml").write_text(json.dumps(job))
+    return job
+
+
+def flops_per_token(job_file: Path) -> float:
+    (phase,) = drover_json("plan", job_file, "--no-trial")["phases"]
+    return float(phase["flops_per_step"] / phase["global_batch"] / phase["mean_length"])
+
+
+def peer_settings(work: Work, job: Job, folder: Path) -> dict[str, object]:
+    """The peer builds its models from the configs that Drover exports."""
+    export_first_step(job, folder / "export", short=not work.is_fine_tuning)
+    return {
+        "config": str(folder / "export"),
+        "teacher": job.get("distill", {}).get("teacher"),
+        "fine_tuning": work.is_fine_tuning,
+        # PyTorch has no fused LAMB, and on a GPU an unfused one would flatter Drover.
+        "optimizer": "adamw" if ON_GPU else job["optimizer"]["name"],
+        "lengths": _lengths(work),
+        "batch": job["phases"][0]["global_batch"],
+        "threads": THREADS,
+        "device": DEVICE,
+        "bf16": job["precision"] == "bf16",
+    }
