@@ -1,0 +1,1 @@
+"""The `check` command of the offline archive. See docs/gpu-check.md."""

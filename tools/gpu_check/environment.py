@@ -1,0 +1,48 @@
+"""The build and the machine that a report describes."""
+
+import ctypes
+import platform
+from importlib.metadata import PackageNotFoundError, version
+
+from benchmarks.hardware import cpu_name, query_gpus
+
+from gpu_check.settings import Settings
+
+PACKAGES = {"PyTorch": "torch", "NCCL": "nvidia-nccl-cu13", "Transformers": "transformers"}
+CARD_FIELDS = {
+    "card": "name",
+    "card_memory": "memory.total",
+    "driver": "driver_version",
+    "power_limit": "power.limit",
+}
+
+
+def why_no_gpu() -> str | None:
+    """Asks the driver, which obeys CUDA_VISIBLE_DEVICES, and answers sooner than PyTorch loads."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return "this machine has no NVIDIA driver"
+    count = ctypes.c_int()
+    if error := driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)):
+        return f"the driver gave CUDA error {error}"
+    return None if count.value > 0 else "the driver sees none"
+
+
+def _version(package: str) -> str:
+    try:
+        return version(package)
+    except PackageNotFoundError:
+        return "not installed"
+
+
+def describe(settings: Settings) -> dict[str, str]:
+    card_fields = CARD_FIELDS if settings.on_gpu else {}
+    return {
+        "commit": (settings.archive / "share/commit").read_text().strip(),
+        "device": settings.device,
+        **{name: query_gpus(field) for name, field in card_fields.items()},
+        "CPU": cpu_name(),
+        "Python": platform.python_version(),
+        **{name: _version(package) for name, package in PACKAGES.items()},
+    }

@@ -1,0 +1,34 @@
+"""`drover doctor`, with each comparison's error beside its tolerance."""
+
+import json
+import subprocess
+
+from gpu_check.commands import start_drover
+from gpu_check.recorder import Recorder, StageError
+from gpu_check.settings import Settings
+
+
+def run(settings: Settings, record: Recorder) -> None:
+    record.begin("running the doctor")
+    doctor = start_drover("doctor", "--json", "--device", settings.device, stdout=subprocess.PIPE)
+    output, _ = doctor.communicate()
+    print(output)
+    if not output.strip():
+        raise StageError(f"the doctor ended with exit code {doctor.returncode} and no report")
+    found = json.loads(output)
+
+    for name, comparison in found["checks"].items():
+        error, tolerance = comparison["error"], comparison["tolerance"]
+        record.check(name, comparison["passed"], error=error, tolerance=tolerance)
+    healthy = doctor.returncode == 0 and not found["problems"] and bool(found["checks"])
+    record.check("the doctor finishes without a problem", healthy)
+    record.figures(software=found["ranks"][0]["software"], collective=found["collective"])
+    for rank in found["ranks"]:
+        values = {"rank": rank["rank"], "hardware": rank["hardware"]}
+        record.row("ranks", values | {"product_rate_flops": rank["flops"]})
+    for form in found.get("attention", []):
+        values = {"name": form["name"], "rate_flops": form.get("flops")}
+        record.row("attention", values | {"failure": form.get("failure", "")})
+    for kind in ["problem", "warning"]:
+        for text in found[f"{kind}s"]:
+            record.note(f"{kind.capitalize()}: {text}")
