@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# The drover, gpu-tests and bench commands of the archive that tools/gpu-bundle makes. It finds this
-# machine's PyTorch through python3, or through the interpreter that DROVER_PYTHON names.
+# The drover, gpu-tests, bench and check commands of the archive that tools/gpu-bundle makes. It finds
+# this machine's PyTorch through python3, or through the interpreter that DROVER_PYTHON names.
 set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 python=${DROVER_PYTHON:-python3}
@@ -20,14 +20,23 @@ fi
 nvidia=$(dirname "$torch")/nvidia
 export LD_LIBRARY_PATH=$torch/lib:$nvidia/cu13/lib:$nvidia/nccl/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 
+# run_module MODULE ARGUMENT...: runs one of the archive's Python packages.
+run_module() {
+  # The peer compiles slowly, so its cache is kept for the next run.
+  export TORCHINDUCTOR_CACHE_DIR=${TORCHINDUCTOR_CACHE_DIR:-${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/drover/inductor}
+  # The safe path keeps a folder of the same name in the working directory from being imported.
+  DROVER_PREFIX=$here PYTHONPATH=$here/share/python PYTHONSAFEPATH=1 exec "$python" -m "$@"
+}
+
 case ${0##*/} in
   gpu-tests)
     export OPAL_PREFIX=$here PRTE_PREFIX=$here PMIX_PREFIX=$here
     OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,sm exec "$here/libexec/gpu-tests" --gtest_filter='Gpu/*' "$@"
     ;;
   bench)
-    DROVER=$here/libexec/drover DROVER_DEVICE=${DROVER_DEVICE:-cuda} PYTHONPATH=$here/share/python \
-      exec "$python" -m benchmarks "$@"
+    export DROVER=$here/libexec/drover DROVER_DEVICE=${DROVER_DEVICE:-cuda}
+    run_module benchmarks "$@"
     ;;
+  check) run_module gpu_check "$@" ;;
   *) exec "$here/libexec/drover" "$@" ;;
 esac

@@ -79,6 +79,14 @@ stage_programs() {
   ln -s .. "$stage/libexec/drover-prefix"
 }
 
+# The Perl manual, which is the text of the demo and of the GPU check. Call it before stage_licences.
+stage_text() {
+  local prefix
+  prefix=$(environment build)
+  (cd "$prefix" && find lib/perl5 -name '*.pod' -exec cp --parents -t "$1" {} +)
+  staged+=("$prefix/bin/perl")
+}
+
 stage_manual() {
   mkdir -p "$1"/{configs,docs}
   cp "$root"/configs/*.yaml "$1/configs"
@@ -114,14 +122,12 @@ stage_licences() {
 
 # stage_product STAGE: builds the chosen variant, and gathers all of it.
 stage_product() {
-  local stage=$1 built=$root/build/$variant/bin prefix
-  prefix=$(environment build)
+  local stage=$1 built=$root/build/$variant/bin
   "$root/tools/bazel" build --show_result=0 //:drover{,-worker,-parquet} >&2 </dev/null
   echo "drover: gathering the programs and their libraries" >&2
   stage_programs "$stage" "$built"/drover{,-worker,-parquet}
   ln -s libexec/drover "$stage/drover"
-  (cd "$prefix" && find lib/perl5 -name '*.pod' -exec cp --parents -t "$stage" {} +) # The demo's text.
-  staged+=("$prefix/bin/perl")
+  stage_text "$stage"
   stage_manual "$stage"
   stage_licences "$stage"
 }
