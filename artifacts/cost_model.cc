@@ -17,6 +17,9 @@ constexpr int64_t kGpuLibraryBytes = 2'000'000'000;  // CUDA's context, cuBLAS a
 constexpr int64_t kCpuTokens = 2048;
 constexpr int64_t kGpuTokens = 32768;
 
+// In a reproducible run the size cannot follow a GPU's memory, so it is one that fits most cards.
+constexpr int64_t kReproducibleGpuTokens = 8192;
+
 bool RunsTeacher(const Job& job) {
   return job.has_distill() && job.distill().kl_weight() + job.distill().cosine_weight() > 0;
 }
@@ -60,8 +63,8 @@ int64_t ActivationBytesPerToken(const Job& job, const DeviceMemory& device) {
   const int64_t kept = job.recompute()
                            ? (blocks * hidden) + (std::min<int64_t>(blocks, 2) * of_a_block)
                            : (blocks * of_a_block) + deferred;
-  // Flash attention allocates its results, and an fp32 sum, beside ours.
-  const int64_t temporary = ((device.gpu ? 10 : 4) * hidden) + wide;
+  // Flash attention allocates its three gradients, and an fp32 sum.
+  const int64_t temporary = ((device.gpu ? 6 : 4) * hidden) + wide;
   // A teacher has one block's activations at a time, in memory that the student then takes over.
   const ModelConfig& teacher = job.distill().teacher_model();
   const int64_t teaching = (9 * teacher.hidden_size()) + (2 * teacher.intermediate_size());
@@ -96,9 +99,12 @@ MemoryUse EstimateMemory(const Job& job, const DeviceMemory& device, int64_t tok
   const int per_parameter = per_weight + 12 + (job.reproducible() ? 8 : 0);
   const int64_t frozen = job.has_distill() ? ParameterCount(job.distill().teacher_model()) : 0;
   const auto read = static_cast<int64_t>(ReadShare(job) * static_cast<double>(tokens));
+  // A GPU overwrites its logits with their gradient. A CPU keeps them in fp32, beside it.
+  const int models = job.has_distill() ? 2 : 1;
+  const int per_logit =
+      device.gpu ? models * device.element_bytes : (models * 4) + device.element_bytes;
   const int64_t logits = std::min(read, LogitRows(device.gpu)) *
-                         (HasTaskHead(model) ? TaskOutputs(model) : model.vocab_size()) *
-                         ((job.has_distill() ? 8 : 4) + device.element_bytes);
+                         (HasTaskHead(model) ? TaskOutputs(model) : model.vocab_size()) * per_logit;
   return {.libraries = device.gpu ? kGpuLibraryBytes : kCpuLibraryBytes,
           .state = (per_parameter * ParameterCount(model)) + (per_weight * frozen),
           .activations = (tokens * ActivationBytesPerToken(job, device)) + logits};
@@ -108,18 +114,20 @@ int64_t LargestMicroBatch(const Job& job, const DeviceMemory& device, int length
   length *= SequencesPerExample(job.model().head());
   const int64_t per_token = ActivationBytesPerToken(job, device);
   const int64_t fixed = EstimateMemory(job, device, kGpuTokens).total() - (kGpuTokens * per_token);
-  // The workspace grows by a quarter at a time. On a CPU, what it never touches costs nothing.
+  // The workspace grows by an eighth at a time, and leaves gaps. On a CPU, what it never touches
+  // costs nothing.
   const int64_t reserved = device.gpu ? per_token * 5 / 4 : per_token;
   return std::max<int64_t>(0, (device.bytes / 10 * 9) - fixed) / reserved / length;
 }
 
 int ChooseMicroBatch(const Job& job, const DeviceMemory& device, int length) {
   if (job.micro_batch() > 0) return job.micro_batch();
-  int64_t examples =
-      (device.gpu ? kGpuTokens : kCpuTokens) / length / SequencesPerExample(job.model().head());
-  // No GPU run has checked the estimate, so it is trusted only half-way.
-  const int64_t safe = LargestMicroBatch(job, device, length) / (device.gpu ? 2 : 1);
-  if (!job.reproducible()) examples = std::min(examples, safe);
+  const int64_t rows = int64_t{length} * SequencesPerExample(job.model().head());
+  const bool gpu = device.gpu || job.device() == DEVICE_CUDA;
+  const int64_t examples = job.reproducible()
+                               ? (gpu ? kReproducibleGpuTokens : kCpuTokens) / rows
+                               : std::min((device.gpu ? kGpuTokens : kCpuTokens) / rows,
+                                          LargestMicroBatch(job, device, length));
   return static_cast<int>(std::max<int64_t>(1, examples));
 }
 

@@ -57,7 +57,8 @@ MemoryUse EstimateMemory(const Job& job, const DeviceMemory& device, int64_t tok
 int64_t LargestMicroBatch(const Job& job, const DeviceMemory& device, int length);
 
 // The job's micro_batch. `auto` is the largest that fits, up to the size beyond which products get
-// no faster. In a reproducible run it does not depend on `device`.
+// no faster. A GPU worker then tries that size, and may halve it. In a reproducible run it follows
+// only the kind of device, so that the coordinator and every worker choose the same.
 int ChooseMicroBatch(const Job& job, const DeviceMemory& device, int length);
 
 }  // namespace drover

@@ -55,6 +55,13 @@ absl::Status Stopped(const absl::FormatSpec<Args...>& format, const Args&... arg
   return absl::CancelledError(absl::StrFormat(format, args...));
 }
 
+// This worker's node is broken where others work, so the run should go on without it.
+template <typename... Args>
+absl::Status NodeFault(const absl::FormatSpec<Args...>& format, const Args&... args) {
+  return absl::InternalError(absl::StrFormat(format, args...));
+}
+inline bool IsNodeFault(const absl::Status& status) { return absl::IsInternal(status); }
+
 // Anything else: the machine or a peer failed.
 template <typename... Args>
 absl::Status Failure(const absl::FormatSpec<Args...>& format, const Args&... args) {

@@ -273,6 +273,7 @@ module(
         ":balancer",
         ":bulletin",
         ":event_log",
+        ":hang_detector",
         ":health",
         ":metrics_log",
         ":narrator",
@@ -390,4 +391,9 @@ module(
         ":run_status",
         "//common:stopwatch",
     ],
+)
+
+module(
+    name = "hang_detector",
+    deps = [":health"],
 )

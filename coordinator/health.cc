@@ -12,14 +12,6 @@ namespace {
 // Heartbeats are at most a second apart.
 constexpr double kNoticeableSilence = 2;
 
-// "rank 1 on node7 (process 4242) at step 96".
-std::string DescribeWorker(int rank, const WorkerState& worker) {
-  if (!worker.joined) return absl::StrCat("rank ", rank);
-  const int64_t step = worker.heartbeat.step();
-  return absl::StrFormat("rank %d on %s (process %d) %s", rank, worker.host, worker.pid,
-                         step > 0 ? absl::StrCat("at step ", step) : "while starting");
-}
-
 absl::Status CheckWorker(const WorkerState& worker, const TimeoutConfig& timeouts) {
   const auto late = [](const std::string& what, double limit, const char* key) {
     return Failure("%s for %g seconds (timeouts.%s_seconds)", what, limit, key);
@@ -46,14 +38,20 @@ absl::Status CheckWorker(const WorkerState& worker, const TimeoutConfig& timeout
   return late("has been " + worker.heartbeat.activity(), limit, key);
 }
 
-// The rank that has been silent longest, if that is noticeable.
+}  // namespace
+
+std::string DescribeWorker(int rank, const WorkerState& worker) {
+  if (!worker.joined) return absl::StrCat("rank ", rank);
+  const int64_t step = worker.heartbeat.step();
+  return absl::StrFormat("rank %d on %s (process %d) %s", rank, worker.host, worker.pid,
+                         step > 0 ? absl::StrCat("at step ", step) : "while starting");
+}
+
 std::optional<int> QuietRank(std::span<const WorkerState> workers) {
   const auto quietest = std::ranges::max_element(workers, {}, &WorkerState::silent_seconds);
   if (!quietest->joined || quietest->silent_seconds < kNoticeableSilence) return std::nullopt;
   return static_cast<int>(quietest - workers.begin());
 }
-
-}  // namespace
 
 Ending CheckDeadlines(std::span<const WorkerState> workers, const TimeoutConfig& timeouts) {
   Ending ending;
@@ -78,7 +76,7 @@ Ending ExplainFailure(int rank, const WorkerFailure& failure,
             .suspect_steps = {failure.first_suspect_step(), failure.last_suspect_step() + 1}};
   }
   const absl::Status named = Annotate(status, DescribeWorker(rank, workers[rank]));
-  if (IsBadInput(status) || workers[rank].heartbeat.use() != USE_PEERS ||
+  if (IsBadInput(status) || IsNodeFault(status) || workers[rank].heartbeat.use() != USE_PEERS ||
       absl::IsResourceExhausted(status)) {
     return {named, rank};
   }

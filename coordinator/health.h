@@ -15,9 +15,16 @@ struct Ending {
   absl::Status status;
   std::optional<int> rank;  // The one to blame, if any is.
   Range suspect_steps;      // If it diverged.
+  bool hung = false;        // Every rank was alive, and waiting for the others.
 
   bool diverged() const { return absl::IsOutOfRange(status); }
 };
+
+// "rank 1 on node7 (process 4242) at step 96".
+std::string DescribeWorker(int rank, const WorkerState& worker);
+
+// The rank that has been silent longest, if that is noticeable.
+std::optional<int> QuietRank(std::span<const WorkerState> workers);
 
 // OK unless a worker has missed its deadline to join, to be heard, to write or to make progress.
 Ending CheckDeadlines(std::span<const WorkerState> workers, const TimeoutConfig& timeouts);

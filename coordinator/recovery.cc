@@ -60,6 +60,7 @@ absl::Status Recovery::RollBack(const Attempt& attempt, const Ending& ending) {
 absl::Status Recovery::Recover(const Attempt& attempt, const Ending& ending) {
   const Job& job = attempt.start.job();
   ran_out_of_space_ = absl::IsResourceExhausted(ending.status);
+  suspects_links_ = ending.hung || (suspects_links_ && attempt.step == attempt.start.step());
   const std::string node = ending.rank && !ran_out_of_space_ ? launcher_.NodeOf(*ending.rank) : "";
   const bool refused = IsBadInput(ending.status);
   if (refused) {
@@ -73,8 +74,8 @@ absl::Status Recovery::Recover(const Attempt& attempt, const Ending& ending) {
 
   const bool saved = attempt.saved_step > attempt.start.step();
   const bool blamed_again = std::exchange(blamed_node_, node) == node && !saved;
-  ASSIGN_OR_RETURN(const bool dropped,
-                   DropUnfitNodes(attempt, refused || blamed_again ? node : ""));
+  const bool unfit = refused || blamed_again || IsNodeFault(ending.status);
+  ASSIGN_OR_RETURN(const bool dropped, DropUnfitNodes(attempt, unfit ? node : ""));
 
   false_starts_ = attempt.step > attempt.start.step() || dropped ? 0 : false_starts_ + 1;
   const bool was_last = !saved && streak_.attempts() >= job.recovery().max_attempts();

@@ -33,6 +33,9 @@ class Recovery {
   const std::string& last_failure() const { return last_failure_; }
   bool ran_out_of_space() const { return ran_out_of_space_; }
 
+  // Whether the next attempt should look for a broken link first.
+  bool suspects_links() const { return suspects_links_; }
+
  private:
   bool MayBeTheNodesFault(const Attempt& attempt, const absl::Status& refusal) const;
   absl::StatusOr<bool> DropUnfitNodes(const Attempt& attempt, const std::string& suspect);
@@ -48,6 +51,7 @@ class Recovery {
   int false_starts_ = 0;     // Attempts in a row that took no step.
   int refusals_ = 0;         // Of bad input, that were put down to a node.
   bool ran_out_of_space_ = false;
+  bool suspects_links_ = false;  // An attempt hung, and none has taken a step since.
 };
 
 }  // namespace drover

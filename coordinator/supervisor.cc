@@ -97,6 +97,7 @@ class Supervisor {
     *briefing.mutable_job() = start.job();
     briefing.set_resume_step(start.step());
     briefing.set_data_fingerprint(start.data_fingerprint());
+    briefing.set_probe_links(recovery_.suspects_links());
     const int workers = launcher_.workers();
     return Service::Start(std::move(briefing),
                           Assigner(start.job(), request_.train, request_.heldout, workers), workers,

@@ -42,6 +42,7 @@ Watch::Watch(const Parts& parts)
       job_(parts.attempt.start.job()),
       narrator_(job_),
       balancer_(static_cast<int>(parts.service.workers().size())),
+      hang_detector_(job_.timeouts()),
       ready_(balancer_.shares().size()) {}
 
 Ending Watch::UntilEnd(Process& launcher, const Path& log) {
@@ -63,9 +64,14 @@ Ending Watch::Follow(Process& launcher, const Path& log) {
     if (tick.seconds() < kTickSeconds / 2) continue;
 
     parts_.pulse.Touch();
-    if (tick.Lap() > kSuspendedSeconds) SleepFor(1);  // For the heartbeats to resume.
+    const double elapsed = tick.Lap();
+    if (elapsed > kSuspendedSeconds) SleepFor(1);  // For the heartbeats to resume.
     const std::vector<WorkerState> workers = parts_.service.workers();
     if (Ending late = CheckDeadlines(workers, job_.timeouts()); !late.status.ok()) return late;
+    if (Ending hang = hang_detector_.Check(workers, std::min(elapsed, kSuspendedSeconds));
+        hang.hung) {
+      return hang;
+    }
     if (HasRollbackSince(parts_.run, parts_.attempt.start)) return {};
     if (absl::Status ordered = GiveOrders(); !ordered.ok()) return {ordered};
     if (job_.recovery().rebalance()) Rebalance(workers);
@@ -97,6 +103,7 @@ absl::Status Watch::Handle(int rank, const Event& event) {
     case Event::kStep:
       parts_.attempt.step = event.step().step();
       narrator_.OnStep(event.step());
+      hang_detector_.OnStep(event.step().seconds());
       return parts_.metrics.Add(job_, event.step());
     case Event::kEvaluation:
       narrator_.OnEvaluation(event.evaluation());

@@ -8,6 +8,7 @@
 #include "coordinator/attempt.h"
 #include "coordinator/balancer.h"
 #include "coordinator/bulletin.h"
+#include "coordinator/hang_detector.h"
 #include "coordinator/health.h"
 #include "coordinator/metrics_log.h"
 #include "coordinator/narrator.h"
@@ -51,6 +52,7 @@ class Watch {
   const Job& job_;
   Narrator narrator_;
   Balancer balancer_;
+  HangDetector hang_detector_;
   std::vector<Ready> ready_;  // By rank.
   bool stopping_ = false;
 };

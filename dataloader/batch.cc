@@ -51,6 +51,19 @@ std::vector<Batch> PackAll(std::span<const Example> examples, int micro_batch,
   return batches;
 }
 
+std::vector<Batch> PackEvenly(std::span<const Example> examples, int micro_batch, int together,
+                              uint64_t dropout_key) {
+  const Range groups{.begin = 0, .end = std::ssize(examples) / together};
+  const int64_t count = CeilDiv(groups.size(), micro_batch);
+  std::vector<Batch> batches;
+  for (int64_t i = 0; i < count; ++i) {
+    const Range own = Share(groups, i, count);
+    batches.push_back(
+        Pack(examples.subspan(own.begin * together, own.size() * together), dropout_key));
+  }
+  return batches;
+}
+
 std::vector<Batch> PackToFill(std::span<const Example> examples, int64_t rows, int together,
                               uint64_t dropout_key) {
   const auto rows_of = [](std::span<const Example> some) {

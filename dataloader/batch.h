@@ -43,6 +43,11 @@ Batch Pack(std::span<const Example> examples, uint64_t dropout_key);
 std::vector<Batch> PackAll(std::span<const Example> examples, int micro_batch,
                            uint64_t dropout_key);
 
+// As few batches of at most `micro_batch` groups as can be, whose sizes differ by at most one
+// group. A group is `together` examples.
+std::vector<Batch> PackEvenly(std::span<const Example> examples, int micro_batch, int together,
+                              uint64_t dropout_key);
+
 // Batches of about equal size, each of at most `rows` rows or of one group. Groups of `together`
 // examples are not parted.
 std::vector<Batch> PackToFill(std::span<const Example> examples, int64_t rows, int together,

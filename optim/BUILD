@@ -27,8 +27,8 @@ module(
     ],
     copts = KERNEL_COPTS,
     deps = [
+        ":gpu_kernels",
         ":parameters",
-        ":update_kernels",
         "//common:ranges",
         "//common:simd",
     ],
@@ -47,8 +47,9 @@ module(
     name = "exact_sum",
     copts = KERNEL_COPTS,
     deps = [
+        ":compute",
+        ":gpu_kernels",
         "//common:simd",
-        "@env//:torch",
     ],
 )
 
@@ -65,8 +66,8 @@ module(
 module(name = "loss_scale")
 
 fused_kernels(
-    name = "update_kernels",
-    hdrs = ["update_gpu.h"],
-    cu = "update_gpu.cu",
+    name = "gpu_kernels",
+    hdrs = glob(["*_gpu.h"]),
+    cu = "gpu_kernels.cu",
     deps = [":update_rule"],
 )

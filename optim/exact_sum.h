@@ -1,16 +1,16 @@
 #pragma once
 
-#include <ATen/core/Tensor.h>
-
 #include <cstdint>
+
+#include "optim/compute.h"
 
 namespace drover {
 
 // Adds up gradients in 64-bit fixed point, in units of 2^-40. Integer sums have the same bits in
-// any order, so it does not matter which rank adds which term. CPU only.
+// any order, so it does not matter which rank adds which term.
 class ExactSum {
  public:
-  explicit ExactSum(int64_t size);
+  ExactSum(const Compute& compute, int64_t size);
 
   // Adds the fp32 `term`, and zeroes it. `max_terms` bounds how many terms all ranks add.
   void Take(const at::Tensor& term, int64_t max_terms);
@@ -23,7 +23,8 @@ class ExactSum {
   void MoveTo(const at::Tensor& result);
 
  private:
-  at::Tensor units_;  // One more than the size: the last counts what did not fit.
+  bool with_gpu_kernels_;
+  at::Tensor units_;  // One more than the size: the last is not 0 if a term did not fit.
 };
 
 }  // namespace drover

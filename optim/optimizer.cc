@@ -1,5 +1,6 @@
 #include "optim/optimizer.h"
 
+#include <ATen/ops/cat.h>
 #include <ATen/ops/zeros_like.h>
 
 #include <cmath>
@@ -42,14 +43,18 @@ void Optimizer::Update(double learning_rate, int64_t t, double loss_scale,
   ratios_ = updater_->Update(RuleFor(learning_rate, t), scale_);
 }
 
-Optimizer::Outcome Optimizer::ReadOutcome() const {
-  Outcome outcome{.skipped = std::isnan(scale_.item<float>()),
-                  .gradient_norm = norm_.item<double>()};
-  if (outcome.skipped || config_.name() != OPTIMIZER_NAME_LAMB) return outcome;
-  const at::Tensor ratios = ratios_.cpu();
-  for (size_t i = 0; i < parameters_.specs().size(); ++i) {
+at::Tensor Optimizer::PackOutcome() const {
+  std::vector parts = {scale_.view(1), norm_.view(1)};
+  if (config_.name() == OPTIMIZER_NAME_LAMB) parts.push_back(ratios_);
+  return at::cat(parts);
+}
+
+Optimizer::Outcome Optimizer::ParseOutcome(std::span<const double> packed) const {
+  Outcome outcome{.skipped = std::isnan(packed[0]), .gradient_norm = packed[1]};
+  const std::span ratios = packed.subspan(2);
+  for (size_t i = 0; i < ratios.size() && !outcome.skipped; ++i) {
     if (!IsDecayed(parameters_.specs()[i])) continue;
-    outcome.trust_ratios.push_back(ratios.const_data_ptr<float>()[i]);
+    outcome.trust_ratios.push_back(static_cast<float>(ratios[i]));
   }
   return outcome;
 }

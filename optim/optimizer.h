@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "common/job.pb.h"
@@ -30,8 +31,10 @@ class Optimizer {
     std::vector<float> trust_ratios;  // LAMB's, for the tensors that have one.
   };
 
-  // Of the latest update, which there must have been. It waits for a GPU.
-  Outcome ReadOutcome() const;
+  // The outcome of the latest update, which there must have been, as one fp64 vector on the device.
+  // ParseOutcome takes a copy of that on the host.
+  at::Tensor PackOutcome() const;
+  Outcome ParseOutcome(std::span<const double> packed) const;
 
   const Moments& moments() const { return moments_; }
 

@@ -6,12 +6,21 @@
 
 namespace drover {
 
+namespace {
+
+at::Tensor NewBuffer(const std::vector<TensorSpec>& specs, at::Device device, at::ScalarType type) {
+  const int64_t size = specs.back().offset + specs.back().size();
+  return at::zeros({size + Parameters::kSlack}, at::device(device).dtype(type)).narrow(0, 0, size);
+}
+
+}  // namespace
+
 Parameters::Parameters(std::vector<TensorSpec> specs, at::Device device,
                        at::ScalarType product_type, Gradients gradients)
     : specs_(std::move(specs)),
-      weights_(at::zeros({specs_.back().offset + specs_.back().size()}, device)),
-      rounded_(weights_.to(product_type)),
-      gradients_(gradients == Gradients::kKept ? at::zeros(weights_.sizes(), device)
+      weights_(NewBuffer(specs_, device, at::kFloat)),
+      rounded_(product_type == at::kFloat ? weights_ : NewBuffer(specs_, device, product_type)),
+      gradients_(gradients == Gradients::kKept ? NewBuffer(specs_, device, at::kFloat)
                                                : at::Tensor()) {}
 
 Parameter Parameters::Get(std::string_view name, int64_t stacked) const {

@@ -22,6 +22,9 @@ enum class Gradients : uint8_t { kKept, kNone };
 // save them all. They start at zero.
 class Parameters {
  public:
+  // Each buffer's storage has this many zeros after its end, which a padded view may reach.
+  static constexpr int64_t kSlack = 8;
+
   Parameters(std::vector<TensorSpec> specs, at::Device device, at::ScalarType product_type,
              Gradients gradients = Gradients::kKept);
 

@@ -24,7 +24,7 @@ class Updater {
   virtual at::Tensor GradientNorm() = 0;
 
   // Updates the weights, their rounded copy and the moments, unless the fp32 `scale` is NaN. It may
-  // overwrite the gradients. Returns r for each tensor.
+  // overwrite the gradients. Under LAMB, it returns r for each tensor.
   virtual at::Tensor Update(const UpdateRule& rule, const at::Tensor& scale) = 0;
 };
 

@@ -2,7 +2,6 @@
 
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
-#include <ATen/ops/zeros.h>
 
 #include "optim/grid/launch.h"
 #include "optim/update.h"
@@ -42,28 +41,30 @@ class OnGpu final : public Updater {
   }
 
   at::Tensor Update(const UpdateRule& rule, const at::Tensor& scale) override {
-    const at::Tensor squares = at::zeros({count_, 2}, device_);
-    at::Tensor ratios = at::empty({std::ssize(parameters_.specs())}, device_);
+    const at::Tensor squares = at::empty({count_, 2}, device_);
     const Matrix weights = ViewOf(parameters_.weights());
-    const Matrix gradients = ViewOf(parameters_.gradients());
     const Matrix rounded = ViewOf(parameters_.rounded());
+    const WeightBuffers buffers{weights, rounded.data == weights.data ? Matrix() : rounded};
+    const Matrix gradients = ViewOf(parameters_.gradients());
     const auto* const factor = scale.const_data_ptr<float>();
     Start(count_,
-          DirectionKernel{chunks(), rule, factor, weights, gradients, ViewOf(moments_.first),
+          DirectionKernel{chunks(), rule, factor, buffers, gradients, ViewOf(moments_.first),
                           ViewOf(moments_.second), squares.data_ptr<float>()});
+    if (!rule.layerwise) return {};
+
+    at::Tensor ratios = at::empty({std::ssize(parameters_.specs())}, device_);
     Start(ratios.numel(),
           TrustRatioKernel{static_cast<const int32_t*>(first_chunks_.const_data_ptr()),
                            squares.const_data_ptr<float>(), ratios.data_ptr<float>()});
-    Start(count_,
-          DescendKernel{chunks(), rule.learning_rate, factor, ratios.const_data_ptr<float>(),
-                        gradients, weights, rounded.data == weights.data ? Matrix() : rounded});
+    Start(count_, DescendKernel{chunks(), rule.learning_rate, factor,
+                                ratios.const_data_ptr<float>(), gradients, buffers});
     return ratios;
   }
 
  private:
   template <typename Kernel>
-  void Start(int64_t teams, const Kernel& kernel) const {
-    Launch(device_, {.teams = teams, .lanes = Kernel::kMostLanes}, kernel);
+  void Start(int64_t blocks, const Kernel& kernel) const {
+    Launch(device_, {.blocks = blocks, .threads = Kernel::kMaxThreads}, kernel);
   }
 
   const Chunk* chunks() const { return static_cast<const Chunk*>(chunks_.const_data_ptr()); }

@@ -86,6 +86,7 @@ module(
     deps = [
         ":exceptions",
         ":learner",
+        ":micro_batch_trial",
         ":preflight",
         ":step_loop",
     ],
@@ -249,9 +250,21 @@ module(
     name = "preflight",
     deps = [
         ":calibrate",
+        ":exceptions",
         ":link",
-        "//cluster/collective:probe",
+        "//cluster/collective:pair_probe",
         "//common:console",
         "//trainer/checks:kernel_checks",
+    ],
+)
+
+module(
+    name = "micro_batch_trial",
+    deps = [
+        ":exceptions",
+        ":random_batch",
+        ":step_input",
+        "//trainer/model",
+        "//trainer/objective",
     ],
 )

@@ -18,7 +18,6 @@ absl::StatusOr<std::unique_ptr<Learner>> Learner::Make(const RunDir& run, const 
                                                        const Compute& compute) {
   std::unique_ptr<Learner> learner(new Learner(run, job, data, compute));
   if (job.has_distill()) RETURN_IF_ERROR(learner->LoadTeacher());
-  learner->objective_ = learner->MakeObjective();
   return learner;
 }
 

@@ -24,14 +24,15 @@ class Learner {
   absl::StatusOr<std::string> SetFirstWeights();
 
   Model& model() { return model_; }
-  Objective& objective() { return *objective_; }
+
+  // A new one, with no memory for activations yet. It must not outlive this object.
+  std::unique_ptr<Objective> MakeObjective() const;
 
  private:
   Learner(const RunDir& run, const Job& job, const Dataset& data, const Compute& compute)
       : run_(run), job_(job), data_(data), model_(job.model(), compute) {}
 
   absl::Status LoadTeacher();
-  std::unique_ptr<Objective> MakeObjective() const;
 
   const RunDir& run_;
   const Job& job_;
@@ -39,7 +40,6 @@ class Learner {
   Model model_;
   std::optional<Model> teacher_;
   StoredTensors teacher_weights_;
-  std::unique_ptr<Objective> objective_;
 };
 
 }  // namespace drover

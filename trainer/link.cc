@@ -90,9 +90,9 @@ class GrpcLink final : public Link {
     clock_.AddEffort(tokens);
   }
 
-  void SetMemoryGauge(std::function<int64_t()> bytes) override {
+  void AddGauge(Gauge gauge) override {
     const std::scoped_lock lock(mutex_);
-    memory_gauge_ = std::move(bytes);
+    gauges_.push_back(std::move(gauge));
   }
 
   Heartbeat heartbeat() override {
@@ -150,7 +150,7 @@ class GrpcLink final : public Link {
       ReportRequest request;
       request.set_events_before(delivered);
       *request.mutable_heartbeat() = clock_.Read();
-      const std::function<int64_t()> gauge = memory_gauge_;
+      const std::vector<Gauge> gauges = gauges_;
       for (size_t i = 0; i < kEventsPerReport && !outbox_.empty(); ++i, ++delivered) {
         *request.add_events() = std::move(outbox_.front());
         outbox_.pop_front();
@@ -158,7 +158,7 @@ class GrpcLink final : public Link {
       urgent_ = !outbox_.empty();
 
       lock.unlock();
-      if (gauge) request.mutable_heartbeat()->set_memory_bytes(gauge());
+      for (const Gauge& gauge : gauges) gauge(*request.mutable_heartbeat());
       const absl::StatusOr<Orders> orders = Call(&Coordinator::Stub::Report, std::move(request));
       if (!orders.ok()) std::_Exit(PrintAndGetExitCode(orders.status()));
       lock.lock();
@@ -180,7 +180,7 @@ class GrpcLink final : public Link {
   std::deque<Event> outbox_;
   bool urgent_ = false;
   ActivityClock clock_;
-  std::function<int64_t()> memory_gauge_;
+  std::vector<Gauge> gauges_;
   Orders orders_;
 
   std::jthread reporter_;  // Last, so that it ends before the rest is destroyed.

@@ -52,8 +52,9 @@ class Link {
   // Call once a step, when this rank has computed its part.
   virtual void AddEffort(int64_t tokens) = 0;
 
-  // How to measure the worker's memory. It is called from another thread.
-  virtual void SetMemoryGauge(std::function<int64_t()> bytes) = 0;
+  // `gauge` adds its readings to each heartbeat that is sent. It is called from another thread.
+  using Gauge = std::function<void(Heartbeat&)>;
+  virtual void AddGauge(Gauge gauge) = 0;
 
   // With the time counted up to now.
   virtual Heartbeat heartbeat() = 0;

@@ -1,27 +1,95 @@
 #include "trainer/preflight.h"
 
+#include <algorithm>
 #include <set>
 
-#include "cluster/collective/probe.h"
+#include "absl/strings/str_cat.h"
+#include "cluster/collective/pair_probe.h"
 #include "common/console.h"
 #include "common/host.h"
 #include "trainer/calibrate.h"
 #include "trainer/checks/kernel_checks.h"
+#include "trainer/exceptions.h"
 #include "trainer/kernels/attention.h"
+#include "trainer/kernels/norm.h"
 
 namespace drover {
 namespace {
 
-absl::Status CheckKernels(const Compute& compute) {
-  for (const KernelCheck& check : KernelChecks()) {
-    const Comparison found = CompareWithReference(check, compute, /*seeds=*/2);
-    if (found.error() <= found.tolerance()) continue;
-    return BadInput(
-        "on this GPU, %s is off by %.2g, where %.2g is allowed. Run `drover doctor`. To train "
-        "without the fast kernels, set kernels=reference.",
-        found.name(), found.error(), found.tolerance());
+// The job's model, and its teacher's if it has one.
+std::vector<ModelConfig> ModelsOf(const Job& job) {
+  if (!job.has_distill()) return {job.model()};
+  return {job.model(), job.distill().teacher_model()};
+}
+
+absl::Status CheckKernels(const Job& job, const Compute& compute) {
+  std::set<KernelShapes> distinct;
+  for (const ModelConfig& model : ModelsOf(job)) distinct.insert(ShapesOf(job, model));
+  for (const KernelShapes& shapes : distinct) {
+    for (const KernelCheck& check : KernelChecks()) {
+      const Comparison found = CompareWithReference(check, compute, shapes);
+      if (found.error() <= found.tolerance()) continue;
+      return BadInput(
+          "on this GPU, %s is off by %.2g in its %s, where %.2g is allowed. Run `drover doctor`. "
+          "To "
+          "train without the fast kernels, set kernels=reference.",
+          found.name(), found.error(), found.result(), found.tolerance());
+    }
   }
   return absl::OkStatus();
+}
+
+// Turns a refusal that all of some other node's ranks were spared into a NodeFault.
+absl::Status BlameNodeIfOthersPassed(World& world, const absl::Status& own) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> failed, world.Gather(own.ok() ? "" : HostName()));
+  ASSIGN_OR_RETURN(const std::vector<std::string> hosts, world.Gather(HostName()));
+  if (own.ok()) return own;
+  const std::set<std::string> failing(failed.begin(), failed.end());
+  const auto passed = [&](const std::string& host) { return !failing.contains(host); };
+  return std::ranges::any_of(hosts, passed) ? NodeFault("%s", own.message()) : own;
+}
+
+void WarnOfSlowKernels(const Job& job, const Compute& compute, Link& link) {
+  for (const ModelConfig& model : ModelsOf(job)) {
+    const int head_size = model.hidden_size() / model.num_attention_heads();
+    if (!IsFused(ChooseAttention(compute, head_size))) {
+      link.NoteOnce(absl::StrFormat(
+          "warning: fused attention needs a head size that is a multiple of 8, so with %d this run "
+          "uses a much slower form",
+          head_size));
+    }
+    if (const int width = std::max(model.hidden_size(), model.embedding_size());
+        !HasFastNorm(compute, width)) {
+      link.NoteOnce(absl::StrFormat(
+          "warning: a width of %d is beyond the fused LayerNorm, so this run uses a slower form",
+          width));
+    }
+  }
+}
+
+absl::Status FindBrokenLink(World& world, Link& link, at::Device device) {
+  const Job& job = link.briefing().job();
+  const auto announce = [&](int round) {
+    link.SetActivity(0, USE_STARTUP, absl::StrCat("probing pairs of ranks, round ", round + 1));
+  };
+  ASSIGN_OR_RETURN(const std::vector<LinkResults> ranks,
+                   ProbeLinks(world, device, job.nccl(), job.timeouts().hang_seconds(), announce));
+  ASSIGN_OR_RETURN(const std::vector<std::string> hosts, world.Gather(HostName()));
+  const std::optional<int> suspect = SuspectRank(ranks);
+  if (!suspect) {
+    link.NoteOnce("after the hang, every pair of neighbouring ranks reaches each other");
+    return absl::OkStatus();
+  }
+  if (suspect != world.rank()) {
+    // The suspect never comes, and its report ends the attempt.
+    link.SetWaitingForPeers(0);
+    return world.Barrier();
+  }
+  std::vector<std::string> peers;
+  for (const int peer : ranks[*suspect].unreachable) {
+    peers.push_back(absl::StrFormat("rank %d on %s", peer, hosts[peer]));
+  }
+  return NodeFault("probed in pairs after the hang, it could not sum with %s", ShortList(peers));
 }
 
 absl::Status DescribeNetwork(World& world, Link& link, const Probe& probe,
@@ -39,33 +107,77 @@ absl::Status DescribeNetwork(World& world, Link& link, const Probe& probe,
   return absl::OkStatus();
 }
 
-bool HasSlowAttention(const Job& job, const Compute& compute) {
-  const auto is_slow = [&](const ModelConfig& model) {
-    return !HasFastAttention(compute, model.hidden_size() / model.num_attention_heads());
-  };
-  return is_slow(job.model()) || (job.has_distill() && is_slow(job.distill().teacher_model()));
-}
-
 }  // namespace
 
-absl::Status Preflight(World& world, Link& link, const Hardware& hardware, Collective& collective) {
+absl::Status CheckOwnGpu(World& world, std::string_view gpu_id) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> ids, world.Gather(gpu_id));
+  const auto first = std::ranges::find(ids, gpu_id) - ids.begin();
+  if (gpu_id.empty() || first == world.rank()) return absl::OkStatus();
+  return BadInput(
+      "ranks %d and %d share one GPU. Start one worker for each GPU, and check that nvidia-smi "
+      "shows "
+      "them all.",
+      first, world.rank());
+}
+
+absl::Status CheckSameAsRankZero(World& world, std::string_view what, std::string_view own,
+                                 std::string_view remedy) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> all, world.Gather(own));
+  if (own == all[0]) return absl::OkStatus();
+  return BadInput("its %s is %s, but rank 0's is %s. %s", what, own, all[0], remedy);
+}
+
+absl::StatusOr<Hardware> SetUpHardware(World& world, Link& link) {
+  const Job& job = link.briefing().job();
+  Hardware hardware;
+  const auto select_and_check = [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(hardware, SelectHardware(job, world.local_rank(), world.local_size()));
+    return hardware.compute.fast_gpu() ? CheckKernels(job, hardware.compute) : absl::OkStatus();
+  };
+  absl::Status checked = CatchExceptions(select_and_check, "Check what else is using the device.");
+  link.SetWaitingForPeers(0);
+  checked.Update(CheckOwnGpu(world, hardware.gpu_id));
+  const absl::Status verdict = BlameNodeIfOthersPassed(world, checked);
+  if (!checked.ok()) link.SetActivity(0, USE_STARTUP, "checking its device");  // It awaits nobody.
+  RETURN_IF_ERROR(verdict);
+
   const Compute& compute = hardware.compute;
-  ASSIGN_OR_RETURN(const Probe probe, ProbeCollective(world, collective, compute.device));
-  if (compute.fast_gpu()) RETURN_IF_ERROR(CheckKernels(compute));
+  hardware.has_peers = world.size() > 1;
+  link.AddGauge(
+      [device = compute.device](Heartbeat& beat) { beat.set_memory_bytes(BytesInUse(device)); });
+  RETURN_IF_ERROR(CheckSameAsRankZero(world, "precision", at::toString(compute.dtype),
+                                      "Set precision in the job."));
+  if (job.reproducible()) {
+    RETURN_IF_ERROR(CheckSameAsRankZero(world, "GPU", hardware.gpu_kind,
+                                        "A reproducible run needs GPUs of one kind."));
+  }
+  if (compute.fast_gpu()) WarnOfSlowKernels(job, compute, link);
+  return hardware;
+}
+
+absl::StatusOr<std::unique_ptr<Collective>> ConnectRanks(World& world, Link& link,
+                                                         const Hardware& hardware) {
+  const at::Device device = hardware.compute.device;
+  if (link.briefing().probe_links()) RETURN_IF_ERROR(FindBrokenLink(world, link, device));
+
+  link.SetActivity(0, USE_STARTUP, "connecting to the other ranks");
+  ASSIGN_OR_RETURN(auto collective, MakeCollective(world, device, link.briefing().job().nccl()));
+  link.AddGauge([counts = collective->counts()](Heartbeat& beat) {
+    beat.set_reductions_finished(counts->finished);
+    beat.set_reductions_queued(counts->queued);
+    beat.set_reductions_started(counts->started);
+  });
+  link.SetWaitingForPeers(0);
+  ASSIGN_OR_RETURN(const Probe probe, ProbeCollective(world, *collective, device));
+
   Event event;
   Ready& ready = *event.mutable_ready();
   ready.set_peak_flops(PeakFlops(hardware));
   ready.set_hardware(hardware.description);
   ready.set_threads(hardware.threads);
   link.Send(std::move(event));
-
-  RETURN_IF_ERROR(DescribeNetwork(world, link, probe, collective.name()));
-  if (compute.fast_gpu() && HasSlowAttention(link.briefing().job(), compute)) {
-    link.NoteOnce(
-        "warning: flash attention needs a GPU from Ampere on, bf16 or fp16, and a head size that "
-        "is a multiple of 8 up to 192, so this run uses a much slower form");
-  }
-  return absl::OkStatus();
+  RETURN_IF_ERROR(DescribeNetwork(world, link, probe, collective->name()));
+  return collective;
 }
 
 }  // namespace drover

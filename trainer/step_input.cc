@@ -25,6 +25,10 @@ uint64_t Digest(const Example& example) {
 }  // namespace
 
 int MicroBatchSize(const Job& job, const Hardware& hardware, int length) {
+  if (const auto tried = hardware.micro_batches.find(length);
+      tried != hardware.micro_batches.end()) {
+    return tried->second;
+  }
   const DeviceMemory device{
       .gpu = hardware.compute.device.is_cuda(),
       .element_bytes = static_cast<int>(at::elementSize(hardware.compute.dtype)),
@@ -36,12 +40,15 @@ int MicroBatchSize(const Job& job, const Hardware& hardware, int length) {
 std::vector<Batch> PackForStep(const Job& job, const Hardware& hardware, int length,
                                std::span<const Example> examples, uint64_t dropout_key) {
   const int together = SequencesPerExample(job.model().head());
-  const int sequences = together * MicroBatchSize(job, hardware, length);
+  const int micro_batch = MicroBatchSize(job, hardware, length);
+  // The coordinator hands out whole micro-batches, which must be the same on any number of ranks.
+  if (job.reproducible()) return PackAll(examples, together * micro_batch, dropout_key);
   // A task's examples are mostly far below the length, so many more of them fit the same memory.
-  if (HasTaskHead(job.model()) && job.micro_batch() == 0 && !job.reproducible()) {
-    return PackToFill(examples, int64_t{sequences} * length, together, dropout_key);
+  if (HasTaskHead(job.model()) && job.micro_batch() == 0) {
+    return PackToFill(examples, int64_t{together} * micro_batch * length, together, dropout_key);
   }
-  return PackAll(examples, sequences, dropout_key);
+  // The last micro-batch hides the reduction, so it must not be a small remainder.
+  return PackEvenly(examples, micro_batch, together, dropout_key);
 }
 
 absl::StatusOr<StepInput> BuildStepInput(const Job& job, const Dataset& data,

@@ -4,7 +4,6 @@
 
 #include "cluster/launch/signals.h"
 #include "common/phases.h"
-#include "dataloader/prefetcher.h"
 #include "trainer/guesses.h"
 #include "trainer/trace.h"
 
@@ -28,17 +27,20 @@ absl::Status StepLoop::Run() {
   const int64_t last = TotalSteps(job_);
   Prefetcher<StepInput> inputs({first, last + 1}, [this](int64_t step) { return Load(step); });
 
+  std::optional<absl::StatusOr<Agreement>> early;
   for (int64_t step = first; step <= last; ++step) {
     const Stopwatch since_start;
-    link_.SetActivity(step, USE_DATA, "waiting for data");
-    ASSIGN_OR_RETURN(const StepInput input, inputs.Next());
-    if (input.save_soon) saver_.Reserve();
-
-    ASSIGN_OR_RETURN(const Agreement agreed, Agree(step, input));
+    ASSIGN_OR_RETURN(const Agreement agreed, early ? *std::move(early) : Agree(step, inputs));
+    early.reset();
+    const StepInput& input = agreed.input;
     if (agreed.stop) return SaveLast(step - 1);
-    if (agreed.save) RETURN_IF_ERROR(Save(step - 1));
+    RETURN_IF_ERROR(SaveIfOrdered(step, agreed));
 
-    RETURN_IF_ERROR(Train(step, input, agreed, since_start));
+    RETURN_IF_ERROR(Train(step, agreed, since_start, [&] {
+      if (!AgreesEarly(step, input)) return;
+      early = Agree(step + 1, inputs);
+      link_.SetWaitingForPeers(step);
+    }));
     if (input.evaluate) RETURN_IF_ERROR(Evaluate(step, input));
     if (input.save && step < last && IsWorthSaving(step)) RETURN_IF_ERROR(Save(step));
   }
@@ -51,7 +53,11 @@ absl::StatusOr<StepInput> StepLoop::Load(int64_t step) const {
 }
 
 // One small allreduce carries the orders, the signals and the step's counts to everyone.
-absl::StatusOr<StepLoop::Agreement> StepLoop::Agree(int64_t step, const StepInput& input) {
+absl::StatusOr<StepLoop::Agreement> StepLoop::Agree(int64_t step, Prefetcher<StepInput>& inputs) {
+  link_.SetActivity(step, USE_DATA, "waiting for data");
+  ASSIGN_OR_RETURN(StepInput input, inputs.Next());
+  if (input.save_soon) saver_.Reserve();
+
   enum Slot : uint8_t { kStop, kSave, kNotReady, kTokens, kDigest, kSplitPairs, kCounts };
   const Orders orders = link_.orders();
   std::vector<uint64_t> slots(kCounts);
@@ -67,26 +73,41 @@ absl::StatusOr<StepLoop::Agreement> StepLoop::Agree(int64_t step, const StepInpu
   link_.SetWaitingForPeers(step);
   RETURN_IF_ERROR(world_.Sum(std::span(slots)));
 
-  Agreement agreed{.stop = slots[kStop] > 0, .counts = {slots.begin() + kCounts, slots.end()}};
-  if (slots[kSave] > 0) {
-    saver_.Reserve();
-    agreed.save = slots[kNotReady] == 0 && saved_step_ < step - 1 && IsHealthy();
-  }
-  if (agreed.save) saves_obeyed_ = orders.saves_requested();
+  Agreement agreed{.input = std::move(input),
+                   .stop = slots[kStop] > 0,
+                   .save_ordered = slots[kSave] > 0,
+                   .ready_to_save = slots[kNotReady] == 0,
+                   .saves_requested = orders.saves_requested(),
+                   .counts = {slots.begin() + kCounts, slots.end()}};
   agreed.totals.set_tokens(static_cast<int64_t>(slots[kTokens]));
   agreed.totals.set_examples_digest(slots[kDigest]);
   agreed.totals.set_pairs_split_mid_sentence(static_cast<int64_t>(slots[kSplitPairs]));
   return agreed;
 }
 
-absl::Status StepLoop::Train(int64_t step, const StepInput& input, const Agreement& agreed,
-                             const Stopwatch& since_start) {
+// An evaluation or a save comes between the two steps, and an order must not wait behind it.
+bool StepLoop::AgreesEarly(int64_t step, const StepInput& input) const {
+  return hardware_.compute.fast_gpu() && step < TotalSteps(job_) && !input.evaluate && !input.save;
+}
+
+absl::Status StepLoop::SaveIfOrdered(int64_t step, const Agreement& agreed) {
+  if (!agreed.save_ordered) return absl::OkStatus();
+  saver_.Reserve();
+  if (!agreed.ready_to_save || saved_step_ == step - 1 || !IsHealthy()) return absl::OkStatus();
+  saves_obeyed_ = agreed.saves_requested;
+  return Save(step - 1);
+}
+
+absl::Status StepLoop::Train(int64_t step, const Agreement& agreed, const Stopwatch& since_start,
+                             const std::function<void()>& meanwhile) {
+  const StepInput& input = agreed.input;
   const auto progress = [&](Use use, size_t done) {
     Announce(step, use, done, input.train.size());
     if (use == USE_PEERS) link_.AddEffort(static_cast<int64_t>(input.tokens));
   };
   absl::StatusOr<StepReport> report;
-  TraceIfAsked(step, [&] { report = trainer_.Step(step, input.train, agreed.counts, progress); });
+  TraceIfAsked(
+      step, [&] { report = trainer_.Step(step, input.train, agreed.counts, progress, meanwhile); });
   if (!report.ok()) {
     const int suspects = trainer_.state().suspect_steps();
     link_.SendFailure(report.status(), {.begin = step + 1 - suspects, .end = step + 1});

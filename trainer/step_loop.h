@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/stopwatch.h"
+#include "dataloader/prefetcher.h"
 #include "trainer/link.h"
 #include "trainer/saver.h"
 #include "trainer/step_input.h"
@@ -25,10 +26,13 @@ class StepLoop {
   absl::Status Run();
 
  private:
-  // What all ranks know at the start of a step.
+  // A step's input, and what all ranks know of it.
   struct Agreement {
+    StepInput input;
     bool stop = false;
-    bool save = false;             // On an order, and only once no rank would have to wait.
+    bool save_ordered = false;
+    bool ready_to_save = false;    // No rank would have to wait.
+    int64_t saves_requested = 0;   // Of this rank, when it told the others.
     StepReport totals;             // Its fields that describe the step's examples.
     std::vector<uint64_t> counts;  // The objective's, over all ranks.
   };
@@ -36,11 +40,18 @@ class StepLoop {
   // Runs on the prefetcher's threads.
   absl::StatusOr<StepInput> Load(int64_t step) const;
 
-  absl::StatusOr<Agreement> Agree(int64_t step, const StepInput& input);
+  // Takes the next of `inputs`, which must be for `step`.
+  absl::StatusOr<Agreement> Agree(int64_t step, Prefetcher<StepInput>& inputs);
 
-  // Each also reports its result to the coordinator.
-  absl::Status Train(int64_t step, const StepInput& input, const Agreement& agreed,
-                     const Stopwatch& since_start);
+  // Whether to agree on the next step before this one has ended, so that a GPU does not idle.
+  bool AgreesEarly(int64_t step, const StepInput& input) const;
+
+  // Saves the step before `step`, if that was ordered and is possible without waiting.
+  absl::Status SaveIfOrdered(int64_t step, const Agreement& agreed);
+
+  // Each also reports its result to the coordinator. `meanwhile` is as for Trainer::Step.
+  absl::Status Train(int64_t step, const Agreement& agreed, const Stopwatch& since_start,
+                     const std::function<void()>& meanwhile);
   absl::Status Evaluate(int64_t step, const StepInput& input);
 
   // Save returns while the checkpoint is being written, and SaveLast once all ranks have written.

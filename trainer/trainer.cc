@@ -1,5 +1,6 @@
 #include "trainer/trainer.h"
 
+#include <ATen/ops/cat.h>
 #include <ATen/ops/zeros.h>
 
 #include <cmath>
@@ -9,7 +10,6 @@
 #include "optim/loss_scale.h"
 #include "optim/schedule.h"
 #include "trainer/divergence.h"
-#include "trainer/kernels/queue.h"
 #include "trainer/kernels/span.h"
 #include "trainer/objective/tally.h"
 
@@ -23,16 +23,16 @@ Trainer::Trainer(const Job& job, Model& model, Objective& objective, World& worl
       world_(world),
       collective_(collective),
       optimizer_(job.optimizer(), model.compute, model.parameters),
-      exact_(job.reproducible() ? std::optional(ExactSum(gradients().numel())) : std::nullopt),
+      exact_(job.reproducible() ? std::optional(ExactSum(model.compute, gradients().numel()))
+                                : std::nullopt),
       order_(model.config, DefersProducts(job)),
       reduction_(collective, exact_ ? exact_->units() : gradients(), order_) {}
 
 absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> batches,
                                          std::span<const uint64_t> step_counts,
-                                         const Progress& progress) {
+                                         const Progress& progress,
+                                         const std::function<void()>& meanwhile) {
   BeginStep(step);
-  progress(USE_OPTIMIZER, 0);
-  gradients().zero_();
   at::Tensor sums = at::zeros({std::ssize(step_counts)}, gradients().options().dtype(at::kDouble));
 
   for (size_t i = 0; i < batches.size(); ++i) {
@@ -41,10 +41,11 @@ absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> ba
   }
   reduction_.StartRest();
   collective_.Start(sums);
-  RETURN_IF_ERROR(UpdateOnceSummed(step, sums, [&](Use use) { progress(use, batches.size()); }));
+  const auto announce = [&](Use use) { progress(use, batches.size()); };
+  ASSIGN_OR_RETURN(const Download results, UpdateOnceSummed(step, sums, announce, meanwhile));
 
   // All ranks see the same numbers, so either all have skipped or none has.
-  StepReport report = Report(step, sums, step_counts);
+  StepReport report = Report(step, results.Wait(), step_counts);
   AdjustLossScale(report);
   RETURN_IF_ERROR(WatchForDivergence(job_, report, state_));
   if (!report.skipped()) state_.set_updates(state_.updates() + 1);
@@ -79,34 +80,39 @@ at::Tensor Trainer::AddGradients(int64_t step, const Batch& batch,
   return sums.mul(0x1p20).round_().div_(0x1p20);
 }
 
-absl::Status Trainer::UpdateOnceSummed(int64_t step, const at::Tensor& sums,
-                                       const std::function<void(Use)>& progress) {
+absl::StatusOr<Download> Trainer::UpdateOnceSummed(int64_t step, const at::Tensor& sums,
+                                                   const std::function<void(Use)>& progress,
+                                                   const std::function<void()>& meanwhile) {
   const Fence computed(model_.compute.device);
 
   // A GPU has the whole step in its queue before the host waits for any of it. But the reference
   // update reads from the device, and would wait on a dead peer without a deadline.
-  const bool queued = !model_.compute.reference && collective_.QueueWait();
-  if (queued) Update(step, sums);
+  std::optional<Download> queued;
+  if (!model_.compute.reference && collective_.QueueWait()) queued = Update(step, sums);
   computed.Wait();
   progress(USE_PEERS);
+  if (queued) meanwhile();
   {
     const Span span("wait for the reduction");
     RETURN_IF_ERROR(collective_.Wait());
   }
+  if (!queued) meanwhile();
   progress(USE_OPTIMIZER);
-  if (!queued) Update(step, sums);
-  return absl::OkStatus();
+  return queued ? *std::move(queued) : Update(step, sums);
 }
 
-void Trainer::Update(int64_t step, const at::Tensor& sums) {
+Download Trainer::Update(int64_t step, const at::Tensor& sums) {
   const Span span("update");
   if (exact_) exact_->MoveTo(gradients());
   optimizer_.Update(LearningRate(job_, step), state_.updates() + 1, loss_scale(), sums);
+  Download results(at::cat({sums, optimizer_.PackOutcome()}));
+  gradients().zero_();  // A GPU does this while the host reports the step and begins the next.
+  return results;
 }
 
-StepReport Trainer::Report(int64_t step, const at::Tensor& sums,
+StepReport Trainer::Report(int64_t step, std::span<const double> results,
                            std::span<const uint64_t> counts) const {
-  const Optimizer::Outcome outcome = optimizer_.ReadOutcome();
+  const Optimizer::Outcome outcome = optimizer_.ParseOutcome(results.subspan(counts.size()));
   StepReport report;
   report.set_step(step);
   report.set_learning_rate(LearningRate(job_, step));
@@ -115,7 +121,7 @@ StepReport Trainer::Report(int64_t step, const at::Tensor& sums,
   report.mutable_trust_ratios()->Assign(outcome.trust_ratios.begin(), outcome.trust_ratios.end());
 
   Tally tally(objective_);
-  tally.Add(sums, counts);
+  tally.Add(results.first(counts.size()), counts);
   const std::map<std::string, double> means = tally.Means();
   report.mutable_measures()->insert(means.begin(), means.end());
   report.set_loss(tally.Loss());

@@ -10,6 +10,7 @@
 #include "coordinator/protocol.pb.h"
 #include "optim/exact_sum.h"
 #include "optim/optimizer.h"
+#include "trainer/kernels/queue.h"
 #include "trainer/model/model.h"
 #include "trainer/objective/objective.h"
 #include "trainer/reduction.h"
@@ -20,18 +21,23 @@ namespace drover {
 // any may have no batch at all.
 class Trainer {
  public:
-  // The arguments must outlive this object.
+  // The arguments must outlive this object. The model's gradient must be zero, as each step leaves
+  // it.
   Trainer(const Job& job, Model& model, Objective& objective, World& world, Collective& collective);
 
   // Is told what comes next, and how many batches are done: before each batch, before waiting for
-  // the other ranks, and before clearing the gradient or updating.
+  // the other ranks, and before updating.
   using Progress = std::function<void(Use, size_t)>;
 
   // Takes one optimizer step, or skips it if the loss or gradient is not finite. `step_counts` are
   // the objective's TrainingCounts, summed over all ranks. Returns Diverged on every rank if this
   // step shows that training has. After any other error, the worker must exit.
-  absl::StatusOr<StepReport> Step(int64_t step, std::span<const Batch> batches,
-                                  std::span<const uint64_t> step_counts, const Progress& progress);
+  //
+  // Any `meanwhile` is called once the world is free for it to use. A GPU is then still reducing
+  // the gradient and updating the weights.
+  absl::StatusOr<StepReport> Step(
+      int64_t step, std::span<const Batch> batches, std::span<const uint64_t> step_counts,
+      const Progress& progress, const std::function<void()>& meanwhile = [] {});
 
   // Each measure's mean over all ranks' batches. Changes nothing that later steps depend on.
   absl::StatusOr<Evaluation> Evaluate(int64_t step, std::span<const Batch> batches,
@@ -53,13 +59,17 @@ class Trainer {
   at::Tensor AddGradients(int64_t step, const Batch& batch, std::span<const uint64_t> step_counts,
                           bool is_last);
 
-  // Waits for the gradient and `sums` to be summed over the ranks. Then clips and updates, unless
-  // either is not finite.
-  absl::Status UpdateOnceSummed(int64_t step, const at::Tensor& sums,
-                                const std::function<void(Use)>& progress);
-  void Update(int64_t step, const at::Tensor& sums);
+  // Waits for the gradient and `sums` to be summed over the ranks, and updates.
+  absl::StatusOr<Download> UpdateOnceSummed(int64_t step, const at::Tensor& sums,
+                                            const std::function<void(Use)>& progress,
+                                            const std::function<void()>& meanwhile);
 
-  StepReport Report(int64_t step, const at::Tensor& sums, std::span<const uint64_t> counts) const;
+  // Clips and updates, unless the gradient or `sums` are not finite, and clears the gradient. The
+  // result is all that the host reads of a step: `sums`, and then the optimizer's outcome.
+  Download Update(int64_t step, const at::Tensor& sums);
+
+  StepReport Report(int64_t step, std::span<const double> results,
+                    std::span<const uint64_t> counts) const;
   void AdjustLossScale(StepReport& report);
 
   const Job& job_;

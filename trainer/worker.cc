@@ -11,6 +11,7 @@
 #include "common/stopwatch.h"
 #include "trainer/exceptions.h"
 #include "trainer/learner.h"
+#include "trainer/micro_batch_trial.h"
 #include "trainer/preflight.h"
 #include "trainer/step_loop.h"
 #include "trainer/weights.h"
@@ -20,13 +21,6 @@ namespace {
 
 // A network file system may take this long to show a new file.
 constexpr double kVisibilitySeconds = 90;
-
-absl::Status CheckSameAsRankZero(World& world, std::string_view what, std::string_view own,
-                                 std::string_view remedy) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> all, world.Gather(own));
-  if (own == all[0]) return absl::OkStatus();
-  return BadInput("its %s is %s, but rank 0's is %s. %s", what, own, all[0], remedy);
-}
 
 std::string WeightsChecksum(const Model& model) {
   const at::Tensor weights = model.parameters.weights().cpu();
@@ -41,15 +35,6 @@ std::string MemoryRemedy(const Job& job) {
                           ? "Set micro_batch below the size that `drover plan` shows"
                           : absl::StrCat("Lower micro_batch from ", job.micro_batch()),
                       job.recompute() ? "." : ", or set recompute=true.");
-}
-
-absl::StatusOr<Hardware> SetUpHardware(const Job& job, World& world, Link& link) {
-  ASSIGN_OR_RETURN(Hardware hardware, SelectHardware(job, world.local_rank(), world.local_size()));
-  hardware.has_peers = world.size() > 1;
-  link.SetMemoryGauge([device = hardware.compute.device] { return BytesInUse(device); });
-  RETURN_IF_ERROR(CheckSameAsRankZero(world, "precision", at::toString(hardware.compute.dtype),
-                                      "Set precision in the job."));
-  return hardware;
 }
 
 // Also makes sure that this host sees the same storage as the coordinator's.
@@ -78,10 +63,23 @@ absl::Status SetStartingState(const RunDir& run, Link& link, Learner& learner, T
   return absl::OkStatus();
 }
 
+// A reproducible run keeps its bits only on one kind of GPU.
+void RecordGpuKind(const Job& job, const Hardware& hardware, Link& link, TrainerState& state) {
+  const std::string kind = job.reproducible() ? hardware.gpu_kind : "";
+  if (job.reproducible() && !state.gpu_kind().empty() && state.gpu_kind() != kind) {
+    link.NoteOnce(absl::StrFormat(
+        "warning: the checkpoint was made on the %s, and this is %s, so from here the run's bits "
+        "differ from those of an unbroken run",
+        state.gpu_kind(), kind.empty() ? "a CPU" : "the " + kind));
+  }
+  state.set_gpu_kind(kind);
+}
+
 absl::Status Train(const RunDir& run, int attempt, World& world, Link& link) {
   const Job& job = link.briefing().job();
   world.set_timeout_seconds(job.timeouts().collective_seconds());
-  ASSIGN_OR_RETURN(const Hardware hardware, SetUpHardware(job, world, link));
+  link.SetActivity(0, USE_STARTUP, "checking its device");
+  ASSIGN_OR_RETURN(Hardware hardware, SetUpHardware(world, link));
   if (job.trace().rank() >= world.size()) {
     link.NoteOnce(absl::StrFormat(
         "warning: trace.rank is %d, but the last rank is %d, so nothing will be traced",
@@ -91,23 +89,35 @@ absl::Status Train(const RunDir& run, int attempt, World& world, Link& link) {
   link.SetActivity(0, USE_DATA, "opening the data");
   ASSIGN_OR_RETURN(const auto data, OpenData(run, link.briefing()));
 
-  link.SetActivity(0, USE_STARTUP, "connecting to the other ranks");
-  ASSIGN_OR_RETURN(const auto collective, MakeCollective(world, hardware.compute.device));
-  RETURN_IF_ERROR(Preflight(world, link, hardware, *collective));
+  ASSIGN_OR_RETURN(const auto collective, ConnectRanks(world, link, hardware));
 
   link.SetActivity(0, USE_DATA, "loading the model");
   ASSIGN_OR_RETURN(const auto learner, Learner::Make(run, job, *data, hardware.compute));
   Model& model = learner->model();
-  Objective& objective = learner->objective();
-  Trainer trainer(job, model, objective, world, *collective);
+  if (TriesMicroBatches(job, hardware)) {
+    link.SetActivity(0, USE_STARTUP, "trying a micro-batch");
+    hardware.micro_batches = TryMicroBatches(
+        job, hardware, world.size(), model, [&] { return learner->MakeObjective(); },
+        [&](std::string note) { link.Note(absl::StrCat("rank ", world.rank(), ": ", note)); });
+  }
+  link.SetActivity(0, USE_DATA, "loading the weights");
+  const std::unique_ptr<Objective> objective = learner->MakeObjective();
+  Trainer trainer(job, model, *objective, world, *collective);
   RETURN_IF_ERROR(SetStartingState(run, link, *learner, trainer));
+  RecordGpuKind(job, hardware, link, trainer.state());
   link.SetWaitingForPeers(0);
   RETURN_IF_ERROR(CheckSameAsRankZero(world, "weights' checksum", WeightsChecksum(model),
                                       "Check that all nodes have the same kind of processor."));
 
   Saver saver(run, attempt, SavedBuffers(model, trainer.moments()), link);
-  RETURN_IF_ERROR(StepLoop(run, *data, hardware, objective, trainer, saver, world, link).Run());
-  return collective->Close();
+  RETURN_IF_ERROR(StepLoop(run, *data, hardware, *objective, trainer, saver, world, link).Run());
+
+  // The work is saved, so a library that cannot shut down must not fail the run.
+  link.SetActivity(link.heartbeat().step(), USE_SAVING, "shutting down");
+  if (const absl::Status closed = collective->Close(); !closed.ok()) {
+    link.Note(absl::StrFormat("warning: rank %d: %s", world.rank(), closed.message()));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<AttemptRecord> ReadAttempt(const RunDir& run, int attempt) {

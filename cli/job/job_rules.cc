@@ -136,8 +136,8 @@ std::vector<Rule> JobRules(const Job& job, const Dataset* data) {
        "follows distill.teacher. Remove it."},
       {job.has_trace() && job.trace().steps().empty(), "trace.steps",
        "is missing. List the steps to trace, such as [10, 11]."},
-      {job.reproducible() && job.device() == DEVICE_CUDA, "reproducible",
-       "is true, but the GPU kernels add in no fixed order. Set it to false, or set device=cpu."},
+      {job.kernels() == KERNELS_EMULATED && job.device() == DEVICE_CUDA, "kernels",
+       "is emulated, which runs the GPU's kernels on a CPU. Remove it, or set device=cpu."},
   };
 }
 

@@ -43,8 +43,10 @@ Json Problems(const std::vector<Findings>& ranks, const absl::Status& ended) {
     if (!found.finished()) unfinished.push_back(Who(found));
     for (const Comparison& comparison : found.comparisons()) {
       if (Passed(comparison)) continue;
-      problems.push_back(StrFormat("%s: %s is off by %.2g, where %.2g is allowed", Who(found),
-                                   comparison.name(), comparison.error(), comparison.tolerance()));
+      problems.push_back(StrFormat("%s: %s is off by %.2g%s, where %.2g is allowed", Who(found),
+                                   comparison.name(), comparison.error(),
+                                   comparison.has_result() ? " in its " + comparison.result() : "",
+                                   comparison.tolerance()));
     }
   }
   if (!ended.ok()) problems.push_back(ended.message());
@@ -52,19 +54,34 @@ Json Problems(const std::vector<Findings>& ranks, const absl::Status& ended) {
   return problems;
 }
 
-// The worst rank's, for each name.
+// For each name, that of the rank which is furthest off for its tolerance.
 Json WorstComparisons(const std::vector<Findings>& ranks) {
   Json worst = Json::object();
+  std::map<std::string, double> excesses;
   for (const Findings& found : ranks) {
     for (const Comparison& comparison : found.comparisons()) {
-      Json& entry = worst[comparison.name()];
-      if (!entry.is_null() && entry["error"] >= comparison.error()) continue;
-      entry = {{"error", comparison.error()},
-               {"tolerance", comparison.tolerance()},
-               {"passed", Passed(comparison)}};
+      const double excess =
+          comparison.error() == 0 ? 0 : comparison.error() / comparison.tolerance();
+      const auto [highest, is_first] = excesses.try_emplace(comparison.name(), excess);
+      if (!is_first && highest->second >= excess) continue;
+      highest->second = excess;
+      worst[comparison.name()] = {{"error", comparison.error()},
+                                  {"tolerance", comparison.tolerance()},
+                                  {"result", comparison.result()},
+                                  {"passed", Passed(comparison)}};
     }
   }
   return worst;
+}
+
+Json AttentionTimings(const Findings& found) {
+  Json timings = Json::array();
+  for (const AttentionTiming& timing : found.attention()) {
+    timings.push_back(timing.has_failure()
+                          ? Json{{"name", timing.name()}, {"failure", timing.failure()}}
+                          : Json{{"name", timing.name()}, {"flops", timing.flops()}});
+  }
+  return timings;
 }
 
 void AddRanks(const std::vector<Findings>& ranks, Json& report) {
@@ -141,6 +158,7 @@ Json Diagnose(const std::vector<Findings>& ranks, const absl::Status& ended) {
   Json report = {{"problems", Problems(ranks, ended)},
                  {"warnings", Json::array()},
                  {"checks", WorstComparisons(ranks)},
+                 {"attention", AttentionTimings(ranks[0])},
                  {"collective", ranks[0].collective()},
                  {"bandwidth", ranks[0].bandwidth()},
                  {"ranks", Json::array()},
@@ -158,6 +176,12 @@ std::string DiagnosisText(const Json& report) {
     text +=
         StrFormat("rank %d on %s: %s; products at %.3g TFLOP/s\n", rank["rank"].get<int>(),
                   Text(rank["host"]), Text(rank["hardware"]), rank["flops"].get<double>() / 1e12);
+  }
+  for (const Json& timing : report["attention"]) {
+    text += StrFormat("%s attention: %s\n", Text(timing["name"]),
+                      timing.contains("failure")
+                          ? "cannot run here: " + Text(timing["failure"])
+                          : StrFormat("%.3g TFLOP/s", timing["flops"].get<double>() / 1e12));
   }
   if (report["bandwidth"] > 0) {
     text += StrFormat("%s allreduce: %.3g GB/s, %s\n", Text(report["collective"]),

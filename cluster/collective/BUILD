@@ -31,6 +31,7 @@ module(
     local_defines = if_cuda(["DROVER_CUDA"]),
     deps = [
         ":world",
+        "//common:job_proto",
         "@env//:torch",
     ] + if_cuda([
         ":communicator",
@@ -59,5 +60,13 @@ module(
     deps = [
         ":deadline",
         "@env//:nccl_header",
+    ],
+)
+
+module(
+    name = "pair_probe",
+    deps = [
+        ":probe",
+        "@env//:absl",
     ],
 )

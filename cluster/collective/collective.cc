@@ -19,13 +19,6 @@ class MpiCollective final : public Collective {
   explicit MpiCollective(World& world)
       : world_(world), thread_([this](const std::stop_token& stop) { Work(stop); }) {}
 
-  void Start(const at::Tensor& values) override {
-    if (world_.size() == 1) return;
-    const std::scoped_lock lock(mutex_);
-    pending_.push_back(values);
-    changed_.notify_all();
-  }
-
   bool QueueWait() override { return false; }
 
   absl::Status Wait() override {
@@ -38,6 +31,21 @@ class MpiCollective final : public Collective {
   std::string_view name() const override { return "MPI"; }
 
  private:
+  void Enqueue(const at::Tensor& values) override {
+    if (world_.size() == 1) {
+      ++counts_->finished;
+      return;
+    }
+    const std::scoped_lock lock(mutex_);
+    pending_.push_back(values);
+    changed_.notify_all();
+  }
+
+  void Fail(const absl::Status& status) override {
+    const std::scoped_lock lock(mutex_);
+    status_.Update(status);
+  }
+
   void Work(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     while (status_.ok() && changed_.wait(lock, stop, [this] { return !pending_.empty(); })) {
@@ -45,7 +53,8 @@ class MpiCollective final : public Collective {
       lock.unlock();
       const absl::Status summed = Sum(values, stop);
       lock.lock();
-      status_ = summed;
+      status_.Update(summed);
+      if (summed.ok()) ++counts_->finished;
       pending_.pop_front();
       changed_.notify_all();
     }
@@ -70,9 +79,21 @@ class MpiCollective final : public Collective {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Collective>> MakeCollective(World& world, at::Device device) {
+void Collective::Start(const at::Tensor& values) {
+  const at::ScalarType type = values.scalar_type();
+  if (type != at::kFloat && type != at::kDouble && type != at::kLong) {
+    return Fail(Failure("%s cannot sum elements of type %s", name(), at::toString(type)));
+  }
+  if (!values.is_contiguous()) return Fail(Failure("%s cannot sum a tensor with gaps", name()));
+  ++counts_->started;
+  Enqueue(values);
+  ++counts_->queued;
+}
+
+absl::StatusOr<std::unique_ptr<Collective>> MakeCollective(
+    World& world, at::Device device, [[maybe_unused]] const NcclConfig& nccl) {
 #ifdef DROVER_CUDA
-  if (device.is_cuda()) return MakeNcclCollective(world, device);
+  if (device.is_cuda()) return MakeNcclCollective(world, device, nccl);
 #endif
   TORCH_INTERNAL_ASSERT(device.is_cpu());
   return std::make_unique<MpiCollective>(world);

@@ -1,7 +1,6 @@
 #include "cluster/collective/communicator.h"
 
 #include <chrono>
-#include <cstdlib>
 #include <future>
 #include <thread>
 
@@ -14,6 +13,31 @@ absl::Status Check(ncclResult_t code, ncclComm_t handle) {
   if (code == ncclSuccess || code == ncclInProgress) return absl::OkStatus();
   return Failure("NCCL: %s. %s Set NCCL_DEBUG=INFO for more.", ncclGetErrorString(code),
                  ncclGetLastError(handle));
+}
+
+absl::StatusOr<bool> IsSettled(ncclComm_t handle) {
+  ncclResult_t state = ncclSuccess;
+  RETURN_IF_ERROR(Check(ncclCommGetAsyncError(handle, &state), handle));
+  RETURN_IF_ERROR(Check(state, handle));
+  return state == ncclSuccess;
+}
+
+// No other NCCL call, and nothing on the stream, may come before a call has settled.
+absl::Status Settle(std::string_view what, ncclResult_t call, ncclComm_t handle, double seconds) {
+  RETURN_IF_ERROR(Annotate(Check(call, handle), what));
+  return PollUntil(what, seconds, [&] { return IsSettled(handle); });
+}
+
+// NCCL's teardown blocks even on a non-blocking communicator, so it gets a thread that can be left.
+absl::Status TearDown(double seconds, std::function<absl::Status()> work) {
+  std::packaged_task<absl::Status()> task(std::move(work));
+  std::future<absl::Status> result = task.get_future();
+  std::thread(std::move(task)).detach();
+  if (result.wait_for(std::chrono::duration<double>(seconds)) == std::future_status::ready) {
+    return result.get();
+  }
+  return absl::DeadlineExceededError(
+      absl::StrFormat("NCCL did not shut down in %g seconds", seconds));
 }
 
 }  // namespace
@@ -32,52 +56,42 @@ absl::StatusOr<ncclUniqueId> Communicator::NewId() {
 
 Communicator::~Communicator() {
   if (handle_ == nullptr) return;
-  std::packaged_task<void()> abort([handle = handle_] { ncclCommAbort(handle); });
-  const std::future<void> aborted = abort.get_future();
-  std::thread(std::move(abort)).detach();
-  aborted.wait_for(std::chrono::duration<double>(deadlines_.abort_seconds));
+  TearDown(deadlines_.teardown_seconds, [handle = handle_] {
+    return Check(ncclCommAbort(handle), nullptr);
+  }).IgnoreError();
 }
 
-absl::Status Communicator::Join(const ncclUniqueId& id, int rank, int ranks) {
-  if (const char* forced = std::getenv("NCCL_COMM_BLOCKING"); forced && *forced == '1') {
-    return BadInput("NCCL_COMM_BLOCKING is 1, with which a dead peer hangs the job. Unset it.");
-  }
+absl::Status Communicator::Join(const ncclUniqueId& id, int rank, int ranks,
+                                const Options& options) {
   ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
-  config.blocking = 0;
-  return Settle("starting NCCL", ncclCommInitRankConfig(&handle_, ranks, id, rank, &config));
+  config.blocking = options.blocking ? 1 : 0;
+  if (options.max_ctas > 0) config.maxCTAs = options.max_ctas;
+  const ncclResult_t call = ncclCommInitRankConfig(&handle_, ranks, id, rank, &config);
+  return Settle("starting NCCL", call, handle_, deadlines_.seconds);
 }
 
 absl::Status Communicator::Enqueue(void* values, size_t count, ncclDataType_t type,
                                    cudaStream_t stream) {
   return Settle("enqueueing an NCCL allreduce",
-                ncclAllReduce(values, values, count, type, ncclSum, handle_, stream));
+                ncclAllReduce(values, values, count, type, ncclSum, handle_, stream), handle_,
+                deadlines_.seconds);
 }
 
 absl::Status Communicator::Wait(const std::function<absl::StatusOr<bool>()>& is_done) {
   return PollUntil("an NCCL allreduce", deadlines_.seconds, [&]() -> absl::StatusOr<bool> {
     // In this order, as a kernel that gives up ends too.
     ASSIGN_OR_RETURN(const bool done, is_done());
-    RETURN_IF_ERROR(IsSettled().status());
+    RETURN_IF_ERROR(IsSettled(handle_).status());
     return done;
   });
 }
 
 absl::Status Communicator::Close() {
-  RETURN_IF_ERROR(Settle("ending NCCL", ncclCommFinalize(handle_)));
-  return Check(ncclCommDestroy(std::exchange(handle_, nullptr)), nullptr);
-}
-
-absl::StatusOr<bool> Communicator::IsSettled() const {
-  ncclResult_t state = ncclSuccess;
-  RETURN_IF_ERROR(Check(ncclCommGetAsyncError(handle_, &state), handle_));
-  RETURN_IF_ERROR(Check(state, handle_));
-  return state == ncclSuccess;
-}
-
-// No other NCCL call, and nothing on the stream, may come before a call has settled.
-absl::Status Communicator::Settle(std::string_view what, ncclResult_t call) const {
-  RETURN_IF_ERROR(Annotate(Check(call, handle_), what));
-  return PollUntil(what, deadlines_.seconds, [this] { return IsSettled(); });
+  const Deadlines deadlines = deadlines_;
+  return TearDown(deadlines.teardown_seconds, [=, handle = std::exchange(handle_, nullptr)] {
+    RETURN_IF_ERROR(Settle("ending NCCL", ncclCommFinalize(handle), handle, deadlines.seconds));
+    return Check(ncclCommDestroy(handle), nullptr);
+  });
 }
 
 }  // namespace drover

@@ -17,8 +17,15 @@ namespace drover {
 class Communicator {
  public:
   struct Deadlines {
-    double seconds = 0;  // For each call.
-    double abort_seconds = 10;
+    double seconds = 0;            // For each call.
+    double teardown_seconds = 20;  // For Close, and for aborting.
+  };
+
+  struct Options {
+    // NCCL then returns from Join and Enqueue only when they are done, so those have no deadline
+    // here. The variable NCCL_COMM_BLOCKING overrides it.
+    bool blocking = false;
+    int max_ctas = 0;  // The most thread blocks, and so SMs, for a reduction. 0 leaves it to NCCL.
   };
 
   static std::string LibraryVersion();
@@ -34,7 +41,7 @@ class Communicator {
   ~Communicator();
 
   // Every rank must call it, on the GPU that it is to use.
-  absl::Status Join(const ncclUniqueId& id, int rank, int ranks);
+  absl::Status Join(const ncclUniqueId& id, int rank, int ranks, const Options& options);
 
   // Returns once an in-place sum is on `stream`.
   absl::Status Enqueue(void* values, size_t count, ncclDataType_t type, cudaStream_t stream);
@@ -42,13 +49,11 @@ class Communicator {
   // Polls `is_done`, and NCCL for errors.
   absl::Status Wait(const std::function<absl::StatusOr<bool>()>& is_done);
 
-  // Ends the communicator in good order. Every rank must call it, last.
+  // Ends the communicator in good order. Every rank must call it, last. That too can hang, and is
+  // then left behind, with an error.
   absl::Status Close();
 
  private:
-  absl::StatusOr<bool> IsSettled() const;
-  absl::Status Settle(std::string_view what, ncclResult_t call) const;
-
   Deadlines deadlines_;
   ncclComm_t handle_ = nullptr;
 };

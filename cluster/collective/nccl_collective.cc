@@ -4,23 +4,12 @@
 #include <c10/cuda/CUDAStream.h>
 #include <cuda_runtime_api.h>
 
-#include <algorithm>
+#include <deque>
 
 #include "cluster/collective/communicator.h"
 
 namespace drover {
 namespace {
-
-absl::Status CheckDistinctGpus(World& world, at::Device device) {
-  cudaDeviceProp properties{};
-  C10_CUDA_CHECK(cudaGetDeviceProperties(&properties, device.index()));
-  ASSIGN_OR_RETURN(const std::vector<std::string> gpus,
-                   world.Gather({properties.uuid.bytes, sizeof(properties.uuid.bytes)}));
-  const auto first = std::ranges::find(gpus, gpus[world.rank()]) - gpus.begin();
-  if (first == world.rank()) return absl::OkStatus();
-  return BadInput("ranks %d and %d share one GPU. Start one worker for each GPU.", first,
-                  world.rank());
-}
 
 // Reduces on a stream of its own. Its high priority gets it the next processors that come free.
 class NcclCollective final : public Collective {
@@ -30,7 +19,7 @@ class NcclCollective final : public Collective {
         stream_(c10::cuda::getStreamFromPool(/*isHighPriority=*/true, device_)),
         communicator_({.seconds = world.timeout_seconds()}) {}
 
-  absl::Status Join(World& world) {
+  absl::Status Join(World& world, const NcclConfig& config) {
     ncclUniqueId id{};
     if (world.rank() == 0) {
       ASSIGN_OR_RETURN(id, Communicator::NewId());
@@ -39,17 +28,8 @@ class NcclCollective final : public Collective {
                      world.Gather({id.internal, sizeof(id.internal)}));
     ids[0].copy(id.internal, sizeof(id.internal));
     C10_CUDA_CHECK(cudaSetDevice(device_));
-    return communicator_.Join(id, world.rank(), world.size());
-  }
-
-  void Start(const at::Tensor& values) override {
-    if (!status_.ok()) return;
-    Order(c10::cuda::getCurrentCUDAStream(device_), stream_);
-    held_.push_back(values);
-    const ncclDataType_t type = values.scalar_type() == at::kFloat    ? ncclFloat32
-                                : values.scalar_type() == at::kDouble ? ncclFloat64
-                                                                      : ncclInt64;
-    status_ = communicator_.Enqueue(values.data_ptr(), values.numel(), type, stream_.stream());
+    return communicator_.Join(id, world.rank(), world.size(),
+                              {.blocking = config.blocking(), .max_ctas = config.max_ctas()});
   }
 
   bool QueueWait() override {
@@ -58,8 +38,13 @@ class NcclCollective final : public Collective {
   }
 
   absl::Status Wait() override {
-    if (status_.ok()) status_ = communicator_.Wait([this] { return stream_.query(); });
-    if (status_.ok()) held_.clear();
+    if (!status_.ok()) return status_;
+    status_ = communicator_.Wait([this] {
+      for (; !pending_.empty() && pending_.front().end.query(); pending_.pop_front()) {
+        ++counts_->finished;
+      }
+      return pending_.empty();
+    });
     return status_;
   }
 
@@ -67,6 +52,24 @@ class NcclCollective final : public Collective {
   std::string_view name() const override { return "NCCL"; }
 
  private:
+  struct Pending {
+    at::Tensor values;  // Held, so that the memory is not reused while NCCL works on it.
+    c10::Event end{c10::kCUDA};
+  };
+
+  void Enqueue(const at::Tensor& values) override {
+    if (!status_.ok()) return;
+    Order(c10::cuda::getCurrentCUDAStream(device_), stream_);
+    pending_.push_back({values});
+    const ncclDataType_t type = values.scalar_type() == at::kFloat    ? ncclFloat32
+                                : values.scalar_type() == at::kDouble ? ncclFloat64
+                                                                      : ncclInt64;
+    status_ = communicator_.Enqueue(values.data_ptr(), values.numel(), type, stream_.stream());
+    if (status_.ok()) pending_.back().end.record(stream_.unwrap());
+  }
+
+  void Fail(const absl::Status& status) override { status_.Update(status); }
+
   // What is queued on `later` from now on waits for what is on `earlier` now.
   static void Order(c10::cuda::CUDAStream earlier, c10::cuda::CUDAStream later) {
     c10::Event event(c10::kCUDA);
@@ -76,17 +79,17 @@ class NcclCollective final : public Collective {
 
   at::DeviceIndex device_;
   c10::cuda::CUDAStream stream_;
-  std::vector<at::Tensor> held_;  // So that memory is not reused while NCCL works on it.
+  std::deque<Pending> pending_;
   absl::Status status_;
-  Communicator communicator_;  // Last, so that it aborts before held_ is freed.
+  Communicator communicator_;  // Last, so that it aborts before pending_ is freed.
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Collective>> MakeNcclCollective(World& world, at::Device device) {
-  RETURN_IF_ERROR(CheckDistinctGpus(world, device));
+absl::StatusOr<std::unique_ptr<Collective>> MakeNcclCollective(World& world, at::Device device,
+                                                               const NcclConfig& config) {
   auto collective = std::make_unique<NcclCollective>(world, device);
-  RETURN_IF_ERROR(collective->Join(world));
+  RETURN_IF_ERROR(collective->Join(world, config));
   return collective;
 }
 

@@ -4,7 +4,8 @@
 
 namespace drover {
 
-// Bootstraps over `world`. Refuses two ranks on one GPU.
-absl::StatusOr<std::unique_ptr<Collective>> MakeNcclCollective(World& world, at::Device device);
+// Bootstraps over `world`. Each rank must have a GPU of its own.
+absl::StatusOr<std::unique_ptr<Collective>> MakeNcclCollective(World& world, at::Device device,
+                                                               const NcclConfig& config);
 
 }  // namespace drover

@@ -8,20 +8,31 @@
 #include "common/stopwatch.h"
 
 namespace drover {
+namespace {
+
+// MPI may still write to the buffer of a sum that has failed, so that is never freed.
+absl::Status SumOrAbandon(Collective& collective, const at::Tensor& values) {
+  static std::vector<at::Tensor> abandoned;
+  absl::Status summed = collective.AllReduceSum(values);
+  if (!summed.ok()) abandoned.push_back(values);
+  return summed;
+}
+
+}  // namespace
 
 absl::StatusOr<Probe> ProbeCollective(const World& world, Collective& collective,
                                       at::Device device) {
   constexpr int kRounds = 3;
   const at::Tensor values = at::empty({device.is_cpu() ? 1 << 20 : 32 << 20}, device);
   const auto bytes = static_cast<int64_t>(values.nbytes());
-  RETURN_IF_ERROR(collective.AllReduceSum(values.fill_(1)));  // The first sets up connections.
+  RETURN_IF_ERROR(SumOrAbandon(collective, values.fill_(1)));  // The first sets up connections.
 
   const Traffic before = ReadTraffic();
   double seconds = INFINITY;
   for (int round = 0; round < kRounds; ++round) {
     values.fill_(1);
     const Stopwatch stopwatch;
-    RETURN_IF_ERROR(collective.AllReduceSum(values));
+    RETURN_IF_ERROR(SumOrAbandon(collective, values));
     seconds = std::min(seconds, stopwatch.seconds());
   }
   if (!values.eq(world.size()).all().item<bool>()) {

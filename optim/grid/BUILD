@@ -6,6 +6,8 @@ package(default_visibility = [
     "//trainer:__subpackages__",
 ])
 
+module(name = "dry_run")
+
 module(
     name = "grid",
     hdrs = [
@@ -13,15 +15,17 @@ module(
         "matrix.h",
     ],
     deps = [
+        ":dry_run",
         "//common:floats",
         "//common:ranges",
     ],
 )
 
 module(
-    name = "host_team",
+    name = "emulator",
     deps = [
         ":grid",
+        "//common:random",
         "@env//:absl",
     ],
 )
@@ -30,7 +34,7 @@ module(
     name = "launch",
     defines = if_cuda(["DROVER_CUDA"]),
     deps = [
-        ":host_team",
+        ":emulator",
         "@env//:torch",
     ] + if_cuda(["@env//:cuda"]),
 )

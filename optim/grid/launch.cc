@@ -20,6 +20,15 @@ Matrix ViewOf(const at::Tensor& tensor) {
                                              : Matrix::Element::kFp16};
 }
 
+bool ArePacked(std::initializer_list<at::Tensor> tensors) {
+  return std::ranges::all_of(tensors, [&](const at::Tensor& tensor) {
+    const Matrix view = ViewOf(tensor);
+    return !tensor.defined() ||
+           (tensor.scalar_type() == tensors.begin()->scalar_type() && view.width % kPack == 0 &&
+            view.IsPacked(0, 0) && view.IsPacked(1, 0));
+  });
+}
+
 #ifdef DROVER_CUDA
 void* CurrentStream(at::Device device) {
   return c10::cuda::getCurrentCUDAStream(device.index()).stream();

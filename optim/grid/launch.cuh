@@ -3,38 +3,38 @@
 
 #include <cuda_runtime.h>
 
-#include "optim/grid/grid.h"
+#include "optim/grid/matrix.h"
 
 #define DROVER_COMPILE_FOR_GPU(Kernel) template int LaunchOnGpu(const Kernel&, Grid, void*)
 
+// For kernels that take a matrix type: the packed ones, or all that WithMatrixType can choose.
+#define DROVER_COMPILE_FOR_PACKED(Kernel)             \
+  DROVER_COMPILE_FOR_GPU(Kernel<PackedMatrix<Bf16>>); \
+  DROVER_COMPILE_FOR_GPU(Kernel<PackedMatrix<Fp16>>); \
+  DROVER_COMPILE_FOR_GPU(Kernel<PackedMatrix<float>>)
+#define DROVER_COMPILE_FOR_ANY_MATRIX(Kernel) \
+  DROVER_COMPILE_FOR_PACKED(Kernel);          \
+  DROVER_COMPILE_FOR_GPU(Kernel<Matrix>)
+
 namespace drover {
 
-class GpuTeam {
+class GpuThreadBlock {
  public:
   __device__ int64_t index() const { return blockIdx.x; }
-  __device__ int lane() const { return threadIdx.x; }
-  __device__ int lanes() const { return blockDim.x; }
+  __device__ int thread() const { return threadIdx.x; }
+  __device__ int threads() const { return blockDim.x; }
 
-  __device__ float Sum(float x) const {
+  template <int kCount>
+  __device__ Values<kCount> Sum(const Values<kCount>& x) const {
     return Reduce(x, 0, [](float a, float b) { return a + b; });
   }
-  __device__ float Max(float x) const {
+  template <int kCount>
+  __device__ Values<kCount> Max(const Values<kCount>& x) const {
     return Reduce(x, -INFINITY, [](float a, float b) { return fmaxf(a, b); });
-  }
-  __device__ void Add(float* address, float x) const { atomicAdd(address, x); }
-  __device__ void AddFour(float* address, float a, float b, float c, float d) const {
-#if __CUDA_ARCH__ >= 900
-    atomicAdd(reinterpret_cast<float4*>(address), make_float4(a, b, c, d));
-#else
-    Add(address, a);
-    Add(address + 1, b);
-    Add(address + 2, c);
-    Add(address + 3, d);
-#endif
   }
 
  private:
-  // Both lanes of each exchange combine the same two values, so all end with the same bits.
+  // Both threads of each exchange combine the same two values, so all end with the same bits.
   template <typename Combine>
   __device__ static float OverWarp(float x, const Combine& combine) {
 #pragma unroll
@@ -44,27 +44,32 @@ class GpuTeam {
     return x;
   }
 
-  template <typename Combine>
-  __device__ float Reduce(float x, float identity, const Combine& combine) const {
-    __shared__ float of_warps[kWarp];
-    x = OverWarp(x, combine);
+  template <int kCount, typename Combine>
+  __device__ Values<kCount> Reduce(Values<kCount> x, float identity, const Combine& combine) const {
+    __shared__ float of_warps[kCount][kWarp];
+    const int lane = thread() % kWarp;
+    DROVER_UNROLLED(i, kCount) x[i] = OverWarp(x[i], combine);
     __syncthreads();  // Every warp has read the last reduction's values.
-    if (lane() % kWarp == 0) of_warps[lane() / kWarp] = x;
+    if (lane == 0) {
+      DROVER_UNROLLED(i, kCount) of_warps[i][thread() / kWarp] = x[i];
+    }
     __syncthreads();
-    const int warp = lane() % kWarp;
-    return OverWarp(warp < lanes() / kWarp ? of_warps[warp] : identity, combine);
+    DROVER_UNROLLED(i, kCount) {
+      x[i] = OverWarp(lane < threads() / kWarp ? of_warps[i][lane] : identity, combine);
+    }
+    return x;
   }
 };
 
 template <typename Kernel>
-__global__ void __launch_bounds__(Kernel::kMostLanes) RunOnGpu(const Kernel kernel) {
-  kernel.Run(GpuTeam());
+__global__ void __launch_bounds__(Kernel::kMaxThreads, 1) RunOnGpu(const Kernel kernel) {
+  kernel.Run(GpuThreadBlock());
 }
 
 template <typename Kernel>
 int LaunchOnGpu(const Kernel& kernel, Grid grid, void* stream) {
-  RunOnGpu<<<static_cast<unsigned>(grid.teams), grid.lanes, 0, static_cast<cudaStream_t>(stream)>>>(
-      kernel);
+  const auto blocks = static_cast<unsigned>(grid.blocks);
+  RunOnGpu<<<blocks, grid.threads, 0, static_cast<cudaStream_t>(stream)>>>(kernel);
   return cudaGetLastError();
 }
 

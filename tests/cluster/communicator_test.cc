@@ -15,9 +15,10 @@ class CommunicatorTest : public testing::Test {
  protected:
   CommunicatorTest() { nccl_stand_in = &nccl_; }
 
-  absl::Status Join(double seconds, double abort_seconds = 60) {
-    return communicator_.emplace(Communicator::Deadlines{seconds, abort_seconds})
-        .Join(OrDie(Communicator::NewId()), 0, 2);
+  absl::Status Join(double seconds, double teardown_seconds = 60,
+                    const Communicator::Options& options = {}) {
+    return communicator_.emplace(Communicator::Deadlines{seconds, teardown_seconds})
+        .Join(OrDie(Communicator::NewId()), 0, 2, options);
   }
 
   absl::Status Enqueue() { return communicator_->Enqueue(nullptr, 1, ncclFloat32, nullptr); }
@@ -40,6 +41,8 @@ TEST_F(CommunicatorTest, WaitsOutSlowCallsAndEndsInGoodOrder) {
               testing::ElementsAre("init", "allreduce", "allreduce", "finalize", "destroy"));
   EXPECT_EQ(nccl_.broken_contracts, 0);
   EXPECT_EQ(nccl_.aborts, 0);
+  EXPECT_EQ(nccl_.config.blocking, 0);
+  EXPECT_EQ(nccl_.config.maxCTAs, NCCL_CONFIG_UNDEF_INT);
 }
 
 TEST_F(CommunicatorTest, AStartThatNeverEndsMissesItsDeadlineAndIsAborted) {
@@ -73,16 +76,28 @@ TEST_F(CommunicatorTest, APeerThatDiesWithoutAnErrorMissesTheDeadline) {
 
 TEST_F(CommunicatorTest, AnAbortThatHangsIsLeftBehind) {
   nccl_.abort_hangs = true;
-  ASSERT_OK(Join(60, /*abort_seconds=*/0.05));
+  ASSERT_OK(Join(60, /*teardown_seconds=*/0.05));
   communicator_.reset();  // It would otherwise outlast the test's time limit.
   for (const Stopwatch waited; nccl_.aborts == 0 && waited.seconds() < 30;) SleepFor(0.01);
   EXPECT_EQ(nccl_.aborts, 1);
 }
 
-TEST_F(CommunicatorTest, RefusesAVariableThatWouldDisableTheDeadlines) {
-  ::setenv("NCCL_COMM_BLOCKING", "1", 1);
-  EXPECT_THAT(Join(60), IsRefusal("NCCL_COMM_BLOCKING"));
-  ::unsetenv("NCCL_COMM_BLOCKING");
+TEST_F(CommunicatorTest, AShutdownThatHangsIsLeftBehind) {
+  nccl_.destroy_hangs = true;
+  ASSERT_OK(Join(3600, /*teardown_seconds=*/0.05));
+  EXPECT_THAT(communicator_->Close().message(), HasSubstr("did not shut down in 0.05 seconds"));
+  communicator_.reset();
+  for (const Stopwatch waited; nccl_.destroys == 0 && waited.seconds() < 30;) SleepFor(0.01);
+  EXPECT_EQ(nccl_.destroys, 1);
+  EXPECT_EQ(nccl_.aborts, 0);
+}
+
+TEST_F(CommunicatorTest, CanBlockAndBeHeldToFewSms) {
+  ASSERT_OK(Join(0.05, 60, {.blocking = true, .max_ctas = 8}));
+  EXPECT_EQ(nccl_.config.blocking, 1);
+  EXPECT_EQ(nccl_.config.maxCTAs, 8);
+  ASSERT_OK(Enqueue());
+  EXPECT_TRUE(absl::IsDeadlineExceeded(communicator_->Wait([] { return false; })));
 }
 
 }  // namespace

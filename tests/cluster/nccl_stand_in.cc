@@ -26,7 +26,7 @@ const char* ncclGetLastError(ncclComm_t /*handle*/) { return "Connection closed 
 
 ncclResult_t ncclCommInitRankConfig(ncclComm_t* handle, int /*ranks*/, ncclUniqueId /*id*/,
                                     int /*rank*/, ncclConfig_t* config) {
-  nccl_stand_in->broken_contracts += config->blocking != 0 ? 1 : 0;
+  nccl_stand_in->config = *config;
   *handle = reinterpret_cast<ncclComm_t>(nccl_stand_in);
   return Begin("init");
 }
@@ -38,7 +38,14 @@ ncclResult_t ncclAllReduce(const void* /*from*/, void* /*to*/, size_t /*count*/,
 }
 
 ncclResult_t ncclCommFinalize(ncclComm_t /*handle*/) { return Begin("finalize"); }
-ncclResult_t ncclCommDestroy(ncclComm_t /*handle*/) { return Begin("destroy"); }
+
+ncclResult_t ncclCommDestroy(ncclComm_t /*handle*/) {
+  const bool hangs = nccl_stand_in->destroy_hangs;
+  const ncclResult_t result = Begin("destroy");
+  ++nccl_stand_in->destroys;
+  if (hangs) drover::SleepFor(3600);
+  return result;
+}
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t /*handle*/, ncclResult_t* state) {
   if (nccl_stand_in->polls_left > 0) --nccl_stand_in->polls_left;

@@ -14,11 +14,14 @@ struct NcclStandIn {
   int polls_to_settle = 0;
   ncclResult_t asynchronous_error = ncclSuccess;
   std::atomic<bool> abort_hangs = false;
+  std::atomic<bool> destroy_hangs = false;
 
   std::vector<std::string> calls;  // But for polls and aborts.
   std::atomic<int> aborts = 0;
+  std::atomic<int> destroys = 0;
+  ncclConfig_t config{};
   int polls_left = 0;
-  int broken_contracts = 0;  // Calls before the last one settled, and blocking communicators.
+  int broken_contracts = 0;  // Calls before the last one settled.
 };
 
 // What the library's functions act on.

@@ -13,6 +13,7 @@ unit_tests(
         "//coordinator:attempt",
         "//coordinator:balancer",
         "//coordinator:event_log",
+        "//coordinator:hang_detector",
         "//coordinator:health",
         "//coordinator:metrics_log",
         "//coordinator:protocol",

@@ -6,3 +6,11 @@ cc_binary(
     srcs = ["write_parquet.cc"],
     deps = ["@env//:parquet"],
 )
+
+cc_binary(
+    name = "node_faults.so",
+    testonly = True,
+    srcs = ["node_faults.cc"],
+    linkshared = True,
+    deps = ["@env//:mpi"],
+)

@@ -18,6 +18,7 @@ from harness import (
 )
 from invented_tasks import write_task
 from saved_models import save, tiny_model
+from submitted import Submitted
 from two_nodes import ADDRESSES, NODES
 
 AWKWARD = 'it\'s a "run" of 100%j $HOME #1'
@@ -34,66 +35,6 @@ SLOW_LINK = "tc qdisc add dev eth0 root tbf rate 16mbit burst 32kb latency 1s"
 def cluster(cluster):
     cluster.run("n2", *SLOW_LINK.split(), code=None)
     return cluster
-
-
-class Submitted:
-    def __init__(self, cluster, run, *arguments, time=30):
-        self.cluster, self.run = cluster, run
-        self.command = [
-            "submit",
-            run.job,
-            "--run-dir",
-            run.dir,
-            "--nodes",
-            2,
-            "--time",
-            time,
-            *arguments,
-        ]
-        self.id = cluster.drover(*self.command).stdout.strip()
-
-    def status(self):
-        return json.loads(self.cluster.drover("status", self.run.dir, "--json").stdout)
-
-    def log(self):
-        return "".join(path.read_text() for path in sorted(self.run.dir.glob("logs/*.log")))
-
-    def wait_for(self, condition, what):
-        def done():
-            over = not self.cluster.slurm("squeue", "-h")
-            met = condition()
-            assert met or not over, f"the job ended before {what}"
-            return met
-
-        try:
-            wait_until(done, what, seconds=180, pause=0.5)
-        except AssertionError as error:
-            raise AssertionError(f"{error}\n{self.log()}") from None
-
-    def wait_for_workers(self, hosts, attempt=1):
-        def running():
-            status = self.run.written_status()
-            ready = status["state"] == "running" and status["attempt"] >= attempt
-            return ready and [worker["host"] for worker in status["workers"]] == hosts
-
-        self.wait_for(running, f"attempt {attempt} on {hosts}")
-
-    def finish(self):
-        """Has the run end a few steps from now, through a rollback that changes nothing else."""
-        self.cluster.drover("save", self.run.dir)
-        step = self.run.saved_steps()[-1]
-        self.cluster.drover(
-            "rollback", self.run.dir, "--to", step, "--skip", "none", f"phases.0.steps={step + 5}"
-        )
-        self.wait_for_end("finished")
-
-    def wait_for_end(self, state):
-        self.wait_for(lambda: not self.cluster.slurm("squeue", "-h"), "the queue to empty")
-        assert self.status()["state"] == state, self.log()
-        for node in set(NODES) & set(self.cluster.holders):
-            assert not {"drover", "drover-worker", "srun", "prted"} & set(
-                self.cluster.programs(node)
-            )
 
 
 def test_a_job_meets_its_time_limit_requeues_and_finishes_with_the_same_bits(

@@ -12,6 +12,7 @@ unit_tests(
         "//optim:exact_sum",
         "//optim:optimizer",
         "//optim:schedule",
+        "//optim/grid:emulator",
         "//tests:support",
     ],
 )

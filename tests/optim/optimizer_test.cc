@@ -136,11 +136,13 @@ TEST(ScheduleTest, PhasesRestartTheScheduleUnlessItIsCommon) {
               AreRates({4, 3, 2, 1}));
 }
 
-TEST(ExactSumTest, HasTheSameBitsInAnyOrderAndIsCloserThanFp32) {
+class ExactSumTest : public testing::TestWithParam<Compute> {};
+
+TEST_P(ExactSumTest, HasTheSameBitsInAnyOrderAndIsCloserThanFp32) {
   at::manual_seed(1);
   const at::Tensor terms = at::randn({50, 1001}).mul(at::randn({50, 1001}).mul(3).exp()).mul(1e-3);
   const auto sum = [&](const at::Tensor& rows) {
-    ExactSum exact(1001);
+    ExactSum exact(GetParam(), 1001);
     for (int64_t i = 0; i < 50; ++i) exact.Take(rows[i].clone(), 50);
     at::Tensor result = terms[0].clone();
     exact.MoveTo(result);
@@ -150,8 +152,8 @@ TEST(ExactSumTest, HasTheSameBitsInAnyOrderAndIsCloserThanFp32) {
   EXPECT_TRUE(sum(terms).to(at::kDouble).allclose(terms.sum(0, false, at::kDouble), 1e-7, 1e-10));
 }
 
-TEST(ExactSumTest, ATermThatDoesNotFitSpoilsOnlyItsOwnSum) {
-  ExactSum exact(3);
+TEST_P(ExactSumTest, ATermThatDoesNotFitSpoilsOnlyItsOwnSum) {
+  ExactSum exact(GetParam(), 3);
   for (const float value : {1e6F, INFINITY, NAN, 5.0F}) {
     const at::Tensor term = at::randn({3}).fill_(value);
     exact.Take(term, 100);
@@ -160,6 +162,9 @@ TEST(ExactSumTest, ATermThatDoesNotFitSpoilsOnlyItsOwnSum) {
     EXPECT_EQ(term.isfinite().all().item<bool>(), value == 5);
   }
 }
+
+INSTANTIATE_TEST_SUITE_P(All, ExactSumTest,
+                         testing::Values(Compute{}, Compute{.emulate_gpu = true}));
 
 }  // namespace
 }  // namespace drover

@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//tools/build:rules.bzl", "module")
 
 cc_binary(
     name = "simulated_workers",
@@ -35,5 +36,34 @@ cc_binary(
         "@env//:absl",
         "@env//:onednn",
         "@env//:openmp",
+    ],
+)
+
+module(
+    name = "operator_counter",
+    deps = ["@env//:torch"],
+)
+
+module(
+    name = "step_counts",
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        ":operator_counter",
+        "//artifacts:presets",
+        "//optim/grid:dry_run",
+        "//trainer",
+        "//trainer:random_batch",
+        "//trainer/objective:distillation",
+        "//trainer/objective:fine_tuning",
+        "//trainer/objective:pretraining",
+    ],
+)
+
+cc_binary(
+    name = "print_step_counts",
+    srcs = ["print_step_counts.cc"],
+    deps = [
+        ":step_counts",
+        "//common:json",
     ],
 )

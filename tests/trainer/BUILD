@@ -24,9 +24,15 @@ module(
 
 unit_tests(
     name = "trainer",
-    srcs = ["model_test.cc"],
+    srcs = [
+        "budgets_test.cc",
+        "micro_batch_test.cc",
+        "model_test.cc",
+    ],
     deps = [
         ":tiny_model",
+        "//tests/scale:step_counts",
+        "//trainer:micro_batch_trial",
         "//trainer/objective:distillation",
         "//trainer/objective:tally",
     ],
@@ -38,6 +44,7 @@ unit_tests(
     srcs = [
         "forms.h",
         "kernels_test.cc",
+        "objectives_test.cc",
         "step_test.cc",
     ],
     env = _ONE_HOST,
@@ -47,8 +54,12 @@ unit_tests(
     ],
     deps = [
         ":tiny_model",
+        "//artifacts:presets",
+        "//trainer:saver",
         "//trainer/checks:training_check",
         "//trainer/kernels:device",
+        "//trainer/objective:distillation",
+        "//trainer/objective:fine_tuning",
     ],
 )
 
@@ -59,6 +70,7 @@ cc_test(
     env = _ONE_HOST,
     deps = [
         ":tiny_model",
+        "//cluster/collective:pair_probe",
         "//trainer",
     ],
 )

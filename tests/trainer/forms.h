@@ -18,15 +18,29 @@ class FormTest : public testing::TestWithParam<std::tuple<std::string, Precision
     Job job;
     job.set_device(form == "gpu" ? DEVICE_CUDA : DEVICE_CPU);
     job.set_precision(precision);
+    if (form == "emulated") job.set_kernels(KERNELS_EMULATED);
+    job.set_reproducible(reproducible_);
     const absl::StatusOr<Hardware> hardware = SelectHardware(job, 0, 1);
     if (!hardware.ok() && form == "gpu") GTEST_SKIP() << hardware.status().message();
     compute_ = OrDie(hardware).compute;
     compute_.emulate_avx512 = form == "wide";
-    compute_.emulate_gpu = form == "emulated";
   }
 
+  bool reproducible_ = false;  // A fixture's constructor may set it.
   Compute compute_;
 };
+
+// Fails a run in which every chosen test was skipped, as Gpu/* are without a usable GPU.
+class SomethingRan : public testing::Environment {
+  void TearDown() override {
+    const testing::UnitTest& all = *testing::UnitTest::GetInstance();
+    EXPECT_LT(all.skipped_test_count(), all.test_to_run_count()) << "every test was skipped";
+  }
+};
+
+inline testing::Environment* const
+    kSomethingRan =  // NOLINT(bugprone-throwing-static-initialization)
+    testing::AddGlobalTestEnvironment(new SomethingRan);
 
 inline auto InEachPrecision(const std::string& form) {
   return testing::Combine(testing::Values(form),
@@ -37,10 +51,13 @@ inline std::string PrecisionName(const testing::TestParamInfo<FormTest::ParamTyp
   return NameOf(std::get<1>(info.param));
 }
 
-#define DROVER_TEST_EVERY_FORM(Suite)                                                    \
-  INSTANTIATE_TEST_SUITE_P(Cpu, Suite, InEachPrecision("cpu"), PrecisionName);           \
-  INSTANTIATE_TEST_SUITE_P(Wide, Suite, InEachPrecision("wide"), PrecisionName);         \
+#define DROVER_TEST_GPU_FORMS(Suite)                                                     \
   INSTANTIATE_TEST_SUITE_P(Emulated, Suite, InEachPrecision("emulated"), PrecisionName); \
   INSTANTIATE_TEST_SUITE_P(Gpu, Suite, InEachPrecision("gpu"), PrecisionName)
+
+#define DROVER_TEST_EVERY_FORM(Suite)                                            \
+  INSTANTIATE_TEST_SUITE_P(Cpu, Suite, InEachPrecision("cpu"), PrecisionName);   \
+  INSTANTIATE_TEST_SUITE_P(Wide, Suite, InEachPrecision("wide"), PrecisionName); \
+  DROVER_TEST_GPU_FORMS(Suite)
 
 }  // namespace drover

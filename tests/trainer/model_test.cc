@@ -15,7 +15,7 @@ double Backward(TinyModel& tiny, std::span<const Batch> batches) {
   const at::Tensor sums = at::zeros({std::ssize(counts)}, at::kDouble);
   for (const Batch& batch : batches) sums.add_(tiny.objective.AddGradients(batch, counts, {}));
   Tally tally(tiny.objective);
-  tally.Add(sums, counts);
+  tally.Add({sums.const_data_ptr<double>(), counts.size()}, counts);
   return tally.Loss();
 }
 
@@ -100,7 +100,8 @@ TEST(TallyTest, MeansAreOverAllBatchesAndLeaveOutWhatWasNeverCounted) {
 at::Tensor StudentGradient(const Compute& compute, Positions positions, int examples,
                            int micro_batch) {
   const TinyModel teacher(compute);
-  ModelConfig config = TinyModel::Config(SHARING_NONE);
+  // No head size here is one for fused attention, whose dropout would differ.
+  ModelConfig config = TinyModel::Config(SHARING_NONE, /*heads=*/4);
   config.set_hidden_size(16);
   config.set_bridge_size(teacher.model.config.hidden_size());
   Model student(config, compute);

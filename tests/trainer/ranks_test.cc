@@ -2,6 +2,7 @@
 #include <ATen/Parallel.h>
 #include <ATen/ops/arange.h>
 
+#include "cluster/collective/pair_probe.h"
 #include "optim/loss_scale.h"
 #include "tests/trainer/the_world.h"
 #include "tests/trainer/tiny_model.h"
@@ -46,6 +47,33 @@ TEST_F(RanksTest, SumsABufferOfSeveralMessages) {
   const at::Tensor values = expected.mul(world_.rank() + 1);
   ASSERT_OK(collective_->AllReduceSum(values));
   EXPECT_TRUE(values.equal(expected.mul(world_.size() * (world_.size() + 1) / 2)));
+}
+
+TEST_F(RanksTest, CountsItsReductions) {
+  for (int i = 0; i < 3; ++i) collective_->Start(at::arange(5, at::kLong));
+  EXPECT_EQ(collective_->counts()->queued, 3);
+  ASSERT_OK(collective_->Wait());
+  EXPECT_EQ(collective_->counts()->finished, 3);
+}
+
+TEST_F(RanksTest, AnElementTypeThatItDoesNotKnowIsAnErrorAndIsLeftAlone) {
+  const at::Tensor values = at::arange(8, at::kBFloat16);
+  EXPECT_THAT(collective_->AllReduceSum(values).message(), testing::HasSubstr("type BFloat16"));
+  EXPECT_TRUE(values.equal(at::arange(8, at::kBFloat16)));
+}
+
+TEST_F(RanksTest, EveryLinkOfAHealthyWorldIsProbedAndNoneIsSuspect) {
+  const auto ranks = OrDie(ProbeLinks(world_, at::kCPU, {}, /*seconds=*/600, [](int) {}));
+  const int neighbours = (world_.rank() > 0 ? 1 : 0) + (world_.rank() + 1 < world_.size() ? 1 : 0);
+  EXPECT_EQ(ranks[world_.rank()].probed, neighbours);
+  EXPECT_EQ(SuspectRank(ranks), std::nullopt);
+}
+
+TEST(SuspectRankTest, IsTheOneThatReachesNobody) {
+  using Ranks = std::vector<LinkResults>;
+  EXPECT_EQ(SuspectRank(Ranks{{1, {}}, {2, {2}}, {2, {1, 3}}, {2, {2}}, {1, {}}}), 2);
+  EXPECT_EQ(SuspectRank(Ranks{{1, {1}}, {2, {0}}, {1, {}}}), 0);
+  EXPECT_EQ(SuspectRank(Ranks{{1, {1}}, {1, {0}}}), 1);
 }
 
 TEST_F(RanksTest, AllSkipAStepThatOverflowsOnOneAndThenGoOn) {

@@ -79,7 +79,7 @@ TEST_P(StepTest, NothingInAPassOrAnUpdateWaitsForTheGpu) {
   EXPECT_NO_THROW(AddGradients(tiny, {}));
   EXPECT_NO_THROW(optimizer.Update(0.01, 1));
   c10::cuda::warning_state().set_sync_debug_mode(c10::cuda::SyncDebugMode::L_DISABLED);
-  EXPECT_GT(optimizer.ReadOutcome().gradient_norm, 0);
+  EXPECT_TRUE(optimizer.PackOutcome().isfinite().all().item<bool>());
 }
 #endif
 

@@ -136,7 +136,7 @@ def run(arguments: argparse.Namespace, folder: Path) -> None:
         case "estimate":
             from benchmarks import estimate
 
-            estimate.run(folder)
+            estimate.run()
         case "workers":
             scaling.two_workers(5, folder)
         case "loader":

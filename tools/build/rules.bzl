@@ -98,15 +98,19 @@ def embedded_files(name, srcs, function):
     )
     cc_library(name = name, srcs = [name + ".cc"], hdrs = [name + ".h"], copts = ["-w"])
 
+# The compute capabilities that kernels are compiled for. CUDA 13 has dropped Volta.
+GPU_ARCHITECTURES = ([70] if "/nvcc12-" in NVCC_PREFIX else []) + [75, 80, 90, 100, 120]
+
 # Any use of local memory, such as a spilled register, fails the build. The last target is the
 # portable form, which the driver compiles for newer GPUs.
 _NVCC = " ".join([
     NVCC_PREFIX + "/bin/nvcc -ccbin " + PREFIX + "/bin/x86_64-conda-linux-gnu-g++",
     "-std=c++20 -O3 -I. --expt-relaxed-constexpr -Xcompiler -fPIC -Werror all-warnings",
+    "-Wno-deprecated-gpu-targets -Xfatbin -compress-all",
     "-Xptxas --warn-on-spills,--warn-on-local-memory-usage,--warning-as-error",
 ] + [
     "-gencode arch=compute_{0},code=sm_{0}".format(gpu)
-    for gpu in ([70] if "/nvcc12-" in NVCC_PREFIX else []) + [75, 80, 90]
+    for gpu in GPU_ARCHITECTURES
 ] + ["-gencode arch=compute_90,code=compute_90"])
 
 def _nvcc_impl(ctx):

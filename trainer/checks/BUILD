@@ -6,15 +6,42 @@ package(default_visibility = [
 ])
 
 module(
-    name = "kernel_checks",
-    hdrs = ["trial.h"],
+    name = "trial",
     deps = [
         "//common:random",
+        "//optim:parameters",
+        "//trainer/kernels:dropout",
+    ],
+)
+
+module(
+    name = "attention_checks",
+    deps = [
+        ":trial",
+        "//trainer/kernels:attention",
+        "//trainer/kernels:dense_attention",
+    ],
+)
+
+module(
+    name = "attention_timing",
+    deps = [
+        "//trainer:requests_proto",
+        "//trainer:timing",
+        "//trainer/kernels:attention",
+    ],
+)
+
+module(
+    name = "kernel_checks",
+    deps = [
+        ":attention_checks",
+        "//optim:exact_sum",
         "//optim:optimizer",
         "//trainer:requests_proto",
         "//trainer/kernels:activation",
-        "//trainer/kernels:attention",
         "//trainer/kernels:linear",
+        "//trainer/kernels:lookup",
         "//trainer/kernels:loss",
         "//trainer/kernels:norm",
         "//trainer/kernels:teacher_losses",
@@ -35,10 +62,12 @@ module(
 module(
     name = "doctor",
     deps = [
+        ":attention_timing",
         ":training_check",
-        "//cluster/collective:probe",
+        "//cluster/collective:pair_probe",
         "//common:manifest_io",
         "//trainer:calibrate",
         "//trainer:exceptions",
+        "//trainer:preflight",
     ],
 )

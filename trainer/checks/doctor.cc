@@ -2,13 +2,15 @@
 
 #include <cstdio>
 
-#include "cluster/collective/probe.h"
+#include "cluster/collective/pair_probe.h"
 #include "common/host.h"
 #include "common/manifest_io.h"
 #include "trainer/calibrate.h"
+#include "trainer/checks/attention_timing.h"
 #include "trainer/checks/kernel_checks.h"
 #include "trainer/checks/training_check.h"
 #include "trainer/exceptions.h"
+#include "trainer/preflight.h"
 
 namespace drover {
 namespace {
@@ -26,10 +28,15 @@ class Examination {
     Tell();
     ASSIGN_OR_RETURN(const Hardware hardware,
                      SelectHardware(job, world_.local_rank(), world_.local_size()));
+    RETURN_IF_ERROR(CheckOwnGpu(world_, hardware.gpu_id));
     RETURN_IF_ERROR(world_.Barrier());  // Neighbours share power, so all are timed together.
     found_.set_hardware(hardware.description);
     found_.set_flops(MeasureFlops(hardware.compute, /*seconds=*/1));
     Tell();
+    for (const AttentionTiming& timing : TimeAttention(hardware.compute)) {
+      *found_.add_attention() = timing;
+      Tell();
+    }
     for (const KernelCheck& check : KernelChecks()) {
       Tell(CompareWithReference(check, hardware.compute, kSeeds));
     }
@@ -62,21 +69,17 @@ class Examination {
     return collective->Close();
   }
 
-  // Each rank's link goes to the same place on the next node, or on one node to the next rank.
-  // Every other one is timed at once, so no rank is in two.
   absl::Status TimeLinks(at::Device device, int parity) {
-    const int stride = world_.local_size() < world_.size() ? world_.local_size() : 1;
-    const bool leads = world_.rank() / stride % 2 == parity;
-    ASSIGN_OR_RETURN(const auto pair, world_.Split(world_.rank() + (leads ? stride : 0)));
-    if (pair->size() == 1) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const auto collective, MakeCollective(*pair, device));
-    ASSIGN_OR_RETURN(const Probe probe, ProbeCollective(*pair, *collective, device));
-    if (leads) {
-      found_.set_link_peer(world_.rank() + stride);
-      found_.set_link_bandwidth(probe.bandwidth);
-      Tell();
-    }
-    return collective->Close();
+    ASSIGN_OR_RETURN(const std::optional<PairProbe> own,
+                     ProbePair(world_, device, /*nccl=*/{}, {LinkStride(world_), parity},
+                               world_.timeout_seconds()));
+    if (!own) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const Probe probe, own->result);
+    if (own->peer < world_.rank()) return absl::OkStatus();
+    found_.set_link_peer(own->peer);
+    found_.set_link_bandwidth(probe.bandwidth);
+    Tell();
+    return absl::OkStatus();
   }
 
   void Tell(const Comparison& comparison) {

@@ -1,26 +1,30 @@
-// Each fast kernel against its reference on the CPU, on seeded shapes, odd ones too. The unit
-// tests, `drover doctor` and the start of each GPU job all run these.
+// Each fast kernel against its reference on the CPU. The unit tests and `drover doctor` run these
+// on seeded shapes, odd ones too, and each GPU job runs them on its own shapes before it starts.
 #pragma once
 
 #include <span>
 #include <vector>
 
-#include "optim/compute.h"
+#include "trainer/checks/trial.h"
 #include "trainer/requests.pb.h"
 
 namespace drover {
 
-class Trial;
-
 struct KernelCheck {
   const char* name;
-  std::vector<at::Tensor> (*run)(Trial&);  // Returns all that the kernel wrote.
+  std::vector<KernelResult> (*run)(Trial&);  // Returns all that the kernel wrote.
 };
 
 std::span<const KernelCheck> KernelChecks();
 
-// The worst result of any seed.
+// `model` is the job's own, or its teacher's.
+KernelShapes ShapesOf(const Job& job, const ModelConfig& model);
+
+// Each returns the result that is furthest off for its tolerance. A result's error is that of the
+// whole, or a quarter of that of its worst row if that is more.
 Comparison CompareWithReference(const KernelCheck& check, const Compute& compute, int seeds);
+Comparison CompareWithReference(const KernelCheck& check, const Compute& compute,
+                                const KernelShapes& shapes);
 
 // As a share of the norm of `expected`. Infinite if it is not a number.
 double RelativeError(const at::Tensor& actual, const at::Tensor& expected);

@@ -1,4 +1,4 @@
-load("//tools/build:rules.bzl", "KERNEL_COPTS", "fused_kernels", "if_cuda", "module")
+load("//tools/build:rules.bzl", "GPU_ARCHITECTURES", "KERNEL_COPTS", "fused_kernels", "if_cuda", "module")
 
 package(default_visibility = [
     "//tests:__subpackages__",
@@ -8,7 +8,10 @@ package(default_visibility = [
 module(
     name = "device",
     copts = KERNEL_COPTS,
-    local_defines = if_cuda(["DROVER_CUDA"]),
+    local_defines = if_cuda([
+        "DROVER_CUDA",
+        "DROVER_GPU_ARCHITECTURES=" + ",".join([str(gpu) for gpu in GPU_ARCHITECTURES]),
+    ]),
     deps = [
         "//common:host",
         "//common:job_proto",
@@ -38,8 +41,9 @@ module(
     ],
     copts = KERNEL_COPTS,
     deps = [
+        ":column_sums",
         ":cpu_rows",
-        ":gpu_kernels",
+        ":cuda_operators_on_cpu",
         "//optim:parameters",
         "//trainer/kernels/product",
         "@env//:onednn",
@@ -52,8 +56,7 @@ module(
     deps = [
         ":cpu_rows",
         ":dropout",
-        ":gpu_kernels",
-        "//optim:parameters",
+        ":linear",
     ],
 )
 
@@ -83,6 +86,7 @@ module(
     deps = [
         ":cpu_rows",
         ":gpu_kernels",
+        ":teacher_losses",
     ],
 )
 
@@ -90,12 +94,14 @@ module(
     name = "attention",
     srcs = [
         "attention_cpu.cc",
-        "attention_flash.cc",
         "attention_forms.h",
+        "attention_fused.cc",
     ],
     copts = KERNEL_COPTS,
     deps = [
+        ":dense_attention",
         ":dropout",
+        ":linear",
         "//common:random",
         "//trainer/kernels/product:operands",
     ],
@@ -117,7 +123,33 @@ module(
 
 module(
     name = "queue",
+    deps = [
+        "//optim/grid:dry_run",
+        "@env//:torch",
+    ],
+)
+
+module(
+    name = "lookup",
+    deps = [
+        ":gpu_kernels",
+        "//optim:compute",
+    ],
+)
+
+module(
+    name = "column_sums",
+    deps = [":gpu_kernels"],
+)
+
+module(
+    name = "dense_attention",
     deps = ["@env//:torch"],
+)
+
+module(
+    name = "cuda_operators_on_cpu",
+    deps = [":dense_attention"],
 )
 
 module(

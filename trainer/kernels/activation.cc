@@ -7,6 +7,7 @@
 #include "optim/grid/launch.h"
 #include "trainer/kernels/activation_gpu.h"
 #include "trainer/kernels/arithmetic.h"
+#include "trainer/kernels/column_sums.h"
 #include "trainer/kernels/cpu_rows.h"
 #include "trainer/kernels/linear.h"
 
@@ -75,9 +76,14 @@ void ActivationForward(const Compute& compute, Activation activation, const Para
     ForwardOnCpu(activation, BiasRow(bias), Rows(x), Rows(y));
   } else if (compute.fast_gpu()) {
     const Tiles tiles(x.size(0), x.size(1));
-    Launch(x.device(), tiles.grid(),
-           GeluForwardKernel{tiles, activation == ACTIVATION_GELU_NEW, ViewOf(bias.weight),
-                             ViewOf(x), ViewOf(y)});
+    WithMatrixType({x, y}, [&]<typename M> {
+      Launch(x.device(), tiles.grid(),
+             GeluForwardKernel<M>{tiles,
+                                  activation == ACTIVATION_GELU_NEW,
+                                  {ViewOf(bias.weight)},
+                                  ViewOf(x),
+                                  ViewOf(y)});
+    });
   } else {
     y.copy_(at::gelu(x.add(bias.weight), Approximation(activation)));
   }
@@ -87,9 +93,17 @@ void ActivationBackward(const Compute& compute, Activation activation, const Par
                         const at::Tensor& x, const at::Tensor& gradient) {
   if (compute.fast_gpu()) {
     const Tiles tiles(x.size(0), x.size(1));
-    Launch(x.device(), tiles.grid(),
-           GeluBackwardKernel{tiles, activation == ACTIVATION_GELU_NEW, ViewOf(bias.weight),
-                              ViewOf(x), ViewOf(gradient), ViewOf(bias.gradient)});
+    const ColumnSums sums(tiles.strips(), {bias.gradient});
+    WithMatrixType({x, gradient}, [&]<typename M> {
+      Launch(x.device(), tiles.grid(),
+             GeluBackwardKernel<M>{tiles,
+                                   activation == ACTIVATION_GELU_NEW,
+                                   {ViewOf(bias.weight)},
+                                   ViewOf(x),
+                                   ViewOf(gradient),
+                                   sums.strip_sums()});
+    });
+    sums.AddToTotals();
     return;
   }
   if (compute.fast_cpu()) {

@@ -5,42 +5,52 @@
 
 namespace drover {
 
+template <typename M>
 struct GeluForwardKernel {
-  static constexpr int kMostLanes = Tiles::kLanes;
+  static constexpr int kMaxThreads = Tiles::kThreads;
   Tiles tiles;
   bool tanh_form;
-  Matrix bias, x, y;
+  SharedRow bias;
+  M x, y;
 
-  template <typename Team>
-  DROVER_PORTABLE void Run(const Team& team) const {
-    const Tiles::Strip strip = tiles.Own(team);
-    const Floats shift = bias.Load(0, strip.column);
-    for (int64_t row = strip.begin; row < strip.end; ++row) {
-      Floats values = x.Load(row, strip.column);
+  template <typename ThreadBlock>
+  DROVER_PORTABLE void Run(const ThreadBlock& block) const {
+    const Tiles::Strip strip = tiles.Own(block);
+    const Floats shift = bias.Load(strip.column);
+    const auto fetch = [&](int64_t row) { return x.Fetch(row, strip.column); };
+    strip.ForEachRow<M::kPacksInFlight>(fetch, [&](int64_t row, const typename M::Pack& pack) {
+      Floats values = M::Widen(pack);
       if (tanh_form) {
         DROVER_EACH(i) values[i] = GeluTanh(values[i] + shift[i]).value;
       } else {
         DROVER_EACH(i) values[i] = GeluErf(values[i] + shift[i]).value;
       }
       y.Store(row, strip.column, values);
-    }
+    });
   }
 };
 
+template <typename M>
 struct GeluBackwardKernel {
-  static constexpr int kMostLanes = Tiles::kLanes;
+  static constexpr int kMaxThreads = Tiles::kThreads;
   Tiles tiles;
   bool tanh_form;
-  Matrix bias, x, gradient, dbias;
+  SharedRow bias;
+  M x, gradient;
+  StripSums bias_sums;
 
-  template <typename Team>
-  DROVER_PORTABLE void Run(const Team& team) const {
-    const Tiles::Strip strip = tiles.Own(team);
-    const Floats shift = bias.Load(0, strip.column);
+  template <typename ThreadBlock>
+  DROVER_PORTABLE void Run(const ThreadBlock& block) const {
+    const Tiles::Strip strip = tiles.Own(block);
+    if (strip.empty()) return;
+    const Floats shift = bias.Load(strip.column);
     Floats sums{};
-    for (int64_t row = strip.begin; row < strip.end; ++row) {
-      Floats values = x.Load(row, strip.column);
-      Floats slopes = gradient.Load(row, strip.column);
+    const auto fetch = [&](int64_t row) {
+      return PackPair<M>{x.Fetch(row, strip.column), gradient.Fetch(row, strip.column)};
+    };
+    strip.ForEachRow<M::kPacksInFlight>(fetch, [&](int64_t row, const PackPair<M>& packs) {
+      Floats values = M::Widen(packs.first);
+      Floats slopes = M::Widen(packs.second);
       const auto apply = [&](int i, ValueAndSlope result) {
         values[i] = result.value;
         slopes[i] *= result.slope;
@@ -53,8 +63,8 @@ struct GeluBackwardKernel {
       }
       x.Store(row, strip.column, values);
       gradient.Store(row, strip.column, slopes);
-    }
-    AddStripSums(team, strip, sums, dbias);
+    });
+    bias_sums.Store(strip.index, strip.column, sums);
   }
 };
 

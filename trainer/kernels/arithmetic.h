@@ -11,14 +11,16 @@
 
 namespace drover {
 
-// e^x to about 2e-7 relative. It saturates at e^±60, which keeps later products clear of slow
-// subnormal numbers. NaN stays NaN.
+// e^x to about 2e-7 relative, and NaN for NaN. A CPU saturates at e^±60, which keeps later products
+// clear of its slow subnormal numbers. A GPU takes one instruction, and goes on to 0 or infinity.
 DROVER_PORTABLE float Exp(float x) {
+#ifdef __CUDACC__
+  float result;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x * std::numbers::log2e_v<float>));
+  return result;
+#else
   x = x < -60.0F ? -60.0F : x;
   x = x > 60.0F ? 60.0F : x;
-#ifdef __CUDACC__
-  return __expf(x);
-#else
   // x = n ln 2 + r. Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
   constexpr float kRounder = 0x1.8p23F;
   constexpr float kLn2High = 0x1.63p-1F;  // So short that n times it is exact.
@@ -37,6 +39,17 @@ DROVER_PORTABLE float Exp(float x) {
 #endif
 }
 
+// 1 / x. A GPU takes one instruction, and may be off in the last bit.
+DROVER_PORTABLE float Reciprocal(float x) {
+#ifdef __CUDACC__
+  float result;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
+  return result;
+#else
+  return 1.0F / x;
+#endif
+}
+
 struct ValueAndSlope {
   float value;
   float slope;
@@ -46,7 +59,7 @@ struct ValueAndSlope {
 DROVER_PORTABLE ValueAndSlope GeluErf(float x) {
   constexpr float kPeak = std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>;
   const float density = kPeak * Exp(-0.5F * x * x);
-  const float t = 1.0F / (1.0F + (0.2316419F * std::fabs(x)));
+  const float t = Reciprocal(1.0F + (0.2316419F * std::fabs(x)));
   float series = 1.330274429F;
   series = (series * t) - 1.821255978F;
   series = (series * t) + 1.781477937F;
@@ -61,7 +74,7 @@ DROVER_PORTABLE ValueAndSlope GeluErf(float x) {
 DROVER_PORTABLE ValueAndSlope GeluTanh(float x) {
   constexpr float kLinear = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
   constexpr float kCubic = kLinear * 0.044715F;
-  const float gate = 1.0F / (1.0F + Exp(-x * (kLinear + (kCubic * x * x))));
+  const float gate = Reciprocal(1.0F + Exp(-x * (kLinear + (kCubic * x * x))));
   return {.value = x * gate,
           .slope = gate + (x * gate * (1.0F - gate) * (kLinear + (3 * kCubic * x * x)))};
 }

@@ -3,9 +3,9 @@
 #include <ATen/ops/arange.h>
 #include <ATen/ops/ones.h>
 
-#include <cmath>
-
 #include "trainer/kernels/attention_forms.h"
+#include "trainer/kernels/dense_attention.h"
+#include "trainer/kernels/linear.h"
 
 namespace drover {
 namespace {
@@ -26,13 +26,12 @@ class Sequence {
         .transpose(0, 1);
   }
 
-  at::Tensor query() const { return Heads(attention_.qkv, 0).to(at::kFloat); }
-  at::Tensor key() const { return Heads(attention_.qkv, 1).to(at::kFloat); }
-  at::Tensor value() const { return Heads(attention_.qkv, 2).to(at::kFloat); }
-  double scale() const { return 1 / std::sqrt(attention_.head_size()); }
+  DenseAttention Dense() const {
+    return {Heads(attention_.qkv, 0), Heads(attention_.qkv, 1), Heads(attention_.qkv, 2),
+            Factors()};
+  }
 
-  at::Tensor Probabilities() const { return query().bmm(key().mT()).mul(scale()).softmax(2); }
-
+ private:
   at::Tensor Factors() const {
     const at::TensorOptions integers = attention_.qkv.options().dtype(at::kLong);
     if (attention_.dropout.probability == 0) return at::ones({1}, integers);
@@ -43,7 +42,6 @@ class Sequence {
     return DropoutFactors(attention_.dropout, first_, length_, columns);
   }
 
- private:
   const Attention& attention_;
   int64_t first_;
   int64_t length_;
@@ -52,8 +50,7 @@ class Sequence {
 void ForwardReference(const Attention& attention) {
   for (size_t i = 0; i + 1 < attention.offsets.size(); ++i) {
     const Sequence sequence(attention, i);
-    const at::Tensor weights = sequence.Probabilities().mul(sequence.Factors());
-    sequence.Heads(attention.context).copy_(weights.bmm(sequence.value()));
+    sequence.Heads(attention.context).copy_(sequence.Dense().Forward());
   }
 }
 
@@ -61,45 +58,43 @@ void BackwardReference(const Attention& attention, const at::Tensor& dcontext,
                        const at::Tensor& dqkv) {
   for (size_t i = 0; i + 1 < attention.offsets.size(); ++i) {
     const Sequence sequence(attention, i);
-    const at::Tensor p = sequence.Probabilities();
-    const at::Tensor factors = sequence.Factors();
-    const at::Tensor dout = sequence.Heads(dcontext).to(at::kFloat);
-    const at::Tensor dp = dout.bmm(sequence.value().mT()).mul(factors);
-    const at::Tensor dscores = p.mul(dp.sub(p.mul(dp).sum(2, true))).mul(sequence.scale());
-    sequence.Heads(dqkv, 0).copy_(dscores.bmm(sequence.key()));
-    sequence.Heads(dqkv, 1).copy_(dscores.mT().bmm(sequence.query()));
-    sequence.Heads(dqkv, 2).copy_(p.mul(factors).mT().bmm(dout));
+    const auto gradients = sequence.Dense().Backward(sequence.Heads(dcontext));
+    for (int part = 0; part < 3; ++part) sequence.Heads(dqkv, part).copy_(gradients[part]);
   }
 }
 
 }  // namespace
 
-bool HasFastAttention(const Compute& compute, int64_t head_size) {
+AttentionForm ChooseAttention(const Compute& compute, int64_t head_size) {
+  if (compute.fast_cpu()) return AttentionForm::kCpu;
+  if (compute.reference || head_size % 8 != 0) return AttentionForm::kReference;
   // Every card that has flash attention runs it, forward and backward, up to this head size.
-  return compute.fast_cpu() ||
-         (compute.fast_gpu() && compute.has_flash && compute.dtype != at::kFloat &&
-          head_size % 8 == 0 && head_size <= 192);
+  const bool flash = compute.has_flash && compute.dtype != at::kFloat && head_size <= 192;
+  return flash ? AttentionForm::kFlash : AttentionForm::kMemoryEfficient;
 }
 
 void AttentionForward(const Compute& compute, Attention& attention) {
-  if (!HasFastAttention(compute, attention.head_size())) {
-    ForwardReference(attention);
-  } else if (compute.fast_cpu()) {
+  const AttentionForm form = ChooseAttention(compute, attention.head_size());
+  if (IsFused(form)) {
+    FusedAttentionForward(form, attention);
+  } else if (form == AttentionForm::kCpu) {
     CpuAttentionForward(compute, attention);
   } else {
-    FlashAttentionForward(attention);
+    ForwardReference(attention);
   }
 }
 
 void AttentionBackward(const Compute& compute, const Attention& attention,
-                       const at::Tensor& dcontext, const at::Tensor& dqkv) {
-  if (!HasFastAttention(compute, attention.head_size())) {
-    BackwardReference(attention, dcontext, dqkv);
-  } else if (compute.fast_cpu()) {
+                       const at::Tensor& dcontext, const at::Tensor& dqkv,
+                       const Parameter& qkv_bias) {
+  const AttentionForm form = ChooseAttention(compute, attention.head_size());
+  if (IsFused(form)) return FusedAttentionBackward(form, attention, dcontext, dqkv, qkv_bias);
+  if (form == AttentionForm::kCpu) {
     CpuAttentionBackward(compute, attention, dcontext, dqkv);
   } else {
-    FlashAttentionBackward(attention, dcontext, dqkv);
+    BackwardReference(attention, dcontext, dqkv);
   }
+  AddBiasGradient(compute, qkv_bias, dqkv);
 }
 
 }  // namespace drover

@@ -9,8 +9,9 @@ void CpuAttentionForward(const Compute& compute, const Attention& attention);
 void CpuAttentionBackward(const Compute& compute, const Attention& attention,
                           const at::Tensor& dcontext, const at::Tensor& dqkv);
 
-void FlashAttentionForward(Attention& attention);
-void FlashAttentionBackward(const Attention& attention, const at::Tensor& dcontext,
-                            const at::Tensor& dqkv);
+void FusedAttentionForward(AttentionForm form, Attention& attention);
+void FusedAttentionBackward(AttentionForm form, const Attention& attention,
+                            const at::Tensor& dcontext, const at::Tensor& dqkv,
+                            const Parameter& qkv_bias);
 
 }  // namespace drover

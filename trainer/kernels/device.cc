@@ -5,11 +5,15 @@
 #include <torch/headeronly/version.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 
+#include "absl/strings/match.h"
 #include "common/host.h"
 
 #ifdef DROVER_CUDA
 #include <ATen/Context.h>
+#include <ATen/ops/ones.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <cuda_runtime_api.h>
@@ -17,6 +21,9 @@
 
 namespace drover {
 namespace {
+
+// The architecture whose portable code is in the program, for a driver to compile for newer cards.
+constexpr int kPortableArchitecture = 90;
 
 std::string CudaVersion(int code) {
   return absl::StrFormat("%d.%d", code / 1000, code % 1000 / 10);
@@ -27,6 +34,26 @@ int DriverVersion() {
   int code = 0;
   return cudaDriverGetVersion(&code) == cudaSuccess ? code : 0;
 }
+
+// A LibTorch has its own list of architectures, which only running one of its kernels shows.
+absl::Status CheckLibTorchRunsOn(at::Device device, std::string_view name) {
+  try {
+    at::ones({1}, device).item();
+    return absl::OkStatus();
+  } catch (const c10::Error& error) {
+    if (!absl::StrContains(error.what(), "no kernel image")) throw;
+    return BadInput(
+        "this LibTorch has no kernels for the %s. Set DROVER_TORCH to one that has, or unset it.",
+        name);
+  }
+}
+
+// Has LibTorch's own kernels, such as attention's and the embeddings' gradients, add in one order.
+void SetDeterministic(bool on) {
+  if (on) ::setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", /*overwrite=*/0);
+  at::globalContext().setDeterministicAlgorithms(on, /*warn_only=*/false);
+  at::globalContext().setDeterministicFillUninitializedMemory(false);
+}
 #endif
 
 struct SelectedGpu {
@@ -34,9 +61,12 @@ struct SelectedGpu {
   std::string name;
   int64_t bytes = 0;
   bool from_ampere_on = false;
+  int multiprocessors = 0;
+  std::string id;
 };
 
-absl::StatusOr<SelectedGpu> SelectGpu([[maybe_unused]] int local_rank) {
+absl::StatusOr<SelectedGpu> SelectGpu([[maybe_unused]] const Job& job,
+                                      [[maybe_unused]] int local_rank) {
 #ifdef DROVER_CUDA
   RETURN_IF_ERROR(CheckDriver(DriverVersion(), CUDART_VERSION));
   int count = 0;
@@ -49,17 +79,23 @@ absl::StatusOr<SelectedGpu> SelectGpu([[maybe_unused]] int local_rank) {
   }
   // A launcher may show each task only its own GPU. Sharing one is caught when NCCL starts.
   const auto index = static_cast<at::DeviceIndex>(local_rank % count);
+  cudaDeviceProp properties{};
+  C10_CUDA_CHECK(cudaGetDeviceProperties(&properties, index));
+  RETURN_IF_ERROR(CheckCard(properties.name, (10 * properties.major) + properties.minor,
+                            DriverVersion(), CUDART_VERSION, std::array{DROVER_GPU_ARCHITECTURES}));
+  SetDeterministic(job.reproducible());
   c10::cuda::set_device(index);
   at::globalContext().lazyInitDevice(at::kCUDA);           // BytesInUse needs the allocator.
   at::globalContext().setAllowBF16ReductionCuBLAS(false);  // Products must sum in fp32.
   at::globalContext().setAllowFP16ReductionCuBLAS(false);
   at::globalContext().setAllowTF32CuBLAS(false);  // Some containers turn it on for all of fp32.
-  cudaDeviceProp properties{};
-  C10_CUDA_CHECK(cudaGetDeviceProperties(&properties, index));
+  RETURN_IF_ERROR(CheckLibTorchRunsOn({at::kCUDA, index}, properties.name));
   return SelectedGpu{.index = index,
                      .name = properties.name,
                      .bytes = static_cast<int64_t>(properties.totalGlobalMem),
-                     .from_ampere_on = properties.major >= 8};
+                     .from_ampere_on = properties.major >= 8,
+                     .multiprocessors = properties.multiProcessorCount,
+                     .id = {properties.uuid.bytes, sizeof(properties.uuid.bytes)}};
 #else
   return BadInput("a GPU was asked for, but this is the CPU build. Build with DROVER_DEVICE=cuda.");
 #endif
@@ -76,6 +112,12 @@ int64_t BytesInUse([[maybe_unused]] at::Device device) {
   }
 #endif
   return ResidentBytes();
+}
+
+void ReleaseCachedMemory([[maybe_unused]] at::Device device) {
+#ifdef DROVER_CUDA
+  if (device.is_cuda()) c10::cuda::CUDACachingAllocator::emptyCache();
+#endif
 }
 
 std::string DeviceVersions() {
@@ -101,6 +143,25 @@ absl::Status CheckDriver(int driver, int runtime) {
                   driver >= 12000 ? "Set DROVER_CUDA=12." : "Have the driver upgraded.");
 }
 
+absl::Status CheckCard(std::string_view name, int capability, int driver, int runtime,
+                       std::span<const int> architectures) {
+  // Native code runs on the later cards of its major version too.
+  const auto is_native = [&](int compiled) {
+    return compiled / 10 == capability / 10 && compiled <= capability;
+  };
+  if (std::ranges::any_of(architectures, is_native)) return absl::OkStatus();
+  const bool newer = capability > kPortableArchitecture;
+  if (newer && driver >= runtime) return absl::OkStatus();
+  const std::string remedy =
+      newer
+          ? absl::StrFormat("Have the driver upgraded to one for CUDA %s, which can compile them.",
+                            CudaVersion(runtime))
+      : capability >= 70 ? "Set DROVER_CUDA=12."
+                         : "Drover needs a card from Volta on. To use the CPU, choose device cpu.";
+  return BadInput("this build has no kernels for the %s on %s (compute capability %d.%d). %s", name,
+                  HostName(), capability / 10, capability % 10, remedy);
+}
+
 absl::StatusOr<Hardware> SelectHardware(const Job& job, int local_rank, int local_size) {
   Hardware hardware{.description = "CPU", .memory_bytes = HostMemoryBytes() / local_size};
   hardware.threads = job.threads() > 0 ? job.threads() : std::max(1, UsableCores() / local_size);
@@ -108,11 +169,17 @@ absl::StatusOr<Hardware> SelectHardware(const Job& job, int local_rank, int loca
 
   bool has_bf16 = __builtin_cpu_supports("avx512bf16");
   if (job.device() == DEVICE_CUDA) {
-    ASSIGN_OR_RETURN(const SelectedGpu gpu, SelectGpu(local_rank));
+    ASSIGN_OR_RETURN(const SelectedGpu gpu, SelectGpu(job, local_rank));
     hardware.compute.device = at::Device(at::kCUDA, gpu.index);
     hardware.description = gpu.name;
     hardware.memory_bytes = gpu.bytes;
     has_bf16 = hardware.compute.has_flash = gpu.from_ampere_on;
+    hardware.compute.multiprocessors = gpu.multiprocessors;
+    hardware.gpu_kind = absl::StrFormat("%s with %d SMs", gpu.name, gpu.multiprocessors);
+    hardware.gpu_id = gpu.id;
+  } else if (job.kernels() == KERNELS_EMULATED) {
+    hardware.compute.emulate_gpu = hardware.compute.has_flash = true;
+    hardware.gpu_kind = "emulated GPU";
   }
 
   const bool bf16 =
@@ -128,6 +195,7 @@ absl::StatusOr<Hardware> SelectHardware(const Job& job, int local_rank, int loca
     hardware.description += " (multiplied as fp32)";
   }
   if (hardware.compute.reference) hardware.description += ", reference kernels";
+  if (hardware.compute.emulate_gpu) hardware.description += ", emulated GPU kernels";
   return hardware;
 }
 

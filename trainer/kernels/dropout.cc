@@ -58,7 +58,9 @@ void ApplyDropout(const Compute& compute, const Dropout& dropout, const at::Tens
   if (dropout.probability == 0) return;
   if (compute.fast_gpu()) {
     const Tiles tiles(x.size(0), x.size(1));
-    Launch(x.device(), tiles.grid(), DropoutKernel{tiles, MaskOf(dropout), ViewOf(x)});
+    WithMatrixType({x}, [&]<typename M> {
+      Launch(x.device(), tiles.grid(), DropoutKernel<M>{tiles, MaskOf(dropout), ViewOf(x)});
+    });
     return;
   }
   if (compute.reference) {

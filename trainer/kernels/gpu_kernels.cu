@@ -1,19 +1,24 @@
 #include "optim/grid/launch.cuh"
 #include "trainer/kernels/activation_gpu.h"
+#include "trainer/kernels/cosine_gpu.h"
+#include "trainer/kernels/lookup_gpu.h"
 #include "trainer/kernels/loss_gpu.h"
 #include "trainer/kernels/norm_gpu.h"
 
 namespace drover {
 
-DROVER_COMPILE_FOR_GPU(ColumnSumsKernel);
-DROVER_COMPILE_FOR_GPU(DropoutKernel);
-DROVER_COMPILE_FOR_GPU(GeluForwardKernel);
-DROVER_COMPILE_FOR_GPU(GeluBackwardKernel);
-DROVER_COMPILE_FOR_GPU(NormForwardKernel);
-DROVER_COMPILE_FOR_GPU(NormStatisticsKernel);
-DROVER_COMPILE_FOR_GPU(NormBackwardKernel);
-DROVER_COMPILE_FOR_GPU(CrossEntropyKernel);
-DROVER_COMPILE_FOR_GPU(KlKernel);
-DROVER_COMPILE_FOR_GPU(CosineKernel);
+DROVER_COMPILE_FOR_GPU(ColumnTotalsKernel);
+DROVER_COMPILE_FOR_GPU(LookupKernel<PackedMatrix<float>>);
+DROVER_COMPILE_FOR_GPU(LookupKernel<Matrix>);
+DROVER_COMPILE_FOR_ANY_MATRIX(ColumnSumsKernel);
+DROVER_COMPILE_FOR_ANY_MATRIX(DropoutKernel);
+DROVER_COMPILE_FOR_ANY_MATRIX(GeluForwardKernel);
+DROVER_COMPILE_FOR_ANY_MATRIX(GeluBackwardKernel);
+DROVER_COMPILE_FOR_ANY_MATRIX(NormForwardKernel);
+DROVER_COMPILE_FOR_ANY_MATRIX(NormBackwardKernel);
+DROVER_COMPILE_FOR_ANY_MATRIX(CosineKernel);
+DROVER_COMPILE_FOR_PACKED(JoinColumnsKernel);
+DROVER_COMPILE_FOR_PACKED(CrossEntropyKernel);
+DROVER_COMPILE_FOR_PACKED(DistillationKernel);
 
 }  // namespace drover

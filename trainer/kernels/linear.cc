@@ -5,7 +5,9 @@
 
 #include "optim/grid/launch.h"
 #include "trainer/kernels/amx_matmul.h"
+#include "trainer/kernels/column_sums.h"
 #include "trainer/kernels/cpu_rows.h"
+#include "trainer/kernels/cuda_operators_on_cpu.h"
 #include "trainer/kernels/product/product.h"
 #include "trainer/kernels/tiles_gpu.h"
 
@@ -27,11 +29,10 @@ void MatMulOnGpu(const at::Tensor& a, const at::Tensor& b, const Parameter& bias
   const int beta = accumulate || biased ? 1 : 0;
   if (out.scalar_type() == a.scalar_type()) {
     at::addmm_out(out, biased ? bias.rounded : out, a, b, beta);
-  } else if (out.is_cuda()) {
-    if (biased) out.copy_(bias.weight);
-    at::addmm_out(out, out, a, b, at::kFloat, beta, /*alpha=*/1);  // Only CUDA has this form.
   } else {
-    MatMulReference(a, b, bias.weight, accumulate, out);
+    if (out.is_cpu()) RegisterCudaOperatorsOnCpu();
+    if (biased) out.copy_(bias.weight);
+    at::addmm_out(out, out, a, b, at::kFloat, beta, /*alpha=*/1);
   }
 }
 
@@ -93,7 +94,11 @@ void AddBiasGradient(const Compute& compute, const Parameter& bias, const at::Te
     AddColumnSumsOnCpu(Rows(dy), bias.gradient.data_ptr<float>());
   } else if (compute.fast_gpu()) {
     const Tiles tiles(dy.size(0), dy.size(1));
-    Launch(dy.device(), tiles.grid(), ColumnSumsKernel{tiles, ViewOf(dy), ViewOf(bias.gradient)});
+    const ColumnSums sums(tiles.strips(), {bias.gradient});
+    WithMatrixType({dy}, [&]<typename M> {
+      Launch(dy.device(), tiles.grid(), ColumnSumsKernel<M>{tiles, ViewOf(dy), sums.strip_sums()});
+    });
+    sums.AddToTotals();
   } else {
     bias.gradient.add_(dy.sum(0, /*keepdim=*/false, at::kFloat));
   }
@@ -101,6 +106,19 @@ void AddBiasGradient(const Compute& compute, const Parameter& bias, const at::Te
 
 int64_t PaddedWidth(const Compute& compute, int64_t width) {
   return compute.fast_gpu() ? RoundUp(width, kPack) : width;
+}
+
+Linear PadOutputs(const Compute& compute, Linear linear) {
+  static_assert(Parameters::kSlack >= kPack);
+  for (Parameter* parameter : {&linear.weight, &linear.bias}) {
+    for (at::Tensor* view : {&parameter->weight, &parameter->rounded, &parameter->gradient}) {
+      if (!view->defined()) continue;
+      std::vector<int64_t> shape = view->sizes().vec();
+      shape[0] = PaddedWidth(compute, shape[0]);
+      *view = view->as_strided(shape, view->strides());
+    }
+  }
+  return linear;
 }
 
 }  // namespace drover

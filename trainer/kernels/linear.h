@@ -34,4 +34,9 @@ void AddBiasGradient(const Compute& compute, const Parameter& bias, const at::Te
 // each row aligned, and a vocabulary's size is often odd.
 int64_t PaddedWidth(const Compute& compute, int64_t width);
 
+// The layer with PaddedWidth outputs, so that cuBLAS can use its fastest kernels. The extra rows of
+// its weight and bias are whatever follows those in their flat buffers. The caller must ignore the
+// extra outputs and give them a gradient of zero, which then changes nothing.
+Linear PadOutputs(const Compute& compute, Linear linear);
+
 }  // namespace drover

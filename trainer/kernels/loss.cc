@@ -5,6 +5,7 @@
 #include "optim/grid/launch.h"
 #include "trainer/kernels/cpu_rows.h"
 #include "trainer/kernels/loss_gpu.h"
+#include "trainer/kernels/teacher_losses.h"
 
 namespace drover {
 namespace {
@@ -15,7 +16,9 @@ void CrossEntropyReference(const at::Tensor& logits, const at::Tensor& labels, c
   const at::Tensor columns = labels.clamp_min(0).to(at::kLong).unsqueeze(1);
   const at::Tensor log_probabilities = logits.log_softmax(1);
   scores.loss.copy_(log_probabilities.gather(1, columns).squeeze(1).neg().mul(labelled));
-  scores.correct.copy_(logits.gather(1, columns).squeeze(1).eq(logits.amax(1)).mul(labelled));
+  const at::Tensor highest = logits.eq(logits.amax(1, /*keepdim=*/true));
+  scores.correct.copy_(
+      highest.gather(1, columns).squeeze(1).mul(labelled).div(highest.sum(1).clamp_min(1)));
   if (!gradient.defined()) return;
   const at::Tensor& errors = log_probabilities.exp_();
   errors.scatter_(1, columns, errors.gather(1, columns).sub(1));
@@ -36,7 +39,8 @@ void CrossEntropyOnCpu(const Rows& logits, const int32_t* labels, const Scores& 
       const float logit = values[label];
       const auto [max, sum] = Exponentiate(values);
       loss[row] = std::log(sum) + (max - logit);
-      correct[row] = logit == max ? 1 : 0;
+      const int64_t ties = logit == max ? std::ranges::count(values, values[label]) : 0;
+      correct[row] = ties > 0 ? 1 / static_cast<float>(ties) : 0;
       ScaleRow(scale / sum, values);
       values[label] -= scale;
     }
@@ -44,22 +48,56 @@ void CrossEntropyOnCpu(const Rows& logits, const int32_t* labels, const Scores& 
   });
 }
 
+// `rows` with the padding after each.
+at::Tensor WithPadding(const at::Tensor& rows) {
+  if (!rows.defined()) return rows;
+  return rows.as_strided({rows.size(0), RoundUp(rows.size(1), kPack)}, rows.strides());
+}
+
+void CrossEntropyOnGpu(const at::Tensor& logits, const at::Tensor& labels, const Scores& scores,
+                       float scale, const at::Tensor& gradient, const SoftTargets* teacher) {
+  LogitLossArguments arguments{.classes = static_cast<int>(logits.size(1)),
+                               .labels = labels.const_data_ptr<int32_t>(),
+                               .label_scale = scale,
+                               .loss = scores.loss.data_ptr<float>(),
+                               .correct = scores.correct.data_ptr<float>(),
+                               .temperature = 1};
+  const at::Tensor own = WithPadding(logits);
+  const at::Tensor taught = WithPadding(teacher != nullptr ? teacher->logits : at::Tensor());
+  const at::Tensor slopes = WithPadding(gradient);
+  TORCH_INTERNAL_ASSERT(ArePacked({own, taught, slopes}));
+  WithPackedType(logits.scalar_type(), [&]<typename M> {
+    if (teacher == nullptr) {
+      return LaunchOverRows(
+          own, CrossEntropyKernel<M>{ViewOf(own), Matrix(), ViewOf(slopes), arguments});
+    }
+    arguments.counted = teacher->counted.const_data_ptr<int32_t>();
+    arguments.temperature = static_cast<float>(teacher->temperature);
+    arguments.teacher_scale = static_cast<float>(teacher->scale);
+    arguments.divergence = teacher->divergences.data_ptr<float>();
+    LaunchOverRows(own,
+                   DistillationKernel<M>{ViewOf(own), ViewOf(taught), ViewOf(slopes), arguments});
+  });
+}
+
 }  // namespace
 
 void CrossEntropy(const Compute& compute, const at::Tensor& logits, const at::Tensor& labels,
-                  const Scores& scores, double scale, const at::Tensor& gradient) {
+                  const Scores& scores, double scale, const at::Tensor& gradient,
+                  const SoftTargets* teacher) {
+  if (compute.fast_gpu()) {
+    return CrossEntropyOnGpu(logits, labels, scores, static_cast<float>(scale), gradient, teacher);
+  }
   if (compute.fast_cpu()) {
     CrossEntropyOnCpu(Rows(logits), labels.const_data_ptr<int32_t>(), scores,
                       static_cast<float>(scale),
                       gradient.defined() ? std::optional(Rows(gradient)) : std::nullopt);
-  } else if (compute.fast_gpu()) {
-    LaunchOverRows(logits, CrossEntropyKernel{
-                               ViewOf(logits), ViewOf(gradient), labels.const_data_ptr<int32_t>(),
-                               static_cast<float>(scale), scores.loss.data_ptr<float>(),
-                               scores.correct.data_ptr<float>()});
   } else {
-    CrossEntropyReference(logits, labels, scores, scale, gradient);
+    CrossEntropyReference(logits.to(at::kFloat), labels, scores, scale, gradient);
   }
+  if (teacher == nullptr) return;
+  KlDivergence(compute, logits, teacher->logits, teacher->temperature,
+               {teacher->counted, teacher->divergences, teacher->scale, gradient});
 }
 
 }  // namespace drover

@@ -1,155 +1,204 @@
-// The losses of loss.h and teacher_losses.h, each with its gradient. A team takes a row.
+// Cross entropy and, with a teacher, KL divergence, with their gradient, as loss.h describes them.
+//
+// A thread block takes a row of logits, and passes over it three times: for the maxima, the sums
+// and the gradient. Its first 32,768 columns of 16 bits stay in registers, so a vocabulary of up to
+// that size is read once. Further columns are read in each pass.
 #pragma once
 
-#include <cfloat>
-
-#include "optim/grid/matrix.h"
-#include "trainer/kernels/arithmetic.h"
+#include "trainer/kernels/tiles_gpu.h"
 
 namespace drover {
 
-template <typename Team>
-DROVER_PORTABLE float MaxOfRow(const Team& team, const Matrix& x) {
-  float max = -FLT_MAX;
-  x.ForOwnPacks(team, [&](int column) {
-    const Floats values = x.Load(team.index(), column, /*fill=*/-FLT_MAX);
-    DROVER_EACH(i) max = values[i] > max ? values[i] : max;
-  });
-  return team.Max(max);
-}
-
-struct CrossEntropyKernel {
-  static constexpr int kMostLanes = 1024;  // Few rows in flight, so that they stay in the cache.
-  Matrix logits, gradient;
+struct LogitLossArguments {
+  int classes;  // The matrices are padded to whole packs, whose other columns are ignored.
   const int32_t* labels;
-  float scale;
+  float label_scale;
   float* loss;
   float* correct;
 
-  template <typename Team>
-  DROVER_PORTABLE void Run(const Team& team) const {
-    const int64_t row = team.index();
-    const int label = labels[row];
-    if (label < 0) {
-      if (team.lane() == 0) loss[row] = correct[row] = 0;
-      gradient.ForOwnPacks(team, [&](int column) { gradient.Store(row, column, {}); });
+  // With a teacher.
+  const int32_t* counted;
+  float temperature;
+  float teacher_scale;
+  float* divergence;
+};
+
+template <typename M, bool kHasTeacher>
+struct LogitLossKernel {
+  static constexpr int kMaxThreads = 512;
+  static constexpr int kKeptPacks = 2 * M::kPacksInFlight;
+  static constexpr float kPaddingLogit = -60000;  // Finite in fp16, and nothing after a softmax.
+  M logits, teacher, gradient;                    // `gradient` may be `logits`, or undefined.
+  LogitLossArguments arguments;
+
+  // This thread's part of a row. In each pair, the first is the student's.
+  struct Row {
+    int64_t index;
+    int label;     // Negative for none.
+    bool counted;  // By the KL divergence.
+    PackPair<M> kept[kKeptPacks];
+  };
+
+  // Of the exponentials, after each row's maximum is taken off.
+  enum Sum : uint8_t {
+    kPlain,
+    kLabelLogit,
+    kTies,  // How many logits equal the maximum.
+    kStudent,
+    kTeacher,
+    kGaps,  // As KlFromSums takes them.
+  };
+  using Sums = Values<kHasTeacher ? kGaps + 1 : kTies + 1>;
+
+  template <typename ThreadBlock>
+  DROVER_PORTABLE void Run(const ThreadBlock& block) const {
+    Row row;
+    row.index = block.index();
+    row.label = arguments.labels[row.index];
+    row.counted = kHasTeacher && arguments.counted[row.index] != 0;
+    if (row.label < 0 && !row.counted) {
+      if (block.thread() == 0) Record(row, {}, {});
+      ForOwnPacks(block, gradient.width,
+                  [&](int column) { gradient.Store(row.index, column, {}); });
       return;
     }
-    const float max = MaxOfRow(team, logits);
-    float sum = 0;
-    logits.ForOwnPacks(team, [&](int column) {
-      const Floats values = logits.Load(row, column, /*fill=*/-FLT_MAX);
-      DROVER_EACH(i) sum += Exp(values[i] - max);
-    });
-    sum = team.Sum(sum);
-    if (team.lane() == 0) {
-      const float logit = logits.Load(row, label)[0];
-      loss[row] = std::log(sum) + (max - logit);
-      correct[row] = logit == max ? 1 : 0;
+    DROVER_UNROLLED(k, kKeptPacks) {
+      const int column = ColumnOf(block, k);
+      row.kept[k] = column < logits.width ? Fetch(row.index, column) : PackPair<M>{};
     }
-    const float factor = scale / sum;
-    gradient.ForOwnPacks(team, [&](int column) {
-      Floats values = logits.Load(row, column);
-      DROVER_EACH(i)
-      values[i] = (Exp(values[i] - max) * factor) - (column + i == label ? scale : 0);
-      gradient.Store(row, column, values);
-    });
-  }
-};
+    DROVER_UNROLLED(k, kKeptPacks) HidePadding(ColumnOf(block, k), row.kept[k]);
 
-// What the losses against a teacher share.
-struct TeacherRows {
-  Matrix student, teacher, gradient;
-  const int32_t* counted;
-  float scale;
-  float* values;
-
-  template <typename Team>
-  DROVER_PORTABLE bool Skips(const Team& team) const {
-    if (team.lane() == 0) values[team.index()] = 0;
-    return counted[team.index()] == 0;
-  }
-
-  // Calls function(s, t) for each of this lane's elements.
-  template <typename Team, typename Function>
-  DROVER_PORTABLE void ForOwn(const Team& team, const Function& function) const {
-    student.ForOwnPacks(team, [&](int column) {
-      const Floats s = student.Load(team.index(), column);
-      const Floats t = teacher.Load(team.index(), column);
+    Values<2> maxima{{-INFINITY, -INFINITY}};
+    ForOwn(block, row, [&](int /*column*/, const Floats& s, const Floats& t) {
       DROVER_EACH(i) {
-        if (column + i < student.width) function(s[i], t[i]);
+        maxima[0] = std::fmax(maxima[0], s[i]);
+        maxima[1] = std::fmax(maxima[1], t[i]);
       }
     });
+    maxima = block.Max(maxima);
+    const Sums sums = block.Sum(OwnSums(block, row, maxima));
+    if (block.thread() == 0) Record(row, maxima, sums);
+    if (gradient.defined()) StoreGradient(block, row, maxima, sums);
   }
 
-  // Records the row's loss, and adds slope(s, t) to each element's gradient.
-  template <typename Team, typename Slope>
-  DROVER_PORTABLE void Finish(const Team& team, float loss, const Slope& slope) const {
-    if (team.lane() == 0) values[team.index()] = loss;
-    gradient.ForOwnPacks(team, [&](int column) {
-      const Floats s = student.Load(team.index(), column);
-      const Floats t = teacher.Load(team.index(), column);
-      Floats sums = gradient.Load(team.index(), column);
-      DROVER_EACH(i) sums[i] += scale * slope(s[i], t[i]);
-      gradient.Store(team.index(), column, sums);
+  template <typename ThreadBlock>
+  DROVER_PORTABLE Sums OwnSums(const ThreadBlock& block, const Row& row, Values<2> maxima) const {
+    const float coldness = 1 / arguments.temperature;
+    Sums sums{};
+    ForOwn(block, row, [&](int column, const Floats& s, const Floats& t) {
+      if (row.label >= 0) {
+        DROVER_EACH(i) {
+          sums[kPlain] += Exp(s[i] - maxima[0]);
+          sums[kTies] += s[i] == maxima[0] ? 1 : 0;
+        }
+      }
+      if (HoldsLabel(row, column)) {
+        DROVER_EACH(i) sums[kLabelLogit] += column + i == row.label ? s[i] : 0;
+      }
+      if constexpr (kHasTeacher) {
+        DROVER_EACH(i) {
+          const float weight = Exp((t[i] - maxima[1]) * coldness);
+          sums[kStudent] += Exp((s[i] - maxima[0]) * coldness);
+          sums[kTeacher] += weight;
+          sums[kGaps] += weight * ((t[i] - maxima[1]) - (s[i] - maxima[0]));
+        }
+      }
     });
+    return sums;
+  }
+
+  DROVER_PORTABLE void Record(const Row& row, Values<2> maxima, const Sums& sums) const {
+    const bool labelled = row.label >= 0;
+    const float gap = maxima[0] - sums[kLabelLogit];
+    arguments.loss[row.index] = labelled ? std::log(sums[kPlain]) + gap : 0;
+    arguments.correct[row.index] = labelled && gap == 0 ? 1 / sums[kTies] : 0;
+    if constexpr (kHasTeacher) {
+      arguments.divergence[row.index] = row.counted ? KlFromSums(sums[kStudent], sums[kTeacher],
+                                                                 sums[kGaps], arguments.temperature)
+                                                    : 0;
+    }
+  }
+
+  template <typename ThreadBlock>
+  DROVER_PORTABLE void StoreGradient(const ThreadBlock& block, const Row& row, Values<2> maxima,
+                                     const Sums& sums) const {
+    const float coldness = 1 / arguments.temperature;
+    const float plain_factor = arguments.label_scale / sums[kPlain];
+    Values<2> factors{};
+    if constexpr (kHasTeacher) {
+      const float scale = row.counted ? arguments.teacher_scale * arguments.temperature : 0;
+      factors = {{scale / sums[kStudent], scale / sums[kTeacher]}};
+    }
+    ForOwn(block, row, [&](int column, const Floats& s, const Floats& t) {
+      Floats slopes{};
+      if (row.label >= 0) {
+        DROVER_EACH(i) slopes[i] = Exp(s[i] - maxima[0]) * plain_factor;
+      }
+      if (HoldsLabel(row, column)) {
+        DROVER_EACH(i) slopes[i] -= column + i == row.label ? arguments.label_scale : 0;
+      }
+      if constexpr (kHasTeacher) {
+        DROVER_EACH(i) {
+          slopes[i] += (Exp((s[i] - maxima[0]) * coldness) * factors[0]) -
+                       (Exp((t[i] - maxima[1]) * coldness) * factors[1]);
+        }
+      }
+      FillPadding(column, 0, slopes);
+      gradient.Store(row.index, column, slopes);
+    });
+  }
+
+  // Calls function(column, student's logits, teacher's logits) for this thread's packs.
+  template <typename ThreadBlock, typename Function>
+  DROVER_PORTABLE void ForOwn(const ThreadBlock& block, const Row& row,
+                              const Function& function) const {
+    DROVER_UNROLLED(k, kKeptPacks) {
+      const int column = ColumnOf(block, k);
+      if (column >= logits.width) continue;
+      function(column, M::Widen(row.kept[k].first), M::Widen(row.kept[k].second));
+    }
+    for (int k = kKeptPacks; ColumnOf(block, k) < logits.width; ++k) {
+      const int column = ColumnOf(block, k);
+      PackPair<M> packs = Fetch(row.index, column);
+      HidePadding(column, packs);
+      function(column, M::Widen(packs.first), M::Widen(packs.second));
+    }
+  }
+
+  template <typename ThreadBlock>
+  static DROVER_PORTABLE int ColumnOf(const ThreadBlock& block, int k) {
+    return kPack * (block.thread() + (k * block.threads()));
+  }
+
+  static DROVER_PORTABLE bool HoldsLabel(const Row& row, int column) {
+    return row.label >= column && row.label < column + kPack;
+  }
+
+  DROVER_PORTABLE PackPair<M> Fetch(int64_t row, int column) const {
+    return {logits.Fetch(row, column),
+            kHasTeacher ? teacher.Fetch(row, column) : typename M::Pack{}};
+  }
+
+  DROVER_PORTABLE void FillPadding(int column, float fill, Floats& values) const {
+    if (column + kPack <= arguments.classes) return;
+    DROVER_EACH(i) values[i] = column + i < arguments.classes ? values[i] : fill;
+  }
+
+  DROVER_PORTABLE void HidePadding(int column, PackPair<M>& packs) const {
+    if (column + kPack <= arguments.classes) return;
+    const auto hide = [&](typename M::Pack& pack) {
+      Floats values = M::Widen(pack);
+      FillPadding(column, kPaddingLogit, values);
+      pack = M::Narrow(values);
+    };
+    hide(packs.first);
+    if (kHasTeacher) hide(packs.second);
   }
 };
 
-struct KlKernel {
-  static constexpr int kMostLanes = 512;
-  TeacherRows rows;
-  float temperature;
-
-  template <typename Team>
-  DROVER_PORTABLE void Run(const Team& team) const {
-    if (rows.Skips(team)) return;
-    const float coldness = 1 / temperature;
-    const float s_max = MaxOfRow(team, rows.student);
-    const float t_max = MaxOfRow(team, rows.teacher);
-    float s_sum = 0;
-    float t_sum = 0;
-    float gaps = 0;
-    rows.ForOwn(team, [&](float s, float t) {
-      const float weight = Exp((t - t_max) * coldness);
-      s_sum += Exp((s - s_max) * coldness);
-      t_sum += weight;
-      gaps += weight * ((t - t_max) - (s - s_max));
-    });
-    s_sum = team.Sum(s_sum);
-    t_sum = team.Sum(t_sum);
-    const float loss = KlFromSums(s_sum, t_sum, team.Sum(gaps), temperature);
-    const float s_factor = temperature / s_sum;
-    const float t_factor = temperature / t_sum;
-    rows.Finish(team, loss, [&](float s, float t) {
-      return (Exp((s - s_max) * coldness) * s_factor) - (Exp((t - t_max) * coldness) * t_factor);
-    });
-  }
-};
-
-struct CosineKernel {
-  static constexpr int kMostLanes = 256;
-  TeacherRows rows;
-
-  template <typename Team>
-  DROVER_PORTABLE void Run(const Team& team) const {
-    if (rows.Skips(team)) return;
-    float ss = 0;
-    float tt = 0;
-    float st = 0;
-    rows.ForOwn(team, [&](float s, float t) {
-      ss += s * s;
-      tt += t * t;
-      st += s * t;
-    });
-    ss = team.Sum(ss) + kCosineEpsilon;
-    tt = team.Sum(tt) + kCosineEpsilon;
-    const float t_factor = 1 / std::sqrt(ss * tt);
-    const float cosine = team.Sum(st) * t_factor;
-    const float s_factor = cosine / ss;
-    rows.Finish(team, 1 - cosine,
-                [&](float s, float t) { return (s * s_factor) - (t * t_factor); });
-  }
-};
+template <typename M>
+using CrossEntropyKernel = LogitLossKernel<M, false>;
+template <typename M>
+using DistillationKernel = LogitLossKernel<M, true>;
 
 }  // namespace drover

@@ -9,7 +9,9 @@
 #include "common/ranges.h"
 #include "common/simd.h"
 #include "optim/grid/launch.h"
+#include "trainer/kernels/column_sums.h"
 #include "trainer/kernels/cpu_rows.h"
+#include "trainer/kernels/linear.h"
 #include "trainer/kernels/norm_gpu.h"
 
 namespace drover {
@@ -106,19 +108,50 @@ void BackwardOnCpu(const Norm& norm, const Rows& x, const Rows& gradient, const 
   }
 }
 
-void BackwardOnGpu(const Norm& norm, const at::Tensor& x, const at::Tensor& gradient,
-                   const Dropout* dropout) {
-  const at::Tensor scratch =
-      at::empty({x.size(0), sizeof(RowStatistics) / sizeof(float)}, x.device());
-  auto* const rows = static_cast<RowStatistics*>(scratch.data_ptr());
-  const Matrix gain = ViewOf(norm.gain.weight);
-  LaunchOverRows(x, NormStatisticsKernel{ViewOf(x), ViewOf(gradient), gain,
-                                         static_cast<float>(norm.epsilon), rows});
-  const Tiles tiles(x.size(0), x.size(1));
-  Launch(x.device(), tiles.grid(),
-         NormBackwardKernel{tiles, rows, dropout != nullptr,
-                            dropout ? MaskOf(*dropout) : DropoutMask(), ViewOf(x), ViewOf(gradient),
-                            gain, ViewOf(norm.gain.gradient), ViewOf(norm.bias.gradient)});
+// Returns the rows' statistics.
+at::Tensor ForwardOnGpu(const Norm& norm, const at::Tensor& x, const at::Tensor& residual,
+                        const at::Tensor& y, const Dropout& dropout) {
+  at::Tensor statistics = at::empty({x.size(0), 2}, x.device());
+  WithMatrixType({x, residual, y}, [&]<typename M> {
+    LaunchOverRows(x, NormForwardKernel<M>{MaskOf(dropout),
+                                           ViewOf(x),
+                                           ViewOf(residual),
+                                           ViewOf(y),
+                                           {ViewOf(norm.gain.weight)},
+                                           {ViewOf(norm.bias.weight)},
+                                           static_cast<float>(norm.epsilon),
+                                           static_cast<RowStatistics*>(statistics.data_ptr())});
+  });
+  return statistics;
+}
+
+void BackwardOnGpu(const Compute& compute, const Norm& norm, const NormState& state,
+                   const at::Tensor& gradient, const Dropout* dropout,
+                   const Parameter& input_bias) {
+  // Registers allow kMaxNormThreads on each SM. Strips are as tall as lets them all run at once.
+  constexpr int64_t kLeastHeight = 4;
+  const int64_t rows = gradient.size(0);
+  const auto threads = static_cast<int>(RoundUp(CeilDiv(gradient.size(1), kPack), kWarp));
+  const int64_t resident = int64_t{compute.multiprocessors} * (kMaxNormThreads / threads);
+  const int64_t height = std::max(kLeastHeight, CeilDiv(rows, resident));
+  const Grid grid{.blocks = CeilDiv(rows, height), .threads = threads};
+
+  const ColumnSums sums(grid.blocks, {norm.gain.gradient, norm.bias.gradient, input_bias.gradient});
+  WithMatrixType({state.x, gradient}, [&]<typename M> {
+    Launch(gradient.device(), grid,
+           NormBackwardKernel<M>{
+               .rows = rows,
+               .height = height,
+               .statistics = static_cast<const RowStatistics*>(state.statistics.const_data_ptr()),
+               .sets_x = dropout != nullptr,
+               .sums_input = input_bias.gradient.defined(),
+               .mask = dropout != nullptr ? MaskOf(*dropout) : DropoutMask(),
+               .x = ViewOf(state.x),
+               .gradient = ViewOf(gradient),
+               .gain = {ViewOf(norm.gain.weight)},
+               .strip_sums = sums.strip_sums()});
+  });
+  sums.AddToTotals();
 }
 
 // The output, and each row's mean and reciprocal deviation.
@@ -139,15 +172,17 @@ void BackwardReference(const Norm& norm, const at::Tensor& x, const at::Tensor& 
 
 }  // namespace
 
-void AddNormForward(const Compute& compute, const Norm& norm, const at::Tensor& x,
-                    const at::Tensor& residual, const at::Tensor& y, const Dropout& dropout) {
+bool HasFastNorm(const Compute& compute, int64_t width) {
+  return compute.fast_cpu() || (compute.fast_gpu() && width <= int64_t{kMaxNormThreads} * kPack);
+}
+
+NormState AddNormForward(const Compute& compute, const Norm& norm, const at::Tensor& x,
+                         const at::Tensor& residual, const at::Tensor& y, const Dropout& dropout) {
   if (compute.fast_cpu()) {
     ForwardOnCpu(norm, Rows(x), residual.defined() ? std::optional(Rows(residual)) : std::nullopt,
                  Rows(y), dropout);
-  } else if (compute.fast_gpu()) {
-    LaunchOverRows(x, NormForwardKernel{MaskOf(dropout), ViewOf(x), ViewOf(residual),
-                                        ViewOf(norm.gain.weight), ViewOf(norm.bias.weight),
-                                        ViewOf(y), static_cast<float>(norm.epsilon)});
+  } else if (HasFastNorm(compute, x.size(1))) {
+    return {.x = x, .statistics = ForwardOnGpu(norm, x, residual, y, dropout)};
   } else {
     if (residual.defined()) {
       ApplyDropout(compute, dropout, x);
@@ -155,18 +190,21 @@ void AddNormForward(const Compute& compute, const Norm& norm, const at::Tensor& 
     }
     y.copy_(std::get<0>(NormReference(norm, x.to(at::kFloat))));
   }
+  return {.x = x};
 }
 
-void NormBackward(const Compute& compute, const Norm& norm, const at::Tensor& x,
-                  const at::Tensor& gradient, const Dropout* dropout) {
+void NormBackward(const Compute& compute, const Norm& norm, const NormState& state,
+                  const at::Tensor& gradient, const Dropout* dropout, const Parameter& input_bias) {
   if (compute.fast_cpu()) {
-    BackwardOnCpu(norm, Rows(x), Rows(gradient), dropout);
-  } else if (compute.fast_gpu()) {
-    BackwardOnGpu(norm, x, gradient, dropout);
+    BackwardOnCpu(norm, Rows(state.x), Rows(gradient), dropout);
+  } else if (HasFastNorm(compute, gradient.size(1))) {
+    return BackwardOnGpu(compute, norm, state, gradient, dropout, input_bias);
   } else {
-    BackwardReference(norm, x, gradient);
-    if (dropout != nullptr) ApplyDropout(compute, *dropout, x.copy_(gradient));
+    BackwardReference(norm, state.x, gradient);
+    if (dropout != nullptr) ApplyDropout(compute, *dropout, state.x.copy_(gradient));
   }
+  if (!input_bias.gradient.defined()) return;
+  AddBiasGradient(compute, input_bias, dropout != nullptr ? state.x : gradient);
 }
 
 }  // namespace drover

@@ -12,13 +12,25 @@ struct Norm {
   double epsilon = 0;
 };
 
-// x = Dropout(x) + residual, if `residual` is defined; then y = LayerNorm(x).
-void AddNormForward(const Compute& compute, const Norm& norm, const at::Tensor& x,
-                    const at::Tensor& residual, const at::Tensor& y, const Dropout& dropout = {});
+// What a forward pass keeps for its backward pass.
+struct NormState {
+  at::Tensor x;           // [rows, width]: the sum that was normalised.
+  at::Tensor statistics;  // fp32 [rows, 2]: the mean and 1 / deviation. Only a GPU keeps them.
+};
 
-// Turns `gradient` from y's into the sum's, and adds to the gain's and the bias's. `x` is as the
-// forward pass left it. Given the `dropout`, it also sets `x` to the gradient from before that.
-void NormBackward(const Compute& compute, const Norm& norm, const at::Tensor& x,
-                  const at::Tensor& gradient, const Dropout* dropout = nullptr);
+// x = Dropout(x) + residual, if `residual` is defined; then y = LayerNorm(x).
+NormState AddNormForward(const Compute& compute, const Norm& norm, const at::Tensor& x,
+                         const at::Tensor& residual, const at::Tensor& y,
+                         const Dropout& dropout = {});
+
+// Overwrites `gradient`, which is y's, with the sum's, and adds to the gain's and the bias's.
+//   dropout     if given, `state.x` is overwritten with the gradient from before the dropout
+//   input_bias  if given, a bias that was added to x before the dropout; its gradient is added to
+void NormBackward(const Compute& compute, const Norm& norm, const NormState& state,
+                  const at::Tensor& gradient, const Dropout* dropout = nullptr,
+                  const Parameter& input_bias = {});
+
+// False where a GPU falls back to the reference, which is correct but slow.
+bool HasFastNorm(const Compute& compute, int64_t width);
 
 }  // namespace drover

@@ -1,126 +1,164 @@
-// Dropout, the residual and LayerNorm, as norm.h describes them. A team reads its row more than
-// once, but only the first time from beyond the cache.
+// Dropout, the residual and LayerNorm, as norm.h describes them. A thread block has a thread for
+// each pack of a row, so the row stays in registers and every element is read once.
 #pragma once
 
 #include "trainer/kernels/tiles_gpu.h"
 
 namespace drover {
 
-struct RowStatistics {
+inline constexpr int kMaxNormThreads = 512;
+
+struct alignas(8) RowStatistics {
   float mean;
   float factor;  // The reciprocal of the deviation.
-  // Of the gradient times the gain: its mean, and its mean product with the standardised row.
-  float gradient_mean;
-  float gradient_slope;
 };
 
-// `sum` is that of this lane's packs.
-template <typename Team>
-DROVER_PORTABLE RowStatistics MeasureRow(const Team& team, const Matrix& x, float sum,
-                                         float epsilon) {
-  const auto width = static_cast<float>(x.width);
-  const float mean = team.Sum(sum) / width;
-  float squares = 0;
-  x.ForOwnPacks(team, [&](int column) {
-    const Floats values = x.Load(team.index(), column, /*fill=*/mean);
-    DROVER_EACH(i) squares += (values[i] - mean) * (values[i] - mean);
-  });
-  return {mean, 1.0F / std::sqrt((team.Sum(squares) / width) + epsilon), 0, 0};
-}
-
+// A thread block for each row.
+template <typename M>
 struct NormForwardKernel {
-  static constexpr int kMostLanes = 256;
+  static constexpr int kMaxThreads = kMaxNormThreads;
   DropoutMask mask;
-  Matrix x, residual, gain, bias, y;
+  M x, residual, y;
+  SharedRow gain, bias;
   float epsilon;
+  RowStatistics* statistics;  // By row.
 
-  template <typename Team>
-  DROVER_PORTABLE void Run(const Team& team) const {
-    const int64_t row = team.index();
-    float sum = 0;
-    x.ForOwnPacks(team, [&](int column) {
-      Floats values = x.Load(row, column);
-      if (residual.defined()) {
-        const Floats addend = residual.Load(row, column);
-        Drop(mask, row, column, values);
-        DROVER_EACH(i) values[i] += addend[i];
-        x.Store(row, column, values);
-      }
-      DROVER_EACH(i) sum += values[i];
-    });
-    const RowStatistics statistics = MeasureRow(team, x, sum, epsilon);
-    x.ForOwnPacks(team, [&](int column) {
-      Floats values = x.Load(row, column);
-      const Floats gains = gain.Load(0, column);
-      const Floats biases = bias.Load(0, column);
-      DROVER_EACH(i)
-      values[i] = ((values[i] - statistics.mean) * statistics.factor * gains[i]) + biases[i];
-      y.Store(row, column, values);
-    });
-  }
-};
+  template <typename ThreadBlock>
+  DROVER_PORTABLE void Run(const ThreadBlock& block) const {
+    const int64_t row = block.index();
+    const int column = kPack * block.thread();
+    const bool has_pack = column < x.width;
+    const Floats values = has_pack ? AddResidual(row, column) : Floats{};
+    const float share = 1.0F / static_cast<float>(x.width);
 
-// The backward pass needs sums along both rows and columns. This takes the first.
-struct NormStatisticsKernel {
-  static constexpr int kMostLanes = 256;
-  Matrix x, gradient, gain;
-  float epsilon;
-  RowStatistics* rows;
-
-  template <typename Team>
-  DROVER_PORTABLE void Run(const Team& team) const {
-    float sum = 0;
-    x.ForOwnPacks(team, [&](int column) {
-      const Floats values = x.Load(team.index(), column);
-      DROVER_EACH(i) sum += values[i];
-    });
-    RowStatistics row = MeasureRow(team, x, sum, epsilon);
-    x.ForOwnPacks(team, [&](int column) {
-      const Floats values = x.Load(team.index(), column);
-      const Floats slopes = gradient.Load(team.index(), column);
-      const Floats gains = gain.Load(0, column);
-      DROVER_EACH(i) {
-        row.gradient_mean += slopes[i] * gains[i];
-        row.gradient_slope += slopes[i] * gains[i] * (values[i] - row.mean) * row.factor;
-      }
-    });
-    row.gradient_mean = team.Sum(row.gradient_mean) / static_cast<float>(x.width);
-    row.gradient_slope = team.Sum(row.gradient_slope) / static_cast<float>(x.width);
-    if (team.lane() == 0) rows[team.index()] = row;
-  }
-};
-
-struct NormBackwardKernel {
-  static constexpr int kMostLanes = Tiles::kLanes;
-  Tiles tiles;
-  const RowStatistics* rows;
-  bool sets_x;
-  DropoutMask mask;
-  Matrix x, gradient, gain, dgain, dbias;
-
-  template <typename Team>
-  DROVER_PORTABLE void Run(const Team& team) const {
-    const Tiles::Strip strip = tiles.Own(team);
-    const Floats gains = gain.Load(0, strip.column);
-    Floats gain_sums{};
-    Floats bias_sums{};
-    for (int64_t row = strip.begin; row < strip.end; ++row) {
-      const auto [mean, factor, gradient_mean, gradient_slope] = rows[row];
-      const Floats values = x.Load(row, strip.column);
-      Floats slopes = gradient.Load(row, strip.column);
-      DROVER_EACH(i) {
-        const float standard = (values[i] - mean) * factor;
-        gain_sums[i] += slopes[i] * standard;
-        bias_sums[i] += slopes[i];
-        slopes[i] = factor * ((slopes[i] * gains[i]) - gradient_mean - (standard * gradient_slope));
-      }
-      gradient.Store(row, strip.column, slopes);
-      if (!sets_x) continue;
-      Drop(mask, row, strip.column, slopes);
-      x.Store(row, strip.column, slopes);
+    Values<1> sum{};
+    DROVER_EACH(i) sum[0] += values[i];
+    const float mean = block.Sum(sum)[0] * share;
+    Values<1> squares{};
+    DROVER_EACH(i) {
+      if (has_pack && x.Has(column + i)) squares[0] += (values[i] - mean) * (values[i] - mean);
     }
-    AddStripSums(team, strip, gain_sums, dgain);
-    AddStripSums(team, strip, bias_sums, dbias);
+    const float factor = 1.0F / std::sqrt((block.Sum(squares)[0] * share) + epsilon);
+    if (block.thread() == 0) statistics[row] = {mean, factor};
+    if (!has_pack) return;
+
+    const Floats gains = gain.Load(column);
+    Floats results = bias.Load(column);
+    DROVER_EACH(i) results[i] += (values[i] - mean) * factor * gains[i];
+    y.Store(row, column, results);
+  }
+
+  // Returns the pack of x as the backward pass will read it.
+  DROVER_PORTABLE Floats AddResidual(int64_t row, int column) const {
+    if (!residual.defined()) return x.Load(row, column);
+    const PackPair<M> packs{x.Fetch(row, column), residual.Fetch(row, column)};
+    Floats values = M::Widen(packs.first);
+    const Floats addend = M::Widen(packs.second);
+    Drop(mask, row, column, values);
+    DROVER_EACH(i) values[i] += addend[i];
+    x.Store(row, column, values);
+    return x.Round(values);
+  }
+};
+
+// A thread block for each strip of `height` rows. It sums along each row over the block, and down
+// the columns in each thread. It fetches its next rows while it works on the last.
+template <typename M>
+struct NormBackwardKernel {
+  static constexpr int kMaxThreads = kMaxNormThreads;
+  static constexpr int kRows = M::kPacksInFlight / 2;
+  int64_t rows;
+  int64_t height;
+  const RowStatistics* statistics;
+  bool sets_x;      // To the gradient from before the dropout.
+  bool sums_input;  // Down the columns of that gradient.
+  DropoutMask mask;
+  M x, gradient;
+  SharedRow gain;
+  StripSums strip_sums;  // For the gain, the bias, and the input if `sums_input`.
+
+  struct FetchedRows {
+    PackPair<M> packs[kRows];  // Of x and of the gradient.
+    RowStatistics statistics[kRows];
+  };
+
+  struct ColumnSums {
+    Floats gain, bias, input;
+  };
+
+  template <typename ThreadBlock>
+  DROVER_PORTABLE void Run(const ThreadBlock& block) const {
+    const int64_t begin = block.index() * height;
+    const int64_t end = begin + height < rows ? begin + height : rows;
+    const int column = kPack * block.thread();
+    const bool has_pack = column < x.width;
+    const int64_t own_end = has_pack ? end : begin;  // A thread without a pack adds only zeros.
+    const Floats gains = has_pack ? gain.Load(column) : Floats{};
+    ColumnSums sums{};
+
+    FetchedRows next = Fetch(begin, own_end, column);
+    for (int64_t row = begin; row < end; row += kRows) {
+      const FetchedRows now = next;
+      next = Fetch(row + kRows, own_end, column);
+      // For each row: the gradient times the gain, and that times the standardised x.
+      Values<2 * kRows> along{};
+      DROVER_UNROLLED(k, kRows) {
+        const Floats standard = Standardise(now, k);
+        const Floats slopes = M::Widen(now.packs[k].second);
+        DROVER_EACH(i) {
+          sums.gain[i] += slopes[i] * standard[i];
+          sums.bias[i] += slopes[i];
+          along[2 * k] += slopes[i] * gains[i];
+          along[(2 * k) + 1] += slopes[i] * gains[i] * standard[i];
+        }
+      }
+      along = block.Sum(along);
+      DROVER_UNROLLED(k, kRows) {
+        if (row + k >= own_end) continue;
+        Floats slopes = InputGradient(now, k, gains, along[2 * k], along[(2 * k) + 1]);
+        gradient.Store(row + k, column, slopes);
+        Drop(mask, row + k, column, slopes);
+        if (sets_x) x.Store(row + k, column, slopes);
+        DROVER_EACH(i) sums.input[i] += slopes[i];
+      }
+    }
+
+    if (!has_pack) return;
+    const int padded = (x.width + kPack - 1) / kPack * kPack;
+    strip_sums.Store(block.index(), column, sums.gain);
+    strip_sums.Store(block.index(), padded + column, sums.bias);
+    if (sums_input) strip_sums.Store(block.index(), (2 * padded) + column, sums.input);
+  }
+
+  // Rows from `end` on are zeros.
+  DROVER_PORTABLE FetchedRows Fetch(int64_t row, int64_t end, int column) const {
+    FetchedRows fetched{};
+    DROVER_UNROLLED(k, kRows) {
+      if (row + k >= end) continue;
+      fetched.packs[k] = {x.Fetch(row + k, column), gradient.Fetch(row + k, column)};
+      fetched.statistics[k] = statistics[row + k];
+    }
+    return fetched;
+  }
+
+  static DROVER_PORTABLE Floats Standardise(const FetchedRows& fetched, int k) {
+    Floats values = M::Widen(fetched.packs[k].first);
+    DROVER_EACH(i)
+    values[i] = (values[i] - fetched.statistics[k].mean) * fetched.statistics[k].factor;
+    return values;
+  }
+
+  // `sum` and `projection` are the two sums along row `k`.
+  DROVER_PORTABLE Floats InputGradient(const FetchedRows& fetched, int k, const Floats& gains,
+                                       float sum, float projection) const {
+    const float share = 1.0F / static_cast<float>(x.width);
+    const Floats standard = Standardise(fetched, k);
+    Floats slopes = M::Widen(fetched.packs[k].second);
+    DROVER_EACH(i) {
+      slopes[i] = fetched.statistics[k].factor *
+                  ((slopes[i] * gains[i]) - (sum * share) - (standard[i] * (projection * share)));
+    }
+    return slopes;
   }
 };
 

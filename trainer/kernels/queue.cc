@@ -1,11 +1,15 @@
 #include "trainer/kernels/queue.h"
 
+#include <ATen/ops/empty.h>
 #include <c10/core/StreamGuard.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
+
+#include "optim/grid/dry_run.h"
 
 namespace drover {
 
 at::Tensor UploadAhead(const at::Tensor& host, at::Device device) {
+  if (DryRun* const dry_run = DryRun::Active()) ++dry_run->uploads;
   if (device.is_cpu()) return host;
   const c10::impl::VirtualGuardImpl runtime(device.type());
   static const c10::Stream copying = runtime.getStreamFromGlobalPool(device);  // One GPU a process.
@@ -28,7 +32,18 @@ Fence::Fence(at::Device device) {
 }
 
 void Fence::Wait() const {
+  if (DryRun* const dry_run = DryRun::Active()) ++dry_run->host_waits;
   if (event_) event_->synchronize();
+}
+
+Download::Download(const at::Tensor& values)
+    : host_(at::empty(values.sizes(), at::dtype(at::kDouble).pinned_memory(!values.is_cpu()))
+                .copy_(values, /*non_blocking=*/true)),
+      copied_(values.device()) {}
+
+std::span<const double> Download::Wait() const {
+  copied_.Wait();
+  return {host_.const_data_ptr<double>(), static_cast<size_t>(host_.numel())};
 }
 
 }  // namespace drover

@@ -5,6 +5,7 @@
 #include <c10/core/Event.h>
 
 #include <optional>
+#include <span>
 
 namespace drover {
 
@@ -21,6 +22,19 @@ class Fence {
 
  private:
   std::optional<c10::Event> event_;
+};
+
+// A copy of fp64 values to pinned memory, queued after the work that computes them.
+class Download {
+ public:
+  explicit Download(const at::Tensor& values);
+
+  // Waits for the copy, but not for work that was queued after it.
+  std::span<const double> Wait() const;
+
+ private:
+  at::Tensor host_;
+  Fence copied_;
 };
 
 }  // namespace drover

@@ -5,8 +5,8 @@
 #include "common/simd.h"
 #include "optim/grid/launch.h"
 #include "trainer/kernels/arithmetic.h"
+#include "trainer/kernels/cosine_gpu.h"
 #include "trainer/kernels/cpu_rows.h"
-#include "trainer/kernels/loss_gpu.h"
 
 namespace drover {
 namespace {
@@ -99,15 +99,6 @@ void RunOnCpu(const Rows& student, const Rows& teacher, const RowLoss& loss, con
   });
 }
 
-TeacherRows ForGpu(const at::Tensor& student, const at::Tensor& teacher, const RowLoss& loss) {
-  return {ViewOf(student),
-          ViewOf(teacher),
-          ViewOf(loss.gradient),
-          loss.counted.const_data_ptr<int32_t>(),
-          static_cast<float>(loss.scale),
-          loss.values.data_ptr<float>()};
-}
-
 }  // namespace
 
 void KlDivergence(const Compute& compute, const at::Tensor& student, const at::Tensor& teacher,
@@ -117,11 +108,8 @@ void KlDivergence(const Compute& compute, const at::Tensor& student, const at::T
              [&](std::span<float> s, std::span<float> t, float scale) {
                return KlOfRow(s, t, static_cast<float>(temperature), scale);
              });
-  } else if (compute.fast_gpu()) {
-    LaunchOverRows(student,
-                   KlKernel{ForGpu(student, teacher, loss), static_cast<float>(temperature)});
   } else {
-    KlReference(student, teacher, temperature, loss);
+    KlReference(student.to(at::kFloat), teacher.to(at::kFloat), temperature, loss);
   }
 }
 
@@ -130,7 +118,12 @@ void CosineDistance(const Compute& compute, const at::Tensor& student, const at:
   if (compute.fast_cpu()) {
     RunOnCpu(Rows(student), Rows(teacher), loss, CosineOfRow);
   } else if (compute.fast_gpu()) {
-    LaunchOverRows(student, CosineKernel{ForGpu(student, teacher, loss)});
+    WithMatrixType({student, teacher, loss.gradient}, [&]<typename M> {
+      LaunchOverRows(
+          student, CosineKernel<M>{ViewOf(student), ViewOf(teacher), ViewOf(loss.gradient),
+                                   loss.counted.const_data_ptr<int32_t>(),
+                                   static_cast<float>(loss.scale), loss.values.data_ptr<float>()});
+    });
   } else {
     CosineReference(student, teacher, loss);
   }

@@ -14,7 +14,8 @@ struct RowLoss {
   at::Tensor gradient;
 };
 
-// T² KL(softmax(teacher / T) ‖ softmax(student / T)), of fp32 logits.
+// T² KL(softmax(teacher / T) ‖ softmax(student / T)), of logits. A GPU's fast form is part of
+// CrossEntropy.
 void KlDivergence(const Compute& compute, const at::Tensor& student, const at::Tensor& teacher,
                   double temperature, const RowLoss& loss);
 

@@ -38,6 +38,7 @@ module(
     deps = [
         ":model",
         ":pass",
+        "//trainer/kernels:lookup",
     ],
 )
 

@@ -11,16 +11,16 @@ namespace drover {
 ResidualOutput::ResidualOutput(const Model& model, const std::string& prefix)
     : linear_(model.GetLinear(prefix + ".output")), norm_(model.GetNorm(prefix + ".norm")) {}
 
-void ResidualOutput::Allocate(const Pass& pass, int64_t rows) {
+void ResidualOutput::Allocate(const Pass& pass, int64_t rows, const at::Tensor& y) {
   sum_ = pass.New(rows, linear_.bias.weight.size(0));
-  y_ = pass.New(rows, sum_.size(1));
+  y_ = y.defined() ? y : pass.New(rows, sum_.size(1));
 }
 
 at::Tensor ResidualOutput::Forward(const Pass& pass, const at::Tensor& h, const at::Tensor& x,
                                    const Dropout& dropout) {
   dropout_ = dropout;
   LinearForward(pass.compute(), linear_, h, sum_);
-  AddNormForward(pass.compute(), norm_, sum_, x, y_, dropout_);
+  norm_state_ = AddNormForward(pass.compute(), norm_, sum_, x, y_, dropout_);
   return y_;
 }
 
@@ -28,29 +28,48 @@ void ResidualOutput::Backward(const Pass& pass, const at::Tensor& gradient, cons
                               const WeightProducts& products) {
   // The sum is spent, so it can hold a copy: a masked one, or one that lasts.
   const bool copies = dropout_.probability > 0 || products.Defers(linear_);
-  NormBackward(pass.compute(), norm_, sum_, gradient, copies ? &dropout_ : nullptr);
+  NormBackward(pass.compute(), norm_, norm_state_, gradient, copies ? &dropout_ : nullptr,
+               linear_.bias);
   dlinear_ = copies ? sum_ : gradient;
   SetInputGradient(pass.compute(), linear_, dlinear_, dh);
 }
 
 void ResidualOutput::AddProducts(const at::Tensor& h, WeightProducts& products) const {
-  products.Add(linear_, h, dlinear_);
+  products.Add(linear_.WithoutBias(), h, dlinear_);
 }
 
 Block::Block(const Model& model, BlockUse use)
     : config_(model.config),
+      fuses_attention_(IsFused(
+          ChooseAttention(model.compute, config_.hidden_size() / config_.num_attention_heads()))),
       qkv_(model.GetLinear("attention." + std::to_string(use.attention) + ".query", 3)),
       attention_output_(model, "attention." + std::to_string(use.attention)),
       expand_(model.GetLinear("ffn." + std::to_string(use.ffn) + ".input")),
       ffn_output_(model, "ffn." + std::to_string(use.ffn)) {}
 
-at::Tensor Block::Forward(Pass& pass, const at::Tensor& x, const at::Tensor& kept) {
+void Block::Begin(Pass& pass, const at::Tensor& x, const at::Tensor& kept) {
   attention_input_ = x;
   kept_ = kept;
   of_probabilities_ = pass.NextDropout(config_.attention_probs_dropout_prob());
   of_attention_ = pass.NextDropout(config_.hidden_dropout_prob(), kept);
   of_ffn_ = pass.NextDropout(config_.hidden_dropout_prob(), kept);
+}
+
+at::Tensor Block::Forward(Pass& pass, const at::Tensor& x, const at::Tensor& kept) {
+  Begin(pass, x, kept);
   return Recompute(pass);
+}
+
+void Block::ForwardInto(Pass& pass, const at::Tensor& x, const at::Tensor& output) {
+  const auto temporaries = pass.Temporaries();
+  Begin(pass, x, /*kept=*/{});
+  FeedForward(pass, AttendForward(pass, x), output);
+  ReleaseAttention();
+}
+
+void Block::ReleaseAttention() {
+  attention_ = {};
+  kept_context_.reset();
 }
 
 at::Tensor Block::Recompute(const Pass& pass) {
@@ -59,7 +78,9 @@ at::Tensor Block::Recompute(const Pass& pass) {
 
 at::Tensor Block::Backward(const Pass& pass, const at::Tensor& gradient, WeightProducts& products) {
   FeedBackward(pass, gradient, products);
-  return AttendBackward(pass, gradient, products);
+  at::Tensor dx = AttendBackward(pass, gradient, products);
+  ReleaseAttention();
+  return dx;
 }
 
 at::Tensor Block::Keep(const Pass& pass, const at::Tensor& all) const {
@@ -81,7 +102,7 @@ at::Tensor Block::AttendForward(const Pass& pass, const at::Tensor& x) {
                 .dropout = of_probabilities_,
                 .batch_key = Key(pass.batch().dropout_keys[0], pass.batch().dropout_keys[1]),
                 .qkv = pass.New(pass.rows(), 3 * x.size(1)),
-                .context = pass.New(pass.rows(), x.size(1))};
+                .context = fuses_attention_ ? at::Tensor() : pass.New(pass.rows(), x.size(1))};
   LinearForward(pass.compute(), qkv_, x, attention_.qkv);
   AttentionForward(pass.compute(), attention_);
   kept_context_ = Keep(pass, attention_.context);
@@ -95,21 +116,24 @@ at::Tensor Block::AttendBackward(const Pass& pass, const at::Tensor& gradient,
   at::Tensor dx = kept_.defined() ? pass.New(pass.rows(), attention_.width()) : gradient;
   const auto temporaries = pass.Temporaries();
   const at::Tensor dcontext = pass.New(gradient.size(0), attention_.width());
-  const at::Tensor dqkv = pass.New(pass.rows(), 3 * attention_.width());
+  const at::Tensor dqkv =
+      fuses_attention_ ? attention_.qkv : pass.New(pass.rows(), 3 * attention_.width());
   attention_output_.Backward(pass, gradient, dcontext, products);
   attention_output_.AddProducts(kept_context_, products);
-  AttentionBackward(pass.compute(), attention_, Spread(pass, dcontext), dqkv);
-  products.Add(qkv_, attention_input_, products.Defers(qkv_) ? attention_.qkv.copy_(dqkv) : dqkv);
-  if (kept_.defined()) dx.copy_(Spread(pass, gradient));
+  AttentionBackward(pass.compute(), attention_, Spread(pass, dcontext), dqkv, qkv_.bias);
+  // A deferred gradient must outlast the temporaries, and the spent query, key and value do.
+  const bool copies = products.Defers(qkv_) && !fuses_attention_;
+  products.Add(qkv_.WithoutBias(), attention_input_, copies ? attention_.qkv.copy_(dqkv) : dqkv);
+  if (kept_.defined()) dx.zero_().index_add_(0, kept_, gradient);
   AddInputGradient(pass.compute(), qkv_, dqkv, dx);
   return dx;
 }
 
-at::Tensor Block::FeedForward(const Pass& pass, const at::Tensor& x) {
+at::Tensor Block::FeedForward(const Pass& pass, const at::Tensor& x, const at::Tensor& output) {
   const Span span("feed-forward");
   ffn_input_ = x;
   expanded_ = pass.New(x.size(0), config_.intermediate_size());
-  ffn_output_.Allocate(pass, x.size(0));
+  ffn_output_.Allocate(pass, x.size(0), output);
   const auto temporaries = pass.Temporaries();
   const at::Tensor activated = pass.New(x.size(0), config_.intermediate_size());
   LinearForward(pass.compute(), expand_.WithoutBias(), x, expanded_);

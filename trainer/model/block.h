@@ -14,13 +14,15 @@ class ResidualOutput {
  public:
   ResidualOutput(const Model& model, const std::string& prefix);
 
-  // Reserves the tensors that must outlast the temporaries of Forward's caller.
-  void Allocate(const Pass& pass, int64_t rows);
+  // Reserves the tensors that must outlast the temporaries of Forward's caller. If `y` is defined,
+  // the result goes there.
+  void Allocate(const Pass& pass, int64_t rows, const at::Tensor& y = {});
 
   at::Tensor Forward(const Pass& pass, const at::Tensor& h, const at::Tensor& x,
                      const Dropout& dropout);
 
-  // Turns `gradient` from y's into x's, and sets `dh`. Then call AddProducts.
+  // Turns `gradient` from y's into x's, sets `dh`, and adds to the gradients of the norm and the
+  // bias. Then call AddProducts, for the weight's.
   void Backward(const Pass& pass, const at::Tensor& gradient, const at::Tensor& dh,
                 const WeightProducts& products);
 
@@ -34,6 +36,7 @@ class ResidualOutput {
   Dropout dropout_;
   at::Tensor sum_;
   at::Tensor y_;
+  NormState norm_state_;
   at::Tensor dlinear_;
 };
 
@@ -47,7 +50,10 @@ class Block {
   // From [rows, hidden] to the same, or to only the `kept` rows, which are int32 on the device.
   at::Tensor Forward(Pass& pass, const at::Tensor& x, const at::Tensor& kept = {});
 
-  // Brings back the latest Forward's activations, of which only the input need have lasted.
+  // The same for all rows, into `output`, which may be `x`. It keeps no activation.
+  void ForwardInto(Pass& pass, const at::Tensor& x, const at::Tensor& output);
+
+  // Brings back the latest forward pass's activations, of which only the input need have lasted.
   at::Tensor Recompute(const Pass& pass);
 
   // For the latest Forward, once. Overwrites `gradient`, the output's, and returns the input's:
@@ -55,16 +61,22 @@ class Block {
   at::Tensor Backward(const Pass& pass, const at::Tensor& gradient, WeightProducts& products);
 
  private:
+  void Begin(Pass& pass, const at::Tensor& x, const at::Tensor& kept);
+
+  // Fused attention's results are not in the workspace, and live for as long as they are held.
+  void ReleaseAttention();
+
   // Takes the kept rows out of all, and puts their gradient back among zeros.
   at::Tensor Keep(const Pass& pass, const at::Tensor& all) const;
   at::Tensor Spread(const Pass& pass, const at::Tensor& some) const;
 
   at::Tensor AttendForward(const Pass& pass, const at::Tensor& x);
   at::Tensor AttendBackward(const Pass& pass, const at::Tensor& gradient, WeightProducts& products);
-  at::Tensor FeedForward(const Pass& pass, const at::Tensor& x);
+  at::Tensor FeedForward(const Pass& pass, const at::Tensor& x, const at::Tensor& output = {});
   void FeedBackward(const Pass& pass, const at::Tensor& gradient, WeightProducts& products);
 
   const ModelConfig& config_;
+  bool fuses_attention_;
   Linear qkv_;
   ResidualOutput attention_output_;
   Linear expand_;

@@ -1,6 +1,6 @@
 #include "trainer/model/embeddings.h"
 
-#include <ATen/ops/index_select.h>
+#include <array>
 
 namespace drover {
 
@@ -20,17 +20,19 @@ Embeddings::Embeddings(const Model& model)
 at::Tensor Embeddings::Forward(Pass& pass) {
   const Batch& batch = pass.batch();
   const int64_t width = tables_[0].weight.size(1);
-  indices_ = {pass.Upload(batch.ids), pass.Upload(batch.positions), pass.Upload(batch.types)};
-  sum_ = pass.NewFloats({pass.rows(), width});
-  at::index_select_out(sum_, tables_[0].weight, 0, indices_[0]);
-  for (size_t i = 1; i < tables_.size(); ++i) {
+  const std::array indices = {&batch.ids, &batch.positions, &batch.types};
+  lookups_.clear();
+  for (size_t i = 0; i < tables_.size(); ++i) {
+    lookups_.push_back({tables_[i].weight, pass.Upload(*indices[i])});
+  }
+  const at::Tensor sum = pass.NewFloats({pass.rows(), width});
+  {
     const auto temporaries = pass.Temporaries();
-    at::Tensor rows = pass.NewFloats(sum_.sizes());
-    sum_.add_(at::index_select_out(rows, tables_[i].weight, 0, indices_[i]));
+    SumLookups(pass.compute(), lookups_, pass.NewFloats(sum.sizes()), sum);
   }
 
   normed_ = pass.New(pass.rows(), width);
-  AddNormForward(pass.compute(), norm_, sum_, /*residual=*/{}, normed_);
+  norm_state_ = AddNormForward(pass.compute(), norm_, sum, /*residual=*/{}, normed_);
   dropout_ = pass.NextDropout(dropout_probability_);
   ApplyDropout(pass.compute(), dropout_, normed_);
   if (!projection_) return normed_;
@@ -42,7 +44,7 @@ at::Tensor Embeddings::Forward(Pass& pass) {
 
 void Embeddings::Backward(const Pass& pass, const at::Tensor& gradient) const {
   const auto temporaries = pass.Temporaries();
-  const at::Tensor dsum = pass.NewFloats(sum_.sizes());
+  const at::Tensor dsum = pass.NewFloats(norm_state_.x.sizes());
   if (projection_) {
     AddWeightGradients(pass.compute(), *projection_, normed_, gradient);
     SetInputGradient(pass.compute(), *projection_, gradient, dsum);
@@ -50,8 +52,10 @@ void Embeddings::Backward(const Pass& pass, const at::Tensor& gradient) const {
     dsum.copy_(gradient);
   }
   ApplyDropout(pass.compute(), dropout_, dsum);
-  NormBackward(pass.compute(), norm_, sum_, dsum);
-  for (size_t i = 0; i < tables_.size(); ++i) tables_[i].gradient.index_add_(0, indices_[i], dsum);
+  NormBackward(pass.compute(), norm_, norm_state_, dsum);
+  for (size_t i = 0; i < tables_.size(); ++i) {
+    tables_[i].gradient.index_add_(0, lookups_[i].indices, dsum);
+  }
 }
 
 }  // namespace drover

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "trainer/kernels/lookup.h"
 #include "trainer/model/model.h"
 #include "trainer/model/pass.h"
 
@@ -25,8 +26,8 @@ class Embeddings {
   std::optional<Linear> projection_;
   double dropout_probability_;
 
-  std::vector<at::Tensor> indices_;  // By table.
-  at::Tensor sum_;
+  std::vector<Lookup> lookups_;  // By table.
+  NormState norm_state_;
   at::Tensor normed_;
   Dropout dropout_;
 };

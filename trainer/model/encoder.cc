@@ -17,8 +17,8 @@ at::Tensor Encoder::Forward(Pass& pass, const at::Tensor& rows) {
       continue;
     }
     const at::Tensor output = pass.training() ? pass.New(hidden.size(0), hidden.size(1)) : hidden;
-    const auto temporaries = pass.Temporaries();
-    hidden = output.copy_(block.Forward(pass, hidden));
+    block.ForwardInto(pass, hidden, output);
+    hidden = output;
   }
   return blocks_.back().Forward(pass, hidden, rows);
 }

@@ -9,10 +9,18 @@
 namespace drover {
 namespace {
 
-at::Tensor Project(const Pass& pass, const Linear& output, const at::Tensor& features) {
-  const int64_t classes = output.bias.weight.size(0);
-  at::Tensor logits = pass.NewFloats({features.size(0), PaddedWidth(pass.compute(), classes)})
-                          .narrow(1, 0, classes);
+// Training on a GPU keeps logits in the activations' precision, as PyTorch's autocast does, and
+// overwrites them with their gradient. Scores are always taken from logits in fp32.
+bool OverwritesLogits(const Pass& pass) { return pass.training() && pass.compute().fast_gpu(); }
+
+// output(features), in rows that are PaddedWidth apart.
+at::Tensor Project(const Pass& pass, const Linear& output, const at::Tensor& features,
+                   bool in_fp32) {
+  const int64_t rows = features.size(0);
+  const int64_t outputs = output.bias.weight.size(0);
+  const int64_t stride = PaddedWidth(pass.compute(), outputs);
+  at::Tensor logits =
+      (in_fp32 ? pass.NewFloats({rows, stride}) : pass.New(rows, stride)).narrow(1, 0, outputs);
   LinearForward(pass.compute(), output, features, logits);
   return logits;
 }
@@ -23,21 +31,22 @@ void LinearBackward(const Pass& pass, const Linear& linear, const at::Tensor& x,
   SetInputGradient(pass.compute(), linear, dy, dx);
 }
 
-// `loss` of output(features). In training, also its backward pass into `dfeatures`.
-void Classify(const Pass& pass, const Linear& output, const at::Tensor& features,
+// `loss` of the first `classes` outputs of output(features). In training, also its backward pass
+// into `dfeatures`.
+void Classify(const Pass& pass, const Linear& output, int64_t classes, const at::Tensor& features,
               const LogitLoss& loss, const at::Tensor& dfeatures) {
-  const int64_t at_once = LogitRows(pass.compute().device.is_cuda());
+  const int64_t at_once = LogitRows(pass.compute().fast_gpu() || pass.compute().device.is_cuda());
   for (int64_t first = 0; first < features.size(0); first += at_once) {
     const Range rows{.begin = first, .end = std::min(first + at_once, features.size(0))};
     const auto temporaries = pass.Temporaries();
-    const at::Tensor logits = Project(pass, output, Part(features, rows));
-    const at::Tensor dlogits =
-        pass.training() ? pass.New(rows.size(), logits.stride(0)).narrow(1, 0, logits.size(1))
-                        : at::Tensor();
-    loss(rows, logits, dlogits);
-    if (pass.training()) {
-      LinearBackward(pass, output, Part(features, rows), dlogits, Part(dfeatures, rows));
+    const at::Tensor logits = Project(pass, output, Part(features, rows), !OverwritesLogits(pass));
+    if (!pass.training()) {
+      loss(rows, logits.narrow(1, 0, classes), {});
+      continue;
     }
+    const at::Tensor dlogits = OverwritesLogits(pass) ? logits : pass.New(rows.size(), classes);
+    loss(rows, logits.narrow(1, 0, classes), dlogits.narrow(1, 0, classes));
+    LinearBackward(pass, output, Part(features, rows), dlogits, Part(dfeatures, rows));
   }
 }
 
@@ -59,8 +68,9 @@ MlmHead::MlmHead(const Model& model)
     : transform_(model.GetLinear("mlm.transform")),
       activation_(model.config.hidden_act()),
       norm_(model.GetNorm("mlm.norm")),
-      output_{.weight = model.parameters.Get("embeddings.word.weight"),
-              .bias = model.parameters.Get("mlm.output.bias")} {}
+      vocabulary_(model.config.vocab_size()),
+      output_(PadOutputs(model.compute, {.weight = model.parameters.Get("embeddings.word.weight"),
+                                         .bias = model.parameters.Get("mlm.output.bias")})) {}
 
 MlmHead::Activations MlmHead::Transform(const Pass& pass, const at::Tensor& states) const {
   Activations a;
@@ -69,7 +79,7 @@ MlmHead::Activations MlmHead::Transform(const Pass& pass, const at::Tensor& stat
   }
   LinearForward(pass.compute(), transform_.WithoutBias(), states, a.transformed);
   ActivationForward(pass.compute(), activation_, transform_.bias, a.transformed, a.activated);
-  AddNormForward(pass.compute(), norm_, a.activated, /*residual=*/{}, a.features);
+  a.norm_state = AddNormForward(pass.compute(), norm_, a.activated, /*residual=*/{}, a.features);
   return a;
 }
 
@@ -79,9 +89,9 @@ void MlmHead::Apply(const Pass& pass, const at::Tensor& states, const LogitLoss&
   const auto temporaries = pass.Temporaries();
   const Activations a = Transform(pass, states);
   const at::Tensor d = pass.New(a.features.size(0), a.features.size(1));
-  Classify(pass, output_, a.features, loss, d);
+  Classify(pass, output_, vocabulary_, a.features, loss, d);
   if (!pass.training()) return;
-  NormBackward(pass.compute(), norm_, a.activated, d);
+  NormBackward(pass.compute(), norm_, a.norm_state, d);
   ActivationBackward(pass.compute(), activation_, transform_.bias, a.transformed, d);
   LinearBackward(pass, transform_.WithoutBias(), states, d, dstates);
 }
@@ -91,7 +101,7 @@ at::Tensor MlmHead::Features(const Pass& pass, const at::Tensor& states) const {
 }
 
 at::Tensor MlmHead::Logits(const Pass& pass, const at::Tensor& features) const {
-  return Project(pass, output_, features);
+  return Project(pass, output_, features, !OverwritesLogits(pass)).narrow(1, 0, vocabulary_);
 }
 
 PairHead::PairHead(const Model& model)
@@ -103,7 +113,7 @@ void PairHead::Apply(const Pass& pass, const at::Tensor& states, const LogitLoss
   const at::Tensor pooled = pass.New(states.size(0), states.size(1));
   const at::Tensor d = pass.New(states.size(0), states.size(1));
   LinearForward(pass.compute(), pooler_, states, pooled);
-  Classify(pass, output_, pooled.tanh_(), loss, d);
+  Classify(pass, output_, output_.bias.weight.size(0), pooled.tanh_(), loss, d);
   if (pass.training()) LinearBackward(pass, pooler_, states, at::tanh_backward(d, pooled), dstates);
 }
 
@@ -124,7 +134,7 @@ at::Tensor TaskHead::Forward(Pass& pass, const at::Tensor& states, const at::Ten
   features_ = pass.New(states.size(0), states.size(1)).copy_(pooled_);
   dropout_ = pass.NextDropout(dropout_probability_, rows);
   ApplyDropout(pass.compute(), dropout_, features_);
-  return Project(pass, output_, features_);
+  return Project(pass, output_, features_, /*in_fp32=*/true);
 }
 
 at::Tensor TaskHead::Backward(const Pass& pass, const at::Tensor& doutputs) const {

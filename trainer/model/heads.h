@@ -12,7 +12,8 @@
 
 namespace drover {
 
-// Is given the fp32 logits of some rows. In training, it sets the third argument to their gradient.
+// Is given the logits of some rows, as CrossEntropy takes them. In training, it sets the third
+// argument to their gradient.
 using LogitLoss = std::function<void(Range, const at::Tensor&, const at::Tensor&)>;
 
 inline at::Tensor Part(const at::Tensor& all, Range rows) {
@@ -41,6 +42,7 @@ class MlmHead {
  private:
   struct Activations {
     at::Tensor transformed, activated, features;
+    NormState norm_state;
   };
 
   Activations Transform(const Pass& pass, const at::Tensor& states) const;
@@ -48,7 +50,8 @@ class MlmHead {
   Linear transform_;
   Activation activation_;
   Norm norm_;
-  Linear output_;  // Its weight is the word embeddings.
+  int64_t vocabulary_;
+  Linear output_;  // Its weight is the word embeddings. On a GPU, it has padded outputs.
 };
 
 // Classifies each example from its [CLS].

@@ -20,8 +20,8 @@ at::Tensor Workspace::New(at::IntArrayRef shape, at::ScalarType dtype) {
     top_ = {.block = top_.block + 1};
   }
   if (top_.block == blocks_.size()) {
-    // Growing by a quarter keeps the blocks few, and so too their unused ends.
-    const int64_t size = RoundUp(std::max({bytes, capacity_ / 4, kSmallestBlock}), kAlignment);
+    // Growing by an eighth keeps the blocks few, and so too their unused ends.
+    const int64_t size = RoundUp(std::max({bytes, capacity_ / 8, kSmallestBlock}), kAlignment);
     blocks_.push_back(at::empty({size}, at::device(device_).dtype(at::kByte)));
     capacity_ += size;
   }

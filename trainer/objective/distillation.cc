@@ -73,14 +73,17 @@ void Distillation::MatchTokens(const Round& round, const Rows& rows, const at::T
   Scores scores = NewScores(pass, states.size(0));
   const at::Tensor divergences = pass.NewFloats({states.size(0)}).zero_();
   const at::Tensor counted = pass.Upload(rows.counted);
-  const LogitLoss cross_entropy =
-      CrossEntropyWith(pass, pass.Upload(rows.labels), scores, round.scales[kMlmLoss]);
+  const at::Tensor labels = pass.Upload(rows.labels);
   const auto loss = [&](Range part, const at::Tensor& logits, const at::Tensor& dlogits) {
-    cross_entropy(part, logits, dlogits);
-    if (!Uses(kKlLoss, pass.training())) return;
-    KlDivergence(pass.compute(), logits, teacher_.Logits(pass, Part(teacher_features, part)),
-                 config_.temperature(),
-                 {Part(counted, part), Part(divergences, part), round.scales[kKlLoss], dlogits});
+    SoftTargets taught{.temperature = config_.temperature(),
+                       .counted = Part(counted, part),
+                       .divergences = Part(divergences, part),
+                       .scale = round.scales[kKlLoss]};
+    const bool asks_teacher = Uses(kKlLoss, pass.training());
+    if (asks_teacher) taught.logits = teacher_.Logits(pass, Part(teacher_features, part));
+    CrossEntropy(pass.compute(), logits, Part(labels, part),
+                 {Part(scores.loss, part), Part(scores.correct, part)}, round.scales[kMlmLoss],
+                 dlogits, asks_teacher ? &taught : nullptr);
   };
   mlm_head_.Apply(pass, states, loss, dstates);
   round.Record(kKlLoss, divergences);

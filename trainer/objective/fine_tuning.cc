@@ -3,6 +3,7 @@
 #include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/tensor.h>
 
+#include "trainer/kernels/queue.h"
 #include "trainer/kernels/teacher_losses.h"
 #include "trainer/objective/decisions.h"
 
@@ -117,7 +118,8 @@ at::Tensor FineTuning::LossOfNumbers(const Round& round, const at::Tensor& numbe
   };
   std::vector<float> values;
   for (const Label& label : round.pass.batch().labels) values.push_back(label.value);
-  const at::Tensor gradient = miss(kTaskLoss, at::tensor(values).unsqueeze(1).to(numbers.device()));
+  const at::Tensor gradient =
+      miss(kTaskLoss, UploadAhead(at::tensor(values).unsqueeze(1), numbers.device()));
   return taught.defined() ? gradient.add(miss(kTeacherLoss, taught)) : gradient;
 }
 

@@ -5,10 +5,9 @@ namespace drover {
 Tally::Tally(Objective& objective)
     : objective_(objective), values_(2 * objective.measures().size()) {}
 
-void Tally::Add(const at::Tensor& sums, std::span<const uint64_t> counts) {
-  const at::Tensor host = sums.cpu();
+void Tally::Add(std::span<const double> sums, std::span<const uint64_t> counts) {
   for (size_t i = 0; i < counts.size(); ++i) {
-    values_[i] += host.const_data_ptr<double>()[i];
+    values_[i] += sums[i];
     values_[counts.size() + i] += static_cast<double>(counts[i]);
   }
 }
@@ -16,7 +15,8 @@ void Tally::Add(const at::Tensor& sums, std::span<const uint64_t> counts) {
 void Tally::Score(const Batch& batch) {
   std::vector<uint64_t> counts(objective_.measures().size());
   objective_.Count(batch, /*training=*/false, counts);
-  Add(objective_.Score(batch), counts);
+  const at::Tensor sums = objective_.Score(batch).cpu();
+  Add({sums.const_data_ptr<double>(), counts.size()}, counts);
 }
 
 std::map<std::string, double> Tally::Means() const {

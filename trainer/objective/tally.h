@@ -16,8 +16,8 @@ class Tally {
   // `objective` must outlive this object.
   explicit Tally(Objective& objective);
 
-  // Both are by measure. `sums` are fp64 on any device, for which this waits.
-  void Add(const at::Tensor& sums, std::span<const uint64_t> counts);
+  // Both are by measure.
+  void Add(std::span<const double> sums, std::span<const uint64_t> counts);
 
   // Scores `batch`, and adds that.
   void Score(const Batch& batch);

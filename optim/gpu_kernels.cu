@@ -1,3 +1,4 @@
+#include "optim/exact_sum_gpu.h"
 #include "optim/grid/launch.cuh"
 #include "optim/update_gpu.h"
 
@@ -7,5 +8,7 @@ DROVER_COMPILE_FOR_GPU(GradientSquaresKernel);
 DROVER_COMPILE_FOR_GPU(DirectionKernel);
 DROVER_COMPILE_FOR_GPU(TrustRatioKernel);
 DROVER_COMPILE_FOR_GPU(DescendKernel);
+DROVER_COMPILE_FOR_GPU(TakeTermKernel);
+DROVER_COMPILE_FOR_GPU(TakeSumKernel);
 
 }  // namespace drover

@@ -1,0 +1,19 @@
+// Prints the counts of each workload's step, as a line of JSON. For `tools/bench estimate`.
+#include <cstdio>
+
+#include "absl/strings/str_format.h"
+#include "common/json.h"
+#include "tests/scale/step_counts.h"
+
+int main() {
+  for (const drover::Workload& workload : drover::Workloads()) {
+    const drover::StepCounts counts = drover::CountStep(workload);
+    const drover::Json line = {
+        {"name", workload.name},           {"tokens", workload.length * workload.examples},
+        {"launches", counts.launches},     {"uploads", counts.uploads},
+        {"host_waits", counts.host_waits}, {"bytes", counts.bytes},
+        {"gemm_flops", counts.gemm_flops}, {"attention_flops", counts.attention_flops}};
+    absl::PrintF("%s\n", line.dump());
+    std::fflush(stdout);
+  }
+}

@@ -1,0 +1,191 @@
+// Whole runs of each objective with the GPU's kernels: against the reference, and against
+// themselves.
+#include "artifacts/checkpoint.h"
+#include "tests/trainer/forms.h"
+#include "tests/trainer/tensors.h"
+#include "tests/trainer/the_world.h"
+#include "tests/trainer/tiny_model.h"
+#include "trainer/objective/distillation.h"
+#include "trainer/objective/fine_tuning.h"
+#include "trainer/saver.h"
+#include "trainer/trainer.h"
+
+namespace drover {
+namespace {
+
+enum class Task : uint8_t { kPretraining, kDistillation, kClasses, kNumber, kSpan };
+constexpr std::array kTasks = {Task::kPretraining, Task::kDistillation, Task::kClasses,
+                               Task::kNumber, Task::kSpan};
+
+Job JobFor(Task task, double attention_dropout, bool reproducible) {
+  Job job = JobFrom("phases: [{steps: 9, length: 40, global_batch: 8, learning_rate: 0.001}]");
+  job.set_reproducible(reproducible);
+  ModelConfig& model = *job.mutable_model() = TinyModel::Config(SHARING_FFN, /*heads=*/3);
+  model.set_embedding_size(16);
+  model.set_initializer_range(0.1);
+  model.set_attention_probs_dropout_prob(attention_dropout);
+  model.set_pair_head(task == Task::kPretraining);
+  if (task == Task::kPretraining) return job;
+  job.mutable_optimizer()->set_name(OPTIMIZER_NAME_ADAMW);
+  if (task == Task::kDistillation) return job;
+  model.set_head(task == Task::kClasses  ? HEAD_CLASSES
+                 : task == Task::kNumber ? HEAD_NUMBER
+                                         : HEAD_SPAN);
+  model.set_classifier_dropout_prob(0.1);
+  for (const char* label : {"a", "b", "c"}) model.add_labels(label);
+  return job;
+}
+
+// Stands in for the coordinator, and keeps the shard that a Saver reports.
+class RecordingLink final : public Link {
+ public:
+  RecordingLink() { briefing_.set_workers(1); }
+  int rank() const override { return 0; }
+  const JoinReply& briefing() const override { return briefing_; }
+  absl::StatusOr<Assignment> GetAssignment(int64_t /*step*/) override { return Assignment(); }
+  void Send(Event event) override { written = event.shard_written(); }
+  void SetActivity(int64_t /*step*/, Use /*use*/, std::string /*activity*/) override {}
+  void SetWriting(int64_t /*step*/) override {}
+  void AddEffort(int64_t /*tokens*/) override {}
+  void AddGauge(Gauge /*gauge*/) override {}
+  Heartbeat heartbeat() override { return {}; }
+  Orders orders() const override { return {}; }
+
+  ShardWritten written;
+
+ private:
+  JoinReply briefing_;
+};
+
+// A tiny model in training, alone in its world.
+class TinyRun {
+ public:
+  TinyRun(Task task, Job job, const Compute& compute)
+      : job_(std::move(job)),
+        model_(job_.model(), compute),
+        teacher_(job_.model(), compute, Gradients::kNone),
+        objective_(MakeObjective(task)),
+        collective_(OrDie(MakeCollective(TheWorld(), compute.device))),
+        trainer_(job_, model_, *objective_, TheWorld(), *collective_) {
+    CHECK_OK(InitialiseWeights(model_, {}, /*seed=*/1, {}).status());
+    CHECK_OK(InitialiseWeights(teacher_, {}, /*seed=*/2, {}).status());
+  }
+  TinyRun(const TinyRun&) = delete;
+  TinyRun& operator=(const TinyRun&) = delete;
+  ~TinyRun() { EXPECT_EQ(collective_->Close(), absl::OkStatus()); }
+
+  StepReport Step(int64_t step, bool reversed = false) {
+    std::vector<Example> examples = UnevenExamples(8);
+    for (int i = 0; i < std::ssize(examples); ++i) {
+      examples[i].label = {.index = i % 3, .last = 3, .value = 0.1F * static_cast<float>(i)};
+    }
+    std::vector<Batch> batches = PackAll(examples, 3, /*dropout_key=*/step);
+    if (reversed) std::ranges::reverse(batches);
+    // The first scale is for real batches, whose gradients are far smaller.
+    if (step == 1 && model_.compute.dtype == at::kHalf) trainer_.state().set_loss_scale(64);
+    const std::vector<uint64_t> counts = TrainingCounts(*objective_, batches);
+    StepReport report = OrDie(trainer_.Step(step, batches, counts, [](Use, size_t) {}));
+    EXPECT_FALSE(report.skipped());
+    return report;
+  }
+
+  // Saves while the next step is taken, as a real run does.
+  Checkpoint SaveDuringNextStep(int64_t step) {
+    const RunDir run(ScratchFolder());
+    RecordingLink link;
+    Saver saver(run, /*attempt=*/1, buffers(), link);
+    saver.SaveInBackground(step, trainer_.state());
+    Step(step + 1);
+    CHECK_OK(saver.Finish());
+    CheckpointManifest manifest;
+    manifest.set_step(step);
+    *manifest.mutable_job() = job_;
+    *manifest.mutable_state() = link.written.state();
+    *manifest.add_shards() = link.written.shard();
+    CHECK_OK(PublishCheckpoint(run, run.partial_checkpoint(step, 1), manifest));
+    return OrDie(Checkpoint::Open(run.checkpoint(step)));
+  }
+
+  void Resume(const Checkpoint& checkpoint) {
+    trainer_.state() = checkpoint.manifest().state();
+    CHECK_OK(LoadCheckpoint(model_, trainer_.moments(), checkpoint));
+  }
+
+  Saver::Buffers buffers() const { return SavedBuffers(model_, trainer_.moments()); }
+
+  bool HasTheBitsOf(const TinyRun& other) const {
+    return std::ranges::equal(buffers(), other.buffers(), &at::Tensor::equal);
+  }
+
+ private:
+  std::unique_ptr<Objective> MakeObjective(Task task) const {
+    const std::vector unigram(TinyModel::kVocabulary, 3.0F);
+    if (task == Task::kPretraining) return std::make_unique<Pretraining>(model_, 4, unigram);
+    if (task != Task::kDistillation) return std::make_unique<FineTuning>(model_);
+    return std::make_unique<Distillation>(model_, teacher_, DistillConfig(), 4, unigram);
+  }
+
+  Job job_;
+  Model model_;
+  Model teacher_;
+  std::unique_ptr<Objective> objective_;
+  std::unique_ptr<Collective> collective_;
+  Trainer trainer_;
+};
+
+using ObjectiveTest = FormTest;
+
+TEST_P(ObjectiveTest, EachFollowsTheCpusReference) {
+  const double tolerance = compute_.dtype == at::kFloat  ? 1e-4
+                           : compute_.dtype == at::kHalf ? 6e-3
+                                                         : 4e-2;
+  for (const Task task : kTasks) {
+    SCOPED_TRACE(static_cast<int>(task));
+    const Job job = JobFor(task, /*attention_dropout=*/0, /*reproducible=*/false);
+    TinyRun fast(task, job, compute_);
+    TinyRun plain(task, job, {.reference = true});
+    for (const int step : {1, 2}) {
+      const double expected = plain.Step(step).loss();
+      EXPECT_NEAR(fast.Step(step).loss(), expected, expected * tolerance / 4);
+    }
+    EXPECT_TRUE(IsClose(fast.buffers()[1].cpu(), plain.buffers()[1], tolerance));
+  }
+}
+
+DROVER_TEST_GPU_FORMS(ObjectiveTest);
+
+// With attention's dropout on. The emulator shuffles its blocks and threads anew in each launch.
+class ReproducibleTest : public FormTest {
+ protected:
+  ReproducibleTest() { reproducible_ = true; }
+};
+
+TEST_P(ReproducibleTest, MicroBatchesInAnyOrderGiveTheSameBits) {
+  for (const Task task : kTasks) {
+    const Job job = JobFor(task, /*attention_dropout=*/0.2, /*reproducible=*/true);
+    TinyRun first(task, job, compute_);
+    TinyRun second(task, job, compute_);
+    for (const int step : {1, 2}) {
+      EXPECT_EQ(first.Step(step).loss(), second.Step(step, /*reversed=*/true).loss());
+    }
+    EXPECT_TRUE(first.HasTheBitsOf(second)) << static_cast<int>(task);
+  }
+}
+
+TEST_P(ReproducibleTest, ARunResumesFromABackgroundSaveWithTheSameBits) {
+  const Job job = JobFor(Task::kPretraining, /*attention_dropout=*/0.2, /*reproducible=*/true);
+  TinyRun unbroken(Task::kPretraining, job, compute_);
+  unbroken.Step(1);
+  const Checkpoint checkpoint = unbroken.SaveDuringNextStep(1);
+
+  TinyRun resumed(Task::kPretraining, job, compute_);
+  resumed.Resume(checkpoint);
+  EXPECT_FALSE(resumed.HasTheBitsOf(unbroken));
+  resumed.Step(2);
+  EXPECT_TRUE(resumed.HasTheBitsOf(unbroken));
+}
+
+DROVER_TEST_GPU_FORMS(ReproducibleTest);
+
+}  // namespace
+}  // namespace drover

@@ -1,0 +1,86 @@
+#include "trainer/micro_batch_trial.h"
+
+#include <ATen/ops/empty.h>
+
+#include <algorithm>
+
+#include "artifacts/cost_model.h"
+#include "common/heads.h"
+#include "trainer/exceptions.h"
+#include "trainer/random_batch.h"
+#include "trainer/step_input.h"
+
+namespace drover {
+namespace {
+
+// Real batches differ from the trial's, and may leave other gaps or grow the workspace once more.
+constexpr int64_t kSpareMemoryDivisor = 10;
+
+// Trains as a step's last micro-batch does, which needs the most memory.
+void Run(const Job& job, const Hardware& hardware, Objective& objective, int examples, int length) {
+  const int sequences = examples * SequencesPerExample(job.model().head());
+  const Batch batch = RandomBatch(job, std::vector(sequences, length));
+  const GradientOrder order(job.model(), DefersProducts(job));
+  const Training how{.recompute = job.recompute(),
+                     .order = hardware.has_peers && Overlaps(job) ? &order : nullptr,
+                     .on_stage = [](int /*stage*/) {}};
+  objective.AddGradients(batch, TrainingCounts(objective, {&batch, 1}), how);
+  objective.Score(batch).cpu();
+}
+
+// The most examples of `length` that a rank gets in any step.
+int LargestShare(const Job& job, int workers, int length) {
+  int64_t largest = 1;
+  for (const Phase& phase : job.phases()) {
+    if (phase.length() != length) continue;
+    const int sharing = job.recovery().rebalance() ? 1 : workers;
+    largest = std::max(largest, CeilDiv(phase.global_batch(), sharing));
+  }
+  return static_cast<int>(largest);
+}
+
+}  // namespace
+
+bool TriesMicroBatches(const Job& job, const Hardware& hardware) {
+  return !hardware.gpu_kind.empty() && job.micro_batch() == 0 && !job.reproducible();
+}
+
+std::map<int, int> TryMicroBatches(
+    const Job& job, const Hardware& hardware, int workers, const Model& model,
+    const std::function<std::unique_ptr<Objective>()>& make_objective,
+    const std::function<void(std::string)>& note) {
+  const at::Device device = hardware.compute.device;
+  const auto moments = 2 * static_cast<int64_t>(model.parameters.weights().nbytes());
+  const int64_t set_aside = moments + (hardware.memory_bytes / kSpareMemoryDivisor);
+
+  // An objective never frees its workspace, so each try has a new one.
+  const auto fits = [&](int examples, int length) {
+    ReleaseCachedMemory(device);
+    try {
+      const at::Tensor unavailable = at::empty({set_aside}, at::device(device).dtype(at::kByte));
+      Run(job, hardware, *make_objective(), examples, length);
+      return true;
+    } catch (const c10::Error& error) {
+      if (!IsOutOfMemory(error)) throw;
+      return false;
+    }
+  };
+
+  std::map<int, int> sizes;
+  for (const Phase& phase : job.phases()) {
+    const int length = phase.length();
+    if (sizes.contains(length)) continue;
+    int& examples = sizes[length] =
+        std::min(MicroBatchSize(job, hardware, length), LargestShare(job, workers, length));
+    while (examples > 1 && !fits(examples, length)) {
+      note(absl::StrFormat("a micro-batch of %d at length %d ran out of memory, so it tries %d",
+                           examples, length, examples / 2));
+      examples /= 2;
+    }
+  }
+  ReleaseCachedMemory(device);
+  model.parameters.gradients().zero_();
+  return sizes;
+}
+
+}  // namespace drover
