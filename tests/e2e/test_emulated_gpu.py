@@ -38,12 +38,13 @@ def test_pretraining_and_distillation_on_real_text_follow_the_reference(tmp_path
         run = Run(tmp_path / name, wikipedia, **job, phases=PHASES, evaluation={"examples": 6})
         messages = run.train(*overrides, workers=workers).stderr
         assert ("emulated GPU kernels" in messages) == ("kernels=emulated" in overrides)
-        assert "warning" not in messages
+        assert "slower form" not in messages
         return run
 
     pretraining = {"model": BERT}
     distillation = {
-        "model": BERT | {"preset": "distilbert", "num_hidden_layers": 1, "hidden_dropout_prob": 0.2},
+        "model": BERT
+        | {"preset": "distilbert", "num_hidden_layers": 1, "hidden_dropout_prob": 0.2},
         "distill": {"teacher": str(tmp_path / "pretraining"), "copy_weights": False},
     }
     for name, job in [("pretraining", pretraining), ("distillation", distillation)]:

@@ -23,7 +23,8 @@ def test_a_silent_hang_is_traced_to_its_link_and_the_run_goes_on(cluster, new_ru
     job.wait_for(run.saved_steps, "a checkpoint")
     (tmp_path / "hang").touch()
     job.wait_for_workers(["n1"], attempt=3)
-    job.finish()
+    cluster.drover("stop", run.dir)
+    job.wait_for_end("stopped")
     hang, probe = (event["message"] for event in run.events("failure"))
     assert "every rank has waited for the others" in hang
     assert "rank 1 on n2" in probe

@@ -99,15 +99,15 @@ Results TryActivation(Trial& t) {
   const at::Tensor gradient = t.Noise(rows, width);
   ActivationForward(t.compute, kActivation, bias, x, y);
   ActivationBackward(t.compute, kActivation, bias, x, gradient);
-  return {t.Rounded("output", y, 0.5), t.Rounded("recomputed output", x, 0.5),
-          t.Rounded("gradient", gradient, 0.5), t.Rounded("bias's gradient", bias.gradient)};
+  return {t.Rounded("output", y), t.Rounded("recomputed output", x),
+          t.Rounded("gradient", gradient), t.Rounded("bias's gradient", bias.gradient)};
 }
 
 Results TryDropout(Trial& t) {
   const int64_t rows = t.Rows(100);
   const at::Tensor x = t.Noise(rows, t.Width(&Shapes::hidden, 0, 500));
   ApplyDropout(t.compute, t.RandomDropout(0.3, rows), x);
-  return {t.Rounded("output", x, 0.5)};
+  return {t.Rounded("output", x)};
 }
 
 // Logits as the heads lay them out. Their padding holds what a kernel must not take for a maximum.
@@ -188,7 +188,7 @@ Results TryOptimizer(Trial& t) {
     if (update == 2) parameters.gradients()[0] = INFINITY;
     optimizer.Update(/*learning_rate=*/0.5, update, /*loss_scale=*/update == 1 ? 1 : 1024);
   }
-  return {t.InFp32("weights", weights), t.Rounded("rounded weights", parameters.rounded(), 0.5),
+  return {t.InFp32("weights", weights), t.Rounded("rounded weights", parameters.rounded()),
           t.InFp32("first moment", optimizer.moments().first),
           t.InFp32("second moment", optimizer.moments().second)};
 }

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "absl/strings/match.h"
 #include "common/host.h"
@@ -50,7 +49,6 @@ absl::Status CheckLibTorchRunsOn(at::Device device, std::string_view name) {
 
 // Has LibTorch's own kernels, such as attention's and the embeddings' gradients, add in one order.
 void SetDeterministic(bool on) {
-  if (on) ::setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", /*overwrite=*/0);
   at::globalContext().setDeterministicAlgorithms(on, /*warn_only=*/false);
   at::globalContext().setDeterministicFillUninitializedMemory(false);
 }
