@@ -32,7 +32,7 @@ class Counts:
 
     @property
     def seconds(self) -> float:
-        """The longer of the GPU's time and the host's time to queue the work, and then the waits."""
+        """The time to run the work or to queue it, whichever is longer, and then the waits."""
         on_gpu = (
             self.gemm_flops / GEMM_FLOPS
             + self.attention_flops / ATTENTION_FLOPS
