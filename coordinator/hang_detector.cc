@@ -34,9 +34,9 @@ struct Laggards {
   int64_t highest = 0;
 };
 
-Ending Explain(std::span<const WorkerState> workers, double limit) {
-  const std::string what = absl::StrFormat(
-      "every rank has waited for the others for %.0f seconds (timeouts.hang_seconds)", limit);
+Ending Explain(std::span<const WorkerState> workers, double limit, std::string_view source) {
+  const std::string what =
+      absl::StrFormat("every rank has waited for the others for %.0f seconds (%s)", limit, source);
   const Laggards queuing(workers, &Heartbeat::reductions_queued);
   const Laggards finishing(workers, &Heartbeat::reductions_finished);
   const Laggards& behind = queuing.ranks.empty() ? finishing : queuing;
@@ -66,11 +66,15 @@ void HangDetector::OnStep(double seconds) {
   if (step_seconds_.size() > kStepsRemembered) step_seconds_.pop_front();
 }
 
-double HangDetector::Limit() const {
-  if (step_seconds_.empty()) return std::max(timeouts_.hang_seconds(), timeouts_.stall_seconds());
+std::pair<double, std::string> HangDetector::Limit() const {
+  const std::pair<double, std::string> floor(timeouts_.hang_seconds(), "timeouts.hang_seconds");
+  if (step_seconds_.empty()) {
+    return std::max(floor, {timeouts_.stall_seconds(), "timeouts.stall_seconds"});
+  }
   std::vector sorted(step_seconds_.begin(), step_seconds_.end());
   std::ranges::sort(sorted);
-  return std::max(timeouts_.hang_seconds(), kSteps * sorted[sorted.size() / 2]);
+  return std::max(floor,
+                  {kSteps * sorted[sorted.size() / 2], absl::StrCat(kSteps, " typical steps")});
 }
 
 Ending HangDetector::Check(std::span<const WorkerState> workers, double elapsed) {
@@ -83,7 +87,10 @@ Ending HangDetector::Check(std::span<const WorkerState> workers, double elapsed)
   const bool all_wait = std::exchange(progress_, progress) == progress &&
                         std::ranges::all_of(workers, IsWaiting) && !QuietRank(workers);
   waited_ = all_wait ? waited_ + elapsed : 0;
-  return waited_ > Limit() ? Explain(workers, Limit()) : Ending();
+  // A rank that has gone from one wait to another has made progress too.
+  for (const WorkerState& worker : workers) waited_ = std::min(waited_, worker.stalled_seconds);
+  const auto [limit, source] = Limit();
+  return waited_ > limit ? Explain(workers, limit, source) : Ending();
 }
 
 }  // namespace drover

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <deque>
 #include <span>
+#include <string>
+#include <utility>
 
 #include "coordinator/health.h"
 
@@ -27,7 +29,8 @@ class HangDetector {
   Ending Check(std::span<const WorkerState> workers, double elapsed);
 
  private:
-  double Limit() const;
+  // In seconds, and what sets it.
+  std::pair<double, std::string> Limit() const;
 
   const TimeoutConfig& timeouts_;
   std::deque<double> step_seconds_;  // Of the latest steps.

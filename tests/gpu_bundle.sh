@@ -25,6 +25,7 @@ fi
 "${hide[@]}" "$root/tests/cuda_build.sh" ./drover
 "${hide[@]}" ./gpu-tests >output 2>&1 && die 1 "the GPU tests passed without a GPU"
 grep -E 'SKIPPED \] [0-9]+ tests' output
+grep 'No test ran' output
 "${hide[@]}" ./bench --steps 1 --pairs 1 2>errors && die 1 "the benchmark ran without a GPU"
 grep "no visible GPU" errors
 DROVER_PYTHON=false ./drover --help 2>errors && die 1 "it ran without PyTorch"

@@ -28,13 +28,14 @@ void Run(const Job& job, const Hardware& hardware, Objective& objective, int exa
   objective.Score(batch).cpu();
 }
 
-// The most examples of `length` that a rank gets in any step.
+// The most examples of `length` that a rank gets in any step or evaluation.
 int LargestShare(const Job& job, int workers, int length) {
   int64_t largest = 1;
   for (const Phase& phase : job.phases()) {
     if (phase.length() != length) continue;
     const int sharing = job.recovery().rebalance() ? 1 : workers;
-    largest = std::max(largest, CeilDiv(phase.global_batch(), sharing));
+    const int examples = std::max(phase.global_batch(), job.evaluation().examples());
+    largest = std::max(largest, CeilDiv(examples, sharing));
   }
   return static_cast<int>(largest);
 }

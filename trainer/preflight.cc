@@ -16,6 +16,8 @@
 namespace drover {
 namespace {
 
+constexpr double kProbeSeconds = 60;  // For each operation between a pair of ranks.
+
 // The job's model, and its teacher's if it has one.
 std::vector<ModelConfig> ModelsOf(const Job& job) {
   if (!job.has_distill()) return {job.model()};
@@ -23,16 +25,14 @@ std::vector<ModelConfig> ModelsOf(const Job& job) {
 }
 
 absl::Status CheckKernels(const Job& job, const Compute& compute) {
-  std::set<KernelShapes> distinct;
-  for (const ModelConfig& model : ModelsOf(job)) distinct.insert(ShapesOf(job, model));
-  for (const KernelShapes& shapes : distinct) {
+  for (const ModelConfig& model : ModelsOf(job)) {
     for (const KernelCheck& check : KernelChecks()) {
-      const Comparison found = CompareWithReference(check, compute, shapes);
+      if (!check.is_used(job, model)) continue;
+      const Comparison found = CompareWithReference(check, compute, ShapesOf(job, model));
       if (found.error() <= found.tolerance()) continue;
       return BadInput(
           "on this GPU, %s is off by %.2g in its %s, where %.2g is allowed. Run `drover doctor`. "
-          "To "
-          "train without the fast kernels, set kernels=reference.",
+          "To train without the fast kernels, set kernels=reference.",
           found.name(), found.error(), found.result(), found.tolerance());
     }
   }
@@ -70,24 +70,26 @@ void WarnOfSlowKernels(const Job& job, const Compute& compute, Link& link) {
 absl::Status FindBrokenLink(World& world, Link& link, at::Device device) {
   const Job& job = link.briefing().job();
   const auto announce = [&](int round) {
-    link.SetActivity(0, USE_STARTUP, absl::StrCat("probing pairs of ranks, round ", round + 1));
+    link.SetActivity(0, USE_PEERS, absl::StrCat("probing pairs of ranks, round ", round + 1));
   };
+  // NCCL takes its time to start, however quick the job's steps are.
+  const double seconds =
+      device.is_cpu() ? std::min(job.timeouts().hang_seconds(), kProbeSeconds) : kProbeSeconds;
   ASSIGN_OR_RETURN(const std::vector<LinkResults> ranks,
-                   ProbeLinks(world, device, job.nccl(), job.timeouts().hang_seconds(), announce));
-  ASSIGN_OR_RETURN(const std::vector<std::string> hosts, world.Gather(HostName()));
-  const std::optional<int> suspect = SuspectRank(ranks);
+                   ProbeLinks(world, device, job.nccl(), seconds, announce));
+  ASSIGN_OR_RETURN(const std::optional<int> suspect, SuspectRank(ranks));
   if (!suspect) {
     link.NoteOnce("after the hang, every pair of neighbouring ranks reaches each other");
     return absl::OkStatus();
   }
   if (suspect != world.rank()) {
-    // The suspect never comes, and its report ends the attempt.
+    // This waits until the suspect's own report has ended the attempt.
     link.SetWaitingForPeers(0);
     return world.Barrier();
   }
   std::vector<std::string> peers;
   for (const int peer : ranks[*suspect].unreachable) {
-    peers.push_back(absl::StrFormat("rank %d on %s", peer, hosts[peer]));
+    peers.push_back(absl::StrFormat("rank %d on %s", peer, ranks[peer].host));
   }
   return NodeFault("probed in pairs after the hang, it could not sum with %s", ShortList(peers));
 }
@@ -115,8 +117,7 @@ absl::Status CheckOwnGpu(World& world, std::string_view gpu_id) {
   if (gpu_id.empty() || first == world.rank()) return absl::OkStatus();
   return BadInput(
       "ranks %d and %d share one GPU. Start one worker for each GPU, and check that nvidia-smi "
-      "shows "
-      "them all.",
+      "shows them all.",
       first, world.rank());
 }
 
@@ -138,7 +139,8 @@ absl::StatusOr<Hardware> SetUpHardware(World& world, Link& link) {
   link.SetWaitingForPeers(0);
   checked.Update(CheckOwnGpu(world, hardware.gpu_id));
   const absl::Status verdict = BlameNodeIfOthersPassed(world, checked);
-  if (!checked.ok()) link.SetActivity(0, USE_STARTUP, "checking its device");  // It awaits nobody.
+  // The coordinator would put a failure of a rank that is waiting down to the other ranks.
+  if (!checked.ok()) link.SetActivity(0, USE_STARTUP, "checking its device");
   RETURN_IF_ERROR(verdict);
 
   const Compute& compute = hardware.compute;

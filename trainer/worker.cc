@@ -31,10 +31,11 @@ std::string MemoryRemedy(const Job& job) {
   if (job.micro_batch() == 1) {
     return job.recompute() ? "Choose a shorter length or a smaller model." : "Set recompute=true.";
   }
-  return absl::StrCat(job.micro_batch() == 0
-                          ? "Set micro_batch below the size that `drover plan` shows"
-                          : absl::StrCat("Lower micro_batch from ", job.micro_batch()),
-                      job.recompute() ? "." : ", or set recompute=true.");
+  return absl::StrCat(
+      job.micro_batch() == 0
+          ? "Set micro_batch below the size that was last tried, or else that `drover plan` shows"
+          : absl::StrCat("Lower micro_batch from ", job.micro_batch()),
+      job.recompute() ? "." : ", or set recompute=true.");
 }
 
 // Also makes sure that this host sees the same storage as the coordinator's.
@@ -63,16 +64,17 @@ absl::Status SetStartingState(const RunDir& run, Link& link, Learner& learner, T
   return absl::OkStatus();
 }
 
-// A reproducible run keeps its bits only on one kind of GPU.
+// A reproducible run keeps its bits only on one kind of device.
 void RecordGpuKind(const Job& job, const Hardware& hardware, Link& link, TrainerState& state) {
-  const std::string kind = job.reproducible() ? hardware.gpu_kind : "";
-  if (job.reproducible() && !state.gpu_kind().empty() && state.gpu_kind() != kind) {
+  const auto name = [](const std::string& kind) { return kind.empty() ? "a CPU" : "the " + kind; };
+  if (job.reproducible() && link.briefing().resume_step() > 0 &&
+      state.gpu_kind() != hardware.gpu_kind) {
     link.NoteOnce(absl::StrFormat(
-        "warning: the checkpoint was made on the %s, and this is %s, so from here the run's bits "
+        "warning: the checkpoint was made on %s, and this is %s, so from here the run's bits "
         "differ from those of an unbroken run",
-        state.gpu_kind(), kind.empty() ? "a CPU" : "the " + kind));
+        name(state.gpu_kind()), name(hardware.gpu_kind)));
   }
-  state.set_gpu_kind(kind);
+  state.set_gpu_kind(hardware.gpu_kind);
 }
 
 absl::Status Train(const RunDir& run, int attempt, World& world, Link& link) {

@@ -105,6 +105,9 @@ void AddRanks(const std::vector<Findings>& ranks, Json& report) {
         found.software() != ranks[0].software()) {
       report["warnings"].push_back(Who(found) + " has other versions: " + found.software());
     }
+    for (const std::string& warning : found.warnings()) {
+      report["warnings"].push_back(Who(found) + ": " + warning);
+    }
     if (found.leaves_infiniband_idle()) idle_hosts.insert(found.host());
   }
   if (idle_hosts.empty()) return;

@@ -66,7 +66,8 @@ module(
 module(
     name = "pair_probe",
     deps = [
+        ":deadline",
         ":probe",
-        "@env//:absl",
+        "//common:host",
     ],
 )

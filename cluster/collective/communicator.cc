@@ -1,8 +1,6 @@
 #include "cluster/collective/communicator.h"
 
-#include <chrono>
-#include <future>
-#include <thread>
+#include <utility>
 
 #include "cluster/collective/deadline.h"
 
@@ -28,18 +26,6 @@ absl::Status Settle(std::string_view what, ncclResult_t call, ncclComm_t handle,
   return PollUntil(what, seconds, [&] { return IsSettled(handle); });
 }
 
-// NCCL's teardown blocks even on a non-blocking communicator, so it gets a thread that can be left.
-absl::Status TearDown(double seconds, std::function<absl::Status()> work) {
-  std::packaged_task<absl::Status()> task(std::move(work));
-  std::future<absl::Status> result = task.get_future();
-  std::thread(std::move(task)).detach();
-  if (result.wait_for(std::chrono::duration<double>(seconds)) == std::future_status::ready) {
-    return result.get();
-  }
-  return absl::DeadlineExceededError(
-      absl::StrFormat("NCCL did not shut down in %g seconds", seconds));
-}
-
 }  // namespace
 
 std::string Communicator::LibraryVersion() {
@@ -56,7 +42,7 @@ absl::StatusOr<ncclUniqueId> Communicator::NewId() {
 
 Communicator::~Communicator() {
   if (handle_ == nullptr) return;
-  TearDown(deadlines_.teardown_seconds, [handle = handle_] {
+  RunOrLeaveBehind("aborting NCCL", deadlines_.teardown_seconds, [handle = handle_] {
     return Check(ncclCommAbort(handle), nullptr);
   }).IgnoreError();
 }
@@ -88,10 +74,13 @@ absl::Status Communicator::Wait(const std::function<absl::StatusOr<bool>()>& is_
 
 absl::Status Communicator::Close() {
   const Deadlines deadlines = deadlines_;
-  return TearDown(deadlines.teardown_seconds, [=, handle = std::exchange(handle_, nullptr)] {
-    RETURN_IF_ERROR(Settle("ending NCCL", ncclCommFinalize(handle), handle, deadlines.seconds));
-    return Check(ncclCommDestroy(handle), nullptr);
-  });
+  // ncclCommDestroy blocks even on a non-blocking communicator.
+  return RunOrLeaveBehind(
+      "shutting NCCL down", deadlines.teardown_seconds,
+      [=, handle = std::exchange(handle_, nullptr)] {
+        RETURN_IF_ERROR(Settle("ending NCCL", ncclCommFinalize(handle), handle, deadlines.seconds));
+        return Check(ncclCommDestroy(handle), nullptr);
+      });
 }
 
 }  // namespace drover

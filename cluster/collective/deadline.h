@@ -1,7 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
+#include <future>
 #include <string_view>
+#include <thread>
+#include <type_traits>
 
 #include "common/status.h"
 #include "common/stopwatch.h"
@@ -23,6 +27,22 @@ absl::Status PollUntil(std::string_view what, double timeout_seconds, const Func
       "%s did not finish in %g seconds: another worker is dead or stuck. If it is only slow, raise "
       "timeouts.collective_seconds.",
       what, timeout_seconds));
+}
+
+// For a call that can block for ever. Runs `work`, which returns a Status or a StatusOr, on a
+// thread that is left behind if time runs out. So `work` must own all that it uses.
+template <typename Function>
+std::invoke_result_t<Function> RunOrLeaveBehind(std::string_view what, double timeout_seconds,
+                                                Function work) {
+  std::packaged_task<std::invoke_result_t<Function>()> task(std::move(work));
+  auto result = task.get_future();
+  std::thread(std::move(task)).detach();
+  if (result.wait_for(std::chrono::duration<double>(timeout_seconds)) ==
+      std::future_status::ready) {
+    return result.get();
+  }
+  return absl::DeadlineExceededError(
+      absl::StrFormat("%s did not finish in %g seconds", what, timeout_seconds));
 }
 
 }  // namespace drover

@@ -1,43 +1,64 @@
 #include "cluster/collective/pair_probe.h"
 
-#include <array>
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "cluster/collective/deadline.h"
+#include "common/host.h"
 
 namespace drover {
 namespace {
 
-absl::StatusOr<Probe> ProbeWithin(World& pair, at::Device device, const NcclConfig& nccl) {
-  ASSIGN_OR_RETURN(const auto collective, MakeCollective(pair, device, nccl));
-  ASSIGN_OR_RETURN(Probe probe, ProbeCollective(pair, *collective, device));
-  collective->Close().IgnoreError();  // The link has shown that it works.
-  return probe;
+// This rank's peer in `round`, if it has one.
+std::optional<int> PeerIn(const World& world, PairRound round) {
+  const int stride = round.between_nodes ? world.local_size() : 1;
+  const int place = round.between_nodes ? world.rank() / stride : world.local_rank();
+  const int direction = place % 2 == round.parity ? 1 : -1;
+  const int peer = world.rank() + (direction * stride);
+  const bool exists = round.between_nodes
+                          ? peer >= 0 && peer < world.size()
+                          : place + direction >= 0 && place + direction < world.local_size();
+  return exists ? std::optional(peer) : std::nullopt;
+}
+
+absl::StatusOr<Probe> ProbeWithin(const std::shared_ptr<World>& pair, at::Device device,
+                                  const NcclConfig& nccl) {
+  const auto probe = [=]() -> absl::StatusOr<Probe> {
+    ASSIGN_OR_RETURN(const auto collective, MakeCollective(*pair, device, nccl));
+    ASSIGN_OR_RETURN(Probe found, ProbeCollective(*pair, *collective, device));
+    collective->Close().IgnoreError();  // The link has shown that it works.
+    return found;
+  };
+  if (device.is_cpu()) return probe();
+  // A blocking NCCL call has no deadline of its own. The probe's one MPI call comes first and ends
+  // within half of this time, so a thread that is left behind never touches MPI again.
+  return RunOrLeaveBehind("an NCCL probe", 2 * pair->timeout_seconds(), probe);
 }
 
 }  // namespace
 
-int LinkStride(const World& world) {
-  return world.local_size() < world.size() ? world.local_size() : 1;
-}
-
 absl::StatusOr<std::optional<PairProbe>> ProbePair(World& world, at::Device device,
                                                    const NcclConfig& nccl, PairRound round,
                                                    double seconds) {
-  const bool leads = world.rank() / round.stride % 2 == round.parity;
-  const int peer = world.rank() + (leads ? round.stride : -round.stride);
-  ASSIGN_OR_RETURN(const auto pair, world.Split(std::max(peer, world.rank())));
+  const int peer = PeerIn(world, round).value_or(world.rank());
+  ASSIGN_OR_RETURN(const std::shared_ptr<World> pair, world.Split(std::max(peer, world.rank())));
   if (pair->size() == 1) return std::nullopt;
   pair->set_timeout_seconds(seconds);
-  return PairProbe{.peer = peer, .result = ProbeWithin(*pair, device, nccl)};
+  return PairProbe{.peer = peer, .result = ProbeWithin(pair, device, nccl)};
 }
 
 absl::StatusOr<std::vector<LinkResults>> ProbeLinks(World& world, at::Device device,
                                                     const NcclConfig& nccl, double seconds,
                                                     const std::function<void(int)>& on_round) {
-  const int stride = LinkStride(world);
-  const std::array<PairRound, 4> rounds = {{{stride, 0}, {stride, 1}, {1, 0}, {1, 1}}};
-  std::vector<LinkResults> ranks(world.size());
-  for (int i = 0; i < (stride > 1 ? 4 : 2); ++i) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> hosts, world.Gather(HostName()));
+  std::vector<LinkResults> ranks(hosts.size());
+  for (size_t rank = 0; rank < ranks.size(); ++rank) ranks[rank].host = hosts[rank];
+
+  for (int i = 0; i < 4; ++i) {
     on_round(i);
-    ASSIGN_OR_RETURN(const auto own, ProbePair(world, device, nccl, rounds[i], seconds));
+    const PairRound round{.between_nodes = i < 2, .parity = i % 2};
+    ASSIGN_OR_RETURN(const auto own, ProbePair(world, device, nccl, round, seconds));
     // By rank: whether it probed, and one more than the peer that it could not reach.
     std::vector<uint64_t> slots(2 * ranks.size());
     const size_t slot = 2 * static_cast<size_t>(world.rank());
@@ -53,17 +74,30 @@ absl::StatusOr<std::vector<LinkResults>> ProbeLinks(World& world, at::Device dev
   return ranks;
 }
 
-std::optional<int> SuspectRank(std::span<const LinkResults> ranks) {
-  std::optional<int> suspect;
-  double worst = 0;
-  for (int rank = 0; rank < std::ssize(ranks); ++rank) {
-    if (ranks[rank].unreachable.empty()) continue;
-    const double share = static_cast<double>(ranks[rank].unreachable.size()) / ranks[rank].probed;
-    if (share < worst) continue;
-    worst = share;
-    suspect = rank;
+absl::StatusOr<std::optional<int>> SuspectRank(std::span<const LinkResults> ranks) {
+  const auto badness = [&](int rank) {
+    const auto failed = static_cast<double>(ranks[rank].unreachable.size());
+    return std::pair(failed / std::max(1, ranks[rank].probed), failed);
+  };
+  int suspect = 0;
+  for (int rank = 1; rank < std::ssize(ranks); ++rank) {
+    if (badness(rank) >= badness(suspect)) suspect = rank;
   }
-  return suspect;
+  if (ranks[suspect].unreachable.empty()) return std::nullopt;
+
+  std::set<std::string> hosts;
+  std::set<std::string> failing_elsewhere;
+  for (const auto& [host, probed, unreachable] : ranks) {
+    hosts.insert(host);
+    for (const int peer : unreachable) {
+      if (host == ranks[suspect].host || ranks[peer].host == ranks[suspect].host) continue;
+      failing_elsewhere.insert(host);
+    }
+  }
+  if (2 * failing_elsewhere.size() < hosts.size()) return suspect;
+  return Failure(
+      "probed in pairs after the hang, most nodes have a link that fails, so the cause is the "
+      "network or NCCL's settings. Run `drover doctor` with NCCL_DEBUG=INFO.");
 }
 
 }  // namespace drover

@@ -40,6 +40,18 @@ TEST(DiagnosisTest, NamesASlowNodeASlowLinkAndIdleInfiniband) {
   EXPECT_EQ(report["problems"], Json::array());
 }
 
+TEST(DiagnosisTest, ASlowShutdownAndAnAttentionThatCannotRunAreNoProblems) {
+  Json report = Report(
+      "findings: rank: 1 warnings: 'shutting NCCL down did not finish'\n"
+      "findings: rank: 0 attention { name: 'flash' flops: 3e14 }\n"
+      "findings: rank: 0 attention { name: 'cuDNN' failure: 'no plan' }\n");
+  EXPECT_THAT(Lines(report["warnings"]), ElementsAre(HasSubstr("rank 1 on n1: shutting")));
+  EXPECT_EQ(report["problems"], Json::array());
+  report["launcher"] = "";
+  EXPECT_THAT(DiagnosisText(report),
+              HasSubstr("flash attention: 300 TFLOP/s\ncuDNN attention: cannot run here: no plan"));
+}
+
 TEST(DiagnosisTest, OneRanksWrongKernelIsAProblem) {
   const Json report = Report(
       "findings: rank: 1 comparisons { name: 'norm' error: inf tolerance: 0.01 }\n"

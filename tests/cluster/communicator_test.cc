@@ -85,7 +85,8 @@ TEST_F(CommunicatorTest, AnAbortThatHangsIsLeftBehind) {
 TEST_F(CommunicatorTest, AShutdownThatHangsIsLeftBehind) {
   nccl_.destroy_hangs = true;
   ASSERT_OK(Join(3600, /*teardown_seconds=*/0.05));
-  EXPECT_THAT(communicator_->Close().message(), HasSubstr("did not shut down in 0.05 seconds"));
+  EXPECT_THAT(communicator_->Close().message(),
+              HasSubstr("NCCL down did not finish in 0.05 seconds"));
   communicator_.reset();
   for (const Stopwatch waited; nccl_.destroys == 0 && waited.seconds() < 30;) SleepFor(0.01);
   EXPECT_EQ(nccl_.destroys, 1);

@@ -12,7 +12,8 @@ class HangDetectorTest : public testing::Test {
   // Two hosts of two ranks, which all wait for their 41st reduction.
   HangDetectorTest() : workers_(4) {
     for (int rank = 0; rank < 4; ++rank) {
-      workers_[rank] = {.joined = true, .host = absl::StrCat("n", rank / 2)};
+      workers_[rank] = {
+          .joined = true, .host = absl::StrCat("n", rank / 2), .stalled_seconds = 1e6};
       beat(rank).set_step(7);
       beat(rank).set_use(USE_PEERS);
       SetCounts(rank, 44, 44, 40);
@@ -46,6 +47,7 @@ class HangDetectorTest : public testing::Test {
 TEST_F(HangDetectorTest, TheLimitIsFiveTypicalSteps) {
   for (const double seconds : {900, 30, 31, 29, 30}) detector_.OnStep(seconds);
   EXPECT_EQ(SecondsToHang(), 151);
+  EXPECT_THAT(ending_.status.message(), HasSubstr("150 seconds (5 typical steps)"));
   EXPECT_THAT(ending_.status.message(), HasSubstr("queued 44 reductions and finished 40"));
   EXPECT_EQ(ending_.rank, std::nullopt);
 }
@@ -74,6 +76,12 @@ TEST_F(HangDetectorTest, ReductionsThatFinishSlowlyAreNoHang) {
   detector_.OnStep(1);
   int second = 0;
   EXPECT_EQ(SecondsToHang([&] { beat(1).set_reductions_finished(++second / 50); }), 0);
+}
+
+TEST_F(HangDetectorTest, RanksThatGoFromOneWaitToTheNextAreNoHang) {
+  detector_.OnStep(1);
+  int second = 0;
+  EXPECT_EQ(SecondsToHang([&] { workers_[1].stalled_seconds = ++second % 50; }), 0);
 }
 
 TEST_F(HangDetectorTest, ARankThatIsStuckInTheLibraryIsBlamed) {

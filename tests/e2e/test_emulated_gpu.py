@@ -72,7 +72,9 @@ def test_a_reproducible_run_records_its_kind_of_gpu_and_says_when_that_changes(n
     state = json.loads((run.checkpoint() / "manifest.json").read_text())["state"]
     assert state["gpu_kind"] == "emulated GPU"
     assert "bits differ" not in run.train("phases.0.steps=4").stderr
-    assert "made on the emulated GPU, and this is a CPU" in run.train("kernels=fast").stderr
+    on_cpu = run.train("phases.0.steps=5", "kernels=fast")
+    assert "made on the emulated GPU, and this is a CPU" in on_cpu.stderr
+    assert "made on a CPU, and this is the emulated GPU" in run.train().stderr
 
 
 def test_a_head_size_without_fused_attention_is_a_warning(new_run):

@@ -21,7 +21,7 @@ from waiting import is_gone, wait_until
 DOCTOR = {
     "problems": [],
     "warnings": [],
-    "checks": {"linear": {"error": 0.001, "tolerance": 0.006, "passed": True}},
+    "checks": {"linear": {"error": 0.001, "tolerance": 0.006, "result": "output", "passed": True}},
     "collective": "NCCL",
     "ranks": [{"rank": 0, "hardware": "A card", "software": "LibTorch", "flops": 7e14}],
     "attention": [{"name": "flash", "flops": 3e14}, {"name": "cuDNN", "failure": "no plan"}],
@@ -95,13 +95,13 @@ def test_the_report_has_errors_beside_tolerances_and_the_attention_rates(archive
     text = archive.markdown()
     assert "Passed: doctor, tests. Not run: pretrain, distill, speed, trace, peers." in text
     assert "| Commit | abc123 |" in text
-    assert "| linear | yes | 0.001 | 0.006 |" in text
+    assert "| linear | yes | 0.001 | 0.006 | output |" in text
     assert "| 0 | A card | 700 |" in text
     assert "| flash | 300 |  |\n| cuDNN | - | no plan |" in text
 
 
 def test_a_failed_stage_hides_no_other_and_shows_its_log(archive):
-    wrong = {"linear": {"error": None, "tolerance": 0.006, "passed": False}}
+    wrong = {"linear": {"error": None, "tolerance": 0.006, "result": "output", "passed": False}}
     archive.set_doctor(DOCTOR | {"checks": wrong, "problems": ["linear is off by nan"]}, code=1)
     archive.check("--stages", "doctor,distill,tests", code=1)
     assert archive.statuses() == {"doctor": "failed", "distill": "failed", "tests": "passed"}
@@ -132,12 +132,13 @@ def test_a_hung_stage_is_ended_with_its_processes_and_the_next_one_runs(archive)
 def test_ctrl_c_ends_the_stage_and_leaves_a_true_report(archive):
     archive.check("--stages", "doctor")
     check, hung = archive.start_hanging("--stages", "tests,doctor")
-    assert archive.statuses() == {"tests": "running"}
+    assert archive.statuses() == {"tests": "running", "doctor": "passed"}
     assert "another check is writing" in archive.check("--stages", "doctor", code=2)
     check.send_signal(signal.SIGINT)
     check.communicate(timeout=120)
     assert check.returncode == 130
-    assert archive.statuses() == {"tests": "interrupted"}
+    assert archive.statuses() == {"tests": "interrupted", "doctor": "passed"}
+    assert (archive.out / "doctor.log").exists()
     assert all(map(is_gone, hung))
     assert list(archive.temporary.iterdir()) == []
 

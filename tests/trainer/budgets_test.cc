@@ -20,7 +20,7 @@ void ExpectWithinBudget(std::string_view name, int launches, double gigabytes) {
 }
 
 TEST(BudgetTest, Pretraining) {
-  ExpectWithinBudget("albert-base, length 512", 390, 28);
+  ExpectWithinBudget("albert-xxlarge, length 512", 390, 150);
   ExpectWithinBudget("bert-base, length 128", 390, 36);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdio>
+#include <cstdlib>
 #include <tuple>
 
 #include "common/job_values.h"
@@ -30,17 +32,21 @@ class FormTest : public testing::TestWithParam<std::tuple<std::string, Precision
   Compute compute_;
 };
 
-// Fails a run in which every chosen test was skipped, as Gpu/* are without a usable GPU.
-class SomethingRan : public testing::Environment {
-  void TearDown() override {
-    const testing::UnitTest& all = *testing::UnitTest::GetInstance();
-    EXPECT_LT(all.skipped_test_count(), all.test_to_run_count()) << "every test was skipped";
+// Fails a run in which no test ran, as none of Gpu/* does without a usable GPU.
+class RequireSomeTest : public testing::EmptyTestEventListener {
+  void OnTestProgramEnd(const testing::UnitTest& all) override {
+    if (all.successful_test_count() + all.failed_test_count() > 0) return;
+    std::puts(
+        "[  FAILED  ] No test ran: none was chosen, or all were skipped for the reasons above.");
+    std::fflush(nullptr);
+    std::_Exit(1);
   }
 };
 
-inline testing::Environment* const
-    kSomethingRan =  // NOLINT(bugprone-throwing-static-initialization)
-    testing::AddGlobalTestEnvironment(new SomethingRan);
+inline const bool kRequiresSomeTest = [] {  // NOLINT(bugprone-throwing-static-initialization)
+  testing::UnitTest::GetInstance()->listeners().Append(new RequireSomeTest);
+  return true;
+}();
 
 inline auto InEachPrecision(const std::string& form) {
   return testing::Combine(testing::Values(form),

@@ -54,6 +54,7 @@ class MicroBatchTrialTest : public testing::Test {
     // Each token needs about 80 KB, so 64 examples of 32 need 160 MB.
     *job_.mutable_model() = TinyModel::Config(SHARING_ALL);
     job_.mutable_model()->set_intermediate_size(5000);
+    job_.mutable_evaluation()->set_examples(0);
   }
 
   std::map<int, int> Try(size_t free_megabytes, int workers = 1) {
@@ -78,6 +79,8 @@ class MicroBatchTrialTest : public testing::Test {
 
 TEST_F(MicroBatchTrialTest, KeepsTheEstimateThatFitsButNeverMoreThanARanksShare) {
   EXPECT_THAT(Try(1000, /*workers=*/3), ElementsAre(Pair(8, 7), Pair(32, 64)));
+  job_.mutable_evaluation()->set_examples(30);
+  EXPECT_THAT(Try(1000, /*workers=*/3), ElementsAre(Pair(8, 10), Pair(32, 64)));
   EXPECT_THAT(notes_, ElementsAre());
 }
 

@@ -2,6 +2,8 @@
 #include <ATen/Parallel.h>
 #include <ATen/ops/arange.h>
 
+#include <set>
+
 #include "cluster/collective/pair_probe.h"
 #include "optim/loss_scale.h"
 #include "tests/trainer/the_world.h"
@@ -66,14 +68,75 @@ TEST_F(RanksTest, EveryLinkOfAHealthyWorldIsProbedAndNoneIsSuspect) {
   const auto ranks = OrDie(ProbeLinks(world_, at::kCPU, {}, /*seconds=*/600, [](int) {}));
   const int neighbours = (world_.rank() > 0 ? 1 : 0) + (world_.rank() + 1 < world_.size() ? 1 : 0);
   EXPECT_EQ(ranks[world_.rank()].probed, neighbours);
-  EXPECT_EQ(SuspectRank(ranks), std::nullopt);
+  EXPECT_EQ(OrDie(SuspectRank(ranks)), std::nullopt);
 }
 
-TEST(SuspectRankTest, IsTheOneThatReachesNobody) {
-  using Ranks = std::vector<LinkResults>;
-  EXPECT_EQ(SuspectRank(Ranks{{1, {}}, {2, {2}}, {2, {1, 3}}, {2, {2}}, {1, {}}}), 2);
-  EXPECT_EQ(SuspectRank(Ranks{{1, {1}}, {2, {0}}, {1, {}}}), 0);
-  EXPECT_EQ(SuspectRank(Ranks{{1, {1}}, {1, {0}}}), 1);
+// A row of nodes with one rank each, of which the `broken` reach nobody.
+std::vector<LinkResults> ProbedRow(int nodes, const std::set<int>& broken) {
+  std::vector<LinkResults> ranks(nodes);
+  for (int rank = 0; rank < nodes; ++rank) {
+    ranks[rank].host = absl::StrCat("n", rank);
+    for (const int peer : {rank - 1, rank + 1}) {
+      if (peer < 0 || peer >= nodes) continue;
+      ++ranks[rank].probed;
+      if (broken.contains(rank) || broken.contains(peer)) ranks[rank].unreachable.push_back(peer);
+    }
+  }
+  return ranks;
+}
+
+TEST(SuspectRankTest, IsTheBrokenNodeWhereverItStands) {
+  for (int nodes = 3; nodes <= 6; ++nodes) {
+    for (int broken = 0; broken < nodes; ++broken) {
+      EXPECT_EQ(OrDie(SuspectRank(ProbedRow(nodes, {broken}))), broken) << nodes;
+    }
+  }
+  EXPECT_EQ(OrDie(SuspectRank(ProbedRow(2, {0}))), 1);  // One link cannot tell its ends apart.
+  EXPECT_EQ(OrDie(SuspectRank(ProbedRow(8, {1, 5}))), 5);
+}
+
+TEST(SuspectRankTest, ANetworkThatIsDownIsNoNodesFault) {
+  EXPECT_THAT(SuspectRank(ProbedRow(4, {0, 1, 2, 3})).status().message(),
+              testing::HasSubstr("the cause is the network"));
+}
+
+// One rank's collective with a queue, as NCCL has. It records the order of the host's calls.
+class QueueingCollective final : public Collective {
+ public:
+  bool QueueWait() override { return true; }
+  absl::Status Wait() override {
+    calls.emplace_back("wait");
+    return absl::OkStatus();
+  }
+  absl::Status Close() override { return absl::OkStatus(); }
+  std::string_view name() const override { return "queue"; }
+
+  std::vector<std::string> calls;
+
+ private:
+  void Enqueue(const at::Tensor& /*values*/) override {}
+  void Fail(const absl::Status& status) override { ADD_FAILURE() << status; }
+};
+
+TEST_F(RanksTest, WithAQueueTheUpdateAndTheNextAgreementComeBeforeTheWait) {
+  World alone;
+  const std::vector<Batch> batches = PackAll(UnevenExamples(7), 2, 1);
+  const auto step = [&](TinyModel& tiny, Collective& collective,
+                        const std::function<void()>& meanwhile) {
+    Trainer trainer(job_, tiny.model, tiny.objective, alone, collective);
+    return OrDie(trainer.Step(1, batches, tiny.Counts(batches), [](Use, size_t) {}, meanwhile));
+  };
+  TinyModel plain;
+  const StepReport expected = step(plain, *OrDie(MakeCollective(alone, at::kCPU)), [] {});
+
+  QueueingCollective queue;
+  const StepReport report = step(tiny_, queue, [&] {
+    queue.calls.emplace_back("meanwhile");
+    EXPECT_TRUE(weights().equal(plain.model.parameters.weights()));
+  });
+  EXPECT_THAT(queue.calls, testing::ElementsAre("meanwhile", "wait"));
+  EXPECT_EQ(report.loss(), expected.loss());
+  EXPECT_EQ(report.grad_norm(), expected.grad_norm());
 }
 
 TEST_F(RanksTest, AllSkipAStepThatOverflowsOnOneAndThenGoOn) {

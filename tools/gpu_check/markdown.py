@@ -13,6 +13,7 @@ UNITS: dict[str, tuple[str, Callable[[float], str]]] = {
     "_per_second": (" per second", lambda value: f"{value:,.0f}"),
 }
 ACRONYMS = ["gpu", "kl", "mlm"]
+SUMMARY_KEYS = ["status", "started", "seconds", "reason"]
 CODE_KEYS = ["kernel", "operator", "test"]
 
 
@@ -82,7 +83,7 @@ def render(report: dict[str, Any]) -> str:
     if report["environment"]["device"] == "cpu":
         parts.append("This check ran on the CPU at a small size. It says nothing about any GPU.")
     summary = [
-        {"stage": name, **{key: stage.get(key) or "" for key in ["status", "seconds", "reason"]}}
+        {"stage": name, **{key: stage.get(key) or "" for key in SUMMARY_KEYS}}
         for name, stage in stages.items()
     ]
     parts += [_table(summary), _pairs("Environment", report["environment"])]

@@ -10,6 +10,7 @@ from typing import Any
 
 from gpu_check import markdown
 from gpu_check.files import write_atomically
+from gpu_check.recorder import empty_results
 from gpu_check.settings import TRACE_FILE
 from gpu_check.stages import STAGES
 
@@ -17,12 +18,16 @@ FORMAT = {"format": "drover-gpu-check", "format_version": 1}
 REPORTS = ["report.json", "report.md"]
 
 
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
 class FolderError(Exception):
     """The folder cannot take this report."""
 
 
 class Report:
-    """Continues a report of the same build and machine, in which the `chosen` stages start afresh.
+    """Continues a report of the same build and machine, in which to run the `chosen` stages.
 
     It replaces only files that the earlier report lists as its own, and raises FolderError before
     changing anything if another file is in the way.
@@ -42,13 +47,16 @@ class Report:
             if name not in ours and os.path.lexists(folder / name):
                 raise FolderError(f"{folder / name} is not from an earlier check")
 
-        for name in set(needed) & set(ours):
-            (folder / name).unlink(missing_ok=True)
-        for name, stage in self.stages.items():
-            if name in chosen:
-                self.stages[name] = {"status": "not run"}
-            elif stage["status"] == "running":
+        for stage in self.stages.values():
+            if stage["status"] == "running":
                 stage |= {"status": "interrupted", "reason": "the check was killed"}
+        self._write()
+
+    def start(self, name: str) -> None:
+        """Only now does the stage lose its earlier results, which an interrupted check keeps."""
+        for file in {f"{name}.log", TRACE_FILE}.intersection(self.stages[name].get("files", [])):
+            (self.folder / file).unlink(missing_ok=True)
+        self.stages[name] = {"status": "running", "started": _now(), **empty_results()}
         self._write()
 
     def update(self, name: str, **fields: object) -> None:
@@ -88,7 +96,7 @@ class Report:
     def _write(self) -> None:
         report = {
             **FORMAT,
-            "updated": datetime.now(UTC).isoformat(timespec="seconds"),
+            "updated": _now(),
             "environment": self.environment,
             "stages": self.stages,
         }

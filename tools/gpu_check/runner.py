@@ -58,7 +58,7 @@ class Runner:
 
     def run(self, name: str, seconds: float) -> None:
         started = time.monotonic()
-        self.report.update(name, status="running", **empty_results())
+        self.report.start(name)
         log = self.report.claim_file(name, f"{name}.log")
         with tempfile.TemporaryDirectory(prefix="drover-check-") as folder:
             scratch = Path(folder)

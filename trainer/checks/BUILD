@@ -36,6 +36,7 @@ module(
     name = "kernel_checks",
     deps = [
         ":attention_checks",
+        "//common:heads",
         "//optim:exact_sum",
         "//optim:optimizer",
         "//trainer:requests_proto",

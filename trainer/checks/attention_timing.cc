@@ -30,8 +30,8 @@ AttentionTiming Time(const char* name, int64_t rows, const std::function<at::Ten
     // Two products in the forward pass, and four in the backward pass.
     timing.set_flops(12.0 * static_cast<double>(rows * kLength * kWidth) /
                      TypicalSeconds(0.2, passes));
-  } catch (const c10::Error& error) {
-    const std::string_view what = error.what_without_backtrace();
+  } catch (const std::exception& error) {
+    const std::string_view what = error.what();
     timing.set_failure(what.substr(0, std::min(what.find('\n'), kLongestFailure)));
   }
   return timing;

@@ -33,16 +33,17 @@ class Examination {
     found_.set_hardware(hardware.description);
     found_.set_flops(MeasureFlops(hardware.compute, /*seconds=*/1));
     Tell();
-    for (const AttentionTiming& timing : TimeAttention(hardware.compute)) {
-      *found_.add_attention() = timing;
-      Tell();
-    }
     for (const KernelCheck& check : KernelChecks()) {
       Tell(CompareWithReference(check, hardware.compute, kSeeds));
     }
     RETURN_IF_ERROR(CheckTogether(hardware.compute));
     for (int parity = 0; parity < 2 && world_.size() > 2; ++parity) {
       RETURN_IF_ERROR(TimeLinks(hardware.compute.device, parity));
+    }
+    // This comes last, so that a crash in cuDNN hides nothing that training depends on.
+    for (const AttentionTiming& timing : TimeAttention(hardware.compute)) {
+      *found_.add_attention() = timing;
+      Tell();
     }
     found_.set_finished(true);
     Tell();
@@ -66,13 +67,17 @@ class Examination {
     ASSIGN_OR_RETURN(const std::vector<Comparison> steps,
                      CompareTraining(compute, world_, *collective));
     for (const Comparison& comparison : steps) Tell(comparison);
-    return collective->Close();
+    if (const absl::Status closed = collective->Close(); !closed.ok()) {
+      found_.add_warnings(closed.message().substr(0, kLongestFailure));
+      Tell();
+    }
+    return absl::OkStatus();
   }
 
   absl::Status TimeLinks(at::Device device, int parity) {
+    const PairRound round{.between_nodes = world_.local_size() < world_.size(), .parity = parity};
     ASSIGN_OR_RETURN(const std::optional<PairProbe> own,
-                     ProbePair(world_, device, /*nccl=*/{}, {LinkStride(world_), parity},
-                               world_.timeout_seconds()));
+                     ProbePair(world_, device, /*nccl=*/{}, round, world_.timeout_seconds()));
     if (!own) return absl::OkStatus();
     ASSIGN_OR_RETURN(const Probe probe, own->result);
     if (own->peer < world_.rank()) return absl::OkStatus();

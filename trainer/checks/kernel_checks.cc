@@ -3,6 +3,7 @@
 #include <array>
 #include <set>
 
+#include "common/heads.h"
 #include "optim/exact_sum.h"
 #include "optim/optimizer.h"
 #include "trainer/checks/attention_checks.h"
@@ -204,20 +205,48 @@ Results TryExactSum(Trial& t) {
   return {{"sum", sum, /*tolerance=*/0}, {"cleared terms", terms, /*tolerance=*/0}};
 }
 
+bool Always(const Job& /*job*/, const ModelConfig& /*model*/) { return true; }
+
+template <Activation kActivation>
+bool Activates(const Job& /*job*/, const ModelConfig& model) {
+  return model.hidden_act() == kActivation;
+}
+
+bool DropsStates(const Job& job, const ModelConfig& /*model*/) {
+  return job.model().hidden_dropout_prob() + job.model().classifier_dropout_prob() > 0;
+}
+
+bool DropsAttention(const Job& job, const ModelConfig& /*model*/) {
+  return job.model().attention_probs_dropout_prob() > 0;
+}
+
+bool PredictsTokens(const Job& /*job*/, const ModelConfig& model) { return !HasTaskHead(model); }
+
+bool DistilsTokens(const Job& job, const ModelConfig& model) {
+  return job.has_distill() && !HasTaskHead(model);
+}
+
+template <OptimizerName kName>
+bool Optimizes(const Job& job, const ModelConfig& /*model*/) {
+  return job.optimizer().name() == kName;
+}
+
+bool SumsExactly(const Job& job, const ModelConfig& /*model*/) { return job.reproducible(); }
+
 constexpr auto kChecks = std::to_array<KernelCheck>({
-    {"linear", TryLinear},
-    {"embeddings", TryEmbeddings},
-    {"residual and LayerNorm", TryNorm},
-    {"bias and GELU", TryActivation<ACTIVATION_GELU>},
-    {"bias and tanh GELU", TryActivation<ACTIVATION_GELU_NEW>},
-    {"dropout", TryDropout},
-    {"cross entropy", TryLogitLoss<false>},
-    {"KL and cosine", TryTeacherLosses},
-    {"attention", TryAttention},
-    {"attention with dropout", TryAttentionWithDropout},
-    {"LAMB", TryOptimizer<OPTIMIZER_NAME_LAMB>},
-    {"AdamW", TryOptimizer<OPTIMIZER_NAME_ADAMW>},
-    {"exact sum", TryExactSum},
+    {"linear", TryLinear, Always},
+    {"embeddings", TryEmbeddings, Always},
+    {"residual and LayerNorm", TryNorm, Always},
+    {"bias and GELU", TryActivation<ACTIVATION_GELU>, Activates<ACTIVATION_GELU>},
+    {"bias and tanh GELU", TryActivation<ACTIVATION_GELU_NEW>, Activates<ACTIVATION_GELU_NEW>},
+    {"dropout", TryDropout, DropsStates},
+    {"cross entropy", TryLogitLoss<false>, PredictsTokens},
+    {"KL and cosine", TryTeacherLosses, DistilsTokens},
+    {"attention", TryAttention, Always},
+    {"attention with dropout", TryAttentionWithDropout, DropsAttention},
+    {"LAMB", TryOptimizer<OPTIMIZER_NAME_LAMB>, Optimizes<OPTIMIZER_NAME_LAMB>},
+    {"AdamW", TryOptimizer<OPTIMIZER_NAME_ADAMW>, Optimizes<OPTIMIZER_NAME_ADAMW>},
+    {"exact sum", TryExactSum, SumsExactly},
 });
 
 // As a share of the row's own norm, or of a typical row's if that is more. A vector's rows are its

@@ -13,6 +13,8 @@ namespace drover {
 struct KernelCheck {
   const char* name;
   std::vector<KernelResult> (*run)(Trial&);  // Returns all that the kernel wrote.
+  // Whether a job runs the kernel for `model`, which is its own or its teacher's.
+  bool (*is_used)(const Job& job, const ModelConfig& model) = nullptr;
 };
 
 std::span<const KernelCheck> KernelChecks();

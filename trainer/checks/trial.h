@@ -5,7 +5,6 @@
 #include <ATen/ops/randn.h>
 
 #include <cmath>
-#include <compare>
 #include <optional>
 #include <vector>
 
@@ -24,8 +23,6 @@ struct KernelShapes {
   int64_t head_size = 0;
   int64_t vocabulary = 0;
   std::vector<int> lengths;
-
-  auto operator<=>(const KernelShapes&) const = default;
 };
 
 // Something that a kernel wrote, and how far from its reference it may be.
@@ -52,7 +49,8 @@ class Trial {
   // Often tiny, and otherwise up to `most`.
   int64_t Size(int64_t most) { return 1 + random_.Below(random_.Below(4) == 0 ? 3 : most); }
 
-  // Likewise. With a job's widths it is enough to fill several strips, and no more.
+  // A number of rows, as Size gives it. A job's rows are wide, so it gets only a few strips of
+  // them, of which the last is not full.
   int64_t Rows(int64_t most) { return shapes ? 37 : Size(most); }
 
   // The job's `size`. Otherwise, for even seeds, it is round as in real models, where a GPU takes

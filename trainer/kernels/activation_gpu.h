@@ -50,11 +50,11 @@ struct GeluBackwardKernel {
     };
     strip.ForEachRow<M::kPacksInFlight>(fetch, [&](int64_t row, const PackPair<M>& packs) {
       Floats values = M::Widen(packs.first);
-      Floats slopes = M::Widen(packs.second);
+      Floats grad = M::Widen(packs.second);
       const auto apply = [&](int i, ValueAndSlope result) {
         values[i] = result.value;
-        slopes[i] *= result.slope;
-        sums[i] += slopes[i];
+        grad[i] *= result.slope;
+        sums[i] += grad[i];
       };
       if (tanh_form) {
         DROVER_EACH(i) apply(i, GeluTanh(values[i] + shift[i]));
@@ -62,7 +62,7 @@ struct GeluBackwardKernel {
         DROVER_EACH(i) apply(i, GeluErf(values[i] + shift[i]));
       }
       x.Store(row, strip.column, values);
-      gradient.Store(row, strip.column, slopes);
+      gradient.Store(row, strip.column, grad);
     });
     bias_sums.Store(strip.index, strip.column, sums);
   }

@@ -40,9 +40,9 @@ struct CosineKernel {
     ForOwnPacks(block, gradient.width, [&](int column) {
       const Floats s = student.Load(row, column);
       const Floats t = teacher.Load(row, column);
-      Floats slopes = gradient.Load(row, column);
-      DROVER_EACH(i) slopes[i] += scale * ((s[i] * s_factor) - (t[i] * t_factor));
-      gradient.Store(row, column, slopes);
+      Floats grad = gradient.Load(row, column);
+      DROVER_EACH(i) grad[i] += scale * ((s[i] * s_factor) - (t[i] * t_factor));
+      gradient.Store(row, column, grad);
     });
   }
 };

@@ -64,19 +64,19 @@ void CrossEntropyOnGpu(const at::Tensor& logits, const at::Tensor& labels, const
                                .temperature = 1};
   const at::Tensor own = WithPadding(logits);
   const at::Tensor taught = WithPadding(teacher != nullptr ? teacher->logits : at::Tensor());
-  const at::Tensor slopes = WithPadding(gradient);
-  TORCH_INTERNAL_ASSERT(ArePacked({own, taught, slopes}));
+  const at::Tensor grad = WithPadding(gradient);
+  TORCH_INTERNAL_ASSERT(ArePacked({own, taught, grad}));
   WithPackedType(logits.scalar_type(), [&]<typename M> {
     if (teacher == nullptr) {
-      return LaunchOverRows(
-          own, CrossEntropyKernel<M>{ViewOf(own), Matrix(), ViewOf(slopes), arguments});
+      return LaunchOverRows(own,
+                            CrossEntropyKernel<M>{ViewOf(own), Matrix(), ViewOf(grad), arguments});
     }
     arguments.counted = teacher->counted.const_data_ptr<int32_t>();
     arguments.temperature = static_cast<float>(teacher->temperature);
     arguments.teacher_scale = static_cast<float>(teacher->scale);
     arguments.divergence = teacher->divergences.data_ptr<float>();
     LaunchOverRows(own,
-                   DistillationKernel<M>{ViewOf(own), ViewOf(taught), ViewOf(slopes), arguments});
+                   DistillationKernel<M>{ViewOf(own), ViewOf(taught), ViewOf(grad), arguments});
   });
 }
 

@@ -39,16 +39,17 @@ struct LogitLossKernel {
     PackPair<M> kept[kKeptPacks];
   };
 
-  // Of the exponentials, after each row's maximum is taken off.
+  // Sums along a row. s and t are the student's and the teacher's logits less their maxima, and T
+  // is the temperature.
   enum Sum : uint8_t {
-    kPlain,
-    kLabelLogit,
-    kTies,  // How many logits equal the maximum.
-    kStudent,
-    kTeacher,
-    kGaps,  // As KlFromSums takes them.
+    kExp,          // exp(s)
+    kLabelLogit,   // The label's logit, and 0 for the others.
+    kTies,         // 1 for each logit that equals the maximum.
+    kStudentExp,   // exp(s / T)
+    kTeacherExp,   // exp(t / T)
+    kWeightedGap,  // exp(t / T) (t - s)
   };
-  using Sums = Values<kHasTeacher ? kGaps + 1 : kTies + 1>;
+  using Sums = Values<kHasTeacher ? kWeightedGap + 1 : kTies + 1>;
 
   template <typename ThreadBlock>
   DROVER_PORTABLE void Run(const ThreadBlock& block) const {
@@ -83,12 +84,12 @@ struct LogitLossKernel {
 
   template <typename ThreadBlock>
   DROVER_PORTABLE Sums OwnSums(const ThreadBlock& block, const Row& row, Values<2> maxima) const {
-    const float coldness = 1 / arguments.temperature;
+    const float inverse_temperature = 1 / arguments.temperature;
     Sums sums{};
     ForOwn(block, row, [&](int column, const Floats& s, const Floats& t) {
       if (row.label >= 0) {
         DROVER_EACH(i) {
-          sums[kPlain] += Exp(s[i] - maxima[0]);
+          sums[kExp] += Exp(s[i] - maxima[0]);
           sums[kTies] += s[i] == maxima[0] ? 1 : 0;
         }
       }
@@ -97,10 +98,10 @@ struct LogitLossKernel {
       }
       if constexpr (kHasTeacher) {
         DROVER_EACH(i) {
-          const float weight = Exp((t[i] - maxima[1]) * coldness);
-          sums[kStudent] += Exp((s[i] - maxima[0]) * coldness);
-          sums[kTeacher] += weight;
-          sums[kGaps] += weight * ((t[i] - maxima[1]) - (s[i] - maxima[0]));
+          const float weight = Exp((t[i] - maxima[1]) * inverse_temperature);
+          sums[kStudentExp] += Exp((s[i] - maxima[0]) * inverse_temperature);
+          sums[kTeacherExp] += weight;
+          sums[kWeightedGap] += weight * ((t[i] - maxima[1]) - (s[i] - maxima[0]));
         }
       }
     });
@@ -110,41 +111,42 @@ struct LogitLossKernel {
   DROVER_PORTABLE void Record(const Row& row, Values<2> maxima, const Sums& sums) const {
     const bool labelled = row.label >= 0;
     const float gap = maxima[0] - sums[kLabelLogit];
-    arguments.loss[row.index] = labelled ? std::log(sums[kPlain]) + gap : 0;
+    arguments.loss[row.index] = labelled ? std::log(sums[kExp]) + gap : 0;
     arguments.correct[row.index] = labelled && gap == 0 ? 1 / sums[kTies] : 0;
     if constexpr (kHasTeacher) {
-      arguments.divergence[row.index] = row.counted ? KlFromSums(sums[kStudent], sums[kTeacher],
-                                                                 sums[kGaps], arguments.temperature)
-                                                    : 0;
+      arguments.divergence[row.index] = row.counted
+                                            ? KlFromSums(sums[kStudentExp], sums[kTeacherExp],
+                                                         sums[kWeightedGap], arguments.temperature)
+                                            : 0;
     }
   }
 
   template <typename ThreadBlock>
   DROVER_PORTABLE void StoreGradient(const ThreadBlock& block, const Row& row, Values<2> maxima,
                                      const Sums& sums) const {
-    const float coldness = 1 / arguments.temperature;
-    const float plain_factor = arguments.label_scale / sums[kPlain];
+    const float inverse_temperature = 1 / arguments.temperature;
+    const float label_factor = arguments.label_scale / sums[kExp];
     Values<2> factors{};
     if constexpr (kHasTeacher) {
       const float scale = row.counted ? arguments.teacher_scale * arguments.temperature : 0;
-      factors = {{scale / sums[kStudent], scale / sums[kTeacher]}};
+      factors = {{scale / sums[kStudentExp], scale / sums[kTeacherExp]}};
     }
     ForOwn(block, row, [&](int column, const Floats& s, const Floats& t) {
-      Floats slopes{};
+      Floats grad{};
       if (row.label >= 0) {
-        DROVER_EACH(i) slopes[i] = Exp(s[i] - maxima[0]) * plain_factor;
+        DROVER_EACH(i) grad[i] = Exp(s[i] - maxima[0]) * label_factor;
       }
       if (HoldsLabel(row, column)) {
-        DROVER_EACH(i) slopes[i] -= column + i == row.label ? arguments.label_scale : 0;
+        DROVER_EACH(i) grad[i] -= column + i == row.label ? arguments.label_scale : 0;
       }
       if constexpr (kHasTeacher) {
         DROVER_EACH(i) {
-          slopes[i] += (Exp((s[i] - maxima[0]) * coldness) * factors[0]) -
-                       (Exp((t[i] - maxima[1]) * coldness) * factors[1]);
+          grad[i] += (Exp((s[i] - maxima[0]) * inverse_temperature) * factors[0]) -
+                     (Exp((t[i] - maxima[1]) * inverse_temperature) * factors[1]);
         }
       }
-      FillPadding(column, 0, slopes);
-      gradient.Store(row.index, column, slopes);
+      FillPadding(column, 0, grad);
+      gradient.Store(row.index, column, grad);
     });
   }
 

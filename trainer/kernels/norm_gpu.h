@@ -104,22 +104,22 @@ struct NormBackwardKernel {
       Values<2 * kRows> along{};
       DROVER_UNROLLED(k, kRows) {
         const Floats standard = Standardise(now, k);
-        const Floats slopes = M::Widen(now.packs[k].second);
+        const Floats grad = M::Widen(now.packs[k].second);
         DROVER_EACH(i) {
-          sums.gain[i] += slopes[i] * standard[i];
-          sums.bias[i] += slopes[i];
-          along[2 * k] += slopes[i] * gains[i];
-          along[(2 * k) + 1] += slopes[i] * gains[i] * standard[i];
+          sums.gain[i] += grad[i] * standard[i];
+          sums.bias[i] += grad[i];
+          along[2 * k] += grad[i] * gains[i];
+          along[(2 * k) + 1] += grad[i] * gains[i] * standard[i];
         }
       }
       along = block.Sum(along);
       DROVER_UNROLLED(k, kRows) {
         if (row + k >= own_end) continue;
-        Floats slopes = InputGradient(now, k, gains, along[2 * k], along[(2 * k) + 1]);
-        gradient.Store(row + k, column, slopes);
-        Drop(mask, row + k, column, slopes);
-        if (sets_x) x.Store(row + k, column, slopes);
-        DROVER_EACH(i) sums.input[i] += slopes[i];
+        Floats grad = InputGradient(now, k, gains, along[2 * k], along[(2 * k) + 1]);
+        gradient.Store(row + k, column, grad);
+        Drop(mask, row + k, column, grad);
+        if (sets_x) x.Store(row + k, column, grad);
+        DROVER_EACH(i) sums.input[i] += grad[i];
       }
     }
 
@@ -153,12 +153,12 @@ struct NormBackwardKernel {
                                        float sum, float projection) const {
     const float share = 1.0F / static_cast<float>(x.width);
     const Floats standard = Standardise(fetched, k);
-    Floats slopes = M::Widen(fetched.packs[k].second);
+    Floats grad = M::Widen(fetched.packs[k].second);
     DROVER_EACH(i) {
-      slopes[i] = fetched.statistics[k].factor *
-                  ((slopes[i] * gains[i]) - (sum * share) - (standard[i] * (projection * share)));
+      grad[i] = fetched.statistics[k].factor *
+                ((grad[i] * gains[i]) - (sum * share) - (standard[i] * (projection * share)));
     }
-    return slopes;
+    return grad;
   }
 };
 

@@ -18,8 +18,8 @@ def run(settings: Settings, record: Recorder) -> None:
     found = json.loads(output)
 
     for name, comparison in found["checks"].items():
-        error, tolerance = comparison["error"], comparison["tolerance"]
-        record.check(name, comparison["passed"], error=error, tolerance=tolerance)
+        errors = {key: comparison[key] for key in ["error", "tolerance"]}
+        record.check(name, comparison["passed"], **errors, worst_result=comparison["result"])
     healthy = doctor.returncode == 0 and not found["problems"] and bool(found["checks"])
     record.check("the doctor finishes without a problem", healthy)
     record.figures(software=found["ranks"][0]["software"], collective=found["collective"])

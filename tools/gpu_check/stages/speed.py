@@ -18,8 +18,7 @@ def describe(row: Row, result: Result) -> dict[str, object]:
         "rate_flops": result.flops,
         "peak_share": share,
         "target_share": target,
-        "share_target_met": None if share is None or target is None else share >= target,
-        "target_speed_ratio": row.least_speed_ratio,
+        "meets_target": None if share is None or target is None else share >= target,
     }
 
 
