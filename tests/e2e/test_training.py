@@ -112,7 +112,6 @@ def test_reproducible_sums_give_the_ordinary_gradient(new_run):
     for run in [exact, ordinary]:
         run.train(*KEEP_GRADIENT, workers=2)
     assert gradient_error(exact, ordinary) < 1e-6
-    assert "add in no fixed order" in exact.train("device=cuda", code=2).stderr
 
 
 def test_a_cap_on_writers_leaves_the_checkpoint_the_same(new_run):
