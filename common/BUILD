@@ -28,6 +28,11 @@ module(
     deps = [":files"],
 )
 
+module(
+    name = "privacy",
+    deps = [":files"],
+)
+
 module(name = "random")
 
 module(name = "ranges")

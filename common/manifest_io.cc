@@ -1,12 +1,35 @@
 #include "common/manifest_io.h"
 
 #include "absl/log/check.h"
+#include "absl/strings/str_cat.h"
 #include "google/protobuf/json/json.h"
 #include "google/protobuf/text_format.h"
 
 namespace drover {
 
 namespace pb = google::protobuf;
+
+namespace {
+
+constexpr int kFirstVersionWithChecksum = 2;
+constexpr std::string_view kChecksumStart = "{\n \"self_checksum\": \"";
+
+int VersionOf(const pb::Message& manifest) {
+  return manifest.GetReflection()->GetInt32(
+      manifest, manifest.GetDescriptor()->FindFieldByName("format_version"));
+}
+
+// `rest` is a JSON object without its opening brace.
+std::string WithChecksum(std::string_view rest) {
+  return absl::StrCat(kChecksumStart, ChecksumOf(rest), "\",", rest);
+}
+
+bool MatchesChecksum(std::string_view json) {
+  const size_t rest_start = WithChecksum("").size();
+  return json.size() > rest_start && json == WithChecksum(json.substr(rest_start));
+}
+
+}  // namespace
 
 std::string ToJson(const pb::Message& message, bool with_zeros) {
   pb::json::PrintOptions options;
@@ -27,8 +50,13 @@ std::string ToTextLine(const google::protobuf::Message& message) {
   return text;
 }
 
+std::string ManifestText(const pb::Message& manifest) {
+  const std::string json = ToJson(manifest);
+  return VersionOf(manifest) < kFirstVersionWithChecksum ? json : WithChecksum(json.substr(1));
+}
+
 absl::Status WriteManifest(const Path& path, const pb::Message& manifest) {
-  return WriteFileAtomically(path, ToJson(manifest));
+  return WriteFileAtomically(path, ManifestText(manifest));
 }
 
 absl::Status ParseManifest(const Path& path, int newest_version, pb::Message& manifest) {
@@ -39,15 +67,18 @@ absl::Status ParseManifest(const Path& path, int newest_version, pb::Message& ma
       !parsed.ok()) {
     return Damaged("%s is damaged: %s", path.string(), parsed.message());
   }
-  const int version = manifest.GetReflection()->GetInt32(
-      manifest, manifest.GetDescriptor()->FindFieldByName("format_version"));
+  const int version = VersionOf(manifest);
+  const absl::Status mismatch =
+      Damaged("%s is damaged or was edited: it does not match its checksum", path.string());
+  const bool has_checksum = json.starts_with(kChecksumStart);
+  if (has_checksum && !MatchesChecksum(json)) return mismatch;
   if (version < 1) return Damaged("%s has no format_version, so it is not Drover's", path.string());
   if (version > newest_version) {
     return absl::FailedPreconditionError(
         absl::StrFormat("%s has format version %d, but this Drover reads up to %d. Upgrade Drover.",
                         path.string(), version, newest_version));
   }
-  return absl::OkStatus();
+  return has_checksum || version < kFirstVersionWithChecksum ? absl::OkStatus() : mismatch;
 }
 
 }  // namespace drover
