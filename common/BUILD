@@ -25,7 +25,10 @@ module(
 
 module(
     name = "staged_folder",
-    deps = [":files"],
+    deps = [
+        ":files",
+        ":signal_cleanup",
+    ],
 )
 
 module(
@@ -118,3 +121,5 @@ module(
     name = "heads",
     deps = [":job_proto"],
 )
+
+module(name = "signal_cleanup")
