@@ -238,6 +238,7 @@ absl::StatusOr<JobFile> ParseJob(std::string_view yaml, std::string_view name,
     return BadInput("%s:%d: not valid YAML: %s. Check brackets and indentation (spaces, not tabs).",
                     name, error.mark.line + 1, error.msg);
   }
+  file.before_overrides = file.job;
   for (const std::string& assignment : overrides) {
     const std::string origin = absl::StrCat("override '", assignment, "'");
     const size_t equals = assignment.find('=');

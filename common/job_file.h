@@ -15,6 +15,7 @@ namespace drover {
 // A job as the user wrote it, and where each key came from.
 struct JobFile {
   Job job;
+  Job before_overrides;  // As the file alone gives it.
   std::string name;
   // From a key's path, such as "phases.0.steps", to "file:line" or the override that set it.
   std::map<std::string, std::string, std::less<>> origins;
