@@ -123,3 +123,12 @@ module(
 )
 
 module(name = "signal_cleanup")
+
+module(
+    name = "tls",
+    deps = [
+        ":status",
+        "@env//:absl",
+        "@env//:crypto",
+    ],
+)

@@ -57,11 +57,13 @@ module(
     name = "service",
     deps = [
         ":assigner",
+        ":listener",
         ":protocol",
         "//common:host",
         "//common:phases",
         "//common:status",
         "//common:stopwatch",
+        "//common:tls",
     ],
 )
 
@@ -396,4 +398,13 @@ module(
 module(
     name = "hang_detector",
     deps = [":health"],
+)
+
+module(
+    name = "listener",
+    deps = [
+        "//common:status",
+        "//common:stopwatch",
+        "@env//:absl",
+    ],
 )

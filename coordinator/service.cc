@@ -3,6 +3,7 @@
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <condition_variable>
@@ -10,16 +11,23 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "common/host.h"
 #include "common/phases.h"
 #include "common/stopwatch.h"
+#include "common/tls.h"
+#include "coordinator/listener.h"
 #include "coordinator/protocol.grpc.pb.h"
 
 namespace drover {
 namespace {
 
 constexpr int64_t kMostCallersPerStep = 64;
-constexpr int kOtherOpenFiles = 256;
+constexpr int kMostCallsPerConnection = 4;  // A worker makes two at a time.
+constexpr Listener::Limits kWithoutToken{.connections = 128, .grace_seconds = 0.5, .seconds = 10};
+
+// For connections without a token, for the dashboard's, and for files.
+constexpr int kOtherOpenFiles = (2 * kWithoutToken.connections) + 256 + 128;
 
 absl::Status AllowOpenFiles(rlim_t count) {
   rlimit limit{};
@@ -30,34 +38,47 @@ absl::Status AllowOpenFiles(rlim_t count) {
                   count, limit.rlim_max);
 }
 
+// gRPC's name for a peer is a URI, such as ipv4:127.0.0.1:80 or ipv6:%5B::1%5D:80.
+std::string PeerOf(const grpc::ServerContext& context) {
+  return absl::StrReplaceAll(context.peer(),
+                             {{"ipv4:", ""}, {"ipv6:%5B", ""}, {"%5D", ""}, {"::ffff:", ""}});
+}
+
 class GrpcService final : public Service, private Coordinator::Service {
  public:
   GrpcService(JoinReply briefing, Assigner assigner, int workers)
       : briefing_(std::move(briefing)), assigner_(std::move(assigner)), workers_(workers) {}
 
   ~GrpcService() override {
+    if (listener_) listener_->Stop();
     if (server_) server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));
   }
 
   absl::Status Listen(bool local) {
-    int port = 0;
+    auto listener = Listener::Open(local ? "127.0.0.1" : "", 0, kWithoutToken);
+    RETURN_IF_ERROR(
+        Annotate(listener.status(), "the coordinator cannot open a port on " + HostName()));
+    listener_ = *std::move(listener);
+    const std::string host = HostName() + Variable("DROVER_HOST_SUFFIX");
+    address_ = absl::StrCat(local ? "127.0.0.1" : host, ":", listener_->port());
+
+    ASSIGN_OR_RETURN(const auto credentials, Credentials(local));
     grpc::EnableDefaultHealthCheckService(true);  // It says only that the server is up.
     grpc::ServerBuilder builder;
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // Or two runs could share a port.
-    builder.AddListeningPort(local ? "127.0.0.1:0" : "[::]:0", grpc::InsecureServerCredentials(),
-                             &port);
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMostCallsPerConnection);
+    builder.experimental().AddPassiveListener(credentials, connections_);
     builder.RegisterService(this);
     server_ = builder.BuildAndStart();
-    if (!server_ || port == 0) {
-      return Failure("the coordinator cannot open a port on %s", HostName());
-    }
-    const std::string host = HostName() + Variable("DROVER_HOST_SUFFIX");
-    address_ = absl::StrCat(local ? "127.0.0.1" : host, ":", port);
+    if (!server_) return Failure("the coordinator cannot start its server on %s", HostName());
+    listener_->Start([this](int socket, const std::string& /*peer*/) {
+      if (!connections_->AcceptConnectedFd(socket).ok()) ::close(socket);
+    });
     return absl::OkStatus();
   }
 
   const std::string& address() const override { return address_; }
   const std::string& token() const override { return token_; }
+  const std::string& certificate() const override { return certificate_; }
 
   std::vector<RankedEvent> TakeEvents(double seconds) override {
     std::unique_lock lock(mutex_);
@@ -104,12 +125,23 @@ class GrpcService final : public Service, private Coordinator::Service {
     int64_t events_received = 0;
   };
 
+  absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(bool local) {
+    if (local) return grpc::InsecureServerCredentials();
+    ASSIGN_OR_RETURN(const TlsIdentity identity, NewTlsIdentity());
+    certificate_ = identity.certificate;
+    grpc::SslServerCredentialsOptions options;
+    options.pem_key_cert_pairs.push_back({identity.private_key, identity.certificate});
+    return grpc::SslServerCredentials(options);
+  }
+
   // Runs `handle` under the lock, if the caller is one of this attempt's workers.
   template <typename Function>
-  grpc::Status Serve(const Caller& caller, const Function& handle) {
+  grpc::Status Serve(const grpc::ServerContext& context, const Caller& caller,
+                     const Function& handle) {
     if (!IsSameSecret(caller.token(), token_)) {
       return {grpc::StatusCode::UNAUTHENTICATED, "the token is not this attempt's"};
     }
+    listener_->Authenticate(PeerOf(context));
     if (caller.rank() < 0 || caller.rank() >= std::ssize(workers_)) {
       return {grpc::StatusCode::INVALID_ARGUMENT, "the job has no such rank"};
     }
@@ -131,9 +163,9 @@ class GrpcService final : public Service, private Coordinator::Service {
     return assignments;
   }
 
-  grpc::Status Join(grpc::ServerContext* /*context*/, const JoinRequest* request,
+  grpc::Status Join(grpc::ServerContext* context, const JoinRequest* request,
                     JoinReply* reply) override {
-    return Serve(request->caller(), [&](Worker& worker) {
+    return Serve(*context, request->caller(), [&](Worker& worker) {
       worker.state = {.joined = true, .host = request->host(), .pid = request->pid()};
       worker.since_progress.Lap();
       *reply = briefing_;
@@ -142,9 +174,9 @@ class GrpcService final : public Service, private Coordinator::Service {
     });
   }
 
-  grpc::Status GetAssignments(grpc::ServerContext* /*context*/, const AssignmentRequest* request,
+  grpc::Status GetAssignments(grpc::ServerContext* context, const AssignmentRequest* request,
                               Assignments* reply) override {
-    return Serve(request->caller(), [&](Worker& /*worker*/) {
+    return Serve(*context, request->caller(), [&](Worker& /*worker*/) {
       if (request->step() < 1 || request->step() > TotalSteps(briefing_.job())) {
         return grpc::Status(grpc::StatusCode::OUT_OF_RANGE, "the job has no such step");
       }
@@ -153,9 +185,9 @@ class GrpcService final : public Service, private Coordinator::Service {
     });
   }
 
-  grpc::Status Report(grpc::ServerContext* /*context*/, const ReportRequest* request,
+  grpc::Status Report(grpc::ServerContext* context, const ReportRequest* request,
                       Orders* reply) override {
-    return Serve(request->caller(), [&](Worker& worker) {
+    return Serve(*context, request->caller(), [&](Worker& worker) {
       const Heartbeat& now = request->heartbeat();
       const Heartbeat before = std::exchange(worker.state.heartbeat, now);
       if (now.step() != before.step() || now.activity() != before.activity()) {
@@ -177,7 +209,11 @@ class GrpcService final : public Service, private Coordinator::Service {
 
   const JoinReply briefing_;
   const std::string token_ = RandomToken();
-  std::string address_;  // Set once, by Listen. No call reads it.
+
+  // Set once, by Listen, before any call.
+  std::string address_;
+  std::string certificate_;
+  std::unique_ptr<Listener> listener_;
 
   mutable std::mutex mutex_;  // Guards this group, but for the size of workers_, which is fixed.
   std::condition_variable reported_;
@@ -186,7 +222,9 @@ class GrpcService final : public Service, private Coordinator::Service {
   std::vector<RankedEvent> events_;
   Orders orders_;
 
-  std::unique_ptr<grpc::Server> server_;  // Last, so that no call outlives the rest.
+  // Last, so that no call outlives the rest.
+  std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<grpc::experimental::PassiveListener> connections_;
 };
 
 }  // namespace

@@ -29,8 +29,8 @@ struct RankedEvent {
 // for the supervisor, so slow storage never delays a worker's call. Thread-safe.
 class Service {
  public:
-  // It listens on loopback if the workers are `local`, and otherwise on every interface. What
-  // `assigner` refers to must outlive it.
+  // It listens on loopback if the workers are `local`, and otherwise on every interface, with TLS.
+  // What `assigner` refers to must outlive it.
   static absl::StatusOr<std::unique_ptr<Service>> Start(JoinReply briefing, Assigner assigner,
                                                         int workers, bool local);
 
@@ -40,6 +40,9 @@ class Service {
 
   // A random secret that every call must carry.
   virtual const std::string& token() const = 0;
+
+  // In PEM, made for this server alone. Empty if the workers are local.
+  virtual const std::string& certificate() const = 0;
 
   // Each event once, and each rank's in order. Waits up to `seconds` for the first.
   virtual std::vector<RankedEvent> TakeEvents(double seconds) = 0;

@@ -42,6 +42,7 @@ module(
         ":activity_clock",
         "//common:host",
         "//common:stopwatch",
+        "//common:tls",
         "//coordinator:protocol",
     ],
 )

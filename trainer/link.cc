@@ -14,6 +14,7 @@
 #include "absl/strings/match.h"
 #include "common/host.h"
 #include "common/stopwatch.h"
+#include "common/tls.h"
 #include "coordinator/protocol.grpc.pb.h"
 #include "trainer/activity_clock.h"
 
@@ -23,21 +24,30 @@ namespace {
 constexpr auto kReportInterval = std::chrono::milliseconds(200);
 constexpr auto kLongestReportInterval = std::chrono::milliseconds(1000);
 constexpr double kCallSeconds = 10;
-constexpr size_t kEventsPerReport = 256;  // Keeps a report far below gRPC's 4 MB limit.
 
-std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
+// These keep a report far below the 4 MB that the coordinator takes from anyone.
+constexpr size_t kReportBytes = 1 << 18;
+constexpr size_t kLongestMessage = 1 << 16;
+
+std::shared_ptr<grpc::Channel> Connect(const AttemptRecord& attempt) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // Or http_proxy applies, even to loopback.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);  // A connection for each Link.
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  return grpc::CreateCustomChannel("dns:///" + address, grpc::InsecureChannelCredentials(),
-                                   arguments);
+  arguments.SetMaxReceiveMessageSize(-1);  // The job's own limits bound a reply.
+  const bool tls = !attempt.certificate().empty();
+  if (tls) arguments.SetSslTargetNameOverride(kCertificateName);
+  return grpc::CreateCustomChannel(
+      "dns:///" + attempt.address(),
+      tls ? grpc::SslCredentials({.pem_root_certs = attempt.certificate()})
+          : grpc::InsecureChannelCredentials(),
+      arguments);
 }
 
 class GrpcLink final : public Link {
  public:
-  GrpcLink(const AttemptRecord& attempt, int rank) : stub_(Connect(attempt.address())) {
+  GrpcLink(const AttemptRecord& attempt, int rank) : stub_(Connect(attempt)) {
     caller_.set_token(attempt.token());
     caller_.set_rank(rank);
   }
@@ -151,7 +161,8 @@ class GrpcLink final : public Link {
       request.set_events_before(delivered);
       *request.mutable_heartbeat() = clock_.Read();
       const std::vector<Gauge> gauges = gauges_;
-      for (size_t i = 0; i < kEventsPerReport && !outbox_.empty(); ++i, ++delivered) {
+      for (size_t bytes = 0; bytes < kReportBytes && !outbox_.empty(); ++delivered) {
+        bytes += outbox_.front().ByteSizeLong();
         *request.add_events() = std::move(outbox_.front());
         outbox_.pop_front();
       }
@@ -190,6 +201,7 @@ class GrpcLink final : public Link {
 
 void Link::Note(std::string text) {
   Event event;
+  text.resize(std::min(text.size(), kLongestMessage));
   event.set_note(std::move(text));
   Send(std::move(event));
 }
@@ -206,7 +218,7 @@ void Link::SendFailure(const absl::Status& status, Range suspect_steps) {
   Event event;
   WorkerFailure& failure = *event.mutable_failure();
   failure.set_code(status.raw_code());
-  failure.set_message(status.message());
+  failure.set_message(status.message().substr(0, kLongestMessage));
   failure.set_first_suspect_step(suspect_steps.begin);
   failure.set_last_suspect_step(suspect_steps.end - 1);
   Send(std::move(event));
