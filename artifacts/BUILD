@@ -33,6 +33,7 @@ module(
     deps = [
         ":stored_tensor",
         "//common:json",
+        "//common:json_parser",
         "//common:ranges",
         "//common:tensor_spec",
     ],

@@ -15,6 +15,9 @@ using Kind = Node::Kind;
 // A state dict takes about 40 for each tensor. This bounds the memory that a bad file can take.
 constexpr int kMostOperations = 1'000'000;
 
+// A text can be recalled many times over, and its users copy it each time.
+constexpr size_t kLongestText = 1024;
+
 // Named as in Python's pickletools.
 enum class Op : uint8_t {
   kAppend = 'a',
@@ -69,7 +72,8 @@ class Pickle::Machine {
     for (int operations = 0; fault_.empty(); ++operations) {
       const auto op = static_cast<Op>(Number(1));
       if (op == Op::kStop) break;
-      if (operations > kMostOperations) Fail("is too large");
+      if (operations > kMostOperations)
+        Fail(absl::StrCat("is over the limit of ", kMostOperations, " operations"));
       Execute(op);
     }
     pickle_.root_ = &Pop();
@@ -143,8 +147,15 @@ class Pickle::Machine {
 
   void Push(Node node) { stack_.push_back(&pickle_.nodes_.emplace_back(std::move(node))); }
   void PushInteger(int64_t number) { Push({.kind = Kind::kInteger, .number = number}); }
-  void PushText(size_t bytes) { Push({.kind = Kind::kText, .text = std::string(Take(bytes))}); }
   void PushList(size_t count) { Push({.kind = Kind::kList, .items = Pop(count)}); }
+
+  void PushText(size_t bytes) {
+    const std::string_view text = Take(bytes);
+    if (text.size() > kLongestText) {
+      Fail(absl::StrCat("has a text that is over the limit of ", kLongestText, " bytes"));
+    }
+    Push({.kind = Kind::kText, .text = std::string(text.substr(0, kLongestText))});
+  }
 
   void PushName(std::string_view module, std::string_view name) {
     const std::string whole = absl::StrCat(module.substr(0, 100), ".", name.substr(0, 100));

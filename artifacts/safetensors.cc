@@ -4,7 +4,9 @@
 #include <array>
 #include <cstring>
 
+#include "absl/strings/str_cat.h"
 #include "common/json.h"
+#include "common/json_parser.h"
 #include "common/ranges.h"
 #include "common/tensor_spec.h"
 
@@ -12,6 +14,7 @@ namespace drover {
 namespace {
 
 constexpr size_t kLengthBytes = sizeof(uint64_t);
+constexpr size_t kLongestHeader = 100'000'000;  // As in the format's own library.
 
 bool IsListOfCounts(const Json& entry, const char* key) {
   return entry.contains(key) && entry[key].is_array() &&
@@ -20,7 +23,8 @@ bool IsListOfCounts(const Json& entry, const char* key) {
 
 absl::StatusOr<StoredTensor> ParseEntry(const Json& entry, std::string_view data) {
   if (!IsListOfCounts(entry, "shape") || !IsListOfCounts(entry, "data_offsets") ||
-      entry["data_offsets"].size() != 2 || !entry.value("dtype", Json()).is_string()) {
+      entry["data_offsets"].size() != 2 || !entry.contains("dtype") ||
+      !entry["dtype"].is_string()) {
     return Damaged("its header entry is malformed");
   }
   const uint64_t begin = entry["data_offsets"][0];
@@ -46,7 +50,12 @@ absl::StatusOr<StoredTensors> ParseSafetensors(MappedFile file, const Path& path
   if (bytes.size() >= kLengthBytes) std::memcpy(&length, bytes.data(), kLengthBytes);
   Json header;
   if (length > 0 && length <= bytes.size() - kLengthBytes) {
-    header = Json::parse(bytes.substr(kLengthBytes, length), nullptr, /*allow_exceptions=*/false);
+    if (length > kLongestHeader) {
+      return Damaged("%s has a header of %d bytes, and the limit is %d", path.string(), length,
+                     kLongestHeader);
+    }
+    ASSIGN_OR_RETURN(header, ParseJson(bytes.substr(kLengthBytes, length),
+                                       path.string() + " is not a safetensors file: its header"));
   }
   if (!header.is_object()) return Damaged("%s is not a safetensors file", path.string());
 
@@ -68,15 +77,15 @@ absl::StatusOr<StoredTensors> ParseSafetensors(MappedFile file, const Path& path
 
 absl::StatusOr<FileWriter> StartSafetensors(const Path& path,
                                             const std::vector<NamedShape>& tensors) {
-  Json entries = {{"__metadata__", {{"format", "pt"}}}};  // Transformers requires this.
+  std::string header = R"({"__metadata__":{"format":"pt"})";  // Transformers requires this.
   size_t offset = 0;
   for (const NamedShape& tensor : tensors) {
     const size_t end = offset + (sizeof(float) * ElementCount(tensor.shape));
-    entries[tensor.name] = {
-        {"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {offset, end}}};
+    const Json entry = {{"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {offset, end}}};
+    absl::StrAppend(&header, ",", Dump(tensor.name), ":", Dump(entry));
     offset = end;
   }
-  std::string header = Dump(entries);
+  header += '}';
   header.resize(RoundUp(std::ssize(header), 8), ' ');
 
   ASSIGN_OR_RETURN(FileWriter writer, FileWriter::Open(path));

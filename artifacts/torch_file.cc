@@ -37,6 +37,28 @@ constexpr auto kStorageTypes = std::to_array<StorageType>({
 constexpr std::string_view kParameter = "torch._utils._rebuild_parameter";
 constexpr std::string_view kTensor = "torch._utils._rebuild_tensor_v2";
 
+// The memory that reading a file may take, as a multiple of its size. torch.save does not compress,
+// weights barely shrink if the file is zipped again, and few tensors share a storage.
+class MemoryBudget {
+ public:
+  explicit MemoryBudget(size_t file_bytes) : left_(kMultiple * file_bytes) {}
+
+  absl::Status Take(size_t bytes) {
+    if (bytes > left_) {
+      return BadInput(
+          "its tensors take more than %d times its size, which is the limit. If you trust the "
+          "file, load it in Python and save it as safetensors.",
+          kMultiple);
+    }
+    left_ -= bytes;
+    return absl::OkStatus();
+  }
+
+ private:
+  static constexpr size_t kMultiple = 6;
+  size_t left_;
+};
+
 // A tensor as the pickle describes it: a strided view of the storage called `key`.
 struct View {
   const StorageType* type = nullptr;
@@ -118,39 +140,42 @@ bool IsRowMajor(const View& view) {
 
 // Cuts `tensor` down from the whole storage to `view`, in row-major order. That takes a copy for
 // weights converted from TensorFlow, which are often transposed.
-absl::Status Narrow(const View& view, StoredTensor& tensor) {
-  if (!FitsIn(view, tensor.bytes.size())) return Damaged("lies beyond the end of its storage");
+void Narrow(const View& view, StoredTensor& tensor) {
   const int64_t size = view.type->bytes;
   const int64_t count = ElementCount(view.shape);
   if (IsRowMajor(view)) {
     tensor.bytes = tensor.bytes.substr(view.offset * size, count * size);
-    return absl::OkStatus();
+    return;
   }
   const auto copy = std::make_shared<std::string>(count * size, '\0');
   for (int64_t i = 0; i < count; ++i) {
     std::memcpy(copy->data() + (i * size), tensor.bytes.data() + (Locate(view, i) * size), size);
   }
   tensor = {.dtype = tensor.dtype, .shape = tensor.shape, .bytes = *copy, .owner = copy};
-  return absl::OkStatus();
 }
 
 absl::StatusOr<StoredTensors> Assemble(const std::map<std::string, View>& views,
-                                       StoredTensors storages) {
+                                       StoredTensors storages, MemoryBudget& budget) {
   StoredTensors tensors;
   for (const auto& [name, view] : views) {
     StoredTensor& tensor = tensors[name] = storages[view.key];
     tensor.dtype = view.type->dtype;
     tensor.shape = view.shape;
     if (!tensor.is_float()) continue;
-    if (const absl::Status status = Narrow(view, tensor); !status.ok()) {
-      return Damaged("tensor %s %s", absl::CEscape(name), status.message());
+    if (!FitsIn(view, tensor.bytes.size())) {
+      return Damaged("tensor %s lies beyond the end of its storage", absl::CEscape(name));
     }
+    if (!IsRowMajor(view))
+      RETURN_IF_ERROR(budget.Take(ElementCount(view.shape) * view.type->bytes));
+  }
+  for (auto& [name, tensor] : tensors) {
+    if (tensor.is_float()) Narrow(views.at(name), tensor);
   }
   return tensors;
 }
 
 // Three pickles of preamble, the state dict, the storages' keys, then each one's length and data.
-absl::StatusOr<StoredTensors> ReadPickles(const MappedFile& file) {
+absl::StatusOr<StoredTensors> ReadPickles(const MappedFile& file, MemoryBudget& budget) {
   std::string_view rest = file.bytes();
   for (int i = 0; i < 3; ++i) RETURN_IF_ERROR(Pickle::Take(rest).status());
   ASSIGN_OR_RETURN(const auto views, TakeStateDict(rest));
@@ -171,20 +196,18 @@ absl::StatusOr<StoredTensors> ReadPickles(const MappedFile& file) {
                            .mapped = true};
     rest.remove_prefix(sizeof(count) + (count * size));
   }
-  return Assemble(views, std::move(storages));
+  return Assemble(views, std::move(storages), budget);
 }
 
-// torch.save does not compress, and weights barely shrink if the file is zipped again. So a member
-// that claims over twice `archive_bytes` is damage, and is refused before memory is taken for it.
 absl::StatusOr<StoredTensor> ReadMember(zip_t* archive, const std::string& name,
-                                        size_t archive_bytes) {
+                                        MemoryBudget& budget) {
   zip_stat_t facts;
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> member(
       zip_fopen(archive, name.c_str(), 0), &zip_fclose);
-  if (member == nullptr || zip_stat(archive, name.c_str(), 0, &facts) != 0 ||
-      facts.size > 2 * archive_bytes) {
+  if (member == nullptr || zip_stat(archive, name.c_str(), 0, &facts) != 0) {
     return Damaged("it has no readable %s", absl::CEscape(name));
   }
+  RETURN_IF_ERROR(budget.Take(facts.size));
   // Only a read beyond the end checks the CRC.
   const auto bytes = std::make_shared<std::string>(facts.size + 1, '\0');
   if (std::cmp_not_equal(zip_fread(member.get(), bytes->data(), facts.size), facts.size) ||
@@ -196,22 +219,22 @@ absl::StatusOr<StoredTensor> ReadMember(zip_t* archive, const std::string& name,
 }
 
 // One folder, which holds the state dict in data.pkl and each storage in data/KEY.
-absl::StatusOr<StoredTensors> ReadArchive(const Path& path, size_t bytes) {
+absl::StatusOr<StoredTensors> ReadArchive(const Path& path, MemoryBudget& budget) {
   const std::unique_ptr<zip_t, void (*)(zip_t*)> archive(
       zip_open(path.c_str(), ZIP_RDONLY, nullptr), &zip_discard);
   const char* first = archive == nullptr ? nullptr : zip_get_name(archive.get(), 0, 0);
   if (first == nullptr) return Damaged("it is cut short or damaged");
   const std::string folder(first, std::strcspn(first, "/"));
 
-  ASSIGN_OR_RETURN(StoredTensor pickle, ReadMember(archive.get(), folder + "/data.pkl", bytes));
+  ASSIGN_OR_RETURN(StoredTensor pickle, ReadMember(archive.get(), folder + "/data.pkl", budget));
   ASSIGN_OR_RETURN(const auto views, TakeStateDict(pickle.bytes));
   StoredTensors storages;
   for (const auto& [name, view] : views) {
     if (storages.contains(view.key)) continue;
     ASSIGN_OR_RETURN(storages[view.key],
-                     ReadMember(archive.get(), folder + "/data/" + view.key, bytes));
+                     ReadMember(archive.get(), folder + "/data/" + view.key, budget));
   }
-  return Assemble(views, std::move(storages));
+  return Assemble(views, std::move(storages), budget);
 }
 
 }  // namespace
@@ -222,7 +245,8 @@ absl::StatusOr<StoredTensors> ReadTorchFile(const Path& path) {
   if (!archive && !file.bytes().starts_with("\x80")) {
     return Damaged("%s is not a file that torch.save wrote", path.string());
   }
-  auto tensors = archive ? ReadArchive(path, file.bytes().size()) : ReadPickles(file);
+  MemoryBudget budget(file.bytes().size());
+  auto tensors = archive ? ReadArchive(path, budget) : ReadPickles(file, budget);
   if (!tensors.ok()) return Annotate(tensors.status(), path.string());
   return tensors;
 }

@@ -59,6 +59,7 @@ module(
     name = "json",
     deps = [
         ":files",
+        ":json_parser",
         "@env//:json",
     ],
 )
@@ -89,6 +90,7 @@ module(
     deps = [
         ":files",
         ":job_values",
+        ":yaml_parser",
         "@env//:yaml",
     ],
 )
@@ -130,5 +132,19 @@ module(
         ":status",
         "@env//:absl",
         "@env//:crypto",
+    ],
+)
+
+module(
+    name = "json_parser",
+    deps = [":status"],
+)
+
+module(
+    name = "yaml_parser",
+    deps = [
+        ":status",
+        "@env//:absl",
+        "@env//:yaml",
     ],
 )

@@ -18,6 +18,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// For ReadFile. Text, weights and shards are streamed or mapped instead.
+constexpr int64_t kLargestWholeFile = 256 << 20;
+
 // OK if the errno value `number` is 0.
 absl::Status ErrorFor(int number, std::string_view action, const Path& path) {
   if (number == 0) return absl::OkStatus();
@@ -121,14 +124,21 @@ absl::StatusOr<std::string> ReadFile(const Path& path) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return FileError("open", path);
   const absl::Cleanup close = [descriptor] { ::close(descriptor); };
+  struct stat info{};
+  if (::fstat(descriptor, &info) != 0) return FileError("examine", path);
   std::string contents;
   std::array<char, 1 << 16> buffer;
-  while (true) {
+  // A pipe or a device has no size to go by.
+  while (std::max<int64_t>(info.st_size, std::ssize(contents)) <= kLargestWholeFile) {
     const ssize_t count = ::read(descriptor, buffer.data(), buffer.size());
     if (count < 0) return FileError("read", path);
     if (count == 0) return contents;
     contents.append(buffer.data(), count);
   }
+  return BadInput(
+      "%s is larger than %d MiB, the limit for a file of settings or a vocabulary. Check that it "
+      "is the right file.",
+      path.string(), kLargestWholeFile >> 20);
 }
 
 absl::Status WriteFileAtomically(const Path& path, std::string_view contents) {

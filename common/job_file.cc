@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "common/job_values.h"
+#include "common/yaml_parser.h"
 
 namespace drover {
 namespace {
@@ -16,6 +18,13 @@ namespace {
 using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
+
+constexpr size_t kLongestKeyShown = 100;
+
+// Each phase, and each data set of a mix, costs a look at the data before the run starts.
+int MostEntries(const FieldDescriptor& list) {
+  return list.name() == "phases" || list.name() == "mix" ? 1'000 : 10'000;
+}
 
 std::string Join(std::string_view path, std::string_view key) {
   return path.empty() ? std::string(key) : absl::StrCat(path, ".", key);
@@ -75,7 +84,9 @@ class Reader {
         file_.origins[path] = origin_;
         // Only sections and lists are YAML: a path such as "a: b #1" must stay as typed.
         const bool is_yaml = IsSection(*field) || field->is_repeated();
-        return ReadField(is_yaml ? YAML::Load(value) : YAML::Node(value), path, *section, *field);
+        ASSIGN_OR_RETURN(const YAML::Node node,
+                         is_yaml ? ParseYaml(value, origin_, with_lines_) : YAML::Node(value));
+        return ReadField(node, path, *section, *field);
       }
       if (!IsSection(*field)) return BadInput("%s: %s has no keys inside it", origin_, path);
       if (field->is_repeated()) {
@@ -85,7 +96,8 @@ class Reader {
         section = section->GetReflection()->MutableMessage(section, field);
       }
     }
-    return ReadSection(YAML::Load(value), path, *section);
+    ASSIGN_OR_RETURN(const YAML::Node node, ParseYaml(value, origin_, with_lines_));
+    return ReadSection(node, path, *section);
   }
 
  private:
@@ -97,6 +109,7 @@ class Reader {
                                                      std::string_view key, std::string_view where) {
     const Descriptor& type = *section.GetDescriptor();
     if (const FieldDescriptor* field = type.FindFieldByName(key)) return field;
+    key = key.substr(0, kLongestKeyShown);
     std::string suggestion = FindAnywhere(*Job::descriptor(), key);
     if (suggestion.empty()) {
       std::vector<std::string> names;
@@ -105,6 +118,11 @@ class Reader {
       suggestion = Join(path, Nearest(key, names));
     }
     return BadInput("%s: unknown key '%s'. Did you mean '%s'?", where, Join(path, key), suggestion);
+  }
+
+  absl::Status TooLong(std::string_view path, const FieldDescriptor& list) const {
+    return file_.Error(
+        path, absl::StrCat("has more than ", MostEntries(list), " entries, which is the limit"));
   }
 
   // An element of a list; the one just past the end is added.
@@ -117,6 +135,7 @@ class Reader {
       return BadInput("%s: %s has %d entries, numbered from 0, so '%s' names none of them", origin_,
                       list.name(), size, position);
     }
+    if (index == MostEntries(list)) return TooLong(list.name(), list);
     return index == size ? reflection.AddMessage(&parent, &list)
                          : reflection.MutableRepeatedMessage(&parent, &list, index);
   }
@@ -129,6 +148,7 @@ class Reader {
         return file_.Error(path, IsSection(field) ? "must be a list, with '- ' before each entry"
                                                   : "must be a list, such as [0, 2]");
       }
+      if (std::cmp_greater(node.size(), MostEntries(field))) return TooLong(path, field);
       // A list is replaced whole, so an error must not point to where its old entries were.
       reflection.ClearField(&parent, &field);
       std::erase_if(file_.origins,
@@ -149,8 +169,13 @@ class Reader {
   }
 
   absl::Status ReadValue(const YAML::Node& node, const std::string& path, Message& parent,
-                         const FieldDescriptor& field) const {
+                         const FieldDescriptor& field) {
     if (!node.IsScalar()) return file_.Error(path, "needs a single value");
+    value_bytes_ += node.Scalar().size();  // An alias repeats a value without repeating its text.
+    if (value_bytes_ > kLargestYaml) {
+      return file_.Error(
+          path, absl::StrCat("takes the job past its limit of ", kLargestYaml >> 20, " MiB"));
+    }
     const absl::Status set = SetValue(parent, field, node.Scalar());
     return set.ok() ? set : file_.Error(path, set.message());
   }
@@ -158,6 +183,7 @@ class Reader {
   JobFile& file_;
   std::string origin_;
   bool with_lines_;
+  size_t value_bytes_ = 0;
 };
 
 // A key without a value is left out if its zero would mean something else, or be out of range.
@@ -221,23 +247,8 @@ absl::Status JobFile::Error(std::string_view key, std::string_view problem) cons
 absl::StatusOr<JobFile> ParseJob(std::string_view yaml, std::string_view name,
                                  const std::vector<std::string>& overrides) {
   JobFile file{.name = std::string(name)};
-  std::string text(yaml);
-  // yaml-cpp does not take a CR alone for the end of a line.
-  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
-  try {
-    const std::vector<YAML::Node> documents = YAML::LoadAll(text);
-    for (size_t i = 1; i < documents.size(); ++i) {
-      if (documents[i].IsNull()) continue;
-      return BadInput("%s:%d: a second YAML document starts here. Remove the '---' above it.", name,
-                      documents[i].Mark().line + 1);
-    }
-    if (!documents.empty()) {
-      RETURN_IF_ERROR(Reader(file, file.name, true).ReadSection(documents[0], "", file.job));
-    }
-  } catch (const YAML::Exception& error) {
-    return BadInput("%s:%d: not valid YAML: %s. Check brackets and indentation (spaces, not tabs).",
-                    name, error.mark.line + 1, error.msg);
-  }
+  ASSIGN_OR_RETURN(const YAML::Node root, ParseYaml(std::string(yaml), file.name, true));
+  RETURN_IF_ERROR(Reader(file, file.name, true).ReadSection(root, "", file.job));
   file.before_overrides = file.job;
   for (const std::string& assignment : overrides) {
     const std::string origin = absl::StrCat("override '", assignment, "'");
@@ -245,12 +256,8 @@ absl::StatusOr<JobFile> ParseJob(std::string_view yaml, std::string_view name,
     if (equals == std::string::npos) {
       return BadInput("%s: expected KEY=VALUE, such as phases.0.steps=100", origin);
     }
-    try {
-      RETURN_IF_ERROR(Reader(file, origin, false)
-                          .Override(assignment.substr(0, equals), assignment.substr(equals + 1)));
-    } catch (const YAML::Exception& error) {
-      return BadInput("%s: not valid YAML: %s", origin, error.msg);
-    }
+    RETURN_IF_ERROR(Reader(file, origin, false)
+                        .Override(assignment.substr(0, equals), assignment.substr(equals + 1)));
   }
   return file;
 }
@@ -258,6 +265,26 @@ absl::StatusOr<JobFile> ParseJob(std::string_view yaml, std::string_view name,
 absl::StatusOr<JobFile> LoadJob(const Path& path, const std::vector<std::string>& overrides) {
   ASSIGN_OR_RETURN(const std::string yaml, ReadFile(path));
   return ParseJob(yaml, path.string(), overrides);
+}
+
+absl::Status CheckCanBeStored(const JobFile& file) {
+  // YAML spells a byte in at most six, which must stay within ParseYaml's limits.
+  constexpr size_t kLongestName = 64 << 10;
+  constexpr size_t kMostNameBytes = 8 << 20;
+  const ModelConfig& teacher = file.job.distill().teacher_model();
+  size_t total = 0;
+  size_t longest = 0;
+  for (const ModelConfig* model : {&file.job.model(), &teacher}) {
+    for (const std::string& name : model->labels()) {
+      total += name.size();
+      longest = std::max(longest, name.size());
+    }
+  }
+  if (longest <= kLongestName && total <= kMostNameBytes) return absl::OkStatus();
+  return BadInput(
+      "%s: the classes' names take %d bytes, and the longest %d. The limits are %d MiB and %d KiB. "
+      "Shorten them, or check that the label column is the right one.",
+      file.name, total, longest, kMostNameBytes >> 20, kLongestName >> 10);
 }
 
 std::string JobToYaml(const Job& job) { return YAML::Dump(ToNode(job)) + "\n"; }

@@ -154,6 +154,7 @@ std::string FormatValue(const Message& message, const FieldDescriptor& field) {
 }
 
 std::string Nearest(std::string_view word, const std::vector<std::string>& candidates) {
+  word = word.substr(0, 100);  // The distance takes time for each letter.
   return *std::ranges::min_element(candidates, {}, [word](const std::string& candidate) {
     // "batch" means "global_batch", however many letters that takes.
     const bool part = word.size() > 3 && candidate.find(word) != std::string::npos;

@@ -51,6 +51,29 @@ module(
     ],
 )
 
+# The library is built without the sanitizers of any config, because mpirun has to load it.
+genrule(
+    name = "loopback_library",
+    srcs = ["loopback_bind.cc"],
+    outs = ["loopback_library.h"],
+    cmd = " && ".join([
+        PREFIX + "/bin/x86_64-conda-linux-gnu-gcc -std=c++20 -Wall -Werror -Os -s -shared -fPIC $< -o $@.so",
+        "echo 'inline constexpr unsigned char kLoopbackLibrary[] = {' >$@",
+        "od -An -v -tu1 $@.so | sed 's/[0-9][0-9]*/&,/g' >>$@",
+        "echo '};' >>$@",
+        "rm $@.so",
+    ]),
+)
+
+module(
+    name = "loopback",
+    hdrs = ["loopback_library.h"],
+    deps = [
+        "//common:files",
+        "//common:host",
+    ],
+)
+
 module(
     name = "launcher",
     deps = [

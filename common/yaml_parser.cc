@@ -1,0 +1,146 @@
+#include "common/yaml_parser.h"
+
+#include <yaml-cpp/eventhandler.h>
+
+#include <algorithm>
+#include <istream>
+#include <streambuf>
+
+#include "absl/strings/str_cat.h"
+
+namespace drover {
+namespace {
+
+constexpr int kMostNodes = 200'000;
+constexpr int kDeepest = 32;
+constexpr size_t kLongestValue = 1 << 20;
+constexpr size_t kChunkBytes = 4096;
+
+// Stops the parser, which offers no other way.
+class Refusal : public YAML::Exception {
+ public:
+  using YAML::Exception::Exception;
+};
+
+// Feeds the parser and receives its events, so that limits apply before any tree is built. The
+// parser reads a whole bracketed list before its first event, so its reading ahead is limited too.
+class Checker final : public YAML::EventHandler, private std::streambuf {
+ public:
+  explicit Checker(std::string& text) : text_(text) {}
+
+  // Throws YAML::Exception.
+  void Check() {
+    std::istream stream(this);
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(*this)) {
+    }
+  }
+
+  // Whether the text was ended early, so that any other error means nothing.
+  bool cut_short() const { return cut_short_; }
+  const YAML::Mark& last_mark() const { return last_mark_; }
+
+  // At a stray comma, the parser reports empty documents for ever.
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (mark.pos == document_start_) throw YAML::Exception(mark, "unexpected text");
+    document_start_ = mark.pos;
+    ++documents_;
+  }
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t /*anchor*/) override { Count(mark); }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t /*anchor*/) override { OnValue(mark); }
+  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                const std::string& /*value*/) override {
+    OnValue(mark);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/,
+                       YAML::anchor_t /*anchor*/, YAML::EmitterStyle::value /*style*/) override {
+    Descend(mark);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                  YAML::EmitterStyle::value /*style*/) override {
+    Descend(mark);
+  }
+  void OnSequenceEnd() override { --depth_; }
+  void OnMapEnd() override { --depth_; }
+
+ private:
+  int_type underflow() override {
+    const size_t count = std::min(kChunkBytes, text_.size() - read_);
+    if (count > 0 && read_ - read_at_last_event_ > kLongestValue) cut_short_ = true;
+    if (count == 0 || cut_short_) return traits_type::eof();
+    char* const chunk = text_.data() + read_;
+    read_ += count;
+    setg(text_.data(), chunk, chunk + count);
+    return traits_type::to_int_type(*chunk);
+  }
+
+  void Count(const YAML::Mark& mark) {
+    if (cut_short_) throw Refusal(mark, "");
+    read_at_last_event_ = read_;
+    last_mark_ = mark;
+    if (++nodes_ > kMostNodes) {
+      throw Refusal(mark, absl::StrCat("a job may have at most ", kMostNodes, " keys and values"));
+    }
+  }
+
+  void OnValue(const YAML::Mark& mark) {
+    Count(mark);
+    if (documents_ > 1) {
+      throw Refusal(mark, "a second YAML document starts here. Remove the '---' above it.");
+    }
+  }
+
+  void Descend(const YAML::Mark& mark) {
+    OnValue(mark);
+    if (++depth_ > kDeepest) {
+      throw Refusal(mark, absl::StrCat("a job may have at most ", kDeepest, " levels of nesting"));
+    }
+  }
+
+  std::string& text_;
+  size_t read_ = 0;
+  size_t read_at_last_event_ = 0;
+  bool cut_short_ = false;
+  YAML::Mark last_mark_;
+  int document_start_ = -1;
+  int documents_ = 0;
+  int nodes_ = 0;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<YAML::Node> ParseYaml(std::string text, const std::string& name, bool with_lines) {
+  if (text.size() > kLargestYaml) {
+    return BadInput(
+        "%s is larger than %d MiB, the limit for a job. Check that it is the right file.", name,
+        kLargestYaml >> 20);
+  }
+  // yaml-cpp does not take a CR alone for the end of a line.
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  const auto where = [&](const YAML::Mark& mark) {
+    return with_lines ? absl::StrCat(name, ":", mark.line + 1) : name;
+  };
+  Checker checker(text);
+  absl::Status status;
+  try {
+    checker.Check();
+    if (!checker.cut_short()) return YAML::Load(text);
+  } catch (const Refusal& error) {
+    status = BadInput("%s: %s", where(error.mark), error.msg);
+  } catch (const YAML::Exception& error) {
+    status = BadInput(
+        "%s: not valid YAML: %s. Check commas, brackets and indentation (spaces, not tabs).",
+        where(error.mark), error.msg);
+  }
+  if (!checker.cut_short()) return status;
+  return BadInput(
+      "%s: what follows is a value, or brackets, of more than %d MiB, which is the limit. Check "
+      "that it is the right file.",
+      where(checker.last_mark()), kLongestValue >> 20);
+}
+
+}  // namespace drover
