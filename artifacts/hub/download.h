@@ -9,7 +9,7 @@
 namespace drover {
 
 struct RemoteFile {
-  HttpRequest request;
+  HubRequest request;
   std::string label;  // For messages.
   int64_t bytes = 0;
   std::string digest;  // In hexadecimal: its SHA-256, or its SHA-1 as a Git blob.

@@ -25,7 +25,7 @@ size_t Deliver(char* data, size_t /*one*/, size_t bytes, void* receiver) {
 // libcurl keeps its own copy of each string.
 class Transfer {
  public:
-  explicit Transfer(const HttpRequest& request) {
+  explicit Transfer(const HubRequest& request) {
     Set(CURLOPT_URL, request.url.c_str());
     Set(CURLOPT_USERAGENT, "drover");
     Set(CURLOPT_PROTOCOLS_STR, "http,https");
@@ -65,7 +65,7 @@ class Transfer {
     const bool certificate =
         code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
     return absl::UnavailableError(
-        absl::StrCat(error_[0] != 0 ? error_.data() : curl_easy_strerror(code),
+        absl::StrCat(WithoutCredentials(error_[0] != 0 ? error_.data() : curl_easy_strerror(code)),
                      certificate ? "; SSL_CERT_FILE names the certificates to trust" : ""));
   }
 
@@ -82,7 +82,15 @@ class Transfer {
 
 }  // namespace
 
-absl::StatusOr<HttpReply> HttpHead(const HttpRequest& request) {
+// It does not parse the URL, because one that is malformed has its password too.
+std::string WithoutCredentials(std::string_view text) {
+  const size_t end = text.rfind('@');
+  if (end == std::string_view::npos) return std::string(text);
+  const size_t scheme = text.find("://");
+  return absl::StrCat(text.substr(0, scheme < end ? scheme + 3 : 0), "***", text.substr(end));
+}
+
+absl::StatusOr<HttpReply> HttpHead(const HubRequest& request) {
   HttpReply reply;
   const Receiver receive = [&](std::string_view line) {
     if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
@@ -100,7 +108,7 @@ absl::StatusOr<HttpReply> HttpHead(const HttpRequest& request) {
   return reply;
 }
 
-absl::StatusOr<int> HttpGet(const HttpRequest& request, int64_t first, const HttpSink& sink) {
+absl::StatusOr<int> HttpGet(const HubRequest& request, int64_t first, const HttpSink& sink) {
   Transfer transfer(request);
   absl::Status taken;
   const Receiver receive = [&](std::string_view bytes) {

@@ -13,7 +13,10 @@
 
 namespace drover {
 
-struct HttpRequest {
+// `text` with *** for any user name and password of a URL in it.
+std::string WithoutCredentials(std::string_view text);
+
+struct HubRequest {
   std::string url;
   std::string token;
 };
@@ -24,13 +27,13 @@ struct HttpReply {
   std::map<std::string, std::string> headers;
 };
 
-absl::StatusOr<HttpReply> HttpHead(const HttpRequest& request);
+absl::StatusOr<HttpReply> HttpHead(const HubRequest& request);
 
 // Is given each piece of the body, and the reply's status.
 using HttpSink = std::function<absl::Status(int, std::string_view)>;
 
 // Asks for the body from byte `first` on, which a server grants with status 206 or ignores with
 // 200. Returns the status, or the first error of `sink`.
-absl::StatusOr<int> HttpGet(const HttpRequest& request, int64_t first, const HttpSink& sink);
+absl::StatusOr<int> HttpGet(const HubRequest& request, int64_t first, const HttpSink& sink);
 
 }  // namespace drover

@@ -19,7 +19,10 @@ namespace drover {
 namespace {
 
 constexpr std::array kVocabularyFiles = {"vocab.txt", "spiece.model", "tokenizer.json"};
-constexpr std::array kSettingFiles = {"tokenizer_config.json", "added_tokens.json"};
+constexpr std::array kSettingFiles = {"tokenizer_config.json", "added_tokens.json", "drover.json"};
+
+// For all but the weights, as for a local file.
+constexpr int64_t kLargestSettingFile = 256 << 20;
 
 // A leading "~/" stands for the home folder.
 std::string VariableOr(const char* name, const std::string& fallback) {
@@ -59,7 +62,8 @@ class Repository {
         folder_(Absolute(VariableOr("HF_HUB_CACHE", Home() / "hub")) /
                 ("models--" + absl::StrReplaceAll(name_, {{"/", "--"}}))) {}
 
-  const std::string& endpoint() const { return endpoint_; }
+  // For messages.
+  std::string endpoint() const { return WithoutCredentials(endpoint_); }
   const Path& folder() const { return folder_; }
 
   // Unavailable if the hub cannot be reached.
@@ -67,7 +71,7 @@ class Repository {
     ASSIGN_OR_RETURN(const bool exists, Fetch(kHfConfigFile));
     if (!exists) {
       return BadInput("%s does not exist here, and %s has no such model. Check the name.", name_,
-                      endpoint_);
+                      endpoint());
     }
     if (files == ModelFiles::kAll) {
       // A model that would be refused is not worth its download.
@@ -109,7 +113,7 @@ class Repository {
   }
 
   // The first reply fixes the commit, so all files are of one version.
-  HttpRequest RequestFor(const std::string& file) const {
+  HubRequest RequestFor(const std::string& file) const {
     return {.url = absl::StrCat(endpoint_, "/", name_, "/resolve/",
                                 commit_.empty() ? "main" : commit_, "/", file),
             .token = Token()};
@@ -149,6 +153,11 @@ class Repository {
         !absl::SimpleAtoi(reply.headers[size], &remote.bytes) || remote.bytes < 0) {
       return absl::UnavailableError("its reply lacks the commit, the size or the checksum");
     }
+    const bool weights = file.ends_with(".safetensors") || file.ends_with(".bin");
+    if (!weights && remote.bytes > kLargestSettingFile) {
+      return BadInput("%s is larger than %d MiB, the limit for a file of settings or a vocabulary",
+                      remote.label, kLargestSettingFile >> 20);
+    }
     const Path lock = folder_.parent_path() / ".locks" / folder_.filename() / remote.digest;
     RETURN_IF_ERROR(
         Download(remote, folder_ / "blobs" / remote.digest, Path(lock).concat(".lock")));
@@ -170,7 +179,7 @@ class Repository {
     return BadInput(
         "%s does not exist here, and %s refuses it (status %d). Check the name. A private or gated "
         "model needs a valid HF_TOKEN.",
-        name_, endpoint_, status);
+        name_, endpoint(), status);
   }
 
   std::string name_;
