@@ -71,6 +71,7 @@ module(
     deps = [
         "//common:files",
         "//common:host",
+        "//common:status",
     ],
 )
 
@@ -78,6 +79,7 @@ module(
     name = "launcher",
     deps = [
         ":installation",
+        ":loopback",
         ":slurm",
     ],
 )

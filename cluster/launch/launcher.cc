@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "cluster/launch/installation.h"
+#include "cluster/launch/loopback.h"
 #include "cluster/launch/slurm.h"
 #include "common/host.h"
 
@@ -17,8 +18,9 @@ namespace {
 
 using absl::StrCat;
 
-constexpr const char* kStepName = "drover-worker";
 constexpr size_t kProbesAtOnce = 32;
+
+std::string StepName(const std::string& owner) { return "drover-worker-" + owner; }
 
 // The job's own settings describe the whole allocation, which may since have lost nodes. --overlap
 // keeps a step that is still dying from holding the new one up. Tasks see all of the job's cores
@@ -108,7 +110,8 @@ std::string Launcher::Describe() const {
 }
 
 absl::StatusOr<std::unique_ptr<Process>> Launcher::Start(const CommandLine& program,
-                                                         const Path& log) const {
+                                                         const Path& log,
+                                                         const std::string& owner) const {
   // Otherwise mpirun insists on finding ssh. As variables, settings suit both Open MPI 4 and 5.
   ProcessOptions options{
       .log = log, .variables = {"PRTE_MCA_plm_ssh_agent=false", "OMPI_MCA_plm_rsh_agent=false"}};
@@ -116,7 +119,7 @@ absl::StatusOr<std::unique_ptr<Process>> Launcher::Start(const CommandLine& prog
   switch (method_) {
     case Method::kSrun:
       Append(command, {"--mpi=pmix", "--kill-on-bad-exit=1", "--distribution=block",
-                       StrCat("--job-name=", kStepName)});
+                       "--job-name=" + StepName(owner)});
       break;
     case Method::kMpirun:
       // It reads the allocation from these, and starts a daemon on each node through srun.
@@ -124,14 +127,21 @@ absl::StatusOr<std::unique_ptr<Process>> Launcher::Start(const CommandLine& prog
              {"SLURM_NODELIST=" + absl::StrJoin(nodes_, ","),
               absl::StrFormat("SLURM_TASKS_PER_NODE=%d(x%d)", workers_per_node_, nodes_.size()),
               "SLURM_OVERLAP=1", "SLURM_WHOLE=1"});
+      for (const char* name : {"PRTE_MCA_plm_slurm_args", "OMPI_MCA_plm_slurm_args"}) {
+        options.variables.push_back(
+            StrCat(name, "=--job-name=", StepName(owner), " ", Variable(name)));
+      }
       break;
-    case Method::kLocal:
+    case Method::kLocal: {
       // Shared memory only, which Open MPI 4 and 5 both know as vader, or it probes every network
       // interface. It must not find the other nodes of an allocation either.
       Append(command,
              {"--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "coll", "^ucc,hcoll"});
       Append(options.variables, {"PRTE_MCA_ras=^slurm", "OMPI_MCA_ras=^slurm"});
+      ASSIGN_OR_RETURN(const std::vector<std::string> loopback_only, LoopbackOnlyVariables());
+      Append(options.variables, loopback_only);
       break;
+    }
   }
   Append(command, program);
   return Process::Start(std::move(command), options);
@@ -155,9 +165,9 @@ CommandLine OnNode(const std::string& node, const std::string& name, const Comma
   return command;
 }
 
-void KillWorkerSteps() {
+void KillWorkerSteps(const std::string& owner) {
   if (const std::optional<slurm::JobRun> job = slurm::OwnJob()) {
-    slurm::KillSteps(job->id, {kStepName, "prted", "orted"}).IgnoreError();
+    slurm::KillSteps(job->id, {StepName(owner)}).IgnoreError();
   }
 }
 

@@ -32,8 +32,10 @@ class Launcher {
   // "16 workers on n1,n2 through srun".
   std::string Describe() const;
 
-  // Returns the process of srun or mpirun. It and all the ranks print to `log`.
-  absl::StatusOr<std::unique_ptr<Process>> Start(const CommandLine& program, const Path& log) const;
+  // Returns the process of srun or mpirun. It and all the ranks print to `log`. `owner` is a word
+  // that tells this caller's Slurm steps from those of others in the same allocation.
+  absl::StatusOr<std::unique_ptr<Process>> Start(const CommandLine& program, const Path& log,
+                                                 const std::string& owner = "") const;
 
   // The nodes that Slurm has taken away, or that twice fail to start a task in `seconds`.
   std::vector<std::string> FindLostNodes(double seconds) const;
@@ -51,8 +53,9 @@ class Launcher {
 // beside whatever else runs there.
 CommandLine OnNode(const std::string& node, const std::string& name, const CommandLine& program);
 
-// Kills the workers that earlier launches left on the nodes of this Slurm job, if in one.
-void KillWorkerSteps();
+// Kills the workers that earlier launches of `owner` left on the nodes of this Slurm job, if in
+// one.
+void KillWorkerSteps(const std::string& owner = "");
 
 struct Casualty {
   int rank = 0;
