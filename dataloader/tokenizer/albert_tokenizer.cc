@@ -49,15 +49,21 @@ class AlbertTokenizer final : public Tokenizer {
     }
     unigram_ = Unigram(vocabulary_, model_.scores);
     settings_ = settings.value_or(GuessSettings(vocabulary_.pieces));
+    const NormalizerSteps usual = AlbertSteps(settings_, !model_.character_map.empty());
+    steps_ = model_.steps ? WithSettings(*model_.steps, settings_) : usual;
+    has_albert_steps_ = steps_ == usual;
     return absl::OkStatus();
   }
 
   void Encode(std::string_view text, std::vector<TokenId>& ids,
               const UnknownSink& on_unknown) const override {
-    std::string normal = NormaliseForAlbert(text, settings_);
-    if (!map_keeps_ascii_ || !IsPrintableAscii(normal)) {
-      normal = WithPlainSpaces(map_.Apply(normal));
+    std::string normal(text);
+    for (const NormalizerStep step : steps_) {
+      const bool maps =
+          step == NormalizerStep::kCharacterMap && !(map_keeps_ascii_ && IsPrintableAscii(normal));
+      normal = maps ? map_.Apply(normal) : ApplyStep(step, std::move(normal));
     }
+    if (!IsPrintableAscii(normal)) normal = WithPlainSpaces(normal);
     std::string word;
     for (std::string_view stretch : absl::StrSplit(normal, ' ', absl::SkipEmpty())) {
       absl::ConsumePrefix(&stretch, kWordStart);
@@ -82,10 +88,11 @@ class AlbertTokenizer final : public Tokenizer {
       RETURN_IF_ERROR(WriteFileAtomically(folder / kSentencePieceFile, model_.file));
     }
     RETURN_IF_ERROR(WriteUnigramTokenizerJson(folder, vocabulary_, model_.scores,
-                                              model_.character_map, settings_));
+                                              model_.character_map, steps_));
+    // Transformers' class for ALBERT may put its own steps in place of those in tokenizer.json.
     return WriteTokenizerConfig(
         folder, vocabulary_,
-        {{"tokenizer_class", "AlbertTokenizer"},
+        {{"tokenizer_class", has_albert_steps_ ? "AlbertTokenizer" : "PreTrainedTokenizerFast"},
          {"do_lower_case", settings_.lowercase},
          {"keep_accents", !settings_.strip_accents},
          {"model_input_names", {"input_ids", "token_type_ids", "attention_mask"}}});
@@ -100,6 +107,11 @@ class AlbertTokenizer final : public Tokenizer {
       absl::StrAppend(&contents, "\n", model_.pieces[id], "\t",
                       std::llround(1000 * model_.scores[id]));
     }
+    if (!has_albert_steps_) {
+      contents += "\nsteps";
+      for (const NormalizerStep step : steps_)
+        absl::StrAppend(&contents, " ", static_cast<int>(step));
+    }
     return Fingerprint(contents, settings_);
   }
 
@@ -110,23 +122,17 @@ class AlbertTokenizer final : public Tokenizer {
   Vocabulary vocabulary_;
   Unigram unigram_;
   TextSettings settings_;
+  NormalizerSteps steps_;
+  bool has_albert_steps_ = true;
 };
 
 }  // namespace
 
 std::string NormaliseForAlbert(std::string_view text, TextSettings settings) {
-  std::string result = absl::StrReplaceAll(text, {{"``", "\""}, {"''", "\""}});
-  if (IsPrintableAscii(result)) {
-    return settings.lowercase ? absl::AsciiStrToLower(std::move(result)) : result;
+  std::string result(text);
+  for (const NormalizerStep step : AlbertSteps(settings, /*has_character_map=*/false)) {
+    result = ApplyStep(step, std::move(result));
   }
-  std::u32string characters = ToUtf32(result);
-  if (settings.strip_accents) {
-    characters = Decompose(characters, /*compatibility=*/true);
-    std::erase_if(characters, IsMark);
-  }
-  if (settings.lowercase) characters = Lowercase(characters);
-  result.clear();
-  for (const char32_t c : characters) AppendUtf8(c, result);
   return result;
 }
 

@@ -1,4 +1,4 @@
-// ALBERT's tokenizer: its text normalisation, then a SentencePiece unigram model.
+// ALBERT's tokenizer: a normalizer, then a SentencePiece unigram model.
 #pragma once
 
 #include <memory>

@@ -8,21 +8,31 @@
 namespace drover {
 namespace {
 
-Json Normalizer(std::string_view character_map, TextSettings settings) {
-  Json steps = Json::array();
-  for (const char* quotes : {"``", "''"}) {
-    steps.push_back({{"type", "Replace"}, {"pattern", {{"String", quotes}}}, {"content", "\""}});
+Json Describe(NormalizerStep step, std::string_view character_map) {
+  const auto replace = [](const char* quotes) -> Json {
+    return {{"type", "Replace"}, {"pattern", {{"String", quotes}}}, {"content", "\""}};
+  };
+  switch (step) {
+    case NormalizerStep::kReplaceBackticks:
+      return replace("``");
+    case NormalizerStep::kReplaceApostrophes:
+      return replace("''");
+    case NormalizerStep::kNfkd:
+      return {{"type", "NFKD"}};
+    case NormalizerStep::kStripAccents:
+      return {{"type", "StripAccents"}};
+    case NormalizerStep::kLowercase:
+      return {{"type", "Lowercase"}};
+    case NormalizerStep::kCharacterMap:
+      break;
   }
-  if (settings.strip_accents) {
-    steps.push_back({{"type", "NFKD"}});
-    steps.push_back({{"type", "StripAccents"}});
-  }
-  if (settings.lowercase) steps.push_back({{"type", "Lowercase"}});
-  if (!character_map.empty()) {
-    steps.push_back(
-        {{"type", "Precompiled"}, {"precompiled_charsmap", absl::Base64Escape(character_map)}});
-  }
-  return {{"type", "Sequence"}, {"normalizers", steps}};
+  return {{"type", "Precompiled"}, {"precompiled_charsmap", absl::Base64Escape(character_map)}};
+}
+
+Json Normalizer(std::string_view character_map, const NormalizerSteps& steps) {
+  Json described = Json::array();
+  for (const NormalizerStep step : steps) described.push_back(Describe(step, character_map));
+  return {{"type", "Sequence"}, {"normalizers", described}};
 }
 
 Json AddedTokens(const Vocabulary& vocabulary) {
@@ -44,7 +54,8 @@ Json AddedTokens(const Vocabulary& vocabulary) {
 
 absl::Status WriteUnigramTokenizerJson(const Path& folder, const Vocabulary& vocabulary,
                                        std::span<const double> scores,
-                                       std::string_view character_map, TextSettings settings) {
+                                       std::string_view character_map,
+                                       const NormalizerSteps& steps) {
   Json pieces = Json::array();
   for (TokenId id = 0; id < vocabulary.size(); ++id) {
     pieces.push_back(Json::array({vocabulary.pieces[id], scores[id]}));
@@ -54,7 +65,7 @@ absl::Status WriteUnigramTokenizerJson(const Path& folder, const Vocabulary& voc
   const Json json = {
       {"version", "1.0"},
       {"added_tokens", AddedTokens(vocabulary)},
-      {"normalizer", Normalizer(character_map, settings)},
+      {"normalizer", Normalizer(character_map, steps)},
       {"pre_tokenizer",
        {{"type", "Sequence"}, {"pretokenizers", Json::array({whitespace, metaspace})}}},
       {"post_processor",

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "dataloader/tokenizer/normalizer.h"
 #include "dataloader/tokenizer/tokenizer.h"
 
 namespace drover {
@@ -10,6 +11,7 @@ namespace drover {
 // derives a pipeline that depends on its version, and so might give other ids than training saw.
 absl::Status WriteUnigramTokenizerJson(const Path& folder, const Vocabulary& vocabulary,
                                        std::span<const double> scores,
-                                       std::string_view character_map, TextSettings settings);
+                                       std::string_view character_map,
+                                       const NormalizerSteps& steps);
 
 }  // namespace drover

@@ -4,12 +4,15 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
+#include "dataloader/text/json_stream.h"
 
 namespace drover {
 namespace {
 
 // Not the ordered kind, which takes quadratic time to read a vocabulary.
 using Json = nlohmann::json;
+
+constexpr size_t kMostSteps = 32;
 
 std::string Dump(const Json& json) { return json.dump(); }
 
@@ -65,24 +68,35 @@ absl::StatusOr<std::vector<std::string>> ImportWordPiece(const Json& json,
   return pieces;
 }
 
-absl::Status ImportNormalizer(const Json& step, TextSettings& settings, UnigramModel& model) {
+// Steps that only trim or merge spaces are passed over, as the text is split at spaces anyway.
+absl::Status ImportNormalizer(const Json& step, NormalizerSteps& steps, UnigramModel& model) {
+  using enum NormalizerStep;
   const std::string type = step.at("type");
   if (type == "Lowercase") {
-    settings.lowercase = true;
+    steps.push_back(kLowercase);
   } else if (type == "StripAccents") {
-    settings.strip_accents = true;
-  } else if (type == "Precompiled") {
+    steps.push_back(kStripAccents);
+  } else if (type == "NFKD") {
+    steps.push_back(kNfkd);
+  } else if (type == "Precompiled" && model.character_map.empty()) {
     const auto map = SettingOr<std::string>(step, "precompiled_charsmap", "");
     if (!absl::Base64Unescape(map, &model.character_map)) {
       return Damaged("its precompiled_charsmap is not Base64");
     }
+    if (!map.empty()) steps.push_back(kCharacterMap);
   } else if (type == "Replace") {
-    const Json pattern = step.at("pattern").front();
-    if (pattern != "``" && pattern != "''" && pattern != " {2,}") return Unsupported("step", step);
-  } else if (type != "NFKD" && type != "Strip") {
+    const Json& pattern = step.at("pattern").front();
+    const Json& content = step.at("content");
+    if ((pattern == "``" || pattern == "''") && content == "\"") {
+      steps.push_back(pattern == "``" ? kReplaceBackticks : kReplaceApostrophes);
+    } else if (pattern != " {2,}" || (content != " " && content != "▁")) {
+      return Unsupported("step", step);
+    }
+  } else if (type != "Strip") {
     return Unsupported("step", step);
   }
-  return absl::OkStatus();
+  return steps.size() > kMostSteps ? BadInput("its normalizer has more than %d steps", kMostSteps)
+                                   : absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<std::string>> ImportUnigram(const Json& json, TokenizerParts& imported) {
@@ -94,10 +108,11 @@ absl::StatusOr<std::vector<std::string>> ImportUnigram(const Json& json, Tokeniz
                                   {"add_prefix_space", true},
                                   {"prepend_scheme", "always"}}));
   }
-  TextSettings& settings = imported.settings.emplace(false, false);
+  NormalizerSteps& steps = imported.unigram.steps.emplace();
   for (const Json& step : Steps(json.at("normalizer"), "normalizers")) {
-    RETURN_IF_ERROR(ImportNormalizer(step, settings, imported.unigram));
+    RETURN_IF_ERROR(ImportNormalizer(step, steps, imported.unigram));
   }
+  imported.settings = SettingsOf(steps);
   for (const Json& entry : json.at("model").at("vocab")) {
     imported.unigram.pieces.push_back(entry.at(0));
     imported.unigram.scores.push_back(entry.at(1));
@@ -129,6 +144,7 @@ absl::StatusOr<TokenizerParts> Import(const Json& json) {
 }  // namespace
 
 absl::StatusOr<TokenizerParts> ImportTokenizerJson(std::string_view text) {
+  RETURN_IF_ERROR(CheckJsonFitsInMemory(text));
   try {
     return Import(Json::parse(text));
   } catch (const Json::exception& error) {

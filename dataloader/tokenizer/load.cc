@@ -1,8 +1,13 @@
 #include "dataloader/tokenizer/load.h"
 
+#include <fcntl.h>
+
+#include <algorithm>
+
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/json.h"
+#include "dataloader/text/byte_source.h"
 #include "dataloader/text/unicode.h"
 #include "dataloader/tokenizer/albert_tokenizer.h"
 #include "dataloader/tokenizer/import_json.h"
@@ -12,17 +17,19 @@
 namespace drover {
 namespace {
 
-absl::StatusOr<Path> FindVocabulary(const Path& path) {
-  if (!IsFolder(path) && Exists(path)) return path;
-  for (const Path& folder : {path, path / "tokenizer"}) {
-    for (const char* name : {kSentencePieceFile, kWordPieceFile, kTokenizerJsonFile}) {
-      if (Exists(folder / name)) return folder / name;
-    }
-  }
-  return BadInput(
-      "%s %s. Give a %s, a SentencePiece model, a tokenizer.json, or a folder with one; `drover "
-      "vocab` makes one.",
-      path.string(), Exists(path) ? "holds no tokenizer" : "does not exist", kWordPieceFile);
+constexpr size_t kLargestFile = 64 << 20;
+constexpr int64_t kMostLines = 1 << 22;
+
+// `file` may be a pipe or a device, which has no size to check beforehand.
+absl::StatusOr<std::string> ReadVocabularyFile(const Path& file) {
+  const int descriptor = ::open(file.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return FileError("open", file);
+  BufferedSource source(ReadDescriptor(descriptor));
+  const absl::StatusOr<std::string_view> contents = source.Peek(kLargestFile + 1);
+  if (!contents.ok()) return Annotate(contents.status(), file.string());
+  if (contents->size() <= kLargestFile) return std::string(*contents);
+  return BadInput("%s has more than %d MiB, which is the limit for a vocabulary. Check the path.",
+                  file.string(), kLargestFile >> 20);
 }
 
 // What `config` leaves out stays as in `own`, the settings in a tokenizer.json.
@@ -43,10 +50,15 @@ absl::StatusOr<TextSettings> ParseSettings(const Json& config, bool sentencepiec
 }
 
 absl::StatusOr<TokenizerParts> ReadParts(const Path& file) {
-  ASSIGN_OR_RETURN(std::string contents, ReadFile(file));
+  ASSIGN_OR_RETURN(std::string contents, ReadVocabularyFile(file));
   absl::StatusOr<TokenizerParts> parts = TokenizerParts();
   if (file.extension() == ".json") {
     parts = ImportTokenizerJson(contents);
+  } else if (std::ranges::count(contents, '\n') > kMostLines) {
+    // Each piece of a SentencePiece model also has two such bytes, as the tags of its fields.
+    parts =
+        BadInput("it has more than %d lines, which is the limit for a vocabulary. Check the path.",
+                 kMostLines);
   } else if (contents.find('\0') == std::string::npos) {
     parts->wordpiece_lines = std::move(contents);
   } else if (auto model = ParseSentencePiece(std::move(contents)); model.ok()) {
@@ -72,6 +84,19 @@ absl::Status CheckNoneAdded(const Path& list, const Vocabulary& vocabulary) {
 }
 
 }  // namespace
+
+absl::StatusOr<Path> FindVocabulary(const Path& path) {
+  if (!IsFolder(path) && Exists(path)) return path;
+  for (const Path& folder : {path, path / "tokenizer"}) {
+    for (const char* name : {kSentencePieceFile, kWordPieceFile, kTokenizerJsonFile}) {
+      if (Exists(folder / name)) return folder / name;
+    }
+  }
+  return BadInput(
+      "%s %s. Give a %s, a SentencePiece model, a tokenizer.json, or a folder with one; `drover "
+      "vocab` makes one.",
+      path.string(), Exists(path) ? "holds no tokenizer" : "does not exist", kWordPieceFile);
+}
 
 absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path,
                                                          SettingOverrides overrides) {

@@ -12,12 +12,15 @@ struct SettingOverrides {
   std::optional<bool> strip_accents;
 };
 
+// The file that LoadTokenizer reads the pieces from.
+absl::StatusOr<Path> FindVocabulary(const Path& path);
+
 // Loads a vocab.txt, a SentencePiece model, a tokenizer.json, a folder that holds one, a data set
 // or a run.
 //
 // Case and accent settings come from a tokenizer_config.json beside the vocabulary. Without one, a
-// tokenizer.json has its own, a vocabulary with capital letters is taken as cased, and any other as
-// uncased and without accents. `overrides` come before all of these.
+// tokenizer.json has its own, and other files get those of GuessSettings. `overrides` come before
+// all of these.
 absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path,
                                                          SettingOverrides overrides = {});
 

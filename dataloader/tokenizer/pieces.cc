@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
+#include "dataloader/text/unicode.h"
 
 namespace drover {
 
@@ -28,11 +28,16 @@ absl::Status FindSpecialIds(std::string_view pad, std::string_view unknown,
 }
 
 TextSettings GuessSettings(std::span<const std::string> pieces) {
-  const bool cased = std::ranges::any_of(pieces, [](const std::string& piece) {
-    const bool reserved = piece.starts_with("[") || piece.starts_with("<");
-    return !reserved && std::ranges::any_of(piece, absl::ascii_isupper);
-  });
-  return {.lowercase = !cased, .strip_accents = !cased};
+  bool cased = false;
+  bool accented = false;
+  for (const std::string& piece : pieces) {
+    if (piece.starts_with("[") || piece.starts_with("<")) continue;  // Reserved.
+    const std::u32string characters = ToUtf32(piece);
+    cased |= Lowercase(characters) != characters;
+    accented |= Decompose(characters, /*compatibility=*/false) != characters ||
+                std::ranges::any_of(characters, IsNonspacingMark);
+  }
+  return {.lowercase = !cased, .strip_accents = !cased && !accented};
 }
 
 std::string Fingerprint(std::string_view vocabulary_bytes, TextSettings settings) {

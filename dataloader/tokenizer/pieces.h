@@ -13,7 +13,8 @@ namespace drover {
 // Looks the five special ids up among `vocabulary.pieces`. An error names a missing one.
 absl::Status FindSpecialIds(std::string_view pad, std::string_view unknown, Vocabulary& vocabulary);
 
-// For a vocabulary that came without settings: cased if its pieces have capitals.
+// For a vocabulary that came without settings: those under which its pieces can occur. Capitals
+// keep both case and accents. Accents are kept too if stripping them would change a piece.
 TextSettings GuessSettings(std::span<const std::string> pieces);
 
 // For Tokenizer::fingerprint. Data sets and checkpoints store it, so it must never change.

@@ -63,8 +63,10 @@ absl::StatusOr<std::string> TrainModel(const std::vector<std::string>& sentences
 
 absl::Status TrainVocabulary(const VocabularyOptions& options) {
   RETURN_IF_ERROR(CheckOutsideCorpus(options.out, options.corpus.inputs));
+  ASSIGN_OR_RETURN(std::vector<Path> files, ListCorpusFiles(options.corpus.inputs));
+  RestrictOutputToCorpus(std::move(files), options.out);
   int pieces = 0;
-  RETURN_IF_ERROR(CreateFolderAtomically(options.out, [&](const Path& folder) -> absl::Status {
+  const auto fill = [&](const Path& folder) -> absl::Status {
     ASSIGN_OR_RETURN(std::vector<std::string> sentences,
                      SampleSentences(options.corpus, options.weights, options.sample_sentences));
     for (std::string& text : sentences) {
@@ -76,7 +78,8 @@ absl::Status TrainVocabulary(const VocabularyOptions& options) {
                      MakeAlbertTokenizer(std::move(unigram), options.settings));
     pieces = tokenizer->vocabulary().size();
     return tokenizer->Save(folder);
-  }));
+  };
+  RETURN_IF_ERROR(CreateFolderAtomically(options.out, fill, kSentencePieceFile));
   Say("vocab: wrote %s pieces to %s", WithCommas(pieces), options.out.string());
   return absl::OkStatus();
 }

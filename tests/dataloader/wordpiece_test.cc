@@ -23,6 +23,13 @@ TEST(WordPieceTest, AnIdIsALineNumberDespiteEmptyAndRepeatedLines) {
   EXPECT_EQ(tokenizer->vocabulary().pad, 8);
 }
 
+TEST(WordPieceTest, ABareVocabularyKeepsAccentsIfItsPiecesHaveThem) {
+  const std::string pieces = "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nano\n";
+  EXPECT_THAT(Encode(*WordPiece(pieces), "Año ano"), ElementsAre(5, 5));
+  EXPECT_THAT(Encode(*WordPiece(pieces + "año\n"), "Año ano"), ElementsAre(6, 5));
+  EXPECT_THAT(Encode(*WordPiece(pieces + "강\n"), "강"), ElementsAre(6));
+}
+
 TEST(WordPieceTest, ALiteralSpecialTokenStaysText) {
   EXPECT_THAT(Encode(*WordPiece("[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\n[\nsep\n]"), "[SEP]"),
               ElementsAre(5, 6, 7));

@@ -1,0 +1,64 @@
+#include "dataloader/tokenizer/normalizer.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "dataloader/text/unicode.h"
+
+namespace drover {
+
+using enum NormalizerStep;
+
+NormalizerSteps AlbertSteps(TextSettings settings, bool has_character_map) {
+  NormalizerSteps steps = {kReplaceBackticks, kReplaceApostrophes};
+  if (has_character_map) steps.push_back(kCharacterMap);
+  return WithSettings(std::move(steps), settings);
+}
+
+TextSettings SettingsOf(const NormalizerSteps& steps) {
+  return {.lowercase = std::ranges::count(steps, kLowercase) > 0,
+          .strip_accents = std::ranges::count(steps, kStripAccents) > 0};
+}
+
+NormalizerSteps WithSettings(NormalizerSteps steps, TextSettings settings) {
+  const TextSettings own = SettingsOf(steps);
+  const auto add = [&](NormalizerStep step) {  // Where ALBERT has it.
+    steps.insert(std::ranges::find_if(steps, [&](NormalizerStep other) { return other > step; }),
+                 step);
+  };
+  if (settings.lowercase != own.lowercase) {
+    std::erase(steps, kLowercase);
+    if (settings.lowercase) add(kLowercase);
+  }
+  if (settings.strip_accents != own.strip_accents) {
+    std::erase(steps, kNfkd);
+    std::erase(steps, kStripAccents);
+    if (settings.strip_accents) {
+      add(kNfkd);
+      add(kStripAccents);
+    }
+  }
+  return steps;
+}
+
+std::string ApplyStep(NormalizerStep step, std::string text) {
+  if (step == kCharacterMap) return text;
+  if (step == kReplaceBackticks || step == kReplaceApostrophes) {
+    absl::StrReplaceAll({{step == kReplaceBackticks ? "``" : "''", "\""}}, &text);
+    return text;
+  }
+  if (IsPrintableAscii(text)) {
+    if (step == kLowercase) absl::AsciiStrToLower(&text);
+    return text;
+  }
+  std::u32string characters = ToUtf32(text);
+  if (step == kNfkd) characters = Decompose(characters, /*compatibility=*/true);
+  if (step == kStripAccents) std::erase_if(characters, IsMark);
+  if (step == kLowercase) characters = Lowercase(characters);
+  text.clear();
+  for (const char32_t c : characters) AppendUtf8(c, text);
+  return text;
+}
+
+}  // namespace drover
