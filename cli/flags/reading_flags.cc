@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "dataloader/text/encoding.h"
 
 namespace drover {
 namespace {
@@ -26,6 +27,7 @@ void ReadingFlags::Declare(Flags& flags) {
 
 absl::StatusOr<ReadOptions> ReadingFlags::Get() const {
   ReadOptions options = options_;
+  RETURN_IF_ERROR(CheckEncoding(options.encoding));
   const auto* const name = std::ranges::find(kLayoutNames, format_, &LayoutName::flag);
   if (name == kLayoutNames.end()) {
     return BadInput("--format is '%s', but must be one of: %s", format_, ListFormats());

@@ -8,12 +8,15 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "common/console.h"
+#include "common/privacy.h"
+#include "dataloader/text/split_names.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {
 namespace {
 
 constexpr int kBarWidth = 20;
+constexpr int64_t kSmallFileBytes = 100'000;
 
 // `above` holds the folders that lead to `input`.
 absl::Status AddFiles(const Path& input, std::vector<Path> above, std::vector<Path>& files) {
@@ -61,6 +64,28 @@ absl::StatusOr<std::vector<Path>> ListCorpusFiles(const std::vector<Path>& input
   return files;
 }
 
+std::set<Path> MetadataAmong(std::span<const Path> files, const std::vector<Path>& inputs) {
+  std::set<Path> metadata;
+  for (const Path& file : files) {
+    if (files.size() > 1 && IsMetadata(file)) metadata.insert(file);
+  }
+  for (const Path& input : inputs) metadata.erase(input);
+  return metadata;
+}
+
+absl::Status CheckEachIsOneSplit(const std::vector<Path>& inputs) {
+  for (const Path& input : inputs) {
+    ASSIGN_OR_RETURN(const std::vector<Path> files, ListCorpusFiles({input}));
+    RETURN_IF_ERROR(CheckOneSplit(input, files));
+  }
+  return absl::OkStatus();
+}
+
+void RestrictOutputToCorpus(std::vector<Path> files, const Path& out) {
+  std::ranges::replace(files, Path(kStandardInput), Path("/dev/stdin"));
+  RestrictOutputToReadersOf(files, out);
+}
+
 absl::Status CheckOutsideCorpus(const Path& out, const std::vector<Path>& inputs) {
   for (const Path& input : inputs) {
     if (!Absolute(out).string().starts_with((Absolute(input) / "").string())) continue;
@@ -71,8 +96,8 @@ absl::Status CheckOutsideCorpus(const Path& out, const std::vector<Path>& inputs
 }
 
 CorpusReader::CorpusReader(ReadOptions options, std::string command, std::span<const Path> files,
-                           size_t corpus_files)
-    : options_(std::move(options)), command_(std::move(command)), corpus_files_(corpus_files) {
+                           std::set<Path> metadata)
+    : options_(std::move(options)), command_(std::move(command)), metadata_(std::move(metadata)) {
   for (const Path& file : files) total_bytes_ += SizeIfKnown(file);
 }
 
@@ -97,18 +122,35 @@ void CorpusReader::SayLayoutIfNew(const Path& file, const LayoutName& layout,
       layout.flag, field.empty() ? "" : " --text-field " + Excerpt(field));
 }
 
+// One small file of long lines is a list of documents. Several may as well be articles, with a
+// paragraph on each line.
+absl::Status CorpusReader::CheckDocumentsAreClear(const Path& file, const TextFile& text) {
+  const LineReader::Head& head = text.head();
+  const auto has_text = [](const std::string& line) { return !Trim(line).empty(); };
+  if (options_.layout != Layout::kAuto || text.layout() != Layout::kDocuments || !head.is_all ||
+      head.bytes >= kSmallFileBytes || std::ranges::count_if(head.lines, has_text) < 2) {
+    return absl::OkStatus();
+  }
+  const Path first = std::exchange(small_file_of_lines_, file);
+  if (first.empty()) return absl::OkStatus();
+  return BadInput(
+      "in %s and %s, a document could be a line or a file. Give --format documents if each line is "
+      "one, or --format paragraphs if each file is.",
+      NameOfInput(first), NameOfInput(file));
+}
+
 absl::Status CorpusReader::Read(const Path& file, const ParagraphSink& sink) {
-  if (corpus_files_ > 1 && options_.layout == Layout::kAuto && IsMetadata(file)) {
+  if (options_.layout == Layout::kAuto && metadata_.contains(file)) {
     if (said_.insert(file.filename()).second) {
-      Say("%s: passing over %s and any others of that name. --format has them read.", command_,
+      Say("%s: passing over %s and any others of that name. Name one to have it read.", command_,
           file.string());
     }
     ++(*summary.mutable_dropped())["metadata_files"];
     return absl::OkStatus();
   }
   const auto show = [this](int64_t bytes) { ShowBytes(finished_bytes_ + bytes); };
-  ASSIGN_OR_RETURN(TextFile text,
-                   TextFile::Open(file, options_, corpus_files_ >= kManyFiles, show));
+  ASSIGN_OR_RETURN(TextFile text, TextFile::Open(file, options_, Expansion::kAny, show));
+  RETURN_IF_ERROR(CheckDocumentsAreClear(file, text));
   const LayoutName& layout = kLayoutNames[static_cast<int>(text.layout())];
   bool is_first = true;
   Documents documents(options_, summary, [&](const Paragraph& paragraph) {
@@ -130,7 +172,7 @@ absl::StatusOr<CorpusSummary> ReadCorpus(const Corpus& corpus, const std::string
     found_text = true;
     return sink(paragraph);
   };
-  CorpusReader reader(corpus.reading, command, files, files.size());
+  CorpusReader reader(corpus.reading, command, files, MetadataAmong(files, corpus.inputs));
   for (const Path& file : files) RETURN_IF_ERROR(reader.Read(file, noting));
   if (!found_text) return EmptyCorpus(corpus.inputs, reader.summary);
   return reader.summary;

@@ -17,9 +17,6 @@ struct Corpus {
   ReadOptions reading;
 };
 
-// From so many files on, a small file of prose is one document rather than one for each line.
-inline constexpr size_t kManyFiles = 20;
-
 // Whether `file` is one that the Hugging Face Hub or Spark puts beside the records of a data set.
 bool IsMetadata(const Path& file);
 
@@ -27,30 +24,45 @@ bool IsMetadata(const Path& file);
 // files, or if a file comes twice.
 absl::StatusOr<std::vector<Path>> ListCorpusFiles(const std::vector<Path>& inputs);
 
+// Those of `files` to pass over: metadata that was found in a folder, beside other files. A file
+// that is itself one of `inputs` is always read.
+std::set<Path> MetadataAmong(std::span<const Path> files, const std::vector<Path>& inputs);
+
+// Applies CheckOneSplit to each of `inputs`.
+absl::Status CheckEachIsOneSplit(const std::vector<Path>& inputs);
+
+// RestrictOutputToReadersOf, for `files` that may include standard input.
+void RestrictOutputToCorpus(std::vector<Path> files, const Path& out);
+
 // Refuses to put the output folder `out` where it would become part of the corpus.
 absl::Status CheckOutsideCorpus(const Path& out, const std::vector<Path>& inputs);
 
 // Reads files one after another. It shows progress, and says each layout when it first meets it.
 class CorpusReader {
  public:
-  // `files` are those that Read will be given, out of the `corpus_files` that there are in all.
-  // `command` begins each message.
+  // `files` are those that Read will be given. Unless `options` name a layout, it passes over those
+  // in `metadata`. `command` begins each message.
   CorpusReader(ReadOptions options, std::string command, std::span<const Path> files,
-               size_t corpus_files);
+               std::set<Path> metadata);
   ~CorpusReader();
 
   // Passes each paragraph to `sink` in order. Stops at the first error, which names file and line.
   absl::Status Read(const Path& file, const ParagraphSink& sink);
 
+  // The files from here on are of another split, and say nothing about those so far.
+  void StartSplit() { small_file_of_lines_.clear(); }
+
   CorpusSummary summary;  // Of the files so far.
 
  private:
   void ShowBytes(int64_t bytes) const;
+  absl::Status CheckDocumentsAreClear(const Path& file, const TextFile& text);
   void SayLayoutIfNew(const Path& file, const LayoutName& layout, const std::string& field);
 
   ReadOptions options_;
   std::string command_;
-  size_t corpus_files_;
+  std::set<Path> metadata_;
+  Path small_file_of_lines_;  // The first that could also have been one document.
   int64_t total_bytes_ = 0;
   int64_t finished_bytes_ = 0;
   Stopwatch stopwatch_;

@@ -38,10 +38,25 @@ absl::Status UnknownEncoding(std::string_view encoding) {
       encoding);
 }
 
+using Converter = std::unique_ptr<void, int (*)(iconv_t)>;
+
+absl::StatusOr<Converter> OpenConverter(const std::string& encoding) {
+  // A suffix such as //IGNORE would have iconv drop text silently.
+  if (absl::StrContains(encoding, "//")) return UnknownEncoding(encoding);
+  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<intptr_t>(converter) == -1) return UnknownEncoding(encoding);
+  return Converter(converter, iconv_close);
+}
+
+bool NamesUtf8(std::string_view encoding) {
+  return encoding.empty() || absl::EqualsIgnoreCase(encoding, "UTF-8") ||
+         absl::EqualsIgnoreCase(encoding, "UTF8");
+}
+
 class Recoder final : public Filter {
  public:
-  Recoder(iconv_t converter, const std::string& encoding)
-      : converter_(converter, iconv_close), encoding_(encoding) {
+  Recoder(Converter converter, const std::string& encoding)
+      : converter_(std::move(converter)), encoding_(encoding) {
     if (absl::StartsWithIgnoreCase(encoding, "UTF-16")) unit_ = 2;
     if (absl::StartsWithIgnoreCase(encoding, "UTF-32")) unit_ = 4;
   }
@@ -69,12 +84,16 @@ class Recoder final : public Filter {
   }
 
  private:
-  std::unique_ptr<void, int (*)(iconv_t)> converter_;
+  Converter converter_;
   std::string encoding_;
   size_t unit_ = 1;  // The bytes to pass over where the input is invalid.
 };
 
 }  // namespace
+
+absl::Status CheckEncoding(const std::string& encoding) {
+  return NamesUtf8(encoding) ? absl::OkStatus() : OpenConverter(encoding).status();
+}
 
 absl::StatusOr<std::unique_ptr<BufferedSource>> AsUtf8(std::unique_ptr<BufferedSource> source,
                                                        std::string encoding) {
@@ -82,16 +101,12 @@ absl::StatusOr<std::unique_ptr<BufferedSource>> AsUtf8(std::unique_ptr<BufferedS
   const auto* mark =
       std::ranges::find_if(kByteOrderMarks, [&](auto m) { return head.starts_with(m.first); });
   if (mark != kByteOrderMarks.end()) encoding = mark->second;
-  if (encoding.empty() ||
-      (mark == kByteOrderMarks.end() && IsPlainlyUtf8(head.substr(0, kBytesToJudge))) ||
-      absl::EqualsIgnoreCase(encoding, "UTF-8") || absl::EqualsIgnoreCase(encoding, "UTF8")) {
+  if (NamesUtf8(encoding) ||
+      (mark == kByteOrderMarks.end() && IsPlainlyUtf8(head.substr(0, kBytesToJudge)))) {
     return source;
   }
-  // A suffix such as //IGNORE would have iconv drop text silently.
-  if (absl::StrContains(encoding, "//")) return UnknownEncoding(encoding);
-  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
-  if (reinterpret_cast<intptr_t>(converter) == -1) return UnknownEncoding(encoding);
-  return Filtered(std::move(source), std::make_unique<Recoder>(converter, encoding));
+  ASSIGN_OR_RETURN(Converter converter, OpenConverter(encoding));
+  return Filtered(std::move(source), std::make_unique<Recoder>(std::move(converter), encoding));
 }
 
 }  // namespace drover

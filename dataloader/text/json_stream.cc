@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "common/json_parser.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {
@@ -25,6 +26,9 @@ class ValueScanner {
         in_string_ = true;
       } else if (c == '{' || c == '[') {
         too_deep |= ++depth_ > kDeepestJson;
+        ++values;
+      } else if (c == ',' && depth_ > 0) {
+        ++values;
       } else if (depth_ == 0 && (c == ',' || c == ']' || c == '}')) {  // After null or a number.
         ended = true;
         break;
@@ -37,6 +41,7 @@ class ValueScanner {
 
   bool ended = false;
   bool too_deep = false;
+  int64_t values = 0;  // Within it. An empty array or object counts twice.
 
  private:
   int64_t depth_ = 0;
@@ -131,6 +136,18 @@ class ValueSplitter {
 };
 
 }  // namespace
+
+absl::Status CheckJsonFitsInMemory(std::string_view text) {
+  ValueScanner scanner;
+  scanner.Scan(text);
+  if (scanner.too_deep) {
+    return BadInput("it is nested more than %d deep, which is the limit.", kDeepestJson);
+  }
+  if (scanner.values > kMostJsonValues) {
+    return BadInput("it has more than %d values, which is the limit.", kMostJsonValues);
+  }
+  return absl::OkStatus();
+}
 
 absl::Status ReadJsonLines(LineReader& lines, Rejections& rejections, const JsonSink& take) {
   std::string record;

@@ -13,8 +13,11 @@ namespace drover {
 using JsonSink = std::function<absl::Status(std::string& record, int64_t line,
                                             const std::function<std::string()>& where)>;
 
+// Refuses a JSON value that is too deep, or has too many values, to be parsed into a tree.
+absl::Status CheckJsonFitsInMemory(std::string_view text);
+
 // A record on each line that is not blank. `take` parses it: both functions reject only a record
-// that is not UTF-8, or is beyond the limits in read_options.h.
+// that is not UTF-8, or is beyond kLargestRecord or kDeepestJson.
 absl::Status ReadJsonLines(LineReader& lines, Rejections& rejections, const JsonSink& take);
 
 // The elements of an array, or objects one after another, however their lines are broken.

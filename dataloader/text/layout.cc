@@ -66,7 +66,7 @@ bool IsWrapped(const Lines& lines) {
 }
 
 // For prose in which no sentence runs on to the next line.
-Layout OfWholeLines(const Lines& lines, bool is_one_document) {
+Layout OfWholeLines(const Lines& lines) {
   int64_t with_text = 0;
   int64_t with_several_sentences = 0;
   int64_t gaps = 0;
@@ -80,13 +80,13 @@ Layout OfWholeLines(const Lines& lines, bool is_one_document) {
   const bool documents =
       gaps == 0 ? 4 * with_several_sentences > 3 * with_text
                 : 100 * gaps < with_text && 10 * with_several_sentences > 9 * with_text;
-  return documents && !is_one_document ? Layout::kDocuments : Layout::kParagraphs;
+  return documents ? Layout::kDocuments : Layout::kParagraphs;
 }
 
 }  // namespace
 
 Layout RecogniseLayout(const LineReader::Head& head, const ReadOptions& options,
-                       std::string_view extension, bool among_many_files) {
+                       std::string_view extension) {
   const Lines lines = Trimmed(head);
   if (lines.empty()) return head.is_all ? Layout::kAuto : Layout::kParagraphs;
   if (OpensWikiDocument(lines[0])) return Layout::kWikiExtractor;
@@ -97,7 +97,7 @@ Layout RecogniseLayout(const LineReader::Head& head, const ReadOptions& options,
     return dialect.separator == '\t' ? Layout::kTsv : Layout::kCsv;
   }
   if (IsWrapped(lines)) return Layout::kWrapped;
-  return OfWholeLines(lines, among_many_files && head.is_all && head.bytes < 100'000);
+  return OfWholeLines(lines);
 }
 
 }  // namespace drover

@@ -1,4 +1,4 @@
-// Recognises how a file of text is laid out. docs/data.md gives the rules.
+// Recognises how a file of text is laid out. docs/corpora.md gives the rules.
 #pragma once
 
 #include <string_view>
@@ -9,8 +9,8 @@
 namespace drover {
 
 // `extension` is the file's, apart from any for compression. It settles only what the text leaves
-// open, as does `among_many_files`. Returns kAuto for a blank file.
+// open. Returns kAuto for a blank file.
 Layout RecogniseLayout(const LineReader::Head& head, const ReadOptions& options,
-                       std::string_view extension, bool among_many_files);
+                       std::string_view extension);
 
 }  // namespace drover

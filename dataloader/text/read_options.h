@@ -53,7 +53,9 @@ struct ReadOptions {
   bool skip_bad = false;   // Count a bad record and go on, instead of failing.
 };
 
+// A larger share of unknown tokens in a file means the wrong vocabulary.
+inline constexpr double kDefaultMaxUnknown = 0.2;
+
 inline constexpr size_t kLargestRecord = 256 << 20;  // In bytes.
-inline constexpr int kDeepestJson = 1024;
 
 }  // namespace drover

@@ -1,10 +1,13 @@
 #include "dataloader/text/records.h"
 
+#include <algorithm>
 #include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "common/json_parser.h"
 #include "dataloader/text/dialect.h"
+#include "dataloader/text/json_stream.h"
 #include "dataloader/text/parquet.h"
 #include "dataloader/text/text_file.h"
 #include "dataloader/text/unicode.h"
@@ -13,7 +16,7 @@ namespace drover {
 namespace {
 
 absl::StatusOr<TextFile> Open(const Path& path, const ReadOptions& options) {
-  ASSIGN_OR_RETURN(TextFile file, TextFile::Open(path, options, /*among_many_files=*/false));
+  ASSIGN_OR_RETURN(TextFile file, TextFile::Open(path, options, Expansion::kLimited));
   if (file.layout() != Layout::kParquet) file.lines().KeepInnerByteOrderMarks();
   return file;
 }
@@ -58,6 +61,7 @@ absl::Status ReadTableRecords(const Path& path, TextFile& file, Rejections& reje
   }
   Row header;
   Row names;
+  size_t unnamed = 0;  // The first column without a name.
   return ReadRows(dialect, file.lines(), rejections, [&](const RowParser& parser, int64_t line) {
     Record record{.fields = Json::object(), .file = path.string(), .line = line};
     if (names.empty()) {
@@ -65,6 +69,7 @@ absl::Status ReadTableRecords(const Path& path, TextFile& file, Rejections& reje
       const absl::StatusOr<Row> named = NameColumns(parser.row, !header.empty());
       if (!named.ok()) return Annotate(named.status(), record.where());
       names = *named;
+      unnamed = std::ranges::find(names, "") - names.begin();
       if (!header.empty()) return absl::OkStatus();
     }
     if (parser.row == header) {
@@ -74,9 +79,24 @@ absl::Status ReadTableRecords(const Path& path, TextFile& file, Rejections& reje
     if (const absl::Status flaw = parser.Check(names.size()); !flaw.ok()) {
       return rejections.Reject(Annotate(flaw, record.where()));
     }
-    for (size_t i = 0; i < names.size(); ++i) record.fields[names[i]] = parser.row[i];
+    // Only empty names repeat. Appending saves operator[]'s search of all the fields so far.
+    auto& fields = record.fields.get_ref<Json::object_t&>();
+    fields.reserve(names.size());
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (!names[i].empty() || i == unnamed) fields.emplace_back(names[i], parser.row[i]);
+    }
     return taker.take(record);
   });
+}
+
+// Parquet is decompressed by another program, so it is the rows that are measured.
+JsonSink WithLimitedExpansion(const Path& path, const JsonSink& take) {
+  return [&path, &take, stored = SizeIfKnown(path), expanded = int64_t{0}](
+             std::string& text, int64_t line, const std::function<std::string()>& where) mutable {
+    expanded += std::ssize(text);
+    RETURN_IF_ERROR(Annotate(CheckExpansion(stored, expanded), path.native()));
+    return take(text, line, where);
+  };
 }
 
 }  // namespace
@@ -88,15 +108,17 @@ absl::Status ReadRecords(const Path& path, Rejections& rejections, const RecordT
   ASSIGN_OR_RETURN(TextFile file, Open(path, rejections.options()));
   const JsonSink take_json = [&](std::string& text, int64_t line,
                                  const std::function<std::string()>& where) {
-    const Record record{Json::parse(text, nullptr, /*allow_exceptions=*/false), path.string(), line,
-                        text};
+    if (const absl::Status fits = CheckJsonFitsInMemory(text); !fits.ok()) {
+      return rejections.Reject(BadInput("%s: %s Split the record.", where(), fits.message()));
+    }
+    const Record record{ParseJson(text).value_or(Json()), path.string(), line, text};
     if (record.fields.is_object()) return taker.take(record);
     return rejections.Reject(
         BadInput("%s: not a whole JSON object. Repair or remove it.", where()));
   };
   switch (file.layout()) {
     case Layout::kParquet:
-      return ReadParquetRows(path, rejections, take_json);
+      return ReadParquetRows(path, rejections, WithLimitedExpansion(path, take_json));
     case Layout::kJsonl:
       return ReadJsonLines(file.lines(), rejections, take_json);
     case Layout::kJson:

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "absl/strings/ascii.h"
@@ -21,6 +22,8 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr int kDeepestCompression = 4;
+constexpr int64_t kLargestExpansion = 100;
+constexpr int64_t kBytesOfAnyExpansion = 16 << 20;
 constexpr size_t kSignatureBytes = 512;
 
 struct Signature {
@@ -71,12 +74,42 @@ absl::StatusOr<std::unique_ptr<BufferedSource>> Unpack(std::unique_ptr<BufferedS
                   kDeepestCompression);
 }
 
+// Passes on the decompressed bytes of a file, of which `stored` have been read, while
+// CheckExpansion allows it.
+class LimitedSource final : public ByteSource {
+ public:
+  LimitedSource(std::unique_ptr<ByteSource> source, std::shared_ptr<const int64_t> stored)
+      : source_(std::move(source)), stored_(std::move(stored)) {}
+
+  absl::StatusOr<size_t> Read(std::span<char> buffer) override {
+    ASSIGN_OR_RETURN(const size_t count, source_->Read(buffer));
+    expanded_ += static_cast<int64_t>(count);
+    RETURN_IF_ERROR(CheckExpansion(*stored_, expanded_));
+    return count;
+  }
+
+ private:
+  std::unique_ptr<ByteSource> source_;
+  std::shared_ptr<const int64_t> stored_;
+  int64_t expanded_ = 0;
+};
+
 std::string ExtensionOfContents(Path path) {
   while (IsCompressedExtension(path.extension().string())) path = path.stem();
   return absl::AsciiStrToLower(path.extension().string());
 }
 
 }  // namespace
+
+absl::Status CheckExpansion(int64_t stored, int64_t expanded) {
+  if (expanded <= std::max(kBytesOfAnyExpansion, kLargestExpansion * stored)) {
+    return absl::OkStatus();
+  }
+  return BadInput(
+      "it expands to more than %d MiB and %d times its size, which is the limit. If that is no "
+      "mistake, save it as plain CSV or JSONL.",
+      kBytesOfAnyExpansion >> 20, kLargestExpansion);
+}
 
 std::string NameOfInput(const Path& path) {
   return path == kStandardInput ? "standard input" : path.string();
@@ -89,12 +122,13 @@ int64_t SizeIfKnown(const Path& path) {
 }
 
 absl::StatusOr<TextFile> TextFile::Open(const Path& path, const ReadOptions& options,
-                                        bool among_many_files, ProgressSink on_progress) {
+                                        Expansion expansion, ProgressSink on_progress) {
   const int descriptor = path == kStandardInput ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                                 : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return FileError("open", path);
-  const auto count = [on_progress, total = int64_t{0}](size_t bytes) mutable {
-    on_progress(total += static_cast<int64_t>(bytes));
+  const auto stored = std::make_shared<int64_t>(0);
+  const auto count = [on_progress, stored](size_t bytes) {
+    on_progress(*stored += static_cast<int64_t>(bytes));
   };
   auto source = Unpack(std::make_unique<BufferedSource>(ReadDescriptor(descriptor, count)), path);
   if (!source.ok()) return Annotate(source.status(), NameOfInput(path));
@@ -106,13 +140,16 @@ absl::StatusOr<TextFile> TextFile::Open(const Path& path, const ReadOptions& opt
     file.layout_ = Layout::kParquet;
     return file;
   }
+  if (expansion == Expansion::kLimited) {
+    source = std::make_unique<BufferedSource>(
+        std::make_unique<LimitedSource>(*std::move(source), stored));
+  }
   source = AsUtf8(*std::move(source), options.encoding);
   if (!source.ok()) return Annotate(source.status(), NameOfInput(path));
   file.lines_ = std::make_unique<LineReader>(NameOfInput(path), *std::move(source));
   ASSIGN_OR_RETURN(file.head_, file.lines_->PeekHead());
-  file.layout_ = options.layout != Layout::kAuto
-                     ? options.layout
-                     : RecogniseLayout(file.head_, options, extension, among_many_files);
+  file.layout_ = options.layout != Layout::kAuto ? options.layout
+                                                 : RecogniseLayout(file.head_, options, extension);
   return file;
 }
 

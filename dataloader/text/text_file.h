@@ -10,15 +10,22 @@ namespace drover {
 
 inline constexpr const char* kStandardInput = "-";
 
+// Whether a compressed file may hold any amount of text. A reader that keeps what it reads in
+// memory needs a limit.
+enum class Expansion : uint8_t { kAny, kLimited };
+
+// Refuses a file of `stored` bytes that has turned into far more, `expanded`, than real text does.
+absl::Status CheckExpansion(int64_t stored, int64_t expanded);
+
 // Reads one file of any compression, encoding and layout.
 class TextFile {
  public:
   using ProgressSink = std::function<void(int64_t stored_bytes_read)>;
 
   // Opens `path`, which may be a pipe or kStandardInput, and recognises what `options` leave open.
-  // layout.h explains `among_many_files`. Every error names the file.
+  // Every error names the file.
   static absl::StatusOr<TextFile> Open(
-      const Path& path, const ReadOptions& options, bool among_many_files,
+      const Path& path, const ReadOptions& options, Expansion expansion,
       ProgressSink on_progress = [](int64_t) {});
 
   // kAuto for a blank file.

@@ -95,6 +95,26 @@ TEST(CorpusTest, ReadsAFolderInOrderAndEndsADocumentWithEachFile) {
   EXPECT_THAT(Read({.inputs = {folder}}), IsRefusal("loop is a link to a folder that holds it"));
 }
 
+TEST(CorpusTest, ReadsAMetadataFileThatIsNamed) {
+  const Corpus corpus{{WriteScratchFile("README.md", "About"), WriteScratchFile("a", "text")}};
+  EXPECT_EQ(OrDie(Read(corpus)).outline, "#About/#text/");
+}
+
+TEST(CorpusTest, HowManyFilesThereAreNeverChangesHowOneIsRead) {
+  const Path folder = ScratchFolder();
+  for (int count = 1; count <= 20; ++count) {
+    ASSERT_OK(WriteFileAtomically(folder / absl::StrCat(count), "One. Two.\nThree. Four.\n"));
+    if (count == 1) {
+      EXPECT_EQ(OrDie(Read({{folder}})).outline, "#One. Two./#Three. Four./");
+    } else {
+      EXPECT_THAT(Read({{folder}}),
+                  IsRefusal("could be a line or a file. Give --format documents"));
+    }
+  }
+  EXPECT_EQ(OrDie(Read({{folder}, {.layout = Layout::kParagraphs}})).outline,
+            Times(20, "#One. Two./Three. Four./"));
+}
+
 TEST(CorpusTest, TellsTheLayoutsOfProseApart) {
   const std::string wrapped =
       "The herd left at dawn. It took the\nold road over the pass, and by\n"

@@ -1,0 +1,53 @@
+#include "dataloader/text/split_names.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <string>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
+
+namespace drover {
+namespace {
+
+constexpr auto kTrainingWords = std::to_array<std::string_view>({"train", "training", "trainset"});
+constexpr auto kEvaluationWords = std::to_array<std::string_view>(
+    {"test", "testing", "testset", "dev", "devset", "development", "val", "valid", "validation",
+     "eval", "evaluation", "heldout", "holdout"});
+
+// The first path of each kind that has some one prefix before its word.
+struct Splits {
+  Path training;
+  Path evaluation;
+};
+
+}  // namespace
+
+absl::Status CheckOneSplit(const Path& folder, std::span<const Path> files) {
+  const std::string root = (folder / "").string();
+  std::map<std::string, Splits> by_prefix;
+  for (const Path& file : files) {
+    if (!file.string().starts_with(root)) continue;
+    const std::string name = absl::AsciiStrToLower(file.string().substr(root.size()));
+    std::string letters = name;
+    std::ranges::replace_if(letters, [](char c) { return !absl::ascii_isalpha(c); }, ' ');
+    for (const std::string_view word : absl::StrSplit(letters, ' ', absl::SkipEmpty())) {
+      const bool trains = std::ranges::count(kTrainingWords, word) > 0;
+      if (!trains && std::ranges::count(kEvaluationWords, word) == 0) continue;
+      const size_t start = word.data() - letters.data();
+      Splits& splits = by_prefix[name.substr(0, start)];
+      Path& first = trains ? splits.training : splits.evaluation;
+      const size_t end = std::min(name.find('/', start), name.size());
+      if (first.empty()) first = file.string().substr(0, root.size() + end);
+      if (splits.training.empty() || splits.evaluation.empty()) continue;
+      return BadInput(
+          "%s holds several splits, such as %s and %s. Name the files of one split instead of the "
+          "folder.",
+          folder.string(), splits.training.string(), splits.evaluation.string());
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace drover
