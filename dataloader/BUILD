@@ -96,3 +96,12 @@ module(
 )
 
 module(name = "label")
+
+module(
+    name = "verified_file",
+    deps = [
+        "//common:files",
+        "//common:ranges",
+        "@env//:xxhash",
+    ],
+)

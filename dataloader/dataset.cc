@@ -1,5 +1,7 @@
 #include "dataloader/dataset.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -9,20 +11,23 @@
 #include "common/manifest_io.h"
 #include "common/stopwatch.h"
 #include "dataloader/tokenizer/load.h"
+#include "dataloader/verified_file.h"
 
 namespace drover {
 namespace {
 
-constexpr int kFormatVersion = 1;
-constexpr const char* kManifestFile = "manifest.json";
+constexpr int kFormatVersion = 2;
 constexpr const char* kTokenCountsFile = "token_counts.bin";
 
 // Room for the groups of shards that neighbouring steps and an evaluation read, in each data set.
 constexpr size_t kOpenShards = 64;
 
-absl::Status WithRemedy(const absl::Status& status) {
-  if (!absl::IsDataLoss(status)) return status;
-  return Damaged("%s. Restore the file, or run `drover prepare` again.", status.message());
+// An open shard holds a file descriptor, and the usual soft limit is too low for a large mix.
+void RaiseOpenFileLimit() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 // Whether the counts of a stored split agree with those of its shards.
@@ -44,6 +49,11 @@ bool AddsUp(const SplitInfo& split, bool labelled) {
 }
 
 }  // namespace
+
+absl::Status WithDataRemedy(const absl::Status& status) {
+  if (!absl::IsDataLoss(status)) return status;
+  return Damaged("%s. Restore the file, or run `drover prepare` again.", status.message());
+}
 
 void AppendSplit(const SplitInfo& later, SplitInfo& split) {
   for (const ShardInfo& shard : later.shards()) {
@@ -69,16 +79,23 @@ absl::StatusOr<std::unique_ptr<Dataset>> Dataset::Open(const Path& folder) {
   const DatasetManifest& manifest = data->manifest_;
   if (manifest.train().tokens() == 0 || !AddsUp(manifest.train(), manifest.has_task()) ||
       !AddsUp(manifest.heldout(), manifest.has_task())) {
-    return WithRemedy(Damaged("%s is damaged: its counts do not add up", path.string()));
+    return WithDataRemedy(Damaged("%s is damaged: its counts do not add up", path.string()));
   }
   ASSIGN_OR_RETURN(data->tokenizer_,
                    LoadTokenizer(data->tokenizer_folder(), manifest.tokenizer_fingerprint()));
-  RETURN_IF_ERROR(WithRemedy(data->LoadUnigramLosses()));
+  for (const FileInfo& file : manifest.tokenizer_files()) {
+    std::string contents;
+    RETURN_IF_ERROR(WithDataRemedy(VerifiedFile::Open(data->tokenizer_folder() / file.name(),
+                                                      {file.bytes(), file.checksum()}, contents)
+                                       .status()));
+  }
+  RETURN_IF_ERROR(WithDataRemedy(data->LoadUnigramLosses()));
   return data;
 }
 
 absl::StatusOr<std::unique_ptr<Dataset>> Dataset::Open(const DataConfig& config) {
   if (config.mix().empty()) return Open(Path(config.path()));
+  RaiseOpenFileLimit();
   double total = 0;
   for (const MixedData& part : config.mix()) total += part.weight();
   auto mix = absl::WrapUnique(new Dataset);
@@ -120,6 +137,7 @@ void Dataset::MixIn(const Dataset& other, double share, std::vector<double>& fre
     ingredient.set_shards(from.shards_size());
     ingredient.set_weight(share);
   }
+  manifest_.set_document_cuts(manifest_.document_cuts() + other.manifest_.document_cuts());
   frequencies.resize(other.unigram_losses_.size());
   for (size_t id = 0; id < frequencies.size(); ++id) {
     frequencies[id] += share * std::exp(-other.unigram_losses_[id]);
@@ -133,17 +151,24 @@ absl::Status Dataset::Finish(const Path& folder, DatasetManifest manifest,
   manifest.set_vocab_size(tokenizer.vocabulary().size());
   manifest.set_token_counts_checksum(ChecksumOf(AsBytes(token_counts)));
   RETURN_IF_ERROR(tokenizer.Save(folder / kTokenizerFolder));
+  ASSIGN_OR_RETURN(const std::vector<Path> tokenizer_files, ListFolder(folder / kTokenizerFolder));
+  for (const Path& path : tokenizer_files) {
+    ASSIGN_OR_RETURN(const std::string contents, ReadFile(path));
+    FileInfo& file = *manifest.add_tokenizer_files();
+    file.set_name(path.filename().string());
+    file.set_bytes(std::ssize(contents));
+    file.set_checksum(ChecksumOf(contents));
+  }
   RETURN_IF_ERROR(WriteFileAtomically(folder / kTokenCountsFile, AsBytes(token_counts)));
   return WriteManifest(folder / kManifestFile, manifest);
 }
 
 absl::Status Dataset::LoadUnigramLosses() {
   const int64_t size = tokenizer_->vocabulary().size();
-  ASSIGN_OR_RETURN(
-      const MappedFile file,
-      MappedFile::OpenVerified(folder_ / kTokenCountsFile, {size * int64_t{sizeof(int64_t)},
-                                                            manifest_.token_counts_checksum()}));
-  const std::span counts(reinterpret_cast<const int64_t*>(file.bytes().data()), size);
+  const FileDigest digest{size * int64_t{sizeof(int64_t)}, manifest_.token_counts_checksum()};
+  std::string contents;
+  RETURN_IF_ERROR(VerifiedFile::Open(folder_ / kTokenCountsFile, digest, contents).status());
+  const std::span counts(reinterpret_cast<const int64_t*>(contents.data()), size);
   const double log_total = std::log(std::accumulate(counts.begin(), counts.end(), size));
   for (const int64_t count : counts) {
     unigram_losses_.push_back(static_cast<float>(log_total - std::log(count + 1)));
@@ -169,7 +194,7 @@ absl::StatusOr<std::shared_ptr<const Shard>> Dataset::OpenShard(Split split, int
   }
   absl::StatusOr<Shard> shard =
       Shard::Open(folder_ / wanted.file(), wanted, tokenizer_->vocabulary().size());
-  if (!shard.ok()) return WithRemedy(shard.status());
+  if (!shard.ok()) return WithDataRemedy(shard.status());
   if (open_shards_.size() == kOpenShards * std::max(1, manifest_.train().mix_size())) {
     open_shards_.pop_back();
   }
@@ -186,7 +211,7 @@ absl::StatusOr<int> Dataset::Verify(double seconds) const {
       if (spent > 2 * seconds) continue;
       ShowProgress("checking " + shard.file());
       const Path path = folder_ / shard.file();
-      RETURN_IF_ERROR(WithRemedy(
+      RETURN_IF_ERROR(WithDataRemedy(
           spent > seconds ? CheckFileSize(path, shard.bytes())
                           : Shard::Open(path, shard, tokenizer_->vocabulary().size()).status()));
     }

@@ -17,12 +17,17 @@ namespace drover {
 
 enum class Split : uint8_t { kTrain, kHeldout };
 
+// If `status` says that a file of a data set is damaged, adds what to do about it.
+absl::Status WithDataRemedy(const absl::Status& status);
+
 // Adds the counts and shards of `later` to `split`, numbering its documents on from there.
 void AppendSplit(const SplitInfo& later, SplitInfo& split);
 
 // A folder written by `drover prepare`, or a mix of several. Thread-safe.
 class Dataset {
  public:
+  static constexpr const char* kManifestFile = "manifest.json";
+
   // Reads the manifest, tokenizer and token counts, and checks that they belong together. Shards
   // are opened, and verified, when first used.
   static absl::StatusOr<std::unique_ptr<Dataset>> Open(const Path& folder);

@@ -39,7 +39,7 @@ absl::Status ExampleBuilder::AppendStored(const ExampleId& id,
     Example& example = examples.emplace_back();
     example.key = Key(KeyOf(id), i);
     example.label = shard->labels()[id.window];
-    for (int64_t at = bounds[i - 1]; at < bounds[i]; ++at) example.ids.push_back(shard->token(at));
+    RETURN_IF_ERROR(WithDataRemedy(shard->ReadTokens({bounds[i - 1], bounds[i]}, example.ids)));
     const auto separator = std::ranges::find(example.ids, data_.tokenizer().vocabulary().sep);
     example.first_segment_length = static_cast<int>(separator - example.ids.begin()) + 1;
     example.own_tokens = example.own_tokens_used = static_cast<int>(example.ids.size());
@@ -68,9 +68,7 @@ absl::StatusOr<Example> ExampleBuilder::BuildOne(const ExampleId& id) const {
   example.ids.push_back(vocabulary.cls);
   for (const Segment* segment : {&a, &b}) {
     if (segment->shard == nullptr) continue;
-    for (int64_t i = segment->tokens.begin; i < segment->tokens.end; ++i) {
-      example.ids.push_back(segment->shard->token(i));
-    }
+    RETURN_IF_ERROR(WithDataRemedy(segment->shard->ReadTokens(segment->tokens, example.ids)));
     example.ids.push_back(vocabulary.sep);
   }
   example.first_segment_length = static_cast<int>(a.tokens.size()) + 2;

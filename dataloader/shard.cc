@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <utility>
 
 namespace drover {
 namespace {
@@ -33,6 +34,30 @@ std::span<const T> Take(std::string_view& bytes, uint64_t count) {
   const std::span values(reinterpret_cast<const T*>(bytes.data()), count);
   bytes.remove_prefix(values.size_bytes());
   return values;
+}
+
+template <typename T>
+std::vector<T> TakeCopy(std::string_view& bytes, uint64_t count) {
+  const std::span<const T> values = Take<T>(bytes, count);
+  return {values.begin(), values.end()};
+}
+
+bool SpansAllTokens(std::span<const uint32_t> bounds, int64_t tokens) {
+  return !bounds.empty() && bounds.front() == 0 && bounds.back() == tokens &&
+         std::ranges::adjacent_find(bounds, std::greater_equal()) == bounds.end();
+}
+
+// `T` is unsigned, so a negative id counts as a large one.
+template <typename T>
+bool HoldsKnownIds(std::string_view bytes, int64_t count, int vocab_size) {
+  const std::span<const T> ids = Take<T>(bytes, count);
+  return !ids.empty() && std::cmp_less(std::ranges::max(ids), vocab_size);
+}
+
+template <typename T>
+void AppendIds(std::string_view bytes, std::vector<TokenId>& ids) {
+  const std::span<const T> stored = Take<T>(bytes, bytes.size() / sizeof(T));
+  ids.insert(ids.end(), stored.begin(), stored.end());
 }
 
 Path LabelsOf(Path shard) { return shard.concat(".labels"); }
@@ -70,42 +95,46 @@ absl::Status WriteLabels(const Path& path, std::span<const Label> labels, ShardI
 
 absl::StatusOr<Shard> Shard::Open(const Path& path, const ShardInfo& info, int vocab_size) {
   Shard shard;
-  ASSIGN_OR_RETURN(shard.file_, MappedFile::OpenVerified(path, {info.bytes(), info.checksum()}));
-  std::string_view bytes = shard.file_.bytes();
-  const std::span header = Take<Header>(bytes, 1);
-  if (header.empty() || header[0] != HeaderFor(info, vocab_size)) {
-    return Damaged("%s is damaged: its header disagrees with the manifest", path.string());
-  }
-  shard.document_bounds_ = Take<uint32_t>(bytes, info.documents() + uint64_t{1});
-  shard.sentence_bounds_ = Take<uint32_t>(bytes, info.sentences() + uint64_t{1});
-  if (header[0].token_bytes == 2) {
-    shard.narrow_tokens_ = Take<uint16_t>(bytes, info.tokens());
-  } else {
-    shard.wide_tokens_ = Take<TokenId>(bytes, info.tokens());
-  }
-  if (!shard.IsConsistent(info.tokens(), vocab_size)) {
-    return Damaged("%s is damaged: it has bounds out of order, or ids outside the vocabulary of %d",
-                   path.string(), vocab_size);
+  std::string contents;
+  ASSIGN_OR_RETURN(shard.file_,
+                   VerifiedFile::Open(path, {info.bytes(), info.checksum()}, contents));
+  if (const absl::Status parsed = shard.Parse(contents, info, vocab_size); !parsed.ok()) {
+    return Damaged("%s is damaged: %s", path.string(), parsed.message());
   }
   if (info.labels_checksum().empty()) return shard;
   const FileDigest digest{info.documents() * int64_t{sizeof(Label)}, info.labels_checksum()};
-  ASSIGN_OR_RETURN(shard.labels_file_, MappedFile::OpenVerified(LabelsOf(path), digest));
-  bytes = shard.labels_file_.bytes();
-  shard.labels_ = Take<Label>(bytes, info.documents());
+  RETURN_IF_ERROR(VerifiedFile::Open(LabelsOf(path), digest, contents).status());
+  std::string_view bytes = contents;
+  shard.labels_ = TakeCopy<Label>(bytes, info.documents());
   return shard;
 }
 
-bool Shard::IsConsistent(int64_t tokens, int vocab_size) const {
-  const auto spans_all_tokens = [tokens](std::span<const uint32_t> bounds) {
-    return !bounds.empty() && bounds.front() == 0 && bounds.back() == tokens &&
-           std::ranges::adjacent_find(bounds, std::greater_equal()) == bounds.end();
-  };
-  const auto is_known = [vocab_size](TokenId id) { return id >= 0 && id < vocab_size; };
-  return std::ssize(narrow_tokens_) + std::ssize(wide_tokens_) == tokens &&
-         spans_all_tokens(document_bounds_) && spans_all_tokens(sentence_bounds_) &&
-         std::ranges::includes(sentence_bounds_, document_bounds_) &&
-         std::ranges::all_of(narrow_tokens_, is_known) &&
-         std::ranges::all_of(wide_tokens_, is_known);
+absl::Status Shard::Parse(std::string_view bytes, const ShardInfo& info, int vocab_size) {
+  const std::span header = Take<Header>(bytes, 1);
+  if (header.empty() || header[0] != HeaderFor(info, vocab_size)) {
+    return Damaged("its header disagrees with the manifest");
+  }
+  document_bounds_ = TakeCopy<uint32_t>(bytes, info.documents() + uint64_t{1});
+  sentence_bounds_ = TakeCopy<uint32_t>(bytes, info.sentences() + uint64_t{1});
+  tokens_offset_ = info.bytes() - std::ssize(bytes);
+  token_bytes_ = header[0].token_bytes;
+  const auto holds_known_ids =
+      token_bytes_ == 2 ? HoldsKnownIds<uint16_t> : HoldsKnownIds<uint32_t>;
+  if (!SpansAllTokens(document_bounds_, info.tokens()) ||
+      !SpansAllTokens(sentence_bounds_, info.tokens()) ||
+      !std::ranges::includes(sentence_bounds_, document_bounds_) ||
+      !holds_known_ids(bytes, info.tokens(), vocab_size)) {
+    return Damaged("it has bounds out of order, or ids outside the vocabulary of %d", vocab_size);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Shard::ReadTokens(Range positions, std::vector<TokenId>& ids) const {
+  ASSIGN_OR_RETURN(const std::string bytes,
+                   file_.Read({.begin = tokens_offset_ + (positions.begin * token_bytes_),
+                               .end = tokens_offset_ + (positions.end * token_bytes_)}));
+  (token_bytes_ == 2 ? AppendIds<uint16_t> : AppendIds<TokenId>)(bytes, ids);
+  return absl::OkStatus();
 }
 
 std::span<const uint32_t> Shard::SentenceBounds(int64_t first, int64_t last) const {

@@ -11,6 +11,7 @@
 #include "dataloader/dataset.pb.h"
 #include "dataloader/label.h"
 #include "dataloader/tokenizer/vocabulary.h"
+#include "dataloader/verified_file.h"
 
 namespace drover {
 
@@ -23,7 +24,9 @@ absl::StatusOr<ShardInfo> WriteShard(const Path& path, std::span<const uint32_t>
 // Adds a label for each document to the shard at `path`, and records them in `info`.
 absl::Status WriteLabels(const Path& path, std::span<const Label> labels, ShardInfo& info);
 
-// A memory-mapped shard. Positions count tokens from its start. Thread-safe.
+// An open shard. Its bounds and labels are in memory. Its tokens are read as they are needed, and
+// checked each time, so a file that changes while in use never yields a wrong one. Positions count
+// tokens from its start. Thread-safe.
 class Shard {
  public:
   // Returns DataLoss, naming the file, unless it matches `info` and its ids are in range.
@@ -38,23 +41,21 @@ class Shard {
   // The positions from `first` to `last`, both included, at which a sentence starts or ends.
   std::span<const uint32_t> SentenceBounds(int64_t first, int64_t last) const;
 
-  TokenId token(int64_t position) const {
-    return narrow_tokens_.empty() ? wide_tokens_[position] : narrow_tokens_[position];
-  }
+  // Appends the ids at `positions`. Returns DataLoss if the file has changed there.
+  absl::Status ReadTokens(Range positions, std::vector<TokenId>& ids) const;
 
   // By document. Empty unless the shard is labelled.
   std::span<const Label> labels() const { return labels_; }
 
  private:
-  bool IsConsistent(int64_t tokens, int vocab_size) const;
+  absl::Status Parse(std::string_view bytes, const ShardInfo& info, int vocab_size);
 
-  MappedFile file_;
-  std::span<const uint32_t> document_bounds_;
-  std::span<const uint32_t> sentence_bounds_;
-  std::span<const uint16_t> narrow_tokens_;  // Only one of these two is in use.
-  std::span<const TokenId> wide_tokens_;
-  MappedFile labels_file_;
-  std::span<const Label> labels_;
+  VerifiedFile file_;
+  std::vector<uint32_t> document_bounds_;
+  std::vector<uint32_t> sentence_bounds_;
+  int64_t tokens_offset_ = 0;  // In the file.
+  int64_t token_bytes_ = 0;
+  std::vector<Label> labels_;
 };
 
 }  // namespace drover

@@ -39,8 +39,7 @@ absl::StatusOr<FillMaskRequest> ChooseBlanks(const Dataset& data) {
        ++i) {
     const int64_t sentence = Permute(i, sentences, Key(Stream::kSampling));
     std::vector<TokenId> ids;
-    for (int64_t at = bounds[sentence]; at < bounds[sentence + 1]; ++at)
-      ids.push_back(shard->token(at));
+    RETURN_IF_ERROR(shard->ReadTokens({bounds[sentence], bounds[sentence + 1]}, ids));
     if (std::ssize(ids) < kSentenceTokens.begin || std::ssize(ids) >= kSentenceTokens.end) continue;
     const size_t blank = 1 + random.Below(std::ssize(ids) - 3);
     if (!IsFairBlank(data, ids, blank)) continue;

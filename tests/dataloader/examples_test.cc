@@ -1,3 +1,5 @@
+#include <fstream>
+
 #include "dataloader/batch.h"
 #include "dataloader/prefetcher.h"
 #include "tests/dataloader/numbered_corpus.h"
@@ -138,7 +140,9 @@ TEST(ShardTest, KeepsIdsAbove65535AndRefusesOnesOutOfRange) {
   constexpr std::array kStarts = {0U};
   const Path path = ScratchFolder() / "shard";
   const ShardInfo info = OrDie(WriteShard(path, kStarts, kStarts, std::array{5, 70'000}, 70'001));
-  EXPECT_EQ(OrDie(Shard::Open(path, info, 70'001)).token(1), 70'000);
+  std::vector<TokenId> ids;
+  ASSERT_OK(OrDie(Shard::Open(path, info, 70'001)).ReadTokens({1, 2}, ids));
+  EXPECT_THAT(ids, ElementsAre(70'000));
   EXPECT_THAT(Shard::Open(path, info, 70'000), IsRefusal("outside the vocabulary"));
 }
 
@@ -153,6 +157,19 @@ TEST_F(ExamplesTest, AShardBeyondTheStartUpCheckIsVerifiedWhenRead) {
   FlipLastByte(corpus_.data->folder() / "train-00003.bin");
   EXPECT_EQ(OrDie(corpus_.data->Verify(0)), corpus_.data->info(Split::kTrain).shards_size());
   EXPECT_THAT(corpus_.data->OpenShard(Split::kTrain, 3), IsRefusal("train-00003.bin is damaged"));
+}
+
+TEST_F(ExamplesTest, AShardThatChangesWhileOpenGivesNoExample) {
+  const ExampleRecipe recipe = Recipe(32, PAIR_TASK_SOP);
+  const Range places{0, std::ssize(corpus_.Epoch(recipe))};
+  const ExampleBuilder builder(*corpus_.data, Split::kTrain, recipe);
+  const Path path = corpus_.data->folder() / "train-00003.bin";
+  const auto refusal = IsRefusal("train-00003.bin is damaged: it was changed or cut short");
+
+  std::fstream(path, std::ios::in | std::ios::out).seekp(-2, std::ios::end).write("\5\0", 2);
+  EXPECT_THAT(builder.BuildPlaces(places), refusal);
+  std::filesystem::resize_file(path, 0);
+  EXPECT_THAT(builder.BuildPlaces(places), refusal);
 }
 
 TEST(PackTest, FillerIsASequenceOfItsOwnWithoutTargets) {

@@ -2,6 +2,7 @@
 // read.
 #include <array>
 #include <cstring>
+#include <vector>
 
 #include "dataloader/window.h"
 #include "tests/fuzz/input_file.h"
@@ -27,7 +28,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         const Range tokens = FindWindow(*shard, recipe, i).tokens;
         CHECK(tokens.size() > 0 && tokens.size() <= recipe.capacity() &&
               tokens.end <= info.tokens());
-        for (int64_t k = tokens.begin; k < tokens.end; ++k) CHECK(shard->token(k) < vocab_size);
+        std::vector<TokenId> ids;
+        CHECK_OK(shard->ReadTokens(tokens, ids));
+        for (const TokenId id : ids) CHECK(id < vocab_size);
       }
     }
   }

@@ -94,6 +94,8 @@ def _huge_manifest(text: bytes, tokenizer: Path, folder: Path) -> None:
         (data / f"link-{i}.bin").symlink_to(shard["file"])
         own = {"file": f"link-{i}.bin", "first_document": i * shard["documents"]}
         manifest["train"]["shards"].append(shard | own)
+    del manifest["self_checksum"]
+    manifest["format_version"] = 1  # That version needs no checksum.
     (data / "manifest.json").write_text(json.dumps(manifest))
     job = {
         "model": {"preset": "albert-base", "hidden_size": 96, "intermediate_size": 96},

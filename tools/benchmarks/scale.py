@@ -50,6 +50,8 @@ def _many_shards(program: Path, count: int, folder: Path) -> Path:
     (shard,) = manifest["train"]["shards"]
     manifest["train"] = {key: count * shard[key] for key in ["documents", "sentences", "tokens"]}
     manifest["train"]["shards"] = [shard | {"first_document": i} for i in range(count)]
+    del manifest["self_checksum"]
+    manifest["format_version"] = 1  # That version needs no checksum.
     path.write_text(json.dumps(manifest))
     return folder / "data"
 
