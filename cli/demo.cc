@@ -66,10 +66,12 @@ class Demo final : public Command {
       absl::StrAppend(&sources, Absolute(file).string(), "\t", file_size(file, ignored), "\n");
     }
     RETURN_IF_ERROR(CheckOutsideCorpus(out_, corpus_.inputs));
+    RETURN_IF_ERROR(CheckEachIsOneSplit(corpus_.inputs));
+    RestrictOutputToCorpus(files, out_);
     if (bundled) corpus_ = {{out_ / "text.txt"}, {.layout = Layout::kParagraphs}};
     if (ReadFile(out_ / "sources.txt").value_or("") == sources) return absl::OkStatus();
 
-    return CreateFolderAtomically(out_, [&](const Path& folder) -> absl::Status {
+    const auto fill = [&](const Path& folder) -> absl::Status {
       if (bundled) {
         ASSIGN_OR_RETURN(const std::string prose,
                          ExtractManualProse(EnvironmentPrefix() / "lib/perl5"));
@@ -80,7 +82,8 @@ class Demo final : public Command {
       }
       RETURN_IF_ERROR(WriteFileAtomically(folder / "job.yaml", RecipeFile("demo.yaml")));
       return WriteFileAtomically(folder / "sources.txt", sources);
-    });
+    };
+    return CreateFolderAtomically(out_, fill, "sources.txt");
   }
 
   absl::Status MakeVocabulary() const {

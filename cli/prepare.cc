@@ -7,6 +7,8 @@
 #include "cli/flags/shared_flags.h"
 #include "cli/report/inspection.h"
 #include "common/host.h"
+#include "common/privacy.h"
+#include "dataloader/tokenizer/load.h"
 
 namespace drover {
 namespace {
@@ -26,14 +28,14 @@ class PrepareText final : public Command {
   void Declare(Flags& flags) override {
     flags.Required("TEXT", corpus_.inputs, CorpusFlags::kTextHelp);
     tokenizer_.Declare(flags);
-    flags.Required("--out", options_.out, "A new folder");
+    flags.Required("--out", options_.out, "A new or empty folder");
     corpus_.Declare(flags);
     flags.Optional("--heldout", options_.heldout, "Text for evaluation");
     flags.Number("--heldout-fraction", options_.heldout_fraction, 0.0, 0.5,
-                 "Without --heldout, the share of documents to hold out");
+                 "Without --heldout, the share of the text to hold out");
     flags.Switch("--deduplicate", options_.deduplicate, "Keep only the first of equal documents");
     flags.Number("--max-unknown", options_.max_unknown, 0.0, 1.0,
-                 "Refuse a larger share of unknown tokens");
+                 "Refuse a file with a larger share of unknown tokens");
     flags.Number<int64_t>("--shard-tokens", options_.shard_tokens, 1, 1 << 27, "Tokens in a shard");
     flags.Number<int64_t>("--threads", options_.threads, 1, 4096,
                           "The output does not depend on it");
@@ -55,6 +57,12 @@ class PrepareText final : public Command {
     ASSIGN_OR_RETURN(options_.corpus, corpus_.Get());
     ASSIGN_OR_RETURN(options_.part, Part());
     ASSIGN_OR_RETURN(const auto tokenizer, tokenizer_.Load());
+    // The data set holds a copy of the vocabulary. One from the hub is public, wherever its cache
+    // is.
+    if (Exists(tokenizer_.name())) {
+      ASSIGN_OR_RETURN(const Path vocabulary, FindVocabulary(tokenizer_.name()));
+      RestrictOutputToReadersOf({vocabulary}, options_.out);
+    }
     ASSIGN_OR_RETURN(const std::optional<Prepared> prepared, Prepare(options_, *tokenizer));
     if (!prepared || !json_) return absl::OkStatus();
     const CorpusSummary& summary = prepared->summary;

@@ -17,7 +17,7 @@ class Vocab final : public Command {
 
   void Declare(Flags& flags) override {
     flags.Required("TEXT", corpus_.inputs, CorpusFlags::kTextHelp);
-    flags.Required("--out", options_.out, "A new folder");
+    flags.Required("--out", options_.out, "A new or empty folder");
     flags.Number<int64_t>("--size", options_.size, 8, 10'000'000, "Pieces, special ones included");
     flags.Number<int64_t>("--sample", options_.sample_sentences, 1, 1'000'000'000,
                           "The most sentences to train on");

@@ -68,7 +68,7 @@ absl::Status MoveEntries(const Path& from, const Path& to, std::string_view last
 absl::Status CheckIsNewFolder(const Path& folder) {
   if (folder.empty()) return BadInput("the output folder's name is empty");
   if (!Exists(folder)) return absl::OkStatus();
-  if (Exists(folder / kArriving)) {
+  if (IsBeingPublished(folder)) {
     return BadInput(
         "%s already exists: another command is completing it, or was killed while doing so. Move "
         "what is left in %s up into it, or choose another folder.",
@@ -94,6 +94,8 @@ absl::Status PublishFolder(const Path& staged, const Path& folder, std::string_v
   }
   return MoveEntries(target / kArriving, target, last);
 }
+
+bool IsBeingPublished(const Path& folder) { return Exists(folder / kArriving); }
 
 absl::Status CreateFolderAtomically(const Path& folder,
                                     const std::function<absl::Status(const Path&)>& fill,

@@ -23,6 +23,9 @@ Path StagingPathOf(const Path& folder);
 // file by which readers recognise the folder.
 absl::Status PublishFolder(const Path& staged, const Path& folder, std::string_view last);
 
+// Whether PublishFolder has begun to move entries into `folder`, and has not finished.
+bool IsBeingPublished(const Path& folder);
+
 // Creates `folder` whole or not at all: `fill` writes into a staging folder, which is published
 // only if `fill` succeeds. A `folder` that already holds anything is refused before `fill` runs.
 // The staging folder is removed on failure and on a signal. One that SIGKILL leaves behind is

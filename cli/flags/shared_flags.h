@@ -18,6 +18,9 @@ class TokenizerFlags {
   // Downloads it if need be.
   absl::StatusOr<std::unique_ptr<Tokenizer>> Load() const;
 
+  // A path or a hub name.
+  const std::string& name() const { return name_; }
+
  private:
   std::string name_;
   bool cased_ = false;

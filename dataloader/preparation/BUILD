@@ -67,7 +67,6 @@ module(
     deps = [
         ":progress_proto",
         "//common:staged_folder",
-        "//common:stopwatch",
     ],
 )
 

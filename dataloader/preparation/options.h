@@ -9,10 +9,10 @@ namespace drover {
 
 struct PrepareOptions {
   Corpus corpus;
-  std::vector<Path> heldout;  // If empty, a share of the corpus's documents is held out.
+  std::vector<Path> heldout;  // If empty, a share of the corpus's blocks is held out.
   Path out;
   double heldout_fraction = 0.01;
-  double max_unknown = 0.2;  // A larger share of unknown tokens means the wrong vocabulary.
+  double max_unknown = kDefaultMaxUnknown;  // In any one file.
   bool deduplicate = false;
   int64_t shard_tokens = int64_t{1} << 22;  // See SplitWriter.
   int64_t parts = 1;                        // Each is made by a process of its own.

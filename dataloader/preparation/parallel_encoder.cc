@@ -1,7 +1,5 @@
 #include "dataloader/preparation/parallel_encoder.h"
 
-#include "dataloader/text/sentences.h"
-
 namespace drover {
 namespace {
 
@@ -9,10 +7,10 @@ constexpr size_t kTaskBytes = 256 << 10;
 
 }  // namespace
 
-absl::Status ParallelEncoder::Add(const Paragraph& paragraph) {
+absl::Status ParallelEncoder::Add(const Paragraph& paragraph, int64_t file) {
   next_.bytes += paragraph.text;
   next_.paragraphs.push_back(
-      {paragraph.text.size(), paragraph.starts_document, paragraph.is_one_sentence});
+      {paragraph.text.size(), file, paragraph.starts_document, paragraph.is_one_sentence});
   return next_.bytes.size() < kTaskBytes ? absl::OkStatus() : Submit(most_pending_);
 }
 
@@ -37,15 +35,17 @@ EncodedText ParallelEncoder::Encode(const Text& text) {
   EncodedText encoded;
   const UnknownSink note = [&](std::string_view unknown) { encoded.unknown.Add(unknown); };
   std::string_view rest = text.bytes;
-  for (auto [bytes, starts_document, is_one_sentence] : text.paragraphs) {
-    const std::string_view paragraph = std::exchange(rest, rest.substr(bytes)).substr(0, bytes);
-    for (const std::string_view sentence :
-         is_one_sentence ? std::vector{paragraph} : SplitSentences(paragraph)) {
-      const size_t before = encoded.ids.size();
-      tokenizer_.Encode(sentence, encoded.ids, note);
-      encoded.sentences.push_back(
-          {encoded.ids.size() - before, std::exchange(starts_document, false)});
-    }
+  for (const Text::Entry& entry : text.paragraphs) {
+    const Paragraph paragraph{rest.substr(0, entry.bytes), entry.starts_document,
+                              entry.is_one_sentence};
+    rest.remove_prefix(entry.bytes);
+    ForEachPassage(paragraph, [&](Passage& passage, std::string_view own_text) {
+      const int64_t before = std::ssize(encoded.ids);
+      tokenizer_.Encode(own_text, encoded.ids, note);
+      passage.set_tokens(std::ssize(encoded.ids) - before);
+      passage.set_file(entry.file);
+      encoded.passages.push_back(passage);
+    });
   }
   return encoded;
 }

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "dataloader/preparation/blocks.h"
 #include "dataloader/preparation/unknowns.h"
 #include "dataloader/text/documents.h"
 #include "dataloader/tokenizer/tokenizer.h"
@@ -15,17 +16,13 @@
 namespace drover {
 
 struct EncodedText {
-  struct Sentence {
-    size_t tokens = 0;  // May be none.
-    bool starts_document = false;
-  };
-  std::vector<Sentence> sentences;
+  std::vector<Passage> passages;
   std::vector<TokenId> ids;
   UnknownTally unknown;
 };
 
-// Splits and tokenizes paragraphs on several threads, and holds a bounded amount of text. The
-// results go to `take` in order, on the caller's thread.
+// Splits, hashes and tokenizes paragraphs on several threads, and holds a bounded amount of text.
+// The results go to `take` in order, on the caller's thread.
 class ParallelEncoder {
  public:
   // `tokenizer` must outlive this object.
@@ -36,7 +33,8 @@ class ParallelEncoder {
         cores_(threads),
         take_(std::move(take)) {}
 
-  absl::Status Add(const Paragraph& paragraph);
+  // `file` is passed on in its passages.
+  absl::Status Add(const Paragraph& paragraph, int64_t file);
 
   // Returns once all that was added has been taken.
   absl::Status Drain() { return Submit(0); }
@@ -45,6 +43,7 @@ class ParallelEncoder {
   struct Text {
     struct Entry {
       size_t bytes;
+      int64_t file;
       bool starts_document;
       bool is_one_sentence;
     };

@@ -1,25 +1,16 @@
-// Text flows from the reader through the filters to the encoder's threads, and back to the writers.
+// Text flows from the reader through the filters to the encoder's threads, and back to the
+// splitter.
 #include "dataloader/preparation/part.h"
 
-#include <cmath>
+#include <algorithm>
 
 #include "common/console.h"
 #include "dataloader/preparation/duplicates.h"
 #include "dataloader/preparation/parallel_encoder.h"
-#include "dataloader/preparation/split_writer.h"
+#include "dataloader/preparation/splitter.h"
 
 namespace drover {
 namespace {
-
-// Evenly spaced, starting with the second, so that any two documents give both splits one. The
-// parts after the first start later, or each would hold one out, however few it has.
-bool IsHeldOut(int64_t document, const PrepareOptions& options) {
-  const double delay = static_cast<double>(options.part) / static_cast<double>(options.parts);
-  const auto held_out_up_to = [&](int64_t last) {
-    return std::ceil((static_cast<double>(last) * options.heldout_fraction) - delay);
-  };
-  return document > 0 && held_out_up_to(document) > held_out_up_to(document - 1);
-}
 
 class PartWriter {
  public:
@@ -31,8 +22,7 @@ class PartWriter {
         progress_(progress),
         files_(plan.FilesOf(options.part)),
         unknown_id_(tokenizer.vocabulary().unknown),
-        train_(WriterOf("train", tokenizer, *progress.mutable_train())),
-        heldout_(WriterOf("heldout", tokenizer, *progress.mutable_heldout())),
+        splitter_(options, plan, staging.data(), tokenizer.vocabulary().size(), progress),
         encoder_(tokenizer, options.threads, [this](const auto& text) { return Write(text); }) {
     unknown_.Merge(progress.unknown());
   }
@@ -41,8 +31,9 @@ class PartWriter {
     // What the filters know is not saved, so with them the files are read again from the first.
     const bool filters = options_.deduplicate || plan_.shares_documents();
     file_ = filters ? 0 : progress_.file();
+    RETURN_IF_ERROR(NoteOtherHeldOutFiles());
     CorpusReader reader(options_.corpus.reading, "prepare", files_.subspan(file_),
-                        plan_.file_count());
+                        plan_.metadata());
     if (!filters) reader.summary = progress_.before_file();
     const ParagraphSink take = [this](const Paragraph& paragraph) { return Take(paragraph); };
     DuplicateFilter duplicates(take, reader.summary);
@@ -51,10 +42,9 @@ class PartWriter {
     };
 
     for (; file_ < std::ssize(files_); ++file_) {
-      // The text that the encoder still holds belongs to the split of the file before.
-      const bool is_held_out = plan_.IsHeldOut(options_.part, file_);
-      if (is_held_out != file_is_held_out_) RETURN_IF_ERROR(encoder_.Drain());
-      file_is_held_out_ = is_held_out;
+      if (plan_.FirstFileOf(options_.part) + file_ == plan_.heldout_files().size()) {
+        reader.StartSplit();
+      }
       before_file_ = reader.summary;
       paragraphs_ = 0;
       RETURN_IF_ERROR(reader.Read(files_[file_], options_.deduplicate ? sift : take));
@@ -62,17 +52,28 @@ class PartWriter {
     }
     before_file_ = reader.summary;
     RETURN_IF_ERROR(Settle());
-    RETURN_IF_ERROR(train_.CloseShard());
-    return heldout_.CloseShard();
+    return splitter_.Finish();
   }
 
  private:
-  SplitWriter WriterOf(std::string name, const Tokenizer& tokenizer, SplitProgress& split) const {
-    if (options_.parts > 1) name += absl::StrFormat("-%04d", options_.part);
-    return {staging_.data(), name, tokenizer.vocabulary().size(), options_.shard_tokens, split};
+  // Reads the held-out files that Run will not: those of other parts, and those already written.
+  absl::Status NoteOtherHeldOutFiles() {
+    const std::span<const Path> heldout = plan_.heldout_files();
+    const size_t first = plan_.FirstFileOf(options_.part);
+    CorpusReader reader(options_.corpus.reading, "prepare", heldout, plan_.metadata());
+    const ParagraphSink note = [this](const Paragraph& text) {
+      return splitter_.NoteHeldOut(text);
+    };
+    for (size_t i = 0; i < heldout.size(); ++i) {
+      if (i < first + file_ || i >= first + files_.size()) {
+        RETURN_IF_ERROR(reader.Read(heldout[i], note));
+      }
+    }
+    return absl::OkStatus();
   }
 
   absl::Status Take(const Paragraph& paragraph) {
+    if (plan_.IsHeldOut(options_.part, file_)) RETURN_IF_ERROR(splitter_.NoteHeldOut(paragraph));
     documents_read_ += paragraph.starts_document ? 1 : 0;
     if (plan_.shares_documents() && (documents_read_ - 1) % options_.parts != options_.part) {
       return absl::OkStatus();
@@ -81,35 +82,33 @@ class PartWriter {
     if (std::pair(file_, paragraphs_) <= std::pair(progress_.file(), progress_.paragraphs())) {
       return absl::OkStatus();  // It was written before the last save.
     }
-    RETURN_IF_ERROR(encoder_.Add(paragraph));
+    RETURN_IF_ERROR(encoder_.Add(paragraph, file_));
     return std::exchange(is_save_due_, false) ? Save() : absl::OkStatus();
   }
 
   absl::Status Write(const EncodedText& text) {
     std::span<const TokenId> ids = text.ids;
-    for (const auto [tokens, starts_document] : text.sentences) {
-      if (starts_document) progress_.set_document_has_tokens(false);
-      if (tokens == 0) {
-        progress_.set_sentences_without_tokens(progress_.sentences_without_tokens() + 1);
-        continue;
-      }
-      const bool is_first = !progress_.document_has_tokens();
-      if (is_first) StartDocument();
-      SplitWriter& writer = progress_.document_is_held_out() ? heldout_ : train_;
-      RETURN_IF_ERROR(writer.AddSentence(ids.first(tokens), is_first));
-      ids = ids.subspan(tokens);
+    for (const Passage& passage : text.passages) {
+      const std::span<const TokenId> own = ids.first(passage.tokens());
+      ids = ids.subspan(own.size());
+      Count(passage, own);
+      RETURN_IF_ERROR(splitter_.Add(passage, own));
     }
     unknown_.Merge(text.unknown.List());
     is_save_due_ = plan_.can_resume() && since_save_.seconds() >= options_.save_seconds;
     return absl::OkStatus();
   }
 
-  void StartDocument() {
-    const int64_t number =
-        progress_.train().info().documents() + progress_.heldout().info().documents();
-    progress_.set_document_has_tokens(true);
-    progress_.set_document_is_held_out(options_.heldout.empty() ? IsHeldOut(number, options_)
-                                                                : file_is_held_out_);
+  void Count(const Passage& passage, std::span<const TokenId> tokens) {
+    if (tokens.empty() && passage.start() != Passage::WITHIN_SENTENCE) {
+      progress_.set_sentences_without_tokens(progress_.sentences_without_tokens() + 1);
+    }
+    const auto add = [file = static_cast<int>(passage.file())](auto& counts, int64_t count) {
+      if (counts.size() <= file) counts.Resize(file + 1, 0);
+      counts[file] += count;
+    };
+    add(*progress_.mutable_tokens_by_file(), std::ssize(tokens));
+    add(*progress_.mutable_unknown_tokens_by_file(), std::ranges::count(tokens, unknown_id_));
   }
 
   // Brings `progress_` up to the last paragraph taken.
@@ -143,8 +142,7 @@ class PartWriter {
   PartProgress& progress_;
   std::span<const Path> files_;
   TokenId unknown_id_;
-  SplitWriter train_;
-  SplitWriter heldout_;
+  Splitter splitter_;
   UnknownTally unknown_;
   ParallelEncoder encoder_;
 
@@ -152,7 +150,6 @@ class PartWriter {
   int64_t file_ = 0;
   int64_t paragraphs_ = 0;
   int64_t documents_read_ = 0;
-  bool file_is_held_out_ = false;
   CorpusSummary before_file_;
 
   Stopwatch since_save_;
@@ -160,23 +157,32 @@ class PartWriter {
   bool has_warned_ = false;
 };
 
+// The progress to go on from, which is empty if none is saved or it is of no use.
+absl::StatusOr<PartProgress> LoadProgress(int64_t part, const Plan& plan, const Staging& staging) {
+  if (!staging.HasSaved(part)) return PartProgress();
+  PartProgress progress = staging.Load(part).value_or(PartProgress());
+  const absl::Status usable =
+      plan.can_resume() && progress.fingerprint() == plan.Fingerprint(part, progress.file())
+          ? staging.VerifyShards(progress)
+          : Damaged("the work saved in %s is of other text or settings", staging.folder().string());
+  if (absl::IsDataLoss(usable)) {
+    Say("prepare: starting again, because %s", usable.message());
+    RETURN_IF_ERROR(staging.Forget(part));
+    return PartProgress();
+  }
+  RETURN_IF_ERROR(usable);
+  Say("prepare: going on from the %s tokens saved in %s",
+      WithCommas(progress.train().info().tokens() + progress.heldout().info().tokens()),
+      staging.folder().string());
+  return progress;
+}
+
 }  // namespace
 
 absl::StatusOr<PartProgress> WritePart(const PrepareOptions& options, const Plan& plan,
                                        const Tokenizer& tokenizer, const Staging& staging) {
-  PartProgress progress = staging.Load(options.part).value_or(PartProgress());
-  if (plan.can_resume() &&
-      progress.fingerprint() == plan.Fingerprint(options.part, progress.file())) {
-    Say("prepare: going on from the %s tokens saved in %s",
-        WithCommas(progress.train().info().tokens() + progress.heldout().info().tokens()),
-        staging.folder().string());
-    if (progress.file() == std::ssize(plan.FilesOf(options.part))) return progress;
-  } else if (staging.HasSaved(options.part)) {
-    Say("prepare: starting again, because the work saved in %s is of other text or settings",
-        staging.folder().string());
-    RETURN_IF_ERROR(staging.Forget(options.part));
-    progress.Clear();
-  }
+  ASSIGN_OR_RETURN(PartProgress progress, LoadProgress(options.part, plan, staging));
+  if (progress.file() == std::ssize(plan.FilesOf(options.part))) return progress;
   RETURN_IF_ERROR(PartWriter(options, plan, tokenizer, staging, progress).Run());
   return progress;
 }

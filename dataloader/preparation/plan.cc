@@ -37,7 +37,9 @@ absl::StatusOr<Plan> Plan::Make(const PrepareOptions& options, const Tokenizer& 
   ASSIGN_OR_RETURN(plan.files_, ListCorpusFiles(inputs));
   ASSIGN_OR_RETURN(const std::vector<Path> heldout, ListCorpusFiles(options.heldout));
   RETURN_IF_ERROR(CheckOutsideCorpus(options.out, inputs));
+  RETURN_IF_ERROR(CheckEachIsOneSplit(inputs));
   plan.heldout_files_ = heldout.size();
+  plan.metadata_ = MetadataAmong(plan.files_, inputs);
 
   std::vector<int64_t> sizes;
   for (const Path& file : plan.files_) {
@@ -45,8 +47,9 @@ absl::StatusOr<Plan> Plan::Make(const PrepareOptions& options, const Tokenizer& 
     plan.can_resume_ &= file != kStandardInput && fs::is_regular_file(file, error);
     sizes.push_back(SizeIfKnown(file));
     const auto time = fs::last_write_time(file, error).time_since_epoch();
-    plan.stamps_.push_back(
-        absl::StrCat(Absolute(file).string(), " ", sizes.back(), " ", time.count()));
+    plan.stamps_.push_back(absl::StrCat(Absolute(file).string(), " ", sizes.back(), " ",
+                                        time.count(),
+                                        plan.metadata_.contains(file) ? " metadata" : ""));
   }
   if (options.parts > 1 && !plan.can_resume_) {
     return BadInput("--parts cannot share out standard input or a pipe. Save the text to a file.");
@@ -56,11 +59,13 @@ absl::StatusOr<Plan> Plan::Make(const PrepareOptions& options, const Tokenizer& 
   }
   // --skip-bad is not among them, so that a user can add it and go on.
   const ReadOptions& reading = options.corpus.reading;
-  plan.settings_ = absl::StrFormat(
-      "%s %d %s %s %d %d %d %a %d %d %d %d %d", tokenizer.fingerprint(),
-      static_cast<int>(reading.layout), reading.encoding, reading.text_field, reading.separator,
-      reading.no_quotes, heldout.size(), options.heldout_fraction, options.deduplicate,
-      options.shard_tokens, options.parts, plan.shares_documents(), sizes.size() >= kManyFiles);
+  plan.settings_ = absl::StrFormat("%s %d %s %s %d %d %d %a %d %d %d %d", tokenizer.fingerprint(),
+                                   static_cast<int>(reading.layout), reading.encoding,
+                                   reading.text_field, reading.separator, reading.no_quotes,
+                                   heldout.size(), options.heldout_fraction, options.deduplicate,
+                                   options.shard_tokens, options.parts, plan.shares_documents());
+  // Every part leaves out the copies of all held-out text.
+  for (size_t i = 0; i < heldout.size(); ++i) plan.settings_ += plan.stamps_[i];
   return plan;
 }
 

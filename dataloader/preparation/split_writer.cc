@@ -2,6 +2,10 @@
 
 namespace drover {
 
+std::string ShardPrefix(std::string_view split, int64_t part, int64_t parts) {
+  return parts > 1 ? absl::StrFormat("%s-%04d", split, part) : std::string(split);
+}
+
 SplitWriter::SplitWriter(Path folder, std::string name, int vocab_size, int64_t shard_tokens,
                          SplitProgress& progress)
     : folder_(std::move(folder)),
@@ -18,7 +22,7 @@ absl::Status SplitWriter::AddSentence(std::span<const TokenId> tokens, bool star
   const int start = progress_.tokens_size();
   if (starts_document || start == 0) progress_.add_document_starts(start);
   progress_.add_sentence_starts(start);
-  progress_.mutable_tokens()->Add(tokens.begin(), tokens.end());
+  ExtendSentence(tokens);
 
   // A document counts as having one sentence until its second arrives.
   const int64_t sentences = starts_document ? 1 : progress_.sentences_in_document() + 1;
@@ -28,10 +32,14 @@ absl::Status SplitWriter::AddSentence(std::span<const TokenId> tokens, bool star
   info.set_one_sentence_documents(info.one_sentence_documents() + change);
   info.set_documents(info.documents() + (starts_document ? 1 : 0));
   info.set_sentences(info.sentences() + 1);
-  info.set_tokens(info.tokens() + std::ssize(tokens));
+  return absl::OkStatus();
+}
+
+void SplitWriter::ExtendSentence(std::span<const TokenId> tokens) {
+  progress_.mutable_tokens()->Add(tokens.begin(), tokens.end());
+  progress_.mutable_info()->set_tokens(progress_.info().tokens() + std::ssize(tokens));
   int64_t* const counts = progress_.mutable_token_counts()->mutable_data();
   for (const TokenId id : tokens) ++counts[id];
-  return absl::OkStatus();
 }
 
 absl::Status SplitWriter::CloseShard() {

@@ -9,6 +9,9 @@
 
 namespace drover {
 
+// The name of the shards that number `part` of `parts` writes for `split`.
+std::string ShardPrefix(std::string_view split, int64_t part, int64_t parts);
+
 // Writes a stream of sentences as the shards NAME-00000.bin, NAME-00001.bin, ... and counts them.
 class SplitWriter {
  public:
@@ -19,6 +22,9 @@ class SplitWriter {
 
   // `tokens` must not be empty, and the first sentence must start a document.
   absl::Status AddSentence(std::span<const TokenId> tokens, bool starts_document);
+
+  // Adds to the last sentence. The shard must not have been closed since.
+  void ExtendSentence(std::span<const TokenId> tokens);
 
   // Writes the open shard, if it has anything.
   absl::Status CloseShard();

@@ -1,19 +1,22 @@
 #include "dataloader/preparation/staging.h"
 
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <set>
 
 #include "absl/strings/str_cat.h"
+#include "common/console.h"
 #include "common/staged_folder.h"
-#include "common/stopwatch.h"
+#include "dataloader/verified_file.h"
 
 namespace drover {
 namespace {
 
 constexpr std::string_view kPrefix = "drover-part-";
-constexpr double kLongestJoinSeconds = 300;
 
 Staging::Lock NoLock() { return {nullptr, std::fclose}; }
 
@@ -26,11 +29,32 @@ std::optional<Staging::Lock> TryLock(const Path& path) {
   return lock;
 }
 
+// Moves what is under `from` to `to`, and removes from there all else but the names in `keep`. It
+// never creates `to`, which another part may just have published.
+absl::Status Merge(const Path& from, const Path& to, std::set<Path> keep) {
+  ASSIGN_OR_RETURN(const std::vector<Path> arriving, ListFolder(from));
+  for (const Path& entry : arriving) {
+    const Path target = to / entry.filename();
+    keep.insert(entry.filename());
+    if (!IsFolder(entry)) {
+      RETURN_IF_ERROR(RenameDurably(entry, target));
+      continue;
+    }
+    if (::mkdir(target.c_str(), 0777) != 0 && errno != EEXIST) return FileError("create", target);
+    RETURN_IF_ERROR(Merge(entry, target, {}));
+  }
+  ASSIGN_OR_RETURN(const std::vector<Path> present, ListFolder(to));
+  for (const Path& entry : present) {
+    if (!keep.contains(entry.filename())) RETURN_IF_ERROR(RemoveRecursively(entry));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<Staging> Staging::Claim(const Path& out, int64_t part) {
   RETURN_IF_ERROR(CheckIsNewFolder(out));
-  Staging staging(Absolute(out).concat(".partial"), NoLock());
+  Staging staging(StagingPathOf(out), NoLock());
   if (const absl::Status made = MakeFolders(staging.data()); !made.ok()) {
     return BadInput("cannot write to %s (%s). Choose another folder.", out.string(),
                     made.message());
@@ -73,11 +97,33 @@ absl::Status Staging::Save(int64_t part, const PartProgress& progress) const {
   return WriteFileAtomically(FileOf(part, "progress"), ChecksumOf(message) + message);
 }
 
-Staging::Lock Staging::TakeTurnToJoin() const {
-  for (const Stopwatch waited; waited.seconds() < kLongestJoinSeconds; SleepFor(0.05)) {
-    if (std::optional<Lock> lock = TryLock(FileOf(0, "join"))) return *std::move(lock);
+absl::Status Staging::VerifyShards(const PartProgress& progress) const {
+  std::string contents;
+  for (const SplitProgress* split : {&progress.train(), &progress.heldout()}) {
+    for (const ShardInfo& shard : split->info().shards()) {
+      ShowProgress("prepare: checking " + shard.file());
+      RETURN_IF_ERROR(
+          VerifiedFile::Open(data() / shard.file(), {shard.bytes(), shard.checksum()}, contents)
+              .status());
+    }
   }
-  return NoLock();
+  ClearProgress();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Path> Staging::MakeScratchFolder(int64_t part) const {
+  Path scratch = FileOf(part, "scratch");
+  RETURN_IF_ERROR(RemoveRecursively(scratch));
+  RETURN_IF_ERROR(MakeFolders(scratch));
+  return scratch;
+}
+
+absl::Status Staging::CompleteData(const DatasetManifest& manifest, const Path& scratch) const {
+  std::set<Path> shards;
+  for (const SplitInfo* split : {&manifest.train(), &manifest.heldout()}) {
+    for (const ShardInfo& shard : split->shards()) shards.insert(shard.file());
+  }
+  return Merge(scratch, data(), std::move(shards));
 }
 
 void Staging::Remove() const {

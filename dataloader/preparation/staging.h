@@ -9,7 +9,8 @@
 
 namespace drover {
 
-// The folder OUT.partial, which holds the shards and each part's progress until OUT is whole.
+// The folder StagingPathOf(OUT), which holds the shards and each part's progress until OUT is
+// whole.
 class Staging {
  public:
   // An advisory file lock, held while it exists. It only guards against starting a command twice,
@@ -31,8 +32,15 @@ class Staging {
   // Whether any part but number 0 has files here.
   bool HasOtherParts() const;
 
-  // Waits, for a few minutes at most, for any other part that is joining them all.
-  Lock TakeTurnToJoin() const;
+  // Returns DataLoss unless the closed shards of `progress` are in data() as they were written.
+  absl::Status VerifyShards(const PartProgress& progress) const;
+
+  // An empty folder that no other part uses.
+  absl::StatusOr<Path> MakeScratchFolder(int64_t part) const;
+
+  // Makes data() hold the shards of `manifest`, the files under `scratch`, and nothing that an
+  // earlier start has left. Parts may call it at the same time, if their files are equal.
+  absl::Status CompleteData(const DatasetManifest& manifest, const Path& scratch) const;
 
   // Removes what Drover has put here, and the folder if that is all.
   void Remove() const;

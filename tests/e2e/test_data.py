@@ -150,12 +150,22 @@ def test_of_a_duplicate_it_is_the_held_out_copy_that_stays(tmp_path, prepare):
     assert (report["train"]["documents"], report["heldout"]["documents"]) == (55, 5)
 
 
-def test_a_held_out_part_that_is_most_of_the_text_or_none_is_pointed_out(tmp_path, prepare):
-    book = ("Ba\n\n" + " ".join(DOCUMENTS)).encode()
+def test_a_held_out_part_that_is_most_of_the_text_or_none_is_refused(tmp_path, prepare):
+    book = ("Ba\n\n" + " ".join(DOCUMENTS[:8])).encode()  # The second has the lower hash.
     assert "100% of the tokens are held out" in prepare(book, code=2)
     assert prepare(book, "--heldout-fraction=0")[1]["train"]["documents"] == 2
     (tmp_path / "dev").touch()
     assert "--heldout: the corpus is empty" in prepare(book, "--heldout", tmp_path / "dev", code=2)
+
+
+def test_a_long_document_is_held_out_in_part_and_counted_once(prepare):
+    _, report = prepare(invented_text(400).replace("\n\n", " ").encode(), "--heldout-fraction=0.3")
+    assert report["documents"] == 1 < report["train"]["documents"]
+    assert 0.05 < report["heldout"]["tokens"] / report["tokens"] < 0.6
+
+
+def test_an_unknown_encoding_is_refused_though_the_text_is_plainly_utf8(prepare):
+    assert "--encoding is 'bogus'" in prepare("Bé".encode(), "--encoding=bogus", code=2)
 
 
 def test_unknown_tokens_are_reported_by_script_with_examples(prepare):
@@ -179,7 +189,8 @@ def test_counts_account_for_all_the_text(text, data):
     report = drover_json("inspect", data)
     ids = drover("tokenize", "--tokenizer", data, input=text.read_text()).stdout.split()
     assert report["documents"] == 200
-    assert report["heldout"]["documents"] == 20
+    # Another count would mean another hash, which holds out text that earlier data sets trained on.
+    assert report["heldout"]["documents"] == 16
     assert report["sentences"] == text.read_text().count(".")
     assert report["tokens"] == len(ids)
     assert report["train"]["shards"] > 3

@@ -1,0 +1,48 @@
+// A block is the unit of text that is held out or trained on: a whole document, or a few kB of a
+// long one. Its bounds and its hash follow from the text alone, apart from ASCII spaces and case.
+// So they are the same in every copy, whatever the file, the format or the tokenizer.
+//
+// Changing any of this, or where sentences end, would hold out text that earlier data sets trained
+// on.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+
+#include "dataloader/preparation/progress.pb.h"
+#include "dataloader/text/documents.h"
+#include "dataloader/tokenizer/vocabulary.h"
+
+namespace drover {
+
+// Calls `visit` with each passage of `paragraph` and its text. It sets their starts and hashes.
+void ForEachPassage(const Paragraph& paragraph,
+                    const std::function<void(Passage&, std::string_view)>& visit);
+
+struct Block {
+  uint64_t hash = 0;  // Evenly distributed.
+  std::span<const Passage* const> passages;
+  std::span<const TokenId> tokens;
+};
+
+// Gathers passages into blocks, and holds a bounded number of them.
+class BlockCutter {
+ public:
+  // All its state is in `open`, which is empty at first and must outlive it.
+  BlockCutter(OpenDocument& open, std::function<absl::Status(const Block&)> take)
+      : open_(open), take_(std::move(take)) {}
+
+  absl::Status Add(const Passage& passage, std::span<const TokenId> tokens);
+
+  // Passes on all that it holds. Add does so by itself when a document starts.
+  absl::Status EndDocument();
+
+ private:
+  absl::Status Release();
+
+  OpenDocument& open_;
+  std::function<absl::Status(const Block&)> take_;
+};
+
+}  // namespace drover

@@ -1,0 +1,96 @@
+#include "dataloader/preparation/splitter.h"
+
+#include <utility>
+
+namespace drover {
+
+Splitter::Splitter(const PrepareOptions& options, const Plan& plan, const Path& folder,
+                   int vocab_size, PartProgress& progress)
+    : options_(options),
+      plan_(plan),
+      progress_(progress),
+      train_(folder, ShardPrefix("train", options.part, options.parts), vocab_size,
+             options.shard_tokens, *progress.mutable_train()),
+      heldout_(folder, ShardPrefix("heldout", options.part, options.parts), vocab_size,
+               options.shard_tokens, *progress.mutable_heldout()),
+      cutter_(*progress.mutable_open_document(),
+              [this](const Block& block) { return Write(block); }),
+      heldout_cutter_(heldout_document_, [this](const Block& block) {
+        heldout_hashes_.insert(block.hash);
+        return absl::OkStatus();
+      }) {}
+
+absl::Status Splitter::NoteHeldOut(const Paragraph& paragraph) {
+  absl::Status status;
+  ForEachPassage(paragraph, [&](const Passage& passage, std::string_view /*text*/) {
+    status.Update(heldout_cutter_.Add(passage, {}));
+  });
+  return status;
+}
+
+absl::Status Splitter::Finish() {
+  RETURN_IF_ERROR(cutter_.EndDocument());
+  RETURN_IF_ERROR(train_.CloseShard());
+  return heldout_.CloseShard();
+}
+
+absl::StatusOr<PartProgress::Destination> Splitter::DestinationOf(const Block& block) {
+  if (options_.heldout.empty()) {
+    const double draw = static_cast<double>(block.hash >> 11) * 0x1p-53;
+    return draw < options_.heldout_fraction ? PartProgress::HELDOUT : PartProgress::TRAIN;
+  }
+  if (plan_.IsHeldOut(options_.part, block.passages[0]->file())) return PartProgress::HELDOUT;
+  RETURN_IF_ERROR(heldout_cutter_.EndDocument());
+  return heldout_hashes_.contains(block.hash) ? PartProgress::NOWHERE : PartProgress::TRAIN;
+}
+
+absl::Status Splitter::Write(const Block& block) {
+  if (block.passages[0]->start() == Passage::DOCUMENT) {
+    progress_.set_document_has_tokens(false);
+    progress_.set_last_destination(PartProgress::NOWHERE);
+  }
+  if (block.tokens.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const PartProgress::Destination destination, DestinationOf(block));
+  bool starts_document = destination != progress_.last_destination();
+  progress_.set_last_destination(destination);
+  if (destination == PartProgress::NOWHERE) {
+    progress_.set_heldout_copies(progress_.heldout_copies() + 1);
+    return absl::OkStatus();
+  }
+  if (starts_document && progress_.document_has_tokens()) {
+    progress_.set_document_cuts(progress_.document_cuts() + 1);
+  }
+  progress_.set_document_has_tokens(true);
+
+  SplitWriter& writer = destination == PartProgress::TRAIN ? train_ : heldout_;
+  std::span<const TokenId> tokens = block.tokens;
+  for (const Passage* passage : block.passages) {
+    if (passage->tokens() == 0) continue;
+    const std::span<const TokenId> own = tokens.first(passage->tokens());
+    tokens = tokens.subspan(own.size());
+    if (passage->start() == Passage::WITHIN_SENTENCE && !starts_document) {
+      writer.ExtendSentence(own);
+    } else {
+      RETURN_IF_ERROR(writer.AddSentence(own, std::exchange(starts_document, false)));
+    }
+  }
+  NoteIfLowest(block);
+  return absl::OkStatus();
+}
+
+void Splitter::NoteIfLowest(const Block& block) {
+  if (!options_.heldout.empty() || options_.heldout_fraction == 0 ||
+      progress_.heldout().info().tokens() > 0) {
+    progress_.clear_lowest();
+    return;
+  }
+  if (progress_.has_lowest() && block.hash > progress_.lowest().hash()) return;
+  LowestBlock& lowest = *progress_.mutable_lowest();
+  if (block.hash != lowest.hash()) lowest.Clear();
+  const int64_t end = progress_.train().info().tokens();
+  lowest.set_hash(block.hash);
+  lowest.add_begins(end - std::ssize(block.tokens));
+  lowest.add_ends(end);
+}
+
+}  // namespace drover
