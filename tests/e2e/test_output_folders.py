@@ -97,7 +97,7 @@ def test_an_interrupted_command_leaves_nothing_behind(tmp_path, commands, text, 
         assert process.wait(timeout=30) == -how
     if how == signal.SIGKILL:
         drover(*commands(text)["export"], "--out", out)
-        assert sorted(os.listdir(tmp_path)) == ["out", "out.partial-1"]
+        assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "out.partial-1"]
         assert not list(out.glob(".*"))
     else:
         assert names(tmp_path) == before
