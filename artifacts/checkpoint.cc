@@ -1,11 +1,11 @@
 #include "artifacts/checkpoint.h"
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
+#include "artifacts/last_save.h"
 #include "artifacts/layout.h"
 #include "artifacts/rollbacks.h"
 #include "common/console.h"
@@ -15,18 +15,10 @@
 namespace drover {
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 constexpr const char* kManifest = "manifest.json";
 
 constexpr int64_t kMostSteps = 10'000'000'000;  // In a phase, as the schema has it.
-
-// A published folder always has its manifest, so a missing one is damage.
-absl::StatusOr<CheckpointManifest> ReadCheckpointManifest(const Path& folder) {
-  const Path path = folder / kManifest;
-  auto manifest = ReadManifest<CheckpointManifest>(path, kFormatVersion);
-  if (absl::IsNotFound(manifest.status())) return Damaged("%s is missing", path.string());
-  return manifest;
-}
 
 bool StepIsInJob(const CheckpointManifest& manifest) {
   const auto is_in_range = [](const Phase& phase) {
@@ -50,7 +42,37 @@ absl::StatusOr<StoredTensors> OpenShard(const Path& folder, const CheckpointShar
   return file;
 }
 
+// The steps of the checkpoints that no rollback has abandoned, newest first. Those whose manifests
+// are damaged count.
+absl::StatusOr<std::vector<int64_t>> StepsInForce(const RunDir& run,
+                                                  std::span<const Rollback> rollbacks) {
+  ASSIGN_OR_RETURN(std::vector<int64_t> steps, CheckpointSteps(run));
+  std::ranges::reverse(steps);
+  for (auto step = steps.begin(); step != steps.end();) {
+    const auto manifest = ReadCheckpointManifest(run.checkpoint(*step));
+    if (manifest.ok() && manifest->rollbacks() > std::ssize(rollbacks)) {
+      return LostRollback(run, static_cast<int>(rollbacks.size()) + 1);
+    }
+    step = manifest.ok() && IsAbandoned(*manifest, rollbacks) ? steps.erase(step) : step + 1;
+  }
+  return steps;
+}
+
+absl::StatusOr<Checkpoint> OpenStep(const RunDir& run, int64_t step) {
+  ASSIGN_OR_RETURN(Checkpoint checkpoint, Checkpoint::Open(run.checkpoint(step)));
+  if (checkpoint.manifest().step() == step) return checkpoint;
+  return Damaged("%s holds step %d", run.checkpoint(step).string(), checkpoint.manifest().step());
+}
+
 }  // namespace
+
+absl::StatusOr<CheckpointManifest> ReadCheckpointManifest(const Path& folder) {
+  const Path path = folder / kManifest;
+  auto manifest = ReadManifest<CheckpointManifest>(path, kFormatVersion);
+  // A published folder always has one.
+  if (absl::IsNotFound(manifest.status())) return Damaged("%s is missing", path.string());
+  return manifest;
+}
 
 absl::StatusOr<CheckpointShard> WriteCheckpointShard(
     const Path& folder, int rank, Range range,
@@ -82,7 +104,8 @@ absl::Status PublishCheckpoint(const RunDir& run, const Path& partial,
   }
   RETURN_IF_ERROR(WriteManifest(partial / kManifest, manifest));
   RETURN_IF_ERROR(RemoveRecursively(run.checkpoint(manifest.step())));
-  return RenameDurably(partial, run.checkpoint(manifest.step()));
+  RETURN_IF_ERROR(RenameDurably(partial, run.checkpoint(manifest.step())));
+  return RecordLastSave(run, manifest);
 }
 
 absl::StatusOr<std::vector<int64_t>> CheckpointSteps(const RunDir& run) {
@@ -138,24 +161,43 @@ absl::StatusOr<Checkpoint> Checkpoint::OpenShards(const Path& folder,
 
 absl::StatusOr<std::optional<Checkpoint>> Checkpoint::OpenNewest(const RunDir& run,
                                                                  int64_t last_step) {
-  ASSIGN_OR_RETURN(const std::vector<int64_t> steps, CheckpointSteps(run));
   ASSIGN_OR_RETURN(const std::vector<Rollback> rollbacks, ReadRollbacks(run));
+  ASSIGN_OR_RETURN(const std::vector<int64_t> steps, StepsInForce(run, rollbacks));
   bool damage_seen = false;
-  for (const int64_t step : std::views::reverse(steps)) {
+  for (const int64_t step : steps) {
     if (step > last_step) continue;
-    const absl::StatusOr<CheckpointManifest> manifest =
-        ReadCheckpointManifest(run.checkpoint(step));
-    if (manifest.ok() && IsAbandoned(*manifest, rollbacks)) continue;
-    absl::StatusOr<Checkpoint> checkpoint =
-        manifest.ok() ? OpenShards(run.checkpoint(step), *manifest) : manifest.status();
+    absl::StatusOr<Checkpoint> checkpoint = OpenStep(run, step);
     if (!absl::IsDataLoss(checkpoint.status())) return checkpoint;
-    Say("warning: passing over the checkpoint of step %d: %s", step, checkpoint.status().message());
+    Say("passing over the checkpoint of step %d: %s", step, checkpoint.status().message());
     damage_seen = true;
   }
   if (!damage_seen) return std::nullopt;
   return Damaged(
       "every checkpoint in %s is damaged. Restore one, or start again in another folder.",
       run.checkpoints().string());
+}
+
+absl::StatusOr<std::optional<Checkpoint>> Checkpoint::OpenLatest(const RunDir& run) {
+  ASSIGN_OR_RETURN(const std::vector<Rollback> rollbacks, ReadRollbacks(run));
+  ASSIGN_OR_RETURN(const int64_t saved, LastSavedStep(run, rollbacks));
+  ASSIGN_OR_RETURN(const std::vector<int64_t> steps, StepsInForce(run, rollbacks));
+  const int64_t latest = std::max(saved, steps.empty() ? 0 : steps[0]);
+  if (latest == 0) return std::nullopt;
+  absl::StatusOr<Checkpoint> checkpoint = OpenStep(run, latest);
+  if (checkpoint.ok()) return checkpoint;
+  // A live run may have published the next one, and pruned this.
+  if (LastSavedStep(run, rollbacks).value_or(0) > latest) return OpenLatest(run);
+  if (!absl::IsDataLoss(checkpoint.status())) return checkpoint;
+
+  const auto older = std::ranges::find_if(
+      steps, [&](int64_t step) { return step < latest && OpenStep(run, step).ok(); });
+  return Damaged(
+      "the run's latest checkpoint, of step %d, is lost: %s. %s", latest,
+      checkpoint.status().message(),
+      older == steps.end()
+          ? "Restore it."
+          : absl::StrFormat("Train the run again to repeat those steps, or name an older one: %s",
+                            run.checkpoint(*older).string()));
 }
 
 absl::Status Checkpoint::Read(const std::string& buffer, const TensorSpec& tensor,

@@ -39,6 +39,14 @@ absl::Status PublishCheckpoint(const RunDir& run, const Path& partial, Checkpoin
 // The steps that have a published checkpoint, whole or not, in increasing order.
 absl::StatusOr<std::vector<int64_t>> CheckpointSteps(const RunDir& run);
 
+// Without looking at the shards. DataLoss if it is missing or damaged.
+absl::StatusOr<CheckpointManifest> ReadCheckpointManifest(const Path& folder);
+
+// Whether a job that ends in this state has diverged. One spiking step may be a hard batch.
+inline bool IsBadEnding(const TrainerState& state) {
+  return state.consecutive_skips() > 0 || state.suspect_steps() > 1;
+}
+
 // A whole checkpoint, mapped into memory.
 class Checkpoint {
  public:
@@ -49,6 +57,10 @@ class Checkpoint {
   // damaged ones it passed over. Empty if there is none at all; an error if all are damaged.
   static absl::StatusOr<std::optional<Checkpoint>> OpenNewest(const RunDir& run,
                                                               int64_t last_step = INT64_MAX);
+
+  // The checkpoint that stands for the run's model. Unlike OpenNewest, it never settles for an
+  // older one: if the last that was published is damaged or gone, it is an error.
+  static absl::StatusOr<std::optional<Checkpoint>> OpenLatest(const RunDir& run);
 
   const CheckpointManifest& manifest() const { return manifest_; }
 

@@ -6,12 +6,13 @@
 namespace drover {
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
+constexpr int64_t kComparedElements = 1 << 20;
 
 Path RecordOf(const Path& file) { return Path(file).concat(".json"); }
 
 absl::Status CheckSameAsRecorded(const Path& file, const FileDigest& digest) {
-  const auto record = ReadManifest<PinnedWeights>(RecordOf(file), kFormatVersion);
+  const auto record = ReadPinnedRecord(file);
   if (absl::IsAborted(record.status())) return record.status();  // The storage may recover.
   if (!record.ok()) {
     return BadInput(
@@ -30,7 +31,12 @@ absl::Status CheckSameAsRecorded(const Path& file, const FileDigest& digest) {
 
 bool IsPinned(const Path& file) { return Exists(file) && Exists(RecordOf(file)); }
 
-absl::Status PinWeights(const StoredModel& model, const Path& file, bool in_use) {
+absl::StatusOr<PinnedWeights> ReadPinnedRecord(const Path& file) {
+  return ReadManifest<PinnedWeights>(RecordOf(file), kFormatVersion);
+}
+
+absl::Status PinWeights(const StoredModel& model, int trained_length, const Path& file,
+                        bool in_use) {
   const Path aside = UniquePartialPath(file);
   const absl::Cleanup remove = [&] { RemoveRecursively(aside).IgnoreError(); };
   ASSIGN_OR_RETURN(const FileDigest digest, model.WriteWeights(aside));
@@ -40,13 +46,32 @@ absl::Status PinWeights(const StoredModel& model, const Path& file, bool in_use)
   record.set_format_version(kFormatVersion);
   record.set_bytes(digest.bytes);
   record.set_checksum(digest.checksum);
+  record.set_trained_length(trained_length);
   RETURN_IF_ERROR(RemoveRecursively(file));  // So that the record never describes another file.
   RETURN_IF_ERROR(WriteManifest(RecordOf(file), record));
   return RenameDurably(aside, file);
 }
 
+absl::StatusOr<bool> IsPinnedCopyOf(const StoredModel& model, const Path& file) {
+  ASSIGN_OR_RETURN(const StoredTensors pinned, ReadPinnedWeights(file));
+  std::vector<float> was;
+  std::vector<float> is;
+  for (const auto& [name, tensor] : pinned) {
+    const TensorSpec spec{.name = name, .shape = tensor.shape};
+    if (!model.HasTensor(spec)) return false;
+    for (int64_t first = 0; first < spec.size(); first += kComparedElements) {
+      was.resize(std::min(kComparedElements, spec.size() - first));
+      is.resize(was.size());
+      tensor.ReadFloats(first, was);
+      RETURN_IF_ERROR(model.Read(spec, first, is));
+      if (AsBytes(was) != AsBytes(is)) return false;
+    }
+  }
+  return true;
+}
+
 absl::StatusOr<StoredTensors> ReadPinnedWeights(const Path& file) {
-  ASSIGN_OR_RETURN(const auto record, ReadManifest<PinnedWeights>(RecordOf(file), kFormatVersion));
+  ASSIGN_OR_RETURN(const PinnedWeights record, ReadPinnedRecord(file));
   auto mapped = MappedFile::OpenVerified(file, {record.bytes(), record.checksum()});
   if (absl::IsDataLoss(mapped.status())) {
     return BadInput("%s. Delete it, and it is copied from the original again.",

@@ -5,22 +5,32 @@
 namespace drover {
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 
 }  // namespace
 
 absl::StatusOr<std::vector<Rollback>> ReadRollbacks(const RunDir& run) {
   ASSIGN_OR_RETURN(const int count, run.rollbacks().Count());
-  std::vector<Rollback> rollbacks(count);
-  for (int i = 0; i < count; ++i) {
-    RETURN_IF_ERROR(ParseManifest(run.rollbacks().record(i + 1), kFormatVersion, rollbacks[i]));
+  std::vector<Rollback> rollbacks;
+  for (int number = 1; number <= count; ++number) {
+    const absl::Status read =
+        ParseManifest(run.rollbacks().record(number), kFormatVersion, rollbacks.emplace_back());
+    if (absl::IsNotFound(read)) return LostRollback(run, number);
+    RETURN_IF_ERROR(read);
   }
   return rollbacks;
 }
 
+absl::Status LostRollback(const RunDir& run, int number) {
+  return Damaged(
+      "%s is missing, and with it the data that the run skips and the settings that it changed. "
+      "Restore it, or start a new run with model.from=%s/step-N.",
+      run.rollbacks().record(number).string(), run.checkpoints().string());
+}
+
 absl::Status RecordRollback(const RunDir& run, int earlier, Rollback rollback) {
   rollback.set_format_version(kFormatVersion);
-  return run.rollbacks().Add(earlier + 1, ToJson(rollback));
+  return run.rollbacks().Add(earlier + 1, ManifestText(rollback));
 }
 
 bool IsAbandoned(const CheckpointManifest& checkpoint, std::span<const Rollback> rollbacks) {

@@ -12,6 +12,9 @@ namespace drover {
 // Oldest first. It is all of them or an error, since a missed one would revive abandoned steps.
 absl::StatusOr<std::vector<Rollback>> ReadRollbacks(const RunDir& run);
 
+// The error for a run that is known to have had a rollback, whose record is gone.
+absl::Status LostRollback(const RunDir& run, int number);
+
 // Records the rollback that follows the first `earlier`. AlreadyExists if another did so first.
 absl::Status RecordRollback(const RunDir& run, int earlier, Rollback rollback);
 

@@ -36,7 +36,8 @@ class Inspect final : public Command {
     for (const Json& checkpoint : report.value("checkpoints", Json::array())) {
       if (checkpoint["intact"] == false) return Damaged("%s", checkpoint.value("problem", ""));
     }
-    return absl::OkStatus();
+    const Json problems = report.value("problems", Json::array());
+    return problems.empty() ? absl::OkStatus() : Damaged("%s", problems[0].get<std::string>());
   }
 
   absl::StatusOr<Json> Report() const {

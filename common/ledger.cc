@@ -2,15 +2,37 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <string>
 
+#include "absl/strings/numbers.h"
+
 namespace drover {
+
+namespace {
+
+constexpr int kMostRecords = 1'000'000'000;
+
+// A network file system's listing may be out of date, so there can be later records.
+int HighestListed(const Ledger& ledger) {
+  int highest = 0;
+  for (const Path& entry : ListFolder(ledger.folder()).value_or(std::vector<Path>())) {
+    int number = 0;
+    if (absl::SimpleAtoi(entry.stem().string(), &number) && number < kMostRecords &&
+        entry == ledger.record(number) && Exists(entry)) {
+      highest = std::max(highest, number);
+    }
+  }
+  return highest;
+}
+
+}  // namespace
 
 Path Ledger::record(int number) const { return folder_ / (std::to_string(number) + ".json"); }
 
 absl::StatusOr<int> Ledger::Count() const {
-  for (int count = 0;; ++count) {
+  for (int count = HighestListed(*this);; ++count) {
     const Path next = record(count + 1);
     struct stat info{};
     if (::stat(next.c_str(), &info) == 0) continue;
@@ -20,7 +42,7 @@ absl::StatusOr<int> Ledger::Count() const {
 }
 
 int Ledger::size() const {
-  int count = 0;
+  int count = HighestListed(*this);
   while (Exists(record(count + 1))) ++count;
   return count;
 }

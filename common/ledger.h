@@ -16,10 +16,11 @@ class Ledger {
   const Path& folder() const { return folder_; }
   Path record(int number) const;
 
-  // The number of records, which is 0 without the folder. An error if the storage cannot tell.
+  // The highest number, even if records before it are lost, or 0. An error if the storage cannot
+  // tell.
   absl::StatusOr<int> Count() const;
 
-  // The same, but it stops at a record that cannot be examined. It suits a caller that goes on to
+  // The same, but it passes over what cannot be examined. It suits a caller that goes on to
   // Add, which refuses a number that is taken.
   int size() const;
 

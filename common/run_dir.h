@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
-#include <utility>
 
 #include "common/files.h"
 #include "common/ledger.h"
@@ -10,23 +10,34 @@
 namespace drover {
 
 // Of the records in RunDir::attempts(), which the coordinator writes and the workers read.
-inline constexpr int kAttemptVersion = 1;
+inline constexpr int kAttemptVersion = 2;
 
 // The layout of a run directory, which is a run's only durable state. docs/formats.md describes
 // each file.
 class RunDir {
  public:
-  explicit RunDir(Path root) : root_(std::move(root)) {}
+  explicit RunDir(Path root);
 
   // Whether `drover train` or `drover submit` has set this folder up.
-  bool exists() const { return IsFolder(root_ / "attempts"); }
+  bool exists() const;
+
+  // From now on, this object and its copies know the run that is at root() now from any other that
+  // takes its place. It does nothing if they already do, or the run has no attempts/ yet.
+  void RememberIdentity() const;
+
+  // AlreadyExists if the remembered run has since been moved, replaced or deleted. Thread-safe.
+  absl::Status CheckInPlace() const;
 
   const Path& root() const { return root_; }
   Path job() const { return root_ / "job.yaml"; }
+  Path settings() const { return root_ / "settings.json"; }
+  Path last_save() const { return root_ / "saved.json"; }
+  Path keep() const { return root_ / "keep"; }
   Path metrics() const { return root_ / "metrics.jsonl"; }
   Path details() const { return root_ / "details.jsonl"; }
   Path tensorboard() const { return root_ / "tensorboard"; }
   Path token() const { return root_ / "token"; }
+  Path page_token() const { return root_ / "page_token"; }
   Path events() const { return root_ / "events.jsonl"; }
   Path status() const { return root_ / "status.json"; }
   Path initial_weights() const { return root_ / "initial.safetensors"; }
@@ -52,10 +63,7 @@ class RunDir {
   Path checkpoint(int64_t step) const { return checkpoints() / ("step-" + std::to_string(step)); }
 
   // Where an attempt moves a checkpoint that it found damaged or rolled back.
-  Path abandoned_checkpoint(int64_t step, int attempt) const {
-    return root_ / "abandoned" /
-           checkpoint(step).filename().concat(".attempt-" + std::to_string(attempt));
-  }
+  Path abandoned_checkpoint(int64_t step, int attempt) const;
 
   // Where workers write a checkpoint that is not yet published.
   Path partial_checkpoint(int64_t step, int attempt) const {
@@ -63,7 +71,10 @@ class RunDir {
   }
 
  private:
+  struct Identity;
+
   Path root_;
+  std::shared_ptr<Identity> identity_;
 };
 
 }  // namespace drover

@@ -21,11 +21,15 @@ struct Attempt {
 // Refuses a folder that holds something other than a run.
 absl::Status CheckIsRunOrEmpty(const RunDir& run);
 
+// The highest number that an attempt has had, even if its record is lost, or 0.
+int NewestAttempt(const RunDir& run);
+
 // `record` needs its address, token and streak. AlreadyExists if another process took `number`.
 // If not even the first can be written, the folder is a bad choice, and the result is BadInput.
 absl::Status ClaimAttempt(const RunDir& run, int number, AttemptRecord record);
 
-// AlreadyExists if another process has claimed a later attempt.
+// AlreadyExists if another process has claimed a later attempt, or the run is no longer in its
+// place.
 absl::Status CheckStillNewest(const RunDir& run, int number);
 
 // Whether a rollback has been recorded that `checkpoint` does not know of.

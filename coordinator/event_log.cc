@@ -3,6 +3,7 @@
 #include "absl/time/clock.h"
 #include "common/console.h"
 #include "common/json.h"
+#include "common/json_parser.h"
 
 namespace drover {
 namespace {
@@ -28,6 +29,7 @@ void AppendWholeOrNothing(const Path& path, std::string_view line) {
 
 void LogEvent(const RunDir& run, std::string_view kind, int64_t step, std::string_view message,
               const std::map<std::string, double>& figures) {
+  if (!run.CheckInPlace().ok()) return;
   Json line = {{"format_version", kFormatVersion},
                {"time", static_cast<double>(absl::ToUnixMillis(absl::Now())) / 1e3},
                {"kind", kind},
@@ -44,8 +46,7 @@ std::map<std::string, double> FiguresOfLast(const RunDir& run, std::string_view 
   const size_t at = file.bytes().rfind(absl::StrFormat(R"("kind":"%s","step":%d,)", kind, step));
   if (at == std::string_view::npos) return {};
   const std::string_view rest = file.bytes().substr(file.bytes().rfind('\n', at) + 1);
-  const Json line =
-      Json::parse(rest.substr(0, rest.find('\n')), nullptr, /*allow_exceptions=*/false);
+  const Json line = ParseJson(rest.substr(0, rest.find('\n'))).value_or(Json());
   std::map<std::string, double> figures;
   for (const auto& [key, value] : line.items()) {
     if (value.is_number()) figures[key] = value;

@@ -54,8 +54,9 @@ class Guardian {
       const bool hindered = code == 1 && !made_attempt;
       if (code < kKilled && !hindered) return Conclude(FromExitCode(code));
       deputy_.Dismiss();
-      KillWorkerSteps();
+      KillWorkerSteps(request_.series);
       orphanage_.KillAll();
+      RETURN_IF_ERROR(run.CheckInPlace());
       if (stopping_) return Conclude(Stopped("stopped, without saving: %s", Cause(code)));
       SayEvent(run, "failure", LastWrittenStatus(run).step(), Cause(code) + "; starting it again");
 
@@ -82,6 +83,7 @@ class Guardian {
         process.Signal(SIGUSR2);
       }
       if (code) return *code;
+      request_.run.RememberIdentity();
       if (!stopping_) deputy_.Maintain();
       // Slurm is ending the job, and may kill us before the save is done.
       if (StopSignals::terminated()) allocation_.ContinueIfEnding();
@@ -114,6 +116,9 @@ class Guardian {
 
 }  // namespace
 
-absl::Status Guard(const GuardRequest& request) { return Guardian(request).Run(); }
+absl::Status Guard(const GuardRequest& request) {
+  StopBlockingOnConsole();
+  return Guardian(request).Run();
+}
 
 }  // namespace drover

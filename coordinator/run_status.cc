@@ -5,18 +5,23 @@
 #include <utility>
 
 #include "artifacts/rollbacks.h"
+#include "common/console.h"
 #include "common/host.h"
 #include "common/job_file.h"
 #include "common/manifest_io.h"
 #include "common/phases.h"
 #include "common/stopwatch.h"
+#include "coordinator/folder_id.h"
 #include "coordinator/orders.h"
 #include "coordinator/submissions.h"
+#include "coordinator/wall_clock.h"
 
 namespace drover {
 namespace {
 
 constexpr double kSecondsToWatch = 8;
+constexpr double kStaleSeconds = 3;
+constexpr int64_t kFullBytes = int64_t{1} << 16;
 
 slurm::JobRun JobOf(const RunStatus& status) {
   return {status.slurm_job(), status.slurm_restarts()};
@@ -27,11 +32,47 @@ bool IsAliveHere(const RunStatus& status) {
 }
 
 bool IsCoordinatorAlive(const RunDir& run, const RunStatus& status) {
+  if (IsCopyOf(status.folder(), run)) return false;
   if (status.host() == HostName()) return IsAliveHere(status);
   for (const Stopwatch watched; watched.seconds() < kSecondsToWatch; SleepFor(0.1)) {
     if (LastWrittenStatus(run).beat() != status.beat()) return true;
   }
   return false;
+}
+
+bool IsDiskFull(const RunDir& run) {
+  return FreeBytes(run.root()).value_or(kFullBytes) < kFullBytes;
+}
+
+// A coordinator on this host may live without being able to write. Its clock is ours.
+RunStatus WithAge(const RunDir& run, RunStatus status) {
+  const double age = UnixSeconds() - status.written_at();
+  if (status.host() != HostName() || age < kStaleSeconds) return status;
+  for (WorkerStatus& worker : *status.mutable_workers()) {
+    worker.set_silent_seconds(worker.silent_seconds() + age);
+  }
+  status.set_message(absl::StrFormat(
+      "this status is %s old: %s", HumanSeconds(age),
+      IsDiskFull(run) ? "the disk is full" : "the coordinator is suspended, or cannot write"));
+  return status;
+}
+
+// For a status that says live, of a run that is not.
+void ExplainSilentEnd(const RunDir& run, RunStatus& status) {
+  const FolderId here = IdOf(run);
+  const bool copied = IsCopyOf(status.folder(), run);
+  if (copied || (status.has_folder() && status.host() == HostName() &&
+                 status.folder().path() != here.path())) {
+    status.set_state(state::kStopped);
+    status.set_message(absl::StrFormat("it was %s from %s while it trained there",
+                                       copied ? "copied" : "moved", status.folder().path()));
+    status.clear_slurm_job();
+    return;
+  }
+  status.set_state(state::kLost);
+  status.set_message(IsDiskFull(run)
+                         ? "the disk is full, and the coordinator could not record how it ended"
+                         : "the coordinator was killed, or its machine was lost");
 }
 
 // For a run without a live coordinator.
@@ -118,7 +159,7 @@ absl::StatusOr<RunStatus> ReadStatus(const RunDir& run) {
   RunStatus status = LastWrittenStatus(run);
   if (IsLive(status) && IsCoordinatorAlive(run, status)) {
     RunStatus newer = LastWrittenStatus(run);
-    return IsLive(newer) ? newer : status;
+    return WithAge(run, IsLive(newer) ? newer : status);
   }
 
   // In this order, a coordinator that ends meanwhile is seen to have ended rather than died.
@@ -126,8 +167,7 @@ absl::StatusOr<RunStatus> ReadStatus(const RunDir& run) {
   const RunStatus judged = std::exchange(status, LastWrittenStatus(run));
   if (IsLive(status)) {
     if (status.attempt() != judged.attempt()) return status;  // A new one has just started.
-    status.set_state(state::kLost);
-    status.set_message("the coordinator was killed, or its machine was lost");
+    ExplainSilentEnd(run, status);
   }
   status.set_format_version(kStatusFormatVersion);
   if (status.state().empty()) status.set_state(state::kStopped);

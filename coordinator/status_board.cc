@@ -4,10 +4,12 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <utility>
 
 #include "cluster/launch/slurm.h"
 #include "common/host.h"
 #include "common/manifest_io.h"
+#include "coordinator/folder_id.h"
 #include "coordinator/run_status.h"
 #include "coordinator/wall_clock.h"
 
@@ -22,6 +24,13 @@ void SleepUnlessStopped(const std::stop_token& stop, std::chrono::milliseconds t
   std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
 }
 
+void TryToReserve(const Path& path) {
+  constexpr size_t kReservedBytes = size_t{1} << 16;
+  if (absl::StatusOr<FileWriter> file = FileWriter::Open(path); file.ok()) {
+    file->Write(std::string(kReservedBytes, ' ')).IgnoreError();
+  }
+}
+
 }  // namespace
 
 StatusBoard::StatusBoard(RunDir run) : run_(std::move(run)) {
@@ -33,14 +42,18 @@ StatusBoard::StatusBoard(RunDir run) : run_(std::move(run)) {
   status_.set_slurm_job(job.id);
   status_.set_slurm_restarts(job.restarts);
   writer_ = std::jthread([this](const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
+    for (bool last = false; !last;) {
       SleepUnlessStopped(stop, kBeat);
+      last = stop.stop_requested();
       Write();
     }
   });
 }
 
-StatusBoard::~StatusBoard() { Write(); }
+StatusBoard::~StatusBoard() {
+  writer_ = {};  // It writes as it ends.
+  if (has_written_ && run_.CheckInPlace().ok()) ::unlink(reserve().c_str());
+}
 
 void StatusBoard::Update(const std::function<void(RunStatus&)>& change) {
   const std::scoped_lock lock(mutex_);
@@ -56,7 +69,14 @@ void StatusBoard::Write() {
     status = current;
   });
   if (status.attempt() == 0 || Exists(run_.attempts().record(status.attempt() + 1))) return;
-  WriteFileLightly(run_.status(), ToJson(status, /*with_zeros=*/true)).IgnoreError();
+  if (!run_.CheckInPlace().ok()) return;
+  if (!std::exchange(has_written_, true)) TryToReserve(reserve());
+  *status.mutable_folder() = IdOf(run_);
+  const std::string json = ToJson(status, /*with_zeros=*/true);
+  if (absl::IsResourceExhausted(WriteFileLightly(run_.status(), json)) &&
+      ::unlink(reserve().c_str()) == 0) {
+    WriteFileLightly(run_.status(), json).IgnoreError();
+  }
 }
 
 }  // namespace drover

@@ -1,18 +1,22 @@
 #include "coordinator/submissions.h"
 
 #include "common/manifest_io.h"
+#include "coordinator/folder_id.h"
 
 namespace drover {
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 
 }  // namespace
 
 absl::StatusOr<std::optional<Submission>> NewestSubmission(const RunDir& run) {
   const int count = run.submissions().size();
   if (count == 0) return std::nullopt;
-  return ReadManifest<Submission>(run.submissions().record(count), kFormatVersion);
+  ASSIGN_OR_RETURN(Submission newest,
+                   ReadManifest<Submission>(run.submissions().record(count), kFormatVersion));
+  if (IsCopyOf(newest.folder(), run)) return std::nullopt;  // That job trains the original.
+  return newest;
 }
 
 absl::StatusOr<std::optional<LiveJob>> FindLiveJob(const RunDir& run) {
@@ -34,7 +38,8 @@ absl::StatusOr<std::string> SubmitRun(const RunDir& run, int earlier, const std:
   submission.set_format_version(kFormatVersion);
   submission.set_slurm_job(id);
   submission.set_series(series);
-  absl::Status recorded = run.submissions().Add(earlier + 1, ToJson(submission));
+  *submission.mutable_folder() = IdOf(run);
+  absl::Status recorded = run.submissions().Add(earlier + 1, ManifestText(submission));
   if (recorded.ok()) return id;
   RETURN_IF_ERROR(slurm::Cancel(id));
   return recorded;

@@ -30,6 +30,7 @@ absl::StatusOr<CheckpointManifest> Waits::ForStart(const RunRequest& request) co
   const TimeoutConfig& timeouts = request.file.job.timeouts();
   const Stopwatch waited;
   while (true) {
+    RETURN_IF_ERROR(run_.CheckInPlace());
     absl::StatusOr<CheckpointManifest> start = FindStart(request);
     const bool may_pass = ExitCode(start.status()) == 1;
     if (!may_pass || IsStopWanted(run_, series_) || waited.seconds() > timeouts.storage_seconds()) {
@@ -42,10 +43,11 @@ absl::StatusOr<CheckpointManifest> Waits::ForStart(const RunRequest& request) co
 
 absl::Status Waits::ForSpace(const Job& job, bool is_new_run, bool test_quota) const {
   const int64_t needed = CheckpointBytes(job.model()) + kBytesBesideCheckpoint;
-  const Path folder = NearestExistingFolder(run_.root());
+  const Path folder = NearestExistingFolder(run_.checkpoints());
   const double patience = is_new_run ? 0 : job.timeouts().storage_seconds();
   const Stopwatch waited;
   for (bool first = true;; first = false) {
+    RETURN_IF_ERROR(run_.CheckInPlace());
     ASSIGN_OR_RETURN(const int64_t free, FreeBytes(folder));
     const bool over_quota = free >= needed && test_quota &&
                             absl::IsResourceExhausted(TryToFit(folder / "trial.partial", needed));

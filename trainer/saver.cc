@@ -30,8 +30,8 @@ bool IsDone(const std::future<T>& future) {
   return !future.valid() || future.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }
 
-absl::StatusOr<CheckpointShard> WriteIfFinite(const Path& folder, int rank, Range share,
-                                              const Saver::Buffers& host) {
+absl::StatusOr<CheckpointShard> WriteIfFinite(const RunDir& run, const Path& folder, int rank,
+                                              Range share, const Saver::Buffers& host) {
   std::array<std::span<const float>, 3> slices;
   for (size_t i = 0; i < slices.size(); ++i) {
     slices[i] = {host[i].const_data_ptr<float>(), static_cast<size_t>(share.size())};
@@ -39,6 +39,7 @@ absl::StatusOr<CheckpointShard> WriteIfFinite(const Path& folder, int rank, Rang
       return Diverged("not all of the %s are finite", kCheckpointBuffers[i]);
     }
   }
+  RETURN_IF_ERROR(run.CheckInPlace());
   return WriteCheckpointShard(folder, rank, share, slices);
 }
 
@@ -90,7 +91,7 @@ void Saver::StartWriting(int64_t step, const TrainerState& state, Buffers host,
   writing_ = std::async(std::launch::async, [=, this, host = std::move(host)] {
     const Stopwatch stopwatch;
     const absl::StatusOr<CheckpointShard> shard =
-        WriteIfFinite(run_.partial_checkpoint(step, attempt_), link_.rank(), *share_, host);
+        WriteIfFinite(run_, run_.partial_checkpoint(step, attempt_), link_.rank(), *share_, host);
     link_.SetWriting(0);
     if (!shard.ok()) {
       link_.SendFailure(shard.status(), {.begin = step, .end = step + 1});

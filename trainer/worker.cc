@@ -14,6 +14,7 @@
 #include "trainer/micro_batch_trial.h"
 #include "trainer/preflight.h"
 #include "trainer/step_loop.h"
+#include "trainer/step_memory.h"
 #include "trainer/weights.h"
 
 namespace drover {
@@ -80,6 +81,8 @@ void RecordGpuKind(const Job& job, const Hardware& hardware, Link& link, Trainer
 absl::Status Train(const RunDir& run, int attempt, World& world, Link& link) {
   const Job& job = link.briefing().job();
   world.set_timeout_seconds(job.timeouts().collective_seconds());
+  RETURN_IF_ERROR(CheckStepsFit(job, link.briefing().resume_step(), world.size(),
+                                HostBytesPerWorker(world.local_size())));
   link.SetActivity(0, USE_STARTUP, "checking its device");
   ASSIGN_OR_RETURN(Hardware hardware, SetUpHardware(world, link));
   if (job.trace().rank() >= world.size()) {
@@ -139,6 +142,7 @@ absl::Status RunWorker(const RunDir& run, int attempt, int workers) {
   ::setenv("GRPC_DNS_RESOLVER", "native", /*overwrite=*/0);  // Names resolve as for other programs.
   ASSIGN_OR_RETURN(const auto world, World::Join(workers));
   ASSIGN_OR_RETURN(const AttemptRecord record, ReadAttempt(run, attempt));
+  run.RememberIdentity();
   ASSIGN_OR_RETURN(std::unique_ptr<Link> link, Link::Join(record, world->rank()));
 
   const absl::Status status = CatchExceptions([&] { return Train(run, attempt, *world, *link); },

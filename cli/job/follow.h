@@ -12,18 +12,21 @@ namespace drover {
 absl::StatusOr<RunStatus> FollowRun(const RunDir& run,
                                     const std::function<bool(const RunStatus&)>& look);
 
-// Notices a run that counts as live only because its Slurm job is, with no coordinator writing.
+// Notices a run that counts as live because its Slurm job or its coordinator's process is there,
+// while nothing writes its status.
 class Desertion {
  public:
+  explicit Desertion(double seconds = 90) : seconds_(seconds) {}
+
   bool IsShownBy(const RunStatus& status) {
     const bool beating = std::exchange(beat_, status.beat()) != status.beat();
-    if (beating || status.state() == state::kQueued || status.state() == state::kStarting) {
-      unchanged_.Lap();
-    }
-    return unchanged_.seconds() > 90;
+    const bool before_coordinator = status.state() == state::kStarting && status.pid() == 0;
+    if (beating || status.state() == state::kQueued || before_coordinator) unchanged_.Lap();
+    return unchanged_.seconds() > seconds_;
   }
 
  private:
+  double seconds_;
   int64_t beat_ = 0;
   Stopwatch unchanged_;
 };

@@ -4,13 +4,18 @@
 #include <bit>
 
 #include "artifacts/checkpoint.h"
+#include "artifacts/last_save.h"
 #include "artifacts/layout.h"
+#include "artifacts/pinned_weights.h"
+#include "artifacts/rollbacks.h"
 #include "common/console.h"
-#include "common/job_file.h"
 #include "common/job_values.h"
 #include "common/phases.h"
+#include "coordinator/kept_checkpoints.h"
+#include "coordinator/settings.h"
 #include "dataloader/example_builder.h"
 #include "dataloader/task/tasks.h"
+#include "dataloader/tokenizer/load.h"
 
 namespace drover {
 namespace {
@@ -103,10 +108,12 @@ absl::StatusOr<Json> DocumentLengths(const Dataset& data) {
   return lengths;
 }
 
+// Null if it is gone.
 absl::StatusOr<Json> DescribeCheckpoint(const RunDir& run, int64_t step) {
   ShowProgress(absl::StrFormat("checking the checkpoint of step %d", step));
   const absl::StatusOr<Checkpoint> checkpoint = Checkpoint::Open(run.checkpoint(step));
   if (absl::IsDataLoss(checkpoint.status())) {
+    if (!Exists(run.checkpoint(step))) return Json();  // A live run has just pruned it.
     return Json{{"step", step}, {"intact", false}, {"problem", checkpoint.status().message()}};
   }
   RETURN_IF_ERROR(checkpoint.status());
@@ -114,8 +121,35 @@ absl::StatusOr<Json> DescribeCheckpoint(const RunDir& run, int64_t step) {
   for (const CheckpointShard& shard : checkpoint->manifest().shards()) bytes += shard.bytes();
   return Json{{"step", step},
               {"intact", true},
+              {"kept", IsKept(run, step).value_or(false)},
               {"shards", checkpoint->manifest().shards_size()},
               {"bytes", bytes}};
+}
+
+absl::Status CheckLatestIsThere(const RunDir& run) {
+  ASSIGN_OR_RETURN(const std::vector<Rollback> rollbacks, ReadRollbacks(run));
+  ASSIGN_OR_RETURN(const int64_t step, LastSavedStep(run, rollbacks));
+  if (step == 0 || Exists(run.checkpoint(step))) return absl::OkStatus();
+  return Checkpoint::OpenLatest(run).status();
+}
+
+absl::Status CheckTokenizer(const RunDir& run, std::span<const int64_t> saved_steps) {
+  if (saved_steps.empty()) return absl::OkStatus();
+  const CheckpointManifest newest =
+      ReadCheckpointManifest(run.checkpoint(saved_steps.back())).value_or(CheckpointManifest());
+  return LoadTokenizer(run.tokenizer(), newest.tokenizer_fingerprint()).status();
+}
+
+// What is lost or damaged, apart from the checkpoints that are there.
+Json OtherProblems(const RunDir& run, const Job& job, std::span<const int64_t> saved_steps) {
+  std::vector<absl::Status> checks = {CheckLatestIsThere(run), CheckTokenizer(run, saved_steps)};
+  if (job.model().has_from()) checks.push_back(ReadPinnedWeights(run.initial_weights()).status());
+  if (job.has_distill()) checks.push_back(ReadPinnedWeights(run.teacher_weights()).status());
+  Json problems = Json::array();
+  for (const absl::Status& check : checks) {
+    if (!check.ok()) problems.push_back(check.message());
+  }
+  return problems;
 }
 
 }  // namespace
@@ -128,7 +162,7 @@ Json DescribeCounts(const DatasetManifest& manifest) {
     unknown.push_back(
         {{"script", tokens.script()}, {"count", tokens.count()}, {"examples", tokens.examples()}});
   }
-  return {{"documents", train.documents() + heldout.documents()},
+  return {{"documents", train.documents() + heldout.documents() - manifest.document_cuts()},
           {"sentences", train.sentences() + heldout.sentences()},
           {"tokens", train.tokens() + heldout.tokens()},
           {"train", Describe(train)},
@@ -164,8 +198,7 @@ absl::StatusOr<Json> InspectDataset(const Path& folder, const ExampleRecipe& rec
 }
 
 absl::StatusOr<Json> InspectRun(const RunDir& run, int64_t step, int64_t examples) {
-  ASSIGN_OR_RETURN(const JobFile file, LoadJob(run.job(), {}));
-  const Job& job = file.job;
+  ASSIGN_OR_RETURN(const Job job, CurrentJob(run));
   if (step > TotalSteps(job)) {
     return BadInput("--step is %d, but the run has only %d", step, TotalSteps(job));
   }
@@ -180,8 +213,10 @@ absl::StatusOr<Json> InspectRun(const RunDir& run, int64_t step, int64_t example
   }
   ASSIGN_OR_RETURN(const std::vector<int64_t> saved_steps, CheckpointSteps(run));
   for (const int64_t saved : saved_steps) {
-    ASSIGN_OR_RETURN(report["checkpoints"].emplace_back(), DescribeCheckpoint(run, saved));
+    ASSIGN_OR_RETURN(Json checkpoint, DescribeCheckpoint(run, saved));
+    if (!checkpoint.is_null()) report["checkpoints"].push_back(std::move(checkpoint));
   }
+  report["problems"] = OtherProblems(run, job, saved_steps);
   ClearProgress();
   if (step == 0) return report;
 

@@ -15,7 +15,8 @@ Json DescribeCounts(const DatasetManifest& manifest);
 absl::StatusOr<Json> InspectDataset(const Path& folder, const ExampleRecipe& recipe,
                                     int64_t examples);
 
-// Verifies every checkpoint. Unless `step` is 0, also gives the first examples of that step.
+// Verifies every checkpoint, and the other files that a resume or an export needs. Unless `step` is
+// 0, also gives the first examples of that step.
 absl::StatusOr<Json> InspectRun(const RunDir& run, int64_t step, int64_t examples);
 
 }  // namespace drover

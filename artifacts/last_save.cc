@@ -1,0 +1,42 @@
+#include "artifacts/last_save.h"
+
+#include "artifacts/rollbacks.h"
+#include "common/manifest_io.h"
+
+namespace drover {
+namespace {
+
+constexpr int kFormatVersion = 2;
+
+// status.json, which is rewritten without waiting for the disk, is the second witness.
+LastSave ReadLastSave(const RunDir& run) {
+  const auto record = ReadManifest<LastSave>(run.last_save(), kFormatVersion);
+  return record.ok() ? *record
+                     : ReadManifest<LastSave>(run.status(), kFormatVersion).value_or(LastSave());
+}
+
+}  // namespace
+
+absl::Status RecordLastSave(const RunDir& run, const CheckpointManifest& checkpoint) {
+  LastSave record;
+  record.set_format_version(kFormatVersion);
+  record.set_saved_step(checkpoint.step());
+  record.set_rollbacks(checkpoint.rollbacks());
+  return WriteManifest(run.last_save(), record);
+}
+
+absl::StatusOr<int64_t> LastSavedStep(const RunDir& run, std::span<const Rollback> rollbacks) {
+  const LastSave last = ReadLastSave(run);
+  const int known = static_cast<int>(rollbacks.size());
+  // One may also have been recorded since `rollbacks` were read.
+  if (last.rollbacks() > known && !Exists(run.rollbacks().record(known + 1))) {
+    return LostRollback(run, known + 1);
+  }
+  return known > 0 && last.rollbacks() < known ? rollbacks.back().to_step() : last.saved_step();
+}
+
+bool IsRollbackPending(const RunDir& run, std::span<const Rollback> rollbacks) {
+  return !rollbacks.empty() && ReadLastSave(run).rollbacks() < std::ssize(rollbacks);
+}
+
+}  // namespace drover
