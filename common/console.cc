@@ -9,17 +9,29 @@
 #include <mutex>
 
 #include "absl/strings/str_join.h"
+#include "common/background_writer.h"
 
 namespace drover {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
+constexpr double kSecondsToDrain = 3;
+
 std::mutex mutex;
 bool progress_showing = false;
+BackgroundWriter* background = nullptr;
+
+void PrintLocked(std::string text) {
+  if (background != nullptr) {
+    background->Write(std::move(text));
+  } else {
+    absl::FPrintF(stderr, "%s", text);
+  }
+}
 
 void ClearLocked() {
-  if (progress_showing) absl::FPrintF(stderr, "\r\033[K");
+  if (progress_showing) PrintLocked("\r\033[K");
   progress_showing = false;
 }
 
@@ -28,7 +40,7 @@ void ClearLocked() {
 void SayLine(std::string_view line) {
   const std::scoped_lock lock(mutex);
   ClearLocked();
-  absl::FPrintF(stderr, "%s\n", line);
+  PrintLocked(absl::StrFormat("%s\n", line));
 }
 
 void ShowProgress(std::string_view line) {
@@ -37,18 +49,30 @@ void ShowProgress(std::string_view line) {
   winsize terminal{};
   const bool redraw = ::ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col > 1;
   if (Clock::now() - last_shown < std::chrono::milliseconds(redraw ? 100 : 10'000)) return;
+  if (background != nullptr && background->is_behind()) return;
   last_shown = Clock::now();
   if (redraw) {
-    absl::FPrintF(stderr, "\r%s\033[K", line.substr(0, terminal.ws_col - 1));
+    PrintLocked(absl::StrFormat("\r%s\033[K", line.substr(0, terminal.ws_col - 1)));
     progress_showing = true;
   } else {
-    absl::FPrintF(stderr, "%s\n", line);
+    PrintLocked(absl::StrFormat("%s\n", line));
   }
 }
 
 void ClearProgress() {
   const std::scoped_lock lock(mutex);
   ClearLocked();
+}
+
+void StopBlockingOnConsole() {
+  const std::scoped_lock lock(mutex);
+  if (background != nullptr) return;
+  background = new BackgroundWriter(STDERR_FILENO);
+}
+
+void FlushConsole() {
+  const std::scoped_lock lock(mutex);
+  if (background != nullptr) background->Drain(kSecondsToDrain);
 }
 
 std::string ShortList(const std::vector<std::string>& items) {

@@ -25,6 +25,13 @@ void ShowProgress(std::string_view line);
 // Removes the progress line, so that other output starts on a clean one.
 void ClearProgress();
 
+// From now on, a terminal or pipe that nobody reads holds this process up for no more than a
+// moment. Up to a megabyte of lines waits for it, and the oldest are dropped beyond that.
+void StopBlockingOnConsole();
+
+// Call before exiting. It gives up on a reader that takes nothing for a few seconds.
+void FlushConsole();
+
 // The first dozen, with commas between, and how many more there are.
 std::string ShortList(const std::vector<std::string>& items);
 

@@ -3,6 +3,7 @@
 #include <sysexits.h>
 
 #include "absl/strings/str_cat.h"
+#include "common/console.h"
 
 namespace drover {
 namespace {
@@ -44,9 +45,9 @@ absl::Status FromExitCode(int code) {
 
 int PrintAndGetExitCode(const absl::Status& status) {
   if (!status.message().empty()) {
-    absl::FPrintF(stderr, "drover: %s%s\n",
-                  absl::IsCancelled(status) ? "" : "error: ", status.message());
+    Say("drover: %s%s", absl::IsCancelled(status) ? "" : "error: ", status.message());
   }
+  FlushConsole();
   return ExitCode(status);
 }
 
