@@ -1,16 +1,21 @@
 #include "coordinator/rollback.h"
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "artifacts/checkpoint.h"
+#include "artifacts/last_save.h"
 #include "cli/commands.h"
 #include "cli/job/resolve_job.h"
 #include "common/console.h"
 #include "common/phases.h"
 #include "coordinator/event_log.h"
-#include "coordinator/resume.h"
+#include "coordinator/job_keys.h"
+#include "coordinator/kept_checkpoints.h"
+#include "coordinator/resume_rules.h"
 #include "coordinator/run_status.h"
+#include "coordinator/settings.h"
 
 namespace drover {
 namespace {
@@ -34,10 +39,19 @@ class RollBack final : public Command {
     const RunDir run(run_dir_);
     ASSIGN_OR_RETURN(const RunStatus status, ReadStatus(run));
     ASSIGN_OR_RETURN(const std::vector<Rollback> earlier, ReadRollbacks(run));
-    ASSIGN_OR_RETURN(const JobFile stored, LoadJob(run.job(), {}));
-    ASSIGN_OR_RETURN(const Job job, ApplyRollbacks(stored.job, earlier));
-    ASSIGN_OR_RETURN(const std::optional<CheckpointManifest> target, FindTarget(run, earlier));
-    const int64_t to_step = target ? target->step() : 0;
+    RETURN_IF_ERROR(LastSavedStep(run, earlier).status());  // It notices a lost rollback.
+    ASSIGN_OR_RETURN(const Job job, CurrentJob(run));
+    int64_t to_step = -1;
+    if (!absl::SimpleAtoi(to_, &to_step)) to_step = -1;
+
+    // The mark comes before the look at the target, which a live run may be about to prune.
+    const bool needs_mark = to_step > 0 && !HasKeepMark(run, to_step);
+    if (needs_mark) RETURN_IF_ERROR(MarkAsKept(run, to_step));
+    absl::Cleanup unmark = [&] {
+      if (needs_mark) RemoveKeepMark(run, to_step).IgnoreError();
+    };
+    ASSIGN_OR_RETURN(const std::optional<CheckpointManifest> target,
+                     FindTarget(run, to_step, earlier));
     ASSIGN_OR_RETURN(const Range skipped, SkippedSteps(job, to_step, status.step()));
 
     Rollback rollback = PlanRollback(job, to_step, skipped);
@@ -48,6 +62,7 @@ class RollBack final : public Command {
     if (absl::IsAlreadyExists(recorded))
       return BadInput("the run has just been rolled back. Look again.");
     RETURN_IF_ERROR(recorded);
+    std::move(unmark).Cancel();
     SayEvent(run, "rollback", to_step, "going " + Describe(rollback));
     SayLine(IsLive(status) ? "The run goes on from there by itself."
                            : "Train or submit the run again to go on from there.");
@@ -56,9 +71,8 @@ class RollBack final : public Command {
 
   // Empty for step 0.
   absl::StatusOr<std::optional<CheckpointManifest>> FindTarget(
-      const RunDir& run, std::span<const Rollback> earlier) const {
-    int64_t step = -1;
-    if (absl::SimpleAtoi(to_, &step) && step == 0) return std::nullopt;
+      const RunDir& run, int64_t step, std::span<const Rollback> earlier) const {
+    if (step == 0) return std::nullopt;
     ASSIGN_OR_RETURN(const std::vector<int64_t> steps, CheckpointSteps(run));
     if (std::ranges::count(steps, step) == 0) {
       return BadInput("--to is '%s', but the run can go back only to: 0%s%s", to_,

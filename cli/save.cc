@@ -1,6 +1,11 @@
+#include <algorithm>
+#include <ranges>
+
+#include "artifacts/checkpoint.h"
 #include "cli/commands.h"
 #include "cli/job/follow.h"
 #include "common/console.h"
+#include "coordinator/kept_checkpoints.h"
 #include "coordinator/orders.h"
 
 namespace drover {
@@ -8,7 +13,8 @@ namespace {
 
 class Save final : public Command {
   Help help() const override {
-    return {"save", "Have a live run write a checkpoint now, and go on", "  drover save runs/base"};
+    return {"save", "Have a run write a checkpoint now that is never pruned, and go on",
+            "  drover save runs/base"};
   }
 
   void Declare(Flags& flags) override {
@@ -22,28 +28,45 @@ class Save final : public Command {
     if (!IsLive(before) || before.state() == state::kQueued) {
       Say("the run is %s, so there is nothing new to save. Its newest checkpoint is of step %d.",
           before.state(), before.saved_step());
-      return absl::OkStatus();
+      return KeepLatest(run);
     }
     RETURN_IF_ERROR(OrderSave(run));
     if (no_wait_) return absl::OkStatus();
 
     Desertion desertion;
-    const auto is_saved = [&](const RunStatus& status) {
-      ShowProgress(absl::StrFormat("waiting for the save; the run is %s", status.state()));
-      const bool rolled_back = status.rollbacks() != before.rollbacks();
-      return status.saved_step() != before.saved_step() &&
-             (rolled_back || status.saved_step() >= before.step());
-    };
-    ASSIGN_OR_RETURN(const RunStatus after, FollowRun(run, [&](const RunStatus& status) {
-                       return is_saved(status) || status.state() == state::kQueued ||
-                              desertion.IsShownBy(status);
-                     }));
-    if (!is_saved(after)) {
+    ASSIGN_OR_RETURN(
+        const RunStatus after, FollowRun(run, [&](const RunStatus& status) {
+          ShowProgress(absl::StrFormat("waiting for the save; the run is %s", status.state()));
+          return !IsSaveOrderOpen(run) || status.state() == state::kQueued ||
+                 desertion.IsShownBy(status);
+        }));
+    if (!IsSaveOrderOpen(run)) return PrintNewestMarked(run);
+    if (IsLive(after) || after.saved_step() < std::max<int64_t>(1, before.step())) {
       return Failure("the run is %s, and did not save. Its newest checkpoint is of step %d.",
                      after.state(), after.saved_step());
     }
-    absl::PrintF("%s\n", run.checkpoint(after.saved_step()).string());
+    // The run ended, with a save of its own, before it saw the order.
+    TakeSaveOrder(run);
+    CloseSaveOrder(run);
+    return KeepLatest(run);
+  }
+
+  static absl::Status KeepLatest(const RunDir& run) {
+    ASSIGN_OR_RETURN(const std::optional<Checkpoint> latest, Checkpoint::OpenLatest(run));
+    if (!latest) return absl::OkStatus();
+    RETURN_IF_ERROR(MarkAsKept(run, latest->manifest().step()));
+    absl::PrintF("%s\n", run.checkpoint(latest->manifest().step()).string());
     return absl::OkStatus();
+  }
+
+  static absl::Status PrintNewestMarked(const RunDir& run) {
+    ASSIGN_OR_RETURN(const std::vector<int64_t> steps, CheckpointSteps(run));
+    for (const int64_t step : std::views::reverse(steps)) {
+      if (!HasKeepMark(run, step)) continue;
+      absl::PrintF("%s\n", run.checkpoint(step).string());
+      return absl::OkStatus();
+    }
+    return Failure("the run saved, but was then rolled back. See %s.", run.events().string());
   }
 
   Path run_dir_;

@@ -2,11 +2,16 @@
 
 #include <unistd.h>
 
+#include <cstdio>
+
 #include "cluster/launch/signals.h"
 #include "common/host.h"
 
 namespace drover {
 namespace {
+
+constexpr const char* kSave = "save";
+constexpr const char* kTakenSave = "saving";
 
 // An order is an empty file, which can be made on a disk that is nearly full.
 absl::Status Order(const RunDir& run, const std::string& name) {
@@ -19,9 +24,19 @@ std::string StopFile(const std::string& series) { return "stop-" + ChecksumOf(se
 
 }  // namespace
 
-absl::Status OrderSave(const RunDir& run) { return Order(run, "save"); }
+absl::Status OrderSave(const RunDir& run) { return Order(run, kSave); }
 
-bool TakeSaveOrder(const RunDir& run) { return ::unlink((run.orders() / "save").c_str()) == 0; }
+bool TakeSaveOrder(const RunDir& run) {
+  return std::rename((run.orders() / kSave).c_str(), (run.orders() / kTakenSave).c_str()) == 0;
+}
+
+bool HasTakenSaveOrder(const RunDir& run) { return Exists(run.orders() / kTakenSave); }
+
+void CloseSaveOrder(const RunDir& run) { ::unlink((run.orders() / kTakenSave).c_str()); }
+
+bool IsSaveOrderOpen(const RunDir& run) {
+  return Exists(run.orders() / kSave) || HasTakenSaveOrder(run);
+}
 
 absl::Status OrderStop(const RunDir& run, const std::string& series) {
   return Order(run, StopFile(series));

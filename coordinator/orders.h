@@ -9,8 +9,13 @@ namespace drover {
 
 absl::Status OrderSave(const RunDir& run);
 
-// True once for each order.
+// True once for each order. It stays open, also for later attempts, until it is closed.
 bool TakeSaveOrder(const RunDir& run);
+bool HasTakenSaveOrder(const RunDir& run);
+void CloseSaveOrder(const RunDir& run);
+
+// Whether there is an order, taken or not, that no checkpoint has met yet.
+bool IsSaveOrderOpen(const RunDir& run);
 
 // A series is all the attempts that follow from one `drover train` or `drover submit`. An order to
 // stop holds for the rest of its series, across requeues, and means nothing to the next.

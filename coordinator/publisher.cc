@@ -5,9 +5,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "artifacts/checkpoint.h"
+#include "artifacts/last_save.h"
 #include "common/console.h"
 #include "coordinator/attempt.h"
 #include "coordinator/event_log.h"
+#include "coordinator/kept_checkpoints.h"
+#include "coordinator/orders.h"
 #include "coordinator/retention.h"
 
 namespace drover {
@@ -28,10 +31,11 @@ absl::Status Publisher::ClearTheWay() const {
     const Path aside = run_.abandoned_checkpoint(step, attempt_);
     RETURN_IF_ERROR(MakeFolders(aside.parent_path()));
     RETURN_IF_ERROR(RenameDurably(run_.checkpoint(step), aside));
+    RETURN_IF_ERROR(RemoveKeepMark(run_, step));
     SayEvent(run_, "abandoned", step,
              absl::StrFormat("moved the checkpoint of step %d to %s", step, aside.string()));
   }
-  return absl::OkStatus();
+  return RecordLastSave(run_, newest_);
 }
 
 absl::Status Publisher::Add(int rank, const ShardWritten& written,
@@ -61,7 +65,13 @@ absl::Status Publisher::Publish(int64_t step, Pending whole) {
   // Storage that cannot show a later attempt is no proof that there is none.
   RETURN_IF_ERROR(run_.attempts().Count().status());
   RETURN_IF_ERROR(CheckStillNewest(run_, attempt_));
+  const bool ordered = ordered_step_ && step >= *ordered_step_;
+  if (ordered) RETURN_IF_ERROR(MarkAsKept(run_, step));
   RETURN_IF_ERROR(PublishCheckpoint(run_, run_.partial_checkpoint(step, attempt_), manifest));
+  if (ordered) {
+    CloseSaveOrder(run_);
+    ordered_step_.reset();
+  }
   LogEvent(run_, "checkpoint", step, absl::StrCat("saved step ", step), whole.figures);
   newest_ = std::move(manifest);
   auto_interval_ = AutoSaveInterval(stall, write);
@@ -75,14 +85,19 @@ absl::Status Publisher::Publish(int64_t step, Pending whole) {
 absl::Status Publisher::Prune() const {
   ASSIGN_OR_RETURN(const std::vector<int64_t> steps, CheckpointSteps(run_));
   for (const int64_t step : CheckpointsToRemove(newest_.job(), steps)) {
-    ASSIGN_OR_RETURN(const int rollbacks, run_.rollbacks().Count());
-    if (rollbacks > newest_.rollbacks()) break;  // It may be the target.
-    // It loses its name first, so that a checkpoint is never seen half removed.
-    const Path aside = run_.partial_checkpoint(step, attempt_);
-    RETURN_IF_ERROR(RenameDurably(run_.checkpoint(step), aside));
-    RETURN_IF_ERROR(RemoveRecursively(aside));
+    ASSIGN_OR_RETURN(const bool kept, IsKept(run_, step));
+    if (!kept) RETURN_IF_ERROR(Remove(step));
   }
   return absl::OkStatus();
+}
+
+absl::Status Publisher::Remove(int64_t step) const {
+  // It loses its name first, so that a checkpoint is never seen half removed.
+  const Path aside = run_.partial_checkpoint(step, attempt_);
+  RETURN_IF_ERROR(RenameDurably(run_.checkpoint(step), aside));
+  // Whoever marks a checkpoint looks for it afterwards, so one of us sees what the other did.
+  if (HasKeepMark(run_, step)) return RenameDurably(aside, run_.checkpoint(step));
+  return RemoveRecursively(aside);
 }
 
 bool Publisher::TakeTimedSave() {
@@ -100,7 +115,8 @@ absl::Status RemovePartialCheckpoints(const RunDir& run) {
   ASSIGN_OR_RETURN(const std::vector<Path> folders, ListFolder(run.checkpoints()));
   absl::Status status;
   for (const Path& folder : folders) {
-    if (folder.extension().string().starts_with(".partial-")) {
+    if (folder.filename().string().starts_with("step-") &&
+        folder.extension().string().starts_with(".partial-")) {
       status.Update(RemoveRecursively(folder));
     }
   }

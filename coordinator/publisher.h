@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "common/run_dir.h"
@@ -26,6 +27,9 @@ class Publisher {
   absl::Status Add(int rank, const ShardWritten& written,
                    std::map<std::string, double> figures = {});
 
+  // The next checkpoint of `step` or later meets the user's order to save, and is never pruned.
+  void KeepNextFrom(int64_t step) { ordered_step_ = step; }
+
   // True once each time checkpoint.every_minutes passes without a checkpoint.
   bool TakeTimedSave();
 
@@ -39,6 +43,7 @@ class Publisher {
 
   absl::Status Publish(int64_t step, Pending whole);
   absl::Status Prune() const;
+  absl::Status Remove(int64_t step) const;
 
   RunDir run_;
   int attempt_;
@@ -47,6 +52,7 @@ class Publisher {
   std::map<int64_t, Pending> pending_;  // By step.
   Stopwatch since_published_;
   double auto_interval_;
+  std::optional<int64_t> ordered_step_;
   bool timed_save_taken_ = false;
 };
 

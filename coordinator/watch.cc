@@ -46,6 +46,7 @@ Watch::Watch(const Parts& parts)
       ready_(balancer_.shares().size()) {}
 
 Ending Watch::UntilEnd(Process& launcher, const Path& log) {
+  if (HasTakenSaveOrder(parts_.run)) SaveOnRequest();  // The attempt that took it failed.
   Ending ending = Follow(launcher, log);
   parts_.bulletin.timesheet().Observe(parts_.service.workers()[0].heartbeat.seconds());
   return ending;
@@ -137,8 +138,14 @@ absl::Status Watch::GiveOrders() {
         ::isatty(STDERR_FILENO) == 1 ? " Press Ctrl-C again to stop without saving." : "");
     parts_.service.OrderStop();
   }
-  if (TakeSaveOrder(parts_.run) || parts_.publisher.TakeTimedSave()) parts_.service.OrderSave();
+  if (TakeSaveOrder(parts_.run)) SaveOnRequest();
+  if (parts_.publisher.TakeTimedSave()) parts_.service.OrderSave();
   return absl::OkStatus();
+}
+
+void Watch::SaveOnRequest() {
+  parts_.publisher.KeepNextFrom(parts_.attempt.step);
+  parts_.service.OrderSave();
 }
 
 void Watch::Rebalance(const std::vector<WorkerState>& workers) {

@@ -45,6 +45,7 @@ class Watch {
   absl::Status Handle(int rank, const Event& event);
   absl::Status Publish(int rank, const ShardWritten& written);
   absl::Status GiveOrders();
+  void SaveOnRequest();
   void Rebalance(const std::vector<WorkerState>& workers);
   void Show(const std::vector<WorkerState>& workers);
 

@@ -1,8 +1,9 @@
 #include "artifacts/checkpoint.h"
+#include "artifacts/rollbacks.h"
 #include "coordinator/attempt.h"
+#include "coordinator/kept_checkpoints.h"
 #include "coordinator/metrics_log.h"
 #include "coordinator/publisher.h"
-#include "coordinator/resume.h"
 #include "coordinator/retention.h"
 #include "tests/support.h"
 
@@ -19,34 +20,6 @@ phases:
   - {steps: 10, length: 8, global_batch: 4, learning_rate: 1}
   - {steps: 10, length: 16, global_batch: 4, learning_rate: 1}
   - {steps: 10, length: 32, global_batch: 4, learning_rate: 1})";
-
-absl::StatusOr<std::vector<std::string>> ResumeAtStep15(const std::string& change,
-                                                        const std::string& data = "same") {
-  CheckpointManifest saved;
-  *saved.mutable_job() = JobFrom(kJob);
-  saved.set_step(15);
-  saved.set_data_fingerprint("same");
-  return CheckResume(saved, OrDie(ParseJob(kJob, "job.yaml", {change})), data);
-}
-
-TEST(ResumeTest, RefusesToRewriteThePastNamingTheKey) {
-  for (const std::string key : {"model.hidden_size", "seed", "objective.max_ngram",
-                                "phases.0.steps", "phases.1.length", "phases.1.global_batch"}) {
-    EXPECT_THAT(ResumeAtStep15(key + "=9"),
-                IsRefusal(key + " is 9, but this run was trained with"));
-  }
-  EXPECT_THAT(ResumeAtStep15("phases.1.steps=4"), IsRefusal("has already taken 5"));
-  EXPECT_THAT(ResumeAtStep15("phases=[{steps: 10, length: 8, global_batch: 4}]"),
-              IsRefusal("phases.1"));
-  EXPECT_THAT(ResumeAtStep15("seed=1", "other"), IsRefusal("data.path has other text"));
-}
-
-TEST(ResumeTest, AllowsAndDescribesChangesToTheFuture) {
-  for (const std::string key :
-       {"phases.1.steps", "phases.1.learning_rate", "phases.2.length", "threads"}) {
-    EXPECT_THAT(OrDie(ResumeAtStep15(key + "=9")), ElementsAre(HasSubstr(key + " changes from")));
-  }
-}
 
 TEST(AttemptTest, ANumberIsClaimedOnceAndFencesThoseBeforeIt) {
   const RunDir run(ScratchFolder());
@@ -101,6 +74,35 @@ TEST(PublisherTest, PublishesWithTheLastShardAndOnlyThenPrunes) {
   late.set_step(11);
   EXPECT_THAT(publisher.Add(1, late), IsRefusal("taken over"));
   EXPECT_THAT(OrDie(CheckpointSteps(run)), ElementsAre(9, 10));
+}
+
+TEST(PublisherTest, NeverPrunesTheEndOfAJobASaveOnRequestOrARollbacksTarget) {
+  const RunDir run(ScratchFolder());
+  CheckpointManifest base;
+  const auto publish = [&](int64_t first, int64_t last, int64_t ordered) {
+    Publisher publisher(run, /*attempt=*/1, /*workers=*/1, base);
+    publisher.KeepNextFrom(ordered);
+    for (int64_t step = first; step <= last; ++step) {
+      ShardWritten written;
+      written.set_step(step);
+      *written.mutable_shard() =
+          OrDie(WriteCheckpointShard(run.partial_checkpoint(step, 1), 0, {}, {}));
+      ASSERT_OK(publisher.Add(0, written));
+    }
+  };
+  *base.mutable_job() = JobFrom(kJob);
+  publish(21, 30, /*ordered=*/23);
+  EXPECT_THAT(OrDie(CheckpointSteps(run)), ElementsAre(23, 29, 30));
+
+  base.mutable_job()->mutable_phases(2)->set_steps(100);
+  publish(31, 35, /*ordered=*/99);
+  Rollback rollback;
+  rollback.set_to_step(35);
+  ASSERT_OK(RecordRollback(run, 0, rollback));
+  base.set_rollbacks(1);
+  publish(36, 40, /*ordered=*/99);
+  EXPECT_THAT(OrDie(CheckpointSteps(run)), ElementsAre(23, 30, 35, 39, 40));
+  EXPECT_TRUE(HasKeepMark(run, 23));
 }
 
 TEST(PublisherTest, TheAutomaticIntervalFollowsWhatASaveCosts) {
