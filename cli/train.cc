@@ -1,6 +1,7 @@
 #include "absl/strings/str_cat.h"
 #include "cli/commands.h"
 #include "cli/flags/job_argument.h"
+#include "cli/job/check_job.h"
 #include "cli/job/finetune_dir.h"
 #include "cli/job/run_job.h"
 #include "cluster/launch/batch_script.h"
@@ -39,7 +40,11 @@ class Train final : public Command {
 
   absl::Status Run() override {
     ASSIGN_OR_RETURN(JobFile file, LoadJobOrRecipe(job_, overrides_));
-    if (unattended_) return RunGuarded(file.job);
+    if (unattended_) {
+      // The coordinator reports what is wrong with the run, and waits for storage that is away.
+      const absl::StatusOr<MergedJob> merged = JobInForce(file, run_dir_);
+      return RunGuarded(merged.ok() ? merged->file.job : file.job);
+    }
     RETURN_IF_ERROR(RunJob(std::move(file), run_dir_, placement_, series_));
     if (FinetuneDir::Around(run_dir_)) return absl::OkStatus();
     Say("done. Next: drover export %s --out DIR", ShellQuote(run_dir_));

@@ -1,13 +1,14 @@
 // Decides where a run goes on from, and whether it may.
 #pragma once
 
+#include <optional>
 #include <string>
-#include <vector>
 
 #include "artifacts/stored_model.h"
 #include "common/job_file.h"
 #include "common/run_dir.h"
 #include "common/stopwatch.h"
+#include "coordinator/records.pb.h"
 #include "dataloader/dataset.pb.h"
 
 namespace drover {
@@ -21,6 +22,7 @@ struct ModelsToPin {
 // A job that has been resolved and checked against its data.
 struct RunRequest {
   JobFile file;
+  RunSettings settings;  // As MergeWithRun gives them.
   RunDir run;
   SplitInfo train;
   SplitInfo heldout;
@@ -42,13 +44,7 @@ absl::Status SetUpRunDir(const RunRequest& request, const CheckpointManifest& st
 // does for the run's own job file, and for any once the run has saved.
 bool HasPinnedCopy(const JobFile& file, const RunDir& run, const Path& copy);
 
-// Checks that the resolved `file` may continue from `saved`, and describes what it changes.
-//
-// The data, the model, the objective, the distillation, the optimizer's name, the seed and the
-// steps already taken are fixed. The rest, such as the workers, the learning rate and the steps to
-// come, may change.
-absl::StatusOr<std::vector<std::string>> CheckResume(const CheckpointManifest& saved,
-                                                     const JobFile& file,
-                                                     const std::string& data_fingerprint);
+// Whether `start` is at the last step, and the run directory says so already.
+bool IsRecordedAsFinished(const RunDir& run, const CheckpointManifest& start);
 
 }  // namespace drover

@@ -1,12 +1,12 @@
 #include "coordinator/rollback.h"
 
 #include <algorithm>
-#include <map>
 #include <ranges>
 
 #include "absl/strings/str_cat.h"
 #include "artifacts/checkpoint.h"
 #include "common/phases.h"
+#include "coordinator/job_keys.h"
 #include "dataloader/order.h"
 
 namespace drover {
@@ -41,11 +41,16 @@ Rollback PlanRollback(const Job& job, int64_t to_step, Range skipped_steps) {
   if (skipped_steps.size() <= 0) return rollback;
   rollback.set_first_skipped_step(skipped_steps.begin);
   rollback.set_last_skipped_step(skipped_steps.end - 1);
-  for (int64_t step = skipped_steps.begin; step < skipped_steps.end; ++step) {
-    const int length = PhaseOf(job, step).length();
-    for (const Range places : AroundSkipped(job, length, PlacesOfStep(job, step))) {
-      Append(rollback, length, places);
+  for (int64_t step = skipped_steps.begin; step < skipped_steps.end;) {
+    const Phase& phase = PhaseOf(job, step);
+    const int64_t end =
+        std::min(skipped_steps.end, step - LocateStep(job, step).steps_before + phase.steps());
+    const Range in_phase{.begin = PlacesOfStep(job, step).begin,
+                         .end = PlacesOfStep(job, end - 1).end};
+    for (const Range places : AroundSkipped(job, phase.length(), in_phase)) {
+      Append(rollback, phase.length(), places);
     }
+    step = end;
   }
   return rollback;
 }
@@ -89,11 +94,7 @@ absl::StatusOr<Rollback> PlanAutomaticRollback(const RunDir& run, const Job& job
   return rollback;
 }
 
-absl::StatusOr<Job> ApplyRollbacks(Job job, std::span<const Rollback> rollbacks) {
-  std::map<std::string, std::string> latest;
-  for (const Rollback& rollback : rollbacks) {
-    for (const KeyChange& change : rollback.changes()) latest[change.key()] = change.after();
-  }
+absl::StatusOr<Job> ApplyRollbacks(Job job, std::span<const Rollback> rollbacks, int applied) {
   for (const Rollback& rollback : rollbacks) {
     for (const SkippedExamples& gap : rollback.skipped()) {
       const bool known = std::ranges::any_of(job.data().skipped(), [&](const auto& other) {
@@ -101,33 +102,13 @@ absl::StatusOr<Job> ApplyRollbacks(Job job, std::span<const Rollback> rollbacks)
       });
       if (!known) *job.mutable_data()->add_skipped() = gap;
     }
-    std::map<std::string, std::string> values = FlattenJob(job);
-    std::vector<std::string> overrides;
-    for (const KeyChange& change : rollback.changes()) {
-      if (values[change.key()] == change.before() && change.before() != latest[change.key()]) {
-        overrides.push_back(absl::StrCat(change.key(), "=", change.after()));
-      }
-    }
-    if (overrides.empty()) continue;
-    ASSIGN_OR_RETURN(JobFile changed, ParseJob(JobToYaml(job), "a recorded rollback", overrides));
-    job = std::move(changed.job);
   }
-  return job;
-}
-
-std::vector<KeyChange> ChangesBetween(const Job& before, const Job& after) {
-  std::map<std::string, std::string> old_values = FlattenJob(before);
-  std::map<std::string, std::string> new_values = FlattenJob(after);
-  for (const auto& [key, value] : old_values) new_values.try_emplace(key);
-  std::vector<KeyChange> changes;
-  for (const auto& [key, value] : new_values) {
-    if (old_values[key] == value) continue;
-    KeyChange& change = changes.emplace_back();
-    change.set_key(key);
-    change.set_before(old_values[key]);
-    change.set_after(value);
+  if (applied >= std::ssize(rollbacks)) return job;
+  KeyValues values = GivenValues(job);
+  for (const Rollback& rollback : rollbacks.subspan(applied)) {
+    for (const KeyChange& change : rollback.changes()) values[change.key()] = change.after();
   }
-  return changes;
+  return JobFromValues(values);
 }
 
 std::string Describe(const Rollback& rollback) {

@@ -20,13 +20,9 @@ absl::StatusOr<Rollback> PlanAutomaticRollback(const RunDir& run, const Job& job
                                                std::span<const Rollback> earlier,
                                                Range suspect_steps, std::string_view cause);
 
-// Adds the skipped data, and makes each recorded change whose key still has the value from before
-// it. So the command that started a run still resumes it, and a value that the user has since
-// changed stays theirs. Applying them again does nothing.
-absl::StatusOr<Job> ApplyRollbacks(Job job, std::span<const Rollback> rollbacks);
-
-// The keys whose values differ.
-std::vector<KeyChange> ChangesBetween(const Job& before, const Job& after);
+// Adds the data that `rollbacks` skip, and makes the changes of all but the first `applied`.
+// Applying them again does nothing.
+absl::StatusOr<Job> ApplyRollbacks(Job job, std::span<const Rollback> rollbacks, int applied);
 
 // "back to step 100, skipping the data of steps 131 to 160, with seed=2".
 std::string Describe(const Rollback& rollback);

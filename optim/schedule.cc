@@ -1,24 +1,63 @@
 #include "optim/schedule.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "common/phases.h"
+#include "common/ranges.h"
 
 namespace drover {
+namespace {
+
+constexpr int64_t kStepsPerRestartWarmupStep = 10;
+
+// One warm-up and decay, over the steps after `start` up to `end`.
+struct Cycle {
+  int64_t start = 0;
+  int64_t end = 0;
+  bool is_restart = false;
+};
+
+Cycle CycleOf(const Job& job, int64_t step) {
+  Cycle cycle{.end = TotalSteps(job)};
+  if (!job.schedule().has_learning_rate()) {
+    cycle.start = step - 1 - LocateStep(job, step).steps_before;
+    cycle.end = cycle.start + PhaseOf(job, step).steps();
+  }
+  for (const ScheduleRestart& restart : job.schedule().restarts()) {
+    if (restart.after_step() >= step) {
+      cycle.end = std::min(cycle.end, restart.after_step());
+    } else if (restart.after_step() >= std::max<int64_t>(1, cycle.start)) {
+      cycle.start = restart.after_step();
+      cycle.is_restart = true;
+    }
+  }
+  return cycle;
+}
+
+}  // namespace
 
 double LearningRate(const Job& job, int64_t step) {
   const ScheduleConfig& schedule = job.schedule();
-  const PhasePosition position = LocateStep(job, step);
-  const Phase& phase = job.phases(position.index);
+  const Phase& phase = PhaseOf(job, step);
   const bool spans_run = schedule.has_learning_rate();
+  const Cycle cycle = CycleOf(job, step);
 
   const double peak = spans_run ? schedule.learning_rate() : phase.learning_rate();
-  const auto total = static_cast<double>(spans_run ? TotalSteps(job) : phase.steps());
+  const auto total = static_cast<double>(cycle.end - cycle.start);
+  auto done = static_cast<double>(step - 1 - cycle.start);
+  if (cycle.is_restart) {
+    const auto warmup =
+        static_cast<double>(CeilDiv(cycle.end - cycle.start, kStepsPerRestartWarmupStep));
+    if (done + 1 < warmup) {
+      return std::lerp(LearningRate(job, cycle.start), peak, (done + 1) / warmup);
+    }
+    return peak * std::pow((total - done) / (total - warmup + 1), schedule.decay_power());
+  }
+
   const auto warmup =
       static_cast<double>(spans_run ? schedule.warmup_steps() : phase.warmup_steps());
-  auto done = static_cast<double>(spans_run ? step - 1 : position.steps_before);
   if (schedule.style() == SCHEDULE_STYLE_NVIDIA) done += 1;
-
   if (done < warmup) return peak * done / warmup;
   // The published recipes decay from step 0, so their rate drops a little when warm-up ends.
   const double span = schedule.style() == SCHEDULE_STYLE_CONTINUOUS ? total - warmup : total;

@@ -1,11 +1,16 @@
 #include "cli/job/check_job.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "absl/strings/str_cat.h"
 #include "artifacts/layout.h"
 #include "cli/job/resolve_job.h"
 #include "common/console.h"
 #include "common/heads.h"
 #include "common/job_values.h"
+#include "common/privacy.h"
+#include "coordinator/attempt.h"
 #include "dataloader/example_builder.h"
 
 namespace drover {
@@ -70,9 +75,17 @@ absl::Status SayPlan(const Job& job, const Dataset& data) {
 
 }  // namespace
 
-absl::StatusOr<RunRequest> CheckJob(JobFile file, const Path& run_dir) {
-  const Stopwatch age;
+absl::StatusOr<MergedJob> JobInForce(JobFile file, const Path& run_dir, Sender sender) {
   if (run_dir.empty()) return BadInput("--run-dir is empty");
+  const RunDir run(run_dir);
+  RETURN_IF_ERROR(CheckIsRunOrEmpty(run));
+  return MergeWithRun(std::move(file), run, sender);
+}
+
+absl::StatusOr<RunRequest> CheckJob(MergedJob merged, const Path& run_dir) {
+  const Stopwatch age;
+  JobFile& file = merged.file;
+  if (!merged.held.empty()) Say("earlier overrides hold: %s", ShortList(merged.held));
   const bool mixed = !file.job.data().mix().empty();
   if (!mixed && file.job.data().path().empty()) {
     return file.Error("data.path", "is missing. Name a folder made by `drover prepare`.");
@@ -90,6 +103,7 @@ absl::StatusOr<RunRequest> CheckJob(JobFile file, const Path& run_dir) {
   if (unread > 0) Say("%d shards will have their checksums verified when first read", unread);
 
   return RunRequest{.file = std::move(file),
+                    .settings = std::move(merged.settings),
                     .run = run,
                     .train = data.info(Split::kTrain),
                     .heldout = data.info(Split::kHeldout),
@@ -98,6 +112,22 @@ absl::StatusOr<RunRequest> CheckJob(JobFile file, const Path& run_dir) {
                     .tokenizer_folder = data.tokenizer_folder(),
                     .to_pin = std::move(to_pin),
                     .age = age};
+}
+
+void RestrictRunToReadersOfSources(const RunRequest& request) {
+  const Job& job = request.file.job;
+  std::vector<Path> sources;
+  if (job.data().has_path()) sources.push_back(Path(job.data().path()) / Dataset::kManifestFile);
+  for (const MixedData& part : job.data().mix()) {
+    sources.push_back(Path(part.path()) / Dataset::kManifestFile);
+  }
+  // A resolved job has absolute paths, so any other name is the hub's.
+  for (const Path& model : {Path(job.model().from()), Path(job.distill().teacher())}) {
+    if (model.is_absolute()) std::ranges::copy(WeightFilesOf(model), std::back_inserter(sources));
+  }
+  // A fine-tuning folder's data/ is always closed, so only the modes of the files in it count.
+  RestrictOutputToReadersOf(
+      sources, HasTaskHead(job.model()) ? Path(job.data().path()) : request.run.root());
 }
 
 }  // namespace drover

@@ -3,7 +3,10 @@
 #include "absl/strings/str_cat.h"
 #include "artifacts/hf_config.h"
 #include "artifacts/hub/hub.h"
+#include "artifacts/pinned_weights.h"
+#include "artifacts/trained_length.h"
 #include "coordinator/resume.h"
+#include "coordinator/settings.h"
 #include "dataloader/tokenizer/load.h"
 
 namespace drover {
@@ -11,6 +14,10 @@ namespace {
 
 const std::string& NameIn(const Job& job, SourceRole role) {
   return role == SourceRole::kStart ? job.model().from() : job.distill().teacher();
+}
+
+Path CopyIn(const RunDir& run, SourceRole role) {
+  return role == SourceRole::kStart ? run.initial_weights() : run.teacher_weights();
 }
 
 absl::Status CheckVocabulary(const Source& source, const Path& tokenizer_folder,
@@ -30,17 +37,46 @@ absl::Status CheckVocabulary(const Source& source, const Path& tokenizer_folder,
       data.folder().string(), source.name);
 }
 
-absl::StatusOr<Source> Recall(const std::string& name, SourceRole role, const Dataset* data,
+// An original that is gone, or on the hub, is not compared: the run has its own copy.
+absl::Status CheckUnchanged(const Path& original, const Path& copy, const RunDir& run) {
+  if (!original.is_absolute()) return absl::OkStatus();
+  const absl::StatusOr<StoredModel> model = StoredModel::Open(original);
+  if (!model.ok()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const bool same, IsPinnedCopyOf(*model, copy));
+  if (same) return absl::OkStatus();
+  return BadInput(
+      "%s has changed since this run copied its weights. Train in a new folder to use the new "
+      "ones, or give %s as the job to go on with the old ones.",
+      original.string(), run.job().string());
+}
+
+// Past its trained length, a teacher's predictions are noise.
+absl::Status CheckTeacherLength(const Job& job, int trained_length) {
+  for (const Phase& phase : job.phases()) {
+    if (trained_length == 0 || phase.length() <= trained_length) continue;
+    return BadInput("it was trained on lengths up to %d, and this job's is %d. Lower the length.",
+                    trained_length, phase.length());
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Source> Recall(const JobFile& file, SourceRole role, const Dataset* data,
                               const RunDir& run) {
-  ASSIGN_OR_RETURN(const JobFile earlier, LoadJob(run.job(), {}));
-  const std::string& recorded = NameIn(earlier.job, role);
+  const std::string& name = NameIn(file.job, role);
+  ASSIGN_OR_RETURN(const Job earlier, CurrentJob(run));
+  const std::string& recorded = NameIn(earlier, role);
   if (recorded != name && recorded != Absolute(name)) {
     return BadInput("this run started with %s. Restore it, or train in a new folder.",
                     recorded.empty() ? "none" : recorded);
   }
-  Source source{.name = recorded,
-                .config = role == SourceRole::kStart ? earlier.job.model()
-                                                     : earlier.job.distill().teacher_model()};
+  if (!IsOwnJobFile(file, run)) RETURN_IF_ERROR(CheckUnchanged(recorded, CopyIn(run, role), run));
+  if (role == SourceRole::kTeacher) {
+    ASSIGN_OR_RETURN(const PinnedWeights record, ReadPinnedRecord(CopyIn(run, role)));
+    RETURN_IF_ERROR(CheckTeacherLength(file.job, record.trained_length()));
+  }
+  Source source{
+      .name = recorded,
+      .config = role == SourceRole::kStart ? earlier.model() : earlier.distill().teacher_model()};
   // The run's vocabulary was the model's when it was pinned.
   if (data != nullptr) RETURN_IF_ERROR(CheckVocabulary(source, run.tokenizer(), *data));
   return source;
@@ -56,8 +92,14 @@ absl::StatusOr<Source> Open(const Job& job, SourceRole role, const Dataset* data
     ASSIGN_OR_RETURN(source.config, ReadHfConfig(folder / kHfConfigFile));
   } else {
     ASSIGN_OR_RETURN(source.to_pin, StoredModel::Open(folder));
-    if (role == SourceRole::kTeacher)
+    if (role == SourceRole::kTeacher) {
       RETURN_IF_ERROR(source.to_pin->CheckHasHead(job.model().head()));
+      ASSIGN_OR_RETURN(const int trained_length, TrainedLength(*source.to_pin));
+      // The job's rules name the key of a length beyond the teacher's positions.
+      if (trained_length < source.to_pin->config().max_position_embeddings()) {
+        RETURN_IF_ERROR(CheckTeacherLength(job, trained_length));
+      }
+    }
     source.config = source.to_pin->config();
     folder = source.to_pin->tokenizer_folder();
   }
@@ -76,11 +118,9 @@ absl::StatusOr<Source> OpenSource(const JobFile& file, SourceRole role, const Da
   const std::string& name = NameIn(file.job, role);
   if (name.empty()) return file.Error(key, "is missing. Name a run, a folder or a hub model.");
 
-  const bool pinned =
-      run != nullptr &&
-      HasPinnedCopy(file, *run, start ? run->initial_weights() : run->teacher_weights());
+  const bool pinned = run != nullptr && HasPinnedCopy(file, *run, CopyIn(*run, role));
   absl::StatusOr<Source> source =
-      pinned ? Recall(name, role, data, *run) : Open(file.job, role, data, run == nullptr);
+      pinned ? Recall(file, role, data, *run) : Open(file.job, role, data, run == nullptr);
   if (source.ok()) return source;
   // A network that fails is not the user's mistake, so the code stays.
   const absl::Status placed =

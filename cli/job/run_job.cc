@@ -5,6 +5,7 @@
 #include "cli/job/check_job.h"
 #include "cli/job/finetune_dir.h"
 #include "cluster/launch/installation.h"
+#include "common/console.h"
 #include "common/host.h"
 #include "coordinator/orders.h"
 #include "coordinator/supervisor.h"
@@ -49,9 +50,14 @@ absl::StatusOr<int> WorkersPerNode(const JobFile& file, const Placement& placeme
 
 absl::Status RunJob(JobFile file, const Path& run_dir, const Placement& placement,
                     const std::string& series) {
-  Pulse pulse(file.job.timeouts().storage_seconds());
+  StopBlockingOnConsole();
+  // A guard names the series, and starts the coordinator again without a word from the user.
+  const Sender sender = series.empty() ? Sender::kUser : Sender::kRestart;
+  ASSIGN_OR_RETURN(MergedJob merged, JobInForce(std::move(file), run_dir, sender));
+  Pulse pulse(merged.file.job.timeouts().storage_seconds());
   ASSIGN_OR_RETURN(Launcher launcher, Launcher::Choose(placement.launcher));
-  ASSIGN_OR_RETURN(const RunRequest request, CheckJob(std::move(file), run_dir));
+  ASSIGN_OR_RETURN(const RunRequest request, CheckJob(std::move(merged), run_dir));
+  RestrictRunToReadersOfSources(request);
   ASSIGN_OR_RETURN(const int per_node, WorkersPerNode(request.file, placement, launcher));
   launcher.set_workers_per_node(per_node);
   RETURN_IF_ERROR(

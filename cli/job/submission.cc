@@ -8,13 +8,13 @@
 #include "cluster/launch/installation.h"
 #include "common/console.h"
 #include "common/host.h"
-#include "common/phases.h"
 #include "common/stopwatch.h"
-#include "coordinator/attempt.h"
 #include "coordinator/dashboard/access.h"
 #include "coordinator/event_log.h"
+#include "coordinator/job_keys.h"
 #include "coordinator/orders.h"
 #include "coordinator/run_status.h"
+#include "coordinator/settings.h"
 #include "coordinator/submissions.h"
 
 namespace drover {
@@ -43,9 +43,9 @@ absl::Status Refused(const absl::Status& status, const Path& script) {
   return BadInput("%s\nNothing was queued. The script is %s.", status.message(), script.string());
 }
 
-// Prints the id of the run's live job, if it has one.
-absl::StatusOr<bool> IsAlreadyQueued(const RunDir& run) {
-  if (!run.exists()) return false;
+// The status of the run, if a Slurm job of it is queued or running.
+absl::StatusOr<std::optional<RunStatus>> StatusIfQueued(const RunDir& run) {
+  if (!run.exists()) return std::nullopt;
   // One that is stopping may be about to end, or to requeue itself.
   const Stopwatch waited;
   ASSIGN_OR_RETURN(const RunStatus status, FollowRun(run, [&](const RunStatus& now) {
@@ -53,39 +53,44 @@ absl::StatusOr<bool> IsAlreadyQueued(const RunDir& run) {
                    }));
   if (status.state() == state::kStopping)
     return Failure("the run is still stopping. Submit it again later.");
-  if (!IsLive(status)) return false;
-  if (status.slurm_job().empty()) {
-    RETURN_IF_ERROR(CheckNoOtherWriter(run));
-    return false;
-  }
-  absl::PrintF("%s\n", status.slurm_job());
-  Say("%s is already %s as job %s, so nothing was queued or changed. To change it, first: drover "
-      "stop %s",
-      run.root().string(), status.state(), status.slurm_job(), ShellQuote(run.root()));
-  return true;
+  if (!IsLive(status)) return std::nullopt;
+  if (!status.slurm_job().empty()) return status;
+  RETURN_IF_ERROR(CheckNoOtherWriter(run));
+  return std::nullopt;
 }
 
-}  // namespace
+std::string_view WithoutSeries(std::string_view script) {
+  return script.substr(0, script.rfind("--series"));
+}
 
-absl::Status SubmitTraining(JobFile file, const Path& run_dir, BatchJob batch,
-                            const std::string& launcher, bool dry_run) {
-  if (run_dir.empty()) return BadInput("--run-dir is required. See: drover submit --help");
-  const RunDir run(Absolute(run_dir));
-  RETURN_IF_ERROR(CheckDevice(file, batch));
-  RETURN_IF_ERROR(CheckIsRunOrEmpty(run));
-  const int earlier = run.submissions().size();
-  ASSIGN_OR_RETURN(const bool queued, dry_run ? false : IsAlreadyQueued(run));
-  if (queued) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const RunRequest request, CheckJob(std::move(file), run.root()));
-  ASSIGN_OR_RETURN(const CheckpointManifest start, FindStart(request));
-  const std::optional<FinetuneDir> finetuned = FinetuneDir::Around(run.root());
-  const bool is_scored = !finetuned || finetuned->is_finished();
-  if (start.step() == TotalSteps(start.job()) && is_scored && !dry_run) return absl::OkStatus();
+// Prints the id of the `live` job if it does what `job` and `script` ask for, and refuses
+// otherwise.
+absl::Status ReportQueued(const RunDir& run, const RunStatus& live, const Job& job,
+                          const std::string& script) {
+  ASSIGN_OR_RETURN(const Job current, CurrentJob(run));
+  std::vector<std::string> differences;
+  for (const KeyChange& change : ChangesBetween(current, job)) {
+    if (!IsKeptByRun(change.key())) differences.push_back(change.key());
+  }
+  const std::string queued_script = ReadFile(BatchScriptOf(run)).value_or("");
+  if (WithoutSeries(queued_script) != WithoutSeries(script)) {
+    differences.emplace_back("the batch script");
+  }
+  const std::string already = absl::StrFormat("%s is already %s as job %s", run.root().string(),
+                                              live.state(), live.slurm_job());
+  if (!differences.empty()) {
+    return BadInput("%s, so these cannot change: %s. First: drover stop %s", already,
+                    ShortList(differences), ShellQuote(run.root()));
+  }
+  absl::PrintF("%s\n", live.slurm_job());
+  Say("%s, so nothing was queued or changed", already);
+  return absl::OkStatus();
+}
 
-  ASSIGN_OR_RETURN(const Path pinned, PinnedFolder(run.slurm()));
-  const std::string series = NewSeries();
-  if (batch.cpus_per_task == 0 && batch.gpus_per_node == 0)
-    batch.cpus_per_task = start.job().threads();
+absl::StatusOr<std::string> TrainingScript(BatchJob batch, const RunDir& run, const Job& job,
+                                           const Path& pinned, const std::string& launcher,
+                                           const std::string& series) {
+  if (batch.cpus_per_task == 0 && batch.gpus_per_node == 0) batch.cpus_per_task = job.threads();
   batch.name = run.root().filename();
   batch.logs = run.logs();
   batch.comment =
@@ -106,13 +111,41 @@ absl::Status SubmitTraining(JobFile file, const Path& run_dir, BatchJob batch,
                    absl::StrCat(batch.warning_seconds),
                    "--series",
                    series};
-  ASSIGN_OR_RETURN(const std::string script, BatchScript(batch));
+  return BatchScript(batch);
+}
+
+}  // namespace
+
+absl::Status SubmitTraining(JobFile file, const Path& run_dir, BatchJob batch,
+                            const std::string& launcher, bool dry_run) {
+  if (run_dir.empty()) return BadInput("--run-dir is required. See: drover submit --help");
+  const RunDir run(Absolute(run_dir));
+  ASSIGN_OR_RETURN(MergedJob merged, JobInForce(std::move(file), run.root()));
+  RETURN_IF_ERROR(CheckDevice(merged.file, batch));
+  const int earlier = run.submissions().size();
+  std::optional<RunStatus> live;
+  if (!dry_run) {
+    ASSIGN_OR_RETURN(live, StatusIfQueued(run));
+  }
+  ASSIGN_OR_RETURN(const RunRequest request, CheckJob(std::move(merged), run.root()));
+  const Job& job = request.file.job;
+  ASSIGN_OR_RETURN(const Path pinned, PinnedFolder(run.slurm()));
+  const std::string series = NewSeries();
+  ASSIGN_OR_RETURN(const std::string script,
+                   TrainingScript(std::move(batch), run, job, pinned, launcher, series));
+  if (live) return ReportQueued(run, *live, job, script);
+
+  ASSIGN_OR_RETURN(const CheckpointManifest start, FindStart(request));
+  const std::optional<FinetuneDir> finetuned = FinetuneDir::Around(run.root());
+  const bool is_scored = !finetuned || finetuned->is_finished();
+  if (IsRecordedAsFinished(run, start) && is_scored && !dry_run) return absl::OkStatus();
   if (dry_run) {
     absl::PrintF("%s", script);
     return absl::OkStatus();
   }
 
   RETURN_IF_ERROR(slurm::CheckInstalled());
+  RestrictRunToReadersOfSources(request);
   if (const absl::Status made = MakeFolders(run.attempts().folder()); !made.ok()) {
     return BadInput("%s. Choose another --run-dir.", made.message());
   }
@@ -123,9 +156,9 @@ absl::Status SubmitTraining(JobFile file, const Path& run_dir, BatchJob batch,
     return SubmitRun(run, earlier, series);
   }();
   if (!id.ok()) {
-    const bool overtaken =
-        run.submissions().size() > earlier && IsAlreadyQueued(run).value_or(false);
-    return overtaken ? absl::OkStatus() : Refused(id.status(), BatchScriptOf(run));
+    // Another `submit` may have come first.
+    if (run.submissions().size() > earlier) live = StatusIfQueued(run).value_or(std::nullopt);
+    return live ? ReportQueued(run, *live, job, script) : Refused(id.status(), BatchScriptOf(run));
   }
   LogEvent(run, "submit", start.step(), "submitted job " + *id);
   absl::PrintF("%s\n", *id);

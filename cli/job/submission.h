@@ -10,8 +10,8 @@
 namespace drover {
 
 // Checks the job, sets up the run directory, queues the run and prints its job's id. If the run has
-// a live job already, prints that one's instead. A `dry_run` prints the script and writes nothing.
-// `batch` needs its resources and warning.
+// a live job already, prints that one's instead, or refuses if it differs. A `dry_run` prints the
+// script and writes nothing. `batch` needs its resources and warning.
 absl::Status SubmitTraining(JobFile file, const Path& run_dir, BatchJob batch,
                             const std::string& launcher, bool dry_run);
 

@@ -10,6 +10,7 @@
 #include "common/job_file.h"
 #include "common/job_values.h"
 #include "common/json.h"
+#include "common/json_parser.h"
 
 namespace drover {
 namespace {
@@ -42,13 +43,28 @@ std::string Recipe(Job job) {
   return absl::StrCat("\n## Recipe\n\n```yaml\n", JobToYaml(job), "```\n");
 }
 
+std::string ChangesOfSettings(const CheckpointManifest& manifest) {
+  if (manifest.history().empty()) return "";
+  const auto shown = [](const std::string& value) {
+    return value.empty() ? "unset" : Dump(LastPart(value));
+  };
+  std::string text = "\n## Changes during training\n\nThe recipe has the last values.\n\n```\n";
+  for (const JobChange& entry : manifest.history()) {
+    for (const KeyChange& change : entry.keys()) {
+      StrAppendFormat(&text, "after step %d: %s from %s to %s\n", entry.after_step(), change.key(),
+                      shown(change.before()), shown(change.after()));
+    }
+  }
+  return text + "```\n";
+}
+
 // The last evaluation up to `step`, or null.
 Json LatestEvaluation(const RunDir& run, int64_t step) {
   Json latest;
   std::ifstream file(run.metrics());
   for (std::string text; std::getline(file, text);) {
     if (text.find(R"("kind":"eval")") == std::string::npos) continue;
-    Json line = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+    Json line = ParseJson(text).value_or(Json());
     if (line.is_object() && line["step"].is_number() && line["step"] <= step) latest = line;
   }
   return latest;
@@ -95,7 +111,7 @@ std::string ModelCard(const StoredModel& model, const std::string& name) {
                   job->has_distill() ? "distilled" : trained, WithCommas(model.training().step()));
   return card +
          Results(LatestEvaluation(*model.run(), model.training().step()), HasTaskHead(config)) +
-         Recipe(*job);
+         ChangesOfSettings(*model.manifest()) + Recipe(*job);
 }
 
 }  // namespace drover

@@ -6,8 +6,9 @@
 
 namespace drover {
 
-// An export's README.md: what the model is, its job, and its latest held-out scores. It holds no
-// more of a local path than the last part. `name` is what the user called the model.
+// An export's README.md: what the model is, its job, how that changed, and its latest held-out
+// scores. It holds no more of a local path than the last part. `name` is what the user called the
+// model.
 std::string ModelCard(const StoredModel& model, const std::string& name);
 
 }  // namespace drover

@@ -46,6 +46,11 @@ TEST(DivergenceTest, NoiseAPassingSpikeAndANewPhaseAreNot) {
   EXPECT_EQ(StepOfDivergence(0.2, [](int64_t step) { return step <= 1000 ? 2 : 7; }), 0);
 }
 
+TEST(DivergenceTest, AJobMayNotEndOnSpikes) {
+  EXPECT_EQ(StepOfDivergence(0.2, [](int64_t step) { return step < 9998 ? 2 : 7; }), 10'000);
+  EXPECT_EQ(StepOfDivergence(0.2, [](int64_t step) { return step < 10'000 ? 2 : 7; }), 0);
+}
+
 std::vector<Range> DataOfStep(const Job& job, int64_t step) {
   return AroundSkipped(job, 8, PlacesOfStep(job, step));
 }
@@ -53,29 +58,23 @@ std::vector<Range> DataOfStep(const Job& job, int64_t step) {
 TEST(RollbackTest, SkipsExactlyTheDataThatTheStepsHadEvenAroundAnEarlierRollback) {
   const Job job = JobFrom(kJob);
   std::vector<Rollback> rollbacks = {PlanRollback(job, 5, {11, 13})};
-  const Job once = OrDie(ApplyRollbacks(job, rollbacks));
+  const Job once = OrDie(ApplyRollbacks(job, rollbacks, /*applied=*/0));
   EXPECT_EQ(DataOfStep(once, 10), DataOfStep(job, 10));
   EXPECT_EQ(DataOfStep(once, 11), DataOfStep(job, 13));
 
   rollbacks.push_back(PlanRollback(once, 5, {10, 12}));
-  const Job twice = OrDie(ApplyRollbacks(job, rollbacks));
+  const Job twice = OrDie(ApplyRollbacks(job, rollbacks, /*applied=*/0));
   EXPECT_EQ(DataOfStep(twice, 9), DataOfStep(job, 9));
   EXPECT_EQ(DataOfStep(twice, 10), DataOfStep(job, 14));
-  EXPECT_EQ(JobToYaml(OrDie(ApplyRollbacks(twice, rollbacks))), JobToYaml(twice));
+  EXPECT_EQ(JobToYaml(OrDie(ApplyRollbacks(twice, rollbacks, /*applied=*/0))), JobToYaml(twice));
 }
 
-TEST(RollbackTest, ItsChangeHoldsUntilTheUserGivesAnotherValue) {
-  const auto with_rate = [](const std::string& rate) {
-    return OrDie(ParseJob(kJob, "job.yaml", {"phases.1.learning_rate=" + rate})).job;
-  };
-  std::vector<Rollback> rollbacks(1);
-  *rollbacks[0].add_changes() = ChangesBetween(with_rate("0.5"), with_rate("0.25")).at(0);
-  EXPECT_EQ(OrDie(ApplyRollbacks(with_rate("0.5"), rollbacks)).phases(1).learning_rate(), 0.25);
-  EXPECT_EQ(OrDie(ApplyRollbacks(with_rate("0.1"), rollbacks)).phases(1).learning_rate(), 0.1);
-
-  *rollbacks.emplace_back().add_changes() =
-      ChangesBetween(with_rate("0.1"), with_rate("0.5")).at(0);
-  EXPECT_EQ(OrDie(ApplyRollbacks(with_rate("0.5"), rollbacks)).phases(1).learning_rate(), 0.5);
+TEST(RollbackTest, SkipsTenBillionStepsAsOneRange) {
+  const Job job = JobFrom("phases: [{steps: 10000000000, length: 8, global_batch: 4}]");
+  const Rollback rollback = PlanRollback(job, 20, {21, 10'000'000'001});
+  ASSERT_EQ(rollback.skipped_size(), 1);
+  EXPECT_EQ(rollback.skipped(0).begin(), 80);
+  EXPECT_EQ(rollback.skipped(0).end(), 40'000'000'000);
 }
 
 TEST(RollbackTest, DivergingAgainSoonStopsTheRunButMuchLaterDoesNot) {
@@ -91,6 +90,7 @@ TEST(RollbackTest, DivergingAgainSoonStopsTheRunButMuchLaterDoesNot) {
   *saved.mutable_job() = job;
   saved.set_step(4000);
   saved.set_rollbacks(1);
+  ASSERT_OK(RecordRollback(run, 0, first[0]));
   const std::vector<float> zeros(4096);
   *saved.add_shards() = OrDie(
       WriteCheckpointShard(run.partial_checkpoint(4000, 1), 0, {0, 4096}, {zeros, zeros, zeros}));

@@ -2,8 +2,10 @@
 
 import math
 import os
+import re
 import shutil
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -100,9 +102,11 @@ def test_reproducible_runs_export_identical_files_on_any_workers(new_run, precis
     for workers, steps in [(3, 2), (1, 4), (2, 6)]:
         runs[-1].train(f"phases.0.steps={steps}", workers=workers)
 
-    expected = snapshot(runs[0].export())
-    for run in runs[1:]:
-        assert snapshot(run.export()) == expected
+    exports = [snapshot(run.export()) for run in runs]
+    cards = [export.pop(Path("README.md")).decode() for export in exports]
+    assert cards[0] == cards[1] == cards[2] == re.sub(r"(?s)## Changes.*?(?=## )", "", cards[3])
+    for run, export in zip(runs[1:], exports[1:], strict=True):
+        assert export == exports[0]
         assert run.state_bytes() == runs[0].state_bytes()
         assert run.column("loss") == runs[0].column("loss")
 
@@ -191,7 +195,7 @@ def test_divergence_stops_the_run_and_a_good_checkpoint_survives(new_run):
     assert "not finite for 11 steps in a row" in result.stderr
     assert (run.saved_steps(), run.state_bytes()) == ([6], before)
 
-    run.train("phases.0.steps=9")
+    run.train("phases.0.steps=9", "phases.0.learning_rate=0.01")
     assert run.column("skipped") == [False] * 9
 
 
@@ -205,7 +209,7 @@ def test_a_run_outlives_the_checkpoint_that_it_started_from(new_run):
     assert run.state_bytes()[0] == source.state_bytes()[0]
 
     shutil.rmtree(source.dir)
-    assert "resuming after step 1" in run.train().stderr
+    assert "resuming after step 1" in run.train("phases.0.steps=6").stderr
 
 
 def test_checkpoints_follow_the_clock_and_are_pruned(new_run):
@@ -229,7 +233,7 @@ def test_the_resolved_job_repeats_the_run_and_a_finished_run_is_left_alone(new_r
     assert copy.state_bytes() == run.state_bytes()
 
     before = snapshot(run.dir)
-    messages = run.train("seed=5", "phases.0.learning_rate=0.5").stderr
-    assert "already finished" in messages
-    assert "learning_rate changes from 0.01 to 0.5, which has no effect" in messages
+    assert "already finished" in run.train("seed=5").stderr
+    refusal = run.train("seed=5", "phases.0.learning_rate=0.5", code=2).stderr
+    assert "learning_rate is 0.5, but this run was trained with 0.01 and it has finished" in refusal
     assert snapshot(run.dir) == before

@@ -120,6 +120,14 @@ Values Rates(std::string_view yaml, int steps) {
 
 auto AreRates(const Values& expected) { return Pointwise(DoubleNear(1e-12), expected); }
 
+TEST(ScheduleTest, ARestartWarmsUpOverATenthOfTheNewStepsFromWhereTheRateWas) {
+  const Values rates = Rates(
+      "{phases: [{steps: 44, learning_rate: 1}], schedule: {restarts: [{after_step: 4}]}}", 44);
+  EXPECT_THAT(Values(rates.begin(), rates.begin() + 9),
+              AreRates({1, 0.75, 0.5, 0.25, 0.4375, 0.625, 0.8125, 1, 36.0 / 37}));
+  EXPECT_DOUBLE_EQ(rates.back(), 1.0 / 37);
+}
+
 TEST(ScheduleTest, EachStyleFollowsItsSource) {
   const std::string phases = "phases: [{steps: 5, learning_rate: 1, warmup_steps: 2}]\n";
   EXPECT_THAT(Rates(phases, 5), AreRates({0, 0.5, 0.6, 0.4, 0.2}));

@@ -1,0 +1,160 @@
+#include "coordinator/overrides.h"
+
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "artifacts/checkpoint.h"
+#include "artifacts/rollbacks.h"
+#include "coordinator/job_keys.h"
+#include "coordinator/settings.h"
+
+namespace drover {
+namespace {
+
+template <typename Map>
+std::string ValueIn(const Map& values, const std::string& key) {
+  const auto found = values.find(key);
+  return found == values.end() ? "" : found->second;
+}
+
+// The entries of `after` that `before` lacks, and an empty value for each key that is gone.
+KeyValues Difference(const KeyValues& before, const KeyValues& after) {
+  KeyValues changed;
+  for (const auto& [key, value] : after) {
+    if (ValueIn(before, key) != value) changed[key] = value;
+  }
+  for (const auto& [key, value] : before) {
+    if (!value.empty() && !after.contains(key)) changed[key] = "";
+  }
+  return changed;
+}
+
+// Whether an override named `key`, or replaced a whole list that it lies in.
+bool IsOverridden(const JobFile& file, std::string_view key) {
+  for (size_t end = 1; end <= key.size(); ++end) {
+    const bool ends_list =
+        end + 1 < key.size() && key[end] == '.' && absl::ascii_isdigit(key[end + 1]);
+    if (end < key.size() && !ends_list) continue;
+    const auto origin = file.origins.find(key.substr(0, end));
+    if (origin != file.origins.end() && origin->second.starts_with("override '")) return true;
+  }
+  return false;
+}
+
+// With those that repeat the file's value, and those that remove a key which is only `held`.
+KeyValues OverridesOf(const JobFile& command, const KeyValues& held) {
+  const KeyValues values = GivenValues(command.job);
+  KeyValues overrides = Difference(GivenValues(command.before_overrides), values);
+  for (const KeyValues* keys : {&values, &held}) {
+    for (const auto& [key, unused] : *keys) {
+      if (IsOverridden(command, key)) overrides[key] = ValueIn(values, key);
+    }
+  }
+  return overrides;
+}
+
+// What the user has changed in the run's job.yaml.
+absl::StatusOr<KeyValues> EditsToOwnFile(const RunDir& run, const RunSettings& settings) {
+  if (!Exists(run.job()) || IsJobFileUnedited(run)) return KeyValues();
+  ASSIGN_OR_RETURN(const JobFile own, LoadJob(run.job(), {}));
+  return Difference(GivenValues(settings.job()), GivenValues(own.job));
+}
+
+// Another file would lose what only the run's own job.yaml says.
+absl::Status CheckOwnFileHasNoNews(const RunDir& run, const RunSettings& settings) {
+  if (!Exists(run.settings()) && IsJobFileUnedited(run)) {
+    return Damaged(
+        "%s is missing, and with it the run's overrides. Restore it, or give %s as the job.",
+        run.settings().string(), run.job().string());
+  }
+  const absl::StatusOr<KeyValues> edits = EditsToOwnFile(run, settings);
+  if (edits.ok() && edits->empty()) return absl::OkStatus();
+  return BadInput(
+      "%s has been edited or damaged (%s). Give it as the job, or delete it to go on without that.",
+      run.job().string(), edits.ok() ? edits->begin()->first : edits.status().message());
+}
+
+absl::StatusOr<KeyValues> ChangesOfNewRollbacks(const RunDir& run, RunSettings& settings) {
+  ASSIGN_OR_RETURN(const std::vector<Rollback> rollbacks, ReadRollbacks(run));
+  const int count = static_cast<int>(rollbacks.size());
+  if (settings.rollbacks() > count) return LostRollback(run, count + 1);
+  KeyValues changed;
+  for (int i = settings.rollbacks(); i < count; ++i) {
+    for (const KeyChange& change : rollbacks[i].changes()) changed[change.key()] = change.after();
+  }
+  settings.set_rollbacks(count);
+  return changed;
+}
+
+void Assign(const KeyValues& changes, KeyValues& values) {
+  for (const auto& [key, value] : changes) values[key] = value;
+}
+
+void Store(const KeyValues& values, google::protobuf::Map<std::string, std::string>& field) {
+  field = {values.begin(), values.end()};
+}
+
+}  // namespace
+
+bool HasHistory(const RunDir& run) {
+  return run.rollbacks().size() > 0 ||
+         !CheckpointSteps(run).value_or(std::vector<int64_t>()).empty();
+}
+
+absl::StatusOr<MergedJob> MergeWithRun(JobFile command, const RunDir& run, Sender sender) {
+  const bool own_file = IsOwnJobFile(command, run);
+  std::optional<RunSettings> earlier;
+  if (own_file || HasHistory(run)) {
+    ASSIGN_OR_RETURN(earlier, ReadSettings(run));
+  }
+  if (earlier && !own_file) RETURN_IF_ERROR(CheckOwnFileHasNoNews(run, *earlier));
+  RunSettings settings = earlier.value_or(RunSettings());
+
+  KeyValues held(settings.held().begin(), settings.held().end());
+  ASSIGN_OR_RETURN(KeyValues news, ChangesOfNewRollbacks(run, settings));
+  Assign(news, held);
+  const KeyValues overrides = OverridesOf(command, held);
+
+  KeyValues values = GivenValues(command.before_overrides);
+  if (own_file && earlier) {
+    ASSIGN_OR_RETURN(KeyValues edits, EditsToOwnFile(run, settings));
+    std::erase_if(edits, [&](const auto& edit) { return overrides.contains(edit.first); });
+    Assign(edits, news);
+    values = GivenValues(settings.job());
+  } else {
+    const KeyValues file_before(settings.file().begin(), settings.file().end());
+    for (const auto& [key, unused] : Difference(file_before, values)) {
+      if (!earlier || overrides.contains(key)) continue;
+      held.erase(key);
+      news.erase(key);
+    }
+    Store(values, *settings.mutable_file());
+  }
+  for (const auto& [key, value] : overrides) {
+    const bool repeated = settings.of_own_file() == own_file && held.contains(key) &&
+                          settings.overrides().contains(key) &&
+                          settings.overrides().at(key) == value;
+    if (!repeated) news[key] = value;
+  }
+  Assign(news, held);
+  // The run's own job has all that held before, with its paths made absolute.
+  Assign(own_file ? news : held, values);
+
+  Store(held, *settings.mutable_held());
+  if (sender == Sender::kUser || !own_file || !overrides.empty()) {
+    Store(overrides, *settings.mutable_overrides());
+    settings.set_of_own_file(own_file);
+  }
+  MergedJob merged{.file = std::move(command), .settings = std::move(settings)};
+  const KeyValues differences = Difference(GivenValues(merged.file.job), values);
+  if (differences.empty()) return merged;
+  ASSIGN_OR_RETURN(merged.file.job, JobFromValues(values));
+  for (const auto& [key, value] : differences) {
+    merged.file.origins[key] = "an earlier override or rollback";
+    merged.held.push_back(absl::StrCat(key, "=", value));
+  }
+  return merged;
+}
+
+}  // namespace drover

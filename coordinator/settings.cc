@@ -1,0 +1,99 @@
+#include "coordinator/settings.h"
+
+#include <ranges>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "common/console.h"
+#include "common/manifest_io.h"
+#include "coordinator/event_log.h"
+#include "coordinator/job_keys.h"
+#include "coordinator/rollback.h"
+#include "coordinator/run_status.h"
+
+namespace drover {
+namespace {
+
+constexpr int kFormatVersion = 2;
+
+std::string WithChecksumLine(std::string_view yaml) {
+  return absl::StrCat("# Drover tells edits to this file by its checksum: ", ChecksumOf(yaml), "\n",
+                      yaml);
+}
+
+// The commands are not known. The user is taken to have given what each rollback replaced.
+absl::StatusOr<RunSettings> InferSettings(const RunDir& run) {
+  ASSIGN_OR_RETURN(const JobFile file, LoadJob(run.job(), {}));
+  ASSIGN_OR_RETURN(const std::vector<Rollback> rollbacks, ReadRollbacks(run));
+  KeyValues values = GivenValues(file.job);
+  RunSettings settings;
+  *settings.mutable_job() = file.job;
+  settings.mutable_file()->insert(values.begin(), values.end());
+  settings.set_rollbacks(
+      std::min(LastWrittenStatus(run).rollbacks(), static_cast<int>(rollbacks.size())));
+  for (const Rollback& rollback : std::views::reverse(rollbacks)) {
+    for (const KeyChange& change : rollback.changes()) {
+      (*settings.mutable_file())[change.key()] = change.before();
+      (*settings.mutable_overrides())[change.key()] = change.before();
+      (*settings.mutable_held())[change.key()] = values[change.key()];
+    }
+  }
+  return settings;
+}
+
+absl::Status WriteJobFile(const RunDir& run, const Job& job) {
+  if (Exists(run.job()) && !IsJobFileUnedited(run)) {
+    const absl::StatusOr<JobFile> edited = LoadJob(run.job(), {});
+    if (edited.ok() && GivenValues(edited->job) == GivenValues(job)) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const std::string text, ReadFile(run.job()));
+    const Path kept = run.logs() / absl::StrCat("job-", ChecksumOf(text), ".yaml");
+    RETURN_IF_ERROR(WriteFileAtomically(kept, text));
+    Say("the earlier job.yaml is kept as %s", kept.string());
+  }
+  return WriteFileAtomically(run.job(), WithChecksumLine(JobToYaml(job)));
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<RunSettings>> ReadSettings(const RunDir& run) {
+  const auto settings = ReadManifest<RunSettings>(run.settings(), kFormatVersion);
+  if (absl::IsDataLoss(settings.status())) {
+    return Damaged("%s. Restore it; or delete it, and give %s as the job.",
+                   settings.status().message(), run.job().string());
+  }
+  if (Exists(run.settings()) || absl::IsAborted(settings.status())) return settings;
+  if (!run.exists() || !Exists(run.job())) return std::nullopt;
+  return InferSettings(run);
+}
+
+absl::StatusOr<Job> CurrentJob(const RunDir& run) {
+  ASSIGN_OR_RETURN(const std::optional<RunSettings> settings, ReadSettings(run));
+  if (!settings) return BadInput("%s has no job yet. Train or submit it.", run.root().string());
+  ASSIGN_OR_RETURN(const std::vector<Rollback> rollbacks, ReadRollbacks(run));
+  return ApplyRollbacks(settings->job(), rollbacks, settings->rollbacks());
+}
+
+absl::Status WriteSettings(const RunDir& run, RunSettings settings, int64_t step) {
+  ASSIGN_OR_RETURN(const std::optional<RunSettings> earlier, ReadSettings(run));
+  if (earlier) {
+    std::vector<std::string> changes;
+    for (const KeyChange& change : ChangesBetween(earlier->job(), settings.job())) {
+      if (!IsKeptByRun(change.key())) changes.push_back(Describe(change));
+    }
+    if (!changes.empty()) LogEvent(run, "settings", step, absl::StrJoin(changes, "; "));
+  }
+  settings.set_format_version(kFormatVersion);
+  RETURN_IF_ERROR(WriteManifest(run.settings(), settings));
+  return WriteJobFile(run, settings.job());
+}
+
+bool IsOwnJobFile(const JobFile& file, const RunDir& run) {
+  return Absolute(file.name) == Absolute(run.job());
+}
+
+bool IsJobFileUnedited(const RunDir& run) {
+  const std::string text = ReadFile(run.job()).value_or("");
+  return text == WithChecksumLine(std::string_view(text).substr(text.find('\n') + 1));
+}
+
+}  // namespace drover

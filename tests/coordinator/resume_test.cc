@@ -1,0 +1,132 @@
+#include "artifacts/rollbacks.h"
+#include "coordinator/job_keys.h"
+#include "coordinator/overrides.h"
+#include "coordinator/resume_rules.h"
+#include "coordinator/settings.h"
+#include "tests/support.h"
+
+namespace drover {
+namespace {
+
+using testing::ElementsAre;
+using testing::Property;
+
+constexpr std::string_view kJob = R"(
+model: {hidden_size: 8}
+phases:
+  - {steps: 10, length: 8, global_batch: 4, learning_rate: 1}
+  - {steps: 10, length: 16, global_batch: 4, learning_rate: 1}
+  - {steps: 10, length: 32, global_batch: 4, learning_rate: 1})";
+
+CheckpointManifest SavedAt(int64_t step) {
+  CheckpointManifest saved;
+  *saved.mutable_job() = JobFrom(kJob);
+  saved.set_step(step);
+  saved.set_data_fingerprint("same");
+  return saved;
+}
+
+absl::StatusOr<std::vector<KeyChange>> ResumeAt(int64_t step, const std::string& change,
+                                                const std::string& data = "same") {
+  return CheckResume(SavedAt(step), OrDie(ParseJob(kJob, "job.yaml", {change})), data);
+}
+
+TEST(ResumeTest, RefusesToRewriteThePastNamingTheKey) {
+  for (const std::string key : {"model.hidden_size", "seed", "objective.max_ngram",
+                                "phases.0.steps", "phases.1.length", "phases.1.global_batch"}) {
+    EXPECT_THAT(ResumeAt(15, key + "=9"), IsRefusal(key + " is 9, but this run was trained with"));
+  }
+  EXPECT_THAT(ResumeAt(15, "phases.1.steps=4"), IsRefusal("has already taken 5"));
+  EXPECT_THAT(ResumeAt(15, "phases=[{steps: 10, length: 8, global_batch: 4}]"),
+              IsRefusal("phases.1"));
+  EXPECT_THAT(ResumeAt(15, "seed=1", "other"), IsRefusal("data.path has other text"));
+}
+
+TEST(ResumeTest, AllowsAndListsChangesToTheFuture) {
+  for (const std::string key :
+       {"phases.1.steps", "phases.1.learning_rate", "phases.2.length", "threads"}) {
+    EXPECT_THAT(OrDie(ResumeAt(15, key + "=9")), ElementsAre(Property(&KeyChange::key, key)));
+  }
+}
+
+TEST(ResumeTest, RefusesAChangeThatNoStepIsLeftFor) {
+  EXPECT_THAT(ResumeAt(15, "phases.0.learning_rate=9"), IsRefusal("that phase is over"));
+  EXPECT_THAT(ResumeAt(15, "phases.1.warmup_steps=3"), IsRefusal("its warm-up is over"));
+  EXPECT_THAT(ResumeAt(30, "phases.2.learning_rate=9"), IsRefusal("it has finished"));
+  EXPECT_THAT(ResumeAt(30, "optimizer.weight_decay=0.5"), IsRefusal("it has finished"));
+  ASSERT_OK(ResumeAt(30, "threads=9").status());
+}
+
+TEST(ResumeTest, OnlyAScheduleThatHadRunOutRestarts) {
+  for (const int64_t step : {25, 30}) {
+    Job longer = OrDie(ParseJob(kJob, "job.yaml", {"phases.2.steps=50"})).job;
+    AddScheduleRestarts(SavedAt(step), Job(), longer);
+    EXPECT_EQ(longer.schedule().restarts_size(), step == 30 ? 1 : 0);
+  }
+}
+
+class OverridesTest : public testing::Test {
+ protected:
+  OverridesTest() {
+    MakeFolders(run_.attempts().folder()).IgnoreError();
+    MakeFolders(run_.logs()).IgnoreError();
+  }
+
+  // The rate in force after a command whose file has `rate`. The run then has a checkpoint.
+  double Train(double rate, const std::vector<std::string>& overrides = {}) {
+    const std::string yaml = absl::StrFormat("phases: [{steps: 9, learning_rate: %g}]", rate);
+    return Start(OrDie(ParseJob(yaml, "job.yaml", overrides)), Sender::kUser);
+  }
+
+  double TrainOwnFile(Sender sender, const std::vector<std::string>& overrides = {}) {
+    return Start(OrDie(LoadJob(run_.job(), overrides)), sender);
+  }
+
+  void RollBack(const std::string& rate) {
+    Rollback rollback;
+    KeyChange& change = *rollback.add_changes();
+    change.set_key("phases.0.learning_rate");
+    change.set_after(rate);
+    ASSERT_OK(RecordRollback(run_, run_.rollbacks().size(), rollback));
+  }
+
+ private:
+  double Start(JobFile file, Sender sender) {
+    MergedJob merged = OrDie(MergeWithRun(std::move(file), run_, sender));
+    *merged.settings.mutable_job() = JobFrom(JobToYaml(merged.file.job));
+    EXPECT_TRUE(WriteSettings(run_, merged.settings, /*step=*/1).ok());
+    EXPECT_TRUE(MakeFolders(run_.checkpoint(1)).ok());
+    return merged.file.job.phases(0).learning_rate();
+  }
+
+  const RunDir run_{ScratchFolder()};
+};
+
+TEST_F(OverridesTest, OneHoldsUntilTheKeyGetsANewValue) {
+  EXPECT_EQ(Train(1, {"phases.0.learning_rate=2"}), 2);
+  EXPECT_EQ(Train(1), 2);
+  EXPECT_EQ(Train(1, {"phases.0.learning_rate=1"}), 1);
+  EXPECT_EQ(Train(1, {"phases.0.learning_rate=4"}), 4);
+  EXPECT_EQ(Train(3), 3);
+  EXPECT_EQ(Train(3), 3);
+}
+
+TEST_F(OverridesTest, RepeatingTheCommandDoesNotUndoARollback) {
+  const std::vector<std::string> original = {"phases.0.learning_rate=2"};
+  Train(1, original);
+  RollBack("0.5");
+  EXPECT_EQ(Train(1, original), 0.5);
+  EXPECT_EQ(TrainOwnFile(Sender::kRestart), 0.5);
+  EXPECT_EQ(Train(1, original), 0.5);
+  EXPECT_EQ(TrainOwnFile(Sender::kUser, original), 2);
+}
+
+TEST_F(OverridesTest, TheRateThatARollbackReplacedCanBeGivenAgain) {
+  Train(1);
+  RollBack("0.5");
+  EXPECT_EQ(Train(1), 0.5);
+  EXPECT_EQ(Train(1, {"phases.0.learning_rate=1"}), 1);
+}
+
+}  // namespace
+}  // namespace drover
