@@ -48,17 +48,7 @@ Assignment Assigner::Assign(int64_t step, int rank) {
     for (WindowRange& range : order.Slice(places)) *assignment.add_train() = std::move(range);
   }
 
-  if (IsDue(step, job_.evaluation().every_steps())) {
-    const ExampleRecipe recipe = ExampleRecipe::ForEvaluation(job_.objective(), phase.length());
-    ExampleOrder& heldout =
-        heldout_orders_.try_emplace(phase.length(), heldout_, recipe).first->second;
-    const int64_t examples =
-        std::min<int64_t>(job_.evaluation().examples(), heldout.examples_per_epoch());
-    assignment.set_evaluate(examples > 0);
-    for (WindowRange& range : heldout.Slice(ShareOf({.begin = 0, .end = examples}, step, rank))) {
-      *assignment.add_heldout() = std::move(range);
-    }
-  }
+  if (IsDue(step, job_.evaluation().every_steps())) AddEvaluation(step, rank, assignment);
 
   const int64_t interval = job_.checkpoint().every_steps();
   assignment.set_save(IsDue(step, interval));
@@ -66,6 +56,27 @@ Assignment Assigner::Assign(int64_t step, int rank) {
     if (IsDue(soon, interval)) assignment.set_save_soon(true);
   }
   return assignment;
+}
+
+// The data sets of a mix are scored apart, each on an equal part of the examples if it has them.
+void Assigner::AddEvaluation(int64_t step, int rank, Assignment& assignment) {
+  const int length = PhaseOf(job_, step).length();
+  const ExampleRecipe recipe = ExampleRecipe::ForEvaluation(job_.objective(), length);
+  ExampleOrder& order = heldout_orders_.try_emplace(length, heldout_, recipe).first->second;
+  const int data_sets = std::max(1, heldout_.mix_size());
+  const int64_t most = CeilDiv(job_.evaluation().examples(), data_sets);
+  for (int i = 0; i < data_sets; ++i) {
+    const int64_t examples = std::min(most, order.examples_of(i));
+    if (examples == 0) continue;
+    assignment.set_evaluate(true);
+    HeldoutSet& set = *assignment.add_heldout();
+    set.set_weight(heldout_.mix().empty() ? 1 : heldout_.mix(i).weight());
+    set.set_examples(examples);
+    for (WindowRange& range :
+         order.SliceOf(i, ShareOf({.begin = 0, .end = examples}, step, rank))) {
+      *set.add_ranges() = std::move(range);
+    }
+  }
 }
 
 int64_t Assigner::Rebalance(std::vector<double> speeds) {

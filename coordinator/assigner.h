@@ -29,6 +29,7 @@ class Assigner {
     std::map<int64_t, std::vector<int64_t>> bounds;  // Of the ranks' shares, by the pieces shared.
   };
 
+  void AddEvaluation(int64_t step, int rank, Assignment& assignment);
   Range ShareOf(Range places, int64_t step, int rank);
   bool IsDue(int64_t step, int64_t interval) const;
 

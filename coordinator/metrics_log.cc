@@ -7,6 +7,7 @@
 
 #include "artifacts/layout.h"
 #include "common/json.h"
+#include "common/json_parser.h"
 #include "common/phases.h"
 
 namespace drover {
@@ -19,7 +20,7 @@ size_t LengthThrough(std::string_view text, int64_t step) {
   text = text.substr(0, text.rfind('\n') + 1);
   while (!text.empty()) {
     const size_t start = text.substr(0, text.size() - 1).rfind('\n') + 1;
-    const Json line = Json::parse(text.substr(start), nullptr, /*allow_exceptions=*/false);
+    const Json line = ParseJson(text.substr(start)).value_or(Json());
     if (line.is_object() && ValueOr(line, "step", step).value_or(step) <= step) break;
     text = text.substr(0, start);
   }
@@ -105,7 +106,9 @@ absl::Status MetricsLog::Add(const Job& job, const Evaluation& evaluation) {
   line["sentences"] = Json::array();
   for (const FilledBlank& blank : evaluation.blanks()) line["sentences"].push_back(Describe(blank));
   RETURN_IF_ERROR(WriteLine(details_, line));
-  return Finish(StartLine("eval", job, evaluation.step()), evaluation.measures());
+  line = StartLine("eval", job, evaluation.step());
+  line["examples"] = evaluation.examples();
+  return Finish(std::move(line), evaluation.measures());
 }
 
 absl::Status MetricsLog::Finish(Json line,

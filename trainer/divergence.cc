@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "artifacts/checkpoint.h"
 #include "common/phases.h"
 
 namespace drover {
@@ -45,6 +46,10 @@ absl::Status WatchForDivergence(const Job& job, const StepReport& step, TrainerS
   if (spike && state.suspect_steps() >= job.recovery().spike_steps()) {
     return Diverged("the loss rose from %.3g to %.3g, and stayed high for %d steps",
                     state.losses().mean(), step.loss(), state.suspect_steps());
+  }
+  if (step.step() == TotalSteps(job) && IsBadEnding(state)) {
+    return Diverged("the job ended with %d steps whose loss was too high or not finite",
+                    state.suspect_steps());
   }
   return absl::OkStatus();
 }

@@ -8,7 +8,8 @@
 namespace drover {
 
 // Adds a step to `state`. A step is suspect if it was skipped, or if its loss is far above those of
-// the phase's recent good steps. Returns Diverged after too many suspect steps in a row.
+// the phase's recent good steps. Returns Diverged after too many suspect steps in a row, or if the
+// job ends on them.
 absl::Status WatchForDivergence(const Job& job, const StepReport& step, TrainerState& state);
 
 }  // namespace drover

@@ -72,9 +72,14 @@ absl::StatusOr<StepInput> BuildStepInput(const Job& job, const Dataset& data,
   input.train =
       PackForStep(job, hardware, phase.length(), examples, Key(Stream::kDropout, job.seed(), step));
 
-  ASSIGN_OR_RETURN(examples, heldout.Build(std::vector(assignment.heldout().begin(),
-                                                       assignment.heldout().end())));
-  input.heldout = PackForStep(job, hardware, phase.length(), examples, /*dropout_key=*/0);
+  for (const HeldoutSet& set : assignment.heldout()) {
+    ASSIGN_OR_RETURN(examples,
+                     heldout.Build(std::vector(set.ranges().begin(), set.ranges().end())));
+    input.heldout.push_back(
+        {.batches = PackForStep(job, hardware, phase.length(), examples, /*dropout_key=*/0),
+         .weight = set.weight(),
+         .examples = set.examples()});
+  }
   return input;
 }
 

@@ -11,10 +11,17 @@
 
 namespace drover {
 
+// A HeldoutSet, built and ready to run.
+struct HeldoutBatches {
+  std::vector<Batch> batches;
+  double weight = 1;
+  int64_t examples = 0;  // Over all ranks.
+};
+
 // One rank's assignment for a step, built and ready to run.
 struct StepInput {
   std::vector<Batch> train;
-  std::vector<Batch> heldout;
+  std::vector<HeldoutBatches> heldout;
 
   // As the Assignment says.
   bool evaluate = false;

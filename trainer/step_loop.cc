@@ -1,10 +1,13 @@
 #include "trainer/step_loop.h"
 
 #include <algorithm>
+#include <cmath>
+#include <new>
 
 #include "cluster/launch/signals.h"
 #include "common/phases.h"
 #include "trainer/guesses.h"
+#include "trainer/step_memory.h"
 #include "trainer/trace.h"
 
 namespace drover {
@@ -48,8 +51,12 @@ absl::Status StepLoop::Run() {
 }
 
 absl::StatusOr<StepInput> StepLoop::Load(int64_t step) const {
-  ASSIGN_OR_RETURN(const Assignment assignment, link_.GetAssignment(step));
-  return BuildStepInput(job_, data_, hardware_, step, assignment);
+  try {
+    ASSIGN_OR_RETURN(const Assignment assignment, link_.GetAssignment(step));
+    return BuildStepInput(job_, data_, hardware_, step, assignment);
+  } catch (const std::bad_alloc&) {
+    return BadInput("out of memory for the examples of step %d. %s", step, kStepMemoryRemedy);
+  }
 }
 
 // One small allreduce carries the orders, the signals and the step's counts to everyone.
@@ -126,12 +133,19 @@ absl::Status StepLoop::Train(int64_t step, const Agreement& agreed, const Stopwa
 }
 
 absl::Status StepLoop::Evaluate(int64_t step, const StepInput& input) {
-  const auto progress = [&](Use use, size_t done) {
-    Announce(step, use, done, input.heldout.size());
-  };
+  size_t batches = 0;
+  for (const HeldoutBatches& set : input.heldout) batches += set.batches.size();
+  const auto progress = [&](Use use, size_t done) { Announce(step, use, done, batches); };
   Event event;
   Evaluation& evaluation = *event.mutable_evaluation();
   ASSIGN_OR_RETURN(evaluation, trainer_.Evaluate(step, input.heldout, progress));
+  // No later step would show that the last update ruined the weights.
+  const auto is_finite = [](const auto& measure) { return std::isfinite(measure.second); };
+  if (step == TotalSteps(job_) && !std::ranges::all_of(evaluation.measures(), is_finite)) {
+    absl::Status diverged = Diverged("the last held-out scores are not finite");
+    link_.SendFailure(diverged, {.begin = step, .end = step + 1});
+    return diverged;
+  }
   if (world_.rank() > 0) return absl::OkStatus();
 
   // Blanks are only for show, and the evaluation itself reports data that cannot be read.

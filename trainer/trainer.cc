@@ -141,19 +141,28 @@ void Trainer::AdjustLossScale(StepReport& report) {
   state_.set_steps_at_loss_scale(scale.steps);
 }
 
-absl::StatusOr<Evaluation> Trainer::Evaluate(int64_t step, std::span<const Batch> batches,
+absl::StatusOr<Evaluation> Trainer::Evaluate(int64_t step,
+                                             std::span<const HeldoutBatches> data_sets,
                                              const Progress& progress) {
-  Tally tally(objective_);
-  for (size_t i = 0; i < batches.size(); ++i) {
-    progress(USE_EVALUATION, i);
-    tally.Score(batches[i]);
-  }
-  progress(USE_PEERS, batches.size());
-  RETURN_IF_ERROR(world_.Sum(tally.values()));
   Evaluation evaluation;
   evaluation.set_step(step);
-  const std::map<std::string, double> means = tally.Means();
-  evaluation.mutable_measures()->insert(means.begin(), means.end());
+  std::map<std::string, double> weights;  // By measure, of the data sets that have it.
+  size_t done = 0;
+  for (const HeldoutBatches& set : data_sets) {
+    Tally tally(objective_);
+    for (const Batch& batch : set.batches) {
+      progress(USE_EVALUATION, done++);
+      tally.Score(batch);
+    }
+    progress(USE_PEERS, done);
+    RETURN_IF_ERROR(world_.Sum(tally.values()));
+    for (const auto& [name, mean] : tally.Means()) {
+      (*evaluation.mutable_measures())[name] += set.weight * mean;
+      weights[name] += set.weight;
+    }
+    evaluation.set_examples(evaluation.examples() + set.examples);
+  }
+  for (auto& [name, sum] : *evaluation.mutable_measures()) sum /= weights[name];
   return evaluation;
 }
 

@@ -14,6 +14,7 @@
 #include "trainer/model/model.h"
 #include "trainer/objective/objective.h"
 #include "trainer/reduction.h"
+#include "trainer/step_input.h"
 
 namespace drover {
 
@@ -39,8 +40,9 @@ class Trainer {
       int64_t step, std::span<const Batch> batches, std::span<const uint64_t> step_counts,
       const Progress& progress, const std::function<void()>& meanwhile = [] {});
 
-  // Each measure's mean over all ranks' batches. Changes nothing that later steps depend on.
-  absl::StatusOr<Evaluation> Evaluate(int64_t step, std::span<const Batch> batches,
+  // Each measure's mean over all ranks' batches of a data set, and then the weighted mean over the
+  // data sets. Changes nothing that later steps depend on.
+  absl::StatusOr<Evaluation> Evaluate(int64_t step, std::span<const HeldoutBatches> data_sets,
                                       const Progress& progress);
 
   // With the model's weights, all that a checkpoint has to restore.

@@ -23,7 +23,7 @@ def test_a_mix_follows_its_weights_on_any_workers_and_through_a_restart(tmp_path
     run = mixed_run(tmp_path / "run", mix, **EXACT, schedule={"decay_power": 0})
     said = run.train("phases.0.global_batch=20", "phases.0.steps=2", workers=3).stderr
     assert f"25% from {tmp_path / 'small'}" in said
-    run.train("phases.0.global_batch=20", workers=2)
+    run.train("phases.0.steps=6", workers=2)
     run.assert_same_as_unbroken()
     assert run.metrics("eval")
 
@@ -33,6 +33,19 @@ def test_a_mix_follows_its_weights_on_any_workers_and_through_a_restart(tmp_path
     refusal = run.train("phases.0.global_batch=20", "data.mix.0.weight=1", code=2).stderr
     assert "data.mix.0.weight is 1, but this run was trained with 3" in refusal
     assert str(tmp_path) not in (run.export() / "README.md").read_text()
+
+
+def test_each_data_set_of_a_mix_is_scored_and_the_means_are_weighted(tmp_path, mix):
+    run = mixed_run(tmp_path / "run", mix, evaluation={"examples": 40})
+    run.train(workers=2)
+    flags = ["--examples", 20, "--precision", "fp32"]
+    large, small = (drover_json("eval", run.dir, "--data", p["path"], *flags) for p in mix["mix"])
+    mixed = run.metrics("eval")[-1]
+    assert small["examples"] < large["examples"] == 20
+    assert mixed["examples"] == small["examples"] + 20
+    # A mix numbers its shards anew, which gives it other masks.
+    expected = 0.75 * large["mlm_loss"] + 0.25 * small["mlm_loss"]
+    assert mixed["mlm_loss"] == pytest.approx(expected, rel=0.05)
 
 
 def test_a_mix_needs_one_vocabulary_and_no_path_beside_it(tmp_path, mix, data):

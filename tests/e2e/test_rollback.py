@@ -42,17 +42,26 @@ def test_divergence_rolls_back_and_when_it_recurs_says_what_to_change(new_run, r
     assert not set(run.column("examples_digest")[36:]) & set(digests)
 
 
-def test_weights_that_are_not_finite_are_never_saved(new_run):
+@pytest.mark.parametrize(
+    ("overrides", "cause"),
+    [
+        # The one step's loss is finite, and its update is not.
+        (["phases.0.steps=1", "evaluation.examples=0"], "not all of the weights are finite"),
+        (["phases.0.steps=1"], "the last held-out scores are not finite"),
+        # Too few steps are skipped to end the run before its last.
+        (["phases.0.learning_rate=1e30"], "the job ended with 5 steps"),
+    ],
+)
+def test_a_run_that_ends_on_numbers_that_are_not_finite_has_diverged(new_run, overrides, cause):
     run = new_run(optimizer={"name": "adamw"}, recovery={"max_rollbacks": 0})
-    # The one step's loss is finite, and its update is not.
-    result = run.train("phases.0.steps=1", "phases.0.learning_rate=1e39", code=1)
-    assert "not all of the weights are finite" in result.stderr
+    assert cause in run.train("phases.0.learning_rate=1e39", *overrides, code=1).stderr
+    assert run.status()["state"] == "diverged"
     assert list(run.dir.glob("checkpoints/*")) == []
 
 
 def test_the_spike_detector_is_part_of_the_checkpoint(new_run):
     run, _, ruinous = ruined_at_step_41(new_run, 3)
-    run.train(*ruinous, "phases.0.steps=43")
+    run.train(*ruinous, "phases.0.steps=42")
     messages = run.train(*ruinous, "recovery.max_rollbacks=0", code=1).stderr
     assert re.search("diverged at step 42: .* stayed high for 4 steps", messages)
     assert run.column("step")[-1] <= 44
