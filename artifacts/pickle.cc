@@ -72,8 +72,9 @@ class Pickle::Machine {
     for (int operations = 0; fault_.empty(); ++operations) {
       const auto op = static_cast<Op>(Number(1));
       if (op == Op::kStop) break;
-      if (operations > kMostOperations)
+      if (operations > kMostOperations) {
         Fail(absl::StrCat("is over the limit of ", kMostOperations, " operations"));
+      }
       Execute(op);
     }
     pickle_.root_ = &Pop();

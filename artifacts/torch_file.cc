@@ -165,8 +165,8 @@ absl::StatusOr<StoredTensors> Assemble(const std::map<std::string, View>& views,
     if (!FitsIn(view, tensor.bytes.size())) {
       return Damaged("tensor %s lies beyond the end of its storage", absl::CEscape(name));
     }
-    if (!IsRowMajor(view))
-      RETURN_IF_ERROR(budget.Take(ElementCount(view.shape) * view.type->bytes));
+    if (IsRowMajor(view)) continue;
+    RETURN_IF_ERROR(budget.Take(ElementCount(view.shape) * view.type->bytes));
   }
   for (auto& [name, tensor] : tensors) {
     if (tensor.is_float()) Narrow(views.at(name), tensor);

@@ -74,7 +74,8 @@ class Doctor final : public Command {
       output = ReadFile(log).value_or("");
       RemoveRecursively(log).IgnoreError();
     };
-    ASSIGN_OR_RETURN(const auto process, launcher.Start(WorkerCommand("doctor", request), log));
+    ASSIGN_OR_RETURN(const auto process,
+                     launcher.Start(WorkerCommand("doctor", request), log, "doctor"));
     for (const Stopwatch waited; waited.seconds() < static_cast<double>(timeout_);) {
       const std::optional<int> code = process->Wait(0.2);
       if (code) return *code == 0 ? absl::OkStatus() : Failure("the workers exited with %d", *code);

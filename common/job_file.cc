@@ -267,26 +267,6 @@ absl::StatusOr<JobFile> LoadJob(const Path& path, const std::vector<std::string>
   return ParseJob(yaml, path.string(), overrides);
 }
 
-absl::Status CheckCanBeStored(const JobFile& file) {
-  // YAML spells a byte in at most six, which must stay within ParseYaml's limits.
-  constexpr size_t kLongestName = 64 << 10;
-  constexpr size_t kMostNameBytes = 8 << 20;
-  const ModelConfig& teacher = file.job.distill().teacher_model();
-  size_t total = 0;
-  size_t longest = 0;
-  for (const ModelConfig* model : {&file.job.model(), &teacher}) {
-    for (const std::string& name : model->labels()) {
-      total += name.size();
-      longest = std::max(longest, name.size());
-    }
-  }
-  if (longest <= kLongestName && total <= kMostNameBytes) return absl::OkStatus();
-  return BadInput(
-      "%s: the classes' names take %d bytes, and the longest %d. The limits are %d MiB and %d KiB. "
-      "Shorten them, or check that the label column is the right one.",
-      file.name, total, longest, kMostNameBytes >> 20, kLongestName >> 10);
-}
-
 std::string JobToYaml(const Job& job) { return YAML::Dump(ToNode(job)) + "\n"; }
 
 std::map<std::string, std::string> FlattenJob(const Job& job) {

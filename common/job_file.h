@@ -32,9 +32,6 @@ absl::StatusOr<JobFile> ParseJob(std::string_view yaml, std::string_view name,
 // ParseJob on the contents of `path`.
 absl::StatusOr<JobFile> LoadJob(const Path& path, const std::vector<std::string>& overrides);
 
-// Refuses a job whose classes' names, which come from its data, are too long for a job file.
-absl::Status CheckCanBeStored(const JobFile& file);
-
 // Every key that has a value or a default. ParseJob reads it back to an equivalent job.
 std::string JobToYaml(const Job& job);
 

@@ -13,7 +13,12 @@ namespace drover {
 namespace {
 
 template <typename T, auto Free>
-using Owned = std::unique_ptr<T, decltype([](T* object) { Free(object); })>;
+struct Deleter {
+  void operator()(T* object) const { Free(object); }
+};
+
+template <typename T, auto Free>
+using Owned = std::unique_ptr<T, Deleter<T, Free>>;
 
 bool SetName(X509* certificate) {
   const Owned<X509_NAME, X509_NAME_free> name(X509_NAME_new());

@@ -35,7 +35,7 @@ class Launcher {
   // Returns the process of srun or mpirun. It and all the ranks print to `log`. `owner` is a word
   // that tells this caller's Slurm steps from those of others in the same allocation.
   absl::StatusOr<std::unique_ptr<Process>> Start(const CommandLine& program, const Path& log,
-                                                 const std::string& owner = "") const;
+                                                 const std::string& owner) const;
 
   // The nodes that Slurm has taken away, or that twice fail to start a task in `seconds`.
   std::vector<std::string> FindLostNodes(double seconds) const;
@@ -55,7 +55,7 @@ CommandLine OnNode(const std::string& node, const std::string& name, const Comma
 
 // Kills the workers that earlier launches of `owner` left on the nodes of this Slurm job, if in
 // one.
-void KillWorkerSteps(const std::string& owner = "");
+void KillWorkerSteps(const std::string& owner);
 
 struct Casualty {
   int rank = 0;
