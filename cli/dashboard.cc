@@ -28,12 +28,21 @@ class ServeDashboard final : public Command {
   absl::Status Run() override {
     const std::vector<RunDir> runs(run_dirs_.begin(), run_dirs_.end());
     for (const RunDir& run : runs) RETURN_IF_ERROR(CheckIsRun(run));
+    if (address_.empty()) return BadInput("--listen is empty");
     const StopSignals signals;
     ASSIGN_OR_RETURN(const Dashboard dashboard,
                      Dashboard::Start(runs, Priority::kNormal, address_,
                                       port_ < 0 ? std::nullopt : std::optional<int>(port_)));
-    absl::PrintF("%s\n", dashboard.url_with_token());
+    const bool with_token = MayPrintTokenAsResult();
+    if (!with_token && !ReadToken(runs[0])) {
+      return BadInput(
+          "the token cannot be stored in %s, and others could read it in this output. Run the "
+          "command on a terminal, or send its output to a file of mode 600.",
+          runs[0].root().string());
+    }
+    absl::PrintF("%s\n", with_token ? dashboard.url_with_token() : dashboard.url());
     std::fflush(stdout);
+    if (!with_token) Say("Add ?token= and the contents of %s.", runs[0].token().string());
     Say("Open that address, from elsewhere through a tunnel. Ctrl-C ends the server.\n%s",
         TunnelHint(HostName(), dashboard.port()));
     while (!StopSignals::requested()) SleepFor(0.2);

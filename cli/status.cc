@@ -26,10 +26,10 @@ std::string Progress(const RunStatus& status) {
 }
 
 // The coordinator's address is of use only on its own host, and with the token.
-RunStatus WithUsableUrl(const RunDir& run, RunStatus status) {
-  const std::optional<std::string> token = ReadToken(run);
-  const bool usable = token && status.host() == HostName() && !status.dashboard_url().empty();
-  status.set_dashboard_url(usable ? status.dashboard_url() + "?token=" + *token : "");
+RunStatus WithUsableUrl(const RunDir& run, RunStatus status, bool may_print_token) {
+  const bool usable =
+      may_print_token && status.host() == HostName() && !status.dashboard_url().empty();
+  status.set_dashboard_url(usable ? WithPageToken(run, status.dashboard_url()) : "");
   return status;
 }
 
@@ -86,19 +86,21 @@ class Status final : public Command {
     const auto show = [&](const RunStatus& status) {
       if (!watch_ || !IsLive(status)) return true;
       if (json_) {
-        PrintJson(WithUsableUrl(run, status));
+        PrintJson(WithUsableUrl(run, status, MayPrintTokenAsResult()));
         return false;
       }
       const std::string news = status.state() == state::kRunning || status.message().empty()
                                    ? Headline(status)
                                    : absl::StrCat(Headline(status), ": ", status.message());
-      if (shown.empty()) SayLine(DashboardHint(run, WithUsableUrl(run, status)));
+      if (shown.empty()) {
+        SayLine(DashboardHint(run, WithUsableUrl(run, status, MayPrintTokenAsMessage())));
+      }
       if (std::exchange(shown, news) != news) SayLine(news);
       ShowProgress(Progress(status));
       return false;
     };
     ASSIGN_OR_RETURN(RunStatus last, FollowRun(run, show));
-    last = WithUsableUrl(run, last);
+    last = WithUsableUrl(run, last, MayPrintTokenAsResult());
     (json_ ? PrintJson : PrintForPeople)(last);
     if (!json_) absl::PrintF("%s\n", DashboardHint(run, last));
     return absl::OkStatus();

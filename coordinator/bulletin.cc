@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "cluster/launch/batch_script.h"
 #include "cluster/launch/slurm.h"
 #include "common/console.h"
 #include "common/host.h"
@@ -99,10 +100,16 @@ void Bulletin::OpenDashboard() {
     return;
   }
   dashboard_ = *std::move(opened);
+  StorePageToken(request_.run, dashboard_->token());
   board_.Update([&](RunStatus& status) { status.set_dashboard_url(dashboard_->url()); });
-  // A job's log may be readable by others, so it does not get the token.
-  SayLine(slurm::OwnJob() ? LoginNodeHint(request_.run, Variable("SLURM_SUBMIT_HOST"))
-                          : "dashboard: " + dashboard_->url_with_token());
+  if (slurm::OwnJob()) {
+    SayLine(LoginNodeHint(request_.run, Variable("SLURM_SUBMIT_HOST")));
+  } else if (MayPrintTokenAsMessage()) {
+    SayLine("dashboard: " + dashboard_->url_with_token());
+  } else {
+    Say("dashboard: %s, with the token that `drover status %s` adds", dashboard_->url(),
+        ShellQuote(request_.run.root()));
+  }
 }
 
 }  // namespace drover

@@ -8,23 +8,49 @@
 #include "common/host.h"
 
 namespace drover {
+namespace {
 
-std::optional<std::string> ReadToken(const RunDir& run) {
-  std::string token = ReadFile(run.token()).value_or("");
-  absl::StripAsciiWhitespace(&token);
-  if (token.empty()) return std::nullopt;
-  return token;
+bool IsOurs(const Path& path) {
+  struct stat info{};
+  return ::stat(path.c_str(), &info) == 0 && info.st_uid == ::geteuid();
 }
 
-std::string EnsureToken(const RunDir& run) {
-  std::string fresh = RandomToken();
-  struct stat folder{};
-  const bool is_ours = ::stat(run.root().c_str(), &folder) == 0 && folder.st_uid == ::geteuid();
-  if (!is_ours) return fresh;
-  if (!Exists(run.token())) {
-    CreateFileExclusively(run.token(), fresh, /*owner_only=*/true).IgnoreError();
-  }
-  return ReadToken(run).value_or(fresh);
+std::optional<std::string> ReadSecret(const Path& path) {
+  std::string secret = IsOurs(path) ? ReadFile(path).value_or("") : "";
+  absl::StripAsciiWhitespace(&secret);
+  if (secret.empty()) return std::nullopt;
+  return secret;
+}
+
+// If the new one cannot be written, the old one must still not stay valid.
+void ReplaceSecret(const Path& path, const std::string& secret) {
+  if (!IsOurs(Absolute(path.parent_path()))) return;
+  ::unlink(path.c_str());
+  CreateFileExclusively(path, secret, /*owner_only=*/true).IgnoreError();
+}
+
+}  // namespace
+
+std::optional<std::string> ReadToken(const RunDir& run) { return ReadSecret(run.token()); }
+
+void ReplaceToken(const RunDir& run) { ReplaceSecret(run.token(), RandomToken()); }
+
+void StorePageToken(const RunDir& run, const std::string& token) {
+  ReplaceSecret(run.page_token(), token);
+}
+
+std::string WithPageToken(const RunDir& run, const std::string& url) {
+  const std::optional<std::string> token = ReadSecret(run.page_token());
+  return token ? url + "?token=" + *token : "";
+}
+
+bool MayPrintTokenAsMessage() { return ::isatty(STDERR_FILENO) == 1; }
+
+bool MayPrintTokenAsResult() {
+  struct stat output{};
+  if (::fstat(STDOUT_FILENO, &output) != 0) return false;
+  const bool is_private = S_ISREG(output.st_mode) && (output.st_mode & (S_IRGRP | S_IROTH)) == 0;
+  return is_private || S_ISFIFO(output.st_mode) || ::isatty(STDOUT_FILENO) == 1;
 }
 
 int UsualPort(const RunDir& run) {

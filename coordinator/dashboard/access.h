@@ -1,4 +1,5 @@
-// How a run's owner gets to its dashboard.
+// How a run's owner gets to its dashboard. A page has the token of its own server, which ends with
+// that server. Scripts read RUN/token, which each server that starts replaces.
 #pragma once
 
 #include <optional>
@@ -8,13 +9,25 @@
 
 namespace drover {
 
-// Empty if there is none, or it is somebody else's.
+// What RUN/token holds now. Empty if there is none, or it is somebody else's.
 std::optional<std::string> ReadToken(const RunDir& run);
 
-// The run's token, which the first call makes. If that cannot be done, one that is stored nowhere.
-std::string EnsureToken(const RunDir& run);
+// Does nothing for somebody else's run, or one that cannot be written.
+void ReplaceToken(const RunDir& run);
 
-// It follows from the run's path, so a tunnel and a browser's tab outlast a restart.
+// Stores the token of the coordinator's own server, likewise, for WithPageToken.
+void StorePageToken(const RunDir& run, const std::string& token);
+
+// The coordinator's `url` with its token, or "" if this user cannot read that.
+std::string WithPageToken(const RunDir& run, const std::string& url);
+
+// Whether standard error is a terminal. Anything else may be a log that others can read.
+bool MayPrintTokenAsMessage();
+
+// Whether standard output is a terminal, a pipe, or a file that only its owner can read.
+bool MayPrintTokenAsResult();
+
+// It follows from the run's path, so a tunnel and a scraper outlast a restart.
 int UsualPort(const RunDir& run);
 
 // Lines that tell someone on another machine how to reach `port` on `host`.

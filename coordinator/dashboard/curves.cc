@@ -10,6 +10,8 @@ namespace {
 
 static_assert(LineFollower::kPadding >= simdjson::SIMDJSON_PADDING);
 
+constexpr size_t kMostColumns = 256;  // Each takes memory for every row.
+
 struct Line {
   std::string_view kind;
   int64_t step = 0;
@@ -75,6 +77,7 @@ double Shorten(double value) {
     if (at >= columns_.size() || columns_[at].name != cell.name) {
       at = std::ranges::find(columns_, cell.name, &Column::name) - columns_.begin();
     }
+    if (at == kMostColumns) continue;
     if (at == columns_.size()) {
       columns_.push_back({std::string(cell.name), std::vector<float>(steps_.size(), NAN)});
     }

@@ -10,13 +10,13 @@ namespace drover {
 absl::StatusOr<Dashboard> Dashboard::Start(const std::vector<RunDir>& runs, Priority priority,
                                            const std::string& address, std::optional<int> port) {
   Dashboard dashboard;
-  dashboard.token_ = EnsureToken(runs[0]);
+  dashboard.token_ = RandomToken();
   const auto routes = std::make_shared<Routes>(runs, dashboard.token_);
   if (priority == Priority::kNormal) routes->StartReadingAhead();
-  const auto serve = [routes](const HttpRequest& request) { return routes->Serve(request); };
-  auto server = HttpServer::Start(address, port.value_or(UsualPort(runs[0])), priority, serve);
-  if (!server.ok() && !port) server = HttpServer::Start(address, 0, priority, serve);
+  auto server = HttpServer::Start(address, port.value_or(UsualPort(runs[0])), priority, routes);
+  if (!server.ok() && !port) server = HttpServer::Start(address, 0, priority, routes);
   ASSIGN_OR_RETURN(dashboard.server_, std::move(server));
+  ReplaceToken(runs[0]);
 
   const std::string host = address == "0.0.0.0" || address == "::" ? HostName()
                            : absl::StrContains(address, ':')       ? "[" + address + "]"

@@ -22,6 +22,9 @@ class Dashboard {
 
   int port() const { return server_->port(); }
 
+  // It is new for each server.
+  const std::string& token() const { return token_; }
+
   // The first is safe to store, and the second opens the page.
   const std::string& url() const { return url_; }
   std::string url_with_token() const { return url_ + "?token=" + token_; }

@@ -1,23 +1,27 @@
 #include "coordinator/dashboard/http_server.h"
 
-#define CPPHTTPLIB_LISTEN_BACKLOG 128
 #include <httplib.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
-#include <future>
+#include <atomic>
 #include <mutex>
 #include <optional>
+#include <system_error>
 #include <thread>
 
 #include "common/stopwatch.h"
+#include "coordinator/listener.h"
 
 namespace drover {
 namespace {
 
-constexpr size_t kThreads = 8;
-constexpr size_t kWaitingRequests = 128;
+// The page's scripts need no token, and may take a while through a slow tunnel.
+constexpr Listener::Limits kWithoutToken{.connections = 48, .grace_seconds = 0.1, .seconds = 60};
+constexpr int kMostConnections = 128;
+constexpr time_t kRequestSeconds = 5;  // To send a whole request.
+constexpr time_t kWriteSeconds = 10;   // To take any of the response.
 constexpr size_t kLongestBody = 1024;
 constexpr size_t kLongestPath = 256;
 constexpr int kLowestPriority = 19;
@@ -66,85 +70,121 @@ HttpRequest Translate(const httplib::Request& request) {
           .cross_origin = !origin.empty() && !own};
 }
 
-void Configure(httplib::Server& server, const HttpServer::Handler& handler) {
-  server.new_task_queue = [] {
-    return new httplib::ThreadPool(kThreads, kThreads, kWaitingRequests);
-  };
-  // Its default would let a second server share the port unnoticed.
-  server.set_socket_options(
-      [](int socket) { httplib::set_socket_opt(socket, SOL_SOCKET, SO_REUSEADDR, 1); });
-  server.set_keep_alive_max_count(1).set_keep_alive_timeout(1).set_tcp_nodelay(true);
-  server.set_read_timeout(2).set_write_timeout(10).set_payload_max_length(kLongestBody);
-  server.set_default_headers({
-      {"Content-Security-Policy",
-       "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
-       "img-src 'self' data: blob:; connect-src 'self'; frame-ancestors 'none'"},
-      {"Referrer-Policy", "no-referrer"},
-      {"X-Content-Type-Options", "nosniff"},
-  });
+// Answers one request on each connection that it is given. Thread-safe.
+class Responder final : private httplib::Server, public std::enable_shared_from_this<Responder> {
+ public:
+  Responder(std::unique_ptr<Listener> listener, Priority priority,
+            std::shared_ptr<HttpHandler> handler)
+      : listener_(std::move(listener)), priority_(priority), handler_(std::move(handler)) {
+    svr_sock_ = 0;  // Without a socket of its own, the library takes itself for shutting down.
+    set_payload_max_length(kLongestBody);
+    set_default_headers({
+        {"Content-Security-Policy",
+         "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
+         "img-src 'self' data: blob:; connect-src 'self'; frame-ancestors 'none'"},
+        {"Referrer-Policy", "no-referrer"},
+        {"X-Content-Type-Options", "nosniff"},
+    });
+    set_pre_routing_handler([](const httplib::Request& request, httplib::Response& response) {
+      const std::optional<int> refusal = RefusalOf(request);
+      if (refusal) response.status = *refusal;
+      return refusal ? HandlerResponse::Handled : HandlerResponse::Unhandled;
+    });
+    const auto respond = [this](const httplib::Request& request, httplib::Response& response) {
+      Respond(request, response);
+    };
+    Get(".*", respond).Post(".*", respond);
+  }
 
-  server.set_pre_routing_handler([](const httplib::Request& request, httplib::Response& response) {
-    using enum httplib::Server::HandlerResponse;
-    const std::optional<int> refusal = RefusalOf(request);
-    if (refusal) response.status = *refusal;
-    return refusal ? Handled : Unhandled;
-  });
-  const auto serve = [handler, throttle = std::make_shared<Throttle>()](
-                         const httplib::Request& request, httplib::Response& response) {
-    throttle->Wait();
-    HttpResponse answer = handler(Translate(request));
+  Listener& listener() { return *listener_; }
+  bool is_idle() const { return connections_ == 0; }
+
+  // Each has a thread, so that one which is slow holds up no other.
+  void TakeConnection(int socket, const std::string& peer) {
+    // On Linux this is the calling thread's own, and its new threads inherit it.
+    if (priority_ == Priority::kLowest) {
+      ::setpriority(PRIO_PROCESS, ::syscall(SYS_gettid), kLowestPriority);
+    }
+    if (++connections_ > kMostConnections) return Close(socket);
+    try {
+      std::thread([self = shared_from_this(), socket, peer] {
+        self->Serve(socket, peer);
+      }).detach();
+    } catch (const std::system_error&) {
+      Close(socket);
+    }
+  }
+
+ private:
+  void Serve(int socket, const std::string& peer) {
+    httplib::detail::SocketStream stream(socket, kRequestSeconds, 0, kWriteSeconds, 0,
+                                         1000 * kRequestSeconds, std::chrono::steady_clock::now());
+    bool closed = false;
+    process_request(stream, peer, 0, "", 0, /*close_connection=*/true, closed, nullptr);
+    Close(socket);
+  }
+
+  void Close(int socket) {
+    ::shutdown(socket, SHUT_RDWR);
+    ::close(socket);
+    --connections_;
+  }
+
+  void Respond(const httplib::Request& raw, httplib::Response& response) {
+    const HttpRequest request = Translate(raw);
+    if (handler_->IsAuthorised(request)) {
+      listener_->Authenticate(raw.remote_addr);
+      throttle_.Wait();
+    }
+    HttpResponse answer = handler_->Serve(request);
     response.status = answer.status;
     response.set_header("Cache-Control", answer.cacheable ? "max-age=86400" : "no-store");
-    response.set_content(std::move(answer.body), answer.type);
-  };
-  server.Get(".*", serve).Post(".*", serve);
-}
+    if (answer.static_body.empty())
+      return response.set_content(std::move(answer.body), answer.type);
+    response.set_content_provider(
+        answer.static_body.size(), answer.type,
+        [body = answer.static_body](size_t offset, size_t length, httplib::DataSink& sink) {
+          return sink.write(body.data() + offset, length);
+        });
+  }
+
+  const std::unique_ptr<Listener> listener_;
+  const Priority priority_;
+  const std::shared_ptr<HttpHandler> handler_;
+  Throttle throttle_;
+  std::atomic<int> connections_ = 0;
+};
 
 class HttplibServer final : public HttpServer {
  public:
-  HttplibServer(std::shared_ptr<httplib::Server> bound, int port, Priority priority)
-      : server_(std::move(bound)), port_(port) {
-    std::packaged_task<void()> listen([server = server_, priority] {
-      // On Linux this is the thread's own, and the pool inherits it.
-      if (priority == Priority::kLowest) {
-        ::setpriority(PRIO_PROCESS, ::syscall(SYS_gettid), kLowestPriority);
-      }
-      server->listen_after_bind();
-    });
-    ended_ = listen.get_future();
-    std::thread(std::move(listen)).detach();
+  explicit HttplibServer(std::shared_ptr<Responder> responder) : responder_(std::move(responder)) {
+    responder_->listener().Start(
+        [this](int socket, const std::string& peer) { responder_->TakeConnection(socket, peer); });
   }
 
+  // The answer to an order that ends the run should still get out.
   ~HttplibServer() override {
-    server_->wait_until_ready();
-    server_->stop();
-    ended_.wait_for(std::chrono::milliseconds(200));
+    for (const Stopwatch waited; !responder_->is_idle() && waited.seconds() < 0.2;) SleepFor(0.01);
+    responder_->listener().Stop();
   }
 
-  int port() const override { return port_; }
+  int port() const override { return responder_->listener().port(); }
 
  private:
-  std::shared_ptr<httplib::Server> server_;
-  int port_;
-  std::future<void> ended_;
+  const std::shared_ptr<Responder> responder_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const std::string& address, int port,
-                                                              Priority priority,
-                                                              const Handler& handler) {
-  auto server = std::make_shared<httplib::Server>();
-  Configure(*server, handler);
-  const int bound = port == 0 ? server->bind_to_any_port(address)
-                              : (server->bind_to_port(address, port) ? port : -1);
-  if (bound < 0) {
-    return BadInput(
-        "cannot listen on %s, port %d. Is the port taken, or the address not this "
-        "machine's?",
-        address, port);
+absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(
+    const std::string& address, int port, Priority priority, std::shared_ptr<HttpHandler> handler) {
+  auto listener = Listener::Open(address, port, kWithoutToken);
+  if (!listener.ok()) {
+    return BadInput("cannot listen on %s, port %d: %s. Choose another --port or --listen.", address,
+                    port, listener.status().message());
   }
-  return std::make_unique<HttplibServer>(std::move(server), bound, priority);
+  return std::make_unique<HttplibServer>(
+      std::make_shared<Responder>(*std::move(listener), priority, std::move(handler)));
 }
 
 }  // namespace drover

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "common/status.h"
 
@@ -23,21 +23,27 @@ struct HttpResponse {
   int status = 200;
   std::string type = "application/json";
   std::string body;
+  std::string_view static_body;  // In place of `body`, and never copied.
   bool cacheable = false;
 };
 
 enum class Priority : uint8_t { kLowest, kNormal };
 
-// Serves from a few threads, and refuses requests that are large or slow.
+// It is called from several threads, and may briefly outlive the server.
+class HttpHandler {
+ public:
+  virtual ~HttpHandler() = default;
+  virtual bool IsAuthorised(const HttpRequest& request) const = 0;
+  virtual HttpResponse Serve(const HttpRequest& request) = 0;
+};
+
+// Refuses requests that are large or slow. Those that are not authorised make way for newer ones.
 class HttpServer {
  public:
-  // It is called from several threads, and may briefly outlive the server.
-  using Handler = std::function<HttpResponse(const HttpRequest&)>;
-
   // Port 0 takes any that is free.
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const std::string& address, int port,
                                                            Priority priority,
-                                                           const Handler& handler);
+                                                           std::shared_ptr<HttpHandler> handler);
 
   // Does not wait for a client that dawdles.
   virtual ~HttpServer() = default;

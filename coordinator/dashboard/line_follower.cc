@@ -6,6 +6,7 @@ namespace drover {
 namespace {
 
 constexpr size_t kFirstChunkBytes = 1 << 18;
+constexpr size_t kLongestLine = 1 << 24;
 
 }  // namespace
 
@@ -36,10 +37,14 @@ void LineFollower::Poll(const std::function<void()>& forget,
       chunk.remove_prefix(line.size());
       offset_ += std::ssize(line);
     }
-    if (line.empty()) {
-      wanted *= 2;
-    } else {
+    if (!line.empty()) {
       last_line_ = line;
+    } else if (wanted < kLongestLine) {
+      wanted *= 2;
+    } else if (!at_end) {
+      // The line is damage. Its end will be taken for a line, which makes no sense either.
+      last_line_ = chunk.substr(chunk.size() - kFirstChunkBytes);
+      offset_ += std::ssize(chunk);
     }
     if (at_end) return;
   }

@@ -9,6 +9,7 @@
 #include "absl/strings/strip.h"
 #include "cluster/launch/slurm.h"
 #include "common/host.h"
+#include "coordinator/dashboard/access.h"
 #include "coordinator/dashboard/prometheus.h"
 #include "coordinator/dashboard/web.h"
 #include "coordinator/orders.h"
@@ -34,7 +35,7 @@ HttpResponse StaticFile(std::string_view name) {
                      : name.ends_with(".css") ? "text/css; charset=utf-8"
                      : name.ends_with(".svg") ? "image/svg+xml"
                                               : "text/html; charset=utf-8";
-  return {.type = type, .body = std::string(contents), .cacheable = name == "plotly.min.js"};
+  return {.type = type, .static_body = contents, .cacheable = name == "plotly.min.js"};
 }
 
 HttpResponse ServeCurves(RunView& view, const HttpRequest& request) {
@@ -84,7 +85,7 @@ HttpResponse Routes::Serve(const HttpRequest& request) {
   if (get && absl::ConsumePrefix(&path, "/assets/")) return StaticFile(path);
   if (!IsAuthorised(request)) {
     return Error(401,
-                 "this needs the run's token. Use the address that `drover status` or "
+                 "this needs this server's token. Use the address that `drover status` or "
                  "`drover dashboard` prints.");
   }
   if (!get && request.cross_origin) return Error(403, "another site's page may not do this");
@@ -109,9 +110,15 @@ void Routes::StartReadingAhead() {
 // An action needs the header, which no form or link can send.
 bool Routes::IsAuthorised(const HttpRequest& request) const {
   const auto in_query = request.query.find("token");
-  return IsSameSecret(request.authorization, "Bearer " + token_) ||
-         (request.method == "GET" && in_query != request.query.end() &&
-          IsSameSecret(in_query->second, token_));
+  const bool has_query = request.method == "GET" && in_query != request.query.end();
+  const auto carries = [&](const std::string& token) {
+    return IsSameSecret(request.authorization, "Bearer " + token) ||
+           (has_query && IsSameSecret(in_query->second, token));
+  };
+  if (request.authorization.empty() && !has_query) return false;
+  if (carries(token_)) return true;
+  const std::optional<std::string> stored = ReadToken(views_[0]->run());
+  return stored && carries(*stored);
 }
 
 HttpResponse Routes::ServeRun(std::string_view path, const HttpRequest& request) const {

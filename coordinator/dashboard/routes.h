@@ -12,20 +12,20 @@
 
 namespace drover {
 
-// Answers the requests of docs/dashboard.md for those who have the token. It must be owned by a
-// shared_ptr, as its threads may outlive the server. Thread-safe.
-class Routes : public std::enable_shared_from_this<Routes> {
+// Answers the requests of docs/dashboard.md for those who have `token`, or the first run's. It must
+// be owned by a shared_ptr, as its threads may outlive the server. Thread-safe.
+class Routes final : public HttpHandler, public std::enable_shared_from_this<Routes> {
  public:
   Routes(const std::vector<RunDir>& runs, std::string token);
 
-  HttpResponse Serve(const HttpRequest& request);
+  bool IsAuthorised(const HttpRequest& request) const override;
+  HttpResponse Serve(const HttpRequest& request) override;
 
   // Reads the runs' metrics in the background, while the browser is still loading the charts'
   // library. Only the first call does anything.
   void StartReadingAhead();
 
  private:
-  bool IsAuthorised(const HttpRequest& request) const;
   HttpResponse ServeRun(std::string_view path, const HttpRequest& request) const;
   HttpResponse ListRuns() const;
   HttpResponse ServeMetrics() const;

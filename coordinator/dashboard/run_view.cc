@@ -6,6 +6,7 @@
 #include "artifacts/checkpoint.h"
 #include "artifacts/cost_model.h"
 #include "common/job_file.h"
+#include "common/json_parser.h"
 #include "common/manifest_io.h"
 #include "common/phases.h"
 #include "coordinator/dashboard/warnings.h"
@@ -22,7 +23,7 @@ constexpr int64_t kTrustPoints = 200;
 
 // Null unless it is an object with a kind and a step.
 Json ParseLine(std::string_view text) {
-  Json line = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  Json line = ParseJson(text).value_or(Json());
   const bool whole = line.is_object() && line["kind"].is_string() && line["step"].is_number();
   return whole ? line : Json();
 }

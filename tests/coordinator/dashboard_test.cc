@@ -54,6 +54,16 @@ TEST(CurvesTest, FollowsAFileThatGrowsInMidLineAndIsThenRewritten) {
   EXPECT_THAT(curves.train().Last("loss", 9), ElementsAre(1.5, 4, 4, 4, 4));
 }
 
+TEST(CurvesTest, DamagedLinesAddOnlySoManyCurvesAndHideNoLaterOne) {
+  std::string keys = R"("loss":1)";
+  for (int i = 0; i < 1000; ++i) absl::StrAppend(&keys, ",\"key", i, "\":1");
+  const std::string endless(20 << 20, 'x');
+  Curves curves(WriteScratchFile("metrics", Lines({1, 2}, keys) + endless + "\n" + Lines({2, 4})));
+  curves.Refresh();
+  EXPECT_THAT(curves.train().Last("loss", 9), ElementsAre(1, 1.5, 1.5));
+  EXPECT_EQ(curves.train().Downsample({0, INT64_MAX}, 10).size(), 256U);
+}
+
 TEST(RunViewTest, ServesSeveralReadersWhileTheRunIsWritten) {
   constexpr int64_t kSteps = 20;
   const RunDir run(ScratchFolder());

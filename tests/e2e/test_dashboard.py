@@ -3,11 +3,14 @@
 import contextlib
 import http.client
 import json
+import os
 import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor, wait
 from urllib.parse import urlsplit
 
 import pytest
-from harness import ENDLESS, Run, Running, drover, flip_last_byte, serving, wait_until
+from harness import BIN, ENDLESS, Run, Running, drover, flip_last_byte, serving, wait_until
 from prometheus_client.parser import text_string_to_metric_families
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -117,10 +120,20 @@ def test_a_live_run_refuses_what_it_should_and_obeys_its_owner(new_run):
         url = run.status()["dashboard_url"]
         client = Client(url)
         assert url.startswith("http://127.0.0.1:")
-        assert url in running.log.read_text()
+        log = running.log.read_text()
+        assert url.partition("?")[0] in log
+        assert client.token not in log
+        assert (run.dir / "token").read_text() not in log
+        for mode, shown in [(0o644, False), (0o600, True)]:
+            output = run.dir.with_name("status.txt")
+            with output.open("w") as file:
+                output.chmod(mode)
+                subprocess.run([BIN / "drover", "status", run.dir], stdout=file, check=True)
+            assert (client.token in output.read_text()) == shown
         assert url in drover("status", run.dir).stdout
         assert client.token not in (run.dir / "status.json").read_text()
-        assert (run.dir / "token").stat().st_mode & 0o777 == 0o600
+        for name in ["token", "page_token"]:
+            assert (run.dir / name).stat().st_mode & 0o777 == 0o600
 
         for path in ["/", "/api/runs", "/api/runs/0/curves", "/metrics", "/?token=", "/?token=x"]:
             assert client.ask(path, headers={})[0] == 401
@@ -154,6 +167,43 @@ def test_a_live_run_refuses_what_it_should_and_obeys_its_owner(new_run):
             assert client.ask(stop, "POST")[0] == 202
             running.finish(75)
     assert run.status()["dashboard_url"] is None
+
+
+def test_a_terminal_is_shown_the_whole_address(new_run):
+    run = new_run()
+    screen, terminal = os.openpty()
+    shown = b""
+    with subprocess.Popen([BIN / "drover", *map(str, run.command())], stderr=terminal):
+        os.close(terminal)
+        with contextlib.suppress(OSError):  # How a terminal reports its end.
+            while more := os.read(screen, 4096):
+                shown += more
+    os.close(screen)
+    assert f"/?token={(run.dir / 'page_token').read_text()}" in shown.decode()
+
+
+def test_no_token_of_an_earlier_server_opens_the_next(resumed):
+    def status(client, token):
+        return client.ask("/metrics", headers={"Authorization": f"Bearer {token}"})[0]
+
+    with served(resumed) as first:
+        tokens = [first.token, (resumed.dir / "token").read_text()]
+        assert [status(first, token) for token in tokens] == [200, 200]
+    with served(resumed) as second:
+        assert [status(second, token) for token in tokens] == [401, 401]
+        assert status(second, (resumed.dir / "token").read_text()) == 200
+
+
+def test_slow_clients_do_not_keep_the_owner_out(resumed):
+    with served(resumed) as client, contextlib.ExitStack() as stack, ThreadPoolExecutor() as pool:
+        address = ("127.0.0.1", client.port)
+        slow = [stack.enter_context(socket.create_connection(address)) for _ in range(60)]
+        answer = pool.submit(client.get, "/api/runs")
+        while wait([answer], timeout=0.2).not_done:
+            for link in slow:
+                with contextlib.suppress(OSError):
+                    link.send(b"G")
+        assert len(answer.result()["runs"]) == 1
 
 
 def test_a_wrong_folder_or_a_taken_port_is_refused(resumed, tmp_path):

@@ -43,7 +43,7 @@ export function showFault(fault) {
 /** @param {ApiError} fault */
 function explain(fault) {
   if (fault.refused) {
-    const remedy = "Open the whole address that Drover printed, with its ?token=.";
+    const remedy = "Each server has its own. Open the whole address that Drover printed last.";
     return notice("bad", "The token is missing or wrong", remedy);
   }
   if (fault.unreachable) {
