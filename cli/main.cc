@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cluster/launch/installation.h"
+#include "common/out_of_memory.h"
 
 namespace drover {
 
@@ -21,6 +22,7 @@ Commands AllCommands() {
 }  // namespace drover
 
 int main(int argc, char** argv) {
+  drover::ExitWhenOutOfMemory("Give the command more (ulimit -v, Slurm's --mem), or less input.");
   drover::AnnounceBundledPrefix();
   const drover::Commands commands = drover::AllCommands();
   const absl::StatusOr<drover::Command*> chosen =

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "absl/strings/numbers.h"
+#include "common/out_of_memory.h"
 #include "google/protobuf/text_format.h"
 #include "trainer/calibrate.h"
 #include "trainer/checks/doctor.h"
@@ -50,6 +51,7 @@ absl::Status Dispatch(const std::vector<std::string>& arguments) {
 }  // namespace drover
 
 int main(int argc, char** argv) {
+  drover::ExitWhenOutOfMemory("Lower global_batch, or choose a shorter length or a smaller model.");
   // Huge pages for LibTorch's large buffers.
   ::setenv("THP_MEM_ALLOC_ENABLE", "1", /*overwrite=*/0);
   const c10::InferenceMode no_autograd;  // Every backward pass is written out.

@@ -1,0 +1,36 @@
+#include "common/out_of_memory.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <new>
+
+namespace drover {
+namespace {
+
+constexpr int kBadInputCode = 2;
+
+const char* advice = "";
+std::terminate_handler previous_handler = nullptr;
+
+// It allocates nothing.
+void OnTerminate() {
+  try {
+    if (const std::exception_ptr error = std::current_exception()) std::rethrow_exception(error);
+  } catch (const std::bad_alloc&) {
+    std::fprintf(stderr, "drover: error: out of memory. %s\n", advice);
+    std::_Exit(kBadInputCode);
+  } catch (...) {
+    previous_handler();
+  }
+  previous_handler();
+}
+
+}  // namespace
+
+void ExitWhenOutOfMemory(const char* remedy) {
+  advice = remedy;
+  previous_handler = std::set_terminate(&OnTerminate);
+}
+
+}  // namespace drover
