@@ -75,10 +75,6 @@ class Plan final : public Command {
     const absl::StatusOr<Json> tried = TryHere(job, phases);
     if (!tried.ok()) Say("warning: this machine is left out: %s", tried.status().message());
     plan["here"] = tried.value_or(Json());
-    if (job.precision() == PRECISION_FP32) {
-      SayLine(
-          "warning: the GPU estimates are for bf16. In fp32 it takes far more time and memory.");
-    }
     plan["cluster"] = EstimateOnCluster(job, phases, cluster_);
     if (!json_) {
       PrintPlan(plan);

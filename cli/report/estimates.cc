@@ -1,11 +1,13 @@
 #include "cli/report/estimates.h"
 
 #include <cmath>
+#include <map>
 
 #include "artifacts/checkpoint.h"
 #include "artifacts/cost_model.h"
 #include "artifacts/layout.h"
 #include "common/heads.h"
+#include "common/job_values.h"
 #include "common/phases.h"
 #include "coordinator/publisher.h"
 #include "dataloader/example_builder.h"
@@ -67,12 +69,15 @@ bool SavesMidway(const Job& job, double seconds) {
 
 absl::StatusOr<std::vector<PlannedPhase>> PlanPhases(const Job& job, const Dataset* data) {
   std::vector<PlannedPhase> phases;
+  std::map<int, EpochSummary> epochs;  // By length.
   for (const Phase& phase : job.phases()) {
     PlannedPhase& planned = phases.emplace_back(phase, phase.length());
     if (data == nullptr) continue;
-    ASSIGN_OR_RETURN(
-        const EpochSummary epoch,
-        SummariseEpoch({*data, Split::kTrain, ExampleRecipe::ForTraining(job, phase)}));
+    EpochSummary& epoch = epochs[phase.length()];
+    if (epoch.examples == 0) {
+      ASSIGN_OR_RETURN(
+          epoch, SummariseEpoch({*data, Split::kTrain, ExampleRecipe::ForTraining(job, phase)}));
+    }
     planned.mean_length = epoch.mean_length;
     planned.epochs = static_cast<double>(phase.steps() * phase.global_batch()) /
                      static_cast<double>(epoch.examples);
@@ -134,19 +139,24 @@ Json EstimateHere(const Job& job, const std::vector<PlannedPhase>& phases, int w
 Json EstimateOnCluster(const Job& job, const std::vector<PlannedPhase>& phases,
                        const PlannedCluster& cluster) {
   const Gpu& gpu = cluster.gpu;
+  // fp16 has the size and the peak of bf16, which is what `auto` chooses on these GPUs.
+  const bool fp32 = job.precision() == PRECISION_FP32;
+  const double peak_flops = fp32 ? gpu.fp32_flops : gpu.bf16_flops;
+  const DeviceMemory device{true, fp32 ? 4 : 2, gpu.bytes, true};
   Json estimate = {
       {"gpu", gpu.name},
       {"interconnect", cluster.interconnect.name},
       {"assumptions",
        absl::StrFormat(
-           "bf16 passes at %.0f%% of %.0f TFLOP/s; %d GPUs a node; a ring allreduce, not "
+           "%s passes at %.0f%% of %.0f TFLOP/s; %d GPUs a node; a ring allreduce, not "
            "overlapped, at %.0f%% of %.0f GB/s within a node and %.1f GB/s between nodes; "
            "no time for evaluation, saves, failures or the queue",
-           100 * cluster.efficiency, gpu.bf16_flops / 1e12, cluster.gpus_per_node,
+           job.precision() == PRECISION_AUTO ? "bf16" : NameOf(job.precision()),
+           100 * cluster.efficiency, peak_flops / 1e12, cluster.gpus_per_node,
            100 * kLinkEfficiency, gpu.link_bandwidth / 1e9, cluster.interconnect.bandwidth / 1e9)}};
   int64_t most_gpus = 1;
   for (const PlannedPhase& planned : phases) {
-    estimate["phases"].push_back(DescribeMemory(job, {true, 2, gpu.bytes, true}, planned, 1, 0));
+    estimate["phases"].push_back(DescribeMemory(job, device, planned, 1, 0));
     most_gpus = std::clamp<int64_t>(planned.phase.global_batch(), most_gpus, kMostGpus);
   }
 
@@ -163,7 +173,7 @@ Json EstimateOnCluster(const Job& job, const std::vector<PlannedPhase>& phases,
       const TokenFlops per_token = FlopsPerToken(job, planned.mean_length);
       const double flops =
           TokensOfRank(job, planned, gpus) * (per_token.total() + per_token.recomputing);
-      const double step = once_a_step + (flops / (cluster.efficiency * gpu.bf16_flops));
+      const double step = once_a_step + (flops / (cluster.efficiency * peak_flops));
       row["seconds_per_step"].push_back(step);
       seconds += step * static_cast<double>(planned.phase.steps());
     }

@@ -33,6 +33,17 @@ def test_a_recipe_is_planned_without_its_data():
     assert "must divide" in drover(*command, "model.num_attention_heads=5", code=2).stderr
 
 
+def test_an_fp32_job_is_estimated_in_fp32():
+    command = ["plan", ROOT / "configs/albert-xxlarge.yaml", "data.path=absent", "--no-trial"]
+    half, full = (drover_json(*command, f"precision={name}") for name in ["bf16", "fp32"])
+    assert full["seconds_per_step"] == pytest.approx(
+        full["phases"][0]["flops_per_step"] / (0.4 * 67e12), rel=0.01
+    )
+    assert full["cluster"]["assumptions"].startswith("fp32 passes at 40% of 67 TFLOP/s")
+    fewer, more = (plan["cluster"]["phases"][0]["largest_micro_batch"] for plan in [full, half])
+    assert 0 < fewer < more
+
+
 def test_the_plan_agrees_with_the_run_and_its_flops_with_pytorchs_count(new_run, data):
     run = new_run(objective={"pair_task": "none", "mask_probability": 1})
     plan = drover_json("plan", run.job, "--workers", 2)
