@@ -1,9 +1,14 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 
 _TARGETS = {
+    "job": ["//common:job_file"],
     "manifest": [
         "//artifacts:checkpoint",
         "//dataloader:example_builder",
+    ],
+    "pickle": [
+        "//artifacts:torch_file",
+        "//common:tensor_spec",
     ],
     "safetensors": ["//artifacts:safetensors"],
     "shard": ["//dataloader:window"],
