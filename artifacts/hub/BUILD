@@ -4,6 +4,10 @@ package(default_visibility = ["//artifacts:__subpackages__"])
 
 module(
     name = "http",
+    visibility = [
+        "//artifacts:__subpackages__",
+        "//tests:__subpackages__",
+    ],
     deps = [
         "//common:host",
         "//common:status",

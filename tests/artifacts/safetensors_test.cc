@@ -38,5 +38,10 @@ TEST(SafetensorsTest, RefusesAHeaderThatLies) {
   }
 }
 
+TEST(SafetensorsTest, RefusesAHeaderThatIsNestedTooDeep) {
+  const std::string nested = std::string(200'000, '[') + std::string(200'000, ']');
+  EXPECT_THAT(Parse(R"({"a":)" + nested + R"(,"b":1,"c":2})", ""), IsRefusal("levels of nesting"));
+}
+
 }  // namespace
 }  // namespace drover

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import huggingface_hub
 import pytest
-from harness import TINY_MODEL, drover, snapshot
+from harness import TINY_MODEL, drover, drover_json, snapshot
 from mock_hub import NAME, Hub
 from saved_models import save, tiny_model
 
@@ -103,6 +103,26 @@ def test_the_token_goes_to_the_hub_and_nowhere_else(hub, monkeypatch):
     monkeypatch.delenv("HF_TOKEN")
     Path("home/token").write_text(hub.token + "\n")
     use()
+
+
+def test_a_password_in_the_endpoint_is_in_no_message(hub, monkeypatch):
+    monkeypatch.setenv("HF_ENDPOINT", hub.url.replace("//", "//me:sesame@"))
+    messages = [use(code=2, name="lab/typo").stderr]
+    hub.token = "hf_secret"
+    messages.append(use(code=2).stderr)
+    hub.close()
+    messages.append(use(code=1).stderr)
+    for message in messages:
+        assert "//***@127.0.0.1" in message
+        assert "sesame" not in message
+
+
+def test_an_export_on_the_hub_is_scored_as_it_was_trained(hub, new_run, data):
+    run = new_run()
+    run.train()
+    hub.folder = run.export()
+    assert drover_json("eval", NAME, "--data", data)["length"] == 32
+    assert cached()["drover.json"] == (hub.folder / "drover.json").read_bytes()
 
 
 def test_the_cache_serves_when_offline_or_cut_off(hub, monkeypatch):

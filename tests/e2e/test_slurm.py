@@ -1,6 +1,7 @@
 """`drover submit` on a real Slurm of two nodes. Each test has a cluster of its own."""
 
 import json
+import shlex
 import shutil
 import subprocess
 
@@ -47,6 +48,9 @@ def test_a_job_meets_its_time_limit_requeues_and_finishes_with_the_same_bits(
     setup = ["--setup", "echo set up $SLURM_JOB_ID", "--partition", "main", "--account", "lab"]
     job = Submitted(cluster, run, *setup, "--save-margin", 5, "--", "--comment", AWKWARD, time=1)
     assert cluster.drover(*job.command).stdout.strip() == job.id
+    changed = [*job.command[:2], "phases.0.learning_rate=0.5", *job.command[2:], "--mem=1G"]
+    refusal = cluster.drover(*changed, code=2).stderr
+    assert "cannot change: phases.0.learning_rate, the batch script" in refusal
     assert cluster.slurm("squeue", "-h", "-o", "%i %a %k") == f"{job.id} lab {AWKWARD}"
     run.job.unlink()
 
@@ -93,6 +97,25 @@ def test_a_job_loses_a_node_and_finishes_on_the_other(cluster, new_run, lost, le
     assert lost in job.run.events("node_lost")[0]["message"]
     assert cluster.job(job.id)["Restarts"] == "0"
     job.run.assert_same_as_unbroken()
+
+
+def test_runs_that_share_an_allocation_speak_tls_and_recover_alone(cluster, new_run):
+    hurt, other = runs = [new_run(name, **ENDLESS) for name in ["hurt", "other"]]
+    lines = [shlex.join(map(str, [BIN / "drover", *run.command(workers=2)])) for run in runs]
+    cluster.slurm("sbatch", "-N2", "--wrap", " & ".join([*lines, "wait"]))
+    for run in runs:
+        run.wait_for_attempt(1)
+    certificates = {
+        json.loads((run.dir / "attempts/1.json").read_text())["certificate"] for run in runs
+    }
+    assert len(certificates) == 2
+
+    workers = cluster.programs("n2")["drover-worker"]
+    next(worker for worker in workers if str(hurt.dir) in worker.cmdline()).kill()
+    hurt.wait_for_attempt(2)
+    step = other.written_status()["step"]
+    wait_until(lambda: other.written_status()["step"] > step, "the other run to go on")
+    assert (other.written_status()["attempt"], other.events("failure")) == (1, [])
 
 
 def test_orders_need_no_route_and_a_rollback_survives_preemption(cluster, new_run):

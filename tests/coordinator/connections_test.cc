@@ -1,0 +1,175 @@
+// The coordinator's two servers, over real sockets on loopback.
+#include <arpa/inet.h>
+#include <grpcpp/grpcpp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <deque>
+#include <memory>
+#include <string>
+
+#include "artifacts/hub/http.h"
+#include "common/tls.h"
+#include "coordinator/dashboard/http_server.h"
+#include "coordinator/listener.h"
+#include "coordinator/protocol.grpc.pb.h"
+#include "coordinator/service.h"
+#include "tests/support.h"
+#include "trainer/link.h"
+
+namespace drover {
+namespace {
+
+// A client that connects and says nothing.
+class IdleClient {
+ public:
+  explicit IdleClient(int port) : socket_(::socket(AF_INET, SOCK_STREAM, 0)) {
+    const sockaddr_in server{.sin_family = AF_INET,
+                             .sin_port = htons(static_cast<uint16_t>(port)),
+                             .sin_addr = {.s_addr = htonl(INADDR_LOOPBACK)}};
+    CHECK_EQ(::connect(socket_, reinterpret_cast<const sockaddr*>(&server), sizeof(server)), 0);
+  }
+  IdleClient(const IdleClient&) = delete;
+  IdleClient& operator=(const IdleClient&) = delete;
+  ~IdleClient() { ::close(socket_); }
+
+  // False if the server still has not closed the connection after half a minute.
+  bool WaitUntilClosed() const {
+    const timeval patience{.tv_sec = 30};
+    ::setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+    std::array<char, 256> greeting{};
+    ssize_t count = 1;
+    while (count > 0) count = ::recv(socket_, greeting.data(), greeting.size(), 0);
+    return count == 0;
+  }
+
+ private:
+  int socket_;
+};
+
+TEST(ListenerTest, ClosesAConnectionThatShowsNoTokenInTime) {
+  const auto listener = OrDie(Listener::Open("127.0.0.1", 0, {.connections = 9, .seconds = 0.01}));
+  listener->Start([](int socket, const std::string& /*peer*/) { ::close(socket); });
+  EXPECT_TRUE(IdleClient(listener->port()).WaitUntilClosed());
+}
+
+class ConnectionsTest : public testing::Test {
+ protected:
+  void Start(bool local) {
+    JoinReply briefing;
+    *briefing.mutable_job() = job_;
+    service_ = OrDie(Service::Start(briefing, Assigner(job_, train_, heldout_, 1), 1, local));
+    port_ = std::stoi(service_->address().substr(service_->address().rfind(':') + 1));
+    record_.set_address(absl::StrCat("127.0.0.1:", port_));
+    record_.set_token(service_->token());
+    record_.set_certificate(service_->certificate());
+  }
+
+  // Without a certificate to trust, it does not encrypt.
+  std::shared_ptr<grpc::Channel> Connect(const std::string& certificate) const {
+    grpc::ChannelArguments arguments;
+    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+    arguments.SetSslTargetNameOverride(kCertificateName);
+    return grpc::CreateCustomChannel("ipv4:" + record_.address(),
+                                     certificate.empty()
+                                         ? grpc::InsecureChannelCredentials()
+                                         : grpc::SslCredentials({.pem_root_certs = certificate}),
+                                     arguments);
+  }
+
+  bool Report(const std::shared_ptr<grpc::Channel>& channel) const {
+    ReportRequest request;
+    request.mutable_caller()->set_token(record_.token());
+    grpc::ClientContext context;
+    Orders orders;
+    return Coordinator::Stub(channel).Report(&context, request, &orders).ok();
+  }
+
+  // The training data is a mix of two data sets.
+  ConnectionsTest() {
+    for (int source = 0; source < 2; ++source) {
+      for (int i = 0; i < 16; ++i) {
+        ShardInfo& shard = *train_.add_shards();
+        shard.set_documents(1);
+        shard.set_tokens(1'000'000);
+      }
+      Ingredient& ingredient = *train_.add_mix();
+      ingredient.set_shards(16);
+      ingredient.set_weight(0.5);
+    }
+  }
+
+  Job job_ = JobFrom("phases: [{steps: 5, length: 8, global_batch: 4}]");
+  SplitInfo train_;
+  const SplitInfo heldout_;
+  std::unique_ptr<Service> service_;
+  int port_ = 0;
+  AttemptRecord record_;
+};
+
+TEST_F(ConnectionsTest, AcrossNodesOnlyTlsWithTheAttemptsCertificateGetsThrough) {
+  Start(/*local=*/false);
+  EXPECT_EQ(OrDie(Link::Join(record_, 0))->briefing().workers(), 1);
+  EXPECT_FALSE(Report(Connect("")));
+  EXPECT_FALSE(Report(Connect(OrDie(NewTlsIdentity()).certificate)));
+  EXPECT_TRUE(Report(Connect(record_.certificate())));
+}
+
+TEST_F(ConnectionsTest, IdleClientsMakeWayForOthersAndAWorkerKeepsItsConnection) {
+  for (const bool local : {true, false}) {
+    Start(local);
+    const std::shared_ptr<grpc::Channel> worker = Connect(record_.certificate());
+    ASSERT_TRUE(Report(worker));
+    std::deque<IdleClient> idle;
+    for (int i = 0; i < 150; ++i) idle.emplace_back(port_);
+    EXPECT_TRUE(idle[10].WaitUntilClosed());
+    EXPECT_EQ(OrDie(Link::Join(record_, 0))->briefing().workers(), 1);
+    EXPECT_EQ(worker->GetState(/*try_to_connect=*/false), GRPC_CHANNEL_READY);
+  }
+}
+
+TEST_F(ConnectionsTest, AnAssignmentMayBeLargerThanFourMegabytes) {
+  job_.mutable_phases(0)->set_global_batch(200'000);
+  Start(/*local=*/true);
+  const Assignment assignment = OrDie(OrDie(Link::Join(record_, 0))->GetAssignment(1));
+  EXPECT_GT(assignment.ByteSizeLong(), size_t{4} << 20);
+  int64_t examples = 0;
+  for (const WindowRange& range : assignment.train()) examples += range.end() - range.begin();
+  EXPECT_EQ(examples, 200'000);
+}
+
+TEST_F(ConnectionsTest, EventsOfMoreThanFourMegabytesInAllArrive) {
+  Start(/*local=*/true);
+  {
+    const auto link = OrDie(Link::Join(record_, 0));
+    Event event;
+    event.mutable_step()->mutable_trust_ratios()->Resize(10'000, 1);
+    for (int i = 0; i < 200; ++i) link->Send(event);
+  }
+  EXPECT_EQ(service_->TakeEvents(0).size(), 200U);
+}
+
+class EchoPath final : public HttpHandler {
+  bool IsAuthorised(const HttpRequest& /*request*/) const override { return true; }
+  HttpResponse Serve(const HttpRequest& request) override { return {.body = request.path}; }
+};
+
+// Both sides are in one program, so their types must not share a name.
+TEST(HttpServerTest, AnswersTheHubsClientAmongIdleOnes) {
+  const auto server =
+      OrDie(HttpServer::Start("127.0.0.1", 0, Priority::kNormal, std::make_shared<EchoPath>()));
+  std::deque<IdleClient> idle;
+  for (int i = 0; i < 100; ++i) idle.emplace_back(server->port());
+  std::string body;
+  const HubRequest request{.url = absl::StrCat("http://127.0.0.1:", server->port(), "/path")};
+  const auto keep = [&](int /*status*/, std::string_view bytes) {
+    body += bytes;
+    return absl::OkStatus();
+  };
+  EXPECT_EQ(OrDie(HttpGet(request, 0, keep)), 200);
+  EXPECT_EQ(body, "/path");
+}
+
+}  // namespace
+}  // namespace drover
