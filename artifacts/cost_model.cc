@@ -72,6 +72,16 @@ int64_t ActivationBytesPerToken(const Job& job, const DeviceMemory& device) {
   return (reading + std::max(teaching, kept + temporary)) * device.element_bytes;
 }
 
+// In 16 bits, a model that does not train has no fp32 copy of its matrices.
+int64_t FrozenBytes(const ModelConfig& model, int element_bytes) {
+  int64_t bytes = 0;
+  for (const TensorSpec& tensor : ModelTensors(model)) {
+    const bool has_both = element_bytes < 4 && tensor.role != TensorRole::kMatrix;
+    bytes += tensor.size() * (element_bytes + (has_both ? 4 : 0));
+  }
+  return bytes;
+}
+
 }  // namespace
 
 TokenFlops FlopsPerToken(const Job& job, double length) {
@@ -97,7 +107,8 @@ MemoryUse EstimateMemory(const Job& job, const DeviceMemory& device, int64_t tok
   // An fp32 weight and any 16-bit copy; then an fp32 gradient, two moments and any int64 sum.
   const int per_weight = device.element_bytes == 4 ? 4 : 6;
   const int per_parameter = per_weight + 12 + (job.reproducible() ? 8 : 0);
-  const int64_t frozen = job.has_distill() ? ParameterCount(job.distill().teacher_model()) : 0;
+  const int64_t frozen =
+      job.has_distill() ? FrozenBytes(job.distill().teacher_model(), device.element_bytes) : 0;
   const auto read = static_cast<int64_t>(ReadShare(job) * static_cast<double>(tokens));
   // A GPU overwrites its logits with their gradient. A CPU keeps them in fp32, beside it.
   const int models = job.has_distill() ? 2 : 1;
@@ -106,7 +117,7 @@ MemoryUse EstimateMemory(const Job& job, const DeviceMemory& device, int64_t tok
   const int64_t logits = std::min(read, LogitRows(device.gpu)) *
                          (HasTaskHead(model) ? TaskOutputs(model) : model.vocab_size()) * per_logit;
   return {.libraries = device.gpu ? kGpuLibraryBytes : kCpuLibraryBytes,
-          .state = (per_parameter * ParameterCount(model)) + (per_weight * frozen),
+          .state = (per_parameter * ParameterCount(model)) + frozen,
           .activations = (tokens * ActivationBytesPerToken(job, device)) + logits};
 }
 

@@ -8,8 +8,10 @@ namespace drover {
 
 namespace {
 
-at::Tensor NewBuffer(const std::vector<TensorSpec>& specs, at::Device device, at::ScalarType type) {
-  const int64_t size = specs.back().offset + specs.back().size();
+// Leaving out a multiple of this many elements keeps the later tensors aligned.
+constexpr int64_t kAlignment = 64;
+
+at::Tensor NewBuffer(int64_t size, at::Device device, at::ScalarType type) {
   return at::zeros({size + Parameters::kSlack}, at::device(device).dtype(type)).narrow(0, 0, size);
 }
 
@@ -17,21 +19,38 @@ at::Tensor NewBuffer(const std::vector<TensorSpec>& specs, at::Device device, at
 
 Parameters::Parameters(std::vector<TensorSpec> specs, at::Device device,
                        at::ScalarType product_type, Gradients gradients)
-    : specs_(std::move(specs)),
-      weights_(NewBuffer(specs_, device, at::kFloat)),
-      rounded_(product_type == at::kFloat ? weights_ : NewBuffer(specs_, device, product_type)),
-      gradients_(gradients == Gradients::kKept ? NewBuffer(specs_, device, at::kFloat)
-                                               : at::Tensor()) {}
+    : specs_(std::move(specs)) {
+  const bool keeps_matrices = product_type == at::kFloat || gradients == Gradients::kKept;
+  int64_t left_out = 0;
+  for (const TensorSpec& spec : specs_) {
+    const bool kept = keeps_matrices || spec.role != TensorRole::kMatrix;
+    fp32_offsets_.push_back(kept ? spec.offset - left_out : -1);
+    if (!kept) left_out += spec.size() / kAlignment * kAlignment;
+  }
+  const int64_t size = specs_.back().offset + specs_.back().size();
+  weights_ = NewBuffer(size - left_out, device, at::kFloat);
+  rounded_ = product_type == at::kFloat ? weights_ : NewBuffer(size, device, product_type);
+  if (gradients == Gradients::kKept) gradients_ = NewBuffer(size, device, at::kFloat);
+}
 
 Parameter Parameters::Get(std::string_view name, int64_t stacked) const {
   const auto spec = std::ranges::find(specs_, name, &TensorSpec::name);
   TORCH_INTERNAL_ASSERT(spec != specs_.end(), "no tensor ", name);
   std::vector<int64_t> shape = spec->shape;
   shape[0] *= stacked;
-  const auto view = [&](const at::Tensor& flat) {
-    return flat.defined() ? flat.narrow(0, spec->offset, ElementCount(shape)).view(shape) : flat;
+  const auto view = [&](const at::Tensor& flat, int64_t offset) {
+    if (!flat.defined() || offset < 0) return at::Tensor();
+    return flat.narrow(0, offset, ElementCount(shape)).view(shape);
   };
-  return {.weight = view(weights_), .rounded = view(rounded_), .gradient = view(gradients_)};
+  return {.weight = view(weights_, fp32_offsets_[spec - specs_.begin()]),
+          .rounded = view(rounded_, spec->offset),
+          .gradient = view(gradients_, spec->offset)};
+}
+
+void Parameters::Set(std::string_view name, const at::Tensor& values) {
+  const Parameter parameter = Get(name);
+  if (parameter.weight.defined()) parameter.weight.copy_(values);
+  if (!rounded_.is_same(weights_)) parameter.rounded.copy_(values);
 }
 
 void Parameters::RefreshRounded() {

@@ -269,3 +269,8 @@ module(
         "//trainer/objective",
     ],
 )
+
+module(
+    name = "highest_ids",
+    deps = ["@env//:torch"],
+)

@@ -4,6 +4,7 @@
 
 #include "common/phases.h"
 #include "dataloader/example_builder.h"
+#include "trainer/highest_ids.h"
 
 namespace drover {
 namespace {
@@ -57,13 +58,12 @@ absl::StatusOr<std::vector<FilledBlank>> FillHeldoutBlanks(const Job& job, int64
   for (Example& example : examples) {
     if (!LeaveOneBlank(example, tokenizer.vocabulary())) continue;
     const at::Tensor odds = objective.Predict(Pack({&example, 1}, /*dropout_key=*/0))[0].cpu();
-    const at::Tensor best = std::get<1>(odds.topk(std::min(kGuesses, odds.size(0))));
 
     FilledBlank& blank = blanks.emplace_back();
     blank.set_before(Context(example, -1, tokenizer));
     blank.set_after(Context(example, 1, tokenizer));
     blank.set_answer(tokenizer.Decode(std::array{example.targets[0].id}));
-    for (const int64_t id : std::span(best.const_data_ptr<int64_t>(), best.numel())) {
+    for (const int64_t id : HighestIds(odds, kGuesses)) {
       FilledBlank::Guess& guess = *blank.add_guesses();
       guess.set_token(tokenizer.Decode(std::array{static_cast<TokenId>(id)}));
       guess.set_probability(odds.const_data_ptr<float>()[id]);

@@ -1,6 +1,7 @@
 #include "trainer/weights.h"
 
 #include <ATen/Parallel.h>
+#include <ATen/ops/zeros.h>
 
 #include <algorithm>
 #include <cmath>
@@ -21,6 +22,15 @@ absl::Status Fill(const at::Tensor& flat, const TensorSpec& spec, const Function
   const at::Tensor host = part.cpu();
   RETURN_IF_ERROR(write(AsSpan(host)));
   if (!host.is_same(part)) part.copy_(host);
+  return absl::OkStatus();
+}
+
+// The same for one of a model's weights, in both precisions.
+template <typename Function>
+absl::Status FillWeight(Model& model, const TensorSpec& spec, const Function& write) {
+  const at::Tensor host = at::zeros(spec.shape, at::kFloat);
+  RETURN_IF_ERROR(write(AsSpan(host)));
+  model.parameters.Set(spec.name, host);
   return absl::OkStatus();
 }
 
@@ -66,7 +76,7 @@ absl::StatusOr<std::vector<std::string>> InitialiseWeights(Model& model,
                                                            std::span<const float> unigram_losses) {
   std::vector<std::string> drawn;
   for (const TensorSpec& spec : model.parameters.specs()) {
-    RETURN_IF_ERROR(Fill(model.parameters.weights(), spec, [&](std::span<float> values) {
+    RETURN_IF_ERROR(FillWeight(model, spec, [&](std::span<float> values) {
       const auto stored = source.find(spec.name);
       if (stored == source.end()) {
         Draw(model.config, spec, seed, unigram_losses, values);
@@ -79,7 +89,6 @@ absl::StatusOr<std::vector<std::string>> InitialiseWeights(Model& model,
       return absl::OkStatus();
     }));
   }
-  model.parameters.RefreshRounded();
   return drawn;
 }
 
@@ -87,10 +96,9 @@ absl::StatusOr<Model> LoadFrozenModel(const StoredModel& source, const ModelConf
                                       const Compute& compute) {
   Model model(config, compute, Gradients::kNone);
   for (const TensorSpec& spec : model.parameters.specs()) {
-    RETURN_IF_ERROR(Fill(model.parameters.weights(), spec,
-                         [&](std::span<float> values) { return source.Read(spec, 0, values); }));
+    RETURN_IF_ERROR(FillWeight(
+        model, spec, [&](std::span<float> values) { return source.Read(spec, 0, values); }));
   }
-  model.parameters.RefreshRounded();
   return model;
 }
 

@@ -8,6 +8,7 @@
 #include "trainer/checks/kernel_checks.h"
 #include "trainer/kernels/attention.h"
 #include "trainer/kernels/device.h"
+#include "trainer/kernels/loss.h"
 
 namespace drover {
 namespace {
@@ -38,6 +39,23 @@ TEST_P(KernelTest, DropoutKeepsItsRateAndSitesAreIndependent) {
   EXPECT_NEAR(share(first.add(second).eq(0)), 0.01, 0.001);
   EXPECT_NEAR(share(first.add(first.roll(1, 0)).eq(0)), 0.01, 0.001);
   EXPECT_NEAR(share(first.add(first.roll(1, 1)).eq(0)), 0.01, 0.001);
+}
+
+TEST_P(KernelTest, ATieGoesToTheLowestId) {
+  Trial trial(compute_, compute_, 1);
+  const at::Tensor logits = trial.Floats({4, 16}).zero_();
+  logits.slice(0, 2).slice(1, 9).fill_(1);
+  const at::Tensor labels = trial.Integers(4, 0, 1);
+  labels[1] = 3;
+  labels[2] = 9;
+  labels[3] = 10;
+  for (const bool reference : {false, true}) {
+    compute_.reference = reference;
+    const Scores scores{trial.Floats({4}), trial.Floats({4})};
+    CrossEntropy(compute_, logits, labels, scores, /*scale=*/1, /*gradient=*/{});
+    const at::Tensor correct = scores.correct.cpu();
+    EXPECT_THAT(std::span(correct.const_data_ptr<float>(), 4), testing::ElementsAre(1, 0, 1, 0));
+  }
 }
 
 DROVER_TEST_EVERY_FORM(KernelTest);

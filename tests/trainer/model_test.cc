@@ -143,6 +143,20 @@ TEST(WeightsTest, AreDrawnFromATruncatedNormal) {
   EXPECT_NEAR(drawn.abs().max().item<double>(), 2, 0.001);
 }
 
+TEST(WeightsTest, AFrozenModelInBf16KeepsNoFp32MatricesAndScoresTheSame) {
+  for (const bool emulate_gpu : {false, true}) {
+    const Compute compute{.dtype = at::kBFloat16, .emulate_gpu = emulate_gpu};
+    TinyModel trainable(compute, SHARING_NONE);
+    Model frozen(trainable.model.config, compute, Gradients::kNone);
+    ASSERT_OK(InitialiseWeights(frozen, {}, /*seed=*/1, {}).status());
+    EXPECT_LT(frozen.parameters.weights().numel(), frozen.parameters.rounded().numel() / 3);
+
+    Pretraining objective(frozen, 4, std::vector(TinyModel::kVocabulary, 3.0F));
+    const Batch batch = Pack(UnevenExamples(6), /*dropout_key=*/0);
+    EXPECT_TRUE(objective.Score(batch).equal(trainable.objective.Score(batch)));
+  }
+}
+
 TEST(WorkspaceTest, ReusesItsMemoryOnceItHasSeenThePeak) {
   Workspace workspace(at::kCPU);
   const auto take = [&](int64_t rows) {

@@ -133,7 +133,8 @@ Results TryLogitLoss(Trial& t) {
     labels.slice(0, 0, 2).fill_(-1);
     labels[2] = logits[2].argmax();
     labels[3] = classes - 1;
-    logits[3][0] = logits[3][classes - 1] = logits[3].max();  // A tie.
+    labels[4] = 0;
+    for (const int tie : {3, 4}) logits[tie][0] = logits[tie][classes - 1] = logits[tie].max();
     const SoftTargets teacher{.logits = RandomLogits(t, rows, classes, deviation, type),
                               .temperature = 0.5 + (3 * t.Unit()),
                               .counted = t.Integers(rows, 0, 2),

@@ -1,5 +1,6 @@
 #include "trainer/kernels/loss.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "optim/grid/launch.h"
@@ -16,9 +17,7 @@ void CrossEntropyReference(const at::Tensor& logits, const at::Tensor& labels, c
   const at::Tensor columns = labels.clamp_min(0).to(at::kLong).unsqueeze(1);
   const at::Tensor log_probabilities = logits.log_softmax(1);
   scores.loss.copy_(log_probabilities.gather(1, columns).squeeze(1).neg().mul(labelled));
-  const at::Tensor highest = logits.eq(logits.amax(1, /*keepdim=*/true));
-  scores.correct.copy_(
-      highest.gather(1, columns).squeeze(1).mul(labelled).div(highest.sum(1).clamp_min(1)));
+  scores.correct.copy_(logits.argmax(1).eq(labels));
   if (!gradient.defined()) return;
   const at::Tensor& errors = log_probabilities.exp_();
   errors.scatter_(1, columns, errors.gather(1, columns).sub(1));
@@ -37,10 +36,11 @@ void CrossEntropyOnCpu(const Rows& logits, const int32_t* labels, const Scores& 
     } else {
       logits.Read(row, values);
       const float logit = values[label];
+      const bool beats_lower_ids =
+          std::ranges::all_of(values.first(label), [&](float other) { return other < logit; });
       const auto [max, sum] = Exponentiate(values);
       loss[row] = std::log(sum) + (max - logit);
-      const int64_t ties = logit == max ? std::ranges::count(values, values[label]) : 0;
-      correct[row] = ties > 0 ? 1 / static_cast<float>(ties) : 0;
+      correct[row] = beats_lower_ids && logit == max ? 1 : 0;
       ScaleRow(scale / sum, values);
       values[label] -= scale;
     }

@@ -7,7 +7,7 @@ namespace drover {
 // By row, in fp32. Both are zero in a row without a label.
 struct Scores {
   at::Tensor loss;
-  at::Tensor correct;  // 1 if the label has the highest logit, or 1 / n if n share it.
+  at::Tensor correct;  // 1 if the label is the argmax. A tie goes to the lowest id.
 };
 
 // A teacher's logits for the same rows, and the KL divergence from them of teacher_losses.h.

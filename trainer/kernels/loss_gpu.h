@@ -44,7 +44,7 @@ struct LogitLossKernel {
   enum Sum : uint8_t {
     kExp,          // exp(s)
     kLabelLogit,   // The label's logit, and 0 for the others.
-    kTies,         // 1 for each logit that equals the maximum.
+    kTies,         // 1 for each logit before the label's that equals the maximum.
     kStudentExp,   // exp(s / T)
     kTeacherExp,   // exp(t / T)
     kWeightedGap,  // exp(t / T) (t - s)
@@ -90,7 +90,7 @@ struct LogitLossKernel {
       if (row.label >= 0) {
         DROVER_EACH(i) {
           sums[kExp] += Exp(s[i] - maxima[0]);
-          sums[kTies] += s[i] == maxima[0] ? 1 : 0;
+          sums[kTies] += s[i] == maxima[0] && i < row.label - column ? 1 : 0;
         }
       }
       if (HoldsLabel(row, column)) {
@@ -112,7 +112,7 @@ struct LogitLossKernel {
     const bool labelled = row.label >= 0;
     const float gap = maxima[0] - sums[kLabelLogit];
     arguments.loss[row.index] = labelled ? std::log(sums[kExp]) + gap : 0;
-    arguments.correct[row.index] = labelled && gap == 0 ? 1 / sums[kTies] : 0;
+    arguments.correct[row.index] = labelled && gap == 0 && sums[kTies] == 0 ? 1 : 0;
     if constexpr (kHasTeacher) {
       arguments.divergence[row.index] = row.counted
                                             ? KlFromSums(sums[kStudentExp], sums[kTeacherExp],
