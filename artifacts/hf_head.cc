@@ -1,6 +1,9 @@
 #include "artifacts/hf_head.h"
 
 #include <array>
+#include <map>
+#include <string>
+#include <utility>
 
 namespace drover {
 namespace {
@@ -40,11 +43,20 @@ absl::Status ReadLabels(const Json& config, ModelConfig& model) {
     model.set_head(HEAD_NUMBER);
     return absl::OkStatus();
   }
+  // Json finds a key by searching all of them.
+  std::map<std::string, const Json*> by_id;
+  if (names.is_object()) {
+    for (const auto& entry : names.items()) by_id[entry.key()] = &entry.value();
+  }
   for (int i = 0; i < count; ++i) {
     const std::string id = std::to_string(i);
-    const Json name = names.is_object() ? names.value(id, Json()) : Json("LABEL_" + id);
-    if (name.is_null()) return BadInput("id2label has no name for %d", i);
-    model.add_labels(name.is_string() ? name.get<std::string>() : Dump(name));
+    if (!names.is_object()) {
+      model.add_labels("LABEL_" + id);
+      continue;
+    }
+    const Json* name = by_id[id];
+    if (name == nullptr || name->is_null()) return BadInput("id2label has no name for %d", i);
+    model.add_labels(name->is_string() ? name->get<std::string>() : Dump(*name));
   }
   return absl::OkStatus();
 }
@@ -59,16 +71,19 @@ std::string HfClass(const ModelConfig& model) {
 void WriteHfHead(const ModelConfig& model, Json& config) {
   if (!HasTaskHead(model)) return;
   if (const char* key = DropoutKey(model)) config[key] = model.classifier_dropout_prob();
+  if (model.head() != HEAD_CLASSES && model.head() != HEAD_NUMBER) return;
+  Json::object_t names;
+  std::map<std::string, int> ids;
   const auto name = [&](int id, const std::string& label) {
-    config["id2label"][std::to_string(id)] = label;
-    config["label2id"][label] = id;
+    names.emplace_back(std::to_string(id), label);  // Unlike operator[], this does not search.
+    ids[label] = id;
   };
   for (int id = 0; id < model.labels_size(); ++id) name(id, model.labels(id));
-  if (model.head() == HEAD_CLASSES) config["problem_type"] = "single_label_classification";
-  if (model.head() == HEAD_NUMBER) {
-    name(0, "score");
-    config["problem_type"] = "regression";
-  }
+  if (model.head() == HEAD_NUMBER) name(0, "score");
+  config["id2label"] = std::move(names);
+  config["label2id"] = ids;
+  config["problem_type"] =
+      model.head() == HEAD_NUMBER ? "regression" : "single_label_classification";
 }
 
 absl::Status ReadHfHead(const Json& config, ModelConfig& model) {

@@ -1,5 +1,6 @@
 #include "artifacts/hf_weights.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -57,6 +58,31 @@ absl::StatusOr<std::optional<StoredTensor>> ExtractTied(StoredTensors& theirs,
   return other;
 }
 
+bool StartsWithAny(std::string_view name, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes,
+                             [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+// Sorts the tensors that the config does not call for.
+absl::Status NoteUnused(const StoredTensors& tensors, Family family, HfWeights& weights) {
+  const std::string prefix = NameOf(family) + ".";
+  for (const auto& [name, tensor] : tensors) {
+    if (name.ends_with("_ids")) continue;  // Buffers such as position_ids are not weights.
+    const std::string_view bare = absl::StripPrefix(name, prefix);
+    if (StartsWithAny(bare, {"embeddings.", "encoder.", "transformer."})) {
+      return BadInput(
+          "it has the encoder's tensor %s, which its config does not call for. Check that "
+          "config.json belongs to these weights.",
+          name);
+    }
+    weights.unused.push_back(name);
+    if (!StartsWithAny(bare, {"pooler.", "cls.", "predictions.", "sop_classifier.", "vocab_"})) {
+      weights.other_head.push_back(name);
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Translate(StoredTensors theirs, const ModelConfig& model, HfWeights& weights) {
   for (const HfTensor& wanted : HfTensors(model)) {
     const auto& [hf_name, tensor] = wanted;
@@ -72,11 +98,7 @@ absl::Status Translate(StoredTensors theirs, const ModelConfig& model, HfWeights
     }
     weights.tensors[tensor.name] = *stored;
   }
-  for (const auto& [name, tensor] : theirs) {
-    // Buffers such as position_ids are not weights.
-    if (!name.ends_with("_ids")) weights.unused.push_back(name);
-  }
-  return absl::OkStatus();
+  return NoteUnused(theirs, model.family(), weights);
 }
 
 }  // namespace

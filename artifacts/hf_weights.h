@@ -30,10 +30,13 @@ inline constexpr const char* kIdleBias = "mlm.output.idle_bias";
 struct HfWeights {
   StoredTensors tensors;            // By Drover's names. Only a head's can be missing.
   std::vector<std::string> unused;  // By their own, such as a token classifier's.
-  int64_t bytes = 0;                // Of the files.
+  // Those of `unused` that are not just left over from pretraining: a head that Drover lacks.
+  std::vector<std::string> other_head;
+  int64_t bytes = 0;  // Of the files.
 };
 
-// Refuses, by name, a tensor that is missing or does not fit `model`.
+// Refuses, by name, a tensor that is missing or does not fit `model`, and one of an encoder that
+// `model` has no place for.
 absl::StatusOr<HfWeights> ReadHfWeights(const Path& folder, ModelConfig model);
 
 }  // namespace drover

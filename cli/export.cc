@@ -1,7 +1,9 @@
 #include "artifacts/hub/hub.h"
+#include "artifacts/stored_model.h"
 #include "cli/commands.h"
 #include "cli/job/export_model.h"
 #include "common/console.h"
+#include "common/privacy.h"
 
 namespace drover {
 namespace {
@@ -21,6 +23,7 @@ class Export final : public Command {
   absl::Status Prefetch() const override { return FetchModel(model_).status(); }
 
   absl::Status Run() override {
+    if (!IsHubName(model_)) RestrictOutputToReadersOf(WeightFilesOf(model_), out_);
     ASSIGN_OR_RETURN(const std::string source, ExportModel(model_, out_));
     Say("export: wrote the weights of %s to %s", source, out_.string());
     return absl::OkStatus();

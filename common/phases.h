@@ -7,6 +7,9 @@
 
 namespace drover {
 
+// The least that a phase's length may be: a pair of one token each.
+inline constexpr int kShortestLength = 5;
+
 struct PhasePosition {
   int index = 0;
   int64_t steps_before = 0;  // In this phase: 0 at its first step.

@@ -7,6 +7,7 @@
 #include "common/json.h"
 #include "dataloader/example_builder.h"
 #include "dataloader/tokenizer/load.h"
+#include "trainer/common_length.h"
 #include "trainer/eval_table.h"
 #include "trainer/objective/distillation.h"
 #include "trainer/objective/pretraining.h"
@@ -38,27 +39,24 @@ absl::StatusOr<StoredModel> OpenModel(const NamedModel& named, const Dataset& da
 absl::StatusOr<ExampleRecipe> ChooseRecipe(const EvalRequest& request,
                                            std::span<const StoredModel> models) {
   ObjectiveConfig objective = models[0].training().objective();
-  int positions = INT32_MAX;
   bool any_pair_head = false;
   for (const StoredModel& model : models) {
     if (model.training().objective().pair_task() != objective.pair_task() ||
         request.has_teacher()) {
       objective.set_pair_task(PAIR_TASK_NONE);
     }
-    positions = std::min(positions, model.config().max_position_embeddings());
     any_pair_head |= model.config().pair_head();
   }
   objective.MergeFrom(request.objective());
   if (objective.pair_task() != PAIR_TASK_NONE && !any_pair_head) {
     return BadInput("%s: it has no pair head. Leave out --pair-task.", request.models(0).name());
   }
-  if (request.length() > positions) {
-    return BadInput("--length is %d, but a model has only %d positions. Lower it.",
-                    request.length(), positions);
+  CommonLength length(request.length());
+  for (int i = 0; i < std::ssize(models); ++i) {
+    const NamedModel& named = i < request.models_size() ? request.models(i) : request.teacher();
+    RETURN_IF_ERROR(length.Add(models[i], named.name()));
   }
-  return ExampleRecipe::ForEvaluation(
-      objective,
-      request.length() > 0 ? request.length() : std::min(positions, models[0].training().length()));
+  return ExampleRecipe::ForEvaluation(objective, length.Choose(models[0].training().length()));
 }
 
 absl::StatusOr<Model> Load(const StoredModel& stored, bool pairs, const Compute& compute) {

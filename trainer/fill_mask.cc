@@ -2,9 +2,10 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "common/console.h"
+#include "artifacts/trained_length.h"
 #include "common/json.h"
 #include "dataloader/tokenizer/load.h"
+#include "trainer/highest_ids.h"
 #include "trainer/kernels/device.h"
 #include "trainer/model/encoder.h"
 #include "trainer/model/heads.h"
@@ -14,7 +15,7 @@ namespace drover {
 namespace {
 
 absl::StatusOr<Example> ToExample(const std::string& text, const Tokenizer& tokenizer,
-                                  const StoredModel& model) {
+                                  const ModelConfig& model, int trained_length) {
   const Vocabulary& vocabulary = tokenizer.vocabulary();
   const std::vector<std::string_view> parts = absl::StrSplit(text, "[MASK]");
   if (parts.size() == 1) {
@@ -31,13 +32,13 @@ absl::StatusOr<Example> ToExample(const std::string& text, const Tokenizer& toke
 
   const int length = static_cast<int>(example.ids.size());
   example.first_segment_length = length;
-  if (length > model.config().max_position_embeddings()) {
+  if (length > model.max_position_embeddings()) {
     return BadInput("a text has %d tokens, but the model has only %d positions. Shorten it.",
-                    length, model.config().max_position_embeddings());
+                    length, model.max_position_embeddings());
   }
-  if (model.training().step() > 0 && length > model.training().length()) {
-    Say("warning: a text has %d tokens, but the model was last trained on at most %d", length,
-        model.training().length());
+  if (length > trained_length) {
+    return BadInput("a text has %d tokens, but the model was trained on at most %d. Shorten it.",
+                    length, trained_length);
   }
   return example;
 }
@@ -53,9 +54,8 @@ at::Tensor LogitsAtTargets(const Model& model, const Batch& batch) {
 
 Json BestGuesses(const at::Tensor& logits, const Tokenizer& tokenizer, int top) {
   const at::Tensor probabilities = logits.softmax(0);
-  const at::Tensor ids = std::get<1>(logits.topk(std::min<int64_t>(top, logits.size(0))));
   Json guesses = Json::array();
-  for (const int64_t id : std::span(ids.const_data_ptr<int64_t>(), ids.numel())) {
+  for (const int64_t id : HighestIds(logits, top)) {
     guesses.push_back({{"token", tokenizer.Decode(std::array{static_cast<TokenId>(id)})},
                        {"id", id},
                        {"probability", probabilities.const_data_ptr<float>()[id]},
@@ -87,9 +87,11 @@ absl::Status RunFillMask(const FillMaskRequest& request) {
         "files belong to this model.",
         request.model(), tokenizer->vocabulary().size(), stored.config().vocab_size());
   }
+  ASSIGN_OR_RETURN(const int trained_length, TrainedLength(stored));
   std::vector<Example> examples;
   for (const std::string& text : request.texts()) {
-    ASSIGN_OR_RETURN(examples.emplace_back(), ToExample(text, *tokenizer, stored));
+    ASSIGN_OR_RETURN(examples.emplace_back(),
+                     ToExample(text, *tokenizer, stored.config(), trained_length));
   }
 
   ASSIGN_OR_RETURN(const Hardware hardware, SelectHardware(request.hardware(), 0, 1));

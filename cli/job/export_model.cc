@@ -1,8 +1,11 @@
 #include "cli/job/export_model.h"
 
+#include "artifacts/hf_config.h"
 #include "artifacts/hub/hub.h"
 #include "artifacts/stored_model.h"
+#include "artifacts/trained_length.h"
 #include "cli/report/model_card.h"
+#include "common/console.h"
 #include "common/json.h"
 #include "common/staged_folder.h"
 #include "dataloader/tokenizer/load.h"
@@ -11,9 +14,9 @@ namespace drover {
 namespace {
 
 // Adds to the tokenizer's settings what follows from the model.
-absl::Status FitTokenizerTo(const ModelConfig& model, const Path& folder) {
+absl::Status FitTokenizerTo(const ModelConfig& model, int trained_length, const Path& folder) {
   ASSIGN_OR_RETURN(Json config, ReadJsonObject(folder / kTokenizerConfigFile));
-  config["model_max_length"] = model.max_position_embeddings();
+  config["model_max_length"] = trained_length;
   if (model.type_vocab_size() == 0)
     config["model_input_names"] = Json::array({"input_ids", "attention_mask"});
   return WriteFileAtomically(folder / kTokenizerConfigFile, Dump(config, 2) + "\n");
@@ -24,14 +27,23 @@ absl::Status FitTokenizerTo(const ModelConfig& model, const Path& folder) {
 absl::StatusOr<std::string> ExportModel(const std::string& model, const Path& out) {
   ASSIGN_OR_RETURN(const Path path, FetchModel(model));
   ASSIGN_OR_RETURN(const StoredModel stored, StoredModel::Open(path));
+  if (const std::vector<std::string>& head = stored.hf_weights().other_head; !head.empty()) {
+    return BadInput(
+        "%s has a head that Drover cannot write, so the export would lose it: %s. Convert the "
+        "model "
+        "with Transformers instead.",
+        model, ShortList(head));
+  }
+  ASSIGN_OR_RETURN(const int trained_length, TrainedLength(stored));
   ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(stored.tokenizer_folder(),
                                                        stored.training().tokenizer_fingerprint()));
-  RETURN_IF_ERROR(CreateFolderAtomically(out, [&](const Path& folder) -> absl::Status {
-    RETURN_IF_ERROR(stored.Export(folder, tokenizer->vocabulary().pad));
+  const auto fill = [&](const Path& folder) -> absl::Status {
+    RETURN_IF_ERROR(stored.Export(folder, tokenizer->vocabulary().pad, trained_length));
     RETURN_IF_ERROR(tokenizer->Save(folder));
-    RETURN_IF_ERROR(FitTokenizerTo(stored.config(), folder));
+    RETURN_IF_ERROR(FitTokenizerTo(stored.config(), trained_length, folder));
     return WriteFileAtomically(folder / "README.md", ModelCard(stored, model));
-  }));
+  };
+  RETURN_IF_ERROR(CreateFolderAtomically(out, fill, kHfConfigFile));
   return stored.run() ? absl::StrFormat("step %d", stored.training().step()) : model;
 }
 

@@ -65,7 +65,7 @@ def test_the_pipeline_loads_each_family_trained_on_our_own_vocabulary(new_run, t
     assert_same_ids(run.dir, export, text.read_text().splitlines()[:50])
     assert_pipeline_agrees(export, "Lomi basu [MASK].")
     inputs = transformers.AutoTokenizer.from_pretrained(export)("lomi " * 99, truncation=True)
-    assert len(inputs.input_ids) == 64
+    assert len(inputs.input_ids) == 32  # As it was trained, of 64 positions.
     assert ("token_type_ids" in inputs) == (preset != "distilbert")
 
 
@@ -138,6 +138,18 @@ def test_missing_and_unused_weights_are_named(tmp_path, data, new_run):
     assert_exported_unchanged(bare, tmp_path / "out", tensors)
 
 
+@pytest.mark.parametrize(
+    ("head", "settings"),
+    [
+        ("ForTokenClassification", {}),
+        ("ForSequenceClassification", {"problem_type": "multi_label_classification"}),
+    ],
+)
+def test_an_export_that_would_lose_the_head_is_refused(tmp_path, data, head, settings):
+    source = save(tiny_model("bert", head=head, **settings), tmp_path / "source", data)
+    assert "would lose it: classifier.bias, classifier.weight" in refusal(source)
+
+
 @pytest.fixture
 def source(tmp_path, data):
     return save(tiny_model("bert"), tmp_path / "source", data)
@@ -194,6 +206,7 @@ def test_a_damaged_file_is_refused_by_name_and_never_crashes(tmp_path, source, f
         ({"position_embedding_type": "relative_key"}, "position_embedding_type"),
         ({"tie_word_embeddings": False}, "tie_word_embeddings"),
         ({"num_hidden_layers": 5}, "no tensor bert.encoder.layer.4."),
+        ({"num_hidden_layers": 3}, "the encoder's tensor bert.encoder.layer.3."),
         ({"intermediate_size": 50}, "intermediate.dense.weight is F32 [48, 32]"),
     ],
     ids=lambda value: next(iter(value)) if isinstance(value, dict) else "",

@@ -70,13 +70,14 @@ def _lengths(work: Work) -> list[int]:
 def make_job(work: Work, precision: str, folder: Path) -> Job:
     data = work.data or prepare_random_words(MODELS[work.model], folder)
     batch = work.batch or max(1, round(work.tokens / mean(_lengths(work))))
+    length = work.length
+    if work.is_fine_tuning:  # Its examples were made for the longest among them.
+        length = json.loads((data / "manifest.json").read_text())["task"]["length"]
     adamw = work.is_fine_tuning or (work.is_distillation and ON_GPU)
     return {
         "model": {"preset": work.model, **work.shape},
         "data": {"path": str(data), "snap_to_sentences": work.natural},
-        "phases": [
-            {"steps": 1, "length": work.length, "global_batch": batch, "learning_rate": 1e-4}
-        ],
+        "phases": [{"steps": 1, "length": length, "global_batch": batch, "learning_rate": 1e-4}],
         "optimizer": {"name": "adamw" if adamw else "lamb"},
         "evaluation": {"examples": 0},
         "device": DEVICE,
@@ -102,7 +103,7 @@ def write_job(work: Work, precision: str, folder: Path) -> Job:
     job = make_job(work, precision, folder)
     if work.is_distillation:
         teacher = job | {"model": {"preset": "bert-base", **work.shape}}
-        export_first_step(teacher, folder / "teacher")
+        export_first_step(teacher, folder / "teacher", short=False)
         job["distill"] = {"teacher": str(folder / "teacher")}
     (folder / "job.yaml").write_text(json.dumps(job))
     return job
