@@ -2,8 +2,10 @@
 #include "cli/commands.h"
 #include "cli/flags/shared_flags.h"
 #include "cli/flags/task_flags.h"
+#include "cli/job/finetune_dir.h"
 #include "cli/job/handover.h"
-#include "dataloader/task/items.h"
+#include "common/privacy.h"
+#include "dataloader/task/predictions_file.h"
 
 namespace drover {
 namespace {
@@ -33,10 +35,10 @@ class Eval final : public Command {
     flags.Optional("--predictions", predictions_, "A file for one model's predictions on them");
     flags.Switch("--json", json_, "Print a line of JSON for each model");
     flags.Number<int64_t>("--examples", examples_, 1, int64_t{1} << 40,
-                          "The most examples to score. By default 1,024, or all of a task's");
+                          "The size of a sample to score. By default 1,024, or all of a task's");
     flags.Number<int64_t>("--length", length_, 5, 65536,
                           "This and the masking default to the first model's, and the pair task to "
-                          "the one that all share");
+                          "the one that all share. For a task, it fits the longest example");
     flags.Optional("--teacher", teacher_,
                    "A model to measure each one's kl_loss and cosine_loss against");
     flags.Number("--temperature", temperature_, 0.01, 1000.0, "Of kl_loss");
@@ -63,24 +65,43 @@ class Eval final : public Command {
     if (!teacher_.empty() || objective.ByteSizeLong() > 0) {
       return BadInput("--teacher, --pair-task and --masking go with --data, not with --task");
     }
-    if (!predictions_.empty() && models_.size() > 1)
-      return BadInput("--predictions takes one model");
-    if (!predictions_.empty() &&
-        (IsFolder(predictions_) || !IsFolder(Absolute(predictions_).parent_path()) ||
-         Absolute(predictions_) == Absolute(dev_))) {
-      return BadInput("--predictions is %s. Name a file of its own, in a folder that exists.",
-                      predictions_.string());
-    }
+    ASSIGN_OR_RETURN(const LabelledFiles files, ListLabelledFiles(dev_));
+    if (!predictions_.empty()) RETURN_IF_ERROR(PrepareForPredictions(files));
     ScoreRequest request;
     request.set_length(static_cast<int>(length_));
     request.set_json(json_);
     request.set_predictions(predictions_.string());
     ASSIGN_OR_RETURN(*request.mutable_hardware(), hardware_.Get());
-    ASSIGN_OR_RETURN(LabelledItems items, task_.Read(dev_));
-    while (examples_ > 0 && items.items_size() > examples_) items.mutable_items()->RemoveLast();
+    request.set_max_unknown(task_.max_unknown());
+    for (const std::string& name : task_.class_order()) request.add_class_order(name);
+    ASSIGN_OR_RETURN(LabelledItems items, task_.ReadDev(files, examples_));
     ASSIGN_OR_RETURN(*request.mutable_items(), MakeFileInMemory(StoredItems(std::move(items))));
-    for (const std::string& name : models_) RETURN_IF_ERROR(Fetch(name, *request.add_models()));
+    for (const std::string& name : models_) {
+      NamedModel& model = *request.add_models();
+      RETURN_IF_ERROR(Fetch(name, model));
+      if (const std::optional<Path> data = FinetuneDir::TrainingDataOf(model.path())) {
+        model.set_training_data(data->string());
+      }
+    }
     return Exec(WorkerCommand("score", request));
+  }
+
+  absl::Status PrepareForPredictions(const LabelledFiles& dev) const {
+    if (models_.size() > 1) return BadInput("--predictions takes one model");
+    const Path file = Absolute(predictions_);
+    if (file.string().starts_with((Absolute(dev_) / "").string())) {
+      return BadInput(
+          "--predictions is inside the --dev folder %s, and would be read as examples. Choose "
+          "another place.",
+          dev_.string());
+    }
+    if (const FinetuneDir folder(file.parent_path());
+        folder.is_finished() && file == folder.predictions()) {
+      return BadInput("%s is part of a finished fine-tuning. Choose another --predictions.",
+                      predictions_.string());
+    }
+    RestrictOutputToReadersOf(dev.files, predictions_);
+    return CheckPredictionsPath(predictions_);
   }
 
   absl::Status ScoreText() const {

@@ -1,69 +1,29 @@
 #include "absl/cleanup/cleanup.h"
-#include "artifacts/hf_config.h"
-#include "artifacts/hub/hub.h"
-#include "artifacts/stored_model.h"
 #include "cli/commands.h"
 #include "cli/flags/shared_flags.h"
 #include "cli/flags/task_flags.h"
 #include "cli/job/finetune_dir.h"
 #include "cli/job/finetune_job.h"
+#include "cli/job/finetune_models.h"
 #include "cli/job/handover.h"
 #include "cli/job/run_job.h"
 #include "cli/training_command.h"
-#include "coordinator/resume.h"
-#include "dataloader/dataset.h"
-#include "dataloader/task/labels.h"
+#include "common/privacy.h"
+#include "coordinator/overrides.h"
+#include "coordinator/settings.h"
+#include "dataloader/task/label_index.h"
+#include "dataloader/text/corpus.h"
 #include "dataloader/tokenizer/load.h"
 
 namespace drover {
 namespace {
 
-struct Outline {
-  ModelConfig config;
-  Path tokenizer_folder;
+struct Examples {
+  ItemStream train;
+  ItemSurvey train_survey;
+  LabelledItems dev;
+  ItemSurvey dev_survey;
 };
-
-// Leaves a Hugging Face folder's weights unread.
-absl::StatusOr<Outline> OutlineOf(const std::string& name) {
-  ASSIGN_OR_RETURN(const Path folder, FetchModel(name, ModelFiles::kWithoutWeights));
-  if (Exists(folder / kHfConfigFile)) {
-    ASSIGN_OR_RETURN(const ModelConfig config, ReadHfConfig(folder / kHfConfigFile));
-    return Outline{config, folder};
-  }
-  ASSIGN_OR_RETURN(const StoredModel stored, StoredModel::Open(folder));
-  return Outline{stored.config(), stored.tokenizer_folder()};
-}
-
-// A run that has saved has its own copies, and the originals may be gone.
-absl::StatusOr<Outline> StartingModel(const std::string& name, const JobFile& file,
-                                      const RunDir& run) {
-  if (!HasPinnedCopy(file, run, run.initial_weights())) return OutlineOf(name);
-  ASSIGN_OR_RETURN(const JobFile earlier, LoadJob(run.job(), {}));
-  return Outline{earlier.job.model(), run.tokenizer()};
-}
-
-absl::StatusOr<Outline> Teacher(const JobFile& file, const RunDir& run) {
-  if (!HasPinnedCopy(file, run, run.teacher_weights()))
-    return OutlineOf(file.job.distill().teacher());
-  ASSIGN_OR_RETURN(const JobFile earlier, LoadJob(run.job(), {}));
-  return Outline{earlier.job.distill().teacher_model(), run.tokenizer()};
-}
-
-// A student takes over its teacher's classes, in their order.
-absl::StatusOr<TaskInfo> FitTask(const JobFile& file, const RunDir& run, const LabelledItems& train,
-                                 ModelConfig model, int length) {
-  const std::string& name = file.job.distill().teacher();
-  if (name.empty()) return FitTaskForTraining(train, model, length);
-  ASSIGN_OR_RETURN(const Outline teacher, Teacher(file, run));
-  if (const Head head = SpecOf(train.task()).head; teacher.config.head() != head) {
-    return file.Error("distill.teacher",
-                      absl::StrFormat("has a head for %s, not for %s. Fine-tune it first.",
-                                      PurposeOf(teacher.config.head()), PurposeOf(head)));
-  }
-  *model.mutable_labels() = teacher.config.labels();
-  const absl::StatusOr<TaskInfo> task = FitTaskToHead(train, model, length);
-  return task.ok() ? task : BadInput("with the teacher %s: %s", name, task.status().message());
-}
 
 class Finetune final : public TrainingCommand {
   Help help() const override {
@@ -111,30 +71,53 @@ class Finetune final : public TrainingCommand {
     const FinetuneDir out(out_);
     RETURN_IF_ERROR(out.CheckIsOneOrEmpty());
     ASSIGN_OR_RETURN(JobFile file, ParseFinetuneOverrides(overrides_));
-    const Phase given = file.job.phases(0);
-    if (epochs_ > 0 && given.has_steps()) {
+    if (epochs_ > 0 && file.job.phases(0).has_steps()) {
       return file.Error("phases.0.steps", "and --epochs exclude each other");
     }
-    ASSIGN_OR_RETURN(const LabelledItems train, task_.Read(train_));
-    ASSIGN_OR_RETURN(const LabelledItems dev, task_.Read(dev_));
-    ASSIGN_OR_RETURN(const Outline model, StartingModel(model_, file, out.run()));
-
-    TaskSettings settings = PublishedSettings(train.task(), model.config);
-    if (given.has_length()) settings.length = given.length();
-    if (epochs_ > 0) {
-      settings.epochs = epochs_;
-      settings.least_steps = 1;
+    std::optional<Job> earlier;
+    if (HasHistory(out.run())) {
+      ASSIGN_OR_RETURN(earlier, CurrentJob(out.run()));
     }
-    ASSIGN_OR_RETURN(const TaskInfo task,
-                     FitTask(file, out.run(), train, model.config, settings.length));
-    ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(model.tokenizer_folder));
-    RETURN_IF_ERROR(store.SetData(*tokenizer, task, train, dev));
+    ASSIGN_OR_RETURN(const Examples examples, ReadExamples());
+    ASSIGN_OR_RETURN(const FinetuneModels models, OutlineModels(model_, file, out.run(), earlier));
+    LabelledDataOptions options{.max_unknown = task_.max_unknown()};
+    ASSIGN_OR_RETURN(options.task,
+                     FitTask(models, file, examples.train_survey, task_.class_order()));
+    RETURN_IF_ERROR(BoundLength(models, file, earlier, options));
+    const LabelIndex labels(options.task);
+    RETURN_IF_ERROR(labels.FindAll(examples.dev_survey.classes));
+    RETURN_IF_ERROR(labels.FindPositive(examples.dev.positive_class()).status());
+    ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(models.start.tokenizer_folder));
+    RETURN_IF_ERROR(store.SetData([&](const Path& folder) {
+      return WriteLabelledData(folder, *tokenizer, options, examples.train, examples.dev);
+    }));
 
     ASSIGN_OR_RETURN(const auto data, Dataset::Open(store.data()));
-    FillInSettings(settings, data->info(Split::kTrain).documents(), file.job);
-    file.job.mutable_model()->set_from(model_);
-    file.job.mutable_data()->set_path(store.data().string());
+    RETURN_IF_ERROR(
+        FillInSettings({.model = model_,
+                        .data = *data,
+                        .settings = PublishedSettings(options.task.task(), models.start.config),
+                        .epochs = epochs_,
+                        .renames_teacher_classes = !task_.class_order().empty(),
+                        .earlier = earlier},
+                       file));
+    if (out.is_finished()) return out.CheckHasDone(std::move(file));
     return start(std::move(file), out.run().root());
+  }
+
+  // Also keeps all that is written from now on from those who cannot read them.
+  absl::StatusOr<Examples> ReadExamples() const {
+    RETURN_IF_ERROR(CheckOutsideCorpus(out_, {train_, dev_}));
+    ASSIGN_OR_RETURN(const LabelledFiles dev, ListLabelledFiles(dev_));
+    ASSIGN_OR_RETURN(const LabelledFiles train, ListLabelledFiles(train_, dev.files));
+    for (const LabelledFiles* set : {&train, &dev}) RestrictOutputToReadersOf(set->files, out_);
+    Examples examples;
+    ASSIGN_OR_RETURN(examples.train, task_.Open(train));
+    ASSIGN_OR_RETURN(examples.train_survey, SurveyItems(examples.train));
+    ASSIGN_OR_RETURN(examples.dev, task_.ReadDev(dev));
+    ASSIGN_OR_RETURN(examples.dev_survey, SurveyItems(StreamOf(examples.dev)));
+    RETURN_IF_ERROR(CheckDevIsNotTrainedOn(examples.train_survey, examples.dev_survey));
+    return examples;
   }
 
   std::string model_;

@@ -39,7 +39,10 @@ constexpr auto kColumns = std::to_array<Column>({
     {"matthews"},
     {"pearson"},
     {"spearman"},
+    {"best_f1"},
     {"no_answer_threshold"},
+    {"cut_off", "cut off", Count},
+    {"shared_with_training", "also in training", Count},
 });
 
 // Adds a cell to each line. Names go on the left of theirs, and numbers on the right.
@@ -70,7 +73,8 @@ std::string FormatEvalTable(const Json& results) {
   const Json& first = results[0];
   if (first.contains("task")) {
     return absl::StrCat(table, "\nOn ", Count(first["examples"]), " examples of the task ",
-                        first["task"].get<std::string>(), ".\n");
+                        first["task"].get<std::string>(), ", at length ", Dump(first["length"]),
+                        ".\n");
   }
   absl::StrAppendFormat(
       &table,

@@ -1,21 +1,70 @@
 #include "cli/job/finetune_dir.h"
 
-#include "artifacts/checkpoint.h"
+#include <algorithm>
+
+#include "absl/cleanup/cleanup.h"
 #include "artifacts/hf_config.h"
+#include "artifacts/layout.h"
+#include "cli/job/check_job.h"
 #include "cli/job/export_model.h"
+#include "cli/job/finetune_record.h"
 #include "cli/job/handover.h"
 #include "cluster/launch/batch_script.h"
 #include "cluster/launch/signals.h"
 #include "common/console.h"
-#include "common/json.h"
+#include "common/phases.h"
 #include "common/staged_folder.h"
 #include "coordinator/run_status.h"
 #include "dataloader/dataset.h"
 #include "dataloader/task/labelled_data.h"
+#include "dataloader/task/predictions_file.h"
 
 namespace drover {
+namespace {
 
-constexpr int kFormatVersion = 1;
+// Git and the hub's upload both obey it.
+constexpr std::string_view kGitIgnore =
+    "# These hold the examples and the run's token, and are not for publishing.\n"
+    "data/\nrun/\npredictions.jsonl\n.staging*\n";
+
+absl::Status MakePrivateFolder(const Path& folder) {
+  RETURN_IF_ERROR(MakeFolders(folder));
+  std::error_code error;
+  std::filesystem::permissions(
+      folder, std::filesystem::perms::group_all | std::filesystem::perms::others_all,
+      std::filesystem::perm_options::remove, error);
+  if (!error) return absl::OkStatus();
+  return BadInput("cannot keep others out of %s: %s", folder.string(), error.message());
+}
+
+bool HaveSameBytes(const Path& a, const Path& b) {
+  const absl::StatusOr<MappedFile> first = MappedFile::Open(a);
+  const absl::StatusOr<MappedFile> second = MappedFile::Open(b);
+  return first.ok() && second.ok() && first->bytes() == second->bytes();
+}
+
+// Identifies the training examples and the dev set.
+absl::StatusOr<std::string> ContentOf(const Path& data) {
+  ASSIGN_OR_RETURN(const auto opened, Dataset::Open(data));
+  ASSIGN_OR_RETURN(const LabelledItems dev, LoadItems(data / kDevItemsFile));
+  return opened->fingerprint() + ContentChecksum(dev);
+}
+
+// Training changes the last layer, so that is enough to tell two models of one run apart.
+absl::StatusOr<bool> HaveSameHead(const StoredModel& a, const StoredModel& b) {
+  for (const TensorSpec& tensor : ModelTensors(a.config())) {
+    if (!tensor.name.starts_with("task.")) continue;
+    if (!b.HasTensor(tensor)) return false;
+    std::vector<float> of_a(tensor.size());
+    std::vector<float> of_b(tensor.size());
+    RETURN_IF_ERROR(a.Read(tensor, 0, of_a));
+    RETURN_IF_ERROR(b.Read(tensor, 0, of_b));
+    if (of_a != of_b) return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 std::optional<FinetuneDir> FinetuneDir::Around(const Path& run_dir) {
   FinetuneDir parent(Absolute(run_dir).parent_path());
@@ -23,78 +72,119 @@ std::optional<FinetuneDir> FinetuneDir::Around(const Path& run_dir) {
   return parent;
 }
 
+std::optional<Path> FinetuneDir::TrainingDataOf(const Path& model) {
+  const FinetuneDir folder = Around(model).value_or(FinetuneDir(model));
+  if (Exists(folder.marker()) && Exists(folder.data() / Dataset::kManifestFile))
+    return folder.data();
+  return std::nullopt;
+}
+
 absl::Status FinetuneDir::CheckIsOneOrEmpty() const {
   if (!Exists(marker())) return CheckIsNewFolder(root_);
-  ASSIGN_OR_RETURN(const Json record, ReadJsonObject(marker()));
-  if (ValueOr(record, "format_version", 0).value_or(0) > kFormatVersion) {
-    return BadInput("%s is from a newer Drover. Use that one, or choose a new --out.",
-                    root_.string());
-  }
-  if (run().exists() || !Exists(root_ / kHfConfigFile)) return absl::OkStatus();
+  RETURN_IF_ERROR(FinetuneRecord::Read(marker()).status());
+  const bool is_whole = run().exists() && (!is_finished() || IsFolder(data()));
+  if (is_whole || (!is_finished() && !Exists(root_ / kHfConfigFile))) return absl::OkStatus();
   return BadInput("%s holds a finished model, and no run to resume. Choose a new --out.",
                   root_.string());
+}
+
+absl::Status FinetuneDir::KeepPrivate() const {
+  RETURN_IF_ERROR(MakePrivateFolder(data()));
+  RETURN_IF_ERROR(MakePrivateFolder(run().root()));
+  const Path ignore = root_ / ".gitignore";
+  return Exists(ignore) ? absl::OkStatus() : WriteFileAtomically(ignore, kGitIgnore);
 }
 
 absl::Status FinetuneDir::CheckSameTraining(const Path& new_data) const {
   if (!run().exists()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const std::optional<Checkpoint> saved, Checkpoint::OpenNewest(run()));
   ASSIGN_OR_RETURN(const auto data, Dataset::Open(new_data));
-  if (!saved || saved->manifest().data_fingerprint() == data->fingerprint())
+  if (!saved) return absl::OkStatus();
+  const CheckpointManifest& was = saved->manifest();
+  if (was.data_fingerprint() == data->fingerprint() &&
+      was.job().phases(0).length() == data->manifest().task().length()) {
     return absl::OkStatus();
+  }
   return BadInput(
       "%s was trained on other examples: the training file, the task, the length or the "
       "vocabulary differs. Restore it, or choose a new --out.",
       root_.string());
 }
 
-absl::Status FinetuneDir::SetData(const Tokenizer& tokenizer, const TaskInfo& task,
-                                  const LabelledItems& train, const LabelledItems& dev) const {
-  const auto write = [&](const Path& folder) -> absl::Status {
-    RETURN_IF_ERROR(MakeFolders(folder));
-    return WriteLabelledData(folder, tokenizer, task, train, dev);
-  };
+absl::Status FinetuneDir::CheckSameData(const DataWriter& write, std::string_view state) const {
+  const Path scratch = TemporaryPath();
+  const absl::Cleanup remove = [&] { RemoveRecursively(scratch).IgnoreError(); };
+  RETURN_IF_ERROR(MakePrivateFolder(scratch));
+  RETURN_IF_ERROR(write(scratch));
+  RETURN_IF_ERROR(CheckSameTraining(scratch));
+  ASSIGN_OR_RETURN(const std::string wanted, ContentOf(scratch));
+  ASSIGN_OR_RETURN(const std::string present, ContentOf(data()));
+  if (wanted == present) return absl::OkStatus();
+  return BadInput(
+      "%s is %s, with other examples or another --positive-class. Choose a new --out, or score "
+      "its model with `drover eval --task`.",
+      root_.string(), state);
+}
+
+absl::Status FinetuneDir::SetData(const DataWriter& write) const {
   if (!Exists(marker())) {
-    return CreateFolderAtomically(root_, [&](const Path& folder) -> absl::Status {
-      RETURN_IF_ERROR(write(FinetuneDir(folder).data()));
-      return WriteFileAtomically(FinetuneDir(folder).marker(),
-                                 Dump({{"format_version", kFormatVersion}}) + "\n");
-    });
+    const auto fill = [&](const Path& folder) -> absl::Status {
+      const FinetuneDir staged(folder);
+      RETURN_IF_ERROR(staged.KeepPrivate());
+      RETURN_IF_ERROR(write(staged.data()));
+      return FinetuneRecord().Write(staged.marker());
+    };
+    return CreateFolderAtomically(root_, fill, marker().filename().string());
   }
+  if (is_finished()) return CheckSameData(write, state::kFinished);
   if (run().exists()) {
     ASSIGN_OR_RETURN(const RunStatus status, ReadStatus(run()));
-    if (IsLive(status)) return absl::OkStatus();
+    if (IsLive(status)) return CheckSameData(write, status.state());
   }
   RETURN_IF_ERROR(RemoveRecursively(staging()));
+  const absl::Cleanup remove = [&] { RemoveRecursively(staging()).IgnoreError(); };
   RETURN_IF_ERROR(CreateFolderAtomically(staging(), [&](const Path& folder) -> absl::Status {
+    RETURN_IF_ERROR(MakePrivateFolder(folder));
     RETURN_IF_ERROR(write(folder));
     return CheckSameTraining(folder);
   }));
-  RETURN_IF_ERROR(RemoveRecursively(data()));
-  return RenameDurably(staging(), data());
+  RETURN_IF_ERROR(KeepPrivate());
+  return MoveLabelledData(staging(), data());
 }
 
-absl::Status FinetuneDir::Export() const {
-  RETURN_IF_ERROR(RemoveRecursively(staging()));
-  RETURN_IF_ERROR(ExportModel(run().root(), staging()).status());
-  ASSIGN_OR_RETURN(const std::vector<Path> files, ListFolder(staging()));
-  for (const Path& file : files) RETURN_IF_ERROR(RenameDurably(file, root_ / file.filename()));
-  return RemoveRecursively(staging());
+absl::Status FinetuneDir::RefuseChange(std::string_view change) const {
+  return BadInput("%s is finished, and never changes, but %s. Choose a new --out.", root_.string(),
+                  change);
 }
 
-absl::Status FinetuneDir::Finish(const Job& job, Pulse& pulse) const {
-  // The results go first and come last, so they always belong to the model beside them.
-  RETURN_IF_ERROR(RemoveRecursively(results()));
-  RETURN_IF_ERROR(RemoveRecursively(predictions()));
-  RETURN_IF_ERROR(Export());
+absl::Status FinetuneDir::CheckHasDone(JobFile file) const {
+  ASSIGN_OR_RETURN(MergedJob merged, JobInForce(std::move(file), run().root()));
+  ASSIGN_OR_RETURN(const RunRequest request, CheckJob(std::move(merged), run().root()));
+  ASSIGN_OR_RETURN(const StoredModel exported, StoredModel::Open(root_));
+  const int64_t steps = exported.training().step();
+  if (const int64_t asked = TotalSteps(request.file.job); asked != steps) {
+    return RefuseChange(absl::StrFormat("this job has %d steps where it had %d", asked, steps));
+  }
+  ASSIGN_OR_RETURN(const StoredModel trained, StoredModel::Open(run().root()));
+  ASSIGN_OR_RETURN(const bool same, HaveSameHead(trained, exported));
+  if (!same || trained.training().step() != steps) return RefuseChange("its run has changed since");
+  RETURN_IF_ERROR(FindStart(request).status());  // It refuses any other change.
+  Say("done: %s already has the model, results.json and predictions.jsonl", ShellQuote(root_));
+  return absl::OkStatus();
+}
 
+absl::Status FinetuneDir::Score(const Job& job, Pulse& pulse) const {
   ScoreRequest request;
-  request.add_models()->set_path(root_.string());
-  request.mutable_models(0)->set_name(root_.filename().string());
+  NamedModel& model = *request.add_models();
+  model.set_path(staging().string());
+  model.set_name(root_.filename().string());
+  model.set_training_data(data().string());
   request.set_items((data() / kDevItemsFile).string());
+  request.set_max_length(job.phases(0).length());
   request.mutable_hardware()->set_device(job.device());
   request.mutable_hardware()->set_threads(job.threads());
-  request.set_predictions(predictions().string());
-  request.set_results(results().string());
+  request.set_predictions((staging() / predictions().filename()).string());
+  request.set_results((staging() / results().filename()).string());
 
   const StopSignals signals;
   ASSIGN_OR_RETURN(const auto scorer, Process::Start(WorkerCommand("score", request)));
@@ -103,12 +193,53 @@ absl::Status FinetuneDir::Finish(const Job& job, Pulse& pulse) const {
     pulse.Touch();
     code = scorer->Wait(0.1);
   }
-  if (code == 0) {
-    Say("done: %s has the model, results.json and predictions.jsonl", ShellQuote(root_));
+  if (code == 0) return absl::OkStatus();
+  if (StopSignals::requested()) return Stopped("stopped before scoring. Run it again to finish.");
+  return Failure("the model is in the run %s, but scoring it failed", run().root().string());
+}
+
+absl::Status FinetuneDir::PublishStaged() const {
+  ASSIGN_OR_RETURN(FinetuneRecord record, FinetuneRecord::Read(marker()));
+  ASSIGN_OR_RETURN(std::vector<Path> files, ListFolder(staging()));
+  // The results come last, so they always belong to the model beside them.
+  std::ranges::stable_partition(
+      files, [&](const Path& file) { return file.filename() != results().filename(); });
+  // Beside the same weights, an edited config or tokenizer is still the model's.
+  const bool has_weights = HaveSameBytes(staging() / kHfWeightFiles[0], root_ / kHfWeightFiles[0]);
+  std::vector<Path> to_move;
+  for (const Path& file : files) {
+    const Path target = root_ / file.filename();
+    const bool is_free = target == predictions() ? CheckPredictionsPath(target).ok()
+                                                 : !Exists(target) || record.Has(target);
+    if (is_free) {
+      to_move.push_back(file);
+    } else if (target != predictions() && (has_weights || target.filename() == "README.md")) {
+      if (!HaveSameBytes(file, target)) Say("keeping %s as it is", target.string());
+    } else {
+      return BadInput(
+          "%s is not as Drover wrote it, and is in the way. Move it, and run this again.",
+          target.string());
+    }
+  }
+  for (const Path& file : to_move) RETURN_IF_ERROR(record.Add(file));
+  RETURN_IF_ERROR(record.Write(marker()));
+  for (const Path& file : to_move) RETURN_IF_ERROR(RenameDurably(file, root_ / file.filename()));
+  return absl::OkStatus();
+}
+
+absl::Status FinetuneDir::Finish(const Job& job, Pulse& pulse) const {
+  if (is_finished()) {
+    Say("done. %s keeps the model and scores that it had. Next: drover export %s --out DIR",
+        root_.string(), ShellQuote(run().root()));
     return absl::OkStatus();
   }
-  if (StopSignals::requested()) return Stopped("stopped before scoring. Run it again to finish.");
-  return Failure("the model is in %s, but scoring it failed", root_.string());
+  RETURN_IF_ERROR(RemoveRecursively(staging()));
+  const absl::Cleanup remove = [&] { RemoveRecursively(staging()).IgnoreError(); };
+  RETURN_IF_ERROR(ExportModel(run().root(), staging()).status());
+  RETURN_IF_ERROR(Score(job, pulse));
+  RETURN_IF_ERROR(PublishStaged());
+  Say("done: %s has the model, results.json and predictions.jsonl", ShellQuote(root_));
+  return absl::OkStatus();
 }
 
 }  // namespace drover

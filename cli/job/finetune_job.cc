@@ -4,18 +4,24 @@
 #include <cmath>
 
 #include "common/ranges.h"
+#include "coordinator/job_keys.h"
 
 namespace drover {
 namespace {
 
 constexpr int64_t kMostEvaluations = 20;
 
-void FillInPhase(const TaskSettings& settings, int64_t examples, bool own_schedule, Phase& phase) {
-  if (!phase.has_length()) phase.set_length(settings.length);
+int64_t StepsFor(double epochs, const FinetuneInputs& inputs, int batch) {
+  const auto examples = static_cast<double>(inputs.data.info(Split::kTrain).documents());
+  return std::max<int64_t>(1, std::llround(epochs * examples / batch));
+}
+
+void FillInPhase(const FinetuneInputs& inputs, bool own_schedule, Phase& phase) {
+  const TaskSettings& settings = inputs.settings;
   if (!phase.has_global_batch()) phase.set_global_batch(settings.batch);
   if (!phase.has_steps()) {
-    const double steps = settings.epochs * static_cast<double>(examples) / phase.global_batch();
-    phase.set_steps(std::max<int64_t>(settings.least_steps, std::llround(steps)));
+    phase.set_steps(
+        std::max(settings.least_steps, StepsFor(settings.epochs, inputs, phase.global_batch())));
   }
   if (!own_schedule) return;
   if (!phase.has_learning_rate()) phase.set_learning_rate(settings.learning_rate);
@@ -23,6 +29,48 @@ void FillInPhase(const TaskSettings& settings, int64_t examples, bool own_schedu
     phase.set_warmup_steps(
         std::llround(settings.warmup_share * static_cast<double>(phase.steps())));
   }
+}
+
+Job OverPublishedSettings(const FinetuneInputs& inputs, Job given) {
+  Phase& phase = *given.mutable_phases(0);
+  FillInPhase(inputs, !given.schedule().has_learning_rate(), phase);
+
+  Job job;
+  if (const double dropout = inputs.settings.dropout; dropout >= 0) {
+    job.mutable_model()->set_hidden_dropout_prob(dropout);
+    job.mutable_model()->set_attention_probs_dropout_prob(dropout);
+  }
+  job.mutable_optimizer()->set_name(OPTIMIZER_NAME_ADAMW);
+  job.mutable_optimizer()->set_bias_correction(false);
+  job.mutable_evaluation()->set_every_steps(
+      std::max(CeilDiv(inputs.data.info(Split::kTrain).documents(), phase.global_batch()),
+               phase.steps() / kMostEvaluations));
+  job.mutable_checkpoint()->set_keep(2);
+  job.mutable_checkpoint()->set_keep_older(false);
+  job.mutable_recovery()->set_spike_steps(0);  // A task's loss is too noisy to tell a spike by.
+  job.MergeFrom(given);
+  return job;
+}
+
+absl::StatusOr<Job> OverEarlierJob(const Job& earlier, const Job& given) {
+  KeyValues values = GivenValues(earlier);
+  std::erase_if(values, [](const auto& entry) { return IsKeptByRun(entry.first); });
+  for (const auto& [key, value] : GivenValues(given)) values[key] = value;
+  return JobFromValues(values);
+}
+
+// `given` has one phase at least.
+absl::StatusOr<Job> Complete(const FinetuneInputs& inputs, const Job& given) {
+  ASSIGN_OR_RETURN(Job job, inputs.earlier ? OverEarlierJob(*inputs.earlier, given)
+                                           : OverPublishedSettings(inputs, given));
+  job.mutable_model()->set_from(inputs.model);
+  job.mutable_data()->set_path(Absolute(inputs.data.folder()).string());
+  // A length that the user gave is only an upper bound.
+  const int fitted = inputs.data.manifest().task().length();
+  for (Phase& phase : *job.mutable_phases()) {
+    phase.set_length(phase.has_length() ? std::min(phase.length(), fitted) : fitted);
+  }
+  return job;
 }
 
 }  // namespace
@@ -41,24 +89,22 @@ absl::StatusOr<JobFile> ParseFinetuneOverrides(const std::vector<std::string>& o
   return file;
 }
 
-void FillInSettings(const TaskSettings& settings, int64_t examples, Job& job) {
-  Phase& phase = *job.mutable_phases(0);
-  FillInPhase(settings, examples, !job.schedule().has_learning_rate(), phase);
-
-  Job usual;
-  if (settings.dropout >= 0) {
-    usual.mutable_model()->set_hidden_dropout_prob(settings.dropout);
-    usual.mutable_model()->set_attention_probs_dropout_prob(settings.dropout);
+absl::Status FillInSettings(const FinetuneInputs& inputs, JobFile& file) {
+  if (inputs.epochs > 0) {
+    ASSIGN_OR_RETURN(const Job without, Complete(inputs, file.job));
+    const int batch = without.phases(0).global_batch();
+    file.job.mutable_phases(0)->set_steps(StepsFor(inputs.epochs, inputs, batch));
+    file.origins["phases.0.steps"] = absl::StrFormat("override '--epochs %g'", inputs.epochs);
   }
-  usual.mutable_optimizer()->set_name(OPTIMIZER_NAME_ADAMW);
-  usual.mutable_optimizer()->set_bias_correction(false);
-  usual.mutable_evaluation()->set_every_steps(
-      std::max(CeilDiv(examples, phase.global_batch()), phase.steps() / kMostEvaluations));
-  usual.mutable_checkpoint()->set_keep(2);
-  usual.mutable_checkpoint()->set_keep_older(false);
-  usual.mutable_recovery()->set_spike_steps(0);  // A task's loss is too noisy to tell a spike by.
-  usual.MergeFrom(job);
-  job = std::move(usual);
+  if (inputs.renames_teacher_classes) {
+    *file.job.mutable_distill()->mutable_teacher_model()->mutable_labels() =
+        inputs.data.manifest().task().labels();
+  }
+  Job nothing;
+  nothing.add_phases();
+  ASSIGN_OR_RETURN(file.before_overrides, Complete(inputs, nothing));
+  ASSIGN_OR_RETURN(file.job, Complete(inputs, file.job));
+  return absl::OkStatus();
 }
 
 }  // namespace drover

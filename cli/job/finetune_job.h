@@ -1,9 +1,12 @@
 // The job of `drover finetune`: the published settings, under the user's overrides.
 #pragma once
 
-#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "common/job_file.h"
+#include "dataloader/dataset.h"
 #include "dataloader/task/settings.h"
 
 namespace drover {
@@ -11,7 +14,17 @@ namespace drover {
 // Has one phase at least, and only the keys that the user gave.
 absl::StatusOr<JobFile> ParseFinetuneOverrides(const std::vector<std::string>& overrides);
 
-// `examples` are those of one epoch.
-void FillInSettings(const TaskSettings& settings, int64_t examples, Job& job);
+// What a job follows from, beside the user's overrides.
+struct FinetuneInputs {
+  std::string model;
+  const Dataset& data;
+  TaskSettings settings;
+  double epochs = 0;  // The user's, or 0.
+  bool renames_teacher_classes = false;
+  std::optional<Job> earlier;  // That of a run that resumes. It takes the place of `settings`.
+};
+
+// Completes the job, and gives it the `before_overrides` that a job file would.
+absl::Status FillInSettings(const FinetuneInputs& inputs, JobFile& file);
 
 }  // namespace drover

@@ -114,6 +114,10 @@ absl::Status ResolveTeacher(JobFile& file, const Dataset* data, const RunDir* ru
   DistillConfig& distill = *file.job.mutable_distill();
   RETURN_IF_ERROR(CheckUnchanged(file, "distill.teacher_model", distill.teacher_model(), teacher));
   teacher.config.set_pair_head(false);
+  // `drover finetune --class-order` gives the teacher's outputs other names.
+  if (distill.teacher_model().labels_size() == teacher.config.labels_size()) {
+    *teacher.config.mutable_labels() = distill.teacher_model().labels();
+  }
   distill.set_teacher(teacher.name);
   *distill.mutable_teacher_model() = teacher.config;
   to_pin.teacher = std::move(teacher.to_pin);

@@ -33,9 +33,7 @@ bool IsIdentifier(std::string_view name) {
 std::vector<std::string> UnassignedColumns(const Json& record, const Columns& columns) {
   std::vector<std::string> names = FieldNames(record);
   std::erase_if(names, [&](const std::string& name) {
-    return IsIdentifier(name) || absl::EqualsIgnoreCase(name, columns.text) ||
-           absl::EqualsIgnoreCase(name, columns.pair) ||
-           absl::EqualsIgnoreCase(name, columns.label);
+    return IsIdentifier(name) || IsAssigned(name, columns);
   });
   return names;
 }
@@ -58,6 +56,11 @@ absl::Status CheckPresent(const Json& record, const std::string& column, const N
 }
 
 }  // namespace
+
+bool IsAssigned(std::string_view name, const Columns& columns) {
+  return absl::EqualsIgnoreCase(name, columns.text) || absl::EqualsIgnoreCase(name, columns.pair) ||
+         absl::EqualsIgnoreCase(name, columns.label);
+}
 
 bool IsHeader(const Row& first, Task task, const Columns& given) {
   // Columns are given by number where there is no header, but pandas also names them so.

@@ -15,6 +15,9 @@ struct Columns {
   std::string label;
 };
 
+// Whether the column `name` is one of `columns`.
+bool IsAssigned(std::string_view name, const Columns& columns);
+
 // Whether the first row of a table names its columns.
 bool IsHeader(const Row& first, Task task, const Columns& given);
 

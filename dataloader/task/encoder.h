@@ -1,10 +1,11 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "dataloader/example.h"
-#include "dataloader/task/labels.h"
+#include "dataloader/task/label_index.h"
 #include "dataloader/task/token_spans.h"
 
 namespace drover {
@@ -32,13 +33,26 @@ class ItemEncoder {
   // How many items so far were too long, and have lost text.
   int64_t cut_off() const { return cut_off_; }
 
-  // Says that count, and warns if many tokens are unknown. `of_what` begins each message.
+  // The tokens in the longest sequence so far. At that length, the items would be encoded the same.
+  int longest() const { return longest_; }
+
+  // Refuses a file of which more than `max_share` of the tokens so far are unknown. `files` are by
+  // Item.file.
+  absl::Status CheckUnknownTokens(const std::vector<std::string>& files, double max_share) const;
+
+  // Says how many items were cut, and tokens unknown. `of_what` begins each message.
   void SayLosses(std::string_view of_what) const;
 
  private:
   using Ids = std::span<const TokenId>;
 
-  std::vector<TokenId> Tokenize(std::string_view text) const;
+  struct TokenCounts {
+    int64_t all = 0;
+    int64_t unknown = 0;
+  };
+
+  void Count(Ids ids, const Item& item);
+  std::vector<TokenId> Tokenize(std::string_view text, const Item& item);
   Example Join(Ids first, Ids second);
   Example JoinToFit(Ids first, Ids second);
   EncodedItem EncodeQuestion(const Item& item);
@@ -53,8 +67,8 @@ class ItemEncoder {
   bool is_cut_ = false;  // The item at hand.
   int64_t items_ = 0;
   int64_t cut_off_ = 0;
-  int64_t tokens_ = 0;
-  int64_t unknown_tokens_ = 0;
+  int longest_ = 0;
+  std::map<int, TokenCounts> tokens_by_file_;
 };
 
 }  // namespace drover

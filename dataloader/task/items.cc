@@ -1,17 +1,101 @@
 #include "dataloader/task/items.h"
 
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "common/console.h"
 #include "common/manifest_io.h"
+#include "common/random.h"
 
 namespace drover {
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
+constexpr int kMostHeldItems = 1'000'000;
+constexpr size_t kMostHeldBytes = 100'000'000;
+
+// Appends items, and holds a passage once for all the questions on it.
+class ItemHolder {
+ public:
+  explicit ItemHolder(LabelledItems& items) : items_(items) {}
+
+  absl::Status Add(const Item& item) {
+    const bool repeats = !item.second_texts().empty() && last_with_texts_ != nullptr &&
+                         std::ranges::equal(item.second_texts(), last_with_texts_->second_texts());
+    Item compact = item;
+    if (repeats) compact.clear_second_texts();
+    compact.set_repeats_second_texts(repeats);
+    // A cleared field keeps its memory, which a copy does not take over.
+    const Item& held = *items_.add_items() = compact;
+    if (!repeats) last_with_texts_ = &held;
+    bytes_ += held.ByteSizeLong();
+    if (items_.items_size() <= kMostHeldItems && bytes_ <= kMostHeldBytes) return absl::OkStatus();
+    return BadInput(
+        "%s: the set to score passes %s examples or %s here, which is the limit. Give a part of "
+        "it, or score a sample with `drover eval --examples`.",
+        item.where(), WithCommas(kMostHeldItems), HumanBytes(kMostHeldBytes));
+  }
+
+ private:
+  LabelledItems& items_;
+  const Item* last_with_texts_ = nullptr;
+  size_t bytes_ = 0;
+};
 
 }  // namespace
 
+absl::StatusOr<LabelledItems> HoldItems(const ItemStream& stream, int64_t sample) {
+  int64_t unseen = 0;
+  if (sample > 0) {
+    RETURN_IF_ERROR(stream.for_each([&](const Item& /*item*/) {
+      ++unseen;
+      return absl::OkStatus();
+    }));
+  }
+  LabelledItems items;
+  items.set_task(stream.task);
+  items.mutable_files()->Assign(stream.files.begin(), stream.files.end());
+  ItemHolder holder(items);
+  Random random(Key(Stream::kSampling));
+  RETURN_IF_ERROR(stream.for_each([&](const Item& item) {
+    // Selection sampling: an item's chance is the number still wanted over the number left.
+    const bool chosen = sample == 0 || random.Below(unseen--) < sample - items.items_size();
+    return chosen ? holder.Add(item) : absl::OkStatus();
+  }));
+  return items;
+}
+
+ItemStream StreamOf(const LabelledItems& items) {
+  const auto for_each = [&items](const ItemSink& sink) -> absl::Status {
+    const Item* last_with_texts = &items.items(0);
+    for (const Item& held : items.items()) {
+      if (!held.repeats_second_texts()) last_with_texts = &held;
+      Item item = held;
+      *item.mutable_second_texts() = last_with_texts->second_texts();
+      item.clear_repeats_second_texts();
+      RETURN_IF_ERROR(sink(item));
+    }
+    return absl::OkStatus();
+  };
+  return {items.task(), {items.files().begin(), items.files().end()}, for_each};
+}
+
+std::string ContentChecksum(const LabelledItems& items) {
+  Checksum checksum;
+  checksum.Update(absl::StrCat(items.task(), " ", items.positive_class()));
+  const ItemSink add = [&](Item item) {
+    item.clear_where();
+    item.clear_file();
+    checksum.Update(item.SerializeAsString());
+    return absl::OkStatus();
+  };
+  StreamOf(items).for_each(add).IgnoreError();
+  return checksum.Hex();
+}
+
 std::string StoredItems(LabelledItems items) {
   items.set_format_version(kFormatVersion);
-  return ToJson(items);
+  return ManifestText(items);
 }
 
 absl::StatusOr<LabelledItems> LoadItems(const Path& path) {

@@ -1,11 +1,13 @@
 #include "dataloader/task/labelled_data.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 
-#include "common/console.h"
 #include "dataloader/dataset.h"
 #include "dataloader/task/encoder.h"
-#include "dataloader/task/items.h"
+#include "dataloader/tokenizer/albert_tokenizer.h"
+#include "dataloader/tokenizer/wordpiece.h"
 
 namespace drover {
 namespace {
@@ -16,7 +18,9 @@ constexpr size_t kShardTokens = 1 << 24;
 class LabelledSplitWriter {
  public:
   LabelledSplitWriter(Path prefix, const Vocabulary& vocabulary, SplitInfo& split)
-      : prefix_(std::move(prefix)), vocabulary_(vocabulary), split_(split) {}
+      : prefix_(std::move(prefix)), vocabulary_(vocabulary), split_(split) {
+    tokens_.reserve(kShardTokens + (kChoices << 16));  // Growing would copy them.
+  }
 
   absl::Status Add(std::span<const Example> sequences) {
     documents_.push_back(static_cast<uint32_t>(tokens_.size()));
@@ -57,44 +61,82 @@ class LabelledSplitWriter {
   std::vector<Label> labels_;
 };
 
-absl::Status WriteSplit(const Path& prefix, const Tokenizer& tokenizer, const TaskInfo& task,
-                        const LabelledItems& items, SplitInfo& split,
-                        std::span<int64_t> token_counts) {
-  const std::string name = prefix.filename().string();
-  const size_t together = SequencesPerExample(SpecOf(task.task()).head);
-  ItemEncoder encoder(tokenizer, task);
+// Returns the length of the longest sequence.
+absl::StatusOr<int> WriteSplit(const Path& prefix, const Tokenizer& tokenizer,
+                               const LabelledDataOptions& options, const ItemStream& items,
+                               SplitInfo& split, std::span<int64_t> token_counts) {
+  const size_t together = SequencesPerExample(SpecOf(items.task).head);
+  ItemEncoder encoder(tokenizer, options.task);
   LabelledSplitWriter writer(prefix, tokenizer.vocabulary(), split);
-  for (int i = 0; i < items.items_size(); ++i) {
-    if (i % 1024 == 0) {
-      ShowProgress(absl::StrFormat("%s: tokenizing %d of %d", name, i, items.items_size()));
-    }
-    ASSIGN_OR_RETURN(const EncodedItem encoded, encoder.Encode(items.items(i)));
+  RETURN_IF_ERROR(items.for_each([&](const Item& item) -> absl::Status {
+    ASSIGN_OR_RETURN(const EncodedItem encoded, encoder.Encode(item));
     for (size_t first = 0; first < encoded.sequences.size(); first += together) {
       RETURN_IF_ERROR(writer.Add(std::span(encoded.sequences).subspan(first, together)));
     }
     for (const Example& sequence : encoded.sequences) {
       for (const TokenId id : sequence.ids) ++token_counts[id];
     }
+    return absl::OkStatus();
+  }));
+  RETURN_IF_ERROR(encoder.CheckUnknownTokens(items.files, options.max_unknown));
+  encoder.SayLosses(prefix.filename().string());
+  RETURN_IF_ERROR(writer.Flush());
+  return encoder.longest();
+}
+
+// Whether a labelled data set of other examples or another vocabulary may have had such a file.
+bool IsOfEarlierData(const Path& file) {
+  const std::string name = file.filename().string();
+  if (file.parent_path().filename() == "tokenizer") {
+    return name == kSentencePieceFile || name == kWordPieceFile || name == kTokenizerJsonFile;
   }
-  ClearProgress();
-  encoder.SayLosses(name);
-  return writer.Flush();
+  return ::fnmatch("@(train|dev)-[0-9][0-9][0-9][0-9][0-9].bin?(.labels)", name.c_str(),
+                   FNM_EXTMATCH) == 0;
 }
 
 }  // namespace
 
-absl::Status WriteLabelledData(const Path& folder, const Tokenizer& tokenizer, const TaskInfo& task,
-                               const LabelledItems& train, const LabelledItems& dev) {
+absl::Status WriteLabelledData(const Path& folder, const Tokenizer& tokenizer,
+                               const LabelledDataOptions& options, const ItemStream& train,
+                               const LabelledItems& dev) {
   DatasetManifest manifest;
-  *manifest.mutable_task() = task;
   std::vector<int64_t> token_counts(tokenizer.vocabulary().size());
-  RETURN_IF_ERROR(
-      WriteSplit(folder / "dev", tokenizer, task, dev, *manifest.mutable_heldout(), token_counts));
-  std::ranges::fill(token_counts, 0);
-  RETURN_IF_ERROR(WriteSplit(folder / "train", tokenizer, task, train, *manifest.mutable_train(),
-                             token_counts));
+  ASSIGN_OR_RETURN(const int longest_train, WriteSplit(folder / "train", tokenizer, options, train,
+                                                       *manifest.mutable_train(), token_counts));
+  LabelledDataOptions fitted = options;
+  const auto shrink_to = [&](int length) {
+    fitted.task.set_length(
+        std::min(fitted.task.length(), std::max({options.shortest, longest_train, length})));
+  };
+  shrink_to(options.trained_length);
+  std::vector<int64_t> dev_counts(token_counts.size());
+  ASSIGN_OR_RETURN(const int longest_dev,
+                   WriteSplit(folder / "dev", tokenizer, fitted, StreamOf(dev),
+                              *manifest.mutable_heldout(), dev_counts));
+  shrink_to(longest_dev);
+  *manifest.mutable_task() = fitted.task;
   RETURN_IF_ERROR(WriteFileAtomically(folder / kDevItemsFile, StoredItems(dev)));
+  RETURN_IF_ERROR(LoadItems(folder / kDevItemsFile).status());  // Not only once it has trained.
   return Dataset::Finish(folder, manifest, tokenizer, token_counts);
+}
+
+absl::Status MoveLabelledData(const Path& from, const Path& to) {
+  if (const Path dev = to / kDevItemsFile; Exists(dev) && !LoadItems(dev).ok()) {
+    return BadInput("%s is not as Drover wrote it, and is in the way. Move or remove it.",
+                    dev.string());
+  }
+  RETURN_IF_ERROR(MakeFolders(to));
+  ASSIGN_OR_RETURN(const std::vector<Path> earlier, ListFolder(to));
+  for (const Path& file : earlier) {
+    if (IsOfEarlierData(file)) RETURN_IF_ERROR(RemoveRecursively(file));
+  }
+  ASSIGN_OR_RETURN(const std::vector<Path> entries, ListFolder(from));
+  for (const Path& entry : entries) {
+    const Path target = to / entry.filename();
+    RETURN_IF_ERROR(IsFolder(entry) ? MoveLabelledData(entry, target)
+                                    : RenameDurably(entry, target));
+  }
+  return RemoveRecursively(from);
 }
 
 }  // namespace drover

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "common/console.h"
 #include "common/job_values.h"
+#include "dataloader/task/label_index.h"
 #include "dataloader/text/text_field.h"
 #include "dataloader/text/unicode.h"
 
@@ -19,151 +19,112 @@ namespace {
 
 using Labels = std::vector<std::string>;
 
-constexpr size_t kMostClasses = 10'000;
-
-std::string Canonical(std::string_view name) {
-  return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{" ", "_"}, {"-", "_"}});
-}
-
 // Infinite if `name` is not a number.
 double NumberIn(std::string_view name) {
   double number = 0;
   return absl::SimpleAtod(name, &number) && std::isfinite(number) ? number : INFINITY;
 }
 
-bool AreSameClasses(const Labels& labels, const ModelConfig& model) {
-  return std::ranges::is_permutation(labels, model.labels(), {}, Canonical, Canonical);
+std::multiset<std::string> CanonicalNames(const Labels& labels) {
+  std::multiset<std::string> names;
+  for (const std::string& label : labels) names.insert(CanonicalClassName(label));
+  return names;
 }
 
 // The counts show a mistyped label, which would otherwise be a class like any other.
-void SayClasses(const Labels& labels, const std::map<std::string, int64_t>& counts) {
+void SayClasses(const std::vector<ClassCount>& classes) {
   std::vector<std::string> shown;
   std::map<std::string, std::string> by_canonical_name;
-  for (const std::string& label : labels) {
-    shown.push_back(absl::StrCat(Excerpt(label), " (", WithCommas(counts.at(label)), ")"));
-    if (const auto [first, is_new] = by_canonical_name.emplace(Canonical(label), label); !is_new) {
-      Say("warning: %s and %s are two classes. If they are one, spell them alike.",
-          Excerpt(first->second), Excerpt(label));
-    }
+  for (const auto& [name, where, items] : classes) {
+    shown.push_back(absl::StrCat(Excerpt(name), " (", WithCommas(items), ")"));
+    const auto [first, is_new] = by_canonical_name.emplace(CanonicalClassName(name), name);
+    if (is_new) continue;
+    Say("warning: %s and %s are two classes. If they are one, spell them alike.",
+        Excerpt(first->second), Excerpt(name));
   }
-  Say("%d classes: %s", labels.size(), ShortList(shown));
+  Say("%d classes: %s", classes.size(), ShortList(shown));
 }
 
 // Numbers first, by value.
-absl::StatusOr<Labels> ClassesIn(const LabelledItems& items) {
-  std::map<std::string, int64_t> counts;
-  Labels labels;
-  for (const Item& item : items.items()) {
-    if (++counts[item.label()] == 1) labels.push_back(item.label());
-    if (labels.size() <= kMostClasses) continue;
-    return BadInput(
-        "%s: there are more than %d classes, which is the limit. Check --label-column, "
-        "or use --task regress.",
-        item.where(), kMostClasses);
-  }
-  if (labels.size() == 1) {
+absl::StatusOr<Labels> SortedNames(std::vector<ClassCount> classes) {
+  if (classes.size() == 1) {
     return BadInput(
         "%s: every label is %s. Training needs two classes at least; check --label-column.",
-        items.items(0).where(), Excerpt(labels[0]));
+        classes[0].where, Excerpt(classes[0].name));
   }
-  std::ranges::sort(labels);
-  std::ranges::stable_sort(labels, {}, NumberIn);
-  SayClasses(labels, counts);
+  std::ranges::sort(classes, {}, &ClassCount::name);
+  std::ranges::stable_sort(classes, {}, [](const ClassCount& c) { return NumberIn(c.name); });
+  SayClasses(classes);
+  Labels labels;
+  std::ranges::transform(classes, std::back_inserter(labels), &ClassCount::name);
   return labels;
 }
 
-absl::StatusOr<TaskInfo> Fit(const LabelledItems& items, const ModelConfig& model, int length,
-                             const Labels& labels) {
-  TaskInfo task;
-  task.set_task(items.task());
-  task.mutable_labels()->Assign(labels.begin(), labels.end());
-  task.set_length(length);
-  task.set_pairs(!items.items(0).second_texts().empty());
-  if (length > model.max_position_embeddings()) {
-    return BadInput("the length is %d, but the model has only %d positions. Lower it.", length,
-                    model.max_position_embeddings());
-  }
-  if (task.pairs() && model.type_vocab_size() == 1) {
+absl::StatusOr<TaskInfo> Fit(const ItemSurvey& items, const ModelConfig& model,
+                             const Labels& labels, bool trained_elsewhere) {
+  if (items.pairs && model.type_vocab_size() == 1) {
     return BadInput(
         "the task has pairs, but the model has only one token type. Use another model.");
   }
+  if (absl::StrJoin(labels, "").size() > kMostClassNameBytes) {
+    return BadInput("the names of its classes pass %s in all, which is the limit. Shorten them.",
+                    HumanBytes(kMostClassNameBytes));
+  }
+  TaskInfo task;
+  task.set_task(items.task);
+  task.mutable_labels()->Assign(labels.begin(), labels.end());
+  task.set_pairs(items.pairs);
+  task.set_numbered_labels(trained_elsewhere);
+  const LabelIndex index(task);
+  if (!index.has_order()) {
+    return BadInput(
+        "its classes are named %s, which does not tell which is which in %s. Give --class-order "
+        "with these names, in the order of the model's outputs: %s",
+        ListFields(labels), NameOf(items.task), absl::StrJoin(SpecOf(items.task).labels, ","));
+  }
+  RETURN_IF_ERROR(index.FindAll(items.classes));
   return task;
 }
 
 }  // namespace
 
-absl::StatusOr<TaskInfo> FitTaskToHead(const LabelledItems& items, const ModelConfig& model,
-                                       int length) {
-  const Names& names = SpecOf(items.task()).labels;
-  const Labels published(names.begin(), names.end());
+absl::StatusOr<TaskInfo> FitTaskToHead(const ItemSurvey& items, const ModelConfig& model,
+                                       const Labels& class_order) {
+  const Names& published = SpecOf(items.task).labels;
   const Labels own(model.labels().begin(), model.labels().end());
   if (!published.empty() && published.size() != own.size()) {
     return BadInput(
         "it has %d classes, but %s has %d. Use a model that was fine-tuned for the task.",
-        own.size(), NameOf(items.task()), published.size());
+        own.size(), NameOf(items.task), published.size());
   }
-  if (!published.empty() && !AreSameClasses(published, model)) {
-    Say("warning: taking the model's classes (%s) to be, in that order: %s. If they are not, "
-        "correct id2label in its config.json.",
-        ListFields(own), absl::StrJoin(published, ", "));
+  absl::StatusOr<TaskInfo> task = Fit(items, model, own, /*trained_elsewhere=*/true);
+  if (class_order.empty()) return task;
+  // LABEL_n stands for the class n only until the user says otherwise.
+  const auto is_unnamed = [](const std::string& name) { return name.starts_with("LABEL_"); };
+  if (task.ok() && (own.empty() || !std::ranges::all_of(own, is_unnamed))) return task;
+  if (class_order.size() != own.size() ||
+      std::set(class_order.begin(), class_order.end()).size() != own.size()) {
+    return BadInput("it has %d classes, so --class-order needs %d different names", own.size(),
+                    own.size());
   }
-  ASSIGN_OR_RETURN(TaskInfo task, Fit(items, model, length, own));
-  task.set_numbered_labels(true);
-  return task;
+  return Fit(items, model, class_order, /*trained_elsewhere=*/true);
 }
 
-absl::StatusOr<TaskInfo> FitTaskForTraining(const LabelledItems& items, const ModelConfig& model,
-                                            int length) {
-  const Names& names = SpecOf(items.task()).labels;
+absl::StatusOr<TaskInfo> FitTaskForTraining(const ItemSurvey& items, const ModelConfig& model) {
+  const Names& names = SpecOf(items.task).labels;
   Labels labels(names.begin(), names.end());
-  if (items.task() == TASK_CLASSIFY) {
-    ASSIGN_OR_RETURN(labels, ClassesIn(items));
+  if (items.task == TASK_CLASSIFY) {
+    ASSIGN_OR_RETURN(labels, SortedNames(items.classes));
   }
-  if (AreSameClasses(labels, model)) labels.assign(model.labels().begin(), model.labels().end());
-  return Fit(items, model, length, labels);
+  const Labels own(model.labels().begin(), model.labels().end());
+  return Fit(items, model, CanonicalNames(own) == CanonicalNames(labels) ? own : labels,
+             /*trained_elsewhere=*/false);
 }
 
-LabelIndex::LabelIndex(const TaskInfo& task)
-    : names_(task.labels().begin(), task.labels().end()), published_(!IsUserDefined(task.task())) {
-  const int count = task.labels_size();
-  const Names& published = SpecOf(task.task()).labels;
-  if (std::ssize(published) == count) {
-    const bool by_name = std::ranges::is_permutation(published, names_, {}, Canonical, Canonical);
-    for (int i = 0; i < count; ++i) {
-      const auto named = std::ranges::find(names_, published[i], Canonical);
-      by_spelling_[std::to_string(i)] = by_spelling_[std::string(published[i])] =
-          by_name ? static_cast<int>(named - names_.begin()) : i;
-    }
-    names_.assign(published.begin(), published.end());
-    return;
-  }
-  // Earlier spellings win.
-  for (int i = 0; i < count; ++i) by_spelling_.emplace(names_[i], i);
-  for (int i = 0; i < count; ++i) by_spelling_.emplace(Canonical(names_[i]), i);
-  if (std::ranges::all_of(names_, [](auto& name) { return std::isinf(NumberIn(name)); }) &&
-      task.numbered_labels()) {
-    for (int i = 0; i < count; ++i) by_spelling_.emplace(std::to_string(i), i);
-  }
+absl::Status UnusedClassOrder() {
+  return BadInput(
+      "--class-order is only for a scored model or a teacher whose own names for its classes do "
+      "not match the task's. Leave it out.");
 }
-
-absl::StatusOr<int> LabelIndex::Find(const Item& item) const {
-  for (const std::string& spelling : {item.label(), Canonical(item.label())}) {
-    if (const auto found = by_spelling_.find(spelling); found != by_spelling_.end()) {
-      return found->second;
-    }
-  }
-  if (names_[0] == "LABEL_0") {
-    return BadInput(
-        "%s: the label is %s, but the model's classes have no names. Name them in id2label of its "
-        "config.json, or number the labels from 0.",
-        item.where(), Excerpt(item.label()));
-  }
-  return BadInput("%s: the label %s %s: %s. Correct it, or remove the record.", item.where(),
-                  Excerpt(item.label()),
-                  published_ ? "is none of the task's" : "was not seen in training, which had",
-                  ListFields(names_));
-}
-
-int LabelIndex::positive() const { return published_ ? by_spelling_.at("1") : 1; }
 
 }  // namespace drover

@@ -1,38 +1,23 @@
-// Matches the classes in a file to the outputs of a model.
+// Decides a task's classes, in the order of a model's outputs. The length is left to the caller.
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
-#include "dataloader/task/items.pb.h"
+#include "dataloader/task/survey.h"
 #include "dataloader/task/tasks.h"
 
 namespace drover {
 
-// For a model that has a head already, and keeps it. An error if it cannot take the `items`.
-absl::StatusOr<TaskInfo> FitTaskToHead(const LabelledItems& items, const ModelConfig& model,
-                                       int length);
+// For a model that has a head already, and keeps it. If the names of its classes do not match those
+// of the `items`, `class_order` takes their place. An error if that does not match either.
+absl::StatusOr<TaskInfo> FitTaskToHead(const ItemSurvey& items, const ModelConfig& model,
+                                       const std::vector<std::string>& class_order);
 
 // For training `model` on the `items`. The classes keep the model's order if it has the same ones.
-absl::StatusOr<TaskInfo> FitTaskForTraining(const LabelledItems& items, const ModelConfig& model,
-                                            int length);
+absl::StatusOr<TaskInfo> FitTaskForTraining(const ItemSurvey& items, const ModelConfig& model);
 
-// Finds a class by its name, exactly or apart from case; or by its number, where that is clear.
-class LabelIndex {
- public:
-  explicit LabelIndex(const TaskInfo& task);
-
-  // An error with the item's place if the model has no such class.
-  absl::StatusOr<int> Find(const Item& item) const;
-
-  // Of two classes, the one whose F1 is reported.
-  int positive() const;
-
- private:
-  std::vector<std::string> names_;
-  std::map<std::string, int> by_spelling_;
-  bool published_;
-};
+// The error for a --class-order that FitTaskToHead did not need.
+absl::Status UnusedClassOrder();
 
 }  // namespace drover

@@ -8,6 +8,7 @@
 #include "common/job_values.h"
 #include "dataloader/task/fields.h"
 #include "dataloader/task/layouts.h"
+#include "dataloader/task/spare_columns.h"
 #include "dataloader/text/corpus.h"
 #include "dataloader/text/records.h"
 #include "dataloader/text/unicode.h"
@@ -41,18 +42,29 @@ class QuestionFinder {
   int64_t line_;
 };
 
-// Collects the items of one file.
+// One pass over all the files of a set.
+struct Pass {
+  const ItemSink& sink;
+  CorpusSummary summary;
+  int file = 0;
+  int64_t items = 0;
+  int64_t bytes = 0;
+  int second_texts = 0;  // Of each item.
+};
+
+// Passes on the items of one file.
 class FileReader {
  public:
-  FileReader(const TaskReading& reading, CorpusSummary& summary, LabelledItems& found)
-      : reading_(reading), rejections_(reading.options, summary), found_(found) {}
+  FileReader(const TaskReading& reading, Pass& pass)
+      : reading_(reading), rejections_(reading.options, pass.summary), pass_(pass) {}
 
   absl::Status Read(const Path& file) {
-    return ReadRecords(
+    RETURN_IF_ERROR(ReadRecords(
         file, rejections_,
         {.is_header =
              [&](const Row& row) { return IsHeader(row, reading_.task, reading_.columns); },
-         .take = [&](const Record& record) { return Take(record); }});
+         .take = [&](const Record& record) { return Take(record); }}));
+    return spare_ ? Annotate(spare_->Check(), file.string()) : absl::OkStatus();
   }
 
   const std::optional<Columns>& columns() const { return columns_; }
@@ -80,7 +92,9 @@ class FileReader {
       const absl::StatusOr<Columns> chosen = ChooseColumns(fields, reading_.task, reading_.columns);
       if (!chosen.ok()) return Annotate(chosen.status(), record.where());
       columns_ = *chosen;
+      if (IsUserDefined(reading_.task) && reading_.columns.text.empty()) spare_.emplace(*chosen);
     }
+    if (spare_) RETURN_IF_ERROR(Annotate(spare_->Add(fields), record.file));
     return Add(ParseRow(fields, reading_.task, *columns_), IdOf(fields), record.where());
   }
 
@@ -125,24 +139,29 @@ class FileReader {
       rejections_.CountDropped("pairs_without_an_agreed_label");
       return absl::OkStatus();
     }
-    if (!found_.items().empty() &&
-        found_.items(0).second_texts_size() != item->second_texts_size()) {
+    if (pass_.items == 0) pass_.second_texts = item->second_texts_size();
+    if (pass_.second_texts != item->second_texts_size()) {
       return BadInput(
           "%s: only one of this file and the first has pairs. Give --text-column, and "
           "--pair-column for pairs.",
           where);
     }
-    item->set_id(id.empty() ? std::to_string(found_.items_size()) : id);
+    pass_.bytes += static_cast<int64_t>(item->ByteSizeLong());
+    if (pass_.bytes > kMostLabelledBytes || pass_.items == kMostLabelledLines) {
+      return TooLargeSet(where);
+    }
+    item->set_id(id.empty() ? std::to_string(pass_.items) : id);
     item->set_where(where);
-    *found_.add_items() = *std::move(item);
-    if (found_.items_size() % 1024 == 0) ShowProgress("reading " + where);
-    return absl::OkStatus();
+    item->set_file(pass_.file);
+    if (++pass_.items % 1024 == 0) ShowProgress("reading " + where);
+    return pass_.sink(*item);
   }
 
   const TaskReading& reading_;
   Rejections rejections_;
-  LabelledItems& found_;
+  Pass& pass_;
   std::optional<Columns> columns_;
+  std::optional<SpareColumns> spare_;  // Only if the user has left the choice of texts to Drover.
   bool is_first_ = true;
 };
 
@@ -153,31 +172,45 @@ std::string Describe(const Columns& columns) {
       " and ", Excerpt(columns.label), " as the label");
 }
 
-}  // namespace
-
-absl::StatusOr<LabelledItems> ReadItems(const Path& input, const TaskReading& reading) {
-  ASSIGN_OR_RETURN(const std::vector<Path> files, ListCorpusFiles({input}));
-  LabelledItems found;
-  found.set_task(reading.task);
-  CorpusSummary summary;
+absl::Status ReadAll(const LabelledFiles& set, const TaskReading& reading, const ItemSink& sink,
+                     bool is_first_pass) {
+  Pass pass{sink};
+  if (set.metadata_files > 0) {
+    (*pass.summary.mutable_dropped())["metadata_files"] = set.metadata_files;
+  }
   std::string columns;
-  for (const Path& file : files) {
-    if (files.size() > 1 && IsMetadata(file)) {
-      ++(*summary.mutable_dropped())["metadata_files"];
-      continue;
-    }
-    FileReader reader(reading, summary, found);
+  for (const Path& file : set.files) {
+    FileReader reader(reading, pass);
     RETURN_IF_ERROR(reader.Read(file));
     if (reader.columns()) columns = Describe(*reader.columns());
+    ++pass.file;
   }
   ClearProgress();
-  SayDropped(input.string(), summary);
-  if (found.items().empty()) {
+  const std::string input = set.input.string();
+  if (is_first_pass) SayDropped(input, pass.summary);
+  if (pass.items == 0) {
     return BadInput("%s has no examples. Give a file with a header and rows, or JSON records.",
-                    input.string());
+                    input);
   }
-  Say("%s: %s examples%s", input.string(), WithCommas(found.items_size()), columns);
-  return found;
+  if (is_first_pass) Say("%s: %s examples%s", input, WithCommas(pass.items), columns);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<ItemStream> OpenItems(const LabelledFiles& set, const TaskReading& reading) {
+  RETURN_IF_ERROR(CheckTextSize(set, reading.options));
+  return ItemStream{.task = reading.task,
+                    .files = {set.files.begin(), set.files.end()},
+                    .for_each = [set, reading, is_first_pass = true](const ItemSink& sink) mutable {
+                      return ReadAll(set, reading, sink, std::exchange(is_first_pass, false));
+                    }};
+}
+
+absl::StatusOr<LabelledItems> ReadItems(const Path& input, const TaskReading& reading) {
+  ASSIGN_OR_RETURN(const LabelledFiles set, ListLabelledFiles(input));
+  ASSIGN_OR_RETURN(const ItemStream stream, OpenItems(set, reading));
+  return HoldItems(stream);
 }
 
 }  // namespace drover

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "dataloader/task/columns.h"
-#include "dataloader/task/items.pb.h"
+#include "dataloader/task/items.h"
+#include "dataloader/task/labelled_files.h"
 
 namespace drover {
 
@@ -11,8 +12,11 @@ struct TaskReading {
   ReadOptions options;
 };
 
-// Reads a file, or all files under a folder, and says what it found and left out. Errors name the
-// file and line, and finding no item is one.
+// Reads the files anew on each pass, and says after the first what it found and left out. Errors
+// name the file and line, and finding no item is one.
+absl::StatusOr<ItemStream> OpenItems(const LabelledFiles& set, const TaskReading& reading);
+
+// Holds the items of a file, or of all files under a folder.
 absl::StatusOr<LabelledItems> ReadItems(const Path& input, const TaskReading& reading);
 
 }  // namespace drover

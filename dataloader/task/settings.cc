@@ -35,13 +35,11 @@ constexpr auto kAlbert = std::to_array<AlbertRow>({
 TaskSettings OfBert(Task task) {
   switch (task) {
     case TASK_SQUAD:
-      return {.learning_rate = 5e-5, .length = 384};
+      return {.learning_rate = 5e-5};
     case TASK_SQUAD2:
-      return {.learning_rate = 5e-5, .batch = 48, .epochs = 2, .length = 384};
+      return {.learning_rate = 5e-5, .batch = 48, .epochs = 2};
     case TASK_SWAG:
       return {.batch = 16};
-    case TASK_RACE:
-      return {.length = 512};
     default:  // Three epochs of a small file would be too few steps to learn from.
       return {.least_steps = IsUserDefined(task) ? 100 : 1};
   }
@@ -60,7 +58,9 @@ TaskSettings PublishedSettings(Task task, const ModelConfig& model) {
                 .length = task == TASK_SQUAD ? 384 : 512,
                 .dropout = row->dropout};
   }
-  settings.length = std::min(settings.length, model.max_position_embeddings());
+  const int positions = model.max_position_embeddings();
+  settings.length =
+      SpecOf(task).head == HEAD_SPAN ? std::min(settings.length, positions) : positions;
   return settings;
 }
 

@@ -12,12 +12,12 @@ struct TaskSettings {
   int batch = 32;
   double epochs = 3;
   double warmup_share = 0.1;
-  int length = 128;
+  int length = 384;     // The most that an example may have, or a window on a passage.
   double dropout = -1;  // In the encoder. If negative, the model's own.
   int64_t least_steps = 1;
 };
 
-// With a length that the model has positions for.
+// Only a passage's window has the published length. Other texts may fill the model's positions.
 TaskSettings PublishedSettings(Task task, const ModelConfig& model);
 
 }  // namespace drover

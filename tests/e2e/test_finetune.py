@@ -118,5 +118,6 @@ def test_a_run_goes_on_without_the_models_that_it_started_from(tmp_path, data):
     drover(*command)
     shutil.rmtree(student)
     shutil.rmtree(teacher)
+    (tmp_path / "out/results.json").unlink()  # As if it had been stopped.
     assert "resuming after step 2" in drover(*command, "phases.0.steps=3").stderr
     assert str(tmp_path / "out/run") in drover("status", tmp_path / "out", code=2).stderr

@@ -59,11 +59,18 @@ def test_a_run_exports_the_same_weights_and_the_export_scores_as_it_did(stored):
     assert now["mlm_loss"] == pytest.approx(run.metrics("eval")[-1]["mlm_loss"], rel=1e-4)
 
 
-def test_a_fine_tuned_folder_takes_its_command_again(stored):
-    out, labels = stored / "finetuned", stored / "labels.csv"
-    then = json.loads((out / "results.json").read_text())
+def test_a_fine_tuned_folder_is_finished_again_and_predicts_as_it_did(stored):
+    out, labels, dev = stored / "finetuned", stored / "labels.csv", stored / "dev.csv"
+    dev.write_text("".join(labels.read_text().splitlines(keepends=True)[:-1]))
+
+    def predictions():
+        return [json.loads(line) for line in (out / "predictions.jsonl").read_text().splitlines()]
+
+    then = predictions()
     (out / "results.json").unlink()
-    task = ["--task", "classify", "--train", labels, "--dev", labels, "--out", out]
+    task = ["--task", "classify", "--train", labels, "--dev", dev, "--out", out]
     settings = ["phases.0={steps: 8, global_batch: 4, learning_rate: 0.01}", "precision=fp32"]
     assert "already finished" in drover("finetune", "/mnt/export", *task, *settings).stderr
-    assert json.loads((out / "results.json").read_text()) == pytest.approx(then)
+    assert predictions() == [pytest.approx(line, abs=1e-5) for line in then[:7]]
+    assert json.loads((out / "results.json").read_text())["shared_with_training"] == 7
+    assert "already has the model" in drover("finetune", "/mnt/export", *task, *settings).stderr

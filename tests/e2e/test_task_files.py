@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from finetuning import BRIEF, results_in, with_head
 from harness import BIN, drover, drover_json, real_data
-from invented_tasks import rows_of, write_task
+from invented_tasks import rows_of, task_file, write_task
 from saved_models import save, tiny_model
 
 WRONG_OFFSET = {"question": "a", "context": "de ba", "answers": [{"text": "ba", "answer_start": 2}]}
@@ -33,7 +33,7 @@ def bert(tmp_path_factory, data):
     ],
 )
 def test_the_published_files_are_read_whole(tmp_path, data, task, file, count):
-    flags = ["--task", task, "--dev", real_data(f"finetune/{file}")]
+    flags = ["--task", task, "--dev", real_data(f"finetune/{file}"), "--max-unknown", 1]
     like = {"stsb": "stsb", "mnli": "mnli", "squad": "squad2", "swag": "swag"}.get(task)
     model = (
         with_head("bert", like) if like else tiny_model("bert", head="ForSequenceClassification")
@@ -48,9 +48,10 @@ def test_any_format_gives_the_same_examples_and_long_texts_are_counted(tmp_path,
     subprocess.check_call([BIN / "tests/e2e/write_parquet", tmp_path / "a.jsonl", tmp_path / "b"])
     table = "".join(f"{r['mood']}\t{r['body']}\r\n" for r in records)
     (tmp_path / "c.tsv").write_text("mood\tbody\r\n" + table, encoding="utf-16")
+    (tmp_path / "dev").write_text("\n".join(map(json.dumps, records[3:6])))
     shards = set()
     for name in ["a.jsonl", "b", "c.tsv"]:
-        flags = ["--train", tmp_path / name, "--dev", tmp_path / name, "--label-column", "mood"]
+        flags = ["--train", tmp_path / name, "--dev", tmp_path / "dev", "--label-column", "mood"]
         out = tmp_path / f"{name}-out"
         command = ["finetune", bert, "--task", "classify", *flags, "--out", out]
         assert "train: 1 of 9 examples are cut off" in drover(*command, *BRIEF).stderr
@@ -63,7 +64,9 @@ def test_a_folder_with_a_readme_and_a_table_without_a_header_is_read(tmp_path, b
     (tmp_path / "set").mkdir()
     (tmp_path / "set/README.md").write_text("# Moods\n")
     (tmp_path / "set/a").write_text("ba, de, li\tgood\nko\tbad\nsu, me\tGood\nko de\tbad\n")
-    flags = ["--task", "classify", "--train", tmp_path / "set", "--dev", tmp_path / "set"]
+    (tmp_path / "set/b").write_text("ba de\tgood\nko li\tbad\n")
+    flags = ["--task", "classify", "--train", tmp_path / "set", "--dev", tmp_path / "set/b"]
+    flags += ["--max-unknown", 1]  # The vocabulary has no comma.
     flags += ["--text-column", 1, "--label-column", 2, "--out", tmp_path / "out"]
     said = drover("finetune", bert, *flags, *BRIEF).stderr
     assert '3 classes: "Good" (1), "bad" (2), "good" (1)' in said
@@ -74,7 +77,8 @@ def test_offsets_count_a_byte_order_mark_within_a_passage(tmp_path, data):
     question = WRONG_OFFSET | {"context": "\ufeff ba"}
     (tmp_path / "dev").write_text(json.dumps(question, ensure_ascii=False), encoding="utf-8-sig")
     model = save(with_head("bert", "squad2"), tmp_path / "model", data)
-    assert drover_json("eval", model, "--task", "squad", "--dev", tmp_path / "dev")["examples"] == 1
+    flags = ["--task", "squad", "--dev", tmp_path / "dev", "--max-unknown", 1]
+    assert drover_json("eval", model, *flags)["examples"] == 1
 
 
 @pytest.mark.parametrize(
@@ -85,11 +89,16 @@ def test_offsets_count_a_byte_order_mark_within_a_passage(tmp_path, data):
         ("classify", "review,label\nba,naïve\nko,new\n", [], ["dev:3", "not seen in training"]),
         ("stsb", "sentence1\tsentence2\tscore\na\tb\thigh\n", [], ["dev:2", '"high"']),
         ("squad", "\n" + json.dumps(WRONG_OFFSET), [], ["dev:2", "not at its answer_start of 2"]),
+        ("sst2", "sentence\tlabel\nжук ёж\t1\n", [], ["dev: ", "unknown", "--max-unknown"]),
+        ("sst2", task_file("sst2", 96, 1), [], ["have the same examples"]),
+        ("sst2", None, ["--class-order", "positive,negative"], ["Leave it out"]),
+        ("sst2", None, ["--positive-class", "good"], ["must be one of"]),
         ("sst2", None, ["phases.0.length=65"], ["only 64 positions"]),
         ("sst2", None, ["learning_rate=1"], ["Did you mean 'phases.0.learning_rate'?"]),
         ("sst2", None, ["data.path=x"], ["follows --train"]),
         ("sst2", None, ["distill.teacher={model}"], ["Fine-tune it first"]),
     ],
+    ids=lambda value: value[:20] if isinstance(value, str) else None,
 )
 def test_bad_input_is_named_and_leaves_nothing(tmp_path, bert, task, dev, arguments, expected):
     flags = [*write_task(tmp_path, task), "--out", tmp_path / "out"]

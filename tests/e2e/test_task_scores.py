@@ -18,6 +18,8 @@ def test_measures_match_scikit_learn_and_scipy(tmp_path, data, task):
     rows = task_file(task, 200, 3)
     (tmp_path / "dev").write_text(rows + rows.split("\n", 1)[1])
     flags = ["--task", task, "--dev", tmp_path / "dev", "--predictions", tmp_path / "said"]
+    if task == "mnli":
+        flags += ["--class-order", "entailment,neutral,contradiction"]
     ours = drover_json("eval", save(model, tmp_path / "model", data), *flags)
     right, guessed = (
         [p[key] for p in lines_of(tmp_path / "said")] for key in ["label", "prediction"]
@@ -38,14 +40,14 @@ def test_measures_match_scikit_learn_and_scipy(tmp_path, data, task):
     assert {key: ours[key] for key in expected} == pytest.approx(expected, abs=1e-9)
 
 
-def test_answers_are_scored_as_published_at_the_best_threshold(tmp_path, data):
+def test_answers_are_scored_as_published_and_the_tuned_score_has_its_own_name(tmp_path, data):
     model = save(with_head("bert", "squad2", positions=512), tmp_path / "model", data)
     questions = read_questions(real_data("finetune/SQuAD/dev-v2.0-half.json"))[::15]
 
     def predict(task, asked):
         (tmp_path / "dev").write_text(squad_file(asked))
         flags = ["--task", task, "--dev", tmp_path / "dev", "--predictions", tmp_path / "said"]
-        return drover_json("eval", model, *flags), lines_of(tmp_path / "said")
+        return drover_json("eval", model, *flags, "--max-unknown", 1), lines_of(tmp_path / "said")
 
     # With every question answerable, --task squad gives each one's best span.
     anything = [q | {"answers": [{"text": q["context"], "answer_start": 0}]} for q in questions]
@@ -62,11 +64,13 @@ def test_answers_are_scored_as_published_at_the_best_threshold(tmp_path, data):
         answers = {key: span if margins[key] <= threshold else "" for key, span in spans.items()}
         return score_answers(questions, answers)
 
-    tuned = {key: ours[key] for key in ["exact_match", "f1"]}
+    tuned = {key: ours[f"best_{key}"] for key in ["exact_match", "f1"]}
     assert 0 < tuned["exact_match"] < tuned["f1"] < 1
     assert tuned == pytest.approx(score(ours["no_answer_threshold"]))
-    assert tuned == pytest.approx(
+    assert tuned["f1"] == pytest.approx(max(score(t)["f1"] for t in [-1e9, *margins.values()]))
+    given = {key: ours[key] for key in ["exact_match", "f1"]}
+    assert given == pytest.approx(score(0))
+    assert given == pytest.approx(
         score_answers(questions, {p["id"]: p["prediction"] for p in predictions})
     )
-    assert ours["f1"] == pytest.approx(max(score(t)["f1"] for t in [-1e9, *margins.values()]))
-    assert ours["untuned_f1"] == pytest.approx(score(0)["f1"])
+    assert ours["untuned_f1"] == ours["f1"]

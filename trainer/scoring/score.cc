@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "absl/strings/str_cat.h"
 #include "common/console.h"
 #include "common/job_values.h"
-#include "dataloader/task/items.h"
-#include "dataloader/task/settings.h"
-#include "dataloader/tokenizer/load.h"
+#include "dataloader/task/overlap.h"
+#include "dataloader/task/predictions_file.h"
 #include "trainer/eval_table.h"
 #include "trainer/objective/fine_tuning.h"
+#include "trainer/scoring/candidates.h"
 #include "trainer/scoring/scorecard.h"
 #include "trainer/step_input.h"
 #include "trainer/weights.h"
@@ -18,40 +17,8 @@
 namespace drover {
 namespace {
 
-constexpr int kItemsAtOnce = 128;
-
-// A model, and how it reads the task.
-struct Candidate {
-  std::string name;
-  StoredModel stored;
-  std::unique_ptr<Tokenizer> tokenizer;
-  TaskInfo task;
-};
-
-absl::StatusOr<Candidate> OpenCandidate(const NamedModel& named, const LabelledItems& items,
-                                        int length) {
-  ASSIGN_OR_RETURN(StoredModel stored, StoredModel::Open(named.path()));
-  RETURN_IF_ERROR(stored.CheckHasHead(SpecOf(items.task()).head));
-  ASSIGN_OR_RETURN(auto tokenizer, LoadTokenizer(stored.tokenizer_folder(),
-                                                 stored.training().tokenizer_fingerprint()));
-  if (tokenizer->vocabulary().size() > stored.config().vocab_size()) {
-    return BadInput(
-        "%s: its vocabulary has %d pieces, but its vocab_size is only %d. Check that the "
-        "tokenizer's files belong to this model.",
-        named.name(), tokenizer->vocabulary().size(), stored.config().vocab_size());
-  }
-  if (length == 0) {
-    length = stored.training().step() > 0 ? stored.training().length()
-                                          : PublishedSettings(items.task(), stored.config()).length;
-  }
-  const absl::StatusOr<TaskInfo> task = FitTaskToHead(items, stored.config(), length);
-  if (!task.ok()) return BadInput("%s: %s", named.name(), task.status().message());
-  if (!task->labels().empty()) {
-    const LabelIndex labels(*task);
-    for (const Item& item : items.items()) RETURN_IF_ERROR(labels.Find(item).status());
-  }
-  return Candidate{named.name(), std::move(stored), std::move(tokenizer), *task};
-}
+// Items are gathered until they have this many tokens, and then scored together.
+constexpr int64_t kTokensAtOnce = 1 << 16;
 
 // Runs a model on items.
 class Predictor {
@@ -95,46 +62,67 @@ class Predictor {
   FineTuning objective_;
 };
 
+// Gives `card` every item with the model's outputs. Returns how many were cut off.
+absl::StatusOr<int64_t> PredictAll(const Candidate& candidate, const LabelledItems& items,
+                                   const Hardware& hardware, Scorecard& card) {
+  ASSIGN_OR_RETURN(const Model model,
+                   LoadFrozenModel(candidate.stored, candidate.stored.config(), hardware.compute));
+  const std::string& name = candidate.named.name();
+  Predictor predictor(model, hardware, candidate.task.length());
+  ItemEncoder encoder(*candidate.tokenizer, candidate.task);
+  std::vector<Item> gathered;
+  std::vector<EncodedItem> encoded;
+  int64_t tokens = 0;
+  int seen = 0;
+  RETURN_IF_ERROR(StreamOf(items).for_each([&](const Item& item) -> absl::Status {
+    ShowProgress(absl::StrFormat("%s: example %d of %d", name, seen, items.items_size()));
+    ++seen;
+    gathered.push_back(item);
+    ASSIGN_OR_RETURN(encoded.emplace_back(), encoder.Encode(item));
+    for (const Example& sequence : encoded.back().sequences) tokens += std::ssize(sequence.ids);
+    if (tokens < kTokensAtOnce && seen < items.items_size()) return absl::OkStatus();
+
+    const std::vector<std::vector<float>> outputs = predictor.Predict(encoded);
+    for (size_t i = 0; i < gathered.size(); ++i) {
+      if (!std::ranges::all_of(outputs[i], [](float value) { return std::isfinite(value); })) {
+        return Failure("%s: its output for %s is not finite. Check its weights, or try fp32.", name,
+                       gathered[i].where());
+      }
+      card.Add(gathered[i], encoded[i], outputs[i]);
+    }
+    gathered.clear();
+    encoded.clear();
+    tokens = 0;
+    return absl::OkStatus();
+  }));
+  ClearProgress();
+  encoder.SayLosses(name);
+  return encoder.cut_off();
+}
+
 // Returns the result, and leaves the predictions in `card`.
 absl::StatusOr<Json> Score(const Candidate& candidate, const LabelledItems& items,
                            const Hardware& hardware, Scorecard& card) {
-  ASSIGN_OR_RETURN(const Model model,
-                   LoadFrozenModel(candidate.stored, candidate.stored.config(), hardware.compute));
-  Predictor predictor(model, hardware, candidate.task.length());
-  ItemEncoder encoder(*candidate.tokenizer, candidate.task);
-  for (int done = 0; done < items.items_size(); done += kItemsAtOnce) {
-    ShowProgress(absl::StrFormat("%s: example %d of %d", candidate.name, done, items.items_size()));
-    std::vector<EncodedItem> encoded;
-    for (int i = done; i < std::min(done + kItemsAtOnce, items.items_size()); ++i) {
-      ASSIGN_OR_RETURN(encoded.emplace_back(), encoder.Encode(items.items(i)));
-    }
-    const std::vector<std::vector<float>> outputs = predictor.Predict(encoded);
-    for (int i = 0; i < std::ssize(encoded); ++i) {
-      if (!std::ranges::all_of(outputs[i], [](float value) { return std::isfinite(value); })) {
-        return Failure("%s: its output for %s is not finite. Check its weights, or try fp32.",
-                       candidate.name, items.items(done + i).where());
-      }
-      card.Add(items.items(done + i), encoded[i], outputs[i]);
-    }
-  }
-  ClearProgress();
-  encoder.SayLosses(candidate.name);
-
-  Json result = {{"model", candidate.name},          {"task", NameOf(items.task())},
-                 {"examples", items.items_size()},   {"length", candidate.task.length()},
-                 {"cut_off", encoder.cut_off()},     {"parameters", candidate.stored.parameters()},
+  ASSIGN_OR_RETURN(const int64_t cut_off, PredictAll(candidate, items, hardware, card));
+  Json result = {{"model", candidate.named.name()},
+                 {"task", NameOf(items.task())},
+                 {"examples", items.items_size()},
+                 {"length", candidate.task.length()},
+                 {"cut_off", cut_off},
+                 {"parameters", candidate.stored.parameters()},
                  {"bytes", candidate.stored.bytes()}};
-  result.update(card.Finish());
+  result.update(card.Measures());
+  if (candidate.named.has_training_data()) {
+    ASSIGN_OR_RETURN(const auto data, Dataset::Open(Path(candidate.named.training_data())));
+    ASSIGN_OR_RETURN(result["shared_with_training"],
+                     CountSharedWithTraining(StreamOf(items), candidate.task, *data));
+  }
   return result;
 }
 
 absl::Status WriteFiles(const ScoreRequest& request, const Json& result, const Scorecard& card) {
   if (!request.predictions().empty()) {
-    std::string lines;
-    for (const Json& prediction : card.predictions()) {
-      absl::StrAppend(&lines, Dump(prediction), "\n");
-    }
-    RETURN_IF_ERROR(WriteFileAtomically(request.predictions(), lines));
+    RETURN_IF_ERROR(WritePredictions(request.predictions(), card.predictions()));
   }
   if (request.results().empty()) return absl::OkStatus();
   return WriteFileAtomically(request.results(), Dump(result, 2) + "\n");
@@ -144,10 +132,7 @@ absl::Status WriteFiles(const ScoreRequest& request, const Json& result, const S
 
 absl::Status RunScore(const ScoreRequest& request) {
   ASSIGN_OR_RETURN(const LabelledItems items, LoadItems(request.items()));
-  std::vector<Candidate> candidates;
-  for (const NamedModel& named : request.models()) {
-    ASSIGN_OR_RETURN(candidates.emplace_back(), OpenCandidate(named, items, request.length()));
-  }
+  ASSIGN_OR_RETURN(const std::vector<Candidate> candidates, OpenCandidates(request, items));
   // Unless asked otherwise, a score should not depend on the machine.
   Job wanted = request.hardware();
   if (wanted.precision() == PRECISION_AUTO) wanted.set_precision(PRECISION_FP32);
@@ -156,7 +141,7 @@ absl::Status RunScore(const ScoreRequest& request) {
 
   Json results = Json::array();
   for (const Candidate& candidate : candidates) {
-    const std::unique_ptr<Scorecard> card = Scorecard::For(candidate.task);
+    const std::unique_ptr<Scorecard> card = Scorecard::For(candidate.task, candidate.positive);
     ASSIGN_OR_RETURN(results.emplace_back(), Score(candidate, items, hardware, *card));
     if (request.json()) absl::PrintF("%s\n", Dump(results.back()));
     RETURN_IF_ERROR(WriteFiles(request, results.back(), *card));

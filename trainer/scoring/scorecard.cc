@@ -12,8 +12,8 @@ namespace {
 // For classes, and for choices, which have numbers for names.
 class ClassCard final : public Scorecard {
  public:
-  explicit ClassCard(const TaskInfo& task)
-      : task_(task), confusion_(has_names() ? task.labels_size() : kChoices) {}
+  ClassCard(const TaskInfo& task, std::optional<int> positive)
+      : task_(task), positive_(positive), confusion_(has_names() ? task.labels_size() : kChoices) {}
 
   void Add(const Item& item, const EncodedItem& encoded, std::span<const float> logits) override {
     const int right = encoded.sequences[0].label.index;
@@ -27,12 +27,13 @@ class ClassCard final : public Scorecard {
                             {"probability", 1 / sum}});
   }
 
-  Json Finish() override {
+  Json Measures() const override {
     if (!has_names()) return {{"accuracy", confusion_.Accuracy()}};
-    return {{"accuracy", confusion_.Accuracy()},
-            {"f1", task_.labels_size() == 2 ? confusion_.F1(LabelIndex(task_).positive())
-                                            : confusion_.MacroF1()},
-            {"matthews", confusion_.Matthews()}};
+    Json measures = {{"accuracy", confusion_.Accuracy()},
+                     {"f1", positive_ ? confusion_.F1(*positive_) : confusion_.MacroF1()},
+                     {"matthews", confusion_.Matthews()}};
+    if (positive_) measures["positive_class"] = Name(*positive_);
+    return measures;
   }
 
  private:
@@ -40,6 +41,7 @@ class ClassCard final : public Scorecard {
   Json Name(int index) const { return has_names() ? Json(task_.labels(index)) : Json(index); }
 
   TaskInfo task_;
+  std::optional<int> positive_;
   Confusion confusion_;
 };
 
@@ -53,7 +55,7 @@ class NumberCard final : public Scorecard {
         {{"id", item.id()}, {"prediction", outputs[0]}, {"label", item.value()}});
   }
 
-  Json Finish() override {
+  Json Measures() const override {
     return {{"pearson", Pearson(right_, guessed_)}, {"spearman", Spearman(right_, guessed_)}};
   }
 
@@ -72,9 +74,12 @@ class AnswerCard final : public Scorecard {
     for (const Answer& given : item.answers()) right.emplace_back(given.text());
     questions_.push_back({doubt, ScoreAnswer(answer, right), ScoreAnswer("", right)});
     predictions_.push_back({{"id", item.id()}, {"prediction", answer}, {"answers", right}});
+    if (!may_abstain_) return;
+    predictions_.back()["no_answer_margin"] = doubt;
+    if (doubt > 0) predictions_.back()["prediction"] = "";
   }
 
-  Json Finish() override {
+  Json Measures() const override {
     if (!may_abstain_) {
       const AnswerScore mean = MeanAt(INFINITY);
       return {{"exact_match", mean.exact_match}, {"f1", mean.f1}};
@@ -83,17 +88,15 @@ class AnswerCard final : public Scorecard {
     gambles.reserve(questions_.size());
     for (const Question& q : questions_) gambles.push_back({q.doubt, q.answered.f1 - q.silent.f1});
     const double threshold = TuneThreshold(gambles);
-    for (size_t i = 0; i < questions_.size(); ++i) {
-      predictions_[i]["no_answer_margin"] = questions_[i].doubt;
-      if (questions_[i].doubt > threshold) predictions_[i]["prediction"] = "";
-    }
-    const AnswerScore tuned = MeanAt(threshold);
-    const AnswerScore untuned = MeanAt(0);
-    return {{"exact_match", tuned.exact_match},
-            {"f1", tuned.f1},
+    const AnswerScore given = MeanAt(0);
+    const AnswerScore tuned = MeanAt(threshold);  // It has seen the answers, so it flatters.
+    return {{"exact_match", given.exact_match},
+            {"f1", given.f1},
+            {"best_exact_match", tuned.exact_match},
+            {"best_f1", tuned.f1},
             {"no_answer_threshold", threshold},
-            {"untuned_exact_match", untuned.exact_match},
-            {"untuned_f1", untuned.f1}};
+            {"untuned_exact_match", given.exact_match},
+            {"untuned_f1", given.f1}};
   }
 
  private:
@@ -119,14 +122,14 @@ class AnswerCard final : public Scorecard {
 
 }  // namespace
 
-std::unique_ptr<Scorecard> Scorecard::For(const TaskInfo& task) {
+std::unique_ptr<Scorecard> Scorecard::For(const TaskInfo& task, std::optional<int> positive) {
   switch (SpecOf(task.task()).head) {
     case HEAD_NUMBER:
       return std::make_unique<NumberCard>();
     case HEAD_SPAN:
       return std::make_unique<AnswerCard>(task.task() == TASK_SQUAD2);
     default:
-      return std::make_unique<ClassCard>(task);
+      return std::make_unique<ClassCard>(task, positive);
   }
 }
 

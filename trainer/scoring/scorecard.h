@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -12,16 +13,16 @@ namespace drover {
 // Turns a head's outputs into predictions, and these into its task's measures.
 class Scorecard {
  public:
-  static std::unique_ptr<Scorecard> For(const TaskInfo& task);
+  // F1 is that of the `positive` class, or without one the mean over classes.
+  static std::unique_ptr<Scorecard> For(const TaskInfo& task, std::optional<int> positive);
 
   virtual ~Scorecard() = default;
 
-  // `outputs` are those of the item's sequences, in order. `item` must outlive this object.
+  // `outputs` are those of the item's sequences, in order.
   virtual void Add(const Item& item, const EncodedItem& encoded,
                    std::span<const float> outputs) = 0;
 
-  // Returns the measures, and completes the predictions.
-  virtual Json Finish() = 0;
+  virtual Json Measures() const = 0;
 
   // By item.
   const std::vector<Json>& predictions() const { return predictions_; }

@@ -1,0 +1,89 @@
+#include "cli/job/finetune_models.h"
+
+#include <algorithm>
+
+#include "artifacts/hf_config.h"
+#include "artifacts/hub/hub.h"
+#include "artifacts/pinned_weights.h"
+#include "artifacts/trained_length.h"
+#include "dataloader/task/labels.h"
+#include "dataloader/task/settings.h"
+
+namespace drover {
+namespace {
+
+absl::StatusOr<ModelOutline> OutlineOf(const std::string& name) {
+  ASSIGN_OR_RETURN(const Path folder, FetchModel(name, ModelFiles::kWithoutWeights));
+  if (Exists(folder / kHfConfigFile)) {
+    ASSIGN_OR_RETURN(const ModelConfig config, ReadHfConfig(folder / kHfConfigFile));
+    ASSIGN_OR_RETURN(const int length, TrainedLength(folder, config));
+    return ModelOutline{config, folder, length};
+  }
+  ASSIGN_OR_RETURN(const StoredModel stored, StoredModel::Open(folder));
+  ASSIGN_OR_RETURN(const int length, TrainedLength(stored));
+  return ModelOutline{stored.config(), stored.tokenizer_folder(), length};
+}
+
+}  // namespace
+
+absl::StatusOr<FinetuneModels> OutlineModels(const std::string& start, const JobFile& file,
+                                             const RunDir& run, const std::optional<Job>& earlier) {
+  FinetuneModels models;
+  if (earlier) {
+    const PinnedWeights pinned = ReadPinnedRecord(run.initial_weights()).value_or(PinnedWeights());
+    models.start = {earlier->model(), run.tokenizer(), pinned.trained_length()};
+    if (earlier->has_distill()) models.teacher = {.config = earlier->distill().teacher_model()};
+    return models;
+  }
+  ASSIGN_OR_RETURN(models.start, OutlineOf(start));
+  if (const std::string& teacher = file.job.distill().teacher(); !teacher.empty()) {
+    ASSIGN_OR_RETURN(models.teacher, OutlineOf(teacher));
+  }
+  return models;
+}
+
+absl::StatusOr<TaskInfo> FitTask(const FinetuneModels& models, const JobFile& file,
+                                 const ItemSurvey& train,
+                                 const std::vector<std::string>& class_order) {
+  if (!models.teacher) {
+    if (!class_order.empty()) return UnusedClassOrder();
+    return FitTaskForTraining(train, models.start.config);
+  }
+  const ModelConfig& teacher = models.teacher->config;
+  if (const Head head = SpecOf(train.task).head; teacher.head() != head) {
+    return file.Error("distill.teacher",
+                      absl::StrFormat("has a head for %s, not for %s. Fine-tune it first.",
+                                      PurposeOf(teacher.head()), PurposeOf(head)));
+  }
+  ModelConfig student = models.start.config;
+  *student.mutable_labels() = teacher.labels();
+  absl::StatusOr<TaskInfo> task = FitTaskToHead(train, student, class_order);
+  if (!task.ok()) return Annotate(task.status(), "with the teacher");
+  if (class_order.empty() || std::ranges::equal(task->labels(), class_order)) return task;
+  return UnusedClassOrder();
+}
+
+absl::Status BoundLength(const FinetuneModels& models, const JobFile& file,
+                         const std::optional<Job>& earlier, LabelledDataOptions& options) {
+  const ModelConfig& model = models.start.config;
+  int most = PublishedSettings(options.task.task(), model).length;
+  if (earlier) {
+    options.shortest = most = earlier->phases(0).length();
+  } else if (models.teacher) {
+    most = std::min(most, models.teacher->trained_length);
+  }
+  if (file.job.phases(0).has_length()) most = file.job.phases(0).length();
+  if (const int positions = model.max_position_embeddings(); most > positions) {
+    return file.Error(
+        "phases.0.length",
+        absl::StrFormat("is %d, but the model has only %d positions. Lower it.", most, positions));
+  }
+  if (most < kShortestLength) {
+    return BadInput("a model has only %d positions, and a task needs %d", most, kShortestLength);
+  }
+  options.task.set_length(most);
+  options.trained_length = models.start.trained_length;
+  return absl::OkStatus();
+}
+
+}  // namespace drover

@@ -1,0 +1,119 @@
+#include "dataloader/task/label_index.h"
+
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "dataloader/text/text_field.h"
+#include "dataloader/text/unicode.h"
+
+namespace drover {
+namespace {
+
+// As "pos" does "positive". A name that goes on with a digit or a word, such as "class10" or
+// "not_spam", is another class than its start.
+bool Abbreviates(std::string_view brief, std::string_view full) {
+  return !brief.empty() && absl::ascii_isalpha(brief.back()) && absl::ConsumePrefix(&full, brief) &&
+         !full.empty() && absl::ascii_isalpha(full.front());
+}
+
+}  // namespace
+
+std::string CanonicalClassName(std::string_view name) {
+  return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{" ", "_"}, {"-", "_"}});
+}
+
+LabelIndex::LabelIndex(const TaskInfo& task)
+    : names_(task.labels().begin(), task.labels().end()),
+      published_(SpecOf(task.task()).labels.begin(), SpecOf(task.task()).labels.end()),
+      trained_elsewhere_(task.numbered_labels()) {
+  std::ranges::transform(names_, std::back_inserter(canonical_names_), CanonicalClassName);
+  // Earlier spellings win.
+  const int count = task.labels_size();
+  for (int i = 0; i < count; ++i) by_spelling_.emplace(names_[i], i);
+  for (int i = 0; i < count; ++i) by_spelling_.emplace(canonical_names_[i], i);
+  for (int i = 0; i < count && trained_elsewhere_; ++i) {
+    by_spelling_.emplace(absl::StripPrefix(canonical_names_[i], "label_"), i);
+  }
+  if (!published_.empty()) MatchPublishedClasses();
+}
+
+// Leaves only the published names and numbers as spellings, or none if the names do not match.
+void LabelIndex::MatchPublishedClasses() {
+  std::map<std::string, int> spellings;
+  std::set<int> outputs;
+  for (size_t i = 0; i < published_.size(); ++i) {
+    const std::string number = std::to_string(i);
+    std::optional<int> output = FindSpelling(published_[i]);
+    if (!output) output = FindAbbreviation(published_[i]);
+    // GLUE's two-class tasks are numbered alike everywhere. MNLI's classes are not.
+    if (!output && published_.size() == 2) output = FindSpelling(number);
+    if (!output) break;
+    spellings[number] = spellings[published_[i]] = *output;
+    outputs.insert(*output);
+  }
+  if (outputs.size() != names_.size() || outputs.size() != published_.size()) spellings.clear();
+  by_spelling_ = std::move(spellings);
+}
+
+std::optional<int> LabelIndex::FindSpelling(const std::string& label) const {
+  auto found = by_spelling_.find(label);
+  if (found == by_spelling_.end()) found = by_spelling_.find(CanonicalClassName(label));
+  return found == by_spelling_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<int> LabelIndex::FindAbbreviation(std::string_view label) const {
+  const std::string canonical = CanonicalClassName(label);
+  const auto matches = [&](const std::string& name) {
+    return Abbreviates(name, canonical) || Abbreviates(canonical, name);
+  };
+  if (!trained_elsewhere_ || std::ranges::count_if(canonical_names_, matches) != 1) {
+    return std::nullopt;
+  }
+  return static_cast<int>(std::ranges::find_if(canonical_names_, matches) -
+                          canonical_names_.begin());
+}
+
+absl::StatusOr<int> LabelIndex::Find(const std::string& label, std::string_view where) const {
+  if (const std::optional<int> output = FindSpelling(label)) return *output;
+  if (!published_.empty()) {
+    return BadInput("%s: the label %s is none of the task's: %s. Correct it, or remove the record.",
+                    where, Excerpt(label), ListFields(published_));
+  }
+  if (const std::optional<int> output = FindAbbreviation(label)) return *output;
+  return BadInput("%s: the label %s was not seen in training, which had: %s. Correct it, or %s.",
+                  where, Excerpt(label), ListFields(names_),
+                  trained_elsewhere_
+                      ? "give --class-order with your names for those classes, in that order"
+                      : "remove the record");
+}
+
+absl::Status LabelIndex::FindAll(const std::vector<ClassCount>& classes) const {
+  std::map<int, const std::string*> first_spellings;
+  for (const auto& [name, where, items] : classes) {
+    ASSIGN_OR_RETURN(const int output, Find(name, where));
+    const std::string& first = *first_spellings.emplace(output, &name).first->second;
+    if (CanonicalClassName(first) == CanonicalClassName(name)) continue;
+    if (FindSpelling(first) && FindSpelling(name)) continue;
+    return BadInput(
+        "%s: the labels %s and %s both match the model's class %s. Spell them alike, or give "
+        "--class-order.",
+        where, Excerpt(first), Excerpt(name), Excerpt(names_[output]));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::optional<int>> LabelIndex::FindPositive(const std::string& named) const {
+  if (named.empty()) {
+    return names_.size() == 2 && FindSpelling("0") ? FindSpelling("1") : std::nullopt;
+  }
+  if (const absl::StatusOr<int> output = Find(named, ""); output.ok()) return *output;
+  if (names_.empty())
+    return BadInput("--positive-class goes with a task of classes. Leave it out.");
+  return BadInput("--positive-class is %s, but must be one of: %s", Excerpt(named),
+                  ListFields(published_.empty() ? names_ : published_));
+}
+
+}  // namespace drover

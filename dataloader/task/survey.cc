@@ -1,0 +1,76 @@
+#include "dataloader/task/survey.h"
+
+#include <map>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/hash/hash.h"
+#include "common/console.h"
+#include "dataloader/text/unicode.h"
+
+namespace drover {
+namespace {
+
+uint64_t HashOfTexts(const Item& item) {
+  uint64_t hash = absl::HashOf(Trim(item.text()));
+  for (const std::string& text : item.second_texts()) hash = absl::HashOf(hash, Trim(text));
+  return hash;
+}
+
+// Each file, and then all of them as one.
+std::vector<FileSummary> FilesAndWhole(const ItemSurvey& survey, const std::string& whole_name) {
+  std::vector<FileSummary> parts = survey.files;
+  FileSummary whole{whole_name};
+  for (const FileSummary& file : parts) whole.digest += file.digest;
+  parts.push_back(whole);
+  return parts;
+}
+
+}  // namespace
+
+absl::StatusOr<ItemSurvey> SurveyItems(const ItemStream& items) {
+  ItemSurvey survey{.task = items.task};
+  for (const std::string& name : items.files) survey.files.push_back({name});
+  absl::flat_hash_map<std::string, size_t> class_indices;
+  size_t name_bytes = 0;
+  RETURN_IF_ERROR(items.for_each([&](const Item& item) {
+    survey.pairs = !item.second_texts().empty();
+    if (item.file() < std::ssize(survey.files)) {
+      survey.files[item.file()].digest += HashOfTexts(item);
+    }
+    if (item.label().empty()) return absl::OkStatus();
+    const auto [entry, is_new] = class_indices.try_emplace(item.label(), survey.classes.size());
+    if (is_new) {
+      survey.classes.push_back({item.label(), item.where()});
+      name_bytes += item.label().size();
+    }
+    ++survey.classes[entry->second].items;
+    if (survey.classes.size() > kMostClasses) {
+      return BadInput(
+          "%s: there are more than %d classes, which is the limit. Check --label-column, or use "
+          "--task regress.",
+          item.where(), kMostClasses);
+    }
+    if (name_bytes <= kMostClassNameBytes) return absl::OkStatus();
+    return BadInput(
+        "%s: the names of the classes pass %s in all, which is the limit. Check --label-column, or "
+        "shorten them.",
+        item.where(), HumanBytes(kMostClassNameBytes));
+  }));
+  return survey;
+}
+
+absl::Status CheckDevIsNotTrainedOn(const ItemSurvey& train, const ItemSurvey& dev) {
+  std::map<uint64_t, std::string> dev_names;
+  for (const auto& [name, digest] : FilesAndWhole(dev, "--dev")) dev_names.emplace(digest, name);
+  for (const auto& [name, digest] : FilesAndWhole(train, "--train")) {
+    const auto same = dev_names.find(digest);
+    if (digest == 0 || same == dev_names.end()) continue;
+    return BadInput(
+        "%s and %s have the same examples, so the score would mean nothing. Give a --dev that is "
+        "not trained on.",
+        name, same->second);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace drover

@@ -1,0 +1,94 @@
+#include "trainer/scoring/candidates.h"
+
+#include <algorithm>
+
+#include "common/phases.h"
+#include "dataloader/task/encoder.h"
+#include "dataloader/task/labels.h"
+#include "dataloader/task/settings.h"
+#include "dataloader/tokenizer/load.h"
+#include "trainer/common_length.h"
+
+namespace drover {
+namespace {
+
+absl::StatusOr<Candidate> Open(const NamedModel& named, const ItemSurvey& survey,
+                               const std::vector<std::string>& class_order,
+                               const std::string& positive_class) {
+  ASSIGN_OR_RETURN(StoredModel stored, StoredModel::Open(named.path()));
+  RETURN_IF_ERROR(stored.CheckHasHead(SpecOf(survey.task).head));
+  ASSIGN_OR_RETURN(auto tokenizer, LoadTokenizer(stored.tokenizer_folder(),
+                                                 stored.training().tokenizer_fingerprint()));
+  if (tokenizer->vocabulary().size() > stored.config().vocab_size()) {
+    return BadInput(
+        "%s: its vocabulary has %d pieces, but its vocab_size is only %d. Check that the "
+        "tokenizer's files belong to this model.",
+        named.name(), tokenizer->vocabulary().size(), stored.config().vocab_size());
+  }
+  const absl::StatusOr<TaskInfo> task = FitTaskToHead(survey, stored.config(), class_order);
+  if (!task.ok()) return Annotate(task.status(), named.name());
+  ASSIGN_OR_RETURN(const std::optional<int> positive,
+                   LabelIndex(*task).FindPositive(positive_class));
+  return Candidate{named, std::move(stored), std::move(tokenizer), *task, positive};
+}
+
+// A passage is read in windows of the published length, or of a longer one that the model was
+// fine-tuned on. Any other text may fill the positions.
+int PreferredLength(const Candidate& candidate) {
+  const StoredModel& stored = candidate.stored;
+  return std::max(PublishedSettings(candidate.task.task(), stored.config()).length,
+                  stored.training().length());
+}
+
+// Also refuses text that the model's vocabulary does not match.
+absl::StatusOr<int> LongestSequence(const Candidate& candidate, const ItemStream& items,
+                                    double max_unknown) {
+  ItemEncoder encoder(*candidate.tokenizer, candidate.task);
+  RETURN_IF_ERROR(items.for_each([&](const Item& item) { return encoder.Encode(item).status(); }));
+  RETURN_IF_ERROR(
+      Annotate(encoder.CheckUnknownTokens(items.files, max_unknown), candidate.named.name()));
+  return encoder.longest();
+}
+
+absl::Status FitLength(const ScoreRequest& request, const ItemStream& items,
+                       std::vector<Candidate>& candidates) {
+  CommonLength common(request.length());
+  int preferred = 0;
+  for (const Candidate& candidate : candidates) {
+    RETURN_IF_ERROR(common.Add(candidate.stored, candidate.named.name()));
+    preferred = std::max(preferred, PreferredLength(candidate));
+  }
+  const int most = common.Choose(request.has_max_length() ? request.max_length() : preferred);
+  if (most < kShortestLength) {
+    return BadInput("a model has only %d positions, and a task needs %d", most, kShortestLength);
+  }
+  int fitted = std::max(kShortestLength, request.length());
+  for (Candidate& candidate : candidates) {
+    candidate.task.set_length(most);
+    ASSIGN_OR_RETURN(const int longest, LongestSequence(candidate, items, request.max_unknown()));
+    fitted = std::max(fitted, longest);
+  }
+  for (Candidate& candidate : candidates) candidate.task.set_length(fitted);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Candidate>> OpenCandidates(const ScoreRequest& request,
+                                                      const LabelledItems& items) {
+  const ItemStream stream = StreamOf(items);
+  ASSIGN_OR_RETURN(const ItemSurvey survey, SurveyItems(stream));
+  const std::vector<std::string> order(request.class_order().begin(), request.class_order().end());
+  std::vector<Candidate> candidates;
+  bool order_is_used = order.empty();
+  for (const NamedModel& named : request.models()) {
+    ASSIGN_OR_RETURN(Candidate candidate, Open(named, survey, order, items.positive_class()));
+    order_is_used |= std::ranges::equal(candidate.task.labels(), order);
+    candidates.push_back(std::move(candidate));
+  }
+  if (!order_is_used) return UnusedClassOrder();
+  RETURN_IF_ERROR(FitLength(request, stream, candidates));
+  return candidates;
+}
+
+}  // namespace drover
