@@ -49,6 +49,7 @@ module(
     name = "checkpoint",
     deps = [
         ":checkpoint_proto",
+        ":last_save",
         ":layout",
         ":rollbacks",
         ":safetensors",
@@ -150,5 +151,18 @@ module(
     deps = [
         "//common:heads",
         "//common:json",
+    ],
+)
+
+module(
+    name = "last_save",
+    deps = [":rollbacks"],
+)
+
+module(
+    name = "trained_length",
+    deps = [
+        ":pinned_weights",
+        ":student",
     ],
 )

@@ -14,18 +14,29 @@
 namespace drover {
 namespace {
 
-constexpr int kRecordVersion = 1;
-constexpr const char* kRecordFile = "drover.json";
-
 // How many elements are converted at a time.
 constexpr int64_t kCopyElements = 1 << 20;
 
-// The run that `path` is a checkpoints/step-N folder of, if it is one.
+// The run that `path` is a checkpoint of, if it is one. A link may lead to the checkpoint or, from
+// the run, to its checkpoints/, so the path is tried both as given and resolved.
 std::optional<RunDir> RunOfCheckpoint(const Path& path) {
-  const Path folder = Absolute(path);
-  if (!IsFolder(folder) || !folder.filename().string().starts_with("step-")) return std::nullopt;
-  const RunDir run(folder.parent_path().parent_path());
-  return run.exists() ? std::optional(run) : std::nullopt;
+  std::error_code ignored;
+  for (Path folder :
+       {Absolute(path), std::filesystem::absolute(path, ignored).lexically_normal()}) {
+    if (!folder.has_filename()) folder = folder.parent_path();
+    if (!IsFolder(folder) || !folder.filename().string().starts_with("step-")) continue;
+    Path root = folder.parent_path().parent_path();
+    if (root.filename() == "checkpoints" && !RunDir(root).exists()) root = root.parent_path();
+    if (const RunDir run(root); run.exists() && IsFolder(run.tokenizer())) return run;
+  }
+  return std::nullopt;
+}
+
+absl::Status CheckEndedWell(const RunDir& run, const CheckpointManifest& last) {
+  if (last.step() < TotalSteps(last.job()) || !IsBadEnding(last.state())) return absl::OkStatus();
+  return BadInput(
+      "%s diverged in its last steps. Roll it back, or name one of the checkpoints in %s.",
+      run.root().string(), run.checkpoints().string());
 }
 
 }  // namespace
@@ -33,15 +44,21 @@ std::optional<RunDir> RunOfCheckpoint(const Path& path) {
 absl::StatusOr<StoredModel> StoredModel::Open(const Path& path) {
   StoredModel model;
   model.path_ = path;
-  model.training_.set_format_version(kRecordVersion);
   if (const RunDir run(path); run.exists()) {
-    ASSIGN_OR_RETURN(model.checkpoint_, Checkpoint::OpenNewest(run));
+    ASSIGN_OR_RETURN(model.checkpoint_, Checkpoint::OpenLatest(run));
+    if (model.checkpoint_) RETURN_IF_ERROR(CheckEndedWell(run, model.checkpoint_->manifest()));
     RETURN_IF_ERROR(model.DescribeCheckpoint(run));
   } else if (const std::optional<RunDir> owner = RunOfCheckpoint(path)) {
     ASSIGN_OR_RETURN(model.checkpoint_, Checkpoint::Open(path));
     RETURN_IF_ERROR(model.DescribeCheckpoint(*owner));
   } else if (Exists(path / kHfConfigFile)) {
     RETURN_IF_ERROR(model.OpenHfFolder(path));
+  } else if (ReadCheckpointManifest(path).ok()) {
+    return BadInput(
+        "%s is a checkpoint, but its run's tokenizer/ is missing. Name it as "
+        "RUN/checkpoints/step-N, "
+        "and if need be copy tokenizer/ from the data set into RUN.",
+        path.string());
   } else {
     return BadInput(
         "%s %s. Give a run directory, a Hugging Face folder with %s and weights, or a hub name.",
@@ -79,8 +96,9 @@ absl::Status StoredModel::OpenHfFolder(const Path& folder) {
         ShortList(hf_weights_.unused));
   }
 
-  if (Exists(folder / kRecordFile)) {
-    ASSIGN_OR_RETURN(training_, ReadManifest<TrainingRecord>(folder / kRecordFile, kRecordVersion));
+  if (Exists(folder / kTrainingRecordFile)) {
+    ASSIGN_OR_RETURN(training_, ReadManifest<TrainingRecord>(folder / kTrainingRecordFile,
+                                                             kTrainingRecordVersion));
   } else {
     training_.set_length(std::min(128, config_.max_position_embeddings()));
     *training_.mutable_objective() = PublishedObjective(config_.family());
@@ -116,6 +134,12 @@ bool StoredModel::Has(const TensorSpec& tensor) const {
     return config_.pair_head() || HasTaskHead(config_) || !tensor.name.starts_with("pair.");
   }
   return hf_weights_.tensors.contains(tensor.name);
+}
+
+bool StoredModel::HasTensor(const TensorSpec& tensor) const {
+  return std::ranges::any_of(ModelTensors(FullConfig()), [&](const TensorSpec& own) {
+    return own.name == tensor.name && own.shape == tensor.shape && Has(own);
+  });
 }
 
 absl::Status StoredModel::CheckHasHead(Head head) const {
@@ -185,7 +209,7 @@ absl::StatusOr<FileDigest> StoredModel::WriteWeights(const Path& file) const {
   return Write(file, std::move(tensors));
 }
 
-absl::Status StoredModel::Export(const Path& folder, int pad_token_id) const {
+absl::Status StoredModel::Export(const Path& folder, int pad_token_id, int trained_length) const {
   std::vector<HfTensor> tensors = HfTensors(FullConfig());
   if (hf_weights_.tensors.contains(kIdleBias)) {
     HfTensor& bias = *std::ranges::find(tensors, "mlm.output.bias",
@@ -196,7 +220,17 @@ absl::Status StoredModel::Export(const Path& folder, int pad_token_id) const {
   }
   RETURN_IF_ERROR(Write(folder / kHfWeightFiles[0], std::move(tensors)).status());
   RETURN_IF_ERROR(WriteHfConfig(folder / kHfConfigFile, config_, pad_token_id));
-  return WriteManifest(folder / kRecordFile, training_);
+  TrainingRecord record = training_;
+  record.set_format_version(kTrainingRecordVersion);
+  record.set_trained_length(trained_length);
+  return WriteManifest(folder / kTrainingRecordFile, record);
+}
+
+std::vector<Path> WeightFilesOf(const Path& path) {
+  std::vector<Path> files = {RunDir(path).settings(), RunDir(path).checkpoints(),
+                             path / "manifest.json"};
+  for (const auto& name : kHfWeightFiles) files.push_back(path / name);
+  return files;
 }
 
 }  // namespace drover

@@ -10,7 +10,11 @@
 
 namespace drover {
 
-// A model on disk: a run's newest whole checkpoint, one of its checkpoints/step-N folders, or a
+// An export's TrainingRecord.
+inline constexpr const char* kTrainingRecordFile = "drover.json";
+inline constexpr int kTrainingRecordVersion = 2;
+
+// A model on disk: a run's latest checkpoint, one of its checkpoints/step-N folders, or a
 // Hugging Face folder.
 class StoredModel {
  public:
@@ -27,6 +31,17 @@ class StoredModel {
   // Where it was trained, and by what job. Both are absent for a Hugging Face folder.
   const std::optional<RunDir>& run() const { return run_; }
   const Job* job() const { return checkpoint_ ? &checkpoint_->manifest().job() : nullptr; }
+
+  // Empty for a checkpoint.
+  const HfWeights& hf_weights() const { return hf_weights_; }
+
+  // Null for a Hugging Face folder.
+  const CheckpointManifest* manifest() const {
+    return checkpoint_ ? &checkpoint_->manifest() : nullptr;
+  }
+
+  // Whether it stores a tensor of that name and shape.
+  bool HasTensor(const TensorSpec& tensor) const;
 
   // In the tensors that it stores.
   int64_t parameters() const;
@@ -48,7 +63,7 @@ class StoredModel {
   absl::StatusOr<FileDigest> WriteWeights(const Path& file) const;
 
   // Writes the model's half of a Hugging Face folder: its config and the tensors that it has.
-  absl::Status Export(const Path& folder, int pad_token_id) const;
+  absl::Status Export(const Path& folder, int pad_token_id, int trained_length) const;
 
  private:
   absl::Status DescribeCheckpoint(const RunDir& run);
@@ -72,5 +87,9 @@ class StoredModel {
   HfWeights hf_weights_;
   bool without_task_output_ = false;
 };
+
+// Where the weights of a model at `path` may lie, whichever kind it is. Their modes say who may
+// read it.
+std::vector<Path> WeightFilesOf(const Path& path);
 
 }  // namespace drover

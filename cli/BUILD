@@ -38,6 +38,7 @@ library(
         ":flags/task_flags",
         ":job/export_model",
         ":job/finetune_job",
+        ":job/finetune_models",
         ":job/follow",
         ":job/handover",
         ":job/run_job",
@@ -48,6 +49,7 @@ library(
         ":report/inspection_text",
         ":report/plan_text",
         ":training_command",
+        "//common:out_of_memory",
         "//configs:recipes",
         "//coordinator:guard",
         "//coordinator:resume",
@@ -85,6 +87,7 @@ module(
     deps = [
         ":library_versions",
         "//cluster/launch:installation",
+        "@env//:absl",
     ],
 )
 
@@ -123,6 +126,7 @@ module(
     name = "flags/reading_flags",
     deps = [
         ":command",
+        "//dataloader/text:encoding",
         "//dataloader/text:read_options",
     ],
 )
@@ -149,6 +153,8 @@ module(
     name = "job/check_job",
     deps = [
         ":job/resolve_job",
+        "//common:privacy",
+        "//coordinator:attempt",
         "//dataloader:example_builder",
     ],
 )
@@ -157,6 +163,7 @@ module(
     name = "job/export_model",
     deps = [
         ":report/model_card",
+        "//artifacts:trained_length",
         "//common:staged_folder",
         "//dataloader/tokenizer:load",
     ],
@@ -165,7 +172,9 @@ module(
 module(
     name = "job/finetune_dir",
     deps = [
+        ":job/check_job",
         ":job/export_model",
+        ":job/finetune_record",
         ":job/handover",
         "//artifacts:hf_config",
         "//cluster/launch:batch_script",
@@ -173,6 +182,7 @@ module(
         "//cluster/launch:signals",
         "//coordinator:run_status",
         "//dataloader/task:labelled_data",
+        "//dataloader/task:predictions_file",
     ],
 )
 
@@ -181,6 +191,8 @@ module(
     deps = [
         "//common:job_file",
         "//common:ranges",
+        "//coordinator:job_keys",
+        "//dataloader:dataset",
         "//dataloader/task:settings",
     ],
 )
@@ -294,9 +306,12 @@ module(
     name = "report/inspection",
     deps = [
         "//artifacts:checkpoint",
+        "//artifacts:pinned_weights",
         "//common:console",
         "//common:job_file",
         "//common:json",
+        "//coordinator:kept_checkpoints",
+        "//coordinator:settings",
         "//dataloader:example_builder",
         "//dataloader/task:tasks",
     ],
@@ -326,4 +341,20 @@ module(
         "//common:console",
         "//common:json",
     ],
+)
+
+module(
+    name = "job/finetune_models",
+    deps = [
+        "//artifacts:trained_length",
+        "//artifacts/hub",
+        "//common:job_file",
+        "//dataloader/task:labelled_data",
+        "//dataloader/task:settings",
+    ],
+)
+
+module(
+    name = "job/finetune_record",
+    deps = ["//common:json"],
 )

@@ -4,7 +4,10 @@ package(default_visibility = ["//visibility:public"])
 
 module(
     name = "status",
-    deps = ["@env//:absl"],
+    deps = [
+        ":console",
+        "@env//:absl",
+    ],
 )
 
 module(
@@ -52,7 +55,10 @@ module(
 
 module(
     name = "console",
-    deps = ["@env//:absl"],
+    deps = [
+        ":background_writer",
+        "@env//:absl",
+    ],
 )
 
 module(
@@ -137,7 +143,10 @@ module(
 
 module(
     name = "json_parser",
-    deps = [":status"],
+    deps = [
+        ":status",
+        "@env//:json",
+    ],
 )
 
 module(
@@ -147,4 +156,13 @@ module(
         "@env//:absl",
         "@env//:yaml",
     ],
+)
+
+module(
+    name = "background_writer",
+    deps = ["@env//:absl"],
+)
+
+module(
+    name = "out_of_memory",
 )

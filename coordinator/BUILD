@@ -24,12 +24,15 @@ proto(
 proto(
     name = "records",
     src = "records.proto",
+    deps = ["//common:job_proto"],
 )
 
 module(
     name = "attempt",
     deps = [
         ":protocol",
+        ":run_status",
+        "//artifacts:checkpoint",
         "//common:host",
         "//common:manifest_io",
         "//common:run_dir",
@@ -100,6 +103,7 @@ module(
 module(
     name = "submissions",
     deps = [
+        ":folder_id",
         ":records",
         "//cluster/launch:slurm",
         "//common:manifest_io",
@@ -113,6 +117,7 @@ module(
         ":orders",
         ":records",
         ":submissions",
+        ":wall_clock",
         "//artifacts:rollbacks",
         "//common:host",
         "//common:job_file",
@@ -136,6 +141,7 @@ module(
     deps = [
         ":attempt",
         ":event_log",
+        ":kept_checkpoints",
         ":protocol",
         ":retention",
         "//artifacts:checkpoint",
@@ -148,6 +154,7 @@ module(
 module(
     name = "rollback",
     deps = [
+        ":job_keys",
         "//artifacts:checkpoint",
         "//artifacts:rollbacks",
         "//common:job_file",
@@ -160,10 +167,13 @@ module(
 module(
     name = "resume",
     deps = [
+        ":overrides",
+        ":resume_rules",
         ":rollback",
         ":run_status",
         "//artifacts:pinned_weights",
         "//artifacts:stored_model",
+        "//artifacts:trained_length",
         "//common:console",
         "//common:job_file",
         "//common:phases",
@@ -406,5 +416,48 @@ module(
         "//common:status",
         "//common:stopwatch",
         "@env//:absl",
+    ],
+)
+
+module(
+    name = "folder_id",
+    deps = [
+        ":records",
+        "//common:run_dir",
+    ],
+)
+
+module(
+    name = "job_keys",
+    deps = [
+        "//artifacts:checkpoint_proto",
+        "//common:job_file",
+    ],
+)
+
+module(
+    name = "kept_checkpoints",
+    deps = ["//artifacts:checkpoint"],
+)
+
+module(
+    name = "overrides",
+    deps = [":settings"],
+)
+
+module(
+    name = "resume_rules",
+    deps = [
+        ":job_keys",
+        "//common:phases",
+    ],
+)
+
+module(
+    name = "settings",
+    deps = [
+        ":event_log",
+        ":rollback",
+        ":run_status",
     ],
 )

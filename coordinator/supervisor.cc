@@ -7,6 +7,7 @@
 #include "coordinator/attempt.h"
 #include "coordinator/bulletin.h"
 #include "coordinator/event_log.h"
+#include "coordinator/kept_checkpoints.h"
 #include "coordinator/orders.h"
 #include "coordinator/recovery.h"
 #include "coordinator/run_status.h"
@@ -24,7 +25,7 @@ class Supervisor {
         series_(series),
         pulse_(pulse),
         launcher_(std::move(launcher)),
-        attempt_{.number = run_.attempts().size()},
+        attempt_{.number = NewestAttempt(run_)},
         bulletin_(request, series, pulse),
         waits_(run_, series, pulse),
         recovery_(run_, StreakOf(run_, attempt_.number, series), launcher_, waits_) {}
@@ -36,7 +37,7 @@ class Supervisor {
     while (true) {
       ASSIGN_OR_RETURN(attempt_.start, waits_.ForStart(request_));
       attempt_.step = attempt_.saved_step = attempt_.start.step();
-      if (IsFinished()) return absl::OkStatus();
+      if (IsFinished()) return RecordFinish();
       if (IsStopWanted(run_, series_)) return Stopped(kStoppedMessage);
       if (absl::Status allowed = recovery_.CountAttempt(attempt_.start); !allowed.ok()) {
         RETURN_IF_ERROR(Claim(AttemptRecord()));  // Only the newest attempt may record the end.
@@ -58,6 +59,17 @@ class Supervisor {
 
   bool IsFinished() const { return attempt_.saved_step == TotalSteps(attempt_.start.job()); }
 
+  // For a run that has nothing left to train, but was killed, shortened or rolled back at its end.
+  absl::Status RecordFinish() {
+    const CheckpointManifest& start = attempt_.start;
+    if (IsRecordedAsFinished(run_, start)) return absl::OkStatus();
+    RETURN_IF_ERROR(Claim(AttemptRecord()));
+    RETURN_IF_ERROR(SetUpRunDir(request_, start));
+    RETURN_IF_ERROR(MarkAsKept(run_, start.step()));
+    RETURN_IF_ERROR(Publisher(run_, attempt_.number, launcher_.workers(), start).ClearTheWay());
+    return MetricsLog::Open(run_, attempt_.number, start.step()).status();
+  }
+
   // Runs the workers once, from attempt_.start. An error means that they were never started. None
   // of them is left when it returns.
   absl::StatusOr<Ending> Launch() {
@@ -70,6 +82,7 @@ class Supervisor {
     AttemptRecord record;
     record.set_address(service->address());
     record.set_token(service->token());
+    record.set_certificate(service->certificate());
     RETURN_IF_ERROR(Claim(std::move(record)));
     const int number = attempt_.number;
     RETURN_IF_ERROR(SetUpRunDir(request_, start));
@@ -83,7 +96,8 @@ class Supervisor {
     const Path log = run_.log(number, "workers.log");
     bool failed = false;
     const absl::Cleanup end_workers = [&] { EndWorkers(failed); };
-    ASSIGN_OR_RETURN(const std::unique_ptr<Process> workers, launcher_.Start(WorkerCommand(), log));
+    ASSIGN_OR_RETURN(const std::unique_ptr<Process> workers,
+                     launcher_.Start(WorkerCommand(), log, series_));
     Watch watch({run_, series_, attempt_, *service, metrics, publisher, bulletin_, pulse_});
     Ending ending = watch.UntilEnd(*workers, log);
     failed = !ending.status.ok();
@@ -119,7 +133,7 @@ class Supervisor {
   }
 
   void EndWorkers(bool failed) const {
-    if (failed && !IsLocal()) KillWorkerSteps();
+    if (failed && !IsLocal()) KillWorkerSteps(series_);
     orphanage_.KillAll();
     if (CheckStillNewest(run_, attempt_.number).ok()) RemovePartialCheckpoints(run_).IgnoreError();
   }
@@ -143,6 +157,7 @@ class Supervisor {
 absl::Status Supervise(const RunRequest& request, Launcher launcher, const std::string& series,
                        Pulse& pulse) {
   RETURN_IF_ERROR(CheckIsRunOrEmpty(request.run));
+  request.run.RememberIdentity();
   RETURN_IF_ERROR(CheckNoOtherWriter(request.run));
   const StopSignals signals;
   return Supervisor(request, std::move(launcher), series, pulse).Run();

@@ -31,6 +31,7 @@ module(
     deps = [
         ":dataset_proto",
         ":label",
+        ":verified_file",
         "//common:files",
         "//common:ranges",
         "//dataloader/tokenizer:vocabulary",

@@ -107,6 +107,12 @@ std::vector<WindowRange> ExampleOrder::Slice(Range places) {
   return ranges;
 }
 
+std::vector<WindowRange> ExampleOrder::SliceOf(int data_set, Range places) {
+  std::vector<WindowRange> ranges;
+  SliceSource(sources_[data_set], places, ranges);
+  return ranges;
+}
+
 void ListExamples(const SplitInfo& split, const ExampleRecipe& recipe, const WindowRange& range,
                   std::vector<ExampleId>& examples) {
   std::vector<int64_t> starts = {0};

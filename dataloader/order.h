@@ -38,6 +38,11 @@ class ExampleOrder {
   // The ranges that make up `places`, which count from the start of the first epoch.
   std::vector<WindowRange> Slice(Range places);
 
+  // For one data set of a mix alone, or for the only one: its examples, and ranges in its own
+  // order.
+  int64_t examples_of(int data_set) const { return sources_[data_set].examples; }
+  std::vector<WindowRange> SliceOf(int data_set, Range places);
+
  private:
   struct Epoch {
     int64_t number = -1;

@@ -7,7 +7,10 @@ package(default_visibility = [
 
 module(
     name = "schedule",
-    deps = ["//common:phases"],
+    deps = [
+        "//common:phases",
+        "//common:ranges",
+    ],
 )
 
 module(

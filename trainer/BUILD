@@ -21,6 +21,7 @@ module(
     deps = [
         ":divergence",
         ":reduction",
+        ":step_input",
         "//artifacts:cost_model",
         "//cluster/collective",
         "//coordinator:protocol",
@@ -65,6 +66,7 @@ module(
         ":link",
         ":saver",
         ":step_input",
+        ":step_memory",
         ":trace",
         ":trainer",
         "//cluster/launch:signals",
@@ -107,6 +109,7 @@ proto(
 module(
     name = "evaluate",
     deps = [
+        ":common_length",
         ":eval_table",
         ":requests_proto",
         ":step_input",
@@ -121,8 +124,10 @@ module(
 module(
     name = "fill_mask",
     deps = [
+        ":highest_ids",
         ":requests_proto",
         ":weights",
+        "//artifacts:trained_length",
         "//dataloader/tokenizer:load",
         "//trainer/kernels:device",
         "//trainer/model:encoder",
@@ -138,6 +143,7 @@ library(
         ":evaluate",
         ":fill_mask",
         ":worker",
+        "//common:out_of_memory",
         "//trainer/checks:doctor",
         "//trainer/scoring:score",
     ],
@@ -146,6 +152,7 @@ library(
 module(
     name = "divergence",
     deps = [
+        "//artifacts:checkpoint",
         "//common:phases",
         "//common:status",
         "//coordinator:protocol",
@@ -172,6 +179,7 @@ module(
 module(
     name = "guesses",
     deps = [
+        ":highest_ids",
         "//coordinator:protocol",
         "//dataloader:example_builder",
         "//trainer/objective",
@@ -273,4 +281,17 @@ module(
 module(
     name = "highest_ids",
     deps = ["@env//:torch"],
+)
+
+module(
+    name = "common_length",
+    deps = ["//artifacts:trained_length"],
+)
+
+module(
+    name = "step_memory",
+    deps = [
+        "//common:heads",
+        "//common:host",
+    ],
 )

@@ -80,6 +80,7 @@ module(
     deps = [
         "//common:status",
         "//common:stopwatch",
+        "//coordinator:listener",
         "@env//:httplib",
     ],
 )
@@ -96,6 +97,7 @@ module(
 module(
     name = "routes",
     deps = [
+        ":access",
         ":http_server",
         ":prometheus",
         ":run_view",

@@ -31,6 +31,7 @@ module(
 module(
     name = "parallel_encoder",
     deps = [
+        ":blocks",
         ":unknowns",
         "//dataloader/text:documents",
         "//dataloader/text:sentences",
@@ -67,6 +68,7 @@ module(
     deps = [
         ":progress_proto",
         "//common:staged_folder",
+        "//dataloader:verified_file",
     ],
 )
 
@@ -77,6 +79,7 @@ module(
         ":parallel_encoder",
         ":plan",
         ":split_writer",
+        ":splitter",
         ":staging",
     ],
 )
@@ -85,6 +88,46 @@ module(
     name = "prepare",
     deps = [
         ":part",
+        ":small_corpus",
+        ":totals",
+        "//dataloader:dataset",
+    ],
+)
+
+module(
+    name = "blocks",
+    deps = [
+        ":progress_proto",
+        "//common:random",
+        "//dataloader/text:documents",
+        "//dataloader/text:sentences",
+        "//dataloader/tokenizer:vocabulary",
+    ],
+)
+
+module(
+    name = "small_corpus",
+    deps = [
+        ":options",
+        ":split_writer",
+    ],
+)
+
+module(
+    name = "splitter",
+    deps = [
+        ":blocks",
+        ":plan",
+        ":split_writer",
+    ],
+)
+
+module(
+    name = "totals",
+    deps = [
+        ":plan",
+        ":progress_proto",
+        ":unknowns",
         "//dataloader:dataset",
     ],
 )

@@ -57,13 +57,17 @@ module(
     deps = [
         ":items_proto",
         "//common:manifest_io",
+        "//common:random",
     ],
 )
 
 module(
     name = "reader",
     deps = [
+        ":items",
+        ":labelled_files",
         ":layouts",
+        ":spare_columns",
         "//common:console",
         "//dataloader/text:corpus",
         "//dataloader/text:records",
@@ -74,6 +78,7 @@ module(
     name = "labels",
     deps = [
         ":items_proto",
+        ":label_index",
         ":tasks",
         "//dataloader/text:text_field",
     ],
@@ -103,5 +108,45 @@ module(
         ":encoder",
         ":items",
         "//dataloader:dataset",
+    ],
+)
+
+module(
+    name = "label_index",
+    deps = [
+        ":survey",
+        ":tasks",
+        "//dataloader/text:text_field",
+    ],
+)
+
+module(
+    name = "labelled_files",
+    deps = ["//dataloader/text:corpus"],
+)
+
+module(
+    name = "overlap",
+    deps = [
+        ":encoder",
+        "//dataloader:dataset",
+    ],
+)
+
+module(
+    name = "predictions_file",
+    deps = [":fields"],
+)
+
+module(
+    name = "spare_columns",
+    deps = [":columns"],
+)
+
+module(
+    name = "survey",
+    deps = [
+        ":items",
+        "//dataloader/text:unicode",
     ],
 )

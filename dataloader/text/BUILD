@@ -128,6 +128,7 @@ module(
     deps = [
         ":line_reader",
         ":rejections",
+        "//common:json_parser",
     ],
 )
 
@@ -165,8 +166,10 @@ module(
 module(
     name = "corpus",
     deps = [
+        ":split_names",
         ":text_file",
         "//common:console",
+        "//common:privacy",
         "//common:stopwatch",
     ],
 )
@@ -197,4 +200,9 @@ module(
         ":text_file",
         "//common:json",
     ],
+)
+
+module(
+    name = "split_names",
+    deps = ["//common:files"],
 )

@@ -22,6 +22,7 @@ module(
     deps = [
         ":tokenizer",
         "//common:json",
+        "//dataloader/text:unicode",
     ],
 )
 
@@ -42,6 +43,7 @@ proto(
 module(
     name = "export_json",
     deps = [
+        ":normalizer",
         ":tokenizer",
         "//common:json",
     ],
@@ -89,6 +91,7 @@ module(
 module(
     name = "unigram_model",
     deps = [
+        ":normalizer",
         ":spiece_proto",
         "//common:status",
     ],
@@ -99,6 +102,7 @@ module(
     deps = [
         ":tokenizer",
         ":unigram_model",
+        "//dataloader/text:json_stream",
         "@env//:json",
     ],
 )
@@ -117,5 +121,13 @@ module(
         "//common:random",
         "//dataloader/text:corpus",
         "//dataloader/text:sentences",
+    ],
+)
+
+module(
+    name = "normalizer",
+    deps = [
+        ":tokenizer",
+        "//dataloader/text:unicode",
     ],
 )

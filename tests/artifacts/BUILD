@@ -9,6 +9,7 @@ unit_tests(
     ]),
     deps = [
         "//artifacts:checkpoint",
+        "//artifacts:cost_model",
         "//artifacts:hf_config",
         "//artifacts:layout",
         "//artifacts:presets",

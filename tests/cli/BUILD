@@ -9,6 +9,7 @@ unit_tests(
     ]),
     deps = [
         "//cli:demo/demo_text",
+        "//cli:job/follow",
         "//cli:report/diagnosis",
         "//tests:support",
     ],

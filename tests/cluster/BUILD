@@ -11,6 +11,8 @@ unit_tests(
         "//cluster/collective:traffic",
         "//cluster/launch:batch_script",
         "//cluster/launch:launcher",
+        "//cluster/launch:slurm",
+        "//common:host",
         "//tests:support",
     ],
 )

@@ -11,6 +11,7 @@ unit_tests(
         "//common:json",
         "//common:ledger",
         "//common:manifest_io",
+        "//common:out_of_memory",
         "//common:random",
         "//common:staged_folder",
         "//tests:support",

@@ -9,6 +9,7 @@ unit_tests(
     ]),
     deps = [
         "//artifacts:checkpoint",
+        "//artifacts/hub:http",
         "//common:random",
         "//coordinator:attempt",
         "//coordinator:balancer",
@@ -25,6 +26,7 @@ unit_tests(
         "//coordinator:run_status",
         "//coordinator:service",
         "//coordinator:status_board",
+        "//coordinator/dashboard:http_server",
         "//coordinator/dashboard:run_view",
         "//coordinator/dashboard:warnings",
         "//dataloader:order",

@@ -12,6 +12,8 @@ unit_tests(
         "//dataloader:example_builder",
         "//dataloader:prefetcher",
         "//dataloader/preparation:prepare",
+        "//dataloader/task:labels",
+        "//dataloader/task:predictions_file",
         "//dataloader/task:reader",
         "//dataloader/text:corpus",
         "//dataloader/text:sentences",

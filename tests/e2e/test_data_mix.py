@@ -35,7 +35,11 @@ def test_a_mix_follows_its_weights_on_any_workers_and_through_a_restart(tmp_path
     assert str(tmp_path) not in (run.export() / "README.md").read_text()
 
 
-def test_each_data_set_of_a_mix_is_scored_and_the_means_are_weighted(tmp_path, mix):
+def test_each_data_set_of_a_mix_is_scored_and_the_means_are_weighted(tmp_path, mix, data):
+    (tmp_path / "line").write_text("Ko mi ra tu. " * 8)
+    flags = ["--heldout", tmp_path / "line", "--tokenizer", data, "--out", tmp_path / "scored"]
+    drover("prepare", tmp_path / "chant", *flags)
+    mix["mix"][1]["path"] = str(tmp_path / "scored")
     run = mixed_run(tmp_path / "run", mix, evaluation={"examples": 40})
     run.train(workers=2)
     flags = ["--examples", 20, "--precision", "fp32"]

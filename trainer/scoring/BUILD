@@ -27,8 +27,11 @@ module(
 module(
     name = "score",
     deps = [
+        ":candidates",
         ":scorecard",
         "//dataloader/task:items",
+        "//dataloader/task:overlap",
+        "//dataloader/task:predictions_file",
         "//dataloader/task:settings",
         "//dataloader/tokenizer:load",
         "//trainer:eval_table",
@@ -36,5 +39,16 @@ module(
         "//trainer:step_input",
         "//trainer:weights",
         "//trainer/objective:fine_tuning",
+    ],
+)
+
+module(
+    name = "candidates",
+    deps = [
+        "//dataloader/task:encoder",
+        "//dataloader/task:settings",
+        "//dataloader/tokenizer:load",
+        "//trainer:common_length",
+        "//trainer:requests_proto",
     ],
 )
