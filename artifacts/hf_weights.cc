@@ -63,7 +63,7 @@ bool StartsWithAny(std::string_view name, std::initializer_list<std::string_view
                              [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
-// Sorts the tensors that the config does not call for.
+// Classifies the tensors that the config does not call for.
 absl::Status NoteUnused(const StoredTensors& tensors, Family family, HfWeights& weights) {
   const std::string prefix = NameOf(family) + ".";
   for (const auto& [name, tensor] : tensors) {

@@ -27,7 +27,7 @@ std::optional<RunDir> RunOfCheckpoint(const Path& path) {
     if (!IsFolder(folder) || !folder.filename().string().starts_with("step-")) continue;
     Path root = folder.parent_path().parent_path();
     if (root.filename() == "checkpoints" && !RunDir(root).exists()) root = root.parent_path();
-    if (const RunDir run(root); run.exists() && IsFolder(run.tokenizer())) return run;
+    if (RunDir run(root); run.exists() && IsFolder(run.tokenizer())) return run;
   }
   return std::nullopt;
 }

@@ -99,6 +99,7 @@ class Demo final : public Command {
     return Prepare({.corpus = corpus_,
                     .out = out_ / "data",
                     .heldout_fraction = 0.03,
+                    .max_unknown = 1,  // The vocabulary comes from this very text.
                     .shard_tokens = 1 << 18,
                     .threads = UsableCores()},
                    *tokenizer)

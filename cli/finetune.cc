@@ -105,7 +105,7 @@ class Finetune final : public TrainingCommand {
     return start(std::move(file), out.run().root());
   }
 
-  // Also keeps all that is written from now on from those who cannot read them.
+  // Also tightens the umask, so that no output is more readable than --train and --dev.
   absl::StatusOr<Examples> ReadExamples() const {
     RETURN_IF_ERROR(CheckOutsideCorpus(out_, {train_, dev_}));
     ASSIGN_OR_RETURN(const LabelledFiles dev, ListLabelledFiles(dev_));

@@ -68,7 +68,7 @@ absl::Status ParseManifest(const Path& path, int newest_version, pb::Message& ma
     return Damaged("%s is damaged: %s", path.string(), parsed.message());
   }
   const int version = VersionOf(manifest);
-  const absl::Status mismatch =
+  absl::Status mismatch =
       Damaged("%s is damaged or was edited: it does not match its checksum", path.string());
   const bool has_checksum = json.starts_with(kChecksumStart);
   if (has_checksum && !MatchesChecksum(json)) return mismatch;

@@ -11,7 +11,7 @@
 
 namespace drover {
 
-// That of attempts/, which a copy does not share and which emptying the run directory removes.
+// The inode of attempts/, which a copy does not share and which emptying the run directory removes.
 struct RunDir::Identity {
   Identity() = default;
   Identity(const Identity&) = delete;

@@ -29,13 +29,15 @@ bool IsRecord(const Path& path) {
 bool HasOwnRecords(const RunDir& run) {
   const std::vector<int64_t> steps = CheckpointSteps(run).value_or(std::vector<int64_t>());
   return IsRecord(run.attempts().record(run.attempts().size())) || IsRecord(run.settings()) ||
-         IsRecord(run.status()) || Exists(run.slurm() / "job.sbatch") ||
+         IsRecord(run.status()) ||
+         (IsFolder(run.orders()) && IsFolder(run.logs()) && IsFolder(run.checkpoints())) ||
          std::ranges::any_of(steps, [&](int64_t step) {
            return ReadCheckpointManifest(run.checkpoint(step)).ok();
          });
 }
 
-// But for empty folders and unfinished files, which a first command that failed may have left.
+// Whether `folder` holds nothing but empty folders and unfinished files, which a first command that
+// failed may have left.
 bool IsEmpty(const Path& folder) {
   const absl::StatusOr<std::vector<Path>> entries = ListFolder(folder);
   return entries.ok() && std::ranges::all_of(*entries, [](const Path& entry) {

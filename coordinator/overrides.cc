@@ -42,7 +42,8 @@ bool IsOverridden(const JobFile& file, std::string_view key) {
   return false;
 }
 
-// With those that repeat the file's value, and those that remove a key which is only `held`.
+// The command's overrides, including any that repeat the file's value, and an empty value for each
+// held key that a replaced list drops.
 KeyValues OverridesOf(const JobFile& command, const KeyValues& held) {
   const KeyValues values = GivenValues(command.job);
   KeyValues overrides = Difference(GivenValues(command.before_overrides), values);
@@ -62,7 +63,7 @@ absl::StatusOr<KeyValues> EditsToOwnFile(const RunDir& run, const RunSettings& s
 }
 
 // Another file would lose what only the run's own job.yaml says.
-absl::Status CheckOwnFileHasNoNews(const RunDir& run, const RunSettings& settings) {
+absl::Status CheckOwnFileIsUnedited(const RunDir& run, const RunSettings& settings) {
   if (!Exists(run.settings()) && IsJobFileUnedited(run)) {
     return Damaged(
         "%s is missing, and with it the run's overrides. Restore it, or give %s as the job.",
@@ -104,30 +105,35 @@ bool HasHistory(const RunDir& run) {
 
 absl::StatusOr<MergedJob> MergeWithRun(JobFile command, const RunDir& run, Sender sender) {
   const bool own_file = IsOwnJobFile(command, run);
+  RETURN_IF_ERROR(CheckpointSteps(run).status());  // Or the run would seem to have no history.
   std::optional<RunSettings> earlier;
   if (own_file || HasHistory(run)) {
     ASSIGN_OR_RETURN(earlier, ReadSettings(run));
   }
-  if (earlier && !own_file) RETURN_IF_ERROR(CheckOwnFileHasNoNews(run, *earlier));
+  if (earlier && !own_file) RETURN_IF_ERROR(CheckOwnFileIsUnedited(run, *earlier));
   RunSettings settings = earlier.value_or(RunSettings());
 
   KeyValues held(settings.held().begin(), settings.held().end());
-  ASSIGN_OR_RETURN(KeyValues news, ChangesOfNewRollbacks(run, settings));
-  Assign(news, held);
+  ASSIGN_OR_RETURN(KeyValues new_values, ChangesOfNewRollbacks(run, settings));
+  Assign(new_values, held);
   const KeyValues overrides = OverridesOf(command, held);
 
   KeyValues values = GivenValues(command.before_overrides);
   if (own_file && earlier) {
     ASSIGN_OR_RETURN(KeyValues edits, EditsToOwnFile(run, settings));
     std::erase_if(edits, [&](const auto& edit) { return overrides.contains(edit.first); });
-    Assign(edits, news);
+    Assign(edits, new_values);
     values = GivenValues(settings.job());
   } else {
     const KeyValues file_before(settings.file().begin(), settings.file().end());
-    for (const auto& [key, unused] : Difference(file_before, values)) {
-      if (!earlier || overrides.contains(key)) continue;
+    const KeyValues defaults = FlattenJob(command.before_overrides);
+    for (const auto& [key, value] : Difference(file_before, values)) {
+      // Leaving out a key that had its default, or its preset's value, gives it no new value.
+      const bool same = value.empty() && (key.starts_with("model.") ||
+                                          ValueIn(defaults, key) == ValueIn(file_before, key));
+      if (!earlier || same || overrides.contains(key)) continue;
       held.erase(key);
-      news.erase(key);
+      new_values.erase(key);
     }
     Store(values, *settings.mutable_file());
   }
@@ -135,11 +141,11 @@ absl::StatusOr<MergedJob> MergeWithRun(JobFile command, const RunDir& run, Sende
     const bool repeated = settings.of_own_file() == own_file && held.contains(key) &&
                           settings.overrides().contains(key) &&
                           settings.overrides().at(key) == value;
-    if (!repeated) news[key] = value;
+    if (!repeated) new_values[key] = value;
   }
-  Assign(news, held);
+  Assign(new_values, held);
   // The run's own job has all that held before, with its paths made absolute.
-  Assign(own_file ? news : held, values);
+  Assign(own_file ? new_values : held, values);
 
   Store(held, *settings.mutable_held());
   if (sender == Sender::kUser || !own_file || !overrides.empty()) {

@@ -18,7 +18,7 @@ enum class Sender : uint8_t { kUser, kRestart };
 
 struct MergedJob {
   JobFile file;
-  RunSettings settings;           // For the next command, once their job has been set.
+  RunSettings settings;           // To store. The caller fills in their `job`.
   std::vector<std::string> held;  // KEY=VALUE, where the command alone would give another value.
 };
 

@@ -82,7 +82,7 @@ absl::StatusOr<CheckpointManifest> FindStart(const RunRequest& request) {
   ASSIGN_OR_RETURN(file.job, ApplyRollbacks(file.job, rollbacks, request.settings.rollbacks()));
   if (!rollbacks.empty()) Say("rollback %d went %s", rollbacks.size(), Describe(rollbacks.back()));
   ASSIGN_OR_RETURN(const CheckpointManifest saved, FindCheckpoint(run, rollbacks));
-  if (saved.step() > 0) {
+  if (saved.step() > 0 || !rollbacks.empty()) {
     ASSIGN_OR_RETURN(const std::optional<RunSettings> earlier, ReadSettings(run));
     AddScheduleRestarts(saved, earlier.value_or(RunSettings()).job(), file.job);
   }
@@ -131,6 +131,9 @@ bool HasPinnedCopy(const JobFile& file, const RunDir& run, const Path& copy) {
 }
 
 bool IsRecordedAsFinished(const RunDir& run, const CheckpointManifest& start) {
+  if (!Exists(run.settings()) && IsJobFileUnedited(run)) return false;
+  const absl::StatusOr<Job> stored = CurrentJob(run);
+  if (!stored.ok() || !ChangesBetween(*stored, start.job()).empty()) return false;
   const RunStatus last = LastWrittenStatus(run);
   return start.step() == TotalSteps(start.job()) && last.state() == state::kFinished &&
          last.saved_step() == start.step() && last.rollbacks() == start.rollbacks() &&

@@ -56,7 +56,7 @@ absl::Status WriteJobFile(const RunDir& run, const Job& job) {
 }  // namespace
 
 absl::StatusOr<std::optional<RunSettings>> ReadSettings(const RunDir& run) {
-  const auto settings = ReadManifest<RunSettings>(run.settings(), kFormatVersion);
+  auto settings = ReadManifest<RunSettings>(run.settings(), kFormatVersion);
   if (absl::IsDataLoss(settings.status())) {
     return Damaged("%s. Restore it; or delete it, and give %s as the job.",
                    settings.status().message(), run.job().string());

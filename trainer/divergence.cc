@@ -27,12 +27,19 @@ void Blend(LossHistory& history, double loss) {
   history.set_variance((1 - weight) * (history.variance() + (weight * change * change)));
 }
 
+absl::Status CheckEnding(const Job& job, int64_t step, const TrainerState& state) {
+  if (step < TotalSteps(job) || !IsBadEnding(state)) return absl::OkStatus();
+  return Diverged("the job ended with %d steps whose loss was too high or not finite",
+                  state.suspect_steps());
+}
+
 }  // namespace
 
 absl::Status WatchForDivergence(const Job& job, const StepReport& step, TrainerState& state) {
   // Another length or batch has another loss.
   if (LocateStep(job, step.step()).steps_before == 0) state.clear_losses();
-  if (step.overflowed()) return absl::OkStatus();  // That is how the loss scale finds its level.
+  // An overflow is how the loss scale finds its level.
+  if (step.overflowed()) return CheckEnding(job, step.step(), state);
   const bool spike = !step.skipped() && IsSpike(job.recovery(), state.losses(), step.loss());
   const bool suspect = spike || step.skipped();
   state.set_consecutive_skips(step.skipped() ? state.consecutive_skips() + 1 : 0);
@@ -47,11 +54,7 @@ absl::Status WatchForDivergence(const Job& job, const StepReport& step, TrainerS
     return Diverged("the loss rose from %.3g to %.3g, and stayed high for %d steps",
                     state.losses().mean(), step.loss(), state.suspect_steps());
   }
-  if (step.step() == TotalSteps(job) && IsBadEnding(state)) {
-    return Diverged("the job ended with %d steps whose loss was too high or not finite",
-                    state.suspect_steps());
-  }
-  return absl::OkStatus();
+  return CheckEnding(job, step.step(), state);
 }
 
 }  // namespace drover

@@ -125,7 +125,8 @@ void RestrictRunToReadersOfSources(const RunRequest& request) {
   for (const Path& model : {Path(job.model().from()), Path(job.distill().teacher())}) {
     if (model.is_absolute()) std::ranges::copy(WeightFilesOf(model), std::back_inserter(sources));
   }
-  // A fine-tuning folder's data/ is always closed, so only the modes of the files in it count.
+  // A fine-tuning folder's data/ is always owner-only. Naming it as the destination leaves its own
+  // mode out.
   RestrictOutputToReadersOf(
       sources, HasTaskHead(job.model()) ? Path(job.data().path()) : request.run.root());
 }

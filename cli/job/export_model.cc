@@ -30,8 +30,7 @@ absl::StatusOr<std::string> ExportModel(const std::string& model, const Path& ou
   if (const std::vector<std::string>& head = stored.hf_weights().other_head; !head.empty()) {
     return BadInput(
         "%s has a head that Drover cannot write, so the export would lose it: %s. Convert the "
-        "model "
-        "with Transformers instead.",
+        "model with Transformers instead.",
         model, ShortList(head));
   }
   ASSIGN_OR_RETURN(const int trained_length, TrainedLength(stored));

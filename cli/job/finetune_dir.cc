@@ -84,7 +84,7 @@ absl::Status FinetuneDir::CheckIsOneOrEmpty() const {
   RETURN_IF_ERROR(FinetuneRecord::Read(marker()).status());
   const bool is_whole = run().exists() && (!is_finished() || IsFolder(data()));
   if (is_whole || (!is_finished() && !Exists(root_ / kHfConfigFile))) return absl::OkStatus();
-  return BadInput("%s holds a finished model, and no run to resume. Choose a new --out.",
+  return BadInput("%s holds a finished model without its run/ or data/. Choose a new --out.",
                   root_.string());
 }
 
@@ -141,15 +141,16 @@ absl::Status FinetuneDir::SetData(const DataWriter& write) const {
     ASSIGN_OR_RETURN(const RunStatus status, ReadStatus(run()));
     if (IsLive(status)) return CheckSameData(write, status.state());
   }
-  RETURN_IF_ERROR(RemoveRecursively(staging()));
-  const absl::Cleanup remove = [&] { RemoveRecursively(staging()).IgnoreError(); };
-  RETURN_IF_ERROR(CreateFolderAtomically(staging(), [&](const Path& folder) -> absl::Status {
+  // Another process may be scoring the model in staging().
+  const Path staged = UniquePartialPath(staging());
+  const absl::Cleanup remove = [&] { RemoveRecursively(staged).IgnoreError(); };
+  RETURN_IF_ERROR(CreateFolderAtomically(staged, [&](const Path& folder) -> absl::Status {
     RETURN_IF_ERROR(MakePrivateFolder(folder));
     RETURN_IF_ERROR(write(folder));
     return CheckSameTraining(folder);
   }));
   RETURN_IF_ERROR(KeepPrivate());
-  return MoveLabelledData(staging(), data());
+  return MoveLabelledData(staged, data());
 }
 
 absl::Status FinetuneDir::RefuseChange(std::string_view change) const {
@@ -195,7 +196,8 @@ absl::Status FinetuneDir::Score(const Job& job, Pulse& pulse) const {
   }
   if (code == 0) return absl::OkStatus();
   if (StopSignals::requested()) return Stopped("stopped before scoring. Run it again to finish.");
-  return Failure("the model is in the run %s, but scoring it failed", run().root().string());
+  return Failure("scoring failed, but the model is safe: drover export %s --out DIR",
+                 ShellQuote(run().root()));
 }
 
 absl::Status FinetuneDir::PublishStaged() const {

@@ -48,7 +48,7 @@ absl::StatusOr<std::optional<RunStatus>> StatusIfQueued(const RunDir& run) {
   if (!run.exists()) return std::nullopt;
   // One that is stopping may be about to end, or to requeue itself.
   const Stopwatch waited;
-  ASSIGN_OR_RETURN(const RunStatus status, FollowRun(run, [&](const RunStatus& now) {
+  ASSIGN_OR_RETURN(RunStatus status, FollowRun(run, [&](const RunStatus& now) {
                      return now.state() != state::kStopping || waited.seconds() > 60;
                    }));
   if (status.state() == state::kStopping)

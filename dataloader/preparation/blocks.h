@@ -1,6 +1,6 @@
 // A block is the unit of text that is held out or trained on: a whole document, or a few kB of a
-// long one. Its bounds and its hash follow from the text alone, apart from ASCII spaces and case.
-// So they are the same in every copy, whatever the file, the format or the tokenizer.
+// long one. Its hash follows from the text alone, apart from ASCII spaces and case. A long
+// document's bounds follow its sentence ends, so copies share blocks if their sentences end alike.
 //
 // Changing any of this, or where sentences end, would hold out text that earlier data sets trained
 // on.

@@ -122,8 +122,8 @@ absl::Status Totals::CheckSplits() const {
   }
   if (held_out == 0 && options_.heldout_fraction > 0) {
     Say("prepare: the corpus is one document, or copies of one, and too short to cut, so nothing "
-        "is "
-        "held out. Put blank lines between documents, or give --format documents or --heldout.");
+        "is held out. Put blank lines between documents, or give --format documents or "
+        "--heldout.");
   }
   return absl::OkStatus();
 }

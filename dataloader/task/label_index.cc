@@ -91,8 +91,13 @@ absl::StatusOr<int> LabelIndex::Find(const std::string& label, std::string_view 
 }
 
 absl::Status LabelIndex::FindAll(const std::vector<ClassCount>& classes) const {
+  const bool any_spelled_out = std::ranges::any_of(
+      classes, [&](const ClassCount& found) { return FindSpelling(found.name).has_value(); });
   std::map<int, const std::string*> first_spellings;
-  for (const auto& [name, where, items] : classes) {
+  const ClassCount* abbreviated = nullptr;
+  for (const ClassCount& found : classes) {
+    const auto& [name, where, items] = found;
+    if (!FindSpelling(name)) abbreviated = &found;
     ASSIGN_OR_RETURN(const int output, Find(name, where));
     const std::string& first = *first_spellings.emplace(output, &name).first->second;
     if (CanonicalClassName(first) == CanonicalClassName(name)) continue;
@@ -102,7 +107,12 @@ absl::Status LabelIndex::FindAll(const std::vector<ClassCount>& classes) const {
         "--class-order.",
         where, Excerpt(first), Excerpt(name), Excerpt(names_[output]));
   }
-  return absl::OkStatus();
+  // Where other names match in full, "career" beside the model's "car" is more likely a new class.
+  if (abbreviated == nullptr || !any_spelled_out) return absl::OkStatus();
+  return BadInput(
+      "%s: the label %s was not seen in training, which had: %s. If it is one of those, give "
+      "--class-order.",
+      abbreviated->where, Excerpt(abbreviated->name), ListFields(names_));
 }
 
 absl::StatusOr<std::optional<int>> LabelIndex::FindPositive(const std::string& named) const {

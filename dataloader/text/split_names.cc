@@ -16,6 +16,8 @@ constexpr auto kEvaluationWords = std::to_array<std::string_view>(
     {"test", "testing", "testset", "dev", "devset", "development", "val", "valid", "validation",
      "eval", "evaluation", "heldout", "holdout"});
 
+constexpr size_t kMostFilesPerNamedOne = 10;
+
 // The first path of each kind that has some one prefix before its word.
 struct Splits {
   Path training;
@@ -27,7 +29,10 @@ struct Splits {
 absl::Status CheckOneSplit(const Path& folder, std::span<const Path> files) {
   const std::string root = (folder / "").string();
   std::map<std::string, Splits> by_prefix;
+  const Splits* clash = nullptr;
+  size_t named_for_a_split = 0;
   for (const Path& file : files) {
+    bool has_word = false;
     if (!file.string().starts_with(root)) continue;
     const std::string name = absl::AsciiStrToLower(file.string().substr(root.size()));
     std::string letters = name;
@@ -40,14 +45,19 @@ absl::Status CheckOneSplit(const Path& folder, std::span<const Path> files) {
       Path& first = trains ? splits.training : splits.evaluation;
       const size_t end = std::min(name.find('/', start), name.size());
       if (first.empty()) first = file.string().substr(0, root.size() + end);
-      if (splits.training.empty() || splits.evaluation.empty()) continue;
-      return BadInput(
-          "%s holds several splits, such as %s and %s. Name the files of one split instead of the "
-          "folder.",
-          folder.string(), splits.training.string(), splits.evaluation.string());
+      if (clash == nullptr && !splits.training.empty() && !splits.evaluation.empty())
+        clash = &splits;
+      has_word = true;
     }
+    named_for_a_split += has_word ? 1 : 0;
   }
-  return absl::OkStatus();
+  // Among many articles that are named by their titles, a few have such words by chance.
+  if (clash == nullptr || kMostFilesPerNamedOne * named_for_a_split < files.size())
+    return absl::OkStatus();
+  return BadInput(
+      "%s holds several splits, such as %s and %s. Name the files of one split instead of the "
+      "folder.",
+      folder.string(), clash->training.string(), clash->evaluation.string());
 }
 
 }  // namespace drover

@@ -210,6 +210,9 @@ TEST(PrepareTest, RefusesAFolderOfSeveralSplits) {
   EXPECT_THAT(prepare({"en/Dev/a", "en/train-00000-of-00001"}), IsRefusal("en/Dev. Name"));
   ASSERT_OK(prepare({"the-night-train.txt", "a-test-of-courage.txt", "latest.txt"}));
   ASSERT_OK(prepare({"train/a", "train/test-pilot"}));
+  std::vector<std::string> titles = {"Training_wheels", "Test_cricket"};
+  for (int year = 1900; year < 1930; ++year) titles.push_back(std::to_string(year));
+  ASSERT_OK(prepare(titles));
 }
 
 TEST(PrepareTest, NeverPublishesAFinishedShardThatHasChanged) {

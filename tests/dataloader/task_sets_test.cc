@@ -51,6 +51,7 @@ TEST(ClassOrderTest, IsNeverAssumed) {
   EXPECT_THAT(OutputsOf(TASK_SST2, {"0"}, {"good", "bad"}), IsRefusal("--class-order"));
   EXPECT_THAT(OutputsOf(TASK_CLASSIFY, {"0"}, {"good", "bad"}), IsRefusal("--class-order"));
   EXPECT_THAT(OutputsOf(TASK_CLASSIFY, {"cat", "cattle"}, {"cat", "dog"}), IsRefusal("both match"));
+  EXPECT_THAT(OutputsOf(TASK_CLASSIFY, {"cattle", "dog"}, {"cat", "dog"}), IsRefusal("not seen"));
   EXPECT_THAT(OutputsOf(TASK_MNLI, {"0"}, unnamed, {"neutral"}), IsRefusal("3 different names"));
   EXPECT_THAT(
       OrDie(OutputsOf(TASK_MNLI, {"0"}, unnamed, {"contradiction", "neutral", "entailment"})),

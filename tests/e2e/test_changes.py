@@ -40,6 +40,9 @@ def test_an_override_holds_and_each_change_is_an_event_and_in_the_card(new_run):
     assert "job.yaml has been edited" in run.train(code=2).stderr
     drover("train", own, "--run-dir", run.dir)
     assert run.column("step")[-1] == 7
+    own.write_text(own.read_text().replace("threads: 1", "threads: 2"))
+    drover("train", own, "--run-dir", run.dir)
+    assert "threads=2" in run.train().stderr
 
 
 def test_a_source_model_that_has_changed_is_refused(new_run):

@@ -91,7 +91,7 @@ stage_manual() {
   mkdir -p "$1"/{configs,docs}
   cp "$root"/configs/*.yaml "$1/configs"
   cp "$root"/docs/* "$1/docs"
-  cp "$root/README.md" "$1"
+  cp "$root"/{README,CHANGELOG}.md "$1"
 }
 
 # Prints conda's record of each package that is in the programs, or whose files were staged.
