@@ -8,6 +8,7 @@
 #include "artifacts/layout.h"
 #include "artifacts/presets.h"
 #include "common/console.h"
+#include "common/json.h"
 #include "common/manifest_io.h"
 #include "common/phases.h"
 
@@ -32,11 +33,18 @@ std::optional<RunDir> RunOfCheckpoint(const Path& path) {
   return std::nullopt;
 }
 
+// Whether its coordinator gave up on it, and nobody has rolled it back since.
+bool HasDiverged(const RunDir& run) {
+  const Json status = ReadJsonObject(run.status()).value_or(Json::object());
+  return ValueOr<std::string>(status, "state", "").value_or("") == "diverged" &&
+         ValueOr(status, "rollbacks", 0).value_or(0) == run.rollbacks().size();
+}
+
 absl::Status CheckEndedWell(const RunDir& run, const CheckpointManifest& last) {
-  if (last.step() < TotalSteps(last.job()) || !IsBadEnding(last.state())) return absl::OkStatus();
-  return BadInput(
-      "%s diverged in its last steps. Roll it back, or name one of the checkpoints in %s.",
-      run.root().string(), run.checkpoints().string());
+  const bool ended_badly = last.step() == TotalSteps(last.job()) && IsBadEnding(last.state());
+  if (!ended_badly && !HasDiverged(run)) return absl::OkStatus();
+  return BadInput("%s has diverged. Roll it back, or name one of the checkpoints in %s.",
+                  run.root().string(), run.checkpoints().string());
 }
 
 }  // namespace
@@ -53,7 +61,7 @@ absl::StatusOr<StoredModel> StoredModel::Open(const Path& path) {
     RETURN_IF_ERROR(model.DescribeCheckpoint(*owner));
   } else if (Exists(path / kHfConfigFile)) {
     RETURN_IF_ERROR(model.OpenHfFolder(path));
-  } else if (ReadCheckpointManifest(path).ok()) {
+  } else if (ReadCheckpointManifest(path).value_or(CheckpointManifest()).step() > 0) {
     return BadInput(
         "%s is a checkpoint, but its run's tokenizer/ is missing. Name it as "
         "RUN/checkpoints/step-N, "

@@ -31,6 +31,8 @@ absl::StatusOr<bool> IsKept(const RunDir& run, int64_t step) {
   if (HasKeepMark(run, step)) return true;
   const auto manifest = ReadCheckpointManifest(run.checkpoint(step));
   if (!manifest.ok() || manifest->step() == TotalSteps(manifest->job())) return true;
+  ASSIGN_OR_RETURN(const std::vector<Path> files, ListFolder(run.checkpoint(step)));
+  if (std::ssize(files) > manifest->shards_size() + 1) return true;  // The user has added some.
   ASSIGN_OR_RETURN(const std::vector<Rollback> rollbacks, ReadRollbacks(run));
   return std::ranges::count(rollbacks, step, &Rollback::to_step) > 0;
 }

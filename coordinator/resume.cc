@@ -1,5 +1,8 @@
 #include "coordinator/resume.h"
 
+#include <algorithm>
+#include <ranges>
+
 #include "artifacts/last_save.h"
 #include "artifacts/pinned_weights.h"
 #include "artifacts/trained_length.h"
@@ -73,6 +76,58 @@ absl::Status Pin(const RunRequest& request, const std::optional<StoredModel>& mo
   return PinWeights(*model, trained_length, copy, in_use);
 }
 
+absl::Status CopyTokenizer(const Path& source, const RunDir& run, bool has_trained) {
+  // An attempt that saved nothing may have had another kind of tokenizer.
+  if (!has_trained) RETURN_IF_ERROR(RemoveRecursively(run.tokenizer()));
+  ASSIGN_OR_RETURN(const std::vector<Path> originals, ListFolder(source));
+  for (const Path& original : originals) {
+    const Path copy = run.tokenizer() / original.filename();
+    if (Exists(copy) && ReadFile(copy) != ReadFile(original))
+      RETURN_IF_ERROR(KeepEditedFile(run, copy));
+  }
+  return CopyFiles(source, run.tokenizer());
+}
+
+// Held-out text is appended to details.jsonl, and the data may have become private since that was
+// created. So it becomes no more readable than the settings, which have just been written.
+absl::Status RestrictDetails(const RunDir& run) {
+  namespace fs = std::filesystem;
+  if (!Exists(run.details())) return absl::OkStatus();
+  std::error_code error;
+  const fs::perms allowed = fs::status(run.settings(), error).permissions();
+  const fs::perms excess = fs::status(run.details(), error).permissions() & ~allowed &
+                           (fs::perms::group_read | fs::perms::others_read);
+  if (excess != fs::perms::none)
+    fs::permissions(run.details(), excess, fs::perm_options::remove, error);
+  if (!error) return absl::OkStatus();
+  return BadInput("cannot keep others from reading %s: %s", run.details().string(),
+                  error.message());
+}
+
+absl::Status KeepSchedule(const RunDir& run, std::span<const Rollback> rollbacks,
+                          const CheckpointManifest& saved, Job& job) {
+  ASSIGN_OR_RETURN(const std::optional<RunSettings> settings, ReadSettings(run));
+  ASSIGN_OR_RETURN(const int64_t last_saved, LastSavedStep(run, rollbacks));
+  CheckpointManifest reached = saved;
+  const Job earlier = settings.value_or(RunSettings()).job();
+  // A run that has lost its last checkpoint repeats those steps as they were.
+  if (last_saved > saved.step() && last_saved == TotalSteps(earlier)) {
+    reached.set_step(last_saved);
+    *reached.mutable_job() = earlier;
+  }
+  AddScheduleRestarts(reached, earlier, job);
+  return absl::OkStatus();
+}
+
+// Version 1 of a checkpoint has no history, but its rollbacks record their changes.
+void AddRollbacksToHistory(std::span<const Rollback> rollbacks, CheckpointManifest& saved) {
+  for (const Rollback& rollback : rollbacks | std::views::take(saved.rollbacks())) {
+    JobChange& entry = *saved.add_history();
+    entry.set_after_step(std::min(rollback.to_step(), saved.step()));
+    *entry.mutable_keys() = rollback.changes();
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<CheckpointManifest> FindStart(const RunRequest& request) {
@@ -81,11 +136,10 @@ absl::StatusOr<CheckpointManifest> FindStart(const RunRequest& request) {
   JobFile file = request.file;
   ASSIGN_OR_RETURN(file.job, ApplyRollbacks(file.job, rollbacks, request.settings.rollbacks()));
   if (!rollbacks.empty()) Say("rollback %d went %s", rollbacks.size(), Describe(rollbacks.back()));
-  ASSIGN_OR_RETURN(const CheckpointManifest saved, FindCheckpoint(run, rollbacks));
-  if (saved.step() > 0 || !rollbacks.empty()) {
-    ASSIGN_OR_RETURN(const std::optional<RunSettings> earlier, ReadSettings(run));
-    AddScheduleRestarts(saved, earlier.value_or(RunSettings()).job(), file.job);
-  }
+  ASSIGN_OR_RETURN(CheckpointManifest saved, FindCheckpoint(run, rollbacks));
+  if (saved.format_version() == 1) AddRollbacksToHistory(rollbacks, saved);
+  if (saved.step() > 0 || !rollbacks.empty())
+    RETURN_IF_ERROR(KeepSchedule(run, rollbacks, saved, file.job));
 
   CheckpointManifest start;
   // With its defaults spelled out, a job is stored alike whether or not it came from job.yaml.
@@ -118,12 +172,11 @@ absl::Status SetUpRunDir(const RunRequest& request, const CheckpointManifest& st
                       /*in_use=*/has_trained && ReadPinnedRecord(run.initial_weights()).ok()));
   RETURN_IF_ERROR(
       Pin(request, request.to_pin.teacher, run.teacher_weights(), /*in_use=*/has_trained));
-  // An attempt that saved nothing may have had another kind of tokenizer.
-  if (!has_trained) RETURN_IF_ERROR(RemoveRecursively(run.tokenizer()));
-  RETURN_IF_ERROR(CopyFiles(request.tokenizer_folder, run.tokenizer()));
+  RETURN_IF_ERROR(CopyTokenizer(request.tokenizer_folder, run, has_trained));
   RunSettings settings = request.settings;
   *settings.mutable_job() = start.job();
-  return WriteSettings(run, std::move(settings), start.step());
+  RETURN_IF_ERROR(WriteSettings(run, std::move(settings), start.step()));
+  return RestrictDetails(run);
 }
 
 bool HasPinnedCopy(const JobFile& file, const RunDir& run, const Path& copy) {

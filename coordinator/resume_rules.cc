@@ -45,6 +45,15 @@ bool IsWarmupOver(const Job& job, int64_t step) {
              : PhaseOf(job, step).warmup_steps() <= LocateStep(job, step).steps_before + 1;
 }
 
+// Whether the rate had decayed to its end at `saved`, where `job` gives that schedule more steps.
+bool HasRunOut(const CheckpointManifest& saved, const Job& job) {
+  const Job& was = saved.job();
+  if (saved.step() == 0 || was.schedule().decay_power() == 0) return false;
+  if (saved.step() == TotalSteps(was)) return true;
+  return !was.schedule().has_learning_rate() && LocateStep(was, saved.step()).is_last_step &&
+         saved.step() < TotalSteps(job) && !LocateStep(job, saved.step()).is_last_step;
+}
+
 // Why a change of `key` would act on none of the steps that `job` has after `saved`, or "".
 std::string WhyTooLate(const std::string& key, const CheckpointManifest& saved, const Job& job) {
   const int64_t step = saved.step();
@@ -62,25 +71,15 @@ std::string WhyTooLate(const std::string& key, const CheckpointManifest& saved, 
   const bool same_kind =
       job.schedule().has_learning_rate() == saved.job().schedule().has_learning_rate();
   const bool of_warmup = key == current + "warmup_steps" || key == "schedule.warmup_steps";
-  return of_warmup && same_kind && IsWarmupOver(job, step) && IsWarmupOver(saved.job(), step) &&
-                 TotalSteps(job) == TotalSteps(saved.job())
-             ? "its warm-up is over"
-             : "";
+  const bool over =
+      HasRunOut(saved, job) || (IsWarmupOver(job, step) && IsWarmupOver(saved.job(), step));
+  return of_warmup && same_kind && over ? "its warm-up is over" : "";
 }
 
 // Whether `job` goes on after `step` without a warm-up of its own.
 bool GoesOnWithoutWarmup(const Job& job, int64_t step) {
   if (step >= TotalSteps(job)) return false;
   return !LocateStep(job, step).is_last_step || PhaseOf(job, step + 1).warmup_steps() == 0;
-}
-
-// Whether the rate had decayed to its end at `saved`, where `job` gives that schedule more steps.
-bool HasRunOut(const CheckpointManifest& saved, const Job& job) {
-  const Job& was = saved.job();
-  if (saved.step() == 0 || was.schedule().decay_power() == 0) return false;
-  if (saved.step() == TotalSteps(was)) return true;
-  return !was.schedule().has_learning_rate() && LocateStep(was, saved.step()).is_last_step &&
-         saved.step() < TotalSteps(job) && !LocateStep(job, saved.step()).is_last_step;
 }
 
 }  // namespace
@@ -114,9 +113,10 @@ absl::StatusOr<std::vector<KeyChange>> CheckResume(const CheckpointManifest& sav
   }
   for (const KeyChange& change : changes) {
     if (const std::string why = WhyTooLate(change.key(), saved, file.job); !why.empty()) {
-      return refusal(change, absl::StrCat(" and ", why,
-                                          ", so the change would have no effect. Restore it, roll "
-                                          "the run back, or train in a new folder."));
+      return refusal(change,
+                     absl::StrCat(" and ", why,
+                                  ", so the change would have no effect. Restore it, go back "
+                                  "to an earlier step, or train in a new folder."));
     }
   }
   return changes;

@@ -88,6 +88,10 @@ absl::Status ApplyLaterChanges(const RunDir& run, RunStatus& status) {
     status.set_saved_step(rollback.to_step());
     status.set_message("rolled back: " + rollback.reason());
   }
+  if (status.saved_step() > 0 && !Exists(run.checkpoint(status.saved_step()))) {
+    status.set_message(
+        absl::StrFormat("the checkpoint of step %d is missing", status.saved_step()));
+  }
   if (const absl::StatusOr<JobFile> file = LoadJob(run.job(), {}); file.ok()) {
     status.set_total_steps(TotalSteps(file->job));
   }

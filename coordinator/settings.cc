@@ -45,10 +45,7 @@ absl::Status WriteJobFile(const RunDir& run, const Job& job) {
   if (Exists(run.job()) && !IsJobFileUnedited(run)) {
     const absl::StatusOr<JobFile> edited = LoadJob(run.job(), {});
     if (edited.ok() && GivenValues(edited->job) == GivenValues(job)) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const std::string text, ReadFile(run.job()));
-    const Path kept = run.logs() / absl::StrCat("job-", ChecksumOf(text), ".yaml");
-    RETURN_IF_ERROR(WriteFileAtomically(kept, text));
-    Say("the earlier job.yaml is kept as %s", kept.string());
+    RETURN_IF_ERROR(KeepEditedFile(run, run.job()));
   }
   return WriteFileAtomically(run.job(), WithChecksumLine(JobToYaml(job)));
 }
@@ -85,6 +82,15 @@ absl::Status WriteSettings(const RunDir& run, RunSettings settings, int64_t step
   settings.set_format_version(kFormatVersion);
   RETURN_IF_ERROR(WriteManifest(run.settings(), settings));
   return WriteJobFile(run, settings.job());
+}
+
+absl::Status KeepEditedFile(const RunDir& run, const Path& file) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
+  const Path kept =
+      run.logs() / absl::StrCat("edited-", ChecksumOf(text), "-", file.filename().string());
+  RETURN_IF_ERROR(WriteFileAtomically(kept, text));
+  Say("the earlier %s is kept as %s", file.filename().string(), kept.string());
+  return absl::OkStatus();
 }
 
 bool IsOwnJobFile(const JobFile& file, const RunDir& run) {

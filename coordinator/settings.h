@@ -21,6 +21,9 @@ absl::StatusOr<Job> CurrentJob(const RunDir& run);
 // edited is kept among the logs.
 absl::Status WriteSettings(const RunDir& run, RunSettings settings, int64_t step);
 
+// Copies a file of the run that the user has edited into its logs, and says so.
+absl::Status KeepEditedFile(const RunDir& run, const Path& file);
+
 bool IsOwnJobFile(const JobFile& file, const RunDir& run);
 
 // Whether job.yaml is there, and exactly as Drover wrote it.

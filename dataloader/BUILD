@@ -106,3 +106,11 @@ module(
         "@env//:xxhash",
     ],
 )
+
+module(
+    name = "shared_text",
+    deps = [
+        ":dataset",
+        "//common:random",
+    ],
+)

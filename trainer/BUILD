@@ -115,6 +115,7 @@ module(
         ":step_input",
         ":timing",
         ":weights",
+        "//dataloader:shared_text",
         "//trainer/objective:distillation",
         "//trainer/objective:pretraining",
         "//trainer/objective:tally",

@@ -13,6 +13,7 @@ namespace {
 std::string Count(double value) { return WithCommas(std::llround(value)); }
 std::string Size(double value) { return HumanBytes(std::llround(value)); }
 std::string Milliseconds(double value) { return absl::StrFormat("%.2f ms", 1000 * value); }
+std::string Percent(double share) { return absl::StrFormat("%.1f%%", 100 * share); }
 std::string Score(double value) { return absl::StrFormat("%.4f", value); }
 
 struct Column {
@@ -43,6 +44,7 @@ constexpr auto kColumns = std::to_array<Column>({
     {"no_answer_threshold"},
     {"cut_off", "cut off", Count},
     {"shared_with_training", "also in training", Count},
+    {"share_in_training", "also in training", Percent},
 });
 
 // Adds a cell to each line. Names go on the left of theirs, and numbers on the right.

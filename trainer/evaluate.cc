@@ -6,6 +6,7 @@
 #include "common/job_values.h"
 #include "common/json.h"
 #include "dataloader/example_builder.h"
+#include "dataloader/shared_text.h"
 #include "dataloader/tokenizer/load.h"
 #include "trainer/common_length.h"
 #include "trainer/eval_table.h"
@@ -77,6 +78,19 @@ double EncoderSeconds(const Model& model, int sequences, int length) {
   });
 }
 
+// Another data set may hold out what a run trained on. That can be told if the run's is still
+// there.
+absl::Status AddShareInTraining(const StoredModel& model, const Dataset& data, Json& result) {
+  const CheckpointManifest* manifest = model.manifest();
+  if (manifest == nullptr || manifest->data_fingerprint() == data.fingerprint())
+    return absl::OkStatus();
+  const auto trained = Dataset::Open(manifest->job().data());
+  if (!trained.ok() || (*trained)->fingerprint() != manifest->data_fingerprint())
+    return absl::OkStatus();
+  ASSIGN_OR_RETURN(result["share_in_training"], ShareInTraining(data, **trained));
+  return absl::OkStatus();
+}
+
 // What all models are scored with.
 struct Examination {
   const EvalRequest& request;
@@ -126,6 +140,7 @@ struct Examination {
                                              EncoderSeconds(model, micro_batch, recipe.length)}};
     ClearProgress();
     result.update(tally.Means());
+    RETURN_IF_ERROR(AddShareInTraining(stored, data, result));
     return result;
   }
 };

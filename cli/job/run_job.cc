@@ -60,6 +60,11 @@ absl::Status RunJob(JobFile file, const Path& run_dir, const Placement& placemen
   RestrictRunToReadersOfSources(request);
   ASSIGN_OR_RETURN(const int per_node, WorkersPerNode(request.file, placement, launcher));
   launcher.set_workers_per_node(per_node);
+  if (const int rank = request.file.job.trace().rank(); rank >= launcher.workers()) {
+    return request.file.Error(
+        "trace.rank",
+        absl::StrFormat("is %d, but the last rank is %d. Lower it.", rank, launcher.workers() - 1));
+  }
   RETURN_IF_ERROR(
       Supervise(request, std::move(launcher), series.empty() ? NewSeries() : series, pulse));
   const std::optional<FinetuneDir> finetuned = FinetuneDir::Around(run_dir);

@@ -51,6 +51,7 @@ std::string ChangesOfSettings(const CheckpointManifest& manifest) {
   std::string text = "\n## Changes during training\n\nThe recipe has the last values.\n\n```\n";
   for (const JobChange& entry : manifest.history()) {
     for (const KeyChange& change : entry.keys()) {
+      if (shown(change.before()) == shown(change.after())) continue;  // A folder has moved.
       StrAppendFormat(&text, "after step %d: %s from %s to %s\n", entry.after_step(), change.key(),
                       shown(change.before()), shown(change.after()));
     }

@@ -57,6 +57,12 @@ TEST(ResumeTest, RefusesAChangeThatNoStepIsLeftFor) {
   ASSERT_OK(ResumeAt(30, "threads=9").status());
 }
 
+TEST(ResumeTest, ARunThatIsMadeLongerHasNoUseForItsFirstWarmup) {
+  const JobFile longer =
+      OrDie(ParseJob(kJob, "job.yaml", {"phases.2.steps=50", "phases.2.warmup_steps=20"}));
+  EXPECT_THAT(CheckResume(SavedAt(30), longer, "same"), IsRefusal("phases.2.warmup_steps"));
+}
+
 TEST(ResumeTest, OnlyAScheduleThatHadRunOutRestarts) {
   for (const int64_t step : {25, 30}) {
     Job longer = OrDie(ParseJob(kJob, "job.yaml", {"phases.2.steps=50"})).job;

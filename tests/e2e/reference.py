@@ -48,6 +48,8 @@ def load_export(folder):
         folder, local_files_only=True, output_loading_info=True
     )
     assert not any(report.values()), report
+    # Masking may put the padding token into a text, and Transformers would drop its gradient.
+    model.get_input_embeddings().padding_idx = None
     return model.eval()
 
 

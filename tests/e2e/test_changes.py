@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import drover, snapshot
+from harness import drover, drover_json, invented_text, snapshot
 
 
 def test_a_finished_run_that_is_made_longer_keeps_its_model_and_warms_up_again(new_run):
@@ -18,6 +18,40 @@ def test_a_finished_run_that_is_made_longer_keeps_its_model_and_warms_up_again(n
     assert rates[:11] == pytest.approx([0.0002 + 0.00098 * i for i in range(11)])
     assert rates[10:] == sorted(rates[10:], reverse=True)
     assert rates[-1] < 0.0002
+
+    # The steps of a lost last checkpoint are repeated at the rates that they had.
+    before = run.column("learning_rate")
+    shutil.rmtree(run.checkpoint(150))
+    assert "step 150 is missing" in run.status()["message"]
+    run.train("phases.0.steps=160")
+    assert run.column("learning_rate")[:150] == before
+
+
+def test_the_users_files_and_edits_in_a_run_outlive_more_training(new_run):
+    run = new_run(checkpoint={"every_steps": 2, "keep": 2, "keep_older": False})
+    run.train()
+    (run.checkpoint(4) / "notes.txt").write_text("mine")
+    config = run.dir / "tokenizer/tokenizer_config.json"
+    edited = config.read_text() + "\n"
+    config.write_text(edited)
+    run.train("phases.0.steps=12")
+    assert run.saved_steps() == [4, 6, 10, 12]
+    assert [path.read_text() for path in run.dir.glob("logs/edited-*")] == [edited]
+
+
+def test_eval_shows_how_much_of_another_data_sets_held_out_text_was_trained_on(
+    new_run, data, text, tmp_path
+):
+    run = new_run()
+    run.train()
+    (tmp_path / "new").write_text(invented_text(20, seed=2))
+    for name, flags, least, most in [
+        ("more", [text, "--heldout-fraction", 0.1], 0, 0.01),
+        ("swapped", ["--heldout", text], 0.8, 0.97),
+    ]:
+        drover("prepare", tmp_path / "new", *flags, "--tokenizer", data, "--out", tmp_path / name)
+        scores = drover_json("eval", run.dir, "--data", tmp_path / name, "--examples", 5)
+        assert least <= scores["share_in_training"] <= most
 
 
 def test_an_override_holds_and_each_change_is_an_event_and_in_the_card(new_run):
@@ -58,6 +92,10 @@ def test_a_source_model_that_has_changed_is_refused(new_run):
     assert "trained on lengths up to 32" in student.train("phases.0.length=64", code=2).stderr
 
 
+def test_a_trace_on_a_rank_that_does_not_exist_is_refused(new_run):
+    assert "the last rank is 0" in new_run().train("trace={steps: [2], rank: 1}", code=2).stderr
+
+
 def test_a_folder_of_the_users_is_no_run_though_it_has_attempts(new_run):
     run = new_run()
     for name in ["attempts/first.txt", "tokenizer/vocab.txt", "job.yaml"]:
@@ -75,3 +113,7 @@ def test_a_run_is_no_more_readable_than_its_data(new_run, data, tmp_path):
     run.train(f"data.path={private}", umask=0o022)
     assert (run.dir / "details.jsonl").exists()
     assert [path for path in run.dir.rglob("*") if path.stat().st_mode & 0o077] == []
+
+    (run.dir / "details.jsonl").chmod(0o644)  # As if the data had been public until now.
+    run.train("phases.0.steps=7", umask=0o022)
+    assert (run.dir / "details.jsonl").stat().st_mode & 0o077 == 0

@@ -2,7 +2,7 @@
 
 import pytest
 import yaml
-from harness import EXACT, Run, drover, drover_json
+from harness import EXACT, SPECIALS, Run, drover, drover_json
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def test_a_mix_follows_its_weights_on_any_workers_and_through_a_restart(tmp_path
     assert run.metrics("eval")
 
     examples = drover_json("inspect", run.dir, "--step", 4, "--examples", 20)["examples"]
-    words = [example["text"].split() for example in examples]
+    words = [[w for w in example["text"].split() if w not in SPECIALS] for example in examples]
     assert sum(each.count("ba") > 0.5 * len(each) for each in words) == 5
     refusal = run.train("phases.0.global_batch=20", "data.mix.0.weight=1", code=2).stderr
     assert "data.mix.0.weight is 1, but this run was trained with 3" in refusal

@@ -157,7 +157,7 @@ def test_a_run_resumes_bit_for_bit_without_the_original(new_run, teacher, job, w
     unbroken.train()
     run.train("phases.0.steps=3", workers=workers[0])
     shutil.rmtree(teacher)
-    run.train(workers=workers[1])
+    run.train("phases.0.steps=6", workers=workers[1])
     assert run.state_bytes() == unbroken.state_bytes()
     assert run.column("kl_loss") == unbroken.column("kl_loss")
     assert "distill.temperature is 5" in run.train("distill.temperature=5", code=2).stderr
@@ -168,12 +168,12 @@ def test_a_damaged_copy_of_the_teacher_is_replaced_only_by_the_same(new_run, tea
     run = new_run(model=DISTILBERT, distill={"teacher": str(teacher)})
     run.train("phases.0.steps=3")
     flip_last_byte(run.dir / "teacher.safetensors")
-    assert "teacher.safetensors is damaged" in run.train(code=2).stderr
+    assert "teacher.safetensors is damaged" in run.train("phases.0.steps=6", code=2).stderr
     (run.dir / "teacher.safetensors").unlink()
     flip_last_byte(teacher / "model.safetensors")
-    assert "has changed since" in run.train(code=2).stderr
+    assert "has changed since" in run.train("phases.0.steps=6", code=2).stderr
     flip_last_byte(teacher / "model.safetensors")
-    run.train()
+    run.train("phases.0.steps=6")
     assert run.saved_steps()[-1] == 6
     (run.dir / "teacher.safetensors.json").unlink()
     said = run.train("phases.0.steps=7", code=2).stderr

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import ENDLESS, EXACT, TINY_MODEL, Run, Running, drover, real_data
+from harness import ENDLESS, EXACT, SPECIALS, TINY_MODEL, Run, Running, drover, real_data
 from numerics import relative_error
 
 # Fused attention draws its own dropout, so only a job without that can follow the reference.
@@ -16,11 +16,14 @@ PHASES = [
 
 @pytest.fixture(scope="module")
 def wikipedia(tmp_path_factory):
-    """With BERT's 30,522 tokens, which a GPU has to pad."""
-    out = tmp_path_factory.mktemp("wikipedia") / "data"
+    """With 2,501 of BERT's shortest tokens, a number that a GPU has to pad."""
+    folder = tmp_path_factory.mktemp("wikipedia")
+    pieces = real_data("models/bert-base-uncased/vocab.txt").read_text().split()
+    short = sorted((p for p in pieces if p.isascii()), key=lambda p: len(p.removeprefix("##")))
+    (folder / "vocab.txt").write_text("\n".join((SPECIALS + short)[:2501]))
     sources = [real_data("corpus/enwiki/heldout"), "--heldout-fraction", 0.1]
-    drover("prepare", *sources, "--tokenizer", real_data("models/bert-base-uncased"), "--out", out)
-    return out
+    drover("prepare", *sources, "--tokenizer", folder / "vocab.txt", "--out", folder / "data")
+    return folder / "data"
 
 
 def assert_follows(run, reference, tolerance):
@@ -74,7 +77,8 @@ def test_a_reproducible_run_records_its_kind_of_gpu_and_says_when_that_changes(n
     assert "bits differ" not in run.train("phases.0.steps=4").stderr
     on_cpu = run.train("phases.0.steps=5", "kernels=fast")
     assert "made on the emulated GPU, and this is a CPU" in on_cpu.stderr
-    assert "made on a CPU, and this is the emulated GPU" in run.train().stderr
+    emulated = run.train("phases.0.steps=6", "kernels=emulated")
+    assert "made on a CPU, and this is the emulated GPU" in emulated.stderr
 
 
 def test_a_head_size_without_fused_attention_is_a_warning(new_run):

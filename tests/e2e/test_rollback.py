@@ -33,6 +33,7 @@ def test_divergence_rolls_back_and_when_it_recurs_says_what_to_change(new_run, r
     assert run.status()["state"] == "diverged"
     assert json.loads((run.dir / "rollbacks/1.json").read_text())["automatic"]
     assert run.saved_steps()[-1] == 30
+    assert "has diverged" in drover("export", run.dir, "--out", run.dir / "out", code=2).stderr
 
     # The remedy that it prints works, with the very command that diverged.
     step, key = re.search(r"drover rollback RUN --to (\d+) (\S+)=RATE", messages).groups()

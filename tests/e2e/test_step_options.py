@@ -31,7 +31,7 @@ def test_fp16_follows_fp32_and_resumes_with_its_loss_scale(new_run):
     assert unbroken.column("grad_norm") == pytest.approx(exact.column("grad_norm"), rel=1e-2)
 
     resumed.train("phases.0.steps=3", workers=2)
-    resumed.train(workers=2)
+    resumed.train("phases.0.steps=6", workers=2)
     assert resumed.state_bytes() == unbroken.state_bytes()
     state = json.loads((resumed.checkpoint() / "manifest.json").read_text())["state"]
     assert (state["loss_scale"], state["steps_at_loss_scale"]) == (2048, 6)

@@ -51,6 +51,16 @@ def test_a_run_resumes_and_takes_the_steps_that_it_took_then(stored, name, job, 
         assert np.linalg.norm(run.flat(buffer) - end) < 0.01 * moved[buffer], buffer
 
 
+def test_a_run_that_is_made_longer_keeps_its_end_and_its_rollbacks_change(stored):
+    run = Run(stored / "run", stored / "data")
+    run.job = stored / "job.yaml"
+    pruning = ["checkpoint.keep=1", "checkpoint.keep_older=false"]
+    run.train(f"data.path={stored / 'data'}", "phases.0.steps=16", *pruning)
+    assert run.saved_steps() == [4, 8, 16]
+    assert max(run.column("learning_rate")[8:]) == 0.01
+    assert 'learning_rate from "0.02" to "0.01"' in (run.export() / "README.md").read_text()
+
+
 def test_a_run_exports_the_same_weights_and_the_export_scores_as_it_did(stored):
     run = Run(stored / "run", stored / "data")
     weights = "model.safetensors"

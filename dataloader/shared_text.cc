@@ -1,0 +1,60 @@
+#include "dataloader/shared_text.h"
+
+#include <functional>
+#include <unordered_map>
+
+#include "common/console.h"
+#include "common/random.h"
+
+namespace drover {
+namespace {
+
+constexpr size_t kShortestSentence = 8;
+constexpr int64_t kMostHeldoutTokens = int64_t{1} << 24;
+constexpr int64_t kMostTrainingTokens = int64_t{1} << 30;
+
+// Gives `visit` the hash and the length of each sentence, in whole shards up to `most_tokens`.
+absl::Status ForEachSentence(const Dataset& data, Split split, int64_t most_tokens,
+                             const std::function<void(uint64_t, int64_t)>& visit) {
+  const SplitInfo& info = data.info(split);
+  std::vector<TokenId> ids;
+  for (int i = 0; i < info.shards_size() && most_tokens > 0; ++i) {
+    ShowProgress("looking for held-out text in " + info.shards(i).file());
+    ASSIGN_OR_RETURN(const auto shard, data.OpenShard(split, i));
+    const int64_t tokens = info.shards(i).tokens();
+    ids.clear();
+    RETURN_IF_ERROR(shard->ReadTokens({.begin = 0, .end = tokens}, ids));
+    const std::span<const uint32_t> bounds = shard->SentenceBounds(0, tokens);
+    for (size_t k = 1; k < bounds.size(); ++k) {
+      const auto sentence = std::span(ids).subspan(bounds[k - 1], bounds[k] - bounds[k - 1]);
+      if (sentence.size() < kShortestSentence) continue;
+      uint64_t hash = sentence.size();
+      for (const TokenId id : sentence) hash = Mix64(hash ^ id);
+      visit(hash, std::ssize(sentence));
+    }
+    most_tokens -= tokens;
+  }
+  ClearProgress();
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<double> ShareInTraining(const Dataset& scored, const Dataset& trained) {
+  std::unordered_map<uint64_t, int64_t> unseen;  // Tokens, by their sentence's hash.
+  int64_t all = 0;
+  RETURN_IF_ERROR(ForEachSentence(scored, Split::kHeldout, kMostHeldoutTokens,
+                                  [&](uint64_t hash, int64_t tokens) {
+                                    unseen[hash] += tokens;
+                                    all += tokens;
+                                  }));
+  int64_t shared = 0;
+  RETURN_IF_ERROR(ForEachSentence(trained, Split::kTrain, kMostTrainingTokens,
+                                  [&](uint64_t hash, int64_t /*tokens*/) {
+                                    if (const auto found = unseen.extract(hash))
+                                      shared += found.mapped();
+                                  }));
+  return all == 0 ? 0 : static_cast<double>(shared) / static_cast<double>(all);
+}
+
+}  // namespace drover
