@@ -1,7 +1,6 @@
 #include "coordinator/resume.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "artifacts/last_save.h"
 #include "artifacts/pinned_weights.h"
@@ -121,7 +120,8 @@ absl::Status KeepSchedule(const RunDir& run, std::span<const Rollback> rollbacks
 
 // Version 1 of a checkpoint has no history, but its rollbacks record their changes.
 void AddRollbacksToHistory(std::span<const Rollback> rollbacks, CheckpointManifest& saved) {
-  for (const Rollback& rollback : rollbacks | std::views::take(saved.rollbacks())) {
+  for (const Rollback& rollback :
+       rollbacks.first(std::min<size_t>(saved.rollbacks(), rollbacks.size()))) {
     JobChange& entry = *saved.add_history();
     entry.set_after_step(std::min(rollback.to_step(), saved.step()));
     *entry.mutable_keys() = rollback.changes();

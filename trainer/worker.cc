@@ -103,7 +103,9 @@ absl::Status Train(const RunDir& run, int attempt, World& world, Link& link) {
     link.SetActivity(0, USE_STARTUP, "trying a micro-batch");
     hardware.micro_batches = TryMicroBatches(
         job, hardware, world.size(), model, [&] { return learner->MakeObjective(); },
-        [&](std::string note) { link.Note(absl::StrCat("rank ", world.rank(), ": ", note)); });
+        [&](const std::string& note) {
+          link.Note(absl::StrCat("rank ", world.rank(), ": ", note));
+        });
   }
   link.SetActivity(0, USE_DATA, "loading the weights");
   const std::unique_ptr<Objective> objective = learner->MakeObjective();

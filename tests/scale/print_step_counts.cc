@@ -5,7 +5,7 @@
 #include "common/json.h"
 #include "tests/scale/step_counts.h"
 
-int main() {
+int main() {  // NOLINT(bugprone-exception-escape)
   for (const drover::Workload& workload : drover::Workloads()) {
     const drover::StepCounts counts = drover::CountStep(workload);
     const drover::Json line = {
