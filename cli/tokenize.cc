@@ -8,6 +8,8 @@
 namespace drover {
 namespace {
 
+constexpr int kLongestLine = 16 << 20;
+
 class Tokenize final : public Command {
   Help help() const override {
     return {"tokenize", "Print the ids of each line of standard input, without special tokens",
@@ -27,14 +29,22 @@ class Tokenize final : public Command {
     const auto spell = [&](std::string* out, TokenId id) {
       *out += pieces_ ? tokenizer->vocabulary().pieces[id] : std::to_string(id);
     };
-    std::string line;
-    for (int64_t number = 1; std::getline(std::cin, line); ++number) {
+    std::vector<char> buffer(kLongestLine + 1);
+    int64_t number = 1;
+    for (; std::cin.getline(buffer.data(), std::ssize(buffer)); ++number) {
+      // The count includes the line's end, which the last line may lack.
+      const std::string_view line(buffer.data(), std::cin.gcount() - (std::cin.eof() ? 0 : 1));
       if (FindInvalidUtf8(line) != std::string::npos) {
         return BadInput("standard input:%d: not UTF-8. Convert the text with iconv.", number);
       }
       std::vector<TokenId> ids;
       tokenizer->Encode(line, ids);
       std::cout << absl::StrJoin(ids, " ", spell) << '\n';
+    }
+    if (!std::cin.eof()) {
+      return BadInput(
+          "standard input:%d: a line of more than %d MiB, which is the limit. Split it.", number,
+          kLongestLine >> 20);
     }
     return std::cout.flush() ? absl::OkStatus() : Failure("cannot write to standard output");
   }

@@ -18,9 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// For ReadFile. Text, weights and shards are streamed or mapped instead.
-constexpr int64_t kLargestWholeFile = 256 << 20;
-
 // OK if the errno value `number` is 0.
 absl::Status ErrorFor(int number, std::string_view action, const Path& path) {
   if (number == 0) return absl::OkStatus();
@@ -120,7 +117,7 @@ absl::Status RenameDurably(const Path& from, const Path& to) {
   return SyncParent(to);
 }
 
-absl::StatusOr<std::string> ReadFile(const Path& path) {
+absl::StatusOr<std::string> ReadFile(const Path& path, int64_t limit) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return FileError("open", path);
   const absl::Cleanup close = [descriptor] { ::close(descriptor); };
@@ -129,16 +126,16 @@ absl::StatusOr<std::string> ReadFile(const Path& path) {
   std::string contents;
   std::array<char, 1 << 16> buffer;
   // A pipe or a device has no size to go by.
-  while (std::max<int64_t>(info.st_size, std::ssize(contents)) <= kLargestWholeFile) {
+  while (std::max<int64_t>(info.st_size, std::ssize(contents)) <= limit) {
     const ssize_t count = ::read(descriptor, buffer.data(), buffer.size());
     if (count < 0) return FileError("read", path);
     if (count == 0) return contents;
     contents.append(buffer.data(), count);
   }
   return BadInput(
-      "%s is larger than %d MiB, the limit for a file of settings or a vocabulary. Check that it "
-      "is the right file.",
-      path.string(), kLargestWholeFile >> 20);
+      "%s is larger than %d MiB, the limit for a file of its kind. Check that it is the right "
+      "file.",
+      path.string(), limit >> 20);
 }
 
 absl::Status WriteFileAtomically(const Path& path, std::string_view contents) {

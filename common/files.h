@@ -49,7 +49,9 @@ absl::Status CopyFiles(const Path& from, const Path& to);
 // Renames, then syncs the new parent so that the name survives a power cut.
 absl::Status RenameDurably(const Path& from, const Path& to);
 
-absl::StatusOr<std::string> ReadFile(const Path& path);
+// Refuses a file of more than `limit` bytes. Text, weights and shards are streamed or mapped
+// instead.
+absl::StatusOr<std::string> ReadFile(const Path& path, int64_t limit = 256 << 20);
 
 // Readers see the old contents or the new, never a part. It goes through PATH.partial, so of two
 // processes that write `path` at once, one may fail.

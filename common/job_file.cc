@@ -263,7 +263,7 @@ absl::StatusOr<JobFile> ParseJob(std::string_view yaml, std::string_view name,
 }
 
 absl::StatusOr<JobFile> LoadJob(const Path& path, const std::vector<std::string>& overrides) {
-  ASSIGN_OR_RETURN(const std::string yaml, ReadFile(path));
+  ASSIGN_OR_RETURN(const std::string yaml, ReadFile(path, kLargestYaml));
   return ParseJob(yaml, path.string(), overrides);
 }
 

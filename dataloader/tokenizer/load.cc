@@ -1,13 +1,10 @@
 #include "dataloader/tokenizer/load.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/json.h"
-#include "dataloader/text/byte_source.h"
 #include "dataloader/text/unicode.h"
 #include "dataloader/tokenizer/albert_tokenizer.h"
 #include "dataloader/tokenizer/import_json.h"
@@ -17,20 +14,8 @@
 namespace drover {
 namespace {
 
-constexpr size_t kLargestFile = 64 << 20;
+constexpr int64_t kLargestFile = 64 << 20;
 constexpr int64_t kMostLines = 1 << 22;
-
-// `file` may be a pipe or a device, which has no size to check beforehand.
-absl::StatusOr<std::string> ReadVocabularyFile(const Path& file) {
-  const int descriptor = ::open(file.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return FileError("open", file);
-  BufferedSource source(ReadDescriptor(descriptor));
-  const absl::StatusOr<std::string_view> contents = source.Peek(kLargestFile + 1);
-  if (!contents.ok()) return Annotate(contents.status(), file.string());
-  if (contents->size() <= kLargestFile) return std::string(*contents);
-  return BadInput("%s has more than %d MiB, which is the limit for a vocabulary. Check the path.",
-                  file.string(), kLargestFile >> 20);
-}
 
 // What `config` leaves out stays as in `own`, the settings in a tokenizer.json.
 absl::StatusOr<TextSettings> ParseSettings(const Json& config, bool sentencepiece,
@@ -50,7 +35,7 @@ absl::StatusOr<TextSettings> ParseSettings(const Json& config, bool sentencepiec
 }
 
 absl::StatusOr<TokenizerParts> ReadParts(const Path& file) {
-  ASSIGN_OR_RETURN(std::string contents, ReadVocabularyFile(file));
+  ASSIGN_OR_RETURN(std::string contents, ReadFile(file, kLargestFile));
   absl::StatusOr<TokenizerParts> parts = TokenizerParts();
   if (file.extension() == ".json") {
     parts = ImportTokenizerJson(contents);

@@ -51,7 +51,7 @@ TEST(JobLimitsTest, AJobWithTheMostPhasesAndClassesReadsBack) {
 TEST(FileLimitsTest, AHugeFileIsNotReadWhole) {
   const Path path = WriteScratchFile("job.yaml", "");
   std::filesystem::resize_file(path, int64_t{5} << 30);
-  EXPECT_THAT(LoadJob(path, {}), IsRefusal("job.yaml is larger than 256 MiB"));
+  EXPECT_THAT(LoadJob(path, {}), IsRefusal("job.yaml is larger than 64 MiB"));
   ASSERT_OK(RemoveRecursively(path));
 }
 

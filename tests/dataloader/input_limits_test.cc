@@ -55,7 +55,7 @@ TEST(InputLimitsTest, RefusesRecordsThatExpandMoreThanAHundredfold) {
 TEST(InputLimitsTest, RefusesAHugeOrDeepVocabulary) {
   const Path huge = WriteScratchFile("vocab.txt", "");
   std::filesystem::resize_file(huge, uintmax_t{5} << 30);
-  EXPECT_THAT(LoadTokenizer(huge), IsRefusal("vocab.txt has more than 64 MiB"));
+  EXPECT_THAT(LoadTokenizer(huge), IsRefusal("vocab.txt is larger than 64 MiB"));
   EXPECT_THAT(LoadTokenizer(WriteScratchFile("vocab.txt", std::string(5'000'000, '\n'))),
               IsRefusal("more than 4194304 lines"));
   const std::string deep = "{\"model\": " + Times(200'000, "[") + Times(200'000, "]") + "}";

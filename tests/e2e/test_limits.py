@@ -6,6 +6,7 @@ import json
 import resource
 import shutil
 import socket
+from pathlib import Path
 
 import psutil
 import torch
@@ -27,9 +28,17 @@ def test_a_job_file_past_a_limit_creates_no_run(new_run):
     assert f"{run.job}:1: not valid YAML" in refusal(*run.command())
     with run.job.open("w") as file:
         file.truncate(5 << 30)
-    assert "is larger than 256 MiB" in refusal(*run.command())
+    assert "is larger than 64 MiB" in refusal(*run.command())
     run.job.unlink()
     assert not run.dir.exists()
+
+
+def test_tokenize_refuses_an_endless_line(data):
+    with Path("/dev/zero").open() as endless:
+        said = drover("tokenize", "--tokenizer", data, stdin=endless, code=2).stderr
+    assert "standard input:1: a line of more than 16 MiB" in said
+    lines = drover("tokenize", "--tokenizer", data, input="ba\n\nba").stdout.splitlines()
+    assert lines[0] == lines[2] != lines[1] == ""
 
 
 def test_a_model_past_a_limit_is_refused_by_its_files_name(tmp_path, data):
