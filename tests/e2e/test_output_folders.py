@@ -48,6 +48,20 @@ def test_an_empty_folder_is_filled_and_not_replaced(tmp_path, commands, text, na
     assert names(out) == names(tmp_path / "new")
 
 
+@pytest.mark.parametrize("name", ["vocab", "prepare", "export"])
+def test_a_mount_point_is_filled(tmp_path, commands, text, name):
+    if subprocess.run(["unshare", "--mount", "true"], check=False).returncode != 0:
+        pytest.skip("mounting needs root")
+    volume, out = tmp_path / "volume", tmp_path / "out"
+    volume.mkdir()
+    out.mkdir()
+    in_container = ["unshare", "--mount", "sh", "-c", 'mount --bind volume out && exec "$@"', "sh"]
+    command = [BIN / "drover", *map(str, commands(text)[name]), "--out", out]
+    subprocess.run([*in_container, *command], cwd=tmp_path, check=True)
+    drover(*commands(text)[name], "--out", tmp_path / "new")
+    assert (names(volume), names(out)) == (names(tmp_path / "new"), [])
+
+
 @pytest.mark.parametrize("name", ["vocab", "prepare"])
 def test_output_is_no_more_readable_than_the_text(tmp_path, text, name):
     own, vocabulary = tmp_path / "text", tmp_path / "vocab.txt"
