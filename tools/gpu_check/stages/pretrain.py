@@ -63,8 +63,9 @@ class Run:
 
 def _kill_and_resume(run: Run, record: Recorder) -> None:
     record.begin("saving a checkpoint")
-    drover("save", run.folder)
-    saved = run.status()["saved_step"]
+    saved = int(drover("save", run.folder).rsplit("step-")[-1])
+    # status.json, which names the workers, may be a second behind.
+    run.wait_until(lambda: run.status()["saved_step"] == saved)
     run.wait_for_step(saved + REPEATED_STEPS)
 
     record.begin("killing a worker, and waiting for the run to resume")
