@@ -40,6 +40,25 @@ def test_measures_match_scikit_learn_and_scipy(tmp_path, data, task):
     assert {key: ours[key] for key in expected} == pytest.approx(expected, abs=1e-9)
 
 
+def test_many_classes_are_scored_in_parts_that_leave_no_example_out(tmp_path, data):
+    """At 10,000 classes, the logits of 420 examples are held at a time."""
+    model = tiny_model("bert", 32, 1, "ForSequenceClassification", noise=1, num_labels=10_000)
+    texts = ["ba", "ko ba", "ba ko ko"] * 350
+    (tmp_path / "dev.csv").write_text("text,label\n" + "".join(f"{t},LABEL_7\n" for t in texts))
+    flags = [
+        "--task",
+        "classify",
+        "--dev",
+        tmp_path / "dev.csv",
+        "--predictions",
+        tmp_path / "said",
+    ]
+    assert drover_json("eval", save(model, tmp_path / "model", data), *flags)["examples"] == 1050
+    guessed = [line["prediction"] for line in lines_of(tmp_path / "said")]
+    assert len(set(guessed)) > 1
+    assert guessed == guessed[:3] * 350
+
+
 def test_answers_are_scored_as_published_and_the_tuned_score_has_its_own_name(tmp_path, data):
     model = save(with_head("bert", "squad2", positions=512), tmp_path / "model", data)
     questions = read_questions(real_data("finetune/SQuAD/dev-v2.0-half.json"))[::15]

@@ -17,8 +17,9 @@
 namespace drover {
 namespace {
 
-// Items are gathered until they have this many tokens, and then scored together.
+// Items are gathered until they have this many tokens or logits, and then scored together.
 constexpr int64_t kTokensAtOnce = 1 << 16;
+constexpr int64_t kLogitsAtOnce = 1 << 22;
 
 // Runs a model on items.
 class Predictor {
@@ -80,7 +81,9 @@ absl::StatusOr<int64_t> PredictAll(const Candidate& candidate, const LabelledIte
     gathered.push_back(item);
     ASSIGN_OR_RETURN(encoded.emplace_back(), encoder.Encode(item));
     for (const Example& sequence : encoded.back().sequences) tokens += std::ssize(sequence.ids);
-    if (tokens < kTokensAtOnce && seen < items.items_size()) return absl::OkStatus();
+    const int64_t logits = std::ssize(gathered) * TaskOutputs(model.config);
+    const bool has_room = tokens < kTokensAtOnce && logits < kLogitsAtOnce;
+    if (has_room && seen < items.items_size()) return absl::OkStatus();
 
     const std::vector<std::vector<float>> outputs = predictor.Predict(encoded);
     for (size_t i = 0; i < gathered.size(); ++i) {
