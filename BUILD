@@ -5,15 +5,15 @@ exports_files([".clang-tidy"])
 # The command and the coordinator. It does not link LibTorch.
 cc_binary(
     name = "drover",
-    deps = ["//cli:main"],
+    deps = ["//cli"],
 )
 
 cc_binary(
     name = "drover-worker",
-    deps = ["//trainer:main"],
+    deps = ["//trainer/commands"],
 )
 
 cc_binary(
     name = "drover-parquet",
-    deps = ["//dataloader/text:parquet_main"],
+    deps = ["//dataloader/formats:parquet_main"],
 )

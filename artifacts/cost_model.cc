@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "artifacts/layout.h"
+#include "artifacts/tensor_layout.h"
 
 namespace drover {
 namespace {
@@ -59,7 +59,7 @@ int64_t ActivationBytesPerToken(const Job& job, const DeviceMemory& device) {
   const int64_t blocks = std::ssize(BlockSchedule(model));
   const bool shares_ffn = BlockSchedule(model).back().ffn + 1 < blocks;
   const int64_t deferring = shares_ffn ? blocks : FirstBlocksDeferred(blocks);
-  const int64_t deferred = device.has_peers && DefersProducts(job) ? deferring * wide : 0;
+  const int64_t deferred = device.has_peers && DefersWeightGradients(job) ? deferring * wide : 0;
   const int64_t kept = job.recompute()
                            ? (blocks * hidden) + (std::min<int64_t>(blocks, 2) * of_a_block)
                            : (blocks * of_a_block) + deferred;

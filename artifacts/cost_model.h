@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "common/job.pb.h"
+#include "common/job/job.pb.h"
 
 namespace drover {
 
@@ -28,7 +28,7 @@ inline bool Overlaps(const Job& job) { return job.overlap() && !job.reproducible
 
 // Whether it then puts off the weight gradients of shared layers, and of the first
 // FirstBlocksDeferred blocks. See trainer/model/gradient_order.h.
-inline bool DefersProducts(const Job& job) { return Overlaps(job) && !job.recompute(); }
+inline bool DefersWeightGradients(const Job& job) { return Overlaps(job) && !job.recompute(); }
 inline int64_t FirstBlocksDeferred(int64_t blocks) { return blocks / 3; }
 
 // Weights and both moments.

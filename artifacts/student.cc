@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "artifacts/layout.h"
+#include "artifacts/tensor_layout.h"
 
 namespace drover {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/job.pb.h"
+#include "common/job/job.pb.h"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "artifacts/layout.h"
+#include "artifacts/tensor_layout.h"
 
 #include <string>
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/heads.h"
+#include "common/job/heads.h"
 #include "common/tensor_spec.h"
 
 namespace drover {

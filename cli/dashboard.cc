@@ -2,11 +2,11 @@
 
 #include "cli/commands.h"
 #include "cluster/launch/signals.h"
+#include "common/clock.h"
 #include "common/console.h"
 #include "common/host.h"
-#include "common/stopwatch.h"
 #include "coordinator/dashboard/access.h"
-#include "coordinator/run_status.h"
+#include "coordinator/run/run_status.h"
 
 namespace drover {
 namespace {

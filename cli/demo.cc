@@ -4,8 +4,8 @@
 #include "cli/demo/demo_text.h"
 #include "cli/flags/corpus_flags.h"
 #include "cli/job/export_model.h"
-#include "cli/job/handover.h"
 #include "cli/job/run_job.h"
+#include "cli/job/worker_command.h"
 #include "common/console.h"
 #include "common/host.h"
 #include "common/staged_folder.h"
@@ -68,7 +68,7 @@ class Demo final : public Command {
     RETURN_IF_ERROR(CheckOutsideCorpus(out_, corpus_.inputs));
     RETURN_IF_ERROR(CheckEachIsOneSplit(corpus_.inputs));
     RestrictOutputToCorpus(files, out_);
-    if (bundled) corpus_ = {{out_ / "text.txt"}, {.layout = Layout::kParagraphs}};
+    if (bundled) corpus_ = {{out_ / "text.txt"}, {.layout = Format::kParagraphs}};
     if (ReadFile(out_ / "sources.txt").value_or("") == sources) return absl::OkStatus();
 
     const auto fill = [&](const Path& folder) -> absl::Status {

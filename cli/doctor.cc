@@ -5,13 +5,13 @@
 #include "absl/strings/str_cat.h"
 #include "cli/commands.h"
 #include "cli/flags/shared_flags.h"
-#include "cli/job/handover.h"
 #include "cli/job/run_job.h"
+#include "cli/job/worker_command.h"
 #include "cli/report/diagnosis.h"
 #include "cluster/launch/signals.h"
+#include "common/clock.h"
 #include "common/console.h"
 #include "common/host.h"
-#include "common/stopwatch.h"
 
 namespace drover {
 namespace {
@@ -67,9 +67,9 @@ class Doctor final : public Command {
                       std::string& output) const {
     const Path log = TemporaryPath();
     const StopSignals signals;
-    const Orphanage orphanage;
+    const Subreaper subreaper;
     const absl::Cleanup clean_up = [&] {
-      orphanage.KillAll();
+      subreaper.KillAll();
       ClearProgress();
       output = ReadFile(log).value_or("");
       RemoveRecursively(log).IgnoreError();

@@ -1,9 +1,9 @@
-#include "artifacts/hub/hub.h"
+#include "artifacts/hf/hub/hub.h"
 #include "cli/commands.h"
 #include "cli/flags/shared_flags.h"
 #include "cli/flags/task_flags.h"
 #include "cli/job/finetune_dir.h"
-#include "cli/job/handover.h"
+#include "cli/job/worker_command.h"
 #include "common/privacy.h"
 #include "dataloader/task/predictions_file.h"
 

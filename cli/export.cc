@@ -1,5 +1,5 @@
-#include "artifacts/hub/hub.h"
-#include "artifacts/stored_model.h"
+#include "artifacts/hf/hub/hub.h"
+#include "artifacts/loading/stored_model.h"
 #include "cli/commands.h"
 #include "cli/job/export_model.h"
 #include "common/console.h"

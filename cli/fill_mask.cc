@@ -1,7 +1,7 @@
-#include "artifacts/hub/hub.h"
+#include "artifacts/hf/hub/hub.h"
 #include "cli/commands.h"
 #include "cli/flags/shared_flags.h"
-#include "cli/job/handover.h"
+#include "cli/job/worker_command.h"
 
 namespace drover {
 namespace {

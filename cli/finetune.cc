@@ -5,14 +5,14 @@
 #include "cli/job/finetune_dir.h"
 #include "cli/job/finetune_job.h"
 #include "cli/job/finetune_models.h"
-#include "cli/job/handover.h"
 #include "cli/job/run_job.h"
+#include "cli/job/worker_command.h"
 #include "cli/training_command.h"
 #include "common/privacy.h"
-#include "coordinator/overrides.h"
-#include "coordinator/settings.h"
+#include "coordinator/resume/overrides.h"
+#include "coordinator/resume/settings.h"
+#include "dataloader/formats/corpus.h"
 #include "dataloader/task/label_index.h"
-#include "dataloader/text/corpus.h"
 #include "dataloader/tokenizer/load.h"
 
 namespace drover {
@@ -55,7 +55,7 @@ class Finetune final : public TrainingCommand {
     });
   }
 
-  absl::Status HandOver(bool dry_run, const Starter& start) const override {
+  absl::Status PrepareAndStart(bool dry_run, const Starter& start) const override {
     if (placement_.workers > 0) {
       return BadInput("give submit --workers-per-node or --gpus-per-node instead of --workers");
     }

@@ -1,4 +1,4 @@
-#include "artifacts/presets.h"
+#include "artifacts/families/presets.h"
 #include "cli/commands.h"
 #include "cli/flags/shared_flags.h"
 #include "cli/report/inspection.h"
@@ -52,7 +52,7 @@ class Inspect final : public Command {
     objective.MergeFrom(chosen);
     return InspectDataset(
         folder_,
-        ExampleRecipe::ForEvaluation(objective, length_ > 0 ? static_cast<int>(length_) : 128),
+        ExampleSpec::ForEvaluation(objective, length_ > 0 ? static_cast<int>(length_) : 128),
         examples_);
   }
 

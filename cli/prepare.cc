@@ -1,7 +1,7 @@
 #include "dataloader/preparation/prepare.h"
 
 #include "absl/strings/numbers.h"
-#include "artifacts/hub/hub.h"
+#include "artifacts/hf/hub/hub.h"
 #include "cli/commands.h"
 #include "cli/flags/corpus_flags.h"
 #include "cli/flags/shared_flags.h"

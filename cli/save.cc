@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <ranges>
 
-#include "artifacts/checkpoint.h"
+#include "artifacts/checkpoint/checkpoint.h"
 #include "cli/commands.h"
 #include "cli/job/follow.h"
 #include "common/console.h"
-#include "coordinator/kept_checkpoints.h"
-#include "coordinator/orders.h"
+#include "coordinator/checkpoint/kept_checkpoints.h"
+#include "coordinator/run/control_requests.h"
 
 namespace drover {
 namespace {
@@ -30,24 +30,24 @@ class Save final : public Command {
           before.state(), before.saved_step());
       return KeepLatest(run);
     }
-    RETURN_IF_ERROR(OrderSave(run));
+    RETURN_IF_ERROR(RequestSave(run));
     if (no_wait_) return absl::OkStatus();
 
-    Desertion desertion;
+    StaleRunDetector stale_run;
     ASSIGN_OR_RETURN(
         const RunStatus after, FollowRun(run, [&](const RunStatus& status) {
           ShowProgress(absl::StrFormat("waiting for the save; the run is %s", status.state()));
-          return !IsSaveOrderOpen(run) || status.state() == state::kQueued ||
-                 desertion.IsShownBy(status);
+          return !IsSaveRequestOpen(run) || status.state() == state::kQueued ||
+                 stale_run.IsShownBy(status);
         }));
-    if (!IsSaveOrderOpen(run)) return PrintNewestMarked(run);
+    if (!IsSaveRequestOpen(run)) return PrintNewestMarked(run);
     if (IsLive(after) || after.saved_step() < std::max<int64_t>(1, before.step())) {
       return Failure("the run is %s, and did not save. Its newest checkpoint is of step %d.",
                      after.state(), after.saved_step());
     }
     // The run ended, with a save of its own, before it saw the order.
-    TakeSaveOrder(run);
-    CloseSaveOrder(run);
+    TakeSaveRequest(run);
+    CloseSaveRequest(run);
     return KeepLatest(run);
   }
 

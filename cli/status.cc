@@ -1,7 +1,7 @@
 #include "absl/strings/str_cat.h"
 #include "cli/commands.h"
 #include "cli/job/follow.h"
-#include "cluster/launch/batch_script.h"
+#include "cluster/slurm/batch_script.h"
 #include "common/console.h"
 #include "common/host.h"
 #include "common/json.h"

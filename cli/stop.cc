@@ -1,8 +1,8 @@
 #include "cli/commands.h"
 #include "cli/job/follow.h"
-#include "cluster/launch/slurm.h"
+#include "cluster/slurm/slurm.h"
 #include "common/console.h"
-#include "coordinator/orders.h"
+#include "coordinator/run/control_requests.h"
 
 namespace drover {
 namespace {
@@ -23,13 +23,13 @@ class Stop final : public Command {
     ASSIGN_OR_RETURN(const RunStatus before, ReadStatus(run));
     // A run that seems lost may be between two coordinators.
     if (IsLive(before) || before.state() == state::kLost) {
-      RETURN_IF_ERROR(OrderStop(run, before.series()));
+      RETURN_IF_ERROR(RequestStop(run, before.series()));
     }
     absl::Status cancelled;
-    Desertion desertion;
+    StaleRunDetector stale_run;
     bool deserted = false;
     const auto hurry = [&](const RunStatus& status) {
-      deserted = desertion.IsShownBy(status);
+      deserted = stale_run.IsShownBy(status);
       if ((status.state() == state::kQueued || deserted) && cancelled_job_ != status.slurm_job()) {
         cancelled_job_ = status.slurm_job();
         cancelled = slurm::Cancel(cancelled_job_);

@@ -3,7 +3,7 @@
 #include "cli/job/submission.h"
 #include "cli/training_command.h"
 #include "cluster/launch/launcher.h"
-#include "cluster/launch/slurm.h"
+#include "cluster/slurm/slurm.h"
 
 namespace drover {
 namespace {
@@ -93,7 +93,7 @@ class Submit final : public Command {
       if (!run_dir_.empty())
         return BadInput("%s keeps its run in --out. Remove --run-dir.", command_[0]);
       RETURN_IF_ERROR(CheckForTraining(seconds));
-      return training->HandOver(dry_run_, [&](JobFile file, const Path& run_dir) {
+      return training->PrepareAndStart(dry_run_, [&](JobFile file, const Path& run_dir) {
         return SubmitTraining(std::move(file), run_dir, batch_, launcher_, dry_run_);
       });
     }

@@ -4,11 +4,11 @@
 #include "cli/job/check_job.h"
 #include "cli/job/finetune_dir.h"
 #include "cli/job/run_job.h"
-#include "cluster/launch/batch_script.h"
 #include "cluster/launch/installation.h"
+#include "cluster/slurm/batch_script.h"
 #include "common/console.h"
-#include "coordinator/guard.h"
-#include "coordinator/orders.h"
+#include "coordinator/run/control_requests.h"
+#include "coordinator/watchdog/watchdog.h"
 
 namespace drover {
 namespace {
@@ -43,7 +43,7 @@ class Train final : public Command {
     if (unattended_) {
       // The coordinator reports what is wrong with the run, and waits for storage that is away.
       const absl::StatusOr<MergedJob> merged = JobInForce(file, run_dir_);
-      return RunGuarded(merged.ok() ? merged->file.job : file.job);
+      return RunWithWatchdog(merged.ok() ? merged->file.job : file.job);
     }
     RETURN_IF_ERROR(RunJob(std::move(file), run_dir_, placement_, series_));
     if (FinetuneDir::Around(run_dir_)) return absl::OkStatus();
@@ -51,17 +51,17 @@ class Train final : public Command {
     return absl::OkStatus();
   }
 
-  absl::Status RunGuarded(const Job& job) {
+  absl::Status RunWithWatchdog(const Job& job) {
     if (series_.empty()) series_ = NewSeries();
     const RunDir run(Absolute(run_dir_));
-    CommandLine deputy = Coordinator(run.job(), {});
-    deputy.insert(deputy.end(), {"--unattended", absl::StrCat("--save-margin=", save_margin_)});
+    CommandLine standby = Coordinator(run.job(), {});
+    standby.insert(standby.end(), {"--unattended", absl::StrCat("--save-margin=", save_margin_)});
     return Guard({.run = run,
                   .series = series_,
                   .job = job,
                   .first_command = Coordinator(job_, overrides_),
                   .later_command = Coordinator(run.job(), {}),
-                  .deputy_command = deputy,
+                  .standby_command = standby,
                   .save_margin_seconds = static_cast<double>(save_margin_)});
   }
 

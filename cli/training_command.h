@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "cli/command.h"
-#include "common/job_file.h"
+#include "cli/flags/command.h"
+#include "common/job/job_file.h"
 
 namespace drover {
 
@@ -14,7 +14,7 @@ class TrainingCommand : public Command {
   using Starter = std::function<absl::Status(JobFile, const Path&)>;
 
   // Sets up what the job needs, and calls `start`. A `dry_run` leaves nothing behind.
-  virtual absl::Status HandOver(bool dry_run, const Starter& start) const = 0;
+  virtual absl::Status PrepareAndStart(bool dry_run, const Starter& start) const = 0;
 };
 
 }  // namespace drover

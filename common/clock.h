@@ -3,6 +3,9 @@
 #include <chrono>
 #include <thread>
 
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+
 namespace drover {
 
 // Measures elapsed time on a clock that never jumps.
@@ -25,5 +28,8 @@ class Stopwatch {
 inline void SleepFor(double seconds) {
   std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
 }
+
+// The time by this host's clock, for records that people read. Deadlines use a Stopwatch.
+inline double UnixSeconds() { return absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()); }
 
 }  // namespace drover

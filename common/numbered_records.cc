@@ -1,4 +1,4 @@
-#include "common/ledger.h"
+#include "common/numbered_records.h"
 
 #include <sys/stat.h>
 
@@ -15,12 +15,12 @@ namespace {
 constexpr int kMostRecords = 1'000'000'000;
 
 // A network file system's listing may be out of date, so there can be later records.
-int HighestListed(const Ledger& ledger) {
+int HighestListed(const NumberedRecords& records) {
   int highest = 0;
-  for (const Path& entry : ListFolder(ledger.folder()).value_or(std::vector<Path>())) {
+  for (const Path& entry : ListFolder(records.folder()).value_or(std::vector<Path>())) {
     int number = 0;
     if (absl::SimpleAtoi(entry.stem().string(), &number) && number < kMostRecords &&
-        entry == ledger.record(number) && Exists(entry)) {
+        entry == records.record(number) && Exists(entry)) {
       highest = std::max(highest, number);
     }
   }
@@ -29,9 +29,11 @@ int HighestListed(const Ledger& ledger) {
 
 }  // namespace
 
-Path Ledger::record(int number) const { return folder_ / (std::to_string(number) + ".json"); }
+Path NumberedRecords::record(int number) const {
+  return folder_ / (std::to_string(number) + ".json");
+}
 
-absl::StatusOr<int> Ledger::Count() const {
+absl::StatusOr<int> NumberedRecords::Count() const {
   for (int count = HighestListed(*this);; ++count) {
     const Path next = record(count + 1);
     struct stat info{};
@@ -41,13 +43,13 @@ absl::StatusOr<int> Ledger::Count() const {
   }
 }
 
-int Ledger::size() const {
+int NumberedRecords::size() const {
   int count = HighestListed(*this);
   while (Exists(record(count + 1))) ++count;
   return count;
 }
 
-absl::Status Ledger::Add(int number, std::string_view contents, bool owner_only) const {
+absl::Status NumberedRecords::Add(int number, std::string_view contents, bool owner_only) const {
   RETURN_IF_ERROR(MakeFolders(folder_));
   return CreateFileExclusively(record(number), contents, owner_only);
 }

@@ -9,9 +9,9 @@ namespace drover {
 
 // A folder of records 1.json, 2.json and so on, which are never changed or removed. Writers that
 // want the same number are told apart without locks or clocks.
-class Ledger {
+class NumberedRecords {
  public:
-  explicit Ledger(Path folder) : folder_(std::move(folder)) {}
+  explicit NumberedRecords(Path folder) : folder_(std::move(folder)) {}
 
   const Path& folder() const { return folder_; }
   Path record(int number) const;

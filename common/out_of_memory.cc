@@ -5,10 +5,10 @@
 #include <exception>
 #include <new>
 
+#include "common/status.h"
+
 namespace drover {
 namespace {
-
-constexpr int kBadInputCode = 2;
 
 const char* advice = "";
 std::terminate_handler previous_handler = nullptr;
@@ -19,7 +19,7 @@ void OnTerminate() {
     if (const std::exception_ptr error = std::current_exception()) std::rethrow_exception(error);
   } catch (const std::bad_alloc&) {
     std::fprintf(stderr, "drover: error: out of memory. %s\n", advice);
-    std::_Exit(kBadInputCode);
+    std::_Exit(kBadInputExitCode);
   } catch (...) {
     previous_handler();
   }

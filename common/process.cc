@@ -1,4 +1,4 @@
-#include "cluster/launch/process.h"
+#include "common/process.h"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -14,8 +14,8 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "common/clock.h"
 #include "common/host.h"
-#include "common/stopwatch.h"
 
 namespace drover {
 namespace {
@@ -127,9 +127,9 @@ absl::StatusOr<std::string> RunForOutput(const CommandLine& command, double seco
   return output;
 }
 
-Orphanage::Orphanage() : spared_(ChildProcesses()) { ::prctl(PR_SET_CHILD_SUBREAPER, 1); }
+Subreaper::Subreaper() : spared_(ChildProcesses()) { ::prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
-void Orphanage::KillAll() const {
+void Subreaper::KillAll() const {
   // Each one that dies hands its own children to us.
   for (const Stopwatch waited; waited.seconds() < kSecondsToEnd; SleepFor(0.01)) {
     std::vector<int> children = ChildProcesses();

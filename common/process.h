@@ -55,9 +55,9 @@ absl::StatusOr<std::string> RunForOutput(const CommandLine& command, double seco
                                          std::vector<std::string> variables = {});
 
 // Makes this process inherit the descendants of its children, so that none can be left behind.
-class Orphanage {
+class Subreaper {
  public:
-  Orphanage();
+  Subreaper();
 
   // Kills every descendant, except those that were there before this object. No Process that it
   // could reach may still be in use.

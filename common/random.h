@@ -11,7 +11,7 @@
 namespace drover {
 
 // Keeps the uses of one seed independent of each other.
-enum class Stream : uint8_t {
+enum class RngPurpose : uint8_t {
   kShardOrder = 1,
   kWindowOrder,
   kExample,

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "common/files.h"
-#include "common/ledger.h"
+#include "common/numbered_records.h"
 
 namespace drover {
 
@@ -48,9 +48,9 @@ class RunDir {
   Path slurm() const { return root_ / "slurm"; }
   Path checkpoints() const { return root_ / "checkpoints"; }
 
-  Ledger attempts() const { return Ledger(root_ / "attempts"); }
-  Ledger rollbacks() const { return Ledger(root_ / "rollbacks"); }
-  Ledger submissions() const { return Ledger(slurm() / "jobs"); }
+  NumberedRecords attempts() const { return NumberedRecords(root_ / "attempts"); }
+  NumberedRecords rollbacks() const { return NumberedRecords(root_ / "rollbacks"); }
+  NumberedRecords submissions() const { return NumberedRecords(slurm() / "jobs"); }
 
   Path log(int attempt, const std::string& name) const {
     return logs() / ("attempt-" + std::to_string(attempt) + "." + name);

@@ -8,16 +8,29 @@
 namespace drover {
 namespace {
 
-constexpr int kBadInputCode = 2;
+constexpr std::string_view kOutOfMemoryPayload = "drover/out-of-memory";
 
 }  // namespace
 
 absl::Status Annotate(const absl::Status& status, std::string_view context) {
   if (status.ok()) return status;
-  return {status.code(), absl::StrCat(context, ": ", status.message())};
+  absl::Status annotated(status.code(), absl::StrCat(context, ": ", status.message()));
+  status.ForEachPayload(
+      [&](std::string_view url, const absl::Cord& payload) { annotated.SetPayload(url, payload); });
+  return annotated;
 }
 
-bool IsBadInput(const absl::Status& status) { return ExitCode(status) == kBadInputCode; }
+absl::Status OutOfMemory(std::string_view message) {
+  absl::Status status = absl::InvalidArgumentError(message);
+  status.SetPayload(kOutOfMemoryPayload, {});
+  return status;
+}
+
+bool IsOutOfMemory(const absl::Status& status) {
+  return status.GetPayload(kOutOfMemoryPayload).has_value();
+}
+
+bool IsBadInput(const absl::Status& status) { return ExitCode(status) == kBadInputExitCode; }
 
 int ExitCode(const absl::Status& status) {
   switch (status.code()) {
@@ -29,7 +42,7 @@ int ExitCode(const absl::Status& status) {
     case absl::StatusCode::kInvalidArgument:
     case absl::StatusCode::kNotFound:
     case absl::StatusCode::kPermissionDenied:
-      return kBadInputCode;
+      return kBadInputExitCode;
     case absl::StatusCode::kCancelled:
       return EX_TEMPFAIL;
     default:
@@ -39,13 +52,13 @@ int ExitCode(const absl::Status& status) {
 
 absl::Status FromExitCode(int code) {
   if (code == 0) return absl::OkStatus();
-  if (code == kBadInputCode) return BadInput("");
+  if (code == kBadInputExitCode) return BadInput("");
   return code == EX_TEMPFAIL ? Stopped("") : Failure("");
 }
 
 int PrintAndGetExitCode(const absl::Status& status) {
   if (!status.message().empty()) {
-    Say("drover: %s%s", absl::IsCancelled(status) ? "" : "error: ", status.message());
+    Say("drover: %s%s", IsStopped(status) ? "" : "error: ", status.message());
   }
   FlushConsole();
   return ExitCode(status);

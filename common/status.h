@@ -28,32 +28,49 @@
 
 namespace drover {
 
+inline constexpr int kBadInputExitCode = 2;
+
 // The user's input is wrong. The message names the place, the cause and the remedy.
 template <typename... Args>
 absl::Status BadInput(const absl::FormatSpec<Args...>& format, const Args&... args) {
   return absl::InvalidArgumentError(absl::StrFormat(format, args...));
 }
 
-// Whether it is the user's to mend, so that trying again cannot help.
+// Whether the user must change something, so that trying again cannot help. It is true of all
+// statuses whose exit code is 2, such as Damaged and OutOfMemory.
 bool IsBadInput(const absl::Status& status);
+
+// The host or the GPU has too little memory for the job's settings.
+absl::Status OutOfMemory(std::string_view message);
+bool IsOutOfMemory(const absl::Status& status);
 
 // A stored file is not what was written.
 template <typename... Args>
 absl::Status Damaged(const absl::FormatSpec<Args...>& format, const Args&... args) {
   return absl::DataLossError(absl::StrFormat(format, args...));
 }
+inline bool IsDamaged(const absl::Status& status) { return absl::IsDataLoss(status); }
 
-// The numbers have gone bad, and repeating the same steps would not help.
+// The loss or the gradients diverged, and repeating the same steps would not help.
 template <typename... Args>
 absl::Status Diverged(const absl::FormatSpec<Args...>& format, const Args&... args) {
   return absl::OutOfRangeError(absl::StrFormat(format, args...));
 }
+inline bool IsDiverged(const absl::Status& status) { return absl::IsOutOfRange(status); }
 
 // The run was stopped on request, and has more to do.
 template <typename... Args>
 absl::Status Stopped(const absl::FormatSpec<Args...>& format, const Args&... args) {
   return absl::CancelledError(absl::StrFormat(format, args...));
 }
+inline bool IsStopped(const absl::Status& status) { return absl::IsCancelled(status); }
+
+// Another process has claimed a newer attempt of the run, so this one must write no more to it.
+template <typename... Args>
+absl::Status Superseded(const absl::FormatSpec<Args...>& format, const Args&... args) {
+  return absl::AlreadyExistsError(absl::StrFormat(format, args...));
+}
+inline bool IsSuperseded(const absl::Status& status) { return absl::IsAlreadyExists(status); }
 
 // This worker's node is broken where others work, so the run should go on without it.
 template <typename... Args>
@@ -62,17 +79,20 @@ absl::Status NodeFault(const absl::FormatSpec<Args...>& format, const Args&... a
 }
 inline bool IsNodeFault(const absl::Status& status) { return absl::IsInternal(status); }
 
-// Anything else: the machine or a peer failed.
+// Anything else: the machine, its storage or a peer failed. Trying again may help.
 template <typename... Args>
 absl::Status Failure(const absl::FormatSpec<Args...>& format, const Args&... args) {
   return absl::AbortedError(absl::StrFormat(format, args...));
 }
+inline bool IsFailure(const absl::Status& status) { return absl::IsAborted(status); }
+
+// Whether a write failed because the disk or a quota is full.
+inline bool IsOutOfSpace(const absl::Status& status) { return absl::IsResourceExhausted(status); }
 
 // Returns `status` with "context: " before its message. OK stays OK.
 absl::Status Annotate(const absl::Status& status, std::string_view context);
 
-// 0 for OK; 2 if the user's input is wrong or damaged; 75 for Cancelled, which means "stopped with
-// work saved and more to do"; otherwise 1.
+// 0 for OK; 2 if the user's input is wrong or damaged; 75 for Stopped; otherwise 1.
 int ExitCode(const absl::Status& status);
 
 // A status without a message, for a child process that has printed its own.

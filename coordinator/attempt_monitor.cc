@@ -1,15 +1,15 @@
-#include "coordinator/watch.h"
+#include "coordinator/attempt_monitor.h"
 
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "cluster/launch/signals.h"
+#include "common/clock.h"
 #include "common/console.h"
-#include "common/stopwatch.h"
-#include "coordinator/event_log.h"
-#include "coordinator/orders.h"
-#include "coordinator/run_status.h"
+#include "coordinator/run/control_requests.h"
+#include "coordinator/run/event_log.h"
+#include "coordinator/run/run_status.h"
 
 namespace drover {
 namespace {
@@ -37,22 +37,22 @@ WorkerStatus StatusOf(int rank, const WorkerState& worker, const Ready& ready, d
 
 }  // namespace
 
-Watch::Watch(const Parts& parts)
+AttemptMonitor::AttemptMonitor(const Parts& parts)
     : parts_(parts),
       job_(parts.attempt.start.job()),
-      narrator_(job_),
+      progress_printer_(job_),
       balancer_(static_cast<int>(parts.service.workers().size())),
       hang_detector_(job_.timeouts()),
       ready_(balancer_.shares().size()) {}
 
-Ending Watch::UntilEnd(Process& launcher, const Path& log) {
-  if (HasTakenSaveOrder(parts_.run)) SaveOnRequest();  // The attempt that took it failed.
-  Ending ending = Follow(launcher, log);
-  parts_.bulletin.timesheet().Observe(parts_.service.workers()[0].heartbeat.seconds());
+AttemptResult AttemptMonitor::UntilEnd(Process& launcher, const Path& log) {
+  if (HasTakenSaveRequest(parts_.run)) SaveOnRequest();  // The attempt that took it failed.
+  AttemptResult ending = Follow(launcher, log);
+  parts_.reporter.time_breakdown().Observe(parts_.service.workers()[0].heartbeat.seconds());
   return ending;
 }
 
-Ending Watch::Follow(Process& launcher, const Path& log) {
+AttemptResult AttemptMonitor::Follow(Process& launcher, const Path& log) {
   for (Stopwatch tick;;) {
     // Workers have their reports acknowledged before they exit, so none is missed in this order.
     const std::optional<int> exit_code = launcher.Wait(0);
@@ -64,12 +64,13 @@ Ending Watch::Follow(Process& launcher, const Path& log) {
     if (exit_code) return ExplainExit(*exit_code, parts_.service.workers(), log);
     if (tick.seconds() < kTickSeconds / 2) continue;
 
-    parts_.pulse.Touch();
+    parts_.liveness.Touch();
     const double elapsed = tick.Lap();
     if (elapsed > kSuspendedSeconds) SleepFor(1);  // For the heartbeats to resume.
     const std::vector<WorkerState> workers = parts_.service.workers();
-    if (Ending late = CheckDeadlines(workers, job_.timeouts()); !late.status.ok()) return late;
-    if (Ending hang = hang_detector_.Check(workers, std::min(elapsed, kSuspendedSeconds));
+    if (AttemptResult late = CheckDeadlines(workers, job_.timeouts()); !late.status.ok())
+      return late;
+    if (AttemptResult hang = hang_detector_.Check(workers, std::min(elapsed, kSuspendedSeconds));
         hang.hung) {
       return hang;
     }
@@ -80,18 +81,20 @@ Ending Watch::Follow(Process& launcher, const Path& log) {
   }
 }
 
-Ending Watch::Diagnose(const RankedEvent& failure, Process& launcher, const Path& log) {
-  Ending ending = ExplainFailure(failure.rank, failure.event.failure(), parts_.service.workers());
+AttemptResult AttemptMonitor::Diagnose(const RankedEvent& failure, Process& launcher,
+                                       const Path& log) {
+  AttemptResult ending =
+      ExplainFailure(failure.rank, failure.event.failure(), parts_.service.workers());
   if (ending.rank || ending.diverged()) return ending;
   // A collective broke and nobody is to blame yet. If a peer died, the launcher will say which.
   if (const std::optional<int> exit_code = launcher.Wait(kSecondsToExplain)) {
-    Ending exit = ExplainExit(*exit_code, parts_.service.workers(), log);
+    AttemptResult exit = ExplainExit(*exit_code, parts_.service.workers(), log);
     if (exit.rank && exit.rank != failure.rank) return exit;
   }
   return ending;
 }
 
-absl::Status Watch::Handle(int rank, const Event& event) {
+absl::Status AttemptMonitor::Handle(int rank, const Event& event) {
   switch (event.kind_case()) {
     case Event::kReady:
       ready_[rank] = event.ready();
@@ -103,11 +106,11 @@ absl::Status Watch::Handle(int rank, const Event& event) {
       break;
     case Event::kStep:
       parts_.attempt.step = event.step().step();
-      narrator_.OnStep(event.step());
+      progress_printer_.OnStep(event.step());
       hang_detector_.OnStep(event.step().seconds());
       return parts_.metrics.Add(job_, event.step());
     case Event::kEvaluation:
-      narrator_.OnEvaluation(event.evaluation());
+      progress_printer_.OnEvaluation(event.evaluation());
       return parts_.metrics.Add(job_, event.evaluation());
     case Event::kShardWritten:
       return Publish(rank, event.shard_written());
@@ -121,38 +124,39 @@ absl::Status Watch::Handle(int rank, const Event& event) {
   return absl::OkStatus();
 }
 
-absl::Status Watch::Publish(int rank, const ShardWritten& written) {
+absl::Status AttemptMonitor::Publish(int rank, const ShardWritten& written) {
   if (rank == 0) RETURN_IF_ERROR(parts_.metrics.Sync());  // Its step's lines came before it.
-  RETURN_IF_ERROR(
-      parts_.publisher.Add(rank, written, parts_.bulletin.timesheet().Figures(written.seconds())));
+  RETURN_IF_ERROR(parts_.publisher.Add(
+      rank, written, parts_.reporter.time_breakdown().Figures(written.seconds())));
   parts_.attempt.saved_step = parts_.publisher.newest_step();
   return absl::OkStatus();
 }
 
-absl::Status Watch::GiveOrders() {
+absl::Status AttemptMonitor::GiveOrders() {
   RETURN_IF_ERROR(CheckStillNewest(parts_.run, parts_.attempt.number));
   if (StopSignals::insisted()) return Failure("interrupted again, so stopped without saving");
   if (!stopping_ && IsStopWanted(parts_.run, parts_.series)) {
     stopping_ = true;
     Say("Saving and stopping after this step.%s",
         ::isatty(STDERR_FILENO) == 1 ? " Press Ctrl-C again to stop without saving." : "");
-    parts_.service.OrderStop();
+    parts_.service.RequestStop();
   }
-  if (TakeSaveOrder(parts_.run)) SaveOnRequest();
-  if (parts_.publisher.TakeTimedSave()) parts_.service.OrderSave();
+  if (TakeSaveRequest(parts_.run)) SaveOnRequest();
+  if (parts_.publisher.TakeTimedSave()) parts_.service.RequestSave();
   return absl::OkStatus();
 }
 
-void Watch::SaveOnRequest() {
+void AttemptMonitor::SaveOnRequest() {
   parts_.publisher.KeepNextFrom(parts_.attempt.step);
-  parts_.service.OrderSave();
+  parts_.service.RequestSave();
 }
 
-void Watch::Rebalance(const std::vector<WorkerState>& workers) {
-  std::vector<Effort> efforts;
-  efforts.reserve(workers.size());
-  for (const WorkerState& worker : workers) efforts.push_back(worker.heartbeat.effort());
-  if (!balancer_.Observe(efforts)) return;
+void AttemptMonitor::Rebalance(const std::vector<WorkerState>& workers) {
+  std::vector<ComputeTotals> compute_totals;
+  compute_totals.reserve(workers.size());
+  for (const WorkerState& worker : workers)
+    compute_totals.push_back(worker.heartbeat.compute_totals());
+  if (!balancer_.Observe(compute_totals)) return;
   const std::vector<double>& shares = balancer_.shares();
   const int64_t step = parts_.service.Rebalance(shares);
   const auto slowest = static_cast<int>(std::ranges::min_element(shares) - shares.begin());
@@ -163,13 +167,13 @@ void Watch::Rebalance(const std::vector<WorkerState>& workers) {
                       100 * shares[slowest] * static_cast<double>(shares.size())));
 }
 
-void Watch::Show(const std::vector<WorkerState>& workers) {
-  const std::string progress = narrator_.Progress(workers[0].heartbeat.activity());
+void AttemptMonitor::Show(const std::vector<WorkerState>& workers) {
+  const std::string progress = progress_printer_.Progress(workers[0].heartbeat.activity());
   ShowProgress(progress);
-  parts_.bulletin.timesheet().Observe(workers[0].heartbeat.seconds());
+  parts_.reporter.time_breakdown().Observe(workers[0].heartbeat.seconds());
   double peak_flops = 0;
   for (const Ready& ready : ready_) peak_flops += ready.peak_flops();
-  parts_.bulletin.Update(parts_.attempt, [&](RunStatus& status) {
+  parts_.reporter.Update(parts_.attempt, [&](RunStatus& status) {
     if (parts_.attempt.step > parts_.attempt.start.step()) {
       status.set_state(state::kRunning);
       status.set_peak_flops(peak_flops);

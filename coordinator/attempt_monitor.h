@@ -3,23 +3,23 @@
 #include <string>
 #include <vector>
 
-#include "cluster/launch/process.h"
-#include "cluster/launch/pulse.h"
-#include "coordinator/attempt.h"
-#include "coordinator/balancer.h"
-#include "coordinator/bulletin.h"
-#include "coordinator/hang_detector.h"
-#include "coordinator/health.h"
-#include "coordinator/metrics_log.h"
-#include "coordinator/narrator.h"
-#include "coordinator/publisher.h"
-#include "coordinator/service.h"
+#include "cluster/launch/liveness_pipe.h"
+#include "common/process.h"
+#include "coordinator/checkpoint/publisher.h"
+#include "coordinator/health/balancer.h"
+#include "coordinator/health/hang_detector.h"
+#include "coordinator/health/health.h"
+#include "coordinator/reporting/metrics_log.h"
+#include "coordinator/reporting/progress_printer.h"
+#include "coordinator/reporting/status_reporter.h"
+#include "coordinator/rpc/service.h"
+#include "coordinator/run/attempt.h"
 
 namespace drover {
 
 // Watches one launch of the workers: records what they report, passes orders on, and notices when
 // something is wrong. What to do about that is the supervisor's business. Not thread-safe.
-class Watch {
+class AttemptMonitor {
  public:
   // All of these must outlive the watch.
   struct Parts {
@@ -29,19 +29,19 @@ class Watch {
     Service& service;
     MetricsLog& metrics;
     Publisher& publisher;
-    Bulletin& bulletin;
-    Pulse& pulse;
+    StatusReporter& reporter;
+    LivenessPipe& liveness;
   };
 
-  explicit Watch(const Parts& parts);
+  explicit AttemptMonitor(const Parts& parts);
 
   // OK if the workers ended in good order, at the last step or on being stopped; and also as soon
   // as a new rollback makes their work moot. They may still be running.
-  Ending UntilEnd(Process& launcher, const Path& log);
+  AttemptResult UntilEnd(Process& launcher, const Path& log);
 
  private:
-  Ending Follow(Process& launcher, const Path& log);
-  Ending Diagnose(const RankedEvent& failure, Process& launcher, const Path& log);
+  AttemptResult Follow(Process& launcher, const Path& log);
+  AttemptResult Diagnose(const RankedEvent& failure, Process& launcher, const Path& log);
   absl::Status Handle(int rank, const Event& event);
   absl::Status Publish(int rank, const ShardWritten& written);
   absl::Status GiveOrders();
@@ -51,7 +51,7 @@ class Watch {
 
   Parts parts_;
   const Job& job_;
-  Narrator narrator_;
+  ProgressPrinter progress_printer_;
   Balancer balancer_;
   HangDetector hang_detector_;
   std::vector<Ready> ready_;  // By rank.

@@ -3,36 +3,62 @@
 #include "absl/cleanup/cleanup.h"
 #include "cluster/launch/installation.h"
 #include "cluster/launch/signals.h"
-#include "common/phases.h"
-#include "coordinator/attempt.h"
-#include "coordinator/bulletin.h"
-#include "coordinator/event_log.h"
-#include "coordinator/kept_checkpoints.h"
-#include "coordinator/orders.h"
-#include "coordinator/recovery.h"
-#include "coordinator/run_status.h"
-#include "coordinator/waits.h"
-#include "coordinator/watch.h"
+#include "cluster/slurm/batch_script.h"
+#include "cluster/slurm/slurm.h"
+#include "common/host.h"
+#include "common/job/phases.h"
+#include "coordinator/attempt_monitor.h"
+#include "coordinator/checkpoint/kept_checkpoints.h"
+#include "coordinator/dashboard/access.h"
+#include "coordinator/dashboard/dashboard.h"
+#include "coordinator/health/recovery.h"
+#include "coordinator/health/retry_waits.h"
+#include "coordinator/reporting/status_reporter.h"
+#include "coordinator/run/attempt.h"
+#include "coordinator/run/control_requests.h"
+#include "coordinator/run/event_log.h"
+#include "coordinator/run/run_status.h"
 
 namespace drover {
 namespace {
 
 class Supervisor {
  public:
-  Supervisor(const RunRequest& request, Launcher launcher, const std::string& series, Pulse& pulse)
+  Supervisor(const RunRequest& request, Launcher launcher, const std::string& series,
+             LivenessPipe& liveness)
       : request_(request),
         run_(request.run),
         series_(series),
-        pulse_(pulse),
+        liveness_(liveness),
         launcher_(std::move(launcher)),
         attempt_{.number = NewestAttempt(run_)},
-        bulletin_(request, series, pulse),
-        waits_(run_, series, pulse),
-        recovery_(run_, StreakOf(run_, attempt_.number, series), launcher_, waits_) {}
+        reporter_(request, series, liveness),
+        waits_(run_, series, liveness),
+        recovery_(run_, RetryStateOf(run_, attempt_.number, series), launcher_, waits_) {}
 
-  absl::Status Run() { return bulletin_.Conclude(attempt_, KeepTraining()); }
+  absl::Status Run() { return reporter_.Conclude(attempt_, KeepTraining()); }
 
  private:
+  // Training does not need the dashboard, and goes on if it cannot be opened.
+  void OpenDashboard() {
+    absl::StatusOr<Dashboard> opened = Dashboard::Start({run_}, Priority::kLowest);
+    if (!opened.ok()) {
+      Say("warning: there is no dashboard: %s", opened.status().message());
+      return;
+    }
+    dashboard_ = *std::move(opened);
+    StorePageToken(run_, dashboard_->token());
+    reporter_.SetDashboardUrl(dashboard_->url());
+    if (slurm::OwnJob()) {
+      SayLine(LoginNodeHint(run_, Variable("SLURM_SUBMIT_HOST")));
+    } else if (MayPrintTokenAsMessage()) {
+      SayLine("dashboard: " + dashboard_->url_with_token());
+    } else {
+      Say("dashboard: %s, with the token that `drover status %s` adds", dashboard_->url(),
+          ShellQuote(run_.root()));
+    }
+  }
+
   absl::Status KeepTraining() {
     while (true) {
       ASSIGN_OR_RETURN(attempt_.start, waits_.ForStart(request_));
@@ -44,8 +70,8 @@ class Supervisor {
         return allowed;
       }
 
-      const absl::StatusOr<Ending> launched = Launch();
-      const Ending ending = launched.ok() ? *launched : Ending{launched.status()};
+      const absl::StatusOr<AttemptResult> launched = Launch();
+      const AttemptResult ending = launched.ok() ? *launched : AttemptResult{launched.status()};
 
       RETURN_IF_ERROR(CheckStillNewest(run_, attempt_.number));
       if (HasRollbackSince(run_, attempt_.start)) continue;
@@ -72,7 +98,7 @@ class Supervisor {
 
   // Runs the workers once, from attempt_.start. An error means that they were never started. None
   // of them is left when it returns.
-  absl::StatusOr<Ending> Launch() {
+  absl::StatusOr<AttemptResult> Launch() {
     const CheckpointManifest& start = attempt_.start;
     RETURN_IF_ERROR(waits_.ForSpace(start.job(), /*is_new_run=*/attempt_.number == 0,
                                     /*test_quota=*/recovery_.ran_out_of_space()));
@@ -86,7 +112,8 @@ class Supervisor {
     RETURN_IF_ERROR(Claim(std::move(record)));
     const int number = attempt_.number;
     RETURN_IF_ERROR(SetUpRunDir(request_, start));
-    bulletin_.StartAttempt(start.step());
+    reporter_.StartAttempt(start.step());
+    if (!dashboard_) OpenDashboard();
     Publisher publisher(run_, number, launcher_.workers(), start);
     RETURN_IF_ERROR(publisher.ClearTheWay());
     ASSIGN_OR_RETURN(MetricsLog metrics, MetricsLog::Open(run_, number, start.step()));
@@ -98,32 +125,33 @@ class Supervisor {
     const absl::Cleanup end_workers = [&] { EndWorkers(failed); };
     ASSIGN_OR_RETURN(const std::unique_ptr<Process> workers,
                      launcher_.Start(WorkerCommand(), log, series_));
-    Watch watch({run_, series_, attempt_, *service, metrics, publisher, bulletin_, pulse_});
-    Ending ending = watch.UntilEnd(*workers, log);
+    AttemptMonitor watch(
+        {run_, series_, attempt_, *service, metrics, publisher, reporter_, liveness_});
+    AttemptResult ending = watch.UntilEnd(*workers, log);
     failed = !ending.status.ok();
-    if (failed) bulletin_.Post(attempt_, state::kRecovering, ending.status.message());
+    if (failed) reporter_.Post(attempt_, state::kRecovering, ending.status.message());
     return ending;
   }
 
   absl::StatusOr<std::unique_ptr<Service>> StartService() const {
     const CheckpointManifest& start = attempt_.start;
-    JoinReply briefing;
-    *briefing.mutable_job() = start.job();
-    briefing.set_resume_step(start.step());
-    briefing.set_data_fingerprint(start.data_fingerprint());
-    briefing.set_probe_links(recovery_.suspects_links());
+    JoinReply join_reply;
+    *join_reply.mutable_job() = start.job();
+    join_reply.set_resume_step(start.step());
+    join_reply.set_data_fingerprint(start.data_fingerprint());
+    join_reply.set_probe_links(recovery_.suspects_links());
     const int workers = launcher_.workers();
-    return Service::Start(std::move(briefing),
+    return Service::Start(std::move(join_reply),
                           Assigner(start.job(), request_.train, request_.heldout, workers), workers,
                           IsLocal());
   }
 
   // Takes the next attempt's number, and with it the right to write the run.
   absl::Status Claim(AttemptRecord record) {
-    *record.mutable_streak() = recovery_.streak();
+    *record.mutable_retry_state() = recovery_.retry_state();
     RETURN_IF_ERROR(ClaimAttempt(run_, attempt_.number + 1, std::move(record)));
     ++attempt_.number;
-    bulletin_.PostClaim(attempt_, recovery_.last_failure());
+    reporter_.PostClaim(attempt_, recovery_.last_failure());
     return absl::OkStatus();
   }
 
@@ -134,7 +162,7 @@ class Supervisor {
 
   void EndWorkers(bool failed) const {
     if (failed && !IsLocal()) KillWorkerSteps(series_);
-    orphanage_.KillAll();
+    subreaper_.KillAll();
     if (CheckStillNewest(run_, attempt_.number).ok()) RemovePartialCheckpoints(run_).IgnoreError();
   }
 
@@ -143,24 +171,25 @@ class Supervisor {
   const RunRequest& request_;
   const RunDir& run_;
   const std::string& series_;
-  Pulse& pulse_;
+  LivenessPipe& liveness_;
   Launcher launcher_;
-  const Orphanage orphanage_;
+  const Subreaper subreaper_;
   Attempt attempt_;  // Its number is the run's newest, which until Claim is the one before.
-  Bulletin bulletin_;
-  const Waits waits_;
+  StatusReporter reporter_;
+  std::optional<Dashboard> dashboard_;
+  const RetryWaits waits_;
   Recovery recovery_;
 };
 
 }  // namespace
 
 absl::Status Supervise(const RunRequest& request, Launcher launcher, const std::string& series,
-                       Pulse& pulse) {
+                       LivenessPipe& liveness) {
   RETURN_IF_ERROR(CheckIsRunOrEmpty(request.run));
   request.run.RememberIdentity();
   RETURN_IF_ERROR(CheckNoOtherWriter(request.run));
   const StopSignals signals;
-  return Supervisor(request, std::move(launcher), series, pulse).Run();
+  return Supervisor(request, std::move(launcher), series, liveness).Run();
 }
 
 }  // namespace drover

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "cluster/launch/launcher.h"
-#include "cluster/launch/pulse.h"
-#include "coordinator/resume.h"
+#include "cluster/launch/liveness_pipe.h"
+#include "coordinator/resume/resume.h"
 
 namespace drover {
 
@@ -14,6 +14,6 @@ namespace drover {
 // Returns OK once the last step is saved, and Stopped after a signal or an order. A request that
 // does not fit the run directory is refused before anything is written. No worker outlives it.
 absl::Status Supervise(const RunRequest& request, Launcher launcher, const std::string& series,
-                       Pulse& pulse);
+                       LivenessPipe& liveness);
 
 }  // namespace drover

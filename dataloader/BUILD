@@ -1,116 +1,51 @@
-load("//tools/build:rules.bzl", "module", "proto")
+load("//tools/build:rules.bzl", "library", "proto", "sources")
 
 package(default_visibility = [
-    "//cli:__pkg__",
+    "//cli:__subpackages__",
     "//dataloader:__subpackages__",
     "//tests:__subpackages__",
+    "//tools:__subpackages__",
     "//trainer:__subpackages__",
 ])
+
+library(
+    name = "dataloader",
+    srcs = sources(exclude = [
+        "example_spec.h",
+        "order.*",
+    ]),
+    deps = [
+        ":dataset_proto",
+        ":order",
+        "//common",
+        "//common:floats",
+        "//common/job:job_proto",
+        "//dataloader/tokenizer",
+        "@env//:absl",
+        "@env//:xxhash",
+    ],
+)
+
+library(
+    name = "order",
+    srcs = [
+        "example_spec.h",
+        "order.cc",
+        "order.h",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":dataset_proto",
+        "//common",
+        "//common:floats",
+        "//common/job",
+        "//common/job:job_proto",
+    ],
+)
 
 # The coordinator decides the order of examples, and never reads one.
 proto(
     name = "dataset_proto",
     src = "dataset.proto",
     visibility = ["//visibility:public"],
-)
-
-module(
-    name = "order",
-    hdrs = ["recipe.h"],
-    visibility = ["//visibility:public"],
-    deps = [
-        ":dataset_proto",
-        "//common:phases",
-        "//common:random",
-        "//common:ranges",
-    ],
-)
-
-module(
-    name = "shard",
-    deps = [
-        ":dataset_proto",
-        ":label",
-        ":verified_file",
-        "//common:files",
-        "//common:ranges",
-        "//dataloader/tokenizer:vocabulary",
-    ],
-)
-
-module(
-    name = "dataset",
-    deps = [
-        ":shard",
-        "//common:console",
-        "//common:job_proto",
-        "//common:manifest_io",
-        "//common:stopwatch",
-        "//dataloader/tokenizer:load",
-    ],
-)
-
-module(
-    name = "window",
-    deps = [
-        ":order",
-        ":shard",
-    ],
-)
-
-module(
-    name = "masking",
-    deps = [
-        ":order",
-        "//dataloader/tokenizer:vocabulary",
-    ],
-)
-
-module(
-    name = "example",
-    deps = [
-        ":label",
-        ":masking",
-    ],
-)
-
-module(
-    name = "example_builder",
-    deps = [
-        ":dataset",
-        ":example",
-        ":window",
-    ],
-)
-
-module(
-    name = "batch",
-    deps = [":example"],
-)
-
-module(
-    name = "prefetcher",
-    deps = [
-        "//common:ranges",
-        "//common:status",
-    ],
-)
-
-module(name = "label")
-
-module(
-    name = "verified_file",
-    deps = [
-        "//common:files",
-        "//common:ranges",
-        "@env//:xxhash",
-    ],
-)
-
-module(
-    name = "shared_text",
-    deps = [
-        ":dataset",
-        "//common:random",
-    ],
 )

@@ -7,9 +7,9 @@
 #include <numeric>
 
 #include "absl/memory/memory.h"
+#include "common/clock.h"
 #include "common/console.h"
 #include "common/manifest_io.h"
-#include "common/stopwatch.h"
 #include "dataloader/tokenizer/load.h"
 #include "dataloader/verified_file.h"
 
@@ -51,7 +51,7 @@ bool AddsUp(const SplitInfo& split, bool labelled) {
 }  // namespace
 
 absl::Status WithDataRemedy(const absl::Status& status) {
-  if (!absl::IsDataLoss(status)) return status;
+  if (!IsDamaged(status)) return status;
   return Damaged("%s. Restore the file, or run `drover prepare` again.", status.message());
 }
 

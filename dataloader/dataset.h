@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/job.pb.h"
+#include "common/job/job.pb.h"
 #include "dataloader/shard.h"
 #include "dataloader/tokenizer/tokenizer.h"
 

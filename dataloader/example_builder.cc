@@ -27,7 +27,7 @@ absl::StatusOr<std::vector<Example>> ExampleBuilder::BuildPlaces(Range places) c
 }
 
 uint64_t ExampleBuilder::KeyOf(const ExampleId& id) const {
-  return Key(Stream::kExample, recipe_.seed, recipe_.length, id.epoch, id.shard, id.window);
+  return Key(RngPurpose::kExample, recipe_.seed, recipe_.length, id.epoch, id.shard, id.window);
 }
 
 absl::Status ExampleBuilder::AppendStored(const ExampleId& id,

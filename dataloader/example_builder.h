@@ -15,7 +15,7 @@ namespace drover {
 class ExampleBuilder {
  public:
   // `data` must outlive this object.
-  ExampleBuilder(const Dataset& data, Split split, ExampleRecipe recipe)
+  ExampleBuilder(const Dataset& data, Split split, ExampleSpec recipe)
       : data_(data), split_(split), recipe_(std::move(recipe)) {}
 
   // The examples of `ranges`, in order. Fails only if a shard cannot be read.
@@ -50,7 +50,7 @@ class ExampleBuilder {
 
   const Dataset& data_;
   Split split_;
-  ExampleRecipe recipe_;
+  ExampleSpec recipe_;
 };
 
 // What an epoch makes of a corpus, measured on some of its examples.

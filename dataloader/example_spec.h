@@ -4,13 +4,13 @@
 #include <cmath>
 #include <cstdint>
 
-#include "common/job.pb.h"
+#include "common/job/job.pb.h"
 #include "dataloader/dataset.pb.h"
 
 namespace drover {
 
 // Everything but the text that decides what the examples are.
-struct ExampleRecipe {
+struct ExampleSpec {
   uint64_t seed = 0;
   int length = 0;           // The most tokens in an example, special ones included.
   int max_predictions = 0;  // The most targets in an example.
@@ -18,8 +18,8 @@ struct ExampleRecipe {
   ObjectiveConfig objective;
 
   // For one of `job`'s phases.
-  static ExampleRecipe ForTraining(const Job& job, const Phase& phase) {
-    ExampleRecipe recipe = ForEvaluation(job.objective(), phase.length());
+  static ExampleSpec ForTraining(const Job& job, const Phase& phase) {
+    ExampleSpec recipe = ForEvaluation(job.objective(), phase.length());
     recipe.objective = job.objective();
     recipe.seed = job.seed() + 1;  // Evaluation has seed 0.
     recipe.snap_to_sentences = job.data().snap_to_sentences();
@@ -29,7 +29,7 @@ struct ExampleRecipe {
 
   // The same for every run and step, so that scores can be compared. Smoothed masks would make them
   // harder.
-  static ExampleRecipe ForEvaluation(ObjectiveConfig objective, int length) {
+  static ExampleSpec ForEvaluation(ObjectiveConfig objective, int length) {
     objective.clear_mask_smoothing();
     return {.length = length,
             .max_predictions = static_cast<int>(std::ceil(objective.mask_probability() * length)),

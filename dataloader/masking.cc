@@ -84,7 +84,7 @@ std::vector<bool> ChooseUnits(std::span<const Range> units, std::vector<int64_t>
 }  // namespace
 
 std::vector<Target> Mask(std::span<TokenId> ids, const Vocabulary& vocabulary,
-                         const ExampleRecipe& recipe, Random& random,
+                         const ExampleSpec& recipe, Random& random,
                          std::span<const float> unigram_losses) {
   const ObjectiveConfig& objective = recipe.objective;
   // llrint rounds halves to even, as the published code does.

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "common/random.h"
-#include "dataloader/recipe.h"
+#include "dataloader/example_spec.h"
 #include "dataloader/tokenizer/vocabulary.h"
 
 namespace drover {
@@ -21,7 +21,7 @@ struct Target {
 // takes whole words or nothing, so there may be no target at all. Only mask smoothing needs
 // `unigram_losses`, by token id.
 std::vector<Target> Mask(std::span<TokenId> ids, const Vocabulary& vocabulary,
-                         const ExampleRecipe& recipe, Random& random,
+                         const ExampleSpec& recipe, Random& random,
                          std::span<const float> unigram_losses = {});
 
 }  // namespace drover

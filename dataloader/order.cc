@@ -4,7 +4,7 @@
 #include <numeric>
 #include <ranges>
 
-#include "common/phases.h"
+#include "common/job/phases.h"
 #include "common/random.h"
 
 namespace drover {
@@ -19,7 +19,7 @@ Range ShardsOfGroup(int64_t group, int64_t shards) {
 
 }  // namespace
 
-ExampleOrder::ExampleOrder(const SplitInfo& split, ExampleRecipe recipe)
+ExampleOrder::ExampleOrder(const SplitInfo& split, ExampleSpec recipe)
     : split_(split), recipe_(std::move(recipe)), sources_(std::max(1, split.mix_size())) {
   double weight_from_here = 0;
   int64_t end = split.shards_size();
@@ -59,7 +59,7 @@ const ExampleOrder::Epoch& ExampleOrder::Shuffled(Source& source, int64_t number
   if (epoch.number == number) return epoch;
   epoch = {.number = number, .shards = std::vector<int>(source.shards.size())};
   std::iota(epoch.shards.begin(), epoch.shards.end(), source.shards.begin);
-  Random(Key(Stream::kShardOrder, recipe_.seed, recipe_.length, number))
+  Random(Key(RngPurpose::kShardOrder, recipe_.seed, recipe_.length, number))
       .Shuffle(std::span(epoch.shards));
   for (int64_t windows = 0; windows < source.examples;) {
     const Range group = ShardsOfGroup(std::ssize(epoch.group_ends), source.shards.size());
@@ -113,14 +113,14 @@ std::vector<WindowRange> ExampleOrder::SliceOf(int data_set, Range places) {
   return ranges;
 }
 
-void ListExamples(const SplitInfo& split, const ExampleRecipe& recipe, const WindowRange& range,
+void ListExamples(const SplitInfo& split, const ExampleSpec& recipe, const WindowRange& range,
                   std::vector<ExampleId>& examples) {
   std::vector<int64_t> starts = {0};
   for (const int shard : range.shards()) {
     starts.push_back(starts.back() + recipe.WindowCount(split.shards(shard)));
   }
   const uint64_t key =
-      Key(Stream::kWindowOrder, recipe.seed, recipe.length, range.epoch(), range.shards(0));
+      Key(RngPurpose::kWindowOrder, recipe.seed, recipe.length, range.epoch(), range.shards(0));
   for (int64_t place = range.begin(); place < range.end(); ++place) {
     const int64_t window = Permute(place, starts.back(), key);
     const int slot =

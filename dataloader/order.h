@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "common/ranges.h"
-#include "dataloader/recipe.h"
+#include "dataloader/example_spec.h"
 
 namespace drover {
 
@@ -27,7 +27,7 @@ struct ExampleId {
 class ExampleOrder {
  public:
   // `split` must outlive this object. Only examples_per_epoch() may be called if it is empty.
-  ExampleOrder(const SplitInfo& split, ExampleRecipe recipe);
+  ExampleOrder(const SplitInfo& split, ExampleSpec recipe);
 
   // In a mix: how many come before any is repeated.
   int64_t examples_per_epoch() const { return examples_per_epoch_; }
@@ -68,13 +68,13 @@ class ExampleOrder {
   int64_t CountPlacesBeforeRepeat() const;
 
   const SplitInfo& split_;
-  ExampleRecipe recipe_;
+  ExampleSpec recipe_;
   std::vector<Source> sources_;
   int64_t examples_per_epoch_ = 0;
 };
 
 // Appends the examples of a range, in order.
-void ListExamples(const SplitInfo& split, const ExampleRecipe& recipe, const WindowRange& range,
+void ListExamples(const SplitInfo& split, const ExampleSpec& recipe, const WindowRange& range,
                   std::vector<ExampleId>& examples);
 
 // The places that a training step reads, in the order for its phase's length. Phases of equal

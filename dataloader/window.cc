@@ -5,7 +5,7 @@
 
 namespace drover {
 
-Window FindWindow(const Shard& shard, const ExampleRecipe& recipe, int64_t index) {
+Window FindWindow(const Shard& shard, const ExampleSpec& recipe, int64_t index) {
   const int64_t stride = recipe.stride();
   const auto windows_through = [&](int64_t document) {
     return (shard.Document(document).end / stride) + document + 1;

@@ -9,7 +9,7 @@
 
 #include <cstdint>
 
-#include "dataloader/recipe.h"
+#include "dataloader/example_spec.h"
 #include "dataloader/shard.h"
 
 namespace drover {
@@ -21,6 +21,6 @@ struct Window {
 };
 
 // Requires 0 <= index < recipe.WindowCount(the shard).
-Window FindWindow(const Shard& shard, const ExampleRecipe& recipe, int64_t index);
+Window FindWindow(const Shard& shard, const ExampleSpec& recipe, int64_t index);
 
 }  // namespace drover

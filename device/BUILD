@@ -1,40 +1,40 @@
-load("//tools/build:rules.bzl", "if_cuda", "module")
+load("//tools/build:rules.bzl", "GPU_ARCHITECTURES", "KERNEL_COPTS", "if_cuda", "library", "sources")
 
 package(default_visibility = [
-    "//optim:__pkg__",
+    "//optim:__subpackages__",
     "//tests:__subpackages__",
+    "//tools:__subpackages__",
     "//trainer:__subpackages__",
 ])
 
-module(name = "dry_run")
+library(
+    name = "device",
+    srcs = sources(exclude = [
+        "dry_run.h",
+        "grid.h",
+        "matrix.h",
+    ]),
+    copts = KERNEL_COPTS,
+    defines = if_cuda(["DROVER_CUDA"]),
+    local_defines = if_cuda(["DROVER_GPU_ARCHITECTURES=" + ",".join([str(gpu) for gpu in GPU_ARCHITECTURES])]),
+    deps = [
+        ":grid",
+        "//common",
+        "//common/job:job_proto",
+        "@env//:absl",
+        "@env//:onednn",
+        "@env//:torch",
+    ] + if_cuda(["@env//:cuda"]),
+)
 
-module(
+# What GPU kernels are written against. It needs no LibTorch.
+library(
     name = "grid",
-    hdrs = [
+    srcs = [
+        "dry_run.h",
+        "grid.h",
         "launch.cuh",
         "matrix.h",
     ],
-    deps = [
-        ":dry_run",
-        "//common:floats",
-        "//common:ranges",
-    ],
-)
-
-module(
-    name = "emulator",
-    deps = [
-        ":grid",
-        "//common:random",
-        "@env//:absl",
-    ],
-)
-
-module(
-    name = "launch",
-    defines = if_cuda(["DROVER_CUDA"]),
-    deps = [
-        ":emulator",
-        "@env//:torch",
-    ] + if_cuda(["@env//:cuda"]),
+    deps = ["//common:floats"],
 )

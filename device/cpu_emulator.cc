@@ -1,4 +1,4 @@
-#include "optim/grid/emulator.h"
+#include "device/cpu_emulator.h"
 
 #include <ucontext.h>
 
@@ -10,7 +10,7 @@
 
 #include "absl/log/check.h"
 #include "common/random.h"
-#include "optim/grid/dry_run.h"
+#include "device/dry_run.h"
 
 namespace drover {
 

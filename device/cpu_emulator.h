@@ -5,7 +5,7 @@
 #include <functional>
 #include <span>
 
-#include "optim/grid/grid.h"
+#include "device/grid.h"
 
 namespace drover {
 

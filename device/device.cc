@@ -1,4 +1,4 @@
-#include "trainer/kernels/device.h"
+#include "device/device.h"
 
 #include <ATen/Parallel.h>
 #include <oneapi/dnnl/dnnl.h>

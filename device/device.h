@@ -6,9 +6,9 @@
 #include <span>
 #include <string>
 
-#include "common/job.pb.h"
+#include "common/job/job.pb.h"
 #include "common/status.h"
-#include "optim/compute.h"
+#include "device/compute.h"
 
 namespace drover {
 

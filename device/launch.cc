@@ -1,4 +1,4 @@
-#include "optim/grid/launch.h"
+#include "device/launch.h"
 
 #ifdef DROVER_CUDA
 #include <c10/cuda/CUDAException.h>

@@ -3,7 +3,7 @@
 
 #include <cuda_runtime.h>
 
-#include "optim/grid/matrix.h"
+#include "device/matrix.h"
 
 #define DROVER_COMPILE_FOR_GPU(Kernel) template int LaunchOnGpu(const Kernel&, Grid, void*)
 

@@ -5,8 +5,8 @@
 
 #include <initializer_list>
 
-#include "optim/grid/emulator.h"
-#include "optim/grid/matrix.h"
+#include "device/cpu_emulator.h"
+#include "device/matrix.h"
 
 namespace drover {
 

@@ -13,8 +13,8 @@
 #include <cstring>
 #include <type_traits>
 
-#include "optim/grid/dry_run.h"
-#include "optim/grid/grid.h"
+#include "device/dry_run.h"
+#include "device/grid.h"
 
 namespace drover {
 

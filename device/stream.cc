@@ -1,10 +1,10 @@
-#include "trainer/kernels/queue.h"
+#include "device/stream.h"
 
 #include <ATen/ops/empty.h>
 #include <c10/core/StreamGuard.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 
-#include "optim/grid/dry_run.h"
+#include "device/dry_run.h"
 
 namespace drover {
 
@@ -25,13 +25,13 @@ at::Tensor UploadAhead(const at::Tensor& host, at::Device device) {
   return copy;
 }
 
-Fence::Fence(at::Device device) {
+StreamEvent::StreamEvent(at::Device device) {
   if (device.is_cpu()) return;
   event_.emplace(device.type())
       .record(c10::impl::VirtualGuardImpl(device.type()).getStream(device));
 }
 
-void Fence::Wait() const {
+void StreamEvent::Wait() const {
   if (DryRun* const dry_run = DryRun::Active()) ++dry_run->host_waits;
   if (event_) event_->synchronize();
 }

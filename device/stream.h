@@ -15,9 +15,9 @@ namespace drover {
 at::Tensor UploadAhead(const at::Tensor& host, at::Device device);
 
 // The end of the work that was queued before it.
-class Fence {
+class StreamEvent {
  public:
-  explicit Fence(at::Device device);
+  explicit StreamEvent(at::Device device);
   void Wait() const;
 
  private:
@@ -34,7 +34,7 @@ class Download {
 
  private:
   at::Tensor host_;
-  Fence copied_;
+  StreamEvent copied_;
 };
 
 }  // namespace drover

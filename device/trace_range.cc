@@ -1,4 +1,4 @@
-#include "trainer/kernels/span.h"
+#include "device/trace_range.h"
 
 #ifdef DROVER_CUDA
 #include <nvtx3/nvToolsExt.h>
@@ -6,14 +6,14 @@
 
 namespace drover {
 
-Span::Span(const char* name) {
+TraceRange::TraceRange(const char* name) {
   if (record_.isActive()) record_.before(name);
 #ifdef DROVER_CUDA
   nvtxRangePushA(name);
 #endif
 }
 
-Span::~Span() {
+TraceRange::~TraceRange() {
 #ifdef DROVER_CUDA
   nvtxRangePop();
 #endif

@@ -5,12 +5,12 @@
 namespace drover {
 
 // Names the work that is queued while it lasts: in a trace, and as an NVTX range for Nsight.
-class Span {
+class TraceRange {
  public:
-  explicit Span(const char* name);
-  ~Span();  // NOLINT(performance-trivially-destructible)
-  Span(const Span&) = delete;
-  Span& operator=(const Span&) = delete;
+  explicit TraceRange(const char* name);
+  ~TraceRange();  // NOLINT(performance-trivially-destructible)
+  TraceRange(const TraceRange&) = delete;
+  TraceRange& operator=(const TraceRange&) = delete;
 
  private:
   at::RecordFunction record_{at::RecordScope::USER_SCOPE};

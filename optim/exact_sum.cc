@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "common/simd.h"
+#include "device/launch.h"
 #include "optim/exact_sum_gpu.h"
-#include "optim/grid/launch.h"
 
 namespace drover {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "optim/compute.h"
+#include "device/compute.h"
 
 namespace drover {
 

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "optim/grid/matrix.h"
+#include "device/matrix.h"
 
 namespace drover {
 

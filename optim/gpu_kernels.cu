@@ -1,5 +1,5 @@
+#include "device/launch.cuh"
 #include "optim/exact_sum_gpu.h"
-#include "optim/grid/launch.cuh"
 #include "optim/update_gpu.h"
 
 namespace drover {

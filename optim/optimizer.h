@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "common/job.pb.h"
-#include "optim/compute.h"
+#include "common/job/job.pb.h"
+#include "device/compute.h"
 #include "optim/update.h"
 
 namespace drover {

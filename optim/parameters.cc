@@ -53,7 +53,7 @@ void Parameters::Set(std::string_view name, const at::Tensor& values) {
   if (!rounded_.is_same(weights_)) parameter.rounded.copy_(values);
 }
 
-void Parameters::RefreshRounded() {
+void Parameters::RefreshComputeWeights() {
   if (!rounded_.is_same(weights_)) rounded_.copy_(weights_);
 }
 

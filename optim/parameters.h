@@ -37,7 +37,7 @@ class Parameters {
   void Set(std::string_view name, const at::Tensor& values);
 
   // Call after changing weights().
-  void RefreshRounded();
+  void RefreshComputeWeights();
 
   const std::vector<TensorSpec>& specs() const { return specs_; }
   // Laid out by specs(), except in a 16-bit model that does not train.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/phases.h"
+#include "common/job/phases.h"
 #include "common/ranges.h"
 
 namespace drover {

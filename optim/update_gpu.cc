@@ -3,7 +3,7 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 
-#include "optim/grid/launch.h"
+#include "device/launch.h"
 #include "optim/update.h"
 
 namespace drover {

@@ -2,7 +2,7 @@
 // have a thread block for each chunk.
 #pragma once
 
-#include "optim/grid/matrix.h"
+#include "device/matrix.h"
 #include "optim/update_rule.h"
 
 namespace drover {

@@ -44,7 +44,7 @@ class Reference final : public Updater {
       direction.mul_(ratio);
     }
     parameters_.weights().sub_(directions, rule.learning_rate);
-    parameters_.RefreshRounded();
+    parameters_.RefreshComputeWeights();
     return ratios;
   }
 

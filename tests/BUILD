@@ -1,11 +1,15 @@
-load("//tools/build:rules.bzl", "module")
+load("//tools/build:rules.bzl", "library")
 
-module(
+package(default_visibility = ["//tests:__subpackages__"])
+
+library(
     name = "support",
     testonly = True,
-    visibility = ["//tests:__subpackages__"],
+    srcs = ["support.h"],
     deps = [
-        "//common:job_file",
+        "//common",
+        "//common/job",
+        "@env//:absl",
         "@env//:gtest",
     ],
 )

@@ -10,7 +10,7 @@
 #include "absl/log/check.h"
 #include "absl/strings/str_cat.h"
 #include "common/files.h"
-#include "common/job_file.h"
+#include "common/job/job_file.h"
 
 #define ASSERT_OK(status) ASSERT_EQ((status), absl::OkStatus())
 

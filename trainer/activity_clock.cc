@@ -7,29 +7,29 @@ namespace drover {
 
 ActivityClock::ActivityClock() {
   beat_.set_activity("starting");
-  beat_.mutable_seconds()->Resize(Use_ARRAYSIZE, 0);
+  beat_.mutable_seconds()->Resize(TimeCategory_ARRAYSIZE, 0);
 }
 
-void ActivityClock::Switch(int64_t step, Use use, std::string activity) {
+void ActivityClock::Switch(int64_t step, TimeCategory use, std::string activity) {
   Read();
   beat_.set_step(step);
   beat_.set_use(use);
   beat_.set_activity(std::move(activity));
 }
 
-void ActivityClock::AddEffort(int64_t tokens) {
+void ActivityClock::AddComputeTotals(int64_t tokens) {
   const Heartbeat& now = Read();
-  const double computed = now.seconds(USE_COMPUTE) - now.effort().seconds();
-  Effort& effort = *beat_.mutable_effort();
-  effort.set_steps(effort.steps() + 1);
-  effort.set_tokens(effort.tokens() + tokens);
-  effort.set_seconds(now.seconds(USE_COMPUTE));
+  const double computed = now.seconds(USE_COMPUTE) - now.compute_totals().seconds();
+  ComputeTotals& compute_totals = *beat_.mutable_compute_totals();
+  compute_totals.set_steps(compute_totals.steps() + 1);
+  compute_totals.set_tokens(compute_totals.tokens() + tokens);
+  compute_totals.set_seconds(now.seconds(USE_COMPUTE));
 
   // Recent sums fade over about ten steps or three seconds, whichever is longer.
-  const double elapsed = since_effort_.Lap();
+  const double elapsed = since_compute_totals_.Lap();
   const double waited = now.seconds(USE_DATA) - std::exchange(data_seconds_, now.seconds(USE_DATA));
   const double kept = 1 - std::min(0.1, elapsed / 3);
-  if (effort.steps() == 1) return;  // It includes starting up.
+  if (compute_totals.steps() == 1) return;  // It includes starting up.
   recent_ = {.tokens = (kept * recent_.tokens) + static_cast<double>(tokens),
              .computed = (kept * recent_.computed) + computed,
              .waited = (kept * recent_.waited) + waited,

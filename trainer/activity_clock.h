@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "common/stopwatch.h"
-#include "coordinator/protocol.pb.h"
+#include "common/clock.h"
+#include "coordinator/rpc/protocol.pb.h"
 
 namespace drover {
 
@@ -14,12 +14,12 @@ class ActivityClock {
   ActivityClock();
 
   // From now on, time counts towards `use`.
-  void Switch(int64_t step, Use use, std::string activity);
+  void Switch(int64_t step, TimeCategory use, std::string activity);
 
   void SetWriting(int64_t step) { beat_.set_writing_step(step); }
 
   // Call once a step, after its forward and backward passes.
-  void AddEffort(int64_t tokens);
+  void AddComputeTotals(int64_t tokens);
 
   // With the current activity counted up to now. All before the first step is start-up.
   const Heartbeat& Read();
@@ -34,7 +34,7 @@ class ActivityClock {
 
   Heartbeat beat_;
   Stopwatch since_read_;
-  Stopwatch since_effort_;
+  Stopwatch since_compute_totals_;
   double data_seconds_ = 0;
   Sums recent_;
 };

@@ -1,4 +1,4 @@
-#include "trainer/link.h"
+#include "trainer/coordinator_client.h"
 
 #include <grpcpp/grpcpp.h>
 #include <unistd.h>
@@ -12,10 +12,10 @@
 #include <thread>
 
 #include "absl/strings/match.h"
+#include "common/clock.h"
 #include "common/host.h"
-#include "common/stopwatch.h"
 #include "common/tls.h"
-#include "coordinator/protocol.grpc.pb.h"
+#include "coordinator/rpc/protocol.grpc.pb.h"
 #include "trainer/activity_clock.h"
 
 namespace drover {
@@ -45,9 +45,9 @@ std::shared_ptr<grpc::Channel> Connect(const AttemptRecord& attempt) {
       arguments);
 }
 
-class GrpcLink final : public Link {
+class GrpcCoordinatorClient final : public CoordinatorClient {
  public:
-  GrpcLink(const AttemptRecord& attempt, int rank) : stub_(Connect(attempt)) {
+  GrpcCoordinatorClient(const AttemptRecord& attempt, int rank) : stub_(Connect(attempt)) {
     caller_.set_token(attempt.token());
     caller_.set_rank(rank);
   }
@@ -56,15 +56,15 @@ class GrpcLink final : public Link {
     JoinRequest request;
     request.set_host(HostName());
     request.set_pid(::getpid());
-    ASSIGN_OR_RETURN(briefing_, Call(&Coordinator::Stub::Join, request));
-    first_fetched_ = briefing_.resume_step() + 1;
-    fetched_ = briefing_.first();
+    ASSIGN_OR_RETURN(join_reply_, Call(&Coordinator::Stub::Join, request));
+    first_fetched_ = join_reply_.resume_step() + 1;
+    fetched_ = join_reply_.first();
     reporter_ = std::jthread([this](const std::stop_token& stop) { KeepReporting(stop); });
     return absl::OkStatus();
   }
 
   int rank() const override { return caller_.rank(); }
-  const JoinReply& briefing() const override { return briefing_; }
+  const JoinReply& join_reply() const override { return join_reply_; }
 
   absl::StatusOr<Assignment> GetAssignment(int64_t step) override {
     const std::scoped_lock lock(fetching_);
@@ -85,7 +85,7 @@ class GrpcLink final : public Link {
     if (urgent_) wake_.notify_one();
   }
 
-  void SetActivity(int64_t step, Use use, std::string activity) override {
+  void SetActivity(int64_t step, TimeCategory use, std::string activity) override {
     const std::scoped_lock lock(mutex_);
     clock_.Switch(step, use, std::move(activity));
   }
@@ -95,9 +95,9 @@ class GrpcLink final : public Link {
     clock_.SetWriting(step);
   }
 
-  void AddEffort(int64_t tokens) override {
+  void AddComputeTotals(int64_t tokens) override {
     const std::scoped_lock lock(mutex_);
-    clock_.AddEffort(tokens);
+    clock_.AddComputeTotals(tokens);
   }
 
   void AddGauge(Gauge gauge) override {
@@ -110,7 +110,7 @@ class GrpcLink final : public Link {
     return clock_.Read();
   }
 
-  Orders orders() const override {
+  ControlRequests orders() const override {
     const std::scoped_lock lock(mutex_);
     return orders_;
   }
@@ -123,7 +123,7 @@ class GrpcLink final : public Link {
                                                                        const Request&, Reply*),
                              Request request) {
     *request.mutable_caller() = caller_;
-    const double patience = briefing_.job().timeouts().silence_seconds();
+    const double patience = join_reply_.job().timeouts().silence_seconds();
     const double call_seconds = std::min(kCallSeconds, patience / 2);
     double waited = 0;
     for (Stopwatch lap;; std::this_thread::sleep_for(kReportInterval)) {
@@ -147,7 +147,8 @@ class GrpcLink final : public Link {
   // a millisecond apart.
   std::chrono::system_clock::duration UntilNextReport() const {
     using std::chrono::milliseconds;
-    const milliseconds round = std::min(milliseconds(briefing_.workers()), kLongestReportInterval);
+    const milliseconds round =
+        std::min(milliseconds(join_reply_.workers()), kLongestReportInterval);
     if (caller_.rank() == 0 || round <= kReportInterval) return kReportInterval;
     const auto now = std::chrono::system_clock::now().time_since_epoch();
     return round - ((now + milliseconds(caller_.rank())) % round);
@@ -170,7 +171,8 @@ class GrpcLink final : public Link {
 
       lock.unlock();
       for (const Gauge& gauge : gauges) gauge(*request.mutable_heartbeat());
-      const absl::StatusOr<Orders> orders = Call(&Coordinator::Stub::Report, std::move(request));
+      const absl::StatusOr<ControlRequests> orders =
+          Call(&Coordinator::Stub::Report, std::move(request));
       if (!orders.ok()) std::_Exit(PrintAndGetExitCode(orders.status()));
       lock.lock();
       orders_ = *orders;
@@ -180,7 +182,7 @@ class GrpcLink final : public Link {
 
   Coordinator::Stub stub_;
   Caller caller_;
-  JoinReply briefing_;
+  JoinReply join_reply_;
 
   std::mutex fetching_;  // Guards the next two, and is held during a call.
   int64_t first_fetched_ = 0;
@@ -192,29 +194,29 @@ class GrpcLink final : public Link {
   bool urgent_ = false;
   ActivityClock clock_;
   std::vector<Gauge> gauges_;
-  Orders orders_;
+  ControlRequests orders_;
 
   std::jthread reporter_;  // Last, so that it ends before the rest is destroyed.
 };
 
 }  // namespace
 
-void Link::Note(std::string text) {
+void CoordinatorClient::Note(std::string text) {
   Event event;
   text.resize(std::min(text.size(), kLongestMessage));
   event.set_note(std::move(text));
   Send(std::move(event));
 }
 
-void Link::NoteOnce(std::string text) {
+void CoordinatorClient::NoteOnce(std::string text) {
   if (rank() == 0) Note(std::move(text));
 }
 
-void Link::SetWaitingForPeers(int64_t step) {
+void CoordinatorClient::SetWaitingForPeers(int64_t step) {
   SetActivity(step, USE_PEERS, "waiting for the other ranks");
 }
 
-void Link::SendFailure(const absl::Status& status, Range suspect_steps) {
+void CoordinatorClient::SendFailure(const absl::Status& status, Range suspect_steps) {
   Event event;
   WorkerFailure& failure = *event.mutable_failure();
   failure.set_code(status.raw_code());
@@ -224,8 +226,9 @@ void Link::SendFailure(const absl::Status& status, Range suspect_steps) {
   Send(std::move(event));
 }
 
-absl::StatusOr<std::unique_ptr<Link>> Link::Join(const AttemptRecord& attempt, int rank) {
-  auto link = std::make_unique<GrpcLink>(attempt, rank);
+absl::StatusOr<std::unique_ptr<CoordinatorClient>> CoordinatorClient::Join(
+    const AttemptRecord& attempt, int rank) {
+  auto link = std::make_unique<GrpcCoordinatorClient>(attempt, rank);
   RETURN_IF_ERROR(link->Join());
   return link;
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "artifacts/checkpoint.h"
-#include "common/phases.h"
+#include "artifacts/checkpoint/checkpoint.h"
+#include "common/job/phases.h"
 
 namespace drover {
 namespace {

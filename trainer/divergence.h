@@ -1,9 +1,9 @@
 // Tells a run that has gone wrong from one that has had a few bad steps.
 #pragma once
 
-#include "artifacts/checkpoint.pb.h"
+#include "artifacts/checkpoint/checkpoint.pb.h"
 #include "common/status.h"
-#include "coordinator/protocol.pb.h"
+#include "coordinator/rpc/protocol.pb.h"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "trainer/reduction.h"
+#include "trainer/gradient_all_reduce.h"
 
 #include <algorithm>
 
@@ -11,7 +11,8 @@ constexpr int64_t kFewestBuckets = 16;
 
 }  // namespace
 
-Reduction::Reduction(Collective& collective, const at::Tensor& buffer, const GradientOrder& order)
+GradientAllReduce::GradientAllReduce(Collective& collective, const at::Tensor& buffer,
+                                     const GradientOrder& order)
     : collective_(collective) {
   const int64_t limit = std::min(kBucketElements, buffer.numel() / kFewestBuckets);
   std::vector<GradientOrder::Part> joined;
@@ -30,13 +31,13 @@ Reduction::Reduction(Collective& collective, const at::Tensor& buffer, const Gra
   }
 }
 
-void Reduction::StartThrough(int stage) {
+void GradientAllReduce::StartThrough(int stage) {
   while (started_ < buckets_.size() && buckets_[started_].stage <= stage) {
     collective_.Start(buckets_[started_++].values);
   }
 }
 
-void Reduction::StartRest() {
+void GradientAllReduce::StartRest() {
   StartThrough(buckets_.back().stage);
   started_ = 0;
 }

@@ -9,10 +9,10 @@ namespace drover {
 
 // Sums one buffer over the ranks once a step, in buckets. Every rank starts the same buckets in the
 // same order, however early each can, and even if it had nothing to compute.
-class Reduction {
+class GradientAllReduce {
  public:
   // `buffer` is laid out as the gradient, and may have more after it.
-  Reduction(Collective& collective, const at::Tensor& buffer, const GradientOrder& order);
+  GradientAllReduce(Collective& collective, const at::Tensor& buffer, const GradientOrder& order);
 
   // Starts the buckets that are finished by `stage`.
   void StartThrough(int stage);

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "artifacts/cost_model.h"
-#include "common/heads.h"
+#include "common/job/heads.h"
 #include "trainer/exceptions.h"
 #include "trainer/random_batch.h"
 #include "trainer/step_input.h"
@@ -20,10 +20,10 @@ constexpr int64_t kSpareMemoryDivisor = 10;
 void Run(const Job& job, const Hardware& hardware, Objective& objective, int examples, int length) {
   const int sequences = examples * SequencesPerExample(job.model().head());
   const Batch batch = RandomBatch(job, std::vector(sequences, length));
-  const GradientOrder order(job.model(), DefersProducts(job));
-  const Training how{.recompute = job.recompute(),
-                     .order = hardware.has_peers && Overlaps(job) ? &order : nullptr,
-                     .on_stage = [](int /*stage*/) {}};
+  const GradientOrder order(job.model(), DefersWeightGradients(job));
+  const PassOptions how{.recompute = job.recompute(),
+                        .order = hardware.has_peers && Overlaps(job) ? &order : nullptr,
+                        .on_stage = [](int /*stage*/) {}};
   objective.AddGradients(batch, TrainingCounts(objective, {&batch, 1}), how);
   objective.Score(batch).cpu();
 }

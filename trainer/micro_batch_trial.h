@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "trainer/kernels/device.h"
+#include "device/device.h"
 #include "trainer/model/model.h"
 #include "trainer/objective/objective.h"
 

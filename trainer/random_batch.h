@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "common/job.pb.h"
+#include "common/job/job.pb.h"
 #include "common/random.h"
 #include "dataloader/batch.h"
 

@@ -1,8 +1,8 @@
-#include "trainer/guesses.h"
+#include "trainer/sample_predictions.h"
 
 #include <algorithm>
 
-#include "common/phases.h"
+#include "common/job/phases.h"
 #include "dataloader/example_builder.h"
 #include "trainer/highest_ids.h"
 
@@ -50,7 +50,7 @@ absl::StatusOr<std::vector<FilledBlank>> FillHeldoutBlanks(const Job& job, int64
                                                            Objective& objective) {
   const ExampleBuilder builder(
       data, Split::kHeldout,
-      ExampleRecipe::ForEvaluation(job.objective(), PhaseOf(job, step).length()));
+      ExampleSpec::ForEvaluation(job.objective(), PhaseOf(job, step).length()));
   ASSIGN_OR_RETURN(std::vector<Example> examples,
                    builder.BuildPlaces({0, std::min(kExamples, builder.examples_per_epoch())}));
   const Tokenizer& tokenizer = data.tokenizer();

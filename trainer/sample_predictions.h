@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "coordinator/protocol.pb.h"
+#include "coordinator/rpc/protocol.pb.h"
 #include "dataloader/dataset.h"
 #include "trainer/objective/objective.h"
 

@@ -7,16 +7,16 @@
 #include <cmath>
 #include <cstring>
 
-#include "artifacts/checkpoint.h"
-#include "common/stopwatch.h"
+#include "artifacts/checkpoint/checkpoint.h"
+#include "common/clock.h"
 
 namespace drover {
 namespace {
 
 // Writers are spread evenly over the ranks, and so over the nodes.
-std::optional<Range> ShareToWrite(int64_t elements, int rank, const JoinReply& briefing) {
-  const int ranks = briefing.workers();
-  const int writers = CheckpointWriters(briefing.job(), ranks);
+std::optional<Range> ShareToWrite(int64_t elements, int rank, const JoinReply& join_reply) {
+  const int ranks = join_reply.workers();
+  const int writers = CheckpointWriters(join_reply.job(), ranks);
   for (int writer = 0; writer < writers; ++writer) {
     if (Share({.begin = 0, .end = ranks}, writer, writers).begin == rank) {
       return Share({.begin = 0, .end = elements}, writer, writers);
@@ -45,11 +45,11 @@ absl::StatusOr<CheckpointShard> WriteIfFinite(const RunDir& run, const Path& fol
 
 }  // namespace
 
-Saver::Saver(RunDir run, int attempt, const Buffers& buffers, Link& link)
+Saver::Saver(RunDir run, int attempt, const Buffers& buffers, CoordinatorClient& link)
     : run_(std::move(run)),
       attempt_(attempt),
       link_(link),
-      share_(ShareToWrite(buffers[0].numel(), link.rank(), link.briefing())) {
+      share_(ShareToWrite(buffers[0].numel(), link.rank(), link.join_reply())) {
   for (size_t i = 0; share_ && i < buffers.size(); ++i) {
     slices_[i] = buffers[i].narrow(0, share_->begin, share_->size());
   }

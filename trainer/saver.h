@@ -9,7 +9,7 @@
 
 #include "common/ranges.h"
 #include "common/run_dir.h"
-#include "trainer/link.h"
+#include "trainer/coordinator_client.h"
 
 namespace drover {
 
@@ -21,7 +21,7 @@ class Saver {
   using Buffers = std::array<at::Tensor, 3>;
 
   // `link` must outlive this object, whose destructor waits for a save in flight.
-  Saver(RunDir run, int attempt, const Buffers& buffers, Link& link);
+  Saver(RunDir run, int attempt, const Buffers& buffers, CoordinatorClient& link);
 
   // Starts mapping the memory that a background save copies into, so that the save need not.
   void Reserve();
@@ -43,7 +43,7 @@ class Saver {
 
   RunDir run_;
   int attempt_;
-  Link& link_;
+  CoordinatorClient& link_;
   std::optional<Range> share_;
   Buffers slices_;
   Buffers copies_;

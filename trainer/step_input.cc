@@ -4,8 +4,8 @@
 #include <bit>
 
 #include "artifacts/cost_model.h"
-#include "common/heads.h"
-#include "common/phases.h"
+#include "common/job/heads.h"
+#include "common/job/phases.h"
 #include "dataloader/example_builder.h"
 
 namespace drover {
@@ -55,9 +55,9 @@ absl::StatusOr<StepInput> BuildStepInput(const Job& job, const Dataset& data,
                                          const Hardware& hardware, int64_t step,
                                          const Assignment& assignment) {
   const Phase& phase = PhaseOf(job, step);
-  const ExampleBuilder train(data, Split::kTrain, ExampleRecipe::ForTraining(job, phase));
+  const ExampleBuilder train(data, Split::kTrain, ExampleSpec::ForTraining(job, phase));
   const ExampleBuilder heldout(data, Split::kHeldout,
-                               ExampleRecipe::ForEvaluation(job.objective(), phase.length()));
+                               ExampleSpec::ForEvaluation(job.objective(), phase.length()));
   StepInput input{.evaluate = assignment.evaluate(),
                   .save = assignment.save(),
                   .save_soon = assignment.save_soon()};
@@ -69,8 +69,8 @@ absl::StatusOr<StepInput> BuildStepInput(const Job& job, const Dataset& data,
     input.examples_digest += Digest(example);
     input.pairs_split_mid_sentence += example.split_mid_sentence ? 1 : 0;
   }
-  input.train =
-      PackForStep(job, hardware, phase.length(), examples, Key(Stream::kDropout, job.seed(), step));
+  input.train = PackForStep(job, hardware, phase.length(), examples,
+                            Key(RngPurpose::kDropout, job.seed(), step));
 
   for (const HeldoutSet& set : assignment.heldout()) {
     ASSIGN_OR_RETURN(examples,

@@ -4,10 +4,10 @@
 #include <span>
 #include <vector>
 
-#include "coordinator/protocol.pb.h"
+#include "coordinator/rpc/protocol.pb.h"
 #include "dataloader/batch.h"
 #include "dataloader/dataset.h"
-#include "trainer/kernels/device.h"
+#include "device/device.h"
 
 namespace drover {
 

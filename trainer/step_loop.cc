@@ -5,16 +5,17 @@
 #include <new>
 
 #include "cluster/launch/signals.h"
-#include "common/phases.h"
-#include "trainer/guesses.h"
+#include "common/job/phases.h"
+#include "trainer/sample_predictions.h"
 #include "trainer/step_memory.h"
 #include "trainer/trace.h"
 
 namespace drover {
 
 StepLoop::StepLoop(const RunDir& run, const Dataset& data, const Hardware& hardware,
-                   Objective& objective, Trainer& trainer, Saver& saver, World& world, Link& link)
-    : job_(link.briefing().job()),
+                   Objective& objective, Trainer& trainer, Saver& saver, World& world,
+                   CoordinatorClient& link)
+    : job_(link.join_reply().job()),
       run_(run),
       data_(data),
       hardware_(hardware),
@@ -23,7 +24,7 @@ StepLoop::StepLoop(const RunDir& run, const Dataset& data, const Hardware& hardw
       saver_(saver),
       world_(world),
       link_(link),
-      saved_step_(link.briefing().resume_step()) {}
+      saved_step_(link.join_reply().resume_step()) {}
 
 absl::Status StepLoop::Run() {
   const int64_t first = saved_step_ + 1;
@@ -66,7 +67,7 @@ absl::StatusOr<StepLoop::Agreement> StepLoop::Agree(int64_t step, Prefetcher<Ste
   if (input.save_soon) saver_.Reserve();
 
   enum Slot : uint8_t { kStop, kSave, kNotReady, kTokens, kDigest, kSplitPairs, kCounts };
-  const Orders orders = link_.orders();
+  const ControlRequests orders = link_.orders();
   std::vector<uint64_t> slots(kCounts);
   slots[kStop] = orders.stop() || StopSignals::requested() ? 1 : 0;
   slots[kSave] = orders.saves_requested() > saves_obeyed_ ? 1 : 0;
@@ -108,9 +109,9 @@ absl::Status StepLoop::SaveIfOrdered(int64_t step, const Agreement& agreed) {
 absl::Status StepLoop::Train(int64_t step, const Agreement& agreed, const Stopwatch& since_start,
                              const std::function<void()>& meanwhile) {
   const StepInput& input = agreed.input;
-  const auto progress = [&](Use use, size_t done) {
+  const auto progress = [&](TimeCategory use, size_t done) {
     Announce(step, use, done, input.train.size());
-    if (use == USE_PEERS) link_.AddEffort(static_cast<int64_t>(input.tokens));
+    if (use == USE_PEERS) link_.AddComputeTotals(static_cast<int64_t>(input.tokens));
   };
   absl::StatusOr<StepReport> report;
   TraceIfAsked(
@@ -135,7 +136,7 @@ absl::Status StepLoop::Train(int64_t step, const Agreement& agreed, const Stopwa
 absl::Status StepLoop::Evaluate(int64_t step, const StepInput& input) {
   size_t batches = 0;
   for (const HeldoutBatches& set : input.heldout) batches += set.batches.size();
-  const auto progress = [&](Use use, size_t done) { Announce(step, use, done, batches); };
+  const auto progress = [&](TimeCategory use, size_t done) { Announce(step, use, done, batches); };
   Event event;
   Evaluation& evaluation = *event.mutable_evaluation();
   ASSIGN_OR_RETURN(evaluation, trainer_.Evaluate(step, input.heldout, progress));
@@ -195,7 +196,7 @@ void StepLoop::TraceIfAsked(int64_t step, const std::function<void()>& work) con
   link_.Note(traced.ok() ? "wrote " + path.string() : "warning: " + std::string(traced.message()));
 }
 
-void StepLoop::Announce(int64_t step, Use use, size_t done, size_t batches) const {
+void StepLoop::Announce(int64_t step, TimeCategory use, size_t done, size_t batches) const {
   if (use == USE_PEERS) {
     link_.SetWaitingForPeers(step);
   } else if (use == USE_OPTIMIZER) {

@@ -4,9 +4,9 @@
 #include <functional>
 #include <vector>
 
-#include "common/stopwatch.h"
+#include "common/clock.h"
 #include "dataloader/prefetcher.h"
-#include "trainer/link.h"
+#include "trainer/coordinator_client.h"
 #include "trainer/saver.h"
 #include "trainer/step_input.h"
 #include "trainer/trainer.h"
@@ -19,7 +19,7 @@ class StepLoop {
  public:
   // The arguments must outlive this object. `trainer` must be at the briefing's resume_step.
   StepLoop(const RunDir& run, const Dataset& data, const Hardware& hardware, Objective& objective,
-           Trainer& trainer, Saver& saver, World& world, Link& link);
+           Trainer& trainer, Saver& saver, World& world, CoordinatorClient& link);
 
   // Call once. Returns OK after the last step, on an order to stop, or when any rank has had a stop
   // signal. In each case the work is saved. After an error, the worker must exit.
@@ -64,7 +64,7 @@ class StepLoop {
   bool IsWorthSaving(int64_t step) const;
 
   void TraceIfAsked(int64_t step, const std::function<void()>& work) const;
-  void Announce(int64_t step, Use use, size_t done, size_t batches) const;
+  void Announce(int64_t step, TimeCategory use, size_t done, size_t batches) const;
 
   const Job& job_;
   const RunDir& run_;
@@ -74,7 +74,7 @@ class StepLoop {
   Trainer& trainer_;
   Saver& saver_;
   World& world_;
-  Link& link_;
+  CoordinatorClient& link_;
 
   int64_t saved_step_;
   int64_t saves_obeyed_ = 0;

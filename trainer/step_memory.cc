@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "common/console.h"
-#include "common/heads.h"
 #include "common/host.h"
+#include "common/job/heads.h"
 #include "common/ranges.h"
 
 namespace drover {

@@ -7,7 +7,7 @@
 #include <functional>
 #include <vector>
 
-#include "common/stopwatch.h"
+#include "common/clock.h"
 
 namespace drover {
 

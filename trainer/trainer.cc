@@ -6,12 +6,12 @@
 #include <cmath>
 
 #include "artifacts/cost_model.h"
-#include "common/phases.h"
+#include "common/job/phases.h"
+#include "device/trace_range.h"
 #include "optim/loss_scale.h"
 #include "optim/schedule.h"
 #include "trainer/divergence.h"
-#include "trainer/kernels/span.h"
-#include "trainer/objective/tally.h"
+#include "trainer/objective/metric_accumulator.h"
 
 namespace drover {
 
@@ -25,8 +25,8 @@ Trainer::Trainer(const Job& job, Model& model, Objective& objective, World& worl
       optimizer_(job.optimizer(), model.compute, model.parameters),
       exact_(job.reproducible() ? std::optional(ExactSum(model.compute, gradients().numel()))
                                 : std::nullopt),
-      order_(model.config, DefersProducts(job)),
-      reduction_(collective, exact_ ? exact_->units() : gradients(), order_) {}
+      order_(model.config, DefersWeightGradients(job)),
+      all_reduce_(collective, exact_ ? exact_->units() : gradients(), order_) {}
 
 absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> batches,
                                          std::span<const uint64_t> step_counts,
@@ -39,9 +39,9 @@ absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> ba
     progress(USE_COMPUTE, i);
     sums.add_(AddGradients(step, batches[i], step_counts, /*is_last=*/i + 1 == batches.size()));
   }
-  reduction_.StartRest();
+  all_reduce_.StartRest();
   collective_.Start(sums);
-  const auto announce = [&](Use use) { progress(use, batches.size()); };
+  const auto announce = [&](TimeCategory use) { progress(use, batches.size()); };
   ASSIGN_OR_RETURN(const Download results, UpdateOnceSummed(step, sums, announce, meanwhile));
 
   // All ranks see the same numbers, so either all have skipped or none has.
@@ -67,11 +67,11 @@ void Trainer::BeginStep(int64_t step) {
 
 at::Tensor Trainer::AddGradients(int64_t step, const Batch& batch,
                                  std::span<const uint64_t> step_counts, bool is_last) {
-  const Span span("micro-batch");
-  Training how{.loss_scale = loss_scale(), .recompute = job_.recompute()};
+  const TraceRange span("micro-batch");
+  PassOptions how{.loss_scale = loss_scale(), .recompute = job_.recompute()};
   if (is_last && world_.size() > 1 && Overlaps(job_)) {
     how.order = &order_;
-    how.on_stage = [this](int stage) { reduction_.StartThrough(stage); };
+    how.on_stage = [this](int stage) { all_reduce_.StartThrough(stage); };
   }
   at::Tensor sums = objective_.AddGradients(batch, step_counts, how);
   if (!exact_) return sums;
@@ -80,10 +80,10 @@ at::Tensor Trainer::AddGradients(int64_t step, const Batch& batch,
   return sums.mul(0x1p20).round_().div_(0x1p20);
 }
 
-absl::StatusOr<Download> Trainer::UpdateOnceSummed(int64_t step, const at::Tensor& sums,
-                                                   const std::function<void(Use)>& progress,
-                                                   const std::function<void()>& meanwhile) {
-  const Fence computed(model_.compute.device);
+absl::StatusOr<Download> Trainer::UpdateOnceSummed(
+    int64_t step, const at::Tensor& sums, const std::function<void(TimeCategory)>& progress,
+    const std::function<void()>& meanwhile) {
+  const StreamEvent computed(model_.compute.device);
 
   // A GPU has the whole step in its queue before the host waits for any of it. But the reference
   // update reads from the device, and would wait on a dead peer without a deadline.
@@ -93,7 +93,7 @@ absl::StatusOr<Download> Trainer::UpdateOnceSummed(int64_t step, const at::Tenso
   progress(USE_PEERS);
   if (queued) meanwhile();
   {
-    const Span span("wait for the reduction");
+    const TraceRange span("wait for the reduction");
     RETURN_IF_ERROR(collective_.Wait());
   }
   if (!queued) meanwhile();
@@ -102,7 +102,7 @@ absl::StatusOr<Download> Trainer::UpdateOnceSummed(int64_t step, const at::Tenso
 }
 
 Download Trainer::Update(int64_t step, const at::Tensor& sums) {
-  const Span span("update");
+  const TraceRange span("update");
   if (exact_) exact_->MoveTo(gradients());
   optimizer_.Update(LearningRate(job_, step), state_.updates() + 1, loss_scale(), sums);
   Download results(at::cat({sums, optimizer_.PackOutcome()}));
@@ -120,7 +120,7 @@ StepReport Trainer::Report(int64_t step, std::span<const double> results,
   report.set_grad_norm(outcome.gradient_norm);
   report.mutable_trust_ratios()->Assign(outcome.trust_ratios.begin(), outcome.trust_ratios.end());
 
-  Tally tally(objective_);
+  MetricAccumulator tally(objective_);
   tally.Add(results.first(counts.size()), counts);
   const std::map<std::string, double> means = tally.Means();
   report.mutable_measures()->insert(means.begin(), means.end());
@@ -149,7 +149,7 @@ absl::StatusOr<Evaluation> Trainer::Evaluate(int64_t step,
   std::map<std::string, double> weights;  // By measure, of the data sets that have it.
   size_t done = 0;
   for (const HeldoutBatches& set : data_sets) {
-    Tally tally(objective_);
+    MetricAccumulator tally(objective_);
     for (const Batch& batch : set.batches) {
       progress(USE_EVALUATION, done++);
       tally.Score(batch);

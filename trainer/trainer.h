@@ -7,13 +7,13 @@
 #include <span>
 
 #include "cluster/collective/collective.h"
-#include "coordinator/protocol.pb.h"
+#include "coordinator/rpc/protocol.pb.h"
+#include "device/stream.h"
 #include "optim/exact_sum.h"
 #include "optim/optimizer.h"
-#include "trainer/kernels/queue.h"
+#include "trainer/gradient_all_reduce.h"
 #include "trainer/model/model.h"
 #include "trainer/objective/objective.h"
-#include "trainer/reduction.h"
 #include "trainer/step_input.h"
 
 namespace drover {
@@ -28,7 +28,7 @@ class Trainer {
 
   // Is told what comes next, and how many batches are done: before each batch, before waiting for
   // the other ranks, and before updating.
-  using Progress = std::function<void(Use, size_t)>;
+  using Progress = std::function<void(TimeCategory, size_t)>;
 
   // Takes one optimizer step, or skips it if the loss or gradient is not finite. `step_counts` are
   // the objective's TrainingCounts, summed over all ranks. Returns Diverged on every rank if this
@@ -63,7 +63,7 @@ class Trainer {
 
   // Waits for the gradient and `sums` to be summed over the ranks, and updates.
   absl::StatusOr<Download> UpdateOnceSummed(int64_t step, const at::Tensor& sums,
-                                            const std::function<void(Use)>& progress,
+                                            const std::function<void(TimeCategory)>& progress,
                                             const std::function<void()>& meanwhile);
 
   // Clips and updates, unless the gradient or `sums` are not finite, and clears the gradient. The
@@ -82,7 +82,7 @@ class Trainer {
   Optimizer optimizer_;
   std::optional<ExactSum> exact_;  // In a reproducible run.
   GradientOrder order_;
-  Reduction reduction_;
+  GradientAllReduce all_reduce_;
   TrainerState state_;
 };
 

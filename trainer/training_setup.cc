@@ -1,27 +1,28 @@
-#include "trainer/learner.h"
+#include "trainer/training_setup.h"
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "artifacts/pinned_weights.h"
+#include "artifacts/loading/pinned_weights.h"
 #include "artifacts/student.h"
 #include "common/console.h"
-#include "common/heads.h"
+#include "common/job/heads.h"
 #include "trainer/objective/distillation.h"
-#include "trainer/objective/fine_tuning.h"
 #include "trainer/objective/pretraining.h"
+#include "trainer/tasks/fine_tuning.h"
 #include "trainer/weights.h"
 
 namespace drover {
 
-absl::StatusOr<std::unique_ptr<Learner>> Learner::Make(const RunDir& run, const Job& job,
-                                                       const Dataset& data,
-                                                       const Compute& compute) {
-  std::unique_ptr<Learner> learner(new Learner(run, job, data, compute));
-  if (job.has_distill()) RETURN_IF_ERROR(learner->LoadTeacher());
-  return learner;
+absl::StatusOr<std::unique_ptr<TrainingSetup>> TrainingSetup::Make(const RunDir& run,
+                                                                   const Job& job,
+                                                                   const Dataset& data,
+                                                                   const Compute& compute) {
+  std::unique_ptr<TrainingSetup> setup(new TrainingSetup(run, job, data, compute));
+  if (job.has_distill()) RETURN_IF_ERROR(setup->LoadTeacher());
+  return setup;
 }
 
-absl::Status Learner::LoadTeacher() {
+absl::Status TrainingSetup::LoadTeacher() {
   Model& teacher =
       teacher_.emplace(job_.distill().teacher_model(), model_.compute, Gradients::kNone);
   ASSIGN_OR_RETURN(teacher_weights_, ReadPinnedWeights(run_.teacher_weights()));
@@ -32,7 +33,7 @@ absl::Status Learner::LoadTeacher() {
   return Damaged("%s lacks %s", run_.teacher_weights().string(), ShortList(missing));
 }
 
-std::unique_ptr<Objective> Learner::MakeObjective() const {
+std::unique_ptr<Objective> TrainingSetup::MakeObjective() const {
   if (HasTaskHead(job_.model())) {
     if (!teacher_) return std::make_unique<FineTuning>(model_);
     return std::make_unique<FineTuning>(model_, *teacher_, job_.distill());
@@ -43,7 +44,7 @@ std::unique_ptr<Objective> Learner::MakeObjective() const {
                                         data_.unigram_losses());
 }
 
-absl::StatusOr<std::string> Learner::SetFirstWeights() {
+absl::StatusOr<std::string> TrainingSetup::SetFirstWeights() {
   StoredTensors source;
   std::string origin;
   if (job_.model().has_from()) {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "artifacts/stored_tensor.h"
+#include "artifacts/checkpoint/stored_tensor.h"
 #include "common/run_dir.h"
 #include "dataloader/dataset.h"
 #include "trainer/model/model.h"
@@ -13,11 +13,12 @@
 namespace drover {
 
 // The model that a job trains, and the objective that it trains by, with its teacher if it has one.
-class Learner {
+class TrainingSetup {
  public:
   // The arguments must outlive the result. The model's weights are zero.
-  static absl::StatusOr<std::unique_ptr<Learner>> Make(const RunDir& run, const Job& job,
-                                                       const Dataset& data, const Compute& compute);
+  static absl::StatusOr<std::unique_ptr<TrainingSetup>> Make(const RunDir& run, const Job& job,
+                                                             const Dataset& data,
+                                                             const Compute& compute);
 
   // For step 0: from model.from, the teacher or the seed. Returns what a user should be told of
   // that, which may be nothing.
@@ -29,7 +30,7 @@ class Learner {
   std::unique_ptr<Objective> MakeObjective() const;
 
  private:
-  Learner(const RunDir& run, const Job& job, const Dataset& data, const Compute& compute)
+  TrainingSetup(const RunDir& run, const Job& job, const Dataset& data, const Compute& compute)
       : run_(run), job_(job), data_(data), model_(job.model(), compute) {}
 
   absl::Status LoadTeacher();

@@ -57,7 +57,7 @@ void Draw(const ModelConfig& config, const TensorSpec& spec, uint64_t seed,
   } else {
     const bool fan_in =
         spec.role == TensorRole::kMatrix && config.initializer() == INITIALIZER_FAN_IN;
-    DrawTruncatedNormal(Key(Stream::kInitialWeights, seed, spec.offset),
+    DrawTruncatedNormal(Key(RngPurpose::kInitialWeights, seed, spec.offset),
                         fan_in ? 1 / std::sqrt(spec.shape[1]) : config.initializer_range(), values);
   }
 }
@@ -111,7 +111,7 @@ absl::Status LoadCheckpoint(Model& model, const Moments& moments, const Checkpoi
       }));
     }
   }
-  model.parameters.RefreshRounded();
+  model.parameters.RefreshComputeWeights();
   return absl::OkStatus();
 }
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "artifacts/stored_model.h"
+#include "artifacts/loading/stored_model.h"
 #include "optim/update.h"
 #include "trainer/model/model.h"
 

@@ -1,16 +1,16 @@
-#include "artifacts/checkpoint.h"
+#include "artifacts/checkpoint/checkpoint.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
-#include "artifacts/last_save.h"
-#include "artifacts/layout.h"
-#include "artifacts/rollbacks.h"
+#include "artifacts/checkpoint/last_save.h"
+#include "artifacts/checkpoint/rollbacks.h"
+#include "artifacts/tensor_layout.h"
 #include "common/console.h"
+#include "common/job/phases.h"
 #include "common/manifest_io.h"
-#include "common/phases.h"
 
 namespace drover {
 namespace {
@@ -167,7 +167,7 @@ absl::StatusOr<std::optional<Checkpoint>> Checkpoint::OpenNewest(const RunDir& r
   for (const int64_t step : steps) {
     if (step > last_step) continue;
     absl::StatusOr<Checkpoint> checkpoint = OpenStep(run, step);
-    if (!absl::IsDataLoss(checkpoint.status())) return checkpoint;
+    if (!IsDamaged(checkpoint.status())) return checkpoint;
     Say("passing over the checkpoint of step %d: %s", step, checkpoint.status().message());
     damage_seen = true;
   }
@@ -187,7 +187,7 @@ absl::StatusOr<std::optional<Checkpoint>> Checkpoint::OpenLatest(const RunDir& r
   if (checkpoint.ok()) return checkpoint;
   // A live run may have published the next one, and pruned this.
   if (LastSavedStep(run, rollbacks).value_or(0) > latest) return OpenLatest(run);
-  if (!absl::IsDataLoss(checkpoint.status())) return checkpoint;
+  if (!IsDamaged(checkpoint.status())) return checkpoint;
 
   const auto older = std::ranges::find_if(
       steps, [&](int64_t step) { return step < latest && OpenStep(run, step).ok(); });

@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "artifacts/checkpoint.pb.h"
-#include "artifacts/safetensors.h"
+#include "artifacts/checkpoint/checkpoint.pb.h"
+#include "artifacts/checkpoint/safetensors.h"
 #include "common/ranges.h"
 #include "common/run_dir.h"
 #include "common/tensor_spec.h"

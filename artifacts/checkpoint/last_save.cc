@@ -1,25 +1,25 @@
-#include "artifacts/last_save.h"
+#include "artifacts/checkpoint/last_save.h"
 
-#include "artifacts/rollbacks.h"
+#include "artifacts/checkpoint/rollbacks.h"
 #include "common/manifest_io.h"
 
 namespace drover {
 namespace {
 
-constexpr int kFormatVersion = 2;
+constexpr int kLastSaveVersion = 2;
 
 // status.json, which is rewritten without waiting for the disk, is the second witness.
 LastSave ReadLastSave(const RunDir& run) {
-  const auto record = ReadManifest<LastSave>(run.last_save(), kFormatVersion);
+  const auto record = ReadManifest<LastSave>(run.last_save(), kLastSaveVersion);
   return record.ok() ? *record
-                     : ReadManifest<LastSave>(run.status(), kFormatVersion).value_or(LastSave());
+                     : ReadManifest<LastSave>(run.status(), kLastSaveVersion).value_or(LastSave());
 }
 
 }  // namespace
 
 absl::Status RecordLastSave(const RunDir& run, const CheckpointManifest& checkpoint) {
   LastSave record;
-  record.set_format_version(kFormatVersion);
+  record.set_format_version(kLastSaveVersion);
   record.set_saved_step(checkpoint.step());
   record.set_rollbacks(checkpoint.rollbacks());
   return WriteManifest(run.last_save(), record);

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "artifacts/checkpoint.pb.h"
+#include "artifacts/checkpoint/checkpoint.pb.h"
 #include "common/run_dir.h"
 
 namespace drover {

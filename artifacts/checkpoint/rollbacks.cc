@@ -1,11 +1,11 @@
-#include "artifacts/rollbacks.h"
+#include "artifacts/checkpoint/rollbacks.h"
 
 #include "common/manifest_io.h"
 
 namespace drover {
 namespace {
 
-constexpr int kFormatVersion = 2;
+constexpr int kRollbackVersion = 2;
 
 }  // namespace
 
@@ -14,7 +14,7 @@ absl::StatusOr<std::vector<Rollback>> ReadRollbacks(const RunDir& run) {
   std::vector<Rollback> rollbacks;
   for (int number = 1; number <= count; ++number) {
     const absl::Status read =
-        ParseManifest(run.rollbacks().record(number), kFormatVersion, rollbacks.emplace_back());
+        ParseManifest(run.rollbacks().record(number), kRollbackVersion, rollbacks.emplace_back());
     if (absl::IsNotFound(read)) return LostRollback(run, number);
     RETURN_IF_ERROR(read);
   }
@@ -29,7 +29,7 @@ absl::Status LostRollback(const RunDir& run, int number) {
 }
 
 absl::Status RecordRollback(const RunDir& run, int earlier, Rollback rollback) {
-  rollback.set_format_version(kFormatVersion);
+  rollback.set_format_version(kRollbackVersion);
   return run.rollbacks().Add(earlier + 1, ManifestText(rollback));
 }
 

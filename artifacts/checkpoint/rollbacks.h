@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "artifacts/checkpoint.pb.h"
+#include "artifacts/checkpoint/checkpoint.pb.h"
 #include "common/run_dir.h"
 
 namespace drover {

@@ -1,4 +1,4 @@
-#include "artifacts/safetensors.h"
+#include "artifacts/checkpoint/safetensors.h"
 
 #include <algorithm>
 #include <array>

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "artifacts/stored_tensor.h"
+#include "artifacts/checkpoint/stored_tensor.h"
 #include "common/files.h"
 
 namespace drover {

@@ -1,4 +1,4 @@
-#include "artifacts/stored_tensor.h"
+#include "artifacts/checkpoint/stored_tensor.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

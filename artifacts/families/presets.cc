@@ -1,4 +1,4 @@
-#include "artifacts/presets.h"
+#include "artifacts/families/presets.h"
 
 #include <algorithm>
 #include <array>

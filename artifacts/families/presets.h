@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/job.pb.h"
+#include "common/job/job.pb.h"
 
 namespace drover {
 

@@ -1,11 +1,11 @@
-#include "artifacts/hf_config.h"
+#include "artifacts/hf/config.h"
 
 #include <array>
 
-#include "artifacts/hf_head.h"
-#include "artifacts/hf_names.h"
-#include "artifacts/presets.h"
-#include "common/job_values.h"
+#include "artifacts/families/presets.h"
+#include "artifacts/hf/head.h"
+#include "artifacts/hf/tensor_names.h"
+#include "common/job/job_values.h"
 #include "common/json.h"
 
 namespace drover {

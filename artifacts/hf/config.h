@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/files.h"
-#include "common/job.pb.h"
+#include "common/job/job.pb.h"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "artifacts/hf_head.h"
+#include "artifacts/hf/head.h"
 
 #include <array>
 #include <map>

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "common/heads.h"
+#include "common/job/heads.h"
 #include "common/json.h"
 
 namespace drover {

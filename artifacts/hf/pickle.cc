@@ -1,4 +1,4 @@
-#include "artifacts/pickle.h"
+#include "artifacts/hf/pickle.h"
 
 #include <algorithm>
 #include <cstring>

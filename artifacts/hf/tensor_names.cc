@@ -1,11 +1,11 @@
-#include "artifacts/hf_names.h"
+#include "artifacts/hf/tensor_names.h"
 
 #include <array>
 #include <map>
 #include <string_view>
 
 #include "absl/strings/substitute.h"
-#include "artifacts/layout.h"
+#include "artifacts/tensor_layout.h"
 
 namespace drover {
 namespace {

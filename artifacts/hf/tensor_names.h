@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/job.pb.h"
+#include "common/job/job.pb.h"
 #include "common/tensor_spec.h"
 
 namespace drover {

@@ -1,4 +1,4 @@
-#include "artifacts/torch_file.h"
+#include "artifacts/hf/torch_file.h"
 
 #include <zip.h>
 
@@ -8,7 +8,7 @@
 #include <functional>
 
 #include "absl/strings/escaping.h"
-#include "artifacts/pickle.h"
+#include "artifacts/hf/pickle.h"
 #include "common/tensor_spec.h"
 
 namespace drover {

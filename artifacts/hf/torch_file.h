@@ -2,7 +2,7 @@
 // PyTorch 1.6 a run of pickles.
 #pragma once
 
-#include "artifacts/stored_tensor.h"
+#include "artifacts/checkpoint/stored_tensor.h"
 #include "common/files.h"
 
 namespace drover {

@@ -1,4 +1,4 @@
-#include "artifacts/hf_weights.h"
+#include "artifacts/hf/weights.h"
 
 #include <algorithm>
 #include <optional>
@@ -7,11 +7,11 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "artifacts/hf_names.h"
-#include "artifacts/layout.h"
-#include "artifacts/safetensors.h"
-#include "artifacts/torch_file.h"
-#include "common/job_values.h"
+#include "artifacts/checkpoint/safetensors.h"
+#include "artifacts/hf/tensor_names.h"
+#include "artifacts/hf/torch_file.h"
+#include "artifacts/tensor_layout.h"
+#include "common/job/job_values.h"
 #include "common/json.h"
 
 namespace drover {

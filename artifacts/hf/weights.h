@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "artifacts/stored_tensor.h"
+#include "artifacts/checkpoint/stored_tensor.h"
 #include "common/files.h"
-#include "common/job.pb.h"
+#include "common/job/job.pb.h"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "artifacts/pinned_weights.h"
+#include "artifacts/loading/pinned_weights.h"
 
 #include "absl/cleanup/cleanup.h"
 #include "common/manifest_io.h"
@@ -13,7 +13,7 @@ Path RecordOf(const Path& file) { return Path(file).concat(".json"); }
 
 absl::Status CheckSameAsRecorded(const Path& file, const FileDigest& digest) {
   const auto record = ReadPinnedRecord(file);
-  if (absl::IsAborted(record.status())) return record.status();  // The storage may recover.
+  if (IsFailure(record.status())) return record.status();  // The storage may recover.
   if (!record.ok()) {
     return BadInput(
         "%s. Without it, the run cannot tell that its teacher is the same. Restore it, or train "
@@ -73,7 +73,7 @@ absl::StatusOr<bool> IsPinnedCopyOf(const StoredModel& model, const Path& file) 
 absl::StatusOr<StoredTensors> ReadPinnedWeights(const Path& file) {
   ASSIGN_OR_RETURN(const PinnedWeights record, ReadPinnedRecord(file));
   auto mapped = MappedFile::OpenVerified(file, {record.bytes(), record.checksum()});
-  if (absl::IsDataLoss(mapped.status())) {
+  if (IsDamaged(mapped.status())) {
     return BadInput("%s. Delete it, and it is copied from the original again.",
                     mapped.status().message());
   }

@@ -2,7 +2,7 @@
 // size and checksum are in FILE.json.
 #pragma once
 
-#include "artifacts/stored_model.h"
+#include "artifacts/loading/stored_model.h"
 
 namespace drover {
 

@@ -1,16 +1,16 @@
-#include "artifacts/stored_model.h"
+#include "artifacts/loading/stored_model.h"
 
 #include <algorithm>
 #include <array>
 
-#include "artifacts/hf_config.h"
-#include "artifacts/hf_names.h"
-#include "artifacts/layout.h"
-#include "artifacts/presets.h"
+#include "artifacts/families/presets.h"
+#include "artifacts/hf/config.h"
+#include "artifacts/hf/tensor_names.h"
+#include "artifacts/tensor_layout.h"
 #include "common/console.h"
+#include "common/job/phases.h"
 #include "common/json.h"
 #include "common/manifest_io.h"
-#include "common/phases.h"
 
 namespace drover {
 namespace {

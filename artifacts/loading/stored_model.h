@@ -4,9 +4,9 @@
 #include <span>
 #include <string>
 
-#include "artifacts/checkpoint.h"
-#include "artifacts/hf_names.h"
-#include "artifacts/hf_weights.h"
+#include "artifacts/checkpoint/checkpoint.h"
+#include "artifacts/hf/tensor_names.h"
+#include "artifacts/hf/weights.h"
 
 namespace drover {
 

@@ -1,13 +1,13 @@
-#include "artifacts/trained_length.h"
+#include "artifacts/loading/trained_length.h"
 
 #include <algorithm>
 
-#include "artifacts/pinned_weights.h"
+#include "artifacts/loading/pinned_weights.h"
 #include "artifacts/student.h"
 #include "common/console.h"
+#include "common/job/phases.h"
 #include "common/json.h"
 #include "common/manifest_io.h"
-#include "common/phases.h"
 
 namespace drover {
 namespace {

@@ -1,7 +1,7 @@
 // How many of a model's positions have been trained. Beyond them, its outputs are noise.
 #pragma once
 
-#include "artifacts/stored_model.h"
+#include "artifacts/loading/stored_model.h"
 
 namespace drover {
 

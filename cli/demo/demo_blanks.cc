@@ -32,12 +32,12 @@ absl::StatusOr<FillMaskRequest> ChooseBlanks(const Dataset& data) {
   ASSIGN_OR_RETURN(const auto shard, data.OpenShard(split, 0));
   const std::span bounds = shard->SentenceBounds(0, data.info(split).shards(0).tokens());
   const int64_t sentences = std::ssize(bounds) - 1;
-  Random random(Key(Stream::kSampling));
+  Random random(Key(RngPurpose::kSampling));
 
   FillMaskRequest request;
   for (int i = 0; i < std::min<int64_t>(kTries, sentences) && request.texts_size() < kSentences;
        ++i) {
-    const int64_t sentence = Permute(i, sentences, Key(Stream::kSampling));
+    const int64_t sentence = Permute(i, sentences, Key(RngPurpose::kSampling));
     std::vector<TokenId> ids;
     RETURN_IF_ERROR(shard->ReadTokens({bounds[sentence], bounds[sentence + 1]}, ids));
     if (std::ssize(ids) < kSentenceTokens.begin || std::ssize(ids) >= kSentenceTokens.end) continue;

@@ -9,7 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "dataloader/text/corpus.h"
+#include "dataloader/formats/corpus.h"
 
 namespace drover {
 namespace {

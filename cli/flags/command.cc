@@ -1,4 +1,4 @@
-#include "cli/command.h"
+#include "cli/flags/command.h"
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "cli/version.h"
-#include "common/job_values.h"
+#include "cli/flags/version.h"
+#include "common/job/job_values.h"
 
 namespace drover {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cli/flags/reading_flags.h"
-#include "dataloader/text/corpus.h"
+#include "dataloader/formats/corpus.h"
 
 namespace drover {
 

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "common/job_values.h"
+#include "common/job/job_values.h"
 #include "configs/recipes.h"
 
 namespace drover {

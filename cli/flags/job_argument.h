@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/job_file.h"
+#include "common/job/job_file.h"
 
 namespace drover {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
-#include "dataloader/text/encoding.h"
+#include "dataloader/io/encoding.h"
 
 namespace drover {
 namespace {
@@ -32,7 +32,7 @@ absl::StatusOr<ReadOptions> ReadingFlags::Get() const {
   if (name == kLayoutNames.end()) {
     return BadInput("--format is '%s', but must be one of: %s", format_, ListFormats());
   }
-  options.layout = static_cast<Layout>(name - kLayoutNames.begin());
+  options.layout = static_cast<Format>(name - kLayoutNames.begin());
   const std::string separator = separator_ == "tab" || separator_ == "\\t" ? "\t" : separator_;
   if (separator.size() > 1 || separator == "\"") {
     return BadInput("--separator is '%s'. Give one ASCII character but a quote, or tab.",

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "cli/command.h"
-#include "dataloader/text/read_options.h"
+#include "cli/flags/command.h"
+#include "dataloader/formats/read_options.h"
 
 namespace drover {
 

@@ -1,9 +1,9 @@
 #include "cli/flags/shared_flags.h"
 
 #include "absl/strings/str_replace.h"
-#include "artifacts/hub/hub.h"
+#include "artifacts/hf/hub/hub.h"
 #include "cluster/launch/installation.h"
-#include "common/job_values.h"
+#include "common/job/job_values.h"
 #include "dataloader/tokenizer/load.h"
 
 namespace drover {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "cli/command.h"
-#include "common/job.pb.h"
+#include "cli/flags/command.h"
+#include "common/job/job.pb.h"
 #include "dataloader/tokenizer/tokenizer.h"
 
 namespace drover {

@@ -1,7 +1,7 @@
-#include "cli/version.h"
+#include "cli/flags/version.h"
 
 #include "absl/strings/str_format.h"
-#include "cli/library_versions.h"
+#include "cli/flags/library_versions.h"
 #include "cluster/launch/installation.h"
 
 namespace drover {

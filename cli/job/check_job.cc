@@ -4,13 +4,13 @@
 #include <iterator>
 
 #include "absl/strings/str_cat.h"
-#include "artifacts/layout.h"
+#include "artifacts/tensor_layout.h"
 #include "cli/job/resolve_job.h"
 #include "common/console.h"
-#include "common/heads.h"
-#include "common/job_values.h"
+#include "common/job/heads.h"
+#include "common/job/job_values.h"
 #include "common/privacy.h"
-#include "coordinator/attempt.h"
+#include "coordinator/run/attempt.h"
 #include "dataloader/example_builder.h"
 
 namespace drover {
@@ -45,7 +45,7 @@ absl::Status SayPlan(const Job& job, const Dataset& data) {
       data.info(Split::kTrain).shards_size());
   for (int i = 0; i < job.phases_size(); ++i) {
     const Phase& phase = job.phases(i);
-    const ExampleBuilder builder(data, Split::kTrain, ExampleRecipe::ForTraining(job, phase));
+    const ExampleBuilder builder(data, Split::kTrain, ExampleSpec::ForTraining(job, phase));
     ASSIGN_OR_RETURN(const EpochSummary epoch, SummariseEpoch(builder));
     Say("phase %d: %s steps of %s examples at length %d (mean %.0f); %.3g epochs, each covering "
         "%.0f%% of the tokens%s",
@@ -55,7 +55,7 @@ absl::Status SayPlan(const Job& job, const Dataset& data) {
             static_cast<double>(epoch.examples),
         100 * epoch.coverage, phase.warmup_steps() > phase.steps() ? "; ends during warm-up" : "");
     const std::vector<double> epochs =
-        ExampleOrder(data.info(Split::kTrain), ExampleRecipe::ForTraining(job, phase))
+        ExampleOrder(data.info(Split::kTrain), ExampleSpec::ForTraining(job, phase))
             .EpochsIn(phase.steps() * phase.global_batch());
     for (int k = 0; k < job.data().mix_size(); ++k) {
       Say("  %.3g%% from %s, which is %.3g epochs of it",

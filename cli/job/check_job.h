@@ -1,7 +1,7 @@
 #pragma once
 
-#include "coordinator/overrides.h"
-#include "coordinator/resume.h"
+#include "coordinator/resume/overrides.h"
+#include "coordinator/resume/resume.h"
 
 namespace drover {
 

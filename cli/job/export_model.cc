@@ -1,9 +1,9 @@
 #include "cli/job/export_model.h"
 
-#include "artifacts/hf_config.h"
-#include "artifacts/hub/hub.h"
-#include "artifacts/stored_model.h"
-#include "artifacts/trained_length.h"
+#include "artifacts/hf/config.h"
+#include "artifacts/hf/hub/hub.h"
+#include "artifacts/loading/stored_model.h"
+#include "artifacts/loading/trained_length.h"
 #include "cli/report/model_card.h"
 #include "common/console.h"
 #include "common/json.h"

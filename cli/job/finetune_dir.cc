@@ -3,18 +3,18 @@
 #include <algorithm>
 
 #include "absl/cleanup/cleanup.h"
-#include "artifacts/hf_config.h"
-#include "artifacts/layout.h"
+#include "artifacts/hf/config.h"
+#include "artifacts/tensor_layout.h"
 #include "cli/job/check_job.h"
 #include "cli/job/export_model.h"
 #include "cli/job/finetune_record.h"
-#include "cli/job/handover.h"
-#include "cluster/launch/batch_script.h"
+#include "cli/job/worker_command.h"
 #include "cluster/launch/signals.h"
+#include "cluster/slurm/batch_script.h"
 #include "common/console.h"
-#include "common/phases.h"
+#include "common/job/phases.h"
 #include "common/staged_folder.h"
-#include "coordinator/run_status.h"
+#include "coordinator/run/run_status.h"
 #include "dataloader/dataset.h"
 #include "dataloader/task/labelled_data.h"
 #include "dataloader/task/predictions_file.h"
@@ -174,7 +174,7 @@ absl::Status FinetuneDir::CheckHasDone(JobFile file) const {
   return absl::OkStatus();
 }
 
-absl::Status FinetuneDir::Score(const Job& job, Pulse& pulse) const {
+absl::Status FinetuneDir::Score(const Job& job, LivenessPipe& liveness) const {
   ScoreRequest request;
   NamedModel& model = *request.add_models();
   model.set_path(staging().string());
@@ -191,7 +191,7 @@ absl::Status FinetuneDir::Score(const Job& job, Pulse& pulse) const {
   ASSIGN_OR_RETURN(const auto scorer, Process::Start(WorkerCommand("score", request)));
   std::optional<int> code;
   while (!code && !StopSignals::requested()) {
-    pulse.Touch();
+    liveness.Touch();
     code = scorer->Wait(0.1);
   }
   if (code == 0) return absl::OkStatus();
@@ -229,7 +229,7 @@ absl::Status FinetuneDir::PublishStaged() const {
   return absl::OkStatus();
 }
 
-absl::Status FinetuneDir::Finish(const Job& job, Pulse& pulse) const {
+absl::Status FinetuneDir::Finish(const Job& job, LivenessPipe& liveness) const {
   if (is_finished()) {
     Say("done. %s keeps the model and scores that it had. Next: drover export %s --out DIR",
         root_.string(), ShellQuote(run().root()));
@@ -238,7 +238,7 @@ absl::Status FinetuneDir::Finish(const Job& job, Pulse& pulse) const {
   RETURN_IF_ERROR(RemoveRecursively(staging()));
   const absl::Cleanup remove = [&] { RemoveRecursively(staging()).IgnoreError(); };
   RETURN_IF_ERROR(ExportModel(run().root(), staging()).status());
-  RETURN_IF_ERROR(Score(job, pulse));
+  RETURN_IF_ERROR(Score(job, liveness));
   RETURN_IF_ERROR(PublishStaged());
   Say("done: %s has the model, results.json and predictions.jsonl", ShellQuote(root_));
   return absl::OkStatus();

@@ -3,8 +3,8 @@
 #include <functional>
 #include <optional>
 
-#include "cluster/launch/pulse.h"
-#include "common/job_file.h"
+#include "cluster/launch/liveness_pipe.h"
+#include "common/job/job_file.h"
 #include "common/run_dir.h"
 
 namespace drover {
@@ -42,7 +42,7 @@ class FinetuneDir {
   absl::Status CheckHasDone(JobFile file) const;
 
   // Exports the finished run, and scores that export on the dev set, unless that has been done.
-  absl::Status Finish(const Job& job, Pulse& pulse) const;
+  absl::Status Finish(const Job& job, LivenessPipe& liveness) const;
 
  private:
   Path marker() const { return root_ / "finetune.json"; }
@@ -52,7 +52,7 @@ class FinetuneDir {
   absl::Status KeepPrivate() const;
   absl::Status CheckSameTraining(const Path& new_data) const;
   absl::Status CheckSameData(const DataWriter& write, std::string_view state) const;
-  absl::Status Score(const Job& job, Pulse& pulse) const;
+  absl::Status Score(const Job& job, LivenessPipe& liveness) const;
   absl::Status PublishStaged() const;
   absl::Status RefuseChange(std::string_view change) const;
 

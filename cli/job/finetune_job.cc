@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "common/ranges.h"
-#include "coordinator/job_keys.h"
+#include "coordinator/resume/job_keys.h"
 
 namespace drover {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/job_file.h"
+#include "common/job/job_file.h"
 #include "dataloader/dataset.h"
 #include "dataloader/task/settings.h"
 

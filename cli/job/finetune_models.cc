@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "artifacts/hf_config.h"
-#include "artifacts/hub/hub.h"
-#include "artifacts/pinned_weights.h"
-#include "artifacts/trained_length.h"
+#include "artifacts/hf/config.h"
+#include "artifacts/hf/hub/hub.h"
+#include "artifacts/loading/pinned_weights.h"
+#include "artifacts/loading/trained_length.h"
 #include "dataloader/task/labels.h"
 #include "dataloader/task/settings.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/job_file.h"
+#include "common/job/job_file.h"
 #include "common/run_dir.h"
 #include "dataloader/task/labelled_data.h"
 #include "dataloader/task/survey.h"

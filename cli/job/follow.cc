@@ -1,7 +1,7 @@
 #include "cli/job/follow.h"
 
 #include "common/console.h"
-#include "coordinator/status_follower.h"
+#include "coordinator/run/status_follower.h"
 
 namespace drover {
 

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "common/stopwatch.h"
-#include "coordinator/run_status.h"
+#include "common/clock.h"
+#include "coordinator/run/run_status.h"
 
 namespace drover {
 
@@ -14,9 +14,9 @@ absl::StatusOr<RunStatus> FollowRun(const RunDir& run,
 
 // Notices a run that counts as live because its Slurm job or its coordinator's process is there,
 // while nothing writes its status.
-class Desertion {
+class StaleRunDetector {
  public:
-  explicit Desertion(double seconds = 90) : seconds_(seconds) {}
+  explicit StaleRunDetector(double seconds = 90) : seconds_(seconds) {}
 
   bool IsShownBy(const RunStatus& status) {
     const bool beating = std::exchange(beat_, status.beat()) != status.beat();

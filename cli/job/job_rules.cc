@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "artifacts/student.h"
-#include "common/heads.h"
+#include "common/job/heads.h"
 
 namespace drover {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/job_file.h"
+#include "common/job/job_file.h"
 #include "dataloader/dataset.h"
 
 namespace drover {

@@ -1,12 +1,12 @@
 #include "cli/job/job_sources.h"
 
 #include "absl/strings/str_cat.h"
-#include "artifacts/hf_config.h"
-#include "artifacts/hub/hub.h"
-#include "artifacts/pinned_weights.h"
-#include "artifacts/trained_length.h"
-#include "coordinator/resume.h"
-#include "coordinator/settings.h"
+#include "artifacts/hf/config.h"
+#include "artifacts/hf/hub/hub.h"
+#include "artifacts/loading/pinned_weights.h"
+#include "artifacts/loading/trained_length.h"
+#include "coordinator/resume/resume.h"
+#include "coordinator/resume/settings.h"
 #include "dataloader/tokenizer/load.h"
 
 namespace drover {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "artifacts/stored_model.h"
-#include "common/job_file.h"
+#include "artifacts/loading/stored_model.h"
+#include "common/job/job_file.h"
 #include "dataloader/dataset.h"
 
 namespace drover {

@@ -5,7 +5,7 @@
 #include "cluster/launch/installation.h"
 #include "common/checksum.h"
 #include "common/staged_folder.h"
-#include "dataloader/text/parquet.h"
+#include "dataloader/formats/parquet.h"
 
 namespace drover {
 namespace {

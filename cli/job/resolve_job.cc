@@ -2,12 +2,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "artifacts/presets.h"
+#include "artifacts/families/presets.h"
 #include "artifacts/student.h"
 #include "cli/job/job_rules.h"
 #include "cli/job/job_sources.h"
 #include "cluster/launch/installation.h"
-#include "common/job_values.h"
+#include "common/job/job_values.h"
 #include "dataloader/task/tasks.h"
 
 namespace drover {

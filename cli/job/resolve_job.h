@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/job_file.h"
-#include "coordinator/resume.h"
+#include "common/job/job_file.h"
+#include "coordinator/resume/resume.h"
 #include "dataloader/dataset.h"
 
 namespace drover {

@@ -7,7 +7,7 @@
 #include "cluster/launch/installation.h"
 #include "common/console.h"
 #include "common/host.h"
-#include "coordinator/orders.h"
+#include "coordinator/run/control_requests.h"
 #include "coordinator/supervisor.h"
 
 namespace drover {
@@ -54,7 +54,7 @@ absl::Status RunJob(JobFile file, const Path& run_dir, const Placement& placemen
   // A guard names the series, and starts the coordinator again without a word from the user.
   const Sender sender = series.empty() ? Sender::kUser : Sender::kRestart;
   ASSIGN_OR_RETURN(MergedJob merged, JobInForce(std::move(file), run_dir, sender));
-  Pulse pulse(merged.file.job.timeouts().storage_seconds());
+  LivenessPipe liveness(merged.file.job.timeouts().storage_seconds());
   ASSIGN_OR_RETURN(Launcher launcher, Launcher::Choose(placement.launcher));
   ASSIGN_OR_RETURN(const RunRequest request, CheckJob(std::move(merged), run_dir));
   RestrictRunToReadersOfSources(request);
@@ -66,9 +66,9 @@ absl::Status RunJob(JobFile file, const Path& run_dir, const Placement& placemen
         absl::StrFormat("is %d, but the last rank is %d. Lower it.", rank, launcher.workers() - 1));
   }
   RETURN_IF_ERROR(
-      Supervise(request, std::move(launcher), series.empty() ? NewSeries() : series, pulse));
+      Supervise(request, std::move(launcher), series.empty() ? NewSeries() : series, liveness));
   const std::optional<FinetuneDir> finetuned = FinetuneDir::Around(run_dir);
-  return finetuned ? finetuned->Finish(request.file.job, pulse) : absl::OkStatus();
+  return finetuned ? finetuned->Finish(request.file.job, liveness) : absl::OkStatus();
 }
 
 }  // namespace drover

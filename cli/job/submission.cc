@@ -6,16 +6,16 @@
 #include "cli/job/follow.h"
 #include "cli/job/pinned_programs.h"
 #include "cluster/launch/installation.h"
+#include "common/clock.h"
 #include "common/console.h"
 #include "common/host.h"
-#include "common/stopwatch.h"
 #include "coordinator/dashboard/access.h"
-#include "coordinator/event_log.h"
-#include "coordinator/job_keys.h"
-#include "coordinator/orders.h"
-#include "coordinator/run_status.h"
-#include "coordinator/settings.h"
-#include "coordinator/submissions.h"
+#include "coordinator/resume/job_keys.h"
+#include "coordinator/resume/settings.h"
+#include "coordinator/run/control_requests.h"
+#include "coordinator/run/event_log.h"
+#include "coordinator/run/run_status.h"
+#include "coordinator/run/submissions.h"
 
 namespace drover {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "cluster/launch/batch_script.h"
-#include "common/job_file.h"
+#include "cluster/slurm/batch_script.h"
+#include "common/job/job_file.h"
 
 namespace drover {
 

@@ -5,9 +5,9 @@
 #include <string>
 
 #include "cluster/launch/installation.h"
-#include "cluster/launch/process.h"
 #include "common/host.h"
 #include "common/manifest_io.h"
+#include "common/process.h"
 #include "trainer/requests.pb.h"
 
 namespace drover {

@@ -3,13 +3,13 @@
 #include <cmath>
 #include <map>
 
-#include "artifacts/checkpoint.h"
+#include "artifacts/checkpoint/checkpoint.h"
 #include "artifacts/cost_model.h"
-#include "artifacts/layout.h"
-#include "common/heads.h"
-#include "common/job_values.h"
-#include "common/phases.h"
-#include "coordinator/publisher.h"
+#include "artifacts/tensor_layout.h"
+#include "common/job/heads.h"
+#include "common/job/job_values.h"
+#include "common/job/phases.h"
+#include "coordinator/checkpoint/publisher.h"
 #include "dataloader/example_builder.h"
 
 namespace drover {
@@ -76,7 +76,7 @@ absl::StatusOr<std::vector<PlannedPhase>> PlanPhases(const Job& job, const Datas
     EpochSummary& epoch = epochs[phase.length()];
     if (epoch.examples == 0) {
       ASSIGN_OR_RETURN(
-          epoch, SummariseEpoch({*data, Split::kTrain, ExampleRecipe::ForTraining(job, phase)}));
+          epoch, SummariseEpoch({*data, Split::kTrain, ExampleSpec::ForTraining(job, phase)}));
     }
     planned.mean_length = epoch.mean_length;
     planned.epochs = static_cast<double>(phase.steps() * phase.global_batch()) /

@@ -3,16 +3,16 @@
 #include <array>
 #include <bit>
 
-#include "artifacts/checkpoint.h"
-#include "artifacts/last_save.h"
-#include "artifacts/layout.h"
-#include "artifacts/pinned_weights.h"
-#include "artifacts/rollbacks.h"
+#include "artifacts/checkpoint/checkpoint.h"
+#include "artifacts/checkpoint/last_save.h"
+#include "artifacts/checkpoint/rollbacks.h"
+#include "artifacts/loading/pinned_weights.h"
+#include "artifacts/tensor_layout.h"
 #include "common/console.h"
-#include "common/job_values.h"
-#include "common/phases.h"
-#include "coordinator/kept_checkpoints.h"
-#include "coordinator/settings.h"
+#include "common/job/job_values.h"
+#include "common/job/phases.h"
+#include "coordinator/checkpoint/kept_checkpoints.h"
+#include "coordinator/resume/settings.h"
 #include "dataloader/example_builder.h"
 #include "dataloader/task/tasks.h"
 #include "dataloader/tokenizer/load.h"
@@ -56,7 +56,7 @@ std::string Answer(const Example& example, const Dataset& data) {
   }
 }
 
-absl::StatusOr<Json> DescribeExamples(const Dataset& data, const ExampleRecipe& recipe,
+absl::StatusOr<Json> DescribeExamples(const Dataset& data, const ExampleSpec& recipe,
                                       const std::vector<Range>& places) {
   Json described = Json::array();
   for (const Range part : places) {
@@ -112,7 +112,7 @@ absl::StatusOr<Json> DocumentLengths(const Dataset& data) {
 absl::StatusOr<Json> DescribeCheckpoint(const RunDir& run, int64_t step) {
   ShowProgress(absl::StrFormat("checking the checkpoint of step %d", step));
   const absl::StatusOr<Checkpoint> checkpoint = Checkpoint::Open(run.checkpoint(step));
-  if (absl::IsDataLoss(checkpoint.status())) {
+  if (IsDamaged(checkpoint.status())) {
     if (!Exists(run.checkpoint(step))) return Json();  // A live run has just pruned it.
     return Json{{"step", step}, {"intact", false}, {"problem", checkpoint.status().message()}};
   }
@@ -170,7 +170,7 @@ Json DescribeCounts(const DatasetManifest& manifest) {
           {"unknown", unknown}};
 }
 
-absl::StatusOr<Json> InspectDataset(const Path& folder, const ExampleRecipe& recipe,
+absl::StatusOr<Json> InspectDataset(const Path& folder, const ExampleSpec& recipe,
                                     int64_t examples) {
   ASSIGN_OR_RETURN(const auto data, Dataset::Open(folder));
   RETURN_IF_ERROR(data->Verify(INFINITY).status());
@@ -223,7 +223,7 @@ absl::StatusOr<Json> InspectRun(const RunDir& run, int64_t step, int64_t example
   ASSIGN_OR_RETURN(const auto data, Dataset::Open(job.data()));
   Range places = PlacesOfStep(job, step);
   places.end = std::min(places.end, places.begin + examples);
-  const ExampleRecipe recipe = ExampleRecipe::ForTraining(job, PhaseOf(job, step));
+  const ExampleSpec recipe = ExampleSpec::ForTraining(job, PhaseOf(job, step));
   ASSIGN_OR_RETURN(report["examples"],
                    DescribeExamples(*data, recipe, AroundSkipped(job, recipe.length, places)));
   return report;

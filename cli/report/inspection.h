@@ -5,14 +5,14 @@
 
 #include "common/json.h"
 #include "common/run_dir.h"
-#include "dataloader/recipe.h"
+#include "dataloader/example_spec.h"
 
 namespace drover {
 
 Json DescribeCounts(const DatasetManifest& manifest);
 
 // Verifies every shard. Gives counts, and what `recipe` makes of an epoch, with its first examples.
-absl::StatusOr<Json> InspectDataset(const Path& folder, const ExampleRecipe& recipe,
+absl::StatusOr<Json> InspectDataset(const Path& folder, const ExampleSpec& recipe,
                                     int64_t examples);
 
 // Verifies every checkpoint, and the other files that a resume or an export needs. Unless `step` is

@@ -3,12 +3,12 @@
 #include <fstream>
 
 #include "absl/strings/str_cat.h"
-#include "artifacts/hub/hub.h"
-#include "artifacts/layout.h"
+#include "artifacts/hf/hub/hub.h"
+#include "artifacts/tensor_layout.h"
 #include "common/console.h"
-#include "common/heads.h"
-#include "common/job_file.h"
-#include "common/job_values.h"
+#include "common/job/heads.h"
+#include "common/job/job_file.h"
+#include "common/job/job_values.h"
 #include "common/json.h"
 #include "common/json_parser.h"
 

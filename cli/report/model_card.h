@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "artifacts/stored_model.h"
+#include "artifacts/loading/stored_model.h"
 
 namespace drover {
 

@@ -1,73 +1,65 @@
-load("//tools/build:rules.bzl", "if_cuda", "module")
+load("//tools/build:rules.bzl", "if_cuda", "library", "sources")
 
 package(default_visibility = [
     "//tests:__subpackages__",
+    "//tools:__subpackages__",
     "//trainer:__subpackages__",
 ])
 
-module(
-    name = "deadline",
-    deps = [
-        "//common:status",
-        "//common:stopwatch",
-    ],
-)
-
-module(
-    name = "world",
-    deps = [
-        ":deadline",
-        "//common:host",
-        "@env//:mpi",
-    ],
-)
-
-module(
+library(
     name = "collective",
-    srcs = if_cuda([
-        "nccl_collective.cc",
-        "nccl_collective.h",
+    srcs = sources(exclude = [
+        "communicator.*",
+        "deadline.h",
+        "traffic.*",
     ]),
     local_defines = if_cuda(["DROVER_CUDA"]),
     deps = [
-        ":world",
-        "//common:job_proto",
+        ":deadline",
+        ":traffic",
+        "//common",
+        "//common/job:job_proto",
+        "@env//:absl",
+        "@env//:mpi",
         "@env//:torch",
     ] + if_cuda([
-        ":communicator",
         "@env//:cuda",
         "@env//:nccl",
+        ":communicator",
     ]),
 )
 
-module(
+# It needs no MPI, so the command may use it.
+library(
     name = "traffic",
+    srcs = [
+        "traffic.cc",
+        "traffic.h",
+    ],
     visibility = ["//visibility:public"],
-    deps = ["//common:files"],
-)
-
-module(
-    name = "probe",
     deps = [
-        ":collective",
-        ":traffic",
+        "//common",
+        "@env//:absl",
     ],
 )
 
-module(
+library(
+    name = "deadline",
+    srcs = ["deadline.h"],
+    deps = ["//common"],
+)
+
+# It needs NCCL's header, and so the CUDA build.
+library(
     name = "communicator",
+    srcs = [
+        "communicator.cc",
+        "communicator.h",
+    ],
     tags = ["manual"],
     deps = [
         ":deadline",
+        "//common",
         "@env//:nccl_header",
-    ],
-)
-
-module(
-    name = "pair_probe",
-    deps = [
-        ":deadline",
-        ":probe",
-        "//common:host",
     ],
 )

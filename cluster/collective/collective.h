@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "cluster/collective/world.h"
-#include "common/job.pb.h"
+#include "common/job/job.pb.h"
 
 namespace drover {
 

@@ -7,8 +7,8 @@
 #include <thread>
 #include <type_traits>
 
+#include "common/clock.h"
 #include "common/status.h"
-#include "common/stopwatch.h"
 
 namespace drover {
 

@@ -1,5 +1,6 @@
 #include "cluster/collective/nccl_collective.h"
 
+#ifdef DROVER_CUDA
 #include <c10/core/Event.h>
 #include <c10/cuda/CUDAStream.h>
 #include <cuda_runtime_api.h>
@@ -94,3 +95,4 @@ absl::StatusOr<std::unique_ptr<Collective>> MakeNcclCollective(World& world, at:
 }
 
 }  // namespace drover
+#endif  // DROVER_CUDA

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/stopwatch.h"
+#include "common/clock.h"
 
 namespace drover {
 namespace {

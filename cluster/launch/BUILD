@@ -1,25 +1,36 @@
 load("@env//:paths.bzl", "MPI_PREFIX", "PREFIX")
-load("//tools/build:rules.bzl", "if_cuda", "module")
+load("//tools/build:rules.bzl", "if_cuda", "library", "sources")
 
 package(default_visibility = [
-    "//cli:__pkg__",
+    "//cli:__subpackages__",
+    "//cluster:__subpackages__",
     "//coordinator:__subpackages__",
     "//tests:__subpackages__",
-    "//trainer:__pkg__",
+    "//tools:__subpackages__",
+    "//trainer:__subpackages__",
 ])
 
-module(
-    name = "process",
+library(
+    name = "launch",
+    srcs = sources(exclude = [
+        "installation.*",
+        "loopback_bind.cc",
+    ]),
     deps = [
-        "//common:host",
-        "//common:stopwatch",
+        ":installation",
+        ":loopback_library",
+        "//cluster/slurm",
+        "//common",
+        "@env//:absl",
     ],
 )
 
-module(name = "signals")
-
-module(
+library(
     name = "installation",
+    srcs = [
+        "installation.cc",
+        "installation.h",
+    ],
     local_defines = [
         "DROVER_PREFIX='\"%s\"'" % PREFIX,
         "DROVER_MPI_PREFIX='\"%s\"'" % MPI_PREFIX,
@@ -27,33 +38,15 @@ module(
         ["DROVER_IS_CUDA_BUILD=true"],
         otherwise = ["DROVER_IS_CUDA_BUILD=false"],
     ),
-    deps = ["//common:files"],
-)
-
-module(
-    name = "pulse",
     deps = [
-        ":process",
-    ],
-)
-
-module(
-    name = "slurm",
-    deps = [
-        ":process",
-    ],
-)
-
-module(
-    name = "batch_script",
-    deps = [
-        ":process",
+        "//common",
+        "@env//:absl",
     ],
 )
 
 # The library is built without the sanitizers of any config, because mpirun has to load it.
 genrule(
-    name = "loopback_library",
+    name = "loopback_library_header",
     srcs = ["loopback_bind.cc"],
     outs = ["loopback_library.h"],
     cmd = " && ".join([
@@ -65,21 +58,7 @@ genrule(
     ]),
 )
 
-module(
-    name = "loopback",
-    hdrs = ["loopback_library.h"],
-    deps = [
-        "//common:files",
-        "//common:host",
-        "//common:status",
-    ],
-)
-
-module(
-    name = "launcher",
-    deps = [
-        ":installation",
-        ":loopback",
-        ":slurm",
-    ],
+library(
+    name = "loopback_library",
+    srcs = ["loopback_library.h"],
 )

@@ -10,7 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "cluster/launch/installation.h"
 #include "cluster/launch/loopback.h"
-#include "cluster/launch/slurm.h"
+#include "cluster/slurm/slurm.h"
 #include "common/host.h"
 
 namespace drover {
@@ -171,7 +171,7 @@ void KillWorkerSteps(const std::string& owner) {
   }
 }
 
-std::optional<Casualty> FindCasualty(const std::string& output) {
+std::optional<FailedRank> FindFailedRank(const std::string& output) {
   // mpirun's words, then srun's. 14 is how Open MPI ends a rank whose peer has gone.
   const std::regex report(
       R"(process rank (\d{1,6}) with PID [^(]{1,300}\(([^)]{1,40})\)|)"
@@ -179,7 +179,7 @@ std::optional<Casualty> FindCasualty(const std::string& output) {
   std::smatch match;
   if (!std::regex_search(output, match, report)) return std::nullopt;
   const int group = match[1].matched ? 1 : 3;
-  return Casualty{.rank = std::stoi(match[group]), .fate = match[group + 1]};
+  return FailedRank{.rank = std::stoi(match[group]), .fate = match[group + 1]};
 }
 
 }  // namespace drover

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cluster/launch/process.h"
+#include "common/process.h"
 
 namespace drover {
 
@@ -57,12 +57,12 @@ CommandLine OnNode(const std::string& node, const std::string& name, const Comma
 // one.
 void KillWorkerSteps(const std::string& owner);
 
-struct Casualty {
+struct FailedRank {
   int rank = 0;
   std::string fate;  // In the launcher's words, such as "Killed".
 };
 
 // The rank that a launcher's output blames for ending the job, if it names one.
-std::optional<Casualty> FindCasualty(const std::string& output);
+std::optional<FailedRank> FindFailedRank(const std::string& output);
 
 }  // namespace drover

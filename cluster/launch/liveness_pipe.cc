@@ -1,4 +1,4 @@
-#include "cluster/launch/pulse.h"
+#include "cluster/launch/liveness_pipe.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -19,7 +19,7 @@ constexpr const char* kPipeVariable = "DROVER_PULSE_FD";
 
 }  // namespace
 
-Pulse::Pulse(double stuck_seconds) {
+LivenessPipe::LivenessPipe(double stuck_seconds) {
   int pipe = 0;
   if (!absl::SimpleAtoi(Variable(kPipeVariable), &pipe)) return;
   ::unsetenv(kPipeVariable);

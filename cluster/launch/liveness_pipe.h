@@ -5,17 +5,17 @@
 #include <memory>
 #include <thread>
 
-#include "cluster/launch/process.h"
-#include "common/stopwatch.h"
+#include "common/clock.h"
+#include "common/process.h"
 
 namespace drover {
 
 // The child's end. It does nothing unless a WatchedProcess started this process. Thread-safe.
-class Pulse {
+class LivenessPipe {
  public:
   // Beats from a thread of its own, but only while Touch was called in the last `stuck_seconds`.
   // If the parent dies, this process gets a stop signal.
-  explicit Pulse(double stuck_seconds);
+  explicit LivenessPipe(double stuck_seconds);
 
   void Touch() { touched_ = true; }
 

@@ -1,4 +1,4 @@
-#include "cluster/launch/batch_script.h"
+#include "cluster/slurm/batch_script.h"
 
 #include <algorithm>
 

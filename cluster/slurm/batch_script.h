@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cluster/launch/process.h"
+#include "common/process.h"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "cluster/launch/slurm.h"
+#include "cluster/slurm/slurm.h"
 
 #include <unistd.h>
 

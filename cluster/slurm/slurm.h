@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cluster/launch/process.h"
+#include "common/process.h"
 
 namespace drover::slurm {
 

@@ -2,15 +2,33 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
+#include <cstdint>
 #include <string_view>
 
-#include "common/job.pb.h"
+#include "common/job/job.pb.h"
 
 namespace drover {
 
 // The candidates in each example of a multiple-choice task.
 inline constexpr int kChoices = 4;
+
+// Which of the encoder's outputs a head reads.
+enum class Pooling : uint8_t {
+  kFirstToken,  // One row for each sequence, through the pooler.
+  kNone,        // A row for each token.
+};
+
+// All that differs between heads, but for reading their examples and computing their losses.
+struct HeadSpec {
+  Head head;
+  std::string_view purpose;          // For messages, such as "regression".
+  std::string_view hf_class_suffix;  // Such as "ForQuestionAnswering".
+  Pooling pooling;
+  int sequences_per_example;
+  int outputs;  // The width of the last layer, or 0 if it has one output for each label.
+};
+
+const HeadSpec& SpecOf(Head head);
 
 inline bool HasTaskHead(const ModelConfig& model) { return model.head() != HEAD_MASKED_LM; }
 
@@ -21,11 +39,11 @@ inline bool MayHavePairHead(const ModelConfig& model) {
 
 // The width of a task head's last layer.
 inline int TaskOutputs(const ModelConfig& model) {
-  if (model.head() == HEAD_CLASSES) return model.labels_size();
-  return model.head() == HEAD_SPAN ? 2 : 1;
+  const int outputs = SpecOf(model.head()).outputs;
+  return outputs == 0 ? model.labels_size() : outputs;
 }
 
-inline int SequencesPerExample(Head head) { return head == HEAD_CHOICE ? kChoices : 1; }
+inline int SequencesPerExample(Head head) { return SpecOf(head).sequences_per_example; }
 
 inline bool HaveSameOutputs(const ModelConfig& a, const ModelConfig& b) {
   return a.head() == b.head() && std::ranges::equal(a.labels(), b.labels());
@@ -39,11 +57,6 @@ inline double UsualClassifierDropout(const ModelConfig& model) {
   return model.family() == FAMILY_BERT ? model.hidden_dropout_prob() : 0.1;
 }
 
-// Such as "regression", for messages.
-inline std::string_view PurposeOf(Head head) {
-  constexpr std::array kPurposes = {"masked tokens", "classification", "regression",
-                                    "question answering", "multiple choice"};
-  return kPurposes[head];
-}
+inline std::string_view PurposeOf(Head head) { return SpecOf(head).purpose; }
 
 }  // namespace drover

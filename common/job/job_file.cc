@@ -1,4 +1,4 @@
-#include "common/job_file.h"
+#include "common/job/job_file.h"
 
 #include <yaml-cpp/yaml.h>
 
@@ -9,7 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "common/job_values.h"
+#include "common/job/job_values.h"
 #include "common/yaml_parser.h"
 
 namespace drover {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/files.h"
-#include "common/job.pb.h"
+#include "common/job/job.pb.h"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "common/job_values.h"
+#include "common/job/job_values.h"
 
 #include <algorithm>
 #include <cmath>

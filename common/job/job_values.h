@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/job.pb.h"
+#include "common/job/job.pb.h"
 #include "common/status.h"
 
 namespace drover {

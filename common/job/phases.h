@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "common/job.pb.h"
+#include "common/job/job.pb.h"
 
 namespace drover {
 

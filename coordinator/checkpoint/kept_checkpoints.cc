@@ -1,10 +1,10 @@
-#include "coordinator/kept_checkpoints.h"
+#include "coordinator/checkpoint/kept_checkpoints.h"
 
 #include <algorithm>
 
-#include "artifacts/checkpoint.h"
-#include "artifacts/rollbacks.h"
-#include "common/phases.h"
+#include "artifacts/checkpoint/checkpoint.h"
+#include "artifacts/checkpoint/rollbacks.h"
+#include "common/job/phases.h"
 
 namespace drover {
 namespace {

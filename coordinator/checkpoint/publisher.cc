@@ -1,17 +1,17 @@
-#include "coordinator/publisher.h"
+#include "coordinator/checkpoint/publisher.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "artifacts/checkpoint.h"
-#include "artifacts/last_save.h"
+#include "artifacts/checkpoint/checkpoint.h"
+#include "artifacts/checkpoint/last_save.h"
 #include "common/console.h"
-#include "coordinator/attempt.h"
-#include "coordinator/event_log.h"
-#include "coordinator/kept_checkpoints.h"
-#include "coordinator/orders.h"
-#include "coordinator/retention.h"
+#include "coordinator/checkpoint/kept_checkpoints.h"
+#include "coordinator/checkpoint/retention.h"
+#include "coordinator/run/attempt.h"
+#include "coordinator/run/control_requests.h"
+#include "coordinator/run/event_log.h"
 
 namespace drover {
 
@@ -69,7 +69,7 @@ absl::Status Publisher::Publish(int64_t step, Pending whole) {
   if (ordered) RETURN_IF_ERROR(MarkAsKept(run_, step));
   RETURN_IF_ERROR(PublishCheckpoint(run_, run_.partial_checkpoint(step, attempt_), manifest));
   if (ordered) {
-    CloseSaveOrder(run_);
+    CloseSaveRequest(run_);
     ordered_step_.reset();
   }
   LogEvent(run_, "checkpoint", step, absl::StrCat("saved step ", step), whole.figures);

@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
+#include "common/clock.h"
 #include "common/run_dir.h"
-#include "common/stopwatch.h"
-#include "coordinator/protocol.pb.h"
+#include "coordinator/rpc/protocol.pb.h"
 
 namespace drover {
 

@@ -1,9 +1,9 @@
-#include "coordinator/retention.h"
+#include "coordinator/checkpoint/retention.h"
 
 #include <bit>
 #include <set>
 
-#include "common/phases.h"
+#include "common/job/phases.h"
 
 namespace drover {
 

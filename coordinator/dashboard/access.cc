@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "absl/strings/ascii.h"
-#include "cluster/launch/batch_script.h"
+#include "cluster/slurm/batch_script.h"
 #include "common/host.h"
 
 namespace drover {

@@ -11,8 +11,8 @@
 #include <system_error>
 #include <thread>
 
-#include "common/stopwatch.h"
-#include "coordinator/listener.h"
+#include "common/clock.h"
+#include "coordinator/rpc/listener.h"
 
 namespace drover {
 namespace {

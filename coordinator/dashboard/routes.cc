@@ -7,13 +7,13 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "cluster/launch/slurm.h"
+#include "cluster/slurm/slurm.h"
 #include "common/host.h"
 #include "coordinator/dashboard/access.h"
 #include "coordinator/dashboard/prometheus.h"
 #include "coordinator/dashboard/web.h"
-#include "coordinator/orders.h"
-#include "coordinator/run_status.h"
+#include "coordinator/run/control_requests.h"
+#include "coordinator/run/run_status.h"
 
 namespace drover {
 namespace {
@@ -61,7 +61,7 @@ HttpResponse Act(RunView& view, const std::string& action) {
     return Error(409, "the run is " + status->state());
   }
   absl::Status given =
-      action == "save" ? OrderSave(view.run()) : OrderStop(view.run(), status->series());
+      action == "save" ? RequestSave(view.run()) : RequestStop(view.run(), status->series());
   if (given.ok() && queued) given = slurm::Cancel(status->slurm_job());
   return given.ok() ? HttpResponse{.status = 202, .body = "{}"} : Error(503, given.message());
 }

@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
-#include "artifacts/checkpoint.h"
+#include "artifacts/checkpoint/checkpoint.h"
 #include "artifacts/cost_model.h"
-#include "common/job_file.h"
+#include "common/clock.h"
+#include "common/job/job_file.h"
+#include "common/job/phases.h"
 #include "common/json_parser.h"
 #include "common/manifest_io.h"
-#include "common/phases.h"
 #include "coordinator/dashboard/warnings.h"
-#include "coordinator/outlook.h"
-#include "coordinator/timesheet.h"
-#include "coordinator/wall_clock.h"
+#include "coordinator/reporting/eta.h"
+#include "coordinator/reporting/time_breakdown.h"
 
 namespace drover {
 namespace {

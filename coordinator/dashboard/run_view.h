@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "common/job.pb.h"
+#include "common/job/job.pb.h"
 #include "coordinator/dashboard/curves.h"
-#include "coordinator/status_follower.h"
+#include "coordinator/run/status_follower.h"
 
 namespace drover {
 

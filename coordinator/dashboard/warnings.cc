@@ -4,8 +4,8 @@
 
 #include "artifacts/cost_model.h"
 #include "common/console.h"
-#include "coordinator/outlook.h"
-#include "coordinator/run_status.h"
+#include "coordinator/reporting/eta.h"
+#include "coordinator/run/run_status.h"
 
 namespace drover {
 namespace {

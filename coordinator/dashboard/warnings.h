@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include "common/job.pb.h"
+#include "common/job/job.pb.h"
 #include "coordinator/dashboard/curves.h"
-#include "coordinator/records.pb.h"
+#include "coordinator/run/records.pb.h"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "coordinator/balancer.h"
+#include "coordinator/health/balancer.h"
 
 #include <algorithm>
 #include <numeric>
@@ -13,19 +13,20 @@ constexpr double kSlownessToActOn = 1.1;
 
 }  // namespace
 
-bool Balancer::Observe(std::span<const Effort> efforts) {
-  std::vector<double> fair(efforts.size());
+bool Balancer::Observe(std::span<const ComputeTotals> compute_totals) {
+  std::vector<double> fair(compute_totals.size());
   double longest = 0;
-  for (size_t rank = 0; rank < efforts.size(); ++rank) {
-    const double seconds = efforts[rank].seconds() - marks_[rank].seconds();
-    const int64_t tokens = efforts[rank].tokens() - marks_[rank].tokens();
+  for (size_t rank = 0; rank < compute_totals.size(); ++rank) {
+    const double seconds = compute_totals[rank].seconds() - marks_[rank].seconds();
+    const int64_t tokens = compute_totals[rank].tokens() - marks_[rank].tokens();
     // With fewer pieces than ranks some have none, and then there is nothing to move.
-    if (efforts[rank].steps() - marks_[rank].steps() < kWindowSteps || tokens == 0) return false;
+    if (compute_totals[rank].steps() - marks_[rank].steps() < kWindowSteps || tokens == 0)
+      return false;
     fair[rank] = static_cast<double>(tokens) / seconds;
     longest = std::max(longest, seconds);
   }
   if (longest < kWindowSeconds) return false;
-  marks_.assign(efforts.begin(), efforts.end());
+  marks_.assign(compute_totals.begin(), compute_totals.end());
   const double total = std::reduce(fair.begin(), fair.end());
   for (double& share : fair) share /= total;
 

@@ -1,4 +1,4 @@
-#include "coordinator/hang_detector.h"
+#include "coordinator/health/hang_detector.h"
 
 #include <algorithm>
 #include <utility>
@@ -34,7 +34,7 @@ struct Laggards {
   int64_t highest = 0;
 };
 
-Ending Explain(std::span<const WorkerState> workers, double limit, std::string_view source) {
+AttemptResult Explain(std::span<const WorkerState> workers, double limit, std::string_view source) {
   const std::string what =
       absl::StrFormat("every rank has waited for the others for %.0f seconds (%s)", limit, source);
   const Laggards queuing(workers, &Heartbeat::reductions_queued);
@@ -77,7 +77,7 @@ std::pair<double, std::string> HangDetector::Limit() const {
                   {kSteps * sorted[sorted.size() / 2], absl::StrCat(kSteps, " typical steps")});
 }
 
-Ending HangDetector::Check(std::span<const WorkerState> workers, double elapsed) {
+AttemptResult HangDetector::Check(std::span<const WorkerState> workers, double elapsed) {
   int64_t progress = 0;
   for (const WorkerState& worker : workers) {
     const Heartbeat& beat = worker.heartbeat;
@@ -90,7 +90,7 @@ Ending HangDetector::Check(std::span<const WorkerState> workers, double elapsed)
   // A rank that has gone from one wait to another has made progress too.
   for (const WorkerState& worker : workers) waited_ = std::min(waited_, worker.stalled_seconds);
   const auto [limit, source] = Limit();
-  return waited_ > limit ? Explain(workers, limit, source) : Ending();
+  return waited_ > limit ? Explain(workers, limit, source) : AttemptResult();
 }
 
 }  // namespace drover

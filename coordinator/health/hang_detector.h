@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "coordinator/health.h"
+#include "coordinator/health/health.h"
 
 namespace drover {
 
@@ -26,7 +26,7 @@ class HangDetector {
   // waited for kSteps typical steps, and at least for timeouts.hang_seconds. Until a step has been
   // timed, the limit is timeouts.stall_seconds. It blames a rank if the counts of reductions single
   // one out.
-  Ending Check(std::span<const WorkerState> workers, double elapsed);
+  AttemptResult Check(std::span<const WorkerState> workers, double elapsed);
 
  private:
   // In seconds, and what sets it.

@@ -1,4 +1,4 @@
-#include "coordinator/health.h"
+#include "coordinator/health/health.h"
 
 #include <algorithm>
 
@@ -28,7 +28,7 @@ absl::Status CheckWorker(const WorkerState& worker, const TimeoutConfig& timeout
                 timeouts.storage_seconds(), "storage");
   }
   // A rank that waits for the others gives up by itself, unless it is stuck inside a library.
-  const Use use = worker.heartbeat.use();
+  const TimeCategory use = worker.heartbeat.use();
   const auto [limit, key] =
       use == USE_DATA || use == USE_SAVING ? std::pair(timeouts.storage_seconds(), "storage")
       : use == USE_PEERS                   ? std::pair(timeouts.collective_seconds(), "collective")
@@ -53,8 +53,8 @@ std::optional<int> QuietRank(std::span<const WorkerState> workers) {
   return static_cast<int>(quietest - workers.begin());
 }
 
-Ending CheckDeadlines(std::span<const WorkerState> workers, const TimeoutConfig& timeouts) {
-  Ending ending;
+AttemptResult CheckDeadlines(std::span<const WorkerState> workers, const TimeoutConfig& timeouts) {
+  AttemptResult ending;
   for (int rank = 0; rank < std::ssize(workers); ++rank) {
     const WorkerState& worker = workers[rank];
     const absl::Status late = CheckWorker(worker, timeouts);
@@ -68,16 +68,16 @@ Ending CheckDeadlines(std::span<const WorkerState> workers, const TimeoutConfig&
   return ending;
 }
 
-Ending ExplainFailure(int rank, const WorkerFailure& failure,
-                      std::span<const WorkerState> workers) {
+AttemptResult ExplainFailure(int rank, const WorkerFailure& failure,
+                             std::span<const WorkerState> workers) {
   const absl::Status status(static_cast<absl::StatusCode>(failure.code()), failure.message());
-  if (absl::IsOutOfRange(status)) {
+  if (IsDiverged(status)) {
     return {.status = status,
             .suspect_steps = {failure.first_suspect_step(), failure.last_suspect_step() + 1}};
   }
   const absl::Status named = Annotate(status, DescribeWorker(rank, workers[rank]));
   if (IsBadInput(status) || IsNodeFault(status) || workers[rank].heartbeat.use() != USE_PEERS ||
-      absl::IsResourceExhausted(status)) {
+      IsOutOfSpace(status)) {
     return {named, rank};
   }
   const auto busy = std::ranges::find_if(workers, [](const WorkerState& worker) {
@@ -91,17 +91,17 @@ Ending ExplainFailure(int rank, const WorkerFailure& failure,
           awaited};
 }
 
-Ending ExplainExit(int exit_code, std::span<const WorkerState> workers, const Path& log) {
+AttemptResult ExplainExit(int exit_code, std::span<const WorkerState> workers, const Path& log) {
   const std::string output = ReadFile(log).value_or("");
-  const std::optional<Casualty> casualty = FindCasualty(output);
-  if (casualty && casualty->rank < std::ssize(workers)) {
-    const char* advice = casualty->fate == "Killed" || casualty->fate == "Out Of Memory"
+  const std::optional<FailedRank> failed_rank = FindFailedRank(output);
+  if (failed_rank && failed_rank->rank < std::ssize(workers)) {
+    const char* advice = failed_rank->fate == "Killed" || failed_rank->fate == "Out Of Memory"
                              ? "If memory ran out, lower micro_batch or the workers on a node. "
                              : "";
-    return {
-        Failure("%s died (%s). %sSee %s.", DescribeWorker(casualty->rank, workers[casualty->rank]),
-                casualty->fate, advice, log.string()),
-        casualty->rank};
+    return {Failure("%s died (%s). %sSee %s.",
+                    DescribeWorker(failed_rank->rank, workers[failed_rank->rank]),
+                    failed_rank->fate, advice, log.string()),
+            failed_rank->rank};
   }
   constexpr size_t kTailBytes = 1500;
   const std::string tail = output.substr(output.size() - std::min(output.size(), kTailBytes));

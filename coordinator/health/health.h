@@ -6,18 +6,18 @@
 
 #include "common/files.h"
 #include "common/ranges.h"
-#include "coordinator/service.h"
+#include "coordinator/rpc/service.h"
 
 namespace drover {
 
 // How a launch of the workers ended.
-struct Ending {
+struct AttemptResult {
   absl::Status status;
   std::optional<int> rank;  // The one to blame, if any is.
   Range suspect_steps;      // If it diverged.
   bool hung = false;        // Every rank was alive, and waiting for the others.
 
-  bool diverged() const { return absl::IsOutOfRange(status); }
+  bool diverged() const { return IsDiverged(status); }
 };
 
 // "rank 1 on node7 (process 4242) at step 96".
@@ -27,12 +27,13 @@ std::string DescribeWorker(int rank, const WorkerState& worker);
 std::optional<int> QuietRank(std::span<const WorkerState> workers);
 
 // OK unless a worker has missed its deadline to join, to be heard, to write or to make progress.
-Ending CheckDeadlines(std::span<const WorkerState> workers, const TimeoutConfig& timeouts);
+AttemptResult CheckDeadlines(std::span<const WorkerState> workers, const TimeoutConfig& timeouts);
 
 // For a failure that `rank` reported. One that it met while waiting for the others is theirs.
-Ending ExplainFailure(int rank, const WorkerFailure& failure, std::span<const WorkerState> workers);
+AttemptResult ExplainFailure(int rank, const WorkerFailure& failure,
+                             std::span<const WorkerState> workers);
 
 // For a launcher that ended early.
-Ending ExplainExit(int exit_code, std::span<const WorkerState> workers, const Path& log);
+AttemptResult ExplainExit(int exit_code, std::span<const WorkerState> workers, const Path& log);
 
 }  // namespace drover

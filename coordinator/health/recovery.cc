@@ -1,14 +1,14 @@
-#include "coordinator/recovery.h"
+#include "coordinator/health/recovery.h"
 
 #include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "common/console.h"
-#include "coordinator/event_log.h"
-#include "coordinator/orders.h"
-#include "coordinator/rollback.h"
-#include "coordinator/run_status.h"
+#include "coordinator/resume/rollback.h"
+#include "coordinator/run/control_requests.h"
+#include "coordinator/run/event_log.h"
+#include "coordinator/run/run_status.h"
 
 namespace drover {
 namespace {
@@ -23,18 +23,18 @@ double PauseAfter(int false_starts, const TimeoutConfig& timeouts) {
 
 }  // namespace
 
-Recovery::Recovery(RunDir run, Streak streak, Launcher& launcher, const Waits& waits)
+Recovery::Recovery(RunDir run, RetryState retry_state, Launcher& launcher, const RetryWaits& waits)
     : run_(std::move(run)),
       launcher_(launcher),
       waits_(waits),
       first_node_count_(launcher.nodes().size()),
-      streak_(std::move(streak)),
+      retry_state_(std::move(retry_state)),
       last_failure_(LastWrittenStatus(run_).message()) {}
 
 absl::Status Recovery::CountAttempt(const CheckpointManifest& start) {
-  streak_ = Extend(streak_, start.step(), start.rollbacks());
+  retry_state_ = Extend(retry_state_, start.step(), start.rollbacks());
   const int limit = start.job().recovery().max_attempts();
-  if (streak_.attempts() <= limit) return absl::OkStatus();
+  if (retry_state_.attempts() <= limit) return absl::OkStatus();
   return Failure(
       "%d attempts in a row saved nothing (recovery.max_attempts). The last one ended so: %s",
       limit,
@@ -43,7 +43,7 @@ absl::Status Recovery::CountAttempt(const CheckpointManifest& start) {
           : last_failure_);
 }
 
-absl::Status Recovery::RollBack(const Attempt& attempt, const Ending& ending) {
+absl::Status Recovery::RollBack(const Attempt& attempt, const AttemptResult& ending) {
   ASSIGN_OR_RETURN(const std::vector<Rollback> earlier, ReadRollbacks(run_));
   ASSIGN_OR_RETURN(const Rollback rollback,
                    PlanAutomaticRollback(run_, attempt.start.job(), earlier, ending.suspect_steps,
@@ -57,9 +57,9 @@ absl::Status Recovery::RollBack(const Attempt& attempt, const Ending& ending) {
   return absl::OkStatus();
 }
 
-absl::Status Recovery::Recover(const Attempt& attempt, const Ending& ending) {
+absl::Status Recovery::Recover(const Attempt& attempt, const AttemptResult& ending) {
   const Job& job = attempt.start.job();
-  ran_out_of_space_ = absl::IsResourceExhausted(ending.status);
+  ran_out_of_space_ = IsOutOfSpace(ending.status);
   suspects_links_ = ending.hung || (suspects_links_ && attempt.step == attempt.start.step());
   const std::string node = ending.rank && !ran_out_of_space_ ? launcher_.NodeOf(*ending.rank) : "";
   const bool refused = IsBadInput(ending.status);
@@ -70,7 +70,7 @@ absl::Status Recovery::Recover(const Attempt& attempt, const Ending& ending) {
   last_failure_ = ending.status.message();
   SayEvent(run_, "failure", attempt.step,
            absl::StrFormat("attempt %d failed: %s", attempt.number, last_failure_));
-  if (IsStopWanted(run_, streak_.series())) return absl::OkStatus();
+  if (IsStopWanted(run_, retry_state_.series())) return absl::OkStatus();
 
   const bool saved = attempt.saved_step > attempt.start.step();
   const bool blamed_again = std::exchange(blamed_node_, node) == node && !saved;
@@ -78,14 +78,14 @@ absl::Status Recovery::Recover(const Attempt& attempt, const Ending& ending) {
   ASSIGN_OR_RETURN(const bool dropped, DropUnfitNodes(attempt, unfit ? node : ""));
 
   false_starts_ = attempt.step > attempt.start.step() || dropped ? 0 : false_starts_ + 1;
-  const bool was_last = !saved && streak_.attempts() >= job.recovery().max_attempts();
+  const bool was_last = !saved && retry_state_.attempts() >= job.recovery().max_attempts();
   if (!was_last) waits_.Pause(PauseAfter(false_starts_, job.timeouts()));
   return absl::OkStatus();
 }
 
 // Bad input stays bad. But in a job that has trained, a node or two that refuse have broken.
 bool Recovery::MayBeTheNodesFault(const Attempt& attempt, const absl::Status& refusal) const {
-  return attempt.step > 0 && launcher_.nodes().size() > 1 && !absl::IsDataLoss(refusal) &&
+  return attempt.step > 0 && launcher_.nodes().size() > 1 && !IsDamaged(refusal) &&
          refusals_ < kMostRefusals;
 }
 

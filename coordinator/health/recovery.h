@@ -3,9 +3,9 @@
 #include <string>
 
 #include "cluster/launch/launcher.h"
-#include "coordinator/attempt.h"
-#include "coordinator/health.h"
-#include "coordinator/waits.h"
+#include "coordinator/health/health.h"
+#include "coordinator/health/retry_waits.h"
+#include "coordinator/run/attempt.h"
 
 namespace drover {
 
@@ -14,20 +14,20 @@ namespace drover {
 class Recovery {
  public:
   // Carries on from `streak`. `launcher` and `waits` must outlive this object.
-  Recovery(RunDir run, Streak streak, Launcher& launcher, const Waits& waits);
+  Recovery(RunDir run, RetryState retry_state, Launcher& launcher, const RetryWaits& waits);
 
   // Counts the attempt that is about to begin. Fails once recovery.max_attempts in a row have
   // saved nothing.
   absl::Status CountAttempt(const CheckpointManifest& start);
 
   // After divergence: records a rollback, or returns Diverged if that is no use.
-  absl::Status RollBack(const Attempt& attempt, const Ending& ending);
+  absl::Status RollBack(const Attempt& attempt, const AttemptResult& ending);
 
   // After any other failure: leaves unfit nodes out of the launcher, and may pause. Returns the
   // failure if it would only recur, and Stopped if fewer than half of the nodes are left.
-  absl::Status Recover(const Attempt& attempt, const Ending& ending);
+  absl::Status Recover(const Attempt& attempt, const AttemptResult& ending);
 
-  const Streak& streak() const { return streak_; }
+  const RetryState& retry_state() const { return retry_state_; }
 
   // Why the last attempt ended, even if it was an earlier coordinator's.
   const std::string& last_failure() const { return last_failure_; }
@@ -42,10 +42,10 @@ class Recovery {
 
   RunDir run_;
   Launcher& launcher_;
-  const Waits& waits_;
+  const RetryWaits& waits_;
   size_t first_node_count_;
 
-  Streak streak_;
+  RetryState retry_state_;
   std::string last_failure_;
   std::string blamed_node_;  // For the last failure.
   int false_starts_ = 0;     // Attempts in a row that took no step.

@@ -1,9 +1,9 @@
-#include "coordinator/waits.h"
+#include "coordinator/health/retry_waits.h"
 
 #include "artifacts/cost_model.h"
+#include "common/clock.h"
 #include "common/console.h"
-#include "common/stopwatch.h"
-#include "coordinator/orders.h"
+#include "coordinator/run/control_requests.h"
 
 namespace drover {
 namespace {
@@ -18,15 +18,15 @@ Path NearestExistingFolder(const Path& path) {
 
 }  // namespace
 
-void Waits::Pause(double seconds) const {
+void RetryWaits::Pause(double seconds) const {
   const Stopwatch waited;
   while (waited.seconds() < seconds && !IsStopWanted(run_, series_)) {
-    pulse_.Touch();
+    liveness_.Touch();
     SleepFor(0.2);
   }
 }
 
-absl::StatusOr<CheckpointManifest> Waits::ForStart(const RunRequest& request) const {
+absl::StatusOr<CheckpointManifest> RetryWaits::ForStart(const RunRequest& request) const {
   const TimeoutConfig& timeouts = request.file.job.timeouts();
   const Stopwatch waited;
   while (true) {
@@ -41,7 +41,7 @@ absl::StatusOr<CheckpointManifest> Waits::ForStart(const RunRequest& request) co
   }
 }
 
-absl::Status Waits::ForSpace(const Job& job, bool is_new_run, bool test_quota) const {
+absl::Status RetryWaits::ForSpace(const Job& job, bool is_new_run, bool test_quota) const {
   const int64_t needed = CheckpointBytes(job.model()) + kBytesBesideCheckpoint;
   const Path folder = NearestExistingFolder(run_.checkpoints());
   const double patience = is_new_run ? 0 : job.timeouts().storage_seconds();
@@ -49,8 +49,8 @@ absl::Status Waits::ForSpace(const Job& job, bool is_new_run, bool test_quota) c
   for (bool first = true;; first = false) {
     RETURN_IF_ERROR(run_.CheckInPlace());
     ASSIGN_OR_RETURN(const int64_t free, FreeBytes(folder));
-    const bool over_quota = free >= needed && test_quota &&
-                            absl::IsResourceExhausted(TryToFit(folder / "trial.partial", needed));
+    const bool over_quota =
+        free >= needed && test_quota && IsOutOfSpace(TryToFit(folder / "trial.partial", needed));
     if (free >= needed && !over_quota) return absl::OkStatus();
 
     const std::string problem = absl::StrFormat(

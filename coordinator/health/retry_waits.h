@@ -2,18 +2,18 @@
 
 #include <string>
 
-#include "cluster/launch/pulse.h"
-#include "coordinator/resume.h"
+#include "cluster/launch/liveness_pipe.h"
+#include "coordinator/resume/resume.h"
 
 namespace drover {
 
 // What the supervisor waits for between attempts. Each wait has a deadline, ends early when a stop
 // is wanted, and keeps the pulse going so that the guard does not take it for a freeze.
-class Waits {
+class RetryWaits {
  public:
   // `pulse` must outlive this object.
-  Waits(RunDir run, std::string series, Pulse& pulse)
-      : run_(std::move(run)), series_(std::move(series)), pulse_(pulse) {}
+  RetryWaits(RunDir run, std::string series, LivenessPipe& liveness)
+      : run_(std::move(run)), series_(std::move(series)), liveness_(liveness) {}
 
   void Pause(double seconds) const;
 
@@ -28,7 +28,7 @@ class Waits {
  private:
   RunDir run_;
   std::string series_;
-  Pulse& pulse_;
+  LivenessPipe& liveness_;
 };
 
 }  // namespace drover

@@ -1,6 +1,6 @@
-#include "coordinator/outlook.h"
+#include "coordinator/reporting/eta.h"
 
-#include "common/phases.h"
+#include "common/job/phases.h"
 
 namespace drover {
 namespace {

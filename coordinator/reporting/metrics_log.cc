@@ -1,14 +1,14 @@
-#include "coordinator/metrics_log.h"
+#include "coordinator/reporting/metrics_log.h"
 
 #include <unistd.h>
 
 #include <algorithm>
 #include <map>
 
-#include "artifacts/layout.h"
+#include "artifacts/tensor_layout.h"
+#include "common/job/phases.h"
 #include "common/json.h"
 #include "common/json_parser.h"
-#include "common/phases.h"
 
 namespace drover {
 namespace {

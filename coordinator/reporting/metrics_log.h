@@ -5,8 +5,8 @@
 
 #include "common/json.h"
 #include "common/run_dir.h"
-#include "coordinator/protocol.pb.h"
-#include "coordinator/tensorboard_log.h"
+#include "coordinator/reporting/tensorboard_log.h"
+#include "coordinator/rpc/protocol.pb.h"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "coordinator/narrator.h"
+#include "coordinator/reporting/progress_printer.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,8 +7,8 @@
 
 #include "absl/strings/str_format.h"
 #include "common/console.h"
-#include "common/phases.h"
-#include "coordinator/outlook.h"
+#include "common/job/phases.h"
+#include "coordinator/reporting/eta.h"
 
 namespace drover {
 namespace {
@@ -18,7 +18,7 @@ constexpr double kLongStepSeconds = 10;  // Beyond this, progress within a step 
 
 }  // namespace
 
-void Narrator::OnStep(const StepReport& report) {
+void ProgressPrinter::OnStep(const StepReport& report) {
   if (report.overflowed()) {
     Say("skipped step %d, and halved the loss scale from %g", report.step(), report.loss_scale());
     return;
@@ -38,7 +38,7 @@ void Narrator::OnStep(const StepReport& report) {
   latest_ = report;
 }
 
-void Narrator::OnEvaluation(const Evaluation& evaluation) {
+void ProgressPrinter::OnEvaluation(const Evaluation& evaluation) {
   std::string line = absl::StrFormat("step %d, held out at length %d:", evaluation.step(),
                                      PhaseOf(job_, evaluation.step()).length());
   const std::map<std::string, double> measures(evaluation.measures().begin(),
@@ -54,7 +54,7 @@ void Narrator::OnEvaluation(const Evaluation& evaluation) {
   warned_of_plateau_ = stuck;
 }
 
-std::string Narrator::Progress(const std::string& activity) const {
+std::string ProgressPrinter::Progress(const std::string& activity) const {
   if (!latest_) return activity.empty() ? "starting workers" : activity;
   return absl::StrFormat("step %d/%d  loss %.3f  lr %.2e  %s tokens/s  %s left%s", latest_->step(),
                          TotalSteps(job_), loss_, latest_->learning_rate(),

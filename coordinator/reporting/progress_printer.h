@@ -4,15 +4,15 @@
 #include <optional>
 #include <string>
 
-#include "coordinator/protocol.pb.h"
+#include "coordinator/rpc/protocol.pb.h"
 
 namespace drover {
 
 // Tells the person at the terminal how the run is going. Not thread-safe.
-class Narrator {
+class ProgressPrinter {
  public:
   // `job` must outlive this object.
-  explicit Narrator(const Job& job) : job_(job) {}
+  explicit ProgressPrinter(const Job& job) : job_(job) {}
 
   void OnStep(const StepReport& report);
   void OnEvaluation(const Evaluation& evaluation);

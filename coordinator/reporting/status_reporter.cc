@@ -1,15 +1,11 @@
-#include "coordinator/bulletin.h"
+#include "coordinator/reporting/status_reporter.h"
 
 #include <utility>
 
-#include "cluster/launch/batch_script.h"
-#include "cluster/launch/slurm.h"
 #include "common/console.h"
-#include "common/host.h"
-#include "common/phases.h"
-#include "coordinator/dashboard/access.h"
-#include "coordinator/event_log.h"
-#include "coordinator/run_status.h"
+#include "common/job/phases.h"
+#include "coordinator/run/event_log.h"
+#include "coordinator/run/run_status.h"
 #include "dataloader/order.h"
 
 namespace drover {
@@ -17,20 +13,21 @@ namespace {
 
 const char* FinalState(const absl::Status& status) {
   if (status.ok()) return state::kFinished;
-  if (absl::IsCancelled(status)) return state::kStopped;
-  return absl::IsOutOfRange(status) ? state::kDiverged : state::kFailed;
+  if (IsStopped(status)) return state::kStopped;
+  return IsDiverged(status) ? state::kDiverged : state::kFailed;
 }
 
 }  // namespace
 
-Bulletin::Bulletin(const RunRequest& request, std::string series, Pulse& pulse)
+StatusReporter::StatusReporter(const RunRequest& request, std::string series,
+                               LivenessPipe& liveness)
     : request_(request),
       series_(std::move(series)),
-      pulse_(pulse),
+      liveness_(liveness),
       board_(request.run),
-      timesheet_(LastWrittenStatus(request.run), series_, request.age) {}
+      time_breakdown_(LastWrittenStatus(request.run), series_, request.age) {}
 
-void Bulletin::PostClaim(const Attempt& attempt, std::string_view last_failure) {
+void StatusReporter::PostClaim(const Attempt& attempt, std::string_view last_failure) {
   if (std::exchange(has_claimed_, true)) {
     Post(attempt, state::kRecovering, last_failure);
   } else {
@@ -38,13 +35,12 @@ void Bulletin::PostClaim(const Attempt& attempt, std::string_view last_failure) 
   }
 }
 
-void Bulletin::StartAttempt(int64_t step) {
-  timesheet_.StartAttempt(request_.run, step);
-  if (!dashboard_) OpenDashboard();
+void StatusReporter::StartAttempt(int64_t step) {
+  time_breakdown_.StartAttempt(request_.run, step);
 }
 
-void Bulletin::Post(const Attempt& attempt, const char* state, std::string_view message) {
-  pulse_.Touch();
+void StatusReporter::Post(const Attempt& attempt, const char* state, std::string_view message) {
+  liveness_.Touch();
   const Job& job = attempt.start.job();
   Update(attempt, [&](RunStatus& status) {
     status.set_state(state);
@@ -56,7 +52,7 @@ void Bulletin::Post(const Attempt& attempt, const char* state, std::string_view 
     status.set_shards(request_.train.shards_size());
     status.clear_examples_per_epoch();
     for (const Phase& phase : job.phases()) {
-      const ExampleOrder order(request_.train, ExampleRecipe::ForTraining(job, phase));
+      const ExampleOrder order(request_.train, ExampleSpec::ForTraining(job, phase));
       status.add_examples_per_epoch(order.examples_per_epoch());
     }
     status.clear_progress();
@@ -65,20 +61,20 @@ void Bulletin::Post(const Attempt& attempt, const char* state, std::string_view 
   board_.Write();
 }
 
-void Bulletin::Update(const Attempt& attempt, const std::function<void(RunStatus&)>& change) {
+void StatusReporter::Update(const Attempt& attempt, const std::function<void(RunStatus&)>& change) {
   board_.Update([&](RunStatus& status) {
     status.set_step(attempt.step);
     status.set_saved_step(attempt.saved_step);
-    timesheet_.CopyTo(status);
+    time_breakdown_.CopyTo(status);
     change(status);
   });
 }
 
-absl::Status Bulletin::Conclude(const Attempt& attempt, const absl::Status& ended) {
+absl::Status StatusReporter::Conclude(const Attempt& attempt, const absl::Status& ended) {
   ClearProgress();
   if (!has_claimed_) return ended;
   Post(attempt, FinalState(ended), ended.message());
-  if (absl::IsAlreadyExists(ended)) return ended;  // The run's history is now another process's.
+  if (IsSuperseded(ended)) return ended;  // The run's history is now another process's.
   LogEvent(request_.run, FinalState(ended), attempt.step, ended.message());
   if (ended.ok()) return ended;
 
@@ -86,30 +82,14 @@ absl::Status Bulletin::Conclude(const Attempt& attempt, const absl::Status& ende
                                 ? "No step was saved"
                                 : absl::StrFormat("Step %d of %d is saved", attempt.saved_step,
                                                   TotalSteps(attempt.start.job()));
-  if (absl::IsCancelled(ended)) {
+  if (IsStopped(ended)) {
     return Stopped("stopped. %s; run the same command to resume.", saved);
   }
   return {ended.code(), absl::StrFormat("%s\n%s.", ended.message(), saved)};
 }
 
-// Training does not need it, and goes on without.
-void Bulletin::OpenDashboard() {
-  absl::StatusOr<Dashboard> opened = Dashboard::Start({request_.run}, Priority::kLowest);
-  if (!opened.ok()) {
-    Say("warning: there is no dashboard: %s", opened.status().message());
-    return;
-  }
-  dashboard_ = *std::move(opened);
-  StorePageToken(request_.run, dashboard_->token());
-  board_.Update([&](RunStatus& status) { status.set_dashboard_url(dashboard_->url()); });
-  if (slurm::OwnJob()) {
-    SayLine(LoginNodeHint(request_.run, Variable("SLURM_SUBMIT_HOST")));
-  } else if (MayPrintTokenAsMessage()) {
-    SayLine("dashboard: " + dashboard_->url_with_token());
-  } else {
-    Say("dashboard: %s, with the token that `drover status %s` adds", dashboard_->url(),
-        ShellQuote(request_.run.root()));
-  }
+void StatusReporter::SetDashboardUrl(const std::string& url) {
+  board_.Update([&](RunStatus& status) { status.set_dashboard_url(url); });
 }
 
 }  // namespace drover

@@ -6,26 +6,25 @@
 #include <string>
 #include <string_view>
 
-#include "cluster/launch/pulse.h"
-#include "coordinator/attempt.h"
-#include "coordinator/dashboard/dashboard.h"
-#include "coordinator/resume.h"
-#include "coordinator/status_board.h"
-#include "coordinator/timesheet.h"
+#include "cluster/launch/liveness_pipe.h"
+#include "coordinator/reporting/status_writer.h"
+#include "coordinator/reporting/time_breakdown.h"
+#include "coordinator/resume/resume.h"
+#include "coordinator/run/attempt.h"
 
 namespace drover {
 
 // Tells the user where a coordinator's run stands, through status.json and the dashboard. It writes
 // nothing before PostClaim. Not thread-safe.
-class Bulletin {
+class StatusReporter {
  public:
   // `request` and `pulse` must outlive this object.
-  Bulletin(const RunRequest& request, std::string series, Pulse& pulse);
+  StatusReporter(const RunRequest& request, std::string series, LivenessPipe& liveness);
 
   // The run is starting or, if this coordinator has claimed an attempt before, recovering.
   void PostClaim(const Attempt& attempt, std::string_view last_failure);
 
-  // Call once the run directory is set up to go on from `step`. The first call opens the dashboard.
+  // Call once the run directory is set up to go on from `step`.
   void StartAttempt(int64_t step);
 
   // Writes status.json at once, for a run whose workers are not training.
@@ -37,17 +36,16 @@ class Bulletin {
   // Records how the run ended. Returns `ended`, adding what that means for the user's work.
   absl::Status Conclude(const Attempt& attempt, const absl::Status& ended);
 
-  Timesheet& timesheet() { return timesheet_; }
+  void SetDashboardUrl(const std::string& url);
+
+  TimeBreakdown& time_breakdown() { return time_breakdown_; }
 
  private:
-  void OpenDashboard();
-
   const RunRequest& request_;
   std::string series_;
-  Pulse& pulse_;
-  StatusBoard board_;
-  Timesheet timesheet_;
-  std::optional<Dashboard> dashboard_;
+  LivenessPipe& liveness_;
+  StatusWriter board_;
+  TimeBreakdown time_breakdown_;
   bool has_claimed_ = false;
 };
 

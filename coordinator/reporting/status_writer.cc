@@ -1,4 +1,4 @@
-#include "coordinator/status_board.h"
+#include "coordinator/reporting/status_writer.h"
 
 #include <unistd.h>
 
@@ -6,12 +6,12 @@
 #include <condition_variable>
 #include <utility>
 
-#include "cluster/launch/slurm.h"
+#include "cluster/slurm/slurm.h"
+#include "common/clock.h"
 #include "common/host.h"
 #include "common/manifest_io.h"
-#include "coordinator/folder_id.h"
-#include "coordinator/run_status.h"
-#include "coordinator/wall_clock.h"
+#include "coordinator/run/folder_id.h"
+#include "coordinator/run/run_status.h"
 
 namespace drover {
 namespace {
@@ -33,7 +33,7 @@ void TryToReserve(const Path& path) {
 
 }  // namespace
 
-StatusBoard::StatusBoard(RunDir run) : run_(std::move(run)) {
+StatusWriter::StatusWriter(RunDir run) : run_(std::move(run)) {
   const slurm::JobRun job = slurm::OwnJob().value_or(slurm::JobRun());
   status_.set_format_version(kStatusFormatVersion);
   status_.set_host(HostName());
@@ -50,17 +50,17 @@ StatusBoard::StatusBoard(RunDir run) : run_(std::move(run)) {
   });
 }
 
-StatusBoard::~StatusBoard() {
+StatusWriter::~StatusWriter() {
   writer_ = {};  // It writes as it ends.
   if (has_written_ && run_.CheckInPlace().ok()) ::unlink(reserve().c_str());
 }
 
-void StatusBoard::Update(const std::function<void(RunStatus&)>& change) {
+void StatusWriter::Update(const std::function<void(RunStatus&)>& change) {
   const std::scoped_lock lock(mutex_);
   change(status_);
 }
 
-void StatusBoard::Write() {
+void StatusWriter::Write() {
   const std::scoped_lock one_at_a_time(writing_);
   RunStatus status;
   Update([&](RunStatus& current) {
@@ -73,8 +73,7 @@ void StatusBoard::Write() {
   if (!std::exchange(has_written_, true)) TryToReserve(reserve());
   *status.mutable_folder() = IdOf(run_);
   const std::string json = ToJson(status, /*with_zeros=*/true);
-  if (absl::IsResourceExhausted(WriteFileLightly(run_.status(), json)) &&
-      ::unlink(reserve().c_str()) == 0) {
+  if (IsOutOfSpace(WriteFileLightly(run_.status(), json)) && ::unlink(reserve().c_str()) == 0) {
     WriteFileLightly(run_.status(), json).IgnoreError();
   }
 }

@@ -5,17 +5,17 @@
 #include <thread>
 
 #include "common/run_dir.h"
-#include "coordinator/records.pb.h"
+#include "coordinator/run/records.pb.h"
 
 namespace drover {
 
 // Keeps status.json fresh from a thread of its own, while its `attempt` is the run's newest.
 // A write that fails is dropped, as the next one replaces it. It holds a little space in reserve,
 // so that it can still tell of a full disk. Thread-safe.
-class StatusBoard {
+class StatusWriter {
  public:
-  explicit StatusBoard(RunDir run);
-  ~StatusBoard();  // Writes once more.
+  explicit StatusWriter(RunDir run);
+  ~StatusWriter();  // Writes once more.
 
   // Runs `change` under the lock. Nothing is written until one has set an attempt.
   void Update(const std::function<void(RunStatus&)>& change);

@@ -1,13 +1,13 @@
-#include "coordinator/tensorboard_log.h"
+#include "coordinator/reporting/tensorboard_log.h"
 
 #include <array>
 #include <bit>
 
 #include "absl/crc/crc32c.h"
 #include "absl/strings/str_cat.h"
+#include "common/clock.h"
 #include "common/console.h"
-#include "coordinator/tensorboard.pb.h"
-#include "coordinator/wall_clock.h"
+#include "coordinator/reporting/tensorboard.pb.h"
 
 namespace drover {
 namespace {

@@ -1,11 +1,11 @@
-#include "coordinator/timesheet.h"
+#include "coordinator/reporting/time_breakdown.h"
 
 #include <algorithm>
 
-#include "cluster/launch/slurm.h"
-#include "coordinator/event_log.h"
-#include "coordinator/run_status.h"
-#include "coordinator/wall_clock.h"
+#include "cluster/slurm/slurm.h"
+#include "common/clock.h"
+#include "coordinator/run/event_log.h"
+#include "coordinator/run/run_status.h"
 
 namespace drover {
 namespace {
@@ -16,7 +16,7 @@ std::string FigureOf(int use) { return std::string(kTimeUses[use]) + "_seconds_s
 
 }  // namespace
 
-Timesheet::Timesheet(const RunStatus& last, const std::string& series, Stopwatch lifetime)
+TimeBreakdown::TimeBreakdown(const RunStatus& last, const std::string& series, Stopwatch lifetime)
     : before_(last.time().begin(), last.time().end()), lifetime_(lifetime) {
   const std::optional<slurm::JobRun> job = slurm::OwnJob();
   if (job && job != slurm::JobRun{last.slurm_job(), last.slurm_restarts()}) {
@@ -28,7 +28,7 @@ Timesheet::Timesheet(const RunStatus& last, const std::string& series, Stopwatch
   }
 }
 
-void Timesheet::StartAttempt(const RunDir& run, int64_t step) {
+void TimeBreakdown::StartAttempt(const RunDir& run, int64_t step) {
   before_ = totals();
   accounted_ = lifetime_.seconds();
   attempt_.clear();
@@ -36,24 +36,24 @@ void Timesheet::StartAttempt(const RunDir& run, int64_t step) {
   if (step > 0 && saved.empty()) return;
   // Without a step beyond it, all that came after the figures was the saving of that checkpoint.
   if (step > 0 && before_["compute"] <= saved[FigureOf(USE_COMPUTE)] + 1e-6) return;
-  for (int use = kFirstWork; use <= Use_MAX; ++use) {
+  for (int use = kFirstWork; use <= TimeCategory_MAX; ++use) {
     const double lost = std::max(0.0, before_[kTimeUses[use]] - saved[FigureOf(use)]);
     before_[kTimeUses[use]] -= lost;
     before_["redone"] += lost;
   }
 }
 
-void Timesheet::Observe(const google::protobuf::RepeatedField<double>& seconds) {
-  for (int use = kFirstWork; use < std::min<int>(seconds.size(), Use_ARRAYSIZE); ++use) {
+void TimeBreakdown::Observe(const google::protobuf::RepeatedField<double>& seconds) {
+  for (int use = kFirstWork; use < std::min<int>(seconds.size(), TimeCategory_ARRAYSIZE); ++use) {
     attempt_[kTimeUses[use]] = seconds[use];
   }
 }
 
-void Timesheet::CopyTo(RunStatus& status) const {
+void TimeBreakdown::CopyTo(RunStatus& status) const {
   for (const auto& [use, seconds] : totals()) (*status.mutable_time())[use] = seconds;
 }
 
-Timesheet::Seconds Timesheet::totals() const {
+TimeBreakdown::Seconds TimeBreakdown::totals() const {
   Seconds totals = before_;
   double rest = lifetime_.seconds() - accounted_;
   for (const auto& [use, seconds] : attempt_) {
@@ -64,11 +64,11 @@ Timesheet::Seconds Timesheet::totals() const {
   return totals;
 }
 
-Timesheet::Seconds Timesheet::Figures(
+TimeBreakdown::Seconds TimeBreakdown::Figures(
     const google::protobuf::RepeatedField<double>& seconds) const {
   Seconds before = before_;
   Seconds figures;
-  for (int use = kFirstWork; use < std::min<int>(seconds.size(), Use_ARRAYSIZE); ++use) {
+  for (int use = kFirstWork; use < std::min<int>(seconds.size(), TimeCategory_ARRAYSIZE); ++use) {
     figures[FigureOf(use)] = before[kTimeUses[use]] + seconds[use];
   }
   return figures;

@@ -5,27 +5,27 @@
 #include <map>
 #include <string>
 
+#include "common/clock.h"
 #include "common/run_dir.h"
-#include "common/stopwatch.h"
-#include "coordinator/protocol.pb.h"
-#include "coordinator/records.pb.h"
+#include "coordinator/rpc/protocol.pb.h"
+#include "coordinator/run/records.pb.h"
 
 namespace drover {
 
 // The first are those of `Use`, in its order.
 inline constexpr std::array<const char*, 9> kTimeUses = {
     "startup", "compute", "data", "peers", "optimizer", "evaluation", "saving", "redone", "queue"};
-static_assert(kTimeUses.size() == Use_ARRAYSIZE + 2);
+static_assert(kTimeUses.size() == TimeCategory_ARRAYSIZE + 2);
 
 // Where a run's time has gone, over all its attempts. Rank 0 times its own steps. The rest of a
 // coordinator's life counts as start-up. Not thread-safe.
-class Timesheet {
+class TimeBreakdown {
  public:
   using Seconds = std::map<std::string, double>;
 
   // Carries on from `last`, and adds the wait since then: in Slurm's queue, or for a coordinator of
   // this `series` to be replaced. `lifetime` began with this coordinator.
-  Timesheet(const RunStatus& last, const std::string& series, Stopwatch lifetime);
+  TimeBreakdown(const RunStatus& last, const std::string& series, Stopwatch lifetime);
 
   // The work since the checkpoint of `step` turns into redone time.
   void StartAttempt(const RunDir& run, int64_t step);

@@ -1,8 +1,8 @@
-#include "coordinator/job_keys.h"
+#include "coordinator/resume/job_keys.h"
 
 #include "absl/strings/str_cat.h"
-#include "common/job_file.h"
-#include "common/job_values.h"
+#include "common/job/job_file.h"
+#include "common/job/job_values.h"
 
 namespace drover {
 namespace {

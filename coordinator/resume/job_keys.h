@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "artifacts/checkpoint.pb.h"
+#include "artifacts/checkpoint/checkpoint.pb.h"
 #include "common/status.h"
 
 namespace drover {

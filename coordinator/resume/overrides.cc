@@ -1,13 +1,13 @@
-#include "coordinator/overrides.h"
+#include "coordinator/resume/overrides.h"
 
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "artifacts/checkpoint.h"
-#include "artifacts/rollbacks.h"
-#include "coordinator/job_keys.h"
-#include "coordinator/settings.h"
+#include "artifacts/checkpoint/checkpoint.h"
+#include "artifacts/checkpoint/rollbacks.h"
+#include "coordinator/resume/job_keys.h"
+#include "coordinator/resume/settings.h"
 
 namespace drover {
 namespace {

@@ -1,18 +1,18 @@
-#include "coordinator/resume.h"
+#include "coordinator/resume/resume.h"
 
 #include <algorithm>
 
-#include "artifacts/last_save.h"
-#include "artifacts/pinned_weights.h"
-#include "artifacts/trained_length.h"
+#include "artifacts/checkpoint/last_save.h"
+#include "artifacts/loading/pinned_weights.h"
+#include "artifacts/loading/trained_length.h"
 #include "common/console.h"
-#include "common/phases.h"
-#include "coordinator/job_keys.h"
-#include "coordinator/overrides.h"
-#include "coordinator/resume_rules.h"
-#include "coordinator/rollback.h"
-#include "coordinator/run_status.h"
-#include "coordinator/settings.h"
+#include "common/job/phases.h"
+#include "coordinator/resume/job_keys.h"
+#include "coordinator/resume/overrides.h"
+#include "coordinator/resume/resume_rules.h"
+#include "coordinator/resume/rollback.h"
+#include "coordinator/resume/settings.h"
+#include "coordinator/run/run_status.h"
 
 namespace drover {
 namespace {
@@ -24,7 +24,7 @@ absl::StatusOr<CheckpointManifest> FindCheckpoint(const RunDir& run,
   absl::StatusOr<std::optional<Checkpoint>> newest = Checkpoint::OpenNewest(run);
   // Rolling back to step 0 is how a user gives up on checkpoints that are all damaged.
   const bool from_zero = expected == 0 && IsRollbackPending(run, rollbacks);
-  if (from_zero && absl::IsDataLoss(newest.status())) newest = std::nullopt;
+  if (from_zero && IsDamaged(newest.status())) newest = std::nullopt;
   RETURN_IF_ERROR(newest.status());
   if (*newest) {
     if ((*newest)->manifest().step() < expected && !Exists(run.checkpoint(expected))) {

@@ -4,11 +4,11 @@
 #include <optional>
 #include <string>
 
-#include "artifacts/stored_model.h"
-#include "common/job_file.h"
+#include "artifacts/loading/stored_model.h"
+#include "common/clock.h"
+#include "common/job/job_file.h"
 #include "common/run_dir.h"
-#include "common/stopwatch.h"
-#include "coordinator/records.pb.h"
+#include "coordinator/run/records.pb.h"
 #include "dataloader/dataset.pb.h"
 
 namespace drover {

@@ -1,12 +1,12 @@
-#include "coordinator/resume_rules.h"
+#include "coordinator/resume/resume_rules.h"
 
 #include <algorithm>
 #include <array>
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "common/phases.h"
-#include "coordinator/job_keys.h"
+#include "common/job/phases.h"
+#include "coordinator/resume/job_keys.h"
 
 namespace drover {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "artifacts/checkpoint.pb.h"
-#include "common/job_file.h"
+#include "artifacts/checkpoint/checkpoint.pb.h"
+#include "common/job/job_file.h"
 
 namespace drover {
 

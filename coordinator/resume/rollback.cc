@@ -1,12 +1,12 @@
-#include "coordinator/rollback.h"
+#include "coordinator/resume/rollback.h"
 
 #include <algorithm>
 #include <ranges>
 
 #include "absl/strings/str_cat.h"
-#include "artifacts/checkpoint.h"
-#include "common/phases.h"
-#include "coordinator/job_keys.h"
+#include "artifacts/checkpoint/checkpoint.h"
+#include "common/job/phases.h"
+#include "coordinator/resume/job_keys.h"
 #include "dataloader/order.h"
 
 namespace drover {

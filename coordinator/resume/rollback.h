@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "artifacts/rollbacks.h"
-#include "common/job_file.h"
+#include "artifacts/checkpoint/rollbacks.h"
+#include "common/job/job_file.h"
 #include "common/ranges.h"
 
 namespace drover {

@@ -1,4 +1,4 @@
-#include "coordinator/settings.h"
+#include "coordinator/resume/settings.h"
 
 #include <ranges>
 
@@ -6,10 +6,10 @@
 #include "absl/strings/str_join.h"
 #include "common/console.h"
 #include "common/manifest_io.h"
-#include "coordinator/event_log.h"
-#include "coordinator/job_keys.h"
-#include "coordinator/rollback.h"
-#include "coordinator/run_status.h"
+#include "coordinator/resume/job_keys.h"
+#include "coordinator/resume/rollback.h"
+#include "coordinator/run/event_log.h"
+#include "coordinator/run/run_status.h"
 
 namespace drover {
 namespace {
@@ -54,11 +54,11 @@ absl::Status WriteJobFile(const RunDir& run, const Job& job) {
 
 absl::StatusOr<std::optional<RunSettings>> ReadSettings(const RunDir& run) {
   auto settings = ReadManifest<RunSettings>(run.settings(), kFormatVersion);
-  if (absl::IsDataLoss(settings.status())) {
+  if (IsDamaged(settings.status())) {
     return Damaged("%s. Restore it; or delete it, and give %s as the job.",
                    settings.status().message(), run.job().string());
   }
-  if (Exists(run.settings()) || absl::IsAborted(settings.status())) return settings;
+  if (Exists(run.settings()) || IsFailure(settings.status())) return settings;
   if (!run.exists() || !Exists(run.job())) return std::nullopt;
   return InferSettings(run);
 }

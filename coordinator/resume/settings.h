@@ -4,9 +4,9 @@
 
 #include <optional>
 
-#include "common/job_file.h"
+#include "common/job/job_file.h"
 #include "common/run_dir.h"
-#include "coordinator/records.pb.h"
+#include "coordinator/run/records.pb.h"
 
 namespace drover {
 

@@ -1,11 +1,11 @@
-#include "coordinator/assigner.h"
+#include "coordinator/rpc/assigner.h"
 
 #include <algorithm>
 #include <numeric>
 #include <queue>
 
 #include "artifacts/cost_model.h"
-#include "common/phases.h"
+#include "common/job/phases.h"
 
 namespace drover {
 namespace {
@@ -41,7 +41,7 @@ Assignment Assigner::Assign(int64_t step, int rank) {
   const Phase& phase = PhaseOf(job_, step);
   Assignment assignment;
   ExampleOrder& order =
-      orders_.try_emplace(phase.length(), train_, ExampleRecipe::ForTraining(job_, phase))
+      orders_.try_emplace(phase.length(), train_, ExampleSpec::ForTraining(job_, phase))
           .first->second;
   const Range share = ShareOf(PlacesOfStep(job_, step), step, rank);
   for (const Range places : AroundSkipped(job_, phase.length(), share)) {
@@ -61,7 +61,7 @@ Assignment Assigner::Assign(int64_t step, int rank) {
 // The data sets of a mix are scored apart, each on an equal part of the examples if it has them.
 void Assigner::AddEvaluation(int64_t step, int rank, Assignment& assignment) {
   const int length = PhaseOf(job_, step).length();
-  const ExampleRecipe recipe = ExampleRecipe::ForEvaluation(job_.objective(), length);
+  const ExampleSpec recipe = ExampleSpec::ForEvaluation(job_.objective(), length);
   ExampleOrder& order = heldout_orders_.try_emplace(length, heldout_, recipe).first->second;
   const int data_sets = std::max(1, heldout_.mix_size());
   const int64_t most = CeilDiv(job_.evaluation().examples(), data_sets);

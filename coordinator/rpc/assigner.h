@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "coordinator/protocol.pb.h"
+#include "coordinator/rpc/protocol.pb.h"
 #include "dataloader/order.h"
 
 namespace drover {

@@ -1,4 +1,4 @@
-#include "coordinator/listener.h"
+#include "coordinator/rpc/listener.h"
 
 #include <fcntl.h>
 #include <netdb.h>

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <thread>
 
+#include "common/clock.h"
 #include "common/status.h"
-#include "common/stopwatch.h"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "coordinator/service.h"
+#include "coordinator/rpc/service.h"
 
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
@@ -12,12 +12,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "common/clock.h"
 #include "common/host.h"
-#include "common/phases.h"
-#include "common/stopwatch.h"
+#include "common/job/phases.h"
 #include "common/tls.h"
-#include "coordinator/listener.h"
-#include "coordinator/protocol.grpc.pb.h"
+#include "coordinator/rpc/listener.h"
+#include "coordinator/rpc/protocol.grpc.pb.h"
 
 namespace drover {
 namespace {
@@ -46,8 +46,8 @@ std::string PeerOf(const grpc::ServerContext& context) {
 
 class GrpcService final : public Service, private Coordinator::Service {
  public:
-  GrpcService(JoinReply briefing, Assigner assigner, int workers)
-      : briefing_(std::move(briefing)), assigner_(std::move(assigner)), workers_(workers) {}
+  GrpcService(JoinReply join_reply, Assigner assigner, int workers)
+      : join_reply_(std::move(join_reply)), assigner_(std::move(assigner)), workers_(workers) {}
 
   ~GrpcService() override {
     if (listener_) listener_->Stop();
@@ -101,12 +101,12 @@ class GrpcService final : public Service, private Coordinator::Service {
     return states;
   }
 
-  void OrderSave() override {
+  void RequestSave() override {
     const std::scoped_lock lock(mutex_);
     orders_.set_saves_requested(orders_.saves_requested() + 1);
   }
 
-  void OrderStop() override {
+  void RequestStop() override {
     const std::scoped_lock lock(mutex_);
     orders_.set_stop(true);
   }
@@ -156,7 +156,7 @@ class GrpcService final : public Service, private Coordinator::Service {
   Assignments AssignFrom(int64_t step, int rank) {
     const int64_t steps_per_call = CeilDiv(std::ssize(workers_), kMostCallersPerStep);
     Assignments assignments;
-    while (step <= TotalSteps(briefing_.job())) {
+    while (step <= TotalSteps(join_reply_.job())) {
       *assignments.add_steps() = assigner_.Assign(step++, rank);
       if ((step + rank) % steps_per_call == 0) break;
     }
@@ -168,8 +168,8 @@ class GrpcService final : public Service, private Coordinator::Service {
     return Serve(*context, request->caller(), [&](Worker& worker) {
       worker.state = {.joined = true, .host = request->host(), .pid = request->pid()};
       worker.since_progress.Lap();
-      *reply = briefing_;
-      *reply->mutable_first() = AssignFrom(briefing_.resume_step() + 1, request->caller().rank());
+      *reply = join_reply_;
+      *reply->mutable_first() = AssignFrom(join_reply_.resume_step() + 1, request->caller().rank());
       return grpc::Status::OK;
     });
   }
@@ -177,7 +177,7 @@ class GrpcService final : public Service, private Coordinator::Service {
   grpc::Status GetAssignments(grpc::ServerContext* context, const AssignmentRequest* request,
                               Assignments* reply) override {
     return Serve(*context, request->caller(), [&](Worker& /*worker*/) {
-      if (request->step() < 1 || request->step() > TotalSteps(briefing_.job())) {
+      if (request->step() < 1 || request->step() > TotalSteps(join_reply_.job())) {
         return grpc::Status(grpc::StatusCode::OUT_OF_RANGE, "the job has no such step");
       }
       *reply = AssignFrom(request->step(), request->caller().rank());
@@ -186,7 +186,7 @@ class GrpcService final : public Service, private Coordinator::Service {
   }
 
   grpc::Status Report(grpc::ServerContext* context, const ReportRequest* request,
-                      Orders* reply) override {
+                      ControlRequests* reply) override {
     return Serve(*context, request->caller(), [&](Worker& worker) {
       const Heartbeat& now = request->heartbeat();
       const Heartbeat before = std::exchange(worker.state.heartbeat, now);
@@ -207,7 +207,7 @@ class GrpcService final : public Service, private Coordinator::Service {
     });
   }
 
-  const JoinReply briefing_;
+  const JoinReply join_reply_;
   const std::string token_ = RandomToken();
 
   // Set once, by Listen, before any call.
@@ -220,7 +220,7 @@ class GrpcService final : public Service, private Coordinator::Service {
   Assigner assigner_;
   std::vector<Worker> workers_;
   std::vector<RankedEvent> events_;
-  Orders orders_;
+  ControlRequests orders_;
 
   // Last, so that no call outlives the rest.
   std::unique_ptr<grpc::Server> server_;
@@ -229,11 +229,11 @@ class GrpcService final : public Service, private Coordinator::Service {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Service>> Service::Start(JoinReply briefing, Assigner assigner,
+absl::StatusOr<std::unique_ptr<Service>> Service::Start(JoinReply join_reply, Assigner assigner,
                                                         int workers, bool local) {
   RETURN_IF_ERROR(AllowOpenFiles(workers + kOtherOpenFiles));  // A connection for each worker.
-  briefing.set_workers(workers);
-  auto service = std::make_unique<GrpcService>(std::move(briefing), std::move(assigner), workers);
+  join_reply.set_workers(workers);
+  auto service = std::make_unique<GrpcService>(std::move(join_reply), std::move(assigner), workers);
   RETURN_IF_ERROR(service->Listen(local));
   return service;
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/status.h"
-#include "coordinator/assigner.h"
+#include "coordinator/rpc/assigner.h"
 
 namespace drover {
 
@@ -31,7 +31,7 @@ class Service {
  public:
   // It listens on loopback if the workers are `local`, and otherwise on every interface, with TLS.
   // What `assigner` refers to must outlive it.
-  static absl::StatusOr<std::unique_ptr<Service>> Start(JoinReply briefing, Assigner assigner,
+  static absl::StatusOr<std::unique_ptr<Service>> Start(JoinReply join_reply, Assigner assigner,
                                                         int workers, bool local);
 
   virtual ~Service() = default;
@@ -51,8 +51,8 @@ class Service {
   virtual std::vector<WorkerState> workers() const = 0;
 
   // Rank 0 gets these with the reply to its next report.
-  virtual void OrderSave() = 0;
-  virtual void OrderStop() = 0;
+  virtual void RequestSave() = 0;
+  virtual void RequestStop() = 0;
 
   // As Assigner::Rebalance.
   virtual int64_t Rebalance(std::vector<double> speeds) = 0;

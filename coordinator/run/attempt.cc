@@ -1,4 +1,4 @@
-#include "coordinator/attempt.h"
+#include "coordinator/run/attempt.h"
 
 #include <unistd.h>
 
@@ -6,10 +6,10 @@
 #include <climits>
 #include <vector>
 
-#include "artifacts/checkpoint.h"
+#include "artifacts/checkpoint/checkpoint.h"
 #include "common/host.h"
 #include "common/manifest_io.h"
-#include "coordinator/run_status.h"
+#include "coordinator/run/run_status.h"
 
 namespace drover {
 namespace {
@@ -85,20 +85,21 @@ bool HasRollbackSince(const RunDir& run, const CheckpointManifest& checkpoint) {
   return Exists(run.rollbacks().record(checkpoint.rollbacks() + 1));
 }
 
-Streak StreakOf(const RunDir& run, int number, const std::string& series) {
+RetryState RetryStateOf(const RunDir& run, int number, const std::string& series) {
   const auto record = ReadManifest<AttemptRecord>(run.attempts().record(number), kAttemptVersion);
-  if (record.ok() && record->streak().series() == series) return record->streak();
-  Streak streak;
-  streak.set_series(series);
-  return streak;
+  if (record.ok() && record->retry_state().series() == series) return record->retry_state();
+  RetryState retry_state;
+  retry_state.set_series(series);
+  return retry_state;
 }
 
-Streak Extend(Streak streak, int64_t start_step, int rollbacks) {
-  const bool progress = start_step > streak.start_step() || rollbacks != streak.rollbacks();
-  streak.set_attempts(progress ? 1 : streak.attempts() + 1);
-  streak.set_start_step(start_step);
-  streak.set_rollbacks(rollbacks);
-  return streak;
+RetryState Extend(RetryState retry_state, int64_t start_step, int rollbacks) {
+  const bool progress =
+      start_step > retry_state.start_step() || rollbacks != retry_state.rollbacks();
+  retry_state.set_attempts(progress ? 1 : retry_state.attempts() + 1);
+  retry_state.set_start_step(start_step);
+  retry_state.set_rollbacks(rollbacks);
+  return retry_state;
 }
 
 }  // namespace drover

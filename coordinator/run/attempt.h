@@ -6,7 +6,7 @@
 #include <string>
 
 #include "common/run_dir.h"
-#include "coordinator/protocol.pb.h"
+#include "coordinator/rpc/protocol.pb.h"
 
 namespace drover {
 
@@ -36,9 +36,9 @@ absl::Status CheckStillNewest(const RunDir& run, int number);
 bool HasRollbackSince(const RunDir& run, const CheckpointManifest& checkpoint);
 
 // The streak of attempt `number` if it belongs to `series`, and otherwise an empty one.
-Streak StreakOf(const RunDir& run, int number, const std::string& series);
+RetryState RetryStateOf(const RunDir& run, int number, const std::string& series);
 
 // With one more attempt. A later checkpoint or a rollback starts a new streak.
-Streak Extend(Streak streak, int64_t start_step, int rollbacks);
+RetryState Extend(RetryState retry_state, int64_t start_step, int rollbacks);
 
 }  // namespace drover

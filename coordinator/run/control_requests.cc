@@ -1,4 +1,4 @@
-#include "coordinator/orders.h"
+#include "coordinator/run/control_requests.h"
 
 #include <unistd.h>
 
@@ -24,30 +24,30 @@ std::string StopFile(const std::string& series) { return "stop-" + ChecksumOf(se
 
 }  // namespace
 
-absl::Status OrderSave(const RunDir& run) { return Order(run, kSave); }
+absl::Status RequestSave(const RunDir& run) { return Order(run, kSave); }
 
-bool TakeSaveOrder(const RunDir& run) {
+bool TakeSaveRequest(const RunDir& run) {
   return std::rename((run.orders() / kSave).c_str(), (run.orders() / kTakenSave).c_str()) == 0;
 }
 
-bool HasTakenSaveOrder(const RunDir& run) { return Exists(run.orders() / kTakenSave); }
+bool HasTakenSaveRequest(const RunDir& run) { return Exists(run.orders() / kTakenSave); }
 
-void CloseSaveOrder(const RunDir& run) { ::unlink((run.orders() / kTakenSave).c_str()); }
+void CloseSaveRequest(const RunDir& run) { ::unlink((run.orders() / kTakenSave).c_str()); }
 
-bool IsSaveOrderOpen(const RunDir& run) {
-  return Exists(run.orders() / kSave) || HasTakenSaveOrder(run);
+bool IsSaveRequestOpen(const RunDir& run) {
+  return Exists(run.orders() / kSave) || HasTakenSaveRequest(run);
 }
 
-absl::Status OrderStop(const RunDir& run, const std::string& series) {
+absl::Status RequestStop(const RunDir& run, const std::string& series) {
   return Order(run, StopFile(series));
 }
 
-bool IsStopOrdered(const RunDir& run, const std::string& series) {
+bool IsStopRequested(const RunDir& run, const std::string& series) {
   return Exists(run.orders() / StopFile(series));
 }
 
 bool IsStopWanted(const RunDir& run, const std::string& series) {
-  return StopSignals::requested() || IsStopOrdered(run, series);
+  return StopSignals::requested() || IsStopRequested(run, series);
 }
 
 std::string NewSeries() { return RandomToken().substr(0, 12); }

@@ -1,4 +1,4 @@
-#include "coordinator/event_log.h"
+#include "coordinator/run/event_log.h"
 
 #include "absl/time/clock.h"
 #include "common/console.h"

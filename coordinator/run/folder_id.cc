@@ -1,4 +1,4 @@
-#include "coordinator/folder_id.h"
+#include "coordinator/run/folder_id.h"
 
 #include <sys/stat.h>
 

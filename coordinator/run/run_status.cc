@@ -1,20 +1,19 @@
-#include "coordinator/run_status.h"
+#include "coordinator/run/run_status.h"
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
-#include "artifacts/rollbacks.h"
+#include "artifacts/checkpoint/rollbacks.h"
+#include "common/clock.h"
 #include "common/console.h"
 #include "common/host.h"
-#include "common/job_file.h"
+#include "common/job/job_file.h"
+#include "common/job/phases.h"
 #include "common/manifest_io.h"
-#include "common/phases.h"
-#include "common/stopwatch.h"
-#include "coordinator/folder_id.h"
-#include "coordinator/orders.h"
-#include "coordinator/submissions.h"
-#include "coordinator/wall_clock.h"
+#include "coordinator/run/control_requests.h"
+#include "coordinator/run/folder_id.h"
+#include "coordinator/run/submissions.h"
 
 namespace drover {
 namespace {
@@ -121,7 +120,7 @@ void ApplyJob(const LiveJob& job, RunStatus& status) {
 // A job can end without a word in status.json: in its set-up lines, or on a check of its node.
 absl::Status ExplainEndedJob(const RunDir& run, RunStatus& status) {
   ASSIGN_OR_RETURN(const std::optional<Submission> last, NewestSubmission(run));
-  if (!last || IsStopOrdered(run, last->series())) return absl::OkStatus();
+  if (!last || IsStopRequested(run, last->series())) return absl::OkStatus();
   const Path log = run.slurm_log(last->slurm_job());
   const bool never_trained = last->attempts_before() == run.attempts().size();
   if (never_trained && Exists(log)) {

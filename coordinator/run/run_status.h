@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/run_dir.h"
-#include "coordinator/records.pb.h"
+#include "coordinator/run/records.pb.h"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "coordinator/status_follower.h"
+#include "coordinator/run/status_follower.h"
 
 #include <algorithm>
 #include <utility>

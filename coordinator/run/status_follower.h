@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "common/stopwatch.h"
-#include "coordinator/run_status.h"
+#include "common/clock.h"
+#include "coordinator/run/run_status.h"
 
 namespace drover {
 

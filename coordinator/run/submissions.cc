@@ -1,12 +1,12 @@
-#include "coordinator/submissions.h"
+#include "coordinator/run/submissions.h"
 
 #include "common/manifest_io.h"
-#include "coordinator/folder_id.h"
+#include "coordinator/run/folder_id.h"
 
 namespace drover {
 namespace {
 
-constexpr int kFormatVersion = 2;
+constexpr int kSubmissionVersion = 2;
 
 }  // namespace
 
@@ -14,7 +14,7 @@ absl::StatusOr<std::optional<Submission>> NewestSubmission(const RunDir& run) {
   const int count = run.submissions().size();
   if (count == 0) return std::nullopt;
   ASSIGN_OR_RETURN(Submission newest,
-                   ReadManifest<Submission>(run.submissions().record(count), kFormatVersion));
+                   ReadManifest<Submission>(run.submissions().record(count), kSubmissionVersion));
   if (IsCopyOf(newest.folder(), run)) return std::nullopt;  // That job trains the original.
   return newest;
 }
@@ -35,7 +35,7 @@ absl::StatusOr<std::string> SubmitRun(const RunDir& run, int earlier, const std:
   Submission submission;
   submission.set_attempts_before(run.attempts().size());
   ASSIGN_OR_RETURN(std::string id, slurm::Submit(BatchScriptOf(run), sbatch_flags));
-  submission.set_format_version(kFormatVersion);
+  submission.set_format_version(kSubmissionVersion);
   submission.set_slurm_job(id);
   submission.set_series(series);
   *submission.mutable_folder() = IdOf(run);

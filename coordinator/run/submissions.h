@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "cluster/launch/slurm.h"
+#include "cluster/slurm/slurm.h"
 #include "common/run_dir.h"
-#include "coordinator/records.pb.h"
+#include "coordinator/run/records.pb.h"
 
 namespace drover {
 

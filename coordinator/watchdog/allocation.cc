@@ -1,13 +1,13 @@
-#include "coordinator/allocation.h"
+#include "coordinator/watchdog/allocation.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "common/console.h"
-#include "coordinator/event_log.h"
-#include "coordinator/orders.h"
-#include "coordinator/run_status.h"
-#include "coordinator/submissions.h"
+#include "coordinator/run/control_requests.h"
+#include "coordinator/run/event_log.h"
+#include "coordinator/run/run_status.h"
+#include "coordinator/run/submissions.h"
 
 namespace drover {
 namespace {
@@ -61,7 +61,7 @@ absl::Status Allocation::ContinueFrom(const slurm::JobInfo& info) {
     SayEvent(run_, kind, step, absl::StrFormat("job %s %s", info.run.id, message));
     return absl::OkStatus();
   };
-  if (IsStopOrdered(run_, series_)) return settle("job_end", "ends, as `drover stop` ordered");
+  if (IsStopRequested(run_, series_)) return settle("job_end", "ends, as `drover stop` ordered");
   requeued_ = info.run != job_ || info.is_pending();
   if (requeued_) return settle("requeue", "has been requeued");
   if (info.state != "RUNNING" && !info.preempted && info.reason != "TimeLimit") {

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "cluster/launch/slurm.h"
+#include "cluster/slurm/slurm.h"
+#include "common/clock.h"
 #include "common/run_dir.h"
-#include "common/stopwatch.h"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "coordinator/deputy.h"
+#include "coordinator/watchdog/standby.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -8,19 +8,19 @@
 
 #include "cluster/launch/launcher.h"
 #include "cluster/launch/signals.h"
-#include "cluster/launch/slurm.h"
+#include "cluster/slurm/slurm.h"
 #include "common/host.h"
-#include "coordinator/event_log.h"
-#include "coordinator/run_status.h"
+#include "coordinator/run/event_log.h"
+#include "coordinator/run/run_status.h"
 
 namespace drover {
 namespace {
 
-constexpr const char* kGuardNode = "DROVER_DEPUTY_OF";
+constexpr const char* kWatchdogNode = "DROVER_DEPUTY_OF";
 
 }  // namespace
 
-void Deputy::Maintain() {
+void Standby::Maintain() {
   if (alone_ || (step_ && !step_->Wait(0))) return;
   if (since_tried_ && since_tried_->seconds() < seconds_) return;
   since_tried_.emplace();
@@ -35,18 +35,18 @@ void Deputy::Maintain() {
   if (alone_) return;
   // The last is the least likely to share a rack with this one.
   step_ = Process::Start(OnNode(nodes->back(), "drover-deputy", command_),
-                         {.log = log_, .variables = {kGuardNode + ("=" + own_node)}})
+                         {.log = log_, .variables = {kWatchdogNode + ("=" + own_node)}})
               .value_or(nullptr);
 }
 
-bool IsDeputy() { return !Variable(kGuardNode).empty(); }
+bool IsStandby() { return !Variable(kWatchdogNode).empty(); }
 
 bool WaitToTakeOver(const RunDir& run, double seconds) {
-  const std::string guard_node = Variable(kGuardNode);
-  ::unsetenv(kGuardNode);  // A job that this one chains must have a guard of its own.
+  const std::string watchdog_node = Variable(kWatchdogNode);
+  ::unsetenv(kWatchdogNode);  // A job that this one chains must have a guard of its own.
   const auto is_lost = [&] {
     const absl::StatusOr<std::vector<std::string>> nodes = slurm::OwnNodes();
-    return nodes.ok() && !nodes->empty() && std::ranges::count(*nodes, guard_node) == 0;
+    return nodes.ok() && !nodes->empty() && std::ranges::count(*nodes, watchdog_node) == 0;
   };
   for (Stopwatch waited;; SleepFor(0.2)) {
     if (StopSignals::requested()) return false;
@@ -61,7 +61,7 @@ bool WaitToTakeOver(const RunDir& run, double seconds) {
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(file, stream);
   ::close(file);
   SayEvent(run, "node_lost", LastWrittenStatus(run).step(),
-           absl::StrFormat("the coordinator's node %s is lost, so %s takes over", guard_node,
+           absl::StrFormat("the coordinator's node %s is lost, so %s takes over", watchdog_node,
                            Variable("SLURMD_NODENAME")));
   return true;
 }

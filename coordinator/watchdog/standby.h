@@ -6,17 +6,17 @@
 #include <optional>
 #include <string>
 
-#include "cluster/launch/process.h"
+#include "common/clock.h"
+#include "common/process.h"
 #include "common/run_dir.h"
-#include "common/stopwatch.h"
 
 namespace drover {
 
 // The guard's side. It does nothing outside a Slurm job of several nodes. Not thread-safe.
-class Deputy {
+class Standby {
  public:
   // `command` starts another guard. A missing deputy is replaced after at most `seconds`.
-  Deputy(const RunDir& run, CommandLine command, double seconds)
+  Standby(const RunDir& run, CommandLine command, double seconds)
       : log_(run.logs() / "deputy.log"), command_(std::move(command)), seconds_(seconds) {}
 
   // Starts the deputy, or another if it has ended. Call it often.
@@ -34,7 +34,7 @@ class Deputy {
 };
 
 // The deputy's side: whether a Deputy started this process.
-bool IsDeputy();
+bool IsStandby();
 
 // Asks Slurm every `seconds`. Returns true once the guard's node has left the job, with this
 // process's output now going to the job's log; or false after a stop signal.

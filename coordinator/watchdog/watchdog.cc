@@ -1,17 +1,17 @@
-#include "coordinator/guard.h"
+#include "coordinator/watchdog/watchdog.h"
 
 #include <csignal>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "cluster/launch/launcher.h"
-#include "cluster/launch/pulse.h"
+#include "cluster/launch/liveness_pipe.h"
 #include "cluster/launch/signals.h"
 #include "common/console.h"
-#include "coordinator/allocation.h"
-#include "coordinator/deputy.h"
-#include "coordinator/event_log.h"
-#include "coordinator/run_status.h"
+#include "coordinator/run/event_log.h"
+#include "coordinator/run/run_status.h"
+#include "coordinator/watchdog/allocation.h"
+#include "coordinator/watchdog/standby.h"
 
 namespace drover {
 namespace {
@@ -23,15 +23,15 @@ void SleepUnlessSignalled(double seconds) {
   while (waited.seconds() < seconds && !StopSignals::requested()) SleepFor(0.2);
 }
 
-class Guardian {
+class Watchdog {
  public:
-  explicit Guardian(const GuardRequest& request)
+  explicit Watchdog(const WatchdogRequest& request)
       : request_(request),
         allocation_(request.run, request.series, request.save_margin_seconds),
-        deputy_(request.run, request.deputy_command, request.job.timeouts().silence_seconds()) {}
+        standby_(request.run, request.standby_command, request.job.timeouts().silence_seconds()) {}
 
   absl::Status Run() {
-    if (!IsDeputy()) return KeepCoordinator();
+    if (!IsStandby()) return KeepCoordinator();
     if (!WaitToTakeOver(request_.run, request_.job.timeouts().silence_seconds())) {
       return absl::OkStatus();
     }
@@ -53,9 +53,9 @@ class Guardian {
       // Without an attempt, exit code 1 is Slurm or the storage being away.
       const bool hindered = code == 1 && !made_attempt;
       if (code < kKilled && !hindered) return Conclude(FromExitCode(code));
-      deputy_.Dismiss();
+      standby_.Dismiss();
       KillWorkerSteps(request_.series);
-      orphanage_.KillAll();
+      subreaper_.KillAll();
       RETURN_IF_ERROR(run.CheckInPlace());
       if (stopping_) return Conclude(Stopped("stopped, without saving: %s", Cause(code)));
       SayEvent(run, "failure", LastWrittenStatus(run).step(), Cause(code) + "; starting it again");
@@ -84,7 +84,7 @@ class Guardian {
       }
       if (code) return *code;
       request_.run.RememberIdentity();
-      if (!stopping_) deputy_.Maintain();
+      if (!stopping_) standby_.Maintain();
       // Slurm is ending the job, and may kill us before the save is done.
       if (StopSignals::terminated()) allocation_.ContinueIfEnding();
       if (coordinator->SilentSeconds() > request_.job.timeouts().silence_seconds()) {
@@ -95,7 +95,7 @@ class Guardian {
   }
 
   absl::Status Conclude(const absl::Status& ended) {
-    if (absl::IsCancelled(ended)) RETURN_IF_ERROR(allocation_.Continue());
+    if (IsStopped(ended)) RETURN_IF_ERROR(allocation_.Continue());
     return ended;
   }
 
@@ -105,20 +105,20 @@ class Guardian {
                    : absl::StrCat("the coordinator died of signal ", code - kKilled);
   }
 
-  const GuardRequest& request_;
+  const WatchdogRequest& request_;
   const StopSignals signals_;
-  const Orphanage orphanage_;
+  const Subreaper subreaper_;
   Allocation allocation_;
-  Deputy deputy_;
+  Standby standby_;
   bool stopping_ = false;
   bool frozen_ = false;
 };
 
 }  // namespace
 
-absl::Status Guard(const GuardRequest& request) {
+absl::Status Guard(const WatchdogRequest& request) {
   StopBlockingOnConsole();
-  return Guardian(request).Run();
+  return Watchdog(request).Run();
 }
 
 }  // namespace drover

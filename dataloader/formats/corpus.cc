@@ -1,4 +1,4 @@
-#include "dataloader/text/corpus.h"
+#include "dataloader/formats/corpus.h"
 
 #include <algorithm>
 #include <array>
@@ -9,7 +9,7 @@
 #include "absl/strings/str_replace.h"
 #include "common/console.h"
 #include "common/privacy.h"
-#include "dataloader/text/split_names.h"
+#include "dataloader/formats/split_names.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {
@@ -127,7 +127,7 @@ void CorpusReader::SayLayoutIfNew(const Path& file, const LayoutName& layout,
 absl::Status CorpusReader::CheckDocumentsAreClear(const Path& file, const TextFile& text) {
   const LineReader::Head& head = text.head();
   const auto has_text = [](const std::string& line) { return !Trim(line).empty(); };
-  if (options_.layout != Layout::kAuto || text.layout() != Layout::kDocuments || !head.is_all ||
+  if (options_.layout != Format::kAuto || text.layout() != Format::kDocuments || !head.is_all ||
       head.bytes >= kSmallFileBytes || std::ranges::count_if(head.lines, has_text) < 2) {
     return absl::OkStatus();
   }
@@ -140,7 +140,7 @@ absl::Status CorpusReader::CheckDocumentsAreClear(const Path& file, const TextFi
 }
 
 absl::Status CorpusReader::Read(const Path& file, const ParagraphSink& sink) {
-  if (options_.layout == Layout::kAuto && metadata_.contains(file)) {
+  if (options_.layout == Format::kAuto && metadata_.contains(file)) {
     if (said_.insert(file.filename()).second) {
       Say("%s: passing over %s and any others of that name. Name one to have it read.", command_,
           file.string());
@@ -159,7 +159,7 @@ absl::Status CorpusReader::Read(const Path& file, const ParagraphSink& sink) {
     return sink(paragraph);
   });
   RETURN_IF_ERROR(text.Read(documents));
-  ++(*summary.mutable_files_by_layout())[text.layout() == Layout::kAuto ? "empty" : layout.flag];
+  ++(*summary.mutable_files_by_layout())[text.layout() == Format::kAuto ? "empty" : layout.flag];
   finished_bytes_ += SizeIfKnown(file);
   return absl::OkStatus();
 }

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "common/stopwatch.h"
-#include "dataloader/text/text_file.h"
+#include "common/clock.h"
+#include "dataloader/formats/text_file.h"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "dataloader/text/dialect.h"
+#include "dataloader/formats/dialect.h"
 
 #include <algorithm>
 #include <optional>
@@ -8,7 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "dataloader/text/text_field.h"
+#include "dataloader/formats/text_field.h"
 
 namespace drover {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "dataloader/text/rows.h"
+#include "dataloader/formats/rows.h"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "dataloader/text/documents.h"
+#include "dataloader/formats/documents.h"
 
 #include "absl/strings/str_split.h"
 #include "dataloader/text/unicode.h"

@@ -1,12 +1,12 @@
-#include "dataloader/text/layout.h"
+#include "dataloader/formats/format_detection.h"
 
 #include <algorithm>
 #include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "dataloader/text/dialect.h"
-#include "dataloader/text/prose.h"
+#include "dataloader/formats/dialect.h"
+#include "dataloader/formats/prose.h"
 #include "dataloader/text/sentences.h"
 #include "dataloader/text/unicode.h"
 
@@ -26,7 +26,7 @@ Lines Trimmed(const LineReader::Head& head) {
   return lines;
 }
 
-std::optional<Layout> AsJson(const Lines& lines, std::string_view extension) {
+std::optional<Format> AsJson(const Lines& lines, std::string_view extension) {
   const bool named = extension == ".json" || extension == ".jsonl" || extension == ".ndjson";
   const std::string_view first = lines[0];
   const auto second = std::ranges::find_if(lines.begin() + 1, lines.end(), std::ranges::size);
@@ -37,13 +37,13 @@ std::optional<Layout> AsJson(const Lines& lines, std::string_view extension) {
     const bool strings = inside.starts_with("\"") &&
                          (inside.ends_with("\",") || absl::StrContains(inside, "\", \"") ||
                           absl::StrContains(inside, "\",\""));
-    if (named || inside.starts_with("{") || strings) return Layout::kJson;
+    if (named || inside.starts_with("{") || strings) return Format::kJson;
   } else if (first.starts_with("{") && (named || inside.starts_with("\""))) {
-    if (extension == ".json" && first.ends_with("[")) return Layout::kJson;
-    return first.ends_with("}") || next.empty() || next.starts_with("{") ? Layout::kJsonl
-                                                                         : Layout::kJson;
+    if (extension == ".json" && first.ends_with("[")) return Format::kJson;
+    return first.ends_with("}") || next.empty() || next.starts_with("{") ? Format::kJsonl
+                                                                         : Format::kJson;
   }
-  return named ? std::optional(Layout::kJsonl) : std::nullopt;
+  return named ? std::optional(Format::kJsonl) : std::nullopt;
 }
 
 // Most lines run to one margin and stop in mid-sentence, and sentences end inside lines.
@@ -66,7 +66,7 @@ bool IsWrapped(const Lines& lines) {
 }
 
 // For prose in which no sentence runs on to the next line.
-Layout OfWholeLines(const Lines& lines) {
+Format OfWholeLines(const Lines& lines) {
   int64_t with_text = 0;
   int64_t with_several_sentences = 0;
   int64_t gaps = 0;
@@ -76,27 +76,27 @@ Layout OfWholeLines(const Lines& lines) {
     with_several_sentences += SplitSentences(lines[i]).size() > 1 ? 1 : 0;
     gaps += i > 0 && lines[i - 1].empty() ? 1 : 0;
   }
-  if (with_text >= 100 && 20 * with_several_sentences < with_text) return Layout::kSentences;
+  if (with_text >= 100 && 20 * with_several_sentences < with_text) return Format::kSentences;
   const bool documents =
       gaps == 0 ? 4 * with_several_sentences > 3 * with_text
                 : 100 * gaps < with_text && 10 * with_several_sentences > 9 * with_text;
-  return documents ? Layout::kDocuments : Layout::kParagraphs;
+  return documents ? Format::kDocuments : Format::kParagraphs;
 }
 
 }  // namespace
 
-Layout RecogniseLayout(const LineReader::Head& head, const ReadOptions& options,
-                       std::string_view extension) {
+Format DetectFormat(const LineReader::Head& head, const ReadOptions& options,
+                    std::string_view extension) {
   const Lines lines = Trimmed(head);
-  if (lines.empty()) return head.is_all ? Layout::kAuto : Layout::kParagraphs;
-  if (OpensWikiDocument(lines[0])) return Layout::kWikiExtractor;
-  if (const std::optional<Layout> json = AsJson(lines, extension)) return *json;
-  if (IsWikiTextTitle(lines[0])) return Layout::kWikiText;
+  if (lines.empty()) return head.is_all ? Format::kAuto : Format::kParagraphs;
+  if (OpensWikiDocument(lines[0])) return Format::kWikiExtractor;
+  if (const std::optional<Format> json = AsJson(lines, extension)) return *json;
+  if (IsWikiTextTitle(lines[0])) return Format::kWikiText;
   const Dialect dialect = RecogniseDialect(head, options, extension == ".tsv" ? '\t' : ',');
   if (dialect.is_evident || options.separator != 0 || extension == ".csv" || extension == ".tsv") {
-    return dialect.separator == '\t' ? Layout::kTsv : Layout::kCsv;
+    return dialect.separator == '\t' ? Format::kTsv : Format::kCsv;
   }
-  if (IsWrapped(lines)) return Layout::kWrapped;
+  if (IsWrapped(lines)) return Format::kWrapped;
   return OfWholeLines(lines);
 }
 

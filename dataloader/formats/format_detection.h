@@ -3,14 +3,14 @@
 
 #include <string_view>
 
-#include "dataloader/text/line_reader.h"
-#include "dataloader/text/read_options.h"
+#include "dataloader/formats/read_options.h"
+#include "dataloader/io/line_reader.h"
 
 namespace drover {
 
 // `extension` is the file's, apart from any for compression. It settles only what the text leaves
 // open. Returns kAuto for a blank file.
-Layout RecogniseLayout(const LineReader::Head& head, const ReadOptions& options,
-                       std::string_view extension);
+Format DetectFormat(const LineReader::Head& head, const ReadOptions& options,
+                    std::string_view extension);
 
 }  // namespace drover

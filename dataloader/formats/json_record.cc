@@ -1,12 +1,12 @@
 // simdjson parses only the values that are asked for. So the NaN or the huge integer that Python
 // may have written in another field does no harm.
-#include "dataloader/text/json_record.h"
+#include "dataloader/formats/json_record.h"
 
 #include <simdjson.h>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "dataloader/text/text_field.h"
+#include "dataloader/formats/text_field.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dataloader/text/documents.h"
-#include "dataloader/text/json_stream.h"
+#include "dataloader/formats/documents.h"
+#include "dataloader/formats/json_stream.h"
 
 namespace drover {
 

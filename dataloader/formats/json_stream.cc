@@ -1,4 +1,4 @@
-#include "dataloader/text/json_stream.h"
+#include "dataloader/formats/json_stream.h"
 
 #include <algorithm>
 

@@ -4,8 +4,8 @@
 #include <functional>
 #include <string>
 
-#include "dataloader/text/line_reader.h"
-#include "dataloader/text/rejections.h"
+#include "dataloader/formats/rejections.h"
+#include "dataloader/io/line_reader.h"
 
 namespace drover {
 

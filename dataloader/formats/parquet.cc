@@ -1,4 +1,4 @@
-#include "dataloader/text/parquet.h"
+#include "dataloader/formats/parquet.h"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -12,8 +12,8 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
-#include "dataloader/text/json_record.h"
-#include "dataloader/text/text_field.h"
+#include "dataloader/formats/json_record.h"
+#include "dataloader/formats/text_field.h"
 
 namespace drover {
 namespace {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "common/files.h"
-#include "dataloader/text/documents.h"
-#include "dataloader/text/json_stream.h"
+#include "dataloader/formats/documents.h"
+#include "dataloader/formats/json_stream.h"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "dataloader/text/prose.h"
+#include "dataloader/formats/prose.h"
 
 #include "dataloader/text/scripts.h"
 #include "dataloader/text/unicode.h"
@@ -8,7 +8,7 @@ namespace {
 
 class ProseParser {
  public:
-  ProseParser(Layout layout, const LineReader& lines, Documents& documents)
+  ProseParser(Format layout, const LineReader& lines, Documents& documents)
       : layout_(layout), lines_(lines), documents_(documents) {}
 
   absl::Status ParseLine() {
@@ -21,10 +21,10 @@ class ProseParser {
       return absl::OkStatus();
     }
     const int64_t blanks = std::exchange(blanks_, 0);
-    if (layout_ == Layout::kWrapped) return Unwrap(line, blanks);
-    if (layout_ == Layout::kWikiExtractor) return ParseWikiLine(line);
+    if (layout_ == Format::kWrapped) return Unwrap(line, blanks);
+    if (layout_ == Format::kWikiExtractor) return ParseWikiLine(line);
     if (StartsDocument(line, blanks)) documents_.End();
-    return documents_.Add(line, /*is_one_sentence=*/layout_ == Layout::kSentences);
+    return documents_.Add(line, /*is_one_sentence=*/layout_ == Format::kSentences);
   }
 
   absl::Status Finish() {
@@ -35,8 +35,8 @@ class ProseParser {
 
  private:
   bool StartsDocument(std::string_view line, int64_t blanks) const {
-    if (layout_ == Layout::kDocuments) return lines_.starts_line();
-    return blanks > 0 && (layout_ != Layout::kWikiText || IsWikiTextTitle(line));
+    if (layout_ == Format::kDocuments) return lines_.starts_line();
+    return blanks > 0 && (layout_ != Format::kWikiText || IsWikiTextTitle(line));
   }
 
   absl::Status Unwrap(std::string_view line, int64_t blanks) {
@@ -67,7 +67,7 @@ class ProseParser {
     return absl::OkStatus();
   }
 
-  Layout layout_;
+  Format layout_;
   const LineReader& lines_;
   Documents& documents_;
   int64_t blanks_ = 0;     // Since the last line with text.
@@ -85,7 +85,7 @@ bool IsWikiTextTitle(std::string_view line) {
   return line.size() > 4 && line.starts_with("= ") && line.ends_with(" =") && line[2] != '=';
 }
 
-absl::Status ReadProse(Layout layout, LineReader& lines, Documents& documents) {
+absl::Status ReadProse(Format layout, LineReader& lines, Documents& documents) {
   ProseParser parser(layout, lines, documents);
   RETURN_IF_ERROR(lines.ForEach([&] { return parser.ParseLine(); }));
   return parser.Finish();

@@ -7,7 +7,7 @@
 
 namespace drover {
 
-enum class Layout : uint8_t {
+enum class Format : uint8_t {
   kAuto,
   kSentences,
   kParagraphs,
@@ -45,7 +45,7 @@ inline constexpr auto kLayoutNames = std::to_array<LayoutName>({
 
 // What is left empty is recognised from each file.
 struct ReadOptions {
-  Layout layout = Layout::kAuto;
+  Format layout = Format::kAuto;
   std::string encoding;    // As iconv names it.
   std::string text_field;  // A name, a path such as meta.body, or the number of a column.
   char separator = 0;

@@ -1,4 +1,4 @@
-#include "dataloader/text/records.h"
+#include "dataloader/formats/records.h"
 
 #include <algorithm>
 #include <set>
@@ -6,10 +6,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "common/json_parser.h"
-#include "dataloader/text/dialect.h"
-#include "dataloader/text/json_stream.h"
-#include "dataloader/text/parquet.h"
-#include "dataloader/text/text_file.h"
+#include "dataloader/formats/dialect.h"
+#include "dataloader/formats/json_stream.h"
+#include "dataloader/formats/parquet.h"
+#include "dataloader/formats/text_file.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {
@@ -17,7 +17,7 @@ namespace {
 
 absl::StatusOr<TextFile> Open(const Path& path, const ReadOptions& options) {
   ASSIGN_OR_RETURN(TextFile file, TextFile::Open(path, options, Expansion::kLimited));
-  if (file.layout() != Layout::kParquet) file.lines().KeepInnerByteOrderMarks();
+  if (file.layout() != Format::kParquet) file.lines().KeepInnerByteOrderMarks();
   return file;
 }
 
@@ -55,7 +55,7 @@ absl::Status ReadTableRecords(const Path& path, TextFile& file, Rejections& reje
                               const RecordTaker& taker) {
   const ReadOptions& options = rejections.options();
   Dialect dialect =
-      RecogniseDialect(file.head(), options, file.layout() == Layout::kCsv ? ',' : '\t');
+      RecogniseDialect(file.head(), options, file.layout() == Format::kCsv ? ',' : '\t');
   if (dialect.separator == '\t' && !options.no_quotes) {
     ASSIGN_OR_RETURN(dialect.quotes, IsQuotedThroughout(path, options));
   }
@@ -117,11 +117,11 @@ absl::Status ReadRecords(const Path& path, Rejections& rejections, const RecordT
         BadInput("%s: not a whole JSON object. Repair or remove it.", where()));
   };
   switch (file.layout()) {
-    case Layout::kParquet:
+    case Format::kParquet:
       return ReadParquetRows(path, rejections, WithLimitedExpansion(path, take_json));
-    case Layout::kJsonl:
+    case Format::kJsonl:
       return ReadJsonLines(file.lines(), rejections, take_json);
-    case Layout::kJson:
+    case Format::kJson:
       return ReadJsonValues(file.lines(), rejections, take_json);
     default:
       return ReadTableRecords(path, file, rejections, taker);

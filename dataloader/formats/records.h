@@ -5,7 +5,7 @@
 #include <string>
 
 #include "common/json.h"
-#include "dataloader/text/rows.h"
+#include "dataloader/formats/rows.h"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "dataloader/text/rejections.h"
+#include "dataloader/formats/rejections.h"
 
 namespace drover {
 

@@ -3,8 +3,8 @@
 #include <string_view>
 
 #include "common/status.h"
-#include "dataloader/text/read_options.h"
-#include "dataloader/text/summary.pb.h"
+#include "dataloader/formats/read_options.h"
+#include "dataloader/formats/summary.pb.h"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "dataloader/text/rows.h"
+#include "dataloader/formats/rows.h"
 
 #include <algorithm>
 #include <span>

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "dataloader/text/line_reader.h"
-#include "dataloader/text/rejections.h"
+#include "dataloader/formats/rejections.h"
+#include "dataloader/io/line_reader.h"
 
 namespace drover {
 

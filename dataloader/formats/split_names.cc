@@ -1,4 +1,4 @@
-#include "dataloader/text/split_names.h"
+#include "dataloader/formats/split_names.h"
 
 #include <algorithm>
 #include <array>

@@ -1,9 +1,9 @@
-#include "dataloader/text/table.h"
+#include "dataloader/formats/table.h"
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "dataloader/text/dialect.h"
-#include "dataloader/text/text_field.h"
+#include "dataloader/formats/dialect.h"
+#include "dataloader/formats/text_field.h"
 
 namespace drover {
 namespace {

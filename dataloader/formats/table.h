@@ -1,8 +1,8 @@
 // CSV and TSV, in which one column holds a document in each row.
 #pragma once
 
-#include "dataloader/text/documents.h"
-#include "dataloader/text/rows.h"
+#include "dataloader/formats/documents.h"
+#include "dataloader/formats/rows.h"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "dataloader/text/text_field.h"
+#include "dataloader/formats/text_field.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "dataloader/text/text_file.h"
+#include "dataloader/formats/text_file.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -7,14 +7,14 @@
 #include <array>
 
 #include "absl/strings/ascii.h"
-#include "dataloader/text/compression.h"
-#include "dataloader/text/dialect.h"
-#include "dataloader/text/encoding.h"
-#include "dataloader/text/json_record.h"
-#include "dataloader/text/layout.h"
-#include "dataloader/text/parquet.h"
-#include "dataloader/text/prose.h"
-#include "dataloader/text/table.h"
+#include "dataloader/formats/dialect.h"
+#include "dataloader/formats/format_detection.h"
+#include "dataloader/formats/json_record.h"
+#include "dataloader/formats/parquet.h"
+#include "dataloader/formats/prose.h"
+#include "dataloader/formats/table.h"
+#include "dataloader/io/compression.h"
+#include "dataloader/io/encoding.h"
 
 namespace drover {
 namespace {
@@ -135,9 +135,9 @@ absl::StatusOr<TextFile> TextFile::Open(const Path& path, const ReadOptions& opt
 
   TextFile file(path, std::move(on_progress));
   const std::string extension = ExtensionOfContents(path);
-  if (IsParquet((*source)->Peek(0).value_or("")) || options.layout == Layout::kParquet ||
+  if (IsParquet((*source)->Peek(0).value_or("")) || options.layout == Format::kParquet ||
       path.extension() == ".parquet") {
-    file.layout_ = Layout::kParquet;
+    file.layout_ = Format::kParquet;
     return file;
   }
   if (expansion == Expansion::kLimited) {
@@ -148,25 +148,25 @@ absl::StatusOr<TextFile> TextFile::Open(const Path& path, const ReadOptions& opt
   if (!source.ok()) return Annotate(source.status(), NameOfInput(path));
   file.lines_ = std::make_unique<LineReader>(NameOfInput(path), *std::move(source));
   ASSIGN_OR_RETURN(file.head_, file.lines_->PeekHead());
-  file.layout_ = options.layout != Layout::kAuto ? options.layout
-                                                 : RecogniseLayout(file.head_, options, extension);
+  file.layout_ = options.layout != Format::kAuto ? options.layout
+                                                 : DetectFormat(file.head_, options, extension);
   return file;
 }
 
 absl::Status TextFile::Read(Documents& documents) {
   switch (layout_) {
-    case Layout::kParquet:
+    case Format::kParquet:
       return ReadParquet(path_, documents, [&, size = SizeIfKnown(path_)](double share) {
         on_progress_(static_cast<int64_t>(share * static_cast<double>(size)));
       });
-    case Layout::kJsonl:
+    case Format::kJsonl:
       return ReadJsonLines(*lines_, documents, JsonDocuments(documents));
-    case Layout::kJson:
+    case Format::kJson:
       return ReadJsonValues(*lines_, documents, JsonDocuments(documents));
-    case Layout::kCsv:
-    case Layout::kTsv:
+    case Format::kCsv:
+    case Format::kTsv:
       return ReadTable(
-          RecogniseDialect(head_, documents.options(), layout_ == Layout::kTsv ? '\t' : ','),
+          RecogniseDialect(head_, documents.options(), layout_ == Format::kTsv ? '\t' : ','),
           *lines_, documents);
     default:
       return ReadProse(layout_, *lines_, documents);

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "common/files.h"
-#include "dataloader/text/documents.h"
+#include "dataloader/formats/documents.h"
 
 namespace drover {
 
@@ -29,7 +29,7 @@ class TextFile {
       ProgressSink on_progress = [](int64_t) {});
 
   // kAuto for a blank file.
-  Layout layout() const { return layout_; }
+  Format layout() const { return layout_; }
 
   // Reads the file to its end. Call it at most once.
   absl::Status Read(Documents& documents);
@@ -44,7 +44,7 @@ class TextFile {
 
   Path path_;
   ProgressSink on_progress_;
-  Layout layout_ = Layout::kAuto;
+  Format layout_ = Format::kAuto;
   std::unique_ptr<LineReader> lines_;
   LineReader::Head head_;
 };

@@ -1,4 +1,4 @@
-#include "dataloader/text/byte_source.h"
+#include "dataloader/io/byte_source.h"
 
 #include <unistd.h>
 

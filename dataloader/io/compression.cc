@@ -1,4 +1,4 @@
-#include "dataloader/text/compression.h"
+#include "dataloader/io/compression.h"
 
 #define ZLIB_CONST
 #include <bzlib.h>

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string_view>
 
-#include "dataloader/text/byte_source.h"
+#include "dataloader/io/byte_source.h"
 
 namespace drover {
 

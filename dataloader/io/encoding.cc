@@ -1,4 +1,4 @@
-#include "dataloader/text/encoding.h"
+#include "dataloader/io/encoding.h"
 
 #include <iconv.h>
 

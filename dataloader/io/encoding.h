@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "dataloader/text/byte_source.h"
+#include "dataloader/io/byte_source.h"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "dataloader/text/line_reader.h"
+#include "dataloader/io/line_reader.h"
 
 #include <algorithm>
 #include <cstring>

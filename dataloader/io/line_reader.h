@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "dataloader/text/byte_source.h"
+#include "dataloader/io/byte_source.h"
 
 namespace drover {
 

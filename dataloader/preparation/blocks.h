@@ -10,8 +10,8 @@
 #include <functional>
 #include <span>
 
+#include "dataloader/formats/documents.h"
 #include "dataloader/preparation/progress.pb.h"
-#include "dataloader/text/documents.h"
 #include "dataloader/tokenizer/vocabulary.h"
 
 namespace drover {

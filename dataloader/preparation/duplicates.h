@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "dataloader/text/documents.h"
+#include "dataloader/formats/documents.h"
 
 namespace drover {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "dataloader/text/corpus.h"
+#include "dataloader/formats/corpus.h"
 
 namespace drover {
 

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "dataloader/formats/documents.h"
 #include "dataloader/preparation/blocks.h"
 #include "dataloader/preparation/unknowns.h"
-#include "dataloader/text/documents.h"
 #include "dataloader/tokenizer/tokenizer.h"
 
 namespace drover {
@@ -18,7 +18,7 @@ namespace drover {
 struct EncodedText {
   std::vector<Passage> passages;
   std::vector<TokenId> ids;
-  UnknownTally unknown;
+  UnknownCounts unknown;
 };
 
 // Splits, hashes and tokenizes paragraphs on several threads, and holds a bounded amount of text.

@@ -143,7 +143,7 @@ class PartWriter {
   std::span<const Path> files_;
   TokenId unknown_id_;
   Splitter splitter_;
-  UnknownTally unknown_;
+  UnknownCounts unknown_;
   ParallelEncoder encoder_;
 
   // Where the reader is.
@@ -165,7 +165,7 @@ absl::StatusOr<PartProgress> LoadProgress(int64_t part, const Plan& plan, const 
       plan.can_resume() && progress.fingerprint() == plan.Fingerprint(part, progress.file())
           ? staging.VerifyShards(progress)
           : Damaged("the work saved in %s is of other text or settings", staging.folder().string());
-  if (absl::IsDataLoss(usable)) {
+  if (IsDamaged(usable)) {
     Say("prepare: starting again, because %s", usable.message());
     RETURN_IF_ERROR(staging.Forget(part));
     return PartProgress();

@@ -37,7 +37,7 @@ absl::StatusOr<std::optional<Prepared>> Join(const PrepareOptions& options, cons
   for (int64_t part = 0; part < options.parts; ++part) {
     absl::Status intact = staging.VerifyShards(parts[part]);
     if (intact.ok()) continue;
-    if (!absl::IsDataLoss(intact)) return intact;
+    if (!IsDamaged(intact)) return intact;
     return Damaged("%s. Run the command again%s.", intact.message(),
                    options.parts > 1 ? absl::StrFormat(" with --part %d", part) : "");
   }

@@ -45,7 +45,7 @@ class Totals {
   const PrepareOptions& options_;
   const Plan& plan_;
   TokenId unknown_id_;
-  UnknownTally unknown_;
+  UnknownCounts unknown_;
   std::vector<FileTokens> files_;  // In the plan's order.
 };
 

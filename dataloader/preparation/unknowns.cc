@@ -22,14 +22,14 @@ void Offer(const std::string& example, UnknownTokens& tokens) {
 
 }  // namespace
 
-UnknownTokens& UnknownTally::Count(std::string_view script, int64_t count) {
+UnknownTokens& UnknownCounts::Count(std::string_view script, int64_t count) {
   UnknownTokens& tokens = by_script_[std::string(script)];
   tokens.set_script(script);
   tokens.set_count(tokens.count() + count);
   return tokens;
 }
 
-void UnknownTally::Add(std::string_view text) {
+void UnknownCounts::Add(std::string_view text) {
   // One character outside the vocabulary spoils a whole word, and it is seldom an ASCII one.
   const auto foreign = std::ranges::find_if(text, [](char byte) { return (byte & 0x80) != 0; });
   const char32_t culprit =
@@ -40,14 +40,14 @@ void UnknownTally::Add(std::string_view text) {
   Offer(quoted.substr(1, quoted.size() - 2), tokens);
 }
 
-void UnknownTally::Merge(const UnknownList& later) {
+void UnknownCounts::Merge(const UnknownList& later) {
   for (const UnknownTokens& added : later) {
     UnknownTokens& tokens = Count(added.script(), added.count());
     for (const std::string& example : added.examples()) Offer(example, tokens);
   }
 }
 
-UnknownList UnknownTally::List() const {
+UnknownList UnknownCounts::List() const {
   std::vector<UnknownTokens> list;
   list.reserve(by_script_.size());
   for (const auto& [script, tokens] : by_script_) list.push_back(tokens);
@@ -55,7 +55,7 @@ UnknownList UnknownTally::List() const {
   return {list.begin(), list.end()};
 }
 
-std::string UnknownTally::Describe() const {
+std::string UnknownCounts::Describe() const {
   std::vector<std::string> parts;
   for (const UnknownTokens& tokens : List()) {
     parts.push_back(absl::StrCat(tokens.script(), " ", WithCommas(tokens.count()), " (",

@@ -11,7 +11,7 @@ namespace drover {
 using UnknownList = google::protobuf::RepeatedPtrField<UnknownTokens>;
 
 // Counts the text that became unknown tokens by its script, and keeps the first few examples.
-class UnknownTally {
+class UnknownCounts {
  public:
   // Counts one unknown token, which stands for `text`.
   void Add(std::string_view text);

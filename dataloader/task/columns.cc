@@ -4,8 +4,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "dataloader/formats/text_field.h"
 #include "dataloader/task/fields.h"
-#include "dataloader/text/text_field.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {

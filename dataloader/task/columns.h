@@ -4,8 +4,8 @@
 #include <string>
 
 #include "common/json.h"
+#include "dataloader/formats/rows.h"
 #include "dataloader/task/tasks.h"
-#include "dataloader/text/rows.h"
 
 namespace drover {
 

@@ -4,7 +4,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "dataloader/text/text_field.h"
+#include "dataloader/formats/text_field.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {

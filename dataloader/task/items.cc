@@ -56,7 +56,7 @@ absl::StatusOr<LabelledItems> HoldItems(const ItemStream& stream, int64_t sample
   items.set_task(stream.task);
   items.mutable_files()->Assign(stream.files.begin(), stream.files.end());
   ItemHolder holder(items);
-  Random random(Key(Stream::kSampling));
+  Random random(Key(RngPurpose::kSampling));
   RETURN_IF_ERROR(stream.for_each([&](const Item& item) {
     // Selection sampling: an item's chance is the number still wanted over the number left.
     const bool chosen = sample == 0 || random.Below(unseen--) < sample - items.items_size();

@@ -6,7 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "dataloader/text/text_field.h"
+#include "dataloader/formats/text_field.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {

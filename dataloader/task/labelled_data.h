@@ -2,7 +2,7 @@
 // coordinator orders and assigns it in the same way. docs/formats.md describes the files.
 #pragma once
 
-#include "common/phases.h"
+#include "common/job/phases.h"
 #include "dataloader/task/items.h"
 #include "dataloader/tokenizer/tokenizer.h"
 

@@ -3,9 +3,9 @@
 #include <set>
 
 #include "common/console.h"
-#include "dataloader/text/corpus.h"
-#include "dataloader/text/split_names.h"
-#include "dataloader/text/text_file.h"
+#include "dataloader/formats/corpus.h"
+#include "dataloader/formats/split_names.h"
+#include "dataloader/formats/text_file.h"
 
 namespace drover {
 
@@ -38,7 +38,7 @@ absl::Status CheckTextSize(const LabelledFiles& set, const ReadOptions& options)
     // A pipe cannot be read twice, and ReadRecords refuses it.
     if (std::error_code error; !std::filesystem::is_regular_file(path, error)) continue;
     ASSIGN_OR_RETURN(TextFile file, TextFile::Open(path, options, Expansion::kLimited));
-    if (file.layout() == Layout::kParquet) continue;
+    if (file.layout() == Format::kParquet) continue;
     LineReader& reader = file.lines();
     RETURN_IF_ERROR(reader.ForEach([&] {
       bytes += std::ssize(reader.text()) + 1;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/files.h"
-#include "dataloader/text/read_options.h"
+#include "dataloader/formats/read_options.h"
 
 namespace drover {
 

@@ -9,9 +9,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/console.h"
-#include "common/job_values.h"
+#include "common/job/job_values.h"
+#include "dataloader/formats/text_field.h"
 #include "dataloader/task/label_index.h"
-#include "dataloader/text/text_field.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {

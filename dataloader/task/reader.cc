@@ -5,12 +5,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/console.h"
-#include "common/job_values.h"
+#include "common/job/job_values.h"
+#include "dataloader/formats/corpus.h"
+#include "dataloader/formats/records.h"
 #include "dataloader/task/fields.h"
-#include "dataloader/task/layouts.h"
+#include "dataloader/task/record_parsers.h"
 #include "dataloader/task/spare_columns.h"
-#include "dataloader/text/corpus.h"
-#include "dataloader/text/records.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {

@@ -1,4 +1,4 @@
-#include "dataloader/task/layouts.h"
+#include "dataloader/task/record_parsers.h"
 
 #include <cmath>
 

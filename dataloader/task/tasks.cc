@@ -5,7 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "common/job_values.h"
+#include "common/job/job_values.h"
 
 namespace drover {
 namespace {

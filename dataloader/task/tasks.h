@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/heads.h"
+#include "common/job/heads.h"
 #include "common/status.h"
 #include "dataloader/dataset.pb.h"
 

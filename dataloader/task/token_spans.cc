@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_split.h"
-#include "dataloader/text/line_reader.h"
+#include "dataloader/io/line_reader.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {

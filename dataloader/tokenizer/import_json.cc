@@ -4,25 +4,25 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
-#include "dataloader/text/json_stream.h"
+#include "dataloader/formats/json_stream.h"
 
 namespace drover {
 namespace {
 
 // Not the ordered kind, which takes quadratic time to read a vocabulary.
-using Json = nlohmann::json;
+using UnorderedJson = nlohmann::json;
 
 constexpr size_t kMostSteps = 32;
 
-std::string Dump(const Json& json) { return json.dump(); }
+std::string Dump(const UnorderedJson& json) { return json.dump(); }
 
 // Null counts as absent.
 template <typename T>
-T SettingOr(const Json& object, const char* key, const T& fallback) {
-  return object.value(key, Json()).is_null() ? fallback : object[key].get<T>();
+T SettingOr(const UnorderedJson& object, const char* key, const T& fallback) {
+  return object.value(key, UnorderedJson()).is_null() ? fallback : object[key].get<T>();
 }
 
-absl::Status Unsupported(std::string_view what, const Json& value) {
+absl::Status Unsupported(std::string_view what, const UnorderedJson& value) {
   return BadInput(
       "its %s is %s, which neither BERT's nor ALBERT's tokenizer has. Use one of those, or make a "
       "vocabulary with `drover vocab`.",
@@ -30,7 +30,7 @@ absl::Status Unsupported(std::string_view what, const Json& value) {
 }
 
 // Those of `required`'s keys that `part` has must have the same values.
-absl::Status Expect(const Json& part, const Json& required) {
+absl::Status Expect(const UnorderedJson& part, const UnorderedJson& required) {
   for (const auto& [key, value] : required.items()) {
     if (part.value(key, value) != value) return Unsupported(key, part[key]);
   }
@@ -38,14 +38,14 @@ absl::Status Expect(const Json& part, const Json& required) {
 }
 
 // The members of a sequence, or the one step that `part` is.
-Json Steps(const Json& part, const char* members) {
-  if (part.is_null()) return Json::array();
-  return part.at("type") == "Sequence" ? part.at(members) : Json::array({part});
+UnorderedJson Steps(const UnorderedJson& part, const char* members) {
+  if (part.is_null()) return UnorderedJson::array();
+  return part.at("type") == "Sequence" ? part.at(members) : UnorderedJson::array({part});
 }
 
-absl::StatusOr<std::vector<std::string>> ImportWordPiece(const Json& json,
+absl::StatusOr<std::vector<std::string>> ImportWordPiece(const UnorderedJson& json,
                                                          TokenizerParts& imported) {
-  const Json& normalizer = json.at("normalizer");
+  const UnorderedJson& normalizer = json.at("normalizer");
   RETURN_IF_ERROR(Expect(json.at("pre_tokenizer"), {{"type", "BertPreTokenizer"}}));
   RETURN_IF_ERROR(Expect(json.at("model"),
                          {{"continuing_subword_prefix", "##"}, {"max_input_chars_per_word", 100}}));
@@ -69,7 +69,8 @@ absl::StatusOr<std::vector<std::string>> ImportWordPiece(const Json& json,
 }
 
 // Steps that only trim or merge spaces are passed over, as the text is split at spaces anyway.
-absl::Status ImportNormalizer(const Json& step, NormalizerSteps& steps, UnigramModel& model) {
+absl::Status ImportNormalizer(const UnorderedJson& step, NormalizerSteps& steps,
+                              UnigramModel& model) {
   using enum NormalizerStep;
   const std::string type = step.at("type");
   if (type == "Lowercase") {
@@ -85,8 +86,8 @@ absl::Status ImportNormalizer(const Json& step, NormalizerSteps& steps, UnigramM
     }
     if (!map.empty()) steps.push_back(kCharacterMap);
   } else if (type == "Replace") {
-    const Json& pattern = step.at("pattern").front();
-    const Json& content = step.at("content");
+    const UnorderedJson& pattern = step.at("pattern").front();
+    const UnorderedJson& content = step.at("content");
     if ((pattern == "``" || pattern == "''") && content == "\"") {
       steps.push_back(pattern == "``" ? kReplaceBackticks : kReplaceApostrophes);
     } else if (pattern != " {2,}" || (content != " " && content != "▁")) {
@@ -99,9 +100,10 @@ absl::Status ImportNormalizer(const Json& step, NormalizerSteps& steps, UnigramM
                                    : absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<std::string>> ImportUnigram(const Json& json, TokenizerParts& imported) {
+absl::StatusOr<std::vector<std::string>> ImportUnigram(const UnorderedJson& json,
+                                                       TokenizerParts& imported) {
   RETURN_IF_ERROR(Expect(json.at("model"), {{"byte_fallback", false}}));
-  for (const Json& step : Steps(json.at("pre_tokenizer"), "pretokenizers")) {
+  for (const UnorderedJson& step : Steps(json.at("pre_tokenizer"), "pretokenizers")) {
     if (step.at("type") == "WhitespaceSplit") continue;
     RETURN_IF_ERROR(Expect(step, {{"type", "Metaspace"},
                                   {"replacement", "▁"},
@@ -109,28 +111,29 @@ absl::StatusOr<std::vector<std::string>> ImportUnigram(const Json& json, Tokeniz
                                   {"prepend_scheme", "always"}}));
   }
   NormalizerSteps& steps = imported.unigram.steps.emplace();
-  for (const Json& step : Steps(json.at("normalizer"), "normalizers")) {
+  for (const UnorderedJson& step : Steps(json.at("normalizer"), "normalizers")) {
     RETURN_IF_ERROR(ImportNormalizer(step, steps, imported.unigram));
   }
   imported.settings = SettingsOf(steps);
-  for (const Json& entry : json.at("model").at("vocab")) {
+  for (const UnorderedJson& entry : json.at("model").at("vocab")) {
     imported.unigram.pieces.push_back(entry.at(0));
     imported.unigram.scores.push_back(entry.at(1));
   }
   return imported.unigram.pieces;
 }
 
-absl::StatusOr<TokenizerParts> Import(const Json& json) {
-  const Json& model = json.at("model");
+absl::StatusOr<TokenizerParts> Import(const UnorderedJson& json) {
+  const UnorderedJson& model = json.at("model");
   const bool unigram = model.at("vocab").is_array();
   // Older files do not name their type, but of those with a map only BPE has merges.
-  const Json type = model.value("type", Json(model.contains("merges") ? "BPE" : "WordPiece"));
+  const UnorderedJson type =
+      model.value("type", UnorderedJson(model.contains("merges") ? "BPE" : "WordPiece"));
   if (!unigram && type != "WordPiece") return Unsupported("model", type);
 
   TokenizerParts imported;
   ASSIGN_OR_RETURN(const std::vector<std::string> pieces,
                    unigram ? ImportUnigram(json, imported) : ImportWordPiece(json, imported));
-  for (const Json& token : json.value("added_tokens", Json::array())) {
+  for (const UnorderedJson& token : json.value("added_tokens", UnorderedJson::array())) {
     if (token.at("id") >= pieces.size() || token.at("special") == false) {
       return BadInput(
           "it has the added token %s, but Drover supports only the vocabulary's own. Use a "
@@ -146,8 +149,8 @@ absl::StatusOr<TokenizerParts> Import(const Json& json) {
 absl::StatusOr<TokenizerParts> ImportTokenizerJson(std::string_view text) {
   RETURN_IF_ERROR(CheckJsonFitsInMemory(text));
   try {
-    return Import(Json::parse(text));
-  } catch (const Json::exception& error) {
+    return Import(UnorderedJson::parse(text));
+  } catch (const UnorderedJson::exception& error) {
     return Damaged("it does not describe a tokenizer that Drover knows: %s", error.what());
   }
 }

@@ -16,7 +16,7 @@ struct Reservoir {
   int64_t capacity = 0;
   int64_t seen = 0;
   std::vector<std::string> kept;
-  Random random{Key(Stream::kSampling)};
+  Random random{Key(RngPurpose::kSampling)};
 
   void Offer(const Paragraph& paragraph) {
     for (std::string_view sentence : SplitSentences(paragraph.text)) {

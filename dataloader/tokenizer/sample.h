@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "dataloader/text/corpus.h"
+#include "dataloader/formats/corpus.h"
 
 namespace drover {
 

@@ -6,9 +6,9 @@
 #include <future>
 #include <regex>
 
+#include "common/clock.h"
 #include "common/console.h"
 #include "common/staged_folder.h"
-#include "common/stopwatch.h"
 #include "dataloader/tokenizer/albert_tokenizer.h"
 #include "dataloader/tokenizer/sample.h"
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "dataloader/text/corpus.h"
+#include "dataloader/formats/corpus.h"
 #include "dataloader/tokenizer/tokenizer.h"
 
 namespace drover {

@@ -1,19 +1,15 @@
-load("//tools/build:rules.bzl", "unit_tests")
+load("//tools/build:rules.bzl", "sources", "unit_tests")
 
 unit_tests(
     name = "artifacts",
     size = "small",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
+    srcs = sources(),
     deps = [
-        "//artifacts:checkpoint",
-        "//artifacts:cost_model",
-        "//artifacts:hf_config",
-        "//artifacts:layout",
-        "//artifacts:presets",
-        "//artifacts:safetensors",
+        "//artifacts",
+        "//artifacts/checkpoint",
+        "//artifacts/families",
+        "//artifacts/hf",
         "//tests:support",
+        "@env//:gtest",
     ],
 )

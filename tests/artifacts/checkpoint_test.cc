@@ -1,8 +1,8 @@
-#include "artifacts/checkpoint.h"
+#include "artifacts/checkpoint/checkpoint.h"
 
 #include <numeric>
 
-#include "artifacts/layout.h"
+#include "artifacts/tensor_layout.h"
 #include "tests/support.h"
 
 namespace drover {

@@ -1,7 +1,7 @@
 #include "artifacts/cost_model.h"
 
-#include "artifacts/layout.h"
-#include "artifacts/presets.h"
+#include "artifacts/families/presets.h"
+#include "artifacts/tensor_layout.h"
 #include "tests/support.h"
 
 namespace drover {

@@ -1,5 +1,4 @@
-#include "artifacts/hf_config.h"
-
+#include "artifacts/hf/config.h"
 #include "tests/support.h"
 
 namespace drover {

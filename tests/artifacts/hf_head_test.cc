@@ -1,5 +1,4 @@
-#include "artifacts/hf_head.h"
-
+#include "artifacts/hf/head.h"
 #include "tests/support.h"
 
 namespace drover {

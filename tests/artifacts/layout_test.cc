@@ -1,6 +1,5 @@
-#include "artifacts/layout.h"
-
-#include "artifacts/presets.h"
+#include "artifacts/families/presets.h"
+#include "artifacts/tensor_layout.h"
 #include "tests/support.h"
 
 namespace drover {

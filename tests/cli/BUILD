@@ -1,16 +1,14 @@
-load("//tools/build:rules.bzl", "unit_tests")
+load("//tools/build:rules.bzl", "sources", "unit_tests")
 
 unit_tests(
     name = "cli",
     size = "small",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
+    srcs = sources(),
     deps = [
-        "//cli:demo/demo_text",
-        "//cli:job/follow",
-        "//cli:report/diagnosis",
+        "//cli/demo",
+        "//cli/job",
+        "//cli/report",
         "//tests:support",
+        "@env//:gtest",
     ],
 )

@@ -5,16 +5,16 @@
 namespace drover {
 namespace {
 
-TEST(DesertionTest, ACoordinatorThatFreezesWhileStartingIsGivenUpOn) {
+TEST(StaleRunDetectorTest, ACoordinatorThatFreezesWhileStartingIsGivenUpOn) {
   RunStatus status;
   status.set_state(state::kStarting);
-  Desertion desertion(/*seconds=*/0.5);
-  desertion.IsShownBy(status);
+  StaleRunDetector stale_run(/*seconds=*/0.5);
+  stale_run.IsShownBy(status);
   SleepFor(0.6);
-  EXPECT_FALSE(desertion.IsShownBy(status));  // Slurm has yet to start one.
+  EXPECT_FALSE(stale_run.IsShownBy(status));  // Slurm has yet to start one.
   status.set_pid(1);
   SleepFor(0.6);
-  EXPECT_TRUE(desertion.IsShownBy(status));
+  EXPECT_TRUE(stale_run.IsShownBy(status));
 }
 
 }  // namespace

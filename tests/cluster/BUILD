@@ -1,19 +1,19 @@
-load("//tools/build:rules.bzl", "unit_tests")
+load("//tools/build:rules.bzl", "sources", "unit_tests")
 
 unit_tests(
     name = "cluster",
     size = "small",
-    srcs = [
-        "launch_test.cc",
-        "traffic_test.cc",
-    ],
+    srcs = sources(exclude = [
+        "communicator_test.cc",
+        "nccl_stand_in.*",
+    ]),
     deps = [
         "//cluster/collective:traffic",
-        "//cluster/launch:batch_script",
-        "//cluster/launch:launcher",
-        "//cluster/launch:slurm",
-        "//common:host",
+        "//cluster/launch",
+        "//cluster/slurm",
+        "//common",
         "//tests:support",
+        "@env//:gtest",
     ],
 )
 
@@ -29,6 +29,8 @@ unit_tests(
     tags = ["manual"],
     deps = [
         "//cluster/collective:communicator",
+        "//common",
         "//tests:support",
+        "@env//:gtest",
     ],
 )

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "common/stopwatch.h"
+#include "common/clock.h"
 #include "tests/cluster/nccl_stand_in.h"
 #include "tests/support.h"
 

@@ -1,8 +1,8 @@
 #include <csignal>
 
-#include "cluster/launch/batch_script.h"
 #include "cluster/launch/launcher.h"
-#include "cluster/launch/slurm.h"
+#include "cluster/slurm/batch_script.h"
+#include "cluster/slurm/slurm.h"
 #include "common/host.h"
 #include "tests/support.h"
 
@@ -45,13 +45,13 @@ TEST(BatchScriptTest, RefusesWhatWouldBreakOutOfADirective) {
 }
 
 TEST(LauncherTest, BlamesTheRankThatDiedAndNotOneThatMissedIt) {
-  const Casualty casualty = FindCasualty(
-                                "srun: error: n1: task 0: Exited with exit code 14\n"
-                                "srun: error: n2: tasks 2-3: Segmentation fault\n")
-                                .value_or(Casualty());
-  EXPECT_EQ(casualty.rank, 2);
-  EXPECT_EQ(casualty.fate, "Segmentation fault");
-  EXPECT_FALSE(FindCasualty("srun: error: Node failure on n2"));
+  const FailedRank failed_rank = FindFailedRank(
+                                     "srun: error: n1: task 0: Exited with exit code 14\n"
+                                     "srun: error: n2: tasks 2-3: Segmentation fault\n")
+                                     .value_or(FailedRank());
+  EXPECT_EQ(failed_rank.rank, 2);
+  EXPECT_EQ(failed_rank.fate, "Segmentation fault");
+  EXPECT_FALSE(FindFailedRank("srun: error: Node failure on n2"));
 }
 
 TEST(ProcessTest, ACommandHasADeadlineAndAFailureQuotesIt) {
@@ -68,10 +68,10 @@ TEST(ProcessTest, SeesAFailureAlsoIfItsOwnParentIgnoredChildren) {
 
 TEST(ProcessTest, AnOrphanageEndsGrandchildrenButNotEarlierChildren) {
   const auto earlier = OrDie(Process::Start({"sleep", "600"}));
-  const Orphanage orphanage;
+  const Subreaper subreaper;
   const int orphan = std::stoi(OrDie(RunForOutput({"sh", "-c", "sleep 600 & echo $!"}, 60)));
   EXPECT_NE(ProcessStart(orphan), "");
-  orphanage.KillAll();
+  subreaper.KillAll();
   EXPECT_EQ(ProcessStart(orphan), "");
   EXPECT_EQ(earlier->Wait(0), std::nullopt);
 }

@@ -1,6 +1,6 @@
 #include "tests/cluster/nccl_stand_in.h"
 
-#include "common/stopwatch.h"
+#include "common/clock.h"
 
 using drover::nccl_stand_in;
 

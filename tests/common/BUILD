@@ -1,19 +1,13 @@
-load("//tools/build:rules.bzl", "unit_tests")
+load("//tools/build:rules.bzl", "sources", "unit_tests")
 
 unit_tests(
     name = "common",
     size = "small",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
+    srcs = sources(),
     deps = [
-        "//common:json",
-        "//common:ledger",
-        "//common:manifest_io",
-        "//common:out_of_memory",
-        "//common:random",
-        "//common:staged_folder",
+        "//common",
         "//tests:support",
+        "@env//:absl",
+        "@env//:gtest",
     ],
 )

@@ -1,6 +1,6 @@
 #include "common/json.h"
-#include "common/ledger.h"
 #include "common/manifest_io.h"
+#include "common/numbered_records.h"
 #include "common/staged_folder.h"
 #include "tests/support.h"
 
@@ -36,19 +36,19 @@ TEST(CopyFilesTest, LeavesFoldersOut) {
   EXPECT_THAT(OrDie(ListFolder(to)), testing::ElementsAre(to / "vocab.txt"));
 }
 
-TEST(LedgerTest, GivesANumberToOneWriterOnly) {
-  const Ledger ledger(ScratchFolder() / "records");
-  EXPECT_EQ(OrDie(ledger.Count()), 0);
-  ASSERT_OK(ledger.Add(1, "first"));
-  EXPECT_TRUE(absl::IsAlreadyExists(ledger.Add(1, "second")));
-  EXPECT_EQ(OrDie(ledger.Count()), 1);
-  EXPECT_EQ(OrDie(ReadFile(ledger.record(1))), "first");
+TEST(NumberedRecordsTest, GivesANumberToOneWriterOnly) {
+  const NumberedRecords records(ScratchFolder() / "records");
+  EXPECT_EQ(OrDie(records.Count()), 0);
+  ASSERT_OK(records.Add(1, "first"));
+  EXPECT_TRUE(absl::IsAlreadyExists(records.Add(1, "second")));
+  EXPECT_EQ(OrDie(records.Count()), 1);
+  EXPECT_EQ(OrDie(ReadFile(records.record(1))), "first");
 }
 
-TEST(LedgerTest, DoesNotTakeARecordThatCannotBeExaminedForTheEnd) {
-  const Ledger ledger(ScratchFolder());
-  std::filesystem::create_symlink(ledger.record(1), ledger.record(1));
-  EXPECT_THAT(ledger.Count().status().message(), HasSubstr("cannot examine"));
+TEST(NumberedRecordsTest, DoesNotTakeARecordThatCannotBeExaminedForTheEnd) {
+  const NumberedRecords records(ScratchFolder());
+  std::filesystem::create_symlink(records.record(1), records.record(1));
+  EXPECT_THAT(records.Count().status().message(), HasSubstr("cannot examine"));
 }
 
 TEST(JsonTest, NamesTheLineOfASyntaxError) {

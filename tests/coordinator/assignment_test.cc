@@ -3,10 +3,10 @@
 #include <set>
 #include <thread>
 
-#include "coordinator/protocol.grpc.pb.h"
-#include "coordinator/service.h"
+#include "coordinator/rpc/protocol.grpc.pb.h"
+#include "coordinator/rpc/service.h"
 #include "tests/support.h"
-#include "trainer/link.h"
+#include "trainer/coordinator_client.h"
 
 namespace drover {
 namespace {
@@ -29,7 +29,7 @@ std::vector<ExampleId> Assigned(const Job& job, const SplitInfo& train, int work
     for (int rank = 0; rank < workers; ++rank) {
       const Assignment assignment = assigner.Assign(step, rank);
       for (const WindowRange& range : assignment.train()) {
-        ListExamples(train, ExampleRecipe::ForTraining(job, job.phases(0)), range, examples);
+        ListExamples(train, ExampleSpec::ForTraining(job, job.phases(0)), range, examples);
       }
     }
   }
@@ -122,10 +122,10 @@ TEST(AssignerTest, RebalancesWholeMicroBatchesAndNeverAStepThatWasAskedFor) {
 class ServiceTest : public testing::Test {
  protected:
   ServiceTest() {
-    JoinReply briefing;
-    *briefing.mutable_job() = job_;
+    JoinReply join_reply;
+    *join_reply.mutable_job() = job_;
     service_ =
-        OrDie(Service::Start(briefing, Assigner(job_, shards_, shards_, 2), 2, /*local=*/true));
+        OrDie(Service::Start(join_reply, Assigner(job_, shards_, shards_, 2), 2, /*local=*/true));
     record_.set_address(service_->address());
     record_.set_token(service_->token());
   }
@@ -137,7 +137,7 @@ class ServiceTest : public testing::Test {
 };
 
 TEST_F(ServiceTest, AnswersARepeatedQuestionAlike) {
-  const auto link = OrDie(Link::Join(record_, 1));
+  const auto link = OrDie(CoordinatorClient::Join(record_, 1));
   const std::string expected = Assigner(job_, shards_, shards_, 2).Assign(3, 1).SerializeAsString();
   EXPECT_EQ(OrDie(link->GetAssignment(3)).SerializeAsString(), expected);
   EXPECT_EQ(OrDie(link->GetAssignment(3)).SerializeAsString(), expected);
@@ -146,13 +146,13 @@ TEST_F(ServiceTest, AnswersARepeatedQuestionAlike) {
 
 TEST_F(ServiceTest, AWorkerOfALargeJobGetsEachStepsOwnAssignmentInAnyOrder) {
   const Job job = JobFrom("phases: [{steps: 40, length: 8, global_batch: 2000}]");
-  JoinReply briefing;
-  *briefing.mutable_job() = job;
+  JoinReply join_reply;
+  *join_reply.mutable_job() = job;
   Assigner assigner(job, shards_, shards_, 1000);
-  service_ = OrDie(Service::Start(briefing, assigner, 1000, /*local=*/true));
+  service_ = OrDie(Service::Start(join_reply, assigner, 1000, /*local=*/true));
   record_.set_address(service_->address());
   record_.set_token(service_->token());
-  const auto link = OrDie(Link::Join(record_, 77));
+  const auto link = OrDie(CoordinatorClient::Join(record_, 77));
   for (const int step : {1, 2, 3, 5, 4, 18, 20, 19, 2, 39, 40}) {
     EXPECT_EQ(OrDie(link->GetAssignment(step)).SerializeAsString(),
               assigner.Assign(step, 77).SerializeAsString());
@@ -161,14 +161,15 @@ TEST_F(ServiceTest, AWorkerOfALargeJobGetsEachStepsOwnAssignmentInAnyOrder) {
 }
 
 TEST_F(ServiceTest, RejectsAWorkerOfAnotherAttemptOrRank) {
-  EXPECT_THAT(Link::Join(record_, 2).status().message(), testing::HasSubstr("no such rank"));
+  EXPECT_THAT(CoordinatorClient::Join(record_, 2).status().message(),
+              testing::HasSubstr("no such rank"));
   record_.set_token("stale");
-  EXPECT_THAT(Link::Join(record_, 0).status().message(), testing::HasSubstr("token"));
+  EXPECT_THAT(CoordinatorClient::Join(record_, 0).status().message(), testing::HasSubstr("token"));
 }
 
 TEST_F(ServiceTest, ALinkDeliversEveryEventInOrderBeforeItCloses) {
   {
-    const auto link = OrDie(Link::Join(record_, 0));
+    const auto link = OrDie(CoordinatorClient::Join(record_, 0));
     for (int step = 0; step < 1000; ++step) {
       Event event;
       event.mutable_step()->set_step(step);
@@ -184,7 +185,7 @@ TEST_F(ServiceTest, WorkersAndTheSupervisorMayCallAtOnce) {
   constexpr int kEvents = 50;
   std::vector<int64_t> examples(2);  // By rank, over all steps.
   const auto work = [&](int rank) {
-    const auto link = OrDie(Link::Join(record_, rank));
+    const auto link = OrDie(CoordinatorClient::Join(record_, rank));
     for (int step = 1; step <= 5; ++step) {
       const Assignment assignment = OrDie(link->GetAssignment(step));
       for (const WindowRange& range : assignment.train()) {
@@ -202,7 +203,7 @@ TEST_F(ServiceTest, WorkersAndTheSupervisorMayCallAtOnce) {
   std::vector<int> received(2);
   for (int round = 0; received[0] + received[1] < 2 * kEvents; ++round) {
     ASSERT_LT(round, 3000);
-    service_->OrderSave();
+    service_->RequestSave();
     service_->Rebalance({1, 1.0 + (round % 3)});
     EXPECT_EQ(service_->workers().size(), 2U);
     for (const RankedEvent& next : service_->TakeEvents(0.01)) {
@@ -223,11 +224,11 @@ TEST_F(ServiceTest, AReportWhoseReplyWasLostCountsOnceAndOnlyRankZeroGetsOrders)
   request.mutable_caller()->set_token(service_->token());
   const auto report = [&] {
     grpc::ClientContext context;
-    Orders orders;
+    ControlRequests orders;
     EXPECT_TRUE(stub.Report(&context, request, &orders).ok());
     return orders;
   };
-  service_->OrderStop();
+  service_->RequestStop();
   request.add_events()->set_note("first");
   EXPECT_TRUE(report().stop());
   request.add_events()->set_note("second");

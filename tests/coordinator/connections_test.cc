@@ -9,14 +9,14 @@
 #include <memory>
 #include <string>
 
-#include "artifacts/hub/http.h"
+#include "artifacts/hf/hub/http.h"
 #include "common/tls.h"
 #include "coordinator/dashboard/http_server.h"
-#include "coordinator/listener.h"
-#include "coordinator/protocol.grpc.pb.h"
-#include "coordinator/service.h"
+#include "coordinator/rpc/listener.h"
+#include "coordinator/rpc/protocol.grpc.pb.h"
+#include "coordinator/rpc/service.h"
 #include "tests/support.h"
-#include "trainer/link.h"
+#include "trainer/coordinator_client.h"
 
 namespace drover {
 namespace {
@@ -57,9 +57,9 @@ TEST(ListenerTest, ClosesAConnectionThatShowsNoTokenInTime) {
 class ConnectionsTest : public testing::Test {
  protected:
   void Start(bool local) {
-    JoinReply briefing;
-    *briefing.mutable_job() = job_;
-    service_ = OrDie(Service::Start(briefing, Assigner(job_, train_, heldout_, 1), 1, local));
+    JoinReply join_reply;
+    *join_reply.mutable_job() = job_;
+    service_ = OrDie(Service::Start(join_reply, Assigner(job_, train_, heldout_, 1), 1, local));
     port_ = std::stoi(service_->address().substr(service_->address().rfind(':') + 1));
     record_.set_address(absl::StrCat("127.0.0.1:", port_));
     record_.set_token(service_->token());
@@ -82,7 +82,7 @@ class ConnectionsTest : public testing::Test {
     ReportRequest request;
     request.mutable_caller()->set_token(record_.token());
     grpc::ClientContext context;
-    Orders orders;
+    ControlRequests orders;
     return Coordinator::Stub(channel).Report(&context, request, &orders).ok();
   }
 
@@ -110,7 +110,7 @@ class ConnectionsTest : public testing::Test {
 
 TEST_F(ConnectionsTest, AcrossNodesOnlyTlsWithTheAttemptsCertificateGetsThrough) {
   Start(/*local=*/false);
-  EXPECT_EQ(OrDie(Link::Join(record_, 0))->briefing().workers(), 1);
+  EXPECT_EQ(OrDie(CoordinatorClient::Join(record_, 0))->join_reply().workers(), 1);
   EXPECT_FALSE(Report(Connect("")));
   EXPECT_FALSE(Report(Connect(OrDie(NewTlsIdentity()).certificate)));
   EXPECT_TRUE(Report(Connect(record_.certificate())));
@@ -124,7 +124,7 @@ TEST_F(ConnectionsTest, IdleClientsMakeWayForOthersAndAWorkerKeepsItsConnection)
     std::deque<IdleClient> idle;
     for (int i = 0; i < 150; ++i) idle.emplace_back(port_);
     EXPECT_TRUE(idle[10].WaitUntilClosed());
-    EXPECT_EQ(OrDie(Link::Join(record_, 0))->briefing().workers(), 1);
+    EXPECT_EQ(OrDie(CoordinatorClient::Join(record_, 0))->join_reply().workers(), 1);
     EXPECT_EQ(worker->GetState(/*try_to_connect=*/false), GRPC_CHANNEL_READY);
   }
 }
@@ -132,7 +132,7 @@ TEST_F(ConnectionsTest, IdleClientsMakeWayForOthersAndAWorkerKeepsItsConnection)
 TEST_F(ConnectionsTest, AnAssignmentMayBeLargerThanFourMegabytes) {
   job_.mutable_phases(0)->set_global_batch(200'000);
   Start(/*local=*/true);
-  const Assignment assignment = OrDie(OrDie(Link::Join(record_, 0))->GetAssignment(1));
+  const Assignment assignment = OrDie(OrDie(CoordinatorClient::Join(record_, 0))->GetAssignment(1));
   EXPECT_GT(assignment.ByteSizeLong(), size_t{4} << 20);
   int64_t examples = 0;
   for (const WindowRange& range : assignment.train()) examples += range.end() - range.begin();
@@ -142,7 +142,7 @@ TEST_F(ConnectionsTest, AnAssignmentMayBeLargerThanFourMegabytes) {
 TEST_F(ConnectionsTest, EventsOfMoreThanFourMegabytesInAllArrive) {
   Start(/*local=*/true);
   {
-    const auto link = OrDie(Link::Join(record_, 0));
+    const auto link = OrDie(CoordinatorClient::Join(record_, 0));
     Event event;
     event.mutable_step()->mutable_trust_ratios()->Resize(10'000, 1);
     for (int i = 0; i < 200; ++i) link->Send(event);

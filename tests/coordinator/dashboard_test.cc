@@ -7,10 +7,10 @@
 
 #include "coordinator/dashboard/run_view.h"
 #include "coordinator/dashboard/warnings.h"
-#include "coordinator/event_log.h"
-#include "coordinator/run_status.h"
-#include "coordinator/service.h"
-#include "coordinator/status_board.h"
+#include "coordinator/reporting/status_writer.h"
+#include "coordinator/rpc/service.h"
+#include "coordinator/run/event_log.h"
+#include "coordinator/run/run_status.h"
 #include "tests/support.h"
 
 namespace drover {
@@ -71,7 +71,7 @@ TEST(RunViewTest, ServesSeveralReadersWhileTheRunIsWritten) {
   ASSERT_OK(WriteFileAtomically(run.job(), R"(
 model: {num_hidden_layers: 1, hidden_size: 8}
 phases: [{steps: 20, length: 8, global_batch: 4}])"));
-  StatusBoard board(run);
+  StatusWriter board(run);
   RunView view(run, "run");
   const auto read = [&] {
     for (int round = 0; round < kSteps; ++round) {

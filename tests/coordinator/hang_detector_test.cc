@@ -1,4 +1,4 @@
-#include "coordinator/hang_detector.h"
+#include "coordinator/health/hang_detector.h"
 
 #include "tests/support.h"
 
@@ -41,7 +41,7 @@ class HangDetectorTest : public testing::Test {
   const TimeoutConfig timeouts_;
   HangDetector detector_{timeouts_};
   std::vector<WorkerState> workers_;
-  Ending ending_;
+  AttemptResult ending_;
 };
 
 TEST_F(HangDetectorTest, TheLimitIsFiveTypicalSteps) {
@@ -63,7 +63,8 @@ TEST_F(HangDetectorTest, BeforeTheFirstStepTheLimitIsThatOfAStall) {
 
 TEST_F(HangDetectorTest, ARankThatIsBusyOrSilentIsNoHang) {
   detector_.OnStep(1);
-  for (const Use use : {USE_SAVING, USE_EVALUATION, USE_DATA, USE_COMPUTE, USE_OPTIMIZER}) {
+  for (const TimeCategory use :
+       {USE_SAVING, USE_EVALUATION, USE_DATA, USE_COMPUTE, USE_OPTIMIZER}) {
     beat(0).set_use(use);
     EXPECT_EQ(SecondsToHang(), 0) << use;
   }

@@ -1,12 +1,12 @@
-#include "coordinator/recovery.h"
+#include "coordinator/health/recovery.h"
 
-#include "artifacts/checkpoint.h"
+#include "artifacts/checkpoint/checkpoint.h"
 #include "common/random.h"
-#include "coordinator/balancer.h"
-#include "coordinator/health.h"
-#include "coordinator/rollback.h"
-#include "coordinator/run_status.h"
-#include "coordinator/status_board.h"
+#include "coordinator/health/balancer.h"
+#include "coordinator/health/health.h"
+#include "coordinator/reporting/status_writer.h"
+#include "coordinator/resume/rollback.h"
+#include "coordinator/run/run_status.h"
 #include "dataloader/order.h"
 #include "tests/support.h"
 #include "trainer/divergence.h"
@@ -103,10 +103,10 @@ class RecoveryTest : public testing::Test {
   RecoveryTest() { *attempt_.start.mutable_job() = JobFrom(kJob); }
 
   const RunDir run_{ScratchFolder()};
-  Pulse pulse_{/*stuck_seconds=*/60};
+  LivenessPipe liveness_{/*stuck_seconds=*/60};
   Launcher launcher_;
-  const Waits waits_{run_, "series", pulse_};
-  Recovery recovery_{run_, StreakOf(run_, 0, "series"), launcher_, waits_};
+  const RetryWaits waits_{run_, "series", liveness_};
+  Recovery recovery_{run_, RetryStateOf(run_, 0, "series"), launcher_, waits_};
   Attempt attempt_{.number = 1, .step = 30};
 };
 
@@ -129,14 +129,14 @@ TEST_F(RecoveryTest, GivesUpWithTheLastCauseUnlessAnAttemptSaves) {
 
 TEST(BalancerTest, ActsOnARankThatStaysSlowAndAgainWhenItRecovers) {
   Balancer balancer(2);
-  std::vector<Effort> efforts(2);
+  std::vector<ComputeTotals> compute_totals(2);
   const auto window = [&](double slowdown) {
     for (const int rank : {0, 1}) {
-      efforts[rank].set_steps(efforts[rank].steps() + 5);
-      efforts[rank].set_tokens(efforts[rank].tokens() + 1000);
-      efforts[rank].set_seconds(efforts[rank].seconds() + (rank == 1 ? slowdown : 1));
+      compute_totals[rank].set_steps(compute_totals[rank].steps() + 5);
+      compute_totals[rank].set_tokens(compute_totals[rank].tokens() + 1000);
+      compute_totals[rank].set_seconds(compute_totals[rank].seconds() + (rank == 1 ? slowdown : 1));
     }
-    return balancer.Observe(efforts);
+    return balancer.Observe(compute_totals);
   };
   for (const double slowdown : {1.0, 1.05, 1.05, 3.0, 1.0, 3.0}) EXPECT_FALSE(window(slowdown));
   EXPECT_TRUE(window(3));
@@ -152,7 +152,7 @@ TEST(HealthTest, EachKindOfWaitHasItsOwnDeadline) {
   workers[1].heartbeat.set_use(USE_SAVING);
   ASSERT_OK(CheckDeadlines(workers, {}).status);
   workers[1].heartbeat.set_use(USE_COMPUTE);
-  const Ending ending = CheckDeadlines(workers, {});
+  const AttemptResult ending = CheckDeadlines(workers, {});
   EXPECT_EQ(ending.rank, 1);
   EXPECT_THAT(ending.status.message(), HasSubstr("rank 1 on n7"));
   EXPECT_THAT(ending.status.message(), HasSubstr("timeouts.stall_seconds"));
@@ -162,7 +162,7 @@ TEST(RunStatusTest, AWriterOnAnotherHostIsRefusedWhileItsBeatGoesOnAndNotAfter) 
   const RunDir run(ScratchFolder());
   ASSERT_OK(MakeFolders(run.attempts().folder()));
   {
-    StatusBoard board(run);
+    StatusWriter board(run);
     board.Update([](RunStatus& status) {
       status.set_attempt(1);
       status.set_state(state::kRunning);

@@ -1,8 +1,8 @@
-#include "artifacts/rollbacks.h"
-#include "coordinator/job_keys.h"
-#include "coordinator/overrides.h"
-#include "coordinator/resume_rules.h"
-#include "coordinator/settings.h"
+#include "artifacts/checkpoint/rollbacks.h"
+#include "coordinator/resume/job_keys.h"
+#include "coordinator/resume/overrides.h"
+#include "coordinator/resume/resume_rules.h"
+#include "coordinator/resume/settings.h"
 #include "tests/support.h"
 
 namespace drover {
@@ -11,7 +11,7 @@ namespace {
 using testing::ElementsAre;
 using testing::Property;
 
-constexpr std::string_view kJob = R"(
+constexpr std::string_view kResumedJob = R"(
 model: {hidden_size: 8}
 phases:
   - {steps: 10, length: 8, global_batch: 4, learning_rate: 1}
@@ -20,7 +20,7 @@ phases:
 
 CheckpointManifest SavedAt(int64_t step) {
   CheckpointManifest saved;
-  *saved.mutable_job() = JobFrom(kJob);
+  *saved.mutable_job() = JobFrom(kResumedJob);
   saved.set_step(step);
   saved.set_data_fingerprint("same");
   return saved;
@@ -28,7 +28,7 @@ CheckpointManifest SavedAt(int64_t step) {
 
 absl::StatusOr<std::vector<KeyChange>> ResumeAt(int64_t step, const std::string& change,
                                                 const std::string& data = "same") {
-  return CheckResume(SavedAt(step), OrDie(ParseJob(kJob, "job.yaml", {change})), data);
+  return CheckResume(SavedAt(step), OrDie(ParseJob(kResumedJob, "job.yaml", {change})), data);
 }
 
 TEST(ResumeTest, RefusesToRewriteThePastNamingTheKey) {
@@ -59,13 +59,13 @@ TEST(ResumeTest, RefusesAChangeThatNoStepIsLeftFor) {
 
 TEST(ResumeTest, ARunThatIsMadeLongerHasNoUseForItsFirstWarmup) {
   const JobFile longer =
-      OrDie(ParseJob(kJob, "job.yaml", {"phases.2.steps=50", "phases.2.warmup_steps=20"}));
+      OrDie(ParseJob(kResumedJob, "job.yaml", {"phases.2.steps=50", "phases.2.warmup_steps=20"}));
   EXPECT_THAT(CheckResume(SavedAt(30), longer, "same"), IsRefusal("phases.2.warmup_steps"));
 }
 
 TEST(ResumeTest, OnlyAScheduleThatHadRunOutRestarts) {
   for (const int64_t step : {25, 30}) {
-    Job longer = OrDie(ParseJob(kJob, "job.yaml", {"phases.2.steps=50"})).job;
+    Job longer = OrDie(ParseJob(kResumedJob, "job.yaml", {"phases.2.steps=50"})).job;
     AddScheduleRestarts(SavedAt(step), Job(), longer);
     EXPECT_EQ(longer.schedule().restarts_size(), step == 30 ? 1 : 0);
   }

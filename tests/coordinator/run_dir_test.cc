@@ -1,10 +1,10 @@
-#include "artifacts/checkpoint.h"
-#include "artifacts/rollbacks.h"
-#include "coordinator/attempt.h"
-#include "coordinator/kept_checkpoints.h"
-#include "coordinator/metrics_log.h"
-#include "coordinator/publisher.h"
-#include "coordinator/retention.h"
+#include "artifacts/checkpoint/checkpoint.h"
+#include "artifacts/checkpoint/rollbacks.h"
+#include "coordinator/checkpoint/kept_checkpoints.h"
+#include "coordinator/checkpoint/publisher.h"
+#include "coordinator/checkpoint/retention.h"
+#include "coordinator/reporting/metrics_log.h"
+#include "coordinator/run/attempt.h"
 #include "tests/support.h"
 
 namespace drover {
@@ -37,13 +37,13 @@ TEST(AttemptTest, ANumberIsClaimedOnceAndFencesThoseBeforeIt) {
 TEST(AttemptTest, AStreakLastsWithinASeriesUntilACheckpointOrARollback) {
   const RunDir run(ScratchFolder());
   AttemptRecord record;
-  *record.mutable_streak() = Extend(Extend(StreakOf(run, 0, "a"), 20, 0), 20, 0);
+  *record.mutable_retry_state() = Extend(Extend(RetryStateOf(run, 0, "a"), 20, 0), 20, 0);
   ASSERT_OK(ClaimAttempt(run, 1, record));
-  EXPECT_EQ(Extend(StreakOf(run, 1, "a"), 20, 0).attempts(), 3);
-  EXPECT_EQ(Extend(StreakOf(run, 1, "a"), 10, 0).attempts(), 3);
-  EXPECT_EQ(Extend(StreakOf(run, 1, "a"), 30, 0).attempts(), 1);
-  EXPECT_EQ(Extend(StreakOf(run, 1, "a"), 10, 1).attempts(), 1);
-  EXPECT_EQ(Extend(StreakOf(run, 1, "b"), 20, 0).attempts(), 1);
+  EXPECT_EQ(Extend(RetryStateOf(run, 1, "a"), 20, 0).attempts(), 3);
+  EXPECT_EQ(Extend(RetryStateOf(run, 1, "a"), 10, 0).attempts(), 3);
+  EXPECT_EQ(Extend(RetryStateOf(run, 1, "a"), 30, 0).attempts(), 1);
+  EXPECT_EQ(Extend(RetryStateOf(run, 1, "a"), 10, 1).attempts(), 1);
+  EXPECT_EQ(Extend(RetryStateOf(run, 1, "b"), 20, 0).attempts(), 1);
 }
 
 TEST(PublisherTest, PublishesWithTheLastShardAndOnlyThenPrunes) {

@@ -1,23 +1,20 @@
-load("//tools/build:rules.bzl", "unit_tests")
+load("//tools/build:rules.bzl", "sources", "unit_tests")
 
 unit_tests(
     name = "dataloader",
     size = "small",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
+    srcs = sources(),
     deps = [
-        "//dataloader:batch",
-        "//dataloader:example_builder",
-        "//dataloader:prefetcher",
-        "//dataloader/preparation:prepare",
-        "//dataloader/task:labels",
-        "//dataloader/task:predictions_file",
-        "//dataloader/task:reader",
-        "//dataloader/text:corpus",
-        "//dataloader/text:sentences",
-        "//dataloader/tokenizer:load",
+        "//common",
+        "//dataloader",
+        "//dataloader/formats",
+        "//dataloader/preparation",
+        "//dataloader/task",
+        "//dataloader/text",
+        "//dataloader/tokenizer",
         "//tests:support",
+        "@env//:absl",
+        "@env//:codecs",
+        "@env//:gtest",
     ],
 )

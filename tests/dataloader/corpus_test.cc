@@ -1,4 +1,4 @@
-#include "dataloader/text/corpus.h"
+#include "dataloader/formats/corpus.h"
 
 #include <zlib.h>
 
@@ -111,7 +111,7 @@ TEST(CorpusTest, HowManyFilesThereAreNeverChangesHowOneIsRead) {
                   IsRefusal("could be a line or a file. Give --format documents"));
     }
   }
-  EXPECT_EQ(OrDie(Read({{folder}, {.layout = Layout::kParagraphs}})).outline,
+  EXPECT_EQ(OrDie(Read({{folder}, {.layout = Format::kParagraphs}})).outline,
             Times(20, "#One. Two./Three. Four./"));
 }
 
@@ -130,13 +130,13 @@ TEST(CorpusTest, TellsTheLayoutsOfProseApart) {
   const std::string whole = absl::StrReplaceAll(wrapped, {{".\n", "./"}, {"\n", " "}});
   EXPECT_EQ(Outline(wrapped + "\n" + wrapped + "\n\n" + wrapped),
             "#" + whole + whole + "#" + whole);
-  EXPECT_EQ(Outline("猫が\nいる。\nA\nB", {.layout = Layout::kWrapped}), "#猫がいる。 A B/");
+  EXPECT_EQ(Outline("猫が\nいる。\nA\nB", {.layout = Format::kWrapped}), "#猫がいる。 A B/");
   EXPECT_EQ(Outline(" \n = A = \n \n x\n = 1 = \n \n = = B = = \n \n = C = \n"),
             "#= A =/x/= 1 =/= = B = =/#= C =/");
 }
 
 TEST(CorpusTest, FlagsSettleWhatTheTextLeavesOpen) {
-  EXPECT_EQ(Outline("a\nb", {.layout = Layout::kDocuments}), "#a/#b/");
+  EXPECT_EQ(Outline("a\nb", {.layout = Format::kDocuments}), "#a/#b/");
   EXPECT_EQ(Outline("caf\xE9", {.encoding = "windows-1252"}), "#café/");
   EXPECT_EQ(Outline("café", {.encoding = "windows-1252"}), "#café/");
   EXPECT_EQ(Outline("1\tx\n2\ty\n3\tz", {.text_field = "2"}), "#x/#y/#z/");

@@ -52,7 +52,7 @@ TEST_F(ExamplesTest, AnEpochHoldsEveryTokenAndNoExampleCrossesADocument) {
 }
 
 TEST_F(ExamplesTest, WindowsSnapToSentencesUnlessToldNotTo) {
-  const auto share_at_sentence_start = [&](const ExampleRecipe& recipe) {
+  const auto share_at_sentence_start = [&](const ExampleSpec& recipe) {
     double snapped = 0;
     const std::vector<Example> examples = corpus_.Epoch(recipe);
     for (const Example& e : examples) {
@@ -60,7 +60,7 @@ TEST_F(ExamplesTest, WindowsSnapToSentencesUnlessToldNotTo) {
     }
     return snapped / static_cast<double>(examples.size());
   };
-  ExampleRecipe recipe = Recipe(128, PAIR_TASK_NONE);
+  ExampleSpec recipe = Recipe(128, PAIR_TASK_NONE);
   EXPECT_GT(share_at_sentence_start(recipe), 0.85);
   recipe.snap_to_sentences = false;
   EXPECT_LT(share_at_sentence_start(recipe), 0.7);
@@ -108,7 +108,7 @@ TEST_F(ExamplesTest, ReportedCoverageIsWhatNspLeavesUnread) {
 }
 
 TEST_F(ExamplesTest, EpochsAndSeedsChangeBothOrderAndMasks) {
-  ExampleRecipe recipe = Recipe(64, PAIR_TASK_NONE);
+  ExampleSpec recipe = Recipe(64, PAIR_TASK_NONE);
   const std::vector<Example> first = corpus_.Epoch(recipe);
   EXPECT_EQ(corpus_.Epoch(recipe), first);
   const std::vector<Example> next_epoch = corpus_.Epoch(recipe, 1);
@@ -126,7 +126,7 @@ TEST_F(ExamplesTest, EpochsAndSeedsChangeBothOrderAndMasks) {
 }
 
 TEST_F(ExamplesTest, AnyPlaceCanBeBuiltWithoutThoseBeforeIt) {
-  const ExampleRecipe recipe = Recipe(32, PAIR_TASK_NSP, MASKING_NGRAM);
+  const ExampleSpec recipe = Recipe(32, PAIR_TASK_NSP, MASKING_NGRAM);
   const std::vector<Example> epoch = corpus_.Epoch(recipe, 1'000'000);
   const ExampleBuilder builder(*corpus_.data, Split::kTrain, recipe);
   for (int64_t i = std::ssize(epoch) - 1; i >= 0; i -= 37) {
@@ -160,7 +160,7 @@ TEST_F(ExamplesTest, AShardBeyondTheStartUpCheckIsVerifiedWhenRead) {
 }
 
 TEST_F(ExamplesTest, AShardThatChangesWhileOpenGivesNoExample) {
-  const ExampleRecipe recipe = Recipe(32, PAIR_TASK_SOP);
+  const ExampleSpec recipe = Recipe(32, PAIR_TASK_SOP);
   const Range places{0, std::ssize(corpus_.Epoch(recipe))};
   const ExampleBuilder builder(*corpus_.data, Split::kTrain, recipe);
   const Path path = corpus_.data->folder() / "train-00003.bin";

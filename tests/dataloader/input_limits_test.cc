@@ -1,14 +1,14 @@
 #include <zlib.h>
 
 #include "absl/strings/str_join.h"
-#include "dataloader/text/records.h"
+#include "dataloader/formats/records.h"
 #include "dataloader/tokenizer/load.h"
 #include "tests/support.h"
 
 namespace drover {
 namespace {
 
-std::string Times(size_t count, std::string_view text) {
+std::string Repeated(size_t count, std::string_view text) {
   std::string result;
   for (size_t i = 0; i < count; ++i) result += text;
   return result;
@@ -34,12 +34,12 @@ TEST(InputLimitsTest, ReadsRecordsOfSixtyThousandFields) {
   for (size_t i = 0; i < names.size(); ++i) names[i] = absl::StrCat("c", i);
   const std::string row = absl::StrJoin(names, ",") + "\n";
   const std::string object = "{\"" + absl::StrJoin(names, "\":1,\"") + "\":1}\n";
-  EXPECT_EQ(OrDie(CountFields(WriteScratchFile("a.csv", row + Times(10, "x" + row)))), 600'000);
-  EXPECT_EQ(OrDie(CountFields(WriteScratchFile("a.jsonl", Times(5, object)))), 300'000);
+  EXPECT_EQ(OrDie(CountFields(WriteScratchFile("a.csv", row + Repeated(10, "x" + row)))), 600'000);
+  EXPECT_EQ(OrDie(CountFields(WriteScratchFile("a.jsonl", Repeated(5, object)))), 300'000);
 }
 
 TEST(InputLimitsTest, RefusesARecordOfTooManyValues) {
-  const std::string record = "{\"a\": [" + Times(8'000'000, "[],") + "[]]}\n";
+  const std::string record = "{\"a\": [" + Repeated(8'000'000, "[],") + "[]]}\n";
   EXPECT_THAT(CountFields(WriteScratchFile("a.jsonl", record)),
               IsRefusal("a.jsonl:1: it has more than 8000000 values"));
 }
@@ -47,7 +47,7 @@ TEST(InputLimitsTest, RefusesARecordOfTooManyValues) {
 TEST(InputLimitsTest, RefusesRecordsThatExpandMoreThanAHundredfold) {
   const Path path = ScratchFolder() / "a.csv.gz";
   gzFile file = gzopen(path.c_str(), "wb");
-  gzputs(file, ("text,label\n" + Times(20'000, std::string(1000, 'a') + ",1\n")).c_str());
+  gzputs(file, ("text,label\n" + Repeated(20'000, std::string(1000, 'a') + ",1\n")).c_str());
   gzclose(file);
   EXPECT_THAT(CountFields(path), IsRefusal("a.csv.gz: it expands to more than 16 MiB"));
 }
@@ -58,7 +58,7 @@ TEST(InputLimitsTest, RefusesAHugeOrDeepVocabulary) {
   EXPECT_THAT(LoadTokenizer(huge), IsRefusal("vocab.txt is larger than 64 MiB"));
   EXPECT_THAT(LoadTokenizer(WriteScratchFile("vocab.txt", std::string(5'000'000, '\n'))),
               IsRefusal("more than 4194304 lines"));
-  const std::string deep = "{\"model\": " + Times(200'000, "[") + Times(200'000, "]") + "}";
+  const std::string deep = "{\"model\": " + Repeated(200'000, "[") + Repeated(200'000, "]") + "}";
   EXPECT_THAT(LoadTokenizer(WriteScratchFile("tokenizer.json", deep)), IsRefusal("nested more"));
 }
 

@@ -26,7 +26,7 @@ class MaskingTest : public testing::Test {
     return ids;
   }
 
-  std::vector<Target> MaskCopy(std::vector<TokenId> ids, const ExampleRecipe& recipe) {
+  std::vector<Target> MaskCopy(std::vector<TokenId> ids, const ExampleSpec& recipe) {
     return Mask(ids, vocabulary_, recipe, random_);
   }
 
@@ -45,7 +45,7 @@ TEST_F(MaskingTest, TheBudgetFollowsTheLengthAndRoundsHalvesToEven) {
        {std::pair{6, 1U}, {30, 4U}, {50, 8U}, {128, 19U}, {512, 77U}}) {
     EXPECT_EQ(MaskCopy(Text(length, 0), Recipe(length, PAIR_TASK_SOP)).size(), targets) << length;
   }
-  ExampleRecipe capped = Recipe(512, PAIR_TASK_SOP);
+  ExampleSpec capped = Recipe(512, PAIR_TASK_SOP);
   capped.max_predictions = 20;
   EXPECT_EQ(MaskCopy(Text(512, 0), capped).size(), 20U);
 }
@@ -53,7 +53,7 @@ TEST_F(MaskingTest, TheBudgetFollowsTheLengthAndRoundsHalvesToEven) {
 TEST_F(MaskingTest, SmoothingFavoursATokenByAPowerOfItsRarity) {
   std::vector<float> unigram_losses(vocabulary_.size(), 2);
   unigram_losses[kContinuation] = 2 + std::log(10.0F);
-  ExampleRecipe recipe = Recipe(8, PAIR_TASK_NONE);
+  ExampleSpec recipe = Recipe(8, PAIR_TASK_NONE);
   recipe.objective.set_mask_smoothing(0.7);
   double rare = 0;
   for (int i = 0; i < 20'000; ++i) {
@@ -110,7 +110,7 @@ TEST_F(MaskingTest, OnlyTokenModeMasksPartOfAWord) {
 
 TEST_F(MaskingTest, SpanLengthsFallAsOneOverN) {
   // So sparse that spans hardly ever touch.
-  ExampleRecipe recipe = Recipe(60'000, PAIR_TASK_SOP, MASKING_NGRAM);
+  ExampleSpec recipe = Recipe(60'000, PAIR_TASK_SOP, MASKING_NGRAM);
   recipe.objective.set_mask_probability(0.005);
   std::map<size_t, double> lengths;
   double spans = 0;

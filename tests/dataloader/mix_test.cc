@@ -25,7 +25,7 @@ SplitInfo Mix(const std::array<double, 3>& weights) {
 int SourceOf(const ExampleId& id) { return id.shard < 40 ? 0 : id.shard < 41 ? 1 : 2; }
 
 std::vector<ExampleId> Ids(const SplitInfo& split, Range places) {
-  const ExampleRecipe recipe = Recipe(32, PAIR_TASK_SOP);
+  const ExampleSpec recipe = Recipe(32, PAIR_TASK_SOP);
   std::vector<ExampleId> ids;
   for (const WindowRange& range : ExampleOrder(split, recipe).Slice(places)) {
     ListExamples(split, recipe, range, ids);

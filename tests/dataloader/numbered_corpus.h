@@ -51,7 +51,7 @@ struct NumberedCorpus {
     return shape;
   }
 
-  std::vector<Example> Epoch(const ExampleRecipe& recipe, int64_t epoch = 0) const {
+  std::vector<Example> Epoch(const ExampleSpec& recipe, int64_t epoch = 0) const {
     const ExampleBuilder builder(*data, Split::kTrain, recipe);
     const int64_t size = builder.examples_per_epoch();
     return OrDie(builder.BuildPlaces({.begin = epoch * size, .end = (epoch + 1) * size}));
@@ -63,11 +63,11 @@ struct NumberedCorpus {
   std::unique_ptr<Dataset> data;
 };
 
-inline ExampleRecipe Recipe(int length, PairTask pair_task, Masking masking = MASKING_TOKEN) {
+inline ExampleSpec Recipe(int length, PairTask pair_task, Masking masking = MASKING_TOKEN) {
   ObjectiveConfig objective;
   objective.set_pair_task(pair_task);
   objective.set_masking(masking);
-  return ExampleRecipe::ForEvaluation(objective, length);
+  return ExampleSpec::ForEvaluation(objective, length);
 }
 
 }  // namespace drover

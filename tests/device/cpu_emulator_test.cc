@@ -1,4 +1,4 @@
-#include "optim/grid/emulator.h"
+#include "device/cpu_emulator.h"
 
 #include <numeric>
 #include <set>

@@ -67,7 +67,7 @@ def test_a_file_goes_before_a_recipe_and_a_wrong_name_gets_the_nearest(tmp_path)
 
 
 def test_the_manual_describes_every_key_of_the_schema():
-    schema = (ROOT / "common/job.proto").read_text()
+    schema = (ROOT / "common/job/job.proto").read_text()
     keys = re.findall(r"^  (?:optional|repeated) \w+ (\w+) = \d{1,2}\b", schema, re.MULTILINE)
     assert len(keys) > 60
     page = (ROOT / "docs/configuration.md").read_text()

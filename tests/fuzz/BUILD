@@ -1,21 +1,32 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 
 _TARGETS = {
-    "job": ["//common:job_file"],
+    "job": [
+        "//common/job",
+        "@env//:absl",
+    ],
     "manifest": [
-        "//artifacts:checkpoint",
-        "//dataloader:example_builder",
+        "//artifacts/checkpoint",
+        "//dataloader",
+        "@env//:absl",
     ],
     "pickle": [
-        "//artifacts:torch_file",
-        "//common:tensor_spec",
+        "//artifacts/hf",
+        "@env//:absl",
     ],
-    "safetensors": ["//artifacts:safetensors"],
-    "shard": ["//dataloader:window"],
+    "safetensors": [
+        "//artifacts/checkpoint",
+        "@env//:absl",
+    ],
+    "shard": [
+        "//dataloader",
+        "@env//:absl",
+    ],
     "text": [
-        "//dataloader/task:reader",
-        "//dataloader/text:corpus",
-        "//dataloader/text:sentences",
+        "//dataloader/formats",
+        "//dataloader/task",
+        "//dataloader/text",
+        "@env//:absl",
     ],
 }
 
@@ -26,7 +37,7 @@ _TARGETS = {
         name + ".cc",
         "input_file.h",
     ],
-    deps = deps + ["//common:files"],
+    deps = deps + ["//common"],
     alwayslink = True,
 ) for name, deps in _TARGETS.items()]
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/log/check.h"
-#include "common/job_file.h"
+#include "common/job/job_file.h"
 
 namespace drover {
 

@@ -1,5 +1,5 @@
 // The input stands in for the manifests of the data set and the checkpoint that tools/fuzz made.
-#include "artifacts/checkpoint.h"
+#include "artifacts/checkpoint/checkpoint.h"
 #include "dataloader/example_builder.h"
 #include "tests/fuzz/input_file.h"
 
@@ -19,7 +19,7 @@ void TryDataset(const Path& folder) {
   (*data)->Verify(1).IgnoreError();
   ObjectiveConfig objective;
   objective.set_pair_task(PAIR_TASK_NSP);
-  const ExampleBuilder builder(**data, Split::kTrain, ExampleRecipe::ForEvaluation(objective, 8));
+  const ExampleBuilder builder(**data, Split::kTrain, ExampleSpec::ForEvaluation(objective, 8));
   builder.BuildPlaces({0, 20}).IgnoreError();
 }
 

@@ -1,7 +1,7 @@
 // If a file of torch.save is accepted, every tensor of floats in it can be read to its end.
 #include <vector>
 
-#include "artifacts/torch_file.h"
+#include "artifacts/hf/torch_file.h"
 #include "common/tensor_spec.h"
 #include "tests/fuzz/input_file.h"
 

@@ -1,5 +1,5 @@
 // If a file's header is accepted, every tensor of floats in it can be read to its end.
-#include "artifacts/safetensors.h"
+#include "artifacts/checkpoint/safetensors.h"
 
 #include "common/tensor_spec.h"
 #include "tests/fuzz/input_file.h"

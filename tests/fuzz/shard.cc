@@ -23,7 +23,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const absl::StatusOr<Shard> shard = Shard::Open(file, info, vocab_size);
     if (!shard.ok()) continue;
     for (const int length : {5, 12, 40}) {
-      const ExampleRecipe recipe = ExampleRecipe::ForEvaluation({}, length);
+      const ExampleSpec recipe = ExampleSpec::ForEvaluation({}, length);
       for (int64_t i = 0; i < recipe.WindowCount(info); ++i) {
         const Range tokens = FindWindow(*shard, recipe, i).tokens;
         CHECK(tokens.size() > 0 && tokens.size() <= recipe.capacity() &&

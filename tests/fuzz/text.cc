@@ -1,8 +1,8 @@
 // Whatever a file holds, the readers refuse it or give clean paragraphs, which split without loss.
 #include <algorithm>
 
+#include "dataloader/formats/corpus.h"
 #include "dataloader/task/reader.h"
-#include "dataloader/text/corpus.h"
 #include "dataloader/text/sentences.h"
 #include "dataloader/text/unicode.h"
 #include "tests/fuzz/input_file.h"
@@ -29,7 +29,7 @@ absl::Status Check(const Paragraph& paragraph) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const Path file = InputFile(data, size);
-  const auto forced = static_cast<Layout>(size % static_cast<size_t>(Layout::kParquet));
+  const auto forced = static_cast<Format>(size % static_cast<size_t>(Format::kParquet));
   for (const ReadOptions& options :
        {ReadOptions(), ReadOptions{.layout = forced,
                                    .encoding = size % 7 == 0 ? "shift_jis" : "",

@@ -1,18 +1,14 @@
-load("//tools/build:rules.bzl", "unit_tests")
+load("//tools/build:rules.bzl", "sources", "unit_tests")
 
 unit_tests(
     name = "optim",
     size = "small",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
+    srcs = sources(),
     deps = [
-        "//common:random",
-        "//optim:exact_sum",
-        "//optim:optimizer",
-        "//optim:schedule",
-        "//optim/grid:emulator",
+        "//common",
+        "//optim",
         "//tests:support",
+        "@env//:gtest",
+        "@env//:torch",
     ],
 )

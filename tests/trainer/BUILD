@@ -1,5 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_test")
-load("//tools/build:rules.bzl", "module", "unit_tests")
+load("//tools/build:rules.bzl", "library", "sources", "unit_tests")
 
 _ONE_HOST = {
     "HOME": "/nonexistent",  # Open MPI needs one, to look for settings in.
@@ -7,34 +6,47 @@ _ONE_HOST = {
     "OMPI_MCA_pml": "ob1",
 }
 
-module(
-    name = "tiny_model",
-    testonly = True,
-    hdrs = [
+unit_tests(
+    name = "trainer",
+    srcs = sources(exclude = [
+        "backends.h",
+        "kernels_test.cc",
+        "objectives_test.cc",
+        "ranks_test.cc",
+        "step_test.cc",
         "tensors.h",
-        "the_world.h",
-    ],
+        "test_world.h",
+        "tiny_model.h",
+    ]),
     deps = [
-        "//cluster/collective:world",
+        ":support",
+        "//artifacts",
+        "//common",
         "//tests:support",
-        "//trainer:weights",
-        "//trainer/objective:pretraining",
+        "//tools/benchmarks/programs:step_counts",
+        "//trainer",
+        "//trainer/kernels/gemm",
+        "//trainer/objective",
+        "@env//:gtest",
+        "@env//:torch",
     ],
 )
 
-unit_tests(
-    name = "trainer",
+library(
+    name = "support",
+    testonly = True,
     srcs = [
-        "budgets_test.cc",
-        "micro_batch_test.cc",
-        "model_test.cc",
+        "tensors.h",
+        "test_world.h",
+        "tiny_model.h",
     ],
     deps = [
-        ":tiny_model",
-        "//tests/scale:step_counts",
-        "//trainer:micro_batch_trial",
-        "//trainer/objective:distillation",
-        "//trainer/objective:tally",
+        "//cluster/collective",
+        "//tests:support",
+        "//trainer:weights",
+        "//trainer/objective",
+        "@env//:gtest",
+        "@env//:torch",
     ],
 )
 
@@ -42,7 +54,7 @@ unit_tests(
 unit_tests(
     name = "devices",
     srcs = [
-        "forms.h",
+        "backends.h",
         "kernels_test.cc",
         "objectives_test.cc",
         "step_test.cc",
@@ -53,35 +65,33 @@ unit_tests(
         "LD_LIBRARY_PATH",
     ],
     deps = [
-        ":tiny_model",
-        "//artifacts:presets",
-        "//trainer:saver",
-        "//trainer/checks:training_check",
-        "//trainer/kernels:device",
-        "//trainer/objective:distillation",
-        "//trainer/objective:fine_tuning",
+        ":support",
+        "//artifacts/checkpoint",
+        "//artifacts/families",
+        "//common/job",
+        "//device",
+        "//tests:support",
+        "//trainer",
+        "//trainer/checks",
+        "//trainer/kernels",
+        "//trainer/objective",
+        "//trainer/tasks",
+        "@env//:gtest",
+        "@env//:torch",
     ],
 )
 
-cc_test(
+unit_tests(
     name = "ranks",
     srcs = ["ranks_test.cc"],
     copts = ["-fopenmp"],
     env = _ONE_HOST,
     deps = [
-        ":tiny_model",
-        "//cluster/collective:pair_probe",
+        ":support",
+        "//cluster/collective",
+        "//optim",
         "//trainer",
-    ],
-)
-
-unit_tests(
-    name = "product",
-    size = "small",
-    srcs = ["product_test.cc"],
-    deps = [
-        "//common:random",
-        "//trainer/kernels/product",
         "@env//:gtest",
+        "@env//:torch",
     ],
 )

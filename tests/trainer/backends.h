@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <tuple>
 
-#include "common/job_values.h"
+#include "common/job/job_values.h"
+#include "device/device.h"
 #include "tests/support.h"
-#include "trainer/kernels/device.h"
 
 namespace drover {
 

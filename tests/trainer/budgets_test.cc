@@ -1,7 +1,7 @@
 // What a GPU step may cost outside its GEMMs and attention. The counts do not depend on the
 // machine.
-#include "tests/scale/step_counts.h"
 #include "tests/support.h"
+#include "tools/benchmarks/programs/step_counts.h"
 
 namespace drover {
 namespace {

@@ -1,4 +1,4 @@
-#include "trainer/kernels/product/product.h"
+#include "trainer/kernels/gemm/gemm.h"
 
 #include <gtest/gtest.h>
 
@@ -42,7 +42,7 @@ class Operand {
   std::vector<float> storage_;
 };
 
-TEST(ProductTest, EveryTileIsExactOnOddShapesInEveryLayoutOnAnyThreads) {
+TEST(GemmTest, EveryTileIsExactOnOddShapesInEveryLayoutOnAnyThreads) {
   for (int seed = 0; seed < 240; ++seed) {
     Random random(seed);
     const Tile tile = (seed % 2 == 0 ? BestTile : EmulatedTile)(/*bf16=*/seed % 4 < 2);
@@ -76,7 +76,7 @@ TEST(ProductTest, EveryTileIsExactOnOddShapesInEveryLayoutOnAnyThreads) {
   }
 }
 
-TEST(ProductTest, RoundsAlikeOnAnyNumberOfThreads) {
+TEST(GemmTest, RoundsAlikeOnAnyNumberOfThreads) {
   Random random(1);
   std::vector<float> values(300 * 2000);
   for (float& value : values) value = static_cast<float>(random.Unit());

@@ -2,12 +2,12 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/library.h>
 
-#include "artifacts/presets.h"
-#include "tests/trainer/forms.h"
+#include "artifacts/families/presets.h"
+#include "device/device.h"
+#include "tests/trainer/backends.h"
 #include "trainer/checks/attention_checks.h"
 #include "trainer/checks/kernel_checks.h"
 #include "trainer/kernels/attention.h"
-#include "trainer/kernels/device.h"
 #include "trainer/kernels/loss.h"
 
 namespace drover {

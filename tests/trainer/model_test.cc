@@ -3,7 +3,7 @@
 #include "tests/trainer/tensors.h"
 #include "tests/trainer/tiny_model.h"
 #include "trainer/objective/distillation.h"
-#include "trainer/objective/tally.h"
+#include "trainer/objective/metric_accumulator.h"
 
 namespace drover {
 namespace {
@@ -14,7 +14,7 @@ double Backward(TinyModel& tiny, std::span<const Batch> batches) {
   tiny.model.parameters.gradients().zero_();
   const at::Tensor sums = at::zeros({std::ssize(counts)}, at::kDouble);
   for (const Batch& batch : batches) sums.add_(tiny.objective.AddGradients(batch, counts, {}));
-  Tally tally(tiny.objective);
+  MetricAccumulator tally(tiny.objective);
   tally.Add({sums.const_data_ptr<double>(), counts.size()}, counts);
   return tally.Loss();
 }
@@ -83,10 +83,10 @@ TEST(ModelTest, ScoringIgnoresDropout) {
       tiny.objective.Score(Pack(examples, 1)).equal(tiny.objective.Score(Pack(examples, 2))));
 }
 
-TEST(TallyTest, MeansAreOverAllBatchesAndLeaveOutWhatWasNeverCounted) {
+TEST(MetricAccumulatorTest, MeansAreOverAllBatchesAndLeaveOutWhatWasNeverCounted) {
   TinyModel tiny;
   const auto tally_of = [&](int examples, int micro_batch) {
-    Tally tally(tiny.objective);
+    MetricAccumulator tally(tiny.objective);
     for (const Batch& batch : PackAll(UnevenExamples(examples), micro_batch, 0)) tally.Score(batch);
     return tally;
   };

@@ -1,13 +1,13 @@
 // Whole runs of each objective with the GPU's kernels: against the reference, and against
 // themselves.
-#include "artifacts/checkpoint.h"
-#include "tests/trainer/forms.h"
+#include "artifacts/checkpoint/checkpoint.h"
+#include "tests/trainer/backends.h"
 #include "tests/trainer/tensors.h"
-#include "tests/trainer/the_world.h"
+#include "tests/trainer/test_world.h"
 #include "tests/trainer/tiny_model.h"
 #include "trainer/objective/distillation.h"
-#include "trainer/objective/fine_tuning.h"
 #include "trainer/saver.h"
+#include "trainer/tasks/fine_tuning.h"
 #include "trainer/trainer.h"
 
 namespace drover {
@@ -37,24 +37,24 @@ Job JobFor(Task task, double attention_dropout, bool reproducible) {
 }
 
 // Stands in for the coordinator, and keeps the shard that a Saver reports.
-class RecordingLink final : public Link {
+class RecordingClient final : public CoordinatorClient {
  public:
-  RecordingLink() { briefing_.set_workers(1); }
+  RecordingClient() { join_reply_.set_workers(1); }
   int rank() const override { return 0; }
-  const JoinReply& briefing() const override { return briefing_; }
+  const JoinReply& join_reply() const override { return join_reply_; }
   absl::StatusOr<Assignment> GetAssignment(int64_t /*step*/) override { return Assignment(); }
   void Send(Event event) override { written = event.shard_written(); }
-  void SetActivity(int64_t /*step*/, Use /*use*/, std::string /*activity*/) override {}
+  void SetActivity(int64_t /*step*/, TimeCategory /*use*/, std::string /*activity*/) override {}
   void SetWriting(int64_t /*step*/) override {}
-  void AddEffort(int64_t /*tokens*/) override {}
+  void AddComputeTotals(int64_t /*tokens*/) override {}
   void AddGauge(Gauge /*gauge*/) override {}
   Heartbeat heartbeat() override { return {}; }
-  Orders orders() const override { return {}; }
+  ControlRequests orders() const override { return {}; }
 
   ShardWritten written;
 
  private:
-  JoinReply briefing_;
+  JoinReply join_reply_;
 };
 
 // A tiny model in training, alone in its world.
@@ -84,7 +84,7 @@ class TinyRun {
     // The first scale is for real batches, whose gradients are far smaller.
     if (step == 1 && model_.compute.dtype == at::kHalf) trainer_.state().set_loss_scale(64);
     const std::vector<uint64_t> counts = TrainingCounts(*objective_, batches);
-    StepReport report = OrDie(trainer_.Step(step, batches, counts, [](Use, size_t) {}));
+    StepReport report = OrDie(trainer_.Step(step, batches, counts, [](TimeCategory, size_t) {}));
     EXPECT_FALSE(report.skipped());
     return report;
   }
@@ -92,7 +92,7 @@ class TinyRun {
   // Saves while the next step is taken, as a real run does.
   Checkpoint SaveDuringNextStep(int64_t step) {
     const RunDir run(ScratchFolder());
-    RecordingLink link;
+    RecordingClient link;
     Saver saver(run, /*attempt=*/1, buffers(), link);
     saver.SaveInBackground(step, trainer_.state());
     Step(step + 1);

@@ -6,7 +6,7 @@
 
 #include "cluster/collective/pair_probe.h"
 #include "optim/loss_scale.h"
-#include "tests/trainer/the_world.h"
+#include "tests/trainer/test_world.h"
 #include "tests/trainer/tiny_model.h"
 #include "trainer/trainer.h"
 
@@ -25,7 +25,7 @@ class RanksTest : public testing::Test {
         Share({.begin = 0, .end = std::ssize(examples)}, world_.rank(), world_.size());
     return trainer_.Step(
         ++step_, PackAll(std::span(examples).subspan(share.begin, share.size()), 2, 1),
-        tiny_.Counts(PackAll(examples, 100, 1)), [&](Use next, size_t) {
+        tiny_.Counts(PackAll(examples, 100, 1)), [&](TimeCategory next, size_t) {
           if (overflow && next == USE_COMPUTE && world_.rank() == world_.size() - 1) {
             tiny_.model.parameters.gradients()[3] = INFINITY;
           }
@@ -124,7 +124,8 @@ TEST_F(RanksTest, WithAQueueTheUpdateAndTheNextAgreementComeBeforeTheWait) {
   const auto step = [&](TinyModel& tiny, Collective& collective,
                         const std::function<void()>& meanwhile) {
     Trainer trainer(job_, tiny.model, tiny.objective, alone, collective);
-    return OrDie(trainer.Step(1, batches, tiny.Counts(batches), [](Use, size_t) {}, meanwhile));
+    return OrDie(
+        trainer.Step(1, batches, tiny.Counts(batches), [](TimeCategory, size_t) {}, meanwhile));
   };
   TinyModel plain;
   const StepReport expected = step(plain, *OrDie(MakeCollective(alone, at::kCPU)), [] {});
@@ -207,7 +208,7 @@ TEST_F(Fp16RanksTest, OverflowsThatNoScaleCuresStopTheRun) {
   for (const bool overflowed : {true, true, false, false}) {
     EXPECT_EQ(OrDie(Step(UnevenExamples(7), /*overflow=*/true)).overflowed(), overflowed);
   }
-  EXPECT_TRUE(absl::IsOutOfRange(Step(UnevenExamples(7), true).status()));
+  EXPECT_TRUE(IsDiverged(Step(UnevenExamples(7), true).status()));
 }
 
 TEST_F(RanksTest, APhaseCanRestartBiasCorrection) {

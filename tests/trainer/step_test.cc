@@ -3,9 +3,9 @@
 #include <c10/cuda/CUDAFunctions.h>
 #endif
 
-#include "tests/trainer/forms.h"
+#include "tests/trainer/backends.h"
 #include "tests/trainer/tensors.h"
-#include "tests/trainer/the_world.h"
+#include "tests/trainer/test_world.h"
 #include "tests/trainer/tiny_model.h"
 #include "trainer/checks/training_check.h"
 #include "trainer/trainer.h"
@@ -17,11 +17,11 @@ constexpr int kHeads = 3;  // Of size 8, which flash attention serves.
 
 class StepTest : public FormTest {
  protected:
-  void AddGradients(TinyModel& tiny, const Training& how) const {
+  void AddGradients(TinyModel& tiny, const PassOptions& how) const {
     tiny.objective.AddGradients(batches_[0], tiny.Counts(batches_), how);
   }
 
-  at::Tensor Gradient(Sharing sharing, const Training& how) const {
+  at::Tensor Gradient(Sharing sharing, const PassOptions& how) const {
     TinyModel tiny(compute_, sharing, kHeads);
     AddGradients(tiny, how);
     return tiny.model.parameters.gradients();

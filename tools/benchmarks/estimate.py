@@ -19,7 +19,7 @@ SECONDS_PER_WAIT = 30e-6
 
 @dataclass(frozen=True)
 class Counts:
-    """One line of tests/scale/print_step_counts."""
+    """One line of tools/benchmarks/programs/print_step_counts."""
 
     name: str
     tokens: int
@@ -57,7 +57,7 @@ class Counts:
 
 
 def run() -> None:
-    program = Path(os.environ["DROVER"]).parent / "tests/scale/print_step_counts"
+    program = Path(os.environ["DROVER"]).parent / "tools/benchmarks/programs/print_step_counts"
     if not program.exists():
         raise SystemExit("the estimate needs a checkout. Run `tools/bench estimate` in one.")
     print(

@@ -1,4 +1,4 @@
-"""One real coordinator under many simulated workers. See tests/scale/simulated_workers.cc."""
+"""One real coordinator under many simulated workers. See programs/simulated_workers.cc."""
 
 import contextlib
 import json
@@ -18,7 +18,7 @@ from benchmarks.measure import own_peak_bytes
 
 EXAMPLES_PER_WORKER = 4
 STOPPED = 75
-CALLERS_PER_STEP = 64  # As in coordinator/service.cc.
+CALLERS_PER_STEP = 64  # As in coordinator/rpc/service.cc.
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def _many_shards(program: Path, count: int, folder: Path) -> Path:
 def simulate(program: Path, load: Load, folder: Path) -> Outcome:
     # A copy of `drover` finds its mpirun under drover-prefix.
     (folder / "drover-prefix/bin").mkdir(parents=True)
-    simulator = program.parent / "tests/scale/simulated_workers"
+    simulator = program.parent / "programs/simulated_workers"
     (folder / "drover-prefix/bin/mpirun").symlink_to(simulator)
     shutil.copy(program, folder / "drover")
     phase = {"steps": load.steps + 1, "length": 128, "learning_rate": 1e-4}

@@ -29,7 +29,7 @@ def two_workers(pairs: int, folder: Path) -> None:
 
 
 def loader(data: Path, runs: int) -> None:
-    program = Path(os.environ["DROVER"]).parent / "tests/scale/loader_speed"
+    program = Path(os.environ["DROVER"]).parent / "tools/benchmarks/programs/loader_speed"
     rates: dict[str, list[float]] = {}
     for _ in range(runs):
         for line in subprocess.check_output([program, data], text=True).splitlines():

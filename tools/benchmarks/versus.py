@@ -98,7 +98,7 @@ def _peer_warm_up_steps(work: Work) -> int:
 
 
 def _time_products(precision: str, best: dict[str, float]) -> None:
-    program = Path(os.environ["DROVER"]).parent / "tests/scale/product_speed"
+    program = Path(os.environ["DROVER"]).parent / "tools/benchmarks/programs/gemm_speed"
     if not program.exists():
         return
     rates = json.loads(subprocess.check_output([program, str(THREADS), precision]))

@@ -5,11 +5,12 @@ _VARIABLES = ["DROVER_PREFIX", "DROVER_TORCH", "DROVER_MPI", "DROVER_NCCL", "DRO
 _EVERYONE = ["//visibility:public"]
 
 # Keeping LibTorch out of the other folders lets `drover` start instantly.
-_TENSOR_CODE = ["@//%s:__subpackages__" % p for p in ["cluster/collective", "optim", "tests", "tools/build/precompiled", "trainer"]]
+_TENSOR_CODE = ["@//%s:__subpackages__" % p for p in ["cluster/collective", "device", "optim", "tests", "tools", "trainer"]]
 
 _PKG_CONFIG = {
     "absl": [
         "absl_check",
+        "absl_cord",
         "absl_crc32c",
         "absl_flat_hash_map",
         "absl_flat_hash_set",
@@ -35,6 +36,7 @@ _PLAIN = {
     "parquet": ["-lparquet", "-larrow"],
     "sentencepiece": ["-lsentencepiece", "-lsentencepiece_train"],
     "simdjson": ["-lsimdjson"],
+    "simdutf": ["-lsimdutf"],
     "utf8proc": ["-lutf8proc"],
     "xxhash": ["-lxxhash"],
     "yaml": ["-lyaml-cpp"],

@@ -2,7 +2,8 @@
 
 load("@env//:paths.bzl", "NVCC_PREFIX", "PREFIX")
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
-load("//tools/build/precompiled:rules.bzl", "with_precompiled_header")
+load("//tools/build/precompiled:rules.bzl", "choose_precompiled_header")
+load(":unity.bzl", "unity_source")
 
 # For loops that the compiler must vectorise, and for at::parallel_for. These flags never reorder
 # arithmetic or assume that values are finite.
@@ -12,27 +13,48 @@ def if_cuda(cuda, otherwise = []):
     return select({"//tools/build:cuda": cuda, "//conditions:default": otherwise})
 
 def _is_worth_optimising():
-    return native.package_name().split("/")[0] not in ["cli", "tests"]
+    return native.package_name().split("/")[0] not in ["cli", "tests", "tools"]
 
-def library(name, **kwargs):
-    """A cc_library. Unless it has flags of its own, it uses a precompiled header."""
-    if "copts" in kwargs or not kwargs["srcs"]:
-        cc_library(name = name, **kwargs)
+def sources(exclude = []):
+    """The folder's C++ sources and headers, for a target's `srcs`."""
+    return native.glob(["*.cc", "*.h"], exclude = exclude)
+
+def _compile(rule, name, srcs, private_deps, deps, copts, **kwargs):
+    """Declares a C++ `rule` as a unity build.
+
+    Args:
+      rule: cc_library or cc_test.
+      name: the target's name.
+      srcs: its .cc files.
+      private_deps: the attribute of `rule` for dependencies that its users do not inherit.
+      deps: its dependencies.
+      copts: its own compiler flags. Without any, it starts from a precompiled header.
+      **kwargs: passed to `rule`.
+    """
+    common = {"tags": ["manual"], "testonly": kwargs.get("testonly", False)}
+    unity_source(name = name + "_unity", srcs = srcs, **common)
+    hidden = [name + "_unity"]
+    if copts == None:
+        choice = name + "_precompiled"
+        copts = choose_precompiled_header(choice, deps, _is_worth_optimising(), **common)
+        hidden.append(choice)
+        kwargs["toolchains"] = [choice]
+    dependencies = {"deps": deps}
+    dependencies[private_deps] = dependencies.get(private_deps, []) + hidden
+    rule(name = name, srcs = [name + "_unity"], copts = copts, **(dependencies | kwargs))
+
+def library(name, srcs, deps = [], copts = None, **kwargs):
+    """A library of the .cc and .h files in `srcs`. Its users may include all the headers."""
+    compiled = [file for file in srcs if file.endswith(".cc")]
+    hdrs = [file for file in srcs if file not in compiled]
+    if compiled:
+        _compile(cc_library, name, compiled, "implementation_deps", deps, copts, hdrs = hdrs, **kwargs)
     else:
-        with_precompiled_header(cc_library, name, optimise = _is_worth_optimising(), **kwargs)
+        cc_library(name = name, hdrs = hdrs, deps = deps, **kwargs)
 
-def module(name, srcs = [], hdrs = [], **kwargs):
-    """A library of NAME.h and, if it exists, NAME.cc."""
-    library(
-        name = name,
-        srcs = native.glob([name + ".cc"], allow_empty = True) + srcs,
-        hdrs = [name + ".h"] + hdrs,
-        **kwargs
-    )
-
-def unit_tests(name, **kwargs):
-    """A cc_test, likewise."""
-    with_precompiled_header(cc_test, name, optimise = False, testonly = True, **kwargs)
+def unit_tests(name, srcs, deps = [], copts = None, **kwargs):
+    """A GoogleTest program of the .cc and .h files in `srcs`."""
+    _compile(cc_test, name, srcs, "deps", deps, copts, testonly = True, **kwargs)
 
 def proto(name, src, deps = [], grpc = False, visibility = None):
     """A library of the messages in `src`, and of its services if `grpc` is set.
@@ -132,11 +154,11 @@ _nvcc = rule(
 )
 
 def fused_kernels(name, cu, hdrs, deps):
-    """The kernels in `hdrs`, for optim/grid/launch.h. The CUDA build also compiles `cu`."""
-    cc_library(name = name + "_headers", hdrs = hdrs, deps = deps + ["//optim/grid"])
+    """The kernels in `hdrs`, for device/launch.h. The CUDA build also compiles `cu`."""
+    cc_library(name = name + "_headers", hdrs = hdrs, deps = deps + ["//device:grid"])
     _nvcc(name = name + "_object", cu = cu, deps = [name + "_headers"], tags = ["manual"])
     cc_library(
         name = name,
         srcs = if_cuda([name + "_object"]),
-        deps = [name + "_headers", "//optim/grid:launch"],
+        deps = [name + "_headers", "//device"],
     )

@@ -1,74 +1,27 @@
-load("//tools/build:rules.bzl", "module")
+load("//tools/build:rules.bzl", "library", "sources")
 
 package(default_visibility = [
     "//tests:__subpackages__",
-    "//trainer:__pkg__",
+    "//tools:__subpackages__",
+    "//trainer:__subpackages__",
 ])
 
-module(
-    name = "trial",
+library(
+    name = "checks",
+    srcs = sources(),
     deps = [
-        "//common:random",
-        "//optim:parameters",
-        "//trainer/kernels:dropout",
-    ],
-)
-
-module(
-    name = "attention_checks",
-    deps = [
-        ":trial",
-        "//trainer/kernels:attention",
-        "//trainer/kernels:dense_attention",
-    ],
-)
-
-module(
-    name = "attention_timing",
-    deps = [
-        "//trainer:requests_proto",
-        "//trainer:timing",
-        "//trainer/kernels:attention",
-    ],
-)
-
-module(
-    name = "kernel_checks",
-    deps = [
-        ":attention_checks",
-        "//common:heads",
-        "//optim:exact_sum",
-        "//optim:optimizer",
-        "//trainer:requests_proto",
-        "//trainer/kernels:activation",
-        "//trainer/kernels:linear",
-        "//trainer/kernels:lookup",
-        "//trainer/kernels:loss",
-        "//trainer/kernels:norm",
-        "//trainer/kernels:teacher_losses",
-    ],
-)
-
-module(
-    name = "training_check",
-    deps = [
-        ":kernel_checks",
+        "//cluster/collective",
+        "//common",
+        "//common:floats",
+        "//common/job",
+        "//device",
+        "//optim",
         "//trainer",
-        "//trainer:random_batch",
+        "//trainer:requests_proto",
         "//trainer:weights",
-        "//trainer/objective:pretraining",
-    ],
-)
-
-module(
-    name = "doctor",
-    deps = [
-        ":attention_timing",
-        ":training_check",
-        "//cluster/collective:pair_probe",
-        "//common:manifest_io",
-        "//trainer:calibrate",
-        "//trainer:exceptions",
-        "//trainer:preflight",
+        "//trainer/kernels",
+        "//trainer/objective",
+        "@env//:protobuf",
+        "@env//:torch",
     ],
 )

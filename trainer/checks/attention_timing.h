@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "optim/compute.h"
+#include "device/compute.h"
 #include "trainer/requests.pb.h"
 
 namespace drover {

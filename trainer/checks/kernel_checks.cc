@@ -3,7 +3,7 @@
 #include <array>
 #include <set>
 
-#include "common/heads.h"
+#include "common/job/heads.h"
 #include "optim/exact_sum.h"
 #include "optim/optimizer.h"
 #include "trainer/checks/attention_checks.h"

@@ -43,7 +43,7 @@ absl::StatusOr<Result> Train(const Compute& compute, World& world, Collective& c
   Result result;
   for (int64_t step = 1; step <= job.phases(0).steps(); ++step) {
     ASSIGN_OR_RETURN(const StepReport report,
-                     trainer.Step(step, batches, counts, [](Use, size_t) {}));
+                     trainer.Step(step, batches, counts, [](TimeCategory, size_t) {}));
     result.losses.push_back(report.loss());
   }
   result.gradient = trainer.moments().first;

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "cluster/collective/collective.h"
-#include "optim/compute.h"
+#include "device/compute.h"
 #include "trainer/requests.pb.h"
 
 namespace drover {

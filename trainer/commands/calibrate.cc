@@ -1,4 +1,4 @@
-#include "trainer/calibrate.h"
+#include "trainer/commands/calibrate.h"
 
 #include <ATen/ops/empty.h>
 
@@ -113,7 +113,7 @@ absl::Status RunCalibrate(const CalibrateRequest& request) {
   ASSIGN_OR_RETURN(const Hardware hardware, SelectHardware(job, 0, request.workers()));
   Model model(TwoLayersOf(job.model(), hardware.compute.device.is_cpu()), hardware.compute);
   model.parameters.weights().uniform_(-0.03, 0.03);
-  model.parameters.RefreshRounded();
+  model.parameters.RefreshComputeWeights();
 
   Calibration result;
   result.set_hardware(absl::StrFormat("%s, threads: %d", hardware.description, hardware.threads));

@@ -1,7 +1,7 @@
 // Short measurements of this machine.
 #pragma once
 
-#include "trainer/kernels/device.h"
+#include "device/device.h"
 #include "trainer/requests.pb.h"
 
 namespace drover {

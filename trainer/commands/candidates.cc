@@ -1,13 +1,13 @@
-#include "trainer/scoring/candidates.h"
+#include "trainer/commands/candidates.h"
 
 #include <algorithm>
 
-#include "common/phases.h"
+#include "common/job/phases.h"
 #include "dataloader/task/encoder.h"
 #include "dataloader/task/labels.h"
 #include "dataloader/task/settings.h"
 #include "dataloader/tokenizer/load.h"
-#include "trainer/common_length.h"
+#include "trainer/commands/common_length.h"
 
 namespace drover {
 namespace {

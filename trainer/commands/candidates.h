@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "artifacts/stored_model.h"
+#include "artifacts/loading/stored_model.h"
 #include "dataloader/task/items.h"
 #include "dataloader/tokenizer/tokenizer.h"
 #include "trainer/requests.pb.h"

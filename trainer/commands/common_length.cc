@@ -1,8 +1,8 @@
-#include "trainer/common_length.h"
+#include "trainer/commands/common_length.h"
 
 #include <algorithm>
 
-#include "artifacts/trained_length.h"
+#include "artifacts/loading/trained_length.h"
 
 namespace drover {
 

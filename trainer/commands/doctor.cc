@@ -1,16 +1,16 @@
-#include "trainer/checks/doctor.h"
+#include "trainer/commands/doctor.h"
 
 #include <cstdio>
 
 #include "cluster/collective/pair_probe.h"
 #include "common/host.h"
 #include "common/manifest_io.h"
-#include "trainer/calibrate.h"
 #include "trainer/checks/attention_timing.h"
 #include "trainer/checks/kernel_checks.h"
 #include "trainer/checks/training_check.h"
+#include "trainer/commands/calibrate.h"
+#include "trainer/commands/preflight.h"
 #include "trainer/exceptions.h"
-#include "trainer/preflight.h"
 
 namespace drover {
 namespace {

@@ -1,4 +1,4 @@
-#include "trainer/eval_table.h"
+#include "trainer/commands/eval_table.h"
 
 #include <algorithm>
 #include <array>

@@ -1,18 +1,18 @@
-#include "trainer/evaluate.h"
+#include "trainer/commands/evaluate.h"
 
 #include <algorithm>
 
 #include "common/console.h"
-#include "common/job_values.h"
+#include "common/job/job_values.h"
 #include "common/json.h"
 #include "dataloader/example_builder.h"
 #include "dataloader/shared_text.h"
 #include "dataloader/tokenizer/load.h"
-#include "trainer/common_length.h"
-#include "trainer/eval_table.h"
+#include "trainer/commands/common_length.h"
+#include "trainer/commands/eval_table.h"
 #include "trainer/objective/distillation.h"
+#include "trainer/objective/metric_accumulator.h"
 #include "trainer/objective/pretraining.h"
-#include "trainer/objective/tally.h"
 #include "trainer/step_input.h"
 #include "trainer/timing.h"
 #include "trainer/weights.h"
@@ -37,8 +37,8 @@ absl::StatusOr<StoredModel> OpenModel(const NamedModel& named, const Dataset& da
 
 // One recipe for all, so that their scores compare: as the first was trained, but with pairs only
 // if all had the same task.
-absl::StatusOr<ExampleRecipe> ChooseRecipe(const EvalRequest& request,
-                                           std::span<const StoredModel> models) {
+absl::StatusOr<ExampleSpec> ChooseRecipe(const EvalRequest& request,
+                                         std::span<const StoredModel> models) {
   ObjectiveConfig objective = models[0].training().objective();
   bool any_pair_head = false;
   for (const StoredModel& model : models) {
@@ -57,7 +57,7 @@ absl::StatusOr<ExampleRecipe> ChooseRecipe(const EvalRequest& request,
     const NamedModel& named = i < request.models_size() ? request.models(i) : request.teacher();
     RETURN_IF_ERROR(length.Add(models[i], named.name()));
   }
-  return ExampleRecipe::ForEvaluation(objective, length.Choose(models[0].training().length()));
+  return ExampleSpec::ForEvaluation(objective, length.Choose(models[0].training().length()));
 }
 
 absl::StatusOr<Model> Load(const StoredModel& stored, bool pairs, const Compute& compute) {
@@ -92,11 +92,11 @@ absl::Status AddShareInTraining(const StoredModel& model, const Dataset& data, J
 }
 
 // What all models are scored with.
-struct Examination {
+struct Evaluator {
   const EvalRequest& request;
   const Dataset& data;
   Hardware hardware;
-  ExampleRecipe recipe;
+  ExampleSpec recipe;
   std::optional<Model> teacher;
 
   std::unique_ptr<Objective> MakeObjective(const Model& model) const {
@@ -119,7 +119,7 @@ struct Examination {
     const int micro_batch = MicroBatchSize(job, hardware, recipe.length);
     const ExampleBuilder builder(data, Split::kHeldout, recipe);
     const int64_t examples = std::min(request.examples(), builder.examples_per_epoch());
-    Tally tally(*objective);
+    MetricAccumulator tally(*objective);
     for (int64_t done = 0; done < examples; done += micro_batch) {
       ShowProgress(absl::StrFormat("%s: example %d of %d", name, done, examples));
       ASSIGN_OR_RETURN(const std::vector<Example> some,
@@ -167,7 +167,7 @@ absl::Status RunEval(const EvalRequest& request) {
     ASSIGN_OR_RETURN(models.emplace_back(), OpenModel(request.teacher(), *data));
   }
 
-  Examination examination{.request = request, .data = *data};
+  Evaluator examination{.request = request, .data = *data};
   ASSIGN_OR_RETURN(examination.recipe, ChooseRecipe(request, models));
   ASSIGN_OR_RETURN(examination.hardware, SelectHardware(request.hardware(), 0, 1));
   const Hardware& hardware = examination.hardware;

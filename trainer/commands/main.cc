@@ -7,13 +7,13 @@
 #include "absl/strings/numbers.h"
 #include "common/out_of_memory.h"
 #include "google/protobuf/text_format.h"
-#include "trainer/calibrate.h"
-#include "trainer/checks/doctor.h"
-#include "trainer/evaluate.h"
+#include "trainer/commands/calibrate.h"
+#include "trainer/commands/doctor.h"
+#include "trainer/commands/evaluate.h"
+#include "trainer/commands/fill_mask.h"
+#include "trainer/commands/score.h"
+#include "trainer/commands/worker.h"
 #include "trainer/exceptions.h"
-#include "trainer/fill_mask.h"
-#include "trainer/scoring/score.h"
-#include "trainer/worker.h"
 
 namespace drover {
 namespace {

@@ -1,4 +1,4 @@
-#include "trainer/preflight.h"
+#include "trainer/commands/preflight.h"
 
 #include <algorithm>
 #include <set>
@@ -7,8 +7,8 @@
 #include "cluster/collective/pair_probe.h"
 #include "common/console.h"
 #include "common/host.h"
-#include "trainer/calibrate.h"
 #include "trainer/checks/kernel_checks.h"
+#include "trainer/commands/calibrate.h"
 #include "trainer/exceptions.h"
 #include "trainer/kernels/attention.h"
 #include "trainer/kernels/norm.h"
@@ -49,7 +49,7 @@ absl::Status BlameNodeIfOthersPassed(World& world, const absl::Status& own) {
   return std::ranges::any_of(hosts, passed) ? NodeFault("%s", own.message()) : own;
 }
 
-void WarnOfSlowKernels(const Job& job, const Compute& compute, Link& link) {
+void WarnOfSlowKernels(const Job& job, const Compute& compute, CoordinatorClient& link) {
   for (const ModelConfig& model : ModelsOf(job)) {
     const int head_size = model.hidden_size() / model.num_attention_heads();
     if (!IsFused(ChooseAttention(compute, head_size))) {
@@ -67,8 +67,8 @@ void WarnOfSlowKernels(const Job& job, const Compute& compute, Link& link) {
   }
 }
 
-absl::Status FindBrokenLink(World& world, Link& link, at::Device device) {
-  const Job& job = link.briefing().job();
+absl::Status FindBrokenLink(World& world, CoordinatorClient& link, at::Device device) {
+  const Job& job = link.join_reply().job();
   const auto announce = [&](int round) {
     link.SetActivity(0, USE_PEERS, absl::StrCat("probing pairs of ranks, round ", round + 1));
   };
@@ -94,7 +94,7 @@ absl::Status FindBrokenLink(World& world, Link& link, at::Device device) {
   return NodeFault("probed in pairs after the hang, it could not sum with %s", ShortList(peers));
 }
 
-absl::Status DescribeNetwork(World& world, Link& link, const Probe& probe,
+absl::Status DescribeNetwork(World& world, CoordinatorClient& link, const Probe& probe,
                              std::string_view library) {
   ASSIGN_OR_RETURN(const std::vector<std::string> hosts,
                    world.Gather(probe.transport.leaves_infiniband_idle ? HostName() : ""));
@@ -128,8 +128,8 @@ absl::Status CheckSameAsRankZero(World& world, std::string_view what, std::strin
   return BadInput("its %s is %s, but rank 0's is %s. %s", what, own, all[0], remedy);
 }
 
-absl::StatusOr<Hardware> SetUpHardware(World& world, Link& link) {
-  const Job& job = link.briefing().job();
+absl::StatusOr<Hardware> SetUpHardware(World& world, CoordinatorClient& link) {
+  const Job& job = link.join_reply().job();
   Hardware hardware;
   const auto select_and_check = [&]() -> absl::Status {
     ASSIGN_OR_RETURN(hardware, SelectHardware(job, world.local_rank(), world.local_size()));
@@ -157,13 +157,13 @@ absl::StatusOr<Hardware> SetUpHardware(World& world, Link& link) {
   return hardware;
 }
 
-absl::StatusOr<std::unique_ptr<Collective>> ConnectRanks(World& world, Link& link,
+absl::StatusOr<std::unique_ptr<Collective>> ConnectRanks(World& world, CoordinatorClient& link,
                                                          const Hardware& hardware) {
   const at::Device device = hardware.compute.device;
-  if (link.briefing().probe_links()) RETURN_IF_ERROR(FindBrokenLink(world, link, device));
+  if (link.join_reply().probe_links()) RETURN_IF_ERROR(FindBrokenLink(world, link, device));
 
   link.SetActivity(0, USE_STARTUP, "connecting to the other ranks");
-  ASSIGN_OR_RETURN(auto collective, MakeCollective(world, device, link.briefing().job().nccl()));
+  ASSIGN_OR_RETURN(auto collective, MakeCollective(world, device, link.join_reply().job().nccl()));
   link.AddGauge([counts = collective->counts()](Heartbeat& beat) {
     beat.set_reductions_finished(counts->finished);
     beat.set_reductions_queued(counts->queued);

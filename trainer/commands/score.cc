@@ -1,17 +1,17 @@
-#include "trainer/scoring/score.h"
+#include "trainer/commands/score.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "common/console.h"
-#include "common/job_values.h"
+#include "common/job/job_values.h"
 #include "dataloader/task/overlap.h"
 #include "dataloader/task/predictions_file.h"
-#include "trainer/eval_table.h"
-#include "trainer/objective/fine_tuning.h"
-#include "trainer/scoring/candidates.h"
-#include "trainer/scoring/scorecard.h"
+#include "trainer/commands/candidates.h"
+#include "trainer/commands/eval_table.h"
 #include "trainer/step_input.h"
+#include "trainer/tasks/fine_tuning.h"
+#include "trainer/tasks/task_scorer.h"
 #include "trainer/weights.h"
 
 namespace drover {
@@ -65,7 +65,7 @@ class Predictor {
 
 // Gives `card` every item with the model's outputs. Returns how many were cut off.
 absl::StatusOr<int64_t> PredictAll(const Candidate& candidate, const LabelledItems& items,
-                                   const Hardware& hardware, Scorecard& card) {
+                                   const Hardware& hardware, TaskScorer& card) {
   ASSIGN_OR_RETURN(const Model model,
                    LoadFrozenModel(candidate.stored, candidate.stored.config(), hardware.compute));
   const std::string& name = candidate.named.name();
@@ -105,7 +105,7 @@ absl::StatusOr<int64_t> PredictAll(const Candidate& candidate, const LabelledIte
 
 // Returns the result, and leaves the predictions in `card`.
 absl::StatusOr<Json> Score(const Candidate& candidate, const LabelledItems& items,
-                           const Hardware& hardware, Scorecard& card) {
+                           const Hardware& hardware, TaskScorer& card) {
   ASSIGN_OR_RETURN(const int64_t cut_off, PredictAll(candidate, items, hardware, card));
   Json result = {{"model", candidate.named.name()},
                  {"task", NameOf(items.task())},
@@ -123,7 +123,7 @@ absl::StatusOr<Json> Score(const Candidate& candidate, const LabelledItems& item
   return result;
 }
 
-absl::Status WriteFiles(const ScoreRequest& request, const Json& result, const Scorecard& card) {
+absl::Status WriteFiles(const ScoreRequest& request, const Json& result, const TaskScorer& card) {
   if (!request.predictions().empty()) {
     RETURN_IF_ERROR(WritePredictions(request.predictions(), card.predictions()));
   }
@@ -144,7 +144,7 @@ absl::Status RunScore(const ScoreRequest& request) {
 
   Json results = Json::array();
   for (const Candidate& candidate : candidates) {
-    const std::unique_ptr<Scorecard> card = Scorecard::For(candidate.task, candidate.positive);
+    const std::unique_ptr<TaskScorer> card = TaskScorer::For(candidate.task, candidate.positive);
     ASSIGN_OR_RETURN(results.emplace_back(), Score(candidate, items, hardware, *card));
     if (request.json()) absl::PrintF("%s\n", Dump(results.back()));
     RETURN_IF_ERROR(WriteFiles(request, results.back(), *card));

@@ -1,4 +1,4 @@
-#include "trainer/worker.h"
+#include "trainer/commands/worker.h"
 
 #include <unistd.h>
 
@@ -6,15 +6,15 @@
 
 #include "absl/strings/str_cat.h"
 #include "cluster/launch/signals.h"
+#include "common/clock.h"
 #include "common/host.h"
 #include "common/manifest_io.h"
-#include "common/stopwatch.h"
+#include "trainer/commands/preflight.h"
 #include "trainer/exceptions.h"
-#include "trainer/learner.h"
 #include "trainer/micro_batch_trial.h"
-#include "trainer/preflight.h"
 #include "trainer/step_loop.h"
 #include "trainer/step_memory.h"
+#include "trainer/training_setup.h"
 #include "trainer/weights.h"
 
 namespace drover {
@@ -40,35 +40,37 @@ std::string MemoryRemedy(const Job& job) {
 }
 
 // Also makes sure that this host sees the same storage as the coordinator's.
-absl::StatusOr<std::unique_ptr<Dataset>> OpenData(const RunDir& run, const JoinReply& briefing) {
+absl::StatusOr<std::unique_ptr<Dataset>> OpenData(const RunDir& run, const JoinReply& join_reply) {
   if (::access(run.checkpoints().c_str(), W_OK) != 0) {
     return FileError("write to", run.checkpoints());
   }
-  ASSIGN_OR_RETURN(std::unique_ptr<Dataset> data, Dataset::Open(briefing.job().data()));
-  if (data->fingerprint() == briefing.data_fingerprint()) return data;
+  ASSIGN_OR_RETURN(std::unique_ptr<Dataset> data, Dataset::Open(join_reply.job().data()));
+  if (data->fingerprint() == join_reply.data_fingerprint()) return data;
   return BadInput(
       "%s is not the data set that the coordinator sees there. Put it on a file system that all "
       "nodes share.",
       data->folder().string());
 }
 
-absl::Status SetStartingState(const RunDir& run, Link& link, Learner& learner, Trainer& trainer) {
-  if (const int64_t step = link.briefing().resume_step(); step > 0) {
+absl::Status SetStartingState(const RunDir& run, CoordinatorClient& link, TrainingSetup& setup,
+                              Trainer& trainer) {
+  if (const int64_t step = link.join_reply().resume_step(); step > 0) {
     const absl::StatusOr<Checkpoint> checkpoint = Checkpoint::Open(run.checkpoint(step));
     // It was whole a moment ago. That is no reason to give up: the next attempt looks again.
     if (!checkpoint.ok()) return Failure("%s", checkpoint.status().message());
     trainer.state() = checkpoint->manifest().state();
-    return LoadCheckpoint(learner.model(), trainer.moments(), *checkpoint);
+    return LoadCheckpoint(setup.model(), trainer.moments(), *checkpoint);
   }
-  ASSIGN_OR_RETURN(const std::string origin, learner.SetFirstWeights());
+  ASSIGN_OR_RETURN(const std::string origin, setup.SetFirstWeights());
   if (!origin.empty()) link.NoteOnce(origin);
   return absl::OkStatus();
 }
 
 // A reproducible run keeps its bits only on one kind of device.
-void RecordGpuKind(const Job& job, const Hardware& hardware, Link& link, TrainerState& state) {
+void RecordGpuKind(const Job& job, const Hardware& hardware, CoordinatorClient& link,
+                   TrainerState& state) {
   const auto name = [](const std::string& kind) { return kind.empty() ? "a CPU" : "the " + kind; };
-  if (job.reproducible() && link.briefing().resume_step() > 0 &&
+  if (job.reproducible() && link.join_reply().resume_step() > 0 &&
       state.gpu_kind() != hardware.gpu_kind) {
     link.NoteOnce(absl::StrFormat(
         "warning: the checkpoint was made on %s, and this is %s, so from here the run's bits "
@@ -78,10 +80,10 @@ void RecordGpuKind(const Job& job, const Hardware& hardware, Link& link, Trainer
   state.set_gpu_kind(hardware.gpu_kind);
 }
 
-absl::Status Train(const RunDir& run, int attempt, World& world, Link& link) {
-  const Job& job = link.briefing().job();
+absl::Status Train(const RunDir& run, int attempt, World& world, CoordinatorClient& link) {
+  const Job& job = link.join_reply().job();
   world.set_timeout_seconds(job.timeouts().collective_seconds());
-  RETURN_IF_ERROR(CheckStepsFit(job, link.briefing().resume_step(), world.size(),
+  RETURN_IF_ERROR(CheckStepsFit(job, link.join_reply().resume_step(), world.size(),
                                 HostBytesPerWorker(world.local_size())));
   link.SetActivity(0, USE_STARTUP, "checking its device");
   ASSIGN_OR_RETURN(Hardware hardware, SetUpHardware(world, link));
@@ -92,25 +94,25 @@ absl::Status Train(const RunDir& run, int attempt, World& world, Link& link) {
   }
 
   link.SetActivity(0, USE_DATA, "opening the data");
-  ASSIGN_OR_RETURN(const auto data, OpenData(run, link.briefing()));
+  ASSIGN_OR_RETURN(const auto data, OpenData(run, link.join_reply()));
 
   ASSIGN_OR_RETURN(const auto collective, ConnectRanks(world, link, hardware));
 
   link.SetActivity(0, USE_DATA, "loading the model");
-  ASSIGN_OR_RETURN(const auto learner, Learner::Make(run, job, *data, hardware.compute));
-  Model& model = learner->model();
+  ASSIGN_OR_RETURN(const auto setup, TrainingSetup::Make(run, job, *data, hardware.compute));
+  Model& model = setup->model();
   if (TriesMicroBatches(job, hardware)) {
     link.SetActivity(0, USE_STARTUP, "trying a micro-batch");
     hardware.micro_batches = TryMicroBatches(
-        job, hardware, world.size(), model, [&] { return learner->MakeObjective(); },
+        job, hardware, world.size(), model, [&] { return setup->MakeObjective(); },
         [&](const std::string& note) {
           link.Note(absl::StrCat("rank ", world.rank(), ": ", note));
         });
   }
   link.SetActivity(0, USE_DATA, "loading the weights");
-  const std::unique_ptr<Objective> objective = learner->MakeObjective();
+  const std::unique_ptr<Objective> objective = setup->MakeObjective();
   Trainer trainer(job, model, *objective, world, *collective);
-  RETURN_IF_ERROR(SetStartingState(run, link, *learner, trainer));
+  RETURN_IF_ERROR(SetStartingState(run, link, *setup, trainer));
   RecordGpuKind(job, hardware, link, trainer.state());
   link.SetWaitingForPeers(0);
   RETURN_IF_ERROR(CheckSameAsRankZero(world, "weights' checksum", WeightsChecksum(model),
@@ -145,10 +147,11 @@ absl::Status RunWorker(const RunDir& run, int attempt, int workers) {
   ASSIGN_OR_RETURN(const auto world, World::Join(workers));
   ASSIGN_OR_RETURN(const AttemptRecord record, ReadAttempt(run, attempt));
   run.RememberIdentity();
-  ASSIGN_OR_RETURN(std::unique_ptr<Link> link, Link::Join(record, world->rank()));
+  ASSIGN_OR_RETURN(std::unique_ptr<CoordinatorClient> link,
+                   CoordinatorClient::Join(record, world->rank()));
 
   const absl::Status status = CatchExceptions([&] { return Train(run, attempt, *world, *link); },
-                                              MemoryRemedy(link->briefing().job()));
+                                              MemoryRemedy(link->join_reply().job()));
   if (!status.ok()) {
     link->SendFailure(status);
     return status;

@@ -4,7 +4,7 @@
 #include <ATen/ops/gelu_backward.h>
 
 #include "common/simd.h"
-#include "optim/grid/launch.h"
+#include "device/launch.h"
 #include "trainer/kernels/activation_gpu.h"
 #include "trainer/kernels/arithmetic.h"
 #include "trainer/kernels/column_sums.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/job.pb.h"
-#include "optim/compute.h"
+#include "common/job/job.pb.h"
+#include "device/compute.h"
 #include "optim/parameters.h"
 
 namespace drover {

@@ -3,7 +3,7 @@
 #include <ATen/ops/arange.h>
 #include <ATen/ops/ones.h>
 
-#include "trainer/kernels/attention_forms.h"
+#include "trainer/kernels/attention_backends.h"
 #include "trainer/kernels/dense_attention.h"
 #include "trainer/kernels/linear.h"
 

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "common/simd.h"
-#include "trainer/kernels/attention_forms.h"
+#include "trainer/kernels/attention_backends.h"
 #include "trainer/kernels/cpu_rows.h"
-#include "trainer/kernels/product/operands.h"
+#include "trainer/kernels/gemm/operands.h"
 
 namespace drover {
 namespace {
@@ -58,7 +58,7 @@ DROVER_VECTORIZED void SoftmaxBackward(std::span<const float> p, float scale,
   for (size_t i = 0; i < p.size(); ++i) gradient[i] = scale * p[i] * (gradient[i] - mean);
 }
 
-struct Head {
+struct AttentionHead {
   const Attention& attention;
   Tile tile;
   Range rows;
@@ -81,7 +81,7 @@ struct Head {
 // Each thread has one, and keeps its memory from task to task.
 class HeadKernel {
  public:
-  void Forward(const Head& head, const Rows& qkv, const Rows& context) {
+  void Forward(const AttentionHead& head, const Rows& qkv, const Rows& context) {
     keys_across_.Set(head.tile, head.Of(qkv, head.rows, 1).Transposed());
     values_.Set(head.tile, head.Of(qkv, head.rows, 2));
     for (int64_t first = head.rows.begin; first < head.rows.end; first += kQueryBlock) {
@@ -93,7 +93,8 @@ class HeadKernel {
     }
   }
 
-  void Backward(const Head& head, const Rows& qkv, const Rows& dcontext, const Rows& dqkv) {
+  void Backward(const AttentionHead& head, const Rows& qkv, const Rows& dcontext,
+                const Rows& dqkv) {
     const Tile& tile = head.tile;
     keys_.Set(tile, head.Of(qkv, head.rows, 1));
     keys_across_.Set(tile, head.Of(qkv, head.rows, 1).Transposed());
@@ -120,7 +121,7 @@ class HeadKernel {
   }
 
  private:
-  void FindProbabilities(const Head& head, const MatrixView& queries) {
+  void FindProbabilities(const AttentionHead& head, const MatrixView& queries) {
     p_.Multiply(head.tile, queries, keys_across_);
     const float scale = head.scale();
     for (int64_t i = 0; i < queries.rows; ++i) {
@@ -141,7 +142,8 @@ void ForEachHead(const Compute& compute, const Attention& attention, const Funct
   for (int64_t task = 0; task < tasks; ++task) {
     thread_local HeadKernel kernel;
     const auto bounds = attention.offsets.subspan(task / attention.heads);
-    function(kernel, Head{attention, tile, {bounds[0], bounds[1]}, task % attention.heads});
+    function(kernel,
+             AttentionHead{attention, tile, {bounds[0], bounds[1]}, task % attention.heads});
   }
 }
 
@@ -150,8 +152,9 @@ void ForEachHead(const Compute& compute, const Attention& attention, const Funct
 void CpuAttentionForward(const Compute& compute, const Attention& attention) {
   const Rows qkv(attention.qkv);
   const Rows context(attention.context);
-  ForEachHead(compute, attention,
-              [&](HeadKernel& kernel, const Head& head) { kernel.Forward(head, qkv, context); });
+  ForEachHead(compute, attention, [&](HeadKernel& kernel, const AttentionHead& head) {
+    kernel.Forward(head, qkv, context);
+  });
 }
 
 void CpuAttentionBackward(const Compute& compute, const Attention& attention,
@@ -159,8 +162,9 @@ void CpuAttentionBackward(const Compute& compute, const Attention& attention,
   const Rows qkv(attention.qkv);
   const Rows from(dcontext);
   const Rows to(dqkv);
-  ForEachHead(compute, attention,
-              [&](HeadKernel& kernel, const Head& head) { kernel.Backward(head, qkv, from, to); });
+  ForEachHead(compute, attention, [&](HeadKernel& kernel, const AttentionHead& head) {
+    kernel.Backward(head, qkv, from, to);
+  });
 }
 
 }  // namespace drover

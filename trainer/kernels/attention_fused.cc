@@ -11,7 +11,7 @@
 #include <array>
 
 #include "common/random.h"
-#include "trainer/kernels/attention_forms.h"
+#include "trainer/kernels/attention_backends.h"
 #include "trainer/kernels/column_sums.h"
 #include "trainer/kernels/cuda_operators_on_cpu.h"
 

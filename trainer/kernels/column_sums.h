@@ -2,7 +2,7 @@
 
 #include <initializer_list>
 
-#include "optim/grid/launch.h"
+#include "device/launch.h"
 #include "trainer/kernels/tiles_gpu.h"
 
 namespace drover {

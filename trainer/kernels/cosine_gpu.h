@@ -1,6 +1,6 @@
 #pragma once
 
-#include "optim/grid/matrix.h"
+#include "device/matrix.h"
 #include "trainer/kernels/arithmetic.h"
 
 namespace drover {

@@ -10,9 +10,9 @@
 #include <span>
 #include <vector>
 
-#include "optim/compute.h"
-#include "trainer/kernels/product/matrix_view.h"
-#include "trainer/kernels/product/tile.h"
+#include "device/compute.h"
+#include "trainer/kernels/gemm/matrix_view.h"
+#include "trainer/kernels/gemm/tile.h"
 
 namespace drover {
 

@@ -3,7 +3,7 @@
 #include <ATen/ops/arange.h>
 
 #include "common/simd.h"
-#include "optim/grid/launch.h"
+#include "device/launch.h"
 #include "trainer/kernels/arithmetic.h"
 #include "trainer/kernels/cpu_rows.h"
 #include "trainer/kernels/tiles_gpu.h"

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "optim/compute.h"
+#include "device/compute.h"
 #include "trainer/kernels/arithmetic.h"
 
 namespace drover {

@@ -1,4 +1,4 @@
-#include "optim/grid/launch.cuh"
+#include "device/launch.cuh"
 #include "trainer/kernels/activation_gpu.h"
 #include "trainer/kernels/cosine_gpu.h"
 #include "trainer/kernels/lookup_gpu.h"

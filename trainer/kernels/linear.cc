@@ -3,12 +3,12 @@
 #include <ATen/ops/addmm.h>
 #include <ATen/ops/mm.h>
 
-#include "optim/grid/launch.h"
+#include "device/launch.h"
 #include "trainer/kernels/amx_matmul.h"
 #include "trainer/kernels/column_sums.h"
 #include "trainer/kernels/cpu_rows.h"
 #include "trainer/kernels/cuda_operators_on_cpu.h"
-#include "trainer/kernels/product/product.h"
+#include "trainer/kernels/gemm/gemm.h"
 #include "trainer/kernels/tiles_gpu.h"
 
 namespace drover {

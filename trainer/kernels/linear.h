@@ -1,7 +1,7 @@
 // y = x W^T + b, with products in Compute::dtype and sums in fp32.
 #pragma once
 
-#include "optim/compute.h"
+#include "device/compute.h"
 #include "optim/parameters.h"
 
 namespace drover {

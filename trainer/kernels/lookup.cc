@@ -2,7 +2,7 @@
 
 #include <ATen/ops/index_select.h>
 
-#include "optim/grid/launch.h"
+#include "device/launch.h"
 #include "trainer/kernels/lookup_gpu.h"
 
 namespace drover {

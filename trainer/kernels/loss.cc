@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "optim/grid/launch.h"
+#include "device/launch.h"
 #include "trainer/kernels/cpu_rows.h"
 #include "trainer/kernels/loss_gpu.h"
 #include "trainer/kernels/teacher_losses.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "optim/compute.h"
+#include "device/compute.h"
 
 namespace drover {
 

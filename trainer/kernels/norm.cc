@@ -8,7 +8,7 @@
 
 #include "common/ranges.h"
 #include "common/simd.h"
-#include "optim/grid/launch.h"
+#include "device/launch.h"
 #include "trainer/kernels/column_sums.h"
 #include "trainer/kernels/cpu_rows.h"
 #include "trainer/kernels/linear.h"

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "common/simd.h"
-#include "optim/grid/launch.h"
+#include "device/launch.h"
 #include "trainer/kernels/arithmetic.h"
 #include "trainer/kernels/cosine_gpu.h"
 #include "trainer/kernels/cpu_rows.h"

@@ -1,7 +1,7 @@
 // Losses between a student's rows and a teacher's.
 #pragma once
 
-#include "optim/compute.h"
+#include "device/compute.h"
 
 namespace drover {
 

@@ -3,7 +3,7 @@
 // row of a table, and ColumnTotalsKernel then adds up that table's rows in a fixed order.
 #pragma once
 
-#include "optim/grid/matrix.h"
+#include "device/matrix.h"
 #include "trainer/kernels/arithmetic.h"
 
 namespace drover {
@@ -31,8 +31,8 @@ class Tiles {
 
     // Calls use(row, fetch(row)) for each row. It fetches kRows of them before it uses the first,
     // so that their loads are in flight together.
-    template <int kRows, typename Fetch, typename Use>
-    DROVER_PORTABLE void ForEachRow(const Fetch& fetch, const Use& use) const {
+    template <int kRows, typename Fetch, typename TimeCategory>
+    DROVER_PORTABLE void ForEachRow(const Fetch& fetch, const TimeCategory& use) const {
       for (int64_t row = begin; row < end; row += kRows) {
         decltype(fetch(row)) fetched[kRows];
         DROVER_UNROLLED(k, kRows) fetched[k] = fetch(row + k < end ? row + k : end - 1);

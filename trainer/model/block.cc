@@ -3,8 +3,8 @@
 #include <ATen/ops/index_select.h>
 
 #include "common/random.h"
+#include "device/trace_range.h"
 #include "trainer/kernels/activation.h"
-#include "trainer/kernels/span.h"
 
 namespace drover {
 
@@ -25,7 +25,7 @@ at::Tensor ResidualOutput::Forward(const Pass& pass, const at::Tensor& h, const 
 }
 
 void ResidualOutput::Backward(const Pass& pass, const at::Tensor& gradient, const at::Tensor& dh,
-                              const WeightProducts& products) {
+                              const WeightGradientQueue& products) {
   // The sum is spent, so it can hold a copy: a masked one, or one that lasts.
   const bool copies = dropout_.probability > 0 || products.Defers(linear_);
   NormBackward(pass.compute(), norm_, norm_state_, gradient, copies ? &dropout_ : nullptr,
@@ -34,7 +34,8 @@ void ResidualOutput::Backward(const Pass& pass, const at::Tensor& gradient, cons
   SetInputGradient(pass.compute(), linear_, dlinear_, dh);
 }
 
-void ResidualOutput::AddProducts(const at::Tensor& h, WeightProducts& products) const {
+void ResidualOutput::QueueWeightGradients(const at::Tensor& h,
+                                          WeightGradientQueue& products) const {
   products.Add(linear_.WithoutBias(), h, dlinear_);
 }
 
@@ -76,7 +77,8 @@ at::Tensor Block::Recompute(const Pass& pass) {
   return FeedForward(pass, AttendForward(pass, attention_input_));
 }
 
-at::Tensor Block::Backward(const Pass& pass, const at::Tensor& gradient, WeightProducts& products) {
+at::Tensor Block::Backward(const Pass& pass, const at::Tensor& gradient,
+                           WeightGradientQueue& products) {
   FeedBackward(pass, gradient, products);
   at::Tensor dx = AttendBackward(pass, gradient, products);
   ReleaseAttention();
@@ -95,7 +97,7 @@ at::Tensor Block::Spread(const Pass& pass, const at::Tensor& some) const {
 }
 
 at::Tensor Block::AttendForward(const Pass& pass, const at::Tensor& x) {
-  const Span span("attention");
+  const TraceRange span("attention");
   attention_ = {.heads = config_.num_attention_heads(),
                 .offsets = pass.batch().offsets,
                 .device_offsets = pass.offsets(),
@@ -111,15 +113,15 @@ at::Tensor Block::AttendForward(const Pass& pass, const at::Tensor& x) {
 }
 
 at::Tensor Block::AttendBackward(const Pass& pass, const at::Tensor& gradient,
-                                 WeightProducts& products) {
-  const Span span("attention");
+                                 WeightGradientQueue& products) {
+  const TraceRange span("attention");
   at::Tensor dx = kept_.defined() ? pass.New(pass.rows(), attention_.width()) : gradient;
   const auto temporaries = pass.Temporaries();
   const at::Tensor dcontext = pass.New(gradient.size(0), attention_.width());
   const at::Tensor dqkv =
       fuses_attention_ ? attention_.qkv : pass.New(pass.rows(), 3 * attention_.width());
   attention_output_.Backward(pass, gradient, dcontext, products);
-  attention_output_.AddProducts(kept_context_, products);
+  attention_output_.QueueWeightGradients(kept_context_, products);
   AttentionBackward(pass.compute(), attention_, Spread(pass, dcontext), dqkv, qkv_.bias);
   // A deferred gradient must outlast the temporaries, and the spent query, key and value do.
   const bool copies = products.Defers(qkv_) && !fuses_attention_;
@@ -130,7 +132,7 @@ at::Tensor Block::AttendBackward(const Pass& pass, const at::Tensor& gradient,
 }
 
 at::Tensor Block::FeedForward(const Pass& pass, const at::Tensor& x, const at::Tensor& output) {
-  const Span span("feed-forward");
+  const TraceRange span("feed-forward");
   ffn_input_ = x;
   expanded_ = pass.New(x.size(0), config_.intermediate_size());
   ffn_output_.Allocate(pass, x.size(0), output);
@@ -141,15 +143,17 @@ at::Tensor Block::FeedForward(const Pass& pass, const at::Tensor& x, const at::T
   return ffn_output_.Forward(pass, activated, x, of_ffn_);
 }
 
-void Block::FeedBackward(const Pass& pass, const at::Tensor& gradient, WeightProducts& products) {
-  const Span span("feed-forward");
+void Block::FeedBackward(const Pass& pass, const at::Tensor& gradient,
+                         WeightGradientQueue& products) {
+  const TraceRange span("feed-forward");
   const auto allocate = [&] { return pass.New(gradient.size(0), config_.intermediate_size()); };
   const at::Tensor lasting = products.Defers(expand_) ? allocate() : at::Tensor();
   const auto temporaries = pass.Temporaries();
   const at::Tensor dexpanded = lasting.defined() ? lasting : allocate();
   ffn_output_.Backward(pass, gradient, dexpanded, products);
   ActivationBackward(pass.compute(), config_.hidden_act(), expand_.bias, expanded_, dexpanded);
-  ffn_output_.AddProducts(expanded_, products);  // Which now holds the activation's output.
+  ffn_output_.QueueWeightGradients(expanded_,
+                                   products);  // Which now holds the activation's output.
   products.Add(expand_.WithoutBias(), ffn_input_, dexpanded);
   AddInputGradient(pass.compute(), expand_, dexpanded, gradient);
 }

@@ -5,7 +5,7 @@
 #include "trainer/kernels/attention.h"
 #include "trainer/model/model.h"
 #include "trainer/model/pass.h"
-#include "trainer/model/weight_products.h"
+#include "trainer/model/weight_gradient_queue.h"
 
 namespace drover {
 
@@ -22,12 +22,12 @@ class ResidualOutput {
                      const Dropout& dropout);
 
   // Turns `gradient` from y's into x's, sets `dh`, and adds to the gradients of the norm and the
-  // bias. Then call AddProducts, for the weight's.
+  // bias. Then call QueueWeightGradients, for the weight's.
   void Backward(const Pass& pass, const at::Tensor& gradient, const at::Tensor& dh,
-                const WeightProducts& products);
+                const WeightGradientQueue& products);
 
   // Apart from Backward, because `h` may have to be computed again in between.
-  void AddProducts(const at::Tensor& h, WeightProducts& products) const;
+  void QueueWeightGradients(const at::Tensor& h, WeightGradientQueue& products) const;
 
  private:
   Linear linear_;
@@ -58,7 +58,7 @@ class Block {
 
   // For the latest Forward, once. Overwrites `gradient`, the output's, and returns the input's:
   // in the same tensor, if all rows were kept.
-  at::Tensor Backward(const Pass& pass, const at::Tensor& gradient, WeightProducts& products);
+  at::Tensor Backward(const Pass& pass, const at::Tensor& gradient, WeightGradientQueue& products);
 
  private:
   void Begin(Pass& pass, const at::Tensor& x, const at::Tensor& kept);
@@ -71,9 +71,10 @@ class Block {
   at::Tensor Spread(const Pass& pass, const at::Tensor& some) const;
 
   at::Tensor AttendForward(const Pass& pass, const at::Tensor& x);
-  at::Tensor AttendBackward(const Pass& pass, const at::Tensor& gradient, WeightProducts& products);
+  at::Tensor AttendBackward(const Pass& pass, const at::Tensor& gradient,
+                            WeightGradientQueue& products);
   at::Tensor FeedForward(const Pass& pass, const at::Tensor& x, const at::Tensor& output = {});
-  void FeedBackward(const Pass& pass, const at::Tensor& gradient, WeightProducts& products);
+  void FeedBackward(const Pass& pass, const at::Tensor& gradient, WeightGradientQueue& products);
 
   const ModelConfig& config_;
   bool fuses_attention_;

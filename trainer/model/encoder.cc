@@ -1,6 +1,6 @@
 #include "trainer/model/encoder.h"
 
-#include "trainer/kernels/span.h"
+#include "device/trace_range.h"
 
 namespace drover {
 
@@ -9,7 +9,7 @@ Encoder::Encoder(const Model& model) : embeddings_(model) {
 }
 
 at::Tensor Encoder::Forward(Pass& pass, const at::Tensor& rows) {
-  const Span span("forward");
+  const TraceRange span("forward");
   at::Tensor hidden = embeddings_.Forward(pass);
   for (Block& block : std::span(blocks_).first(blocks_.size() - 1)) {
     if (pass.training() && !pass.how().recompute) {
@@ -24,15 +24,15 @@ at::Tensor Encoder::Forward(Pass& pass, const at::Tensor& rows) {
 }
 
 void Encoder::Backward(const Pass& pass, at::Tensor gradient) {
-  const Span span("backward");
-  const Training& how = pass.how();
+  const TraceRange span("backward");
+  const PassOptions& how = pass.how();
   int stage = 0;
   const auto finish_stage = [&] {
     if (how.order != nullptr) how.on_stage(stage++);
   };
 
   finish_stage();  // The heads.
-  WeightProducts products(pass);
+  WeightGradientQueue products(pass);
   for (auto block = blocks_.rbegin(); block != blocks_.rend(); ++block) {
     if (how.recompute && block != blocks_.rbegin()) {
       const auto temporaries = pass.Temporaries();
@@ -49,7 +49,7 @@ void Encoder::Backward(const Pass& pass, at::Tensor gradient) {
   if (how.order == nullptr) return;
   for (const GradientOrder::Part& part : how.order->parts()) {
     if (!part.deferred) continue;
-    const Span deferred("deferred weight gradients");
+    const TraceRange deferred("deferred weight gradients");
     products.CatchUp(part);
     finish_stage();
   }

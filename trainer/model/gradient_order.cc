@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "artifacts/cost_model.h"
-#include "artifacts/layout.h"
+#include "artifacts/tensor_layout.h"
 
 namespace drover {
 

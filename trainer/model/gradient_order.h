@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/job.pb.h"
+#include "common/job/job.pb.h"
 #include "common/ranges.h"
 
 namespace drover {

@@ -3,8 +3,8 @@
 #include <ATen/ops/tanh_backward.h>
 
 #include "artifacts/cost_model.h"
+#include "device/trace_range.h"
 #include "trainer/kernels/activation.h"
-#include "trainer/kernels/span.h"
 
 namespace drover {
 namespace {
@@ -85,7 +85,7 @@ MlmHead::Activations MlmHead::Transform(const Pass& pass, const at::Tensor& stat
 
 void MlmHead::Apply(const Pass& pass, const at::Tensor& states, const LogitLoss& loss,
                     const at::Tensor& dstates) const {
-  const Span span("masked-LM head");
+  const TraceRange span("masked-LM head");
   const auto temporaries = pass.Temporaries();
   const Activations a = Transform(pass, states);
   const at::Tensor d = pass.New(a.features.size(0), a.features.size(1));

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "artifacts/layout.h"
+#include "artifacts/tensor_layout.h"
 #include "trainer/kernels/linear.h"
 #include "trainer/kernels/norm.h"
 

@@ -2,12 +2,12 @@
 
 #include <ATen/ops/from_blob.h>
 
-#include "trainer/kernels/queue.h"
+#include "device/stream.h"
 
 namespace drover {
 
 Pass::Pass(const Compute& compute, Workspace& workspace, const Batch& batch,
-           const Training* training)
+           const PassOptions* training)
     : compute_(compute),
       workspace_(workspace),
       scope_(workspace),

@@ -5,7 +5,7 @@
 
 #include "dataloader/batch.h"
 #include "trainer/kernels/dropout.h"
-#include "trainer/model/training.h"
+#include "trainer/model/pass_options.h"
 #include "trainer/model/workspace.h"
 
 namespace drover {
@@ -16,7 +16,7 @@ class Pass {
  public:
   // Without `training`, it only computes forward.
   Pass(const Compute& compute, Workspace& workspace, const Batch& batch,
-       const Training* training = nullptr);
+       const PassOptions* training = nullptr);
 
   // Another pass over the same batch. While it lasts, this one must make no tensor.
   Pass WithoutTraining() const { return {compute_, workspace_, batch_}; }
@@ -25,7 +25,7 @@ class Pass {
   const Batch& batch() const { return batch_; }
   const at::Tensor& offsets() const { return offsets_; }
   bool training() const { return training_ != nullptr; }
-  const Training& how() const { return *training_; }
+  const PassOptions& how() const { return *training_; }
   int64_t rows() const { return std::ssize(batch_.ids); }
 
   // Uninitialised, in the activations' precision or in fp32.
@@ -46,7 +46,7 @@ class Pass {
   Workspace& workspace_;
   Workspace::Scope scope_;
   const Batch& batch_;
-  const Training* training_;
+  const PassOptions* training_;
   at::Tensor offsets_;
   at::Tensor dropout_keys_;
   uint32_t dropout_sites_ = 0;

@@ -7,7 +7,7 @@
 namespace drover {
 
 // How a pass trains. None of this changes the gradient beyond its scale and rounding.
-struct Training {
+struct PassOptions {
   double loss_scale = 1;
   bool recompute = false;  // Keep only each block's input, and compute the rest again.
 

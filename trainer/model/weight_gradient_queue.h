@@ -9,9 +9,10 @@ namespace drover {
 
 // The weight gradients of the blocks in one backward pass: computed at once, or put off as the
 // pass's GradientOrder says.
-class WeightProducts {
+class WeightGradientQueue {
  public:
-  explicit WeightProducts(const Pass& pass) : compute_(pass.compute()), order_(pass.how().order) {}
+  explicit WeightGradientQueue(const Pass& pass)
+      : compute_(pass.compute()), order_(pass.how().order) {}
 
   // If so, what is given to Add must not change until the pass ends.
   bool Defers(const Linear& linear) const {

@@ -47,8 +47,8 @@ void Distillation::Count(const Batch& batch, bool training, std::span<uint64_t> 
   }
 }
 
-void Distillation::Learn(Round& round) {
-  Pass& pass = round.pass;
+void Distillation::Learn(LossContext& context) {
+  Pass& pass = context.pass;
   const Rows rows = ChooseRows(pass.batch(), pass.training());
   if (rows.labels.empty()) return;
   const at::Tensor kept = rows.all ? at::Tensor() : pass.Upload(pass.batch().target_rows);
@@ -60,15 +60,15 @@ void Distillation::Learn(Round& round) {
   const at::Tensor states = encoder_.Forward(pass, kept);
   const at::Tensor dstates =
       pass.training() ? pass.New(states.size(0), states.size(1)) : at::Tensor();
-  MatchTokens(round, rows, states, reading.features, dstates);
-  if (cosine) MatchStates(round, rows, states, reading.states, dstates);
+  MatchTokens(context, rows, states, reading.features, dstates);
+  if (cosine) MatchStates(context, rows, states, reading.states, dstates);
   if (pass.training()) encoder_.Backward(pass, dstates);
 }
 
-void Distillation::MatchTokens(const Round& round, const Rows& rows, const at::Tensor& states,
-                               const at::Tensor& teacher_features,
+void Distillation::MatchTokens(const LossContext& context, const Rows& rows,
+                               const at::Tensor& states, const at::Tensor& teacher_features,
                                const at::Tensor& dstates) const {
-  const Pass& pass = round.pass;
+  const Pass& pass = context.pass;
   const auto temporaries = pass.Temporaries();
   Scores scores = NewScores(pass, states.size(0));
   const at::Tensor divergences = pass.NewFloats({states.size(0)}).zero_();
@@ -78,27 +78,28 @@ void Distillation::MatchTokens(const Round& round, const Rows& rows, const at::T
     SoftTargets taught{.temperature = config_.temperature(),
                        .counted = Part(counted, part),
                        .divergences = Part(divergences, part),
-                       .scale = round.scales[kKlLoss]};
+                       .scale = context.scales[kKlLoss]};
     const bool asks_teacher = Uses(kKlLoss, pass.training());
     if (asks_teacher) taught.logits = teacher_.Logits(pass, Part(teacher_features, part));
     CrossEntropy(pass.compute(), logits, Part(labels, part),
-                 {Part(scores.loss, part), Part(scores.correct, part)}, round.scales[kMlmLoss],
+                 {Part(scores.loss, part), Part(scores.correct, part)}, context.scales[kMlmLoss],
                  dlogits, asks_teacher ? &taught : nullptr);
   };
   mlm_head_.Apply(pass, states, loss, dstates);
-  round.Record(kKlLoss, divergences);
+  context.Record(kKlLoss, divergences);
 
   if (rows.all && !pass.batch().target_rows.empty()) {
     // A filler target points at row 0, which is a [CLS] and so has no score.
     const at::Tensor targets = pass.Upload(pass.batch().target_rows);
     scores = {scores.loss.index_select(0, targets), scores.correct.index_select(0, targets)};
   }
-  RecordMlm(round, scores);
+  RecordMlm(context, scores);
 }
 
-void Distillation::MatchStates(const Round& round, const Rows& rows, const at::Tensor& states,
-                               const at::Tensor& teacher_states, const at::Tensor& dstates) const {
-  const Pass& pass = round.pass;
+void Distillation::MatchStates(const LossContext& context, const Rows& rows,
+                               const at::Tensor& states, const at::Tensor& teacher_states,
+                               const at::Tensor& dstates) const {
+  const Pass& pass = context.pass;
   const auto temporaries = pass.Temporaries();
   at::Tensor compared = states;
   at::Tensor dcompared = dstates;
@@ -109,8 +110,8 @@ void Distillation::MatchStates(const Round& round, const Rows& rows, const at::T
   }
   const at::Tensor distances = pass.NewFloats({states.size(0)});
   CosineDistance(pass.compute(), compared, teacher_states,
-                 {pass.Upload(rows.counted), distances, round.scales[kCosineLoss], dcompared});
-  round.Record(kCosineLoss, distances);
+                 {pass.Upload(rows.counted), distances, context.scales[kCosineLoss], dcompared});
+  context.Record(kCosineLoss, distances);
   if (bridge_ && pass.training()) {
     AddWeightGradients(pass.compute(), *bridge_, states, dcompared);
     AddInputGradient(pass.compute(), *bridge_, dcompared, dstates);

@@ -33,12 +33,12 @@ class Distillation final : public MaskedLm {
   bool Uses(OwnIndex loss, bool training) const;
   Rows ChooseRows(const Batch& batch, bool training) const;
 
-  void Learn(Round& round) override;
+  void Learn(LossContext& context) override;
 
   // The masked-LM loss and the divergence, which sets `dstates`; the cosine, which adds to it.
-  void MatchTokens(const Round& round, const Rows& rows, const at::Tensor& states,
+  void MatchTokens(const LossContext& context, const Rows& rows, const at::Tensor& states,
                    const at::Tensor& teacher_features, const at::Tensor& dstates) const;
-  void MatchStates(const Round& round, const Rows& rows, const at::Tensor& states,
+  void MatchStates(const LossContext& context, const Rows& rows, const at::Tensor& states,
                    const at::Tensor& teacher_states, const at::Tensor& dstates) const;
 
   DistillConfig config_;

@@ -13,13 +13,13 @@ class EncoderObjective : public Objective {
   const std::vector<Measure>& measures() const final { return measures_; }
   at::Tensor Score(const Batch& batch) final { return Run(batch, {}, nullptr); }
   at::Tensor AddGradients(const Batch& batch, std::span<const uint64_t> step_counts,
-                          const Training& how) final {
+                          const PassOptions& how) final {
     return Run(batch, step_counts, &how);
   }
 
  protected:
   // One batch's way through the objective.
-  struct Round {
+  struct LossContext {
     Pass pass;
     at::Tensor sums;             // By measure.
     std::vector<double> scales;  // By measure: the factor of its sum in the loss.
@@ -38,7 +38,7 @@ class EncoderObjective : public Objective {
 
   // Records the batch's sums and, in training, adds the gradient of their total, each times its
   // scale. It must record only what Count has counted.
-  virtual void Learn(Round& round) = 0;
+  virtual void Learn(LossContext& context) = 0;
 
   // For Predict.
   Pass ForwardPass(const Batch& batch) { return {compute_, workspace_, batch}; }
@@ -48,7 +48,7 @@ class EncoderObjective : public Objective {
 
  private:
   // Scores if `how` is null, and `step_counts` then empty.
-  at::Tensor Run(const Batch& batch, std::span<const uint64_t> step_counts, const Training* how);
+  at::Tensor Run(const Batch& batch, std::span<const uint64_t> step_counts, const PassOptions* how);
 
   const Compute& compute_;
   Workspace workspace_;

@@ -36,14 +36,14 @@ at::Tensor MaskedLm::Predict(const Batch& batch) {
   return mlm_head_.Logits(pass, mlm_head_.Features(pass, states)).softmax(1);
 }
 
-void MaskedLm::RecordMlm(const Round& round, const Scores& scores) const {
-  const Pass& pass = round.pass;
+void MaskedLm::RecordMlm(const LossContext& context, const Scores& scores) const {
+  const Pass& pass = context.pass;
   if (pass.batch().target_ids.empty()) return;
-  round.Record(kMlmLoss, scores.loss);
-  round.Record(kMlmAccuracy, scores.correct);
+  context.Record(kMlmLoss, scores.loss);
+  context.Record(kMlmAccuracy, scores.correct);
   const at::Tensor baseline =
       unigram_losses_.index_select(0, pass.Upload(pass.batch().target_ids).clamp_min(0));
-  round.Record(kContextGain, baseline.sub(scores.loss).mul(pass.Upload(ShowsMask(pass.batch()))));
+  context.Record(kContextGain, baseline.sub(scores.loss).mul(pass.Upload(ShowsMask(pass.batch()))));
 }
 
 }  // namespace drover

@@ -27,7 +27,7 @@ class MaskedLm : public EncoderObjective {
            double mlm_weight);
 
   // `scores` are by target.
-  void RecordMlm(const Round& round, const Scores& scores) const;
+  void RecordMlm(const LossContext& context, const Scores& scores) const;
 
   static uint64_t CountLabels(const std::vector<int32_t>& labels);
 

@@ -1,25 +1,25 @@
-#include "trainer/objective/tally.h"
+#include "trainer/objective/metric_accumulator.h"
 
 namespace drover {
 
-Tally::Tally(Objective& objective)
+MetricAccumulator::MetricAccumulator(Objective& objective)
     : objective_(objective), values_(2 * objective.measures().size()) {}
 
-void Tally::Add(std::span<const double> sums, std::span<const uint64_t> counts) {
+void MetricAccumulator::Add(std::span<const double> sums, std::span<const uint64_t> counts) {
   for (size_t i = 0; i < counts.size(); ++i) {
     values_[i] += sums[i];
     values_[counts.size() + i] += static_cast<double>(counts[i]);
   }
 }
 
-void Tally::Score(const Batch& batch) {
+void MetricAccumulator::Score(const Batch& batch) {
   std::vector<uint64_t> counts(objective_.measures().size());
   objective_.Count(batch, /*training=*/false, counts);
   const at::Tensor sums = objective_.Score(batch).cpu();
   Add({sums.const_data_ptr<double>(), counts.size()}, counts);
 }
 
-std::map<std::string, double> Tally::Means() const {
+std::map<std::string, double> MetricAccumulator::Means() const {
   const std::vector<Measure>& measures = objective_.measures();
   std::map<std::string, double> means;
   for (size_t i = 0; i < measures.size(); ++i) {
@@ -29,7 +29,7 @@ std::map<std::string, double> Tally::Means() const {
   return means;
 }
 
-double Tally::Loss() const {
+double MetricAccumulator::Loss() const {
   const std::map<std::string, double> means = Means();
   double loss = 0;
   for (const auto& [name, weight] : objective_.measures()) {

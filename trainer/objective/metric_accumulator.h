@@ -11,10 +11,10 @@
 namespace drover {
 
 // The running sum and count of each of an objective's measures, on the host.
-class Tally {
+class MetricAccumulator {
  public:
   // `objective` must outlive this object.
-  explicit Tally(Objective& objective);
+  explicit MetricAccumulator(Objective& objective);
 
   // Both are by measure.
   void Add(std::span<const double> sums, std::span<const uint64_t> counts);

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "dataloader/batch.h"
-#include "trainer/model/training.h"
+#include "trainer/model/pass_options.h"
 
 namespace drover {
 
@@ -40,7 +40,7 @@ class Objective {
   // the `step_counts` of the whole step, not of this batch or rank, keeps the gradient independent
   // of how the step is split.
   virtual at::Tensor AddGradients(const Batch& batch, std::span<const uint64_t> step_counts,
-                                  const Training& how) = 0;
+                                  const PassOptions& how) = 0;
 };
 
 // Each measure's count over `batches`. Over a whole step, these are its `step_counts`.

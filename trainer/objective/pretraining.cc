@@ -16,8 +16,8 @@ void Pretraining::Count(const Batch& batch, bool training, std::span<uint64_t> c
   for (const int i : {kPairLoss, kPairAccuracy}) counts[i] += CountLabels(batch.pair_labels);
 }
 
-void Pretraining::Learn(Round& round) {
-  Pass& pass = round.pass;
+void Pretraining::Learn(LossContext& context) {
+  Pass& pass = context.pass;
   const Batch& batch = pass.batch();
 
   // The heads read the targets, then each example's [CLS], and nothing reads the filler after them.
@@ -34,17 +34,17 @@ void Pretraining::Learn(Round& round) {
   if (targets.size() > 0) {
     const Scores scores = NewScores(pass, targets.size());
     const LogitLoss loss =
-        CrossEntropyWith(pass, pass.Upload(batch.target_ids), scores, round.scales[kMlmLoss]);
+        CrossEntropyWith(pass, pass.Upload(batch.target_ids), scores, context.scales[kMlmLoss]);
     mlm_head_.Apply(pass, Part(states, targets), loss, Part(dstates, targets));
-    RecordMlm(round, scores);
+    RecordMlm(context, scores);
   }
   if (pair_head_) {
     const Scores scores = NewScores(pass, starts.size());
     const LogitLoss loss =
-        CrossEntropyWith(pass, pass.Upload(batch.pair_labels), scores, round.scales[kPairLoss]);
+        CrossEntropyWith(pass, pass.Upload(batch.pair_labels), scores, context.scales[kPairLoss]);
     pair_head_->Apply(pass, Part(states, starts), loss, Part(dstates, starts));
-    round.Record(kPairLoss, scores.loss);
-    round.Record(kPairAccuracy, scores.correct);
+    context.Record(kPairLoss, scores.loss);
+    context.Record(kPairAccuracy, scores.correct);
   }
   if (pass.training()) encoder_.Backward(pass, dstates);
 }

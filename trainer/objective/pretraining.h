@@ -17,7 +17,7 @@ class Pretraining final : public MaskedLm {
  private:
   enum OwnIndex : uint8_t { kPairLoss = kFirstOwnMeasure, kPairAccuracy };
 
-  void Learn(Round& round) override;
+  void Learn(LossContext& context) override;
 
   std::optional<PairHead> pair_head_;
 };

@@ -1,4 +1,4 @@
-#include "trainer/scoring/answers.h"
+#include "trainer/tasks/answers.h"
 
 #include <algorithm>
 #include <cmath>
@@ -71,19 +71,22 @@ FoundAnswer FindAnswer(const EncodedItem& item, std::span<const float> logits) {
   return {bytes, none - best};
 }
 
-double TuneThreshold(std::vector<Gamble> gambles) {
-  std::erase_if(gambles, [](const Gamble& gamble) { return !std::isfinite(gamble.doubt); });
-  if (gambles.empty()) return 0;
-  std::ranges::sort(gambles, {}, &Gamble::doubt);
-  double threshold = gambles[0].doubt - 1;
+double TuneThreshold(std::vector<NullCandidate> null_candidates) {
+  std::erase_if(null_candidates, [](const NullCandidate& null_candidate) {
+    return !std::isfinite(null_candidate.doubt);
+  });
+  if (null_candidates.empty()) return 0;
+  std::ranges::sort(null_candidates, {}, &NullCandidate::doubt);
+  double threshold = null_candidates[0].doubt - 1;
   double most = 0;
   double gained = 0;
-  for (size_t i = 0; i < gambles.size(); ++i) {
-    gained += gambles[i].gain;
-    const bool tied = i + 1 < gambles.size() && gambles[i + 1].doubt == gambles[i].doubt;
+  for (size_t i = 0; i < null_candidates.size(); ++i) {
+    gained += null_candidates[i].gain;
+    const bool tied =
+        i + 1 < null_candidates.size() && null_candidates[i + 1].doubt == null_candidates[i].doubt;
     if (tied || gained <= most) continue;
     most = gained;
-    threshold = gambles[i].doubt;
+    threshold = null_candidates[i].doubt;
   }
   return threshold;
 }

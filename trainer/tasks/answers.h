@@ -18,12 +18,12 @@ struct FoundAnswer {
 FoundAnswer FindAnswer(const EncodedItem& item, std::span<const float> logits);
 
 // A question that may go unanswered.
-struct Gamble {
+struct NullCandidate {
   double doubt = 0;
   double gain = 0;  // Of giving the answer, over giving none.
 };
 
 // The highest doubt at which to answer, for the most gain. Without a gain, one below all.
-double TuneThreshold(std::vector<Gamble> gambles);
+double TuneThreshold(std::vector<NullCandidate> null_candidates);
 
 }  // namespace drover

@@ -1,11 +1,11 @@
-#include "trainer/objective/fine_tuning.h"
+#include "trainer/tasks/fine_tuning.h"
 
 #include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/tensor.h>
 
-#include "trainer/kernels/queue.h"
+#include "device/stream.h"
 #include "trainer/kernels/teacher_losses.h"
-#include "trainer/objective/decisions.h"
+#include "trainer/tasks/softmax_targets.h"
 
 namespace drover {
 namespace {
@@ -46,7 +46,7 @@ bool FineTuning::AsksTeacher(bool training) const {
 }
 
 void FineTuning::Count(const Batch& batch, bool training, std::span<uint64_t> counts) const {
-  const size_t decisions = DecisionsIn(batch, config_).answers.size();
+  const size_t decisions = SoftmaxTargetsIn(batch, config_).answers.size();
   counts[kTaskLoss] += decisions;
   if (config_.head() != HEAD_NUMBER) counts[kTaskAccuracy] += decisions;
   if (AsksTeacher(training)) counts[kTeacherLoss] += decisions;
@@ -57,10 +57,10 @@ at::Tensor FineTuning::Predict(const Batch& batch) {
   return Outputs(pass, encoder_, head_, RowsToRead(batch, config_.head())).clone();
 }
 
-void FineTuning::Learn(Round& round) {
-  Pass& pass = round.pass;
+void FineTuning::Learn(LossContext& context) {
+  Pass& pass = context.pass;
   const std::vector<int32_t> rows = RowsToRead(pass.batch(), config_.head());
-  const Decisions decisions = DecisionsIn(pass.batch(), config_);
+  const SoftmaxTargets decisions = SoftmaxTargetsIn(pass.batch(), config_);
   const at::Tensor options = pass.Upload(decisions.options);
   const auto by_decision = [&](const at::Tensor& outputs) {
     return at::constant_pad_nd(outputs.flatten(), {1, 0}, kNoOption)
@@ -77,8 +77,8 @@ void FineTuning::Learn(Round& round) {
   const at::Tensor outputs = Outputs(pass, encoder_, head_, rows);
   const at::Tensor gradient =
       config_.head() == HEAD_NUMBER
-          ? LossOfNumbers(round, by_decision(outputs), taught)
-          : LossOfChoices(round, by_decision(outputs), taught, decisions.answers);
+          ? LossOfNumbers(context, by_decision(outputs), taught)
+          : LossOfChoices(context, by_decision(outputs), taught, decisions.answers);
   if (!pass.training()) return;
   const at::Tensor doutputs = outputs.new_zeros({1 + outputs.numel()})
                                   .index_add_(0, options, gradient.flatten())
@@ -87,37 +87,37 @@ void FineTuning::Learn(Round& round) {
   encoder_.Backward(pass, head_.Backward(pass, doutputs));
 }
 
-at::Tensor FineTuning::LossOfChoices(const Round& round, const at::Tensor& logits,
+at::Tensor FineTuning::LossOfChoices(const LossContext& context, const at::Tensor& logits,
                                      const at::Tensor& taught,
                                      std::span<const int32_t> answers) const {
-  const Pass& pass = round.pass;
+  const Pass& pass = context.pass;
   Compute plain = pass.compute();  // The tables are small, and in fp32.
   plain.reference = true;
   const at::Tensor right = pass.Upload(answers);
   const Scores scores = NewScores(pass, logits.size(0));
   at::Tensor gradient = pass.NewFloats(logits.sizes());
-  CrossEntropy(plain, logits, right, scores, round.scales[kTaskLoss], gradient);
-  round.Record(kTaskLoss, scores.loss);
-  round.Record(kTaskAccuracy, scores.correct);
+  CrossEntropy(plain, logits, right, scores, context.scales[kTaskLoss], gradient);
+  context.Record(kTaskLoss, scores.loss);
+  context.Record(kTaskAccuracy, scores.correct);
   if (taught.defined()) {
     const at::Tensor divergences = pass.NewFloats({logits.size(0)});
     KlDivergence(
         plain, logits, taught, teacher_->temperature,
-        {right.new_ones(right.sizes()), divergences, round.scales[kTeacherLoss], gradient});
-    round.Record(kTeacherLoss, divergences);
+        {right.new_ones(right.sizes()), divergences, context.scales[kTeacherLoss], gradient});
+    context.Record(kTeacherLoss, divergences);
   }
   return gradient;
 }
 
-at::Tensor FineTuning::LossOfNumbers(const Round& round, const at::Tensor& numbers,
+at::Tensor FineTuning::LossOfNumbers(const LossContext& context, const at::Tensor& numbers,
                                      const at::Tensor& taught) {
   const auto miss = [&](Index loss, const at::Tensor& wanted) {
     const at::Tensor errors = numbers.sub(wanted);
-    round.Record(loss, errors.square());
-    return errors.mul(2 * round.scales[loss]);
+    context.Record(loss, errors.square());
+    return errors.mul(2 * context.scales[loss]);
   };
   std::vector<float> values;
-  for (const Label& label : round.pass.batch().labels) values.push_back(label.value);
+  for (const Label& label : context.pass.batch().labels) values.push_back(label.value);
   const at::Tensor gradient =
       miss(kTaskLoss, UploadAhead(at::tensor(values).unsqueeze(1), numbers.device()));
   return taught.defined() ? gradient.add(miss(kTeacherLoss, taught)) : gradient;

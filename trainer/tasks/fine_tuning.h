@@ -31,13 +31,13 @@ class FineTuning final : public EncoderObjective {
 
   bool AsksTeacher(bool training) const;
 
-  void Learn(Round& round) override;
+  void Learn(LossContext& context) override;
 
   // Each takes [decisions, options], records its losses and returns their gradient. `taught` is
   // the teacher's, if it was asked.
-  at::Tensor LossOfChoices(const Round& round, const at::Tensor& logits, const at::Tensor& taught,
-                           std::span<const int32_t> answers) const;
-  static at::Tensor LossOfNumbers(const Round& round, const at::Tensor& numbers,
+  at::Tensor LossOfChoices(const LossContext& context, const at::Tensor& logits,
+                           const at::Tensor& taught, std::span<const int32_t> answers) const;
+  static at::Tensor LossOfNumbers(const LossContext& context, const at::Tensor& numbers,
                                   const at::Tensor& taught);
 
   const ModelConfig& config_;

@@ -1,4 +1,4 @@
-#include "trainer/scoring/metrics.h"
+#include "trainer/tasks/metrics.h"
 
 #include <algorithm>
 #include <cctype>

@@ -1,16 +1,16 @@
-#include "trainer/scoring/scorecard.h"
+#include "trainer/tasks/task_scorer.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "trainer/scoring/answers.h"
-#include "trainer/scoring/metrics.h"
+#include "trainer/tasks/answers.h"
+#include "trainer/tasks/metrics.h"
 
 namespace drover {
 namespace {
 
 // For classes, and for choices, which have numbers for names.
-class ClassCard final : public Scorecard {
+class ClassCard final : public TaskScorer {
  public:
   ClassCard(const TaskInfo& task, std::optional<int> positive)
       : task_(task), positive_(positive), confusion_(has_names() ? task.labels_size() : kChoices) {}
@@ -45,7 +45,7 @@ class ClassCard final : public Scorecard {
   Confusion confusion_;
 };
 
-class NumberCard final : public Scorecard {
+class NumberCard final : public TaskScorer {
  public:
   void Add(const Item& item, const EncodedItem& /*encoded*/,
            std::span<const float> outputs) override {
@@ -63,7 +63,7 @@ class NumberCard final : public Scorecard {
   std::vector<double> right_, guessed_;
 };
 
-class AnswerCard final : public Scorecard {
+class AnswerCard final : public TaskScorer {
  public:
   explicit AnswerCard(bool may_abstain) : may_abstain_(may_abstain) {}
 
@@ -84,10 +84,11 @@ class AnswerCard final : public Scorecard {
       const AnswerScore mean = MeanAt(INFINITY);
       return {{"exact_match", mean.exact_match}, {"f1", mean.f1}};
     }
-    std::vector<Gamble> gambles;
-    gambles.reserve(questions_.size());
-    for (const Question& q : questions_) gambles.push_back({q.doubt, q.answered.f1 - q.silent.f1});
-    const double threshold = TuneThreshold(gambles);
+    std::vector<NullCandidate> null_candidates;
+    null_candidates.reserve(questions_.size());
+    for (const Question& q : questions_)
+      null_candidates.push_back({q.doubt, q.answered.f1 - q.silent.f1});
+    const double threshold = TuneThreshold(null_candidates);
     const AnswerScore given = MeanAt(0);
     const AnswerScore tuned = MeanAt(threshold);  // It has seen the answers, so it flatters.
     return {{"exact_match", given.exact_match},
@@ -122,7 +123,7 @@ class AnswerCard final : public Scorecard {
 
 }  // namespace
 
-std::unique_ptr<Scorecard> Scorecard::For(const TaskInfo& task, std::optional<int> positive) {
+std::unique_ptr<TaskScorer> TaskScorer::For(const TaskInfo& task, std::optional<int> positive) {
   switch (SpecOf(task.task()).head) {
     case HEAD_NUMBER:
       return std::make_unique<NumberCard>();

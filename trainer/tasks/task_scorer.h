@@ -11,12 +11,12 @@
 namespace drover {
 
 // Turns a head's outputs into predictions, and these into its task's measures.
-class Scorecard {
+class TaskScorer {
  public:
   // F1 is that of the `positive` class, or without one the mean over classes.
-  static std::unique_ptr<Scorecard> For(const TaskInfo& task, std::optional<int> positive);
+  static std::unique_ptr<TaskScorer> For(const TaskInfo& task, std::optional<int> positive);
 
-  virtual ~Scorecard() = default;
+  virtual ~TaskScorer() = default;
 
   // `outputs` are those of the item's sequences, in order.
   virtual void Add(const Item& item, const EncodedItem& encoded,

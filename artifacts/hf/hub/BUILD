@@ -1,40 +1,18 @@
-load("//tools/build:rules.bzl", "module")
+load("//tools/build:rules.bzl", "library", "sources")
 
-package(default_visibility = ["//artifacts:__subpackages__"])
+package(default_visibility = [
+    "//cli:__subpackages__",
+    "//tests:__subpackages__",
+])
 
-module(
-    name = "http",
-    visibility = [
-        "//artifacts:__subpackages__",
-        "//tests:__subpackages__",
-    ],
-    deps = [
-        "//common:host",
-        "//common:status",
-        "@env//:curl",
-    ],
-)
-
-module(
-    name = "download",
-    deps = [
-        ":http",
-        "//common:console",
-        "//common:files",
-        "//common:stopwatch",
-        "@env//:crypto",
-    ],
-)
-
-module(
+library(
     name = "hub",
-    visibility = [
-        "//cli:__pkg__",
-        "//tests:__subpackages__",
-    ],
+    srcs = sources(),
     deps = [
-        ":download",
-        "//artifacts:hf_config",
-        "//artifacts:hf_weights",
+        "//artifacts/hf",
+        "//common",
+        "@env//:absl",
+        "@env//:crypto",
+        "@env//:curl",
     ],
 )

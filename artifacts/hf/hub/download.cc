@@ -1,4 +1,4 @@
-#include "artifacts/hub/download.h"
+#include "artifacts/hf/hub/download.h"
 
 #include <openssl/evp.h>
 #include <sys/file.h>
@@ -9,8 +9,8 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "common/clock.h"
 #include "common/console.h"
-#include "common/stopwatch.h"
 
 namespace drover {
 namespace {

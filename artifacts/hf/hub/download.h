@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "artifacts/hub/http.h"
+#include "artifacts/hf/hub/http.h"
 #include "common/files.h"
 
 namespace drover {

@@ -1,4 +1,4 @@
-#include "artifacts/hub/http.h"
+#include "artifacts/hf/hub/http.h"
 
 #include <curl/curl.h>
 

@@ -1,4 +1,4 @@
-#include "artifacts/hub/hub.h"
+#include "artifacts/hf/hub/hub.h"
 
 #include <algorithm>
 #include <array>
@@ -9,9 +9,9 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "artifacts/hf_config.h"
-#include "artifacts/hf_weights.h"
-#include "artifacts/hub/download.h"
+#include "artifacts/hf/config.h"
+#include "artifacts/hf/hub/download.h"
+#include "artifacts/hf/weights.h"
 #include "common/console.h"
 #include "common/host.h"
 

@@ -4,7 +4,7 @@ import { setUpActions, showActions } from "./actions.js";
 import { ApiError, getRuns } from "./api.js";
 import { showCurves } from "./curves.js";
 import { byId } from "./dom.js";
-import { showGuesses } from "./guesses.js";
+import { showGuesses } from "./sample_predictions.js";
 import { setUpRunChoice, showAge, showHeader } from "./header.js";
 import { showFault, showNotices } from "./notices.js";
 import { showCheckpoints, showData, showEvents, showJob } from "./records.js";

@@ -1,18 +1,37 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary")
-load("//tools/build:rules.bzl", "module")
+load("//tools/build:rules.bzl", "library")
+
+package(default_visibility = ["//tests:__subpackages__"])
+
+library(
+    name = "step_counts",
+    srcs = [
+        "operator_counter.cc",
+        "operator_counter.h",
+        "step_counts.cc",
+        "step_counts.h",
+    ],
+    deps = [
+        "//artifacts/families",
+        "//common/job:job_proto",
+        "//device:grid",
+        "//trainer",
+        "//trainer/objective",
+        "//trainer/tasks",
+        "@env//:absl",
+        "@env//:torch",
+    ],
+)
 
 cc_binary(
-    name = "simulated_workers",
-    srcs = ["simulated_workers.cc"],
+    name = "gemm_speed",
+    srcs = ["gemm_speed.cc"],
     deps = [
-        "//common:json",
-        "//common:manifest_io",
-        "//common:phases",
-        "//common:run_dir",
-        "//dataloader:dataset",
-        "//dataloader:order",
-        "//trainer:link",
+        "//common",
+        "//trainer/kernels/gemm",
         "@env//:absl",
+        "@env//:onednn",
+        "@env//:openmp",
     ],
 )
 
@@ -20,42 +39,9 @@ cc_binary(
     name = "loader_speed",
     srcs = ["loader_speed.cc"],
     deps = [
-        "//common:stopwatch",
-        "//dataloader:batch",
-        "//dataloader:example_builder",
-    ],
-)
-
-cc_binary(
-    name = "product_speed",
-    srcs = ["product_speed.cc"],
-    deps = [
-        "//common:random",
-        "//common:stopwatch",
-        "//trainer/kernels/product",
+        "//common",
+        "//dataloader",
         "@env//:absl",
-        "@env//:onednn",
-        "@env//:openmp",
-    ],
-)
-
-module(
-    name = "operator_counter",
-    deps = ["@env//:torch"],
-)
-
-module(
-    name = "step_counts",
-    visibility = ["//tests:__subpackages__"],
-    deps = [
-        ":operator_counter",
-        "//artifacts:presets",
-        "//optim/grid:dry_run",
-        "//trainer",
-        "//trainer:random_batch",
-        "//trainer/objective:distillation",
-        "//trainer/objective:fine_tuning",
-        "//trainer/objective:pretraining",
     ],
 )
 
@@ -64,6 +50,20 @@ cc_binary(
     srcs = ["print_step_counts.cc"],
     deps = [
         ":step_counts",
-        "//common:json",
+        "//common",
+        "@env//:absl",
+    ],
+)
+
+cc_binary(
+    name = "simulated_workers",
+    srcs = ["simulated_workers.cc"],
+    deps = [
+        "//common",
+        "//common/job",
+        "//dataloader",
+        "//dataloader:order",
+        "//trainer",
+        "@env//:absl",
     ],
 )

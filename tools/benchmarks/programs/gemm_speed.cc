@@ -8,9 +8,9 @@
 #include "absl/log/check.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
+#include "common/clock.h"
 #include "common/random.h"
-#include "common/stopwatch.h"
-#include "trainer/kernels/product/product.h"
+#include "trainer/kernels/gemm/gemm.h"
 
 namespace drover {
 namespace {

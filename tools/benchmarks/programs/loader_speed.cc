@@ -1,7 +1,7 @@
 // loader_speed DATA: prints how many tokens one thread turns into masked, packed batches in a
 // second.
 #include "absl/log/check.h"
-#include "common/stopwatch.h"
+#include "common/clock.h"
 #include "dataloader/batch.h"
 #include "dataloader/example_builder.h"
 
@@ -13,8 +13,7 @@ double TokensPerSecond(const Dataset& data, PairTask pair_task, Masking masking,
   ObjectiveConfig objective;
   objective.set_pair_task(pair_task);
   objective.set_masking(masking);
-  const ExampleBuilder builder(data, Split::kTrain,
-                               ExampleRecipe::ForEvaluation(objective, length));
+  const ExampleBuilder builder(data, Split::kTrain, ExampleSpec::ForEvaluation(objective, length));
   double tokens = 0;
   const Stopwatch stopwatch;
   for (int64_t place = 0; stopwatch.seconds() < 0.5; place += kStep) {

@@ -1,4 +1,4 @@
-#include "tests/scale/operator_counter.h"
+#include "tools/benchmarks/programs/operator_counter.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/empty.h>

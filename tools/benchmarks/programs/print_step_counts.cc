@@ -3,7 +3,7 @@
 
 #include "absl/strings/str_format.h"
 #include "common/json.h"
-#include "tests/scale/step_counts.h"
+#include "tools/benchmarks/programs/step_counts.h"
 
 int main() {  // NOLINT(bugprone-exception-escape)
   for (const drover::Workload& workload : drover::Workloads()) {

@@ -10,14 +10,14 @@
 #include <thread>
 
 #include "absl/log/check.h"
+#include "common/clock.h"
+#include "common/job/phases.h"
 #include "common/json.h"
 #include "common/manifest_io.h"
-#include "common/phases.h"
 #include "common/run_dir.h"
-#include "common/stopwatch.h"
 #include "dataloader/dataset.h"
 #include "dataloader/order.h"
-#include "trainer/link.h"
+#include "trainer/coordinator_client.h"
 
 namespace drover {
 namespace {
@@ -29,7 +29,7 @@ T OrDie(absl::StatusOr<T> result) {
 }
 
 struct Worker {
-  std::unique_ptr<Link> link;
+  std::unique_ptr<CoordinatorClient> link;
   std::vector<WindowRange> ranges;
   double joining = 0;
   std::vector<double> waits;  // For each step's assignment.
@@ -39,8 +39,8 @@ using Clock = std::chrono::steady_clock;
 
 void Simulate(Worker& worker, int rank, Clock::time_point start,
               std::chrono::duration<double> pace) {
-  Link& link = *worker.link;
-  const Job& job = link.briefing().job();
+  CoordinatorClient& link = *worker.link;
+  const Job& job = link.join_reply().job();
   for (int64_t step = 1; step < TotalSteps(job); ++step) {
     std::this_thread::sleep_until(start + (step * pace));
     const Stopwatch asked;
@@ -48,7 +48,7 @@ void Simulate(Worker& worker, int rank, Clock::time_point start,
     worker.waits.push_back(asked.seconds());
     worker.ranges.insert(worker.ranges.end(), assignment.train().begin(), assignment.train().end());
     link.SetActivity(step, USE_COMPUTE, "training");
-    link.AddEffort(1000);
+    link.AddComputeTotals(1000);
     if (rank > 0) continue;
 
     Event event;
@@ -64,7 +64,7 @@ void Simulate(Worker& worker, int rank, Clock::time_point start,
 Json Audit(const Job& job, const std::vector<Worker>& workers) {
   const std::unique_ptr<Dataset> data = OrDie(Dataset::Open(job.data()));
   const SplitInfo& split = data->info(Split::kTrain);
-  const ExampleRecipe recipe = ExampleRecipe::ForTraining(job, job.phases(0));
+  const ExampleSpec recipe = ExampleSpec::ForTraining(job, job.phases(0));
   std::vector<ExampleId> examples;
   for (const Worker& worker : workers) {
     for (const WindowRange& range : worker.ranges) ListExamples(split, recipe, range, examples);
@@ -97,7 +97,7 @@ void Run(const RunDir& run, int attempt, int count, double step_seconds) {
     for (int rank = 0; rank < count; ++rank) {
       threads[rank] = std::jthread([&, rank] {
         const Stopwatch asked;
-        workers[rank].link = OrDie(Link::Join(record, rank));
+        workers[rank].link = OrDie(CoordinatorClient::Join(record, rank));
         workers[rank].joining = asked.seconds();
         Event ready;
         ready.mutable_ready()->set_hardware("simulated");
@@ -107,7 +107,7 @@ void Run(const RunDir& run, int attempt, int count, double step_seconds) {
       });
     }
   }
-  Json seen = Audit(workers[0].link->briefing().job(), workers);
+  Json seen = Audit(workers[0].link->join_reply().job(), workers);
   for (Worker& worker : workers) {
     seen["waits"].push_back(worker.waits);
     seen["joining"].push_back(worker.joining);

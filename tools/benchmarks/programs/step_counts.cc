@@ -1,4 +1,4 @@
-#include "tests/scale/step_counts.h"
+#include "tools/benchmarks/programs/step_counts.h"
 
 #include <c10/core/InferenceMode.h>
 
@@ -6,13 +6,13 @@
 #include <optional>
 
 #include "absl/log/check.h"
-#include "artifacts/presets.h"
-#include "optim/grid/dry_run.h"
-#include "tests/scale/operator_counter.h"
+#include "artifacts/families/presets.h"
+#include "device/dry_run.h"
+#include "tools/benchmarks/programs/operator_counter.h"
 #include "trainer/objective/distillation.h"
-#include "trainer/objective/fine_tuning.h"
 #include "trainer/objective/pretraining.h"
 #include "trainer/random_batch.h"
+#include "trainer/tasks/fine_tuning.h"
 #include "trainer/trainer.h"
 
 namespace drover {
@@ -90,7 +90,7 @@ StepCounts CountStep(const Workload& workload) {
 
   DryRun kernels;
   const OperatorCounter counter;
-  const auto report = trainer.Step(1, batches, step_counts, [](Use, size_t) {});
+  const auto report = trainer.Step(1, batches, step_counts, [](TimeCategory, size_t) {});
   CHECK(report.ok() && !report->skipped()) << "the update was not counted";
 
   const OperatorCounts& operators = counter.counts();

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "common/job.pb.h"
+#include "common/job/job.pb.h"
 
 namespace drover {
 

@@ -76,14 +76,10 @@ _choice = rule(
             {"_" + name: attr.label(default = ":" + name) for name in ["optimised", "tensors", "unoptimised"]},
 )
 
-def with_precompiled_header(rule, name, deps = [], optimise = True, **kwargs):
-    """Declares a C++ `rule` whose sources start from the header that suits their flags and `deps`."""
-    choice = name + "_precompiled"
-    _choice(name = choice, deps = deps, optimise = optimise, testonly = kwargs.get("testonly", False), tags = ["manual"])
-    rule(
-        name = name,
-        copts = ([] if optimise else UNOPTIMISED_COPTS) + ["-include$(PRECOMPILED)", "-Winvalid-pch"],
-        toolchains = [choice],
-        deps = deps + [choice],
-        **kwargs
-    )
+def choose_precompiled_header(name, deps, optimise, **kwargs):
+    """Declares the header that suits sources with these `deps`, and returns their compiler flags.
+
+    The target that compiles them must have `name` among its dependencies and its `toolchains`.
+    """
+    _choice(name = name, deps = deps, optimise = optimise, **kwargs)
+    return ([] if optimise else UNOPTIMISED_COPTS) + ["-include$(PRECOMPILED)", "-Winvalid-pch"]

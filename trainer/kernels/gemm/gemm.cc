@@ -1,14 +1,14 @@
 // A thread takes a block of the result. It packs a part of the right operand that fills half of its
 // second-level cache, and runs every strip of the left operand past that. Packing is so cheap
 // beside the arithmetic that weights are packed at each use, and no packed copy takes up memory.
-#include "trainer/kernels/product/product.h"
+#include "trainer/kernels/gemm/gemm.h"
 
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "common/simd.h"
-#include "trainer/kernels/product/operands.h"
+#include "trainer/kernels/gemm/operands.h"
 
 namespace drover {
 namespace {

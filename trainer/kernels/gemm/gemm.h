@@ -1,7 +1,7 @@
 #pragma once
 
-#include "trainer/kernels/product/matrix_view.h"
-#include "trainer/kernels/product/tile.h"
+#include "trainer/kernels/gemm/matrix_view.h"
+#include "trainer/kernels/gemm/tile.h"
 
 namespace drover {
 

@@ -1,4 +1,4 @@
-#include "trainer/kernels/product/matrix_view.h"
+#include "trainer/kernels/gemm/matrix_view.h"
 
 #include <cstring>
 

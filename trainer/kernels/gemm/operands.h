@@ -1,9 +1,9 @@
 // The two sides of a product, laid out as a Tile reads them. Any element type serves either side.
 #pragma once
 
-#include "trainer/kernels/product/matrix_view.h"
-#include "trainer/kernels/product/scratch.h"
-#include "trainer/kernels/product/tile.h"
+#include "trainer/kernels/gemm/matrix_view.h"
+#include "trainer/kernels/gemm/scratch.h"
+#include "trainer/kernels/gemm/tile.h"
 
 namespace drover {
 

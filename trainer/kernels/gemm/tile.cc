@@ -1,4 +1,4 @@
-#include "trainer/kernels/product/tile.h"
+#include "trainer/kernels/gemm/tile.h"
 
 #include <immintrin.h>
 

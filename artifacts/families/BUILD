@@ -1,0 +1,16 @@
+load("//tools/build:rules.bzl", "library", "sources")
+
+package(default_visibility = [
+    "//artifacts:__subpackages__",
+    "//cli:__subpackages__",
+    "//coordinator:__subpackages__",
+    "//tests:__subpackages__",
+    "//tools:__subpackages__",
+    "//trainer:__subpackages__",
+])
+
+library(
+    name = "families",
+    srcs = sources(),
+    deps = ["//common/job:job_proto"],
+)

@@ -1,0 +1,23 @@
+load("//tools/build:rules.bzl", "library", "sources")
+
+package(default_visibility = [
+    "//cli:__subpackages__",
+    "//coordinator:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+library(
+    name = "health",
+    srcs = sources(),
+    deps = [
+        "//artifacts",
+        "//cluster/launch",
+        "//common",
+        "//common:floats",
+        "//coordinator/resume",
+        "//coordinator/rpc",
+        "//coordinator/rpc:protocol_proto",
+        "//coordinator/run",
+        "@env//:absl",
+    ],
+)

@@ -1,0 +1,31 @@
+load("//tools/build:rules.bzl", "library", "sources")
+
+library(
+    name = "commands",
+    srcs = sources(),
+    visibility = ["//:__pkg__"],
+    deps = [
+        "//artifacts",
+        "//artifacts/loading",
+        "//cluster/collective",
+        "//cluster/launch",
+        "//common",
+        "//common/job",
+        "//dataloader",
+        "//dataloader/task",
+        "//dataloader/tokenizer",
+        "//device",
+        "//optim",
+        "//trainer",
+        "//trainer:requests_proto",
+        "//trainer:weights",
+        "//trainer/checks",
+        "//trainer/kernels",
+        "//trainer/model",
+        "//trainer/objective",
+        "//trainer/tasks",
+        "@env//:absl",
+        "@env//:protobuf",
+        "@env//:torch",
+    ],
+)
