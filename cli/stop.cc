@@ -32,7 +32,7 @@ class Stop final : public Command {
       deserted = stale_run.IsShownBy(status);
       if ((status.state() == state::kQueued || deserted) && cancelled_job_ != status.slurm_job()) {
         cancelled_job_ = status.slurm_job();
-        cancelled = slurm::Cancel(cancelled_job_);
+        cancelled = SlurmClient().Cancel(cancelled_job_);
       }
       ShowProgress(absl::StrFormat("waiting for the run to stop; it is %s", status.state()));
       return no_wait_ || deserted || !cancelled.ok();

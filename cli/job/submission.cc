@@ -144,7 +144,7 @@ absl::Status SubmitTraining(JobFile file, const Path& run_dir, BatchJob batch,
     return absl::OkStatus();
   }
 
-  RETURN_IF_ERROR(slurm::CheckInstalled());
+  RETURN_IF_ERROR(SlurmClient().CheckInstalled());
   RestrictRunToReadersOfSources(request);
   if (const absl::Status made = MakeFolders(run.attempts().folder()); !made.ok()) {
     return BadInput("%s. Choose another --run-dir.", made.message());
@@ -186,11 +186,11 @@ absl::Status SubmitSubcommand(const std::vector<std::string>& arguments, const P
     return absl::OkStatus();
   }
 
-  RETURN_IF_ERROR(slurm::CheckInstalled());
+  RETURN_IF_ERROR(SlurmClient().CheckInstalled());
   RETURN_IF_ERROR(MakeFolders(folder));
   RETURN_IF_ERROR(PinPrograms(pinned));
   RETURN_IF_ERROR(WriteFileAtomically(folder / "job.sbatch", script));
-  const absl::StatusOr<std::string> id = slurm::Submit(folder / "job.sbatch");
+  const absl::StatusOr<std::string> id = SlurmClient().Submit(folder / "job.sbatch");
   if (!id.ok()) return Refused(id.status(), folder / "job.sbatch");
   absl::PrintF("%s\n", *id);
   Say("submitted job %s. To follow it:\n  tail -F %s", *id,

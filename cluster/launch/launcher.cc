@@ -92,8 +92,8 @@ absl::StatusOr<Launcher> Launcher::Choose(const std::string& name) {
     if (name == "mpirun") return launcher;
     return BadInput("--launcher srun needs a Slurm allocation. Use `drover submit`, or salloc.");
   }
-  ASSIGN_OR_RETURN(launcher.nodes_, slurm::OwnNodes());
-  ASSIGN_OR_RETURN(const bool has_pmix, slurm::HasPmix());
+  ASSIGN_OR_RETURN(launcher.nodes_, SlurmClient().OwnNodes());
+  ASSIGN_OR_RETURN(const bool has_pmix, SlurmClient().HasPmix());
   if (name == "srun" && !has_pmix) {
     return BadInput("--launcher is srun, but `srun --mpi=list` shows no PMIx. Use mpirun.");
   }
@@ -167,7 +167,7 @@ CommandLine OnNode(const std::string& node, const std::string& name, const Comma
 
 void KillWorkerSteps(const std::string& owner) {
   if (const std::optional<slurm::JobRun> job = slurm::OwnJob()) {
-    slurm::KillSteps(job->id, {StepName(owner)}).IgnoreError();
+    SlurmClient().KillSteps(job->id, StepName(owner)).IgnoreError();
   }
 }
 

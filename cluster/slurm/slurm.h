@@ -1,17 +1,22 @@
-// Slurm, through its own commands. Each call has a deadline, and loads the controller: do not poll.
+// Queries and controls Slurm by running its commands (scontrol, sbatch, squeue, scancel and srun)
+// and parsing what they print.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "common/process.h"
 
-namespace drover::slurm {
+namespace drover {
+namespace slurm {
 
-// One run of a job's script. A requeue keeps the id and adds a restart.
+// Identifies one execution of a job's batch script. A requeue keeps the job's id and adds one to
+// its restart count.
 struct JobRun {
   std::string id;
   int restarts = 0;
@@ -19,48 +24,77 @@ struct JobRun {
   bool operator==(const JobRun&) const = default;
 };
 
-// The one that this process is part of.
+// Returns the job that this process runs in, from Slurm's environment variables, or nothing outside
+// a job. It runs no command.
 std::optional<JobRun> OwnJob();
 
+// The fields of `scontrol show job` that Drover uses.
 struct JobInfo {
   JobRun run;
-  std::string state;   // PENDING, RUNNING, COMPLETING and so on.
-  std::string reason;  // Why it is pending, or ending.
-  bool may_requeue = false;
-  bool preempted = false;
-  std::optional<int64_t> seconds_left;  // Empty without a time limit.
-  int64_t queued_seconds = 0;           // From its submission or requeue to its start.
-  std::string nodes;                    // Such as "n[1-4]".
+  std::string state;                    // Slurm's JobState: PENDING, RUNNING, COMPLETING and so on.
+  std::string reason;                   // Why the job is pending or ending, such as "TimeLimit".
+  bool may_requeue = false;             // False if the site or --no-requeue forbids a requeue.
+  bool preempted = false;               // Whether Slurm has chosen the job for preemption.
+  std::optional<int64_t> seconds_left;  // Until the job's time limit. Empty if it has no limit.
+  int64_t queued_seconds = 0;           // How long the job waited after its submission or requeue.
+  std::string nodes;                    // The job's nodes as a Slurm host list, such as "n[1-4]".
 
+  // Whether the job waits to start, or to start again after a requeue.
   bool is_pending() const;
+  // Whether the job is in a final state. A job that is still COMPLETING has not ended.
   bool has_ended() const;
 };
 
-// Empty if Slurm does not know the job, as happens some minutes after its end.
-absl::StatusOr<std::optional<JobInfo>> DescribeJob(const std::string& id);
-
-// Reads a line of `scontrol show job --oneliner`.
-JobInfo ParseJobInfo(std::string_view line);
-
-// Reads M, M:S, H:M:S, D-H, D-H:M or D-H:M:S.
+// Converts a Slurm duration (M, M:S, H:M:S, D-H, D-H:M or D-H:M:S) to seconds. Returns nothing for
+// any other text, such as "UNLIMITED".
 std::optional<int64_t> ParseSeconds(std::string_view time);
 
-// The nodes that this process's job still has.
-absl::StatusOr<std::vector<std::string>> OwnNodes();
-
-// Refuses a machine that cannot submit jobs.
-absl::Status CheckInstalled();
-
-// Whether srun can start MPI programs.
-absl::StatusOr<bool> HasPmix();
-
-// Returns the job's id. `flags` override the script's own.
-absl::StatusOr<std::string> Submit(const Path& script, const CommandLine& flags = {});
-
-absl::Status Requeue(const std::string& id);
+absl::StatusOr<std::optional<JobInfo>> DescribeJob(const std::string& id);
 absl::Status Cancel(const std::string& id);
 
-// Kills the job's steps that have one of `names`.
-absl::Status KillSteps(const std::string& id, const std::vector<std::string>& names);
+}  // namespace slurm
 
-}  // namespace drover::slurm
+// Whether a SlurmClient call failed because Slurm's commands are not installed on this machine.
+bool IsSlurmMissing(const absl::Status& status);
+
+// Runs Slurm's commands, each with a deadline. Nearly every call makes a request to the cluster's
+// controller, which all its users share, so do not call in a tight loop. A client has no state of
+// its own and is cheap to copy.
+class SlurmClient {
+ public:
+  // Runs a command to its end and returns what it printed, with the contract of RunForOutput.
+  using CommandRunner = std::function<absl::StatusOr<std::string>(
+      const CommandLine& command, double seconds, std::vector<std::string> variables)>;
+
+  // Tests pass a `run` that plays back Slurm's output.
+  explicit SlurmClient(CommandRunner run = RunForOutput) : run_(std::move(run)) {}
+
+  // Returns nothing if Slurm does not know the job, as happens some minutes after the job's end.
+  absl::StatusOr<std::optional<slurm::JobInfo>> DescribeJob(const std::string& id) const;
+
+  // Returns the names of the nodes that this process's job still has.
+  absl::StatusOr<std::vector<std::string>> OwnNodes() const;
+
+  // Fails if this machine has no sbatch to submit jobs with.
+  absl::Status CheckInstalled() const;
+
+  // Whether srun has a working PMIx plugin, which it needs to start MPI programs.
+  absl::StatusOr<bool> HasPmix() const;
+
+  // Queues `script` and returns the new job's id. `flags` override the script's #SBATCH lines.
+  absl::StatusOr<std::string> Submit(const Path& script, const CommandLine& flags = {}) const;
+
+  absl::Status Requeue(const std::string& id) const;
+  absl::Status Cancel(const std::string& id) const;
+
+  // Sends SIGKILL to each step of job `id` that is called `name`.
+  absl::Status KillSteps(const std::string& id, const std::string& name) const;
+
+ private:
+  absl::StatusOr<std::string> Run(const CommandLine& command,
+                                  std::vector<std::string> variables = {}) const;
+
+  CommandRunner run_;
+};
+
+}  // namespace drover

@@ -23,7 +23,7 @@ absl::StatusOr<std::optional<LiveJob>> FindLiveJob(const RunDir& run) {
   ASSIGN_OR_RETURN(const std::optional<Submission> newest, NewestSubmission(run));
   if (!newest) return std::nullopt;
   const absl::StatusOr<std::optional<slurm::JobInfo>> info =
-      slurm::DescribeJob(newest->slurm_job());
+      SlurmClient().DescribeJob(newest->slurm_job());
   if (absl::IsInvalidArgument(info.status())) return std::nullopt;  // This machine has no Slurm.
   RETURN_IF_ERROR(info.status());
   if (!*info || (*info)->has_ended()) return std::nullopt;
@@ -34,14 +34,14 @@ absl::StatusOr<std::string> SubmitRun(const RunDir& run, int earlier, const std:
                                       const CommandLine& sbatch_flags) {
   Submission submission;
   submission.set_attempts_before(run.attempts().size());
-  ASSIGN_OR_RETURN(std::string id, slurm::Submit(BatchScriptOf(run), sbatch_flags));
+  ASSIGN_OR_RETURN(std::string id, SlurmClient().Submit(BatchScriptOf(run), sbatch_flags));
   submission.set_format_version(kSubmissionVersion);
   submission.set_slurm_job(id);
   submission.set_series(series);
   *submission.mutable_folder() = IdOf(run);
   absl::Status recorded = run.submissions().Add(earlier + 1, ManifestText(submission));
   if (recorded.ok()) return id;
-  RETURN_IF_ERROR(slurm::Cancel(id));
+  RETURN_IF_ERROR(SlurmClient().Cancel(id));
   return recorded;
 }
 

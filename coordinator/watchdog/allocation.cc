@@ -19,7 +19,7 @@ constexpr int kMostTries = 25;  // With pauses that grow by a second, five minut
 
 bool Allocation::IsNearlyOver() {
   if (!job_ || since_asked_.seconds() < next_question_) return false;
-  const std::optional<slurm::JobInfo> info = slurm::DescribeJob(job_->id).value_or(std::nullopt);
+  const std::optional<slurm::JobInfo> info = SlurmClient().DescribeJob(job_->id).value_or(std::nullopt);
   // If Slurm does not answer just when the margin was to begin, its last word stands.
   const bool was_due = next_question_ > 0 && next_question_ < kSecondsBetweenQuestions;
   double spare = was_due && !info ? 0 : kSecondsBetweenQuestions;
@@ -37,7 +37,7 @@ absl::Status Allocation::Continue() {
   absl::Status status;
   for (int tries = 0; job_ && !settled_ && tries < kMostTries; ++tries) {
     SleepFor(tries);
-    const absl::StatusOr<std::optional<slurm::JobInfo>> info = slurm::DescribeJob(job_->id);
+    const absl::StatusOr<std::optional<slurm::JobInfo>> info = SlurmClient().DescribeJob(job_->id);
     status = info.ok() && *info ? ContinueFrom(**info) : info.status();
   }
   if (status.ok()) return status;
@@ -46,12 +46,12 @@ absl::Status Allocation::Continue() {
 
 void Allocation::ContinueIfEnding() {
   if (!job_ || std::exchange(asked_if_ending_, true)) return;
-  const std::optional<slurm::JobInfo> info = slurm::DescribeJob(job_->id).value_or(std::nullopt);
+  const std::optional<slurm::JobInfo> info = SlurmClient().DescribeJob(job_->id).value_or(std::nullopt);
   if (info && info->state != "RUNNING") PrintAndGetExitCode(Continue());
 }
 
 absl::Status Allocation::Release() {
-  return job_ && !requeued_ ? slurm::Cancel(job_->id) : absl::OkStatus();
+  return job_ && !requeued_ ? SlurmClient().Cancel(job_->id) : absl::OkStatus();
 }
 
 absl::Status Allocation::ContinueFrom(const slurm::JobInfo& info) {
@@ -68,11 +68,11 @@ absl::Status Allocation::ContinueFrom(const slurm::JobInfo& info) {
     return settle("job_end", "was cancelled, and is not requeued");
   }
   if (info.may_requeue) {
-    absl::Status requeued = slurm::Requeue(info.run.id);
+    absl::Status requeued = SlurmClient().Requeue(info.run.id);
     requeued_ = requeued.ok();
     if (requeued_) return settle("requeue", "is requeued");
     // The signal that a requeue brings may have hit scontrol itself.
-    ASSIGN_OR_RETURN(const std::optional<slurm::JobInfo> now, slurm::DescribeJob(info.run.id));
+    ASSIGN_OR_RETURN(const std::optional<slurm::JobInfo> now, SlurmClient().DescribeJob(info.run.id));
     if (now && (now->run != job_ || now->state != info.state)) return requeued;
   }
   if (!Exists(BatchScriptOf(run_))) {

@@ -28,7 +28,7 @@ void Standby::Maintain() {
   alone_ = !slurm::OwnJob() || own_node.empty();
   if (alone_) return;
 
-  absl::StatusOr<std::vector<std::string>> nodes = slurm::OwnNodes();
+  absl::StatusOr<std::vector<std::string>> nodes = SlurmClient().OwnNodes();
   if (!nodes.ok()) return;
   std::erase(*nodes, own_node);
   alone_ = nodes->empty();
@@ -45,7 +45,7 @@ bool WaitToTakeOver(const RunDir& run, double seconds) {
   const std::string watchdog_node = Variable(kWatchdogNode);
   ::unsetenv(kWatchdogNode);  // A job that this one chains must have a guard of its own.
   const auto is_lost = [&] {
-    const absl::StatusOr<std::vector<std::string>> nodes = slurm::OwnNodes();
+    const absl::StatusOr<std::vector<std::string>> nodes = SlurmClient().OwnNodes();
     return nodes.ok() && !nodes->empty() && std::ranges::count(*nodes, watchdog_node) == 0;
   };
   for (Stopwatch waited;; SleepFor(0.2)) {

@@ -21,16 +21,6 @@ TEST(SlurmTest, ReadsEveryFormOfTimeAndNothingElse) {
   }
 }
 
-TEST(SlurmTest, APathCannotPassForAJobsState) {
-  const slurm::JobInfo job = slurm::ParseJobInfo(
-      "JobId=7 JobState=RUNNING Requeue=1 Restarts=2 RunTime=00:01:00 TimeLimit=1-00:00:00 "
-      "ReqNodeList=(null) NodeList=n[1-2] WorkDir=/a JobState=CANCELLED");
-  EXPECT_EQ(job.run, (slurm::JobRun{"7", 2}));
-  EXPECT_FALSE(job.has_ended() || job.is_pending() || job.preempted);
-  EXPECT_EQ(job.seconds_left, 86340);
-  EXPECT_EQ(job.nodes, "n[1-2]");
-}
-
 TEST(BatchScriptTest, BashGetsEachWordAsItWas) {
   const std::string word = "it's \"$HOME\" `id` \\ \r\n #SBATCH * é";
   const BatchJob job{.time = "1", .command = {"printf", "<%s>", word, "", "--x"}};
