@@ -1,3 +1,4 @@
+// `drover dashboard`: serves the dashboard of live or ended runs from their run directories.
 #include "coordinator/dashboard/dashboard.h"
 
 #include "cli/commands.h"
@@ -30,27 +31,28 @@ class ServeDashboard final : public Command {
     for (const RunDir& run : runs) RETURN_IF_ERROR(CheckIsRun(run));
     if (address_.empty()) return BadInput("--listen is empty");
     const StopSignals signals;
-    ASSIGN_OR_RETURN(const Dashboard dashboard,
-                     Dashboard::Start(runs, Priority::kNormal, address_,
-                                      port_ < 0 ? std::nullopt : std::optional<int>(port_)));
-    const bool with_token = MayPrintTokenAsResult();
-    if (!with_token && !ReadToken(runs[0])) {
+    ASSIGN_OR_RETURN(
+        const dashboard::Dashboard server,
+        dashboard::Dashboard::Start(runs, dashboard::Priority::kNormal, address_,
+                                    port_ < 0 ? std::nullopt : std::optional<int>(port_)));
+    const bool with_token = dashboard::MayPrintTokenAsResult();
+    if (!with_token && !dashboard::ReadToken(runs[0])) {
       return BadInput(
           "the token cannot be stored in %s, and others could read it in this output. Run the "
           "command on a terminal, or send its output to a file of mode 600.",
           runs[0].root().string());
     }
-    absl::PrintF("%s\n", with_token ? dashboard.url_with_token() : dashboard.url());
+    absl::PrintF("%s\n", with_token ? server.url_with_token() : server.url());
     std::fflush(stdout);
     if (!with_token) Say("Add ?token= and the contents of %s.", runs[0].token().string());
     Say("Open that address, from elsewhere through a tunnel. Ctrl-C ends the server.\n%s",
-        TunnelHint(HostName(), dashboard.port()));
+        dashboard::TunnelHint(HostName(), server.port()));
     while (!StopSignals::requested()) SleepFor(0.2);
     return absl::OkStatus();
   }
 
   std::vector<Path> run_dirs_;
-  int64_t port_ = -1;
+  int64_t port_ = -1;  // Negative if --port was not given.
   std::string address_ = "127.0.0.1";
 };
 

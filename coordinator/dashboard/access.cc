@@ -7,7 +7,7 @@
 #include "cluster/slurm/batch_script.h"
 #include "common/host.h"
 
-namespace drover {
+namespace drover::dashboard {
 namespace {
 
 bool IsOurs(const Path& path) {
@@ -71,4 +71,4 @@ std::string LoginNodeHint(const RunDir& run, const std::string& login_host) {
                          TunnelHint(login_host.empty() ? HostName() : login_host, UsualPort(run)));
 }
 
-}  // namespace drover
+}  // namespace drover::dashboard

@@ -7,7 +7,7 @@
 
 #include "common/run_dir.h"
 
-namespace drover {
+namespace drover::dashboard {
 
 // What RUN/token holds now. Empty if there is none, or it is somebody else's.
 std::optional<std::string> ReadToken(const RunDir& run);
@@ -36,4 +36,13 @@ std::string TunnelHint(const std::string& host, int port);
 // The same for a Slurm job, whose dashboard must first be started on `login_host`.
 std::string LoginNodeHint(const RunDir& run, const std::string& login_host);
 
+}  // namespace drover::dashboard
+
+namespace drover {
+using dashboard::LoginNodeHint;  // Transitional.
+using dashboard::MayPrintTokenAsMessage;
+using dashboard::MayPrintTokenAsResult;
+using dashboard::StorePageToken;
+using dashboard::TunnelHint;
+using dashboard::WithPageToken;
 }  // namespace drover

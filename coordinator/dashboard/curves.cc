@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace drover {
+namespace drover::dashboard {
 namespace {
 
 static_assert(LineFollower::kPadding >= simdjson::SIMDJSON_PADDING);
@@ -143,4 +143,4 @@ double Mean(std::span<const float> values) {
   return Sum(values) / static_cast<double>(known);
 }
 
-}  // namespace drover
+}  // namespace drover::dashboard

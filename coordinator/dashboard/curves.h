@@ -11,7 +11,7 @@
 #include "common/ranges.h"
 #include "coordinator/dashboard/line_follower.h"
 
-namespace drover {
+namespace drover::dashboard {
 
 // The lines of one kind. Steps only go up.
 class Table {
@@ -63,4 +63,4 @@ class Curves {
 double Sum(std::span<const float> values);
 double Mean(std::span<const float> values);
 
-}  // namespace drover
+}  // namespace drover::dashboard

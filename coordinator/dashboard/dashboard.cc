@@ -5,24 +5,24 @@
 #include "coordinator/dashboard/access.h"
 #include "coordinator/dashboard/routes.h"
 
-namespace drover {
+namespace drover::dashboard {
 
 absl::StatusOr<Dashboard> Dashboard::Start(const std::vector<RunDir>& runs, Priority priority,
                                            const std::string& address, std::optional<int> port) {
-  Dashboard dashboard;
-  dashboard.token_ = RandomToken();
-  const auto routes = std::make_shared<Routes>(runs, dashboard.token_);
+  Dashboard started;
+  started.token_ = RandomToken();
+  const auto routes = std::make_shared<Routes>(runs, started.token_);
   if (priority == Priority::kNormal) routes->StartReadingAhead();
   auto server = HttpServer::Start(address, port.value_or(UsualPort(runs[0])), priority, routes);
   if (!server.ok() && !port) server = HttpServer::Start(address, 0, priority, routes);
-  ASSIGN_OR_RETURN(dashboard.server_, std::move(server));
+  ASSIGN_OR_RETURN(started.server_, std::move(server));
   ReplaceToken(runs[0]);
 
   const std::string host = address == "0.0.0.0" || address == "::" ? HostName()
                            : absl::StrContains(address, ':')       ? "[" + address + "]"
                                                                    : address;
-  dashboard.url_ = absl::StrFormat("http://%s:%d/", host, dashboard.port());
-  return dashboard;
+  started.url_ = absl::StrFormat("http://%s:%d/", host, started.port());
+  return started;
 }
 
-}  // namespace drover
+}  // namespace drover::dashboard

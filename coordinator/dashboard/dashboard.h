@@ -8,7 +8,7 @@
 #include "common/run_dir.h"
 #include "coordinator/dashboard/http_server.h"
 
-namespace drover {
+namespace drover::dashboard {
 
 // The page, its API and /metrics, for as long as this object lives. It shares nothing with training
 // but the run directories.
@@ -35,4 +35,9 @@ class Dashboard {
   std::string token_;
 };
 
+}  // namespace drover::dashboard
+
+namespace drover {
+using dashboard::Dashboard;  // Transitional.
+using dashboard::Priority;
 }  // namespace drover

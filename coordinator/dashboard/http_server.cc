@@ -14,7 +14,7 @@
 #include "common/clock.h"
 #include "coordinator/rpc/listener.h"
 
-namespace drover {
+namespace drover::dashboard {
 namespace {
 
 // The page's scripts need no token, and may take a while through a slow tunnel.
@@ -187,4 +187,4 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(
       std::make_shared<Responder>(*std::move(listener), priority, std::move(handler)));
 }
 
-}  // namespace drover
+}  // namespace drover::dashboard

@@ -9,7 +9,7 @@
 
 #include "common/status.h"
 
-namespace drover {
+namespace drover::dashboard {
 
 struct HttpRequest {
   std::string method;  // GET, which includes HEAD, or POST.
@@ -51,4 +51,4 @@ class HttpServer {
   virtual int port() const = 0;
 };
 
-}  // namespace drover
+}  // namespace drover::dashboard

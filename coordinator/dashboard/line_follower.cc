@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-namespace drover {
+namespace drover::dashboard {
 namespace {
 
 constexpr size_t kFirstChunkBytes = 1 << 18;
@@ -50,4 +50,4 @@ void LineFollower::Poll(const std::function<void()>& forget,
   }
 }
 
-}  // namespace drover
+}  // namespace drover::dashboard

@@ -7,7 +7,7 @@
 
 #include "common/files.h"
 
-namespace drover {
+namespace drover::dashboard {
 
 // Reads the lines of a file that another process appends to, and sometimes shortens.
 // Not thread-safe.
@@ -28,4 +28,4 @@ class LineFollower {
   std::string last_line_;  // Which ends at offset_, with its newline.
 };
 
-}  // namespace drover
+}  // namespace drover::dashboard

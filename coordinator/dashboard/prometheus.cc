@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 
-namespace drover {
+namespace drover::dashboard {
 namespace {
 
 std::string Label(std::string_view name, const Json& value) {
@@ -98,4 +98,4 @@ std::string ToPrometheus(const std::vector<Json>& overviews) {
   return out.text();
 }
 
-}  // namespace drover
+}  // namespace drover::dashboard

@@ -5,9 +5,9 @@
 
 #include "common/json.h"
 
-namespace drover {
+namespace drover::dashboard {
 
 // The runs' overviews in Prometheus's text format. What is unknown is left out.
 std::string ToPrometheus(const std::vector<Json>& overviews);
 
-}  // namespace drover
+}  // namespace drover::dashboard

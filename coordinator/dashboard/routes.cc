@@ -15,7 +15,7 @@
 #include "coordinator/run/control_requests.h"
 #include "coordinator/run/run_status.h"
 
-namespace drover {
+namespace drover::dashboard {
 namespace {
 
 constexpr int64_t kMostPoints = 4000;
@@ -158,4 +158,4 @@ HttpResponse Routes::ServeMetrics() const {
   return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = ToPrometheus(overviews)};
 }
 
-}  // namespace drover
+}  // namespace drover::dashboard

@@ -10,7 +10,7 @@
 #include "coordinator/dashboard/http_server.h"
 #include "coordinator/dashboard/run_view.h"
 
-namespace drover {
+namespace drover::dashboard {
 
 // Answers the requests of docs/dashboard.md for those who have `token`, or the first run's. It must
 // be owned by a shared_ptr, as its threads may outlive the server. Thread-safe.
@@ -35,4 +35,4 @@ class Routes final : public HttpHandler, public std::enable_shared_from_this<Rou
   std::atomic<bool> reading_ahead_ = false;
 };
 
-}  // namespace drover
+}  // namespace drover::dashboard

@@ -14,7 +14,7 @@
 #include "coordinator/reporting/eta.h"
 #include "coordinator/reporting/time_breakdown.h"
 
-namespace drover {
+namespace drover::dashboard {
 namespace {
 
 constexpr size_t kRecentSteps = 50;
@@ -222,4 +222,4 @@ Json RunView::Marks(const RunStatus& status) const {
   return marks;
 }
 
-}  // namespace drover
+}  // namespace drover::dashboard

@@ -9,7 +9,7 @@
 #include "coordinator/dashboard/curves.h"
 #include "coordinator/run/status_follower.h"
 
-namespace drover {
+namespace drover::dashboard {
 
 // One run as the API of docs/dashboard.md shows it, read from its directory alone. Each call reads
 // only what is new. Thread-safe.
@@ -53,4 +53,4 @@ class RunView {
   Json guesses_;
 };
 
-}  // namespace drover
+}  // namespace drover::dashboard

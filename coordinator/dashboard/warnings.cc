@@ -7,7 +7,7 @@
 #include "coordinator/reporting/eta.h"
 #include "coordinator/run/run_status.h"
 
-namespace drover {
+namespace drover::dashboard {
 namespace {
 
 using absl::StrFormat;
@@ -120,4 +120,4 @@ Json Warnings(const Job& job, const RunStatus& status, const Curves& curves, int
   return warnings;
 }
 
-}  // namespace drover
+}  // namespace drover::dashboard

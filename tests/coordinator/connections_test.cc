@@ -150,15 +150,17 @@ TEST_F(ConnectionsTest, EventsOfMoreThanFourMegabytesInAllArrive) {
   EXPECT_EQ(service_->TakeEvents(0).size(), 200U);
 }
 
-class EchoPath final : public HttpHandler {
-  bool IsAuthorised(const HttpRequest& /*request*/) const override { return true; }
-  HttpResponse Serve(const HttpRequest& request) override { return {.body = request.path}; }
+class EchoPath final : public dashboard::HttpHandler {
+  bool IsAuthorised(const dashboard::HttpRequest& /*request*/) const override { return true; }
+  dashboard::HttpResponse Serve(const dashboard::HttpRequest& request) override {
+    return {.body = request.path};
+  }
 };
 
 // Both sides are in one program, so their types must not share a name.
 TEST(HttpServerTest, AnswersTheHubsClientAmongIdleOnes) {
-  const auto server =
-      OrDie(HttpServer::Start("127.0.0.1", 0, Priority::kNormal, std::make_shared<EchoPath>()));
+  const auto server = OrDie(dashboard::HttpServer::Start(
+      "127.0.0.1", 0, dashboard::Priority::kNormal, std::make_shared<EchoPath>()));
   std::deque<IdleClient> idle;
   for (int i = 0; i < 100; ++i) idle.emplace_back(server->port());
   std::string body;

@@ -13,7 +13,7 @@
 #include "coordinator/run/run_status.h"
 #include "tests/support.h"
 
-namespace drover {
+namespace drover::dashboard {
 namespace {
 
 using testing::ElementsAre;
@@ -169,4 +169,4 @@ TEST(HealthCheckTest, TheCoordinatorSaysThatItIsServing) {
 }
 
 }  // namespace
-}  // namespace drover
+}  // namespace drover::dashboard
