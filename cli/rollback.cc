@@ -10,7 +10,7 @@
 #include "cli/job/resolve_job.h"
 #include "common/console.h"
 #include "common/job/phases.h"
-#include "coordinator/checkpoint/kept_checkpoints.h"
+#include "coordinator/checkpoint/retention.h"
 #include "coordinator/resume/job_keys.h"
 #include "coordinator/resume/resume_rules.h"
 #include "coordinator/resume/settings.h"

@@ -7,7 +7,6 @@
 #include "artifacts/checkpoint/checkpoint.h"
 #include "artifacts/checkpoint/last_save.h"
 #include "common/console.h"
-#include "coordinator/checkpoint/kept_checkpoints.h"
 #include "coordinator/checkpoint/retention.h"
 #include "coordinator/run/attempt.h"
 #include "coordinator/run/control_requests.h"
