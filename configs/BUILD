@@ -1,6 +1,6 @@
 load("//tools/build:rules.bzl", "embedded_files")
 
-package(default_visibility = ["//cli:__pkg__"])
+package(default_visibility = ["//cli:__subpackages__"])
 
 embedded_files(
     name = "recipes",
