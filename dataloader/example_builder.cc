@@ -2,9 +2,16 @@
 
 #include <algorithm>
 
+#include "absl/log/check.h"
 #include "dataloader/window.h"
 
 namespace drover {
+
+ExampleBuilder::ExampleBuilder(const Dataset& data, Split split, ExampleSpec recipe)
+    : data_(data), split_(split), recipe_(std::move(recipe)) {
+  CHECK_EQ(data.tokenizer().sequence_template().SpecialTokenCount(recipe_.has_pairs()),
+           recipe_.reserved_tokens());
+}
 
 absl::StatusOr<std::vector<Example>> ExampleBuilder::Build(
     std::span<const WindowRange> ranges) const {
@@ -40,8 +47,8 @@ absl::Status ExampleBuilder::AppendStored(const ExampleId& id,
     example.key = Key(KeyOf(id), i);
     example.label = shard->labels()[id.window];
     RETURN_IF_ERROR(WithDataRemedy(shard->ReadTokens({bounds[i - 1], bounds[i]}, example.ids)));
-    const auto separator = std::ranges::find(example.ids, data_.tokenizer().vocabulary().sep);
-    example.first_segment_length = static_cast<int>(separator - example.ids.begin()) + 1;
+    example.first_segment_length =
+        data_.tokenizer().sequence_template().FirstSegmentLength(example.ids);
     example.own_tokens = example.own_tokens_used = static_cast<int>(example.ids.size());
   }
   return absl::OkStatus();
@@ -63,16 +70,18 @@ absl::StatusOr<Example> ExampleBuilder::BuildOne(const ExampleId& id) const {
     ASSIGN_OR_RETURN(b, MakePair(id.shard, window.document, a, example, random));
   }
 
-  const Vocabulary& vocabulary = data_.tokenizer().vocabulary();
-  example.ids.reserve(a.tokens.size() + b.tokens.size() + 3);
-  example.ids.push_back(vocabulary.cls);
-  for (const Segment* segment : {&a, &b}) {
-    if (segment->shard == nullptr) continue;
-    RETURN_IF_ERROR(WithDataRemedy(segment->shard->ReadTokens(segment->tokens, example.ids)));
-    example.ids.push_back(vocabulary.sep);
+  std::vector<TokenId> first;
+  RETURN_IF_ERROR(WithDataRemedy(a.shard->ReadTokens(a.tokens, first)));
+  std::optional<std::vector<TokenId>> second;
+  if (b.shard != nullptr) {
+    RETURN_IF_ERROR(WithDataRemedy(b.shard->ReadTokens(b.tokens, second.emplace())));
   }
-  example.first_segment_length = static_cast<int>(a.tokens.size()) + 2;
-  example.targets = Mask(example.ids, vocabulary, recipe_, random, data_.unigram_losses());
+  const Tokenizer& tokenizer = data_.tokenizer();
+  TokenSequence sequence = tokenizer.sequence_template().Build(first, second);
+  example.ids = std::move(sequence.ids);
+  example.first_segment_length = sequence.first_segment_length;
+  example.targets =
+      Mask(example.ids, tokenizer.vocabulary(), recipe_, random, data_.unigram_losses());
   return example;
 }
 

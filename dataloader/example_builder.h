@@ -15,8 +15,7 @@ namespace drover {
 class ExampleBuilder {
  public:
   // `data` must outlive this object.
-  ExampleBuilder(const Dataset& data, Split split, ExampleSpec recipe)
-      : data_(data), split_(split), recipe_(std::move(recipe)) {}
+  ExampleBuilder(const Dataset& data, Split split, ExampleSpec recipe);
 
   // The examples of `ranges`, in order. Fails only if a shard cannot be read.
   absl::StatusOr<std::vector<Example>> Build(std::span<const WindowRange> ranges) const;

@@ -38,8 +38,13 @@ struct ExampleSpec {
 
   bool has_pairs() const { return objective.pair_task() != PAIR_TASK_NONE; }
 
-  // The tokens of text that fit beside [CLS] and the [SEP]s.
-  int64_t capacity() const { return length - (has_pairs() ? 3 : 2); }
+  // The number of positions that are set aside for the tokenizer's special tokens. The coordinator
+  // counts examples from the manifest alone, without a tokenizer, so the number is fixed here.
+  // ExampleBuilder checks that the tokenizer's SequenceTemplate agrees with it.
+  int reserved_tokens() const { return has_pairs() ? 3 : 2; }
+
+  // The maximum number of text tokens in an example.
+  int64_t capacity() const { return length - reserved_tokens(); }
 
   // How far a window may move to meet a sentence bound.
   int64_t slack() const { return snap_to_sentences ? std::min<int64_t>(capacity() / 8, 48) : 0; }

@@ -33,7 +33,7 @@ std::string Context(const Example& example, int direction, const Tokenizer& toke
   std::vector<TokenId> ids;
   for (int at = example.targets[0].position + direction; std::ssize(ids) < kTokensShown;
        at += direction) {
-    if (example.ids[at] == vocabulary.cls || example.ids[at] == vocabulary.sep) break;
+    if (tokenizer.sequence_template().IsDelimiter(example.ids[at])) break;
     ids.push_back(example.ids[at]);
   }
   if (direction < 0) {

@@ -11,13 +11,15 @@ namespace drover {
 
 inline constexpr const char* kSentencePieceFile = "spiece.model";
 
-// What the SentencePiece model is given, in training as in use.
-std::string NormaliseForAlbert(std::string_view text, TextSettings settings);
+// Applies ALBERT's normalizer, without a character map. Training a vocabulary uses this so that
+// SentencePiece sees the same text as the finished tokenizer will.
+std::string NormalizeForAlbert(std::string_view text, TextSettings settings);
 
-// With each whitespace character as ' '.
+// Returns `text` with each Unicode whitespace character replaced by ' '.
 std::string WithPlainSpaces(std::string_view text);
 
-// Without `settings`, it guesses them from the pieces. An error if a special token is missing.
+// Makes the tokenizer for `model`. If `settings` is empty, they are inferred from the pieces.
+// Returns an error if a special token is missing or the character map is damaged.
 absl::StatusOr<std::unique_ptr<Tokenizer>> MakeAlbertTokenizer(
     UnigramModel model, std::optional<TextSettings> settings);
 

@@ -7,9 +7,11 @@
 namespace drover {
 namespace {
 
-constexpr size_t kLongestCluster = 5;  // In bytes.
+// Transformers looks a longer grapheme cluster up character by character instead of as a whole.
+constexpr size_t kMaxClusterBytes = 5;
 
-// A unit of the trie holds either a value, or these.
+// The bit fields of an inner node of the trie. A leaf holds an offset into the replacements
+// instead.
 uint32_t Label(uint32_t unit) { return unit & 0x800000FF; }
 bool EndsRule(uint32_t unit) { return (unit & 0x100) != 0; }
 uint32_t Offset(uint32_t unit) { return (unit >> 10) << ((unit & 0x200) != 0 ? 8 : 0); }
@@ -31,6 +33,7 @@ absl::StatusOr<CharacterMap> CharacterMap::Parse(std::string_view compiled) {
 }
 
 std::optional<std::string_view> CharacterMap::Find(std::string_view text) const {
+  if (trie_.empty()) return std::nullopt;
   uint32_t node = Offset(trie_[0]);
   for (const unsigned char byte : text) {
     node ^= byte;
@@ -43,24 +46,35 @@ std::optional<std::string_view> CharacterMap::Find(std::string_view text) const 
   return std::nullopt;
 }
 
-std::string CharacterMap::Apply(std::string_view text) const {
-  if (trie_.empty()) return std::string(text);
-  std::string result;
-  result.reserve(text.size());
+template <typename Visitor>
+void CharacterMap::ForEachUnit(std::string_view text, Visitor visit) const {
   while (!text.empty()) {
     std::string_view cluster = PopGrapheme(text);
-    if (const auto whole = cluster.size() <= kLongestCluster ? Find(cluster) : std::nullopt) {
-      result += *whole;
+    if (const auto whole = cluster.size() <= kMaxClusterBytes ? Find(cluster) : std::nullopt) {
+      visit(cluster, *whole);
       continue;
     }
     while (!cluster.empty()) {
       std::string_view character = cluster;
       PopCharacter(cluster);
       character.remove_suffix(cluster.size());
-      result += Find(character).value_or(character);
+      visit(character, Find(character).value_or(character));
     }
   }
+}
+
+std::string CharacterMap::Apply(std::string_view text) const {
+  if (trie_.empty()) return std::string(text);
+  std::string result;
+  result.reserve(text.size());
+  ForEachUnit(text, [&](std::string_view, std::string_view replacement) { result += replacement; });
   return result;
+}
+
+std::vector<std::string_view> CharacterMap::SplitUnits(std::string_view text) const {
+  std::vector<std::string_view> units;
+  ForEachUnit(text, [&](std::string_view unit, std::string_view) { units.push_back(unit); });
+  return units;
 }
 
 }  // namespace drover

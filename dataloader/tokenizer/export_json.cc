@@ -35,6 +35,14 @@ Json Normalizer(std::string_view character_map, const NormalizerSteps& steps) {
   return {{"type", "Sequence"}, {"normalizers", described}};
 }
 
+// Hugging Face's name for the sequence template is the post-processor.
+Json PostProcessor(const SequenceTemplate& sequence, const Vocabulary& vocabulary) {
+  const auto token = [&](TokenId id) { return Json::array({vocabulary.pieces[id], id}); };
+  return {
+      {"type", "BertProcessing"}, {"sep", token(sequence.sep())}, {"cls", token(sequence.cls())}};
+}
+
+// Lists the special tokens, in the order of their ids.
 Json AddedTokens(const Vocabulary& vocabulary) {
   Json tokens = Json::array();
   for (const TokenId id : std::set{vocabulary.pad, vocabulary.unknown, vocabulary.cls,
@@ -52,10 +60,11 @@ Json AddedTokens(const Vocabulary& vocabulary) {
 
 }  // namespace
 
-absl::Status WriteUnigramTokenizerJson(const Path& folder, const Vocabulary& vocabulary,
+absl::Status WriteUnigramTokenizerJson(const Path& folder, const Tokenizer& tokenizer,
                                        std::span<const double> scores,
                                        std::string_view character_map,
                                        const NormalizerSteps& steps) {
+  const Vocabulary& vocabulary = tokenizer.vocabulary();
   Json pieces = Json::array();
   for (TokenId id = 0; id < vocabulary.size(); ++id) {
     pieces.push_back(Json::array({vocabulary.pieces[id], scores[id]}));
@@ -68,10 +77,7 @@ absl::Status WriteUnigramTokenizerJson(const Path& folder, const Vocabulary& voc
       {"normalizer", Normalizer(character_map, steps)},
       {"pre_tokenizer",
        {{"type", "Sequence"}, {"pretokenizers", Json::array({whitespace, metaspace})}}},
-      {"post_processor",
-       {{"type", "BertProcessing"},
-        {"sep", Json::array({"[SEP]", vocabulary.sep})},
-        {"cls", Json::array({"[CLS]", vocabulary.cls})}}},
+      {"post_processor", PostProcessor(tokenizer.sequence_template(), vocabulary)},
       {"decoder", metaspace},
       {"model", {{"type", "Unigram"}, {"unk_id", vocabulary.unknown}, {"vocab", pieces}}},
   };

@@ -1,3 +1,4 @@
+// Describes a unigram tokenizer in Hugging Face's tokenizer.json format.
 #pragma once
 
 #include <span>
@@ -7,9 +8,11 @@
 
 namespace drover {
 
-// Writes ALBERT's pipeline as Hugging Face's tokenizer.json. Given only spiece.model, Transformers
-// derives a pipeline that depends on its version, and so might give other ids than training saw.
-absl::Status WriteUnigramTokenizerJson(const Path& folder, const Vocabulary& vocabulary,
+// Writes `folder`/tokenizer.json for an ALBERT `tokenizer`. `scores` is indexed by token id.
+//
+// The file is needed because, given only spiece.model, Transformers derives a pipeline that depends
+// on its own version, and so might produce other ids than the model was trained on.
+absl::Status WriteUnigramTokenizerJson(const Path& folder, const Tokenizer& tokenizer,
                                        std::span<const double> scores,
                                        std::string_view character_map,
                                        const NormalizerSteps& steps);

@@ -4,11 +4,22 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {
 
 using enum NormalizerStep;
+
+namespace {
+
+// Returns the two characters that `step` replaces with '"', or "" for any other kind of step.
+std::string_view QuotesReplacedBy(NormalizerStep step) {
+  if (step == kReplaceBackticks) return "``";
+  return step == kReplaceApostrophes ? "''" : "";
+}
+
+}  // namespace
 
 NormalizerSteps AlbertSteps(TextSettings settings, bool has_character_map) {
   NormalizerSteps steps = {kReplaceBackticks, kReplaceApostrophes};
@@ -22,16 +33,17 @@ TextSettings SettingsOf(const NormalizerSteps& steps) {
 }
 
 NormalizerSteps WithSettings(NormalizerSteps steps, TextSettings settings) {
-  const TextSettings own = SettingsOf(steps);
-  const auto add = [&](NormalizerStep step) {  // Where ALBERT has it.
+  const TextSettings current = SettingsOf(steps);
+  // Inserts `step` at the position that it has in ALBERT's normalizer.
+  const auto add = [&](NormalizerStep step) {
     steps.insert(std::ranges::find_if(steps, [&](NormalizerStep other) { return other > step; }),
                  step);
   };
-  if (settings.lowercase != own.lowercase) {
+  if (settings.lowercase != current.lowercase) {
     std::erase(steps, kLowercase);
     if (settings.lowercase) add(kLowercase);
   }
-  if (settings.strip_accents != own.strip_accents) {
+  if (settings.strip_accents != current.strip_accents) {
     std::erase(steps, kNfkd);
     std::erase(steps, kStripAccents);
     if (settings.strip_accents) {
@@ -44,8 +56,8 @@ NormalizerSteps WithSettings(NormalizerSteps steps, TextSettings settings) {
 
 std::string ApplyStep(NormalizerStep step, std::string text) {
   if (step == kCharacterMap) return text;
-  if (step == kReplaceBackticks || step == kReplaceApostrophes) {
-    absl::StrReplaceAll({{step == kReplaceBackticks ? "``" : "''", "\""}}, &text);
+  if (const std::string_view quotes = QuotesReplacedBy(step); !quotes.empty()) {
+    absl::StrReplaceAll({{quotes, "\""}}, &text);
     return text;
   }
   if (IsPrintableAscii(text)) {
@@ -59,6 +71,17 @@ std::string ApplyStep(NormalizerStep step, std::string text) {
   text.clear();
   for (const char32_t c : characters) AppendUtf8(c, text);
   return text;
+}
+
+std::vector<std::string_view> SplitUnitsOfStep(NormalizerStep step, std::string_view text) {
+  const std::string_view quotes = QuotesReplacedBy(step);
+  std::vector<std::string_view> units;
+  while (!text.empty()) {
+    const std::string_view before = text;
+    if (quotes.empty() || !absl::ConsumePrefix(&text, quotes)) PopCharacter(text);
+    units.push_back(before.substr(0, before.size() - text.size()));
+  }
+  return units;
 }
 
 }  // namespace drover

@@ -1,3 +1,5 @@
+// The interface that BERT's WordPiece and ALBERT's SentencePiece tokenizers implement. load.h makes
+// one from its files.
 #pragma once
 
 #include <functional>
@@ -7,6 +9,8 @@
 #include <vector>
 
 #include "common/files.h"
+#include "common/ranges.h"
+#include "dataloader/tokenizer/sequence_template.h"
 #include "dataloader/tokenizer/vocabulary.h"
 
 namespace drover {
@@ -14,35 +18,54 @@ namespace drover {
 inline constexpr const char* kTokenizerConfigFile = "tokenizer_config.json";
 inline constexpr const char* kTokenizerJsonFile = "tokenizer.json";
 
+// The normalisation that a tokenizer applies to text, as far as the user can choose it.
 struct TextSettings {
   bool lowercase = true;
   bool strip_accents = true;
 };
 
-// Is told the normalised text that an unknown token stands for.
+// A callback that receives the normalised text behind each unknown token.
 using UnknownSink = std::function<void(std::string_view)>;
 
-// Turns text into the ids that Transformers' tokenizer gives. Thread-safe.
+// The tokens of a text, and where in the text each came from.
+struct TokensWithOffsets {
+  std::vector<TokenId> ids;
+  // offsets[i] is the range of bytes in the original text that ids[i] stands for, without
+  // surrounding whitespace. The ranges are in order and never empty. Tokens that divide one
+  // character between them all get the same range; other ranges do not overlap.
+  std::vector<Range> offsets;
+};
+
+// Turns text into the same token ids as the matching tokenizer of Transformers. Thread-safe.
 class Tokenizer {
  public:
   virtual ~Tokenizer() = default;
 
-  // Appends the ids of `text`. It adds no special tokens, and a literal "[SEP]" is ordinary text.
+  // Appends the token ids of `text` to `ids`. No special tokens are added, and a literal "[SEP]" in
+  // the text is tokenized as ordinary text.
   virtual void Encode(std::string_view text, std::vector<TokenId>& ids,
                       const UnknownSink& on_unknown) const = 0;
   void Encode(std::string_view text, std::vector<TokenId>& ids) const {
     Encode(text, ids, [](std::string_view) {});
   }
 
-  // Readable text for `ids`, special ones included.
+  // Like Encode, but slower, and also reports each token's position in `text`. The ids equal
+  // Encode's, except that a run of over 1,024 bytes without a space is tokenized in parts.
+  virtual TokensWithOffsets EncodeWithOffsets(std::string_view text) const = 0;
+
+  // Returns readable text for `ids`, with special tokens spelled out.
   virtual std::string Decode(std::span<const TokenId> ids) const = 0;
 
-  // Writes files that both LoadTokenizer and Transformers' AutoTokenizer read.
+  // Writes files into `folder` that both LoadTokenizer and Transformers' AutoTokenizer can read.
   virtual absl::Status Save(const Path& folder) const = 0;
 
   virtual const Vocabulary& vocabulary() const = 0;
 
-  // Covers the vocabulary and the settings: equal fingerprints mean equal ids for any text.
+  // Returns the template that turns encoded texts into a model's input sequence.
+  SequenceTemplate sequence_template() const { return SequenceTemplate(vocabulary()); }
+
+  // Returns a hash of the vocabulary and the settings. Tokenizers with equal fingerprints give
+  // equal ids for any text.
   virtual std::string fingerprint() const = 0;
 };
 

@@ -70,7 +70,7 @@ absl::Status TrainVocabulary(const VocabularyOptions& options) {
     ASSIGN_OR_RETURN(std::vector<std::string> sentences,
                      SampleSentences(options.corpus, options.weights, options.sample_sentences));
     for (std::string& text : sentences) {
-      text = WithPlainSpaces(NormaliseForAlbert(text, options.settings));
+      text = WithPlainSpaces(NormalizeForAlbert(text, options.settings));
     }
     ASSIGN_OR_RETURN(std::string model, TrainModel(sentences, options));
     ASSIGN_OR_RETURN(UnigramModel unigram, ParseSentencePiece(std::move(model)));

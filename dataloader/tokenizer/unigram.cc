@@ -19,7 +19,7 @@ Unigram::Unigram(const Vocabulary& vocabulary, std::span<const double> scores)
   for (auto& [text, piece] : pieces_) {
     if (piece.id < 0 || piece.id == unknown_.id) continue;
     ids.clear();
-    Search(text, ids, [](std::string_view) {});
+    Search(text, [&](TokenId id, std::string_view) { ids.push_back(id); });
     piece.stays_whole = ids.size() == 1 && ids[0] == piece.id;
   }
 }
@@ -28,14 +28,27 @@ void Unigram::Encode(std::string_view word, std::vector<TokenId>& ids,
                      const UnknownSink& on_unknown) const {
   if (const auto whole = pieces_.find(word); whole != pieces_.end() && whole->second.stays_whole) {
     ids.push_back(whole->second.id);
-  } else {
-    Search(word, ids, on_unknown);
+    return;
   }
+  const auto first = std::ssize(ids);
+  Search(word, [&](TokenId id, std::string_view text) {
+    ids.push_back(id);
+    if (id == unknown_.id) on_unknown(text);
+  });
+  std::reverse(ids.begin() + first, ids.end());
 }
 
-void Unigram::Search(std::string_view word, std::vector<TokenId>& ids,
-                     const UnknownSink& on_unknown) const {
-  // The best way found to reach each byte offset: its last piece, and where that starts.
+std::vector<Unigram::Token> Unigram::Tokenize(std::string_view word) const {
+  std::vector<Token> tokens;
+  Search(word, [&](TokenId id, std::string_view text) { tokens.push_back({id, text}); });
+  std::ranges::reverse(tokens);
+  return tokens;
+}
+
+template <typename Visitor>
+void Unigram::Search(std::string_view word, Visitor visit) const {
+  // best[n] describes the best segmentation so far of the first n bytes: its last piece, the byte
+  // where that piece starts, and its total score.
   struct Path {
     TokenId id = -1;
     size_t start = 0;
@@ -62,15 +75,13 @@ void Unigram::Search(std::string_view word, std::vector<TokenId>& ids,
     }
   }
 
-  const auto first = std::ssize(ids);
   for (size_t end = word.size(), start = 0; end > 0; end = start) {
-    ids.push_back(best[end].id);
+    const TokenId id = best[end].id;
     start = best[end].start;
-    if (ids.back() != unknown_.id) continue;
-    while (start > 0 && best[start].id == unknown_.id) start = best[start].start;
-    on_unknown(word.substr(start, end - start));
+    // Adjacent unknown characters fuse into one token.
+    while (id == unknown_.id && start > 0 && best[start].id == id) start = best[start].start;
+    visit(id, std::string_view(word.data() + start, end - start));
   }
-  std::reverse(ids.begin() + first, ids.end());
 }
 
 }  // namespace drover

@@ -10,15 +10,17 @@
 #include "absl/strings/strip.h"
 #include "dataloader/text/scripts.h"
 #include "dataloader/text/unicode.h"
+#include "dataloader/tokenizer/offsets.h"
 #include "dataloader/tokenizer/pieces.h"
 
 namespace drover {
 namespace {
 
 constexpr std::string_view kContinuation = "##";
-constexpr size_t kLongestWord = 100;  // In characters. A longer one is unknown.
+constexpr size_t kMaxWordCharacters = 100;  // A longer word becomes the unknown token.
 
-// Transformers' ranges, which leave out 2B820 to 2B91F.
+// Returns whether `c` is a CJK ideograph. The ranges are those that Transformers uses, which omit
+// U+2B820 to U+2B91F.
 bool IsIdeograph(char32_t c) {
   return (c >= 0x3400 && c <= 0x4DBF) || (c >= 0x4E00 && c <= 0x9FFF) ||
          (c >= 0xF900 && c <= 0xFAFF) || (c >= 0x20000 && c <= 0x2A6DF) ||
@@ -26,7 +28,8 @@ bool IsIdeograph(char32_t c) {
          (c >= 0x2F800 && c <= 0x2FA1F);
 }
 
-// Takes a space or a punctuation mark, or else all up to the next.
+// Removes the first word from `text` and returns it. A space or a punctuation mark is a word by
+// itself; any other word runs up to the next space or punctuation mark.
 std::string_view PopWord(std::string_view& text) {
   size_t length = 0;
   while (length < text.size()) {
@@ -43,6 +46,7 @@ std::string_view PopWord(std::string_view& text) {
   return std::exchange(text, text.substr(length)).substr(0, length);
 }
 
+// Splits text at whitespace and punctuation, and each word into the longest pieces that match.
 class WordPiece final : public Tokenizer {
  public:
   WordPiece(Vocabulary vocabulary, TextSettings settings)
@@ -50,32 +54,32 @@ class WordPiece final : public Tokenizer {
     for (TokenId id = 0; id < vocabulary_.size(); ++id) {
       std::string_view piece = vocabulary_.pieces[id];
       const bool continues = absl::ConsumePrefix(&piece, kContinuation);
-      // Without spaces, a "word" may be a whole clause, and is too much to mask as one.
+      // In a script without spaces a "word" may be a whole clause, which is too long for whole-word
+      // masking. So each piece of such a script counts as a word.
       vocabulary_.continues_word.push_back(continues && !IsSpaceless(FirstCharacter(piece)));
       (continues ? continuations_ : beginnings_)[piece] = id;
-      longest_piece_ = std::max(longest_piece_, piece.size());
+      max_piece_bytes_ = std::max(max_piece_bytes_, piece.size());
     }
   }
 
-  // No step looks past a space, so only the stretches that are not plain ASCII take the long way.
   void Encode(std::string_view text, std::vector<TokenId>& ids,
               const UnknownSink& on_unknown) const override {
-    std::string normal;
-    for (const std::string_view stretch : absl::StrSplit(text, ' ', absl::SkipEmpty())) {
-      if (IsPrintableAscii(stretch)) {
-        normal = stretch;
-        if (settings_.lowercase) absl::AsciiStrToLower(&normal);
-      } else {
-        normal.clear();
-        for (const char32_t c : Normalise(stretch)) AppendUtf8(c, normal);
-      }
-      for (std::string_view rest = normal; !rest.empty();) {
+    // No normalisation step looks past a space, so splitting first changes nothing, and lets most
+    // runs of text take the ASCII fast path.
+    std::string normalized;
+    for (const std::string_view run : absl::StrSplit(text, ' ', absl::SkipEmpty())) {
+      Normalize(run, normalized);
+      for (std::string_view rest = normalized; !rest.empty();) {
         const std::string_view word = PopWord(rest);
         if (word == " " || EncodeWord(word, ids)) continue;
         ids.push_back(vocabulary_.unknown);
         on_unknown(word);
       }
     }
+  }
+
+  TokensWithOffsets EncodeWithOffsets(std::string_view text) const override {
+    return EncodeWordByWord(text, [this](std::string_view run) { return EncodeRun(run); });
   }
 
   std::string Decode(std::span<const TokenId> ids) const override {
@@ -102,10 +106,52 @@ class WordPiece final : public Tokenizer {
   std::string fingerprint() const override { return Fingerprint(Lines(), settings_); }
 
  private:
+  // Returns the contents of vocab.txt.
   std::string Lines() const { return absl::StrJoin(vocabulary_.pieces, "\n") + "\n"; }
 
-  // Leaves ' ' as the only whitespace, and puts it around ideographs.
-  std::u32string Normalise(std::string_view text) const {
+  // Tokenizes `run`, which has no ASCII whitespace, and reports the offsets within it.
+  TokensWithOffsets EncodeRun(std::string_view run) const {
+    AlignedText aligned(run);
+    aligned.Apply([this](std::string_view text) {
+      std::string normalized;
+      Normalize(text, normalized);
+      return normalized;
+    });
+    TokensWithOffsets tokens;
+    for (std::string_view rest = aligned.text(); !rest.empty();) {
+      int64_t begin = rest.data() - aligned.text().data();
+      const std::string_view word = PopWord(rest);
+      if (word == " ") continue;
+      const size_t first = tokens.ids.size();
+      if (!EncodeWord(word, tokens.ids)) {
+        tokens.ids.push_back(vocabulary_.unknown);
+        tokens.offsets.push_back(aligned.OriginOf({begin, begin + std::ssize(word)}));
+        continue;
+      }
+      for (size_t i = first; i < tokens.ids.size(); ++i) {
+        const int64_t end = begin + std::ssize(vocabulary_.pieces[tokens.ids[i]]) -
+                            (i == first ? 0 : std::ssize(kContinuation));
+        tokens.offsets.push_back(aligned.OriginOf({begin, end}));
+        begin = end;
+      }
+    }
+    return tokens;
+  }
+
+  // Overwrites `normalized` with the result of BERT's normalizer for `text`.
+  void Normalize(std::string_view text, std::string& normalized) const {
+    if (IsPrintableAscii(text)) {
+      normalized = text;
+      if (settings_.lowercase) absl::AsciiStrToLower(&normalized);
+    } else {
+      normalized.clear();
+      for (const char32_t c : NormalizeUnicode(text)) AppendUtf8(c, normalized);
+    }
+  }
+
+  // Drops control characters, turns all whitespace into ' ', puts spaces around CJK ideographs, and
+  // then strips accents and lowercases if the settings ask for it.
+  std::u32string NormalizeUnicode(std::string_view text) const {
     std::u32string result;
     result.reserve(text.size());
     while (!text.empty()) {
@@ -124,16 +170,18 @@ class WordPiece final : public Tokenizer {
     return settings_.lowercase ? Lowercase(result) : result;
   }
 
-  // Greedy, longest match first. If any part has no match, it adds nothing and returns false.
+  // Appends the pieces of `word` to `ids`, greedily taking the longest match. Returns false and
+  // appends nothing if the word is too long, or if some part of it matches no piece.
   bool EncodeWord(std::string_view word, std::vector<TokenId>& ids) const {
-    if (word.size() > kLongestWord && std::cmp_greater(CountCharacters(word), kLongestWord)) {
+    if (word.size() > kMaxWordCharacters &&
+        std::cmp_greater(CountCharacters(word), kMaxWordCharacters)) {
       return false;
     }
     const size_t first = ids.size();
     for (std::string_view rest = word; !rest.empty();) {
       const auto& pieces = ids.size() == first ? beginnings_ : continuations_;
       auto match = pieces.end();
-      for (size_t length = std::min(rest.size(), longest_piece_);
+      for (size_t length = std::min(rest.size(), max_piece_bytes_);
            length > 0 && match == pieces.end(); --length) {
         match = pieces.find(rest.substr(0, length));
       }
@@ -149,9 +197,9 @@ class WordPiece final : public Tokenizer {
 
   Vocabulary vocabulary_;
   TextSettings settings_;
-  size_t longest_piece_ = 0;
-  absl::flat_hash_map<std::string, TokenId> beginnings_;
-  absl::flat_hash_map<std::string, TokenId> continuations_;  // Without their "##".
+  size_t max_piece_bytes_ = 0;
+  absl::flat_hash_map<std::string, TokenId> beginnings_;     // The pieces that can start a word.
+  absl::flat_hash_map<std::string, TokenId> continuations_;  // The "##" pieces, keyed without "##".
 };
 
 }  // namespace

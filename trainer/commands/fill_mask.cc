@@ -21,17 +21,20 @@ absl::StatusOr<Example> ToExample(const std::string& text, const Tokenizer& toke
   if (parts.size() == 1) {
     return BadInput("\"%s\" has no blank. Write [MASK] where the model should guess.", text);
   }
-  Example example{.ids = {vocabulary.cls}};
-  for (const std::string_view part : parts) {
-    tokenizer.Encode(part, example.ids);
-    example.targets.push_back({.position = static_cast<int>(example.ids.size())});
-    example.ids.push_back(vocabulary.mask);
+  std::vector<TokenId> ids;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (i > 0) ids.push_back(vocabulary.mask);
+    tokenizer.Encode(parts[i], ids);
   }
-  example.targets.pop_back();  // The last part ends in [SEP] instead.
-  example.ids.back() = vocabulary.sep;
-
+  TokenSequence sequence = tokenizer.sequence_template().Build(ids);
+  Example example{.ids = std::move(sequence.ids),
+                  .first_segment_length = sequence.first_segment_length};
   const int length = static_cast<int>(example.ids.size());
-  example.first_segment_length = length;
+  for (int position = 0; position < length; ++position) {
+    // Encode never emits the mask token, so each one here is a blank that the user wrote.
+    if (example.ids[position] == vocabulary.mask) example.targets.push_back({.position = position});
+  }
+
   if (length > model.max_position_embeddings()) {
     return BadInput("a text has %d tokens, but the model has only %d positions. Shorten it.",
                     length, model.max_position_embeddings());

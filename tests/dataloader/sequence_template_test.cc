@@ -1,0 +1,36 @@
+// Tests of the special tokens that a tokenizer puts around texts.
+#include "dataloader/tokenizer/wordpiece.h"
+#include "tests/support.h"
+
+namespace drover {
+namespace {
+
+using testing::ElementsAre;
+
+// In this vocabulary [SEP] has id 1 and [CLS] has id 3.
+SequenceTemplate BertTemplate() {
+  return OrDie(MakeWordPiece("[MASK]\n[SEP]\n[UNK]\n[CLS]\n[PAD]\n", {}))->sequence_template();
+}
+
+TEST(SequenceTemplateTest, ASingleTextIsOneSegment) {
+  const TokenSequence sequence = BertTemplate().Build(std::vector{7, 8});
+  EXPECT_THAT(sequence.ids, ElementsAre(3, 7, 8, 1));
+  EXPECT_EQ(sequence.first_segment_length, 4);
+  EXPECT_EQ(BertTemplate().SpecialTokenCount(/*pair=*/false), 2);
+}
+
+TEST(SequenceTemplateTest, TheSecondTextOfAPairStartsTheSecondSegment) {
+  const TokenSequence sequence = BertTemplate().Build(std::vector{7, 8}, std::vector{9});
+  EXPECT_THAT(sequence.ids, ElementsAre(3, 7, 8, 1, 9, 1));
+  EXPECT_EQ(sequence.first_segment_length, 4);
+  EXPECT_EQ(BertTemplate().FirstSegmentLength(sequence.ids), 4);
+  EXPECT_EQ(BertTemplate().SpecialTokenCount(/*pair=*/true), 3);
+}
+
+TEST(SequenceTemplateTest, AnEmptySecondTextStillMakesAPair) {
+  EXPECT_THAT(BertTemplate().Build(std::vector{7}, std::vector<TokenId>()).ids,
+              ElementsAre(3, 7, 1, 1));
+}
+
+}  // namespace
+}  // namespace drover
