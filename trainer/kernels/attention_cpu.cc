@@ -6,7 +6,7 @@
 #include "common/simd.h"
 #include "trainer/kernels/attention_backends.h"
 #include "trainer/kernels/cpu_rows.h"
-#include "trainer/kernels/gemm/operands.h"
+#include "trainer/kernels/gemm/packing.h"
 
 namespace drover {
 namespace {

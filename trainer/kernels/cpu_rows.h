@@ -12,7 +12,7 @@
 
 #include "device/compute.h"
 #include "trainer/kernels/gemm/matrix_view.h"
-#include "trainer/kernels/gemm/tile.h"
+#include "trainer/kernels/gemm/micro_kernel.h"
 
 namespace drover {
 

@@ -1,6 +1,6 @@
 #include "device/launch.cuh"
 #include "trainer/kernels/activation_gpu.h"
-#include "trainer/kernels/cosine_gpu.h"
+#include "trainer/kernels/teacher_losses_gpu.h"
 #include "trainer/kernels/lookup_gpu.h"
 #include "trainer/kernels/loss_gpu.h"
 #include "trainer/kernels/norm_gpu.h"

@@ -5,7 +5,7 @@
 #include "common/simd.h"
 #include "device/launch.h"
 #include "trainer/kernels/arithmetic.h"
-#include "trainer/kernels/cosine_gpu.h"
+#include "trainer/kernels/teacher_losses_gpu.h"
 #include "trainer/kernels/cpu_rows.h"
 
 namespace drover {

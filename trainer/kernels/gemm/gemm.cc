@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "common/simd.h"
-#include "trainer/kernels/gemm/operands.h"
+#include "trainer/kernels/gemm/packing.h"
 
 namespace drover {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "trainer/kernels/gemm/matrix_view.h"
-#include "trainer/kernels/gemm/tile.h"
+#include "trainer/kernels/gemm/micro_kernel.h"
 
 namespace drover {
 

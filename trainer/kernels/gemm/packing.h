@@ -3,7 +3,7 @@
 
 #include "trainer/kernels/gemm/matrix_view.h"
 #include "trainer/kernels/gemm/scratch.h"
-#include "trainer/kernels/gemm/tile.h"
+#include "trainer/kernels/gemm/micro_kernel.h"
 
 namespace drover {
 

@@ -1,5 +1,5 @@
 // Here both operands are [lines, depth]: a line is a row of the left one or a column of the right.
-#include "trainer/kernels/gemm/operands.h"
+#include "trainer/kernels/gemm/packing.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "trainer/kernels/gemm/tile.h"
+#include "trainer/kernels/gemm/micro_kernel.h"
 
 #include <immintrin.h>
 
