@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "trainer/model/block.h"
+#include "trainer/model/post_norm_block.h"
 #include "trainer/model/embeddings.h"
 
 namespace drover {

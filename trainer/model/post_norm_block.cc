@@ -1,4 +1,4 @@
-#include "trainer/model/block.h"
+#include "trainer/model/post_norm_block.h"
 
 #include <ATen/ops/index_select.h>
 
