@@ -10,7 +10,7 @@
 
 #include "dataloader/formats/documents.h"
 #include "dataloader/preparation/blocks.h"
-#include "dataloader/preparation/unknowns.h"
+#include "dataloader/preparation/unknown_tokens.h"
 #include "dataloader/tokenizer/tokenizer.h"
 
 namespace drover {

@@ -7,7 +7,7 @@
 #include "common/console.h"
 #include "dataloader/preparation/duplicates.h"
 #include "dataloader/preparation/parallel_encoder.h"
-#include "dataloader/preparation/splitter.h"
+#include "dataloader/preparation/split_router.h"
 
 namespace drover {
 namespace {

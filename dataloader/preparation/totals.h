@@ -7,7 +7,7 @@
 
 #include "dataloader/preparation/plan.h"
 #include "dataloader/preparation/progress.pb.h"
-#include "dataloader/preparation/unknowns.h"
+#include "dataloader/preparation/unknown_tokens.h"
 
 namespace drover {
 

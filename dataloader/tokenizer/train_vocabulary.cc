@@ -10,7 +10,7 @@
 #include "common/console.h"
 #include "common/staged_folder.h"
 #include "dataloader/tokenizer/albert_tokenizer.h"
-#include "dataloader/tokenizer/sample.h"
+#include "dataloader/tokenizer/sentence_sampler.h"
 
 namespace drover {
 namespace {

@@ -1,4 +1,4 @@
-#include "dataloader/preparation/splitter.h"
+#include "dataloader/preparation/split_router.h"
 
 #include <utility>
 

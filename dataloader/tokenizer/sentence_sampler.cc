@@ -1,4 +1,4 @@
-#include "dataloader/tokenizer/sample.h"
+#include "dataloader/tokenizer/sentence_sampler.h"
 
 #include <cmath>
 #include <numeric>

@@ -1,4 +1,4 @@
-#include "dataloader/preparation/unknowns.h"
+#include "dataloader/preparation/unknown_tokens.h"
 
 #include <algorithm>
 #include <vector>
