@@ -2,8 +2,9 @@
 
 import json
 import os
+import socket
 
-from harness import drover, drover_json
+from harness import BIN, drover, drover_json
 
 
 def test_three_workers_pass_every_check_and_time_their_links():
@@ -27,8 +28,10 @@ def test_a_missing_gpu_is_a_problem_and_the_versions_are_still_shown():
     assert "Every check passed" not in result.stdout
 
 
-def test_checks_that_outlast_the_timeout_name_the_ranks():
+def test_checks_that_outlast_the_timeout_name_the_ranks(tmp_path):
+    hang = {"FAULTY_HOST": socket.gethostname(), "HANG_IF_EXISTS": str(tmp_path)}
+    env = os.environ | hang | {"LD_PRELOAD": str(BIN / "tests/e2e/node_faults.so")}
     arguments = ["--device", "cpu", "--workers-per-node", 2, "--timeout", 1, "--json"]
-    late, unfinished = json.loads(drover("doctor", *arguments, code=1).stdout)["problems"]
+    late, unfinished = json.loads(drover("doctor", *arguments, code=1, env=env).stdout)["problems"]
     assert "--timeout" in late
     assert "rank 1" in unfinished

@@ -97,6 +97,6 @@ def test_the_manuals_links_lead_somewhere_and_the_readme_lists_every_page():
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_has_an_example(command):
-    assert command in drover("--help").stdout
+    assert re.search(rf"^ +{command}  ", drover("--help").stdout, re.MULTILINE)
     assert f"drover {command}" in drover(command, "--help").stdout.split("Examples:")[1]
     assert drover("help", command).stdout == drover(command, "--help").stdout

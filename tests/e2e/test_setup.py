@@ -1,5 +1,7 @@
 """How the scripts find an installer and libraries, with stand-ins that record their calls."""
 
+import hashlib
+import os
 import shutil
 import subprocess
 
@@ -29,8 +31,8 @@ def add_program(folder, name, script):
     (folder / name).chmod(0o755)
 
 
-def install(path, **variables):
-    script = 'set -e; source "$0"; locate_libraries; echo "$torch $nccl $mpi"'
+def install(path, setting="", **variables):
+    script = f'set -e; source "$0"\n{setting}\nlocate_libraries; echo "$torch $nccl $mpi"'
     environment = {"PATH": str(path), "DROVER_CACHE": path.parent / "cache"} | variables
     command = ["bash", "-c", script, ROOT / "tools/env/variant.sh"]
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
@@ -86,7 +88,7 @@ def test_unfit_site_libraries_are_refused_by_name(bare_path, tmp_path):
         assert (refused.returncode, cause in refused.stderr) == (2, True), refused.stderr
 
 
-def test_without_an_installer_micromamba_is_fetched_or_the_user_is_told_how(bare_path):
+def test_without_an_installer_a_pinned_micromamba_is_fetched_or_the_user_is_told_how(bare_path):
     add_program(bare_path, "curl", "#!/bin/bash\nexit 6\n")
     offline = install(bare_path)
     assert offline.returncode == 1
@@ -94,7 +96,12 @@ def test_without_an_installer_micromamba_is_fetched_or_the_user_is_told_how(bare
 
     download = f"#!/bin/bash\ncat >\"${{@: -2:1}}\" <<'END'\n{RECORDER}END\n"
     add_program(bare_path, "curl", download)
-    assert install(bare_path).returncode == 0
+    tampered = install(bare_path)
+    assert (tampered.returncode, "its SHA-256 should be" in tampered.stderr) == (1, True)
+    assert not (bare_path.parent / "cache/calls").exists()
+
+    pin = f"micromamba_sha256={hashlib.sha256(RECORDER.encode()).hexdigest()}"
+    assert install(bare_path, pin).returncode == 0
     assert (bare_path.parent / "cache/calls").read_text().startswith("create --yes")
 
 
@@ -112,3 +119,24 @@ def test_a_cache_that_the_compilers_cannot_run_from_is_refused_before_any_downlo
     refused = install(bare_path, DROVER_CACHE=bare_path.parent / "my cache")
     assert (refused.returncode, "Set DROVER_CACHE" in refused.stderr) == (2, True)
     assert not (bare_path.parent / "my cache").exists()
+
+
+@pytest.mark.parametrize("code", [0, 1])
+def test_a_build_shows_one_line_and_names_its_log_if_it_fails(tmp_path, code):
+    shutil.copy(ROOT / "drover", tmp_path)
+    shutil.copytree(ROOT / "tools/env", tmp_path / "tools/env")
+    output = "echo '[3 / 1,200] Compiling a.cc'; echo 'a.cc:1: error: no such thing'"
+    add_program(tmp_path / "tools", "bazel", f"#!/bin/bash\n{{ {output}; }} >&2; exit {code}\n")
+    (tmp_path / "build/cpu/bin").mkdir(parents=True)
+    add_program(tmp_path / "build/cpu/bin", "drover", "#!/bin/bash\necho ran\n")
+    environment = {"PATH": os.environ["PATH"], "HOME": tmp_path, "DROVER_DEVICE": "cpu"}
+    result = subprocess.run(tmp_path / "drover", env=environment, capture_output=True, text=True)
+
+    log = tmp_path / "build/cpu.log"
+    assert "Compiling a.cc" in log.read_text()
+    assert (result.returncode, result.stdout) == (code, "" if code else "ran\n")
+    if code:
+        assert "no such thing" in result.stderr
+        assert str(log) in result.stderr.splitlines()[-1]
+    else:
+        assert len(result.stderr.splitlines()) == 1

@@ -77,6 +77,7 @@ def proto(name, src, deps = [], grpc = False, visibility = None):
         srcs = [src] + [dep + "_sources" for dep in deps],
         outs = [s + extension for s in stems for extension in [".h", ".cc"]],
         cmd = command,
+        tags = ["generated"],
     )
     cc_library(
         name = name,
@@ -117,6 +118,7 @@ def embedded_files(name, srcs, function):
         srcs = srcs,
         outs = [name + ".h", name + ".cc"],
         cmd = _EMBED.format(name = name, function = function),
+        tags = ["generated"],
     )
     cc_library(name = name, srcs = [name + ".cc"], hdrs = [name + ".h"], copts = ["-w"])
 
@@ -155,7 +157,7 @@ _nvcc = rule(
 
 def fused_kernels(name, cu, hdrs, deps):
     """The kernels in `hdrs`, for device/launch.h. The CUDA build also compiles `cu`."""
-    cc_library(name = name + "_headers", hdrs = hdrs, deps = deps + ["//device:grid"])
+    cc_library(name = name + "_headers", hdrs = hdrs, deps = deps)
     _nvcc(name = name + "_object", cu = cu, deps = [name + "_headers"], tags = ["manual"])
     cc_library(
         name = name,

@@ -1,4 +1,4 @@
-"""Runs clang-tidy as build actions, so that a file is checked again only when it could differ."""
+"""Runs clang-tidy as build actions, so that a folder is checked again only when its inputs change."""
 
 load("//tools/build/precompiled:rules.bzl", "uses_torch")
 
@@ -9,7 +9,7 @@ shift 3
 """
 
 def _tidy_impl(target, ctx):
-    if CcInfo not in target:
+    if not ctx.rule.kind.startswith("cc_"):
         return []
     context = target[CcInfo].compilation_context
     flags = ctx.actions.args()
@@ -20,13 +20,16 @@ def _tidy_impl(target, ctx):
     flags.add("--no-default-config")
     flags.add("--config=%s/%s.cfg" % (ctx.attr.settings, "tensors" if uses_torch(target) else "plain"))
 
+    # A unity source includes the target's own files. Other generated sources are not checked.
+    unity = [src for src in ctx.rule.attr.srcs if src.label.name == target.label.name + "_unity"]
+    included = [src[CcInfo].compilation_context.headers for src in unity]
     stamps = []
     for source in ctx.rule.files.srcs:
-        if not source.is_source or source.extension != "cc":
+        if source.extension != "cc" or not (source.is_source or unity):
             continue
         stamps.append(ctx.actions.declare_file("%s.%s.tidy" % (target.label.name, source.basename)))
         ctx.actions.run_shell(
-            inputs = depset(ctx.rule.files.srcs + [ctx.file._config], transitive = [context.headers]),
+            inputs = depset(ctx.rule.files.srcs + [ctx.file._config], transitive = [context.headers] + included),
             outputs = stamps[-1:],
             command = _COMMAND,
             arguments = [ctx.attr.program, stamps[-1].path, source.path, flags],

@@ -6,14 +6,15 @@ source "$(dirname "${BASH_SOURCE[0]}")/env.sh"
 export DROVER_DEVICE=cpu
 
 # Prints the path of a Clang that uses the standard library that the pinned libraries were built against.
+# A precompiled header names its sources under /proc/self/cwd, which Bazel accepts only as a system folder.
 clang_compiler() {
   local prefix clang gcc compiler
   prefix=$(environment build)
   clang=$(environment clang)
   gcc=("$prefix"/lib/gcc/x86_64-conda-linux-gnu/*/)
-  compiler=$clang/bin/clang-for-${prefix##*/}
+  compiler=$clang/bin/clang-with-${prefix##*/}
   printf '#!/bin/bash\nexec %s "$@"\n' "$(printf '%q ' "$clang/bin/clang" --no-default-config -w \
-    -fclang-abi-compat=17 --gcc-install-dir="${gcc[0]}" -B "$prefix/x86_64-conda-linux-gnu/bin" \
+    -idirafter /proc/self/cwd -fclang-abi-compat=17 --gcc-install-dir="${gcc[0]}" -B "$prefix/x86_64-conda-linux-gnu/bin" \
     --sysroot="$prefix/x86_64-conda-linux-gnu/sysroot")" >"$compiler"
   chmod +x "$compiler"
   echo "$compiler"

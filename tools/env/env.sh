@@ -6,6 +6,10 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 cache=$(realpath -m "${DROVER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/drover}")
 
+# The installer that is fetched if the machine has none.
+micromamba_version=2.3.3-0
+micromamba_sha256=9496f94a8b78c536573c93d946ec9bba74bd9ff79ee55aaa4b546e30db8f511b
+
 # die EXIT_CODE MESSAGE
 die() {
   printf 'drover: %s\n' "$2" >&2
@@ -25,21 +29,23 @@ fi
 
 # Prints the path of a conda-compatible installer, fetching micromamba if there is none.
 installer() {
-  local name fetched=$cache/bin/micromamba
-  local url=https://github.com/mamba-org/micromamba-releases/releases/latest/download/micromamba-linux-64
+  local name fetched=$cache/bin/micromamba-$micromamba_version
+  local url=https://github.com/mamba-org/micromamba-releases/releases/download/$micromamba_version/micromamba-linux-64
   for name in micromamba mamba conda; do
     type -P "$name" && return
   done
-  if [[ ! -x $fetched ]]; then
+  if [[ ! -e $fetched ]]; then
     echo "drover: no micromamba, mamba or conda on PATH; fetching micromamba" >&2
     mkdir -p "$cache/bin"
     curl -fsSL --connect-timeout 20 --max-time 600 -o "$fetched.part" "$url" ||
       die 1 "could not fetch micromamba. On a machine with internet access, download
   $url
-then save it here as $fetched, run 'chmod +x' on it, and try again."
-    chmod +x "$fetched.part"
+then save it here as $fetched, and try again."
     mv "$fetched.part" "$fetched"
   fi
+  [[ $(sha256sum <"$fetched") == "$micromamba_sha256 "* ]] ||
+    die 1 "$fetched is not micromamba $micromamba_version: its SHA-256 should be $micromamba_sha256. Delete it and try again."
+  chmod +x "$fetched"
   echo "$fetched"
 }
 
@@ -81,13 +87,15 @@ wheel_environment() {
   local python prefix
   python=$(environment python)/bin/python
   prefix=$cache/env/wheels-$(cat "$root/tools/env/wheels.txt" - <<<"$python" | sha256sum | cut -c1-12)
-  if [[ ! -e $prefix/.complete ]]; then
+  (
+    flock 9 || true
+    [[ -e $prefix/.complete ]] && exit
     echo "drover: installing $prefix (once; the log is beside it)" >&2
     {
       "$python" -m venv --clear "$prefix" &&
         "$prefix/bin/pip" install --no-cache-dir --no-compile -r "$root/tools/env/wheels.txt"
     } >"$prefix.log" 2>&1 </dev/null || die 1 "installing failed; see $prefix.log."
     touch "$prefix/.complete"
-  fi
+  ) 9>"$prefix.lock" || exit
   echo "$prefix"
 }

@@ -44,6 +44,16 @@ check_torch() {
     die 2 "$torch is not built for CUDA 12 or 13. Choose another, or set DROVER_DEVICE=cpu."
 }
 
+# Sets clang_flags to those with which Clang's tools parse the sources as the pinned GCC does.
+# shellcheck disable=SC2034
+set_clang_flags() {
+  local prefix gcc
+  prefix=$(environment build) || exit
+  gcc=("$prefix"/lib/gcc/x86_64-conda-linux-gnu/*/)
+  clang_flags=(-std=c++20 -DNDEBUG -fopenmp -isystem "$prefix/include" -idirafter "${gcc[0]}include"
+    --gcc-install-dir="${gcc[0]}" --sysroot="$prefix/x86_64-conda-linux-gnu/sysroot")
+}
+
 # Sets torch, mpi, and for a GPU nccl and nvcc, installing the pinned ones that are needed.
 # shellcheck disable=SC2034
 locate_libraries() {

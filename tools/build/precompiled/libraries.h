@@ -1,5 +1,5 @@
 // The library headers that most sources include, and that take longest to parse. They are compiled
-// once. A source must still include what it uses: tools/sanitize builds without this file.
+// once. A source must still include what it uses: clangd does not read this file.
 #include <algorithm>
 #include <chrono>
 #include <cmath>

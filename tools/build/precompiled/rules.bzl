@@ -1,12 +1,14 @@
-"""Has GCC parse libraries.h once for each set of flags, instead of once for each source."""
+"""Has the compiler parse libraries.h once for each set of flags, instead of once for each source."""
 
 # For code that is not worth the time that optimising it would take.
 UNOPTIMISED_COPTS = ["-O0", "-U_FORTIFY_SOURCE"]
 
+_CLANG_FLAGS = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"]
+
 _HeaderInfo = provider("What to pass to -include, and the files behind it.", fields = ["path", "files"])
 
 def _compiler_flags(ctx, toolchain, includes):
-    """GCC ignores a precompiled header unless these are the flags of the source."""
+    """Returns the flags that sources get. A precompiled header is usable only with the same ones."""
     features = cc_common.configure_features(ctx = ctx, cc_toolchain = toolchain)
     variables = cc_common.create_compile_variables(
         cc_toolchain = toolchain,
@@ -24,11 +26,9 @@ def _compiler_flags(ctx, toolchain, includes):
 def _precompiled_header_impl(ctx):
     toolchain = ctx.attr._toolchain[cc_common.CcToolchainInfo]
 
-    # GCC reads NAME.h.gch in place of NAME.h. Clang gets only the empty NAME.h.
+    # GCC and Clang read NAME.h.gch in place of the empty NAME.h.
     header = ctx.actions.declare_file(ctx.label.name + ".h")
     ctx.actions.write(header, "")
-    if toolchain.compiler == "clang":
-        return [_HeaderInfo(path = header.path, files = [header])]
 
     context = (ctx.attr.torch[CcInfo] if ctx.attr.torch else CcInfo()).compilation_context
     compiled = ctx.actions.declare_file(header.basename + ".gch")
@@ -36,10 +36,12 @@ def _precompiled_header_impl(ctx):
         executable = toolchain.compiler_executable,
         arguments = _compiler_flags(ctx, toolchain, context.system_includes) +
                     (["-includeATen/core/Tensor.h"] if ctx.attr.torch else []) +
+                    (_CLANG_FLAGS if toolchain.compiler == "clang" else []) +
                     ["-x", "c++-header", ctx.file._source.path, "-o", compiled.path],
         inputs = depset([ctx.file._source], transitive = [context.headers]),
         outputs = [compiled],
         mnemonic = "Precompile",
+        env = {"PWD": "/proc/self/cwd"},  # Clang records absolute paths, and these hold in any clone.
         use_default_shell_env = True,
     )
     return [_HeaderInfo(path = header.path, files = [header, compiled])]
@@ -66,14 +68,17 @@ def _choice_impl(ctx):
         chosen = ctx.attr._tensors
     header = chosen[_HeaderInfo]
     return [
-        CcInfo(compilation_context = cc_common.create_compilation_context(headers = depset(header.files))),
+        CcInfo(compilation_context = cc_common.create_compilation_context(headers = depset(header.files + [ctx.file._source]))),
         platform_common.TemplateVariableInfo({"PRECOMPILED": header.path}),
     ]
 
 _choice = rule(
     implementation = _choice_impl,
-    attrs = {"deps": attr.label_list(), "optimise": attr.bool()} |
-            {"_" + name: attr.label(default = ":" + name) for name in ["optimised", "tensors", "unoptimised"]},
+    attrs = {
+        "deps": attr.label_list(),
+        "optimise": attr.bool(),
+        "_source": attr.label(default = ":libraries.h", allow_single_file = True),
+    } | {"_" + name: attr.label(default = ":" + name) for name in ["optimised", "tensors", "unoptimised"]},
 )
 
 def choose_precompiled_header(name, deps, optimise, **kwargs):
