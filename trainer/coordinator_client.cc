@@ -6,36 +6,42 @@
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
+#include <cstdint>
 #include <cstdlib>
 #include <deque>
 #include <mutex>
+#include <string>
 #include <thread>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "common/clock.h"
 #include "common/host.h"
 #include "common/tls.h"
 #include "coordinator/rpc/protocol.grpc.pb.h"
-#include "trainer/activity_clock.h"
+#include "coordinator/rpc/protocol.pb.h"
 
 namespace drover {
 namespace {
 
 constexpr auto kReportInterval = std::chrono::milliseconds(200);
-constexpr auto kLongestReportInterval = std::chrono::milliseconds(1000);
+constexpr auto kMaxReportInterval = std::chrono::milliseconds(1000);
 constexpr double kCallSeconds = 10;
 
-// These keep a report far below the 4 MB that the coordinator takes from anyone.
+// These limits keep a report far below the coordinator's 4 MB limit on a gRPC message.
 constexpr size_t kReportBytes = 1 << 18;
-constexpr size_t kLongestMessage = 1 << 16;
+constexpr size_t kMaxMessageBytes = 1 << 16;
 
 std::shared_ptr<grpc::Channel> Connect(const AttemptRecord& attempt) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // Or http_proxy applies, even to loopback.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);  // A connection for each Link.
+  // Otherwise gRPC would honour http_proxy, even for the loopback address.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  // Clients in one process, such as simulated workers, must not share a connection.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  arguments.SetMaxReceiveMessageSize(-1);  // The job's own limits bound a reply.
+  // The size of a reply is already bounded by the limits on a job.
+  arguments.SetMaxReceiveMessageSize(-1);
   const bool tls = !attempt.certificate().empty();
   if (tls) arguments.SetSslTargetNameOverride(kCertificateName);
   return grpc::CreateCustomChannel(
@@ -45,6 +51,81 @@ std::shared_ptr<grpc::Channel> Connect(const AttemptRecord& attempt) {
       arguments);
 }
 
+// Maintains a worker's heartbeat: its current activity, the time that it has spent in each
+// category, and its recent throughput. Not thread-safe.
+class ActivityClock {
+ public:
+  ActivityClock();
+
+  // Starts a new activity. Time counts towards `category` from now on.
+  void Switch(int64_t step, TimeCategory category, std::string activity);
+
+  void SetWriting(int64_t step) { heartbeat_.set_writing_step(step); }
+
+  // Adds one step to the totals and updates the recent throughput. Call it once a step, after the
+  // forward and backward passes.
+  void AddComputeTotals(int64_t tokens);
+
+  // Returns the heartbeat, with the current activity's time counted up to now. All time before the
+  // first step counts as start-up.
+  const Heartbeat& Read();
+
+ private:
+  // Exponentially decayed sums over recent steps. All but `tokens` are in seconds.
+  struct MovingSums {
+    double tokens = 0;
+    double computed = 0;
+    double waited = 0;
+    double elapsed = 0;
+  };
+
+  Heartbeat heartbeat_;
+  Stopwatch since_read_;
+  Stopwatch since_compute_totals_;
+  double data_seconds_ = 0;
+  MovingSums recent_;
+};
+
+ActivityClock::ActivityClock() {
+  heartbeat_.set_activity("starting");
+  heartbeat_.mutable_seconds()->Resize(TimeCategory_ARRAYSIZE, 0);
+}
+
+void ActivityClock::Switch(int64_t step, TimeCategory category, std::string activity) {
+  Read();
+  heartbeat_.set_step(step);
+  heartbeat_.set_use(category);
+  heartbeat_.set_activity(std::move(activity));
+}
+
+void ActivityClock::AddComputeTotals(int64_t tokens) {
+  const Heartbeat& now = Read();
+  const double computed = now.seconds(USE_COMPUTE) - now.compute_totals().seconds();
+  ComputeTotals& compute_totals = *heartbeat_.mutable_compute_totals();
+  compute_totals.set_steps(compute_totals.steps() + 1);
+  compute_totals.set_tokens(compute_totals.tokens() + tokens);
+  compute_totals.set_seconds(now.seconds(USE_COMPUTE));
+
+  // The moving sums decay over about ten steps or three seconds, whichever is longer.
+  const double elapsed = since_compute_totals_.Lap();
+  const double waited = now.seconds(USE_DATA) - std::exchange(data_seconds_, now.seconds(USE_DATA));
+  const double decay = 1 - std::min(0.1, elapsed / 3);
+  if (compute_totals.steps() == 1) return;  // The first step's time includes start-up.
+  recent_ = {.tokens = (decay * recent_.tokens) + static_cast<double>(tokens),
+             .computed = (decay * recent_.computed) + computed,
+             .waited = (decay * recent_.waited) + waited,
+             .elapsed = (decay * recent_.elapsed) + elapsed};
+  if (recent_.tokens > 0) heartbeat_.set_tokens_per_second(recent_.tokens / recent_.computed);
+  heartbeat_.set_data_wait_share(recent_.waited / recent_.elapsed);
+}
+
+const Heartbeat& ActivityClock::Read() {
+  const int category = heartbeat_.step() > 0 ? heartbeat_.use() : USE_STARTUP;
+  heartbeat_.set_seconds(category, heartbeat_.seconds(category) + since_read_.Lap());
+  return heartbeat_;
+}
+
+// Implements CoordinatorClient with blocking gRPC calls and one reporting thread.
 class GrpcCoordinatorClient final : public CoordinatorClient {
  public:
   GrpcCoordinatorClient(const AttemptRecord& attempt, int rank) : stub_(Connect(attempt)) {
@@ -67,7 +148,7 @@ class GrpcCoordinatorClient final : public CoordinatorClient {
   const JoinReply& join_reply() const override { return join_reply_; }
 
   absl::StatusOr<Assignment> GetAssignment(int64_t step) override {
-    const std::scoped_lock lock(fetching_);
+    const std::scoped_lock lock(fetch_mutex_);
     if (step < first_fetched_ || step >= first_fetched_ + fetched_.steps_size()) {
       AssignmentRequest request;
       request.set_step(step);
@@ -79,15 +160,16 @@ class GrpcCoordinatorClient final : public CoordinatorClient {
 
   void Send(Event event) override {
     const std::scoped_lock lock(mutex_);
-    // Steps can wait for the next heartbeat; a shard or a failure should not.
+    // A step's report can wait for the next heartbeat. Other events, such as a written shard or a
+    // failure, are sent at once.
     urgent_ |= !event.has_step();
     outbox_.push_back(std::move(event));
     if (urgent_) wake_.notify_one();
   }
 
-  void SetActivity(int64_t step, TimeCategory use, std::string activity) override {
+  void SetActivity(int64_t step, TimeCategory category, std::string activity) override {
     const std::scoped_lock lock(mutex_);
-    clock_.Switch(step, use, std::move(activity));
+    clock_.Switch(step, category, std::move(activity));
   }
 
   void SetWriting(int64_t step) override {
@@ -112,19 +194,20 @@ class GrpcCoordinatorClient final : public CoordinatorClient {
 
   ControlRequests orders() const override {
     const std::scoped_lock lock(mutex_);
-    return orders_;
+    return control_requests_;
   }
 
  private:
-  // Repeats the call until it is answered, or the coordinator has been silent for too long. The
-  // coordinator listens before any worker starts, so a refused connection means that it has gone.
+  // Retries the RPC until it is answered, or the coordinator has been silent for
+  // timeouts.silence_seconds. A refused connection is not retried: the coordinator listens before
+  // any worker starts, so a refusal means that it has exited.
   template <typename Request, typename Reply>
   absl::StatusOr<Reply> Call(grpc::Status (Coordinator::Stub::*method)(grpc::ClientContext*,
                                                                        const Request&, Reply*),
                              Request request) {
     *request.mutable_caller() = caller_;
-    const double patience = join_reply_.job().timeouts().silence_seconds();
-    const double call_seconds = std::min(kCallSeconds, patience / 2);
+    const double max_silence = join_reply_.job().timeouts().silence_seconds();
+    const double call_seconds = std::min(kCallSeconds, max_silence / 2);
     double waited = 0;
     for (Stopwatch lap;; std::this_thread::sleep_for(kReportInterval)) {
       grpc::ClientContext context;
@@ -136,24 +219,26 @@ class GrpcCoordinatorClient final : public CoordinatorClient {
       const bool transient = status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED ||
                              (status.error_code() == grpc::StatusCode::UNAVAILABLE &&
                               !absl::StrContains(status.error_message(), "Connection refused"));
-      waited += std::min(lap.Lap(), call_seconds);  // Any more, and we were suspended ourselves.
-      if (!transient || waited > patience) {
+      // A lap longer than the RPC's deadline means that this process was suspended, and that time
+      // does not count against the coordinator.
+      waited += std::min(lap.Lap(), call_seconds);
+      if (!transient || waited > max_silence) {
         return Failure("rank %d lost the coordinator: %s", caller_.rank(), status.error_message());
       }
     }
   }
 
-  // Rank 0 carries the orders, and so always reports often. The others of a large job take turns,
-  // a millisecond apart.
+  // Returns the delay before the next report. Rank 0 receives the control requests, so it always
+  // reports often. In a large job the other ranks report less often, staggered a millisecond apart.
   std::chrono::system_clock::duration UntilNextReport() const {
     using std::chrono::milliseconds;
-    const milliseconds round =
-        std::min(milliseconds(join_reply_.workers()), kLongestReportInterval);
-    if (caller_.rank() == 0 || round <= kReportInterval) return kReportInterval;
+    const milliseconds period = std::min(milliseconds(join_reply_.workers()), kMaxReportInterval);
+    if (caller_.rank() == 0 || period <= kReportInterval) return kReportInterval;
     const auto now = std::chrono::system_clock::now().time_since_epoch();
-    return round - ((now + milliseconds(caller_.rank())) % round);
+    return period - ((now + milliseconds(caller_.rank())) % period);
   }
 
+  // The reporting thread's loop. After `stop` is requested, it still delivers all queued events.
   void KeepReporting(const std::stop_token& stop) {
     int64_t delivered = 0;
     std::unique_lock lock(mutex_);
@@ -171,11 +256,11 @@ class GrpcCoordinatorClient final : public CoordinatorClient {
 
       lock.unlock();
       for (const Gauge& gauge : gauges) gauge(*request.mutable_heartbeat());
-      const absl::StatusOr<ControlRequests> orders =
+      const absl::StatusOr<ControlRequests> reply =
           Call(&Coordinator::Stub::Report, std::move(request));
-      if (!orders.ok()) std::_Exit(PrintAndGetExitCode(orders.status()));
+      if (!reply.ok()) std::_Exit(PrintAndGetExitCode(reply.status()));
       lock.lock();
-      orders_ = *orders;
+      control_requests_ = *reply;
       wake_.wait_for(lock, stop, UntilNextReport(), [this] { return urgent_; });
     }
   }
@@ -184,31 +269,31 @@ class GrpcCoordinatorClient final : public CoordinatorClient {
   Caller caller_;
   JoinReply join_reply_;
 
-  std::mutex fetching_;  // Guards the next two, and is held during a call.
+  std::mutex fetch_mutex_;  // Guards the next two members, and is held during an RPC.
   int64_t first_fetched_ = 0;
   Assignments fetched_;
 
-  mutable std::mutex mutex_;  // Guards the rest, and is never held during a call.
+  mutable std::mutex mutex_;  // Guards the members below, and is never held during an RPC.
   std::condition_variable_any wake_;
   std::deque<Event> outbox_;
   bool urgent_ = false;
   ActivityClock clock_;
   std::vector<Gauge> gauges_;
-  ControlRequests orders_;
+  ControlRequests control_requests_;
 
-  std::jthread reporter_;  // Last, so that it ends before the rest is destroyed.
+  std::jthread reporter_;  // Declared last, so that it is joined before the rest is destroyed.
 };
 
 }  // namespace
 
 void CoordinatorClient::Note(std::string text) {
   Event event;
-  text.resize(std::min(text.size(), kLongestMessage));
+  text.resize(std::min(text.size(), kMaxMessageBytes));
   event.set_note(std::move(text));
   Send(std::move(event));
 }
 
-void CoordinatorClient::NoteOnce(std::string text) {
+void CoordinatorClient::NoteOnRankZero(std::string text) {
   if (rank() == 0) Note(std::move(text));
 }
 
@@ -220,7 +305,7 @@ void CoordinatorClient::SendFailure(const absl::Status& status, Range suspect_st
   Event event;
   WorkerFailure& failure = *event.mutable_failure();
   failure.set_code(status.raw_code());
-  failure.set_message(status.message().substr(0, kLongestMessage));
+  failure.set_message(status.message().substr(0, kMaxMessageBytes));
   failure.set_first_suspect_step(suspect_steps.begin);
   failure.set_last_suspect_step(suspect_steps.end - 1);
   Send(std::move(event));
@@ -228,9 +313,9 @@ void CoordinatorClient::SendFailure(const absl::Status& status, Range suspect_st
 
 absl::StatusOr<std::unique_ptr<CoordinatorClient>> CoordinatorClient::Join(
     const AttemptRecord& attempt, int rank) {
-  auto link = std::make_unique<GrpcCoordinatorClient>(attempt, rank);
-  RETURN_IF_ERROR(link->Join());
-  return link;
+  auto client = std::make_unique<GrpcCoordinatorClient>(attempt, rank);
+  RETURN_IF_ERROR(client->Join());
+  return client;
 }
 
 }  // namespace drover

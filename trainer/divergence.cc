@@ -10,16 +10,18 @@ namespace drover {
 namespace {
 
 constexpr int64_t kAveragedSteps = 100;
-constexpr int64_t kStepsBeforeJudging = 20;
-constexpr double kDeviations = 4;  // Keeps the noise of a small batch from counting.
+constexpr int64_t kMinStepsForSpike = 20;
+// A spike must also be this many standard deviations above the mean loss, so that the noise of a
+// small batch does not count as one.
+constexpr double kSpikeDeviations = 4;
 
 bool IsSpike(const RecoveryConfig& config, const LossHistory& history, double loss) {
-  return config.spike_steps() > 0 && history.steps() >= kStepsBeforeJudging &&
+  return config.spike_steps() > 0 && history.steps() >= kMinStepsForSpike &&
          loss > config.spike_ratio() * history.mean() &&
-         loss > history.mean() + (kDeviations * std::sqrt(history.variance()));
+         loss > history.mean() + (kSpikeDeviations * std::sqrt(history.variance()));
 }
 
-void Blend(LossHistory& history, double loss) {
+void UpdateMovingAverages(LossHistory& history, double loss) {
   history.set_steps(history.steps() + 1);
   const double weight = 1 / static_cast<double>(std::min(history.steps(), kAveragedSteps));
   const double change = loss - history.mean();
@@ -27,7 +29,7 @@ void Blend(LossHistory& history, double loss) {
   history.set_variance((1 - weight) * (history.variance() + (weight * change * change)));
 }
 
-absl::Status CheckEnding(const Job& job, int64_t step, const TrainerState& state) {
+absl::Status CheckFinalStep(const Job& job, int64_t step, const TrainerState& state) {
   if (step < TotalSteps(job) || !IsBadEnding(state)) return absl::OkStatus();
   return Diverged("the job ended with %d steps whose loss was too high or not finite",
                   state.suspect_steps());
@@ -36,15 +38,16 @@ absl::Status CheckEnding(const Job& job, int64_t step, const TrainerState& state
 }  // namespace
 
 absl::Status WatchForDivergence(const Job& job, const StepReport& step, TrainerState& state) {
-  // Another length or batch has another loss.
+  // A new phase may change the sequence length or batch size, so the old losses no longer compare.
   if (LocateStep(job, step.step()).steps_before == 0) state.clear_losses();
-  // An overflow is how the loss scale finds its level.
-  if (step.overflowed()) return CheckEnding(job, step.step(), state);
+  // An fp16 overflow is the normal way for the dynamic loss scale to come down, so it is not
+  // suspect.
+  if (step.overflowed()) return CheckFinalStep(job, step.step(), state);
   const bool spike = !step.skipped() && IsSpike(job.recovery(), state.losses(), step.loss());
   const bool suspect = spike || step.skipped();
   state.set_consecutive_skips(step.skipped() ? state.consecutive_skips() + 1 : 0);
   state.set_suspect_steps(suspect ? state.suspect_steps() + 1 : 0);
-  if (!suspect) Blend(*state.mutable_losses(), step.loss());
+  if (!suspect) UpdateMovingAverages(*state.mutable_losses(), step.loss());
 
   if (state.consecutive_skips() > job.optimizer().max_skipped_steps()) {
     return Diverged("the loss or gradient was not finite for %d steps in a row",
@@ -54,7 +57,7 @@ absl::Status WatchForDivergence(const Job& job, const StepReport& step, TrainerS
     return Diverged("the loss rose from %.3g to %.3g, and stayed high for %d steps",
                     state.losses().mean(), step.loss(), state.suspect_steps());
   }
-  return CheckEnding(job, step.step(), state);
+  return CheckFinalStep(job, step.step(), state);
 }
 
 }  // namespace drover

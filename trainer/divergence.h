@@ -1,4 +1,4 @@
-// Tells a run that has gone wrong from one that has had a few bad steps.
+// Detects divergence: a loss spike that lasts, or too many non-finite steps in a row.
 #pragma once
 
 #include "artifacts/checkpoint/checkpoint.pb.h"
@@ -7,9 +7,9 @@
 
 namespace drover {
 
-// Adds a step to `state`. A step is suspect if it was skipped, or if its loss is far above those of
-// the phase's recent good steps. Returns Diverged after too many suspect steps in a row, or if the
-// job ends on them.
+// Updates the loss statistics and counters in `state` with one step. A step is suspect if it was
+// skipped as non-finite, or if its loss is far above the phase's recent good losses. Returns
+// Diverged after too many suspect steps in a row, or if the job ends on such steps.
 absl::Status WatchForDivergence(const Job& job, const StepReport& step, TrainerState& state);
 
 }  // namespace drover

@@ -5,16 +5,18 @@
 namespace drover {
 namespace {
 
-// Neighbouring parts are joined up to this: enough to fill a fast link, or else a small share.
-constexpr int64_t kBucketElements = 8 << 20;
-constexpr int64_t kFewestBuckets = 16;
+// Adjacent parts of the gradient are merged into buckets of up to 32 MB of fp32, which saturates a
+// fast link. In a small model a merged bucket is at most 1/kMinBuckets of the whole, so that the
+// all-reduce can still overlap with the backward pass.
+constexpr int64_t kMaxBucketElements = 8 << 20;
+constexpr int64_t kMinBuckets = 16;
 
 }  // namespace
 
 GradientAllReduce::GradientAllReduce(Collective& collective, const at::Tensor& buffer,
                                      const GradientOrder& order)
     : collective_(collective) {
-  const int64_t limit = std::min(kBucketElements, buffer.numel() / kFewestBuckets);
+  const int64_t limit = std::min(kMaxBucketElements, buffer.numel() / kMinBuckets);
   std::vector<GradientOrder::Part> joined;
   for (const GradientOrder::Part& part : order.parts()) {
     if (!joined.empty() && joined.back().elements.begin == part.elements.end &&
@@ -25,7 +27,9 @@ GradientAllReduce::GradientAllReduce(Collective& collective, const at::Tensor& b
       joined.push_back(part);
     }
   }
-  joined.front().elements.end = buffer.numel();  // The heads are finished first, and stored last.
+  // The first bucket holds the heads, whose gradients are computed first and stored last, so it
+  // also takes any extra elements at the end of the buffer.
+  joined.front().elements.end = buffer.numel();
   for (const GradientOrder::Part& part : joined) {
     buckets_.push_back({buffer.narrow(0, part.elements.begin, part.elements.size()), part.stage});
   }

@@ -1,3 +1,4 @@
+// The bucketed all-reduce of the flat gradient, which can overlap with the backward pass.
 #pragma once
 
 #include <vector>
@@ -7,17 +8,20 @@
 
 namespace drover {
 
-// Sums one buffer over the ranks once a step, in buckets. Every rank starts the same buckets in the
-// same order, however early each can, and even if it had nothing to compute.
+// Sums one buffer over all ranks once a step, in buckets. Every rank starts the same buckets in the
+// same order, each as early as that rank can, even if the rank had no examples in the step.
 class GradientAllReduce {
  public:
-  // `buffer` is laid out as the gradient, and may have more after it.
+  // `buffer` has the layout of the flat gradient. Any extra elements at its end join the first
+  // bucket. `collective` must outlive this object.
   GradientAllReduce(Collective& collective, const at::Tensor& buffer, const GradientOrder& order);
 
-  // Starts the buckets that are finished by `stage`.
+  // Starts the all-reduce of each bucket whose gradient is final once the backward pass has
+  // finished `stage` of the GradientOrder.
   void StartThrough(int stage);
 
-  // Starts the others, and is then ready for the next step. Wait on the collective for the sums.
+  // Starts all remaining buckets, and resets for the next step. The sums are ready when
+  // Collective::Wait returns.
   void StartRest();
 
  private:

@@ -13,23 +13,26 @@
 namespace drover {
 namespace {
 
-// Real batches differ from the trial's, and may leave other gaps or grow the workspace once more.
+// A tenth of the GPU's memory is held back during the trial, because real batches may fragment
+// memory differently or grow the workspace once more.
 constexpr int64_t kSpareMemoryDivisor = 10;
 
-// Trains as a step's last micro-batch does, which needs the most memory.
-void Run(const Job& job, const Hardware& hardware, Objective& objective, int examples, int length) {
+// Trains on a random batch with the options of a step's last micro-batch, which needs the most
+// memory, and then scores that batch as an evaluation would.
+void RunTrialBatch(const Job& job, const Hardware& hardware, Objective& objective, int examples,
+                   int length) {
   const int sequences = examples * SequencesPerExample(job.model().head());
   const Batch batch = RandomBatch(job, std::vector(sequences, length));
   const GradientOrder order(job.model(), DefersWeightGradients(job));
-  const PassOptions how{.recompute = job.recompute(),
-                        .order = hardware.has_peers && Overlaps(job) ? &order : nullptr,
-                        .on_stage = [](int /*stage*/) {}};
-  objective.AddGradients(batch, TrainingCounts(objective, {&batch, 1}), how);
+  const PassOptions options{.recompute = job.recompute(),
+                            .order = hardware.has_peers && Overlaps(job) ? &order : nullptr,
+                            .on_stage = [](int /*stage*/) {}};
+  objective.AddGradients(batch, TrainingCounts(objective, {&batch, 1}), options);
   objective.Score(batch).cpu();
 }
 
-// The most examples of `length` that a rank gets in any step or evaluation.
-int LargestShare(const Job& job, int workers, int length) {
+// Returns the most examples of `length` that one rank can get in a step or an evaluation.
+int MaxExamplesPerRank(const Job& job, int workers, int length) {
   int64_t largest = 1;
   for (const Phase& phase : job.phases()) {
     if (phase.length() != length) continue;
@@ -51,15 +54,15 @@ std::map<int, int> TryMicroBatches(
     const std::function<std::unique_ptr<Objective>()>& make_objective,
     const std::function<void(std::string)>& note) {
   const at::Device device = hardware.compute.device;
-  const auto moments = 2 * static_cast<int64_t>(model.parameters.weights().nbytes());
-  const int64_t set_aside = moments + (hardware.memory_bytes / kSpareMemoryDivisor);
+  const auto moment_bytes = 2 * static_cast<int64_t>(model.parameters.weights().nbytes());
+  const int64_t reserved_bytes = moment_bytes + (hardware.memory_bytes / kSpareMemoryDivisor);
 
-  // An objective never frees its workspace, so each try has a new one.
+  // An objective never frees its activation workspace, so each trial creates a new objective.
   const auto fits = [&](int examples, int length) {
     ReleaseCachedMemory(device);
     try {
-      const at::Tensor unavailable = at::empty({set_aside}, at::device(device).dtype(at::kByte));
-      Run(job, hardware, *make_objective(), examples, length);
+      const at::Tensor reserved = at::empty({reserved_bytes}, at::device(device).dtype(at::kByte));
+      RunTrialBatch(job, hardware, *make_objective(), examples, length);
       return true;
     } catch (const c10::Error& error) {
       if (!IsOutOfMemory(error)) throw;
@@ -72,7 +75,7 @@ std::map<int, int> TryMicroBatches(
     const int length = phase.length();
     if (sizes.contains(length)) continue;
     int& examples = sizes[length] =
-        std::min(MicroBatchSize(job, hardware, length), LargestShare(job, workers, length));
+        std::min(MicroBatchSize(job, hardware, length), MaxExamplesPerRank(job, workers, length));
     while (examples > 1 && !fits(examples, length)) {
       note(absl::StrFormat("a micro-batch of %d at length %d ran out of memory, so it tries %d",
                            examples, length, examples / 2));

@@ -1,3 +1,4 @@
+// Synthetic batches, for timing and for self-checks.
 #pragma once
 
 #include <span>
@@ -8,7 +9,8 @@
 
 namespace drover {
 
-// Examples of these lengths that fit the job's model and objective, for timing and for checks.
+// Returns a batch of random tokens with one example for each of `lengths`, valid for the job's
+// model and masking probability. The same arguments always give the same batch.
 inline Batch RandomBatch(const Job& job, std::span<const int> lengths) {
   Random random(1);
   std::vector<Example> examples;

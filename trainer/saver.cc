@@ -13,8 +13,9 @@
 namespace drover {
 namespace {
 
-// Writers are spread evenly over the ranks, and so over the nodes.
-std::optional<Range> ShareToWrite(int64_t elements, int rank, const JoinReply& join_reply) {
+// Returns the elements of each flat buffer that `rank` writes, or nothing if it is not a writer.
+// The writers are spread evenly over the ranks, and therefore over the nodes.
+std::optional<Range> ShardRange(int64_t elements, int rank, const JoinReply& join_reply) {
   const int ranks = join_reply.workers();
   const int writers = CheckpointWriters(join_reply.job(), ranks);
   for (int writer = 0; writer < writers; ++writer) {
@@ -31,34 +32,35 @@ bool IsDone(const std::future<T>& future) {
 }
 
 absl::StatusOr<CheckpointShard> WriteIfFinite(const RunDir& run, const Path& folder, int rank,
-                                              Range share, const Saver::Buffers& host) {
+                                              Range range, const Saver::Buffers& host) {
   std::array<std::span<const float>, 3> slices;
   for (size_t i = 0; i < slices.size(); ++i) {
-    slices[i] = {host[i].const_data_ptr<float>(), static_cast<size_t>(share.size())};
+    slices[i] = {host[i].const_data_ptr<float>(), static_cast<size_t>(range.size())};
     if (!std::ranges::all_of(slices[i], [](float x) { return std::isfinite(x); })) {
       return Diverged("not all of the %s are finite", kCheckpointBuffers[i]);
     }
   }
   RETURN_IF_ERROR(run.CheckInPlace());
-  return WriteCheckpointShard(folder, rank, share, slices);
+  return WriteCheckpointShard(folder, rank, range, slices);
 }
 
 }  // namespace
 
-Saver::Saver(RunDir run, int attempt, const Buffers& buffers, CoordinatorClient& link)
+Saver::Saver(RunDir run, int attempt, const Buffers& buffers, CoordinatorClient& client)
     : run_(std::move(run)),
       attempt_(attempt),
-      link_(link),
-      share_(ShareToWrite(buffers[0].numel(), link.rank(), link.join_reply())) {
-  for (size_t i = 0; share_ && i < buffers.size(); ++i) {
-    slices_[i] = buffers[i].narrow(0, share_->begin, share_->size());
+      client_(client),
+      shard_range_(ShardRange(buffers[0].numel(), client.rank(), client.join_reply())) {
+  for (size_t i = 0; shard_range_ && i < buffers.size(); ++i) {
+    slices_[i] = buffers[i].narrow(0, shard_range_->begin, shard_range_->size());
   }
 }
 
 void Saver::Reserve() {
-  if (!share_ || reserving_.valid()) return;
+  if (!shard_range_ || reserving_.valid()) return;
   for (at::Tensor& copy : copies_) {
-    copy = at::empty({share_->size()}, at::TensorOptions().pinned_memory(!slices_[0].is_cpu()));
+    copy =
+        at::empty({shard_range_->size()}, at::TensorOptions().pinned_memory(!slices_[0].is_cpu()));
   }
   reserving_ = std::async(std::launch::async, [copies = copies_] {
     for (const at::Tensor& copy : copies) std::memset(copy.data_ptr(), 0, copy.nbytes());
@@ -66,13 +68,13 @@ void Saver::Reserve() {
 }
 
 bool Saver::IsReady() const {
-  return !share_ || (reserving_.valid() && IsDone(reserving_) && IsDone(writing_));
+  return !shard_range_ || (reserving_.valid() && IsDone(reserving_) && IsDone(writing_));
 }
 
 absl::Status Saver::Finish() { return writing_.valid() ? writing_.get() : absl::OkStatus(); }
 
 void Saver::SaveInBackground(int64_t step, const TrainerState& state) {
-  if (!share_) return;
+  if (!shard_range_) return;
   const Stopwatch stall;
   Reserve();
   reserving_.wait();
@@ -81,20 +83,21 @@ void Saver::SaveInBackground(int64_t step, const TrainerState& state) {
 }
 
 void Saver::SaveInPlace(int64_t step, const TrainerState& state) {
-  if (share_) StartWriting(step, state, {slices_[0].cpu(), slices_[1].cpu(), slices_[2].cpu()}, 0);
+  if (shard_range_)
+    StartWriting(step, state, {slices_[0].cpu(), slices_[1].cpu(), slices_[2].cpu()}, 0);
 }
 
 void Saver::StartWriting(int64_t step, const TrainerState& state, Buffers host,
                          double stall_seconds) {
-  link_.SetWriting(step);
-  const Heartbeat then = link_.heartbeat();
+  client_.SetWriting(step);
+  const Heartbeat heartbeat = client_.heartbeat();
   writing_ = std::async(std::launch::async, [=, this, host = std::move(host)] {
     const Stopwatch stopwatch;
-    const absl::StatusOr<CheckpointShard> shard =
-        WriteIfFinite(run_, run_.partial_checkpoint(step, attempt_), link_.rank(), *share_, host);
-    link_.SetWriting(0);
+    const absl::StatusOr<CheckpointShard> shard = WriteIfFinite(
+        run_, run_.partial_checkpoint(step, attempt_), client_.rank(), *shard_range_, host);
+    client_.SetWriting(0);
     if (!shard.ok()) {
-      link_.SendFailure(shard.status(), {.begin = step, .end = step + 1});
+      client_.SendFailure(shard.status(), {.begin = step, .end = step + 1});
       return shard.status();
     }
     Event event;
@@ -103,9 +106,9 @@ void Saver::StartWriting(int64_t step, const TrainerState& state, Buffers host,
     *written.mutable_shard() = *shard;
     *written.mutable_state() = state;
     written.set_write_seconds(stopwatch.seconds());
-    *written.mutable_seconds() = then.seconds();
+    *written.mutable_seconds() = heartbeat.seconds();
     written.set_stall_seconds(stall_seconds);
-    link_.Send(std::move(event));
+    client_.Send(std::move(event));
     return absl::OkStatus();
   });
 }

@@ -1,3 +1,5 @@
+// Writes a worker's part of each checkpoint. The coordinator publishes the checkpoint once all
+// parts are written.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -13,29 +15,34 @@
 
 namespace drover {
 
-// Writes one rank's shards of checkpoints, and reports each, or its failure, to the coordinator.
-// Beyond checkpoint.max_writers, some ranks have no shard, and their calls do nothing.
+// Writes one rank's shard of each checkpoint on a background thread, and reports the shard or the
+// failure to the coordinator. In a job with more ranks than checkpoint.max_writers, some ranks have
+// no shard, and their calls do nothing. Not thread-safe.
 class Saver {
  public:
-  // The flat buffers, in the order of kCheckpointBuffers.
+  // The flat weights and the two optimizer moments, in the order of kCheckpointBuffers.
   using Buffers = std::array<at::Tensor, 3>;
 
-  // `link` must outlive this object, whose destructor waits for a save in flight.
-  Saver(RunDir run, int attempt, const Buffers& buffers, CoordinatorClient& link);
+  // `client` must outlive this object. The destructor waits for a save in flight.
+  Saver(RunDir run, int attempt, const Buffers& buffers, CoordinatorClient& client);
 
-  // Starts mapping the memory that a background save copies into, so that the save need not.
+  // Allocates the host buffers that SaveInBackground copies into, and faults their pages in on
+  // another thread, so that the save stalls training only for the copy. Later calls do nothing.
   void Reserve();
 
-  // Whether SaveInBackground would do no more than copy.
+  // Returns whether a save could start without waiting: the host buffers are ready and no earlier
+  // save is in flight.
   bool IsReady() const;
 
-  // Waits for the save in flight, if any.
+  // Waits for the save in flight, if there is one, and returns its status.
   absl::Status Finish();
 
-  // Copies this rank's share, and writes it while training goes on. Call Finish first.
+  // Copies this rank's shard to the host buffers, and writes the copy while training continues.
+  // Call Finish first.
   void SaveInBackground(int64_t step, const TrainerState& state);
 
-  // Writes from the buffers themselves, which must not change until Finish has returned.
+  // Starts writing without the reserved copy, which saves host memory on a CPU. The training
+  // buffers must not change until Finish has returned.
   void SaveInPlace(int64_t step, const TrainerState& state);
 
  private:
@@ -43,8 +50,8 @@ class Saver {
 
   RunDir run_;
   int attempt_;
-  CoordinatorClient& link_;
-  std::optional<Range> share_;
+  CoordinatorClient& client_;
+  std::optional<Range> shard_range_;
   Buffers slices_;
   Buffers copies_;
   std::future<void> reserving_;

@@ -1,16 +1,28 @@
 #include "trainer/step_input.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <bit>
 
 #include "artifacts/cost_model.h"
+#include "common/console.h"
+#include "common/host.h"
 #include "common/job/heads.h"
 #include "common/job/phases.h"
+#include "common/ranges.h"
 #include "dataloader/example_builder.h"
 
 namespace drover {
 namespace {
 
+// A worker holds the step that it is training and the steps that it has prefetched.
+constexpr int64_t kStepsHeld = 5;
+constexpr int64_t kPackedTokenBytes = 16;   // Bytes per token in a Batch.
+constexpr int64_t kUnpackedTokenBytes = 4;  // Bytes per token in an Example, before packing.
+
+// Hashes an example's tokens, targets and labels, so that two runs can be shown to have trained on
+// the same data.
 uint64_t Digest(const Example& example) {
   uint64_t digest = Key(example.first_segment_length, example.pair_label);
   if (example.label != Label()) {
@@ -39,16 +51,20 @@ int MicroBatchSize(const Job& job, const Hardware& hardware, int length) {
 
 std::vector<Batch> PackForStep(const Job& job, const Hardware& hardware, int length,
                                std::span<const Example> examples, uint64_t dropout_key) {
-  const int together = SequencesPerExample(job.model().head());
+  const int sequences_per_example = SequencesPerExample(job.model().head());
   const int micro_batch = MicroBatchSize(job, hardware, length);
-  // The coordinator hands out whole micro-batches, which must be the same on any number of ranks.
-  if (job.reproducible()) return PackAll(examples, together * micro_batch, dropout_key);
-  // A task's examples are mostly far below the length, so many more of them fit the same memory.
+  // In a reproducible run the coordinator assigns whole micro-batches, which must hold the same
+  // examples on any number of ranks.
+  if (job.reproducible())
+    return PackAll(examples, sequences_per_example * micro_batch, dropout_key);
+  // A task's examples are mostly much shorter than `length`, so micro-batches are filled up to a
+  // token budget instead of a number of examples.
   if (HasTaskHead(job.model()) && job.micro_batch() == 0) {
-    return PackToFill(examples, int64_t{together} * micro_batch * length, together, dropout_key);
+    return PackToFill(examples, int64_t{sequences_per_example} * micro_batch * length,
+                      sequences_per_example, dropout_key);
   }
-  // The last micro-batch hides the reduction, so it must not be a small remainder.
-  return PackEvenly(examples, micro_batch, together, dropout_key);
+  // The all-reduce overlaps with the last micro-batch, so that one must not be a small remainder.
+  return PackEvenly(examples, micro_batch, sequences_per_example, dropout_key);
 }
 
 absl::StatusOr<StepInput> BuildStepInput(const Job& job, const Dataset& data,
@@ -81,6 +97,32 @@ absl::StatusOr<StepInput> BuildStepInput(const Job& job, const Dataset& data,
          .examples = set.examples()});
   }
   return input;
+}
+
+absl::Status CheckStepsFit(const Job& job, int64_t resume_step, int workers, int64_t bytes) {
+  // A task's examples are mostly much shorter than the phase's length, so this estimate would be
+  // far too high.
+  if (HasTaskHead(job.model())) return absl::OkStatus();
+  int64_t last_step = 0;
+  for (int i = 0; i < job.phases_size(); ++i) {
+    const Phase& phase = job.phases(i);
+    last_step += phase.steps();
+    const auto held = std::min<int64_t>({kStepsHeld, phase.steps(), last_step - resume_step});
+    const int64_t tokens = CeilDiv(phase.global_batch(), workers) * phase.length();
+    const int64_t needed = tokens * ((held * kPackedTokenBytes) + kUnpackedTokenBytes);
+    if (held <= 0 || needed <= bytes) continue;
+    return OutOfMemory(absl::StrFormat(
+        "phases.%d.global_batch is %d, so each worker would run out of memory: its examples take "
+        "about %s, and it has %s. %s",
+        i, phase.global_batch(), HumanBytes(needed), HumanBytes(bytes), kStepMemoryRemedy));
+  }
+  return absl::OkStatus();
+}
+
+int64_t HostBytesPerWorker(int local_workers) {
+  rlimit limit{.rlim_cur = RLIM_INFINITY};
+  ::getrlimit(RLIMIT_AS, &limit);
+  return static_cast<int64_t>(std::min<rlim_t>(limit.rlim_cur, HostMemoryBytes() / local_workers));
 }
 
 }  // namespace drover

@@ -1,3 +1,4 @@
+// The training loop of one worker: load, train, evaluate, save and stop.
 #pragma once
 
 #include <cstdint>
@@ -13,58 +14,69 @@
 
 namespace drover {
 
-// Takes one rank through the job's remaining steps, doing what the coordinator assigns and orders.
-// Every rank runs one, and they all evaluate, save and stop at the same steps.
+// Runs the job's remaining steps on one rank, following the coordinator's assignments and control
+// requests. Every rank runs a StepLoop, and all of them evaluate, save and stop at the same steps.
 class StepLoop {
  public:
-  // The arguments must outlive this object. `trainer` must be at the briefing's resume_step.
+  // The arguments must outlive this object. `trainer` must hold the state of the step that the
+  // client's JoinReply gives as resume_step.
   StepLoop(const RunDir& run, const Dataset& data, const Hardware& hardware, Objective& objective,
-           Trainer& trainer, Saver& saver, World& world, CoordinatorClient& link);
+           Trainer& trainer, Saver& saver, World& world, CoordinatorClient& client);
 
-  // Call once. Returns OK after the last step, on an order to stop, or when any rank has had a stop
-  // signal. In each case the work is saved. After an error, the worker must exit.
+  // Runs until the last step, a stop request, or a stop signal on any rank, then saves a checkpoint
+  // and returns OK. After an error, the worker must exit. Call it only once.
   absl::Status Run();
 
  private:
-  // A step's input, and what all ranks know of it.
-  struct Agreement {
+  // A step's input on this rank, with the values that all ranks exchanged before the step.
+  struct SyncedStep {
     StepInput input;
     bool stop = false;
-    bool save_ordered = false;
-    bool ready_to_save = false;    // No rank would have to wait.
-    int64_t saves_requested = 0;   // Of this rank, when it told the others.
-    StepReport totals;             // Its fields that describe the step's examples.
-    std::vector<uint64_t> counts;  // The objective's, over all ranks.
+    bool save_requested = false;
+    bool ready_to_save = false;   // Whether every rank can start a save without waiting.
+    int64_t saves_requested = 0;  // The count of save requests that this rank had seen.
+    StepReport totals;            // Only the fields that describe the step's examples are set.
+    // The count of each of the objective's metrics, summed over all ranks.
+    std::vector<uint64_t> counts;
   };
 
-  // Runs on the prefetcher's threads.
+  // Fetches the assignment for `step` and builds its batches. Runs on the prefetcher's threads.
   absl::StatusOr<StepInput> Load(int64_t step) const;
 
-  // Takes the next of `inputs`, which must be for `step`.
-  absl::StatusOr<Agreement> Agree(int64_t step, Prefetcher<StepInput>& inputs);
+  // Takes the next input, which must be for `step`, and runs one small all-reduce that gives every
+  // rank the control requests, the stop signals and the step's global counts.
+  absl::StatusOr<SyncedStep> SyncStep(int64_t step, Prefetcher<StepInput>& inputs);
 
-  // Whether to agree on the next step before this one has ended, so that a GPU does not idle.
-  bool AgreesEarly(int64_t step, const StepInput& input) const;
+  // Returns whether to call SyncStep for the next step while this one is still running, so that a
+  // GPU does not sit idle between the two.
+  bool SyncsNextStepEarly(int64_t step, const StepInput& input) const;
 
-  // Saves the step before `step`, if that was ordered and is possible without waiting.
-  absl::Status SaveIfOrdered(int64_t step, const Agreement& agreed);
+  // Saves the state from before `step`, if a save was requested and can start without waiting.
+  absl::Status SaveIfRequested(int64_t step, const SyncedStep& synced);
 
-  // Each also reports its result to the coordinator. `meanwhile` is as for Trainer::Step.
-  absl::Status Train(int64_t step, const Agreement& agreed, const Stopwatch& since_start,
-                     const std::function<void()>& meanwhile);
+  // Train and Evaluate also send their results to the coordinator, from rank 0. `while_waiting` is
+  // passed on to Trainer::Step.
+  absl::Status Train(int64_t step, const SyncedStep& synced, const Stopwatch& since_start,
+                     const std::function<void()>& while_waiting);
   absl::Status Evaluate(int64_t step, const StepInput& input);
 
-  // Save returns while the checkpoint is being written, and SaveLast once all ranks have written.
+  // Save returns while the checkpoint is still being written. SaveLast returns once every rank has
+  // written it, and FinishSaving once no rank has a save in flight.
   absl::Status Save(int64_t step);
   absl::Status SaveLast(int64_t step);
   absl::Status FinishSaving(int64_t step);
 
-  // After a suspect step the weights are suspect too, and saving them would prune good ones.
+  // The weights after a spiking or non-finite step may be bad. Periodic saves of such weights are
+  // skipped, except at a phase's end, because saving them would prune good checkpoints.
   bool IsHealthy() const { return trainer_.state().suspect_steps() == 0; }
   bool IsWorthSaving(int64_t step) const;
 
-  void TraceIfAsked(int64_t step, const std::function<void()>& work) const;
-  void Announce(int64_t step, TimeCategory use, size_t done, size_t batches) const;
+  // Runs `work`, under the profiler if the job's `trace` section names this step and rank.
+  void TraceIfRequested(int64_t step, const std::function<void()>& work) const;
+
+  // Puts this rank's activity into the heartbeat. `done` of the `batches` micro-batches are
+  // finished.
+  void ReportProgress(int64_t step, TimeCategory category, size_t done, size_t batches) const;
 
   const Job& job_;
   const RunDir& run_;
@@ -74,10 +86,10 @@ class StepLoop {
   Trainer& trainer_;
   Saver& saver_;
   World& world_;
-  CoordinatorClient& link_;
+  CoordinatorClient& client_;
 
   int64_t saved_step_;
-  int64_t saves_obeyed_ = 0;
+  int64_t saves_handled_ = 0;
 };
 
 }  // namespace drover

@@ -1,4 +1,5 @@
-// Times work on a device. Reading from the work's result waits for a GPU.
+// Times work on a CPU or a GPU. `work` returns a tensor, and reading one of its elements makes the
+// host wait for the GPU to finish.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -11,8 +12,8 @@
 
 namespace drover {
 
-// The seconds of several runs of `work`, shortest first: at least two, and as many as fit in
-// `budget` seconds after a first run that warms up.
+// Returns the durations of several runs of `work` in seconds, shortest first. After one untimed
+// warm-up, it runs at least twice, and until `budget` seconds have passed.
 inline std::vector<double> SortedTimes(double budget, const std::function<at::Tensor()>& work) {
   const auto run = [&] { work().flatten()[0].item(); };
   run();
@@ -26,7 +27,7 @@ inline std::vector<double> SortedTimes(double budget, const std::function<at::Te
   return times;
 }
 
-// The median of those.
+// Returns the median of SortedTimes(budget, work).
 inline double TypicalSeconds(double budget, const std::function<at::Tensor()>& work) {
   const std::vector<double> times = SortedTimes(budget, work);
   return times[(times.size() - 1) / 2];

@@ -23,15 +23,15 @@ Trainer::Trainer(const Job& job, Model& model, Objective& objective, World& worl
       world_(world),
       collective_(collective),
       optimizer_(job.optimizer(), model.compute, model.parameters),
-      exact_(job.reproducible() ? std::optional(ExactSum(model.compute, gradients().numel()))
-                                : std::nullopt),
+      exact_sum_(job.reproducible() ? std::optional(ExactSum(model.compute, gradients().numel()))
+                                    : std::nullopt),
       order_(model.config, DefersWeightGradients(job)),
-      all_reduce_(collective, exact_ ? exact_->units() : gradients(), order_) {}
+      all_reduce_(collective, exact_sum_ ? exact_sum_->units() : gradients(), order_) {}
 
 absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> batches,
                                          std::span<const uint64_t> step_counts,
                                          const Progress& progress,
-                                         const std::function<void()>& meanwhile) {
+                                         const std::function<void()>& while_waiting) {
   BeginStep(step);
   at::Tensor sums = at::zeros({std::ssize(step_counts)}, gradients().options().dtype(at::kDouble));
 
@@ -41,10 +41,11 @@ absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> ba
   }
   all_reduce_.StartRest();
   collective_.Start(sums);
-  const auto announce = [&](TimeCategory use) { progress(use, batches.size()); };
-  ASSIGN_OR_RETURN(const Download results, UpdateOnceSummed(step, sums, announce, meanwhile));
+  const auto report_progress = [&](TimeCategory category) { progress(category, batches.size()); };
+  ASSIGN_OR_RETURN(const Download results,
+                   AllReduceAndUpdate(step, sums, report_progress, while_waiting));
 
-  // All ranks see the same numbers, so either all have skipped or none has.
+  // All ranks see the same sums and gradient norm, so either all skipped the update or none did.
   StepReport report = Report(step, results.Wait(), step_counts);
   AdjustLossScale(report);
   RETURN_IF_ERROR(WatchForDivergence(job_, report, state_));
@@ -67,46 +68,50 @@ void Trainer::BeginStep(int64_t step) {
 
 at::Tensor Trainer::AddGradients(int64_t step, const Batch& batch,
                                  std::span<const uint64_t> step_counts, bool is_last) {
-  const TraceRange span("micro-batch");
-  PassOptions how{.loss_scale = loss_scale(), .recompute = job_.recompute()};
+  const TraceRange trace_range("micro-batch");
+  PassOptions options{.loss_scale = loss_scale(), .recompute = job_.recompute()};
   if (is_last && world_.size() > 1 && Overlaps(job_)) {
-    how.order = &order_;
-    how.on_stage = [this](int stage) { all_reduce_.StartThrough(stage); };
+    options.order = &order_;
+    options.on_stage = [this](int stage) { all_reduce_.StartThrough(stage); };
   }
-  at::Tensor sums = objective_.AddGradients(batch, step_counts, how);
-  if (!exact_) return sums;
-  exact_->Take(gradients(), PhaseOf(job_, step).global_batch());
-  // Doubles add multiples of 2^-20 exactly, up to 2^33.
+  at::Tensor sums = objective_.AddGradients(batch, step_counts, options);
+  if (!exact_sum_) return sums;
+  exact_sum_->Take(gradients(), PhaseOf(job_, step).global_batch());
+  // Rounding makes the metrics' sums independent of the order of addition, because doubles add
+  // multiples of 2^-20 exactly up to 2^33.
   return sums.mul(0x1p20).round_().div_(0x1p20);
 }
 
-absl::StatusOr<Download> Trainer::UpdateOnceSummed(
+absl::StatusOr<Download> Trainer::AllReduceAndUpdate(
     int64_t step, const at::Tensor& sums, const std::function<void(TimeCategory)>& progress,
-    const std::function<void()>& meanwhile) {
+    const std::function<void()>& while_waiting) {
   const StreamEvent computed(model_.compute.device);
 
-  // A GPU has the whole step in its queue before the host waits for any of it. But the reference
-  // update reads from the device, and would wait on a dead peer without a deadline.
+  // On a GPU, the update is queued behind the all-reduce before the host waits for anything. The
+  // reference optimizer is the exception: it reads values back from the device, so it would wait
+  // for a dead peer with no deadline.
   std::optional<Download> queued;
   if (!model_.compute.reference && collective_.QueueWait()) queued = Update(step, sums);
   computed.Wait();
   progress(USE_PEERS);
-  if (queued) meanwhile();
+  if (queued) while_waiting();
   {
-    const TraceRange span("wait for the reduction");
+    const TraceRange trace_range("wait for the reduction");
     RETURN_IF_ERROR(collective_.Wait());
   }
-  if (!queued) meanwhile();
+  if (!queued) while_waiting();
   progress(USE_OPTIMIZER);
   return queued ? *std::move(queued) : Update(step, sums);
 }
 
 Download Trainer::Update(int64_t step, const at::Tensor& sums) {
-  const TraceRange span("update");
-  if (exact_) exact_->MoveTo(gradients());
+  const TraceRange trace_range("update");
+  if (exact_sum_) exact_sum_->MoveTo(gradients());
   optimizer_.Update(LearningRate(job_, step), state_.updates() + 1, loss_scale(), sums);
   Download results(at::cat({sums, optimizer_.PackOutcome()}));
-  gradients().zero_();  // A GPU does this while the host reports the step and begins the next.
+  // On a GPU, zeroing the gradient overlaps with the host's work of reporting this step and
+  // starting the next.
+  gradients().zero_();
   return results;
 }
 
@@ -120,11 +125,11 @@ StepReport Trainer::Report(int64_t step, std::span<const double> results,
   report.set_grad_norm(outcome.gradient_norm);
   report.mutable_trust_ratios()->Assign(outcome.trust_ratios.begin(), outcome.trust_ratios.end());
 
-  MetricAccumulator tally(objective_);
-  tally.Add(results.first(counts.size()), counts);
-  const std::map<std::string, double> means = tally.Means();
+  MetricAccumulator accumulator(objective_);
+  accumulator.Add(results.first(counts.size()), counts);
+  const std::map<std::string, double> means = accumulator.Means();
   report.mutable_measures()->insert(means.begin(), means.end());
-  report.set_loss(tally.Loss());
+  report.set_loss(accumulator.Loss());
   return report;
 }
 
@@ -134,7 +139,8 @@ void Trainer::AdjustLossScale(StepReport& report) {
   LossScale scale{.value = state_.loss_scale(), .steps = state_.steps_at_loss_scale()};
   if (!report.skipped()) {
     scale.AfterGoodStep();
-  } else if (std::isfinite(report.loss())) {  // The forward pass knows no scale.
+    // A non-finite loss is no overflow: the loss scale affects only the backward pass.
+  } else if (std::isfinite(report.loss())) {
     report.set_overflowed(scale.AfterOverflow());
   }
   state_.set_loss_scale(scale.value);
@@ -146,17 +152,18 @@ absl::StatusOr<Evaluation> Trainer::Evaluate(int64_t step,
                                              const Progress& progress) {
   Evaluation evaluation;
   evaluation.set_step(step);
-  std::map<std::string, double> weights;  // By measure, of the data sets that have it.
+  // For each metric, the total weight of the data sets that report it.
+  std::map<std::string, double> weights;
   size_t done = 0;
   for (const HeldoutBatches& set : data_sets) {
-    MetricAccumulator tally(objective_);
+    MetricAccumulator accumulator(objective_);
     for (const Batch& batch : set.batches) {
       progress(USE_EVALUATION, done++);
-      tally.Score(batch);
+      accumulator.Score(batch);
     }
     progress(USE_PEERS, done);
-    RETURN_IF_ERROR(world_.Sum(tally.values()));
-    for (const auto& [name, mean] : tally.Means()) {
+    RETURN_IF_ERROR(world_.AllReduceSum(accumulator.values()));
+    for (const auto& [name, mean] : accumulator.Means()) {
       (*evaluation.mutable_measures())[name] += set.weight * mean;
       weights[name] += set.weight;
     }

@@ -1,3 +1,4 @@
+// One optimizer step and one evaluation, under data parallelism.
 #pragma once
 
 #include <algorithm>
@@ -18,34 +19,36 @@
 
 namespace drover {
 
-// One rank's part in optimizer steps and evaluations. Every rank must make the same calls, though
-// any may have no batch at all.
+// One rank's part in optimizer steps and evaluations. Every rank must make the same calls in the
+// same order, even a rank that has no batches. Not thread-safe.
 class Trainer {
  public:
-  // The arguments must outlive this object. The model's gradient must be zero, as each step leaves
-  // it.
+  // The arguments must outlive this object. The model's gradient must be zero, and each step leaves
+  // it zero again.
   Trainer(const Job& job, Model& model, Objective& objective, World& world, Collective& collective);
 
-  // Is told what comes next, and how many batches are done: before each batch, before waiting for
-  // the other ranks, and before updating.
+  // A callback that receives the kind of work that comes next and the number of finished batches.
+  // It is called before each batch, before waiting for the other ranks, and before the update.
   using Progress = std::function<void(TimeCategory, size_t)>;
 
-  // Takes one optimizer step, or skips it if the loss or gradient is not finite. `step_counts` are
-  // the objective's TrainingCounts, summed over all ranks. Returns Diverged on every rank if this
-  // step shows that training has. After any other error, the worker must exit.
+  // Takes one optimizer step on `batches`, or skips the update if the loss or gradient is not
+  // finite. `step_counts` are the objective's TrainingCounts, summed over all ranks. Returns
+  // Diverged on every rank if this step shows that training has diverged. After any other error,
+  // the worker must exit.
   //
-  // Any `meanwhile` is called once the world is free for it to use. A GPU is then still reducing
-  // the gradient and updating the weights.
+  // `while_waiting` is called once, as soon as it may run operations on the World. On a GPU, the
+  // gradient all-reduce and the update are then still in progress.
   absl::StatusOr<StepReport> Step(
       int64_t step, std::span<const Batch> batches, std::span<const uint64_t> step_counts,
-      const Progress& progress, const std::function<void()>& meanwhile = [] {});
+      const Progress& progress, const std::function<void()>& while_waiting = [] {});
 
-  // Each measure's mean over all ranks' batches of a data set, and then the weighted mean over the
-  // data sets. Changes nothing that later steps depend on.
+  // Averages each metric over all ranks' batches of each data set, and returns the weighted mean of
+  // those averages over the data sets. Changes nothing that later steps depend on.
   absl::StatusOr<Evaluation> Evaluate(int64_t step, std::span<const HeldoutBatches> data_sets,
                                       const Progress& progress);
 
-  // With the model's weights, all that a checkpoint has to restore.
+  // The optimizer's moments and this state, with the model's weights, are all that a checkpoint has
+  // to restore.
   const Moments& moments() const { return optimizer_.moments(); }
   TrainerState& state() { return state_; }
 
@@ -53,25 +56,29 @@ class Trainer {
   const at::Tensor& gradients() const { return model_.parameters.gradients(); }
   double loss_scale() const { return std::max(1.0, state_.loss_scale()); }
 
-  // Restarts bias correction where a phase asks for it, and gives fp16 its first loss scale.
+  // Restarts bias correction if a new phase asks for that, and sets the initial fp16 loss scale.
   void BeginStep(int64_t step);
 
-  // Adds one micro-batch's part of the gradient, and returns its measures' sums. The step's last
-  // one starts reducing each part of the gradient as it finishes it.
+  // Accumulates one micro-batch's gradient, and returns the fp64 sum of each metric, [metrics]. The
+  // step's last micro-batch starts each bucket's all-reduce as soon as the bucket is final.
   at::Tensor AddGradients(int64_t step, const Batch& batch, std::span<const uint64_t> step_counts,
                           bool is_last);
 
-  // Waits for the gradient and `sums` to be summed over the ranks, and updates.
-  absl::StatusOr<Download> UpdateOnceSummed(int64_t step, const at::Tensor& sums,
-                                            const std::function<void(TimeCategory)>& progress,
-                                            const std::function<void()>& meanwhile);
+  // Waits for the all-reduces of the gradient and of `sums`, and returns the result of Update.
+  absl::StatusOr<Download> AllReduceAndUpdate(int64_t step, const at::Tensor& sums,
+                                              const std::function<void(TimeCategory)>& progress,
+                                              const std::function<void()>& while_waiting);
 
-  // Clips and updates, unless the gradient or `sums` are not finite, and clears the gradient. The
-  // result is all that the host reads of a step: `sums`, and then the optimizer's outcome.
+  // Clips the gradient and updates the weights, unless the gradient or `sums` are not finite, and
+  // then zeroes the gradient. The result is the step's only copy to the host: `sums`, followed by
+  // the optimizer's packed outcome.
   Download Update(int64_t step, const at::Tensor& sums);
 
+  // Builds the step's report from the values that Update copied to the host.
   StepReport Report(int64_t step, std::span<const double> results,
                     std::span<const uint64_t> counts) const;
+
+  // In fp16, updates the dynamic loss scale, and notes in `report` whether the step overflowed.
   void AdjustLossScale(StepReport& report);
 
   const Job& job_;
@@ -80,7 +87,7 @@ class Trainer {
   World& world_;
   Collective& collective_;
   Optimizer optimizer_;
-  std::optional<ExactSum> exact_;  // In a reproducible run.
+  std::optional<ExactSum> exact_sum_;  // Set only in a reproducible run.
   GradientOrder order_;
   GradientAllReduce all_reduce_;
   TrainerState state_;

@@ -44,7 +44,7 @@ std::unique_ptr<Objective> TrainingSetup::MakeObjective() const {
                                         data_.unigram_losses());
 }
 
-absl::StatusOr<std::string> TrainingSetup::SetFirstWeights() {
+absl::StatusOr<std::string> TrainingSetup::SetInitialWeights() {
   StoredTensors source;
   std::string origin;
   if (job_.model().has_from()) {

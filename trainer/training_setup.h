@@ -1,3 +1,4 @@
+// Builds what a job trains: its model, its teacher and its objective.
 #pragma once
 
 #include <memory>
@@ -12,21 +13,24 @@
 
 namespace drover {
 
-// The model that a job trains, and the objective that it trains by, with its teacher if it has one.
+// Owns the model that a job trains and any teacher, and creates the objective that the job calls
+// for.
 class TrainingSetup {
  public:
-  // The arguments must outlive the result. The model's weights are zero.
+  // Allocates the model with zero weights, and loads the teacher if there is one. The arguments
+  // must outlive the result.
   static absl::StatusOr<std::unique_ptr<TrainingSetup>> Make(const RunDir& run, const Job& job,
                                                              const Dataset& data,
                                                              const Compute& compute);
 
-  // For step 0: from model.from, the teacher or the seed. Returns what a user should be told of
-  // that, which may be nothing.
-  absl::StatusOr<std::string> SetFirstWeights();
+  // Sets the weights of a new run, from model.from, from the teacher or at random from the seed.
+  // Returns a message that tells the user where the weights came from, which may be empty.
+  absl::StatusOr<std::string> SetInitialWeights();
 
   Model& model() { return model_; }
 
-  // A new one, with no memory for activations yet. It must not outlive this object.
+  // Returns a new objective, which has not yet allocated memory for activations. The objective must
+  // not outlive this object.
   std::unique_ptr<Objective> MakeObjective() const;
 
  private:

@@ -15,7 +15,7 @@ std::span<float> AsSpan(const at::Tensor& host) {
   return {host.data_ptr<float>(), static_cast<size_t>(host.numel())};
 }
 
-// Calls `write` on host memory, which then becomes `spec`'s part of `flat`.
+// Calls `write` to fill a host buffer, and stores that buffer as `spec`'s slice of `flat`.
 template <typename Function>
 absl::Status Fill(const at::Tensor& flat, const TensorSpec& spec, const Function& write) {
   const at::Tensor part = flat.narrow(0, spec.offset, spec.size());
@@ -25,7 +25,8 @@ absl::Status Fill(const at::Tensor& flat, const TensorSpec& spec, const Function
   return absl::OkStatus();
 }
 
-// The same for one of a model's weights, in both precisions.
+// Calls `write` to fill a host buffer, and sets the model's master and compute weights for `spec`
+// from that buffer.
 template <typename Function>
 absl::Status FillWeight(Model& model, const TensorSpec& spec, const Function& write) {
   const at::Tensor host = at::zeros(spec.shape, at::kFloat);
@@ -34,7 +35,8 @@ absl::Status FillWeight(Model& model, const TensorSpec& spec, const Function& wr
   return absl::OkStatus();
 }
 
-// A normal distribution cut off at two deviations, as Google's code draws it.
+// Fills `values` from a normal distribution truncated at two standard deviations, as Google's BERT
+// code does. Each element has its own key, so the result does not depend on the number of threads.
 void DrawTruncatedNormal(uint64_t key, double deviation, std::span<float> values) {
   at::parallel_for(0, std::ssize(values), 1 << 14, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
@@ -62,6 +64,8 @@ void Draw(const ModelConfig& config, const TensorSpec& spec, uint64_t seed,
   }
 }
 
+// Returns whether `stored` can fill `spec`: the shapes are equal, or an embedding table has extra
+// rows.
 bool Covers(const StoredTensor& stored, const TensorSpec& spec) {
   if (spec.role != TensorRole::kEmbedding) return stored.is_float() && stored.shape == spec.shape;
   return stored.is_float() && stored.shape.size() == 2 && stored.shape[0] >= spec.shape[0] &&

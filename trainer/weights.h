@@ -1,4 +1,4 @@
-// Moves a model's numbers between its flat buffers and their sources.
+// Initialises a model's weights, and loads them from a stored model or a checkpoint.
 #pragma once
 
 #include <array>
@@ -13,23 +13,24 @@
 
 namespace drover {
 
-// Copies what `source` has, or the first rows of a longer table, and draws the rest from the seed,
-// equally on every rank. Returns the names of the tensors that it drew. `unigram_losses` are by
-// token id.
+// Copies each tensor that `source` has into the model; of a longer embedding table, only the first
+// rows. Initialises the other tensors from `seed`, identically on every rank, and returns their
+// names. `unigram_losses` holds the negative log frequency of each token id.
 absl::StatusOr<std::vector<std::string>> InitialiseWeights(Model& model,
                                                            const StoredTensors& source,
                                                            uint64_t seed,
                                                            std::span<const float> unigram_losses);
 
-// A model that does not train, with the weights of `source`. `config` is the source's own, or that
-// without a head. A missing tensor is an error.
+// Returns a model without gradients that has the weights of `source`. `config` is the source's own
+// configuration, possibly with a head removed. A missing tensor is an error.
 absl::StatusOr<Model> LoadFrozenModel(const StoredModel& source, const ModelConfig& config,
                                       const Compute& compute);
 
-// Fills the weights and both moments. After an error they are unspecified.
+// Overwrites the weights and both optimizer moments from `checkpoint`. After an error, their values
+// are unspecified.
 absl::Status LoadCheckpoint(Model& model, const Moments& moments, const Checkpoint& checkpoint);
 
-// In the order of kCheckpointBuffers.
+// Returns the flat buffers that a checkpoint stores, in the order of kCheckpointBuffers.
 std::array<at::Tensor, 3> SavedBuffers(const Model& model, const Moments& moments);
 
 }  // namespace drover

@@ -118,7 +118,7 @@ Json EstimateHere(const Job& job, const std::vector<PlannedPhase>& phases, int w
   double seconds = 0;
   for (const PlannedPhase& planned : phases) {
     const TokenFlops flops = FlopsPerToken(job, planned.mean_length);
-    const double per_token = calibration.ends_seconds_per_token() +
+    const double per_token = calibration.embedding_and_head_seconds_per_token() +
                              ((flops.blocks + flops.teaching + flops.recomputing) /
                               calibration.block_flops_per_second());
     step_seconds.push_back(once_a_step + (TokensOfRank(job, planned, workers) * per_token));

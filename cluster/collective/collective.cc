@@ -13,7 +13,8 @@
 namespace drover {
 namespace {
 
-// MPI moves data only during its calls, so a thread stays in them while the caller computes.
+// Runs all-reduces on a background thread. MPI makes progress only inside its own calls, so this
+// thread keeps polling it while the caller computes.
 class MpiCollective final : public Collective {
  public:
   explicit MpiCollective(World& world)
@@ -62,9 +63,10 @@ class MpiCollective final : public Collective {
 
   absl::Status Sum(const at::Tensor& values, const std::stop_token& stop) {
     const auto as = [&]<typename T>(T /*element*/) {
-      return world_.Sum(std::span(static_cast<T*>(values.data_ptr()), values.numel()), stop);
+      return world_.AllReduceSum(std::span(static_cast<T*>(values.data_ptr()), values.numel()),
+                                 stop);
     };
-    // Two's complement adds alike, signed or not.
+    // int64 is summed as uint64, which gives the same bits in two's complement.
     if (values.scalar_type() == at::kLong) return as(uint64_t{});
     return values.scalar_type() == at::kDouble ? as(double{}) : as(float{});
   }
@@ -72,9 +74,9 @@ class MpiCollective final : public Collective {
   World& world_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::deque<at::Tensor> pending_;  // The first is under way.
+  std::deque<at::Tensor> pending_;  // The front tensor is being summed now.
   absl::Status status_;
-  std::jthread thread_;  // Last, so that it ends before the rest is destroyed.
+  std::jthread thread_;  // Declared last, so that it is joined before the rest is destroyed.
 };
 
 }  // namespace
@@ -84,7 +86,8 @@ void Collective::Start(const at::Tensor& values) {
   if (type != at::kFloat && type != at::kDouble && type != at::kLong) {
     return Fail(Failure("%s cannot sum elements of type %s", name(), at::toString(type)));
   }
-  if (!values.is_contiguous()) return Fail(Failure("%s cannot sum a tensor with gaps", name()));
+  if (!values.is_contiguous())
+    return Fail(Failure("%s cannot sum a non-contiguous tensor", name()));
   ++counts_->started;
   Enqueue(values);
   ++counts_->queued;

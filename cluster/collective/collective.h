@@ -1,3 +1,4 @@
+// The asynchronous all-reduce that training uses: NCCL on GPUs, and MPI on CPUs.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -12,33 +13,35 @@
 
 namespace drover {
 
-// How far a rank has come with its reductions. Any thread may read it.
-struct ReductionCounts {
+// Counts a rank's all-reduces, which helps the coordinator find the rank behind a hang. Any thread
+// may read the counts.
+struct AllReduceCounts {
   std::atomic<int64_t> started = 0;
-  std::atomic<int64_t> queued = 0;  // One less than `started` while the library has not returned.
+  // `queued` is one less than `started` while the call into NCCL or MPI has not returned.
+  std::atomic<int64_t> queued = 0;
   std::atomic<int64_t> finished = 0;
 };
 
-// Sums tensors across the workers of one job, beside whatever they compute meanwhile. Not
-// thread-safe.
+// Sums tensors across the workers of one job, overlapping with their computation. Not thread-safe.
 class Collective {
  public:
   virtual ~Collective() = default;
 
-  // Begins to replace contiguous fp32, fp64 or int64 `values` with their elementwise sum, which has
-  // the same bits on every rank. It comes after the work that is already queued on the device.
-  // Every rank must make the same calls in the same order, with equal sizes.
+  // Starts an in-place all-reduce of `values`, after the work that is already queued on the device.
+  // The sum has the same bits on every rank. Every rank must make the same calls in the same order,
+  // with equal sizes. `values` must be contiguous fp32, fp64 or int64, or Wait fails.
   //
-  // Until Wait has returned, `values` may not be used, and nor may the World unless QueueWait has
-  // returned true. Other `values` make Wait fail.
+  // Until Wait has returned, the caller must not use `values`. It must not use the World either,
+  // unless QueueWait has returned true.
   void Start(const at::Tensor& values);
 
-  // Has the device itself wait for all that was started, so that work on the sums can be queued at
-  // once. Returns false if this device has no queue.
+  // Makes the device's current stream wait for all started all-reduces, without blocking the host,
+  // so that work on the sums can be queued at once. Returns false, and does nothing, on a CPU or
+  // after a failure.
   virtual bool QueueWait() = 0;
 
-  // Returns when all that was started has ended. Fails if a peer dies or misses the world's
-  // deadline. The values are then unspecified and this object is spent: the worker must exit.
+  // Blocks until all started all-reduces have finished. Fails if a peer dies or misses the World's
+  // timeout. The values are then unspecified, this object is unusable, and the worker must exit.
   virtual absl::Status Wait() = 0;
 
   absl::Status AllReduceSum(const at::Tensor& values) {
@@ -46,29 +49,30 @@ class Collective {
     return Wait();
   }
 
-  // Ends the collective in good order. Every rank must call it, last. It has a deadline, and a
-  // failure spoils none of the sums.
+  // Shuts the collective down, within a deadline. Every rank must call it, as its last call. A
+  // failure here does not affect earlier sums.
   virtual absl::Status Close() = 0;
 
   virtual std::string_view name() const = 0;
 
-  std::shared_ptr<const ReductionCounts> counts() const { return counts_; }
+  std::shared_ptr<const AllReduceCounts> counts() const { return counts_; }
 
  protected:
-  // Hands `values`, whose type Start has checked, to the library.
+  // Passes `values`, which Start has validated, to NCCL or MPI.
   virtual void Enqueue(const at::Tensor& values) = 0;
 
-  // Makes Wait return `status`, unless it has failed already.
+  // Makes Wait return the error `status`, unless there was an earlier error.
   virtual void Fail(const absl::Status& status) = 0;
 
-  const std::shared_ptr<ReductionCounts> counts_ = std::make_shared<ReductionCounts>();
+  const std::shared_ptr<AllReduceCounts> counts_ = std::make_shared<AllReduceCounts>();
 };
 
-// NCCL for a GPU and MPI for the CPU. Every rank must call it. `world` must outlive the result.
+// Creates an NCCL collective for a GPU, or an MPI one for the CPU. Every rank must call it. `world`
+// must outlive the result.
 absl::StatusOr<std::unique_ptr<Collective>> MakeCollective(World& world, at::Device device,
                                                            const NcclConfig& nccl = {});
 
-// Of the libraries that are loaded, such as "Open MPI v5.0.10, NCCL 2.29.3".
+// Returns the versions of the loaded libraries, such as "Open MPI v5.0.10, NCCL 2.29.3".
 std::string CollectiveVersions();
 
 }  // namespace drover

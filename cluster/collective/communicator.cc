@@ -13,17 +13,19 @@ absl::Status Check(ncclResult_t code, ncclComm_t handle) {
                  ncclGetLastError(handle));
 }
 
-absl::StatusOr<bool> IsSettled(ncclComm_t handle) {
+absl::StatusOr<bool> IsCallComplete(ncclComm_t handle) {
   ncclResult_t state = ncclSuccess;
   RETURN_IF_ERROR(Check(ncclCommGetAsyncError(handle, &state), handle));
   RETURN_IF_ERROR(Check(state, handle));
   return state == ncclSuccess;
 }
 
-// No other NCCL call, and nothing on the stream, may come before a call has settled.
-absl::Status Settle(std::string_view what, ncclResult_t call, ncclComm_t handle, double seconds) {
+// Waits until the non-blocking NCCL call that returned `call` is complete. Until then, NCCL allows
+// no other call on the communicator and no work on the stream.
+absl::Status WaitForCall(std::string_view what, ncclResult_t call, ncclComm_t handle,
+                         double seconds) {
   RETURN_IF_ERROR(Annotate(Check(call, handle), what));
-  return PollUntil(what, seconds, [&] { return IsSettled(handle); });
+  return PollUntil(what, seconds, [&] { return IsCallComplete(handle); });
 }
 
 }  // namespace
@@ -42,7 +44,7 @@ absl::StatusOr<ncclUniqueId> Communicator::NewId() {
 
 Communicator::~Communicator() {
   if (handle_ == nullptr) return;
-  RunOrLeaveBehind("aborting NCCL", deadlines_.teardown_seconds, [handle = handle_] {
+  RunWithTimeout("aborting NCCL", deadlines_.teardown_seconds, [handle = handle_] {
     return Check(ncclCommAbort(handle), nullptr);
   }).IgnoreError();
 }
@@ -53,21 +55,22 @@ absl::Status Communicator::Join(const ncclUniqueId& id, int rank, int ranks,
   config.blocking = options.blocking ? 1 : 0;
   if (options.max_ctas > 0) config.maxCTAs = options.max_ctas;
   const ncclResult_t call = ncclCommInitRankConfig(&handle_, ranks, id, rank, &config);
-  return Settle("starting NCCL", call, handle_, deadlines_.seconds);
+  return WaitForCall("starting NCCL", call, handle_, deadlines_.seconds);
 }
 
 absl::Status Communicator::Enqueue(void* values, size_t count, ncclDataType_t type,
                                    cudaStream_t stream) {
-  return Settle("enqueueing an NCCL allreduce",
-                ncclAllReduce(values, values, count, type, ncclSum, handle_, stream), handle_,
-                deadlines_.seconds);
+  return WaitForCall("enqueueing an NCCL allreduce",
+                     ncclAllReduce(values, values, count, type, ncclSum, handle_, stream), handle_,
+                     deadlines_.seconds);
 }
 
 absl::Status Communicator::Wait(const std::function<absl::StatusOr<bool>()>& is_done) {
   return PollUntil("an NCCL allreduce", deadlines_.seconds, [&]() -> absl::StatusOr<bool> {
-    // In this order, as a kernel that gives up ends too.
+    // Check for errors after `is_done`, because an NCCL kernel that fails also finishes, and would
+    // otherwise look like a success.
     ASSIGN_OR_RETURN(const bool done, is_done());
-    RETURN_IF_ERROR(IsSettled(handle_).status());
+    RETURN_IF_ERROR(IsCallComplete(handle_).status());
     return done;
   });
 }
@@ -75,12 +78,12 @@ absl::Status Communicator::Wait(const std::function<absl::StatusOr<bool>()>& is_
 absl::Status Communicator::Close() {
   const Deadlines deadlines = deadlines_;
   // ncclCommDestroy blocks even on a non-blocking communicator.
-  return RunOrLeaveBehind(
-      "shutting NCCL down", deadlines.teardown_seconds,
-      [=, handle = std::exchange(handle_, nullptr)] {
-        RETURN_IF_ERROR(Settle("ending NCCL", ncclCommFinalize(handle), handle, deadlines.seconds));
-        return Check(ncclCommDestroy(handle), nullptr);
-      });
+  return RunWithTimeout("shutting NCCL down", deadlines.teardown_seconds,
+                        [=, handle = std::exchange(handle_, nullptr)] {
+                          RETURN_IF_ERROR(WaitForCall("ending NCCL", ncclCommFinalize(handle),
+                                                      handle, deadlines.seconds));
+                          return Check(ncclCommDestroy(handle), nullptr);
+                        });
 }
 
 }  // namespace drover

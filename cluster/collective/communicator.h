@@ -1,3 +1,4 @@
+// A wrapper around ncclComm_t that adds timeouts.
 #pragma once
 
 #include <nccl.h>
@@ -10,47 +11,49 @@
 
 namespace drover {
 
-// An NCCL communicator on which every wait has a deadline, because a dead peer may never raise an
-// error. It calls nothing but NCCL, so tests can run it against a stand-in. Not thread-safe.
+// An NCCL communicator on which every wait has a deadline, because NCCL may never report a dead
+// peer. It calls only NCCL, not CUDA, so tests can link it against a fake NCCL. Not thread-safe.
 //
 // After any failure, only the destructor may be called.
 class Communicator {
  public:
   struct Deadlines {
-    double seconds = 0;            // For each call.
-    double teardown_seconds = 20;  // For Close, and for aborting.
+    double seconds = 0;            // The timeout of each NCCL operation.
+    double teardown_seconds = 20;  // The timeout of Close, and of the destructor's abort.
   };
 
   struct Options {
-    // NCCL then returns from Join and Enqueue only when they are done, so those have no deadline
-    // here. The variable NCCL_COMM_BLOCKING overrides it.
+    // Whether to create a blocking communicator. NCCL's calls in Join and Enqueue then return only
+    // when they are done, so the deadlines do not cover them. NCCL_COMM_BLOCKING overrides this.
     bool blocking = false;
-    int max_ctas = 0;  // The most thread blocks, and so SMs, for a reduction. 0 leaves it to NCCL.
+    // The most thread blocks, and so SMs, that an all-reduce may use. 0 lets NCCL choose.
+    int max_ctas = 0;
   };
 
   static std::string LibraryVersion();
 
-  // One rank makes the id with which all of them Join.
+  // Creates the id that every rank passes to Join. One rank calls this and shares the result.
   static absl::StatusOr<ncclUniqueId> NewId();
 
   explicit Communicator(Deadlines deadlines) : deadlines_(deadlines) {}
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;
 
-  // Aborts, unless closed. That can itself hang, and is then left behind.
+  // Aborts the communicator unless Close was called. An abort that hangs is abandoned on a detached
+  // thread.
   ~Communicator();
 
-  // Every rank must call it, on the GPU that it is to use.
+  // Initialises the communicator. Every rank must call it, with its own GPU as the current device.
   absl::Status Join(const ncclUniqueId& id, int rank, int ranks, const Options& options);
 
-  // Returns once an in-place sum is on `stream`.
+  // Queues an in-place all-reduce of `count` elements on `stream`, and returns once it is queued.
   absl::Status Enqueue(void* values, size_t count, ncclDataType_t type, cudaStream_t stream);
 
-  // Polls `is_done`, and NCCL for errors.
+  // Blocks until `is_done` returns true. Fails if NCCL reports an error or the deadline passes.
   absl::Status Wait(const std::function<absl::StatusOr<bool>()>& is_done);
 
-  // Ends the communicator in good order. Every rank must call it, last. That too can hang, and is
-  // then left behind, with an error.
+  // Finalises and destroys the communicator. Every rank must call it, as its last call. A shutdown
+  // that hangs is abandoned on a detached thread, and Close returns an error.
   absl::Status Close();
 
  private:

@@ -12,7 +12,8 @@
 namespace drover {
 namespace {
 
-// Reduces on a stream of its own. Its high priority gets it the next processors that come free.
+// Runs all-reduces on a separate CUDA stream. The stream has high priority, so that NCCL's kernels
+// get the next free SMs ahead of the backward pass.
 class NcclCollective final : public Collective {
  public:
   NcclCollective(const World& world, at::Device device)
@@ -26,7 +27,7 @@ class NcclCollective final : public Collective {
       ASSIGN_OR_RETURN(id, Communicator::NewId());
     }
     ASSIGN_OR_RETURN(const std::vector<std::string> ids,
-                     world.Gather({id.internal, sizeof(id.internal)}));
+                     world.AllGather({id.internal, sizeof(id.internal)}));
     ids[0].copy(id.internal, sizeof(id.internal));
     C10_CUDA_CHECK(cudaSetDevice(device_));
     return communicator_.Join(id, world.rank(), world.size(),
@@ -34,7 +35,7 @@ class NcclCollective final : public Collective {
   }
 
   bool QueueWait() override {
-    if (status_.ok()) Order(stream_, c10::cuda::getCurrentCUDAStream(device_));
+    if (status_.ok()) MakeStreamWait(stream_, c10::cuda::getCurrentCUDAStream(device_));
     return status_.ok();
   }
 
@@ -53,14 +54,16 @@ class NcclCollective final : public Collective {
   std::string_view name() const override { return "NCCL"; }
 
  private:
+  // An all-reduce that is queued and not yet known to have finished.
   struct Pending {
-    at::Tensor values;  // Held, so that the memory is not reused while NCCL works on it.
+    // This reference keeps the allocator from reusing the memory while NCCL works on it.
+    at::Tensor values;
     c10::Event end{c10::kCUDA};
   };
 
   void Enqueue(const at::Tensor& values) override {
     if (!status_.ok()) return;
-    Order(c10::cuda::getCurrentCUDAStream(device_), stream_);
+    MakeStreamWait(c10::cuda::getCurrentCUDAStream(device_), stream_);
     pending_.push_back({values});
     const ncclDataType_t type = values.scalar_type() == at::kFloat    ? ncclFloat32
                                 : values.scalar_type() == at::kDouble ? ncclFloat64
@@ -71,8 +74,8 @@ class NcclCollective final : public Collective {
 
   void Fail(const absl::Status& status) override { status_.Update(status); }
 
-  // What is queued on `later` from now on waits for what is on `earlier` now.
-  static void Order(c10::cuda::CUDAStream earlier, c10::cuda::CUDAStream later) {
+  // Makes all future work on `later` wait for the work that is now queued on `earlier`.
+  static void MakeStreamWait(c10::cuda::CUDAStream earlier, c10::cuda::CUDAStream later) {
     c10::Event event(c10::kCUDA);
     event.record(earlier.unwrap());
     event.block(later.unwrap());
@@ -82,7 +85,7 @@ class NcclCollective final : public Collective {
   c10::cuda::CUDAStream stream_;
   std::deque<Pending> pending_;
   absl::Status status_;
-  Communicator communicator_;  // Last, so that it aborts before pending_ is freed.
+  Communicator communicator_;  // Declared last, so that it aborts before pending_ is freed.
 };
 
 }  // namespace

@@ -10,15 +10,15 @@
 namespace drover {
 namespace {
 
-// This rank's peer in `round`, if it has one.
+// Returns this rank's peer in `round`, if it has one.
 std::optional<int> PeerIn(const World& world, PairRound round) {
   const int stride = round.between_nodes ? world.local_size() : 1;
-  const int place = round.between_nodes ? world.rank() / stride : world.local_rank();
-  const int direction = place % 2 == round.parity ? 1 : -1;
+  const int position = round.between_nodes ? world.rank() / stride : world.local_rank();
+  const int direction = position % 2 == round.parity ? 1 : -1;
   const int peer = world.rank() + (direction * stride);
   const bool exists = round.between_nodes
                           ? peer >= 0 && peer < world.size()
-                          : place + direction >= 0 && place + direction < world.local_size();
+                          : position + direction >= 0 && position + direction < world.local_size();
   return exists ? std::optional(peer) : std::nullopt;
 }
 
@@ -27,13 +27,15 @@ absl::StatusOr<Probe> ProbeWithin(const std::shared_ptr<World>& pair, at::Device
   const auto probe = [=]() -> absl::StatusOr<Probe> {
     ASSIGN_OR_RETURN(const auto collective, MakeCollective(*pair, device, nccl));
     ASSIGN_OR_RETURN(Probe found, ProbeCollective(*pair, *collective, device));
-    collective->Close().IgnoreError();  // The link has shown that it works.
+    // The link works, so a failure to shut down does not count against it.
+    collective->Close().IgnoreError();
     return found;
   };
   if (device.is_cpu()) return probe();
-  // A blocking NCCL call has no deadline of its own. The probe's one MPI call comes first and ends
-  // within half of this time, so a thread that is left behind never touches MPI again.
-  return RunOrLeaveBehind("an NCCL probe", 2 * pair->timeout_seconds(), probe);
+  // A blocking NCCL call has no deadline, so the probe runs on a thread that can be abandoned. The
+  // probe's only MPI call comes first and times out within half of this limit, so an abandoned
+  // thread never calls MPI again.
+  return RunWithTimeout("an NCCL probe", 2 * pair->timeout_seconds(), probe);
 }
 
 }  // namespace
@@ -51,7 +53,7 @@ absl::StatusOr<std::optional<PairProbe>> ProbePair(World& world, at::Device devi
 absl::StatusOr<std::vector<LinkResults>> ProbeLinks(World& world, at::Device device,
                                                     const NcclConfig& nccl, double seconds,
                                                     const std::function<void(int)>& on_round) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> hosts, world.Gather(HostName()));
+  ASSIGN_OR_RETURN(const std::vector<std::string> hosts, world.AllGather(HostName()));
   std::vector<LinkResults> ranks(hosts.size());
   for (size_t rank = 0; rank < ranks.size(); ++rank) ranks[rank].host = hosts[rank];
 
@@ -59,12 +61,13 @@ absl::StatusOr<std::vector<LinkResults>> ProbeLinks(World& world, at::Device dev
     on_round(i);
     const PairRound round{.between_nodes = i < 2, .parity = i % 2};
     ASSIGN_OR_RETURN(const auto own, ProbePair(world, device, nccl, round, seconds));
-    // By rank: whether it probed, and one more than the peer that it could not reach.
+    // Each rank fills two slots, and the sum shares them with all ranks. The first is 1 if the rank
+    // probed a link. The second is its peer's rank plus 1 if the probe failed, and otherwise 0.
     std::vector<uint64_t> slots(2 * ranks.size());
     const size_t slot = 2 * static_cast<size_t>(world.rank());
     slots[slot] = own ? 1 : 0;
     slots[slot + 1] = own && !own->result.ok() ? own->peer + 1 : 0;
-    RETURN_IF_ERROR(world.Sum(std::span(slots)));
+    RETURN_IF_ERROR(world.AllReduceSum(std::span(slots)));
     for (size_t rank = 0; rank < ranks.size(); ++rank) {
       ranks[rank].probed += static_cast<int>(slots[2 * rank]);
       const auto peer = static_cast<int>(slots[(2 * rank) + 1]) - 1;

@@ -1,4 +1,5 @@
-// Probes of two ranks at a time, which tell a slow or broken link from the rest of the network.
+// Runs all-reduces between two ranks at a time, to find which link of the network is slow or
+// broken.
 #pragma once
 
 #include <functional>
@@ -11,39 +12,45 @@
 
 namespace drover {
 
-// A round takes every other link of one kind, as `parity` says, so that no rank is in two pairs.
+// Selects a set of disjoint pairs of neighbouring ranks. `parity` 0 pairs the first with the
+// second, the third with the fourth, and so on; `parity` 1 pairs the second with the third.
 struct PairRound {
-  bool between_nodes = false;  // To the same worker of the next node, or to the node's next worker.
+  // If true, a rank's neighbours have the same local rank on adjacent nodes. If false, they have
+  // adjacent local ranks on the same node.
+  bool between_nodes = false;
   int parity = 0;
 };
 
+// The result of probing the link between this rank and `peer`.
 struct PairProbe {
   int peer = 0;
   absl::StatusOr<Probe> result;
 };
 
-// Probes this rank's pair of `round`, if it is in one, and waits for its peer for up to `seconds`
-// at a time. Every rank must call it.
+// Probes the link to this rank's peer in `round`, or returns nothing if it has no peer. Each
+// operation times out after `seconds`. Every rank must call it.
 absl::StatusOr<std::optional<PairProbe>> ProbePair(World& world, at::Device device,
                                                    const NcclConfig& nccl, PairRound round,
                                                    double seconds);
 
-// What one rank found of its links.
+// How many of its links one rank probed, and which of them failed.
 struct LinkResults {
   std::string host;
   int probed = 0;
-  std::vector<int> unreachable;  // Peers.
+  std::vector<int> unreachable;  // The ranks with which the all-reduce failed.
 };
 
-// Probes each rank's links to its neighbours, on its own node and on the nodes before and after it.
-// Returns all ranks' results. `on_round` is called before each round. Every rank must call it.
+// Probes each rank's links to its neighbours, on its own node and on the nodes before and after it,
+// and returns the results of all ranks. Calls `on_round` with the round's index before each of the
+// four rounds. Every rank must call it.
 absl::StatusOr<std::vector<LinkResults>> ProbeLinks(World& world, at::Device device,
                                                     const NcclConfig& nccl, double seconds,
                                                     const std::function<void(int)>& on_round);
 
-// The rank with the largest share of failed links; of several, the one with the most, and then the
-// last. Empty if none failed. An error if the fault is the whole network's: half of the nodes or
-// more have failed links that do not touch that rank's node.
+// Returns the rank with the largest fraction of failed links, or nothing if no link failed. A tie
+// goes to the rank with more failed links, and then to the higher rank. Returns an error if the
+// whole network is at fault: half of the nodes or more have failed links that do not touch that
+// rank's node.
 absl::StatusOr<std::optional<int>> SuspectRank(std::span<const LinkResults> ranks);
 
 }  // namespace drover

@@ -10,11 +10,12 @@
 namespace drover {
 namespace {
 
-// MPI may still write to the buffer of a sum that has failed, so that is never freed.
-absl::Status SumOrAbandon(Collective& collective, const at::Tensor& values) {
-  static std::vector<at::Tensor> abandoned;
+// All-reduces `values`. After a failure MPI may still write to the buffer, so it is then never
+// freed.
+absl::Status AllReduceOrLeak(Collective& collective, const at::Tensor& values) {
+  static std::vector<at::Tensor> leaked;
   absl::Status summed = collective.AllReduceSum(values);
-  if (!summed.ok()) abandoned.push_back(values);
+  if (!summed.ok()) leaked.push_back(values);
   return summed;
 }
 
@@ -25,14 +26,15 @@ absl::StatusOr<Probe> ProbeCollective(const World& world, Collective& collective
   constexpr int kRounds = 3;
   const at::Tensor values = at::empty({device.is_cpu() ? 1 << 20 : 32 << 20}, device);
   const auto bytes = static_cast<int64_t>(values.nbytes());
-  RETURN_IF_ERROR(SumOrAbandon(collective, values.fill_(1)));  // The first sets up connections.
+  // The first all-reduce sets up the connections, so it is not timed.
+  RETURN_IF_ERROR(AllReduceOrLeak(collective, values.fill_(1)));
 
   const Traffic before = ReadTraffic();
   double seconds = INFINITY;
   for (int round = 0; round < kRounds; ++round) {
     values.fill_(1);
     const Stopwatch stopwatch;
-    RETURN_IF_ERROR(SumOrAbandon(collective, values));
+    RETURN_IF_ERROR(AllReduceOrLeak(collective, values));
     seconds = std::min(seconds, stopwatch.seconds());
   }
   if (!values.eq(world.size()).all().item<bool>()) {

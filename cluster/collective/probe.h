@@ -1,3 +1,4 @@
+// Measures a collective's bandwidth, and finds which network carries its traffic.
 #pragma once
 
 #include "cluster/collective/collective.h"
@@ -5,14 +6,15 @@
 
 namespace drover {
 
+// The result of ProbeCollective.
 struct Probe {
-  // In bytes a second that each rank sends, taking an allreduce among n to send 2 (n - 1) / n times
-  // its size. NVIDIA's tests call that the bus bandwidth. It is 0 for a lone rank.
+  // The bus bandwidth in bytes per second, as nccl-tests defines it: in an all-reduce among n
+  // ranks, each is taken to send 2 (n - 1) / n times the buffer's size. It is 0 for a single rank.
   double bandwidth = 0;
-  Transport transport;  // From this rank's node.
+  Transport transport;  // The network that carried this node's outgoing traffic.
 };
 
-// Times a few allreduces, of 128 MB on GPUs and 4 MB on CPUs, and checks their sums. Every rank
+// Times a few all-reduces, of 128 MB on GPUs and 4 MB on CPUs, and checks their results. Every rank
 // must call it.
 absl::StatusOr<Probe> ProbeCollective(const World& world, Collective& collective,
                                       at::Device device);

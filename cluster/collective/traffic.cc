@@ -13,7 +13,7 @@ namespace {
 using Counters = std::map<std::string, int64_t>;
 
 template <typename T>
-T FirstValueIn(const Path& file) {
+T ReadFirstValue(const Path& file) {
   T value{};
   std::ifstream(file) >> value;
   return value;
@@ -23,8 +23,9 @@ std::vector<Path> Entries(const Path& folder) {
   return ListFolder(folder).value_or(std::vector<Path>());
 }
 
-// The devices that took a real part, if together they sent at least half of `bytes`.
-std::string Carriers(Counters before, const Counters& after, int64_t bytes) {
+// Returns the names of the devices that each sent at least 1/64 of `bytes` between the snapshots,
+// joined by commas. Returns "" unless together they sent at least half of `bytes`.
+std::string BusyDevices(Counters before, const Counters& after, int64_t bytes) {
   std::vector<std::string> names;
   int64_t total = 0;
   for (const auto& [name, count] : after) {
@@ -53,22 +54,23 @@ Traffic ReadTraffic(const Path& root) {
   }
   for (const Path& device : Entries(root / "sys/class/infiniband")) {
     for (const Path& port : Entries(device / "ports")) {
-      // The first counts words of four bytes. Amazon's EFA has only the second.
-      const auto words = FirstValueIn<int64_t>(port / "counters/port_xmit_data");
+      // port_xmit_data counts 4-byte words. Amazon's EFA lacks it, and has only tx_bytes.
+      const auto words = ReadFirstValue<int64_t>(port / "counters/port_xmit_data");
       traffic.rdma[device.filename()] +=
-          words > 0 ? 4 * words : FirstValueIn<int64_t>(port / "hw_counters/tx_bytes");
-      traffic.has_infiniband |= FirstValueIn<std::string>(port / "link_layer") == "InfiniBand" &&
-                                FirstValueIn<std::string>(port / "state") == "4:";  // ACTIVE
+          words > 0 ? 4 * words : ReadFirstValue<int64_t>(port / "hw_counters/tx_bytes");
+      traffic.has_infiniband |= ReadFirstValue<std::string>(port / "link_layer") == "InfiniBand" &&
+                                // The file reads "4: ACTIVE" for an active port.
+                                ReadFirstValue<std::string>(port / "state") == "4:";
     }
   }
   return traffic;
 }
 
 Transport IdentifyTransport(const Traffic& before, const Traffic& after, int64_t bytes) {
-  if (const std::string names = Carriers(before.sockets, after.sockets, bytes); !names.empty()) {
+  if (const std::string names = BusyDevices(before.sockets, after.sockets, bytes); !names.empty()) {
     return {.name = "TCP on " + names, .leaves_infiniband_idle = after.has_infiniband};
   }
-  const std::string names = Carriers(before.rdma, after.rdma, bytes);
+  const std::string names = BusyDevices(before.rdma, after.rdma, bytes);
   return {.name = names.empty() ? "a network that the kernel does not count" : "RDMA on " + names};
 }
 

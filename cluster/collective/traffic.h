@@ -1,5 +1,5 @@
-// Finds out what carries a node's collectives, from the kernel's counters of bytes sent. NCCL and
-// MPI fall back to TCP without a word, and have no call that says what they chose.
+// Finds which network carries a node's collectives, from Linux's counters of bytes sent. NCCL and
+// MPI fall back to TCP silently, and have no call that tells which transport they chose.
 #pragma once
 
 #include <cstdint>
@@ -10,22 +10,24 @@
 
 namespace drover {
 
-// Bytes sent so far, by device.
+// A snapshot of the bytes that this node has sent, by network device.
 struct Traffic {
-  std::map<std::string, int64_t> sockets;  // Also TCP over InfiniBand. Without loopback.
+  // This includes IP over InfiniBand, and excludes the loopback interface.
+  std::map<std::string, int64_t> sockets;
   std::map<std::string, int64_t> rdma;
-  bool has_infiniband = false;  // An active port.
+  bool has_infiniband = false;  // Whether any InfiniBand port is active.
 };
 
-// From /proc and /sys under `root`. What cannot be read counts as nothing.
+// Reads the counters in /proc and /sys under `root`. A counter that cannot be read counts as 0.
 Traffic ReadTraffic(const Path& root = "/");
 
+// The network that carried a collective's traffic.
 struct Transport {
-  std::string name;  // Such as "RDMA on mlx5_0, mlx5_1".
-  bool leaves_infiniband_idle = false;
+  std::string name;  // A description for the user, such as "RDMA on mlx5_0, mlx5_1".
+  bool leaves_infiniband_idle = false;  // Whether TCP was used despite an active InfiniBand port.
 };
 
-// What carried about `bytes` away from this node between two readings.
+// Returns the network that sent about `bytes` bytes from this node between the two snapshots.
 Transport IdentifyTransport(const Traffic& before, const Traffic& after, int64_t bytes);
 
 inline constexpr const char* kIdleInfinibandAdvice =

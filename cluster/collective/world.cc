@@ -14,7 +14,8 @@
 namespace drover {
 namespace {
 
-// MPI counts are ints, and it allocates a temporary as large as each message.
+// Large all-reduces are split into chunks, because MPI's counts are ints and MPI allocates a
+// temporary buffer as large as each message.
 constexpr size_t kChunkElements = 1 << 20;
 
 absl::Status Check(int code, std::string_view what) {
@@ -25,7 +26,8 @@ absl::Status Check(int code, std::string_view what) {
   return Failure("%s failed: %s", what, text.data());
 }
 
-// Blocking collectives take no timeout, so `start` begins a non-blocking one.
+// Calls `start` to begin a non-blocking MPI collective, and polls it until it finishes or times
+// out. MPI's blocking collectives take no timeout.
 template <typename Function>
 absl::Status RunWithDeadline(std::string_view what, double timeout_seconds, const Function& start,
                              const std::stop_token& stop = {}) {
@@ -60,7 +62,7 @@ absl::StatusOr<std::unique_ptr<World>> World::Join(int expected_size) {
         "workers through `drover train`, with a launcher that speaks PMIx.",
         expected_size, world->rank_, world->size_);
   }
-  RETURN_IF_ERROR(world->FindNeighbours());
+  RETURN_IF_ERROR(world->FindLocalRanks());
   return world;
 }
 
@@ -72,12 +74,12 @@ absl::StatusOr<std::unique_ptr<World>> World::Split(int group) {
   world->handle_ = MPI_Comm_c2f(part);
   MPI_Comm_rank(part, &world->rank_);
   MPI_Comm_size(part, &world->size_);
-  RETURN_IF_ERROR(world->FindNeighbours());
+  RETURN_IF_ERROR(world->FindLocalRanks());
   return world;
 }
 
-absl::Status World::FindNeighbours() {
-  ASSIGN_OR_RETURN(const std::vector<std::string> hosts, Gather(HostName()));
+absl::Status World::FindLocalRanks() {
+  ASSIGN_OR_RETURN(const std::vector<std::string> hosts, AllGather(HostName()));
   const auto own = hosts.begin() + rank_;
   local_rank_ = static_cast<int>(std::count(hosts.begin(), own, *own));
   local_size_ = static_cast<int>(std::ranges::count(hosts, *own));
@@ -94,7 +96,7 @@ std::string World::LibraryVersion() {
 void World::Leave() { MPI_Finalize(); }
 
 template <typename T>
-absl::Status World::Sum(std::span<T> values, const std::stop_token& stop) {
+absl::Status World::AllReduceSum(std::span<T> values, const std::stop_token& stop) {
   MPI_Datatype type = std::is_same_v<T, float>    ? MPI_FLOAT
                       : std::is_same_v<T, double> ? MPI_DOUBLE
                                                   : MPI_UINT64_T;
@@ -112,9 +114,9 @@ absl::Status World::Sum(std::span<T> values, const std::stop_token& stop) {
   return absl::OkStatus();
 }
 
-template absl::Status World::Sum(std::span<float>, const std::stop_token&);
-template absl::Status World::Sum(std::span<double>, const std::stop_token&);
-template absl::Status World::Sum(std::span<uint64_t>, const std::stop_token&);
+template absl::Status World::AllReduceSum(std::span<float>, const std::stop_token&);
+template absl::Status World::AllReduceSum(std::span<double>, const std::stop_token&);
+template absl::Status World::AllReduceSum(std::span<uint64_t>, const std::stop_token&);
 
 absl::Status World::Barrier() {
   return RunWithDeadline("an MPI barrier", timeout_seconds_, [&](MPI_Request* request) {
@@ -122,7 +124,7 @@ absl::Status World::Barrier() {
   });
 }
 
-absl::StatusOr<std::vector<std::string>> World::Gather(std::string_view text) {
+absl::StatusOr<std::vector<std::string>> World::AllGather(std::string_view text) {
   struct Slot {
     size_t size;
     std::array<char, 256> bytes;

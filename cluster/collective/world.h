@@ -1,3 +1,4 @@
+// A thin wrapper around an MPI communicator, with a timeout on each collective operation.
 #pragma once
 
 #include <cstdint>
@@ -12,51 +13,53 @@
 
 namespace drover {
 
-// The MPI ranks of one job, and operations on host memory among them. All of a process's
-// worlds together may be used by one thread at a time.
+// A group of MPI ranks, with blocking collectives on host memory. Only one thread of a process may
+// use any World at a time. A default-constructed World has a single rank.
 //
 // Every rank must make the same calls in the same order. After a failure, MPI may still write to
 // the buffers, so the process must exit without calling Leave.
 class World {
  public:
-  // Starts MPI. Refuses a world that is not `expected_size` ranks, as when a launcher without PMIx
-  // starts each task as rank 0 of 1.
+  // Initialises MPI and returns the World of all ranks. Fails unless it has `expected_size` ranks,
+  // which catches a launcher without PMIx that starts each task as rank 0 of 1.
   static absl::StatusOr<std::unique_ptr<World>> Join(int expected_size);
 
   static std::string LibraryVersion();
 
-  // Ends MPI.
+  // Finalises MPI. No World may be used afterwards.
   static void Leave();
 
   int rank() const { return rank_; }
   int size() const { return size_; }
 
-  // Among the ranks on this host.
+  // This rank's index among the ranks on its host, and the number of those ranks.
   int local_rank() const { return local_rank_; }
   int local_size() const { return local_size_; }
 
-  // How long an operation waits for the other ranks.
+  // How long an operation waits for the other ranks before it fails.
   double timeout_seconds() const { return timeout_seconds_; }
   void set_timeout_seconds(double seconds) { timeout_seconds_ = seconds; }
 
-  // Replaces `values` with their sums over all ranks. T is float, double or uint64_t. It
-  // fails early on `stop`.
+  // Replaces `values` with their elementwise sum over all ranks. T is float, double or uint64_t.
+  // Returns an error early if `stop` is requested.
   template <typename T>
-  absl::Status Sum(std::span<T> values, const std::stop_token& stop = {});
+  absl::Status AllReduceSum(std::span<T> values, const std::stop_token& stop = {});
 
-  // Returns once every rank has called it.
+  // Blocks until every rank has called Barrier.
   absl::Status Barrier();
 
-  // Every rank's `text`, by rank. At most 256 bytes each.
-  absl::StatusOr<std::vector<std::string>> Gather(std::string_view text);
+  // Returns every rank's `text`, in rank order. Each text may have at most 256 bytes.
+  absl::StatusOr<std::vector<std::string>> AllGather(std::string_view text);
 
-  // The ranks that give the same `group`, in their order here. MPI offers no deadline for this.
+  // Returns the World of the ranks that pass the same `group`, keeping their order. This call has
+  // no timeout, because MPI_Comm_split has no non-blocking version.
   absl::StatusOr<std::unique_ptr<World>> Split(int group);
 
  private:
-  absl::Status FindNeighbours();
+  absl::Status FindLocalRanks();
 
-  int handle_ = 0;  // The communicator, as MPI gives it to Fortran.
+  // The MPI_Comm as an integer (MPI_Comm_c2f), which keeps mpi.h out of this header.
+  int handle_ = 0;
   int rank_ = 0;
   int size_ = 1;
   int local_rank_ = 0;

@@ -27,7 +27,7 @@ class CommunicatorTest : public testing::Test {
   std::optional<Communicator> communicator_;
 };
 
-TEST_F(CommunicatorTest, WaitsOutSlowCallsAndEndsInGoodOrder) {
+TEST_F(CommunicatorTest, WaitsForSlowCallsAndShutsDownCleanly) {
   nccl_.polls_to_settle = 200;
   ASSERT_OK(Join(60));
   ASSERT_OK(Enqueue());
@@ -74,15 +74,15 @@ TEST_F(CommunicatorTest, APeerThatDiesWithoutAnErrorMissesTheDeadline) {
   EXPECT_TRUE(absl::IsDeadlineExceeded(communicator_->Wait([] { return false; })));
 }
 
-TEST_F(CommunicatorTest, AnAbortThatHangsIsLeftBehind) {
+TEST_F(CommunicatorTest, AnAbortThatHangsIsAbandoned) {
   nccl_.abort_hangs = true;
   ASSERT_OK(Join(60, /*teardown_seconds=*/0.05));
-  communicator_.reset();  // It would otherwise outlast the test's time limit.
+  communicator_.reset();  // Waiting for the hung abort would exceed the test's time limit.
   for (const Stopwatch waited; nccl_.aborts == 0 && waited.seconds() < 30;) SleepFor(0.01);
   EXPECT_EQ(nccl_.aborts, 1);
 }
 
-TEST_F(CommunicatorTest, AShutdownThatHangsIsLeftBehind) {
+TEST_F(CommunicatorTest, AShutdownThatHangsIsAbandoned) {
   nccl_.destroy_hangs = true;
   ASSERT_OK(Join(3600, /*teardown_seconds=*/0.05));
   EXPECT_THAT(communicator_->Close().message(),
@@ -93,7 +93,7 @@ TEST_F(CommunicatorTest, AShutdownThatHangsIsLeftBehind) {
   EXPECT_EQ(nccl_.aborts, 0);
 }
 
-TEST_F(CommunicatorTest, CanBlockAndBeHeldToFewSms) {
+TEST_F(CommunicatorTest, PassesBlockingAndMaxCtasToNccl) {
   ASSERT_OK(Join(0.05, 60, {.blocking = true, .max_ctas = 8}));
   EXPECT_EQ(nccl_.config.blocking, 1);
   EXPECT_EQ(nccl_.config.maxCTAs, 8);

@@ -7,10 +7,10 @@ namespace {
 
 constexpr int64_t kBytes = 64'000'000;
 
-// A node with Ethernet and an InfiniBand card, laid out as the kernel shows them.
+// Fakes the /proc and /sys counters of a node that has Ethernet and one InfiniBand card.
 class TrafficTest : public testing::Test {
  protected:
-  Traffic Reading(int64_t ethernet, int64_t ip_over_ib, int64_t card, const char* state) const {
+  Traffic Snapshot(int64_t ethernet, int64_t ip_over_ib, int64_t card, const char* state) const {
     const Path port = root_ / "sys/class/infiniband/mlx5_0/ports/1";
     Write(port / "counters/port_xmit_data", absl::StrFormat("%d\n", card / 4));
     Write(port / "link_layer", "InfiniBand\n");
@@ -26,9 +26,9 @@ class TrafficTest : public testing::Test {
 
   Transport After(int64_t ethernet, int64_t ip_over_ib, int64_t card,
                   const char* state = "4: ACTIVE\n") const {
-    const Traffic before = Reading(kBytes, kBytes, kBytes, state);
+    const Traffic before = Snapshot(kBytes, kBytes, kBytes, state);
     return IdentifyTransport(
-        before, Reading(kBytes + ethernet, kBytes + ip_over_ib, kBytes + card, state), kBytes);
+        before, Snapshot(kBytes + ethernet, kBytes + ip_over_ib, kBytes + card, state), kBytes);
   }
 
  private:
@@ -45,7 +45,7 @@ TEST_F(TrafficTest, RecognisesRdma) {
   EXPECT_FALSE(After(9000, 0, kBytes).leaves_infiniband_idle);
 }
 
-TEST_F(TrafficTest, TcpBesideOrOverAnActiveCardLeavesItIdle) {
+TEST_F(TrafficTest, ReportsTcpDespiteAnActiveInfinibandPort) {
   EXPECT_EQ(After(kBytes, 0, 0).name, "TCP on eth0");
   EXPECT_TRUE(After(kBytes, 0, 0).leaves_infiniband_idle);
   EXPECT_EQ(After(0, kBytes, kBytes).name, "TCP on ib0");

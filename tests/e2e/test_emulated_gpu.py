@@ -41,7 +41,7 @@ def test_pretraining_and_distillation_on_real_text_follow_the_reference(tmp_path
         run = Run(tmp_path / name, wikipedia, **job, phases=PHASES, evaluation={"examples": 6})
         messages = run.train(*overrides, workers=workers).stderr
         assert ("emulated GPU kernels" in messages) == ("kernels=emulated" in overrides)
-        assert "slower form" not in messages
+        assert "slower backend" not in messages
         return run
 
     pretraining = {"model": BERT}
@@ -83,4 +83,4 @@ def test_a_reproducible_run_records_its_kind_of_gpu_and_says_when_that_changes(n
 
 def test_a_head_size_without_fused_attention_is_a_warning(new_run):
     run = new_run(model=TINY_MODEL | {"num_attention_heads": 8}, kernels="emulated")
-    assert "so with 4 this run uses a much slower form" in run.train("phases.0.steps=1").stderr
+    assert "so with 4 this run uses a much slower backend" in run.train("phases.0.steps=1").stderr

@@ -14,7 +14,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Pair;
 
-// While it exists, LibTorch's CPU memory runs out at `limit`, with the error that a GPU gives.
+// Replaces LibTorch's CPU allocator for its own lifetime. An allocation beyond `limit` bytes in
+// total throws the same error as a GPU's allocator.
 class LimitedMemory : public c10::Allocator {
  public:
   explicit LimitedMemory(size_t limit) : limit_(limit) { c10::SetCPUAllocator(this); }
@@ -77,14 +78,14 @@ class MicroBatchTrialTest : public testing::Test {
   std::vector<std::string> notes_;
 };
 
-TEST_F(MicroBatchTrialTest, KeepsTheEstimateThatFitsButNeverMoreThanARanksShare) {
+TEST_F(MicroBatchTrialTest, KeepsAnEstimateThatFitsCappedAtTheExamplesOfOneRank) {
   EXPECT_THAT(Try(1000, /*workers=*/3), ElementsAre(Pair(8, 7), Pair(32, 64)));
   job_.mutable_evaluation()->set_examples(30);
   EXPECT_THAT(Try(1000, /*workers=*/3), ElementsAre(Pair(8, 10), Pair(32, 64)));
   EXPECT_THAT(notes_, ElementsAre());
 }
 
-TEST_F(MicroBatchTrialTest, HalvesUntilItFitsAndStepsAreThenPackedSo) {
+TEST_F(MicroBatchTrialTest, HalvesUntilItFitsAndPacksStepsAtThatSize) {
   hardware_.micro_batches = Try(100);
   EXPECT_THAT(hardware_.micro_batches, ElementsAre(Pair(8, 20), Pair(32, 16)));
   EXPECT_THAT(notes_, ElementsAre(HasSubstr("64 at length 32 ran out of memory, so it tries 32"),
@@ -92,7 +93,7 @@ TEST_F(MicroBatchTrialTest, HalvesUntilItFitsAndStepsAreThenPackedSo) {
   EXPECT_EQ(PackForStep(job_, hardware_, 32, UnevenExamples(48), 1).size(), 3U);
 }
 
-TEST_F(MicroBatchTrialTest, IsOnlyForAutoOnAGpuInARunThatNeedNotRepeat) {
+TEST_F(MicroBatchTrialTest, RunsOnlyForAutoOnAGpuWhenNotReproducible) {
   EXPECT_TRUE(TriesMicroBatches(job_, hardware_));
   EXPECT_FALSE(TriesMicroBatches(job_, Hardware()));
   EXPECT_FALSE(TriesMicroBatches(JobFrom("micro_batch: 4"), hardware_));

@@ -1,4 +1,5 @@
-// Runs alone under Bazel, and on three ranks from tests/e2e/test_workers.py.
+// Tests of collectives and of distributed steps. They run on one rank under Bazel, and on three
+// ranks from tests/e2e/test_workers.py.
 #include <ATen/Parallel.h>
 #include <ATen/ops/arange.h>
 
@@ -19,7 +20,8 @@ class RanksTest : public testing::Test {
     at::set_num_threads(1);
   }
 
-  // With `overflow`, the last rank alone gets an infinite gradient.
+  // Takes one step on this rank's part of `examples`. With `overflow`, only the last rank gets an
+  // infinite gradient.
   absl::StatusOr<StepReport> Step(const std::vector<Example>& examples, bool overflow = false) {
     const Range share =
         Share({.begin = 0, .end = std::ssize(examples)}, world_.rank(), world_.size());
@@ -51,7 +53,7 @@ TEST_F(RanksTest, SumsABufferOfSeveralMessages) {
   EXPECT_TRUE(values.equal(expected.mul(world_.size() * (world_.size() + 1) / 2)));
 }
 
-TEST_F(RanksTest, CountsItsReductions) {
+TEST_F(RanksTest, CountsItsAllReduces) {
   for (int i = 0; i < 3; ++i) collective_->Start(at::arange(5, at::kLong));
   EXPECT_EQ(collective_->counts()->queued, 3);
   ASSERT_OK(collective_->Wait());
@@ -71,8 +73,9 @@ TEST_F(RanksTest, EveryLinkOfAHealthyWorldIsProbedAndNoneIsSuspect) {
   EXPECT_EQ(OrDie(SuspectRank(ranks)), std::nullopt);
 }
 
-// A row of nodes with one rank each, of which the `broken` reach nobody.
-std::vector<LinkResults> ProbedRow(int nodes, const std::set<int>& broken) {
+// Returns the probe results of a chain of one-rank nodes, in which the `broken` ranks reach no
+// peer.
+std::vector<LinkResults> ProbedChain(int nodes, const std::set<int>& broken) {
   std::vector<LinkResults> ranks(nodes);
   for (int rank = 0; rank < nodes; ++rank) {
     ranks[rank].host = absl::StrCat("n", rank);
@@ -88,19 +91,21 @@ std::vector<LinkResults> ProbedRow(int nodes, const std::set<int>& broken) {
 TEST(SuspectRankTest, IsTheBrokenNodeWhereverItStands) {
   for (int nodes = 3; nodes <= 6; ++nodes) {
     for (int broken = 0; broken < nodes; ++broken) {
-      EXPECT_EQ(OrDie(SuspectRank(ProbedRow(nodes, {broken}))), broken) << nodes;
+      EXPECT_EQ(OrDie(SuspectRank(ProbedChain(nodes, {broken}))), broken) << nodes;
     }
   }
-  EXPECT_EQ(OrDie(SuspectRank(ProbedRow(2, {0}))), 1);  // One link cannot tell its ends apart.
-  EXPECT_EQ(OrDie(SuspectRank(ProbedRow(8, {1, 5}))), 5);
+  // With a single link, the probe cannot tell which end is broken.
+  EXPECT_EQ(OrDie(SuspectRank(ProbedChain(2, {0}))), 1);
+  EXPECT_EQ(OrDie(SuspectRank(ProbedChain(8, {1, 5}))), 5);
 }
 
 TEST(SuspectRankTest, ANetworkThatIsDownIsNoNodesFault) {
-  EXPECT_THAT(SuspectRank(ProbedRow(4, {0, 1, 2, 3})).status().message(),
+  EXPECT_THAT(SuspectRank(ProbedChain(4, {0, 1, 2, 3})).status().message(),
               testing::HasSubstr("the cause is the network"));
 }
 
-// One rank's collective with a queue, as NCCL has. It records the order of the host's calls.
+// A single-rank collective whose QueueWait succeeds, as NCCL's does. It records the order of the
+// host's calls.
 class QueueingCollective final : public Collective {
  public:
   bool QueueWait() override { return true; }
@@ -118,24 +123,24 @@ class QueueingCollective final : public Collective {
   void Fail(const absl::Status& status) override { ADD_FAILURE() << status; }
 };
 
-TEST_F(RanksTest, WithAQueueTheUpdateAndTheNextAgreementComeBeforeTheWait) {
+TEST_F(RanksTest, WithAStreamTheUpdateAndTheNextSyncPrecedeTheHostWait) {
   World alone;
   const std::vector<Batch> batches = PackAll(UnevenExamples(7), 2, 1);
   const auto step = [&](TinyModel& tiny, Collective& collective,
-                        const std::function<void()>& meanwhile) {
+                        const std::function<void()>& while_waiting) {
     Trainer trainer(job_, tiny.model, tiny.objective, alone, collective);
     return OrDie(
-        trainer.Step(1, batches, tiny.Counts(batches), [](TimeCategory, size_t) {}, meanwhile));
+        trainer.Step(1, batches, tiny.Counts(batches), [](TimeCategory, size_t) {}, while_waiting));
   };
   TinyModel plain;
   const StepReport expected = step(plain, *OrDie(MakeCollective(alone, at::kCPU)), [] {});
 
   QueueingCollective queue;
   const StepReport report = step(tiny_, queue, [&] {
-    queue.calls.emplace_back("meanwhile");
+    queue.calls.emplace_back("while_waiting");
     EXPECT_TRUE(weights().equal(plain.model.parameters.weights()));
   });
-  EXPECT_THAT(queue.calls, testing::ElementsAre("meanwhile", "wait"));
+  EXPECT_THAT(queue.calls, testing::ElementsAre("while_waiting", "wait"));
   EXPECT_EQ(report.loss(), expected.loss());
   EXPECT_EQ(report.grad_norm(), expected.grad_norm());
 }
@@ -151,7 +156,7 @@ TEST_F(RanksTest, AllSkipAStepThatOverflowsOnOneAndThenGoOn) {
   EXPECT_EQ(trainer_.state().updates(), 1);
   const std::string own =
       ChecksumOf(AsBytes(std::span(weights().data_ptr<float>(), weights().numel())));
-  EXPECT_THAT(OrDie(world_.Gather(own)), testing::Each(own));
+  EXPECT_THAT(OrDie(world_.AllGather(own)), testing::Each(own));
 }
 
 TEST_F(RanksTest, AllStopAfterTooManySkipsInARow) {

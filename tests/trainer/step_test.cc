@@ -1,4 +1,4 @@
-// Whole passes and steps, in every form and precision.
+// Tests of whole passes and steps, on every backend and in every precision.
 #ifdef DROVER_CUDA
 #include <c10/cuda/CUDAFunctions.h>
 #endif
@@ -13,17 +13,17 @@
 namespace drover {
 namespace {
 
-constexpr int kHeads = 3;  // Of size 8, which flash attention serves.
+constexpr int kHeads = 3;  // This gives a head size of 8, which flash attention supports.
 
 class StepTest : public FormTest {
  protected:
-  void AddGradients(TinyModel& tiny, const PassOptions& how) const {
-    tiny.objective.AddGradients(batches_[0], tiny.Counts(batches_), how);
+  void AddGradients(TinyModel& tiny, const PassOptions& options) const {
+    tiny.objective.AddGradients(batches_[0], tiny.Counts(batches_), options);
   }
 
-  at::Tensor Gradient(Sharing sharing, const PassOptions& how) const {
+  at::Tensor Gradient(Sharing sharing, const PassOptions& options) const {
     TinyModel tiny(compute_, sharing, kHeads);
-    AddGradients(tiny, how);
+    AddGradients(tiny, options);
     return tiny.model.parameters.gradients();
   }
 

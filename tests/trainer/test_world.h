@@ -1,3 +1,4 @@
+// The MPI World that the tests of one process share.
 #pragma once
 
 #include <cstdlib>
@@ -7,7 +8,8 @@
 
 namespace drover {
 
-// This process alone, or the ranks that mpirun started. It is left when all tests have run.
+// Initialises MPI on first use, for this process alone or for the ranks that mpirun started, and
+// finalises it after the last test.
 class WorldEnvironment : public testing::Environment {
  public:
   World& world() {

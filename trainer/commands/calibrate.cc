@@ -17,23 +17,26 @@
 namespace drover {
 namespace {
 
-// A CPU times a wider layer at this width, and on no more tokens than this much arithmetic.
-constexpr int kWidestOnCpu = 2048;
-constexpr double kMostFlopsOnCpu = 2e11;
+// To keep calibration short on a CPU, a wider model is timed at this hidden size, and the batch is
+// cut so that one layer takes at most this many FLOPs.
+constexpr int kMaxCpuHiddenSize = 2048;
+constexpr double kMaxCpuFlops = 2e11;
 
+// Returns a two-layer version of `model` with its pretraining heads, narrowed if it is too wide to
+// time on a CPU.
 ModelConfig TwoLayersOf(ModelConfig model, bool on_cpu) {
   model.clear_head();
   model.set_num_hidden_layers(2);
   model.set_num_hidden_groups(1);
   model.set_inner_group_num(1);
-  const int head = model.hidden_size() / model.num_attention_heads();
-  if (!on_cpu || model.hidden_size() <= std::max(kWidestOnCpu, head)) return model;
-  const int hidden = head * std::max(1, kWidestOnCpu / head);
+  const int head_size = model.hidden_size() / model.num_attention_heads();
+  if (!on_cpu || model.hidden_size() <= std::max(kMaxCpuHiddenSize, head_size)) return model;
+  const int hidden = head_size * std::max(1, kMaxCpuHiddenSize / head_size);
   model.set_intermediate_size(
       static_cast<int>(CeilDiv(int64_t{model.intermediate_size()} * hidden, model.hidden_size())));
   model.set_embedding_size(std::min(model.embedding_size(), hidden));
   model.set_hidden_size(hidden);
-  model.set_num_attention_heads(hidden / head);
+  model.set_num_attention_heads(hidden / head_size);
   return model;
 }
 
@@ -43,7 +46,9 @@ double PassSeconds(const Model& model, const Batch& batch, double budget) {
   return TypicalSeconds(budget, [&] { return objective.AddGradients(batch, counts, {}); });
 }
 
-// Per token. The last block does less than the others, since few of its rows go on.
+// Returns the FLOPs per token in the blocks of `model` when it has `layers` layers. The last block
+// costs less than the others, because after its attention it computes only the rows that a loss
+// reads.
 double BlockFlops(Job job, const ModelConfig& model, int layers, int length) {
   *job.mutable_model() = model;
   job.mutable_model()->set_num_hidden_layers(layers);
@@ -51,8 +56,9 @@ double BlockFlops(Job job, const ModelConfig& model, int layers, int length) {
   return FlopsPerToken(job, length).blocks;
 }
 
-// Times a pass with both layers of `model` and with one. The difference is the cost of a block, and
-// what the last block does not explain is that of the ends. It leaves `model` with one layer.
+// Times a forward and backward pass with two layers and with one. The difference is the cost of a
+// block. What the last block does not explain of the one-layer time is the cost of the embeddings
+// and heads. Leaves `model` configured with one layer.
 void TimePasses(const CalibrateRequest& request, const Hardware& hardware, Model& model,
                 Calibration& result) {
   const Job& job = request.job();
@@ -61,7 +67,7 @@ void TimePasses(const CalibrateRequest& request, const Hardware& hardware, Model
   const double layer_flops = BlockFlops(job, model.config, 2, length) - last_flops;
   int examples = std::min(request.examples(), MicroBatchSize(job, hardware, length));
   if (hardware.compute.device.is_cpu()) {
-    examples = std::clamp(static_cast<int>(kMostFlopsOnCpu / layer_flops / length), 1, examples);
+    examples = std::clamp(static_cast<int>(kMaxCpuFlops / layer_flops / length), 1, examples);
   }
   const Batch batch = RandomBatch(job, std::vector(examples, length));
 
@@ -70,10 +76,10 @@ void TimePasses(const CalibrateRequest& request, const Hardware& hardware, Model
   const double with_last = PassSeconds(model, batch, /*budget=*/0.5);
 
   const double layer = std::max(with_two - with_last, 1e-9);
-  const double ends = std::max(with_last - (layer * last_flops / layer_flops), 0.0);
+  const double embedding_and_head = std::max(with_last - (layer * last_flops / layer_flops), 0.0);
   const double tokens = examples * length;
   result.set_block_flops_per_second(layer_flops * tokens / layer);
-  result.set_ends_seconds_per_token(ends / tokens);
+  result.set_embedding_and_head_seconds_per_token(embedding_and_head / tokens);
 }
 
 double UpdateSeconds(const OptimizerConfig& config, Model& model) {
@@ -97,7 +103,8 @@ double PeakFlops(const Hardware& hardware) {
 double MeasureFlops(const Compute& compute, double seconds) {
   const int64_t width = compute.device.is_cuda() ? 8192 : 768;
   const auto options = at::device(compute.device).dtype(compute.dtype);
-  // A GPU draws less power on constants, and so runs faster than it will in training.
+  // The inputs are random, because a GPU draws less power on constants and would then run faster
+  // than it does in training.
   const at::Tensor x = at::empty({width, width}, options).uniform_(-1, 1);
   const at::Tensor y = at::empty({width, width}, options);
   const Linear linear{.weight = {.rounded = x}};

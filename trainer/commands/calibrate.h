@@ -1,4 +1,4 @@
-// Short measurements of this machine.
+// Short benchmarks of this machine, for `drover plan`, `drover doctor` and a run's MFU.
 #pragma once
 
 #include "device/device.h"
@@ -6,13 +6,15 @@
 
 namespace drover {
 
-// The best rate of a large matrix product, over about `seconds`.
+// Times a large square GEMM for about `seconds`, and returns its best rate in FLOP/s.
 double MeasureFlops(const Compute& compute, double seconds);
 
-// A known GPU's dense bf16 rate from its data sheet, and for anything else a brief measurement.
+// Returns the peak FLOP/s that MFU is measured against: the data sheet's dense bf16 rate for a
+// known GPU in 16-bit precision, and otherwise a brief measurement.
 double PeakFlops(const Hardware& hardware);
 
-// Times one layer of the job's model, its ends and its optimizer, and prints a Calibration.
+// Times one layer of the job's model, its embeddings and heads, and its optimizer. Prints a
+// Calibration message on one line of standard output.
 absl::Status RunCalibrate(const CalibrateRequest& request);
 
 }  // namespace drover

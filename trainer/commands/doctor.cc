@@ -16,64 +16,71 @@ namespace drover {
 namespace {
 
 constexpr int kSeeds = 6;
-constexpr size_t kLongestFailure = 600;
+constexpr size_t kMaxFailureBytes = 600;
 
-class Examination {
+// Runs the checks on one rank. Each result is printed as soon as it is known, so that a later hang
+// or crash loses none of them.
+class DoctorChecks {
  public:
-  explicit Examination(World& world) : world_(world) {}
+  explicit DoctorChecks(World& world) : world_(world) {}
 
   absl::Status Run(const Job& job) {
-    found_.set_host(HostName());
-    found_.set_software(DeviceVersions() + ", " + CollectiveVersions());
-    Tell();
+    findings_.set_host(HostName());
+    findings_.set_software(DeviceVersions() + ", " + CollectiveVersions());
+    Print();
     ASSIGN_OR_RETURN(const Hardware hardware,
                      SelectHardware(job, world_.local_rank(), world_.local_size()));
     RETURN_IF_ERROR(CheckOwnGpu(world_, hardware.gpu_id));
-    RETURN_IF_ERROR(world_.Barrier());  // Neighbours share power, so all are timed together.
-    found_.set_hardware(hardware.description);
-    found_.set_flops(MeasureFlops(hardware.compute, /*seconds=*/1));
-    Tell();
+    // GPUs on a node share a power budget, so all ranks are timed at the same moment.
+    RETURN_IF_ERROR(world_.Barrier());
+    findings_.set_hardware(hardware.description);
+    findings_.set_flops(MeasureFlops(hardware.compute, /*seconds=*/1));
+    Print();
     for (const KernelCheck& check : KernelChecks()) {
-      Tell(CompareWithReference(check, hardware.compute, kSeeds));
+      Print(CompareWithReference(check, hardware.compute, kSeeds));
     }
-    RETURN_IF_ERROR(CheckTogether(hardware.compute));
+    RETURN_IF_ERROR(CheckCollective(hardware.compute));
     for (int parity = 0; parity < 2 && world_.size() > 2; ++parity) {
       RETURN_IF_ERROR(TimeLinks(hardware.compute.device, parity));
     }
-    // This comes last, so that a crash in cuDNN hides nothing that training depends on.
+    // Attention is timed last, so that a crash in cuDNN cannot hide the checks that training
+    // depends on.
     for (const AttentionTiming& timing : TimeAttention(hardware.compute)) {
-      *found_.add_attention() = timing;
-      Tell();
+      *findings_.add_attention() = timing;
+      Print();
     }
-    found_.set_finished(true);
-    Tell();
+    findings_.set_finished(true);
+    Print();
     return absl::OkStatus();
   }
 
-  void TellFailure(const absl::Status& status) {
-    found_.set_failure(status.message().substr(0, kLongestFailure));
-    Tell();
+  void PrintFailure(const absl::Status& status) {
+    findings_.set_failure(status.message().substr(0, kMaxFailureBytes));
+    Print();
   }
 
  private:
-  absl::Status CheckTogether(const Compute& compute) {
+  // Measures the all-reduce bandwidth, and compares a few distributed training steps with the
+  // reference.
+  absl::Status CheckCollective(const Compute& compute) {
     ASSIGN_OR_RETURN(const auto collective, MakeCollective(world_, compute.device));
     ASSIGN_OR_RETURN(const Probe probe, ProbeCollective(world_, *collective, compute.device));
-    found_.set_collective(collective->name());
-    found_.set_bandwidth(probe.bandwidth);
-    found_.set_transport(probe.transport.name);
-    found_.set_leaves_infiniband_idle(probe.transport.leaves_infiniband_idle);
-    Tell();
+    findings_.set_collective(collective->name());
+    findings_.set_bandwidth(probe.bandwidth);
+    findings_.set_transport(probe.transport.name);
+    findings_.set_leaves_infiniband_idle(probe.transport.leaves_infiniband_idle);
+    Print();
     ASSIGN_OR_RETURN(const std::vector<Comparison> steps,
                      CompareTraining(compute, world_, *collective));
-    for (const Comparison& comparison : steps) Tell(comparison);
+    for (const Comparison& comparison : steps) Print(comparison);
     if (const absl::Status closed = collective->Close(); !closed.ok()) {
-      found_.add_warnings(closed.message().substr(0, kLongestFailure));
-      Tell();
+      findings_.add_warnings(closed.message().substr(0, kMaxFailureBytes));
+      Print();
     }
     return absl::OkStatus();
   }
 
+  // Times the links of one round of rank pairs. The lower rank of each pair prints the result.
   absl::Status TimeLinks(at::Device device, int parity) {
     const PairRound round{.between_nodes = world_.local_size() < world_.size(), .parity = parity};
     ASSIGN_OR_RETURN(const std::optional<PairProbe> own,
@@ -81,36 +88,36 @@ class Examination {
     if (!own) return absl::OkStatus();
     ASSIGN_OR_RETURN(const Probe probe, own->result);
     if (own->peer < world_.rank()) return absl::OkStatus();
-    found_.set_link_peer(own->peer);
-    found_.set_link_bandwidth(probe.bandwidth);
-    Tell();
+    findings_.set_link_peer(own->peer);
+    findings_.set_link_bandwidth(probe.bandwidth);
+    Print();
     return absl::OkStatus();
   }
 
-  void Tell(const Comparison& comparison) {
-    *found_.add_comparisons() = comparison;
-    Tell();
+  void Print(const Comparison& comparison) {
+    *findings_.add_comparisons() = comparison;
+    Print();
   }
 
-  void Tell() {
-    found_.set_rank(world_.rank());
-    absl::PrintF("findings: %s\n", ToTextLine(std::exchange(found_, {})));
+  void Print() {
+    findings_.set_rank(world_.rank());
+    absl::PrintF("findings: %s\n", ToTextLine(std::exchange(findings_, {})));
     std::fflush(stdout);
   }
 
   World& world_;
-  Findings found_;  // Since the last were told.
+  Findings findings_;  // The results that have not been printed yet.
 };
 
 }  // namespace
 
 absl::Status RunDoctor(const DoctorRequest& request) {
   ASSIGN_OR_RETURN(const auto world, World::Join(request.workers()));
-  Examination examination(*world);
-  const absl::Status status = CatchExceptions([&] { return examination.Run(request.hardware()); },
+  DoctorChecks checks(*world);
+  const absl::Status status = CatchExceptions([&] { return checks.Run(request.hardware()); },
                                               "Check what else is using the device.");
   if (!status.ok()) {
-    examination.TellFailure(status);
+    checks.PrintFailure(status);
     return FromExitCode(1);
   }
   World::Leave();

@@ -1,3 +1,4 @@
+// The worker's side of `drover doctor`.
 #pragma once
 
 #include "common/status.h"
@@ -5,7 +6,8 @@
 
 namespace drover {
 
-// One rank of `drover doctor`. It prints its Findings, and leaves judging them to `drover`.
+// Runs one rank's checks of its device, kernels and network, and prints the results as Findings
+// lines. The `drover` process collects the lines and decides what passed.
 absl::Status RunDoctor(const DoctorRequest& request);
 
 }  // namespace drover

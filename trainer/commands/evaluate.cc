@@ -20,6 +20,7 @@
 namespace drover {
 namespace {
 
+// Opens a stored model, and refuses one that has no MLM head or whose vocabulary is not the data's.
 absl::StatusOr<StoredModel> OpenModel(const NamedModel& named, const Dataset& data) {
   ASSIGN_OR_RETURN(StoredModel model, StoredModel::Open(named.path()));
   RETURN_IF_ERROR(model.CheckHasHead(HEAD_MASKED_LM));
@@ -35,10 +36,11 @@ absl::StatusOr<StoredModel> OpenModel(const NamedModel& named, const Dataset& da
       named.name(), data.folder().string());
 }
 
-// One recipe for all, so that their scores compare: as the first was trained, but with pairs only
-// if all had the same task.
-absl::StatusOr<ExampleSpec> ChooseRecipe(const EvalRequest& request,
-                                         std::span<const StoredModel> models) {
+// Chooses one way of building examples for all models, so that their scores are comparable. It is
+// the first model's training objective, with sentence pairs only if every model had the same pair
+// task and there is no teacher. The request's own settings override that.
+absl::StatusOr<ExampleSpec> ChooseExampleSpec(const EvalRequest& request,
+                                              std::span<const StoredModel> models) {
   ObjectiveConfig objective = models[0].training().objective();
   bool any_pair_head = false;
   for (const StoredModel& model : models) {
@@ -66,7 +68,8 @@ absl::StatusOr<Model> Load(const StoredModel& stored, bool pairs, const Compute&
   return LoadFrozenModel(stored, config, compute);
 }
 
-// Of the encoder alone, which is what a downstream task runs, at every position.
+// Returns the median seconds of a forward pass over `sequences` sequences of `length` tokens. It
+// times the encoder alone and at every position, which is what a downstream task runs.
 double EncoderSeconds(const Model& model, int sequences, int length) {
   const Example example{.ids = std::vector<TokenId>(length), .first_segment_length = length};
   const Batch batch = Pack(std::vector(sequences, example), /*dropout_key=*/0);
@@ -78,8 +81,9 @@ double EncoderSeconds(const Model& model, int sequences, int length) {
   });
 }
 
-// Another data set may hold out what a run trained on. That can be told if the run's is still
-// there.
+// Adds to `result` the share of the held-out text that the model was trained on, which can happen
+// when the model's run used another data set. Adds nothing unless that data set still exists
+// unchanged.
 absl::Status AddShareInTraining(const StoredModel& model, const Dataset& data, Json& result) {
   const CheckpointManifest* manifest = model.manifest();
   if (manifest == nullptr || manifest->data_fingerprint() == data.fingerprint())
@@ -91,12 +95,12 @@ absl::Status AddShareInTraining(const StoredModel& model, const Dataset& data, J
   return absl::OkStatus();
 }
 
-// What all models are scored with.
+// Scores each model on the same examples and hardware, and against the same teacher.
 struct Evaluator {
   const EvalRequest& request;
   const Dataset& data;
   Hardware hardware;
-  ExampleSpec recipe;
+  ExampleSpec spec;
   std::optional<Model> teacher;
 
   std::unique_ptr<Objective> MakeObjective(const Model& model) const {
@@ -108,38 +112,38 @@ struct Evaluator {
   }
 
   absl::StatusOr<Json> Score(const StoredModel& stored, const std::string& name) const {
-    ASSIGN_OR_RETURN(const Model model, Load(stored, recipe.has_pairs(), hardware.compute));
-    if (recipe.has_pairs() && model.config.type_vocab_size() == 1) {
+    ASSIGN_OR_RETURN(const Model model, Load(stored, spec.has_pairs(), hardware.compute));
+    if (spec.has_pairs() && model.config.type_vocab_size() == 1) {
       return BadInput("%s: it has only one token type. Leave out --pair-task.", name);
     }
     const std::unique_ptr<Objective> objective = MakeObjective(model);
     Job job;
     *job.mutable_model() = model.config;
     if (teacher) *job.mutable_distill()->mutable_teacher_model() = teacher->config;
-    const int micro_batch = MicroBatchSize(job, hardware, recipe.length);
-    const ExampleBuilder builder(data, Split::kHeldout, recipe);
+    const int micro_batch = MicroBatchSize(job, hardware, spec.length);
+    const ExampleBuilder builder(data, Split::kHeldout, spec);
     const int64_t examples = std::min(request.examples(), builder.examples_per_epoch());
-    MetricAccumulator tally(*objective);
+    MetricAccumulator accumulator(*objective);
     for (int64_t done = 0; done < examples; done += micro_batch) {
       ShowProgress(absl::StrFormat("%s: example %d of %d", name, done, examples));
-      ASSIGN_OR_RETURN(const std::vector<Example> some,
+      ASSIGN_OR_RETURN(const std::vector<Example> batch_examples,
                        builder.BuildPlaces({done, std::min(done + micro_batch, examples)}));
-      tally.Score(Pack(some, /*dropout_key=*/0));
+      accumulator.Score(Pack(batch_examples, /*dropout_key=*/0));
     }
 
     ShowProgress(name + ": timing");
     Json result = {{"model", name},
                    {"examples", examples},
-                   {"length", recipe.length},
-                   {"masking", NameOf(recipe.objective.masking())},
-                   {"pair_task", NameOf(recipe.objective.pair_task())},
+                   {"length", spec.length},
+                   {"masking", NameOf(spec.objective.masking())},
+                   {"pair_task", NameOf(spec.objective.pair_task())},
                    {"parameters", stored.parameters()},
                    {"bytes", stored.bytes()},
-                   {"latency_seconds", EncoderSeconds(model, 1, recipe.length)},
-                   {"tokens_per_second", micro_batch * recipe.length /
-                                             EncoderSeconds(model, micro_batch, recipe.length)}};
+                   {"latency_seconds", EncoderSeconds(model, 1, spec.length)},
+                   {"tokens_per_second",
+                    micro_batch * spec.length / EncoderSeconds(model, micro_batch, spec.length)}};
     ClearProgress();
-    result.update(tally.Means());
+    result.update(accumulator.Means());
     RETURN_IF_ERROR(AddShareInTraining(stored, data, result));
     return result;
   }
@@ -159,7 +163,8 @@ absl::Status RunEval(const EvalRequest& request) {
         "one document.",
         request.data());
   }
-  std::vector<StoredModel> models;  // And then the teacher, if there is one.
+  // The requested models, followed by the teacher if there is one.
+  std::vector<StoredModel> models;
   for (const NamedModel& named : request.models()) {
     ASSIGN_OR_RETURN(models.emplace_back(), OpenModel(named, *data));
   }
@@ -167,18 +172,18 @@ absl::Status RunEval(const EvalRequest& request) {
     ASSIGN_OR_RETURN(models.emplace_back(), OpenModel(request.teacher(), *data));
   }
 
-  Evaluator examination{.request = request, .data = *data};
-  ASSIGN_OR_RETURN(examination.recipe, ChooseRecipe(request, models));
-  ASSIGN_OR_RETURN(examination.hardware, SelectHardware(request.hardware(), 0, 1));
-  const Hardware& hardware = examination.hardware;
+  Evaluator evaluator{.request = request, .data = *data};
+  ASSIGN_OR_RETURN(evaluator.spec, ChooseExampleSpec(request, models));
+  ASSIGN_OR_RETURN(evaluator.hardware, SelectHardware(request.hardware(), 0, 1));
+  const Hardware& hardware = evaluator.hardware;
   Say("evaluating on: %s, threads: %d", hardware.description, hardware.threads);
   if (request.has_teacher()) {
-    ASSIGN_OR_RETURN(examination.teacher, Load(models.back(), /*pairs=*/false, hardware.compute));
+    ASSIGN_OR_RETURN(evaluator.teacher, Load(models.back(), /*pairs=*/false, hardware.compute));
   }
 
   Json results = Json::array();
   for (int i = 0; i < request.models_size(); ++i) {
-    ASSIGN_OR_RETURN(results[i], examination.Score(models[i], request.models(i).name()));
+    ASSIGN_OR_RETURN(results[i], evaluator.Score(models[i], request.models(i).name()));
     if (request.json()) absl::PrintF("%s\n", Dump(results[i]));
   }
   if (!request.json()) absl::PrintF("%s", FormatEvalTable(results));

@@ -1,3 +1,4 @@
+// The worker's side of `drover eval --data`, which scores masked language models.
 #pragma once
 
 #include "common/status.h"

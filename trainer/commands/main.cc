@@ -1,4 +1,5 @@
-// drover-worker holds everything that needs LibTorch. Only `drover` starts it.
+// The entry point of drover-worker, the program that holds everything that needs LibTorch. Users do
+// not run it: `drover` does.
 #include <c10/core/InferenceMode.h>
 
 #include <cstdio>
@@ -29,7 +30,8 @@ absl::Status Serve(absl::Status (*run)(const Request&), const std::string& text)
                                                                        : NotFromDrover();
 }
 
-// The arguments are `train RUN ATTEMPT WORKERS`, or a mode and its request from requests.proto.
+// Runs the mode that `arguments` select: either `train RUN ATTEMPT WORKERS`, or a mode's name
+// followed by its request from requests.proto in text format.
 absl::Status Dispatch(const std::vector<std::string>& arguments) {
   int attempt = 0;
   int workers = 0;
@@ -52,13 +54,13 @@ absl::Status Dispatch(const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
   drover::ExitWhenOutOfMemory("Lower global_batch, or choose a shorter length or a smaller model.");
-  // Huge pages for LibTorch's large buffers.
+  // This makes LibTorch back its large CPU buffers with transparent huge pages.
   ::setenv("THP_MEM_ALLOC_ENABLE", "1", /*overwrite=*/0);
-  const c10::InferenceMode no_autograd;  // Every backward pass is written out.
+  const c10::InferenceMode no_autograd;  // Every backward pass is written by hand.
   const int code = drover::PrintAndGetExitCode(
       drover::CatchExceptions([&] { return drover::Dispatch({argv + 1, argv + argc}); },
                               "Choose a shorter length or a smaller model."));
-  // After a failure, the libraries' exit handlers could wait for peers that are gone.
+  // Skip the libraries' exit handlers, which after a failure could wait for ranks that have died.
   std::fflush(nullptr);
   std::_Exit(code);
 }

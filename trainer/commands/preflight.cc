@@ -16,9 +16,10 @@
 namespace drover {
 namespace {
 
-constexpr double kProbeSeconds = 60;  // For each operation between a pair of ranks.
+// The timeout of each operation in the probe of a pair of ranks.
+constexpr double kProbeSeconds = 60;
 
-// The job's model, and its teacher's if it has one.
+// Returns the configuration of the job's model, followed by its teacher's if it has one.
 std::vector<ModelConfig> ModelsOf(const Job& job) {
   if (!job.has_distill()) return {job.model()};
   return {job.model(), job.distill().teacher_model()};
@@ -39,52 +40,58 @@ absl::Status CheckKernels(const Job& job, const Compute& compute) {
   return absl::OkStatus();
 }
 
-// Turns a refusal that all of some other node's ranks were spared into a NodeFault.
+// Returns this rank's status `own`, as a NodeFault if it is an error and all ranks of some other
+// node passed. An error that occurs on every node is more likely the job's fault, and is returned
+// unchanged.
 absl::Status BlameNodeIfOthersPassed(World& world, const absl::Status& own) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> failed, world.Gather(own.ok() ? "" : HostName()));
-  ASSIGN_OR_RETURN(const std::vector<std::string> hosts, world.Gather(HostName()));
+  ASSIGN_OR_RETURN(const std::vector<std::string> failed,
+                   world.AllGather(own.ok() ? "" : HostName()));
+  ASSIGN_OR_RETURN(const std::vector<std::string> hosts, world.AllGather(HostName()));
   if (own.ok()) return own;
   const std::set<std::string> failing(failed.begin(), failed.end());
   const auto passed = [&](const std::string& host) { return !failing.contains(host); };
   return std::ranges::any_of(hosts, passed) ? NodeFault("%s", own.message()) : own;
 }
 
-void WarnOfSlowKernels(const Job& job, const Compute& compute, CoordinatorClient& link) {
+void WarnOfSlowKernels(const Job& job, const Compute& compute, CoordinatorClient& client) {
   for (const ModelConfig& model : ModelsOf(job)) {
     const int head_size = model.hidden_size() / model.num_attention_heads();
     if (!IsFused(ChooseAttention(compute, head_size))) {
-      link.NoteOnce(absl::StrFormat(
+      client.NoteOnRankZero(absl::StrFormat(
           "warning: fused attention needs a head size that is a multiple of 8, so with %d this run "
-          "uses a much slower form",
+          "uses a much slower backend",
           head_size));
     }
     if (const int width = std::max(model.hidden_size(), model.embedding_size());
         !HasFastNorm(compute, width)) {
-      link.NoteOnce(absl::StrFormat(
-          "warning: a width of %d is beyond the fused LayerNorm, so this run uses a slower form",
+      client.NoteOnRankZero(absl::StrFormat(
+          "warning: a width of %d is beyond the fused LayerNorm, so this run uses a slower backend",
           width));
     }
   }
 }
 
-absl::Status FindBrokenLink(World& world, CoordinatorClient& link, at::Device device) {
-  const Job& job = link.join_reply().job();
+// After a hang, probes pairs of neighbouring ranks. Returns a NodeFault on the rank that is blamed.
+absl::Status FindBrokenLink(World& world, CoordinatorClient& client, at::Device device) {
+  const Job& job = client.join_reply().job();
   const auto announce = [&](int round) {
-    link.SetActivity(0, USE_PEERS, absl::StrCat("probing pairs of ranks, round ", round + 1));
+    client.SetActivity(0, USE_PEERS, absl::StrCat("probing pairs of ranks, round ", round + 1));
   };
-  // NCCL takes its time to start, however quick the job's steps are.
+  // NCCL is slow to initialise, so on GPUs a short timeouts.hang_seconds does not shorten the
+  // probe.
   const double seconds =
       device.is_cpu() ? std::min(job.timeouts().hang_seconds(), kProbeSeconds) : kProbeSeconds;
   ASSIGN_OR_RETURN(const std::vector<LinkResults> ranks,
                    ProbeLinks(world, device, job.nccl(), seconds, announce));
   ASSIGN_OR_RETURN(const std::optional<int> suspect, SuspectRank(ranks));
   if (!suspect) {
-    link.NoteOnce("after the hang, every pair of neighbouring ranks reaches each other");
+    client.NoteOnRankZero("after the hang, every pair of neighbouring ranks reaches each other");
     return absl::OkStatus();
   }
   if (suspect != world.rank()) {
-    // This waits until the suspect's own report has ended the attempt.
-    link.SetWaitingForPeers(0);
+    // The suspect rank never reaches this barrier, so the others wait here until its failure report
+    // ends the attempt.
+    client.SetWaitingForPeers(0);
     return world.Barrier();
   }
   std::vector<std::string> peers;
@@ -94,25 +101,25 @@ absl::Status FindBrokenLink(World& world, CoordinatorClient& link, at::Device de
   return NodeFault("probed in pairs after the hang, it could not sum with %s", ShortList(peers));
 }
 
-absl::Status DescribeNetwork(World& world, CoordinatorClient& link, const Probe& probe,
+absl::Status DescribeNetwork(World& world, CoordinatorClient& client, const Probe& probe,
                              std::string_view library) {
   ASSIGN_OR_RETURN(const std::vector<std::string> hosts,
-                   world.Gather(probe.transport.leaves_infiniband_idle ? HostName() : ""));
+                   world.AllGather(probe.transport.leaves_infiniband_idle ? HostName() : ""));
   if (world.size() == 1) return absl::OkStatus();
-  link.NoteOnce(absl::StrFormat("%s allreduce: %.3g GB/s, %s", library, probe.bandwidth / 1e9,
-                                probe.transport.name));
+  client.NoteOnRankZero(absl::StrFormat("%s allreduce: %.3g GB/s, %s", library,
+                                        probe.bandwidth / 1e9, probe.transport.name));
   std::set<std::string> idle(hosts.begin(), hosts.end());
   idle.erase("");
   if (idle.empty()) return absl::OkStatus();
-  link.NoteOnce(absl::StrFormat("warning: on %s, %s", ShortList({idle.begin(), idle.end()}),
-                                kIdleInfinibandAdvice));
+  client.NoteOnRankZero(absl::StrFormat("warning: on %s, %s", ShortList({idle.begin(), idle.end()}),
+                                        kIdleInfinibandAdvice));
   return absl::OkStatus();
 }
 
 }  // namespace
 
 absl::Status CheckOwnGpu(World& world, std::string_view gpu_id) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> ids, world.Gather(gpu_id));
+  ASSIGN_OR_RETURN(const std::vector<std::string> ids, world.AllGather(gpu_id));
   const auto first = std::ranges::find(ids, gpu_id) - ids.begin();
   if (gpu_id.empty() || first == world.rank()) return absl::OkStatus();
   return BadInput(
@@ -123,53 +130,56 @@ absl::Status CheckOwnGpu(World& world, std::string_view gpu_id) {
 
 absl::Status CheckSameAsRankZero(World& world, std::string_view what, std::string_view own,
                                  std::string_view remedy) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> all, world.Gather(own));
+  ASSIGN_OR_RETURN(const std::vector<std::string> all, world.AllGather(own));
   if (own == all[0]) return absl::OkStatus();
   return BadInput("its %s is %s, but rank 0's is %s. %s", what, own, all[0], remedy);
 }
 
-absl::StatusOr<Hardware> SetUpHardware(World& world, CoordinatorClient& link) {
-  const Job& job = link.join_reply().job();
+absl::StatusOr<Hardware> SetUpHardware(World& world, CoordinatorClient& client) {
+  const Job& job = client.join_reply().job();
   Hardware hardware;
   const auto select_and_check = [&]() -> absl::Status {
     ASSIGN_OR_RETURN(hardware, SelectHardware(job, world.local_rank(), world.local_size()));
     return hardware.compute.fast_gpu() ? CheckKernels(job, hardware.compute) : absl::OkStatus();
   };
   absl::Status checked = CatchExceptions(select_and_check, "Check what else is using the device.");
-  link.SetWaitingForPeers(0);
+  client.SetWaitingForPeers(0);
   checked.Update(CheckOwnGpu(world, hardware.gpu_id));
   const absl::Status verdict = BlameNodeIfOthersPassed(world, checked);
-  // The coordinator would put a failure of a rank that is waiting down to the other ranks.
-  if (!checked.ok()) link.SetActivity(0, USE_STARTUP, "checking its device");
+  // The coordinator blames other ranks for the failure of a rank that is waiting for peers, so a
+  // rank that failed its own check must first leave that activity.
+  if (!checked.ok()) client.SetActivity(0, USE_STARTUP, "checking its device");
   RETURN_IF_ERROR(verdict);
 
   const Compute& compute = hardware.compute;
   hardware.has_peers = world.size() > 1;
-  link.AddGauge(
-      [device = compute.device](Heartbeat& beat) { beat.set_memory_bytes(BytesInUse(device)); });
+  client.AddGauge([device = compute.device](Heartbeat& heartbeat) {
+    heartbeat.set_memory_bytes(BytesInUse(device));
+  });
   RETURN_IF_ERROR(CheckSameAsRankZero(world, "precision", at::toString(compute.dtype),
                                       "Set precision in the job."));
   if (job.reproducible()) {
     RETURN_IF_ERROR(CheckSameAsRankZero(world, "GPU", hardware.gpu_kind,
                                         "A reproducible run needs GPUs of one kind."));
   }
-  if (compute.fast_gpu()) WarnOfSlowKernels(job, compute, link);
+  if (compute.fast_gpu()) WarnOfSlowKernels(job, compute, client);
   return hardware;
 }
 
-absl::StatusOr<std::unique_ptr<Collective>> ConnectRanks(World& world, CoordinatorClient& link,
+absl::StatusOr<std::unique_ptr<Collective>> ConnectRanks(World& world, CoordinatorClient& client,
                                                          const Hardware& hardware) {
   const at::Device device = hardware.compute.device;
-  if (link.join_reply().probe_links()) RETURN_IF_ERROR(FindBrokenLink(world, link, device));
+  if (client.join_reply().probe_links()) RETURN_IF_ERROR(FindBrokenLink(world, client, device));
 
-  link.SetActivity(0, USE_STARTUP, "connecting to the other ranks");
-  ASSIGN_OR_RETURN(auto collective, MakeCollective(world, device, link.join_reply().job().nccl()));
-  link.AddGauge([counts = collective->counts()](Heartbeat& beat) {
-    beat.set_reductions_finished(counts->finished);
-    beat.set_reductions_queued(counts->queued);
-    beat.set_reductions_started(counts->started);
+  client.SetActivity(0, USE_STARTUP, "connecting to the other ranks");
+  ASSIGN_OR_RETURN(auto collective,
+                   MakeCollective(world, device, client.join_reply().job().nccl()));
+  client.AddGauge([counts = collective->counts()](Heartbeat& heartbeat) {
+    heartbeat.set_reductions_finished(counts->finished);
+    heartbeat.set_reductions_queued(counts->queued);
+    heartbeat.set_reductions_started(counts->started);
   });
-  link.SetWaitingForPeers(0);
+  client.SetWaitingForPeers(0);
   ASSIGN_OR_RETURN(const Probe probe, ProbeCollective(world, *collective, device));
 
   Event event;
@@ -177,8 +187,8 @@ absl::StatusOr<std::unique_ptr<Collective>> ConnectRanks(World& world, Coordinat
   ready.set_peak_flops(PeakFlops(hardware));
   ready.set_hardware(hardware.description);
   ready.set_threads(hardware.threads);
-  link.Send(std::move(event));
-  RETURN_IF_ERROR(DescribeNetwork(world, link, probe, collective->name()));
+  client.Send(std::move(event));
+  RETURN_IF_ERROR(DescribeNetwork(world, client, probe, collective->name()));
   return collective;
 }
 

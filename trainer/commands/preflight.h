@@ -1,4 +1,5 @@
-// What a worker proves before any time is spent on the model. Every rank must call each function.
+// The checks that a worker runs before it loads the model. The functions use collectives, so every
+// rank must call each of them, in the same order.
 #pragma once
 
 #include <memory>
@@ -10,20 +11,22 @@
 
 namespace drover {
 
-// Selects the job's device, and on a GPU checks the kernels at the job's own shapes. If this rank
-// fails where all of another node's pass, the error is a NodeFault.
-absl::StatusOr<Hardware> SetUpHardware(World& world, CoordinatorClient& link);
+// Selects the job's device, and on a GPU compares the kernels with their references at the job's
+// own shapes. If this rank fails while all ranks of some other node pass, the error is a NodeFault.
+absl::StatusOr<Hardware> SetUpHardware(World& world, CoordinatorClient& client);
 
-// Refuses a rank whose GPU an earlier rank has too. `gpu_id` is empty for a rank without one.
+// Returns an error if a lower rank uses the same GPU as this one. `gpu_id` is empty on a CPU.
 absl::Status CheckOwnGpu(World& world, std::string_view gpu_id);
 
-// Refuses a rank whose `what` is not rank 0's.
+// Returns an error if this rank's value `own` differs from rank 0's. `what` names the value in the
+// message, and `remedy` ends the message.
 absl::Status CheckSameAsRankZero(World& world, std::string_view what, std::string_view own,
                                  std::string_view remedy);
 
-// Makes the job's collective, proves that it works, and tells the user what it found. After a hang
-// it first probes pairs of ranks, and the rank at a broken link gets a NodeFault.
-absl::StatusOr<std::unique_ptr<Collective>> ConnectRanks(World& world, CoordinatorClient& link,
+// Creates the job's collective, tests it with a few all-reduces, and reports the bandwidth and
+// transport to the user. If the last attempt hung, it first probes pairs of ranks, and the rank
+// that is blamed for a broken link gets a NodeFault.
+absl::StatusOr<std::unique_ptr<Collective>> ConnectRanks(World& world, CoordinatorClient& client,
                                                          const Hardware& hardware);
 
 }  // namespace drover

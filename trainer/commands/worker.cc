@@ -13,14 +13,13 @@
 #include "trainer/exceptions.h"
 #include "trainer/micro_batch_trial.h"
 #include "trainer/step_loop.h"
-#include "trainer/step_memory.h"
 #include "trainer/training_setup.h"
 #include "trainer/weights.h"
 
 namespace drover {
 namespace {
 
-// A network file system may take this long to show a new file.
+// How long to wait for a new file to become visible on a network file system.
 constexpr double kVisibilitySeconds = 90;
 
 std::string WeightsChecksum(const Model& model) {
@@ -28,6 +27,7 @@ std::string WeightsChecksum(const Model& model) {
   return ChecksumOf(AsBytes(std::span(weights.const_data_ptr<float>(), weights.numel())));
 }
 
+// Returns the advice to give if `job` runs out of memory while training.
 std::string MemoryRemedy(const Job& job) {
   if (job.micro_batch() == 1) {
     return job.recompute() ? "Choose a shorter length or a smaller model." : "Set recompute=true.";
@@ -39,7 +39,8 @@ std::string MemoryRemedy(const Job& job) {
       job.recompute() ? "." : ", or set recompute=true.");
 }
 
-// Also makes sure that this host sees the same storage as the coordinator's.
+// Opens the job's data set, and checks that this host sees the same data as the coordinator and can
+// write checkpoints.
 absl::StatusOr<std::unique_ptr<Dataset>> OpenData(const RunDir& run, const JoinReply& join_reply) {
   if (::access(run.checkpoints().c_str(), W_OK) != 0) {
     return FileError("write to", run.checkpoints());
@@ -52,27 +53,30 @@ absl::StatusOr<std::unique_ptr<Dataset>> OpenData(const RunDir& run, const JoinR
       data->folder().string());
 }
 
-absl::Status SetStartingState(const RunDir& run, CoordinatorClient& link, TrainingSetup& setup,
+// Loads the checkpoint that the attempt resumes from, or initialises the weights of a new run.
+absl::Status SetStartingState(const RunDir& run, CoordinatorClient& client, TrainingSetup& setup,
                               Trainer& trainer) {
-  if (const int64_t step = link.join_reply().resume_step(); step > 0) {
+  if (const int64_t step = client.join_reply().resume_step(); step > 0) {
     const absl::StatusOr<Checkpoint> checkpoint = Checkpoint::Open(run.checkpoint(step));
-    // It was whole a moment ago. That is no reason to give up: the next attempt looks again.
+    // The coordinator has just verified this checkpoint, so the error may be transient. Returning
+    // Failure instead of Damaged lets the next attempt look again.
     if (!checkpoint.ok()) return Failure("%s", checkpoint.status().message());
     trainer.state() = checkpoint->manifest().state();
     return LoadCheckpoint(setup.model(), trainer.moments(), *checkpoint);
   }
-  ASSIGN_OR_RETURN(const std::string origin, setup.SetFirstWeights());
-  if (!origin.empty()) link.NoteOnce(origin);
+  ASSIGN_OR_RETURN(const std::string origin, setup.SetInitialWeights());
+  if (!origin.empty()) client.NoteOnRankZero(origin);
   return absl::OkStatus();
 }
 
-// A reproducible run keeps its bits only on one kind of device.
-void RecordGpuKind(const Job& job, const Hardware& hardware, CoordinatorClient& link,
+// Records the kind of GPU in `state`. Warns if a reproducible run resumes on another kind, because
+// its results are bit-identical only on one kind of device.
+void RecordGpuKind(const Job& job, const Hardware& hardware, CoordinatorClient& client,
                    TrainerState& state) {
   const auto name = [](const std::string& kind) { return kind.empty() ? "a CPU" : "the " + kind; };
-  if (job.reproducible() && link.join_reply().resume_step() > 0 &&
+  if (job.reproducible() && client.join_reply().resume_step() > 0 &&
       state.gpu_kind() != hardware.gpu_kind) {
-    link.NoteOnce(absl::StrFormat(
+    client.NoteOnRankZero(absl::StrFormat(
         "warning: the checkpoint was made on %s, and this is %s, so from here the run's bits "
         "differ from those of an unbroken run",
         name(state.gpu_kind()), name(hardware.gpu_kind)));
@@ -80,51 +84,51 @@ void RecordGpuKind(const Job& job, const Hardware& hardware, CoordinatorClient& 
   state.set_gpu_kind(hardware.gpu_kind);
 }
 
-absl::Status Train(const RunDir& run, int attempt, World& world, CoordinatorClient& link) {
-  const Job& job = link.join_reply().job();
+absl::Status Train(const RunDir& run, int attempt, World& world, CoordinatorClient& client) {
+  const Job& job = client.join_reply().job();
   world.set_timeout_seconds(job.timeouts().collective_seconds());
-  RETURN_IF_ERROR(CheckStepsFit(job, link.join_reply().resume_step(), world.size(),
+  RETURN_IF_ERROR(CheckStepsFit(job, client.join_reply().resume_step(), world.size(),
                                 HostBytesPerWorker(world.local_size())));
-  link.SetActivity(0, USE_STARTUP, "checking its device");
-  ASSIGN_OR_RETURN(Hardware hardware, SetUpHardware(world, link));
+  client.SetActivity(0, USE_STARTUP, "checking its device");
+  ASSIGN_OR_RETURN(Hardware hardware, SetUpHardware(world, client));
   if (job.trace().rank() >= world.size()) {
-    link.NoteOnce(absl::StrFormat(
+    client.NoteOnRankZero(absl::StrFormat(
         "warning: trace.rank is %d, but the last rank is %d, so nothing will be traced",
         job.trace().rank(), world.size() - 1));
   }
 
-  link.SetActivity(0, USE_DATA, "opening the data");
-  ASSIGN_OR_RETURN(const auto data, OpenData(run, link.join_reply()));
+  client.SetActivity(0, USE_DATA, "opening the data");
+  ASSIGN_OR_RETURN(const auto data, OpenData(run, client.join_reply()));
 
-  ASSIGN_OR_RETURN(const auto collective, ConnectRanks(world, link, hardware));
+  ASSIGN_OR_RETURN(const auto collective, ConnectRanks(world, client, hardware));
 
-  link.SetActivity(0, USE_DATA, "loading the model");
+  client.SetActivity(0, USE_DATA, "loading the model");
   ASSIGN_OR_RETURN(const auto setup, TrainingSetup::Make(run, job, *data, hardware.compute));
   Model& model = setup->model();
   if (TriesMicroBatches(job, hardware)) {
-    link.SetActivity(0, USE_STARTUP, "trying a micro-batch");
+    client.SetActivity(0, USE_STARTUP, "trying a micro-batch");
     hardware.micro_batches = TryMicroBatches(
         job, hardware, world.size(), model, [&] { return setup->MakeObjective(); },
         [&](const std::string& note) {
-          link.Note(absl::StrCat("rank ", world.rank(), ": ", note));
+          client.Note(absl::StrCat("rank ", world.rank(), ": ", note));
         });
   }
-  link.SetActivity(0, USE_DATA, "loading the weights");
+  client.SetActivity(0, USE_DATA, "loading the weights");
   const std::unique_ptr<Objective> objective = setup->MakeObjective();
   Trainer trainer(job, model, *objective, world, *collective);
-  RETURN_IF_ERROR(SetStartingState(run, link, *setup, trainer));
-  RecordGpuKind(job, hardware, link, trainer.state());
-  link.SetWaitingForPeers(0);
+  RETURN_IF_ERROR(SetStartingState(run, client, *setup, trainer));
+  RecordGpuKind(job, hardware, client, trainer.state());
+  client.SetWaitingForPeers(0);
   RETURN_IF_ERROR(CheckSameAsRankZero(world, "weights' checksum", WeightsChecksum(model),
                                       "Check that all nodes have the same kind of processor."));
 
-  Saver saver(run, attempt, SavedBuffers(model, trainer.moments()), link);
-  RETURN_IF_ERROR(StepLoop(run, *data, hardware, *objective, trainer, saver, world, link).Run());
+  Saver saver(run, attempt, SavedBuffers(model, trainer.moments()), client);
+  RETURN_IF_ERROR(StepLoop(run, *data, hardware, *objective, trainer, saver, world, client).Run());
 
-  // The work is saved, so a library that cannot shut down must not fail the run.
-  link.SetActivity(link.heartbeat().step(), USE_SAVING, "shutting down");
+  // The final checkpoint is written, so a library that fails to shut down causes only a warning.
+  client.SetActivity(client.heartbeat().step(), USE_SAVING, "shutting down");
   if (const absl::Status closed = collective->Close(); !closed.ok()) {
-    link.Note(absl::StrFormat("warning: rank %d: %s", world.rank(), closed.message()));
+    client.Note(absl::StrFormat("warning: rank %d: %s", world.rank(), closed.message()));
   }
   return absl::OkStatus();
 }
@@ -143,20 +147,21 @@ absl::StatusOr<AttemptRecord> ReadAttempt(const RunDir& run, int attempt) {
 
 absl::Status RunWorker(const RunDir& run, int attempt, int workers) {
   const StopSignals signals;
-  ::setenv("GRPC_DNS_RESOLVER", "native", /*overwrite=*/0);  // Names resolve as for other programs.
+  // Make gRPC resolve host names through the C library, as other programs do.
+  ::setenv("GRPC_DNS_RESOLVER", "native", /*overwrite=*/0);
   ASSIGN_OR_RETURN(const auto world, World::Join(workers));
   ASSIGN_OR_RETURN(const AttemptRecord record, ReadAttempt(run, attempt));
   run.RememberIdentity();
-  ASSIGN_OR_RETURN(std::unique_ptr<CoordinatorClient> link,
+  ASSIGN_OR_RETURN(std::unique_ptr<CoordinatorClient> client,
                    CoordinatorClient::Join(record, world->rank()));
 
-  const absl::Status status = CatchExceptions([&] { return Train(run, attempt, *world, *link); },
-                                              MemoryRemedy(link->join_reply().job()));
+  const absl::Status status = CatchExceptions([&] { return Train(run, attempt, *world, *client); },
+                                              MemoryRemedy(client->join_reply().job()));
   if (!status.ok()) {
-    link->SendFailure(status);
+    client->SendFailure(status);
     return status;
   }
-  link.reset();
+  client.reset();
   World::Leave();
   return status;
 }

@@ -1,17 +1,55 @@
+// Knowledge distillation from a frozen teacher during pretraining, as in DistilBERT.
 #pragma once
 
 #include <optional>
 
+#include "trainer/model/encoder.h"
+#include "trainer/model/heads.h"
 #include "trainer/objective/masked_lm.h"
-#include "trainer/objective/teacher.h"
 
 namespace drover {
 
-// A weighted sum of the masked-LM loss, T² KL(teacher ‖ student) at temperature T, and 1 − cosine
-// between the two models' last states. Both models see the same corrupted input.
+// The frozen model that the student imitates. It runs without dropout, and keeps no activations
+// beyond those that it returns.
+class Teacher {
+ public:
+  // `model` must outlive this object.
+  explicit Teacher(const Model& model) : config_(model.config), encoder_(model), head_(model) {}
+
+  struct Outputs {
+    at::Tensor states;    // The last hidden states: [rows, hidden].
+    at::Tensor features;  // The MLM head's transformed states: [rows, embedding].
+  };
+
+  // Runs the teacher on the pass's batch. Returns its outputs at the row indices `rows`, or at
+  // every row if `rows` is undefined.
+  Outputs Forward(const Pass& pass, const at::Tensor& rows) {
+    const int64_t count = rows.defined() ? rows.size(0) : pass.rows();
+    Outputs outputs{.states = pass.New(count, config_.hidden_size()),
+                    .features = pass.New(count, config_.embedding_size())};
+    Pass frozen = pass.WithoutTraining();
+    outputs.states.copy_(encoder_.Forward(frozen, rows));
+    outputs.features.copy_(head_.Features(frozen, outputs.states));
+    return outputs;
+  }
+
+  // Projects `features`, [rows, embedding], to the teacher's logits, [rows, vocabulary].
+  at::Tensor Logits(const Pass& pass, const at::Tensor& features) const {
+    return head_.Logits(pass, features);
+  }
+
+ private:
+  const ModelConfig& config_;
+  Encoder encoder_;
+  MlmHead head_;
+};
+
+// A weighted sum of three losses: the masked-LM loss, T² KL(teacher ‖ student) at temperature T,
+// and 1 − cosine between the two models' last hidden states. Both models see the same masked input.
 //
-// Training leaves out a teacher's loss whose weight is 0, and with both of them the teacher.
-// Scoring gives each that the widths allow.
+// Training skips the KL or cosine loss if its weight is 0, and does not run the teacher if both are
+// 0. Scoring reports both whatever their weights. The cosine needs equal hidden sizes or a
+// projection.
 class Distillation final : public MaskedLm {
  public:
   // Both models must outlive this object.
@@ -21,30 +59,36 @@ class Distillation final : public MaskedLm {
   void Count(const Batch& batch, bool training, std::span<uint64_t> counts) const override;
 
  private:
-  enum OwnIndex : uint8_t { kKlLoss = kFirstOwnMeasure, kCosineLoss };
+  enum ExtraMetric : uint8_t { kKlLoss = kFirstSubclassMetric, kCosineLoss };
 
-  // The rows that the losses read. Filler has no label and is not counted.
+  // The token rows that the losses read. Padding rows have no label and are not counted.
   struct Rows {
-    bool all = false;              // Or else they are the batch's targets.
-    std::vector<int32_t> labels;   // The masked token, at targets.
-    std::vector<int32_t> counted;  // 1 where the teacher's losses apply.
+    bool all = false;  // Whether these are all of the batch's rows, or only its masked targets.
+    std::vector<int32_t> labels;   // The original token at a masked target, and otherwise kNoLabel.
+    std::vector<int32_t> counted;  // 1 in the rows where the KL and cosine losses apply.
   };
 
-  bool Uses(OwnIndex loss, bool training) const;
+  // Returns whether `loss` is computed, in training or else in scoring.
+  bool Uses(ExtraMetric loss, bool training) const;
   Rows ChooseRows(const Batch& batch, bool training) const;
 
   void Learn(LossContext& context) override;
 
-  // The masked-LM loss and the divergence, which sets `dstates`; the cosine, which adds to it.
-  void MatchTokens(const LossContext& context, const Rows& rows, const at::Tensor& states,
-                   const at::Tensor& teacher_features, const at::Tensor& dstates) const;
-  void MatchStates(const LossContext& context, const Rows& rows, const at::Tensor& states,
-                   const at::Tensor& teacher_states, const at::Tensor& dstates) const;
+  // AddLogitLosses records the masked-LM and KL losses, and overwrites `grad_states`. AddCosineLoss
+  // records the cosine loss, and adds to `grad_states`.
+  //   states            [rows, hidden]             the student's last hidden states
+  //   teacher_features  [rows, teacher embedding]
+  //   teacher_states    [rows, teacher hidden]
+  //   grad_states       [rows, hidden]             dL/dstates, undefined when scoring
+  void AddLogitLosses(const LossContext& context, const Rows& rows, const at::Tensor& states,
+                      const at::Tensor& teacher_features, const at::Tensor& grad_states) const;
+  void AddCosineLoss(const LossContext& context, const Rows& rows, const at::Tensor& states,
+                     const at::Tensor& teacher_states, const at::Tensor& grad_states) const;
 
   DistillConfig config_;
   Teacher teacher_;
-  std::optional<Linear> bridge_;  // From the student's width to the teacher's.
-  bool states_compare_;
+  std::optional<Linear> bridge_;  // Projects from the student's hidden size to the teacher's.
+  bool states_comparable_;
 };
 
 }  // namespace drover

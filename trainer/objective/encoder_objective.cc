@@ -7,13 +7,13 @@
 namespace drover {
 
 at::Tensor EncoderObjective::Run(const Batch& batch, std::span<const uint64_t> step_counts,
-                                 const PassOptions* how) {
+                                 const PassOptions* options) {
   LossContext context{
-      .pass = Pass(compute_, workspace_, batch, how),
+      .pass = Pass(compute_, workspace_, batch, options),
       .sums = at::zeros({std::ssize(measures_)}, at::device(compute_.device).dtype(at::kDouble)),
       .scales = std::vector<double>(measures_.size())};
   for (size_t i = 0; i < step_counts.size(); ++i) {
-    context.scales[i] = how->loss_scale * measures_[i].loss_weight /
+    context.scales[i] = options->loss_scale * measures_[i].loss_weight /
                         std::max(1.0, static_cast<double>(step_counts[i]));
   }
   Learn(context);

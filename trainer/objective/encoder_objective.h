@@ -1,3 +1,4 @@
+// The base class of the pretraining, distillation and fine-tuning objectives.
 #pragma once
 
 #include <vector>
@@ -7,25 +8,29 @@
 
 namespace drover {
 
-// An objective that runs a model's encoder. Scoring and training take the same way through Learn.
+// An objective that runs a model's encoder. Scoring and training share one code path, the
+// subclass's ComputeLosses.
 class EncoderObjective : public Objective {
  public:
   const std::vector<Measure>& measures() const final { return measures_; }
   at::Tensor Score(const Batch& batch) final { return Run(batch, {}, nullptr); }
   at::Tensor AddGradients(const Batch& batch, std::span<const uint64_t> step_counts,
-                          const PassOptions& how) final {
-    return Run(batch, step_counts, &how);
+                          const PassOptions& options) final {
+    return Run(batch, step_counts, &options);
   }
 
  protected:
-  // One batch's way through the objective.
+  // The state of one batch's pass, which ComputeLosses records its results in.
   struct LossContext {
     Pass pass;
-    at::Tensor sums;             // By measure.
-    std::vector<double> scales;  // By measure: the factor of its sum in the loss.
+    at::Tensor sums;  // The sum of each metric: fp64 [metrics], on the device.
+    // For each metric, the factor of its sum in the loss: loss scale * weight / the step's count.
+    // All are 0 when scoring.
+    std::vector<double> scales;
 
-    void Record(int measure, const at::Tensor& values) const {
-      sums[measure] = values.sum(at::kDouble);
+    // Sets the sum of `metric` to the total of `values`.
+    void Record(int metric, const at::Tensor& values) const {
+      sums[metric] = values.sum(at::kDouble);
     }
   };
 
@@ -36,19 +41,20 @@ class EncoderObjective : public Objective {
         compute_(model.compute),
         workspace_(compute_.device) {}
 
-  // Records the batch's sums and, in training, adds the gradient of their total, each times its
-  // scale. It must record only what Count has counted.
+  // Runs the forward pass and records each metric's sum in `context`. In training, also runs the
+  // backward pass of the sum over metrics of scale * sum. It must record only what Count counts.
   virtual void Learn(LossContext& context) = 0;
 
-  // For Predict.
+  // Returns a pass without dropout or gradients, for use in Predict.
   Pass ForwardPass(const Batch& batch) { return {compute_, workspace_, batch}; }
 
   Encoder encoder_;
   std::vector<Measure> measures_;
 
  private:
-  // Scores if `how` is null, and `step_counts` then empty.
-  at::Tensor Run(const Batch& batch, std::span<const uint64_t> step_counts, const PassOptions* how);
+  // Implements Score, with null `options` and empty `step_counts`, and AddGradients.
+  at::Tensor Run(const Batch& batch, std::span<const uint64_t> step_counts,
+                 const PassOptions* options);
 
   const Compute& compute_;
   Workspace workspace_;

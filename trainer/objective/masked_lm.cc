@@ -17,17 +17,18 @@ uint64_t MaskedLm::CountLabels(const std::vector<int32_t>& labels) {
   return labels.size() - std::ranges::count(labels, kNoLabel);
 }
 
-std::vector<int32_t> MaskedLm::ShowsMask(const Batch& batch) const {
-  std::vector<int32_t> shows(batch.target_rows.size());
-  for (size_t i = 0; i < shows.size(); ++i) {
-    shows[i] = batch.target_ids[i] != kNoLabel && batch.ids[batch.target_rows[i]] == mask_ ? 1 : 0;
+std::vector<int32_t> MaskedLm::IsMaskToken(const Batch& batch) const {
+  std::vector<int32_t> is_mask(batch.target_rows.size());
+  for (size_t i = 0; i < is_mask.size(); ++i) {
+    is_mask[i] =
+        batch.target_ids[i] != kNoLabel && batch.ids[batch.target_rows[i]] == mask_ ? 1 : 0;
   }
-  return shows;
+  return is_mask;
 }
 
 void MaskedLm::Count(const Batch& batch, bool /*training*/, std::span<uint64_t> counts) const {
-  for (const Index i : {kMlmLoss, kMlmAccuracy}) counts[i] += CountLabels(batch.target_ids);
-  counts[kContextGain] += std::ranges::count(ShowsMask(batch), 1);
+  for (const MlmMetric i : {kMlmLoss, kMlmAccuracy}) counts[i] += CountLabels(batch.target_ids);
+  counts[kContextGain] += std::ranges::count(IsMaskToken(batch), 1);
 }
 
 at::Tensor MaskedLm::Predict(const Batch& batch) {
@@ -43,7 +44,8 @@ void MaskedLm::RecordMlm(const LossContext& context, const Scores& scores) const
   context.Record(kMlmAccuracy, scores.correct);
   const at::Tensor baseline =
       unigram_losses_.index_select(0, pass.Upload(pass.batch().target_ids).clamp_min(0));
-  context.Record(kContextGain, baseline.sub(scores.loss).mul(pass.Upload(ShowsMask(pass.batch()))));
+  context.Record(kContextGain,
+                 baseline.sub(scores.loss).mul(pass.Upload(IsMaskToken(pass.batch()))));
 }
 
 }  // namespace drover

@@ -1,3 +1,4 @@
+// The interface between the training step and what is being learned.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -12,38 +13,48 @@
 
 namespace drover {
 
-// A number that is reported as a sum divided by a count.
+// A named quantity, such as a loss or an accuracy, that is reported as a sum divided by a count.
 struct Measure {
   std::string name;
-  double loss_weight = 0;  // Its mean enters the loss with this weight.
+  double loss_weight = 0;  // The weight of the metric's mean in the total loss.
 };
 
-// Turns a batch into named sums and counts. The step loop knows nothing else about what is learned.
+// Computes a batch's losses and other metrics as sums and counts, and their gradients. The training
+// step knows nothing else about what is being learned. Not thread-safe.
 class Objective {
  public:
   virtual ~Objective() = default;
 
-  // Sums and counts are in this order.
+  // Returns the metrics, in the order that all vectors of sums and counts use.
   virtual const std::vector<Measure>& measures() const = 0;
 
-  // Adds the batch's counts, for AddGradients if `training` and else for Score. They are known
-  // before any forward pass.
+  // Adds each metric's denominator for `batch`, such as its number of targets, to `counts`. These
+  // go with AddGradients if `training`, and otherwise with Score. Counting needs no forward pass.
   virtual void Count(const Batch& batch, bool training, std::span<uint64_t> counts) const = 0;
 
-  // Returns the batch's sums, in fp64 on the device, without dropout.
+  // Runs a forward pass without dropout, and returns each metric's sum: fp64 [metrics], on the
+  // device.
   virtual at::Tensor Score(const Batch& batch) = 0;
 
-  // What the model says of the batch, in fp32 on the device.
+  // Returns the model's predictions for `batch`, in fp32 on the device. Each subclass gives the
+  // shape.
   virtual at::Tensor Predict(const Batch& batch) = 0;
 
-  // Returns the sums with dropout, and adds this batch's part of the step's gradient. Dividing by
-  // the `step_counts` of the whole step, not of this batch or rank, keeps the gradient independent
-  // of how the step is split.
+  // Runs a forward pass with dropout and a backward pass, which adds to the model's gradient.
+  // Returns the sums in the same form as Score. Each loss is divided by its count in `step_counts`,
+  // which cover the whole step on all ranks, so the gradient does not depend on how the step is
+  // split.
   virtual at::Tensor AddGradients(const Batch& batch, std::span<const uint64_t> step_counts,
-                                  const PassOptions& how) = 0;
+                                  const PassOptions& options) = 0;
 };
 
-// Each measure's count over `batches`. Over a whole step, these are its `step_counts`.
-std::vector<uint64_t> TrainingCounts(const Objective& objective, std::span<const Batch> batches);
+// Returns each metric's training count over `batches`. Summed over all ranks, these are the
+// `step_counts` that AddGradients takes.
+inline std::vector<uint64_t> TrainingCounts(const Objective& objective,
+                                            std::span<const Batch> batches) {
+  std::vector<uint64_t> counts(objective.measures().size());
+  for (const Batch& batch : batches) objective.Count(batch, /*training=*/true, counts);
+  return counts;
+}
 
 }  // namespace drover

@@ -20,7 +20,8 @@ void Pretraining::Learn(LossContext& context) {
   Pass& pass = context.pass;
   const Batch& batch = pass.batch();
 
-  // The heads read the targets, then each example's [CLS], and nothing reads the filler after them.
+  // The encoder outputs only the rows that the heads read: first the masked targets, then each
+  // example's [CLS] token. Unused padding rows round the count up to Batch::kRowMultiple.
   const Range targets{.begin = 0, .end = std::ssize(batch.target_rows)};
   const Range starts{.begin = targets.end,
                      .end = targets.end + (pair_head_ ? std::ssize(batch.pair_labels) : 0)};
@@ -30,23 +31,23 @@ void Pretraining::Learn(LossContext& context) {
   if (rows.empty()) return;
 
   const at::Tensor states = encoder_.Forward(pass, pass.Upload(rows));
-  const at::Tensor dstates = pass.New(states.size(0), states.size(1)).zero_();
+  const at::Tensor grad_states = pass.New(states.size(0), states.size(1)).zero_();
   if (targets.size() > 0) {
     const Scores scores = NewScores(pass, targets.size());
     const LogitLoss loss =
         CrossEntropyWith(pass, pass.Upload(batch.target_ids), scores, context.scales[kMlmLoss]);
-    mlm_head_.Apply(pass, Part(states, targets), loss, Part(dstates, targets));
+    mlm_head_.Apply(pass, Part(states, targets), loss, Part(grad_states, targets));
     RecordMlm(context, scores);
   }
   if (pair_head_) {
     const Scores scores = NewScores(pass, starts.size());
     const LogitLoss loss =
         CrossEntropyWith(pass, pass.Upload(batch.pair_labels), scores, context.scales[kPairLoss]);
-    pair_head_->Apply(pass, Part(states, starts), loss, Part(dstates, starts));
+    pair_head_->Apply(pass, Part(states, starts), loss, Part(grad_states, starts));
     context.Record(kPairLoss, scores.loss);
     context.Record(kPairAccuracy, scores.correct);
   }
-  if (pass.training()) encoder_.Backward(pass, dstates);
+  if (pass.training()) encoder_.Backward(pass, grad_states);
 }
 
 }  // namespace drover
