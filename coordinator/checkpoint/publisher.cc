@@ -19,64 +19,67 @@ Publisher::Publisher(RunDir run, int attempt, int workers, CheckpointManifest st
       attempt_(attempt),
       writers_(CheckpointWriters(start.job(), workers)),
       newest_(std::move(start)),
-      auto_interval_(AutoSaveInterval(0, 0)) {}
+      auto_interval_seconds_(AutoSaveInterval(0, 0)) {}
 
 absl::Status Publisher::ClearTheWay() const {
-  // A worker that outlived its attempt may still be adding to one. The next attempt tries again.
+  // Removal can fail if a worker that outlived its attempt is still writing into a partial
+  // checkpoint. That is harmless, and the next attempt tries again.
   RemovePartialCheckpoints(run_).IgnoreError();
   ASSIGN_OR_RETURN(const std::vector<int64_t> steps, CheckpointSteps(run_));
   for (const int64_t step : steps) {
     if (step <= newest_step()) continue;
-    const Path aside = run_.abandoned_checkpoint(step, attempt_);
-    RETURN_IF_ERROR(MakeFolders(aside.parent_path()));
-    RETURN_IF_ERROR(RenameDurably(run_.checkpoint(step), aside));
+    const Path renamed = run_.abandoned_checkpoint(step, attempt_);
+    RETURN_IF_ERROR(MakeFolders(renamed.parent_path()));
+    RETURN_IF_ERROR(RenameDurably(run_.checkpoint(step), renamed));
     RETURN_IF_ERROR(RemoveKeepMark(run_, step));
     SayEvent(run_, "abandoned", step,
-             absl::StrFormat("moved the checkpoint of step %d to %s", step, aside.string()));
+             absl::StrFormat("moved the checkpoint of step %d to %s", step, renamed.string()));
   }
   return RecordLastSave(run_, newest_);
 }
 
 absl::Status Publisher::Add(int rank, const ShardWritten& written,
-                            std::map<std::string, double> figures) {
+                            std::map<std::string, double> event_values) {
   const int64_t step = written.step();
-  Pending& pending = pending_[step];
+  PendingCheckpoint& pending = pending_[step];
   pending.shards[rank] = written;
-  if (rank == 0) pending.figures = std::move(figures);
+  if (rank == 0) pending.event_values = std::move(event_values);
   if (std::ssize(pending.shards) < writers_) return absl::OkStatus();
   return Publish(step, std::move(pending_.extract(step).mapped()));
 }
 
-absl::Status Publisher::Publish(int64_t step, Pending whole) {
+absl::Status Publisher::Publish(int64_t step, PendingCheckpoint checkpoint) {
   CheckpointManifest manifest = newest_;
   manifest.set_step(step);
-  *manifest.mutable_state() = whole.shards.begin()->second.state();  // All ranks have the same.
+  // Every rank reports the same trainer state, so any one will do.
+  *manifest.mutable_state() = checkpoint.shards.begin()->second.state();
   manifest.clear_shards();
   double stall = 0;
   double write = 0;
-  for (const auto& [rank, written] : whole.shards) {
+  for (const auto& [rank, written] : checkpoint.shards) {
     *manifest.add_shards() = written.shard();
     stall = std::max(stall, written.stall_seconds());
     write = std::max(write, written.write_seconds());
   }
-  whole.figures.insert({{"stall_seconds", stall}, {"write_seconds", write}});
+  checkpoint.event_values.insert({{"stall_seconds", stall}, {"write_seconds", write}});
 
-  // Storage that cannot show a later attempt is no proof that there is none.
+  // A superseded coordinator must not publish. If the attempts folder cannot be read, a later
+  // attempt might exist unseen, so that is an error too.
   RETURN_IF_ERROR(run_.attempts().Count().status());
   RETURN_IF_ERROR(CheckStillNewest(run_, attempt_));
-  const bool ordered = ordered_step_ && step >= *ordered_step_;
-  if (ordered) RETURN_IF_ERROR(MarkAsKept(run_, step));
+  const bool requested = keep_from_step_ && step >= *keep_from_step_;
+  if (requested) RETURN_IF_ERROR(MarkAsKept(run_, step));
   RETURN_IF_ERROR(PublishCheckpoint(run_, run_.partial_checkpoint(step, attempt_), manifest));
-  if (ordered) {
+  if (requested) {
     CloseSaveRequest(run_);
-    ordered_step_.reset();
+    keep_from_step_.reset();
   }
-  LogEvent(run_, "checkpoint", step, absl::StrCat("saved step ", step), whole.figures);
+  LogEvent(run_, "checkpoint", step, absl::StrCat("saved step ", step), checkpoint.event_values);
   newest_ = std::move(manifest);
-  auto_interval_ = AutoSaveInterval(stall, write);
+  auto_interval_seconds_ = AutoSaveInterval(stall, write);
   since_published_.Lap();
   timed_save_taken_ = false;
-  // On NFS, a checkpoint that somebody is reading cannot be removed yet.
+  // A failure to prune is only a warning: NFS cannot remove a checkpoint that is being read.
   if (const absl::Status pruned = Prune(); !pruned.ok()) Say("warning: %s", pruned.message());
   return absl::OkStatus();
 }
@@ -91,22 +94,24 @@ absl::Status Publisher::Prune() const {
 }
 
 absl::Status Publisher::Remove(int64_t step) const {
-  // It loses its name first, so that a checkpoint is never seen half removed.
-  const Path aside = run_.partial_checkpoint(step, attempt_);
-  RETURN_IF_ERROR(RenameDurably(run_.checkpoint(step), aside));
-  // Whoever marks a checkpoint looks for it afterwards, so one of us sees what the other did.
-  if (HasKeepMark(run_, step)) return RenameDurably(aside, run_.checkpoint(step));
-  return RemoveRecursively(aside);
+  // The folder is renamed first, so that no reader ever sees a half-removed checkpoint.
+  const Path renamed = run_.partial_checkpoint(step, attempt_);
+  RETURN_IF_ERROR(RenameDurably(run_.checkpoint(step), renamed));
+  // `drover rollback` writes a keep mark and then checks that the checkpoint exists. This code
+  // renames and then checks for a mark, so in a race one side always sees what the other did.
+  if (HasKeepMark(run_, step)) return RenameDurably(renamed, run_.checkpoint(step));
+  return RemoveRecursively(renamed);
 }
 
 bool Publisher::TakeTimedSave() {
   const double minutes = newest_.job().checkpoint().every_minutes();
-  const double interval = minutes > 0 ? 60 * minutes : auto_interval_;
+  const double interval = minutes > 0 ? 60 * minutes : auto_interval_seconds_;
   return since_published_.seconds() >= interval && !std::exchange(timed_save_taken_, true);
 }
 
 double AutoSaveInterval(double stall_seconds, double write_seconds) {
-  // Stalls take at most 0.5% of the time, and shared storage is left alone for three quarters.
+  // Saves are at least two minutes apart, pause training for at most 0.5% of the time, and keep
+  // shared storage busy for at most a quarter of it.
   return std::max({120.0, 200 * stall_seconds, 3 * write_seconds});
 }
 

@@ -1,3 +1,7 @@
+// Publishes checkpoints. Workers write their shards into a temporary folder, step-N.partial-A. When
+// the last shard is reported, the coordinator writes the manifest and renames the folder to step-N,
+// so a checkpoint is either complete or absent. PublishCheckpoint, in
+// artifacts/checkpoint/checkpoint.h, does those file operations.
 #pragma once
 
 #include <cstdint>
@@ -11,55 +15,61 @@
 
 namespace drover {
 
-// Publishes a checkpoint once every writer has written its shard, then prunes older ones.
-// Not thread-safe.
+// Collects the shards that one attempt's workers report, publishes each checkpoint when it is
+// complete, and then prunes older ones as retention.h decides. Not thread-safe.
 class Publisher {
  public:
-  // `start` holds the job, the fingerprints, and the step that the attempt starts from.
+  // `start` holds the job, the fingerprints and the step that the attempt starts from. It is the
+  // template for the manifests that this object publishes.
   Publisher(RunDir run, int attempt, int workers, CheckpointManifest start);
 
-  // Removes what earlier attempts left half written. Checkpoints beyond the start, which are
-  // damaged or abandoned, move to the run's `abandoned` folder.
+  // Prepares the checkpoints folder for this attempt. Removes the partial checkpoints of earlier
+  // attempts, and moves checkpoints after the start step, which are damaged or were rolled back, to
+  // the run's `abandoned` folder.
   absl::Status ClearTheWay() const;
 
-  // Publishes if this is the step's last shard. Rank 0's `figures` go into the checkpoint's event.
-  // Returns AlreadyExists, and publishes nothing, if a later attempt has been claimed.
+  // Records that `rank` has written its shard, and publishes the checkpoint if that was the last
+  // shard of its step. Rank 0's `event_values` are added to the checkpoint's line in events.jsonl.
+  // Returns Superseded, and publishes nothing, if a later attempt has been claimed.
   absl::Status Add(int rank, const ShardWritten& written,
-                   std::map<std::string, double> figures = {});
+                   std::map<std::string, double> event_values = {});
 
-  // The next checkpoint of `step` or later meets the user's order to save, and is never pruned.
-  void KeepNextFrom(int64_t step) { ordered_step_ = step; }
+  // Treats the next checkpoint at or after `step` as the answer to the user's save request. That
+  // checkpoint is never pruned.
+  void KeepNextFrom(int64_t step) { keep_from_step_ = step; }
 
-  // True once each time checkpoint.every_minutes passes without a checkpoint.
+  // Returns whether a timed save is due. It returns true only once after checkpoint.every_minutes
+  // have passed since the last checkpoint, so the caller must then request the save.
   bool TakeTimedSave();
 
   int64_t newest_step() const { return newest_.step(); }
 
  private:
-  struct Pending {
+  struct PendingCheckpoint {
     std::map<int, ShardWritten> shards;  // By rank.
-    std::map<std::string, double> figures;
+    std::map<std::string, double> event_values;
   };
 
-  absl::Status Publish(int64_t step, Pending whole);
+  absl::Status Publish(int64_t step, PendingCheckpoint checkpoint);
   absl::Status Prune() const;
   absl::Status Remove(int64_t step) const;
 
   RunDir run_;
   int attempt_;
-  int writers_;
+  int writers_;  // The number of shards in a complete checkpoint.
   CheckpointManifest newest_;
-  std::map<int64_t, Pending> pending_;  // By step.
+  std::map<int64_t, PendingCheckpoint> pending_;  // By step.
   Stopwatch since_published_;
-  double auto_interval_;
-  std::optional<int64_t> ordered_step_;
+  double auto_interval_seconds_;
+  std::optional<int64_t> keep_from_step_;
   bool timed_save_taken_ = false;
 };
 
-// The seconds between saves for `every_minutes: auto`, given what the last one cost.
+// Returns the seconds between saves for `every_minutes: auto`, given how long the last save paused
+// training and how long its background write took.
 double AutoSaveInterval(double stall_seconds, double write_seconds);
 
-// Frees the space of checkpoints that were never published. No worker may be writing one.
+// Deletes the checkpoints that were never published. No worker may be writing one at the time.
 absl::Status RemovePartialCheckpoints(const RunDir& run);
 
 }  // namespace drover

@@ -10,21 +10,21 @@
 namespace drover::dashboard {
 namespace {
 
-bool IsOurs(const Path& path) {
+bool IsOwnedByThisUser(const Path& path) {
   struct stat info{};
   return ::stat(path.c_str(), &info) == 0 && info.st_uid == ::geteuid();
 }
 
 std::optional<std::string> ReadSecret(const Path& path) {
-  std::string secret = IsOurs(path) ? ReadFile(path).value_or("") : "";
+  std::string secret = IsOwnedByThisUser(path) ? ReadFile(path).value_or("") : "";
   absl::StripAsciiWhitespace(&secret);
   if (secret.empty()) return std::nullopt;
   return secret;
 }
 
-// If the new one cannot be written, the old one must still not stay valid.
+// The old file is removed first, so that the old secret stops working even if the write fails.
 void ReplaceSecret(const Path& path, const std::string& secret) {
-  if (!IsOurs(Absolute(path.parent_path()))) return;
+  if (!IsOwnedByThisUser(Absolute(path.parent_path()))) return;
   ::unlink(path.c_str());
   CreateFileExclusively(path, secret, /*owner_only=*/true).IgnoreError();
 }
@@ -53,8 +53,8 @@ bool MayPrintTokenAsResult() {
   return is_private || S_ISFIFO(output.st_mode) || ::isatty(STDOUT_FILENO) == 1;
 }
 
-int UsualPort(const RunDir& run) {
-  // Below the ports that the kernel hands out by itself.
+int DefaultPort(const RunDir& run) {
+  // Ports 20000 to 29999 lie below the range from which Linux assigns ephemeral ports.
   return 20000 +
          (std::stoi(ChecksumOf(Absolute(run.root()).string()).substr(0, 6), nullptr, 16) % 10000);
 }
@@ -66,9 +66,10 @@ std::string TunnelHint(const std::string& host, int port) {
 }
 
 std::string LoginNodeHint(const RunDir& run, const std::string& login_host) {
-  return absl::StrFormat("dashboard:\n  drover dashboard %s    # on the login node\n%s",
-                         ShellQuote(Absolute(run.root())),
-                         TunnelHint(login_host.empty() ? HostName() : login_host, UsualPort(run)));
+  return absl::StrFormat(
+      "dashboard:\n  drover dashboard %s    # on the login node\n%s",
+      ShellQuote(Absolute(run.root())),
+      TunnelHint(login_host.empty() ? HostName() : login_host, DefaultPort(run)));
 }
 
 }  // namespace drover::dashboard

@@ -1,5 +1,8 @@
-// How a run's owner gets to its dashboard. A page has the token of its own server, which ends with
-// that server. Scripts read RUN/token, which each server that starts replaces.
+// The dashboard's access tokens, and the hints that tell a user how to reach it.
+//
+// There are two tokens. The page token belongs to one server, is part of the URL that a browser
+// opens, and is valid until that server exits. The script token is the file RUN/token, which each
+// new server replaces and which all of the run's servers accept.
 #pragma once
 
 #include <optional>
@@ -9,31 +12,37 @@
 
 namespace drover::dashboard {
 
-// What RUN/token holds now. Empty if there is none, or it is somebody else's.
+// Returns the script token, or nullopt if RUN/token is missing, empty or owned by another user.
 std::optional<std::string> ReadToken(const RunDir& run);
 
-// Does nothing for somebody else's run, or one that cannot be written.
+// Writes a new script token. Does nothing if the run is another user's or cannot be written.
 void ReplaceToken(const RunDir& run);
 
-// Stores the token of the coordinator's own server, likewise, for WithPageToken.
+// Stores the page token of the coordinator's own server, where WithPageToken finds it. Does nothing
+// if the run is another user's or cannot be written.
 void StorePageToken(const RunDir& run, const std::string& token);
 
-// The coordinator's `url` with its token, or "" if this user cannot read that.
+// Returns the coordinator's dashboard `url` with the stored page token appended, or "" if this user
+// cannot read that token.
 std::string WithPageToken(const RunDir& run, const std::string& url);
 
-// Whether standard error is a terminal. Anything else may be a log that others can read.
+// Returns whether a token may be printed to standard error, which is so only for a terminal.
+// Anything else may be a log that other users can read.
 bool MayPrintTokenAsMessage();
 
-// Whether standard output is a terminal, a pipe, or a file that only its owner can read.
+// Returns whether a token may be printed to standard output, which is so for a terminal, a pipe, or
+// a file that only its owner can read.
 bool MayPrintTokenAsResult();
 
-// It follows from the run's path, so a tunnel and a scraper outlast a restart.
-int UsualPort(const RunDir& run);
+// Returns the dashboard's default port. The port is a hash of the run's path, so an SSH tunnel or a
+// Prometheus target stays valid across restarts.
+int DefaultPort(const RunDir& run);
 
-// Lines that tell someone on another machine how to reach `port` on `host`.
+// Returns the ssh command that forwards `port` on `host` to the user's own machine.
 std::string TunnelHint(const std::string& host, int port);
 
-// The same for a Slurm job, whose dashboard must first be started on `login_host`.
+// Returns the commands for viewing a Slurm job's dashboard: one that serves it on `login_host`, and
+// the ssh tunnel to it. An empty `login_host` means this host.
 std::string LoginNodeHint(const RunDir& run, const std::string& login_host);
 
 }  // namespace drover::dashboard

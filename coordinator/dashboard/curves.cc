@@ -10,16 +10,20 @@ namespace {
 
 static_assert(LineFollower::kPadding >= simdjson::SIMDJSON_PADDING);
 
-constexpr size_t kMostColumns = 256;  // Each takes memory for every row.
+// A column takes memory for every row, so a damaged file must not add columns without limit.
+constexpr size_t kMaxColumns = 256;
 
-struct Line {
+struct MetricsLine {
   std::string_view kind;
   int64_t step = 0;
-  std::vector<Table::Cell> cells;
+  std::vector<MetricsTable::Cell> cells;
 };
 
-// Flattened, or the compiler gives up inlining here and each comparison of a key becomes a call.
-[[gnu::flatten]] bool Parse(simdjson::ondemand::parser& parser, std::string_view text, Line& line) {
+// Parses one line of metrics.jsonl into `line`, whose views then point into `text` or `parser`.
+// Returns false if the line is malformed. Without gnu::flatten, the compiler stops inlining here
+// and each comparison of a key becomes a call.
+[[gnu::flatten]] bool ParseMetricsLine(simdjson::ondemand::parser& parser, std::string_view text,
+                                       MetricsLine& line) {
   line.kind = "train";
   line.step = 0;
   line.cells.clear();
@@ -56,8 +60,8 @@ struct Line {
   return line.step > 0;
 }
 
-// Five digits are more than a chart shows, and a third of what a double would print.
-double Shorten(double value) {
+// Five significant digits are more than a chart shows, and take a third of the JSON of a double.
+double RoundToFiveDigits(double value) {
   if (value == 0) return 0;
   const double scale = std::pow(10.0, 5 - std::ceil(std::log10(std::abs(value))));
   return std::round(value * scale) / scale;
@@ -65,33 +69,34 @@ double Shorten(double value) {
 
 }  // namespace
 
-[[gnu::flatten]] void Table::AddRow(int64_t step, std::span<const Cell> cells) {
+[[gnu::flatten]] void MetricsTable::AddRow(int64_t step, std::span<const Cell> cells) {
   if (!steps_.empty() && step <= steps_.back()) {
     steps_.erase(std::ranges::lower_bound(steps_, step), steps_.end());
     for (Column& column : columns_) column.values.resize(steps_.size());
   }
   steps_.push_back(step);
   for (Column& column : columns_) column.values.push_back(NAN);
-  size_t at = 0;  // Lines nearly always have their keys in the order of the first.
+  // Lines nearly always list their keys in column order, so the next column is tried first.
+  size_t index = 0;
   for (const Cell& cell : cells) {
-    if (at >= columns_.size() || columns_[at].name != cell.name) {
-      at = std::ranges::find(columns_, cell.name, &Column::name) - columns_.begin();
+    if (index >= columns_.size() || columns_[index].name != cell.name) {
+      index = std::ranges::find(columns_, cell.name, &Column::name) - columns_.begin();
     }
-    if (at == kMostColumns) continue;
-    if (at == columns_.size()) {
+    if (index == kMaxColumns) continue;
+    if (index == columns_.size()) {
       columns_.push_back({std::string(cell.name), std::vector<float>(steps_.size(), NAN)});
     }
-    columns_[at++].values.back() = cell.value;
+    columns_[index++].values.back() = cell.value;
   }
 }
 
-std::span<const float> Table::Last(std::string_view name, size_t count) const {
+std::span<const float> MetricsTable::Last(std::string_view name, size_t count) const {
   const auto column = std::ranges::find(columns_, name, &Column::name);
   if (column == columns_.end()) return {};
   return std::span(column->values).last(std::min(count, steps_.size()));
 }
 
-Json Table::Downsample(Range range, int64_t points) const {
+Json MetricsTable::Downsample(Range range, int64_t points) const {
   const Range rows{.begin = std::ranges::lower_bound(steps_, range.begin) - steps_.begin(),
                    .end = std::ranges::lower_bound(steps_, range.end) - steps_.begin()};
   const int64_t buckets = std::min(points, rows.size());
@@ -106,15 +111,15 @@ Json Table::Downsample(Range range, int64_t points) const {
       float low = INFINITY;
       float high = -INFINITY;
       const auto values = std::span(column.values).subspan(bucket.begin, bucket.size());
-      for (const float value : values) {  // A NaN compares false, and so is passed over.
+      for (const float value : values) {  // Comparisons with NaN are false, so NaNs are skipped.
         low = value < low ? value : low;
         high = value > high ? value : high;
       }
       if (!std::isfinite(low) || !std::isfinite(high)) continue;
       steps.push_back(steps_[bucket.begin + (bucket.size() / 2)]);
-      means.push_back(Shorten(Mean(values)));
-      lows.push_back(Shorten(low));
-      highs.push_back(Shorten(high));
+      means.push_back(RoundToFiveDigits(Mean(values)));
+      lows.push_back(RoundToFiveDigits(low));
+      highs.push_back(RoundToFiveDigits(high));
     }
     curves[column.name] = {{"step", steps}, {"mean", means}, {"low", lows}, {"high", highs}};
   }
@@ -123,10 +128,10 @@ Json Table::Downsample(Range range, int64_t points) const {
 
 void Curves::Refresh() {
   simdjson::ondemand::parser parser;
-  Line line;
+  MetricsLine line;
   follower_.Poll([this] { train_ = eval_ = {}; },
                  [&](std::string_view text) {
-                   if (!Parse(parser, text, line)) return;
+                   if (!ParseMetricsLine(parser, text, line)) return;
                    if (line.kind == "train") train_.AddRow(line.step, line.cells);
                    if (line.kind == "eval") eval_.AddRow(line.step, line.cells);
                  });

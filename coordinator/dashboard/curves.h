@@ -1,4 +1,4 @@
-// The numbers of metrics.jsonl, by column.
+// Loads the numbers of metrics.jsonl into columns, and downsamples them for the dashboard's charts.
 #pragma once
 
 #include <cstdint>
@@ -13,23 +13,27 @@
 
 namespace drover::dashboard {
 
-// The lines of one kind. Steps only go up.
-class Table {
+// The lines of one kind ("train" or "eval") in metrics.jsonl, with a row for each step and a column
+// for each metric. Rows are in increasing order of step.
+class MetricsTable {
  public:
   struct Cell {
     std::string_view name;
     float value = 0;
   };
 
-  // Replaces any rows from `step` on.
+  // Appends a row, after dropping any rows whose step is `step` or later.
   void AddRow(int64_t step, std::span<const Cell> cells);
 
   const std::vector<int64_t>& steps() const { return steps_; }
 
-  // The last `count` values, or as many as there are. NaN where a line had none.
+  // Returns the last `count` values of a column, or all of them if there are fewer. A value is NaN
+  // where its line lacked the key. The span is empty if there is no such column.
   std::span<const float> Last(std::string_view name, size_t count) const;
 
-  // Each column's CURVE of docs/dashboard.md, for the rows whose steps are in `range`.
+  // Splits the rows whose steps are in `range` into at most `points` buckets. Returns an object
+  // that maps each column's name to four lists with an entry for each bucket: its middle `step`,
+  // and the `mean`, `low` and `high` of its values. A bucket without finite values is left out.
   Json Downsample(Range range, int64_t points) const;
 
  private:
@@ -42,24 +46,24 @@ class Table {
   std::vector<Column> columns_;
 };
 
-// Follows one metrics.jsonl. Not thread-safe.
+// The training and evaluation curves of one metrics.jsonl, read incrementally. Not thread-safe.
 class Curves {
  public:
   explicit Curves(Path metrics) : follower_(std::move(metrics)) {}
 
-  // Catches up with the file. Lines that make no sense are left out.
+  // Reads the lines that were written since the last call. Malformed lines are ignored.
   void Refresh();
 
-  const Table& train() const { return train_; }
-  const Table& eval() const { return eval_; }
+  const MetricsTable& train() const { return train_; }
+  const MetricsTable& eval() const { return eval_; }
 
  private:
   LineFollower follower_;
-  Table train_;
-  Table eval_;
+  MetricsTable train_;
+  MetricsTable eval_;
 };
 
-// Of the values that are not NaN. The mean of none is NaN.
+// Both functions ignore NaNs. Mean returns NaN if no other value is left.
 double Sum(std::span<const float> values);
 double Mean(std::span<const float> values);
 

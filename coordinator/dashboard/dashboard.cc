@@ -12,8 +12,8 @@ absl::StatusOr<Dashboard> Dashboard::Start(const std::vector<RunDir>& runs, Prio
   Dashboard started;
   started.token_ = RandomToken();
   const auto routes = std::make_shared<Routes>(runs, started.token_);
-  if (priority == Priority::kNormal) routes->StartReadingAhead();
-  auto server = HttpServer::Start(address, port.value_or(UsualPort(runs[0])), priority, routes);
+  if (priority == Priority::kNormal) routes->StartPrefetching();
+  auto server = HttpServer::Start(address, port.value_or(DefaultPort(runs[0])), priority, routes);
   if (!server.ok() && !port) server = HttpServer::Start(address, 0, priority, routes);
   ASSIGN_OR_RETURN(started.server_, std::move(server));
   ReplaceToken(runs[0]);

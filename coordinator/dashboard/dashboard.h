@@ -1,3 +1,4 @@
+// The entry point of the web dashboard, used by the coordinator and by `drover dashboard`.
 #pragma once
 
 #include <memory>
@@ -10,22 +11,23 @@
 
 namespace drover::dashboard {
 
-// The page, its API and /metrics, for as long as this object lives. It shares nothing with training
-// but the run directories.
+// Serves the web page, its JSON API and /metrics for as long as this object lives. It reads only
+// the run directories and shares no memory with training.
 class Dashboard {
  public:
-  // There must be a run. Without a `port`, it takes the first run's usual one, or else any. At
-  // the lowest priority it reads nothing until someone visits.
+  // Starts serving `runs`, which must not be empty, and replaces the first run's script token.
+  // Without a `port`, it tries the first run's default port and then any free one. With
+  // Priority::kLowest, no metrics are read until the first request.
   static absl::StatusOr<Dashboard> Start(const std::vector<RunDir>& runs, Priority priority,
                                          const std::string& address = "127.0.0.1",
                                          std::optional<int> port = std::nullopt);
 
   int port() const { return server_->port(); }
 
-  // It is new for each server.
+  // The page token, which is generated anew for each server.
   const std::string& token() const { return token_; }
 
-  // The first is safe to store, and the second opens the page.
+  // url() holds no secret and is safe to log. url_with_token() is the one that opens the page.
   const std::string& url() const { return url_; }
   std::string url_with_token() const { return url_ + "?token=" + token_; }
 

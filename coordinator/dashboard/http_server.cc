@@ -17,17 +17,19 @@
 namespace drover::dashboard {
 namespace {
 
-// The page's scripts need no token, and may take a while through a slow tunnel.
-constexpr Listener::Limits kWithoutToken{.connections = 48, .grace_seconds = 0.1, .seconds = 60};
-constexpr int kMostConnections = 128;
-constexpr time_t kRequestSeconds = 5;  // To send a whole request.
-constexpr time_t kWriteSeconds = 10;   // To take any of the response.
-constexpr size_t kLongestBody = 1024;
-constexpr size_t kLongestPath = 256;
-constexpr int kLowestPriority = 19;
+// The time limit is long because the page's scripts are fetched without a token, and may take a
+// while to download through a slow tunnel.
+constexpr Listener::Limits kUnauthenticatedLimits{
+    .connections = 48, .grace_seconds = 0.1, .seconds = 60};
+constexpr int kMaxConnections = 128;
+constexpr time_t kRequestSeconds = 5;  // The time that a client has to send its whole request.
+constexpr time_t kWriteSeconds = 10;   // The longest that a client may stall the response.
+constexpr size_t kMaxBodyBytes = 1024;
+constexpr size_t kMaxPathBytes = 256;
+constexpr int kMaxNiceness = 19;
 
-// Lets a burst of requests through, and then a few a second. Thread-safe.
-class Throttle {
+// Lets a burst of 100 requests through at once, and after that 10 a second. Thread-safe.
+class RateLimiter {
  public:
   void Wait() {
     constexpr double kInterval = 0.1;
@@ -45,39 +47,43 @@ class Throttle {
   double next_turn_ = -1e9;
 };
 
-// The HTTP status for a request whose body is not worth reading.
-std::optional<int> RefusalOf(const httplib::Request& request) {
-  if (request.get_header_value_u64("Content-Length") > kLongestBody ||
+// Returns the HTTP error status for a request that is rejected before its body is read, or nullopt
+// if the request is acceptable.
+std::optional<int> RejectionStatus(const httplib::Request& request) {
+  if (request.get_header_value_u64("Content-Length") > kMaxBodyBytes ||
       request.has_header("Transfer-Encoding")) {
     return 413;
   }
   if (request.method != "GET" && request.method != "HEAD" && request.method != "POST") return 405;
   if (!request.ranges.empty()) return 416;
-  if (request.path.size() > kLongestPath) return 414;
+  if (request.path.size() > kMaxPathBytes) return 414;
   return std::nullopt;
 }
 
-HttpRequest Translate(const httplib::Request& request) {
+HttpRequest ToHttpRequest(const httplib::Request& request) {
   const std::string origin = request.get_header_value("Origin");
   const std::string site = request.get_header_value("Sec-Fetch-Site");
-  // Older browsers send no Sec-Fetch-Site, and a proxy may rewrite Host, so either will do.
-  const bool own =
+  // Either header may prove that the request is same-origin, because older browsers send no
+  // Sec-Fetch-Site and a proxy may rewrite Host.
+  const bool same_origin =
       origin.ends_with("://" + request.get_header_value("Host")) || site == "same-origin";
   return {.method = request.method == "POST" ? "POST" : "GET",
           .path = request.path,
           .query = {request.params.begin(), request.params.end()},
           .authorization = request.get_header_value("Authorization"),
-          .cross_origin = !origin.empty() && !own};
+          .cross_origin = !origin.empty() && !same_origin};
 }
 
-// Answers one request on each connection that it is given. Thread-safe.
+// Answers one request on each connection that the Listener accepts. Thread-safe.
 class Responder final : private httplib::Server, public std::enable_shared_from_this<Responder> {
  public:
   Responder(std::unique_ptr<Listener> listener, Priority priority,
             std::shared_ptr<HttpHandler> handler)
       : listener_(std::move(listener)), priority_(priority), handler_(std::move(handler)) {
-    svr_sock_ = 0;  // Without a socket of its own, the library takes itself for shutting down.
-    set_payload_max_length(kLongestBody);
+    // The Listener owns the listening socket, but cpp-httplib assumes that it is shutting down
+    // unless svr_sock_ is a valid descriptor.
+    svr_sock_ = 0;
+    set_payload_max_length(kMaxBodyBytes);
     set_default_headers({
         {"Content-Security-Policy",
          "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
@@ -86,9 +92,9 @@ class Responder final : private httplib::Server, public std::enable_shared_from_
         {"X-Content-Type-Options", "nosniff"},
     });
     set_pre_routing_handler([](const httplib::Request& request, httplib::Response& response) {
-      const std::optional<int> refusal = RefusalOf(request);
-      if (refusal) response.status = *refusal;
-      return refusal ? HandlerResponse::Handled : HandlerResponse::Unhandled;
+      const std::optional<int> rejection = RejectionStatus(request);
+      if (rejection) response.status = *rejection;
+      return rejection ? HandlerResponse::Handled : HandlerResponse::Unhandled;
     });
     const auto respond = [this](const httplib::Request& request, httplib::Response& response) {
       Respond(request, response);
@@ -99,13 +105,13 @@ class Responder final : private httplib::Server, public std::enable_shared_from_
   Listener& listener() { return *listener_; }
   bool is_idle() const { return connections_ == 0; }
 
-  // Each has a thread, so that one which is slow holds up no other.
+  // Serves `socket` on a new thread, so that a slow client does not hold up the others.
   void TakeConnection(int socket, const std::string& peer) {
-    // On Linux this is the calling thread's own, and its new threads inherit it.
+    // On Linux, niceness belongs to the calling thread, and the threads that it starts inherit it.
     if (priority_ == Priority::kLowest) {
-      ::setpriority(PRIO_PROCESS, ::syscall(SYS_gettid), kLowestPriority);
+      ::setpriority(PRIO_PROCESS, ::syscall(SYS_gettid), kMaxNiceness);
     }
-    if (++connections_ > kMostConnections) return Close(socket);
+    if (++connections_ > kMaxConnections) return Close(socket);
     try {
       std::thread([self = shared_from_this(), socket, peer] {
         self->Serve(socket, peer);
@@ -131,10 +137,10 @@ class Responder final : private httplib::Server, public std::enable_shared_from_
   }
 
   void Respond(const httplib::Request& raw, httplib::Response& response) {
-    const HttpRequest request = Translate(raw);
+    const HttpRequest request = ToHttpRequest(raw);
     if (handler_->IsAuthorised(request)) {
       listener_->Authenticate(raw.remote_addr);
-      throttle_.Wait();
+      rate_limiter_.Wait();
     }
     HttpResponse answer = handler_->Serve(request);
     response.status = answer.status;
@@ -151,10 +157,11 @@ class Responder final : private httplib::Server, public std::enable_shared_from_
   const std::unique_ptr<Listener> listener_;
   const Priority priority_;
   const std::shared_ptr<HttpHandler> handler_;
-  Throttle throttle_;
+  RateLimiter rate_limiter_;
   std::atomic<int> connections_ = 0;
 };
 
+// Connects a Listener to a Responder, which the connections' threads may keep alive for longer.
 class HttplibServer final : public HttpServer {
  public:
   explicit HttplibServer(std::shared_ptr<Responder> responder) : responder_(std::move(responder)) {
@@ -162,7 +169,7 @@ class HttplibServer final : public HttpServer {
         [this](int socket, const std::string& peer) { responder_->TakeConnection(socket, peer); });
   }
 
-  // The answer to an order that ends the run should still get out.
+  // The short wait lets the response to a stop request get out before the coordinator exits.
   ~HttplibServer() override {
     for (const Stopwatch waited; !responder_->is_idle() && waited.seconds() < 0.2;) SleepFor(0.01);
     responder_->listener().Stop();
@@ -178,7 +185,7 @@ class HttplibServer final : public HttpServer {
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(
     const std::string& address, int port, Priority priority, std::shared_ptr<HttpHandler> handler) {
-  auto listener = Listener::Open(address, port, kWithoutToken);
+  auto listener = Listener::Open(address, port, kUnauthenticatedLimits);
   if (!listener.ok()) {
     return BadInput("cannot listen on %s, port %d: %s. Choose another --port or --listen.", address,
                     port, listener.status().message());

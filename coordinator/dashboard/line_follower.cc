@@ -6,13 +6,13 @@ namespace drover::dashboard {
 namespace {
 
 constexpr size_t kFirstChunkBytes = 1 << 18;
-constexpr size_t kLongestLine = 1 << 24;
+constexpr size_t kMaxLineBytes = 1 << 24;
 
 }  // namespace
 
-// Not through a mapping, which would kill this process if the file were shortened meanwhile.
-void LineFollower::Poll(const std::function<void()>& forget,
-                        const std::function<void(std::string_view)>& take) {
+// The file is not memory-mapped, because a truncation during the read would then raise SIGBUS.
+void LineFollower::Poll(const std::function<void()>& on_reset,
+                        const std::function<void(std::string_view)>& on_line) {
   std::ifstream file(path_, std::ios::binary);
   std::string buffer;
   const auto read = [&](int64_t from, size_t bytes) {
@@ -22,7 +22,7 @@ void LineFollower::Poll(const std::function<void()>& forget,
     return std::string_view(buffer.data(), file.gcount());
   };
   if (read(offset_ - std::ssize(last_line_), last_line_.size()) != last_line_) {
-    forget();
+    on_reset();
     offset_ = 0;
     last_line_.clear();
   }
@@ -33,16 +33,17 @@ void LineFollower::Poll(const std::function<void()>& forget,
     std::string_view line;
     for (size_t end = 0; (end = chunk.find('\n')) != std::string_view::npos;) {
       line = chunk.substr(0, end + 1);
-      take(line);
+      on_line(line);
       chunk.remove_prefix(line.size());
       offset_ += std::ssize(line);
     }
     if (!line.empty()) {
       last_line_ = line;
-    } else if (wanted < kLongestLine) {
+    } else if (wanted < kMaxLineBytes) {
       wanted *= 2;
     } else if (!at_end) {
-      // The line is damage. Its end will be taken for a line, which makes no sense either.
+      // A line this long is corrupt, so this part of it is skipped. Its tail will be passed on as a
+      // line of its own, which the caller will fail to parse and ignore.
       last_line_ = chunk.substr(chunk.size() - kFirstChunkBytes);
       offset_ += std::ssize(chunk);
     }

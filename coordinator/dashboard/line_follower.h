@@ -1,3 +1,4 @@
+// Incremental reading of a growing log file, like `tail -f`.
 #pragma once
 
 #include <cstdint>
@@ -9,23 +10,25 @@
 
 namespace drover::dashboard {
 
-// Reads the lines of a file that another process appends to, and sometimes shortens.
-// Not thread-safe.
+// Reads the new lines of a file that another process appends to, and truncates when a run resumes
+// from an earlier step. Not thread-safe.
 class LineFollower {
  public:
-  // This many bytes after each line can be read, as simdjson wants.
+  // The number of readable bytes that follow each line in memory, which simdjson requires.
   static constexpr size_t kPadding = 64;
 
   explicit LineFollower(Path path) : path_(std::move(path)) {}
 
-  // Gives `take` each whole line that is new. If earlier ones have changed, it first calls `forget`
-  // and starts again from the top. A file that cannot be read has no lines.
-  void Poll(const std::function<void()>& forget, const std::function<void(std::string_view)>& take);
+  // Calls `on_line` with each complete line, newline included, that is new since the last call. If
+  // the last line read is no longer in its place, Poll first calls `on_reset` and then reads the
+  // file again from the start. A file that cannot be read counts as empty.
+  void Poll(const std::function<void()>& on_reset,
+            const std::function<void(std::string_view)>& on_line);
 
  private:
   Path path_;
-  int64_t offset_ = 0;
-  std::string last_line_;  // Which ends at offset_, with its newline.
+  int64_t offset_ = 0;     // The first byte that has not been read.
+  std::string last_line_;  // The bytes just before offset_, kept to detect a rewritten file.
 };
 
 }  // namespace drover::dashboard

@@ -9,8 +9,9 @@
 namespace drover::dashboard {
 namespace {
 
+// Formats name="value", escaped as the text format requires.
 std::string Label(std::string_view name, const Json& value) {
-  // Through Dump, which mends what is not UTF-8.
+  // A string makes a round trip through Dump, which replaces bytes that are not valid UTF-8.
   const std::string text =
       value.is_string() ? Json::parse(Dump(value)).get<std::string>() : Dump(value);
   return absl::StrCat(name, "=\"",
@@ -18,31 +19,38 @@ std::string Label(std::string_view name, const Json& value) {
                       "\"");
 }
 
+// Builds the response text, one metric at a time. Every name gets the prefix "drover_", and every
+// sample a `run` label.
 class Exposition {
  public:
-  // Each sample's own label, which may be empty, and its value.
+  // Each sample is its labels other than `run`, which may be empty, and its value.
   using Samples = std::vector<std::pair<std::string, Json>>;
 
   explicit Exposition(const std::vector<Json>& overviews) : overviews_(overviews) {}
 
-  void Add(const char* name, const char* help, const std::function<Samples(const Json&)>& of) {
-    absl::StrAppendFormat(&text_, "# HELP drover_%s %s\n# TYPE drover_%s gauge\n", name, help,
-                          name);
+  // Adds a metric whose samples `samples_of` takes from each run's overview. As is the convention
+  // in Prometheus, a name that ends in "_total" is a counter. All others are gauges.
+  void Add(std::string_view name, const char* help,
+           const std::function<Samples(const Json&)>& samples_of) {
+    absl::StrAppendFormat(&text_, "# HELP drover_%s %s\n# TYPE drover_%s %s\n", name, help, name,
+                          name.ends_with("_total") ? "counter" : "gauge");
     for (const Json& run : overviews_) {
-      for (const auto& [label, value] : of(run)) {
+      for (const auto& [labels, value] : samples_of(run)) {
         if (!value.is_number() || !std::isfinite(value.get<double>())) continue;
         absl::StrAppendFormat(&text_, "drover_%s{%s%s%s} %s\n", name, Label("run", run["name"]),
-                              label.empty() ? "" : ",", label, Dump(value));
+                              labels.empty() ? "" : ",", labels, Dump(value));
       }
     }
   }
 
-  void AddNumber(const char* name, const char* help, const char* pointer) {
+  // Adds a metric with one sample for each run: the overview's value at the JSON `pointer`.
+  void AddPerRun(const char* name, const char* help, const char* pointer) {
     Add(name, help,
         [&](const Json& run) { return Samples{{"", run[Json::json_pointer(pointer)]}}; });
   }
 
-  void AddByWorker(const char* name, const char* help, const char* key) {
+  // Adds a metric with one sample for each worker: the value of `key` in the worker's status.
+  void AddPerWorker(const char* name, const char* help, const char* key) {
     Add(name, help, [&](const Json& run) {
       Samples samples;
       for (const Json& worker : run["status"]["workers"]) {
@@ -65,36 +73,48 @@ class Exposition {
 std::string ToPrometheus(const std::vector<Json>& overviews) {
   using Samples = Exposition::Samples;
   Exposition out(overviews);
-  out.Add("state", "1 for the run's state.",
+  out.Add("state", "Always 1. The state label holds the run's current state.",
           [](const Json& run) { return Samples{{Label("state", run["status"]["state"]), 1}}; });
-  out.AddNumber("step", "The last step taken.", "/status/step");
-  out.AddNumber("saved_step", "The step of the newest checkpoint.", "/status/saved_step");
-  out.AddNumber("planned_steps", "The steps of the whole run.", "/status/total_steps");
-  out.AddNumber("attempts", "Launches of the workers.", "/status/attempt");
-  out.AddNumber("rollbacks", "Recorded rollbacks.", "/status/rollbacks");
-  out.AddNumber("loss", "The mean over recent steps.", "/loss");
-  out.AddNumber("context_gain", "At the last evaluation, in nats.", "/context_gain");
-  out.AddNumber("tokens_per_second", "Over recent steps.", "/tokens_per_second");
-  out.AddNumber("utilization_ratio", "Of the workers' peak.", "/utilization");
-  out.AddNumber("remaining_seconds", "Of training, at the recent pace.", "/seconds_left");
-  out.AddNumber("age_seconds", "Since the coordinator last wrote.", "/age_seconds");
-  out.Add("time_seconds", "Where the run's time has gone.", [](const Json& run) {
-    Samples samples;
-    for (const auto& [use, seconds] : run["time"].items()) {
-      samples.emplace_back(Label("use", use), seconds);
-    }
-    return samples;
-  });
-  out.Add("warning", "1 for each warning in force.", [](const Json& run) {
+  out.AddPerRun("step", "The last training step completed.", "/status/step");
+  out.AddPerRun("checkpoint_step", "The step of the newest checkpoint, or 0.",
+                "/status/saved_step");
+  out.AddPerRun("planned_steps", "The number of steps in the whole run.", "/status/total_steps");
+  out.AddPerRun("attempts_total", "The run's attempts, each a launch of the workers.",
+                "/status/attempt");
+  out.AddPerRun("rollbacks_total", "The rollbacks that the run has applied.", "/status/rollbacks");
+  out.AddPerRun("train_loss", "The mean training loss of recent steps.", "/loss");
+  out.AddPerRun("eval_context_gain_nats", "The context gain at the last evaluation.",
+                "/context_gain");
+  out.AddPerRun("throughput_tokens_per_second", "The throughput of all workers over recent steps.",
+                "/tokens_per_second");
+  out.AddPerRun("mfu_ratio", "Model FLOPs utilization over recent steps, from 0 to 1.",
+                "/utilization");
+  out.AddPerRun("eta_seconds", "The training time left at the recent throughput.", "/seconds_left");
+  out.AddPerRun("status_age_seconds", "The time since the coordinator last wrote status.json.",
+                "/age_seconds");
+  // This is a gauge because a restart moves the time of lost steps into the category "redone".
+  out.Add("wall_time_seconds", "The run's wall time by category, over all attempts.",
+          [](const Json& run) {
+            Samples samples;
+            for (const auto& [category, seconds] : run["time"].items()) {
+              samples.emplace_back(Label("category", category), seconds);
+            }
+            return samples;
+          });
+  out.Add("warning", "Always 1. There is a sample for each active warning.", [](const Json& run) {
     Samples samples;
     for (const Json& warning : run["warnings"]) {
       samples.emplace_back(Label("kind", warning["kind"]), 1);
     }
     return samples;
   });
-  out.AddByWorker("worker_tokens_per_second", "While it computes.", "tokens_per_second");
-  out.AddByWorker("worker_memory_bytes", "On its device.", "memory_bytes");
-  out.AddByWorker("worker_silent_seconds", "Since it was last heard.", "silent_seconds");
+  out.AddPerWorker("worker_throughput_tokens_per_second",
+                   "The worker's recent throughput, counting only its compute time.",
+                   "tokens_per_second");
+  out.AddPerWorker("worker_memory_bytes", "The memory that the worker uses on its device.",
+                   "memory_bytes");
+  out.AddPerWorker("worker_heartbeat_age_seconds",
+                   "The time since the coordinator last heard from the worker.", "silent_seconds");
   return out.text();
 }
 

@@ -1,3 +1,4 @@
+// The Prometheus exporter behind the dashboard's /metrics route.
 #pragma once
 
 #include <string>
@@ -7,7 +8,8 @@
 
 namespace drover::dashboard {
 
-// The runs' overviews in Prometheus's text format. What is unknown is left out.
+// Formats the results of RunView::Overview in Prometheus's text format. A value that is unknown or
+// not finite gets no sample.
 std::string ToPrometheus(const std::vector<Json>& overviews);
 
 }  // namespace drover::dashboard

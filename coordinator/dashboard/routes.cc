@@ -18,19 +18,20 @@
 namespace drover::dashboard {
 namespace {
 
-constexpr int64_t kMostPoints = 4000;
+constexpr int64_t kMaxPoints = 4000;
 
-HttpResponse Error(int status, std::string_view message) {
+HttpResponse ErrorResponse(int status, std::string_view message) {
   return {.status = status, .body = Dump({{"error", message}})};
 }
 
-HttpResponse Answer(const absl::StatusOr<Json>& json) {
-  return json.ok() ? HttpResponse{.body = Dump(*json)} : Error(503, json.status().message());
+HttpResponse JsonResponse(const absl::StatusOr<Json>& json) {
+  return json.ok() ? HttpResponse{.body = Dump(*json)}
+                   : ErrorResponse(503, json.status().message());
 }
 
 HttpResponse StaticFile(std::string_view name) {
   const std::string_view contents = WebFile(name);
-  if (contents.empty()) return Error(404, "there is no such file");
+  if (contents.empty()) return ErrorResponse(404, "there is no such file");
   const char* type = name.ends_with(".js")    ? "text/javascript; charset=utf-8"
                      : name.ends_with(".css") ? "text/css; charset=utf-8"
                      : name.ends_with(".svg") ? "image/svg+xml"
@@ -44,26 +45,27 @@ HttpResponse ServeCurves(RunView& view, const HttpRequest& request) {
     const auto given = request.query.find(name);
     if (given == request.query.end() || given->second.empty()) continue;
     if (!absl::SimpleAtoi(given->second, &number) || number == INT64_MAX) {
-      return Error(400, name + " must be a whole number");
+      return ErrorResponse(400, name + " must be a whole number");
     }
   }
-  if (numbers["points"] < 1 || numbers["points"] > kMostPoints) {
-    return Error(400, absl::StrFormat("points must be from 1 to %d", kMostPoints));
+  if (numbers["points"] < 1 || numbers["points"] > kMaxPoints) {
+    return ErrorResponse(400, absl::StrFormat("points must be from 1 to %d", kMaxPoints));
   }
-  return Answer(view.CurvesIn({numbers["from"], numbers["to"] + 1}, numbers["points"]));
+  return JsonResponse(view.CurvesIn({numbers["from"], numbers["to"] + 1}, numbers["points"]));
 }
 
-HttpResponse Act(RunView& view, const std::string& action) {
+// Asks the run to "save" or to "stop". Stopping a run that is still queued cancels its Slurm job.
+HttpResponse SendControlRequest(RunView& view, const std::string& action) {
   const absl::StatusOr<RunStatus> status = view.Status();
-  if (!status.ok()) return Error(503, status.status().message());
+  if (!status.ok()) return ErrorResponse(503, status.status().message());
   const bool queued = status->state() == state::kQueued;
   if (!IsLive(*status) || (queued && action == "save")) {
-    return Error(409, "the run is " + status->state());
+    return ErrorResponse(409, "the run is " + status->state());
   }
-  absl::Status given =
+  absl::Status sent =
       action == "save" ? RequestSave(view.run()) : RequestStop(view.run(), status->series());
-  if (given.ok() && queued) given = slurm::Cancel(status->slurm_job());
-  return given.ok() ? HttpResponse{.status = 202, .body = "{}"} : Error(503, given.message());
+  if (sent.ok() && queued) sent = SlurmClient().Cancel(status->slurm_job());
+  return sent.ok() ? HttpResponse{.status = 202, .body = "{}"} : ErrorResponse(503, sent.message());
 }
 
 }  // namespace
@@ -71,11 +73,11 @@ HttpResponse Act(RunView& view, const std::string& action) {
 Routes::Routes(const std::vector<RunDir>& runs, std::string token) : token_(std::move(token)) {
   for (const RunDir& run : runs) {
     const Path path = Absolute(run.root());
-    const auto namesakes = std::ranges::count(runs, path.filename(), [](const RunDir& other) {
-      return Absolute(other.root()).filename();
-    });
-    views_.push_back(
-        std::make_unique<RunView>(RunDir(path), namesakes > 1 ? run.root() : path.filename()));
+    const auto runs_with_this_name =
+        std::ranges::count(runs, path.filename(),
+                           [](const RunDir& other) { return Absolute(other.root()).filename(); });
+    views_.push_back(std::make_unique<RunView>(
+        RunDir(path), runs_with_this_name > 1 ? run.root() : path.filename()));
   }
 }
 
@@ -84,30 +86,31 @@ HttpResponse Routes::Serve(const HttpRequest& request) {
   const bool get = request.method == "GET";
   if (get && absl::ConsumePrefix(&path, "/assets/")) return StaticFile(path);
   if (!IsAuthorised(request)) {
-    return Error(401,
-                 "this needs this server's token. Use the address that `drover status` or "
-                 "`drover dashboard` prints.");
+    return ErrorResponse(401,
+                         "this needs this server's token. Use the address that `drover status` or "
+                         "`drover dashboard` prints.");
   }
-  if (!get && request.cross_origin) return Error(403, "another site's page may not do this");
+  if (!get && request.cross_origin)
+    return ErrorResponse(403, "another site's page may not do this");
   if (absl::ConsumePrefix(&path, "/api/runs/")) return ServeRun(path, request);
-  if (!get) return Error(405, "only GET is allowed here");
+  if (!get) return ErrorResponse(405, "only GET is allowed here");
   if (path == "/") {
-    StartReadingAhead();
+    StartPrefetching();
     return StaticFile("index.html");
   }
   if (path == "/api/runs") return ListRuns();
   if (path == "/metrics") return ServeMetrics();
-  return Error(404, "there is no such page");
+  return ErrorResponse(404, "there is no such page");
 }
 
-void Routes::StartReadingAhead() {
-  if (reading_ahead_.exchange(true)) return;
+void Routes::StartPrefetching() {
+  if (prefetching_.exchange(true)) return;
   std::thread([self = shared_from_this()] {
     for (const auto& view : self->views_) view->CurvesIn({}, 1);
   }).detach();
 }
 
-// An action needs the header, which no form or link can send.
+// A POST must carry its token in the Authorization header, which a form or a link cannot set.
 bool Routes::IsAuthorised(const HttpRequest& request) const {
   const auto in_query = request.query.find("token");
   const bool has_query = request.method == "GET" && in_query != request.query.end();
@@ -123,21 +126,21 @@ bool Routes::IsAuthorised(const HttpRequest& request) const {
 
 HttpResponse Routes::ServeRun(std::string_view path, const HttpRequest& request) const {
   const std::pair<std::string, std::string> parts = absl::StrSplit(path, absl::MaxSplits('/', 1));
-  const auto& [number, what] = parts;
+  const auto& [number, resource] = parts;
   size_t index = 0;
   if (!absl::SimpleAtoi(number, &index) || index >= views_.size()) {
-    return Error(404, "there is no such run");
+    return ErrorResponse(404, "there is no such run");
   }
   RunView& view = *views_[index];
-  const bool is_action = what == "save" || what == "stop";
+  const bool is_action = resource == "save" || resource == "stop";
   if (is_action != (request.method == "POST")) {
-    return Error(405, is_action ? "only POST is allowed here" : "only GET is allowed here");
+    return ErrorResponse(405, is_action ? "only POST is allowed here" : "only GET is allowed here");
   }
-  if (is_action) return Act(view, what);
-  if (what.empty()) return Answer(view.Overview());
-  if (what == "curves") return ServeCurves(view, request);
-  if (what == "trust") return Answer(view.TrustRatios());
-  return Error(404, "there is no such page");
+  if (is_action) return SendControlRequest(view, resource);
+  if (resource.empty()) return JsonResponse(view.Overview());
+  if (resource == "curves") return ServeCurves(view, request);
+  if (resource == "trust") return JsonResponse(view.TrustRatios());
+  return ErrorResponse(404, "there is no such page");
 }
 
 HttpResponse Routes::ListRuns() const {
@@ -145,14 +148,14 @@ HttpResponse Routes::ListRuns() const {
   for (const auto& view : views_) {
     runs.push_back({{"name", view->name()}, {"path", view->run().root().string()}});
   }
-  return Answer(Json{{"runs", runs}});
+  return JsonResponse(Json{{"runs", runs}});
 }
 
 HttpResponse Routes::ServeMetrics() const {
   std::vector<Json> overviews;
   for (const auto& view : views_) {
     absl::StatusOr<Json> overview = view->Overview();
-    if (!overview.ok()) return Answer(overview);
+    if (!overview.ok()) return JsonResponse(overview);
     overviews.push_back(*std::move(overview));
   }
   return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = ToPrometheus(overviews)};

@@ -1,3 +1,4 @@
+// The dashboard's URL routes: the page's files, the JSON API and /metrics.
 #pragma once
 
 #include <atomic>
@@ -12,8 +13,9 @@
 
 namespace drover::dashboard {
 
-// Answers the requests of docs/dashboard.md for those who have `token`, or the first run's. It must
-// be owned by a shared_ptr, as its threads may outlive the server. Thread-safe.
+// Answers the requests that docs/dashboard.md lists. All but /assets/ need either `token` or the
+// script token of the first run. A Routes must be owned by a shared_ptr, because its prefetching
+// thread may outlive the server. Thread-safe.
 class Routes final : public HttpHandler, public std::enable_shared_from_this<Routes> {
  public:
   Routes(const std::vector<RunDir>& runs, std::string token);
@@ -21,9 +23,9 @@ class Routes final : public HttpHandler, public std::enable_shared_from_this<Rou
   bool IsAuthorised(const HttpRequest& request) const override;
   HttpResponse Serve(const HttpRequest& request) override;
 
-  // Reads the runs' metrics in the background, while the browser is still loading the charts'
-  // library. Only the first call does anything.
-  void StartReadingAhead();
+  // Starts loading the runs' metrics in the background, so that they are ready by the time the
+  // browser has loaded Plotly. Only the first call does anything.
+  void StartPrefetching();
 
  private:
   HttpResponse ServeRun(std::string_view path, const HttpRequest& request) const;
@@ -31,8 +33,8 @@ class Routes final : public HttpHandler, public std::enable_shared_from_this<Rou
   HttpResponse ServeMetrics() const;
 
   const std::string token_;
-  std::vector<std::unique_ptr<RunView>> views_;  // The list never changes.
-  std::atomic<bool> reading_ahead_ = false;
+  std::vector<std::unique_ptr<RunView>> views_;  // One for each run. Fixed after construction.
+  std::atomic<bool> prefetching_ = false;
 };
 
 }  // namespace drover::dashboard

@@ -11,6 +11,7 @@
 #include "common/json_parser.h"
 #include "common/manifest_io.h"
 #include "coordinator/dashboard/warnings.h"
+#include "coordinator/health/straggler.h"
 #include "coordinator/reporting/eta.h"
 #include "coordinator/reporting/time_breakdown.h"
 
@@ -18,14 +19,15 @@ namespace drover::dashboard {
 namespace {
 
 constexpr size_t kRecentSteps = 50;
-constexpr size_t kEventsShown = 200;
-constexpr int64_t kTrustPoints = 200;
+constexpr size_t kMaxEvents = 200;
+constexpr int64_t kMaxTrustRatioSteps = 200;
 
-// Null unless it is an object with a kind and a step.
-Json ParseLine(std::string_view text) {
+// Parses a line of events.jsonl or details.jsonl. Returns null unless the line is an object with a
+// kind and a step.
+Json ParseLogLine(std::string_view text) {
   Json line = ParseJson(text).value_or(Json());
-  const bool whole = line.is_object() && line["kind"].is_string() && line["step"].is_number();
-  return whole ? line : Json();
+  const bool valid = line.is_object() && line["kind"].is_string() && line["step"].is_number();
+  return valid ? line : Json();
 }
 
 int64_t CurrentStep(const Job& job, const RunStatus& status) {
@@ -45,6 +47,8 @@ Json Phases(const Job& job) {
   return phases;
 }
 
+// Returns the overview's `data`: how many epochs the run has read and will read. The values are
+// null until the coordinator has reported each phase's epoch size.
 Json DataProgress(const Job& job, const RunStatus& status) {
   Json data = {{"epoch", {}}, {"planned_epochs", {}}, {"shards", {}}, {"shards_read", {}}};
   if (status.examples_per_epoch_size() != job.phases_size()) return data;
@@ -53,9 +57,11 @@ Json DataProgress(const Job& job, const RunStatus& status) {
   int64_t steps_left = status.step();
   for (int i = 0; i < job.phases_size(); ++i) {
     const Phase& phase = job.phases(i);
-    const double each = phase.global_batch() / static_cast<double>(status.examples_per_epoch(i));
-    planned += each * static_cast<double>(phase.steps());
-    epoch += each * static_cast<double>(std::clamp<int64_t>(steps_left, 0, phase.steps()));
+    const double epochs_per_step =
+        phase.global_batch() / static_cast<double>(status.examples_per_epoch(i));
+    planned += epochs_per_step * static_cast<double>(phase.steps());
+    epoch +=
+        epochs_per_step * static_cast<double>(std::clamp<int64_t>(steps_left, 0, phase.steps()));
     steps_left -= phase.steps();
   }
   const auto shards_read = static_cast<int64_t>(std::fmod(epoch, 1) * status.shards());
@@ -72,6 +78,12 @@ Json Checkpoints(const RunDir& run, const Job& job) {
     checkpoints.push_back({{"step", step}, {"bytes", CheckpointBytes(job.model())}});
   }
   return checkpoints;
+}
+
+Json RanksOf(const std::vector<const WorkerStatus*>& workers) {
+  Json ranks = Json::array();
+  for (const WorkerStatus* worker : workers) ranks.push_back(worker->rank());
+  return ranks;
 }
 
 }  // namespace
@@ -100,6 +112,7 @@ absl::StatusOr<Json> RunView::Overview() {
   RefreshDetails();
 
   const double age = UnixSeconds() - status.written_at();
+  const StragglerReport ranks = FindStragglers(status, job_.timeouts());
   Json overview = {
       {"name", name_},
       {"path", run_.root().string()},
@@ -108,15 +121,17 @@ absl::StatusOr<Json> RunView::Overview() {
       {"phase", LocateStep(job_, CurrentStep(job_, status)).index},
       {"phases", Phases(job_)},
       {"warnings", Warnings(job_, status, curves_, FreeBytes(run_.root()).value_or(INT64_MAX))},
+      {"straggler_ranks", RanksOf(ranks.stragglers)},
+      {"silent_ranks", RanksOf(ranks.silent)},
       {"data", DataProgress(job_, status)},
       {"checkpoints", Checkpoints(run_, job_)},
       {"marks", Marks(status)},
       {"events", events_},
-      {"guesses", guesses_},
+      {"guesses", sample_predictions_},
       {"job", job_text_}};
-  overview.update(Pace(status));
-  for (const char* use : kTimeUses) {
-    overview["time"][use] = status.time().contains(use) ? status.time().at(use) : 0;
+  overview.update(RecentAverages(status));
+  for (const char* category : kTimeCategoryNames) {
+    overview["time"][category] = status.time().contains(category) ? status.time().at(category) : 0;
   }
   return overview;
 }
@@ -133,7 +148,7 @@ Json RunView::TrustRatios() {
   RefreshDetails();
   Json result = {{"step", Json::array()}, {"tensors", Json::object()}};
   const Range all{.begin = 0, .end = std::ssize(trust_ratios_)};
-  const int64_t points = std::min(kTrustPoints, all.size());
+  const int64_t points = std::min(kMaxTrustRatioSteps, all.size());
   for (int64_t i = 0; i < points; ++i) {
     Json& line = trust_ratios_[Share(all, i, points).end - 1];
     result["step"].push_back(line["step"]);
@@ -146,8 +161,10 @@ absl::Status RunView::RefreshJob() {
   ASSIGN_OR_RETURN(std::string text, ReadFile(run_.job()));
   if (text == job_text_ && TotalSteps(job_) > 0) return absl::OkStatus();
   ASSIGN_OR_RETURN(JobFile file, ParseJob(text, run_.job().string(), {}));
-  const auto is_whole = [](const Phase& phase) { return phase.steps() * phase.global_batch() > 0; };
-  if (file.job.phases().empty() || !std::ranges::all_of(file.job.phases(), is_whole)) {
+  const auto is_complete = [](const Phase& phase) {
+    return phase.steps() * phase.global_batch() > 0;
+  };
+  if (file.job.phases().empty() || !std::ranges::all_of(file.job.phases(), is_complete)) {
     return file.Error("phases", "is incomplete. Restore the file.");
   }
   job_ = std::move(file.job);
@@ -156,12 +173,12 @@ absl::Status RunView::RefreshJob() {
 }
 
 void RunView::RefreshEvents() {
-  const auto forget = [this] {
+  const auto reset = [this] {
     events_.clear();
     restarts_.clear();
   };
-  event_lines_.Poll(forget, [this](std::string_view text) {
-    Json event = ParseLine(text);
+  event_lines_.Poll(reset, [this](std::string_view text) {
+    Json event = ParseLogLine(text);
     if (event.is_null()) return;
     const bool rollback = event["kind"] == "rollback";
     if (rollback || event["kind"] == "start") {
@@ -170,27 +187,29 @@ void RunView::RefreshEvents() {
                            {"message", event["message"]}});
     }
     events_.push_back(std::move(event));
-    if (events_.size() > kEventsShown) events_.pop_front();
+    if (events_.size() > kMaxEvents) events_.pop_front();
   });
 }
 
 void RunView::RefreshDetails() {
-  const auto forget = [this] {
+  const auto reset = [this] {
     trust_ratios_.clear();
-    guesses_ = nullptr;
+    sample_predictions_ = nullptr;
   };
-  detail_lines_.Poll(forget, [this](std::string_view text) {
-    Json line = ParseLine(text);
+  detail_lines_.Poll(reset, [this](std::string_view text) {
+    Json line = ParseLogLine(text);
     if (line.is_null()) return;
     if (line["kind"] == "guesses") {
-      guesses_ = {{"step", line["step"]}, {"sentences", line["sentences"]}};
+      sample_predictions_ = {{"step", line["step"]}, {"sentences", line["sentences"]}};
     }
     if (line["kind"] == "trust_ratios") trust_ratios_.push_back(std::move(line));
   });
 }
 
-Json RunView::Pace(const RunStatus& status) const {
-  const Table& train = curves_.train();
+// Returns the overview's headline numbers. Loss, throughput, time left and MFU (the key
+// "utilization") are averaged over the last kRecentSteps steps of the current phase.
+Json RunView::RecentAverages(const RunStatus& status) const {
+  const MetricsTable& train = curves_.train();
   const int64_t step =
       std::clamp<int64_t>(train.steps().empty() ? 1 : train.steps().back(), 1, TotalSteps(job_));
   const size_t recent = std::min<size_t>(kRecentSteps, LocateStep(job_, step).steps_before + 1);
@@ -206,6 +225,8 @@ Json RunView::Pace(const RunStatus& status) const {
            FlopsPerToken(job_, length).total() * tokens / seconds / status.peak_flops()}};
 }
 
+// Returns the vertical marks for the charts: each rollback, each start but the run's first, and
+// each change of phase so far.
 Json RunView::Marks(const RunStatus& status) const {
   Json marks = Json::array();
   bool started = false;

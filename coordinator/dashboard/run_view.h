@@ -1,3 +1,4 @@
+// Builds the dashboard's JSON responses about one run.
 #pragma once
 
 #include <deque>
@@ -11,8 +12,8 @@
 
 namespace drover::dashboard {
 
-// One run as the API of docs/dashboard.md shows it, read from its directory alone. Each call reads
-// only what is new. Thread-safe.
+// A read-only view of one run, built from its run directory alone. Each call reads only what has
+// been appended to the run's logs since the last call. Thread-safe.
 class RunView {
  public:
   RunView(const RunDir& run, std::string name);
@@ -22,23 +23,24 @@ class RunView {
 
   absl::StatusOr<RunStatus> Status();
 
-  // The answers to /api/runs/N, its /curves and its /trust. The first fails without a job.yaml.
+  // These return the bodies of /api/runs/N, /api/runs/N/curves and /api/runs/N/trust, which
+  // docs/dashboard.md describes. Overview fails if the run's job.yaml is missing or invalid.
   absl::StatusOr<Json> Overview();
   Json CurvesIn(Range steps, int64_t points);
   Json TrustRatios();
 
  private:
-  // These require the lock.
+  // The caller of these methods must hold mutex_.
   absl::Status RefreshJob();
   void RefreshEvents();
   void RefreshDetails();
-  Json Pace(const RunStatus& status) const;
+  Json RecentAverages(const RunStatus& status) const;
   Json Marks(const RunStatus& status) const;
 
   const RunDir run_;
   const std::string name_;
 
-  std::mutex mutex_;  // Guards all below.
+  std::mutex mutex_;  // Guards all the members below.
   StatusFollower status_;
   Curves curves_;
   std::string job_text_;
@@ -46,11 +48,11 @@ class RunView {
 
   LineFollower event_lines_;
   std::deque<Json> events_;
-  std::vector<Json> restarts_;  // A mark for each start and rollback.
+  std::vector<Json> restarts_;  // A chart mark for each "start" and "rollback" event.
 
   LineFollower detail_lines_;
   std::vector<Json> trust_ratios_;
-  Json guesses_;
+  Json sample_predictions_;  // From the latest evaluation, or null.
 };
 
 }  // namespace drover::dashboard

@@ -1,3 +1,4 @@
+// The warnings at the top of the dashboard, such as a straggler, a plateau or a nearly full disk.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +9,8 @@
 
 namespace drover::dashboard {
 
-// What a user should know of a run's health, in plain words: a list of `kind` and `message`.
-// `free_bytes` are those of the run's disk.
+// Returns the run's active warnings, most urgent first, as an array of objects with a `kind` and a
+// `message`. `free_bytes` is the free space on the disk that holds the run directory.
 Json Warnings(const Job& job, const RunStatus& status, const Curves& curves, int64_t free_bytes);
 
 }  // namespace drover::dashboard

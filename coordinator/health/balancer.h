@@ -1,3 +1,8 @@
+// Load balancing for recovery.rebalance: computes the share of each step's batch that each rank
+// should get, so that all ranks finish together.
+//
+// straggler.h reports very slow ranks to the user and changes nothing. The balancer warns nobody,
+// and acts on any lasting imbalance of more than 10%.
 #pragma once
 
 #include <optional>
@@ -8,22 +13,23 @@
 
 namespace drover {
 
-// Notices when the ranks' speeds have differed from their shares for long enough to act on.
-// Not thread-safe.
+// Measures each rank's throughput over windows of at least five steps and one second, and changes
+// the shares when a rank has been overloaded for two windows in a row. Not thread-safe.
 class Balancer {
  public:
-  explicit Balancer(int workers) : marks_(workers), shares_(workers, 1.0 / workers) {}
+  explicit Balancer(int workers) : window_start_(workers), shares_(workers, 1.0 / workers) {}
 
-  // Takes each rank's totals so far. Returns whether shares() has changed.
+  // Takes each rank's running totals for this attempt. Returns whether shares() has changed.
   bool Observe(std::span<const ComputeTotals> compute_totals);
 
-  // The part of a step that each rank should get. They add up to 1.
+  // The fraction of a step's examples that each rank should get. The fractions add up to 1.
   const std::vector<double>& shares() const { return shares_; }
 
  private:
-  std::vector<ComputeTotals> marks_;  // Where the current window began.
+  std::vector<ComputeTotals> window_start_;  // Each rank's totals when this window began.
   std::vector<double> shares_;
-  std::optional<std::vector<double>> proposed_;  // By the window before, unless it was acted on.
+  // The shares that would have balanced the previous window. Empty right after a rebalance.
+  std::optional<std::vector<double>> previous_fair_shares_;
 };
 
 }  // namespace drover

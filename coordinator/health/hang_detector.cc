@@ -11,13 +11,16 @@ namespace {
 
 constexpr size_t kStepsRemembered = 21;
 
+// Returns whether the worker is waiting for its peers, or is blocked inside the MPI or NCCL call
+// that queues an all-reduce.
 bool IsWaiting(const WorkerState& worker) {
-  const Heartbeat& beat = worker.heartbeat;
-  return worker.joined &&
-         (beat.use() == USE_PEERS || beat.reductions_started() > beat.reductions_queued());
+  const Heartbeat& heartbeat = worker.heartbeat;
+  return worker.joined && (heartbeat.use() == USE_PEERS ||
+                           heartbeat.reductions_started() > heartbeat.reductions_queued());
 }
 
-// The ranks whose `count` is the lowest, or none if all have the same.
+// Finds the ranks that have the lowest value of one of the heartbeat's all-reduce counters. `ranks`
+// is empty if all ranks have the same value.
 struct Laggards {
   Laggards(std::span<const WorkerState> workers, int64_t (Heartbeat::*count)() const) {
     const auto of = [&](const WorkerState& worker) { return (worker.heartbeat.*count)(); };
@@ -34,14 +37,15 @@ struct Laggards {
   int64_t highest = 0;
 };
 
-AttemptResult Explain(std::span<const WorkerState> workers, double limit, std::string_view source) {
+AttemptResult ExplainHang(std::span<const WorkerState> workers, double limit,
+                          std::string_view source) {
   const std::string what =
       absl::StrFormat("every rank has waited for the others for %.0f seconds (%s)", limit, source);
   const Laggards queuing(workers, &Heartbeat::reductions_queued);
   const Laggards finishing(workers, &Heartbeat::reductions_finished);
   const Laggards& behind = queuing.ranks.empty() ? finishing : queuing;
   if (behind.ranks.empty()) {
-    return {.status = Failure("%s at step %d. Each has queued %d reductions and finished %d, so a "
+    return {.status = Failure("%s at step %d. Each has queued %d all-reduces and finished %d, so a "
                               "link may be broken.",
                               what, workers[0].heartbeat.step(), queuing.lowest, finishing.lowest),
             .hung = true};
@@ -52,7 +56,7 @@ AttemptResult Explain(std::span<const WorkerState> workers, double limit, std::s
   const std::string more =
       behind.ranks.size() > 1 ? absl::StrCat(", like ", behind.ranks.size() - 1, " more,") : "";
   return {.status =
-              Failure("%s. %s%s has %s %d reductions, and others %d.", what,
+              Failure("%s. %s%s has %s %d all-reduces, and others %d.", what,
                       DescribeWorker(rank, workers[rank]), more,
                       queuing.ranks.empty() ? "finished" : "queued", behind.lowest, behind.highest),
           .rank = on_one_host ? std::optional(rank) : std::nullopt,
@@ -73,24 +77,25 @@ std::pair<double, std::string> HangDetector::Limit() const {
   }
   std::vector sorted(step_seconds_.begin(), step_seconds_.end());
   std::ranges::sort(sorted);
-  return std::max(floor,
-                  {kSteps * sorted[sorted.size() / 2], absl::StrCat(kSteps, " typical steps")});
+  return std::max(floor, {kTimeoutInSteps * sorted[sorted.size() / 2],
+                          absl::StrCat(kTimeoutInSteps, " typical steps")});
 }
 
 AttemptResult HangDetector::Check(std::span<const WorkerState> workers, double elapsed) {
   int64_t progress = 0;
   for (const WorkerState& worker : workers) {
-    const Heartbeat& beat = worker.heartbeat;
-    progress += beat.step() + beat.reductions_queued() + beat.reductions_finished();
+    const Heartbeat& heartbeat = worker.heartbeat;
+    progress += heartbeat.step() + heartbeat.reductions_queued() + heartbeat.reductions_finished();
   }
-  // A silent rank has a deadline of its own, which names it.
+  // A silent rank is not a hang. Its own deadline will expire, with a message that names it.
   const bool all_wait = std::exchange(progress_, progress) == progress &&
-                        std::ranges::all_of(workers, IsWaiting) && !QuietRank(workers);
-  waited_ = all_wait ? waited_ + elapsed : 0;
-  // A rank that has gone from one wait to another has made progress too.
-  for (const WorkerState& worker : workers) waited_ = std::min(waited_, worker.stalled_seconds);
+                        std::ranges::all_of(workers, IsWaiting) && !LongestSilentRank(workers);
+  waited_seconds_ = all_wait ? waited_seconds_ + elapsed : 0;
+  // A rank whose activity changed from one wait to another has made progress too.
+  for (const WorkerState& worker : workers)
+    waited_seconds_ = std::min(waited_seconds_, worker.stalled_seconds);
   const auto [limit, source] = Limit();
-  return waited_ > limit ? Explain(workers, limit, source) : AttemptResult();
+  return waited_seconds_ > limit ? ExplainHang(workers, limit, source) : AttemptResult();
 }
 
 }  // namespace drover

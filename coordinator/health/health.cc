@@ -9,9 +9,11 @@
 namespace drover {
 namespace {
 
-// Heartbeats are at most a second apart.
-constexpr double kNoticeableSilence = 2;
+// Heartbeats are at most a second apart, so a silence of this length is not normal.
+constexpr double kNoticeableSilenceSeconds = 2;
 
+// Returns a failure if `worker` has missed a deadline. The message lacks a subject, which the
+// caller supplies.
 absl::Status CheckWorker(const WorkerState& worker, const TimeoutConfig& timeouts) {
   const auto late = [](const std::string& what, double limit, const char* key) {
     return Failure("%s for %g seconds (timeouts.%s_seconds)", what, limit, key);
@@ -27,13 +29,15 @@ absl::Status CheckWorker(const WorkerState& worker, const TimeoutConfig& timeout
     return late(absl::StrCat("has been writing checkpoint ", worker.heartbeat.writing_step()),
                 timeouts.storage_seconds(), "storage");
   }
-  // A rank that waits for the others gives up by itself, unless it is stuck inside a library.
-  const TimeCategory use = worker.heartbeat.use();
-  const auto [limit, key] =
-      use == USE_DATA || use == USE_SAVING ? std::pair(timeouts.storage_seconds(), "storage")
-      : use == USE_PEERS                   ? std::pair(timeouts.collective_seconds(), "collective")
-                                           : std::pair(timeouts.stall_seconds(), "stall");
-  const double grace = use == USE_PEERS ? timeouts.silence_seconds() : 0;
+  // A rank that waits for its peers times out by itself and reports a better error, so it gets
+  // extra time here. This deadline catches a rank that is stuck inside MPI or NCCL.
+  const TimeCategory category = worker.heartbeat.use();
+  const auto [limit, key] = category == USE_DATA || category == USE_SAVING
+                                ? std::pair(timeouts.storage_seconds(), "storage")
+                            : category == USE_PEERS
+                                ? std::pair(timeouts.collective_seconds(), "collective")
+                                : std::pair(timeouts.stall_seconds(), "stall");
+  const double grace = category == USE_PEERS ? timeouts.silence_seconds() : 0;
   if (worker.stalled_seconds <= limit + grace) return absl::OkStatus();
   return late("has been " + worker.heartbeat.activity(), limit, key);
 }
@@ -47,25 +51,26 @@ std::string DescribeWorker(int rank, const WorkerState& worker) {
                          step > 0 ? absl::StrCat("at step ", step) : "while starting");
 }
 
-std::optional<int> QuietRank(std::span<const WorkerState> workers) {
-  const auto quietest = std::ranges::max_element(workers, {}, &WorkerState::silent_seconds);
-  if (!quietest->joined || quietest->silent_seconds < kNoticeableSilence) return std::nullopt;
-  return static_cast<int>(quietest - workers.begin());
+std::optional<int> LongestSilentRank(std::span<const WorkerState> workers) {
+  const auto longest_silent = std::ranges::max_element(workers, {}, &WorkerState::silent_seconds);
+  if (!longest_silent->joined || longest_silent->silent_seconds < kNoticeableSilenceSeconds)
+    return std::nullopt;
+  return static_cast<int>(longest_silent - workers.begin());
 }
 
 AttemptResult CheckDeadlines(std::span<const WorkerState> workers, const TimeoutConfig& timeouts) {
-  AttemptResult ending;
+  AttemptResult result;
   for (int rank = 0; rank < std::ssize(workers); ++rank) {
     const WorkerState& worker = workers[rank];
     const absl::Status late = CheckWorker(worker, timeouts);
     if (late.ok()) continue;
-    // Of several, the one that fell silent first is the likeliest cause.
-    if (ending.rank && workers[*ending.rank].silent_seconds >= worker.silent_seconds) continue;
-    ending = {Failure("%s %s", DescribeWorker(rank, worker), late.message()), rank};
+    // If several ranks are late, the one that fell silent first is the likeliest cause.
+    if (result.rank && workers[*result.rank].silent_seconds >= worker.silent_seconds) continue;
+    result = {Failure("%s %s", DescribeWorker(rank, worker), late.message()), rank};
   }
-  // MPI starts all or none, so the first that is missing need not be the cause.
-  if (ending.rank && !workers[*ending.rank].joined) ending.rank.reset();
-  return ending;
+  // MPI starts all ranks or none, so a rank that has not joined need not be the cause.
+  if (result.rank && !workers[*result.rank].joined) result.rank.reset();
+  return result;
 }
 
 AttemptResult ExplainFailure(int rank, const WorkerFailure& failure,
@@ -75,19 +80,20 @@ AttemptResult ExplainFailure(int rank, const WorkerFailure& failure,
     return {.status = status,
             .suspect_steps = {failure.first_suspect_step(), failure.last_suspect_step() + 1}};
   }
-  const absl::Status named = Annotate(status, DescribeWorker(rank, workers[rank]));
+  const absl::Status annotated = Annotate(status, DescribeWorker(rank, workers[rank]));
   if (IsBadInput(status) || IsNodeFault(status) || workers[rank].heartbeat.use() != USE_PEERS ||
       IsOutOfSpace(status)) {
-    return {named, rank};
+    return {annotated, rank};
   }
   const auto busy = std::ranges::find_if(workers, [](const WorkerState& worker) {
-    return worker.heartbeat.use() != USE_PEERS && worker.stalled_seconds > kNoticeableSilence;
+    return worker.heartbeat.use() != USE_PEERS &&
+           worker.stalled_seconds > kNoticeableSilenceSeconds;
   });
-  std::optional<int> awaited = QuietRank(workers);
+  std::optional<int> awaited = LongestSilentRank(workers);
   if (!awaited && busy != workers.end()) awaited = static_cast<int>(busy - workers.begin());
-  if (!awaited) return {named};
+  if (!awaited) return {annotated};
   return {Failure("%s held the others up. %s", DescribeWorker(*awaited, workers[*awaited]),
-                  named.message()),
+                  annotated.message()),
           awaited};
 }
 
@@ -105,11 +111,11 @@ AttemptResult ExplainExit(int exit_code, std::span<const WorkerState> workers, c
   }
   constexpr size_t kTailBytes = 1500;
   const std::string tail = output.substr(output.size() - std::min(output.size(), kTailBytes));
-  const std::optional<int> quiet = QuietRank(workers);
+  const std::optional<int> silent = LongestSilentRank(workers);
   return {Failure("the workers ended early, with exit code %d. %sThe end of %s:\n%s", exit_code,
-                  quiet ? DescribeWorker(*quiet, workers[*quiet]) + " fell silent first. " : "",
+                  silent ? DescribeWorker(*silent, workers[*silent]) + " fell silent first. " : "",
                   log.string(), absl::StripAsciiWhitespace(tail)),
-          quiet};
+          silent};
 }
 
 }  // namespace drover

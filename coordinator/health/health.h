@@ -1,4 +1,5 @@
-// Turns what is known of the workers into errors that name the rank, the host and the step.
+// Detects workers that have missed a deadline, and works out which rank caused a failure. The
+// errors name the rank, the host and the step.
 #pragma once
 
 #include <optional>
@@ -10,30 +11,34 @@
 
 namespace drover {
 
-// How a launch of the workers ended.
+// How an attempt, which is one launch of the workers, ended.
 struct AttemptResult {
   absl::Status status;
-  std::optional<int> rank;  // The one to blame, if any is.
-  Range suspect_steps;      // If it diverged.
-  bool hung = false;        // Every rank was alive, and waiting for the others.
+  std::optional<int> rank;  // Empty if no single rank caused the failure.
+  Range suspect_steps;      // The spiking or non-finite steps, if IsDiverged(status).
+  bool hung = false;        // True if every rank was alive and waiting for the others.
 
   bool diverged() const { return IsDiverged(status); }
 };
 
-// "rank 1 on node7 (process 4242) at step 96".
+// Describes a worker for an error message, as in "rank 1 on node7 (process 4242) at step 96".
 std::string DescribeWorker(int rank, const WorkerState& worker);
 
-// The rank that has been silent longest, if that is noticeable.
-std::optional<int> QuietRank(std::span<const WorkerState> workers);
+// Returns the rank that has been silent longest, or nullopt if that rank has not joined yet or was
+// heard within the last two seconds.
+std::optional<int> LongestSilentRank(std::span<const WorkerState> workers);
 
-// OK unless a worker has missed its deadline to join, to be heard, to write or to make progress.
+// Returns a failure if a worker has missed its deadline to join, to send a heartbeat, to write its
+// checkpoint shard or to make progress. Otherwise the result's status is OK.
 AttemptResult CheckDeadlines(std::span<const WorkerState> workers, const TimeoutConfig& timeouts);
 
-// For a failure that `rank` reported. One that it met while waiting for the others is theirs.
+// Explains a failure that `rank` reported. If `rank` was only waiting for its peers, the result
+// names the rank that it was waiting for, or no rank if that is unclear.
 AttemptResult ExplainFailure(int rank, const WorkerFailure& failure,
                              std::span<const WorkerState> workers);
 
-// For a launcher that ended early.
+// Explains why the launcher (srun or mpirun) exited with an error. The launcher's `log` usually
+// says which rank died; if it does not, the message quotes the end of the log.
 AttemptResult ExplainExit(int exit_code, std::span<const WorkerState> workers, const Path& log);
 
 }  // namespace drover

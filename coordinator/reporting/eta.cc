@@ -5,6 +5,7 @@
 namespace drover {
 namespace {
 
+// Returns the tokens in one step of `phase` if every sequence has the full length.
 double NominalTokens(const Phase& phase) {
   return static_cast<double>(phase.length()) * phase.global_batch();
 }

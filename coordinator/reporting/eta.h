@@ -1,4 +1,4 @@
-// What the numbers so far say of the rest of a run, for the terminal and the dashboard alike.
+// Estimates how much training time a run has left, for the terminal and the dashboard.
 #pragma once
 
 #include <cstdint>
@@ -7,16 +7,8 @@
 
 namespace drover {
 
-// For the context gains of two evaluations in a row.
-inline bool IsOnPlateau(double before, double now) { return now < 0.1 && now < before + 0.05; }
-
-inline constexpr const char* kPlateauWarning =
-    "Context gain is not rising above zero, so the model knows word frequencies and ignores "
-    "context. Small models and batches can stay there for a long time. A first phase of very short "
-    "sequences, as in configs/demo.yaml, gets them past it.";
-
-// After `step`, if a step of its phase takes `step_seconds` and others in proportion to their
-// tokens.
+// Returns the seconds that the steps after `step` will take. `step_seconds` is the time of one step
+// in the phase of `step`; the steps of later phases are scaled by their length times global batch.
 double SecondsLeft(const Job& job, int64_t step, double step_seconds);
 
 }  // namespace drover

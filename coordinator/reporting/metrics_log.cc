@@ -15,7 +15,8 @@ namespace {
 
 constexpr int kFormatVersion = 1;
 
-// The length of `text` without its last lines that are cut short or beyond `step`.
+// Returns the length of `text` without the lines at its end that are incomplete, malformed or
+// belong to a step after `step`.
 size_t LengthThrough(std::string_view text, int64_t step) {
   text = text.substr(0, text.rfind('\n') + 1);
   while (!text.empty()) {
@@ -40,7 +41,8 @@ absl::Status WriteLine(FileWriter& file, const Json& line) {
   return file.Flush();
 }
 
-// Opens `path` for appending, after moving its lines beyond `step` to `superseded`.
+// Opens `path` for appending, after moving its lines for steps after `step` to the file
+// `superseded`.
 absl::StatusOr<FileWriter> ReopenAfter(int64_t step, const Path& path, const Path& superseded) {
   if (Exists(path)) {
     ASSIGN_OR_RETURN(const MappedFile old, MappedFile::Open(path));
@@ -55,15 +57,15 @@ absl::StatusOr<FileWriter> ReopenAfter(int64_t step, const Path& path, const Pat
   return FileWriter::Open(path, FileWriter::Mode::kAppend);
 }
 
-Json Describe(const FilledBlank& blank) {
-  Json guesses = Json::array();
-  for (const FilledBlank::Guess& guess : blank.guesses()) {
-    guesses.push_back({{"token", guess.token()}, {"probability", guess.probability()}});
+Json SampleToJson(const FilledBlank& sample) {
+  Json candidates = Json::array();
+  for (const FilledBlank::Guess& candidate : sample.guesses()) {
+    candidates.push_back({{"token", candidate.token()}, {"probability", candidate.probability()}});
   }
-  return {{"before", blank.before()},
-          {"after", blank.after()},
-          {"answer", blank.answer()},
-          {"guesses", guesses}};
+  return {{"before", sample.before()},
+          {"after", sample.after()},
+          {"answer", sample.answer()},
+          {"guesses", candidates}};
 }
 
 }  // namespace
@@ -98,30 +100,32 @@ absl::Status MetricsLog::Add(const Job& job, const StepReport& report) {
     line["trust_ratio_max"] = highest;
     RETURN_IF_ERROR(SampleTrustRatios(job, report));
   }
-  return Finish(std::move(line), report.measures());
+  return WriteMetricsLine(std::move(line), report.measures());
 }
 
 absl::Status MetricsLog::Add(const Job& job, const Evaluation& evaluation) {
   Json line = StartLine("guesses", job, evaluation.step());
   line["sentences"] = Json::array();
-  for (const FilledBlank& blank : evaluation.blanks()) line["sentences"].push_back(Describe(blank));
+  for (const FilledBlank& sample : evaluation.blanks())
+    line["sentences"].push_back(SampleToJson(sample));
   RETURN_IF_ERROR(WriteLine(details_, line));
   line = StartLine("eval", job, evaluation.step());
   line["examples"] = evaluation.examples();
-  return Finish(std::move(line), evaluation.measures());
+  return WriteMetricsLine(std::move(line), evaluation.measures());
 }
 
-absl::Status MetricsLog::Finish(Json line,
-                                const google::protobuf::Map<std::string, double>& measures) {
+absl::Status MetricsLog::WriteMetricsLine(
+    Json line, const google::protobuf::Map<std::string, double>& measures) {
   line.update(std::map<std::string, double>(measures.begin(), measures.end()));
   tensorboard_.Add(line);
   return WriteLine(metrics_, line);
 }
 
-// Often at first, and a few hundred times in all.
+// Writes each tensor's LAMB trust ratio to details.jsonl, for a sample of the steps: every step at
+// first and then less and less often, a few hundred times over the whole run.
 absl::Status MetricsLog::SampleTrustRatios(const Job& job, const StepReport& report) {
-  if (report.step() < next_trust_step_) return absl::OkStatus();
-  next_trust_step_ = report.step() + 1 + std::min(report.step() / 20, TotalSteps(job) / 200);
+  if (report.step() < next_trust_ratio_step_) return absl::OkStatus();
+  next_trust_ratio_step_ = report.step() + 1 + std::min(report.step() / 20, TotalSteps(job) / 200);
   Json line = StartLine("trust_ratios", job, report.step());
   int next = 0;
   for (const TensorSpec& tensor : ModelTensors(job.model())) {

@@ -1,3 +1,4 @@
+// Writes the metrics that workers report to the run directory.
 #pragma once
 
 #include <cstdint>
@@ -10,17 +11,20 @@
 
 namespace drover {
 
-// Writes metrics.jsonl and details.jsonl, in which steps only go up, and TensorBoard's events.
-// docs/formats.md lists the keys. Not thread-safe.
+// Appends one attempt's metrics to metrics.jsonl and to a TensorBoard event file, and its trust
+// ratios and sample predictions to details.jsonl. Steps never decrease within the JSONL files,
+// whose keys docs/formats.md lists. Not thread-safe.
 class MetricsLog {
  public:
-  // Lines beyond `resume_step` are about to be superseded, and move to the logs folder.
+  // Opens the files for an attempt that resumes after `resume_step`. Lines of later steps, which
+  // will be trained again, are moved to the logs folder.
   static absl::StatusOr<MetricsLog> Open(const RunDir& run, int attempt, int64_t resume_step);
 
   absl::Status Add(const Job& job, const StepReport& report);
   absl::Status Add(const Job& job, const Evaluation& evaluation);
 
-  // Call before publishing a checkpoint, so that no saved step lacks its line.
+  // Flushes metrics.jsonl to disk. Call this before publishing a checkpoint, so that every saved
+  // step has its line.
   absl::Status Sync() { return metrics_.Sync(); }
 
  private:
@@ -29,13 +33,14 @@ class MetricsLog {
         details_(std::move(details)),
         tensorboard_(std::move(tensorboard)) {}
 
-  absl::Status Finish(Json line, const google::protobuf::Map<std::string, double>& measures);
+  absl::Status WriteMetricsLine(Json line,
+                                const google::protobuf::Map<std::string, double>& measures);
   absl::Status SampleTrustRatios(const Job& job, const StepReport& report);
 
   FileWriter metrics_;
   FileWriter details_;
   TensorBoardLog tensorboard_;
-  int64_t next_trust_step_ = 0;
+  int64_t next_trust_ratio_step_ = 0;
 };
 
 }  // namespace drover

@@ -9,12 +9,14 @@
 #include "common/console.h"
 #include "common/job/phases.h"
 #include "coordinator/reporting/eta.h"
+#include "coordinator/reporting/plateau.h"
 
 namespace drover {
 namespace {
 
 constexpr int64_t kAveragedSteps = 50;
-constexpr double kLongStepSeconds = 10;  // Beyond this, progress within a step is shown too.
+// When steps take longer than this, the progress line also shows the progress within a step.
+constexpr double kLongStepSeconds = 10;
 
 }  // namespace
 
@@ -48,10 +50,10 @@ void ProgressPrinter::OnEvaluation(const Evaluation& evaluation) {
 
   if (!measures.contains("context_gain")) return;
   const double gain = measures.at("context_gain");
-  const std::optional<double> before = std::exchange(last_context_gain_, gain);
-  const bool stuck = before && IsOnPlateau(*before, gain);
-  if (stuck && !warned_of_plateau_) Say("warning: %s", kPlateauWarning);
-  warned_of_plateau_ = stuck;
+  const std::optional<double> previous_gain = std::exchange(last_context_gain_, gain);
+  const bool on_plateau = previous_gain && IsOnPlateau(*previous_gain, gain);
+  if (on_plateau && !warned_of_plateau_) Say("warning: %s", kPlateauWarning);
+  warned_of_plateau_ = on_plateau;
 }
 
 std::string ProgressPrinter::Progress(const std::string& activity) const {

@@ -1,3 +1,4 @@
+// Formats training progress for the terminal.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +9,8 @@
 
 namespace drover {
 
-// Tells the person at the terminal how the run is going. Not thread-safe.
+// Prints evaluation results and warnings about skipped steps and plateaus, and keeps the averages
+// behind the progress line. Not thread-safe.
 class ProgressPrinter {
  public:
   // `job` must outlive this object.
@@ -17,13 +19,14 @@ class ProgressPrinter {
   void OnStep(const StepReport& report);
   void OnEvaluation(const Evaluation& evaluation);
 
-  // The progress line. `activity` is what rank 0 is doing.
+  // Returns the progress line: step, loss, learning rate, throughput and time left. `activity` is
+  // what rank 0 is doing, which is shown before the first step and when steps are slow.
   std::string Progress(const std::string& activity) const;
 
  private:
   const Job& job_;
   std::optional<StepReport> latest_;
-  // Moving averages over recent steps.
+  // The next three are moving averages over the recent steps of the current phase.
   double loss_ = 0;
   double seconds_ = 0;
   double tokens_ = 0;

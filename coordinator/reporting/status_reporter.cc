@@ -24,7 +24,7 @@ StatusReporter::StatusReporter(const RunRequest& request, std::string series,
     : request_(request),
       series_(std::move(series)),
       liveness_(liveness),
-      board_(request.run),
+      writer_(request.run),
       time_breakdown_(LastWrittenStatus(request.run), series_, request.age) {}
 
 void StatusReporter::PostClaim(const Attempt& attempt, std::string_view last_failure) {
@@ -58,11 +58,11 @@ void StatusReporter::Post(const Attempt& attempt, const char* state, std::string
     status.clear_progress();
     status.clear_workers();
   });
-  board_.Write();
+  writer_.Write();
 }
 
 void StatusReporter::Update(const Attempt& attempt, const std::function<void(RunStatus&)>& change) {
-  board_.Update([&](RunStatus& status) {
+  writer_.Update([&](RunStatus& status) {
     status.set_step(attempt.step);
     status.set_saved_step(attempt.saved_step);
     time_breakdown_.CopyTo(status);
@@ -70,26 +70,27 @@ void StatusReporter::Update(const Attempt& attempt, const std::function<void(Run
   });
 }
 
-absl::Status StatusReporter::Conclude(const Attempt& attempt, const absl::Status& ended) {
+absl::Status StatusReporter::Conclude(const Attempt& attempt, const absl::Status& result) {
   ClearProgress();
-  if (!has_claimed_) return ended;
-  Post(attempt, FinalState(ended), ended.message());
-  if (IsSuperseded(ended)) return ended;  // The run's history is now another process's.
-  LogEvent(request_.run, FinalState(ended), attempt.step, ended.message());
-  if (ended.ok()) return ended;
+  if (!has_claimed_) return result;
+  Post(attempt, FinalState(result), result.message());
+  // A newer coordinator owns the run now, so this one must not add to its events.
+  if (IsSuperseded(result)) return result;
+  LogEvent(request_.run, FinalState(result), attempt.step, result.message());
+  if (result.ok()) return result;
 
   const std::string saved = attempt.saved_step == 0
                                 ? "No step was saved"
                                 : absl::StrFormat("Step %d of %d is saved", attempt.saved_step,
                                                   TotalSteps(attempt.start.job()));
-  if (IsStopped(ended)) {
+  if (IsStopped(result)) {
     return Stopped("stopped. %s; run the same command to resume.", saved);
   }
-  return {ended.code(), absl::StrFormat("%s\n%s.", ended.message(), saved)};
+  return {result.code(), absl::StrFormat("%s\n%s.", result.message(), saved)};
 }
 
 void StatusReporter::SetDashboardUrl(const std::string& url) {
-  board_.Update([&](RunStatus& status) { status.set_dashboard_url(url); });
+  writer_.Update([&](RunStatus& status) { status.set_dashboard_url(url); });
 }
 
 }  // namespace drover

@@ -1,3 +1,5 @@
+// Decides what status.json says at each point in a coordinator's life. `drover status` and the
+// dashboard read that file.
 #pragma once
 
 #include <cstdint>
@@ -14,27 +16,31 @@
 
 namespace drover {
 
-// Tells the user where a coordinator's run stands, through status.json and the dashboard. It writes
-// nothing before PostClaim. Not thread-safe.
+// Fills in the run's state, progress and time breakdown, and hands them to a StatusWriter. Nothing
+// is written before the first ReportClaim. Not thread-safe.
 class StatusReporter {
  public:
-  // `request` and `pulse` must outlive this object.
+  // `request` and `liveness` must outlive this object. `series` identifies all the attempts that
+  // belong to one command.
   StatusReporter(const RunRequest& request, std::string series, LivenessPipe& liveness);
 
-  // The run is starting or, if this coordinator has claimed an attempt before, recovering.
+  // Reports that this coordinator has claimed `attempt`. The state becomes "starting" the first
+  // time, and after that "recovering", with `last_failure` as its message.
   void PostClaim(const Attempt& attempt, std::string_view last_failure);
 
-  // Call once the run directory is set up to go on from `step`.
+  // Starts the time breakdown of a new attempt. Call this once the run directory has been set up to
+  // resume after `step`.
   void StartAttempt(int64_t step);
 
-  // Writes status.json at once, for a run whose workers are not training.
+  // Sets the state of a run whose workers are not training, and writes status.json immediately.
   void Post(const Attempt& attempt, const char* state, std::string_view message);
 
-  // While they are. The file follows within a second.
+  // Applies `change` to the status while the workers train. status.json follows within a second.
   void Update(const Attempt& attempt, const std::function<void(RunStatus&)>& change);
 
-  // Records how the run ended. Returns `ended`, adding what that means for the user's work.
-  absl::Status Conclude(const Attempt& attempt, const absl::Status& ended);
+  // Records how the run ended, in status.json and events.jsonl. Returns `result`, with a note on
+  // the last saved step added to its message if the run stopped or failed.
+  absl::Status Conclude(const Attempt& attempt, const absl::Status& result);
 
   void SetDashboardUrl(const std::string& url);
 
@@ -44,7 +50,7 @@ class StatusReporter {
   const RunRequest& request_;
   std::string series_;
   LivenessPipe& liveness_;
-  StatusWriter board_;
+  StatusWriter writer_;
   TimeBreakdown time_breakdown_;
   bool has_claimed_ = false;
 };

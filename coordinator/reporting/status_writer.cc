@@ -16,7 +16,7 @@
 namespace drover {
 namespace {
 
-constexpr auto kBeat = std::chrono::milliseconds(400);
+constexpr auto kWriteInterval = std::chrono::milliseconds(400);
 
 void SleepUnlessStopped(const std::stop_token& stop, std::chrono::milliseconds time) {
   std::mutex unshared;
@@ -41,9 +41,9 @@ StatusWriter::StatusWriter(RunDir run) : run_(std::move(run)) {
   status_.set_process_start(ProcessStart(::getpid()));
   status_.set_slurm_job(job.id);
   status_.set_slurm_restarts(job.restarts);
-  writer_ = std::jthread([this](const std::stop_token& stop) {
+  thread_ = std::jthread([this](const std::stop_token& stop) {
     for (bool last = false; !last;) {
-      SleepUnlessStopped(stop, kBeat);
+      SleepUnlessStopped(stop, kWriteInterval);
       last = stop.stop_requested();
       Write();
     }
@@ -51,8 +51,8 @@ StatusWriter::StatusWriter(RunDir run) : run_(std::move(run)) {
 }
 
 StatusWriter::~StatusWriter() {
-  writer_ = {};  // It writes as it ends.
-  if (has_written_ && run_.CheckInPlace().ok()) ::unlink(reserve().c_str());
+  thread_ = {};  // Joins the thread, which writes once more before it exits.
+  if (has_written_ && run_.CheckInPlace().ok()) ::unlink(reserve_path().c_str());
 }
 
 void StatusWriter::Update(const std::function<void(RunStatus&)>& change) {
@@ -61,7 +61,7 @@ void StatusWriter::Update(const std::function<void(RunStatus&)>& change) {
 }
 
 void StatusWriter::Write() {
-  const std::scoped_lock one_at_a_time(writing_);
+  const std::scoped_lock one_at_a_time(write_mutex_);
   RunStatus status;
   Update([&](RunStatus& current) {
     current.set_beat(current.beat() + 1);
@@ -70,10 +70,11 @@ void StatusWriter::Write() {
   });
   if (status.attempt() == 0 || Exists(run_.attempts().record(status.attempt() + 1))) return;
   if (!run_.CheckInPlace().ok()) return;
-  if (!std::exchange(has_written_, true)) TryToReserve(reserve());
+  if (!std::exchange(has_written_, true)) TryToReserve(reserve_path());
   *status.mutable_folder() = IdOf(run_);
   const std::string json = ToJson(status, /*with_zeros=*/true);
-  if (IsOutOfSpace(WriteFileLightly(run_.status(), json)) && ::unlink(reserve().c_str()) == 0) {
+  if (IsOutOfSpace(WriteFileLightly(run_.status(), json)) &&
+      ::unlink(reserve_path().c_str()) == 0) {
     WriteFileLightly(run_.status(), json).IgnoreError();
   }
 }

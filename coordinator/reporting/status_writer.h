@@ -1,3 +1,5 @@
+// Rewrites status.json in the background. The rewrites also show other processes that the
+// coordinator is alive.
 #pragma once
 
 #include <functional>
@@ -9,29 +11,32 @@
 
 namespace drover {
 
-// Keeps status.json fresh from a thread of its own, while its `attempt` is the run's newest.
-// A write that fails is dropped, as the next one replaces it. It holds a little space in reserve,
-// so that it can still tell of a full disk. Thread-safe.
+// Writes status.json several times a second from its own thread, for as long as the status's
+// attempt is the run's newest. A failed write is ignored, because the next one replaces it. A small
+// reserve file is deleted when the disk fills up, which frees the space to report that.
+// Thread-safe.
 class StatusWriter {
  public:
   explicit StatusWriter(RunDir run);
-  ~StatusWriter();  // Writes once more.
+  ~StatusWriter();  // Writes the status one last time.
 
-  // Runs `change` under the lock. Nothing is written until one has set an attempt.
+  // Applies `change` to the status under a lock. Nothing is written until the status has an attempt
+  // number.
   void Update(const std::function<void(RunStatus&)>& change);
 
-  // Does not wait for the thread's next turn.
+  // Writes the status now, on the calling thread.
   void Write();
 
  private:
-  Path reserve() const { return run_.root() / "status.reserve"; }
+  Path reserve_path() const { return run_.root() / "status.reserve"; }
 
   const RunDir run_;
-  std::mutex writing_;        // Keeps an older status from replacing a newer. Taken before mutex_.
-  bool has_written_ = false;  // Guarded by writing_.
+  // Serializes writes, so that an older status never replaces a newer one. Locked before mutex_.
+  std::mutex write_mutex_;
+  bool has_written_ = false;  // Guarded by write_mutex_.
   std::mutex mutex_;          // Guards status_. Never held during a write.
   RunStatus status_;
-  std::jthread writer_;  // Last, so that it ends before the rest is destroyed.
+  std::jthread thread_;  // Declared last, so that it stops before the other members are destroyed.
 };
 
 }  // namespace drover

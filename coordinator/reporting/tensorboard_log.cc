@@ -12,7 +12,8 @@
 namespace drover {
 namespace {
 
-// With the masked CRC that a TFRecord file has after each length and each record.
+// Returns `bytes` followed by their masked CRC-32C, which the TFRecord format requires after each
+// length and each record.
 std::string WithChecksum(std::string_view bytes) {
   const auto crc = static_cast<uint32_t>(absl::ComputeCrc32c(bytes));
   return absl::StrCat(bytes, AsBytes(std::array{std::rotr(crc, 15) + 0xA282EAD8U}));
@@ -28,12 +29,12 @@ tensorboard::Record RecordAt(int64_t step) {
 }  // namespace
 
 TensorBoardLog::TensorBoardLog(const RunDir& run, int attempt, int64_t resume_step) {
-  // Files are read in the order of their names.
+  // TensorBoard reads files in the order of their names, so the attempt number is zero-padded.
   const Path path = run.tensorboard() / absl::StrFormat("events.out.tfevents.%06d.drover", attempt);
   MakeFolders(run.tensorboard()).IgnoreError();
   absl::StatusOr<FileWriter> file = FileWriter::Open(path);
   if (!file.ok()) {
-    GiveUp(file.status());
+    Disable(file.status());
     return;
   }
   file_ = *std::move(file);
@@ -62,10 +63,10 @@ void TensorBoardLog::Write(const std::string& record) {
   absl::Status written = file_->Write(
       WithChecksum(AsBytes(std::array<uint64_t, 1>{record.size()})) + WithChecksum(record));
   written.Update(file_->Flush());
-  if (!written.ok()) GiveUp(written);
+  if (!written.ok()) Disable(written);
 }
 
-void TensorBoardLog::GiveUp(const absl::Status& why) {
+void TensorBoardLog::Disable(const absl::Status& why) {
   Say("warning: TensorBoard will miss the rest of this attempt: %s", why.message());
   file_.reset();
 }

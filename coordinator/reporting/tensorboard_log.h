@@ -1,3 +1,4 @@
+// Writes TensorBoard event files, without depending on TensorFlow.
 #pragma once
 
 #include <cstdint>
@@ -9,21 +10,23 @@
 
 namespace drover {
 
-// One attempt's TensorBoard event file. It repeats metrics.jsonl, so a failure to write it is only
-// warned of. Not thread-safe.
+// One attempt's TensorBoard event file. The file only repeats metrics.jsonl, so a failed write
+// prints a warning and disables this log instead of failing the run. Not thread-safe.
 class TensorBoardLog {
  public:
-  // TensorBoard then forgets what earlier attempts logged beyond `resume_step`.
+  // Creates the file, with a record that makes TensorBoard discard what earlier attempts logged
+  // after `resume_step`.
   TensorBoardLog(const RunDir& run, int attempt, int64_t resume_step);
 
-  // Logs each measured number of a line of metrics.jsonl, as KIND/KEY.
+  // Logs each floating-point value of a metrics.jsonl line as a scalar, with a tag like
+  // "train/loss".
   void Add(const Json& line);
 
  private:
   void Write(const std::string& record);
-  void GiveUp(const absl::Status& why);
+  void Disable(const absl::Status& why);
 
-  std::optional<FileWriter> file_;
+  std::optional<FileWriter> file_;  // Empty once disabled.
 };
 
 }  // namespace drover

@@ -10,54 +10,63 @@
 namespace drover {
 namespace {
 
-constexpr int kFirstWork = USE_COMPUTE;  // The uses from here on are rank 0's to time.
+// Rank 0 times the categories from this one on. Only "startup" comes before it.
+constexpr int kFirstStepCategory = USE_COMPUTE;
 
-std::string FigureOf(int use) { return std::string(kTimeUses[use]) + "_seconds_so_far"; }
+// Returns the key under which a checkpoint's event stores the total of `category`.
+std::string EventKey(int category) {
+  return std::string(kTimeCategoryNames[category]) + "_seconds_so_far";
+}
 
 }  // namespace
 
 TimeBreakdown::TimeBreakdown(const RunStatus& last, const std::string& series, Stopwatch lifetime)
-    : before_(last.time().begin(), last.time().end()), lifetime_(lifetime) {
+    : before_attempt_(last.time().begin(), last.time().end()), lifetime_(lifetime) {
   const std::optional<slurm::JobRun> job = slurm::OwnJob();
   if (job && job != slurm::JobRun{last.slurm_job(), last.slurm_restarts()}) {
-    const std::optional<slurm::JobInfo> info = slurm::DescribeJob(job->id).value_or(std::nullopt);
-    if (info) before_["queue"] += static_cast<double>(info->queued_seconds);
+    const std::optional<slurm::JobInfo> info =
+        SlurmClient().DescribeJob(job->id).value_or(std::nullopt);
+    if (info) before_attempt_["queue"] += static_cast<double>(info->queued_seconds);
   } else if (IsLive(last) && last.series() == series) {
-    const double born = UnixSeconds() - lifetime_.seconds();
-    before_["redone"] += std::max(0.0, born - last.written_at());
+    const double started_at = UnixSeconds() - lifetime_.seconds();
+    before_attempt_["redone"] += std::max(0.0, started_at - last.written_at());
   }
 }
 
 void TimeBreakdown::StartAttempt(const RunDir& run, int64_t step) {
-  before_ = totals();
-  accounted_ = lifetime_.seconds();
-  attempt_.clear();
+  before_attempt_ = totals();
+  accounted_seconds_ = lifetime_.seconds();
+  this_attempt_.clear();
   Seconds saved = FiguresOfLast(run, "checkpoint", step);
+  // Without the checkpoint's event, there is no telling how much time was lost.
   if (step > 0 && saved.empty()) return;
-  // Without a step beyond it, all that came after the figures was the saving of that checkpoint.
-  if (step > 0 && before_["compute"] <= saved[FigureOf(USE_COMPUTE)] + 1e-6) return;
-  for (int use = kFirstWork; use <= TimeCategory_MAX; ++use) {
-    const double lost = std::max(0.0, before_[kTimeUses[use]] - saved[FigureOf(use)]);
-    before_[kTimeUses[use]] -= lost;
-    before_["redone"] += lost;
+  // If nothing was computed after the checkpoint, the time since its totals went into saving it,
+  // and was not lost.
+  if (step > 0 && before_attempt_["compute"] <= saved[EventKey(USE_COMPUTE)] + 1e-6) return;
+  for (int category = kFirstStepCategory; category <= TimeCategory_MAX; ++category) {
+    const double lost =
+        std::max(0.0, before_attempt_[kTimeCategoryNames[category]] - saved[EventKey(category)]);
+    before_attempt_[kTimeCategoryNames[category]] -= lost;
+    before_attempt_["redone"] += lost;
   }
 }
 
 void TimeBreakdown::Observe(const google::protobuf::RepeatedField<double>& seconds) {
-  for (int use = kFirstWork; use < std::min<int>(seconds.size(), TimeCategory_ARRAYSIZE); ++use) {
-    attempt_[kTimeUses[use]] = seconds[use];
+  for (int category = kFirstStepCategory;
+       category < std::min<int>(seconds.size(), TimeCategory_ARRAYSIZE); ++category) {
+    this_attempt_[kTimeCategoryNames[category]] = seconds[category];
   }
 }
 
 void TimeBreakdown::CopyTo(RunStatus& status) const {
-  for (const auto& [use, seconds] : totals()) (*status.mutable_time())[use] = seconds;
+  for (const auto& [category, seconds] : totals()) (*status.mutable_time())[category] = seconds;
 }
 
 TimeBreakdown::Seconds TimeBreakdown::totals() const {
-  Seconds totals = before_;
-  double rest = lifetime_.seconds() - accounted_;
-  for (const auto& [use, seconds] : attempt_) {
-    totals[use] += seconds;
+  Seconds totals = before_attempt_;
+  double rest = lifetime_.seconds() - accounted_seconds_;
+  for (const auto& [category, seconds] : this_attempt_) {
+    totals[category] += seconds;
     rest -= seconds;
   }
   totals["startup"] += std::max(0.0, rest);
@@ -66,12 +75,13 @@ TimeBreakdown::Seconds TimeBreakdown::totals() const {
 
 TimeBreakdown::Seconds TimeBreakdown::Figures(
     const google::protobuf::RepeatedField<double>& seconds) const {
-  Seconds before = before_;
-  Seconds figures;
-  for (int use = kFirstWork; use < std::min<int>(seconds.size(), TimeCategory_ARRAYSIZE); ++use) {
-    figures[FigureOf(use)] = before[kTimeUses[use]] + seconds[use];
+  Seconds before = before_attempt_;
+  Seconds values;
+  for (int category = kFirstStepCategory;
+       category < std::min<int>(seconds.size(), TimeCategory_ARRAYSIZE); ++category) {
+    values[EventKey(category)] = before[kTimeCategoryNames[category]] + seconds[category];
   }
-  return figures;
+  return values;
 }
 
 }  // namespace drover

@@ -1,3 +1,5 @@
+// Goodput accounting: splits a run's wall time into useful compute and the ways in which time is
+// lost, such as waiting for data, saving, restarting and queueing.
 #pragma once
 
 #include <array>
@@ -12,39 +14,43 @@
 
 namespace drover {
 
-// The first are those of `Use`, in its order.
-inline constexpr std::array<const char*, 9> kTimeUses = {
+// The keys of `time` in status.json. The first seven are indexed by TimeCategory. The last two are
+// measured by the coordinator: work that a restart lost, and time in Slurm's queue.
+inline constexpr std::array<const char*, 9> kTimeCategoryNames = {
     "startup", "compute", "data", "peers", "optimizer", "evaluation", "saving", "redone", "queue"};
-static_assert(kTimeUses.size() == TimeCategory_ARRAYSIZE + 2);
+static_assert(kTimeCategoryNames.size() == TimeCategory_ARRAYSIZE + 2);
 
-// Where a run's time has gone, over all its attempts. Rank 0 times its own steps. The rest of a
-// coordinator's life counts as start-up. Not thread-safe.
+// A run's wall time by category, summed over all its attempts. Rank 0 times its own steps, and the
+// rest of a coordinator's lifetime counts as "startup". Not thread-safe.
 class TimeBreakdown {
  public:
   using Seconds = std::map<std::string, double>;
 
-  // Carries on from `last`, and adds the wait since then: in Slurm's queue, or for a coordinator of
-  // this `series` to be replaced. `lifetime` began with this coordinator.
+  // Continues the totals in `last`, the run's previous status. The gap since then counts as "queue"
+  // in a new or requeued Slurm job, and as "redone" if this coordinator replaces a dead one of the
+  // same `series`. `lifetime` was started when this coordinator was.
   TimeBreakdown(const RunStatus& last, const std::string& series, Stopwatch lifetime);
 
-  // The work since the checkpoint of `step` turns into redone time.
+  // Begins an attempt that resumes from the checkpoint of `step`. The time spent on later steps is
+  // moved to "redone".
   void StartAttempt(const RunDir& run, int64_t step);
 
-  // Rank 0's totals for this attempt, by Use.
+  // Takes rank 0's running totals for this attempt, indexed by TimeCategory.
   void Observe(const google::protobuf::RepeatedField<double>& seconds);
 
   void CopyTo(RunStatus& status) const;
 
-  // What a checkpoint's event must hold for StartAttempt, given rank 0's totals when it was taken.
+  // Returns the run's totals at a checkpoint, given rank 0's `seconds` at that point. The totals
+  // are stored in the checkpoint's event, where StartAttempt reads them back.
   Seconds Figures(const google::protobuf::RepeatedField<double>& seconds) const;
 
  private:
   Seconds totals() const;
 
-  Seconds before_;   // Up to the start of this attempt.
-  Seconds attempt_;  // Rank 0's.
+  Seconds before_attempt_;  // The totals up to the start of this attempt.
+  Seconds this_attempt_;    // Rank 0's totals in this attempt.
   Stopwatch lifetime_;
-  double accounted_ = 0;  // Of the lifetime, in before_.
+  double accounted_seconds_ = 0;  // The part of lifetime_ that before_attempt_ includes.
 };
 
 }  // namespace drover

@@ -1,3 +1,4 @@
+// Tests what the dashboard computes from a run directory: curves, overviews, warnings and metrics.
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
 
@@ -5,6 +6,7 @@
 #include <future>
 #include <thread>
 
+#include "coordinator/dashboard/prometheus.h"
 #include "coordinator/dashboard/run_view.h"
 #include "coordinator/dashboard/warnings.h"
 #include "coordinator/reporting/status_writer.h"
@@ -17,8 +19,10 @@ namespace drover::dashboard {
 namespace {
 
 using testing::ElementsAre;
+using testing::HasSubstr;
 using testing::IsEmpty;
 
+// Returns a training line of metrics.jsonl for each of `steps`, with `rest` as its other keys.
 std::string Lines(Range steps, const std::string& rest = R"("loss":1.5,"seconds":1)") {
   std::string text;
   for (int64_t step = steps.begin; step < steps.end; ++step) {
@@ -54,7 +58,7 @@ TEST(CurvesTest, FollowsAFileThatGrowsInMidLineAndIsThenRewritten) {
   EXPECT_THAT(curves.train().Last("loss", 9), ElementsAre(1.5, 4, 4, 4, 4));
 }
 
-TEST(CurvesTest, DamagedLinesAddOnlySoManyCurvesAndHideNoLaterOne) {
+TEST(CurvesTest, CorruptLinesAddBoundedColumnsAndDoNotHideLaterLines) {
   std::string keys = R"("loss":1)";
   for (int i = 0; i < 1000; ++i) absl::StrAppend(&keys, ",\"key", i, "\":1");
   const std::string endless(20 << 20, 'x');
@@ -71,7 +75,7 @@ TEST(RunViewTest, ServesSeveralReadersWhileTheRunIsWritten) {
   ASSERT_OK(WriteFileAtomically(run.job(), R"(
 model: {num_hidden_layers: 1, hidden_size: 8}
 phases: [{steps: 20, length: 8, global_batch: 4}])"));
-  StatusWriter board(run);
+  StatusWriter writer(run);
   RunView view(run, "run");
   const auto read = [&] {
     for (int round = 0; round < kSteps; ++round) {
@@ -86,18 +90,72 @@ phases: [{steps: 20, length: 8, global_batch: 4}])"));
     for (int64_t step = 1; step <= kSteps; ++step) {
       std::ofstream(run.metrics(), std::ios::app) << Lines({step, step + 1});
       LogEvent(run, "checkpoint", step, "saved");
-      board.Update([&](RunStatus& status) {
+      writer.Update([&](RunStatus& status) {
         status.set_attempt(1);
         status.set_state(state::kRunning);
         status.set_step(step);
       });
-      board.Write();
+      writer.Write();
     }
   }
   Json overview = OrDie(view.Overview());
   EXPECT_EQ(overview["status"]["step"], kSteps);
   EXPECT_EQ(std::ssize(overview["events"]), kSteps);
   EXPECT_EQ(std::ssize(view.CurvesIn({0, INT64_MAX}, 100)["train"]["loss"]["step"]), kSteps);
+}
+
+// Returns the overview of a live run whose rank 1 is a straggler and whose rank 2 is silent.
+Json OverviewOfTroubledRun() {
+  const RunDir run(ScratchFolder());
+  CHECK_OK(MakeFolders(run.attempts().folder()));
+  CHECK_OK(WriteFileAtomically(run.job(), R"(
+model: {num_hidden_layers: 1, hidden_size: 8}
+phases: [{steps: 20, length: 8, global_batch: 4}])"));
+  CHECK_OK(WriteFileAtomically(run.metrics(), Lines({1, 3}, R"("tokens":32,"seconds":2)")));
+  StatusWriter writer(run);
+  writer.Update([](RunStatus& status) {
+    status.set_attempt(1);
+    status.set_state(state::kRunning);
+    (*status.mutable_time())["compute"] = 4.5;
+    for (int rank = 0; rank < 3; ++rank) {
+      WorkerStatus& worker = *status.add_workers();
+      worker.set_rank(rank);
+      worker.set_host("node");
+      worker.set_tokens_per_second(rank == 1 ? 50 : 100);
+      worker.set_silent_seconds(rank == 2 ? 9 : 0);
+    }
+  });
+  writer.Write();
+  return OrDie(RunView(run, "run").Overview());
+}
+
+TEST(RunViewTest, TheOverviewListsTheStragglersAndTheSilentRanks) {
+  Json overview = OverviewOfTroubledRun();
+  EXPECT_EQ(overview["straggler_ranks"], Json::array({1}));
+  EXPECT_EQ(overview["silent_ranks"], Json::array({2}));
+}
+
+TEST(PrometheusTest, ExportsTheDocumentedNamesTypesAndLabels) {
+  const std::string text = ToPrometheus(std::vector<Json>(1, OverviewOfTroubledRun()));
+  for (const std::string gauge :
+       {"state", "step", "checkpoint_step", "planned_steps", "train_loss", "eval_context_gain_nats",
+        "throughput_tokens_per_second", "mfu_ratio", "eta_seconds", "status_age_seconds",
+        "wall_time_seconds", "warning", "worker_throughput_tokens_per_second",
+        "worker_memory_bytes", "worker_heartbeat_age_seconds"}) {
+    EXPECT_THAT(text, HasSubstr("# TYPE drover_" + gauge + " gauge\n"));
+  }
+  for (const std::string counter : {"attempts_total", "rollbacks_total"}) {
+    EXPECT_THAT(text, HasSubstr("# TYPE drover_" + counter + " counter\n"));
+  }
+  for (const char* sample :
+       {R"(drover_throughput_tokens_per_second{run="run"} 16)",
+        R"(drover_wall_time_seconds{run="run",category="compute"} 4.5)",
+        R"(drover_warning{run="run",kind="slow_rank"} 1)",
+        R"(drover_worker_heartbeat_age_seconds{run="run",rank="2",host="node"} 9)"}) {
+    EXPECT_THAT(text, HasSubstr(sample));
+  }
+  // No worker has reported its peak FLOP/s, so MFU is unknown and gets no sample.
+  EXPECT_THAT(text, testing::Not(HasSubstr("drover_mfu_ratio{")));
 }
 
 class WarningsTest : public testing::Test {
@@ -109,6 +167,8 @@ class WarningsTest : public testing::Test {
     for (int rank = 0; rank < 3; ++rank) status_.add_workers()->set_tokens_per_second(100 + rank);
   }
 
+  // Returns the kinds of the warnings for 999 healthy steps followed by the metrics lines in
+  // `more`.
   std::vector<std::string> Kinds(const std::string& more = "", int64_t free_bytes = INT64_MAX) {
     Curves curves(WriteScratchFile("metrics", Lines({1, 1000}) + more));
     curves.Refresh();
@@ -122,7 +182,7 @@ class WarningsTest : public testing::Test {
   RunStatus status_;
 };
 
-TEST_F(WarningsTest, EachTroubleOfTheRunHasItsOwnAndAHealthyRunNone) {
+TEST_F(WarningsTest, EachProblemOfTheRunHasItsOwnWarningAndAHealthyRunHasNone) {
   const std::string first_gain = R"({"kind":"eval","step":5,"context_gain":0.01})"
                                  "\n";
   EXPECT_THAT(Kinds(first_gain + R"({"kind":"eval","step":9,"context_gain":0.5})"
@@ -138,7 +198,7 @@ TEST_F(WarningsTest, EachTroubleOfTheRunHasItsOwnAndAHealthyRunNone) {
   EXPECT_THAT(Kinds(), ElementsAre("no_checkpoint"));
 }
 
-TEST_F(WarningsTest, EachTroubleOfARankHasItsOwn) {
+TEST_F(WarningsTest, StarvedSlowAndSilentRanksEachHaveTheirOwnWarning) {
   status_.mutable_workers(2)->set_data_wait_share(0.3);
   EXPECT_THAT(Kinds(), ElementsAre("starved"));
   status_.mutable_workers(1)->set_tokens_per_second(50);
@@ -165,7 +225,8 @@ TEST(HealthCheckTest, TheCoordinatorSaysThatItIsServing) {
   ASSERT_TRUE(answered.get_future().get());
   grpc::Slice bytes;
   ASSERT_TRUE(reply.DumpToSingleSlice(&bytes).ok());
-  EXPECT_EQ(std::string(bytes.begin(), bytes.end()), "\x08\x01");  // Field 1, status, is SERVING.
+  // These bytes encode a HealthCheckResponse whose status (field 1) is SERVING (1).
+  EXPECT_EQ(std::string(bytes.begin(), bytes.end()), "\x08\x01");
 }
 
 }  // namespace

@@ -9,31 +9,32 @@ using testing::HasSubstr;
 
 class HangDetectorTest : public testing::Test {
  protected:
-  // Two hosts of two ranks, which all wait for their 41st reduction.
+  // Sets up two hosts with two ranks each, all waiting for their 41st all-reduce to finish.
   HangDetectorTest() : workers_(4) {
     for (int rank = 0; rank < 4; ++rank) {
       workers_[rank] = {
           .joined = true, .host = absl::StrCat("n", rank / 2), .stalled_seconds = 1e6};
-      beat(rank).set_step(7);
-      beat(rank).set_use(USE_PEERS);
+      heartbeat(rank).set_step(7);
+      heartbeat(rank).set_use(USE_PEERS);
       SetCounts(rank, 44, 44, 40);
     }
   }
 
-  Heartbeat& beat(int rank) { return workers_[rank].heartbeat; }
+  Heartbeat& heartbeat(int rank) { return workers_[rank].heartbeat; }
 
   void SetCounts(int rank, int started, int queued, int finished) {
-    beat(rank).set_reductions_started(started);
-    beat(rank).set_reductions_queued(queued);
-    beat(rank).set_reductions_finished(finished);
+    heartbeat(rank).set_reductions_started(started);
+    heartbeat(rank).set_reductions_queued(queued);
+    heartbeat(rank).set_reductions_finished(finished);
   }
 
-  // Checks once a second, after `each_second`. Returns 0 if an hour passes without a hang.
+  // Simulates a check each second, calling `each_second` before it. Returns the second at which a
+  // hang is detected, or 0 if an hour passes without one.
   int SecondsToHang(const std::function<void()>& each_second = [] {}) {
     for (int second = 0; second < 3600; ++second) {
       each_second();
-      ending_ = detector_.Check(workers_, 1);
-      if (ending_.hung) return second;
+      result_ = detector_.Check(workers_, 1);
+      if (result_.hung) return second;
     }
     return 0;
   }
@@ -41,67 +42,67 @@ class HangDetectorTest : public testing::Test {
   const TimeoutConfig timeouts_;
   HangDetector detector_{timeouts_};
   std::vector<WorkerState> workers_;
-  AttemptResult ending_;
+  AttemptResult result_;
 };
 
 TEST_F(HangDetectorTest, TheLimitIsFiveTypicalSteps) {
   for (const double seconds : {900, 30, 31, 29, 30}) detector_.OnStep(seconds);
   EXPECT_EQ(SecondsToHang(), 151);
-  EXPECT_THAT(ending_.status.message(), HasSubstr("150 seconds (5 typical steps)"));
-  EXPECT_THAT(ending_.status.message(), HasSubstr("queued 44 reductions and finished 40"));
-  EXPECT_EQ(ending_.rank, std::nullopt);
+  EXPECT_THAT(result_.status.message(), HasSubstr("150 seconds (5 typical steps)"));
+  EXPECT_THAT(result_.status.message(), HasSubstr("queued 44 all-reduces and finished 40"));
+  EXPECT_EQ(result_.rank, std::nullopt);
 }
 
-TEST_F(HangDetectorTest, QuickStepsHaveAFloor) {
+TEST_F(HangDetectorTest, TheLimitIsAtLeastHangSeconds) {
   detector_.OnStep(0.1);
   EXPECT_EQ(SecondsToHang(), 61);
 }
 
-TEST_F(HangDetectorTest, BeforeTheFirstStepTheLimitIsThatOfAStall) {
+TEST_F(HangDetectorTest, BeforeTheFirstStepTheLimitIsStallSeconds) {
   EXPECT_EQ(SecondsToHang(), 601);
 }
 
-TEST_F(HangDetectorTest, ARankThatIsBusyOrSilentIsNoHang) {
+TEST_F(HangDetectorTest, ABusyOrSilentRankIsNotAHang) {
   detector_.OnStep(1);
   for (const TimeCategory use :
        {USE_SAVING, USE_EVALUATION, USE_DATA, USE_COMPUTE, USE_OPTIMIZER}) {
-    beat(0).set_use(use);
+    heartbeat(0).set_use(use);
     EXPECT_EQ(SecondsToHang(), 0) << use;
   }
-  beat(0).set_use(USE_PEERS);
+  heartbeat(0).set_use(USE_PEERS);
   workers_[3].silent_seconds = 5;
   EXPECT_EQ(SecondsToHang(), 0);
 }
 
-TEST_F(HangDetectorTest, ReductionsThatFinishSlowlyAreNoHang) {
+TEST_F(HangDetectorTest, SlowAllReducesAreNotAHang) {
   detector_.OnStep(1);
   int second = 0;
-  EXPECT_EQ(SecondsToHang([&] { beat(1).set_reductions_finished(++second / 50); }), 0);
+  EXPECT_EQ(SecondsToHang([&] { heartbeat(1).set_reductions_finished(++second / 50); }), 0);
 }
 
-TEST_F(HangDetectorTest, RanksThatGoFromOneWaitToTheNextAreNoHang) {
+TEST_F(HangDetectorTest, RanksThatGoFromOneWaitToTheNextAreNotAHang) {
   detector_.OnStep(1);
   int second = 0;
   EXPECT_EQ(SecondsToHang([&] { workers_[1].stalled_seconds = ++second % 50; }), 0);
 }
 
-TEST_F(HangDetectorTest, ARankThatIsStuckInTheLibraryIsBlamed) {
-  beat(2).set_use(USE_COMPUTE);
+TEST_F(HangDetectorTest, ARankThatIsStuckInsideMpiOrNcclIsBlamed) {
+  heartbeat(2).set_use(USE_COMPUTE);
   SetCounts(2, 41, 40, 40);
   ASSERT_GT(SecondsToHang(), 0);
-  EXPECT_EQ(ending_.rank, 2);
-  EXPECT_THAT(ending_.status.message(),
-              HasSubstr("at step 7 has queued 40 reductions, and others 44"));
+  EXPECT_EQ(result_.rank, 2);
+  EXPECT_THAT(result_.status.message(),
+              HasSubstr("at step 7 has queued 40 all-reduces, and others 44"));
 }
 
 TEST_F(HangDetectorTest, RanksThatFinishLessAreBlamedOnlyIfTheyShareAHost) {
   for (const int rank : {2, 3}) SetCounts(rank, 44, 44, 39);
   ASSERT_GT(SecondsToHang(), 0);
-  EXPECT_EQ(ending_.rank, 2);
+  EXPECT_EQ(result_.rank, 2);
   SetCounts(1, 44, 44, 39);
   ASSERT_GT(SecondsToHang(), 0);
-  EXPECT_EQ(ending_.rank, std::nullopt);
-  EXPECT_THAT(ending_.status.message(), HasSubstr("like 2 more, has finished 39"));
+  EXPECT_EQ(result_.rank, std::nullopt);
+  EXPECT_THAT(result_.status.message(), HasSubstr("like 2 more, has finished 39"));
 }
 
 }  // namespace
