@@ -1,3 +1,5 @@
+// `drover rollback`: records a rollback in the run directory. A live coordinator notices the record
+// and restarts its workers from the target checkpoint.
 #include "coordinator/resume/rollback.h"
 
 #include "absl/cleanup/cleanup.h"
@@ -39,12 +41,14 @@ class RollBack final : public Command {
     const RunDir run(run_dir_);
     ASSIGN_OR_RETURN(const RunStatus status, ReadStatus(run));
     ASSIGN_OR_RETURN(const std::vector<Rollback> earlier, ReadRollbacks(run));
-    RETURN_IF_ERROR(LastSavedStep(run, earlier).status());  // It notices a lost rollback.
+    // This call fails if one of the run's rollback records has been lost.
+    RETURN_IF_ERROR(LastSavedStep(run, earlier).status());
     ASSIGN_OR_RETURN(const Job job, CurrentJob(run));
     int64_t to_step = -1;
     if (!absl::SimpleAtoi(to_, &to_step)) to_step = -1;
 
-    // The mark comes before the look at the target, which a live run may be about to prune.
+    // The target is marked as kept before it is opened, because a live run may be about to prune
+    // it.
     const bool needs_mark = to_step > 0 && !HasKeepMark(run, to_step);
     if (needs_mark) RETURN_IF_ERROR(MarkAsKept(run, to_step));
     absl::Cleanup unmark = [&] {
@@ -69,7 +73,7 @@ class RollBack final : public Command {
     return absl::OkStatus();
   }
 
-  // Empty for step 0.
+  // Returns the manifest of the checkpoint to go back to, or nullopt for step 0, which needs none.
   absl::StatusOr<std::optional<CheckpointManifest>> FindTarget(
       const RunDir& run, int64_t step, std::span<const Rollback> earlier) const {
     if (step == 0) return std::nullopt;
@@ -85,6 +89,8 @@ class RollBack final : public Command {
     return checkpoint.manifest();
   }
 
+  // Parses --skip into a half-open range of steps. `last_taken` is the step that the run has
+  // reached.
   absl::StatusOr<Range> SkippedSteps(const Job& job, int64_t to_step, int64_t last_taken) const {
     if (skip_ == "none") return Range();
     if (skip_ == "all") return Range{to_step + 1, std::min(last_taken, TotalSteps(job)) + 1};
@@ -98,7 +104,8 @@ class RollBack final : public Command {
                     to_step + 1, TotalSteps(job));
   }
 
-  // The overrides must pass all that a resume would check.
+  // Returns the key changes that the overrides make, after running all the checks that a resume
+  // from `target` would run.
   absl::StatusOr<std::vector<KeyChange>> CheckChanges(
       const RunDir& run, const Job& job, const std::optional<CheckpointManifest>& target) const {
     if (overrides_.empty()) return std::vector<KeyChange>();

@@ -11,6 +11,7 @@ using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 using google::protobuf::Reflection;
 
+// Adds each field that is set in `section` to `values`, recursively, with `prefix` before its key.
 void Collect(const Message& section, const std::string& prefix, KeyValues& values) {
   const Reflection& reflection = *section.GetReflection();
   std::vector<const FieldDescriptor*> fields;
@@ -44,6 +45,7 @@ bool HasKeysUnder(const KeyValues& values, const std::string& prefix) {
   return first != values.end() && first->first.starts_with(prefix);
 }
 
+// Sets the fields of `section`, recursively, from the entries of `values` under `prefix`.
 absl::Status Fill(const KeyValues& values, const std::string& prefix, Message& section) {
   const Reflection& reflection = *section.GetReflection();
   for (int i = 0; i < section.GetDescriptor()->field_count(); ++i) {

@@ -1,4 +1,5 @@
-// A job as a map from each key's path, such as "phases.0.steps", to its value.
+// Converts a job to and from a flat map of key paths, such as "phases.0.steps", to values. Merging
+// overrides and comparing jobs are done on such maps.
 #pragma once
 
 #include <map>
@@ -12,19 +13,21 @@ namespace drover {
 
 using KeyValues = std::map<std::string, std::string>;
 
-// Only the keys that are set, so that a preset can still supply the others.
+// Returns only the keys that `job` sets explicitly. Defaults are not filled in, so that a preset
+// can still supply the other keys.
 KeyValues GivenValues(const Job& job);
 
-// The inverse. A key with an empty value is left unset.
+// Builds a job from a map like the one above. A key with an empty value is left unset.
 absl::StatusOr<Job> JobFromValues(const KeyValues& values);
 
-// The keys whose values differ, with defaults filled in.
+// Returns the keys whose values differ between the two jobs, after filling in defaults.
 std::vector<KeyChange> ChangesBetween(const Job& before, const Job& after);
 
-// Whether Drover adds to this key by itself, at a rollback or when a finished run is made longer.
+// Returns whether Drover itself adds to `key`: to data.skipped at a rollback, or to
+// schedule.restarts when a finished run is extended. Such keys do not count as the user's changes.
 bool IsKeptByRun(const std::string& key);
 
-// "seed changes from 1 to 2".
+// Describes a change for the user, as in "seed changes from 1 to 2".
 std::string Describe(const KeyChange& change);
 
 }  // namespace drover

@@ -18,7 +18,8 @@ std::string ValueIn(const Map& values, const std::string& key) {
   return found == values.end() ? "" : found->second;
 }
 
-// The entries of `after` that `before` lacks, and an empty value for each key that is gone.
+// Returns the entries of `after` that are new or changed since `before`, and an empty value for
+// each key that was removed.
 KeyValues Difference(const KeyValues& before, const KeyValues& after) {
   KeyValues changed;
   for (const auto& [key, value] : after) {
@@ -30,7 +31,7 @@ KeyValues Difference(const KeyValues& before, const KeyValues& after) {
   return changed;
 }
 
-// Whether an override named `key`, or replaced a whole list that it lies in.
+// Returns whether a command-line override set `key`, or replaced a whole list that contains it.
 bool IsOverridden(const JobFile& file, std::string_view key) {
   for (size_t end = 1; end <= key.size(); ++end) {
     const bool ends_list =
@@ -42,8 +43,8 @@ bool IsOverridden(const JobFile& file, std::string_view key) {
   return false;
 }
 
-// The command's overrides, including any that repeat the file's value, and an empty value for each
-// held key that a replaced list drops.
+// Returns the command's overrides, including any that only repeat the file's value. A `held` key
+// that disappears because an override replaced its list gets an empty value.
 KeyValues OverridesOf(const JobFile& command, const KeyValues& held) {
   const KeyValues values = GivenValues(command.job);
   KeyValues overrides = Difference(GivenValues(command.before_overrides), values);
@@ -55,14 +56,15 @@ KeyValues OverridesOf(const JobFile& command, const KeyValues& held) {
   return overrides;
 }
 
-// What the user has changed in the run's job.yaml.
+// Returns the keys that the user has edited in the run's own job.yaml, with their new values.
 absl::StatusOr<KeyValues> EditsToOwnFile(const RunDir& run, const RunSettings& settings) {
   if (!Exists(run.job()) || IsJobFileUnedited(run)) return KeyValues();
   ASSIGN_OR_RETURN(const JobFile own, LoadJob(run.job(), {}));
   return Difference(GivenValues(settings.job()), GivenValues(own.job));
 }
 
-// Another file would lose what only the run's own job.yaml says.
+// Refuses to continue from another job file if that would silently lose edits or overrides that
+// only the run's own job.yaml records.
 absl::Status CheckOwnFileIsUnedited(const RunDir& run, const RunSettings& settings) {
   if (!Exists(run.settings()) && IsJobFileUnedited(run)) {
     return Damaged(
@@ -76,6 +78,8 @@ absl::Status CheckOwnFileIsUnedited(const RunDir& run, const RunSettings& settin
       run.job().string(), edits.ok() ? edits->begin()->first : edits.status().message());
 }
 
+// Returns the key changes of the rollbacks that `settings` does not include yet, and updates its
+// count of rollbacks to include them.
 absl::StatusOr<KeyValues> ChangesOfNewRollbacks(const RunDir& run, RunSettings& settings) {
   ASSIGN_OR_RETURN(const std::vector<Rollback> rollbacks, ReadRollbacks(run));
   const int count = static_cast<int>(rollbacks.size());
@@ -88,7 +92,7 @@ absl::StatusOr<KeyValues> ChangesOfNewRollbacks(const RunDir& run, RunSettings& 
   return changed;
 }
 
-void Assign(const KeyValues& changes, KeyValues& values) {
+void Overlay(const KeyValues& changes, KeyValues& values) {
   for (const auto& [key, value] : changes) values[key] = value;
 }
 
@@ -103,9 +107,11 @@ bool HasHistory(const RunDir& run) {
          !CheckpointSteps(run).value_or(std::vector<int64_t>()).empty();
 }
 
-absl::StatusOr<MergedJob> MergeWithRun(JobFile command, const RunDir& run, Sender sender) {
+absl::StatusOr<MergedJob> MergeWithRun(JobFile command, const RunDir& run, Sender source) {
   const bool own_file = IsOwnJobFile(command, run);
-  RETURN_IF_ERROR(CheckpointSteps(run).status());  // Or the run would seem to have no history.
+  // An unreadable checkpoints folder must be an error here, or the run would seem to have no
+  // history.
+  RETURN_IF_ERROR(CheckpointSteps(run).status());
   std::optional<RunSettings> earlier;
   if (own_file || HasHistory(run)) {
     ASSIGN_OR_RETURN(earlier, ReadSettings(run));
@@ -115,20 +121,21 @@ absl::StatusOr<MergedJob> MergeWithRun(JobFile command, const RunDir& run, Sende
 
   KeyValues held(settings.held().begin(), settings.held().end());
   ASSIGN_OR_RETURN(KeyValues new_values, ChangesOfNewRollbacks(run, settings));
-  Assign(new_values, held);
+  Overlay(new_values, held);
   const KeyValues overrides = OverridesOf(command, held);
 
   KeyValues values = GivenValues(command.before_overrides);
   if (own_file && earlier) {
     ASSIGN_OR_RETURN(KeyValues edits, EditsToOwnFile(run, settings));
     std::erase_if(edits, [&](const auto& edit) { return overrides.contains(edit.first); });
-    Assign(edits, new_values);
+    Overlay(edits, new_values);
     values = GivenValues(settings.job());
   } else {
     const KeyValues file_before(settings.file().begin(), settings.file().end());
     const KeyValues defaults = FlattenJob(command.before_overrides);
     for (const auto& [key, value] : Difference(file_before, values)) {
-      // Leaving out a key that had its default, or its preset's value, gives it no new value.
+      // Deleting a key from the file is not a new value if the key had its default value, or is a
+      // model key, which a preset supplies.
       const bool same = value.empty() && (key.starts_with("model.") ||
                                           ValueIn(defaults, key) == ValueIn(file_before, key));
       if (!earlier || same || overrides.contains(key)) continue;
@@ -143,12 +150,13 @@ absl::StatusOr<MergedJob> MergeWithRun(JobFile command, const RunDir& run, Sende
                           settings.overrides().at(key) == value;
     if (!repeated) new_values[key] = value;
   }
-  Assign(new_values, held);
-  // The run's own job has all that held before, with its paths made absolute.
-  Assign(own_file ? new_values : held, values);
+  Overlay(new_values, held);
+  // The run's own job already includes the values held earlier, with their paths made absolute, so
+  // it needs only the new ones.
+  Overlay(own_file ? new_values : held, values);
 
   Store(held, *settings.mutable_held());
-  if (sender == Sender::kUser || !own_file || !overrides.empty()) {
+  if (source == Sender::kUser || !own_file || !overrides.empty()) {
     Store(overrides, *settings.mutable_overrides());
     settings.set_of_own_file(own_file);
   }

@@ -17,7 +17,8 @@
 namespace drover {
 namespace {
 
-// The newest whole checkpoint's manifest, or an empty one for step 0.
+// Returns the manifest of the newest intact checkpoint, or an empty one if the run starts at step
+// 0.
 absl::StatusOr<CheckpointManifest> FindCheckpoint(const RunDir& run,
                                                   std::span<const Rollback> rollbacks) {
   ASSIGN_OR_RETURN(const int64_t expected, LastSavedStep(run, rollbacks));
@@ -32,7 +33,7 @@ absl::StatusOr<CheckpointManifest> FindCheckpoint(const RunDir& run,
     }
     return (*newest)->manifest();
   }
-  // Starting over must never be an accident.
+  // A run that has lost its checkpoints must not restart from step 0 unless the user asks for that.
   if (expected > 0) {
     return Damaged(
         "%s had saved step %d, but has no checkpoint now. Restore one, or start over with: drover "
@@ -45,9 +46,10 @@ absl::StatusOr<CheckpointManifest> FindCheckpoint(const RunDir& run,
   return CheckpointManifest();
 }
 
-// Says how `start` goes on from `saved`, and adds the changes to its history.
-void NoteResumption(const RunDir& run, const CheckpointManifest& saved,
-                    const std::vector<KeyChange>& changes, CheckpointManifest& start) {
+// Prints where the run resumes and which keys have changed since `saved`, and appends those
+// `changes` to the history in `start`.
+void RecordResumption(const RunDir& run, const CheckpointManifest& saved,
+                      const std::vector<KeyChange>& changes, CheckpointManifest& start) {
   *start.mutable_history() = saved.history();
   if (start.step() == TotalSteps(start.job())) {
     Say("%s has already finished its %d steps", run.root().string(), start.step());
@@ -76,7 +78,8 @@ absl::Status Pin(const RunRequest& request, const std::optional<StoredModel>& mo
 }
 
 absl::Status CopyTokenizer(const Path& source, const RunDir& run, bool has_trained) {
-  // An attempt that saved nothing may have had another kind of tokenizer.
+  // An earlier attempt that saved nothing may have used another kind of tokenizer, whose files must
+  // not be left behind.
   if (!has_trained) RETURN_IF_ERROR(RemoveRecursively(run.tokenizer()));
   ASSIGN_OR_RETURN(const std::vector<Path> originals, ListFolder(source));
   for (const Path& original : originals) {
@@ -87,9 +90,10 @@ absl::Status CopyTokenizer(const Path& source, const RunDir& run, bool has_train
   return CopyFiles(source, run.tokenizer());
 }
 
-// Held-out text is appended to details.jsonl, and the data may have become private since that was
-// created. So it becomes no more readable than the settings, which have just been written.
-absl::Status RestrictDetails(const RunDir& run) {
+// Makes details.jsonl no more readable than settings.json, which has just been written with the
+// permissions that the data calls for. details.jsonl quotes held-out text, and the data may have
+// become private since that file was created.
+absl::Status RestrictDetailsPermissions(const RunDir& run) {
   namespace fs = std::filesystem;
   if (!Exists(run.details())) return absl::OkStatus();
   std::error_code error;
@@ -103,13 +107,15 @@ absl::Status RestrictDetails(const RunDir& run) {
                   error.message());
 }
 
-absl::Status KeepSchedule(const RunDir& run, std::span<const Rollback> rollbacks,
-                          const CheckpointManifest& saved, Job& job) {
+// Gives `job` the run's learning-rate restarts so far, and a new one if it extends a finished run.
+absl::Status CarryOverScheduleRestarts(const RunDir& run, std::span<const Rollback> rollbacks,
+                                       const CheckpointManifest& saved, Job& job) {
   ASSIGN_OR_RETURN(const std::optional<RunSettings> settings, ReadSettings(run));
   ASSIGN_OR_RETURN(const int64_t last_saved, LastSavedStep(run, rollbacks));
   CheckpointManifest reached = saved;
   const Job earlier = settings.value_or(RunSettings()).job();
-  // A run that has lost its last checkpoint repeats those steps as they were.
+  // If the run finished but lost its final checkpoint, it redoes those steps with the original
+  // schedule, so any restart belongs after the original last step.
   if (last_saved > saved.step() && last_saved == TotalSteps(earlier)) {
     reached.set_step(last_saved);
     *reached.mutable_job() = earlier;
@@ -118,7 +124,8 @@ absl::Status KeepSchedule(const RunDir& run, std::span<const Rollback> rollbacks
   return absl::OkStatus();
 }
 
-// Version 1 of a checkpoint has no history, but its rollbacks record their changes.
+// Rebuilds the history of job changes for a manifest of format version 1, which lacks one, from the
+// changes that the run's rollbacks recorded.
 void AddRollbacksToHistory(std::span<const Rollback> rollbacks, CheckpointManifest& saved) {
   for (const Rollback& rollback :
        rollbacks.first(std::min<size_t>(saved.rollbacks(), rollbacks.size()))) {
@@ -139,10 +146,11 @@ absl::StatusOr<CheckpointManifest> FindStart(const RunRequest& request) {
   ASSIGN_OR_RETURN(CheckpointManifest saved, FindCheckpoint(run, rollbacks));
   if (saved.format_version() == 1) AddRollbacksToHistory(rollbacks, saved);
   if (saved.step() > 0 || !rollbacks.empty())
-    RETURN_IF_ERROR(KeepSchedule(run, rollbacks, saved, file.job));
+    RETURN_IF_ERROR(CarryOverScheduleRestarts(run, rollbacks, saved, file.job));
 
   CheckpointManifest start;
-  // With its defaults spelled out, a job is stored alike whether or not it came from job.yaml.
+  // The round trip through YAML spells out the defaults, so that the stored job is the same whether
+  // it came from the user's file or from the run's job.yaml.
   ASSIGN_OR_RETURN(const JobFile spelled_out, ParseJob(JobToYaml(file.job), file.name, {}));
   *start.mutable_job() = spelled_out.job;
   start.set_data_fingerprint(request.data_fingerprint);
@@ -157,7 +165,7 @@ absl::StatusOr<CheckpointManifest> FindStart(const RunRequest& request) {
     return BadInput("%s would end at step %d, where it was diverging. See: drover rollback --help",
                     run.root().string(), saved.step());
   }
-  NoteResumption(run, saved, changes, start);
+  RecordResumption(run, saved, changes, start);
   return start;
 }
 
@@ -176,7 +184,7 @@ absl::Status SetUpRunDir(const RunRequest& request, const CheckpointManifest& st
   RunSettings settings = request.settings;
   *settings.mutable_job() = start.job();
   RETURN_IF_ERROR(WriteSettings(run, std::move(settings), start.step()));
-  return RestrictDetails(run);
+  return RestrictDetailsPermissions(run);
 }
 
 bool HasPinnedCopy(const JobFile& file, const RunDir& run, const Path& copy) {

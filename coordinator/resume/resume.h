@@ -1,4 +1,5 @@
-// Decides where a run goes on from, and whether it may.
+// Finds the checkpoint that a run resumes from, checks that the job may resume from it, and
+// prepares the run directory.
 #pragma once
 
 #include <optional>
@@ -13,16 +14,18 @@
 
 namespace drover {
 
-// The other models that a job names, unless the run has its own copies already.
+// The models whose weights must be pinned, that is, copied into the run directory: model.from and
+// the distillation teacher. Each is empty if the job has none or the run already has its copy.
 struct ModelsToPin {
   std::optional<StoredModel> start;
   std::optional<StoredModel> teacher;
 };
 
-// A job that has been resolved and checked against its data.
+// All that the coordinator needs to train a run. The job has been resolved and checked against its
+// data.
 struct RunRequest {
   JobFile file;
-  RunSettings settings;  // As MergeWithRun gives them.
+  RunSettings settings;  // The job's overrides and held values, from MergeWithRun.
   RunDir run;
   SplitInfo train;
   SplitInfo heldout;
@@ -30,21 +33,25 @@ struct RunRequest {
   std::string tokenizer_fingerprint;
   Path tokenizer_folder;
   ModelsToPin to_pin;
-  Stopwatch age;  // Since the checking began.
+  Stopwatch age;  // Started when the command began to check the job.
 };
 
-// What the next checkpoints will say: the job after the run's rollbacks, and the fingerprints. Its
-// step is that of the newest whole checkpoint, or 0. Says what it finds, and writes nothing.
+// Returns the manifest that the next attempt starts from. It holds the job with the run's rollbacks
+// applied, the fingerprints, and the step of the newest intact checkpoint, or 0. Fails if the job
+// may not resume from that checkpoint. Prints what it finds, but writes no files.
 absl::StatusOr<CheckpointManifest> FindStart(const RunRequest& request);
 
-// Gives the run directory all that a start from `start` needs, apart from the data.
+// Writes all that the run directory needs for an attempt from `start`: its folders, the pinned
+// weights, a copy of the tokenizer, and the settings. The data stays outside the run directory.
 absl::Status SetUpRunDir(const RunRequest& request, const CheckpointManifest& start);
 
-// Whether the run's own `copy` of another model stands in for the original, which may be gone. It
-// does for the run's own job file, and for any once the run has saved.
+// Returns whether `copy`, the run's pinned copy of another model, is used instead of the original,
+// which may no longer exist. It is used if `file` is the run's own job.yaml, or if the run has a
+// checkpoint or a rollback.
 bool HasPinnedCopy(const JobFile& file, const RunDir& run, const Path& copy);
 
-// Whether `start` is at the last step, and the run directory says so already.
+// Returns whether `start` is at the job's last step and the run directory already records the run
+// as finished with this job, so that nothing is left to write.
 bool IsRecordedAsFinished(const RunDir& run, const CheckpointManifest& start);
 
 }  // namespace drover

@@ -15,7 +15,8 @@ constexpr std::string_view kRemedy = "Restore it, or train in a new folder.";
 
 std::string PhasePrefix(int phase) { return absl::StrCat("phases.", phase, "."); }
 
-// Whether changing `key` would rewrite what a run that is in `current_phase` has done.
+// Returns whether `key` may never change in a run that has reached `current_phase`, because the
+// steps already taken depend on it.
 bool IsFixed(const std::string& key, int current_phase) {
   if (key == "model.preset" || key == "model.from" || key.ends_with("dropout_prob")) return false;
   for (int phase = 0; phase <= current_phase; ++phase) {
@@ -29,8 +30,9 @@ bool IsFixed(const std::string& key, int current_phase) {
          (key.starts_with("data.mix") && !key.ends_with(".path"));
 }
 
-// Whether `key` says where and how a run is carried out, and nothing of its result.
-bool IsAboutTheMachine(const std::string& key) {
+// Returns whether `key` only says where and how the run executes, such as paths, devices and
+// timeouts. Such a key may change at any time, even after the run has finished.
+bool IsExecutionSetting(const std::string& key) {
   constexpr std::array kPrefixes = {"data.",   "model.preset", "model.from", "device",
                                     "threads", "micro_batch",  "recompute",  "overlap",
                                     "nccl.",   "timeouts.",    "recovery."};
@@ -39,31 +41,36 @@ bool IsAboutTheMachine(const std::string& key) {
 }
 
 bool IsWarmupOver(const Job& job, int64_t step) {
-  if (job.schedule().style() == SCHEDULE_STYLE_CONTINUOUS) return false;  // It shapes the decay.
+  // In the continuous style, the length of the warm-up also shapes the decay that follows it.
+  if (job.schedule().style() == SCHEDULE_STYLE_CONTINUOUS) return false;
   return job.schedule().has_learning_rate()
              ? job.schedule().warmup_steps() <= step
              : PhaseOf(job, step).warmup_steps() <= LocateStep(job, step).steps_before + 1;
 }
 
-// Whether the rate had decayed to its end at `saved`, where `job` gives that schedule more steps.
-bool HasRunOut(const CheckpointManifest& saved, const Job& job) {
-  const Job& was = saved.job();
-  if (saved.step() == 0 || was.schedule().decay_power() == 0) return false;
-  if (saved.step() == TotalSteps(was)) return true;
-  return !was.schedule().has_learning_rate() && LocateStep(was, saved.step()).is_last_step &&
-         saved.step() < TotalSteps(job) && !LocateStep(job, saved.step()).is_last_step;
+// Returns whether the learning-rate schedule had decayed to its end at `saved`: at the last step of
+// the run, or at the last step of a phase that has its own schedule and that `job` makes longer.
+bool HasFullyDecayed(const CheckpointManifest& saved, const Job& job) {
+  const Job& previous = saved.job();
+  if (saved.step() == 0 || previous.schedule().decay_power() == 0) return false;
+  if (saved.step() == TotalSteps(previous)) return true;
+  return !previous.schedule().has_learning_rate() &&
+         LocateStep(previous, saved.step()).is_last_step && saved.step() < TotalSteps(job) &&
+         !LocateStep(job, saved.step()).is_last_step;
 }
 
-// Why a change of `key` would act on none of the steps that `job` has after `saved`, or "".
+// Returns why a change of `key` would affect none of the steps that `job` has left after `saved`,
+// or "" if the change is still in time.
 std::string WhyTooLate(const std::string& key, const CheckpointManifest& saved, const Job& job) {
   const int64_t step = saved.step();
   const PhasePosition position = LocateStep(job, step);
   const std::string current = PhasePrefix(position.index);
-  if (IsAboutTheMachine(key) || IsKeptByRun(key) || key == current + "steps") return "";
+  if (IsExecutionSetting(key) || IsKeptByRun(key) || key == current + "steps") return "";
   if (step == TotalSteps(job) && !key.starts_with("phases.")) return "it has finished";
   for (int phase = 0; phase < position.index + (position.is_last_step ? 1 : 0); ++phase) {
     if (!key.starts_with(PhasePrefix(phase))) continue;
-    // One schedule for all phases may take the place of each phase's own.
+    // Switching between per-phase schedules and one for the whole run changes the keys of finished
+    // phases too, and is allowed.
     if (job.schedule().has_learning_rate() != saved.job().schedule().has_learning_rate()) return "";
     return step == TotalSteps(job) ? "it has finished" : "that phase is over";
   }
@@ -72,12 +79,12 @@ std::string WhyTooLate(const std::string& key, const CheckpointManifest& saved, 
       job.schedule().has_learning_rate() == saved.job().schedule().has_learning_rate();
   const bool of_warmup = key == current + "warmup_steps" || key == "schedule.warmup_steps";
   const bool over =
-      HasRunOut(saved, job) || (IsWarmupOver(job, step) && IsWarmupOver(saved.job(), step));
+      HasFullyDecayed(saved, job) || (IsWarmupOver(job, step) && IsWarmupOver(saved.job(), step));
   return of_warmup && same_kind && over ? "its warm-up is over" : "";
 }
 
-// Whether `job` goes on after `step` without a warm-up of its own.
-bool GoesOnWithoutWarmup(const Job& job, int64_t step) {
+// Returns whether `job` has steps after `step` that do not begin with a new phase's own warm-up.
+bool ContinuesWithoutWarmup(const Job& job, int64_t step) {
   if (step >= TotalSteps(job)) return false;
   return !LocateStep(job, step).is_last_step || PhaseOf(job, step + 1).warmup_steps() == 0;
 }
@@ -88,19 +95,19 @@ absl::StatusOr<std::vector<KeyChange>> CheckResume(const CheckpointManifest& sav
                                                    const JobFile& file,
                                                    const std::string& data_fingerprint) {
   if (saved.data_fingerprint() != data_fingerprint) {
-    const DataConfig& was = saved.job().data();
+    const DataConfig& previous = saved.job().data();
     return file.Error(
         file.job.data().mix().empty() ? "data.path" : "data.mix",
         absl::StrCat("has other text or another vocabulary than this run was trained on (",
-                     was.mix().empty() ? was.path() : "a mix", "). ", kRemedy));
+                     previous.mix().empty() ? previous.path() : "a mix", "). ", kRemedy));
   }
   const PhasePosition position = LocateStep(saved.job(), saved.step());
   std::vector<KeyChange> changes = ChangesBetween(saved.job(), file.job);
-  const auto refusal = [&](const KeyChange& change, std::string_view ending) {
+  const auto refusal = [&](const KeyChange& change, std::string_view suffix) {
     return file.Error(change.key(),
                       absl::StrFormat("is %s, but this run was trained with %s%s",
                                       change.after().empty() ? "unset" : change.after(),
-                                      change.before().empty() ? "unset" : change.before(), ending));
+                                      change.before().empty() ? "unset" : change.before(), suffix));
   };
   for (const KeyChange& change : changes) {
     if (IsFixed(change.key(), position.index)) return refusal(change, absl::StrCat(". ", kRemedy));
@@ -129,10 +136,10 @@ void AddScheduleRestarts(const CheckpointManifest& saved, const Job& earlier, Jo
       steps.insert(restart.after_step());
     }
   }
-  if (HasRunOut(saved, job)) steps.insert(saved.step());
+  if (HasFullyDecayed(saved, job)) steps.insert(saved.step());
   job.mutable_schedule()->clear_restarts();
   for (const int64_t step : steps) {
-    if (GoesOnWithoutWarmup(job, step))
+    if (ContinuesWithoutWarmup(job, step))
       job.mutable_schedule()->add_restarts()->set_after_step(step);
   }
 }

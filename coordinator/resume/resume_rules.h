@@ -1,4 +1,4 @@
-// What a job may change in a run that has a checkpoint.
+// The rules for which job keys may change when a run resumes from a checkpoint.
 #pragma once
 
 #include <string>
@@ -9,17 +9,19 @@
 
 namespace drover {
 
-// Checks that the resolved `file` may continue from `saved`, and returns what it changes.
+// Checks that the resolved job in `file` may resume from the checkpoint `saved`, and returns the
+// keys that it changes.
 //
 // The data, the model, the objective, the distillation, the optimizer's name, the seed and the
-// steps already taken are fixed. The rest, such as the workers, the learning rate and the steps to
-// come, may change, if there is a step left that the change would act on.
+// steps already taken are fixed. Other keys, such as the learning rate and the number of steps to
+// come, may change as long as a step is left on which the change would have an effect.
 absl::StatusOr<std::vector<KeyChange>> CheckResume(const CheckpointManifest& saved,
                                                    const JobFile& file,
                                                    const std::string& data_fingerprint);
 
-// Gives `job` the schedule.restarts of `earlier`, the run's job until now, and one more if its
-// learning rate had run out at `saved`.
+// Sets the schedule.restarts of `job`, which are the steps after which the learning rate warms up
+// again. It keeps those of `saved` and of `earlier`, the run's job until now, and adds one if the
+// learning rate had fully decayed at `saved` and `job` trains on from there.
 void AddScheduleRestarts(const CheckpointManifest& saved, const Job& earlier, Job& job);
 
 }  // namespace drover

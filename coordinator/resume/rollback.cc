@@ -12,20 +12,24 @@
 namespace drover {
 namespace {
 
-// A bad update shows in the loss only later, and momentum spreads it over several steps.
-constexpr int64_t kStepsBeforeSuspects = 5;
+// The data of a few steps before a spike is skipped too, because a bad update shows in the loss
+// only later, and momentum spreads it over several steps.
+constexpr int64_t kStepsSkippedBeforeSpike = 5;
 
-// Diverging again within this many steps is recurring.
+// A divergence within this many steps of an automatic rollback's skipped data counts as the same
+// problem, and so towards recovery.max_rollbacks.
 constexpr int64_t kRecurrenceSteps = 1000;
 
-void Append(Rollback& rollback, int length, Range places) {
+// Adds the sample indices `samples`, in the example order for sequence length `length`, to the data
+// that `rollback` skips. A range that continues the previous one is merged with it.
+void AppendSkipped(Rollback& rollback, int length, Range samples) {
   auto& skipped = *rollback.mutable_skipped();
   if (skipped.empty() || skipped.rbegin()->length() != length ||
-      skipped.rbegin()->end() != places.begin) {
+      skipped.rbegin()->end() != samples.begin) {
     skipped.Add()->set_length(length);
-    skipped.rbegin()->set_begin(places.begin);
+    skipped.rbegin()->set_begin(samples.begin);
   }
-  skipped.rbegin()->set_end(places.end);
+  skipped.rbegin()->set_end(samples.end);
 }
 
 std::string LearningRateKey(const Job& job, int64_t step) {
@@ -47,8 +51,8 @@ Rollback PlanRollback(const Job& job, int64_t to_step, Range skipped_steps) {
         std::min(skipped_steps.end, step - LocateStep(job, step).steps_before + phase.steps());
     const Range in_phase{.begin = PlacesOfStep(job, step).begin,
                          .end = PlacesOfStep(job, end - 1).end};
-    for (const Range places : AroundSkipped(job, phase.length(), in_phase)) {
-      Append(rollback, phase.length(), places);
+    for (const Range samples : AroundSkipped(job, phase.length(), in_phase)) {
+      AppendSkipped(rollback, phase.length(), samples);
     }
     step = end;
   }
@@ -58,7 +62,7 @@ Rollback PlanRollback(const Job& job, int64_t to_step, Range skipped_steps) {
 absl::StatusOr<Rollback> PlanAutomaticRollback(const RunDir& run, const Job& job,
                                                std::span<const Rollback> earlier,
                                                Range suspect_steps, std::string_view cause) {
-  const Range skipped{.begin = std::max<int64_t>(1, suspect_steps.begin - kStepsBeforeSuspects),
+  const Range skipped{.begin = std::max<int64_t>(1, suspect_steps.begin - kStepsSkippedBeforeSpike),
                       .end = suspect_steps.end};
   ASSIGN_OR_RETURN(const std::optional<Checkpoint> target,
                    Checkpoint::OpenNewest(run, skipped.begin - 1));

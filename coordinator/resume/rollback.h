@@ -1,4 +1,5 @@
-// Making rollbacks, and applying the recorded ones to a job.
+// Plans rollbacks, and applies recorded ones to a job. A rollback takes a run back to an earlier
+// checkpoint, and can skip the data of some steps and change job keys.
 #pragma once
 
 #include <span>
@@ -11,20 +12,23 @@
 
 namespace drover {
 
-// Goes back to `to_step`, after which the data that `skipped_steps` have in `job` is passed over.
+// Returns a rollback to `to_step` that skips the examples which `job` assigns to `skipped_steps`.
 Rollback PlanRollback(const Job& job, int64_t to_step, Range skipped_steps);
 
-// For a run that diverged over `suspect_steps`: goes back to its newest whole checkpoint from
-// before the cause. If divergence is recurring, returns Diverged, saying what to change.
+// Plans the rollback of a run that diverged during `spike_steps`. It goes back to the newest intact
+// checkpoint from before the likely cause, and skips the data of those steps and a few before.
+// Returns Diverged, with advice for the user, if recovery.max_rollbacks has been reached or if a
+// long run would have to start over.
 absl::StatusOr<Rollback> PlanAutomaticRollback(const RunDir& run, const Job& job,
                                                std::span<const Rollback> earlier,
                                                Range suspect_steps, std::string_view cause);
 
-// Adds the data that `rollbacks` skip, and makes the changes of all but the first `applied`.
-// Applying them again does nothing.
+// Returns `job` with the data that `rollbacks` skip added to data.skipped, and with the key changes
+// of all but the first `applied` rollbacks. Applying the same rollbacks again changes nothing.
 absl::StatusOr<Job> ApplyRollbacks(Job job, std::span<const Rollback> rollbacks, int applied);
 
-// "back to step 100, skipping the data of steps 131 to 160, with seed=2".
+// Describes a rollback for the user, as in "back to step 100, skipping the data of steps 131 to
+// 160, with seed=2".
 std::string Describe(const Rollback& rollback);
 
 }  // namespace drover

@@ -21,7 +21,8 @@ std::string WithChecksumLine(std::string_view yaml) {
                       yaml);
 }
 
-// The commands are not known. The user is taken to have given what each rollback replaced.
+// Reconstructs the settings of a run that has no settings.json. The earlier commands are unknown,
+// so this assumes that the user had given each value that a rollback replaced.
 absl::StatusOr<RunSettings> InferSettings(const RunDir& run) {
   ASSIGN_OR_RETURN(const JobFile file, LoadJob(run.job(), {}));
   ASSIGN_OR_RETURN(const std::vector<Rollback> rollbacks, ReadRollbacks(run));

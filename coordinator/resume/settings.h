@@ -1,5 +1,5 @@
-// A run's stored settings: settings.json, and job.yaml, which shows them and which the user may
-// edit.
+// Reads and writes a run's stored settings. settings.json is the record of the job and its
+// overrides. job.yaml shows the same job to the user, who may edit it.
 #pragma once
 
 #include <optional>
@@ -10,23 +10,24 @@
 
 namespace drover {
 
-// Empty if the run has never been set up. For a run without settings.json, they are worked out from
-// its job.yaml and its rollbacks.
+// Returns the run's settings, or nullopt if the run has never been set up. If settings.json is
+// missing, the settings are inferred from job.yaml and the rollbacks.
 absl::StatusOr<std::optional<RunSettings>> ReadSettings(const RunDir& run);
 
-// The job of those settings, with the rollbacks that have been recorded since.
+// Returns the run's stored job, with any rollbacks that were recorded since then applied.
 absl::StatusOr<Job> CurrentJob(const RunDir& run);
 
-// Logs what changes as an event at `step`, and writes both files. A job.yaml that the user has
-// edited is kept among the logs.
+// Writes settings.json and job.yaml, and logs any changed keys as an event at `step`. If that
+// replaces a job.yaml that the user has edited, the edited file is first copied to the logs folder.
 absl::Status WriteSettings(const RunDir& run, RunSettings settings, int64_t step);
 
-// Copies a file of the run that the user has edited into its logs, and says so.
+// Copies a file of the run that the user has edited into the logs folder, and prints where it is.
 absl::Status KeepEditedFile(const RunDir& run, const Path& file);
 
+// Returns whether `file` was loaded from the run's own job.yaml.
 bool IsOwnJobFile(const JobFile& file, const RunDir& run);
 
-// Whether job.yaml is there, and exactly as Drover wrote it.
+// Returns whether job.yaml exists and is exactly as Drover wrote it, by its checksum line.
 bool IsJobFileUnedited(const RunDir& run);
 
 }  // namespace drover

@@ -51,8 +51,9 @@ absl::StatusOr<int> ListenOn(const std::string& address, int port) {
   return status;
 }
 
-// The host and the port that getsockname or getpeername gives, in digits.
-std::pair<std::string, std::string> Describe(int socket, int (*name)(int, sockaddr*, socklen_t*)) {
+// Returns the numeric host and port of `socket`. `name` is getsockname or getpeername.
+std::pair<std::string, std::string> NumericAddress(int socket,
+                                                   int (*name)(int, sockaddr*, socklen_t*)) {
   sockaddr_storage storage{};
   auto* const address = reinterpret_cast<sockaddr*>(&storage);
   socklen_t size = sizeof(storage);
@@ -61,7 +62,7 @@ std::pair<std::string, std::string> Describe(int socket, int (*name)(int, sockad
   name(socket, address, &size);
   ::getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(),
                 NI_NUMERICHOST | NI_NUMERICSERV);
-  // An IPv6 socket shows its IPv4 peers with this prefix.
+  // An IPv6 socket reports its IPv4 peers with the prefix "::ffff:".
   return {std::string(absl::StripPrefix(host.data(), "::ffff:")), port.data()};
 }
 
@@ -80,10 +81,10 @@ void Disconnect(int socket) {
 absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(const std::string& address, int port,
                                                          Limits limits) {
   absl::StatusOr<int> socket = ListenOn(address.empty() ? "::" : address, port);
-  if (!socket.ok() && address.empty()) socket = ListenOn("0.0.0.0", port);  // IPv6 is off.
+  if (!socket.ok() && address.empty()) socket = ListenOn("0.0.0.0", port);  // IPv6 may be disabled.
   RETURN_IF_ERROR(socket.status());
-  return std::make_unique<Listener>(*socket, std::stoi(Describe(*socket, &::getsockname).second),
-                                    limits);
+  return std::make_unique<Listener>(
+      *socket, std::stoi(NumericAddress(*socket, &::getsockname).second), limits);
 }
 
 Listener::~Listener() {
@@ -99,7 +100,7 @@ void Listener::Start(Handler handler) {
 
 void Listener::Stop() {
   acceptor_.request_stop();
-  ::shutdown(socket_, SHUT_RDWR);  // This also ends the thread's poll.
+  ::shutdown(socket_, SHUT_RDWR);  // This also wakes the acceptor from its poll.
   if (acceptor_.joinable()) acceptor_.join();
   CloseExpired(0);
 }
@@ -131,7 +132,7 @@ bool Listener::Accept(const Handler& handler) {
     return false;
   }
   SetOption(socket, IPPROTO_TCP, TCP_NODELAY, 1);
-  const auto [host, port] = Describe(socket, &::getpeername);
+  const auto [host, port] = NumericAddress(socket, &::getpeername);
   const std::string peer = absl::StrCat(host, ":", port);
   {
     const std::scoped_lock lock(mutex_);
@@ -141,7 +142,7 @@ bool Listener::Accept(const Handler& handler) {
   return true;
 }
 
-// Closes the connections that have ended, or are at least that old.
+// Closes the unauthenticated connections that have ended or are at least `seconds` old.
 void Listener::CloseExpired(double seconds) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(unauthenticated_, [seconds](const Connection& connection) {
@@ -151,7 +152,8 @@ void Listener::CloseExpired(double seconds) {
   });
 }
 
-// False if the next connection has to stay in the kernel's queue for now.
+// Closes the oldest unauthenticated connection if their number is at the limit. Returns false if
+// that connection is still in its grace period, in which case the new one waits in the backlog.
 bool Listener::MakeRoom() {
   const std::scoped_lock lock(mutex_);
   if (std::ssize(unauthenticated_) < limits_.connections) return true;

@@ -1,3 +1,4 @@
+// The TCP listener in front of both the coordinator's gRPC server and the dashboard's HTTP server.
 #pragma once
 
 #include <deque>
@@ -14,23 +15,24 @@
 
 namespace drover {
 
-// Accepts a server's TCP connections, and bounds those that have not shown a token. When there are
-// too many, the oldest is closed to make room, so idle or slow clients cannot keep others out.
-// Thread-safe.
+// Accepts a server's TCP connections, and limits the unauthenticated ones, which are those that
+// have not yet presented a valid token. When there are too many, the oldest is closed to make room,
+// so idle or slow clients cannot lock others out. Thread-safe.
 class Listener {
  public:
-  // All are about connections that have not shown a token.
+  // These limits apply only to unauthenticated connections.
   struct Limits {
-    int connections = 0;       // Each takes two open files.
-    double grace_seconds = 0;  // None is closed for a newer one before this age.
-    double seconds = 0;        // All are closed at this age.
+    int connections = 0;       // How many may be open at once. Each takes two file descriptors.
+    double grace_seconds = 0;  // A connection younger than this is never closed to make room.
+    double seconds = 0;        // A connection is closed when it reaches this age.
   };
 
-  // Takes over `socket`, which does not block. `peer` is "HOST:PORT", with the host in digits and
-  // without brackets. To end the connection, call shutdown before close.
+  // A handler takes ownership of the non-blocking `socket`. `peer` is "HOST:PORT", with a numeric
+  // host and no brackets. To end the connection, the handler must call shutdown before close,
+  // because the Listener may still hold a duplicate of the descriptor.
   using Handler = std::function<void(int socket, const std::string& peer)>;
 
-  // An empty `address` stands for all of this machine's, and port 0 for any that is free.
+  // Binds and listens. An empty `address` means all interfaces, and port 0 means any free port.
   static absl::StatusOr<std::unique_ptr<Listener>> Open(const std::string& address, int port,
                                                         Limits limits);
 
@@ -41,18 +43,19 @@ class Listener {
 
   int port() const { return port_; }
 
-  // Calls `handler` for each connection, on a thread of its own. Call it once.
+  // Starts one background thread that calls `handler` for each new connection. Call this only once.
   void Start(Handler handler);
 
-  // Refuses new connections, and closes those without a token. `handler` is not called again.
+  // Stops accepting, and closes the unauthenticated connections. The handler is not called again.
   void Stop();
 
-  // Lifts the limits from the connection of `peer`, which has shown the token.
+  // Exempts the connection of `peer` from the limits. Call this once `peer` has sent a valid token.
   void Authenticate(std::string_view peer);
 
  private:
   struct Connection {
-    int socket = -1;  // A duplicate, so its number stays ours when the server closes its own.
+    // A duplicate of the handler's descriptor, which stays valid after the handler closes its own.
+    int socket = -1;
     std::string peer;
     Stopwatch age;
   };

@@ -22,14 +22,16 @@
 namespace drover {
 namespace {
 
-constexpr int64_t kMostCallersPerStep = 64;
-constexpr int kMostCallsPerConnection = 4;  // A worker makes two at a time.
-constexpr Listener::Limits kWithoutToken{.connections = 128, .grace_seconds = 0.5, .seconds = 10};
+constexpr int64_t kMaxCallersPerStep = 64;
+constexpr int kMaxCallsPerConnection = 4;  // A worker makes at most two calls at a time.
+constexpr Listener::Limits kUnauthenticatedLimits{
+    .connections = 128, .grace_seconds = 0.5, .seconds = 10};
 
-// For connections without a token, for the dashboard's, and for files.
-constexpr int kOtherOpenFiles = (2 * kWithoutToken.connections) + 256 + 128;
+// The file descriptors needed beyond one for each worker: for unauthenticated connections, for the
+// dashboard's connections, and for ordinary files.
+constexpr int kOtherOpenFiles = (2 * kUnauthenticatedLimits.connections) + 256 + 128;
 
-absl::Status AllowOpenFiles(rlim_t count) {
+absl::Status RaiseOpenFileLimit(rlim_t count) {
   rlimit limit{};
   if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= count) return absl::OkStatus();
   limit.rlim_cur = count;
@@ -38,7 +40,8 @@ absl::Status AllowOpenFiles(rlim_t count) {
                   count, limit.rlim_max);
 }
 
-// gRPC's name for a peer is a URI, such as ipv4:127.0.0.1:80 or ipv6:%5B::1%5D:80.
+// Returns the caller's address as "HOST:PORT", the form that Listener uses. gRPC gives it as a URI,
+// such as ipv4:127.0.0.1:80 or ipv6:%5B::1%5D:80.
 std::string PeerOf(const grpc::ServerContext& context) {
   return absl::StrReplaceAll(context.peer(),
                              {{"ipv4:", ""}, {"ipv6:%5B", ""}, {"%5D", ""}, {"::ffff:", ""}});
@@ -55,7 +58,7 @@ class GrpcService final : public Service, private Coordinator::Service {
   }
 
   absl::Status Listen(bool local) {
-    auto listener = Listener::Open(local ? "127.0.0.1" : "", 0, kWithoutToken);
+    auto listener = Listener::Open(local ? "127.0.0.1" : "", 0, kUnauthenticatedLimits);
     RETURN_IF_ERROR(
         Annotate(listener.status(), "the coordinator cannot open a port on " + HostName()));
     listener_ = *std::move(listener);
@@ -63,9 +66,10 @@ class GrpcService final : public Service, private Coordinator::Service {
     address_ = absl::StrCat(local ? "127.0.0.1" : host, ":", listener_->port());
 
     ASSIGN_OR_RETURN(const auto credentials, Credentials(local));
-    grpc::EnableDefaultHealthCheckService(true);  // It says only that the server is up.
+    // The standard health check needs no token, and reveals only that the server is up.
+    grpc::EnableDefaultHealthCheckService(true);
     grpc::ServerBuilder builder;
-    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMostCallsPerConnection);
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsPerConnection);
     builder.experimental().AddPassiveListener(credentials, connections_);
     builder.RegisterService(this);
     server_ = builder.BuildAndStart();
@@ -103,12 +107,12 @@ class GrpcService final : public Service, private Coordinator::Service {
 
   void RequestSave() override {
     const std::scoped_lock lock(mutex_);
-    orders_.set_saves_requested(orders_.saves_requested() + 1);
+    control_requests_.set_saves_requested(control_requests_.saves_requested() + 1);
   }
 
   void RequestStop() override {
     const std::scoped_lock lock(mutex_);
-    orders_.set_stop(true);
+    control_requests_.set_stop(true);
   }
 
   int64_t Rebalance(std::vector<double> speeds) override {
@@ -151,10 +155,11 @@ class GrpcService final : public Service, private Coordinator::Service {
     return handle(worker);
   }
 
-  // All ranks reach a step at the same moment. In a large job each gets several steps at once, and
-  // its turn to ask again comes at another step than its neighbours'. Requires the lock.
+  // Returns the assignments of `rank` for `step` and, in a large job, for a few steps more. All
+  // ranks reach a step at the same moment, so their batches end at staggered steps, and about
+  // kMaxCallersPerStep ranks call in any one step. The caller must hold mutex_.
   Assignments AssignFrom(int64_t step, int rank) {
-    const int64_t steps_per_call = CeilDiv(std::ssize(workers_), kMostCallersPerStep);
+    const int64_t steps_per_call = CeilDiv(std::ssize(workers_), kMaxCallersPerStep);
     Assignments assignments;
     while (step <= TotalSteps(join_reply_.job())) {
       *assignments.add_steps() = assigner_.Assign(step++, rank);
@@ -194,7 +199,8 @@ class GrpcService final : public Service, private Coordinator::Service {
         worker.since_progress.Lap();
       }
       if (now.writing_step() != before.writing_step()) worker.since_writing.Lap();
-      // A worker that missed our reply sends the same events again.
+      // A worker that missed a reply sends the same events again, so those already seen are
+      // dropped.
       int64_t number = request->events_before();
       for (const Event& event : request->events()) {
         if (number++ < worker.events_received) continue;
@@ -202,7 +208,7 @@ class GrpcService final : public Service, private Coordinator::Service {
         events_.push_back({request->caller().rank(), event});
         reported_.notify_one();
       }
-      if (request->caller().rank() == 0) *reply = orders_;
+      if (request->caller().rank() == 0) *reply = control_requests_;
       return grpc::Status::OK;
     });
   }
@@ -210,19 +216,21 @@ class GrpcService final : public Service, private Coordinator::Service {
   const JoinReply join_reply_;
   const std::string token_ = RandomToken();
 
-  // Set once, by Listen, before any call.
+  // Listen sets these three before any call arrives, so they need no lock.
   std::string address_;
   std::string certificate_;
   std::unique_ptr<Listener> listener_;
 
-  mutable std::mutex mutex_;  // Guards this group, but for the size of workers_, which is fixed.
+  // Guards the members down to control_requests_. The size of workers_ is fixed, and may be read
+  // without the lock.
+  mutable std::mutex mutex_;
   std::condition_variable reported_;
   Assigner assigner_;
   std::vector<Worker> workers_;
   std::vector<RankedEvent> events_;
-  ControlRequests orders_;
+  ControlRequests control_requests_;
 
-  // Last, so that no call outlives the rest.
+  // Declared last, so that no call is still running when the other members are destroyed.
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<grpc::experimental::PassiveListener> connections_;
 };
@@ -231,7 +239,8 @@ class GrpcService final : public Service, private Coordinator::Service {
 
 absl::StatusOr<std::unique_ptr<Service>> Service::Start(JoinReply join_reply, Assigner assigner,
                                                         int workers, bool local) {
-  RETURN_IF_ERROR(AllowOpenFiles(workers + kOtherOpenFiles));  // A connection for each worker.
+  // Each worker has one connection.
+  RETURN_IF_ERROR(RaiseOpenFileLimit(workers + kOtherOpenFiles));
   join_reply.set_workers(workers);
   auto service = std::make_unique<GrpcService>(std::move(join_reply), std::move(assigner), workers);
   RETURN_IF_ERROR(service->Listen(local));

@@ -1,3 +1,4 @@
+// The coordinator's end of protocol.proto: the gRPC server that workers call.
 #pragma once
 
 #include <cstdint>
@@ -10,27 +11,29 @@
 
 namespace drover {
 
+// What the coordinator currently knows about one worker.
 struct WorkerState {
   bool joined = false;
   std::string host;
   int pid = 0;
-  Heartbeat heartbeat;
-  double writing_seconds = 0;  // Since it began the checkpoint that it is writing, if any.
-  double stalled_seconds = 0;  // Since its step or activity last changed.
-  double silent_seconds = 0;   // Since it was last heard, or since the service started.
+  Heartbeat heartbeat;         // The latest one.
+  double writing_seconds = 0;  // Time spent on the checkpoint shard that it is writing, or 0.
+  double stalled_seconds = 0;  // Time since its step or activity last changed.
+  double silent_seconds = 0;   // Time since its last call, or since the service started.
 };
 
+// An event, and the rank that sent it.
 struct RankedEvent {
   int rank = 0;
   Event event;
 };
 
-// The coordinator's gRPC server. It answers from memory and queues what workers report
-// for the supervisor, so slow storage never delays a worker's call. Thread-safe.
+// The gRPC server of one attempt. It answers from memory, and queues the workers' events for the
+// supervisor, so slow storage never delays a worker's call. Thread-safe.
 class Service {
  public:
-  // It listens on loopback if the workers are `local`, and otherwise on every interface, with TLS.
-  // What `assigner` refers to must outlive it.
+  // Starts the server on a free port: on loopback if the workers are `local`, and otherwise on
+  // every interface, with TLS. The job and data that `assigner` refers to must outlive the server.
   static absl::StatusOr<std::unique_ptr<Service>> Start(JoinReply join_reply, Assigner assigner,
                                                         int workers, bool local);
 
@@ -41,20 +44,21 @@ class Service {
   // A random secret that every call must carry.
   virtual const std::string& token() const = 0;
 
-  // In PEM, made for this server alone. Empty if the workers are local.
+  // The TLS certificate that was generated for this server, in PEM. Empty if the workers are local.
   virtual const std::string& certificate() const = 0;
 
-  // Each event once, and each rank's in order. Waits up to `seconds` for the first.
+  // Removes and returns the queued events, waiting up to `seconds` if there are none. Each event is
+  // returned exactly once, and each rank's events are in the order sent.
   virtual std::vector<RankedEvent> TakeEvents(double seconds) = 0;
 
-  // By rank.
+  // Returns a snapshot of every worker's state, indexed by rank.
   virtual std::vector<WorkerState> workers() const = 0;
 
-  // Rank 0 gets these with the reply to its next report.
+  // These ask the workers to save or to stop. Rank 0 learns of it in the reply to its next report.
   virtual void RequestSave() = 0;
   virtual void RequestStop() = 0;
 
-  // As Assigner::Rebalance.
+  // Makes the ranks' shares of each step proportional to `speeds`. Returns the first step affected.
   virtual int64_t Rebalance(std::vector<double> speeds) = 0;
 };
 

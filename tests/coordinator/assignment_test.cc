@@ -1,3 +1,4 @@
+// Tests how the Assigner splits steps among ranks, and the gRPC service that hands the shares out.
 #include <grpcpp/grpcpp.h>
 
 #include <set>
@@ -20,7 +21,7 @@ SplitInfo ShardsOf(const std::vector<int64_t>& tokens) {
   return split;
 }
 
-// All ranks' examples for the steps up to `last`, in order.
+// Returns the examples that all `workers` are assigned in steps 1 to `last`, by step and then rank.
 std::vector<ExampleId> Assigned(const Job& job, const SplitInfo& train, int workers, int64_t last) {
   const SplitInfo no_heldout;
   Assigner assigner(job, train, no_heldout, workers);
@@ -37,7 +38,8 @@ std::vector<ExampleId> Assigned(const Job& job, const SplitInfo& train, int work
 }
 
 TEST(AssignerTest, AnyWorkersReadEachExampleOnceAnEpochFromUnevenShards) {
-  // At length 8 the stride is 6. Two phases of that length continue one order.
+  // A sequence of length 8 holds 6 tokens of text, so each shard has about a sixth as many examples
+  // as tokens. The two phases have the same length, and so continue one example order.
   const Job job = JobFrom(R"(
 phases: [{steps: 100, length: 8, global_batch: 7}, {steps: 700, length: 8, global_batch: 3}])");
   const std::pair<std::vector<int64_t>, size_t> cases[] = {
@@ -84,7 +86,7 @@ checkpoint: {every_steps: 5})");
   EXPECT_THAT(saved, testing::ElementsAre(3, 5, 7));
 }
 
-TEST(AssignerTest, PassesOverSkippedExamplesAndNoOthers) {
+TEST(AssignerTest, LeavesOutSkippedExamplesAndNoOthers) {
   const std::string phases = "phases: [{steps: 9, length: 8, global_batch: 7}]\n";
   const SplitInfo shards = ShardsOf({300, 400});
   std::vector<ExampleId> expected = Assigned(JobFrom(phases), shards, 1, 9);
@@ -95,6 +97,7 @@ TEST(AssignerTest, PassesOverSkippedExamplesAndNoOthers) {
   for (const int workers : {1, 3}) EXPECT_EQ(Assigned(job, shards, workers, 7), expected);
 }
 
+// Returns how many examples each rank is assigned in `step`.
 std::vector<int64_t> Sizes(Assigner& assigner, int64_t step, int workers) {
   std::vector<int64_t> sizes(workers);
   for (int rank = 0; rank < workers; ++rank) {
@@ -118,7 +121,7 @@ TEST(AssignerTest, RebalancesWholeMicroBatchesAndNeverAStepThatWasAskedFor) {
   EXPECT_THAT(Sizes(assigner, 4, 2), testing::ElementsAre(8, 22));
 }
 
-// Over real gRPC on loopback.
+// Runs a real gRPC server for two workers on loopback.
 class ServiceTest : public testing::Test {
  protected:
   ServiceTest() {
@@ -136,12 +139,12 @@ class ServiceTest : public testing::Test {
   AttemptRecord record_;
 };
 
-TEST_F(ServiceTest, AnswersARepeatedQuestionAlike) {
-  const auto link = OrDie(CoordinatorClient::Join(record_, 1));
+TEST_F(ServiceTest, ARepeatedRequestGetsTheSameAssignment) {
+  const auto client = OrDie(CoordinatorClient::Join(record_, 1));
   const std::string expected = Assigner(job_, shards_, shards_, 2).Assign(3, 1).SerializeAsString();
-  EXPECT_EQ(OrDie(link->GetAssignment(3)).SerializeAsString(), expected);
-  EXPECT_EQ(OrDie(link->GetAssignment(3)).SerializeAsString(), expected);
-  EXPECT_THAT(link->GetAssignment(6).status().message(), testing::HasSubstr("no such step"));
+  EXPECT_EQ(OrDie(client->GetAssignment(3)).SerializeAsString(), expected);
+  EXPECT_EQ(OrDie(client->GetAssignment(3)).SerializeAsString(), expected);
+  EXPECT_THAT(client->GetAssignment(6).status().message(), testing::HasSubstr("no such step"));
 }
 
 TEST_F(ServiceTest, AWorkerOfALargeJobGetsEachStepsOwnAssignmentInAnyOrder) {
@@ -152,12 +155,12 @@ TEST_F(ServiceTest, AWorkerOfALargeJobGetsEachStepsOwnAssignmentInAnyOrder) {
   service_ = OrDie(Service::Start(join_reply, assigner, 1000, /*local=*/true));
   record_.set_address(service_->address());
   record_.set_token(service_->token());
-  const auto link = OrDie(CoordinatorClient::Join(record_, 77));
+  const auto client = OrDie(CoordinatorClient::Join(record_, 77));
   for (const int step : {1, 2, 3, 5, 4, 18, 20, 19, 2, 39, 40}) {
-    EXPECT_EQ(OrDie(link->GetAssignment(step)).SerializeAsString(),
+    EXPECT_EQ(OrDie(client->GetAssignment(step)).SerializeAsString(),
               assigner.Assign(step, 77).SerializeAsString());
   }
-  EXPECT_FALSE(link->GetAssignment(41).ok());
+  EXPECT_FALSE(client->GetAssignment(41).ok());
 }
 
 TEST_F(ServiceTest, RejectsAWorkerOfAnotherAttemptOrRank) {
@@ -167,13 +170,13 @@ TEST_F(ServiceTest, RejectsAWorkerOfAnotherAttemptOrRank) {
   EXPECT_THAT(CoordinatorClient::Join(record_, 0).status().message(), testing::HasSubstr("token"));
 }
 
-TEST_F(ServiceTest, ALinkDeliversEveryEventInOrderBeforeItCloses) {
+TEST_F(ServiceTest, AClientDeliversEveryEventInOrderBeforeItCloses) {
   {
-    const auto link = OrDie(CoordinatorClient::Join(record_, 0));
+    const auto client = OrDie(CoordinatorClient::Join(record_, 0));
     for (int step = 0; step < 1000; ++step) {
       Event event;
       event.mutable_step()->set_step(step);
-      link->Send(event);
+      client->Send(event);
     }
   }
   const std::vector<RankedEvent> events = service_->TakeEvents(0);
@@ -183,11 +186,11 @@ TEST_F(ServiceTest, ALinkDeliversEveryEventInOrderBeforeItCloses) {
 
 TEST_F(ServiceTest, WorkersAndTheSupervisorMayCallAtOnce) {
   constexpr int kEvents = 50;
-  std::vector<int64_t> examples(2);  // By rank, over all steps.
+  std::vector<int64_t> examples(2);  // The number of examples that each rank was assigned.
   const auto work = [&](int rank) {
-    const auto link = OrDie(CoordinatorClient::Join(record_, rank));
+    const auto client = OrDie(CoordinatorClient::Join(record_, rank));
     for (int step = 1; step <= 5; ++step) {
-      const Assignment assignment = OrDie(link->GetAssignment(step));
+      const Assignment assignment = OrDie(client->GetAssignment(step));
       for (const WindowRange& range : assignment.train()) {
         examples[rank] += range.end() - range.begin();
       }
@@ -195,7 +198,7 @@ TEST_F(ServiceTest, WorkersAndTheSupervisorMayCallAtOnce) {
     for (int number = 0; number < kEvents; ++number) {
       Event event;
       event.set_note(std::to_string(number));
-      link->Send(event);
+      client->Send(event);
     }
   };
   std::jthread first(work, 0);
@@ -215,7 +218,7 @@ TEST_F(ServiceTest, WorkersAndTheSupervisorMayCallAtOnce) {
   EXPECT_EQ(examples[0] + examples[1], 5 * 4);
 }
 
-TEST_F(ServiceTest, AReportWhoseReplyWasLostCountsOnceAndOnlyRankZeroGetsOrders) {
+TEST_F(ServiceTest, ARetriedReportCountsOnceAndOnlyRankZeroGetsControlRequests) {
   grpc::ChannelArguments direct;
   direct.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   Coordinator::Stub stub(grpc::CreateCustomChannel("ipv4:" + service_->address(),
@@ -224,9 +227,9 @@ TEST_F(ServiceTest, AReportWhoseReplyWasLostCountsOnceAndOnlyRankZeroGetsOrders)
   request.mutable_caller()->set_token(service_->token());
   const auto report = [&] {
     grpc::ClientContext context;
-    ControlRequests orders;
-    EXPECT_TRUE(stub.Report(&context, request, &orders).ok());
-    return orders;
+    ControlRequests requests;
+    EXPECT_TRUE(stub.Report(&context, request, &requests).ok());
+    return requests;
   };
   service_->RequestStop();
   request.add_events()->set_note("first");

@@ -1,4 +1,4 @@
-// The coordinator's two servers, over real sockets on loopback.
+// Tests how the coordinator's gRPC and HTTP servers handle connections, with real loopback sockets.
 #include <arpa/inet.h>
 #include <grpcpp/grpcpp.h>
 #include <sys/socket.h>
@@ -21,7 +21,7 @@
 namespace drover {
 namespace {
 
-// A client that connects and says nothing.
+// A client that connects and never sends anything.
 class IdleClient {
  public:
   explicit IdleClient(int port) : socket_(::socket(AF_INET, SOCK_STREAM, 0)) {
@@ -34,10 +34,10 @@ class IdleClient {
   IdleClient& operator=(const IdleClient&) = delete;
   ~IdleClient() { ::close(socket_); }
 
-  // False if the server still has not closed the connection after half a minute.
+  // Waits for the server to close the connection. Returns false if that takes over 30 seconds.
   bool WaitUntilClosed() const {
-    const timeval patience{.tv_sec = 30};
-    ::setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+    const timeval timeout{.tv_sec = 30};
+    ::setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
     std::array<char, 256> greeting{};
     ssize_t count = 1;
     while (count > 0) count = ::recv(socket_, greeting.data(), greeting.size(), 0);
@@ -66,7 +66,7 @@ class ConnectionsTest : public testing::Test {
     record_.set_certificate(service_->certificate());
   }
 
-  // Without a certificate to trust, it does not encrypt.
+  // Opens a TLS channel that trusts `certificate`, or a plaintext channel if that is empty.
   std::shared_ptr<grpc::Channel> Connect(const std::string& certificate) const {
     grpc::ChannelArguments arguments;
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
@@ -82,8 +82,8 @@ class ConnectionsTest : public testing::Test {
     ReportRequest request;
     request.mutable_caller()->set_token(record_.token());
     grpc::ClientContext context;
-    ControlRequests orders;
-    return Coordinator::Stub(channel).Report(&context, request, &orders).ok();
+    ControlRequests requests;
+    return Coordinator::Stub(channel).Report(&context, request, &requests).ok();
   }
 
   // The training data is a mix of two data sets.
@@ -116,7 +116,7 @@ TEST_F(ConnectionsTest, AcrossNodesOnlyTlsWithTheAttemptsCertificateGetsThrough)
   EXPECT_TRUE(Report(Connect(record_.certificate())));
 }
 
-TEST_F(ConnectionsTest, IdleClientsMakeWayForOthersAndAWorkerKeepsItsConnection) {
+TEST_F(ConnectionsTest, IdleClientsAreEvictedAndAWorkerKeepsItsConnection) {
   for (const bool local : {true, false}) {
     Start(local);
     const std::shared_ptr<grpc::Channel> worker = Connect(record_.certificate());
@@ -142,10 +142,10 @@ TEST_F(ConnectionsTest, AnAssignmentMayBeLargerThanFourMegabytes) {
 TEST_F(ConnectionsTest, EventsOfMoreThanFourMegabytesInAllArrive) {
   Start(/*local=*/true);
   {
-    const auto link = OrDie(CoordinatorClient::Join(record_, 0));
+    const auto client = OrDie(CoordinatorClient::Join(record_, 0));
     Event event;
     event.mutable_step()->mutable_trust_ratios()->Resize(10'000, 1);
-    for (int i = 0; i < 200; ++i) link->Send(event);
+    for (int i = 0; i < 200; ++i) client->Send(event);
   }
   EXPECT_EQ(service_->TakeEvents(0).size(), 200U);
 }
@@ -157,8 +157,9 @@ class EchoPath final : public dashboard::HttpHandler {
   }
 };
 
-// Both sides are in one program, so their types must not share a name.
-TEST(HttpServerTest, AnswersTheHubsClientAmongIdleOnes) {
+// The request comes from the Hugging Face Hub's HTTP client. That client and this server are linked
+// into one program, so the test also catches a clash between the names of their types.
+TEST(HttpServerTest, ServesARequestWhileManyIdleClientsAreConnected) {
   const auto server = OrDie(dashboard::HttpServer::Start(
       "127.0.0.1", 0, dashboard::Priority::kNormal, std::make_shared<EchoPath>()));
   std::deque<IdleClient> idle;

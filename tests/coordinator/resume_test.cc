@@ -1,3 +1,4 @@
+// Tests which job keys may change on resume, and how long overrides stay in force.
 #include "artifacts/checkpoint/rollbacks.h"
 #include "coordinator/resume/job_keys.h"
 #include "coordinator/resume/overrides.h"
@@ -31,7 +32,7 @@ absl::StatusOr<std::vector<KeyChange>> ResumeAt(int64_t step, const std::string&
   return CheckResume(SavedAt(step), OrDie(ParseJob(kResumedJob, "job.yaml", {change})), data);
 }
 
-TEST(ResumeTest, RefusesToRewriteThePastNamingTheKey) {
+TEST(ResumeTest, RefusesToChangeWhatPastStepsDependOnAndNamesTheKey) {
   for (const std::string key : {"model.hidden_size", "seed", "objective.max_ngram",
                                 "phases.0.steps", "phases.1.length", "phases.1.global_batch"}) {
     EXPECT_THAT(ResumeAt(15, key + "=9"), IsRefusal(key + " is 9, but this run was trained with"));
@@ -57,13 +58,13 @@ TEST(ResumeTest, RefusesAChangeThatNoStepIsLeftFor) {
   ASSERT_OK(ResumeAt(30, "threads=9").status());
 }
 
-TEST(ResumeTest, ARunThatIsMadeLongerHasNoUseForItsFirstWarmup) {
+TEST(ResumeTest, RefusesToChangeTheWarmupWhenExtendingAFinishedRun) {
   const JobFile longer =
       OrDie(ParseJob(kResumedJob, "job.yaml", {"phases.2.steps=50", "phases.2.warmup_steps=20"}));
   EXPECT_THAT(CheckResume(SavedAt(30), longer, "same"), IsRefusal("phases.2.warmup_steps"));
 }
 
-TEST(ResumeTest, OnlyAScheduleThatHadRunOutRestarts) {
+TEST(ResumeTest, OnlyAFullyDecayedScheduleRestarts) {
   for (const int64_t step : {25, 30}) {
     Job longer = OrDie(ParseJob(kResumedJob, "job.yaml", {"phases.2.steps=50"})).job;
     AddScheduleRestarts(SavedAt(step), Job(), longer);
@@ -78,12 +79,14 @@ class OverridesTest : public testing::Test {
     MakeFolders(run_.logs()).IgnoreError();
   }
 
-  // The rate in force after a command whose file has `rate`. The run then has a checkpoint.
+  // Simulates `drover train` with a job file whose learning rate is `rate`, and leaves the run with
+  // a checkpoint. Returns the learning rate that is then in force.
   double Train(double rate, const std::vector<std::string>& overrides = {}) {
     const std::string yaml = absl::StrFormat("phases: [{steps: 9, learning_rate: %g}]", rate);
     return Start(OrDie(ParseJob(yaml, "job.yaml", overrides)), Sender::kUser);
   }
 
+  // Does the same with the run's own job.yaml as the job file.
   double TrainOwnFile(Sender sender, const std::vector<std::string>& overrides = {}) {
     return Start(OrDie(LoadJob(run_.job(), overrides)), sender);
   }
@@ -108,7 +111,7 @@ class OverridesTest : public testing::Test {
   const RunDir run_{ScratchFolder()};
 };
 
-TEST_F(OverridesTest, OneHoldsUntilTheKeyGetsANewValue) {
+TEST_F(OverridesTest, AnOverrideHoldsUntilItsKeyGetsANewValue) {
   EXPECT_EQ(Train(1, {"phases.0.learning_rate=2"}), 2);
   EXPECT_EQ(Train(1), 2);
   EXPECT_EQ(Train(1, {"phases.0.learning_rate=1"}), 1);

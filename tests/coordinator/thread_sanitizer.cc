@@ -1,16 +1,18 @@
-// What ThreadSanitizer needs because Abseil and gRPC are prebuilt without it.
+// Settings that ThreadSanitizer needs because Abseil and gRPC are prebuilt without it.
 #include "absl/synchronization/mutex.h"
 
 #ifdef ABSL_HAVE_THREAD_SANITIZER
 
-// In the prebuilt library it is inline and empty.
+// Under ThreadSanitizer, Abseil's header declares this function out of line. The prebuilt library
+// has no such symbol, because there the function is inline and empty.
 void absl::Mutex::Dtor() {}
 
-// It cannot see the libraries' own locks, so it must not judge their memory either.
+// ThreadSanitizer cannot see the prebuilt libraries' locks, so it must ignore their memory
+// accesses.
 extern "C" const char* __tsan_default_options() { return "ignore_noninstrumented_modules=1"; }
 
-// Nor can it see gRPC hand a call from one of its threads to another. None of these is on the stack
-// of our handlers, which stay checked.
+// ThreadSanitizer also cannot see gRPC hand a call from one of its threads to another. None of
+// these frames is on the stack of Drover's own handlers, so those are still checked.
 extern "C" const char* __tsan_default_suppressions() {
   return "race_top:^grpc::\n"
          "race:grpc::internal::CallOp\n"
