@@ -11,8 +11,8 @@ import { showCheckpoints, showData, showEvents, showJob } from "./records.js";
 import { Run } from "./run.js";
 import { setUpTheme } from "./theme.js";
 import { showTiles } from "./tiles.js";
-import { showTime } from "./time.js";
-import { showTrust } from "./trust.js";
+import { showTime } from "./time_breakdown.js";
+import { showTrust } from "./trust_ratios.js";
 import { view } from "./view.js";
 import { showWorkers } from "./workers.js";
 
