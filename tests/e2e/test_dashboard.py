@@ -1,4 +1,4 @@
-"""The dashboard's API and access rules, and the formats that other tools read."""
+"""Tests the dashboard's API and access rules, and the output for TensorBoard and Prometheus."""
 
 import contextlib
 import http.client
@@ -16,25 +16,30 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 
 class Client:
+    """An HTTP client for the dashboard at `url`, which must include its token."""
+
     def __init__(self, url):
         self.port, self.token = urlsplit(url).port, url.split("token=")[1]
         self.bearer = {"Authorization": f"Bearer {self.token}"}
 
-    def ask(self, path, method="GET", headers=None):
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, 60)) as link:
-            link.request(method, path, headers=self.bearer if headers is None else headers)
-            response = link.getresponse()
+    def request(self, path, method="GET", headers=None):
+        with contextlib.closing(
+            http.client.HTTPConnection("127.0.0.1", self.port, 60)
+        ) as connection:
+            connection.request(method, path, headers=self.bearer if headers is None else headers)
+            response = connection.getresponse()
             return response.status, response.read().decode()
 
     def get(self, path):
-        status, body = self.ask(path)
+        status, body = self.request(path)
         assert status == 200, body
         return json.loads(body)
 
     def raw(self, request):
-        with socket.create_connection(("127.0.0.1", self.port), 60) as link:
-            link.sendall(request)
-            return int(link.makefile("rb").readline().split()[1])
+        """Sends the bytes of `request` as they are, and returns the response's status code."""
+        with socket.create_connection(("127.0.0.1", self.port), 60) as connection:
+            connection.sendall(request)
+            return int(connection.makefile("rb").readline().split()[1])
 
 
 @contextlib.contextmanager
@@ -45,7 +50,8 @@ def served(*runs):
 
 @pytest.fixture(scope="module")
 def resumed(tmp_path_factory, data):
-    """Steps 1 to 4 at one rate, and 5 to 8 at another that superseded a first try."""
+    """A run that first trained 6 steps, then resumed from step 4 because its last checkpoint was
+    damaged, and trained steps 5 to 8 at a new learning rate. Its name needs escaping."""
     folder = tmp_path_factory.mktemp("resumed") / 'a "run"\\ <b>'
     run = Run(folder, data, schedule={"decay_power": 0}, checkpoint={"every_steps": 4})
     run.train()
@@ -54,7 +60,7 @@ def resumed(tmp_path_factory, data):
     return run
 
 
-def test_the_api_tells_what_the_run_directory_holds(resumed, new_run):
+def test_the_api_reports_what_the_run_directory_holds(resumed, new_run):
     other = new_run("other")
     other.train("phases.0.steps=3")
     other.train()
@@ -81,16 +87,19 @@ def test_the_api_tells_what_the_run_directory_holds(resumed, new_run):
         assert overview["time"]["redone"] > 0 == client.get("/api/runs/1")["time"]["redone"]
         assert overview["guesses"]["step"] == 8
         assert all(len(sentence["guesses"]) == 3 for sentence in overview["guesses"]["sentences"])
-        assert client.ask("/api/runs/0/save", "POST")[0] == 409
+        assert client.request("/api/runs/0/save", "POST")[0] == 409
 
 
 def test_the_time_of_the_steps_is_all_accounted_for(new_run):
     run = new_run(evaluation={"examples": 0})
     run.train("phases.0.steps=300", workers=2)
     time = run.status()["time"]
-    in_steps = sum(time[use] for use in ["compute", "data", "optimizer", "peers"])
-    assert min(time[use] for use in ["compute", "data", "optimizer", "peers", "saving"]) > 0
-    # Two clocks over the same work. Only the waits around the last save lie outside the steps.
+    in_steps = sum(time[category] for category in ["compute", "data", "optimizer", "peers"])
+    assert (
+        min(time[category] for category in ["compute", "data", "optimizer", "peers", "saving"]) > 0
+    )
+    # The time breakdown and the steps' own `seconds` measure the same work independently. They
+    # differ only by the waits around the last save, which fall outside any step.
     assert sum(run.column("seconds")) <= in_steps + time["saving"]
     assert sum(run.column("seconds")) > in_steps - time["peers"] - time["optimizer"]
 
@@ -104,16 +113,19 @@ def test_tensorboard_and_prometheus_read_our_output(resumed):
 
     with served(resumed) as client:
         families = {
-            f.name: f.samples for f in text_string_to_metric_families(client.ask("/metrics")[1])
+            f.name: f.samples for f in text_string_to_metric_families(client.request("/metrics")[1])
         }
     assert [(s.labels, s.value) for s in families["drover_step"]] == [
         ({"run": resumed.dir.name}, 8)
     ]
     assert families["drover_state"][0].labels["state"] == "finished"
-    assert len(families["drover_time_seconds"]) == 9
+    assert len(families["drover_wall_time_seconds"]) == 9
+    assert "compute" in [s.labels["category"] for s in families["drover_wall_time_seconds"]]
+    assert 0 < families["drover_mfu_ratio"][0].value < 1
+    assert families["drover_attempts"][0].value == 2  # The parser drops a counter's "_total".
 
 
-def test_a_live_run_refuses_what_it_should_and_obeys_its_owner(new_run):
+def test_a_live_run_rejects_bad_requests_and_accepts_its_owners_stop(new_run):
     run = new_run(**ENDLESS, checkpoint={"every_steps": 0, "every_minutes": 999})
     with Running(run) as running:
         run.wait_for_attempt(1)
@@ -136,35 +148,37 @@ def test_a_live_run_refuses_what_it_should_and_obeys_its_owner(new_run):
             assert (run.dir / name).stat().st_mode & 0o777 == 0o600
 
         for path in ["/", "/api/runs", "/api/runs/0/curves", "/metrics", "/?token=", "/?token=x"]:
-            assert client.ask(path, headers={})[0] == 401
-        assert client.ask(f"/?token={client.token}", headers={})[0] == 200
+            assert client.request(path, headers={})[0] == 401
+        assert client.request(f"/?token={client.token}", headers={})[0] == 200
         stop = "/api/runs/0/stop"
-        assert client.ask(stop)[0] == 405
-        assert client.ask(f"{stop}?token={client.token}", "POST", {})[0] == 401
-        assert client.ask(stop, "POST", client.bearer | {"Origin": "http://other.test"})[0] == 403
-        assert client.ask(stop, "OPTIONS")[0] == 405
+        assert client.request(stop)[0] == 405
+        assert client.request(f"{stop}?token={client.token}", "POST", {})[0] == 401
+        assert (
+            client.request(stop, "POST", client.bearer | {"Origin": "http://other.test"})[0] == 403
+        )
+        assert client.request(stop, "OPTIONS")[0] == 405
         for path, status in [
             ("/api/runs/1", 404),
             ("/assets/../token", 404),
             ("/api/runs/0/curves?points=0", 400),
         ]:
-            assert client.ask(path)[0] == status
+            assert client.request(path)[0] == status
         assert client.raw(b"nonsense\r\n\r\n") == 400
         assert client.raw(b"GET /" + b"a" * 1000 + b" HTTP/1.1\r\n\r\n") == 414
         assert client.raw(b"POST / HTTP/1.1\r\nContent-Length: 9999999999\r\n\r\n") == 413
         assert (run.status()["state"], run.saved_steps()) == ("running", [])
 
-        def speeds():
+        def have_reported():
             workers = client.get("/api/runs/0")["status"]["workers"]
             return all(w["tokens_per_second"] > 0 and w["memory_bytes"] > 0 for w in workers)
 
-        wait_until(speeds, "the workers' figures")
-        families = text_string_to_metric_families(client.ask("/metrics")[1])
+        wait_until(have_reported, "the workers' throughput and memory")
+        families = text_string_to_metric_families(client.request("/metrics")[1])
         memory = next(f for f in families if f.name == "drover_worker_memory_bytes")
         assert [sample.labels["rank"] for sample in memory.samples] == ["0", "1"]
-        with socket.create_connection(("127.0.0.1", client.port)) as dawdler:
-            dawdler.sendall(b"GET / HT")
-            assert client.ask(stop, "POST")[0] == 202
+        with socket.create_connection(("127.0.0.1", client.port)) as slow_client:
+            slow_client.sendall(b"GET / HT")
+            assert client.request(stop, "POST")[0] == 202
             running.finish(75)
     assert run.status()["dashboard_url"] is None
 
@@ -175,7 +189,7 @@ def test_a_terminal_is_shown_the_whole_address(new_run):
     shown = b""
     with subprocess.Popen([BIN / "drover", *map(str, run.command())], stderr=terminal):
         os.close(terminal)
-        with contextlib.suppress(OSError):  # How a terminal reports its end.
+        with contextlib.suppress(OSError):  # A closed pseudo-terminal raises EIO on read.
             while more := os.read(screen, 4096):
                 shown += more
     os.close(screen)
@@ -184,7 +198,7 @@ def test_a_terminal_is_shown_the_whole_address(new_run):
 
 def test_no_token_of_an_earlier_server_opens_the_next(resumed):
     def status(client, token):
-        return client.ask("/metrics", headers={"Authorization": f"Bearer {token}"})[0]
+        return client.request("/metrics", headers={"Authorization": f"Bearer {token}"})[0]
 
     with served(resumed) as first:
         tokens = [first.token, (resumed.dir / "token").read_text()]
@@ -200,9 +214,9 @@ def test_slow_clients_do_not_keep_the_owner_out(resumed):
         slow = [stack.enter_context(socket.create_connection(address)) for _ in range(60)]
         answer = pool.submit(client.get, "/api/runs")
         while wait([answer], timeout=0.2).not_done:
-            for link in slow:
+            for connection in slow:
                 with contextlib.suppress(OSError):
-                    link.send(b"G")
+                    connection.send(b"G")
         assert len(answer.result()["runs"]) == 1
 
 

@@ -1,4 +1,4 @@
-"""The dashboard's page, in a real browser, against real runs."""
+"""Tests the dashboard's web page in a real browser, against real runs."""
 
 import re
 import shutil
@@ -13,10 +13,11 @@ from saved_models import save, tiny_model
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
 
-PATIENCE_MS = 120_000
-expect.set_options(timeout=PATIENCE_MS)
+TIMEOUT_MS = 120_000
+expect.set_options(timeout=TIMEOUT_MS)
 
-# A browser would act on the first tag, and Plotly on the second and on the template.
+# A run name that needs escaping: a browser would interpret the <img> tag, and Plotly would
+# interpret the <i> tag and the %{x} template.
 MARKED_UP_NAME = "<img src=x><i>run%{x}"
 
 
@@ -34,13 +35,13 @@ def browser():
 @pytest.fixture
 def page(browser):
     with browser.new_context(viewport={"width": 1400, "height": 1000}, locale="en-US") as context:
-        context.set_default_timeout(PATIENCE_MS)
+        context.set_default_timeout(TIMEOUT_MS)
         yield context.new_page()
 
 
 @pytest.fixture
 def errors(page):
-    """What the console has complained of so far, breaches of the security policy included."""
+    """A growing list of the page's console errors, including Content Security Policy violations."""
     found = []
     page.on("console", lambda message: message.type == "error" and found.append(message.text))
     page.on("pageerror", lambda error: found.append(str(error)))
@@ -49,7 +50,7 @@ def errors(page):
 
 @pytest.fixture(scope="module")
 def marked_up_data(tmp_path_factory):
-    """Every other word is a tag, so whichever sentences are shown have markup."""
+    """A data set in which every other word is <b>, so that every sample prediction has markup."""
     folder = tmp_path_factory.mktemp("markup")
     text = folder / "text.txt"
     text.write_text(invented_text(200).replace(" ", " <b> "))
@@ -64,13 +65,13 @@ def plot(page, metric):
 
 
 def drawn_steps(page, metric):
-    """The steps of each run's training curve."""
+    """Returns, for each run, the steps that its training curve of `metric` currently shows."""
     return plot(page, metric).evaluate(
         "plot => plot.data.filter(t => t.mode == 'lines' && t.hovertemplate).map(t => t.x)"
     )
 
 
-def test_the_page_follows_a_live_run_and_gives_it_orders(page, errors, tmp_path, marked_up_data):
+def test_the_page_follows_a_live_run_and_saves_and_stops_it(page, errors, tmp_path, marked_up_data):
     run = Run(tmp_path / MARKED_UP_NAME, marked_up_data, **ENDLESS)
     with Running(
         run, "checkpoint={every_steps: 0, every_minutes: 999}", "evaluation.every_steps=20"
@@ -84,8 +85,8 @@ def test_the_page_follows_a_live_run_and_gives_it_orders(page, errors, tmp_path,
         wait_until(lambda: drawn_steps(page, "loss")[0][-1] > first, "the curve to advance")
 
         expect(page.get_by_role("heading", level=1)).to_have_text(MARKED_UP_NAME)
-        expect(page.locator("#guesses")).to_contain_text("<b>")
-        expect(page.locator("h1 *, #guesses b")).to_have_count(0)
+        expect(page.locator("#predictions")).to_contain_text("<b>")
+        expect(page.locator("h1 *, #predictions b")).to_have_count(0)
 
         page.get_by_label("From step").fill("5")
         page.keyboard.press("Enter")
@@ -113,7 +114,7 @@ def test_the_page_follows_a_live_run_and_gives_it_orders(page, errors, tmp_path,
         wait_until(lambda: run.written_status()["step"] > step + 20, "training to go on")
 
         page.get_by_role("button", name="Save and stop").click()
-        assert errors == []  # From here on, the browser reports that the server is gone.
+        assert errors == []  # Checked now, because the server's exit will log errors.
         page.get_by_role("dialog").get_by_role("button", name="Save and stop").click()
         expect(page.get_by_role("alert")).to_contain_text("unreachable")
         running.finish(75)
@@ -121,7 +122,7 @@ def test_the_page_follows_a_live_run_and_gives_it_orders(page, errors, tmp_path,
     expect(page.get_by_role("button", name="Save now")).to_be_disabled()
 
 
-def test_without_the_token_nothing_is_shown_and_no_order_is_taken(page, new_run):
+def test_without_the_token_nothing_is_shown_and_no_request_is_accepted(page, new_run):
     run = new_run(**ENDLESS)
     with Running(run):
         run.wait_for_attempt(1)
@@ -132,7 +133,7 @@ def test_without_the_token_nothing_is_shown_and_no_order_is_taken(page, new_run)
             assert page.request.get(f"{root}api/runs/0{query}").status == 401
             assert page.request.post(f"{root}api/runs/0/stop{query}").status == 401
 
-        # As for a page that was left open while another run took over the port.
+        # Simulate a page left open while another run took over the port, so its token is stale.
         page.goto(address)
         expect(page.locator("#tile-state")).to_contain_text("Running")
         page.route("**/api/**", lambda route: route.continue_(headers={"Authorization": "wrong"}))
@@ -181,6 +182,27 @@ def test_ended_runs_are_overlaid_and_zoomed_together(page, errors, new_run):
         assert errors == []
 
 
+def test_the_workers_table_shows_the_servers_verdict_on_each_rank(page, errors, new_run):
+    def with_three_workers(route):
+        overview = route.fetch().json()
+        worker = {"host": "node", "pid": 1, "device": "cpu", "step": 1, "activity": "training"}
+        numbers = {"share": 0.3, "silent_seconds": 0, "tokens_per_second": 9, "memory_bytes": 9}
+        overview["status"]["workers"] = [worker | numbers | {"rank": rank} for rank in range(3)]
+        route.fulfill(json=overview | {"straggler_ranks": [1, 2], "silent_ranks": [2]})
+
+    run = new_run()
+    run.train()
+    with serving(run) as address:
+        page.route("**/api/runs/0", with_three_workers)
+        page.goto(address)
+        rows = page.locator("#workers-body tr")
+        expect(rows.locator("td:first-child")).to_have_text(["2", "1", "0"])
+        for row, verdict in zip(rows.all(), ["Silent", "Straggler", "Healthy"], strict=True):
+            expect(row.get_by_role("img", name=verdict)).to_be_visible()
+        page.unroute_all(behavior="ignoreErrors")
+        assert errors == []
+
+
 def test_a_fine_tuning_run_shows_its_accuracy(tmp_path, data, page, errors):
     source = save(tiny_model("bert", layers=1), tmp_path / "source", data)
     drover(
@@ -193,5 +215,7 @@ def test_a_fine_tuning_run_shows_its_accuracy(tmp_path, data, page, errors):
         expect(page.locator("#tile-accuracy .value")).to_have_text(f"{accuracy:.1%}")
         for metric in ["task_loss", "task_accuracy"]:
             expect(plot(page, metric)).to_be_visible()
-        expect(page.locator("#guesses")).to_have_text("This run fills in no blanks.")
+        expect(page.locator("#predictions")).to_have_text(
+            "This run makes no fill-mask predictions."
+        )
     assert errors == []

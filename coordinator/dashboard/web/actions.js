@@ -1,6 +1,6 @@
-// "Save now" and "Save and stop".
+// The "Save now" and "Save and stop" buttons, which send control requests to the selected run.
 
-import { giveOrder } from "./api.js";
+import { sendControlRequest } from "./api.js";
 import { buttonById, byId, fill } from "./dom.js";
 import { isLive } from "./run.js";
 
@@ -14,30 +14,33 @@ const ACKNOWLEDGEMENTS = {
 
 let toastTimer = 0;
 
-/** @param {() => Run} selected */
+/** @param {() => Run} selected Returns the run that the page currently describes. */
 export function setUpActions(selected) {
   const dialog = /** @type {HTMLDialogElement} */ (byId("confirm"));
-  byId("save").addEventListener("click", () => order(selected(), "save"));
+  byId("save").addEventListener("click", () => request(selected(), "save"));
   byId("stop").addEventListener("click", () => {
     fill(byId("confirm-title"), `Stop ${selected().name}?`);
-    dialog.returnValue = ""; // Escape may leave the last answer in place.
+    dialog.returnValue = ""; // Otherwise Escape could repeat the previous answer.
     dialog.showModal();
   });
   dialog.addEventListener("close", () => {
-    if (dialog.returnValue === "stop") order(selected(), "stop");
+    if (dialog.returnValue === "stop") request(selected(), "stop");
   });
 }
 
-/** @param {Run} run */
-export function showActions({ overview, fault }) {
-  const possible = overview !== null && isLive(overview) && !fault;
+/**
+ * Enables only the buttons that make sense in the run's current state.
+ * @param {Run} run
+ */
+export function showActions({ overview, lastError }) {
+  const possible = overview !== null && isLive(overview) && !lastError;
   buttonById("stop").disabled = !possible;
   buttonById("save").disabled = !possible || overview.status.state === "queued";
 }
 
 /** @type {(run: Run, name: "save" | "stop") => Promise<void>} */
-async function order(run, name) {
-  const outcome = await giveOrder(run.index, name).then(
+async function request(run, name) {
+  const outcome = await sendControlRequest(run.index, name).then(
     () => ACKNOWLEDGEMENTS[name],
     (error) => `Could not ${name}: ${error.message}`,
   );

@@ -1,4 +1,5 @@
-// The server's JSON API, which docs/dashboard.md describes. Every string in it is untrusted.
+// A client for the server's JSON API, which docs/dashboard.md describes. Strings in the responses
+// come from run directories and training data, so they must never be treated as HTML.
 
 /**
  * @typedef {object} WorkerStatus
@@ -29,9 +30,9 @@
  * @typedef {{step: number, bytes: ?number}} Checkpoint
  * @typedef {{step: number, kind: string, message: string}} Mark
  * @typedef {{time: number, step: number, kind: string, message: string}} RunEvent
- * @typedef {{token: string, probability: ?number}} Guess
- * @typedef {{before: string, after: string, answer: string, guesses: Guess[]}} Sentence
- * @typedef {{step: number, sentences: Sentence[]}} Guesses
+ * @typedef {{token: string, probability: ?number}} Candidate
+ * @typedef {{before: string, after: string, answer: string, guesses: Candidate[]}} Sentence
+ * @typedef {{step: number, sentences: Sentence[]}} SamplePredictions
  *
  * @typedef {object} Overview
  * @property {string} name
@@ -45,27 +46,30 @@
  * @property {?number} seconds_left
  * @property {?number} context_gain
  * @property {?number} task_accuracy
- * @property {?number} utilization
+ * @property {?number} utilization Model FLOPs utilization (MFU), from 0 to 1.
  * @property {{kind: string, message: string}[]} warnings
- * @property {Record<string, ?number>} time
+ * @property {number[]} straggler_ranks
+ * @property {number[]} silent_ranks
+ * @property {Record<string, ?number>} time Seconds of wall time by category.
  * @property {?Data} data
  * @property {Checkpoint[]} checkpoints
  * @property {Mark[]} marks
  * @property {RunEvent[]} events
- * @property {?Guesses} guesses
+ * @property {?SamplePredictions} guesses
  * @property {string} job
  *
  * @typedef {(number | null)[]} Values
  * @typedef {{step: number[], mean: Values, low: Values, high: Values}} Curve
  * @typedef {Record<"train" | "eval", Record<string, Curve | undefined>>} Curves
- * @typedef {{step: number[], tensors: Record<string, Values>}} Trust
- * @typedef {{from: ?number, to: ?number}} StepRange An end that is null follows the run's own.
+ * @typedef {{step: number[], tensors: Record<string, Values>}} TrustRatios
+ * @typedef {{from: ?number, to: ?number}} StepRange Null means the run's first or last step.
  */
 
 const TIMEOUT_MS = 20_000;
-const POINTS = 500; // About one for each pixel of a chart.
+const POINTS = 500; // The points to fetch for a curve: about one for each pixel of a chart.
 const token = new URLSearchParams(location.search).get("token") ?? "";
 
+/** A failed API request. */
 export class ApiError extends Error {
   /**
    * @param {string} message
@@ -101,7 +105,10 @@ async function call(method, path) {
   throw new ApiError(body?.error ?? `unexpected answer (HTTP ${response.status})`, response.status);
 }
 
-/** @param {string} text Not always JSON, because a proxy may answer in the server's place. */
+/**
+ * Returns null if `text` is not JSON, as when a proxy answers in the server's place.
+ * @param {string} text
+ */
 function parse(text) {
   try {
     return JSON.parse(text);
@@ -116,8 +123,8 @@ export const getRuns = () => call("GET", "runs");
 /** @type {(run: number) => Promise<Overview>} */
 export const getOverview = (run) => call("GET", `runs/${run}`);
 
-/** @type {(run: number) => Promise<Trust>} */
-export const getTrust = (run) => call("GET", `runs/${run}/trust`);
+/** @type {(run: number) => Promise<TrustRatios>} */
+export const getTrustRatios = (run) => call("GET", `runs/${run}/trust`);
 
 /** @type {(run: number, range: StepRange) => Promise<Curves>} */
 export function getCurves(run, { from, to }) {
@@ -127,5 +134,5 @@ export function getCurves(run, { from, to }) {
   return call("GET", `runs/${run}/curves?${query}`);
 }
 
-/** @type {(run: number, order: "save" | "stop") => Promise<void>} */
-export const giveOrder = (run, order) => call("POST", `runs/${run}/${order}`);
+/** @type {(run: number, action: "save" | "stop") => Promise<void>} */
+export const sendControlRequest = (run, action) => call("POST", `runs/${run}/${action}`);

@@ -1,4 +1,4 @@
-// A chart for each metric, with every run overlaid.
+// The Curves panel: a chart for each metric, with the curves of all runs overlaid.
 
 import { byId, element, fill, swatch, tinted } from "./dom.js";
 import * as format from "./format.js";
@@ -14,13 +14,13 @@ import { view } from "./view.js";
 /** @type {Map<string, {figure: HTMLElement, caption: HTMLElement, plot: Plot}>} */
 const charts = new Map();
 
-/** @type {unknown[]} What the charts were last given. */
+/** @type {unknown[]} The inputs of the last redraw, kept to detect changes. */
 let shown = [];
 
 /**
- * Does nothing if the curves are those already shown, unless `restyled`.
+ * Redraws the charts if the curves have changed, or if `restyled` is set.
  * @param {Run[]} runs
- * @param {Run} selected The one whose marks and latest values are shown.
+ * @param {Run} selected The run whose marks and latest values are shown.
  */
 export function showCurves(runs, selected, restyled = false) {
   const inputs = [selected, selected.overview?.marks.length, ...runs.map((run) => run.curves)];
@@ -56,27 +56,28 @@ function addChart({ key, title, major }) {
 }
 
 /**
- * With several runs, colour tells them apart. With one, it is free to tell the splits apart.
+ * With several runs, each run's curves share its colour. A single run's held-out curve gets a
+ * colour of its own.
  * @type {(run: Run, runs: Run[]) => string}
  */
 const heldOutColour = (run, runs) => (runs.length > 1 ? run.colour : "orange");
 
 /** @type {(metric: Metric, runs: Run[], selected: Run) => HTMLElement[]} */
-function latestValues({ key, share }, runs, selected) {
+function latestValues({ key, percent }, runs, selected) {
   const splits = [
     { curve: selected.curves.train[key], label: "", tone: selected.colour },
     { curve: selected.curves.eval[key], label: "held out ", tone: heldOutColour(selected, runs) },
   ];
   return splits.flatMap(({ curve, label, tone }) => {
     if (!curve?.mean.length) return [];
-    const value = (share ? format.percent : format.measure)(curve.mean.at(-1));
+    const value = (percent ? format.percent : format.measure)(curve.mean.at(-1));
     return [tinted(element("span.latest", element("span.note", label), value), tone)];
   });
 }
 
 /** @type {(metric: Metric, runs: Run[], selected: Run) => import("./plot.js").Figure} */
 function figureOf(metric, runs, selected) {
-  const valueFormat = metric.share ? ".1%" : ",.4~r";
+  const valueFormat = metric.percent ? ".1%" : ",.4~r";
   const alone = runs.length === 1;
   const bands = [];
   const lines = [];
@@ -97,7 +98,7 @@ function figureOf(metric, runs, selected) {
   return {
     data: [...bands, ...lines, ...markTraces(selected.overview?.marks ?? [])],
     layout: {
-      margin: { l: metric.tiny ? 50 : 42, r: 12, t: 10, b: 20, pad: 0 },
+      margin: { l: metric.scientific ? 50 : 42, r: 12, t: 10, b: 20, pad: 0 },
       hovermode: "x unified",
       hoverdistance: 8,
       xaxis: stepAxis(lastStep),
@@ -107,19 +108,23 @@ function figureOf(metric, runs, selected) {
   };
 }
 
-/** @param {Run} run Its curves may be ahead of its status, or cut short by the zoom. */
+/**
+ * Returns the run's latest step. Both sources are needed, because the curves may be ahead of the
+ * status, or may be cut short by the zoom.
+ * @param {Run} run
+ */
 const lastStepOf = ({ curves, overview }) =>
   Math.max(curves.train.loss?.step.at(-1) ?? 0, overview?.status.step ?? 0);
 
 /** @param {Metric} metric */
-function valueAxis({ linear, share, tiny, fromZero, major }) {
+function valueAxis({ linear, percent, scientific, fromZero, major }) {
   const log = view.log && !linear;
   return {
     type: log ? "log" : "linear",
     rangemode: fromZero ? "tozero" : "normal",
     fixedrange: true,
-    nticks: (major ? 7 : 5) - (log ? 2 : 0), // A log scale crowds them at the top.
-    tickformat: share ? "~%" : tiny ? ".2~e" : "",
+    nticks: (major ? 7 : 5) - (log ? 2 : 0), // Fewer on a log scale, where ticks crowd together.
+    tickformat: percent ? "~%" : scientific ? ".2~e" : "",
     exponentformat: "SI",
     minorloglabels: "complete",
     ticklabelstandoff: 5,

@@ -1,4 +1,5 @@
-// Builds elements. Strings only ever become text nodes, so no markup in a run's data is parsed.
+// Helpers that build DOM elements. Strings only ever become text nodes, so markup in a run's data
+// is never parsed as HTML.
 
 /** @typedef {Node | string} Child */
 
@@ -28,8 +29,8 @@ export const inputById = (id) => /** @type {HTMLInputElement} */ (byId(id));
 export const buttonById = (id) => /** @type {HTMLButtonElement} */ (byId(id));
 
 /**
- * Replaces the children unless they are the same, so that a refresh keeps the reader's selection
- * and does not make a screen reader repeat itself.
+ * Replaces the children of `parent`, unless the new ones are equal to the old. That way a refresh
+ * keeps the user's text selection, and does not make a screen reader repeat itself.
  * @param {HTMLElement} parent
  * @param {...Child} children
  */
@@ -41,8 +42,9 @@ export function fill(parent, ...children) {
 }
 
 /**
+ * Sets the --tone of `target`, which style.css uses as the element's colour, and returns `target`.
  * @param {HTMLElement} target
- * @param {string} colour The name of one in style.css.
+ * @param {string} colour The name of a colour variable in style.css, such as "blue".
  */
 export function tinted(target, colour) {
   target.style.setProperty("--tone", `var(--${colour})`);
@@ -51,14 +53,18 @@ export function tinted(target, colour) {
 
 /**
  * @param {HTMLElement} target
- * @param {number} fraction How much of its width is coloured.
+ * @param {number} fraction The part of the element's width that is coloured, from 0 to 1.
  */
 function filled(target, fraction) {
   target.style.setProperty("--filled", `${100 * Math.min(Math.max(fraction, 0), 1)}%`);
   return target;
 }
 
-/** @param {{size: number, fraction: number, colour: string, title?: string}[]} parts */
+/**
+ * Builds a horizontal bar with a segment for each part. A segment's width is proportional to its
+ * `size`, and `fraction` of that width is filled with its colour.
+ * @param {{size: number, fraction: number, colour: string, title?: string}[]} parts
+ */
 export function bar(parts) {
   const total = parts.reduce((sum, part) => sum + part.size, 0);
   const segments = parts.map(({ size, fraction, colour, title }) => {
@@ -79,5 +85,5 @@ export const swatch = (colour, shape = "square") => tinted(element(`span.swatch.
 /** @param {HTMLElement[]} rows */
 export const table = (rows) => element("table", element("tbody", ...rows));
 
-/** @param {string} text What to say in place of a panel's contents. */
+/** @param {string} text The placeholder for a panel that has nothing to show. */
 export const empty = (text) => element("p.empty", text);

@@ -1,4 +1,4 @@
-// Numbers as people read them. An unknown one is a dash.
+// Formats numbers, sizes and times for display. A null or missing value is shown as a dash.
 
 export const UNKNOWN = "–";
 const LOCALE = "en-US";
@@ -18,7 +18,7 @@ export const wholePercent = numbers({ style: "percent" });
 export const percent = numbers({ style: "percent", minimumFractionDigits: 1 });
 export const decimal = numbers({ maximumFractionDigits: 2 });
 
-/** A measurement of any size. */
+/** Formats a metric of any magnitude with about four digits, as in 12.3K, 2.718 or 1.00e-4. */
 export const measure = orUnknown((value) => {
   const size = Math.abs(value);
   if (size >= 1000) return compact(value);
@@ -63,5 +63,5 @@ export const instant = times({ second: "2-digit" });
 /** @type {(number: number, noun: string) => string} */
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
-/** @param {string} key Such as "node_lost". */
+/** @param {string} key A snake_case key to turn into words: "node_lost" becomes "Node lost". */
 export const words = (key) => key.charAt(0).toUpperCase() + key.slice(1).replaceAll("_", " ");

@@ -1,4 +1,4 @@
-// Which run the page describes, and how old its data is.
+// The page's header: the selected run's name, the run selector, and the age of the data shown.
 
 import { byId, element, fill, tinted } from "./dom.js";
 import * as format from "./format.js";
@@ -43,19 +43,19 @@ export function showHeader(runs, selected) {
 }
 
 /** @param {Run} run */
-function summary({ overview, fault }) {
-  if (fault || !overview) return "no data";
+function summary({ overview, lastError }) {
+  if (lastError || !overview) return "no data";
   const { state, step, total_steps } = overview.status;
   if (state !== "running" || !total_steps) return state;
   return `${Math.floor((100 * step) / total_steps)}%`;
 }
 
 /** @param {Run} run */
-export function showAge({ age, overview, fault }) {
+export function showAge({ age, overview, lastError }) {
   const label = byId("age");
   if (age === null || !overview) return fill(label);
-  // A queued job has no coordinator to write anything.
+  // A queued job has no coordinator to update its status, so an old status is normal.
   const shouldBeFresh = isLive(overview) && overview.status.state !== "queued";
-  label.className = fault || (shouldBeFresh && age > STALE_SECONDS) ? "bad" : "quiet";
+  label.className = lastError || (shouldBeFresh && age > STALE_SECONDS) ? "bad" : "quiet";
   fill(label, `Updated ${format.duration(Math.round(age))} ago`);
 }

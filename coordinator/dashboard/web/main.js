@@ -1,18 +1,18 @@
-// Keeps the runs up to date, and hands them to the parts of the page.
+// The page's entry point: polls the server, and passes each run's data to the panels.
 
 import { setUpActions, showActions } from "./actions.js";
 import { ApiError, getRuns } from "./api.js";
 import { showCurves } from "./curves.js";
 import { byId } from "./dom.js";
-import { showGuesses } from "./sample_predictions.js";
+import { showSamplePredictions } from "./sample_predictions.js";
 import { setUpRunChoice, showAge, showHeader } from "./header.js";
-import { showFault, showNotices } from "./notices.js";
+import { showError, showNotices } from "./notices.js";
 import { showCheckpoints, showData, showEvents, showJob } from "./records.js";
 import { Run } from "./run.js";
 import { setUpTheme } from "./theme.js";
 import { showTiles } from "./tiles.js";
-import { showTime } from "./time_breakdown.js";
-import { showTrust } from "./trust_ratios.js";
+import { showTimeBreakdown } from "./time_breakdown.js";
+import { showTrustRatios } from "./trust_ratios.js";
 import { view } from "./view.js";
 import { showWorkers } from "./workers.js";
 
@@ -20,8 +20,8 @@ const POLL_MS = 2000;
 const PANELS = [
   showNotices,
   showTiles,
-  showTime,
-  showGuesses,
+  showTimeBreakdown,
+  showSamplePredictions,
   showWorkers,
   showData,
   showCheckpoints,
@@ -34,31 +34,31 @@ let runs = [];
 /** @type {Run} */
 let selected;
 
-// Refreshes never overlap, so a late answer cannot replace a newer one. The reader's wishes end
-// the pause between them instead.
-let hurried = false;
+// Refreshes never overlap, so a late response cannot overwrite a newer one. When the user zooms or
+// selects a run, refreshNow() cuts short the pause before the next refresh instead of starting one.
+let refreshRequested = false;
 let endPause = () => {};
 
-function hurry() {
-  hurried = true;
+function refreshNow() {
+  refreshRequested = true;
   endPause();
 }
 
 async function pause() {
-  if (!hurried) {
+  if (!refreshRequested) {
     await new Promise((resolve) => {
       endPause = () => resolve(undefined);
       setTimeout(endPause, POLL_MS);
     });
   }
-  hurried = false;
+  refreshRequested = false;
 }
 
 function showOverview() {
-  const { overview, fault } = selected;
+  const { overview, lastError } = selected;
   showHeader(runs, selected);
   showActions(selected);
-  showFault(fault);
+  showError(lastError);
   byId("page").hidden = !overview;
   if (overview) for (const show of PANELS) show(overview);
 }
@@ -66,7 +66,7 @@ function showOverview() {
 function showCharts(restyled = false) {
   if (runs.length === 0) return;
   showCurves(runs, selected, restyled);
-  showTrust(selected.trust, restyled);
+  showTrustRatios(selected.trustRatios, restyled);
 }
 
 async function refresh() {
@@ -74,19 +74,19 @@ async function refresh() {
   showOverview();
   await Promise.all(runs.map((run) => run.refreshCurves(view.range)));
   showCharts();
-  await selected.refreshTrust();
+  await selected.refreshTrustRatios();
   showCharts();
-  showFault(selected.fault);
+  showError(selected.lastError);
 }
 
-/** Returns null if the token is refused, which trying again cannot mend. */
+/** Fetches the list of runs, retrying on errors. Returns null if the token is refused. */
 async function findRuns() {
   for (;;) {
     try {
       return (await getRuns()).runs.map((identity, index) => new Run(index, identity));
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      showFault(error);
+      showError(error);
       if (error.refused) return null;
       await pause();
     }
@@ -104,17 +104,17 @@ async function main() {
     selected = run;
     showOverview();
     showCharts();
-    hurry();
+    refreshNow();
   });
   view.addEventListener("style", () => showCharts(true));
   view.addEventListener("zoom", () => {
     showCharts(true);
-    hurry();
+    refreshNow();
   });
-  document.addEventListener("visibilitychange", hurry);
+  document.addEventListener("visibilitychange", refreshNow);
   setInterval(() => showAge(selected), 1000);
 
-  while (!selected.fault?.refused) {
+  while (!selected.lastError?.refused) {
     if (!document.hidden) await refresh().catch(reportError);
     await pause();
   }

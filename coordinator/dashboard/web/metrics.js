@@ -1,4 +1,4 @@
-// Which measurements get a chart, in what order, and how each is drawn.
+// Decides which metrics get a chart, in what order, and how each is drawn.
 
 import * as format from "./format.js";
 
@@ -6,14 +6,14 @@ import * as format from "./format.js";
 
 /**
  * @typedef {object} Metric
- * @property {string} key Its name in metrics.jsonl.
+ * @property {string} key The metric's name in metrics.jsonl.
  * @property {string} title
- * @property {boolean} [major] It gets a large chart.
- * @property {boolean} [linear] A log scale would hide or distort it.
- * @property {boolean} [exact] It has no noise to smooth.
- * @property {boolean} [share] It is shown as a percentage.
- * @property {boolean} [tiny] Its axis needs exponents.
- * @property {boolean} [fromZero] Its axis includes 0, so that jitter does not look like a trend.
+ * @property {boolean} [major] The metric gets a large chart.
+ * @property {boolean} [linear] The axis stays linear even when "Log scale" is on.
+ * @property {boolean} [exact] The metric has no noise, so it is not smoothed.
+ * @property {boolean} [percent] The values are fractions, shown as percentages.
+ * @property {boolean} [scientific] The values are tiny, so the axis uses scientific notation.
+ * @property {boolean} [fromZero] The axis includes 0, so that jitter does not look like a trend.
  */
 
 /** @type {Metric[]} */
@@ -24,26 +24,28 @@ const FIRST = [
 
 /** @type {Metric[]} */
 const LAST = [
-  { key: "learning_rate", title: "Learning rate", exact: true, tiny: true, fromZero: true },
+  { key: "learning_rate", title: "Learning rate", exact: true, scientific: true, fromZero: true },
   { key: "grad_norm", title: "Gradient norm" },
-  { key: "tokens_per_second", title: "Tokens per second", fromZero: true },
+  { key: "tokens_per_second", title: "Throughput (tokens/s)", fromZero: true },
 ];
 
 /** @param {string} key */
 const titleOf = (key) => format.words(key).replace(/^Mlm /, "Masked-LM ");
 
 /**
- * An objective's losses and accuracies are found by their names, so a new one needs no change here.
+ * Returns the metrics to chart for the given runs' curves. An objective's losses and accuracies are
+ * recognized by their suffixes, so a new objective needs no change here.
  * @param {Curves[]} curves
  * @returns {Metric[]}
  */
 export function metricsIn(curves) {
   const keys = new Set(curves.flatMap((run) => Object.keys({ ...run.train, ...run.eval })));
   const ending = (/** @type {string} */ end) => [...keys].filter((key) => key.endsWith(end)).sort();
+  const accuracies = ending("_accuracy");
   return [
     ...FIRST,
     ...ending("_loss").map((key) => ({ key, title: titleOf(key) })),
-    ...ending("_accuracy").map((key) => ({ key, title: titleOf(key), linear: true, share: true })),
+    ...accuracies.map((key) => ({ key, title: titleOf(key), linear: true, percent: true })),
     ...LAST,
   ].filter(({ key }) => keys.has(key));
 }

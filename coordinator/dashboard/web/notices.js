@@ -1,4 +1,5 @@
-// What needs the reader's attention, in plain words.
+// The banners at the top of the page: the server's warnings, the run's last message, and API
+// errors.
 
 import { byId, element, fill } from "./dom.js";
 import * as format from "./format.js";
@@ -9,6 +10,7 @@ import { stateTone } from "./tiles.js";
 /** @type {Record<string, string | undefined>} */
 const WARNING_TITLES = {
   plateau: "Not learning from context",
+  slow_rank: "Straggler",
   starved: "Starved of data",
   no_checkpoint: "No recent checkpoint",
   disk_full: "Disk nearly full",
@@ -23,9 +25,10 @@ export function showNotices({ status, warnings }) {
   const notices = warnings.map(({ kind, message }) =>
     notice("warn", WARNING_TITLES[kind] ?? format.words(kind), message),
   );
-  // A run that was simply stopped has its state for a message.
+  // The message of a run that was stopped on request only repeats its state, so it is not shown.
   if (status.message && status.message !== status.state) {
-    // While the run trains, the message is about an attempt that it has recovered from.
+    // While the run is training, the message describes a failure that it has already recovered
+    // from.
     notices.unshift(
       status.state === "running"
         ? notice("quiet", "Previous attempt", status.message)
@@ -35,22 +38,22 @@ export function showNotices({ status, warnings }) {
   fill(byId("notices"), ...notices);
 }
 
-/** @param {?ApiError} fault */
-export function showFault(fault) {
-  fill(byId("fault"), ...(fault ? [explain(fault)] : []));
+/** @param {?ApiError} error */
+export function showError(error) {
+  fill(byId("error"), ...(error ? [explain(error)] : []));
 }
 
-/** @param {ApiError} fault */
-function explain(fault) {
-  if (fault.refused) {
+/** @param {ApiError} error */
+function explain(error) {
+  if (error.refused) {
     const remedy = "Each server has its own. Open the whole address that Drover printed last.";
     return notice("bad", "The token is missing or wrong", remedy);
   }
-  if (fault.unreachable) {
+  if (error.unreachable) {
     const remedy =
       "The page is out of date, and keeps trying. " +
       "If the run has ended, “drover dashboard RUN” serves it again.";
     return notice("bad", "The server is unreachable", remedy);
   }
-  return notice("bad", "The run cannot be read", fault.message);
+  return notice("bad", "The run cannot be read", error.message);
 }

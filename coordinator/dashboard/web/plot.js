@@ -1,4 +1,5 @@
-// A Plotly chart that is drawn only while it is on screen, and never holds up the rest of the page.
+// A wrapper around a Plotly chart. A chart is drawn only while it is on screen, and charts are
+// drawn one at a time so that the page stays responsive.
 
 import { byId } from "./dom.js";
 import { colour } from "./theme.js";
@@ -9,8 +10,8 @@ import { view } from "./view.js";
 const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false };
 const touchScreen = matchMedia("(pointer: coarse)");
 
-/** Charts take turns, after the library has loaded. */
-let turn = new Promise((resolve) => {
+/** The tail of the queue of draws. The first draw waits for Plotly to load. */
+let drawQueue = new Promise((resolve) => {
   if ("Plotly" in window) resolve(undefined);
   else byId("plotly").addEventListener("load", resolve);
 });
@@ -24,7 +25,7 @@ export class Plot {
   #queued = false;
   #listening = false;
 
-  /** @param {HTMLElement} root Its size is the chart's. */
+  /** @param {HTMLElement} root The element to draw in. The chart takes its size. */
   constructor(root) {
     this.#root = root;
     const onScroll = (/** @type {IntersectionObserverEntry[]} */ entries) => {
@@ -34,7 +35,7 @@ export class Plot {
     new IntersectionObserver(onScroll, { rootMargin: "100px" }).observe(root);
     new ResizeObserver(() => this.#figure && this.show(this.#figure)).observe(root);
 
-    // Redrawing would cancel a zoom that is being dragged out.
+    // Redraws wait while the user drags out a zoom, because a redraw would cancel the drag.
     root.addEventListener("pointerdown", (event) => (this.#dragging = event.button === 0));
     for (const type of ["pointerup", "pointercancel"]) {
       addEventListener(type, () => {
@@ -44,7 +45,7 @@ export class Plot {
     }
   }
 
-  /** @param {() => Figure} figure Called each time that the chart is drawn. */
+  /** @param {() => Figure} figure Builds the chart's contents, each time that it is drawn. */
   show(figure) {
     this.#figure = figure;
     this.#outdated = true;
@@ -54,7 +55,7 @@ export class Plot {
   #schedule() {
     if (this.#queued || !this.#outdated || !this.#visible) return;
     this.#queued = true;
-    turn = turn
+    drawQueue = drawQueue
       .then(() => new Promise((resolve) => setTimeout(resolve)))
       .then(() => this.#draw())
       .catch(reportError);
@@ -90,7 +91,7 @@ function commonLayout() {
       font: { family, size: 11, color: colour("text") },
     },
     showlegend: false,
-    // A finger on a chart should scroll the page.
+    // On a touch screen, dragging across a chart should scroll the page instead of zooming.
     dragmode: touchScreen.matches ? false : "zoom",
   };
 }
@@ -116,5 +117,8 @@ export function stepAxis(lastStep) {
   };
 }
 
-/** @param {string} text Plotly would act on its tags, entities and %{templates}. */
-export const literal = (text) => text.replace(/[&<>%$]/g, (sign) => `&#${sign.charCodeAt(0)};`);
+/**
+ * Escapes `text`, so that Plotly does not interpret its tags, entities or %{templates}.
+ * @param {string} text
+ */
+export const escapeText = (text) => text.replace(/[&<>%$]/g, (sign) => `&#${sign.charCodeAt(0)};`);

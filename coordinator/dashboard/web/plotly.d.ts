@@ -1,4 +1,4 @@
-// The part of plotly.js that the page uses.
+// Type declarations for the small part of plotly.js that the page uses.
 
 interface PlotlyElement extends HTMLElement {
   on(event: "plotly_relayout", handler: (change: Record<string, unknown>) => void): void;

@@ -1,11 +1,12 @@
-// The run's plain records: its place in the data, its checkpoints, its events and its job.
+// The panels that list a run's records: its progress through the data, its checkpoints, its events
+// and its job.yaml.
 
 import { bar, byId, element, empty, fill, swatch, table } from "./dom.js";
 import * as format from "./format.js";
 
 /** @import { Overview } from "./api.js" */
 
-const MOST_SEGMENTS = 48;
+const MAX_SEGMENTS = 48;
 
 /** @type {Record<string, string | undefined>} */
 const EVENT_COLOURS = {
@@ -30,7 +31,7 @@ export function showData({ data }) {
     return fill(byId("data"), empty("No data has been read yet."));
   }
   const { epoch, planned_epochs, shards, shards_read } = data;
-  const segments = Math.min(shards, MOST_SEGMENTS);
+  const segments = Math.min(shards, MAX_SEGMENTS);
   const done = (segments * (shards_read ?? 0)) / shards;
   const parts = Array.from({ length: segments }, (_, i) => {
     return { size: 1, fraction: done - i, colour: "blue" };

@@ -1,26 +1,28 @@
-// What the page knows of one run, and when that is worth asking for again.
+// The page's cached data for one run. Curves and trust ratios are fetched again only after the run
+// has made progress.
 
-import { ApiError, getCurves, getOverview, getTrust } from "./api.js";
+import { ApiError, getCurves, getOverview, getTrustRatios } from "./api.js";
 
-/** @import { Curves, Overview, StepRange, Trust } from "./api.js" */
+/** @import { Curves, Overview, StepRange, TrustRatios } from "./api.js" */
 
 const LIVE_STATES = ["queued", "starting", "running", "recovering", "stopping"];
 const COLOURS = ["blue", "orange", "teal", "violet", "pink", "olive"];
 
-// Trust ratios are the largest answer, and they change slowly.
-const TRUST_PAUSE_MS = 10_000;
+// Trust ratios are the largest response and change slowly, so they are fetched at most this often.
+const TRUST_POLL_MS = 10_000;
 
 /** @param {Overview} overview */
 export const isLive = (overview) => LIVE_STATES.includes(overview.status.state);
 
+/** One run that the server offers, with the latest data fetched for it. */
 export class Run {
   /** @type {?Overview} */ overview = null;
   /** @type {Curves} */ curves = { train: {}, eval: {} };
-  /** @type {Trust} */ trust = { step: [], tensors: {} };
-  /** @type {?ApiError} Why the latest refresh failed. What was known before stays. */
-  fault = null;
+  /** @type {TrustRatios} */ trustRatios = { step: [], tensors: {} };
+  /** @type {?ApiError} Why the latest refresh failed, or null. The earlier data is kept. */
+  lastError = null;
 
-  #heardAt = 0;
+  #receivedAt = 0;
   #curvesVersion = "";
   #trustVersion = "";
   #trustAt = -Infinity;
@@ -36,42 +38,49 @@ export class Run {
     this.colour = COLOURS[index % COLOURS.length];
   }
 
-  /** Seconds since the coordinator wrote what is shown. No two machines' clocks are compared. */
+  /**
+   * The seconds since the coordinator wrote the status that is shown. This is the age that the
+   * server reported plus the time since then, so a wrong clock in the browser does no harm.
+   */
   get age() {
     const age = this.overview?.age_seconds ?? null;
-    return age === null ? null : age + (Date.now() - this.#heardAt) / 1000;
+    return age === null ? null : age + (Date.now() - this.#receivedAt) / 1000;
   }
 
   refreshOverview() {
-    return this.#noteFault(async () => {
+    return this.#recordError(async () => {
       this.overview = await getOverview(this.index);
-      this.#heardAt = Date.now();
-      this.fault = null;
+      this.#receivedAt = Date.now();
+      this.lastError = null;
     });
   }
 
   /** @param {StepRange} range */
   refreshCurves(range) {
-    return this.#noteFault(async () => {
+    return this.#recordError(async () => {
       const version = JSON.stringify([this.#progress(), range]);
-      if (this.fault || version === this.#curvesVersion) return;
+      if (this.lastError || version === this.#curvesVersion) return;
       this.curves = await getCurves(this.index, range);
       this.#curvesVersion = version;
     });
   }
 
-  refreshTrust() {
-    return this.#noteFault(async () => {
+  refreshTrustRatios() {
+    return this.#recordError(async () => {
       const version = this.#progress();
-      const resting = this.trust.step.length > 0 && Date.now() - this.#trustAt < TRUST_PAUSE_MS;
-      if (this.fault || resting || version === this.#trustVersion) return;
-      this.trust = await getTrust(this.index);
+      const recent = Date.now() - this.#trustAt < TRUST_POLL_MS;
+      const tooSoon = recent && this.trustRatios.step.length > 0;
+      if (this.lastError || tooSoon || version === this.#trustVersion) return;
+      this.trustRatios = await getTrustRatios(this.index);
       this.#trustVersion = version;
       this.#trustAt = Date.now();
     });
   }
 
-  /** Changes when the metrics do. The step alone would miss an evaluation or a redone step. */
+  /**
+   * Returns a string that changes whenever the run's metrics do. The step alone would miss a new
+   * evaluation, or a step that was redone after a restart.
+   */
   #progress() {
     if (!this.overview) return "";
     const { status, loss, context_gain, task_accuracy } = this.overview;
@@ -80,12 +89,12 @@ export class Run {
   }
 
   /** @param {() => Promise<void>} request */
-  async #noteFault(request) {
+  async #recordError(request) {
     try {
       await request();
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      this.fault = error;
+      this.lastError = error;
     }
   }
 }

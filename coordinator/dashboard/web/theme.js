@@ -1,4 +1,4 @@
-// Light or dark: the system's choice, unless the reader has made another.
+// The light or dark theme. It follows the system's setting until the user clicks the theme button.
 
 import { byId, element } from "./dom.js";
 
@@ -25,7 +25,7 @@ export function setUpTheme(onChange) {
   });
 }
 
-/** A browser that blocks site data throws at the mere mention of it. */
+/** Returns localStorage, or null in a browser that blocks site data and so throws on access. */
 function storage() {
   try {
     return localStorage;
@@ -35,7 +35,8 @@ function storage() {
 }
 
 /**
- * A colour of style.css in the current theme, for Plotly, which cannot read CSS variables.
+ * Returns the current value of a colour variable in style.css as "rgba(...)". Plotly needs this,
+ * because it cannot read CSS variables.
  * @param {string} name
  */
 export function colour(name, opacity = 1) {

@@ -1,4 +1,5 @@
-// The figures at the top of the page.
+// The row of tiles at the top of the page: state, step, phase, time left, throughput, MFU, loss and
+// held-out quality.
 
 import { bar, byId, element, fill } from "./dom.js";
 import * as format from "./format.js";
@@ -33,8 +34,8 @@ export function showTiles(overview) {
     stepTile(overview),
     phaseTile(overview),
     timeLeftTile(overview),
-    tile("speed", "Tokens/s", [format.compact(tokens_per_second)], "over all workers"),
-    tile("utilization", "Utilization", [format.percent(utilization)], "of peak FLOP/s"),
+    tile("throughput", "Throughput", [format.compact(tokens_per_second)], "tokens/s, all ranks"),
+    tile("mfu", "MFU", [format.percent(utilization)], "of peak FLOP/s"),
     tile("loss", "Loss", [format.measure(loss)], "last 50 steps"),
     qualityTile(overview),
   );

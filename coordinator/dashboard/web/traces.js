@@ -1,27 +1,29 @@
-// Turns curves and marks into Plotly's traces.
+// Converts curves, and the marks for restarts, rollbacks and phases, into Plotly traces.
 
 import { words } from "./format.js";
-import { literal } from "./plot.js";
+import { escapeText } from "./plot.js";
 import { colour } from "./theme.js";
 
 /** @import { Curve, Mark, Values } from "./api.js" */
 /** @typedef {{name: string, colour: string, valueFormat: string}} Style */
 
 export const MARK_COLOURS = { phase: "faint", restart: "warn", rollback: "bad" };
-const MOST_DOTS = 40;
+const MAX_DOTS = 40;
 const HOVER_LINE = /\S.{0,36}(?=\s|$)|\S+/g;
 
 /**
- * A moving average that is centred, so that it does not lag behind the held-out points.
+ * Returns a moving average of `values`. The window is centred, so that the smoothed curve does not
+ * lag behind the held-out points.
  * @param {Values} values
- * @param {number} share Of all the points, how many to each side are averaged.
+ * @param {number} share The window's radius, as a fraction of the number of points.
  * @returns {Values}
  */
 function smooth(values, share) {
   const radius = Math.round(share * values.length);
   return values.map((value, i) => {
     if (value === null) return null;
-    // A lopsided window would flatten the steep start of a loss.
+    // The window shrinks near the start, where a one-sided window would flatten the loss's steep
+    // fall.
     const reach = Math.min(radius, i);
     const near = values.slice(i - reach, i + reach + 1).filter((other) => other !== null);
     return near.reduce((sum, other) => sum + other) / near.length;
@@ -29,7 +31,8 @@ function smooth(values, share) {
 }
 
 /**
- * The lowest and highest value of each bucket. Its outline keeps a spike of one step visible.
+ * Returns a shaded band from the lowest to the highest value in each bucket of steps. The band's
+ * outline keeps a one-step spike visible.
  * @type {(curve: Curve, style: Style) => object}
  */
 export function bandTrace({ step, low, high }, style) {
@@ -64,7 +67,7 @@ export function heldOutTrace({ step, mean }, style) {
     y: mean,
     mode: "lines+markers",
     line: { color: colour(style.colour), width: 1, dash: "2px,2px" },
-    marker: { size: 6, maxdisplayed: MOST_DOTS, line: { color: colour("card"), width: 1 } },
+    marker: { size: 6, maxdisplayed: MAX_DOTS, line: { color: colour("card"), width: 1 } },
     cliponaxis: false,
     hovertemplate: hoverTemplate(style),
   };
@@ -72,10 +75,11 @@ export function heldOutTrace({ step, mean }, style) {
 
 /** @param {Style} style */
 const hoverTemplate = ({ name, valueFormat }) =>
-  `<b>%{y:${valueFormat}}</b> ${literal(name)}<extra></extra>`;
+  `<b>%{y:${valueFormat}}</b> ${escapeText(name)}<extra></extra>`;
 
 /**
- * Vertical lines on the axis "y2", which runs from 0 to 1, each under a pointer that explains it.
+ * Returns a vertical line for each mark, topped by a triangle that shows the mark's message on
+ * hover. They are drawn on the hidden axis "y2", which runs from 0 to 1.
  * @param {Mark[]} marks
  */
 export function markTraces(marks) {
@@ -104,5 +108,5 @@ export function markTraces(marks) {
   });
 }
 
-/** @param {string} text Plotly does not break lines by itself. */
-const paragraph = (text) => (text.match(HOVER_LINE) ?? []).map(literal).join("<br>");
+/** @param {string} text A hover text to escape and wrap, because Plotly does not wrap lines. */
+const paragraph = (text) => (text.match(HOVER_LINE) ?? []).map(escapeText).join("<br>");

@@ -1,14 +1,15 @@
-// LAMB's trust ratios as a heat map: a row for each tensor, with all layers' like tensors together.
+// LAMB's trust ratios as a heat map, with a row for each tensor and a column for each sampled step.
+// Rows are sorted so that the same tensor of every layer appears together.
 
 import { byId, fill, inputById } from "./dom.js";
 import * as format from "./format.js";
-import { Plot, literal, stepAxis } from "./plot.js";
+import { Plot, escapeText, stepAxis } from "./plot.js";
 import { colour } from "./theme.js";
 
-/** @import { Trust } from "./api.js" */
+/** @import { TrustRatios } from "./api.js" */
 
 const ROW_PIXELS = 17;
-const MOST_LABELS = 26;
+const MAX_LABELS = 26;
 const MARGIN = { l: 8, r: 8, t: 4, b: 22 };
 
 const area = byId("trust");
@@ -16,43 +17,47 @@ const filter = inputById("trust-filter");
 const plot = new Plot(area);
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
-/** @type {Trust} */
+/** @type {TrustRatios} */
 let shown = { step: [], tensors: {} };
 
-filter.addEventListener("input", () => showTrust(shown, true));
-
-/** @param {string} name "ffn.3.input.weight" is of the family "ffn.*.input.weight". */
-const familyOf = (name) => name.replace(/\d+/g, "*");
+filter.addEventListener("input", () => showTrustRatios(shown, true));
 
 /**
- * Does nothing if the ratios are those already shown, unless `restyled`.
- * @param {Trust} trust
+ * Replaces the layer number in a tensor's name: "ffn.3.input.weight" becomes "ffn.*.input.weight".
+ * @param {string} name
  */
-export function showTrust(trust, restyled = false) {
+const patternOf = (name) => name.replace(/\d+/g, "*");
+
+/**
+ * Redraws the heat map if the ratios have changed, or if `restyled` is set.
+ * @param {TrustRatios} trust
+ */
+export function showTrustRatios(trust, restyled = false) {
   if (!restyled && trust === shown) return;
   shown = trust;
 
   const all = Object.keys(trust.tensors);
   const names = all
     .filter((name) => name.includes(filter.value.trim()))
-    .sort((a, b) => byName(familyOf(a), familyOf(b)) || byName(a, b));
+    .sort((a, b) => byName(patternOf(a), patternOf(b)) || byName(a, b));
   const some = names.length < all.length ? `${names.length} of ` : "";
   fill(byId("trust-count"), some + format.plural(all.length, "tensor"));
   byId("trust-card").hidden = all.length === 0 || trust.step.length === 0;
   area.hidden = names.length === 0;
 
-  const rows = Math.min(Math.max(names.length, 5), MOST_LABELS);
+  const rows = Math.min(Math.max(names.length, 5), MAX_LABELS);
   area.style.height = `${rows * ROW_PIXELS + MARGIN.t + MARGIN.b}px`;
   plot.show(() => figureOf(trust, names));
 }
 
 /**
- * Where each row begins and ends, and the labels. If there are too many tensors to name, each
- * family gets one label and an equal height, so that a lone embedding is not lost among the layers.
+ * Returns the y axis's labels and the edges between the rows. If there are too many tensors to
+ * label each, those with the same name pattern share one label. Every label gets the same height,
+ * so that a single embedding table is not lost among the many layers.
  * @param {string[]} names
  */
 function rowsOf(names) {
-  const groups = names.length > MOST_LABELS ? names.map(familyOf) : names;
+  const groups = names.length > MAX_LABELS ? names.map(patternOf) : names;
   const labels = [...new Set(groups)];
   const edges = groups.map((group, i) => {
     const first = groups.indexOf(group);
@@ -61,7 +66,7 @@ function rowsOf(names) {
   return { labels, edges: [...edges, labels.length] };
 }
 
-/** @type {(trust: Trust, names: string[]) => import("./plot.js").Figure} */
+/** @type {(trust: TrustRatios, names: string[]) => import("./plot.js").Figure} */
 function figureOf({ step, tensors }, names) {
   const { labels, edges } = rowsOf(names);
   const ratios = names.map((name) => tensors[name]);
@@ -71,7 +76,7 @@ function figureOf({ step, tensors }, names) {
     y: edges,
     z: ratios.map((row) => row.map((ratio) => (ratio ? Math.log10(ratio) : null))),
     customdata: ratios,
-    text: names.map((name) => Array(step.length).fill(literal(name))),
+    text: names.map((name) => Array(step.length).fill(escapeText(name))),
     hovertemplate: "<b>%{customdata:.3~g}</b> %{text}<br>step %{x:,d}<extra></extra>",
     hoverongaps: false,
     colorscale: [0, 1, 2, 3].map((i) => [i / 3, colour(`heat-${i}`)]),
@@ -85,7 +90,7 @@ function figureOf({ step, tensors }, names) {
       yaxis: {
         range: [labels.length, 0],
         tickvals: labels.map((_, i) => i + 0.5),
-        ticktext: labels.map(literal),
+        ticktext: labels.map(escapeText),
         ticks: "",
         ticklabelstandoff: 6,
         automargin: true,
@@ -103,7 +108,7 @@ function figureOf({ step, tensors }, names) {
 }
 
 /**
- * The colours follow the logarithm, but the labels give the ratio itself.
+ * Returns the ticks of the colour bar. Colours follow log10 of the ratio, but labels show ratios.
  * @param {import("./api.js").Values} ratios
  */
 function ratioTicks(ratios) {

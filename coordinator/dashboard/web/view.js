@@ -1,4 +1,5 @@
-// How the reader wants the charts drawn. One zoom applies to all of them.
+// The chart controls: smoothing, log scale and the range of steps. They apply to all charts at
+// once.
 
 import { buttonById, inputById } from "./dom.js";
 
@@ -10,7 +11,7 @@ const from = inputById("from");
 const to = inputById("to");
 const reset = buttonById("reset");
 
-/** Fires "zoom" when the range changes, and "style" when anything else does. */
+/** The controls' state. Fires "zoom" when the range changes, and "style" for any other change. */
 class View extends EventTarget {
   /** @type {StepRange} */
   range = { from: null, to: null };
@@ -26,7 +27,7 @@ class View extends EventTarget {
     reset.addEventListener("click", () => this.zoom());
   }
 
-  /** The share of a curve, to each side of a point, that is averaged with it. */
+  /** The radius of the smoothing window, as a fraction of a curve's points. */
   get smoothing() {
     return smoothing.valueAsNumber / 1000;
   }
@@ -35,7 +36,7 @@ class View extends EventTarget {
     return log.checked;
   }
 
-  /** An end that is left out, or is not a number, follows the run's own. */
+  /** Zooms to a range of steps. An omitted or NaN end means the run's first or last step. */
   zoom(first = NaN, last = NaN) {
     if (first > last) [first, last] = [last, first];
     this.range = { from: asStep(Math.floor(first)), to: asStep(Math.ceil(last)) };

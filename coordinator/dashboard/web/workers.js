@@ -1,4 +1,5 @@
-// The workers: a table, and for a large job a map of all ranks in which trouble stands out.
+// The Workers panel: a sortable table and, for a large job, a grid with a coloured cell for each
+// rank. The server decides which ranks are stragglers or silent (coordinator/health/straggler.h).
 
 import { byId, element, fill, inputById, swatch, tinted } from "./dom.js";
 import * as format from "./format.js";
@@ -9,19 +10,15 @@ import * as format from "./format.js";
  * @typedef {object} Column
  * @property {string} title
  * @property {keyof Row} key
- * @property {(value: number) => string} [number] How to write it, if it is one.
+ * @property {(value: number) => string} [number] The formatter of a numeric column.
  */
 
-const FEW_WORKERS = 8;
-const MOST_ROWS = 64;
-
-// As in the server's warnings, so that the colours agree with them.
-const SILENT_SECONDS = 5;
-const SLOW_SHARE_OF_MEDIAN = 0.7;
+const FEW_WORKERS = 8; // The grid and the filter appear only for more workers than this.
+const MAX_ROWS = 64;
 
 const CONDITIONS = {
-  well: { label: "Keeping up", colour: "teal", urgency: 0 },
-  slow: { label: "Slow", colour: "warn", urgency: 1 },
+  healthy: { label: "Healthy", colour: "teal", urgency: 0 },
+  straggler: { label: "Straggler", colour: "warn", urgency: 1 },
   silent: { label: "Silent", colour: "bad", urgency: 2 },
 };
 
@@ -30,10 +27,10 @@ const COLUMNS = [
   { title: "Rank", key: "rank" },
   { title: "Host", key: "host" },
   { title: "Device", key: "device" },
-  { title: "Doing", key: "activity" },
+  { title: "Activity", key: "activity" },
   { title: "Step", key: "step", number: format.count },
   { title: "Tokens/s", key: "tokens_per_second", number: (n) => format.compact(n || null) },
-  { title: "Share", key: "share", number: (n) => `${format.decimal(100 * n)}%` },
+  { title: "Batch share", key: "share", number: (n) => `${format.decimal(100 * n)}%` },
   { title: "Memory", key: "memory_bytes", number: (n) => format.bytes(n || null) },
   { title: "Last heard", key: "silent_seconds", number: (n) => `${format.duration(n)} ago` },
 ];
@@ -43,8 +40,8 @@ const byText = new Intl.Collator("en", { numeric: true }).compare;
 
 /** @type {Row[]} */
 let rows = [];
-/** @type {?{key: keyof Row, sign: number}} Without one, the ranks in trouble come first. */
-let order = null;
+/** @type {?{key: keyof Row, sign: number}} If null, silent ranks and stragglers come first. */
+let sortOrder = null;
 
 byId("workers-head").append(...COLUMNS.map(heading));
 filter.addEventListener("input", showTable);
@@ -55,29 +52,28 @@ byId("ranks").addEventListener("click", ({ target }) => {
 });
 
 /** @param {import("./api.js").Overview} overview */
-export function showWorkers({ status: { workers } }) {
-  const speeds = workers.map((worker) => worker.tokens_per_second ?? 0).filter(Boolean);
-  const median = speeds.sort((a, b) => a - b)[Math.floor(speeds.length / 2)] ?? 0;
-  rows = workers.map((worker) => ({ ...worker, condition: conditionOf(worker, median) }));
+export function showWorkers({ status: { workers }, straggler_ranks, silent_ranks }) {
+  /** @type {Map<number, Row["condition"]>} */
+  const conditions = new Map();
+  for (const rank of straggler_ranks) conditions.set(rank, "straggler");
+  for (const rank of silent_ranks) conditions.set(rank, "silent");
+  rows = workers.map((worker) => ({
+    ...worker,
+    condition: conditions.get(worker.rank) ?? "healthy",
+  }));
 
   const hosts = new Set(workers.map((worker) => worker.host)).size;
   const summary = `${format.plural(rows.length, "rank")} on ${format.plural(hosts, "host")}`;
   fill(byId("workers-summary"), rows.length > 0 ? summary : "");
   byId("no-workers").hidden = rows.length > 0;
   byId("workers").hidden = rows.length === 0;
-  byId("fleet").hidden = filter.hidden = rows.length <= FEW_WORKERS;
+  byId("rank-map").hidden = filter.hidden = rows.length <= FEW_WORKERS;
   showMap();
   showTable();
 }
 
-/** @type {(worker: WorkerStatus, median: number) => Row["condition"]} */
-function conditionOf({ silent_seconds, tokens_per_second: speed }, median) {
-  if (silent_seconds > SILENT_SECONDS) return "silent";
-  return speed && speed < SLOW_SHARE_OF_MEDIAN * median ? "slow" : "well";
-}
-
 function showMap() {
-  // Cells are kept, so that an open tooltip survives a refresh.
+  // The cells are updated in place, so that an open tooltip survives a refresh.
   const map = byId("ranks");
   if (map.children.length !== rows.length) map.replaceChildren(...rows.map(() => element("span")));
   map.querySelectorAll("span").forEach((cell, i) => {
@@ -94,11 +90,11 @@ function showMap() {
 
 function showTable() {
   const matching = rows.filter(matchesFilter).sort(compare);
-  fill(byId("workers-body"), ...matching.slice(0, MOST_ROWS).map(tableRow));
-  const cut = `Showing ${MOST_ROWS} of ${format.count(matching.length)}. Sort or filter for more.`;
+  fill(byId("workers-body"), ...matching.slice(0, MAX_ROWS).map(tableRow));
+  const cut = `Showing ${MAX_ROWS} of ${format.count(matching.length)}. Sort or filter for more.`;
   fill(byId("workers-cut"), matching.length > 0 ? cut : "No worker matches.");
   byId("workers-cut").hidden =
-    rows.length === 0 || (matching.length > 0 && matching.length <= MOST_ROWS);
+    rows.length === 0 || (matching.length > 0 && matching.length <= MAX_ROWS);
 }
 
 /** @param {Row} row */
@@ -110,9 +106,9 @@ function matchesFilter({ rank, host, device, activity, condition }) {
 
 /** @type {(a: Row, b: Row) => number} */
 function compare(a, b) {
-  if (!order) return CONDITIONS[b.condition].urgency - CONDITIONS[a.condition].urgency;
-  const [x, y] = [a[order.key], b[order.key]];
-  return order.sign * (typeof x === "string" ? byText(x, String(y)) : Number(x) - Number(y));
+  if (!sortOrder) return CONDITIONS[b.condition].urgency - CONDITIONS[a.condition].urgency;
+  const [x, y] = [a[sortOrder.key], b[sortOrder.key]];
+  return sortOrder.sign * (typeof x === "string" ? byText(x, String(y)) : Number(x) - Number(y));
 }
 
 /** @param {Row} row */
@@ -122,7 +118,7 @@ function tableRow(row) {
   );
   const { colour, label } = CONDITIONS[row.condition];
   cells[0].prepend(Object.assign(swatch(colour, "dot"), { role: "img", ariaLabel: label }));
-  const result = element(row.condition === "well" ? "tr" : `tr.${colour}`, ...cells);
+  const result = element(row.condition === "healthy" ? "tr" : `tr.${colour}`, ...cells);
   result.title = `${label}, process ${row.pid}`;
   return result;
 }
@@ -132,10 +128,10 @@ function heading({ title, key, number }) {
   const button = element("button", title);
   const cell = element(number ? "th.number" : "th", button);
   button.addEventListener("click", () => {
-    if (order?.key !== key) order = { key, sign: 1 };
-    else order = order.sign > 0 ? { key, sign: -1 } : null;
+    if (sortOrder?.key !== key) sortOrder = { key, sign: 1 };
+    else sortOrder = sortOrder.sign > 0 ? { key, sign: -1 } : null;
     for (const other of byId("workers-head").children) other.ariaSort = null;
-    if (order) cell.ariaSort = order.sign > 0 ? "ascending" : "descending";
+    if (sortOrder) cell.ariaSort = sortOrder.sign > 0 ? "ascending" : "descending";
     showTable();
   });
   return cell;
