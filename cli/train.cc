@@ -13,6 +13,7 @@
 namespace drover {
 namespace {
 
+// `drover train`: runs the coordinator in this process or, with --unattended, under a watchdog.
 class Train final : public Command {
   Help help() const override {
     return {"train",
@@ -41,7 +42,8 @@ class Train final : public Command {
   absl::Status Run() override {
     ASSIGN_OR_RETURN(JobFile file, LoadJobOrRecipe(job_, overrides_));
     if (unattended_) {
-      // The coordinator reports what is wrong with the run, and waits for storage that is away.
+      // The watchdog needs only the job's timeouts and limits, so an error is ignored here. The
+      // coordinator will report what is wrong with the run, or wait out a storage outage.
       const absl::StatusOr<MergedJob> merged = JobInForce(file, run_dir_);
       return RunWithWatchdog(merged.ok() ? merged->file.job : file.job);
     }
@@ -54,18 +56,20 @@ class Train final : public Command {
   absl::Status RunWithWatchdog(const Job& job) {
     if (series_.empty()) series_ = NewSeries();
     const RunDir run(Absolute(run_dir_));
-    CommandLine standby = Coordinator(run.job(), {});
+    CommandLine standby = CoordinatorCommand(run.job(), {});
     standby.insert(standby.end(), {"--unattended", absl::StrCat("--save-margin=", save_margin_)});
-    return Guard({.run = run,
-                  .series = series_,
-                  .job = job,
-                  .first_command = Coordinator(job_, overrides_),
-                  .later_command = Coordinator(run.job(), {}),
-                  .standby_command = standby,
-                  .save_margin_seconds = static_cast<double>(save_margin_)});
+    StopBlockingOnConsole();
+    return RunWatchdog({.run = run,
+                        .series = series_,
+                        .job = job,
+                        .first_command = CoordinatorCommand(job_, overrides_),
+                        .later_command = CoordinatorCommand(run.job(), {}),
+                        .standby_command = standby,
+                        .save_margin_seconds = static_cast<double>(save_margin_)});
   }
 
-  CommandLine Coordinator(const Path& job, const std::vector<std::string>& overrides) const {
+  // Returns this command line without --unattended, and with `job` and `overrides` as its job.
+  CommandLine CoordinatorCommand(const Path& job, const std::vector<std::string>& overrides) const {
     CommandLine command = {OwnProgram(), "train", "--run-dir",  Absolute(run_dir_),
                            "--series",   series_, "--launcher", placement_.launcher};
     for (const auto& [flag, count] :

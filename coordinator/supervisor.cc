@@ -33,7 +33,7 @@ class Supervisor {
         launcher_(std::move(launcher)),
         attempt_{.number = NewestAttempt(run_)},
         reporter_(request, series, liveness),
-        waits_(run_, series, liveness),
+        waits_(run_, series, liveness, RealClock()),
         recovery_(run_, RetryStateOf(run_, attempt_.number, series), launcher_, waits_) {}
 
   absl::Status Run() { return reporter_.Conclude(attempt_, KeepTraining()); }

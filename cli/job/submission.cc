@@ -1,14 +1,18 @@
 #include "cli/job/submission.h"
 
+#include <unistd.h>
+
 #include "absl/strings/str_cat.h"
 #include "cli/job/check_job.h"
 #include "cli/job/finetune_dir.h"
 #include "cli/job/follow.h"
-#include "cli/job/pinned_programs.h"
 #include "cluster/launch/installation.h"
+#include "cluster/slurm/slurm.h"
+#include "common/checksum.h"
 #include "common/clock.h"
 #include "common/console.h"
 #include "common/host.h"
+#include "common/staged_folder.h"
 #include "coordinator/dashboard/access.h"
 #include "coordinator/resume/job_keys.h"
 #include "coordinator/resume/settings.h"
@@ -16,10 +20,53 @@
 #include "coordinator/run/event_log.h"
 #include "coordinator/run/run_status.h"
 #include "coordinator/run/submissions.h"
+#include "dataloader/formats/parquet.h"
 
 namespace drover {
 namespace {
 
+// Returns the programs of this build. The GPU bundle comes without drover-parquet.
+std::vector<Path> ProgramsToPin() {
+  const Path parquet = OwnProgram().replace_filename(kParquetProgram);
+  if (!Exists(parquet)) return {OwnProgram(), WorkerProgram()};
+  return {OwnProgram(), WorkerProgram(), parquet};
+}
+
+// Returns the folder in `parent` for PinPrograms to fill. Its name holds a checksum of the
+// programs, so another build never reuses it.
+absl::StatusOr<Path> PinnedFolder(const Path& parent) {
+  Checksum checksum;
+  checksum.Update(BundledPrefix().value_or("").string());
+  for (const Path& program : ProgramsToPin()) {
+    ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(program));
+    checksum.Update(file.bytes());
+  }
+  return parent / ("bin-" + checksum.Hex().substr(0, 8));
+}
+
+// Copies this build's programs into the folder `pinned`, unless it exists. A Slurm job runs these
+// copies, so that rebuilding or upgrading Drover cannot affect it.
+absl::Status PinPrograms(const Path& pinned) {
+  if (Exists(pinned)) return absl::OkStatus();
+  const absl::Status created = CreateFolderAtomically(pinned, [](const Path& folder) {
+    for (const Path& program : ProgramsToPin()) {
+      const Path copy = folder / program.filename();
+      ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(program));
+      RETURN_IF_ERROR(WriteFileAtomically(copy, file.bytes()));
+      std::error_code error;
+      std::filesystem::permissions(copy, static_cast<std::filesystem::perms>(0555), error);
+      if (error) return FileError("set the permissions of", copy);
+    }
+    const std::optional<Path> prefix = BundledPrefix();
+    const Path link = folder / kBundledPrefixName;
+    if (prefix && ::symlink(prefix->c_str(), link.c_str()) != 0) return FileError("create", link);
+    return absl::OkStatus();
+  });
+  // It is no error if another `drover submit` created the folder first.
+  return Exists(pinned) ? absl::OkStatus() : created;
+}
+
+// Refuses a job whose device, whose request to Slurm and this build disagree about using GPUs.
 absl::Status CheckDevice(const JobFile& file, const BatchJob& batch) {
   const bool gpus = AsksForGpus(batch);
   if (!IsCudaBuild() && (gpus || file.job.device() == DEVICE_CUDA)) {

@@ -1,16 +1,18 @@
 #include "cluster/launch/launcher.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <future>
 #include <regex>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "cluster/launch/installation.h"
-#include "cluster/launch/loopback.h"
-#include "cluster/slurm/slurm.h"
+#include "cluster/launch/loopback_library.h"
+#include "common/files.h"
 #include "common/host.h"
 
 namespace drover {
@@ -22,33 +24,18 @@ constexpr size_t kProbesAtOnce = 32;
 
 std::string StepName(const std::string& owner) { return "drover-worker-" + owner; }
 
-// The job's own settings describe the whole allocation, which may since have lost nodes. --overlap
-// keeps a step that is still dying from holding the new one up. Tasks see all of the job's cores
-// and GPUs on their node, and divide them among themselves.
-CommandLine Srun(const std::vector<std::string>& nodes, int tasks_per_node) {
-  return {"srun",
-          "--overlap",
-          "--whole",
-          "--cpu-bind=none",
-          "--export=ALL",
-          "--input=none",
-          "--nodelist=" + absl::StrJoin(nodes, ","),
-          StrCat("--nodes=", nodes.size()),
-          StrCat("--ntasks=", nodes.size() * tasks_per_node),
-          StrCat("--ntasks-per-node=", tasks_per_node)};
-}
-
 CommandLine Mpirun(const std::vector<std::string>& nodes, int per_node) {
   const std::string slots = StrCat(":", per_node);
   // clang-format off
   CommandLine command = {
       MpiPrefix() / "bin/mpirun", "-n", StrCat(nodes.size() * per_node),
       "--host", absl::StrJoin(nodes, slots + ",") + slots, "--oversubscribe",
-      // The default pins each rank, with all its threads, to one core.
+      // mpirun's default would pin each rank, with all its threads, to one core.
       "--bind-to", "none",
   };
   // clang-format on
-  if (::geteuid() == 0) command.emplace_back("--allow-run-as-root");  // As in most containers.
+  // mpirun refuses to run as root, which is the usual user in a container.
+  if (::geteuid() == 0) command.emplace_back("--allow-run-as-root");
   return command;
 }
 
@@ -56,15 +43,39 @@ void Append(CommandLine& command, const CommandLine& more) {
   command.insert(command.end(), more.begin(), more.end());
 }
 
-// Those that do not start a task in `seconds`.
-std::vector<std::string> SilentNodes(const std::vector<std::string>& nodes, double seconds) {
+// Writes the library that is built from loopback_bind.cc to a file in memory, and returns a path to
+// it under /proc. An installed file would not do, as LD_PRELOAD cannot name a path that has a space
+// or a colon.
+absl::StatusOr<Path> WriteLoopbackLibrary() {
+  const int file = ::memfd_create("drover-loopback", MFD_CLOEXEC);
+  if (file < 0 || std::cmp_not_equal(::write(file, kLoopbackLibrary, sizeof(kLoopbackLibrary)),
+                                     sizeof(kLoopbackLibrary))) {
+    return FileError("create", "the library that keeps mpirun on loopback");
+  }
+  return Absolute("/proc/self") / "fd" / std::to_string(file);
+}
+
+// Returns the environment variables, as NAME=VALUE, that keep a launch on one machine off the
+// network. mpirun listens on every interface and has no setting against that, so it is given a
+// preloaded library that replaces bind(). The values are valid while this process lives.
+absl::StatusOr<std::vector<std::string>> LoopbackOnlyVariables() {
+  static const auto* const library = new absl::StatusOr<Path>(WriteLoopbackLibrary());
+  RETURN_IF_ERROR(library->status());
+  // NCCL binds to one interface's address, which the library leaves alone, so it needs a setting.
+  return std::vector<std::string>{
+      absl::StrCat("LD_PRELOAD=", Variable("LD_PRELOAD"), " ", (*library)->string()),
+      "NCCL_SOCKET_IFNAME=lo"};
+}
+
+// Returns the `nodes` that do not run a task within `seconds`.
+std::vector<std::string> SilentNodes(const SlurmClient& slurm,
+                                     const std::vector<std::string>& nodes, double seconds) {
   std::vector<std::string> silent;
   for (size_t first = 0; first < nodes.size(); first += kProbesAtOnce) {
     std::vector<std::future<bool>> answers;
     for (size_t i = first; i < std::min(first + kProbesAtOnce, nodes.size()); ++i) {
-      const CommandLine probe = OnNode(nodes[i], "drover-probe", {"true"});
       answers.push_back(
-          std::async(std::launch::async, [=] { return RunForOutput(probe, seconds).ok(); }));
+          std::async(std::launch::async, [&, i] { return slurm.ProbeNode(nodes[i], seconds); }));
     }
     for (size_t i = 0; i < answers.size(); ++i) {
       if (!answers[i].get()) silent.push_back(nodes[first + i]);
@@ -82,9 +93,10 @@ absl::Status Launcher::CheckName(const std::string& name) {
   return BadInput("--launcher is '%s', but must be auto, local, srun or mpirun", name);
 }
 
-absl::StatusOr<Launcher> Launcher::Choose(const std::string& name) {
+absl::StatusOr<Launcher> Launcher::Choose(const std::string& name, const SlurmClient& slurm) {
   RETURN_IF_ERROR(CheckName(name));
   Launcher launcher;
+  launcher.slurm_ = slurm;
   const std::string allocation = slurm::OwnJob() ? Variable("SLURM_JOB_NODELIST") : "";
   const bool one_node = allocation.find_first_of(",[") == std::string::npos;
   if (name == "local" || (name == "auto" && one_node)) return launcher;
@@ -92,8 +104,8 @@ absl::StatusOr<Launcher> Launcher::Choose(const std::string& name) {
     if (name == "mpirun") return launcher;
     return BadInput("--launcher srun needs a Slurm allocation. Use `drover submit`, or salloc.");
   }
-  ASSIGN_OR_RETURN(launcher.nodes_, SlurmClient().OwnNodes());
-  ASSIGN_OR_RETURN(const bool has_pmix, SlurmClient().HasPmix());
+  ASSIGN_OR_RETURN(launcher.nodes_, slurm.OwnNodes());
+  ASSIGN_OR_RETURN(const bool has_pmix, slurm.HasPmix());
   if (name == "srun" && !has_pmix) {
     return BadInput("--launcher is srun, but `srun --mpi=list` shows no PMIx. Use mpirun.");
   }
@@ -112,17 +124,20 @@ std::string Launcher::Describe() const {
 absl::StatusOr<std::unique_ptr<Process>> Launcher::Start(const CommandLine& program,
                                                          const Path& log,
                                                          const std::string& owner) const {
-  // Otherwise mpirun insists on finding ssh. As variables, settings suit both Open MPI 4 and 5.
+  // mpirun insists on finding ssh unless it is given another agent. The setting is passed in
+  // environment variables, where Open MPI 4 and 5 each ignore the other's name for it.
   ProcessOptions options{
       .log = log, .variables = {"PRTE_MCA_plm_ssh_agent=false", "OMPI_MCA_plm_rsh_agent=false"}};
-  CommandLine command = (method_ == Method::kSrun ? Srun : Mpirun)(nodes_, workers_per_node_);
+  CommandLine command =
+      (method_ == Method::kSrun ? slurm::Srun : Mpirun)(nodes_, workers_per_node_);
   switch (method_) {
     case Method::kSrun:
       Append(command, {"--mpi=pmix", "--kill-on-bad-exit=1", "--distribution=block",
                        "--job-name=" + StepName(owner)});
       break;
     case Method::kMpirun:
-      // It reads the allocation from these, and starts a daemon on each node through srun.
+      // mpirun reads the allocation from these variables, and starts a daemon on each node through
+      // srun.
       Append(options.variables,
              {"SLURM_NODELIST=" + absl::StrJoin(nodes_, ","),
               absl::StrFormat("SLURM_TASKS_PER_NODE=%d(x%d)", workers_per_node_, nodes_.size()),
@@ -133,8 +148,9 @@ absl::StatusOr<std::unique_ptr<Process>> Launcher::Start(const CommandLine& prog
       }
       break;
     case Method::kLocal: {
-      // Shared memory only, which Open MPI 4 and 5 both know as vader, or it probes every network
-      // interface. It must not find the other nodes of an allocation either.
+      // Open MPI is limited to shared memory (which versions 4 and 5 both know as "vader"), or it
+      // would probe every network interface. Its Slurm support is turned off, so that it does not
+      // use the other nodes of an allocation.
       Append(command,
              {"--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "coll", "^ucc,hcoll"});
       Append(options.variables, {"PRTE_MCA_ras=^slurm", "OMPI_MCA_ras=^slurm"});
@@ -149,8 +165,10 @@ absl::StatusOr<std::unique_ptr<Process>> Launcher::Start(const CommandLine& prog
 
 std::vector<std::string> Launcher::FindLostNodes(double seconds) const {
   if (nodes_.size() == 1) return {};
-  std::vector<std::string> lost = SilentNodes(SilentNodes(nodes_, seconds), seconds);
-  if (lost.size() == nodes_.size()) lost.clear();  // Then it is Slurm's controller that is away.
+  std::vector<std::string> lost =
+      SilentNodes(slurm_, SilentNodes(slurm_, nodes_, seconds), seconds);
+  // This process runs on one of the nodes, so if none answers, the fault is in Slurm's controller.
+  if (lost.size() == nodes_.size()) lost.clear();
   return lost;
 }
 
@@ -158,21 +176,15 @@ bool Launcher::Drop(const std::string& node) {
   return nodes_.size() > 1 && std::erase(nodes_, node) > 0;
 }
 
-CommandLine OnNode(const std::string& node, const std::string& name, const CommandLine& program) {
-  CommandLine command = Srun({node}, 1);
-  Append(command, {"--mpi=none", "--job-name=" + name});
-  Append(command, program);
-  return command;
-}
-
-void KillWorkerSteps(const std::string& owner) {
+void KillWorkerSteps(const std::string& owner, const SlurmClient& slurm) {
   if (const std::optional<slurm::JobRun> job = slurm::OwnJob()) {
-    SlurmClient().KillSteps(job->id, StepName(owner)).IgnoreError();
+    slurm.KillSteps(job->id, StepName(owner)).IgnoreError();
   }
 }
 
 std::optional<FailedRank> FindFailedRank(const std::string& output) {
-  // mpirun's words, then srun's. 14 is how Open MPI ends a rank whose peer has gone.
+  // The first alternative matches mpirun's report and the second srun's. Exit code 14 is skipped,
+  // because Open MPI gives it to a rank whose peer has died.
   const std::regex report(
       R"(process rank (\d{1,6}) with PID [^(]{1,300}\(([^)]{1,40})\)|)"
       R"(: tasks? (\d{1,6})[-,\d]{0,200}: (?!Exited with exit code 14\b)(.{1,80}))");

@@ -1,3 +1,4 @@
+// Starts the workers through srun or mpirun, and keeps the list of nodes that they may run on.
 #pragma once
 
 #include <cstdint>
@@ -6,21 +7,25 @@
 #include <string>
 #include <vector>
 
+#include "cluster/slurm/slurm.h"
 #include "common/process.h"
 
 namespace drover {
 
 // Starts a program as one MPI job, on this machine or on the nodes of a Slurm allocation. It never
-// needs ssh.
+// needs ssh. A default-constructed launcher starts one worker on this machine.
 class Launcher {
  public:
+  // kLocal runs mpirun on this machine alone. kSrun and kMpirun span the allocation.
   enum class Method : uint8_t { kLocal, kSrun, kMpirun };
 
-  // `name` is local, srun, mpirun or auto. In an allocation of several nodes, auto is srun if Slurm
-  // has PMIx, and otherwise mpirun. Anywhere else it is local.
-  static absl::StatusOr<Launcher> Choose(const std::string& name);
+  // Returns the launcher that --launcher names: local, srun, mpirun or auto. In an allocation of
+  // several nodes, auto means srun if Slurm has PMIx, and otherwise mpirun. Anywhere else it means
+  // local. The launcher lists and probes its nodes through `slurm`.
+  static absl::StatusOr<Launcher> Choose(const std::string& name,
+                                         const SlurmClient& slurm = SlurmClient());
 
-  // Refuses any other name, without asking Slurm.
+  // Returns BadInput unless `name` is one that Choose accepts. It does not query Slurm.
   static absl::Status CheckName(const std::string& name);
 
   Method method() const { return method_; }
@@ -29,40 +34,41 @@ class Launcher {
   int workers() const { return workers_per_node_ * static_cast<int>(nodes_.size()); }
   const std::string& NodeOf(int rank) const { return nodes_[rank / workers_per_node_]; }
 
-  // "16 workers on n1,n2 through srun".
+  // Returns a phrase for messages, such as "16 workers on n1,n2 through srun".
   std::string Describe() const;
 
-  // Returns the process of srun or mpirun. It and all the ranks print to `log`. `owner` is a word
-  // that tells this caller's Slurm steps from those of others in the same allocation.
+  // Starts workers() copies of `program`, and returns the srun or mpirun process. That process and
+  // all ranks print to `log`. `owner` goes into the name of the Slurm step, so that KillWorkerSteps
+  // can tell this run's steps from those of other runs in the same allocation.
   absl::StatusOr<std::unique_ptr<Process>> Start(const CommandLine& program, const Path& log,
                                                  const std::string& owner) const;
 
-  // The nodes that Slurm has taken away, or that twice fail to start a task in `seconds`.
+  // Probes every node, and returns those that twice fail to run a task within `seconds`, because
+  // they are dead or Slurm has taken them away. Returns none if all fail, or if there is only one.
   std::vector<std::string> FindLostNodes(double seconds) const;
 
-  // Leaves `node` out of later launches. Returns false, and keeps it, if it is the last.
+  // Excludes `node` from later launches, and returns whether it did. The last node is never
+  // dropped.
   bool Drop(const std::string& node);
 
  private:
+  SlurmClient slurm_;
   Method method_ = Method::kLocal;
   std::vector<std::string> nodes_ = {"localhost"};
   int workers_per_node_ = 1;
 };
 
-// The command that runs one copy of `program` on `node` of this Slurm job, as a step called `name`,
-// beside whatever else runs there.
-CommandLine OnNode(const std::string& node, const std::string& name, const CommandLine& program);
+// Kills the workers that earlier calls of Launcher::Start with this `owner` left on the nodes of
+// this Slurm job. Does nothing outside Slurm.
+void KillWorkerSteps(const std::string& owner, const SlurmClient& slurm = SlurmClient());
 
-// Kills the workers that earlier launches of `owner` left on the nodes of this Slurm job, if in
-// one.
-void KillWorkerSteps(const std::string& owner);
-
+// A rank whose death made srun or mpirun end the MPI job.
 struct FailedRank {
   int rank = 0;
-  std::string fate;  // In the launcher's words, such as "Killed".
+  std::string fate;  // How the rank ended, as srun or mpirun put it, such as "Killed".
 };
 
-// The rank that a launcher's output blames for ending the job, if it names one.
+// Returns the rank that the `output` of srun or mpirun blames for ending the job, if it names one.
 std::optional<FailedRank> FindFailedRank(const std::string& output);
 
 }  // namespace drover

@@ -1,8 +1,10 @@
-// A heartbeat from a child process to its parent, over a pipe, so that slow storage cannot stop it.
+// Heartbeats from a child process (the coordinator) to its parent (the watchdog). They go over a
+// pipe and not through a file, so that slow storage cannot make a healthy child look frozen.
 #pragma once
 
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <thread>
 
 #include "common/clock.h"
@@ -10,41 +12,38 @@
 
 namespace drover {
 
-// The child's end. It does nothing unless a WatchedProcess started this process. Thread-safe.
+// The child's end of the pipe. It does nothing unless WatchedProcess::Start started this process.
+// Thread-safe.
 class LivenessPipe {
  public:
-  // Beats from a thread of its own, but only while Touch was called in the last `stuck_seconds`.
-  // If the parent dies, this process gets a stop signal.
+  // Sends ten heartbeats a second from a background thread, for as long as Touch has been called
+  // within the last `stuck_seconds`. If the parent dies, this process is sent SIGTERM.
   explicit LivenessPipe(double stuck_seconds);
 
+  // Records that the caller is still making progress.
   void Touch() { touched_ = true; }
 
  private:
   std::atomic<bool> touched_ = true;
-  std::jthread beater_;
+  std::jthread sender_;
 };
 
-// The parent's end.
+// A child process together with the parent's end of its pipe. Destroying this object ends the
+// child. It is an interface so that the watchdog's tests can script the child.
 class WatchedProcess {
  public:
   static absl::StatusOr<std::unique_ptr<WatchedProcess>> Start(CommandLine command);
 
-  explicit WatchedProcess(int pipe) : pipe_(pipe) {}
-  WatchedProcess(const WatchedProcess&) = delete;
-  WatchedProcess& operator=(const WatchedProcess&) = delete;
-  ~WatchedProcess();
+  virtual ~WatchedProcess() = default;
 
-  Process& process() { return *process_; }
+  // Returns the exit code, or 128 plus the signal's number, if the child ends within `seconds`.
+  virtual std::optional<int> Wait(double seconds) = 0;
 
-  // The time since the last beat. Call it often: a longer gap between calls than a second is taken
-  // for a suspension of the whole job, and counts as one.
-  double SilentSeconds();
+  // Does nothing once the child has ended.
+  virtual void Signal(int signal) = 0;
 
- private:
-  int pipe_;
-  std::unique_ptr<Process> process_;
-  Stopwatch since_asked_;
-  double silent_seconds_ = 0;
+  // Returns whether a heartbeat has arrived since the last call. It never blocks.
+  virtual bool TakeHeartbeats() = 0;
 };
 
 }  // namespace drover

@@ -8,6 +8,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "common/host.h"
 
@@ -117,8 +119,30 @@ std::optional<int64_t> ParseSeconds(std::string_view time) {
   return (86400 * numbers[0]) + (3600 * numbers[1]) + (60 * numbers[2]) + numbers[3];
 }
 
-absl::StatusOr<std::optional<JobInfo>> DescribeJob(const std::string& id) { return SlurmClient().DescribeJob(id); }
-absl::Status Cancel(const std::string& id) { return SlurmClient().Cancel(id); }
+// The node and task counts are spelled out because srun's defaults describe the whole allocation,
+// which may since have lost nodes. --overlap keeps a step that is still dying from holding up the
+// new one. With --whole and no binding, the tasks see all of the job's cores and GPUs on their
+// node, and divide them among themselves.
+CommandLine Srun(const std::vector<std::string>& nodes, int tasks_per_node) {
+  return {"srun",
+          "--overlap",
+          "--whole",
+          "--cpu-bind=none",
+          "--export=ALL",
+          "--input=none",
+          "--nodelist=" + absl::StrJoin(nodes, ","),
+          absl::StrCat("--nodes=", nodes.size()),
+          absl::StrCat("--ntasks=", nodes.size() * tasks_per_node),
+          absl::StrCat("--ntasks-per-node=", tasks_per_node)};
+}
+
+CommandLine SrunOnNode(const std::string& node, const std::string& name,
+                       const CommandLine& program) {
+  CommandLine command = Srun({node}, 1);
+  command.insert(command.end(), {"--mpi=none", "--job-name=" + name});
+  command.insert(command.end(), program.begin(), program.end());
+  return command;
+}
 
 }  // namespace slurm
 
@@ -157,12 +181,17 @@ absl::StatusOr<bool> SlurmClient::HasPmix() const {
   return absl::StrContains(plugins, "pmix_v");
 }
 
+bool SlurmClient::ProbeNode(const std::string& node, double seconds) const {
+  return run_(slurm::SrunOnNode(node, "drover-probe", {"true"}), seconds, {}).ok();
+}
+
 absl::StatusOr<std::string> SlurmClient::Submit(const Path& script,
                                                 const CommandLine& flags) const {
   CommandLine command = {"sbatch", "--parsable"};
   command.insert(command.end(), flags.begin(), flags.end());
   command.push_back(script);
-  // The new job must not inherit the SLURM_ variables of the job that submits it, so they are unset.
+  // The new job must not inherit the SLURM_ variables of the job that submits it, so they are
+  // unset.
   ASSIGN_OR_RETURN(const std::string output, Run(command, OwnJobVariables()));
   // sbatch prints "ID" or "ID;CLUSTER", and a site's plugin may print notices around that line.
   for (const std::string& line : Lines(output)) {

@@ -49,8 +49,14 @@ struct JobInfo {
 // any other text, such as "UNLIMITED".
 std::optional<int64_t> ParseSeconds(std::string_view time);
 
-absl::StatusOr<std::optional<JobInfo>> DescribeJob(const std::string& id);
-absl::Status Cancel(const std::string& id);
+// Returns the start of an srun command that runs `tasks_per_node` tasks on each of `nodes` of this
+// process's job. The caller appends further flags and the program.
+CommandLine Srun(const std::vector<std::string>& nodes, int tasks_per_node);
+
+// Returns the command that runs one copy of `program` on `node` of this process's job, as a step
+// called `name`, beside whatever else runs there.
+CommandLine SrunOnNode(const std::string& node, const std::string& name,
+                       const CommandLine& program);
 
 }  // namespace slurm
 
@@ -59,7 +65,7 @@ bool IsSlurmMissing(const absl::Status& status);
 
 // Runs Slurm's commands, each with a deadline. Nearly every call makes a request to the cluster's
 // controller, which all its users share, so do not call in a tight loop. A client has no state of
-// its own and is cheap to copy.
+// its own, is cheap to copy, and is thread-safe if its CommandRunner is.
 class SlurmClient {
  public:
   // Runs a command to its end and returns what it printed, with the contract of RunForOutput.
@@ -80,6 +86,9 @@ class SlurmClient {
 
   // Whether srun has a working PMIx plugin, which it needs to start MPI programs.
   absl::StatusOr<bool> HasPmix() const;
+
+  // Whether `node` of this process's job runs a trivial task within `seconds`.
+  bool ProbeNode(const std::string& node, double seconds) const;
 
   // Queues `script` and returns the new job's id. `flags` override the script's #SBATCH lines.
   absl::StatusOr<std::string> Submit(const Path& script, const CommandLine& flags = {}) const;

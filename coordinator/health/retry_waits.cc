@@ -1,13 +1,13 @@
 #include "coordinator/health/retry_waits.h"
 
 #include "artifacts/cost_model.h"
-#include "common/clock.h"
 #include "common/console.h"
 #include "coordinator/run/control_requests.h"
 
 namespace drover {
 namespace {
 
+// Room to leave for the manifest, the status and the logs.
 constexpr int64_t kBytesBesideCheckpoint = int64_t{1} << 20;
 
 Path NearestExistingFolder(const Path& path) {
@@ -19,21 +19,23 @@ Path NearestExistingFolder(const Path& path) {
 }  // namespace
 
 void RetryWaits::Pause(double seconds) const {
-  const Stopwatch waited;
+  const Stopwatch waited(clock_);
   while (waited.seconds() < seconds && !IsStopWanted(run_, series_)) {
     liveness_.Touch();
-    SleepFor(0.2);
+    clock_.Sleep(0.2);
   }
 }
 
 absl::StatusOr<CheckpointManifest> RetryWaits::ForStart(const RunRequest& request) const {
   const TimeoutConfig& timeouts = request.file.job.timeouts();
-  const Stopwatch waited;
+  const Stopwatch waited(clock_);
   while (true) {
     RETURN_IF_ERROR(run_.CheckInPlace());
     absl::StatusOr<CheckpointManifest> start = FindStart(request);
-    const bool may_pass = ExitCode(start.status()) == 1;
-    if (!may_pass || IsStopWanted(run_, series_) || waited.seconds() > timeouts.storage_seconds()) {
+    const bool is_transient =
+        !start.ok() && !IsBadInput(start.status()) && !IsStopped(start.status());
+    if (!is_transient || IsStopWanted(run_, series_) ||
+        waited.seconds() > timeouts.storage_seconds()) {
       return start;
     }
     Say("trying again: %s", start.status().message());
@@ -44,8 +46,8 @@ absl::StatusOr<CheckpointManifest> RetryWaits::ForStart(const RunRequest& reques
 absl::Status RetryWaits::ForSpace(const Job& job, bool is_new_run, bool test_quota) const {
   const int64_t needed = CheckpointBytes(job.model()) + kBytesBesideCheckpoint;
   const Path folder = NearestExistingFolder(run_.checkpoints());
-  const double patience = is_new_run ? 0 : job.timeouts().storage_seconds();
-  const Stopwatch waited;
+  const double deadline_seconds = is_new_run ? 0 : job.timeouts().storage_seconds();
+  const Stopwatch waited(clock_);
   for (bool first = true;; first = false) {
     RETURN_IF_ERROR(run_.CheckInPlace());
     ASSIGN_OR_RETURN(const int64_t free, FreeBytes(folder));
@@ -56,8 +58,10 @@ absl::Status RetryWaits::ForSpace(const Job& job, bool is_new_run, bool test_quo
     const std::string problem = absl::StrFormat(
         "the disk of %s has %s, and a checkpoint needs %s", run_.root().string(),
         over_quota ? "a quota that is full" : HumanBytes(free) + " free", HumanBytes(needed));
-    if (waited.seconds() >= patience) return BadInput("%s. Make room, and start again.", problem);
+    if (waited.seconds() >= deadline_seconds)
+      return BadInput("%s. Make room, and start again.", problem);
     if (first) Say("waiting for space: %s", problem);
+    // The pauses grow, because each check of a quota writes as much as a checkpoint.
     Pause(1 + (waited.seconds() / 10));
     if (IsStopWanted(run_, series_)) return Failure("the disk of %s is full", run_.root().string());
   }

@@ -1,34 +1,41 @@
+// Waiting out outages and full disks between two attempts to launch the workers.
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "cluster/launch/liveness_pipe.h"
+#include "common/clock.h"
 #include "coordinator/resume/resume.h"
 
 namespace drover {
 
-// What the supervisor waits for between attempts. Each wait has a deadline, ends early when a stop
-// is wanted, and keeps the pulse going so that the guard does not take it for a freeze.
+// The supervisor's waits between attempts. Each has a deadline, ends early on a stop signal or a
+// stop request for `series`, and keeps the heartbeats to the watchdog going, so that the watchdog
+// does not take the coordinator for frozen.
 class RetryWaits {
  public:
-  // `pulse` must outlive this object.
-  RetryWaits(RunDir run, std::string series, LivenessPipe& liveness)
-      : run_(std::move(run)), series_(std::move(series)), liveness_(liveness) {}
+  // `liveness` and `clock` must outlive this object.
+  RetryWaits(RunDir run, std::string series, LivenessPipe& liveness, MonotonicClock& clock)
+      : run_(std::move(run)), series_(std::move(series)), liveness_(liveness), clock_(clock) {}
 
   void Pause(double seconds) const;
 
-  // FindStart, tried again for up to timeouts.storage_seconds: it follows failures, and so has to
-  // outlast those of the storage.
+  // Finds the checkpoint to resume from, with FindStart. Errors other than bad input are retried
+  // for up to timeouts.storage_seconds, since the storage outage that ended an attempt may still
+  // last.
   absl::StatusOr<CheckpointManifest> ForStart(const RunRequest& request) const;
 
-  // Returns once the disk has room for a checkpoint. A new run is refused at once, and any other
-  // after timeouts.storage_seconds. Only writing shows a quota, so `test_quota` writes that much.
+  // Returns once the disk has room for a checkpoint. Without room, a new run gets BadInput at once,
+  // and any other after timeouts.storage_seconds. The file system's free space does not show a full
+  // quota, so with `test_quota` a trial file of a checkpoint's size is written too.
   absl::Status ForSpace(const Job& job, bool is_new_run, bool test_quota) const;
 
  private:
   RunDir run_;
   std::string series_;
   LivenessPipe& liveness_;
+  MonotonicClock& clock_;
 };
 
 }  // namespace drover

@@ -15,8 +15,7 @@ namespace drover {
 namespace {
 
 absl::Status TakenOver(const RunDir& run) {
-  return absl::AlreadyExistsError(
-      absl::StrFormat("another process has taken over %s, so this one stops", run.root().string()));
+  return Superseded("another process has taken over %s, so this one stops", run.root().string());
 }
 
 // Whether `path` is a JSON object with a format_version, as each of Drover's records is.

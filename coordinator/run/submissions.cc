@@ -15,7 +15,8 @@ absl::StatusOr<std::optional<Submission>> NewestSubmission(const RunDir& run) {
   if (count == 0) return std::nullopt;
   ASSIGN_OR_RETURN(Submission newest,
                    ReadManifest<Submission>(run.submissions().record(count), kSubmissionVersion));
-  if (IsCopyOf(newest.folder(), run)) return std::nullopt;  // That job trains the original.
+  // A copied run directory has the original's records, but their job trains the original.
+  if (IsCopyOf(newest.folder(), run)) return std::nullopt;
   return newest;
 }
 
@@ -24,24 +25,25 @@ absl::StatusOr<std::optional<LiveJob>> FindLiveJob(const RunDir& run) {
   if (!newest) return std::nullopt;
   const absl::StatusOr<std::optional<slurm::JobInfo>> info =
       SlurmClient().DescribeJob(newest->slurm_job());
-  if (absl::IsInvalidArgument(info.status())) return std::nullopt;  // This machine has no Slurm.
+  if (IsSlurmMissing(info.status())) return std::nullopt;
   RETURN_IF_ERROR(info.status());
   if (!*info || (*info)->has_ended()) return std::nullopt;
   return LiveJob{**info, newest->series()};
 }
 
 absl::StatusOr<std::string> SubmitRun(const RunDir& run, int earlier, const std::string& series,
-                                      const CommandLine& sbatch_flags) {
+                                      const CommandLine& sbatch_flags, const SlurmClient& slurm) {
   Submission submission;
   submission.set_attempts_before(run.attempts().size());
-  ASSIGN_OR_RETURN(std::string id, SlurmClient().Submit(BatchScriptOf(run), sbatch_flags));
+  ASSIGN_OR_RETURN(std::string id, slurm.Submit(BatchScriptOf(run), sbatch_flags));
   submission.set_format_version(kSubmissionVersion);
   submission.set_slurm_job(id);
   submission.set_series(series);
   *submission.mutable_folder() = IdOf(run);
   absl::Status recorded = run.submissions().Add(earlier + 1, ManifestText(submission));
   if (recorded.ok()) return id;
-  RETURN_IF_ERROR(SlurmClient().Cancel(id));
+  // A job that is not on record could not be found or stopped, so it must not run.
+  RETURN_IF_ERROR(slurm.Cancel(id));
   return recorded;
 }
 

@@ -6,9 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "cluster/launch/launcher.h"
 #include "cluster/launch/signals.h"
-#include "cluster/slurm/slurm.h"
 #include "common/host.h"
 #include "coordinator/run/event_log.h"
 #include "coordinator/run/run_status.h"
@@ -16,46 +14,50 @@
 namespace drover {
 namespace {
 
-constexpr const char* kWatchdogNode = "DROVER_DEPUTY_OF";
+// This environment variable is set only for a standby, and names the active watchdog's node.
+constexpr const char* kWatchdogNode = "DROVER_STANDBY_FOR";
 
 }  // namespace
 
 void Standby::Maintain() {
-  if (alone_ || (step_ && !step_->Wait(0))) return;
-  if (since_tried_ && since_tried_->seconds() < seconds_) return;
-  since_tried_.emplace();
+  if (has_no_other_node_ || (step_ && !step_->Wait(0))) return;
+  if (since_tried_ && since_tried_->seconds() < retry_seconds_) return;
+  since_tried_.emplace(clock_);
   const std::string own_node = Variable("SLURMD_NODENAME");
-  alone_ = !slurm::OwnJob() || own_node.empty();
-  if (alone_) return;
+  has_no_other_node_ = !slurm::OwnJob() || own_node.empty();
+  if (has_no_other_node_) return;
 
-  absl::StatusOr<std::vector<std::string>> nodes = SlurmClient().OwnNodes();
+  absl::StatusOr<std::vector<std::string>> nodes = slurm_.OwnNodes();
   if (!nodes.ok()) return;
   std::erase(*nodes, own_node);
-  alone_ = nodes->empty();
-  if (alone_) return;
-  // The last is the least likely to share a rack with this one.
-  step_ = Process::Start(OnNode(nodes->back(), "drover-deputy", command_),
-                         {.log = log_, .variables = {kWatchdogNode + ("=" + own_node)}})
+  has_no_other_node_ = nodes->empty();
+  if (has_no_other_node_) return;
+  // The job's last node is the least likely to share a rack with this node.
+  step_ = start_(slurm::SrunOnNode(nodes->back(), "drover-deputy", command_),
+                 {.log = log_, .variables = {kWatchdogNode + ("=" + own_node)}})
               .value_or(nullptr);
 }
 
 bool IsStandby() { return !Variable(kWatchdogNode).empty(); }
 
-bool WaitToTakeOver(const RunDir& run, double seconds) {
+bool WaitToTakeOver(const RunDir& run, double poll_seconds, const SlurmClient& slurm,
+                    MonotonicClock& clock) {
   const std::string watchdog_node = Variable(kWatchdogNode);
-  ::unsetenv(kWatchdogNode);  // A job that this one chains must have a guard of its own.
+  // A successor job that this process submits inherits its environment, and the watchdog of that
+  // job must not take itself for a standby.
+  ::unsetenv(kWatchdogNode);
   const auto is_lost = [&] {
-    const absl::StatusOr<std::vector<std::string>> nodes = SlurmClient().OwnNodes();
+    const absl::StatusOr<std::vector<std::string>> nodes = slurm.OwnNodes();
     return nodes.ok() && !nodes->empty() && std::ranges::count(*nodes, watchdog_node) == 0;
   };
-  for (Stopwatch waited;; SleepFor(0.2)) {
+  for (Stopwatch waited(clock);; clock.Sleep(0.2)) {
     if (StopSignals::requested()) return false;
-    if (waited.seconds() < seconds) continue;
+    if (waited.seconds() < poll_seconds) continue;
     if (is_lost()) break;
     waited.Lap();
   }
 
-  // Our output went through an srun on the lost node.
+  // This process's output went to an srun on the lost node, so it needs a new destination.
   const Path log = run.slurm_log(Variable("SLURM_JOB_ID"));
   const int file = ::open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(file, stream);

@@ -1,124 +1,143 @@
 #include "coordinator/watchdog/watchdog.h"
 
+#include <algorithm>
 #include <csignal>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "cluster/launch/launcher.h"
-#include "cluster/launch/liveness_pipe.h"
 #include "cluster/launch/signals.h"
-#include "common/console.h"
 #include "coordinator/run/event_log.h"
 #include "coordinator/run/run_status.h"
 #include "coordinator/watchdog/allocation.h"
-#include "coordinator/watchdog/standby.h"
 
 namespace drover {
 namespace {
 
-constexpr int kKilled = 128;  // Plus the signal, is the exit code of a process that died of one.
+// A process that dies of a signal has this exit code plus the signal's number.
+constexpr int kSignalExitBase = 128;
 
-void SleepUnlessSignalled(double seconds) {
-  const Stopwatch waited;
-  while (waited.seconds() < seconds && !StopSignals::requested()) SleepFor(0.2);
-}
-
+// The state of one call of RunWatchdog.
 class Watchdog {
  public:
-  explicit Watchdog(const WatchdogRequest& request)
+  Watchdog(const WatchdogRequest& request, const WatchdogEnvironment& environment)
       : request_(request),
-        allocation_(request.run, request.series, request.save_margin_seconds),
-        standby_(request.run, request.standby_command, request.job.timeouts().silence_seconds()) {}
+        environment_(environment),
+        clock_(*environment.clock),
+        silence_seconds_(request.job.timeouts().silence_seconds()),
+        allocation_(request.run, request.series, request.save_margin_seconds, environment.slurm,
+                    clock_),
+        standby_(request.run, request.standby_command, silence_seconds_, environment.slurm, clock_,
+                 environment.start_standby) {}
 
   absl::Status Run() {
-    if (!IsStandby()) return KeepCoordinator();
-    if (!WaitToTakeOver(request_.run, request_.job.timeouts().silence_seconds())) {
+    if (!IsStandby()) return KeepCoordinatorRunning();
+    if (!WaitToTakeOver(request_.run, silence_seconds_, environment_.slurm, clock_)) {
       return absl::OkStatus();
     }
-    absl::Status ended = KeepCoordinator();
-    ended.Update(allocation_.Release());
-    return ended;
+    absl::Status result = KeepCoordinatorRunning();
+    result.Update(allocation_.Release());
+    return result;
   }
 
  private:
-  absl::Status KeepCoordinator() {
+  // Starts coordinators one after another, until one exits of its own accord, a stop is under way,
+  // or recovery.max_attempts in a row have ended without making an attempt.
+  absl::Status KeepCoordinatorRunning() {
     const RunDir& run = request_.run;
     const CommandLine* command = &request_.first_command;
     int attempts = run.attempts().size();
-    int false_starts = 0;
+    int failed_starts = 0;
     while (true) {
       ASSIGN_OR_RETURN(const int code, RunCoordinator(*command));
       const int attempts_before = std::exchange(attempts, run.attempts().size());
       const bool made_attempt = attempts != attempts_before;
-      // Without an attempt, exit code 1 is Slurm or the storage being away.
-      const bool hindered = code == 1 && !made_attempt;
-      if (code < kKilled && !hindered) return Conclude(FromExitCode(code));
-      standby_.Dismiss();
-      KillWorkerSteps(request_.series);
+      // Exit code 1 before any attempt means that Slurm or the storage is down, which may pass.
+      const bool is_outage = code == 1 && !made_attempt;
+      if (code < kSignalExitBase && !is_outage) return RequeueIfStopped(FromExitCode(code));
+      standby_.Stop();
+      KillWorkerSteps(request_.series, environment_.slurm);
       subreaper_.KillAll();
       RETURN_IF_ERROR(run.CheckInPlace());
-      if (stopping_) return Conclude(Stopped("stopped, without saving: %s", Cause(code)));
+      if (stopping_) return RequeueIfStopped(Stopped("stopped, without saving: %s", Cause(code)));
       SayEvent(run, "failure", LastWrittenStatus(run).step(), Cause(code) + "; starting it again");
 
-      // The coordinator counts its attempts itself, but only if it lives long enough to make one.
-      false_starts = made_attempt ? 0 : false_starts + 1;
-      if (false_starts >= request_.job.recovery().max_attempts()) {
+      // The coordinator enforces recovery.max_attempts itself, but only if it lives long enough to
+      // record an attempt. So the watchdog counts the coordinators that do not.
+      failed_starts = made_attempt ? 0 : failed_starts + 1;
+      if (failed_starts >= request_.job.recovery().max_attempts()) {
         return Failure("%s, %d times in a row before it could start workers", Cause(code),
-                       false_starts);
+                       failed_starts);
       }
       if (made_attempt) command = &request_.later_command;
-      if (hindered) SleepUnlessSignalled(request_.job.timeouts().silence_seconds());
+      if (is_outage) SleepUnlessSignalled(silence_seconds_);
     }
   }
 
-  // Returns its exit code. Passes a stop on to it, and kills it if it freezes.
+  // Runs one coordinator to its end, and returns its exit code. The coordinator is asked to save
+  // and stop after a stop signal or when the time limit is near, and is killed if its heartbeats
+  // cease.
   absl::StatusOr<int> RunCoordinator(const CommandLine& command) {
-    ASSIGN_OR_RETURN(const auto coordinator, WatchedProcess::Start(command));
-    Process& process = coordinator->process();
+    ASSIGN_OR_RETURN(const auto coordinator, environment_.start_coordinator(command));
     frozen_ = false;
-    while (true) {
-      const std::optional<int> code = process.Wait(0.1);
+    double silent_seconds = 0;
+    for (Stopwatch tick(clock_);;) {
+      const std::optional<int> code = coordinator->Wait(0.1);
       if (!stopping_ && (StopSignals::requested() || allocation_.IsNearlyOver())) {
         stopping_ = true;
-        process.Signal(SIGUSR2);
+        coordinator->Signal(SIGUSR2);
       }
       if (code) return *code;
       request_.run.RememberIdentity();
       if (!stopping_) standby_.Maintain();
-      // Slurm is ending the job, and may kill us before the save is done.
+      // SIGTERM may mean that Slurm is ending the job. It can then kill this process before the
+      // save is done, so the next allocation is arranged first.
       if (StopSignals::terminated()) allocation_.ContinueIfEnding();
-      if (coordinator->SilentSeconds() > request_.job.timeouts().silence_seconds()) {
+      // A pass of this loop counts as one second at most. A longer one probably means that the
+      // whole job was suspended, and then the coordinator had no chance to send a heartbeat.
+      silent_seconds += std::min(tick.Lap(), 1.0);
+      if (coordinator->TakeHeartbeats()) silent_seconds = 0;
+      if (silent_seconds > silence_seconds_) {
         frozen_ = true;
-        process.Signal(SIGKILL);
+        coordinator->Signal(SIGKILL);
       }
     }
   }
 
-  absl::Status Conclude(const absl::Status& ended) {
-    if (IsStopped(ended)) RETURN_IF_ERROR(allocation_.Continue());
-    return ended;
+  void SleepUnlessSignalled(double seconds) {
+    const Stopwatch waited(clock_);
+    while (waited.seconds() < seconds && !StopSignals::requested()) clock_.Sleep(0.2);
   }
 
+  // Returns `result`, after arranging the next allocation if the run stopped with steps left to do.
+  absl::Status RequeueIfStopped(const absl::Status& result) {
+    if (IsStopped(result)) RETURN_IF_ERROR(allocation_.Continue());
+    return result;
+  }
+
+  // Says why the last coordinator ended with exit code `code`.
   std::string Cause(int code) const {
-    if (code < kKilled) return "the coordinator failed";
+    if (code < kSignalExitBase) return "the coordinator failed";
     return frozen_ ? "the coordinator froze (timeouts.silence_seconds or storage_seconds)"
-                   : absl::StrCat("the coordinator died of signal ", code - kKilled);
+                   : absl::StrCat("the coordinator died of signal ", code - kSignalExitBase);
   }
 
   const WatchdogRequest& request_;
+  const WatchdogEnvironment& environment_;
+  MonotonicClock& clock_;
+  const double silence_seconds_;
   const StopSignals signals_;
   const Subreaper subreaper_;
   Allocation allocation_;
   Standby standby_;
-  bool stopping_ = false;
-  bool frozen_ = false;
+  bool stopping_ = false;  // Whether a coordinator has been asked to save and stop.
+  bool frozen_ = false;    // Whether the last coordinator was killed for sending no heartbeats.
 };
 
 }  // namespace
 
-absl::Status Guard(const WatchdogRequest& request) {
-  StopBlockingOnConsole();
-  return Watchdog(request).Run();
+absl::Status RunWatchdog(const WatchdogRequest& request, const WatchdogEnvironment& environment) {
+  return Watchdog(request, environment).Run();
 }
 
 }  // namespace drover

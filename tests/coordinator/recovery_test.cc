@@ -105,7 +105,7 @@ class RecoveryTest : public testing::Test {
   const RunDir run_{ScratchFolder()};
   LivenessPipe liveness_{/*stuck_seconds=*/60};
   Launcher launcher_;
-  const RetryWaits waits_{run_, "series", liveness_};
+  const RetryWaits waits_{run_, "series", liveness_, RealClock()};
   Recovery recovery_{run_, RetryStateOf(run_, 0, "series"), launcher_, waits_};
   Attempt attempt_{.number = 1, .step = 30};
 };
