@@ -18,7 +18,7 @@ std::string ListFormats() {
 void ReadingFlags::Declare(Flags& flags) {
   flags.Optional("--format", format_, ListFormats());
   flags.Optional("--encoding", options_.encoding,
-                 "Of files without a byte-order mark, if not UTF-8: windows-1252, shift_jis, ...");
+                 "Of every file, such as windows-1252. By default UTF-8, or a byte-order mark's");
   flags.Optional("--separator", separator_, "Of a table's columns: one character, or tab");
   flags.Switch("--no-quotes", options_.no_quotes, "Quotation marks in a table are plain text");
   flags.Switch("--skip-bad", options_.skip_bad,
@@ -33,7 +33,7 @@ absl::StatusOr<ReadOptions> ReadingFlags::Get() const {
     return BadInput("--format is '%s', but must be one of: %s", format_, ListFormats());
   }
   options.layout = static_cast<Format>(name - kLayoutNames.begin());
-  const std::string separator = separator_ == "tab" || separator_ == "\\t" ? "\t" : separator_;
+  const std::string separator = separator_ == "tab" ? "\t" : separator_;
   if (separator.size() > 1 || separator == "\"") {
     return BadInput("--separator is '%s'. Give one ASCII character but a quote, or tab.",
                     separator);

@@ -1,34 +1,31 @@
 #include "dataloader/io/encoding.h"
 
 #include <iconv.h>
+#include <simdutf.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 
 #include "absl/strings/match.h"
-#include "dataloader/text/unicode.h"
 
 namespace drover {
 namespace {
 
-using namespace std::string_view_literals;
+constexpr size_t kMaxByteOrderMarkBytes = 4;
 
-constexpr auto kByteOrderMarks = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"\xEF\xBB\xBF", "UTF-8"},
-    {"\xFF\xFE\0\0"sv, "UTF-32LE"},
-    {"\0\0\xFE\xFF"sv, "UTF-32BE"},
-    {"\xFF\xFE", "UTF-16LE"},
-    {"\xFE\xFF", "UTF-16BE"},
-});
-
-constexpr size_t kBytesToJudge = 256 << 10;
-
-// Other encodings hardly ever pass for UTF-8, and a folder may hold files of both kinds.
-bool IsPlainlyUtf8(std::string_view head) {
-  if (head.size() == kBytesToJudge) head = WithoutLastCharacter(head);
-  return FindInvalidUtf8(head) == std::string_view::npos &&
-         CountCharacters(head) < std::ssize(head) && head.find('\0') == std::string_view::npos;
+const char* IconvName(simdutf::encoding_type encoding) {
+  switch (encoding) {
+    case simdutf::UTF16_LE:
+      return "UTF-16LE";
+    case simdutf::UTF16_BE:
+      return "UTF-16BE";
+    case simdutf::UTF32_LE:
+      return "UTF-32LE";
+    case simdutf::UTF32_BE:
+      return "UTF-32BE";
+    default:
+      return "UTF-8";
+  }
 }
 
 absl::Status UnknownEncoding(std::string_view encoding) {
@@ -49,16 +46,16 @@ absl::StatusOr<Converter> OpenConverter(const std::string& encoding) {
 }
 
 bool NamesUtf8(std::string_view encoding) {
-  return encoding.empty() || absl::EqualsIgnoreCase(encoding, "UTF-8") ||
-         absl::EqualsIgnoreCase(encoding, "UTF8");
+  return absl::EqualsIgnoreCase(encoding, "UTF-8") || absl::EqualsIgnoreCase(encoding, "UTF8");
 }
 
-class Recoder final : public Filter {
+// Converts to UTF-8, and writes the byte 0xFF for each code unit that iconv rejects.
+class IconvFilter final : public Filter {
  public:
-  Recoder(Converter converter, const std::string& encoding)
+  IconvFilter(Converter converter, const std::string& encoding)
       : converter_(std::move(converter)), encoding_(encoding) {
-    if (absl::StartsWithIgnoreCase(encoding, "UTF-16")) unit_ = 2;
-    if (absl::StartsWithIgnoreCase(encoding, "UTF-32")) unit_ = 4;
+    if (absl::StartsWithIgnoreCase(encoding, "UTF-16")) code_unit_bytes_ = 2;
+    if (absl::StartsWithIgnoreCase(encoding, "UTF-32")) code_unit_bytes_ = 4;
   }
 
   absl::Status Convert(std::string_view& in, std::span<char>& out) override {
@@ -70,7 +67,7 @@ class Recoder final : public Filter {
         room > 0) {
       *to = '\xFF';
       --room;
-      unused -= std::min(unit_, unused);
+      unused -= std::min(code_unit_bytes_, unused);
     }
     in.remove_prefix(in.size() - unused);
     out = out.last(room);
@@ -86,27 +83,25 @@ class Recoder final : public Filter {
  private:
   Converter converter_;
   std::string encoding_;
-  size_t unit_ = 1;  // The bytes to pass over where the input is invalid.
+  size_t code_unit_bytes_ = 1;
 };
 
 }  // namespace
 
 absl::Status CheckEncoding(const std::string& encoding) {
-  return NamesUtf8(encoding) ? absl::OkStatus() : OpenConverter(encoding).status();
+  if (encoding.empty() || NamesUtf8(encoding)) return absl::OkStatus();
+  return OpenConverter(encoding).status();
 }
 
 absl::StatusOr<std::unique_ptr<BufferedSource>> AsUtf8(std::unique_ptr<BufferedSource> source,
                                                        std::string encoding) {
-  ASSIGN_OR_RETURN(const std::string_view head, source->Peek(encoding.empty() ? 4 : kBytesToJudge));
-  const auto* mark =
-      std::ranges::find_if(kByteOrderMarks, [&](auto m) { return head.starts_with(m.first); });
-  if (mark != kByteOrderMarks.end()) encoding = mark->second;
-  if (NamesUtf8(encoding) ||
-      (mark == kByteOrderMarks.end() && IsPlainlyUtf8(head.substr(0, kBytesToJudge)))) {
-    return source;
+  if (encoding.empty()) {
+    ASSIGN_OR_RETURN(const std::string_view head, source->Peek(kMaxByteOrderMarkBytes));
+    encoding = IconvName(simdutf::BOM::check_bom(head.data(), head.size()));
   }
+  if (NamesUtf8(encoding)) return source;
   ASSIGN_OR_RETURN(Converter converter, OpenConverter(encoding));
-  return Filtered(std::move(source), std::make_unique<Recoder>(std::move(converter), encoding));
+  return Filtered(std::move(source), std::make_unique<IconvFilter>(std::move(converter), encoding));
 }
 
 }  // namespace drover

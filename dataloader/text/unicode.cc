@@ -1,10 +1,10 @@
 #include "dataloader/text/unicode.h"
 
+#include <simdutf.h>
 #include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
@@ -25,36 +25,17 @@ int CombiningClass(char32_t character) {
   return utf8proc_get_property(Code(character))->combining_class;
 }
 
-// The length in bytes of the first character, or a negative number if it is invalid.
-utf8proc_ssize_t Peek(std::string_view text, utf8proc_int32_t& character) {
-  character = static_cast<unsigned char>(text.front());
-  if (character < 0x80) return 1;
-  return utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
-                          &character);
-}
-
 }  // namespace
 
 size_t FindInvalidUtf8(std::string_view text) {
-  utf8proc_int32_t character = 0;
-  for (size_t at = 0; at < text.size();) {
-    if (uint64_t eight = 0; text.size() - at >= sizeof(eight)) {  // Most text is ASCII.
-      std::memcpy(&eight, &text[at], sizeof(eight));
-      if ((eight & 0x8080808080808080) == 0) {
-        at += sizeof(eight);
-        continue;
-      }
-    }
-    const utf8proc_ssize_t length = Peek(text.substr(at), character);
-    if (length < 0) return at;
-    at += length;
-  }
-  return std::string_view::npos;
+  const simdutf::result result = simdutf::validate_utf8_with_errors(text.data(), text.size());
+  return result.error == simdutf::SUCCESS ? std::string_view::npos : result.count;
 }
 
 char32_t PopCharacter(std::string_view& text) {
-  utf8proc_int32_t character = 0;
-  const utf8proc_ssize_t length = Peek(text, character);
+  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+  utf8proc_int32_t character = bytes[0];
+  const auto length = character < 0x80 ? 1 : utf8proc_iterate(bytes, std::ssize(text), &character);
   text.remove_prefix(length < 0 ? 1 : length);
   return length < 0 ? U'\uFFFD' : character;
 }
@@ -96,7 +77,7 @@ std::string_view Trim(std::string_view text) {
 }
 
 int64_t CountCharacters(std::string_view text) {
-  return std::ranges::count_if(text, StartsCharacter);
+  return static_cast<int64_t>(simdutf::count_utf8(text.data(), text.size()));
 }
 
 std::string Excerpt(std::string_view text) {
@@ -129,7 +110,7 @@ std::u32string Decompose(std::u32string_view text, bool compatibility) {
       static_cast<utf8proc_option_t>(UTF8PROC_DECOMPOSE | (compatibility ? UTF8PROC_COMPAT : 0));
   std::u32string result;
   result.reserve(text.size());
-  std::array<utf8proc_int32_t, 32> parts{};  // The longest decomposition has 18.
+  std::array<utf8proc_int32_t, 32> parts{};  // No character decomposes into more than 18.
   bool has_marks = false;
   for (const char32_t character : text) {
     if (character < 0x80) {
@@ -143,7 +124,8 @@ std::u32string Decompose(std::u32string_view text, bool compatibility) {
       has_marks |= CombiningClass(result.back()) != 0;
     }
   }
-  // Canonical order: each run of combining marks is sorted by class.
+  // Unicode's canonical order sorts each run of combining marks by class. utf8proc_decompose would
+  // do that too, but in quadratic time: it takes a second for 80 kB of marks.
   for (auto run = result.begin(); has_marks && run != result.end();) {
     run = std::find_if(run, result.end(), CombiningClass);
     const auto run_end = std::find_if_not(run, result.end(), CombiningClass);
@@ -159,7 +141,8 @@ std::u32string Lowercase(std::u32string_view text) {
   for (const char32_t character : text) {
     result += static_cast<char32_t>(character < 0x80 ? absl::ascii_tolower(character)
                                                      : utf8proc_tolower(Code(character)));
-    if (character == U'İ') result += U'\u0307';  // The one capital that lowers to two characters.
+    // This is the only capital letter whose lower case is two characters.
+    if (character == U'İ') result += U'\u0307';
   }
   return result;
 }

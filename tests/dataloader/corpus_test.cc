@@ -137,12 +137,26 @@ TEST(CorpusTest, TellsTheLayoutsOfProseApart) {
 
 TEST(CorpusTest, FlagsSettleWhatTheTextLeavesOpen) {
   EXPECT_EQ(Outline("a\nb", {.layout = Format::kDocuments}), "#a/#b/");
-  EXPECT_EQ(Outline("caf\xE9", {.encoding = "windows-1252"}), "#café/");
-  EXPECT_EQ(Outline("café", {.encoding = "windows-1252"}), "#café/");
   EXPECT_EQ(Outline("1\tx\n2\ty\n3\tz", {.text_field = "2"}), "#x/#y/#z/");
   EXPECT_EQ(Outline("q:a\n1:x", {.text_field = "a", .separator = ':'}), "#x/");
   EXPECT_EQ(Outline(R"({"m": {"b": "x"}, "text": "y"})", {.text_field = "m.b"}), "#x/");
   EXPECT_EQ(Outline("id,text\n1,\"x\" y", {.no_quotes = true}), "#\"x\" y/");
+}
+
+TEST(CorpusTest, ANamedEncodingIsUsedWhateverTheFileLooksLike) {
+  EXPECT_EQ(Outline("caf\xE9", {.encoding = "windows-1252"}), "#café/");
+  EXPECT_EQ(Outline("café", {.encoding = "windows-1252"}), "#cafÃ©/");
+  EXPECT_EQ(Outline("\xFF\xFEok", {.encoding = "latin1"}), "#ÿþok/");
+  EXPECT_EQ(Outline(AsBytes(u"\uFEFFcafé"sv), {.encoding = "utf-16le"}), "#café/");
+  EXPECT_EQ(Outline(AsBytes(u"café"sv), {.encoding = "utf-16le"}), "#café/");
+}
+
+TEST(CorpusTest, AByteOrderMarkGivesTheEncodingIfNoneIsNamed) {
+  for (const std::string_view contents :
+       {"\xEF\xBB\xBF\xC3\xA9"sv, "\xFF\xFE\xE9\0"sv, "\xFE\xFF\0\xE9"sv,
+        "\xFF\xFE\0\0\xE9\0\0\0"sv, "\0\0\xFE\xFF\0\0\0\xE9"sv}) {
+    EXPECT_EQ(Outline(contents), "#é/");
+  }
 }
 
 TEST(CorpusTest, QuotesInATableAreTextWhereTheyCannotBeQuoting) {
