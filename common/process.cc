@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstring>
 
@@ -20,7 +21,7 @@
 namespace drover {
 namespace {
 
-constexpr double kSecondsToEnd = 4;
+constexpr double kKillTimeoutSeconds = 4;
 
 std::vector<char*> Pointers(std::vector<std::string>& strings) {
   std::vector<char*> pointers;
@@ -43,7 +44,8 @@ std::vector<std::string> EnvironmentWith(const std::vector<std::string>& changes
   return variables;
 }
 
-// A process can inherit an ignored SIGCHLD, with which the kernel discards children's exit codes.
+// Restores the default action for SIGCHLD. A process can inherit an ignored SIGCHLD, with which the
+// kernel discards children's exit codes.
 void KeepExitCodes() {
   struct sigaction action{};
   ::sigaction(SIGCHLD, nullptr, &action);
@@ -55,15 +57,29 @@ void KeepExitCodes() {
 absl::StatusOr<std::unique_ptr<Process>> Process::Start(CommandLine command,
                                                         const ProcessOptions& options) {
   KeepExitCodes();
+  std::array<int, 2> pipe = {-1, -1};
+  if (options.pipe_output && ::pipe2(pipe.data(), O_CLOEXEC) != 0) {
+    return FileError("capture the output of", command[0]);
+  }
+  const absl::Cleanup close_pipe = [&pipe] {
+    for (const int end : pipe) {
+      if (end >= 0) ::close(end);
+    }
+  };
+
   posix_spawn_file_actions_t actions;
   posix_spawnattr_t attributes;
   posix_spawn_file_actions_init(&actions);
   posix_spawnattr_init(&attributes);
   if (!options.log.empty()) {
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, options.log.c_str(),
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, options.log.c_str(),
                                      O_WRONLY | O_CREAT | O_APPEND, 0666);
-    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  }
+  if (options.pipe_output) {
+    posix_spawn_file_actions_adddup2(&actions, pipe[1], STDOUT_FILENO);
+  } else if (!options.log.empty()) {
+    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   }
   std::vector<std::string> variables = EnvironmentWith(options.variables);
@@ -74,7 +90,14 @@ absl::StatusOr<std::unique_ptr<Process>> Process::Start(CommandLine command,
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   if (error != 0) return absl::ErrnoToStatus(error, "cannot start " + command[0]);
-  return std::make_unique<Process>(pid);
+  auto process = std::make_unique<Process>(pid);
+  process->output_pipe_ = std::exchange(pipe[0], -1);
+  return process;
+}
+
+Process::~Process() {
+  Terminate();
+  if (output_pipe_ >= 0) ::close(output_pipe_);
 }
 
 std::optional<int> Process::Wait(double seconds) {
@@ -82,14 +105,15 @@ std::optional<int> Process::Wait(double seconds) {
     int status = 0;
     const pid_t result = ::waitpid(pid_, &status, WNOHANG);
     if (result < 0) {
-      exit_code_ =
-          1;  // Something else has waited for it. An unknown end must not pass for success.
+      // Something else has reaped the child. An unknown exit code must not count as success.
+      exit_code_ = 1;
     } else if (result > 0) {
       exit_code_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     } else if (waited.seconds() >= seconds) {
       break;
     } else {
-      SleepFor(0.02);
+      // Polling is frequent at first, so that a child that is about to exit causes no delay.
+      SleepFor(std::clamp(waited.seconds(), 0.001, 0.02));
     }
   }
   return exit_code_;
@@ -102,14 +126,15 @@ void Process::Signal(int signal) {
 void Process::Terminate() {
   for (const int signal : {SIGTERM, SIGKILL}) {
     Signal(signal);
-    Signal(SIGCONT);
-    Wait(kSecondsToEnd);
+    Signal(SIGCONT);  // A stopped child does not act on SIGTERM until it is continued.
+    Wait(kKillTimeoutSeconds);
   }
 }
 
 absl::StatusOr<std::string> RunForOutput(const CommandLine& command, double seconds,
                                          std::vector<std::string> variables) {
-  // A file in memory, which unlike a pipe never fills. The child opens it before its exec.
+  // The output goes to a file in memory, because a full pipe would block the child while this
+  // process waits. The child opens the file before its exec closes the descriptor.
   const int descriptor = ::memfd_create("output", MFD_CLOEXEC);
   if (descriptor < 0) return FileError("capture the output of", command[0]);
   const absl::Cleanup close = [descriptor] { ::close(descriptor); };
@@ -130,8 +155,8 @@ absl::StatusOr<std::string> RunForOutput(const CommandLine& command, double seco
 Subreaper::Subreaper() : spared_(ChildProcesses()) { ::prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 void Subreaper::KillAll() const {
-  // Each one that dies hands its own children to us.
-  for (const Stopwatch waited; waited.seconds() < kSecondsToEnd; SleepFor(0.01)) {
+  // The children of a killed process become this process's children, so repeat until none is left.
+  for (const Stopwatch waited; waited.seconds() < kKillTimeoutSeconds; SleepFor(0.01)) {
     std::vector<int> children = ChildProcesses();
     std::erase_if(children, [this](int pid) { return std::ranges::count(spared_, pid) > 0; });
     if (children.empty()) return;

@@ -1,3 +1,4 @@
+// Starts, waits for and kills child processes.
 #pragma once
 
 #include <sys/types.h>
@@ -5,66 +6,81 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "common/files.h"
 
 namespace drover {
 
-// A program to run. No shell ever reads the arguments.
+// A program and its arguments. They are passed as they are, without a shell.
 using CommandLine = std::vector<std::string>;
 
+// Where a child process writes, and what its environment is.
 struct ProcessOptions {
-  // With a log, the child writes there and has a process group of its own, so that Ctrl-C reaches
-  // only this process. Without one, it shares the terminal.
+  // A file to which the child's standard output and standard error are appended. The child then
+  // reads /dev/null and has a process group of its own, so that Ctrl-C reaches only this process.
+  // Without a log, the child shares this process's terminal.
   Path log;
   // Changes to the environment: NAME=VALUE sets a variable, and NAME removes it.
   std::vector<std::string> variables;
+  // Sends the child's standard output into a pipe, which Process::TakeOutputPipe returns. `log`
+  // then receives only standard error, and the child keeps this process's input and process group.
+  bool pipe_output = false;
 };
 
-// A child process that does not outlive this object.
+// A running child process. The destructor terminates the child. Not thread-safe.
 class Process {
  public:
-  // Looks for command[0] on PATH. NotFound if there is no such program.
+  // Starts command[0], which is looked for on PATH. Returns NotFound if there is no such program.
   static absl::StatusOr<std::unique_ptr<Process>> Start(CommandLine command,
                                                         const ProcessOptions& options = {});
 
   explicit Process(pid_t pid) : pid_(pid) {}
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
-  ~Process() { Terminate(); }
+  ~Process();
 
-  // The exit code, or 128 plus the signal, if the child ends within `seconds`.
+  // Returns the descriptor from which to read the output of a child started with `pipe_output`. The
+  // caller must close it, and may call this only once.
+  int TakeOutputPipe() { return std::exchange(output_pipe_, -1); }
+
+  // Waits up to `seconds` for the child to end. Returns its exit code, or 128 plus the number of
+  // the signal that killed it, or nullopt if it is still running.
   std::optional<int> Wait(double seconds);
 
-  // Does nothing once the child has ended.
+  // Sends `signal` to the child, unless the child has ended.
   void Signal(int signal);
 
-  // SIGTERM, then SIGKILL if that is not enough.
+  // Sends SIGTERM, and SIGKILL if the child is still running four seconds later.
   void Terminate();
 
  private:
   pid_t pid_;
+  int output_pipe_ = -1;
   std::optional<int> exit_code_;
 };
 
-// Runs `command` to its end, and returns all that it printed, without space at either end. It is an
-// error if the command takes more than `seconds`, and one that quotes the output if it fails.
-// NotFound if there is no such program. `variables` are as in ProcessOptions.
+// Runs `command` to its end, and returns its standard output and standard error together, without
+// whitespace at either end. Returns Failure if the command takes more than `seconds` or exits with
+// a code other than 0, and NotFound if there is no such program. `variables` are as in
+// ProcessOptions.
 absl::StatusOr<std::string> RunForOutput(const CommandLine& command, double seconds,
                                          std::vector<std::string> variables = {});
 
-// Makes this process inherit the descendants of its children, so that none can be left behind.
+// Makes this process adopt its orphaned descendants (PR_SET_CHILD_SUBREAPER), so that it can kill
+// the workers that a dead launcher leaves behind.
 class Subreaper {
  public:
   Subreaper();
 
-  // Kills every descendant, except those that were there before this object. No Process that it
-  // could reach may still be in use.
+  // Kills every descendant, except the children that existed before this object. It also reaps
+  // them, so no Process object for one of them may still be in use.
   void KillAll() const;
 
  private:
-  std::vector<int> spared_;  // Such as the `tee` of a shell that this process replaced.
+  // The children that existed before this object, such as the `tee` of a shell that ran `exec`.
+  std::vector<int> spared_;
 };
 
 // Replaces this process with `command`. Returns only if that fails.

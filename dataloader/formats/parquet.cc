@@ -1,17 +1,15 @@
 #include "dataloader/formats/parquet.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "common/process.h"
 #include "dataloader/formats/json_record.h"
 #include "dataloader/formats/text_field.h"
 
@@ -19,40 +17,29 @@ namespace drover {
 namespace {
 
 constexpr int64_t kRowsBetweenReports = 256;
+constexpr double kExitTimeoutSeconds = 60;  // Counted from the end of drover-parquet's output.
+constexpr size_t kMaxErrorBytes = 500;
 
-// Runs drover-parquet, and lets `read` take its output. parquet_main.cc lists the requests.
-absl::Status RunReader(const Path& file, const char* request, const char* column,
+// Runs drover-parquet on `file`, and has `read` consume its output. `request` is the rest of the
+// command line, which parquet_main.cc describes.
+absl::Status RunReader(const Path& file, const CommandLine& request,
                        const std::function<absl::Status(LineReader&)>& read) {
-  const Path program = Absolute("/proc/self/exe").replace_filename(kParquetProgram);
-  std::array<int, 2> pipe{};
-  if (::pipe2(pipe.data(), O_CLOEXEC) != 0) return FileError("start", program);
-  LineReader lines(file.string(), std::make_unique<BufferedSource>(ReadDescriptor(pipe[0])));
+  CommandLine command = {Absolute("/proc/self/exe").replace_filename(kParquetProgram), file};
+  command.insert(command.end(), request.begin(), request.end());
   const int errors = ::memfd_create("errors", MFD_CLOEXEC);
+  if (errors < 0) return FileError("capture the output of", command[0]);
   const absl::Cleanup close = [errors] { ::close(errors); };
+  const Path log = absl::StrCat("/proc/self/fd/", errors);
 
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, pipe[1], STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-  const std::array<const char*, 5> arguments = {program.c_str(), request, file.c_str(), column,
-                                                nullptr};
-  pid_t child = 0;
-  const int failure = ::posix_spawn(&child, program.c_str(), &actions, nullptr,
-                                    const_cast<char* const*>(arguments.data()), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  ::close(pipe[1]);
-  if (failure != 0) {
-    errno = failure;
-    return FileError("start the Parquet reader", program);
+  ASSIGN_OR_RETURN(const auto reader, Process::Start(command, {.log = log, .pipe_output = true}));
+  LineReader lines(file.string(),
+                   std::make_unique<BufferedSource>(ReadDescriptor(reader->TakeOutputPipe())));
+  if (absl::Status status = read(lines); !status.ok()) {
+    reader->Signal(SIGKILL);
+    return status;
   }
-
-  absl::Status status = read(lines);
-  if (!status.ok()) ::kill(child, SIGKILL);
-  int outcome = 0;
-  TEMP_FAILURE_RETRY(::waitpid(child, &outcome, 0));
-  if (!status.ok() || outcome == 0) return status;
-  std::string message(500, '\0');
-  message.resize(std::max<ssize_t>(0, ::pread(errors, message.data(), message.size(), 0)));
+  if (reader->Wait(kExitTimeoutSeconds) == 0) return absl::OkStatus();
+  const std::string message = ReadFile(log).value_or("").substr(0, kMaxErrorBytes);
   return Damaged("%s: a truncated or damaged Parquet file (%s). Copy or download it again.",
                  file.string(), absl::StripAsciiWhitespace(message));
 }
@@ -63,7 +50,7 @@ absl::Status ReadParquet(const Path& file, Documents& documents,
                          const std::function<void(double)>& on_progress) {
   double rows = 0;
   std::vector<std::string> columns;
-  RETURN_IF_ERROR(RunReader(file, "columns", nullptr, [&](LineReader& lines) {
+  RETURN_IF_ERROR(RunReader(file, {"columns"}, [&](LineReader& lines) {
     return lines.ForEach([&] {
       if (lines.number() > 1 || !absl::SimpleAtod(lines.text(), &rows)) {
         columns.emplace_back(lines.text());
@@ -79,13 +66,13 @@ absl::Status ReadParquet(const Path& file, Documents& documents,
     if (row % kRowsBetweenReports == 0) on_progress(static_cast<double>(row) / rows);
     return take(record, row, where);
   };
-  return RunReader(file, "column", documents.field.c_str(), [&](LineReader& lines) {
+  return RunReader(file, {"column", documents.field}, [&](LineReader& lines) {
     return ReadJsonLines(lines, documents, take_with_progress);
   });
 }
 
 absl::Status ReadParquetRows(const Path& file, Rejections& rejections, const JsonSink& take) {
-  return RunReader(file, "rows", nullptr,
+  return RunReader(file, {"rows"},
                    [&](LineReader& lines) { return ReadJsonLines(lines, rejections, take); });
 }
 

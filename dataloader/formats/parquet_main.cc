@@ -1,172 +1,231 @@
-// drover-parquet columns FILE        the number of rows, then each column of text, a line each
-// drover-parquet column FILE NAME    that column as JSONL
-// drover-parquet rows FILE           all columns of text and numbers as JSONL
-#include <parquet/api/reader.h>
+// drover-parquet, which prints a Parquet file as JSON Lines for parquet.cc. Arrow decodes the file
+// and applies its logical types.
+//
+//   drover-parquet FILE columns        the number of rows, then each text column's name, a line
+//   each drover-parquet FILE column NAME    the column NAME, as one JSON object for each row
+//   drover-parquet FILE rows           all the columns, as one JSON object for each row
+//
+// A column is a leaf of the schema. A nested one is named by its path, such as answers.text, and if
+// that path has lists, the column's value is one flat list without nulls.
+#include <arrow/api.h>
+#include <arrow/util/float16.h>
+#include <arrow/visit_array_inline.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
 
-#include <array>
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <format>
-#include <functional>
+#include <numeric>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 namespace {
 
-constexpr int kBatch = 64;
+// Arrow decodes this many rows of a column at a time, which bounds the memory that is needed.
+constexpr int kRowsPerBatch = 64;
 
-using ValueSink = std::function<void(const std::string&)>;
-
-// A list's inner levels are no part of the name that its user knows.
-std::string NameOf(const parquet::ColumnDescriptor& column) {
-  std::string name = column.path()->ToDotString();
-  for (const std::string_view inner : {".list.element", ".list.item"}) {
-    for (size_t at = name.find(inner); at != std::string::npos; at = name.find(inner)) {
-      name.erase(at, inner.size());
-    }
-  }
-  return name;
-}
-
-// Bytes that are not UTF-8 pass through, for the reader of the lines to find. That reader would
-// drop a byte-order mark, and so shift the offsets of answers.
-void Append(std::string_view text, std::string& json) {
+// Appends `text` as a JSON string. Bytes that are not UTF-8 are copied, so that LineReader reports
+// them with their row. U+FEFF is escaped, because LineReader would drop it as a byte-order mark and
+// so shift the offsets of SQuAD's answers.
+void AppendString(std::string_view text, std::string& json) {
   constexpr std::string_view kHex = "0123456789abcdef";
-  constexpr std::string_view kMark = "\uFEFF";
+  constexpr std::string_view kByteOrderMark = "\uFEFF";
   json += '"';
-  for (const char c : text) {
+  size_t copied = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
     if (c == '"' || c == '\\' || static_cast<unsigned char>(c) < ' ') {
+      json += text.substr(copied, i - copied);
       json += {'\\', 'u', '0', '0', kHex[c >> 4], kHex[c & 15]};
-      continue;
-    }
-    json += c;
-    if (c == kMark.back() && json.ends_with(kMark)) {
-      json.replace(json.size() - kMark.size(), kMark.size(), "\\ufeff");
+      copied = i + 1;
+    } else if (c == kByteOrderMark[0] && text.substr(i).starts_with(kByteOrderMark)) {
+      json.append(text.substr(copied, i - copied)).append("\\ufeff");
+      copied = i + kByteOrderMark.size();
     }
   }
-  json += '"';
+  json.append(text.substr(copied)) += '"';
 }
 
-void Append(parquet::ByteArray text, std::string& json) { Append(std::string_view(text), json); }
+// Appends the non-null values at one index of an array to `json`, each followed by a comma. The
+// array holds a single column, so each of its structs has one field.
+class ValueWriter {
+ public:
+  static void Write(const arrow::Array& array, int64_t index, std::string& json) {
+    ValueWriter writer(index, json);
+    if (array.IsValid(index)) PARQUET_THROW_NOT_OK(arrow::VisitArrayInline(array, &writer));
+  }
 
-template <typename Number>
-  requires std::is_arithmetic_v<Number>
-void Append(Number number, std::string& json) {
-  json += std::isfinite(static_cast<double>(number)) ? std::format("{}", number) : "null";
-}
+  template <typename Array>
+  arrow::Status Visit(const Array& array) {
+    if constexpr (std::is_same_v<Array, arrow::StructArray>) {
+      Write(*array.field(0), index_, json_);
+    } else if constexpr (std::is_base_of_v<arrow::ListArray, Array>) {
+      for (int64_t i = array.value_offset(index_); i < array.value_offset(index_ + 1); ++i) {
+        Write(*array.values(), i, json_);
+      }
+    } else {
+      AppendScalar(array);
+      json_ += ',';
+    }
+    return arrow::Status::OK();
+  }
 
-// Gives `take` each row's value as JSON.
-template <typename Reader>
-void ReadValues(parquet::ColumnReader& untyped, const ValueSink& take) {
-  auto& reader = dynamic_cast<Reader&>(untyped);
-  const parquet::ColumnDescriptor& column = *reader.descr();
-  const bool is_list = column.max_repetition_level() > 0;
-  std::array<int16_t, kBatch> definitions{};
-  std::array<int16_t, kBatch> repetitions{};
-  std::array<typename Reader::T, kBatch> values{};
-  std::string row;
-  const auto finish = [&] {
-    if (!row.empty()) take(is_list ? row += ']' : row);
-    row = is_list ? "[" : "";
-  };
-  while (reader.HasNext()) {
-    int64_t present = 0;
-    const int64_t count =
-        reader.ReadBatch(kBatch, definitions.data(), repetitions.data(), values.data(), &present);
-    for (int i = 0, next = 0; i < count; ++i) {
-      if (repetitions[i] == 0) finish();
-      if (definitions[i] == column.max_definition_level()) {
-        if (row.size() > 1) row += ',';
-        Append(values[next++], row);
-      } else if (!is_list) {
-        row = "null";
+ private:
+  ValueWriter(int64_t index, std::string& json) : index_(index), json_(json) {}
+
+  template <typename Array>
+  void AppendScalar(const Array& array) {
+    if constexpr (std::is_base_of_v<arrow::BinaryArray, Array>) {
+      AppendString(array.GetView(index_), json_);
+    } else if constexpr (std::is_same_v<Array, arrow::HalfFloatArray>) {
+      AppendNumber(arrow::util::Float16::FromBits(array.Value(index_)).ToFloat());
+    } else if constexpr (arrow::is_number_type<typename Array::TypeClass>::value) {
+      AppendNumber(array.Value(index_));
+    } else {
+      // Arrow's text for a boolean or a decimal is JSON already. A date or time needs quotes.
+      PARQUET_ASSIGN_OR_THROW(const auto scalar, array.GetScalar(index_));
+      if (array.type_id() == arrow::Type::BOOL || arrow::is_decimal(array.type_id())) {
+        json_ += scalar->ToString();
+      } else {
+        AppendString(scalar->ToString(), json_);
       }
     }
   }
-  finish();
-}
 
-// Does nothing with a column of another type.
-void ReadColumn(parquet::ColumnReader& reader, const ValueSink& take) {
-  switch (reader.type()) {
-    case parquet::Type::BYTE_ARRAY:
-      return ReadValues<parquet::ByteArrayReader>(reader, take);
-    case parquet::Type::BOOLEAN:
-      return ReadValues<parquet::BoolReader>(reader, take);
-    case parquet::Type::INT32:
-      return ReadValues<parquet::Int32Reader>(reader, take);
-    case parquet::Type::INT64:
-      return ReadValues<parquet::Int64Reader>(reader, take);
-    case parquet::Type::FLOAT:
-      return ReadValues<parquet::FloatReader>(reader, take);
-    case parquet::Type::DOUBLE:
-      return ReadValues<parquet::DoubleReader>(reader, take);
-    default:
-      return;
+  template <typename Number>
+  void AppendNumber(Number number) {
+    json_ += std::isfinite(static_cast<double>(number)) ? std::format("{}", number) : "null";
   }
-}
 
-std::string KeyOf(const parquet::ColumnReader& reader) {
-  std::string key;
-  Append(NameOf(*reader.descr()), key);
-  return key + ":";
-}
+  int64_t index_;
+  std::string& json_;
+};
 
-void PrintTextColumns(const parquet::FileMetaData& metadata) {
-  std::puts(std::to_string(metadata.num_rows()).c_str());
-  for (int i = 0; i < metadata.num_columns(); ++i) {
-    const parquet::ColumnDescriptor& column = *metadata.schema()->Column(i);
-    if (column.physical_type() == parquet::Type::BYTE_ARRAY) std::puts(NameOf(column).c_str());
-  }
-}
+// A leaf of the file's schema.
+struct Column {
+  int index = 0;
+  std::string name;
+  arrow::Type::type type = arrow::Type::NA;
+  bool is_list = false;
+};
 
-void PrintColumn(parquet::ParquetFileReader& file, std::string_view name) {
-  const auto metadata = file.metadata();
-  for (int i = 0; i < metadata->num_columns(); ++i) {
-    if (NameOf(*metadata->schema()->Column(i)) != name) continue;
-    for (int group = 0; group < metadata->num_row_groups(); ++group) {
-      const auto reader = file.RowGroup(group)->Column(i);
-      ReadColumn(*reader, [opening = "{" + KeyOf(*reader)](const std::string& value) {
-        std::puts((opening + value + "}").c_str());
-      });
+// Adds the leaves under `field` to `columns`. `column` has the field's path, and says whether that
+// path has a list. Fixed-size binary columns, such as UUIDs, are neither text nor numbers, and are
+// left out.
+void AddColumns(const parquet::arrow::SchemaField& field, Column column,
+                std::vector<Column>& columns) {
+  column.index = field.column_index;
+  column.type = field.field->type()->id();
+  if (field.is_leaf() && column.type != arrow::Type::FIXED_SIZE_BINARY) columns.push_back(column);
+  for (const parquet::arrow::SchemaField& child : field.children) {
+    Column inner = column;
+    if (arrow::is_list_like(column.type)) {
+      inner.is_list =
+          true;  // The name of a list's element, such as "item", is no part of the path.
+    } else {
+      inner.name += "." + child.field->name();
     }
-    return;
+    AddColumns(child, inner, columns);
   }
-  throw std::runtime_error("it has no such column");
 }
 
-// Holds one row group at a time.
-void PrintRows(parquet::ParquetFileReader& file) {
-  for (int group = 0; group < file.metadata()->num_row_groups(); ++group) {
-    std::vector<std::string> rows;
-    for (int i = 0; i < file.metadata()->num_columns(); ++i) {
-      const auto reader = file.RowGroup(group)->Column(i);
-      size_t next = 0;
-      ReadColumn(*reader, [&, key = KeyOf(*reader)](const std::string& value) {
-        std::string& row = next++ < rows.size() ? rows[next - 1] : rows.emplace_back();
-        row.append(row.empty() ? "{" : ",").append(key).append(value);
-      });
-    }
-    for (std::string& row : rows) std::puts((row += '}').c_str());
+// Streams one column of the file, a row at a time.
+class ColumnCursor {
+ public:
+  // `file` must outlive this object.
+  ColumnCursor(parquet::arrow::FileReader& file, const Column& column) : is_list_(column.is_list) {
+    AppendString(column.name, key_);
+    std::vector<int> row_groups(file.num_row_groups());
+    std::iota(row_groups.begin(), row_groups.end(), 0);
+    PARQUET_ASSIGN_OR_THROW(batches_, file.GetRecordBatchReader(row_groups, {column.index}));
   }
+
+  // Appends the next row's `"name":value` and a comma to `json`. Returns false after the last row.
+  bool AppendNext(std::string& json) {
+    while (values_ == nullptr || row_ == values_->length()) {
+      PARQUET_ASSIGN_OR_THROW(const auto batch, batches_->Next());
+      if (batch == nullptr) return false;
+      values_ = batch->column(0);
+      row_ = 0;
+    }
+    json.append(key_).append(is_list_ ? ":[" : ":");
+    ValueWriter::Write(*values_, row_++, json);
+    if (json.back() == ',') json.pop_back();
+    json += is_list_ ? "]," : json.back() == ':' ? "null," : ",";
+    return true;
+  }
+
+ private:
+  bool is_list_;
+  std::string key_;  // The column's name as a JSON string.
+  std::unique_ptr<arrow::RecordBatchReader> batches_;
+  std::shared_ptr<arrow::Array> values_;  // The current batch.
+  int64_t row_ = 0;                       // The next row within `values_`.
+};
+
+void PrintLine(const std::string& line) {
+  if (std::puts(line.c_str()) < 0) throw std::runtime_error("cannot write the output");
+}
+
+void PrintRows(parquet::arrow::FileReader& file, const std::vector<Column>& columns) {
+  std::vector<ColumnCursor> cursors;
+  cursors.reserve(columns.size());
+  for (const Column& column : columns) cursors.emplace_back(file, column);
+  for (std::string row;;) {
+    row = "{";
+    size_t found = 0;
+    for (ColumnCursor& cursor : cursors) found += cursor.AppendNext(row) ? 1 : 0;
+    if (found == 0) return;
+    if (found < cursors.size()) throw std::runtime_error("its columns differ in length");
+    row.back() = '}';
+    PrintLine(row);
+  }
+}
+
+std::unique_ptr<parquet::arrow::FileReader> OpenFile(const std::string& path) {
+  parquet::ReaderProperties parquet_properties;
+  parquet_properties.enable_buffered_stream();  // A row group may be larger than the memory.
+  parquet_properties.set_page_checksum_verification(true);
+  parquet::ArrowReaderProperties arrow_properties;
+  arrow_properties.set_pre_buffer(false);  // Pre-buffering would load whole row groups.
+  arrow_properties.set_batch_size(kRowsPerBatch);
+
+  parquet::arrow::FileReaderBuilder builder;
+  PARQUET_THROW_NOT_OK(builder.OpenFile(path, /*memory_map=*/false, parquet_properties));
+  // pyarrow records how it held each column in memory. Without that record Arrow gives plain
+  // arrays. With it, every batch of a categorical column would get a copy of the whole dictionary.
+  if (const auto& metadata = builder.raw_reader()->metadata()->key_value_metadata();
+      metadata != nullptr && metadata->Contains("ARROW:schema")) {
+    PARQUET_THROW_NOT_OK(const_cast<arrow::KeyValueMetadata&>(*metadata).Delete("ARROW:schema"));
+  }
+  PARQUET_ASSIGN_OR_THROW(auto file, builder.properties(arrow_properties)->Build());
+  return file;
 }
 
 void Run(const std::vector<std::string>& arguments) {
   if (arguments.size() < 2) {
     throw std::runtime_error("drover-parquet is started by drover. See: drover --help");
   }
-  parquet::ReaderProperties properties;
-  properties.enable_buffered_stream();  // A row group may be larger than the memory.
-  properties.set_page_checksum_verification(true);
-  const auto file =
-      parquet::ParquetFileReader::OpenFile(arguments[1], /*memory_map=*/false, properties);
-  if (arguments[0] == "columns") {
-    PrintTextColumns(*file->metadata());
-  } else if (arguments[0] == "column") {
-    PrintColumn(*file, arguments.at(2));
+  const auto file = OpenFile(arguments[0]);
+  std::vector<Column> columns;
+  for (const parquet::arrow::SchemaField& field : file->manifest().schema_fields) {
+    AddColumns(field, {.name = field.field->name()}, columns);
+  }
+  if (arguments[1] == "columns") {
+    PrintLine(std::to_string(file->parquet_reader()->metadata()->num_rows()));
+    for (const Column& column : columns) {
+      // Older writers do not mark their strings as such, so binary columns count as text.
+      if (arrow::is_binary_like(column.type)) PrintLine(column.name);
+    }
+  } else if (arguments[1] == "column") {
+    const auto column = std::ranges::find(columns, arguments.at(2), &Column::name);
+    if (column == columns.end()) throw std::runtime_error("it has no such column");
+    PrintRows(*file, {*column});
   } else {
-    PrintRows(*file);
+    PrintRows(*file, columns);
   }
 }
 

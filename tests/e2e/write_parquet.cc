@@ -1,16 +1,61 @@
-// write_parquet IN.jsonl OUT.parquet: Arrow's own conversion, in row groups of seven.
+// Writes Parquet files for the end-to-end tests, with Arrow's own writer.
+//
+//   write_parquet IN.jsonl OUT    converts the records, with the types that Arrow infers
+//   write_parquet --types OUT     writes two rows of types that JSON lacks, for test_parquet.py
 #include <arrow/api.h>
 #include <arrow/io/file.h>
+#include <arrow/json/from_string.h>
 #include <arrow/json/reader.h>
 #include <parquet/arrow/writer.h>
 
+namespace {
+
+constexpr int kRowsPerGroup = 7;
+
+std::shared_ptr<arrow::Table> ReadJsonLines(const std::string& path) {
+  const auto reader = arrow::json::TableReader::Make(
+      arrow::default_memory_pool(), arrow::io::ReadableFile::Open(path).ValueOrDie(),
+      arrow::json::ReadOptions::Defaults(), arrow::json::ParseOptions::Defaults());
+  return reader.ValueOrDie()->Read().ValueOrDie();
+}
+
+std::shared_ptr<arrow::Table> TableOfManyTypes() {
+  arrow::FieldVector fields;
+  arrow::ArrayVector columns;
+  const auto add = [&](const char* name, const std::shared_ptr<arrow::DataType>& type,
+                       const std::string& json) {
+    fields.push_back(arrow::field(name, type));
+    columns.push_back(arrow::json::ArrayFromJSONString(type, json).ValueOrDie());
+  };
+  add("text", arrow::large_utf8(), R"(["ba \"de\"\n\ufeffli", "ko"])");
+  add("category", arrow::dictionary(arrow::int8(), arrow::utf8()), R"(["good", null])");
+  add("decimal_in_int32", arrow::decimal128(5, 2), R"(["4.25", "-0.50"])");
+  add("decimal_in_bytes", arrow::decimal128(30, 2), R"(["4.25", null])");
+  add("float16", arrow::float16(), "[4.25, -0.5]");
+  add("float32", arrow::float32(), "[0.1, NaN]");
+  add("unsigned", arrow::uint32(), "[3000000000, 0]");
+  add("small", arrow::int8(), "[-7, 65]");
+  add("flag", arrow::boolean(), "[true, false]");
+  add("day", arrow::date32(), "[365, null]");
+  add("hash", arrow::fixed_size_binary(2), R"(["ab", "cd"])");
+  add("answers",
+      arrow::list(arrow::struct_({{"text", arrow::utf8()}, {"answer_start", arrow::int32()}})),
+      R"([[{"text": "ba", "answer_start": 0}, null, {"text": "de", "answer_start": 4}], null])");
+  add("tags", arrow::map(arrow::utf8(), arrow::int32()), R"([[["a", 1], ["b", 2]], []])");
+  return arrow::Table::Make(arrow::schema(fields), columns);
+}
+
+}  // namespace
+
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
-  arrow::MemoryPool* const pool = arrow::default_memory_pool();
-  const auto in = arrow::io::ReadableFile::Open(argv[1]).ValueOrDie();
-  const auto reader = arrow::json::TableReader::Make(pool, in, arrow::json::ReadOptions::Defaults(),
-                                                     arrow::json::ParseOptions::Defaults());
-  const auto table = reader.ValueOrDie()->Read().ValueOrDie();
-  const auto out = arrow::io::FileOutputStream::Open(argv[2]).ValueOrDie();
-  return parquet::arrow::WriteTable(*table, pool, out, /*chunk_size=*/7).ok() ? 0 : 1;
+  const std::string input = argv[1];
+  const auto table = input == "--types" ? TableOfManyTypes() : ReadJsonLines(input);
+  // Spark stores small decimals as integers, and pyarrow stores Arrow's schema beside Parquet's.
+  const arrow::Status status = parquet::arrow::WriteTable(
+      *table, arrow::default_memory_pool(), arrow::io::FileOutputStream::Open(argv[2]).ValueOrDie(),
+      kRowsPerGroup,
+      parquet::WriterProperties::Builder().enable_store_decimal_as_integer()->build(),
+      parquet::ArrowWriterProperties::Builder().store_schema()->build());
+  return status.ok() ? 0 : 1;
 }
