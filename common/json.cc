@@ -1,7 +1,5 @@
 #include "common/json.h"
 
-#include "common/json_parser.h"
-
 namespace drover {
 
 std::string Dump(const Json& json, int indent) {

@@ -1,4 +1,5 @@
-// JSON whose shape others define: Hugging Face's files, users' records, and output for scripts.
+// Reads and writes JSON that has no protobuf schema: Hugging Face's files, users' records, and the
+// output of --json.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -6,18 +7,20 @@
 #include <type_traits>
 
 #include "common/files.h"
+#include "common/json_parser.h"
 
 namespace drover {
 
-using Json = nlohmann::ordered_json;
-
-// One line, or indented if `indent` is positive. Bytes that are not UTF-8 become U+FFFD.
+// Returns `json` as text, on one line unless `indent` is 0 or more. Bytes that are not UTF-8 become
+// U+FFFD.
 std::string Dump(const Json& json, int indent = -1);
 
-// DataLoss, with the line where there is one, if the file holds anything else.
+// Reads a file that holds one JSON object. Returns Damaged if the file holds anything else, with
+// the line number for a syntax error.
 absl::StatusOr<Json> ReadJsonObject(const Path& path);
 
-// object[key], or `fallback` if that is absent or null. An error if it has another type.
+// Returns object[key], or `fallback` if the key is absent or its value is null. Returns BadInput if
+// the value is not of type T.
 template <typename T>
 absl::StatusOr<T> ValueOr(const Json& object, const std::string& key, T fallback) {
   const auto found = object.find(key);

@@ -7,15 +7,11 @@
 #include <vector>
 
 namespace drover {
-namespace {
 
-using Json = nlohmann::ordered_json;
-
-// Of a key that is given twice, the first place and the last value count, as in Python.
-Json MakeObject(std::vector<std::string>& keys, std::vector<Json>& values) {
+Json MakeJsonObject(const std::vector<std::string>& keys, std::vector<Json> values) {
   Json object = Json::object();
   auto& members = object.get_ref<Json::object_t&>();
-  members.reserve(keys.size());  // Growing would copy every member, as their keys are const.
+  members.reserve(keys.size());  // Growing would copy the members, whose keys are const.
   std::unordered_map<std::string_view, Json*> seen;
   for (size_t i = 0; i < keys.size(); ++i) {
     Json*& value = seen[keys[i]];
@@ -25,7 +21,10 @@ Json MakeObject(std::vector<std::string>& keys, std::vector<Json>& values) {
   return object;
 }
 
-// Receives the parser's events. One that returns false stops the parser.
+namespace {
+
+// Builds a Json tree from the events of nlohmann's SAX parser, and enforces the limits on depth and
+// on the number of values. A method stops the parser by returning false.
 class Builder final : public Json::json_sax_t {
  public:
   Builder(std::string_view text, std::string_view name) : text_(text), name_(name) {}
@@ -41,7 +40,8 @@ class Builder final : public Json::json_sax_t {
   bool number_unsigned(number_unsigned_t value) override { return Add(value); }
   bool number_float(number_float_t value, const string_t& /*text*/) override { return Add(value); }
   bool string(string_t& value) override { return Add(value); }
-  bool binary(binary_t& /*value*/) override { return Add(nullptr); }  // Text never has any.
+  // Only binary formats such as CBOR produce this event.
+  bool binary(binary_t& /*value*/) override { return Add(nullptr); }
   bool start_array(size_t /*size*/) override { return Open(); }
   bool start_object(size_t /*size*/) override { return Open(); }
   bool end_array() override { return Add(Close().values); }
@@ -53,7 +53,7 @@ class Builder final : public Json::json_sax_t {
 
   bool end_object() override {
     Container object = Close();
-    return Add(MakeObject(object.keys, object.values));
+    return Add(MakeJsonObject(object.keys, std::move(object.values)));
   }
 
   bool parse_error(size_t position, const std::string& /*token*/,
@@ -66,6 +66,7 @@ class Builder final : public Json::json_sax_t {
   }
 
  private:
+  // An array or object that is being parsed. An array has no keys.
   struct Container {
     std::vector<std::string> keys;
     std::vector<Json> values;
@@ -96,7 +97,8 @@ class Builder final : public Json::json_sax_t {
 
   std::string_view text_;
   std::string_view name_;
-  std::vector<Container> open_ = {Container()};  // The first receives the root.
+  // The containers not yet closed, outermost first. The first is a dummy that receives the root.
+  std::vector<Container> open_ = {Container()};
   int values_ = 0;
   absl::Status status_;
 };

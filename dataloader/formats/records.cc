@@ -5,8 +5,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "common/json_parser.h"
 #include "dataloader/formats/dialect.h"
+#include "dataloader/formats/json_record.h"
 #include "dataloader/formats/json_stream.h"
 #include "dataloader/formats/parquet.h"
 #include "dataloader/formats/text_file.h"
@@ -106,15 +106,16 @@ absl::Status ReadRecords(const Path& path, Rejections& rejections, const RecordT
     return BadInput("%s is a pipe or a device. Save it as a file.", NameOfInput(path));
   }
   ASSIGN_OR_RETURN(TextFile file, Open(path, rejections.options()));
+  const JsonTreeParser parse = MakeJsonTreeParser();
   const JsonSink take_json = [&](std::string& text, int64_t line,
                                  const std::function<std::string()>& where) {
-    if (const absl::Status fits = CheckJsonFitsInMemory(text); !fits.ok()) {
-      return rejections.Reject(BadInput("%s: %s Split the record.", where(), fits.message()));
-    }
-    const Record record{ParseJson(text).value_or(Json()), path.string(), line, text};
-    if (record.fields.is_object()) return taker.take(record);
-    return rejections.Reject(
-        BadInput("%s: not a whole JSON object. Repair or remove it.", where()));
+    absl::StatusOr<ParsedRecord> parsed = parse(text);
+    if (!parsed.ok()) return rejections.Reject(Annotate(parsed.status(), where()));
+    absl::Status taken = taker.take({std::move(parsed->fields), path.string(), line, text});
+    if (!IsBadInput(taken) || !parsed->malformed_field) return taken;
+    // The malformed value is the likely cause, and the caller's message cannot describe it.
+    return BadInput("%s Note that the record's field %s is not valid JSON.", taken.message(),
+                    Excerpt(*parsed->malformed_field));
   };
   switch (file.layout()) {
     case Format::kParquet:
