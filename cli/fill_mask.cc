@@ -1,3 +1,4 @@
+// `drover fill-mask`: parses the flags and hands over to the worker program, which runs the model.
 #include "artifacts/hf/hub/hub.h"
 #include "cli/commands.h"
 #include "cli/flags/shared_flags.h"

@@ -1,3 +1,4 @@
+// `drover prepare`: tokenizes a corpus into a data set. The work is done in dataloader/preparation.
 #include "dataloader/preparation/prepare.h"
 
 #include "absl/strings/numbers.h"
@@ -22,7 +23,7 @@ class PrepareText final : public Command {
             "      --tokenizer google-bert/bert-base-uncased\n"
             "  drover submit --time 60 -- --array=0-15 \\\n"
             "      --command prepare crawl/ --parts 16 --tokenizer vocab --out data/crawl\n"
-            "If it is stopped, run it again to go on."};
+            "If it is stopped, run it again to resume."};
   }
 
   void Declare(Flags& flags) override {
@@ -43,7 +44,7 @@ class PrepareText final : public Command {
                           "Share the work among this many commands");
     flags.Number<int64_t>(
         "--part", part_, 0, 9999,
-        "Which of them this is, from 0. By default its place in a Slurm job array");
+        "Which of them this is, from 0. By default its index in a Slurm job array");
     flags.Number("--save-seconds", options_.save_seconds, 0.0, 1e6, "How often to save progress");
     flags.Switch("--json", json_, "Also print the closing report as JSON");
   }
@@ -57,13 +58,14 @@ class PrepareText final : public Command {
     ASSIGN_OR_RETURN(options_.corpus, corpus_.Get());
     ASSIGN_OR_RETURN(options_.part, Part());
     ASSIGN_OR_RETURN(const auto tokenizer, tokenizer_.Load());
-    // The data set holds a copy of the vocabulary. One from the hub is public, wherever its cache
-    // is.
+    // The data set will hold a copy of the vocabulary, so it must not be readable by more users
+    // than a local vocabulary file is. A vocabulary from the hub is public, whatever the
+    // permissions of its cache.
     if (Exists(tokenizer_.name())) {
       ASSIGN_OR_RETURN(const Path vocabulary, FindVocabulary(tokenizer_.name()));
       RestrictOutputToReadersOf({vocabulary}, options_.out);
     }
-    ASSIGN_OR_RETURN(const std::optional<Prepared> prepared, Prepare(options_, *tokenizer));
+    ASSIGN_OR_RETURN(const std::optional<PrepareResult> prepared, Prepare(options_, *tokenizer));
     if (!prepared || !json_) return absl::OkStatus();
     const CorpusSummary& summary = prepared->summary;
     Json report = DescribeCounts(prepared->manifest);
@@ -73,6 +75,7 @@ class PrepareText final : public Command {
     return absl::OkStatus();
   }
 
+  // Returns the part that this process prepares: --part if given, or else its Slurm array index.
   absl::StatusOr<int64_t> Part() const {
     const auto slurm = [](const char* name) {
       int64_t value = -1;
@@ -91,7 +94,7 @@ class PrepareText final : public Command {
   PrepareOptions options_{.threads = UsableCores()};
   CorpusFlags corpus_;
   TokenizerFlags tokenizer_;
-  int64_t part_ = -1;
+  int64_t part_ = -1;  // Negative unless --part was given.
   bool json_ = false;
 };
 

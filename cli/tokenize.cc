@@ -1,3 +1,4 @@
+// `drover tokenize`: prints the tokens of each line of standard input.
 #include <iostream>
 
 #include "absl/strings/str_join.h"
@@ -8,7 +9,7 @@
 namespace drover {
 namespace {
 
-constexpr int kLongestLine = 16 << 20;
+constexpr int kMaxLineBytes = 16 << 20;
 
 class Tokenize final : public Command {
   Help help() const override {
@@ -29,10 +30,10 @@ class Tokenize final : public Command {
     const auto spell = [&](std::string* out, TokenId id) {
       *out += pieces_ ? tokenizer->vocabulary().pieces[id] : std::to_string(id);
     };
-    std::vector<char> buffer(kLongestLine + 1);
+    std::vector<char> buffer(kMaxLineBytes + 1);
     int64_t number = 1;
     for (; std::cin.getline(buffer.data(), std::ssize(buffer)); ++number) {
-      // The count includes the line's end, which the last line may lack.
+      // gcount() includes the newline, which the last line may lack.
       const std::string_view line(buffer.data(), std::cin.gcount() - (std::cin.eof() ? 0 : 1));
       if (FindInvalidUtf8(line) != std::string::npos) {
         return BadInput("standard input:%d: not UTF-8. Convert the text with iconv.", number);
@@ -44,7 +45,7 @@ class Tokenize final : public Command {
     if (!std::cin.eof()) {
       return BadInput(
           "standard input:%d: a line of more than %d MiB, which is the limit. Split it.", number,
-          kLongestLine >> 20);
+          kMaxLineBytes >> 20);
     }
     return std::cout.flush() ? absl::OkStatus() : Failure("cannot write to standard output");
   }

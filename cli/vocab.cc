@@ -1,3 +1,4 @@
+// `drover vocab`: trains a SentencePiece vocabulary on a corpus.
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "cli/commands.h"

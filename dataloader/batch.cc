@@ -51,20 +51,20 @@ std::vector<Batch> PackAll(std::span<const Example> examples, int micro_batch,
   return batches;
 }
 
-std::vector<Batch> PackEvenly(std::span<const Example> examples, int micro_batch, int together,
+std::vector<Batch> PackEvenly(std::span<const Example> examples, int micro_batch, int group_size,
                               uint64_t dropout_key) {
-  const Range groups{.begin = 0, .end = std::ssize(examples) / together};
+  const Range groups{.begin = 0, .end = std::ssize(examples) / group_size};
   const int64_t count = CeilDiv(groups.size(), micro_batch);
   std::vector<Batch> batches;
   for (int64_t i = 0; i < count; ++i) {
-    const Range own = Share(groups, i, count);
+    const Range part = Share(groups, i, count);
     batches.push_back(
-        Pack(examples.subspan(own.begin * together, own.size() * together), dropout_key));
+        Pack(examples.subspan(part.begin * group_size, part.size() * group_size), dropout_key));
   }
   return batches;
 }
 
-std::vector<Batch> PackToFill(std::span<const Example> examples, int64_t rows, int together,
+std::vector<Batch> PackToFill(std::span<const Example> examples, int64_t max_rows, int group_size,
                               uint64_t dropout_key) {
   const auto rows_of = [](std::span<const Example> some) {
     int64_t sum = 0;
@@ -73,11 +73,11 @@ std::vector<Batch> PackToFill(std::span<const Example> examples, int64_t rows, i
   };
   std::vector<Batch> batches;
   for (int64_t left = rows_of(examples); left > 0; left -= batches.back().real_rows()) {
-    const int64_t even_share = left / CeilDiv(left, rows);
+    const int64_t even_share = left / CeilDiv(left, max_rows);
     size_t count = 0;
-    for (int64_t taken = 0; taken < even_share; count += together) {
-      taken += rows_of(examples.subspan(count, together));
-      if (taken > rows && count > 0) break;
+    for (int64_t taken = 0; taken < even_share; count += group_size) {
+      taken += rows_of(examples.subspan(count, group_size));
+      if (taken > max_rows && count > 0) break;
     }
     batches.push_back(Pack(examples.first(count), dropout_key));
     examples = examples.subspan(count);

@@ -19,8 +19,9 @@ namespace {
 constexpr int kFormatVersion = 2;
 constexpr const char* kTokenCountsFile = "token_counts.bin";
 
-// Room for the groups of shards that neighbouring steps and an evaluation read, in each data set.
-constexpr size_t kOpenShards = 64;
+// The size of the shard cache, for each data set of a mix. It leaves room for the shard groups (see
+// order.h) that neighbouring steps and an evaluation read at the same time.
+constexpr size_t kMaxOpenShards = 64;
 
 // An open shard holds a file descriptor, and the usual soft limit is too low for a large mix.
 void RaiseOpenFileLimit() {
@@ -30,8 +31,9 @@ void RaiseOpenFileLimit() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-// Whether the counts of a stored split agree with those of its shards.
-bool AddsUp(const SplitInfo& split, bool labelled) {
+// Returns whether the totals of a split read from a manifest agree with the counts of its shards,
+// and whether each shard's own counts are possible.
+bool IsConsistent(const SplitInfo& split, bool labelled) {
   int64_t tokens = 0;
   int64_t last_document = -1;
   for (const ShardInfo& shard : split.shards()) {
@@ -77,8 +79,8 @@ absl::StatusOr<std::unique_ptr<Dataset>> Dataset::Open(const Path& folder) {
   data->folder_ = folder;
   ASSIGN_OR_RETURN(data->manifest_, ReadManifest<DatasetManifest>(path, kFormatVersion));
   const DatasetManifest& manifest = data->manifest_;
-  if (manifest.train().tokens() == 0 || !AddsUp(manifest.train(), manifest.has_task()) ||
-      !AddsUp(manifest.heldout(), manifest.has_task())) {
+  if (manifest.train().tokens() == 0 || !IsConsistent(manifest.train(), manifest.has_task()) ||
+      !IsConsistent(manifest.heldout(), manifest.has_task())) {
     return WithDataRemedy(Damaged("%s is damaged: its counts do not add up", path.string()));
   }
   ASSIGN_OR_RETURN(data->tokenizer_,
@@ -133,9 +135,9 @@ void Dataset::MixIn(const Dataset& other, double share, std::vector<double>& fre
       shard.set_file((folder / shard.file()).string());
     }
     AppendSplit(from, *to);
-    Ingredient& ingredient = *to->add_mix();
-    ingredient.set_shards(from.shards_size());
-    ingredient.set_weight(share);
+    Ingredient& component = *to->add_mix();
+    component.set_shards(from.shards_size());
+    component.set_weight(share);
   }
   manifest_.set_document_cuts(manifest_.document_cuts() + other.manifest_.document_cuts());
   frequencies.resize(other.unigram_losses_.size());
@@ -195,7 +197,7 @@ absl::StatusOr<std::shared_ptr<const Shard>> Dataset::OpenShard(Split split, int
   absl::StatusOr<Shard> shard =
       Shard::Open(folder_ / wanted.file(), wanted, tokenizer_->vocabulary().size());
   if (!shard.ok()) return WithDataRemedy(shard.status());
-  if (open_shards_.size() == kOpenShards * std::max(1, manifest_.train().mix_size())) {
+  if (open_shards_.size() == kMaxOpenShards * std::max(1, manifest_.train().mix_size())) {
     open_shards_.pop_back();
   }
   return open_shards_.emplace_front(&wanted, std::make_shared<Shard>(*std::move(shard))).second;

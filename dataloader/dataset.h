@@ -1,3 +1,5 @@
+// Opens and completes prepared data sets: a manifest, a tokenizer, token counts and shards.
+// docs/formats.md describes the files.
 #pragma once
 
 #include <cstdint>
@@ -17,13 +19,15 @@ namespace drover {
 
 enum class Split : uint8_t { kTrain, kHeldout };
 
-// If `status` says that a file of a data set is damaged, adds what to do about it.
+// If `status` is Damaged, returns it with advice on repairing the data set appended. Returns any
+// other status unchanged.
 absl::Status WithDataRemedy(const absl::Status& status);
 
-// Adds the counts and shards of `later` to `split`, numbering its documents on from there.
+// Appends the shards of `later` to `split` and adds up their counts. The documents of `later` are
+// renumbered to follow those already in `split`.
 void AppendSplit(const SplitInfo& later, SplitInfo& split);
 
-// A folder written by `drover prepare`, or a mix of several. Thread-safe.
+// A data set that `drover prepare` wrote, or a weighted mix of several. Thread-safe.
 class Dataset {
  public:
   static constexpr const char* kManifestFile = "manifest.json";
@@ -32,11 +36,13 @@ class Dataset {
   // are opened, and verified, when first used.
   static absl::StatusOr<std::unique_ptr<Dataset>> Open(const Path& folder);
 
-  // Opens `config.path`, or else joins those of `config.mix`, which must have one vocabulary. The
-  // folder of a mix is that of its first data set.
+  // Opens `config.path`, or else combines the data sets of `config.mix`, which must all have the
+  // same vocabulary. For a mix, folder() is the folder of its first data set.
   static absl::StatusOr<std::unique_ptr<Dataset>> Open(const DataConfig& config);
 
-  // Completes a folder that has its shards. `token_counts` are by id, over the training split.
+  // Writes the tokenizer, the token counts and, last, the manifest into `folder`. `manifest` lists
+  // the shards, which the caller writes. `token_counts[id]` is how often that token occurs in the
+  // training split.
   static absl::Status Finish(const Path& folder, DatasetManifest manifest,
                              const Tokenizer& tokenizer, std::span<const int64_t> token_counts);
 
@@ -50,19 +56,21 @@ class Dataset {
     return split == Split::kTrain ? manifest_.train() : manifest_.heldout();
   }
 
-  // Identifies the tokenizer and the training shards, wherever the folder is moved.
+  // Returns a hash of the tokenizer, the training shards and any class names. Moving the folder
+  // does not change it.
   std::string fingerprint() const;
 
-  // By id: minus the log of its frequency in the training split, with one added to every count. In
-  // a mix, the frequencies are weighted.
+  // Returns, for each token id, the negative log of the token's frequency in the training split,
+  // with add-one smoothing. For a mix, the data sets' frequencies are averaged by their weights.
   const std::vector<float>& unigram_losses() const { return unigram_losses_; }
 
-  // Returns DataLoss if the shard is damaged. Those opened last stay open, so a repeated call is
-  // cheap.
+  // Opens and verifies shard number `index` of `split`, and returns Damaged if that fails. Recently
+  // opened shards are cached, so a repeated call is cheap.
   absl::StatusOr<std::shared_ptr<const Shard>> OpenShard(Split split, int index) const;
 
-  // Checks the shards' contents for up to `seconds`, and then the sizes of the rest for as long
-  // again. Returns how many it left unread.
+  // Verifies the contents of shards until `seconds` have passed, and then checks only the file
+  // sizes of the remaining shards for as long again. Returns the number of shards whose contents
+  // were not verified.
   absl::StatusOr<int> Verify(double seconds) const;
 
  private:
@@ -71,6 +79,8 @@ class Dataset {
   Dataset() = default;
 
   absl::Status LoadUnigramLosses();
+  // Adds the shards of `other` to this mix with weight `share`, and adds its token frequencies,
+  // times `share`, to `frequencies`.
   void MixIn(const Dataset& other, double share, std::vector<double>& frequencies);
 
   Path folder_;
@@ -79,7 +89,7 @@ class Dataset {
   std::vector<float> unigram_losses_;
 
   mutable std::mutex mutex_;
-  // Guarded by `mutex_`. The newest comes first.
+  // The cache of open shards, most recently opened first. Guarded by `mutex_`.
   mutable std::deque<std::pair<const ShardInfo*, std::shared_ptr<const Shard>>> open_shards_;
 };
 

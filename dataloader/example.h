@@ -1,3 +1,4 @@
+// One training or evaluation sequence, before it is packed into a batch.
 #pragma once
 
 #include <cstdint>
@@ -8,24 +9,30 @@
 
 namespace drover {
 
+// Marks a pair label or a target that no loss should read.
 inline constexpr int kNoLabel = -1;
 
-// `[CLS] A [SEP]` or `[CLS] A [SEP] B [SEP]`, with its targets corrupted.
+// A text A, or a pair of texts A and B, with the tokenizer's special tokens around them. For
+// pretraining, the tokens at the targets have already been masked.
 struct Example {
-  uint64_t key = 0;  // Unique within a run. Keys its dropout.
+  uint64_t key = 0;  // Identifies the example within a run, and seeds its dropout masks.
   std::vector<TokenId> ids;
-  int first_segment_length = 0;  // Tokens of type 0: through the first [SEP].
-  std::vector<Target> targets;
+  int first_segment_length = 0;  // The number of leading tokens that have segment id 0.
+  std::vector<Target> targets;   // The masked-LM targets, in order of position.
 
-  // 0 if B follows A; 1 if they are swapped (SOP) or B is from another document (NSP).
+  // The label of the sentence-pair objective: 0 if B follows A in the corpus, and 1 if the two are
+  // swapped (SOP) or B is from another document (NSP).
   int pair_label = kNoLabel;
-  // The window had no sentence bound inside, so A and B part in mid-sentence.
+  // True if the window contained no sentence boundary, so that A and B were split in mid-sentence.
   bool split_mid_sentence = false;
 
-  Label label;  // In a task. The choices of one question are examples in a row, with one label.
+  // The label for fine-tuning. The choices of a multiple-choice question are consecutive examples
+  // that all carry the same label.
+  Label label;
 
-  // For the coverage of an epoch: the tokens from the start of its window to the start of the next,
-  // and how many of them this example holds.
+  // These measure how much of the corpus an epoch covers. `own_tokens` counts the tokens from the
+  // start of this example's window to the start of the next window, and `own_tokens_used` those of
+  // them that the example contains. NSP discards the others.
   int own_tokens = 0;
   int own_tokens_used = 0;
 

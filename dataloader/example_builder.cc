@@ -7,16 +7,16 @@
 
 namespace drover {
 
-ExampleBuilder::ExampleBuilder(const Dataset& data, Split split, ExampleSpec recipe)
-    : data_(data), split_(split), recipe_(std::move(recipe)) {
-  CHECK_EQ(data.tokenizer().sequence_template().SpecialTokenCount(recipe_.has_pairs()),
-           recipe_.reserved_tokens());
+ExampleBuilder::ExampleBuilder(const Dataset& data, Split split, ExampleSpec spec)
+    : data_(data), split_(split), spec_(std::move(spec)) {
+  CHECK_EQ(data.tokenizer().sequence_template().SpecialTokenCount(spec_.has_pairs()),
+           spec_.reserved_tokens());
 }
 
 absl::StatusOr<std::vector<Example>> ExampleBuilder::Build(
     std::span<const WindowRange> ranges) const {
   std::vector<ExampleId> ids;
-  for (const WindowRange& range : ranges) ListExamples(data_.info(split_), recipe_, range, ids);
+  for (const WindowRange& range : ranges) ListExamples(data_.info(split_), spec_, range, ids);
   std::vector<Example> examples;
   examples.reserve(ids.size());
   for (const ExampleId& id : ids) {
@@ -29,12 +29,12 @@ absl::StatusOr<std::vector<Example>> ExampleBuilder::Build(
   return examples;
 }
 
-absl::StatusOr<std::vector<Example>> ExampleBuilder::BuildPlaces(Range places) const {
-  return Build(ExampleOrder(data_.info(split_), recipe_).Slice(places));
+absl::StatusOr<std::vector<Example>> ExampleBuilder::BuildPlaces(Range samples) const {
+  return Build(ExampleOrder(data_.info(split_), spec_).Slice(samples));
 }
 
 uint64_t ExampleBuilder::KeyOf(const ExampleId& id) const {
-  return Key(RngPurpose::kExample, recipe_.seed, recipe_.length, id.epoch, id.shard, id.window);
+  return Key(RngPurpose::kExample, spec_.seed, spec_.length, id.epoch, id.shard, id.window);
 }
 
 absl::Status ExampleBuilder::AppendStored(const ExampleId& id,
@@ -60,13 +60,13 @@ absl::StatusOr<Example> ExampleBuilder::BuildOne(const ExampleId& id) const {
 
   Segment a;
   ASSIGN_OR_RETURN(a.shard, data_.OpenShard(split_, id.shard));
-  const Window window = FindWindow(*a.shard, recipe_, id.window);
+  const Window window = FindWindow(*a.shard, spec_, id.window);
   a.tokens = window.tokens;
   example.own_tokens = static_cast<int>(window.next_begin - window.tokens.begin);
   example.own_tokens_used = example.own_tokens;
 
   Segment b;
-  if (recipe_.has_pairs() && a.tokens.size() > 1) {
+  if (spec_.has_pairs() && a.tokens.size() > 1) {
     ASSIGN_OR_RETURN(b, MakePair(id.shard, window.document, a, example, random));
   }
 
@@ -81,7 +81,7 @@ absl::StatusOr<Example> ExampleBuilder::BuildOne(const ExampleId& id) const {
   example.ids = std::move(sequence.ids);
   example.first_segment_length = sequence.first_segment_length;
   example.targets =
-      Mask(example.ids, tokenizer.vocabulary(), recipe_, random, data_.unigram_losses());
+      Mask(example.ids, tokenizer.vocabulary(), spec_, random, data_.unigram_losses());
   return example;
 }
 
@@ -95,25 +95,28 @@ absl::StatusOr<ExampleBuilder::Segment> ExampleBuilder::MakePair(int shard, int6
   Segment b{.shard = a.shard, .tokens = {.begin = middle, .end = a.tokens.end}};
   a.tokens.end = middle;
 
-  const bool sop = recipe_.objective.pair_task() == PAIR_TASK_SOP;
-  if (!sop && data_.info(split_).documents() < 2) return b;  // NSP has no negatives to offer.
+  const bool sop = spec_.objective.pair_task() == PAIR_TASK_SOP;
+  // With only one document, NSP cannot form a negative pair, so the pair stays unlabelled.
+  if (!sop && data_.info(split_).documents() < 2) return b;
   example.pair_label = static_cast<int>(random.Below(2));
   if (example.pair_label == 0) return b;
   if (sop) return std::exchange(a, b);
   example.own_tokens_used = std::min(example.own_tokens, static_cast<int>(a.tokens.size()));
-  return ForeignSegment(shard, document, b.tokens.size(), !example.split_mid_sentence, random);
+  return RandomSegment(shard, document, b.tokens.size(), !example.split_mid_sentence, random);
 }
 
-// It has the length and the kind of start that the true B had, so neither gives the label away.
-absl::StatusOr<ExampleBuilder::Segment> ExampleBuilder::ForeignSegment(int shard, int64_t document,
-                                                                       int64_t length,
-                                                                       bool at_sentence_start,
-                                                                       Random& random) const {
+// The caller passes the length of the true second text and whether that started a sentence. The
+// replacement copies both, so that neither reveals the label.
+absl::StatusOr<ExampleBuilder::Segment> ExampleBuilder::RandomSegment(int shard, int64_t document,
+                                                                      int64_t length,
+                                                                      bool at_sentence_start,
+                                                                      Random& random) const {
   const auto other_than = [&random](int64_t own, int64_t count) {
     return (own + 1 + random.Below(count - 1)) % count;
   };
   const auto& shards = data_.info(split_).shards();
-  if (shards[shard].documents() > 1) {  // Stay in the shard, which is already open.
+  // Prefer the same shard, because it is already open.
+  if (shards[shard].documents() > 1) {
     document = other_than(document, shards[shard].documents());
   } else {
     const int64_t number =
@@ -135,10 +138,11 @@ absl::StatusOr<ExampleBuilder::Segment> ExampleBuilder::ForeignSegment(int shard
 }
 
 absl::StatusOr<EpochSummary> SummariseEpoch(const ExampleBuilder& builder) {
-  constexpr int64_t kSample = 2000;
+  constexpr int64_t kMaxSampleSize = 2000;
   EpochSummary summary{.examples = builder.examples_per_epoch()};
-  ASSIGN_OR_RETURN(const std::vector<Example> sample,
-                   builder.BuildPlaces({.begin = 0, .end = std::min(summary.examples, kSample)}));
+  ASSIGN_OR_RETURN(
+      const std::vector<Example> sample,
+      builder.BuildPlaces({.begin = 0, .end = std::min(summary.examples, kMaxSampleSize)}));
   double own_tokens = 0;
   for (const Example& example : sample) {
     own_tokens += example.own_tokens;

@@ -1,3 +1,5 @@
+// Builds the examples that a step or an evaluation reads: fetches their tokens from shards, forms
+// sentence pairs and applies masking.
 #pragma once
 
 #include <cstdint>
@@ -10,57 +12,63 @@
 
 namespace drover {
 
-// Turns windows into examples. An example is a pure function of the data, the recipe and its id.
-// Thread-safe.
+// Builds the examples of one split of a data set. An example is a pure function of the data set,
+// the ExampleSpec and its ExampleId, so any worker can build any example. Thread-safe.
 class ExampleBuilder {
  public:
   // `data` must outlive this object.
-  ExampleBuilder(const Dataset& data, Split split, ExampleSpec recipe);
+  ExampleBuilder(const Dataset& data, Split split, ExampleSpec spec);
 
-  // The examples of `ranges`, in order. Fails only if a shard cannot be read.
+  // Returns the examples of `ranges`, in order. Fails only if a shard cannot be read.
   absl::StatusOr<std::vector<Example>> Build(std::span<const WindowRange> ranges) const;
 
-  // The examples at `places` of the whole order.
-  absl::StatusOr<std::vector<Example>> BuildPlaces(Range places) const;
+  // Returns the examples whose sample indices (see order.h) are in `samples`.
+  absl::StatusOr<std::vector<Example>> BuildPlaces(Range samples) const;
 
   int64_t examples_per_epoch() const {
-    return ExampleOrder(data_.info(split_), recipe_).examples_per_epoch();
+    return ExampleOrder(data_.info(split_), spec_).examples_per_epoch();
   }
 
  private:
+  // A range of token positions in an open shard.
   struct Segment {
     std::shared_ptr<const Shard> shard;
     Range tokens;
   };
 
+  // Returns the key that seeds all random choices for the example `id`.
   uint64_t KeyOf(const ExampleId& id) const;
   absl::StatusOr<Example> BuildOne(const ExampleId& id) const;
 
-  // A labelled data set stores its examples whole. Appends one, or one for each choice.
+  // Appends the example `id` of a labelled data set, whose shards store complete sequences. A
+  // multiple-choice question appends one sequence for each choice.
   absl::Status AppendStored(const ExampleId& id, std::vector<Example>& examples) const;
 
-  // Cuts `a` in two and makes a labelled pair of it, returning B.
+  // Cuts `a`, which lies in `document` of `shard`, into a sentence pair. Overwrites `a` with the
+  // first text, returns the second, and sets the pair's label in `example`.
   absl::StatusOr<Segment> MakePair(int shard, int64_t document, Segment& a, Example& example,
                                    Random& random) const;
 
-  // Up to `length` tokens from any document but number `document` of `shard`, for NSP.
-  absl::StatusOr<Segment> ForeignSegment(int shard, int64_t document, int64_t length,
-                                         bool at_sentence_start, Random& random) const;
+  // Picks the second text of a negative NSP pair: up to `length` tokens from a random document
+  // other than number `document` of `shard`.
+  absl::StatusOr<Segment> RandomSegment(int shard, int64_t document, int64_t length,
+                                        bool at_sentence_start, Random& random) const;
 
   const Dataset& data_;
   Split split_;
-  ExampleSpec recipe_;
+  ExampleSpec spec_;
 };
 
-// What an epoch makes of a corpus, measured on some of its examples.
+// Statistics of one epoch's examples. All but `examples` are estimated from a sample.
 struct EpochSummary {
   int64_t examples = 0;
-  double mean_length = 0;
-  double coverage = 0;            // The share of the corpus's tokens that it uses.
-  double split_mid_sentence = 0;  // The share of its examples.
+  double mean_length = 0;  // In tokens, special tokens included.
+  double coverage = 0;     // The fraction of the split's tokens that an epoch reads.
+  // The fraction of examples whose pair is split mid-sentence.
+  double split_mid_sentence = 0;
 };
 
-// The split of `builder` must not be empty.
+// Measures the first examples of an epoch. The split that `builder` reads must not be empty.
 absl::StatusOr<EpochSummary> SummariseEpoch(const ExampleBuilder& builder);
 
 }  // namespace drover

@@ -1,3 +1,5 @@
+// The settings that determine how a data set is cut into examples. The coordinator uses this header
+// too, so it must not depend on the tokenizer or on the code that reads shards.
 #pragma once
 
 #include <algorithm>
@@ -9,26 +11,27 @@
 
 namespace drover {
 
-// Everything but the text that decides what the examples are.
+// Together with the data set, an ExampleSpec fully determines every example and their order.
 struct ExampleSpec {
   uint64_t seed = 0;
-  int length = 0;           // The most tokens in an example, special ones included.
-  int max_predictions = 0;  // The most targets in an example.
-  bool snap_to_sentences = true;
+  int length = 0;           // The maximum number of tokens in an example, special tokens included.
+  int max_predictions = 0;  // The maximum number of masked-LM targets in an example.
+  bool snap_to_sentences = true;  // Whether windows move to start and end with sentences.
   ObjectiveConfig objective;
 
-  // For one of `job`'s phases.
+  // Returns the spec for training in `phase`, one of the phases of `job`.
   static ExampleSpec ForTraining(const Job& job, const Phase& phase) {
-    ExampleSpec recipe = ForEvaluation(job.objective(), phase.length());
-    recipe.objective = job.objective();
-    recipe.seed = job.seed() + 1;  // Evaluation has seed 0.
-    recipe.snap_to_sentences = job.data().snap_to_sentences();
-    if (phase.max_predictions() > 0) recipe.max_predictions = phase.max_predictions();
-    return recipe;
+    ExampleSpec spec = ForEvaluation(job.objective(), phase.length());
+    spec.objective = job.objective();
+    spec.seed = job.seed() + 1;  // Seed 0 is reserved for evaluation.
+    spec.snap_to_sentences = job.data().snap_to_sentences();
+    if (phase.max_predictions() > 0) spec.max_predictions = phase.max_predictions();
+    return spec;
   }
 
-  // The same for every run and step, so that scores can be compared. Smoothed masks would make them
-  // harder.
+  // Returns the spec for evaluation. It does not depend on a run's seed or step, so that scores can
+  // be compared. Mask smoothing is turned off, because it favours rare tokens and would make the
+  // task harder.
   static ExampleSpec ForEvaluation(ObjectiveConfig objective, int length) {
     objective.clear_mask_smoothing();
     return {.length = length,
@@ -46,12 +49,13 @@ struct ExampleSpec {
   // The maximum number of text tokens in an example.
   int64_t capacity() const { return length - reserved_tokens(); }
 
-  // How far a window may move to meet a sentence bound.
+  // How many tokens a window's start or end may move to meet a sentence boundary.
   int64_t slack() const { return snap_to_sentences ? std::min<int64_t>(capacity() / 8, 48) : 0; }
 
+  // The distance in tokens between the starts of consecutive windows, before they move.
   int64_t stride() const { return capacity() - slack(); }
 
-  // The examples that a shard gives each epoch; see window.h.
+  // Returns how many examples `shard` yields in each epoch. window.h explains the formula.
   int64_t WindowCount(const ShardInfo& shard) const {
     if (!shard.labels_checksum().empty()) return shard.documents();
     return (shard.tokens() / stride()) + shard.documents();

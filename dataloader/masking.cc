@@ -9,7 +9,8 @@
 namespace drover {
 namespace {
 
-// What is masked as one: words, or single tokens.
+// Returns the ranges of `ids` that are masked as a unit: words if `whole_words`, and otherwise
+// single tokens. Special tokens are in no unit.
 std::vector<Range> FindUnits(std::span<const TokenId> ids, const Vocabulary& vocabulary,
                              bool whole_words) {
   std::vector<Range> units;
@@ -26,21 +27,24 @@ std::vector<Range> FindUnits(std::span<const TokenId> ids, const Vocabulary& voc
   return units;
 }
 
-// From 1 to `longest`, with probability proportional to 1/n.
-int DrawSpanLength(int longest, Random& random) {
+// Draws a span length n from 1 to `max_length`, with probability proportional to 1/n.
+int DrawSpanLength(int max_length, Random& random) {
   double total = 0;
-  for (int n = 1; n <= longest; ++n) total += 1.0 / n;
+  for (int n = 1; n <= max_length; ++n) total += 1.0 / n;
   double draw = random.Unit() * total;
-  for (int n = 1; n < longest; ++n) {
+  for (int n = 1; n < max_length; ++n) {
     draw -= 1.0 / n;
     if (draw < 0) return n;
   }
-  return longest;
+  return max_length;
 }
 
-// A draw without replacement in which a unit's weight is exp(`smoothing` × the unigram loss of its
-// rarest token), which is that token's frequency to the power of minus `smoothing`. Each unit waits
-// an exponential time at the rate of its weight, and they come in the order that they are done.
+// Returns the indices of `units` in a random order that favours rare tokens, for mask smoothing.
+//
+// This is weighted sampling without replacement. A unit's weight is the frequency of its rarest
+// token to the power of -`smoothing`, which equals exp(`smoothing` * that token's unigram loss).
+// Each unit draws an exponential waiting time with its weight as the rate, and the units are sorted
+// by those times.
 std::vector<int64_t> OrderByRarity(std::span<const Range> units, std::span<const TokenId> ids,
                                    std::span<const float> unigram_losses, double smoothing,
                                    Random& random) {
@@ -58,10 +62,11 @@ std::vector<int64_t> OrderByRarity(std::span<const Range> units, std::span<const
   return order;
 }
 
-// Takes spans of units until they hold `budget` tokens: from `starts` in turn, or if that is empty,
-// from all in a uniformly random order.
+// Chooses non-overlapping spans of up to `max_span` units, with at most `budget` tokens in total,
+// and returns which units are chosen. Spans are tried from each unit in `starts` in turn or, if
+// `starts` is empty, from every unit in uniformly random order.
 std::vector<bool> ChooseUnits(std::span<const Range> units, std::vector<int64_t> starts,
-                              int64_t budget, int longest_span, Random& random) {
+                              int64_t budget, int max_span, Random& random) {
   std::vector<bool> chosen(units.size());
   const bool shuffle = starts.empty();
   starts.resize(units.size());
@@ -69,8 +74,7 @@ std::vector<bool> ChooseUnits(std::span<const Range> units, std::vector<int64_t>
   for (int64_t i = 0; i < std::ssize(starts) && budget > 0; ++i) {
     if (shuffle) std::swap(starts[i], starts[i + random.Below(std::ssize(starts) - i)]);
     const int64_t first = starts[i];
-    const int64_t wanted =
-        std::min(first + DrawSpanLength(longest_span, random), std::ssize(units));
+    const int64_t wanted = std::min(first + DrawSpanLength(max_span, random), std::ssize(units));
     int64_t last = first;
     int64_t tokens = 0;
     while (last < wanted && tokens + units[last].size() <= budget) tokens += units[last++].size();
@@ -84,13 +88,13 @@ std::vector<bool> ChooseUnits(std::span<const Range> units, std::vector<int64_t>
 }  // namespace
 
 std::vector<Target> Mask(std::span<TokenId> ids, const Vocabulary& vocabulary,
-                         const ExampleSpec& recipe, Random& random,
+                         const ExampleSpec& spec, Random& random,
                          std::span<const float> unigram_losses) {
-  const ObjectiveConfig& objective = recipe.objective;
-  // llrint rounds halves to even, as the published code does.
+  const ObjectiveConfig& objective = spec.objective;
+  // llrint rounds halves to even, as Python's round() does in BERT's published code.
   const int64_t budget = std::clamp<int64_t>(
       std::llrint(objective.mask_probability() * static_cast<double>(ids.size())), 1,
-      recipe.max_predictions);
+      spec.max_predictions);
   const std::vector<Range> units = FindUnits(ids, vocabulary, objective.masking() != MASKING_TOKEN);
   std::vector<int64_t> starts;
   if (objective.mask_smoothing() > 0) {

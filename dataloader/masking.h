@@ -1,3 +1,4 @@
+// Masking for the masked language model objective: by token, by whole word or by n-gram.
 #pragma once
 
 #include <span>
@@ -9,19 +10,22 @@
 
 namespace drover {
 
+// A position in an example at which the model must predict the original token.
 struct Target {
   int position = 0;
-  TokenId id = 0;  // The original token.
+  TokenId id = 0;  // The token that was there before masking.
 
   bool operator==(const Target&) const = default;
 };
 
-// Chooses the positions to predict, in increasing order, and corrupts them in `ids`: 80% become
-// [MASK], 10% a random token, and 10% stay. Special tokens are never chosen, and a word-level mode
-// takes whole words or nothing, so there may be no target at all. Only mask smoothing needs
-// `unigram_losses`, by token id.
+// Chooses the positions to predict, corrupts them in `ids`, and returns them in increasing order.
+// Of those positions, 80% become [MASK], 10% become a random token, and 10% stay unchanged.
+//
+// Special tokens are never chosen. The word-level modes never take part of a word, so the result
+// can be empty if no word fits the budget. `unigram_losses` (see Dataset) is needed only when mask
+// smoothing is on.
 std::vector<Target> Mask(std::span<TokenId> ids, const Vocabulary& vocabulary,
-                         const ExampleSpec& recipe, Random& random,
+                         const ExampleSpec& spec, Random& random,
                          std::span<const float> unigram_losses = {});
 
 }  // namespace drover

@@ -8,6 +8,7 @@
 namespace drover {
 namespace {
 
+// The first bytes of a shard file, as they are stored.
 struct Header {
   std::array<char, 8> magic = {'D', 'R', 'V', 'S', 'H', 'A', 'R', 'D'};
   uint32_t format_version = 1;
@@ -27,7 +28,8 @@ Header HeaderFor(const ShardInfo& info, int vocab_size) {
           .tokens = info.tokens()};
 }
 
-// Removes `count` values from the front of `bytes`; none if it is too short.
+// Removes `count` values from the front of `bytes` and returns a view of them. If `bytes` is too
+// short, it is left unchanged and the result is empty.
 template <typename T>
 std::span<const T> Take(std::string_view& bytes, uint64_t count) {
   if (count > bytes.size() / sizeof(T)) return {};
@@ -42,14 +44,16 @@ std::vector<T> TakeCopy(std::string_view& bytes, uint64_t count) {
   return {values.begin(), values.end()};
 }
 
+// Returns whether `bounds` increases strictly from 0 to `tokens`.
 bool SpansAllTokens(std::span<const uint32_t> bounds, int64_t tokens) {
   return !bounds.empty() && bounds.front() == 0 && bounds.back() == tokens &&
          std::ranges::adjacent_find(bounds, std::greater_equal()) == bounds.end();
 }
 
-// `T` is unsigned, so a negative id counts as a large one.
+// Returns whether `bytes` starts with `count` ids that are all below `vocab_size`. `T` is unsigned,
+// so a negative id fails the check too.
 template <typename T>
-bool HoldsKnownIds(std::string_view bytes, int64_t count, int vocab_size) {
+bool HasIdsInRange(std::string_view bytes, int64_t count, int vocab_size) {
   const std::span<const T> ids = Take<T>(bytes, count);
   return !ids.empty() && std::cmp_less(std::ranges::max(ids), vocab_size);
 }
@@ -118,12 +122,12 @@ absl::Status Shard::Parse(std::string_view bytes, const ShardInfo& info, int voc
   sentence_bounds_ = TakeCopy<uint32_t>(bytes, info.sentences() + uint64_t{1});
   tokens_offset_ = info.bytes() - std::ssize(bytes);
   token_bytes_ = header[0].token_bytes;
-  const auto holds_known_ids =
-      token_bytes_ == 2 ? HoldsKnownIds<uint16_t> : HoldsKnownIds<uint32_t>;
+  const auto has_ids_in_range =
+      token_bytes_ == 2 ? HasIdsInRange<uint16_t> : HasIdsInRange<uint32_t>;
   if (!SpansAllTokens(document_bounds_, info.tokens()) ||
       !SpansAllTokens(sentence_bounds_, info.tokens()) ||
       !std::ranges::includes(sentence_bounds_, document_bounds_) ||
-      !holds_known_ids(bytes, info.tokens(), vocab_size)) {
+      !has_ids_in_range(bytes, info.tokens(), vocab_size)) {
     return Damaged("it has bounds out of order, or ids outside the vocabulary of %d", vocab_size);
   }
   return absl::OkStatus();

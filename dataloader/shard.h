@@ -1,5 +1,6 @@
-// A shard holds token ids with sentence and document bounds, and no masks or fixed length.
-// docs/formats.md gives the bytes.
+// Writes and reads shards. A shard stores token ids with their sentence and document boundaries. It
+// has no masks and no fixed sequence length, so one data set serves any job. docs/formats.md gives
+// the file format.
 #pragma once
 
 #include <cstdint>
@@ -15,36 +16,42 @@
 
 namespace drover {
 
-// The starts are positions in `tokens`, rising from 0, and each document must start with a
-// sentence. Returns everything but first_document.
+// Writes a shard to `path`, and returns its manifest entry with every field set but first_document
+// and labels_checksum. `document_starts` and `sentence_starts` are increasing positions in `tokens`
+// that begin with 0, and every document start must also be a sentence start.
 absl::StatusOr<ShardInfo> WriteShard(const Path& path, std::span<const uint32_t> document_starts,
                                      std::span<const uint32_t> sentence_starts,
                                      std::span<const TokenId> tokens, int vocab_size);
 
-// Adds a label for each document to the shard at `path`, and records them in `info`.
+// Writes `labels`, one for each document of the shard at `path`, to PATH.labels, and records their
+// checksum in `info`.
 absl::Status WriteLabels(const Path& path, std::span<const Label> labels, ShardInfo& info);
 
-// An open shard. Its bounds and labels are in memory. Its tokens are read as they are needed, and
-// checked each time, so a file that changes while in use never yields a wrong one. Positions count
-// tokens from its start. Thread-safe.
+// An open shard. Its boundaries and labels are held in memory. Its tokens are read from the file on
+// demand and verified on every read, so a file that changes while in use never yields a wrong
+// token. All positions count tokens from the start of the shard. Thread-safe.
 class Shard {
  public:
-  // Returns DataLoss, naming the file, unless it matches `info` and its ids are in range.
+  // Reads and verifies the whole file. Returns Damaged, naming the file, unless it matches `info`
+  // and all its ids are below `vocab_size`.
   static absl::StatusOr<Shard> Open(const Path& path, const ShardInfo& info, int vocab_size);
 
   int64_t documents() const { return std::ssize(document_bounds_) - 1; }
 
+  // Returns the token positions of the shard's document number `index`.
   Range Document(int64_t index) const {
     return {.begin = document_bounds_[index], .end = document_bounds_[index + 1]};
   }
 
-  // The positions from `first` to `last`, both included, at which a sentence starts or ends.
+  // Returns the positions from `first` to `last`, both included, at which a sentence starts or
+  // ends.
   std::span<const uint32_t> SentenceBounds(int64_t first, int64_t last) const;
 
-  // Appends the ids at `positions`. Returns DataLoss if the file has changed there.
+  // Appends the tokens at `positions` to `ids`. Returns Damaged if that part of the file has
+  // changed since it was opened.
   absl::Status ReadTokens(Range positions, std::vector<TokenId>& ids) const;
 
-  // By document. Empty unless the shard is labelled.
+  // Returns one label for each document, or nothing if the data set is not labelled.
   std::span<const Label> labels() const { return labels_; }
 
  private:
@@ -53,8 +60,8 @@ class Shard {
   VerifiedFile file_;
   std::vector<uint32_t> document_bounds_;
   std::vector<uint32_t> sentence_bounds_;
-  int64_t tokens_offset_ = 0;  // In the file.
-  int64_t token_bytes_ = 0;
+  int64_t tokens_offset_ = 0;  // The byte offset in the file at which the tokens start.
+  int64_t token_bytes_ = 0;    // The size of a stored token id: 2 or 4.
   std::vector<Label> labels_;
 };
 

@@ -9,16 +9,17 @@
 namespace drover {
 namespace {
 
-constexpr size_t kShortestSentence = 8;
-constexpr int64_t kMostHeldoutTokens = int64_t{1} << 24;
-constexpr int64_t kMostTrainingTokens = int64_t{1} << 30;
+constexpr size_t kMinSentenceTokens = 8;
+constexpr int64_t kMaxHeldoutTokens = int64_t{1} << 24;
+constexpr int64_t kMaxTrainingTokens = int64_t{1} << 30;
 
-// Gives `visit` the hash and the length of each sentence, in whole shards up to `most_tokens`.
-absl::Status ForEachSentence(const Dataset& data, Split split, int64_t most_tokens,
+// Calls `visit(hash, token count)` for each sentence of `split` that is long enough. Stops after
+// the shard in which `max_tokens` is reached.
+absl::Status ForEachSentence(const Dataset& data, Split split, int64_t max_tokens,
                              const std::function<void(uint64_t, int64_t)>& visit) {
   const SplitInfo& info = data.info(split);
   std::vector<TokenId> ids;
-  for (int i = 0; i < info.shards_size() && most_tokens > 0; ++i) {
+  for (int i = 0; i < info.shards_size() && max_tokens > 0; ++i) {
     ShowProgress("looking for held-out text in " + info.shards(i).file());
     ASSIGN_OR_RETURN(const auto shard, data.OpenShard(split, i));
     const int64_t tokens = info.shards(i).tokens();
@@ -27,12 +28,12 @@ absl::Status ForEachSentence(const Dataset& data, Split split, int64_t most_toke
     const std::span<const uint32_t> bounds = shard->SentenceBounds(0, tokens);
     for (size_t k = 1; k < bounds.size(); ++k) {
       const auto sentence = std::span(ids).subspan(bounds[k - 1], bounds[k] - bounds[k - 1]);
-      if (sentence.size() < kShortestSentence) continue;
+      if (sentence.size() < kMinSentenceTokens) continue;
       uint64_t hash = sentence.size();
       for (const TokenId id : sentence) hash = Mix64(hash ^ id);
       visit(hash, std::ssize(sentence));
     }
-    most_tokens -= tokens;
+    max_tokens -= tokens;
   }
   ClearProgress();
   return absl::OkStatus();
@@ -41,15 +42,16 @@ absl::Status ForEachSentence(const Dataset& data, Split split, int64_t most_toke
 }  // namespace
 
 absl::StatusOr<double> ShareInTraining(const Dataset& scored, const Dataset& trained) {
-  std::unordered_map<uint64_t, int64_t> unseen;  // Tokens, by their sentence's hash.
+  // Maps the hash of each held-out sentence not yet found in training to its total token count.
+  std::unordered_map<uint64_t, int64_t> unseen;
   int64_t all = 0;
-  RETURN_IF_ERROR(ForEachSentence(scored, Split::kHeldout, kMostHeldoutTokens,
+  RETURN_IF_ERROR(ForEachSentence(scored, Split::kHeldout, kMaxHeldoutTokens,
                                   [&](uint64_t hash, int64_t tokens) {
                                     unseen[hash] += tokens;
                                     all += tokens;
                                   }));
   int64_t shared = 0;
-  RETURN_IF_ERROR(ForEachSentence(trained, Split::kTrain, kMostTrainingTokens,
+  RETURN_IF_ERROR(ForEachSentence(trained, Split::kTrain, kMaxTrainingTokens,
                                   [&](uint64_t hash, int64_t /*tokens*/) {
                                     if (const auto found = unseen.extract(hash))
                                       shared += found.mapped();

@@ -1,12 +1,13 @@
+// Detects held-out text that a model was trained on, which would make its scores look too good.
 #pragma once
 
 #include "dataloader/dataset.h"
 
 namespace drover {
 
-// The share of the held-out tokens of `scored` whose sentence is also in the training split of
-// `trained`. Both must have one vocabulary. Short sentences, which recur by chance, are left out,
-// and only the start of a very large split is read.
+// Returns the fraction of the held-out tokens of `scored` whose sentence also occurs in the
+// training split of `trained`. The two data sets must have the same vocabulary. Short sentences are
+// ignored, because they recur by chance, and only the first shards of a very large split are read.
 absl::StatusOr<double> ShareInTraining(const Dataset& scored, const Dataset& trained);
 
 }  // namespace drover

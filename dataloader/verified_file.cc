@@ -9,7 +9,8 @@
 namespace drover {
 namespace {
 
-// About the text of one long example, so that little is read in vain.
+// Reads are rounded out to whole blocks. A block is about the size of one long example, so that few
+// extra bytes are read.
 constexpr int64_t kBlockBytes = 1024;
 
 uint64_t HashOfBlockAt(std::string_view bytes, int64_t offset) {
@@ -46,7 +47,7 @@ absl::StatusOr<std::string> VerifiedFile::Read(Range bytes) const {
   RETURN_IF_ERROR(Fill(begin, blocks));
   for (int64_t offset = begin; offset < end; offset += kBlockBytes) {
     if (HashOfBlockAt(blocks, offset - begin) != block_hashes_[offset / kBlockBytes]) {
-      return Changed();
+      return ChangedError();
     }
   }
   blocks.resize(bytes.end - begin);
@@ -59,13 +60,13 @@ absl::Status VerifiedFile::Fill(int64_t offset, std::string& buffer) const {
     const ssize_t count = TEMP_FAILURE_RETRY(
         ::pread(::fileno(file_.get()), &buffer[done], buffer.size() - done, offset + done));
     if (count < 0) return FileError("read", path_);
-    if (count == 0) return Changed();
+    if (count == 0) return ChangedError();
     done += count;
   }
   return absl::OkStatus();
 }
 
-absl::Status VerifiedFile::Changed() const {
+absl::Status VerifiedFile::ChangedError() const {
   return Damaged("%s is damaged: it was changed or cut short while in use", path_.string());
 }
 

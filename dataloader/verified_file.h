@@ -1,3 +1,4 @@
+// Random access to a file whose every read is checked against its recorded contents.
 #pragma once
 
 #include <cstdint>
@@ -11,20 +12,23 @@
 
 namespace drover {
 
-// A file that is verified whole when it is opened, and again in each part that is read later. For
-// that it keeps a hash of every block, and a file descriptor. Thread-safe.
+// A read-only file that is verified in full when it is opened, and again in each part that is read
+// later. For that it keeps the file open, and holds a hash of every block in memory. Thread-safe.
 class VerifiedFile {
  public:
-  // Returns DataLoss unless the file matches `expected`. `contents` receives all of it.
+  // Opens `path` and reads all of it into `contents`. Returns Damaged unless its size and checksum
+  // match `expected`.
   static absl::StatusOr<VerifiedFile> Open(const Path& path, const FileDigest& expected,
                                            std::string& contents);
 
-  // `bytes` must lie within the file. Returns DataLoss if they have changed or been cut off.
+  // Returns the range `bytes`, which must lie within the file. Returns Damaged if those bytes have
+  // changed since Open, or if the file has been truncated.
   absl::StatusOr<std::string> Read(Range bytes) const;
 
  private:
+  // Overwrites all of `buffer` with the file's bytes from `offset` on.
   absl::Status Fill(int64_t offset, std::string& buffer) const;
-  absl::Status Changed() const;
+  absl::Status ChangedError() const;
 
   Path path_;
   std::shared_ptr<std::FILE> file_;

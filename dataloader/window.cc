@@ -5,8 +5,9 @@
 
 namespace drover {
 
-Window FindWindow(const Shard& shard, const ExampleSpec& recipe, int64_t index) {
-  const int64_t stride = recipe.stride();
+Window FindWindow(const Shard& shard, const ExampleSpec& spec, int64_t index) {
+  const int64_t stride = spec.stride();
+  // The number of windows in the documents up to and including `document`.
   const auto windows_through = [&](int64_t document) {
     return (shard.Document(document).end / stride) + document + 1;
   };
@@ -16,7 +17,8 @@ Window FindWindow(const Shard& shard, const ExampleSpec& recipe, int64_t index) 
   const int64_t first = document == 0 ? 0 : windows_through(document - 1);
   const int64_t count = windows_through(document) - first;
 
-  // Where window `k` of the document starts, before snapping.
+  // The position at which the document's window number `k` starts, before it moves to a sentence
+  // boundary.
   const auto cut = [&](int64_t k) {
     if (k == count) return text.end;
     if (k == 0 || k < count - 1) return text.begin + (k * stride);
@@ -28,10 +30,10 @@ Window FindWindow(const Shard& shard, const ExampleSpec& recipe, int64_t index) 
   };
   const int64_t start = cut(index - first);
   const int64_t stop = cut(index - first + 1);
-  const int64_t begin = last_bound_or_end(start - recipe.slack(), start);
-  const int64_t next_begin = last_bound_or_end(stop - recipe.slack(), stop);
+  const int64_t begin = last_bound_or_end(start - spec.slack(), start);
+  const int64_t next_begin = last_bound_or_end(stop - spec.slack(), stop);
   const int64_t limit =
-      std::max(std::min({begin + recipe.capacity(), stop + recipe.slack(), text.end}), begin + 1);
+      std::max(std::min({begin + spec.capacity(), stop + spec.slack(), text.end}), begin + 1);
   const int64_t end = last_bound_or_end(std::max(next_begin, begin + 1), limit);
   return {.document = document, .tokens = {.begin = begin, .end = end}, .next_begin = next_begin};
 }

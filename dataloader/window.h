@@ -1,10 +1,13 @@
-// A window is the text of one example: a run of tokens inside one document.
+// Cuts a shard into windows. A window is the text of one example: a run of tokens inside one
+// document.
 //
-// A shard has a window for each document, and one more for each multiple of the stride that falls
-// in it. The count therefore follows from the manifest, and any window is found by a binary search.
-// A document's windows stand a stride apart, except that the last two share what is left. Each then
-// grows, by at most the slack, to meet sentence bounds. So every token is in a window, and
-// neighbours may overlap a little.
+// A shard has one window for each document, plus one for each multiple of the stride that falls
+// inside the shard. The number of windows therefore follows from the manifest alone, and any window
+// can be found by a binary search over the documents.
+//
+// A document's windows start a stride apart, except that the last two divide the remainder equally.
+// Each window then grows by at most ExampleSpec::slack() to meet sentence boundaries. So every
+// token is in some window, and neighbouring windows may overlap a little.
 #pragma once
 
 #include <cstdint>
@@ -14,13 +17,15 @@
 
 namespace drover {
 
+// The location of one example's text within its shard.
 struct Window {
-  int64_t document = 0;
-  Range tokens;            // Never empty, and never more than the recipe's capacity.
-  int64_t next_begin = 0;  // Where the next window's text begins.
+  int64_t document = 0;    // The index of the document within the shard.
+  Range tokens;            // Never empty, and never longer than ExampleSpec::capacity().
+  int64_t next_begin = 0;  // The token position at which the next window begins.
 };
 
-// Requires 0 <= index < recipe.WindowCount(the shard).
-Window FindWindow(const Shard& shard, const ExampleSpec& recipe, int64_t index);
+// Returns window number `index` of `shard`. `index` must be below the shard's
+// ExampleSpec::WindowCount.
+Window FindWindow(const Shard& shard, const ExampleSpec& spec, int64_t index);
 
 }  // namespace drover

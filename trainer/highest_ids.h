@@ -1,3 +1,4 @@
+// A top-k over token scores whose result is deterministic when scores tie.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -8,8 +9,9 @@
 
 namespace drover {
 
-// The ids of the `count` highest `scores`, which are on the host, best first. A tie goes to the
-// lowest id, which topk does not promise.
+// Returns the indices of the `count` highest values in `scores`, best first. `scores` has shape
+// [vocabulary] and must be on the CPU. A tie goes to the lowest index, which at::topk does not
+// guarantee.
 inline std::vector<int64_t> HighestIds(const at::Tensor& scores, int64_t count) {
   const at::Tensor ids =
       scores.argsort(/*stable=*/true, /*dim=*/0, /*descending=*/true).contiguous();

@@ -10,28 +10,30 @@ namespace drover {
 namespace {
 
 constexpr int64_t kExamples = 5;
-constexpr int64_t kGuesses = 3;
-constexpr int kTokensShown = 14;  // On each side of the blank.
+constexpr int64_t kTopK = 3;
+constexpr int kContextTokens = 14;  // Tokens shown on each side of the blank.
 
-// Restores the example's text but for one target: a whole word near the middle, if there is one.
+// Undoes the masking of `example`, and then masks just one of its targets: the one nearest the
+// middle, preferring a token that is a whole word. Returns false if the example has no targets.
 bool LeaveOneBlank(Example& example, const Vocabulary& vocabulary) {
   if (example.targets.empty()) return false;
   for (const Target& target : example.targets) example.ids[target.position] = target.id;
   const Target blank = std::ranges::min(example.targets, {}, [&](const Target& target) {
-    const bool part = vocabulary.continues_word[target.id] ||
-                      vocabulary.continues_word[example.ids[target.position + 1]];
-    return std::pair(part, std::abs(target.position - (std::ssize(example.ids) / 2)));
+    const bool is_part_of_word = vocabulary.continues_word[target.id] ||
+                                 vocabulary.continues_word[example.ids[target.position + 1]];
+    return std::pair(is_part_of_word, std::abs(target.position - (std::ssize(example.ids) / 2)));
   });
   example.targets = {blank};
   example.ids[blank.position] = vocabulary.mask;
   return true;
 }
 
-// The text from the blank outwards, in `direction`, within its segment.
+// Returns the text before the blank if `direction` is -1, or after it if `direction` is 1. The text
+// stops at the end of the blank's segment.
 std::string Context(const Example& example, int direction, const Tokenizer& tokenizer) {
   const Vocabulary& vocabulary = tokenizer.vocabulary();
   std::vector<TokenId> ids;
-  for (int at = example.targets[0].position + direction; std::ssize(ids) < kTokensShown;
+  for (int at = example.targets[0].position + direction; std::ssize(ids) < kContextTokens;
        at += direction) {
     if (tokenizer.sequence_template().IsDelimiter(example.ids[at])) break;
     ids.push_back(example.ids[at]);
@@ -57,16 +59,17 @@ absl::StatusOr<std::vector<FilledBlank>> FillHeldoutBlanks(const Job& job, int64
   std::vector<FilledBlank> blanks;
   for (Example& example : examples) {
     if (!LeaveOneBlank(example, tokenizer.vocabulary())) continue;
-    const at::Tensor odds = objective.Predict(Pack({&example, 1}, /*dropout_key=*/0))[0].cpu();
+    const at::Tensor probabilities =
+        objective.Predict(Pack({&example, 1}, /*dropout_key=*/0))[0].cpu();
 
     FilledBlank& blank = blanks.emplace_back();
     blank.set_before(Context(example, -1, tokenizer));
     blank.set_after(Context(example, 1, tokenizer));
     blank.set_answer(tokenizer.Decode(std::array{example.targets[0].id}));
-    for (const int64_t id : HighestIds(odds, kGuesses)) {
-      FilledBlank::Guess& guess = *blank.add_guesses();
-      guess.set_token(tokenizer.Decode(std::array{static_cast<TokenId>(id)}));
-      guess.set_probability(odds.const_data_ptr<float>()[id]);
+    for (const int64_t id : HighestIds(probabilities, kTopK)) {
+      FilledBlank::Guess& candidate = *blank.add_guesses();
+      candidate.set_token(tokenizer.Decode(std::array{static_cast<TokenId>(id)}));
+      candidate.set_probability(probabilities.const_data_ptr<float>()[id]);
     }
   }
   return blanks;

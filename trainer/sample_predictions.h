@@ -1,3 +1,5 @@
+// Sample predictions: a few filled-in blanks that each evaluation logs, so that a user can see what
+// the model has learned.
 #pragma once
 
 #include <vector>
@@ -8,8 +10,9 @@
 
 namespace drover {
 
-// What the model puts in one blank of each of a few held-out examples, which are the same at every
-// evaluation of a length.
+// Masks one token in each of the first few held-out examples, and returns the model's top
+// predictions for it, with the text around it. Every evaluation at the same sequence length uses
+// the same examples and blanks. `step` selects the phase, and thereby the length.
 absl::StatusOr<std::vector<FilledBlank>> FillHeldoutBlanks(const Job& job, int64_t step,
                                                            const Dataset& data,
                                                            Objective& objective);

@@ -10,15 +10,17 @@
 namespace drover {
 namespace {
 
-// In bytes. A block can fill an example of 512 tokens, and a book has hundreds of them.
-constexpr int64_t kLongestWholeDocument = 8192;
-constexpr int64_t kShortestBlock = 2048;
-constexpr int64_t kMeanBeyondShortest = 1024;
+// A document of up to kMaxUncutBytes is one block, and a longer one is cut into blocks of about 3
+// kB. That is enough to fill an example of 512 tokens, yet gives a book hundreds of blocks.
+constexpr int64_t kMaxUncutBytes = 8192;
+constexpr int64_t kMinBlockBytes = 2048;
+constexpr int64_t kMeanExtraBlockBytes = 1024;
 
 constexpr uint64_t kHashBase = 0x9e3779b97f4a7c13;
 
-// The hash of two passages together follows from theirs, wherever the cut between them is.
-Passage Describe(std::string_view text, Passage::Start start) {
+// Computes a polynomial hash of `text`. The hash of two adjacent chunks can be computed from their
+// own hashes and scales, so a block's hash does not depend on where its sentences were split.
+SentenceChunk HashChunk(std::string_view text, SentenceChunk::Start start) {
   uint64_t hash = 0;
   uint64_t scale = 1;
   int64_t bytes = 0;
@@ -28,75 +30,77 @@ Passage Describe(std::string_view text, Passage::Start start) {
     scale *= kHashBase;
     ++bytes;
   }
-  Passage passage;
-  passage.set_start(start);
-  passage.set_hash(hash);
-  passage.set_scale(scale);
-  passage.set_bytes(bytes);
-  return passage;
+  SentenceChunk chunk;
+  chunk.set_start(start);
+  chunk.set_hash(hash);
+  chunk.set_scale(scale);
+  chunk.set_bytes(bytes);
+  return chunk;
 }
 
-// A passage ends a block by its own hash, with a chance in proportion to its length. So an edit
-// moves only the bounds near it.
-bool EndsBlock(const Passage& passage, int64_t block_bytes) {
-  const auto draw = static_cast<int64_t>(Mix64(passage.hash()) % kMeanBeyondShortest);
-  return block_bytes >= (draw < passage.bytes() ? kShortestBlock : kLongestWholeDocument);
+// Returns whether a block of `block_bytes` ends after `chunk`. This is content-defined chunking:
+// the chunk's own hash decides, with a probability proportional to its length. An edit to a
+// document therefore moves only the block boundaries near it.
+bool EndsBlock(const SentenceChunk& chunk, int64_t block_bytes) {
+  const auto draw = static_cast<int64_t>(Mix64(chunk.hash()) % kMeanExtraBlockBytes);
+  return block_bytes >= (draw < chunk.bytes() ? kMinBlockBytes : kMaxUncutBytes);
 }
 
 }  // namespace
 
-void ForEachPassage(const Paragraph& paragraph,
-                    const std::function<void(Passage&, std::string_view)>& visit) {
-  Passage::Start start = paragraph.starts_document ? Passage::DOCUMENT : Passage::SENTENCE;
+void ForEachChunk(const Paragraph& paragraph,
+                  const std::function<void(SentenceChunk&, std::string_view)>& visit) {
+  SentenceChunk::Start start =
+      paragraph.starts_document ? SentenceChunk::DOCUMENT : SentenceChunk::SENTENCE;
   for (std::string_view rest :
        paragraph.is_one_sentence ? std::vector{paragraph.text} : SplitSentences(paragraph.text)) {
-    // Text without stops needs blocks too. No tokenizer looks past a space.
+    // A very long "sentence", as in text without full stops, must be cut too. Cutting it at a space
+    // leaves its tokens unchanged, because no tokenizer looks past a space.
     while (!rest.empty()) {
       const size_t length =
-          std::ssize(rest) > kLongestWholeDocument ? rest.find(' ', kShortestBlock) : rest.size();
+          std::ssize(rest) > kMaxUncutBytes ? rest.find(' ', kMinBlockBytes) : rest.size();
       const std::string_view text = rest.substr(0, length);
-      Passage passage = Describe(text, std::exchange(start, Passage::WITHIN_SENTENCE));
-      visit(passage, text);
+      SentenceChunk chunk = HashChunk(text, std::exchange(start, SentenceChunk::WITHIN_SENTENCE));
+      visit(chunk, text);
       rest.remove_prefix(text.size());
     }
-    start = Passage::SENTENCE;
+    start = SentenceChunk::SENTENCE;
   }
 }
 
-absl::Status BlockCutter::Add(const Passage& passage, std::span<const TokenId> tokens) {
-  if (passage.start() == Passage::DOCUMENT) RETURN_IF_ERROR(EndDocument());
-  const int64_t block_bytes = open_.block_bytes() + passage.bytes();
-  const bool ends_block = EndsBlock(passage, block_bytes);
-  (*open_.add_passages() = passage).set_ends_block(ends_block);
+absl::Status BlockCutter::Add(const SentenceChunk& chunk, std::span<const TokenId> tokens) {
+  if (chunk.start() == SentenceChunk::DOCUMENT) RETURN_IF_ERROR(EndDocument());
+  const int64_t block_bytes = open_.block_bytes() + chunk.bytes();
+  const bool ends_block = EndsBlock(chunk, block_bytes);
+  (*open_.add_chunks() = chunk).set_ends_block(ends_block);
   open_.mutable_tokens()->Add(tokens.begin(), tokens.end());
   open_.set_block_bytes(ends_block ? 0 : block_bytes);
-  open_.set_bytes(open_.bytes() + passage.bytes());
-  return ends_block && open_.bytes() > kLongestWholeDocument ? Release() : absl::OkStatus();
+  open_.set_bytes(open_.bytes() + chunk.bytes());
+  return ends_block && open_.bytes() > kMaxUncutBytes ? Flush() : absl::OkStatus();
 }
 
 absl::Status BlockCutter::EndDocument() {
-  RETURN_IF_ERROR(Release());
+  RETURN_IF_ERROR(Flush());
   open_.Clear();
   return absl::OkStatus();
 }
 
-absl::Status BlockCutter::Release() {
-  const bool is_long = open_.bytes() > kLongestWholeDocument;
-  const std::span<const Passage* const> passages(open_.passages().data(), open_.passages_size());
+absl::Status BlockCutter::Flush() {
+  const bool is_long = open_.bytes() > kMaxUncutBytes;
+  const std::span<const SentenceChunk* const> chunks(open_.chunks().data(), open_.chunks_size());
   std::span<const TokenId> tokens = open_.tokens();
-  for (size_t begin = 0, end = 0; begin < passages.size(); begin = end) {
+  for (size_t begin = 0, end = 0; begin < chunks.size(); begin = end) {
     uint64_t hash = 0;
     int64_t count = 0;
-    for (bool ended = false; !ended && end < passages.size(); ++end) {
-      hash = (hash * passages[end]->scale()) + passages[end]->hash();
-      count += passages[end]->tokens();
-      ended = is_long && passages[end]->ends_block();
+    for (bool ended = false; !ended && end < chunks.size(); ++end) {
+      hash = (hash * chunks[end]->scale()) + chunks[end]->hash();
+      count += chunks[end]->tokens();
+      ended = is_long && chunks[end]->ends_block();
     }
-    RETURN_IF_ERROR(
-        take_({Key(hash, 0), passages.subspan(begin, end - begin), tokens.first(count)}));
+    RETURN_IF_ERROR(sink_({Key(hash, 0), chunks.subspan(begin, end - begin), tokens.first(count)}));
     tokens = tokens.subspan(count);
   }
-  open_.clear_passages();
+  open_.clear_chunks();
   open_.clear_tokens();
   return absl::OkStatus();
 }

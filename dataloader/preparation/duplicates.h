@@ -1,3 +1,4 @@
+// Exact deduplication of documents, for `drover prepare --deduplicate`.
 #pragma once
 
 #include <cstdint>
@@ -9,28 +10,30 @@
 
 namespace drover {
 
-// Passes on each document unless an earlier one had the same paragraphs. It remembers a 128-bit
-// hash of each. One of more than 64 MiB always passes, since it would have to be held back whole.
+// Passes each document's paragraphs to the next sink, unless an earlier document had exactly the
+// same paragraphs. The filter remembers a 128-bit hash of every document. A document of more than
+// 64 MiB is never dropped, because deciding would mean buffering all of it.
 class DuplicateFilter {
  public:
-  // `summary` must outlive this object.
+  // Dropped documents are counted in `summary`, which must outlive this object.
   DuplicateFilter(ParagraphSink next, CorpusSummary& summary)
       : next_(std::move(next)), summary_(summary) {}
 
   absl::Status Add(const Paragraph& paragraph);
 
-  // Passes on or drops the document that is held back. Call it at the end of each file.
+  // Passes on or drops the buffered document. Call this at the end of each file.
   absl::Status EndDocument();
 
  private:
-  absl::Status Release();
+  // Passes the buffered paragraphs to the next sink.
+  absl::Status Flush();
 
   ParagraphSink next_;
   CorpusSummary& summary_;
   absl::flat_hash_set<std::pair<uint64_t, uint64_t>> seen_;
-  std::string held_;  // The document so far, with a line feed after each paragraph.
-  bool is_by_sentence_ = false;
-  bool is_too_long_ = false;
+  std::string buffer_;  // The document so far, with a line feed after each paragraph.
+  bool paragraphs_are_sentences_ = false;
+  bool is_too_long_ = false;  // True once the current document has outgrown the buffer.
 };
 
 }  // namespace drover

@@ -1,3 +1,4 @@
+// The options of `drover prepare`.
 #pragma once
 
 #include <cstdint>
@@ -7,19 +8,23 @@
 
 namespace drover {
 
+// What to prepare and how. Most fields mirror the command-line flag of the same name.
 struct PrepareOptions {
   Corpus corpus;
-  std::vector<Path> heldout;  // If empty, a share of the corpus's blocks is held out.
+  // Text for the held-out split. If empty, `heldout_fraction` of the corpus is held out instead.
+  std::vector<Path> heldout;
   Path out;
   double heldout_fraction = 0.01;
-  double max_unknown = kDefaultMaxUnknown;  // In any one file.
+  // The largest allowed fraction of unknown tokens in any one file.
+  double max_unknown = kDefaultMaxUnknown;
   bool deduplicate = false;
-  int64_t shard_tokens = int64_t{1} << 22;  // See SplitWriter.
-  int64_t parts = 1;                        // Each is made by a process of its own.
-  int64_t part = 0;                         // The one that this process makes.
-  // The output depends on neither of these.
+  // The target number of tokens in a shard; see SplitWriter.
+  int64_t shard_tokens = int64_t{1} << 22;
+  int64_t parts = 1;  // How many processes share the work.
+  int64_t part = 0;   // Which of those processes this is, from 0.
+  // `threads` and `save_seconds` affect only speed, never the output.
   int64_t threads = 1;
-  double save_seconds = 10;  // Between saves of the progress.
+  double save_seconds = 10;  // The interval between saves of the progress.
 };
 
 }  // namespace drover

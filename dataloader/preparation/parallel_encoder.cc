@@ -3,6 +3,7 @@
 namespace drover {
 namespace {
 
+// A background task is started once this much text is queued.
 constexpr size_t kTaskBytes = 256 << 10;
 
 }  // namespace
@@ -11,7 +12,7 @@ absl::Status ParallelEncoder::Add(const Paragraph& paragraph, int64_t file) {
   next_.bytes += paragraph.text;
   next_.paragraphs.push_back(
       {paragraph.text.size(), file, paragraph.starts_document, paragraph.is_one_sentence});
-  return next_.bytes.size() < kTaskBytes ? absl::OkStatus() : Submit(most_pending_);
+  return next_.bytes.size() < kTaskBytes ? absl::OkStatus() : Submit(max_pending_);
 }
 
 absl::Status ParallelEncoder::Submit(size_t leave_pending) {
@@ -26,25 +27,25 @@ absl::Status ParallelEncoder::Submit(size_t leave_pending) {
   while (pending_.size() > leave_pending) {
     const EncodedText encoded = pending_.front().get();
     pending_.pop_front();
-    RETURN_IF_ERROR(take_(encoded));
+    RETURN_IF_ERROR(sink_(encoded));
   }
   return absl::OkStatus();
 }
 
 EncodedText ParallelEncoder::Encode(const Text& text) {
   EncodedText encoded;
-  const UnknownSink note = [&](std::string_view unknown) { encoded.unknown.Add(unknown); };
+  const UnknownSink count_unknown = [&](std::string_view unknown) { encoded.unknown.Add(unknown); };
   std::string_view rest = text.bytes;
   for (const Text::Entry& entry : text.paragraphs) {
     const Paragraph paragraph{rest.substr(0, entry.bytes), entry.starts_document,
                               entry.is_one_sentence};
     rest.remove_prefix(entry.bytes);
-    ForEachPassage(paragraph, [&](Passage& passage, std::string_view own_text) {
+    ForEachChunk(paragraph, [&](SentenceChunk& chunk, std::string_view chunk_text) {
       const int64_t before = std::ssize(encoded.ids);
-      tokenizer_.Encode(own_text, encoded.ids, note);
-      passage.set_tokens(std::ssize(encoded.ids) - before);
-      passage.set_file(entry.file);
-      encoded.passages.push_back(passage);
+      tokenizer_.Encode(chunk_text, encoded.ids, count_unknown);
+      chunk.set_tokens(std::ssize(encoded.ids) - before);
+      chunk.set_file(entry.file);
+      encoded.chunks.push_back(chunk);
     });
   }
   return encoded;

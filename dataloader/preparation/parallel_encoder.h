@@ -1,3 +1,4 @@
+// The multi-threaded stage of `drover prepare`, which turns paragraphs into tokens.
 #pragma once
 
 #include <cstdint>
@@ -15,31 +16,31 @@
 
 namespace drover {
 
+// The result of tokenizing a run of paragraphs.
 struct EncodedText {
-  std::vector<Passage> passages;
-  std::vector<TokenId> ids;
-  UnknownCounts unknown;
+  std::vector<SentenceChunk> chunks;
+  std::vector<TokenId> ids;  // The tokens of all the chunks, concatenated.
+  UnknownTokenCounts unknown;
 };
 
-// Splits, hashes and tokenizes paragraphs on several threads, and holds a bounded amount of text.
-// The results go to `take` in order, on the caller's thread.
+// Splits paragraphs into chunks, and hashes and tokenizes those, on several threads. Results go to
+// the sink in input order, on the thread that calls Add or Drain. Add blocks when enough work is
+// pending, so memory use is bounded.
 class ParallelEncoder {
  public:
   // `tokenizer` must outlive this object.
   ParallelEncoder(const Tokenizer& tokenizer, int64_t threads,
-                  std::function<absl::Status(const EncodedText&)> take)
-      : tokenizer_(tokenizer),
-        most_pending_(2 * threads),
-        cores_(threads),
-        take_(std::move(take)) {}
+                  std::function<absl::Status(const EncodedText&)> sink)
+      : tokenizer_(tokenizer), max_pending_(2 * threads), cores_(threads), sink_(std::move(sink)) {}
 
-  // `file` is passed on in its passages.
+  // Queues a copy of `paragraph`. `file` is recorded in each of its chunks.
   absl::Status Add(const Paragraph& paragraph, int64_t file);
 
-  // Returns once all that was added has been taken.
+  // Blocks until everything that was added has been passed to the sink.
   absl::Status Drain() { return Submit(0); }
 
  private:
+  // The input of one background task: the concatenated bytes of several paragraphs.
   struct Text {
     struct Entry {
       size_t bytes;
@@ -51,14 +52,16 @@ class ParallelEncoder {
     std::vector<Entry> paragraphs;
   };
 
+  // Starts a task for the queued paragraphs, and then passes finished results to the sink until at
+  // most `leave_pending` tasks remain.
   absl::Status Submit(size_t leave_pending);
   EncodedText Encode(const Text& text);
 
   const Tokenizer& tokenizer_;
-  size_t most_pending_;
-  std::counting_semaphore<> cores_;
-  std::function<absl::Status(const EncodedText&)> take_;
-  Text next_;
+  size_t max_pending_;
+  std::counting_semaphore<> cores_;  // Limits how many tasks run at once.
+  std::function<absl::Status(const EncodedText&)> sink_;
+  Text next_;  // Paragraphs that are not yet part of a task.
   std::deque<std::future<EncodedText>> pending_;
 };
 

@@ -1,5 +1,5 @@
-// Text flows from the reader through the filters to the encoder's threads, and back to the
-// splitter.
+// Text flows from the CorpusReader through the DuplicateFilter, if enabled, to the ParallelEncoder.
+// Its tokens then go through the SplitRouter into shards.
 #include "dataloader/preparation/part.h"
 
 #include <algorithm>
@@ -12,9 +12,10 @@
 namespace drover {
 namespace {
 
+// Runs that pipeline for one part, continuing from `progress` and saving it periodically.
 class PartWriter {
  public:
-  PartWriter(const PrepareOptions& options, const Plan& plan, const Tokenizer& tokenizer,
+  PartWriter(const PrepareOptions& options, const PreparePlan& plan, const Tokenizer& tokenizer,
              const Staging& staging, PartProgress& progress)
       : options_(options),
         plan_(plan),
@@ -22,22 +23,26 @@ class PartWriter {
         progress_(progress),
         files_(plan.FilesOf(options.part)),
         unknown_id_(tokenizer.vocabulary().unknown),
-        splitter_(options, plan, staging.data(), tokenizer.vocabulary().size(), progress),
+        router_(options, plan, staging.data(), tokenizer.vocabulary().size(), progress),
         encoder_(tokenizer, options.threads, [this](const auto& text) { return Write(text); }) {
     unknown_.Merge(progress.unknown());
   }
 
   absl::Status Run() {
-    // What the filters know is not saved, so with them the files are read again from the first.
-    const bool filters = options_.deduplicate || plan_.shares_documents();
-    file_ = filters ? 0 : progress_.file();
-    RETURN_IF_ERROR(NoteOtherHeldOutFiles());
+    // The hashes for deduplication and the document count for interleaving are not saved. If either
+    // is in use, reading restarts at the first file, and AddParagraph skips what was already
+    // written.
+    const bool must_reread = options_.deduplicate || plan_.interleaves_documents();
+    file_ = must_reread ? 0 : progress_.file();
+    RETURN_IF_ERROR(RecordOtherHeldOutFiles());
     CorpusReader reader(options_.corpus.reading, "prepare", files_.subspan(file_),
                         plan_.metadata());
-    if (!filters) reader.summary = progress_.before_file();
-    const ParagraphSink take = [this](const Paragraph& paragraph) { return Take(paragraph); };
-    DuplicateFilter duplicates(take, reader.summary);
-    const ParagraphSink sift = [&](const Paragraph& paragraph) {
+    if (!must_reread) reader.summary = progress_.before_file();
+    const ParagraphSink add = [this](const Paragraph& paragraph) {
+      return AddParagraph(paragraph);
+    };
+    DuplicateFilter duplicates(add, reader.summary);
+    const ParagraphSink add_unless_duplicate = [&](const Paragraph& paragraph) {
       return duplicates.Add(paragraph);
     };
 
@@ -47,63 +52,67 @@ class PartWriter {
       }
       before_file_ = reader.summary;
       paragraphs_ = 0;
-      RETURN_IF_ERROR(reader.Read(files_[file_], options_.deduplicate ? sift : take));
+      RETURN_IF_ERROR(
+          reader.Read(files_[file_], options_.deduplicate ? add_unless_duplicate : add));
       RETURN_IF_ERROR(duplicates.EndDocument());
     }
     before_file_ = reader.summary;
-    RETURN_IF_ERROR(Settle());
-    return splitter_.Finish();
+    RETURN_IF_ERROR(UpdateProgress());
+    return router_.Finish();
   }
 
  private:
-  // Reads the held-out files that Run will not: those of other parts, and those already written.
-  absl::Status NoteOtherHeldOutFiles() {
+  // Records the hashes of the held-out files that Run's loop will not read: those that belong to
+  // other parts, and those that were finished before resuming.
+  absl::Status RecordOtherHeldOutFiles() {
     const std::span<const Path> heldout = plan_.heldout_files();
     const size_t first = plan_.FirstFileOf(options_.part);
     CorpusReader reader(options_.corpus.reading, "prepare", heldout, plan_.metadata());
-    const ParagraphSink note = [this](const Paragraph& text) {
-      return splitter_.NoteHeldOut(text);
+    const ParagraphSink record = [this](const Paragraph& text) {
+      return router_.RecordHeldOut(text);
     };
     for (size_t i = 0; i < heldout.size(); ++i) {
       if (i < first + file_ || i >= first + files_.size()) {
-        RETURN_IF_ERROR(reader.Read(heldout[i], note));
+        RETURN_IF_ERROR(reader.Read(heldout[i], record));
       }
     }
     return absl::OkStatus();
   }
 
-  absl::Status Take(const Paragraph& paragraph) {
-    if (plan_.IsHeldOut(options_.part, file_)) RETURN_IF_ERROR(splitter_.NoteHeldOut(paragraph));
+  absl::Status AddParagraph(const Paragraph& paragraph) {
+    if (plan_.IsHeldOut(options_.part, file_)) RETURN_IF_ERROR(router_.RecordHeldOut(paragraph));
     documents_read_ += paragraph.starts_document ? 1 : 0;
-    if (plan_.shares_documents() && (documents_read_ - 1) % options_.parts != options_.part) {
+    if (plan_.interleaves_documents() && (documents_read_ - 1) % options_.parts != options_.part) {
       return absl::OkStatus();
     }
     ++paragraphs_;
     if (std::pair(file_, paragraphs_) <= std::pair(progress_.file(), progress_.paragraphs())) {
-      return absl::OkStatus();  // It was written before the last save.
+      return absl::OkStatus();  // This paragraph was written before the last save.
     }
     RETURN_IF_ERROR(encoder_.Add(paragraph, file_));
     return std::exchange(is_save_due_, false) ? Save() : absl::OkStatus();
   }
 
+  // Receives the encoder's results, and routes them into the splits.
   absl::Status Write(const EncodedText& text) {
     std::span<const TokenId> ids = text.ids;
-    for (const Passage& passage : text.passages) {
-      const std::span<const TokenId> own = ids.first(passage.tokens());
-      ids = ids.subspan(own.size());
-      Count(passage, own);
-      RETURN_IF_ERROR(splitter_.Add(passage, own));
+    for (const SentenceChunk& chunk : text.chunks) {
+      const std::span<const TokenId> tokens = ids.first(chunk.tokens());
+      ids = ids.subspan(tokens.size());
+      Count(chunk, tokens);
+      RETURN_IF_ERROR(router_.Add(chunk, tokens));
     }
     unknown_.Merge(text.unknown.List());
     is_save_due_ = plan_.can_resume() && since_save_.seconds() >= options_.save_seconds;
     return absl::OkStatus();
   }
 
-  void Count(const Passage& passage, std::span<const TokenId> tokens) {
-    if (tokens.empty() && passage.start() != Passage::WITHIN_SENTENCE) {
+  // Adds `chunk` to the counts of tokens and unknown tokens for its file.
+  void Count(const SentenceChunk& chunk, std::span<const TokenId> tokens) {
+    if (tokens.empty() && chunk.start() != SentenceChunk::WITHIN_SENTENCE) {
       progress_.set_sentences_without_tokens(progress_.sentences_without_tokens() + 1);
     }
-    const auto add = [file = static_cast<int>(passage.file())](auto& counts, int64_t count) {
+    const auto add = [file = static_cast<int>(chunk.file())](auto& counts, int64_t count) {
       if (counts.size() <= file) counts.Resize(file + 1, 0);
       counts[file] += count;
     };
@@ -111,8 +120,9 @@ class PartWriter {
     add(*progress_.mutable_unknown_tokens_by_file(), std::ranges::count(tokens, unknown_id_));
   }
 
-  // Brings `progress_` up to the last paragraph taken.
-  absl::Status Settle() {
+  // Waits for the encoder, so that `progress_` covers every paragraph read so far, and records the
+  // reader's position in it.
+  absl::Status UpdateProgress() {
     RETURN_IF_ERROR(encoder_.Drain());
     progress_.set_fingerprint(plan_.Fingerprint(options_.part, file_));
     progress_.set_file(file_);
@@ -123,7 +133,7 @@ class PartWriter {
   }
 
   absl::Status Save() {
-    RETURN_IF_ERROR(Settle());
+    RETURN_IF_ERROR(UpdateProgress());
     RETURN_IF_ERROR(staging_.Save(options_.part, progress_));
     is_save_due_ = false;
     since_save_.Lap();
@@ -137,16 +147,18 @@ class PartWriter {
   }
 
   const PrepareOptions& options_;
-  const Plan& plan_;
+  const PreparePlan& plan_;
   const Staging& staging_;
   PartProgress& progress_;
   std::span<const Path> files_;
   TokenId unknown_id_;
-  Splitter splitter_;
-  UnknownCounts unknown_;
+  SplitRouter router_;
+  UnknownTokenCounts unknown_;
   ParallelEncoder encoder_;
 
-  // Where the reader is.
+  // The reader's position: the current file among this part's own, the paragraphs of that file that
+  // this part has taken, the documents read from all files, and the reader's summary as it was
+  // before the current file.
   int64_t file_ = 0;
   int64_t paragraphs_ = 0;
   int64_t documents_read_ = 0;
@@ -157,8 +169,10 @@ class PartWriter {
   bool has_warned_ = false;
 };
 
-// The progress to go on from, which is empty if none is saved or it is of no use.
-absl::StatusOr<PartProgress> LoadProgress(int64_t part, const Plan& plan, const Staging& staging) {
+// Returns the progress to resume from. It is empty if nothing was saved, or if what was saved is
+// damaged or was made with other text or settings; in those cases the saved file is deleted.
+absl::StatusOr<PartProgress> LoadProgress(int64_t part, const PreparePlan& plan,
+                                          const Staging& staging) {
   if (!staging.HasSaved(part)) return PartProgress();
   PartProgress progress = staging.Load(part).value_or(PartProgress());
   const absl::Status usable =
@@ -167,7 +181,7 @@ absl::StatusOr<PartProgress> LoadProgress(int64_t part, const Plan& plan, const 
           : Damaged("the work saved in %s is of other text or settings", staging.folder().string());
   if (IsDamaged(usable)) {
     Say("prepare: starting again, because %s", usable.message());
-    RETURN_IF_ERROR(staging.Forget(part));
+    RETURN_IF_ERROR(staging.DeleteProgress(part));
     return PartProgress();
   }
   RETURN_IF_ERROR(usable);
@@ -179,7 +193,7 @@ absl::StatusOr<PartProgress> LoadProgress(int64_t part, const Plan& plan, const 
 
 }  // namespace
 
-absl::StatusOr<PartProgress> WritePart(const PrepareOptions& options, const Plan& plan,
+absl::StatusOr<PartProgress> WritePart(const PrepareOptions& options, const PreparePlan& plan,
                                        const Tokenizer& tokenizer, const Staging& staging) {
   ASSIGN_OR_RETURN(PartProgress progress, LoadProgress(options.part, plan, staging));
   if (progress.file() == std::ssize(plan.FilesOf(options.part))) return progress;

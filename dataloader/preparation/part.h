@@ -1,3 +1,4 @@
+// Writes the shards of one part of a data set. With --parts N, each of N processes writes one part.
 #pragma once
 
 #include "dataloader/preparation/plan.h"
@@ -5,9 +6,10 @@
 
 namespace drover {
 
-// Turns the text of `options.part` into shards. It goes on from its saved progress if that was for
-// the same settings and files and its shards are intact, and the result is the same either way.
-absl::StatusOr<PartProgress> WritePart(const PrepareOptions& options, const Plan& plan,
+// Tokenizes the text of part `options.part` into shards in `staging`, and returns the part's final
+// progress. Resumes from saved progress if that was made with the same settings and files and its
+// shards are intact. The result is the same whether or not it resumed.
+absl::StatusOr<PartProgress> WritePart(const PrepareOptions& options, const PreparePlan& plan,
                                        const Tokenizer& tokenizer, const Staging& staging);
 
 }  // namespace drover

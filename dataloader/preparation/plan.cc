@@ -10,8 +10,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Consecutive files, about equal in bytes, and at least one for each part.
-std::vector<size_t> ShareBySize(const std::vector<int64_t>& sizes, int64_t parts) {
+// Divides files with the given `sizes` into `parts` consecutive runs of about equal bytes, each
+// with at least one file. Returns the `parts` + 1 boundaries of the runs.
+std::vector<size_t> PartitionBySize(const std::vector<int64_t>& sizes, int64_t parts) {
   const auto total = std::accumulate(sizes.begin(), sizes.end(), 0.0);
   std::vector<size_t> bounds = {0};
   double taken = 0;
@@ -30,10 +31,11 @@ std::vector<size_t> ShareBySize(const std::vector<int64_t>& sizes, int64_t parts
 
 }  // namespace
 
-absl::StatusOr<Plan> Plan::Make(const PrepareOptions& options, const Tokenizer& tokenizer) {
+absl::StatusOr<PreparePlan> PreparePlan::Make(const PrepareOptions& options,
+                                              const Tokenizer& tokenizer) {
   std::vector<Path> inputs = options.heldout;
   inputs.insert(inputs.end(), options.corpus.inputs.begin(), options.corpus.inputs.end());
-  Plan plan;
+  PreparePlan plan;
   ASSIGN_OR_RETURN(plan.files_, ListCorpusFiles(inputs));
   ASSIGN_OR_RETURN(const std::vector<Path> heldout, ListCorpusFiles(options.heldout));
   RETURN_IF_ERROR(CheckOutsideCorpus(options.out, inputs));
@@ -52,29 +54,30 @@ absl::StatusOr<Plan> Plan::Make(const PrepareOptions& options, const Tokenizer& 
                                         plan.metadata_.contains(file) ? " metadata" : ""));
   }
   if (options.parts > 1 && !plan.can_resume_) {
-    return BadInput("--parts cannot share out standard input or a pipe. Save the text to a file.");
+    return BadInput("--parts cannot divide standard input or a pipe. Save the text to a file.");
   }
   if (options.parts == 1 || (!options.deduplicate && std::ssize(sizes) >= options.parts)) {
-    plan.bounds_ = ShareBySize(sizes, options.parts);
+    plan.bounds_ = PartitionBySize(sizes, options.parts);
   }
-  // --skip-bad is not among them, so that a user can add it and go on.
+  // --skip-bad is deliberately not part of the fingerprint, so that a user can add it after an
+  // error and resume.
   const ReadOptions& reading = options.corpus.reading;
-  plan.settings_ = absl::StrFormat("%s %d %s %s %d %d %d %a %d %d %d %d", tokenizer.fingerprint(),
-                                   static_cast<int>(reading.layout), reading.encoding,
-                                   reading.text_field, reading.separator, reading.no_quotes,
-                                   heldout.size(), options.heldout_fraction, options.deduplicate,
-                                   options.shard_tokens, options.parts, plan.shares_documents());
-  // Every part leaves out the copies of all held-out text.
+  plan.settings_ = absl::StrFormat(
+      "%s %d %s %s %d %d %d %a %d %d %d %d", tokenizer.fingerprint(),
+      static_cast<int>(reading.layout), reading.encoding, reading.text_field, reading.separator,
+      reading.no_quotes, heldout.size(), options.heldout_fraction, options.deduplicate,
+      options.shard_tokens, options.parts, plan.interleaves_documents());
+  // Each part drops copies of all the held-out text, so its output depends on every held-out file.
   for (size_t i = 0; i < heldout.size(); ++i) plan.settings_ += plan.stamps_[i];
   return plan;
 }
 
-std::span<const Path> Plan::FilesOf(int64_t part) const {
-  if (shares_documents()) return files_;
+std::span<const Path> PreparePlan::FilesOf(int64_t part) const {
+  if (interleaves_documents()) return files_;
   return std::span(files_).subspan(bounds_[part], bounds_[part + 1] - bounds_[part]);
 }
 
-std::string Plan::Fingerprint(int64_t part, int64_t file) const {
+std::string PreparePlan::Fingerprint(int64_t part, int64_t file) const {
   const std::span<const Path> files = FilesOf(part);
   Checksum checksum;
   checksum.Update(settings_);

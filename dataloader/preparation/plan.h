@@ -1,3 +1,4 @@
+// Divides the input files of `drover prepare` among its parts.
 #pragma once
 
 #include <cstdint>
@@ -11,44 +12,49 @@
 
 namespace drover {
 
-// Which part reads which files. Every part works out the same plan by itself.
-class Plan {
+// Lists the input files and decides which part reads which of them. Every part computes the same
+// plan independently, so the parts need not communicate.
+class PreparePlan {
  public:
-  // Refuses inputs that are missing, or that do not go with the options.
-  static absl::StatusOr<Plan> Make(const PrepareOptions& options, const Tokenizer& tokenizer);
+  // Returns an error if an input is missing, or cannot be used with these options.
+  static absl::StatusOr<PreparePlan> Make(const PrepareOptions& options,
+                                          const Tokenizer& tokenizer);
 
-  // In reading order. Held-out files come first, so that their copies are known in the rest.
+  // All input files, in reading order. The --heldout files come first, so that copies of their text
+  // can be recognised in the training files.
   const std::vector<Path>& files() const { return files_; }
   std::span<const Path> heldout_files() const { return std::span(files_).first(heldout_files_); }
 
-  // Those of the files that are passed over.
+  // The subset of files() that holds metadata and no text. The reader skips these.
   const std::set<Path>& metadata() const { return metadata_; }
 
-  // A part's files are consecutive.
+  // Returns the files that `part` reads, which are consecutive in files(), and the index there of
+  // the first of them.
   std::span<const Path> FilesOf(int64_t part) const;
-  size_t FirstFileOf(int64_t part) const { return shares_documents() ? 0 : bounds_[part]; }
+  size_t FirstFileOf(int64_t part) const { return interleaves_documents() ? 0 : bounds_[part]; }
 
-  // Whether number `file` of the part's files came from --heldout.
+  // Returns whether FilesOf(part)[file] was given with --heldout.
   bool IsHeldOut(int64_t part, int64_t file) const {
     return FirstFileOf(part) + file < heldout_files_;
   }
 
-  // Whether each part reads every file and takes its turn at the documents, instead of having files
-  // of its own.
-  bool shares_documents() const { return bounds_.empty(); }
+  // True if every part reads all files and takes every Nth document, instead of having files of its
+  // own. That is needed for --deduplicate, and when there are fewer files than parts.
+  bool interleaves_documents() const { return bounds_.empty(); }
 
-  // False if an input is a pipe.
+  // False if an input is a pipe or standard input, which cannot be read a second time.
   bool can_resume() const { return can_resume_; }
 
-  // Identifies all that decides what the part writes from its files, up to and including number
-  // `file`. A finished part has the count of its files there.
+  // Returns a hash of everything that determines what `part` writes from its files up to and
+  // including number `file`: the settings, and those files' names, sizes and modification times.
+  // For a finished part, pass the number of its files as `file`.
   std::string Fingerprint(int64_t part, int64_t file) const;
 
  private:
-  std::string settings_;
+  std::string settings_;  // The options that affect the output, as one string.
   std::vector<Path> files_;
   std::set<Path> metadata_;
-  std::vector<std::string> stamps_;  // Of each file: its name, size and time.
+  std::vector<std::string> stamps_;  // Each file's name, size and modification time.
   size_t heldout_files_ = 0;
   std::vector<size_t> bounds_;  // Part i reads files [bounds_[i], bounds_[i + 1]).
   bool can_resume_ = true;

@@ -13,12 +13,16 @@
 namespace drover {
 namespace {
 
-// Parts that finish together may all do this at once. They write the same files, none removes what
-// another needs, and one of them publishes the result.
-absl::StatusOr<std::optional<Prepared>> Join(const PrepareOptions& options, const Plan& plan,
-                                             const Tokenizer& tokenizer, const Staging& staging,
-                                             const PartProgress& own) {
-  Totals totals(options, plan, tokenizer.vocabulary().unknown);
+// If all parts have finished, writes the manifest and publishes the data set; otherwise returns
+// std::nullopt. `own` is this part's progress.
+//
+// Parts that finish together may all run this at once. That is safe: they write identical files,
+// none removes a file that another needs, and only one succeeds in publishing.
+absl::StatusOr<std::optional<PrepareResult>> Join(const PrepareOptions& options,
+                                                  const PreparePlan& plan,
+                                                  const Tokenizer& tokenizer,
+                                                  const Staging& staging, const PartProgress& own) {
+  DatasetTotals totals(options, plan, tokenizer.vocabulary().unknown);
   std::vector<PartProgress> parts;
   for (int64_t part = 0; part < options.parts; ++part) {
     std::optional<PartProgress> done = part == options.part ? own : staging.Load(part);
@@ -29,7 +33,8 @@ absl::StatusOr<std::optional<Prepared>> Join(const PrepareOptions& options, cons
       return std::nullopt;
     }
     totals.AddPart(part, *done);
-    PartProgress& shards = parts.emplace_back();  // Without the counts of every id.
+    // Keep only what is needed below. The token counts of thousands of parts would be too large.
+    PartProgress& shards = parts.emplace_back();
     *shards.mutable_train()->mutable_info() = done->train().info();
     *shards.mutable_heldout()->mutable_info() = done->heldout().info();
     if (done->has_lowest()) *shards.mutable_lowest() = done->lowest();
@@ -52,22 +57,26 @@ absl::StatusOr<std::optional<Prepared>> Join(const PrepareOptions& options, cons
   if (rewritten.empty()) RETURN_IF_ERROR(staging.CompleteData(totals.manifest, scratch));
   RETURN_IF_ERROR(PublishFolder(rewritten.empty() ? staging.data() : scratch, options.out,
                                 Dataset::kManifestFile));
-  return Prepared{std::move(totals.manifest), std::move(totals.summary)};
+  return PrepareResult{std::move(totals.manifest), std::move(totals.summary)};
 }
 
-absl::StatusOr<std::optional<Prepared>> WriteAndJoin(const PrepareOptions& options,
-                                                     const Plan& plan, const Tokenizer& tokenizer,
-                                                     const Staging& staging) {
+// Writes this part, and then tries to join all parts. Removes the staging folder once the data set
+// has been published.
+absl::StatusOr<std::optional<PrepareResult>> WriteAndJoin(const PrepareOptions& options,
+                                                          const PreparePlan& plan,
+                                                          const Tokenizer& tokenizer,
+                                                          const Staging& staging) {
   ASSIGN_OR_RETURN(const PartProgress own, WritePart(options, plan, tokenizer, staging));
   const bool saves = options.parts > 1 || staging.HasSaved(options.part);
   const absl::Status saved = saves ? staging.Save(options.part, own) : absl::OkStatus();
-  absl::StatusOr<std::optional<Prepared>> joined =
+  absl::StatusOr<std::optional<PrepareResult>> joined =
       saved.ok() ? Join(options, plan, tokenizer, staging, own) : saved;
   if (joined.ok() && joined->has_value()) {
     staging.Remove();
     return joined;
   }
-  // The part that publishes takes the others' work away, which is then why this one failed.
+  // Publishing moves the staging files away, which makes a concurrent Join in another part fail. If
+  // that is what happened here, it is no error.
   const bool another_joined = options.parts > 1 && (IsBeingPublished(options.out) ||
                                                     Exists(options.out / Dataset::kManifestFile));
   if (!another_joined) return joined;
@@ -78,9 +87,9 @@ absl::StatusOr<std::optional<Prepared>> WriteAndJoin(const PrepareOptions& optio
 
 }  // namespace
 
-absl::StatusOr<std::optional<Prepared>> Prepare(const PrepareOptions& options,
-                                                const Tokenizer& tokenizer) {
-  ASSIGN_OR_RETURN(const Plan plan, Plan::Make(options, tokenizer));
+absl::StatusOr<std::optional<PrepareResult>> Prepare(const PrepareOptions& options,
+                                                     const Tokenizer& tokenizer) {
+  ASSIGN_OR_RETURN(const PreparePlan plan, PreparePlan::Make(options, tokenizer));
   RestrictOutputToCorpus(plan.files(), options.out);
   ASSIGN_OR_RETURN(const Staging staging, Staging::Claim(options.out, options.part));
   auto result = WriteAndJoin(options, plan, tokenizer, staging);

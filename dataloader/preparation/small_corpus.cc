@@ -9,6 +9,8 @@
 namespace drover {
 namespace {
 
+// Returns the lowest block hash of all parts, or nothing if no block needs to be held out or if
+// holding it out would leave no training text.
 std::optional<uint64_t> HashToHoldOut(std::span<const PartProgress> parts) {
   std::optional<uint64_t> lowest;
   for (const PartProgress& part : parts) {
@@ -26,11 +28,12 @@ std::optional<uint64_t> HashToHoldOut(std::span<const PartProgress> parts) {
   return other_tokens > 0 ? lowest : std::nullopt;
 }
 
-// Copies one part's training shards, and moves the ranges of `held_out` to the held-out split.
-class Rewriter {
+// Copies one part's training shards, and diverts the token ranges listed in `held_out` to the
+// held-out split.
+class ShardRewriter {
  public:
-  Rewriter(const PrepareOptions& options, int64_t part, int vocab_size, const Path& folder,
-           const LowestBlock& held_out, PartProgress& result)
+  ShardRewriter(const PrepareOptions& options, int64_t part, int vocab_size, const Path& folder,
+                const LowestBlock& held_out, PartProgress& result)
       : vocab_size_(vocab_size),
         result_(result),
         train_(folder, ShardPrefix("train", part, options.parts), vocab_size, options.shard_tokens,
@@ -62,7 +65,8 @@ class Rewriter {
   }
 
  private:
-  // A block may begin or end within a very long sentence.
+  // Writes one sentence to the split that it belongs to. A very long sentence may be divided
+  // between the splits, because a block can begin or end inside it.
   absl::Status CopySentence(std::span<const TokenId> tokens) {
     while (!tokens.empty()) {
       const auto next = std::ranges::upper_bound(bounds_, position_);
@@ -82,9 +86,12 @@ class Rewriter {
   PartProgress& result_;
   SplitWriter train_;
   SplitWriter heldout_;
-  std::vector<int64_t> bounds_;               // Where held-out text begins and ends, in turn.
-  int64_t position_ = 0;                      // Among the part's training tokens.
-  const SplitWriter* last_writer_ = nullptr;  // Within the current document.
+  // The sorted positions at which held-out text alternately begins and ends.
+  std::vector<int64_t> bounds_;
+  // The next token to copy, counted among the part's training tokens.
+  int64_t position_ = 0;
+  // The writer that received the previous tokens, or null at the start of a document.
+  const SplitWriter* last_writer_ = nullptr;
 };
 
 }  // namespace
@@ -97,8 +104,8 @@ absl::StatusOr<std::vector<PartProgress>> HoldOutLowestBlock(const PrepareOption
   std::vector<PartProgress> rewritten(hash ? parts.size() : 0);
   for (int64_t part = 0; part < std::ssize(rewritten); ++part) {
     const LowestBlock& lowest = parts[part].lowest();
-    Rewriter rewriter(options, part, vocab_size, to, lowest.hash() == hash ? lowest : LowestBlock(),
-                      rewritten[part]);
+    ShardRewriter rewriter(options, part, vocab_size, to,
+                           lowest.hash() == hash ? lowest : LowestBlock(), rewritten[part]);
     RETURN_IF_ERROR(rewriter.Copy(from, parts[part].train().info()));
   }
   return rewritten;

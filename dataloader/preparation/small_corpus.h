@@ -1,6 +1,9 @@
-// A corpus may be too small for any block's hash to fall within the held-out share. That shows only
-// at the end, so the block with the lowest hash is then moved out of the training shards. More text
-// can only bring lower hashes, so this too never holds out what was trained on before.
+// Gives a small corpus a held-out split. A corpus may have so few blocks that no block's hash falls
+// within the held-out fraction. That is known only at the end, so the block with the lowest hash is
+// then moved out of the finished training shards.
+//
+// Adding text to the corpus can only replace that block with a new one of lower hash, so this too
+// never holds out text that an earlier, smaller data set trained on.
 #pragma once
 
 #include <span>
@@ -11,10 +14,12 @@
 
 namespace drover {
 
-// Writes all the text of `parts`, whose shards are in `from`, to new shards in `to`, with the
-// lowest block and its copies held out. Returns each part's new splits and document cuts. Returns
-// none, and writes nothing, if something is held out already, nothing is to be, or all the blocks
-// are equal.
+// Copies the training shards of `parts` from the folder `from` to new shards in `to`, moving the
+// block with the lowest hash and its copies to the held-out split. Returns each part's new splits
+// and document cuts.
+//
+// Writes nothing and returns an empty vector if some text is already held out, if the options ask
+// for none, or if all blocks are copies of one.
 absl::StatusOr<std::vector<PartProgress>> HoldOutLowestBlock(const PrepareOptions& options,
                                                              std::span<const PartProgress> parts,
                                                              int vocab_size, const Path& from,

@@ -4,8 +4,8 @@
 
 namespace drover {
 
-Splitter::Splitter(const PrepareOptions& options, const Plan& plan, const Path& folder,
-                   int vocab_size, PartProgress& progress)
+SplitRouter::SplitRouter(const PrepareOptions& options, const PreparePlan& plan, const Path& folder,
+                         int vocab_size, PartProgress& progress)
     : options_(options),
       plan_(plan),
       progress_(progress),
@@ -14,46 +14,47 @@ Splitter::Splitter(const PrepareOptions& options, const Plan& plan, const Path& 
       heldout_(folder, ShardPrefix("heldout", options.part, options.parts), vocab_size,
                options.shard_tokens, *progress.mutable_heldout()),
       cutter_(*progress.mutable_open_document(),
-              [this](const Block& block) { return Write(block); }),
-      heldout_cutter_(heldout_document_, [this](const Block& block) {
+              [this](const TextBlock& block) { return Write(block); }),
+      heldout_cutter_(heldout_document_, [this](const TextBlock& block) {
         heldout_hashes_.insert(block.hash);
         return absl::OkStatus();
       }) {}
 
-absl::Status Splitter::NoteHeldOut(const Paragraph& paragraph) {
+absl::Status SplitRouter::RecordHeldOut(const Paragraph& paragraph) {
   absl::Status status;
-  ForEachPassage(paragraph, [&](const Passage& passage, std::string_view /*text*/) {
-    status.Update(heldout_cutter_.Add(passage, {}));
+  ForEachChunk(paragraph, [&](const SentenceChunk& chunk, std::string_view /*text*/) {
+    status.Update(heldout_cutter_.Add(chunk, {}));
   });
   return status;
 }
 
-absl::Status Splitter::Finish() {
+absl::Status SplitRouter::Finish() {
   RETURN_IF_ERROR(cutter_.EndDocument());
   RETURN_IF_ERROR(train_.CloseShard());
   return heldout_.CloseShard();
 }
 
-absl::StatusOr<PartProgress::Destination> Splitter::DestinationOf(const Block& block) {
+absl::StatusOr<PartProgress::Destination> SplitRouter::DestinationOf(const TextBlock& block) {
   if (options_.heldout.empty()) {
+    // The top 53 bits of the hash give a uniform number in [0, 1).
     const double draw = static_cast<double>(block.hash >> 11) * 0x1p-53;
     return draw < options_.heldout_fraction ? PartProgress::HELDOUT : PartProgress::TRAIN;
   }
-  if (plan_.IsHeldOut(options_.part, block.passages[0]->file())) return PartProgress::HELDOUT;
+  if (plan_.IsHeldOut(options_.part, block.chunks[0]->file())) return PartProgress::HELDOUT;
   RETURN_IF_ERROR(heldout_cutter_.EndDocument());
-  return heldout_hashes_.contains(block.hash) ? PartProgress::NOWHERE : PartProgress::TRAIN;
+  return heldout_hashes_.contains(block.hash) ? PartProgress::DROPPED : PartProgress::TRAIN;
 }
 
-absl::Status Splitter::Write(const Block& block) {
-  if (block.passages[0]->start() == Passage::DOCUMENT) {
+absl::Status SplitRouter::Write(const TextBlock& block) {
+  if (block.chunks[0]->start() == SentenceChunk::DOCUMENT) {
     progress_.set_document_has_tokens(false);
-    progress_.set_last_destination(PartProgress::NOWHERE);
+    progress_.set_last_destination(PartProgress::DROPPED);
   }
   if (block.tokens.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const PartProgress::Destination destination, DestinationOf(block));
   bool starts_document = destination != progress_.last_destination();
   progress_.set_last_destination(destination);
-  if (destination == PartProgress::NOWHERE) {
+  if (destination == PartProgress::DROPPED) {
     progress_.set_heldout_copies(progress_.heldout_copies() + 1);
     return absl::OkStatus();
   }
@@ -64,21 +65,21 @@ absl::Status Splitter::Write(const Block& block) {
 
   SplitWriter& writer = destination == PartProgress::TRAIN ? train_ : heldout_;
   std::span<const TokenId> tokens = block.tokens;
-  for (const Passage* passage : block.passages) {
-    if (passage->tokens() == 0) continue;
-    const std::span<const TokenId> own = tokens.first(passage->tokens());
-    tokens = tokens.subspan(own.size());
-    if (passage->start() == Passage::WITHIN_SENTENCE && !starts_document) {
-      writer.ExtendSentence(own);
+  for (const SentenceChunk* chunk : block.chunks) {
+    if (chunk->tokens() == 0) continue;
+    const std::span<const TokenId> chunk_tokens = tokens.first(chunk->tokens());
+    tokens = tokens.subspan(chunk_tokens.size());
+    if (chunk->start() == SentenceChunk::WITHIN_SENTENCE && !starts_document) {
+      writer.ExtendSentence(chunk_tokens);
     } else {
-      RETURN_IF_ERROR(writer.AddSentence(own, std::exchange(starts_document, false)));
+      RETURN_IF_ERROR(writer.AddSentence(chunk_tokens, std::exchange(starts_document, false)));
     }
   }
-  NoteIfLowest(block);
+  TrackLowestBlock(block);
   return absl::OkStatus();
 }
 
-void Splitter::NoteIfLowest(const Block& block) {
+void SplitRouter::TrackLowestBlock(const TextBlock& block) {
   if (!options_.heldout.empty() || options_.heldout_fraction == 0 ||
       progress_.heldout().info().tokens() > 0) {
     progress_.clear_lowest();

@@ -1,3 +1,4 @@
+// Decides which text of a corpus is held out and which is trained on.
 #pragma once
 
 #include <cstdint>
@@ -9,37 +10,44 @@
 
 namespace drover {
 
-// Sends each block of one part's text to a split. With --heldout its file decides, and training
-// blocks that a held-out file also has are left out. Otherwise its hash decides.
-class Splitter {
+// Cuts one part's text into blocks, and writes each block to the training or the held-out split.
+// With --heldout, the block's file decides, and training blocks that also occur in a held-out file
+// are dropped. Without it, the block's hash decides.
+class SplitRouter {
  public:
-  // Writes shards into `folder`. `options`, `plan` and `progress` must outlive this object. All its
-  // state is in `progress`, except what NoteHeldOut has seen.
-  Splitter(const PrepareOptions& options, const Plan& plan, const Path& folder, int vocab_size,
-           PartProgress& progress);
+  // Shards are written into `folder`. `options`, `plan` and `progress` must outlive this object.
+  // All of the router's state is kept in `progress`, except for the hashes that RecordHeldOut
+  // collects, which must be collected again after resuming.
+  SplitRouter(const PrepareOptions& options, const PreparePlan& plan, const Path& folder,
+              int vocab_size, PartProgress& progress);
 
-  // Call it for all paragraphs of all --heldout files, before any training text is added.
-  absl::Status NoteHeldOut(const Paragraph& paragraph);
+  // Remembers the blocks of a --heldout file, so that their copies can be dropped from training.
+  // Call this for every paragraph of every such file before adding any training text.
+  absl::Status RecordHeldOut(const Paragraph& paragraph);
 
-  absl::Status Add(const Passage& passage, std::span<const TokenId> tokens) {
-    return cutter_.Add(passage, tokens);
+  // Adds the next chunk of the part's text, with its tokens.
+  absl::Status Add(const SentenceChunk& chunk, std::span<const TokenId> tokens) {
+    return cutter_.Add(chunk, tokens);
   }
 
-  // Writes all that is left.
+  // Writes the buffered text and closes the last shard of each split.
   absl::Status Finish();
 
  private:
-  absl::StatusOr<PartProgress::Destination> DestinationOf(const Block& block);
-  absl::Status Write(const Block& block);
-  void NoteIfLowest(const Block& block);
+  absl::StatusOr<PartProgress::Destination> DestinationOf(const TextBlock& block);
+  absl::Status Write(const TextBlock& block);
+  // Records the position of `block`, which was just written, if its hash is the lowest so far and
+  // nothing has been held out yet. See small_corpus.h.
+  void TrackLowestBlock(const TextBlock& block);
 
   const PrepareOptions& options_;
-  const Plan& plan_;
+  const PreparePlan& plan_;
   PartProgress& progress_;
   SplitWriter train_;
   SplitWriter heldout_;
   BlockCutter cutter_;
 
+  // RecordHeldOut cuts the --heldout files with a cutter of its own, and keeps only the hashes.
   absl::flat_hash_set<uint64_t> heldout_hashes_;
   OpenDocument heldout_document_;
   BlockCutter heldout_cutter_;

@@ -1,3 +1,4 @@
+// Writes the shards of one split, training or held-out, for one part of a data set.
 #pragma once
 
 #include <cstdint>
@@ -9,24 +10,31 @@
 
 namespace drover {
 
-// The name of the shards that number `part` of `parts` writes for `split`.
+// Returns the prefix of the shard files that part number `part` of `parts` writes for `split`, such
+// as "train" or "train-0003".
 std::string ShardPrefix(std::string_view split, int64_t part, int64_t parts);
 
-// Writes a stream of sentences as the shards NAME-00000.bin, NAME-00001.bin, ... and counts them.
+// Writes a stream of sentences as the shards NAME-00000.bin, NAME-00001.bin and so on, and keeps
+// the split's totals.
 class SplitWriter {
  public:
-  // All its state is in `progress`, which is empty at first and must outlive it. A shard closes at
-  // the first document to start after `shard_tokens`, or within a document at twice that.
+  // The writer keeps all its state in `progress`, so that the caller can save and restore it.
+  // `progress` is empty at the start of a split, and must outlive the writer.
+  //
+  // A shard is closed at the first document boundary after it has `shard_tokens` tokens, or at a
+  // sentence boundary inside a document once it has twice that many.
   SplitWriter(Path folder, std::string name, int vocab_size, int64_t shard_tokens,
               SplitProgress& progress);
 
-  // `tokens` must not be empty, and the first sentence must start a document.
+  // Appends a sentence. `tokens` must not be empty, and the split's first sentence must start a
+  // document.
   absl::Status AddSentence(std::span<const TokenId> tokens, bool starts_document);
 
-  // Adds to the last sentence. The shard must not have been closed since.
+  // Appends `tokens` to the last sentence. CloseShard must not have been called since that sentence
+  // was added.
   void ExtendSentence(std::span<const TokenId> tokens);
 
-  // Writes the open shard, if it has anything.
+  // Writes the open shard to its file, unless it is empty. Call this after the last sentence.
   absl::Status CloseShard();
 
  private:

@@ -20,7 +20,8 @@ constexpr std::string_view kPrefix = "drover-part-";
 
 Staging::Lock NoLock() { return {nullptr, std::fclose}; }
 
-// Nothing if another process holds it.
+// Locks the file at `path`, creating it if needed. Returns nothing if another process holds the
+// lock. Any other failure counts as success without a lock.
 std::optional<Staging::Lock> TryLock(const Path& path) {
   Staging::Lock lock(std::fopen(path.c_str(), "ae"), std::fclose);
   if (lock && ::flock(::fileno(lock.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
@@ -29,8 +30,9 @@ std::optional<Staging::Lock> TryLock(const Path& path) {
   return lock;
 }
 
-// Moves what is under `from` to `to`, and removes from there all else but the names in `keep`. It
-// never creates `to`, which another part may just have published.
+// Moves the contents of `from` into `to`, recursively, and deletes everything else in `to` except
+// the names in `keep`. The folder `to` is never created: if it is gone, another part has just
+// published it.
 absl::Status Merge(const Path& from, const Path& to, std::set<Path> keep) {
   ASSIGN_OR_RETURN(const std::vector<Path> arriving, ListFolder(from));
   for (const Path& entry : arriving) {

@@ -10,7 +10,7 @@
 namespace drover {
 namespace {
 
-constexpr double kLargestHeldOutShare = 0.9;
+constexpr double kMaxHeldOutShare = 0.9;
 
 void SaySplit(std::string_view name, const SplitInfo& split) {
   Say("prepare: %s: %s documents (%s of one sentence), %s sentences, %s tokens (%s unknown), %d "
@@ -22,14 +22,15 @@ void SaySplit(std::string_view name, const SplitInfo& split) {
 
 }  // namespace
 
-double Totals::FileTokens::unknown_share() const {
+double DatasetTotals::FileTokens::unknown_share() const {
   return all == 0 ? 0 : static_cast<double>(unknown) / static_cast<double>(all);
 }
 
-Totals::Totals(const PrepareOptions& options, const Plan& plan, TokenId unknown_id)
+DatasetTotals::DatasetTotals(const PrepareOptions& options, const PreparePlan& plan,
+                             TokenId unknown_id)
     : options_(options), plan_(plan), unknown_id_(unknown_id), files_(plan.files().size()) {}
 
-void Totals::AddSplits(const PartProgress& part) {
+void DatasetTotals::AddSplits(const PartProgress& part) {
   for (auto [from, to] : {std::pair(&part.train(), manifest.mutable_train()),
                           std::pair(&part.heldout(), manifest.mutable_heldout())}) {
     AppendSplit(from->info(), *to);
@@ -41,7 +42,7 @@ void Totals::AddSplits(const PartProgress& part) {
   manifest.set_document_cuts(manifest.document_cuts() + part.document_cuts());
 }
 
-void Totals::AddPart(int64_t number, const PartProgress& part) {
+void DatasetTotals::AddPart(int64_t number, const PartProgress& part) {
   AddSplits(part);
   unknown_.Merge(part.unknown());
   *manifest.mutable_unknown() = unknown_.List();
@@ -56,8 +57,9 @@ void Totals::AddPart(int64_t number, const PartProgress& part) {
     if (count > 0) (*summary.mutable_dropped())[what] += count;
   }
 
-  // Parts that share documents all read every file, and its summary must count only once.
-  if (number > 0 && plan_.shares_documents()) return;
+  // Parts that interleave documents all read every file, so only the first part's summary is
+  // counted.
+  if (number > 0 && plan_.interleaves_documents()) return;
   const CorpusSummary& read = part.before_file();
   for (const auto& [what, count] : read.dropped()) (*summary.mutable_dropped())[what] += count;
   for (const auto& [layout, count] : read.files_by_layout()) {
@@ -66,14 +68,14 @@ void Totals::AddPart(int64_t number, const PartProgress& part) {
   if (summary.first_skipped().empty()) summary.set_first_skipped(read.first_skipped());
 }
 
-void Totals::ReplaceSplits(std::span<const PartProgress> rewritten) {
+void DatasetTotals::ReplaceSplits(std::span<const PartProgress> rewritten) {
   manifest.clear_train();
   manifest.clear_heldout();
   token_counts.clear();
   for (const PartProgress& part : rewritten) AddSplits(part);
 }
 
-absl::Status Totals::ReportAndCheck() const {
+absl::Status DatasetTotals::ReportAndCheck() const {
   if (manifest.train().tokens() + manifest.heldout().tokens() == 0) {
     return EmptyCorpus(options_.corpus.inputs, summary);
   }
@@ -86,7 +88,7 @@ absl::Status Totals::ReportAndCheck() const {
   return CheckSplits();
 }
 
-absl::Status Totals::CheckUnknownTokens() const {
+absl::Status DatasetTotals::CheckUnknownTokens() const {
   const std::string scripts = unknown_.Describe();
   const auto refused = std::ranges::count_if(
       files_, [&](const FileTokens& file) { return file.unknown_share() > options_.max_unknown; });
@@ -103,7 +105,7 @@ absl::Status Totals::CheckUnknownTokens() const {
       options_.max_unknown);
 }
 
-absl::Status Totals::CheckSplits() const {
+absl::Status DatasetTotals::CheckSplits() const {
   const auto train = static_cast<double>(manifest.train().tokens());
   const auto held_out = static_cast<double>(manifest.heldout().tokens());
   if (!options_.heldout.empty()) {
@@ -114,7 +116,7 @@ absl::Status Totals::CheckSplits() const {
     }
     return EmptyCorpus(options_.corpus.inputs, summary);
   }
-  if (const double share = held_out / (held_out + train); share > kLargestHeldOutShare) {
+  if (const double share = held_out / (held_out + train); share > kMaxHeldOutShare) {
     return BadInput(
         "the corpus is so small that %.0f%% of the tokens are held out. Add text, or give "
         "--heldout or --heldout-fraction 0.",

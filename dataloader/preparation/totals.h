@@ -1,4 +1,4 @@
-// What the finished parts of a data set add up to, and whether that is fit to publish.
+// Adds up the finished parts of a data set, and checks that the result is fit to publish.
 #pragma once
 
 #include <cstdint>
@@ -11,24 +11,27 @@
 
 namespace drover {
 
-class Totals {
+// Accumulates the manifest, the corpus summary and the token counts of all parts.
+class DatasetTotals {
  public:
   // `options` and `plan` must outlive this object.
-  Totals(const PrepareOptions& options, const Plan& plan, TokenId unknown_id);
+  DatasetTotals(const PrepareOptions& options, const PreparePlan& plan, TokenId unknown_id);
 
-  // Call it for each part in order.
+  // Adds the finished part `number`. Call this for each part, in order.
   void AddPart(int64_t number, const PartProgress& part);
 
-  // Takes the splits of `rewritten`, which has the same text, in place of those added so far.
+  // Replaces the splits and token counts added so far with those of `rewritten`, the result of
+  // HoldOutLowestBlock.
   void ReplaceSplits(std::span<const PartProgress> rewritten);
 
-  // Says what went into each split. Refuses a file with too many unknown tokens, and splits that
-  // are of no use.
+  // Prints what went into each split. Returns an error if some file has too many unknown tokens, or
+  // if a split is unusable, such as an empty training split.
   absl::Status ReportAndCheck() const;
 
-  DatasetManifest manifest;  // All but what Dataset::Finish adds.
+  DatasetManifest manifest;  // Complete except for the fields that Dataset::Finish sets.
   CorpusSummary summary;
-  std::vector<int64_t> token_counts;  // By id, in the training split.
+  // How often each token id occurs in the training split.
+  std::vector<int64_t> token_counts;
 
  private:
   struct FileTokens {
@@ -43,10 +46,10 @@ class Totals {
   absl::Status CheckSplits() const;
 
   const PrepareOptions& options_;
-  const Plan& plan_;
+  const PreparePlan& plan_;
   TokenId unknown_id_;
-  UnknownCounts unknown_;
-  std::vector<FileTokens> files_;  // In the plan's order.
+  UnknownTokenCounts unknown_;
+  std::vector<FileTokens> files_;  // In the order of PreparePlan::files().
 };
 
 }  // namespace drover

@@ -1,3 +1,4 @@
+// Statistics of unknown tokens, which tell a user what their vocabulary fails to cover.
 #pragma once
 
 #include <map>
@@ -10,19 +11,21 @@ namespace drover {
 
 using UnknownList = google::protobuf::RepeatedPtrField<UnknownTokens>;
 
-// Counts the text that became unknown tokens by its script, and keeps the first few examples.
-class UnknownCounts {
+// Counts unknown tokens by the Unicode script of their text, and keeps the first few examples of
+// each script.
+class UnknownTokenCounts {
  public:
   // Counts one unknown token, which stands for `text`.
   void Add(std::string_view text);
 
-  // Adds the tally of text that comes after all so far.
+  // Adds the counts of `later`, which describes text that follows all that was counted so far. The
+  // order matters because the earliest examples are kept.
   void Merge(const UnknownList& later);
 
-  // The commonest first.
+  // Returns the counts, with the most frequent script first.
   UnknownList List() const;
 
-  // The same as a phrase, with examples.
+  // Returns the counts and their examples as a phrase for a message, such as "Greek 12 (α β)".
   std::string Describe() const;
 
  private:

@@ -9,14 +9,15 @@
 namespace drover {
 namespace {
 
-// Not the ordered kind, which takes quadratic time to read a vocabulary.
+// Drover's usual Json type keeps keys in insertion order, and so would take quadratic time to parse
+// a vocabulary.
 using UnorderedJson = nlohmann::json;
 
-constexpr size_t kMostSteps = 32;
+constexpr size_t kMaxSteps = 32;
 
 std::string Dump(const UnorderedJson& json) { return json.dump(); }
 
-// Null counts as absent.
+// Returns `object[key]`, or `fallback` if the key is absent or null.
 template <typename T>
 T SettingOr(const UnorderedJson& object, const char* key, const T& fallback) {
   return object.value(key, UnorderedJson()).is_null() ? fallback : object[key].get<T>();
@@ -29,7 +30,8 @@ absl::Status Unsupported(std::string_view what, const UnorderedJson& value) {
       what, Dump(value).substr(0, 200));
 }
 
-// Those of `required`'s keys that `part` has must have the same values.
+// Returns an error if `part` has one of the keys of `required` with a different value. Keys that
+// `part` lacks are accepted.
 absl::Status Expect(const UnorderedJson& part, const UnorderedJson& required) {
   for (const auto& [key, value] : required.items()) {
     if (part.value(key, value) != value) return Unsupported(key, part[key]);
@@ -37,12 +39,14 @@ absl::Status Expect(const UnorderedJson& part, const UnorderedJson& required) {
   return absl::OkStatus();
 }
 
-// The members of a sequence, or the one step that `part` is.
+// Returns a pipeline stage as an array of steps: the list under the key `members` if `part` is a
+// Sequence, nothing if it is null, and otherwise `part` alone.
 UnorderedJson Steps(const UnorderedJson& part, const char* members) {
   if (part.is_null()) return UnorderedJson::array();
   return part.at("type") == "Sequence" ? part.at(members) : UnorderedJson::array({part});
 }
 
+// Fills `imported` from a WordPiece tokenizer.json, and returns the pieces in id order.
 absl::StatusOr<std::vector<std::string>> ImportWordPiece(const UnorderedJson& json,
                                                          TokenizerParts& imported) {
   const UnorderedJson& normalizer = json.at("normalizer");
@@ -68,7 +72,8 @@ absl::StatusOr<std::vector<std::string>> ImportWordPiece(const UnorderedJson& js
   return pieces;
 }
 
-// Steps that only trim or merge spaces are passed over, as the text is split at spaces anyway.
+// Appends the normalizer `step` to `steps`, and stores its character map, if any, in `model`. Steps
+// that only trim or merge spaces are skipped, because the text is split at spaces anyway.
 absl::Status ImportNormalizer(const UnorderedJson& step, NormalizerSteps& steps,
                               UnigramModel& model) {
   using enum NormalizerStep;
@@ -96,10 +101,11 @@ absl::Status ImportNormalizer(const UnorderedJson& step, NormalizerSteps& steps,
   } else if (type != "Strip") {
     return Unsupported("step", step);
   }
-  return steps.size() > kMostSteps ? BadInput("its normalizer has more than %d steps", kMostSteps)
-                                   : absl::OkStatus();
+  return steps.size() > kMaxSteps ? BadInput("its normalizer has more than %d steps", kMaxSteps)
+                                  : absl::OkStatus();
 }
 
+// Fills `imported` from a Unigram tokenizer.json, and returns the pieces in id order.
 absl::StatusOr<std::vector<std::string>> ImportUnigram(const UnorderedJson& json,
                                                        TokenizerParts& imported) {
   RETURN_IF_ERROR(Expect(json.at("model"), {{"byte_fallback", false}}));
@@ -125,7 +131,8 @@ absl::StatusOr<std::vector<std::string>> ImportUnigram(const UnorderedJson& json
 absl::StatusOr<TokenizerParts> Import(const UnorderedJson& json) {
   const UnorderedJson& model = json.at("model");
   const bool unigram = model.at("vocab").is_array();
-  // Older files do not name their type, but of those with a map only BPE has merges.
+  // Older files do not name the model's type. BPE and WordPiece both store their vocabulary as a
+  // map, but only BPE has "merges".
   const UnorderedJson type =
       model.value("type", UnorderedJson(model.contains("merges") ? "BPE" : "WordPiece"));
   if (!unigram && type != "WordPiece") return Unsupported("model", type);

@@ -1,3 +1,4 @@
+// Reads Hugging Face's tokenizer.json format.
 #pragma once
 
 #include <optional>
@@ -8,15 +9,17 @@
 
 namespace drover {
 
-// What a vocabulary file holds. One of the first two is empty.
+// The contents of a vocabulary file. Either `wordpiece_lines` or `unigram` is filled, and the other
+// is empty.
 struct TokenizerParts {
-  std::string wordpiece_lines;
+  std::string wordpiece_lines;  // In the format of vocab.txt.
   UnigramModel unigram;
-  std::optional<TextSettings> settings;
+  std::optional<TextSettings> settings;  // Empty if the file does not state them.
 };
 
-// Reads the text of a Hugging Face tokenizer.json. The caller adds the file's name to an error.
-// Refuses, by name, any step but those of BERT's and ALBERT's pipelines, and added tokens.
+// Parses `text`, the contents of a tokenizer.json. Returns an error that names the offending step
+// if the pipeline is not BERT's or ALBERT's, or if tokens were added to the vocabulary. Errors do
+// not name the file; the caller should add that.
 absl::StatusOr<TokenizerParts> ImportTokenizerJson(std::string_view text);
 
 }  // namespace drover

@@ -14,10 +14,11 @@
 namespace drover {
 namespace {
 
-constexpr int64_t kLargestFile = 64 << 20;
-constexpr int64_t kMostLines = 1 << 22;
+constexpr int64_t kMaxFileBytes = 64 << 20;
+constexpr int64_t kMaxLines = 1 << 22;
 
-// What `config` leaves out stays as in `own`, the settings in a tokenizer.json.
+// Reads the case and accent settings from `config`, a parsed tokenizer_config.json. If `config` has
+// no "do_lower_case" and a tokenizer.json gave settings in `own`, those are returned instead.
 absl::StatusOr<TextSettings> ParseSettings(const Json& config, bool sentencepiece,
                                            std::optional<TextSettings> own) {
   if (own && !config.contains("do_lower_case")) return *own;
@@ -34,16 +35,19 @@ absl::StatusOr<TextSettings> ParseSettings(const Json& config, bool sentencepiec
   return settings;
 }
 
+// Reads a vocabulary file. Unless it is named *.json, a file with a NUL byte is taken to be a
+// SentencePiece model, and any other file to be a vocab.txt.
 absl::StatusOr<TokenizerParts> ReadParts(const Path& file) {
-  ASSIGN_OR_RETURN(std::string contents, ReadFile(file, kLargestFile));
+  ASSIGN_OR_RETURN(std::string contents, ReadFile(file, kMaxFileBytes));
   absl::StatusOr<TokenizerParts> parts = TokenizerParts();
   if (file.extension() == ".json") {
     parts = ImportTokenizerJson(contents);
-  } else if (std::ranges::count(contents, '\n') > kMostLines) {
-    // Each piece of a SentencePiece model also has two such bytes, as the tags of its fields.
+  } else if (std::ranges::count(contents, '\n') > kMaxLines) {
+    // This also limits a binary SentencePiece model, in which each piece has two protobuf field
+    // tags that equal '\x0A', the newline byte.
     parts =
         BadInput("it has more than %d lines, which is the limit for a vocabulary. Check the path.",
-                 kMostLines);
+                 kMaxLines);
   } else if (contents.find('\0') == std::string::npos) {
     parts->wordpiece_lines = std::move(contents);
   } else if (auto model = ParseSentencePiece(std::move(contents)); model.ok()) {
@@ -55,8 +59,9 @@ absl::StatusOr<TokenizerParts> ReadParts(const Path& file) {
   return parts;
 }
 
-// Some versions of Transformers list the vocabulary's own special tokens there.
-absl::Status CheckNoneAdded(const Path& list, const Vocabulary& vocabulary) {
+// Returns an error if the added_tokens.json at `list` exists and adds a token. The vocabulary's own
+// special tokens are allowed, because some versions of Transformers list them there.
+absl::Status CheckNoAddedTokens(const Path& list, const Vocabulary& vocabulary) {
   const Json added = ReadJsonObject(list).value_or(Json::object());
   for (const auto& [token, id] : added.items()) {
     if (id.is_number_unsigned() && id < vocabulary.size() && vocabulary.IsSpecial(id)) continue;
@@ -106,7 +111,7 @@ absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path,
                                  : MakeWordPiece(parts.wordpiece_lines, parts.settings);
   if (!tokenizer.ok()) return Annotate(tokenizer.status(), file.string());
   RETURN_IF_ERROR(
-      CheckNoneAdded(file.parent_path() / "added_tokens.json", (*tokenizer)->vocabulary()));
+      CheckNoAddedTokens(file.parent_path() / "added_tokens.json", (*tokenizer)->vocabulary()));
   return tokenizer;
 }
 

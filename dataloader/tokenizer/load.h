@@ -1,3 +1,4 @@
+// Loads a tokenizer from any of the file formats that Drover reads.
 #pragma once
 
 #include <memory>
@@ -7,24 +8,26 @@
 
 namespace drover {
 
+// Settings that the user gave explicitly. An empty field keeps the tokenizer's own setting.
 struct SettingOverrides {
   std::optional<bool> lowercase;
   std::optional<bool> strip_accents;
 };
 
-// The file that LoadTokenizer reads the pieces from.
+// Returns the vocabulary file that LoadTokenizer would read for `path`, or an error if there is
+// none.
 absl::StatusOr<Path> FindVocabulary(const Path& path);
 
-// Loads a vocab.txt, a SentencePiece model, a tokenizer.json, a folder that holds one, a data set
-// or a run.
+// Loads the tokenizer at `path`: a vocab.txt, a SentencePiece model, a tokenizer.json, a folder
+// that holds one of those, a data set or a run.
 //
-// Case and accent settings come from a tokenizer_config.json beside the vocabulary. Without one, a
-// tokenizer.json has its own, and other files get those of GuessSettings. `overrides` come before
-// all of these.
+// Case and accent settings come from the first of these that has them: `overrides`, a
+// tokenizer_config.json beside the vocabulary, the tokenizer.json itself, and GuessSettings.
 absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path,
                                                          SettingOverrides overrides = {});
 
-// Also returns DataLoss unless the tokenizer has `fingerprint`, if that is not empty.
+// Loads the tokenizer at `path`, and returns Damaged if its fingerprint differs from `fingerprint`.
+// An empty `fingerprint` skips the check.
 absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path,
                                                          std::string_view fingerprint);
 

@@ -15,7 +15,7 @@ absl::Status FindSpecialIds(std::string_view pad, std::string_view unknown,
                                                             {"[MASK]", &vocabulary.mask}};
   const std::vector<std::string>& pieces = vocabulary.pieces;
   for (const auto& [piece, id] : specials) {
-    // Of duplicates, Transformers takes the last.
+    // If a piece is listed twice, Transformers uses the last id.
     const auto last = std::find(pieces.rbegin(), pieces.rend(), piece);
     if (last == pieces.rend()) {
       return BadInput(
@@ -31,7 +31,8 @@ TextSettings GuessSettings(std::span<const std::string> pieces) {
   bool cased = false;
   bool accented = false;
   for (const std::string& piece : pieces) {
-    if (piece.starts_with("[") || piece.starts_with("<")) continue;  // Reserved.
+    // Reserved tokens such as [CLS] and <pad> say nothing about the settings.
+    if (piece.starts_with("[") || piece.starts_with("<")) continue;
     const std::u32string characters = ToUtf32(piece);
     cased |= Lowercase(characters) != characters;
     accented |= Decompose(characters, /*compatibility=*/false) != characters ||

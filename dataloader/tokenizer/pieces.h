@@ -1,4 +1,5 @@
-// What the two kinds of tokenizer do alike with their list of pieces.
+// Helpers that the WordPiece and SentencePiece tokenizers share: finding special tokens, inferring
+// settings, fingerprinting and saving.
 #pragma once
 
 #include <span>
@@ -10,17 +11,22 @@
 
 namespace drover {
 
-// Looks the five special ids up among `vocabulary.pieces`. An error names a missing one.
+// Sets the five special token ids of `vocabulary` by searching its pieces. `pad` and `unknown` are
+// the spellings of those two tokens, which differ between BERT and ALBERT. Returns an error that
+// names the token if one is missing.
 absl::Status FindSpecialIds(std::string_view pad, std::string_view unknown, Vocabulary& vocabulary);
 
-// For a vocabulary that came without settings: those under which its pieces can occur. Capitals
-// keep both case and accents. Accents are kept too if stripping them would change a piece.
+// Infers the settings of a vocabulary that came without a config, so that all of its pieces can
+// occur. If any piece has a capital letter, both case and accents are kept. Otherwise text is
+// lowercased, and accents are kept only if stripping them would change some piece.
 TextSettings GuessSettings(std::span<const std::string> pieces);
 
-// For Tokenizer::fingerprint. Data sets and checkpoints store it, so it must never change.
+// Computes the value of Tokenizer::fingerprint. Data sets and checkpoints store the result, so the
+// formula must never change.
 std::string Fingerprint(std::string_view vocabulary_bytes, TextSettings settings);
 
-// Writes tokenizer_config.json: `config`, and the special tokens.
+// Writes `folder`/tokenizer_config.json, with the keys of `config` and the spellings of the special
+// tokens.
 absl::Status WriteTokenizerConfig(const Path& folder, const Vocabulary& vocabulary, Json config);
 
 }  // namespace drover

@@ -10,8 +10,10 @@
 namespace drover {
 namespace {
 
-constexpr size_t kLongestSentence = 1024;  // SentencePiece ignores long ones.
+// SentencePiece skips sentences that are too long, so those are cut into parts of this size.
+constexpr size_t kMaxSentenceBytes = 1024;
 
+// A uniform sample of up to `capacity` of the sentences offered so far (reservoir sampling).
 struct Reservoir {
   int64_t capacity = 0;
   int64_t seen = 0;
@@ -21,7 +23,7 @@ struct Reservoir {
   void Offer(const Paragraph& paragraph) {
     for (std::string_view sentence : SplitSentences(paragraph.text)) {
       while (!sentence.empty()) {
-        const std::string_view part = sentence.substr(0, PieceLength(sentence, kLongestSentence));
+        const std::string_view part = sentence.substr(0, PieceLength(sentence, kMaxSentenceBytes));
         sentence.remove_prefix(part.size());
         if (++seen <= capacity) {
           kept.emplace_back(part);

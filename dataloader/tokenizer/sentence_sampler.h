@@ -1,3 +1,4 @@
+// Draws the random sample of a corpus's sentences on which a vocabulary is trained.
 #pragma once
 
 #include <cstdint>
@@ -8,11 +9,12 @@
 
 namespace drover {
 
-// Draws up to `count` sentences from all of the corpus, and never holds more than that many. Longer
-// ones are first cut into parts of up to 1 kB.
+// Reads the whole corpus and returns a sample of up to `count` sentences. Memory use grows with
+// `count`, not with the corpus. Sentences longer than 1 kB are first cut into parts.
 //
-// Without `weights`, every sentence is as likely as any other. With one for each of the corpus's
-// inputs, each input supplies its weight's share, and one that has too few supplies some twice.
+// If `weights` is empty, every sentence is equally likely. Otherwise it has one weight for each of
+// the corpus's inputs, and each input supplies that share of the sample, repeating its sentences if
+// it has too few.
 absl::StatusOr<std::vector<std::string>> SampleSentences(const Corpus& corpus,
                                                          const std::vector<double>& weights,
                                                          int64_t count);

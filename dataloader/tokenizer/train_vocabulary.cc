@@ -15,7 +15,8 @@
 namespace drover {
 namespace {
 
-absl::Status Explain(const std::string& error, int64_t size) {
+// Turns an error message of the SentencePiece trainer into one that tells the user what to change.
+absl::Status ExplainTrainerError(const std::string& error, int64_t size) {
   std::smatch match;
   if (std::regex_search(error, match, std::regex("set it to a value <= ([0-9]+)"))) {
     return BadInput("this text can fill only %s pieces, not %d. Lower --size or add text.",
@@ -28,6 +29,7 @@ absl::Status Explain(const std::string& error, int64_t size) {
   return BadInput("SentencePiece cannot train %d pieces on this text: %s", size, error);
 }
 
+// Runs the SentencePiece trainer, and returns the contents of its model file.
 absl::StatusOr<std::string> TrainModel(const std::vector<std::string>& sentences,
                                        const VocabularyOptions& options) {
   const std::unordered_map<std::string, std::string> settings = {
@@ -35,7 +37,8 @@ absl::StatusOr<std::string> TrainModel(const std::vector<std::string>& sentences
       {"vocab_size", std::to_string(options.size)},
       {"hard_vocab_limit", options.allow_smaller ? "false" : "true"},
       {"character_coverage", "0.99995"},
-      // Transformers applies SentencePiece's own rules differently, and can lose marks by it.
+      // The model gets no normalisation rules of its own. Transformers applies such rules
+      // differently from SentencePiece, and can drop combining marks when it does.
       {"normalization_rule_name", "identity"},
       {"pad_id", "0"},
       {"unk_id", "1"},
@@ -43,7 +46,7 @@ absl::StatusOr<std::string> TrainModel(const std::vector<std::string>& sentences
       {"eos_id", "-1"},
       {"control_symbols", "[CLS],[SEP],[MASK]"},
       {"max_sentence_length", "65536"},  // Normalising can lengthen a sentence.
-      {"num_threads", "16"},             // Fixed, because the result depends on it.
+      {"num_threads", "16"},             // The result depends on the thread count, so it is fixed.
       {"minloglevel", "2"},
   };
   std::string model;
@@ -55,7 +58,7 @@ absl::StatusOr<std::string> TrainModel(const std::vector<std::string>& sentences
     ShowProgress("vocab: training for " + HumanSeconds(stopwatch.seconds()));
   }
   const sentencepiece::util::Status status = training.get();
-  if (!status.ok()) return Explain(status.message(), options.size);
+  if (!status.ok()) return ExplainTrainerError(status.message(), options.size);
   return model;
 }
 

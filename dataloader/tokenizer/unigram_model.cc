@@ -6,8 +6,8 @@
 namespace drover {
 namespace {
 
-// ALBERT never emits a piece such as "2006,": the comma stands alone. As in its released
-// tokenizer.json, such pieces get a prohibitive score.
+// ALBERT never emits a piece such as "2006,", but splits the comma off. To get the same effect,
+// such pieces are given a prohibitively low score, as they are in ALBERT's released tokenizer.json.
 bool EndsInDigitAndComma(std::string_view piece) {
   return piece.size() > 1 && piece.back() == ',' && absl::ascii_isdigit(piece[piece.size() - 2]);
 }

@@ -1,4 +1,4 @@
-// A SentencePiece unigram model, apart from the file that it came in.
+// A SentencePiece unigram model in memory, and the parser for spiece.model files.
 #pragma once
 
 #include <optional>
@@ -10,15 +10,17 @@
 
 namespace drover {
 
+// The data that defines an ALBERT tokenizer, read from either a spiece.model or a tokenizer.json.
 struct UnigramModel {
-  std::vector<std::string> pieces;       // By id.
-  std::vector<double> scores;            // By id.
-  std::string character_map;             // SentencePiece's compiled normalisation rules.
-  std::string file;                      // The SentencePiece model, if it came from one.
-  std::optional<NormalizerSteps> steps;  // If it came from a tokenizer.json. Otherwise ALBERT's.
+  std::vector<std::string> pieces;  // Indexed by token id.
+  std::vector<double> scores;       // Log probabilities, indexed by token id.
+  std::string character_map;        // SentencePiece's compiled normalisation rules.
+  std::string file;                 // The bytes of the spiece.model, if the model came from one.
+  // The normalizer from a tokenizer.json. Empty means ALBERT's standard steps.
+  std::optional<NormalizerSteps> steps;
 };
 
-// `file` is the contents of a SentencePiece model file.
+// Parses `file`, the contents of a spiece.model. Returns an error unless it is a unigram model.
 absl::StatusOr<UnigramModel> ParseSentencePiece(std::string file);
 
 }  // namespace drover

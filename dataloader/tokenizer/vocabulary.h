@@ -1,3 +1,4 @@
+// Token ids, and the table that maps them to pieces.
 #pragma once
 
 #include <cstdint>
@@ -8,10 +9,12 @@ namespace drover {
 
 using TokenId = int32_t;
 
-// What building examples needs to know of a tokenizer.
+// A tokenizer's pieces and the ids of its special tokens. Masking needs only this, not the whole
+// tokenizer.
 struct Vocabulary {
-  std::vector<std::string> pieces;   // By id.
-  std::vector<bool> continues_word;  // By id: the piece belongs to the word before it.
+  std::vector<std::string> pieces;  // The text of each token, indexed by id.
+  // Indexed by id: true if whole-word masking joins the piece to the word before it.
+  std::vector<bool> continues_word;
   TokenId pad = 0;
   TokenId unknown = 0;
   TokenId cls = 0;

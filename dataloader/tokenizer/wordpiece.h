@@ -1,4 +1,4 @@
-// BERT's tokenizer.
+// BERT's WordPiece tokenizer.
 #pragma once
 
 #include <memory>
@@ -10,8 +10,9 @@ namespace drover {
 
 inline constexpr const char* kWordPieceFile = "vocab.txt";
 
-// `lines` is the text of a vocab.txt. An id is a line's number from 0, whatever the line holds.
-// Without `settings`, it guesses them from the pieces. An error if a special token is missing.
+// Makes a tokenizer from `lines`, the contents of a vocab.txt. A token's id is its line number,
+// counted from 0, even if lines are empty or repeated. If `settings` is empty, they are inferred
+// from the pieces. Returns an error if a special token is missing or a line is not UTF-8.
 absl::StatusOr<std::unique_ptr<Tokenizer>> MakeWordPiece(std::string_view lines,
                                                          std::optional<TextSettings> settings);
 

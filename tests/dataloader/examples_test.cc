@@ -1,3 +1,5 @@
+// Tests of the path from shards to batches: windows, sentence pairs, order, packing and
+// prefetching.
 #include <fstream>
 
 #include "dataloader/batch.h"
@@ -10,7 +12,8 @@ namespace {
 using testing::Each;
 using testing::ElementsAre;
 
-// An example's text as it was before masking, each segment being a run of consecutive ids.
+// Undoes the masking of `example`, and returns the range of consecutive ids in each of its
+// segments. Also checks the special tokens: [CLS] has id 2 and [SEP] has id 3.
 std::vector<Range> Segments(Example example) {
   for (const Target& target : example.targets) example.ids[target.position] = target.id;
   EXPECT_EQ(example.ids.front(), 2);
@@ -36,7 +39,7 @@ TEST_F(ExamplesTest, AnEpochHoldsEveryTokenAndNoExampleCrossesADocument) {
   for (const int length : {5, 8, 33, 128, 512}) {
     for (const PairTask task : {PAIR_TASK_NONE, PAIR_TASK_SOP}) {
       std::vector<int> uses(corpus_.documents.size());
-      for (const Example& example : corpus_.Epoch(Recipe(length, task))) {
+      for (const Example& example : corpus_.Epoch(MakeSpec(length, task))) {
         EXPECT_LE(std::ssize(example.ids), length);
         const std::vector<Range> segments = Segments(example);
         for (const Range segment : segments) {
@@ -52,24 +55,24 @@ TEST_F(ExamplesTest, AnEpochHoldsEveryTokenAndNoExampleCrossesADocument) {
 }
 
 TEST_F(ExamplesTest, WindowsSnapToSentencesUnlessToldNotTo) {
-  const auto share_at_sentence_start = [&](const ExampleSpec& recipe) {
+  const auto share_at_sentence_start = [&](const ExampleSpec& spec) {
     double snapped = 0;
-    const std::vector<Example> examples = corpus_.Epoch(recipe);
+    const std::vector<Example> examples = corpus_.Epoch(spec);
     for (const Example& e : examples) {
       snapped += corpus_.starts_sentence[Segments(e)[0].begin] ? 1 : 0;
     }
     return snapped / static_cast<double>(examples.size());
   };
-  ExampleSpec recipe = Recipe(128, PAIR_TASK_NONE);
-  EXPECT_GT(share_at_sentence_start(recipe), 0.85);
-  recipe.snap_to_sentences = false;
-  EXPECT_LT(share_at_sentence_start(recipe), 0.7);
+  ExampleSpec spec = MakeSpec(128, PAIR_TASK_NONE);
+  EXPECT_GT(share_at_sentence_start(spec), 0.85);
+  spec.snap_to_sentences = false;
+  EXPECT_LT(share_at_sentence_start(spec), 0.7);
 }
 
 TEST_F(ExamplesTest, PairLabelsSayWhatTheTextShowsAndAreBalanced) {
   for (const PairTask task : {PAIR_TASK_SOP, PAIR_TASK_NSP}) {
     std::array<double, 2> labels{};
-    for (const Example& example : corpus_.Epoch(Recipe(24, task))) {
+    for (const Example& example : corpus_.Epoch(MakeSpec(24, task))) {
       const std::vector<Range> s = Segments(example);
       ASSERT_EQ(s.size(), example.pair_label == kNoLabel ? 1U : 2U);
       if (example.pair_label == kNoLabel) continue;
@@ -88,19 +91,19 @@ TEST_F(ExamplesTest, PairLabelsSayWhatTheTextShowsAndAreBalanced) {
 
 TEST(NspTest, FindsAnotherDocumentWhenOneFillsSeveralShards) {
   const NumberedCorpus corpus({std::vector(100, 5), std::vector(100, 5)}, /*shard_tokens=*/50);
-  int foreign = 0;
-  for (const Example& example : corpus.Epoch(Recipe(16, PAIR_TASK_NSP))) {
+  int negatives = 0;
+  for (const Example& example : corpus.Epoch(MakeSpec(16, PAIR_TASK_NSP))) {
     if (example.pair_label != 1) continue;
-    ++foreign;
+    ++negatives;
     const std::vector<Range> s = Segments(example);
     EXPECT_NE(corpus.documents[s[0].begin], corpus.documents[s[1].begin]);
   }
-  EXPECT_GT(foreign, 20);
+  EXPECT_GT(negatives, 20);
 }
 
 TEST_F(ExamplesTest, ReportedCoverageIsWhatNspLeavesUnread) {
   const auto coverage = [&](PairTask task) {
-    return OrDie(SummariseEpoch(ExampleBuilder(*corpus_.data, Split::kTrain, Recipe(64, task))))
+    return OrDie(SummariseEpoch(ExampleBuilder(*corpus_.data, Split::kTrain, MakeSpec(64, task))))
         .coverage;
   };
   EXPECT_EQ(coverage(PAIR_TASK_SOP), 1);
@@ -108,30 +111,30 @@ TEST_F(ExamplesTest, ReportedCoverageIsWhatNspLeavesUnread) {
 }
 
 TEST_F(ExamplesTest, EpochsAndSeedsChangeBothOrderAndMasks) {
-  ExampleSpec recipe = Recipe(64, PAIR_TASK_NONE);
-  const std::vector<Example> first = corpus_.Epoch(recipe);
-  EXPECT_EQ(corpus_.Epoch(recipe), first);
-  const std::vector<Example> next_epoch = corpus_.Epoch(recipe, 1);
-  ++recipe.seed;
-  for (const std::vector<Example>& other : {next_epoch, corpus_.Epoch(recipe)}) {
-    size_t same_place = 0;
+  ExampleSpec spec = MakeSpec(64, PAIR_TASK_NONE);
+  const std::vector<Example> first = corpus_.Epoch(spec);
+  EXPECT_EQ(corpus_.Epoch(spec), first);
+  const std::vector<Example> next_epoch = corpus_.Epoch(spec, 1);
+  ++spec.seed;
+  for (const std::vector<Example>& other : {next_epoch, corpus_.Epoch(spec)}) {
+    size_t same_text = 0;
     size_t same_mask = 0;
     for (size_t i = 0; i < first.size(); ++i) {
-      same_place += Segments(first[i]) == Segments(other[i]) ? 1 : 0;
+      same_text += Segments(first[i]) == Segments(other[i]) ? 1 : 0;
       same_mask += std::ranges::count(other, first[i].targets, &Example::targets);
     }
-    EXPECT_LT(same_place, first.size() / 50);
+    EXPECT_LT(same_text, first.size() / 50);
     EXPECT_LT(same_mask, first.size() / 20);
   }
 }
 
-TEST_F(ExamplesTest, AnyPlaceCanBeBuiltWithoutThoseBeforeIt) {
-  const ExampleSpec recipe = Recipe(32, PAIR_TASK_NSP, MASKING_NGRAM);
-  const std::vector<Example> epoch = corpus_.Epoch(recipe, 1'000'000);
-  const ExampleBuilder builder(*corpus_.data, Split::kTrain, recipe);
+TEST_F(ExamplesTest, AnySampleCanBeBuiltWithoutThoseBeforeIt) {
+  const ExampleSpec spec = MakeSpec(32, PAIR_TASK_NSP, MASKING_NGRAM);
+  const std::vector<Example> epoch = corpus_.Epoch(spec, 1'000'000);
+  const ExampleBuilder builder(*corpus_.data, Split::kTrain, spec);
   for (int64_t i = std::ssize(epoch) - 1; i >= 0; i -= 37) {
-    const int64_t place = (1'000'000 * std::ssize(epoch)) + i;
-    EXPECT_THAT(OrDie(builder.BuildPlaces({.begin = place, .end = place + 1})),
+    const int64_t sample = (1'000'000 * std::ssize(epoch)) + i;
+    EXPECT_THAT(OrDie(builder.BuildPlaces({.begin = sample, .end = sample + 1})),
                 ElementsAre(epoch[i]));
   }
 }
@@ -160,16 +163,16 @@ TEST_F(ExamplesTest, AShardBeyondTheStartUpCheckIsVerifiedWhenRead) {
 }
 
 TEST_F(ExamplesTest, AShardThatChangesWhileOpenGivesNoExample) {
-  const ExampleSpec recipe = Recipe(32, PAIR_TASK_SOP);
-  const Range places{0, std::ssize(corpus_.Epoch(recipe))};
-  const ExampleBuilder builder(*corpus_.data, Split::kTrain, recipe);
+  const ExampleSpec spec = MakeSpec(32, PAIR_TASK_SOP);
+  const Range samples{0, std::ssize(corpus_.Epoch(spec))};
+  const ExampleBuilder builder(*corpus_.data, Split::kTrain, spec);
   const Path path = corpus_.data->folder() / "train-00003.bin";
   const auto refusal = IsRefusal("train-00003.bin is damaged: it was changed or cut short");
 
   std::fstream(path, std::ios::in | std::ios::out).seekp(-2, std::ios::end).write("\5\0", 2);
-  EXPECT_THAT(builder.BuildPlaces(places), refusal);
+  EXPECT_THAT(builder.BuildPlaces(samples), refusal);
   std::filesystem::resize_file(path, 0);
-  EXPECT_THAT(builder.BuildPlaces(places), refusal);
+  EXPECT_THAT(builder.BuildPlaces(samples), refusal);
 }
 
 TEST(PackTest, FillerIsASequenceOfItsOwnWithoutTargets) {
@@ -182,7 +185,7 @@ TEST(PackTest, FillerIsASequenceOfItsOwnWithoutTargets) {
   EXPECT_THAT(std::span(batch.target_rows).first(2), ElementsAre(3, 6));
   EXPECT_THAT(std::span(batch.target_ids).subspan(2), Each(kNoLabel));
 
-  // Dropout follows the example and the step, and not the row.
+  // A token's dropout key depends on its example and on the step, but not on its row in the batch.
   EXPECT_EQ(Pack(std::array{b}, 1).dropout_keys[1], batch.dropout_keys[6]);
   EXPECT_NE(Pack(std::array{b}, 2).dropout_keys[1], batch.dropout_keys[6]);
   EXPECT_NE(batch.dropout_keys[1], batch.dropout_keys[6]);

@@ -1,3 +1,4 @@
+// Tests of which tokens masking chooses, and of how it corrupts them.
 #include "dataloader/masking.h"
 
 #include <map>
@@ -16,7 +17,8 @@ class MaskingTest : public testing::Test {
  protected:
   MaskingTest() { vocabulary_.continues_word[kContinuation] = true; }
 
-  // [CLS], text with a [SEP] and an [UNK] in it, [SEP].
+  // Returns a sentence pair of `length` tokens that contains one [UNK]. A fraction `continuations`
+  // of its other text tokens continue a word.
   std::vector<TokenId> Text(int length, double continuations) {
     std::vector<TokenId> ids(length);
     for (TokenId& id : ids) id = random_.Unit() < continuations ? kContinuation : kStart;
@@ -26,8 +28,8 @@ class MaskingTest : public testing::Test {
     return ids;
   }
 
-  std::vector<Target> MaskCopy(std::vector<TokenId> ids, const ExampleSpec& recipe) {
-    return Mask(ids, vocabulary_, recipe, random_);
+  std::vector<Target> MaskCopy(std::vector<TokenId> ids, const ExampleSpec& spec) {
+    return Mask(ids, vocabulary_, spec, random_);
   }
 
   Vocabulary vocabulary_{.pieces = std::vector<std::string>(1000),
@@ -43,9 +45,9 @@ class MaskingTest : public testing::Test {
 TEST_F(MaskingTest, TheBudgetFollowsTheLengthAndRoundsHalvesToEven) {
   for (const auto& [length, targets] :
        {std::pair{6, 1U}, {30, 4U}, {50, 8U}, {128, 19U}, {512, 77U}}) {
-    EXPECT_EQ(MaskCopy(Text(length, 0), Recipe(length, PAIR_TASK_SOP)).size(), targets) << length;
+    EXPECT_EQ(MaskCopy(Text(length, 0), MakeSpec(length, PAIR_TASK_SOP)).size(), targets) << length;
   }
-  ExampleSpec capped = Recipe(512, PAIR_TASK_SOP);
+  ExampleSpec capped = MakeSpec(512, PAIR_TASK_SOP);
   capped.max_predictions = 20;
   EXPECT_EQ(MaskCopy(Text(512, 0), capped).size(), 20U);
 }
@@ -53,12 +55,12 @@ TEST_F(MaskingTest, TheBudgetFollowsTheLengthAndRoundsHalvesToEven) {
 TEST_F(MaskingTest, SmoothingFavoursATokenByAPowerOfItsRarity) {
   std::vector<float> unigram_losses(vocabulary_.size(), 2);
   unigram_losses[kContinuation] = 2 + std::log(10.0F);
-  ExampleSpec recipe = Recipe(8, PAIR_TASK_NONE);
-  recipe.objective.set_mask_smoothing(0.7);
+  ExampleSpec spec = MakeSpec(8, PAIR_TASK_NONE);
+  spec.objective.set_mask_smoothing(0.7);
   double rare = 0;
   for (int i = 0; i < 20'000; ++i) {
     std::vector<TokenId> ids = {vocabulary_.cls, kStart, kContinuation, kStart, vocabulary_.sep};
-    const std::vector<Target> targets = Mask(ids, vocabulary_, recipe, random_, unigram_losses);
+    const std::vector<Target> targets = Mask(ids, vocabulary_, spec, random_, unigram_losses);
     ASSERT_EQ(targets.size(), 1U);
     rare += targets[0].id == kContinuation ? 1 : 0;
   }
@@ -75,7 +77,7 @@ TEST_F(MaskingTest, CorruptsTargetsEightyTenTenAndNothingElse) {
       const std::vector<TokenId> original = Text(128, 0.3);
       std::vector<TokenId> ids = original;
       for (const Target& target :
-           Mask(ids, vocabulary_, Recipe(128, PAIR_TASK_SOP, masking), random_)) {
+           Mask(ids, vocabulary_, MakeSpec(128, PAIR_TASK_SOP, masking), random_)) {
         EXPECT_FALSE(vocabulary_.IsSpecial(target.id));
         ++targets;
         masked += ids[target.position] == vocabulary_.mask ? 1 : 0;
@@ -96,7 +98,7 @@ TEST_F(MaskingTest, OnlyTokenModeMasksPartOfAWord) {
     for (int i = 0; i < 200; ++i) {
       const std::vector<TokenId> ids = Text(64, 0.4);
       std::vector<bool> chosen(ids.size());
-      for (const Target& t : MaskCopy(ids, Recipe(64, PAIR_TASK_SOP, masking))) {
+      for (const Target& t : MaskCopy(ids, MakeSpec(64, PAIR_TASK_SOP, masking))) {
         chosen[t.position] = true;
       }
       for (size_t at = 1; at < ids.size(); ++at) {
@@ -109,13 +111,13 @@ TEST_F(MaskingTest, OnlyTokenModeMasksPartOfAWord) {
 }
 
 TEST_F(MaskingTest, SpanLengthsFallAsOneOverN) {
-  // So sparse that spans hardly ever touch.
-  ExampleSpec recipe = Recipe(60'000, PAIR_TASK_SOP, MASKING_NGRAM);
-  recipe.objective.set_mask_probability(0.005);
+  // The masking is so sparse that two spans hardly ever touch and get counted as one.
+  ExampleSpec spec = MakeSpec(60'000, PAIR_TASK_SOP, MASKING_NGRAM);
+  spec.objective.set_mask_probability(0.005);
   std::map<size_t, double> lengths;
   double spans = 0;
   for (int i = 0; i < 40; ++i) {
-    const std::vector<Target> targets = MaskCopy(Text(60'000, 0), recipe);
+    const std::vector<Target> targets = MaskCopy(Text(60'000, 0), spec);
     for (size_t first = 0, last = 1; last <= targets.size(); ++last) {
       if (last < targets.size() && targets[last].position == targets[last - 1].position + 1) {
         continue;
@@ -131,7 +133,7 @@ TEST_F(MaskingTest, SpanLengthsFallAsOneOverN) {
 }
 
 TEST_F(MaskingTest, AWordBeyondTheBudgetGivesNoTarget) {
-  EXPECT_THAT(MaskCopy({2, kStart, kContinuation, 3}, Recipe(8, PAIR_TASK_NONE, MASKING_NGRAM)),
+  EXPECT_THAT(MaskCopy({2, kStart, kContinuation, 3}, MakeSpec(8, PAIR_TASK_NONE, MASKING_NGRAM)),
               IsEmpty());
 }
 

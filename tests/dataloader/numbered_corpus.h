@@ -1,3 +1,4 @@
+// A synthetic data set and a default ExampleSpec, for the tests of example building.
 #pragma once
 
 #include <vector>
@@ -9,10 +10,10 @@
 
 namespace drover {
 
-// A data set in which no token occurs twice, and ids go up through the text. So any example shows
-// exactly where its text came from.
+// A data set in which no token occurs twice, and ids increase through the text. An example's ids
+// therefore show exactly where its text came from.
 struct NumberedCorpus {
-  static constexpr TokenId kFirstId = 5;
+  static constexpr TokenId kFirstId = 5;  // Lower ids are the special tokens.
 
   // `shape` gives, for each document, the length of each sentence.
   NumberedCorpus(const std::vector<std::vector<int>>& shape, int64_t shard_tokens) {
@@ -39,6 +40,8 @@ struct NumberedCorpus {
     data = OrDie(Dataset::Open(out));
   }
 
+  // Returns a shape of `count` documents, which includes very short documents and very long
+  // sentences.
   static std::vector<std::vector<int>> RandomShape(int count, uint64_t seed) {
     Random random(seed);
     std::vector<std::vector<int>> shape(count);
@@ -51,19 +54,20 @@ struct NumberedCorpus {
     return shape;
   }
 
-  std::vector<Example> Epoch(const ExampleSpec& recipe, int64_t epoch = 0) const {
-    const ExampleBuilder builder(*data, Split::kTrain, recipe);
+  // Returns all training examples of epoch number `epoch`, in order.
+  std::vector<Example> Epoch(const ExampleSpec& spec, int64_t epoch = 0) const {
+    const ExampleBuilder builder(*data, Split::kTrain, spec);
     const int64_t size = builder.examples_per_epoch();
     return OrDie(builder.BuildPlaces({.begin = epoch * size, .end = (epoch + 1) * size}));
   }
 
-  // By id.
+  // Indexed by token id: the token's document, and whether the token starts a sentence.
   std::vector<int> documents = std::vector<int>(kFirstId, -1);
   std::vector<bool> starts_sentence = std::vector<bool>(kFirstId);
   std::unique_ptr<Dataset> data;
 };
 
-inline ExampleSpec Recipe(int length, PairTask pair_task, Masking masking = MASKING_TOKEN) {
+inline ExampleSpec MakeSpec(int length, PairTask pair_task, Masking masking = MASKING_TOKEN) {
   ObjectiveConfig objective;
   objective.set_pair_task(pair_task);
   objective.set_masking(masking);

@@ -1,3 +1,4 @@
+// Tests of preparing a data set: the held-out split, refusals of bad input, and joining parts.
 #include "dataloader/preparation/prepare.h"
 
 #include <set>
@@ -19,7 +20,8 @@ using testing::Pair;
 
 using Sentences = std::set<std::vector<TokenId>>;
 
-// Sentences of random words, so that no two are equal.
+// Returns one document of `sentences` sentences, each of ten random words followed by `stop`. No
+// two sentences are equal, in practice.
 std::string Prose(uint64_t seed, int sentences, std::string_view stop = ". ") {
   Random random(seed);
   std::string text;
@@ -30,13 +32,14 @@ std::string Prose(uint64_t seed, int sentences, std::string_view stop = ". ") {
   return text + "\n\n";
 }
 
-// A short document for each of `seeds`.
+// Returns a three-sentence document for each seed in `seeds`.
 std::string Articles(Range seeds) {
   std::string text;
   for (int64_t seed = seeds.begin; seed < seeds.end; ++seed) text += Prose(seed, 3);
   return text;
 }
 
+// Returns a tokenizer in which each word of Prose is one token.
 const Tokenizer& Words() {
   static const std::unique_ptr<Tokenizer> tokenizer = [] {
     std::string pieces = "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\n.\n";
@@ -68,8 +71,9 @@ Sentences SentencesOf(const Dataset& data, Split split) {
   return sentences;
 }
 
+// A prepared data set, with the distinct sentences of each split.
 struct Outcome {
-  Prepared prepared;
+  PrepareResult prepared;
   Sentences train;
   Sentences heldout;
 
@@ -80,7 +84,7 @@ struct Outcome {
 };
 
 Outcome PrepareAllParts(PrepareOptions options) {
-  std::optional<Prepared> prepared;
+  std::optional<PrepareResult> prepared;
   for (options.part = 0; options.part < options.parts; ++options.part) {
     prepared = OrDie(Prepare(options, Words()));
   }
@@ -93,7 +97,8 @@ int64_t CountShared(const Sentences& a, const Sentences& b) {
 }
 
 TEST(SplitTest, MoreFilesNeverHoldOutWhatWasTrainedOn) {
-  for (const double fraction : {0.1, 1e-9}) {  // With the second, every corpus is too small.
+  // With a fraction of 1e-9 no hash qualifies, so the block with the lowest hash is held out.
+  for (const double fraction : {0.1, 1e-9}) {
     std::vector<std::string> texts;
     Sentences trained;
     for (int64_t file = 0; file < 4; ++file) {
@@ -151,7 +156,7 @@ TEST(SplitTest, ACorpusTooSmallHoldsOutItsLowestHashAndLosesNothing) {
   EXPECT_THAT(PrepareAllParts(OptionsFor({Articles({0, 1})}, 1e-9)).heldout, IsEmpty());
 }
 
-TEST(SplitTest, ThePartsDoNotChangeIt) {
+TEST(SplitTest, TheNumberOfPartsDoesNotChangeTheSplit) {
   const std::vector texts = {Articles({0, 50}), Prose(99, 900), Articles({25, 75})};
   for (const double fraction : {0.2, 1e-9}) {
     const Outcome whole = PrepareAllParts(OptionsFor(texts, fraction));

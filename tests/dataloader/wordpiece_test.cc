@@ -1,3 +1,4 @@
+// Tests of loading and using a WordPiece vocabulary.
 #include "dataloader/tokenizer/load.h"
 #include "tests/support.h"
 

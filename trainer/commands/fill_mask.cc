@@ -14,6 +14,8 @@
 namespace drover {
 namespace {
 
+// Tokenizes `text` into an example with a target at each "[MASK]". Returns an error if there is no
+// such blank, or if the text is too long for the model.
 absl::StatusOr<Example> ToExample(const std::string& text, const Tokenizer& tokenizer,
                                   const ModelConfig& model, int trained_length) {
   const Vocabulary& vocabulary = tokenizer.vocabulary();
@@ -46,7 +48,8 @@ absl::StatusOr<Example> ToExample(const std::string& text, const Tokenizer& toke
   return example;
 }
 
-// [targets, vocabulary], on the host.
+// Runs the model on `batch`, and returns the masked-LM logits as a [targets, vocabulary] CPU
+// tensor.
 at::Tensor LogitsAtTargets(const Model& model, const Batch& batch) {
   Workspace workspace(model.compute.device);
   Pass pass(model.compute, workspace, batch);
@@ -55,23 +58,26 @@ at::Tensor LogitsAtTargets(const Model& model, const Batch& batch) {
   return head.Logits(pass, head.Features(pass, states)).cpu().clone();
 }
 
-Json BestGuesses(const at::Tensor& logits, const Tokenizer& tokenizer, int top) {
+// Returns a JSON array of the `top` likeliest tokens, given one blank's [vocabulary] `logits`.
+Json TopPredictions(const at::Tensor& logits, const Tokenizer& tokenizer, int top) {
   const at::Tensor probabilities = logits.softmax(0);
-  Json guesses = Json::array();
+  Json predictions = Json::array();
   for (const int64_t id : HighestIds(logits, top)) {
-    guesses.push_back({{"token", tokenizer.Decode(std::array{static_cast<TokenId>(id)})},
-                       {"id", id},
-                       {"probability", probabilities.const_data_ptr<float>()[id]},
-                       {"logit", logits.const_data_ptr<float>()[id]}});
+    predictions.push_back({{"token", tokenizer.Decode(std::array{static_cast<TokenId>(id)})},
+                           {"id", id},
+                           {"probability", probabilities.const_data_ptr<float>()[id]},
+                           {"logit", logits.const_data_ptr<float>()[id]}});
   }
-  return guesses;
+  return predictions;
 }
 
-void PrintForPeople(const std::string& text, const std::string& answer, const Json& blanks) {
+// Prints `text` and a line for each of its blanks. `answer` is the word that was masked, or empty
+// if that is not known.
+void PrintAsText(const std::string& text, const std::string& answer, const Json& blanks) {
   absl::PrintF("%s%s\n", text, answer.empty() ? "" : "    (was: " + answer + ")");
-  for (const Json& guesses : blanks) {
+  for (const Json& predictions : blanks) {
     absl::PrintF("  [MASK] = %s\n",
-                 absl::StrJoin(guesses, ", ", [](std::string* out, const Json& g) {
+                 absl::StrJoin(predictions, ", ", [](std::string* out, const Json& g) {
                    absl::StrAppendFormat(out, "'%s' %.1f%%", g["token"].get<std::string>(),
                                          100 * g["probability"].get<double>());
                  }));
@@ -106,13 +112,12 @@ absl::Status RunFillMask(const FillMaskRequest& request) {
   for (int i = 0; i < request.texts_size(); ++i) {
     Json blanks = Json::array();
     while (blanks.size() < examples[i].targets.size()) {
-      blanks.push_back(BestGuesses(logits[target++], *tokenizer, request.top()));
+      blanks.push_back(TopPredictions(logits[target++], *tokenizer, request.top()));
     }
     if (request.json()) {
       absl::PrintF("%s\n", Dump({{"text", request.texts(i)}, {"blanks", blanks}}));
     } else {
-      PrintForPeople(request.texts(i), i < request.answers_size() ? request.answers(i) : "",
-                     blanks);
+      PrintAsText(request.texts(i), i < request.answers_size() ? request.answers(i) : "", blanks);
     }
   }
   return absl::OkStatus();

@@ -1,3 +1,4 @@
+// The worker's side of `drover fill-mask`.
 #pragma once
 
 #include "common/status.h"
@@ -5,7 +6,7 @@
 
 namespace drover {
 
-// `drover fill-mask`: prints the model's best guesses for each [MASK] of each text.
+// Loads the model, and prints its top predictions for each [MASK] in each text of `request`.
 absl::Status RunFillMask(const FillMaskRequest& request);
 
 }  // namespace drover
