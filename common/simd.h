@@ -1,7 +1,9 @@
 // Support for plain loops that the compiler vectorises.
 #pragma once
 
-// Compiles a function for AVX-512, AVX2 and baseline x86-64, and picks one when the program starts.
+// DROVER_VECTORIZED compiles a function for AVX-512, AVX2 and baseline x86-64, with its callees
+// inlined. The best version for the processor is picked when the program starts. Under Clang the
+// macro does nothing.
 #ifdef __clang__
 #define DROVER_VECTORIZED
 #else

@@ -12,10 +12,11 @@
 #include "common/random.h"
 #include "device/dry_run.h"
 
-namespace drover {
+namespace drover::gpu {
 
-// Runs each thread of a block until it ends or joins a reduction, and then all again with the
-// result.
+// Runs the thread blocks of one launch, one at a time. Each thread of a block runs as a coroutine
+// until it returns or reaches a block-wide reduction. Once all threads wait at the reduction, the
+// scheduler computes its result and resumes them.
 class EmulatedThreadBlock::Scheduler {
  public:
   using Kernel = std::function<void(const EmulatedThreadBlock&)>;
@@ -34,8 +35,8 @@ class EmulatedThreadBlock::Scheduler {
     const std::span others = std::span(order_).subspan(1);
     Start(order_[0]);
     if (threads_[order_[0]].waits_for == Reduction::kNone) {
-      // This block has no reduction, so the other threads need no coroutines.
-      for (const int thread : others) kernel_(BlockOf(thread));
+      // The first thread returned without a reduction, so the others run as plain calls.
+      for (const int thread : others) kernel_(ViewForThread(thread));
       return;
     }
     for (const int thread : others) Start(thread);
@@ -44,11 +45,12 @@ class EmulatedThreadBlock::Scheduler {
     }
   }
 
+  // Suspends `thread` until the reduction over its block has overwritten `values`.
   void Join(int thread, Reduction reduction, std::span<float> values) {
-    CHECK(in_coroutine_) << "threads went separate ways";
+    CHECK(in_coroutine_) << "the threads of a block diverged at a reduction";
     threads_[thread].waits_for = reduction;
     threads_[thread].values = values;
-    ::swapcontext(&threads_[thread].context, &home_);
+    ::swapcontext(&threads_[thread].context, &scheduler_context_);
   }
 
  private:
@@ -61,10 +63,10 @@ class EmulatedThreadBlock::Scheduler {
     std::span<float> values;
   };
 
-  EmulatedThreadBlock BlockOf(int thread) const {
-    EmulatedThreadBlock own = block_;
-    own.thread_ = thread;
-    return own;
+  EmulatedThreadBlock ViewForThread(int thread) const {
+    EmulatedThreadBlock view = block_;
+    view.thread_ = thread;
+    return view;
   }
 
   void Start(int thread) {
@@ -74,8 +76,9 @@ class EmulatedThreadBlock::Scheduler {
       ::getcontext(&context);
     }
     context.uc_stack = {.ss_sp = stack.get(), .ss_size = kStackBytes};
-    context.uc_link = &home_;
-    ::makecontext(&context, [] { running_->kernel_(running_->BlockOf(running_->current_)); }, 0);
+    context.uc_link = &scheduler_context_;
+    ::makecontext(
+        &context, [] { running_->kernel_(running_->ViewForThread(running_->current_)); }, 0);
     Resume(thread);
   }
 
@@ -83,20 +86,21 @@ class EmulatedThreadBlock::Scheduler {
     current_ = thread;
     threads_[thread].waits_for = Reduction::kNone;
     in_coroutine_ = true;
-    ::swapcontext(&home_, &threads_[thread].context);
+    ::swapcontext(&scheduler_context_, &threads_[thread].context);
     in_coroutine_ = false;
   }
 
-  // In the GPU's order: a tree within each warp, and then one over the warps. Returns false if the
-  // threads have all ended.
+  // Computes the reduction at which all threads wait, and gives each of them the result. The order
+  // of additions is the GPU's: a tree within each warp, then a tree over the warps. Returns false
+  // if all threads have returned instead.
   bool ReduceOverThreads() {
     const Reduction reduction = threads_[0].waits_for;
     for (const Thread& thread : threads_) {
-      CHECK(thread.waits_for == reduction) << "threads went separate ways";
+      CHECK(thread.waits_for == reduction) << "the threads of a block diverged at a reduction";
     }
     if (reduction == Reduction::kNone) return false;
-    const auto over_warp = [&](std::array<float, kWarp> x) {
-      for (int distance = kWarp / 2; distance > 0; distance /= 2) {
+    const auto warp_reduce = [&](std::array<float, kWarpSize> x) {
+      for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
         for (int i = 0; i < distance; ++i) {
           x[i] = reduction == Reduction::kSum ? x[i] + x[i + distance]
                                               : std::fmax(x[i], x[i + distance]);
@@ -105,19 +109,21 @@ class EmulatedThreadBlock::Scheduler {
       return x[0];
     };
     for (size_t i = 0; i < threads_[0].values.size(); ++i) {
-      std::array<float, kWarp> of_lanes{};
-      std::array<float, kWarp> of_warps{};
-      of_warps.fill(reduction == Reduction::kSum ? 0 : -INFINITY);
+      std::array<float, kWarpSize> lane_values{};
+      std::array<float, kWarpSize> warp_results{};
+      warp_results.fill(reduction == Reduction::kSum ? 0 : -INFINITY);
       for (size_t thread = 0; thread < threads_.size(); ++thread) {
-        of_lanes[thread % kWarp] = threads_[thread].values[i];
-        if (thread % kWarp == kWarp - 1) of_warps[thread / kWarp] = over_warp(of_lanes);
+        lane_values[thread % kWarpSize] = threads_[thread].values[i];
+        if (thread % kWarpSize == kWarpSize - 1)
+          warp_results[thread / kWarpSize] = warp_reduce(lane_values);
       }
-      const float result = over_warp(of_warps);
+      const float result = warp_reduce(warp_results);
       for (const Thread& thread : threads_) thread.values[i] = result;
     }
     return true;
   }
 
+  // Lets a new coroutine find its scheduler, since makecontext cannot pass a pointer.
   static inline thread_local Scheduler* running_ = nullptr;
 
   const Kernel& kernel_;
@@ -125,7 +131,7 @@ class EmulatedThreadBlock::Scheduler {
   std::vector<int> order_;
   std::vector<Thread> threads_;
   EmulatedThreadBlock block_;
-  ucontext_t home_{};
+  ucontext_t scheduler_context_{};
   int current_ = 0;
   bool in_coroutine_ = false;
 };
@@ -140,6 +146,7 @@ void EmulatedThreadBlock::Run(Grid grid, const Scheduler::Kernel& kernel) {
     return;
   }
 
+  // A dry run executes a few evenly spaced blocks, and scales their traffic up to the whole grid.
   const int64_t sampled = std::min(grid.blocks, DryRun::kSampledBlocks);
   const double before = std::exchange(dry_run->bytes, 0);
   for (int64_t i = 0; i < sampled; ++i)
@@ -153,4 +160,4 @@ void EmulatedThreadBlock::Reduce(Reduction reduction, std::span<float> values) c
   scheduler_->Join(thread_, reduction, values);
 }
 
-}  // namespace drover
+}  // namespace drover::gpu

@@ -1,5 +1,5 @@
-// The CPU's side of grid.h. Each thread is a coroutine, so a kernel runs with the indices, strides
-// and reductions that it has on a GPU. It is slow.
+// Runs GPU kernels (see device/grid.h) on the CPU, so that they can be tested without a GPU. Each
+// thread is a coroutine, and sees the same indices and reductions as on a GPU. It is slow.
 #pragma once
 
 #include <functional>
@@ -7,12 +7,14 @@
 
 #include "device/grid.h"
 
-namespace drover {
+namespace drover::gpu {
 
+// The CPU's implementation of the ThreadBlock interface, as one emulated thread sees it.
 class EmulatedThreadBlock {
  public:
-  // A GPU promises no order, so each launch runs its blocks, and each block's threads, in a new
-  // shuffled one. Ends the program if threads disagree about a reduction, where a GPU would hang.
+  // Calls `kernel` for every thread of every block of `grid`, and returns when all have finished. A
+  // GPU promises no order, so each launch shuffles the order of the blocks and of their threads.
+  // Aborts if the threads of a block do not all reach the same reduction, where a GPU would hang.
   static void Run(Grid grid, const std::function<void(const EmulatedThreadBlock&)>& kernel);
 
   int64_t index() const { return index_; }
@@ -20,12 +22,12 @@ class EmulatedThreadBlock {
   int threads() const { return threads_; }
 
   template <int kCount>
-  Values<kCount> Sum(Values<kCount> x) const {
+  FloatArray<kCount> Sum(FloatArray<kCount> x) const {
     Reduce(Reduction::kSum, x.values);
     return x;
   }
   template <int kCount>
-  Values<kCount> Max(Values<kCount> x) const {
+  FloatArray<kCount> Max(FloatArray<kCount> x) const {
     Reduce(Reduction::kMax, x.values);
     return x;
   }
@@ -42,4 +44,4 @@ class EmulatedThreadBlock {
   int threads_ = 0;
 };
 
-}  // namespace drover
+}  // namespace drover::gpu

@@ -21,8 +21,8 @@
 namespace drover {
 namespace {
 
-// The architecture whose portable code is in the program, for a driver to compile for newer cards.
-constexpr int kPortableArchitecture = 90;
+// The compute capability whose PTX is in the binary, for the driver to JIT-compile for newer GPUs.
+constexpr int kPtxArchitecture = 90;
 
 std::string CudaVersion(int code) {
   return absl::StrFormat("%d.%d", code / 1000, code % 1000 / 10);
@@ -34,7 +34,8 @@ int DriverVersion() {
   return cudaDriverGetVersion(&code) == cudaSuccess ? code : 0;
 }
 
-// A LibTorch has its own list of architectures, which only running one of its kernels shows.
+// Each build of LibTorch supports its own list of GPU architectures. Running one of its kernels is
+// the only way to learn whether `device` is among them.
 absl::Status CheckLibTorchRunsOn(at::Device device, std::string_view name) {
   try {
     at::ones({1}, device).item();
@@ -47,18 +48,20 @@ absl::Status CheckLibTorchRunsOn(at::Device device, std::string_view name) {
   }
 }
 
-// Has LibTorch's own kernels, such as attention's and the embeddings' gradients, add in one order.
+// Makes LibTorch's own kernels, such as the backward passes of attention and of the embeddings, add
+// in a fixed order.
 void SetDeterministic(bool on) {
   at::globalContext().setDeterministicAlgorithms(on, /*warn_only=*/false);
   at::globalContext().setDeterministicFillUninitializedMemory(false);
 }
 #endif
 
+// The properties of the GPU that a worker has made its current device.
 struct SelectedGpu {
   at::DeviceIndex index = 0;
   std::string name;
   int64_t bytes = 0;
-  bool from_ampere_on = false;
+  bool ampere_or_newer = false;
   int multiprocessors = 0;
   std::string id;
 };
@@ -75,23 +78,26 @@ absl::StatusOr<SelectedGpu> SelectGpu([[maybe_unused]] const Job& job,
         "choose device cpu.",
         HostName(), cudaGetErrorString(error));
   }
-  // A launcher may show each task only its own GPU. Sharing one is caught when NCCL starts.
+  // The modulo allows for a launcher that shows each task only its own GPU. Two workers that end up
+  // on one GPU are refused later, before training starts.
   const auto index = static_cast<at::DeviceIndex>(local_rank % count);
   cudaDeviceProp properties{};
   C10_CUDA_CHECK(cudaGetDeviceProperties(&properties, index));
-  RETURN_IF_ERROR(CheckCard(properties.name, (10 * properties.major) + properties.minor,
-                            DriverVersion(), CUDART_VERSION, std::array{DROVER_GPU_ARCHITECTURES}));
+  RETURN_IF_ERROR(CheckGpuArchitecture(properties.name, (10 * properties.major) + properties.minor,
+                                       DriverVersion(), CUDART_VERSION,
+                                       std::array{DROVER_GPU_ARCHITECTURES}));
   SetDeterministic(job.reproducible());
   c10::cuda::set_device(index);
   at::globalContext().lazyInitDevice(at::kCUDA);           // BytesInUse needs the allocator.
-  at::globalContext().setAllowBF16ReductionCuBLAS(false);  // Products must sum in fp32.
+  at::globalContext().setAllowBF16ReductionCuBLAS(false);  // GEMMs must accumulate in fp32.
   at::globalContext().setAllowFP16ReductionCuBLAS(false);
-  at::globalContext().setAllowTF32CuBLAS(false);  // Some containers turn it on for all of fp32.
+  // Some containers turn TF32 on for every fp32 GEMM, which would silently lower the precision.
+  at::globalContext().setAllowTF32CuBLAS(false);
   RETURN_IF_ERROR(CheckLibTorchRunsOn({at::kCUDA, index}, properties.name));
   return SelectedGpu{.index = index,
                      .name = properties.name,
                      .bytes = static_cast<int64_t>(properties.totalGlobalMem),
-                     .from_ampere_on = properties.major >= 8,
+                     .ampere_or_newer = properties.major >= 8,
                      .multiprocessors = properties.multiProcessorCount,
                      .id = {properties.uuid.bytes, sizeof(properties.uuid.bytes)}};
 #else
@@ -141,14 +147,14 @@ absl::Status CheckDriver(int driver, int runtime) {
                   driver >= 12000 ? "Set DROVER_CUDA=12." : "Have the driver upgraded.");
 }
 
-absl::Status CheckCard(std::string_view name, int capability, int driver, int runtime,
-                       std::span<const int> architectures) {
-  // Native code runs on the later cards of its major version too.
+absl::Status CheckGpuArchitecture(std::string_view name, int capability, int driver, int runtime,
+                                  std::span<const int> architectures) {
+  // A cubin also runs on GPUs with the same major version and a higher minor version.
   const auto is_native = [&](int compiled) {
     return compiled / 10 == capability / 10 && compiled <= capability;
   };
   if (std::ranges::any_of(architectures, is_native)) return absl::OkStatus();
-  const bool newer = capability > kPortableArchitecture;
+  const bool newer = capability > kPtxArchitecture;
   if (newer && driver >= runtime) return absl::OkStatus();
   const std::string remedy =
       newer
@@ -171,7 +177,7 @@ absl::StatusOr<Hardware> SelectHardware(const Job& job, int local_rank, int loca
     hardware.compute.device = at::Device(at::kCUDA, gpu.index);
     hardware.description = gpu.name;
     hardware.memory_bytes = gpu.bytes;
-    has_bf16 = hardware.compute.has_flash = gpu.from_ampere_on;
+    has_bf16 = hardware.compute.has_flash = gpu.ampere_or_newer;
     hardware.compute.multiprocessors = gpu.multiprocessors;
     hardware.gpu_kind = absl::StrFormat("%s with %d SMs", gpu.name, gpu.multiprocessors);
     hardware.gpu_id = gpu.id;

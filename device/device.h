@@ -1,4 +1,4 @@
-// Chooses the hardware and precision that a job asks for.
+// Selects and sets up the device and precision that a job asks for, and reports its memory use.
 #pragma once
 
 #include <cstdint>
@@ -12,41 +12,50 @@
 
 namespace drover {
 
-// What a job may assume of its device.
+// The device that one worker trains on, and the resources that it has there.
 struct Hardware {
   Compute compute;
+  // The device and precision as shown to the user, such as "CPU, bf16".
   std::string description;
   int threads = 1;
-  int64_t memory_bytes = 0;  // The GPU's, or this worker's part of the host's.
-  bool has_peers = false;    // It is one of several workers.
+  // The GPU's total memory or, on a CPU, this worker's share of the host's memory.
+  int64_t memory_bytes = 0;
+  bool has_peers = false;  // Whether the job has more than one worker.
 
-  // Both are empty for a CPU. GPUs of one kind compute the same bits.
+  // The GPU's model and number of SMs. GPUs of one kind give bit-identical results. It is empty for
+  // a CPU, unless that emulates a GPU.
   std::string gpu_kind;
+  // The raw bytes of the GPU's UUID, or empty for a CPU.
   std::string gpu_id;
 
-  // By length: the sizes for `micro_batch: auto` that a trial has shown to fit.
+  // For `micro_batch: auto`: maps a sequence length to the micro-batch size that a trial step has
+  // shown to fit in memory.
   std::map<int, int> micro_batches;
 };
 
-// Sets this process up as worker `local_rank` of the `local_size` on its host. An explicit device
-// or precision that is not available is an error. The device must not be `auto`.
+// Sets up this process as worker `local_rank` of the `local_size` workers on its host: sets the
+// number of threads, selects the GPU and resolves `precision: auto`. Returns an error if the job
+// asks for a device or precision that is not available. The job's device must not be `auto`.
 absl::StatusOr<Hardware> SelectHardware(const Job& job, int local_rank, int local_size);
 
-// What this process holds there. Thread-safe.
+// Returns the bytes that LibTorch's caching allocator has reserved on a GPU or, for the CPU, the
+// process's resident memory. Thread-safe.
 int64_t BytesInUse(at::Device device);
 
-// Gives the memory that no tensor holds back to the device.
+// Returns cached GPU memory that no tensor uses to the driver. Does nothing for the CPU.
 void ReleaseCachedMemory(at::Device device);
 
-// Of LibTorch, oneDNN and, in the CUDA build, the runtime and the driver.
+// Returns one line with the versions of LibTorch, oneDNN and, in the CUDA build, the CUDA runtime
+// and driver.
 std::string DeviceVersions();
 
-// Refuses a driver that is too old. Versions are as CUDA gives them: 13000 is 13.0, and 0 is none.
+// Returns an error, with its remedy, if the NVIDIA driver is missing or too old for the CUDA
+// runtime. Versions are encoded as by cudaDriverGetVersion: 13000 is 13.0, and 0 is no driver.
 absl::Status CheckDriver(int driver, int runtime);
 
-// Refuses a card that kernels which were compiled for `architectures` cannot run on. Those and its
-// `capability` are compute capabilities, of which 90 is 9.0.
-absl::Status CheckCard(std::string_view name, int capability, int driver, int runtime,
-                       std::span<const int> architectures);
+// Returns an error, with its remedy, if the GPU `name` cannot run kernels that were compiled for
+// `architectures`. Those and `capability` are compute capabilities, where 90 means 9.0.
+absl::Status CheckGpuArchitecture(std::string_view name, int capability, int driver, int runtime,
+                                  std::span<const int> architectures);
 
 }  // namespace drover

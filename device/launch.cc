@@ -5,7 +5,7 @@
 #include <c10/cuda/CUDAStream.h>
 #endif
 
-namespace drover {
+namespace drover::gpu {
 
 Matrix ViewOf(const at::Tensor& tensor) {
   if (!tensor.defined()) return {};
@@ -24,7 +24,7 @@ bool ArePacked(std::initializer_list<at::Tensor> tensors) {
   return std::ranges::all_of(tensors, [&](const at::Tensor& tensor) {
     const Matrix view = ViewOf(tensor);
     return !tensor.defined() ||
-           (tensor.scalar_type() == tensors.begin()->scalar_type() && view.width % kPack == 0 &&
+           (tensor.scalar_type() == tensors.begin()->scalar_type() && view.width % kPackSize == 0 &&
             view.IsPacked(0, 0) && view.IsPacked(1, 0));
   });
 }
@@ -37,4 +37,4 @@ void* CurrentStream(at::Device device) {
 void CheckLaunch(int cuda_error) { C10_CUDA_CHECK(static_cast<cudaError_t>(cuda_error)); }
 #endif
 
-}  // namespace drover
+}  // namespace drover::gpu

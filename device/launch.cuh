@@ -1,13 +1,17 @@
-// The GPU's side of grid.h: all the device code that CPU tests do not run.
+// The CUDA implementation of device/grid.h: block-wide reductions and the kernel launch. Only nvcc
+// compiles this file, so tests on the CPU do not run it.
 #pragma once
 
 #include <cuda_runtime.h>
 
 #include "device/matrix.h"
 
+// Instantiates LaunchOnGpu for one kernel. Use these macros in a .cu file, in namespace
+// drover::gpu.
 #define DROVER_COMPILE_FOR_GPU(Kernel) template int LaunchOnGpu(const Kernel&, Grid, void*)
 
-// For kernels that take a matrix type: the packed ones, or all that WithMatrixType can choose.
+// These instantiate a kernel that is a template over its matrix type: for the three types that
+// WithPackedType can choose, or for the four that WithMatrixType can.
 #define DROVER_COMPILE_FOR_PACKED(Kernel)             \
   DROVER_COMPILE_FOR_GPU(Kernel<PackedMatrix<Bf16>>); \
   DROVER_COMPILE_FOR_GPU(Kernel<PackedMatrix<Fp16>>); \
@@ -16,8 +20,9 @@
   DROVER_COMPILE_FOR_PACKED(Kernel);          \
   DROVER_COMPILE_FOR_GPU(Kernel<Matrix>)
 
-namespace drover {
+namespace drover::gpu {
 
+// The ThreadBlock interface on a real GPU.
 class GpuThreadBlock {
  public:
   __device__ int64_t index() const { return blockIdx.x; }
@@ -25,37 +30,40 @@ class GpuThreadBlock {
   __device__ int threads() const { return blockDim.x; }
 
   template <int kCount>
-  __device__ Values<kCount> Sum(const Values<kCount>& x) const {
+  __device__ FloatArray<kCount> Sum(const FloatArray<kCount>& x) const {
     return Reduce(x, 0, [](float a, float b) { return a + b; });
   }
   template <int kCount>
-  __device__ Values<kCount> Max(const Values<kCount>& x) const {
+  __device__ FloatArray<kCount> Max(const FloatArray<kCount>& x) const {
     return Reduce(x, -INFINITY, [](float a, float b) { return fmaxf(a, b); });
   }
 
  private:
-  // Both threads of each exchange combine the same two values, so all end with the same bits.
+  // Reduces `x` over a warp with butterfly shuffles. Both threads of each exchange combine the same
+  // two values, so all threads end with the same bits.
   template <typename Combine>
-  __device__ static float OverWarp(float x, const Combine& combine) {
+  __device__ static float WarpReduce(float x, const Combine& combine) {
 #pragma unroll
-    for (int distance = kWarp / 2; distance > 0; distance /= 2) {
+    for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
       x = combine(x, __shfl_xor_sync(0xFFFFFFFF, x, distance));
     }
     return x;
   }
 
+  // Reduces over the block: within each warp, and then over the warps' results in shared memory.
   template <int kCount, typename Combine>
-  __device__ Values<kCount> Reduce(Values<kCount> x, float identity, const Combine& combine) const {
-    __shared__ float of_warps[kCount][kWarp];
-    const int lane = thread() % kWarp;
-    DROVER_UNROLLED(i, kCount) x[i] = OverWarp(x[i], combine);
-    __syncthreads();  // Every warp has read the last reduction's values.
+  __device__ FloatArray<kCount> Reduce(FloatArray<kCount> x, float identity,
+                                       const Combine& combine) const {
+    __shared__ float warp_results[kCount][kWarpSize];
+    const int lane = thread() % kWarpSize;
+    DROVER_UNROLLED(i, kCount) x[i] = WarpReduce(x[i], combine);
+    __syncthreads();  // Waits until every warp has read the previous reduction's shared memory.
     if (lane == 0) {
-      DROVER_UNROLLED(i, kCount) of_warps[i][thread() / kWarp] = x[i];
+      DROVER_UNROLLED(i, kCount) warp_results[i][thread() / kWarpSize] = x[i];
     }
     __syncthreads();
     DROVER_UNROLLED(i, kCount) {
-      x[i] = OverWarp(lane < threads() / kWarp ? of_warps[i][lane] : identity, combine);
+      x[i] = WarpReduce(lane < threads() / kWarpSize ? warp_results[i][lane] : identity, combine);
     }
     return x;
   }
@@ -73,4 +81,4 @@ int LaunchOnGpu(const Kernel& kernel, Grid grid, void* stream) {
   return cudaGetLastError();
 }
 
-}  // namespace drover
+}  // namespace drover::gpu

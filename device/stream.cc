@@ -9,19 +9,21 @@
 namespace drover {
 
 at::Tensor UploadAhead(const at::Tensor& host, at::Device device) {
-  if (DryRun* const dry_run = DryRun::Active()) ++dry_run->uploads;
+  if (gpu::DryRun* const dry_run = gpu::DryRun::Active()) ++dry_run->uploads;
   if (device.is_cpu()) return host;
   const c10::impl::VirtualGuardImpl runtime(device.type());
-  static const c10::Stream copying = runtime.getStreamFromGlobalPool(device);  // One GPU a process.
-  const c10::Stream computing = runtime.getStream(device);
+  // A process uses only one GPU, so one copy stream serves every call.
+  static const c10::Stream copy_stream = runtime.getStreamFromGlobalPool(device);
+  const c10::Stream compute_stream = runtime.getStream(device);
 
-  // LibTorch's pools reuse neither buffer until the streams that touch it have passed.
-  const c10::StreamGuard guard(copying);
+  // LibTorch's caching allocators reuse neither the pinned buffer nor the device buffer until the
+  // streams that use it are done with it. record_stream adds the compute stream to those.
+  const c10::StreamGuard guard(copy_stream);
   at::Tensor copy = host.pin_memory().to(device, host.scalar_type(), /*non_blocking=*/true);
-  copy.record_stream(computing);
+  copy.record_stream(compute_stream);
   c10::Event copied(device.type());
-  copied.record(copying);
-  copied.block(computing);
+  copied.record(copy_stream);
+  copied.block(compute_stream);
   return copy;
 }
 
@@ -32,7 +34,7 @@ StreamEvent::StreamEvent(at::Device device) {
 }
 
 void StreamEvent::Wait() const {
-  if (DryRun* const dry_run = DryRun::Active()) ++dry_run->host_waits;
+  if (gpu::DryRun* const dry_run = gpu::DryRun::Active()) ++dry_run->host_waits;
   if (event_) event_->synchronize();
 }
 

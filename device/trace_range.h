@@ -1,10 +1,12 @@
+// Named ranges for profilers.
 #pragma once
 
 #include <ATen/record_function.h>
 
 namespace drover {
 
-// Names the work that is queued while it lasts: in a trace, and as an NVTX range for Nsight.
+// Labels the work that is enqueued during its lifetime, both in LibTorch's profiler trace and as an
+// NVTX range for Nsight.
 class TraceRange {
  public:
   explicit TraceRange(const char* name);

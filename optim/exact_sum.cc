@@ -14,18 +14,20 @@
 namespace drover {
 namespace {
 
+// The bound on the magnitude of a whole sum, which leaves one bit of an int64 to spare.
 constexpr float kMaxUnits = 0x1p62F;
 constexpr int64_t kGrain = 1 << 15;
 
-// Returns how many values did not fit.
+// Adds `values` to the fixed-point sums `units` and zeroes them. Returns how many values were too
+// large or not finite.
 DROVER_VECTORIZED int64_t AddAndZero(float* values, int64_t* units, int64_t size, float limit) {
-  int64_t misfits = 0;
-  for (int64_t i = 0; i < size; ++i) misfits += TakeTerm(values[i], units[i], limit) ? 0 : 1;
-  return misfits;
+  int64_t overflows = 0;
+  for (int64_t i = 0; i < size; ++i) overflows += gpu::AddTerm(values[i], units[i], limit) ? 0 : 1;
+  return overflows;
 }
 
 DROVER_VECTORIZED void RoundAndZero(int64_t* units, float* values, int64_t size) {
-  for (int64_t i = 0; i < size; ++i) values[i] = TakeSum(units[i]);
+  for (int64_t i = 0; i < size; ++i) values[i] = gpu::ExtractSum(units[i]);
 }
 
 }  // namespace
@@ -39,22 +41,22 @@ void ExactSum::Take(const at::Tensor& term, int64_t max_terms) {
   auto* const units = units_.data_ptr<int64_t>();
   const float limit = kMaxUnits / static_cast<float>(max_terms);
   if (with_gpu_kernels_) {
-    const ExactSumBuffers buffers{values, units, term.numel()};
-    return Launch(term.device(), buffers.grid(), TakeTermKernel{buffers, limit});
+    const gpu::ExactSumBuffers buffers{values, units, term.numel()};
+    return gpu::Launch(term.device(), buffers.grid(), gpu::AddTermKernel{buffers, limit});
   }
-  std::atomic<int64_t> misfits = 0;
+  std::atomic<int64_t> overflows = 0;
   at::parallel_for(0, term.numel(), kGrain, [&](int64_t begin, int64_t end) {
-    misfits += AddAndZero(values + begin, units + begin, end - begin, limit);
+    overflows += AddAndZero(values + begin, units + begin, end - begin, limit);
   });
-  units[term.numel()] += misfits;
+  units[term.numel()] += overflows;
 }
 
 void ExactSum::MoveTo(const at::Tensor& result) {
   auto* const values = result.data_ptr<float>();
   auto* const units = units_.data_ptr<int64_t>();
   if (with_gpu_kernels_) {
-    const ExactSumBuffers buffers{values, units, result.numel()};
-    return Launch(result.device(), buffers.grid(), TakeSumKernel{buffers});
+    const gpu::ExactSumBuffers buffers{values, units, result.numel()};
+    return gpu::Launch(result.device(), buffers.grid(), gpu::ExtractSumKernel{buffers});
   }
   at::parallel_for(0, result.numel(), kGrain, [&](int64_t begin, int64_t end) {
     RoundAndZero(units + begin, values + begin, end - begin);

@@ -1,3 +1,4 @@
+// Order-independent gradient accumulation, for reproducible runs.
 #pragma once
 
 #include <cstdint>
@@ -6,25 +7,27 @@
 
 namespace drover {
 
-// Adds up gradients in 64-bit fixed point, in units of 2^-40. Integer sums have the same bits in
-// any order, so it does not matter which rank adds which term.
+// Sums gradient vectors in 64-bit fixed point, in units of 2^-40. Integer addition is associative,
+// so the result is bit-identical whichever rank adds which term, and in whatever order.
 class ExactSum {
  public:
   ExactSum(const Compute& compute, int64_t size);
 
-  // Adds the fp32 `term`, and zeroes it. `max_terms` bounds how many terms all ranks add.
+  // Adds `term`, fp32 [size], to the sum, and then zeroes `term`. `max_terms` is an upper bound on
+  // the number of terms that all ranks together add, which limits how large one may be.
   void Take(const at::Tensor& term, int64_t max_terms);
 
-  // To be summed over the ranks, as integers.
+  // The fixed-point buffer, int64 [size + 1], which the caller all-reduces before MoveTo.
   const at::Tensor& units() const { return units_; }
 
-  // Writes the sum, rounded to fp32, and starts again from zero. If a term was not finite or was
-  // too large to be sure of fitting, the result holds a NaN.
+  // Overwrites `result`, fp32 [size], with the sum, and resets the sum to zero. If any term was not
+  // finite or was large enough to risk an overflow, the first element of `result` is NaN.
   void MoveTo(const at::Tensor& result);
 
  private:
   bool with_gpu_kernels_;
-  at::Tensor units_;  // One more than the size: the last is not 0 if a term did not fit.
+  // int64 [size + 1]: the sums, and then a flag that is nonzero if a term did not fit.
+  at::Tensor units_;
 };
 
 }  // namespace drover

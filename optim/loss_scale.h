@@ -1,3 +1,4 @@
+// Dynamic loss scaling for fp16 training, as in PyTorch's GradScaler.
 #pragma once
 
 #include <bit>
@@ -5,26 +6,28 @@
 
 namespace drover {
 
-// In fp16, small gradients would round to zero. So the loss is multiplied by a power of two, which
-// is kept as high as it can be without overflow.
+// The power of two by which the loss is multiplied, so that small gradients do not underflow in
+// fp16. It halves after an overflow, and doubles after kGrowthInterval steps without one.
 struct LossScale {
   static constexpr int kStepsToDouble = 500;
-  static constexpr double kHighest = 0x1p40;
+  static constexpr double kMaxScale = 0x1p40;
 
   double value = 1;
-  int steps = 0;  // Good ones since it last changed.
+  int steps = 0;  // Steps without an overflow since `value` last changed.
 
-  // Losses are means over a whole step, so gradients shrink as steps grow.
+  // Returns the initial scale for steps of `tokens` tokens. The loss is a mean over the whole step,
+  // so each token's gradient shrinks as the step grows, and the scale grows to match.
   static LossScale ForStepsOf(int64_t tokens) {
     return {.value = static_cast<double>(std::bit_floor(16 * static_cast<uint64_t>(tokens)))};
   }
 
   void AfterGoodStep() {
     if (++steps < kStepsToDouble) return;
-    *this = {.value = value < kHighest ? 2 * value : value};
+    *this = {.value = value < kMaxScale ? 2 * value : value};
   }
 
-  // Returns false if it cannot go lower, and so was not the cause.
+  // Halves the scale. Returns false if the scale is already 1, in which case loss scaling did not
+  // cause the overflow.
   bool AfterOverflow() {
     if (value <= 1) return false;
     *this = {.value = value / 2};

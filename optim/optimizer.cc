@@ -12,20 +12,20 @@ Optimizer::Optimizer(OptimizerConfig config, const Compute& compute, Parameters&
       parameters_(parameters),
       moments_{.first = at::zeros_like(parameters.weights()),
                .second = at::zeros_like(parameters.weights())},
-      updater_((compute.fast_cpu()   ? CpuUpdater
-                : compute.fast_gpu() ? GpuUpdater
-                                     : ReferenceUpdater)(parameters, moments_)) {}
+      updater_((compute.fast_cpu()   ? MakeCpuUpdater
+                : compute.fast_gpu() ? MakeGpuUpdater
+                                     : MakeReferenceUpdater)(parameters, moments_)) {}
 
 UpdateRule Optimizer::RuleFor(double learning_rate, int64_t t) const {
   const auto correction = [&](double beta) {
     return static_cast<float>(config_.bias_correction() ? 1 / (1 - std::pow(beta, t)) : 1);
   };
-  return {.layerwise = config_.name() == OPTIMIZER_NAME_LAMB,
+  return {.use_trust_ratio = config_.name() == OPTIMIZER_NAME_LAMB,
           .learning_rate = static_cast<float>(learning_rate),
           .beta1 = static_cast<float>(config_.beta1()),
           .beta2 = static_cast<float>(config_.beta2()),
-          .rest1 = static_cast<float>(1 - config_.beta1()),
-          .rest2 = static_cast<float>(1 - config_.beta2()),
+          .one_minus_beta1 = static_cast<float>(1 - config_.beta1()),
+          .one_minus_beta2 = static_cast<float>(1 - config_.beta2()),
           .first_correction = correction(config_.beta1()),
           .second_correction = correction(config_.beta2()),
           .epsilon = static_cast<float>(config_.epsilon()),
@@ -36,10 +36,11 @@ void Optimizer::Update(double learning_rate, int64_t t, double loss_scale,
                        const at::Tensor& losses) {
   norm_ = updater_->GradientNorm().div(loss_scale);
   const double limit = config_.max_grad_norm();
-  const at::Tensor excess = norm_.div(limit > 0 ? limit : INFINITY).clamp_min(1);
-  // Zero times what is not finite is NaN, which calls the update off without the host looking.
-  const at::Tensor veto = (losses.defined() ? norm_.add(losses.sum()) : norm_).mul(0);
-  scale_ = excess.mul(loss_scale).reciprocal().add(veto).to(at::kFloat);
+  const at::Tensor clip_divisor = norm_.div(limit > 0 ? limit : INFINITY).clamp_min(1);
+  // This is 0 if the norm and the losses are finite, and otherwise NaN. A NaN scale makes the
+  // updater skip the step, so the host need not wait for the GPU to decide.
+  const at::Tensor nan_unless_finite = (losses.defined() ? norm_.add(losses.sum()) : norm_).mul(0);
+  scale_ = clip_divisor.mul(loss_scale).reciprocal().add(nan_unless_finite).to(at::kFloat);
   ratios_ = updater_->Update(RuleFor(learning_rate, t), scale_);
 }
 

@@ -1,3 +1,4 @@
+// The optimizer that the trainer calls once for each step.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,7 @@
 
 namespace drover {
 
-// LAMB or AdamW, with clipping by the global norm. update_rule.h has the formulas.
+// LAMB or AdamW, with gradient clipping by the global norm. optim/update_rule.h has the formulas.
 class Optimizer {
  public:
   // `parameters` must outlive this object.
@@ -19,20 +20,24 @@ class Optimizer {
   Optimizer(const Optimizer&) = delete;
   Optimizer& operator=(const Optimizer&) = delete;
 
-  // Makes update number `t`, counting from 1, from gradients that are `loss_scale` times too large.
-  // It changes nothing if they, or any of the `losses` on the device, are not finite. Afterwards
-  // the gradients are unspecified. It does not wait for a GPU.
+  // Applies update number `t`, counting from 1, after dividing the gradients by `loss_scale`. The
+  // update is skipped, leaving the weights and moments unchanged, if any gradient or any element of
+  // `losses` (an optional tensor on the device) is not finite. Afterwards the contents of the
+  // gradient buffer are unspecified. The GPU backend does not synchronize with the host.
   void Update(double learning_rate, int64_t t, double loss_scale = 1,
               const at::Tensor& losses = {});
 
+  // What one call of Update did.
   struct Outcome {
     bool skipped = false;
+    // The global norm, without the loss scale and before clipping.
     double gradient_norm = 0;
-    std::vector<float> trust_ratios;  // LAMB's, for the tensors that have one.
+    // LAMB's trust ratio for each tensor with weight decay. Empty for AdamW or a skipped update.
+    std::vector<float> trust_ratios;
   };
 
-  // The outcome of the latest update, which there must have been, as one fp64 vector on the device.
-  // ParseOutcome takes a copy of that on the host.
+  // PackOutcome returns the outcome of the latest Update as one fp64 vector on the device, so that
+  // the caller can fetch it asynchronously. ParseOutcome decodes a host copy of that vector.
   at::Tensor PackOutcome() const;
   Outcome ParseOutcome(std::span<const double> packed) const;
 
@@ -46,9 +51,10 @@ class Optimizer {
   Moments moments_;
   std::unique_ptr<Updater> updater_;
 
-  // Of the latest update, on the device.
+  // The results of the latest update, on the device.
   at::Tensor norm_;
-  at::Tensor scale_;  // What the gradient was multiplied by, or NaN if it was skipped.
+  // The factor that unscaled and clipped the gradient, or NaN if the update was skipped.
+  at::Tensor scale_;
   at::Tensor ratios_;
 };
 

@@ -8,28 +8,31 @@ namespace drover {
 
 namespace {
 
-// Leaving out a multiple of this many elements keeps the later tensors aligned.
+// Tensors are omitted from the fp32 buffer in multiples of this many elements, which keeps the
+// tensors after them aligned.
 constexpr int64_t kAlignment = 64;
 
 at::Tensor NewBuffer(int64_t size, at::Device device, at::ScalarType type) {
-  return at::zeros({size + Parameters::kSlack}, at::device(device).dtype(type)).narrow(0, 0, size);
+  return at::zeros({size + Parameters::kTailPadding}, at::device(device).dtype(type))
+      .narrow(0, 0, size);
 }
 
 }  // namespace
 
 Parameters::Parameters(std::vector<TensorSpec> specs, at::Device device,
-                       at::ScalarType product_type, Gradients gradients)
+                       at::ScalarType compute_dtype, Gradients gradients)
     : specs_(std::move(specs)) {
-  const bool keeps_matrices = product_type == at::kFloat || gradients == Gradients::kKept;
-  int64_t left_out = 0;
+  const bool keeps_matrices = compute_dtype == at::kFloat || gradients == Gradients::kKept;
+  int64_t omitted = 0;
   for (const TensorSpec& spec : specs_) {
     const bool kept = keeps_matrices || spec.role != TensorRole::kMatrix;
-    fp32_offsets_.push_back(kept ? spec.offset - left_out : -1);
-    if (!kept) left_out += spec.size() / kAlignment * kAlignment;
+    fp32_offsets_.push_back(kept ? spec.offset - omitted : -1);
+    if (!kept) omitted += spec.size() / kAlignment * kAlignment;
   }
   const int64_t size = specs_.back().offset + specs_.back().size();
-  weights_ = NewBuffer(size - left_out, device, at::kFloat);
-  rounded_ = product_type == at::kFloat ? weights_ : NewBuffer(size, device, product_type);
+  weights_ = NewBuffer(size - omitted, device, at::kFloat);
+  compute_weights_ =
+      compute_dtype == at::kFloat ? weights_ : NewBuffer(size, device, compute_dtype);
   if (gradients == Gradients::kKept) gradients_ = NewBuffer(size, device, at::kFloat);
 }
 
@@ -43,18 +46,18 @@ Parameter Parameters::Get(std::string_view name, int64_t stacked) const {
     return flat.narrow(0, offset, ElementCount(shape)).view(shape);
   };
   return {.weight = view(weights_, fp32_offsets_[spec - specs_.begin()]),
-          .rounded = view(rounded_, spec->offset),
+          .rounded = view(compute_weights_, spec->offset),
           .gradient = view(gradients_, spec->offset)};
 }
 
 void Parameters::Set(std::string_view name, const at::Tensor& values) {
   const Parameter parameter = Get(name);
   if (parameter.weight.defined()) parameter.weight.copy_(values);
-  if (!rounded_.is_same(weights_)) parameter.rounded.copy_(values);
+  if (!compute_weights_.is_same(weights_)) parameter.rounded.copy_(values);
 }
 
 void Parameters::RefreshComputeWeights() {
-  if (!rounded_.is_same(weights_)) rounded_.copy_(weights_);
+  if (!compute_weights_.is_same(weights_)) compute_weights_.copy_(weights_);
 }
 
 }  // namespace drover

@@ -1,3 +1,4 @@
+// The flat buffers that hold a model's master weights, compute weights and gradients.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -9,47 +10,57 @@
 
 namespace drover {
 
-// Views of one tensor in each of the flat buffers.
+// One parameter tensor, as views of the same shape into each of the flat buffers.
 struct Parameter {
-  at::Tensor weight;    // fp32. Undefined for a matrix of a 16-bit model that does not train.
-  at::Tensor rounded;   // The weight in the precision that products use.
-  at::Tensor gradient;  // fp32. Undefined in a model that does not train.
+  // The fp32 master weight. Undefined for a weight matrix of a frozen 16-bit model.
+  at::Tensor weight;
+  // The weight in the compute dtype, which GEMMs read. In an fp32 model it is `weight` itself.
+  at::Tensor rounded;
+  // The fp32 gradient, which backward passes accumulate into. Undefined in a frozen model.
+  at::Tensor gradient;
 };
 
+// Whether a model has a gradient buffer. A model without one, such as a teacher, is frozen.
 enum class Gradients : uint8_t { kKept, kNone };
 
-// A model's weights and gradients, each in one flat buffer, so that one call can reduce, update or
-// save them all. They start at zero. A 16-bit model that does not train keeps fp32 only where it is
-// read: in embeddings, biases and norms.
+// Holds a model's fp32 master weights, its compute weights and its fp32 gradients, each in one flat
+// buffer, so that one call can all-reduce, update or save them. All start at zero. A frozen 16-bit
+// model keeps master weights only where kernels read them: for embeddings, biases and norms.
 class Parameters {
  public:
-  // Each buffer's storage has this many zeros after its end, which a padded view may reach.
-  static constexpr int64_t kSlack = 8;
+  // Each buffer's storage ends with this many extra zeros, so that a view which is padded for
+  // alignment may reach past the last tensor.
+  static constexpr int64_t kTailPadding = 8;
 
-  Parameters(std::vector<TensorSpec> specs, at::Device device, at::ScalarType product_type,
+  Parameters(std::vector<TensorSpec> specs, at::Device device, at::ScalarType compute_dtype,
              Gradients gradients = Gradients::kKept);
 
-  // The tensor `name`, which must exist. With `stacked` above 1, the view also spans the following
-  // tensors of the same shape, joined along their first dimension.
+  // Returns the tensor `name`, which must exist. With `stacked` above 1, the views span that many
+  // consecutive tensors of the same shape, joined along dimension 0, as for a fused QKV projection.
   Parameter Get(std::string_view name, int64_t stacked = 1) const;
 
-  // Copies fp32 `values`, from any device, into both precisions of the tensor `name`.
+  // Copies fp32 `values`, from any device, into the master and compute weights of the tensor
+  // `name`.
   void Set(std::string_view name, const at::Tensor& values);
 
-  // Call after changing weights().
+  // Rounds the master weights into the compute weights. Call it after writing to weights().
   void RefreshComputeWeights();
 
   const std::vector<TensorSpec>& specs() const { return specs_; }
-  // Laid out by specs(), except in a 16-bit model that does not train.
+  // The flat master weights. Tensors are at the offsets in specs(), except in a frozen 16-bit
+  // model.
   const at::Tensor& weights() const { return weights_; }
-  const at::Tensor& rounded() const { return rounded_; }  // weights() itself, in fp32.
+  const at::Tensor& rounded() const { return compute_weights_; }
+  // The flat compute weights. In an fp32 model they are weights() itself.
+  const at::Tensor& compute_weights() const { return compute_weights_; }
   const at::Tensor& gradients() const { return gradients_; }
 
  private:
   std::vector<TensorSpec> specs_;
-  std::vector<int64_t> fp32_offsets_;  // By tensor, in `weights_`. Negative if it is not there.
+  // The offset of each tensor in `weights_`, or -1 if it has no master weight.
+  std::vector<int64_t> fp32_offsets_;
   at::Tensor weights_;
-  at::Tensor rounded_;
+  at::Tensor compute_weights_;
   at::Tensor gradients_;
 };
 

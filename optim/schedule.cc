@@ -11,13 +11,14 @@ namespace {
 
 constexpr int64_t kStepsPerRestartWarmupStep = 10;
 
-// One warm-up and decay, over the steps after `start` up to `end`.
+// One warm-up and decay of the learning rate, over steps `start` + 1 to `end`.
 struct Cycle {
   int64_t start = 0;
   int64_t end = 0;
   bool is_restart = false;
 };
 
+// Returns the cycle that contains `step`: its phase or the whole run, cut at each restart.
 Cycle CycleOf(const Job& job, int64_t step) {
   Cycle cycle{.end = TotalSteps(job)};
   if (!job.schedule().has_learning_rate()) {
@@ -59,7 +60,8 @@ double LearningRate(const Job& job, int64_t step) {
       static_cast<double>(spans_run ? schedule.warmup_steps() : phase.warmup_steps());
   if (schedule.style() == SCHEDULE_STYLE_NVIDIA) done += 1;
   if (done < warmup) return peak * done / warmup;
-  // The published recipes decay from step 0, so their rate drops a little when warm-up ends.
+  // The published BERT schedules count the decay from step 0, so the learning rate drops a little
+  // when warm-up ends. The continuous style counts it from the end of warm-up.
   const double span = schedule.style() == SCHEDULE_STYLE_CONTINUOUS ? total - warmup : total;
   return peak * std::pow((total - done) / span, schedule.decay_power());
 }

@@ -1,3 +1,4 @@
+// The learning-rate schedule.
 #pragma once
 
 #include <cstdint>
@@ -6,10 +7,10 @@
 
 namespace drover {
 
-// Linear warm-up, then polynomial decay to zero: over the step's phase, or over the whole run if
-// the job sets schedule.learning_rate. Each of schedule.restarts ends such a decay. From there the
-// rate rises to its peak over a tenth of the steps that follow, and decays again. Steps count
-// from 1.
+// Returns the learning rate of `step`, counting from 1: a linear warm-up, then a polynomial decay
+// to zero. The schedule spans the step's phase, or the whole run if the job sets
+// schedule.learning_rate. Each entry of schedule.restarts ends a decay and starts a new cycle, in
+// which the rate rises to its peak over the first tenth of the steps and then decays again.
 double LearningRate(const Job& job, int64_t step);
 
 }  // namespace drover

@@ -1,4 +1,5 @@
-// The forms of an optimizer update. update_rule.h has the formulas.
+// The interface that the reference, CPU and GPU backends of the optimizer implement.
+// optim/update_rule.h has the formulas.
 #pragma once
 
 #include <algorithm>
@@ -10,38 +11,42 @@
 
 namespace drover {
 
+// Adam's moving averages of the gradient and of its square: fp32, shaped as the flat weights.
 struct Moments {
   at::Tensor first;
   at::Tensor second;
 };
 
-// Arguments and results are on the parameters' device, so that a GPU's form never waits for it.
+// One backend of the optimizer. Arguments and results are tensors on the parameters' device, so
+// that the GPU backend never synchronizes with the host.
 class Updater {
  public:
   virtual ~Updater() = default;
 
-  // In fp64. Not finite if any gradient is not.
+  // Returns the L2 norm of all gradients as an fp64 scalar, which is not finite if any gradient is
+  // not.
   virtual at::Tensor GradientNorm() = 0;
 
-  // Updates the weights, their rounded copy and the moments, unless the fp32 `scale` is NaN. It may
-  // overwrite the gradients. Under LAMB, it returns r for each tensor.
+  // Updates the master weights, the compute weights and the moments from the gradients times
+  // `scale`, an fp32 scalar. Changes nothing if `scale` is NaN. It may overwrite the gradients. For
+  // LAMB, it returns the trust ratios as fp32 [tensors]; for AdamW the result is unspecified.
   virtual at::Tensor Update(const UpdateRule& rule, const at::Tensor& scale) = 0;
 };
 
-// The arguments must outlive the result. The reference runs on any device, and tests run the GPU's
-// form on a CPU too.
-std::unique_ptr<Updater> ReferenceUpdater(Parameters& parameters, const Moments& moments);
-std::unique_ptr<Updater> CpuUpdater(Parameters& parameters, const Moments& moments);
-std::unique_ptr<Updater> GpuUpdater(Parameters& parameters, const Moments& moments);
+// Each of these makes one backend, which its arguments must outlive. The reference runs on any
+// device, and the GPU backend also runs in the CPU emulator.
+std::unique_ptr<Updater> MakeReferenceUpdater(Parameters& parameters, const Moments& moments);
+std::unique_ptr<Updater> MakeCpuUpdater(Parameters& parameters, const Moments& moments);
+std::unique_ptr<Updater> MakeGpuUpdater(Parameters& parameters, const Moments& moments);
 
-// In the order of storage. No chunk spans two tensors.
-inline std::vector<Chunk> CutIntoChunks(const std::vector<TensorSpec>& specs) {
+// Splits the tensors into chunks, in storage order. No chunk spans two tensors.
+inline std::vector<Chunk> SplitIntoChunks(const std::vector<TensorSpec>& specs) {
   std::vector<Chunk> chunks;
   for (int i = 0; i < std::ssize(specs); ++i) {
     const int64_t size = specs[i].size();
-    for (int64_t done = 0; done < size; done += Chunk::kLargest) {
+    for (int64_t done = 0; done < size; done += Chunk::kMaxSize) {
       chunks.push_back({.offset = specs[i].offset + done,
-                        .size = static_cast<int>(std::min<int64_t>(Chunk::kLargest, size - done)),
+                        .size = static_cast<int>(std::min<int64_t>(Chunk::kMaxSize, size - done)),
                         .tensor = i,
                         .decayed = IsDecayed(specs[i])});
     }

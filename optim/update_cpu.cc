@@ -1,4 +1,5 @@
-// Sums are taken in fp32 within a chunk and in fp64 across chunks, whatever the number of threads.
+// The optimizer's CPU backend. Sums are taken in fp32 within a chunk and in fp64 across chunks, in
+// an order that does not depend on the number of threads.
 #include <ATen/Parallel.h>
 #include <ATen/ops/ones.h>
 #include <ATen/ops/scalar_tensor.h>
@@ -19,7 +20,8 @@ DROVER_VECTORIZED float SumOfSquares(const float* values, int size) {
   return sum;
 }
 
-// Advances the moments, and replaces each gradient with its direction u.
+// Updates the moments, and overwrites each gradient with its update direction, which is u in
+// optim/update_rule.h.
 DROVER_VECTORIZED void FindDirection(const UpdateRule rule, float scale, float decay,
                                      const float* weight, float* gradient, float* first,
                                      float* second, int size) {
@@ -29,30 +31,30 @@ DROVER_VECTORIZED void FindDirection(const UpdateRule rule, float scale, float d
   }
 }
 
-DROVER_VECTORIZED void Descend(float rate, const float* direction, float* weight, int size) {
+DROVER_VECTORIZED void ApplyUpdate(float rate, const float* direction, float* weight, int size) {
 #pragma omp simd
   for (int i = 0; i < size; ++i) weight[i] -= rate * direction[i];
 }
 
-DROVER_VECTORIZED void Round(const float* weight, at::ScalarType type, uint16_t* rounded,
+DROVER_VECTORIZED void Round(const float* weight, at::ScalarType type, uint16_t* compute_weights,
                              int size) {
   if (type == at::kBFloat16) {
 #pragma omp simd
-    for (int i = 0; i < size; ++i) rounded[i] = ToBf16(weight[i]);
+    for (int i = 0; i < size; ++i) compute_weights[i] = ToBf16(weight[i]);
   } else {
-    for (int i = 0; i < size; ++i) rounded[i] = ToFp16(weight[i]);
+    for (int i = 0; i < size; ++i) compute_weights[i] = ToFp16(weight[i]);
   }
 }
 
-class OnCpu final : public Updater {
+class CpuBackend final : public Updater {
  public:
-  OnCpu(Parameters& parameters, const Moments& moments)
+  CpuBackend(Parameters& parameters, const Moments& moments)
       : parameters_(parameters),
         weights_(parameters.weights().data_ptr<float>()),
         gradients_(parameters.gradients().data_ptr<float>()),
         first_(moments.first.data_ptr<float>()),
         second_(moments.second.data_ptr<float>()),
-        chunks_(CutIntoChunks(parameters.specs())) {}
+        chunks_(SplitIntoChunks(parameters.specs())) {}
 
   at::Tensor GradientNorm() override {
     std::vector<double> sums(chunks_.size());
@@ -72,12 +74,13 @@ class OnCpu final : public Updater {
       ratio[i] = TrustRatio(squares[i].weight, squares[i].direction);
     }
 
-    const at::ScalarType type = parameters_.rounded().scalar_type();
-    auto* const rounded = static_cast<uint16_t*>(parameters_.rounded().data_ptr());
+    const at::ScalarType type = parameters_.compute_weights().scalar_type();
+    auto* const compute_weights = static_cast<uint16_t*>(parameters_.compute_weights().data_ptr());
     ForEachChunk([&](int64_t /*index*/, const Chunk& chunk) {
       const int64_t at = chunk.offset;
-      Descend(rule.learning_rate * ratio[chunk.tensor], gradients_ + at, weights_ + at, chunk.size);
-      if (type != at::kFloat) Round(weights_ + at, type, rounded + at, chunk.size);
+      ApplyUpdate(rule.learning_rate * ratio[chunk.tensor], gradients_ + at, weights_ + at,
+                  chunk.size);
+      if (type != at::kFloat) Round(weights_ + at, type, compute_weights + at, chunk.size);
     });
     return ratios;
   }
@@ -95,23 +98,24 @@ class OnCpu final : public Updater {
     });
   }
 
-  // By tensor. They are zero for one that has no trust ratio.
+  // Runs FindDirection on every chunk. Returns each tensor's sums of squares for LAMB's trust
+  // ratio, which are zero for a tensor that has no trust ratio.
   std::vector<Squares> FindDirections(const UpdateRule& rule, float scale) const {
-    std::vector<Squares> of_chunks(chunks_.size());
+    std::vector<Squares> chunk_squares(chunks_.size());
     ForEachChunk([&](int64_t i, const Chunk& chunk) {
       const int64_t at = chunk.offset;
       FindDirection(rule, scale, chunk.decayed ? rule.decay : 0, weights_ + at, gradients_ + at,
                     first_ + at, second_ + at, chunk.size);
-      if (!rule.layerwise || !chunk.decayed) return;
-      of_chunks[i] = {SumOfSquares(weights_ + at, chunk.size),
-                      SumOfSquares(gradients_ + at, chunk.size)};
+      if (!rule.use_trust_ratio || !chunk.decayed) return;
+      chunk_squares[i] = {SumOfSquares(weights_ + at, chunk.size),
+                          SumOfSquares(gradients_ + at, chunk.size)};
     });
-    std::vector<Squares> of_tensors(parameters_.specs().size());
+    std::vector<Squares> tensor_squares(parameters_.specs().size());
     for (size_t i = 0; i < chunks_.size(); ++i) {
-      of_tensors[chunks_[i].tensor].weight += of_chunks[i].weight;
-      of_tensors[chunks_[i].tensor].direction += of_chunks[i].direction;
+      tensor_squares[chunks_[i].tensor].weight += chunk_squares[i].weight;
+      tensor_squares[chunks_[i].tensor].direction += chunk_squares[i].direction;
     }
-    return of_tensors;
+    return tensor_squares;
   }
 
   Parameters& parameters_;
@@ -124,8 +128,8 @@ class OnCpu final : public Updater {
 
 }  // namespace
 
-std::unique_ptr<Updater> CpuUpdater(Parameters& parameters, const Moments& moments) {
-  return std::make_unique<OnCpu>(parameters, moments);
+std::unique_ptr<Updater> MakeCpuUpdater(Parameters& parameters, const Moments& moments) {
+  return std::make_unique<CpuBackend>(parameters, moments);
 }
 
 }  // namespace drover

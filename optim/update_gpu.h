@@ -1,40 +1,46 @@
-// An update of the whole model: two launches for AdamW, and four for LAMB. All but TrustRatioKernel
-// have a thread block for each chunk.
+// The GPU kernels of an optimizer step over the whole model, whose formulas are in
+// optim/update_rule.h. AdamW launches the first two kernels, and LAMB all four. The weights,
+// gradients and moments are flat buffers, viewed as matrices of one row. Every kernel but
+// TrustRatioKernel has one thread block for each chunk.
+//
+// A pack is the 8 adjacent elements of a row that a thread loads at once (see device/matrix.h).
 #pragma once
 
 #include "device/matrix.h"
 #include "optim/update_rule.h"
 
-namespace drover {
+namespace drover::gpu {
 
-// Calls function(view, column) for this thread's packs of `chunk`. view(flat) is the chunk's part
-// of a flat fp32 buffer, as a matrix of one row.
+// Calls function(view, column) for each pack of `chunk` that this thread handles. view(buffer)
+// returns the chunk's part of a flat fp32 buffer as a matrix of one row, which is a PackedMatrix if
+// the chunk is aligned.
 template <typename ThreadBlock, typename Function>
-DROVER_PORTABLE void ForOwnPacks(const ThreadBlock& block, const Chunk& chunk,
-                                 const Function& function) {
+DROVER_DEVICE_FN void ForEachThreadPack(const ThreadBlock& block, const Chunk& chunk,
+                                        const Function& function) {
   const auto any = [&](const Matrix& flat) { return flat.Slice(chunk.offset, chunk.size); };
   const auto packed = [&](const Matrix& flat) {
     return PackedMatrix<float>({static_cast<float*>(flat.data) + chunk.offset, 0, chunk.size});
   };
-  if (chunk.offset % kPack == 0 && chunk.size % kPack == 0) {
-    ForOwnPacks(block, chunk.size, [&](int column) { function(packed, column); });
+  if (chunk.offset % kPackSize == 0 && chunk.size % kPackSize == 0) {
+    ForEachThreadPack(block, chunk.size, [&](int column) { function(packed, column); });
   } else {
-    ForOwnPacks(block, chunk.size, [&](int column) { function(any, column); });
+    ForEachThreadPack(block, chunk.size, [&](int column) { function(any, column); });
   }
 }
 
+// Sums the squares of each chunk's gradients, for the global gradient norm.
 struct GradientSquaresKernel {
   static constexpr int kMaxThreads = 256;
   const Chunk* chunks;
   Matrix gradients;
-  float* squares;  // By chunk.
+  float* squares;  // [chunks], overwritten.
 
   template <typename ThreadBlock>
-  DROVER_PORTABLE void Run(const ThreadBlock& block) const {
+  DROVER_DEVICE_FN void Run(const ThreadBlock& block) const {
     const Chunk chunk = chunks[block.index()];
-    Values<1> sum{};
-    ForOwnPacks(block, chunk, [&](const auto& view, int column) {
-      const Floats g = view(gradients).Load(0, column);
+    FloatArray<1> sum{};
+    ForEachThreadPack(block, chunk, [&](const auto& view, int column) {
+      const FloatPack g = view(gradients).Load(0, column);
       DROVER_EACH(i) sum[0] += g[i] * g[i];
     });
     sum = block.Sum(sum);
@@ -42,22 +48,25 @@ struct GradientSquaresKernel {
   }
 };
 
-// The weights, and their copy in the precision of GEMMs if that is not fp32.
+// The fp32 master weights and the 16-bit compute weights. The latter are undefined in an fp32
+// model.
 struct WeightBuffers {
-  Matrix weights, rounded;
+  Matrix weights, compute_weights;
 
-  // w = w - rate * u, for one pack.
+  // Stores w - rate * u into one pack of both buffers.
   template <typename View>
-  DROVER_PORTABLE void Descend(const Chunk& chunk, const View& view, int column, Floats w,
-                               float rate, const Floats& u) const {
+  DROVER_DEVICE_FN void ApplyUpdate(const Chunk& chunk, const View& view, int column, FloatPack w,
+                                    float rate, const FloatPack& u) const {
     DROVER_EACH(i) w[i] -= rate * u[i];
     view(weights).Store(0, column, w);
-    if (rounded.defined()) rounded.Slice(chunk.offset, chunk.size).Store(0, column, w);
+    if (compute_weights.defined())
+      compute_weights.Slice(chunk.offset, chunk.size).Store(0, column, w);
   }
 };
 
-// Advances the moments, and finds each weight's direction u. AdamW descends at once. LAMB needs the
-// norms of whole tensors first, so it leaves u in place of the gradient.
+// Updates the moments `first` and `second` in place, and computes each weight's update direction u.
+// AdamW applies u to the weights at once. LAMB first needs the norms of whole tensors, so it
+// overwrites `gradients` with u. The kernel does nothing if *scale, the gradients' factor, is NaN.
 struct DirectionKernel {
   static constexpr int kMaxThreads = 256;
   const Chunk* chunks;
@@ -65,34 +74,36 @@ struct DirectionKernel {
   const float* scale;
   WeightBuffers buffers;
   Matrix gradients, first, second;
-  float* squares;  // LAMB's: by chunk, of w and of u. The first is 0 where there is no trust ratio.
+  // [chunks, 2], overwritten for LAMB only: the sums of w^2 and of u^2. The first is set to 0 for a
+  // tensor without weight decay, which makes its trust ratio 1.
+  float* squares;
 
   template <typename ThreadBlock>
-  DROVER_PORTABLE void Run(const ThreadBlock& block) const {
+  DROVER_DEVICE_FN void Run(const ThreadBlock& block) const {
     const float factor = *scale;
     if (std::isnan(factor)) return;
     const Chunk chunk = chunks[block.index()];
     const float decay = chunk.decayed ? rule.decay : 0;
-    Values<2> sums{};
-    ForOwnPacks(block, chunk, [&](const auto& view, int column) {
-      const Floats w = view(buffers.weights).Load(0, column);
-      Floats u = view(gradients).Load(0, column);
-      Floats m = view(first).Load(0, column);
-      Floats v = view(second).Load(0, column);
+    FloatArray<2> sums{};
+    ForEachThreadPack(block, chunk, [&](const auto& view, int column) {
+      const FloatPack w = view(buffers.weights).Load(0, column);
+      FloatPack u = view(gradients).Load(0, column);
+      FloatPack m = view(first).Load(0, column);
+      FloatPack v = view(second).Load(0, column);
       DROVER_EACH(i) {
         u[i] = rule.Direction(factor * u[i], m[i], v[i]) + (decay * w[i]);
         sums[0] += w[i] * w[i];
-        sums[1] += view(gradients).Has(column + i) ? u[i] * u[i] : 0;
+        sums[1] += view(gradients).HasColumn(column + i) ? u[i] * u[i] : 0;
       }
       view(first).Store(0, column, m);
       view(second).Store(0, column, v);
-      if (rule.layerwise) {
+      if (rule.use_trust_ratio) {
         view(gradients).Store(0, column, u);
       } else {
-        buffers.Descend(chunk, view, column, w, rule.learning_rate, u);
+        buffers.ApplyUpdate(chunk, view, column, w, rule.learning_rate, u);
       }
     });
-    if (!rule.layerwise) return;
+    if (!rule.use_trust_ratio) return;
     sums = block.Sum(sums);
     if (block.thread() > 0) return;
     squares[2 * block.index()] = chunk.decayed ? sums[0] : 0;
@@ -100,16 +111,19 @@ struct DirectionKernel {
   }
 };
 
-// A thread block for each tensor.
+// Computes LAMB's trust ratios from the sums of DirectionKernel, with one thread block per tensor.
 struct TrustRatioKernel {
   static constexpr int kMaxThreads = 256;
-  const int32_t* first_chunks;  // By tensor, and then the number of chunks.
+  // [tensors + 1]: the index of each tensor's first chunk, and then the number of chunks.
+  const int32_t* first_chunks;
+  // [chunks, 2]: the sums of w^2 and of u^2.
   const float* squares;
+  // [tensors], overwritten.
   float* ratios;
 
   template <typename ThreadBlock>
-  DROVER_PORTABLE void Run(const ThreadBlock& block) const {
-    Values<2> sums{};
+  DROVER_DEVICE_FN void Run(const ThreadBlock& block) const {
+    FloatArray<2> sums{};
     const int end = first_chunks[block.index() + 1];
     for (int i = first_chunks[block.index()] + block.thread(); i < end; i += block.threads()) {
       sums[0] += squares[2 * i];
@@ -120,7 +134,9 @@ struct TrustRatioKernel {
   }
 };
 
-struct DescendKernel {
+// The last step of LAMB: w -= learning_rate * ratios[tensor] * directions, in the master and the
+// compute weights. The kernel does nothing if *scale is NaN.
+struct ApplyUpdateKernel {
   static constexpr int kMaxThreads = 256;
   const Chunk* chunks;
   float learning_rate;
@@ -130,15 +146,15 @@ struct DescendKernel {
   WeightBuffers buffers;
 
   template <typename ThreadBlock>
-  DROVER_PORTABLE void Run(const ThreadBlock& block) const {
+  DROVER_DEVICE_FN void Run(const ThreadBlock& block) const {
     if (std::isnan(*scale)) return;
     const Chunk chunk = chunks[block.index()];
     const float rate = learning_rate * ratios[chunk.tensor];
-    ForOwnPacks(block, chunk, [&](const auto& view, int column) {
-      buffers.Descend(chunk, view, column, view(buffers.weights).Load(0, column), rate,
-                      view(directions).Load(0, column));
+    ForEachThreadPack(block, chunk, [&](const auto& view, int column) {
+      buffers.ApplyUpdate(chunk, view, column, view(buffers.weights).Load(0, column), rate,
+                          view(directions).Load(0, column));
     });
   }
 };
 
-}  // namespace drover
+}  // namespace drover::gpu

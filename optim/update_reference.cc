@@ -1,3 +1,4 @@
+// The optimizer's reference backend, in plain ATen calls.
 #include <ATen/ops/linalg_vector_norm.h>
 #include <ATen/ops/ones.h>
 #include <ATen/ops/where.h>
@@ -7,9 +8,9 @@
 namespace drover {
 namespace {
 
-class Reference final : public Updater {
+class ReferenceBackend final : public Updater {
  public:
-  Reference(Parameters& parameters, const Moments& moments)
+  ReferenceBackend(Parameters& parameters, const Moments& moments)
       : parameters_(parameters), moments_(moments) {}
 
   at::Tensor GradientNorm() override {
@@ -21,10 +22,10 @@ class Reference final : public Updater {
     at::Tensor ratios = at::ones({std::ssize(parameters_.specs())}, gradients.device());
     if (scale.isnan().item<bool>()) return ratios;
     gradients.mul_(scale);
-    moments_.first.mul_(rule.beta1).add_(gradients, rule.rest1);
-    moments_.second.mul_(rule.beta2).addcmul_(gradients, gradients, rule.rest2);
+    moments_.first.mul_(rule.beta1).add_(gradients, rule.one_minus_beta1);
+    moments_.second.mul_(rule.beta2).addcmul_(gradients, gradients, rule.one_minus_beta2);
 
-    // The gradients are spent, so their buffer holds the direction u.
+    // The gradients are no longer needed, so their buffer is reused for the update direction u.
     const at::Tensor& directions = gradients.copy_(moments_.second);
     directions.mul_(rule.second_correction).sqrt_().add_(rule.epsilon).reciprocal_();
     directions.mul_(moments_.first).mul_(rule.first_correction);
@@ -36,7 +37,7 @@ class Reference final : public Updater {
       const at::Tensor weight = parameters_.weights().narrow(0, spec.offset, spec.size());
       const at::Tensor direction = directions.narrow(0, spec.offset, spec.size());
       direction.add_(weight, rule.decay);
-      if (!rule.layerwise) continue;
+      if (!rule.use_trust_ratio) continue;
       const at::Tensor weight_norm = at::linalg_vector_norm(weight);
       const at::Tensor direction_norm = at::linalg_vector_norm(direction);
       ratio.copy_(at::where(weight_norm.gt(0).logical_and(direction_norm.gt(0)),
@@ -55,8 +56,8 @@ class Reference final : public Updater {
 
 }  // namespace
 
-std::unique_ptr<Updater> ReferenceUpdater(Parameters& parameters, const Moments& moments) {
-  return std::make_unique<Reference>(parameters, moments);
+std::unique_ptr<Updater> MakeReferenceUpdater(Parameters& parameters, const Moments& moments) {
+  return std::make_unique<ReferenceBackend>(parameters, moments);
 }
 
 }  // namespace drover

@@ -6,20 +6,20 @@
 
 #include "tests/support.h"
 
-namespace drover {
+namespace drover::gpu {
 namespace {
 
-// Each thread's number within the grid, in the order in which they ran.
+// Launches a kernel, and returns the global indices of its threads in the order in which they ran.
 std::vector<int64_t> OrderOfALaunch(bool after_a_reduction) {
   std::vector<int64_t> order;
   EmulatedThreadBlock::Run({.blocks = 20, .threads = 64}, [&](const EmulatedThreadBlock& block) {
-    if (after_a_reduction) block.Sum(Values<1>{});
+    if (after_a_reduction) block.Sum(FloatArray<1>{});
     order.push_back((block.index() * block.threads()) + block.thread());
   });
   return order;
 }
 
-TEST(EmulatorTest, EachLaunchRunsEveryThreadOnceInAnotherOrderOfBlocksAndOfThreads) {
+TEST(EmulatorTest, EachLaunchRunsEveryThreadOnceInANewOrder) {
   std::vector<int64_t> all(size_t{20} * 64);
   std::iota(all.begin(), all.end(), 0);
   for (const bool after_a_reduction : {false, true}) {
@@ -39,21 +39,21 @@ TEST(EmulatorTest, EachLaunchRunsEveryThreadOnceInAnotherOrderOfBlocksAndOfThrea
 
 TEST(EmulatorTest, EveryThreadGetsEachReductionOfTheWholeBlock) {
   EmulatedThreadBlock::Run({.blocks = 2, .threads = 96}, [](const EmulatedThreadBlock& block) {
-    const auto own = static_cast<float>(block.thread());
-    const Values<2> sums = block.Sum(Values<2>{{own, 1}});
-    const Values<2> maxima = block.Max(Values<2>{{own, -1 - own}});
+    const auto thread = static_cast<float>(block.thread());
+    const FloatArray<2> sums = block.Sum(FloatArray<2>{{thread, 1}});
+    const FloatArray<2> maxima = block.Max(FloatArray<2>{{thread, -1 - thread}});
     EXPECT_THAT(sums.values, testing::ElementsAre(96 * 95 / 2, 96));
     EXPECT_THAT(maxima.values, testing::ElementsAre(95, -1));
   });
 }
 
-TEST(EmulatorDeathTest, ThreadsThatDisagreeAboutAReductionEndTheProgram) {
+TEST(EmulatorDeathTest, ThreadsThatDivergeAtAReductionAbort) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto kernel = [](const EmulatedThreadBlock& block) {
-    if (block.thread() % 2 == 0) block.Sum(Values<1>{});
+    if (block.thread() % 2 == 0) block.Sum(FloatArray<1>{});
   };
-  EXPECT_DEATH(EmulatedThreadBlock::Run({.blocks = 1}, kernel), "separate ways");
+  EXPECT_DEATH(EmulatedThreadBlock::Run({.blocks = 1}, kernel), "diverged at a reduction");
 }
 
 }  // namespace
-}  // namespace drover
+}  // namespace drover::gpu

@@ -21,7 +21,8 @@ double Norm(const Values& values) {
   return std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
 }
 
-// LAMB and AdamW as the papers state them, in fp64, sharing no code with the product.
+// LAMB and AdamW as their papers state them, in fp64, sharing no code with the optimizer under
+// test.
 struct Textbook {
   void Step(const std::vector<Values>& gradients, double rate, int t) {
     Values norms;
@@ -45,10 +46,12 @@ struct Textbook {
 
   bool lamb = true;
   bool corrected = true;
+  // Whether each tensor is exempt from weight decay and from the trust ratio.
   std::vector<bool> exempt;
   std::vector<Values> w, m, v;
 };
 
+// Fills `tensor` with uniform values in [-scale / 2, scale / 2), and returns a copy of them.
 Values Randomise(const at::Tensor& tensor, double scale, Random& random) {
   Values values;
   for (float& x : std::span(tensor.data_ptr<float>(), tensor.numel())) {
@@ -61,8 +64,8 @@ class OptimizerTest : public testing::TestWithParam<std::tuple<OptimizerName, bo
 
 TEST_P(OptimizerTest, FollowsAnIndependentFp64Reference) {
   const auto [name, corrected, compute] = GetParam();
-  // Query and key are adjacent, as when fused, but of very different norms. The embedding spans
-  // several chunks. One matrix starts at zero, and one never gets a gradient.
+  // The query and key are adjacent, as in a fused QKV weight, but have very different norms. The
+  // embedding spans several chunks. One matrix starts at zero, and one never gets a gradient.
   Parameters parameters({{"query", {5, 7}, TensorRole::kMatrix, 0},
                          {"key", {5, 7}, TensorRole::kMatrix, 35},
                          {"zero", {3, 3}, TensorRole::kMatrix, 128},
@@ -89,7 +92,8 @@ TEST_P(OptimizerTest, FollowsAnIndependentFp64Reference) {
   for (int t = 1; t <= 12; ++t) {
     std::vector<Values> gradients;
     for (const TensorSpec& spec : parameters.specs()) {
-      const double scale = spec.name == "idle" ? 0 : t % 2 == 0 ? 1 : 1e-3;  // Clipped, then not.
+      // The gradients of even steps are large enough to be clipped, and those of odd steps are not.
+      const double scale = spec.name == "idle" ? 0 : t % 2 == 0 ? 1 : 1e-3;
       gradients.push_back(Randomise(parameters.Get(spec.name).gradient, scale, random));
     }
     optimizer.Update(0.01, t);
@@ -160,7 +164,7 @@ TEST_P(ExactSumTest, HasTheSameBitsInAnyOrderAndIsCloserThanFp32) {
   EXPECT_TRUE(sum(terms).to(at::kDouble).allclose(terms.sum(0, false, at::kDouble), 1e-7, 1e-10));
 }
 
-TEST_P(ExactSumTest, ATermThatDoesNotFitSpoilsOnlyItsOwnSum) {
+TEST_P(ExactSumTest, AnOverflowingTermMakesOnlyItsOwnSumNan) {
   ExactSum exact(GetParam(), 3);
   for (const float value : {1e6F, INFINITY, NAN, 5.0F}) {
     const at::Tensor term = at::randn({3}).fill_(value);

@@ -1,3 +1,4 @@
+// A fixture and macros that run a test on each kernel backend, in each precision.
 #pragma once
 
 #include <cstdio>
@@ -10,29 +11,31 @@
 
 namespace drover {
 
-// Runs a test with the CPU's kernels, with those of a CPU with AVX-512 and bf16, with the GPU's on
-// the CPU, and on a GPU, in each precision. The last are named Gpu/..., and are skipped where there
-// is none.
+// Sets `compute_` from the test's parameters, a backend and a precision. The backends are "cpu",
+// "avx512" (the CPU backend with emulated AVX-512 bf16 GEMMs), "emulated" (the GPU backend in the
+// CPU emulator) and "gpu". Tests on "gpu" are named Gpu/..., and are skipped if there is no GPU.
 class FormTest : public testing::TestWithParam<std::tuple<std::string, Precision>> {
  protected:
   void SetUp() override {
-    const auto& [form, precision] = GetParam();
+    const auto& [backend, precision] = GetParam();
     Job job;
-    job.set_device(form == "gpu" ? DEVICE_CUDA : DEVICE_CPU);
+    job.set_device(backend == "gpu" ? DEVICE_CUDA : DEVICE_CPU);
     job.set_precision(precision);
-    if (form == "emulated") job.set_kernels(KERNELS_EMULATED);
+    if (backend == "emulated") job.set_kernels(KERNELS_EMULATED);
     job.set_reproducible(reproducible_);
     const absl::StatusOr<Hardware> hardware = SelectHardware(job, 0, 1);
-    if (!hardware.ok() && form == "gpu") GTEST_SKIP() << hardware.status().message();
+    if (!hardware.ok() && backend == "gpu") GTEST_SKIP() << hardware.status().message();
     compute_ = OrDie(hardware).compute;
-    compute_.emulate_avx512 = form == "wide";
+    compute_.emulate_avx512 = backend == "avx512";
   }
 
-  bool reproducible_ = false;  // A fixture's constructor may set it.
+  // Sets the job's `reproducible`. A subclass may set it in its constructor.
+  bool reproducible_ = false;
   Compute compute_;
 };
 
-// Fails a run in which no test ran, as none of Gpu/* does without a usable GPU.
+// Fails the test program if every test was skipped or filtered out, so that a run of Gpu/* cannot
+// pass on a machine without a usable GPU.
 class RequireSomeTest : public testing::EmptyTestEventListener {
   void OnTestProgramEnd(const testing::UnitTest& all) override {
     if (all.successful_test_count() + all.failed_test_count() > 0) return;
@@ -48,8 +51,8 @@ inline const bool kRequiresSomeTest = [] {  // NOLINT(bugprone-throwing-static-i
   return true;
 }();
 
-inline auto InEachPrecision(const std::string& form) {
-  return testing::Combine(testing::Values(form),
+inline auto InEachPrecision(const std::string& backend) {
+  return testing::Combine(testing::Values(backend),
                           testing::Values(PRECISION_FP32, PRECISION_BF16, PRECISION_FP16));
 }
 
@@ -61,9 +64,9 @@ inline std::string PrecisionName(const testing::TestParamInfo<FormTest::ParamTyp
   INSTANTIATE_TEST_SUITE_P(Emulated, Suite, InEachPrecision("emulated"), PrecisionName); \
   INSTANTIATE_TEST_SUITE_P(Gpu, Suite, InEachPrecision("gpu"), PrecisionName)
 
-#define DROVER_TEST_EVERY_FORM(Suite)                                            \
-  INSTANTIATE_TEST_SUITE_P(Cpu, Suite, InEachPrecision("cpu"), PrecisionName);   \
-  INSTANTIATE_TEST_SUITE_P(Wide, Suite, InEachPrecision("wide"), PrecisionName); \
+#define DROVER_TEST_EVERY_FORM(Suite)                                                \
+  INSTANTIATE_TEST_SUITE_P(Cpu, Suite, InEachPrecision("cpu"), PrecisionName);       \
+  INSTANTIATE_TEST_SUITE_P(Avx512, Suite, InEachPrecision("avx512"), PrecisionName); \
   DROVER_TEST_GPU_FORMS(Suite)
 
 }  // namespace drover

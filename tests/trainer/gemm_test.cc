@@ -9,7 +9,8 @@
 namespace drover {
 namespace {
 
-// Small integers, whose sums are exact in any order, at an odd place within a larger matrix.
+// A random matrix of small integers, whose sums are exact in any order. It is a view into a
+// slightly larger matrix, so its rows may be unaligned and not adjacent.
 class Operand {
  public:
   Operand(int64_t rows, int64_t columns, Element element, bool transposed, Random& random) {
@@ -42,18 +43,21 @@ class Operand {
   std::vector<float> storage_;
 };
 
-TEST(GemmTest, EveryTileIsExactOnOddShapesInEveryLayoutOnAnyThreads) {
+TEST(GemmTest, EveryMicroKernelIsExactOnOddShapesInEveryLayout) {
   for (int seed = 0; seed < 240; ++seed) {
     Random random(seed);
-    const Tile tile = (seed % 2 == 0 ? BestTile : EmulatedTile)(/*bf16=*/seed % 4 < 2);
-    // In turn, each size is large enough to be cut into blocks.
+    const MicroKernel micro_kernel =
+        (seed % 2 == 0 ? BestTile : EmulatedMicroKernel)(/*bf16=*/seed % 4 < 2);
+    // The seeds take turns to make M, K or N large enough to be split into cache blocks.
     const auto size = [&](int turn, int64_t large) {
       return 1 + random.Below(seed % 3 == turn ? large : 20);
     };
     const int64_t rows = size(0, 4500);
     const int64_t depth = size(1, 4000);
     const int64_t columns = size(2, 1200);
-    const auto element = [&] { return static_cast<Element>(random.Below(tile.pairs ? 2 : 3)); };
+    const auto element = [&] {
+      return static_cast<Element>(random.Below(micro_kernel.bf16_pairs ? 2 : 3));
+    };
     const Operand left(rows, depth, element(), random.Below(2) == 0, random);
     const Operand right(depth, columns, element(), random.Below(2) == 0, random);
     const Operand out(rows, columns, Element::kFp32, /*transposed=*/false, random);
@@ -69,14 +73,14 @@ TEST(GemmTest, EveryTileIsExactOnOddShapesInEveryLayoutOnAnyThreads) {
       const float* const column = &b[i % columns];
       for (int64_t k = 0; k < depth; ++k) expected[i] += row[k] * column[k * columns];
     }
-    Multiply(tile,
+    Multiply(micro_kernel,
              {left.view, right.view, out.view, accumulate ? nullptr : bias.data(), accumulate},
              static_cast<int>(1 + random.Below(3)));
     ASSERT_TRUE(out.RowMajor() == expected) << "seed " << seed;
   }
 }
 
-TEST(GemmTest, RoundsAlikeOnAnyNumberOfThreads) {
+TEST(GemmTest, IsBitIdenticalOnAnyNumberOfThreads) {
   Random random(1);
   std::vector<float> values(300 * 2000);
   for (float& value : values) value = static_cast<float>(random.Unit());

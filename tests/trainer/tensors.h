@@ -1,3 +1,4 @@
+// An assertion for comparing tensors in tests.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -6,7 +7,7 @@
 
 namespace drover {
 
-// Within `tolerance` of the norm of `expected`, and finite.
+// Succeeds if |actual - expected| <= tolerance * |expected| in the L2 norm. A NaN fails.
 inline testing::AssertionResult IsClose(const at::Tensor& actual, const at::Tensor& expected,
                                         double tolerance) {
   const auto error = actual.to(at::kDouble).sub(expected).norm().item<double>();

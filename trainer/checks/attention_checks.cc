@@ -15,10 +15,12 @@ namespace {
 
 constexpr double kDropout = 0.2;
 
-// The reference holds a matrix of length by length for each head.
-constexpr int kLongestChecked = 4096;
+// Longer sequences are cut to this length, because the reference allocates a [length, length]
+// matrix for each head.
+constexpr int kMaxCheckedLength = 4096;
 
-// Two sequences of one length come first, because memory-efficient attention takes those together.
+// Returns the row offsets of a few packed sequences. The first two have equal lengths, to cover the
+// case in which memory-efficient attention batches sequences into one call.
 std::vector<int32_t> DrawOffsets(Trial& t) {
   std::vector<int32_t> offsets = {0, 5, 10};
   const auto add = [&](int64_t length) {
@@ -28,12 +30,12 @@ std::vector<int32_t> DrawOffsets(Trial& t) {
     for (int i = 0; i < 3; ++i) add(t.Size(300));
     return offsets;
   }
-  for (const int length : t.shapes->lengths) add(std::min(length, kLongestChecked));
+  for (const int length : t.shapes->lengths) add(std::min(length, kMaxCheckedLength));
   add(((offsets.back() - offsets[offsets.size() - 2]) / 2) + 1);
   return offsets;
 }
 
-// Both passes of attention over random inputs.
+// Runs the forward and backward passes of attention on random inputs.
 class AttentionTrial {
  public:
   AttentionTrial(Trial& t, double dropout)
@@ -42,33 +44,34 @@ class AttentionTrial {
         heads_(t.shapes ? 2 : t.Size(4)),
         head_size_(t.Width(&KernelShapes::head_size, 0, 136)),
         dropout_(t.RandomDropout(dropout, rows())),
-        qkv_(t.Noise(rows(), 3 * width())),
-        dcontext_(t.Noise(rows(), width())) {}
+        qkv_(t.RandomMatrix(rows(), 3 * width())),
+        grad_context_(t.RandomMatrix(rows(), width())) {}
 
-  bool IsFusedWhereTested() const { return IsFused(ChooseAttention(t_.tested, head_size_)); }
+  bool IsTestedBackendFused() const { return IsFused(ChooseAttention(t_.tested, head_size_)); }
 
-  // The context, the gradients of the query, the key and the value, and that of their bias.
+  // Returns the context, the gradients of the query, key and value, and the QKV bias's gradient.
   std::vector<KernelResult> Run() const {
     const Attention attention = Forward(qkv_);
-    const at::Tensor dqkv = t_.Noise(rows(), 3 * width());
-    const Parameter bias{.gradient = dqkv.new_zeros({3 * width()}, at::kFloat)};
-    AttentionBackward(t_.compute, attention, dcontext_, dqkv, bias);
-    // A fused form rounds the probabilities, their gradient and the context on the way.
-    const double units = IsFusedWhereTested() ? 3 : 1.5;
-    const std::vector<at::Tensor> parts = dqkv.chunk(3, 1);
-    return {t_.Rounded("context", attention.context, units),
-            t_.Rounded("query's gradient", parts[0], units),
-            t_.Rounded("key's gradient", parts[1], units),
-            t_.Rounded("value's gradient", parts[2], units),
-            t_.Rounded("bias's gradient", bias.gradient, units)};
+    const at::Tensor grad_qkv = t_.RandomMatrix(rows(), 3 * width());
+    const Parameter bias{.gradient = grad_qkv.new_zeros({3 * width()}, at::kFloat)};
+    AttentionBackward(t_.compute, attention, grad_context_, grad_qkv, bias);
+    // A fused backend also rounds the probabilities, their gradient and the context to 16 bits.
+    const double units = IsTestedBackendFused() ? 3 : 1.5;
+    const std::vector<at::Tensor> parts = grad_qkv.chunk(3, 1);
+    return {t_.RoundedResult("context", attention.context, units),
+            t_.RoundedResult("query's gradient", parts[0], units),
+            t_.RoundedResult("key's gradient", parts[1], units),
+            t_.RoundedResult("value's gradient", parts[2], units),
+            t_.RoundedResult("bias's gradient", bias.gradient, units)};
   }
 
-  // Gives Run's `results` what plain attention expects under the kernel's own mask, and adds the
-  // share that this mask keeps.
-  void ExpectOwnMask(std::vector<KernelResult>& results) const {
+  // Sets `expected` in each of Run's `results` to what dense attention gives under the fused
+  // kernel's own dropout mask. Appends a result that checks the fraction that the mask keeps.
+  void ExpectUnderKernelMask(std::vector<KernelResult>& results) const {
     const at::Tensor all_kept = ReadMask();
     const std::vector<at::Tensor> qkv = qkv_.cpu().chunk(3, 1);
-    std::array<std::vector<at::Tensor>, 4> expected;  // By result, and then by sequence.
+    // Indexed by result, and then by sequence.
+    std::array<std::vector<at::Tensor>, 4> expected;
     double kept_count = 0;
     double count = 0;
     for (size_t i = 0; i + 1 < offsets_.size(); ++i) {
@@ -80,18 +83,19 @@ class AttentionTrial {
       const at::Tensor kept = heads(all_kept.flatten(1)).slice(2, 0, offsets_[i + 1] - offsets_[i]);
       kept_count += kept.sum().item<double>();
       count += static_cast<double>(kept.numel());
-      const DenseAttention plain{heads(qkv[0]), heads(qkv[1]), heads(qkv[2]),
+      const DenseAttention dense{heads(qkv[0]), heads(qkv[1]), heads(qkv[2]),
                                  kept.div(1 - kDropout)};
-      const auto [dquery, dkey, dvalue] = plain.Backward(heads(dcontext_.cpu()));
-      const std::array own = {plain.Forward(), dquery, dkey, dvalue};
-      for (size_t k = 0; k < own.size(); ++k)
-        expected[k].push_back(own[k].transpose(0, 1).flatten(1));
+      const auto [grad_query, grad_key, grad_value] = dense.Backward(heads(grad_context_.cpu()));
+      const std::array of_sequence = {dense.Forward(), grad_query, grad_key, grad_value};
+      for (size_t k = 0; k < of_sequence.size(); ++k)
+        expected[k].push_back(of_sequence[k].transpose(0, 1).flatten(1));
     }
     for (size_t k = 0; k < expected.size(); ++k) results[k].expected = at::cat(expected[k]);
     results[4].expected =
         at::cat({results[1].expected, results[2].expected, results[3].expected}, 1).sum(0);
 
-    // Five standard deviations, and flash attention's rounding of the rate to 1 in 256.
+    // The tolerance is five standard deviations, plus 1/256 because flash attention rounds the
+    // dropout rate to a multiple of that.
     const double slack = (5 * std::sqrt(kDropout * (1 - kDropout) / count)) + (1.0 / 256);
     results.push_back({"share that is kept", at::scalar_tensor(kept_count / count),
                        slack / (1 - kDropout), at::scalar_tensor(1 - kDropout)});
@@ -112,8 +116,9 @@ class AttentionTrial {
     return attention;
   }
 
-  // [rows, heads, keys] on the CPU: whether a row keeps each key of its sequence. With equal scores
-  // and one-hot values, the context shows that for as many keys at a time as a head is wide.
+  // Returns the kernel's dropout mask as bool [rows, heads, keys] on the CPU, true where a query
+  // row keeps a key of its sequence. With equal scores and one-hot values, a context element is
+  // nonzero only if its key was kept, so each forward pass reveals the mask for `head_size_` keys.
   at::Tensor ReadMask() const {
     std::vector<at::Tensor> by_sequence;
     for (size_t i = 0; i + 1 < offsets_.size(); ++i) {
@@ -135,17 +140,17 @@ class AttentionTrial {
   int64_t head_size_;
   Dropout dropout_;
   at::Tensor qkv_;
-  at::Tensor dcontext_;
+  at::Tensor grad_context_;
 };
 
 }  // namespace
 
-std::vector<KernelResult> TryAttention(Trial& t) { return AttentionTrial(t, /*dropout=*/0).Run(); }
+std::vector<KernelResult> RunAttention(Trial& t) { return AttentionTrial(t, /*dropout=*/0).Run(); }
 
-std::vector<KernelResult> TryAttentionWithDropout(Trial& t) {
+std::vector<KernelResult> RunAttentionWithDropout(Trial& t) {
   const AttentionTrial trial(t, kDropout);
   std::vector<KernelResult> results = trial.Run();
-  if (trial.IsFusedWhereTested()) trial.ExpectOwnMask(results);
+  if (trial.IsTestedBackendFused()) trial.ExpectUnderKernelMask(results);
   return results;
 }
 

@@ -1,14 +1,16 @@
-// The kernel checks of attention.
+// The functions that run attention for the kernel checks of trainer/checks/kernel_checks.h.
 #pragma once
 
 #include "trainer/checks/trial.h"
 
 namespace drover {
 
-std::vector<KernelResult> TryAttention(Trial& t);
+// Runs both passes without dropout, and returns the context and the gradients.
+std::vector<KernelResult> RunAttention(Trial& t);
 
-// Fused attention draws a mask of its own. This reads that mask out of the kernel, checks how much
-// it keeps, and compares both passes with plain attention under the same mask.
-std::vector<KernelResult> TryAttentionWithDropout(Trial& t);
+// Runs both passes with dropout. Fused attention draws its own mask, which the reference cannot
+// reproduce. For a fused backend this therefore recovers the mask from the kernel's output, checks
+// its keep rate, and takes the expected results from dense attention under the same mask.
+std::vector<KernelResult> RunAttentionWithDropout(Trial& t);
 
 }  // namespace drover

@@ -1,3 +1,4 @@
+// The attention benchmark of `drover doctor`.
 #pragma once
 
 #include <vector>
@@ -7,8 +8,9 @@
 
 namespace drover {
 
-// Times both passes of the attention that training uses, on sequences of 512 with BERT-base's
-// heads. On a GPU in 16 bits it also times cuDNN's attention, which training does not use.
+// Times the forward and backward passes of the attention backend that training uses, on sequences
+// of 512 tokens with BERT-base's heads. On a GPU in bf16 or fp16 it also times cuDNN's attention
+// for comparison, although training does not use that.
 std::vector<AttentionTiming> TimeAttention(const Compute& compute);
 
 }  // namespace drover

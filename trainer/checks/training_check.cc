@@ -14,7 +14,8 @@
 namespace drover {
 namespace {
 
-// It has both shared and unshared layers. Flash attention's dropout cannot match the CPU's.
+// The model has both shared and unshared layers. Attention dropout stays off, because flash
+// attention's mask cannot match the CPU's.
 constexpr const char* kJob = R"(
   model { vocab_size: 1001 embedding_size: 64 hidden_size: 128 intermediate_size: 256
           num_hidden_layers: 3 num_attention_heads: 2 sharing: SHARING_FFN pair_head: true
@@ -23,10 +24,12 @@ constexpr const char* kJob = R"(
 
 struct Result {
   std::vector<double> losses;
-  at::Tensor gradient;  // The first moment, which is a weighted sum of them all.
+  // The optimizer's first moment, which is a weighted sum of the gradients of all steps.
+  at::Tensor gradient;
 };
 
-// Every rank has the same examples, so their mean gradient is that of one rank alone.
+// Trains the small model for a few steps. Every rank gets the same examples, so the mean gradient
+// over any number of ranks equals that of a single rank.
 absl::StatusOr<Result> Train(const Compute& compute, World& world, Collective& collective) {
   Job job;
   TORCH_CHECK(google::protobuf::TextFormat::ParseFromString(kJob, &job));
@@ -65,8 +68,8 @@ absl::StatusOr<std::vector<Comparison>> CompareTraining(const Compute& compute, 
                                                         Collective& collective) {
   ASSIGN_OR_RETURN(const Result actual, Train(compute, world, collective));
   ASSIGN_OR_RETURN(const auto alone, world.Split(world.rank()));
-  ASSIGN_OR_RETURN(const auto nobody, MakeCollective(*alone, at::kCPU));
-  ASSIGN_OR_RETURN(const Result expected, Train({.reference = true}, *alone, *nobody));
+  ASSIGN_OR_RETURN(const auto local_collective, MakeCollective(*alone, at::kCPU));
+  ASSIGN_OR_RETURN(const Result expected, Train({.reference = true}, *alone, *local_collective));
   const double tolerance = compute.dtype == at::kFloat ? 1e-3 : 0.05;
   return std::vector{
       Compare("losses of 4 steps", at::tensor(actual.losses), at::tensor(expected.losses),

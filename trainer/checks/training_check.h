@@ -1,3 +1,4 @@
+// An end-to-end check of the kernels, the all-reduce and the optimizer together.
 #pragma once
 
 #include <vector>
@@ -8,8 +9,9 @@
 
 namespace drover {
 
-// Takes a few real steps of a small model on all ranks, and the same steps alone on the CPU, in
-// fp32 with the reference kernels. Compares their losses and gradients. Every rank must call it.
+// Trains a small model for a few steps on all ranks, and again on this rank alone with the
+// reference kernels in fp32 on the CPU. Returns comparisons of the losses and of the gradients.
+// Every rank must call it.
 absl::StatusOr<std::vector<Comparison>> CompareTraining(const Compute& compute, World& world,
                                                         Collective& collective);
 

@@ -18,10 +18,10 @@ const char* Approximation(Activation activation) {
   return activation == ACTIVATION_GELU_NEW ? "tanh" : "none";
 }
 
-// `gradient` may be null.
-template <ValueAndSlope (*kFunction)(float)>
-void Apply(std::span<float> x, float* gradient) {
-  if (gradient == nullptr) {
+// Overwrites `x` with f(x). Unless `grad` is null, it also multiplies `grad` by f'(x).
+template <ValueAndDerivative (*kFunction)(float)>
+void Apply(std::span<float> x, float* grad) {
+  if (grad == nullptr) {
 #pragma omp simd
     for (size_t i = 0; i < x.size(); ++i) x[i] = kFunction(x[i]).value;
     return;
@@ -29,16 +29,16 @@ void Apply(std::span<float> x, float* gradient) {
 #pragma omp simd
   for (size_t i = 0; i < x.size(); ++i) {
     const float input = x[i];
-    gradient[i] *= kFunction(input).slope;
+    grad[i] *= kFunction(input).derivative;
     x[i] = kFunction(input).value;
   }
 }
 
-DROVER_VECTORIZED void ActivateRow(Activation activation, std::span<float> x, float* gradient) {
+DROVER_VECTORIZED void ActivateRow(Activation activation, std::span<float> x, float* grad) {
   if (activation == ACTIVATION_GELU_NEW) {
-    Apply<GeluTanh>(x, gradient);
+    Apply<GeluTanh>(x, grad);
   } else {
-    Apply<GeluErf>(x, gradient);
+    Apply<GeluErf>(x, grad);
   }
 }
 
@@ -57,14 +57,14 @@ void ForwardOnCpu(Activation activation, std::span<const float> bias, const Rows
 }
 
 void BackwardOnCpu(Activation activation, std::span<const float> bias, const Rows& x,
-                   const Rows& gradient) {
-  ForEachRow(x, [&](int64_t row, std::span<float> values, std::span<float> slopes) {
+                   const Rows& grad) {
+  ForEachRow(x, [&](int64_t row, std::span<float> values, std::span<float> grad_row) {
     x.Read(row, values);
     AddRow(bias, values);
-    gradient.Read(row, slopes);
-    ActivateRow(activation, values, slopes.data());
+    grad.Read(row, grad_row);
+    ActivateRow(activation, values, grad_row.data());
     x.Write(row, values);
-    gradient.Write(row, slopes);
+    grad.Write(row, grad_row);
   });
 }
 
@@ -75,14 +75,14 @@ void ActivationForward(const Compute& compute, Activation activation, const Para
   if (compute.fast_cpu()) {
     ForwardOnCpu(activation, BiasRow(bias), Rows(x), Rows(y));
   } else if (compute.fast_gpu()) {
-    const Tiles tiles(x.size(0), x.size(1));
-    WithMatrixType({x, y}, [&]<typename M> {
-      Launch(x.device(), tiles.grid(),
-             GeluForwardKernel<M>{tiles,
-                                  activation == ACTIVATION_GELU_NEW,
-                                  {ViewOf(bias.weight)},
-                                  ViewOf(x),
-                                  ViewOf(y)});
+    const gpu::Tiles tiles(x.size(0), x.size(1));
+    gpu::WithMatrixType({x, y}, [&]<typename M> {
+      gpu::Launch(x.device(), tiles.grid(),
+                  gpu::GeluForwardKernel<M>{tiles,
+                                            activation == ACTIVATION_GELU_NEW,
+                                            {gpu::ViewOf(bias.weight)},
+                                            gpu::ViewOf(x),
+                                            gpu::ViewOf(y)});
     });
   } else {
     y.copy_(at::gelu(x.add(bias.weight), Approximation(activation)));
@@ -90,30 +90,30 @@ void ActivationForward(const Compute& compute, Activation activation, const Para
 }
 
 void ActivationBackward(const Compute& compute, Activation activation, const Parameter& bias,
-                        const at::Tensor& x, const at::Tensor& gradient) {
+                        const at::Tensor& x, const at::Tensor& grad) {
   if (compute.fast_gpu()) {
-    const Tiles tiles(x.size(0), x.size(1));
-    const ColumnSums sums(tiles.strips(), {bias.gradient});
-    WithMatrixType({x, gradient}, [&]<typename M> {
-      Launch(x.device(), tiles.grid(),
-             GeluBackwardKernel<M>{tiles,
-                                   activation == ACTIVATION_GELU_NEW,
-                                   {ViewOf(bias.weight)},
-                                   ViewOf(x),
-                                   ViewOf(gradient),
-                                   sums.strip_sums()});
+    const gpu::Tiles tiles(x.size(0), x.size(1));
+    const gpu::ColumnSums sums(tiles.strips(), {bias.gradient});
+    gpu::WithMatrixType({x, grad}, [&]<typename M> {
+      gpu::Launch(x.device(), tiles.grid(),
+                  gpu::GeluBackwardKernel<M>{tiles,
+                                             activation == ACTIVATION_GELU_NEW,
+                                             {gpu::ViewOf(bias.weight)},
+                                             gpu::ViewOf(x),
+                                             gpu::ViewOf(grad),
+                                             sums.strip_sums()});
     });
     sums.AddToTotals();
     return;
   }
   if (compute.fast_cpu()) {
-    BackwardOnCpu(activation, BiasRow(bias), Rows(x), Rows(gradient));
+    BackwardOnCpu(activation, BiasRow(bias), Rows(x), Rows(grad));
   } else {
     const at::Tensor input = x.add(bias.weight);
-    gradient.copy_(at::gelu_backward(gradient.to(at::kFloat), input, Approximation(activation)));
+    grad.copy_(at::gelu_backward(grad.to(at::kFloat), input, Approximation(activation)));
     x.copy_(at::gelu(input, Approximation(activation)));
   }
-  AddBiasGradient(compute, bias, gradient);
+  AddBiasGradient(compute, bias, grad);
 }
 
 }  // namespace drover

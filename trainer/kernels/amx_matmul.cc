@@ -10,7 +10,8 @@
 namespace drover {
 namespace {
 
-constexpr size_t kMostPlans = 1024;
+// The cache of plans, which has one for each shape, is cleared when it reaches this size.
+constexpr size_t kMaxPlans = 1024;
 
 dnnl::memory::desc Describe(const at::Tensor& matrix) {
   using Type = dnnl::memory::data_type;
@@ -20,9 +21,9 @@ dnnl::memory::desc Describe(const at::Tensor& matrix) {
           matrix.is_contiguous() ? Tag::ab : Tag::ba};
 }
 
-// A compiled product, and its arguments with their addresses yet to be filled in.
+// A oneDNN matmul primitive for one shape, with argument handles that each call points at its data.
 struct Plan {
-  dnnl::matmul product;
+  dnnl::matmul matmul;
   std::unordered_map<int, dnnl::memory> arguments;
   size_t scratch_bytes = 0;
 };
@@ -41,7 +42,7 @@ Plan MakePlan(const dnnl::engine& engine, const at::Tensor& a, const at::Tensor&
       bias.defined() ? Describe(bias.unsqueeze(0)) : dnnl::memory::desc(), Describe(out),
       attributes);
 
-  Plan plan{.product = dnnl::matmul(description),
+  Plan plan{.matmul = dnnl::matmul(description),
             .scratch_bytes = description.scratchpad_desc().get_size()};
   for (const int name :
        {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_BIAS, DNNL_ARG_DST, DNNL_ARG_SCRATCHPAD}) {
@@ -67,10 +68,10 @@ void AmxMatMul(const at::Tensor& a, const at::Tensor& b, const at::Tensor& bias,
   static std::map<std::array<int64_t, 10>, Plan> plans;
   static std::vector<char> scratch;
 
-  if (plans.size() == kMostPlans) plans.clear();
+  if (plans.size() == kMaxPlans) plans.clear();
   Plan& plan = plans[{a.size(0), a.size(1), b.size(1), a.stride(1), b.stride(1), a.element_size(),
                       out.element_size(), bias.defined(), accumulate, at::get_num_threads()}];
-  if (!plan.product) plan = MakePlan(engine, a, b, bias, accumulate, out);
+  if (!plan.matmul) plan = MakePlan(engine, a, b, bias, accumulate, out);
   if (scratch.size() < plan.scratch_bytes) scratch.resize(plan.scratch_bytes);
 
   plan.arguments[DNNL_ARG_SRC].set_data_handle(a.data_ptr());
@@ -78,7 +79,7 @@ void AmxMatMul(const at::Tensor& a, const at::Tensor& b, const at::Tensor& bias,
   plan.arguments[DNNL_ARG_DST].set_data_handle(out.data_ptr());
   if (bias.defined()) plan.arguments[DNNL_ARG_BIAS].set_data_handle(bias.data_ptr());
   if (plan.scratch_bytes > 0) plan.arguments[DNNL_ARG_SCRATCHPAD].set_data_handle(scratch.data());
-  plan.product.execute(stream, plan.arguments);
+  plan.matmul.execute(stream, plan.arguments);
   stream.wait();
 }
 

@@ -1,5 +1,5 @@
-// Arithmetic on single elements, for the CPU and the GPU. It is free of branches and library calls,
-// so that loops vectorise.
+// Scalar arithmetic that the CPU and GPU backends share. The functions that run on every element
+// have no branches or library calls, so that the loops around them vectorise.
 #pragma once
 
 #include <bit>
@@ -11,9 +11,10 @@
 
 namespace drover {
 
-// e^x to about 2e-7 relative, and NaN for NaN. A CPU saturates at e^±60, which keeps later products
-// clear of its slow subnormal numbers. A GPU takes one instruction, and goes on to 0 or infinity.
-DROVER_PORTABLE float Exp(float x) {
+// Returns e^x with a relative error of about 2e-7, and NaN for NaN. The CPU version clamps x to
+// [-60, 60], which keeps later multiplications away from slow subnormal numbers. The GPU version
+// uses the hardware's exponential, and underflows to 0 or overflows to infinity.
+DROVER_DEVICE_FN float Exp(float x) {
 #ifdef __CUDACC__
   float result;
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x * std::numbers::log2e_v<float>));
@@ -21,9 +22,11 @@ DROVER_PORTABLE float Exp(float x) {
 #else
   x = x < -60.0F ? -60.0F : x;
   x = x > 60.0F ? 60.0F : x;
-  // x = n ln 2 + r. Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
+  // Writes x = n ln 2 + r, so that e^x = 2^n e^r, and takes e^r from its Taylor series. Adding 1.5
+  // * 2^23 rounds a float to the integer n, and leaves n in the low bits.
   constexpr float kRounder = 0x1.8p23F;
-  constexpr float kLn2High = 0x1.63p-1F;  // So short that n times it is exact.
+  // The leading bits of ln 2, few enough that multiplying by n is exact.
+  constexpr float kLn2High = 0x1.63p-1F;
   constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
   const float shifted = (x * std::numbers::log2e_v<float>)+kRounder;
   const float n = shifted - kRounder;
@@ -39,8 +42,8 @@ DROVER_PORTABLE float Exp(float x) {
 #endif
 }
 
-// 1 / x. A GPU takes one instruction, and may be off in the last bit.
-DROVER_PORTABLE float Reciprocal(float x) {
+// Returns 1 / x. The GPU version is one approximate instruction, and may be off in the last bit.
+DROVER_DEVICE_FN float Reciprocal(float x) {
 #ifdef __CUDACC__
   float result;
   asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
@@ -50,13 +53,14 @@ DROVER_PORTABLE float Reciprocal(float x) {
 #endif
 }
 
-struct ValueAndSlope {
+struct ValueAndDerivative {
   float value;
-  float slope;
+  float derivative;
 };
 
-// x * Phi(x), with the normal tail from Abramowitz and Stegun's formula 26.2.17 (error below 1e-7).
-DROVER_PORTABLE ValueAndSlope GeluErf(float x) {
+// Returns the exact GELU, x * Phi(x), and its derivative. The normal distribution function Phi
+// comes from Abramowitz and Stegun's formula 26.2.17, whose error is below 1e-7.
+DROVER_DEVICE_FN ValueAndDerivative GeluErf(float x) {
   constexpr float kPeak = std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>;
   const float density = kPeak * Exp(-0.5F * x * x);
   const float t = Reciprocal(1.0F + (0.2316419F * std::fabs(x)));
@@ -66,52 +70,62 @@ DROVER_PORTABLE ValueAndSlope GeluErf(float x) {
   series = (series * t) - 0.356563782F;
   series = (series * t) + 0.319381530F;
   const float tail = density * series * t;
-  const float below = x < 0 ? tail : 1.0F - tail;
-  return {.value = x * below, .slope = below + (x * density)};
+  const float cdf = x < 0 ? tail : 1.0F - tail;
+  return {.value = x * cdf, .derivative = cdf + (x * density)};
 }
 
-// The tanh form, using (1 + tanh(u)) / 2 = sigmoid(2u).
-DROVER_PORTABLE ValueAndSlope GeluTanh(float x) {
+// Returns the tanh approximation of GELU and its derivative, using (1 + tanh(u)) / 2 = sigmoid(2u).
+DROVER_DEVICE_FN ValueAndDerivative GeluTanh(float x) {
   constexpr float kLinear = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
   constexpr float kCubic = kLinear * 0.044715F;
   const float gate = Reciprocal(1.0F + Exp(-x * (kLinear + (kCubic * x * x))));
   return {.value = x * gate,
-          .slope = gate + (x * gate * (1.0F - gate) * (kLinear + (3 * kCubic * x * x)))};
+          .derivative = gate + (x * gate * (1.0F - gate) * (kLinear + (3 * kCubic * x * x)))};
 }
 
-// Both multipliers are below 2^31, so the reference can hash in signed 64-bit tensors.
+// Both multipliers are below 2^31, so that dropout's reference backend can compute Hash32 in int64
+// tensors without overflow.
 inline constexpr uint32_t kHashMultiplier1 = 0x21f0aaad;
 inline constexpr uint32_t kHashMultiplier2 = 0x735a2d97;
 
-DROVER_PORTABLE uint32_t Hash32(uint32_t x) {
+DROVER_DEVICE_FN uint32_t Hash32(uint32_t x) {
   x = (x ^ (x >> 16)) * kHashMultiplier1;
   x = (x ^ (x >> 15)) * kHashMultiplier2;
   return x ^ (x >> 15);
 }
 
-// A Dropout of dropout.h, as the fast kernels take it.
+// The mask of a Dropout (trainer/kernels/dropout.h), as the CPU and GPU backends evaluate it. The
+// default value drops nothing, and has no row keys to read.
 struct DropoutMask {
-  // 2^32 times the golden ratio's fraction, negated.
+  // The step of the hash's counter from one column to the next: 2^32 / golden ratio, negated modulo
+  // 2^32.
   static constexpr uint32_t kColumnStep = 0x61c88647;
 
   const uint32_t* row_keys = nullptr;
   uint32_t site_hash = 0;
-  uint32_t threshold = 0;  // Hashes below it are dropped.
+  uint32_t threshold = 0;  // An element is dropped if its hash is below this.
   float scale = 1;
 
-  DROVER_PORTABLE uint32_t RowStart(int64_t row) const { return Hash32(row_keys[row] ^ site_hash); }
-  DROVER_PORTABLE float Factor(uint32_t row_start, uint32_t column) const {
+  // Returns the hash counter of column 0 of `row`.
+  DROVER_DEVICE_FN uint32_t RowStart(int64_t row) const {
+    return Hash32(row_keys[row] ^ site_hash);
+  }
+  // Returns 0 if the element at `column` is dropped, and otherwise `scale`.
+  DROVER_DEVICE_FN float Factor(uint32_t row_start, uint32_t column) const {
     return Hash32(row_start + (column * kColumnStep)) < threshold ? 0.0F : scale;
   }
 };
 
-// T² KL of a row, from the sums of the student's and the teacher's exponentials, and the sum of the
-// teacher's weighted by how far its logit is above the student's. Each row's maximum was taken off.
-DROVER_PORTABLE float KlFromSums(float student, float teacher, float gaps, float temperature) {
+// Returns T² KL(softmax(t / T) ‖ softmax(s / T)) for one row, where T is the temperature, and s and
+// t are the student's and the teacher's logits minus their respective maxima.
+//   student  the sum of exp(s / T)
+//   teacher  the sum of exp(t / T)
+//   gaps     the sum of exp(t / T) (t - s)
+DROVER_DEVICE_FN float KlFromSums(float student, float teacher, float gaps, float temperature) {
   return temperature * ((gaps / teacher) + (temperature * std::log(student / teacher)));
 }
 
-// Added to each squared norm, as PyTorch's CosineEmbeddingLoss does.
+// The cosine loss adds this to each squared norm, as PyTorch's CosineEmbeddingLoss does.
 inline constexpr float kCosineEpsilon = 1e-12F;
 
 }  // namespace drover

@@ -10,7 +10,7 @@
 namespace drover {
 namespace {
 
-// The reference's view of one sequence.
+// One sequence of the packed batch, as the reference backend sees it.
 class Sequence {
  public:
   Sequence(const Attention& attention, size_t index)
@@ -18,7 +18,8 @@ class Sequence {
         first_(attention.offsets[index]),
         length_(attention.offsets[index + 1] - first_) {}
 
-  // The `part`-th block of columns, as a view of shape [heads, length, head size].
+  // Returns this sequence's rows of `packed` as a [heads, length, head size] view. For a QKV
+  // tensor, `part` selects the query (0), key (1) or value (2).
   at::Tensor Heads(const at::Tensor& packed, int64_t part = 0) const {
     return packed.narrow(0, first_, length_)
         .narrow(1, part * attention_.width(), attention_.width())
@@ -32,6 +33,7 @@ class Sequence {
   }
 
  private:
+  // Returns dropout's factors, which broadcast against [heads, length, length].
   at::Tensor Factors() const {
     const at::TensorOptions integers = attention_.qkv.options().dtype(at::kLong);
     if (attention_.dropout.probability == 0) return at::ones({1}, integers);
@@ -54,30 +56,30 @@ void ForwardReference(const Attention& attention) {
   }
 }
 
-void BackwardReference(const Attention& attention, const at::Tensor& dcontext,
-                       const at::Tensor& dqkv) {
+void BackwardReference(const Attention& attention, const at::Tensor& grad_context,
+                       const at::Tensor& grad_qkv) {
   for (size_t i = 0; i + 1 < attention.offsets.size(); ++i) {
     const Sequence sequence(attention, i);
-    const auto gradients = sequence.Dense().Backward(sequence.Heads(dcontext));
-    for (int part = 0; part < 3; ++part) sequence.Heads(dqkv, part).copy_(gradients[part]);
+    const auto gradients = sequence.Dense().Backward(sequence.Heads(grad_context));
+    for (int part = 0; part < 3; ++part) sequence.Heads(grad_qkv, part).copy_(gradients[part]);
   }
 }
 
 }  // namespace
 
-AttentionForm ChooseAttention(const Compute& compute, int64_t head_size) {
-  if (compute.fast_cpu()) return AttentionForm::kCpu;
-  if (compute.reference || head_size % 8 != 0) return AttentionForm::kReference;
-  // Every card that has flash attention runs it, forward and backward, up to this head size.
+AttentionBackend ChooseAttention(const Compute& compute, int64_t head_size) {
+  if (compute.fast_cpu()) return AttentionBackend::kCpu;
+  if (compute.reference || head_size % 8 != 0) return AttentionBackend::kReference;
+  // Every GPU that has flash attention supports both of its passes up to this head size.
   const bool flash = compute.has_flash && compute.dtype != at::kFloat && head_size <= 192;
-  return flash ? AttentionForm::kFlash : AttentionForm::kMemoryEfficient;
+  return flash ? AttentionBackend::kFlash : AttentionBackend::kMemoryEfficient;
 }
 
 void AttentionForward(const Compute& compute, Attention& attention) {
-  const AttentionForm form = ChooseAttention(compute, attention.head_size());
-  if (IsFused(form)) {
-    FusedAttentionForward(form, attention);
-  } else if (form == AttentionForm::kCpu) {
+  const AttentionBackend backend = ChooseAttention(compute, attention.head_size());
+  if (IsFused(backend)) {
+    FusedAttentionForward(backend, attention);
+  } else if (backend == AttentionBackend::kCpu) {
     CpuAttentionForward(compute, attention);
   } else {
     ForwardReference(attention);
@@ -85,16 +87,17 @@ void AttentionForward(const Compute& compute, Attention& attention) {
 }
 
 void AttentionBackward(const Compute& compute, const Attention& attention,
-                       const at::Tensor& dcontext, const at::Tensor& dqkv,
+                       const at::Tensor& grad_context, const at::Tensor& grad_qkv,
                        const Parameter& qkv_bias) {
-  const AttentionForm form = ChooseAttention(compute, attention.head_size());
-  if (IsFused(form)) return FusedAttentionBackward(form, attention, dcontext, dqkv, qkv_bias);
-  if (form == AttentionForm::kCpu) {
-    CpuAttentionBackward(compute, attention, dcontext, dqkv);
+  const AttentionBackend backend = ChooseAttention(compute, attention.head_size());
+  if (IsFused(backend))
+    return FusedAttentionBackward(backend, attention, grad_context, grad_qkv, qkv_bias);
+  if (backend == AttentionBackend::kCpu) {
+    CpuAttentionBackward(compute, attention, grad_context, grad_qkv);
   } else {
-    BackwardReference(attention, dcontext, dqkv);
+    BackwardReference(attention, grad_context, grad_qkv);
   }
-  AddBiasGradient(compute, qkv_bias, dqkv);
+  AddBiasGradient(compute, qkv_bias, grad_qkv);
 }
 
 }  // namespace drover

@@ -1,4 +1,5 @@
-// Multi-head self-attention over packed sequences: a row attends to the rows of its own sequence.
+// Multi-head self-attention over packed sequences, in which each row attends only to the rows of
+// its own sequence. For each head, context = Dropout(softmax(Q K^T / sqrt(head size))) V.
 #pragma once
 
 #include <cstdint>
@@ -10,19 +11,23 @@
 
 namespace drover {
 
-// One use of attention, from its forward pass to its backward pass.
+// The arguments and saved state of one attention call, kept from its forward to its backward pass.
 struct Attention {
   int64_t heads = 0;
   std::span<const int32_t> offsets;  // Sequence i is rows [offsets[i], offsets[i + 1]).
-  at::Tensor device_offsets;         // The same, as int32 on the device.
-  // On the probabilities. The column of key j in head h is h * kDropoutColumnsPerHead + j.
+  at::Tensor device_offsets;         // A copy of `offsets` on the device: int32 [sequences + 1].
+  // Dropout on the attention probabilities. The mask's column for key j in head h is
+  // h * kDropoutColumnsPerHead + j.
   Dropout dropout;
-  uint64_t batch_key = 0;  // Keys dropout inside fused attention, which cannot take row keys.
+  // Seeds dropout in the fused backends, which draw their own masks and cannot use row keys.
+  uint64_t batch_key = 0;
 
-  at::Tensor qkv;      // [rows, 3 * width]: every head's query, then keys, then values.
-  at::Tensor context;  // [rows, width]: the output.
+  // The input, [rows, 3 * width] in the compute dtype: all heads' queries, then keys, then values.
+  at::Tensor qkv;
+  at::Tensor context;  // The output, [rows, width] in the compute dtype.
 
-  // What one call of fused attention keeps for its backward pass. The other forms keep nothing.
+  // The tensors that one call of a fused operator saves for its backward pass. The other backends
+  // recompute what they need.
   struct FusedState {
     at::Tensor log_sum_exp, random_state, random_offset;
   };
@@ -32,25 +37,31 @@ struct Attention {
   int64_t head_size() const { return width() / heads; }
 };
 
+// Each head has this many columns of the dropout mask to itself, one for each key.
 inline constexpr uint32_t kDropoutColumnsPerHead = 1 << 16;
 
-// Flash and memory-efficient attention are LibTorch's fused forms for a GPU. A GPU that can run
-// neither falls back to the reference, which is correct but slow.
-enum class AttentionForm : uint8_t { kReference, kCpu, kFlash, kMemoryEfficient };
+// kFlash and kMemoryEfficient are LibTorch's fused GPU kernels. A GPU that can run neither falls
+// back to kReference, which is correct but slow.
+enum class AttentionBackend : uint8_t { kReference, kCpu, kFlash, kMemoryEfficient };
 
-AttentionForm ChooseAttention(const Compute& compute, int64_t head_size);
+// Returns the fastest backend that `compute` allows for heads of `head_size`.
+AttentionBackend ChooseAttention(const Compute& compute, int64_t head_size);
 
-inline bool IsFused(AttentionForm form) {
-  return form == AttentionForm::kFlash || form == AttentionForm::kMemoryEfficient;
+inline bool IsFused(AttentionBackend backend) {
+  return backend == AttentionBackend::kFlash || backend == AttentionBackend::kMemoryEfficient;
 }
 
-// Sets `attention.context`. A fused form allocates it, and for the others the caller does.
+// Computes `attention.context` from `attention.qkv`. A fused backend allocates the context; for the
+// other backends the caller must.
 void AttentionForward(const Compute& compute, Attention& attention);
 
-// Sets the [rows, 3 * width] `dqkv` from the gradient of the context, and adds its columns' sums to
-// the gradient of `qkv_bias`. With a fused form, `dqkv` may be `attention.qkv` itself.
+// Backward pass of AttentionForward, given the same `attention`.
+//   grad_context  [rows, width], compute dtype; dL/dcontext
+//   grad_qkv      [rows, 3 * width], compute dtype; overwritten with dL/dqkv. With a fused
+//                 backend it may be `attention.qkv` itself.
+//   qkv_bias      [3 * width]; the column sums of `grad_qkv` are accumulated into its gradient
 void AttentionBackward(const Compute& compute, const Attention& attention,
-                       const at::Tensor& dcontext, const at::Tensor& dqkv,
+                       const at::Tensor& grad_context, const at::Tensor& grad_qkv,
                        const Parameter& qkv_bias);
 
 }  // namespace drover

@@ -1,6 +1,6 @@
-// One head of one sequence is a task for one thread. It packs the keys and values once, and takes
-// queries a block at a time so that the scores stay in cache. The backward pass computes those
-// again instead of storing them.
+// Attention's CPU backend. Each thread takes one head of one sequence at a time. It packs the keys
+// and values once for the GEMM micro-kernel, and processes the queries in blocks so that the scores
+// stay in cache. The backward pass recomputes the probabilities instead of storing them.
 #include <cmath>
 
 #include "common/simd.h"
@@ -11,24 +11,26 @@
 namespace drover {
 namespace {
 
-constexpr int64_t kQueryBlock = 132;  // Whole strips, and all of a sequence of 128.
+// The number of queries in a block: a multiple of kTileRows that holds a whole sequence of 128.
+constexpr int64_t kQueryBlock = 132;
 
-// The result of a product, in fp32.
-class Sums {
+// An fp32 matrix that receives the result of a single-threaded GEMM, and reuses its memory.
+class GemmResult {
  public:
-  // Sets this to left × right, plus its old value if `add`.
-  void Multiply(const Tile& tile, const MatrixView& left, const RightOperand& right,
+  // Sets this matrix to left × right or, if `add`, accumulates that into it.
+  void Multiply(const MicroKernel& micro_kernel, const MatrixView& left, const RightOperand& right,
                 bool add = false) {
     Strip strip = right.strip();
     strip.add = add;
-    strip.sums_stride = (strip.tiles * tile.width) + 16;  // Keeps a column out of one cache set.
+    // The extra cache line keeps the rows from all mapping to the same cache set.
+    strip.sums_stride = (strip.tiles * micro_kernel.width) + 16;
     float* const sums = memory_.Reserve(RoundUp(left.rows, kTileRows) * strip.sums_stride);
     view_ = {sums, Element::kFp32, left.rows, right.columns(), strip.sums_stride};
-    left_.Set(tile, left);
+    left_.Set(micro_kernel, left);
     for (int64_t row = 0; row < left.rows; row += kTileRows) {
       left_.Select(row, 0, strip);
       strip.sums = sums + (row * strip.sums_stride);
-      tile.multiply(strip);
+      micro_kernel.run(strip);
     }
   }
 
@@ -48,7 +50,8 @@ class Sums {
   MatrixView view_;
 };
 
-// Turns the gradient of probabilities `p` into that of their scores before `scale`.
+// Backward pass of p = softmax(scale * scores) for one row. `gradient` is dL/dp on entry, and is
+// overwritten with dL/dscores.
 DROVER_VECTORIZED void SoftmaxBackward(std::span<const float> p, float scale,
                                        std::span<float> gradient) {
   float mean = 0;
@@ -58,14 +61,16 @@ DROVER_VECTORIZED void SoftmaxBackward(std::span<const float> p, float scale,
   for (size_t i = 0; i < p.size(); ++i) gradient[i] = scale * p[i] * (gradient[i] - mean);
 }
 
+// One task: head number `index` of the sequence that occupies `rows`.
 struct AttentionHead {
   const Attention& attention;
-  Tile tile;
+  MicroKernel micro_kernel;
   Range rows;
   int64_t index;
 
-  // Its columns in the query (0), key (1) or value (2) part of `all`.
-  MatrixView Of(const MatrixView& all, Range some_rows, int64_t part = 0) const {
+  // Returns this head's columns of `some_rows` of `all`. For a QKV matrix, `part` selects the query
+  // (0), key (1) or value (2).
+  MatrixView Slice(const MatrixView& all, Range some_rows, int64_t part = 0) const {
     const int64_t begin = (part * attention.width()) + (index * attention.head_size());
     return all.Part(some_rows, {begin, begin + attention.head_size()});
   }
@@ -78,72 +83,73 @@ struct AttentionHead {
   }
 };
 
-// Each thread has one, and keeps its memory from task to task.
+// Computes attention for one head. Each thread has an instance, whose buffers are reused across
+// tasks.
 class HeadKernel {
  public:
   void Forward(const AttentionHead& head, const Rows& qkv, const Rows& context) {
-    keys_across_.Set(head.tile, head.Of(qkv, head.rows, 1).Transposed());
-    values_.Set(head.tile, head.Of(qkv, head.rows, 2));
+    keys_transposed_.Set(head.micro_kernel, head.Slice(qkv, head.rows, 1).Transposed());
+    values_.Set(head.micro_kernel, head.Slice(qkv, head.rows, 2));
     for (int64_t first = head.rows.begin; first < head.rows.end; first += kQueryBlock) {
       const Range block = head.Block(first);
-      FindProbabilities(head, head.Of(qkv, block));
-      for (int64_t i = 0; i < block.size(); ++i) head.Drop(first + i, p_.row(i));
-      out_.Multiply(head.tile, p_.view(), values_);
-      out_.Store(head.Of(context, block));
+      ComputeProbabilities(head, head.Slice(qkv, block));
+      for (int64_t i = 0; i < block.size(); ++i) head.Drop(first + i, probabilities_.row(i));
+      out_.Multiply(head.micro_kernel, probabilities_.view(), values_);
+      out_.Store(head.Slice(context, block));
     }
   }
 
-  void Backward(const AttentionHead& head, const Rows& qkv, const Rows& dcontext,
-                const Rows& dqkv) {
-    const Tile& tile = head.tile;
-    keys_.Set(tile, head.Of(qkv, head.rows, 1));
-    keys_across_.Set(tile, head.Of(qkv, head.rows, 1).Transposed());
-    values_.Set(tile, head.Of(qkv, head.rows, 2).Transposed());
+  void Backward(const AttentionHead& head, const Rows& qkv, const Rows& grad_context,
+                const Rows& grad_qkv) {
+    const MicroKernel& micro_kernel = head.micro_kernel;
+    keys_.Set(micro_kernel, head.Slice(qkv, head.rows, 1));
+    keys_transposed_.Set(micro_kernel, head.Slice(qkv, head.rows, 1).Transposed());
+    values_.Set(micro_kernel, head.Slice(qkv, head.rows, 2).Transposed());
     for (int64_t first = head.rows.begin; first < head.rows.end; first += kQueryBlock) {
       const Range block = head.Block(first);
-      FindProbabilities(head, head.Of(qkv, block));
-      dscores_.Multiply(tile, head.Of(dcontext, block), values_);
+      ComputeProbabilities(head, head.Slice(qkv, block));
+      grad_scores_.Multiply(micro_kernel, head.Slice(grad_context, block), values_);
       for (int64_t i = 0; i < block.size(); ++i) {
-        head.Drop(first + i, dscores_.row(i));
-        SoftmaxBackward(p_.row(i), head.scale(), dscores_.row(i));
-        head.Drop(first + i, p_.row(i));
+        head.Drop(first + i, grad_scores_.row(i));
+        SoftmaxBackward(probabilities_.row(i), head.scale(), grad_scores_.row(i));
+        head.Drop(first + i, probabilities_.row(i));
       }
       const bool add = first > head.rows.begin;
-      of_block_.Set(tile, head.Of(dcontext, block));
-      dvalues_.Multiply(tile, p_.view().Transposed(), of_block_, add);
-      of_block_.Set(tile, head.Of(qkv, block));
-      dkeys_.Multiply(tile, dscores_.view().Transposed(), of_block_, add);
-      out_.Multiply(tile, dscores_.view(), keys_);
-      out_.Store(head.Of(dqkv, block));
+      block_operand_.Set(micro_kernel, head.Slice(grad_context, block));
+      grad_values_.Multiply(micro_kernel, probabilities_.view().Transposed(), block_operand_, add);
+      block_operand_.Set(micro_kernel, head.Slice(qkv, block));
+      grad_keys_.Multiply(micro_kernel, grad_scores_.view().Transposed(), block_operand_, add);
+      out_.Multiply(micro_kernel, grad_scores_.view(), keys_);
+      out_.Store(head.Slice(grad_qkv, block));
     }
-    dkeys_.Store(head.Of(dqkv, head.rows, 1));
-    dvalues_.Store(head.Of(dqkv, head.rows, 2));
+    grad_keys_.Store(head.Slice(grad_qkv, head.rows, 1));
+    grad_values_.Store(head.Slice(grad_qkv, head.rows, 2));
   }
 
  private:
-  void FindProbabilities(const AttentionHead& head, const MatrixView& queries) {
-    p_.Multiply(head.tile, queries, keys_across_);
+  void ComputeProbabilities(const AttentionHead& head, const MatrixView& queries) {
+    probabilities_.Multiply(head.micro_kernel, queries, keys_transposed_);
     const float scale = head.scale();
     for (int64_t i = 0; i < queries.rows; ++i) {
-      ScaleRow(1 / Exponentiate(p_.row(i), scale).sum, p_.row(i));
+      ScaleRow(1 / Exponentiate(probabilities_.row(i), scale).sum, probabilities_.row(i));
     }
   }
 
-  RightOperand keys_, keys_across_, values_, of_block_;
-  Sums p_, out_, dscores_, dkeys_, dvalues_;
+  RightOperand keys_, keys_transposed_, values_, block_operand_;
+  GemmResult probabilities_, out_, grad_scores_, grad_keys_, grad_values_;
 };
 
 template <typename Function>
 void ForEachHead(const Compute& compute, const Attention& attention, const Function& function) {
-  const Tile tile = TileFor(compute);
+  const MicroKernel micro_kernel = MicroKernelFor(compute);
   const int64_t tasks = (std::ssize(attention.offsets) - 1) * attention.heads;
   const int threads = at::get_num_threads();
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
   for (int64_t task = 0; task < tasks; ++task) {
     thread_local HeadKernel kernel;
     const auto bounds = attention.offsets.subspan(task / attention.heads);
-    function(kernel,
-             AttentionHead{attention, tile, {bounds[0], bounds[1]}, task % attention.heads});
+    function(kernel, AttentionHead{
+                         attention, micro_kernel, {bounds[0], bounds[1]}, task % attention.heads});
   }
 }
 
@@ -158,10 +164,10 @@ void CpuAttentionForward(const Compute& compute, const Attention& attention) {
 }
 
 void CpuAttentionBackward(const Compute& compute, const Attention& attention,
-                          const at::Tensor& dcontext, const at::Tensor& dqkv) {
+                          const at::Tensor& grad_context, const at::Tensor& grad_qkv) {
   const Rows qkv(attention.qkv);
-  const Rows from(dcontext);
-  const Rows to(dqkv);
+  const Rows from(grad_context);
+  const Rows to(grad_qkv);
   ForEachHead(compute, attention, [&](HeadKernel& kernel, const AttentionHead& head) {
     kernel.Backward(head, qkv, from, to);
   });

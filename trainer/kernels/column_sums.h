@@ -1,3 +1,7 @@
+// Deterministic column sums on a GPU, such as a bias's gradient, in two launches and without
+// atomics.
+//
+// A pack is the 8 adjacent elements of a row that a thread loads at once (see device/matrix.h).
 #pragma once
 
 #include <initializer_list>
@@ -5,19 +9,21 @@
 #include "device/launch.h"
 #include "trainer/kernels/tiles_gpu.h"
 
-namespace drover {
+namespace drover::gpu {
 
-// The host's side of the column sums in tiles_gpu.h.
+// Owns the buffer into which a kernel writes the column sums of each strip of rows, and launches
+// the second kernel, which adds those partial sums to the totals in a fixed order.
 class ColumnSums {
  public:
-  // For a kernel of `strips` strips, whose sums are for `totals`: one to three fp32 rows of one
-  // width. The last may be undefined, and is then left out.
+  // Allocates partial sums for `strips` strips. `totals` are one to three fp32 vectors of the same
+  // width to accumulate into. The last may be undefined, and is then left out.
   ColumnSums(int64_t strips, std::initializer_list<at::Tensor> totals);
 
-  // Where that kernel writes.
+  // The buffer that the first kernel must fill: fp32 [strips, totals * width padded to whole
+  // packs].
   StripSums strip_sums() const { return ViewOf(strip_sums_); }
 
-  // Call after launching it.
+  // Accumulates the partial sums into the totals. Call it after launching the first kernel.
   void AddToTotals() const;
 
  private:
@@ -25,4 +31,4 @@ class ColumnSums {
   at::Tensor strip_sums_;
 };
 
-}  // namespace drover
+}  // namespace drover::gpu

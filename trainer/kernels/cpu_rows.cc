@@ -23,8 +23,8 @@ Rows::Rows(const at::Tensor& tensor) : MatrixView(HostView(tensor)) {
   TORCH_INTERNAL_ASSERT(!transposed);
 }
 
-Tile TileFor(const Compute& compute) {
-  return (compute.emulate_avx512 ? EmulatedTile : BestTile)(compute.dtype == at::kBFloat16);
+MicroKernel MicroKernelFor(const Compute& compute) {
+  return (compute.emulate_avx512 ? EmulatedMicroKernel : BestTile)(compute.dtype == at::kBFloat16);
 }
 
 DROVER_VECTORIZED void AddRow(std::span<const float> values, std::span<float> sums) {

@@ -1,5 +1,5 @@
-// What the fast CPU kernels share. Each works on a few rows at a time, as floats in the first-level
-// cache, so that its arithmetic is written once for every storage type.
+// Helpers for the CPU backends. A CPU kernel converts one row at a time to fp32 in a buffer that
+// stays in cache, so its arithmetic is written once for all storage dtypes.
 #pragma once
 
 #include <ATen/Parallel.h>
@@ -16,10 +16,11 @@
 
 namespace drover {
 
-// Of a matrix in fp32, bf16 or fp16 that is contiguous, or the transpose of one that is.
+// Returns a view of a CPU matrix in fp32, bf16 or fp16, which must be contiguous or the transpose
+// of a contiguous matrix.
 MatrixView HostView(const at::Tensor& matrix);
 
-// The view of a contiguous [rows, width] tensor.
+// A view of a contiguous [rows, width] CPU tensor, whose rows are read and written as fp32.
 struct Rows : MatrixView {
   explicit Rows(const at::Tensor& tensor);
 
@@ -27,10 +28,11 @@ struct Rows : MatrixView {
   int64_t width() const { return columns; }
 };
 
-// The inner loop for `compute`'s products.
-Tile TileFor(const Compute& compute);
+// Returns the GEMM micro-kernel for `compute`'s dtype on this processor.
+MicroKernel MicroKernelFor(const Compute& compute);
 
-// Calls function(row, a, b) for every row of `rows` in parallel, with two scratch rows.
+// Calls function(row, a, b) for every row index of `rows`, in parallel. `a` and `b` are fp32
+// scratch buffers of one row each, private to the calling thread.
 template <typename Function>
 void ForEachRow(const Rows& rows, const Function& function) {
   const int64_t grain = std::max<int64_t>(1, 16384 / rows.width());
@@ -41,17 +43,18 @@ void ForEachRow(const Rows& rows, const Function& function) {
   });
 }
 
-// sums += values.
+// Adds `values` to `sums`, element by element.
 void AddRow(std::span<const float> values, std::span<float> sums);
 
 float RowMax(std::span<const float> values);
 
+// The row statistics that a softmax needs, as Exponentiate returns them.
 struct Exponentials {
-  float max;  // Of the values before.
-  float sum;  // Of those after.
+  float max;  // The largest of the inputs.
+  float sum;  // The sum of the exponentials.
 };
 
-// Replaces `values` with exp(scale * (values - max)).
+// Overwrites `values` with exp(scale * (values - max(values))).
 Exponentials Exponentiate(std::span<float> values, float scale = 1);
 
 void ScaleRow(float factor, std::span<float> values);

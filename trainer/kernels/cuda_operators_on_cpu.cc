@@ -12,7 +12,8 @@
 namespace drover {
 namespace {
 
-// An operator's arguments, by their names in its schema. They are taken off the stack.
+// Pops the arguments of a boxed operator call off the stack, and looks them up by their schema
+// names.
 class Arguments {
  public:
   Arguments(const c10::OperatorHandle& op, c10::Stack& stack)
@@ -24,7 +25,7 @@ class Arguments {
     return values_[*index];
   }
 
-  // Undefined if it was left out.
+  // Returns the tensor argument `name`, or an undefined tensor if it is None.
   at::Tensor Tensor(std::string_view name) const {
     return (*this)[name].isNone() ? at::Tensor() : (*this)[name].toTensor();
   }
@@ -34,12 +35,12 @@ class Arguments {
   std::vector<c10::IValue> values_;
 };
 
-// One call of either kind of attention, forward or backward.
+// Emulates one forward or backward call of flash or memory-efficient attention.
 class AttentionCall {
  public:
   // The query, key and value are [rows, heads, head size] or [sequences, length, heads, head size].
-  // Given `offsets`, their rows are packed sequences of at most `longest`.
-  AttentionCall(const Arguments& arguments, const at::Tensor& offsets, int64_t longest,
+  // If `offsets` is defined, their rows are packed sequences of at most `max_length` rows each.
+  AttentionCall(const Arguments& arguments, const at::Tensor& offsets, int64_t max_length,
                 int64_t seed)
       : inputs_{arguments.Tensor("query"), arguments.Tensor("key"), arguments.Tensor("value")},
         dropout_(arguments["dropout_p"].toDouble()),
@@ -51,7 +52,7 @@ class AttentionCall {
     if (!offsets.defined()) return;
     const auto* const first = offsets.const_data_ptr<int32_t>();
     bounds_.assign(first, first + offsets.numel());
-    TORCH_CHECK(offsets.diff().max().item<int64_t>() <= longest, "a sequence is too long");
+    TORCH_CHECK(offsets.diff().max().item<int64_t>() <= max_length, "a sequence is too long");
   }
 
   at::Tensor Forward() {
@@ -60,11 +61,12 @@ class AttentionCall {
     return context;
   }
 
-  std::array<at::Tensor, 3> Backward(const at::Tensor& dcontext) {
+  std::array<at::Tensor, 3> Backward(const at::Tensor& grad_context) {
     std::array gradients = {NewLikeQuery(), NewLikeQuery(), NewLikeQuery()};
     for (size_t i = 0; i + 1 < bounds_.size(); ++i) {
-      const std::array<at::Tensor, 3> own = Draw(i).Backward(Heads(dcontext, i));
-      for (size_t part = 0; part < own.size(); ++part) Heads(gradients[part], i).copy_(own[part]);
+      const std::array<at::Tensor, 3> of_sequence = Draw(i).Backward(Heads(grad_context, i));
+      for (size_t part = 0; part < of_sequence.size(); ++part)
+        Heads(gradients[part], i).copy_(of_sequence[part]);
     }
     return gradients;
   }
@@ -72,12 +74,13 @@ class AttentionCall {
  private:
   at::Tensor NewLikeQuery() const { return at::empty(inputs_[0].sizes(), inputs_[0].options()); }
 
-  // The rows of sequence `i`, as [..., heads, length, head size].
+  // Returns the rows of sequence `i` as a [..., heads, length, head size] view.
   at::Tensor Heads(const at::Tensor& all, size_t i) const {
     return all.slice(-3, bounds_[i], bounds_[i + 1]).transpose(-3, -2);
   }
 
-  // Sequence `i` with its dropout. Both passes draw the sequences in order, and so get the same.
+  // Returns dense attention for sequence `i`, with a newly drawn dropout mask. Both passes start
+  // from the same seed and visit the sequences in order, so they draw the same masks.
   DenseAttention Draw(size_t i) {
     const at::Tensor query = Heads(inputs_[0], i);
     std::vector<int64_t> scores = query.sizes().vec();
@@ -94,7 +97,8 @@ class AttentionCall {
   std::vector<int64_t> bounds_;
 };
 
-// As on a GPU, dropout follows the device's default generator, which each call advances.
+// Draws a call's dropout seed from the device's default generator and advances it, as the CUDA
+// operators do.
 at::Tensor NextSeed() { return at::empty({}, at::kLong).random_(); }
 
 void FlashForward(const c10::OperatorHandle& op, c10::Stack* stack) {
@@ -118,7 +122,7 @@ void FlashBackward(const c10::OperatorHandle& op, c10::Stack* stack) {
 AttentionCall EfficientCall(const Arguments& in, const at::Tensor& seed) {
   const at::Tensor offsets = in.Tensor("cu_seqlens_q");
   TORCH_CHECK(in.Tensor("query").dim() == 4, "memory-efficient attention needs a batch dimension");
-  if (!offsets.defined()) return {in, offsets, /*longest=*/0, seed.item<int64_t>()};
+  if (!offsets.defined()) return {in, offsets, /*max_length=*/0, seed.item<int64_t>()};
   TORCH_CHECK(in.Tensor("query").size(0) == 1, "packed sequences must be a batch of one");
   TORCH_CHECK(in["dropout_p"].toDouble() == 0,
               "with offsets, the two passes of memory-efficient attention drop different elements");
@@ -135,9 +139,9 @@ void EfficientForward(const c10::OperatorHandle& op, c10::Stack* stack) {
 
 void EfficientBackward(const c10::OperatorHandle& op, c10::Stack* stack) {
   const Arguments in(op, *stack);
-  const auto [dquery, dkey, dvalue] =
+  const auto [grad_query, grad_key, grad_value] =
       EfficientCall(in, in.Tensor("philox_seed")).Backward(in.Tensor("grad_out_"));
-  torch::jit::push(*stack, dquery, dkey, dvalue, at::Tensor());
+  torch::jit::push(*stack, grad_query, grad_key, grad_value, at::Tensor());
 }
 
 void GemmWithFp32Result(const c10::OperatorHandle& op, c10::Stack* stack) {

@@ -1,11 +1,11 @@
+// CPU stand-ins for the LibTorch operators that exist only for CUDA.
 #pragma once
 
 namespace drover {
 
-// LibTorch has flash attention, memory-efficient attention and GEMMs with an fp32 result only for
-// CUDA. This registers slow CPU forms of them, so that the code that calls them runs under
-// Compute::emulate_gpu. They refuse the arguments that the CUDA forms refuse or get wrong. It may
-// be called any number of times, from any thread.
+// Registers slow CPU implementations of flash attention, memory-efficient attention and 16-bit
+// GEMMs with an fp32 result, so that the GPU backends run under Compute::emulate_gpu. They reject
+// the arguments that the CUDA operators reject or mishandle. Idempotent and thread-safe.
 void RegisterCudaOperatorsOnCpu();
 
 }  // namespace drover

@@ -20,14 +20,14 @@ at::Tensor DenseAttention::Forward() const {
   return AsFloat(Probabilities(*this).mul(factors).to(rounding)).matmul(AsFloat(value));
 }
 
-std::array<at::Tensor, 3> DenseAttention::Backward(const at::Tensor& dcontext) const {
+std::array<at::Tensor, 3> DenseAttention::Backward(const at::Tensor& grad_context) const {
   const at::Tensor p = Probabilities(*this);
-  const at::Tensor dout = AsFloat(dcontext);
-  const at::Tensor dp = dout.matmul(AsFloat(value).mT()).mul(factors);
-  const at::Tensor dscores =
-      AsFloat(p.mul(dp.sub(p.mul(dp).sum(-1, true))).mul(Scale(*this)).to(rounding));
-  return {dscores.matmul(AsFloat(key)), dscores.mT().matmul(AsFloat(query)),
-          AsFloat(p.mul(factors).to(rounding)).mT().matmul(dout)};
+  const at::Tensor grad_out = AsFloat(grad_context);
+  const at::Tensor grad_p = grad_out.matmul(AsFloat(value).mT()).mul(factors);
+  const at::Tensor grad_scores =
+      AsFloat(p.mul(grad_p.sub(p.mul(grad_p).sum(-1, true))).mul(Scale(*this)).to(rounding));
+  return {grad_scores.matmul(AsFloat(key)), grad_scores.mT().matmul(AsFloat(query)),
+          AsFloat(p.mul(factors).to(rounding)).mT().matmul(grad_out)};
 }
 
 }  // namespace drover

@@ -6,13 +6,14 @@
 #include "device/launch.h"
 #include "trainer/kernels/arithmetic.h"
 #include "trainer/kernels/cpu_rows.h"
-#include "trainer/kernels/tiles_gpu.h"
+#include "trainer/kernels/dropout_gpu.h"
 
 namespace drover {
 namespace {
 
 constexpr int64_t kLow32 = 0xFFFFFFFF;
 
+// Computes Hash32 on each element of an int64 tensor of 32-bit values.
 at::Tensor Hash32Reference(at::Tensor x) {
   x = x.bitwise_xor(x.__rshift__(16)).mul(int64_t{kHashMultiplier1}).bitwise_and(kLow32);
   x = x.bitwise_xor(x.__rshift__(15)).mul(int64_t{kHashMultiplier2}).bitwise_and(kLow32);
@@ -57,9 +58,10 @@ void DropRowOnCpu(const Dropout& dropout, int64_t row, uint32_t first_column,
 void ApplyDropout(const Compute& compute, const Dropout& dropout, const at::Tensor& x) {
   if (dropout.probability == 0) return;
   if (compute.fast_gpu()) {
-    const Tiles tiles(x.size(0), x.size(1));
-    WithMatrixType({x}, [&]<typename M> {
-      Launch(x.device(), tiles.grid(), DropoutKernel<M>{tiles, MaskOf(dropout), ViewOf(x)});
+    const gpu::Tiles tiles(x.size(0), x.size(1));
+    gpu::WithMatrixType({x}, [&]<typename M> {
+      gpu::Launch(x.device(), tiles.grid(),
+                  gpu::DropoutKernel<M>{tiles, MaskOf(dropout), gpu::ViewOf(x)});
     });
     return;
   }

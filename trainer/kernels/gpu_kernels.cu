@@ -1,11 +1,16 @@
+// Lists the model's GPU kernels for nvcc to compile. A kernel that is missing here fails to link in
+// the CUDA build.
 #include "device/launch.cuh"
 #include "trainer/kernels/activation_gpu.h"
-#include "trainer/kernels/teacher_losses_gpu.h"
+#include "trainer/kernels/attention_gpu.h"
+#include "trainer/kernels/column_sums_gpu.h"
+#include "trainer/kernels/dropout_gpu.h"
 #include "trainer/kernels/lookup_gpu.h"
 #include "trainer/kernels/loss_gpu.h"
 #include "trainer/kernels/norm_gpu.h"
+#include "trainer/kernels/teacher_losses_gpu.h"
 
-namespace drover {
+namespace drover::gpu {
 
 DROVER_COMPILE_FOR_GPU(ColumnTotalsKernel);
 DROVER_COMPILE_FOR_GPU(LookupKernel<PackedMatrix<float>>);
@@ -21,4 +26,4 @@ DROVER_COMPILE_FOR_PACKED(JoinColumnsKernel);
 DROVER_COMPILE_FOR_PACKED(CrossEntropyKernel);
 DROVER_COMPILE_FOR_PACKED(DistillationKernel);
 
-}  // namespace drover
+}  // namespace drover::gpu

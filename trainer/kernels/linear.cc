@@ -6,23 +6,24 @@
 #include "device/launch.h"
 #include "trainer/kernels/amx_matmul.h"
 #include "trainer/kernels/column_sums.h"
+#include "trainer/kernels/column_sums_gpu.h"
 #include "trainer/kernels/cpu_rows.h"
 #include "trainer/kernels/cuda_operators_on_cpu.h"
 #include "trainer/kernels/gemm/gemm.h"
-#include "trainer/kernels/tiles_gpu.h"
 
 namespace drover {
 namespace {
 
 void MatMulReference(const at::Tensor& a, const at::Tensor& b, const at::Tensor& bias,
                      bool accumulate, const at::Tensor& out) {
-  const at::Tensor product = at::mm(a.to(at::kFloat), b.to(at::kFloat));
-  if (bias.defined()) product.add_(bias);
-  if (accumulate) product.add_(out);
-  out.copy_(product);
+  const at::Tensor args = at::mm(a.to(at::kFloat), b.to(at::kFloat));
+  if (bias.defined()) args.add_(bias);
+  if (accumulate) args.add_(out);
+  out.copy_(args);
 }
 
-// cuBLAS sums in fp32, and adds a bias of the result's type as it writes.
+// Calls cuBLAS, which accumulates in fp32. A bias must have the output's dtype, so a 16-bit output
+// takes the bias's compute weight, and an fp32 output its master weight.
 void MatMulOnGpu(const at::Tensor& a, const at::Tensor& b, const Parameter& bias, bool accumulate,
                  at::Tensor out) {
   const bool biased = bias.weight.defined();
@@ -36,8 +37,8 @@ void MatMulOnGpu(const at::Tensor& a, const at::Tensor& b, const Parameter& bias
   }
 }
 
-// out = a b, plus either `bias` on every row or, if `accumulate`, what `out` held. `a` and `b` may
-// be transposed views.
+// Computes out = a b + bias or, if `accumulate`, out += a b. `a` and `b` may be transposed views,
+// and `bias` may be empty.
 void MatMul(const Compute& compute, const at::Tensor& a, const at::Tensor& b, const Parameter& bias,
             bool accumulate, const at::Tensor& out) {
   if (compute.fast_gpu()) {
@@ -48,12 +49,13 @@ void MatMul(const Compute& compute, const at::Tensor& a, const at::Tensor& b, co
     AmxMatMul(a, b, bias.weight, accumulate, out);
   } else {
     const float* addend = bias.weight.defined() ? bias.weight.const_data_ptr<float>() : nullptr;
-    Multiply(TileFor(compute), {HostView(a), HostView(b), Rows(out), addend, accumulate},
+    Multiply(MicroKernelFor(compute), {HostView(a), HostView(b), Rows(out), addend, accumulate},
              at::get_num_threads());
   }
 }
 
-// Threads take columns, not rows, so each sum has one order.
+// Accumulates the column sums of `rows` into `sums`. Threads divide the columns, not the rows, so
+// the order of additions does not depend on the number of threads.
 void AddColumnSumsOnCpu(const Rows& rows, float* sums) {
   at::parallel_for(0, rows.width(), 32, [&](int64_t begin, int64_t end) {
     std::vector<float> row(end - begin);
@@ -73,43 +75,44 @@ void LinearForward(const Compute& compute, const Linear& linear, const at::Tenso
   MatMul(compute, x, linear.weight.rounded.t(), linear.bias, /*accumulate=*/false, y);
 }
 
-void SetInputGradient(const Compute& compute, const Linear& linear, const at::Tensor& dy,
-                      const at::Tensor& dx) {
-  MatMul(compute, dy, linear.weight.rounded, {}, /*accumulate=*/false, dx);
+void SetInputGradient(const Compute& compute, const Linear& linear, const at::Tensor& grad_y,
+                      const at::Tensor& grad_x) {
+  MatMul(compute, grad_y, linear.weight.rounded, {}, /*accumulate=*/false, grad_x);
 }
 
-void AddInputGradient(const Compute& compute, const Linear& linear, const at::Tensor& dy,
-                      const at::Tensor& dx) {
-  MatMul(compute, dy, linear.weight.rounded, {}, /*accumulate=*/true, dx);
+void AddInputGradient(const Compute& compute, const Linear& linear, const at::Tensor& grad_y,
+                      const at::Tensor& grad_x) {
+  MatMul(compute, grad_y, linear.weight.rounded, {}, /*accumulate=*/true, grad_x);
 }
 
 void AddWeightGradients(const Compute& compute, const Linear& linear, const at::Tensor& x,
-                        const at::Tensor& dy) {
-  MatMul(compute, dy.t(), x, {}, /*accumulate=*/true, linear.weight.gradient);
-  if (linear.bias.weight.defined()) AddBiasGradient(compute, linear.bias, dy);
+                        const at::Tensor& grad_y) {
+  MatMul(compute, grad_y.t(), x, {}, /*accumulate=*/true, linear.weight.gradient);
+  if (linear.bias.weight.defined()) AddBiasGradient(compute, linear.bias, grad_y);
 }
 
-void AddBiasGradient(const Compute& compute, const Parameter& bias, const at::Tensor& dy) {
+void AddBiasGradient(const Compute& compute, const Parameter& bias, const at::Tensor& grad_y) {
   if (compute.fast_cpu()) {
-    AddColumnSumsOnCpu(Rows(dy), bias.gradient.data_ptr<float>());
+    AddColumnSumsOnCpu(Rows(grad_y), bias.gradient.data_ptr<float>());
   } else if (compute.fast_gpu()) {
-    const Tiles tiles(dy.size(0), dy.size(1));
-    const ColumnSums sums(tiles.strips(), {bias.gradient});
-    WithMatrixType({dy}, [&]<typename M> {
-      Launch(dy.device(), tiles.grid(), ColumnSumsKernel<M>{tiles, ViewOf(dy), sums.strip_sums()});
+    const gpu::Tiles tiles(grad_y.size(0), grad_y.size(1));
+    const gpu::ColumnSums sums(tiles.strips(), {bias.gradient});
+    gpu::WithMatrixType({grad_y}, [&]<typename M> {
+      gpu::Launch(grad_y.device(), tiles.grid(),
+                  gpu::ColumnSumsKernel<M>{tiles, gpu::ViewOf(grad_y), sums.strip_sums()});
     });
     sums.AddToTotals();
   } else {
-    bias.gradient.add_(dy.sum(0, /*keepdim=*/false, at::kFloat));
+    bias.gradient.add_(grad_y.sum(0, /*keepdim=*/false, at::kFloat));
   }
 }
 
 int64_t PaddedWidth(const Compute& compute, int64_t width) {
-  return compute.fast_gpu() ? RoundUp(width, kPack) : width;
+  return compute.fast_gpu() ? RoundUp(width, gpu::kPackSize) : width;
 }
 
 Linear PadOutputs(const Compute& compute, Linear linear) {
-  static_assert(Parameters::kSlack >= kPack);
+  static_assert(Parameters::kTailPadding >= gpu::kPackSize);
   for (Parameter* parameter : {&linear.weight, &linear.bias}) {
     for (at::Tensor* view : {&parameter->weight, &parameter->rounded, &parameter->gradient}) {
       if (!view->defined()) continue;

@@ -10,13 +10,13 @@ namespace {
 
 template <typename M>
 void SumOnGpu(std::span<const Lookup> lookups, const at::Tensor& sum) {
-  const auto table = [&](size_t i) -> LookupKernel<M>::Table {
-    if (i >= lookups.size()) return {Matrix(), nullptr};
-    return {ViewOf(lookups[i].table), lookups[i].indices.const_data_ptr<int32_t>()};
+  const auto table = [&](size_t i) -> gpu::LookupKernel<M>::Table {
+    if (i >= lookups.size()) return {gpu::Matrix(), nullptr};
+    return {gpu::ViewOf(lookups[i].table), lookups[i].indices.const_data_ptr<int32_t>()};
   };
-  const Tiles tiles(sum.size(0), sum.size(1));
-  Launch(sum.device(), tiles.grid(),
-         LookupKernel<M>{tiles, table(0), table(1), table(2), ViewOf(sum)});
+  const gpu::Tiles tiles(sum.size(0), sum.size(1));
+  gpu::Launch(sum.device(), tiles.grid(),
+              gpu::LookupKernel<M>{tiles, table(0), table(1), table(2), gpu::ViewOf(sum)});
 }
 
 }  // namespace
@@ -24,8 +24,9 @@ void SumOnGpu(std::span<const Lookup> lookups, const at::Tensor& sum) {
 void SumLookups(const Compute& compute, std::span<const Lookup> lookups, const at::Tensor& scratch,
                 const at::Tensor& sum) {
   if (compute.fast_gpu()) {
-    const bool packed = ArePacked({sum, lookups[0].table, lookups[1].table, lookups.back().table});
-    (packed ? SumOnGpu<PackedMatrix<float>> : SumOnGpu<Matrix>)(lookups, sum);
+    const bool packed =
+        gpu::ArePacked({sum, lookups[0].table, lookups[1].table, lookups.back().table});
+    (packed ? SumOnGpu<gpu::PackedMatrix<float>> : SumOnGpu<gpu::Matrix>)(lookups, sum);
     return;
   }
   at::Tensor total = sum;

@@ -1,3 +1,4 @@
+// The forward pass of the embedding tables, fused with their sum.
 #pragma once
 
 #include <span>
@@ -6,14 +7,15 @@
 
 namespace drover {
 
-// An embedding table, and which of its rows to take.
+// An embedding table, and the entry to look up for each row of the output.
 struct Lookup {
   at::Tensor table;    // fp32 [entries, width].
   at::Tensor indices;  // int32 [rows].
 };
 
-// Sets the fp32 [rows, width] `sum` to the total of two or three lookups. `scratch` is like `sum`,
-// and may be overwritten.
+// Computes sum[row] = the total of table[indices[row]] over two or three `lookups`.
+//   scratch  fp32 [rows, width]; may be overwritten
+//   sum      fp32 [rows, width]; overwritten
 void SumLookups(const Compute& compute, std::span<const Lookup> lookups, const at::Tensor& scratch,
                 const at::Tensor& sum);
 

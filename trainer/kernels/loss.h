@@ -1,32 +1,42 @@
+// Softmax cross entropy fused with its gradient, the accuracy and, for distillation, the KL
+// divergence from a teacher.
 #pragma once
 
 #include "device/compute.h"
 
 namespace drover {
 
-// By row, in fp32. Both are zero in a row without a label.
+// The per-row results of CrossEntropy, each fp32 [rows]. Both are 0 for a row without a label.
 struct Scores {
   at::Tensor loss;
-  at::Tensor correct;  // 1 if the label is the argmax. A tie goes to the lowest id.
+  // 1 if the label is the argmax of the logits, and otherwise 0. A tie goes to the lowest class id.
+  at::Tensor correct;
 };
 
-// A teacher's logits for the same rows, and the KL divergence from them of teacher_losses.h.
+// Asks CrossEntropy to also compute T² KL(softmax(teacher / T) ‖ softmax(student / T)) for each
+// row, where T is the temperature.
 struct SoftTargets {
+  // The teacher's logits, with the shape, dtype and padding of the student's.
   at::Tensor logits;
   double temperature = 1;
-  at::Tensor counted;      // int32, by row. Where it is 0, so are the divergence and its gradient.
-  at::Tensor divergences;  // fp32, by row: the result.
+  at::Tensor counted;      // int32 [rows]. Where it is 0, the divergence and its gradient are 0.
+  at::Tensor divergences;  // fp32 [rows]; overwritten with the result.
+  // The weight of the summed divergence in the gradient.
   double scale = 0;
 };
 
-// Scores [rows, classes] `logits` against int32 `labels`, of which a negative one means none. If
-// `gradient` is defined, it receives the gradient of `scale` times the summed loss, plus that of
-// any `teacher`'s scale times the summed divergence.
+// Computes loss = -log softmax(logits)[label] for each row, and optionally the gradient.
+//   logits       [rows, classes]
+//   labels       int32 [rows]; a negative label means that the row has none
+//   scores       overwritten
+//   grad_logits  [rows, classes], or undefined; overwritten with the gradient of
+//                scale * sum(loss) + teacher->scale * sum(divergences)
+//   teacher      null for cross entropy alone
 //
-// With the GPU's kernels, the logits and the gradient have one type, and rows that are PaddedWidth
-// apart. The gradient's padding is set to zero, and it may overwrite `logits` themselves.
+// For the GPU backend, `logits` and `grad_logits` must have the same dtype and a row stride of
+// PaddedWidth(classes), and may be the same tensor. The padding of `grad_logits` is set to zero.
 void CrossEntropy(const Compute& compute, const at::Tensor& logits, const at::Tensor& labels,
-                  const Scores& scores, double scale, const at::Tensor& gradient,
+                  const Scores& scores, double scale, const at::Tensor& grad_logits,
                   const SoftTargets* teacher = nullptr);
 
 }  // namespace drover

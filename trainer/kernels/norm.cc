@@ -17,8 +17,8 @@
 namespace drover {
 namespace {
 
-// Brings the row to mean 0 and variance 1, and returns the factor that took.
-DROVER_VECTORIZED float Standardise(std::span<float> x, float epsilon) {
+// Normalizes `x` in place to mean 0 and variance 1, and returns 1 / sqrt(variance + epsilon).
+DROVER_VECTORIZED float Normalize(std::span<float> x, float epsilon) {
   const auto width = static_cast<float>(x.size());
   float sum = 0;
 #pragma omp simd reduction(+ : sum)
@@ -27,10 +27,10 @@ DROVER_VECTORIZED float Standardise(std::span<float> x, float epsilon) {
   float squares = 0;
 #pragma omp simd reduction(+ : squares)
   for (size_t i = 0; i < x.size(); ++i) squares += (x[i] - mean) * (x[i] - mean);
-  const float factor = 1.0F / std::sqrt((squares / width) + epsilon);
+  const float rstd = 1.0F / std::sqrt((squares / width) + epsilon);
 #pragma omp simd
-  for (size_t i = 0; i < x.size(); ++i) x[i] = (x[i] - mean) * factor;
-  return factor;
+  for (size_t i = 0; i < x.size(); ++i) x[i] = (x[i] - mean) * rstd;
+  return rstd;
 }
 
 DROVER_VECTORIZED void ScaleAndShift(std::span<float> x, const float* gain, const float* bias) {
@@ -38,24 +38,26 @@ DROVER_VECTORIZED void ScaleAndShift(std::span<float> x, const float* gain, cons
   for (size_t i = 0; i < x.size(); ++i) x[i] = (x[i] * gain[i]) + bias[i];
 }
 
-// `x` is standardised, by `factor`.
-DROVER_VECTORIZED void BackwardRow(std::span<const float> x, float factor, const float* gain,
-                                   float* gradient, float* gain_sums, float* bias_sums) {
+// LayerNorm's backward pass for one row. `x` is the normalized input, and `rstd` is what Normalize
+// returned for it. `grad` is dL/dy on entry, and is overwritten with dL/dx. The gradients of the
+// gain and the bias are accumulated into `gain_sums` and `bias_sums`.
+DROVER_VECTORIZED void BackwardRow(std::span<const float> x, float rstd, const float* gain,
+                                   float* grad, float* gain_sums, float* bias_sums) {
   float sum = 0;
   float projection = 0;
 #pragma omp simd reduction(+ : sum, projection)
   for (size_t i = 0; i < x.size(); ++i) {
-    gain_sums[i] += gradient[i] * x[i];
-    bias_sums[i] += gradient[i];
-    gradient[i] *= gain[i];
-    sum += gradient[i];
-    projection += gradient[i] * x[i];
+    gain_sums[i] += grad[i] * x[i];
+    bias_sums[i] += grad[i];
+    grad[i] *= gain[i];
+    sum += grad[i];
+    projection += grad[i] * x[i];
   }
   const float mean = sum / static_cast<float>(x.size());
-  const float slope = projection / static_cast<float>(x.size());
+  const float mean_projection = projection / static_cast<float>(x.size());
 #pragma omp simd
   for (size_t i = 0; i < x.size(); ++i) {
-    gradient[i] = factor * (gradient[i] - mean - (x[i] * slope));
+    grad[i] = rstd * (grad[i] - mean - (x[i] * mean_projection));
   }
 }
 
@@ -71,14 +73,15 @@ void ForwardOnCpu(const Norm& norm, const Rows& x, const std::optional<Rows>& re
       AddRow(addend, values);
       x.Write(row, values);
     }
-    Standardise(values, static_cast<float>(norm.epsilon));
+    Normalize(values, static_cast<float>(norm.epsilon));
     ScaleAndShift(values, gain, bias);
     y.Write(row, values);
   });
 }
 
-void BackwardOnCpu(const Norm& norm, const Rows& x, const Rows& gradient, const Dropout* dropout) {
-  // Fixed parts, added in order, keep the sums independent of which thread took what.
+void BackwardOnCpu(const Norm& norm, const Rows& x, const Rows& grad, const Dropout* dropout) {
+  // The rows are split into a fixed number of parts, whose sums are added in order. The gradients
+  // of the gain and the bias therefore do not depend on the number of threads.
   const int64_t parts = std::min<int64_t>(CeilDiv(x.count(), 64), 64);
   const size_t width = x.width();
   std::vector<float> gain_sums(parts * width);
@@ -86,19 +89,19 @@ void BackwardOnCpu(const Norm& norm, const Rows& x, const Rows& gradient, const 
   const auto* const gain = norm.gain.weight.const_data_ptr<float>();
   at::parallel_for(0, parts, 1, [&](int64_t first, int64_t last) {
     std::vector<float> values(width);
-    std::vector<float> slopes(width);
+    std::vector<float> grad_row(width);
     for (int64_t part = first; part < last; ++part) {
       const Range rows = Share({.begin = 0, .end = x.count()}, part, parts);
       for (int64_t row = rows.begin; row < rows.end; ++row) {
         x.Read(row, values);
-        gradient.Read(row, slopes);
-        const float factor = Standardise(values, static_cast<float>(norm.epsilon));
-        BackwardRow(values, factor, gain, slopes.data(), &gain_sums[part * width],
+        grad.Read(row, grad_row);
+        const float rstd = Normalize(values, static_cast<float>(norm.epsilon));
+        BackwardRow(values, rstd, gain, grad_row.data(), &gain_sums[part * width],
                     &bias_sums[part * width]);
-        gradient.Write(row, slopes);
+        grad.Write(row, grad_row);
         if (dropout == nullptr) continue;
-        DropRowOnCpu(*dropout, row, 0, slopes);
-        x.Write(row, slopes);
+        DropRowOnCpu(*dropout, row, 0, grad_row);
+        x.Write(row, grad_row);
       }
     }
   });
@@ -108,72 +111,77 @@ void BackwardOnCpu(const Norm& norm, const Rows& x, const Rows& gradient, const 
   }
 }
 
-// Returns the rows' statistics.
+// Launches the forward kernel, and returns each row's mean and rstd as fp32 [rows, 2].
 at::Tensor ForwardOnGpu(const Norm& norm, const at::Tensor& x, const at::Tensor& residual,
                         const at::Tensor& y, const Dropout& dropout) {
   at::Tensor statistics = at::empty({x.size(0), 2}, x.device());
-  WithMatrixType({x, residual, y}, [&]<typename M> {
-    LaunchOverRows(x, NormForwardKernel<M>{MaskOf(dropout),
-                                           ViewOf(x),
-                                           ViewOf(residual),
-                                           ViewOf(y),
-                                           {ViewOf(norm.gain.weight)},
-                                           {ViewOf(norm.bias.weight)},
-                                           static_cast<float>(norm.epsilon),
-                                           static_cast<RowStatistics*>(statistics.data_ptr())});
+  gpu::WithMatrixType({x, residual, y}, [&]<typename M> {
+    gpu::LaunchOverRows(
+        x, gpu::NormForwardKernel<M>{MaskOf(dropout),
+                                     gpu::ViewOf(x),
+                                     gpu::ViewOf(residual),
+                                     gpu::ViewOf(y),
+                                     {gpu::ViewOf(norm.gain.weight)},
+                                     {gpu::ViewOf(norm.bias.weight)},
+                                     static_cast<float>(norm.epsilon),
+                                     static_cast<gpu::RowStatistics*>(statistics.data_ptr())});
   });
   return statistics;
 }
 
 void BackwardOnGpu(const Compute& compute, const Norm& norm, const NormState& state,
-                   const at::Tensor& gradient, const Dropout* dropout,
-                   const Parameter& input_bias) {
-  // Registers allow kMaxNormThreads on each SM. Strips are as tall as lets them all run at once.
-  constexpr int64_t kLeastHeight = 4;
-  const int64_t rows = gradient.size(0);
-  const auto threads = static_cast<int>(RoundUp(CeilDiv(gradient.size(1), kPack), kWarp));
-  const int64_t resident = int64_t{compute.multiprocessors} * (kMaxNormThreads / threads);
-  const int64_t height = std::max(kLeastHeight, CeilDiv(rows, resident));
-  const Grid grid{.blocks = CeilDiv(rows, height), .threads = threads};
+                   const at::Tensor& grad, const Dropout* dropout, const Parameter& input_bias) {
+  // Register use limits each SM to kMaxNormThreads threads. Each block gets just enough rows for
+  // all blocks to be resident at once, which keeps the number of partial column sums low.
+  constexpr int64_t kMinHeight = 4;
+  const int64_t rows = grad.size(0);
+  const auto threads =
+      static_cast<int>(RoundUp(CeilDiv(grad.size(1), gpu::kPackSize), gpu::kWarpSize));
+  const int64_t resident = int64_t{compute.multiprocessors} * (gpu::kMaxNormThreads / threads);
+  const int64_t height = std::max(kMinHeight, CeilDiv(rows, resident));
+  const gpu::Grid grid{.blocks = CeilDiv(rows, height), .threads = threads};
 
-  const ColumnSums sums(grid.blocks, {norm.gain.gradient, norm.bias.gradient, input_bias.gradient});
-  WithMatrixType({state.x, gradient}, [&]<typename M> {
-    Launch(gradient.device(), grid,
-           NormBackwardKernel<M>{
-               .rows = rows,
-               .height = height,
-               .statistics = static_cast<const RowStatistics*>(state.statistics.const_data_ptr()),
-               .sets_x = dropout != nullptr,
-               .sums_input = input_bias.gradient.defined(),
-               .mask = dropout != nullptr ? MaskOf(*dropout) : DropoutMask(),
-               .x = ViewOf(state.x),
-               .gradient = ViewOf(gradient),
-               .gain = {ViewOf(norm.gain.weight)},
-               .strip_sums = sums.strip_sums()});
+  const gpu::ColumnSums sums(grid.blocks,
+                             {norm.gain.gradient, norm.bias.gradient, input_bias.gradient});
+  gpu::WithMatrixType({state.x, grad}, [&]<typename M> {
+    gpu::Launch(
+        grad.device(), grid,
+        gpu::NormBackwardKernel<M>{
+            .rows = rows,
+            .height = height,
+            .statistics = static_cast<const gpu::RowStatistics*>(state.statistics.const_data_ptr()),
+            .sets_x = dropout != nullptr,
+            .sums_input = input_bias.gradient.defined(),
+            .mask = dropout != nullptr ? MaskOf(*dropout) : DropoutMask(),
+            .x = gpu::ViewOf(state.x),
+            .gradient = gpu::ViewOf(grad),
+            .gain = {gpu::ViewOf(norm.gain.weight)},
+            .strip_sums = sums.strip_sums()});
   });
   sums.AddToTotals();
 }
 
-// The output, and each row's mean and reciprocal deviation.
+// Returns LayerNorm's output, and each row's mean and reciprocal standard deviation.
 auto NormReference(const Norm& norm, const at::Tensor& x) {
   return at::native_layer_norm(x, {x.size(1)}, norm.gain.weight, norm.bias.weight, norm.epsilon);
 }
 
-void BackwardReference(const Norm& norm, const at::Tensor& x, const at::Tensor& gradient) {
+void BackwardReference(const Norm& norm, const at::Tensor& x, const at::Tensor& grad) {
   const at::Tensor input = x.to(at::kFloat);
-  const auto [output, mean, factor] = NormReference(norm, input);
-  const auto [dx, dgain, dbias] =
-      at::native_layer_norm_backward(gradient.to(at::kFloat), input, {x.size(1)}, mean, factor,
+  const auto [output, mean, rstd] = NormReference(norm, input);
+  const auto [grad_x, grad_gain, grad_bias] =
+      at::native_layer_norm_backward(grad.to(at::kFloat), input, {x.size(1)}, mean, rstd,
                                      norm.gain.weight, norm.bias.weight, {true, true, true});
-  gradient.copy_(dx);
-  norm.gain.gradient.add_(dgain);
-  norm.bias.gradient.add_(dbias);
+  grad.copy_(grad_x);
+  norm.gain.gradient.add_(grad_gain);
+  norm.bias.gradient.add_(grad_bias);
 }
 
 }  // namespace
 
 bool HasFastNorm(const Compute& compute, int64_t width) {
-  return compute.fast_cpu() || (compute.fast_gpu() && width <= int64_t{kMaxNormThreads} * kPack);
+  return compute.fast_cpu() ||
+         (compute.fast_gpu() && width <= int64_t{gpu::kMaxNormThreads} * gpu::kPackSize);
 }
 
 NormState AddNormForward(const Compute& compute, const Norm& norm, const at::Tensor& x,
@@ -194,17 +202,17 @@ NormState AddNormForward(const Compute& compute, const Norm& norm, const at::Ten
 }
 
 void NormBackward(const Compute& compute, const Norm& norm, const NormState& state,
-                  const at::Tensor& gradient, const Dropout* dropout, const Parameter& input_bias) {
+                  const at::Tensor& grad, const Dropout* dropout, const Parameter& input_bias) {
   if (compute.fast_cpu()) {
-    BackwardOnCpu(norm, Rows(state.x), Rows(gradient), dropout);
-  } else if (HasFastNorm(compute, gradient.size(1))) {
-    return BackwardOnGpu(compute, norm, state, gradient, dropout, input_bias);
+    BackwardOnCpu(norm, Rows(state.x), Rows(grad), dropout);
+  } else if (HasFastNorm(compute, grad.size(1))) {
+    return BackwardOnGpu(compute, norm, state, grad, dropout, input_bias);
   } else {
-    BackwardReference(norm, state.x, gradient);
-    if (dropout != nullptr) ApplyDropout(compute, *dropout, state.x.copy_(gradient));
+    BackwardReference(norm, state.x, grad);
+    if (dropout != nullptr) ApplyDropout(compute, *dropout, state.x.copy_(grad));
   }
   if (!input_bias.gradient.defined()) return;
-  AddBiasGradient(compute, input_bias, dropout != nullptr ? state.x : gradient);
+  AddBiasGradient(compute, input_bias, dropout != nullptr ? state.x : grad);
 }
 
 }  // namespace drover

@@ -1,59 +1,68 @@
-// Dropout, the residual and LayerNorm, as norm.h describes them. A thread block has a thread for
-// each pack of a row, so the row stays in registers and every element is read once.
+// The GPU kernels of trainer/kernels/norm.h: dropout, the residual addition and LayerNorm. A thread
+// block has one thread for each pack of a row, so the row stays in registers and every element is
+// loaded only once.
+//
+// A pack is the 8 adjacent elements of a row that a thread loads at once (see device/matrix.h).
 #pragma once
 
+#include "trainer/kernels/dropout_gpu.h"
 #include "trainer/kernels/tiles_gpu.h"
 
-namespace drover {
+namespace drover::gpu {
 
 inline constexpr int kMaxNormThreads = 512;
 
+// What the forward kernel saves about one row for the backward kernel.
 struct alignas(8) RowStatistics {
   float mean;
-  float factor;  // The reciprocal of the deviation.
+  float rstd;  // The reciprocal standard deviation, 1 / sqrt(variance + epsilon).
 };
 
-// A thread block for each row.
+// Computes x = Dropout(x) + residual if `residual` is defined, and then y = LayerNorm(x), with one
+// thread block per row. The matrices are [rows, width].
 template <typename M>
 struct NormForwardKernel {
   static constexpr int kMaxThreads = kMaxNormThreads;
   DropoutMask mask;
   M x, residual, y;
-  SharedRow gain, bias;
+  BroadcastRow gain, bias;
   float epsilon;
-  RowStatistics* statistics;  // By row.
+  RowStatistics* statistics;  // [rows], overwritten.
 
   template <typename ThreadBlock>
-  DROVER_PORTABLE void Run(const ThreadBlock& block) const {
+  DROVER_DEVICE_FN void Run(const ThreadBlock& block) const {
     const int64_t row = block.index();
-    const int column = kPack * block.thread();
+    const int column = kPackSize * block.thread();
     const bool has_pack = column < x.width;
-    const Floats values = has_pack ? AddResidual(row, column) : Floats{};
-    const float share = 1.0F / static_cast<float>(x.width);
+    const FloatPack values = has_pack ? AddResidual(row, column) : FloatPack{};
+    const float inverse_width = 1.0F / static_cast<float>(x.width);
 
-    Values<1> sum{};
+    FloatArray<1> sum{};
     DROVER_EACH(i) sum[0] += values[i];
-    const float mean = block.Sum(sum)[0] * share;
-    Values<1> squares{};
+    const float mean = block.Sum(sum)[0] * inverse_width;
+    FloatArray<1> squares{};
     DROVER_EACH(i) {
-      if (has_pack && x.Has(column + i)) squares[0] += (values[i] - mean) * (values[i] - mean);
+      if (has_pack && x.HasColumn(column + i)) {
+        squares[0] += (values[i] - mean) * (values[i] - mean);
+      }
     }
-    const float factor = 1.0F / std::sqrt((block.Sum(squares)[0] * share) + epsilon);
-    if (block.thread() == 0) statistics[row] = {mean, factor};
+    const float rstd = 1.0F / std::sqrt((block.Sum(squares)[0] * inverse_width) + epsilon);
+    if (block.thread() == 0) statistics[row] = {mean, rstd};
     if (!has_pack) return;
 
-    const Floats gains = gain.Load(column);
-    Floats results = bias.Load(column);
-    DROVER_EACH(i) results[i] += (values[i] - mean) * factor * gains[i];
+    const FloatPack gains = gain.Load(column);
+    FloatPack results = bias.Load(column);
+    DROVER_EACH(i) results[i] += (values[i] - mean) * rstd * gains[i];
     y.Store(row, column, results);
   }
 
-  // Returns the pack of x as the backward pass will read it.
-  DROVER_PORTABLE Floats AddResidual(int64_t row, int column) const {
+  // Applies the dropout and the residual addition to one pack of `x`, and stores the sum. Returns
+  // the sum rounded to the dtype of `x`, which is the value that the backward pass will load.
+  DROVER_DEVICE_FN FloatPack AddResidual(int64_t row, int column) const {
     if (!residual.defined()) return x.Load(row, column);
     const PackPair<M> packs{x.Fetch(row, column), residual.Fetch(row, column)};
-    Floats values = M::Widen(packs.first);
-    const Floats addend = M::Widen(packs.second);
+    FloatPack values = M::Widen(packs.first);
+    const FloatPack addend = M::Widen(packs.second);
     Drop(mask, row, column, values);
     DROVER_EACH(i) values[i] += addend[i];
     x.Store(row, column, values);
@@ -61,8 +70,13 @@ struct NormForwardKernel {
   }
 };
 
-// A thread block for each strip of `height` rows. It sums along each row over the block, and down
-// the columns in each thread. It fetches its next rows while it works on the last.
+// LayerNorm's backward pass, with one thread block for each strip of `height` rows. Sums along a
+// row are block-wide reductions, and sums down a column stay in one thread's registers. Each thread
+// prefetches its next kRows rows while it computes the current ones.
+//   x           [rows, width]; LayerNorm's input
+//   gradient    [rows, width]; dL/dy on entry, overwritten with dL/dx
+//   strip_sums  [strips, (2 or 3) * padded width]; overwritten with each strip's part of the
+//               gradients of the gain, of the bias and, if `sums_input`, of the input's bias
 template <typename M>
 struct NormBackwardKernel {
   static constexpr int kMaxThreads = kMaxNormThreads;
@@ -70,52 +84,55 @@ struct NormBackwardKernel {
   int64_t rows;
   int64_t height;
   const RowStatistics* statistics;
-  bool sets_x;      // To the gradient from before the dropout.
-  bool sums_input;  // Down the columns of that gradient.
+  bool sets_x;      // Whether to overwrite `x` with the gradient of the dropout's input.
+  bool sums_input;  // Whether to store the column sums of the gradient of the dropout's input.
   DropoutMask mask;
   M x, gradient;
-  SharedRow gain;
-  StripSums strip_sums;  // For the gain, the bias, and the input if `sums_input`.
+  BroadcastRow gain;
+  StripSums strip_sums;
 
   struct FetchedRows {
-    PackPair<M> packs[kRows];  // Of x and of the gradient.
+    // Of each pair, the first is from `x` and the second from `gradient`.
+    PackPair<M> packs[kRows];
     RowStatistics statistics[kRows];
   };
 
-  struct ColumnSums {
-    Floats gain, bias, input;
+  struct ThreadColumnSums {
+    FloatPack gain, bias, input;
   };
 
   template <typename ThreadBlock>
-  DROVER_PORTABLE void Run(const ThreadBlock& block) const {
+  DROVER_DEVICE_FN void Run(const ThreadBlock& block) const {
     const int64_t begin = block.index() * height;
     const int64_t end = begin + height < rows ? begin + height : rows;
-    const int column = kPack * block.thread();
+    const int column = kPackSize * block.thread();
     const bool has_pack = column < x.width;
-    const int64_t own_end = has_pack ? end : begin;  // A thread without a pack adds only zeros.
-    const Floats gains = has_pack ? gain.Load(column) : Floats{};
-    ColumnSums sums{};
+    // A thread beyond the row's width must still join the reductions, to which it adds zeros.
+    const int64_t thread_end = has_pack ? end : begin;
+    const FloatPack gains = has_pack ? gain.Load(column) : FloatPack{};
+    ThreadColumnSums sums{};
 
-    FetchedRows next = Fetch(begin, own_end, column);
+    FetchedRows next = Fetch(begin, thread_end, column);
     for (int64_t row = begin; row < end; row += kRows) {
       const FetchedRows now = next;
-      next = Fetch(row + kRows, own_end, column);
-      // For each row: the gradient times the gain, and that times the standardised x.
-      Values<2 * kRows> along{};
+      next = Fetch(row + kRows, thread_end, column);
+      // Two sums for each row: that of grad * gain, and that of grad * gain * x_hat, where x_hat is
+      // the normalized input.
+      FloatArray<2 * kRows> row_sums{};
       DROVER_UNROLLED(k, kRows) {
-        const Floats standard = Standardise(now, k);
-        const Floats grad = M::Widen(now.packs[k].second);
+        const FloatPack x_hat = Normalize(now, k);
+        const FloatPack grad = M::Widen(now.packs[k].second);
         DROVER_EACH(i) {
-          sums.gain[i] += grad[i] * standard[i];
+          sums.gain[i] += grad[i] * x_hat[i];
           sums.bias[i] += grad[i];
-          along[2 * k] += grad[i] * gains[i];
-          along[(2 * k) + 1] += grad[i] * gains[i] * standard[i];
+          row_sums[2 * k] += grad[i] * gains[i];
+          row_sums[(2 * k) + 1] += grad[i] * gains[i] * x_hat[i];
         }
       }
-      along = block.Sum(along);
+      row_sums = block.Sum(row_sums);
       DROVER_UNROLLED(k, kRows) {
-        if (row + k >= own_end) continue;
-        Floats grad = InputGradient(now, k, gains, along[2 * k], along[(2 * k) + 1]);
+        if (row + k >= thread_end) continue;
+        FloatPack grad = InputGradient(now, k, gains, row_sums[2 * k], row_sums[(2 * k) + 1]);
         gradient.Store(row + k, column, grad);
         Drop(mask, row + k, column, grad);
         if (sets_x) x.Store(row + k, column, grad);
@@ -124,14 +141,14 @@ struct NormBackwardKernel {
     }
 
     if (!has_pack) return;
-    const int padded = (x.width + kPack - 1) / kPack * kPack;
+    const int padded = (x.width + kPackSize - 1) / kPackSize * kPackSize;
     strip_sums.Store(block.index(), column, sums.gain);
     strip_sums.Store(block.index(), padded + column, sums.bias);
     if (sums_input) strip_sums.Store(block.index(), (2 * padded) + column, sums.input);
   }
 
-  // Rows from `end` on are zeros.
-  DROVER_PORTABLE FetchedRows Fetch(int64_t row, int64_t end, int column) const {
+  // Issues the loads for kRows rows from `row` on. Rows at or past `end` are zeros.
+  DROVER_DEVICE_FN FetchedRows Fetch(int64_t row, int64_t end, int column) const {
     FetchedRows fetched{};
     DROVER_UNROLLED(k, kRows) {
       if (row + k >= end) continue;
@@ -141,25 +158,28 @@ struct NormBackwardKernel {
     return fetched;
   }
 
-  static DROVER_PORTABLE Floats Standardise(const FetchedRows& fetched, int k) {
-    Floats values = M::Widen(fetched.packs[k].first);
-    DROVER_EACH(i)
-    values[i] = (values[i] - fetched.statistics[k].mean) * fetched.statistics[k].factor;
+  static DROVER_DEVICE_FN FloatPack Normalize(const FetchedRows& fetched, int k) {
+    FloatPack values = M::Widen(fetched.packs[k].first);
+    DROVER_EACH(i) {
+      values[i] = (values[i] - fetched.statistics[k].mean) * fetched.statistics[k].rstd;
+    }
     return values;
   }
 
-  // `sum` and `projection` are the two sums along row `k`.
-  DROVER_PORTABLE Floats InputGradient(const FetchedRows& fetched, int k, const Floats& gains,
-                                       float sum, float projection) const {
-    const float share = 1.0F / static_cast<float>(x.width);
-    const Floats standard = Standardise(fetched, k);
-    Floats grad = M::Widen(fetched.packs[k].second);
+  // Returns dL/dx for this thread's pack of fetched row `k`. `sum` and `projection` are that row's
+  // sums of grad * gain and of grad * gain * x_hat.
+  DROVER_DEVICE_FN FloatPack InputGradient(const FetchedRows& fetched, int k,
+                                           const FloatPack& gains, float sum,
+                                           float projection) const {
+    const float inverse_width = 1.0F / static_cast<float>(x.width);
+    const FloatPack x_hat = Normalize(fetched, k);
+    FloatPack grad = M::Widen(fetched.packs[k].second);
     DROVER_EACH(i) {
-      grad[i] = fetched.statistics[k].factor *
-                ((grad[i] * gains[i]) - (sum * share) - (standard[i] * (projection * share)));
+      grad[i] = fetched.statistics[k].rstd * ((grad[i] * gains[i]) - (sum * inverse_width) -
+                                              (x_hat[i] * (projection * inverse_width)));
     }
     return grad;
   }
 };
 
-}  // namespace drover
+}  // namespace drover::gpu

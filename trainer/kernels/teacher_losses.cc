@@ -5,16 +5,18 @@
 #include "common/simd.h"
 #include "device/launch.h"
 #include "trainer/kernels/arithmetic.h"
-#include "trainer/kernels/teacher_losses_gpu.h"
 #include "trainer/kernels/cpu_rows.h"
+#include "trainer/kernels/teacher_losses_gpu.h"
 
 namespace drover {
 namespace {
 
-void Finish(const RowLoss& loss, const at::Tensor& values, const at::Tensor& slopes) {
+// Stores a reference backend's [rows, 1] losses and accumulates its [rows, width] gradients, for
+// the rows that `loss` counts.
+void Finish(const RowLoss& loss, const at::Tensor& values, const at::Tensor& gradients) {
   const at::Tensor counted = loss.counted.to(at::kFloat);
   loss.values.copy_(values.squeeze(1).mul(counted));
-  if (loss.gradient.defined()) loss.gradient.add_(slopes.mul_(counted.unsqueeze(1)), loss.scale);
+  if (loss.gradient.defined()) loss.gradient.add_(gradients.mul_(counted.unsqueeze(1)), loss.scale);
 }
 
 void KlReference(const at::Tensor& student, const at::Tensor& teacher, double temperature,
@@ -35,11 +37,12 @@ void CosineReference(const at::Tensor& student, const at::Tensor& teacher, const
   Finish(loss, cosine.neg().add(1), s.mul(cosine.div(ss)).sub_(t.div(norms)));
 }
 
-// Each returns a row's loss, and turns `s` into `scale` times its gradient.
+// KlOfRow and CosineOfRow take one row of the student, `s`, and one of the teacher, `t`. Each
+// returns the row's loss, and overwrites `s` with `scale` times the loss's gradient.
 
 DROVER_VECTORIZED float KlOfRow(std::span<float> s, std::span<float> t, float temperature,
                                 float scale) {
-  const float coldness = 1 / temperature;
+  const float inverse_temperature = 1 / temperature;
   const float s_max = RowMax(s);
   const float t_max = RowMax(t);
   float s_sum = 0;
@@ -49,8 +52,8 @@ DROVER_VECTORIZED float KlOfRow(std::span<float> s, std::span<float> t, float te
   for (size_t i = 0; i < s.size(); ++i) {
     const float s_shifted = s[i] - s_max;
     const float t_shifted = t[i] - t_max;
-    s[i] = Exp(s_shifted * coldness);
-    t[i] = Exp(t_shifted * coldness);
+    s[i] = Exp(s_shifted * inverse_temperature);
+    t[i] = Exp(t_shifted * inverse_temperature);
     s_sum += s[i];
     t_sum += t[i];
     gaps += t[i] * (t_shifted - s_shifted);
@@ -80,8 +83,11 @@ DROVER_VECTORIZED float CosineOfRow(std::span<float> s, std::span<const float> t
   return 1 - (st / norms);
 }
 
-template <typename OfRow>
-void RunOnCpu(const Rows& student, const Rows& teacher, const RowLoss& loss, const OfRow& of_row) {
+// Applies `row_loss`, which is KlOfRow or CosineOfRow, to every counted row, and stores its
+// results.
+template <typename RowLossFunction>
+void RunOnCpu(const Rows& student, const Rows& teacher, const RowLoss& loss,
+              const RowLossFunction& row_loss) {
   TORCH_INTERNAL_ASSERT(student.count() == teacher.count() && student.width() == teacher.width());
   const auto* const counted = loss.counted.const_data_ptr<int32_t>();
   auto* const values = loss.values.data_ptr<float>();
@@ -91,7 +97,7 @@ void RunOnCpu(const Rows& student, const Rows& teacher, const RowLoss& loss, con
     if (counted[row] == 0) return;
     student.Read(row, s);
     teacher.Read(row, t);
-    values[row] = of_row(s, t, static_cast<float>(loss.scale));
+    values[row] = row_loss(s, t, static_cast<float>(loss.scale));
     if (!gradient) return;
     gradient->Read(row, t);
     AddRow(s, t);
@@ -118,11 +124,12 @@ void CosineDistance(const Compute& compute, const at::Tensor& student, const at:
   if (compute.fast_cpu()) {
     RunOnCpu(Rows(student), Rows(teacher), loss, CosineOfRow);
   } else if (compute.fast_gpu()) {
-    WithMatrixType({student, teacher, loss.gradient}, [&]<typename M> {
-      LaunchOverRows(
-          student, CosineKernel<M>{ViewOf(student), ViewOf(teacher), ViewOf(loss.gradient),
-                                   loss.counted.const_data_ptr<int32_t>(),
-                                   static_cast<float>(loss.scale), loss.values.data_ptr<float>()});
+    gpu::WithMatrixType({student, teacher, loss.gradient}, [&]<typename M> {
+      gpu::LaunchOverRows(
+          student,
+          gpu::CosineKernel<M>{gpu::ViewOf(student), gpu::ViewOf(teacher),
+                               gpu::ViewOf(loss.gradient), loss.counted.const_data_ptr<int32_t>(),
+                               static_cast<float>(loss.scale), loss.values.data_ptr<float>()});
     });
   } else {
     CosineReference(student, teacher, loss);

@@ -1,25 +1,27 @@
-// Losses between a student's rows and a teacher's.
+// The distillation losses, which compare each row of a student with the same row of its teacher.
 #pragma once
 
 #include "device/compute.h"
 
 namespace drover {
 
-// Where a loss applies, and where its results go.
+// Selects the rows that a loss applies to, and receives its results.
 struct RowLoss {
-  at::Tensor counted;  // int32, by row. Where it is 0, so are the loss and its gradient.
-  at::Tensor values;   // fp32, by row: is set to the loss.
-  // If `gradient` is defined, that of `scale` times the summed loss is added to it.
+  at::Tensor counted;  // int32 [rows]. Where it is 0, the loss and its gradient are 0.
+  at::Tensor values;   // fp32 [rows]; overwritten with the loss.
+  // If `gradient`, [rows, width], is defined, the gradient of scale * sum(values) with respect to
+  // the student is accumulated into it.
   double scale = 0;
   at::Tensor gradient;
 };
 
-// T² KL(softmax(teacher / T) ‖ softmax(student / T)), of logits. A GPU's fast form is part of
-// CrossEntropy.
+// Computes T² KL(softmax(teacher / T) ‖ softmax(student / T)) for each row of [rows, classes]
+// logits, where T is the temperature. On a GPU this runs the reference backend; the fast GPU kernel
+// is fused into CrossEntropy in trainer/kernels/loss.h.
 void KlDivergence(const Compute& compute, const at::Tensor& student, const at::Tensor& teacher,
                   double temperature, const RowLoss& loss);
 
-// 1 − cos(student, teacher).
+// Computes 1 - cos(student, teacher) for each row of [rows, width] hidden states.
 void CosineDistance(const Compute& compute, const at::Tensor& student, const at::Tensor& teacher,
                     const RowLoss& loss);
 

@@ -1,3 +1,4 @@
+// A multithreaded GEMM for the CPU, on matrices in fp32, bf16 or fp16.
 #pragma once
 
 #include "trainer/kernels/gemm/matrix_view.h"
@@ -5,15 +6,17 @@
 
 namespace drover {
 
-struct Product {
-  MatrixView left;              // [rows, depth]
-  MatrixView right;             // [depth, columns]
-  MatrixView out;               // [rows, columns], not transposed.
-  const float* bias = nullptr;  // Added to every row.
-  bool accumulate = false;      // What `out` held is added.
+// The arguments of out = left × right + bias, or of out += left × right + bias.
+struct GemmArgs {
+  MatrixView left;              // [M, K]
+  MatrixView right;             // [K, N]
+  MatrixView out;               // [M, N], which must not be transposed.
+  const float* bias = nullptr;  // [N], added to every row, or null.
+  bool accumulate = false;      // Whether to add to `out` instead of overwriting it.
 };
 
-// The depth must not be 0. Sums in fp32 and rounds once. The result does not depend on `threads`.
-void Multiply(const Tile& tile, const Product& product, int threads);
+// Computes the GEMM, accumulating in fp32 and rounding once to the output's dtype. K must not be 0.
+// The result is bit-identical for any number of `threads`.
+void Multiply(const MicroKernel& micro_kernel, const GemmArgs& args, int threads);
 
 }  // namespace drover

@@ -1,4 +1,4 @@
-// A part of a matrix in host memory, read and written as floats whatever it is stored as.
+// A strided view of a matrix in host memory, whose rows are read and written as fp32.
 #pragma once
 
 #include <cstdint>
@@ -10,13 +10,15 @@ namespace drover {
 
 enum class Element : uint8_t { kFp32, kBf16, kFp16 };
 
+// A row-major or, if `transposed`, column-major matrix. It does not own its data.
 struct MatrixView {
   void* data = nullptr;
   Element element = Element::kFp32;
   int64_t rows = 0;
   int64_t columns = 0;
-  int64_t stride = 0;       // In elements.
-  bool transposed = false;  // Columns, not rows, are contiguous and `stride` apart.
+  // The distance in elements between rows or, if `transposed`, between columns.
+  int64_t stride = 0;
+  bool transposed = false;
 
   int64_t element_size() const { return element == Element::kFp32 ? 4 : 2; }
 
@@ -25,18 +27,19 @@ struct MatrixView {
     return static_cast<char*>(data) + (index * element_size());
   }
 
-  MatrixView Part(Range of_rows, Range of_columns) const {
-    return {At(of_rows.begin, of_columns.begin),
+  MatrixView Part(Range row_range, Range column_range) const {
+    return {At(row_range.begin, column_range.begin),
             element,
-            of_rows.size(),
-            of_columns.size(),
+            row_range.size(),
+            column_range.size(),
             stride,
             transposed};
   }
 
   MatrixView Transposed() const { return {data, element, columns, rows, stride, !transposed}; }
 
-  // These move as many elements as `values` has, from `column` on. It must not be transposed.
+  // These convert values.size() elements of `row`, from `column` on, to or from fp32. The view must
+  // not be transposed.
   void Read(int64_t row, std::span<float> values, int64_t column = 0) const;
   void Write(int64_t row, std::span<const float> values, int64_t column = 0) const;
 };

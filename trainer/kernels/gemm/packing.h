@@ -1,48 +1,53 @@
-// The two sides of a product, laid out as a Tile reads them. Any element type serves either side.
+// Packs the two operands of a GEMM into the layouts that the micro-kernel reads, converting their
+// elements as needed.
+// A word is 32 bits of an operand: one fp32 value, or two bf16 values that are adjacent in K.
 #pragma once
 
 #include "trainer/kernels/gemm/matrix_view.h"
-#include "trainer/kernels/gemm/scratch.h"
 #include "trainer/kernels/gemm/micro_kernel.h"
+#include "trainer/kernels/gemm/scratch.h"
 
 namespace drover {
 
-// [depth, columns], copied into panels of the tile's width.
+// The right operand, [K, N], packed into panels that are each one tile wide.
 class RightOperand {
  public:
-  void Set(const Tile& tile, const MatrixView& matrix);
+  // Packs `matrix`, replacing the previous contents.
+  void Set(const MicroKernel& micro_kernel, const MatrixView& matrix);
 
-  // Has all but the left operand and the sums.
+  // Returns micro-kernel arguments with the right operand filled in. The caller sets the left
+  // operand and the sums.
   Strip strip() const { return strip_; }
   int64_t columns() const { return columns_; }
 
  private:
-  Scratch<Lane> memory_;
+  Scratch<PackedWord> memory_;
   Strip strip_;
   int64_t columns_ = 0;
 };
 
-// [rows, depth]. It is read where it lies if that is no slower, so it must outlive its use.
+// The left operand, [M, K]. It is packed only if the micro-kernel cannot read it in place as fast.
 class LeftOperand {
  public:
-  void Set(const Tile& tile, const MatrixView& matrix, int threads = 1);
+  // Prepares `matrix`, which must stay alive for as long as this operand is used.
+  void Set(const MicroKernel& micro_kernel, const MatrixView& matrix, int threads = 1);
 
-  // Points `strip` at the rows from `row`, a multiple of kTileRows, and the lanes from `lane`.
-  // Past the last row, it repeats that.
-  void Select(int64_t row, int64_t lane, Strip& strip) const;
+  // Points `strip` at kTileRows rows from `row`, a multiple of kTileRows, starting at word `word`
+  // of K. Rows past the end of the matrix repeat the last row.
+  void Select(int64_t row, int64_t word, Strip& strip) const;
 
  private:
-  Scratch<Lane> memory_;
-  const Lane* first_ = nullptr;
+  Scratch<PackedWord> memory_;
+  const PackedWord* first_ = nullptr;
   int64_t rows_ = 0;
   int64_t strip_stride_ = 0;
   int64_t row_stride_ = 0;
-  int64_t lane_stride_ = 0;
+  int64_t word_stride_ = 0;
 };
 
-// How many lanes a sum of `depth` terms takes.
-inline int64_t LaneCount(const Tile& tile, int64_t depth) {
-  return tile.pairs ? CeilDiv(depth, 2) : depth;
+// Returns the number of words that `depth` elements of the K dimension occupy.
+inline int64_t WordCount(const MicroKernel& micro_kernel, int64_t depth) {
+  return micro_kernel.bf16_pairs ? CeilDiv(depth, 2) : depth;
 }
 
 }  // namespace drover

@@ -1,3 +1,4 @@
+// Reusable aligned buffers for packed GEMM operands and partial sums.
 #pragma once
 
 #include <sys/mman.h>
@@ -11,12 +12,12 @@
 
 namespace drover {
 
-// Memory that starts on a cache line, and is kept from one use to the next. If large, it is in huge
-// pages.
+// An uninitialised buffer that is aligned to a cache line and only ever grows. From 1 MiB on, it
+// asks the operating system for transparent huge pages.
 template <typename T>
 class Scratch {
  public:
-  // If it has to grow, what it held is lost.
+  // Returns space for `count` elements. The contents are kept unless the buffer has to grow.
   T* Reserve(int64_t count) {
     constexpr int64_t kHugePage = 2 << 20;
     const int64_t bytes = count * int64_t{sizeof(T)};
