@@ -1,3 +1,4 @@
+// `drover eval`: checks the flags, fetches the models, and hands the scoring to drover-worker.
 #include "artifacts/hf/hub/hub.h"
 #include "cli/commands.h"
 #include "cli/flags/shared_flags.h"
@@ -10,6 +11,7 @@
 namespace drover {
 namespace {
 
+// Sets `model` to the local path of the model `name`, after downloading it if it is a hub model.
 absl::Status Fetch(const std::string& name, NamedModel& model) {
   model.set_name(name);
   ASSIGN_OR_RETURN(*model.mutable_path(), FetchModel(name));
@@ -53,13 +55,14 @@ class Eval final : public Command {
   }
 
   absl::Status Run() override {
-    const bool of_task = !task_.name.empty();
-    if (data_.empty() != of_task || dev_.empty() == of_task) {
+    const bool has_task = !task_.name.empty();
+    if (data_.empty() != has_task || dev_.empty() == has_task) {
       return BadInput("give either --data, or --task and --dev. See: drover eval --help");
     }
-    return of_task ? ScoreTask() : ScoreText();
+    return has_task ? ScoreTask() : ScoreText();
   }
 
+  // Scores the models on a task's labelled examples (--task and --dev).
   absl::Status ScoreTask() const {
     ASSIGN_OR_RETURN(const ObjectiveConfig objective, objective_.Get());
     if (!teacher_.empty() || objective.ByteSizeLong() > 0) {
@@ -75,7 +78,7 @@ class Eval final : public Command {
     request.set_max_unknown(task_.max_unknown());
     for (const std::string& name : task_.class_order()) request.add_class_order(name);
     ASSIGN_OR_RETURN(LabelledItems items, task_.ReadDev(files, examples_));
-    ASSIGN_OR_RETURN(*request.mutable_items(), MakeFileInMemory(StoredItems(std::move(items))));
+    ASSIGN_OR_RETURN(*request.mutable_items(), MakeFileInMemory(SerializeItems(std::move(items))));
     for (const std::string& name : models_) {
       NamedModel& model = *request.add_models();
       RETURN_IF_ERROR(Fetch(name, model));
@@ -86,6 +89,8 @@ class Eval final : public Command {
     return Exec(WorkerCommand("score", request));
   }
 
+  // Checks that --predictions is safe to write, and tightens the umask so that the file is no more
+  // readable than the dev files that it quotes.
   absl::Status PrepareForPredictions(const LabelledFiles& dev) const {
     if (models_.size() > 1) return BadInput("--predictions takes one model");
     const Path file = Absolute(predictions_);
@@ -104,6 +109,7 @@ class Eval final : public Command {
     return CheckPredictionsPath(predictions_);
   }
 
+  // Scores the models on a data set's held-out text (--data).
   absl::Status ScoreText() const {
     if (!predictions_.empty()) return BadInput("--predictions goes with --task, not with --data");
     EvalRequest request;

@@ -1,4 +1,7 @@
+// `drover finetune`: writes a task's examples as a data set, builds a job from the published
+// settings, and runs that job like any other.
 #include "absl/cleanup/cleanup.h"
+#include "artifacts/families/family.h"
 #include "cli/commands.h"
 #include "cli/flags/shared_flags.h"
 #include "cli/flags/task_flags.h"
@@ -18,6 +21,8 @@
 namespace drover {
 namespace {
 
+// The training and dev sets. The training set is streamed from its files, and the dev set is in
+// memory.
 struct Examples {
   ItemStream train;
   ItemSurvey train_survey;
@@ -65,11 +70,12 @@ class Finetune final : public TrainingCommand {
     return SetUp(FinetuneDir(scratch), start);
   }
 
-  // `store` gets the data.
+  // Checks the flags and examples, writes the data set into `store`, and passes the job to `start`.
+  // `store` is --out, except in a dry run, where it is a temporary folder.
   absl::Status SetUp(const FinetuneDir& store, const Starter& start) const {
     if (out_.empty()) return BadInput("--out is empty");
     const FinetuneDir out(out_);
-    RETURN_IF_ERROR(out.CheckIsOneOrEmpty());
+    RETURN_IF_ERROR(out.CheckIsNewOrResumable());
     ASSIGN_OR_RETURN(JobFile file, ParseFinetuneOverrides(overrides_));
     if (epochs_ > 0 && file.job.phases(0).has_steps()) {
       return file.Error("phases.0.steps", "and --epochs exclude each other");
@@ -85,7 +91,7 @@ class Finetune final : public TrainingCommand {
                      FitTask(models, file, examples.train_survey, task_.class_order()));
     RETURN_IF_ERROR(BoundLength(models, file, earlier, options));
     const LabelIndex labels(options.task);
-    RETURN_IF_ERROR(labels.FindAll(examples.dev_survey.classes));
+    RETURN_IF_ERROR(labels.CheckAll(examples.dev_survey.classes));
     RETURN_IF_ERROR(labels.FindPositive(examples.dev.positive_class()).status());
     ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(models.start.tokenizer_folder));
     RETURN_IF_ERROR(store.SetData([&](const Path& folder) {
@@ -93,19 +99,21 @@ class Finetune final : public TrainingCommand {
     }));
 
     ASSIGN_OR_RETURN(const auto data, Dataset::Open(store.data()));
-    RETURN_IF_ERROR(
-        FillInSettings({.model = model_,
-                        .data = *data,
-                        .settings = PublishedSettings(options.task.task(), models.start.config),
-                        .epochs = epochs_,
-                        .renames_teacher_classes = !task_.class_order().empty(),
-                        .earlier = earlier},
-                       file));
-    if (out.is_finished()) return out.CheckHasDone(std::move(file));
+    const ModelConfig& config = models.start.config;
+    RETURN_IF_ERROR(FillInSettings(
+        {.model = model_,
+         .data = *data,
+         .settings = PublishedSettings(options.task.task(), config, FamilyOf(config).finetuning),
+         .epochs = epochs_,
+         .renames_teacher_classes = !task_.class_order().empty(),
+         .earlier = earlier},
+        file));
+    if (out.is_finished()) return out.CheckFinishedWith(std::move(file));
     return start(std::move(file), out.run().root());
   }
 
-  // Also tightens the umask, so that no output is more readable than --train and --dev.
+  // Reads and checks --train and --dev. Also tightens the umask, so that no output is more readable
+  // than those files.
   absl::StatusOr<Examples> ReadExamples() const {
     RETURN_IF_ERROR(CheckOutsideCorpus(out_, {train_, dev_}));
     ASSIGN_OR_RETURN(const LabelledFiles dev, ListLabelledFiles(dev_));

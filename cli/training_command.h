@@ -1,3 +1,4 @@
+// The interface through which `drover submit` queues a subcommand such as `finetune` on Slurm.
 #pragma once
 
 #include <functional>
@@ -7,13 +8,14 @@
 
 namespace drover {
 
-// A subcommand that makes a job of its own, which `drover submit` can queue as a run.
+// A subcommand that builds its own job from its flags, instead of reading a job file.
 class TrainingCommand : public Command {
  public:
-  // Is given the job and its run directory.
+  // Runs or queues a job, given the job and its run directory.
   using Starter = std::function<absl::Status(JobFile, const Path&)>;
 
-  // Sets up what the job needs, and calls `start`. A `dry_run` leaves nothing behind.
+  // Writes what the job needs, such as its data set, and then calls `start`. With `dry_run`, it
+  // leaves no files behind.
   virtual absl::Status PrepareAndStart(bool dry_run, const Starter& start) const = 0;
 };
 

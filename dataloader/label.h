@@ -1,12 +1,14 @@
+// The label of a fine-tuning example, as shards store it and batches carry it.
 #pragma once
 
 #include <cstdint>
 
 namespace drover {
 
-// What a task's head should say of an example. A shard's .labels file holds these bytes.
+// The target of a task head for one example. Each head uses only some of the fields, and leaves the
+// others 0. A shard's .labels file is an array of these structs, so the layout must not change.
 struct Label {
-  int32_t index = 0;  // A class, a choice, or the position of an answer's first token.
+  int32_t index = 0;  // The index of a class or choice, or the position of an answer's first token.
   int32_t last = 0;   // The position of an answer's last token.
   float value = 0;    // The number to predict, in regression.
 

@@ -11,9 +11,10 @@
 
 namespace drover {
 
+// The task flags that `drover finetune` and `drover eval` share, and the reading that they control.
 class TaskFlags {
  public:
-  // All but --task, which the command declares into `name`.
+  // Declares every flag except --task. Each command declares that itself, and binds it to `name`.
   void Declare(Flags& flags) {
     flags.Optional("--text-column,--text-field", columns_.text, "If that is not plain to see");
     flags.Optional("--pair-column", columns_.pair, "That of the second text, for pairs");
@@ -28,21 +29,23 @@ class TaskFlags {
     reading_.Declare(flags);
   }
 
+  // Returns a stream of the items in `files`, parsed as the flags say.
   absl::StatusOr<ItemStream> Open(const LabelledFiles& files) const {
-    TaskReading reading{.columns = columns_};
+    TaskReadOptions reading{.columns = columns_};
     ASSIGN_OR_RETURN(reading.task, ParseTask(name));
     ASSIGN_OR_RETURN(reading.options, reading_.Get());
     return OpenItems(files, reading);
   }
 
-  // The items to score: all of them, or a `sample` of that many.
+  // Reads the items to score into memory: all of them, or a random `sample` if that is positive.
   absl::StatusOr<LabelledItems> ReadDev(const LabelledFiles& files, int64_t sample = 0) const {
     ASSIGN_OR_RETURN(const ItemStream stream, Open(files));
-    ASSIGN_OR_RETURN(LabelledItems items, HoldItems(stream, sample));
+    ASSIGN_OR_RETURN(LabelledItems items, CollectItems(stream, sample));
     items.set_positive_class(positive_class_);
     return items;
   }
 
+  // Returns the names in --class-order, or none if the flag was not given.
   std::vector<std::string> class_order() const {
     std::vector<std::string> names = absl::StrSplit(class_order_, ',', absl::SkipEmpty());
     for (std::string& class_name : names) absl::StripAsciiWhitespace(&class_name);
@@ -51,7 +54,7 @@ class TaskFlags {
 
   double max_unknown() const { return max_unknown_; }
 
-  std::string name;
+  std::string name;  // The value of --task.
 
  private:
   Columns columns_;

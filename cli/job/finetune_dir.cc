@@ -1,18 +1,20 @@
 #include "cli/job/finetune_dir.h"
 
 #include <algorithm>
+#include <set>
+#include <string>
 
 #include "absl/cleanup/cleanup.h"
 #include "artifacts/hf/config.h"
 #include "artifacts/tensor_layout.h"
 #include "cli/job/check_job.h"
 #include "cli/job/export_model.h"
-#include "cli/job/finetune_record.h"
 #include "cli/job/worker_command.h"
 #include "cluster/launch/signals.h"
 #include "cluster/slurm/batch_script.h"
 #include "common/console.h"
 #include "common/job/phases.h"
+#include "common/json.h"
 #include "common/staged_folder.h"
 #include "coordinator/run/run_status.h"
 #include "dataloader/dataset.h"
@@ -22,11 +24,54 @@
 namespace drover {
 namespace {
 
-// Git and the hub's upload both obey it.
+// The contents of finetune.json. That file marks a folder as the --out of `drover finetune`, and
+// lists the checksums of the files that Drover wrote there, to tell them from the user's own.
+class FinetuneRecord {
+ public:
+  // Returns an error if a newer Drover wrote the file.
+  static absl::StatusOr<FinetuneRecord> Read(const Path& path) {
+    ASSIGN_OR_RETURN(const Json json, ReadJsonObject(path));
+    if (ValueOr(json, "format_version", 0).value_or(0) > kFormatVersion) {
+      return BadInput("%s is from a newer Drover. Use that one, or choose a new --out.",
+                      path.parent_path().string());
+    }
+    FinetuneRecord record;
+    for (const Json& checksum : json.value("written", Json::array())) {
+      if (checksum.is_string()) record.checksums_.insert(checksum.get<std::string>());
+    }
+    return record;
+  }
+
+  absl::Status Write(const Path& path) const {
+    return WriteFileAtomically(
+        path, Dump({{"format_version", kFormatVersion}, {"written", checksums_}}) + "\n");
+  }
+
+  // Records that Drover wrote `file`.
+  absl::Status Add(const Path& file) {
+    ASSIGN_OR_RETURN(const MappedFile mapped, MappedFile::Open(file));
+    checksums_.insert(ChecksumOf(mapped.bytes()));
+    return absl::OkStatus();
+  }
+
+  // Whether a file with the same contents as `file` has been added.
+  bool Has(const Path& file) const {
+    const absl::StatusOr<MappedFile> mapped = MappedFile::Open(file);
+    return mapped.ok() && checksums_.contains(ChecksumOf(mapped->bytes()));
+  }
+
+ private:
+  static constexpr int kFormatVersion = 2;
+
+  std::set<std::string> checksums_;
+};
+
+// The folder's .gitignore. Uploads to the Hugging Face hub obey it too.
 constexpr std::string_view kGitIgnore =
     "# These hold the examples and the run's token, and are not for publishing.\n"
     "data/\nrun/\npredictions.jsonl\n.staging*\n";
 
+// Creates `folder` if needed, and removes the group's and others' permissions on it.
 absl::Status MakePrivateFolder(const Path& folder) {
   RETURN_IF_ERROR(MakeFolders(folder));
   std::error_code error;
@@ -43,14 +88,15 @@ bool HaveSameBytes(const Path& a, const Path& b) {
   return first.ok() && second.ok() && first->bytes() == second->bytes();
 }
 
-// Identifies the training examples and the dev set.
+// Returns a string that identifies the training examples and the dev set of the data set `data`.
 absl::StatusOr<std::string> ContentOf(const Path& data) {
   ASSIGN_OR_RETURN(const auto opened, Dataset::Open(data));
   ASSIGN_OR_RETURN(const LabelledItems dev, LoadItems(data / kDevItemsFile));
   return opened->fingerprint() + ContentChecksum(dev);
 }
 
-// Training changes the last layer, so that is enough to tell two models of one run apart.
+// Whether two models have the same weights in their task head's last layer. Training always changes
+// that layer, so comparing it is enough to tell two models of one run apart.
 absl::StatusOr<bool> HaveSameHead(const StoredModel& a, const StoredModel& b) {
   for (const TensorSpec& tensor : ModelTensors(a.config())) {
     if (!tensor.name.starts_with("task.")) continue;
@@ -74,12 +120,13 @@ std::optional<FinetuneDir> FinetuneDir::Around(const Path& run_dir) {
 
 std::optional<Path> FinetuneDir::TrainingDataOf(const Path& model) {
   const FinetuneDir folder = Around(model).value_or(FinetuneDir(model));
-  if (Exists(folder.marker()) && Exists(folder.data() / Dataset::kManifestFile))
+  if (Exists(folder.marker()) && Exists(folder.data() / Dataset::kManifestFile)) {
     return folder.data();
+  }
   return std::nullopt;
 }
 
-absl::Status FinetuneDir::CheckIsOneOrEmpty() const {
+absl::Status FinetuneDir::CheckIsNewOrResumable() const {
   if (!Exists(marker())) return CheckIsNewFolder(root_);
   RETURN_IF_ERROR(FinetuneRecord::Read(marker()).status());
   const bool is_whole = run().exists() && (!is_finished() || IsFolder(data()));
@@ -88,6 +135,7 @@ absl::Status FinetuneDir::CheckIsOneOrEmpty() const {
                   root_.string());
 }
 
+// Creates data/ and run/ for their owner only, and a .gitignore that lists them.
 absl::Status FinetuneDir::KeepPrivate() const {
   RETURN_IF_ERROR(MakePrivateFolder(data()));
   RETURN_IF_ERROR(MakePrivateFolder(run().root()));
@@ -95,6 +143,8 @@ absl::Status FinetuneDir::KeepPrivate() const {
   return Exists(ignore) ? absl::OkStatus() : WriteFileAtomically(ignore, kGitIgnore);
 }
 
+// Returns an error if the run has a checkpoint that was trained on other examples, or at another
+// length, than those of the data set `new_data`.
 absl::Status FinetuneDir::CheckSameTraining(const Path& new_data) const {
   if (!run().exists()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const std::optional<Checkpoint> saved, Checkpoint::OpenNewest(run()));
@@ -111,6 +161,8 @@ absl::Status FinetuneDir::CheckSameTraining(const Path& new_data) const {
       root_.string());
 }
 
+// Writes the data set to a temporary folder, and returns an error unless it equals data/. `state`
+// is the state of the run, for the message.
 absl::Status FinetuneDir::CheckSameData(const DataWriter& write, std::string_view state) const {
   const Path scratch = TemporaryPath();
   const absl::Cleanup remove = [&] { RemoveRecursively(scratch).IgnoreError(); };
@@ -141,7 +193,7 @@ absl::Status FinetuneDir::SetData(const DataWriter& write) const {
     ASSIGN_OR_RETURN(const RunStatus status, ReadStatus(run()));
     if (IsLive(status)) return CheckSameData(write, status.state());
   }
-  // Another process may be scoring the model in staging().
+  // Use a folder of our own, because another process may be scoring the model in staging().
   const Path staged = UniquePartialPath(staging());
   const absl::Cleanup remove = [&] { RemoveRecursively(staged).IgnoreError(); };
   RETURN_IF_ERROR(CreateFolderAtomically(staged, [&](const Path& folder) -> absl::Status {
@@ -158,7 +210,7 @@ absl::Status FinetuneDir::RefuseChange(std::string_view change) const {
                   change);
 }
 
-absl::Status FinetuneDir::CheckHasDone(JobFile file) const {
+absl::Status FinetuneDir::CheckFinishedWith(JobFile file) const {
   ASSIGN_OR_RETURN(MergedJob merged, JobInForce(std::move(file), run().root()));
   ASSIGN_OR_RETURN(const RunRequest request, CheckJob(std::move(merged), run().root()));
   ASSIGN_OR_RETURN(const StoredModel exported, StoredModel::Open(root_));
@@ -169,11 +221,13 @@ absl::Status FinetuneDir::CheckHasDone(JobFile file) const {
   ASSIGN_OR_RETURN(const StoredModel trained, StoredModel::Open(run().root()));
   ASSIGN_OR_RETURN(const bool same, HaveSameHead(trained, exported));
   if (!same || trained.training().step() != steps) return RefuseChange("its run has changed since");
-  RETURN_IF_ERROR(FindStart(request).status());  // It refuses any other change.
+  // FindStart refuses any other setting that differs from the run's.
+  RETURN_IF_ERROR(FindStart(request).status());
   Say("done: %s already has the model, results.json and predictions.jsonl", ShellQuote(root_));
   return absl::OkStatus();
 }
 
+// Scores the model in staging() in a drover-worker process, which writes its results there too.
 absl::Status FinetuneDir::Score(const Job& job, LivenessPipe& liveness) const {
   ScoreRequest request;
   NamedModel& model = *request.add_models();
@@ -200,13 +254,15 @@ absl::Status FinetuneDir::Score(const Job& job, LivenessPipe& liveness) const {
                  ShellQuote(run().root()));
 }
 
+// Moves the files in staging() into the folder, without replacing any that the user made or edited.
 absl::Status FinetuneDir::PublishStaged() const {
   ASSIGN_OR_RETURN(FinetuneRecord record, FinetuneRecord::Read(marker()));
   ASSIGN_OR_RETURN(std::vector<Path> files, ListFolder(staging()));
-  // The results come last, so they always belong to the model beside them.
+  // Move results.json last, so that whenever it exists it describes the model beside it.
   std::ranges::stable_partition(
       files, [&](const Path& file) { return file.filename() != results().filename(); });
-  // Beside the same weights, an edited config or tokenizer is still the model's.
+  // If the folder already has these weights, a config or tokenizer that the user has edited still
+  // belongs to this model, and is kept.
   const bool has_weights = HaveSameBytes(staging() / kHfWeightFiles[0], root_ / kHfWeightFiles[0]);
   std::vector<Path> to_move;
   for (const Path& file : files) {

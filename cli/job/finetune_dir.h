@@ -1,3 +1,4 @@
+// The output folder of `drover finetune`: its files, and the rules for resuming and finishing it.
 #pragma once
 
 #include <functional>
@@ -9,8 +10,9 @@
 
 namespace drover {
 
-// The --out of `drover finetune`: a data set and a run, which only their owner can read, and in the
-// end also a Hugging Face model with its scores. From then on, `finetune` changes nothing in it.
+// The --out of `drover finetune`. It holds a data set in data/ and a run in run/, which only their
+// owner can read. When training ends, it also gets a Hugging Face model and its scores, and from
+// then on `finetune` changes nothing in it.
 class FinetuneDir {
  public:
   // Fills an empty folder with a labelled data set.
@@ -18,30 +20,35 @@ class FinetuneDir {
 
   explicit FinetuneDir(Path root) : root_(std::move(root)) {}
 
-  // The one that a run directory is part of, if any.
+  // Returns the fine-tuning folder whose run/ is `run_dir`, if there is one.
   static std::optional<FinetuneDir> Around(const Path& run_dir);
 
-  // The data set that `model` was fine-tuned on, if it is such a folder or its run, and still has
-  // it.
+  // Returns the data set that `model` was fine-tuned on, if `model` is a fine-tuning folder or its
+  // run/, and the folder still has its data/.
   static std::optional<Path> TrainingDataOf(const Path& model);
 
   Path data() const { return root_ / "data"; }
   RunDir run() const { return RunDir(root_ / "run"); }
   Path predictions() const { return root_ / "predictions.jsonl"; }
 
+  // Whether the folder has its results.json, which is the last file to be published.
   bool is_finished() const { return Exists(marker()) && Exists(results()); }
 
-  // Refuses a folder that holds anything else, or a model without its run.
-  absl::Status CheckIsOneOrEmpty() const;
+  // Returns an error if the folder has files but is not a fine-tuning folder, or if it has a
+  // finished model whose run/ or data/ was deleted.
+  absl::Status CheckIsNewOrResumable() const;
 
-  // Writes the data set. A run that has saved must have had the same training examples. A live or
-  // finished one must have had the same dev set too, and keeps what it has.
+  // Creates the folder if needed, and fills data/ by calling `write`. If the run has a checkpoint,
+  // the training examples must be the same as before. If the run is live or finished, the dev set
+  // must be the same too, and data/ is left as it is.
   absl::Status SetData(const DataWriter& write) const;
 
-  // For a finished folder: refuses a job other than the one that gave its model.
-  absl::Status CheckHasDone(JobFile file) const;
+  // Returns an error unless `file` is the job that produced this finished folder's model.
+  absl::Status CheckFinishedWith(JobFile file) const;
 
-  // Exports the finished run, and scores that export on the dev set, unless that has been done.
+  // Exports the finished run into the folder and scores the export on the dev set, unless the
+  // folder is already finished. Touches `liveness` while scoring, so that the watchdog sees no
+  // hang.
   absl::Status Finish(const Job& job, LivenessPipe& liveness) const;
 
  private:

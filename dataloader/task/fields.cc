@@ -73,4 +73,8 @@ Json AsList(const Json& value) {
   return Json::array({value});
 }
 
+std::string IdOf(const Json& record) {
+  return TextField(record, {"id", "idx", "index", "example_id"}).value_or("");
+}
+
 }  // namespace drover

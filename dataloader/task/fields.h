@@ -1,4 +1,5 @@
-// Takes values out of a record. An error reads as the rest of a sentence that begins with a place.
+// Reads typed values from the fields of a record. The error messages name no file or line: the
+// caller puts "file:line: " before them.
 #pragma once
 
 #include <string>
@@ -9,27 +10,39 @@
 
 namespace drover {
 
-// The field `name`, or null if there is none. Case does not matter, and `name` may be a path such
-// as answers.text or context.0.
+// Returns the field `name`, or null if the record has none. The match ignores case, and `name` may
+// be a path into nested objects and lists, such as answers.text or texts.0.
 const Json* FindField(const Json& record, std::string_view name);
 
+// Returns the record's keys in order, or nothing if it is not an object.
 std::vector<std::string> FieldNames(const Json& record);
 
-// The first of `names` that the record has. NotFound if it has none.
+// Returns the first of the fields `names` that the record has. If it has none of them, returns an
+// error for which IsMissingField is true.
 absl::StatusOr<const Json*> RequireField(const Json& record,
                                          const std::vector<std::string_view>& names);
 
-// `value` must be a string, a number or a boolean. `what` names it in the error.
+// Whether `status` says that a record lacks a field, as opposed to having a malformed one.
+inline bool IsMissingField(const absl::Status& status) { return absl::IsNotFound(status); }
+
+// Returns a string, a number or a boolean as text. Any other value is an error, which calls the
+// value `what`.
 absl::StatusOr<std::string> AsText(const Json& value, std::string_view what);
 
-// `value` must be a finite number, or a string that spells one.
+// Returns a number, or the number that a string spells. Any other value, or a magnitude of 1e18 or
+// more, is an error, which calls the value `what`.
 absl::StatusOr<double> AsNumber(const Json& value, std::string_view what);
 
-// RequireField, then AsText.
+// Returns the text of the first of the fields `names` that the record has.
 absl::StatusOr<std::string> TextField(const Json& record,
                                       const std::vector<std::string_view>& names);
 
-// The elements of a list, also of one that a table holds as JSON; or else the value alone.
+// Returns `value` as a list. A string that holds a JSON list, as a CSV cell may, is parsed. Null
+// and
+// "" give an empty list, and any other single value gives a list of one.
 Json AsList(const Json& value);
+
+// Returns the record's own id, from a field with a usual name such as `id` or `idx`, or else "".
+std::string IdOf(const Json& record);
 
 }  // namespace drover

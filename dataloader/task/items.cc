@@ -11,13 +11,13 @@ namespace drover {
 namespace {
 
 constexpr int kFormatVersion = 2;
-constexpr int kMostHeldItems = 1'000'000;
-constexpr size_t kMostHeldBytes = 100'000'000;
+constexpr int kMaxDevItems = 1'000'000;
+constexpr size_t kMaxDevBytes = 100'000'000;
 
-// Appends items, and holds a passage once for all the questions on it.
-class ItemHolder {
+// Appends items to a LabelledItems, storing a passage once for consecutive questions on it.
+class ItemCollector {
  public:
-  explicit ItemHolder(LabelledItems& items) : items_(items) {}
+  explicit ItemCollector(LabelledItems& items) : items_(items) {}
 
   absl::Status Add(const Item& item) {
     const bool repeats = !item.second_texts().empty() && last_with_texts_ != nullptr &&
@@ -25,15 +25,15 @@ class ItemHolder {
     Item compact = item;
     if (repeats) compact.clear_second_texts();
     compact.set_repeats_second_texts(repeats);
-    // A cleared field keeps its memory, which a copy does not take over.
+    // Copy instead of moving: a cleared protobuf field keeps its memory, and a copy drops it.
     const Item& held = *items_.add_items() = compact;
     if (!repeats) last_with_texts_ = &held;
     bytes_ += held.ByteSizeLong();
-    if (items_.items_size() <= kMostHeldItems && bytes_ <= kMostHeldBytes) return absl::OkStatus();
+    if (items_.items_size() <= kMaxDevItems && bytes_ <= kMaxDevBytes) return absl::OkStatus();
     return BadInput(
         "%s: the set to score passes %s examples or %s here, which is the limit. Give a part of "
         "it, or score a sample with `drover eval --examples`.",
-        item.where(), WithCommas(kMostHeldItems), HumanBytes(kMostHeldBytes));
+        item.where(), WithCommas(kMaxDevItems), HumanBytes(kMaxDevBytes));
   }
 
  private:
@@ -44,7 +44,7 @@ class ItemHolder {
 
 }  // namespace
 
-absl::StatusOr<LabelledItems> HoldItems(const ItemStream& stream, int64_t sample) {
+absl::StatusOr<LabelledItems> CollectItems(const ItemStream& stream, int64_t sample) {
   int64_t unseen = 0;
   if (sample > 0) {
     RETURN_IF_ERROR(stream.for_each([&](const Item& /*item*/) {
@@ -55,12 +55,13 @@ absl::StatusOr<LabelledItems> HoldItems(const ItemStream& stream, int64_t sample
   LabelledItems items;
   items.set_task(stream.task);
   items.mutable_files()->Assign(stream.files.begin(), stream.files.end());
-  ItemHolder holder(items);
+  ItemCollector collector(items);
   Random random(Key(RngPurpose::kSampling));
   RETURN_IF_ERROR(stream.for_each([&](const Item& item) {
-    // Selection sampling: an item's chance is the number still wanted over the number left.
+    // Selection sampling (Knuth's Algorithm S): an item is kept with the probability
+    // (items still wanted) / (items not yet seen).
     const bool chosen = sample == 0 || random.Below(unseen--) < sample - items.items_size();
-    return chosen ? holder.Add(item) : absl::OkStatus();
+    return chosen ? collector.Add(item) : absl::OkStatus();
   }));
   return items;
 }
@@ -93,7 +94,7 @@ std::string ContentChecksum(const LabelledItems& items) {
   return checksum.Hex();
 }
 
-std::string StoredItems(LabelledItems items) {
+std::string SerializeItems(LabelledItems items) {
   items.set_format_version(kFormatVersion);
   return ManifestText(items);
 }

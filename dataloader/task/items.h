@@ -1,4 +1,4 @@
-// A set of labelled items: streamed, held in memory, or stored as a file.
+// A set of a task's items: streamed from its files, held in memory, or stored as one file.
 #pragma once
 
 #include <cstdint>
@@ -13,28 +13,32 @@ namespace drover {
 
 using ItemSink = std::function<absl::Status(const Item&)>;
 
-// Items that can be read more than once. There is at least one.
+// A sequence of at least one item, which can be iterated any number of times.
 struct ItemStream {
   Task task = TASK_CLASSIFY;
-  std::vector<std::string> files;  // By Item.file.
-  // Gives the sink each item in order, and stops at the first error.
+  std::vector<std::string> files;  // The names of the source files, indexed by Item.file.
+  // Calls the sink with each item in order, and stops at the first error.
   std::function<absl::Status(const ItemSink&)> for_each;
 };
 
-// Holds all the items, or a random `sample` of that many, in their order and the same each time.
-// Refuses more than the limit for a set to score.
-absl::StatusOr<LabelledItems> HoldItems(const ItemStream& stream, int64_t sample = 0);
+// Copies the stream's items into memory, in order. If `sample` is positive, keeps only a random
+// sample of that many, which is the same on every call. Returns an error if the result would pass
+// the size limit of a dev set.
+absl::StatusOr<LabelledItems> CollectItems(const ItemStream& stream, int64_t sample = 0);
 
-// `items` must outlive the result.
+// Returns a stream over `items`, which must outlive it. Each item that it yields is complete, even
+// if it is stored with repeats_second_texts.
 ItemStream StreamOf(const LabelledItems& items);
 
-// Covers all that a score depends on, and not where the items were read from.
+// Returns a checksum of everything in `items` that a score depends on. It ignores which files and
+// lines the items came from.
 std::string ContentChecksum(const LabelledItems& items);
 
-// The contents of a file that LoadItems reads.
-std::string StoredItems(LabelledItems items);
+// Returns `items` as the text of a file that LoadItems can read.
+std::string SerializeItems(LabelledItems items);
 
-// Returns DataLoss unless the file holds at least one item, of a known task.
+// Reads a file of SerializeItems' text. It counts as damaged unless it has at least one item and a
+// known task.
 absl::StatusOr<LabelledItems> LoadItems(const Path& path);
 
 }  // namespace drover

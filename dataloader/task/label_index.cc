@@ -12,8 +12,8 @@
 namespace drover {
 namespace {
 
-// As "pos" does "positive". A name that goes on with a digit or a word, such as "class10" or
-// "not_spam", is another class than its start.
+// Whether `brief` abbreviates `full`, as "pos" does "positive". The cut must fall between two
+// letters, so "class1" does not abbreviate "class10", nor "not" "not_spam".
 bool Abbreviates(std::string_view brief, std::string_view full) {
   return !brief.empty() && absl::ascii_isalpha(brief.back()) && absl::ConsumePrefix(&full, brief) &&
          !full.empty() && absl::ascii_isalpha(full.front());
@@ -27,10 +27,10 @@ std::string CanonicalClassName(std::string_view name) {
 
 LabelIndex::LabelIndex(const TaskInfo& task)
     : names_(task.labels().begin(), task.labels().end()),
-      published_(SpecOf(task.task()).labels.begin(), SpecOf(task.task()).labels.end()),
+      published_(SpecOf(task.task()).classes.begin(), SpecOf(task.task()).classes.end()),
       trained_elsewhere_(task.numbered_labels()) {
   std::ranges::transform(names_, std::back_inserter(canonical_names_), CanonicalClassName);
-  // Earlier spellings win.
+  // emplace never overwrites, so exact names take precedence over canonical names and numbers.
   const int count = task.labels_size();
   for (int i = 0; i < count; ++i) by_spelling_.emplace(names_[i], i);
   for (int i = 0; i < count; ++i) by_spelling_.emplace(canonical_names_[i], i);
@@ -40,7 +40,8 @@ LabelIndex::LabelIndex(const TaskInfo& task)
   if (!published_.empty()) MatchPublishedClasses();
 }
 
-// Leaves only the published names and numbers as spellings, or none if the names do not match.
+// Replaces the accepted spellings with the task's published class names and their numbers. Leaves
+// no spellings at all unless the model's classes match the published ones one to one.
 void LabelIndex::MatchPublishedClasses() {
   std::map<std::string, int> spellings;
   std::set<int> outputs;
@@ -48,7 +49,8 @@ void LabelIndex::MatchPublishedClasses() {
     const std::string number = std::to_string(i);
     std::optional<int> output = FindSpelling(published_[i]);
     if (!output) output = FindAbbreviation(published_[i]);
-    // GLUE's two-class tasks are numbered alike everywhere. MNLI's classes are not.
+    // Published models agree on the numbering of GLUE's two-class tasks, so LABEL_0 and LABEL_1 can
+    // be trusted there. They do not agree on the numbering of MNLI's three classes.
     if (!output && published_.size() == 2) output = FindSpelling(number);
     if (!output) break;
     spellings[number] = spellings[published_[i]] = *output;
@@ -90,7 +92,7 @@ absl::StatusOr<int> LabelIndex::Find(const std::string& label, std::string_view 
                       : "remove the record");
 }
 
-absl::Status LabelIndex::FindAll(const std::vector<ClassCount>& classes) const {
+absl::Status LabelIndex::CheckAll(const std::vector<ClassCount>& classes) const {
   const bool any_spelled_out = std::ranges::any_of(
       classes, [&](const ClassCount& found) { return FindSpelling(found.name).has_value(); });
   std::map<int, const std::string*> first_spellings;
@@ -107,7 +109,8 @@ absl::Status LabelIndex::FindAll(const std::vector<ClassCount>& classes) const {
         "--class-order.",
         where, Excerpt(first), Excerpt(name), Excerpt(names_[output]));
   }
-  // Where other names match in full, "career" beside the model's "car" is more likely a new class.
+  // If the set spells other classes in full, then a label such as "career" is more likely a new
+  // class than another spelling of the model's "car".
   if (abbreviated == nullptr || !any_spelled_out) return absl::OkStatus();
   return BadInput(
       "%s: the label %s was not seen in training, which had: %s. If it is one of those, give "
@@ -120,8 +123,9 @@ absl::StatusOr<std::optional<int>> LabelIndex::FindPositive(const std::string& n
     return names_.size() == 2 && FindSpelling("0") ? FindSpelling("1") : std::nullopt;
   }
   if (const absl::StatusOr<int> output = Find(named, ""); output.ok()) return *output;
-  if (names_.empty())
+  if (names_.empty()) {
     return BadInput("--positive-class goes with a task of classes. Leave it out.");
+  }
   return BadInput("--positive-class is %s, but must be one of: %s", Excerpt(named),
                   ListFields(published_.empty() ? names_ : published_));
 }

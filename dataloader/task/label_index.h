@@ -1,4 +1,4 @@
-// Finds the output of a model that a class in a file stands for, always by name.
+// Maps the class names in a task's files to the indices of a model's outputs.
 #pragma once
 
 #include <map>
@@ -11,27 +11,29 @@
 
 namespace drover {
 
-// In lower case, with underscores for spaces and hyphens.
+// Returns `name` in lower case, with underscores in place of spaces and hyphens.
 std::string CanonicalClassName(std::string_view name);
 
-// Matches names exactly, or else by CanonicalClassName. For a head that was trained elsewhere
-// (TaskInfo.numbered_labels), LABEL_n is also the class n, and either name may abbreviate the
-// other.
+// Looks classes up by name, never by position: first exactly, then by CanonicalClassName. If the
+// head was trained earlier (TaskInfo.numbered_labels), the model's LABEL_n also matches the label
+// "n", and a name also matches its abbreviation, as "positive" does "pos".
 class LabelIndex {
  public:
   explicit LabelIndex(const TaskInfo& task);
 
-  // False if the task has published classes, and the model's names do not tell which is which.
-  bool has_order() const { return published_.empty() || !by_spelling_.empty(); }
+  // False if the task has published classes and the model's class names cannot be matched to them.
+  bool matches_published_classes() const { return published_.empty() || !by_spelling_.empty(); }
 
-  // An error that begins with `where` if the model has no such class.
+  // Returns the output index of `label`, or an error that begins with `where` if there is none.
   absl::StatusOr<int> Find(const std::string& label, std::string_view where) const;
 
-  // Finds each of `classes`, and refuses an abbreviation that would merge two.
-  absl::Status FindAll(const std::vector<ClassCount>& classes) const;
+  // Returns an error unless Find succeeds for all `classes`. Also refuses doubtful abbreviations:
+  // one that would merge two classes, or one in a set whose other names match in full.
+  absl::Status CheckAll(const std::vector<ClassCount>& classes) const;
 
-  // The class whose F1 is reported: the `named` one, or else 1 if the classes are 0 and 1. Empty
-  // for the mean over classes.
+  // Returns the output index of the class whose F1 is reported: `named` (--positive-class) if
+  // given, or else class 1 if the classes are 0 and 1. An empty result means that macro F1 is
+  // reported.
   absl::StatusOr<std::optional<int>> FindPositive(const std::string& named) const;
 
  private:
@@ -39,11 +41,11 @@ class LabelIndex {
   std::optional<int> FindSpelling(const std::string& label) const;
   std::optional<int> FindAbbreviation(std::string_view label) const;
 
-  std::vector<std::string> names_;
+  std::vector<std::string> names_;  // The model's class names, in the order of its outputs.
   std::vector<std::string> canonical_names_;
-  std::vector<std::string> published_;
+  std::vector<std::string> published_;  // The task's published class names, if it has any.
   bool trained_elsewhere_;
-  std::map<std::string, int> by_spelling_;
+  std::map<std::string, int> by_spelling_;  // Maps each accepted spelling to its output index.
 };
 
 }  // namespace drover

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "dataloader/dataset.h"
+#include "absl/container/flat_hash_map.h"
+#include "common/random.h"
 #include "dataloader/task/encoder.h"
 #include "dataloader/tokenizer/albert_tokenizer.h"
 #include "dataloader/tokenizer/wordpiece.h"
@@ -12,16 +13,21 @@
 namespace drover {
 namespace {
 
-// The largest published set then has few enough shards for an epoch to shuffle them as one group.
+// The tokens in a shard. At this size, even the largest published task has few enough shards for an
+// epoch to shuffle them all together.
 constexpr size_t kShardTokens = 1 << 24;
 
+// Writes one split's examples as shards named PREFIX-00000.bin and so on, and lists them in
+// `split`.
 class LabelledSplitWriter {
  public:
   LabelledSplitWriter(Path prefix, const Vocabulary& vocabulary, SplitInfo& split)
       : prefix_(std::move(prefix)), vocabulary_(vocabulary), split_(split) {
-    tokens_.reserve(kShardTokens + (kChoices << 16));  // Growing would copy them.
+    // Leave space for one more example of the greatest length, so that the buffer never regrows.
+    tokens_.reserve(kShardTokens + (kChoices << 16));
   }
 
+  // Adds one example: a single sequence, or the sequences of all its choices.
   absl::Status Add(std::span<const Example> sequences) {
     documents_.push_back(static_cast<uint32_t>(tokens_.size()));
     labels_.push_back(sequences[0].label);
@@ -61,17 +67,18 @@ class LabelledSplitWriter {
   std::vector<Label> labels_;
 };
 
-// Returns the length of the longest sequence.
+// Encodes `items` into the shards of one split, and adds their tokens to `token_counts`, which is
+// indexed by token id. Returns the length of the longest sequence.
 absl::StatusOr<int> WriteSplit(const Path& prefix, const Tokenizer& tokenizer,
                                const LabelledDataOptions& options, const ItemStream& items,
                                SplitInfo& split, std::span<int64_t> token_counts) {
-  const size_t together = SequencesPerExample(SpecOf(items.task).head);
+  const size_t per_example = SequencesPerExample(SpecOf(items.task).head);
   ItemEncoder encoder(tokenizer, options.task);
   LabelledSplitWriter writer(prefix, tokenizer.vocabulary(), split);
   RETURN_IF_ERROR(items.for_each([&](const Item& item) -> absl::Status {
-    ASSIGN_OR_RETURN(const EncodedItem encoded, encoder.Encode(item));
-    for (size_t first = 0; first < encoded.sequences.size(); first += together) {
-      RETURN_IF_ERROR(writer.Add(std::span(encoded.sequences).subspan(first, together)));
+    ASSIGN_OR_RETURN(const EncodedItem encoded, encoder.EncodeWithLabels(item));
+    for (size_t first = 0; first < encoded.sequences.size(); first += per_example) {
+      RETURN_IF_ERROR(writer.Add(std::span(encoded.sequences).subspan(first, per_example)));
     }
     for (const Example& sequence : encoded.sequences) {
       for (const TokenId id : sequence.ids) ++token_counts[id];
@@ -79,13 +86,14 @@ absl::StatusOr<int> WriteSplit(const Path& prefix, const Tokenizer& tokenizer,
     return absl::OkStatus();
   }));
   RETURN_IF_ERROR(encoder.CheckUnknownTokens(items.files, options.max_unknown));
-  encoder.SayLosses(prefix.filename().string());
+  encoder.SayTruncatedAndUnknown(prefix.filename().string());
   RETURN_IF_ERROR(writer.Flush());
   return encoder.longest();
 }
 
-// Whether a labelled data set of other examples or another vocabulary may have had such a file.
-bool IsOfEarlierData(const Path& file) {
+// Whether `file` is a shard or a vocabulary file. An earlier data set may have had more shards or
+// another kind of tokenizer, so the new files would not overwrite all of these.
+bool IsShardOrVocabulary(const Path& file) {
   const std::string name = file.filename().string();
   if (file.parent_path().filename() == "tokenizer") {
     return name == kSentencePieceFile || name == kWordPieceFile || name == kTokenizerJsonFile;
@@ -115,8 +123,9 @@ absl::Status WriteLabelledData(const Path& folder, const Tokenizer& tokenizer,
                               *manifest.mutable_heldout(), dev_counts));
   shrink_to(longest_dev);
   *manifest.mutable_task() = fitted.task;
-  RETURN_IF_ERROR(WriteFileAtomically(folder / kDevItemsFile, StoredItems(dev)));
-  RETURN_IF_ERROR(LoadItems(folder / kDevItemsFile).status());  // Not only once it has trained.
+  RETURN_IF_ERROR(WriteFileAtomically(folder / kDevItemsFile, SerializeItems(dev)));
+  // Read the file back now, so that a problem with it does not first show after training.
+  RETURN_IF_ERROR(LoadItems(folder / kDevItemsFile).status());
   return Dataset::Finish(folder, manifest, tokenizer, token_counts);
 }
 
@@ -128,7 +137,7 @@ absl::Status MoveLabelledData(const Path& from, const Path& to) {
   RETURN_IF_ERROR(MakeFolders(to));
   ASSIGN_OR_RETURN(const std::vector<Path> earlier, ListFolder(to));
   for (const Path& file : earlier) {
-    if (IsOfEarlierData(file)) RETURN_IF_ERROR(RemoveRecursively(file));
+    if (IsShardOrVocabulary(file)) RETURN_IF_ERROR(RemoveRecursively(file));
   }
   ASSIGN_OR_RETURN(const std::vector<Path> entries, ListFolder(from));
   for (const Path& entry : entries) {
@@ -137,6 +146,39 @@ absl::Status MoveLabelledData(const Path& from, const Path& to) {
                                     : RenameDurably(entry, target));
   }
   return RemoveRecursively(from);
+}
+
+absl::StatusOr<int64_t> CountSharedWithTraining(const ItemStream& items, TaskInfo task,
+                                                const Dataset& data) {
+  // Truncate the items as the training examples were truncated, or long ones could not match.
+  task.set_length(data.manifest().task().length());
+  const size_t per_example = SequencesPerExample(SpecOf(task.task()).head);
+  ItemEncoder encoder(data.tokenizer(), task);
+  absl::flat_hash_map<uint64_t, int64_t> items_by_hash;
+  RETURN_IF_ERROR(items.for_each([&](const Item& item) -> absl::Status {
+    ASSIGN_OR_RETURN(const EncodedItem encoded, encoder.Encode(item));
+    uint64_t hash = 0;
+    // A question with several windows is matched by its first window alone.
+    for (const Example& sequence : std::span(encoded.sequences).first(per_example)) {
+      for (const TokenId id : sequence.ids) hash = Mix64(hash ^ id);
+    }
+    ++items_by_hash[hash];
+    return absl::OkStatus();
+  }));
+
+  int64_t shared = 0;
+  std::vector<TokenId> ids;
+  for (int i = 0; i < data.info(Split::kTrain).shards_size(); ++i) {
+    ASSIGN_OR_RETURN(const auto shard, data.OpenShard(Split::kTrain, i));
+    for (int64_t document = 0; document < shard->documents(); ++document) {
+      ids.clear();
+      RETURN_IF_ERROR(shard->ReadTokens(shard->Document(document), ids));
+      uint64_t hash = 0;
+      for (const TokenId id : ids) hash = Mix64(hash ^ id);
+      if (const auto found = items_by_hash.extract(hash)) shared += found.mapped();
+    }
+  }
+  return shared;
 }
 
 }  // namespace drover

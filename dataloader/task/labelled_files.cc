@@ -35,14 +35,14 @@ absl::Status CheckTextSize(const LabelledFiles& set, const ReadOptions& options)
   int64_t bytes = 0;
   int64_t lines = 0;
   for (const Path& path : set.files) {
-    // A pipe cannot be read twice, and ReadRecords refuses it.
+    // Reading a pipe here would consume it. ReadRecords reports the error for it later.
     if (std::error_code error; !std::filesystem::is_regular_file(path, error)) continue;
     ASSIGN_OR_RETURN(TextFile file, TextFile::Open(path, options, Expansion::kLimited));
     if (file.layout() == Format::kParquet) continue;
     LineReader& reader = file.lines();
     RETURN_IF_ERROR(reader.ForEach([&] {
       bytes += std::ssize(reader.text()) + 1;
-      const bool fits = bytes <= kMostLabelledBytes && ++lines <= kMostLabelledLines;
+      const bool fits = bytes <= kMaxLabelledBytes && ++lines <= kMaxLabelledLines;
       return fits ? absl::OkStatus() : TooLargeSet(reader.where());
     }));
   }
@@ -52,7 +52,7 @@ absl::Status CheckTextSize(const LabelledFiles& set, const ReadOptions& options)
 absl::Status TooLargeSet(std::string_view where) {
   return BadInput(
       "%s: the labelled set passes %s or %s lines here, which is the limit. Give a part of it.",
-      where, HumanBytes(kMostLabelledBytes), WithCommas(kMostLabelledLines));
+      where, HumanBytes(kMaxLabelledBytes), WithCommas(kMaxLabelledLines));
 }
 
 }  // namespace drover

@@ -19,7 +19,7 @@ namespace {
 
 using Labels = std::vector<std::string>;
 
-// Infinite if `name` is not a number.
+// Returns the number that `name` spells, or infinity if it spells none, so that it sorts last.
 double NumberIn(std::string_view name) {
   double number = 0;
   return absl::SimpleAtod(name, &number) && std::isfinite(number) ? number : INFINITY;
@@ -31,7 +31,8 @@ std::multiset<std::string> CanonicalNames(const Labels& labels) {
   return names;
 }
 
-// The counts show a mistyped label, which would otherwise be a class like any other.
+// Prints each class with its count, so that the user can spot a mistyped label, which would
+// otherwise silently become a class.
 void SayClasses(const std::vector<ClassCount>& classes) {
   std::vector<std::string> shown;
   std::map<std::string, std::string> by_canonical_name;
@@ -45,7 +46,7 @@ void SayClasses(const std::vector<ClassCount>& classes) {
   Say("%d classes: %s", classes.size(), ShortList(shown));
 }
 
-// Numbers first, by value.
+// Returns the class names sorted: numbers first, by value, and then the others alphabetically.
 absl::StatusOr<Labels> SortedNames(std::vector<ClassCount> classes) {
   if (classes.size() == 1) {
     return BadInput(
@@ -60,15 +61,17 @@ absl::StatusOr<Labels> SortedNames(std::vector<ClassCount> classes) {
   return labels;
 }
 
+// Returns the TaskInfo for a head whose outputs are `labels`, after checking that the model can
+// read the items and that each of their classes is among the labels.
 absl::StatusOr<TaskInfo> Fit(const ItemSurvey& items, const ModelConfig& model,
                              const Labels& labels, bool trained_elsewhere) {
   if (items.pairs && model.type_vocab_size() == 1) {
     return BadInput(
         "the task has pairs, but the model has only one token type. Use another model.");
   }
-  if (absl::StrJoin(labels, "").size() > kMostClassNameBytes) {
+  if (absl::StrJoin(labels, "").size() > kMaxClassNameBytes) {
     return BadInput("the names of its classes pass %s in all, which is the limit. Shorten them.",
-                    HumanBytes(kMostClassNameBytes));
+                    HumanBytes(kMaxClassNameBytes));
   }
   TaskInfo task;
   task.set_task(items.task);
@@ -76,13 +79,13 @@ absl::StatusOr<TaskInfo> Fit(const ItemSurvey& items, const ModelConfig& model,
   task.set_pairs(items.pairs);
   task.set_numbered_labels(trained_elsewhere);
   const LabelIndex index(task);
-  if (!index.has_order()) {
+  if (!index.matches_published_classes()) {
     return BadInput(
         "its classes are named %s, which does not tell which is which in %s. Give --class-order "
         "with these names, in the order of the model's outputs: %s",
-        ListFields(labels), NameOf(items.task), absl::StrJoin(SpecOf(items.task).labels, ","));
+        ListFields(labels), NameOf(items.task), absl::StrJoin(SpecOf(items.task).classes, ","));
   }
-  RETURN_IF_ERROR(index.FindAll(items.classes));
+  RETURN_IF_ERROR(index.CheckAll(items.classes));
   return task;
 }
 
@@ -90,7 +93,7 @@ absl::StatusOr<TaskInfo> Fit(const ItemSurvey& items, const ModelConfig& model,
 
 absl::StatusOr<TaskInfo> FitTaskToHead(const ItemSurvey& items, const ModelConfig& model,
                                        const Labels& class_order) {
-  const Names& published = SpecOf(items.task).labels;
+  const Names& published = SpecOf(items.task).classes;
   const Labels own(model.labels().begin(), model.labels().end());
   if (!published.empty() && published.size() != own.size()) {
     return BadInput(
@@ -99,7 +102,7 @@ absl::StatusOr<TaskInfo> FitTaskToHead(const ItemSurvey& items, const ModelConfi
   }
   absl::StatusOr<TaskInfo> task = Fit(items, model, own, /*trained_elsewhere=*/true);
   if (class_order.empty()) return task;
-  // LABEL_n stands for the class n only until the user says otherwise.
+  // Names that match are kept, unless they are only LABEL_n: --class-order overrides those.
   const auto is_unnamed = [](const std::string& name) { return name.starts_with("LABEL_"); };
   if (task.ok() && (own.empty() || !std::ranges::all_of(own, is_unnamed))) return task;
   if (class_order.size() != own.size() ||
@@ -111,7 +114,7 @@ absl::StatusOr<TaskInfo> FitTaskToHead(const ItemSurvey& items, const ModelConfi
 }
 
 absl::StatusOr<TaskInfo> FitTaskForTraining(const ItemSurvey& items, const ModelConfig& model) {
-  const Names& names = SpecOf(items.task).labels;
+  const Names& names = SpecOf(items.task).classes;
   Labels labels(names.begin(), names.end());
   if (items.task == TASK_CLASSIFY) {
     ASSIGN_OR_RETURN(labels, SortedNames(items.classes));

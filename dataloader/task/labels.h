@@ -1,4 +1,5 @@
-// Decides a task's classes, in the order of a model's outputs. The length is left to the caller.
+// Decides a task's classes and their order among a model's outputs. The functions here return a
+// TaskInfo whose length the caller must still set.
 #pragma once
 
 #include <string>
@@ -9,15 +10,17 @@
 
 namespace drover {
 
-// For a model that has a head already, and keeps it. If the names of its classes do not match those
-// of the `items`, `class_order` takes their place. An error if that does not match either.
+// Matches the classes of `items` to those of a model whose head is already trained. If the model's
+// own class names do not match, or are only LABEL_n, the names in `class_order` (--class-order)
+// replace them. Returns an error if the classes still do not match.
 absl::StatusOr<TaskInfo> FitTaskToHead(const ItemSurvey& items, const ModelConfig& model,
                                        const std::vector<std::string>& class_order);
 
-// For training `model` on the `items`. The classes keep the model's order if it has the same ones.
+// Chooses the classes for training `model` on `items`: the published ones, or the data's in sorted
+// order. If the model already has the same classes, they keep its order and spelling.
 absl::StatusOr<TaskInfo> FitTaskForTraining(const ItemSurvey& items, const ModelConfig& model);
 
-// The error for a --class-order that FitTaskToHead did not need.
+// Returns the error for a --class-order that FitTaskToHead did not need.
 absl::Status UnusedClassOrder();
 
 }  // namespace drover

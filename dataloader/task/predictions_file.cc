@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// An extended attribute, since JSON Lines has no place for a checksum.
+// The file's checksum is kept in this extended attribute, since JSON Lines has no place for one.
 constexpr const char* kChecksumAttribute = "user.drover.checksum";
 
 bool IsStandardOutput(const Path& path) { return path == "/dev/stdout"; }
@@ -25,6 +25,7 @@ bool IsStream(const Path& path) {
   return IsStandardOutput(path) || fs::is_fifo(path, error) || fs::is_character_file(path, error);
 }
 
+// Whether `line` has the keys of a prediction as Drover writes it, and no others.
 bool IsPrediction(std::string_view line) {
   constexpr std::array kKeys = {"id",      "prediction",  "label",
                                 "answers", "probability", "no_answer_margin"};
@@ -35,7 +36,8 @@ bool IsPrediction(std::string_view line) {
          std::ranges::all_of(keys, [&](auto& key) { return std::ranges::count(kKeys, key) > 0; });
 }
 
-// False if the file has no checksum, as on a file system without extended attributes.
+// Whether the file's contents differ from its recorded checksum. False if it has no checksum, as on
+// a file system without extended attributes.
 bool WasEdited(const Path& path, std::string_view contents) {
   std::string recorded = ChecksumOf("");
   return ::getxattr(path.c_str(), kChecksumAttribute, recorded.data(), recorded.size()) > 0 &&
@@ -76,13 +78,14 @@ absl::Status WritePredictions(const Path& path, std::span<const Json> prediction
     RETURN_IF_ERROR(writer.Write(lines));
     return writer.Flush();
   }
-  const Path aside = UniquePartialPath(Absolute(path));
-  const absl::Cleanup remove = [&] { RemoveRecursively(aside).IgnoreError(); };
-  ASSIGN_OR_RETURN(FileWriter writer, FileWriter::Open(aside));
+  const Path partial = UniquePartialPath(Absolute(path));
+  const absl::Cleanup remove = [&] { RemoveRecursively(partial).IgnoreError(); };
+  ASSIGN_OR_RETURN(FileWriter writer, FileWriter::Open(partial));
   RETURN_IF_ERROR(writer.Write(lines));
   ASSIGN_OR_RETURN(const FileDigest digest, std::move(writer).Close());
-  ::setxattr(aside.c_str(), kChecksumAttribute, digest.checksum.data(), digest.checksum.size(), 0);
-  return RenameDurably(aside, Absolute(path));
+  ::setxattr(partial.c_str(), kChecksumAttribute, digest.checksum.data(), digest.checksum.size(),
+             0);
+  return RenameDurably(partial, Absolute(path));
 }
 
 }  // namespace drover

@@ -1,4 +1,5 @@
-// The file of a model's predictions, which takes the place of nothing but earlier predictions.
+// Writes a model's predictions as JSON Lines, and never overwrites anything but earlier
+// predictions.
 #pragma once
 
 #include <span>
@@ -7,11 +8,12 @@
 
 namespace drover {
 
-// Refuses a `path` that holds anything but predictions as Drover wrote them. A new or empty file, a
-// pipe and a terminal pass.
+// Returns OK if `path` is a new or empty file, a pipe, a terminal, or a file of predictions that
+// Drover wrote and nobody has edited. Returns an error for anything else.
 absl::Status CheckPredictionsPath(const Path& path);
 
-// Checks `path` again, and writes a line for each prediction. A file is replaced atomically.
+// Calls CheckPredictionsPath, then writes one line for each prediction. A regular file is replaced
+// atomically.
 absl::Status WritePredictions(const Path& path, std::span<const Json> predictions);
 
 }  // namespace drover

@@ -1,3 +1,4 @@
+// Reads the items of a labelled set from its files, with the TaskReader of the task's head.
 #pragma once
 
 #include "dataloader/task/columns.h"
@@ -6,17 +7,18 @@
 
 namespace drover {
 
-struct TaskReading {
+// Says how to interpret a labelled set's files.
+struct TaskReadOptions {
   Task task = TASK_CLASSIFY;
-  Columns columns;  // Those left empty are found in each file.
+  Columns columns;  // The columns that the user named. The others are detected in each file.
   ReadOptions options;
 };
 
-// Reads the files anew on each pass, and says after the first what it found and left out. Errors
-// name the file and line, and finding no item is one.
-absl::StatusOr<ItemStream> OpenItems(const LabelledFiles& set, const TaskReading& reading);
+// Returns a stream that parses the files again on each pass. The first pass prints what it found
+// and what it dropped. Errors name the file and line, and a set without any item is an error.
+absl::StatusOr<ItemStream> OpenItems(const LabelledFiles& set, const TaskReadOptions& reading);
 
-// Holds the items of a file, or of all files under a folder.
-absl::StatusOr<LabelledItems> ReadItems(const Path& input, const TaskReading& reading);
+// Reads into memory all the items of a file, or of all the files under a folder.
+absl::StatusOr<LabelledItems> ReadItems(const Path& input, const TaskReadOptions& reading);
 
 }  // namespace drover

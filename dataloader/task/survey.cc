@@ -16,7 +16,7 @@ uint64_t HashOfTexts(const Item& item) {
   return hash;
 }
 
-// Each file, and then all of them as one.
+// Returns the summary of each file, followed by one named `whole_name` for all the files together.
 std::vector<FileSummary> FilesAndWhole(const ItemSurvey& survey, const std::string& whole_name) {
   std::vector<FileSummary> parts = survey.files;
   FileSummary whole{whole_name};
@@ -44,17 +44,17 @@ absl::StatusOr<ItemSurvey> SurveyItems(const ItemStream& items) {
       name_bytes += item.label().size();
     }
     ++survey.classes[entry->second].items;
-    if (survey.classes.size() > kMostClasses) {
+    if (survey.classes.size() > kMaxClasses) {
       return BadInput(
           "%s: there are more than %d classes, which is the limit. Check --label-column, or use "
           "--task regress.",
-          item.where(), kMostClasses);
+          item.where(), kMaxClasses);
     }
-    if (name_bytes <= kMostClassNameBytes) return absl::OkStatus();
+    if (name_bytes <= kMaxClassNameBytes) return absl::OkStatus();
     return BadInput(
         "%s: the names of the classes pass %s in all, which is the limit. Check --label-column, or "
         "shorten them.",
-        item.where(), HumanBytes(kMostClassNameBytes));
+        item.where(), HumanBytes(kMaxClassNameBytes));
   }));
   return survey;
 }

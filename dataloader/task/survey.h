@@ -1,4 +1,4 @@
-// What one pass over a set's items tells, in memory that does not grow with their number.
+// Summarises a labelled set in one pass, in memory that does not grow with the number of its items.
 #pragma once
 
 #include <cstdint>
@@ -9,32 +9,36 @@
 
 namespace drover {
 
-inline constexpr size_t kMostClasses = 10'000;
-// Of all their names together, which every worker is sent.
-inline constexpr size_t kMostClassNameBytes = 1'000'000;
+inline constexpr size_t kMaxClasses = 10'000;
+// The limit on the total size of all class names, which exists because every worker is sent them.
+inline constexpr size_t kMaxClassNameBytes = 1'000'000;
 
+// One class that occurs in a set, and how many items have it.
 struct ClassCount {
   std::string name;
-  std::string where;  // Its first item.
+  std::string where;  // The "file:line" of the first item with this class.
   int64_t items = 0;
 };
 
+// Identifies the texts in one file of a set.
 struct FileSummary {
   std::string name;
-  uint64_t digest = 0;  // Of its items' texts, in any order. 0 if it has no items.
+  uint64_t digest = 0;  // A hash of the items' texts that ignores their order. 0 if there are none.
 };
 
+// What must be known about a set before a head can be fitted to it.
 struct ItemSurvey {
   Task task = TASK_CLASSIFY;
-  bool pairs = false;
-  std::vector<ClassCount> classes;  // In order of appearance.
+  bool pairs = false;               // Whether the items have a second text.
+  std::vector<ClassCount> classes;  // In order of first appearance.
   std::vector<FileSummary> files;
 };
 
-// Refuses classes beyond the limits.
+// Reads all the items once. Returns an error if their classes pass either limit above.
 absl::StatusOr<ItemSurvey> SurveyItems(const ItemStream& items);
 
-// Refuses a training set that has the same texts as the dev set, as a whole or in one of its files.
+// Returns an error if the training set, or one of its files, has exactly the same texts as the dev
+// set or one of its files.
 absl::Status CheckDevIsNotTrainedOn(const ItemSurvey& train, const ItemSurvey& dev);
 
 }  // namespace drover

@@ -1,97 +1,98 @@
 #include "dataloader/task/tasks.h"
 
-#include <array>
+#include <map>
 
-#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "common/job/job_values.h"
 
 namespace drover {
 namespace {
 
-std::vector<std::string> AllNames() {
-  std::vector<std::string> names(Task_ARRAYSIZE);
-  for (int i = 0; i < Task_ARRAYSIZE; ++i) names[i] = NameOf(static_cast<Task>(i));
-  return names;
+const std::map<Task, TaskSpec>& TaskTable() {
+  static const Names usual_text = {"text",   "sentence", "sentence1", "text1",
+                                   "text_a", "premise",  "question1"};
+  static const Names usual_pair = {"sentence2", "text2",      "text_b",
+                                   "text_pair", "hypothesis", "question2"};
+  static const std::map<Task, TaskSpec> table = {
+      {TASK_CLASSIFY,
+       {.text_columns = usual_text,
+        .pair_columns = usual_pair,
+        .label_columns = {"label", "labels", "gold_label", "class", "category", "target",
+                          "sentiment", "y"}}},
+      {TASK_REGRESS,
+       {.head = HEAD_NUMBER,
+        .text_columns = usual_text,
+        .pair_columns = usual_pair,
+        .label_columns = {"label", "labels", "score", "target", "value", "rating", "y"}}},
+      // CoLA's original files have no header, so their columns are known by number.
+      {TASK_COLA,
+       {.classes = {"unacceptable", "acceptable"},
+        .text_columns = {"sentence", "text", "4"},
+        .label_columns = {"label", "2"}}},
+      {TASK_SST2,
+       {.classes = {"negative", "positive"},
+        .text_columns = {"sentence", "text"},
+        .label_columns = {"label"}}},
+      {TASK_MRPC,
+       {.classes = {"not_equivalent", "equivalent"},
+        .text_columns = {"#1 String", "sentence1", "text1"},
+        .pair_columns = {"#2 String", "sentence2", "text2"},
+        .label_columns = {"Quality", "label"}}},
+      {TASK_STSB,
+       {.head = HEAD_NUMBER,
+        .text_columns = {"sentence1", "text1"},
+        .pair_columns = {"sentence2", "text2"},
+        .label_columns = {"score", "label"}}},
+      {TASK_QQP,
+       {.classes = {"not_duplicate", "duplicate"},
+        .text_columns = {"question1", "text1"},
+        .pair_columns = {"question2", "text2"},
+        .label_columns = {"is_duplicate", "label"}}},
+      {TASK_MNLI,
+       {.classes = {"entailment", "neutral", "contradiction"},
+        .text_columns = {"sentence1", "premise", "text1"},
+        .pair_columns = {"sentence2", "hypothesis", "text2"},
+        .label_columns = {"gold_label", "label"},
+        .no_consensus_label = "-"}},
+      {TASK_QNLI,
+       {.classes = {"entailment", "not_entailment"},
+        .text_columns = {"question", "text1"},
+        .pair_columns = {"sentence", "text2"},
+        .label_columns = {"label"}}},
+      {TASK_RTE,
+       {.classes = {"entailment", "not_entailment"},
+        .text_columns = {"sentence1", "premise", "text1"},
+        .pair_columns = {"sentence2", "hypothesis", "text2"},
+        .label_columns = {"label"}}},
+      {TASK_WNLI,
+       {.classes = {"not_entailment", "entailment"},
+        .text_columns = {"sentence1", "text1"},
+        .pair_columns = {"sentence2", "text2"},
+        .label_columns = {"label"}}},
+      {TASK_SQUAD, {.head = HEAD_SPAN}},
+      {TASK_SQUAD2, {.head = HEAD_SPAN, .allows_no_answer = true}},
+      {TASK_SWAG, {.head = HEAD_CHOICE}},
+      {TASK_RACE, {.head = HEAD_CHOICE}},
+  };
+  return table;
 }
 
 }  // namespace
 
-const TaskSpec& SpecOf(Task task) {
-  static const Names text = {"text",   "sentence", "sentence1", "text1",
-                             "text_a", "premise",  "question1"};
-  static const Names pair = {"sentence2", "text2",      "text_b",
-                             "text_pair", "hypothesis", "question2"};
-  static const Names entails = {"entailment", "not_entailment"};
-  // By Task.
-  static const std::array<TaskSpec, Task_ARRAYSIZE> specs = {{
-      // classify
-      {.text = text,
-       .pair = pair,
-       .label = {"label", "labels", "gold_label", "class", "category", "target", "sentiment", "y"}},
-      // regress
-      {.head = HEAD_NUMBER,
-       .text = text,
-       .pair = pair,
-       .label = {"label", "labels", "score", "target", "value", "rating", "y"}},
-      // cola
-      {.labels = {"unacceptable", "acceptable"},
-       .text = {"sentence", "text", "4"},
-       .label = {"label", "2"}},
-      // sst2
-      {.labels = {"negative", "positive"}, .text = {"sentence", "text"}, .label = {"label"}},
-      // mrpc
-      {.labels = {"not_equivalent", "equivalent"},
-       .text = {"#1 String", "sentence1", "text1"},
-       .pair = {"#2 String", "sentence2", "text2"},
-       .label = {"Quality", "label"}},
-      // stsb
-      {.head = HEAD_NUMBER,
-       .text = {"sentence1", "text1"},
-       .pair = {"sentence2", "text2"},
-       .label = {"score", "label"}},
-      // qqp
-      {.labels = {"not_duplicate", "duplicate"},
-       .text = {"question1", "text1"},
-       .pair = {"question2", "text2"},
-       .label = {"is_duplicate", "label"}},
-      // mnli
-      {.labels = {"entailment", "neutral", "contradiction"},
-       .text = {"sentence1", "premise", "text1", "context.0"},
-       .pair = {"sentence2", "hypothesis", "text2", "context.1"},
-       .label = {"gold_label", "label", "answer.0"}},
-      // qnli
-      {.labels = entails,
-       .text = {"question", "text1"},
-       .pair = {"sentence", "text2"},
-       .label = {"label"}},
-      // rte
-      {.labels = entails,
-       .text = {"sentence1", "premise", "text1"},
-       .pair = {"sentence2", "hypothesis", "text2"},
-       .label = {"label"}},
-      // wnli
-      {.labels = {"not_entailment", "entailment"},
-       .text = {"sentence1", "text1"},
-       .pair = {"sentence2", "text2"},
-       .label = {"label"}},
-      {.head = HEAD_SPAN},    // squad
-      {.head = HEAD_SPAN},    // squad2
-      {.head = HEAD_CHOICE},  // swag
-      {.head = HEAD_CHOICE},  // race
-  }};
-  return specs.at(task);
-}
+const TaskSpec& SpecOf(Task task) { return TaskTable().at(task); }
 
 absl::StatusOr<Task> ParseTask(std::string_view name) {
-  const std::vector<std::string> names = AllNames();
-  const auto found =
-      std::ranges::find(names, absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"-", ""}}));
-  if (found != names.end()) return static_cast<Task>(found - names.begin());
+  for (const auto& [task, spec] : TaskTable()) {
+    if (absl::EqualsIgnoreCase(name, NameOf(task))) return task;
+  }
   return BadInput("--task is '%s', but must be one of: %s", name, TaskNames());
 }
 
-std::string TaskNames() { return absl::StrJoin(AllNames(), ", "); }
+std::string TaskNames() {
+  std::vector<std::string> names;
+  for (const auto& [task, spec] : TaskTable()) names.push_back(NameOf(task));
+  return absl::StrJoin(names, ", ");
+}
 
 }  // namespace drover

@@ -1,4 +1,4 @@
-// The tasks, as their authors and Hugging Face publish them.
+// The table of fine-tuning tasks: each one's head, classes and column names.
 #pragma once
 
 #include <string>
@@ -13,24 +13,37 @@ namespace drover {
 
 using Names = std::vector<std::string_view>;
 
+// Describes one value of --task, as its authors and Hugging Face publish its files.
 struct TaskSpec {
   Head head = HEAD_CLASSES;
-  Names labels;  // A file may give one by its index here. Empty if the data names them.
-  // What its columns may be called, best first.
-  Names text;
-  Names pair;
-  Names label;
+
+  // The published class names. A file may also give a class by its index in this list. Empty if the
+  // task has no classes, or if the user's data names them.
+  Names classes;
+
+  // The names that each column may have, in order of preference. Empty if the head's reader knows
+  // the task's fields itself.
+  Names text_columns;
+  Names pair_columns;
+  Names label_columns;
+
+  // If not empty, the label that marks a row on which the annotators disagreed. Such rows are
+  // dropped and counted.
+  std::string_view no_consensus_label;
+
+  // In question answering: whether a question may have no answer in its passage.
+  bool allows_no_answer = false;
 };
 
 const TaskSpec& SpecOf(Task task);
 
-// From its name for --task, in which case and hyphens do not matter.
+// Returns the task that --task calls `name`, ignoring case.
 absl::StatusOr<Task> ParseTask(std::string_view name);
 
-// All those names, with commas between.
+// Returns the names of all tasks, separated by commas.
 std::string TaskNames();
 
-// Whether its columns and labels are the user's choice, and not those of a published data set.
+// Whether the task's columns and labels come from the user's data, not from a published data set.
 inline bool IsUserDefined(Task task) { return task == TASK_CLASSIFY || task == TASK_REGRESS; }
 
 }  // namespace drover

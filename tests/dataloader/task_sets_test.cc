@@ -1,4 +1,4 @@
-// Which examples a labelled set has, and how its classes meet a model's.
+// Tests which examples a labelled set has, and how its classes are matched to a model's outputs.
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
@@ -19,7 +19,7 @@ absl::StatusOr<ItemSurvey> SurveyOf(std::string_view table, Task task = TASK_CLA
   return SurveyItems(StreamOf(items));
 }
 
-// The output that each of `labels` stands for, in a head whose classes are `names`.
+// Returns the output index of each of `labels`, in a trained head whose classes are `names`.
 absl::StatusOr<std::vector<int>> OutputsOf(Task task, const std::vector<std::string>& labels,
                                            const std::vector<std::string>& names,
                                            const std::vector<std::string>& class_order = {}) {
@@ -64,7 +64,7 @@ TEST(TaskSetTest, TheNamesOfClassesHaveALimit) {
   EXPECT_THAT(SurveyOf(table), IsRefusal("the names of the classes pass"));
 }
 
-TEST(TaskSetTest, ASpareColumnOfProseIsRefused) {
+TEST(TaskSetTest, AnUnusedColumnOfProseIsRefused) {
   const Path file = WriteScratchFile(
       "set.csv",
       "question,sentence,date,label\nWho keeps the road?,The geese do.,1 May 2020,yes\n");
@@ -97,15 +97,15 @@ TEST(TaskSetTest, ASampleIsSpreadOverTheFileAndAlwaysTheSame) {
   for (int i = 0; i < 1000; ++i) absl::StrAppend(&table, "a", i, ",", i < 500 ? "0\n" : "1\n");
   const ItemStream stream =
       OrDie(OpenItems(OrDie(ListLabelledFiles(WriteScratchFile("set.csv", table))), {}));
-  const LabelledItems sample = OrDie(HoldItems(stream, 200));
+  const LabelledItems sample = OrDie(CollectItems(stream, 200));
   ASSERT_EQ(sample.items_size(), 200);
   const auto ones = std::ranges::count(sample.items(), "1", &Item::label);
   EXPECT_THAT(ones, testing::AllOf(testing::Gt(70), testing::Lt(130)));
-  EXPECT_EQ(ContentChecksum(OrDie(HoldItems(stream, 200))), ContentChecksum(sample));
-  EXPECT_EQ(OrDie(HoldItems(stream, 5000)).items_size(), 1000);
+  EXPECT_EQ(ContentChecksum(OrDie(CollectItems(stream, 200))), ContentChecksum(sample));
+  EXPECT_EQ(OrDie(CollectItems(stream, 5000)).items_size(), 1000);
 }
 
-TEST(TaskSetTest, APassageIsHeldOnceForAllItsQuestions) {
+TEST(TaskSetTest, APassageIsStoredOnceForAllItsQuestions) {
   const std::string passage(20'000, 'a');
   const std::vector<std::string> questions(100, R"({"question": "q", "answers": []})");
   const Path file = WriteScratchFile(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "artifacts/families/family.h"
 #include "common/job/phases.h"
 #include "dataloader/task/encoder.h"
 #include "dataloader/task/labels.h"
@@ -12,9 +13,10 @@
 namespace drover {
 namespace {
 
-absl::StatusOr<Candidate> Open(const NamedModel& named, const ItemSurvey& survey,
-                               const std::vector<std::string>& class_order,
-                               const std::string& positive_class) {
+// Opens one model and its tokenizer, and matches the task's classes to the model's outputs.
+absl::StatusOr<Candidate> OpenCandidate(const NamedModel& named, const ItemSurvey& survey,
+                                        const std::vector<std::string>& class_order,
+                                        const std::string& positive_class) {
   ASSIGN_OR_RETURN(StoredModel stored, StoredModel::Open(named.path()));
   RETURN_IF_ERROR(stored.CheckHasHead(SpecOf(survey.task).head));
   ASSIGN_OR_RETURN(auto tokenizer, LoadTokenizer(stored.tokenizer_folder(),
@@ -32,24 +34,30 @@ absl::StatusOr<Candidate> Open(const NamedModel& named, const ItemSurvey& survey
   return Candidate{named, std::move(stored), std::move(tokenizer), *task, positive};
 }
 
-// A passage is read in windows of the published length, or of a longer one that the model was
-// fine-tuned on. Any other text may fill the positions.
+// Returns the length limit for a model if the user gives none. For question answering that is the
+// published window length, or the model's fine-tuning length if that is greater. For other tasks it
+// is the number of the model's positions.
 int PreferredLength(const Candidate& candidate) {
   const StoredModel& stored = candidate.stored;
-  return std::max(PublishedSettings(candidate.task.task(), stored.config()).length,
-                  stored.training().length());
+  const TaskSettings published = PublishedSettings(candidate.task.task(), stored.config(),
+                                                   FamilyOf(stored.config()).finetuning);
+  return std::max(published.length, stored.training().length());
 }
 
-// Also refuses text that the model's vocabulary does not match.
+// Encodes all the items for one model, and returns the length of the longest sequence. Returns an
+// error if any file's share of unknown tokens is above `max_unknown`.
 absl::StatusOr<int> LongestSequence(const Candidate& candidate, const ItemStream& items,
                                     double max_unknown) {
   ItemEncoder encoder(*candidate.tokenizer, candidate.task);
-  RETURN_IF_ERROR(items.for_each([&](const Item& item) { return encoder.Encode(item).status(); }));
+  RETURN_IF_ERROR(
+      items.for_each([&](const Item& item) { return encoder.EncodeWithLabels(item).status(); }));
   RETURN_IF_ERROR(
       Annotate(encoder.CheckUnknownTokens(items.files, max_unknown), candidate.named.name()));
   return encoder.longest();
 }
 
+// Gives every candidate the same length: --length if given, or else that of the longest sequence,
+// up to what all the models were trained on.
 absl::Status FitLength(const ScoreRequest& request, const ItemStream& items,
                        std::vector<Candidate>& candidates) {
   CommonLength common(request.length());
@@ -58,13 +66,13 @@ absl::Status FitLength(const ScoreRequest& request, const ItemStream& items,
     RETURN_IF_ERROR(common.Add(candidate.stored, candidate.named.name()));
     preferred = std::max(preferred, PreferredLength(candidate));
   }
-  const int most = common.Choose(request.has_max_length() ? request.max_length() : preferred);
-  if (most < kShortestLength) {
-    return BadInput("a model has only %d positions, and a task needs %d", most, kShortestLength);
+  const int limit = common.Choose(request.has_max_length() ? request.max_length() : preferred);
+  if (limit < kShortestLength) {
+    return BadInput("a model has only %d positions, and a task needs %d", limit, kShortestLength);
   }
   int fitted = std::max(kShortestLength, request.length());
   for (Candidate& candidate : candidates) {
-    candidate.task.set_length(most);
+    candidate.task.set_length(limit);
     ASSIGN_OR_RETURN(const int longest, LongestSequence(candidate, items, request.max_unknown()));
     fitted = std::max(fitted, longest);
   }
@@ -82,7 +90,8 @@ absl::StatusOr<std::vector<Candidate>> OpenCandidates(const ScoreRequest& reques
   std::vector<Candidate> candidates;
   bool order_is_used = order.empty();
   for (const NamedModel& named : request.models()) {
-    ASSIGN_OR_RETURN(Candidate candidate, Open(named, survey, order, items.positive_class()));
+    ASSIGN_OR_RETURN(Candidate candidate,
+                     OpenCandidate(named, survey, order, items.positive_class()));
     order_is_used |= std::ranges::equal(candidate.task.labels(), order);
     candidates.push_back(std::move(candidate));
   }

@@ -1,4 +1,4 @@
-// The models that are to be scored on one set of items, and how each reads them.
+// Opens the models that `drover eval --task` compares, and fits the task to each of them.
 #pragma once
 
 #include <memory>
@@ -13,16 +13,17 @@
 
 namespace drover {
 
+// One of the models to score. Its weights are not loaded yet.
 struct Candidate {
   NamedModel named;
   StoredModel stored;
   std::unique_ptr<Tokenizer> tokenizer;
-  TaskInfo task;                // Its length is the same for all.
-  std::optional<int> positive;  // The class whose F1 is reported, if not the mean's.
+  TaskInfo task;  // Has this model's class order, and the length that all candidates share.
+  std::optional<int> positive;  // The class whose F1 is reported. Empty for macro F1.
 };
 
-// Makes every check that needs no forward pass, for all models, so that a refusal comes before any
-// score.
+// Opens every model in the request. Makes all the checks that need no forward pass, so that a
+// problem with the last model is reported before any time is spent on scoring the first.
 absl::StatusOr<std::vector<Candidate>> OpenCandidates(const ScoreRequest& request,
                                                       const LabelledItems& items);
 

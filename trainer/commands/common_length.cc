@@ -9,17 +9,17 @@ namespace drover {
 absl::Status CommonLength::Add(const StoredModel& model, const std::string& name) {
   ASSIGN_OR_RETURN(const int trained, TrainedLength(model));
   trained_ = std::min(trained_, trained);
-  if (const int positions = model.config().max_position_embeddings(); asked_ > positions) {
-    return BadInput("--length is %d, but %s has only %d positions. Lower it to %d.", asked_, name,
-                    positions, trained);
+  if (const int positions = model.config().max_position_embeddings(); requested_ > positions) {
+    return BadInput("--length is %d, but %s has only %d positions. Lower it to %d.", requested_,
+                    name, positions, trained);
   }
-  if (asked_ <= trained) return absl::OkStatus();
-  return BadInput("--length is %d, but %s was trained on at most %d. Lower it.", asked_, name,
+  if (requested_ <= trained) return absl::OkStatus();
+  return BadInput("--length is %d, but %s was trained on at most %d. Lower it.", requested_, name,
                   trained);
 }
 
 int CommonLength::Choose(int preferred) const {
-  return asked_ > 0 ? asked_ : std::min(preferred, trained_);
+  return requested_ > 0 ? requested_ : std::min(preferred, trained_);
 }
 
 }  // namespace drover

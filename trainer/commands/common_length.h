@@ -1,3 +1,4 @@
+// Chooses one sequence length for all the models in a `drover eval`, so that their scores compare.
 #pragma once
 
 #include <string>
@@ -6,20 +7,21 @@
 
 namespace drover {
 
-// The longest length at which all the models of one evaluation can be scored.
+// Tracks the longest sequence length on which all the models added so far were trained.
 class CommonLength {
  public:
-  // `asked` is the user's --length, or 0.
-  explicit CommonLength(int asked) : asked_(asked) {}
+  // `requested` is the user's --length, or 0 if the flag was not given.
+  explicit CommonLength(int requested) : requested_(requested) {}
 
-  // Refuses a model that was not trained on the length that was asked for.
+  // Returns an error that calls the model `name` if it was never trained at the requested length.
   absl::Status Add(const StoredModel& model, const std::string& name);
 
-  // The length that was asked for; or else `preferred`, as far as every model was trained on it.
+  // Returns the requested length if there is one. Otherwise returns `preferred`, lowered to the
+  // longest length on which every model was trained.
   int Choose(int preferred) const;
 
  private:
-  int asked_;
+  int requested_;
   int trained_ = INT32_MAX;
 };
 

@@ -16,12 +16,14 @@ std::string Milliseconds(double value) { return absl::StrFormat("%.2f ms", 1000 
 std::string Percent(double share) { return absl::StrFormat("%.1f%%", 100 * share); }
 std::string Score(double value) { return absl::StrFormat("%.4f", value); }
 
+// A column of the table, which shows the value of `key` in each result.
 struct Column {
   const char* key;
   const char* title = key;
   std::string (*format)(double) = Score;
 };
 
+// Every column that the table can have, in order. One whose key no result has is left out.
 constexpr auto kColumns = std::to_array<Column>({
     {"parameters", "parameters", Count},
     {"bytes", "on disk", Size},
@@ -47,7 +49,8 @@ constexpr auto kColumns = std::to_array<Column>({
     {"share_in_training", "also in training", Percent},
 });
 
-// Adds a cell to each line. Names go on the left of theirs, and numbers on the right.
+// Appends cells[i] to lines[i], padded to a common width. The first column, of model names, is
+// left-aligned, and the others are right-aligned.
 void AppendColumn(const std::vector<std::string>& cells, std::vector<std::string>& lines) {
   const int width = static_cast<int>(std::ranges::max(cells, {}, &std::string::size).size());
   for (size_t i = 0; i < lines.size(); ++i) {

@@ -1,3 +1,4 @@
+// Formats the results of `drover eval` as a table for the terminal.
 #pragma once
 
 #include <string>
@@ -6,7 +7,8 @@
 
 namespace drover {
 
-// A row for each of the objects that `drover eval --json` would print, and a line on the method.
+// `results` is a non-empty list of the objects that `drover eval --json` prints. Returns a table
+// with a row for each model, followed by a note on how the models were scored.
 std::string FormatEvalTable(const Json& results);
 
 }  // namespace drover

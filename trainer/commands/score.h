@@ -1,3 +1,4 @@
+// The worker's `score` command, which scores models on a fine-tuning task.
 #pragma once
 
 #include "common/status.h"
@@ -5,8 +6,8 @@
 
 namespace drover {
 
-// `drover eval --task`, and the end of `drover finetune`: scores each model on a task's labelled
-// items, prints the results, and writes the files that the request names.
+// Implements `drover eval --task` and the last stage of `drover finetune`. Scores each model on the
+// request's labelled items, prints the results, and writes the files that the request names.
 absl::Status RunScore(const ScoreRequest& request);
 
 }  // namespace drover

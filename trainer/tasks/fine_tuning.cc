@@ -1,28 +1,27 @@
 #include "trainer/tasks/fine_tuning.h"
 
-#include <ATen/ops/constant_pad_nd.h>
-#include <ATen/ops/tensor.h>
-
-#include "device/stream.h"
-#include "trainer/kernels/teacher_losses.h"
-#include "trainer/tasks/softmax_targets.h"
+#include "common/job/heads.h"
 
 namespace drover {
 namespace {
 
-// The logit of an option that is not there. It stays finite at any temperature.
-constexpr double kNoOption = -1e30;
+bool HasRowPerToken(const ModelConfig& model) {
+  return SpecOf(model.head()).pooling == Pooling::kNone;
+}
 
-// Each example's [CLS], and filler. None if the head reads every row.
-std::vector<int32_t> RowsToRead(const Batch& batch, Head head) {
-  if (head == HEAD_SPAN) return {};
+// Returns the rows of the encoder's output that the head reads: the first token of each sequence,
+// padded with row 0 to a round count. Returns none if the head reads every row.
+std::vector<int32_t> RowsToRead(const Batch& batch, const ModelConfig& model) {
+  if (HasRowPerToken(model)) return {};
   std::vector<int32_t> rows(batch.offsets.begin(),
                             batch.offsets.begin() + std::ssize(batch.labels));
   rows.resize(RoundUp(std::ssize(rows), Batch::kRowMultiple));
   return rows;
 }
 
-at::Tensor Outputs(Pass& pass, Encoder& encoder, TaskHead& head, const std::vector<int32_t>& rows) {
+// Runs the encoder and the head forward. The result lives in the memory of `pass`.
+at::Tensor HeadOutputs(Pass& pass, Encoder& encoder, TaskHead& head,
+                       const std::vector<int32_t>& rows) {
   const at::Tensor read = rows.empty() ? at::Tensor() : pass.Upload(rows);
   return head.Forward(pass, encoder.Forward(pass, read), read);
 }
@@ -32,6 +31,7 @@ at::Tensor Outputs(Pass& pass, Encoder& encoder, TaskHead& head, const std::vect
 FineTuning::FineTuning(const Model& model)
     : EncoderObjective(model, {{"task_loss", 1}, {"task_accuracy"}}),
       config_(model.config),
+      criterion_(CriterionOf(config_.head())),
       head_(model) {}
 
 FineTuning::FineTuning(const Model& student, const Model& teacher, const DistillConfig& config)
@@ -41,86 +41,67 @@ FineTuning::FineTuning(const Model& student, const Model& teacher, const Distill
   measures_.push_back({"teacher_loss", config.kl_weight()});
 }
 
-bool FineTuning::AsksTeacher(bool training) const {
+bool FineTuning::RunsTeacher(bool training) const {
   return teacher_ && (!training || measures_[kTeacherLoss].loss_weight > 0);
 }
 
 void FineTuning::Count(const Batch& batch, bool training, std::span<uint64_t> counts) const {
-  const size_t decisions = SoftmaxTargetsIn(batch, config_).answers.size();
-  counts[kTaskLoss] += decisions;
-  if (config_.head() != HEAD_NUMBER) counts[kTaskAccuracy] += decisions;
-  if (AsksTeacher(training)) counts[kTeacherLoss] += decisions;
+  const int64_t targets = criterion_.CountTargets(batch);
+  counts[kTaskLoss] += targets;
+  if (criterion_.has_accuracy()) counts[kTaskAccuracy] += targets;
+  if (RunsTeacher(training)) counts[kTeacherLoss] += targets;
 }
 
 at::Tensor FineTuning::Predict(const Batch& batch) {
   Pass pass = ForwardPass(batch);
-  return Outputs(pass, encoder_, head_, RowsToRead(batch, config_.head())).clone();
+  return HeadOutputs(pass, encoder_, head_, RowsToRead(batch, config_)).clone();
+}
+
+std::vector<std::vector<float>> FineTuning::OutputsByItem(std::span<const EncodedItem> items,
+                                                          const Packer& pack) {
+  std::vector<Example> sequences;
+  for (const EncodedItem& item : items) {
+    sequences.insert(sequences.end(), item.sequences.begin(), item.sequences.end());
+  }
+  const bool row_per_token = HasRowPerToken(config_);
+  std::vector<float> all;
+  for (const Batch& batch : pack(sequences)) {
+    const int64_t rows = row_per_token ? batch.real_rows() : std::ssize(batch.labels);
+    const at::Tensor outputs = Predict(batch).narrow(0, 0, rows).cpu().contiguous();
+    const std::span values(outputs.const_data_ptr<float>(), outputs.numel());
+    all.insert(all.end(), values.begin(), values.end());
+  }
+
+  std::vector<std::vector<float>> by_item;
+  auto next = all.begin();
+  for (const EncodedItem& item : items) {
+    const auto first = next;
+    for (const Example& sequence : item.sequences) {
+      next += TaskOutputs(config_) * (row_per_token ? std::ssize(sequence.ids) : 1);
+    }
+    by_item.emplace_back(first, next);
+  }
+  return by_item;
 }
 
 void FineTuning::Learn(LossContext& context) {
   Pass& pass = context.pass;
-  const std::vector<int32_t> rows = RowsToRead(pass.batch(), config_.head());
-  const SoftmaxTargets decisions = SoftmaxTargetsIn(pass.batch(), config_);
-  const at::Tensor options = pass.Upload(decisions.options);
-  const auto by_decision = [&](const at::Tensor& outputs) {
-    return at::constant_pad_nd(outputs.flatten(), {1, 0}, kNoOption)
-        .index_select(0, options)
-        .view({-1, decisions.most_options});
-  };
-
-  // The teacher goes first, so that the student's activations take the memory that it is done with.
-  at::Tensor taught;
-  if (AsksTeacher(pass.training())) {
+  const std::vector<int32_t> rows = RowsToRead(pass.batch(), config_);
+  TaskLossInputs inputs{.pass = pass, .task_scale = context.scales[kTaskLoss]};
+  // The teacher runs first, so that the student's activations can reuse its memory.
+  if (RunsTeacher(pass.training())) {
     Pass frozen = pass.WithoutTraining();
-    taught = by_decision(Outputs(frozen, teacher_->encoder, teacher_->head, rows));
+    inputs.teacher_outputs = HeadOutputs(frozen, teacher_->encoder, teacher_->head, rows).clone();
+    inputs.teacher_scale = context.scales[kTeacherLoss];
+    inputs.temperature = teacher_->temperature;
   }
-  const at::Tensor outputs = Outputs(pass, encoder_, head_, rows);
-  const at::Tensor gradient =
-      config_.head() == HEAD_NUMBER
-          ? LossOfNumbers(context, by_decision(outputs), taught)
-          : LossOfChoices(context, by_decision(outputs), taught, decisions.answers);
-  if (!pass.training()) return;
-  const at::Tensor doutputs = outputs.new_zeros({1 + outputs.numel()})
-                                  .index_add_(0, options, gradient.flatten())
-                                  .slice(0, 1)
-                                  .view(outputs.sizes());
-  encoder_.Backward(pass, head_.Backward(pass, doutputs));
-}
+  inputs.outputs = HeadOutputs(pass, encoder_, head_, rows);
 
-at::Tensor FineTuning::LossOfChoices(const LossContext& context, const at::Tensor& logits,
-                                     const at::Tensor& taught,
-                                     std::span<const int32_t> answers) const {
-  const Pass& pass = context.pass;
-  Compute plain = pass.compute();  // The tables are small, and in fp32.
-  plain.reference = true;
-  const at::Tensor right = pass.Upload(answers);
-  const Scores scores = NewScores(pass, logits.size(0));
-  at::Tensor gradient = pass.NewFloats(logits.sizes());
-  CrossEntropy(plain, logits, right, scores, context.scales[kTaskLoss], gradient);
-  context.Record(kTaskLoss, scores.loss);
-  context.Record(kTaskAccuracy, scores.correct);
-  if (taught.defined()) {
-    const at::Tensor divergences = pass.NewFloats({logits.size(0)});
-    KlDivergence(
-        plain, logits, taught, teacher_->temperature,
-        {right.new_ones(right.sizes()), divergences, context.scales[kTeacherLoss], gradient});
-    context.Record(kTeacherLoss, divergences);
-  }
-  return gradient;
-}
-
-at::Tensor FineTuning::LossOfNumbers(const LossContext& context, const at::Tensor& numbers,
-                                     const at::Tensor& taught) {
-  const auto miss = [&](Index loss, const at::Tensor& wanted) {
-    const at::Tensor errors = numbers.sub(wanted);
-    context.Record(loss, errors.square());
-    return errors.mul(2 * context.scales[loss]);
-  };
-  std::vector<float> values;
-  for (const Label& label : context.pass.batch().labels) values.push_back(label.value);
-  const at::Tensor gradient =
-      miss(kTaskLoss, UploadAhead(at::tensor(values).unsqueeze(1), numbers.device()));
-  return taught.defined() ? gradient.add(miss(kTeacherLoss, taught)) : gradient;
+  const TaskLosses losses = criterion_.Loss(inputs);
+  context.Record(kTaskLoss, losses.task);
+  if (losses.correct.defined()) context.Record(kTaskAccuracy, losses.correct);
+  if (losses.teacher.defined()) context.Record(kTeacherLoss, losses.teacher);
+  if (pass.training()) encoder_.Backward(pass, head_.Backward(pass, losses.grad_outputs));
 }
 
 }  // namespace drover

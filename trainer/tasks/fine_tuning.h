@@ -1,26 +1,41 @@
+// The training objective of `drover finetune`, for any task head, with or without a teacher.
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "trainer/model/heads.h"
 #include "trainer/objective/encoder_objective.h"
+#include "trainer/tasks/task_criterion.h"
 
 namespace drover {
 
-// The loss of a task's head: cross-entropy, or squared error for numbers. With a teacher, also the
-// distance from its outputs: T² KL(teacher ‖ student) at temperature T, or again squared error.
+// Runs the encoder and the task head, forward and backward. The head's TaskCriterion supplies the
+// loss against the labels and, if there is a teacher, the loss against the teacher's outputs.
 class FineTuning final : public EncoderObjective {
  public:
-  // The models must outlive this object.
+  // Packs sequences into micro-batches, keeping their order.
+  using Packer = std::function<std::vector<Batch>(std::span<const Example>)>;
+
+  // The models must outlive this object, and a teacher must have the same outputs as its student.
   explicit FineTuning(const Model& model);
   FineTuning(const Model& student, const Model& teacher, const DistillConfig& config);
 
   void Count(const Batch& batch, bool training, std::span<uint64_t> counts) const override;
 
-  // The head's outputs: [examples, outputs], or for spans [tokens, 2]. Filler rows may follow.
+  // Returns the head's outputs: [sequences, outputs], or [tokens, outputs] if the head does no
+  // pooling. Filler rows may follow the real ones. The values of the batch's labels are not read.
   at::Tensor Predict(const Batch& batch) override;
 
+  // Returns the head's outputs for each item, on the host, as TaskScorer::Predict takes them. The
+  // items need no labels.
+  std::vector<std::vector<float>> OutputsByItem(std::span<const EncodedItem> items,
+                                                const Packer& pack);
+
  private:
+  // The indices of the objective's measures.
   enum Index : uint8_t { kTaskLoss, kTaskAccuracy, kTeacherLoss };
 
   struct TaskTeacher {
@@ -29,18 +44,14 @@ class FineTuning final : public EncoderObjective {
     double temperature;
   };
 
-  bool AsksTeacher(bool training) const;
+  // Whether the teacher runs. Training skips it if its loss has no weight, but evaluation still
+  // reports that loss.
+  bool RunsTeacher(bool training) const;
 
   void Learn(LossContext& context) override;
 
-  // Each takes [decisions, options], records its losses and returns their gradient. `taught` is
-  // the teacher's, if it was asked.
-  at::Tensor LossOfChoices(const LossContext& context, const at::Tensor& logits,
-                           const at::Tensor& taught, std::span<const int32_t> answers) const;
-  static at::Tensor LossOfNumbers(const LossContext& context, const at::Tensor& numbers,
-                                  const at::Tensor& taught);
-
   const ModelConfig& config_;
+  const TaskCriterion& criterion_;
   TaskHead head_;
   std::optional<TaskTeacher> teacher_;
 };

@@ -23,8 +23,9 @@ double Dot(std::span<const double> a, std::span<const double> b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
+// Returns `values` minus their mean.
 std::vector<double> Centred(std::span<const double> values) {
-  // Measured from the first, so that equal values give exact zeros.
+  // Subtract the first value before the mean, so that a constant series gives exact zeros.
   std::vector<double> centred(values.begin(), values.end());
   for (double& value : centred) value -= values[0];
   const double mean = Sum(centred) / static_cast<double>(values.size());
@@ -32,7 +33,7 @@ std::vector<double> Centred(std::span<const double> values) {
   return centred;
 }
 
-// Equal values share the mean of their ranks.
+// Returns each value's rank, up to a constant offset. Equal values share the mean of their ranks.
 std::vector<double> Ranks(std::span<const double> values) {
   std::vector<double> sorted(values.begin(), values.end());
   std::ranges::sort(sorted);
@@ -44,8 +45,9 @@ std::vector<double> Ranks(std::span<const double> values) {
   return ranks;
 }
 
-// In lower case, without ASCII punctuation and English articles.
-Words WordsOf(std::string_view answer) {
+// Returns the words of `answer` as SQuAD's evaluation script normalises them: in lower case,
+// without ASCII punctuation and without the articles a, an and the.
+Words NormalizedWords(std::string_view answer) {
   std::u32string text = Lowercase(ToUtf32(answer));
   std::erase_if(text, [](char32_t c) { return c < 128 && std::ispunct(static_cast<int>(c)) != 0; });
   const auto in_word = [](char32_t c) { return IsLetter(c) || (c >= '0' && c <= '9'); };
@@ -67,7 +69,8 @@ Words WordsOf(std::string_view answer) {
   return words;
 }
 
-double Overlap(Words a, Words b) {
+// Returns the F1 of two bags of words.
+double WordF1(Words a, Words b) {
   if (a.empty() && b.empty()) return 1;
   std::ranges::sort(a);
   std::ranges::sort(b);
@@ -78,33 +81,34 @@ double Overlap(Words a, Words b) {
 
 }  // namespace
 
-void Confusion::Add(int right, int guessed) {
+void ConfusionCounts::Add(int label, int predicted) {
   ++total_;
-  ++right_[right];
-  ++guessed_[guessed];
-  if (right == guessed) ++both_[right];
+  ++labelled_[label];
+  ++predicted_[predicted];
+  if (label == predicted) ++correct_[label];
 }
 
-double Confusion::Accuracy() const { return Ratio(Sum(both_), total_); }
+double ConfusionCounts::Accuracy() const { return Ratio(Sum(correct_), total_); }
 
-double Confusion::F1(int of_class) const {
-  return Ratio(2 * both_[of_class], right_[of_class] + guessed_[of_class]);
+double ConfusionCounts::F1(int of_class) const {
+  return Ratio(2 * correct_[of_class], labelled_[of_class] + predicted_[of_class]);
 }
 
-double Confusion::MacroF1() const {
+double ConfusionCounts::MacroF1() const {
   double sum = 0;
   double classes = 0;
-  for (int i = 0; i < std::ssize(both_); ++i) {
+  for (int i = 0; i < std::ssize(correct_); ++i) {
     sum += F1(i);
-    classes += right_[i] + guessed_[i] > 0 ? 1 : 0;
+    classes += labelled_[i] + predicted_[i] > 0 ? 1 : 0;
   }
   return Ratio(sum, classes);
 }
 
-double Confusion::Matthews() const {
+double ConfusionCounts::Matthews() const {
   const double square = total_ * total_;
-  return Ratio((Sum(both_) * total_) - Dot(right_, guessed_),
-               std::sqrt((square - Dot(right_, right_)) * (square - Dot(guessed_, guessed_))));
+  return Ratio(
+      (Sum(correct_) * total_) - Dot(labelled_, predicted_),
+      std::sqrt((square - Dot(labelled_, labelled_)) * (square - Dot(predicted_, predicted_))));
 }
 
 double Pearson(std::span<const double> a, std::span<const double> b) {
@@ -117,17 +121,17 @@ double Spearman(std::span<const double> a, std::span<const double> b) {
   return Pearson(Ranks(a), Ranks(b));
 }
 
-AnswerScore ScoreAnswer(std::string_view answer, std::span<const std::string_view> right_answers) {
-  std::vector<Words> rights;
-  std::ranges::transform(right_answers, std::back_inserter(rights), WordsOf);
-  std::erase(rights, Words());
-  if (rights.empty()) rights.emplace_back();
+AnswerScore ScoreAnswer(std::string_view answer, std::span<const std::string_view> gold_answers) {
+  std::vector<Words> golds;
+  std::ranges::transform(gold_answers, std::back_inserter(golds), NormalizedWords);
+  std::erase(golds, Words());
+  if (golds.empty()) golds.emplace_back();
 
-  const Words words = WordsOf(answer);
+  const Words words = NormalizedWords(answer);
   AnswerScore best;
-  for (const Words& right : rights) {
-    if (words == right) best.exact_match = 1;
-    best.f1 = std::max(best.f1, Overlap(words, right));
+  for (const Words& gold : golds) {
+    if (words == gold) best.exact_match = 1;
+    best.f1 = std::max(best.f1, WordF1(words, gold));
   }
   return best;
 }

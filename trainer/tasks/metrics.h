@@ -1,4 +1,5 @@
-// The published measures of the tasks, as fractions. One that is undefined is 0.
+// The metrics that the tasks are published with, as fractions and not percentages. A metric that is
+// undefined, such as the correlation with a constant, is 0.
 #pragma once
 
 #include <span>
@@ -8,33 +9,39 @@
 
 namespace drover {
 
-// How often each class was the right one, was guessed, and was both.
-class Confusion {
+// Counts how often each class was the label, the prediction, and both. Those are the row sums,
+// column sums and diagonal of the confusion matrix, which is all that these metrics need.
+class ConfusionCounts {
  public:
-  explicit Confusion(int classes) : right_(classes), guessed_(classes), both_(classes) {}
+  explicit ConfusionCounts(int classes)
+      : labelled_(classes), predicted_(classes), correct_(classes) {}
 
-  void Add(int right, int guessed);
+  void Add(int label, int predicted);
 
   double Accuracy() const;
   double F1(int of_class) const;
-  double MacroF1() const;  // The mean over the classes that were right or guessed at least once.
+  // The mean F1 of the classes that were a label or a prediction at least once.
+  double MacroF1() const;
+  // The Matthews correlation coefficient, for any number of classes.
   double Matthews() const;
 
  private:
   double total_ = 0;
-  std::vector<double> right_, guessed_, both_;
+  std::vector<double> labelled_, predicted_, correct_;  // Each is indexed by class.
 };
 
+// The correlation coefficients of two series, which must have the same length.
 double Pearson(std::span<const double> a, std::span<const double> b);
 double Spearman(std::span<const double> a, std::span<const double> b);
 
-// SQuAD's comparison of an answer's words with those of the nearest right answer.
+// SQuAD's two scores for one answer, which compare its words with those of a gold answer.
 struct AnswerScore {
   double exact_match = 0;
   double f1 = 0;
 };
 
-// Where there is no right answer, only an empty one scores.
-AnswerScore ScoreAnswer(std::string_view answer, std::span<const std::string_view> right_answers);
+// Returns the best scores of `answer` against any of `gold_answers`. If there is no gold answer,
+// only an empty `answer` scores.
+AnswerScore ScoreAnswer(std::string_view answer, std::span<const std::string_view> gold_answers);
 
 }  // namespace drover

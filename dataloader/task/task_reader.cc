@@ -1,0 +1,24 @@
+// The registry of readers, with one for each kind of task head.
+#include "dataloader/task/task_reader.h"
+
+#include <map>
+
+namespace drover {
+
+// Each of these functions is defined in the file of the same name, such as span_reader.cc.
+const TaskReader& ClassificationReader();
+const TaskReader& RegressionReader();
+const TaskReader& SpanReader();
+const TaskReader& MultipleChoiceReader();
+
+const TaskReader& ReaderOf(Task task) {
+  static const std::map<Head, const TaskReader*> readers = {
+      {HEAD_CLASSES, &ClassificationReader()},
+      {HEAD_NUMBER, &RegressionReader()},
+      {HEAD_SPAN, &SpanReader()},
+      {HEAD_CHOICE, &MultipleChoiceReader()},
+  };
+  return *readers.at(SpecOf(task).head);
+}
+
+}  // namespace drover
