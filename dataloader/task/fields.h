@@ -37,9 +37,8 @@ absl::StatusOr<double> AsNumber(const Json& value, std::string_view what);
 absl::StatusOr<std::string> TextField(const Json& record,
                                       const std::vector<std::string_view>& names);
 
-// Returns `value` as a list. A string that holds a JSON list, as a CSV cell may, is parsed. Null
-// and
-// "" give an empty list, and any other single value gives a list of one.
+// Returns `value` as a list. A string that holds a JSON list, as a CSV cell may, is parsed. A null
+// or an empty string gives an empty list, and any other single value gives a list of one.
 Json AsList(const Json& value);
 
 // Returns the record's own id, from a field with a usual name such as `id` or `idx`, or else "".

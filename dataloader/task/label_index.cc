@@ -13,7 +13,7 @@ namespace drover {
 namespace {
 
 // Whether `brief` abbreviates `full`, as "pos" does "positive". The cut must fall between two
-// letters, so "class1" does not abbreviate "class10", nor "not" "not_spam".
+// letters, so "class1" does not abbreviate "class10", and "not" does not abbreviate "not_spam".
 bool Abbreviates(std::string_view brief, std::string_view full) {
   return !brief.empty() && absl::ascii_isalpha(brief.back()) && absl::ConsumePrefix(&full, brief) &&
          !full.empty() && absl::ascii_isalpha(full.front());

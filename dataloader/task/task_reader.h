@@ -34,8 +34,7 @@ struct EncodedItem {
   std::vector<Example> sequences;
 
   // Only for question answering. windows[i] is the range of the passage's tokens that sequences[i]
-  // holds, after its first segment. offsets[t] is the byte range of the passage's
-  // token t.
+  // holds, after its first segment. offsets[t] is the byte range of the passage's token t.
   std::vector<Range> windows;
   std::vector<Range> offsets;
 
