@@ -57,7 +57,9 @@ def test_pretraining_and_distillation_on_real_text_follow_the_reference(tmp_path
             assert_follows(train(name + precision, job, *emulated, workers=2), reference, tolerance)
 
 
-def test_a_reproducible_run_has_the_same_bits_after_orders_a_kill_and_on_other_workers(new_run):
+def test_a_reproducible_run_has_the_same_bits_after_control_requests_a_kill_and_on_other_workers(
+    new_run,
+):
     run = new_run(**ENDLESS, **EXACT, kernels="emulated", precision="bf16")
     with Running(run, workers=3) as running:
         drover("save", run.dir)

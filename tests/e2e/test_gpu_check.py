@@ -211,7 +211,7 @@ def event(category, name, start, duration, operator, **arguments):
     return {"ph": "X", "cat": category, "name": name, "pid": 0, "tid": 7, **timing}
 
 
-PRODUCT = "nvjet_tst_256x128_64x4_1x2_h_bz_coopA_TNT"
+GEMM = "nvjet_tst_256x128_64x4_1x2_h_bz_coopA_TNT"
 FLASH = "void pytorch_flash::flash_fwd_kernel<Flash_fwd_kernel_traits<64, cutlass::bfloat16_t> >()"
 HOST_EVENTS = [
     {"ph": "M", "name": "process_name", "pid": 0, "args": {"name": "drover-worker"}},
@@ -226,8 +226,8 @@ HOST_EVENTS = [
 DEVICE_EVENTS = [
     event("gpu_user_annotation", "forward", 100, 900, 1),
     {"ph": "f", "cat": "ac2g", "name": "ac2g", "id": 2, "ts": 5e12 + 100},
-    event("kernel", PRODUCT, 100, 200, 2),
-    event("kernel", PRODUCT, 300, 80, 3),
+    event("kernel", GEMM, 100, 200, 2),
+    event("kernel", GEMM, 300, 80, 3),
     event("kernel", "splitKreduce_kernel", 380, 20, 3),
     event("kernel", FLASH, 500, 300, 4),
     event("gpu_memcpy", "Memcpy HtoD (Pinned -> Device)", 550, 50, 1),
@@ -235,14 +235,14 @@ DEVICE_EVENTS = [
 ]
 
 
-def test_a_gpu_trace_gives_its_kernels_idle_time_and_product_rate():
+def test_a_gpu_trace_gives_its_kernels_idle_time_and_gemm_rate():
     summary = summarize({"traceEvents": HOST_EVENTS + DEVICE_EVENTS}, on_gpu=True)
-    assert [(cost.name, cost.calls) for cost in summary.costs[:2]] == [(FLASH, 1), (PRODUCT, 2)]
+    assert [(cost.name, cost.calls) for cost in summary.costs[:2]] == [(FLASH, 1), (GEMM, 2)]
     assert summary.step_seconds == pytest.approx(1000e-6)
     assert summary.idle_seconds == pytest.approx(300e-6)  # The copy overlaps a kernel.
     assert summary.work_seconds == pytest.approx(750e-6)
-    assert summary.product_seconds == pytest.approx(400e-6)
-    assert summary.product_flops == pytest.approx(2 * 1000 * (20 * 30 + 30 * 10) / 300e-6)
+    assert summary.gemm_seconds == pytest.approx(400e-6)
+    assert summary.gemm_flops == pytest.approx(2 * 1000 * (20 * 30 + 30 * 10) / 300e-6)
 
 
 def test_a_trace_without_kernels_is_ranked_only_for_a_cpu():
@@ -264,7 +264,7 @@ def test_a_peers_death_leaves_drovers_figure(tmp_path, monkeypatch, alone):
             sides.Side.__init__(self, ["sh", "-c", "echo out of memory >&2; exit 3"], log, {})
 
     monkeypatch.setattr(versus, "Peer", DyingPeer)
-    monkeypatch.setattr(versus, "_time_products", lambda *_: None)
+    monkeypatch.setattr(versus, "_time_gemms", lambda *_: None)
     monkeypatch.setenv("DROVER", str(BIN / "drover"))
     work = Work("albert-base", 16, 64, prepare_random_words(100, tmp_path, 100), shape=TINY_SHAPE)
     method = versus.Method(steps=1, pairs=2)

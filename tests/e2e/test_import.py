@@ -38,7 +38,7 @@ def assert_exported_unchanged(source, out, tensors):
 def assert_pipeline_agrees(folder, text):
     answers = transformers.pipeline("fill-mask", model=str(folder), top_k=3)(text)
     ours = drover_json("fill-mask", folder, text, "--top", 3)["blanks"][0]
-    assert [answer["token"] for answer in answers] == [guess["id"] for guess in ours]
+    assert [answer["token"] for answer in answers] == [prediction["id"] for prediction in ours]
     assert answers[0]["score"] == pytest.approx(ours[0]["probability"], rel=1e-3)
 
 

@@ -126,10 +126,10 @@ def test_squad2s_f1_is_of_the_answers_that_the_model_gives(tmp_path, data):
     assert (scores["f1"], scores["best_f1"]) == (0, pytest.approx(1 / 3))
 
 
-def test_equal_guesses_come_in_the_order_of_their_ids(tmp_path, data):
+def test_tied_predictions_come_in_the_order_of_their_ids(tmp_path, data):
     model = tiny_model("bert", layers=1)
     with torch.no_grad():
         for parameter in model.parameters():
             parameter.zero_()
-    (guesses,) = drover_json("fill-mask", save(model, tmp_path, data), "ba [MASK]")["blanks"]
-    assert [guess["id"] for guess in guesses] == [0, 1, 2, 3, 4]
+    (predictions,) = drover_json("fill-mask", save(model, tmp_path, data), "ba [MASK]")["blanks"]
+    assert [prediction["id"] for prediction in predictions] == [0, 1, 2, 3, 4]

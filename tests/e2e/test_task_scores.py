@@ -21,21 +21,21 @@ def test_measures_match_scikit_learn_and_scipy(tmp_path, data, task):
     if task == "mnli":
         flags += ["--class-order", "entailment,neutral,contradiction"]
     ours = drover_json("eval", save(model, tmp_path / "model", data), *flags)
-    right, guessed = (
+    right, predicted = (
         [p[key] for p in lines_of(tmp_path / "said")] for key in ["label", "prediction"]
     )
-    assert len(set(guessed)) > 1
+    assert len(set(predicted)) > 1
     if task == "stsb":
         expected = {
-            "pearson": stats.pearsonr(right, guessed)[0],
-            "spearman": stats.spearmanr(right, guessed)[0],
+            "pearson": stats.pearsonr(right, predicted)[0],
+            "spearman": stats.spearmanr(right, predicted)[0],
         }
     else:
         which = {"pos_label": "LABEL_1"} if task == "mrpc" else {"average": "macro"}
         expected = {
-            "accuracy": metrics.accuracy_score(right, guessed),
-            "f1": metrics.f1_score(right, guessed, **which),
-            "matthews": metrics.matthews_corrcoef(right, guessed),
+            "accuracy": metrics.accuracy_score(right, predicted),
+            "f1": metrics.f1_score(right, predicted, **which),
+            "matthews": metrics.matthews_corrcoef(right, predicted),
         }
     assert {key: ours[key] for key in expected} == pytest.approx(expected, abs=1e-9)
 
@@ -54,9 +54,9 @@ def test_many_classes_are_scored_in_parts_that_leave_no_example_out(tmp_path, da
         tmp_path / "said",
     ]
     assert drover_json("eval", save(model, tmp_path / "model", data), *flags)["examples"] == 1050
-    guessed = [line["prediction"] for line in lines_of(tmp_path / "said")]
-    assert len(set(guessed)) > 1
-    assert guessed == guessed[:3] * 350
+    predicted = [line["prediction"] for line in lines_of(tmp_path / "said")]
+    assert len(set(predicted)) > 1
+    assert predicted == predicted[:3] * 350
 
 
 def test_answers_are_scored_as_published_and_the_tuned_score_has_its_own_name(tmp_path, data):

@@ -63,7 +63,7 @@ def test_resuming_from_any_step_gives_the_same_bits(new_run, data, precision):
         for later in range(step + 1, 8):
             flip_last_byte(run.checkpoint(later) / "rank-00001.safetensors")
         messages = run.train(workers=2).stderr
-        assert f"passing over the checkpoint of step {step + 1}" in messages
+        assert f"skipping the checkpoint of step {step + 1}" in messages
         assert f"resuming after step {step}" in messages
         assert (run.state_bytes(), run.column("loss")) == expected
 
@@ -158,8 +158,8 @@ def test_a_tiny_corpus_is_memorised(tmp_path, optimizer):
     assert "no held-out text" in run.train().stderr
     assert run.column("loss")[0] == pytest.approx(math.log(len(SPECIALS + words)), rel=0.02)
     assert np.mean(run.column("mlm_accuracy")[-20:]) > 0.95
-    guesses = drover_json("fill-mask", run.dir, "w3 w11 [MASK] w27 w35 w43")["blanks"][0]
-    assert guesses[0]["token"] == "w19"
+    predictions = drover_json("fill-mask", run.dir, "w3 w11 [MASK] w27 w35 w43")["blanks"][0]
+    assert predictions[0]["token"] == "w19"
 
 
 def test_a_model_that_knows_only_frequencies_has_no_context_gain_and_is_warned_of(new_run):

@@ -47,6 +47,6 @@ def test_the_tutorial_goes_from_text_to_a_classifier(cluster, monkeypatch, capsy
 
     monkeypatch.chdir(cluster.folder)
     exec(blocks("python")[0], {})
-    guess, label = capsys.readouterr().out.splitlines()
-    assert "'token_str'" in guess
+    prediction, label = capsys.readouterr().out.splitlines()
+    assert "'token_str'" in prediction
     assert re.search("'label': '(dated|plain)'", label)

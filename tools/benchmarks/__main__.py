@@ -73,7 +73,9 @@ def parse_arguments() -> argparse.Namespace:
     onnx = commands.add_parser("onnx", help="size, latency and accuracy in ONNX Runtime, with INT8")
     onnx.add_argument("export", type=Path, help="a folder made by `drover export`")
     onnx.add_argument("data", type=Path, help="a data set with its vocabulary and held-out text")
-    overlap = commands.add_parser("overlap", help="how much of the reduction is hidden; needs root")
+    overlap = commands.add_parser(
+        "overlap", help="how much of the all-reduce is hidden; needs root"
+    )
     overlap.add_argument("--models", nargs="+", default=["bert-base", "albert-base"])
     overlap.add_argument("--pairs", type=int, default=3, help="runs with and without, interleaved")
     scale = commands.add_parser("scale", help="one coordinator under simulated workers")

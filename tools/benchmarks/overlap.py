@@ -1,4 +1,4 @@
-"""How much of the reduction a backward pass hides, between two nodes on a slowed link."""
+"""How much of the all-reduce a backward pass hides, between two nodes on a slowed link."""
 
 import json
 import os
@@ -21,7 +21,7 @@ REDUCTION_SHARE = 0.25  # Of a step without overlap.
 @dataclass(frozen=True)
 class Step:
     seconds: float
-    waiting: float  # By rank 0, for the reduction.
+    waiting: float  # By rank 0, for the all-reduce.
 
 
 def _limit_links(cluster: Cluster, bytes_per_second: float) -> None:
@@ -57,7 +57,7 @@ def _measure(cluster: Cluster, job: Path, pairs: int) -> None:
     rounds = [(_train(cluster, job, False), _train(cluster, job, True)) for _ in range(pairs)]
     rows = {
         "step without overlap, s": [plain.seconds for plain, _ in rounds],
-        "the reduction's share of it": [plain.waiting / plain.seconds for plain, _ in rounds],
+        "the all-reduce's share of it": [plain.waiting / plain.seconds for plain, _ in rounds],
         "step with overlap, s": [hidden.seconds for _, hidden in rounds],
         "hidden, by the wait that is left": [1 - b.waiting / a.waiting for a, b in rounds],
         "hidden, by the time saved": [(a.seconds - b.seconds) / a.waiting for a, b in rounds],

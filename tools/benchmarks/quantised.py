@@ -47,13 +47,13 @@ def run(export: Path, data: Path, folder: Path) -> None:
     options.intra_op_num_threads = len(os.sched_getaffinity(0))
     for file in [copy / "model.onnx", copy / "model-int8.onnx"]:
         session = onnxruntime.InferenceSession(file, options)
-        seconds, guesses = [], []
+        seconds, predictions = [], []
         for row in shown[:, None]:
             started = time.perf_counter()
             (logits,) = session.run(None, {"input_ids": row, "attention_mask": np.ones_like(row)})
             seconds.append(time.perf_counter() - started)
-            guesses.append(logits[0].argmax(1))
+            predictions.append(logits[0].argmax(1))
         print(
             f"{file.name}: {file.stat().st_size / 1e6:.0f} MB; {1000 * median(seconds):.0f} ms; "
-            f"{np.mean((np.stack(guesses) == ids)[blanks]):.1%} of {blanks.sum()} blanks right"
+            f"{np.mean((np.stack(predictions) == ids)[blanks]):.1%} of {blanks.sum()} blanks right"
         )

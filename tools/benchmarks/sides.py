@@ -113,7 +113,7 @@ class Drover(Side):
         self.page_faults: list[float] = []  # For each step, in each turn.
 
     def peak_flops(self) -> float:
-        """The maker's figure for dense products on the card, or 0 on a CPU or an unknown card."""
+        """The maker's figure for dense GEMMs on the card, or 0 on a CPU or an unknown card."""
         status = json.loads((self.run_dir / "status.json").read_text())
         peak = float(status.get("peak_flops", 0))
         # Data sheets give whole TFLOP/s. For other hardware, the status has a measured rate.

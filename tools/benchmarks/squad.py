@@ -26,18 +26,18 @@ def _words(text: str) -> list[str]:
     return re.sub(r"\b(a|an|the)\b", " ", bare).split()
 
 
-def _f1(guess: list[str], gold: list[str]) -> float:
-    if not guess or not gold:
-        return float(guess == gold)
-    shared = (collections.Counter(guess) & collections.Counter(gold)).total()
-    return 2 * shared / (len(guess) + len(gold))
+def _f1(prediction: list[str], gold: list[str]) -> float:
+    if not prediction or not gold:
+        return float(prediction == gold)
+    shared = (collections.Counter(prediction) & collections.Counter(gold)).total()
+    return 2 * shared / (len(prediction) + len(gold))
 
 
 def score_answers(questions: list[dict[str, Any]], answers: dict[str, str]) -> dict[str, float]:
     exact = f1 = 0.0
     for question in questions:
-        guess = _words(answers[question["id"]])
+        prediction = _words(answers[question["id"]])
         golds = [gold for given in question["answers"] if (gold := _words(given["text"]))] or [[]]
-        exact += guess in golds
-        f1 += max(_f1(guess, gold) for gold in golds)
+        exact += prediction in golds
+        f1 += max(_f1(prediction, gold) for gold in golds)
     return {"exact_match": exact / len(questions), "f1": f1 / len(questions)}

@@ -50,7 +50,7 @@ def chart(ratios: dict[str, tuple[float, float]], title: str) -> str:
 def _line(name: str, result: Result) -> str:
     sides = ["Drover", result.peer] if result.has_peer else ["Drover"]
     speeds = " / ".join(f"{median(result.speeds[side]):.0f}" for side in sides)
-    share = result.share_of_peak or result.share_of_products
+    share = result.share_of_peak or result.share_of_gemms
     cells = [
         name,
         " ".join([speeds, *sides[1:], *(f"({peer} failed)" for peer in result.failures)]),

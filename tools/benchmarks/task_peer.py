@@ -39,9 +39,9 @@ def score_sentences(name: str, dev: Path, bf16: bool) -> dict[str, float]:
     lines = dev.read_text().splitlines()[1:]
     texts, labels = zip(*(line.split("\t") for line in lines), strict=True)
     correct = sum(
-        int(labels[row]) == guess
+        int(labels[row]) == prediction
         for rows, output in outputs(tokenizer, model, tokenizer(list(texts)))
-        for row, guess in zip(rows, output.logits.argmax(1).tolist(), strict=True)
+        for row, prediction in zip(rows, output.logits.argmax(1).tolist(), strict=True)
     )
     return {"accuracy": correct / len(labels)}
 

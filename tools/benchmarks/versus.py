@@ -37,7 +37,7 @@ class Result:
     micro_batches: dict[str, int] = field(default_factory=dict)  # In a step, by peer.
     failures: dict[str, str] = field(default_factory=dict)  # By peer. These have no figures.
     peak_flops: float = 0  # The card's dense peak, or 0 if it is not known.
-    product_flops: dict[str, float] = field(default_factory=dict)  # A CPU's best, by library.
+    gemm_flops: dict[str, float] = field(default_factory=dict)  # A CPU's best, by library.
     page_faults: float | None = None  # Drover's in a step, if the sides took turns.
 
     def add(self, name: str, side: Side) -> None:
@@ -70,8 +70,8 @@ class Result:
         return self.gigabytes["Drover"] / self.gigabytes[self.peer]
 
     @property
-    def share_of_products(self) -> float | None:
-        return self.flops / max(self.product_flops.values()) if self.product_flops else None
+    def share_of_gemms(self) -> float | None:
+        return self.flops / max(self.gemm_flops.values()) if self.gemm_flops else None
 
     @property
     def share_of_peak(self) -> float | None:
@@ -97,7 +97,7 @@ def _peer_warm_up_steps(work: Work) -> int:
     return WARM_UP_STEPS + (1 if work.natural else 0)
 
 
-def _time_products(precision: str, best: dict[str, float]) -> None:
+def _time_gemms(precision: str, best: dict[str, float]) -> None:
     program = Path(os.environ["DROVER"]).parent / "tools/benchmarks/programs/gemm_speed"
     if not program.exists():
         return
@@ -125,7 +125,7 @@ def measure_in_turns(work: Work, method: Method, folder: Path) -> Result:
                 with _surviving(mode, result):
                     side.take_turn(method.steps)
             peers = {mode: side for mode, side in peers.items() if mode not in result.failures}
-            _time_products(method.precision, result.product_flops)
+            _time_gemms(method.precision, result.gemm_flops)
             sides = {"Drover": ours, **peers}
             speeds = ", ".join(f"{name} {side.speeds[-1]:.0f}" for name, side in sides.items())
             print(f"turn {number} of {method.pairs}, tokens/s: {speeds}", file=sys.stderr)
@@ -190,7 +190,7 @@ def report(work: Work, method: Method, result: Result) -> None:
     print(f"Drover: {result.flops / 1e9:.0f} GFLOP/s{faults}")
     if result.share_of_peak is not None:
         print(f"That is {result.share_of_peak:.0%} of the card's dense peak")
-    if result.share_of_products is not None:
-        rates = ", ".join(f"{name} {rate / 1e9:.0f}" for name, rate in result.product_flops.items())
-        print(f"That is {result.share_of_products:.0%} of the best product's rate ({rates})")
+    if result.share_of_gemms is not None:
+        rates = ", ".join(f"{name} {rate / 1e9:.0f}" for name, rate in result.gemm_flops.items())
+        print(f"That is {result.share_of_gemms:.0%} of the best GEMM's rate ({rates})")
     sys.stdout.flush()

@@ -120,8 +120,8 @@ stage_licences() {
   done < <(package_records) | sort -u >"$1/licences/LIST.txt"
 }
 
-# stage_product STAGE: builds the chosen variant, and gathers all of it.
-stage_product() {
+# stage_installation STAGE: builds the chosen variant, and gathers all of it.
+stage_installation() {
   local stage=$1 built=$root/build/$variant/bin
   "$root/tools/bazel" build --show_result=0 //:drover{,-worker,-parquet} >&2 </dev/null
   echo "drover: gathering the programs and their libraries" >&2

@@ -55,7 +55,7 @@ def terminate_with_grace(run: Subject, _: Random) -> bool:
     before = run.status()
     roles = processes()
     _send(
-        [p for role in ["guard", "coordinator", "worker"] for p in roles.get(role, [])],
+        [p for role in ["watchdog", "coordinator", "worker"] for p in roles.get(role, [])],
         signal.SIGTERM,
     )
     wait_until(run.has_ended, "the run to stop")

@@ -34,8 +34,8 @@ def processes() -> dict[str, list[psutil.Process]]:
         with contextlib.suppress(psutil.Error):
             if process.pid == os.getpid() or process.status() == psutil.STATUS_ZOMBIE:
                 continue
-            is_guard = "--unattended" in process.cmdline()
-            role = "guard" if is_guard else ROLES.get(process.name(), "other")
+            is_watchdog = "--unattended" in process.cmdline()
+            role = "watchdog" if is_watchdog else ROLES.get(process.name(), "other")
             roles.setdefault(role, []).append(process)
     return roles
 

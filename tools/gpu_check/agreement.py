@@ -38,7 +38,7 @@ def drover_logits(export: Path, vocabulary: int, device: str, precision: str) ->
     hardware = ["--device", device, "--precision", precision]
     output = drover("fill-mask", export, *TEXTS, "--json", "--top", vocabulary, *hardware)
     blanks = [blank for line in output.splitlines() for blank in json.loads(line)["blanks"]]
-    ordered = [sorted(blank, key=lambda guess: guess["id"]) for blank in blanks]
+    ordered = [sorted(blank, key=lambda prediction: prediction["id"]) for blank in blanks]
     # JSON has null for a number that is not finite.
     rows = [[torch.nan if g["logit"] is None else g["logit"] for g in row] for row in ordered]
     return torch.tensor(rows)

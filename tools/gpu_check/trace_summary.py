@@ -12,11 +12,11 @@ Event = dict[str, Any]
 DEVICE_CATEGORIES = ["kernel", "gpu_memcpy", "gpu_memset"]
 HOST_CATEGORIES = ["cpu_op", "user_annotation"]
 
-# ATen's matrix products, and the place of the left operand among each one's inputs.
-PRODUCT_OPERATORS = {"aten::mm": 0, "aten::bmm": 0, "aten::addmm": 1, "aten::addmm_": 1}
-# Tells the products that were not launched through ATen. Attention's kernels have "cutlass" in
+# ATen's GEMMs, and the place of the left operand among each one's inputs.
+GEMM_OPERATORS = {"aten::mm": 0, "aten::bmm": 0, "aten::addmm": 1, "aten::addmm_": 1}
+# Tells the GEMMs that were not launched through ATen. Attention's kernels have "cutlass" in
 # their names too, so that word is no sign of one.
-PRODUCT_KERNEL = re.compile(r"nvjet|xmma_gemm|cutlass\w*gemm|cublas")
+GEMM_KERNEL = re.compile(r"nvjet|xmma_gemm|cutlass\w*gemm|cublas")
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Summary:
     step_seconds: float  # From the trace's first operator to the end of its last work.
     idle_seconds: float  # In which no kernel, copy or fill was running.
     work_seconds: float  # The sum of `costs`, which counts overlapping streams twice.
-    product_seconds: float
-    product_flops: float | None  # Each second, of the products whose shapes the trace gives.
+    gemm_seconds: float
+    gemm_flops: float | None  # Each second, of the GEMMs whose shapes the trace gives.
     costs: list[Cost]  # By name, the largest first.
 
 
@@ -68,12 +68,12 @@ def _without_nested_time(operators: Sequence[Event]) -> list[Event]:
     return copies
 
 
-def _product_flops(operators: Sequence[Event]) -> dict[object, int]:
-    """The operations of each product, by its operator's id."""
+def _gemm_flops(operators: Sequence[Event]) -> dict[object, int]:
+    """The operations of each GEMM, by its operator's id."""
     flops = {}
     for event in operators:
-        if event["name"] in PRODUCT_OPERATORS and "Input Dims" in event.get("args", {}):
-            left, right = event["args"]["Input Dims"][PRODUCT_OPERATORS[event["name"]] :][:2]
+        if event["name"] in GEMM_OPERATORS and "Input Dims" in event.get("args", {}):
+            left, right = event["args"]["Input Dims"][GEMM_OPERATORS[event["name"]] :][:2]
             flops[_operator_id(event)] = 2 * math.prod(left) * right[-1]
     return flops
 
@@ -98,9 +98,9 @@ def summarize(trace: dict[str, Any], on_gpu: bool) -> Summary:
     if not any(event["cat"] in ["kernel", "cpu_op"] for event in work):
         raise ValueError(f"the trace has no {'kernels' if on_gpu else 'operators'}")
 
-    flops = _product_flops(operators)
+    flops = _gemm_flops(operators)
     shaped = [event for event in work if _operator_id(event) in flops]
-    named = [e for e in work if _operator_id(e) not in flops and PRODUCT_KERNEL.search(e["name"])]
+    named = [e for e in work if _operator_id(e) not in flops and GEMM_KERNEL.search(e["name"])]
     shaped_seconds = sum(event["dur"] for event in shaped) / 1e6
     shaped_flops = sum(flops[operator] for operator in set(map(_operator_id, shaped)))
     span = max(map(_end, host + running)) - min(event["ts"] for event in host + running)
@@ -108,7 +108,7 @@ def summarize(trace: dict[str, Any], on_gpu: bool) -> Summary:
         step_seconds=span / 1e6,
         idle_seconds=(span - _busy_time(running)) / 1e6,
         work_seconds=sum(event["dur"] for event in work) / 1e6,
-        product_seconds=shaped_seconds + sum(event["dur"] for event in named) / 1e6,
-        product_flops=shaped_flops / shaped_seconds if shaped_seconds else None,
+        gemm_seconds=shaped_seconds + sum(event["dur"] for event in named) / 1e6,
+        gemm_flops=shaped_flops / shaped_seconds if shaped_seconds else None,
         costs=_rank(work),
     )

@@ -25,10 +25,10 @@ def run(settings: Settings, record: Recorder) -> None:
     record.figures(software=found["ranks"][0]["software"], collective=found["collective"])
     for rank in found["ranks"]:
         values = {"rank": rank["rank"], "hardware": rank["hardware"]}
-        record.row("ranks", values | {"product_rate_flops": rank["flops"]})
-    for form in found.get("attention", []):
-        values = {"name": form["name"], "rate_flops": form.get("flops")}
-        record.row("attention", values | {"failure": form.get("failure", "")})
+        record.row("ranks", values | {"gemm_rate_flops": rank["flops"]})
+    for backend in found.get("attention", []):
+        values = {"name": backend["name"], "rate_flops": backend.get("flops")}
+        record.row("attention", values | {"failure": backend.get("failure", "")})
     for kind in ["problem", "warning"]:
         for text in found[f"{kind}s"]:
             record.note(f"{kind.capitalize()}: {text}")

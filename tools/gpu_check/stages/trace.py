@@ -34,15 +34,15 @@ def run(settings: Settings, record: Recorder) -> None:
     except ValueError as error:
         raise StageError(f"{error}. On a GPU, check that the profiler can load CUPTI.") from error
 
-    record.check("the trace has the step's matrix products", summary.product_seconds > 0)
+    record.check("the trace has the step's GEMMs", summary.gemm_seconds > 0)
     record.figures(
         work=source.label(row),
         untraced_step_seconds=steps[STEP - 3]["seconds"],
         traced_step_seconds=summary.step_seconds,
         idle_seconds=summary.idle_seconds,
         idle_share=summary.idle_seconds / summary.step_seconds,
-        outside_products_share=1 - summary.product_seconds / summary.work_seconds,
-        product_rate_flops=summary.product_flops,
+        outside_gemms_share=1 - summary.gemm_seconds / summary.work_seconds,
+        gemm_rate_flops=summary.gemm_flops,
     )
     kind = "kernel" if settings.on_gpu else "operator"
     for cost in summary.costs[:10]:
@@ -50,6 +50,6 @@ def run(settings: Settings, record: Recorder) -> None:
         record.row("most_costly", {**times, "calls": cost.calls, kind: cost.name})
     record.note(
         f"The idle share is of the traced step, and the others are of the {kind}s' time. Fused "
-        "attention counts as outside the products. The profiler slows the host, which adds idle "
+        "attention counts as outside the GEMMs. The profiler slows the host, which adds idle "
         f"time. The trace is in {TRACE_FILE}."
     )
