@@ -1,6 +1,8 @@
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "cli/commands.h"
-#include "cli/demo/demo_blanks.h"
 #include "cli/demo/demo_text.h"
 #include "cli/flags/corpus_flags.h"
 #include "cli/job/export_model.h"
@@ -8,16 +10,68 @@
 #include "cli/job/worker_command.h"
 #include "common/console.h"
 #include "common/host.h"
+#include "common/random.h"
 #include "common/staged_folder.h"
 #include "configs/recipes.h"
+#include "dataloader/dataset.h"
 #include "dataloader/preparation/prepare.h"
 #include "dataloader/tokenizer/load.h"
 #include "dataloader/tokenizer/train_vocabulary.h"
+#include "trainer/requests.pb.h"
 
 namespace drover {
 namespace {
 
-// Each stage is whole or absent, so running the demo again continues it.
+constexpr int kBlankedSentences = 8;
+constexpr int kMaxSentencesTried = 2000;
+constexpr Range kBlankedSentenceTokens = {.begin = 8, .end = 22};
+
+// A word with a higher unigram loss (-log frequency) is too rare for a model that has trained for
+// only minutes.
+constexpr float kMaxBlankUnigramLoss = 7.5;
+
+// Returns whether token `at` of `ids` is a whole, common word, in a sentence without unknown
+// tokens.
+bool IsFairBlank(const Dataset& data, std::span<const TokenId> ids, size_t at) {
+  const Vocabulary& vocabulary = data.tokenizer().vocabulary();
+  const std::string word = data.tokenizer().Decode(ids.subspan(at, 1));
+  return word.size() > 1 && std::ranges::none_of(word, absl::ascii_ispunct) &&
+         !vocabulary.continues_word[ids[at]] && !vocabulary.continues_word[ids[at + 1]] &&
+         data.unigram_losses()[ids[at]] < kMaxBlankUnigramLoss &&
+         std::ranges::count(ids, vocabulary.unknown) == 0;
+}
+
+// Picks a few short sentences, from the held-out split if there is one, and masks one common word
+// in each.
+absl::StatusOr<FillMaskRequest> ChooseBlanks(const Dataset& data) {
+  const Split split = data.info(Split::kHeldout).tokens() > 0 ? Split::kHeldout : Split::kTrain;
+  ASSIGN_OR_RETURN(const auto shard, data.OpenShard(split, 0));
+  const std::span bounds = shard->SentenceBounds(0, data.info(split).shards(0).tokens());
+  const int64_t sentences = std::ssize(bounds) - 1;
+  Random random(Key(RngPurpose::kSampling));
+
+  FillMaskRequest request;
+  for (int i = 0; i < std::min<int64_t>(kMaxSentencesTried, sentences) &&
+                  request.texts_size() < kBlankedSentences;
+       ++i) {
+    const int64_t sentence = Permute(i, sentences, Key(RngPurpose::kSampling));
+    std::vector<TokenId> ids;
+    RETURN_IF_ERROR(shard->ReadTokens({bounds[sentence], bounds[sentence + 1]}, ids));
+    if (std::ssize(ids) < kBlankedSentenceTokens.begin ||
+        std::ssize(ids) >= kBlankedSentenceTokens.end)
+      continue;
+    const size_t blank = 1 + random.Below(std::ssize(ids) - 3);
+    if (!IsFairBlank(data, ids, blank)) continue;
+    request.add_answers(data.tokenizer().Decode(std::span(ids).subspan(blank, 1)));
+    ids[blank] = data.tokenizer().vocabulary().mask;
+    request.add_texts(data.tokenizer().Decode(ids));
+  }
+  if (request.texts().empty()) request.add_texts("it is one of [MASK] best");
+  return request;
+}
+
+// `drover demo`. Each stage writes its output atomically and is skipped if that exists, so running
+// the demo again continues it.
 class Demo final : public Command {
   Help help() const override {
     return {"demo", "Go from text to a trained model that fills in blanks, in a few minutes",
@@ -51,7 +105,8 @@ class Demo final : public Command {
     return absl::OkStatus();
   }
 
-  // Creates the folder with a record of its text, or checks that it was made from the same.
+  // Creates the output folder, with the list of input files in sources.txt. A folder that exists
+  // already is accepted if it was made from the same files.
   absl::Status ClaimFolder() {
     ASSIGN_OR_RETURN(corpus_, flags_.Get());
     const bool bundled = corpus_.inputs.empty();
@@ -76,7 +131,8 @@ class Demo final : public Command {
         ASSIGN_OR_RETURN(const std::string prose,
                          ExtractManualProse(EnvironmentPrefix() / "lib/perl5"));
         RETURN_IF_ERROR(WriteFileAtomically(folder / "text.txt", prose));
-      } else {  // Find bad text now, so that it leaves no folder behind.
+        // Read the corpus once now, so that bad text is refused before the folder exists.
+      } else {
         const auto ignore = [](const Paragraph&) { return absl::OkStatus(); };
         RETURN_IF_ERROR(ReadCorpus(corpus_, "demo", ignore).status());
       }
@@ -109,7 +165,8 @@ class Demo final : public Command {
   absl::Status Train() const {
     ASSIGN_OR_RETURN(JobFile file,
                      LoadJob(out_ / "job.yaml", {"data.path=" + (out_ / "data").string()}));
-    // So small a model gains nothing from more threads, and each worker needs a GPU of its own.
+    // A model this small gains nothing from more than four threads for each worker. Each worker
+    // needs a GPU of its own, so one GPU means one worker.
     if (!file.job.has_threads()) file.job.set_threads(std::clamp(UsableCores() / 2, 1, 4));
     const bool one_gpu = IsCudaBuild() && file.job.device() != DEVICE_CPU && VisibleGpus() == 1;
     return RunJob(std::move(file), out_ / "run", {.launcher = "local", .workers = one_gpu ? 1 : 2});
