@@ -74,7 +74,7 @@ class Builder final : public Json::json_sax_t {
 
   bool Add(Json value) {
     open_.back().values.push_back(std::move(value));
-    return ++values_ <= kMostJsonValues || Refuse(kMostJsonValues, "values");
+    return ++values_ <= kMaxJsonValues || Refuse(kMaxJsonValues, "values");
   }
 
   bool Open() {

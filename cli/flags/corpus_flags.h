@@ -8,9 +8,11 @@
 
 namespace drover {
 
+// Holds the TEXT argument, --text-field and the ReadingFlags of `prepare`, `vocab` and `demo`.
 class CorpusFlags {
  public:
-  // All but TEXT, which the command declares into `inputs`.
+  // Adds the flags to `flags`. The command itself declares the positional argument TEXT, with
+  // `inputs` as its target, because only some commands require it.
   void Declare(Flags& flags) {
     flags.Optional("--text-field", text_field_,
                    "The field or column that holds the text, if that is not plain to see");

@@ -9,8 +9,8 @@ namespace drover {
 namespace {
 
 std::string ListFormats() {
-  return absl::StrJoin(kLayoutNames, ", ",
-                       [](std::string* out, const LayoutName& name) { *out += name.flag; });
+  return absl::StrJoin(kFormatNames, ", ",
+                       [](std::string* out, const FormatName& name) { *out += name.flag; });
 }
 
 }  // namespace
@@ -28,11 +28,11 @@ void ReadingFlags::Declare(Flags& flags) {
 absl::StatusOr<ReadOptions> ReadingFlags::Get() const {
   ReadOptions options = options_;
   RETURN_IF_ERROR(CheckEncoding(options.encoding));
-  const auto* const name = std::ranges::find(kLayoutNames, format_, &LayoutName::flag);
-  if (name == kLayoutNames.end()) {
+  const auto* const name = std::ranges::find(kFormatNames, format_, &FormatName::flag);
+  if (name == kFormatNames.end()) {
     return BadInput("--format is '%s', but must be one of: %s", format_, ListFormats());
   }
-  options.layout = static_cast<Format>(name - kLayoutNames.begin());
+  options.layout = static_cast<Format>(name - kFormatNames.begin());
   const std::string separator = separator_ == "tab" ? "\t" : separator_;
   if (separator.size() > 1 || separator == "\"") {
     return BadInput("--separator is '%s'. Give one ASCII character but a quote, or tab.",

@@ -1,4 +1,4 @@
-// The flags that override what is recognised from a file.
+// The flags that say how to read a corpus or a labelled file.
 #pragma once
 
 #include <string>
@@ -8,9 +8,12 @@
 
 namespace drover {
 
+// Holds --format, --encoding, --separator, --no-quotes and --skip-bad.
 class ReadingFlags {
  public:
+  // Adds the flags to `flags`, which stores their values in this object when it parses.
   void Declare(Flags& flags);
+  // Returns the parsed values, or BadInput if one is not valid.
   absl::StatusOr<ReadOptions> Get() const;
 
  private:

@@ -18,7 +18,8 @@ namespace {
 constexpr int kBarWidth = 20;
 constexpr int64_t kSmallFileBytes = 100'000;
 
-// `above` holds the folders that lead to `input`.
+// Appends `input` to `files`, or all the files under it if it is a folder. `above` holds the
+// folders that lead to `input`, to detect a cycle of symbolic links.
 absl::Status AddFiles(const Path& input, std::vector<Path> above, std::vector<Path>& files) {
   if (input == kStandardInput || !IsFolder(input)) {
     if (input != kStandardInput && !Exists(input)) {
@@ -104,7 +105,7 @@ CorpusReader::CorpusReader(ReadOptions options, std::string command, std::span<c
 CorpusReader::~CorpusReader() { ClearProgress(); }
 
 void CorpusReader::ShowBytes(int64_t bytes) const {
-  if (bytes > total_bytes_ || bytes == 0) {  // A pipe has no size.
+  if (bytes > total_bytes_ || bytes == 0) {  // The total is unknown for a pipe.
     ShowProgress(absl::StrCat(command_, ": ", HumanBytes(bytes)));
     return;
   }
@@ -115,15 +116,15 @@ void CorpusReader::ShowBytes(int64_t bytes) const {
                                HumanSeconds(stopwatch_.seconds() * (1 - share) / share)));
 }
 
-void CorpusReader::SayLayoutIfNew(const Path& file, const LayoutName& layout,
-                                  const std::string& field) {
-  if (!said_.insert(absl::StrCat(layout.flag, field)).second) return;
+void CorpusReader::PrintFormatIfNew(const Path& file, const FormatName& layout,
+                                    const std::string& field) {
+  if (!printed_.insert(absl::StrCat(layout.flag, field)).second) return;
   Say("%s: reading %s as %s (--format %s%s)", command_, NameOfInput(file), layout.description,
       layout.flag, field.empty() ? "" : " --text-field " + Excerpt(field));
 }
 
-// One small file of long lines is a list of documents. Several may as well be articles, with a
-// paragraph on each line.
+// Refuses a second small file that was detected as having a document on each line. One such file is
+// a list of documents, but several could as well be articles with a paragraph on each line.
 absl::Status CorpusReader::CheckDocumentsAreClear(const Path& file, const TextFile& text) {
   const LineReader::Head& head = text.head();
   const auto has_text = [](const std::string& line) { return !Trim(line).empty(); };
@@ -141,7 +142,7 @@ absl::Status CorpusReader::CheckDocumentsAreClear(const Path& file, const TextFi
 
 absl::Status CorpusReader::Read(const Path& file, const ParagraphSink& sink) {
   if (options_.layout == Format::kAuto && metadata_.contains(file)) {
-    if (said_.insert(file.filename()).second) {
+    if (printed_.insert(file.filename()).second) {
       Say("%s: passing over %s and any others of that name. Name one to have it read.", command_,
           file.string());
     }
@@ -151,11 +152,11 @@ absl::Status CorpusReader::Read(const Path& file, const ParagraphSink& sink) {
   const auto show = [this](int64_t bytes) { ShowBytes(finished_bytes_ + bytes); };
   ASSIGN_OR_RETURN(TextFile text, TextFile::Open(file, options_, Expansion::kAny, show));
   RETURN_IF_ERROR(CheckDocumentsAreClear(file, text));
-  const LayoutName& layout = kLayoutNames[static_cast<int>(text.layout())];
+  const FormatName& layout = kFormatNames[static_cast<int>(text.layout())];
   bool is_first = true;
   Documents documents(options_, summary, [&](const Paragraph& paragraph) {
-    // Only now is the text field known.
-    if (std::exchange(is_first, false)) SayLayoutIfNew(file, layout, documents.field);
+    // The format is printed at the first paragraph, because the text field is not known earlier.
+    if (std::exchange(is_first, false)) PrintFormatIfNew(file, layout, documents.field);
     return sink(paragraph);
   });
   RETURN_IF_ERROR(text.Read(documents));

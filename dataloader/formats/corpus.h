@@ -1,4 +1,4 @@
-// Streams the documents of many files. The end of a file ends a document.
+// Lists the files of a corpus, and streams their documents. The end of a file ends a document.
 #pragma once
 
 #include <cstdint>
@@ -12,71 +12,84 @@
 
 namespace drover {
 
+// The text that a command was given, and how to read it.
 struct Corpus {
-  std::vector<Path> inputs;  // Files, or folders to search. Hidden entries of a folder are ignored.
+  // Files, or folders to search recursively. Hidden entries of a folder are ignored.
+  std::vector<Path> inputs;
   ReadOptions reading;
 };
 
-// Whether `file` is one that the Hugging Face Hub or Spark puts beside the records of a data set.
+// Returns whether `file` is one that Hugging Face or Spark puts beside the records of a data set,
+// such as README.md or _SUCCESS.
 bool IsMetadata(const Path& file);
 
-// The files of `inputs` in reading order. An error if an input is missing or is a folder without
-// files, or if a file comes twice.
+// Returns the files of `inputs` in reading order. Returns BadInput if an input is missing or is a
+// folder without files, or if a file comes twice.
 absl::StatusOr<std::vector<Path>> ListCorpusFiles(const std::vector<Path>& inputs);
 
-// Those of `files` to pass over: metadata that was found in a folder, beside other files. A file
-// that is itself one of `inputs` is always read.
+// Returns the metadata files to skip among `files`, which ListCorpusFiles found in `inputs`. A file
+// that the user named in `inputs`, or that is the only file, is never skipped.
 std::set<Path> MetadataAmong(std::span<const Path> files, const std::vector<Path>& inputs);
 
-// Applies CheckOneSplit to each of `inputs`.
+// Returns BadInput if a folder in `inputs` holds both a training and an evaluation split, such as
+// train.jsonl beside test.jsonl.
 absl::Status CheckEachIsOneSplit(const std::vector<Path>& inputs);
 
-// RestrictOutputToReadersOf, for `files` that may include standard input.
+// Keeps the output in `out` from being readable by users who cannot read `files`, which may include
+// standard input. See RestrictOutputToReadersOf in common/privacy.h.
 void RestrictOutputToCorpus(std::vector<Path> files, const Path& out);
 
-// Refuses to put the output folder `out` where it would become part of the corpus.
+// Returns BadInput if the output folder `out` lies inside one of `inputs`, where it would be read
+// as part of the corpus.
 absl::Status CheckOutsideCorpus(const Path& out, const std::vector<Path>& inputs);
 
-// Reads files one after another. It shows progress, and says each layout when it first meets it.
+// Reads the files of a corpus one after another. It shows a progress bar, and prints each format
+// the first time that a file has it.
 class CorpusReader {
  public:
-  // `files` are those that Read will be given. Unless `options` name a layout, it passes over those
-  // in `metadata`. `command` begins each message.
+  // `files` are all those that Read will be given; their sizes scale the progress bar. Read skips
+  // the files in `metadata`, unless `options` name a format. `command`, such as "prepare", begins
+  // each message.
   CorpusReader(ReadOptions options, std::string command, std::span<const Path> files,
                std::set<Path> metadata);
   ~CorpusReader();
 
-  // Passes each paragraph to `sink` in order. Stops at the first error, which names file and line.
+  // Passes each paragraph of `file` to `sink` in order. Stops at the first error, which names the
+  // file and line.
   absl::Status Read(const Path& file, const ParagraphSink& sink);
 
-  // The files from here on are of another split, and say nothing about those so far.
+  // Call this between the held-out files and the training files. It keeps the check for ambiguous
+  // small files from comparing a file of one split with a file of the other.
   void StartSplit() { small_file_of_lines_.clear(); }
 
-  CorpusSummary summary;  // Of the files so far.
+  CorpusSummary summary;  // Counts for the files read so far.
 
  private:
   void ShowBytes(int64_t bytes) const;
   absl::Status CheckDocumentsAreClear(const Path& file, const TextFile& text);
-  void SayLayoutIfNew(const Path& file, const LayoutName& layout, const std::string& field);
+  void PrintFormatIfNew(const Path& file, const FormatName& layout, const std::string& field);
 
   ReadOptions options_;
   std::string command_;
   std::set<Path> metadata_;
-  Path small_file_of_lines_;  // The first that could also have been one document.
+  // The last small file read as a document a line that could also be a single document.
+  Path small_file_of_lines_;
   int64_t total_bytes_ = 0;
   int64_t finished_bytes_ = 0;
   Stopwatch stopwatch_;
-  std::set<std::string> said_;
+  // The formats and metadata file names that have been printed, so that each is printed once.
+  std::set<std::string> printed_;
 };
 
-// Passes each paragraph of the corpus to `sink` in order. A corpus without any text is an error.
+// Passes each paragraph of the corpus to `sink` in order, and returns the counts of files and of
+// what was left out. Returns BadInput for a corpus without any text.
 absl::StatusOr<CorpusSummary> ReadCorpus(const Corpus& corpus, const std::string& command,
                                          const ParagraphSink& sink);
 
-// The error for `inputs` that held no text.
+// Returns the error for a corpus, `inputs`, in which no text was found.
 absl::Status EmptyCorpus(const std::vector<Path>& inputs, const CorpusSummary& summary);
 
-// Says what was left out, or that nothing was.
+// Prints how many records or documents were left out, and why, or that none was.
 void SayDropped(const std::string& command, const CorpusSummary& summary);
 
 }  // namespace drover

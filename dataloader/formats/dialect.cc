@@ -13,10 +13,11 @@
 namespace drover {
 namespace {
 
-// For a table of one column. No line holds it.
+// The separator for a table of one column. No line holds this character, so no line is split.
 constexpr char kNoSeparator = '\n';
 
-// The first rows, if their quotation marks are in order and they all have as many fields.
+// Parses `lines` in `dialect` and returns the rows, or nullopt if the quoting is broken or the rows
+// differ in their number of fields.
 std::optional<std::vector<Row>> ParseEvenly(std::span<const std::string> lines, Dialect dialect) {
   std::vector<Row> rows;
   RowParser parser(dialect);
@@ -27,7 +28,8 @@ std::optional<std::vector<Row>> ParseEvenly(std::span<const std::string> lines, 
     if (!rows.empty() && rows.back().size() != rows[0].size()) return std::nullopt;
     parser = RowParser(dialect);
   }
-  // A quotation mark that is still open, and has swallowed later rows.
+  // A tab in the last, unfinished field suggests that an unclosed quotation mark has taken in later
+  // rows.
   if (parser.row.back().find('\t') != std::string::npos) return std::nullopt;
   return rows;
 }
@@ -49,7 +51,7 @@ bool IsPlainName(std::string_view field) {
   return std::ranges::all_of(field, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
 }
 
-Dialect RecogniseDialect(const LineReader::Head& head, const ReadOptions& options, char usual) {
+Dialect DetectDialect(const LineReader::Head& head, const ReadOptions& options, char usual) {
   std::span lines(std::ranges::find_if_not(head.lines, IsBlank), head.lines.end());
   if (!head.is_all && !lines.empty()) lines = lines.first(std::max<size_t>(1, lines.size() - 1));
   if (lines.empty()) return {.separator = usual};
@@ -61,38 +63,41 @@ Dialect RecogniseDialect(const LineReader::Head& head, const ReadOptions& option
   }
   if (options.separator != 0) candidates = options.separator;
 
-  const auto merit = [&](char separator) {
+  const auto score = [&](char separator) {
     const Row header = ParseLine(lines[0], separator);
-    // Texts hold commas far more often than tabs.
+    // Prose holds commas far more often than tabs, so an equal number of tabs in every row counts
+    // for more than the number of columns.
     const bool tabbed = separator == '\t' && header.size() > 1 && !header[0].empty() &&
                         ParseEvenly(lines, {separator, /*quotes=*/false});
     return std::tuple(HasTextColumn(header, options), tabbed, header.size());
   };
-  Dialect dialect{.separator = std::ranges::max(candidates, {}, merit),
+  Dialect dialect{.separator = std::ranges::max(candidates, {}, score),
                   .quotes = !options.no_quotes};
-  const auto [has_text_column, tabbed, columns] = merit(dialect.separator);
+  const auto [has_text_column, tabbed, columns] = score(dialect.separator);
   if (columns == 1 && (has_text_column || IsPlainName(lines[0]))) dialect.separator = kNoSeparator;
-  // Some programs quote in TSV as in CSV, and some never do.
+  // Some programs quote TSV as they do CSV, and others never quote. Assume no quoting if only that
+  // gives all rows the same number of fields.
   if ((dialect.separator == '\t' || (columns == 1 && usual == '\t')) &&
       !ParseEvenly(lines, dialect) && ParseEvenly(lines, {dialect.separator, /*quotes=*/false})) {
     dialect.quotes = false;
   }
 
-  // Prose can start "Text, ...", and can be indented by tabs.
+  // Decide whether the file is evidently a table. A separator is not enough, because prose can
+  // start "Text, ..." and can be indented by tabs.
   const std::vector<Row> rows = ParseEvenly(lines, dialect).value_or(std::vector<Row>());
   const auto starts_with_text = [](const Row& row) { return !row[0].empty(); };
   const Row header = ParseLine(lines[0], dialect.separator);
   const auto spaces = [](const std::string& name) { return std::ranges::count(name, ' '); };
-  const auto most_spaces = spaces(std::ranges::max(header, {}, spaces));
+  const auto max_spaces = spaces(std::ranges::max(header, {}, spaces));
   const bool has_quotes = std::ranges::any_of(lines, [&](const std::string& line) {
     return line.ends_with('"') &&
            (line.starts_with('"') || absl::StrContains(line, std::string{dialect.separator, '"'}));
   });
   const bool is_headed =
-      has_text_column && (most_spaces == 0 || (most_spaces < 3 && rows.size() > 1));
+      has_text_column && (max_spaces == 0 || (max_spaces < 3 && rows.size() > 1));
   const bool is_even =
       rows.size() > 2 &&
-      (most_spaces == 0 || (most_spaces < 3 && has_quotes) || dialect.separator == '\t') &&
+      (max_spaces == 0 || (max_spaces < 3 && has_quotes) || dialect.separator == '\t') &&
       std::ranges::all_of(std::span(rows).subspan(1), starts_with_text);
   dialect.is_evident =
       named || (columns > 1 ? is_headed || is_even : is_headed && has_quotes && rows.size() > 2);

@@ -1,4 +1,5 @@
-// Recognises from a file's first lines whether it is a table, and how it is written.
+// Detects from a file's first lines whether it is a table (CSV or TSV), and its separator and
+// quoting.
 #pragma once
 
 #include <string_view>
@@ -7,14 +8,17 @@
 
 namespace drover {
 
-// What `options` give overrides what the text shows. `usual` is the separator to take if the first
-// row has none.
-Dialect RecogniseDialect(const LineReader::Head& head, const ReadOptions& options, char usual);
+// Detects the dialect of the table that starts with `head`. --separator and --no-quotes in
+// `options` override what the text shows. `usual` is the separator to prefer where the text does
+// not decide.
+Dialect DetectDialect(const LineReader::Head& head, const ReadOptions& options, char usual);
 
-// Whether a column has the name in `options.text_field` or, without one, a usual name for text.
+// Returns whether a column of `header` has the name `options.text_field` or, if that is empty, a
+// usual name for text, such as "body".
 bool HasTextColumn(const Row& header, const ReadOptions& options);
 
-// Whether `field` has only ASCII letters, digits and underscores, and so reads as a column's name.
+// Returns whether `field` has only ASCII letters, digits and underscores, and so looks like a
+// column's name.
 bool IsPlainName(std::string_view field);
 
 }  // namespace drover

@@ -1,3 +1,4 @@
+// The output of the corpus parsers: a stream of paragraphs, grouped into documents.
 #pragma once
 
 #include <functional>
@@ -10,7 +11,8 @@
 
 namespace drover {
 
-// Valid UTF-8 of up to kLongestPiece bytes, and not blank. No sentence runs on past its end.
+// One paragraph of a corpus. Its text is valid UTF-8 of up to kMaxPieceBytes, is not blank, and is
+// valid only during the call of the sink. The end of a paragraph ends a sentence.
 struct Paragraph {
   std::string_view text;
   bool starts_document = false;
@@ -19,24 +21,26 @@ struct Paragraph {
 
 using ParagraphSink = std::function<absl::Status(const Paragraph&)>;
 
-// Where the parser of one file's layout puts the documents that it finds.
+// Receives the text that a parser finds in one file, and passes it to a sink as paragraphs.
 class Documents : public Rejections {
  public:
   // `options` and `summary` must outlive this object.
   Documents(const ReadOptions& options, CorpusSummary& summary, ParagraphSink sink)
       : Rejections(options, summary), sink_(std::move(sink)) {}
 
-  // Adds to the current document: one paragraph, or one for each line. Blank ones are passed over.
+  // Add appends one paragraph to the current document, and AddLines appends one for each line of
+  // `text`. Blank paragraphs are skipped, and long ones are cut into pieces.
   absl::Status Add(std::string_view paragraph, bool is_one_sentence = false);
   absl::Status AddLines(std::string_view text);
 
-  // The next paragraph will start a document.
+  // Ends the current document, so that the next paragraph starts a new one.
   void End() { has_text_ = false; }
 
-  // The same for a document that the file marks as one. It is counted as dropped if it has no text.
+  // Ends a document that the file marks as one, such as a JSON record or a row. If the document has
+  // no text, it is counted as dropped.
   void EndRecord();
 
-  // The field that the text comes from, in a layout that has fields.
+  // The field or column that the text comes from. The parser sets it, in a format that has fields.
   std::string field;
 
  private:

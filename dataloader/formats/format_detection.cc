@@ -13,7 +13,7 @@
 namespace drover {
 namespace {
 
-// Without the spaces around each, and the blank ones at either end.
+// A file's first lines, each without surrounding whitespace, and without blank lines at either end.
 using Lines = std::vector<std::string_view>;
 
 Lines Trimmed(const LineReader::Head& head) {
@@ -26,7 +26,8 @@ Lines Trimmed(const LineReader::Head& head) {
   return lines;
 }
 
-std::optional<Format> AsJson(const Lines& lines, std::string_view extension) {
+// Returns kJson or kJsonl if the lines or the extension indicate one of them.
+std::optional<Format> DetectJson(const Lines& lines, std::string_view extension) {
   const bool named = extension == ".json" || extension == ".jsonl" || extension == ".ndjson";
   const std::string_view first = lines[0];
   const auto second = std::ranges::find_if(lines.begin() + 1, lines.end(), std::ranges::size);
@@ -46,7 +47,8 @@ std::optional<Format> AsJson(const Lines& lines, std::string_view extension) {
   return named ? std::optional(Format::kJsonl) : std::nullopt;
 }
 
-// Most lines run to one margin and stop in mid-sentence, and sentences end inside lines.
+// Returns whether the text is hard-wrapped: most lines run to one margin and stop in mid-sentence,
+// and some sentences end inside a line.
 bool IsWrapped(const Lines& lines) {
   std::vector<int64_t> widths;
   int64_t unfinished = 0;
@@ -65,8 +67,9 @@ bool IsWrapped(const Lines& lines) {
          2 * unfinished > count && 20 * with_stop_inside > count;
 }
 
-// For prose in which no sentence runs on to the next line.
-Format OfWholeLines(const Lines& lines) {
+// Decides whether each line of prose that is not hard-wrapped is a sentence, a paragraph or a
+// document.
+Format ClassifyLines(const Lines& lines) {
   int64_t with_text = 0;
   int64_t with_several_sentences = 0;
   int64_t gaps = 0;
@@ -90,14 +93,14 @@ Format DetectFormat(const LineReader::Head& head, const ReadOptions& options,
   const Lines lines = Trimmed(head);
   if (lines.empty()) return head.is_all ? Format::kAuto : Format::kParagraphs;
   if (OpensWikiDocument(lines[0])) return Format::kWikiExtractor;
-  if (const std::optional<Format> json = AsJson(lines, extension)) return *json;
+  if (const std::optional<Format> json = DetectJson(lines, extension)) return *json;
   if (IsWikiTextTitle(lines[0])) return Format::kWikiText;
-  const Dialect dialect = RecogniseDialect(head, options, extension == ".tsv" ? '\t' : ',');
+  const Dialect dialect = DetectDialect(head, options, extension == ".tsv" ? '\t' : ',');
   if (dialect.is_evident || options.separator != 0 || extension == ".csv" || extension == ".tsv") {
     return dialect.separator == '\t' ? Format::kTsv : Format::kCsv;
   }
   if (IsWrapped(lines)) return Format::kWrapped;
-  return OfWholeLines(lines);
+  return ClassifyLines(lines);
 }
 
 }  // namespace drover

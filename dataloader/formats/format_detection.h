@@ -1,4 +1,4 @@
-// Recognises how a file of text is laid out. docs/corpora.md gives the rules.
+// Detects the format of a text file from its first lines. docs/corpora.md gives the rules.
 #pragma once
 
 #include <string_view>
@@ -8,8 +8,9 @@
 
 namespace drover {
 
-// `extension` is the file's, apart from any for compression. It settles only what the text leaves
-// open. Returns kAuto for a blank file.
+// Returns the format of the file that starts with `head`, or kAuto if the file is blank.
+// `extension` is that of the file without any for compression: ".csv" for a.csv.gz. It decides only
+// where the text is ambiguous.
 Format DetectFormat(const LineReader::Head& head, const ReadOptions& options,
                     std::string_view extension);
 

@@ -10,10 +10,11 @@
 namespace drover {
 namespace {
 
-// Follows the brackets and strings of one value to its end.
+// Finds the end of one JSON value by tracking its brackets and strings. The value may arrive in
+// several pieces.
 class ValueScanner {
  public:
-  // Returns how much of `text` belongs to the value.
+  // Scans the next piece of text, and returns how many of its bytes belong to the value.
   size_t Scan(std::string_view text) {
     size_t used = 0;
     for (; used < text.size() && !ended; ++used) {
@@ -29,7 +30,8 @@ class ValueScanner {
         ++values;
       } else if (c == ',' && depth_ > 0) {
         ++values;
-      } else if (depth_ == 0 && (c == ',' || c == ']' || c == '}')) {  // After null or a number.
+        // The delimiter after a bare value, such as null or a number, is not part of the value.
+      } else if (depth_ == 0 && (c == ',' || c == ']' || c == '}')) {
         ended = true;
         break;
       } else if (c == '}' || c == ']') {
@@ -41,7 +43,8 @@ class ValueScanner {
 
   bool ended = false;
   bool too_deep = false;
-  int64_t values = 0;  // Within it. An empty array or object counts twice.
+  // The number of values nested in this one. An empty array or object counts twice.
+  int64_t values = 0;
 
  private:
   int64_t depth_ = 0;
@@ -68,6 +71,7 @@ bool IsTooDeep(std::string_view record) {
   return scanner.too_deep;
 }
 
+// Collects the records of ReadJsonValues from lines, and passes on each when it is complete.
 class ValueSplitter {
  public:
   ValueSplitter(const LineReader& lines, Rejections& rejections, const JsonSink& take)
@@ -76,7 +80,7 @@ class ValueSplitter {
   absl::Status ParseLine() {
     const bool is_clean = lines_.CheckBytes().ok();
     for (std::string_view text = lines_.text(); !text.empty();) {
-      if (record_.empty() && PassesBetweenRecords(text.front())) {
+      if (record_.empty() && IsBetweenRecords(text.front())) {
         text.remove_prefix(1);
         continue;
       }
@@ -84,11 +88,12 @@ class ValueSplitter {
       // A stray closing bracket is a bad record by itself.
       const size_t used = std::max<size_t>(scanner_.Scan(text), record_.empty() ? 1 : 0);
       record_ += text.substr(0, used);
-      if (!is_clean && !IsUtf8WithoutNul(text.substr(0, used))) flaw_.Update(lines_.CheckBytes());
+      if (!is_clean && !IsUtf8WithoutNul(text.substr(0, used)))
+        problem_.Update(lines_.CheckBytes());
       text.remove_prefix(used);
-      if (record_.size() > kLargestRecord) return TooLarge(where());
-      if (scanner_.too_deep) flaw_.Update(TooDeep(where()));
-      if (scanner_.ended || (!flaw_.ok() && !rejections_.options().skip_bad)) {
+      if (record_.size() > kMaxRecordBytes) return TooLarge(where());
+      if (scanner_.too_deep) problem_.Update(TooDeep(where()));
+      if (scanner_.ended || (!problem_.ok() && !rejections_.options().skip_bad)) {
         RETURN_IF_ERROR(TakeRecord());
       }
     }
@@ -103,7 +108,8 @@ class ValueSplitter {
   }
 
  private:
-  bool PassesBetweenRecords(char c) {
+  // Returns whether `c` is a comma, whitespace or a bracket of the top-level array.
+  bool IsBetweenRecords(char c) {
     if (c == (in_array_ ? ']' : '[')) {
       in_array_ = !in_array_;
       return true;
@@ -112,8 +118,8 @@ class ValueSplitter {
   }
 
   absl::Status TakeRecord() {
-    RETURN_IF_ERROR(flaw_.ok() ? take_(record_, line_, [this] { return where(); })
-                               : rejections_.Reject(std::exchange(flaw_, {})));
+    RETURN_IF_ERROR(problem_.ok() ? take_(record_, line_, [this] { return where(); })
+                                  : rejections_.Reject(std::exchange(problem_, {})));
     record_.clear();
     scanner_ = {};
     ++number_;
@@ -130,7 +136,7 @@ class ValueSplitter {
   bool in_array_ = false;
   ValueScanner scanner_;
   std::string record_;
-  absl::Status flaw_;
+  absl::Status problem_;
   int64_t line_ = 0;
   int64_t number_ = 1;
 };
@@ -143,25 +149,25 @@ absl::Status CheckJsonFitsInMemory(std::string_view text) {
   if (scanner.too_deep) {
     return BadInput("it is nested more than %d deep, which is the limit.", kDeepestJson);
   }
-  if (scanner.values > kMostJsonValues) {
-    return BadInput("it has more than %d values, which is the limit.", kMostJsonValues);
+  if (scanner.values > kMaxJsonValues) {
+    return BadInput("it has more than %d values, which is the limit.", kMaxJsonValues);
   }
   return absl::OkStatus();
 }
 
 absl::Status ReadJsonLines(LineReader& lines, Rejections& rejections, const JsonSink& take) {
   std::string record;
-  absl::Status flaw;
+  absl::Status problem;
   return lines.ForEach([&]() -> absl::Status {
     if (lines.starts_line()) {
       record.clear();
-    } else if (!flaw.ok()) {
-      return absl::OkStatus();  // The rest of a long line that is already rejected.
+    } else if (!problem.ok()) {
+      return absl::OkStatus();  // Skip the rest of a rejected long line.
     }
     record += lines.text();
-    flaw = record.size() > kLargestRecord ? TooLarge(lines.where()) : lines.CheckBytes();
-    if (lines.ends_line() && IsTooDeep(record)) flaw.Update(TooDeep(lines.where()));
-    if (!flaw.ok()) return rejections.Reject(flaw);
+    problem = record.size() > kMaxRecordBytes ? TooLarge(lines.where()) : lines.CheckBytes();
+    if (lines.ends_line() && IsTooDeep(record)) problem.Update(TooDeep(lines.where()));
+    if (!problem.ok()) return rejections.Reject(problem);
     if (!lines.ends_line() || absl::StripAsciiWhitespace(record).empty()) return absl::OkStatus();
     return take(record, lines.number(), [&] { return lines.where(); });
   });

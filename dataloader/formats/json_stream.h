@@ -1,4 +1,4 @@
-// Finds the records of a JSON file without holding more than one of them.
+// Splits a JSON or JSONL file into the texts of its records, holding only one at a time.
 #pragma once
 
 #include <functional>
@@ -9,18 +9,21 @@
 
 namespace drover {
 
-// Is given a record in UTF-8, which it may change; its first line; and a way to name its place.
+// Receives the UTF-8 text of one record, which it may change, and the number of its first line.
+// `where` returns the place of the record, for messages.
 using JsonSink = std::function<absl::Status(std::string& record, int64_t line,
                                             const std::function<std::string()>& where)>;
 
-// Refuses a JSON value that is too deep, or has too many values, to be parsed into a tree.
+// Returns BadInput if the JSON value in `text` is nested too deep, or has too many values, to be
+// parsed into a tree. The limits are in json_parser.h.
 absl::Status CheckJsonFitsInMemory(std::string_view text);
 
-// A record on each line that is not blank. `take` parses it: both functions reject only a record
-// that is not UTF-8, or is beyond kLargestRecord or kDeepestJson.
+// Passes each line that is not blank to `take`, which parses it. A line that is not UTF-8, or is
+// beyond kMaxRecordBytes or kMaxJsonDepth, goes to `rejections` instead.
 absl::Status ReadJsonLines(LineReader& lines, Rejections& rejections, const JsonSink& take);
 
-// The elements of an array, or objects one after another, however their lines are broken.
+// Like ReadJsonLines, but the records are the elements of a top-level array, or a sequence of
+// objects, with line breaks anywhere.
 absl::Status ReadJsonValues(LineReader& lines, Rejections& rejections, const JsonSink& take);
 
 }  // namespace drover

@@ -1,5 +1,5 @@
-// Parquet is read by drover-parquet, a program of its own. Arrow brings some forty libraries, which
-// would slow the start of every command.
+// Reads Parquet files through drover-parquet, a separate program that prints them as JSON Lines.
+// Linking Arrow here would add some forty shared libraries, and slow the start of every command.
 #pragma once
 
 #include "common/files.h"
@@ -8,15 +8,17 @@
 
 namespace drover {
 
-// It stands beside the running program.
+// The name of that program, which is in the same folder as the running one.
 inline constexpr const char* kParquetProgram = "drover-parquet";
 
-// A row is a document, and its number from 1 stands for the line in an error. `on_progress` is told
-// the share of the rows that has been read.
+// Adds the text column of each row to `documents`, as one document. Errors give the number of the
+// row, from 1, in place of a line number. `on_progress` is called with the fraction of the rows
+// read so far.
 absl::Status ReadParquet(const Path& file, Documents& documents,
                          const std::function<void(double)>& on_progress);
 
-// Each row as a JSON object, in which a nested column has a dotted name.
+// Passes each row to `take` as a JSON object. A nested column has a dotted name, such as
+// answers.text.
 absl::Status ReadParquetRows(const Path& file, Rejections& rejections, const JsonSink& take);
 
 }  // namespace drover

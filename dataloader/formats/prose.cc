@@ -6,10 +6,11 @@
 namespace drover {
 namespace {
 
+// Groups the lines of one file into paragraphs and documents.
 class ProseParser {
  public:
   ProseParser(Format layout, const LineReader& lines, Documents& documents)
-      : layout_(layout), lines_(lines), documents_(documents) {}
+      : format_(layout), lines_(lines), documents_(documents) {}
 
   absl::Status ParseLine() {
     if (const absl::Status bytes = lines_.CheckBytes(); !bytes.ok()) {
@@ -21,10 +22,10 @@ class ProseParser {
       return absl::OkStatus();
     }
     const int64_t blanks = std::exchange(blanks_, 0);
-    if (layout_ == Format::kWrapped) return Unwrap(line, blanks);
-    if (layout_ == Format::kWikiExtractor) return ParseWikiLine(line);
+    if (format_ == Format::kWrapped) return Unwrap(line, blanks);
+    if (format_ == Format::kWikiExtractor) return ParseWikiLine(line);
     if (StartsDocument(line, blanks)) documents_.End();
-    return documents_.Add(line, /*is_one_sentence=*/layout_ == Format::kSentences);
+    return documents_.Add(line, /*is_one_sentence=*/format_ == Format::kSentences);
   }
 
   absl::Status Finish() {
@@ -35,12 +36,14 @@ class ProseParser {
 
  private:
   bool StartsDocument(std::string_view line, int64_t blanks) const {
-    if (layout_ == Format::kDocuments) return lines_.starts_line();
-    return blanks > 0 && (layout_ != Format::kWikiText || IsWikiTextTitle(line));
+    if (format_ == Format::kDocuments) return lines_.starts_line();
+    return blanks > 0 && (format_ != Format::kWikiText || IsWikiTextTitle(line));
   }
 
+  // Joins a line of hard-wrapped text to its paragraph. One blank line before it ends the
+  // paragraph, and two end the document.
   absl::Status Unwrap(std::string_view line, int64_t blanks) {
-    if (blanks > 0 || paragraph_.size() > kLongestPiece) {
+    if (blanks > 0 || paragraph_.size() > kMaxPieceBytes) {
       RETURN_IF_ERROR(documents_.Add(paragraph_));
       paragraph_.clear();
     }
@@ -67,11 +70,11 @@ class ProseParser {
     return absl::OkStatus();
   }
 
-  Format layout_;
+  Format format_;
   const LineReader& lines_;
   Documents& documents_;
-  int64_t blanks_ = 0;     // Since the last line with text.
-  std::string paragraph_;  // Of wrapped text, so far.
+  int64_t blanks_ = 0;     // Blank lines since the last line with text.
+  std::string paragraph_;  // The lines of the current paragraph of wrapped text, joined.
   bool inside_wiki_document_ = false;
 };
 

@@ -1,13 +1,16 @@
-// The layouts that are lines of prose, from a sentence a line to WikiExtractor.
+// Parses the corpus formats that are plain lines of prose: sentences, paragraphs, documents,
+// wrapped, wikitext and wikiextractor.
 #pragma once
 
 #include "dataloader/formats/documents.h"
 
 namespace drover {
 
+// Reads `lines` to the end in the given format, and adds their text to `documents`.
 absl::Status ReadProse(Format layout, LineReader& lines, Documents& documents);
 
-// Both take a line without the spaces around it.
+// These recognise WikiExtractor's `<doc ...>` and WikiText's `= Title =`. `line` must have no
+// surrounding whitespace.
 bool OpensWikiDocument(std::string_view line);
 bool IsWikiTextTitle(std::string_view line);
 

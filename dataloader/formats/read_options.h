@@ -1,3 +1,4 @@
+// The formats of corpora and labelled files, and the options for reading them.
 #pragma once
 
 #include <array>
@@ -7,6 +8,7 @@
 
 namespace drover {
 
+// The values of --format. docs/corpora.md describes each.
 enum class Format : uint8_t {
   kAuto,
   kSentences,
@@ -22,13 +24,14 @@ enum class Format : uint8_t {
   kParquet,
 };
 
-struct LayoutName {
+// A format's value for --format, and its name in messages.
+struct FormatName {
   std::string_view flag;
   std::string_view description;
 };
 
-// By Layout.
-inline constexpr auto kLayoutNames = std::to_array<LayoutName>({
+// Indexed by Format.
+inline constexpr auto kFormatNames = std::to_array<FormatName>({
     {"auto", "empty"},
     {"sentences", "a sentence a line"},
     {"paragraphs", "a paragraph a line"},
@@ -43,19 +46,21 @@ inline constexpr auto kLayoutNames = std::to_array<LayoutName>({
     {"parquet", "Parquet"},
 });
 
-// What is left empty is recognised from each file.
+// How to read a file. An option left at its default is detected from each file.
 struct ReadOptions {
   Format layout = Format::kAuto;
-  std::string encoding;    // As iconv names it.
-  std::string text_field;  // A name, a path such as meta.body, or the number of a column.
+  std::string encoding;    // An encoding name that iconv knows, such as windows-1252.
+  std::string text_field;  // A field's name, a path such as meta.body, or a column's number.
   char separator = 0;
   bool no_quotes = false;  // In a table, a quotation mark is ordinary text.
   bool skip_bad = false;   // Count a bad record and go on, instead of failing.
 };
 
-// A larger share of unknown tokens in a file means the wrong vocabulary.
+// The default of --max-unknown. A file with a larger fraction of unknown tokens is refused, because
+// the vocabulary is probably the wrong one.
 inline constexpr double kDefaultMaxUnknown = 0.2;
 
-inline constexpr size_t kLargestRecord = 256 << 20;  // In bytes.
+// The limit on one JSON record or one row of a table.
+inline constexpr size_t kMaxRecordBytes = 256 << 20;
 
 }  // namespace drover

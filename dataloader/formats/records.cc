@@ -21,8 +21,9 @@ absl::StatusOr<TextFile> Open(const Path& path, const ReadOptions& options) {
   return file;
 }
 
-// GLUE's TSV files never quote, but their texts hold quotation marks, and the first rows may not
-// show it. A program that quotes puts every such mark within a quoted field.
+// Reads a whole TSV file, and returns whether it is consistent with CSV-style quoting, in which
+// every quotation mark is within a quoted field. The first rows are not enough to tell: GLUE's
+// files never quote, but a few of their texts hold quotation marks.
 absl::StatusOr<bool> IsQuotedThroughout(const Path& path, ReadOptions options) {
   options.skip_bad = true;
   CorpusSummary unused;
@@ -35,6 +36,8 @@ absl::StatusOr<bool> IsQuotedThroughout(const Path& path, ReadOptions options) {
   return ReadRows({.separator = '\t'}, file.lines(), rejections, check).ok();
 }
 
+// Returns the names of a table's columns: the fields of its `first` row if that is a header, and
+// otherwise "1", "2" and so on. Trailing columns without a name are left out.
 absl::StatusOr<Row> NameColumns(const Row& first, bool is_header) {
   Row names;
   std::set<std::string> seen;
@@ -52,20 +55,19 @@ absl::StatusOr<Row> NameColumns(const Row& first, bool is_header) {
 }
 
 absl::Status ReadTableRecords(const Path& path, TextFile& file, Rejections& rejections,
-                              const RecordTaker& taker) {
+                              const RecordHandler& handler) {
   const ReadOptions& options = rejections.options();
-  Dialect dialect =
-      RecogniseDialect(file.head(), options, file.layout() == Format::kCsv ? ',' : '\t');
+  Dialect dialect = DetectDialect(file.head(), options, file.layout() == Format::kCsv ? ',' : '\t');
   if (dialect.separator == '\t' && !options.no_quotes) {
     ASSIGN_OR_RETURN(dialect.quotes, IsQuotedThroughout(path, options));
   }
   Row header;
   Row names;
-  size_t unnamed = 0;  // The first column without a name.
+  size_t unnamed = 0;  // The index of the first column without a name.
   return ReadRows(dialect, file.lines(), rejections, [&](const RowParser& parser, int64_t line) {
     Record record{.fields = Json::object(), .file = path.string(), .line = line};
     if (names.empty()) {
-      if (taker.is_header(parser.row)) header = parser.row;
+      if (handler.is_header(parser.row)) header = parser.row;
       const absl::StatusOr<Row> named = NameColumns(parser.row, !header.empty());
       if (!named.ok()) return Annotate(named.status(), record.where());
       names = *named;
@@ -76,20 +78,22 @@ absl::Status ReadTableRecords(const Path& path, TextFile& file, Rejections& reje
       rejections.CountDropped("repeated_headers");
       return absl::OkStatus();
     }
-    if (const absl::Status flaw = parser.Check(names.size()); !flaw.ok()) {
-      return rejections.Reject(Annotate(flaw, record.where()));
+    if (const absl::Status problem = parser.Check(names.size()); !problem.ok()) {
+      return rejections.Reject(Annotate(problem, record.where()));
     }
-    // Only empty names repeat. Appending saves operator[]'s search of all the fields so far.
+    // Append directly, because operator[] would search all the fields so far. The only names that
+    // can repeat are empty ones, of which the first is kept.
     auto& fields = record.fields.get_ref<Json::object_t&>();
     fields.reserve(names.size());
     for (size_t i = 0; i < names.size(); ++i) {
       if (!names[i].empty() || i == unnamed) fields.emplace_back(names[i], parser.row[i]);
     }
-    return taker.take(record);
+    return handler.take(record);
   });
 }
 
-// Parquet is decompressed by another program, so it is the rows that are measured.
+// Wraps `take` so that it applies CheckExpansion to a Parquet file. drover-parquet does the
+// decompression, so the size of the JSON rows stands for the decompressed size.
 JsonSink WithLimitedExpansion(const Path& path, const JsonSink& take) {
   return [&path, &take, stored = SizeIfKnown(path), expanded = int64_t{0}](
              std::string& text, int64_t line, const std::function<std::string()>& where) mutable {
@@ -101,7 +105,7 @@ JsonSink WithLimitedExpansion(const Path& path, const JsonSink& take) {
 
 }  // namespace
 
-absl::Status ReadRecords(const Path& path, Rejections& rejections, const RecordTaker& taker) {
+absl::Status ReadRecords(const Path& path, Rejections& rejections, const RecordHandler& handler) {
   if (std::error_code error; !std::filesystem::is_regular_file(path, error)) {
     return BadInput("%s is a pipe or a device. Save it as a file.", NameOfInput(path));
   }
@@ -111,7 +115,7 @@ absl::Status ReadRecords(const Path& path, Rejections& rejections, const RecordT
                                  const std::function<std::string()>& where) {
     absl::StatusOr<ParsedRecord> parsed = parse(text);
     if (!parsed.ok()) return rejections.Reject(Annotate(parsed.status(), where()));
-    absl::Status taken = taker.take({std::move(parsed->fields), path.string(), line, text});
+    absl::Status taken = handler.take({std::move(parsed->fields), path.string(), line, text});
     if (!IsBadInput(taken) || !parsed->malformed_field) return taken;
     // The malformed value is the likely cause, and the caller's message cannot describe it.
     return BadInput("%s Note that the record's field %s is not valid JSON.", taken.message(),
@@ -125,7 +129,7 @@ absl::Status ReadRecords(const Path& path, Rejections& rejections, const RecordT
     case Format::kJson:
       return ReadJsonValues(file.lines(), rejections, take_json);
     default:
-      return ReadTableRecords(path, file, rejections, taker);
+      return ReadTableRecords(path, file, rejections, handler);
   }
 }
 

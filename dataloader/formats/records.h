@@ -1,4 +1,4 @@
-// Reads a table, JSON or Parquet as records of named fields.
+// Reads a labelled file in CSV, TSV, JSON, JSONL or Parquet as records of named fields.
 #pragma once
 
 #include <functional>
@@ -9,22 +9,29 @@
 
 namespace drover {
 
+// One row or JSON object of a labelled file.
 struct Record {
-  Json fields;  // An object. A table's values are all strings.
+  // A JSON object. A table's values are all strings. ParsedRecord in json_record.h says how values
+  // that are not valid JSON appear.
+  Json fields;
   std::string file;
-  int64_t line = 0;       // In Parquet, the row.
-  std::string_view text;  // The JSON as the file has it.
+  int64_t line = 0;       // The first line of the record, from 1. In Parquet, the row.
+  std::string_view text;  // The record's JSON text, valid during `take`. Empty for a table.
 
   std::string where() const { return file + ":" + std::to_string(line); }
 };
 
-struct RecordTaker {
-  // Of a table's first row. Without a header, columns are named by their numbers from 1.
+// The callbacks of ReadRecords.
+struct RecordHandler {
+  // Returns whether a table's first row is a header. If it is not, the columns are named by their
+  // numbers from 1.
   std::function<bool(const Row&)> is_header;
   std::function<absl::Status(const Record&)> take;
 };
 
-// `path` must be a regular file. A file that is neither JSON nor Parquet is read as a table.
-absl::Status ReadRecords(const Path& path, Rejections& rejections, const RecordTaker& taker);
+// Passes each record of `path` to `handler` in order, and each bad one to `rejections`. `path` must
+// be a regular file, since it may be read twice. A file that is neither JSON nor Parquet is read as
+// a table.
+absl::Status ReadRecords(const Path& path, Rejections& rejections, const RecordHandler& handler);
 
 }  // namespace drover

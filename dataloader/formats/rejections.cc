@@ -16,7 +16,7 @@ absl::Status TooLarge(std::string_view where) {
   return BadInput(
       "%s: a record of more than %d MiB, which is the limit. Split it, or close the quotation mark "
       "or bracket that it opens.",
-      where, kLargestRecord >> 20);
+      where, kMaxRecordBytes >> 20);
 }
 
 }  // namespace drover

@@ -1,3 +1,4 @@
+// Implements --skip-bad: a bad record either stops the command, or is counted and left out.
 #pragma once
 
 #include <string_view>
@@ -8,7 +9,7 @@
 
 namespace drover {
 
-// What the reader of one file leaves out.
+// Decides what happens to the bad records of one file, and counts all that is left out of it.
 class Rejections {
  public:
   // The arguments must outlive this object.
@@ -17,15 +18,16 @@ class Rejections {
 
   const ReadOptions& options() const { return options_; }
 
-  // Returns the `problem` of a bad record, unless it is to be skipped and counted.
+  // Reports a bad record. With --skip-bad, counts the record and returns OK. Otherwise returns
+  // BadInput with the message of `problem` and a hint about --skip-bad.
   absl::Status Reject(const absl::Status& problem);
 
-  // `what` is a key of CorpusSummary.dropped. Users see it, with spaces for its underscores.
+  // Adds `count` to summary.dropped[what]. Users see `what`, with spaces for its underscores.
   void CountDropped(std::string_view what, int64_t count = 1) {
     (*summary_.mutable_dropped())[what] += count;
   }
 
-  // How many Reject has skipped.
+  // The number of records that Reject has skipped.
   int64_t bad_records() const { return bad_records_; }
 
  private:
@@ -34,7 +36,7 @@ class Rejections {
   int64_t bad_records_ = 0;
 };
 
-// The error for a record that outgrows kLargestRecord.
+// Returns the error for a record at `where` that is larger than kMaxRecordBytes.
 absl::Status TooLarge(std::string_view where);
 
 }  // namespace drover

@@ -10,7 +10,7 @@
 namespace drover {
 namespace {
 
-constexpr size_t kMostColumns = 1 << 16;
+constexpr size_t kMaxColumns = 1 << 16;
 
 }  // namespace
 
@@ -19,7 +19,7 @@ bool IsBlankRow(const Row& row) { return std::ranges::all_of(row, IsBlank); }
 
 bool RowParser::Feed(std::string_view text, bool ends_line) {
   bytes += text.size() + 1;
-  while (!text.empty() && row.size() <= kMostColumns) Advance(text);
+  while (!text.empty() && row.size() <= kMaxColumns) Advance(text);
   if (ends_line && state_ == State::kQuoted) row.back() += '\n';
   return ends_line && state_ != State::kQuoted;
 }
@@ -78,30 +78,31 @@ absl::Status RowParser::Check(size_t columns) const {
 absl::Status ReadRows(Dialect dialect, LineReader& lines, Rejections& rejections,
                       const RowSink& take) {
   RowParser parser(dialect);
-  absl::Status flaw;
+  absl::Status problem;
   int64_t first_line = 0;
   const auto parse_line = [&]() -> absl::Status {
     if (lines.number() == 1 && NamesSeparator(lines.text())) return absl::OkStatus();
     if (parser.bytes == 0) first_line = lines.number();
-    flaw.Update(lines.CheckBytes());
+    problem.Update(lines.CheckBytes());
     const bool whole = parser.Feed(lines.text(), lines.ends_line());
-    if (parser.bytes > kLargestRecord) return TooLarge(absl::StrCat(lines.name(), ":", first_line));
-    if (parser.row.size() > kMostColumns) {
+    if (parser.bytes > kMaxRecordBytes)
+      return TooLarge(absl::StrCat(lines.name(), ":", first_line));
+    if (parser.row.size() > kMaxColumns) {
       return BadInput(
           "%s: a row of more than %d fields, which is the limit. If this is no table, give "
           "--format.",
-          lines.where(), kMostColumns);
+          lines.where(), kMaxColumns);
     }
     if (!whole) return absl::OkStatus();
     const int64_t bad_before = rejections.bad_records();
     if (!IsBlankRow(parser.row)) {
-      RETURN_IF_ERROR(flaw.ok() ? take(parser, first_line) : rejections.Reject(flaw));
+      RETURN_IF_ERROR(problem.ok() ? take(parser, first_line) : rejections.Reject(problem));
     }
     if (rejections.bad_records() > bad_before && lines.number() > first_line) {
       rejections.CountDropped("further_lines_of_bad_rows", lines.number() - first_line);
     }
     parser = RowParser(dialect);
-    flaw = absl::OkStatus();
+    problem = absl::OkStatus();
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(lines.ForEach(parse_line));

@@ -1,4 +1,4 @@
-// Cuts CSV and TSV into rows of fields.
+// Parses CSV and TSV into rows of fields.
 #pragma once
 
 #include <functional>
@@ -12,38 +12,45 @@ namespace drover {
 
 using Row = std::vector<std::string>;
 
+// How a CSV or TSV file is written.
 struct Dialect {
   char separator = ',';
-  bool quotes = true;       // A field may be in quotation marks, within which they are doubled.
-  bool is_evident = false;  // The text itself shows that it is a table.
+  // Whether a field may be enclosed in quotation marks, within which a quotation mark is doubled.
+  bool quotes = true;
+  // Whether the text alone, without the file's extension or any flag, shows that it is a table.
+  bool is_evident = false;
 };
 
 bool IsBlank(std::string_view text);
 bool IsBlankRow(const Row& row);
 
-// Excel's way to name the separator, above the header.
+// Returns whether `line` is like "sep=;", which Excel accepts above the header to name the
+// separator.
 inline bool NamesSeparator(std::string_view line) {
   return line.size() == 5 && line.starts_with("sep=");
 }
 
-// Builds one row from lines, or pieces of them.
+// Parses one row, which may span several lines. Use a new parser for each row.
 class RowParser {
  public:
   explicit RowParser(Dialect dialect) : dialect_(dialect) {}
 
-  // Returns whether the row is now whole.
+  // Parses the next line, or the next piece of a long line, without its line end. Returns whether
+  // the row is now complete.
   bool Feed(std::string_view text, bool ends_line);
 
-  // Whether a quoted field looks like rows of a TSV that a quotation mark has swallowed.
+  // Returns whether a quoted field looks like several rows of a TSV, which happens when a quotation
+  // mark that is plain text is taken to open a field.
   bool HasSwallowedRows() const;
 
-  // What is wrong with the row, in a table of so many `columns`.
+  // Returns BadInput if the quoting of the row is broken, or the row does not fit a table of
+  // `columns` columns. Extra fields are allowed if they are blank.
   absl::Status Check(size_t columns) const;
 
   Row row = Row(1);
-  size_t bytes = 0;              // Fed so far, with one for each call.
-  bool has_stray_quote = false;  // Text follows a closing mark.
-  bool has_bare_quote = false;   // A field that is not in quotation marks holds one.
+  size_t bytes = 0;              // The bytes fed so far, plus one for each call of Feed.
+  bool has_stray_quote = false;  // Text follows a closing quotation mark.
+  bool has_bare_quote = false;   // An unquoted field holds a quotation mark.
 
  private:
   enum class State : uint8_t { kStart, kPlain, kQuoted, kAfterQuote };
@@ -56,9 +63,9 @@ class RowParser {
 
 using RowSink = std::function<absl::Status(const RowParser& parser, int64_t first_line)>;
 
-// Gives `take` each row that is not blank, and leaves RowParser::Check to it. A row that is not
-// UTF-8 is rejected. One that never ends, or is beyond the limits, is an error even with
-// --skip-bad.
+// Passes each row that is not blank to `take`, which should call RowParser::Check. A row that is
+// not UTF-8 goes to `rejections` instead. A row that never ends, or is beyond the limits on size
+// and columns, is an error even with --skip-bad.
 absl::Status ReadRows(Dialect dialect, LineReader& lines, Rejections& rejections,
                       const RowSink& take);
 

@@ -16,9 +16,10 @@ constexpr auto kEvaluationWords = std::to_array<std::string_view>(
     {"test", "testing", "testset", "dev", "devset", "development", "val", "valid", "validation",
      "eval", "evaluation", "heldout", "holdout"});
 
-constexpr size_t kMostFilesPerNamedOne = 10;
+constexpr size_t kMaxFilesPerSplitFile = 10;
 
-// The first path of each kind that has some one prefix before its word.
+// The first training path and the first evaluation path among those that have the same text before
+// the word that names the split.
 struct Splits {
   Path training;
   Path evaluation;
@@ -51,8 +52,9 @@ absl::Status CheckOneSplit(const Path& folder, std::span<const Path> files) {
     }
     named_for_a_split += has_word ? 1 : 0;
   }
-  // Among many articles that are named by their titles, a few have such words by chance.
-  if (clash == nullptr || kMostFilesPerNamedOne * named_for_a_split < files.size())
+  // In a folder of many articles named by their titles, a few have words such as "train" and "test"
+  // by chance. So accept a folder in which under a tenth of the files have them.
+  if (clash == nullptr || kMaxFilesPerSplitFile * named_for_a_split < files.size())
     return absl::OkStatus();
   return BadInput(
       "%s holds several splits, such as %s and %s. Name the files of one split instead of the "

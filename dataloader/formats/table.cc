@@ -8,6 +8,7 @@
 namespace drover {
 namespace {
 
+// Turns a table's rows into documents.
 class TableParser {
  public:
   TableParser(const LineReader& lines, Documents& documents)
@@ -24,8 +25,8 @@ class TableParser {
       documents_.CountDropped("repeated_headers");
       return absl::OkStatus();
     }
-    if (const absl::Status flaw = parser.Check(columns_); !flaw.ok()) {
-      return documents_.Reject(Annotate(flaw, where()));
+    if (const absl::Status problem = parser.Check(columns_); !problem.ok()) {
+      return documents_.Reject(Annotate(problem, where()));
     }
     RETURN_IF_ERROR(documents_.AddLines(row[text_column_]));
     documents_.EndRecord();
@@ -33,6 +34,7 @@ class TableParser {
   }
 
  private:
+  // Chooses the text column, and decides whether the `first` row is a header.
   absl::Status ChooseColumn(const Row& first) {
     const std::string& wanted = documents_.options().text_field;
     columns_ = first.size();
@@ -59,7 +61,7 @@ class TableParser {
   const LineReader& lines_;
   Documents& documents_;
   Row header_;          // Empty if the table has none.
-  size_t columns_ = 0;  // 0 before the first row.
+  size_t columns_ = 0;  // 0 until the first row is read.
   size_t text_column_ = 0;
 };
 

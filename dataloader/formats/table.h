@@ -1,4 +1,4 @@
-// CSV and TSV, in which one column holds a document in each row.
+// Reads a corpus in CSV or TSV, in which each row holds one document in its text column.
 #pragma once
 
 #include "dataloader/formats/documents.h"
@@ -6,7 +6,8 @@
 
 namespace drover {
 
-// The first row decides which column that is, and an error asks for --text-field if it cannot.
+// Adds each row to `documents`. The text column is chosen from the first row and --text-field; if
+// the choice is unclear, the error asks for that flag.
 absl::Status ReadTable(Dialect dialect, LineReader& lines, Documents& documents);
 
 }  // namespace drover

@@ -16,7 +16,8 @@ constexpr auto kUsualNames =
     std::to_array<std::string_view>({"text", "article", "body", "content", "contents", "document",
                                      "paragraph", "passage", "raw_content", "sentence"});
 
-// A field that is about a document, and so is not its text even if there is no other.
+// Returns whether `name` is that of metadata, such as an id or a URL. Such a field is not taken for
+// the text, even if it is the only one.
 bool DescribesDocument(std::string_view name) {
   return std::ranges::any_of(std::array{"id", "url", "title", "name", "version", "date"},
                              [&](const char* end) { return absl::EndsWithIgnoreCase(name, end); });
@@ -39,7 +40,7 @@ std::string ListFields(std::vector<std::string> names) {
 absl::StatusOr<size_t> ChooseTextField(const std::vector<std::string>& names,
                                        std::string_view wanted) {
   const std::string_view first_choice = wanted.empty() ? "text" : wanted;
-  // From the strictest to the loosest. The first that matches any name decides.
+  // The tests run from the strictest to the loosest, and the first that matches any name decides.
   const std::function<bool(const std::string&)> tests[] = {
       [&](const std::string& name) { return name == first_choice; },
       [&](const std::string& name) { return NamesText(name, first_choice); },

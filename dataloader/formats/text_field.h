@@ -1,4 +1,4 @@
-// Which field of a record, or column of a table, holds the text.
+// Chooses the field of a record, or the column of a table, that holds the text.
 #pragma once
 
 #include <string>
@@ -9,15 +9,16 @@
 
 namespace drover {
 
-// Whether `name` is the `wanted` one or, if that is empty, a usual name for text.
+// Returns whether `name` equals `wanted`, ignoring case and surrounding spaces. If `wanted` is
+// empty, returns whether `name` is a usual name for text, such as "body".
 bool NamesText(std::string_view name, std::string_view wanted);
 
-// The index of the `wanted` one of `names`, or else of the only likely one. Otherwise an error
-// that lists them and gives the flag.
+// Returns the index of `wanted` in `names` or, if `wanted` is empty, of the only likely text field.
+// Otherwise returns BadInput, which lists the names and points to --text-field.
 absl::StatusOr<size_t> ChooseTextField(const std::vector<std::string>& names,
                                        std::string_view wanted);
 
-// For messages: some of `names`, each cut short and quoted.
+// Returns the first few of `names`, each shortened and quoted, for messages.
 std::string ListFields(std::vector<std::string> names);
 
 }  // namespace drover

@@ -21,11 +21,13 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr int kDeepestCompression = 4;
-constexpr int64_t kLargestExpansion = 100;
-constexpr int64_t kBytesOfAnyExpansion = 16 << 20;
+constexpr int kMaxCompressionDepth = 4;
+constexpr int64_t kMaxExpansionRatio = 100;
+constexpr int64_t kAlwaysAllowedBytes = 16 << 20;
 constexpr size_t kSignatureBytes = 512;
 
+// The magic number, at `offset` in a file, of a type that cannot be read, and what to tell the
+// user.
 struct Signature {
   std::string_view magic;
   std::string_view problem;
@@ -47,10 +49,11 @@ constexpr auto kUnsupported = std::to_array<Signature>({
 
 bool IsParquet(std::string_view head) { return head.starts_with("PAR1\x15"); }
 
-// Undoes every layer of compression, and refuses contents that are known not to be text.
+// Returns `source` with every layer of compression undone. Returns BadInput if the contents are of
+// a known type that is not text, such as a zip archive or a PDF.
 absl::StatusOr<std::unique_ptr<BufferedSource>> Unpack(std::unique_ptr<BufferedSource> source,
                                                        const Path& path) {
-  for (int depth = 0; depth <= kDeepestCompression; ++depth) {
+  for (int depth = 0; depth <= kMaxCompressionDepth; ++depth) {
     ASSIGN_OR_RETURN(const std::string_view head, source->Peek(kSignatureBytes));
     if (std::unique_ptr<Filter> filter = MakeDecompressor(head)) {
       source = Filtered(std::move(source), std::move(filter));
@@ -71,11 +74,11 @@ absl::StatusOr<std::unique_ptr<BufferedSource>> Unpack(std::unique_ptr<BufferedS
     return source;
   }
   return BadInput("it is compressed more than %d times over, which is the limit. Decompress it.",
-                  kDeepestCompression);
+                  kMaxCompressionDepth);
 }
 
-// Passes on the decompressed bytes of a file, of which `stored` have been read, while
-// CheckExpansion allows it.
+// Passes on the decompressed bytes of a file, and fails once they are more than CheckExpansion
+// allows. `*stored` is the running count of compressed bytes read.
 class LimitedSource final : public ByteSource {
  public:
   LimitedSource(std::unique_ptr<ByteSource> source, std::shared_ptr<const int64_t> stored)
@@ -102,13 +105,13 @@ std::string ExtensionOfContents(Path path) {
 }  // namespace
 
 absl::Status CheckExpansion(int64_t stored, int64_t expanded) {
-  if (expanded <= std::max(kBytesOfAnyExpansion, kLargestExpansion * stored)) {
+  if (expanded <= std::max(kAlwaysAllowedBytes, kMaxExpansionRatio * stored)) {
     return absl::OkStatus();
   }
   return BadInput(
       "it expands to more than %d MiB and %d times its size, which is the limit. If that is no "
       "mistake, save it as plain CSV or JSONL.",
-      kBytesOfAnyExpansion >> 20, kLargestExpansion);
+      kAlwaysAllowedBytes >> 20, kMaxExpansionRatio);
 }
 
 std::string NameOfInput(const Path& path) {
@@ -137,7 +140,7 @@ absl::StatusOr<TextFile> TextFile::Open(const Path& path, const ReadOptions& opt
   const std::string extension = ExtensionOfContents(path);
   if (IsParquet((*source)->Peek(0).value_or("")) || options.layout == Format::kParquet ||
       path.extension() == ".parquet") {
-    file.layout_ = Format::kParquet;
+    file.format_ = Format::kParquet;
     return file;
   }
   if (expansion == Expansion::kLimited) {
@@ -148,13 +151,13 @@ absl::StatusOr<TextFile> TextFile::Open(const Path& path, const ReadOptions& opt
   if (!source.ok()) return Annotate(source.status(), NameOfInput(path));
   file.lines_ = std::make_unique<LineReader>(NameOfInput(path), *std::move(source));
   ASSIGN_OR_RETURN(file.head_, file.lines_->PeekHead());
-  file.layout_ = options.layout != Format::kAuto ? options.layout
+  file.format_ = options.layout != Format::kAuto ? options.layout
                                                  : DetectFormat(file.head_, options, extension);
   return file;
 }
 
 absl::Status TextFile::Read(Documents& documents) {
-  switch (layout_) {
+  switch (format_) {
     case Format::kParquet:
       return ReadParquet(path_, documents, [&, size = SizeIfKnown(path_)](double share) {
         on_progress_(static_cast<int64_t>(share * static_cast<double>(size)));
@@ -166,10 +169,10 @@ absl::Status TextFile::Read(Documents& documents) {
     case Format::kCsv:
     case Format::kTsv:
       return ReadTable(
-          RecogniseDialect(head_, documents.options(), layout_ == Format::kTsv ? '\t' : ','),
-          *lines_, documents);
+          DetectDialect(head_, documents.options(), format_ == Format::kTsv ? '\t' : ','), *lines_,
+          documents);
     default:
-      return ReadProse(layout_, *lines_, documents);
+      return ReadProse(format_, *lines_, documents);
   }
 }
 

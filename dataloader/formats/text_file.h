@@ -1,3 +1,4 @@
+// Opens one input file: decompresses it, converts it to UTF-8 and detects its format.
 #pragma once
 
 #include <functional>
@@ -10,31 +11,34 @@ namespace drover {
 
 inline constexpr const char* kStandardInput = "-";
 
-// Whether a compressed file may hold any amount of text. A reader that keeps what it reads in
-// memory needs a limit.
+// Whether to limit how much a compressed file may expand. A reader that keeps what it reads in
+// memory needs kLimited, as protection against decompression bombs.
 enum class Expansion : uint8_t { kAny, kLimited };
 
-// Refuses a file of `stored` bytes that has turned into far more, `expanded`, than real text does.
+// Returns BadInput if `stored` bytes of a file have decompressed to `expanded` bytes, and that
+// ratio is far beyond what real text reaches.
 absl::Status CheckExpansion(int64_t stored, int64_t expanded);
 
-// Reads one file of any compression, encoding and layout.
+// An open input file of any supported compression, encoding and format.
 class TextFile {
  public:
   using ProgressSink = std::function<void(int64_t stored_bytes_read)>;
 
-  // Opens `path`, which may be a pipe or kStandardInput, and recognises what `options` leave open.
+  // Opens `path`, which may be a pipe or kStandardInput, and detects the format unless `options`
+  // name one. `on_progress` is called with the number of bytes read so far, before decompression.
   // Every error names the file.
   static absl::StatusOr<TextFile> Open(
       const Path& path, const ReadOptions& options, Expansion expansion,
       ProgressSink on_progress = [](int64_t) {});
 
-  // kAuto for a blank file.
-  Format layout() const { return layout_; }
+  // Returns the file's format, or kAuto for a blank file.
+  Format layout() const { return format_; }
 
-  // Reads the file to its end. Call it at most once.
+  // Reads the whole file into `documents`. Call it at most once.
   absl::Status Read(Documents& documents);
 
-  // For a caller that parses the text itself, instead of calling Read. Not for Parquet.
+  // These let a caller parse the text itself, instead of calling Read. A Parquet file has no lines,
+  // so they must not be used for one.
   LineReader& lines() { return *lines_; }
   const LineReader::Head& head() const { return head_; }
 
@@ -44,15 +48,15 @@ class TextFile {
 
   Path path_;
   ProgressSink on_progress_;
-  Format layout_ = Format::kAuto;
+  Format format_ = Format::kAuto;
   std::unique_ptr<LineReader> lines_;
   LineReader::Head head_;
 };
 
-// The path, or "standard input", for messages.
+// Returns the name of an input for messages: its path, or "standard input".
 std::string NameOfInput(const Path& path);
 
-// In bytes. 0 for a pipe, or a file that is missing.
+// Returns the size of a file in bytes, or 0 for a pipe or a missing file.
 int64_t SizeIfKnown(const Path& path);
 
 }  // namespace drover

@@ -45,6 +45,7 @@ class FilteredSource final : public ByteSource {
         RETURN_IF_ERROR(filter_->CheckEnd(in));
         return 0;
       }
+      // If the filter consumed nothing, it needs more input than it was given.
       wanted = in.size() == available.size() ? in.size() + 1 : 1;
     }
   }

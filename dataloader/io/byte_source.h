@@ -1,4 +1,5 @@
-// Streams of bytes. Their errors say what is wrong, and the caller adds the file's name.
+// Streams of bytes that can be stacked, such as a file, then a decompressor, then a converter to
+// UTF-8. Their errors say what is wrong, and the caller adds the name of the file.
 #pragma once
 
 #include <cstdint>
@@ -11,25 +12,28 @@
 
 namespace drover {
 
+// A stream of bytes that is read once, from start to end. Not thread-safe.
 class ByteSource {
  public:
   virtual ~ByteSource() = default;
 
-  // Fills some of non-empty `buffer`, and returns how much: 0 only at the end.
+  // Reads bytes into the front of `buffer`, which must not be empty, and returns how many. Returns
+  // 0 only at the end of the stream.
   virtual absl::StatusOr<size_t> Read(std::span<char> buffer) = 0;
 };
 
-// Reads an open file or pipe, and closes it. `on_read` is told the size of each read.
+// Returns a source that reads an open file or pipe, and closes `descriptor` when destroyed.
+// `on_read` is called with the number of bytes of each read.
 std::unique_ptr<ByteSource> ReadDescriptor(int descriptor,
                                            std::function<void(size_t)> on_read = {});
 
-// Lets a reader look ahead without seeking, which a pipe cannot do.
+// Buffers another source, so that a reader can look ahead even in a pipe, which cannot seek.
 class BufferedSource final : public ByteSource {
  public:
   explicit BufferedSource(std::unique_ptr<ByteSource> source) : source_(std::move(source)) {}
 
-  // All that is buffered, with a NUL after it. That is at least `bytes` unless the source ends
-  // first. It lasts until the next call that is not Skip.
+  // Returns all the buffered bytes without consuming them: at least `bytes`, unless the source ends
+  // first. A NUL follows them in memory. The view is valid until the next Peek or Read.
   absl::StatusOr<std::string_view> Peek(size_t bytes);
 
   // Consumes `bytes` of what Peek returned.
@@ -44,19 +48,21 @@ class BufferedSource final : public ByteSource {
   bool ended_ = false;
 };
 
-// Turns one stream of bytes into another.
+// An incremental converter from one stream of bytes to another, such as a decompressor.
 class Filter {
  public:
   virtual ~Filter() = default;
 
-  // Removes what it has used from the front of `in`, and what it has filled from that of `out`.
+  // Converts as much as it can. Advances `in` past the bytes consumed and `out` past the bytes
+  // written.
   virtual absl::Status Convert(std::string_view& in, std::span<char>& out) = 0;
 
-  // An error unless the input may end here, with `unused` left over.
+  // Called at the end of the input, with the bytes that Convert has not consumed. Returns an error
+  // if the input was cut short.
   virtual absl::Status CheckEnd(std::string_view unused) const = 0;
 };
 
-// The bytes that `filter` makes of `source`.
+// Returns a source of the bytes that `filter` produces from `source`.
 std::unique_ptr<BufferedSource> Filtered(std::unique_ptr<BufferedSource> source,
                                          std::unique_ptr<Filter> filter);
 

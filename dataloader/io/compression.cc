@@ -15,11 +15,14 @@ namespace {
 
 using namespace std::string_view_literals;
 
-enum class Outcome : uint8_t { kGoesOn, kEnded, kDamaged };
+enum class Outcome : uint8_t { kContinues, kEnded, kDamaged };
 
-// zlib, libbz2 and liblzma name their fields alike.
+// Calls `function` on a zlib, libbz2 or liblzma stream, whose structs have the same field names.
+// Advances `in` and `out` past the bytes consumed and written, and returns the result of
+// `function`.
 template <typename Stream, typename Function>
-auto Pump(Stream& stream, std::string_view& in, std::span<char>& out, const Function& function) {
+auto RunCodec(Stream& stream, std::string_view& in, std::span<char>& out,
+              const Function& function) {
   stream.next_in = reinterpret_cast<decltype(stream.next_in)>(const_cast<char*>(in.data()));
   stream.avail_in = in.size();
   stream.next_out = reinterpret_cast<decltype(stream.next_out)>(out.data());
@@ -30,7 +33,8 @@ auto Pump(Stream& stream, std::string_view& in, std::span<char>& out, const Func
   return code;
 }
 
-// Each of these decodes one member.
+// Each of the next four structs decodes one member (one complete compressed stream) of a file.
+// Decode advances `in` and `out` as Filter::Convert does.
 
 struct Gzip {
   static constexpr std::string_view kName = "gzip";
@@ -40,9 +44,9 @@ struct Gzip {
   ~Gzip() { inflateEnd(&stream); }
 
   Outcome Decode(std::string_view& in, std::span<char>& out) {
-    const int code = Pump(stream, in, out, [](z_stream* s) { return inflate(s, Z_NO_FLUSH); });
+    const int code = RunCodec(stream, in, out, [](z_stream* s) { return inflate(s, Z_NO_FLUSH); });
     if (code == Z_STREAM_END) return Outcome::kEnded;
-    return code == Z_OK || code == Z_BUF_ERROR ? Outcome::kGoesOn : Outcome::kDamaged;
+    return code == Z_OK || code == Z_BUF_ERROR ? Outcome::kContinues : Outcome::kDamaged;
   }
 };
 
@@ -54,9 +58,9 @@ struct Bzip2 {
   ~Bzip2() { BZ2_bzDecompressEnd(&stream); }
 
   Outcome Decode(std::string_view& in, std::span<char>& out) {
-    const int code = Pump(stream, in, out, BZ2_bzDecompress);
+    const int code = RunCodec(stream, in, out, BZ2_bzDecompress);
     if (code == BZ_STREAM_END) return Outcome::kEnded;
-    return code == BZ_OK ? Outcome::kGoesOn : Outcome::kDamaged;
+    return code == BZ_OK ? Outcome::kContinues : Outcome::kDamaged;
   }
 };
 
@@ -68,9 +72,10 @@ struct Xz {
   ~Xz() { lzma_end(&stream); }
 
   Outcome Decode(std::string_view& in, std::span<char>& out) {
-    const auto code = Pump(stream, in, out, [](lzma_stream* s) { return lzma_code(s, LZMA_RUN); });
+    const auto code =
+        RunCodec(stream, in, out, [](lzma_stream* s) { return lzma_code(s, LZMA_RUN); });
     if (code == LZMA_STREAM_END) return Outcome::kEnded;
-    return code == LZMA_OK || code == LZMA_BUF_ERROR ? Outcome::kGoesOn : Outcome::kDamaged;
+    return code == LZMA_OK || code == LZMA_BUF_ERROR ? Outcome::kContinues : Outcome::kDamaged;
   }
 };
 
@@ -78,7 +83,8 @@ struct Zstd {
   static constexpr std::string_view kName = "zstd";
   std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context{ZSTD_createDCtx(), ZSTD_freeDCtx};
 
-  Zstd() { ZSTD_DCtx_setParameter(context.get(), ZSTD_d_windowLogMax, 31); }  // For --long.
+  // `zstd --long` writes windows of up to 2^31 bytes, which the decoder refuses by default.
+  Zstd() { ZSTD_DCtx_setParameter(context.get(), ZSTD_d_windowLogMax, 31); }
 
   Outcome Decode(std::string_view& in, std::span<char>& out) const {
     ZSTD_inBuffer from{in.data(), in.size(), 0};
@@ -87,16 +93,18 @@ struct Zstd {
     in.remove_prefix(from.pos);
     out = out.subspan(to.pos);
     if (ZSTD_isError(code) != 0) return Outcome::kDamaged;
-    return code == 0 ? Outcome::kEnded : Outcome::kGoesOn;
+    return code == 0 ? Outcome::kEnded : Outcome::kContinues;
   }
 };
 
+// Decompresses all the members of a file, with a new `Member` decoder for each.
 template <typename Member>
 class Decompressor final : public Filter {
  public:
   absl::Status Convert(std::string_view& in, std::span<char>& out) override {
     if (!member_) {
-      in.remove_prefix(std::min(in.find_first_not_of('\0'), in.size()));  // Padding.
+      // NUL bytes after a member are padding.
+      in.remove_prefix(std::min(in.find_first_not_of('\0'), in.size()));
       if (in.empty()) return absl::OkStatus();
       member_.emplace();
     }
@@ -122,11 +130,12 @@ class Decompressor final : public Filter {
 std::unique_ptr<Filter> MakeDecompressor(std::string_view head) {
   if (head.starts_with("\x1F\x8B")) return std::make_unique<Decompressor<Gzip>>();
   if (head.starts_with("\xFD\x37\x7A\x58\x5A")) return std::make_unique<Decompressor<Xz>>();
-  // The second is a frame to skip, with which pzstd starts.
+  // The second magic number is that of a skippable frame, with which pzstd starts its files.
   if (head.starts_with("\x28\xB5\x2F\xFD") || head.starts_with("\x50\x2A\x4D\x18")) {
     return std::make_unique<Decompressor<Zstd>>();
   }
-  // After the block size comes a block, or the end of an empty stream.
+  // Plain text can start with "BZh" too, so also check what follows the digit for the block size:
+  // the magic number of a block, or that of the end of an empty stream.
   if (head.starts_with("BZh") && head.size() > 4 &&
       (head.substr(4).starts_with("1AY&SY") || head.substr(4).starts_with("\x17\x72\x45"))) {
     return std::make_unique<Decompressor<Bzip2>>();

@@ -1,4 +1,5 @@
-// gzip, zstd, bzip2 and xz, each with any number of members one after another.
+// Decompresses gzip, zstd, bzip2 and xz. A file may be a concatenation of compressed streams
+// ("members"), as `cat a.gz b.gz` and parallel compressors write.
 #pragma once
 
 #include <memory>
@@ -8,11 +9,11 @@
 
 namespace drover {
 
-// The filter for a stream that starts with `head`, or null if it is not compressed. `head` must
-// have at least ten bytes, or be the whole stream.
+// Returns the decompressor for a stream that starts with `head`, or null if the stream is not
+// compressed. `head` must have at least ten bytes, or be the whole stream.
 std::unique_ptr<Filter> MakeDecompressor(std::string_view head);
 
-// Whether a file's `extension`, with its dot, is that of one of these formats.
+// Returns whether `extension`, such as ".gz", is that of one of these formats.
 bool IsCompressedExtension(std::string_view extension);
 
 }  // namespace drover

@@ -14,7 +14,8 @@ namespace {
 
 constexpr size_t kHeadBytes = 256 << 10;
 
-// The offset of the first CR or LF from `at` on, or else the size. A NUL must follow `text`.
+// Returns the offset of the first CR or LF from `at` on, or text.size() if there is none. A NUL
+// must follow `text` in memory, for strcspn.
 size_t FindLineEnd(std::string_view text, size_t at) {
   while (at < text.size() && text[at] != '\r' && text[at] != '\n') {
     at += std::max<size_t>(1, std::strcspn(&text[at], "\r\n"));
@@ -24,15 +25,16 @@ size_t FindLineEnd(std::string_view text, size_t at) {
 
 }  // namespace
 
-size_t PieceLength(std::string_view text, size_t longest) {
-  if (text.size() <= longest) return text.size();
-  const size_t shortest = longest / 2;
+size_t PieceLength(std::string_view text, size_t max_bytes) {
+  if (text.size() <= max_bytes) return text.size();
+  const size_t min_bytes = max_bytes / 2;
   for (const std::string_view end : {". ", "。", " "}) {
-    const size_t at = text.substr(shortest, longest - shortest).rfind(end);
-    if (at != std::string_view::npos) return shortest + at + end.size();
+    const size_t at = text.substr(min_bytes, max_bytes - min_bytes).rfind(end);
+    if (at != std::string_view::npos) return min_bytes + at + end.size();
   }
-  size_t length = longest;  // Cut between two characters.
-  while (length + 3 > longest && (text[length] & 0xC0) == 0x80) --length;
+  // With no space to cut at, back up to the first byte of a character.
+  size_t length = max_bytes;
+  while (length + 3 > max_bytes && (text[length] & 0xC0) == 0x80) --length;
   return length;
 }
 
@@ -61,15 +63,16 @@ absl::StatusOr<bool> LineReader::Next() {
   for (size_t wanted = 1;; wanted = available.size() + 1) {
     ASSIGN_OR_RETURN(available, Peek(wanted));
     length = FindLineEnd(available, length);
-    // Two more bytes show whether a CR is the whole line end.
-    if (length + 2 < available.size() || available.size() < wanted || length > kLongestPiece) break;
+    // The two bytes after a CR are needed to tell CR from CRLF and CRCRLF.
+    if (length + 2 < available.size() || available.size() < wanted || length > kMaxPieceBytes)
+      break;
   }
   if (available.empty()) return false;
 
   starts_line_ = ends_line_;
   number_ += starts_line_ ? 1 : 0;
   bytes_before_ = starts_line_ ? 0 : bytes_before_ + std::ssize(text_);
-  ends_line_ = length <= kLongestPiece;
+  ends_line_ = length <= kMaxPieceBytes;
   const std::string_view piece = available.substr(0, PieceLength(available.substr(0, length)));
   const std::string_view after = available.substr(piece.size());
   source_->Skip(piece.size());

@@ -14,7 +14,7 @@ struct Block {
   bool spaceless = false;
 };
 
-// Each runs up to the next.
+// Sorted by code point. Each block ends where the next begins.
 constexpr auto kBlocks = std::to_array<Block>({
     {0x0000, "Latin"},      {0x0370, "Greek"},         {0x0400, "Cyrillic"},
     {0x0530, "Armenian"},   {0x0590, "Hebrew"},        {0x0600, "Arabic"},

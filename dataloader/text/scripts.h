@@ -1,14 +1,16 @@
-// Writing systems, told apart by Unicode block.
+// Tells which writing system (script) a character belongs to, by its Unicode block.
 #pragma once
 
 #include <string_view>
 
 namespace drover {
 
-// Such as "Hangul". Digits and punctuation count as "symbols".
+// Returns the name of the script of `character`, such as "Hangul". Anything but a letter or a
+// combining mark, such as a digit or punctuation, gives "symbols".
 std::string_view ScriptOf(char32_t character);
 
-// Whether it is of a script, or the punctuation of one, that puts no spaces between words.
+// Returns whether `character` is a letter or punctuation of a script that puts no spaces between
+// words, such as Chinese or Thai.
 bool IsSpaceless(char32_t character);
 
 }  // namespace drover

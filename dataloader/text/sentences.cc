@@ -9,11 +9,11 @@
 namespace drover {
 namespace {
 
-// Those of Chinese and Japanese, Indic scripts, Arabic, Armenian, Ethiopic, Khmer, Myanmar,
-// Tibetan.
+// The marks that end a sentence in Chinese and Japanese, Indic scripts, Arabic, Armenian, Ethiopic,
+// Khmer, Myanmar and Tibetan.
 constexpr std::u32string_view kOtherStops = U"。！？｡।॥\u061F\u06D4։።፧។៕။།";
 constexpr std::u32string_view kClosers = U"\"')]”’»」』）】》";
-constexpr size_t kShortestThaiSentence = 90;  // In bytes, three to a character.
+constexpr size_t kMinThaiSentenceBytes = 90;  // A Thai character takes three bytes.
 
 constexpr auto kAbbreviations = std::to_array<std::string_view>(
     {"Adm", "Apr",    "Aug",    "Ave", "Brig", "Bros", "Capt", "Co",  "Col",  "Corp", "Dec", "Dept",
@@ -27,7 +27,7 @@ bool IsLatinStop(char32_t c) { return c == '.' || c == '!' || c == '?'; }
 bool IsStop(char32_t c) { return c < 0x80 ? IsLatinStop(c) : Has(kOtherStops, c); }
 bool IsThaiOrLao(char32_t c) { return c >= 0x0E00 && c < 0x0F00; }
 
-// Whether a full stop after `before` belongs to its last word.
+// Returns whether `before`, the text before a full stop, ends in an initial or an abbreviation.
 bool EndsInAbbreviation(std::string_view before) {
   const char32_t before_last = LastCharacter(WithoutLastCharacter(before));
   if (IsUppercase(LastCharacter(before)) &&
@@ -44,7 +44,7 @@ bool EndsInAbbreviation(std::string_view before) {
   return word.size() == 1 || std::ranges::find(kAbbreviations, word) != kAbbreviations.end();
 }
 
-// The length in bytes of the first sentence.
+// Returns the length in bytes of the first sentence of `text`.
 size_t SentenceLength(std::string_view text) {
   std::string_view rest = text;
   while (!rest.empty()) {
@@ -54,8 +54,8 @@ size_t SentenceLength(std::string_view text) {
     }
     const std::string_view before = text.substr(0, text.size() - rest.size());
     const char32_t character = PopCharacter(rest);
-    // A space also stands before and after the mark that repeats a word.
-    if (IsThaiOrLao(character) && before.size() >= kShortestThaiSentence && rest.starts_with(" ") &&
+    // In Thai and Lao a space ends a sentence, except the spaces around ๆ, which repeats a word.
+    if (IsThaiOrLao(character) && before.size() >= kMinThaiSentenceBytes && rest.starts_with(" ") &&
         IsThaiOrLao(FirstCharacter(rest.substr(1))) && !rest.starts_with(" ๆ") &&
         character != U'ๆ') {
       break;
@@ -65,7 +65,8 @@ size_t SentenceLength(std::string_view text) {
     while (IsStop(FirstCharacter(rest)) || Has(kClosers, FirstCharacter(rest))) PopCharacter(rest);
     if (!IsLatinStop(character)) break;
     if (!IsWhitespace(FirstCharacter(rest))) continue;
-    // Text that has been tokenized sets a stop apart, and often has no capitals.
+    // Tokenized text has a space before a full stop, and often no capitals, so there a sentence may
+    // start in lower case.
     const bool stands_apart = before.ends_with(" ") && !before.ends_with(". ");
     if (!stands_apart && IsLowercase(FirstCharacter(Trim(rest)))) continue;
     if (rest.starts_with(" .")) continue;

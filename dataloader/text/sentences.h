@@ -1,3 +1,4 @@
+// A rule-based sentence splitter for many scripts.
 #pragma once
 
 #include <string_view>
@@ -5,15 +6,17 @@
 
 namespace drover {
 
-// Cuts a paragraph into sentences, which together hold all of its text but the spaces between them.
+// Splits a paragraph into sentences. The results point into `paragraph`, and together hold all of
+// its text but the whitespace between sentences.
 //
 // A sentence ends at '.', '!' or '?', with any closing quotes and brackets, before a space and
 // something other than a lower-case letter; but not after an initial or a common English
-// abbreviation. It also ends at the stop of another script, with or without a space. Thai and Lao
-// have no stop, and there a space ends one that is long enough.
+// abbreviation. A sentence also ends at the full stop of another script, with or without a space.
+// Thai and Lao have no full stop, so there a space ends a sentence of about 30 characters or more.
 std::vector<std::string_view> SplitSentences(std::string_view paragraph);
 
-// Whether `text` ends in a stop, with any closing quotes and brackets.
+// Returns whether `text` ends in sentence-final punctuation, which closing quotes and brackets may
+// follow.
 bool EndsSentence(std::string_view text);
 
 }  // namespace drover

@@ -11,50 +11,54 @@ namespace drover {
 
 inline constexpr std::string_view kByteOrderMark = "\uFEFF";
 
-// The offset of the first byte that is not part of valid UTF-8, or npos.
+// Returns the offset of the first byte that is not part of valid UTF-8, or npos if there is none.
 size_t FindInvalidUtf8(std::string_view text);
 
-// Removes the first character from non-empty `text` and returns it. A bad byte gives U+FFFD.
+// Removes the first character from non-empty `text` and returns it. An invalid byte gives U+FFFD.
 char32_t PopCharacter(std::string_view& text);
 
-// The same for a grapheme cluster: a character with its marks, say.
+// Removes the first grapheme cluster, such as a letter with its accents, from non-empty `text` and
+// returns it.
 std::string_view PopGrapheme(std::string_view& text);
 
 bool IsPrintableAscii(std::string_view text);
 
-// 0 if there is none.
+// These return 0 if `text` is empty.
 char32_t FirstCharacter(std::string_view text);
 char32_t LastCharacter(std::string_view text);
 
 std::string_view WithoutLastCharacter(std::string_view text);
 
-// The result is `text` itself if that has none, and otherwise lies in `storage`.
+// Returns `text` without any U+FEFF. The result is `text` itself if there is none to remove, and
+// otherwise points into `storage`, which is overwritten.
 std::string_view WithoutByteOrderMarks(std::string_view text, std::string& storage);
 
-// Without whitespace of any script at either end.
+// Returns `text` without Unicode whitespace at either end.
 std::string_view Trim(std::string_view text);
 
 int64_t CountCharacters(std::string_view text);
 
-// The start of a user's text, in quotation marks and safe to print.
+// Returns the first 30 characters of a user's text in quotation marks, for messages. Control
+// characters become U+FFFD.
 std::string Excerpt(std::string_view text);
 
 std::u32string ToUtf32(std::string_view text);
 void AppendUtf8(char32_t character, std::string& text);
 
-// NFD, or NFKD if `compatibility`.
+// Returns `text` in Unicode normalization form NFD, or NFKD if `compatibility` is true.
 std::u32string Decompose(std::u32string_view text, bool compatibility);
 
-// Character by character, without regard to context, as Transformers does it.
+// Lowercases each character without regard to its context, as Hugging Face tokenizers do.
 std::u32string Lowercase(std::u32string_view text);
 
-bool IsWhitespace(char32_t character);      // The White_Space property.
-bool IsControl(char32_t character);         // Cc, Cf and Co.
-bool IsLetter(char32_t character);          // L*.
-bool IsLowercase(char32_t character);       // Ll.
-bool IsUppercase(char32_t character);       // Lu.
-bool IsMark(char32_t character);            // M*.
-bool IsNonspacingMark(char32_t character);  // Mn.
-bool IsPunctuation(char32_t character);     // P*, and ASCII symbols.
+// These test a character's Unicode general category, or for IsWhitespace its White_Space property.
+bool IsWhitespace(char32_t character);
+bool IsControl(char32_t character);  // Control, format, surrogate or private use (Cc to Co).
+bool IsLetter(char32_t character);   // Any letter (L*).
+bool IsLowercase(char32_t character);
+bool IsUppercase(char32_t character);
+bool IsMark(char32_t character);            // Any combining mark (M*).
+bool IsNonspacingMark(char32_t character);  // A mark without width, such as an accent (Mn).
+bool IsPunctuation(char32_t character);     // Any punctuation (P*), or an ASCII symbol.
 
 }  // namespace drover

@@ -16,7 +16,8 @@ using testing::Contains;
 using testing::Pair;
 
 struct Reading {
-  std::string outline;  // Paragraphs end in '/', and documents start with '#'.
+  // The text read, with '#' before each document and '/' after each paragraph.
+  std::string outline;
   CorpusSummary summary;
 };
 
@@ -41,7 +42,7 @@ std::string Outline(std::string_view contents, const ReadOptions& options = {},
   return reading.ok() ? reading->outline : reading.status().ToString();
 }
 
-std::string LayoutOf(std::string_view contents) {
+std::string FormatOf(std::string_view contents) {
   return OrDie(ReadText(contents)).summary.files_by_layout().begin()->first;
 }
 
@@ -115,17 +116,17 @@ TEST(CorpusTest, HowManyFilesThereAreNeverChangesHowOneIsRead) {
             Times(20, "#One. Two./Three. Four./"));
 }
 
-TEST(CorpusTest, TellsTheLayoutsOfProseApart) {
+TEST(CorpusTest, TellsTheFormatsOfProseApart) {
   const std::string wrapped =
       "The herd left at dawn. It took the\nold road over the pass, and by\n"
       "noon it had reached the ford. The\nriver was high, so the drovers\nwaited.\n";
-  EXPECT_EQ(LayoutOf(Times(100, "One sentence.\n")), "sentences");
-  EXPECT_EQ(LayoutOf(Times(9, "One. Two.\nThree. Four.\n\n")), "paragraphs");
-  EXPECT_EQ(LayoutOf(Times(9, "One. Two.\n")), "documents");
-  EXPECT_EQ(LayoutOf(Times(9, "Text, they say, is no table. It is prose.\n")), "documents");
-  EXPECT_EQ(LayoutOf(Times(9, "\tIndented.\n")), "paragraphs");
-  EXPECT_EQ(LayoutOf("[1] A note.\n{\\em Set} in TeX.\n"), "paragraphs");
-  EXPECT_EQ(LayoutOf(wrapped), "wrapped");
+  EXPECT_EQ(FormatOf(Times(100, "One sentence.\n")), "sentences");
+  EXPECT_EQ(FormatOf(Times(9, "One. Two.\nThree. Four.\n\n")), "paragraphs");
+  EXPECT_EQ(FormatOf(Times(9, "One. Two.\n")), "documents");
+  EXPECT_EQ(FormatOf(Times(9, "Text, they say, is no table. It is prose.\n")), "documents");
+  EXPECT_EQ(FormatOf(Times(9, "\tIndented.\n")), "paragraphs");
+  EXPECT_EQ(FormatOf("[1] A note.\n{\\em Set} in TeX.\n"), "paragraphs");
+  EXPECT_EQ(FormatOf(wrapped), "wrapped");
 
   const std::string whole = absl::StrReplaceAll(wrapped, {{".\n", "./"}, {"\n", " "}});
   EXPECT_EQ(Outline(wrapped + "\n" + wrapped + "\n\n" + wrapped),
@@ -231,7 +232,7 @@ TEST(CorpusTest, SkipsAndCountsBadRecordsOnRequestAndKeepsTheirNeighbours) {
 
 TEST(CorpusTest, ALongLineComesInPiecesThatLoseNothing) {
   for (const std::string_view unit : {"猫a", "Some words. "}) {
-    const std::string line = Times(3 * kLongestPiece / unit.size(), unit) + "end";
+    const std::string line = Times(3 * kMaxPieceBytes / unit.size(), unit) + "end";
     for (const std::string& form :
          {line + "\r\n", "[\"x\",\"" + line + "\"]", "id,text\n1," + line}) {
       const std::string outline = Outline(form);
@@ -243,7 +244,7 @@ TEST(CorpusTest, ALongLineComesInPiecesThatLoseNothing) {
   }
 }
 
-// Long enough for line ends, quotes and characters to straddle the readers' buffers.
+// The files are long enough for line ends, quotes and characters to straddle the readers' buffers.
 TEST(CorpusTest, RandomDocumentsSurviveEachContainer) {
   constexpr std::array kParts = {"a", "é", "😀", "\"", ",", "\\", "a b", "a\nb", "{", "]"};
   Random random(1);

@@ -14,7 +14,7 @@ std::string Repeated(size_t count, std::string_view text) {
   return result;
 }
 
-// How many fields its records have in all.
+// Reads `file` with ReadRecords, and returns the total number of fields in its records.
 absl::StatusOr<size_t> CountFields(const Path& file) {
   const ReadOptions options;
   CorpusSummary summary;
@@ -28,7 +28,8 @@ absl::StatusOr<size_t> CountFields(const Path& file) {
   return fields;
 }
 
-// A search of the fields for each new one would take billions of comparisons here.
+// This would time out if adding a field searched the earlier ones, which takes billions of
+// comparisons for these records.
 TEST(InputLimitsTest, ReadsRecordsOfSixtyThousandFields) {
   std::vector<std::string> names(60'000);
   for (size_t i = 0; i < names.size(); ++i) names[i] = absl::StrCat("c", i);

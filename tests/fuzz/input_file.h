@@ -1,3 +1,4 @@
+// Turns the fuzzer's input into a file, for the code under test that takes a path.
 #pragma once
 
 #include <sys/mman.h>
@@ -10,7 +11,7 @@
 
 namespace drover {
 
-// A file in memory that holds the fuzzer's input, until the next call.
+// Returns the path of an in-memory file that holds `data`. The next call overwrites that file.
 inline Path InputFile(const uint8_t* data, size_t size) {
   static const int descriptor = ::memfd_create("input", 0);
   CHECK(::ftruncate(descriptor, 0) == 0 &&

@@ -1,5 +1,5 @@
-// The input is a job file, and after a NUL an override. What Drover writes of a job that it has
-// accepted can be read again.
+// Fuzzes the job parser. The input is a job file, optionally followed by a NUL and a KEY=VALUE
+// override. A job that is accepted must parse again after Drover has written it as YAML.
 #include <string>
 #include <string_view>
 #include <vector>

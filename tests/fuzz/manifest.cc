@@ -1,4 +1,5 @@
-// The input stands in for the manifests of the data set and the checkpoint that tools/fuzz made.
+// Fuzzes the readers of manifests. The input replaces manifest.json in a data set and in a
+// checkpoint, which tools/fuzz has made in the working directory. Reading them must not crash.
 #include "artifacts/checkpoint/checkpoint.h"
 #include "dataloader/example_builder.h"
 #include "tests/fuzz/input_file.h"

@@ -1,4 +1,5 @@
-// If a file of torch.save is accepted, every tensor of floats in it can be read to its end.
+// Fuzzes the reader of torch.save files. If it accepts the input, every float tensor in the file
+// must be readable to its end.
 #include <vector>
 
 #include "artifacts/hf/torch_file.h"

@@ -1,4 +1,5 @@
-// If a file's header is accepted, every tensor of floats in it can be read to its end.
+// Fuzzes the safetensors parser. If it accepts the header, every float tensor must lie within the
+// file and be readable to its end.
 #include "artifacts/checkpoint/safetensors.h"
 
 #include "common/tensor_spec.h"

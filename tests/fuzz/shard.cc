@@ -1,5 +1,6 @@
-// A shard whose checksum is right, but nothing else need be. If it opens, all its windows can be
-// read.
+// Fuzzes the shard reader. The input is a shard file, and is given the right checksum so that it
+// gets past that check. If the shard opens, the tokens of every example window must be readable and
+// within the vocabulary.
 #include <array>
 #include <cstring>
 #include <vector>
@@ -23,11 +24,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const absl::StatusOr<Shard> shard = Shard::Open(file, info, vocab_size);
     if (!shard.ok()) continue;
     for (const int length : {5, 12, 40}) {
-      const ExampleSpec recipe = ExampleSpec::ForEvaluation({}, length);
-      for (int64_t i = 0; i < recipe.WindowCount(info); ++i) {
-        const Range tokens = FindWindow(*shard, recipe, i).tokens;
-        CHECK(tokens.size() > 0 && tokens.size() <= recipe.capacity() &&
-              tokens.end <= info.tokens());
+      const ExampleSpec spec = ExampleSpec::ForEvaluation({}, length);
+      for (int64_t i = 0; i < spec.WindowCount(info); ++i) {
+        const Range tokens = FindWindow(*shard, spec, i).tokens;
+        CHECK(tokens.size() > 0 && tokens.size() <= spec.capacity() && tokens.end <= info.tokens());
         std::vector<TokenId> ids;
         CHECK_OK(shard->ReadTokens(tokens, ids));
         for (const TokenId id : ids) CHECK(id < vocab_size);

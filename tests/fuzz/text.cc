@@ -1,4 +1,5 @@
-// Whatever a file holds, the readers refuse it or give clean paragraphs, which split without loss.
+// Fuzzes the readers of corpora and labelled files. They must either refuse the input or give valid
+// paragraphs, and splitting those into sentences must lose nothing but whitespace.
 #include <algorithm>
 
 #include "dataloader/formats/corpus.h"
@@ -10,18 +11,19 @@
 namespace drover {
 namespace {
 
-int64_t Ink(std::string_view text) {
+int64_t CountNonWhitespace(std::string_view text) {
   return std::ranges::count_if(ToUtf32(text), [](char32_t c) { return !IsWhitespace(c); });
 }
 
 absl::Status Check(const Paragraph& paragraph) {
   CHECK(FindInvalidUtf8(paragraph.text) == std::string_view::npos);
-  CHECK(paragraph.text.size() <= kLongestPiece &&
+  CHECK(paragraph.text.size() <= kMaxPieceBytes &&
         paragraph.text.find('\n') == std::string_view::npos);
-  int64_t ink = Ink(paragraph.text);
-  CHECK(ink > 0);
-  for (const std::string_view sentence : SplitSentences(paragraph.text)) ink -= Ink(sentence);
-  CHECK(ink == 0);
+  int64_t unaccounted = CountNonWhitespace(paragraph.text);
+  CHECK(unaccounted > 0);
+  for (const std::string_view sentence : SplitSentences(paragraph.text))
+    unaccounted -= CountNonWhitespace(sentence);
+  CHECK(unaccounted == 0);
   return absl::OkStatus();
 }
 
