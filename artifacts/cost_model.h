@@ -1,4 +1,4 @@
-// Estimates of what training a model takes.
+// Estimates of the FLOPs and the memory that a job needs, and the micro-batch size that follows.
 #pragma once
 
 #include <cstdint>
@@ -7,58 +7,66 @@
 
 namespace drover {
 
-// Logits are computed for this many rows at a time.
+// A head computes logits for this many tokens at a time, which bounds the logits' memory.
 constexpr int64_t LogitRows(bool gpu) { return gpu ? 4096 : 512; }
 
-// The matrix products of a step, forward and backward, in sequences of `length`. A shared block
-// counts once for each use.
+// The FLOPs of a training step's GEMMs for one token, forward and backward.
 struct TokenFlops {
-  double blocks = 0;
-  double ends = 0;      // The embeddings, and the head at the targets.
-  double teaching = 0;  // The teacher, and the student's head at other positions.
+  double blocks = 0;               // A shared block counts once for each use.
+  double embeddings_and_head = 0;  // The head counts only at the masked positions.
+  double teaching = 0;  // The teacher's forward pass, and the student's head at unmasked positions.
 
-  double recomputing = 0;  // Not useful work, and so not part of the total.
+  // Activation recomputation repeats work, so as is usual for MFU, total() leaves it out.
+  double recomputing = 0;
 
-  double total() const { return blocks + ends + teaching; }
+  double total() const { return blocks + embeddings_and_head + teaching; }
 };
+
+// Returns the FLOPs for a token in sequences of `length` tokens.
 TokenFlops FlopsPerToken(const Job& job, double length);
 
-// Whether a rank with peers overlaps the reduction with its last backward pass.
+// Whether a job of several ranks overlaps its gradient all-reduce with the last backward pass.
 inline bool Overlaps(const Job& job) { return job.overlap() && !job.reproducible(); }
 
-// Whether it then puts off the weight gradients of shared layers, and of the first
-// FirstBlocksDeferred blocks. See trainer/model/gradient_order.h.
+// Whether that backward pass postpones the weight gradients of shared layers and of the first
+// blocks, so that there is work to overlap with. trainer/model/gradient_order.h explains this.
 inline bool DefersWeightGradients(const Job& job) { return Overlaps(job) && !job.recompute(); }
+
+// How many of the first blocks have their weight gradients postponed even if they are not shared.
 inline int64_t FirstBlocksDeferred(int64_t blocks) { return blocks / 3; }
 
-// Weights and both moments.
+// The size of a checkpoint, which holds the weights and the optimizer's state in fp32.
 int64_t CheckpointBytes(const ModelConfig& model);
 
-// The memory of one worker, and how it computes.
+// The device that one worker trains on.
 struct DeviceMemory {
   bool gpu = false;
-  int element_bytes = 4;  // Of an activation.
-  int64_t bytes = 0;
-  bool has_peers = false;
+  int element_bytes = 4;   // The size of an activation element: 4 in fp32, 2 in bf16 or fp16.
+  int64_t bytes = 0;       // The memory that is available to the worker.
+  bool has_peers = false;  // The job has other ranks, so there is an all-reduce.
 };
 
+// One worker's memory, in bytes.
 struct MemoryUse {
   int64_t libraries = 0;
-  int64_t state = 0;  // Weights, gradients, moments, the low-precision copy, and a teacher.
+  int64_t state = 0;  // Weights and their 16-bit copy, gradients, moments, and a teacher's weights.
   int64_t activations = 0;
 
   int64_t total() const { return libraries + state + activations; }
 };
 
-// At its peak, with `tokens` in a micro-batch. It leaves out a background save's copy.
+// Estimates a worker's peak memory with `tokens` tokens in a micro-batch. The copy of the state
+// that a background checkpoint save makes is not included.
 MemoryUse EstimateMemory(const Job& job, const DeviceMemory& device, int64_t tokens);
 
-// In examples of `length`, with a tenth of the memory to spare. It may be 0.
+// Returns how many examples of `length` tokens fit in nine tenths of the device's memory, which may
+// be 0.
 int64_t LargestMicroBatch(const Job& job, const DeviceMemory& device, int length);
 
-// The job's micro_batch. `auto` is the largest that fits, up to the size beyond which products get
-// no faster. A GPU worker then tries that size, and may halve it. In a reproducible run it follows
-// only the kind of device, so that the coordinator and every worker choose the same.
+// Returns the job's micro_batch, in examples. For `auto`, that is the largest size that fits, up to
+// the size beyond which GEMMs get no faster. A GPU worker then tries that size, and may halve it.
+// In a reproducible run, `auto` depends only on the kind of device, so that the coordinator and
+// every worker choose the same size.
 int ChooseMicroBatch(const Job& job, const DeviceMemory& device, int length);
 
 }  // namespace drover

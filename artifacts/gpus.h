@@ -1,4 +1,5 @@
-// Makers' figures for common GPUs and networks. None was measured by Drover.
+// The manufacturers' peak figures for common GPUs and networks, for estimates and for MFU. None of
+// the figures was measured with Drover.
 #pragma once
 
 #include <array>
@@ -7,17 +8,18 @@
 
 namespace drover {
 
+// One model of GPU. Rates are in FLOP/s or bytes a second.
 struct Gpu {
   std::string_view name;
-  std::string_view device_name;  // Part of what CUDA calls it.
-  double bf16_flops = 0;         // Dense, with fp32 sums.
-  int64_t bytes = 0;
-  double memory_bandwidth = 0;  // In bytes a second, as below.
-  double link_bandwidth = 0;    // To the other GPUs of its node, one way.
-  double fp32_flops = 0;        // Without TF32, which Drover turns off.
+  std::string_view device_name;  // A substring of the device name that CUDA reports.
+  double bf16_flops = 0;         // Without sparsity, and with fp32 accumulation.
+  int64_t bytes = 0;             // The size of its memory.
+  double memory_bandwidth = 0;
+  double link_bandwidth = 0;  // To the other GPUs of its node, in one direction.
+  double fp32_flops = 0;      // Without TF32, which Drover turns off.
 };
 
-// The first whose device_name fits is chosen, so a more specific one comes earlier.
+// GpuByDeviceName takes the first match, so a more specific device_name must come earlier.
 inline constexpr std::array<Gpu, 7> kGpus = {{
     {"a100-40", "A100-SXM4-40GB", 312e12, int64_t{40} << 30, 1.55e12, 300e9, 19.5e12},
     {"a100", "A100", 312e12, int64_t{80} << 30, 2.04e12, 300e9, 19.5e12},
@@ -28,7 +30,7 @@ inline constexpr std::array<Gpu, 7> kGpus = {{
     {"l40s", "L40S", 362e12, int64_t{45} << 30, 0.864e12, 32e9, 91.6e12},
 }};
 
-// Null if it is none of them.
+// Returns the entry of kGpus whose device_name occurs in `description`, or null if there is none.
 inline const Gpu* GpuByDeviceName(std::string_view description) {
   for (const Gpu& gpu : kGpus) {
     if (description.find(gpu.device_name) != std::string_view::npos) return &gpu;
@@ -36,9 +38,10 @@ inline const Gpu* GpuByDeviceName(std::string_view description) {
   return nullptr;
 }
 
+// One kind of network between nodes.
 struct Interconnect {
   std::string_view name;
-  double bandwidth = 0;  // Of a whole node, one way, in bytes a second.
+  double bandwidth = 0;  // Bytes a second for a whole node, in one direction.
 };
 
 inline constexpr std::array<Interconnect, 6> kInterconnects = {{

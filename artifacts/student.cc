@@ -2,12 +2,15 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "artifacts/block_spec.h"
+#include "artifacts/families/family.h"
 #include "artifacts/tensor_layout.h"
 
 namespace drover {
 namespace {
 
-// From each "attention.N." and "ffn.N." of the student to the one of the teacher that it copies.
+// Maps each of the student's name prefixes "attention.N." and "ffn.N." to the teacher's prefix that
+// its weights are copied from.
 std::map<std::string, std::string> BlockSources(const ModelConfig& student,
                                                 const DistillConfig& distill) {
   const std::vector<BlockUse> ours = BlockSchedule(student);
@@ -26,7 +29,8 @@ std::map<std::string, std::string> BlockSources(const ModelConfig& student,
 }  // namespace
 
 bool BlocksFit(const ModelConfig& student, const ModelConfig& teacher) {
-  return student.hidden_size() == teacher.hidden_size() &&
+  return FamilyOf(student).block == FamilyOf(teacher).block &&
+         student.hidden_size() == teacher.hidden_size() &&
          student.intermediate_size() == teacher.intermediate_size() &&
          student.num_attention_heads() == teacher.num_attention_heads() &&
          student.inner_group_num() == teacher.inner_group_num();
@@ -50,25 +54,26 @@ std::map<std::string, std::string> InheritedTensors(const ModelConfig& student,
   if (!distill.copy_weights()) return {};
   const ModelConfig& teacher = distill.teacher_model();
   std::map<std::string, std::string> sources = BlockSources(student, distill);
-  const auto keep = [&](bool fits, const char* prefix) {
+  const auto copy_if = [&](bool fits, const char* prefix) {
     if (fits) sources[prefix] = prefix;
   };
   const bool same_embedding = student.embedding_size() == teacher.embedding_size();
   const bool same_widths = same_embedding && student.hidden_size() == teacher.hidden_size();
-  keep(same_embedding, "embeddings.word.");
-  keep(same_embedding, "embeddings.norm.");
-  keep(same_embedding && student.max_position_embeddings() <= teacher.max_position_embeddings(),
-       "embeddings.position.");
-  keep(same_embedding && student.type_vocab_size() <= teacher.type_vocab_size(),
-       "embeddings.type.");
-  keep(same_widths && teacher.family() == FAMILY_ALBERT, "embeddings.projection.");
-  keep(same_widths, "mlm.transform.");
-  keep(same_embedding, "mlm.norm.");
-  keep(true, "mlm.output.");
+  copy_if(same_embedding, "embeddings.word.");
+  copy_if(same_embedding, "embeddings.norm.");
+  copy_if(same_embedding && student.max_position_embeddings() <= teacher.max_position_embeddings(),
+          "embeddings.position.");
+  copy_if(same_embedding && student.type_vocab_size() <= teacher.type_vocab_size(),
+          "embeddings.type.");
+  copy_if(same_widths && FamilyOf(teacher).factorized_embeddings, "embeddings.projection.");
+  copy_if(same_widths, "mlm.transform.");
+  copy_if(same_embedding, "mlm.norm.");
+  copy_if(true, "mlm.output.");
+  // The pooler's activation depends on the family, so a task head is copied only within one family.
   const bool same_head =
       same_widths && HasTaskHead(student) && student.family() == teacher.family();
-  keep(same_head, "pair.pooler.");
-  keep(same_head, "task.output.");
+  copy_if(same_head, "pair.pooler.");
+  copy_if(same_head, "task.output.");
 
   std::map<std::string, std::string> inherited;
   for (const TensorSpec& tensor : ModelTensors(student)) {

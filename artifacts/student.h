@@ -1,4 +1,4 @@
-// What a student inherits from its teacher.
+// Decides which of a teacher's weights a distillation student starts from.
 #pragma once
 
 #include <map>
@@ -9,18 +9,20 @@
 
 namespace drover {
 
-// Whether a block of one computes the same in the other.
+// Whether the two models' blocks have the same type and shape, so that weights can be copied.
 bool BlocksFit(const ModelConfig& student, const ModelConfig& teacher);
 
-// A teacher's layer for each of the student's, evenly spaced from the first.
+// Returns the teacher's layer to copy for each student layer, evenly spaced from layer 0.
 std::vector<int> EvenlySpacedLayers(const ModelConfig& student, const ModelConfig& teacher);
 
-// The teacher's width, if the cosine loss needs the student's states projected to it. Else 0.
+// Returns the output width of the "bridge", a linear layer that projects the student's hidden
+// states to the teacher's width for the cosine loss. Returns 0 if the job needs no bridge.
 int BridgeSize(const Job& job);
 
-// From the name of each student tensor that starts as a copy to that of the teacher's. Layer i
-// copies the teacher's layers[i], and a shared block goes by its first use. Outside the blocks, a
-// part is copied where the widths agree. A table may take the first rows of a longer one.
+// Maps the name of each student tensor that starts as a copy to the name of the teacher's tensor.
+// Student layer i copies the teacher's layer distill.layers(i), and shared weights are copied for
+// the first layer that uses them. Outside the blocks, a module is copied if the widths agree. An
+// embedding table may take the first rows of a longer one.
 std::map<std::string, std::string> InheritedTensors(const ModelConfig& student,
                                                     const DistillConfig& distill);
 

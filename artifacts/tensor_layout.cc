@@ -1,113 +1,79 @@
 #include "artifacts/tensor_layout.h"
 
+#include <set>
 #include <string>
 
+#include "artifacts/block_spec.h"
+#include "artifacts/families/family.h"
 #include "common/ranges.h"
 
 namespace drover {
 namespace {
 
-// Vector units and tensor cores want aligned operands.
+// Offsets are multiples of this many elements, because SIMD units and tensor cores are faster on
+// aligned operands.
 constexpr int64_t kAlignment = 64;
 
-class LayoutBuilder {
- public:
-  void Add(const std::string& name, std::vector<int64_t> shape, TensorRole role,
-           bool aligned = true) {
-    const int64_t end = tensors_.empty() ? 0 : tensors_.back().offset + tensors_.back().size();
-    tensors_.push_back({name, std::move(shape), role, aligned ? RoundUp(end, kAlignment) : end});
+TensorList EmbeddingTensors(const ModelConfig& model) {
+  const int64_t width = model.embedding_size();
+  TensorList list;
+  list.Add("embeddings.word.weight", {model.vocab_size(), width}, TensorRole::kEmbedding);
+  list.Add("embeddings.position.weight", {model.max_position_embeddings(), width},
+           TensorRole::kEmbedding);
+  if (model.type_vocab_size() > 0) {
+    list.Add("embeddings.type.weight", {model.type_vocab_size(), width}, TensorRole::kEmbedding);
   }
-
-  void AddLinear(const std::string& name, int64_t in, int64_t out) {
-    Add(name + ".weight", {out, in}, TensorRole::kMatrix);
-    Add(name + ".bias", {out}, TensorRole::kBias);
+  list.AddNorm("embeddings.norm", width);
+  if (FamilyOf(model).factorized_embeddings) {
+    list.AddLinear("embeddings.projection", width, model.hidden_size());
   }
+  return list;
+}
 
-  void AddNorm(const std::string& name, int64_t width) {
-    Add(name + ".weight", {width}, TensorRole::kNormGain);
-    Add(name + ".bias", {width}, TensorRole::kBias);
-  }
-
-  void AddAttention(const std::string& name, int64_t width) {
-    for (const std::string part : {".query", ".key", ".value"}) {
-      Add(name + part + ".weight", {width, width}, TensorRole::kMatrix, part == ".query");
+TensorList HeadTensors(const ModelConfig& model) {
+  const int64_t hidden = model.hidden_size();
+  TensorList list;
+  if (HasTaskHead(model)) {
+    // The pooler has the same name as in pretraining, so fine-tuning starts from its weights.
+    if (SpecOf(model.head()).pooling == Pooling::kFirstToken) {
+      list.AddLinear("pair.pooler", hidden, hidden);
     }
-    for (const std::string part : {".query", ".key", ".value"}) {
-      Add(name + part + ".bias", {width}, TensorRole::kBias, part == ".query");
-    }
-    AddLinear(name + ".output", width, width);
-    AddNorm(name + ".norm", width);
+    list.AddLinear("task.output", hidden, TaskOutputs(model));
+    return list;
   }
-
-  std::vector<TensorSpec> Finish() && { return std::move(tensors_); }
-
- private:
-  std::vector<TensorSpec> tensors_;
-};
+  list.AddLinear("mlm.transform", hidden, model.embedding_size());
+  list.AddNorm("mlm.norm", model.embedding_size());
+  // The output layer's weight is tied to the word embeddings, so only its bias is stored here.
+  list.Add("mlm.output.bias", {model.vocab_size()}, TensorRole::kBias);
+  if (model.pair_head()) {
+    list.AddLinear("pair.pooler", hidden, hidden);
+    list.AddLinear("pair.output", hidden, 2);
+  }
+  if (model.has_bridge_size()) list.AddLinear("bridge", hidden, model.bridge_size());
+  return list;
+}
 
 }  // namespace
 
-std::vector<BlockUse> BlockSchedule(const ModelConfig& model) {
-  const bool share_attention =
-      model.sharing() == SHARING_ALL || model.sharing() == SHARING_ATTENTION;
-  const bool share_ffn = model.sharing() == SHARING_ALL || model.sharing() == SHARING_FFN;
-  std::vector<BlockUse> schedule;
-  for (int layer = 0; layer < model.num_hidden_layers(); ++layer) {
-    const int group = layer * model.num_hidden_groups() / model.num_hidden_layers();
-    for (int inner = 0; inner < model.inner_group_num(); ++inner) {
-      const int shared = (group * model.inner_group_num()) + inner;
-      const int own = (layer * model.inner_group_num()) + inner;
-      schedule.push_back(
-          {.attention = share_attention ? shared : own, .ffn = share_ffn ? shared : own});
-    }
-  }
-  return schedule;
-}
-
 std::vector<TensorSpec> ModelTensors(const ModelConfig& model) {
-  const int64_t narrow = model.embedding_size();
-  const int64_t hidden = model.hidden_size();
-  LayoutBuilder layout;
-
-  layout.Add("embeddings.word.weight", {model.vocab_size(), narrow}, TensorRole::kEmbedding);
-  layout.Add("embeddings.position.weight", {model.max_position_embeddings(), narrow},
-             TensorRole::kEmbedding);
-  if (model.type_vocab_size() > 0) {
-    layout.Add("embeddings.type.weight", {model.type_vocab_size(), narrow}, TensorRole::kEmbedding);
-  }
-  layout.AddNorm("embeddings.norm", narrow);
-  if (model.family() == FAMILY_ALBERT) layout.AddLinear("embeddings.projection", narrow, hidden);
-
-  BlockUse stored;  // The next of each kind that has no tensors yet.
-  for (const BlockUse& use : BlockSchedule(model)) {
-    if (use.attention == stored.attention) {
-      layout.AddAttention("attention." + std::to_string(stored.attention++), hidden);
+  std::vector<TensorSpec> tensors;
+  std::set<std::string> placed;
+  int64_t end = 0;
+  const auto place = [&](const TensorList& list) {
+    for (const auto& [tensor, fused] : list.entries()) {
+      if (!placed.insert(tensor.name).second) continue;  // An earlier block shares this tensor.
+      tensors.push_back(tensor);
+      tensors.back().offset = fused ? end : RoundUp(end, kAlignment);
+      end = tensors.back().offset + tensor.size();
     }
-    if (use.ffn == stored.ffn) {
-      const std::string name = "ffn." + std::to_string(stored.ffn++);
-      layout.AddLinear(name + ".input", hidden, model.intermediate_size());
-      layout.AddLinear(name + ".output", model.intermediate_size(), hidden);
-      layout.AddNorm(name + ".norm", hidden);
-    }
-  }
-
-  if (HasTaskHead(model)) {
-    if (model.head() != HEAD_SPAN) layout.AddLinear("pair.pooler", hidden, hidden);
-    layout.AddLinear("task.output", hidden, TaskOutputs(model));
-    return std::move(layout).Finish();
-  }
-  layout.AddLinear("mlm.transform", hidden, narrow);
-  layout.AddNorm("mlm.norm", narrow);
-  layout.Add("mlm.output.bias", {model.vocab_size()}, TensorRole::kBias);
-  if (model.pair_head()) {
-    layout.AddLinear("pair.pooler", hidden, hidden);
-    layout.AddLinear("pair.output", hidden, 2);
-  }
-  if (model.has_bridge_size()) layout.AddLinear("bridge", hidden, model.bridge_size());
-  return std::move(layout).Finish();
+  };
+  place(EmbeddingTensors(model));
+  for (int i = 0; i < BlockCount(model); ++i) place(SpecOfBlock(model, i).tensors);
+  place(HeadTensors(model));
+  return tensors;
 }
 
-bool IsOfHead(const TensorSpec& tensor) {
+bool IsHeadTensor(const TensorSpec& tensor) {
   const std::string& name = tensor.name;
   return !name.starts_with("embeddings.") && !name.starts_with("attention.") &&
          !name.starts_with("ffn.");

@@ -1,4 +1,5 @@
-// The tensors that a model config implies, and which block uses which.
+// The tensors that a model config implies, and their offsets in the flat buffers that hold the
+// weights, the gradients and the optimizer's moments.
 #pragma once
 
 #include <cstdint>
@@ -9,24 +10,14 @@
 
 namespace drover {
 
-// One executed block: the N of the weights "attention.N.*" and "ffn.N.*" that it runs.
-struct BlockUse {
-  int attention = 0;
-  int ffn = 0;
-};
-
-// In the order of execution.
-std::vector<BlockUse> BlockSchedule(const ModelConfig& model);
-
-// In the order of storage. A shared or tied tensor appears once. Query, key and value are adjacent,
-// weights and then biases, so that one product serves all three. Other tensors may have gaps
-// between them, for alignment.
+// Returns the model's tensors in storage order: the embeddings, the blocks, then the heads. A
+// shared or tied tensor appears once. Tensors may have gaps between them, for alignment.
 std::vector<TensorSpec> ModelTensors(const ModelConfig& model);
 
-// Whether `tensor` is outside the encoder. All such are stored after it.
-bool IsOfHead(const TensorSpec& tensor);
+// Whether `tensor` belongs to a head rather than to the embeddings or a block.
+bool IsHeadTensor(const TensorSpec& tensor);
 
-// Of ModelTensors, without the gaps.
+// The number of elements in ModelTensors(model), not counting the gaps.
 int64_t ParameterCount(const ModelConfig& model);
 
 }  // namespace drover

@@ -1,12 +1,54 @@
-#include "artifacts/families/presets.h"
+// `drover inspect`: verifies a data set or a run, and prints its counts and some examples.
+#include <algorithm>
+#include <utility>
+
 #include "cli/commands.h"
 #include "cli/flags/shared_flags.h"
 #include "cli/report/inspection.h"
-#include "cli/report/inspection_text.h"
+#include "common/console.h"
+#include "common/ranges.h"
 
 namespace drover {
 namespace {
 
+// Prints the bins of "document_lengths" as a bar chart.
+void PrintLengthHistogram(const Json& lengths, const std::string& indent) {
+  int64_t max_count = 1;
+  for (const Json& bin : lengths) max_count = std::max<int64_t>(max_count, bin["documents"]);
+  for (const Json& bin : lengths) {
+    absl::PrintF("%s%9s to %-9s %-40s %s\n", indent, WithCommas(bin["min_tokens"]),
+                 WithCommas(bin["max_tokens"]),
+                 std::string(CeilDiv(40 * bin["documents"].get<int64_t>(), max_count), '#'),
+                 WithCommas(bin["documents"]));
+  }
+}
+
+// Prints a report in a YAML-like form, without its null values and its arrays of numbers. The first
+// line starts with `first_indent`, which may hold a list's dash, and the others with `indent`.
+void PrintReportObject(const Json& object, const std::string& indent, std::string first_indent) {
+  for (const auto& [key, value] : object.items()) {
+    const bool list = value.is_array() && !value.empty();
+    if (value.is_null() || (list && value[0].is_number())) continue;
+    absl::PrintF("%s%s:", std::exchange(first_indent, indent), key);
+    if (value.is_object()) {
+      absl::PrintF("\n");
+      PrintReportObject(value, indent + "  ", indent + "  ");
+    } else if (key == "document_lengths") {
+      absl::PrintF("\n");
+      PrintLengthHistogram(value, indent);
+    } else if (list && value[0].is_object()) {
+      absl::PrintF("\n");
+      for (const Json& element : value)
+        PrintReportObject(element, indent + "    ", indent + "  - ");
+    } else if (value.is_number_float()) {
+      absl::PrintF(" %.4g\n", value.get<double>());
+    } else {
+      absl::PrintF(" %s\n", value.is_number() ? WithCommas(value) : Dump(value));
+    }
+  }
+}
+
+// The `inspect` subcommand. It prints the report, and then fails if the report shows damage.
 class Inspect final : public Command {
   Help help() const override {
     return {"inspect", "Verify a data set or a run, and show counts and examples",
@@ -31,7 +73,7 @@ class Inspect final : public Command {
     if (json_) {
       absl::PrintF("%s\n", Dump(report));
     } else {
-      PrintInspection(report);
+      PrintReportObject(report, "", "");
     }
     for (const Json& checkpoint : report.value("checkpoints", Json::array())) {
       if (checkpoint["intact"] == false) return Damaged("%s", checkpoint.value("problem", ""));
@@ -48,7 +90,10 @@ class Inspect final : public Command {
     }
     if (step_ > 0)
       return BadInput("--step needs a run directory, which %s is not", folder_.string());
-    ObjectiveConfig objective = PublishedObjective(FAMILY_ALBERT);
+    // A data set belongs to no model, so the command has its own default objective.
+    ObjectiveConfig objective;
+    objective.set_pair_task(PAIR_TASK_SOP);
+    objective.set_masking(MASKING_NGRAM);
     objective.MergeFrom(chosen);
     return InspectDataset(
         folder_,

@@ -1,4 +1,4 @@
-// The published model shapes.
+// Looks up the presets of all families: the published model sizes, such as "bert-base".
 #pragma once
 
 #include <optional>
@@ -12,10 +12,8 @@ namespace drover {
 
 std::vector<std::string> PresetNames();
 
-// With the published vocabulary size and pretraining heads. ALBERT presets are version 2.
+// Returns the preset's model, with its published vocabulary size and pretraining heads, or nothing
+// if no preset has that name.
 std::optional<ModelConfig> FindPreset(std::string_view name);
-
-// The pair task and masking that a family was published with.
-ObjectiveConfig PublishedObjective(Family family);
 
 }  // namespace drover

@@ -1,7 +1,10 @@
 #include "artifacts/hf/config.h"
 
-#include <array>
+#include <algorithm>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "artifacts/families/family.h"
 #include "artifacts/families/presets.h"
 #include "artifacts/hf/head.h"
 #include "artifacts/hf/tensor_names.h"
@@ -13,40 +16,7 @@ namespace {
 
 using google::protobuf::FieldDescriptor;
 
-// A field of ModelConfig, then its key in the order of Family. Null where a family lacks it.
-struct ConfigKey {
-  const char* field;
-  std::array<const char*, 3> keys;
-};
-
-constexpr ConfigKey Everywhere(const char* name) { return {name, {name, name, name}}; }
-constexpr ConfigKey AlbertOnly(const char* name) { return {name, {name, nullptr, nullptr}}; }
-constexpr ConfigKey InDistilbert(const char* name, const char* key) {
-  return {name, {name, name, key}};
-}
-
-constexpr std::array kKeys = {
-    Everywhere("vocab_size"),
-    AlbertOnly("embedding_size"),
-    InDistilbert("hidden_size", "dim"),
-    InDistilbert("intermediate_size", "hidden_dim"),
-    InDistilbert("num_hidden_layers", "n_layers"),
-    InDistilbert("num_attention_heads", "n_heads"),
-    AlbertOnly("num_hidden_groups"),
-    AlbertOnly("inner_group_num"),
-    Everywhere("max_position_embeddings"),
-    InDistilbert("type_vocab_size", nullptr),
-    InDistilbert("hidden_act", "activation"),
-    InDistilbert("hidden_dropout_prob", "dropout"),
-    InDistilbert("attention_probs_dropout_prob", "attention_dropout"),
-    InDistilbert("layer_norm_eps", nullptr),
-    Everywhere("initializer_range"),
-};
-
-// These have Transformers' defaults, in the order of Family.
-constexpr std::array kPresetsOfAbsentKeys = {"albert-xxlarge", "bert-base", "distilbert"};
-
-const FieldDescriptor& Field(const char* name) {
+const FieldDescriptor& Field(std::string_view name) {
   return *ModelConfig::descriptor()->FindFieldByName(name);
 }
 
@@ -62,27 +32,43 @@ Json ValueOf(const ModelConfig& model, const FieldDescriptor& field) {
   }
 }
 
-absl::Status ReadKey(const Json& json, const char* key, const char* field, ModelConfig& model) {
-  if (key == nullptr || !json.contains(key)) return absl::OkStatus();
-  const Json& value = json[key];
-  std::string text = value.is_string() ? value.get<std::string>() : Dump(value);
-  if (text == "gelu_fast" || text == "gelu_pytorch_tanh") text = "gelu_new";  // The same function.
-  const absl::Status set = SetValue(model, Field(field), text);
-  return set.ok() ? set : BadInput("%s %s", key, set.message());
+std::string TextOf(const Json& value) {
+  return value.is_string() ? value.get<std::string>() : Dump(value);
+}
+
+// Sets one field of `model` from its key in `json`, if that key is present.
+absl::Status ReadKey(const Json& json, const HfName& key, ModelConfig& model) {
+  if (!json.contains(key.hf)) return absl::OkStatus();
+  std::string text = TextOf(json[key.hf]);
+  // Transformers has three names for the tanh approximation of GELU.
+  if (text == "gelu_fast" || text == "gelu_pytorch_tanh") text = "gelu_new";
+  const absl::Status set = SetValue(model, Field(key.drover), text);
+  return set.ok() ? set : BadInput("%s %s", key.hf, set.message());
+}
+
+// Returns the family that the config's model_type names.
+absl::StatusOr<const FamilySpec*> ReadFamily(const Json& json) {
+  std::vector<std::string_view> known;
+  const std::string model_type = TextOf(json.value("model_type", Json()));
+  for (const FamilySpec& family : AllFamilies()) {
+    if (absl::EqualsIgnoreCase(model_type, family.hf.model_type)) return &family;
+    known.push_back(family.hf.model_type);
+  }
+  std::ranges::sort(known);
+  if (json.contains("model_type")) {
+    return BadInput("model_type is '%s', but must be one of: %s", model_type,
+                    absl::StrJoin(known, ", "));
+  }
+  return BadInput("model_type is missing. It must be %s or %s.",
+                  absl::StrJoin(known.begin(), known.end() - 1, ", "), known.back());
 }
 
 absl::StatusOr<ModelConfig> FromJson(const Json& json) {
-  ModelConfig model;
-  if (!json.contains("model_type")) {
-    return BadInput("model_type is missing. It must be albert, bert or distilbert.");
-  }
-  RETURN_IF_ERROR(ReadKey(json, "model_type", "family", model));
-  model = FindPreset(kPresetsOfAbsentKeys[model.family()]).value_or(model);
+  ASSIGN_OR_RETURN(const FamilySpec* family, ReadFamily(json));
+  ModelConfig model = FindPreset(family->hf.default_preset).value();
   model.clear_pair_head();
-  for (const ConfigKey& key : kKeys) {
-    RETURN_IF_ERROR(ReadKey(json, key.keys[model.family()], key.field, model));
-  }
-  if (model.family() != FAMILY_ALBERT) model.set_embedding_size(model.hidden_size());
+  for (const HfName& key : family->hf.config_keys) RETURN_IF_ERROR(ReadKey(json, key, model));
+  if (!family->factorized_embeddings) model.set_embedding_size(model.hidden_size());
 
   RETURN_IF_ERROR(ReadHfHead(json, model));
 
@@ -110,12 +96,11 @@ absl::StatusOr<ModelConfig> FromJson(const Json& json) {
 }  // namespace
 
 absl::Status WriteHfConfig(const Path& path, const ModelConfig& model, int pad_token_id) {
-  Json json = {{"architectures", {HfClass(model)}}, {"model_type", NameOf(model.family())}};
+  const HfFormat& format = FamilyOf(model).hf;
+  Json json = {{"architectures", {HfClass(model)}}, {"model_type", format.model_type}};
   ModelConfig stored = model;
   if (!HfKeepsSharing(model)) stored.set_num_hidden_groups(model.num_hidden_layers());
-  for (const ConfigKey& key : kKeys) {
-    if (const char* name = key.keys[model.family()]) json[name] = ValueOf(stored, Field(key.field));
-  }
+  for (const HfName& key : format.config_keys) json[key.hf] = ValueOf(stored, Field(key.drover));
   WriteHfHead(model, json);
   json["pad_token_id"] = pad_token_id;
   json["tie_word_embeddings"] = true;

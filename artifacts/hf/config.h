@@ -1,4 +1,4 @@
-// Transformers' config.json.
+// Reads and writes the config.json of a Transformers model.
 #pragma once
 
 #include "common/files.h"
@@ -8,11 +8,13 @@ namespace drover {
 
 inline constexpr const char* kHfConfigFile = "config.json";
 
-// Sharing that Transformers cannot hold is described as none; see HfKeepsSharing.
+// Writes `model` to `path`, atomically. If Transformers cannot represent the model's weight
+// sharing, the config describes the equivalent model in which every layer has its own weights.
 absl::Status WriteHfConfig(const Path& path, const ModelConfig& model, int pad_token_id);
 
-// Refuses, by name, an architecture or setting that the encoder would compute differently.
-// Leaves pair_head unset: only the weights tell.
+// Reads the config at `path`. An architecture or a setting that Drover would compute differently is
+// an error that names the key. `pair_head` is left unset, because only the weights show whether the
+// model has one.
 absl::StatusOr<ModelConfig> ReadHfConfig(const Path& path);
 
 }  // namespace drover

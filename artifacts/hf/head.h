@@ -1,4 +1,4 @@
-// How Transformers' config.json describes a model's head.
+// Reads and writes the keys of a Transformers config.json that describe the model's head.
 #pragma once
 
 #include <string>
@@ -8,14 +8,15 @@
 
 namespace drover {
 
-// Such as BertForQuestionAnswering.
+// Returns the name of the model's Transformers class, such as "BertForQuestionAnswering".
 std::string HfClass(const ModelConfig& model);
 
-// Adds a task head's labels and dropout.
+// Adds the labels and the dropout of the model's task head, if it has one, to `config`.
 void WriteHfHead(const ModelConfig& model, Json& config);
 
-// Sets the head by the class that `config` names. One that Drover does not have, such as a token
-// classifier, leaves it unset.
+// Sets the head, labels and classifier dropout of `model` from the class that `config` names.
+// If that class has no task head that Drover supports (a token classifier, for example), `model` is
+// left unchanged.
 absl::Status ReadHfHead(const Json& config, ModelConfig& model);
 
 }  // namespace drover

@@ -1,4 +1,4 @@
-// What Transformers calls each of our tensors.
+// Maps Drover's tensors to the names that Transformers gives them.
 #pragma once
 
 #include <string>
@@ -9,19 +9,22 @@
 
 namespace drover {
 
+// One of Drover's tensors, with its name in a Transformers weights file.
 struct HfTensor {
   std::string hf_name;
   TensorSpec tensor;
 };
 
-// Whether Transformers can hold the model's sharing. If not, every layer gets its own copy of the
-// shared weights, which gives the same outputs.
+// Whether Transformers can represent the model's weight sharing. If not, an export gives every
+// layer its own copy of the shared weights, which yields the same outputs.
 bool HfKeepsSharing(const ModelConfig& model);
 
-// Every tensor of the Transformers model, without tied aliases.
+// Returns every tensor of the Transformers model, in export order, without the aliases of tied
+// tensors. A shared tensor appears once for each copy that the export has.
 std::vector<HfTensor> HfTensors(const ModelConfig& model);
 
-// The second name of one of our tensors that Transformers ties, or "".
+// Returns the second Transformers name of Drover's tensor `name` if that tensor is tied, or else
+// "".
 std::string HfAlias(const std::string& name, Family family);
 
 }  // namespace drover

@@ -8,10 +8,10 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "artifacts/checkpoint/safetensors.h"
+#include "artifacts/families/family.h"
 #include "artifacts/hf/tensor_names.h"
 #include "artifacts/hf/torch_file.h"
 #include "artifacts/tensor_layout.h"
-#include "common/job/job_values.h"
 #include "common/json.h"
 
 namespace drover {
@@ -26,13 +26,15 @@ absl::StatusOr<StoredTensors> ReadShard(const Path& path) {
   return ParseSafetensors(std::move(file), path);
 }
 
-// Removes and returns the tensor, also under the names that older files and bare encoders use.
+// Removes the tensor `name` from `tensors` and returns it. Also tries the old LayerNorm names
+// (gamma and beta), and the name without the family's prefix, which a model saved with no head
+// uses.
 std::optional<StoredTensor> Extract(StoredTensors& tensors, const std::string& name,
                                     Family family) {
   const std::string old_name = absl::StrReplaceAll(
       name, {{"LayerNorm.weight", "LayerNorm.gamma"}, {"LayerNorm.bias", "LayerNorm.beta"}});
   for (const std::string& full : {name, old_name}) {
-    const std::string bare(absl::StripPrefix(full, NameOf(family) + "."));
+    const std::string bare(absl::StripPrefix(full, SpecOf(family).hf.base_prefix));
     for (const std::string& candidate : {full, bare}) {
       if (auto node = tensors.extract(candidate)) return std::move(node.mapped());
     }
@@ -40,7 +42,9 @@ std::optional<StoredTensor> Extract(StoredTensors& tensors, const std::string& n
   return std::nullopt;
 }
 
-// A tied tensor may be stored under either of its names, or under both.
+// Like Extract, for a tensor that may be tied and so stored under either of two names, or under
+// both. Two different copies are an error, except for a bias, whose unused copy goes into
+// `weights`.
 absl::StatusOr<std::optional<StoredTensor>> ExtractTied(StoredTensors& theirs,
                                                         const HfTensor& wanted, Family family,
                                                         HfWeights& weights) {
@@ -53,42 +57,50 @@ absl::StatusOr<std::optional<StoredTensor>> ExtractTied(StoredTensors& theirs,
     return BadInput("%s differs from %s, but Drover supports only models that tie them", alias,
                     wanted.hf_name);
   }
-  weights.tensors[kIdleBias] = *own;
+  weights.tensors[kUnusedBias] = *own;
   weights.unused.push_back(wanted.hf_name + " (as in Transformers, " + alias + " takes its place)");
   return other;
 }
 
-bool StartsWithAny(std::string_view name, std::initializer_list<std::string_view> prefixes) {
-  return std::ranges::any_of(prefixes,
-                             [&](std::string_view prefix) { return name.starts_with(prefix); });
+// Whether `name` starts with one of the `prefixes` of any family. All families count, because a
+// model that was converted from another family may still hold that family's tensors.
+bool HasPrefixOfAnyFamily(std::string_view name,
+                          std::vector<std::string_view> HfFormat::* prefixes) {
+  for (const FamilySpec& family : AllFamilies()) {
+    for (const std::string_view prefix : family.hf.*prefixes) {
+      if (name.starts_with(prefix)) return true;
+    }
+  }
+  return false;
 }
 
-// Classifies the tensors that the config does not call for.
-absl::Status NoteUnused(const StoredTensors& tensors, Family family, HfWeights& weights) {
-  const std::string prefix = NameOf(family) + ".";
+// Records in `weights` the `tensors` that the config does not call for. An encoder tensor among
+// them is an error, because the config then describes a different model.
+absl::Status ClassifyUnused(const StoredTensors& tensors, Family family, HfWeights& weights) {
   for (const auto& [name, tensor] : tensors) {
     if (name.ends_with("_ids")) continue;  // Buffers such as position_ids are not weights.
-    const std::string_view bare = absl::StripPrefix(name, prefix);
-    if (StartsWithAny(bare, {"embeddings.", "encoder.", "transformer."})) {
+    const std::string_view bare = absl::StripPrefix(name, SpecOf(family).hf.base_prefix);
+    if (HasPrefixOfAnyFamily(bare, &HfFormat::encoder_prefixes)) {
       return BadInput(
           "it has the encoder's tensor %s, which its config does not call for. Check that "
           "config.json belongs to these weights.",
           name);
     }
     weights.unused.push_back(name);
-    if (!StartsWithAny(bare, {"pooler.", "cls.", "predictions.", "sop_classifier.", "vocab_"})) {
+    if (!HasPrefixOfAnyFamily(bare, &HfFormat::pretraining_prefixes)) {
       weights.other_head.push_back(name);
     }
   }
   return absl::OkStatus();
 }
 
+// Checks a file's tensors against `model`, and adds them to `weights` under Drover's names.
 absl::Status Translate(StoredTensors theirs, const ModelConfig& model, HfWeights& weights) {
   for (const HfTensor& wanted : HfTensors(model)) {
     const auto& [hf_name, tensor] = wanted;
     ASSIGN_OR_RETURN(const auto stored, ExtractTied(theirs, wanted, model.family(), weights));
     if (!stored) {
-      if (IsOfHead(tensor)) continue;
+      if (IsHeadTensor(tensor)) continue;
       return Damaged("there is no tensor %s, which its config calls for", hf_name);
     }
     if (!stored->is_float() || stored->shape != tensor.shape) {
@@ -98,7 +110,7 @@ absl::Status Translate(StoredTensors theirs, const ModelConfig& model, HfWeights
     }
     weights.tensors[tensor.name] = *stored;
   }
-  return NoteUnused(theirs, model.family(), weights);
+  return ClassifyUnused(theirs, model.family(), weights);
 }
 
 }  // namespace

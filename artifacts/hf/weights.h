@@ -1,4 +1,4 @@
-// The weights in a Hugging Face folder, in any of the forms that Transformers has saved them.
+// Reads the weights in a Hugging Face folder: safetensors or PyTorch files, whole or sharded.
 #pragma once
 
 #include <array>
@@ -13,30 +13,36 @@
 
 namespace drover {
 
-// In order of preference. An index names the files of a sharded model.
+// The files that may hold the weights, most preferred first. An index lists the files of a sharded
+// model.
 inline constexpr std::array kHfWeightFiles = {"model.safetensors", "model.safetensors.index.json",
                                               "pytorch_model.bin", "pytorch_model.bin.index.json"};
 
-// The first of kHfWeightFiles that `folder` has.
+// Returns the path of the first of kHfWeightFiles that exists in `folder`.
 std::optional<Path> FindHfWeightFile(const Path& folder);
 
-// The names of the files that hold the tensors: `file` itself, unless it is an index.
+// Returns the names of the files that hold the tensors: those that `file` lists if it is an index,
+// or else the name of `file` itself.
 absl::StatusOr<std::set<std::string>> HfWeightShards(const Path& file);
 
-// The released ALBERTs have two output biases that should be one. Transformers computes with the
-// decoder's, and so does Drover. The other is kept under this name, only to be exported again.
-inline constexpr const char* kIdleBias = "mlm.output.idle_bias";
+// The published ALBERT checkpoints have two masked-LM output biases that should be tied but differ.
+// Transformers uses the decoder's, and so does Drover. The other bias is kept under this name only
+// so that an export can write it back.
+inline constexpr const char* kUnusedBias = "mlm.output.unused_bias";
 
+// The tensors of a Hugging Face folder.
 struct HfWeights {
-  StoredTensors tensors;            // By Drover's names. Only a head's can be missing.
-  std::vector<std::string> unused;  // By their own, such as a token classifier's.
-  // Those of `unused` that are not just left over from pretraining: a head that Drover lacks.
+  StoredTensors tensors;  // Keyed by Drover's names. Only a head's tensors can be missing.
+  // The Transformers names of the tensors that Drover has no use for.
+  std::vector<std::string> unused;
+  // The subset of `unused` that is not left over from pretraining, and so belongs to a head that
+  // Drover does not support, such as a token classifier.
   std::vector<std::string> other_head;
-  int64_t bytes = 0;  // Of the files.
+  int64_t bytes = 0;  // The total size of the weight files.
 };
 
-// Refuses, by name, a tensor that is missing or does not fit `model`, and one of an encoder that
-// `model` has no place for.
+// Reads the weights in `folder` for the config `model`. It is an error, which names the tensor, if
+// an encoder tensor is missing or surplus, or if any tensor has the wrong shape or type.
 absl::StatusOr<HfWeights> ReadHfWeights(const Path& folder, ModelConfig model);
 
 }  // namespace drover

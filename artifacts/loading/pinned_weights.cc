@@ -13,7 +13,7 @@ Path RecordOf(const Path& file) { return Path(file).concat(".json"); }
 
 absl::Status CheckSameAsRecorded(const Path& file, const FileDigest& digest) {
   const auto record = ReadPinnedRecord(file);
-  if (IsFailure(record.status())) return record.status();  // The storage may recover.
+  if (IsFailure(record.status())) return record.status();  // A storage failure can be retried.
   if (!record.ok()) {
     return BadInput(
         "%s. Without it, the run cannot tell that its teacher is the same. Restore it, or train "
@@ -37,9 +37,9 @@ absl::StatusOr<PinnedWeights> ReadPinnedRecord(const Path& file) {
 
 absl::Status PinWeights(const StoredModel& model, int trained_length, const Path& file,
                         bool in_use) {
-  const Path aside = UniquePartialPath(file);
-  const absl::Cleanup remove = [&] { RemoveRecursively(aside).IgnoreError(); };
-  ASSIGN_OR_RETURN(const FileDigest digest, model.WriteWeights(aside));
+  const Path partial = UniquePartialPath(file);
+  const absl::Cleanup remove = [&] { RemoveRecursively(partial).IgnoreError(); };
+  ASSIGN_OR_RETURN(const FileDigest digest, model.WriteWeights(partial));
   if (in_use) RETURN_IF_ERROR(CheckSameAsRecorded(file, digest));
 
   PinnedWeights record;
@@ -47,24 +47,25 @@ absl::Status PinWeights(const StoredModel& model, int trained_length, const Path
   record.set_bytes(digest.bytes);
   record.set_checksum(digest.checksum);
   record.set_trained_length(trained_length);
-  RETURN_IF_ERROR(RemoveRecursively(file));  // So that the record never describes another file.
+  // The old copy is removed first, so that a crash cannot leave it beside the new record.
+  RETURN_IF_ERROR(RemoveRecursively(file));
   RETURN_IF_ERROR(WriteManifest(RecordOf(file), record));
-  return RenameDurably(aside, file);
+  return RenameDurably(partial, file);
 }
 
 absl::StatusOr<bool> IsPinnedCopyOf(const StoredModel& model, const Path& file) {
   ASSIGN_OR_RETURN(const StoredTensors pinned, ReadPinnedWeights(file));
-  std::vector<float> was;
-  std::vector<float> is;
+  std::vector<float> pinned_values;
+  std::vector<float> model_values;
   for (const auto& [name, tensor] : pinned) {
     const TensorSpec spec{.name = name, .shape = tensor.shape};
     if (!model.HasTensor(spec)) return false;
     for (int64_t first = 0; first < spec.size(); first += kComparedElements) {
-      was.resize(std::min(kComparedElements, spec.size() - first));
-      is.resize(was.size());
-      tensor.ReadFloats(first, was);
-      RETURN_IF_ERROR(model.Read(spec, first, is));
-      if (AsBytes(was) != AsBytes(is)) return false;
+      pinned_values.resize(std::min(kComparedElements, spec.size() - first));
+      model_values.resize(pinned_values.size());
+      tensor.ReadFloats(first, pinned_values);
+      RETURN_IF_ERROR(model.Read(spec, first, model_values));
+      if (AsBytes(pinned_values) != AsBytes(model_values)) return false;
     }
   }
   return true;

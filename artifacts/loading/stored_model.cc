@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "artifacts/families/presets.h"
+#include "artifacts/families/family.h"
 #include "artifacts/hf/config.h"
 #include "artifacts/hf/tensor_names.h"
 #include "artifacts/tensor_layout.h"
@@ -15,11 +15,11 @@
 namespace drover {
 namespace {
 
-// How many elements are converted at a time.
+// Weights are converted to fp32 and written this many elements at a time, to bound memory.
 constexpr int64_t kCopyElements = 1 << 20;
 
-// The run that `path` is a checkpoint of, if it is one. A link may lead to the checkpoint or, from
-// the run, to its checkpoints/, so the path is tried both as given and resolved.
+// If `path` is a checkpoint folder, returns the run that it belongs to. Either `path` or the run's
+// checkpoints/ may be a symbolic link, so the path is tried both resolved and as given.
 std::optional<RunDir> RunOfCheckpoint(const Path& path) {
   std::error_code ignored;
   for (Path folder :
@@ -33,14 +33,15 @@ std::optional<RunDir> RunOfCheckpoint(const Path& path) {
   return std::nullopt;
 }
 
-// Whether its coordinator gave up on it, and nobody has rolled it back since.
+// Whether the run's coordinator ended it as diverged, and nobody has rolled it back since.
 bool HasDiverged(const RunDir& run) {
   const Json status = ReadJsonObject(run.status()).value_or(Json::object());
   return ValueOr<std::string>(status, "state", "").value_or("") == "diverged" &&
          ValueOr(status, "rollbacks", 0).value_or(0) == run.rollbacks().size();
 }
 
-absl::Status CheckEndedWell(const RunDir& run, const CheckpointManifest& last) {
+// Returns an error if the run, whose newest checkpoint is `last`, has diverged.
+absl::Status CheckNotDiverged(const RunDir& run, const CheckpointManifest& last) {
   const bool ended_badly = last.step() == TotalSteps(last.job()) && IsBadEnding(last.state());
   if (!ended_badly && !HasDiverged(run)) return absl::OkStatus();
   return BadInput("%s has diverged. Roll it back, or name one of the checkpoints in %s.",
@@ -54,7 +55,7 @@ absl::StatusOr<StoredModel> StoredModel::Open(const Path& path) {
   model.path_ = path;
   if (const RunDir run(path); run.exists()) {
     ASSIGN_OR_RETURN(model.checkpoint_, Checkpoint::OpenLatest(run));
-    if (model.checkpoint_) RETURN_IF_ERROR(CheckEndedWell(run, model.checkpoint_->manifest()));
+    if (model.checkpoint_) RETURN_IF_ERROR(CheckNotDiverged(run, model.checkpoint_->manifest()));
     RETURN_IF_ERROR(model.DescribeCheckpoint(run));
   } else if (const std::optional<RunDir> owner = RunOfCheckpoint(path)) {
     ASSIGN_OR_RETURN(model.checkpoint_, Checkpoint::Open(path));
@@ -109,7 +110,7 @@ absl::Status StoredModel::OpenHfFolder(const Path& folder) {
                                                              kTrainingRecordVersion));
   } else {
     training_.set_length(std::min(128, config_.max_position_embeddings()));
-    *training_.mutable_objective() = PublishedObjective(config_.family());
+    *training_.mutable_objective() = FamilyOf(config_).objective;
   }
   if (!config_.pair_head()) training_.mutable_objective()->set_pair_task(PAIR_TASK_NONE);
   return absl::OkStatus();
@@ -152,9 +153,9 @@ bool StoredModel::HasTensor(const TensorSpec& tensor) const {
 
 absl::Status StoredModel::CheckHasHead(Head head) const {
   const std::string remedy =
-      head == HEAD_MASKED_LM ? "Use a model saved with its masked-LM head."
-                             : "Use a model that was fine-tuned for the task; see drover finetune.";
-  if (head == HEAD_CLASSES && !HasTaskHead(config_)) {
+      IsTaskHead(head) ? "Use a model that was fine-tuned for the task; see drover finetune."
+                       : "Use a model saved with its masked-LM head.";
+  if (SpecOf(head).outputs == kOutputPerLabel && !HasTaskHead(config_)) {
     return BadInput("%s has no head that chooses one class. %s", path_.string(), remedy);
   }
   if (config_.head() != head) {
@@ -219,12 +220,13 @@ absl::StatusOr<FileDigest> StoredModel::WriteWeights(const Path& file) const {
 
 absl::Status StoredModel::Export(const Path& folder, int pad_token_id, int trained_length) const {
   std::vector<HfTensor> tensors = HfTensors(FullConfig());
-  if (hf_weights_.tensors.contains(kIdleBias)) {
+  if (hf_weights_.tensors.contains(kUnusedBias)) {
+    // The imported model had two different output biases. Write both back under their own names.
     HfTensor& bias = *std::ranges::find(tensors, "mlm.output.bias",
                                         [](const HfTensor& named) { return named.tensor.name; });
-    const HfTensor idle{bias.hf_name, {.name = kIdleBias, .shape = bias.tensor.shape}};
+    const HfTensor unused{bias.hf_name, {.name = kUnusedBias, .shape = bias.tensor.shape}};
     bias.hf_name = HfAlias(bias.tensor.name, config_.family());
-    tensors.push_back(idle);
+    tensors.push_back(unused);
   }
   RETURN_IF_ERROR(Write(folder / kHfWeightFiles[0], std::move(tensors)).status());
   RETURN_IF_ERROR(WriteHfConfig(folder / kHfConfigFile, config_, pad_token_id));

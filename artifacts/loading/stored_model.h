@@ -1,3 +1,5 @@
+// Opens a trained model from disk, whether it is a Drover checkpoint or a Hugging Face folder, and
+// exports it for Transformers.
 #pragma once
 
 #include <optional>
@@ -10,7 +12,7 @@
 
 namespace drover {
 
-// An export's TrainingRecord.
+// The file in which an export stores its TrainingRecord, and that file's format version.
 inline constexpr const char* kTrainingRecordFile = "drover.json";
 inline constexpr int kTrainingRecordVersion = 2;
 
@@ -18,64 +20,71 @@ inline constexpr int kTrainingRecordVersion = 2;
 // Hugging Face folder.
 class StoredModel {
  public:
-  // Says which of a folder's tensors it has no use for.
+  // Opens the model at `path`. For a Hugging Face folder, prints the tensors that Drover ignores.
   static absl::StatusOr<StoredModel> Open(const Path& path);
 
   const ModelConfig& config() const { return config_; }
 
-  // For a model that Drover did not train: its family's objective, and no step or fingerprint.
+  // How the model was trained. For a model that Drover did not train, the record has the family's
+  // published objective, and no step or tokenizer fingerprint.
   const TrainingRecord& training() const { return training_; }
 
   const Path& tokenizer_folder() const { return tokenizer_folder_; }
 
-  // Where it was trained, and by what job. Both are absent for a Hugging Face folder.
+  // The run and the job that trained the model. Both are absent for a Hugging Face folder.
   const std::optional<RunDir>& run() const { return run_; }
   const Job* job() const { return checkpoint_ ? &checkpoint_->manifest().job() : nullptr; }
 
-  // Empty for a checkpoint.
+  // The tensors of a Hugging Face folder. Empty for a checkpoint.
   const HfWeights& hf_weights() const { return hf_weights_; }
 
-  // Null for a Hugging Face folder.
+  // The checkpoint's manifest, or null for a Hugging Face folder.
   const CheckpointManifest* manifest() const {
     return checkpoint_ ? &checkpoint_->manifest() : nullptr;
   }
 
-  // Whether it stores a tensor of that name and shape.
+  // Whether the model stores a tensor with the name and the shape of `tensor`.
   bool HasTensor(const TensorSpec& tensor) const;
 
-  // In the tensors that it stores.
+  // The number of parameters in the tensors that the model stores.
   int64_t parameters() const;
 
-  // Of the files of its weights, or for a run of those that an export would have.
+  // The size of the weight files or, for a checkpoint, of the weights that an export would have.
   int64_t bytes() const;
 
-  // Unless it has `head` whole, an error that names the head that it has instead, or the first
-  // tensor that it lacks.
+  // Returns OK if the model has `head` with all of its weights. Otherwise the error names the head
+  // that the model has instead, or the first missing tensor.
   absl::Status CheckHasHead(Head head) const;
 
-  // Forgets the last layer of a task's head, for training towards other outputs, and says so.
+  // Treats the last layer of the task head as absent from now on, so that a job with other outputs
+  // initialises a new one. Prints the names of the dropped tensors.
   void DropTaskOutput();
 
-  // Fills `values` from element `first` of `tensor` on. An error if it does not store `tensor`.
+  // Fills `values` with the elements of `tensor` that start at index `first`. Returns an error if
+  // the model does not store `tensor`.
   absl::Status Read(const TensorSpec& tensor, int64_t first, std::span<float> values) const;
 
-  // Writes the tensors that it has into one safetensors file, under Drover's names.
+  // Writes the stored tensors into one safetensors file, under Drover's names.
   absl::StatusOr<FileDigest> WriteWeights(const Path& file) const;
 
-  // Writes the model's half of a Hugging Face folder: its config and the tensors that it has.
+  // Writes the weights, config.json and the training record into `folder`. The caller adds the
+  // tokenizer's files.
   absl::Status Export(const Path& folder, int pad_token_id, int trained_length) const;
 
  private:
   absl::Status DescribeCheckpoint(const RunDir& run);
   absl::Status OpenHfFolder(const Path& folder);
 
-  // With every head that its family can have.
+  // Returns config() with the sentence-pair head turned on if the model can have one. Its tensors
+  // are all those that the model may store.
   ModelConfig FullConfig() const;
 
-  // Whether the model stores `tensor`, which is one of FullConfig's. Only a head can be missing.
+  // Whether the model stores `tensor`, which must be a tensor of FullConfig(). Only a head's
+  // tensors can be missing.
   bool Has(const TensorSpec& tensor) const;
 
-  // `tensors` are ours, each with the name that the file gives it.
+  // Writes those of `tensors` that the model stores into a safetensors file, in fp32, each under
+  // its `hf_name`.
   absl::StatusOr<FileDigest> Write(const Path& file, std::vector<HfTensor> tensors) const;
 
   Path path_;
@@ -88,8 +97,8 @@ class StoredModel {
   bool without_task_output_ = false;
 };
 
-// Where the weights of a model at `path` may lie, whichever kind it is. Their modes say who may
-// read it.
+// Returns the paths whose permissions decide who may read the model at `path`. The list covers
+// runs, checkpoints and Hugging Face folders alike, so some of the paths will not exist.
 std::vector<Path> WeightFilesOf(const Path& path);
 
 }  // namespace drover

@@ -12,7 +12,8 @@
 namespace drover {
 namespace {
 
-// Of the model that `job` took its first position embeddings and its layers from, or else 0.
+// Returns the trained length of the model from which `job` copied its position embeddings and its
+// layers, or 0 if it copied them from none.
 absl::StatusOr<int> InheritedLength(const Job& job, const RunDir& run) {
   const bool from_teacher =
       !job.distill().layers().empty() &&
@@ -43,14 +44,14 @@ absl::StatusOr<int> TrainedLength(const Path& folder, const ModelConfig& config)
   const int positions = config.max_position_embeddings();
   if (const Path file = folder / kTrainingRecordFile; Exists(file)) {
     ASSIGN_OR_RETURN(const auto record, ReadManifest<TrainingRecord>(file, kTrainingRecordVersion));
-    // Version 1 has only the length of the last step.
+    // A record of format version 1 has no trained_length, only the length of the last step.
     const int length = std::max(record.trained_length(), record.step() > 0 ? record.length() : 0);
     if (length > 0) return std::min(length, positions);
   }
   const Path file = folder / "tokenizer_config.json";
   if (!Exists(file)) return positions;
   ASSIGN_OR_RETURN(const Json settings, ReadJsonObject(file));
-  // Transformers writes 1e30 where it knows no limit.
+  // Transformers writes a model_max_length of 1e30 when it knows no limit.
   const double offered = ValueOr(settings, "model_max_length", 0.0).value_or(0);
   const bool is_limit = offered >= std::min(kShortestLength, positions) && offered < positions;
   return is_limit ? static_cast<int>(offered) : positions;

@@ -16,11 +16,11 @@
 namespace drover {
 namespace {
 
-// Workers verify every shard as they open it. Those that can be read in this time are also verified
-// before they start.
+// Workers verify each shard's checksum when they open it. To fail early, the command also verifies
+// as many shards as it can read in this time before it starts the workers.
 constexpr double kSecondsToVerify = 2;
 
-void SayModel(const Job& job) {
+void PrintModel(const Job& job) {
   const ModelConfig& model = job.model();
   const bool task = HasTaskHead(model);
   Say("model: %s with %s parameters; %s; %s %s bias correction", NameOf(model.family()),
@@ -39,8 +39,8 @@ void SayModel(const Job& job) {
                              distill.cosine_weight(), NameOf(distill.positions())));
 }
 
-absl::Status SayPlan(const Job& job, const Dataset& data) {
-  SayModel(job);
+absl::Status PrintPlan(const Job& job, const Dataset& data) {
+  PrintModel(job);
   Say("data: %s tokens; shards: %d", WithCommas(data.info(Split::kTrain).tokens()),
       data.info(Split::kTrain).shards_size());
   for (int i = 0; i < job.phases_size(); ++i) {
@@ -99,7 +99,7 @@ absl::StatusOr<RunRequest> CheckJob(MergedJob merged, const Path& run_dir) {
   const RunDir run(run_dir);
   ASSIGN_OR_RETURN(ModelsToPin to_pin, ResolveJob(file, &data, &run));
   ASSIGN_OR_RETURN(const int unread, data.Verify(kSecondsToVerify));
-  RETURN_IF_ERROR(SayPlan(file.job, data));
+  RETURN_IF_ERROR(PrintPlan(file.job, data));
   if (unread > 0) Say("%d shards will have their checksums verified when first read", unread);
 
   return RunRequest{.file = std::move(file),
@@ -121,12 +121,12 @@ void RestrictRunToReadersOfSources(const RunRequest& request) {
   for (const MixedData& part : job.data().mix()) {
     sources.push_back(Path(part.path()) / Dataset::kManifestFile);
   }
-  // A resolved job has absolute paths, so any other name is the hub's.
+  // A resolved job's local paths are absolute, so any other name is a Hugging Face Hub name.
   for (const Path& model : {Path(job.model().from()), Path(job.distill().teacher())}) {
     if (model.is_absolute()) std::ranges::copy(WeightFilesOf(model), std::back_inserter(sources));
   }
-  // A fine-tuning folder's data/ is always owner-only. Naming it as the destination leaves its own
-  // mode out.
+  // The data/ folder of a fine-tuning run is always owner-only, and that must not restrict the rest
+  // of the run. Passing the folder as the destination makes the call ignore the folder's own mode.
   RestrictOutputToReadersOf(
       sources, HasTaskHead(job.model()) ? Path(job.data().path()) : request.run.root());
 }

@@ -1,3 +1,4 @@
+// The checks that a training command runs on its job before it starts any worker.
 #pragma once
 
 #include "coordinator/resume/overrides.h"
@@ -5,17 +6,17 @@
 
 namespace drover {
 
-// The job that a command asks for in `run_dir`, where earlier overrides hold. Refuses a folder that
-// holds something other than a run.
+// Merges the command's job with the overrides that earlier commands gave for the run in `run_dir`,
+// which stay in effect. Returns an error if the folder is neither empty nor a run.
 absl::StatusOr<MergedJob> JobInForce(JobFile file, const Path& run_dir,
                                      Sender sender = Sender::kUser);
 
-// Resolves the job, checks it and its data as far as any machine can, and says what will run.
-// Writes nothing.
+// Resolves the job, runs the checks of the job and its data that do not depend on the workers'
+// hardware, and prints a summary of what will run. Writes nothing to the run directory.
 absl::StatusOr<RunRequest> CheckJob(MergedJob merged, const Path& run_dir);
 
-// Makes all that this process and its children write no more readable than the request's data and
-// source models.
+// Restricts the files that this process and its children create, so that they are no more widely
+// readable than the request's data sets, starting model and teacher.
 void RestrictRunToReadersOfSources(const RunRequest& request);
 
 }  // namespace drover

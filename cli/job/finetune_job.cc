@@ -9,28 +9,32 @@
 namespace drover {
 namespace {
 
-constexpr int64_t kMostEvaluations = 20;
+// A run is evaluated after each epoch, but not much more often than this in all.
+constexpr int64_t kMaxEvaluations = 20;
 
-int64_t StepsFor(double epochs, const FinetuneInputs& inputs, int batch) {
+int64_t StepsForEpochs(double epochs, const FinetuneInputs& inputs, int batch) {
   const auto examples = static_cast<double>(inputs.data.info(Split::kTrain).documents());
   return std::max<int64_t>(1, std::llround(epochs * examples / batch));
 }
 
+// Gives `phase` the published value of each key that it lacks. The learning rate and the warm-up
+// are set only with `own_schedule`, that is, unless one schedule spans all phases.
 void FillInPhase(const FinetuneInputs& inputs, bool own_schedule, Phase& phase) {
   const TaskSettings& settings = inputs.settings;
   if (!phase.has_global_batch()) phase.set_global_batch(settings.batch);
   if (!phase.has_steps()) {
-    phase.set_steps(
-        std::max(settings.least_steps, StepsFor(settings.epochs, inputs, phase.global_batch())));
+    phase.set_steps(std::max(settings.min_steps,
+                             StepsForEpochs(settings.epochs, inputs, phase.global_batch())));
   }
   if (!own_schedule) return;
   if (!phase.has_learning_rate()) phase.set_learning_rate(settings.learning_rate);
   if (!phase.has_warmup_steps()) {
     phase.set_warmup_steps(
-        std::llround(settings.warmup_share * static_cast<double>(phase.steps())));
+        std::llround(settings.warmup_ratio * static_cast<double>(phase.steps())));
   }
 }
 
+// Returns the default fine-tuning job, overridden by the keys in `given`.
 Job OverPublishedSettings(const FinetuneInputs& inputs, Job given) {
   Phase& phase = *given.mutable_phases(0);
   FillInPhase(inputs, !given.schedule().has_learning_rate(), phase);
@@ -44,14 +48,16 @@ Job OverPublishedSettings(const FinetuneInputs& inputs, Job given) {
   job.mutable_optimizer()->set_bias_correction(false);
   job.mutable_evaluation()->set_every_steps(
       std::max(CeilDiv(inputs.data.info(Split::kTrain).documents(), phase.global_batch()),
-               phase.steps() / kMostEvaluations));
+               phase.steps() / kMaxEvaluations));
   job.mutable_checkpoint()->set_keep(2);
   job.mutable_checkpoint()->set_keep_older(false);
-  job.mutable_recovery()->set_spike_steps(0);  // A task's loss is too noisy to tell a spike by.
+  // Loss spike detection is turned off, because a task's loss is too noisy for it.
+  job.mutable_recovery()->set_spike_steps(0);
   job.MergeFrom(given);
   return job;
 }
 
+// Returns the `earlier` job, without the keys that Drover sets itself, overridden by `given`.
 absl::StatusOr<Job> OverEarlierJob(const Job& earlier, const Job& given) {
   KeyValues values = GivenValues(earlier);
   std::erase_if(values, [](const auto& entry) { return IsKeptByRun(entry.first); });
@@ -59,7 +65,7 @@ absl::StatusOr<Job> OverEarlierJob(const Job& earlier, const Job& given) {
   return JobFromValues(values);
 }
 
-// `given` has one phase at least.
+// Returns the whole job for the user's overrides `given`, which must have at least one phase.
 absl::StatusOr<Job> Complete(const FinetuneInputs& inputs, const Job& given) {
   ASSIGN_OR_RETURN(Job job, inputs.earlier ? OverEarlierJob(*inputs.earlier, given)
                                            : OverPublishedSettings(inputs, given));
@@ -91,18 +97,18 @@ absl::StatusOr<JobFile> ParseFinetuneOverrides(const std::vector<std::string>& o
 
 absl::Status FillInSettings(const FinetuneInputs& inputs, JobFile& file) {
   if (inputs.epochs > 0) {
-    ASSIGN_OR_RETURN(const Job without, Complete(inputs, file.job));
-    const int batch = without.phases(0).global_batch();
-    file.job.mutable_phases(0)->set_steps(StepsFor(inputs.epochs, inputs, batch));
+    ASSIGN_OR_RETURN(const Job without_epochs, Complete(inputs, file.job));
+    const int batch = without_epochs.phases(0).global_batch();
+    file.job.mutable_phases(0)->set_steps(StepsForEpochs(inputs.epochs, inputs, batch));
     file.origins["phases.0.steps"] = absl::StrFormat("override '--epochs %g'", inputs.epochs);
   }
   if (inputs.renames_teacher_classes) {
     *file.job.mutable_distill()->mutable_teacher_model()->mutable_labels() =
         inputs.data.manifest().task().labels();
   }
-  Job nothing;
-  nothing.add_phases();
-  ASSIGN_OR_RETURN(file.before_overrides, Complete(inputs, nothing));
+  Job no_overrides;
+  no_overrides.add_phases();
+  ASSIGN_OR_RETURN(file.before_overrides, Complete(inputs, no_overrides));
   ASSIGN_OR_RETURN(file.job, Complete(inputs, file.job));
   return absl::OkStatus();
 }

@@ -1,4 +1,4 @@
-// The job of `drover finetune`: the published settings, under the user's overrides.
+// Builds the job that `drover finetune` runs, from the published settings and the user's overrides.
 #pragma once
 
 #include <optional>
@@ -11,20 +11,22 @@
 
 namespace drover {
 
-// Has one phase at least, and only the keys that the user gave.
+// Parses KEY=VALUE overrides into a job that has only those keys, and at least one phase. Refuses
+// the keys that the command's own arguments set, such as model.from.
 absl::StatusOr<JobFile> ParseFinetuneOverrides(const std::vector<std::string>& overrides);
 
-// What a job follows from, beside the user's overrides.
+// Everything that decides the job, other than the user's overrides.
 struct FinetuneInputs {
-  std::string model;
+  std::string model;  // The path or Hub name of the starting model.
   const Dataset& data;
   TaskSettings settings;
-  double epochs = 0;  // The user's, or 0.
-  bool renames_teacher_classes = false;
-  std::optional<Job> earlier;  // That of a run that resumes. It takes the place of `settings`.
+  double epochs = 0;                     // The value of --epochs, or 0 if it was not given.
+  bool renames_teacher_classes = false;  // Whether --class-order was given.
+  std::optional<Job> earlier;  // The job of the run being resumed, which replaces `settings`.
 };
 
-// Completes the job, and gives it the `before_overrides` that a job file would.
+// Fills in the settings that the user left out of `file.job`. Also sets `file.before_overrides` to
+// the job without the user's overrides, as loading a job file does.
 absl::Status FillInSettings(const FinetuneInputs& inputs, JobFile& file);
 
 }  // namespace drover

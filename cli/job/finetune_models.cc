@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "artifacts/families/family.h"
 #include "artifacts/hf/config.h"
 #include "artifacts/hf/hub/hub.h"
 #include "artifacts/loading/pinned_weights.h"
@@ -12,7 +13,7 @@
 namespace drover {
 namespace {
 
-absl::StatusOr<ModelOutline> OutlineOf(const std::string& name) {
+absl::StatusOr<ModelOutline> ReadModelSummary(const std::string& name) {
   ASSIGN_OR_RETURN(const Path folder, FetchModel(name, ModelFiles::kWithoutWeights));
   if (Exists(folder / kHfConfigFile)) {
     ASSIGN_OR_RETURN(const ModelConfig config, ReadHfConfig(folder / kHfConfigFile));
@@ -35,9 +36,9 @@ absl::StatusOr<FinetuneModels> OutlineModels(const std::string& start, const Job
     if (earlier->has_distill()) models.teacher = {.config = earlier->distill().teacher_model()};
     return models;
   }
-  ASSIGN_OR_RETURN(models.start, OutlineOf(start));
+  ASSIGN_OR_RETURN(models.start, ReadModelSummary(start));
   if (const std::string& teacher = file.job.distill().teacher(); !teacher.empty()) {
-    ASSIGN_OR_RETURN(models.teacher, OutlineOf(teacher));
+    ASSIGN_OR_RETURN(models.teacher, ReadModelSummary(teacher));
   }
   return models;
 }
@@ -66,22 +67,23 @@ absl::StatusOr<TaskInfo> FitTask(const FinetuneModels& models, const JobFile& fi
 absl::Status BoundLength(const FinetuneModels& models, const JobFile& file,
                          const std::optional<Job>& earlier, LabelledDataOptions& options) {
   const ModelConfig& model = models.start.config;
-  int most = PublishedSettings(options.task.task(), model).length;
+  int max_length = PublishedSettings(options.task.task(), model, FamilyOf(model).finetuning).length;
   if (earlier) {
-    options.shortest = most = earlier->phases(0).length();
+    options.shortest = max_length = earlier->phases(0).length();
   } else if (models.teacher) {
-    most = std::min(most, models.teacher->trained_length);
+    max_length = std::min(max_length, models.teacher->trained_length);
   }
-  if (file.job.phases(0).has_length()) most = file.job.phases(0).length();
-  if (const int positions = model.max_position_embeddings(); most > positions) {
-    return file.Error(
-        "phases.0.length",
-        absl::StrFormat("is %d, but the model has only %d positions. Lower it.", most, positions));
+  if (file.job.phases(0).has_length()) max_length = file.job.phases(0).length();
+  if (const int positions = model.max_position_embeddings(); max_length > positions) {
+    return file.Error("phases.0.length",
+                      absl::StrFormat("is %d, but the model has only %d positions. Lower it.",
+                                      max_length, positions));
   }
-  if (most < kShortestLength) {
-    return BadInput("a model has only %d positions, and a task needs %d", most, kShortestLength);
+  if (max_length < kShortestLength) {
+    return BadInput("a model has only %d positions, and a task needs %d", max_length,
+                    kShortestLength);
   }
-  options.task.set_length(most);
+  options.task.set_length(max_length);
   options.trained_length = models.start.trained_length;
   return absl::OkStatus();
 }

@@ -1,4 +1,5 @@
-// What `drover finetune` must know of its models in order to write the examples.
+// Reads what `drover finetune` needs to know about its starting model and teacher before it can
+// encode the examples: their configs, tokenizers and trained lengths.
 #pragma once
 
 #include <optional>
@@ -12,28 +13,33 @@
 
 namespace drover {
 
+// A description of a model, without its weights.
 struct ModelOutline {
   ModelConfig config;
   Path tokenizer_folder;
   int trained_length = 0;
 };
 
+// The model that fine-tuning starts from, and the teacher if there is one.
 struct FinetuneModels {
   ModelOutline start;
   std::optional<ModelOutline> teacher;
 };
 
-// A run that resumes its `earlier` job has its own copies, and the originals may be gone. A Hugging
-// Face folder's weights are left unread.
+// Describes the model `start` and the job's teacher, without reading a Hugging Face folder's
+// weights. If `run` is resuming an `earlier` job, its own records are used, since the originals may
+// be gone.
 absl::StatusOr<FinetuneModels> OutlineModels(const std::string& start, const JobFile& file,
                                              const RunDir& run, const std::optional<Job>& earlier);
 
-// The classes, which a student takes over from its teacher, in their order. It has no length yet.
+// Returns the task with its classes in the order of the model's outputs. A student takes the
+// teacher's classes and order. The result's length is not set yet.
 absl::StatusOr<TaskInfo> FitTask(const FinetuneModels& models, const JobFile& file,
                                  const ItemSurvey& train,
                                  const std::vector<std::string>& class_order);
 
-// Sets the bounds of the examples' length. A run that resumes keeps the length that it had.
+// Sets the limits on the examples' length in `options`. The maximum is the job's phases.0.length if
+// that is given, or else the default for the task. A run that resumes keeps its earlier length.
 absl::Status BoundLength(const FinetuneModels& models, const JobFile& file,
                          const std::optional<Job>& earlier, LabelledDataOptions& options);
 

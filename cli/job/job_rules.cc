@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "artifacts/families/family.h"
 #include "artifacts/student.h"
 #include "common/job/heads.h"
 
@@ -12,17 +14,26 @@ namespace {
 using absl::StrCat;
 using absl::StrFormat;
 
-// A rule that `key` must keep.
+// The outcome of checking one rule. If it is `broken`, the error is `key` followed by `problem`.
 struct Rule {
   bool broken;
   std::string key;
   std::string problem;
 };
 
-// Most are there so that whatever trains can also be exported.
+// Names the families in which `property` equals `value`, such as "BERT and ALBERT".
+std::string FamiliesWhere(bool FamilySpec::* property, bool value) {
+  std::vector<std::string_view> names;
+  for (const FamilySpec& family : AllFamilies()) {
+    if (family.*property == value) names.push_back(family.display_name);
+  }
+  return absl::StrJoin(names, " and ");
+}
+
+// Most of these rules ensure that any model that trains can also be exported to Transformers.
 std::vector<Rule> ModelRules(const ModelConfig& model) {
-  const bool albert = model.family() == FAMILY_ALBERT;
-  const bool distilbert = model.family() == FAMILY_DISTILBERT;
+  const FamilySpec& family = FamilyOf(model);
+  const double required_eps = family.fixed_layer_norm_eps.value_or(model.layer_norm_eps());
   return {
       {model.hidden_size() % model.num_attention_heads() != 0, "model.num_attention_heads",
        StrFormat("is %d, but must divide hidden_size, which is %d", model.num_attention_heads(),
@@ -32,20 +43,29 @@ std::vector<Rule> ModelRules(const ModelConfig& model) {
                  model.num_hidden_layers())},
       {model.num_hidden_groups() > 1 && model.sharing() == SHARING_NONE, "model.num_hidden_groups",
        "has no effect without sharing. Remove it, or set model.sharing."},
-      {!albert && model.embedding_size() != model.hidden_size(), "model.embedding_size",
-       "can differ from hidden_size only in ALBERT. Use an albert preset, with `sharing: none`."},
-      {!albert && model.inner_group_num() > 1, "model.inner_group_num",
-       "can be above 1 only in ALBERT. Use an albert preset."},
-      {distilbert != (model.type_vocab_size() == 0), "model.type_vocab_size",
-       "must be 0 in DistilBERT, and at least 1 in BERT and ALBERT"},
-      {distilbert && model.layer_norm_eps() != 1e-12, "model.layer_norm_eps",
-       "is fixed at 1e-12 in DistilBERT"},
+      {!family.factorized_embeddings && model.embedding_size() != model.hidden_size(),
+       "model.embedding_size",
+       StrFormat(
+           "can differ from hidden_size only in %s. Use an albert preset, with `sharing: none`.",
+           FamiliesWhere(&FamilySpec::factorized_embeddings, true))},
+      {!family.layer_groups && model.inner_group_num() > 1, "model.inner_group_num",
+       StrFormat("can be above 1 only in %s. Use an albert preset.",
+                 FamiliesWhere(&FamilySpec::layer_groups, true))},
+      {family.token_types != (model.type_vocab_size() > 0), "model.type_vocab_size",
+       StrFormat("must be 0 in %s, and at least 1 in %s",
+                 FamiliesWhere(&FamilySpec::token_types, false),
+                 FamiliesWhere(&FamilySpec::token_types, true))},
+      {model.layer_norm_eps() != required_eps, "model.layer_norm_eps",
+       StrFormat("is fixed at %g in %s", required_eps, family.display_name)},
       {model.pair_head() && HasTaskHead(model), "objective.pair_task",
        "must be none in fine-tuning. Remove it."},
       {model.has_classifier_dropout_prob() && !HasTaskHead(model), "model.classifier_dropout_prob",
        "has no effect outside fine-tuning. Remove it."},
       {model.pair_head() && model.type_vocab_size() < 2, "objective.pair_task",
        "needs two token types, which this model lacks. Set it to none."},
+      {model.pair_head() && !family.pair_head, "objective.pair_task",
+       StrFormat("needs a sentence-pair head, which %s lacks. Set it to none.",
+                 family.display_name)},
   };
 }
 
@@ -91,27 +111,27 @@ std::vector<Rule> DistillRules(const Job& job) {
 std::vector<Rule> PhaseRules(const Job& job, int index, const Dataset* data) {
   const Phase& phase = job.phases(index);
   const std::string prefix = StrCat("phases.", index, ".");
-  const bool common = job.schedule().has_learning_rate();
+  const bool one_schedule = job.schedule().has_learning_rate();
   const int positions = job.model().max_position_embeddings();
   const int teacher_positions = job.distill().teacher_model().max_position_embeddings();
-  const int stored = data == nullptr ? 0 : data->manifest().task().length();
+  const int task_length = data == nullptr ? 0 : data->manifest().task().length();
   const char* const conflict =
       "conflicts with schedule.learning_rate, which spans all phases. Remove one.";
   return {
       {!phase.has_steps(), prefix + "steps", "is missing"},
       {!phase.has_length(), prefix + "length", "is missing"},
       {!phase.has_global_batch(), prefix + "global_batch", "is missing"},
-      {!common && !phase.has_learning_rate(), prefix + "learning_rate",
+      {!one_schedule && !phase.has_learning_rate(), prefix + "learning_rate",
        "is missing. Give each phase its own, or give schedule.learning_rate for all."},
-      {common && phase.has_learning_rate(), prefix + "learning_rate", conflict},
-      {common && phase.has_warmup_steps(), prefix + "warmup_steps", conflict},
+      {one_schedule && phase.has_learning_rate(), prefix + "learning_rate", conflict},
+      {one_schedule && phase.has_warmup_steps(), prefix + "warmup_steps", conflict},
       {phase.length() > positions, prefix + "length",
        StrFormat("is %d, but the model has only %d positions. Lower it, or raise "
                  "model.max_position_embeddings.",
                  phase.length(), positions)},
-      {stored > 0 && phase.length() != stored, prefix + "length",
+      {task_length > 0 && phase.length() != task_length, prefix + "length",
        StrFormat("is %d, but the task's examples were made for %d. Restore it.", phase.length(),
-                 stored)},
+                 task_length)},
       {job.has_distill() && phase.length() > teacher_positions, prefix + "length",
        StrFormat("is %d, but the teacher has only %d positions. Lower it.", phase.length(),
                  teacher_positions)},

@@ -1,3 +1,4 @@
+// The rules that relate one key of a job to another. The range of each single key is in job.proto.
 #pragma once
 
 #include "common/job/job_file.h"
@@ -5,7 +6,8 @@
 
 namespace drover {
 
-// Checks that the values of a resolved job fit together, and fit `data` unless that is null.
+// Checks that the values of a resolved job are consistent with each other, and with `data` unless
+// that is null. The error names the key of the first broken rule, and where that key was set.
 absl::Status CheckJobRules(const JobFile& file, const Dataset* data);
 
 }  // namespace drover

@@ -12,11 +12,11 @@
 namespace drover {
 namespace {
 
-const std::string& NameIn(const Job& job, SourceRole role) {
+const std::string& SourceName(const Job& job, SourceRole role) {
   return role == SourceRole::kStart ? job.model().from() : job.distill().teacher();
 }
 
-Path CopyIn(const RunDir& run, SourceRole role) {
+Path PinnedCopyPath(const RunDir& run, SourceRole role) {
   return role == SourceRole::kStart ? run.initial_weights() : run.teacher_weights();
 }
 
@@ -37,7 +37,8 @@ absl::Status CheckVocabulary(const Source& source, const Path& tokenizer_folder,
       data.folder().string(), source.name);
 }
 
-// An original that is gone, or on the hub, is not compared: the run has its own copy.
+// Checks that the `original` model still has the weights of the run's `copy`. An original that is
+// gone or on the Hub passes without comparison, because the run needs only its copy.
 absl::Status CheckUnchanged(const Path& original, const Path& copy, const RunDir& run) {
   if (!original.is_absolute()) return absl::OkStatus();
   const absl::StatusOr<StoredModel> model = StoredModel::Open(original);
@@ -50,7 +51,8 @@ absl::Status CheckUnchanged(const Path& original, const Path& copy, const RunDir
       original.string(), run.job().string());
 }
 
-// Past its trained length, a teacher's predictions are noise.
+// Refuses a phase that is longer than the teacher's trained length, beyond which its predictions
+// are meaningless. A `trained_length` of 0 means that the length is unknown.
 absl::Status CheckTeacherLength(const Job& job, int trained_length) {
   for (const Phase& phase : job.phases()) {
     if (trained_length == 0 || phase.length() <= trained_length) continue;
@@ -60,42 +62,47 @@ absl::Status CheckTeacherLength(const Job& job, int trained_length) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Source> Recall(const JobFile& file, SourceRole role, const Dataset* data,
-                              const RunDir& run) {
-  const std::string& name = NameIn(file.job, role);
+// Describes a source model from the run's records, for a run that has its own copy of the weights.
+absl::StatusOr<Source> OpenPinnedSource(const JobFile& file, SourceRole role, const Dataset* data,
+                                        const RunDir& run) {
+  const std::string& name = SourceName(file.job, role);
   ASSIGN_OR_RETURN(const Job earlier, CurrentJob(run));
-  const std::string& recorded = NameIn(earlier, role);
+  const std::string& recorded = SourceName(earlier, role);
   if (recorded != name && recorded != Absolute(name)) {
     return BadInput("this run started with %s. Restore it, or train in a new folder.",
                     recorded.empty() ? "none" : recorded);
   }
-  if (!IsOwnJobFile(file, run)) RETURN_IF_ERROR(CheckUnchanged(recorded, CopyIn(run, role), run));
+  if (!IsOwnJobFile(file, run))
+    RETURN_IF_ERROR(CheckUnchanged(recorded, PinnedCopyPath(run, role), run));
   if (role == SourceRole::kTeacher) {
-    ASSIGN_OR_RETURN(const PinnedWeights record, ReadPinnedRecord(CopyIn(run, role)));
+    ASSIGN_OR_RETURN(const PinnedWeights record, ReadPinnedRecord(PinnedCopyPath(run, role)));
     RETURN_IF_ERROR(CheckTeacherLength(file.job, record.trained_length()));
   }
   Source source{
       .name = recorded,
       .config = role == SourceRole::kStart ? earlier.model() : earlier.distill().teacher_model()};
-  // The run's vocabulary was the model's when it was pinned.
+  // The run's tokenizer stands in for the model's, which matched it when the weights were copied.
   if (data != nullptr) RETURN_IF_ERROR(CheckVocabulary(source, run.tokenizer(), *data));
   return source;
 }
 
-absl::StatusOr<Source> Open(const Job& job, SourceRole role, const Dataset* data, bool for_a_plan) {
-  const std::string& name = NameIn(job, role);
+// Opens the original of a source model. A plan does not download a Hub model's weights.
+absl::StatusOr<Source> OpenOriginalSource(const Job& job, SourceRole role, const Dataset* data,
+                                          bool plan_only) {
+  const std::string& name = SourceName(job, role);
   const bool on_hub = IsHubName(name);
   Source source{.name = on_hub ? name : Absolute(name).string()};
   ASSIGN_OR_RETURN(Path folder,
-                   FetchModel(name, for_a_plan ? ModelFiles::kWithoutWeights : ModelFiles::kAll));
-  if (on_hub && for_a_plan) {
+                   FetchModel(name, plan_only ? ModelFiles::kWithoutWeights : ModelFiles::kAll));
+  if (on_hub && plan_only) {
     ASSIGN_OR_RETURN(source.config, ReadHfConfig(folder / kHfConfigFile));
   } else {
     ASSIGN_OR_RETURN(source.to_pin, StoredModel::Open(folder));
     if (role == SourceRole::kTeacher) {
       RETURN_IF_ERROR(source.to_pin->CheckHasHead(job.model().head()));
       ASSIGN_OR_RETURN(const int trained_length, TrainedLength(*source.to_pin));
-      // The job's rules name the key of a length beyond the teacher's positions.
+      // If all of the teacher's positions are trained, CheckJobRules reports a phase that is too
+      // long, with a message that names the key.
       if (trained_length < source.to_pin->config().max_position_embeddings()) {
         RETURN_IF_ERROR(CheckTeacherLength(job, trained_length));
       }
@@ -115,17 +122,17 @@ absl::StatusOr<Source> OpenSource(const JobFile& file, SourceRole role, const Da
                                   const RunDir* run) {
   const bool start = role == SourceRole::kStart;
   const char* const key = start ? "model.from" : "distill.teacher";
-  const std::string& name = NameIn(file.job, role);
+  const std::string& name = SourceName(file.job, role);
   if (name.empty()) return file.Error(key, "is missing. Name a run, a folder or a hub model.");
 
-  const bool pinned = run != nullptr && HasPinnedCopy(file, *run, CopyIn(*run, role));
-  absl::StatusOr<Source> source =
-      pinned ? Recall(file, role, data, *run) : Open(file.job, role, data, run == nullptr);
+  const bool pinned = run != nullptr && HasPinnedCopy(file, *run, PinnedCopyPath(*run, role));
+  absl::StatusOr<Source> source = pinned ? OpenPinnedSource(file, role, data, *run)
+                                         : OpenOriginalSource(file.job, role, data, run == nullptr);
   if (source.ok()) return source;
-  // A network that fails is not the user's mistake, so the code stays.
-  const absl::Status placed =
+  // Keep the original status code, because a network failure is not bad input.
+  const absl::Status with_origin =
       file.Error(key, absl::StrCat("is unusable: ", source.status().message()));
-  return absl::Status(source.status().code(), placed.message());
+  return absl::Status(source.status().code(), with_origin.message());
 }
 
 }  // namespace drover

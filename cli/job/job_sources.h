@@ -1,4 +1,5 @@
-// The other models that a job names: the one that it starts from, and its teacher.
+// Opens a job's source models: the one that it starts from (model.from) and its teacher
+// (distill.teacher).
 #pragma once
 
 #include <optional>
@@ -10,16 +11,20 @@
 
 namespace drover {
 
+// One source model of a job.
 struct Source {
-  std::string name;  // A hub name, or an absolute path.
+  std::string name;  // A Hugging Face Hub name, or an absolute path.
   ModelConfig config;
-  std::optional<StoredModel> to_pin;  // Absent if the run has its own copy, or there is no run.
+  // The model whose weights the run must copy. Absent if the run already has its copy, and for a
+  // Hub model in a job that is only being planned.
+  std::optional<StoredModel> to_pin;
 };
 
 enum class SourceRole : uint8_t { kStart, kTeacher };
 
-// Downloads it if need be, and checks its vocabulary against the data's. For a mere plan, `data`
-// and `run` may be null.
+// Opens the source model that has `role` in the job, downloading it if necessary, and checks its
+// vocabulary against the data's. If `run` has its own copy of the model, that copy is used. `data`
+// and `run` may be null for a job that is only being planned.
 absl::StatusOr<Source> OpenSource(const JobFile& file, SourceRole role, const Dataset* data,
                                   const RunDir* run);
 

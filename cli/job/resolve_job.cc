@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "artifacts/families/family.h"
 #include "artifacts/families/presets.h"
 #include "artifacts/student.h"
 #include "cli/job/job_rules.h"
@@ -26,16 +27,17 @@ absl::StatusOr<ModelConfig> PresetOf(const JobFile& file) {
                               absl::StrJoin(PresetNames(), ", ")));
 }
 
-// The keys that the user has `given` under `section` must be as they are in another model.
-absl::Status CheckUnchanged(const JobFile& file, std::string_view section, const ModelConfig& given,
-                            const Source& source) {
+// Checks that the keys that the user has `given` under `section` have the same values as in the
+// `source` model. Only dropout and the choice of heads may differ.
+absl::Status CheckMatchesSource(const JobFile& file, std::string_view section,
+                                const ModelConfig& given, const Source& source) {
   std::vector<const google::protobuf::FieldDescriptor*> fields;
   ModelConfig::GetReflection()->ListFields(given, &fields);
   for (const auto* field : fields) {
     const std::string_view name = field->name();
-    const bool free = name == "from" || name == "pair_head" || name == "bridge_size" ||
-                      name == "head" || name == "labels" || name.ends_with("dropout_prob");
-    if (free || FormatValue(given, *field) == FormatValue(source.config, *field)) continue;
+    const bool may_differ = name == "from" || name == "pair_head" || name == "bridge_size" ||
+                            name == "head" || name == "labels" || name.ends_with("dropout_prob");
+    if (may_differ || FormatValue(given, *field) == FormatValue(source.config, *field)) continue;
     return file.Error(StrCat(section, ".", name),
                       StrFormat("is %s in %s, and cannot change. Remove it.",
                                 FormatValue(source.config, *field), source.name));
@@ -43,7 +45,8 @@ absl::Status CheckUnchanged(const JobFile& file, std::string_view section, const
   return absl::OkStatus();
 }
 
-// The data decides what the model puts out.
+// Returns a config with the head and the labels that the data calls for. It is an error if the job
+// sets different ones.
 absl::StatusOr<ModelConfig> HeadFor(const JobFile& file, const Dataset* data) {
   const ModelConfig& given = file.job.model();
   if (data == nullptr) return given;
@@ -61,6 +64,7 @@ absl::StatusOr<ModelConfig> HeadFor(const JobFile& file, const Dataset* data) {
   return head;
 }
 
+// Completes the job's `model` and `objective` sections.
 absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run,
                           ModelsToPin& to_pin) {
   const ModelConfig given = file.job.model();
@@ -69,7 +73,7 @@ absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run,
   if (given.has_from()) {
     if (given.has_preset()) return file.Error("model.from", "and model.preset exclude each other");
     ASSIGN_OR_RETURN(Source source, OpenSource(file, SourceRole::kStart, data, run));
-    RETURN_IF_ERROR(CheckUnchanged(file, "model", given, source));
+    RETURN_IF_ERROR(CheckMatchesSource(file, "model", given, source));
     model = source.config;
     model.clear_bridge_size();
     if (model.head() != head.head()) model.clear_classifier_dropout_prob();
@@ -84,9 +88,9 @@ absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run,
   model.set_head(head.head());
   *model.mutable_labels() = head.labels();
   if (HasTaskHead(model) && !model.has_classifier_dropout_prob()) {
-    model.set_classifier_dropout_prob(UsualClassifierDropout(model));
+    model.set_classifier_dropout_prob(DefaultClassifierDropout(model));
   }
-  if (model.family() != FAMILY_ALBERT && !given.has_embedding_size()) {
+  if (!FamilyOf(model).factorized_embeddings && !given.has_embedding_size()) {
     model.set_embedding_size(model.hidden_size());
   }
 
@@ -97,7 +101,7 @@ absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run,
         StrFormat("is %d, which does not match the data's vocabulary of %d. Remove it.",
                   given.vocab_size(), model.vocab_size()));
   }
-  ObjectiveConfig objective = PublishedObjective(model.family());
+  ObjectiveConfig objective = FamilyOf(model).objective;
   if (file.job.has_distill() || HasTaskHead(model)) objective.set_pair_task(PAIR_TASK_NONE);
   objective.MergeFrom(file.job.objective());
   model.set_pair_head(objective.pair_task() != PAIR_TASK_NONE);
@@ -108,13 +112,15 @@ absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run,
   return absl::OkStatus();
 }
 
+// Completes the job's `distill` section, and the student's settings that depend on the teacher.
 absl::Status ResolveTeacher(JobFile& file, const Dataset* data, const RunDir* run,
                             ModelsToPin& to_pin) {
   ASSIGN_OR_RETURN(Source teacher, OpenSource(file, SourceRole::kTeacher, data, run));
   DistillConfig& distill = *file.job.mutable_distill();
-  RETURN_IF_ERROR(CheckUnchanged(file, "distill.teacher_model", distill.teacher_model(), teacher));
+  RETURN_IF_ERROR(
+      CheckMatchesSource(file, "distill.teacher_model", distill.teacher_model(), teacher));
   teacher.config.set_pair_head(false);
-  // `drover finetune --class-order` gives the teacher's outputs other names.
+  // Keep the names that `drover finetune --class-order` has given to the teacher's classes.
   if (distill.teacher_model().labels_size() == teacher.config.labels_size()) {
     *teacher.config.mutable_labels() = distill.teacher_model().labels();
   }
@@ -147,7 +153,7 @@ absl::StatusOr<ModelsToPin> ResolveJob(JobFile& file, const Dataset* data, const
     if (config.mix().empty()) config.set_path(Absolute(config.path()));
     for (MixedData& part : *config.mutable_mix()) part.set_path(Absolute(part.path()));
   }
-  // The CUDA build never falls back to the CPU by itself: a job without its GPUs should not crawl.
+  // The CUDA build never falls back to the CPU: a job that gets no GPU should fail, not run slowly.
   if (file.job.device() == DEVICE_AUTO)
     file.job.set_device(IsCudaBuild() ? DEVICE_CUDA : DEVICE_CPU);
   ModelsToPin to_pin;

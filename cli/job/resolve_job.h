@@ -1,3 +1,4 @@
+// Turns a job as the user wrote it into one in which every setting has a value.
 #pragma once
 
 #include "common/job/job_file.h"
@@ -6,10 +7,10 @@
 
 namespace drover {
 
-// Fills in all that the user left to a preset, a source model, a teacher or the data, and checks
-// that the values fit together and fit the data. What depends on the workers' hardware stays
-// `auto`. Once `run` has its own copy of another model, the original is no longer needed. For a
-// mere plan, `data` and `run` may be null.
+// Fills in, in `file`, every setting that comes from a preset, a starting model, a teacher or the
+// data, and then checks the job's rules. Settings that depend on the workers' hardware stay `auto`.
+// Returns the models whose weights `run` has yet to copy; once it has a copy, the original is no
+// longer needed. `data` and `run` may be null for a job that is only being planned.
 absl::StatusOr<ModelsToPin> ResolveJob(JobFile& file, const Dataset* data, const RunDir* run);
 
 }  // namespace drover

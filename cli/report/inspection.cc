@@ -11,10 +11,10 @@
 #include "common/console.h"
 #include "common/job/job_values.h"
 #include "common/job/phases.h"
-#include "coordinator/checkpoint/kept_checkpoints.h"
+#include "coordinator/checkpoint/retention.h"
 #include "coordinator/resume/settings.h"
 #include "dataloader/example_builder.h"
-#include "dataloader/task/tasks.h"
+#include "dataloader/task/task_reader.h"
 #include "dataloader/tokenizer/load.h"
 
 namespace drover {
@@ -40,31 +40,19 @@ Json Describe(const Example& example, const Tokenizer& tokenizer) {
           {"target_ids", ids}};
 }
 
-// What a task's head should say of the example.
-std::string Answer(const Example& example, const Dataset& data) {
-  const TaskInfo& task = data.manifest().task();
-  const auto [index, last, value] = example.label;
-  switch (SpecOf(task.task()).head) {
-    case HEAD_CLASSES:
-      return task.labels(index);
-    case HEAD_SPAN:
-      return data.tokenizer().Decode(std::span(example.ids).subspan(index, last + 1 - index));
-    case HEAD_NUMBER:
-      return absl::StrFormat("%g", value);
-    default:
-      return absl::StrFormat("choice %d", index);
-  }
-}
-
-absl::StatusOr<Json> DescribeExamples(const Dataset& data, const ExampleSpec& recipe,
-                                      const std::vector<Range>& places) {
+// Describes the training examples that have the sample indices in `indices`.
+absl::StatusOr<Json> DescribeExamples(const Dataset& data, const ExampleSpec& spec,
+                                      const std::vector<Range>& indices) {
   Json described = Json::array();
-  for (const Range part : places) {
+  for (const Range part : indices) {
     ASSIGN_OR_RETURN(const std::vector<Example> examples,
-                     ExampleBuilder(data, Split::kTrain, recipe).BuildPlaces(part));
+                     ExampleBuilder(data, Split::kTrain, spec).BuildPlaces(part));
     for (const Example& example : examples) {
       described.push_back(Describe(example, data.tokenizer()));
-      if (data.manifest().has_task()) described.back()["answers"] = {Answer(example, data)};
+      if (!data.manifest().has_task()) continue;
+      const TaskInfo& task = data.manifest().task();
+      described.back()["answers"] = {
+          ReaderOf(task.task()).DescribeLabel(example, task, data.tokenizer())};
     }
   }
   return described;
@@ -79,9 +67,10 @@ Json Describe(const SplitInfo& split) {
           {"shards", split.shards_size()}};
 }
 
-// How many of the training documents have 1 token, 2 to 3, 4 to 7 and so on. It reads every shard.
+// Returns a histogram of the training documents' lengths, with bins of 1 token, 2 to 3, 4 to 7 and
+// so on. It reads every shard. A document that continues in the next shard counts once.
 absl::StatusOr<Json> DocumentLengths(const Dataset& data) {
-  std::array<int64_t, 64> counts{};  // By the bits in the length.
+  std::array<int64_t, 64> counts{};  // Indexed by the bit width of a document's length.
   const SplitInfo& train = data.info(Split::kTrain);
   int64_t current = 0;
   uint64_t length = 0;
@@ -101,14 +90,15 @@ absl::StatusOr<Json> DocumentLengths(const Dataset& data) {
   Json lengths = Json::array();
   for (int64_t bits = 1, left = train.documents(); left > 0; left -= counts[bits++]) {
     if (counts[bits] == 0 && lengths.empty()) continue;
-    const int64_t least = int64_t{1} << (bits - 1);
-    lengths.push_back(
-        {{"min_tokens", least}, {"max_tokens", (2 * least) - 1}, {"documents", counts[bits]}});
+    const int64_t min_tokens = int64_t{1} << (bits - 1);
+    lengths.push_back({{"min_tokens", min_tokens},
+                       {"max_tokens", (2 * min_tokens) - 1},
+                       {"documents", counts[bits]}});
   }
   return lengths;
 }
 
-// Null if it is gone.
+// Verifies and describes the checkpoint of `step`. Returns JSON null if it no longer exists.
 absl::StatusOr<Json> DescribeCheckpoint(const RunDir& run, int64_t step) {
   ShowProgress(absl::StrFormat("checking the checkpoint of step %d", step));
   const absl::StatusOr<Checkpoint> checkpoint = Checkpoint::Open(run.checkpoint(step));
@@ -126,13 +116,16 @@ absl::StatusOr<Json> DescribeCheckpoint(const RunDir& run, int64_t step) {
               {"bytes", bytes}};
 }
 
-absl::Status CheckLatestIsThere(const RunDir& run) {
+// Returns an error if the checkpoint that the run last recorded as saved has been lost.
+absl::Status CheckLatestCheckpointExists(const RunDir& run) {
   ASSIGN_OR_RETURN(const std::vector<Rollback> rollbacks, ReadRollbacks(run));
   ASSIGN_OR_RETURN(const int64_t step, LastSavedStep(run, rollbacks));
   if (step == 0 || Exists(run.checkpoint(step))) return absl::OkStatus();
   return Checkpoint::OpenLatest(run).status();
 }
 
+// Checks that the run's tokenizer loads, and is the one that the newest checkpoint was trained
+// with.
 absl::Status CheckTokenizer(const RunDir& run, std::span<const int64_t> saved_steps) {
   if (saved_steps.empty()) return absl::OkStatus();
   const CheckpointManifest newest =
@@ -140,9 +133,10 @@ absl::Status CheckTokenizer(const RunDir& run, std::span<const int64_t> saved_st
   return LoadTokenizer(run.tokenizer(), newest.tokenizer_fingerprint()).status();
 }
 
-// What is lost or damaged, apart from the checkpoints that are there.
+// Returns a message for each lost or damaged file of the run, other than damaged checkpoints.
 Json OtherProblems(const RunDir& run, const Job& job, std::span<const int64_t> saved_steps) {
-  std::vector<absl::Status> checks = {CheckLatestIsThere(run), CheckTokenizer(run, saved_steps)};
+  std::vector<absl::Status> checks = {CheckLatestCheckpointExists(run),
+                                      CheckTokenizer(run, saved_steps)};
   if (job.model().has_from()) checks.push_back(ReadPinnedWeights(run.initial_weights()).status());
   if (job.has_distill()) checks.push_back(ReadPinnedWeights(run.teacher_weights()).status());
   Json problems = Json::array();
@@ -170,19 +164,18 @@ Json DescribeCounts(const DatasetManifest& manifest) {
           {"unknown", unknown}};
 }
 
-absl::StatusOr<Json> InspectDataset(const Path& folder, const ExampleSpec& recipe,
-                                    int64_t examples) {
+absl::StatusOr<Json> InspectDataset(const Path& folder, const ExampleSpec& spec, int64_t examples) {
   ASSIGN_OR_RETURN(const auto data, Dataset::Open(folder));
   RETURN_IF_ERROR(data->Verify(INFINITY).status());
   ASSIGN_OR_RETURN(const EpochSummary epoch,
-                   SummariseEpoch(ExampleBuilder(*data, Split::kTrain, recipe)));
+                   SummariseEpoch(ExampleBuilder(*data, Split::kTrain, spec)));
   Json report = DescribeCounts(data->manifest());
   report["vocab_size"] = data->tokenizer().vocabulary().size();
   report["tokenizer_fingerprint"] = data->tokenizer().fingerprint();
   ASSIGN_OR_RETURN(report["document_lengths"], DocumentLengths(*data));
-  report["epoch"] = {{"length", recipe.length},
-                     {"pair_task", NameOf(recipe.objective.pair_task())},
-                     {"masking", NameOf(recipe.objective.masking())},
+  report["epoch"] = {{"length", spec.length},
+                     {"pair_task", NameOf(spec.objective.pair_task())},
+                     {"masking", NameOf(spec.objective.masking())},
                      {"examples", epoch.examples},
                      {"mean_length", epoch.mean_length},
                      {"coverage", epoch.coverage},
@@ -193,7 +186,7 @@ absl::StatusOr<Json> InspectDataset(const Path& folder, const ExampleSpec& recip
                        {"examples", epoch.examples},
                        {"mean_length", epoch.mean_length}};
   }
-  ASSIGN_OR_RETURN(report["examples"], DescribeExamples(*data, recipe, {Range{0, examples}}));
+  ASSIGN_OR_RETURN(report["examples"], DescribeExamples(*data, spec, {Range{0, examples}}));
   return report;
 }
 
@@ -221,11 +214,11 @@ absl::StatusOr<Json> InspectRun(const RunDir& run, int64_t step, int64_t example
   if (step == 0) return report;
 
   ASSIGN_OR_RETURN(const auto data, Dataset::Open(job.data()));
-  Range places = PlacesOfStep(job, step);
-  places.end = std::min(places.end, places.begin + examples);
-  const ExampleSpec recipe = ExampleSpec::ForTraining(job, PhaseOf(job, step));
+  Range indices = PlacesOfStep(job, step);
+  indices.end = std::min(indices.end, indices.begin + examples);
+  const ExampleSpec spec = ExampleSpec::ForTraining(job, PhaseOf(job, step));
   ASSIGN_OR_RETURN(report["examples"],
-                   DescribeExamples(*data, recipe, AroundSkipped(job, recipe.length, places)));
+                   DescribeExamples(*data, spec, AroundSkipped(job, spec.length, indices)));
   return report;
 }
 

@@ -18,16 +18,14 @@ namespace {
 using absl::StrAppend;
 using absl::StrAppendFormat;
 
-// By head.
-constexpr std::array kPipelines = {"fill-mask", "text-classification", "text-classification",
-                                   "question-answering", "multiple-choice"};
-
-std::string LastPart(const std::string& name) {
+// Shortens an absolute path to its last component, and leaves any other name as it is.
+std::string WithoutFolders(const std::string& name) {
   return Path(name).is_absolute() ? Path(name).filename().string() : name;
 }
 
-// A resolved job has absolute paths, so any other name in it is the hub's.
-std::string HubParent(const StoredModel& model, const std::string& name) {
+// Returns the Hub name of the model that `model` derives from, or "" if there is none. A resolved
+// job's local paths are absolute, so any other name in it is a Hub name.
+std::string HubBaseModel(const StoredModel& model, const std::string& name) {
   const Job* job = model.job();
   if (job == nullptr) return IsHubName(name) ? name : "";
   const std::string& parent =
@@ -35,23 +33,26 @@ std::string HubParent(const StoredModel& model, const std::string& name) {
   return Path(parent).is_absolute() ? "" : parent;
 }
 
-std::string Recipe(Job job) {
-  if (job.data().has_path()) job.mutable_data()->set_path(LastPart(job.data().path()));
-  for (MixedData& part : *job.mutable_data()->mutable_mix()) part.set_path(LastPart(part.path()));
-  if (job.model().has_from()) job.mutable_model()->set_from(LastPart(job.model().from()));
-  if (job.has_distill()) job.mutable_distill()->set_teacher(LastPart(job.distill().teacher()));
+std::string RecipeSection(Job job) {
+  if (job.data().has_path()) job.mutable_data()->set_path(WithoutFolders(job.data().path()));
+  for (MixedData& part : *job.mutable_data()->mutable_mix())
+    part.set_path(WithoutFolders(part.path()));
+  if (job.model().has_from()) job.mutable_model()->set_from(WithoutFolders(job.model().from()));
+  if (job.has_distill())
+    job.mutable_distill()->set_teacher(WithoutFolders(job.distill().teacher()));
   return absl::StrCat("\n## Recipe\n\n```yaml\n", JobToYaml(job), "```\n");
 }
 
-std::string ChangesOfSettings(const CheckpointManifest& manifest) {
+std::string ChangesSection(const CheckpointManifest& manifest) {
   if (manifest.history().empty()) return "";
   const auto shown = [](const std::string& value) {
-    return value.empty() ? "unset" : Dump(LastPart(value));
+    return value.empty() ? "unset" : Dump(WithoutFolders(value));
   };
   std::string text = "\n## Changes during training\n\nThe recipe has the last values.\n\n```\n";
   for (const JobChange& entry : manifest.history()) {
     for (const KeyChange& change : entry.keys()) {
-      if (shown(change.before()) == shown(change.after())) continue;  // A folder has moved.
+      // Skip a change that only moved a file to another folder.
+      if (shown(change.before()) == shown(change.after())) continue;
       StrAppendFormat(&text, "after step %d: %s from %s to %s\n", entry.after_step(), change.key(),
                       shown(change.before()), shown(change.after()));
     }
@@ -59,7 +60,7 @@ std::string ChangesOfSettings(const CheckpointManifest& manifest) {
   return text + "```\n";
 }
 
-// The last evaluation up to `step`, or null.
+// Returns the run's last evaluation record at or before `step`, or JSON null if there is none.
 Json LatestEvaluation(const RunDir& run, int64_t step) {
   Json latest;
   std::ifstream file(run.metrics());
@@ -71,13 +72,13 @@ Json LatestEvaluation(const RunDir& run, int64_t step) {
   return latest;
 }
 
-std::string Results(Json evaluation, bool of_task) {
+std::string ResultsSection(Json evaluation, bool is_task) {
   std::string text = "\n## Results\n\n";
   if (evaluation.is_null()) return text + "The run had no evaluation up to this step.\n";
   StrAppendFormat(
       &text, "Measured after step %s on %s.\n\n| Measure | Value |\n|---|---|\n",
       Dump(evaluation["step"]),
-      of_task ? absl::StrFormat("a sample of the dev set, at length %s", Dump(evaluation["length"]))
+      is_task ? absl::StrFormat("a sample of the dev set, at length %s", Dump(evaluation["length"]))
               : absl::StrFormat("the run's held-out text, at length %s with fixed masks. Losses "
                                 "and context gain are in nats",
                                 Dump(evaluation["length"])));
@@ -95,8 +96,8 @@ std::string ModelCard(const StoredModel& model, const std::string& name) {
   const Job* job = model.job();
   std::string card = "---\nlibrary_name: transformers\n";
   if (model.CheckHasHead(config.head()).ok())
-    StrAppend(&card, "pipeline_tag: ", kPipelines[config.head()], "\n");
-  if (const std::string parent = HubParent(model, name); !parent.empty()) {
+    StrAppend(&card, "pipeline_tag: ", SpecOf(config.head()).hf_pipeline_tag, "\n");
+  if (const std::string parent = HubBaseModel(model, name); !parent.empty()) {
     StrAppend(&card, "base_model: ", Dump(parent), "\n");
   }
   StrAppendFormat(&card, "tags: [drover, %s]\n---\n\n# Model card\n\n", NameOf(config.family()));
@@ -111,8 +112,9 @@ std::string ModelCard(const StoredModel& model, const std::string& name) {
   StrAppendFormat(&card, ". Drover %s it for %s steps.\n",
                   job->has_distill() ? "distilled" : trained, WithCommas(model.training().step()));
   return card +
-         Results(LatestEvaluation(*model.run(), model.training().step()), HasTaskHead(config)) +
-         ChangesOfSettings(*model.manifest()) + Recipe(*job);
+         ResultsSection(LatestEvaluation(*model.run(), model.training().step()),
+                        HasTaskHead(config)) +
+         ChangesSection(*model.manifest()) + RecipeSection(*job);
 }
 
 }  // namespace drover

@@ -1,3 +1,4 @@
+// Writes the Hugging Face model card of an exported model.
 #pragma once
 
 #include <string>
@@ -6,9 +7,9 @@
 
 namespace drover {
 
-// An export's README.md: what the model is, its job, how that changed, and its latest held-out
-// scores. It holds no more of a local path than the last part. `name` is what the user called the
-// model.
+// Returns the text of an export's README.md: the model's architecture, its latest held-out scores,
+// its job, and any changes to that job during training. For privacy, a local path appears only as
+// its last component. `name` is the path or Hub name by which the user gave the model.
 std::string ModelCard(const StoredModel& model, const std::string& name);
 
 }  // namespace drover

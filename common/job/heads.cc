@@ -7,19 +7,54 @@
 namespace drover {
 namespace {
 
+// Where heads share a Transformers class, an imported model starts as the first one listed here.
 constexpr auto kHeads = std::to_array<HeadSpec>({
-    {HEAD_MASKED_LM, "masked tokens", "ForMaskedLM", Pooling::kNone, 1, 1},
-    {HEAD_CLASSES, "classification", "ForSequenceClassification", Pooling::kFirstToken, 1, 0},
-    {HEAD_NUMBER, "regression", "ForSequenceClassification", Pooling::kFirstToken, 1, 1},
-    {HEAD_SPAN, "question answering", "ForQuestionAnswering", Pooling::kNone, 1, 2},
-    {HEAD_CHOICE, "multiple choice", "ForMultipleChoice", Pooling::kFirstToken, kChoices, 1},
+    {.head = HEAD_MASKED_LM,
+     .purpose = "masked tokens",
+     .pooling = Pooling::kNone,
+     .sequences_per_example = 1,
+     .outputs = 1,
+     .hf_class_suffix = "ForMaskedLM",
+     .hf_pipeline_tag = "fill-mask"},
+    {.head = HEAD_CLASSES,
+     .purpose = "classification",
+     .pooling = Pooling::kFirstToken,
+     .sequences_per_example = 1,
+     .outputs = kOutputPerLabel,
+     .hf_class_suffix = "ForSequenceClassification",
+     .hf_pipeline_tag = "text-classification",
+     .hf_problem_type = "single_label_classification"},
+    {.head = HEAD_NUMBER,
+     .purpose = "regression",
+     .pooling = Pooling::kFirstToken,
+     .sequences_per_example = 1,
+     .outputs = 1,
+     .hf_class_suffix = "ForSequenceClassification",
+     .hf_pipeline_tag = "text-classification",
+     .hf_problem_type = "regression"},
+    {.head = HEAD_SPAN,
+     .purpose = "question answering",
+     .pooling = Pooling::kNone,
+     .sequences_per_example = 1,
+     .outputs = 2,  // A start logit and an end logit.
+     .hf_class_suffix = "ForQuestionAnswering",
+     .hf_pipeline_tag = "question-answering"},
+    {.head = HEAD_CHOICE,
+     .purpose = "multiple choice",
+     .pooling = Pooling::kFirstToken,
+     .sequences_per_example = kChoices,
+     .outputs = 1,
+     .hf_class_suffix = "ForMultipleChoice",
+     .hf_pipeline_tag = "multiple-choice"},
 });
 
 }  // namespace
 
+std::span<const HeadSpec> AllHeads() { return kHeads; }
+
 const HeadSpec& SpecOf(Head head) {
   const auto* spec = std::ranges::find(kHeads, head, &HeadSpec::head);
-  CHECK(spec != kHeads.end()) << "head " << head;
+  CHECK(spec != kHeads.end()) << "head " << head << " has no entry in kHeads";
   return *spec;
 }
 

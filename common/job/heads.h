@@ -1,62 +1,66 @@
-// What follows from a model's head.
+// The description of each output head that a model can have: the masked-LM head of pretraining, or
+// a task head of fine-tuning. Callers ask a HeadSpec for a property instead of comparing Head
+// values.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "common/job/job.pb.h"
 
 namespace drover {
 
-// The candidates in each example of a multiple-choice task.
+// The number of candidate answers in each example of a multiple-choice task.
 inline constexpr int kChoices = 4;
 
-// Which of the encoder's outputs a head reads.
+// The value of HeadSpec::outputs for a head whose last layer has one output for each label.
+inline constexpr int kOutputPerLabel = 0;
+
+// Which of the encoder's final hidden states a head reads.
 enum class Pooling : uint8_t {
-  kFirstToken,  // One row for each sequence, through the pooler.
-  kNone,        // A row for each token.
+  kFirstToken,  // The state of each sequence's first token, through the pooler layer.
+  kNone,        // The state of every token, with no pooler.
 };
 
-// All that differs between heads, but for reading their examples and computing their losses.
+// The properties of one head. Its examples are read in dataloader/task/, and its loss and scorer
+// are in trainer/tasks/. What also depends on the model's family is in artifacts/families/.
 struct HeadSpec {
   Head head;
-  std::string_view purpose;          // For messages, such as "regression".
-  std::string_view hf_class_suffix;  // Such as "ForQuestionAnswering".
+  std::string_view purpose;  // Completes "a head for ..." in messages, such as "regression".
   Pooling pooling;
-  int sequences_per_example;
-  int outputs;  // The width of the last layer, or 0 if it has one output for each label.
+  int sequences_per_example;  // How many sequences the encoder runs on for one example.
+  int outputs;                // The width of a task head's last layer, or kOutputPerLabel.
+
+  std::string_view hf_class_suffix;  // Of the Transformers class, such as "ForQuestionAnswering".
+  std::string_view hf_pipeline_tag;  // The `pipeline_tag` of the exported model card.
+  // The `problem_type` of config.json. If it is empty, config.json also has no `id2label`.
+  std::string_view hf_problem_type;
 };
+
+// One entry for each value of Head.
+std::span<const HeadSpec> AllHeads();
 
 const HeadSpec& SpecOf(Head head);
 
-inline bool HasTaskHead(const ModelConfig& model) { return model.head() != HEAD_MASKED_LM; }
+// Whether `head` is one that fine-tuning trains, as opposed to the masked-LM head.
+inline bool IsTaskHead(Head head) { return head != HEAD_MASKED_LM; }
+inline bool HasTaskHead(const ModelConfig& model) { return IsTaskHead(model.head()); }
 
-// Whether it can have a pooler and a pair classifier, whether or not it does.
-inline bool MayHavePairHead(const ModelConfig& model) {
-  return !HasTaskHead(model) && model.family() != FAMILY_DISTILBERT;
-}
-
-// The width of a task head's last layer.
+// The width of the last layer of the model's task head.
 inline int TaskOutputs(const ModelConfig& model) {
   const int outputs = SpecOf(model.head()).outputs;
-  return outputs == 0 ? model.labels_size() : outputs;
+  return outputs == kOutputPerLabel ? model.labels_size() : outputs;
 }
 
 inline int SequencesPerExample(Head head) { return SpecOf(head).sequences_per_example; }
 
+inline std::string_view PurposeOf(Head head) { return SpecOf(head).purpose; }
+
+// Whether two models have the same head, with the same labels in the same order.
 inline bool HaveSameOutputs(const ModelConfig& a, const ModelConfig& b) {
   return a.head() == b.head() && std::ranges::equal(a.labels(), b.labels());
 }
-
-// Before a task head's last layer, as published.
-inline double UsualClassifierDropout(const ModelConfig& model) {
-  const bool span = model.head() == HEAD_SPAN;
-  if (model.family() == FAMILY_DISTILBERT) return span ? 0.1 : 0.2;
-  if (span) return 0;
-  return model.family() == FAMILY_BERT ? model.hidden_dropout_prob() : 0.1;
-}
-
-inline std::string_view PurposeOf(Head head) { return SpecOf(head).purpose; }
 
 }  // namespace drover

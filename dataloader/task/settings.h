@@ -1,23 +1,15 @@
-// The fine-tuning settings of the BERT and ALBERT papers. DistilBERT takes BERT's.
+// Chooses the default fine-tuning hyperparameters for a task and a model.
 #pragma once
 
-#include <cstdint>
-
+#include "common/job/task_settings.h"
 #include "dataloader/task/tasks.h"
 
 namespace drover {
 
-struct TaskSettings {
-  double learning_rate = 2e-5;
-  int batch = 32;
-  double epochs = 3;
-  double warmup_share = 0.1;
-  int length = 384;     // The most that an example may have, or a window on a passage.
-  double dropout = -1;  // In the encoder. If negative, the model's own.
-  int64_t least_steps = 1;
-};
-
-// Only a passage's window has the published length. Other texts may fill the model's positions.
-TaskSettings PublishedSettings(Task task, const ModelConfig& model);
+// Returns the task's entry in `family_settings`, which are those published with the model's family,
+// or else the BERT paper's settings. Only a task that reads a passage in windows keeps the
+// published length. For any other task, the length is the model's number of positions.
+TaskSettings PublishedSettings(Task task, const ModelConfig& model,
+                               const SettingsByTask& family_settings = {});
 
 }  // namespace drover

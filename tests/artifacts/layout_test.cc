@@ -1,3 +1,4 @@
+#include "artifacts/block_spec.h"
 #include "artifacts/families/presets.h"
 #include "artifacts/tensor_layout.h"
 #include "tests/support.h"
@@ -7,9 +8,9 @@ namespace {
 
 using testing::ElementsAre;
 
-ModelConfig Preset(std::string_view name) { return FindPreset(name).value_or(ModelConfig()); }
+ModelConfig PresetModel(std::string_view name) { return FindPreset(name).value_or(ModelConfig()); }
 
-// As published, the pooler belongs to the encoder.
+// Counts the parameters as the papers do: without the pretraining heads, but with the pooler.
 int64_t EncoderParameters(const ModelConfig& model) {
   int64_t count = 0;
   for (const TensorSpec& tensor : ModelTensors(model)) {
@@ -29,13 +30,13 @@ TEST(LayoutTest, PresetsHaveThePublishedParameterCounts) {
   };
   EXPECT_EQ(PresetNames().size(), std::size(published));
   for (const auto& [name, encoder, with_heads] : published) {
-    EXPECT_EQ(EncoderParameters(Preset(name)), encoder) << name;
-    EXPECT_EQ(ParameterCount(Preset(name)), with_heads) << name;
+    EXPECT_EQ(EncoderParameters(PresetModel(name)), encoder) << name;
+    EXPECT_EQ(ParameterCount(PresetModel(name)), with_heads) << name;
   }
 }
 
 TEST(LayoutTest, SharingModesHaveThePublishedParameterCounts) {
-  ModelConfig model = Preset("albert-base");
+  ModelConfig model = PresetModel("albert-base");
   for (const auto& [sharing, count] : {std::pair{SHARING_ATTENTION, 63'647'232},
                                        {SHARING_FFN, 37'686'528},
                                        {SHARING_NONE, 89'650'176}}) {
@@ -45,7 +46,7 @@ TEST(LayoutTest, SharingModesHaveThePublishedParameterCounts) {
 }
 
 TEST(LayoutTest, ConsecutiveLayersShareAGroupOfInnerBlocks) {
-  ModelConfig model = Preset("albert-base");
+  ModelConfig model = PresetModel("albert-base");
   model.set_num_hidden_layers(4);
   model.set_num_hidden_groups(2);
   model.set_inner_group_num(2);
@@ -58,6 +59,43 @@ TEST(LayoutTest, ConsecutiveLayersShareAGroupOfInnerBlocks) {
   }
   EXPECT_THAT(attention, ElementsAre(0, 1, 0, 1, 2, 3, 2, 3));
   EXPECT_THAT(ffn, ElementsAre(0, 1, 2, 3, 4, 5, 6, 7));
+}
+
+TEST(LayoutTest, OnlyFusedTensorsAreUnaligned) {
+  ModelConfig model = PresetModel("bert-base");
+  model.set_hidden_size(12);  // No tensor of a block then ends on a multiple of 64.
+  model.set_num_hidden_layers(1);
+  std::vector<std::string> unaligned;
+  int64_t end = 0;
+  for (const TensorSpec& tensor : ModelTensors(model)) {
+    if (tensor.offset % 64 != 0) {
+      unaligned.push_back(tensor.name);
+      EXPECT_EQ(tensor.offset, end) << tensor.name;
+    }
+    end = tensor.offset + tensor.size();
+  }
+  EXPECT_THAT(unaligned, ElementsAre("attention.0.key.weight", "attention.0.value.weight",
+                                     "attention.0.key.bias", "attention.0.value.bias"));
+}
+
+TEST(BlockSpecTest, EveryBlockFollowsTheNamingRulesAndCountsItsMatrices) {
+  for (const std::string& preset : PresetNames()) {
+    const ModelConfig model = PresetModel(preset);
+    for (int i = 0; i < BlockCount(model); ++i) {
+      const BlockSpec block = SpecOfBlock(model, i);
+      int64_t weights = 0;
+      for (const auto& [tensor, fused] : block.tensors.entries()) {
+        EXPECT_THAT(tensor.name,
+                    testing::AnyOf(
+                        testing::StartsWith(absl::StrCat("attention.", block.use.attention, ".")),
+                        testing::StartsWith(absl::StrCat("ffn.", block.use.ffn, "."))));
+        if (tensor.role == TensorRole::kMatrix) weights += tensor.size();
+      }
+      // With no keys to attend to, a token costs one multiply-accumulate for each matrix element.
+      EXPECT_EQ(block.attention_macs(0) + block.output_macs, static_cast<double>(weights))
+          << preset;
+    }
+  }
 }
 
 }  // namespace

@@ -8,17 +8,18 @@
 namespace drover {
 namespace {
 
-// Leaves the step's gradient in the model, and returns its loss.
+// Runs one step's forward and backward passes. Returns the loss, and leaves the gradient in `tiny`.
 double Backward(TinyModel& tiny, std::span<const Batch> batches) {
   const std::vector<uint64_t> counts = tiny.Counts(batches);
   tiny.model.parameters.gradients().zero_();
   const at::Tensor sums = at::zeros({std::ssize(counts)}, at::kDouble);
   for (const Batch& batch : batches) sums.add_(tiny.objective.AddGradients(batch, counts, {}));
-  MetricAccumulator tally(tiny.objective);
-  tally.Add({sums.const_data_ptr<double>(), counts.size()}, counts);
-  return tally.Loss();
+  MetricAccumulator accumulator(tiny.objective);
+  accumulator.Add({sums.const_data_ptr<double>(), counts.size()}, counts);
+  return accumulator.Loss();
 }
 
+// Returns a new tiny model's flat gradient for `examples` examples, split into micro-batches.
 at::Tensor Gradient(const Compute& compute, int examples, int micro_batch,
                     uint64_t dropout_key = 1) {
   TinyModel tiny(compute);
@@ -26,15 +27,16 @@ at::Tensor Gradient(const Compute& compute, int examples, int micro_batch,
   return tiny.model.parameters.gradients();
 }
 
-// Transformers checks the gradient without dropout. This covers dropout, whose masks are our own.
-TEST(ModelTest, EveryGradientIsTheSlopeOfTheLossWithDropoutOn) {
+// The end-to-end tests compare gradients with Transformers, but only without dropout, because its
+// masks differ from Drover's. This test covers dropout with finite differences.
+TEST(ModelTest, EveryGradientMatchesFiniteDifferencesWithDropoutOn) {
   const std::vector<Batch> batches = PackAll(UnevenExamples(6), 4, 1);
   for (const Sharing sharing : {SHARING_ALL, SHARING_ATTENTION, SHARING_FFN, SHARING_NONE}) {
     TinyModel tiny({}, sharing);
     Backward(tiny, batches);
     const at::Tensor gradients = tiny.model.parameters.gradients().clone();
     for (const TensorSpec& spec : tiny.model.parameters.specs()) {
-      if (spec.name.ends_with("key.bias")) continue;  // Its true gradient is zero.
+      if (spec.name.ends_with("key.bias")) continue;  // Softmax makes this gradient zero.
       const at::Tensor gradient = gradients.narrow(0, spec.offset, spec.size());
       const at::Tensor weight = tiny.model.parameters.weights().narrow(0, spec.offset, spec.size());
       const auto norm = gradient.norm().item<double>();
@@ -85,22 +87,24 @@ TEST(ModelTest, ScoringIgnoresDropout) {
 
 TEST(MetricAccumulatorTest, MeansAreOverAllBatchesAndLeaveOutWhatWasNeverCounted) {
   TinyModel tiny;
-  const auto tally_of = [&](int examples, int micro_batch) {
-    MetricAccumulator tally(tiny.objective);
-    for (const Batch& batch : PackAll(UnevenExamples(examples), micro_batch, 0)) tally.Score(batch);
-    return tally;
+  const auto accumulate = [&](int examples, int micro_batch) {
+    MetricAccumulator accumulator(tiny.objective);
+    for (const Batch& batch : PackAll(UnevenExamples(examples), micro_batch, 0))
+      accumulator.Score(batch);
+    return accumulator;
   };
-  const std::map<std::string, double> whole = tally_of(8, 8).Means();
-  EXPECT_NEAR(tally_of(8, 3).Loss(), whole.at("mlm_loss") + whole.at("pair_loss"), 1e-4);
-  EXPECT_TRUE(tally_of(1, 1).Means().empty());
-  EXPECT_EQ(tally_of(1, 1).Loss(), 0);
+  const std::map<std::string, double> whole = accumulate(8, 8).Means();
+  EXPECT_NEAR(accumulate(8, 3).Loss(), whole.at("mlm_loss") + whole.at("pair_loss"), 1e-4);
+  EXPECT_TRUE(accumulate(1, 1).Means().empty());
+  EXPECT_EQ(accumulate(1, 1).Loss(), 0);
 }
 
-// A narrower student, with dropout, of a teacher that has dropout too.
+// Returns the flat gradient of a student that is narrower than its teacher. Both configs have
+// dropout. Also checks that the teacher's weights and gradients stay unchanged.
 at::Tensor StudentGradient(const Compute& compute, Positions positions, int examples,
                            int micro_batch) {
   const TinyModel teacher(compute);
-  // No head size here is one for fused attention, whose dropout would differ.
+  // Fused attention, which draws different dropout masks, supports neither model's head size.
   ModelConfig config = TinyModel::Config(SHARING_NONE, /*heads=*/4);
   config.set_hidden_size(16);
   config.set_bridge_size(teacher.model.config.hidden_size());
@@ -111,18 +115,19 @@ at::Tensor StudentGradient(const Compute& compute, Positions positions, int exam
   Distillation objective(student, teacher.model, distill, 4,
                          std::vector(TinyModel::kVocabulary, 3.0F));
 
-  const at::Tensor before = teacher.model.parameters.rounded().clone();
+  const at::Tensor before = teacher.model.parameters.compute_weights().clone();
   const std::vector<Batch> batches = PackAll(UnevenExamples(examples), micro_batch, 1);
   const std::vector<uint64_t> counts = TrainingCounts(objective, batches);
   for (const Batch& batch : batches) objective.AddGradients(batch, counts, {});
-  EXPECT_TRUE(teacher.model.parameters.rounded().equal(before));
+  EXPECT_TRUE(teacher.model.parameters.compute_weights().equal(before));
   EXPECT_FALSE(teacher.model.parameters.gradients().any().item<bool>());
   return student.parameters.gradients();
 }
 
 TEST(DistillationTest, TheGradientDependsOnNeitherTheChunksNorTheKernels) {
   for (const Positions positions : {POSITIONS_ALL, POSITIONS_MASKED}) {
-    // One micro-batch has several chunks of logits, and the first of the small ones no target.
+    // The micro-batch of 120 has several chunks of logits. The first micro-batch of 1 has no
+    // target.
     const at::Tensor whole = StudentGradient({}, positions, 120, 120);
     EXPECT_TRUE(IsClose(StudentGradient({}, positions, 120, 1), whole, 1e-5));
     EXPECT_TRUE(IsClose(StudentGradient({.reference = true}, positions, 120, 50), whole, 1e-5));
@@ -139,7 +144,8 @@ TEST(WeightsTest, AreDrawnFromATruncatedNormal) {
   ASSERT_OK(InitialiseWeights(model, {}, 1, {}).status());
   const at::Tensor drawn = model.parameters.Get("embeddings.word.weight").weight.div(0.2);
   EXPECT_NEAR(drawn.mean().item<double>(), 0, 0.01);
-  EXPECT_NEAR(drawn.std().item<double>(), 0.8796, 0.005);  // Of a unit normal cut at 2.
+  // A unit normal distribution truncated at 2 has a standard deviation of 0.8796.
+  EXPECT_NEAR(drawn.std().item<double>(), 0.8796, 0.005);
   EXPECT_NEAR(drawn.abs().max().item<double>(), 2, 0.001);
 }
 
@@ -149,7 +155,7 @@ TEST(WeightsTest, AFrozenModelInBf16KeepsNoFp32MatricesAndScoresTheSame) {
     TinyModel trainable(compute, SHARING_NONE);
     Model frozen(trainable.model.config, compute, Gradients::kNone);
     ASSERT_OK(InitialiseWeights(frozen, {}, /*seed=*/1, {}).status());
-    EXPECT_LT(frozen.parameters.weights().numel(), frozen.parameters.rounded().numel() / 3);
+    EXPECT_LT(frozen.parameters.weights().numel(), frozen.parameters.compute_weights().numel() / 3);
 
     Pretraining objective(frozen, 4, std::vector(TinyModel::kVocabulary, 3.0F));
     const Batch batch = Pack(UnevenExamples(6), /*dropout_key=*/0);
@@ -166,7 +172,7 @@ TEST(WorkspaceTest, ReusesItsMemoryOnceItHasSeenThePeak) {
     EXPECT_TRUE(first.eq(1).all().item<bool>());
     return first;
   };
-  const at::Tensor large = take(3'000'000);  // More than one block.
+  const at::Tensor large = take(3'000'000);  // This needs more than one chunk.
   const at::Tensor small = take(30);
   EXPECT_EQ(take(3'000'000).data_ptr(), large.data_ptr());
   EXPECT_EQ(small.data_ptr(), large.data_ptr());

@@ -1,3 +1,4 @@
+// A model and examples that are small enough for unit tests of the trainer.
 #pragma once
 
 #include <vector>
@@ -8,7 +9,7 @@
 
 namespace drover {
 
-// A small ALBERT with dropout, and the objective on it.
+// A three-layer ALBERT with dropout and random weights, together with its pretraining objective.
 struct TinyModel {
   static constexpr int kVocabulary = 50;
 
@@ -29,6 +30,7 @@ model: {vocab_size: 50, embedding_size: 12, hidden_size: 24, intermediate_size: 
     return config;
   }
 
+  // Returns the counts over `batches` by which each loss is divided.
   std::vector<uint64_t> Counts(std::span<const Batch> batches) const {
     return TrainingCounts(objective, batches);
   }
@@ -37,7 +39,8 @@ model: {vocab_size: 50, embedding_size: 12, hidden_size: 24, intermediate_size: 
   Pretraining objective;
 };
 
-// With very uneven numbers of targets, of which the first has none.
+// Returns `count` random examples whose numbers of masked-LM targets differ widely. The first
+// example has no target and no pair label.
 inline std::vector<Example> UnevenExamples(int count) {
   Random random(7);
   std::vector<Example> examples(count);

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "artifacts/families/family.h"
+
 namespace drover {
 
 Embeddings::Embeddings(const Model& model)
@@ -12,7 +14,7 @@ Embeddings::Embeddings(const Model& model)
   if (model.config.type_vocab_size() > 0) {
     tables_.push_back(model.parameters.Get("embeddings.type.weight"));
   }
-  if (model.config.family() == FAMILY_ALBERT) {
+  if (FamilyOf(model.config).factorized_embeddings) {
     projection_ = model.GetLinear("embeddings.projection");
   }
 }

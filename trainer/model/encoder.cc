@@ -1,56 +1,66 @@
 #include "trainer/model/encoder.h"
 
+#include "artifacts/block_spec.h"
 #include "device/trace_range.h"
+#include "trainer/model/post_norm_block.h"
 
 namespace drover {
 
 Encoder::Encoder(const Model& model) : embeddings_(model) {
-  for (const BlockUse& use : BlockSchedule(model.config)) blocks_.emplace_back(model, use);
+  for (int i = 0; i < BlockCount(model.config); ++i) {
+    const BlockSpec spec = SpecOfBlock(model.config, i);
+    switch (spec.type) {
+      case BlockType::kPostNorm:
+        blocks_.push_back(std::make_unique<PostNormBlock>(model, spec.use));
+        break;
+    }
+  }
 }
 
 at::Tensor Encoder::Forward(Pass& pass, const at::Tensor& rows) {
-  const TraceRange span("forward");
+  const TraceRange trace("forward");
   at::Tensor hidden = embeddings_.Forward(pass);
-  for (Block& block : std::span(blocks_).first(blocks_.size() - 1)) {
-    if (pass.training() && !pass.how().recompute) {
-      hidden = block.Forward(pass, hidden);
+  for (const auto& block : std::span(blocks_).first(blocks_.size() - 1)) {
+    if (pass.training() && !pass.options().recompute) {
+      hidden = block->Forward(pass, hidden, /*output_rows=*/{});
       continue;
     }
+    // Recomputation needs every block's input, whereas inference can overwrite it.
     const at::Tensor output = pass.training() ? pass.New(hidden.size(0), hidden.size(1)) : hidden;
-    block.ForwardInto(pass, hidden, output);
+    block->ForwardInto(pass, hidden, output);
     hidden = output;
   }
-  return blocks_.back().Forward(pass, hidden, rows);
+  return blocks_.back()->Forward(pass, hidden, rows);
 }
 
 void Encoder::Backward(const Pass& pass, at::Tensor gradient) {
-  const TraceRange span("backward");
-  const PassOptions& how = pass.how();
+  const TraceRange trace("backward");
+  const PassOptions& options = pass.options();
   int stage = 0;
   const auto finish_stage = [&] {
-    if (how.order != nullptr) how.on_stage(stage++);
+    if (options.order != nullptr) options.on_stage(stage++);
   };
 
-  finish_stage();  // The heads.
-  WeightGradientQueue products(pass);
+  finish_stage();  // The caller has already run the heads' backward passes.
+  WeightGradientQueue queue(pass);
   for (auto block = blocks_.rbegin(); block != blocks_.rend(); ++block) {
-    if (how.recompute && block != blocks_.rbegin()) {
+    if (options.recompute && block != blocks_.rbegin()) {
       const auto temporaries = pass.Temporaries();
-      block->Recompute(pass);
-      block->Backward(pass, gradient, products);
+      (*block)->Recompute(pass);
+      (*block)->Backward(pass, gradient, queue);
     } else {
-      gradient = block->Backward(pass, gradient, products);
+      gradient = (*block)->Backward(pass, gradient, queue);
     }
     finish_stage();
   }
   embeddings_.Backward(pass, gradient);
   finish_stage();
 
-  if (how.order == nullptr) return;
-  for (const GradientOrder::Part& part : how.order->parts()) {
+  if (options.order == nullptr) return;
+  for (const GradientOrder::Part& part : options.order->parts()) {
     if (!part.deferred) continue;
     const TraceRange deferred("deferred weight gradients");
-    products.CatchUp(part);
+    queue.RunDeferred(part);
     finish_stage();
   }
 }

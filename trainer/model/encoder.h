@@ -1,30 +1,34 @@
+// The Transformer encoder: the embeddings and the stack of blocks, forward and backward.
 #pragma once
 
+#include <memory>
 #include <vector>
 
-#include "trainer/model/post_norm_block.h"
+#include "trainer/model/block.h"
 #include "trainer/model/embeddings.h"
 
 namespace drover {
 
-// The one encoder of BERT, ALBERT and DistilBERT.
+// The encoder of every model family. It holds the activations of its latest forward pass.
 class Encoder {
  public:
   // `model` must outlive this object.
   explicit Encoder(const Model& model);
 
-  // Returns the last hidden states of `rows`, which are int32 on the device, or of all rows if that
-  // is undefined. Most of the last block runs on no others. Unless training without recomputing, it
-  // holds one block's activations at a time.
+  // Runs the pass's batch, and returns the final hidden states [rows, hidden].
+  //   rows  int32 [rows], on the device: the tokens whose states are needed. If undefined, all.
+  // After its attention, the last block computes only those rows. In inference, and in training
+  // with recomputation, only one block's activations are in memory at a time.
   at::Tensor Forward(Pass& pass, const at::Tensor& rows);
 
-  // For the latest Forward, once, and after the heads' backward passes. Overwrites `gradient`, that
-  // of its result, and adds to the weights' gradients.
+  // Backward pass of the latest Forward, which adds to the weights' gradients. Call it once, after
+  // the heads' backward passes, because it reports their gradients as finished to the all-reduce.
+  //   gradient  [rows, hidden]  the gradient of Forward's result, which is overwritten
   void Backward(const Pass& pass, at::Tensor gradient);
 
  private:
   Embeddings embeddings_;
-  std::vector<Block> blocks_;
+  std::vector<std::unique_ptr<EncoderBlock>> blocks_;
 };
 
 }  // namespace drover

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "absl/strings/str_cat.h"
+#include "artifacts/block_spec.h"
 #include "artifacts/cost_model.h"
 #include "artifacts/tensor_layout.h"
 
@@ -16,27 +16,29 @@ GradientOrder::GradientOrder(const ModelConfig& model, bool defer) {
 
   std::map<int64_t, Part> by_offset;
   int stage = 0;
-  by_offset[std::ranges::find_if(tensors, IsOfHead)->offset].stage = stage++;
-  const std::vector<BlockUse> schedule = BlockSchedule(model);
-  for (auto use = schedule.rbegin(); use != schedule.rend(); ++use, ++stage) {
-    const bool among_first = schedule.rend() - use <= FirstBlocksDeferred(std::ssize(schedule));
-    const std::string attention = absl::StrCat("attention.", use->attention);
-    const std::string ffn = absl::StrCat("ffn.", use->ffn);
-    for (const std::string& layer :
-         {attention + ".query", attention + ".output", ffn + ".input", ffn + ".output"}) {
-      const int64_t offset = offsets.at(layer + ".weight");
+  by_offset[std::ranges::find_if(tensors, IsHeadTensor)->offset].stage = stage++;
+  const int blocks = BlockCount(model);
+  for (int i = blocks - 1; i >= 0; --i, ++stage) {
+    const bool among_first = i < FirstBlocksDeferred(blocks);
+    const BlockSpec block = SpecOfBlock(model, i);
+    for (const auto& [tensor, fused] : block.tensors.entries()) {
+      // A part starts at the weight of each GEMM.
+      if (tensor.role != TensorRole::kMatrix || fused) continue;
+      const int64_t offset = offsets.at(tensor.name);
       const bool shared = by_offset.contains(offset);
       by_offset[offset] = {.stage = stage, .deferred = defer && (shared || among_first)};
     }
   }
-  by_offset[0].stage = stage++;
+  by_offset[0].stage = stage++;  // The embeddings.
 
+  // Each part ends where the next one in the buffer begins.
   int64_t end = tensors.back().offset + tensors.back().size();
   for (auto part = by_offset.rbegin(); part != by_offset.rend(); ++part) {
     part->second.elements = {.begin = part->first, .end = std::exchange(end, part->first)};
     parts_.push_back(part->second);
   }
-  // Nothing hides the last part's reduction, so the smallest goes last.
+  // Deferred parts go from the largest to the smallest, because no computation is left to overlap
+  // with the last part's all-reduce.
   std::ranges::stable_sort(parts_, {}, [](const Part& part) {
     return std::pair(part.deferred, part.deferred ? -part.elements.size() : part.stage);
   });

@@ -1,3 +1,4 @@
+// The schedule by which the gradient all-reduce overlaps with the backward pass.
 #pragma once
 
 #include <cstdint>
@@ -8,27 +9,32 @@
 
 namespace drover {
 
-// The order in which a step's last backward pass finishes the flat gradient, so that parts can be
-// reduced while it goes on. It is the same on every rank.
+// The order in which a step's last backward pass finishes the parts of the flat gradient, so that
+// each part's all-reduce can start while the pass goes on. The order is the same on every rank.
 //
-// The stages are: the heads; each block, from the last; the embeddings; and each deferred part. A
-// shared layer is not finished until its last use, with no work left to hide its reduction behind.
-// So its weight-gradient products can be deferred to the end, and done a layer at a time. Those
-// of the first blocks are deferred too, to hide the embeddings, which are a fifth of BERT.
+// The pass goes through numbered stages: the heads, each block from the last to the first, the
+// embeddings, and then each deferred part. A shared layer's gradient is finished only by the first
+// block, when little computation is left to overlap with its all-reduce. Its weight-gradient GEMMs
+// can therefore be deferred to the end and run one layer at a time, each beside the previous
+// layer's all-reduce. The GEMMs of the first blocks are deferred too, to overlap with the
+// all-reduce of the embeddings, which are a fifth of BERT's parameters.
 class GradientOrder {
  public:
+  // A contiguous range of the flat gradient: the embeddings, the heads, or one linear layer of a
+  // block together with any LayerNorm that follows it.
   struct Part {
-    Range elements;  // Within a block: a linear layer from its weight on, and any norm after it.
-    int stage = 0;
-    bool deferred = false;
+    Range elements;
+    int stage = 0;          // The stage after which this range is final.
+    bool deferred = false;  // Its weight-gradient GEMMs run after the embeddings' backward pass.
   };
 
+  // Without `defer`, no part is deferred.
   GradientOrder(const ModelConfig& model, bool defer);
 
-  // By stage. Together they are the whole gradient.
+  // The parts in order of stage. Together they cover the whole gradient.
   const std::vector<Part>& parts() const { return parts_; }
 
-  // Of the weight that starts at `offset`.
+  // Whether the gradient of the weight matrix that starts at `offset` is deferred.
   bool Defers(int64_t offset) const;
 
  private:

@@ -3,6 +3,7 @@
 #include <ATen/ops/tanh_backward.h>
 
 #include "artifacts/cost_model.h"
+#include "artifacts/families/family.h"
 #include "device/trace_range.h"
 #include "trainer/kernels/activation.h"
 
@@ -10,10 +11,11 @@ namespace drover {
 namespace {
 
 // Training on a GPU keeps logits in the activations' precision, as PyTorch's autocast does, and
-// overwrites them with their gradient. Scores are always taken from logits in fp32.
+// overwrites them with their gradient. Evaluation always computes its logits in fp32.
 bool OverwritesLogits(const Pass& pass) { return pass.training() && pass.compute().fast_gpu(); }
 
-// output(features), in rows that are PaddedWidth apart.
+// Applies the linear layer `output` to `features` [rows, in]. Returns [rows, out], as a view whose
+// row stride is PaddedWidth(out).
 at::Tensor Project(const Pass& pass, const Linear& output, const at::Tensor& features,
                    bool in_fp32) {
   const int64_t rows = features.size(0);
@@ -25,19 +27,22 @@ at::Tensor Project(const Pass& pass, const Linear& output, const at::Tensor& fea
   return logits;
 }
 
+// Backward pass of y = linear(x). Adds to the layer's gradients, and overwrites `dx` with dL/dx.
 void LinearBackward(const Pass& pass, const Linear& linear, const at::Tensor& x,
                     const at::Tensor& dy, const at::Tensor& dx) {
   AddWeightGradients(pass.compute(), linear, x, dy);
   SetInputGradient(pass.compute(), linear, dy, dx);
 }
 
-// `loss` of the first `classes` outputs of output(features). In training, also its backward pass
-// into `dfeatures`.
+// Computes the logits output(features) a chunk of rows at a time, and calls `loss` on the first
+// `classes` columns of each chunk. In training, also runs the layer's backward pass, which
+// overwrites `dfeatures`. Both `features` and `dfeatures` are [rows, in].
 void Classify(const Pass& pass, const Linear& output, int64_t classes, const at::Tensor& features,
               const LogitLoss& loss, const at::Tensor& dfeatures) {
-  const int64_t at_once = LogitRows(pass.compute().fast_gpu() || pass.compute().device.is_cuda());
-  for (int64_t first = 0; first < features.size(0); first += at_once) {
-    const Range rows{.begin = first, .end = std::min(first + at_once, features.size(0))};
+  const int64_t chunk_rows =
+      LogitRows(pass.compute().fast_gpu() || pass.compute().device.is_cuda());
+  for (int64_t first = 0; first < features.size(0); first += chunk_rows) {
+    const Range rows{.begin = first, .end = std::min(first + chunk_rows, features.size(0))};
     const auto temporaries = pass.Temporaries();
     const at::Tensor logits = Project(pass, output, Part(features, rows), !OverwritesLogits(pass));
     if (!pass.training()) {
@@ -85,7 +90,7 @@ MlmHead::Activations MlmHead::Transform(const Pass& pass, const at::Tensor& stat
 
 void MlmHead::Apply(const Pass& pass, const at::Tensor& states, const LogitLoss& loss,
                     const at::Tensor& dstates) const {
-  const TraceRange span("masked-LM head");
+  const TraceRange trace("masked-LM head");
   const auto temporaries = pass.Temporaries();
   const Activations a = Transform(pass, states);
   const at::Tensor d = pass.New(a.features.size(0), a.features.size(1));
@@ -118,10 +123,12 @@ void PairHead::Apply(const Pass& pass, const at::Tensor& states, const LogitLoss
 }
 
 TaskHead::TaskHead(const Model& model)
-    : rectified_(model.config.family() == FAMILY_DISTILBERT),
+    : pooler_uses_relu_(FamilyOf(model.config).pooler_activation == PoolerActivation::kRelu),
       dropout_probability_(model.config.classifier_dropout_prob()),
       output_(model.GetLinear("task.output")) {
-  if (model.config.head() != HEAD_SPAN) pooler_ = model.GetLinear("pair.pooler");
+  if (SpecOf(model.config.head()).pooling == Pooling::kFirstToken) {
+    pooler_ = model.GetLinear("pair.pooler");
+  }
 }
 
 at::Tensor TaskHead::Forward(Pass& pass, const at::Tensor& states, const at::Tensor& rows) {
@@ -129,7 +136,7 @@ at::Tensor TaskHead::Forward(Pass& pass, const at::Tensor& states, const at::Ten
   if (pooler_) {
     pooled_ = pass.New(states.size(0), states.size(1));
     LinearForward(pass.compute(), *pooler_, states, pooled_);
-    pooled_ = rectified_ ? pooled_.relu_() : pooled_.tanh_();
+    pooled_ = pooler_uses_relu_ ? pooled_.relu_() : pooled_.tanh_();
   }
   features_ = pass.New(states.size(0), states.size(1)).copy_(pooled_);
   dropout_ = pass.NextDropout(dropout_probability_, rows);
@@ -147,7 +154,7 @@ at::Tensor TaskHead::Backward(const Pass& pass, const at::Tensor& doutputs) cons
   ApplyDropout(pass.compute(), dropout_, d);
   if (pooler_) {
     LinearBackward(pass, *pooler_, states_,
-                   rectified_ ? d.mul(pooled_.gt(0)) : at::tanh_backward(d, pooled_), d);
+                   pooler_uses_relu_ ? d.mul(pooled_.gt(0)) : at::tanh_backward(d, pooled_), d);
   }
   return d;
 }

@@ -1,5 +1,6 @@
-// The heads. Each takes the last hidden states of the rows that it predicts at. In training it also
-// sets their gradient, and adds to its own weights' gradients. Its model must outlive it.
+// The output heads. Each takes the encoder's final hidden states for the rows that it makes
+// predictions at. In training, a head also computes the gradient of those states and adds to its
+// own weights' gradients. The Model that a head is built from must outlive the head.
 #pragma once
 
 #include <functional>
@@ -12,34 +13,45 @@
 
 namespace drover {
 
-// Is given the logits of some rows, as CrossEntropy takes them. In training, it sets the third
-// argument to their gradient.
-using LogitLoss = std::function<void(Range, const at::Tensor&, const at::Tensor&)>;
+// A loss that a head calls for each chunk of its rows.
+//   rows     which of the head's rows the chunk holds
+//   logits   [rows.size(), classes]
+//   dlogits  receives dL/dlogits in training, and may be `logits` itself; undefined in inference
+using LogitLoss =
+    std::function<void(Range rows, const at::Tensor& logits, const at::Tensor& dlogits)>;
 
+// Returns a view of `rows` of `all`, along its first dimension.
 inline at::Tensor Part(const at::Tensor& all, Range rows) {
   return all.narrow(0, rows.begin, rows.size());
 }
 
-// Cross-entropy with `labels`, written to `scores`. The gradient is of `scale` times its sum.
+// Returns a loss that writes each row's cross entropy against `labels` [rows] to `scores`. Its
+// gradient is that of `scale` times the sum over the rows. `pass` must outlive the result.
 LogitLoss CrossEntropyWith(const Pass& pass, const at::Tensor& labels, const Scores& scores,
                            double scale);
 
+// Allocates uninitialised scores for `rows` rows in the pass's workspace.
 Scores NewScores(const Pass& pass, int64_t rows);
 
-// Predicts tokens.
+// The masked-LM head: a linear layer, an activation and a LayerNorm, then an output layer whose
+// weight is tied to the word embeddings.
 class MlmHead {
  public:
   explicit MlmHead(const Model& model);
 
-  // Hands the logits to `loss` a few rows at a time: those of a whole batch never exist at once.
+  // Runs the head on `states` [rows, hidden], and calls `loss` on one chunk of logits at a time, so
+  // that a whole batch's logits are never in memory. In training, also runs the backward pass,
+  // which overwrites `dstates` [rows, hidden].
   void Apply(const Pass& pass, const at::Tensor& states, const LogitLoss& loss,
              const at::Tensor& dstates) const;
 
-  // The two halves of the forward pass alone: to [rows, embedding], then to [rows, vocabulary].
+  // The forward pass in two steps, with no loss. Features maps [rows, hidden] to [rows, embedding],
+  // and Logits maps that to [rows, vocabulary].
   at::Tensor Features(const Pass& pass, const at::Tensor& states) const;
   at::Tensor Logits(const Pass& pass, const at::Tensor& features) const;
 
  private:
+  // The outputs of the linear layer, the activation and the LayerNorm, each [rows, embedding].
   struct Activations {
     at::Tensor transformed, activated, features;
     NormState norm_state;
@@ -51,14 +63,16 @@ class MlmHead {
   Activation activation_;
   Norm norm_;
   int64_t vocabulary_;
-  Linear output_;  // Its weight is the word embeddings. On a GPU, it has padded outputs.
+  Linear output_;  // On a GPU, this layer has padding outputs beyond vocabulary_.
 };
 
-// Classifies each example from its [CLS].
+// The sentence-pair head of pretraining (NSP or SOP): a tanh pooler and a two-way classifier.
 class PairHead {
  public:
   explicit PairHead(const Model& model);
 
+  // Runs the head on the [CLS] tokens' `states` [examples, hidden], and calls `loss` on the logits.
+  // In training, also runs the backward pass, which overwrites `dstates` [examples, hidden].
   void Apply(const Pass& pass, const at::Tensor& states, const LogitLoss& loss,
              const at::Tensor& dstates) const;
 
@@ -67,23 +81,26 @@ class PairHead {
   Linear output_;
 };
 
-// Gives a task's outputs: from each sequence's [CLS], or for spans from every token.
+// The head of fine-tuning: the pooler if the HeadSpec has one, dropout, and a linear output layer.
 class TaskHead {
  public:
   explicit TaskHead(const Model& model);
 
-  // Returns fp32 [rows, outputs]. `rows` are those of `states`, as Encoder::Forward took them.
+  // Maps `states` [rows, hidden] to fp32 [rows, outputs]. `rows` must be the tensor that
+  // Encoder::Forward was given; it selects the dropout mask of each row.
   at::Tensor Forward(Pass& pass, const at::Tensor& states, const at::Tensor& rows);
 
-  // For the latest Forward. Returns the gradient of its `states`.
+  // Backward pass of the latest Forward. Takes dL/d(outputs) [rows, outputs], and returns
+  // dL/d(states) [rows, hidden].
   at::Tensor Backward(const Pass& pass, const at::Tensor& doutputs) const;
 
  private:
   std::optional<Linear> pooler_;
-  bool rectified_;  // Or else the pooler ends in tanh.
+  bool pooler_uses_relu_;  // Otherwise the pooler's activation is tanh.
   double dropout_probability_;
   Linear output_;
 
+  // The latest forward pass's input, after the pooler, and after dropout. Each is [rows, hidden].
   at::Tensor states_, pooled_, features_;
   Dropout dropout_;
 };

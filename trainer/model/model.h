@@ -1,3 +1,4 @@
+// The model in a worker's memory, from which the layers take their parameters.
 #pragma once
 
 #include <string>
@@ -8,14 +9,17 @@
 
 namespace drover {
 
-// A model's shape, its weights, and the hardware that it runs on. Layers are views into it.
+// A model's config, its parameters, and the device and precision that it runs in. The encoder and
+// the heads hold views of the parameters, and own no weights themselves.
 struct Model {
-  Model(const ModelConfig& model_config, const Compute& how, Gradients gradients = Gradients::kKept)
+  Model(const ModelConfig& model_config, const Compute& model_compute,
+        Gradients gradients = Gradients::kKept)
       : config(model_config),
-        compute(how),
+        compute(model_compute),
         parameters(ModelTensors(config), compute.device, compute.dtype, gradients) {}
 
-  // With `stacked` above 1, also the layers stored after `name`, as one.
+  // Returns the linear layer `name`. With `stacked` above 1, returns that many consecutively stored
+  // layers as one wider layer, as for the fused query, key and value.
   Linear GetLinear(const std::string& name, int64_t stacked = 1) const {
     return {.weight = parameters.Get(name + ".weight", stacked),
             .bias = parameters.Get(name + ".bias", stacked)};

@@ -7,12 +7,12 @@
 namespace drover {
 
 Pass::Pass(const Compute& compute, Workspace& workspace, const Batch& batch,
-           const PassOptions* training)
+           const PassOptions* options)
     : compute_(compute),
       workspace_(workspace),
       scope_(workspace),
       batch_(batch),
-      training_(training),
+      options_(options),
       offsets_(Upload(batch.offsets)),
       dropout_keys_(Upload(batch.dropout_keys)) {}
 

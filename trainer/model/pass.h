@@ -1,3 +1,4 @@
+// The context that every layer receives while one micro-batch runs through the model.
 #pragma once
 
 #include <cstdint>
@@ -10,35 +11,41 @@
 
 namespace drover {
 
-// One micro-batch's way through the model. Every activation lives as long as its Pass, which must
-// not outlive the constructor's arguments.
+// One micro-batch's forward pass, and in training its backward pass. It gives the layers the batch,
+// memory for activations, and dropout masks. Tensors that it allocates are valid until it is
+// destroyed, and it must not outlive its constructor's arguments.
 class Pass {
  public:
-  // Without `training`, it only computes forward.
+  // If `options` is null, the pass is for inference: it has no dropout and no backward pass.
   Pass(const Compute& compute, Workspace& workspace, const Batch& batch,
-       const PassOptions* training = nullptr);
+       const PassOptions* options = nullptr);
 
-  // Another pass over the same batch. While it lasts, this one must make no tensor.
+  // Returns an inference pass over the same batch, for a teacher. The two passes share a workspace,
+  // so this pass must allocate nothing while the returned one exists.
   Pass WithoutTraining() const { return {compute_, workspace_, batch_}; }
 
   const Compute& compute() const { return compute_; }
   const Batch& batch() const { return batch_; }
+  // batch().offsets on the device: sequence i is rows [offsets[i], offsets[i + 1]).
   const at::Tensor& offsets() const { return offsets_; }
-  bool training() const { return training_ != nullptr; }
-  const PassOptions& how() const { return *training_; }
+  bool training() const { return options_ != nullptr; }
+  const PassOptions& options() const { return *options_; }  // Requires training().
+  // The number of tokens in the batch, including any filler tokens at its end.
   int64_t rows() const { return std::ssize(batch_.ids); }
 
-  // Uninitialised, in the activations' precision or in fp32.
+  // These allocate an uninitialised tensor: New in the activations' precision, NewFloats in fp32.
   at::Tensor New(int64_t rows, int64_t width) const;
   at::Tensor NewFloats(at::IntArrayRef shape) const;
 
-  // Tensors made while the result exists are temporaries, and die with it.
+  // Returns a scope whose destruction frees every tensor that the pass allocated since this call.
   Workspace::Scope Temporaries() const { return Workspace::Scope(workspace_); }
 
-  // A read-only int32 tensor on the device. `values` must outlive it.
+  // Returns `values` as a read-only int32 tensor on the device. `values` must outlive the tensor.
   at::Tensor Upload(std::span<const int32_t> values) const;
 
-  // The next place that drops out, of all rows or of `rows`. It drops nothing unless training.
+  // Returns the dropout for the model's next dropout site. Sites are numbered in the order of the
+  // calls, and each has its own masks. If `rows` is defined, the masks are for those tokens only.
+  // In inference, the result drops nothing.
   Dropout NextDropout(double probability, const at::Tensor& rows = {});
 
  private:
@@ -46,7 +53,7 @@ class Pass {
   Workspace& workspace_;
   Workspace::Scope scope_;
   const Batch& batch_;
-  const PassOptions* training_;
+  const PassOptions* options_;
   at::Tensor offsets_;
   at::Tensor dropout_keys_;
   uint32_t dropout_sites_ = 0;

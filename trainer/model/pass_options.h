@@ -1,3 +1,4 @@
+// The options of a forward and backward pass in training.
 #pragma once
 
 #include <functional>
@@ -6,13 +7,16 @@
 
 namespace drover {
 
-// How a pass trains. None of this changes the gradient beyond its scale and rounding.
+// No option changes the resulting gradient, other than in its scale and its rounding.
 struct PassOptions {
-  double loss_scale = 1;
-  bool recompute = false;  // Keep only each block's input, and compute the rest again.
+  double loss_scale = 1;  // Multiplies the loss, so that fp16 gradients do not underflow.
+  // Activation recomputation: keep only each block's input, and repeat the block's forward pass
+  // just before its backward pass.
+  bool recompute = false;
 
-  // For a step's last pass, which then announces each stage as it finishes. An order that defers
-  // does not go with recomputing.
+  // Set only for a step's last micro-batch, to overlap the all-reduce. The backward pass then calls
+  // `on_stage` with the number of each stage of `order` as that stage finishes. An order that
+  // defers weight gradients cannot be combined with `recompute`.
   const GradientOrder* order = nullptr;
   std::function<void(int)> on_stage;
 };

@@ -24,138 +24,146 @@ at::Tensor ResidualOutput::Forward(const Pass& pass, const at::Tensor& h, const 
   return y_;
 }
 
-void ResidualOutput::Backward(const Pass& pass, const at::Tensor& gradient, const at::Tensor& dh,
-                              const WeightGradientQueue& products) {
-  // The sum is spent, so it can hold a copy: a masked one, or one that lasts.
-  const bool copies = dropout_.probability > 0 || products.Defers(linear_);
-  NormBackward(pass.compute(), norm_, norm_state_, gradient, copies ? &dropout_ : nullptr,
+void ResidualOutput::Backward(const Pass& pass, const at::Tensor& grad, const at::Tensor& grad_h,
+                              const WeightGradientQueue& queue) {
+  // The linear layer needs its own copy of the gradient if dropout masks it, or if its weight
+  // gradient is deferred and `grad` will have changed by then. NormBackward writes that copy over
+  // sum_, which nothing reads afterwards.
+  const bool copies = dropout_.probability > 0 || queue.Defers(linear_);
+  NormBackward(pass.compute(), norm_, norm_state_, grad, copies ? &dropout_ : nullptr,
                linear_.bias);
-  dlinear_ = copies ? sum_ : gradient;
-  SetInputGradient(pass.compute(), linear_, dlinear_, dh);
+  grad_linear_ = copies ? sum_ : grad;
+  SetInputGradient(pass.compute(), linear_, grad_linear_, grad_h);
 }
 
-void ResidualOutput::QueueWeightGradients(const at::Tensor& h,
-                                          WeightGradientQueue& products) const {
-  products.Add(linear_.WithoutBias(), h, dlinear_);
+void ResidualOutput::QueueWeightGradients(const at::Tensor& h, WeightGradientQueue& queue) const {
+  queue.Add(linear_.WithoutBias(), h, grad_linear_);
 }
 
-Block::Block(const Model& model, BlockUse use)
+PostNormBlock::PostNormBlock(const Model& model, BlockUse use)
     : config_(model.config),
       fuses_attention_(IsFused(
           ChooseAttention(model.compute, config_.hidden_size() / config_.num_attention_heads()))),
       qkv_(model.GetLinear("attention." + std::to_string(use.attention) + ".query", 3)),
       attention_output_(model, "attention." + std::to_string(use.attention)),
-      expand_(model.GetLinear("ffn." + std::to_string(use.ffn) + ".input")),
+      ffn_up_(model.GetLinear("ffn." + std::to_string(use.ffn) + ".input")),
       ffn_output_(model, "ffn." + std::to_string(use.ffn)) {}
 
-void Block::Begin(Pass& pass, const at::Tensor& x, const at::Tensor& kept) {
+void PostNormBlock::Begin(Pass& pass, const at::Tensor& x, const at::Tensor& output_rows) {
   attention_input_ = x;
-  kept_ = kept;
-  of_probabilities_ = pass.NextDropout(config_.attention_probs_dropout_prob());
-  of_attention_ = pass.NextDropout(config_.hidden_dropout_prob(), kept);
-  of_ffn_ = pass.NextDropout(config_.hidden_dropout_prob(), kept);
+  output_rows_ = output_rows;
+  probs_dropout_ = pass.NextDropout(config_.attention_probs_dropout_prob());
+  attention_dropout_ = pass.NextDropout(config_.hidden_dropout_prob(), output_rows);
+  ffn_dropout_ = pass.NextDropout(config_.hidden_dropout_prob(), output_rows);
 }
 
-at::Tensor Block::Forward(Pass& pass, const at::Tensor& x, const at::Tensor& kept) {
-  Begin(pass, x, kept);
-  return Recompute(pass);
+at::Tensor PostNormBlock::Forward(Pass& pass, const at::Tensor& x, const at::Tensor& output_rows) {
+  Begin(pass, x, output_rows);
+  return FfnForward(pass, AttendForward(pass, x));
 }
 
-void Block::ForwardInto(Pass& pass, const at::Tensor& x, const at::Tensor& output) {
+void PostNormBlock::ForwardInto(Pass& pass, const at::Tensor& x, const at::Tensor& output) {
   const auto temporaries = pass.Temporaries();
-  Begin(pass, x, /*kept=*/{});
-  FeedForward(pass, AttendForward(pass, x), output);
+  Begin(pass, x, /*output_rows=*/{});
+  FfnForward(pass, AttendForward(pass, x), output);
   ReleaseAttention();
 }
 
-void Block::ReleaseAttention() {
+void PostNormBlock::ReleaseAttention() {
   attention_ = {};
-  kept_context_.reset();
+  context_rows_.reset();
 }
 
-at::Tensor Block::Recompute(const Pass& pass) {
-  return FeedForward(pass, AttendForward(pass, attention_input_));
+void PostNormBlock::Recompute(const Pass& pass) {
+  FfnForward(pass, AttendForward(pass, attention_input_));
 }
 
-at::Tensor Block::Backward(const Pass& pass, const at::Tensor& gradient,
-                           WeightGradientQueue& products) {
-  FeedBackward(pass, gradient, products);
-  at::Tensor dx = AttendBackward(pass, gradient, products);
+at::Tensor PostNormBlock::Backward(const Pass& pass, const at::Tensor& grad,
+                                   WeightGradientQueue& queue) {
+  FfnBackward(pass, grad, queue);
+  at::Tensor grad_x = AttendBackward(pass, grad, queue);
   ReleaseAttention();
-  return dx;
+  return grad_x;
 }
 
-at::Tensor Block::Keep(const Pass& pass, const at::Tensor& all) const {
-  if (!kept_.defined()) return all;
-  at::Tensor some = pass.New(kept_.size(0), all.size(1));
-  return at::index_select_out(some, all, 0, kept_);
+at::Tensor PostNormBlock::GatherRows(const Pass& pass, const at::Tensor& all) const {
+  if (!output_rows_.defined()) return all;
+  at::Tensor some = pass.New(output_rows_.size(0), all.size(1));
+  return at::index_select_out(some, all, 0, output_rows_);
 }
 
-at::Tensor Block::Spread(const Pass& pass, const at::Tensor& some) const {
-  if (!kept_.defined()) return some;
-  return pass.New(pass.rows(), some.size(1)).zero_().index_add_(0, kept_, some);
+at::Tensor PostNormBlock::ScatterRows(const Pass& pass, const at::Tensor& some) const {
+  if (!output_rows_.defined()) return some;
+  return pass.New(pass.rows(), some.size(1)).zero_().index_add_(0, output_rows_, some);
 }
 
-at::Tensor Block::AttendForward(const Pass& pass, const at::Tensor& x) {
-  const TraceRange span("attention");
+at::Tensor PostNormBlock::AttendForward(const Pass& pass, const at::Tensor& x) {
+  const TraceRange trace("attention");
   attention_ = {.heads = config_.num_attention_heads(),
                 .offsets = pass.batch().offsets,
                 .device_offsets = pass.offsets(),
-                .dropout = of_probabilities_,
+                .dropout = probs_dropout_,
                 .batch_key = Key(pass.batch().dropout_keys[0], pass.batch().dropout_keys[1]),
                 .qkv = pass.New(pass.rows(), 3 * x.size(1)),
                 .context = fuses_attention_ ? at::Tensor() : pass.New(pass.rows(), x.size(1))};
   LinearForward(pass.compute(), qkv_, x, attention_.qkv);
   AttentionForward(pass.compute(), attention_);
-  kept_context_ = Keep(pass, attention_.context);
-  attention_output_.Allocate(pass, kept_context_.size(0));
-  return attention_output_.Forward(pass, kept_context_, Keep(pass, x), of_attention_);
+  context_rows_ = GatherRows(pass, attention_.context);
+  attention_output_.Allocate(pass, context_rows_.size(0));
+  return attention_output_.Forward(pass, context_rows_, GatherRows(pass, x), attention_dropout_);
 }
 
-at::Tensor Block::AttendBackward(const Pass& pass, const at::Tensor& gradient,
-                                 WeightGradientQueue& products) {
-  const TraceRange span("attention");
-  at::Tensor dx = kept_.defined() ? pass.New(pass.rows(), attention_.width()) : gradient;
+at::Tensor PostNormBlock::AttendBackward(const Pass& pass, const at::Tensor& grad,
+                                         WeightGradientQueue& queue) {
+  const TraceRange trace("attention");
+  at::Tensor grad_x = output_rows_.defined() ? pass.New(pass.rows(), attention_.width()) : grad;
   const auto temporaries = pass.Temporaries();
-  const at::Tensor dcontext = pass.New(gradient.size(0), attention_.width());
-  const at::Tensor dqkv =
+  const at::Tensor grad_context = pass.New(grad.size(0), attention_.width());
+  const at::Tensor grad_qkv =
       fuses_attention_ ? attention_.qkv : pass.New(pass.rows(), 3 * attention_.width());
-  attention_output_.Backward(pass, gradient, dcontext, products);
-  attention_output_.QueueWeightGradients(kept_context_, products);
-  AttentionBackward(pass.compute(), attention_, Spread(pass, dcontext), dqkv, qkv_.bias);
-  // A deferred gradient must outlast the temporaries, and the spent query, key and value do.
-  const bool copies = products.Defers(qkv_) && !fuses_attention_;
-  products.Add(qkv_.WithoutBias(), attention_input_, copies ? attention_.qkv.copy_(dqkv) : dqkv);
-  if (kept_.defined()) dx.zero_().index_add_(0, kept_, gradient);
-  AddInputGradient(pass.compute(), qkv_, dqkv, dx);
-  return dx;
+  attention_output_.Backward(pass, grad, grad_context, queue);
+  attention_output_.QueueWeightGradients(context_rows_, queue);
+  AttentionBackward(pass.compute(), attention_, ScatterRows(pass, grad_context), grad_qkv,
+                    qkv_.bias);
+  // A deferred weight gradient reads grad_qkv after the temporaries are gone, so grad_qkv is copied
+  // over the saved query, key and value, which are no longer needed. Fused attention has written it
+  // there.
+  const bool copies = queue.Defers(qkv_) && !fuses_attention_;
+  queue.Add(qkv_.WithoutBias(), attention_input_,
+            copies ? attention_.qkv.copy_(grad_qkv) : grad_qkv);
+  if (output_rows_.defined()) grad_x.zero_().index_add_(0, output_rows_, grad);
+  AddInputGradient(pass.compute(), qkv_, grad_qkv, grad_x);
+  return grad_x;
 }
 
-at::Tensor Block::FeedForward(const Pass& pass, const at::Tensor& x, const at::Tensor& output) {
-  const TraceRange span("feed-forward");
+at::Tensor PostNormBlock::FfnForward(const Pass& pass, const at::Tensor& x,
+                                     const at::Tensor& output) {
+  const TraceRange trace("feed-forward");
   ffn_input_ = x;
-  expanded_ = pass.New(x.size(0), config_.intermediate_size());
+  intermediate_ = pass.New(x.size(0), config_.intermediate_size());
   ffn_output_.Allocate(pass, x.size(0), output);
   const auto temporaries = pass.Temporaries();
   const at::Tensor activated = pass.New(x.size(0), config_.intermediate_size());
-  LinearForward(pass.compute(), expand_.WithoutBias(), x, expanded_);
-  ActivationForward(pass.compute(), config_.hidden_act(), expand_.bias, expanded_, activated);
-  return ffn_output_.Forward(pass, activated, x, of_ffn_);
+  LinearForward(pass.compute(), ffn_up_.WithoutBias(), x, intermediate_);
+  ActivationForward(pass.compute(), config_.hidden_act(), ffn_up_.bias, intermediate_, activated);
+  return ffn_output_.Forward(pass, activated, x, ffn_dropout_);
 }
 
-void Block::FeedBackward(const Pass& pass, const at::Tensor& gradient,
-                         WeightGradientQueue& products) {
-  const TraceRange span("feed-forward");
-  const auto allocate = [&] { return pass.New(gradient.size(0), config_.intermediate_size()); };
-  const at::Tensor lasting = products.Defers(expand_) ? allocate() : at::Tensor();
+void PostNormBlock::FfnBackward(const Pass& pass, const at::Tensor& grad,
+                                WeightGradientQueue& queue) {
+  const TraceRange trace("feed-forward");
+  const auto allocate = [&] { return pass.New(grad.size(0), config_.intermediate_size()); };
+  // A deferred weight gradient reads grad_intermediate later, so it cannot be a temporary.
+  const at::Tensor persistent = queue.Defers(ffn_up_) ? allocate() : at::Tensor();
   const auto temporaries = pass.Temporaries();
-  const at::Tensor dexpanded = lasting.defined() ? lasting : allocate();
-  ffn_output_.Backward(pass, gradient, dexpanded, products);
-  ActivationBackward(pass.compute(), config_.hidden_act(), expand_.bias, expanded_, dexpanded);
-  ffn_output_.QueueWeightGradients(expanded_,
-                                   products);  // Which now holds the activation's output.
-  products.Add(expand_.WithoutBias(), ffn_input_, dexpanded);
-  AddInputGradient(pass.compute(), expand_, dexpanded, gradient);
+  const at::Tensor grad_intermediate = persistent.defined() ? persistent : allocate();
+  ffn_output_.Backward(pass, grad, grad_intermediate, queue);
+  ActivationBackward(pass.compute(), config_.hidden_act(), ffn_up_.bias, intermediate_,
+                     grad_intermediate);
+  // ActivationBackward has replaced intermediate_ with the activation's output.
+  ffn_output_.QueueWeightGradients(intermediate_, queue);
+  queue.Add(ffn_up_.WithoutBias(), ffn_input_, grad_intermediate);
+  AddInputGradient(pass.compute(), ffn_up_, grad_intermediate, grad);
 }
 
 }  // namespace drover

@@ -1,95 +1,104 @@
+// BERT's Transformer block, which applies LayerNorm after each residual addition, with its
+// backward pass written out by hand.
 #pragma once
 
 #include <string>
 
+#include "artifacts/block_spec.h"
 #include "trainer/kernels/attention.h"
+#include "trainer/model/block.h"
 #include "trainer/model/model.h"
-#include "trainer/model/pass.h"
-#include "trainer/model/weight_gradient_queue.h"
 
 namespace drover {
 
-// How each half of a block ends: y = LayerNorm(x + Dropout(Linear(h))).
+// The end of both the attention and the feed-forward sublayer:
+// y = LayerNorm(x + Dropout(Linear(h))).
 class ResidualOutput {
  public:
+  // Uses the modules PREFIX.output and PREFIX.norm of `model`.
   ResidualOutput(const Model& model, const std::string& prefix);
 
-  // Reserves the tensors that must outlast the temporaries of Forward's caller. If `y` is defined,
-  // the result goes there.
+  // Allocates the activations that the next Forward saves. It is a separate call so that the caller
+  // can allocate them outside its scope of temporaries. If `y` is defined, Forward writes there.
   void Allocate(const Pass& pass, int64_t rows, const at::Tensor& y = {});
 
+  // Returns y [rows, hidden], given h [rows, width of h] and the residual x [rows, hidden].
   at::Tensor Forward(const Pass& pass, const at::Tensor& h, const at::Tensor& x,
                      const Dropout& dropout);
 
-  // Turns `gradient` from y's into x's, sets `dh`, and adds to the gradients of the norm and the
-  // bias. Then call QueueWeightGradients, for the weight's.
-  void Backward(const Pass& pass, const at::Tensor& gradient, const at::Tensor& dh,
-                const WeightGradientQueue& products);
+  // Backward pass of the latest Forward. Adds to the gradients of the norm and the linear's bias.
+  //   grad    [rows, hidden]      dL/dy on entry, overwritten with dL/dx
+  //   grad_h  [rows, width of h]  receives dL/dh
+  // The linear layer's weight gradient is left to QueueWeightGradients.
+  void Backward(const Pass& pass, const at::Tensor& grad, const at::Tensor& grad_h,
+                const WeightGradientQueue& queue);
 
-  // Apart from Backward, because `h` may have to be computed again in between.
-  void QueueWeightGradients(const at::Tensor& h, WeightGradientQueue& products) const;
+  // Gives `queue` the linear layer's weight gradient. Call it after Backward and before changing
+  // `grad`. It is a separate call because the caller may have to recompute `h` in between.
+  void QueueWeightGradients(const at::Tensor& h, WeightGradientQueue& queue) const;
 
  private:
   Linear linear_;
   Norm norm_;
 
+  // The state of the latest pass. The tensors are [rows, hidden].
   Dropout dropout_;
-  at::Tensor sum_;
+  at::Tensor sum_;  // x + Dropout(Linear(h)), the input of the LayerNorm.
   at::Tensor y_;
   NormState norm_state_;
-  at::Tensor dlinear_;
+  at::Tensor grad_linear_;  // The gradient of the linear layer's output.
 };
 
-// One executed encoder block: attention, then feed-forward. Blocks that share weights are separate
-// objects with views of the same parameters.
-class Block {
+// Self-attention and then a feed-forward network, each of which ends in a ResidualOutput.
+class PostNormBlock final : public EncoderBlock {
  public:
   // `model` must outlive this object.
-  Block(const Model& model, BlockUse use);
+  PostNormBlock(const Model& model, BlockUse use);
 
-  // From [rows, hidden] to the same, or to only the `kept` rows, which are int32 on the device.
-  at::Tensor Forward(Pass& pass, const at::Tensor& x, const at::Tensor& kept = {});
-
-  // The same for all rows, into `output`, which may be `x`. It keeps no activation.
-  void ForwardInto(Pass& pass, const at::Tensor& x, const at::Tensor& output);
-
-  // Brings back the latest forward pass's activations, of which only the input need have lasted.
-  at::Tensor Recompute(const Pass& pass);
-
-  // For the latest Forward, once. Overwrites `gradient`, the output's, and returns the input's:
-  // in the same tensor, if all rows were kept.
-  at::Tensor Backward(const Pass& pass, const at::Tensor& gradient, WeightGradientQueue& products);
+  at::Tensor Forward(Pass& pass, const at::Tensor& x, const at::Tensor& output_rows) override;
+  void ForwardInto(Pass& pass, const at::Tensor& x, const at::Tensor& output) override;
+  void Recompute(const Pass& pass) override;
+  at::Tensor Backward(const Pass& pass, const at::Tensor& grad,
+                      WeightGradientQueue& queue) override;
 
  private:
-  void Begin(Pass& pass, const at::Tensor& x, const at::Tensor& kept);
+  // Records a new forward pass's inputs, and takes its three dropout masks from `pass`.
+  void Begin(Pass& pass, const at::Tensor& x, const at::Tensor& output_rows);
 
-  // Fused attention's results are not in the workspace, and live for as long as they are held.
+  // Drops the references to attention's results. Fused attention allocates those outside the
+  // workspace, so their memory is freed only when no reference is left.
   void ReleaseAttention();
 
-  // Takes the kept rows out of all, and puts their gradient back among zeros.
-  at::Tensor Keep(const Pass& pass, const at::Tensor& all) const;
-  at::Tensor Spread(const Pass& pass, const at::Tensor& some) const;
+  // Selects the output rows: from [tokens, width] to [rows, width].
+  at::Tensor GatherRows(const Pass& pass, const at::Tensor& all) const;
+  // The backward pass of GatherRows: from [rows, width] to [tokens, width], with zeros elsewhere.
+  at::Tensor ScatterRows(const Pass& pass, const at::Tensor& some) const;
 
+  // The attention sublayer maps [tokens, hidden] to [rows, hidden]. Its backward pass overwrites
+  // `grad`, and returns the gradient of `x`.
   at::Tensor AttendForward(const Pass& pass, const at::Tensor& x);
-  at::Tensor AttendBackward(const Pass& pass, const at::Tensor& gradient,
-                            WeightGradientQueue& products);
-  at::Tensor FeedForward(const Pass& pass, const at::Tensor& x, const at::Tensor& output = {});
-  void FeedBackward(const Pass& pass, const at::Tensor& gradient, WeightGradientQueue& products);
+  at::Tensor AttendBackward(const Pass& pass, const at::Tensor& grad, WeightGradientQueue& queue);
+
+  // The feed-forward sublayer maps [rows, hidden] to the same shape, in `output` if that is
+  // defined. Its backward pass overwrites `grad` with the gradient of `x`.
+  at::Tensor FfnForward(const Pass& pass, const at::Tensor& x, const at::Tensor& output = {});
+  void FfnBackward(const Pass& pass, const at::Tensor& grad, WeightGradientQueue& queue);
 
   const ModelConfig& config_;
   bool fuses_attention_;
   Linear qkv_;
   ResidualOutput attention_output_;
-  Linear expand_;
+  Linear ffn_up_;  // From the hidden width to the intermediate width.
   ResidualOutput ffn_output_;
 
-  at::Tensor kept_;
-  Dropout of_probabilities_, of_attention_, of_ffn_;
-  at::Tensor attention_input_;
+  // The state of the latest forward pass.
+  at::Tensor output_rows_;
+  Dropout probs_dropout_, attention_dropout_, ffn_dropout_;
+  at::Tensor attention_input_;  // [tokens, hidden]
   Attention attention_;
-  at::Tensor kept_context_;
-  at::Tensor ffn_input_;
-  at::Tensor expanded_;  // Before its bias and the activation.
+  at::Tensor context_rows_;  // [rows, hidden]: attention's context at the output rows.
+  at::Tensor ffn_input_;     // [rows, hidden]
+  at::Tensor intermediate_;  // [rows, intermediate]: ffn_up_'s output, before bias and activation.
 };
 
 }  // namespace drover

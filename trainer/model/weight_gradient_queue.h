@@ -1,3 +1,4 @@
+// Lets the backward pass postpone weight-gradient GEMMs, so that they overlap with the all-reduce.
 #pragma once
 
 #include <vector>
@@ -7,18 +8,21 @@
 
 namespace drover {
 
-// The weight gradients of the blocks in one backward pass: computed at once, or put off as the
-// pass's GradientOrder says.
+// Receives the blocks' weight-gradient GEMMs during one backward pass. It runs each at once, unless
+// the pass's GradientOrder defers that layer.
 class WeightGradientQueue {
  public:
   explicit WeightGradientQueue(const Pass& pass)
-      : compute_(pass.compute()), order_(pass.how().order) {}
+      : compute_(pass.compute()), order_(pass.options().order) {}
 
-  // If so, what is given to Add must not change until the pass ends.
+  // Whether Add defers the GEMM of `linear`. If it does, the tensors passed to Add must stay
+  // unchanged until the pass ends.
   bool Defers(const Linear& linear) const {
     return order_ != nullptr && order_->Defers(OffsetOf(linear));
   }
 
+  // Adds dy^T x to the gradient of `linear`, now or in RunDeferred. `x` [rows, in] is the layer's
+  // input, and `dy` [rows, out] is the gradient of its output.
   void Add(const Linear& linear, const at::Tensor& x, const at::Tensor& dy) {
     if (Defers(linear)) {
       deferred_.push_back({linear, x, dy});
@@ -27,15 +31,15 @@ class WeightGradientQueue {
     }
   }
 
-  // Computes those that were put off for `part`.
-  void CatchUp(const GradientOrder::Part& part) const {
+  // Runs the deferred GEMMs of the layer that `part` holds.
+  void RunDeferred(const GradientOrder::Part& part) const {
     for (const auto& [linear, x, dy] : deferred_) {
       if (OffsetOf(linear) == part.elements.begin) AddWeightGradients(compute_, linear, x, dy);
     }
   }
 
  private:
-  struct Product {
+  struct DeferredGemm {
     Linear linear;
     at::Tensor x, dy;
   };
@@ -44,7 +48,7 @@ class WeightGradientQueue {
 
   const Compute& compute_;
   const GradientOrder* order_;
-  std::vector<Product> deferred_;
+  std::vector<DeferredGemm> deferred_;
 };
 
 }  // namespace drover

@@ -10,22 +10,23 @@ namespace drover {
 namespace {
 
 constexpr int64_t kAlignment = 256;
-constexpr int64_t kSmallestBlock = 64 << 20;
+constexpr int64_t kMinChunkBytes = 64 << 20;
 
 }  // namespace
 
 at::Tensor Workspace::New(at::IntArrayRef shape, at::ScalarType dtype) {
   const auto bytes = static_cast<int64_t>(c10::multiply_integers(shape) * at::elementSize(dtype));
-  while (top_.block < blocks_.size() && top_.offset + bytes > blocks_[top_.block].numel()) {
-    top_ = {.block = top_.block + 1};
+  while (top_.chunk < chunks_.size() && top_.offset + bytes > chunks_[top_.chunk].numel()) {
+    top_ = {.chunk = top_.chunk + 1};
   }
-  if (top_.block == blocks_.size()) {
-    // Growing by an eighth keeps the blocks few, and so too their unused ends.
-    const int64_t size = RoundUp(std::max({bytes, capacity_ / 8, kSmallestBlock}), kAlignment);
-    blocks_.push_back(at::empty({size}, at::device(device_).dtype(at::kByte)));
+  if (top_.chunk == chunks_.size()) {
+    // Each chunk is at least an eighth of the total so far. That keeps the chunks few, which limits
+    // the space wasted at their ends.
+    const int64_t size = RoundUp(std::max({bytes, capacity_ / 8, kMinChunkBytes}), kAlignment);
+    chunks_.push_back(at::empty({size}, at::device(device_).dtype(at::kByte)));
     capacity_ += size;
   }
-  const at::Tensor memory = blocks_[top_.block].narrow(0, top_.offset, bytes);
+  const at::Tensor memory = chunks_[top_.chunk].narrow(0, top_.offset, bytes);
   top_.offset += RoundUp(bytes, kAlignment);
   return memory.view(dtype).view(shape);
 }

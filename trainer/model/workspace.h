@@ -1,3 +1,4 @@
+// The allocator for activations.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -7,21 +8,22 @@
 
 namespace drover {
 
-// A stack of device memory for activations. It keeps what it has allocated, so a micro-batch of a
-// size that it has seen allocates nothing.
+// A stack allocator for activations on one device. It never returns memory to the device, so a
+// micro-batch of a size that has run before needs no new allocation. Not thread-safe.
 class Workspace {
+  // The first free byte: an index into chunks_, and a byte offset within that chunk.
   struct Top {
-    size_t block = 0;
+    size_t chunk = 0;
     int64_t offset = 0;
   };
 
  public:
   explicit Workspace(at::Device device) : device_(device) {}
 
-  // Uninitialised, and valid until the innermost Scope ends.
+  // Returns an uninitialised tensor, which is valid until the innermost Scope is destroyed.
   at::Tensor New(at::IntArrayRef shape, at::ScalarType dtype);
 
-  // Gives back, when it ends, all that was taken since it began.
+  // On destruction, frees every tensor that was allocated since its construction.
   class Scope {
    public:
     explicit Scope(Workspace& workspace) : workspace_(workspace), top_(workspace.top_) {}
@@ -36,8 +38,8 @@ class Workspace {
 
  private:
   at::Device device_;
-  std::vector<at::Tensor> blocks_;
-  int64_t capacity_ = 0;
+  std::vector<at::Tensor> chunks_;
+  int64_t capacity_ = 0;  // The total bytes of chunks_.
   Top top_;
 };
 
