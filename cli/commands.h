@@ -1,3 +1,4 @@
+// The subcommands of `drover`.
 #pragma once
 
 #include <memory>
@@ -6,10 +7,10 @@
 
 namespace drover {
 
-// All of them, in the order of --help.
+// Returns every subcommand, in the order that --help lists them.
 Commands AllCommands();
 
-// One for each file of the same name.
+// Each of these is defined in the file named after its subcommand, such as cli/fill_mask.cc.
 std::unique_ptr<Command> CompletionCommand();
 std::unique_ptr<Command> DashboardCommand();
 std::unique_ptr<Command> DemoCommand();

@@ -1,3 +1,4 @@
+// `drover completion`: prints a bash completion script, generated from the commands' own flags.
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"

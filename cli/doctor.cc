@@ -1,3 +1,4 @@
+// `drover doctor`: launches workers that check the hardware, and prints a report of their findings.
 #include <algorithm>
 
 #include "absl/cleanup/cleanup.h"
@@ -18,7 +19,8 @@ namespace {
 
 class Doctor final : public Command {
   Help help() const override {
-    return {"doctor", "Check the devices, kernels, NCCL, MPI and the launcher, and find slow parts",
+    return {"doctor",
+            "Check the GPUs, kernels, NCCL, MPI and the launcher, and find slow nodes and links",
             "  drover doctor\n"
             "  drover doctor --precision fp16 --json\n"
             "  drover submit --nodes 4 --gpus-per-node 8 --time 15 --command doctor\n"
@@ -27,9 +29,9 @@ class Doctor final : public Command {
 
   void Declare(Flags& flags) override {
     flags.Number<int64_t>("--workers-per-node", placement_.workers_per_node, 1, 4096,
-                          "By default one for each GPU, or each of Slurm's tasks");
+                          "Ranks per node. Default: one per GPU, or one per Slurm task");
     flags.Optional("--launcher", placement_.launcher, "auto, local, srun or mpirun");
-    flags.Number<int64_t>("--timeout", timeout_, 1, 86400, "Seconds to allow for all checks");
+    flags.Number<int64_t>("--timeout", timeout_, 1, 86400, "Timeout for all checks, in seconds");
     flags.Switch("--json", json_, "Print JSON");
     hardware_.Declare(flags);
   }
@@ -44,25 +46,27 @@ class Doctor final : public Command {
 
     Say("checking %s", launcher.Describe());
     std::string output;
-    const absl::Status ended = Launch(launcher, request, output);
+    const absl::Status launch_status = Launch(launcher, request, output);
     const std::vector<Findings> ranks = ReadFindings(output, launcher.workers());
-    Json report = Diagnose(ranks, ended);
+    Json report = Diagnose(ranks, launch_status);
     report["launcher"] = launcher.Describe();
     absl::PrintF("%s", json_ ? Dump(report) + "\n" : DiagnosisText(report));
     if (report["problems"].empty()) return absl::OkStatus();
-    const bool explained = ended.ok() || std::ranges::any_of(ranks, &Findings::has_failure);
+    const bool explained = launch_status.ok() || std::ranges::any_of(ranks, &Findings::has_failure);
     if (explained) return Failure("not every check passed");
     return Failure("not every check passed. The launcher printed:\n%s",
                    absl::StripAsciiWhitespace(WithoutFindings(output)));
   }
 
   absl::StatusOr<int> CountWorkers(const Job& hardware, const Launcher& launcher) const {
-    // A worker can say more about a missing GPU than this process can.
+    // If there is no GPU to use, start one worker anyway: it can explain why better than this
+    // process, which does not load CUDA.
     if (hardware.device() == DEVICE_CUDA && (!IsCudaBuild() || VisibleGpus() == 0)) return 1;
     return WorkersPerNode({.job = hardware}, placement_, launcher);
   }
 
-  // Sets `output` to what the workers printed, also if they fail.
+  // Runs the workers until they exit or time out. Sets `output` to all that they printed, even if
+  // they failed.
   absl::Status Launch(const Launcher& launcher, const DoctorRequest& request,
                       std::string& output) const {
     const Path log = TemporaryPath();

@@ -1,3 +1,4 @@
+// `drover export`: writes a checkpoint or another model as a Hugging Face folder.
 #include "artifacts/hf/hub/hub.h"
 #include "artifacts/loading/stored_model.h"
 #include "cli/commands.h"
@@ -17,7 +18,7 @@ class Export final : public Command {
 
   void Declare(Flags& flags) override {
     flags.Required("MODEL", model_, kModelHelp);
-    flags.Required("--out", out_, "A new folder");
+    flags.Required("--out", out_, "The output folder, which must be new or empty");
   }
 
   absl::Status Prefetch() const override { return FetchModel(model_).status(); }

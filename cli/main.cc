@@ -1,3 +1,4 @@
+// The entry point of `drover`, which parses the command line and runs one subcommand.
 #include <cstdio>
 #include <cstdlib>
 
@@ -29,7 +30,8 @@ int main(int argc, char** argv) {
       ParseCommandLine(commands, {argv + 1, argv + argc});
   const int code = drover::PrintAndGetExitCode(chosen.ok() && *chosen != nullptr ? (*chosen)->Run()
                                                                                  : chosen.status());
-  // A dashboard's thread may still be serving a slow client, and needs the static objects.
+  // Exit without destroying static objects, which a dashboard thread that is still serving a slow
+  // client may be using.
   std::fflush(nullptr);
   std::_Exit(code);
 }

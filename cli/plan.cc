@@ -1,10 +1,12 @@
+// `drover plan`: estimates a job's size, memory and time, and prints them as text or JSON.
+#include <cmath>
+
 #include "absl/strings/str_join.h"
 #include "cli/commands.h"
 #include "cli/flags/job_argument.h"
 #include "cli/job/resolve_job.h"
 #include "cli/job/worker_command.h"
 #include "cli/report/estimates.h"
-#include "cli/report/plan_text.h"
 #include "common/console.h"
 #include "common/host.h"
 #include "google/protobuf/text_format.h"
@@ -26,9 +28,70 @@ absl::StatusOr<typename Table::value_type> Lookup(const Table& table, const char
   return BadInput("%s is '%s', but must be one of: %s", flag, name, Names(table));
 }
 
+void PrintPlanWork(const Json& plan) {
+  absl::PrintF("Model: %s parameters; a checkpoint takes %s\n", WithCommas(plan["parameters"]),
+               HumanBytes(plan["checkpoint_bytes"]));
+  for (const auto& [part, count] : plan["parameters_by_part"].items()) {
+    absl::PrintF("  %-12s %15s\n", part, WithCommas(count));
+  }
+  absl::PrintF("\n");
+  for (const auto& [index, phase] : plan["phases"].items()) {
+    const double epochs = phase["epochs"];
+    absl::PrintF(
+        "Phase %s: %s steps of %s examples at length %s (mean %.0f); %.3g TFLOP a step%s\n", index,
+        WithCommas(phase["steps"]), WithCommas(phase["global_batch"]), Dump(phase["length"]),
+        phase["mean_length"].get<double>(), phase["flops_per_step"].get<double>() / 1e12,
+        std::isnan(epochs) ? "" : absl::StrFormat("; %.3g epochs", epochs));
+  }
+}
+
+void PrintPlanPhases(const Json& phases) {
+  for (const auto& [index, phase] : phases.items()) {
+    std::vector<std::string> parts;
+    for (const auto& [part, bytes] : phase["bytes"].items()) {
+      if (bytes > 0) parts.push_back(part + " " + HumanBytes(bytes));
+    }
+    absl::PrintF("  phase %s: ", index);
+    if (phase.contains("seconds_per_step"))
+      absl::PrintF("%.3g s a step; ", phase["seconds_per_step"].get<double>());
+    absl::PrintF("micro-batch %s (at most %s fit)\n    %s a worker%s: %s\n",
+                 WithCommas(phase["micro_batch"]), WithCommas(phase["largest_micro_batch"]),
+                 HumanBytes(phase["bytes_per_worker"]),
+                 phase["fits"] == true ? "" : ", WHICH DOES NOT FIT", absl::StrJoin(parts, ", "));
+  }
+}
+
+void PrintPlanCluster(const Json& cluster) {
+  absl::PrintF("\nOn %s GPUs over %s. These are estimates, never checked against a GPU run:\n",
+               cluster["gpu"].get<std::string>(), cluster["interconnect"].get<std::string>());
+  PrintPlanPhases(cluster["phases"]);
+  absl::PrintF("\n  %6s %12s %12s   %s\n", "GPUs", "time", "GPU-hours", "seconds a step");
+  for (const Json& row : cluster["scaling"]) {
+    absl::PrintF(
+        "  %6s %12s %12.1f   %s\n", Dump(row["gpus"]), HumanSeconds(row["seconds"]),
+        row["gpu_hours"].get<double>(),
+        absl::StrJoin(row["seconds_per_step"], ", ", [](std::string* out, const Json& seconds) {
+          absl::StrAppendFormat(out, "%.3g", seconds.get<double>());
+        }));
+  }
+  absl::PrintF("\n  Assumed: %s.\n", cluster["assumptions"].get<std::string>());
+}
+
+// Prints as text the same plan that --json prints as JSON.
+void PrintPlan(const Json& plan) {
+  PrintPlanWork(plan);
+  if (const Json& here = plan["here"]; !here.is_null()) {
+    absl::PrintF("\nOn this machine (%s; workers: %s), from a short trial: %s in all\n",
+                 here["hardware"].get<std::string>(), Dump(here["workers"]),
+                 HumanSeconds(here["seconds"]));
+    PrintPlanPhases(here["phases"]);
+  }
+  PrintPlanCluster(plan["cluster"]);
+}
+
 class Plan final : public Command {
   Help help() const override {
-    return {"plan", "Estimate a job's size, memory and time, here and on GPUs, before spending any",
+    return {"plan", "Estimate a job's size, memory and time, on this machine and on a GPU cluster",
             "  drover plan albert-xxlarge data.path=data/wiki\n"
             "  drover plan bert-large --gpu a100 --interconnect ethernet-100 --json"};
   }
@@ -37,14 +100,17 @@ class Plan final : public Command {
     flags.Required("JOB", job_, std::string(kJobHelp) + ". Its data need not exist yet");
     flags.Optional("OVERRIDES", overrides_, kOverridesHelp);
     flags.Switch("--json", json_, "Print JSON");
-    flags.Number<int64_t>("--workers", workers_, 1, 4096, "On this machine, as for `drover train`");
+    flags.Number<int64_t>("--workers", workers_, 1, 4096,
+                          "Ranks on this machine, as for `drover train`");
     flags.Switch("--no-trial", no_trial_,
-                 "Leave this machine out, and so its few seconds of trial");
-    flags.Optional("--gpu", gpu_, Names(kGpus));
-    flags.Optional("--interconnect", interconnect_, "Gbit/s of a node: " + Names(kInterconnects));
-    flags.Number<int64_t>("--gpus-per-node", cluster_.gpus_per_node, 1, 128, "Of the cluster");
+                 "Skip the short benchmark of this machine, and the estimate for it");
+    flags.Optional("--gpu", gpu_, "The cluster's GPU: " + Names(kGpus));
+    flags.Optional("--interconnect", interconnect_,
+                   "The network, with its Gbit/s per node: " + Names(kInterconnects));
+    flags.Number<int64_t>("--gpus-per-node", cluster_.gpus_per_node, 1, 128,
+                          "GPUs in each node of the cluster");
     flags.Number<double>("--efficiency", cluster_.efficiency, 0.01, 1,
-                         "The share of the GPU's peak to assume");
+                         "The MFU to assume, as a fraction of the GPU's peak FLOP/s");
   }
 
   absl::Status Prefetch() const override {
@@ -72,9 +138,10 @@ class Plan final : public Command {
     ASSIGN_OR_RETURN(const std::vector<PlannedPhase> phases, PlanPhases(job, data.get()));
 
     Json plan = DescribeWork(job, phases);
-    const absl::StatusOr<Json> tried = TryHere(job, phases);
-    if (!tried.ok()) Say("warning: this machine is left out: %s", tried.status().message());
-    plan["here"] = tried.value_or(Json());
+    const absl::StatusOr<Json> local_estimate = BenchmarkHere(job, phases);
+    if (!local_estimate.ok())
+      Say("warning: this machine is left out: %s", local_estimate.status().message());
+    plan["here"] = local_estimate.value_or(Json());
     plan["cluster"] = EstimateOnCluster(job, phases, cluster_);
     if (!json_) {
       PrintPlan(plan);
@@ -90,13 +157,15 @@ class Plan final : public Command {
     return absl::OkStatus();
   }
 
-  // Null if this machine is left out, or lacks the job's GPUs.
-  absl::StatusOr<Json> TryHere(const Job& job, const std::vector<PlannedPhase>& phases) const {
-    const int usual = job.device() == DEVICE_CPU ? 1 : IsCudaBuild() ? VisibleGpus() : 0;
-    if (no_trial_ || usual == 0) return Json();
+  // Times a small part of the job in a worker process, and returns the estimate for this machine.
+  // Returns null with --no-trial, or if the job needs GPUs and this machine has none.
+  absl::StatusOr<Json> BenchmarkHere(const Job& job,
+                                     const std::vector<PlannedPhase>& phases) const {
+    const int default_workers = job.device() == DEVICE_CPU ? 1 : IsCudaBuild() ? VisibleGpus() : 0;
+    if (no_trial_ || default_workers == 0) return Json();
     CalibrateRequest request;
     *request.mutable_job() = job;
-    request.set_workers(workers_ > 0 ? static_cast<int>(workers_) : usual);
+    request.set_workers(workers_ > 0 ? static_cast<int>(workers_) : default_workers);
     request.set_length(std::max(3, static_cast<int>(std::lround(phases[0].mean_length))));
     request.set_examples(
         static_cast<int>(CeilDiv(job.phases(0).global_batch(), request.workers())));

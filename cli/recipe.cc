@@ -1,3 +1,4 @@
+// `drover recipe`: lists or prints the job files that are built into Drover.
 #include "absl/strings/strip.h"
 #include "cli/commands.h"
 #include "cli/flags/job_argument.h"
@@ -5,7 +6,7 @@
 namespace drover {
 namespace {
 
-// A recipe opens with a comment, whose first sentence says what it is.
+// Returns the first sentence of the comment that every recipe opens with.
 std::string_view Summary(std::string_view text) {
   text = absl::StripPrefix(text, "# ");
   return text.substr(0, text.find_first_of(".:\n"));

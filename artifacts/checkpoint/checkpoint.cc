@@ -18,11 +18,11 @@ namespace {
 constexpr int kFormatVersion = 2;
 constexpr const char* kManifest = "manifest.json";
 
-constexpr int64_t kMostSteps = 10'000'000'000;  // In a phase, as the schema has it.
+constexpr int64_t kMaxPhaseSteps = 10'000'000'000;  // The upper limit of Phase.steps in job.proto.
 
 bool StepIsInJob(const CheckpointManifest& manifest) {
   const auto is_in_range = [](const Phase& phase) {
-    return phase.steps() >= 1 && phase.steps() <= kMostSteps;
+    return phase.steps() >= 1 && phase.steps() <= kMaxPhaseSteps;
   };
   return std::ranges::all_of(manifest.job().phases(), is_in_range) && manifest.step() >= 1 &&
          manifest.step() <= TotalSteps(manifest.job());
@@ -42,10 +42,10 @@ absl::StatusOr<StoredTensors> OpenShard(const Path& folder, const CheckpointShar
   return file;
 }
 
-// The steps of the checkpoints that no rollback has abandoned, newest first. Those whose manifests
-// are damaged count.
-absl::StatusOr<std::vector<int64_t>> StepsInForce(const RunDir& run,
-                                                  std::span<const Rollback> rollbacks) {
+// Returns the steps of the checkpoints that no rollback has abandoned, newest first. Checkpoints
+// with damaged manifests are included, so that the caller reports them.
+absl::StatusOr<std::vector<int64_t>> UnabandonedSteps(const RunDir& run,
+                                                      std::span<const Rollback> rollbacks) {
   ASSIGN_OR_RETURN(std::vector<int64_t> steps, CheckpointSteps(run));
   std::ranges::reverse(steps);
   for (auto step = steps.begin(); step != steps.end();) {
@@ -69,7 +69,7 @@ absl::StatusOr<Checkpoint> OpenStep(const RunDir& run, int64_t step) {
 absl::StatusOr<CheckpointManifest> ReadCheckpointManifest(const Path& folder) {
   const Path path = folder / kManifest;
   auto manifest = ReadManifest<CheckpointManifest>(path, kFormatVersion);
-  // A published folder always has one.
+  // Every published folder has a manifest, so a missing one is damage.
   if (absl::IsNotFound(manifest.status())) return Damaged("%s is missing", path.string());
   return manifest;
 }
@@ -110,7 +110,8 @@ absl::Status PublishCheckpoint(const RunDir& run, const Path& partial,
 
 absl::StatusOr<std::vector<int64_t>> CheckpointSteps(const RunDir& run) {
   std::vector<int64_t> steps;
-  // A folder that cannot be read just now must not pass for an empty one.
+  // Only a missing folder means that there are no checkpoints. Any other error in listing it is
+  // returned, so that a storage fault does not restart the run from step 0.
   const absl::StatusOr<std::vector<Path>> folders = ListFolder(run.checkpoints());
   if (absl::IsNotFound(folders.status()) || absl::IsFailedPrecondition(folders.status())) {
     return steps;
@@ -151,7 +152,7 @@ absl::StatusOr<Checkpoint> Checkpoint::OpenShards(const Path& folder,
   }
   for (const CheckpointTensor& tensor : manifest.tensors()) {
     const std::vector<int64_t> shape(tensor.shape().begin(), tensor.shape().end());
-    if (!IsCountable(shape)) return contradiction();
+    if (!IsValidShape(shape)) return contradiction();
     const int64_t size = ElementCount(shape);
     if (tensor.offset() < 0 || tensor.offset() > covered - size) return contradiction();
     checkpoint.tensors_[tensor.name()] = {.begin = tensor.offset(), .end = tensor.offset() + size};
@@ -162,13 +163,13 @@ absl::StatusOr<Checkpoint> Checkpoint::OpenShards(const Path& folder,
 absl::StatusOr<std::optional<Checkpoint>> Checkpoint::OpenNewest(const RunDir& run,
                                                                  int64_t last_step) {
   ASSIGN_OR_RETURN(const std::vector<Rollback> rollbacks, ReadRollbacks(run));
-  ASSIGN_OR_RETURN(const std::vector<int64_t> steps, StepsInForce(run, rollbacks));
+  ASSIGN_OR_RETURN(const std::vector<int64_t> steps, UnabandonedSteps(run, rollbacks));
   bool damage_seen = false;
   for (const int64_t step : steps) {
     if (step > last_step) continue;
     absl::StatusOr<Checkpoint> checkpoint = OpenStep(run, step);
     if (!IsDamaged(checkpoint.status())) return checkpoint;
-    Say("passing over the checkpoint of step %d: %s", step, checkpoint.status().message());
+    Say("skipping the checkpoint of step %d: %s", step, checkpoint.status().message());
     damage_seen = true;
   }
   if (!damage_seen) return std::nullopt;
@@ -180,12 +181,12 @@ absl::StatusOr<std::optional<Checkpoint>> Checkpoint::OpenNewest(const RunDir& r
 absl::StatusOr<std::optional<Checkpoint>> Checkpoint::OpenLatest(const RunDir& run) {
   ASSIGN_OR_RETURN(const std::vector<Rollback> rollbacks, ReadRollbacks(run));
   ASSIGN_OR_RETURN(const int64_t saved, LastSavedStep(run, rollbacks));
-  ASSIGN_OR_RETURN(const std::vector<int64_t> steps, StepsInForce(run, rollbacks));
+  ASSIGN_OR_RETURN(const std::vector<int64_t> steps, UnabandonedSteps(run, rollbacks));
   const int64_t latest = std::max(saved, steps.empty() ? 0 : steps[0]);
   if (latest == 0) return std::nullopt;
   absl::StatusOr<Checkpoint> checkpoint = OpenStep(run, latest);
   if (checkpoint.ok()) return checkpoint;
-  // A live run may have published the next one, and pruned this.
+  // A running job may have just published a newer checkpoint and pruned this one, so look again.
   if (LastSavedStep(run, rollbacks).value_or(0) > latest) return OpenLatest(run);
   if (!IsDamaged(checkpoint.status())) return checkpoint;
 

@@ -1,5 +1,6 @@
-// Sharded checkpoints on disk. Workers each write a slice of the flat buffers, and the coordinator
-// publishes the folder. Reading needs neither the writers' number nor their layout.
+// Writes, publishes and reads sharded checkpoints. Each worker writes a slice of the flat buffers
+// into a partial folder, and the coordinator publishes that folder by renaming it. A checkpoint can
+// be read by any number of workers, whatever the number that wrote it.
 #pragma once
 
 #include <algorithm>
@@ -19,53 +20,62 @@
 
 namespace drover {
 
-// The flat buffers in a checkpoint, as named inside each shard.
+// The names of the flat buffers that a checkpoint stores, as they appear in each shard file.
 inline constexpr std::array<const char*, 3> kCheckpointBuffers = {"weights", "first_moment",
                                                                   "second_moment"};
 
-// How many of the workers write a shard.
+// Returns how many of the job's `workers` write a shard.
 inline int CheckpointWriters(const Job& job, int workers) {
   return std::min(workers, job.checkpoint().max_writers());
 }
 
-// Writes one rank's file. `slices` hold elements `range` of each of kCheckpointBuffers.
+// Writes one rank's shard file into `folder`, and returns its entry for the manifest. `slices` hold
+// the elements `range` of each of kCheckpointBuffers.
 absl::StatusOr<CheckpointShard> WriteCheckpointShard(
     const Path& folder, int rank, Range range, const std::array<std::span<const float>, 3>& slices);
 
-// Completes `manifest` with its version and tensors, writes it into `partial` beside the shards,
-// and gives that folder its final name. A checkpoint of the same step is replaced.
+// Publishes the checkpoint whose shards are in the folder `partial`. Adds the format version and
+// the list of tensors to `manifest`, writes it beside the shards, renames the folder to
+// checkpoints/step-N, and records that step as the last save. An existing checkpoint of the same
+// step is replaced.
 absl::Status PublishCheckpoint(const RunDir& run, const Path& partial, CheckpointManifest manifest);
 
-// The steps that have a published checkpoint, whole or not, in increasing order.
+// Returns the steps that have a published checkpoint, intact or not, in increasing order.
 absl::StatusOr<std::vector<int64_t>> CheckpointSteps(const RunDir& run);
 
-// Without looking at the shards. DataLoss if it is missing or damaged.
+// Reads a checkpoint's manifest without checking its shards. Returns Damaged if the manifest is
+// missing or corrupt.
 absl::StatusOr<CheckpointManifest> ReadCheckpointManifest(const Path& folder);
 
-// Whether a job that ends in this state has diverged. One spiking step may be a hard batch.
+// Returns whether a job that ends in this state counts as diverged: its last step was not finite,
+// or its last two or more steps were suspect. A single spiking step may be only a hard batch.
 inline bool IsBadEnding(const TrainerState& state) {
   return state.consecutive_skips() > 0 || state.suspect_steps() > 1;
 }
 
-// A whole checkpoint, mapped into memory.
+// A verified checkpoint, whose shards are memory-mapped.
 class Checkpoint {
  public:
-  // Verifies every checksum. Returns DataLoss, naming the file, unless the checkpoint is whole.
+  // Opens the checkpoint in `folder` and verifies every checksum. Returns Damaged, naming the file,
+  // if anything is missing or corrupt.
   static absl::StatusOr<Checkpoint> Open(const Path& folder);
 
-  // The newest whole checkpoint, up to `last_step`, that no rollback has abandoned. Says which
-  // damaged ones it passed over. Empty if there is none at all; an error if all are damaged.
+  // Opens the newest intact checkpoint, up to `last_step`, that no rollback has abandoned. Prints a
+  // line for each damaged one that it skips. Returns nothing if the run has no such checkpoints,
+  // and an error if all of them are damaged.
   static absl::StatusOr<std::optional<Checkpoint>> OpenNewest(const RunDir& run,
                                                               int64_t last_step = INT64_MAX);
 
-  // The checkpoint that stands for the run's model. Unlike OpenNewest, it never settles for an
-  // older one: if the last that was published is damaged or gone, it is an error.
+  // Opens the checkpoint that counts as the run's current model: the last one published, or the
+  // target of a later rollback. It never falls back to an older checkpoint: if that one is damaged
+  // or missing, the result is an error. Returns nothing if the run has not saved yet.
   static absl::StatusOr<std::optional<Checkpoint>> OpenLatest(const RunDir& run);
 
   const CheckpointManifest& manifest() const { return manifest_; }
 
-  // Copies `tensor`, matched by name, from element `first` on, out of one of kCheckpointBuffers.
-  // `values` must not reach beyond its end. DataLoss if there is no such tensor of that size.
+  // Fills `values` with the elements of `tensor` from index `first` on, out of `buffer`, which is
+  // one of kCheckpointBuffers. `values` must not extend past the tensor's end. Returns Damaged if
+  // the checkpoint has no tensor of that name and size.
   absl::Status Read(const std::string& buffer, const TensorSpec& tensor, std::span<float> values,
                     int64_t first = 0) const;
 
@@ -74,8 +84,8 @@ class Checkpoint {
                                                const CheckpointManifest& manifest);
 
   CheckpointManifest manifest_;
-  std::vector<StoredTensors> shards_;     // In the manifest's order.
-  std::map<std::string, Range> tensors_;  // Their places in each flat buffer.
+  std::vector<StoredTensors> shards_;     // One for each shard, in the manifest's order.
+  std::map<std::string, Range> tensors_;  // Each tensor's elements within a flat buffer, by name.
 };
 
 }  // namespace drover

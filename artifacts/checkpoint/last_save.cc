@@ -8,7 +8,8 @@ namespace {
 
 constexpr int kLastSaveVersion = 2;
 
-// status.json, which is rewritten without waiting for the disk, is the second witness.
+// Reads saved.json. If that is unreadable, falls back to the same keys in status.json, which is
+// less reliable because it is rewritten without fsync.
 LastSave ReadLastSave(const RunDir& run) {
   const auto record = ReadManifest<LastSave>(run.last_save(), kLastSaveVersion);
   return record.ok() ? *record
@@ -28,7 +29,8 @@ absl::Status RecordLastSave(const RunDir& run, const CheckpointManifest& checkpo
 absl::StatusOr<int64_t> LastSavedStep(const RunDir& run, std::span<const Rollback> rollbacks) {
   const LastSave last = ReadLastSave(run);
   const int known = static_cast<int>(rollbacks.size());
-  // One may also have been recorded since `rollbacks` were read.
+  // A higher count means a missing record, unless a rollback was recorded after the caller read
+  // `rollbacks`.
   if (last.rollbacks() > known && !Exists(run.rollbacks().record(known + 1))) {
     return LostRollback(run, known + 1);
   }

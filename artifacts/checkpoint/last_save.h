@@ -1,4 +1,5 @@
-// A run's record of its latest checkpoint, by which the loss of that checkpoint is noticed.
+// A run's saved.json, which names its latest checkpoint. It lets Drover notice that this checkpoint
+// has gone missing, instead of silently using an older one.
 #pragma once
 
 #include <cstdint>
@@ -9,13 +10,15 @@
 
 namespace drover {
 
+// Records `checkpoint` as the run's latest, atomically and durably.
 absl::Status RecordLastSave(const RunDir& run, const CheckpointManifest& checkpoint);
 
-// The step that the run should have a checkpoint of, or 0: the last that was published, or the
-// target of a later rollback. DataLoss if the run has had more `rollbacks` than these.
+// Returns the step that the run should have a checkpoint of: the last one published, or the target
+// of a later rollback. Returns 0 if there is none, and Damaged if saved.json counts a rollback
+// whose record is missing.
 absl::StatusOr<int64_t> LastSavedStep(const RunDir& run, std::span<const Rollback> rollbacks);
 
-// Whether the last of `rollbacks` was recorded after the last save or start.
+// Returns whether the last of `rollbacks` was recorded after the run last saved or started.
 bool IsRollbackPending(const RunDir& run, std::span<const Rollback> rollbacks);
 
 }  // namespace drover

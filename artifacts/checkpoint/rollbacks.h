@@ -1,4 +1,5 @@
-// A run's recorded rollbacks. They decide which of its checkpoints still count.
+// Reads and writes a run's rollback records, rollbacks/N.json. They decide which of the run's
+// checkpoints are still valid.
 #pragma once
 
 #include <span>
@@ -9,16 +10,19 @@
 
 namespace drover {
 
-// Oldest first. It is all of them or an error, since a missed one would revive abandoned steps.
+// Returns all of the run's rollbacks, oldest first. A missing record is an error, because ignoring
+// it would make abandoned checkpoints valid again.
 absl::StatusOr<std::vector<Rollback>> ReadRollbacks(const RunDir& run);
 
-// The error for a run that is known to have had a rollback, whose record is gone.
+// Returns the error for a run that is known to have had rollback `number`, whose record is missing.
 absl::Status LostRollback(const RunDir& run, int number);
 
-// Records the rollback that follows the first `earlier`. AlreadyExists if another did so first.
+// Records `rollback` as number `earlier` + 1. Returns AlreadyExists if another process took that
+// number first.
 absl::Status RecordRollback(const RunDir& run, int earlier, Rollback rollback);
 
-// Whether a rollback recorded after `checkpoint` was saved went back beyond it.
+// Returns whether a rollback that was recorded after `checkpoint` was saved went back to an earlier
+// step.
 bool IsAbandoned(const CheckpointManifest& checkpoint, std::span<const Rollback> rollbacks);
 
 }  // namespace drover

@@ -14,7 +14,7 @@ namespace drover {
 namespace {
 
 constexpr size_t kLengthBytes = sizeof(uint64_t);
-constexpr size_t kLongestHeader = 100'000'000;  // As in the format's own library.
+constexpr size_t kMaxHeaderBytes = 100'000'000;  // The safetensors library has the same limit.
 
 bool IsListOfCounts(const Json& entry, const char* key) {
   return entry.contains(key) && entry[key].is_array() &&
@@ -34,7 +34,7 @@ absl::StatusOr<StoredTensor> ParseEntry(const Json& entry, std::string_view data
   StoredTensor tensor{.dtype = entry["dtype"],
                       .shape = entry["shape"].get<std::vector<int64_t>>(),
                       .bytes = data.substr(begin, end - begin)};
-  if (!IsCountable(tensor.shape) ||
+  if (!IsValidShape(tensor.shape) ||
       (tensor.is_float() &&
        ElementCount(tensor.shape) * tensor.float_bytes() != std::ssize(tensor.bytes))) {
     return Damaged("its size does not match its shape");
@@ -50,9 +50,9 @@ absl::StatusOr<StoredTensors> ParseSafetensors(MappedFile file, const Path& path
   if (bytes.size() >= kLengthBytes) std::memcpy(&length, bytes.data(), kLengthBytes);
   Json header;
   if (length > 0 && length <= bytes.size() - kLengthBytes) {
-    if (length > kLongestHeader) {
+    if (length > kMaxHeaderBytes) {
       return Damaged("%s has a header of %d bytes, and the limit is %d", path.string(), length,
-                     kLongestHeader);
+                     kMaxHeaderBytes);
     }
     ASSIGN_OR_RETURN(header, ParseJson(bytes.substr(kLengthBytes, length),
                                        path.string() + " is not a safetensors file: its header"));
@@ -77,7 +77,8 @@ absl::StatusOr<StoredTensors> ParseSafetensors(MappedFile file, const Path& path
 
 absl::StatusOr<FileWriter> StartSafetensors(const Path& path,
                                             const std::vector<NamedShape>& tensors) {
-  std::string header = R"({"__metadata__":{"format":"pt"})";  // Transformers requires this.
+  // Transformers requires this metadata.
+  std::string header = R"({"__metadata__":{"format":"pt"})";
   size_t offset = 0;
   for (const NamedShape& tensor : tensors) {
     const size_t end = offset + (sizeof(float) * ElementCount(tensor.shape));

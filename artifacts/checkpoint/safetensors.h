@@ -10,15 +10,19 @@
 
 namespace drover {
 
-// Returns DataLoss, naming `path`, unless every tensor lies inside `file` and fits its shape.
+// Parses `file`, and returns views of its tensors that keep the mapping alive. Returns Damaged,
+// naming `path`, unless every tensor lies inside the file and each float tensor's size fits its
+// shape.
 absl::StatusOr<StoredTensors> ParseSafetensors(MappedFile file, const Path& path);
 
+// One tensor's entry in the header of a file that is being written.
 struct NamedShape {
   std::string name;
   std::vector<int64_t> shape;
 };
 
-// Writes the header for fp32 `tensors`. The caller then writes their elements, in that order.
+// Creates `path` and writes the header for fp32 `tensors`. The caller then writes their elements,
+// in that order, to the returned writer.
 absl::StatusOr<FileWriter> StartSafetensors(const Path& path,
                                             const std::vector<NamedShape>& tensors);
 

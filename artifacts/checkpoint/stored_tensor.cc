@@ -11,8 +11,9 @@
 namespace drover {
 namespace {
 
-// The pages stay in the kernel's cache, and come back if they are read again.
-void LetGoOfPages(std::string_view mapped) {
+// Drops the pages under `mapped` from this process's resident memory. They stay in the kernel's
+// page cache, and are mapped again if they are read again.
+void ReleasePages(std::string_view mapped) {
   const size_t before = reinterpret_cast<uintptr_t>(mapped.data()) % ::getpagesize();
   ::madvise(const_cast<char*>(mapped.data() - before), before + mapped.size(), MADV_DONTNEED);
 }
@@ -34,10 +35,10 @@ void StoredTensor::ReadFloats(int64_t first, std::span<float> values) const {
       values[i] = ieee_half ? FromFp16(bits) : FromBf16(bits);
     }
   }
-  if (mapped) LetGoOfPages(part);
+  if (mapped) ReleasePages(part);
 }
 
-bool IsCountable(std::span<const int64_t> shape) {
+bool IsValidShape(std::span<const int64_t> shape) {
   double elements = 1;
   for (const int64_t extent : shape) {
     if (extent < 0) return false;

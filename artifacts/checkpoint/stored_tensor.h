@@ -1,3 +1,4 @@
+// A view of a tensor in a weights file, which needs no LibTorch.
 #pragma once
 
 #include <cstdint>
@@ -10,27 +11,28 @@
 
 namespace drover {
 
-// A tensor as a file holds it, in row-major order.
+// A tensor's raw bytes in row-major order, with its type and shape.
 struct StoredTensor {
-  std::string dtype;  // As safetensors spells it.
+  std::string dtype;  // The safetensors name of the element type, such as "F32".
   std::vector<int64_t> shape;
   std::string_view bytes;
   std::shared_ptr<const void> owner;  // Keeps `bytes` alive.
-  bool mapped = false;                // Whether `bytes` lie in a mapped file.
+  bool mapped = false;                // Whether `bytes` point into a memory-mapped file.
 
-  // Whether ReadFloats can read it: F32, F16 or BF16.
+  // Returns whether the type is one that ReadFloats can read: F32, F16 or BF16.
   bool is_float() const;
   int64_t float_bytes() const { return dtype == "F32" ? 4 : 2; }
 
-  // Fills `values` from element `first` on, which must all be inside the tensor. What it has read
-  // of a mapped file does not stay resident, so loading a model does not hold it twice.
+  // Converts the elements from index `first` on to fp32, and fills `values` with them. The range
+  // must lie inside the tensor. Mapped pages are released after reading, so that loading a model
+  // does not hold it in memory twice.
   void ReadFloats(int64_t first, std::span<float> values) const;
 };
 
 using StoredTensors = std::map<std::string, StoredTensor>;
 
-// Whether a shape from a file has no negative extent, and few enough elements that counting them
-// and their bytes cannot overflow.
-bool IsCountable(std::span<const int64_t> shape);
+// Returns whether a shape that was read from a file has no negative dimension, and is small enough
+// that counting its elements and bytes cannot overflow.
+bool IsValidShape(std::span<const int64_t> shape);
 
 }  // namespace drover

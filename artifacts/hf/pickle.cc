@@ -12,13 +12,15 @@ namespace {
 using Node = Pickle::Node;
 using Kind = Node::Kind;
 
-// A state dict takes about 40 for each tensor. This bounds the memory that a bad file can take.
-constexpr int kMostOperations = 1'000'000;
+// This limit bounds the memory that a malformed file can take. A state dict needs about 40
+// operations for each tensor.
+constexpr int kMaxOperations = 1'000'000;
 
-// A text can be recalled many times over, and its users copy it each time.
-constexpr size_t kLongestText = 1024;
+// Strings are limited because a pickle can refer to one many times through its memo, and callers
+// copy it each time.
+constexpr size_t kMaxTextBytes = 1024;
 
-// Named as in Python's pickletools.
+// The supported opcodes, named as in Python's pickletools.
 enum class Op : uint8_t {
   kAppend = 'a',
   kAppends = 'e',
@@ -62,8 +64,8 @@ enum class Op : uint8_t {
 
 }  // namespace
 
-// The stack machine that a pickle is a program for. After a fault its operations give harmless
-// values, so only Run has to check.
+// The stack machine that executes a pickle's opcodes. After an error its helpers return harmless
+// values, so only Run has to check for errors.
 class Pickle::Machine {
  public:
   Machine(std::string_view& bytes, Pickle& pickle) : bytes_(bytes), pickle_(pickle) {}
@@ -72,8 +74,8 @@ class Pickle::Machine {
     for (int operations = 0; fault_.empty(); ++operations) {
       const auto op = static_cast<Op>(Number(1));
       if (op == Op::kStop) break;
-      if (operations > kMostOperations) {
-        Fail(absl::StrCat("is over the limit of ", kMostOperations, " operations"));
+      if (operations > kMaxOperations) {
+        Fail(absl::StrCat("is over the limit of ", kMaxOperations, " operations"));
       }
       Execute(op);
     }
@@ -106,15 +108,15 @@ class Pickle::Machine {
       case Op::kAppends: Append(SinceMark()); break;
       case Op::kSetItem: SetItems(2); break;
       case Op::kSetItems: SetItems(SinceMark()); break;
-      case Op::kBinPut: Remember(Number(1)); break;
-      case Op::kLongBinPut: Remember(Number(4)); break;
-      case Op::kMemoize: Remember(std::ssize(memo_)); break;
-      case Op::kBinGet: Recall(Number(1)); break;
-      case Op::kLongBinGet: Recall(Number(4)); break;
+      case Op::kBinPut: MemoPut(Number(1)); break;
+      case Op::kLongBinPut: MemoPut(Number(4)); break;
+      case Op::kMemoize: MemoPut(std::ssize(memo_)); break;
+      case Op::kBinGet: MemoGet(Number(1)); break;
+      case Op::kLongBinGet: MemoGet(Number(4)); break;
       case Op::kGlobal: { const std::string_view module = Line(); PushName(module, Line()); break; }
       case Op::kStackGlobal: { const Node& name = Pop(); PushName(Pop().text, name.text); break; }
       case Op::kReduce: case Op::kNewObj: PushCall(); break;
-      case Op::kBuild: Pop(); break;  // Attributes, such as a state dict's version notes.
+      case Op::kBuild: Pop(); break;  // Drops attributes, such as a state dict's _metadata.
       case Op::kBinPersId: break;
       default: Fail(absl::StrFormat("has the unsupported opcode 0x%02x", static_cast<int>(op)));
     }
@@ -138,7 +140,7 @@ class Pickle::Machine {
     return line;
   }
 
-  // Little-endian and unsigned. Only the low eight bytes count.
+  // Reads an unsigned little-endian integer of `bytes` bytes, keeping only the low eight.
   int64_t Number(size_t bytes) {
     const std::string_view digits = Take(bytes);
     int64_t number = 0;
@@ -152,10 +154,10 @@ class Pickle::Machine {
 
   void PushText(size_t bytes) {
     const std::string_view text = Take(bytes);
-    if (text.size() > kLongestText) {
-      Fail(absl::StrCat("has a text that is over the limit of ", kLongestText, " bytes"));
+    if (text.size() > kMaxTextBytes) {
+      Fail(absl::StrCat("has a text that is over the limit of ", kMaxTextBytes, " bytes"));
     }
-    Push({.kind = Kind::kText, .text = std::string(text.substr(0, kLongestText))});
+    Push({.kind = Kind::kText, .text = std::string(text.substr(0, kMaxTextBytes))});
   }
 
   void PushName(std::string_view module, std::string_view name) {
@@ -210,9 +212,9 @@ class Pickle::Machine {
     for (size_t i = 0; i + 1 < count; i += 2) Top().entries.emplace_back(nodes[i], nodes[i + 1]);
   }
 
-  void Remember(int64_t key) { memo_[key] = &Top(); }
+  void MemoPut(int64_t key) { memo_[key] = &Top(); }
 
-  void Recall(int64_t key) {
+  void MemoGet(int64_t key) {
     if (memo_.contains(key)) {
       stack_.push_back(memo_[key]);
     } else {

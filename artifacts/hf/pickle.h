@@ -1,5 +1,5 @@
-// Python's pickle format, read as data. Nothing is imported or called: a call that a pickle asks
-// for becomes a node that describes it.
+// Reads Python's pickle format as plain data. Nothing is imported or called: a call that the pickle
+// asks for becomes a node that describes the call.
 #pragma once
 
 #include <cstdint>
@@ -13,31 +13,35 @@
 
 namespace drover {
 
+// One parsed pickle, as a graph of nodes that this object owns.
 class Pickle {
  public:
+  // One Python value. None, booleans and floats are all of kind kOther.
   struct Node {
     enum class Kind : uint8_t { kOther, kInteger, kText, kList, kDict, kName, kCall };
 
     Kind kind = Kind::kOther;
     int64_t number = 0;
-    std::string text;  // Of a name or a call: "module.name".
-    // A list's or a tuple's elements, or a call's arguments. A persistent id stands for itself.
+    std::string text;  // A string's contents, or "module.name" for a name or a call.
+    // The elements of a list or tuple, or the arguments of a call. A persistent id is left as the
+    // tuple that describes it.
     std::vector<const Node*> items;
-    std::vector<std::pair<const Node*, const Node*>> entries;  // Set on a dict or a call's result.
+    // The keys and values that were set on a dict or on a call's result.
+    std::vector<std::pair<const Node*, const Node*>> entries;
 
-    // A node of kind kOther if there is no such item.
+    // Returns item `index`, or an empty node of kind kOther if there is no such item.
     const Node& operator[](size_t index) const;
   };
 
-  // Takes one pickle, of protocol 2 to 4, off the front of `bytes`. Returns DataLoss if it is
-  // malformed or cut short.
+  // Parses one pickle of protocol 2 to 4 from the front of `bytes`, and advances `bytes` past it.
+  // Returns Damaged if the pickle is malformed or truncated.
   static absl::StatusOr<Pickle> Take(std::string_view& bytes);
 
-  Pickle(Pickle&&) = default;  // A copy would point into the original.
+  Pickle(Pickle&&) = default;  // Move-only, because a copy's nodes would point into the original.
 
   const Node& root() const { return *root_; }
 
-  // Every "module.name" that it refers to.
+  // Returns every "module.name" that the pickle refers to.
   const std::set<std::string>& names() const { return names_; }
 
  private:

@@ -37,8 +37,9 @@ constexpr auto kStorageTypes = std::to_array<StorageType>({
 constexpr std::string_view kParameter = "torch._utils._rebuild_parameter";
 constexpr std::string_view kTensor = "torch._utils._rebuild_tensor_v2";
 
-// The memory that reading a file may take, as a multiple of its size. torch.save does not compress,
-// weights barely shrink if the file is zipped again, and few tensors share a storage.
+// Limits the memory that reading a file may take to a multiple of its size, which stops a zip bomb.
+// Real files stay well below the limit: torch.save does not compress, weights barely shrink if the
+// file is zipped again, and few tensors share a storage.
 class MemoryBudget {
  public:
   explicit MemoryBudget(size_t file_bytes) : left_(kMultiple * file_bytes) {}
@@ -108,7 +109,8 @@ absl::StatusOr<std::map<std::string, View>> TakeStateDict(std::string_view& byte
   return views;
 }
 
-// Counts in doubles, which the numbers of a bad file cannot make wrap around.
+// Returns whether `view` lies within a storage of `storage_bytes`. It counts in doubles, so that
+// the numbers in a malformed file cannot overflow.
 bool FitsIn(const View& view, size_t storage_bytes) {
   auto last = static_cast<double>(view.offset);
   double elements = 1;
@@ -121,13 +123,13 @@ bool FitsIn(const View& view, size_t storage_bytes) {
          std::max(last + 1, elements) * view.type->bytes <= static_cast<double>(storage_bytes);
 }
 
-// Where element `index`, in row-major order, lies in the storage.
+// Returns the index in the storage of the view's element `index`, counted in row-major order.
 int64_t Locate(const View& view, int64_t index) {
-  int64_t place = view.offset;
+  int64_t storage_index = view.offset;
   for (size_t i = view.shape.size(); i-- > 0; index /= view.shape[i]) {
-    place += index % view.shape[i] * view.strides[i];
+    storage_index += index % view.shape[i] * view.strides[i];
   }
-  return place;
+  return storage_index;
 }
 
 bool IsRowMajor(const View& view) {
@@ -138,8 +140,8 @@ bool IsRowMajor(const View& view) {
   return true;
 }
 
-// Cuts `tensor` down from the whole storage to `view`, in row-major order. That takes a copy for
-// weights converted from TensorFlow, which are often transposed.
+// Narrows `tensor` from the whole storage to the elements of `view`, in row-major order. A view
+// with other strides is copied, as is common for transposed weights converted from TensorFlow.
 void Narrow(const View& view, StoredTensor& tensor) {
   const int64_t size = view.type->bytes;
   const int64_t count = ElementCount(view.shape);
@@ -174,8 +176,9 @@ absl::StatusOr<StoredTensors> Assemble(const std::map<std::string, View>& views,
   return tensors;
 }
 
-// Three pickles of preamble, the state dict, the storages' keys, then each one's length and data.
-absl::StatusOr<StoredTensors> ReadPickles(const MappedFile& file, MemoryBudget& budget) {
+// Reads the format from before PyTorch 1.6: three pickles of preamble, the state dict, the list of
+// storage keys, and then each storage's element count and data.
+absl::StatusOr<StoredTensors> ReadLegacyFormat(const MappedFile& file, MemoryBudget& budget) {
   std::string_view rest = file.bytes();
   for (int i = 0; i < 3; ++i) RETURN_IF_ERROR(Pickle::Take(rest).status());
   ASSIGN_OR_RETURN(const auto views, TakeStateDict(rest));
@@ -201,16 +204,16 @@ absl::StatusOr<StoredTensors> ReadPickles(const MappedFile& file, MemoryBudget& 
 
 absl::StatusOr<StoredTensor> ReadMember(zip_t* archive, const std::string& name,
                                         MemoryBudget& budget) {
-  zip_stat_t facts;
+  zip_stat_t info;
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> member(
       zip_fopen(archive, name.c_str(), 0), &zip_fclose);
-  if (member == nullptr || zip_stat(archive, name.c_str(), 0, &facts) != 0) {
+  if (member == nullptr || zip_stat(archive, name.c_str(), 0, &info) != 0) {
     return Damaged("it has no readable %s", absl::CEscape(name));
   }
-  RETURN_IF_ERROR(budget.Take(facts.size));
-  // Only a read beyond the end checks the CRC.
-  const auto bytes = std::make_shared<std::string>(facts.size + 1, '\0');
-  if (std::cmp_not_equal(zip_fread(member.get(), bytes->data(), facts.size), facts.size) ||
+  RETURN_IF_ERROR(budget.Take(info.size));
+  // libzip checks the CRC only on a read past the end, so ask for one more byte.
+  const auto bytes = std::make_shared<std::string>(info.size + 1, '\0');
+  if (std::cmp_not_equal(zip_fread(member.get(), bytes->data(), info.size), info.size) ||
       zip_fread(member.get(), &bytes->back(), 1) != 0) {
     return Damaged("%s is damaged: %s", absl::CEscape(name), zip_file_strerror(member.get()));
   }
@@ -218,7 +221,8 @@ absl::StatusOr<StoredTensor> ReadMember(zip_t* archive, const std::string& name,
   return StoredTensor{.bytes = *bytes, .owner = bytes};
 }
 
-// One folder, which holds the state dict in data.pkl and each storage in data/KEY.
+// Reads the zip format: one folder that holds the state dict in data.pkl and each storage in
+// data/KEY.
 absl::StatusOr<StoredTensors> ReadArchive(const Path& path, MemoryBudget& budget) {
   const std::unique_ptr<zip_t, void (*)(zip_t*)> archive(
       zip_open(path.c_str(), ZIP_RDONLY, nullptr), &zip_discard);
@@ -246,7 +250,7 @@ absl::StatusOr<StoredTensors> ReadTorchFile(const Path& path) {
     return Damaged("%s is not a file that torch.save wrote", path.string());
   }
   MemoryBudget budget(file.bytes().size());
-  auto tensors = archive ? ReadArchive(path, budget) : ReadPickles(file, budget);
+  auto tensors = archive ? ReadArchive(path, budget) : ReadLegacyFormat(file, budget);
   if (!tensors.ok()) return Annotate(tensors.status(), path.string());
   return tensors;
 }

@@ -1,5 +1,5 @@
-// What torch.save writes for a state dict, such as pytorch_model.bin: a zip archive, or before
-// PyTorch 1.6 a run of pickles.
+// Reads a state dict that torch.save wrote, such as pytorch_model.bin. The file is a zip archive,
+// or before PyTorch 1.6 a sequence of pickles.
 #pragma once
 
 #include "artifacts/checkpoint/stored_tensor.h"
@@ -7,8 +7,8 @@
 
 namespace drover {
 
-// Runs nothing that is in the file, and refuses one that holds more than tensors. The bytes of a
-// tensor mean something only if it is_float.
+// Returns the file's tensors by name. It executes no code from the file, and refuses a file that
+// holds anything but tensors. A tensor's `bytes` are valid only if it is_float().
 absl::StatusOr<StoredTensors> ReadTorchFile(const Path& path);
 
 }  // namespace drover

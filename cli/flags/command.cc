@@ -4,17 +4,26 @@
 #include <algorithm>
 #include <map>
 
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "cli/flags/version.h"
+#include "cli/flags/library_versions.h"
+#include "cluster/launch/installation.h"
 #include "common/job/job_values.h"
 
 namespace drover {
 namespace {
 
-// CLI11 reads "[a, b]" as a list, which would mangle "[MASK] is [MASK]". An argument that ends in a
-// bracket wears this suffix while it is parsed.
-constexpr std::string_view kGuard = "\x01";
+// CLI11 parses "[a, b]" as a list, which would mangle "[MASK] is [MASK]". So this suffix is
+// appended to each argument that ends in a bracket, and removed again after parsing.
+constexpr std::string_view kBracketEscape = "\x01";
+
+// Returns "drover VERSION (cpu)" or "(cuda)", followed by a line for each library in the build.
+std::string VersionText() {
+  constexpr const char* kVersion = "1.0.0";
+  return absl::StrFormat("drover %s (%s)\n%s", kVersion, IsCudaBuild() ? "cuda" : "cpu",
+                         LibraryVersions("versions.txt"));
+}
 
 template <typename T>
 CLI::Option* AddOption(CLI::App& app, const std::string& name, T& value, const std::string& help) {
@@ -24,7 +33,7 @@ CLI::Option* AddOption(CLI::App& app, const std::string& name, T& value, const s
 template <typename T>
 CLI::Option* AddText(CLI::App& app, const std::string& name, T& value, const std::string& help) {
   return AddOption(app, name, value, help)->transform([](const std::string& text) {
-    return std::string(absl::StripSuffix(text, kGuard));
+    return std::string(absl::StripSuffix(text, kBracketEscape));
   });
 }
 
@@ -70,7 +79,8 @@ void Flags::Switch(const std::string& name, bool& value, const std::string& help
 void Flags::Tail(const std::string& marker, std::vector<std::string>& values,
                  const std::string& help) {
   tails_.emplace_back(marker, &values);
-  // Only for --help, as CLI11 never sees it. It has no name for a bare `--`.
+  // The option exists only to appear in --help: the tail is removed before CLI11 parses. CLI11
+  // cannot name an option `--`.
   if (marker != "--") app_.add_option(marker, help)->type_name("ARGS...");
 }
 
@@ -127,16 +137,17 @@ absl::StatusOr<Command*> ParseCommandLine(const Commands& commands,
     arguments.erase(found, arguments.end());
   }
   for (std::string& argument : arguments) {
-    if (argument.ends_with("]")) argument += kGuard;
+    if (argument.ends_with("]")) argument += kBracketEscape;
   }
-  std::ranges::reverse(arguments);  // As CLI11 takes them.
+  std::ranges::reverse(arguments);  // CLI11 takes the arguments in reverse order.
   try {
     app.parse(arguments);
   } catch (const CLI::Success& help) {
     app.exit(help);
     return nullptr;
   } catch (const CLI::ParseError& error) {
-    return BadInput("%s. See: drover %s--help", absl::StrReplaceAll(error.what(), {{kGuard, ""}}),
+    return BadInput("%s. See: drover %s--help",
+                    absl::StrReplaceAll(error.what(), {{kBracketEscape, ""}}),
                     name.starts_with("-") ? "" : name + " ");
   }
   const auto chosen = std::ranges::find_if(

@@ -1,5 +1,5 @@
-// A subcommand, and how it declares its arguments. Only command.cc includes CLI11, which is slow to
-// compile.
+// The interface of a subcommand, and the parsing of its flags. Only command.cc includes CLI11,
+// which is slow to compile.
 #pragma once
 
 #include <cstdint>
@@ -16,38 +16,41 @@ class App;
 
 namespace drover {
 
-// The help of arguments that several subcommands take.
+// Help texts for arguments that several subcommands take.
 inline constexpr const char* kRunHelp = "A run directory";
 inline constexpr const char* kModelHelp =
     "A run directory or one of its checkpoints/step-N, a Hugging Face folder or a hub name";
-inline constexpr const char* kOverridesHelp = "KEY=VALUE, with dots between the parts of a key";
+inline constexpr const char* kOverridesHelp =
+    "Job overrides as KEY=VALUE, such as phases.0.steps=100";
 inline constexpr const char* kWorkersHelp =
-    "MPI ranks. By default one for each GPU, or one using every core";
+    "Number of MPI ranks. Default: one per GPU, or one that uses every core";
 
-// A name without dashes is positional. A variable's first value is its default.
+// Binds a subcommand's arguments to variables, which parsing then fills. A name without dashes
+// declares a positional argument. A variable's value at the time of the call is its default.
 class Flags {
  public:
-  // Where the arguments after each marker go.
+  // Each marker that was passed to Tail, with the vector that receives the arguments after it.
   using Tails = std::vector<std::pair<std::string, std::vector<std::string>*>>;
 
   Flags(CLI::App& app, Tails& tails) : app_(app), tails_(tails) {}
 
-  // T is std::string, Path, or a vector of either.
+  // Declare a required or an optional argument. T is std::string, Path, or a vector of either.
   template <typename T>
   void Required(const std::string& name, T& value, const std::string& help);
   template <typename T>
   void Optional(const std::string& name, T& value, const std::string& help);
 
-  // A flag that takes one value each time it is given.
+  // Declares a flag that may be given several times, with one value each time.
   void Repeated(const std::string& name, std::vector<std::string>& values, const std::string& help);
 
-  // T is int64_t or double.
+  // Declares a number that must lie in [lowest, highest]. T is int64_t or double.
   template <typename T>
   void Number(const std::string& name, T& value, T lowest, T highest, const std::string& help);
 
   void Switch(const std::string& name, bool& value, const std::string& help);
 
-  // Takes all that follows `marker`, unparsed, but for what a tail declared earlier has taken.
+  // Collects all arguments after `marker` into `values`, unparsed, except those that an earlier
+  // Tail has collected.
   void Tail(const std::string& marker, std::vector<std::string>& values, const std::string& help);
 
  private:
@@ -55,6 +58,8 @@ class Flags {
   Tails& tails_;
 };
 
+// One subcommand of `drover`. Declare binds its flags to its members, and Run is called after they
+// have been parsed.
 class Command {
  public:
   struct Help {
@@ -67,7 +72,8 @@ class Command {
   virtual Help help() const = 0;
   virtual void Declare(Flags& flags) = 0;
 
-  // Downloads the models that Run will need, for a machine that is offline.
+  // Downloads the hub models that Run will need. `drover submit` calls it on the login node,
+  // because compute nodes may be offline.
   virtual absl::Status Prefetch() const { return absl::OkStatus(); }
 
   virtual absl::Status Run() = 0;
@@ -75,11 +81,11 @@ class Command {
 
 using Commands = std::vector<std::unique_ptr<Command>>;
 
-// With their dashes.
+// Returns the names of the command's long flags, such as "--json".
 std::vector<std::string> FlagNames(Command& command);
 
-// Gives the arguments to the command that they name, and returns it. Returns null after printing
-// the help or the version that they ask for.
+// Parses `arguments` into the flags of the subcommand that they name, and returns that subcommand.
+// If they ask for the help or the version, prints that and returns null.
 absl::StatusOr<Command*> ParseCommandLine(const Commands& commands,
                                           std::vector<std::string> arguments);
 

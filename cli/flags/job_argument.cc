@@ -34,7 +34,7 @@ absl::StatusOr<std::string_view> RecipeText(const std::string& name) {
 }
 
 bool NamesRecipe(const Path& job) {
-  // A run directory is often named for its recipe.
+  // A folder does not hide a recipe, because a run directory is often named after its recipe.
   return !TextIfAny(job.string()).empty() && (!Exists(job) || IsFolder(job));
 }
 

@@ -9,7 +9,8 @@
 namespace drover {
 namespace {
 
-// A flag is named and spelled like the job key that it stands for.
+// Sets the field `key` of `message` from the flag of the same name, which takes the same values as
+// the job key. An empty `value` means that the flag was not given.
 absl::Status SetFromFlag(google::protobuf::Message& message, std::string_view key,
                          const std::string& value) {
   if (value.empty()) return absl::OkStatus();
@@ -25,10 +26,11 @@ void TokenizerFlags::Declare(Flags& flags) {
       "--tokenizer", name_,
       "A vocab.txt, SentencePiece model or tokenizer.json; a folder with one, a data set "
       "or a run; or a hub name");
-  flags.Switch("--cased", cased_, "Keep capital letters, whatever the tokenizer's own setting");
-  flags.Switch("--uncased", uncased_, "Lower them");
-  flags.Switch("--keep-accents", keep_accents_, "Keep accents and other marks, likewise");
-  flags.Switch("--strip-accents", strip_accents_, "Drop them");
+  flags.Switch("--cased", cased_, "Keep case, overriding the tokenizer's setting");
+  flags.Switch("--uncased", uncased_, "Lower-case the text, overriding the tokenizer's setting");
+  flags.Switch("--keep-accents", keep_accents_, "Keep accents, overriding the tokenizer's setting");
+  flags.Switch("--strip-accents", strip_accents_,
+               "Strip accents, overriding the tokenizer's setting");
 }
 
 absl::StatusOr<std::unique_ptr<Tokenizer>> TokenizerFlags::Load() const {
@@ -43,8 +45,9 @@ absl::StatusOr<std::unique_ptr<Tokenizer>> TokenizerFlags::Load() const {
 }
 
 void ObjectiveFlags::Declare(Flags& flags) {
-  flags.Optional("--pair-task", pair_task_, "sop, nsp or none");
-  flags.Optional("--masking", masking_, "token, whole_word or ngram");
+  flags.Optional("--pair-task", pair_task_,
+                 "Sentence-pair task: sop (sentence order), nsp (next sentence) or none");
+  flags.Optional("--masking", masking_, "Masking unit: token, whole_word or ngram");
 }
 
 absl::StatusOr<ObjectiveConfig> ObjectiveFlags::Get() const {

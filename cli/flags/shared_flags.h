@@ -10,15 +10,15 @@
 
 namespace drover {
 
-// --tokenizer, and the case and accent settings.
+// The --tokenizer flag, and the flags that override its handling of case and accents.
 class TokenizerFlags {
  public:
   void Declare(Flags& flags);
 
-  // Downloads it if need be.
+  // Loads the tokenizer, downloading it first if it is a hub name.
   absl::StatusOr<std::unique_ptr<Tokenizer>> Load() const;
 
-  // A path or a hub name.
+  // Returns the value of --tokenizer: a path or a hub name.
   const std::string& name() const { return name_; }
 
  private:
@@ -29,12 +29,12 @@ class TokenizerFlags {
   bool strip_accents_ = false;
 };
 
-// --pair-task and --masking.
+// The --pair-task and --masking flags.
 class ObjectiveFlags {
  public:
   void Declare(Flags& flags);
 
-  // Has only the fields whose flags were given.
+  // Returns an ObjectiveConfig in which only the fields whose flags were given are set.
   absl::StatusOr<ObjectiveConfig> Get() const;
 
  private:
@@ -42,12 +42,14 @@ class ObjectiveFlags {
   std::string masking_;
 };
 
-// --device and --precision.
+// The --device and --precision flags. The constructor takes the default precision.
 class HardwareFlags {
  public:
   explicit HardwareFlags(std::string precision) : precision_(std::move(precision)) {}
 
   void Declare(Flags& flags);
+
+  // Returns a Job in which only `device` and `precision` are set. A device of `auto` is resolved.
   absl::StatusOr<Job> Get() const;
 
  private:

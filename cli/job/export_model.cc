@@ -13,7 +13,8 @@
 namespace drover {
 namespace {
 
-// Adds to the tokenizer's settings what follows from the model.
+// Adds to tokenizer_config.json in `folder` the settings that depend on the model: its maximum
+// length, and its inputs if it takes no token types.
 absl::Status FitTokenizerTo(const ModelConfig& model, int trained_length, const Path& folder) {
   ASSIGN_OR_RETURN(Json config, ReadJsonObject(folder / kTokenizerConfigFile));
   config["model_max_length"] = trained_length;

@@ -1,11 +1,13 @@
+// Exports a model in Hugging Face's format.
 #pragma once
 
 #include "common/files.h"
 
 namespace drover {
 
-// Writes a model, with its tokenizer, as the new Hugging Face folder `out`. Returns whose weights
-// those are, in words.
+// Writes `model`, a path or a hub name, as the new Hugging Face folder `out`, with its tokenizer
+// and a model card. Returns the source of the weights for a message: "step N" for a run, and
+// otherwise the model's name.
 absl::StatusOr<std::string> ExportModel(const std::string& model, const Path& out);
 
 }  // namespace drover

@@ -1,3 +1,4 @@
+// Helpers for subcommands that hand their work to drover-worker, the program that links LibTorch.
 #pragma once
 
 #include <sys/mman.h>
@@ -12,20 +13,21 @@
 
 namespace drover {
 
-// The command that has drover-worker serve one of the requests in trainer/requests.proto.
+// Returns the command line on which drover-worker runs `mode` with `request`, a message from
+// trainer/requests.proto.
 inline CommandLine WorkerCommand(const std::string& mode,
                                  const google::protobuf::Message& request) {
   return {WorkerProgram(), mode, ToTextLine(request)};
 }
 
-// A name that nothing has yet, among the temporary files.
+// Returns a random, unused path in $TMPDIR or /tmp. It creates nothing.
 inline Path TemporaryPath() {
   const std::string folder = Variable("TMPDIR");
   return Path(folder.empty() ? "/tmp" : folder) / ("drover-" + RandomToken());
 }
 
-// For what is too long for a command line. The file lasts as long as this process, also across
-// Exec.
+// Writes `contents`, which may be too long for a command line, to an anonymous file in memory, and
+// returns its path. The file lasts as long as this process, and survives exec.
 inline absl::StatusOr<Path> MakeFileInMemory(std::string_view contents) {
   const int descriptor = ::memfd_create("drover", 0);
   if (descriptor < 0) return FileError("create", "a file in memory");

@@ -18,43 +18,44 @@ using absl::StrFormat;
 
 constexpr std::string_view kMarker = "findings: ";
 
-// Shares of the typical figure, below which a part is named.
+// A rank's GEMM rate or a link's bandwidth is reported as slow below this fraction of the median.
 constexpr double kSlowRank = 0.8;
 constexpr double kSlowLink = 0.7;
 
-// The upper median, so that one of two can be slow.
-double Typical(std::vector<double> values) {
+// Returns the median of the non-zero `values`. Of two middle values it takes the upper, so that the
+// slower of just two ranks can still count as slow.
+double UpperMedian(std::vector<double> values) {
   std::erase(values, 0);
   std::ranges::sort(values);
   return values.empty() ? 0 : values[values.size() / 2];
 }
 
-std::string Who(const Findings& found) {
+std::string RankName(const Findings& found) {
   return StrFormat("rank %d%s", found.rank(), found.has_host() ? " on " + found.host() : "");
 }
 
 bool Passed(const Comparison& comparison) { return comparison.error() <= comparison.tolerance(); }
 
-Json Problems(const std::vector<Findings>& ranks, const absl::Status& ended) {
+Json Problems(const std::vector<Findings>& ranks, const absl::Status& launch_status) {
   Json problems = Json::array();
   std::vector<std::string> unfinished;
   for (const Findings& found : ranks) {
-    if (found.has_failure()) problems.push_back(Who(found) + ": " + found.failure());
-    if (!found.finished()) unfinished.push_back(Who(found));
+    if (found.has_failure()) problems.push_back(RankName(found) + ": " + found.failure());
+    if (!found.finished()) unfinished.push_back(RankName(found));
     for (const Comparison& comparison : found.comparisons()) {
       if (Passed(comparison)) continue;
-      problems.push_back(StrFormat("%s: %s is off by %.2g%s, where %.2g is allowed", Who(found),
-                                   comparison.name(), comparison.error(),
+      problems.push_back(StrFormat("%s: %s is off by %.2g%s, where %.2g is allowed",
+                                   RankName(found), comparison.name(), comparison.error(),
                                    comparison.has_result() ? " in its " + comparison.result() : "",
                                    comparison.tolerance()));
     }
   }
-  if (!ended.ok()) problems.push_back(ended.message());
+  if (!launch_status.ok()) problems.push_back(launch_status.message());
   if (!unfinished.empty()) problems.push_back("these did not finish: " + ShortList(unfinished));
   return problems;
 }
 
-// For each name, that of the rank which is furthest off for its tolerance.
+// Returns, for each check, the result of the rank whose error is largest relative to the tolerance.
 Json WorstComparisons(const std::vector<Findings>& ranks) {
   Json worst = Json::object();
   std::map<std::string, double> excesses;
@@ -87,7 +88,7 @@ Json AttentionTimings(const Findings& found) {
 void AddRanks(const std::vector<Findings>& ranks, Json& report) {
   std::vector<double> rates(ranks.size());
   std::ranges::transform(ranks, rates.begin(), &Findings::flops);
-  const double typical = Typical(rates);
+  const double median = UpperMedian(rates);
   std::set<std::string> idle_hosts;
   for (const Findings& found : ranks) {
     report["ranks"].push_back({{"rank", found.rank()},
@@ -96,17 +97,17 @@ void AddRanks(const std::vector<Findings>& ranks, Json& report) {
                                {"software", found.software()},
                                {"flops", found.flops()},
                                {"transport", found.transport()}});
-    if (found.flops() > 0 && found.flops() < kSlowRank * typical) {
+    if (found.flops() > 0 && found.flops() < kSlowRank * median) {
       report["warnings"].push_back(
-          StrFormat("%s is slow: it multiplies at %.0f%% of the usual rate", Who(found),
-                    100 * found.flops() / typical));
+          StrFormat("%s is slow: its GEMMs run at %.0f%% of the median rate", RankName(found),
+                    100 * found.flops() / median));
     }
     if (found.has_software() && ranks[0].has_software() &&
         found.software() != ranks[0].software()) {
-      report["warnings"].push_back(Who(found) + " has other versions: " + found.software());
+      report["warnings"].push_back(RankName(found) + " has other versions: " + found.software());
     }
     for (const std::string& warning : found.warnings()) {
-      report["warnings"].push_back(Who(found) + ": " + warning);
+      report["warnings"].push_back(RankName(found) + ": " + warning);
     }
     if (found.leaves_infiniband_idle()) idle_hosts.insert(found.host());
   }
@@ -118,15 +119,15 @@ void AddRanks(const std::vector<Findings>& ranks, Json& report) {
 void AddLinks(const std::vector<Findings>& ranks, Json& report) {
   std::vector<double> rates(ranks.size());
   std::ranges::transform(ranks, rates.begin(), &Findings::link_bandwidth);
-  const double typical = Typical(rates);
+  const double median = UpperMedian(rates);
   for (const Findings& found : ranks) {
     if (!found.has_link_peer()) continue;
     const double rate = found.link_bandwidth();
     report["links"].push_back({{"ranks", {found.rank(), found.link_peer()}}, {"bandwidth", rate}});
-    if (rate >= kSlowLink * typical) continue;
+    if (rate >= kSlowLink * median) continue;
     report["warnings"].push_back(
-        StrFormat("the link between %s and %s is slow: %.3g GB/s, where %.3g is usual", Who(found),
-                  Who(ranks[found.link_peer()]), rate / 1e9, typical / 1e9));
+        StrFormat("the link between %s and %s is slow: %.3g GB/s, where %.3g is usual",
+                  RankName(found), RankName(ranks[found.link_peer()]), rate / 1e9, median / 1e9));
   }
 }
 
@@ -153,12 +154,12 @@ std::string WithoutFindings(const std::string& output) {
   for (const std::string_view line : absl::StrSplit(output, '\n', absl::SkipEmpty())) {
     if (!line.starts_with(kMarker)) absl::StrAppend(&rest, line, "\n");
   }
-  std::erase(rest, '\0');  // mpirun ends its notices with one.
+  std::erase(rest, '\0');  // mpirun ends its notices with a NUL byte.
   return rest;
 }
 
-Json Diagnose(const std::vector<Findings>& ranks, const absl::Status& ended) {
-  Json report = {{"problems", Problems(ranks, ended)},
+Json Diagnose(const std::vector<Findings>& ranks, const absl::Status& launch_status) {
+  Json report = {{"problems", Problems(ranks, launch_status)},
                  {"warnings", Json::array()},
                  {"checks", WorstComparisons(ranks)},
                  {"attention", AttentionTimings(ranks[0])},
@@ -177,7 +178,7 @@ std::string DiagnosisText(const Json& report) {
   for (const Json& rank : report["ranks"]) {
     if (rank["flops"] == 0) continue;
     text +=
-        StrFormat("rank %d on %s: %s; products at %.3g TFLOP/s\n", rank["rank"].get<int>(),
+        StrFormat("rank %d on %s: %s; GEMM at %.3g TFLOP/s\n", rank["rank"].get<int>(),
                   Text(rank["host"]), Text(rank["hardware"]), rank["flops"].get<double>() / 1e12);
   }
   for (const Json& timing : report["attention"]) {

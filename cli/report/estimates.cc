@@ -17,18 +17,21 @@ namespace {
 
 constexpr double kLinkEfficiency = 0.7;
 constexpr double kHopSeconds = 10e-6;
-constexpr double kHostBandwidth = 3e9;       // Of an MPI allreduce through shared memory.
-constexpr double kLocalGpuBandwidth = 2e10;  // PCIe, for want of knowing better.
-constexpr double kUpdateBytes = 48;          // Moved for each parameter by an optimizer step.
-constexpr int64_t kMostGpus = 1024;
+// Bytes per second of an MPI all-reduce through shared memory.
+constexpr double kHostBandwidth = 3e9;
+// Bytes per second between this machine's GPUs, assumed to be linked by PCIe.
+constexpr double kLocalGpuBandwidth = 2e10;
+constexpr double kUpdateBytes = 48;  // Bytes of memory traffic per parameter in an optimizer step.
+constexpr int64_t kMaxGpus = 1024;
 
-// Of the rank that has the most.
+// Returns the tokens in one step on the rank that has the most examples.
 double TokensOfRank(const Job& job, const PlannedPhase& planned, int64_t ranks) {
   return static_cast<double>(CeilDiv(planned.phase.global_batch(), ranks)) *
          SequencesPerExample(job.model().head()) * planned.mean_length;
 }
 
-// Around a ring, each gradient crosses each link nearly twice.
+// Returns the time of a ring all-reduce of the gradient, in which each byte crosses each link
+// nearly twice. A reproducible run sums 8-byte integers instead of floats.
 double AllReduceSeconds(const Job& job, int64_t ranks, double bandwidth) {
   const double bytes =
       (job.reproducible() ? 8 : 4) * static_cast<double>(ParameterCount(job.model()));
@@ -57,6 +60,8 @@ Json DescribeMemory(const Job& job, const DeviceMemory& device, const PlannedPha
             {"libraries", use.libraries}}}};
 }
 
+// Returns whether a job that takes `seconds` saves before its last step, and so needs the memory
+// for a background save's copy.
 bool SavesMidway(const Job& job, double seconds) {
   const CheckpointConfig& config = job.checkpoint();
   const double interval =
@@ -69,7 +74,7 @@ bool SavesMidway(const Job& job, double seconds) {
 
 absl::StatusOr<std::vector<PlannedPhase>> PlanPhases(const Job& job, const Dataset* data) {
   std::vector<PlannedPhase> phases;
-  std::map<int, EpochSummary> epochs;  // By length.
+  std::map<int, EpochSummary> epochs;  // The cache of epoch summaries, by sequence length.
   for (const Phase& phase : job.phases()) {
     PlannedPhase& planned = phases.emplace_back(phase, phase.length());
     if (data == nullptr) continue;
@@ -110,7 +115,7 @@ Json EstimateHere(const Job& job, const std::vector<PlannedPhase>& phases, int w
                   const Calibration& calibration) {
   const DeviceMemory device{job.device() == DEVICE_CUDA, calibration.element_bytes(),
                             calibration.memory_bytes(), workers > 1};
-  const double once_a_step =
+  const double fixed_seconds =
       (static_cast<double>(ParameterCount(job.model())) *
        calibration.update_seconds_per_parameter()) +
       AllReduceSeconds(job, workers, device.gpu ? kLocalGpuBandwidth : kHostBandwidth);
@@ -121,7 +126,7 @@ Json EstimateHere(const Job& job, const std::vector<PlannedPhase>& phases, int w
     const double per_token = calibration.embedding_and_head_seconds_per_token() +
                              ((flops.blocks + flops.teaching + flops.recomputing) /
                               calibration.block_flops_per_second());
-    step_seconds.push_back(once_a_step + (TokensOfRank(job, planned, workers) * per_token));
+    step_seconds.push_back(fixed_seconds + (TokensOfRank(job, planned, workers) * per_token));
     seconds += static_cast<double>(planned.phase.steps()) * step_seconds.back();
   }
 
@@ -139,7 +144,7 @@ Json EstimateHere(const Job& job, const std::vector<PlannedPhase>& phases, int w
 Json EstimateOnCluster(const Job& job, const std::vector<PlannedPhase>& phases,
                        const PlannedCluster& cluster) {
   const Gpu& gpu = cluster.gpu;
-  // fp16 has the size and the peak of bf16, which is what `auto` chooses on these GPUs.
+  // fp16 has the same size and peak rate as bf16, and `auto` means bf16 on all of these GPUs.
   const bool fp32 = job.precision() == PRECISION_FP32;
   const double peak_flops = fp32 ? gpu.fp32_flops : gpu.bf16_flops;
   const DeviceMemory device{true, fp32 ? 4 : 2, gpu.bytes, true};
@@ -154,17 +159,17 @@ Json EstimateOnCluster(const Job& job, const std::vector<PlannedPhase>& phases,
            job.precision() == PRECISION_AUTO ? "bf16" : NameOf(job.precision()),
            100 * cluster.efficiency, peak_flops / 1e12, cluster.gpus_per_node,
            100 * kLinkEfficiency, gpu.link_bandwidth / 1e9, cluster.interconnect.bandwidth / 1e9)}};
-  int64_t most_gpus = 1;
+  int64_t max_gpus = 1;
   for (const PlannedPhase& planned : phases) {
     estimate["phases"].push_back(DescribeMemory(job, device, planned, 1, 0));
-    most_gpus = std::clamp<int64_t>(planned.phase.global_batch(), most_gpus, kMostGpus);
+    max_gpus = std::clamp<int64_t>(planned.phase.global_batch(), max_gpus, kMaxGpus);
   }
 
-  for (int64_t gpus = 1; gpus <= most_gpus; gpus *= 2) {
+  for (int64_t gpus = 1; gpus <= max_gpus; gpus *= 2) {
     const double slowest_link = gpus <= cluster.gpus_per_node
                                     ? gpu.link_bandwidth
                                     : std::min(gpu.link_bandwidth, cluster.interconnect.bandwidth);
-    const double once_a_step =
+    const double fixed_seconds =
         AllReduceSeconds(job, gpus, kLinkEfficiency * slowest_link) +
         (kUpdateBytes * static_cast<double>(ParameterCount(job.model())) / gpu.memory_bandwidth);
     Json row = {{"gpus", gpus}};
@@ -173,7 +178,7 @@ Json EstimateOnCluster(const Job& job, const std::vector<PlannedPhase>& phases,
       const TokenFlops per_token = FlopsPerToken(job, planned.mean_length);
       const double flops =
           TokensOfRank(job, planned, gpus) * (per_token.total() + per_token.recomputing);
-      const double step = once_a_step + (flops / (cluster.efficiency * peak_flops));
+      const double step = fixed_seconds + (flops / (cluster.efficiency * peak_flops));
       row["seconds_per_step"].push_back(step);
       seconds += step * static_cast<double>(planned.phase.steps());
     }

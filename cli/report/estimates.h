@@ -1,3 +1,4 @@
+// The estimates of `drover plan`: FLOPs, memory and time, on this machine and on a GPU cluster.
 #pragma once
 
 #include <optional>
@@ -10,25 +11,28 @@
 
 namespace drover {
 
-// A cluster that exists only on paper.
+// The hypothetical cluster that the flags of `drover plan` describe.
 struct PlannedCluster {
   Gpu gpu;
   Interconnect interconnect;
   int64_t gpus_per_node = 8;
-  double efficiency = 0.4;  // The share of the GPU's peak that the passes reach.
+  // The assumed fraction of the GPU's peak FLOP/s that the forward and backward passes reach.
+  double efficiency = 0.4;
 };
 
-// A phase, and what the data makes of it.
+// A phase of the job, with the mean length of its examples and its number of epochs over the data.
 struct PlannedPhase {
   Phase phase;
   double mean_length = 0;
   std::optional<double> epochs;
 };
 
-// Without `data`, examples are taken to be of full length.
+// Returns the job's phases. If `data` is null, every example is assumed to have the full length,
+// and the epochs are unknown.
 absl::StatusOr<std::vector<PlannedPhase>> PlanPhases(const Job& job, const Dataset* data);
 
-// These give parts of `drover plan --json`; docs/plan.md lists the keys.
+// Each of these returns a part of `drover plan --json`, whose keys docs/plan.md lists: the job's
+// size and FLOPs, the estimate for this machine from its `calibration`, and that for `cluster`.
 Json DescribeWork(const Job& job, const std::vector<PlannedPhase>& phases);
 Json EstimateHere(const Job& job, const std::vector<PlannedPhase>& phases, int workers,
                   const Calibration& calibration);

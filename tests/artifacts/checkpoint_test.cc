@@ -10,7 +10,7 @@ namespace {
 
 class CheckpointTest : public testing::Test {
  protected:
-  // Element i of buffer b holds step + b + i.
+  // Publishes a checkpoint of `step` in `writers` shards. Element i of buffer b holds step + b + i.
   void Save(int64_t step, int writers) {
     CheckpointManifest manifest;
     *manifest.mutable_job() = job_;

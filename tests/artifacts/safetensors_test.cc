@@ -25,7 +25,7 @@ TEST(SafetensorsTest, ReadsBothHalfPrecisions) {
   EXPECT_EQ(value[0], -2.5F);
 }
 
-TEST(SafetensorsTest, RefusesAHeaderThatLies) {
+TEST(SafetensorsTest, RefusesAHeaderThatDoesNotMatchTheData) {
   const std::pair<const char*, const char*> cases[] = {
       {R"({"t": {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}})", "beyond the end"},
       {R"({"t": {"dtype": "F32", "shape": [9], "data_offsets": [0, 4]}})", "does not match"},

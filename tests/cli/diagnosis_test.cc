@@ -8,8 +8,9 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-// Four healthy ranks on a host each, and then `more`, which overrides them.
-Json Report(const std::string& more, const absl::Status& ended = absl::OkStatus()) {
+// Returns the report for four healthy ranks on one host each, with the findings in `more` merged
+// over theirs.
+Json Report(const std::string& more, const absl::Status& launch_status = absl::OkStatus()) {
   std::string output = "a launcher's remark\n";
   for (int rank = 0; rank < 4; ++rank) {
     output += absl::StrFormat("findings: rank: %d host: 'n%d' flops: %d finished: true\n", rank,
@@ -18,12 +19,12 @@ Json Report(const std::string& more, const absl::Status& ended = absl::OkStatus(
     output +=
         absl::StrFormat("findings: rank: %d link_peer: %d link_bandwidth: 2e10\n", rank, rank + 1);
   }
-  return Diagnose(ReadFindings(output + more, 4), ended);
+  return Diagnose(ReadFindings(output + more, 4), launch_status);
 }
 
 std::vector<std::string> Lines(const Json& list) { return list; }
 
-TEST(DiagnosisTest, HasNothingToSayOfHealthyRanks) {
+TEST(DiagnosisTest, ReportsNothingForHealthyRanks) {
   const Json report = Report("findings: rank: 9 failure: 'of no such rank'\n");
   EXPECT_EQ(report["warnings"], Json::array());
   EXPECT_EQ(report["problems"], Json::array());

@@ -15,7 +15,7 @@
 namespace drover {
 namespace {
 
-constexpr int kTriesWithoutProgress = 3;
+constexpr int kMaxTriesWithoutProgress = 3;
 constexpr double kLockSeconds = 3600;
 
 using Lock = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
@@ -37,7 +37,7 @@ absl::StatusOr<Lock> TakeLock(const Path& path, const std::string& label) {
   return lock;
 }
 
-// -1 if there is no such file.
+// Returns the file's size in bytes, or -1 if there is no such file.
 int64_t SizeOf(const Path& path) {
   std::error_code ignored;
   return static_cast<int64_t>(file_size(path, ignored));
@@ -61,8 +61,9 @@ std::string DigestOf(const Path& path, bool as_git_blob) {
   return absl::BytesToHexString(AsBytes(digest).substr(0, size));
 }
 
-// One request for what `partial` lacks. Unavailable if another might get further.
-absl::Status Continue(const RemoteFile& file, const Path& partial) {
+// Makes one request for the bytes that `partial` lacks, and appends them. If the server ignores the
+// range, the file is rewritten from its start. Returns Unavailable if a retry might get further.
+absl::Status DownloadRemainder(const RemoteFile& file, const Path& partial) {
   int64_t have = std::max<int64_t>(0, SizeOf(partial));
   std::optional<FileWriter> writer;
   const auto take = [&](int status, std::string_view bytes) -> absl::Status {
@@ -87,8 +88,9 @@ absl::Status Continue(const RemoteFile& file, const Path& partial) {
   return absl::UnavailableError(absl::StrCat("the reply, of status ", *status, ", was not whole"));
 }
 
-// Repeats the request until `partial` is whole, or several in a row get no further.
-absl::Status Complete(const RemoteFile& file, const Path& partial) {
+// Retries until `partial` is complete, or several requests in a row make no progress. libcurl does
+// not retry by itself.
+absl::Status DownloadWithRetries(const RemoteFile& file, const Path& partial) {
   if (SizeOf(partial) > file.bytes || file.bytes == 0) {
     RETURN_IF_ERROR(WriteFileAtomically(partial, ""));
   }
@@ -96,13 +98,13 @@ absl::Status Complete(const RemoteFile& file, const Path& partial) {
     Say("downloading %s (%s)%s", file.label, HumanBytes(file.bytes),
         SizeOf(partial) > 0 ? ", going on from " + HumanBytes(SizeOf(partial)) : "");
   }
-  int64_t most = SizeOf(partial);
+  int64_t max_bytes = SizeOf(partial);
   for (int failures = 0; SizeOf(partial) < file.bytes;) {
-    const absl::Status status = Continue(file, partial);
+    const absl::Status status = DownloadRemainder(file, partial);
     if (!absl::IsUnavailable(status)) return Annotate(status, "downloading " + file.label);
-    failures = SizeOf(partial) > most ? 0 : failures + 1;
-    most = std::max(most, SizeOf(partial));
-    if (failures == kTriesWithoutProgress) {
+    failures = SizeOf(partial) > max_bytes ? 0 : failures + 1;
+    max_bytes = std::max(max_bytes, SizeOf(partial));
+    if (failures == kMaxTriesWithoutProgress) {
       return Failure("downloading %s failed: %s. Run the command again to go on from there.",
                      file.label, status.message());
     }
@@ -120,7 +122,7 @@ absl::Status Download(const RemoteFile& file, const Path& path, const Path& lock
 
   const Path partial = Path(path).concat(".incomplete");
   RETURN_IF_ERROR(MakeFolders(path.parent_path()));
-  RETURN_IF_ERROR(Complete(file, partial));
+  RETURN_IF_ERROR(DownloadWithRetries(file, partial));
   if (const std::string digest = DigestOf(partial, /*as_git_blob=*/file.digest.size() == 40);
       digest != file.digest) {
     RETURN_IF_ERROR(RemoveRecursively(partial));

@@ -1,3 +1,4 @@
+// Resumable, checksummed downloads of single files.
 #pragma once
 
 #include <cstdint>
@@ -8,16 +9,17 @@
 
 namespace drover {
 
+// A file on a server, with the size and checksum that it must have.
 struct RemoteFile {
   HubRequest request;
-  std::string label;  // For messages.
+  std::string label;  // The file's name in messages.
   int64_t bytes = 0;
-  std::string digest;  // In hexadecimal: its SHA-256, or its SHA-1 as a Git blob.
+  std::string digest;  // In hexadecimal: the file's SHA-256, or its SHA-1 as a Git blob.
 };
 
-// Makes `path` a copy of `file`, unless it has that size already. It appears only when whole and
-// verified. Until then the bytes are in PATH.incomplete, from where a later call goes on. Processes
-// that give the same `lock` file take turns, where the file system has locks.
+// Downloads `file` to `path`, unless `path` already has the right size. `path` appears only when it
+// is complete and verified. Until then the bytes are in PATH.incomplete, from which a later call
+// resumes. Processes that pass the same `lock` file take turns, if the file system supports flock.
 absl::Status Download(const RemoteFile& file, const Path& path, const Path& lock);
 
 }  // namespace drover

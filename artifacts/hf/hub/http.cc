@@ -22,7 +22,8 @@ size_t Deliver(char* data, size_t /*one*/, size_t bytes, void* receiver) {
   return (*static_cast<const Receiver*>(receiver))({data, bytes}) ? bytes : CURL_WRITEFUNC_ERROR;
 }
 
-// libcurl keeps its own copy of each string.
+// One HTTP request on its own libcurl handle. libcurl copies string options, so temporaries may be
+// passed to Set.
 class Transfer {
  public:
   explicit Transfer(const HubRequest& request) {
@@ -45,7 +46,7 @@ class Transfer {
     Set(CURLOPT_LOW_SPEED_LIMIT, 1L);
     Set(CURLOPT_LOW_SPEED_TIME, silence);
 
-    // The last that is set counts.
+    // libcurl reads none of these variables itself. If several are set, the last in the list wins.
     for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
       if (const std::string file = Variable(name); !file.empty()) Set(CURLOPT_CAINFO, file.c_str());
     }
@@ -82,7 +83,8 @@ class Transfer {
 
 }  // namespace
 
-// It does not parse the URL, because one that is malformed has its password too.
+// This searches the text instead of parsing the URL, because a malformed URL's password must be
+// hidden too.
 std::string WithoutCredentials(std::string_view text) {
   const size_t end = text.rfind('@');
   if (end == std::string_view::npos) return std::string(text);

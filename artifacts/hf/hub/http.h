@@ -1,6 +1,6 @@
-// HTTP requests, through libcurl. They follow redirects, obey the usual proxy and certificate
-// variables, and give up on a silent server. A token goes only to the host that `url` names.
-// Unavailable means that no whole reply came.
+// HTTP requests through libcurl. They follow redirects, honour the usual proxy and certificate
+// environment variables, and time out on a silent server. The status Unavailable means that no
+// complete reply arrived.
 #pragma once
 
 #include <cstdint>
@@ -13,27 +13,31 @@
 
 namespace drover {
 
-// `text` with *** for any user name and password of a URL in it.
+// Returns `text` with *** in place of the user name and password of any URL in it.
 std::string WithoutCredentials(std::string_view text);
 
+// A URL to request. The bearer token, if any, is sent only to the host that `url` names, and not to
+// a host that it redirects to.
 struct HubRequest {
   std::string url;
   std::string token;
 };
 
+// The status code and headers of a reply.
 struct HttpReply {
   int status = 0;
-  // By lower-case name. After redirects, the last value that each had.
+  // The headers by lower-case name, including those of redirects. The last value of each wins.
   std::map<std::string, std::string> headers;
 };
 
 absl::StatusOr<HttpReply> HttpHead(const HubRequest& request);
 
-// Is given each piece of the body, and the reply's status.
+// Receives the reply's status code and the next piece of its body.
 using HttpSink = std::function<absl::Status(int, std::string_view)>;
 
-// Asks for the body from byte `first` on, which a server grants with status 206 or ignores with
-// 200. Returns the status, or the first error of `sink`.
+// Requests the body from byte `first` on, and passes it to `sink`. A server either honours the
+// range with status 206, or ignores it and sends the whole body with 200. Returns the status code,
+// or the first error that `sink` returned.
 absl::StatusOr<int> HttpGet(const HubRequest& request, int64_t first, const HttpSink& sink);
 
 }  // namespace drover

@@ -21,24 +21,25 @@ namespace {
 constexpr std::array kVocabularyFiles = {"vocab.txt", "spiece.model", "tokenizer.json"};
 constexpr std::array kSettingFiles = {"tokenizer_config.json", "added_tokens.json", "drover.json"};
 
-// For all but the weights, as for a local file.
-constexpr int64_t kLargestSettingFile = 256 << 20;
+// The size limit of every file except weights. ReadFile has the same limit for local files.
+constexpr int64_t kMaxSettingFileBytes = 256 << 20;
 
-// A leading "~/" stands for the home folder.
-std::string VariableOr(const char* name, const std::string& fallback) {
+// Returns the environment variable `name`, or `fallback` if it is empty or unset. A leading "~/" is
+// expanded to the home folder.
+std::string GetEnvOr(const char* name, const std::string& fallback) {
   const std::string value = Variable(name);
   if (value.starts_with("~/")) return Variable("HOME") + value.substr(1);
   return value.empty() ? fallback : value;
 }
 
 Path Home() {
-  return VariableOr("HF_HOME",
-                    VariableOr("XDG_CACHE_HOME", Variable("HOME") + "/.cache") + "/huggingface");
+  return GetEnvOr("HF_HOME",
+                  GetEnvOr("XDG_CACHE_HOME", Variable("HOME") + "/.cache") + "/huggingface");
 }
 
 std::string Token() {
-  const std::string stored = ReadFile(VariableOr("HF_TOKEN_PATH", Home() / "token")).value_or("");
-  return std::string(absl::StripAsciiWhitespace(VariableOr("HF_TOKEN", stored)));
+  const std::string stored = ReadFile(GetEnvOr("HF_TOKEN_PATH", Home() / "token")).value_or("");
+  return std::string(absl::StripAsciiWhitespace(GetEnvOr("HF_TOKEN", stored)));
 }
 
 bool IsOffline() {
@@ -46,26 +47,28 @@ bool IsOffline() {
   return value == "1" || value == "true" || value == "yes" || value == "on";
 }
 
-// These become file names, so nothing else may pass.
+// Returns whether `text` is a SHA-1 or SHA-256 in hexadecimal. The server's commits and digests
+// become file names, so nothing else may be accepted.
 bool IsDigest(std::string_view text) {
   return (text.size() == 40 || text.size() == 64) &&
          std::ranges::all_of(text, absl::ascii_isxdigit);
 }
 
-// The main branch of one model. In the cache, refs/main names a commit, and snapshots/COMMIT links
-// each file's name to its contents in blobs/DIGEST.
+// The main branch of one hub model, and its folder in the cache. There, refs/main names a commit,
+// and snapshots/COMMIT has a link for each file to its contents in blobs/DIGEST.
 class Repository {
  public:
   explicit Repository(std::string name)
       : name_(std::move(name)),
-        endpoint_(absl::StripSuffix(VariableOr("HF_ENDPOINT", "https://huggingface.co"), "/")),
-        folder_(Absolute(VariableOr("HF_HUB_CACHE", Home() / "hub")) /
+        endpoint_(absl::StripSuffix(GetEnvOr("HF_ENDPOINT", "https://huggingface.co"), "/")),
+        folder_(Absolute(GetEnvOr("HF_HUB_CACHE", Home() / "hub")) /
                 ("models--" + absl::StrReplaceAll(name_, {{"/", "--"}}))) {}
 
-  // For messages.
+  // Returns the hub's URL without any password, for use in messages.
   std::string endpoint() const { return WithoutCredentials(endpoint_); }
   const Path& folder() const { return folder_; }
 
+  // Brings the cache up to the latest commit, and returns the snapshot's folder. Returns
   // Unavailable if the hub cannot be reached.
   absl::StatusOr<Path> Update(ModelFiles files) {
     ASSIGN_OR_RETURN(const bool exists, Fetch(kHfConfigFile));
@@ -74,7 +77,7 @@ class Repository {
                       endpoint());
     }
     if (files == ModelFiles::kAll) {
-      // A model that would be refused is not worth its download.
+      // Check that Drover supports the model before downloading its weights.
       RETURN_IF_ERROR(ReadHfConfig(snapshot() / kHfConfigFile).status());
       RETURN_IF_ERROR(FetchWeights());
     }
@@ -84,7 +87,7 @@ class Repository {
     return snapshot();
   }
 
-  // The recorded snapshot, if it has all of `files`.
+  // Returns the snapshot that refs/main names, if the cache has all of its `files`.
   std::optional<Path> Cached(ModelFiles files) {
     commit_ = RecordedCommit();
     const auto has = [&](const std::string& file) { return Exists(snapshot() / file); };
@@ -108,11 +111,13 @@ class Repository {
     if (RecordedCommit() == commit_) return absl::OkStatus();
     RETURN_IF_ERROR(MakeFolders(folder_ / "refs"));
     const absl::Status written = WriteFileAtomically(folder_ / "refs/main", commit_);
-    // Processes that waited for one download get here together, and only one may succeed.
+    // Processes that waited for the same download write refs/main at the same time, and all but one
+    // of the writes may fail. That is harmless if the file ends up right.
     return RecordedCommit() == commit_ ? absl::OkStatus() : written;
   }
 
-  // The first reply fixes the commit, so all files are of one version.
+  // Returns the request for `file`. The first reply pins the commit, so that all files come from
+  // the same revision.
   HubRequest RequestFor(const std::string& file) const {
     return {.url = absl::StrCat(endpoint_, "/", name_, "/resolve/",
                                 commit_.empty() ? "main" : commit_, "/", file),
@@ -132,15 +137,16 @@ class Repository {
     return BadInput("%s has no weights in safetensors or PyTorch's format", name_);
   }
 
-  // Puts `file` into the snapshot. False if the model has none.
+  // Downloads `file` if necessary, and links it into the snapshot. Returns false if the model has
+  // no such file.
   absl::StatusOr<bool> Fetch(const std::string& file) {
     ASSIGN_OR_RETURN(HttpReply reply, HttpHead(RequestFor(file)));
-    // A large file is a redirect that gives its size, so the storage server's answer does not
-    // matter.
+    // For a Git LFS file, the hub's redirect already gives the size and checksum, so the status
+    // from the storage server that it redirects to is ignored.
     const bool large = reply.headers.contains("x-linked-size");
     const bool linked = reply.headers.contains("x-linked-etag");
     if (!linked && reply.status == 404) return false;
-    if (!large && reply.status != 200) return Refusal(reply.status);
+    if (!large && reply.status != 200) return HttpError(reply.status);
     if (commit_.empty()) commit_ = reply.headers["x-repo-commit"];
 
     RemoteFile remote{
@@ -154,9 +160,9 @@ class Repository {
       return absl::UnavailableError("its reply lacks the commit, the size or the checksum");
     }
     const bool weights = file.ends_with(".safetensors") || file.ends_with(".bin");
-    if (!weights && remote.bytes > kLargestSettingFile) {
+    if (!weights && remote.bytes > kMaxSettingFileBytes) {
       return BadInput("%s is larger than %d MiB, the limit for a file of settings or a vocabulary",
-                      remote.label, kLargestSettingFile >> 20);
+                      remote.label, kMaxSettingFileBytes >> 20);
     }
     const Path lock = folder_.parent_path() / ".locks" / folder_.filename() / remote.digest;
     RETURN_IF_ERROR(
@@ -172,7 +178,7 @@ class Repository {
     return true;
   }
 
-  absl::Status Refusal(int status) const {
+  absl::Status HttpError(int status) const {
     if (status != 401 && status != 403) {
       return absl::UnavailableError(absl::StrCat("it answers with status ", status));
     }
@@ -224,16 +230,16 @@ absl::StatusOr<Path> FetchModel(const std::string& name, ModelFiles files) {
   }
   absl::StatusOr<Path> updated = repository.Update(files);
   if (!absl::IsUnavailable(updated.status())) return updated;
-  const std::string trouble =
+  const std::string cause =
       absl::StrCat("cannot use ", repository.endpoint(), " (", updated.status().message(), ")");
   if (const std::optional<Path> cached = repository.Cached(files)) {
-    Say("warning: %s, so %s comes from the cache", trouble, name);
+    Say("warning: %s, so %s comes from the cache", cause, name);
     return *cached;
   }
   return Failure(
       "%s does not exist here or in the cache, and Drover %s. Check HF_ENDPOINT and the "
       "network, or give a folder.",
-      name, trouble);
+      name, cause);
 }
 
 }  // namespace drover

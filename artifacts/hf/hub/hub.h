@@ -1,4 +1,4 @@
-// Models by name, from the Hugging Face hub into the cache that Transformers uses too.
+// Downloads models by name from the Hugging Face hub, into the same cache that Transformers uses.
 #pragma once
 
 #include <cstdint>
@@ -8,13 +8,16 @@
 
 namespace drover {
 
-// Whether `name` is spelled like OWNER/MODEL or MODEL, and is no path: neither it nor OWNER exists.
+// Returns whether `name` is to be looked up on the hub: it has the form OWNER/MODEL or MODEL, and
+// its first part is not a local file or folder.
 bool IsHubName(const std::string& name);
 
+// Which of a model's files to download. The configuration and the tokenizer are always included.
 enum class ModelFiles : uint8_t { kWithoutWeights, kAll };
 
-// Returns a path as it is. For a hub name, returns its folder in the cache, after downloading what
-// that lacks. When the hub is out of reach or switched off, a cached copy serves.
+// Returns the local path of the model `name`. A path is returned unchanged. For a hub name,
+// downloads the files that the cache lacks and returns the model's folder there. If the hub is
+// unreachable or HF_HUB_OFFLINE is set, a cached copy is used.
 absl::StatusOr<Path> FetchModel(const std::string& name, ModelFiles files = ModelFiles::kAll);
 
 }  // namespace drover
