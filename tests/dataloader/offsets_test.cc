@@ -53,7 +53,7 @@ std::string CompileCharacterMap(const std::vector<std::pair<std::string, std::st
 std::unique_ptr<Tokenizer> SmallAlbert(TextSettings settings = {}, bool character_map = false) {
   UnigramModel model;
   model.pieces = absl::StrSplit(
-      "<pad> <unk> [CLS] [SEP] [MASK] ▁ ▁cafe ▁café ▁a a e é s f i , ( \" ' 中 文 \u0301", ' ');
+      "<pad> <unk> [CLS] [SEP] [MASK] ▁ ▁cafe ▁café ▁a a e é s f i , ( \" ' ` 中 文 \u0301", ' ');
   model.scores.assign(model.pieces.size(), -1);
   if (character_map) {
     model.character_map = CompileCharacterMap(
