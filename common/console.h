@@ -1,4 +1,5 @@
-// Messages and progress for the person watching, on standard error. Thread-safe.
+// Prints messages and progress for the user on standard error, and formats numbers for them.
+// Thread-safe.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +11,7 @@
 
 namespace drover {
 
-// Prints a line that stays.
+// Prints `line` and a newline, after erasing any progress line. Say formats the line first.
 void SayLine(std::string_view line);
 
 template <typename... Args>
@@ -18,25 +19,27 @@ void Say(const absl::FormatSpec<Args...>& format, const Args&... args) {
   SayLine(absl::StrFormat(format, args...));
 }
 
-// Shows how far work has come; call it as often as you like. On a terminal the line is redrawn in
-// place. In a log, one is printed every ten seconds.
+// Shows a progress line. Calls are rate-limited, so there is no need to throttle them. On a
+// terminal the line is redrawn in place; otherwise one line is printed every ten seconds.
 void ShowProgress(std::string_view line);
 
-// Removes the progress line, so that other output starts on a clean one.
+// Erases the progress line, so that other output starts on a clean line.
 void ClearProgress();
 
-// From now on, a terminal or pipe that nobody reads holds this process up for no more than a
-// moment. Up to a megabyte of lines waits for it, and the oldest are dropped beyond that.
+// Moves all later output to a background thread, so that a terminal or pipe that nobody reads
+// cannot block this process. Up to a megabyte of output is queued; beyond that, the oldest lines
+// are dropped.
 void StopBlockingOnConsole();
 
-// Call before exiting. It gives up on a reader that takes nothing for a few seconds.
+// Waits for queued output to be written, giving up if the reader takes nothing for a few seconds.
+// Call it before exiting.
 void FlushConsole();
 
-// The first dozen, with commas between, and how many more there are.
+// Joins the first twelve `items` with commas, and appends "and N more" if there are others.
 std::string ShortList(const std::vector<std::string>& items);
 
-std::string WithCommas(int64_t count);     // 1,234,567
-std::string HumanBytes(int64_t bytes);     // 1.2 MB
-std::string HumanSeconds(double seconds);  // 45s, 3m05s, 2h10m, 4d03h
+std::string WithCommas(int64_t count);     // For example, "1,234,567".
+std::string HumanBytes(int64_t bytes);     // For example, "1.2 MB".
+std::string HumanSeconds(double seconds);  // For example, "45s", "3m05s", "2h10m" or "4d03h".
 
 }  // namespace drover

@@ -18,14 +18,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// OK if the errno value `number` is 0.
+// Returns the status for the errno value `number`, which is OK for 0.
 absl::Status ErrorFor(int number, std::string_view action, const Path& path) {
   if (number == 0) return absl::OkStatus();
   const absl::Status status =
       absl::ErrnoToStatus(number, absl::StrCat("cannot ", action, " ", path.string()));
-  constexpr std::array kLasting = {ENOENT, EACCES, EPERM,        EROFS,  EEXIST, ENOTDIR,
-                                   EISDIR, ELOOP,  ENAMETOOLONG, ENOSPC, EDQUOT};
-  return std::ranges::count(kLasting, number) > 0 ? status : Failure("%s", status.message());
+  constexpr std::array kPermanent = {ENOENT, EACCES, EPERM,        EROFS,  EEXIST, ENOTDIR,
+                                     EISDIR, ELOOP,  ENAMETOOLONG, ENOSPC, EDQUOT};
+  return std::ranges::count(kPermanent, number) > 0 ? status : Failure("%s", status.message());
 }
 
 Path PartialPath(const Path& path) { return Path(path).concat(".partial"); }
@@ -125,7 +125,7 @@ absl::StatusOr<std::string> ReadFile(const Path& path, int64_t limit) {
   if (::fstat(descriptor, &info) != 0) return FileError("examine", path);
   std::string contents;
   std::array<char, 1 << 16> buffer;
-  // A pipe or a device has no size to go by.
+  // The limit is also checked while reading, because a pipe or a device reports no size.
   while (std::max<int64_t>(info.st_size, std::ssize(contents)) <= limit) {
     const ssize_t count = ::read(descriptor, buffer.data(), buffer.size());
     if (count < 0) return FileError("read", path);
@@ -139,29 +139,30 @@ absl::StatusOr<std::string> ReadFile(const Path& path, int64_t limit) {
 }
 
 absl::Status WriteFileAtomically(const Path& path, std::string_view contents) {
-  const Path aside = PartialPath(path);
-  RETURN_IF_ERROR(WriteAndSync(aside, contents, FileWriter::Mode::kReplace));
-  return RenameDurably(aside, path);
+  const Path temporary = PartialPath(path);
+  RETURN_IF_ERROR(WriteAndSync(temporary, contents, FileWriter::Mode::kReplace));
+  return RenameDurably(temporary, path);
 }
 
 absl::Status WriteFileLightly(const Path& path, std::string_view contents) {
-  const Path aside = PartialPath(path);
+  const Path temporary = PartialPath(path);
   {
-    ASSIGN_OR_RETURN(FileWriter writer, FileWriter::Open(aside));
+    ASSIGN_OR_RETURN(FileWriter writer, FileWriter::Open(temporary));
     RETURN_IF_ERROR(writer.Write(contents));
     RETURN_IF_ERROR(writer.Flush());
   }
-  return Rename(aside, path);
+  return Rename(temporary, path);
 }
 
 absl::Status CreateFileExclusively(const Path& path, std::string_view contents, bool owner_only) {
-  const Path aside = UniquePartialPath(path);
-  const absl::Cleanup remove = [&] { ::unlink(aside.c_str()); };
+  const Path temporary = UniquePartialPath(path);
+  const absl::Cleanup remove = [&] { ::unlink(temporary.c_str()); };
   using enum FileWriter::Mode;
-  RETURN_IF_ERROR(WriteAndSync(aside, contents, owner_only ? kNewPrivate : kReplace));
-  // A hard link is exclusive on NFS too. File systems without them can refuse to replace instead.
-  const bool created = ::link(aside.c_str(), path.c_str()) == 0 ||
-                       (errno != EEXIST && ::renameat2(AT_FDCWD, aside.c_str(), AT_FDCWD,
+  RETURN_IF_ERROR(WriteAndSync(temporary, contents, owner_only ? kNewPrivate : kReplace));
+  // link() fails if the name exists, even on NFS. On a file system without hard links, fall back to
+  // a rename that refuses to replace.
+  const bool created = ::link(temporary.c_str(), path.c_str()) == 0 ||
+                       (errno != EEXIST && ::renameat2(AT_FDCWD, temporary.c_str(), AT_FDCWD,
                                                        path.c_str(), RENAME_NOREPLACE) == 0);
   return created ? SyncParent(path) : FileError("create", path);
 }
@@ -170,7 +171,7 @@ absl::StatusOr<int64_t> FreeBytes(const Path& path) {
   std::error_code error;
   const fs::space_info space = fs::space(path, error);
   RETURN_IF_ERROR(ErrorFor(error.value(), "examine", path));
-  // Some network file systems report no size at all.
+  // Some network file systems report a capacity of 0, which is treated as unlimited.
   return space.capacity == 0 ? INT64_MAX : std::min<uintmax_t>(space.available, INT64_MAX);
 }
 
@@ -184,9 +185,9 @@ absl::Status TryToFit(const Path& path, int64_t bytes) {
 }
 
 absl::StatusOr<FileWriter> FileWriter::Open(const Path& path, Mode mode) {
-  const int how = mode == Mode::kAppend ? O_APPEND : mode == Mode::kReplace ? O_TRUNC : O_EXCL;
+  const int flags = mode == Mode::kAppend ? O_APPEND : mode == Mode::kReplace ? O_TRUNC : O_EXCL;
   const mode_t permissions = mode == Mode::kNewPrivate ? 0600 : 0666;
-  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | how, permissions);
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, permissions);
   if (descriptor < 0) return FileError("write", path);
   return FileWriter(path, ::fdopen(descriptor, "w"));
 }

@@ -17,73 +17,80 @@ namespace drover {
 
 using Path = std::filesystem::path;
 
+// Returns a view of the raw bytes of a contiguous container.
 template <typename Range>
 std::string_view AsBytes(const Range& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(*values.data())};
 }
 
-// "cannot ACTION PATH: reason", from errno. A lasting cause, such as a missing file or a full disk,
-// has its usual code. Any other is Aborted: the storage is in trouble, and may recover.
+// Returns the error "cannot ACTION PATH: reason" for the current errno. A permanent cause, such as
+// a missing file or a full disk, keeps its usual status code. Any other becomes a Failure, because
+// the storage may recover.
 absl::Status FileError(std::string_view action, const Path& path);
 
-// Both are also false if `path` cannot be examined just now.
+// Exists and IsFolder also return false if `path` cannot be examined at the moment.
 bool Exists(const Path& path);
 bool IsFolder(const Path& path);
 
-// Absolute, with links resolved as far as the path exists, and no trailing slash.
+// Returns `path` as an absolute path without a trailing slash. Symbolic links are resolved in the
+// part that exists.
 Path Absolute(const Path& path);
 
-// PATH.partial-N with a random N, for work that takes the name `path` once it is whole.
+// Returns PATH.partial-N with a random N: a temporary name for something that is renamed to `path`
+// once it is complete.
 Path UniquePartialPath(const Path& path);
 
-// The entries of `folder`, sorted by name.
+// Returns the entries of `folder`, sorted by name.
 absl::StatusOr<std::vector<Path>> ListFolder(const Path& folder);
 
-// Neither is an error if there is nothing to do.
+// These work like `mkdir -p` and `rm -rf`: it is no error if there is nothing to do.
 absl::Status MakeFolders(const Path& folder);
 absl::Status RemoveRecursively(const Path& path);
 
-// Copies the files directly in `from` into `to`, creating it if need be. Folders are left out.
+// Copies the files directly in `from` into `to`, creating `to` if necessary. Subfolders are
+// skipped.
 absl::Status CopyFiles(const Path& from, const Path& to);
 
-// Renames, then syncs the new parent so that the name survives a power cut.
+// Renames `from` to `to`, and syncs the parent of `to` so that the new name survives a power cut.
 absl::Status RenameDurably(const Path& from, const Path& to);
 
-// Refuses a file of more than `limit` bytes. Text, weights and shards are streamed or mapped
-// instead.
+// Returns the whole file, or BadInput if it is larger than `limit` bytes. Corpora, weights and
+// shards are streamed or mapped instead.
 absl::StatusOr<std::string> ReadFile(const Path& path, int64_t limit = 256 << 20);
 
-// Readers see the old contents or the new, never a part. It goes through PATH.partial, so of two
-// processes that write `path` at once, one may fail.
+// Replaces the file durably, so that readers see either the old contents or the new. It writes
+// PATH.partial and renames that, so if two processes write `path` at once, one may fail.
 absl::Status WriteFileAtomically(const Path& path, std::string_view contents);
 
-// The same without waiting for the disk, for what need not survive a power cut.
+// Like WriteFileAtomically but without fsync, for files that need not survive a power cut.
 absl::Status WriteFileLightly(const Path& path, std::string_view contents);
 
-// The file appears whole or not at all. Of several processes that try, on any hosts, one succeeds
-// and the rest get AlreadyExists.
+// Creates `path` atomically, only if it does not exist. If several processes on any hosts try at
+// once, one succeeds and the others get AlreadyExists. `owner_only` gives the file mode 0600.
 absl::Status CreateFileExclusively(const Path& path, std::string_view contents,
                                    bool owner_only = false);
 
-// The room left on the file system that holds `path`. Quotas are not counted.
+// Returns the free bytes on the file system that holds `path`, ignoring quotas.
 absl::StatusOr<int64_t> FreeBytes(const Path& path);
 
-// Makes a file of that size and removes it. ResourceExhausted if the disk or a quota is full.
+// Checks that `bytes` can be written, by allocating a file of that size at `path` and removing it.
+// The error satisfies IsOutOfSpace if the disk or a quota is full.
 absl::Status TryToFit(const Path& path, int64_t bytes);
 
-// What a manifest records of a file in order to recognise damage.
+// A file's size and checksum, which a manifest records in order to detect corruption.
 struct FileDigest {
   int64_t bytes = 0;
   std::string checksum;
 };
 
-// Writes one file from start to end. Without Close, a failure to write the last bytes goes unseen.
+// Writes one file sequentially, with buffering. Call Close, or an error in writing the last bytes
+// goes unnoticed. Not thread-safe.
 class FileWriter {
  public:
   enum class Mode : uint8_t {
     kReplace,
     kAppend,
-    kNewPrivate,  // Readable by its owner alone. The file must not exist.
+    kNewPrivate,  // Creates a file that only its owner can read. The file must not exist.
   };
 
   static absl::StatusOr<FileWriter> Open(const Path& path, Mode mode = Mode::kReplace);
@@ -93,10 +100,10 @@ class FileWriter {
   // Makes the bytes so far visible to other processes.
   absl::Status Flush();
 
-  // Puts them on the disk.
+  // Flushes, and waits until the bytes so far are on the disk.
   absl::Status Sync();
 
-  // Syncs and closes. The digest covers what this object wrote.
+  // Syncs and closes the file. The digest covers only the bytes that this object wrote.
   absl::StatusOr<FileDigest> Close() &&;
 
  private:
@@ -108,12 +115,13 @@ class FileWriter {
   int64_t bytes_ = 0;
 };
 
-// A read-only view of a whole file. Copies share the mapping, which holds no file descriptor.
+// A read-only memory mapping of a whole file. Copies share the mapping, which keeps no file
+// descriptor open.
 class MappedFile {
  public:
   static absl::StatusOr<MappedFile> Open(const Path& path);
 
-  // Also returns DataLoss unless the contents match `expected`.
+  // Like Open, but returns Damaged unless the file's size and checksum match `expected`.
   static absl::StatusOr<MappedFile> OpenVerified(const Path& path, const FileDigest& expected);
 
   std::string_view bytes() const { return {data_.get(), size_}; }
@@ -123,7 +131,8 @@ class MappedFile {
   size_t size_ = 0;
 };
 
-// The cheap half of OpenVerified: DataLoss if the file is missing or has another size.
+// Returns Damaged if the file is missing or does not have `expected_bytes`. It does not read the
+// file.
 absl::Status CheckFileSize(const Path& path, int64_t expected_bytes);
 
 }  // namespace drover

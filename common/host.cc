@@ -22,7 +22,8 @@ namespace {
 
 enum StatField : uint8_t { kState = 0, kParent = 1, kStartTime = 19 };
 
-// The fields of /proc/PID/stat after the program's name, or none if there is no such process.
+// Returns the fields of /proc/PID/stat after the program's name, or none if there is no such
+// process.
 std::vector<std::string> ReadStat(int pid) {
   const std::string stat = ReadFile(absl::StrCat("/proc/", pid, "/stat")).value_or("");
   std::vector<std::string> fields =
@@ -31,7 +32,7 @@ std::vector<std::string> ReadStat(int pid) {
   return fields;
 }
 
-// Whether an entry of CUDA_VISIBLE_DEVICES is an index or a UUID.
+// Returns whether an entry of CUDA_VISIBLE_DEVICES names a GPU, by index or by UUID.
 bool NamesGpu(std::string_view entry) {
   int index = 0;
   return entry.starts_with("GPU-") || entry.starts_with("MIG-") ||
@@ -115,7 +116,7 @@ int VisibleGpus() {
   const char* selection = std::getenv("CUDA_VISIBLE_DEVICES");
   if (selection == nullptr || present == 0) return present;
   const std::vector<std::string_view> names = absl::StrSplit(selection, ',', absl::SkipEmpty());
-  // CUDA stops at the first entry that names none, such as -1, "none" or Slurm's "NoDevFiles".
+  // CUDA stops at the first entry that names no GPU, such as -1, "none" or Slurm's "NoDevFiles".
   return static_cast<int>(std::ranges::find_if_not(names, NamesGpu) - names.begin());
 }
 

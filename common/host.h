@@ -1,4 +1,4 @@
-// Facts about the machine that this process runs on.
+// Queries about this machine and this process, and random tokens for authentication.
 #pragma once
 
 #include <cstdint>
@@ -9,31 +9,32 @@ namespace drover {
 
 std::string HostName();
 
-// The value of an environment variable, or "" if it is not set.
+// Returns the value of an environment variable, or "" if it is not set.
 std::string Variable(const char* name);
 
-// When a process began, which tells it from a later one with the same id. Empty if it has ended.
+// Returns the start time of process `pid` as /proc gives it, which distinguishes it from a later
+// process with the same id. Returns "" if the process has ended.
 std::string ProcessStart(int pid);
 
-// The ids of this process's children, including those that have ended and not been waited for.
+// Returns the ids of this process's children, including zombies.
 std::vector<int> ChildProcesses();
 
-// 128 random bits from the kernel, in hexadecimal.
+// Returns 128 random bits from the kernel, in hexadecimal.
 std::string RandomToken();
 
-// Takes the same time wherever the two differ.
+// Compares two secrets in constant time, so that timing does not reveal where they differ.
 bool IsSameSecret(const std::string& a, const std::string& b);
 
-// The machine's memory, capped by a container's limit.
+// Returns the machine's physical memory in bytes, capped by a container's cgroup limit.
 int64_t HostMemoryBytes();
 
-// What this process has in memory.
+// Returns this process's resident set size in bytes.
 int64_t ResidentBytes();
 
-// The cores that this process may use: its affinity mask, capped by a container's CPU quota.
+// Returns the number of cores in this process's affinity mask, capped by a container's CPU quota.
 int UsableCores();
 
-// The NVIDIA GPUs that this process may use, found without loading CUDA.
+// Returns the number of NVIDIA GPUs that this process may use, without loading CUDA.
 int VisibleGpus();
 
 }  // namespace drover

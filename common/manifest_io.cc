@@ -19,7 +19,8 @@ int VersionOf(const pb::Message& manifest) {
       manifest, manifest.GetDescriptor()->FindFieldByName("format_version"));
 }
 
-// `rest` is a JSON object without its opening brace.
+// Returns a JSON object whose first key is the checksum of `rest`. `rest` is a JSON object without
+// its opening brace.
 std::string WithChecksum(std::string_view rest) {
   return absl::StrCat(kChecksumStart, ChecksumOf(rest), "\",", rest);
 }
@@ -62,7 +63,8 @@ absl::Status WriteManifest(const Path& path, const pb::Message& manifest) {
 absl::Status ParseManifest(const Path& path, int newest_version, pb::Message& manifest) {
   ASSIGN_OR_RETURN(const std::string json, ReadFile(path));
   pb::json::ParseOptions options;
-  options.ignore_unknown_fields = true;  // So that a newer file gets as far as the version check.
+  // A file from a newer Drover may have unknown keys, and must still reach the version check.
+  options.ignore_unknown_fields = true;
   if (const absl::Status parsed = pb::json::JsonStringToMessage(json, &manifest, options);
       !parsed.ok()) {
     return Damaged("%s is damaged: %s", path.string(), parsed.message());

@@ -12,14 +12,15 @@ namespace drover {
 
 namespace {
 
-constexpr int kMostRecords = 1'000'000'000;
+constexpr int kMaxRecords = 1'000'000'000;
 
-// A network file system's listing may be out of date, so there can be later records.
+// Returns the highest number in the folder's listing. A network file system's listing may be stale,
+// so callers also probe for the numbers after it.
 int HighestListed(const NumberedRecords& records) {
   int highest = 0;
   for (const Path& entry : ListFolder(records.folder()).value_or(std::vector<Path>())) {
     int number = 0;
-    if (absl::SimpleAtoi(entry.stem().string(), &number) && number < kMostRecords &&
+    if (absl::SimpleAtoi(entry.stem().string(), &number) && number < kMaxRecords &&
         entry == records.record(number) && Exists(entry)) {
       highest = std::max(highest, number);
     }

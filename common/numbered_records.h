@@ -1,3 +1,4 @@
+// Append-only sequences of small files, such as a run's attempts and rollbacks.
 #pragma once
 
 #include <string_view>
@@ -7,8 +8,8 @@
 
 namespace drover {
 
-// A folder of records 1.json, 2.json and so on, which are never changed or removed. Writers that
-// want the same number are told apart without locks or clocks.
+// A folder of records 1.json, 2.json and so on, which are never changed or removed. Each is created
+// exclusively, so processes on any hosts can compete for the next number without locks or clocks.
 class NumberedRecords {
  public:
   explicit NumberedRecords(Path folder) : folder_(std::move(folder)) {}
@@ -16,15 +17,15 @@ class NumberedRecords {
   const Path& folder() const { return folder_; }
   Path record(int number) const;
 
-  // The highest number, even if records before it are lost, or 0. An error if the storage cannot
-  // tell.
+  // Returns the highest record number, even if earlier records are missing, or 0 if there is none.
+  // Returns an error if the storage cannot be examined.
   absl::StatusOr<int> Count() const;
 
-  // The same, but it passes over what cannot be examined. It suits a caller that goes on to
-  // Add, which refuses a number that is taken.
+  // Like Count, but treats a record that cannot be examined as absent. That is safe for a caller
+  // that then calls Add, which refuses a number that is taken.
   int size() const;
 
-  // AlreadyExists if another process took `number` first.
+  // Creates record `number`. Returns AlreadyExists if another process created it first.
   absl::Status Add(int number, std::string_view contents, bool owner_only = false) const;
 
  private:

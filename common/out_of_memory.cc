@@ -13,7 +13,7 @@ namespace {
 const char* advice = "";
 std::terminate_handler previous_handler = nullptr;
 
-// It allocates nothing.
+// The terminate handler. It must not allocate, because memory may have run out.
 void OnTerminate() {
   try {
     if (const std::exception_ptr error = std::current_exception()) std::rethrow_exception(error);

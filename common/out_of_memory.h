@@ -1,9 +1,11 @@
+// Turns an uncaught allocation failure into an ordinary error exit.
 #pragma once
 
 namespace drover {
 
-// From now on, a std::bad_alloc that nothing catches, in any thread, ends the process with exit
-// code 2 and a message instead of an abort. `remedy` must be a literal.
+// Installs a terminate handler, so that an uncaught std::bad_alloc in any thread prints a message
+// that ends in `remedy` and exits with code 2, instead of aborting. `remedy` must be a string
+// literal.
 void ExitWhenOutOfMemory(const char* remedy);
 
 }  // namespace drover

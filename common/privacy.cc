@@ -9,7 +9,7 @@
 namespace drover {
 namespace {
 
-// The group that a new file at `destination` gets.
+// Returns the group that a new file at `destination` would get.
 gid_t GroupOfNewFiles(Path destination) {
   struct stat info{};
   while (::stat(destination.c_str(), &info) != 0 && destination.has_relative_path()) {
@@ -18,17 +18,18 @@ gid_t GroupOfNewFiles(Path destination) {
   return (info.st_mode & S_ISGID) != 0 ? info.st_gid : ::getegid();
 }
 
-// The umask bits that shut out all who lack `access` to `path`. `access` is S_IROTH or S_IXOTH.
+// Returns the umask bits that exclude every user who lacks `access` to `path`, given that new files
+// belong to `group`. `access` is S_IROTH for a file, or S_IXOTH for a folder.
 mode_t MaskFor(const Path& path, mode_t access, gid_t group) {
   struct stat info{};
-  if (::stat(path.c_str(), &info) != 0) return 0;  // Whoever reads it reports that.
+  if (::stat(path.c_str(), &info) != 0) return 0;  // The code that opens the file reports this.
   const bool others_may = (info.st_mode & access) != 0;
   const bool group_may = (info.st_mode & (access << 3)) != 0;
   if (others_may && group_may) return 0;
   return group_may && info.st_gid == group ? S_IRWXO : S_IRWXG | S_IRWXO;
 }
 
-bool Holds(const Path& folder, const Path& path) {
+bool IsAncestorOf(const Path& folder, const Path& path) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
@@ -43,7 +44,7 @@ void RestrictOutputToReadersOf(const std::vector<Path>& sources, const Path& des
     const Path file = Absolute(source);
     mask |= MaskFor(file, S_IROTH, group);
     for (Path folder = file.parent_path();
-         !Holds(folder, target) && folders_seen.insert(folder).second;
+         !IsAncestorOf(folder, target) && folders_seen.insert(folder).second;
          folder = folder.parent_path()) {
       mask |= MaskFor(folder, S_IXOTH, group);
     }

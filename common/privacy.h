@@ -1,4 +1,5 @@
-// Keeps what is derived from text no more readable than that text.
+// Keeps files that are derived from the user's text, such as shards and models, from being readable
+// by more users than that text is.
 #pragma once
 
 #include <vector>
@@ -7,9 +8,10 @@
 
 namespace drover {
 
-// Tightens this process's umask, which its children inherit, so that nobody who cannot read every
-// one of `sources` can read what it creates at `destination` from now on. Call it before the first
-// write. A source's folders count too, except those that also hold `destination`.
+// Tightens this process's umask, which its children inherit, so that only users who can read all of
+// `sources` can read what it then creates at `destination`. The permissions of a source's parent
+// folders count too, except folders that also contain `destination`. Call it before the first
+// write.
 void RestrictOutputToReadersOf(const std::vector<Path>& sources, const Path& destination);
 
 }  // namespace drover

@@ -10,7 +10,7 @@
 
 namespace drover {
 
-// Keeps the uses of one seed independent of each other.
+// The first part of a key, which keeps the different uses of one seed independent of each other.
 enum class RngPurpose : uint8_t {
   kShardOrder = 1,
   kWindowOrder,
@@ -28,7 +28,7 @@ constexpr uint64_t Mix64(uint64_t x) {
   return x ^ (x >> 31);
 }
 
-// Combines integers, in order, into a key.
+// Hashes integers into a 64-bit key. Their order matters.
 template <typename... Parts>
 constexpr uint64_t Key(Parts... parts) {
   uint64_t key = 0;
@@ -36,22 +36,23 @@ constexpr uint64_t Key(Parts... parts) {
   return key;
 }
 
-// The sequence of draws that belongs to one key.
+// A random number generator whose whole sequence is determined by its key.
 class Random {
  public:
   explicit Random(uint64_t key) : key_(Mix64(key)) {}
 
   uint64_t Next() { return Mix64(key_ + (0x9e3779b97f4a7c15 * counter_++)); }
 
-  // Uniform in [0, bound), for bound > 0.
+  // Returns a uniform integer in [0, bound). Requires bound > 0.
   int64_t Below(int64_t bound) {
     return static_cast<int64_t>((static_cast<__uint128_t>(Next()) * bound) >> 64);
   }
 
-  // Uniform in [0, 1).
+  // Returns a uniform double in [0, 1).
   double Unit() { return static_cast<double>(Next() >> 11) * 0x1p-53; }
 
-  // Unlike std::shuffle, gives the same order with every standard library.
+  // Shuffles `values` in place. Unlike std::shuffle, it gives the same order with every standard
+  // library.
   template <typename T>
   void Shuffle(std::span<T> values) {
     for (int64_t i = std::ssize(values) - 1; i > 0; --i) std::swap(values[i], values[Below(i + 1)]);
@@ -62,8 +63,9 @@ class Random {
   uint64_t counter_ = 0;
 };
 
-// Element `index` of a random permutation of [0, size), in constant time and space: a Feistel
-// network over the next power of four, applied until its result is in range.
+// Returns element `index` of the random permutation of [0, size) that `key` selects, in constant
+// time and space. It applies a Feistel network over the next power of four, repeatedly until the
+// result is in range.
 inline int64_t Permute(int64_t index, int64_t size, uint64_t key) {
   const int half_bits = (std::bit_width(static_cast<uint64_t>(size)) + 1) / 2;
   const uint64_t half_mask = (uint64_t{1} << half_bits) - 1;

@@ -22,7 +22,8 @@ constexpr int64_t RoundUp(int64_t value, int64_t multiple) {
   return CeilDiv(value, multiple) * multiple;
 }
 
-// Part `index` of `whole` cut into `parts` consecutive pieces whose sizes differ by at most one.
+// Splits `whole` into `parts` consecutive ranges whose sizes differ by at most one, and returns the
+// one at `index`.
 inline Range Share(Range whole, int64_t index, int64_t parts) {
   return {.begin = whole.begin + (whole.size() * index / parts),
           .end = whole.begin + (whole.size() * (index + 1) / parts)};

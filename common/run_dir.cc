@@ -11,7 +11,8 @@
 
 namespace drover {
 
-// The inode of attempts/, which a copy does not share and which emptying the run directory removes.
+// Identifies a run directory by the inode of its attempts/ folder. A copy of the run has another
+// inode, and emptying the run directory removes the folder.
 struct RunDir::Identity {
   Identity() = default;
   Identity(const Identity&) = delete;
@@ -21,7 +22,7 @@ struct RunDir::Identity {
   }
 
   std::mutex mutex;
-  int descriptor = -1;  // While it is open, no other folder gets the same inode.
+  int descriptor = -1;  // Held open, so that no other folder can reuse the inode.
   std::pair<dev_t, ino_t> inode;
 };
 
@@ -56,19 +57,20 @@ absl::Status RunDir::CheckInPlace() const {
   lock.unlock();
 
   struct stat info{};
-  // Storage that is in trouble shows nothing either way, and what is written next will fail.
+  // Any other error from stat proves nothing, so it is ignored. If the storage is failing, the next
+  // write reports that.
   const bool gone = ::stat(attempts().folder().c_str(), &info) == 0
                         ? std::pair(info.st_dev, info.st_ino) != remembered
                         : errno == ENOENT || errno == ENOTDIR;
   if (!gone) return absl::OkStatus();
-  return absl::AlreadyExistsError(absl::StrFormat(
+  return Superseded(
       "%s has been moved, replaced or deleted, so this process stops. To go on, train the run "
       "where it is now",
-      root_.string()));
+      root_.string());
 }
 
 Path RunDir::abandoned_checkpoint(int64_t step, int attempt) const {
-  // A folder can be renamed only within its file system.
+  // A folder can be renamed only within its file system, and checkpoints/ may be a link to another.
   struct stat own{};
   struct stat linked{};
   const bool elsewhere = ::stat(root_.c_str(), &own) == 0 &&

@@ -1,3 +1,5 @@
+// The paths inside a run directory, which is a run's only durable state. docs/formats.md describes
+// each file.
 #pragma once
 
 #include <cstdint>
@@ -9,23 +11,25 @@
 
 namespace drover {
 
-// Of the records in RunDir::attempts(), which the coordinator writes and the workers read.
+// The format version of the records in RunDir::attempts(), which the coordinator writes and the
+// workers read.
 inline constexpr int kAttemptVersion = 2;
 
-// The layout of a run directory, which is a run's only durable state. docs/formats.md describes
-// each file.
+// Names the files of the run directory at root(). Constructing one does not touch the disk.
 class RunDir {
  public:
   explicit RunDir(Path root);
 
-  // Whether `drover train` or `drover submit` has set this folder up.
+  // Returns whether `drover train` or `drover submit` has set this folder up.
   bool exists() const;
 
-  // From now on, this object and its copies know the run that is at root() now from any other that
-  // takes its place. It does nothing if they already do, or the run has no attempts/ yet.
+  // Remembers which directory is at root() now, so that CheckNotMoved on this object or its copies
+  // can notice a replacement. Does nothing if one is already remembered, or the run has no
+  // attempts/ yet.
   void RememberIdentity() const;
 
-  // AlreadyExists if the remembered run has since been moved, replaced or deleted. Thread-safe.
+  // Returns Superseded if the remembered directory has since been moved, replaced or deleted.
+  // Thread-safe.
   absl::Status CheckInPlace() const;
 
   const Path& root() const { return root_; }
@@ -62,10 +66,10 @@ class RunDir {
 
   Path checkpoint(int64_t step) const { return checkpoints() / ("step-" + std::to_string(step)); }
 
-  // Where an attempt moves a checkpoint that it found damaged or rolled back.
+  // Returns the path to which `attempt` moves a checkpoint that is damaged or was rolled back.
   Path abandoned_checkpoint(int64_t step, int attempt) const;
 
-  // Where workers write a checkpoint that is not yet published.
+  // Returns the folder in which workers write a checkpoint's shards before it is published.
   Path partial_checkpoint(int64_t step, int attempt) const {
     return checkpoint(step).concat(".partial-" + std::to_string(attempt));
   }

@@ -1,27 +1,97 @@
 #include "common/staged_folder.h"
 
+#include <semaphore.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <functional>
 #include <random>
+#include <thread>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "common/signal_cleanup.h"
 
 namespace drover {
 namespace {
 
-// The start of the name of a staging folder inside the output folder.
+// While this object exists, SIGINT, SIGTERM, SIGHUP and SIGPIPE end the process only after
+// `clean_up` has run, on its own thread. Signals that are ignored or have a handler are left alone,
+// so of two nested objects only the outer one acts. Not thread-safe.
+class SignalCleanup {
+ public:
+  explicit SignalCleanup(std::function<void()> clean_up);
+  SignalCleanup(const SignalCleanup&) = delete;
+  SignalCleanup& operator=(const SignalCleanup&) = delete;
+  ~SignalCleanup();
+
+  // Cancels `clean_up`, and defers any later signal until this object is destroyed. Does not return
+  // if a signal has already arrived.
+  void Postpone();
+
+ private:
+  std::vector<int> signals_;  // The signals that this object handles.
+  std::thread thread_;
+};
+
+sem_t signal_semaphore;
+std::atomic<int> caught_signal = 0;
+
+void CatchSignal(int signal) {
+  caught_signal = signal;
+  ::sem_post(&signal_semaphore);
+}
+
+void EndProcessIfCaught() {
+  if (caught_signal == 0) return;
+  std::signal(caught_signal, SIG_DFL);
+  std::raise(caught_signal);
+  ::_exit(128 + caught_signal);  // PID 1 in a container survives the signal, so exit explicitly.
+}
+
+SignalCleanup::SignalCleanup(std::function<void()> clean_up) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+    struct sigaction current{};
+    ::sigaction(signal, nullptr, &current);
+    if (current.sa_handler == SIG_DFL) signals_.push_back(signal);
+  }
+  if (signals_.empty()) return;
+  ::sem_init(&signal_semaphore, /*pshared=*/0, /*value=*/0);
+  thread_ = std::thread([clean_up = std::move(clean_up)] {
+    TEMP_FAILURE_RETRY(::sem_wait(&signal_semaphore));
+    if (caught_signal == 0) return;
+    clean_up();
+    EndProcessIfCaught();
+  });
+  for (const int signal : signals_) std::signal(signal, CatchSignal);
+}
+
+void SignalCleanup::Postpone() {
+  if (!thread_.joinable()) return;
+  ::sem_post(&signal_semaphore);
+  thread_.join();
+}
+
+SignalCleanup::~SignalCleanup() {
+  if (signals_.empty()) return;
+  Postpone();
+  for (const int signal : signals_) std::signal(signal, SIG_DFL);
+  EndProcessIfCaught();
+}
+
+// The name prefix of a staging folder that lies inside the output folder.
 constexpr std::string_view kInnerStaging = ".drover-partial";
 
-// The one entry of CreateFolderAtomically's staging folder, by which it is told from a user's.
+// The name of the only entry in CreateFolderAtomically's staging folder. Only this entry is ever
+// removed, so a user's folder with a similar name is safe.
 constexpr std::string_view kContents = "drover-unfinished";
 
-// Holds the entries that have yet to be moved up into the output folder.
+// The hidden folder that holds the entries still to be moved up into the output folder.
 constexpr std::string_view kArriving = ".drover-arriving";
 
-// A new file system has a lost+found.
+// Returns whether `entry` makes its folder count as not empty. lost+found does not, because every
+// new file system has one.
 bool IsContent(const Path& entry) {
   const std::string name = entry.filename().string();
   return !name.starts_with(kInnerStaging) && name != kArriving && name != "lost+found";
@@ -44,7 +114,8 @@ void RemoveStaging(const Path& staging) {
   ::rmdir(staging.c_str());
 }
 
-// Once `target` is published no other staging folder of it can be, even if its writer is alive.
+// Removes every staging folder of the published `target`. None of them can be published any more,
+// even if its writer is still running.
 void RemoveAllStagingOf(const Path& target) {
   for (const Path& start :
        {Path(target).concat(".partial-"), (target / kInnerStaging).concat("-")}) {
@@ -85,7 +156,8 @@ absl::Status PublishFolder(const Path& staged, const Path& folder, std::string_v
   RETURN_IF_ERROR(CheckIsNewFolder(folder));
   const Path target = Absolute(folder);
   if (!Exists(target)) return RenameDurably(staged, target);
-  // This rename fails while another process has entries there, and the check fails afterwards.
+  // The rename acts as a lock: it fails while another process is moving its entries up. If that
+  // process has already finished, the check below fails instead.
   RETURN_IF_ERROR(RenameDurably(staged, target / kArriving));
   if (absl::Status taken = CheckHasNoContent(folder); !taken.ok()) {
     RenameDurably(target / kArriving, staged).IgnoreError();
@@ -116,7 +188,7 @@ absl::Status CreateFolderAtomically(const Path& folder,
     RemoveAllStagingOf(target);
     return status;
   }
-  // If another command was quicker, that is the cause of whatever failed here.
+  // If another command published the folder first, report that, because it caused the failure here.
   RETURN_IF_ERROR(CheckIsNewFolder(folder));
   return status;
 }

@@ -1,8 +1,8 @@
-// Output folders, which are never overwritten and never seen half written.
+// Creates output folders so that none is ever overwritten or seen half written.
 //
-// A new folder is written under another name and then renamed. One that exists, and is empty, may
-// be a mount point or a shell's working directory and has a mode of its own, so it is kept: the
-// work is done in a hidden folder inside it, and the entries are moved up at the end.
+// A new folder is written under a staging name and then renamed. An existing empty folder is kept,
+// because it may be a mount point or a shell's working directory and has its own permissions. In
+// that case the staging folder is hidden inside it, and the entries are moved up at the end.
 #pragma once
 
 #include <functional>
@@ -12,18 +12,18 @@
 
 namespace drover {
 
-// Refuses a `folder` that already holds anything but unfinished work.
+// Returns BadInput if `folder` already holds anything but staging folders and lost+found.
 absl::Status CheckIsNewFolder(const Path& folder);
 
-// Where unfinished work on `folder` goes: FOLDER.partial, or a hidden entry if the folder exists.
+// Returns the staging path for `folder`: FOLDER.partial, or a hidden entry inside it if it exists.
 Path StagingPathOf(const Path& folder);
 
-// Turns `staged`, which lies under StagingPathOf(folder), into `folder`. Of several processes that
-// try, one succeeds. Where entries are moved one by one, that named `last` arrives last; name the
-// file by which readers recognise the folder.
+// Publishes `staged`, which lies under StagingPathOf(folder), as `folder`. If several processes
+// try, one succeeds. When entries are moved one by one, the one named `last` is moved last, so pass
+// the file by which readers recognise a complete folder.
 absl::Status PublishFolder(const Path& staged, const Path& folder, std::string_view last);
 
-// Whether PublishFolder has begun to move entries into `folder`, and has not finished.
+// Returns whether PublishFolder has begun to move entries into `folder`, and has not finished.
 bool IsBeingPublished(const Path& folder);
 
 // Creates `folder` whole or not at all: `fill` writes into a staging folder, which is published

@@ -18,7 +18,8 @@
 #define DROVER_PASTE_INNER(a, b) a##b
 #define DROVER_PASTE(a, b) DROVER_PASTE_INNER(a, b)
 
-// It is several statements, so it needs braces as the body of an `if` or a loop.
+// Assigns the value of a StatusOr to `target`, or returns its error. The macro expands to several
+// statements, so it needs braces as the body of an `if` or a loop.
 // NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
 #define ASSIGN_OR_RETURN(target, expression)                                                  \
   auto DROVER_PASTE(result_, __LINE__) = (expression);                                        \
@@ -44,7 +45,7 @@ bool IsBadInput(const absl::Status& status);
 absl::Status OutOfMemory(std::string_view message);
 bool IsOutOfMemory(const absl::Status& status);
 
-// A stored file is not what was written.
+// A stored file is missing or corrupt.
 template <typename... Args>
 absl::Status Damaged(const absl::FormatSpec<Args...>& format, const Args&... args) {
   return absl::DataLossError(absl::StrFormat(format, args...));
@@ -72,7 +73,7 @@ absl::Status Superseded(const absl::FormatSpec<Args...>& format, const Args&... 
 }
 inline bool IsSuperseded(const absl::Status& status) { return absl::IsAlreadyExists(status); }
 
-// This worker's node is broken where others work, so the run should go on without it.
+// This worker's node fails a check that other nodes pass, so the run should continue without it.
 template <typename... Args>
 absl::Status NodeFault(const absl::FormatSpec<Args...>& format, const Args&... args) {
   return absl::InternalError(absl::StrFormat(format, args...));
@@ -92,10 +93,12 @@ inline bool IsOutOfSpace(const absl::Status& status) { return absl::IsResourceEx
 // Returns `status` with "context: " before its message. OK stays OK.
 absl::Status Annotate(const absl::Status& status, std::string_view context);
 
-// 0 for OK; 2 if the user's input is wrong or damaged; 75 for Stopped; otherwise 1.
+// Returns the process's exit code for `status`: 0 for OK, 2 if the user's input is wrong or
+// damaged, 75 for Stopped, and otherwise 1.
 int ExitCode(const absl::Status& status);
 
-// A status without a message, for a child process that has printed its own.
+// Returns a status with no message whose ExitCode is `code`, or 1 for an unknown code. It is for a
+// child process that has printed its own error.
 absl::Status FromExitCode(int code);
 
 // Prints the message of `status`, if any, to standard error, and returns its exit code.

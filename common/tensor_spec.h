@@ -1,3 +1,4 @@
+// Describes a model's tensors without holding their values, so that it needs no LibTorch.
 #pragma once
 
 #include <cstdint>
@@ -8,14 +9,16 @@
 
 namespace drover {
 
-// Decides how a tensor is initialised and optimised, so that nothing matches on names.
+// A tensor's role decides how it is initialised and optimised, so that no code has to match on
+// tensor names.
 enum class TensorRole : uint8_t { kMatrix, kEmbedding, kBias, kNormGain };
 
 inline int64_t ElementCount(const std::vector<int64_t>& shape) {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
 }
 
-// One logical tensor of a model, and its place in the flat buffers that hold them all.
+// One tensor of a model. `offset` is the index of its first element in the flat buffers that hold
+// all tensors end to end.
 struct TensorSpec {
   std::string name;
   std::vector<int64_t> shape;
@@ -25,7 +28,7 @@ struct TensorSpec {
   int64_t size() const { return ElementCount(shape); }
 };
 
-// Whether the optimizer decays it and, in LAMB, gives it a trust ratio.
+// Returns whether the optimizer applies weight decay to the tensor and, in LAMB, a trust ratio.
 inline bool IsDecayed(const TensorSpec& spec) {
   return spec.role == TensorRole::kMatrix || spec.role == TensorRole::kEmbedding;
 }

@@ -32,7 +32,8 @@ bool SetName(X509* certificate) {
          X509_add_ext(certificate, host.get(), -1) == 1;
 }
 
-// Valid at any time, because the nodes' clocks need not agree. It ends with its key instead.
+// Makes the certificate valid at any time, because the nodes' clocks may disagree. It becomes
+// useless anyway when the coordinator exits, since the key is never stored.
 bool SetDates(X509* certificate) {
   return ASN1_TIME_set_string_X509(X509_getm_notBefore(certificate), "19700101000000Z") == 1 &&
          ASN1_TIME_set_string_X509(X509_getm_notAfter(certificate), "99991231235959Z") == 1;

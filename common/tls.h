@@ -8,15 +8,17 @@
 
 namespace drover {
 
-// The name that every certificate is for. Nodes know each other by too many names to list them.
+// The host name in every certificate. Workers check this fixed name instead of the real one,
+// because a node may be reached under many names.
 inline constexpr const char* kCertificateName = "drover-coordinator";
 
-// Both are in PEM.
+// A certificate and its private key, both in PEM format.
 struct TlsIdentity {
   std::string certificate;
   std::string private_key;
 };
 
+// Generates a new P-256 key and a self-signed certificate for kCertificateName.
 absl::StatusOr<TlsIdentity> NewTlsIdentity();
 
 }  // namespace drover

@@ -11,24 +11,26 @@
 namespace drover {
 namespace {
 
-constexpr int kMostNodes = 200'000;
-constexpr int kDeepest = 32;
-constexpr size_t kLongestValue = 1 << 20;
+constexpr int kMaxYamlNodes = 200'000;
+constexpr int kMaxYamlDepth = 32;
+constexpr size_t kMaxYamlValueBytes = 1 << 20;
 constexpr size_t kChunkBytes = 4096;
 
-// Stops the parser, which offers no other way.
-class Refusal : public YAML::Exception {
+// Thrown from an event handler when a limit is exceeded, since only an exception can stop
+// yaml-cpp's parser.
+class YamlLimitError : public YAML::Exception {
  public:
   using YAML::Exception::Exception;
 };
 
-// Feeds the parser and receives its events, so that limits apply before any tree is built. The
-// parser reads a whole bracketed list before its first event, so its reading ahead is limited too.
-class Checker final : public YAML::EventHandler, private std::streambuf {
+// Checks a document against the limits before any tree is built. It receives the parser's events,
+// and is also the parser's input stream, so that it can limit read-ahead: the parser reads a whole
+// bracketed list before it emits the list's first event.
+class YamlLimitChecker final : public YAML::EventHandler, private std::streambuf {
  public:
-  explicit Checker(std::string& text) : text_(text) {}
+  explicit YamlLimitChecker(std::string& text) : text_(text) {}
 
-  // Throws YAML::Exception.
+  // Parses the whole text, and throws YAML::Exception if it is malformed or exceeds a limit.
   void Check() {
     std::istream stream(this);
     YAML::Parser parser(stream);
@@ -36,11 +38,13 @@ class Checker final : public YAML::EventHandler, private std::streambuf {
     }
   }
 
-  // Whether the text was ended early, so that any other error means nothing.
+  // Returns whether the input was cut off for exceeding the read-ahead limit. Any error from the
+  // parser is then only a result of that.
   bool cut_short() const { return cut_short_; }
   const YAML::Mark& last_mark() const { return last_mark_; }
 
-  // At a stray comma, the parser reports empty documents for ever.
+  // At a stray comma, the parser reports empty documents for ever, so refuse a document that starts
+  // where the last one did.
   void OnDocumentStart(const YAML::Mark& mark) override {
     if (mark.pos == document_start_) throw YAML::Exception(mark, "unexpected text");
     document_start_ = mark.pos;
@@ -69,7 +73,7 @@ class Checker final : public YAML::EventHandler, private std::streambuf {
  private:
   int_type underflow() override {
     const size_t count = std::min(kChunkBytes, text_.size() - read_);
-    if (count > 0 && read_ - read_at_last_event_ > kLongestValue) cut_short_ = true;
+    if (count > 0 && read_ - read_at_last_event_ > kMaxYamlValueBytes) cut_short_ = true;
     if (count == 0 || cut_short_) return traits_type::eof();
     char* const chunk = text_.data() + read_;
     read_ += count;
@@ -78,25 +82,27 @@ class Checker final : public YAML::EventHandler, private std::streambuf {
   }
 
   void Count(const YAML::Mark& mark) {
-    if (cut_short_) throw Refusal(mark, "");
+    if (cut_short_) throw YamlLimitError(mark, "");
     read_at_last_event_ = read_;
     last_mark_ = mark;
-    if (++nodes_ > kMostNodes) {
-      throw Refusal(mark, absl::StrCat("a job may have at most ", kMostNodes, " keys and values"));
+    if (++nodes_ > kMaxYamlNodes) {
+      throw YamlLimitError(
+          mark, absl::StrCat("a job may have at most ", kMaxYamlNodes, " keys and values"));
     }
   }
 
   void OnValue(const YAML::Mark& mark) {
     Count(mark);
     if (documents_ > 1) {
-      throw Refusal(mark, "a second YAML document starts here. Remove the '---' above it.");
+      throw YamlLimitError(mark, "a second YAML document starts here. Remove the '---' above it.");
     }
   }
 
   void Descend(const YAML::Mark& mark) {
     OnValue(mark);
-    if (++depth_ > kDeepest) {
-      throw Refusal(mark, absl::StrCat("a job may have at most ", kDeepest, " levels of nesting"));
+    if (++depth_ > kMaxYamlDepth) {
+      throw YamlLimitError(
+          mark, absl::StrCat("a job may have at most ", kMaxYamlDepth, " levels of nesting"));
     }
   }
 
@@ -114,22 +120,22 @@ class Checker final : public YAML::EventHandler, private std::streambuf {
 }  // namespace
 
 absl::StatusOr<YAML::Node> ParseYaml(std::string text, const std::string& name, bool with_lines) {
-  if (text.size() > kLargestYaml) {
+  if (text.size() > kMaxYamlBytes) {
     return BadInput(
         "%s is larger than %d MiB, the limit for a job. Check that it is the right file.", name,
-        kLargestYaml >> 20);
+        kMaxYamlBytes >> 20);
   }
   // yaml-cpp does not take a CR alone for the end of a line.
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   const auto where = [&](const YAML::Mark& mark) {
     return with_lines ? absl::StrCat(name, ":", mark.line + 1) : name;
   };
-  Checker checker(text);
+  YamlLimitChecker checker(text);
   absl::Status status;
   try {
     checker.Check();
     if (!checker.cut_short()) return YAML::Load(text);
-  } catch (const Refusal& error) {
+  } catch (const YamlLimitError& error) {
     status = BadInput("%s: %s", where(error.mark), error.msg);
   } catch (const YAML::Exception& error) {
     status = BadInput(
@@ -140,7 +146,7 @@ absl::StatusOr<YAML::Node> ParseYaml(std::string text, const std::string& name, 
   return BadInput(
       "%s: what follows is a value, or brackets, of more than %d MiB, which is the limit. Check "
       "that it is the right file.",
-      where(checker.last_mark()), kLongestValue >> 20);
+      where(checker.last_mark()), kMaxYamlValueBytes >> 20);
 }
 
 }  // namespace drover

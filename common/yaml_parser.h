@@ -9,10 +9,11 @@
 
 namespace drover {
 
-inline constexpr size_t kLargestYaml = 64 << 20;
+inline constexpr size_t kMaxYamlBytes = 64 << 20;
 
-// Null if `text` holds no document. BadInput if it is malformed, has a second one or is beyond a
-// limit. The message begins with `name`, and then with the line if `with_lines`.
+// Parses `text`, and returns a null node if it holds no document. Returns BadInput if it is
+// malformed, has a second document or exceeds a limit. The message begins with `name`, followed by
+// the line number if `with_lines`.
 absl::StatusOr<YAML::Node> ParseYaml(std::string text, const std::string& name, bool with_lines);
 
 }  // namespace drover

@@ -19,10 +19,11 @@ using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
-constexpr size_t kLongestKeyShown = 100;
+constexpr size_t kMaxKeyBytesShown = 100;
 
-// Each phase, and each data set of a mix, costs a look at the data before the run starts.
-int MostEntries(const FieldDescriptor& list) {
+// Returns the most entries that `list` may have. Phases and mixed data sets have a lower limit,
+// because the data is inspected for each of them before the run starts.
+int MaxEntries(const FieldDescriptor& list) {
   return list.name() == "phases" || list.name() == "mix" ? 1'000 : 10'000;
 }
 
@@ -32,12 +33,12 @@ std::string Join(std::string_view path, std::string_view key) {
 
 bool IsSection(const FieldDescriptor& field) { return field.message_type() != nullptr; }
 
-// The full path of a key called `name` anywhere under `type`, or "".
+// Returns the full path of a key called `name` anywhere under `type`, or "" if there is none.
 std::string FindAnywhere(const Descriptor& type, std::string_view name) {
   if (type.FindFieldByName(name) != nullptr) return std::string(name);
   for (int i = type.field_count() - 1; i >= 0; --i) {
     const FieldDescriptor& field = *type.field(i);
-    // The keys of teacher_model repeat the model's, which are what a user means.
+    // teacher_model has the same keys as `model`, and a user almost certainly means the latter.
     if (!IsSection(field) || field.name() == "teacher_model") continue;
     if (const std::string rest = FindAnywhere(*field.message_type(), name); !rest.empty()) {
       return absl::StrCat(field.name(), field.is_repeated() ? ".0." : ".", rest);
@@ -46,10 +47,10 @@ std::string FindAnywhere(const Descriptor& type, std::string_view name) {
   return "";
 }
 
-// Fills a JobFile from YAML nodes, recording origins.
+// Fills a JobFile from YAML nodes, and records where each key was set.
 class Reader {
  public:
-  // Origins are `origin`, followed by the node's line if `with_lines`.
+  // Each key's recorded origin is `origin`, followed by the node's line number if `with_lines`.
   Reader(JobFile& file, std::string origin, bool with_lines)
       : file_(file), origin_(std::move(origin)), with_lines_(with_lines) {}
 
@@ -82,7 +83,8 @@ class Reader {
       path = Join(path, parts[i]);
       if (i + 1 == parts.size()) {
         file_.origins[path] = origin_;
-        // Only sections and lists are YAML: a path such as "a: b #1" must stay as typed.
+        // Only sections and lists are parsed as YAML. A single value, such as the path "a: b #1",
+        // must stay as typed.
         const bool is_yaml = IsSection(*field) || field->is_repeated();
         ASSIGN_OR_RETURN(const YAML::Node node,
                          is_yaml ? ParseYaml(value, origin_, with_lines_) : YAML::Node(value));
@@ -109,7 +111,7 @@ class Reader {
                                                      std::string_view key, std::string_view where) {
     const Descriptor& type = *section.GetDescriptor();
     if (const FieldDescriptor* field = type.FindFieldByName(key)) return field;
-    key = key.substr(0, kLongestKeyShown);
+    key = key.substr(0, kMaxKeyBytesShown);
     std::string suggestion = FindAnywhere(*Job::descriptor(), key);
     if (suggestion.empty()) {
       std::vector<std::string> names;
@@ -122,10 +124,10 @@ class Reader {
 
   absl::Status TooLong(std::string_view path, const FieldDescriptor& list) const {
     return file_.Error(
-        path, absl::StrCat("has more than ", MostEntries(list), " entries, which is the limit"));
+        path, absl::StrCat("has more than ", MaxEntries(list), " entries, which is the limit"));
   }
 
-  // An element of a list; the one just past the end is added.
+  // Returns the element of `list` at `position`. The position just past the end appends a new one.
   absl::StatusOr<Message*> Element(Message& parent, const FieldDescriptor& list,
                                    std::string_view position) const {
     const google::protobuf::Reflection& reflection = *parent.GetReflection();
@@ -135,7 +137,7 @@ class Reader {
       return BadInput("%s: %s has %d entries, numbered from 0, so '%s' names none of them", origin_,
                       list.name(), size, position);
     }
-    if (index == MostEntries(list)) return TooLong(list.name(), list);
+    if (index == MaxEntries(list)) return TooLong(list.name(), list);
     return index == size ? reflection.AddMessage(&parent, &list)
                          : reflection.MutableRepeatedMessage(&parent, &list, index);
   }
@@ -148,8 +150,8 @@ class Reader {
         return file_.Error(path, IsSection(field) ? "must be a list, with '- ' before each entry"
                                                   : "must be a list, such as [0, 2]");
       }
-      if (std::cmp_greater(node.size(), MostEntries(field))) return TooLong(path, field);
-      // A list is replaced whole, so an error must not point to where its old entries were.
+      if (std::cmp_greater(node.size(), MaxEntries(field))) return TooLong(path, field);
+      // A list is replaced as a whole, so forget its old entries' origins too.
       reflection.ClearField(&parent, &field);
       std::erase_if(file_.origins,
                     [&](const auto& origin) { return origin.first.starts_with(path + "."); });
@@ -171,10 +173,11 @@ class Reader {
   absl::Status ReadValue(const YAML::Node& node, const std::string& path, Message& parent,
                          const FieldDescriptor& field) {
     if (!node.IsScalar()) return file_.Error(path, "needs a single value");
-    value_bytes_ += node.Scalar().size();  // An alias repeats a value without repeating its text.
-    if (value_bytes_ > kLargestYaml) {
+    // Values are counted here because YAML aliases can expand a small file into a huge job.
+    value_bytes_ += node.Scalar().size();
+    if (value_bytes_ > kMaxYamlBytes) {
       return file_.Error(
-          path, absl::StrCat("takes the job past its limit of ", kLargestYaml >> 20, " MiB"));
+          path, absl::StrCat("takes the job past its limit of ", kMaxYamlBytes >> 20, " MiB"));
     }
     const absl::Status set = SetValue(parent, field, node.Scalar());
     return set.ok() ? set : file_.Error(path, set.message());
@@ -186,7 +189,8 @@ class Reader {
   size_t value_bytes_ = 0;
 };
 
-// A key without a value is left out if its zero would mean something else, or be out of range.
+// Returns whether to write `field` to YAML. An unset number or string without a default is left
+// out, because its zero value would be out of range or mean something else.
 bool IsShown(const Message& section, const FieldDescriptor& field) {
   if (section.GetReflection()->HasField(section, &field) || field.has_default_value()) return true;
   return field.options().GetExtension(automatic) || field.enum_type() != nullptr ||
@@ -263,7 +267,7 @@ absl::StatusOr<JobFile> ParseJob(std::string_view yaml, std::string_view name,
 }
 
 absl::StatusOr<JobFile> LoadJob(const Path& path, const std::vector<std::string>& overrides) {
-  ASSIGN_OR_RETURN(const std::string yaml, ReadFile(path, kLargestYaml));
+  ASSIGN_OR_RETURN(const std::string yaml, ReadFile(path, kMaxYamlBytes));
   return ParseJob(yaml, path.string(), overrides);
 }
 

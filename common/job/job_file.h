@@ -1,4 +1,4 @@
-// Job files: YAML checked against job.proto.
+// Reads and writes job files: YAML that is checked against the schema in job.proto.
 #pragma once
 
 #include <map>
@@ -15,12 +15,13 @@ namespace drover {
 // A job as the user wrote it, and where each key came from.
 struct JobFile {
   Job job;
-  Job before_overrides;  // As the file alone gives it.
+  Job before_overrides;  // The job without the command line's overrides.
   std::string name;
-  // From a key's path, such as "phases.0.steps", to "file:line" or the override that set it.
+  // Maps a key's path, such as "phases.0.steps", to the "file:line" or the override that set it.
   std::map<std::string, std::string, std::less<>> origins;
 
-  // "origin: key problem", with the origin of the key or else of its nearest enclosing section.
+  // Returns BadInput with the message "ORIGIN: KEY PROBLEM". ORIGIN is where the key was set, or
+  // else where its nearest enclosing section was.
   absl::Status Error(std::string_view key, std::string_view problem) const;
 };
 
@@ -29,13 +30,14 @@ struct JobFile {
 absl::StatusOr<JobFile> ParseJob(std::string_view yaml, std::string_view name,
                                  const std::vector<std::string>& overrides);
 
-// ParseJob on the contents of `path`.
+// Reads the file `path`, and parses it with ParseJob.
 absl::StatusOr<JobFile> LoadJob(const Path& path, const std::vector<std::string>& overrides);
 
-// Every key that has a value or a default. ParseJob reads it back to an equivalent job.
+// Returns YAML with every key that has a value or a default. ParseJob reads it back to an
+// equivalent job.
 std::string JobToYaml(const Job& job);
 
-// The same keys as a map from path to value.
+// Returns the keys that JobToYaml writes, as a map from dotted path to value.
 std::map<std::string, std::string> FlattenJob(const Job& job);
 
 }  // namespace drover

@@ -146,7 +146,8 @@ std::string FormatValue(const Message& message, const FieldDescriptor& field) {
       number = absl::StrCat(reflection.GetInt64(message, &field));
       break;
     default:
-      // The shortest spelling that reads back exactly. YAML 1.1 needs a point before an exponent.
+      // std::format gives the shortest text that reads back exactly. YAML 1.1 reads an exponent as
+      // a number only after a decimal point, so 1e-06 becomes 1.0e-06.
       number = std::format("{}", reflection.GetDouble(message, &field));
       if (number.find('.') == std::string::npos) absl::StrReplaceAll({{"e", ".0e"}}, &number);
   }
@@ -154,9 +155,9 @@ std::string FormatValue(const Message& message, const FieldDescriptor& field) {
 }
 
 std::string Nearest(std::string_view word, const std::vector<std::string>& candidates) {
-  word = word.substr(0, 100);  // The distance takes time for each letter.
+  word = word.substr(0, 100);  // This bounds the time spent on a very long word.
   return *std::ranges::min_element(candidates, {}, [word](const std::string& candidate) {
-    // "batch" means "global_batch", however many letters that takes.
+    // A substring counts as one edit, so that "batch" suggests "global_batch".
     const bool part = word.size() > 3 && candidate.find(word) != std::string::npos;
     return part ? 1 : EditDistance(word, candidate);
   });

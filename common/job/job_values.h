@@ -1,4 +1,4 @@
-// How single values of the job schema are spelled in YAML and on the command line.
+// Parses and prints single values of the job schema, as YAML and the command line spell them.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@
 
 namespace drover {
 
-// In lower case and without its prefix: PAIR_TASK_SOP is "sop".
+// Returns an enum value's name in lower case and without its prefix: PAIR_TASK_SOP is "sop".
 std::string EnumName(const google::protobuf::EnumValueDescriptor& value);
 
 template <typename Enum>
@@ -18,16 +18,18 @@ std::string NameOf(Enum value) {
   return EnumName(*google::protobuf::GetEnumDescriptor<Enum>()->FindValueByNumber(value));
 }
 
-// Sets a scalar field from `text`, or adds to a list of strings or int32, checking its type and
-// range. The error reads as the rest of a sentence that begins with the key.
+// Sets a scalar field from `text`, or appends to a list of strings or int32, after checking the
+// value's type and range. An error's message is meant to follow the key's name, as in "is 0, but
+// must be at least 1".
 absl::Status SetValue(google::protobuf::Message& message,
                       const google::protobuf::FieldDescriptor& field, std::string_view text);
 
-// The inverse of SetValue, for a field that is not a list.
+// Returns the text that SetValue would parse into the field's value. The field must not be a list.
 std::string FormatValue(const google::protobuf::Message& message,
                         const google::protobuf::FieldDescriptor& field);
 
-// The candidate that takes the fewest edits to reach from `word`. There must be at least one.
+// Returns the candidate with the smallest edit distance from `word`, for "Did you mean" messages.
+// `candidates` must not be empty.
 std::string Nearest(std::string_view word, const std::vector<std::string>& candidates);
 
 }  // namespace drover

@@ -7,12 +7,14 @@
 
 namespace drover {
 
-// The least that a phase's length may be: a pair of one token each.
+// The shortest sequence length that a phase may have: [CLS] A [SEP] B [SEP], with one token in each
+// segment.
 inline constexpr int kShortestLength = 5;
 
+// A step's position among the phases. `is_last_step` refers to the phase, not to the job.
 struct PhasePosition {
   int index = 0;
-  int64_t steps_before = 0;  // In this phase: 0 at its first step.
+  int64_t steps_before = 0;  // The earlier steps of this phase: 0 at its first step.
   bool is_last_step = false;
 };
 
@@ -22,7 +24,7 @@ inline int64_t TotalSteps(const Job& job) {
   return total;
 }
 
-// Requires 1 <= step <= TotalSteps(job).
+// Returns the position of `step`. Requires 1 <= step <= TotalSteps(job).
 inline PhasePosition LocateStep(const Job& job, int64_t step) {
   int index = 0;
   while (step > job.phases(index).steps()) step -= job.phases(index++).steps();

@@ -16,7 +16,7 @@ TEST(JobFileTest, NamesTheLineAndTheNearestKeyForATypo) {
       IsRefusal("job.yaml:3: unknown key 'model.hiden_size'. Did you mean 'model.hidden_size'"));
 }
 
-TEST(JobFileTest, ReadsAFileHoweverItWasSaved) {
+TEST(JobFileTest, ReadsAnyByteOrderMarkAndLineEnding) {
   for (const std::string_view yaml :
        {std::string_view("\uFEFFthreads: 2\r\nseed: 7"), std::string_view("threads: 2\rseed: 7\r"),
         std::string_view("\uFEFFseed: 7\r\nthreads: 2\r\n"),

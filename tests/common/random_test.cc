@@ -18,13 +18,14 @@ TEST(PermuteTest, VisitsEveryIndexOnce) {
   }
 }
 
-TEST(PermuteTest, SendsAnIndexAnywhereAlike) {
+TEST(PermuteTest, MapsAnIndexUniformlyOverKeys) {
   std::array<int, 10> tenths{};
   for (int key = 0; key < 10'000; ++key) ++tenths[Permute(7, 1000, key) / 100];
   for (const int count : tenths) EXPECT_NEAR(count, 1000, 120);
 }
 
-// Stored runs resume on these values. It is SplitMix64's published first output for seed 0.
+// Resuming a stored run depends on Mix64 never changing. The constant is SplitMix64's published
+// first output for seed 0.
 TEST(RandomTest, NeverChanges) { EXPECT_EQ(Mix64(0), 0xe220a8397b1dcdafU); }
 
 }  // namespace

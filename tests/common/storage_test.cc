@@ -1,6 +1,7 @@
 #include "common/json.h"
 #include "common/manifest_io.h"
 #include "common/numbered_records.h"
+#include "common/run_dir.h"
 #include "common/staged_folder.h"
 #include "tests/support.h"
 
@@ -45,10 +46,19 @@ TEST(NumberedRecordsTest, GivesANumberToOneWriterOnly) {
   EXPECT_EQ(OrDie(ReadFile(records.record(1))), "first");
 }
 
-TEST(NumberedRecordsTest, DoesNotTakeARecordThatCannotBeExaminedForTheEnd) {
+TEST(NumberedRecordsTest, CountFailsOnARecordThatCannotBeExamined) {
   const NumberedRecords records(ScratchFolder());
   std::filesystem::create_symlink(records.record(1), records.record(1));
   EXPECT_THAT(records.Count().status().message(), HasSubstr("cannot examine"));
+}
+
+TEST(RunDirTest, ARunThatWasMovedAwayIsSuperseded) {
+  const RunDir run(ScratchFolder() / "run");
+  ASSERT_OK(MakeFolders(run.attempts().folder()));
+  run.RememberIdentity();
+  ASSERT_OK(run.CheckInPlace());
+  ASSERT_OK(RenameDurably(run.root(), run.root().parent_path() / "moved"));
+  EXPECT_TRUE(IsSuperseded(run.CheckInPlace()));
 }
 
 TEST(JsonTest, NamesTheLineOfASyntaxError) {
@@ -79,7 +89,8 @@ TEST(StagedFolderTest, FillsAnEmptyFolderButNeverOverwrites) {
   EXPECT_EQ(OrDie(ReadFile(out / "file")), "first");
 }
 
-// In a container, every run of a command may get the same process id.
+// In a container every run of a command may get the same process id, so staging names must not
+// depend on it.
 TEST(StagedFolderTest, DoesNotPublishWhatAKilledRunLeftBehind) {
   const Path out = ScratchFolder() / "out";
   Path first;
