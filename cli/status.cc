@@ -25,21 +25,22 @@ std::string Progress(const RunStatus& status) {
                          status.progress().empty() ? "" : "  ", status.progress());
 }
 
-// The coordinator's address is of use only on its own host, and with the token.
+// Adds the access token to the dashboard's URL, or clears the URL if it would be of no use. It
+// works only on the coordinator's own host, and only with the token.
 RunStatus WithUsableUrl(const RunDir& run, RunStatus status, bool may_print_token) {
   const bool usable =
       may_print_token && status.host() == HostName() && !status.dashboard_url().empty();
-  status.set_dashboard_url(usable ? WithPageToken(run, status.dashboard_url()) : "");
+  status.set_dashboard_url(usable ? dashboard::WithPageToken(run, status.dashboard_url()) : "");
   return status;
 }
 
 std::string DashboardHint(const RunDir& run, const RunStatus& status) {
   if (!status.dashboard_url().empty()) return "dashboard: " + status.dashboard_url();
-  if (!status.slurm_job().empty()) return LoginNodeHint(run, HostName());
+  if (!status.slurm_job().empty()) return dashboard::LoginNodeHint(run, HostName());
   return "dashboard: drover dashboard " + ShellQuote(run.root());
 }
 
-void PrintForPeople(const RunStatus& status) {
+void PrintText(const RunStatus& status) {
   absl::PrintF("%s\n%s\n", Headline(status), Progress(status));
   absl::PrintF("saved step: %d; attempts: %d; rollbacks: %d\n", status.saved_step(),
                status.attempt(), status.rollbacks());
@@ -48,7 +49,7 @@ void PrintForPeople(const RunStatus& status) {
                  status.message());
   }
   for (const WorkerStatus& worker : status.workers()) {
-    // Of many workers, only those that have gone quiet are news.
+    // In a large run, only the workers that have gone quiet are listed.
     if (status.workers_size() > kWorkersShown && worker.silent_seconds() < 2) continue;
     absl::PrintF("  rank %d on %s (process %d): step %d, %s; heard %.1f s ago\n", worker.rank(),
                  worker.host(), worker.pid(), worker.step(), worker.activity(),
@@ -66,6 +67,7 @@ void PrintJson(const RunStatus& status) {
   std::fflush(stdout);
 }
 
+// `drover status`: prints a run's status once, or with --watch until the run ends.
 class Status final : public Command {
   Help help() const override {
     return {"status", "Show a run's state, step and workers, from its directory",
@@ -86,22 +88,23 @@ class Status final : public Command {
     const auto show = [&](const RunStatus& status) {
       if (!watch_ || !IsLive(status)) return true;
       if (json_) {
-        PrintJson(WithUsableUrl(run, status, MayPrintTokenAsResult()));
+        PrintJson(WithUsableUrl(run, status, dashboard::MayPrintTokenAsResult()));
         return false;
       }
-      const std::string news = status.state() == state::kRunning || status.message().empty()
-                                   ? Headline(status)
-                                   : absl::StrCat(Headline(status), ": ", status.message());
+      const std::string headline = status.state() == state::kRunning || status.message().empty()
+                                       ? Headline(status)
+                                       : absl::StrCat(Headline(status), ": ", status.message());
       if (shown.empty()) {
-        SayLine(DashboardHint(run, WithUsableUrl(run, status, MayPrintTokenAsMessage())));
+        SayLine(
+            DashboardHint(run, WithUsableUrl(run, status, dashboard::MayPrintTokenAsMessage())));
       }
-      if (std::exchange(shown, news) != news) SayLine(news);
+      if (std::exchange(shown, headline) != headline) SayLine(headline);
       ShowProgress(Progress(status));
       return false;
     };
     ASSIGN_OR_RETURN(RunStatus last, FollowRun(run, show));
-    last = WithUsableUrl(run, last, MayPrintTokenAsResult());
-    (json_ ? PrintJson : PrintForPeople)(last);
+    last = WithUsableUrl(run, last, dashboard::MayPrintTokenAsResult());
+    (json_ ? PrintJson : PrintText)(last);
     if (!json_) absl::PrintF("%s\n", DashboardHint(run, last));
     return absl::OkStatus();
   }

@@ -7,6 +7,7 @@
 namespace drover {
 namespace {
 
+// `drover stop`: writes a stop request, and waits for the run to end.
 class Stop final : public Command {
   Help help() const override {
     return {"stop", "Have a run save and end, without being requeued. A queued job is cancelled",
@@ -15,7 +16,7 @@ class Stop final : public Command {
 
   void Declare(Flags& flags) override {
     flags.Required("RUN", run_dir_, kRunHelp);
-    flags.Switch("--no-wait", no_wait_, "Give the order, and return at once");
+    flags.Switch("--no-wait", no_wait_, "Send the request, and return at once");
   }
 
   absl::Status Run() override {
@@ -27,24 +28,26 @@ class Stop final : public Command {
     }
     absl::Status cancelled;
     StaleRunDetector stale_run;
-    bool deserted = false;
-    const auto hurry = [&](const RunStatus& status) {
-      deserted = stale_run.IsShownBy(status);
-      if ((status.state() == state::kQueued || deserted) && cancelled_job_ != status.slurm_job()) {
+    bool is_stale = false;
+    // A job that is queued, or whose coordinator is silent, would not see the request, so it is
+    // cancelled through Slurm.
+    const auto cancel_if_needed = [&](const RunStatus& status) {
+      is_stale = stale_run.IsStale(status);
+      if ((status.state() == state::kQueued || is_stale) && cancelled_job_ != status.slurm_job()) {
         cancelled_job_ = status.slurm_job();
         cancelled = SlurmClient().Cancel(cancelled_job_);
       }
       ShowProgress(absl::StrFormat("waiting for the run to stop; it is %s", status.state()));
-      return no_wait_ || deserted || !cancelled.ok();
+      return no_wait_ || is_stale || !cancelled.ok();
     };
-    ASSIGN_OR_RETURN(const RunStatus after, FollowRun(run, hurry));
+    ASSIGN_OR_RETURN(const RunStatus after, FollowRun(run, cancel_if_needed));
     RETURN_IF_ERROR(cancelled);
-    if (deserted && cancelled_job_.empty()) {
-      return Failure("process %d on %s does not answer. The order stands.", after.pid(),
-                     after.host());
+    if (is_stale && cancelled_job_.empty()) {
+      return Failure("process %d on %s does not answer. The stop request remains in force.",
+                     after.pid(), after.host());
     }
     if (!cancelled_job_.empty())
-      Say("cancelled the %s job %s", deserted ? "silent" : "queued", cancelled_job_);
+      Say("cancelled the %s job %s", is_stale ? "silent" : "queued", cancelled_job_);
     if (IsLive(after)) return absl::OkStatus();
     Say("the run is %s%s, with step %d of %d saved", IsLive(before) ? "" : "already ",
         after.state(), after.saved_step(), after.total_steps());

@@ -8,8 +8,11 @@
 namespace drover {
 namespace {
 
-constexpr int64_t kCpusPerGpu = 4;  // The step loop, two loader threads, and NCCL or a save.
+// A GPU worker needs one CPU for the training loop, two for the data loader, and one for NCCL or
+// for writing a checkpoint.
+constexpr int64_t kCpusPerGpu = 4;
 
+// `drover submit`: queues a training run, or any other subcommand, as a Slurm job.
 class Submit final : public Command {
   Help help() const override {
     return {
@@ -68,6 +71,8 @@ class Submit final : public Command {
     return SubmitTraining(std::move(file), run_dir_, batch_, launcher_, dry_run_);
   }
 
+  // Checks the flags that only training uses, and gives --save-margin its default. `seconds` is the
+  // time limit.
   absl::Status CheckForTraining(int64_t seconds) {
     if (batch_.gpus_per_node + workers_per_node_ == 0 && AsksForGpus(batch_)) {
       return BadInput(
@@ -82,6 +87,8 @@ class Submit final : public Command {
     return absl::OkStatus();
   }
 
+  // Queues --command. A subcommand that trains, such as finetune, is queued as a run, so that it is
+  // requeued like any other.
   absl::Status QueueSubcommand(int64_t seconds) {
     if (command_[0] == "train" || command_[0] == "submit") {
       return BadInput("to train, give `drover submit` the job file itself, without --command");

@@ -15,8 +15,11 @@ namespace drover {
 namespace {
 
 constexpr double kTickSeconds = 0.2;
-constexpr double kSuspendedSeconds = 3;  // A longer tick means that the whole job was suspended.
-constexpr double kSecondsToExplain = 3;  // For the launcher to say which rank died.
+// A tick of the loop that takes longer than this means that the whole job was suspended.
+constexpr double kSuspendedSeconds = 3;
+// How long to wait for srun or mpirun to exit and say which rank died.
+constexpr double kLauncherExitSeconds = 3;
+// Only this many ranks get a line on the console when they start.
 constexpr int kRanksShown = 8;
 
 WorkerStatus StatusOf(int rank, const WorkerState& worker, const Ready& ready, double share) {
@@ -45,20 +48,23 @@ AttemptMonitor::AttemptMonitor(const Parts& parts)
       hang_detector_(job_.timeouts()),
       ready_(balancer_.shares().size()) {}
 
-AttemptResult AttemptMonitor::UntilEnd(Process& launcher, const Path& log) {
-  if (HasTakenSaveRequest(parts_.run)) SaveOnRequest();  // The attempt that took it failed.
-  AttemptResult ending = Follow(launcher, log);
+AttemptResult AttemptMonitor::WaitForEnd(Process& launcher, const Path& log) {
+  // An earlier attempt may have taken a save request and then failed before it could save.
+  if (HasTakenSaveRequest(parts_.run)) SaveOnRequest();
+  AttemptResult result = PollUntilEnd(launcher, log);
   parts_.reporter.time_breakdown().Observe(parts_.service.workers()[0].heartbeat.seconds());
-  return ending;
+  return result;
 }
 
-AttemptResult AttemptMonitor::Follow(Process& launcher, const Path& log) {
+AttemptResult AttemptMonitor::PollUntilEnd(Process& launcher, const Path& log) {
   for (Stopwatch tick;;) {
-    // Workers have their reports acknowledged before they exit, so none is missed in this order.
+    // Workers exit only after their events are acknowledged. So by checking for the exit first and
+    // taking the events second, no event is missed.
     const std::optional<int> exit_code = launcher.Wait(0);
     for (const RankedEvent& next : parts_.service.TakeEvents(exit_code ? 0 : kTickSeconds)) {
       if (next.event.has_failure()) return Diagnose(next, launcher, log);
-      if (absl::Status handled = Handle(next.rank, next.event); !handled.ok()) return {handled};
+      if (absl::Status handled = HandleEvent(next.rank, next.event); !handled.ok())
+        return {handled};
     }
     if (exit_code == 0) return {};
     if (exit_code) return ExplainExit(*exit_code, parts_.service.workers(), log);
@@ -66,7 +72,8 @@ AttemptResult AttemptMonitor::Follow(Process& launcher, const Path& log) {
 
     parts_.liveness.Touch();
     const double elapsed = tick.Lap();
-    if (elapsed > kSuspendedSeconds) SleepFor(1);  // For the heartbeats to resume.
+    // After a suspension, give the workers' heartbeats time to resume before judging them.
+    if (elapsed > kSuspendedSeconds) SleepFor(1);
     const std::vector<WorkerState> workers = parts_.service.workers();
     if (AttemptResult late = CheckDeadlines(workers, job_.timeouts()); !late.status.ok())
       return late;
@@ -75,26 +82,26 @@ AttemptResult AttemptMonitor::Follow(Process& launcher, const Path& log) {
       return hang;
     }
     if (HasRollbackSince(parts_.run, parts_.attempt.start)) return {};
-    if (absl::Status ordered = GiveOrders(); !ordered.ok()) return {ordered};
+    if (absl::Status forwarded = ForwardControlRequests(); !forwarded.ok()) return {forwarded};
     if (job_.recovery().rebalance()) Rebalance(workers);
-    Show(workers);
+    ReportProgress(workers);
   }
 }
 
 AttemptResult AttemptMonitor::Diagnose(const RankedEvent& failure, Process& launcher,
                                        const Path& log) {
-  AttemptResult ending =
+  AttemptResult result =
       ExplainFailure(failure.rank, failure.event.failure(), parts_.service.workers());
-  if (ending.rank || ending.diverged()) return ending;
-  // A collective broke and nobody is to blame yet. If a peer died, the launcher will say which.
-  if (const std::optional<int> exit_code = launcher.Wait(kSecondsToExplain)) {
+  if (result.rank || IsDiverged(result.status)) return result;
+  // A collective failed, and no rank is to blame yet. If one died, the launcher's log will name it.
+  if (const std::optional<int> exit_code = launcher.Wait(kLauncherExitSeconds)) {
     AttemptResult exit = ExplainExit(*exit_code, parts_.service.workers(), log);
     if (exit.rank && exit.rank != failure.rank) return exit;
   }
-  return ending;
+  return result;
 }
 
-absl::Status AttemptMonitor::Handle(int rank, const Event& event) {
+absl::Status AttemptMonitor::HandleEvent(int rank, const Event& event) {
   switch (event.kind_case()) {
     case Event::kReady:
       ready_[rank] = event.ready();
@@ -125,14 +132,16 @@ absl::Status AttemptMonitor::Handle(int rank, const Event& event) {
 }
 
 absl::Status AttemptMonitor::Publish(int rank, const ShardWritten& written) {
-  if (rank == 0) RETURN_IF_ERROR(parts_.metrics.Sync());  // Its step's lines came before it.
+  // Rank 0 reports a step's metrics before its shard. Syncing them here makes sure that the metrics
+  // on disk reach as far as any published checkpoint.
+  if (rank == 0) RETURN_IF_ERROR(parts_.metrics.Sync());
   RETURN_IF_ERROR(parts_.publisher.Add(
       rank, written, parts_.reporter.time_breakdown().Figures(written.seconds())));
   parts_.attempt.saved_step = parts_.publisher.newest_step();
   return absl::OkStatus();
 }
 
-absl::Status AttemptMonitor::GiveOrders() {
+absl::Status AttemptMonitor::ForwardControlRequests() {
   RETURN_IF_ERROR(CheckStillNewest(parts_.run, parts_.attempt.number));
   if (StopSignals::insisted()) return Failure("interrupted again, so stopped without saving");
   if (!stopping_ && IsStopWanted(parts_.run, parts_.series)) {
@@ -167,7 +176,7 @@ void AttemptMonitor::Rebalance(const std::vector<WorkerState>& workers) {
                       100 * shares[slowest] * static_cast<double>(shares.size())));
 }
 
-void AttemptMonitor::Show(const std::vector<WorkerState>& workers) {
+void AttemptMonitor::ReportProgress(const std::vector<WorkerState>& workers) {
   const std::string progress = progress_printer_.Progress(workers[0].heartbeat.activity());
   ShowProgress(progress);
   parts_.reporter.time_breakdown().Observe(workers[0].heartbeat.seconds());

@@ -1,3 +1,4 @@
+// The coordinator's inner loop, which runs for as long as one launch of the workers does.
 #pragma once
 
 #include <string>
@@ -17,15 +18,16 @@
 
 namespace drover {
 
-// Watches one launch of the workers: records what they report, passes orders on, and notices when
-// something is wrong. What to do about that is the supervisor's business. Not thread-safe.
+// Monitors one launch of the workers: records their metrics and checkpoints, passes save and stop
+// requests on to them, and detects failures. Recovering from a failure is left to the caller. Not
+// thread-safe.
 class AttemptMonitor {
  public:
-  // All of these must outlive the watch.
+  // The objects that the monitor works with. All must outlive it.
   struct Parts {
     const RunDir& run;
     const std::string& series;
-    Attempt& attempt;  // The watch keeps its `step` and `saved_step` up to date.
+    Attempt& attempt;  // The monitor keeps attempt.step and attempt.saved_step up to date.
     Service& service;
     MetricsLog& metrics;
     Publisher& publisher;
@@ -35,26 +37,31 @@ class AttemptMonitor {
 
   explicit AttemptMonitor(const Parts& parts);
 
-  // OK if the workers ended in good order, at the last step or on being stopped; and also as soon
-  // as a new rollback makes their work moot. They may still be running.
-  AttemptResult UntilEnd(Process& launcher, const Path& log);
+  // Blocks until the attempt is over. `launcher` is the srun or mpirun process, and `log` its
+  // output. The status is OK if the workers exited cleanly, at the last step or on being stopped,
+  // and also as soon as the user records a rollback. Workers may still be running, and the caller
+  // must end them.
+  AttemptResult WaitForEnd(Process& launcher, const Path& log);
 
  private:
-  AttemptResult Follow(Process& launcher, const Path& log);
+  AttemptResult PollUntilEnd(Process& launcher, const Path& log);
+  // Finds the cause of a failure that a worker reported, which may be the death of another worker.
   AttemptResult Diagnose(const RankedEvent& failure, Process& launcher, const Path& log);
-  absl::Status Handle(int rank, const Event& event);
+  absl::Status HandleEvent(int rank, const Event& event);
   absl::Status Publish(int rank, const ShardWritten& written);
-  absl::Status GiveOrders();
+  // Tells the workers of any save or stop that is due. An error ends the attempt.
+  absl::Status ForwardControlRequests();
   void SaveOnRequest();
   void Rebalance(const std::vector<WorkerState>& workers);
-  void Show(const std::vector<WorkerState>& workers);
+  // Updates the progress line and status.json.
+  void ReportProgress(const std::vector<WorkerState>& workers);
 
   Parts parts_;
   const Job& job_;
   ProgressPrinter progress_printer_;
   Balancer balancer_;
   HangDetector hang_detector_;
-  std::vector<Ready> ready_;  // By rank.
+  std::vector<Ready> ready_;  // What each rank reported once it had started, indexed by rank.
   bool stopping_ = false;
 };
 

@@ -8,7 +8,7 @@
 #include "common/host.h"
 #include "common/job/phases.h"
 #include "coordinator/attempt_monitor.h"
-#include "coordinator/checkpoint/kept_checkpoints.h"
+#include "coordinator/checkpoint/retention.h"
 #include "coordinator/dashboard/access.h"
 #include "coordinator/dashboard/dashboard.h"
 #include "coordinator/health/recovery.h"
@@ -22,6 +22,7 @@
 namespace drover {
 namespace {
 
+// The state of one call of Supervise.
 class Supervisor {
  public:
   Supervisor(const RunRequest& request, Launcher launcher, const std::string& series,
@@ -41,17 +42,18 @@ class Supervisor {
  private:
   // Training does not need the dashboard, and goes on if it cannot be opened.
   void OpenDashboard() {
-    absl::StatusOr<Dashboard> opened = Dashboard::Start({run_}, Priority::kLowest);
+    absl::StatusOr<dashboard::Dashboard> opened =
+        dashboard::Dashboard::Start({run_}, dashboard::Priority::kLowest);
     if (!opened.ok()) {
       Say("warning: there is no dashboard: %s", opened.status().message());
       return;
     }
     dashboard_ = *std::move(opened);
-    StorePageToken(run_, dashboard_->token());
+    dashboard::StorePageToken(run_, dashboard_->token());
     reporter_.SetDashboardUrl(dashboard_->url());
     if (slurm::OwnJob()) {
-      SayLine(LoginNodeHint(run_, Variable("SLURM_SUBMIT_HOST")));
-    } else if (MayPrintTokenAsMessage()) {
+      SayLine(dashboard::LoginNodeHint(run_, Variable("SLURM_SUBMIT_HOST")));
+    } else if (dashboard::MayPrintTokenAsMessage()) {
       SayLine("dashboard: " + dashboard_->url_with_token());
     } else {
       Say("dashboard: %s, with the token that `drover status %s` adds", dashboard_->url(),
@@ -59,6 +61,7 @@ class Supervisor {
     }
   }
 
+  // Makes one attempt after another, until the run finishes, is stopped, or cannot recover.
   absl::Status KeepTraining() {
     while (true) {
       ASSIGN_OR_RETURN(attempt_.start, waits_.ForStart(request_));
@@ -66,26 +69,28 @@ class Supervisor {
       if (IsFinished()) return RecordFinish();
       if (IsStopWanted(run_, series_)) return Stopped(kStoppedMessage);
       if (absl::Status allowed = recovery_.CountAttempt(attempt_.start); !allowed.ok()) {
-        RETURN_IF_ERROR(Claim(AttemptRecord()));  // Only the newest attempt may record the end.
+        // Only the holder of the newest attempt may write the failure to the run's status.
+        RETURN_IF_ERROR(Claim(AttemptRecord()));
         return allowed;
       }
 
       const absl::StatusOr<AttemptResult> launched = Launch();
-      const AttemptResult ending = launched.ok() ? *launched : AttemptResult{launched.status()};
+      const AttemptResult result = launched.ok() ? *launched : AttemptResult{launched.status()};
 
       RETURN_IF_ERROR(CheckStillNewest(run_, attempt_.number));
       if (HasRollbackSince(run_, attempt_.start)) continue;
       if (IsFinished()) return absl::OkStatus();
-      if (ending.status.ok()) return Stopped(kStoppedMessage);
-      if (StopSignals::insisted()) return ending.status;
-      RETURN_IF_ERROR(ending.diverged() ? recovery_.RollBack(attempt_, ending)
-                                        : recovery_.Recover(attempt_, ending));
+      if (result.status.ok()) return Stopped(kStoppedMessage);
+      if (StopSignals::insisted()) return result.status;
+      RETURN_IF_ERROR(IsDiverged(result.status) ? recovery_.RollBack(attempt_, result)
+                                                : recovery_.Recover(attempt_, result));
     }
   }
 
   bool IsFinished() const { return attempt_.saved_step == TotalSteps(attempt_.start.job()); }
 
-  // For a run that has nothing left to train, but was killed, shortened or rolled back at its end.
+  // Marks as finished a run that has no steps left but does not say so yet, because it was killed
+  // after its last save, or was shortened or rolled back to its last step.
   absl::Status RecordFinish() {
     const CheckpointManifest& start = attempt_.start;
     if (IsRecordedAsFinished(run_, start)) return absl::OkStatus();
@@ -96,15 +101,16 @@ class Supervisor {
     return MetricsLog::Open(run_, attempt_.number, start.step()).status();
   }
 
-  // Runs the workers once, from attempt_.start. An error means that they were never started. None
-  // of them is left when it returns.
+  // Runs the workers once, from attempt_.start. An error means that the workers were never started.
+  // No worker is left running when it returns.
   absl::StatusOr<AttemptResult> Launch() {
     const CheckpointManifest& start = attempt_.start;
     RETURN_IF_ERROR(waits_.ForSpace(start.job(), /*is_new_run=*/attempt_.number == 0,
                                     /*test_quota=*/recovery_.ran_out_of_space()));
     ASSIGN_OR_RETURN(const std::unique_ptr<Service> service, StartService());
 
-    // Nothing in the run directory changes before the claim.
+    // The attempt is claimed before anything in the run directory changes, in case another process
+    // is starting the same run.
     AttemptRecord record;
     record.set_address(service->address());
     record.set_token(service->token());
@@ -125,12 +131,12 @@ class Supervisor {
     const absl::Cleanup end_workers = [&] { EndWorkers(failed); };
     ASSIGN_OR_RETURN(const std::unique_ptr<Process> workers,
                      launcher_.Start(WorkerCommand(), log, series_));
-    AttemptMonitor watch(
+    AttemptMonitor monitor(
         {run_, series_, attempt_, *service, metrics, publisher, reporter_, liveness_});
-    AttemptResult ending = watch.UntilEnd(*workers, log);
-    failed = !ending.status.ok();
-    if (failed) reporter_.Post(attempt_, state::kRecovering, ending.status.message());
-    return ending;
+    AttemptResult result = monitor.WaitForEnd(*workers, log);
+    failed = !result.status.ok();
+    if (failed) reporter_.Post(attempt_, state::kRecovering, result.status.message());
+    return result;
   }
 
   absl::StatusOr<std::unique_ptr<Service>> StartService() const {
@@ -146,7 +152,8 @@ class Supervisor {
                           IsLocal());
   }
 
-  // Takes the next attempt's number, and with it the right to write the run.
+  // Claims the next attempt's number, which gives this process the right to write the run
+  // directory.
   absl::Status Claim(AttemptRecord record) {
     *record.mutable_retry_state() = recovery_.retry_state();
     RETURN_IF_ERROR(ClaimAttempt(run_, attempt_.number + 1, std::move(record)));
@@ -160,6 +167,7 @@ class Supervisor {
             std::to_string(launcher_.workers())};
   }
 
+  // Kills any workers that are left, and removes the checkpoints that they did not finish writing.
   void EndWorkers(bool failed) const {
     if (failed && !IsLocal()) KillWorkerSteps(series_);
     subreaper_.KillAll();
@@ -174,9 +182,10 @@ class Supervisor {
   LivenessPipe& liveness_;
   Launcher launcher_;
   const Subreaper subreaper_;
-  Attempt attempt_;  // Its number is the run's newest, which until Claim is the one before.
+  // The attempt being prepared or run. Until Claim, its number is still the previous attempt's.
+  Attempt attempt_;
   StatusReporter reporter_;
-  std::optional<Dashboard> dashboard_;
+  std::optional<dashboard::Dashboard> dashboard_;
   const RetryWaits waits_;
   Recovery recovery_;
 };

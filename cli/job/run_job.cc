@@ -51,7 +51,8 @@ absl::StatusOr<int> WorkersPerNode(const JobFile& file, const Placement& placeme
 absl::Status RunJob(JobFile file, const Path& run_dir, const Placement& placement,
                     const std::string& series) {
   StopBlockingOnConsole();
-  // A guard names the series, and starts the coordinator again without a word from the user.
+  // A series is given by a watchdog, which repeats its command at each restart. Such a command must
+  // not count as a new instruction from the user.
   const Sender sender = series.empty() ? Sender::kUser : Sender::kRestart;
   ASSIGN_OR_RETURN(MergedJob merged, JobInForce(std::move(file), run_dir, sender));
   LivenessPipe liveness(merged.file.job.timeouts().storage_seconds());

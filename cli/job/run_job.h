@@ -1,3 +1,4 @@
+// Takes a job from the command line to the supervisor: checks it, places its workers, and trains.
 #pragma once
 
 #include <cstdint>
@@ -8,20 +9,22 @@
 
 namespace drover {
 
-// Where workers run. Without a count, a node has one for each GPU, or else one for each of its
-// Slurm tasks, or else one that uses every core.
+// Where workers run. If both counts are 0, a node has a worker for each GPU, or else one for each
+// of its Slurm tasks, or else one that uses every core.
 struct Placement {
   std::string launcher = "auto";
-  int64_t workers = 0;
+  int64_t workers = 0;  // Over all nodes.
   int64_t workers_per_node = 0;
 };
 
-// Checks all that can be known before a worker starts, says what will run, and trains. An empty
-// `series` starts a new one. A run of `drover finetune` is then also exported and scored.
+// Checks all that can be known before a worker starts, says what will run, and trains. `series`
+// names the attempts of this command, and is empty unless a watchdog or --series has chosen the
+// name. A run of `drover finetune` is then also exported and scored.
 absl::Status RunJob(JobFile file, const Path& run_dir, const Placement& placement,
                     const std::string& series = "");
 
-// As the placement asks, or else one for each GPU or each of Slurm's tasks.
+// Returns the number of workers on each of the launcher's nodes, by the rules of Placement. Returns
+// BadInput if the nodes or their GPUs do not fit the request.
 absl::StatusOr<int> WorkersPerNode(const JobFile& file, const Placement& placement,
                                    const Launcher& launcher);
 

@@ -85,15 +85,16 @@ absl::Status CheckDevice(const JobFile& file, const BatchJob& batch) {
   return absl::OkStatus();
 }
 
-// Slurm's refusals are of what the user asked for.
+// Reports a failed submission as bad input, since Slurm usually objects to a resource or partition
+// that the user asked for.
 absl::Status Refused(const absl::Status& status, const Path& script) {
   return BadInput("%s\nNothing was queued. The script is %s.", status.message(), script.string());
 }
 
-// The status of the run, if a Slurm job of it is queued or running.
+// Returns the status of the run, if a Slurm job of it is queued or running.
 absl::StatusOr<std::optional<RunStatus>> StatusIfQueued(const RunDir& run) {
   if (!run.exists()) return std::nullopt;
-  // One that is stopping may be about to end, or to requeue itself.
+  // A run that is stopping may be about to end or to requeue itself, so wait to see which.
   const Stopwatch waited;
   ASSIGN_OR_RETURN(RunStatus status, FollowRun(run, [&](const RunStatus& now) {
                      return now.state() != state::kStopping || waited.seconds() > 60;
@@ -106,6 +107,7 @@ absl::StatusOr<std::optional<RunStatus>> StatusIfQueued(const RunDir& run) {
   return std::nullopt;
 }
 
+// Cuts off the batch script's last flag, --series, whose value is new at every submission.
 std::string_view WithoutSeries(std::string_view script) {
   return script.substr(0, script.rfind("--series"));
 }
@@ -211,7 +213,7 @@ absl::Status SubmitTraining(JobFile file, const Path& run_dir, BatchJob batch,
   absl::PrintF("%s\n", *id);
   Say("submitted job %s. To follow it:\n  drover status %s --watch\n  tail -F %s", *id,
       ShellQuote(run_dir), ShellQuote(RunDir(run_dir).slurm_log(*id)));
-  SayLine(LoginNodeHint(run, HostName()));
+  SayLine(dashboard::LoginNodeHint(run, HostName()));
   return absl::OkStatus();
 }
 
@@ -222,7 +224,8 @@ absl::Status SubmitSubcommand(const std::vector<std::string>& arguments, const P
   ASSIGN_OR_RETURN(const Path pinned, PinnedFolder(Absolute(parent)));
   batch.name = "drover-" + arguments[0];
   batch.logs = folder;
-  // Its models are in the cache by now, and a compute node may wait long for a hub out of reach.
+  // The subcommand's models have already been downloaded to the cache. The job runs offline,
+  // because a compute node without internet access could wait a long time for the Hugging Face Hub.
   batch.setup.insert(batch.setup.begin(),
                      {"cd " + ShellQuote(Absolute(".")), "export HF_HUB_OFFLINE=1"});
   batch.command = arguments;

@@ -7,10 +7,11 @@
 namespace drover {
 namespace {
 
-// A site's own MPI is not bundled.
+// A bundled prefix has no MPI if Drover was built against the cluster's own.
 bool HasMpi(const Path& prefix) { return Exists(prefix / "bin/mpirun"); }
 
-// As libibverbs takes them. The driver "mlx5" is the file libmlx5-rdmavN.so.
+// Returns the InfiniBand drivers in `folder`, joined by colons as RDMAV_DRIVERS lists them. The
+// file libmlx5-rdmavN.so, for example, is the driver "mlx5".
 std::string InfinibandDrivers(const Path& folder) {
   std::vector<std::string> drivers;
   for (const Path& file : ListFolder(folder).value_or(std::vector<Path>())) {
@@ -25,7 +26,7 @@ std::string InfinibandDrivers(const Path& folder) {
 }  // namespace
 
 Path OwnProgram() {
-  // Resolved once, because the link stops naming the file if a rebuild replaces it.
+  // The link is resolved only once, because it stops naming the file if a rebuild replaces that.
   static const Path* const path = new Path(Absolute("/proc/self/exe"));
   return *path;
 }

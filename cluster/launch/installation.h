@@ -1,4 +1,4 @@
-// Where this build's other parts are.
+// Finds the files that belong with the running program: the worker, the libraries and MPI.
 #pragma once
 
 #include <optional>
@@ -7,23 +7,29 @@
 
 namespace drover {
 
-// The absolute path of the running program.
+// Returns the absolute path of the running program.
 Path OwnProgram();
 
-// drover-worker, which stands beside the running program.
+// Returns the path of drover-worker, which is in the same folder as the running program.
 Path WorkerProgram();
 
-// A program that has left the machine it was built on finds its libraries and MPI through a link of
-// this name beside it.
+// An installed or unpacked copy of Drover finds its libraries and MPI through a link of this name
+// in the running program's folder.
 inline constexpr const char* kBundledPrefixName = "drover-prefix";
+
+// Returns the folder that the "drover-prefix" link points to, or nothing if there is no such link.
 std::optional<Path> BundledPrefix();
 
-// The bundled prefix if it has them, or else the libraries or MPI that this was built against.
+// Returns the prefix of Drover's libraries: the bundled one, or else the one it was built against.
 Path EnvironmentPrefix();
+
+// Returns MPI's prefix: the bundled one if that has mpirun, or else the one Drover was built
+// against.
 Path MpiPrefix();
 
-// Sets the variables that tell the libraries of such a program, and of its children, where their
-// files now are. Call it before any thread starts.
+// If there is a bundled prefix, sets the environment variables through which OpenSSL, Open MPI and
+// libibverbs find their files in it, for this process and its children. Call it before any thread
+// starts, because setenv is not thread-safe.
 void AnnounceBundledPrefix();
 
 bool IsCudaBuild();

@@ -1,4 +1,5 @@
-// A library for LD_PRELOAD. A program that binds to every interface gets loopback instead.
+// A library for LD_PRELOAD that replaces bind(), so that a program that asks to listen on every
+// network interface listens on loopback only. The launcher preloads it into a local mpirun.
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>

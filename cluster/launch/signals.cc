@@ -16,16 +16,17 @@ std::array<struct sigaction, kSignals.size()> previous_actions;
 std::atomic<bool> was_requested = false;
 std::atomic<bool> was_terminated = false;
 std::atomic<bool> was_insisted = false;
-std::atomic<Clock::rep> first_request = 0;
+std::atomic<Clock::rep> first_request_time = 0;
 
-void Note(int signal) {
+void RecordSignal(int signal) {
   if (signal == SIGPIPE) return;  // A closed `| tee` must not end a run that has yet to save.
   if (signal == SIGTERM) was_terminated = true;
   const Clock::rep now = Clock::now().time_since_epoch().count();
   if (!was_requested) {
-    first_request = now;
+    first_request_time = now;
     was_requested = true;
-  } else if (signal == SIGINT && Clock::duration(now - first_request) > std::chrono::seconds(1)) {
+  } else if (signal == SIGINT &&
+             Clock::duration(now - first_request_time) > std::chrono::seconds(1)) {
     was_insisted = true;
   }
 }
@@ -37,7 +38,7 @@ StopSignals::StopSignals() {
   was_terminated = false;
   was_insisted = false;
   struct sigaction action{};
-  action.sa_handler = Note;
+  action.sa_handler = RecordSignal;
   action.sa_flags = SA_RESTART;
   for (size_t i = 0; i < kSignals.size(); ++i) {
     ::sigaction(kSignals[i], nullptr, &previous_actions[i]);

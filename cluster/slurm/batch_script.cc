@@ -13,13 +13,15 @@ namespace {
 
 using absl::StrCat;
 
+// Whether `word` needs no quoting, either for sbatch or for the shell.
 bool IsPlain(const std::string& word) {
   return !word.empty() && std::ranges::all_of(word, [](char c) {
     return absl::ascii_isalnum(c) || absl::StrContains("%+,-./:=@_", c);
   });
 }
 
-// sbatch reads its lines itself: it knows quotes and backslashes, and expands nothing.
+// Quotes `word` for an #SBATCH line. sbatch parses those lines without a shell: it understands
+// quotes and backslashes, and expands nothing.
 std::string DirectiveQuote(const std::string& word) {
   if (IsPlain(word)) return word;
   const size_t start = word.starts_with("--") ? word.find('=') + 1 : 0;
@@ -28,7 +30,8 @@ std::string DirectiveQuote(const std::string& word) {
 }
 
 std::vector<std::string> SbatchFlags(const BatchJob& job) {
-  // `scontrol show job` prints the name unquoted.
+  // `scontrol show job` prints the job's name unquoted, so a space or an = in it could pass for
+  // another field.
   std::string name = job.name;
   std::ranges::replace_if(name, [](char c) { return c == '=' || !IsPlain({c}); }, '_');
   std::vector<std::string> flags = {"--job-name=" + name, "--time=" + job.time,

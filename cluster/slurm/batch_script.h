@@ -1,3 +1,4 @@
+// Writes the sbatch script for a job that `drover submit` queues.
 #pragma once
 
 #include <cstdint>
@@ -8,35 +9,38 @@
 
 namespace drover {
 
-// What to ask Slurm for, and what to run there. Zero or empty leaves a choice to the site.
+// The resources to ask Slurm for, and the command to run with them. An optional field that is zero
+// or empty leaves the choice to the cluster's defaults.
 struct BatchJob {
   std::string name;
-  Path logs;  // The folder for the job's output. It must exist before the job starts.
-  std::string time;
+  Path logs;         // The folder for the job's output. It must exist before the job starts.
+  std::string time;  // The time limit, in a format that sbatch's --time accepts.
   int64_t nodes = 1;
   int64_t tasks_per_node = 1;
   int64_t gpus_per_node = 0;
-  int64_t cpus_per_task = 0;  // 0 asks for whole nodes.
+  int64_t cpus_per_task = 0;  // 0 asks for whole nodes, with --exclusive.
   std::string partition;
   std::string account;
   std::string qos;
-  // If set, the job is warned this long before its limit, can be requeued, and outlives its nodes.
+  // If positive, the batch script gets SIGUSR2 this long before the time limit, and the job may be
+  // requeued and is not killed when it loses a node.
   int64_t warning_seconds = 0;
-  std::vector<std::string> sbatch_flags;  // They come last, and so override the rest.
+  std::vector<std::string> sbatch_flags;  // Written last, so they override the fields above.
 
-  std::vector<std::string> setup;  // Lines of shell, as they are.
-  std::string comment;             // Above the command.
+  std::vector<std::string> setup;  // Lines of shell to run before the command.
+  std::string comment;             // Written as a shell comment above the command.
   CommandLine command;
 };
 
-// By gpus_per_node, or by one of its own sbatch flags.
+// Whether the job asks for GPUs, through gpus_per_node or through one of its sbatch_flags.
 bool AsksForGpus(const BatchJob& job);
 
-// An sbatch script. All of `job` but `setup` is quoted, so that neither sbatch nor the shell
-// interprets it. Refuses what sbatch has no way to quote.
+// Returns the text of the job's sbatch script. Everything but `job.setup` is quoted, so that
+// neither sbatch nor the shell interprets it. Returns BadInput for a value that sbatch has no way
+// to quote.
 absl::StatusOr<std::string> BatchScript(const BatchJob& job);
 
-// `word` as one word of a shell command.
+// Returns `word`, quoted if need be, so that bash reads it as one literal argument.
 std::string ShellQuote(const std::string& word);
 
 }  // namespace drover

@@ -13,12 +13,16 @@
 namespace drover {
 namespace {
 
-constexpr int kMostRefusals = 2;
-constexpr double kLeastSecondsToAnswer = 8;  // For a node that is asked whether it is there.
+// At most this many nodes are dropped for reporting bad input, before the input itself is blamed.
+constexpr int kMaxBadInputNodes = 2;
 
-// What keeps attempts from even starting, such as a file server's outage, needs time to pass.
-double PauseAfter(int false_starts, const TimeoutConfig& timeouts) {
-  return timeouts.silence_seconds() * std::clamp(false_starts - 1, 0, 4) / 4;
+// A node gets at least this long to answer a probe.
+constexpr double kMinProbeSeconds = 8;
+
+// Returns the pause before the next attempt, which grows to timeouts.silence_seconds. Whatever
+// keeps attempts from taking a step, such as a file server's outage, needs time to pass.
+double BackoffSeconds(int failed_starts, const TimeoutConfig& timeouts) {
+  return timeouts.silence_seconds() * std::clamp(failed_starts - 1, 0, 4) / 4;
 }
 
 }  // namespace
@@ -32,7 +36,7 @@ Recovery::Recovery(RunDir run, RetryState retry_state, Launcher& launcher, const
       last_failure_(LastWrittenStatus(run_).message()) {}
 
 absl::Status Recovery::CountAttempt(const CheckpointManifest& start) {
-  retry_state_ = Extend(retry_state_, start.step(), start.rollbacks());
+  retry_state_ = WithNextAttempt(retry_state_, start.step(), start.rollbacks());
   const int limit = start.job().recovery().max_attempts();
   if (retry_state_.attempts() <= limit) return absl::OkStatus();
   return Failure(
@@ -43,13 +47,14 @@ absl::Status Recovery::CountAttempt(const CheckpointManifest& start) {
           : last_failure_);
 }
 
-absl::Status Recovery::RollBack(const Attempt& attempt, const AttemptResult& ending) {
+absl::Status Recovery::RollBack(const Attempt& attempt, const AttemptResult& result) {
   ASSIGN_OR_RETURN(const std::vector<Rollback> earlier, ReadRollbacks(run_));
   ASSIGN_OR_RETURN(const Rollback rollback,
-                   PlanAutomaticRollback(run_, attempt.start.job(), earlier, ending.suspect_steps,
-                                         ending.status.message()));
+                   PlanAutomaticRollback(run_, attempt.start.job(), earlier, result.suspect_steps,
+                                         result.status.message()));
   const absl::Status recorded = RecordRollback(run_, attempt.start.rollbacks(), rollback);
-  if (absl::IsAlreadyExists(recorded)) return absl::OkStatus();  // The user's came first.
+  // If the user has just recorded a rollback, the next attempt follows that one instead.
+  if (absl::IsAlreadyExists(recorded)) return absl::OkStatus();
   if (!recorded.ok()) return Recover(attempt, {recorded});
   last_failure_ = rollback.reason();
   SayEvent(run_, "rollback", rollback.to_step(),
@@ -57,46 +62,48 @@ absl::Status Recovery::RollBack(const Attempt& attempt, const AttemptResult& end
   return absl::OkStatus();
 }
 
-absl::Status Recovery::Recover(const Attempt& attempt, const AttemptResult& ending) {
+absl::Status Recovery::Recover(const Attempt& attempt, const AttemptResult& result) {
   const Job& job = attempt.start.job();
-  ran_out_of_space_ = IsOutOfSpace(ending.status);
-  suspects_links_ = ending.hung || (suspects_links_ && attempt.step == attempt.start.step());
-  const std::string node = ending.rank && !ran_out_of_space_ ? launcher_.NodeOf(*ending.rank) : "";
-  const bool refused = IsBadInput(ending.status);
-  if (refused) {
-    if (node.empty() || !MayBeTheNodesFault(attempt, ending.status)) return ending.status;
-    ++refusals_;
+  ran_out_of_space_ = IsOutOfSpace(result.status);
+  suspects_links_ = result.hung || (suspects_links_ && attempt.step == attempt.start.step());
+  const std::string node = result.rank && !ran_out_of_space_ ? launcher_.NodeOf(*result.rank) : "";
+  const bool is_bad_input = IsBadInput(result.status);
+  if (is_bad_input) {
+    if (node.empty() || !MayBeTheNodesFault(attempt, result.status)) return result.status;
+    ++bad_input_nodes_;
   }
-  last_failure_ = ending.status.message();
+  last_failure_ = result.status.message();
   SayEvent(run_, "failure", attempt.step,
            absl::StrFormat("attempt %d failed: %s", attempt.number, last_failure_));
   if (IsStopWanted(run_, retry_state_.series())) return absl::OkStatus();
 
   const bool saved = attempt.saved_step > attempt.start.step();
   const bool blamed_again = std::exchange(blamed_node_, node) == node && !saved;
-  const bool unfit = refused || blamed_again || IsNodeFault(ending.status);
-  ASSIGN_OR_RETURN(const bool dropped, DropUnfitNodes(attempt, unfit ? node : ""));
+  const bool faulty = is_bad_input || blamed_again || IsNodeFault(result.status);
+  ASSIGN_OR_RETURN(const bool dropped, DropFaultyNodes(attempt, faulty ? node : ""));
 
-  false_starts_ = attempt.step > attempt.start.step() || dropped ? 0 : false_starts_ + 1;
+  failed_starts_ = attempt.step > attempt.start.step() || dropped ? 0 : failed_starts_ + 1;
   const bool was_last = !saved && retry_state_.attempts() >= job.recovery().max_attempts();
-  if (!was_last) waits_.Pause(PauseAfter(false_starts_, job.timeouts()));
+  if (!was_last) waits_.Pause(BackoffSeconds(failed_starts_, job.timeouts()));
   return absl::OkStatus();
 }
 
-// Bad input stays bad. But in a job that has trained, a node or two that refuse have broken.
-bool Recovery::MayBeTheNodesFault(const Attempt& attempt, const absl::Status& refusal) const {
-  return attempt.step > 0 && launcher_.nodes().size() > 1 && !IsDamaged(refusal) &&
-         refusals_ < kMostRefusals;
+// A BadInput error normally ends the run. But once the job has trained with the same input, the
+// likelier cause is a broken node, such as one that has lost a mount.
+bool Recovery::MayBeTheNodesFault(const Attempt& attempt, const absl::Status& error) const {
+  return attempt.step > 0 && launcher_.nodes().size() > 1 && !IsDamaged(error) &&
+         bad_input_nodes_ < kMaxBadInputNodes;
 }
 
-// Drops those that do not answer, or else `suspect`, if not empty. Returns whether any went.
-absl::StatusOr<bool> Recovery::DropUnfitNodes(const Attempt& attempt, const std::string& suspect) {
+// Drops the nodes that fail a probe or, if all pass, the node `suspect` unless that is empty.
+// Returns whether any node was dropped.
+absl::StatusOr<bool> Recovery::DropFaultyNodes(const Attempt& attempt, const std::string& suspect) {
   const double silence = attempt.start.job().timeouts().silence_seconds();
-  std::vector<std::string> unfit =
-      launcher_.FindLostNodes(std::max(kLeastSecondsToAnswer, silence / 2));
-  if (unfit.empty() && !suspect.empty()) unfit.push_back(suspect);
+  std::vector<std::string> faulty =
+      launcher_.FindLostNodes(std::max(kMinProbeSeconds, silence / 2));
+  if (faulty.empty() && !suspect.empty()) faulty.push_back(suspect);
   bool dropped = false;
-  for (const std::string& node : unfit) {
+  for (const std::string& node : faulty) {
     if (!launcher_.Drop(node)) continue;
     SayEvent(run_, "node_lost", attempt.step, "going on without node " + node);
     dropped = true;

@@ -1,3 +1,4 @@
+// The policy for what follows a failed attempt: retry, exclude a node, roll back, or give up.
 #pragma once
 
 #include <string>
@@ -9,36 +10,41 @@
 
 namespace drover {
 
-// Decides whether an attempt that ended badly is followed by another, and prepares for that one.
+// Decides whether a failed attempt is followed by another, and prepares for the next one.
 // docs/failures.md has the rules. Any error that it returns ends the run. Not thread-safe.
 class Recovery {
  public:
-  // Carries on from `streak`. `launcher` and `waits` must outlive this object.
+  // Continues counting attempts from `retry_state`. `launcher` and `waits` must outlive this
+  // object.
   Recovery(RunDir run, RetryState retry_state, Launcher& launcher, const RetryWaits& waits);
 
   // Counts the attempt that is about to begin. Fails once recovery.max_attempts in a row have
   // saved nothing.
   absl::Status CountAttempt(const CheckpointManifest& start);
 
-  // After divergence: records a rollback, or returns Diverged if that is no use.
-  absl::Status RollBack(const Attempt& attempt, const AttemptResult& ending);
+  // Handles an attempt that diverged: records a rollback, or returns Diverged if one would not
+  // help.
+  absl::Status RollBack(const Attempt& attempt, const AttemptResult& result);
 
-  // After any other failure: leaves unfit nodes out of the launcher, and may pause. Returns the
-  // failure if it would only recur, and Stopped if fewer than half of the nodes are left.
-  absl::Status Recover(const Attempt& attempt, const AttemptResult& ending);
+  // Handles any other failed attempt: drops faulty nodes from the launcher, and may back off.
+  // Returns the attempt's error if a retry would only repeat it, and Stopped if fewer than half of
+  // the nodes are left.
+  absl::Status Recover(const Attempt& attempt, const AttemptResult& result);
 
   const RetryState& retry_state() const { return retry_state_; }
 
-  // Why the last attempt ended, even if it was an earlier coordinator's.
+  // Returns why the last attempt ended, even if an earlier coordinator made that attempt.
   const std::string& last_failure() const { return last_failure_; }
+
+  // Whether the last attempt failed because the disk or a quota was full.
   bool ran_out_of_space() const { return ran_out_of_space_; }
 
-  // Whether the next attempt should look for a broken link first.
+  // Whether the next attempt should test the network links between its ranks before it trains.
   bool suspects_links() const { return suspects_links_; }
 
  private:
-  bool MayBeTheNodesFault(const Attempt& attempt, const absl::Status& refusal) const;
-  absl::StatusOr<bool> DropUnfitNodes(const Attempt& attempt, const std::string& suspect);
+  bool MayBeTheNodesFault(const Attempt& attempt, const absl::Status& error) const;
+  absl::StatusOr<bool> DropFaultyNodes(const Attempt& attempt, const std::string& suspect);
 
   RunDir run_;
   Launcher& launcher_;
@@ -47,9 +53,9 @@ class Recovery {
 
   RetryState retry_state_;
   std::string last_failure_;
-  std::string blamed_node_;  // For the last failure.
-  int false_starts_ = 0;     // Attempts in a row that took no step.
-  int refusals_ = 0;         // Of bad input, that were put down to a node.
+  std::string blamed_node_;  // The node that caused the last failure, or empty.
+  int failed_starts_ = 0;    // Attempts in a row that failed before taking a step.
+  int bad_input_nodes_ = 0;  // How many BadInput errors have been blamed on a node.
   bool ran_out_of_space_ = false;
   bool suspects_links_ = false;  // An attempt hung, and none has taken a step since.
 };

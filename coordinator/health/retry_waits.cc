@@ -61,7 +61,7 @@ absl::Status RetryWaits::ForSpace(const Job& job, bool is_new_run, bool test_quo
     if (waited.seconds() >= deadline_seconds)
       return BadInput("%s. Make room, and start again.", problem);
     if (first) Say("waiting for space: %s", problem);
-    // The pauses grow, because each check of a quota writes as much as a checkpoint.
+    // The pauses grow, because each check of a quota allocates as much as a checkpoint.
     Pause(1 + (waited.seconds() / 10));
     if (IsStopWanted(run_, series_)) return Failure("the disk of %s is full", run_.root().string());
   }

@@ -24,7 +24,8 @@ bool IsRecord(const Path& path) {
   return ParseManifest(path, INT_MAX, any).ok();
 }
 
-// A folder called attempts/ is no proof, since the user may have one too.
+// Whether the folder holds files that only Drover would have written. A subfolder called attempts/
+// proves nothing, since a folder of the user's may have one too.
 bool HasOwnRecords(const RunDir& run) {
   const std::vector<int64_t> steps = CheckpointSteps(run).value_or(std::vector<int64_t>());
   return IsRecord(run.attempts().record(run.attempts().size())) || IsRecord(run.settings()) ||
@@ -92,7 +93,7 @@ RetryState RetryStateOf(const RunDir& run, int number, const std::string& series
   return retry_state;
 }
 
-RetryState Extend(RetryState retry_state, int64_t start_step, int rollbacks) {
+RetryState WithNextAttempt(RetryState retry_state, int64_t start_step, int rollbacks) {
   const bool progress =
       start_step > retry_state.start_step() || rollbacks != retry_state.rollbacks();
   retry_state.set_attempts(progress ? 1 : retry_state.attempts() + 1);

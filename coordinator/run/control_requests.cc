@@ -10,11 +10,12 @@
 namespace drover {
 namespace {
 
+// Taking a save request renames its file from kSave to kTakenSave.
 constexpr const char* kSave = "save";
 constexpr const char* kTakenSave = "saving";
 
-// An order is an empty file, which can be made on a disk that is nearly full.
-absl::Status Order(const RunDir& run, const std::string& name) {
+// A request is an empty file, which can be created even on a disk that is nearly full.
+absl::Status WriteRequest(const RunDir& run, const std::string& name) {
   RETURN_IF_ERROR(MakeFolders(run.orders()));
   ASSIGN_OR_RETURN(FileWriter file, FileWriter::Open(run.orders() / name));
   return std::move(file).Close().status();
@@ -24,7 +25,7 @@ std::string StopFile(const std::string& series) { return "stop-" + ChecksumOf(se
 
 }  // namespace
 
-absl::Status RequestSave(const RunDir& run) { return Order(run, kSave); }
+absl::Status RequestSave(const RunDir& run) { return WriteRequest(run, kSave); }
 
 bool TakeSaveRequest(const RunDir& run) {
   return std::rename((run.orders() / kSave).c_str(), (run.orders() / kTakenSave).c_str()) == 0;
@@ -39,7 +40,7 @@ bool IsSaveRequestOpen(const RunDir& run) {
 }
 
 absl::Status RequestStop(const RunDir& run, const std::string& series) {
-  return Order(run, StopFile(series));
+  return WriteRequest(run, StopFile(series));
 }
 
 bool IsStopRequested(const RunDir& run, const std::string& series) {

@@ -1,4 +1,5 @@
-// Orders from users reach the coordinator as files, because a login node may have no route to it.
+// Save and stop requests from the user. They reach the coordinator as files in RUN/orders/, because
+// a login node may have no network route to it.
 #pragma once
 
 #include <string>
@@ -7,25 +8,32 @@
 
 namespace drover {
 
+// Asks the run to write a checkpoint that is never pruned.
 absl::Status RequestSave(const RunDir& run);
 
-// True once for each order. It stays open, also for later attempts, until it is closed.
+// Marks a new save request as taken, and returns whether there was one. A taken request stays open,
+// even across attempts, until CloseSaveRequest.
 bool TakeSaveRequest(const RunDir& run);
+
+// Whether a save request has been taken and not yet closed.
 bool HasTakenSaveRequest(const RunDir& run);
+
+// Removes the taken save request. Call it once the checkpoint is published.
 void CloseSaveRequest(const RunDir& run);
 
-// Whether there is an order, taken or not, that no checkpoint has met yet.
+// Whether there is a save request, taken or not, that no checkpoint has met yet.
 bool IsSaveRequestOpen(const RunDir& run);
 
-// A series is all the attempts that follow from one `drover train` or `drover submit`. An order to
-// stop holds for the rest of its series, across requeues, and means nothing to the next.
+// Asks the run to save and stop. A series is all the attempts that follow from one `drover train`
+// or `drover submit`. The request holds for the rest of `series`, across requeues, and does not
+// affect a later series.
 absl::Status RequestStop(const RunDir& run, const std::string& series);
 bool IsStopRequested(const RunDir& run, const std::string& series);
 
-// By such an order, or by a signal to this process.
+// Whether `series` has a stop request, or this process has received a stop signal.
 bool IsStopWanted(const RunDir& run, const std::string& series);
 
-// A name that no other series has.
+// Returns a random name for a new series.
 std::string NewSeries();
 
 }  // namespace drover

@@ -16,7 +16,8 @@ absl::Status Append(const Path& path, std::string_view text) {
   return file.Flush();
 }
 
-// Leaves no half line on a full disk. A file whose size is unknown is never shortened.
+// Appends `line`. If that fails, as on a full disk, cuts the file back to its earlier size so that
+// no partial line is left. A file whose earlier size could not be read is never cut.
 void AppendWholeOrNothing(const Path& path, std::string_view line) {
   std::error_code error;
   const uintmax_t size = std::filesystem::file_size(path, error);
@@ -42,7 +43,7 @@ void LogEvent(const RunDir& run, std::string_view kind, int64_t step, std::strin
 std::map<std::string, double> FiguresOfLast(const RunDir& run, std::string_view kind,
                                             int64_t step) {
   const MappedFile file = MappedFile::Open(run.events()).value_or(MappedFile());
-  // Within a message, these quotes would be escaped.
+  // The pattern cannot match inside an event's message, where JSON would have escaped its quotes.
   const size_t at = file.bytes().rfind(absl::StrFormat(R"("kind":"%s","step":%d,)", kind, step));
   if (at == std::string_view::npos) return {};
   const std::string_view rest = file.bytes().substr(file.bytes().rfind('\n', at) + 1);

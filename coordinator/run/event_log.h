@@ -1,3 +1,4 @@
+// The run's history in events.jsonl: starts, failures, checkpoints, rollbacks, requeues and so on.
 #pragma once
 
 #include <cstdint>
@@ -9,15 +10,17 @@
 
 namespace drover {
 
-// Appends a line to events.jsonl; docs/formats.md lists the kinds. No decision rests on this file,
-// so a line that cannot be written, as on a full disk, is dropped.
+// Appends a line to events.jsonl; docs/formats.md lists the kinds. `figures` become further keys of
+// the line. Training does not depend on this file, so a line that cannot be written, as on a full
+// disk, is dropped.
 void LogEvent(const RunDir& run, std::string_view kind, int64_t step, std::string_view message,
               const std::map<std::string, double>& figures = {});
 
-// Logs the event, and says its message too.
+// Logs the event, and also prints its message on the console.
 void SayEvent(const RunDir& run, std::string_view kind, int64_t step, std::string_view message);
 
-// The numbers in the last event of that kind and step. Empty if there is no such event.
+// Returns the numeric fields of the last event with this `kind` and `step`, or none if there is no
+// such event.
 std::map<std::string, double> FiguresOfLast(const RunDir& run, std::string_view kind, int64_t step);
 
 }  // namespace drover

@@ -1,4 +1,5 @@
-// Lets a record tell the run directory that it was written in from a copy of it.
+// Detects that a run directory is a copy, so that the status and Slurm job recorded in it are not
+// taken for its own.
 #pragma once
 
 #include "common/run_dir.h"
@@ -6,6 +7,7 @@
 
 namespace drover {
 
+// Returns the run directory's absolute path and inode. The inode is 0 if it cannot be read.
 FolderId IdOf(const RunDir& run);
 
 // Whether `run` is a copy of the folder that `id` was taken of. Hosts may see one folder at

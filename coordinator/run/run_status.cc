@@ -18,14 +18,18 @@
 namespace drover {
 namespace {
 
+// A coordinator on another host counts as dead if status.json does not change for this long.
 constexpr double kSecondsToWatch = 8;
+// A live coordinator's status gets a warning once it is this old.
 constexpr double kStaleSeconds = 3;
+// A disk with less free space than this counts as full.
 constexpr int64_t kFullBytes = int64_t{1} << 16;
 
 slurm::JobRun JobOf(const RunStatus& status) {
   return {status.slurm_job(), status.slurm_restarts()};
 }
 
+// Whether the coordinator that wrote `status` is still running, on this host.
 bool IsAliveHere(const RunStatus& status) {
   return status.host() == HostName() && status.process_start() == ProcessStart(status.pid());
 }
@@ -43,7 +47,8 @@ bool IsDiskFull(const RunDir& run) {
   return FreeBytes(run.root()).value_or(kFullBytes) < kFullBytes;
 }
 
-// A coordinator on this host may live without being able to write. Its clock is ours.
+// Adds a warning to a stale `status`, whose coordinator is alive but is not writing. The age is
+// known only if the coordinator is on this host, and so shares its clock.
 RunStatus WithAge(const RunDir& run, RunStatus status) {
   const double age = UnixSeconds() - status.written_at();
   if (status.host() != HostName() || age < kStaleSeconds) return status;
@@ -56,7 +61,7 @@ RunStatus WithAge(const RunDir& run, RunStatus status) {
   return status;
 }
 
-// For a status that says live, of a run that is not.
+// Sets the state and message of a `status` that claims to be live although its coordinator is gone.
 void ExplainSilentEnd(const RunDir& run, RunStatus& status) {
   const FolderId here = IdOf(run);
   const bool copied = IsCopyOf(status.folder(), run);
@@ -74,7 +79,8 @@ void ExplainSilentEnd(const RunDir& run, RunStatus& status) {
                          : "the coordinator was killed, or its machine was lost");
 }
 
-// For a run without a live coordinator.
+// Updates the `status` of a run without a live coordinator for what has changed in its directory
+// since: new rollbacks, a deleted checkpoint, or another number of steps in job.yaml.
 absl::Status ApplyLaterChanges(const RunDir& run, RunStatus& status) {
   status.clear_workers();
   status.clear_progress();
@@ -97,11 +103,12 @@ absl::Status ApplyLaterChanges(const RunDir& run, RunStatus& status) {
   return absl::OkStatus();
 }
 
-// Slurm knows of a run before its coordinator starts, and between one and the next.
+// Updates `status` from the run's Slurm job, which keeps the run live before its first coordinator
+// starts and between one coordinator and the next.
 void ApplyJob(const LiveJob& job, RunStatus& status) {
   const bool has_run = job.info.run == JobOf(status) && !job.info.is_pending();
   if (has_run && status.state() == state::kStopped) {
-    status.set_state(state::kStopping);  // It may be about to requeue itself.
+    status.set_state(state::kStopping);  // The job may be about to requeue itself.
   } else if (has_run && status.state() == state::kLost) {
     status.set_state(state::kRecovering);
   } else if (!has_run) {
@@ -117,7 +124,8 @@ void ApplyJob(const LiveJob& job, RunStatus& status) {
   }
 }
 
-// A job can end without a word in status.json: in its set-up lines, or on a check of its node.
+// Points `status` to the log of the run's last Slurm job. A job can end without writing
+// status.json, for example if one of its --setup lines fails.
 absl::Status ExplainEndedJob(const RunDir& run, RunStatus& status) {
   ASSIGN_OR_RETURN(const std::optional<Submission> last, NewestSubmission(run));
   if (!last || IsStopRequested(run, last->series())) return absl::OkStatus();
@@ -165,11 +173,12 @@ absl::StatusOr<RunStatus> ReadStatus(const RunDir& run) {
     return WithAge(run, IsLive(newer) ? newer : status);
   }
 
-  // In this order, a coordinator that ends meanwhile is seen to have ended rather than died.
+  // status.json is read again after the query to Slurm, so that a coordinator that has exited
+  // cleanly in the meantime is not reported as lost.
   ASSIGN_OR_RETURN(const std::optional<LiveJob> job, FindLiveJob(run));
-  const RunStatus judged = std::exchange(status, LastWrittenStatus(run));
+  const RunStatus earlier = std::exchange(status, LastWrittenStatus(run));
   if (IsLive(status)) {
-    if (status.attempt() != judged.attempt()) return status;  // A new one has just started.
+    if (status.attempt() != earlier.attempt()) return status;  // A new attempt has just started.
     ExplainSilentEnd(run, status);
   }
   status.set_format_version(kStatusFormatVersion);
@@ -186,7 +195,8 @@ absl::StatusOr<RunStatus> ReadStatus(const RunDir& run) {
 absl::Status CheckNoOtherWriter(const RunDir& run) {
   if (!run.exists()) return absl::OkStatus();
   const std::optional<slurm::JobRun> own = slurm::OwnJob();
-  // A job has one guard at a time, so an earlier coordinator of ours on another host is finished.
+  // A Slurm job has one active watchdog at a time. So an earlier coordinator of this same job has
+  // ended, unless it can be seen running on this host.
   const auto is_predecessor = [&](const RunStatus& status) {
     return own && own->id == status.slurm_job() && !IsAliveHere(status);
   };

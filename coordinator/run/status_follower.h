@@ -1,3 +1,4 @@
+// Polling a run's status without overloading Slurm's controller.
 #pragma once
 
 #include <optional>
@@ -7,21 +8,22 @@
 
 namespace drover {
 
-// ReadStatus for those who ask again and again. While nothing changes, Slurm is asked less and less
-// often. Not thread-safe.
+// A cache in front of ReadStatus, for callers that poll. While status.json does not change, Slurm
+// is queried less and less often. Not thread-safe.
 class StatusFollower {
  public:
   explicit StatusFollower(RunDir run) : run_(std::move(run)) {}
 
-  // Fails only until it has first succeeded. After that, the last answer stands in for an error.
+  // Returns the run's status. Once a call has succeeded, later calls return the last good status in
+  // place of an error.
   absl::StatusOr<RunStatus> Poll();
 
  private:
   RunDir run_;
   std::optional<RunStatus> status_;
-  double written_at_ = 0;
-  Stopwatch unchanged_;
-  double pause_ = 0;
+  double written_at_ = 0;  // The timestamp that status.json had at the last call.
+  Stopwatch since_refresh_;
+  double pause_ = 0;  // Seconds for which status_ is reused if status.json does not change.
 };
 
 }  // namespace drover

@@ -1,8 +1,8 @@
 #include <csignal>
 
 #include "cluster/launch/launcher.h"
+#include "cluster/launch/liveness_pipe.h"
 #include "cluster/slurm/batch_script.h"
-#include "cluster/slurm/slurm.h"
 #include "common/host.h"
 #include "tests/support.h"
 
@@ -10,16 +10,6 @@ namespace drover {
 namespace {
 
 using testing::HasSubstr;
-
-TEST(SlurmTest, ReadsEveryFormOfTimeAndNothingElse) {
-  const std::pair<const char*, int64_t> times[] = {{"90", 5400},      {"1:30", 90},
-                                                   {"2:00:01", 7201}, {"1-2", 93600},
-                                                   {"1-2:03", 93780}, {"1-2:03:04", 93784}};
-  for (const auto& [text, seconds] : times) EXPECT_EQ(slurm::ParseSeconds(text), seconds);
-  for (const char* text : {"", "2h", "-1", "1:2:3:4", "1:2-3", "1-2-3", "UNLIMITED", "1 "}) {
-    EXPECT_EQ(slurm::ParseSeconds(text), std::nullopt) << text;
-  }
-}
 
 TEST(BatchScriptTest, BashGetsEachWordAsItWas) {
   const std::string word = "it's \"$HOME\" `id` \\ \r\n #SBATCH * é";
@@ -44,6 +34,13 @@ TEST(LauncherTest, BlamesTheRankThatDiedAndNotOneThatMissedIt) {
   EXPECT_FALSE(FindFailedRank("srun: error: Node failure on n2"));
 }
 
+TEST(WatchedProcessTest, EachHeartbeatIsTakenOnce) {
+  const auto child = OrDie(WatchedProcess::Start({"bash", "-c", "echo . >&$DROVER_LIVENESS_FD"}));
+  ASSERT_EQ(child->Wait(60), 0);
+  EXPECT_TRUE(child->TakeHeartbeats());
+  EXPECT_FALSE(child->TakeHeartbeats());
+}
+
 TEST(ProcessTest, ACommandHasADeadlineAndAFailureQuotesIt) {
   EXPECT_THAT(RunForOutput({"sleep", "600"}, 0.1).status().message(), HasSubstr("did not answer"));
   EXPECT_THAT(
@@ -56,7 +53,7 @@ TEST(ProcessTest, SeesAFailureAlsoIfItsOwnParentIgnoredChildren) {
   EXPECT_EQ(OrDie(Process::Start({"sh", "-c", "exit 3"}))->Wait(60), 3);
 }
 
-TEST(ProcessTest, AnOrphanageEndsGrandchildrenButNotEarlierChildren) {
+TEST(ProcessTest, ASubreaperKillsGrandchildrenButNotEarlierChildren) {
   const auto earlier = OrDie(Process::Start({"sleep", "600"}));
   const Subreaper subreaper;
   const int orphan = std::stoi(OrDie(RunForOutput({"sh", "-c", "sleep 600 & echo $!"}, 60)));

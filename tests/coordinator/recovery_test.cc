@@ -22,7 +22,8 @@ phases:
   - {steps: 1000, length: 8, global_batch: 4, learning_rate: 0.5}
   - {steps: 9000, length: 8, global_batch: 10, learning_rate: 0.5})";
 
-// The step at which losses of `loss(step)`, with noise, are taken for divergence, or 0.
+// Returns the step at which divergence is detected in the losses `loss(step)` plus uniform noise of
+// width `noise`, or 0 if it never is.
 int64_t StepOfDivergence(double noise, const std::function<double(int64_t)>& loss) {
   const Job job = JobFrom(kJob);
   TrainerState state;
@@ -152,23 +153,23 @@ TEST(HealthTest, EachKindOfWaitHasItsOwnDeadline) {
   workers[1].heartbeat.set_use(USE_SAVING);
   ASSERT_OK(CheckDeadlines(workers, {}).status);
   workers[1].heartbeat.set_use(USE_COMPUTE);
-  const AttemptResult ending = CheckDeadlines(workers, {});
-  EXPECT_EQ(ending.rank, 1);
-  EXPECT_THAT(ending.status.message(), HasSubstr("rank 1 on n7"));
-  EXPECT_THAT(ending.status.message(), HasSubstr("timeouts.stall_seconds"));
+  const AttemptResult result = CheckDeadlines(workers, {});
+  EXPECT_EQ(result.rank, 1);
+  EXPECT_THAT(result.status.message(), HasSubstr("rank 1 on n7"));
+  EXPECT_THAT(result.status.message(), HasSubstr("timeouts.stall_seconds"));
 }
 
-TEST(RunStatusTest, AWriterOnAnotherHostIsRefusedWhileItsBeatGoesOnAndNotAfter) {
+TEST(RunStatusTest, AWriterOnAnotherHostIsRefusedOnlyWhileItRewritesTheStatus) {
   const RunDir run(ScratchFolder());
   ASSERT_OK(MakeFolders(run.attempts().folder()));
   {
-    StatusWriter board(run);
-    board.Update([](RunStatus& status) {
+    StatusWriter writer(run);
+    writer.Update([](RunStatus& status) {
       status.set_attempt(1);
       status.set_state(state::kRunning);
       status.set_host("elsewhere");
     });
-    board.Write();
+    writer.Write();
     EXPECT_THAT(CheckNoOtherWriter(run), IsRefusal("on elsewhere"));
   }
   EXPECT_EQ(LastWrittenStatus(run).state(), state::kRunning);

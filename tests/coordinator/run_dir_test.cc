@@ -1,6 +1,5 @@
 #include "artifacts/checkpoint/checkpoint.h"
 #include "artifacts/checkpoint/rollbacks.h"
-#include "coordinator/checkpoint/kept_checkpoints.h"
 #include "coordinator/checkpoint/publisher.h"
 #include "coordinator/checkpoint/retention.h"
 #include "coordinator/reporting/metrics_log.h"
@@ -13,7 +12,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-constexpr std::string_view kJob = R"(
+constexpr std::string_view kThreePhaseJob = R"(
 model: {hidden_size: 8}
 checkpoint: {keep: 2, keep_older: false}
 phases:
@@ -34,22 +33,23 @@ TEST(AttemptTest, ANumberIsClaimedOnceAndFencesThoseBeforeIt) {
   EXPECT_EQ(OrDie(ListFolder(run.attempts().folder())).size(), 2U);
 }
 
-TEST(AttemptTest, AStreakLastsWithinASeriesUntilACheckpointOrARollback) {
+TEST(AttemptTest, RetriesAreCountedWithinASeriesUntilACheckpointOrARollback) {
   const RunDir run(ScratchFolder());
   AttemptRecord record;
-  *record.mutable_retry_state() = Extend(Extend(RetryStateOf(run, 0, "a"), 20, 0), 20, 0);
+  *record.mutable_retry_state() =
+      WithNextAttempt(WithNextAttempt(RetryStateOf(run, 0, "a"), 20, 0), 20, 0);
   ASSERT_OK(ClaimAttempt(run, 1, record));
-  EXPECT_EQ(Extend(RetryStateOf(run, 1, "a"), 20, 0).attempts(), 3);
-  EXPECT_EQ(Extend(RetryStateOf(run, 1, "a"), 10, 0).attempts(), 3);
-  EXPECT_EQ(Extend(RetryStateOf(run, 1, "a"), 30, 0).attempts(), 1);
-  EXPECT_EQ(Extend(RetryStateOf(run, 1, "a"), 10, 1).attempts(), 1);
-  EXPECT_EQ(Extend(RetryStateOf(run, 1, "b"), 20, 0).attempts(), 1);
+  EXPECT_EQ(WithNextAttempt(RetryStateOf(run, 1, "a"), 20, 0).attempts(), 3);
+  EXPECT_EQ(WithNextAttempt(RetryStateOf(run, 1, "a"), 10, 0).attempts(), 3);
+  EXPECT_EQ(WithNextAttempt(RetryStateOf(run, 1, "a"), 30, 0).attempts(), 1);
+  EXPECT_EQ(WithNextAttempt(RetryStateOf(run, 1, "a"), 10, 1).attempts(), 1);
+  EXPECT_EQ(WithNextAttempt(RetryStateOf(run, 1, "b"), 20, 0).attempts(), 1);
 }
 
 TEST(PublisherTest, PublishesWithTheLastShardAndOnlyThenPrunes) {
   const RunDir run(ScratchFolder());
   CheckpointManifest base;
-  *base.mutable_job() = JobFrom(kJob);
+  *base.mutable_job() = JobFrom(kThreePhaseJob);
   Publisher publisher(run, /*attempt=*/1, /*workers=*/2, base);
   const auto add = [&](int64_t step, int rank) {
     ShardWritten written;
@@ -79,9 +79,9 @@ TEST(PublisherTest, PublishesWithTheLastShardAndOnlyThenPrunes) {
 TEST(PublisherTest, NeverPrunesTheEndOfAJobASaveOnRequestOrARollbacksTarget) {
   const RunDir run(ScratchFolder());
   CheckpointManifest base;
-  const auto publish = [&](int64_t first, int64_t last, int64_t ordered) {
+  const auto publish = [&](int64_t first, int64_t last, int64_t requested) {
     Publisher publisher(run, /*attempt=*/1, /*workers=*/1, base);
-    publisher.KeepNextFrom(ordered);
+    publisher.KeepNextFrom(requested);
     for (int64_t step = first; step <= last; ++step) {
       ShardWritten written;
       written.set_step(step);
@@ -90,17 +90,17 @@ TEST(PublisherTest, NeverPrunesTheEndOfAJobASaveOnRequestOrARollbacksTarget) {
       ASSERT_OK(publisher.Add(0, written));
     }
   };
-  *base.mutable_job() = JobFrom(kJob);
-  publish(21, 30, /*ordered=*/23);
+  *base.mutable_job() = JobFrom(kThreePhaseJob);
+  publish(21, 30, /*requested=*/23);
   EXPECT_THAT(OrDie(CheckpointSteps(run)), ElementsAre(23, 29, 30));
 
   base.mutable_job()->mutable_phases(2)->set_steps(100);
-  publish(31, 35, /*ordered=*/99);
+  publish(31, 35, /*requested=*/99);
   Rollback rollback;
   rollback.set_to_step(35);
   ASSERT_OK(RecordRollback(run, 0, rollback));
   base.set_rollbacks(1);
-  publish(36, 40, /*ordered=*/99);
+  publish(36, 40, /*requested=*/99);
   EXPECT_THAT(OrDie(CheckpointSteps(run)), ElementsAre(23, 30, 35, 39, 40));
   EXPECT_TRUE(HasKeepMark(run, 23));
 }
@@ -118,7 +118,8 @@ TEST(RetentionTest, KeepsTheNewestEachPhasesLastAndOneOfEveryAge) {
     kept.push_back(step);
     for (const int64_t removed : CheckpointsToRemove(job, kept)) std::erase(kept, removed);
     ASSERT_LE(kept.size(), 19U);
-    // Whoever needs to go back by some distance need not go back more than four times as far.
+    // To roll back by any number of steps, a user finds a checkpoint at most four times as far
+    // back.
     for (size_t i = 1; i < kept.size(); ++i) {
       ASSERT_LE(step - kept[i - 1], 4 * (step - kept[i] + 1));
     }
