@@ -1,0 +1,184 @@
+// What follows a failed attempt: excluding nodes, backing off, and waiting out the storage. The
+// launcher is the real one, on a fake Slurm.
+#include "coordinator/health/recovery.h"
+#include "coordinator/health/retry_waits.h"
+#include "coordinator/run/control_requests.h"
+#include "tests/coordinator/fake_cluster.h"
+#include "tests/support.h"
+
+namespace drover {
+namespace {
+
+using testing::DoubleNear;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Pointwise;
+using testing::SizeIs;
+
+// The job has the default timeouts: silence_seconds is 60, and storage_seconds is 1800.
+class RetryWaitsTest : public testing::Test {
+ protected:
+  // Makes the run's checkpoints/ a link to itself, so that listing it fails as on broken storage.
+  void BreakStorage() { std::filesystem::create_symlink("checkpoints", run_.checkpoints()); }
+
+  void RequestStopAt(double seconds) {
+    clock_.At(seconds, [this] { CHECK_OK(RequestStop(run_, "series")); });
+  }
+
+  // Returns a job whose checkpoint takes petabytes.
+  Job JobTooLargeForAnyDisk() const {
+    Job job = job_;
+    job.mutable_model()->set_hidden_size(1 << 24);
+    return job;
+  }
+
+  const Job job_ = JobFrom(R"(
+model: {hidden_size: 8, num_hidden_layers: 1}
+recovery: {max_attempts: 7}
+phases: [{steps: 1000, length: 8, global_batch: 4, learning_rate: 0.5}])");
+  const RunDir run_{ScratchFolder()};
+  const RunRequest request_{.file = {.job = job_}, .run = run_};
+  FakeClock clock_;
+  LivenessPipe liveness_{/*stuck_seconds=*/60};
+  const RetryWaits waits_{run_, "series", liveness_, clock_};
+};
+
+TEST_F(RetryWaitsTest, APauseEndsEarlyOnAStopRequestForItsOwnSeries) {
+  ASSERT_OK(RequestStop(run_, "an earlier series"));
+  waits_.Pause(30);
+  EXPECT_NEAR(clock_.Now(), 30, 0.5);
+  RequestStopAt(40);
+  waits_.Pause(30);
+  EXPECT_NEAR(clock_.Now(), 40, 0.5);
+}
+
+TEST_F(RetryWaitsTest, FindingTheStartOutlastsAStorageOutage) {
+  BreakStorage();
+  clock_.At(100, [&] { std::filesystem::remove(run_.checkpoints()); });
+  ASSERT_OK(waits_.ForStart(request_).status());
+  EXPECT_NEAR(clock_.Now(), 105, 2);  // The tries are 15 seconds apart.
+}
+
+TEST_F(RetryWaitsTest, AStorageOutageIsGivenUpOnAtTheDeadline) {
+  BreakStorage();
+  EXPECT_THAT(waits_.ForStart(request_).status().message(), HasSubstr("checkpoints"));
+  EXPECT_NEAR(clock_.Now(), 1808, 8);
+}
+
+TEST_F(RetryWaitsTest, ADamagedRunIsRefusedWithoutWaiting) {
+  ASSERT_OK(run_.rollbacks().Add(1, "not JSON"));
+  EXPECT_THAT(waits_.ForStart(request_), IsRefusal("1.json"));
+  EXPECT_EQ(clock_.Now(), 0);
+}
+
+TEST_F(RetryWaitsTest, WithoutRoomANewRunIsRefusedAtOnceAndAnotherAtTheDeadline) {
+  ASSERT_OK(waits_.ForSpace(job_, /*is_new_run=*/true, /*test_quota=*/true));
+  const Job large = JobTooLargeForAnyDisk();
+  EXPECT_THAT(waits_.ForSpace(large, /*is_new_run=*/true, /*test_quota=*/false),
+              IsRefusal("Make room"));
+  EXPECT_EQ(clock_.Now(), 0);
+  EXPECT_THAT(waits_.ForSpace(large, /*is_new_run=*/false, /*test_quota=*/false),
+              IsRefusal("Make room"));
+  EXPECT_NEAR(clock_.Now(), 1890, 91);  // The last pause is a tenth of the time waited.
+}
+
+TEST_F(RetryWaitsTest, AStopRequestEndsTheWaitForRoom) {
+  RequestStopAt(500);
+  EXPECT_TRUE(IsFailure(
+      waits_.ForSpace(JobTooLargeForAnyDisk(), /*is_new_run=*/false, /*test_quota=*/false)));
+  EXPECT_NEAR(clock_.Now(), 500, 0.5);
+}
+
+// The allocation has four nodes with one worker each, so rank 0 starts out on n1, and so on.
+class NodeRecoveryTest : public RetryWaitsTest {
+ protected:
+  NodeRecoveryTest() { *attempt_.start.mutable_job() = job_; }
+
+  // Recovers from an attempt that `rank` ended with `error`.
+  absl::Status Fail(std::optional<int> rank, const absl::Status& error = Failure("it died")) {
+    return recovery_.Recover(attempt_, {error, rank});
+  }
+
+  // Counts and fails one attempt, and returns how long Recovery then paused.
+  double PauseAfterFailure() {
+    const Stopwatch paused(clock_);
+    CHECK_OK(recovery_.CountAttempt(attempt_.start));
+    CHECK_OK(Fail(std::nullopt));
+    return paused.seconds();
+  }
+
+  FakeSlurm slurm_{clock_, {"n1", "n2", "n3", "n4"}};
+  Launcher launcher_ = OrDie(Launcher::Choose("auto", slurm_.client()));
+  Recovery recovery_{run_, RetryStateOf(run_, 0, "series"), launcher_, waits_};
+  Attempt attempt_{.number = 1, .step = 30};
+};
+
+TEST_F(NodeRecoveryTest, ExcludesANodeThatDoesNotAnswerAndNotTheOneThatReportedIt) {
+  slurm_.dead_nodes = {"n3"};
+  ASSERT_OK(Fail(0, NodeFault("the all-reduce failed")));
+  EXPECT_THAT(launcher_.nodes(), ElementsAre("n1", "n2", "n4"));
+  EXPECT_EQ(launcher_.NodeOf(2), "n4");
+  EXPECT_THAT(OrDie(ReadFile(run_.events())), HasSubstr("going on without node n3"));
+}
+
+TEST_F(NodeRecoveryTest, KeepsEveryNodeWhenItIsSlurmThatDoesNotAnswer) {
+  slurm_.controller_is_down = true;
+  ASSERT_OK(Fail(1));
+  EXPECT_THAT(launcher_.nodes(), SizeIs(4));
+}
+
+TEST_F(NodeRecoveryTest, ExcludesANodeThatIsToBlameTwiceInARow) {
+  for (const int rank : {1, 2, 1}) ASSERT_OK(Fail(rank));
+  EXPECT_THAT(launcher_.nodes(), SizeIs(4));
+  ASSERT_OK(Fail(1));
+  EXPECT_THAT(launcher_.nodes(), ElementsAre("n1", "n3", "n4"));
+}
+
+TEST_F(NodeRecoveryTest, KeepsANodeIfACheckpointCameBetweenItsFailuresOrTheDiskIsFull) {
+  for (int i = 0; i < 2; ++i) ASSERT_OK(Fail(1, absl::ResourceExhaustedError("no space left")));
+  attempt_.saved_step = 20;
+  for (int i = 0; i < 2; ++i) ASSERT_OK(Fail(1));
+  EXPECT_THAT(launcher_.nodes(), SizeIs(4));
+}
+
+TEST_F(NodeRecoveryTest, ExcludesAFaultyNodeAtOnce) {
+  ASSERT_OK(Fail(3, NodeFault("its GPU miscomputes")));
+  EXPECT_THAT(launcher_.nodes(), ElementsAre("n1", "n2", "n3"));
+}
+
+TEST_F(NodeRecoveryTest, BlamesBadInputOnTwoNodesAtMostAndOnlyInARunThatHasTrained) {
+  const absl::Status missing = BadInput("no such file");
+  EXPECT_THAT(Fail(1, Damaged("a shard is damaged")), IsRefusal("damaged"));
+  attempt_.step = 0;
+  EXPECT_EQ(Fail(1, missing), missing);
+  attempt_.step = 30;
+  for (int i = 0; i < 2; ++i) ASSERT_OK(Fail(1, missing));
+  EXPECT_EQ(Fail(1, missing), missing);
+  EXPECT_THAT(launcher_.nodes(), ElementsAre("n1", "n4"));
+}
+
+TEST_F(NodeRecoveryTest, GivesUpTheAllocationWithFewerThanHalfOfItsNodesLeft) {
+  slurm_.dead_nodes = {"n2", "n3"};
+  ASSERT_OK(Fail(std::nullopt));
+  slurm_.dead_nodes.insert("n4");
+  EXPECT_TRUE(IsStopped(Fail(std::nullopt)));
+}
+
+TEST_F(NodeRecoveryTest, BacksOffWhileAttemptsTakeNoStepButNotAfterTheLastAllowed) {
+  attempt_.step = 0;
+  std::vector<double> pauses(7);
+  for (double& pause : pauses) pause = PauseAfterFailure();
+  EXPECT_THAT(pauses, Pointwise(DoubleNear(0.5), std::vector<double>{0, 15, 30, 45, 60, 60, 0}));
+}
+
+TEST_F(NodeRecoveryTest, AnAttemptThatTakesAStepResetsTheBackOff) {
+  std::vector<double> pauses;
+  for (const int step : {0, 0, 5, 0, 0}) {
+    attempt_.step = step;
+    pauses.push_back(PauseAfterFailure());
+  }
+  EXPECT_THAT(pauses, Pointwise(DoubleNear(0.5), std::vector<double>{0, 15, 0, 0, 15}));
+}
+
+}  // namespace
+}  // namespace drover
