@@ -51,7 +51,7 @@ PartitionName=urgent Nodes=ALL PriorityTier=2
 
 
 def obstacle() -> str | None:
-    """Why this machine cannot run the cluster, if so."""
+    """Returns why this machine cannot run the cluster, or None if it can."""
     if os.geteuid() != 0:
         return "a Slurm cluster in network namespaces needs root"
     for program in ["slurmctld", "slurmd", "sbatch", "munged", "ip", "nsenter"]:
@@ -63,6 +63,11 @@ def obstacle() -> str | None:
 
 
 class Cluster:
+    """The cluster, which runs inside a `with` block. `program` is the drover that it tests.
+
+    `folder` gets Slurm's configuration, logs and sockets, so its path must be short.
+    """
+
     def __init__(self, folder: Path, program: Path, node_timeout: int = 300) -> None:
         self.folder = folder
         self.program = program
@@ -107,7 +112,10 @@ class Cluster:
         )
 
     def _boot(self, host: str) -> None:
-        """Every process of a host descends from its holder, which adopts the daemons."""
+        """Starts `host` as a process in new namespaces, called its holder.
+
+        The holder's shell is PID 1 of the host, so all the host's processes end when it does.
+        """
         known = (
             {"head": LOGIN_LINK["head"], "login": LOGIN_LINK["login"]}
             if host == "login"
@@ -129,7 +137,7 @@ class Cluster:
         ]
         holder = psutil.Popen(
             ["unshare", *spaces, "bash", "-c", script, host, hosts],
-            stdin=subprocess.PIPE,  # It ends, and its host with it, if this process dies.
+            stdin=subprocess.PIPE,  # The holder exits when this closes, even if we are killed.
             stdout=subprocess.PIPE,
             text=True,
         )
@@ -140,6 +148,7 @@ class Cluster:
         return self.holders[host].children()[0]
 
     def _connect(self, host: str, address: str) -> None:
+        """Joins `host` to `head` by a veth pair, whose end on `head` is named after the host."""
         self._shell("head", f"ip link delete {host} 2>/dev/null || true")
         head, other = (str(self._init(name).pid) for name in ["head", host])
         link = ["ip", "link", "add", host, "type", "veth", "peer", "name", "eth0", "netns", other]
@@ -159,15 +168,19 @@ class Cluster:
         self._shell("head", f"ip link set {node} down")
 
     def power_off(self, host: str) -> None:
-        """Nothing says goodbye: the link goes first."""
+        """Kills all of the host's processes. A node's link is cut first, so no peer is told."""
         if host in NODES and "head" in self.holders:
             self.cut_link(host)
         processes = self.holders[host].children(recursive=True)
         self.holders.pop(host).communicate()
         wait_until(lambda: all(map(is_gone, processes)), f"{host} to go down")
 
+    def mark_down(self, node: str) -> None:
+        """Tells Slurm that `node` is dead, which it would notice only after SlurmdTimeout."""
+        self.slurm("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=powered off")
+
     def programs(self, host: str) -> dict[str, list[psutil.Process]]:
-        """The host's running processes, by name."""
+        """Returns the host's running processes, grouped by program name."""
         found: dict[str, list[psutil.Process]] = {}
         for process in self._init(host).children(recursive=True):
             if not is_gone(process):
@@ -178,6 +191,7 @@ class Cluster:
     def run(
         self, host: str, *command: object, code: int | None = 0, cwd: Path | None = None
     ) -> subprocess.CompletedProcess[str]:
+        """Runs `command` on `host`, and asserts that it exits with `code` unless that is None."""
         enter = [
             "nsenter",
             "--all",
@@ -211,5 +225,6 @@ class Cluster:
         return self.run("login", self.program, *arguments, code=code, cwd=cwd)
 
     def job(self, job_id: str) -> dict[str, str]:
+        """Returns the fields of `scontrol show job`. The first occurrence of a key wins."""
         words = self.slurm("scontrol", "show", "job", "--oneliner", job_id).split()
         return dict(reversed([word.partition("=")[::2] for word in words]))

@@ -7,6 +7,8 @@ from two_nodes import NODES
 
 
 class Submitted:
+    """Submits `run` to both nodes, with a time limit of `time` minutes, and follows its job."""
+
     def __init__(self, cluster, run, *arguments, time=30):
         self.cluster, self.run = cluster, run
         self.command = [
@@ -29,6 +31,8 @@ class Submitted:
         return "".join(path.read_text() for path in sorted(self.run.dir.glob("logs/*.log")))
 
     def wait_for(self, condition, what):
+        """Waits for `condition`. Fails, quoting the job's logs, if the queue empties first."""
+
         def done():
             over = not self.cluster.slurm("squeue", "-h")
             met = condition()
@@ -41,6 +45,8 @@ class Submitted:
             raise AssertionError(f"{error}\n{self.log()}") from None
 
     def wait_for_workers(self, hosts, attempt=1):
+        """Waits until `attempt` or a later one takes steps, with rank i on hosts[i]."""
+
         def running():
             status = self.run.written_status()
             ready = status["state"] == "running" and status["attempt"] >= attempt
@@ -58,6 +64,7 @@ class Submitted:
         self.wait_for_end("finished")
 
     def wait_for_end(self, state):
+        """Waits for an empty queue, and checks the run's state and that no process is left."""
         self.wait_for(lambda: not self.cluster.slurm("squeue", "-h"), "the queue to empty")
         assert self.status()["state"] == state, self.log()
         for node in set(NODES) & set(self.cluster.holders):

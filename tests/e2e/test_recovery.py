@@ -1,4 +1,4 @@
-"""Failures on one machine, and orders given through the run directory."""
+"""Failures on one machine, and control requests given through the run directory."""
 
 import contextlib
 import json
@@ -34,7 +34,7 @@ def stop(running):
 
 
 def holds(path, text):
-    """False also for a temporary file of the live run that is gone by now."""
+    """Whether the file contains `text`. A temporary file that has just vanished does not."""
     with contextlib.suppress(FileNotFoundError):
         return path.is_file() and text.encode() in path.read_bytes()
     return False
@@ -60,16 +60,15 @@ def test_a_lost_worker_is_named_and_the_run_goes_on_with_the_same_bits(new_run, 
     run.assert_same_as_unbroken()
 
 
-@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
-def test_an_unattended_run_gets_a_new_coordinator(new_run, fault):
+def test_an_unattended_run_replaces_a_frozen_coordinator_with_the_same_bits(new_run):
     run = new_run(**RECOVERABLE, timeouts={"silence_seconds": 8})
     with Running(run, "--unattended") as running:
         wait_until(run.saved_steps, "a checkpoint")
         run.job.unlink()
-        running.worker(0).suspend()  # It cannot notice that it is an orphan.
-        running.coordinator().send_signal(fault)
+        running.worker(0).suspend()  # This worker cannot exit by itself, so it must be killed.
+        running.coordinator().suspend()
         run.wait_for_attempt(2)
-        assert re.search("the coordinator (died of signal 9|froze)", stop(running))
+        assert "the coordinator froze" in stop(running)
     run.assert_same_as_unbroken()
 
 
@@ -80,9 +79,10 @@ def test_attempts_that_save_nothing_are_counted_across_coordinators(new_run):
         run.wait_for_attempt(2)
         running.worker(0).kill()
         messages = running.finish(1)
+    assert "the coordinator died of signal 9" in messages
     assert re.search("2 attempts in a row saved nothing.* rank 0 on .* died .Killed", messages)
     assert run.status()["state"] == "failed"
-    run.train("phases.0.steps=2")  # A new command has a new count.
+    run.train("phases.0.steps=2")  # A new command counts its attempts from zero.
 
 
 def test_a_collective_has_a_deadline_of_its_own(new_run):
@@ -94,19 +94,22 @@ def test_a_collective_has_a_deadline_of_its_own(new_run):
 
 def test_training_goes_on_beside_a_stalled_save_until_the_storage_deadline(new_run):
     run = new_run(**ONE_ATTEMPT, timeouts={"storage_seconds": 10})
-    with Running(run, "checkpoint.every_steps=700") as running:
+    interval = 100
+    with Running(run, f"checkpoint.every_steps={interval}") as running:
         running.worker(0).suspend()
-        step = (run.written_status()["step"] // 700 + 2) * 700  # The save after the next.
+        # The status lags behind the workers, so let it catch up with the suspended one.
+        wait_until(lambda: run.written_status()["workers"][0]["silent_seconds"] > 1, "the status")
+        step = (run.written_status()["step"] // interval + 2) * interval  # The save after the next.
         folder = run.dir / f"checkpoints/step-{step}.partial-1"
         folder.mkdir()
-        os.mkfifo(folder / "rank-00001.safetensors")  # Opening it blocks for ever.
+        os.mkfifo(folder / "rank-00001.safetensors")  # Rank 1 blocks when it opens its shard.
         running.worker(0).resume()
         failure = wait_until(lambda: run.events("failure"), "the deadline")[0]
         run.wait_for_attempt(2)
         stop(running)
     assert re.search(f"rank 1 .* writing checkpoint {step} for 10 seconds", failure["message"])
     assert failure["step"] > step
-    assert run.events("start")[1]["step"] == step - 700
+    assert run.events("start")[1]["step"] == step - interval
 
 
 def test_a_signal_to_one_rank_saves_and_stops_them_all(new_run):

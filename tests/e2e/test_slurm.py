@@ -1,5 +1,10 @@
-"""`drover submit` on a real Slurm of two nodes. Each test has a cluster of its own."""
+"""`drover submit` on a real Slurm of two nodes. Each test starts a cluster of its own.
 
+Each behaviour is tested here once. Its variants and deadlines are tested on a fake Slurm and a fake
+clock, in tests/coordinator/watchdog_test.cc and retry_test.cc.
+"""
+
+import contextlib
 import json
 import shlex
 import shutil
@@ -28,14 +33,17 @@ JOB = (
     | EXACT
     | {"checkpoint": {"every_steps": 50, "keep": 9999}, "timeouts": {"silence_seconds": 10}}
 )
-# A step every so often, so that waiting for Slurm leaves little for the unbroken run to repeat.
-SLOW_LINK = "tc qdisc add dev eth0 root tbf rate 16mbit burst 32kb latency 1s"
 
 
-@pytest.fixture
-def cluster(cluster):
-    cluster.run("n2", *SLOW_LINK.split(), code=None)
-    return cluster
+@contextlib.contextmanager
+def slow_link(cluster):
+    """Slows training down, so that it uses little CPU time while a test waits for Slurm, and leaves
+    few steps for assert_same_as_unbroken to repeat. It slows the start of workers too, by about ten
+    seconds, because they time a large all-reduce."""
+    throttle = "tc qdisc add dev eth0 root tbf rate 16mbit burst 32kb latency 1s"
+    cluster.run("n2", "sh", "-c", throttle, code=None)
+    yield
+    cluster.run("n2", "sh", "-c", "tc qdisc delete dev eth0 root", code=None)
 
 
 def test_a_job_meets_its_time_limit_requeues_and_finishes_with_the_same_bits(
@@ -46,7 +54,7 @@ def test_a_job_meets_its_time_limit_requeues_and_finishes_with_the_same_bits(
         tmp_path / AWKWARD / AWKWARD, shutil.copytree(data, tmp_path / AWKWARD / "data"), **JOB
     )
     setup = ["--setup", "echo set up $SLURM_JOB_ID", "--partition", "main", "--account", "lab"]
-    job = Submitted(cluster, run, *setup, "--save-margin", 5, "--", "--comment", AWKWARD, time=1)
+    job = Submitted(cluster, run, *setup, "--save-margin", 90, "--", "--comment", AWKWARD)
     assert cluster.drover(*job.command).stdout.strip() == job.id
     changed = [*job.command[:2], "phases.0.learning_rate=0.5", *job.command[2:], "--mem=1G"]
     refusal = cluster.drover(*changed, code=2).stderr
@@ -55,13 +63,18 @@ def test_a_job_meets_its_time_limit_requeues_and_finishes_with_the_same_bits(
     run.job.unlink()
 
     job.wait_for_workers(NODES)
-    job.wait_for(lambda: cluster.job(job.id)["Restarts"] == "1", "the requeue")
+    # Slurm checks time limits every 30 seconds, and sends its warning up to that much early. So
+    # with this limit, its next check sends the warning.
+    cluster.slurm("scontrol", "update", f"job={job.id}", "TimeLimit=2")
+    with slow_link(cluster):
+        job.wait_for(lambda: cluster.job(job.id)["Restarts"] == "1", "the requeue")
     cluster.slurm("scontrol", "update", f"job={job.id}", "TimeLimit=30")
     job.wait_for_workers(NODES, attempt=2)
     assert run.events("start")[1]["step"] == run.events("stopped")[0]["step"] > 0
     job.finish()
     assert cluster.job(job.id)["JobState"] == "COMPLETED"
     assert job.log().count(f"set up {job.id}") == 2
+    assert "the time limit is near" not in job.log()  # The watchdog's own clock played no part.
     assert "through srun" in job.log()
     assert job.status()["time"]["queue"] > 0
     assert "ssh -N -L" in job.log()
@@ -70,33 +83,52 @@ def test_a_job_meets_its_time_limit_requeues_and_finishes_with_the_same_bits(
 
 
 def test_without_a_warning_or_a_requeue_the_clock_and_a_dependent_job_serve(cluster, new_run):
-    flags = ["--", "--no-requeue", "--signal=B:CONT@1"]
-    job = Submitted(
-        cluster, new_run(**JOB), "--launcher", "mpirun", "--save-margin", 35, *flags, time=1
-    )
-    job.wait_for(lambda: job.run.events("requeue"), "the next job")
-    cluster.slurm("scontrol", "update", f"job={int(job.id) + 1}", "TimeLimit=30")
-    job.wait_for_workers(NODES, attempt=2)
+    # The first job is within its save margin after a second. The second job extends its own limit.
+    extend = "mkdir first-job || scontrol update job=$SLURM_JOB_ID TimeLimit=30"
+    flags = ["--launcher", "mpirun", "--save-margin", 59, "--setup", extend]
+    sbatch_flags = ["--no-requeue", "--signal=B:CONT@1"]
+    job = Submitted(cluster, new_run(**JOB), *flags, "--", *sbatch_flags, time=1)
+    successor = str(int(job.id) + 1)
+    job.wait_for(lambda: job.run.written_status().get("slurm_job") == successor, "the next job")
+    job.wait_for_workers(NODES)
     assert "the time limit is near" in job.log()
-    assert int(job.status()["slurm_job"]) == int(job.id) + 1
+    assert job.status()["slurm_job"] == successor
     cluster.drover("stop", job.run.dir)
     job.wait_for_end("stopped")
     assert "on n1,n2 through mpirun" in job.log()
     job.run.assert_same_as_unbroken()
 
 
-@pytest.mark.parametrize(("lost", "left"), [NODES, NODES[::-1]], ids=["batch_host", "other_node"])
-def test_a_job_loses_a_node_and_finishes_on_the_other(cluster, new_run, lost, left):
-    job = Submitted(cluster, new_run(**JOB), "--workers-per-node", 2)
+def start_and_power_off(cluster, run, node):
+    """Starts two workers on each node, and cuts the power of `node` after the first checkpoint."""
+    job = Submitted(cluster, run, "--workers-per-node", 2)
     job.wait_for_workers(["n1", "n1", "n2", "n2"])
     job.wait_for(job.run.saved_steps, "a checkpoint")
     assert cluster.job(job.id)["BatchHost"] == "n1"
-    cluster.power_off(lost)
+    cluster.power_off(node)
+    return job
+
+
+def assert_finishes_in_the_same_allocation(job, lost, left):
     job.wait_for_workers([left, left], attempt=2)
     job.finish()
     assert lost in job.run.events("node_lost")[0]["message"]
-    assert cluster.job(job.id)["Restarts"] == "0"
+    assert job.cluster.job(job.id)["Restarts"] == "0"
     job.run.assert_same_as_unbroken()
+
+
+def test_the_standby_takes_over_when_the_batch_host_is_lost(cluster, new_run):
+    job = start_and_power_off(cluster, new_run(**JOB), "n1")
+    cluster.mark_down("n1")
+    assert_finishes_in_the_same_allocation(job, lost="n1", left="n2")
+
+
+def test_a_job_loses_a_node_and_finishes_on_the_other(cluster, new_run):
+    job = start_and_power_off(cluster, new_run(**JOB), "n2")
+    # With the usual timeouts, the coordinator notices a dead node before Slurm does.
+    job.wait_for(lambda: job.run.events("failure"), "the coordinator to notice")
+    cluster.mark_down("n2")
+    assert_finishes_in_the_same_allocation(job, lost="n2", left="n1")
 
 
 def test_runs_that_share_an_allocation_speak_tls_and_recover_alone(cluster, new_run):
@@ -118,9 +150,12 @@ def test_runs_that_share_an_allocation_speak_tls_and_recover_alone(cluster, new_
     assert (other.written_status()["attempt"], other.events("failure")) == (1, [])
 
 
-def test_orders_need_no_route_and_a_rollback_survives_preemption(cluster, new_run):
+def test_a_run_is_controlled_from_the_login_node_and_survives_preemption_but_not_scancel(
+    cluster, new_run
+):
     run = new_run(**JOB)
-    job = Submitted(cluster, run, "checkpoint.every_steps=0")
+    # Preemption cancels a job in this partition, so the watchdog has to arrange the next one.
+    job = Submitted(cluster, run, "checkpoint.every_steps=0", "--partition", "spare")
     job.wait_for_workers(NODES)
     for node in NODES:
         cluster.run("login", "ip", "route", "get", ADDRESSES[node], code=2)
@@ -141,29 +176,22 @@ def test_orders_need_no_route_and_a_rollback_survives_preemption(cluster, new_ru
     cluster.drover("rollback", run.dir, "--to", target, "phases.0.learning_rate=0.002")
     cluster.slurm("scancel", urgent)
     job.wait_for_workers(NODES, attempt=3)
-    cluster.drover("stop", run.dir)
-    job.wait_for_end("stopped")
-    assert run.events("start")[-1]["step"] == target
-    assert set(run.column("learning_rate")[target:]) == {0.002}
-    assert job.status()["slurm_job"] == job.id
-
-
-def test_a_job_that_preemption_cancels_goes_on_and_one_that_its_user_cancels_does_not(
-    cluster, new_run
-):
-    job = Submitted(cluster, new_run(**JOB), "--partition", "spare")
-    job.wait_for_workers(NODES)
-    cluster.slurm("sbatch", "-N2", "--exclusive", "-p", "urgent", "--wrap", "true")
-    job.wait_for_workers(NODES, attempt=2)
     cluster.slurm("scancel", job.status()["slurm_job"])
     job.wait_for_end("stopped")
-    assert job.run.saved_steps()[-1] == job.run.column("step")[-1]
     assert "was cancelled, and is not requeued" in job.log()
+    assert run.saved_steps()[-1] == run.column("step")[-1]
+    assert run.events("start")[-1]["step"] == target
+    assert set(run.column("learning_rate")[target:]) == {0.002}
 
 
 def test_queued_refused_diverged_and_other_jobs(cluster, new_run, tmp_path):
     source = new_run("source")
     source.train()
+    export = ["--command", "export", "source", "--out", AWKWARD]
+    cluster.drover("submit", "--time", 5, *export, cwd=tmp_path)
+    wait_until((tmp_path / AWKWARD).exists, "the export")
+    assert snapshot(tmp_path / AWKWARD) == snapshot(source.export())
+
     sources = {"model": {"from": str(source.dir)}, "distill": {"teacher": str(source.dir)}}
     run = new_run(**sources, optimizer={"name": "adamw"})
     refused = cluster.drover(
@@ -186,13 +214,6 @@ def test_queued_refused_diverged_and_other_jobs(cluster, new_run, tmp_path):
     cluster.slurm("scontrol", "release", job.id)
     job.wait_for_end("diverged")
     assert cluster.job(job.id)["Restarts"] == "0"
-
-    done = new_run("done")
-    done.train()
-    export = ["--command", "export", "done", "--out", AWKWARD]
-    cluster.drover("submit", "--time", 5, *export, cwd=tmp_path)
-    wait_until((tmp_path / AWKWARD).exists, "the export")
-    assert snapshot(tmp_path / AWKWARD) == snapshot(done.export())
 
 
 def test_a_dry_run_prints_the_script_and_writes_nothing(new_run):
