@@ -50,7 +50,6 @@ class Parameters {
   // The flat master weights. Tensors are at the offsets in specs(), except in a frozen 16-bit
   // model.
   const at::Tensor& weights() const { return weights_; }
-  const at::Tensor& rounded() const { return compute_weights_; }
   // The flat compute weights. In an fp32 model they are weights() itself.
   const at::Tensor& compute_weights() const { return compute_weights_; }
   const at::Tensor& gradients() const { return gradients_; }
