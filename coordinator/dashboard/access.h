@@ -46,12 +46,3 @@ std::string TunnelHint(const std::string& host, int port);
 std::string LoginNodeHint(const RunDir& run, const std::string& login_host);
 
 }  // namespace drover::dashboard
-
-namespace drover {
-using dashboard::LoginNodeHint;  // Transitional.
-using dashboard::MayPrintTokenAsMessage;
-using dashboard::MayPrintTokenAsResult;
-using dashboard::StorePageToken;
-using dashboard::TunnelHint;
-using dashboard::WithPageToken;
-}  // namespace drover

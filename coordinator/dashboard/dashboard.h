@@ -38,8 +38,3 @@ class Dashboard {
 };
 
 }  // namespace drover::dashboard
-
-namespace drover {
-using dashboard::Dashboard;  // Transitional.
-using dashboard::Priority;
-}  // namespace drover

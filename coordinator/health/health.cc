@@ -99,15 +99,14 @@ AttemptResult ExplainFailure(int rank, const WorkerFailure& failure,
 
 AttemptResult ExplainExit(int exit_code, std::span<const WorkerState> workers, const Path& log) {
   const std::string output = ReadFile(log).value_or("");
-  const std::optional<FailedRank> failed_rank = FindFailedRank(output);
-  if (failed_rank && failed_rank->rank < std::ssize(workers)) {
-    const char* advice = failed_rank->fate == "Killed" || failed_rank->fate == "Out Of Memory"
+  const std::optional<FailedRank> dead = FindFailedRank(output);
+  if (dead && dead->rank < std::ssize(workers)) {
+    const char* advice = dead->fate == "Killed" || dead->fate == "Out Of Memory"
                              ? "If memory ran out, lower micro_batch or the workers on a node. "
                              : "";
-    return {Failure("%s died (%s). %sSee %s.",
-                    DescribeWorker(failed_rank->rank, workers[failed_rank->rank]),
-                    failed_rank->fate, advice, log.string()),
-            failed_rank->rank};
+    return {Failure("%s died (%s). %sSee %s.", DescribeWorker(dead->rank, workers[dead->rank]),
+                    dead->fate, advice, log.string()),
+            dead->rank};
   }
   constexpr size_t kTailBytes = 1500;
   const std::string tail = output.substr(output.size() - std::min(output.size(), kTailBytes));

@@ -17,8 +17,6 @@ struct AttemptResult {
   std::optional<int> rank;  // Empty if no single rank caused the failure.
   Range suspect_steps;      // The spiking or non-finite steps, if IsDiverged(status).
   bool hung = false;        // True if every rank was alive and waiting for the others.
-
-  bool diverged() const { return IsDiverged(status); }
 };
 
 // Describes a worker for an error message, as in "rank 1 on node7 (process 4242) at step 96".

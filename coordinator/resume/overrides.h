@@ -28,7 +28,7 @@ struct MergedJob {
 
 // Applies the values held in `run` to `command`, without writing anything. If the run has neither a
 // checkpoint nor a rollback, a user's job file starts afresh, and earlier overrides are dropped.
-absl::StatusOr<MergedJob> MergeWithRun(JobFile command, const RunDir& run, Sender sender);
+absl::StatusOr<MergedJob> MergeWithRun(JobFile command, const RunDir& run, Sender source);
 
 // Returns whether the run has a checkpoint or a recorded rollback.
 bool HasHistory(const RunDir& run);

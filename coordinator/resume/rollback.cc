@@ -60,15 +60,15 @@ Rollback PlanRollback(const Job& job, int64_t to_step, Range skipped_steps) {
 }
 
 absl::StatusOr<Rollback> PlanAutomaticRollback(const RunDir& run, const Job& job,
-                                               std::span<const Rollback> earlier,
-                                               Range suspect_steps, std::string_view cause) {
-  const Range skipped{.begin = std::max<int64_t>(1, suspect_steps.begin - kStepsSkippedBeforeSpike),
-                      .end = suspect_steps.end};
+                                               std::span<const Rollback> earlier, Range spike_steps,
+                                               std::string_view cause) {
+  const Range skipped{.begin = std::max<int64_t>(1, spike_steps.begin - kStepsSkippedBeforeSpike),
+                      .end = spike_steps.end};
   ASSIGN_OR_RETURN(const std::optional<Checkpoint> target,
                    Checkpoint::OpenNewest(run, skipped.begin - 1));
   const int64_t to_step = target ? target->manifest().step() : 0;
   const std::string reason =
-      absl::StrFormat("training diverged at step %d: %s", suspect_steps.begin, cause);
+      absl::StrFormat("training diverged at step %d: %s", spike_steps.begin, cause);
 
   int recent = 0;
   for (const Rollback& rollback : std::views::reverse(earlier)) {
@@ -84,7 +84,7 @@ absl::StatusOr<Rollback> PlanAutomaticRollback(const RunDir& run, const Job& job
         reason);
   }
   if (recent >= job.recovery().max_rollbacks()) {
-    const std::string key = LearningRateKey(job, suspect_steps.begin);
+    const std::string key = LearningRateKey(job, spike_steps.begin);
     return Diverged(
         "%s. %s Lower the learning rate (now %s) or lengthen the warm-up, then train or submit "
         "again:\n  drover rollback RUN --to %d %s=RATE",

@@ -20,8 +20,8 @@ Rollback PlanRollback(const Job& job, int64_t to_step, Range skipped_steps);
 // Returns Diverged, with advice for the user, if recovery.max_rollbacks has been reached or if a
 // long run would have to start over.
 absl::StatusOr<Rollback> PlanAutomaticRollback(const RunDir& run, const Job& job,
-                                               std::span<const Rollback> earlier,
-                                               Range suspect_steps, std::string_view cause);
+                                               std::span<const Rollback> earlier, Range spike_steps,
+                                               std::string_view cause);
 
 // Returns `job` with the data that `rollbacks` skip added to data.skipped, and with the key changes
 // of all but the first `applied` rollbacks. Applying the same rollbacks again changes nothing.

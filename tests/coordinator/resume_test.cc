@@ -87,8 +87,8 @@ class OverridesTest : public testing::Test {
   }
 
   // Does the same with the run's own job.yaml as the job file.
-  double TrainOwnFile(Sender sender, const std::vector<std::string>& overrides = {}) {
-    return Start(OrDie(LoadJob(run_.job(), overrides)), sender);
+  double TrainOwnFile(Sender source, const std::vector<std::string>& overrides = {}) {
+    return Start(OrDie(LoadJob(run_.job(), overrides)), source);
   }
 
   void RollBack(const std::string& rate) {
@@ -100,8 +100,8 @@ class OverridesTest : public testing::Test {
   }
 
  private:
-  double Start(JobFile file, Sender sender) {
-    MergedJob merged = OrDie(MergeWithRun(std::move(file), run_, sender));
+  double Start(JobFile file, Sender source) {
+    MergedJob merged = OrDie(MergeWithRun(std::move(file), run_, source));
     *merged.settings.mutable_job() = JobFrom(JobToYaml(merged.file.job));
     EXPECT_TRUE(WriteSettings(run_, merged.settings, /*step=*/1).ok());
     EXPECT_TRUE(MakeFolders(run_.checkpoint(1)).ok());
