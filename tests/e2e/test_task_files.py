@@ -34,6 +34,8 @@ def bert(tmp_path_factory, data):
 )
 def test_the_published_files_are_read_whole(tmp_path, data, task, file, count):
     flags = ["--task", task, "--dev", real_data(f"finetune/{file}"), "--max-unknown", 1]
+    if task == "mnli":  # The file is CLUES's sample of MNLI, which has columns of its own.
+        flags += ["--text-column=context.0", "--pair-column=context.1", "--label-column=answer.0"]
     like = {"stsb": "stsb", "mnli": "mnli", "squad": "squad2", "swag": "swag"}.get(task)
     model = (
         with_head("bert", like) if like else tiny_model("bert", head="ForSequenceClassification")
