@@ -128,6 +128,9 @@ TEST(OffsetsTest, FollowTheCharacterMap) {
   const auto tokenizer = SmallAlbert({.strip_accents = false}, /*character_map=*/true);
   EXPECT_THAT(Sources(*tokenizer, "cafe\u0301\u00ADsﬁ"),
               ElementsAre("▁café=cafe\u0301\u00AD", "s=s", "f=ﬁ", "i=ﬁ"));
+  const auto cased = SmallAlbert({false, false}, /*character_map=*/true);
+  EXPECT_THAT(Sources(*cased, "sＡ\u0301\u0301"),
+              ElementsAre("▁=s", "s=s", "a=Ａ", "\u0301=\u0301", "\u0301=\u0301"));
 }
 
 // Finds the offsets within `word` by their definition, which knows nothing of the tokenizer: a
@@ -155,6 +158,13 @@ std::vector<Range> OffsetsFromPrefixes(const Tokenizer& tokenizer, std::string_v
   return offsets;
 }
 
+// Prefixes cannot locate the tokens of such text: the character map treats a letter with one mark
+// as a unit, but the same letter with two marks as three characters.
+bool HasTwoMarksInARow(std::string_view text) {
+  const std::u32string characters = ToUtf32(text);
+  return !std::ranges::search_n(characters, 2, true, {}, IsMark).empty();
+}
+
 TEST(OffsetsTest, AgreeWithEncodingEveryPrefixOfRandomWords) {
   const std::vector<std::string> fragments = absl::StrSplit(
       "cafe CAFÉ a e s z é \u0301 \u0323 İ ﬁ Ａ ´ , ( ' `` 中 国 강 가 나 ▁ 😀 "
@@ -173,6 +183,7 @@ TEST(OffsetsTest, AgreeWithEncodingEveryPrefixOfRandomWords) {
       for (int64_t n = random.Below(6); n >= 0; --n) {
         word += fragments[random.Below(std::ssize(fragments))];
       }
+      if (HasTwoMarksInARow(word)) continue;
       std::vector<TokenId> ids;
       tokenizers[t]->Encode(word, ids);
       const TokensWithOffsets tokens = tokenizers[t]->EncodeWithOffsets(word);
