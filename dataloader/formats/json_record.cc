@@ -28,6 +28,7 @@ class RecordParser {
   template <typename Read>
   absl::Status Parse(std::string& record, const Read& read) {
     record.reserve(record.size() + simdjson::SIMDJSON_PADDING);
+    record_end_ = record.data() + record.size();
     try {
       json::document document = outer_.iterate(record.data(), record.size(), record.capacity());
       read(document);
@@ -46,7 +47,9 @@ class RecordParser {
   // parser reads the container, and the rest of the record stays readable.
   template <typename Read>
   bool TryRead(json::value container, const Read& read) {
-    const std::string_view text = container.raw_json();
+    // raw_json() would give the same text, but fails the whole record if a first key is malformed.
+    const std::string_view rest(container.raw_json_token().data(), record_end_);
+    const std::string_view text = rest.substr(0, JsonValueLength(rest));
     try {
       // The record's padding lies after `text` too.
       json::document document =
@@ -61,6 +64,7 @@ class RecordParser {
  private:
   json::parser outer_;
   json::parser inner_;
+  const char* record_end_ = nullptr;
 };
 
 // Converts one record of a labelled file to a Json tree.

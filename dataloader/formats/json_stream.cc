@@ -143,6 +143,8 @@ class ValueSplitter {
 
 }  // namespace
 
+size_t JsonValueLength(std::string_view text) { return ValueScanner().Scan(text); }
+
 absl::Status CheckJsonFitsInMemory(std::string_view text) {
   ValueScanner scanner;
   scanner.Scan(text);

@@ -14,6 +14,9 @@ namespace drover {
 using JsonSink = std::function<absl::Status(std::string& record, int64_t line,
                                             const std::function<std::string()>& where)>;
 
+// Returns the length of the JSON value at the start of `text`, by its brackets and quotes alone.
+size_t JsonValueLength(std::string_view text);
+
 // Returns BadInput if the JSON value in `text` is nested too deep, or has too many values, to be
 // parsed into a tree. The limits are in json_parser.h.
 absl::Status CheckJsonFitsInMemory(std::string_view text);
