@@ -3,14 +3,10 @@
 #include "absl/log/check.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
-#include "dataloader/io/line_reader.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {
 namespace {
-
-// A longer run without spaces is tokenized in parts. Changing this changes the ids of such text.
-constexpr size_t kMaxWordBytes = 1024;
 
 // Appends the tokens of `word`, which is a view into `text`, with their offsets in `text`.
 void AppendWord(std::string_view text, std::string_view word, const TokensWithOffsets& in_word,
@@ -73,13 +69,9 @@ void AlignedText::Apply(absl::FunctionRef<std::string(std::string_view)> normali
 TokensWithOffsets EncodeWordByWord(
     std::string_view text, absl::FunctionRef<TokensWithOffsets(std::string_view)> encode_word) {
   TokensWithOffsets tokens;
-  for (std::string_view rest :
+  for (const std::string_view word :
        absl::StrSplit(text, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty())) {
-    while (!rest.empty()) {
-      const std::string_view word = rest.substr(0, PieceLength(rest, kMaxWordBytes));
-      AppendWord(text, word, encode_word(word), tokens);
-      rest.remove_prefix(word.size());
-    }
+    AppendWord(text, word, encode_word(word), tokens);
   }
   return tokens;
 }

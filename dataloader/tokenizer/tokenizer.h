@@ -49,8 +49,7 @@ class Tokenizer {
     Encode(text, ids, [](std::string_view) {});
   }
 
-  // Like Encode, but slower, and also reports each token's position in `text`. The ids equal
-  // Encode's, except that a run of over 1,024 bytes without a space is tokenized in parts.
+  // Like Encode, but slower, and also reports each token's position in `text`.
   virtual TokensWithOffsets EncodeWithOffsets(std::string_view text) const = 0;
 
   // Returns readable text for `ids`, with special tokens spelled out.

@@ -124,6 +124,16 @@ TEST(OffsetsTest, FollowReplacedQuotesAndLiteralWordStartMarks) {
   EXPECT_THAT(Sources(*SmallAlbert(), "a▁(▁a▁"), ElementsAre("▁a=a", "▁=▁", "(=(", "▁a=▁a", "▁=▁"));
 }
 
+TEST(OffsetsTest, ALongTextWithoutSpacesGetsTheIdsOfEncode) {
+  std::string text;
+  for (int i = 0; i < 1000; ++i) text += "中cafe";
+  for (const auto& tokenizer : {SmallWordPiece(), SmallAlbert()}) {
+    std::vector<TokenId> ids;
+    tokenizer->Encode(text, ids);
+    EXPECT_EQ(tokenizer->EncodeWithOffsets(text).ids, ids);
+  }
+}
+
 TEST(OffsetsTest, FollowTheCharacterMap) {
   const auto tokenizer = SmallAlbert({.strip_accents = false}, /*character_map=*/true);
   EXPECT_THAT(Sources(*tokenizer, "cafe\u0301\u00ADsﬁ"),
