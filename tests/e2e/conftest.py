@@ -42,7 +42,7 @@ def cluster():
     # Sockets go in it, so its path must be short.
     with (
         tempfile.TemporaryDirectory(prefix="slurm-") as folder,
-        Cluster(Path(folder), BIN / "drover", node_timeout=20) as started,
+        Cluster(Path(folder), BIN / "drover") as started,
     ):
         yield started
 

@@ -184,6 +184,16 @@ def test_a_run_is_controlled_from_the_login_node_and_survives_preemption_but_not
     assert set(run.column("learning_rate")[target:]) == {0.002}
 
 
+def test_a_job_that_preemption_requeues_resumes_under_its_own_id(cluster, new_run):
+    job = Submitted(cluster, new_run(**JOB))
+    job.wait_for_workers(NODES)
+    cluster.slurm("sbatch", "-N2", "--exclusive", "-p", "urgent", "--wrap", "true")
+    job.wait_for_workers(NODES, attempt=2)
+    assert (job.status()["slurm_job"], cluster.job(job.id)["Restarts"]) == (job.id, "1")
+    cluster.drover("stop", job.run.dir)
+    job.wait_for_end("stopped")
+
+
 def test_queued_refused_diverged_and_other_jobs(cluster, new_run, tmp_path):
     source = new_run("source")
     source.train()
