@@ -3,7 +3,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "cli/commands.h"
-#include "cli/demo/demo_text.h"
+#include "cli/demo_text.h"
 #include "cli/flags/corpus_flags.h"
 #include "cli/job/export_model.h"
 #include "cli/job/run_job.h"
@@ -128,8 +128,7 @@ class Demo final : public Command {
 
     const auto fill = [&](const Path& folder) -> absl::Status {
       if (bundled) {
-        ASSIGN_OR_RETURN(const std::string prose,
-                         ExtractManualProse(EnvironmentPrefix() / "lib/perl5"));
+        const std::string_view prose = DemoText("demo_text.txt");  // Made by demo_text.pl.
         RETURN_IF_ERROR(WriteFileAtomically(folder / "text.txt", prose));
         // Read the corpus once now, so that bad text is refused before the folder exists.
       } else {

@@ -97,7 +97,7 @@ stage_manual() {
 # Prints conda's record of each package that is in the programs, or whose files were staged.
 package_records() {
   local prefix file
-  printf '%s\n' "$(environment build)"/conda-meta/{cli11,cpp-httplib,nlohmann_json,plotly}-[0-9]*.json
+  printf '%s\n' "$(environment build)"/conda-meta/{cli11,cpp-httplib,nlohmann_json,perl,plotly}-[0-9]*.json
   for prefix in "$(environment build)" "$torch" "$mpi" "$nvcc"; do
     is_pinned "$prefix" || continue
     for file in "${staged[@]}"; do
@@ -127,7 +127,6 @@ stage_installation() {
   echo "drover: gathering the programs and their libraries" >&2
   stage_programs "$stage" "$built"/drover{,-worker,-parquet}
   ln -s libexec/drover "$stage/drover"
-  stage_text "$stage"
   stage_manual "$stage"
   stage_licences "$stage"
 }
