@@ -36,7 +36,6 @@ MailProg=/bin/true
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 ReturnToService=2
-SlurmdTimeout={node_timeout}
 MessageTimeout=10
 KillWait=20
 PreemptType=preempt/partition_prio
@@ -68,14 +67,14 @@ class Cluster:
     `folder` gets Slurm's configuration, logs and sockets, so its path must be short.
     """
 
-    def __init__(self, folder: Path, program: Path, node_timeout: int = 300) -> None:
+    def __init__(self, folder: Path, program: Path) -> None:
         self.folder = folder
         self.program = program
         self.holders: dict[str, psutil.Popen] = {}
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith("SLURM_")}
         self.environment["SLURM_CONF"] = str(folder / "slurm.conf")
         (folder / "state").mkdir(parents=True)
-        (folder / "slurm.conf").write_text(CONFIG.format(folder=folder, node_timeout=node_timeout))
+        (folder / "slurm.conf").write_text(CONFIG.format(folder=folder))
         if not Path("/sys/fs/cgroup/cgroup.controllers").exists():
             (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         (folder / "munge.key").write_bytes(os.urandom(128))

@@ -79,12 +79,11 @@ stage_programs() {
   ln -s .. "$stage/libexec/drover-prefix"
 }
 
-# The Perl manual, which is the text of the demo and of the GPU check. Call it before stage_licences.
+# Copies the Perl manual, which the GPU check trains on.
 stage_text() {
   local prefix
   prefix=$(environment build)
   (cd "$prefix" && find lib/perl5 -name '*.pod' -exec cp --parents -t "$1" {} +)
-  staged+=("$prefix/bin/perl")
 }
 
 stage_manual() {
