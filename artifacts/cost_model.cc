@@ -134,13 +134,14 @@ TokenFlops FlopsPerToken(const Job& job, double length) {
   if (job.recompute()) {
     // Every block but the last repeats its forward pass, which is a third of its FLOPs.
     const double blocks = BlockCount(job.model());
-    flops.recomputing = BlockFlops(job.model(), length, 1) * (blocks - 1) / blocks / 3;
+    flops.recomputation = BlockFlops(job.model(), length, 1) * (blocks - 1) / blocks / 3;
   }
   if (RunsTeacher(job)) {
     const ModelConfig& teacher = job.distill().teacher_model();
     const double forward =
         (BlockFlops(teacher, length, read) + EmbeddingAndHeadFlops(teacher, read)) / 3;
-    flops.teaching = forward + EmbeddingAndHeadFlops(job.model(), read) - flops.embeddings_and_head;
+    flops.distillation =
+        forward + EmbeddingAndHeadFlops(job.model(), read) - flops.embeddings_and_head;
   }
   return flops;
 }

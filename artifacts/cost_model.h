@@ -14,23 +14,26 @@ constexpr int64_t LogitRows(bool gpu) { return gpu ? 4096 : 512; }
 struct TokenFlops {
   double blocks = 0;               // A shared block counts once for each use.
   double embeddings_and_head = 0;  // The head counts only at the masked positions.
-  double teaching = 0;  // The teacher's forward pass, and the student's head at unmasked positions.
+  double distillation =
+      0;  // The teacher's forward pass, and the student's head at unmasked positions.
 
   // Activation recomputation repeats work, so as is usual for MFU, total() leaves it out.
-  double recomputing = 0;
+  double recomputation = 0;
 
-  double total() const { return blocks + embeddings_and_head + teaching; }
+  double total() const { return blocks + embeddings_and_head + distillation; }
 };
 
 // Returns the FLOPs for a token in sequences of `length` tokens.
 TokenFlops FlopsPerToken(const Job& job, double length);
 
 // Whether a job of several ranks overlaps its gradient all-reduce with the last backward pass.
-inline bool Overlaps(const Job& job) { return job.overlap() && !job.reproducible(); }
+inline bool OverlapsAllReduce(const Job& job) { return job.overlap() && !job.reproducible(); }
 
 // Whether that backward pass postpones the weight gradients of shared layers and of the first
 // blocks, so that there is work to overlap with. trainer/model/gradient_order.h explains this.
-inline bool DefersWeightGradients(const Job& job) { return Overlaps(job) && !job.recompute(); }
+inline bool DefersWeightGradients(const Job& job) {
+  return OverlapsAllReduce(job) && !job.recompute();
+}
 
 // How many of the first blocks have their weight gradients postponed even if they are not shared.
 inline int64_t FirstBlocksDeferred(int64_t blocks) { return blocks / 3; }

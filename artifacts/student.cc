@@ -28,7 +28,7 @@ std::map<std::string, std::string> BlockSources(const ModelConfig& student,
 
 }  // namespace
 
-bool BlocksFit(const ModelConfig& student, const ModelConfig& teacher) {
+bool HaveSameBlocks(const ModelConfig& student, const ModelConfig& teacher) {
   return FamilyOf(student).block == FamilyOf(teacher).block &&
          student.hidden_size() == teacher.hidden_size() &&
          student.intermediate_size() == teacher.intermediate_size() &&

@@ -10,7 +10,7 @@
 namespace drover {
 
 // Whether the two models' blocks have the same type and shape, so that weights can be copied.
-bool BlocksFit(const ModelConfig& student, const ModelConfig& teacher);
+bool HaveSameBlocks(const ModelConfig& student, const ModelConfig& teacher);
 
 // Returns the teacher's layer to copy for each student layer, evenly spaced from layer 0.
 std::vector<int> EvenlySpacedLayers(const ModelConfig& student, const ModelConfig& teacher);

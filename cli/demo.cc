@@ -123,7 +123,7 @@ class Demo final : public Command {
     RETURN_IF_ERROR(CheckOutsideCorpus(out_, corpus_.inputs));
     RETURN_IF_ERROR(CheckEachIsOneSplit(corpus_.inputs));
     RestrictOutputToCorpus(files, out_);
-    if (bundled) corpus_ = {{out_ / "text.txt"}, {.layout = Format::kParagraphs}};
+    if (bundled) corpus_ = {{out_ / "text.txt"}, {.format = Format::kParagraphs}};
     if (ReadFile(out_ / "sources.txt").value_or("") == sources) return absl::OkStatus();
 
     const auto fill = [&](const Path& folder) -> absl::Status {

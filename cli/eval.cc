@@ -14,7 +14,7 @@ namespace {
 // Sets `model` to the local path of the model `name`, after downloading it if it is a hub model.
 absl::Status Fetch(const std::string& name, NamedModel& model) {
   model.set_name(name);
-  ASSIGN_OR_RETURN(*model.mutable_path(), FetchModel(name));
+  ASSIGN_OR_RETURN(*model.mutable_path(), hub::FetchModel(name));
   return absl::OkStatus();
 }
 

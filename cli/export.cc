@@ -21,10 +21,10 @@ class Export final : public Command {
     flags.Required("--out", out_, "The output folder, which must be new or empty");
   }
 
-  absl::Status Prefetch() const override { return FetchModel(model_).status(); }
+  absl::Status Prefetch() const override { return hub::FetchModel(model_).status(); }
 
   absl::Status Run() override {
-    if (!IsHubName(model_)) RestrictOutputToReadersOf(WeightFilesOf(model_), out_);
+    if (!hub::IsHubName(model_)) RestrictOutputToReadersOf(WeightFilesOf(model_), out_);
     ASSIGN_OR_RETURN(const std::string source, ExportModel(model_, out_));
     Say("export: wrote the weights of %s to %s", source, out_.string());
     return absl::OkStatus();

@@ -23,7 +23,7 @@ class FillMask final : public Command {
     hardware_.Declare(flags);
   }
 
-  absl::Status Prefetch() const override { return FetchModel(model_).status(); }
+  absl::Status Prefetch() const override { return hub::FetchModel(model_).status(); }
 
   absl::Status Run() override {
     FillMaskRequest request;
@@ -31,7 +31,7 @@ class FillMask final : public Command {
     request.set_top(static_cast<int>(top_));
     request.set_json(json_);
     ASSIGN_OR_RETURN(*request.mutable_hardware(), hardware_.Get());
-    ASSIGN_OR_RETURN(*request.mutable_model(), FetchModel(model_));
+    ASSIGN_OR_RETURN(*request.mutable_model(), hub::FetchModel(model_));
     return Exec(WorkerCommand("fill-mask", request));
   }
 

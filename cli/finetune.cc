@@ -85,11 +85,12 @@ class Finetune final : public TrainingCommand {
       ASSIGN_OR_RETURN(earlier, CurrentJob(out.run()));
     }
     ASSIGN_OR_RETURN(const Examples examples, ReadExamples());
-    ASSIGN_OR_RETURN(const FinetuneModels models, OutlineModels(model_, file, out.run(), earlier));
+    ASSIGN_OR_RETURN(const FinetuneModels models,
+                     ReadModelSummaries(model_, file, out.run(), earlier));
     LabelledDataOptions options{.max_unknown = task_.max_unknown()};
     ASSIGN_OR_RETURN(options.task,
                      FitTask(models, file, examples.train_survey, task_.class_order()));
-    RETURN_IF_ERROR(BoundLength(models, file, earlier, options));
+    RETURN_IF_ERROR(SetLengthLimits(models, file, earlier, options));
     const LabelIndex labels(options.task);
     RETURN_IF_ERROR(labels.CheckAll(examples.dev_survey.classes));
     RETURN_IF_ERROR(labels.FindPositive(examples.dev.positive_class()).status());

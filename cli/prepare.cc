@@ -79,7 +79,7 @@ class PrepareText final : public Command {
   absl::StatusOr<int64_t> Part() const {
     const auto slurm = [](const char* name) {
       int64_t value = -1;
-      return absl::SimpleAtoi(Variable(name), &value) ? value : -1;
+      return absl::SimpleAtoi(GetEnv(name), &value) ? value : -1;
     };
     const int64_t part = part_ >= 0            ? part_
                          : options_.parts == 1 ? 0

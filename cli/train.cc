@@ -44,7 +44,7 @@ class Train final : public Command {
     if (unattended_) {
       // The watchdog needs only the job's timeouts and limits, so an error is ignored here. The
       // coordinator will report what is wrong with the run, or wait out a storage outage.
-      const absl::StatusOr<MergedJob> merged = JobInForce(file, run_dir_);
+      const absl::StatusOr<MergedJob> merged = EffectiveJob(file, run_dir_);
       return RunWithWatchdog(merged.ok() ? merged->file.job : file.job);
     }
     RETURN_IF_ERROR(RunJob(std::move(file), run_dir_, placement_, series_));

@@ -144,7 +144,7 @@ absl::Status WriteFileAtomically(const Path& path, std::string_view contents) {
   return RenameDurably(temporary, path);
 }
 
-absl::Status WriteFileLightly(const Path& path, std::string_view contents) {
+absl::Status WriteFileWithoutSync(const Path& path, std::string_view contents) {
   const Path temporary = PartialPath(path);
   {
     ASSIGN_OR_RETURN(FileWriter writer, FileWriter::Open(temporary));
@@ -175,7 +175,7 @@ absl::StatusOr<int64_t> FreeBytes(const Path& path) {
   return space.capacity == 0 ? INT64_MAX : std::min<uintmax_t>(space.available, INT64_MAX);
 }
 
-absl::Status TryToFit(const Path& path, int64_t bytes) {
+absl::Status CheckSpaceFor(const Path& path, int64_t bytes) {
   const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
   if (descriptor < 0) return FileError("write", path);
   const int error = ::posix_fallocate(descriptor, 0, bytes);

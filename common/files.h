@@ -63,7 +63,7 @@ absl::StatusOr<std::string> ReadFile(const Path& path, int64_t limit = 256 << 20
 absl::Status WriteFileAtomically(const Path& path, std::string_view contents);
 
 // Like WriteFileAtomically but without fsync, for files that need not survive a power cut.
-absl::Status WriteFileLightly(const Path& path, std::string_view contents);
+absl::Status WriteFileWithoutSync(const Path& path, std::string_view contents);
 
 // Creates `path` atomically, only if it does not exist. If several processes on any hosts try at
 // once, one succeeds and the others get AlreadyExists. `owner_only` gives the file mode 0600.
@@ -75,7 +75,7 @@ absl::StatusOr<int64_t> FreeBytes(const Path& path);
 
 // Checks that `bytes` can be written, by allocating a file of that size at `path` and removing it.
 // The error satisfies IsOutOfSpace if the disk or a quota is full.
-absl::Status TryToFit(const Path& path, int64_t bytes);
+absl::Status CheckSpaceFor(const Path& path, int64_t bytes);
 
 // A file's size and checksum, which a manifest records in order to detect corruption.
 struct FileDigest {

@@ -47,12 +47,12 @@ std::string HostName() {
   return name.data();
 }
 
-std::string Variable(const char* name) {
+std::string GetEnv(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
 }
 
-std::string ProcessStart(int pid) {
+std::string ProcessStartTime(int pid) {
   const std::vector<std::string> stat = ReadStat(pid);
   return stat.empty() || stat[kState] == "Z" ? "" : stat[kStartTime];
 }

@@ -10,11 +10,11 @@ namespace drover {
 std::string HostName();
 
 // Returns the value of an environment variable, or "" if it is not set.
-std::string Variable(const char* name);
+std::string GetEnv(const char* name);
 
 // Returns the start time of process `pid` as /proc gives it, which distinguishes it from a later
 // process with the same id. Returns "" if the process has ended.
-std::string ProcessStart(int pid);
+std::string ProcessStartTime(int pid);
 
 // Returns the ids of this process's children, including zombies.
 std::vector<int> ChildProcesses();

@@ -79,7 +79,7 @@ class Builder final : public Json::json_sax_t {
 
   bool Open() {
     open_.emplace_back();
-    return std::ssize(open_) - 1 <= kDeepestJson || Refuse(kDeepestJson, "levels of nesting");
+    return std::ssize(open_) - 1 <= kMaxJsonDepth || Refuse(kMaxJsonDepth, "levels of nesting");
   }
 
   Container Close() {

@@ -14,7 +14,7 @@ namespace drover {
 using Json = nlohmann::ordered_json;
 
 // The limits on the nesting of arrays and objects, and on the number of values in one JSON text.
-inline constexpr int kDeepestJson = 1024;
+inline constexpr int kMaxJsonDepth = 1024;
 inline constexpr int kMaxJsonValues = 8'000'000;
 
 // Parses `text` as strict JSON. Use this in place of Json::parse, which takes quadratic time for an

@@ -24,7 +24,7 @@ constexpr int64_t RoundUp(int64_t value, int64_t multiple) {
 
 // Splits `whole` into `parts` consecutive ranges whose sizes differ by at most one, and returns the
 // one at `index`.
-inline Range Share(Range whole, int64_t index, int64_t parts) {
+inline Range EvenSplit(Range whole, int64_t index, int64_t parts) {
   return {.begin = whole.begin + (whole.size() * index / parts),
           .end = whole.begin + (whole.size() * (index + 1) / parts)};
 }

@@ -50,7 +50,7 @@ void RunDir::RememberIdentity() const {
   identity_->inode = {info.st_dev, info.st_ino};
 }
 
-absl::Status RunDir::CheckInPlace() const {
+absl::Status RunDir::CheckNotMoved() const {
   std::unique_lock lock(identity_->mutex);
   if (identity_->descriptor < 0) return absl::OkStatus();
   const std::pair<dev_t, ino_t> remembered = identity_->inode;

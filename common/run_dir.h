@@ -30,7 +30,7 @@ class RunDir {
 
   // Returns Superseded if the remembered directory has since been moved, replaced or deleted.
   // Thread-safe.
-  absl::Status CheckInPlace() const;
+  absl::Status CheckNotMoved() const;
 
   const Path& root() const { return root_; }
   Path job() const { return root_ / "job.yaml"; }

@@ -92,11 +92,11 @@ AttemptResult AttemptMonitor::Diagnose(const RankedEvent& failure, Process& laun
                                        const Path& log) {
   AttemptResult result =
       ExplainFailure(failure.rank, failure.event.failure(), parts_.service.workers());
-  if (result.rank || IsDiverged(result.status)) return result;
+  if (result.failed_rank || IsDiverged(result.status)) return result;
   // A collective failed, and no rank is to blame yet. If one died, the launcher's log will name it.
   if (const std::optional<int> exit_code = launcher.Wait(kLauncherExitSeconds)) {
     AttemptResult exit = ExplainExit(*exit_code, parts_.service.workers(), log);
-    if (exit.rank && exit.rank != failure.rank) return exit;
+    if (exit.failed_rank && exit.failed_rank != failure.rank) return exit;
   }
   return result;
 }
@@ -136,7 +136,7 @@ absl::Status AttemptMonitor::Publish(int rank, const ShardWritten& written) {
   // on disk reach as far as any published checkpoint.
   if (rank == 0) RETURN_IF_ERROR(parts_.metrics.Sync());
   RETURN_IF_ERROR(parts_.publisher.Add(
-      rank, written, parts_.reporter.time_breakdown().Figures(written.seconds())));
+      rank, written, parts_.reporter.time_breakdown().CheckpointEventValues(written.seconds())));
   parts_.attempt.saved_step = parts_.publisher.newest_step();
   return absl::OkStatus();
 }
@@ -177,7 +177,7 @@ void AttemptMonitor::Rebalance(const std::vector<WorkerState>& workers) {
 }
 
 void AttemptMonitor::ReportProgress(const std::vector<WorkerState>& workers) {
-  const std::string progress = progress_printer_.Progress(workers[0].heartbeat.activity());
+  const std::string progress = progress_printer_.ProgressLine(workers[0].heartbeat.activity());
   ShowProgress(progress);
   parts_.reporter.time_breakdown().Observe(workers[0].heartbeat.seconds());
   double peak_flops = 0;

@@ -37,7 +37,7 @@ class Supervisor {
         waits_(run_, series, liveness, RealClock()),
         recovery_(run_, RetryStateOf(run_, attempt_.number, series), launcher_, waits_) {}
 
-  absl::Status Run() { return reporter_.Conclude(attempt_, KeepTraining()); }
+  absl::Status Run() { return reporter_.ReportEnd(attempt_, KeepTraining()); }
 
  private:
   // Training does not need the dashboard, and goes on if it cannot be opened.
@@ -52,7 +52,7 @@ class Supervisor {
     dashboard::StorePageToken(run_, dashboard_->token());
     reporter_.SetDashboardUrl(dashboard_->url());
     if (slurm::OwnJob()) {
-      SayLine(dashboard::LoginNodeHint(run_, Variable("SLURM_SUBMIT_HOST")));
+      SayLine(dashboard::LoginNodeHint(run_, GetEnv("SLURM_SUBMIT_HOST")));
     } else if (dashboard::MayPrintTokenAsMessage()) {
       SayLine("dashboard: " + dashboard_->url_with_token());
     } else {
@@ -97,7 +97,8 @@ class Supervisor {
     RETURN_IF_ERROR(Claim(AttemptRecord()));
     RETURN_IF_ERROR(SetUpRunDir(request_, start));
     RETURN_IF_ERROR(MarkAsKept(run_, start.step()));
-    RETURN_IF_ERROR(Publisher(run_, attempt_.number, launcher_.workers(), start).ClearTheWay());
+    RETURN_IF_ERROR(
+        Publisher(run_, attempt_.number, launcher_.workers(), start).DiscardStaleCheckpoints());
     return MetricsLog::Open(run_, attempt_.number, start.step()).status();
   }
 
@@ -121,7 +122,7 @@ class Supervisor {
     reporter_.StartAttempt(start.step());
     if (!dashboard_) OpenDashboard();
     Publisher publisher(run_, number, launcher_.workers(), start);
-    RETURN_IF_ERROR(publisher.ClearTheWay());
+    RETURN_IF_ERROR(publisher.DiscardStaleCheckpoints());
     ASSIGN_OR_RETURN(MetricsLog metrics, MetricsLog::Open(run_, number, start.step()));
     SayEvent(run_, "start", start.step(),
              absl::StrFormat("attempt %d: %s", number, launcher_.Describe()));
@@ -135,7 +136,7 @@ class Supervisor {
         {run_, series_, attempt_, *service, metrics, publisher, reporter_, liveness_});
     AttemptResult result = monitor.WaitForEnd(*workers, log);
     failed = !result.status.ok();
-    if (failed) reporter_.Post(attempt_, state::kRecovering, result.status.message());
+    if (failed) reporter_.ReportState(attempt_, state::kRecovering, result.status.message());
     return result;
   }
 
@@ -158,7 +159,7 @@ class Supervisor {
     *record.mutable_retry_state() = recovery_.retry_state();
     RETURN_IF_ERROR(ClaimAttempt(run_, attempt_.number + 1, std::move(record)));
     ++attempt_.number;
-    reporter_.PostClaim(attempt_, recovery_.last_failure());
+    reporter_.ReportClaim(attempt_, recovery_.last_failure());
     return absl::OkStatus();
   }
 

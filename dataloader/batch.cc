@@ -57,7 +57,7 @@ std::vector<Batch> PackEvenly(std::span<const Example> examples, int micro_batch
   const int64_t count = CeilDiv(groups.size(), micro_batch);
   std::vector<Batch> batches;
   for (int64_t i = 0; i < count; ++i) {
-    const Range part = Share(groups, i, count);
+    const Range part = EvenSplit(groups, i, count);
     batches.push_back(
         Pack(examples.subspan(part.begin * group_size, part.size() * group_size), dropout_key));
   }

@@ -135,7 +135,7 @@ void Dataset::MixIn(const Dataset& other, double share, std::vector<double>& fre
       shard.set_file((folder / shard.file()).string());
     }
     AppendSplit(from, *to);
-    Ingredient& component = *to->add_mix();
+    MixComponent& component = *to->add_mix();
     component.set_shards(from.shards_size());
     component.set_weight(share);
   }

@@ -29,7 +29,7 @@ absl::StatusOr<std::vector<Example>> ExampleBuilder::Build(
   return examples;
 }
 
-absl::StatusOr<std::vector<Example>> ExampleBuilder::BuildPlaces(Range samples) const {
+absl::StatusOr<std::vector<Example>> ExampleBuilder::BuildSamples(Range samples) const {
   return Build(ExampleOrder(data_.info(split_), spec_).Slice(samples));
 }
 
@@ -137,12 +137,12 @@ absl::StatusOr<ExampleBuilder::Segment> ExampleBuilder::RandomSegment(int shard,
   return segment;
 }
 
-absl::StatusOr<EpochSummary> SummariseEpoch(const ExampleBuilder& builder) {
+absl::StatusOr<EpochSummary> SummarizeEpoch(const ExampleBuilder& builder) {
   constexpr int64_t kMaxSampleSize = 2000;
   EpochSummary summary{.examples = builder.examples_per_epoch()};
   ASSIGN_OR_RETURN(
       const std::vector<Example> sample,
-      builder.BuildPlaces({.begin = 0, .end = std::min(summary.examples, kMaxSampleSize)}));
+      builder.BuildSamples({.begin = 0, .end = std::min(summary.examples, kMaxSampleSize)}));
   double own_tokens = 0;
   for (const Example& example : sample) {
     own_tokens += example.own_tokens;

@@ -23,7 +23,7 @@ class ExampleBuilder {
   absl::StatusOr<std::vector<Example>> Build(std::span<const WindowRange> ranges) const;
 
   // Returns the examples whose sample indices (see order.h) are in `samples`.
-  absl::StatusOr<std::vector<Example>> BuildPlaces(Range samples) const;
+  absl::StatusOr<std::vector<Example>> BuildSamples(Range samples) const;
 
   int64_t examples_per_epoch() const {
     return ExampleOrder(data_.info(split_), spec_).examples_per_epoch();
@@ -69,6 +69,6 @@ struct EpochSummary {
 };
 
 // Measures the first examples of an epoch. The split that `builder` reads must not be empty.
-absl::StatusOr<EpochSummary> SummariseEpoch(const ExampleBuilder& builder);
+absl::StatusOr<EpochSummary> SummarizeEpoch(const ExampleBuilder& builder);
 
 }  // namespace drover

@@ -15,7 +15,7 @@ constexpr int64_t kShardsPerGroup = 16;
 // Returns the positions, in an epoch's shuffled list of `shards` shards, that form group number
 // `group`. Groups are of nearly equal size, so that no epoch ends with a small, poorly mixed group.
 Range ShardsOfGroup(int64_t group, int64_t shards) {
-  return Share({.begin = 0, .end = shards}, group, CeilDiv(shards, kShardsPerGroup));
+  return EvenSplit({.begin = 0, .end = shards}, group, CeilDiv(shards, kShardsPerGroup));
 }
 
 }  // namespace
@@ -133,7 +133,7 @@ void ListExamples(const SplitInfo& split, const ExampleSpec& spec, const WindowR
   }
 }
 
-Range PlacesOfStep(const Job& job, int64_t step) {
+Range SamplesOfStep(const Job& job, int64_t step) {
   const PhasePosition position = LocateStep(job, step);
   const Phase& phase = job.phases(position.index);
   int64_t begin = position.steps_before * phase.global_batch();
@@ -144,7 +144,7 @@ Range PlacesOfStep(const Job& job, int64_t step) {
   return {.begin = begin, .end = begin + phase.global_batch()};
 }
 
-std::vector<Range> AroundSkipped(const Job& job, int length, Range samples) {
+std::vector<Range> MapAroundSkippedSamples(const Job& job, int length, Range samples) {
   std::vector<Range> gaps;
   for (const SkippedExamples& gap : job.data().skipped()) {
     if (gap.length() == length) gaps.push_back({.begin = gap.begin(), .end = gap.end()});

@@ -93,11 +93,11 @@ void ListExamples(const SplitInfo& split, const ExampleSpec& spec, const WindowR
 // Returns the sample indices that training step `step` reads. Each sequence length has its own
 // order, and a phase continues where the earlier phases of the same length ended. The result
 // ignores the job's data.skipped; MapAroundSkippedSamples applies that.
-Range PlacesOfStep(const Job& job, int64_t step);
+Range SamplesOfStep(const Job& job, int64_t step);
 
 // Maps `samples`, a result of SamplesOfStep, to the sample indices that are really read once the
 // ranges in the job's data.skipped for `length` are left out. The result has several ranges if a
 // skipped range falls inside.
-std::vector<Range> AroundSkipped(const Job& job, int length, Range samples);
+std::vector<Range> MapAroundSkippedSamples(const Job& job, int length, Range samples);
 
 }  // namespace drover

@@ -41,7 +41,7 @@ absl::Status ForEachSentence(const Dataset& data, Split split, int64_t max_token
 
 }  // namespace
 
-absl::StatusOr<double> ShareInTraining(const Dataset& scored, const Dataset& trained) {
+absl::StatusOr<double> HeldoutOverlap(const Dataset& scored, const Dataset& trained) {
   // Maps the hash of each held-out sentence not yet found in training to its total token count.
   std::unordered_map<uint64_t, int64_t> unseen;
   int64_t all = 0;

@@ -8,6 +8,6 @@ namespace drover {
 // Returns the fraction of the held-out tokens of `scored` whose sentence also occurs in the
 // training split of `trained`. The two data sets must have the same vocabulary. Short sentences are
 // ignored, because they recur by chance, and only the first shards of a very large split are read.
-absl::StatusOr<double> ShareInTraining(const Dataset& scored, const Dataset& trained);
+absl::StatusOr<double> HeldoutOverlap(const Dataset& scored, const Dataset& trained);
 
 }  // namespace drover

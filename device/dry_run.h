@@ -32,7 +32,3 @@ class DryRun {
 };
 
 }  // namespace drover::gpu
-
-namespace drover {
-using gpu::DryRun;
-}  // namespace drover

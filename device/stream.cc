@@ -8,7 +8,7 @@
 
 namespace drover {
 
-at::Tensor UploadAhead(const at::Tensor& host, at::Device device) {
+at::Tensor UploadAsync(const at::Tensor& host, at::Device device) {
   if (gpu::DryRun* const dry_run = gpu::DryRun::Active()) ++dry_run->uploads;
   if (device.is_cpu()) return host;
   const c10::impl::VirtualGuardImpl runtime(device.type());
@@ -38,12 +38,12 @@ void StreamEvent::Wait() const {
   if (event_) event_->synchronize();
 }
 
-Download::Download(const at::Tensor& values)
+AsyncDownload::AsyncDownload(const at::Tensor& values)
     : host_(at::empty(values.sizes(), at::dtype(at::kDouble).pinned_memory(!values.is_cpu()))
                 .copy_(values, /*non_blocking=*/true)),
       copied_(values.device()) {}
 
-std::span<const double> Download::Wait() const {
+std::span<const double> AsyncDownload::Wait() const {
   copied_.Wait();
   return {host_.const_data_ptr<double>(), static_cast<size_t>(host_.numel())};
 }

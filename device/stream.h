@@ -14,7 +14,7 @@ namespace drover {
 // so the next micro-batch is transferred while the current one computes. Work that is enqueued
 // later waits for the copy; the host does not, and may free `host` at once. For the CPU it returns
 // `host` itself.
-at::Tensor UploadAhead(const at::Tensor& host, at::Device device);
+at::Tensor UploadAsync(const at::Tensor& host, at::Device device);
 
 // An event that is recorded on the device's current stream when it is constructed.
 class StreamEvent {
@@ -29,9 +29,9 @@ class StreamEvent {
 
 // An asynchronous copy of an fp64 tensor to pinned host memory, enqueued on the current stream
 // after the work that computes the tensor.
-class Download {
+class AsyncDownload {
  public:
-  explicit Download(const at::Tensor& values);
+  explicit AsyncDownload(const at::Tensor& values);
 
   // Waits for the copy, but not for work that was enqueued after it. The result is valid for as
   // long as this object lives.

@@ -36,7 +36,7 @@ ExactSum::ExactSum(const Compute& compute, int64_t size)
     : with_gpu_kernels_(compute.device.is_cuda() || compute.emulate_gpu),
       units_(at::zeros({size + 1}, at::device(compute.device).dtype(at::kLong))) {}
 
-void ExactSum::Take(const at::Tensor& term, int64_t max_terms) {
+void ExactSum::Accumulate(const at::Tensor& term, int64_t max_terms) {
   auto* const values = term.data_ptr<float>();
   auto* const units = units_.data_ptr<int64_t>();
   const float limit = kMaxUnits / static_cast<float>(max_terms);

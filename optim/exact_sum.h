@@ -15,7 +15,7 @@ class ExactSum {
 
   // Adds `term`, fp32 [size], to the sum, and then zeroes `term`. `max_terms` is an upper bound on
   // the number of terms that all ranks together add, which limits how large one may be.
-  void Take(const at::Tensor& term, int64_t max_terms);
+  void Accumulate(const at::Tensor& term, int64_t max_terms);
 
   // The fixed-point buffer, int64 [size + 1], which the caller all-reduces before MoveTo.
   const at::Tensor& units() const { return units_; }

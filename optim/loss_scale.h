@@ -9,7 +9,7 @@ namespace drover {
 // The power of two by which the loss is multiplied, so that small gradients do not underflow in
 // fp16. It halves after an overflow, and doubles after kGrowthInterval steps without one.
 struct LossScale {
-  static constexpr int kStepsToDouble = 500;
+  static constexpr int kGrowthInterval = 500;
   static constexpr double kMaxScale = 0x1p40;
 
   double value = 1;
@@ -17,12 +17,12 @@ struct LossScale {
 
   // Returns the initial scale for steps of `tokens` tokens. The loss is a mean over the whole step,
   // so each token's gradient shrinks as the step grows, and the scale grows to match.
-  static LossScale ForStepsOf(int64_t tokens) {
+  static LossScale ForTokensPerStep(int64_t tokens) {
     return {.value = static_cast<double>(std::bit_floor(16 * static_cast<uint64_t>(tokens)))};
   }
 
   void AfterGoodStep() {
-    if (++steps < kStepsToDouble) return;
+    if (++steps < kGrowthInterval) return;
     *this = {.value = value < kMaxScale ? 2 * value : value};
   }
 

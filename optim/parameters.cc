@@ -46,14 +46,14 @@ Parameter Parameters::Get(std::string_view name, int64_t stacked) const {
     return flat.narrow(0, offset, ElementCount(shape)).view(shape);
   };
   return {.weight = view(weights_, fp32_offsets_[spec - specs_.begin()]),
-          .rounded = view(compute_weights_, spec->offset),
+          .compute_weight = view(compute_weights_, spec->offset),
           .gradient = view(gradients_, spec->offset)};
 }
 
 void Parameters::Set(std::string_view name, const at::Tensor& values) {
   const Parameter parameter = Get(name);
   if (parameter.weight.defined()) parameter.weight.copy_(values);
-  if (!compute_weights_.is_same(weights_)) parameter.rounded.copy_(values);
+  if (!compute_weights_.is_same(weights_)) parameter.compute_weight.copy_(values);
 }
 
 void Parameters::RefreshComputeWeights() {

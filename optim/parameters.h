@@ -15,7 +15,7 @@ struct Parameter {
   // The fp32 master weight. Undefined for a weight matrix of a frozen 16-bit model.
   at::Tensor weight;
   // The weight in the compute dtype, which GEMMs read. In an fp32 model it is `weight` itself.
-  at::Tensor rounded;
+  at::Tensor compute_weight;
   // The fp32 gradient, which backward passes accumulate into. Undefined in a frozen model.
   at::Tensor gradient;
 };

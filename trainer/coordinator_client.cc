@@ -60,7 +60,7 @@ class ActivityClock {
   // Starts a new activity. Time counts towards `category` from now on.
   void Switch(int64_t step, TimeCategory category, std::string activity);
 
-  void SetWriting(int64_t step) { heartbeat_.set_writing_step(step); }
+  void SetWritingStep(int64_t step) { heartbeat_.set_writing_step(step); }
 
   // Adds one step to the totals and updates the recent throughput. Call it once a step, after the
   // forward and backward passes.
@@ -94,21 +94,22 @@ ActivityClock::ActivityClock() {
 void ActivityClock::Switch(int64_t step, TimeCategory category, std::string activity) {
   Read();
   heartbeat_.set_step(step);
-  heartbeat_.set_use(category);
+  heartbeat_.set_category(category);
   heartbeat_.set_activity(std::move(activity));
 }
 
 void ActivityClock::AddComputeTotals(int64_t tokens) {
   const Heartbeat& now = Read();
-  const double computed = now.seconds(USE_COMPUTE) - now.compute_totals().seconds();
+  const double computed = now.seconds(TIME_CATEGORY_COMPUTE) - now.compute_totals().seconds();
   ComputeTotals& compute_totals = *heartbeat_.mutable_compute_totals();
   compute_totals.set_steps(compute_totals.steps() + 1);
   compute_totals.set_tokens(compute_totals.tokens() + tokens);
-  compute_totals.set_seconds(now.seconds(USE_COMPUTE));
+  compute_totals.set_seconds(now.seconds(TIME_CATEGORY_COMPUTE));
 
   // The moving sums decay over about ten steps or three seconds, whichever is longer.
   const double elapsed = since_compute_totals_.Lap();
-  const double waited = now.seconds(USE_DATA) - std::exchange(data_seconds_, now.seconds(USE_DATA));
+  const double waited = now.seconds(TIME_CATEGORY_DATA) -
+                        std::exchange(data_seconds_, now.seconds(TIME_CATEGORY_DATA));
   const double decay = 1 - std::min(0.1, elapsed / 3);
   if (compute_totals.steps() == 1) return;  // The first step's time includes start-up.
   recent_ = {.tokens = (decay * recent_.tokens) + static_cast<double>(tokens),
@@ -120,7 +121,7 @@ void ActivityClock::AddComputeTotals(int64_t tokens) {
 }
 
 const Heartbeat& ActivityClock::Read() {
-  const int category = heartbeat_.step() > 0 ? heartbeat_.use() : USE_STARTUP;
+  const int category = heartbeat_.step() > 0 ? heartbeat_.category() : TIME_CATEGORY_STARTUP;
   heartbeat_.set_seconds(category, heartbeat_.seconds(category) + since_read_.Lap());
   return heartbeat_;
 }
@@ -172,9 +173,9 @@ class GrpcCoordinatorClient final : public CoordinatorClient {
     clock_.Switch(step, category, std::move(activity));
   }
 
-  void SetWriting(int64_t step) override {
+  void SetWritingStep(int64_t step) override {
     const std::scoped_lock lock(mutex_);
-    clock_.SetWriting(step);
+    clock_.SetWritingStep(step);
   }
 
   void AddComputeTotals(int64_t tokens) override {
@@ -192,7 +193,7 @@ class GrpcCoordinatorClient final : public CoordinatorClient {
     return clock_.Read();
   }
 
-  ControlRequests orders() const override {
+  ControlRequests control_requests() const override {
     const std::scoped_lock lock(mutex_);
     return control_requests_;
   }
@@ -298,16 +299,16 @@ void CoordinatorClient::NoteOnRankZero(std::string text) {
 }
 
 void CoordinatorClient::SetWaitingForPeers(int64_t step) {
-  SetActivity(step, USE_PEERS, "waiting for the other ranks");
+  SetActivity(step, TIME_CATEGORY_PEERS, "waiting for the other ranks");
 }
 
-void CoordinatorClient::SendFailure(const absl::Status& status, Range suspect_steps) {
+void CoordinatorClient::SendFailure(const absl::Status& status, Range spike_steps) {
   Event event;
   WorkerFailure& failure = *event.mutable_failure();
   failure.set_code(status.raw_code());
   failure.set_message(status.message().substr(0, kMaxMessageBytes));
-  failure.set_first_suspect_step(suspect_steps.begin);
-  failure.set_last_suspect_step(suspect_steps.end - 1);
+  failure.set_first_spike_step(spike_steps.begin);
+  failure.set_last_spike_step(spike_steps.end - 1);
   Send(std::move(event));
 }
 

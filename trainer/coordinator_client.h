@@ -45,9 +45,9 @@ class CoordinatorClient {
   void Note(std::string text);
   void NoteOnRankZero(std::string text);
 
-  // Reports this worker's fatal error. `suspect_steps` are the steps with a spiking or non-finite
+  // Reports this worker's fatal error. `spike_steps` are the steps with a spiking or non-finite
   // loss, and are read only if IsDiverged(status).
-  void SendFailure(const absl::Status& status, Range suspect_steps = {});
+  void SendFailure(const absl::Status& status, Range spike_steps = {});
 
   // Sets what the next heartbeat says that this worker is doing. The coordinator treats a worker
   // whose activity does not change as stalled, after a timeout that depends on `category`.
@@ -55,7 +55,7 @@ class CoordinatorClient {
   void SetWaitingForPeers(int64_t step);
 
   // Sets the step of the checkpoint that is being written in the background, or 0 if there is none.
-  virtual void SetWriting(int64_t step) = 0;
+  virtual void SetWritingStep(int64_t step) = 0;
 
   // Adds one step of `tokens` tokens to this rank's throughput statistics. Call it once a step,
   // after the last backward pass.
@@ -70,7 +70,7 @@ class CoordinatorClient {
   virtual Heartbeat heartbeat() = 0;
 
   // Returns the latest save and stop requests from the coordinator. Only rank 0 receives any.
-  virtual ControlRequests orders() const = 0;
+  virtual ControlRequests control_requests() const = 0;
 };
 
 }  // namespace drover

@@ -30,14 +30,14 @@ void UpdateMovingAverages(LossHistory& history, double loss) {
 }
 
 absl::Status CheckFinalStep(const Job& job, int64_t step, const TrainerState& state) {
-  if (step < TotalSteps(job) || !IsBadEnding(state)) return absl::OkStatus();
+  if (step < TotalSteps(job) || !EndsDiverged(state)) return absl::OkStatus();
   return Diverged("the job ended with %d steps whose loss was too high or not finite",
                   state.suspect_steps());
 }
 
 }  // namespace
 
-absl::Status WatchForDivergence(const Job& job, const StepReport& step, TrainerState& state) {
+absl::Status CheckForDivergence(const Job& job, const StepReport& step, TrainerState& state) {
   // A new phase may change the sequence length or batch size, so the old losses no longer compare.
   if (LocateStep(job, step.step()).steps_before == 0) state.clear_losses();
   // An fp16 overflow is the normal way for the dynamic loss scale to come down, so it is not

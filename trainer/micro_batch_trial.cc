@@ -24,9 +24,10 @@ void RunTrialBatch(const Job& job, const Hardware& hardware, Objective& objectiv
   const int sequences = examples * SequencesPerExample(job.model().head());
   const Batch batch = RandomBatch(job, std::vector(sequences, length));
   const GradientOrder order(job.model(), DefersWeightGradients(job));
-  const PassOptions options{.recompute = job.recompute(),
-                            .order = hardware.has_peers && Overlaps(job) ? &order : nullptr,
-                            .on_stage = [](int /*stage*/) {}};
+  const PassOptions options{
+      .recompute = job.recompute(),
+      .order = hardware.has_peers && OverlapsAllReduce(job) ? &order : nullptr,
+      .on_stage = [](int /*stage*/) {}};
   objective.AddGradients(batch, TrainingCounts(objective, {&batch, 1}), options);
   objective.Score(batch).cpu();
 }

@@ -47,27 +47,27 @@ std::string Context(const Example& example, int direction, const Tokenizer& toke
 
 }  // namespace
 
-absl::StatusOr<std::vector<FilledBlank>> FillHeldoutBlanks(const Job& job, int64_t step,
-                                                           const Dataset& data,
-                                                           Objective& objective) {
+absl::StatusOr<std::vector<SamplePrediction>> MakeSamplePredictions(const Job& job, int64_t step,
+                                                                    const Dataset& data,
+                                                                    Objective& objective) {
   const ExampleBuilder builder(
       data, Split::kHeldout,
       ExampleSpec::ForEvaluation(job.objective(), PhaseOf(job, step).length()));
   ASSIGN_OR_RETURN(std::vector<Example> examples,
-                   builder.BuildPlaces({0, std::min(kExamples, builder.examples_per_epoch())}));
+                   builder.BuildSamples({0, std::min(kExamples, builder.examples_per_epoch())}));
   const Tokenizer& tokenizer = data.tokenizer();
-  std::vector<FilledBlank> blanks;
+  std::vector<SamplePrediction> blanks;
   for (Example& example : examples) {
     if (!LeaveOneBlank(example, tokenizer.vocabulary())) continue;
     const at::Tensor probabilities =
         objective.Predict(Pack({&example, 1}, /*dropout_key=*/0))[0].cpu();
 
-    FilledBlank& blank = blanks.emplace_back();
+    SamplePrediction& blank = blanks.emplace_back();
     blank.set_before(Context(example, -1, tokenizer));
     blank.set_after(Context(example, 1, tokenizer));
     blank.set_answer(tokenizer.Decode(std::array{example.targets[0].id}));
     for (const int64_t id : HighestIds(probabilities, kTopK)) {
-      FilledBlank::Guess& candidate = *blank.add_guesses();
+      SamplePrediction::Candidate& candidate = *blank.add_candidates();
       candidate.set_token(tokenizer.Decode(std::array{static_cast<TokenId>(id)}));
       candidate.set_probability(probabilities.const_data_ptr<float>()[id]);
     }

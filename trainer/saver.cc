@@ -19,8 +19,8 @@ std::optional<Range> ShardRange(int64_t elements, int rank, const JoinReply& joi
   const int ranks = join_reply.workers();
   const int writers = CheckpointWriters(join_reply.job(), ranks);
   for (int writer = 0; writer < writers; ++writer) {
-    if (Share({.begin = 0, .end = ranks}, writer, writers).begin == rank) {
-      return Share({.begin = 0, .end = elements}, writer, writers);
+    if (EvenSplit({.begin = 0, .end = ranks}, writer, writers).begin == rank) {
+      return EvenSplit({.begin = 0, .end = elements}, writer, writers);
     }
   }
   return std::nullopt;
@@ -40,7 +40,7 @@ absl::StatusOr<CheckpointShard> WriteIfFinite(const RunDir& run, const Path& fol
       return Diverged("not all of the %s are finite", kCheckpointBuffers[i]);
     }
   }
-  RETURN_IF_ERROR(run.CheckInPlace());
+  RETURN_IF_ERROR(run.CheckNotMoved());
   return WriteCheckpointShard(folder, rank, range, slices);
 }
 
@@ -89,13 +89,13 @@ void Saver::SaveInPlace(int64_t step, const TrainerState& state) {
 
 void Saver::StartWriting(int64_t step, const TrainerState& state, Buffers host,
                          double stall_seconds) {
-  client_.SetWriting(step);
+  client_.SetWritingStep(step);
   const Heartbeat heartbeat = client_.heartbeat();
   writing_ = std::async(std::launch::async, [=, this, host = std::move(host)] {
     const Stopwatch stopwatch;
     const absl::StatusOr<CheckpointShard> shard = WriteIfFinite(
         run_, run_.partial_checkpoint(step, attempt_), client_.rank(), *shard_range_, host);
-    client_.SetWriting(0);
+    client_.SetWritingStep(0);
     if (!shard.ok()) {
       client_.SendFailure(shard.status(), {.begin = step, .end = step + 1});
       return shard.status();

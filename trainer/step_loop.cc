@@ -85,12 +85,12 @@ absl::StatusOr<StepInput> StepLoop::Load(int64_t step) const {
 
 absl::StatusOr<StepLoop::SyncedStep> StepLoop::SyncStep(int64_t step,
                                                         Prefetcher<StepInput>& inputs) {
-  client_.SetActivity(step, USE_DATA, "waiting for data");
+  client_.SetActivity(step, TIME_CATEGORY_DATA, "waiting for data");
   ASSIGN_OR_RETURN(StepInput input, inputs.Next());
   if (input.save_soon) saver_.Reserve();
 
   enum Slot : uint8_t { kStop, kSave, kNotReady, kTokens, kDigest, kSplitPairs, kCounts };
-  const ControlRequests requests = client_.orders();
+  const ControlRequests requests = client_.control_requests();
   std::vector<uint64_t> slots(kCounts);
   slots[kStop] = requests.stop() || StopSignals::requested() ? 1 : 0;
   slots[kSave] = requests.saves_requested() > saves_handled_ ? 1 : 0;
@@ -135,7 +135,8 @@ absl::Status StepLoop::Train(int64_t step, const SyncedStep& synced, const Stopw
   const StepInput& input = synced.input;
   const auto progress = [&](TimeCategory category, size_t done) {
     ReportProgress(step, category, done, input.train.size());
-    if (category == USE_PEERS) client_.AddComputeTotals(static_cast<int64_t>(input.tokens));
+    if (category == TIME_CATEGORY_PEERS)
+      client_.AddComputeTotals(static_cast<int64_t>(input.tokens));
   };
   absl::StatusOr<StepReport> report;
   TraceIfRequested(step, [&] {
@@ -169,7 +170,7 @@ absl::Status StepLoop::Evaluate(int64_t step, const StepInput& input) {
   ASSIGN_OR_RETURN(evaluation, trainer_.Evaluate(step, input.heldout, progress));
   // No later training step would reveal that the final update ruined the weights, so check here.
   const auto is_finite = [](const auto& metric) { return std::isfinite(metric.second); };
-  if (step == TotalSteps(job_) && !std::ranges::all_of(evaluation.measures(), is_finite)) {
+  if (step == TotalSteps(job_) && !std::ranges::all_of(evaluation.metrics(), is_finite)) {
     absl::Status diverged = Diverged("the last held-out scores are not finite");
     client_.SendFailure(diverged, {.begin = step, .end = step + 1});
     return diverged;
@@ -178,9 +179,9 @@ absl::Status StepLoop::Evaluate(int64_t step, const StepInput& input) {
 
   // The sample predictions are only for display, so an error in them is ignored. The evaluation
   // itself reports data that cannot be read.
-  client_.SetActivity(step, USE_EVALUATION, "filling in blanks");
-  if (const auto blanks = FillHeldoutBlanks(job_, step, data_, objective_); blanks.ok()) {
-    evaluation.mutable_blanks()->Assign(blanks->begin(), blanks->end());
+  client_.SetActivity(step, TIME_CATEGORY_EVALUATION, "filling in blanks");
+  if (const auto blanks = MakeSamplePredictions(job_, step, data_, objective_); blanks.ok()) {
+    evaluation.mutable_sample_predictions()->Assign(blanks->begin(), blanks->end());
   }
   client_.Send(std::move(event));
   return absl::OkStatus();
@@ -188,7 +189,7 @@ absl::Status StepLoop::Evaluate(int64_t step, const StepInput& input) {
 
 absl::Status StepLoop::Save(int64_t step) {
   RETURN_IF_ERROR(FinishSaving(step));
-  client_.SetActivity(step, USE_SAVING, "copying a checkpoint");
+  client_.SetActivity(step, TIME_CATEGORY_SAVING, "copying a checkpoint");
   saver_.SaveInBackground(step, trainer_.state());
   saved_step_ = step;
   return absl::OkStatus();
@@ -202,7 +203,7 @@ absl::Status StepLoop::SaveLast(int64_t step) {
 }
 
 absl::Status StepLoop::FinishSaving(int64_t step) {
-  client_.SetActivity(step, USE_SAVING, "saving");
+  client_.SetActivity(step, TIME_CATEGORY_SAVING, "saving");
   RETURN_IF_ERROR(saver_.Finish());
   client_.SetWaitingForPeers(step);
   return world_.Barrier();
@@ -226,12 +227,12 @@ void StepLoop::TraceIfRequested(int64_t step, const std::function<void()>& work)
 
 void StepLoop::ReportProgress(int64_t step, TimeCategory category, size_t done,
                               size_t batches) const {
-  if (category == USE_PEERS) {
+  if (category == TIME_CATEGORY_PEERS) {
     client_.SetWaitingForPeers(step);
-  } else if (category == USE_OPTIMIZER) {
+  } else if (category == TIME_CATEGORY_OPTIMIZER) {
     client_.SetActivity(step, category, "updating the weights");
   } else {
-    const char* verb = category == USE_COMPUTE ? "training" : "evaluating";
+    const char* verb = category == TIME_CATEGORY_COMPUTE ? "training" : "evaluating";
     client_.SetActivity(step, category,
                         absl::StrFormat("%s micro-batch %d of %d", verb, done + 1, batches));
   }

@@ -28,7 +28,7 @@ inline std::vector<double> SortedTimes(double budget, const std::function<at::Te
 }
 
 // Returns the median of SortedTimes(budget, work).
-inline double TypicalSeconds(double budget, const std::function<at::Tensor()>& work) {
+inline double MedianSeconds(double budget, const std::function<at::Tensor()>& work) {
   const std::vector<double> times = SortedTimes(budget, work);
   return times[(times.size() - 1) / 2];
 }

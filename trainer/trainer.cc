@@ -36,19 +36,19 @@ absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> ba
   at::Tensor sums = at::zeros({std::ssize(step_counts)}, gradients().options().dtype(at::kDouble));
 
   for (size_t i = 0; i < batches.size(); ++i) {
-    progress(USE_COMPUTE, i);
+    progress(TIME_CATEGORY_COMPUTE, i);
     sums.add_(AddGradients(step, batches[i], step_counts, /*is_last=*/i + 1 == batches.size()));
   }
   all_reduce_.StartRest();
   collective_.Start(sums);
   const auto report_progress = [&](TimeCategory category) { progress(category, batches.size()); };
-  ASSIGN_OR_RETURN(const Download results,
+  ASSIGN_OR_RETURN(const AsyncDownload results,
                    AllReduceAndUpdate(step, sums, report_progress, while_waiting));
 
   // All ranks see the same sums and gradient norm, so either all skipped the update or none did.
   StepReport report = Report(step, results.Wait(), step_counts);
   AdjustLossScale(report);
-  RETURN_IF_ERROR(WatchForDivergence(job_, report, state_));
+  RETURN_IF_ERROR(CheckForDivergence(job_, report, state_));
   if (!report.skipped()) state_.set_updates(state_.updates() + 1);
   return report;
 }
@@ -62,7 +62,7 @@ void Trainer::BeginStep(int64_t step) {
     state_.clear_loss_scale();
   } else if (state_.loss_scale() == 0) {
     state_.set_loss_scale(
-        LossScale::ForStepsOf(int64_t{phase.length()} * phase.global_batch()).value);
+        LossScale::ForTokensPerStep(int64_t{phase.length()} * phase.global_batch()).value);
   }
 }
 
@@ -70,19 +70,19 @@ at::Tensor Trainer::AddGradients(int64_t step, const Batch& batch,
                                  std::span<const uint64_t> step_counts, bool is_last) {
   const TraceRange trace_range("micro-batch");
   PassOptions options{.loss_scale = loss_scale(), .recompute = job_.recompute()};
-  if (is_last && world_.size() > 1 && Overlaps(job_)) {
+  if (is_last && world_.size() > 1 && OverlapsAllReduce(job_)) {
     options.order = &order_;
     options.on_stage = [this](int stage) { all_reduce_.StartThrough(stage); };
   }
   at::Tensor sums = objective_.AddGradients(batch, step_counts, options);
   if (!exact_sum_) return sums;
-  exact_sum_->Take(gradients(), PhaseOf(job_, step).global_batch());
+  exact_sum_->Accumulate(gradients(), PhaseOf(job_, step).global_batch());
   // Rounding makes the metrics' sums independent of the order of addition, because doubles add
   // multiples of 2^-20 exactly up to 2^33.
   return sums.mul(0x1p20).round_().div_(0x1p20);
 }
 
-absl::StatusOr<Download> Trainer::AllReduceAndUpdate(
+absl::StatusOr<AsyncDownload> Trainer::AllReduceAndUpdate(
     int64_t step, const at::Tensor& sums, const std::function<void(TimeCategory)>& progress,
     const std::function<void()>& while_waiting) {
   const StreamEvent computed(model_.compute.device);
@@ -90,25 +90,25 @@ absl::StatusOr<Download> Trainer::AllReduceAndUpdate(
   // On a GPU, the update is queued behind the all-reduce before the host waits for anything. The
   // reference optimizer is the exception: it reads values back from the device, so it would wait
   // for a dead peer with no deadline.
-  std::optional<Download> queued;
+  std::optional<AsyncDownload> queued;
   if (!model_.compute.reference && collective_.QueueWait()) queued = Update(step, sums);
   computed.Wait();
-  progress(USE_PEERS);
+  progress(TIME_CATEGORY_PEERS);
   if (queued) while_waiting();
   {
     const TraceRange trace_range("wait for the reduction");
     RETURN_IF_ERROR(collective_.Wait());
   }
   if (!queued) while_waiting();
-  progress(USE_OPTIMIZER);
+  progress(TIME_CATEGORY_OPTIMIZER);
   return queued ? *std::move(queued) : Update(step, sums);
 }
 
-Download Trainer::Update(int64_t step, const at::Tensor& sums) {
+AsyncDownload Trainer::Update(int64_t step, const at::Tensor& sums) {
   const TraceRange trace_range("update");
   if (exact_sum_) exact_sum_->MoveTo(gradients());
   optimizer_.Update(LearningRate(job_, step), state_.updates() + 1, loss_scale(), sums);
-  Download results(at::cat({sums, optimizer_.PackOutcome()}));
+  AsyncDownload results(at::cat({sums, optimizer_.PackOutcome()}));
   // On a GPU, zeroing the gradient overlaps with the host's work of reporting this step and
   // starting the next.
   gradients().zero_();
@@ -128,7 +128,7 @@ StepReport Trainer::Report(int64_t step, std::span<const double> results,
   MetricAccumulator accumulator(objective_);
   accumulator.Add(results.first(counts.size()), counts);
   const std::map<std::string, double> means = accumulator.Means();
-  report.mutable_measures()->insert(means.begin(), means.end());
+  report.mutable_metrics()->insert(means.begin(), means.end());
   report.set_loss(accumulator.Loss());
   return report;
 }
@@ -158,18 +158,18 @@ absl::StatusOr<Evaluation> Trainer::Evaluate(int64_t step,
   for (const HeldoutBatches& set : data_sets) {
     MetricAccumulator accumulator(objective_);
     for (const Batch& batch : set.batches) {
-      progress(USE_EVALUATION, done++);
+      progress(TIME_CATEGORY_EVALUATION, done++);
       accumulator.Score(batch);
     }
-    progress(USE_PEERS, done);
+    progress(TIME_CATEGORY_PEERS, done);
     RETURN_IF_ERROR(world_.AllReduceSum(accumulator.values()));
     for (const auto& [name, mean] : accumulator.Means()) {
-      (*evaluation.mutable_measures())[name] += set.weight * mean;
+      (*evaluation.mutable_metrics())[name] += set.weight * mean;
       weights[name] += set.weight;
     }
     evaluation.set_examples(evaluation.examples() + set.examples);
   }
-  for (auto& [name, sum] : *evaluation.mutable_measures()) sum /= weights[name];
+  for (auto& [name, sum] : *evaluation.mutable_metrics()) sum /= weights[name];
   return evaluation;
 }
 

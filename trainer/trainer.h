@@ -65,14 +65,14 @@ class Trainer {
                           bool is_last);
 
   // Waits for the all-reduces of the gradient and of `sums`, and returns the result of Update.
-  absl::StatusOr<Download> AllReduceAndUpdate(int64_t step, const at::Tensor& sums,
-                                              const std::function<void(TimeCategory)>& progress,
-                                              const std::function<void()>& while_waiting);
+  absl::StatusOr<AsyncDownload> AllReduceAndUpdate(
+      int64_t step, const at::Tensor& sums, const std::function<void(TimeCategory)>& progress,
+      const std::function<void()>& while_waiting);
 
   // Clips the gradient and updates the weights, unless the gradient or `sums` are not finite, and
   // then zeroes the gradient. The result is the step's only copy to the host: `sums`, followed by
   // the optimizer's packed outcome.
-  Download Update(int64_t step, const at::Tensor& sums);
+  AsyncDownload Update(int64_t step, const at::Tensor& sums);
 
   // Builds the step's report from the values that Update copied to the host.
   StepReport Report(int64_t step, std::span<const double> results,

@@ -51,7 +51,7 @@ absl::StatusOr<std::vector<int64_t>> UnabandonedSteps(const RunDir& run,
   for (auto step = steps.begin(); step != steps.end();) {
     const auto manifest = ReadCheckpointManifest(run.checkpoint(*step));
     if (manifest.ok() && manifest->rollbacks() > std::ssize(rollbacks)) {
-      return LostRollback(run, static_cast<int>(rollbacks.size()) + 1);
+      return MissingRollbackError(run, static_cast<int>(rollbacks.size()) + 1);
     }
     step = manifest.ok() && IsAbandoned(*manifest, rollbacks) ? steps.erase(step) : step + 1;
   }
@@ -160,8 +160,8 @@ absl::StatusOr<Checkpoint> Checkpoint::OpenShards(const Path& folder,
   return checkpoint;
 }
 
-absl::StatusOr<std::optional<Checkpoint>> Checkpoint::OpenNewest(const RunDir& run,
-                                                                 int64_t last_step) {
+absl::StatusOr<std::optional<Checkpoint>> Checkpoint::OpenNewestIntact(const RunDir& run,
+                                                                       int64_t last_step) {
   ASSIGN_OR_RETURN(const std::vector<Rollback> rollbacks, ReadRollbacks(run));
   ASSIGN_OR_RETURN(const std::vector<int64_t> steps, UnabandonedSteps(run, rollbacks));
   bool damage_seen = false;

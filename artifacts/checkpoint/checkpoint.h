@@ -49,7 +49,7 @@ absl::StatusOr<CheckpointManifest> ReadCheckpointManifest(const Path& folder);
 
 // Returns whether a job that ends in this state counts as diverged: its last step was not finite,
 // or its last two or more steps were suspect. A single spiking step may be only a hard batch.
-inline bool IsBadEnding(const TrainerState& state) {
+inline bool EndsDiverged(const TrainerState& state) {
   return state.consecutive_skips() > 0 || state.suspect_steps() > 1;
 }
 
@@ -63,8 +63,8 @@ class Checkpoint {
   // Opens the newest intact checkpoint, up to `last_step`, that no rollback has abandoned. Prints a
   // line for each damaged one that it skips. Returns nothing if the run has no such checkpoints,
   // and an error if all of them are damaged.
-  static absl::StatusOr<std::optional<Checkpoint>> OpenNewest(const RunDir& run,
-                                                              int64_t last_step = INT64_MAX);
+  static absl::StatusOr<std::optional<Checkpoint>> OpenNewestIntact(const RunDir& run,
+                                                                    int64_t last_step = INT64_MAX);
 
   // Opens the checkpoint that counts as the run's current model: the last one published, or the
   // target of a later rollback. It never falls back to an older checkpoint: if that one is damaged

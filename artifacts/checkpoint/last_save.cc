@@ -32,7 +32,7 @@ absl::StatusOr<int64_t> LastSavedStep(const RunDir& run, std::span<const Rollbac
   // A higher count means a missing record, unless a rollback was recorded after the caller read
   // `rollbacks`.
   if (last.rollbacks() > known && !Exists(run.rollbacks().record(known + 1))) {
-    return LostRollback(run, known + 1);
+    return MissingRollbackError(run, known + 1);
   }
   return known > 0 && last.rollbacks() < known ? rollbacks.back().to_step() : last.saved_step();
 }

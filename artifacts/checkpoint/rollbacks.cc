@@ -15,13 +15,13 @@ absl::StatusOr<std::vector<Rollback>> ReadRollbacks(const RunDir& run) {
   for (int number = 1; number <= count; ++number) {
     const absl::Status read =
         ParseManifest(run.rollbacks().record(number), kRollbackVersion, rollbacks.emplace_back());
-    if (absl::IsNotFound(read)) return LostRollback(run, number);
+    if (absl::IsNotFound(read)) return MissingRollbackError(run, number);
     RETURN_IF_ERROR(read);
   }
   return rollbacks;
 }
 
-absl::Status LostRollback(const RunDir& run, int number) {
+absl::Status MissingRollbackError(const RunDir& run, int number) {
   return Damaged(
       "%s is missing, and with it the data that the run skips and the settings that it changed. "
       "Restore it, or start a new run with model.from=%s/step-N.",

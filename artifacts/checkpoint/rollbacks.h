@@ -15,7 +15,7 @@ namespace drover {
 absl::StatusOr<std::vector<Rollback>> ReadRollbacks(const RunDir& run);
 
 // Returns the error for a run that is known to have had rollback `number`, whose record is missing.
-absl::Status LostRollback(const RunDir& run, int number);
+absl::Status MissingRollbackError(const RunDir& run, int number);
 
 // Records `rollback` as number `earlier` + 1. Returns AlreadyExists if another process took that
 // number first.

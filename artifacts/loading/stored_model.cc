@@ -42,7 +42,7 @@ bool HasDiverged(const RunDir& run) {
 
 // Returns an error if the run, whose newest checkpoint is `last`, has diverged.
 absl::Status CheckNotDiverged(const RunDir& run, const CheckpointManifest& last) {
-  const bool ended_badly = last.step() == TotalSteps(last.job()) && IsBadEnding(last.state());
+  const bool ended_badly = last.step() == TotalSteps(last.job()) && EndsDiverged(last.state());
   if (!ended_badly && !HasDiverged(run)) return absl::OkStatus();
   return BadInput("%s has diverged. Roll it back, or name one of the checkpoints in %s.",
                   run.root().string(), run.checkpoints().string());

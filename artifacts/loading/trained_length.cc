@@ -53,7 +53,7 @@ absl::StatusOr<int> TrainedLength(const Path& folder, const ModelConfig& config)
   ASSIGN_OR_RETURN(const Json settings, ReadJsonObject(file));
   // Transformers writes a model_max_length of 1e30 when it knows no limit.
   const double offered = ValueOr(settings, "model_max_length", 0.0).value_or(0);
-  const bool is_limit = offered >= std::min(kShortestLength, positions) && offered < positions;
+  const bool is_limit = offered >= std::min(kMinSequenceLength, positions) && offered < positions;
   return is_limit ? static_cast<int>(offered) : positions;
 }
 

@@ -43,7 +43,7 @@ absl::Status CheckCommandName(const Commands& commands, const std::string& name)
   for (const auto& command : commands) names.push_back(command->help().name);
   if (name.starts_with("-") || std::ranges::count(names, name) > 0) return absl::OkStatus();
   return BadInput("unknown command '%s'. Did you mean '%s'? See: drover --help", name,
-                  Nearest(name, names));
+                  ClosestMatch(name, names));
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ std::vector<std::string> RecipeNames() {
 absl::StatusOr<std::string_view> RecipeText(const std::string& name) {
   if (const std::string_view text = TextIfAny(name); !text.empty()) return text;
   return BadInput("there is no recipe '%s'. Did you mean '%s'? See: drover recipe", name,
-                  Nearest(name, RecipeNames()));
+                  ClosestMatch(name, RecipeNames()));
 }
 
 bool NamesRecipe(const Path& job) {

@@ -32,7 +32,7 @@ absl::StatusOr<ReadOptions> ReadingFlags::Get() const {
   if (name == kFormatNames.end()) {
     return BadInput("--format is '%s', but must be one of: %s", format_, ListFormats());
   }
-  options.layout = static_cast<Format>(name - kFormatNames.begin());
+  options.format = static_cast<Format>(name - kFormatNames.begin());
   const std::string separator = separator_ == "tab" ? "\t" : separator_;
   if (separator.size() > 1 || separator == "\"") {
     return BadInput("--separator is '%s'. Give one ASCII character but a quote, or tab.",

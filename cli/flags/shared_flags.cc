@@ -40,7 +40,7 @@ absl::StatusOr<std::unique_ptr<Tokenizer>> TokenizerFlags::Load() const {
   SettingOverrides overrides;
   if (cased_ || uncased_) overrides.lowercase = uncased_;
   if (keep_accents_ || strip_accents_) overrides.strip_accents = strip_accents_;
-  ASSIGN_OR_RETURN(const Path vocabulary, FetchModel(name_, ModelFiles::kWithoutWeights));
+  ASSIGN_OR_RETURN(const Path vocabulary, hub::FetchModel(name_, hub::ModelFiles::kWithoutWeights));
   return LoadTokenizer(vocabulary, overrides);
 }
 

@@ -46,7 +46,7 @@ absl::Status PrintPlan(const Job& job, const Dataset& data) {
   for (int i = 0; i < job.phases_size(); ++i) {
     const Phase& phase = job.phases(i);
     const ExampleBuilder builder(data, Split::kTrain, ExampleSpec::ForTraining(job, phase));
-    ASSIGN_OR_RETURN(const EpochSummary epoch, SummariseEpoch(builder));
+    ASSIGN_OR_RETURN(const EpochSummary epoch, SummarizeEpoch(builder));
     Say("phase %d: %s steps of %s examples at length %d (mean %.0f); %.3g epochs, each covering "
         "%.0f%% of the tokens%s",
         i, WithCommas(phase.steps()), WithCommas(phase.global_batch()), phase.length(),
@@ -75,11 +75,12 @@ absl::Status PrintPlan(const Job& job, const Dataset& data) {
 
 }  // namespace
 
-absl::StatusOr<MergedJob> JobInForce(JobFile file, const Path& run_dir, Sender sender) {
+absl::StatusOr<MergedJob> EffectiveJob(JobFile file, const Path& run_dir,
+                                       CommandSource command_source) {
   if (run_dir.empty()) return BadInput("--run-dir is empty");
   const RunDir run(run_dir);
   RETURN_IF_ERROR(CheckIsRunOrEmpty(run));
-  return MergeWithRun(std::move(file), run, sender);
+  return MergeWithRun(std::move(file), run, command_source);
 }
 
 absl::StatusOr<RunRequest> CheckJob(MergedJob merged, const Path& run_dir) {

@@ -8,8 +8,8 @@ namespace drover {
 
 // Merges the command's job with the overrides that earlier commands gave for the run in `run_dir`,
 // which stay in effect. Returns an error if the folder is neither empty nor a run.
-absl::StatusOr<MergedJob> JobInForce(JobFile file, const Path& run_dir,
-                                     Sender sender = Sender::kUser);
+absl::StatusOr<MergedJob> EffectiveJob(JobFile file, const Path& run_dir,
+                                       CommandSource command_source = CommandSource::kUser);
 
 // Resolves the job, runs the checks of the job and its data that do not depend on the workers'
 // hardware, and prints a summary of what will run. Writes nothing to the run directory.

@@ -26,7 +26,7 @@ absl::Status FitTokenizerTo(const ModelConfig& model, int trained_length, const 
 }  // namespace
 
 absl::StatusOr<std::string> ExportModel(const std::string& model, const Path& out) {
-  ASSIGN_OR_RETURN(const Path path, FetchModel(model));
+  ASSIGN_OR_RETURN(const Path path, hub::FetchModel(model));
   ASSIGN_OR_RETURN(const StoredModel stored, StoredModel::Open(path));
   if (const std::vector<std::string>& head = stored.hf_weights().other_head; !head.empty()) {
     return BadInput(

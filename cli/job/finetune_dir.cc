@@ -147,7 +147,7 @@ absl::Status FinetuneDir::KeepPrivate() const {
 // length, than those of the data set `new_data`.
 absl::Status FinetuneDir::CheckSameTraining(const Path& new_data) const {
   if (!run().exists()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::optional<Checkpoint> saved, Checkpoint::OpenNewest(run()));
+  ASSIGN_OR_RETURN(const std::optional<Checkpoint> saved, Checkpoint::OpenNewestIntact(run()));
   ASSIGN_OR_RETURN(const auto data, Dataset::Open(new_data));
   if (!saved) return absl::OkStatus();
   const CheckpointManifest& was = saved->manifest();
@@ -211,7 +211,7 @@ absl::Status FinetuneDir::RefuseChange(std::string_view change) const {
 }
 
 absl::Status FinetuneDir::CheckFinishedWith(JobFile file) const {
-  ASSIGN_OR_RETURN(MergedJob merged, JobInForce(std::move(file), run().root()));
+  ASSIGN_OR_RETURN(MergedJob merged, EffectiveJob(std::move(file), run().root()));
   ASSIGN_OR_RETURN(const RunRequest request, CheckJob(std::move(merged), run().root()));
   ASSIGN_OR_RETURN(const StoredModel exported, StoredModel::Open(root_));
   const int64_t steps = exported.training().step();

@@ -59,9 +59,9 @@ Job OverPublishedSettings(const FinetuneInputs& inputs, Job given) {
 
 // Returns the `earlier` job, without the keys that Drover sets itself, overridden by `given`.
 absl::StatusOr<Job> OverEarlierJob(const Job& earlier, const Job& given) {
-  KeyValues values = GivenValues(earlier);
-  std::erase_if(values, [](const auto& entry) { return IsKeptByRun(entry.first); });
-  for (const auto& [key, value] : GivenValues(given)) values[key] = value;
+  KeyValues values = ExplicitValues(earlier);
+  std::erase_if(values, [](const auto& entry) { return IsSetByDrover(entry.first); });
+  for (const auto& [key, value] : ExplicitValues(given)) values[key] = value;
   return JobFromValues(values);
 }
 

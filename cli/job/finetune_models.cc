@@ -13,22 +13,23 @@
 namespace drover {
 namespace {
 
-absl::StatusOr<ModelOutline> ReadModelSummary(const std::string& name) {
-  ASSIGN_OR_RETURN(const Path folder, FetchModel(name, ModelFiles::kWithoutWeights));
+absl::StatusOr<ModelSummary> ReadModelSummary(const std::string& name) {
+  ASSIGN_OR_RETURN(const Path folder, hub::FetchModel(name, hub::ModelFiles::kWithoutWeights));
   if (Exists(folder / kHfConfigFile)) {
     ASSIGN_OR_RETURN(const ModelConfig config, ReadHfConfig(folder / kHfConfigFile));
     ASSIGN_OR_RETURN(const int length, TrainedLength(folder, config));
-    return ModelOutline{config, folder, length};
+    return ModelSummary{config, folder, length};
   }
   ASSIGN_OR_RETURN(const StoredModel stored, StoredModel::Open(folder));
   ASSIGN_OR_RETURN(const int length, TrainedLength(stored));
-  return ModelOutline{stored.config(), stored.tokenizer_folder(), length};
+  return ModelSummary{stored.config(), stored.tokenizer_folder(), length};
 }
 
 }  // namespace
 
-absl::StatusOr<FinetuneModels> OutlineModels(const std::string& start, const JobFile& file,
-                                             const RunDir& run, const std::optional<Job>& earlier) {
+absl::StatusOr<FinetuneModels> ReadModelSummaries(const std::string& start, const JobFile& file,
+                                                  const RunDir& run,
+                                                  const std::optional<Job>& earlier) {
   FinetuneModels models;
   if (earlier) {
     const PinnedWeights pinned = ReadPinnedRecord(run.initial_weights()).value_or(PinnedWeights());
@@ -64,8 +65,8 @@ absl::StatusOr<TaskInfo> FitTask(const FinetuneModels& models, const JobFile& fi
   return UnusedClassOrder();
 }
 
-absl::Status BoundLength(const FinetuneModels& models, const JobFile& file,
-                         const std::optional<Job>& earlier, LabelledDataOptions& options) {
+absl::Status SetLengthLimits(const FinetuneModels& models, const JobFile& file,
+                             const std::optional<Job>& earlier, LabelledDataOptions& options) {
   const ModelConfig& model = models.start.config;
   int max_length = PublishedSettings(options.task.task(), model, FamilyOf(model).finetuning).length;
   if (earlier) {
@@ -79,9 +80,9 @@ absl::Status BoundLength(const FinetuneModels& models, const JobFile& file,
                       absl::StrFormat("is %d, but the model has only %d positions. Lower it.",
                                       max_length, positions));
   }
-  if (max_length < kShortestLength) {
+  if (max_length < kMinSequenceLength) {
     return BadInput("a model has only %d positions, and a task needs %d", max_length,
-                    kShortestLength);
+                    kMinSequenceLength);
   }
   options.task.set_length(max_length);
   options.trained_length = models.start.trained_length;

@@ -14,7 +14,7 @@
 namespace drover {
 
 // A description of a model, without its weights.
-struct ModelOutline {
+struct ModelSummary {
   ModelConfig config;
   Path tokenizer_folder;
   int trained_length = 0;
@@ -22,15 +22,16 @@ struct ModelOutline {
 
 // The model that fine-tuning starts from, and the teacher if there is one.
 struct FinetuneModels {
-  ModelOutline start;
-  std::optional<ModelOutline> teacher;
+  ModelSummary start;
+  std::optional<ModelSummary> teacher;
 };
 
 // Describes the model `start` and the job's teacher, without reading a Hugging Face folder's
 // weights. If `run` is resuming an `earlier` job, its own records are used, since the originals may
 // be gone.
-absl::StatusOr<FinetuneModels> OutlineModels(const std::string& start, const JobFile& file,
-                                             const RunDir& run, const std::optional<Job>& earlier);
+absl::StatusOr<FinetuneModels> ReadModelSummaries(const std::string& start, const JobFile& file,
+                                                  const RunDir& run,
+                                                  const std::optional<Job>& earlier);
 
 // Returns the task with its classes in the order of the model's outputs. A student takes the
 // teacher's classes and order. The result's length is not set yet.
@@ -40,7 +41,7 @@ absl::StatusOr<TaskInfo> FitTask(const FinetuneModels& models, const JobFile& fi
 
 // Sets the limits on the examples' length in `options`. The maximum is the job's phases.0.length if
 // that is given, or else the default for the task. A run that resumes keeps its earlier length.
-absl::Status BoundLength(const FinetuneModels& models, const JobFile& file,
-                         const std::optional<Job>& earlier, LabelledDataOptions& options);
+absl::Status SetLengthLimits(const FinetuneModels& models, const JobFile& file,
+                             const std::optional<Job>& earlier, LabelledDataOptions& options);
 
 }  // namespace drover

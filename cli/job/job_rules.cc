@@ -93,7 +93,7 @@ std::vector<Rule> DistillRules(const Job& job) {
        "and model.from both give the first weights. Remove one."},
       {layers && !distill.copy_weights(), "distill.layers",
        "has no effect with model.from or without copy_weights. Remove it."},
-      {layers && !BlocksFit(student, teacher), "distill.layers",
+      {layers && !HaveSameBlocks(student, teacher), "distill.layers",
        StrFormat("needs the teacher's hidden_size (%d), intermediate_size (%d), "
                  "num_attention_heads (%d) and inner_group_num (%d) in the student. Remove it.",
                  teacher.hidden_size(), teacher.intermediate_size(), teacher.num_attention_heads(),

@@ -90,10 +90,10 @@ absl::StatusOr<Source> OpenPinnedSource(const JobFile& file, SourceRole role, co
 absl::StatusOr<Source> OpenOriginalSource(const Job& job, SourceRole role, const Dataset* data,
                                           bool plan_only) {
   const std::string& name = SourceName(job, role);
-  const bool on_hub = IsHubName(name);
+  const bool on_hub = hub::IsHubName(name);
   Source source{.name = on_hub ? name : Absolute(name).string()};
-  ASSIGN_OR_RETURN(Path folder,
-                   FetchModel(name, plan_only ? ModelFiles::kWithoutWeights : ModelFiles::kAll));
+  ASSIGN_OR_RETURN(Path folder, hub::FetchModel(name, plan_only ? hub::ModelFiles::kWithoutWeights
+                                                                : hub::ModelFiles::kAll));
   if (on_hub && plan_only) {
     ASSIGN_OR_RETURN(source.config, ReadHfConfig(folder / kHfConfigFile));
   } else {

@@ -137,7 +137,8 @@ absl::Status ResolveTeacher(JobFile& file, const Dataset* data, const RunDir* ru
     if (!distill.has_cosine_weight()) distill.set_cosine_weight(0);
   }
   if (!distill.has_copy_weights()) distill.set_copy_weights(!student.has_from());
-  if (distill.copy_weights() && distill.layers().empty() && BlocksFit(student, teacher.config)) {
+  if (distill.copy_weights() && distill.layers().empty() &&
+      HaveSameBlocks(student, teacher.config)) {
     for (const int layer : EvenlySpacedLayers(student, teacher.config)) distill.add_layers(layer);
   }
   if (!student.has_bridge_size() && BridgeSize(file.job) > 0) {

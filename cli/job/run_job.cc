@@ -27,7 +27,7 @@ absl::StatusOr<int> WorkersPerNode(const JobFile& file, const Placement& placeme
   int asked = static_cast<int>(placement.workers_per_node + (placement.workers / nodes));
   if (file.job.device() == DEVICE_CPU) {
     if (asked > 0) return asked;
-    return absl::SimpleAtoi(Variable("SLURM_NTASKS_PER_NODE"), &asked) ? std::max(asked, 1) : 1;
+    return absl::SimpleAtoi(GetEnv("SLURM_NTASKS_PER_NODE"), &asked) ? std::max(asked, 1) : 1;
   }
 
   // Across nodes each worker checks its own GPU, and a bad node can then be left out.
@@ -53,8 +53,9 @@ absl::Status RunJob(JobFile file, const Path& run_dir, const Placement& placemen
   StopBlockingOnConsole();
   // A series is given by a watchdog, which repeats its command at each restart. Such a command must
   // not count as a new instruction from the user.
-  const Sender sender = series.empty() ? Sender::kUser : Sender::kRestart;
-  ASSIGN_OR_RETURN(MergedJob merged, JobInForce(std::move(file), run_dir, sender));
+  const CommandSource command_source =
+      series.empty() ? CommandSource::kUser : CommandSource::kRestart;
+  ASSIGN_OR_RETURN(MergedJob merged, EffectiveJob(std::move(file), run_dir, command_source));
   LivenessPipe liveness(merged.file.job.timeouts().storage_seconds());
   ASSIGN_OR_RETURN(Launcher launcher, Launcher::Choose(placement.launcher));
   ASSIGN_OR_RETURN(const RunRequest request, CheckJob(std::move(merged), run_dir));

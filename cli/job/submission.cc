@@ -119,7 +119,7 @@ absl::Status ReportQueued(const RunDir& run, const RunStatus& live, const Job& j
   ASSIGN_OR_RETURN(const Job current, CurrentJob(run));
   std::vector<std::string> differences;
   for (const KeyChange& change : ChangesBetween(current, job)) {
-    if (!IsKeptByRun(change.key())) differences.push_back(change.key());
+    if (!IsSetByDrover(change.key())) differences.push_back(change.key());
   }
   const std::string queued_script = ReadFile(BatchScriptOf(run)).value_or("");
   if (WithoutSeries(queued_script) != WithoutSeries(script)) {
@@ -169,7 +169,7 @@ absl::Status SubmitTraining(JobFile file, const Path& run_dir, BatchJob batch,
                             const std::string& launcher, bool dry_run) {
   if (run_dir.empty()) return BadInput("--run-dir is required. See: drover submit --help");
   const RunDir run(Absolute(run_dir));
-  ASSIGN_OR_RETURN(MergedJob merged, JobInForce(std::move(file), run.root()));
+  ASSIGN_OR_RETURN(MergedJob merged, EffectiveJob(std::move(file), run.root()));
   RETURN_IF_ERROR(CheckDevice(merged.file, batch));
   const int earlier = run.submissions().size();
   std::optional<RunStatus> live;

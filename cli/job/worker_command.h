@@ -22,7 +22,7 @@ inline CommandLine WorkerCommand(const std::string& mode,
 
 // Returns a random, unused path in $TMPDIR or /tmp. It creates nothing.
 inline Path TemporaryPath() {
-  const std::string folder = Variable("TMPDIR");
+  const std::string folder = GetEnv("TMPDIR");
   return Path(folder.empty() ? "/tmp" : folder) / ("drover-" + RandomToken());
 }
 

@@ -81,7 +81,7 @@ absl::StatusOr<std::vector<PlannedPhase>> PlanPhases(const Job& job, const Datas
     EpochSummary& epoch = epochs[phase.length()];
     if (epoch.examples == 0) {
       ASSIGN_OR_RETURN(
-          epoch, SummariseEpoch({*data, Split::kTrain, ExampleSpec::ForTraining(job, phase)}));
+          epoch, SummarizeEpoch({*data, Split::kTrain, ExampleSpec::ForTraining(job, phase)}));
     }
     planned.mean_length = epoch.mean_length;
     planned.epochs = static_cast<double>(phase.steps() * phase.global_batch()) /
@@ -124,7 +124,7 @@ Json EstimateHere(const Job& job, const std::vector<PlannedPhase>& phases, int w
   for (const PlannedPhase& planned : phases) {
     const TokenFlops flops = FlopsPerToken(job, planned.mean_length);
     const double per_token = calibration.embedding_and_head_seconds_per_token() +
-                             ((flops.blocks + flops.teaching + flops.recomputing) /
+                             ((flops.blocks + flops.distillation + flops.recomputation) /
                               calibration.block_flops_per_second());
     step_seconds.push_back(fixed_seconds + (TokensOfRank(job, planned, workers) * per_token));
     seconds += static_cast<double>(planned.phase.steps()) * step_seconds.back();
@@ -177,7 +177,7 @@ Json EstimateOnCluster(const Job& job, const std::vector<PlannedPhase>& phases,
     for (const PlannedPhase& planned : phases) {
       const TokenFlops per_token = FlopsPerToken(job, planned.mean_length);
       const double flops =
-          TokensOfRank(job, planned, gpus) * (per_token.total() + per_token.recomputing);
+          TokensOfRank(job, planned, gpus) * (per_token.total() + per_token.recomputation);
       const double step = fixed_seconds + (flops / (cluster.efficiency * peak_flops));
       row["seconds_per_step"].push_back(step);
       seconds += step * static_cast<double>(planned.phase.steps());

@@ -46,7 +46,7 @@ absl::StatusOr<Json> DescribeExamples(const Dataset& data, const ExampleSpec& sp
   Json described = Json::array();
   for (const Range part : indices) {
     ASSIGN_OR_RETURN(const std::vector<Example> examples,
-                     ExampleBuilder(data, Split::kTrain, spec).BuildPlaces(part));
+                     ExampleBuilder(data, Split::kTrain, spec).BuildSamples(part));
     for (const Example& example : examples) {
       described.push_back(Describe(example, data.tokenizer()));
       if (!data.manifest().has_task()) continue;
@@ -168,7 +168,7 @@ absl::StatusOr<Json> InspectDataset(const Path& folder, const ExampleSpec& spec,
   ASSIGN_OR_RETURN(const auto data, Dataset::Open(folder));
   RETURN_IF_ERROR(data->Verify(INFINITY).status());
   ASSIGN_OR_RETURN(const EpochSummary epoch,
-                   SummariseEpoch(ExampleBuilder(*data, Split::kTrain, spec)));
+                   SummarizeEpoch(ExampleBuilder(*data, Split::kTrain, spec)));
   Json report = DescribeCounts(data->manifest());
   report["vocab_size"] = data->tokenizer().vocabulary().size();
   report["tokenizer_fingerprint"] = data->tokenizer().fingerprint();
@@ -214,11 +214,12 @@ absl::StatusOr<Json> InspectRun(const RunDir& run, int64_t step, int64_t example
   if (step == 0) return report;
 
   ASSIGN_OR_RETURN(const auto data, Dataset::Open(job.data()));
-  Range indices = PlacesOfStep(job, step);
+  Range indices = SamplesOfStep(job, step);
   indices.end = std::min(indices.end, indices.begin + examples);
   const ExampleSpec spec = ExampleSpec::ForTraining(job, PhaseOf(job, step));
-  ASSIGN_OR_RETURN(report["examples"],
-                   DescribeExamples(*data, spec, AroundSkipped(job, spec.length, indices)));
+  ASSIGN_OR_RETURN(
+      report["examples"],
+      DescribeExamples(*data, spec, MapAroundSkippedSamples(job, spec.length, indices)));
   return report;
 }
 

@@ -63,7 +63,7 @@ absl::StatusOr<std::vector<std::string>> LoopbackOnlyVariables() {
   RETURN_IF_ERROR(library->status());
   // NCCL binds to one interface's address, which the library leaves alone, so it needs a setting.
   return std::vector<std::string>{
-      absl::StrCat("LD_PRELOAD=", Variable("LD_PRELOAD"), " ", (*library)->string()),
+      absl::StrCat("LD_PRELOAD=", GetEnv("LD_PRELOAD"), " ", (*library)->string()),
       "NCCL_SOCKET_IFNAME=lo"};
 }
 
@@ -97,7 +97,7 @@ absl::StatusOr<Launcher> Launcher::Choose(const std::string& name, const SlurmCl
   RETURN_IF_ERROR(CheckName(name));
   Launcher launcher;
   launcher.slurm_ = slurm;
-  const std::string allocation = slurm::OwnJob() ? Variable("SLURM_JOB_NODELIST") : "";
+  const std::string allocation = slurm::OwnJob() ? GetEnv("SLURM_JOB_NODELIST") : "";
   const bool one_node = allocation.find_first_of(",[") == std::string::npos;
   if (name == "local" || (name == "auto" && one_node)) return launcher;
   if (allocation.empty()) {
@@ -144,7 +144,7 @@ absl::StatusOr<std::unique_ptr<Process>> Launcher::Start(const CommandLine& prog
               "SLURM_OVERLAP=1", "SLURM_WHOLE=1"});
       for (const char* name : {"PRTE_MCA_plm_slurm_args", "OMPI_MCA_plm_slurm_args"}) {
         options.variables.push_back(
-            StrCat(name, "=--job-name=", StepName(owner), " ", Variable(name)));
+            StrCat(name, "=--job-name=", StepName(owner), " ", GetEnv(name)));
       }
       break;
     case Method::kLocal: {

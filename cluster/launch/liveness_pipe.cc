@@ -44,7 +44,7 @@ class PipedProcess final : public WatchedProcess {
 
 LivenessPipe::LivenessPipe(double stuck_seconds) {
   int pipe = 0;
-  if (!absl::SimpleAtoi(Variable(kPipeVariable), &pipe)) return;
+  if (!absl::SimpleAtoi(GetEnv(kPipeVariable), &pipe)) return;
   // The pipe is not passed on to this process's own children.
   ::unsetenv(kPipeVariable);
   ::fcntl(pipe, F_SETFD, FD_CLOEXEC);

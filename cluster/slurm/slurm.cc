@@ -87,8 +87,8 @@ bool IsSlurmMissing(const absl::Status& status) { return absl::IsInvalidArgument
 namespace slurm {
 
 std::optional<JobRun> OwnJob() {
-  if (Variable("SLURM_JOB_ID").empty()) return std::nullopt;
-  return JobRun{Variable("SLURM_JOB_ID"), NumberOrZero(Variable("SLURM_RESTART_COUNT"))};
+  if (GetEnv("SLURM_JOB_ID").empty()) return std::nullopt;
+  return JobRun{GetEnv("SLURM_JOB_ID"), NumberOrZero(GetEnv("SLURM_RESTART_COUNT"))};
 }
 
 bool JobInfo::is_pending() const {
@@ -166,9 +166,9 @@ absl::StatusOr<std::vector<std::string>> SlurmClient::OwnNodes() const {
   // SLURM_JOB_NODELIST still names the nodes that have failed, so it is only the fallback for when
   // the controller cannot be reached.
   const std::optional<slurm::JobInfo> job =
-      DescribeJob(Variable("SLURM_JOB_ID")).value_or(std::nullopt);
+      DescribeJob(GetEnv("SLURM_JOB_ID")).value_or(std::nullopt);
   const std::string nodes =
-      job && job->state == "RUNNING" ? job->nodes : Variable("SLURM_JOB_NODELIST");
+      job && job->state == "RUNNING" ? job->nodes : GetEnv("SLURM_JOB_NODELIST");
   ASSIGN_OR_RETURN(const std::string names, Run({"scontrol", "show", "hostnames", nodes}));
   return Lines(names);
 }

@@ -117,7 +117,7 @@ class Reader {
       std::vector<std::string> names;
       names.reserve(type.field_count());
       for (int i = 0; i < type.field_count(); ++i) names.emplace_back(type.field(i)->name());
-      suggestion = Join(path, Nearest(key, names));
+      suggestion = Join(path, ClosestMatch(key, names));
     }
     return BadInput("%s: unknown key '%s'. Did you mean '%s'?", where, Join(path, key), suggestion);
   }

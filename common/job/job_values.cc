@@ -154,7 +154,7 @@ std::string FormatValue(const Message& message, const FieldDescriptor& field) {
   return number == "0" && field.options().GetExtension(automatic) ? "auto" : number;
 }
 
-std::string Nearest(std::string_view word, const std::vector<std::string>& candidates) {
+std::string ClosestMatch(std::string_view word, const std::vector<std::string>& candidates) {
   word = word.substr(0, 100);  // This bounds the time spent on a very long word.
   return *std::ranges::min_element(candidates, {}, [word](const std::string& candidate) {
     // A substring counts as one edit, so that "batch" suggests "global_batch".

@@ -30,6 +30,6 @@ std::string FormatValue(const google::protobuf::Message& message,
 
 // Returns the candidate with the smallest edit distance from `word`, for "Did you mean" messages.
 // `candidates` must not be empty.
-std::string Nearest(std::string_view word, const std::vector<std::string>& candidates);
+std::string ClosestMatch(std::string_view word, const std::vector<std::string>& candidates);
 
 }  // namespace drover

@@ -9,7 +9,7 @@ namespace drover {
 
 // The shortest sequence length that a phase may have: [CLS] A [SEP] B [SEP], with one token in each
 // segment.
-inline constexpr int kShortestLength = 5;
+inline constexpr int kMinSequenceLength = 5;
 
 // A step's position among the phases. `is_last_step` refers to the phase, not to the job.
 struct PhasePosition {

@@ -21,7 +21,7 @@ Publisher::Publisher(RunDir run, int attempt, int workers, CheckpointManifest st
       newest_(std::move(start)),
       auto_interval_seconds_(AutoSaveInterval(0, 0)) {}
 
-absl::Status Publisher::ClearTheWay() const {
+absl::Status Publisher::DiscardStaleCheckpoints() const {
   // Removal can fail if a worker that outlived its attempt is still writing into a partial
   // checkpoint. That is harmless, and the next attempt tries again.
   RemovePartialCheckpoints(run_).IgnoreError();

@@ -26,7 +26,7 @@ class Publisher {
   // Prepares the checkpoints folder for this attempt. Removes the partial checkpoints of earlier
   // attempts, and moves checkpoints after the start step, which are damaged or were rolled back, to
   // the run's `abandoned` folder.
-  absl::Status ClearTheWay() const;
+  absl::Status DiscardStaleCheckpoints() const;
 
   // Records that `rank` has written its shard, and publishes the checkpoint if that was the last
   // shard of its step. Rank 0's `event_values` are added to the checkpoint's line in events.jsonl.

@@ -60,7 +60,7 @@ int DefaultPort(const RunDir& run) {
 }
 
 std::string TunnelHint(const std::string& host, int port) {
-  const std::string user = Variable("USER");
+  const std::string user = GetEnv("USER");
   return absl::StrFormat("  ssh -N -L %d:127.0.0.1:%d %s    # on your own machine", port, port,
                          ShellQuote(user.empty() ? host : user + "@" + host));
 }

@@ -107,7 +107,7 @@ Json MetricsTable::Downsample(Range range, int64_t points) const {
     std::vector<double> lows;
     std::vector<double> highs;
     for (int64_t i = 0; i < buckets; ++i) {
-      const Range bucket = Share(rows, i, buckets);
+      const Range bucket = EvenSplit(rows, i, buckets);
       float low = INFINITY;
       float high = -INFINITY;
       const auto values = std::span(column.values).subspan(bucket.begin, bucket.size());

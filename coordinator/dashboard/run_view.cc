@@ -150,7 +150,7 @@ Json RunView::TrustRatios() {
   const Range all{.begin = 0, .end = std::ssize(trust_ratios_)};
   const int64_t points = std::min(kMaxTrustRatioSteps, all.size());
   for (int64_t i = 0; i < points; ++i) {
-    Json& line = trust_ratios_[Share(all, i, points).end - 1];
+    Json& line = trust_ratios_[EvenSplit(all, i, points).end - 1];
     result["step"].push_back(line["step"]);
     for (const auto& [name, ratio] : line["tensors"].items()) result["tensors"][name][i] = ratio;
   }

@@ -15,8 +15,8 @@ constexpr size_t kStepsRemembered = 21;
 // that queues an all-reduce.
 bool IsWaiting(const WorkerState& worker) {
   const Heartbeat& heartbeat = worker.heartbeat;
-  return worker.joined && (heartbeat.use() == USE_PEERS ||
-                           heartbeat.reductions_started() > heartbeat.reductions_queued());
+  return worker.joined && (heartbeat.category() == TIME_CATEGORY_PEERS ||
+                           heartbeat.all_reduces_started() > heartbeat.all_reduces_queued());
 }
 
 // Finds the ranks that have the lowest value of one of the heartbeat's all-reduce counters. `ranks`
@@ -41,8 +41,8 @@ AttemptResult ExplainHang(std::span<const WorkerState> workers, double limit,
                           std::string_view source) {
   const std::string what =
       absl::StrFormat("every rank has waited for the others for %.0f seconds (%s)", limit, source);
-  const Laggards queuing(workers, &Heartbeat::reductions_queued);
-  const Laggards finishing(workers, &Heartbeat::reductions_finished);
+  const Laggards queuing(workers, &Heartbeat::all_reduces_queued);
+  const Laggards finishing(workers, &Heartbeat::all_reduces_finished);
   const Laggards& behind = queuing.ranks.empty() ? finishing : queuing;
   if (behind.ranks.empty()) {
     return {.status = Failure("%s at step %d. Each has queued %d all-reduces and finished %d, so a "
@@ -59,7 +59,7 @@ AttemptResult ExplainHang(std::span<const WorkerState> workers, double limit,
               Failure("%s. %s%s has %s %d all-reduces, and others %d.", what,
                       DescribeWorker(rank, workers[rank]), more,
                       queuing.ranks.empty() ? "finished" : "queued", behind.lowest, behind.highest),
-          .rank = on_one_host ? std::optional(rank) : std::nullopt,
+          .failed_rank = on_one_host ? std::optional(rank) : std::nullopt,
           .hung = true};
 }
 
@@ -85,7 +85,8 @@ AttemptResult HangDetector::Check(std::span<const WorkerState> workers, double e
   int64_t progress = 0;
   for (const WorkerState& worker : workers) {
     const Heartbeat& heartbeat = worker.heartbeat;
-    progress += heartbeat.step() + heartbeat.reductions_queued() + heartbeat.reductions_finished();
+    progress +=
+        heartbeat.step() + heartbeat.all_reduces_queued() + heartbeat.all_reduces_finished();
   }
   // A silent rank is not a hang. Its own deadline will expire, with a message that names it.
   const bool all_wait = std::exchange(progress_, progress) == progress &&

@@ -31,13 +31,13 @@ absl::Status CheckWorker(const WorkerState& worker, const TimeoutConfig& timeout
   }
   // A rank that waits for its peers times out by itself and reports a better error, so it gets
   // extra time here. This deadline catches a rank that is stuck inside MPI or NCCL.
-  const TimeCategory category = worker.heartbeat.use();
-  const auto [limit, key] = category == USE_DATA || category == USE_SAVING
+  const TimeCategory category = worker.heartbeat.category();
+  const auto [limit, key] = category == TIME_CATEGORY_DATA || category == TIME_CATEGORY_SAVING
                                 ? std::pair(timeouts.storage_seconds(), "storage")
-                            : category == USE_PEERS
+                            : category == TIME_CATEGORY_PEERS
                                 ? std::pair(timeouts.collective_seconds(), "collective")
                                 : std::pair(timeouts.stall_seconds(), "stall");
-  const double grace = category == USE_PEERS ? timeouts.silence_seconds() : 0;
+  const double grace = category == TIME_CATEGORY_PEERS ? timeouts.silence_seconds() : 0;
   if (worker.stalled_seconds <= limit + grace) return absl::OkStatus();
   return late("has been " + worker.heartbeat.activity(), limit, key);
 }
@@ -65,11 +65,12 @@ AttemptResult CheckDeadlines(std::span<const WorkerState> workers, const Timeout
     const absl::Status late = CheckWorker(worker, timeouts);
     if (late.ok()) continue;
     // If several ranks are late, the one that fell silent first is the likeliest cause.
-    if (result.rank && workers[*result.rank].silent_seconds >= worker.silent_seconds) continue;
+    if (result.failed_rank && workers[*result.failed_rank].silent_seconds >= worker.silent_seconds)
+      continue;
     result = {Failure("%s %s", DescribeWorker(rank, worker), late.message()), rank};
   }
   // MPI starts all ranks or none, so a rank that has not joined need not be the cause.
-  if (result.rank && !workers[*result.rank].joined) result.rank.reset();
+  if (result.failed_rank && !workers[*result.failed_rank].joined) result.failed_rank.reset();
   return result;
 }
 
@@ -78,15 +79,15 @@ AttemptResult ExplainFailure(int rank, const WorkerFailure& failure,
   const absl::Status status(static_cast<absl::StatusCode>(failure.code()), failure.message());
   if (IsDiverged(status)) {
     return {.status = status,
-            .suspect_steps = {failure.first_suspect_step(), failure.last_suspect_step() + 1}};
+            .spike_steps = {failure.first_spike_step(), failure.last_spike_step() + 1}};
   }
   const absl::Status annotated = Annotate(status, DescribeWorker(rank, workers[rank]));
-  if (IsBadInput(status) || IsNodeFault(status) || workers[rank].heartbeat.use() != USE_PEERS ||
-      IsOutOfSpace(status)) {
+  if (IsBadInput(status) || IsNodeFault(status) ||
+      workers[rank].heartbeat.category() != TIME_CATEGORY_PEERS || IsOutOfSpace(status)) {
     return {annotated, rank};
   }
   const auto busy = std::ranges::find_if(workers, [](const WorkerState& worker) {
-    return worker.heartbeat.use() != USE_PEERS &&
+    return worker.heartbeat.category() != TIME_CATEGORY_PEERS &&
            worker.stalled_seconds > kNoticeableSilenceSeconds;
   });
   std::optional<int> awaited = LongestSilentRank(workers);

@@ -14,9 +14,9 @@ namespace drover {
 // How an attempt, which is one launch of the workers, ended.
 struct AttemptResult {
   absl::Status status;
-  std::optional<int> rank;  // Empty if no single rank caused the failure.
-  Range suspect_steps;      // The spiking or non-finite steps, if IsDiverged(status).
-  bool hung = false;        // True if every rank was alive and waiting for the others.
+  std::optional<int> failed_rank;  // Empty if no single rank caused the failure.
+  Range spike_steps;               // The spiking or non-finite steps, if IsDiverged(status).
+  bool hung = false;               // True if every rank was alive and waiting for the others.
 };
 
 // Describes a worker for an error message, as in "rank 1 on node7 (process 4242) at step 96".

@@ -50,7 +50,7 @@ absl::Status Recovery::CountAttempt(const CheckpointManifest& start) {
 absl::Status Recovery::RollBack(const Attempt& attempt, const AttemptResult& result) {
   ASSIGN_OR_RETURN(const std::vector<Rollback> earlier, ReadRollbacks(run_));
   ASSIGN_OR_RETURN(const Rollback rollback,
-                   PlanAutomaticRollback(run_, attempt.start.job(), earlier, result.suspect_steps,
+                   PlanAutomaticRollback(run_, attempt.start.job(), earlier, result.spike_steps,
                                          result.status.message()));
   const absl::Status recorded = RecordRollback(run_, attempt.start.rollbacks(), rollback);
   // If the user has just recorded a rollback, the next attempt follows that one instead.
@@ -66,7 +66,8 @@ absl::Status Recovery::Recover(const Attempt& attempt, const AttemptResult& resu
   const Job& job = attempt.start.job();
   ran_out_of_space_ = IsOutOfSpace(result.status);
   suspects_links_ = result.hung || (suspects_links_ && attempt.step == attempt.start.step());
-  const std::string node = result.rank && !ran_out_of_space_ ? launcher_.NodeOf(*result.rank) : "";
+  const std::string node =
+      result.failed_rank && !ran_out_of_space_ ? launcher_.NodeOf(*result.failed_rank) : "";
   const bool is_bad_input = IsBadInput(result.status);
   if (is_bad_input) {
     if (node.empty() || !MayBeTheNodesFault(attempt, result.status)) return result.status;

@@ -30,7 +30,7 @@ absl::StatusOr<CheckpointManifest> RetryWaits::ForStart(const RunRequest& reques
   const TimeoutConfig& timeouts = request.file.job.timeouts();
   const Stopwatch waited(clock_);
   while (true) {
-    RETURN_IF_ERROR(run_.CheckInPlace());
+    RETURN_IF_ERROR(run_.CheckNotMoved());
     absl::StatusOr<CheckpointManifest> start = FindStart(request);
     const bool is_transient =
         !start.ok() && !IsBadInput(start.status()) && !IsStopped(start.status());
@@ -49,10 +49,10 @@ absl::Status RetryWaits::ForSpace(const Job& job, bool is_new_run, bool test_quo
   const double deadline_seconds = is_new_run ? 0 : job.timeouts().storage_seconds();
   const Stopwatch waited(clock_);
   for (bool first = true;; first = false) {
-    RETURN_IF_ERROR(run_.CheckInPlace());
+    RETURN_IF_ERROR(run_.CheckNotMoved());
     ASSIGN_OR_RETURN(const int64_t free, FreeBytes(folder));
-    const bool over_quota =
-        free >= needed && test_quota && IsOutOfSpace(TryToFit(folder / "trial.partial", needed));
+    const bool over_quota = free >= needed && test_quota &&
+                            IsOutOfSpace(CheckSpaceFor(folder / "trial.partial", needed));
     if (free >= needed && !over_quota) return absl::OkStatus();
 
     const std::string problem = absl::StrFormat(

@@ -57,9 +57,9 @@ absl::StatusOr<FileWriter> ReopenAfter(int64_t step, const Path& path, const Pat
   return FileWriter::Open(path, FileWriter::Mode::kAppend);
 }
 
-Json SampleToJson(const FilledBlank& sample) {
+Json SampleToJson(const SamplePrediction& sample) {
   Json candidates = Json::array();
-  for (const FilledBlank::Guess& candidate : sample.guesses()) {
+  for (const SamplePrediction::Candidate& candidate : sample.candidates()) {
     candidates.push_back({{"token", candidate.token()}, {"probability", candidate.probability()}});
   }
   return {{"before", sample.before()},
@@ -100,23 +100,23 @@ absl::Status MetricsLog::Add(const Job& job, const StepReport& report) {
     line["trust_ratio_max"] = highest;
     RETURN_IF_ERROR(SampleTrustRatios(job, report));
   }
-  return WriteMetricsLine(std::move(line), report.measures());
+  return WriteMetricsLine(std::move(line), report.metrics());
 }
 
 absl::Status MetricsLog::Add(const Job& job, const Evaluation& evaluation) {
   Json line = StartLine("guesses", job, evaluation.step());
   line["sentences"] = Json::array();
-  for (const FilledBlank& sample : evaluation.blanks())
+  for (const SamplePrediction& sample : evaluation.sample_predictions())
     line["sentences"].push_back(SampleToJson(sample));
   RETURN_IF_ERROR(WriteLine(details_, line));
   line = StartLine("eval", job, evaluation.step());
   line["examples"] = evaluation.examples();
-  return WriteMetricsLine(std::move(line), evaluation.measures());
+  return WriteMetricsLine(std::move(line), evaluation.metrics());
 }
 
 absl::Status MetricsLog::WriteMetricsLine(
-    Json line, const google::protobuf::Map<std::string, double>& measures) {
-  line.update(std::map<std::string, double>(measures.begin(), measures.end()));
+    Json line, const google::protobuf::Map<std::string, double>& metrics) {
+  line.update(std::map<std::string, double>(metrics.begin(), metrics.end()));
   tensorboard_.Add(line);
   return WriteLine(metrics_, line);
 }

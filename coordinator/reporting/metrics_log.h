@@ -34,7 +34,7 @@ class MetricsLog {
         tensorboard_(std::move(tensorboard)) {}
 
   absl::Status WriteMetricsLine(Json line,
-                                const google::protobuf::Map<std::string, double>& measures);
+                                const google::protobuf::Map<std::string, double>& metrics);
   absl::Status SampleTrustRatios(const Job& job, const StepReport& report);
 
   FileWriter metrics_;

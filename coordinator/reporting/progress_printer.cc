@@ -43,20 +43,20 @@ void ProgressPrinter::OnStep(const StepReport& report) {
 void ProgressPrinter::OnEvaluation(const Evaluation& evaluation) {
   std::string line = absl::StrFormat("step %d, held out at length %d:", evaluation.step(),
                                      PhaseOf(job_, evaluation.step()).length());
-  const std::map<std::string, double> measures(evaluation.measures().begin(),
-                                               evaluation.measures().end());
-  for (const auto& [name, value] : measures) absl::StrAppendFormat(&line, "  %s %.3f", name, value);
+  const std::map<std::string, double> metrics(evaluation.metrics().begin(),
+                                              evaluation.metrics().end());
+  for (const auto& [name, value] : metrics) absl::StrAppendFormat(&line, "  %s %.3f", name, value);
   SayLine(line);
 
-  if (!measures.contains("context_gain")) return;
-  const double gain = measures.at("context_gain");
+  if (!metrics.contains("context_gain")) return;
+  const double gain = metrics.at("context_gain");
   const std::optional<double> previous_gain = std::exchange(last_context_gain_, gain);
   const bool on_plateau = previous_gain && IsOnPlateau(*previous_gain, gain);
   if (on_plateau && !warned_of_plateau_) Say("warning: %s", kPlateauWarning);
   warned_of_plateau_ = on_plateau;
 }
 
-std::string ProgressPrinter::Progress(const std::string& activity) const {
+std::string ProgressPrinter::ProgressLine(const std::string& activity) const {
   if (!latest_) return activity.empty() ? "starting workers" : activity;
   return absl::StrFormat("step %d/%d  loss %.3f  lr %.2e  %s tokens/s  %s left%s", latest_->step(),
                          TotalSteps(job_), loss_, latest_->learning_rate(),

@@ -21,7 +21,7 @@ class ProgressPrinter {
 
   // Returns the progress line: step, loss, learning rate, throughput and time left. `activity` is
   // what rank 0 is doing, which is shown before the first step and when steps are slow.
-  std::string Progress(const std::string& activity) const;
+  std::string ProgressLine(const std::string& activity) const;
 
  private:
   const Job& job_;

@@ -27,11 +27,11 @@ StatusReporter::StatusReporter(const RunRequest& request, std::string series,
       writer_(request.run),
       time_breakdown_(LastWrittenStatus(request.run), series_, request.age) {}
 
-void StatusReporter::PostClaim(const Attempt& attempt, std::string_view last_failure) {
+void StatusReporter::ReportClaim(const Attempt& attempt, std::string_view last_failure) {
   if (std::exchange(has_claimed_, true)) {
-    Post(attempt, state::kRecovering, last_failure);
+    ReportState(attempt, state::kRecovering, last_failure);
   } else {
-    Post(attempt, state::kStarting, "");
+    ReportState(attempt, state::kStarting, "");
   }
 }
 
@@ -39,7 +39,8 @@ void StatusReporter::StartAttempt(int64_t step) {
   time_breakdown_.StartAttempt(request_.run, step);
 }
 
-void StatusReporter::Post(const Attempt& attempt, const char* state, std::string_view message) {
+void StatusReporter::ReportState(const Attempt& attempt, const char* state,
+                                 std::string_view message) {
   liveness_.Touch();
   const Job& job = attempt.start.job();
   Update(attempt, [&](RunStatus& status) {
@@ -70,10 +71,10 @@ void StatusReporter::Update(const Attempt& attempt, const std::function<void(Run
   });
 }
 
-absl::Status StatusReporter::Conclude(const Attempt& attempt, const absl::Status& result) {
+absl::Status StatusReporter::ReportEnd(const Attempt& attempt, const absl::Status& result) {
   ClearProgress();
   if (!has_claimed_) return result;
-  Post(attempt, FinalState(result), result.message());
+  ReportState(attempt, FinalState(result), result.message());
   // A newer coordinator owns the run now, so this one must not add to its events.
   if (IsSuperseded(result)) return result;
   LogEvent(request_.run, FinalState(result), attempt.step, result.message());

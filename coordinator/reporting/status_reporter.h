@@ -26,21 +26,21 @@ class StatusReporter {
 
   // Reports that this coordinator has claimed `attempt`. The state becomes "starting" the first
   // time, and after that "recovering", with `last_failure` as its message.
-  void PostClaim(const Attempt& attempt, std::string_view last_failure);
+  void ReportClaim(const Attempt& attempt, std::string_view last_failure);
 
   // Starts the time breakdown of a new attempt. Call this once the run directory has been set up to
   // resume after `step`.
   void StartAttempt(int64_t step);
 
   // Sets the state of a run whose workers are not training, and writes status.json immediately.
-  void Post(const Attempt& attempt, const char* state, std::string_view message);
+  void ReportState(const Attempt& attempt, const char* state, std::string_view message);
 
   // Applies `change` to the status while the workers train. status.json follows within a second.
   void Update(const Attempt& attempt, const std::function<void(RunStatus&)>& change);
 
   // Records how the run ended, in status.json and events.jsonl. Returns `result`, with a note on
   // the last saved step added to its message if the run stopped or failed.
-  absl::Status Conclude(const Attempt& attempt, const absl::Status& result);
+  absl::Status ReportEnd(const Attempt& attempt, const absl::Status& result);
 
   void SetDashboardUrl(const std::string& url);
 

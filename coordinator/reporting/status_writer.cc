@@ -38,7 +38,7 @@ StatusWriter::StatusWriter(RunDir run) : run_(std::move(run)) {
   status_.set_format_version(kStatusFormatVersion);
   status_.set_host(HostName());
   status_.set_pid(::getpid());
-  status_.set_process_start(ProcessStart(::getpid()));
+  status_.set_process_start(ProcessStartTime(::getpid()));
   status_.set_slurm_job(job.id);
   status_.set_slurm_restarts(job.restarts);
   thread_ = std::jthread([this](const std::stop_token& stop) {
@@ -52,7 +52,7 @@ StatusWriter::StatusWriter(RunDir run) : run_(std::move(run)) {
 
 StatusWriter::~StatusWriter() {
   thread_ = {};  // Joins the thread, which writes once more before it exits.
-  if (has_written_ && run_.CheckInPlace().ok()) ::unlink(reserve_path().c_str());
+  if (has_written_ && run_.CheckNotMoved().ok()) ::unlink(reserve_path().c_str());
 }
 
 void StatusWriter::Update(const std::function<void(RunStatus&)>& change) {
@@ -69,13 +69,13 @@ void StatusWriter::Write() {
     status = current;
   });
   if (status.attempt() == 0 || Exists(run_.attempts().record(status.attempt() + 1))) return;
-  if (!run_.CheckInPlace().ok()) return;
+  if (!run_.CheckNotMoved().ok()) return;
   if (!std::exchange(has_written_, true)) TryToReserve(reserve_path());
   *status.mutable_folder() = IdOf(run_);
   const std::string json = ToJson(status, /*with_zeros=*/true);
-  if (IsOutOfSpace(WriteFileLightly(run_.status(), json)) &&
+  if (IsOutOfSpace(WriteFileWithoutSync(run_.status(), json)) &&
       ::unlink(reserve_path().c_str()) == 0) {
-    WriteFileLightly(run_.status(), json).IgnoreError();
+    WriteFileWithoutSync(run_.status(), json).IgnoreError();
   }
 }
 

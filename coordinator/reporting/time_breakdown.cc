@@ -11,7 +11,7 @@ namespace drover {
 namespace {
 
 // Rank 0 times the categories from this one on. Only "startup" comes before it.
-constexpr int kFirstStepCategory = USE_COMPUTE;
+constexpr int kFirstStepCategory = TIME_CATEGORY_COMPUTE;
 
 // Returns the key under which a checkpoint's event stores the total of `category`.
 std::string EventKey(int category) {
@@ -42,7 +42,8 @@ void TimeBreakdown::StartAttempt(const RunDir& run, int64_t step) {
   if (step > 0 && saved.empty()) return;
   // If nothing was computed after the checkpoint, the time since its totals went into saving it,
   // and was not lost.
-  if (step > 0 && before_attempt_["compute"] <= saved[EventKey(USE_COMPUTE)] + 1e-6) return;
+  if (step > 0 && before_attempt_["compute"] <= saved[EventKey(TIME_CATEGORY_COMPUTE)] + 1e-6)
+    return;
   for (int category = kFirstStepCategory; category <= TimeCategory_MAX; ++category) {
     const double lost =
         std::max(0.0, before_attempt_[kTimeCategoryNames[category]] - saved[EventKey(category)]);
@@ -73,7 +74,7 @@ TimeBreakdown::Seconds TimeBreakdown::totals() const {
   return totals;
 }
 
-TimeBreakdown::Seconds TimeBreakdown::Figures(
+TimeBreakdown::Seconds TimeBreakdown::CheckpointEventValues(
     const google::protobuf::RepeatedField<double>& seconds) const {
   Seconds before = before_attempt_;
   Seconds values;

@@ -42,7 +42,7 @@ class TimeBreakdown {
 
   // Returns the run's totals at a checkpoint, given rank 0's `seconds` at that point. The totals
   // are stored in the checkpoint's event, where StartAttempt reads them back.
-  Seconds Figures(const google::protobuf::RepeatedField<double>& seconds) const;
+  Seconds CheckpointEventValues(const google::protobuf::RepeatedField<double>& seconds) const;
 
  private:
   Seconds totals() const;

@@ -70,7 +70,7 @@ absl::Status Fill(const KeyValues& values, const std::string& prefix, Message& s
 
 }  // namespace
 
-KeyValues GivenValues(const Job& job) {
+KeyValues ExplicitValues(const Job& job) {
   KeyValues values;
   Collect(job, "", values);
   return values;
@@ -99,7 +99,7 @@ std::vector<KeyChange> ChangesBetween(const Job& before, const Job& after) {
   return changes;
 }
 
-bool IsKeptByRun(const std::string& key) {
+bool IsSetByDrover(const std::string& key) {
   return key.starts_with("data.skipped.") || key.starts_with("schedule.restarts.");
 }
 

@@ -15,7 +15,7 @@ using KeyValues = std::map<std::string, std::string>;
 
 // Returns only the keys that `job` sets explicitly. Defaults are not filled in, so that a preset
 // can still supply the other keys.
-KeyValues GivenValues(const Job& job);
+KeyValues ExplicitValues(const Job& job);
 
 // Builds a job from a map like the one above. A key with an empty value is left unset.
 absl::StatusOr<Job> JobFromValues(const KeyValues& values);
@@ -25,7 +25,7 @@ std::vector<KeyChange> ChangesBetween(const Job& before, const Job& after);
 
 // Returns whether Drover itself adds to `key`: to data.skipped at a rollback, or to
 // schedule.restarts when a finished run is extended. Such keys do not count as the user's changes.
-bool IsKeptByRun(const std::string& key);
+bool IsSetByDrover(const std::string& key);
 
 // Describes a change for the user, as in "seed changes from 1 to 2".
 std::string Describe(const KeyChange& change);

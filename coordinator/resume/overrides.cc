@@ -46,8 +46,8 @@ bool IsOverridden(const JobFile& file, std::string_view key) {
 // Returns the command's overrides, including any that only repeat the file's value. A `held` key
 // that disappears because an override replaced its list gets an empty value.
 KeyValues OverridesOf(const JobFile& command, const KeyValues& held) {
-  const KeyValues values = GivenValues(command.job);
-  KeyValues overrides = Difference(GivenValues(command.before_overrides), values);
+  const KeyValues values = ExplicitValues(command.job);
+  KeyValues overrides = Difference(ExplicitValues(command.before_overrides), values);
   for (const KeyValues* keys : {&values, &held}) {
     for (const auto& [key, unused] : *keys) {
       if (IsOverridden(command, key)) overrides[key] = ValueIn(values, key);
@@ -60,7 +60,7 @@ KeyValues OverridesOf(const JobFile& command, const KeyValues& held) {
 absl::StatusOr<KeyValues> EditsToOwnFile(const RunDir& run, const RunSettings& settings) {
   if (!Exists(run.job()) || IsJobFileUnedited(run)) return KeyValues();
   ASSIGN_OR_RETURN(const JobFile own, LoadJob(run.job(), {}));
-  return Difference(GivenValues(settings.job()), GivenValues(own.job));
+  return Difference(ExplicitValues(settings.job()), ExplicitValues(own.job));
 }
 
 // Refuses to continue from another job file if that would silently lose edits or overrides that
@@ -83,7 +83,7 @@ absl::Status CheckOwnFileIsUnedited(const RunDir& run, const RunSettings& settin
 absl::StatusOr<KeyValues> ChangesOfNewRollbacks(const RunDir& run, RunSettings& settings) {
   ASSIGN_OR_RETURN(const std::vector<Rollback> rollbacks, ReadRollbacks(run));
   const int count = static_cast<int>(rollbacks.size());
-  if (settings.rollbacks() > count) return LostRollback(run, count + 1);
+  if (settings.rollbacks() > count) return MissingRollbackError(run, count + 1);
   KeyValues changed;
   for (int i = settings.rollbacks(); i < count; ++i) {
     for (const KeyChange& change : rollbacks[i].changes()) changed[change.key()] = change.after();
@@ -107,7 +107,7 @@ bool HasHistory(const RunDir& run) {
          !CheckpointSteps(run).value_or(std::vector<int64_t>()).empty();
 }
 
-absl::StatusOr<MergedJob> MergeWithRun(JobFile command, const RunDir& run, Sender source) {
+absl::StatusOr<MergedJob> MergeWithRun(JobFile command, const RunDir& run, CommandSource source) {
   const bool own_file = IsOwnJobFile(command, run);
   // An unreadable checkpoints folder must be an error here, or the run would seem to have no
   // history.
@@ -124,12 +124,12 @@ absl::StatusOr<MergedJob> MergeWithRun(JobFile command, const RunDir& run, Sende
   Overlay(new_values, held);
   const KeyValues overrides = OverridesOf(command, held);
 
-  KeyValues values = GivenValues(command.before_overrides);
+  KeyValues values = ExplicitValues(command.before_overrides);
   if (own_file && earlier) {
     ASSIGN_OR_RETURN(KeyValues edits, EditsToOwnFile(run, settings));
     std::erase_if(edits, [&](const auto& edit) { return overrides.contains(edit.first); });
     Overlay(edits, new_values);
-    values = GivenValues(settings.job());
+    values = ExplicitValues(settings.job());
   } else {
     const KeyValues file_before(settings.file().begin(), settings.file().end());
     const KeyValues defaults = FlattenJob(command.before_overrides);
@@ -156,12 +156,12 @@ absl::StatusOr<MergedJob> MergeWithRun(JobFile command, const RunDir& run, Sende
   Overlay(own_file ? new_values : held, values);
 
   Store(held, *settings.mutable_held());
-  if (source == Sender::kUser || !own_file || !overrides.empty()) {
+  if (source == CommandSource::kUser || !own_file || !overrides.empty()) {
     Store(overrides, *settings.mutable_overrides());
     settings.set_of_own_file(own_file);
   }
   MergedJob merged{.file = std::move(command), .settings = std::move(settings)};
-  const KeyValues differences = Difference(GivenValues(merged.file.job), values);
+  const KeyValues differences = Difference(ExplicitValues(merged.file.job), values);
   if (differences.empty()) return merged;
   ASSIGN_OR_RETURN(merged.file.job, JobFromValues(values));
   for (const auto& [key, value] : differences) {

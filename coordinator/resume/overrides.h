@@ -16,7 +16,7 @@
 namespace drover {
 
 // Who issued a command: the user, or Drover itself when it restarts the run from its job.yaml.
-enum class Sender : uint8_t { kUser, kRestart };
+enum class CommandSource : uint8_t { kUser, kRestart };
 
 // The result of MergeWithRun.
 struct MergedJob {
@@ -28,7 +28,7 @@ struct MergedJob {
 
 // Applies the values held in `run` to `command`, without writing anything. If the run has neither a
 // checkpoint nor a rollback, a user's job file starts afresh, and earlier overrides are dropped.
-absl::StatusOr<MergedJob> MergeWithRun(JobFile command, const RunDir& run, Sender source);
+absl::StatusOr<MergedJob> MergeWithRun(JobFile command, const RunDir& run, CommandSource source);
 
 // Returns whether the run has a checkpoint or a recorded rollback.
 bool HasHistory(const RunDir& run);

@@ -22,7 +22,7 @@ namespace {
 absl::StatusOr<CheckpointManifest> FindCheckpoint(const RunDir& run,
                                                   std::span<const Rollback> rollbacks) {
   ASSIGN_OR_RETURN(const int64_t expected, LastSavedStep(run, rollbacks));
-  absl::StatusOr<std::optional<Checkpoint>> newest = Checkpoint::OpenNewest(run);
+  absl::StatusOr<std::optional<Checkpoint>> newest = Checkpoint::OpenNewestIntact(run);
   // Rolling back to step 0 is how a user gives up on checkpoints that are all damaged.
   const bool from_zero = expected == 0 && IsRollbackPending(run, rollbacks);
   if (from_zero && IsDamaged(newest.status())) newest = std::nullopt;
@@ -59,7 +59,7 @@ void RecordResumption(const RunDir& run, const CheckpointManifest& saved,
   JobChange entry;
   entry.set_after_step(start.step());
   for (const KeyChange& change : changes) {
-    if (IsKeptByRun(change.key())) continue;
+    if (IsSetByDrover(change.key())) continue;
     Say("  %s", Describe(change));
     *entry.add_keys() = change;
   }
@@ -161,7 +161,7 @@ absl::StatusOr<CheckpointManifest> FindStart(const RunRequest& request) {
 
   ASSIGN_OR_RETURN(const std::vector<KeyChange> changes,
                    CheckResume(saved, file, request.data_fingerprint));
-  if (saved.step() == TotalSteps(file.job) && IsBadEnding(saved.state())) {
+  if (saved.step() == TotalSteps(file.job) && EndsDiverged(saved.state())) {
     return BadInput("%s would end at step %d, where it was diverging. See: drover rollback --help",
                     run.root().string(), saved.step());
   }

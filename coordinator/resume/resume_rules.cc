@@ -65,7 +65,7 @@ std::string WhyTooLate(const std::string& key, const CheckpointManifest& saved, 
   const int64_t step = saved.step();
   const PhasePosition position = LocateStep(job, step);
   const std::string current = PhasePrefix(position.index);
-  if (IsExecutionSetting(key) || IsKeptByRun(key) || key == current + "steps") return "";
+  if (IsExecutionSetting(key) || IsSetByDrover(key) || key == current + "steps") return "";
   if (step == TotalSteps(job) && !key.starts_with("phases.")) return "it has finished";
   for (int phase = 0; phase < position.index + (position.is_last_step ? 1 : 0); ++phase) {
     if (!key.starts_with(PhasePrefix(phase))) continue;

@@ -49,9 +49,9 @@ Rollback PlanRollback(const Job& job, int64_t to_step, Range skipped_steps) {
     const Phase& phase = PhaseOf(job, step);
     const int64_t end =
         std::min(skipped_steps.end, step - LocateStep(job, step).steps_before + phase.steps());
-    const Range in_phase{.begin = PlacesOfStep(job, step).begin,
-                         .end = PlacesOfStep(job, end - 1).end};
-    for (const Range samples : AroundSkipped(job, phase.length(), in_phase)) {
+    const Range in_phase{.begin = SamplesOfStep(job, step).begin,
+                         .end = SamplesOfStep(job, end - 1).end};
+    for (const Range samples : MapAroundSkippedSamples(job, phase.length(), in_phase)) {
       AppendSkipped(rollback, phase.length(), samples);
     }
     step = end;
@@ -65,7 +65,7 @@ absl::StatusOr<Rollback> PlanAutomaticRollback(const RunDir& run, const Job& job
   const Range skipped{.begin = std::max<int64_t>(1, spike_steps.begin - kStepsSkippedBeforeSpike),
                       .end = spike_steps.end};
   ASSIGN_OR_RETURN(const std::optional<Checkpoint> target,
-                   Checkpoint::OpenNewest(run, skipped.begin - 1));
+                   Checkpoint::OpenNewestIntact(run, skipped.begin - 1));
   const int64_t to_step = target ? target->manifest().step() : 0;
   const std::string reason =
       absl::StrFormat("training diverged at step %d: %s", spike_steps.begin, cause);
@@ -108,7 +108,7 @@ absl::StatusOr<Job> ApplyRollbacks(Job job, std::span<const Rollback> rollbacks,
     }
   }
   if (applied >= std::ssize(rollbacks)) return job;
-  KeyValues values = GivenValues(job);
+  KeyValues values = ExplicitValues(job);
   for (const Rollback& rollback : rollbacks.subspan(applied)) {
     for (const KeyChange& change : rollback.changes()) values[change.key()] = change.after();
   }

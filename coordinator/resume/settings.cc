@@ -26,7 +26,7 @@ std::string WithChecksumLine(std::string_view yaml) {
 absl::StatusOr<RunSettings> InferSettings(const RunDir& run) {
   ASSIGN_OR_RETURN(const JobFile file, LoadJob(run.job(), {}));
   ASSIGN_OR_RETURN(const std::vector<Rollback> rollbacks, ReadRollbacks(run));
-  KeyValues values = GivenValues(file.job);
+  KeyValues values = ExplicitValues(file.job);
   RunSettings settings;
   *settings.mutable_job() = file.job;
   settings.mutable_file()->insert(values.begin(), values.end());
@@ -45,7 +45,7 @@ absl::StatusOr<RunSettings> InferSettings(const RunDir& run) {
 absl::Status WriteJobFile(const RunDir& run, const Job& job) {
   if (Exists(run.job()) && !IsJobFileUnedited(run)) {
     const absl::StatusOr<JobFile> edited = LoadJob(run.job(), {});
-    if (edited.ok() && GivenValues(edited->job) == GivenValues(job)) return absl::OkStatus();
+    if (edited.ok() && ExplicitValues(edited->job) == ExplicitValues(job)) return absl::OkStatus();
     RETURN_IF_ERROR(KeepEditedFile(run, run.job()));
   }
   return WriteFileAtomically(run.job(), WithChecksumLine(JobToYaml(job)));
@@ -76,7 +76,7 @@ absl::Status WriteSettings(const RunDir& run, RunSettings settings, int64_t step
   if (earlier) {
     std::vector<std::string> changes;
     for (const KeyChange& change : ChangesBetween(earlier->job(), settings.job())) {
-      if (!IsKeptByRun(change.key())) changes.push_back(Describe(change));
+      if (!IsSetByDrover(change.key())) changes.push_back(Describe(change));
     }
     if (!changes.empty()) LogEvent(run, "settings", step, absl::StrJoin(changes, "; "));
   }

@@ -45,8 +45,8 @@ Assignment Assigner::Assign(int64_t step, int rank) {
   ExampleOrder& order =
       orders_.try_emplace(phase.length(), train_, ExampleSpec::ForTraining(job_, phase))
           .first->second;
-  const Range share = ShareOf(PlacesOfStep(job_, step), step, rank);
-  for (const Range samples : AroundSkipped(job_, phase.length(), share)) {
+  const Range share = ShareOf(SamplesOfStep(job_, step), step, rank);
+  for (const Range samples : MapAroundSkippedSamples(job_, phase.length(), share)) {
     for (WindowRange& range : order.Slice(samples)) *assignment.add_train() = std::move(range);
   }
 
@@ -92,7 +92,7 @@ Range Assigner::ShareOf(Range samples, int64_t step, int rank) {
   const int64_t unit_size =
       job_.reproducible() ? ChooseMicroBatch(job_, {}, PhaseOf(job_, step).length()) : 1;
   const int64_t units = CeilDiv(samples.size(), unit_size);
-  Range own = Share({.begin = 0, .end = units}, rank, workers_);
+  Range own = EvenSplit({.begin = 0, .end = units}, rank, workers_);
   if (const auto later = balances_.upper_bound(step); later != balances_.begin()) {
     Balance& balance = std::prev(later)->second;
     std::vector<int64_t>& bounds = balance.bounds[units];

@@ -62,7 +62,7 @@ class GrpcService final : public Service, private Coordinator::Service {
     RETURN_IF_ERROR(
         Annotate(listener.status(), "the coordinator cannot open a port on " + HostName()));
     listener_ = *std::move(listener);
-    const std::string host = HostName() + Variable("DROVER_HOST_SUFFIX");
+    const std::string host = HostName() + GetEnv("DROVER_HOST_SUFFIX");
     address_ = absl::StrCat(local ? "127.0.0.1" : host, ":", listener_->port());
 
     ASSIGN_OR_RETURN(const auto credentials, Credentials(local));

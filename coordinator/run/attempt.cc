@@ -64,7 +64,7 @@ int NewestAttempt(const RunDir& run) {
 }
 
 absl::Status ClaimAttempt(const RunDir& run, int number, AttemptRecord record) {
-  RETURN_IF_ERROR(run.CheckInPlace());
+  RETURN_IF_ERROR(run.CheckNotMoved());
   record.set_format_version(kAttemptVersion);
   record.set_host(HostName());
   record.set_pid(::getpid());
@@ -77,7 +77,7 @@ absl::Status ClaimAttempt(const RunDir& run, int number, AttemptRecord record) {
 }
 
 absl::Status CheckStillNewest(const RunDir& run, int number) {
-  RETURN_IF_ERROR(run.CheckInPlace());
+  RETURN_IF_ERROR(run.CheckNotMoved());
   return Exists(run.attempts().record(number + 1)) ? TakenOver(run) : absl::OkStatus();
 }
 

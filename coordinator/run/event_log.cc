@@ -30,7 +30,7 @@ void AppendWholeOrNothing(const Path& path, std::string_view line) {
 
 void LogEvent(const RunDir& run, std::string_view kind, int64_t step, std::string_view message,
               const std::map<std::string, double>& figures) {
-  if (!run.CheckInPlace().ok()) return;
+  if (!run.CheckNotMoved().ok()) return;
   Json line = {{"format_version", kFormatVersion},
                {"time", static_cast<double>(absl::ToUnixMillis(absl::Now())) / 1e3},
                {"kind", kind},

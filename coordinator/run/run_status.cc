@@ -31,7 +31,7 @@ slurm::JobRun JobOf(const RunStatus& status) {
 
 // Whether the coordinator that wrote `status` is still running, on this host.
 bool IsAliveHere(const RunStatus& status) {
-  return status.host() == HostName() && status.process_start() == ProcessStart(status.pid());
+  return status.host() == HostName() && status.process_start() == ProcessStartTime(status.pid());
 }
 
 bool IsCoordinatorAlive(const RunDir& run, const RunStatus& status) {

@@ -23,7 +23,7 @@ void Standby::Maintain() {
   if (has_no_other_node_ || (step_ && !step_->Wait(0))) return;
   if (since_tried_ && since_tried_->seconds() < retry_seconds_) return;
   since_tried_.emplace(clock_);
-  const std::string own_node = Variable("SLURMD_NODENAME");
+  const std::string own_node = GetEnv("SLURMD_NODENAME");
   has_no_other_node_ = !slurm::OwnJob() || own_node.empty();
   if (has_no_other_node_) return;
 
@@ -38,11 +38,11 @@ void Standby::Maintain() {
               .value_or(nullptr);
 }
 
-bool IsStandby() { return !Variable(kWatchdogNode).empty(); }
+bool IsStandby() { return !GetEnv(kWatchdogNode).empty(); }
 
 bool WaitToTakeOver(const RunDir& run, double poll_seconds, const SlurmClient& slurm,
                     MonotonicClock& clock) {
-  const std::string watchdog_node = Variable(kWatchdogNode);
+  const std::string watchdog_node = GetEnv(kWatchdogNode);
   // A successor job that this process submits inherits its environment, and the watchdog of that
   // job must not take itself for a standby.
   ::unsetenv(kWatchdogNode);
@@ -58,13 +58,13 @@ bool WaitToTakeOver(const RunDir& run, double poll_seconds, const SlurmClient& s
   }
 
   // This process's output went to an srun on the lost node, so it needs a new destination.
-  const Path log = run.slurm_log(Variable("SLURM_JOB_ID"));
+  const Path log = run.slurm_log(GetEnv("SLURM_JOB_ID"));
   const int file = ::open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(file, stream);
   ::close(file);
   SayEvent(run, "node_lost", LastWrittenStatus(run).step(),
            absl::StrFormat("the coordinator's node %s is lost, so %s takes over", watchdog_node,
-                           Variable("SLURMD_NODENAME")));
+                           GetEnv("SLURMD_NODENAME")));
   return true;
 }
 

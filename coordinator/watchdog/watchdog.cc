@@ -58,7 +58,7 @@ class Watchdog {
       standby_.Stop();
       KillWorkerSteps(request_.series, environment_.slurm);
       subreaper_.KillAll();
-      RETURN_IF_ERROR(run.CheckInPlace());
+      RETURN_IF_ERROR(run.CheckNotMoved());
       if (stopping_) return RequeueIfStopped(Stopped("stopped, without saving: %s", Cause(code)));
       SayEvent(run, "failure", LastWrittenStatus(run).step(), Cause(code) + "; starting it again");
 

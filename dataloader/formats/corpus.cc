@@ -116,11 +116,11 @@ void CorpusReader::ShowBytes(int64_t bytes) const {
                                HumanSeconds(stopwatch_.seconds() * (1 - share) / share)));
 }
 
-void CorpusReader::PrintFormatIfNew(const Path& file, const FormatName& layout,
+void CorpusReader::PrintFormatIfNew(const Path& file, const FormatName& format,
                                     const std::string& field) {
-  if (!printed_.insert(absl::StrCat(layout.flag, field)).second) return;
-  Say("%s: reading %s as %s (--format %s%s)", command_, NameOfInput(file), layout.description,
-      layout.flag, field.empty() ? "" : " --text-field " + Excerpt(field));
+  if (!printed_.insert(absl::StrCat(format.flag, field)).second) return;
+  Say("%s: reading %s as %s (--format %s%s)", command_, NameOfInput(file), format.description,
+      format.flag, field.empty() ? "" : " --text-field " + Excerpt(field));
 }
 
 // Refuses a second small file that was detected as having a document on each line. One such file is
@@ -128,7 +128,7 @@ void CorpusReader::PrintFormatIfNew(const Path& file, const FormatName& layout,
 absl::Status CorpusReader::CheckDocumentsAreClear(const Path& file, const TextFile& text) {
   const LineReader::Head& head = text.head();
   const auto has_text = [](const std::string& line) { return !Trim(line).empty(); };
-  if (options_.layout != Format::kAuto || text.layout() != Format::kDocuments || !head.is_all ||
+  if (options_.format != Format::kAuto || text.format() != Format::kDocuments || !head.is_all ||
       head.bytes >= kSmallFileBytes || std::ranges::count_if(head.lines, has_text) < 2) {
     return absl::OkStatus();
   }
@@ -141,7 +141,7 @@ absl::Status CorpusReader::CheckDocumentsAreClear(const Path& file, const TextFi
 }
 
 absl::Status CorpusReader::Read(const Path& file, const ParagraphSink& sink) {
-  if (options_.layout == Format::kAuto && metadata_.contains(file)) {
+  if (options_.format == Format::kAuto && metadata_.contains(file)) {
     if (printed_.insert(file.filename()).second) {
       Say("%s: passing over %s and any others of that name. Name one to have it read.", command_,
           file.string());
@@ -152,15 +152,15 @@ absl::Status CorpusReader::Read(const Path& file, const ParagraphSink& sink) {
   const auto show = [this](int64_t bytes) { ShowBytes(finished_bytes_ + bytes); };
   ASSIGN_OR_RETURN(TextFile text, TextFile::Open(file, options_, Expansion::kAny, show));
   RETURN_IF_ERROR(CheckDocumentsAreClear(file, text));
-  const FormatName& layout = kFormatNames[static_cast<int>(text.layout())];
+  const FormatName& format = kFormatNames[static_cast<int>(text.format())];
   bool is_first = true;
   Documents documents(options_, summary, [&](const Paragraph& paragraph) {
     // The format is printed at the first paragraph, because the text field is not known earlier.
-    if (std::exchange(is_first, false)) PrintFormatIfNew(file, layout, documents.field);
+    if (std::exchange(is_first, false)) PrintFormatIfNew(file, format, documents.field);
     return sink(paragraph);
   });
   RETURN_IF_ERROR(text.Read(documents));
-  ++(*summary.mutable_files_by_layout())[text.layout() == Format::kAuto ? "empty" : layout.flag];
+  ++(*summary.mutable_files_by_layout())[text.format() == Format::kAuto ? "empty" : format.flag];
   finished_bytes_ += SizeIfKnown(file);
   return absl::OkStatus();
 }
@@ -188,7 +188,7 @@ absl::Status EmptyCorpus(const std::vector<Path>& inputs, const CorpusSummary& s
                       : " but for bad records, such as " + summary.first_skipped());
 }
 
-void SayDropped(const std::string& command, const CorpusSummary& summary) {
+void PrintDropped(const std::string& command, const CorpusSummary& summary) {
   std::vector<std::string> parts;
   for (const auto& [what, count] : std::map(summary.dropped().begin(), summary.dropped().end())) {
     parts.push_back(absl::StrReplaceAll(what, {{"_", " "}}) + ": " + WithCommas(count));

@@ -67,7 +67,7 @@ class CorpusReader {
  private:
   void ShowBytes(int64_t bytes) const;
   absl::Status CheckDocumentsAreClear(const Path& file, const TextFile& text);
-  void PrintFormatIfNew(const Path& file, const FormatName& layout, const std::string& field);
+  void PrintFormatIfNew(const Path& file, const FormatName& format, const std::string& field);
 
   ReadOptions options_;
   std::string command_;
@@ -90,6 +90,6 @@ absl::StatusOr<CorpusSummary> ReadCorpus(const Corpus& corpus, const std::string
 absl::Status EmptyCorpus(const std::vector<Path>& inputs, const CorpusSummary& summary);
 
 // Prints how many records or documents were left out, and why, or that none was.
-void SayDropped(const std::string& command, const CorpusSummary& summary);
+void PrintDropped(const std::string& command, const CorpusSummary& summary);
 
 }  // namespace drover

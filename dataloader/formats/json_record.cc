@@ -102,7 +102,7 @@ class TreeBuilder {
   // `depth` counts the arrays and objects around `value`.
   Json BuildValue(json::value value, int depth) {
     // CheckJsonFitsInMemory counts brackets, so a stray closing bracket can hide values from it.
-    if (++values_ > kMaxJsonValues || (depth >= kDeepestJson && !value.is_scalar())) {
+    if (++values_ > kMaxJsonValues || (depth >= kMaxJsonDepth && !value.is_scalar())) {
       throw simdjson::simdjson_error(simdjson::CAPACITY);
     }
     if (value.is_scalar()) return BuildScalar(value);

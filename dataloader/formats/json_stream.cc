@@ -26,7 +26,7 @@ class ValueScanner {
       } else if (c == '"') {
         in_string_ = true;
       } else if (c == '{' || c == '[') {
-        too_deep |= ++depth_ > kDeepestJson;
+        too_deep |= ++depth_ > kMaxJsonDepth;
         ++values;
       } else if (c == ',' && depth_ > 0) {
         ++values;
@@ -59,11 +59,11 @@ bool IsUtf8WithoutNul(std::string_view text) {
 
 absl::Status TooDeep(std::string_view where) {
   return BadInput("%s: the record is nested more than %d deep, which is the limit. Remove it.",
-                  where, kDeepestJson);
+                  where, kMaxJsonDepth);
 }
 
 bool IsTooDeep(std::string_view record) {
-  if (std::ranges::count(record, '[') + std::ranges::count(record, '{') <= kDeepestJson) {
+  if (std::ranges::count(record, '[') + std::ranges::count(record, '{') <= kMaxJsonDepth) {
     return false;
   }
   ValueScanner scanner;
@@ -149,7 +149,7 @@ absl::Status CheckJsonFitsInMemory(std::string_view text) {
   ValueScanner scanner;
   scanner.Scan(text);
   if (scanner.too_deep) {
-    return BadInput("it is nested more than %d deep, which is the limit.", kDeepestJson);
+    return BadInput("it is nested more than %d deep, which is the limit.", kMaxJsonDepth);
   }
   if (scanner.values > kMaxJsonValues) {
     return BadInput("it has more than %d values, which is the limit.", kMaxJsonValues);

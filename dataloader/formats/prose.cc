@@ -9,8 +9,8 @@ namespace {
 // Groups the lines of one file into paragraphs and documents.
 class ProseParser {
  public:
-  ProseParser(Format layout, const LineReader& lines, Documents& documents)
-      : format_(layout), lines_(lines), documents_(documents) {}
+  ProseParser(Format format, const LineReader& lines, Documents& documents)
+      : format_(format), lines_(lines), documents_(documents) {}
 
   absl::Status ParseLine() {
     if (const absl::Status bytes = lines_.CheckBytes(); !bytes.ok()) {
@@ -88,8 +88,8 @@ bool IsWikiTextTitle(std::string_view line) {
   return line.size() > 4 && line.starts_with("= ") && line.ends_with(" =") && line[2] != '=';
 }
 
-absl::Status ReadProse(Format layout, LineReader& lines, Documents& documents) {
-  ProseParser parser(layout, lines, documents);
+absl::Status ReadProse(Format format, LineReader& lines, Documents& documents) {
+  ProseParser parser(format, lines, documents);
   RETURN_IF_ERROR(lines.ForEach([&] { return parser.ParseLine(); }));
   return parser.Finish();
 }

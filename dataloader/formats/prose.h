@@ -7,7 +7,7 @@
 namespace drover {
 
 // Reads `lines` to the end in the given format, and adds their text to `documents`.
-absl::Status ReadProse(Format layout, LineReader& lines, Documents& documents);
+absl::Status ReadProse(Format format, LineReader& lines, Documents& documents);
 
 // These recognise WikiExtractor's `<doc ...>` and WikiText's `= Title =`. `line` must have no
 // surrounding whitespace.

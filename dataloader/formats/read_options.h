@@ -48,7 +48,7 @@ inline constexpr auto kFormatNames = std::to_array<FormatName>({
 
 // How to read a file. An option left at its default is detected from each file.
 struct ReadOptions {
-  Format layout = Format::kAuto;
+  Format format = Format::kAuto;
   std::string encoding;    // An encoding name that iconv knows, such as windows-1252.
   std::string text_field;  // A field's name, a path such as meta.body, or a column's number.
   char separator = 0;

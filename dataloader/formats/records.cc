@@ -17,7 +17,7 @@ namespace {
 
 absl::StatusOr<TextFile> Open(const Path& path, const ReadOptions& options) {
   ASSIGN_OR_RETURN(TextFile file, TextFile::Open(path, options, Expansion::kLimited));
-  if (file.layout() != Format::kParquet) file.lines().KeepInnerByteOrderMarks();
+  if (file.format() != Format::kParquet) file.lines().KeepInnerByteOrderMarks();
   return file;
 }
 
@@ -57,7 +57,7 @@ absl::StatusOr<Row> NameColumns(const Row& first, bool is_header) {
 absl::Status ReadTableRecords(const Path& path, TextFile& file, Rejections& rejections,
                               const RecordHandler& handler) {
   const ReadOptions& options = rejections.options();
-  Dialect dialect = DetectDialect(file.head(), options, file.layout() == Format::kCsv ? ',' : '\t');
+  Dialect dialect = DetectDialect(file.head(), options, file.format() == Format::kCsv ? ',' : '\t');
   if (dialect.separator == '\t' && !options.no_quotes) {
     ASSIGN_OR_RETURN(dialect.quotes, IsQuotedThroughout(path, options));
   }
@@ -121,7 +121,7 @@ absl::Status ReadRecords(const Path& path, Rejections& rejections, const RecordH
     return BadInput("%s Note that the record's field %s is not valid JSON.", taken.message(),
                     Excerpt(*parsed->malformed_field));
   };
-  switch (file.layout()) {
+  switch (file.format()) {
     case Format::kParquet:
       return ReadParquetRows(path, rejections, WithLimitedExpansion(path, take_json));
     case Format::kJsonl:

@@ -138,7 +138,7 @@ absl::StatusOr<TextFile> TextFile::Open(const Path& path, const ReadOptions& opt
 
   TextFile file(path, std::move(on_progress));
   const std::string extension = ExtensionOfContents(path);
-  if (IsParquet((*source)->Peek(0).value_or("")) || options.layout == Format::kParquet ||
+  if (IsParquet((*source)->Peek(0).value_or("")) || options.format == Format::kParquet ||
       path.extension() == ".parquet") {
     file.format_ = Format::kParquet;
     return file;
@@ -151,7 +151,7 @@ absl::StatusOr<TextFile> TextFile::Open(const Path& path, const ReadOptions& opt
   if (!source.ok()) return Annotate(source.status(), NameOfInput(path));
   file.lines_ = std::make_unique<LineReader>(NameOfInput(path), *std::move(source));
   ASSIGN_OR_RETURN(file.head_, file.lines_->PeekHead());
-  file.format_ = options.layout != Format::kAuto ? options.layout
+  file.format_ = options.format != Format::kAuto ? options.format
                                                  : DetectFormat(file.head_, options, extension);
   return file;
 }

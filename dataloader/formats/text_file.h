@@ -32,7 +32,7 @@ class TextFile {
       ProgressSink on_progress = [](int64_t) {});
 
   // Returns the file's format, or kAuto for a blank file.
-  Format layout() const { return format_; }
+  Format format() const { return format_; }
 
   // Reads the whole file into `documents`. Call it at most once.
   absl::Status Read(Documents& documents);

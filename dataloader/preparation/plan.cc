@@ -64,7 +64,7 @@ absl::StatusOr<PreparePlan> PreparePlan::Make(const PrepareOptions& options,
   const ReadOptions& reading = options.corpus.reading;
   plan.settings_ = absl::StrFormat(
       "%s %d %s %s %d %d %d %a %d %d %d %d", tokenizer.fingerprint(),
-      static_cast<int>(reading.layout), reading.encoding, reading.text_field, reading.separator,
+      static_cast<int>(reading.format), reading.encoding, reading.text_field, reading.separator,
       reading.no_quotes, heldout.size(), options.heldout_fraction, options.deduplicate,
       options.shard_tokens, options.parts, plan.interleaves_documents());
   // Each part drops copies of all the held-out text, so its output depends on every held-out file.

@@ -83,7 +83,7 @@ absl::Status DatasetTotals::ReportAndCheck() const {
   Say("prepare: files by format: %s", absl::StrJoin(layouts, ", ", absl::PairFormatter(" ")));
   SaySplit("training", manifest.train());
   SaySplit("held out", manifest.heldout());
-  SayDropped("prepare", summary);
+  PrintDropped("prepare", summary);
   RETURN_IF_ERROR(CheckUnknownTokens());
   return CheckSplits();
 }

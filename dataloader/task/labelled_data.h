@@ -17,7 +17,7 @@ struct LabelledDataOptions {
   // The stored sequence length is that of the longest example, but at least `shortest` and at most
   // task.length.
   TaskInfo task;
-  int shortest = kShortestLength;
+  int shortest = kMinSequenceLength;
   // The longest sequence length that the model was trained on before fine-tuning. A dev example
   // that is longer than both this and every training example is truncated, because its later
   // position embeddings were never trained.

@@ -38,7 +38,7 @@ absl::Status CheckTextSize(const LabelledFiles& set, const ReadOptions& options)
     // Reading a pipe here would consume it. ReadRecords reports the error for it later.
     if (std::error_code error; !std::filesystem::is_regular_file(path, error)) continue;
     ASSIGN_OR_RETURN(TextFile file, TextFile::Open(path, options, Expansion::kLimited));
-    if (file.layout() == Format::kParquet) continue;
+    if (file.format() == Format::kParquet) continue;
     LineReader& reader = file.lines();
     RETURN_IF_ERROR(reader.ForEach([&] {
       bytes += std::ssize(reader.text()) + 1;

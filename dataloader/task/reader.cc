@@ -113,7 +113,7 @@ absl::Status ReadAll(const LabelledFiles& set, const TaskReadOptions& reading, c
   }
   ClearProgress();
   const std::string input = set.input.string();
-  if (is_first_pass) SayDropped(input, pass.summary);
+  if (is_first_pass) PrintDropped(input, pass.summary);
   if (pass.items == 0) {
     return BadInput("%s has no examples. Give a file with a header and rows, or JSON records.",
                     input);

@@ -42,7 +42,7 @@ absl::StatusOr<Reservoir> Draw(const Corpus& corpus, int64_t count) {
                      reservoir.Offer(paragraph);
                      return absl::OkStatus();
                    }));
-  if (!summary.dropped().empty()) SayDropped("vocab", summary);
+  if (!summary.dropped().empty()) PrintDropped("vocab", summary);
   return reservoir;
 }
 

@@ -18,7 +18,7 @@ class CheckpointTest : public testing::Test {
     std::vector<float> values(tensors_.back().offset + tensors_.back().size() + 2);
     std::iota(values.begin(), values.end(), step);
     for (int rank = 0; rank < writers; ++rank) {
-      const Range share = Share({.begin = 0, .end = std::ssize(values) - 2}, rank, writers);
+      const Range share = EvenSplit({.begin = 0, .end = std::ssize(values) - 2}, rank, writers);
       const auto slice = [&](int b) {
         return std::span(values).subspan(share.begin + b, share.size());
       };
@@ -29,7 +29,7 @@ class CheckpointTest : public testing::Test {
   }
 
   int64_t NewestStep() {
-    return OrDie(Checkpoint::OpenNewest(run_)).value_or(Checkpoint()).manifest().step();
+    return OrDie(Checkpoint::OpenNewestIntact(run_)).value_or(Checkpoint()).manifest().step();
   }
 
   const Job job_ = JobFrom(R"(
@@ -65,7 +65,7 @@ TEST_F(CheckpointTest, FallsBackPastEachKindOfDamageButNeverToTheStart) {
   ASSERT_OK(RemoveRecursively(run_.checkpoint(9) / "rank-00000.safetensors"));
   EXPECT_EQ(NewestStep(), 8);
   std::filesystem::resize_file(run_.checkpoint(8) / "rank-00000.safetensors", 100);
-  EXPECT_THAT(Checkpoint::OpenNewest(run_), IsRefusal("every checkpoint"));
+  EXPECT_THAT(Checkpoint::OpenNewestIntact(run_), IsRefusal("every checkpoint"));
 }
 
 }  // namespace

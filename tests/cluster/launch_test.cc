@@ -57,9 +57,9 @@ TEST(ProcessTest, ASubreaperKillsGrandchildrenButNotEarlierChildren) {
   const auto earlier = OrDie(Process::Start({"sleep", "600"}));
   const Subreaper subreaper;
   const int orphan = std::stoi(OrDie(RunForOutput({"sh", "-c", "sleep 600 & echo $!"}, 60)));
-  EXPECT_NE(ProcessStart(orphan), "");
+  EXPECT_NE(ProcessStartTime(orphan), "");
   subreaper.KillAll();
-  EXPECT_EQ(ProcessStart(orphan), "");
+  EXPECT_EQ(ProcessStartTime(orphan), "");
   EXPECT_EQ(earlier->Wait(0), std::nullopt);
 }
 

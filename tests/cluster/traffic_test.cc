@@ -34,7 +34,7 @@ class TrafficTest : public testing::Test {
  private:
   static void Write(const Path& path, const std::string& text) {
     ASSERT_OK(MakeFolders(path.parent_path()));
-    ASSERT_OK(WriteFileLightly(path, text));
+    ASSERT_OK(WriteFileWithoutSync(path, text));
   }
 
   const Path root_ = ScratchFolder();

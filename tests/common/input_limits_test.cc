@@ -61,8 +61,8 @@ TEST(JsonLimitsTest, NestingIsRefusedJustPastTheLimit) {
         R"({"a":)" + Repeat("[", depth - 1) + Repeat("]", depth - 1) + R"(,"b":1,"c":2})";
     return ReadJsonObject(WriteScratchFile("config.json", text)).status();
   };
-  ASSERT_OK(nested(kDeepestJson));
-  for (const int depth : {kDeepestJson + 1, 200'000}) {
+  ASSERT_OK(nested(kMaxJsonDepth));
+  for (const int depth : {kMaxJsonDepth + 1, 200'000}) {
     EXPECT_THAT(nested(depth), IsRefusal("config.json has more than 1024 levels of nesting"));
   }
 }

@@ -56,9 +56,9 @@ TEST(RunDirTest, ARunThatWasMovedAwayIsSuperseded) {
   const RunDir run(ScratchFolder() / "run");
   ASSERT_OK(MakeFolders(run.attempts().folder()));
   run.RememberIdentity();
-  ASSERT_OK(run.CheckInPlace());
+  ASSERT_OK(run.CheckNotMoved());
   ASSERT_OK(RenameDurably(run.root(), run.root().parent_path() / "moved"));
-  EXPECT_TRUE(IsSuperseded(run.CheckInPlace()));
+  EXPECT_TRUE(IsSuperseded(run.CheckNotMoved()));
 }
 
 TEST(JsonTest, NamesTheLineOfASyntaxError) {

@@ -94,7 +94,7 @@ class ConnectionsTest : public testing::Test {
         shard.set_documents(1);
         shard.set_tokens(1'000'000);
       }
-      Ingredient& ingredient = *train_.add_mix();
+      MixComponent& ingredient = *train_.add_mix();
       ingredient.set_shards(16);
       ingredient.set_weight(0.5);
     }
@@ -165,12 +165,12 @@ TEST(HttpServerTest, ServesARequestWhileManyIdleClientsAreConnected) {
   std::deque<IdleClient> idle;
   for (int i = 0; i < 100; ++i) idle.emplace_back(server->port());
   std::string body;
-  const HubRequest request{.url = absl::StrCat("http://127.0.0.1:", server->port(), "/path")};
+  const hub::HttpRequest request{.url = absl::StrCat("http://127.0.0.1:", server->port(), "/path")};
   const auto keep = [&](int /*status*/, std::string_view bytes) {
     body += bytes;
     return absl::OkStatus();
   };
-  EXPECT_EQ(OrDie(HttpGet(request, 0, keep)), 200);
+  EXPECT_EQ(OrDie(hub::HttpGet(request, 0, keep)), 200);
   EXPECT_EQ(body, "/path");
 }
 

@@ -15,7 +15,7 @@ class HangDetectorTest : public testing::Test {
       workers_[rank] = {
           .joined = true, .host = absl::StrCat("n", rank / 2), .stalled_seconds = 1e6};
       heartbeat(rank).set_step(7);
-      heartbeat(rank).set_use(USE_PEERS);
+      heartbeat(rank).set_category(TIME_CATEGORY_PEERS);
       SetCounts(rank, 44, 44, 40);
     }
   }
@@ -23,9 +23,9 @@ class HangDetectorTest : public testing::Test {
   Heartbeat& heartbeat(int rank) { return workers_[rank].heartbeat; }
 
   void SetCounts(int rank, int started, int queued, int finished) {
-    heartbeat(rank).set_reductions_started(started);
-    heartbeat(rank).set_reductions_queued(queued);
-    heartbeat(rank).set_reductions_finished(finished);
+    heartbeat(rank).set_all_reduces_started(started);
+    heartbeat(rank).set_all_reduces_queued(queued);
+    heartbeat(rank).set_all_reduces_finished(finished);
   }
 
   // Simulates a check each second, calling `each_second` before it. Returns the second at which a
@@ -50,7 +50,7 @@ TEST_F(HangDetectorTest, TheLimitIsFiveTypicalSteps) {
   EXPECT_EQ(SecondsToHang(), 151);
   EXPECT_THAT(result_.status.message(), HasSubstr("150 seconds (5 typical steps)"));
   EXPECT_THAT(result_.status.message(), HasSubstr("queued 44 all-reduces and finished 40"));
-  EXPECT_EQ(result_.rank, std::nullopt);
+  EXPECT_EQ(result_.failed_rank, std::nullopt);
 }
 
 TEST_F(HangDetectorTest, TheLimitIsAtLeastHangSeconds) {
@@ -64,12 +64,13 @@ TEST_F(HangDetectorTest, BeforeTheFirstStepTheLimitIsStallSeconds) {
 
 TEST_F(HangDetectorTest, ABusyOrSilentRankIsNotAHang) {
   detector_.OnStep(1);
-  for (const TimeCategory use :
-       {USE_SAVING, USE_EVALUATION, USE_DATA, USE_COMPUTE, USE_OPTIMIZER}) {
-    heartbeat(0).set_use(use);
-    EXPECT_EQ(SecondsToHang(), 0) << use;
+  for (const TimeCategory category :
+       {TIME_CATEGORY_SAVING, TIME_CATEGORY_EVALUATION, TIME_CATEGORY_DATA, TIME_CATEGORY_COMPUTE,
+        TIME_CATEGORY_OPTIMIZER}) {
+    heartbeat(0).set_category(category);
+    EXPECT_EQ(SecondsToHang(), 0) << category;
   }
-  heartbeat(0).set_use(USE_PEERS);
+  heartbeat(0).set_category(TIME_CATEGORY_PEERS);
   workers_[3].silent_seconds = 5;
   EXPECT_EQ(SecondsToHang(), 0);
 }
@@ -77,7 +78,7 @@ TEST_F(HangDetectorTest, ABusyOrSilentRankIsNotAHang) {
 TEST_F(HangDetectorTest, SlowAllReducesAreNotAHang) {
   detector_.OnStep(1);
   int second = 0;
-  EXPECT_EQ(SecondsToHang([&] { heartbeat(1).set_reductions_finished(++second / 50); }), 0);
+  EXPECT_EQ(SecondsToHang([&] { heartbeat(1).set_all_reduces_finished(++second / 50); }), 0);
 }
 
 TEST_F(HangDetectorTest, RanksThatGoFromOneWaitToTheNextAreNotAHang) {
@@ -87,10 +88,10 @@ TEST_F(HangDetectorTest, RanksThatGoFromOneWaitToTheNextAreNotAHang) {
 }
 
 TEST_F(HangDetectorTest, ARankThatIsStuckInsideMpiOrNcclIsBlamed) {
-  heartbeat(2).set_use(USE_COMPUTE);
+  heartbeat(2).set_category(TIME_CATEGORY_COMPUTE);
   SetCounts(2, 41, 40, 40);
   ASSERT_GT(SecondsToHang(), 0);
-  EXPECT_EQ(result_.rank, 2);
+  EXPECT_EQ(result_.failed_rank, 2);
   EXPECT_THAT(result_.status.message(),
               HasSubstr("at step 7 has queued 40 all-reduces, and others 44"));
 }
@@ -98,10 +99,10 @@ TEST_F(HangDetectorTest, ARankThatIsStuckInsideMpiOrNcclIsBlamed) {
 TEST_F(HangDetectorTest, RanksThatFinishLessAreBlamedOnlyIfTheyShareAHost) {
   for (const int rank : {2, 3}) SetCounts(rank, 44, 44, 39);
   ASSERT_GT(SecondsToHang(), 0);
-  EXPECT_EQ(result_.rank, 2);
+  EXPECT_EQ(result_.failed_rank, 2);
   SetCounts(1, 44, 44, 39);
   ASSERT_GT(SecondsToHang(), 0);
-  EXPECT_EQ(result_.rank, std::nullopt);
+  EXPECT_EQ(result_.failed_rank, std::nullopt);
   EXPECT_THAT(result_.status.message(), HasSubstr("like 2 more, has finished 39"));
 }
 

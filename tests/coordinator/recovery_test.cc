@@ -32,7 +32,7 @@ int64_t StepOfDivergence(double noise, const std::function<double(int64_t)>& los
     StepReport report;
     report.set_step(step);
     report.set_loss(loss(step) + (noise * (random.Unit() - 0.5)));
-    if (!WatchForDivergence(job, report, state).ok()) return step;
+    if (!CheckForDivergence(job, report, state).ok()) return step;
   }
   return 0;
 }
@@ -53,7 +53,7 @@ TEST(DivergenceTest, AJobMayNotEndOnSpikes) {
 }
 
 std::vector<Range> DataOfStep(const Job& job, int64_t step) {
-  return AroundSkipped(job, 8, PlacesOfStep(job, step));
+  return MapAroundSkippedSamples(job, 8, SamplesOfStep(job, step));
 }
 
 TEST(RollbackTest, SkipsExactlyTheDataThatTheStepsHadEvenAroundAnEarlierRollback) {
@@ -149,12 +149,12 @@ TEST(BalancerTest, ActsOnARankThatStaysSlowAndAgainWhenItRecovers) {
 
 TEST(HealthTest, EachKindOfWaitHasItsOwnDeadline) {
   std::vector<WorkerState> workers(2, {.joined = true, .host = "n7", .stalled_seconds = 1000});
-  workers[0].heartbeat.set_use(USE_PEERS);
-  workers[1].heartbeat.set_use(USE_SAVING);
+  workers[0].heartbeat.set_category(TIME_CATEGORY_PEERS);
+  workers[1].heartbeat.set_category(TIME_CATEGORY_SAVING);
   ASSERT_OK(CheckDeadlines(workers, {}).status);
-  workers[1].heartbeat.set_use(USE_COMPUTE);
+  workers[1].heartbeat.set_category(TIME_CATEGORY_COMPUTE);
   const AttemptResult result = CheckDeadlines(workers, {});
-  EXPECT_EQ(result.rank, 1);
+  EXPECT_EQ(result.failed_rank, 1);
   EXPECT_THAT(result.status.message(), HasSubstr("rank 1 on n7"));
   EXPECT_THAT(result.status.message(), HasSubstr("timeouts.stall_seconds"));
 }

@@ -83,11 +83,11 @@ class OverridesTest : public testing::Test {
   // a checkpoint. Returns the learning rate that is then in force.
   double Train(double rate, const std::vector<std::string>& overrides = {}) {
     const std::string yaml = absl::StrFormat("phases: [{steps: 9, learning_rate: %g}]", rate);
-    return Start(OrDie(ParseJob(yaml, "job.yaml", overrides)), Sender::kUser);
+    return Start(OrDie(ParseJob(yaml, "job.yaml", overrides)), CommandSource::kUser);
   }
 
   // Does the same with the run's own job.yaml as the job file.
-  double TrainOwnFile(Sender source, const std::vector<std::string>& overrides = {}) {
+  double TrainOwnFile(CommandSource source, const std::vector<std::string>& overrides = {}) {
     return Start(OrDie(LoadJob(run_.job(), overrides)), source);
   }
 
@@ -100,7 +100,7 @@ class OverridesTest : public testing::Test {
   }
 
  private:
-  double Start(JobFile file, Sender source) {
+  double Start(JobFile file, CommandSource source) {
     MergedJob merged = OrDie(MergeWithRun(std::move(file), run_, source));
     *merged.settings.mutable_job() = JobFrom(JobToYaml(merged.file.job));
     EXPECT_TRUE(WriteSettings(run_, merged.settings, /*step=*/1).ok());
@@ -125,9 +125,9 @@ TEST_F(OverridesTest, RepeatingTheCommandDoesNotUndoARollback) {
   Train(1, original);
   RollBack("0.5");
   EXPECT_EQ(Train(1, original), 0.5);
-  EXPECT_EQ(TrainOwnFile(Sender::kRestart), 0.5);
+  EXPECT_EQ(TrainOwnFile(CommandSource::kRestart), 0.5);
   EXPECT_EQ(Train(1, original), 0.5);
-  EXPECT_EQ(TrainOwnFile(Sender::kUser, original), 2);
+  EXPECT_EQ(TrainOwnFile(CommandSource::kUser, original), 2);
 }
 
 TEST_F(OverridesTest, TheRateThatARollbackReplacedCanBeGivenAgain) {

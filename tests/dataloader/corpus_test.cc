@@ -112,7 +112,7 @@ TEST(CorpusTest, HowManyFilesThereAreNeverChangesHowOneIsRead) {
                   IsRefusal("could be a line or a file. Give --format documents"));
     }
   }
-  EXPECT_EQ(OrDie(Read({{folder}, {.layout = Format::kParagraphs}})).outline,
+  EXPECT_EQ(OrDie(Read({{folder}, {.format = Format::kParagraphs}})).outline,
             Times(20, "#One. Two./Three. Four./"));
 }
 
@@ -131,13 +131,13 @@ TEST(CorpusTest, TellsTheFormatsOfProseApart) {
   const std::string whole = absl::StrReplaceAll(wrapped, {{".\n", "./"}, {"\n", " "}});
   EXPECT_EQ(Outline(wrapped + "\n" + wrapped + "\n\n" + wrapped),
             "#" + whole + whole + "#" + whole);
-  EXPECT_EQ(Outline("猫が\nいる。\nA\nB", {.layout = Format::kWrapped}), "#猫がいる。 A B/");
+  EXPECT_EQ(Outline("猫が\nいる。\nA\nB", {.format = Format::kWrapped}), "#猫がいる。 A B/");
   EXPECT_EQ(Outline(" \n = A = \n \n x\n = 1 = \n \n = = B = = \n \n = C = \n"),
             "#= A =/x/= 1 =/= = B = =/#= C =/");
 }
 
 TEST(CorpusTest, FlagsSettleWhatTheTextLeavesOpen) {
-  EXPECT_EQ(Outline("a\nb", {.layout = Format::kDocuments}), "#a/#b/");
+  EXPECT_EQ(Outline("a\nb", {.format = Format::kDocuments}), "#a/#b/");
   EXPECT_EQ(Outline("1\tx\n2\ty\n3\tz", {.text_field = "2"}), "#x/#y/#z/");
   EXPECT_EQ(Outline("q:a\n1:x", {.text_field = "a", .separator = ':'}), "#x/");
   EXPECT_EQ(Outline(R"({"m": {"b": "x"}, "text": "y"})", {.text_field = "m.b"}), "#x/");

@@ -103,7 +103,7 @@ TEST(NspTest, FindsAnotherDocumentWhenOneFillsSeveralShards) {
 
 TEST_F(ExamplesTest, ReportedCoverageIsWhatNspLeavesUnread) {
   const auto coverage = [&](PairTask task) {
-    return OrDie(SummariseEpoch(ExampleBuilder(*corpus_.data, Split::kTrain, MakeSpec(64, task))))
+    return OrDie(SummarizeEpoch(ExampleBuilder(*corpus_.data, Split::kTrain, MakeSpec(64, task))))
         .coverage;
   };
   EXPECT_EQ(coverage(PAIR_TASK_SOP), 1);
@@ -134,7 +134,7 @@ TEST_F(ExamplesTest, AnySampleCanBeBuiltWithoutThoseBeforeIt) {
   const ExampleBuilder builder(*corpus_.data, Split::kTrain, spec);
   for (int64_t i = std::ssize(epoch) - 1; i >= 0; i -= 37) {
     const int64_t sample = (1'000'000 * std::ssize(epoch)) + i;
-    EXPECT_THAT(OrDie(builder.BuildPlaces({.begin = sample, .end = sample + 1})),
+    EXPECT_THAT(OrDie(builder.BuildSamples({.begin = sample, .end = sample + 1})),
                 ElementsAre(epoch[i]));
   }
 }
@@ -170,9 +170,9 @@ TEST_F(ExamplesTest, AShardThatChangesWhileOpenGivesNoExample) {
   const auto refusal = IsRefusal("train-00003.bin is damaged: it was changed or cut short");
 
   std::fstream(path, std::ios::in | std::ios::out).seekp(-2, std::ios::end).write("\5\0", 2);
-  EXPECT_THAT(builder.BuildPlaces(samples), refusal);
+  EXPECT_THAT(builder.BuildSamples(samples), refusal);
   std::filesystem::resize_file(path, 0);
-  EXPECT_THAT(builder.BuildPlaces(samples), refusal);
+  EXPECT_THAT(builder.BuildSamples(samples), refusal);
 }
 
 TEST(PackTest, FillerIsASequenceOfItsOwnWithoutTargets) {

@@ -17,7 +17,7 @@ SplitInfo Mix(const std::array<double, 3>& weights) {
       shard.set_tokens(300 + i);
     }
     const double weight = weights[split.mix_size()];
-    Ingredient& component = *split.add_mix();
+    MixComponent& component = *split.add_mix();
     component.set_shards(shards);
     component.set_weight(weight);
   }

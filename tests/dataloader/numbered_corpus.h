@@ -58,7 +58,7 @@ struct NumberedCorpus {
   std::vector<Example> Epoch(const ExampleSpec& spec, int64_t epoch = 0) const {
     const ExampleBuilder builder(*data, Split::kTrain, spec);
     const int64_t size = builder.examples_per_epoch();
-    return OrDie(builder.BuildPlaces({.begin = epoch * size, .end = (epoch + 1) * size}));
+    return OrDie(builder.BuildSamples({.begin = epoch * size, .end = (epoch + 1) * size}));
   }
 
   // Indexed by token id: the token's document, and whether the token starts a sentence.

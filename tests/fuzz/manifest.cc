@@ -21,7 +21,7 @@ void TryDataset(const Path& folder) {
   ObjectiveConfig objective;
   objective.set_pair_task(PAIR_TASK_NSP);
   const ExampleBuilder builder(**data, Split::kTrain, ExampleSpec::ForEvaluation(objective, 8));
-  builder.BuildPlaces({0, 20}).IgnoreError();
+  builder.BuildSamples({0, 20}).IgnoreError();
 }
 
 void TryCheckpoint(const Path& folder) {

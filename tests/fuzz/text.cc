@@ -33,7 +33,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const Path file = InputFile(data, size);
   const auto forced = static_cast<Format>(size % static_cast<size_t>(Format::kParquet));
   for (const ReadOptions& options :
-       {ReadOptions(), ReadOptions{.layout = forced,
+       {ReadOptions(), ReadOptions{.format = forced,
                                    .encoding = size % 7 == 0 ? "shift_jis" : "",
                                    .text_field = std::array{"", "2", "m.b"}[size % 3],
                                    .skip_bad = true}}) {

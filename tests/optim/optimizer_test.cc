@@ -105,7 +105,7 @@ TEST_P(OptimizerTest, FollowsAnIndependentFp64Reference) {
     const std::span weights(actual.weight.data_ptr<float>(), actual.weight.numel());
     const double largest = actual.weight.abs().max().item<double>();
     EXPECT_THAT(weights, Pointwise(DoubleNear(3e-6 * largest), textbook.w[k])) << k;
-    EXPECT_TRUE(actual.rounded.equal(actual.weight.to(at::kBFloat16))) << k;
+    EXPECT_TRUE(actual.compute_weight.equal(actual.weight.to(at::kBFloat16))) << k;
   }
 }
 
@@ -155,7 +155,7 @@ TEST_P(ExactSumTest, HasTheSameBitsInAnyOrderAndIsCloserThanFp32) {
   const at::Tensor terms = at::randn({50, 1001}).mul(at::randn({50, 1001}).mul(3).exp()).mul(1e-3);
   const auto sum = [&](const at::Tensor& rows) {
     ExactSum exact(GetParam(), 1001);
-    for (int64_t i = 0; i < 50; ++i) exact.Take(rows[i].clone(), 50);
+    for (int64_t i = 0; i < 50; ++i) exact.Accumulate(rows[i].clone(), 50);
     at::Tensor result = terms[0].clone();
     exact.MoveTo(result);
     return result;
@@ -168,7 +168,7 @@ TEST_P(ExactSumTest, AnOverflowingTermMakesOnlyItsOwnSumNan) {
   ExactSum exact(GetParam(), 3);
   for (const float value : {1e6F, INFINITY, NAN, 5.0F}) {
     const at::Tensor term = at::randn({3}).fill_(value);
-    exact.Take(term, 100);
+    exact.Accumulate(term, 100);
     EXPECT_TRUE(term.eq(0).all().item<bool>());
     exact.MoveTo(term);
     EXPECT_EQ(term.isfinite().all().item<bool>(), value == 5);

@@ -14,7 +14,7 @@ namespace drover {
 // Sets `compute_` from the test's parameters, a backend and a precision. The backends are "cpu",
 // "avx512" (the CPU backend with emulated AVX-512 bf16 GEMMs), "emulated" (the GPU backend in the
 // CPU emulator) and "gpu". Tests on "gpu" are named Gpu/..., and are skipped if there is no GPU.
-class FormTest : public testing::TestWithParam<std::tuple<std::string, Precision>> {
+class BackendTest : public testing::TestWithParam<std::tuple<std::string, Precision>> {
  protected:
   void SetUp() override {
     const auto& [backend, precision] = GetParam();
@@ -56,17 +56,17 @@ inline auto InEachPrecision(const std::string& backend) {
                           testing::Values(PRECISION_FP32, PRECISION_BF16, PRECISION_FP16));
 }
 
-inline std::string PrecisionName(const testing::TestParamInfo<FormTest::ParamType>& info) {
+inline std::string PrecisionName(const testing::TestParamInfo<BackendTest::ParamType>& info) {
   return NameOf(std::get<1>(info.param));
 }
 
-#define DROVER_TEST_GPU_FORMS(Suite)                                                     \
+#define DROVER_TEST_GPU_BACKENDS(Suite)                                                  \
   INSTANTIATE_TEST_SUITE_P(Emulated, Suite, InEachPrecision("emulated"), PrecisionName); \
   INSTANTIATE_TEST_SUITE_P(Gpu, Suite, InEachPrecision("gpu"), PrecisionName)
 
-#define DROVER_TEST_EVERY_FORM(Suite)                                                \
+#define DROVER_TEST_EVERY_BACKEND(Suite)                                             \
   INSTANTIATE_TEST_SUITE_P(Cpu, Suite, InEachPrecision("cpu"), PrecisionName);       \
   INSTANTIATE_TEST_SUITE_P(Avx512, Suite, InEachPrecision("avx512"), PrecisionName); \
-  DROVER_TEST_GPU_FORMS(Suite)
+  DROVER_TEST_GPU_BACKENDS(Suite)
 
 }  // namespace drover

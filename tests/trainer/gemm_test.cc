@@ -47,7 +47,7 @@ TEST(GemmTest, EveryMicroKernelIsExactOnOddShapesInEveryLayout) {
   for (int seed = 0; seed < 240; ++seed) {
     Random random(seed);
     const MicroKernel micro_kernel =
-        (seed % 2 == 0 ? BestTile : EmulatedMicroKernel)(/*bf16=*/seed % 4 < 2);
+        (seed % 2 == 0 ? BestMicroKernel : EmulatedMicroKernel)(/*bf16=*/seed % 4 < 2);
     // The seeds take turns to make M, K or N large enough to be split into cache blocks.
     const auto size = [&](int turn, int64_t large) {
       return 1 + random.Below(seed % 3 == turn ? large : 20);
@@ -73,9 +73,9 @@ TEST(GemmTest, EveryMicroKernelIsExactOnOddShapesInEveryLayout) {
       const float* const column = &b[i % columns];
       for (int64_t k = 0; k < depth; ++k) expected[i] += row[k] * column[k * columns];
     }
-    Multiply(micro_kernel,
-             {left.view, right.view, out.view, accumulate ? nullptr : bias.data(), accumulate},
-             static_cast<int>(1 + random.Below(3)));
+    Gemm(micro_kernel,
+         {left.view, right.view, out.view, accumulate ? nullptr : bias.data(), accumulate},
+         static_cast<int>(1 + random.Below(3)));
     ASSERT_TRUE(out.RowMajor() == expected) << "seed " << seed;
   }
 }
@@ -87,8 +87,8 @@ TEST(GemmTest, IsBitIdenticalOnAnyNumberOfThreads) {
   const MatrixView x{values.data(), Element::kFp32, 300, 2000, 2000};
   const auto square = [&](int threads) {
     std::vector<float> out(300 * 300);
-    Multiply(BestTile(/*bf16=*/false),
-             {x, x.Transposed(), {out.data(), Element::kFp32, 300, 300, 300}}, threads);
+    Gemm(BestMicroKernel(/*bf16=*/false),
+         {x, x.Transposed(), {out.data(), Element::kFp32, 300, 300, 300}}, threads);
     return out;
   };
   EXPECT_TRUE(square(1) == square(2));

@@ -20,7 +20,7 @@
 namespace drover {
 namespace {
 
-using KernelTest = FormTest;
+using KernelTest = BackendTest;
 
 MATCHER(Passes, "is within its tolerance") { return arg.error() <= arg.tolerance(); }
 
@@ -65,7 +65,7 @@ TEST_P(KernelTest, ATieGoesToTheLowestId) {
   }
 }
 
-DROVER_TEST_EVERY_FORM(KernelTest);
+DROVER_TEST_EVERY_BACKEND(KernelTest);
 
 using Doubles = std::vector<double>;
 
@@ -79,7 +79,7 @@ Doubles Softmax(Doubles logits, double temperature = 1) {
 
 // Checks the losses against their formulas, evaluated here in fp64, which catches a mistake that a
 // fast backend shares with its reference. All inputs are exact in bf16 and fp16.
-class LossFormulaTest : public FormTest {
+class LossFormulaTest : public BackendTest {
  protected:
   // Returns the backend of the test's parameters, and the reference backend.
   std::vector<Compute> Backends() const {
@@ -223,9 +223,9 @@ TEST_P(LossFormulaTest, CosineDistance) {
   }
 }
 
-DROVER_TEST_EVERY_FORM(LossFormulaTest);
+DROVER_TEST_EVERY_BACKEND(LossFormulaTest);
 
-using GpuKernelTest = FormTest;
+using GpuKernelTest = BackendTest;
 
 // These shapes cover the widest rows, both published head sizes, and a vocabulary that needs
 // padding.
@@ -246,8 +246,8 @@ const KernelShapes kSmall = {  // NOLINT(bugprone-throwing-static-initialization
 
 TEST_P(GpuKernelTest, MemoryEfficientAttentionMatchesToo) {
   compute_.has_flash = false;
-  ASSERT_EQ(ChooseAttention(compute_, 64), AttentionBackend::kMemoryEfficient);
-  EXPECT_EQ(ChooseAttention(compute_, 26), AttentionBackend::kReference);
+  ASSERT_EQ(ChooseAttentionBackend(compute_, 64), AttentionBackend::kMemoryEfficient);
+  EXPECT_EQ(ChooseAttentionBackend(compute_, 26), AttentionBackend::kReference);
   for (const KernelCheck check : {KernelCheck{"", RunAttention}, {"", RunAttentionWithDropout}}) {
     EXPECT_THAT(CompareWithReference(check, compute_, kSmall), Passes());
   }
@@ -323,7 +323,7 @@ TEST_P(GpuKernelTest, AttentionThatForgetsItsDropoutInEitherPassIsCaught) {
   EXPECT_THAT(check_without_dropout_in({"forward", "backward"}), testing::Not(Passes()));
 }
 
-DROVER_TEST_GPU_FORMS(GpuKernelTest);
+DROVER_TEST_GPU_BACKENDS(GpuKernelTest);
 
 TEST(GpuArchitectureTest, AGpuWithoutCompiledKernelsIsRefusedWithTheRemedy) {
   const std::array cuda13 = {75, 80, 90, 100, 120};

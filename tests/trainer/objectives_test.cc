@@ -48,11 +48,11 @@ class RecordingClient final : public CoordinatorClient {
   void Send(Event event) override { written = event.shard_written(); }
   void SetActivity(int64_t /*step*/, TimeCategory /*category*/, std::string /*activity*/) override {
   }
-  void SetWriting(int64_t /*step*/) override {}
+  void SetWritingStep(int64_t /*step*/) override {}
   void AddComputeTotals(int64_t /*tokens*/) override {}
   void AddGauge(Gauge /*gauge*/) override {}
   Heartbeat heartbeat() override { return {}; }
-  ControlRequests orders() const override { return {}; }
+  ControlRequests control_requests() const override { return {}; }
 
   ShardWritten written;
 
@@ -138,7 +138,7 @@ class TinyRun {
   Trainer trainer_;
 };
 
-using ObjectiveTest = FormTest;
+using ObjectiveTest = BackendTest;
 
 TEST_P(ObjectiveTest, EachMatchesTheReferenceKernels) {
   const double tolerance = compute_.dtype == at::kFloat  ? 1e-4
@@ -157,11 +157,11 @@ TEST_P(ObjectiveTest, EachMatchesTheReferenceKernels) {
   }
 }
 
-DROVER_TEST_GPU_FORMS(ObjectiveTest);
+DROVER_TEST_GPU_BACKENDS(ObjectiveTest);
 
 // These tests turn attention dropout on. The CPU emulator runs thread blocks and threads in a new
 // random order at each launch, so a kernel that depends on their order fails them.
-class ReproducibleTest : public FormTest {
+class ReproducibleTest : public BackendTest {
  protected:
   ReproducibleTest() { reproducible_ = true; }
 };
@@ -192,7 +192,7 @@ TEST_P(ReproducibleTest, ARunResumesFromABackgroundSaveWithTheSameBits) {
   EXPECT_TRUE(resumed.IsBitIdenticalTo(uninterrupted));
 }
 
-DROVER_TEST_GPU_FORMS(ReproducibleTest);
+DROVER_TEST_GPU_BACKENDS(ReproducibleTest);
 
 }  // namespace
 }  // namespace drover

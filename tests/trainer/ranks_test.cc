@@ -24,11 +24,11 @@ class RanksTest : public testing::Test {
   // infinite gradient.
   absl::StatusOr<StepReport> Step(const std::vector<Example>& examples, bool overflow = false) {
     const Range share =
-        Share({.begin = 0, .end = std::ssize(examples)}, world_.rank(), world_.size());
+        EvenSplit({.begin = 0, .end = std::ssize(examples)}, world_.rank(), world_.size());
     return trainer_.Step(
         ++step_, PackAll(std::span(examples).subspan(share.begin, share.size()), 2, 1),
         tiny_.Counts(PackAll(examples, 100, 1)), [&](TimeCategory next, size_t) {
-          if (overflow && next == USE_COMPUTE && world_.rank() == world_.size() - 1) {
+          if (overflow && next == TIME_CATEGORY_COMPUTE && world_.rank() == world_.size() - 1) {
             tiny_.model.parameters.gradients()[3] = INFINITY;
           }
         });
@@ -202,7 +202,7 @@ TEST_F(Fp16RanksTest, AScaleThatIsFarTooHighComesDownWithoutCountingAsDivergence
 
 TEST_F(Fp16RanksTest, TheScaleDoublesAfterARunOfGoodSteps) {
   trainer_.state().set_loss_scale(64);
-  trainer_.state().set_steps_at_loss_scale(LossScale::kStepsToDouble - 2);
+  trainer_.state().set_steps_at_loss_scale(LossScale::kGrowthInterval - 2);
   for (const double scale : {64, 64, 128, 128}) {
     EXPECT_EQ(OrDie(Step(UnevenExamples(7))).loss_scale(), scale);
   }

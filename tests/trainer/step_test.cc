@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kHeads = 3;  // This gives a head size of 8, which flash attention supports.
 
-class StepTest : public FormTest {
+class StepTest : public BackendTest {
  protected:
   void AddGradients(TinyModel& tiny, const PassOptions& options) const {
     tiny.objective.AddGradients(batches_[0], tiny.Counts(batches_), options);
@@ -83,7 +83,7 @@ TEST_P(StepTest, NothingInAPassOrAnUpdateWaitsForTheGpu) {
 }
 #endif
 
-DROVER_TEST_EVERY_FORM(StepTest);
+DROVER_TEST_EVERY_BACKEND(StepTest);
 
 }  // namespace
 }  // namespace drover

@@ -47,7 +47,9 @@ class AttentionTrial {
         qkv_(t.RandomMatrix(rows(), 3 * width())),
         grad_context_(t.RandomMatrix(rows(), width())) {}
 
-  bool IsTestedBackendFused() const { return IsFused(ChooseAttention(t_.tested, head_size_)); }
+  bool IsTestedBackendFused() const {
+    return IsFused(ChooseAttentionBackend(t_.tested, head_size_));
+  }
 
   // Returns the context, the gradients of the query, key and value, and the QKV bias's gradient.
   std::vector<KernelResult> Run() const {

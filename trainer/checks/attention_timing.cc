@@ -30,7 +30,7 @@ AttentionTiming Time(const char* name, int64_t rows, const std::function<at::Ten
   try {
     // The forward pass has two GEMMs and the backward pass four, at 2 FLOPs per multiply-add.
     timing.set_flops(12.0 * static_cast<double>(rows * kLength * kWidth) /
-                     TypicalSeconds(0.2, passes));
+                     MedianSeconds(0.2, passes));
   } catch (const std::exception& error) {
     const std::string_view what = error.what();
     timing.set_failure(what.substr(0, std::min(what.find('\n'), kMaxFailureLength)));
@@ -74,7 +74,7 @@ std::vector<AttentionTiming> TimeAttention(const Compute& compute) {
   const at::Tensor grad_qkv = random_matrix(3 * kWidth);
   const Parameter bias{.gradient = grad_qkv.new_zeros({3 * kWidth}, at::kFloat)};
 
-  const auto backend = static_cast<size_t>(ChooseAttention(compute, kHeadSize));
+  const auto backend = static_cast<size_t>(ChooseAttentionBackend(compute, kHeadSize));
   std::vector timings = {Time(kBackendNames[backend], rows, [&] {
     AttentionForward(compute, attention);
     AttentionBackward(compute, attention, grad_context, grad_qkv, bias);

@@ -207,7 +207,7 @@ Results RunExactSum(Trial& t) {
   const int64_t size = t.Rows(100) * t.Width(&Shapes::hidden, 0, 100);
   ExactSum exact(t.compute, size);
   const at::Tensor terms = t.RandomFp32({kTerms, size});
-  for (int i = 0; i < kTerms; ++i) exact.Take(terms[i], kTerms);
+  for (int i = 0; i < kTerms; ++i) exact.Accumulate(terms[i], kTerms);
   const at::Tensor sum = t.RandomFp32({size});
   exact.MoveTo(sum);
   return {{"sum", sum, /*tolerance=*/0}, {"cleared terms", terms, /*tolerance=*/0}};

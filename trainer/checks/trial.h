@@ -83,7 +83,9 @@ class Trial {
 
   Parameter RandomParameter(at::IntArrayRef shape) {
     const at::Tensor weight = RandomFp32(shape);
-    return {.weight = weight, .rounded = weight.to(compute.dtype), .gradient = RandomFp32(shape)};
+    return {.weight = weight,
+            .compute_weight = weight.to(compute.dtype),
+            .gradient = RandomFp32(shape)};
   }
 
   Dropout RandomDropout(double probability, int64_t rows) {

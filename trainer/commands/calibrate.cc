@@ -43,7 +43,7 @@ ModelConfig TwoLayersOf(ModelConfig model, bool on_cpu) {
 double PassSeconds(const Model& model, const Batch& batch, double budget) {
   Pretraining objective(model, /*mask=*/0, std::vector<float>(model.config.vocab_size()));
   const std::vector<uint64_t> counts = TrainingCounts(objective, {&batch, 1});
-  return TypicalSeconds(budget, [&] { return objective.AddGradients(batch, counts, {}); });
+  return MedianSeconds(budget, [&] { return objective.AddGradients(batch, counts, {}); });
 }
 
 // Returns the FLOPs per token in the blocks of `model` when it has `layers` layers. The last block
@@ -84,7 +84,7 @@ void TimePasses(const CalibrateRequest& request, const Hardware& hardware, Model
 
 double UpdateSeconds(const OptimizerConfig& config, Model& model) {
   Optimizer optimizer(config, model.compute, model.parameters);
-  return TypicalSeconds(/*budget=*/0.3, [&] {
+  return MedianSeconds(/*budget=*/0.3, [&] {
     model.parameters.gradients().fill_(1e-3);
     optimizer.Update(/*learning_rate=*/1e-4, /*t=*/1);
     return model.parameters.weights();
@@ -107,7 +107,7 @@ double MeasureFlops(const Compute& compute, double seconds) {
   // than it does in training.
   const at::Tensor x = at::empty({width, width}, options).uniform_(-1, 1);
   const at::Tensor y = at::empty({width, width}, options);
-  const Linear linear{.weight = {.rounded = x}};
+  const Linear linear{.weight = {.compute_weight = x}};
   const double best = SortedTimes(seconds, [&] {
     LinearForward(compute, linear, x, y);
     return at::Tensor(y);

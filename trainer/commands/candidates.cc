@@ -67,10 +67,11 @@ absl::Status FitLength(const ScoreRequest& request, const ItemStream& items,
     preferred = std::max(preferred, PreferredLength(candidate));
   }
   const int limit = common.Choose(request.has_max_length() ? request.max_length() : preferred);
-  if (limit < kShortestLength) {
-    return BadInput("a model has only %d positions, and a task needs %d", limit, kShortestLength);
+  if (limit < kMinSequenceLength) {
+    return BadInput("a model has only %d positions, and a task needs %d", limit,
+                    kMinSequenceLength);
   }
-  int fitted = std::max(kShortestLength, request.length());
+  int fitted = std::max(kMinSequenceLength, request.length());
   for (Candidate& candidate : candidates) {
     candidate.task.set_length(limit);
     ASSIGN_OR_RETURN(const int longest, LongestSequence(candidate, items, request.max_unknown()));

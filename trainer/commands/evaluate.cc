@@ -75,7 +75,7 @@ double EncoderSeconds(const Model& model, int sequences, int length) {
   const Batch batch = Pack(std::vector(sequences, example), /*dropout_key=*/0);
   Workspace workspace(model.compute.device);
   Encoder encoder(model);
-  return TypicalSeconds(0.3, [&] {
+  return MedianSeconds(0.3, [&] {
     Pass pass(model.compute, workspace, batch);
     return encoder.Forward(pass, /*rows=*/{})[0][0].clone();
   });
@@ -91,7 +91,7 @@ absl::Status AddShareInTraining(const StoredModel& model, const Dataset& data, J
   const auto trained = Dataset::Open(manifest->job().data());
   if (!trained.ok() || (*trained)->fingerprint() != manifest->data_fingerprint())
     return absl::OkStatus();
-  ASSIGN_OR_RETURN(result["share_in_training"], ShareInTraining(data, **trained));
+  ASSIGN_OR_RETURN(result["share_in_training"], HeldoutOverlap(data, **trained));
   return absl::OkStatus();
 }
 
@@ -127,7 +127,7 @@ struct Evaluator {
     for (int64_t done = 0; done < examples; done += micro_batch) {
       ShowProgress(absl::StrFormat("%s: example %d of %d", name, done, examples));
       ASSIGN_OR_RETURN(const std::vector<Example> batch_examples,
-                       builder.BuildPlaces({done, std::min(done + micro_batch, examples)}));
+                       builder.BuildSamples({done, std::min(done + micro_batch, examples)}));
       accumulator.Score(Pack(batch_examples, /*dropout_key=*/0));
     }
 

@@ -56,7 +56,7 @@ absl::Status BlameNodeIfOthersPassed(World& world, const absl::Status& own) {
 void WarnOfSlowKernels(const Job& job, const Compute& compute, CoordinatorClient& client) {
   for (const ModelConfig& model : ModelsOf(job)) {
     const int head_size = model.hidden_size() / model.num_attention_heads();
-    if (!IsFused(ChooseAttention(compute, head_size))) {
+    if (!IsFused(ChooseAttentionBackend(compute, head_size))) {
       client.NoteOnRankZero(absl::StrFormat(
           "warning: fused attention needs a head size that is a multiple of 8, so with %d this run "
           "uses a much slower backend",
@@ -75,7 +75,8 @@ void WarnOfSlowKernels(const Job& job, const Compute& compute, CoordinatorClient
 absl::Status FindBrokenLink(World& world, CoordinatorClient& client, at::Device device) {
   const Job& job = client.join_reply().job();
   const auto announce = [&](int round) {
-    client.SetActivity(0, USE_PEERS, absl::StrCat("probing pairs of ranks, round ", round + 1));
+    client.SetActivity(0, TIME_CATEGORY_PEERS,
+                       absl::StrCat("probing pairs of ranks, round ", round + 1));
   };
   // NCCL is slow to initialise, so on GPUs a short timeouts.hang_seconds does not shorten the
   // probe.
@@ -148,7 +149,7 @@ absl::StatusOr<Hardware> SetUpHardware(World& world, CoordinatorClient& client) 
   const absl::Status verdict = BlameNodeIfOthersPassed(world, checked);
   // The coordinator blames other ranks for the failure of a rank that is waiting for peers, so a
   // rank that failed its own check must first leave that activity.
-  if (!checked.ok()) client.SetActivity(0, USE_STARTUP, "checking its device");
+  if (!checked.ok()) client.SetActivity(0, TIME_CATEGORY_STARTUP, "checking its device");
   RETURN_IF_ERROR(verdict);
 
   const Compute& compute = hardware.compute;
@@ -171,13 +172,13 @@ absl::StatusOr<std::unique_ptr<Collective>> ConnectRanks(World& world, Coordinat
   const at::Device device = hardware.compute.device;
   if (client.join_reply().probe_links()) RETURN_IF_ERROR(FindBrokenLink(world, client, device));
 
-  client.SetActivity(0, USE_STARTUP, "connecting to the other ranks");
+  client.SetActivity(0, TIME_CATEGORY_STARTUP, "connecting to the other ranks");
   ASSIGN_OR_RETURN(auto collective,
                    MakeCollective(world, device, client.join_reply().job().nccl()));
   client.AddGauge([counts = collective->counts()](Heartbeat& heartbeat) {
-    heartbeat.set_reductions_finished(counts->finished);
-    heartbeat.set_reductions_queued(counts->queued);
-    heartbeat.set_reductions_started(counts->started);
+    heartbeat.set_all_reduces_finished(counts->finished);
+    heartbeat.set_all_reduces_queued(counts->queued);
+    heartbeat.set_all_reduces_started(counts->started);
   });
   client.SetWaitingForPeers(0);
   ASSIGN_OR_RETURN(const Probe probe, ProbeCollective(world, *collective, device));

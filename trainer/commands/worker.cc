@@ -89,7 +89,7 @@ absl::Status Train(const RunDir& run, int attempt, World& world, CoordinatorClie
   world.set_timeout_seconds(job.timeouts().collective_seconds());
   RETURN_IF_ERROR(CheckStepsFit(job, client.join_reply().resume_step(), world.size(),
                                 HostBytesPerWorker(world.local_size())));
-  client.SetActivity(0, USE_STARTUP, "checking its device");
+  client.SetActivity(0, TIME_CATEGORY_STARTUP, "checking its device");
   ASSIGN_OR_RETURN(Hardware hardware, SetUpHardware(world, client));
   if (job.trace().rank() >= world.size()) {
     client.NoteOnRankZero(absl::StrFormat(
@@ -97,23 +97,23 @@ absl::Status Train(const RunDir& run, int attempt, World& world, CoordinatorClie
         job.trace().rank(), world.size() - 1));
   }
 
-  client.SetActivity(0, USE_DATA, "opening the data");
+  client.SetActivity(0, TIME_CATEGORY_DATA, "opening the data");
   ASSIGN_OR_RETURN(const auto data, OpenData(run, client.join_reply()));
 
   ASSIGN_OR_RETURN(const auto collective, ConnectRanks(world, client, hardware));
 
-  client.SetActivity(0, USE_DATA, "loading the model");
+  client.SetActivity(0, TIME_CATEGORY_DATA, "loading the model");
   ASSIGN_OR_RETURN(const auto setup, TrainingSetup::Make(run, job, *data, hardware.compute));
   Model& model = setup->model();
   if (TriesMicroBatches(job, hardware)) {
-    client.SetActivity(0, USE_STARTUP, "trying a micro-batch");
+    client.SetActivity(0, TIME_CATEGORY_STARTUP, "trying a micro-batch");
     hardware.micro_batches = TryMicroBatches(
         job, hardware, world.size(), model, [&] { return setup->MakeObjective(); },
         [&](const std::string& note) {
           client.Note(absl::StrCat("rank ", world.rank(), ": ", note));
         });
   }
-  client.SetActivity(0, USE_DATA, "loading the weights");
+  client.SetActivity(0, TIME_CATEGORY_DATA, "loading the weights");
   const std::unique_ptr<Objective> objective = setup->MakeObjective();
   Trainer trainer(job, model, *objective, world, *collective);
   RETURN_IF_ERROR(SetStartingState(run, client, *setup, trainer));
@@ -126,7 +126,7 @@ absl::Status Train(const RunDir& run, int attempt, World& world, CoordinatorClie
   RETURN_IF_ERROR(StepLoop(run, *data, hardware, *objective, trainer, saver, world, client).Run());
 
   // The final checkpoint is written, so a library that fails to shut down causes only a warning.
-  client.SetActivity(client.heartbeat().step(), USE_SAVING, "shutting down");
+  client.SetActivity(client.heartbeat().step(), TIME_CATEGORY_SAVING, "shutting down");
   if (const absl::Status closed = collective->Close(); !closed.ok()) {
     client.Note(absl::StrFormat("warning: rank %d: %s", world.rank(), closed.message()));
   }

@@ -67,7 +67,7 @@ void BackwardReference(const Attention& attention, const at::Tensor& grad_contex
 
 }  // namespace
 
-AttentionBackend ChooseAttention(const Compute& compute, int64_t head_size) {
+AttentionBackend ChooseAttentionBackend(const Compute& compute, int64_t head_size) {
   if (compute.fast_cpu()) return AttentionBackend::kCpu;
   if (compute.reference || head_size % 8 != 0) return AttentionBackend::kReference;
   // Every GPU that has flash attention supports both of its passes up to this head size.
@@ -76,7 +76,7 @@ AttentionBackend ChooseAttention(const Compute& compute, int64_t head_size) {
 }
 
 void AttentionForward(const Compute& compute, Attention& attention) {
-  const AttentionBackend backend = ChooseAttention(compute, attention.head_size());
+  const AttentionBackend backend = ChooseAttentionBackend(compute, attention.head_size());
   if (IsFused(backend)) {
     FusedAttentionForward(backend, attention);
   } else if (backend == AttentionBackend::kCpu) {
@@ -89,7 +89,7 @@ void AttentionForward(const Compute& compute, Attention& attention) {
 void AttentionBackward(const Compute& compute, const Attention& attention,
                        const at::Tensor& grad_context, const at::Tensor& grad_qkv,
                        const Parameter& qkv_bias) {
-  const AttentionBackend backend = ChooseAttention(compute, attention.head_size());
+  const AttentionBackend backend = ChooseAttentionBackend(compute, attention.head_size());
   if (IsFused(backend))
     return FusedAttentionBackward(backend, attention, grad_context, grad_qkv, qkv_bias);
   if (backend == AttentionBackend::kCpu) {

@@ -45,7 +45,7 @@ inline constexpr uint32_t kDropoutColumnsPerHead = 1 << 16;
 enum class AttentionBackend : uint8_t { kReference, kCpu, kFlash, kMemoryEfficient };
 
 // Returns the fastest backend that `compute` allows for heads of `head_size`.
-AttentionBackend ChooseAttention(const Compute& compute, int64_t head_size);
+AttentionBackend ChooseAttentionBackend(const Compute& compute, int64_t head_size);
 
 inline bool IsFused(AttentionBackend backend) {
   return backend == AttentionBackend::kFlash || backend == AttentionBackend::kMemoryEfficient;

@@ -24,7 +24,8 @@ Rows::Rows(const at::Tensor& tensor) : MatrixView(HostView(tensor)) {
 }
 
 MicroKernel MicroKernelFor(const Compute& compute) {
-  return (compute.emulate_avx512 ? EmulatedMicroKernel : BestTile)(compute.dtype == at::kBFloat16);
+  return (compute.emulate_avx512 ? EmulatedMicroKernel
+                                 : BestMicroKernel)(compute.dtype == at::kBFloat16);
 }
 
 DROVER_VECTORIZED void AddRow(std::span<const float> values, std::span<float> sums) {

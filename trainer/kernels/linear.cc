@@ -29,7 +29,7 @@ void MatMulOnGpu(const at::Tensor& a, const at::Tensor& b, const Parameter& bias
   const bool biased = bias.weight.defined();
   const int beta = accumulate || biased ? 1 : 0;
   if (out.scalar_type() == a.scalar_type()) {
-    at::addmm_out(out, biased ? bias.rounded : out, a, b, beta);
+    at::addmm_out(out, biased ? bias.compute_weight : out, a, b, beta);
   } else {
     if (out.is_cpu()) RegisterCudaOperatorsOnCpu();
     if (biased) out.copy_(bias.weight);
@@ -49,8 +49,8 @@ void MatMul(const Compute& compute, const at::Tensor& a, const at::Tensor& b, co
     AmxMatMul(a, b, bias.weight, accumulate, out);
   } else {
     const float* addend = bias.weight.defined() ? bias.weight.const_data_ptr<float>() : nullptr;
-    Multiply(MicroKernelFor(compute), {HostView(a), HostView(b), Rows(out), addend, accumulate},
-             at::get_num_threads());
+    Gemm(MicroKernelFor(compute), {HostView(a), HostView(b), Rows(out), addend, accumulate},
+         at::get_num_threads());
   }
 }
 
@@ -72,17 +72,17 @@ void AddColumnSumsOnCpu(const Rows& rows, float* sums) {
 
 void LinearForward(const Compute& compute, const Linear& linear, const at::Tensor& x,
                    const at::Tensor& y) {
-  MatMul(compute, x, linear.weight.rounded.t(), linear.bias, /*accumulate=*/false, y);
+  MatMul(compute, x, linear.weight.compute_weight.t(), linear.bias, /*accumulate=*/false, y);
 }
 
 void SetInputGradient(const Compute& compute, const Linear& linear, const at::Tensor& grad_y,
                       const at::Tensor& grad_x) {
-  MatMul(compute, grad_y, linear.weight.rounded, {}, /*accumulate=*/false, grad_x);
+  MatMul(compute, grad_y, linear.weight.compute_weight, {}, /*accumulate=*/false, grad_x);
 }
 
 void AddInputGradient(const Compute& compute, const Linear& linear, const at::Tensor& grad_y,
                       const at::Tensor& grad_x) {
-  MatMul(compute, grad_y, linear.weight.rounded, {}, /*accumulate=*/true, grad_x);
+  MatMul(compute, grad_y, linear.weight.compute_weight, {}, /*accumulate=*/true, grad_x);
 }
 
 void AddWeightGradients(const Compute& compute, const Linear& linear, const at::Tensor& x,
@@ -114,7 +114,8 @@ int64_t PaddedWidth(const Compute& compute, int64_t width) {
 Linear PadOutputs(const Compute& compute, Linear linear) {
   static_assert(Parameters::kTailPadding >= gpu::kPackSize);
   for (Parameter* parameter : {&linear.weight, &linear.bias}) {
-    for (at::Tensor* view : {&parameter->weight, &parameter->rounded, &parameter->gradient}) {
+    for (at::Tensor* view :
+         {&parameter->weight, &parameter->compute_weight, &parameter->gradient}) {
       if (!view->defined()) continue;
       std::vector<int64_t> shape = view->sizes().vec();
       shape[0] = PaddedWidth(compute, shape[0]);

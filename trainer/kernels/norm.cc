@@ -91,7 +91,7 @@ void BackwardOnCpu(const Norm& norm, const Rows& x, const Rows& grad, const Drop
     std::vector<float> values(width);
     std::vector<float> grad_row(width);
     for (int64_t part = first; part < last; ++part) {
-      const Range rows = Share({.begin = 0, .end = x.count()}, part, parts);
+      const Range rows = EvenSplit({.begin = 0, .end = x.count()}, part, parts);
       for (int64_t row = rows.begin; row < rows.end; ++row) {
         x.Read(row, values);
         grad.Read(row, grad_row);

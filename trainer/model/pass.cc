@@ -25,7 +25,7 @@ at::Tensor Pass::NewFloats(at::IntArrayRef shape) const {
 }
 
 at::Tensor Pass::Upload(std::span<const int32_t> values) const {
-  return UploadAhead(
+  return UploadAsync(
       at::from_blob(const_cast<int32_t*>(values.data()), {std::ssize(values)}, at::kInt),
       compute_.device);
 }

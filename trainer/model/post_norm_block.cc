@@ -42,8 +42,8 @@ void ResidualOutput::QueueWeightGradients(const at::Tensor& h, WeightGradientQue
 
 PostNormBlock::PostNormBlock(const Model& model, BlockUse use)
     : config_(model.config),
-      fuses_attention_(IsFused(
-          ChooseAttention(model.compute, config_.hidden_size() / config_.num_attention_heads()))),
+      fuses_attention_(IsFused(ChooseAttentionBackend(
+          model.compute, config_.hidden_size() / config_.num_attention_heads()))),
       qkv_(model.GetLinear("attention." + std::to_string(use.attention) + ".query", 3)),
       attention_output_(model, "attention." + std::to_string(use.attention)),
       ffn_up_(model.GetLinear("ffn." + std::to_string(use.ffn) + ".input")),

@@ -14,12 +14,12 @@ Distillation::Distillation(const Model& student, const Model& teacher, DistillCo
       states_comparable_(student.config.has_bridge_size() ||
                          student.config.hidden_size() == teacher.config.hidden_size()) {
   if (student.config.has_bridge_size()) bridge_ = student.GetLinear("bridge");
-  measures_.insert(measures_.end(),
-                   {{"kl_loss", config_.kl_weight()}, {"cosine_loss", config_.cosine_weight()}});
+  metrics_.insert(metrics_.end(),
+                  {{"kl_loss", config_.kl_weight()}, {"cosine_loss", config_.cosine_weight()}});
 }
 
 bool Distillation::Uses(ExtraMetric loss, bool training) const {
-  return (!training || measures_[loss].loss_weight > 0) && (loss == kKlLoss || states_comparable_);
+  return (!training || metrics_[loss].loss_weight > 0) && (loss == kKlLoss || states_comparable_);
 }
 
 Distillation::Rows Distillation::ChooseRows(const Batch& batch, bool training) const {
@@ -47,7 +47,7 @@ void Distillation::Count(const Batch& batch, bool training, std::span<uint64_t> 
   }
 }
 
-void Distillation::Learn(LossContext& context) {
+void Distillation::ComputeLosses(LossContext& context) {
   Pass& pass = context.pass;
   const Rows rows = ChooseRows(pass.batch(), pass.training());
   if (rows.labels.empty()) return;

@@ -72,7 +72,7 @@ class Distillation final : public MaskedLm {
   bool Uses(ExtraMetric loss, bool training) const;
   Rows ChooseRows(const Batch& batch, bool training) const;
 
-  void Learn(LossContext& context) override;
+  void ComputeLosses(LossContext& context) override;
 
   // AddLogitLosses records the masked-LM and KL losses, and overwrites `grad_states`. AddCosineLoss
   // records the cosine loss, and adds to `grad_states`.

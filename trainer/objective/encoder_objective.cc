@@ -10,13 +10,13 @@ at::Tensor EncoderObjective::Run(const Batch& batch, std::span<const uint64_t> s
                                  const PassOptions* options) {
   LossContext context{
       .pass = Pass(compute_, workspace_, batch, options),
-      .sums = at::zeros({std::ssize(measures_)}, at::device(compute_.device).dtype(at::kDouble)),
-      .scales = std::vector<double>(measures_.size())};
+      .sums = at::zeros({std::ssize(metrics_)}, at::device(compute_.device).dtype(at::kDouble)),
+      .scales = std::vector<double>(metrics_.size())};
   for (size_t i = 0; i < step_counts.size(); ++i) {
-    context.scales[i] = options->loss_scale * measures_[i].loss_weight /
+    context.scales[i] = options->loss_scale * metrics_[i].loss_weight /
                         std::max(1.0, static_cast<double>(step_counts[i]));
   }
-  Learn(context);
+  ComputeLosses(context);
   return context.sums;
 }
 

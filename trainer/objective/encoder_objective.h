@@ -12,7 +12,7 @@ namespace drover {
 // subclass's ComputeLosses.
 class EncoderObjective : public Objective {
  public:
-  const std::vector<Measure>& measures() const final { return measures_; }
+  const std::vector<Metric>& metrics() const final { return metrics_; }
   at::Tensor Score(const Batch& batch) final { return Run(batch, {}, nullptr); }
   at::Tensor AddGradients(const Batch& batch, std::span<const uint64_t> step_counts,
                           const PassOptions& options) final {
@@ -35,21 +35,21 @@ class EncoderObjective : public Objective {
   };
 
   // `model` must outlive this object.
-  EncoderObjective(const Model& model, std::vector<Measure> measures)
+  EncoderObjective(const Model& model, std::vector<Metric> metrics)
       : encoder_(model),
-        measures_(std::move(measures)),
+        metrics_(std::move(metrics)),
         compute_(model.compute),
         workspace_(compute_.device) {}
 
   // Runs the forward pass and records each metric's sum in `context`. In training, also runs the
   // backward pass of the sum over metrics of scale * sum. It must record only what Count counts.
-  virtual void Learn(LossContext& context) = 0;
+  virtual void ComputeLosses(LossContext& context) = 0;
 
   // Returns a pass without dropout or gradients, for use in Predict.
   Pass ForwardPass(const Batch& batch) { return {compute_, workspace_, batch}; }
 
   Encoder encoder_;
-  std::vector<Measure> measures_;
+  std::vector<Metric> metrics_;
 
  private:
   // Implements Score, with null `options` and empty `step_counts`, and AddGradients.

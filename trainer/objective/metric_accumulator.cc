@@ -3,7 +3,7 @@
 namespace drover {
 
 MetricAccumulator::MetricAccumulator(Objective& objective)
-    : objective_(objective), values_(2 * objective.measures().size()) {}
+    : objective_(objective), values_(2 * objective.metrics().size()) {}
 
 void MetricAccumulator::Add(std::span<const double> sums, std::span<const uint64_t> counts) {
   for (size_t i = 0; i < counts.size(); ++i) {
@@ -13,18 +13,18 @@ void MetricAccumulator::Add(std::span<const double> sums, std::span<const uint64
 }
 
 void MetricAccumulator::Score(const Batch& batch) {
-  std::vector<uint64_t> counts(objective_.measures().size());
+  std::vector<uint64_t> counts(objective_.metrics().size());
   objective_.Count(batch, /*training=*/false, counts);
   const at::Tensor sums = objective_.Score(batch).cpu();
   Add({sums.const_data_ptr<double>(), counts.size()}, counts);
 }
 
 std::map<std::string, double> MetricAccumulator::Means() const {
-  const std::vector<Measure>& measures = objective_.measures();
+  const std::vector<Metric>& metrics = objective_.metrics();
   std::map<std::string, double> means;
-  for (size_t i = 0; i < measures.size(); ++i) {
-    const double count = values_[measures.size() + i];
-    if (count > 0) means[measures[i].name] = values_[i] / count;
+  for (size_t i = 0; i < metrics.size(); ++i) {
+    const double count = values_[metrics.size() + i];
+    if (count > 0) means[metrics[i].name] = values_[i] / count;
   }
   return means;
 }
@@ -32,7 +32,7 @@ std::map<std::string, double> MetricAccumulator::Means() const {
 double MetricAccumulator::Loss() const {
   const std::map<std::string, double> means = Means();
   double loss = 0;
-  for (const auto& [name, weight] : objective_.measures()) {
+  for (const auto& [name, weight] : objective_.metrics()) {
     if (weight != 0 && means.contains(name)) loss += weight * means.at(name);
   }
   return loss;

@@ -14,7 +14,7 @@
 namespace drover {
 
 // A named quantity, such as a loss or an accuracy, that is reported as a sum divided by a count.
-struct Measure {
+struct Metric {
   std::string name;
   double loss_weight = 0;  // The weight of the metric's mean in the total loss.
 };
@@ -26,7 +26,7 @@ class Objective {
   virtual ~Objective() = default;
 
   // Returns the metrics, in the order that all vectors of sums and counts use.
-  virtual const std::vector<Measure>& measures() const = 0;
+  virtual const std::vector<Metric>& metrics() const = 0;
 
   // Adds each metric's denominator for `batch`, such as its number of targets, to `counts`. These
   // go with AddGradients if `training`, and otherwise with Score. Counting needs no forward pass.
@@ -52,7 +52,7 @@ class Objective {
 // `step_counts` that AddGradients takes.
 inline std::vector<uint64_t> TrainingCounts(const Objective& objective,
                                             std::span<const Batch> batches) {
-  std::vector<uint64_t> counts(objective.measures().size());
+  std::vector<uint64_t> counts(objective.metrics().size());
   for (const Batch& batch : batches) objective.Count(batch, /*training=*/true, counts);
   return counts;
 }

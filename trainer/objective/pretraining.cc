@@ -6,7 +6,7 @@ Pretraining::Pretraining(const Model& model, TokenId mask, const std::vector<flo
     : MaskedLm(model, mask, unigram_losses, /*mlm_weight=*/1) {
   if (model.config.pair_head()) {
     pair_head_.emplace(model);
-    measures_.insert(measures_.end(), {{"pair_loss", 1}, {"pair_accuracy"}});
+    metrics_.insert(metrics_.end(), {{"pair_loss", 1}, {"pair_accuracy"}});
   }
 }
 
@@ -16,7 +16,7 @@ void Pretraining::Count(const Batch& batch, bool training, std::span<uint64_t> c
   for (const int i : {kPairLoss, kPairAccuracy}) counts[i] += CountLabels(batch.pair_labels);
 }
 
-void Pretraining::Learn(LossContext& context) {
+void Pretraining::ComputeLosses(LossContext& context) {
   Pass& pass = context.pass;
   const Batch& batch = pass.batch();
 

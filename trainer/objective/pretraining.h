@@ -20,7 +20,7 @@ class Pretraining final : public MaskedLm {
  private:
   enum ExtraMetric : uint8_t { kPairLoss = kFirstSubclassMetric, kPairAccuracy };
 
-  void Learn(LossContext& context) override;
+  void ComputeLosses(LossContext& context) override;
 
   std::optional<PairHead> pair_head_;
 };

@@ -37,12 +37,12 @@ FineTuning::FineTuning(const Model& model)
 FineTuning::FineTuning(const Model& student, const Model& teacher, const DistillConfig& config)
     : FineTuning(student) {
   teacher_ = TaskTeacher{Encoder(teacher), TaskHead(teacher), config.temperature()};
-  measures_[kTaskLoss].loss_weight = config.task_weight();
-  measures_.push_back({"teacher_loss", config.kl_weight()});
+  metrics_[kTaskLoss].loss_weight = config.task_weight();
+  metrics_.push_back({"teacher_loss", config.kl_weight()});
 }
 
 bool FineTuning::RunsTeacher(bool training) const {
-  return teacher_ && (!training || measures_[kTeacherLoss].loss_weight > 0);
+  return teacher_ && (!training || metrics_[kTeacherLoss].loss_weight > 0);
 }
 
 void FineTuning::Count(const Batch& batch, bool training, std::span<uint64_t> counts) const {
@@ -84,7 +84,7 @@ std::vector<std::vector<float>> FineTuning::OutputsByItem(std::span<const Encode
   return by_item;
 }
 
-void FineTuning::Learn(LossContext& context) {
+void FineTuning::ComputeLosses(LossContext& context) {
   Pass& pass = context.pass;
   const std::vector<int32_t> rows = RowsToRead(pass.batch(), config_);
   TaskLossInputs inputs{.pass = pass, .task_scale = context.scales[kTaskLoss]};

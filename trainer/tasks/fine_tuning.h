@@ -48,7 +48,7 @@ class FineTuning final : public EncoderObjective {
   // reports that loss.
   bool RunsTeacher(bool training) const;
 
-  void Learn(LossContext& context) override;
+  void ComputeLosses(LossContext& context) override;
 
   const ModelConfig& config_;
   const TaskCriterion& criterion_;

@@ -46,7 +46,7 @@ class RegressionLoss final : public TaskCriterion {
     const at::Tensor predicted = inputs.outputs.narrow(0, 0, sequences);
 
     const at::Tensor errors =
-        predicted.sub(UploadAhead(at::tensor(labels).unsqueeze(1), predicted.device()));
+        predicted.sub(UploadAsync(at::tensor(labels).unsqueeze(1), predicted.device()));
     TaskLosses losses{.task = errors.square()};
     at::Tensor grad = errors.mul(2 * inputs.task_scale);
     if (inputs.teacher_outputs.defined()) {

@@ -12,7 +12,7 @@
 #include "common/clock.h"
 #include "common/console.h"
 
-namespace drover {
+namespace drover::hub {
 namespace {
 
 constexpr int kMaxTriesWithoutProgress = 3;
@@ -132,4 +132,4 @@ absl::Status Download(const RemoteFile& file, const Path& path, const Path& lock
   return RenameDurably(partial, path);
 }
 
-}  // namespace drover
+}  // namespace drover::hub

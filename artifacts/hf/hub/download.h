@@ -7,11 +7,11 @@
 #include "artifacts/hf/hub/http.h"
 #include "common/files.h"
 
-namespace drover {
+namespace drover::hub {
 
 // A file on a server, with the size and checksum that it must have.
 struct RemoteFile {
-  HubRequest request;
+  HttpRequest request;
   std::string label;  // The file's name in messages.
   int64_t bytes = 0;
   std::string digest;  // In hexadecimal: the file's SHA-256, or its SHA-1 as a Git blob.
@@ -22,4 +22,4 @@ struct RemoteFile {
 // resumes. Processes that pass the same `lock` file take turns, if the file system supports flock.
 absl::Status Download(const RemoteFile& file, const Path& path, const Path& lock);
 
-}  // namespace drover
+}  // namespace drover::hub

@@ -10,7 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/host.h"
 
-namespace drover {
+namespace drover::hub {
 namespace {
 
 constexpr int64_t kConnectSeconds = 10;
@@ -26,7 +26,7 @@ size_t Deliver(char* data, size_t /*one*/, size_t bytes, void* receiver) {
 // passed to Set.
 class Transfer {
  public:
-  explicit Transfer(const HubRequest& request) {
+  explicit Transfer(const HttpRequest& request) {
     Set(CURLOPT_URL, request.url.c_str());
     Set(CURLOPT_USERAGENT, "drover");
     Set(CURLOPT_PROTOCOLS_STR, "http,https");
@@ -39,7 +39,7 @@ class Transfer {
     }
 
     int64_t silence = 0;
-    if (!absl::SimpleAtoi(Variable("HF_HUB_DOWNLOAD_TIMEOUT"), &silence) || silence < 1) {
+    if (!absl::SimpleAtoi(GetEnv("HF_HUB_DOWNLOAD_TIMEOUT"), &silence) || silence < 1) {
       silence = kSilenceSeconds;
     }
     Set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
@@ -48,9 +48,9 @@ class Transfer {
 
     // libcurl reads none of these variables itself. If several are set, the last in the list wins.
     for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
-      if (const std::string file = Variable(name); !file.empty()) Set(CURLOPT_CAINFO, file.c_str());
+      if (const std::string file = GetEnv(name); !file.empty()) Set(CURLOPT_CAINFO, file.c_str());
     }
-    if (const std::string folder = Variable("SSL_CERT_DIR"); !folder.empty()) {
+    if (const std::string folder = GetEnv("SSL_CERT_DIR"); !folder.empty()) {
       Set(CURLOPT_CAPATH, folder.c_str());
     }
   }
@@ -92,7 +92,7 @@ std::string WithoutCredentials(std::string_view text) {
   return absl::StrCat(text.substr(0, scheme < end ? scheme + 3 : 0), "***", text.substr(end));
 }
 
-absl::StatusOr<HttpReply> HttpHead(const HubRequest& request) {
+absl::StatusOr<HttpReply> HttpHead(const HttpRequest& request) {
   HttpReply reply;
   const Receiver receive = [&](std::string_view line) {
     if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
@@ -110,7 +110,7 @@ absl::StatusOr<HttpReply> HttpHead(const HubRequest& request) {
   return reply;
 }
 
-absl::StatusOr<int> HttpGet(const HubRequest& request, int64_t first, const HttpSink& sink) {
+absl::StatusOr<int> HttpGet(const HttpRequest& request, int64_t first, const HttpSink& sink) {
   Transfer transfer(request);
   absl::Status taken;
   const Receiver receive = [&](std::string_view bytes) {
@@ -126,4 +126,4 @@ absl::StatusOr<int> HttpGet(const HubRequest& request, int64_t first, const Http
   return transfer.status();
 }
 
-}  // namespace drover
+}  // namespace drover::hub

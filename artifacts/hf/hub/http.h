@@ -11,14 +11,14 @@
 
 #include "common/status.h"
 
-namespace drover {
+namespace drover::hub {
 
 // Returns `text` with *** in place of the user name and password of any URL in it.
 std::string WithoutCredentials(std::string_view text);
 
 // A URL to request. The bearer token, if any, is sent only to the host that `url` names, and not to
 // a host that it redirects to.
-struct HubRequest {
+struct HttpRequest {
   std::string url;
   std::string token;
 };
@@ -30,7 +30,7 @@ struct HttpReply {
   std::map<std::string, std::string> headers;
 };
 
-absl::StatusOr<HttpReply> HttpHead(const HubRequest& request);
+absl::StatusOr<HttpReply> HttpHead(const HttpRequest& request);
 
 // Receives the reply's status code and the next piece of its body.
 using HttpSink = std::function<absl::Status(int, std::string_view)>;
@@ -38,6 +38,6 @@ using HttpSink = std::function<absl::Status(int, std::string_view)>;
 // Requests the body from byte `first` on, and passes it to `sink`. A server either honours the
 // range with status 206, or ignores it and sends the whole body with 200. Returns the status code,
 // or the first error that `sink` returned.
-absl::StatusOr<int> HttpGet(const HubRequest& request, int64_t first, const HttpSink& sink);
+absl::StatusOr<int> HttpGet(const HttpRequest& request, int64_t first, const HttpSink& sink);
 
-}  // namespace drover
+}  // namespace drover::hub

@@ -15,7 +15,7 @@
 #include "common/console.h"
 #include "common/host.h"
 
-namespace drover {
+namespace drover::hub {
 namespace {
 
 constexpr std::array kVocabularyFiles = {"vocab.txt", "spiece.model", "tokenizer.json"};
@@ -27,14 +27,14 @@ constexpr int64_t kMaxSettingFileBytes = 256 << 20;
 // Returns the environment variable `name`, or `fallback` if it is empty or unset. A leading "~/" is
 // expanded to the home folder.
 std::string GetEnvOr(const char* name, const std::string& fallback) {
-  const std::string value = Variable(name);
-  if (value.starts_with("~/")) return Variable("HOME") + value.substr(1);
+  const std::string value = GetEnv(name);
+  if (value.starts_with("~/")) return GetEnv("HOME") + value.substr(1);
   return value.empty() ? fallback : value;
 }
 
 Path Home() {
   return GetEnvOr("HF_HOME",
-                  GetEnvOr("XDG_CACHE_HOME", Variable("HOME") + "/.cache") + "/huggingface");
+                  GetEnvOr("XDG_CACHE_HOME", GetEnv("HOME") + "/.cache") + "/huggingface");
 }
 
 std::string Token() {
@@ -43,7 +43,7 @@ std::string Token() {
 }
 
 bool IsOffline() {
-  const std::string value = absl::AsciiStrToLower(Variable("HF_HUB_OFFLINE"));
+  const std::string value = absl::AsciiStrToLower(GetEnv("HF_HUB_OFFLINE"));
   return value == "1" || value == "true" || value == "yes" || value == "on";
 }
 
@@ -118,7 +118,7 @@ class Repository {
 
   // Returns the request for `file`. The first reply pins the commit, so that all files come from
   // the same revision.
-  HubRequest RequestFor(const std::string& file) const {
+  HttpRequest RequestFor(const std::string& file) const {
     return {.url = absl::StrCat(endpoint_, "/", name_, "/resolve/",
                                 commit_.empty() ? "main" : commit_, "/", file),
             .token = Token()};
@@ -242,4 +242,4 @@ absl::StatusOr<Path> FetchModel(const std::string& name, ModelFiles files) {
       name, cause);
 }
 
-}  // namespace drover
+}  // namespace drover::hub

@@ -6,7 +6,7 @@
 
 #include "common/files.h"
 
-namespace drover {
+namespace drover::hub {
 
 // Returns whether `name` is to be looked up on the hub: it has the form OWNER/MODEL or MODEL, and
 // its first part is not a local file or folder.
@@ -20,4 +20,4 @@ enum class ModelFiles : uint8_t { kWithoutWeights, kAll };
 // unreachable or HF_HUB_OFFLINE is set, a cached copy is used.
 absl::StatusOr<Path> FetchModel(const std::string& name, ModelFiles files = ModelFiles::kAll);
 
-}  // namespace drover
+}  // namespace drover::hub

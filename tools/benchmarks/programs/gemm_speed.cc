@@ -58,7 +58,7 @@ void Run(int threads, bool bf16) {
   double theirs = 0;
   for (const Stopwatch all; all.seconds() < 1.5;) {
     Stopwatch each;
-    Multiply(BestTile(bf16), {ViewOf(x), ViewOf(weights), ViewOf(y)}, threads);
+    Gemm(BestMicroKernel(bf16), {ViewOf(x), ViewOf(weights), ViewOf(y)}, threads);
     ours = std::max(ours, kOperations / each.Lap());
     if (!plan) continue;
     product.execute(stream, {{DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, packed}, {DNNL_ARG_DST, y}});

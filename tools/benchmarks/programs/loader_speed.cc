@@ -18,7 +18,7 @@ double TokensPerSecond(const Dataset& data, PairTask pair_task, Masking masking,
   const Stopwatch stopwatch;
   for (int64_t place = 0; stopwatch.seconds() < 0.5; place += kStep) {
     const absl::StatusOr<std::vector<Example>> examples =
-        builder.BuildPlaces({place, place + kStep});
+        builder.BuildSamples({place, place + kStep});
     CHECK_OK(examples.status());
     for (const Batch& batch : PackAll(*examples, 16, place)) {
       tokens += static_cast<double>(batch.real_rows());

@@ -47,7 +47,7 @@ void Simulate(Worker& worker, int rank, Clock::time_point start,
     const Assignment assignment = OrDie(link.GetAssignment(step));
     worker.waits.push_back(asked.seconds());
     worker.ranges.insert(worker.ranges.end(), assignment.train().begin(), assignment.train().end());
-    link.SetActivity(step, USE_COMPUTE, "training");
+    link.SetActivity(step, TIME_CATEGORY_COMPUTE, "training");
     link.AddComputeTotals(1000);
     if (rank > 0) continue;
 
@@ -113,7 +113,7 @@ void Run(const RunDir& run, int attempt, int count, double step_seconds) {
     seen["joining"].push_back(worker.joining);
     worker.link.reset();
   }
-  CHECK_OK(WriteFileLightly(run.root() / "simulation.json", Dump(seen)));
+  CHECK_OK(WriteFileWithoutSync(run.root() / "simulation.json", Dump(seen)));
 }
 
 }  // namespace

@@ -88,7 +88,7 @@ StepCounts CountStep(const Workload& workload) {
   const std::array batches = {RandomBatch(job, std::vector(workload.examples, workload.length))};
   const std::vector<uint64_t> step_counts = TrainingCounts(*objective, batches);
 
-  DryRun kernels;
+  gpu::DryRun kernels;
   const OperatorCounter counter;
   const auto report = trainer.Step(1, batches, step_counts, [](TimeCategory, size_t) {});
   CHECK(report.ok() && !report->skipped()) << "the update was not counted";

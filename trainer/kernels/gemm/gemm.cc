@@ -36,7 +36,7 @@ int64_t CacheBytes() {
 // Splits [0, size) into `parts` nearly equal ranges at multiples of `unit`, and returns range
 // number `index`.
 Range SplitRange(int64_t size, int64_t unit, int64_t index, int64_t parts) {
-  const Range units = Share({0, CeilDiv(size, unit)}, index, parts);
+  const Range units = EvenSplit({0, CeilDiv(size, unit)}, index, parts);
   return {units.begin * unit, std::min(units.end * unit, size)};
 }
 
@@ -157,7 +157,7 @@ class BlockedGemm {
 
 }  // namespace
 
-void Multiply(const MicroKernel& micro_kernel, const GemmArgs& args, int threads) {
+void Gemm(const MicroKernel& micro_kernel, const GemmArgs& args, int threads) {
   if (args.out.rows == 0 || args.out.columns == 0) return;
   thread_local LeftOperand left;
   left.Set(micro_kernel, args.left, threads);

@@ -17,6 +17,6 @@ struct GemmArgs {
 
 // Computes the GEMM, accumulating in fp32 and rounding once to the output's dtype. K must not be 0.
 // The result is bit-identical for any number of `threads`.
-void Multiply(const MicroKernel& micro_kernel, const GemmArgs& args, int threads);
+void Gemm(const MicroKernel& micro_kernel, const GemmArgs& args, int threads);
 
 }  // namespace drover

@@ -106,7 +106,7 @@ template <bool kPairs>
 
 }  // namespace
 
-MicroKernel BestTile(bool bf16) {
+MicroKernel BestMicroKernel(bool bf16) {
   if (bf16 && __builtin_cpu_supports("avx512bf16"))
     return {kWidth<Avx512Shape>, true, WithAvx512Pairs};
   if (__builtin_cpu_supports("avx512f")) return {kWidth<Avx512Shape>, false, WithAvx512};

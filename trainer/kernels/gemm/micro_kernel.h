@@ -41,7 +41,7 @@ struct MicroKernel {
 
 // Returns the fastest micro-kernel for this processor. With `bf16`, it may be one that rounds its
 // operands to bf16.
-MicroKernel BestTile(bool bf16);
+MicroKernel BestMicroKernel(bool bf16);
 
 // Returns a slow, portable version of the AVX-512 micro-kernel, which takes bf16 pairs if `bf16`.
 // Tests use it to cover that layout on any processor.

@@ -218,13 +218,13 @@ void LeftOperand::Set(const MicroKernel& micro_kernel, const MatrixView& matrix,
 #pragma omp parallel for num_threads(threads) if (threads > 1)
   for (int part = 0; part < threads; ++part) {
     if (matrix.transposed) {
-      const Range own = Share({0, words}, part, threads);
+      const Range own = EvenSplit({0, words}, part, threads);
       for (int64_t line = 0; line < rows_; line += kChunk) {
         PackLeft(micro_kernel, matrix, line, own, copy);
       }
       continue;
     }
-    const Range own = Share({0, rows_}, part, threads);
+    const Range own = EvenSplit({0, rows_}, part, threads);
     for (int64_t line = own.begin; line < own.end; ++line) {
       WordsOfLine(micro_kernel, matrix, line, {0, words}, copy + (line * words));
     }
