@@ -13,6 +13,7 @@ library(
     name = "artifacts",
     srcs = sources(),
     deps = [
+        "//artifacts/families",
         "//common",
         "//common:floats",
         "//common/job",

@@ -1,4 +1,4 @@
-#include "dataloader/shared_text.h"
+#include "dataloader/heldout_overlap.h"
 
 #include <functional>
 #include <unordered_map>

@@ -12,5 +12,9 @@ package(default_visibility = [
 library(
     name = "families",
     srcs = sources(),
-    deps = ["//common/job:job_proto"],
+    deps = [
+        "//common/job",
+        "//common/job:job_proto",
+        "@env//:absl",
+    ],
 )

@@ -7,7 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "cli/flags/reading_flags.h"
-#include "dataloader/task/reader.h"
+#include "dataloader/task/read_items.h"
 
 namespace drover {
 

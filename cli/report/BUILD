@@ -15,7 +15,6 @@ library(
         "//artifacts/loading",
         "//cluster/collective:traffic",
         "//common",
-        "//common:floats",
         "//common/job",
         "//coordinator/checkpoint",
         "//coordinator/resume",

@@ -56,6 +56,7 @@ genrule(
         "echo '};' >>$@",
         "rm $@.so",
     ]),
+    tags = ["generated"],
 )
 
 library(

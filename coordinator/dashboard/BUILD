@@ -20,6 +20,7 @@ library(
         "//common:floats",
         "//common/job",
         "//common/job:job_proto",
+        "//coordinator/health",
         "//coordinator/reporting",
         "//coordinator/run",
         "//coordinator/run:records_proto",

@@ -14,10 +14,12 @@ library(
         "//cluster/launch",
         "//common",
         "//common:floats",
+        "//common/job:job_proto",
         "//coordinator/resume",
         "//coordinator/rpc",
         "//coordinator/rpc:protocol_proto",
         "//coordinator/run",
+        "//coordinator/run:records_proto",
         "@env//:absl",
     ],
 )

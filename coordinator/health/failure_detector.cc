@@ -1,4 +1,4 @@
-#include "coordinator/health/health.h"
+#include "coordinator/health/failure_detector.h"
 
 #include <algorithm>
 

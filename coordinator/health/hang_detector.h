@@ -11,7 +11,7 @@
 #include <string>
 #include <utility>
 
-#include "coordinator/health/health.h"
+#include "coordinator/health/failure_detector.h"
 
 namespace drover {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cluster/launch/launcher.h"
-#include "coordinator/health/health.h"
+#include "coordinator/health/failure_detector.h"
 #include "coordinator/health/retry_waits.h"
 #include "coordinator/run/attempt.h"
 

@@ -17,5 +17,6 @@ library(
         "@env//:absl",
         "@env//:codecs",
         "@env//:iconv",
+        "@env//:simdutf",
     ],
 )

@@ -14,12 +14,10 @@ library(
     deps = [
         ":items_proto",
         "//common",
-        "//common:floats",
         "//common/job",
         "//dataloader",
         "//dataloader:dataset_proto",
         "//dataloader/formats",
-        "//dataloader/io",
         "//dataloader/text",
         "//dataloader/tokenizer",
         "@env//:absl",

@@ -1,4 +1,4 @@
-#include "dataloader/task/encoder.h"
+#include "dataloader/task/item_encoder.h"
 
 #include "common/console.h"
 

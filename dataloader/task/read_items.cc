@@ -1,4 +1,4 @@
-#include "dataloader/task/reader.h"
+#include "dataloader/task/read_items.h"
 
 #include <functional>
 #include <optional>

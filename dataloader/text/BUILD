@@ -13,6 +13,7 @@ library(
     srcs = sources(),
     deps = [
         "@env//:absl",
+        "@env//:simdutf",
         "@env//:utf8proc",
     ],
 )

@@ -14,6 +14,7 @@ library(
     deps = [
         ":spiece_proto",
         "//common",
+        "//common:floats",
         "//dataloader/formats",
         "//dataloader/text",
         "@env//:absl",

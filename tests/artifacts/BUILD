@@ -9,6 +9,8 @@ unit_tests(
         "//artifacts/checkpoint",
         "//artifacts/families",
         "//artifacts/hf",
+        "//common/job",
+        "//dataloader/task",
         "//tests:support",
         "@env//:gtest",
     ],

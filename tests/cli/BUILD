@@ -5,7 +5,6 @@ unit_tests(
     size = "small",
     srcs = sources(),
     deps = [
-        "//cli/demo",
         "//cli/job",
         "//cli/report",
         "//tests:support",

@@ -13,6 +13,7 @@ unit_tests(
         "//cluster/slurm",
         "//common",
         "//tests:support",
+        "@env//:absl",
         "@env//:gtest",
     ],
 )

@@ -7,6 +7,8 @@ unit_tests(
     deps = [
         "//artifacts/checkpoint",
         "//artifacts/hf/hub",
+        "//cluster/launch",
+        "//cluster/slurm",
         "//common",
         "//coordinator/checkpoint",
         "//coordinator/dashboard",
@@ -17,6 +19,7 @@ unit_tests(
         "//coordinator/rpc",
         "//coordinator/rpc:protocol_proto",
         "//coordinator/run",
+        "//coordinator/watchdog",
         "//dataloader:order",
         "//tests:support",
         "//trainer",

@@ -3,7 +3,7 @@
 #include "artifacts/checkpoint/checkpoint.h"
 #include "common/random.h"
 #include "coordinator/health/balancer.h"
-#include "coordinator/health/health.h"
+#include "coordinator/health/failure_detector.h"
 #include "coordinator/reporting/status_writer.h"
 #include "coordinator/resume/rollback.h"
 #include "coordinator/run/run_status.h"

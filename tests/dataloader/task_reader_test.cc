@@ -1,6 +1,6 @@
 // Tests each head's reader: from a task's file to items, and from items to sequences and labels.
-#include "dataloader/task/encoder.h"
-#include "dataloader/task/reader.h"
+#include "dataloader/task/item_encoder.h"
+#include "dataloader/task/read_items.h"
 #include "dataloader/tokenizer/wordpiece.h"
 #include "tests/support.h"
 

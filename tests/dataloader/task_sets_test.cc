@@ -5,7 +5,7 @@
 #include "dataloader/task/label_index.h"
 #include "dataloader/task/labels.h"
 #include "dataloader/task/predictions_file.h"
-#include "dataloader/task/reader.h"
+#include "dataloader/task/read_items.h"
 #include "tests/support.h"
 
 namespace drover {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "dataloader/formats/corpus.h"
-#include "dataloader/task/reader.h"
+#include "dataloader/task/read_items.h"
 #include "dataloader/text/sentences.h"
 #include "dataloader/text/unicode.h"
 #include "tests/fuzz/input_file.h"

@@ -6,7 +6,7 @@
 
 #include <cmath>
 
-#include "dataloader/task/encoder.h"
+#include "dataloader/task/item_encoder.h"
 #include "dataloader/tokenizer/wordpiece.h"
 #include "tests/trainer/tiny_model.h"
 #include "trainer/tasks/fine_tuning.h"

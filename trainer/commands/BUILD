@@ -6,6 +6,7 @@ library(
     visibility = ["//:__pkg__"],
     deps = [
         "//artifacts",
+        "//artifacts/families",
         "//artifacts/loading",
         "//cluster/collective",
         "//cluster/launch",

@@ -4,7 +4,7 @@
 
 #include "artifacts/families/family.h"
 #include "common/job/phases.h"
-#include "dataloader/task/encoder.h"
+#include "dataloader/task/item_encoder.h"
 #include "dataloader/task/labels.h"
 #include "dataloader/task/settings.h"
 #include "dataloader/tokenizer/load.h"

@@ -6,7 +6,7 @@
 #include "common/job/job_values.h"
 #include "common/json.h"
 #include "dataloader/example_builder.h"
-#include "dataloader/shared_text.h"
+#include "dataloader/heldout_overlap.h"
 #include "dataloader/tokenizer/load.h"
 #include "trainer/commands/common_length.h"
 #include "trainer/commands/eval_table.h"

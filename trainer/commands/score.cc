@@ -5,7 +5,7 @@
 
 #include "common/console.h"
 #include "common/job/job_values.h"
-#include "dataloader/task/encoder.h"
+#include "dataloader/task/item_encoder.h"
 #include "dataloader/task/labelled_data.h"
 #include "dataloader/task/predictions_file.h"
 #include "trainer/commands/candidates.h"

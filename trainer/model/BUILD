@@ -11,13 +11,13 @@ library(
     srcs = sources(),
     deps = [
         "//artifacts",
+        "//artifacts/families",
         "//common",
         "//common:floats",
         "//common/job:job_proto",
         "//dataloader",
         "//device",
         "//trainer/kernels",
-        "@env//:absl",
         "@env//:torch",
     ],
 )

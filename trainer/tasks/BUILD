@@ -12,8 +12,6 @@ library(
     deps = [
         "//common",
         "//common/job",
-        "//common/job:job_proto",
-        "//dataloader",
         "//dataloader/task",
         "//dataloader/text",
         "//device",
