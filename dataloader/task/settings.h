@@ -10,6 +10,6 @@ namespace drover {
 // or else the BERT paper's settings. Only a task that reads a passage in windows keeps the
 // published length. For any other task, the length is the model's number of positions.
 TaskSettings PublishedSettings(Task task, const ModelConfig& model,
-                               const SettingsByTask& family_settings = {});
+                               const SettingsByTask& family_settings);
 
 }  // namespace drover
