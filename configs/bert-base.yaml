@@ -10,13 +10,13 @@ phases:
     length: 128
     global_batch: 65536
     learning_rate: 0.006
-    warmup_steps: 2001 # 28.43%
+    warmup_steps: 2001 # 28.43% of the phase's steps
     max_predictions: 20
   - steps: 1563
     length: 512
     global_batch: 32768
     learning_rate: 0.004
-    warmup_steps: 200 # 12.8%
+    warmup_steps: 200 # 12.8% of the phase's steps
     max_predictions: 80
     restart_bias_correction: true
 evaluation: {every_steps: 200}

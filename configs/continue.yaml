@@ -1,5 +1,7 @@
-# Continued pretraining of a released model on your own domain. The low rate keeps what it knows.
-# Prepare the text with --tokenizer and the same model. Aim for a few epochs; `drover plan` counts them.
+# Continued pretraining of a released model on your own domain. The low learning rate
+# limits how much the model forgets.
+# Prepare the text with --tokenizer set to the same model.
+# Aim for a few epochs; `drover plan` counts them.
 model: {from: google-bert/bert-base-uncased}
 data: {path: data/mine}
 objective: {pair_task: none, masking: whole_word}

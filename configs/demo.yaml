@@ -1,8 +1,9 @@
 # What `drover demo` trains: an ALBERT small enough to learn from context in minutes on two cores.
 #
-# At one ordinary length, so small a model learns word frequencies and then stalls. Three things get
-# it past that: very short sequences first, where attention has few places to look; larger first
-# weights; and an output bias that already knows the frequencies.
+# Trained at one ordinary sequence length, so small a model learns word frequencies and then stalls.
+# Three settings get it past that plateau: very short sequences first, where attention has few
+# positions to choose from; larger initial weights (fan_in); and an output bias that starts from the
+# word frequencies (unigram).
 model:
   preset: albert-base
   embedding_size: 64

@@ -15,6 +15,6 @@ distill:
 optimizer: {name: adamw, beta2: 0.98, weight_decay: 0, max_grad_norm: 5}
 schedule: {style: continuous}
 phases:
-  # The published run counts epochs: three, of which 5% is warm-up. At this batch, these steps make
-  # three of 4 billion tokens. `drover plan` gives the epochs for your data.
+  # The published run lasts three epochs, of which 5% is warm-up. At this batch size, these steps
+  # make three epochs of a 4-billion-token corpus. `drover plan` gives the epochs for your data.
   - {steps: 24000, length: 512, global_batch: 1000, learning_rate: 0.0005, warmup_steps: 1200}

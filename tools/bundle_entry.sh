@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# The drover, gpu-tests, bench and check commands of the archive that tools/gpu-bundle makes. It finds
-# this machine's PyTorch through python3, or through the interpreter that DROVER_PYTHON names.
+# Implements the drover, gpu-tests, bench and check commands of the archive that tools/gpu-bundle
+# makes; the name it is called by selects one. It finds this machine's PyTorch through python3, or
+# through the interpreter that DROVER_PYTHON names.
 set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 python=${DROVER_PYTHON:-python3}
@@ -22,9 +23,9 @@ export LD_LIBRARY_PATH=$torch/lib:$nvidia/cu13/lib:$nvidia/nccl/lib${LD_LIBRARY_
 
 # run_module MODULE ARGUMENT...: runs one of the archive's Python packages.
 run_module() {
-  # The peer compiles slowly, so its cache is kept for the next run.
+  # torch.compile is slow on the benchmarks' Transformers baseline, so its cache is kept.
   export TORCHINDUCTOR_CACHE_DIR=${TORCHINDUCTOR_CACHE_DIR:-${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/drover/inductor}
-  # The safe path keeps a folder of the same name in the working directory from being imported.
+  # PYTHONSAFEPATH keeps a folder in the working directory from shadowing the package.
   DROVER_PREFIX=$here PYTHONPATH=$here/share/python PYTHONSAFEPATH=1 exec "$python" -m "$@"
 }
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def defines_and_includes(arguments: list[str], outputs: Path) -> Iterator[str]:
-    """Yields those flags of a GCC command, with paths that hold outside Bazel's execution root."""
+    """Yields a GCC command's define and include flags, with paths that work outside Bazel."""
     execution_root = (outputs / "out").resolve().parent
     for flag, value in pairwise(arguments):
         if flag.startswith("-D") and not flag.startswith("-D__"):

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 
 def needs_gpu(case: ElementTree.Element) -> bool:
-    """GoogleTest puts the backend before the name of a suite that runs on each backend."""
+    """Returns whether a test needs a GPU, which shows as the prefix of its GoogleTest suite."""
     return case.get("classname", "").startswith("Gpu/")
 
 

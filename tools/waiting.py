@@ -1,4 +1,4 @@
-"""Waiting for processes and conditions, in tests, benchmarks and the fault campaign."""
+"""Waits for processes and conditions, for the tests, the benchmarks and the fault campaign."""
 
 import time
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The command line of tools/bench."""
+"""Parses the command line of tools/bench and runs the chosen benchmark."""
 
 import argparse
 import sys
@@ -13,7 +13,8 @@ from benchmarks.sides import SideError
 from benchmarks.small_runs import Bench
 from benchmarks.work import MODELS, Work, natural_work
 
-# Most modules are imported when used: they need packages that a GPU machine may lack.
+# These benchmarks have parts that --only can select. Like most benchmark modules, they are imported
+# only when used, because they need packages that a GPU machine may lack.
 SUITES = {
     "recovery": "the cost of failures, saves and reproducibility",
     "monitoring": "the dashboard's speed and cost, and the plan's accuracy",

@@ -1,4 +1,7 @@
-"""Turns the counts of a GPU step, which need no GPU, into an estimate for an H100."""
+"""Estimates a step's time on an H100 from counts of its launches, bytes and FLOPs.
+
+The counts come from a dry run on the CPU, so no GPU is needed.
+"""
 
 import json
 import os
@@ -6,9 +9,9 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-PEAK_FLOPS = 989e12  # Dense bf16, from NVIDIA's data sheet.
+PEAK_FLOPS = 989e12  # The H100's dense bf16 FLOP/s, from NVIDIA's data sheet.
 
-# Assumptions, none of which Drover has measured.
+# The rates and latencies below are assumptions. None of them has been measured.
 GEMM_FLOPS = 650e12
 ATTENTION_FLOPS = 250e12
 BYTES_PER_SECOND = 2.7e12
@@ -19,7 +22,7 @@ SECONDS_PER_WAIT = 30e-6
 
 @dataclass(frozen=True)
 class Counts:
-    """One line of tools/benchmarks/programs/print_step_counts."""
+    """The counts for one workload: a JSON line of tools/benchmarks/programs/print_step_counts."""
 
     name: str
     tokens: int
@@ -32,7 +35,7 @@ class Counts:
 
     @property
     def seconds(self) -> float:
-        """The time to run the work or to queue it, whichever is longer, and then the waits."""
+        """Estimates the step's time: the longer of GPU time and launch time, plus host waits."""
         on_gpu = (
             self.gemm_flops / GEMM_FLOPS
             + self.attention_flops / ATTENTION_FLOPS
@@ -43,7 +46,7 @@ class Counts:
         return max(on_gpu, on_host) + self.host_waits * SECONDS_PER_WAIT
 
     def row(self) -> str:
-        share_of_peak = (self.gemm_flops + self.attention_flops) / self.seconds / PEAK_FLOPS
+        mfu = (self.gemm_flops + self.attention_flops) / self.seconds / PEAK_FLOPS
         cells = [
             self.name,
             str(self.launches),
@@ -51,7 +54,7 @@ class Counts:
             f"{self.bytes / 1e9:.1f}",
             f"{self.seconds * 1e3:.1f}",
             f"{round(self.tokens / self.seconds, -3):,.0f}",
-            f"{share_of_peak:.0%}",
+            f"{mfu:.0%}",
         ]
         return f"| {' | '.join(cells)} |"
 

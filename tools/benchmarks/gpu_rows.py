@@ -1,4 +1,4 @@
-"""The rows of the speed table for a GPU, and their targets on one H100 in bf16."""
+"""Defines the rows of the GPU speed table, and their targets on one H100 in bf16."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,23 +13,28 @@ TINY_TOKENS = 1024
 
 @dataclass(frozen=True)
 class Row:
+    """One workload and its targets.
+
+    The ratios are Drover's figure over that of the faster peer (eager or compiled Transformers).
+    """
+
     model: str
     length: int
-    least_speed_ratio: float  # To the faster peer, as is the memory's.
-    most_memory_ratio: float | None = None
-    least_share_of_peak: float | None = None
-    on_pairs: bool = False  # Fine-tuning on sentence pairs of their own lengths.
+    min_speed_ratio: float  # The target for throughput.
+    max_memory_ratio: float | None = None
+    min_mfu: float | None = None
+    on_pairs: bool = False  # Whether the row fine-tunes on sentence pairs of varying length.
 
 
 ROWS = {
-    "xxlarge": Row("albert-xxlarge", 512, 1.15, least_share_of_peak=0.6),
+    "xxlarge": Row("albert-xxlarge", 512, 1.15, min_mfu=0.6),
     "bert-128": Row("bert-base", 128, 1.35),
     "bert-512": Row("bert-base", 512, 1.35),
     "albert-128": Row("albert-base", 128, 1.35),
     "albert-512": Row("albert-base", 512, 1.35),
     "bert-pairs": Row("bert-base", 128, 2, on_pairs=True),
     "albert-pairs": Row("albert-base", 128, 2, on_pairs=True),
-    "distill": Row("distilbert", 128, 1.25, most_memory_ratio=0.5),
+    "distill": Row("distilbert", 128, 1.25, max_memory_ratio=0.5),
 }
 
 

@@ -1,4 +1,4 @@
-"""The device that the benchmarks run on, which DROVER_DEVICE selects."""
+"""Describes the device that the benchmarks run on, which DROVER_DEVICE selects."""
 
 import os
 import subprocess
@@ -12,7 +12,7 @@ PRECISION = "bf16" if ON_GPU or "avx512_bf16" in CPU_INFO else "fp32"
 
 
 def query_gpus(field: str) -> str:
-    """The distinct values that nvidia-smi gives for that field, over all cards."""
+    """Returns the distinct values of an nvidia-smi field over all GPUs, joined by commas."""
     query = ["nvidia-smi", f"--query-gpu={field}", "--format=csv,noheader"]
     try:
         values = subprocess.check_output(query, text=True, timeout=20).splitlines()

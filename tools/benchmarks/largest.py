@@ -9,7 +9,7 @@ RECIPE = Path(__file__).parents[2] / "configs/albert-xxlarge.yaml"
 
 
 def run(data: Path, folder: Path) -> None:
-    """The published recipe, with a batch that a CPU can finish: one sequence for each worker."""
+    """Trains and resumes the published recipe with one sequence per worker, to suit a CPU."""
     run_dir = folder / "run"
     command = ["train", RECIPE, "--run-dir", run_dir, "--workers", 2, f"data.path={data}"]
     command += ["device=cpu", "phases.0.global_batch=2", "evaluation.examples=0"]

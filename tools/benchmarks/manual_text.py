@@ -1,24 +1,27 @@
-"""Real text that needs no download: the prose of the Perl manual, which `drover demo` also uses."""
+"""Reads the prose of the Perl manual, as real text that needs no download."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-# Such as C<code> and L<text|link>, of which the text is kept.
+# Matches POD markup such as C<code> and L<text|link>. Group 1 is the text to keep.
 MARKUP = re.compile(r"\b[A-Z]<([^<>|]*)[^<>]*>")
 
 
 def _paragraphs(page: Path) -> Iterator[str]:
     for paragraph in page.read_text(errors="replace").split("\n\n"):
         text = MARKUP.sub(r"\1", " ".join(paragraph.split()))
-        # Commands start with '=', and code is indented.
+        # Keep only prose: in POD, commands start with '=' and code is indented.
         if paragraph[:1].isalpha() and len(text) >= 40 and text.isascii() and "<" not in text:
             yield text
 
 
 def read_pages(prefix: Path, characters: int) -> list[list[str]]:
-    """The distinct paragraphs of each page under `prefix`, until there are that many characters.
-    The table of contents and the lists of changes are left out."""
+    """Returns the distinct paragraphs of each manual page under `prefix`.
+
+    Reading stops after the page that brings the total to `characters`. The table of contents and
+    the change logs are left out.
+    """
     folder = prefix / "lib/perl5"
     pages, seen = [], set[str]()
     for page in sorted(folder.rglob("*.pod")):

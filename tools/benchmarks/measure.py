@@ -1,4 +1,4 @@
-"""What the benchmarks share: running a command while watching its memory, data, and summaries."""
+"""Shared benchmark helpers that run commands, track peak memory, make data and format results."""
 
 import contextlib
 import json
@@ -20,14 +20,16 @@ SPECIAL_TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 
 @dataclass(frozen=True)
 class Finished:
+    """The standard output, peak memory and wall time of a command that succeeded."""
+
     output: str
     peak_bytes: int
-    worker_bytes: int  # The peak of the largest process.
+    worker_bytes: int  # The peak memory of the command's largest single process.
     seconds: float
 
 
 def process_tree(pid: int) -> list[int]:
-    """It and its living descendants, parents first."""
+    """Returns `pid` and the ids of its living descendants, parents first."""
     pids = [pid]
     with contextlib.suppress(OSError):
         for children in Path(f"/proc/{pid}/task").glob("*/children"):
@@ -36,7 +38,7 @@ def process_tree(pid: int) -> list[int]:
 
 
 def own_peak_bytes(pid: int) -> int:
-    """The most memory that it has had resident, or 0 once it has ended."""
+    """Returns the peak resident memory of one process, or 0 once the process has ended."""
     with contextlib.suppress(OSError):
         if found := re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text()):
             return 1024 * int(found[1])
@@ -48,12 +50,15 @@ def _peaks(pid: int) -> list[int]:
 
 
 def peak_bytes(pid: int) -> int:
-    """The sum over its tree, so a library that two processes map counts twice."""
+    """Sums peak resident memory over a process tree. A shared library counts once per process."""
     return sum(_peaks(pid))
 
 
 def run_watched(command: Sequence[object], pause: float = 0.2) -> Finished:
-    """Exits with the command's messages if it fails."""
+    """Runs a command and samples its memory every `pause` seconds.
+
+    If the command fails, this program exits with the command's standard error.
+    """
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         process = subprocess.Popen([str(part) for part in command], stdout=output, stderr=errors)
@@ -78,7 +83,7 @@ def drover_json(*arguments: object) -> Any:
 
 
 def lines_of_kind(path: Path, kind: str) -> list[dict[str, Any]]:
-    """Of a JSON Lines file, without a last line that is still being written."""
+    """Returns the records of one kind in a JSON Lines file, ignoring an unfinished last line."""
     lines = map(json.loads, path.read_text().split("\n")[:-1])
     return [line for line in lines if line["kind"] == kind]
 
@@ -88,7 +93,10 @@ def training_lines(run_dir: Path) -> list[dict[str, Any]]:
 
 
 def prepare_random_words(vocabulary_size: int, folder: Path, line_count: int = 100_000) -> Path:
-    """A data set of two long documents: speed does not depend on the text."""
+    """Prepares a data set of random words, in two long documents, and returns its path.
+
+    Random words are enough because training speed does not depend on the text.
+    """
     words = [f"w{i}" for i in range(vocabulary_size - 5)]
     pieces = [*SPECIAL_TOKENS, *words]
     (folder / "vocab.txt").write_text("\n".join(pieces))
@@ -102,4 +110,5 @@ def prepare_random_words(vocabulary_size: int, folder: Path, line_count: int = 1
 
 
 def spread(values: Sequence[float], digits: int) -> str:
+    """Formats measurements as "median (minimum to maximum)"."""
     return f"{median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"

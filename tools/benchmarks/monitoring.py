@@ -1,4 +1,4 @@
-"""Measures the dashboard: opening a long run, the cost of watching, and its account of time."""
+"""Measures the dashboard's load time and overhead, the time breakdown, and the plan's accuracy."""
 
 import contextlib
 import json
@@ -25,7 +25,8 @@ WINDOW_SECONDS = 2
 WINDOW_PAIRS = 25
 STEPS = 1_000_000
 SPIKE = (654_321, 50.0)
-# The second undoes a slowing of scripts that comes only with a debugger such as Playwright.
+# The second flag undoes a slowdown of JavaScript that occurs only when a debugger such as
+# Playwright is attached.
 BROWSER_FLAGS = ["--disable-background-networking", "--js-flags=--no-enable-lazy-source-positions"]
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -46,7 +47,7 @@ def _served(run: Path) -> Iterator[str]:
 
 
 def _long_run(bench: Bench) -> Path:
-    """Repeats the lines of a short real run, with one spike among them."""
+    """Fakes a run of STEPS steps, with one loss spike, by repeating a short run's metrics."""
     run = bench.new_run()
     drover(*bench.command(run, 1, *SMALL, "phases.0.steps=20"))
     tails = [
@@ -90,14 +91,18 @@ def opening(bench: Bench) -> None:
 
 
 def _poll(url: str) -> None:
-    """The requests that an open page makes every two seconds, and Prometheus's."""
-    time.sleep(0.1)  # Well inside the window.
+    """Sends the requests that an open page makes every two seconds, and a Prometheus scrape."""
+    time.sleep(0.1)  # Wait until the measurement window has begun.
     for route in ["api/runs/0", "api/runs/0/curves", "api/runs/0/trust", "metrics"]:
         _fetch(url, route)
 
 
 def _window(run: Path, processes: list[psutil.Process]) -> tuple[float, float]:
-    """In the next window of time: the mean step, and the first process's share of the CPU time."""
+    """Measures the run for WINDOW_SECONDS.
+
+    Returns the mean step time in seconds, and the share of CPU time used by processes[0], which is
+    the coordinator.
+    """
     first = len(training_lines(run))
     before = [sum(process.cpu_times()[:2]) for process in processes]
     time.sleep(WINDOW_SECONDS)
@@ -106,7 +111,11 @@ def _window(run: Path, processes: list[psutil.Process]) -> tuple[float, float]:
 
 
 def watching(bench: Bench) -> None:
-    """Short windows alternate within one run, so that the machine's drift touches both alike."""
+    """Measures how much polling the dashboard slows training.
+
+    Short windows with and without polling alternate in one run, so that drift in the machine's
+    speed affects both equally.
+    """
     with bench.running(2, *SMALL, "phases.0.global_batch=32") as run:
         status = await_status(run, lambda s: s["step"] > 20)
         url = drover_json("status", run)["dashboard_url"]
@@ -135,9 +144,11 @@ def accounting(bench: Bench) -> None:
         os.kill(await_status(run, lambda s: s["step"] > 60)["workers"][1]["pid"], signal.SIGKILL)
         os.kill(await_status(run, lambda s: s["step"] > 140)["pid"], signal.SIGKILL)
     wall = time.monotonic() - started
-    uses = drover_json("status", run)["time"]
-    print(f"with two kills: {sum(uses.values()):.2f} s accounted for, of {wall:.2f} s on the wall")
-    print("  " + ", ".join(f"{use} {seconds:.2f}" for use, seconds in sorted(uses.items())))
+    breakdown = drover_json("status", run)["time"]
+    print(
+        f"with two kills: {sum(breakdown.values()):.2f} s accounted for, of {wall:.2f} s on the wall"
+    )
+    print("  " + ", ".join(f"{use} {seconds:.2f}" for use, seconds in sorted(breakdown.items())))
 
 
 def planning(bench: Bench) -> None:

@@ -1,4 +1,4 @@
-"""How much of the all-reduce a backward pass hides, between two nodes on a slowed link."""
+"""Measures how much of the all-reduce the backward pass hides, on two nodes with a slowed link."""
 
 import json
 import os
@@ -14,14 +14,17 @@ from two_nodes import NODES, Cluster, obstacle
 from benchmarks.measure import drover_json, prepare_random_words, spread, training_lines
 
 TIMED_STEPS = [2, 3]
-TRACED_STEPS = [4, 5]  # Apart, so that the profiler is in no timing.
-REDUCTION_SHARE = 0.25  # Of a step without overlap.
+TRACED_STEPS = [4, 5]  # These steps are not timed, because the profiler slows them.
+# The link is slowed until the all-reduce takes this share of a step without overlap.
+ALL_REDUCE_SHARE = 0.25
 
 
 @dataclass(frozen=True)
 class Step:
+    """The mean timings of a run's steps."""
+
     seconds: float
-    waiting: float  # By rank 0, for the all-reduce.
+    waiting: float  # Seconds that rank 0 waits for the all-reduce.
 
 
 def _limit_links(cluster: Cluster, bytes_per_second: float) -> None:
@@ -50,7 +53,7 @@ def _measure(cluster: Cluster, job: Path, pairs: int) -> None:
     rate = 4.0 * parameters
     _limit_links(cluster, rate)
     trial = _train(cluster, job, overlap=False)
-    wanted = (trial.seconds - trial.waiting) * REDUCTION_SHARE / (1 - REDUCTION_SHARE)
+    wanted = (trial.seconds - trial.waiting) * ALL_REDUCE_SHARE / (1 - ALL_REDUCE_SHARE)
     rate *= trial.waiting / wanted
     _limit_links(cluster, rate)
 

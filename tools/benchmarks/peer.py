@@ -1,4 +1,4 @@
-"""The other side of the comparison: Transformers on PyTorch.
+"""Trains with Transformers on PyTorch, as the baseline (the "peer") that Drover is timed against.
 
 For each number on standard input, it takes that many steps and prints what it measured.
 """
@@ -19,7 +19,7 @@ Batch = dict[str, torch.Tensor]
 
 
 class Lamb:
-    """Drover's default LAMB, for the comparisons on a CPU."""
+    """Drover's default LAMB optimizer in PyTorch, for the comparisons on a CPU."""
 
     def __init__(self, model: torch.nn.Module) -> None:
         self.weights: list[torch.Tensor] = list(model.parameters())
@@ -40,7 +40,10 @@ class Lamb:
             weight.grad = None
 
     def _descend(self, gradients: list[torch.Tensor], rate: float) -> None:
-        """One tensor at a time and no allocation, as suits a CPU."""
+        """Updates the weights one tensor at a time, which suits a CPU.
+
+        The gradients are overwritten as scratch space, so no temporary is allocated.
+        """
         for weight, first, second, scratch in zip(
             self.weights, self.first, self.second, gradients, strict=True
         ):
@@ -54,7 +57,7 @@ class Lamb:
 
 
 class AdamW:
-    """As Transformers' Trainer runs it: clipped, and in PyTorch's fused form."""
+    """PyTorch's fused AdamW with gradient clipping, as Transformers' Trainer runs it."""
 
     def __init__(self, model: torch.nn.Module) -> None:
         self.weights = list(model.parameters())
@@ -74,7 +77,7 @@ def build(folder: str, model_class: Any) -> Any:
 
 
 class Distiller(torch.nn.Module):
-    """DistilBERT's published loss, at every position of full-length sequences."""
+    """Computes DistilBERT's published loss, at every position of full-length sequences."""
 
     def __init__(self, student: Any, teacher: Any) -> None:
         super().__init__()
@@ -82,17 +85,22 @@ class Distiller(torch.nn.Module):
 
     def forward(self, input_ids: torch.Tensor, labels: torch.Tensor, **_: torch.Tensor) -> Any:
         with torch.no_grad():
-            taught_states = self.teacher.bert(input_ids).last_hidden_state
-            taught = (self.teacher.cls(taught_states).flatten(0, 1) / 2).log_softmax(1)
+            teacher_states = self.teacher.bert(input_ids).last_hidden_state
+            teacher_log_probs = (self.teacher.cls(teacher_states).flatten(0, 1) / 2).log_softmax(1)
         output = self.student(input_ids, labels=labels, output_hidden_states=True)
-        learned = (output.logits.flatten(0, 1) / 2).log_softmax(1)
-        divergence = 4 * functional.kl_div(learned, taught, reduction="batchmean", log_target=True)
-        cosine = functional.cosine_similarity(output.hidden_states[-1], taught_states, dim=2)
+        student_log_probs = (output.logits.flatten(0, 1) / 2).log_softmax(1)
+        divergence = 4 * functional.kl_div(
+            student_log_probs, teacher_log_probs, reduction="batchmean", log_target=True
+        )
+        cosine = functional.cosine_similarity(output.hidden_states[-1], teacher_states, dim=2)
         return {"loss": 5 * divergence + 2 * output.loss + (1 - cosine).mean()}
 
 
 def random_batch(config: Any, lengths: list[int], fine_tuning: bool) -> Batch:
-    """Padded to the longest. Equal lengths need no mask, which leaves SDPA on its fastest path."""
+    """Makes a batch of random tokens and labels, padded to the longest of `lengths`.
+
+    Equal lengths get no attention mask, which keeps PyTorch's attention (SDPA) on its fastest path.
+    """
     batch, longest = len(lengths), max(lengths)
     real = torch.arange(longest) < torch.tensor(lengths).unsqueeze(1)
     ids = torch.randint(5, config.vocab_size, (batch, longest))

@@ -1,4 +1,7 @@
-"""`drover prepare` beside the tokenizer libraries, on growing text, and a huge data set's start."""
+"""Benchmarks `drover prepare` against the tokenizer libraries and on very large inputs.
+
+It also times a short run on a data set of 100,000 shards.
+"""
 
 import json
 import os
@@ -26,7 +29,7 @@ def _seconds(work: Callable[[], object]) -> float:
 
 
 def _prepare(text: Path, tokenizer: Path, *flags: str) -> tuple[float, int]:
-    """The whole command's seconds and peak memory."""
+    """Runs `drover prepare`, and returns its wall time in seconds and its peak memory in bytes."""
     out = text.with_name("data")
     shutil.rmtree(out, ignore_errors=True)
     command = ["prepare", text, "--tokenizer", tokenizer, "--out", out, *flags]
@@ -43,8 +46,12 @@ def _write(text: bytes, megabytes: int, path: Path) -> Path:
     return path
 
 
-def _beside_libraries(text: Path, wordpiece: Path, model: Path) -> None:
-    """A library gets the lines in memory, and only has to encode them."""
+def _compare_with_libraries(text: Path, wordpiece: Path, model: Path) -> None:
+    """Compares the throughput of `drover prepare` with that of the tokenizer libraries.
+
+    A library gets the lines in memory and only has to encode them, while Drover also reads and
+    writes files.
+    """
     lines = [line for line in text.read_text().split("\n") if line]
     bert = tokenizers.BertWordPieceTokenizer(str(wordpiece))._tokenizer
     albert = sentencepiece.SentencePieceProcessor(model_file=str(model))
@@ -83,7 +90,10 @@ def _one_line(text: bytes, vocabularies: list[Path], folder: Path) -> None:
 
 
 def _huge_manifest(text: bytes, tokenizer: Path, folder: Path) -> None:
-    """100,000 shards of over 500,000 tokens, as links to one file, with 1,024 descriptors."""
+    """Times a short run on 100,000 shards, with a limit of 1,024 open files.
+
+    The shards are symbolic links to one file of over 500,000 tokens.
+    """
     count, data = 100_000, folder / "data"
     _prepare(_write(text, 10, folder / "text.txt"), tokenizer, "--shard-tokens=500000")
     manifest = json.loads((data / "manifest.json").read_text())
@@ -95,7 +105,7 @@ def _huge_manifest(text: bytes, tokenizer: Path, folder: Path) -> None:
         own = {"file": f"link-{i}.bin", "first_document": i * shard["documents"]}
         manifest["train"]["shards"].append(shard | own)
     del manifest["self_checksum"]
-    manifest["format_version"] = 1  # That version needs no checksum.
+    manifest["format_version"] = 1  # A version 1 manifest needs no checksum.
     (data / "manifest.json").write_text(json.dumps(manifest))
     job = {
         "model": {"preset": "albert-base", "hidden_size": 96, "intermediate_size": 96},
@@ -118,7 +128,7 @@ def _huge_manifest(text: bytes, tokenizer: Path, folder: Path) -> None:
 
 def run(source: Path, wordpiece: Path, model: Path, folder: Path) -> None:
     text = source.read_bytes()
-    _beside_libraries(_write(text, 20, folder / "text.txt"), wordpiece, model)
+    _compare_with_libraries(_write(text, 20, folder / "text.txt"), wordpiece, model)
     _growth(text, wordpiece, folder)
     _one_line(text, [wordpiece, model], folder)
     _huge_manifest(text, wordpiece, folder)

@@ -1,4 +1,4 @@
-"""Ending processes together with all that they started."""
+"""Finds and kills processes together with all their descendants."""
 
 import contextlib
 import ctypes
@@ -13,21 +13,27 @@ PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 
 
 def _stat(pid: int) -> list[str]:
-    """The fields of /proc/PID/stat from the state on, or none if the process is gone."""
+    """Returns the fields of /proc/PID/stat from the state on, or [] if the process is gone."""
     with contextlib.suppress(OSError):
         return Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(")")[2].split()
     return []
 
 
 def is_running(pid: int) -> bool:
-    """A zombie counts until its last thread has ended, since it holds its GPU memory till then."""
+    """Returns whether the process still has a live thread.
+
+    A zombie counts as running until its last thread has ended, since it holds its GPU memory until
+    then.
+    """
     stat = _stat(pid)
     return bool(stat) and (stat[0] != "Z" or int(stat[17]) > 1)
 
 
 def descendants(root: int, spared: Collection[int] = ()) -> list[int]:
-    """Parents first, without the `spared` and theirs. Unlike measure.process_tree, this reads all
-    of /proc, which is slower but works on every kernel."""
+    """Returns the descendants of `root`, parents first, except `spared` and their descendants.
+
+    Unlike measure.process_tree, this reads all of /proc, which is slower but works on every kernel.
+    """
     pids = [int(entry.name) for entry in Path("/proc").iterdir() if entry.name.isdigit()]
     parents = {pid: int(stat[1]) for pid in pids if pid not in spared and (stat := _stat(pid))}
     found = [root]
@@ -37,7 +43,10 @@ def descendants(root: int, spared: Collection[int] = ()) -> list[int]:
 
 
 def kill(pids: Collection[int]) -> None:
-    """Returns once they have ended, or after SECONDS_TO_END if one is stuck in a driver."""
+    """Sends SIGKILL to the processes and waits for them to end.
+
+    The wait gives up after SECONDS_TO_END, because a process can be stuck in a driver.
+    """
     for pid in pids:
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
@@ -47,7 +56,7 @@ def kill(pids: Collection[int]) -> None:
 
 
 def adopt_orphans() -> None:
-    """Keeps a process whose parent dies among this one's descendants."""
+    """Makes this process a subreaper, so that orphaned descendants become its children."""
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
 
 

@@ -1,4 +1,4 @@
-"""Follows docs/onnx.md on an export, and measures what INT8 gains and costs."""
+"""Converts an export with the script in docs/onnx.md, and measures what INT8 gains and costs."""
 
 import json
 import os
@@ -23,7 +23,10 @@ Ids = NDArray[np.int64]
 
 
 def _heldout(export: Path, data: Path) -> tuple[Ids, Ids, NDArray[np.bool_]]:
-    """Evenly spaced windows of the first held-out shard: as they are, as shown, and the blanks."""
+    """Cuts evenly spaced sequences from the first held-out shard, and masks 15% of the tokens.
+
+    Returns the original ids, the masked ids and the boolean mask, each [SEQUENCES, LENGTH].
+    """
     tokenizer = transformers.AutoTokenizer.from_pretrained(export)
     shard = json.loads((data / "manifest.json").read_text())["heldout"]["shards"][0]
     dtype = np.uint16 if len(tokenizer) <= 65536 else np.int32

@@ -17,7 +17,8 @@ from benchmarks.measure import drover, lines_of_kind, spread, training_lines
 from benchmarks.small_runs import SMALL, Bench, await_status
 
 ROUNDS = 5
-# Three windows of the balancer, and the assignments that are already out.
+# The steps that load balancing needs to take effect: three of its measurement windows, plus the
+# steps whose assignments the workers already hold.
 SETTLING_STEPS = 22
 
 
@@ -35,7 +36,10 @@ def relaunch(bench: Bench) -> None:
 
 
 def _copy_seconds(size: int, copiers: int) -> float:
-    """Of `size` bytes between mapped buffers, by that many threads at once, as ranks copy."""
+    """Returns the median time for `copiers` threads to copy `size` bytes each, all at once.
+
+    This is the baseline for a checkpoint's stall, in which every rank copies its state.
+    """
     pairs = [(np.ones(size, np.uint8), np.ones(size, np.uint8)) for _ in range(copiers)]
     seconds = []
     with ThreadPoolExecutor(copiers) as pool:
@@ -79,7 +83,7 @@ def resuming(bench: Bench) -> None:
 
 
 def _pinned_speeds(runs: list[Path], cores: list[int]) -> list[float]:
-    """Tokens per second of each run, once its workers have a core each and have settled."""
+    """Pins each worker to its own core, lets the runs settle, and returns each run's tokens/s."""
     workers = [w for run in runs for w in await_status(run, lambda _: True)["workers"]]
     for worker, core in zip(workers, cores, strict=True):
         for thread in Path(f"/proc/{worker['pid']}/task").iterdir():
@@ -97,7 +101,7 @@ def slow_worker(bench: Bench) -> None:
     job = [*SMALL, "model.embedding_size=16", "phases.0.global_batch=96", "micro_batch=4"]
     spin = ["taskset", "--cpu-list", str(cores[1]), "sh", "-c", "while :; do :; done"]
     with contextlib.ExitStack() as stack:
-        for _ in range(2):  # They leave the worker a third of its core.
+        for _ in range(2):  # Two busy loops leave the worker on that core a third of it.
             stack.callback(stack.enter_context(subprocess.Popen(spin)).kill)
         with bench.running(1, *job) as one, bench.running(1, *job, name="other") as other:
             fast, slow = _pinned_speeds([one, other], cores)

@@ -1,4 +1,4 @@
-"""One real coordinator under many simulated workers. See programs/simulated_workers.cc."""
+"""Load-tests a real coordinator with many simulated workers (programs/simulated_workers.cc)."""
 
 import contextlib
 import json
@@ -18,11 +18,13 @@ from benchmarks.measure import own_peak_bytes
 
 EXAMPLES_PER_WORKER = 4
 STOPPED = 75
-CALLERS_PER_STEP = 64  # As in coordinator/rpc/service.cc.
+MAX_CALLERS_PER_STEP = 64  # This must equal kMaxCallersPerStep in coordinator/rpc/service.cc.
 
 
 @dataclass(frozen=True)
 class Load:
+    """The size and pace of a simulated job."""
+
     workers: int
     shards: int
     steps: int
@@ -31,15 +33,20 @@ class Load:
 
 @dataclass(frozen=True)
 class Outcome:
+    """The measurements of one simulation."""
+
     examples: dict[str, int]
-    waits: list[list[float]]  # For each step's assignment, by rank.
+    waits: list[list[float]]  # Seconds waited for each assignment, indexed [rank][step].
     joining: list[float]
-    cores: float  # Of the coordinator, while steps are taken.
+    cores: float  # The CPU cores that the coordinator uses on average during training.
     peak_bytes: int
 
 
 def _many_shards(program: Path, count: int, folder: Path) -> Path:
-    """Shards of two examples each. No worker reads them, so one file serves all."""
+    """Fakes a data set of `count` shards with two examples each.
+
+    Simulated workers read no shard, so all the manifest's entries name one file.
+    """
     (folder / "vocab.txt").write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nsheep\n")
     (folder / "text.txt").write_text("sheep " * 130)
     sources = [str(folder / "text.txt"), "--tokenizer", str(folder / "vocab.txt")]
@@ -51,13 +58,13 @@ def _many_shards(program: Path, count: int, folder: Path) -> Path:
     manifest["train"] = {key: count * shard[key] for key in ["documents", "sentences", "tokens"]}
     manifest["train"]["shards"] = [shard | {"first_document": i} for i in range(count)]
     del manifest["self_checksum"]
-    manifest["format_version"] = 1  # That version needs no checksum.
+    manifest["format_version"] = 1  # A version 1 manifest needs no checksum.
     path.write_text(json.dumps(manifest))
     return folder / "data"
 
 
 def simulate(program: Path, load: Load, folder: Path) -> Outcome:
-    # A copy of `drover` finds its mpirun under drover-prefix.
+    # A copy of `drover` looks for mpirun under drover-prefix, so the simulator is linked there.
     (folder / "drover-prefix/bin").mkdir(parents=True)
     simulator = program.parent / "programs/simulated_workers"
     (folder / "drover-prefix/bin/mpirun").symlink_to(simulator)
@@ -100,14 +107,14 @@ def simulate(program: Path, load: Load, folder: Path) -> Outcome:
 
 
 def run(load: Load, folder: Path) -> None:
-    # The common default, which is too low until the coordinator raises it.
+    # Start from the common limit of 1,024 open files, which the coordinator must raise itself.
     resource.setrlimit(
         resource.RLIMIT_NOFILE, (1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
     )
     outcome = simulate(Path(os.environ["DROVER"]), load, folder)
     print(f"{load.workers} workers, {load.shards} shards, {load.steps} steps of a second")
     print(f"coordinator: {outcome.cores:.2f} cores, {outcome.peak_bytes / 1e6:.0f} MB at its peak")
-    steps_per_call = math.ceil(load.workers / CALLERS_PER_STEP)
+    steps_per_call = math.ceil(load.workers / MAX_CALLERS_PER_STEP)
     calls = [
         wait
         for rank, own in enumerate(outcome.waits)
@@ -122,5 +129,6 @@ def run(load: Load, folder: Path) -> None:
         percentile = waits[int(0.99 * len(waits))]
         print(f"{name}: 99% within {1e3 * percentile:.1f} ms, all within {1e3 * waits[-1]:.1f} ms")
     if outcome.examples["assigned"] < outcome.examples["in_an_epoch"]:
-        del outcome.examples["missed"]  # The epoch has not ended.
+        # The first epoch is unfinished, so unassigned examples are expected.
+        del outcome.examples["missed"]
     print("examples:", ", ".join(f"{n} {key}" for key, n in outcome.examples.items()))

@@ -1,4 +1,4 @@
-"""What a second worker adds, and whether one core of the loader keeps up."""
+"""Measures the speedup from a second worker, and the data loader's throughput on one core."""
 
 import json
 import os

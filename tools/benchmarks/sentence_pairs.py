@@ -1,4 +1,4 @@
-"""A fine-tuning data set of MRPC's sentence pairs, or of others that are as long."""
+"""Prepares a fine-tuning data set from MRPC's sentence pairs, or from pairs of similar lengths."""
 
 import argparse
 import collections
@@ -11,7 +11,8 @@ from benchmarks.manual_text import read_pages
 from benchmarks.measure import SPECIAL_TOKENS, drover
 from benchmarks.work import MODELS, TINY_SHAPE, export_first_step
 
-# MRPC's training pairs in BERT's vocabulary, with their three special tokens.
+# The number of MRPC's training pairs, and their length statistics in BERT's vocabulary, including
+# three special tokens.
 PAIRS, MEAN_TOKENS, DEVIATION, SHORTEST, LONGEST = 3668, 53.2, 13.0, 19, 103
 HEADER = "Quality\t#1 ID\t#2 ID\t#1 String\t#2 String"
 
@@ -21,7 +22,7 @@ def _words(text: str) -> list[str]:
 
 
 def _pairs_like_mrpc(prefix: Path) -> list[str]:
-    """Lines in MRPC's layout, of the manual's sentences with random labels."""
+    """Returns lines in MRPC's format, made of the Perl manual's sentences and random labels."""
     by_length = collections.defaultdict(list)
     for page in read_pages(prefix, 1_000_000):
         for sentence in re.split(r"(?<=[.?]) (?=[A-Z])", " ".join(page)):
@@ -37,7 +38,10 @@ def _pairs_like_mrpc(prefix: Path) -> list[str]:
 
 
 def _write_vocabulary(sentences: list[str], path: Path) -> None:
-    """As large as BERT's, which cannot be downloaded here. Its pieces are the text's own words."""
+    """Writes a WordPiece vocabulary of the text's own words, padded to the size of BERT's.
+
+    BERT's own vocabulary would need a download.
+    """
     letters = string.ascii_lowercase + string.digits
     counts = collections.Counter(word for sentence in sentences for word in _words(sentence))
     pieces = [*SPECIAL_TOKENS, *letters, *(f"##{letter}" for letter in letters)]
@@ -51,7 +55,7 @@ def _read_lines(path: Path) -> list[str]:
 
 
 def mrpc_file(argument: str) -> Path:
-    """The type of an --mrpc flag: a file in the authors' layout."""
+    """Checks that the argument of --mrpc is a file in MRPC's published format, for argparse."""
     try:
         lines = _read_lines(Path(argument))
     except (OSError, UnicodeError) as error:
@@ -63,14 +67,18 @@ def mrpc_file(argument: str) -> Path:
 
 
 def prepare_pairs(mrpc: Path | None, prefix: Path, folder: Path) -> Path:
-    """Returns the data set. Without `mrpc`, the sentences are those of the manual in `prefix`."""
+    """Prepares the fine-tuning data set in `folder`, and returns its path.
+
+    Without `mrpc`, the sentences come from the Perl manual under `prefix`.
+    """
     lines = _read_lines(mrpc) if mrpc else _pairs_like_mrpc(prefix)
     (folder / "train.tsv").write_text("\n".join(lines) + "\n")
     (folder / "dev.tsv").write_text("\n".join(lines[:9]) + "\n")
     sentences = [sentence for line in lines[1:] for sentence in line.split("\t")[3:]]
     _write_vocabulary(sentences, folder / "vocab.txt")
 
-    # Only `drover finetune` writes such a data set, and it takes the vocabulary from a model.
+    # Only `drover finetune` writes a fine-tuning data set, and it takes the vocabulary from a
+    # model. So train a tiny model with this vocabulary for one step, and fine-tune that.
     (folder / "text.txt").write_text("\n\n".join(sentences[:100]))
     sources = [folder / "text.txt", "--tokenizer", folder / "vocab.txt"]
     drover("prepare", *sources, "--heldout-fraction", 0, "--out", folder / "words", pause=0.05)

@@ -1,4 +1,7 @@
-"""The programs that a comparison times. Each takes a few steps when told to, and then waits."""
+"""Drives the two sides of a speed comparison: Drover, and the peer (Transformers).
+
+Each side is a subprocess that takes a few timed steps on request, called a turn, and then pauses.
+"""
 
 import abc
 import contextlib
@@ -17,17 +20,20 @@ from benchmarks import processes
 from benchmarks.hardware import ON_GPU
 from benchmarks.measure import peak_bytes, process_tree, training_lines
 
-# Keeps glibc from returning large buffers to the kernel, and faulting them in again, every step.
+# These variables keep glibc from returning large buffers to the kernel after every step, which
+# would make the peer page-fault them in again.
 TUNED_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(1 << 32), "MALLOC_TRIM_THRESHOLD_": str(1 << 36)}
 
 Step = dict[str, Any]
 
 
 class SideError(Exception):
-    """A side ended, or took a step that cannot be timed."""
+    """Raised when a side's process exits, or takes a step that cannot be timed."""
 
 
 class Side(abc.ABC):
+    """A training subprocess under measurement. Leaving its `with` block kills it."""
+
     def __init__(self, command: Sequence[object], log: Path, env: Mapping[str, str]) -> None:
         self.log = log
         with log.open("w") as errors:
@@ -40,17 +46,17 @@ class Side(abc.ABC):
                 text=True,
             )
         self.steps: list[Step] = []
-        self.speeds: list[float] = []  # Tokens per second, in each turn.
+        self.speeds: list[float] = []  # The median tokens per second of each turn.
 
     @abc.abstractmethod
     def advance(self, count: int) -> list[Step]:
-        """Takes that many steps, and then waits."""
+        """Lets the process take `count` steps, pauses it, and returns the steps' metrics."""
 
     def take_turn(self, count: int) -> None:
         self._record_turn(self.advance(count))
 
     def take_all_turns(self, warm_up_steps: int, turns: int, count: int) -> None:
-        """Without a pause between them, in which a GPU would cool and change its clock."""
+        """Runs the warm-up and all turns without a pause, in which a GPU would change its clock."""
         steps = self.advance(warm_up_steps + turns * count)[warm_up_steps:]
         for turn in range(turns):
             self._record_turn(steps[turn * count :][:count])
@@ -82,9 +88,12 @@ class Side(abc.ABC):
 
 
 class Peer(Side):
+    """The Transformers side, which runs benchmarks/peer.py."""
+
     def __init__(self, settings: dict[str, object], log: Path) -> None:
         command = [sys.executable, "-m", "benchmarks.peer", json.dumps(settings)]
-        # On a CPU, compiling in the one process keeps idle compilers out of the peer's memory.
+        # On a CPU, torch.compile runs in-process so that idle compiler workers do not count toward
+        # the peer's memory.
         compiling = {} if ON_GPU else {"TORCHINDUCTOR_COMPILE_THREADS": "1"}
         super().__init__(command, log, TUNED_ALLOCATOR | compiling)
 
@@ -100,8 +109,11 @@ class Peer(Side):
 
 
 class Drover(Side):
-    """A real `drover train`. Between turns its workers are stopped by a signal, and that time is
-    taken off the step that it fell in."""
+    """The Drover side, which runs a real `drover train`.
+
+    Between turns its workers are paused with SIGSTOP, and the pause is subtracted from the step
+    that it interrupted.
+    """
 
     def __init__(self, job: Path, run_dir: Path, *overrides: str, workers: int = 1) -> None:
         endless = ["phases.0.steps=1000000", "checkpoint={every_steps: 0, every_minutes: 100000}"]
@@ -110,13 +122,14 @@ class Drover(Side):
         super().__init__([*command, *endless, *overrides], run_dir.with_suffix(".log"), {})
         self.run_dir = run_dir
         self.stopped_at: float | None = None
-        self.page_faults: list[float] = []  # For each step, in each turn.
+        self.page_faults: list[float] = []  # The mean page faults per step, for each turn.
 
     def peak_flops(self) -> float:
-        """The maker's figure for dense GEMMs on the card, or 0 on a CPU or an unknown card."""
+        """Returns the GPU's data-sheet peak in dense FLOP/s, or 0 on a CPU or an unknown GPU."""
         status = json.loads((self.run_dir / "status.json").read_text())
         peak = float(status.get("peak_flops", 0))
-        # Data sheets give whole TFLOP/s. For other hardware, the status has a measured rate.
+        # A data-sheet peak is a whole number of TFLOP/s. Any other value is a measured rate, which
+        # the status holds for unknown hardware.
         return peak if peak % 1e12 == 0 else 0
 
     def _workers(self) -> list[int]:
@@ -139,7 +152,7 @@ class Drover(Side):
         while len(steps := self._lines()[before:]) < count:
             self.check_alive()
             time.sleep(0.05)
-        time.sleep(0.05)  # So that the next step has begun.
+        time.sleep(0.05)  # Let the next step begin, so that the pause falls inside it.
         for pid in self._workers():
             os.kill(pid, signal.SIGSTOP)
         self.stopped_at = time.monotonic()

@@ -1,4 +1,4 @@
-"""Starting and watching the runs that the recovery and monitoring benchmarks measure."""
+"""Starts and watches the small runs that the recovery and monitoring benchmarks measure."""
 
 import contextlib
 import json
@@ -18,7 +18,7 @@ SMALL += ["model.num_hidden_layers=2"]
 
 
 class Bench:
-    """A folder with data, and a job that lasts until it is stopped."""
+    """A scratch folder with a data set, and a job file that trains until it is stopped."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

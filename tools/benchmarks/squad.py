@@ -1,4 +1,4 @@
-"""SQuAD's file format and its published measures, written apart from Drover's."""
+"""Reads SQuAD files and computes exact match and F1, independently of Drover's own scorer."""
 
 import collections
 import gzip

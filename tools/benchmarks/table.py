@@ -1,4 +1,4 @@
-"""Every comparison of docs/performance.md, or of a GPU's table, and a table and chart of them."""
+"""Runs every comparison in the CPU's or GPU's speed table, and renders a table and a chart."""
 
 import dataclasses
 import os
@@ -22,7 +22,7 @@ ROWS = {
 
 
 def chart(ratios: dict[str, tuple[float, float]], title: str) -> str:
-    """Bars of each row's speed and memory, against a line for the peer's."""
+    """Returns an SVG bar chart of each row's speed and memory ratios, with the peer's at 1."""
     left, top, pitch = max(210, 7 * max(map(len, ratios))), 56, 42
     unit = (590 - left) / max(1, *(speed for speed, _ in ratios.values()))
     bottom = top + pitch * len(ratios)
@@ -50,7 +50,7 @@ def chart(ratios: dict[str, tuple[float, float]], title: str) -> str:
 def _line(name: str, result: Result) -> str:
     sides = ["Drover", result.peer] if result.has_peer else ["Drover"]
     speeds = " / ".join(f"{median(result.speeds[side]):.0f}" for side in sides)
-    share = result.share_of_peak or result.share_of_gemms
+    share = result.mfu or result.share_of_gemms
     cells = [
         name,
         " ".join([speeds, *sides[1:], *(f"({peer} failed)" for peer in result.failures)]),
@@ -74,7 +74,8 @@ def choose_rows(natural: Path | None, mrpc: Path | None, folder: Path) -> dict[s
 
 
 def _measure_row(work: Work, method: Method, folder: Path) -> Result:
-    # Three copies of the largest model do not fit in 24 GB, so on a CPU its peers run apart.
+    # Three copies of the largest model do not fit in 24 GB, so on a CPU Drover is compared with one
+    # peer at a time.
     methods = [method]
     if work.model == "albert-xxlarge" and method.peers and not ON_GPU:
         methods = [dataclasses.replace(method, peers=[peer]) for peer in method.peers]

@@ -1,4 +1,4 @@
-"""Scores a fine-tuned model as a user of Transformers would, for Drover to be compared with."""
+"""Scores a fine-tuned model with Transformers, as the reference for Drover's scores."""
 
 import collections
 from collections.abc import Iterator
@@ -13,7 +13,11 @@ LENGTH, OVERLAP, CANDIDATES, LONGEST_ANSWER = 384, 128, 20, 30
 
 
 def load(name: str, model_class: Any, bf16: bool) -> tuple[Any, Any]:
-    """The tokenizer and the model, with its linear layers on oneDNN. The head stays in fp32."""
+    """Returns the tokenizer and the model.
+
+    In fp32 the linear layers run on oneDNN. In bf16 the encoder runs under autocast, and the head
+    stays in fp32.
+    """
     model = model_class.from_pretrained(name).eval()
     if bf16:
         model.base_model.forward = torch.autocast("cpu", torch.bfloat16)(model.base_model.forward)
@@ -25,7 +29,7 @@ def load(name: str, model_class: Any, bf16: bool) -> tuple[Any, Any]:
 
 
 def outputs(tokenizer: Any, model: Any, encoded: Any) -> Iterator[tuple[list[int], Any]]:
-    """Batches of like length: which sequences, and the model's output for them."""
+    """Runs the model on batches of similar length, and yields each batch's indices and output."""
     order = sorted(range(len(encoded["input_ids"])), key=lambda i: len(encoded["input_ids"][i]))
     for first in range(0, len(order), 8):
         rows = order[first : first + 8]
@@ -47,7 +51,11 @@ def score_sentences(name: str, dev: Path, bf16: bool) -> dict[str, float]:
 
 
 def cut_windows(tokenizer: Any, questions: list[dict[str, Any]]) -> dict[str, list[Any]]:
-    """The tokenizer's own overflowing windows leave out a passage's tokens beyond `max_length`."""
+    """Cuts each passage into overlapping windows that each begin with the question.
+
+    The tokenizer's own overflow option is not used, because it drops a passage's tokens beyond
+    `max_length`.
+    """
     pairs = tokenizer(
         [question["question"] for question in questions],
         [question["context"] for question in questions],
@@ -68,7 +76,7 @@ def cut_windows(tokenizer: Any, questions: list[dict[str, Any]]) -> dict[str, li
 
 
 def answer(name: str, questions: list[dict[str, Any]], bf16: bool) -> dict[str, str]:
-    """The best span of each passage, by the question's id."""
+    """Returns the text of the best-scoring answer span for each question id."""
     tokenizer, model = load(name, transformers.AutoModelForQuestionAnswering, bf16)
     windows = cut_windows(tokenizer, questions)
     spans: dict[str, list[tuple[float, str]]] = collections.defaultdict(list)

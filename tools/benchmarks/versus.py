@@ -1,4 +1,8 @@
-"""Times whole optimizer steps of `drover train` beside Transformers, on a GPU or the CPU."""
+"""Times whole optimizer steps of `drover train` against Transformers, on a GPU or the CPU.
+
+The "peers" are eager and compiled Transformers, and a "side" is Drover or a peer. A "turn" is a few
+consecutive timed steps of one side.
+"""
 
 import contextlib
 import json
@@ -23,22 +27,31 @@ WARM_UP_STEPS = 5 if ON_GPU else 1
 
 @dataclass(frozen=True)
 class Method:
-    steps: int  # In a turn.
-    pairs: int  # Turns of each side.
+    """The settings that say how a comparison is timed."""
+
+    steps: int  # The number of timed steps in a turn.
+    pairs: int  # The number of turns that each side takes.
     precision: str = PRECISION
     peers: Sequence[str] = tuple(PEERS)
 
 
 @dataclass
 class Result:
+    """The measurements of one comparison. The sides are named "Drover", "eager" and "compiled"."""
+
     flops_per_token: float
-    speeds: dict[str, list[float]] = field(default_factory=dict)  # By side, for each turn.
+    # Each side's tokens per second, with one value for each turn.
+    speeds: dict[str, list[float]] = field(default_factory=dict)
     gigabytes: dict[str, float] = field(default_factory=dict)
-    micro_batches: dict[str, int] = field(default_factory=dict)  # In a step, by peer.
-    failures: dict[str, str] = field(default_factory=dict)  # By peer. These have no figures.
-    peak_flops: float = 0  # The card's dense peak, or 0 if it is not known.
-    gemm_flops: dict[str, float] = field(default_factory=dict)  # A CPU's best, by library.
-    page_faults: float | None = None  # Drover's in a step, if the sides took turns.
+    # The number of micro-batches into which each peer had to split a step.
+    micro_batches: dict[str, int] = field(default_factory=dict)
+    # The error message of each peer that failed. A failed peer has no measurements.
+    failures: dict[str, str] = field(default_factory=dict)
+    peak_flops: float = 0  # The GPU's dense peak in FLOP/s, or 0 if it is not known.
+    # The best FLOP/s of each library's GEMM, measured only on a CPU.
+    gemm_flops: dict[str, float] = field(default_factory=dict)
+    # Drover's page faults per step, measured only when the sides alternate.
+    page_faults: float | None = None
 
     def add(self, name: str, side: Side) -> None:
         self.speeds[name] = side.speeds
@@ -50,7 +63,7 @@ class Result:
 
     @property
     def flops(self) -> float:
-        """That Drover's steps need, for each second that they take."""
+        """Returns the model FLOP/s that Drover achieves, which is the numerator of MFU."""
         return self.flops_per_token * median(self.speeds["Drover"])
 
     @property
@@ -74,13 +87,13 @@ class Result:
         return self.flops / max(self.gemm_flops.values()) if self.gemm_flops else None
 
     @property
-    def share_of_peak(self) -> float | None:
+    def mfu(self) -> float | None:
         return self.flops / self.peak_flops if self.peak_flops else None
 
 
 @contextlib.contextmanager
-def _surviving(mode: str, result: Result) -> Iterator[None]:
-    """Records a peer's death, so that the other sides keep their figures."""
+def _recording_failure(mode: str, result: Result) -> Iterator[None]:
+    """Records a peer's failure instead of raising it, so that the other sides are still timed."""
     try:
         yield
     except SideError as error:
@@ -106,7 +119,7 @@ def _time_gemms(precision: str, best: dict[str, float]) -> None:
 
 
 def measure_in_turns(work: Work, method: Method, folder: Path) -> Result:
-    """All sides stay loaded and take turns, so a change in the CPU's speed touches them alike."""
+    """Times the sides in alternation, so that drift in the CPU's speed affects them equally."""
     job = write_job(work, method.precision, folder)
     settings = peer_settings(work, job, folder) if method.peers else {}
     result = Result(flops_per_token(folder / "job.yaml"))
@@ -115,14 +128,14 @@ def measure_in_turns(work: Work, method: Method, folder: Path) -> Result:
         ours.advance(WARM_UP_STEPS)
         peers: dict[str, Side] = {}
         for mode in method.peers:
-            with _surviving(mode, result):
+            with _recording_failure(mode, result):
                 peer = running.enter_context(_start_peer(mode, settings, folder))
                 peer.advance(_peer_warm_up_steps(work))
                 peers[mode] = peer
         for number in range(1, method.pairs + 1):
             ours.take_turn(method.steps)
             for mode, side in peers.items():
-                with _surviving(mode, result):
+                with _recording_failure(mode, result):
                     side.take_turn(method.steps)
             peers = {mode: side for mode, side in peers.items() if mode not in result.failures}
             _time_gemms(method.precision, result.gemm_flops)
@@ -136,7 +149,7 @@ def measure_in_turns(work: Work, method: Method, folder: Path) -> Result:
 
 
 def measure_one_at_a_time(work: Work, method: Method, folder: Path) -> Iterator[Result]:
-    """Each side has the device to itself. Yields the result so far after each, Drover first."""
+    """Times each side alone on the device, Drover first, and yields the result after each."""
     job = write_job(work, method.precision, folder)
     result = Result(flops_per_token(folder / "job.yaml"))
 
@@ -150,7 +163,7 @@ def measure_one_at_a_time(work: Work, method: Method, folder: Path) -> Iterator[
     yield result
     settings = peer_settings(work, job, folder) if method.peers else {}
     for mode in method.peers:
-        with _surviving(mode, result):
+        with _recording_failure(mode, result):
             time_side(mode, _start_peer(mode, settings, folder), _peer_warm_up_steps(work))
         yield result
 
@@ -188,8 +201,8 @@ def report(work: Work, method: Method, result: Result) -> None:
         print(f"On {device_name()}, without a peer")
     faults = "" if result.page_faults is None else f", {result.page_faults:.0f} page faults a step"
     print(f"Drover: {result.flops / 1e9:.0f} GFLOP/s{faults}")
-    if result.share_of_peak is not None:
-        print(f"That is {result.share_of_peak:.0%} of the card's dense peak")
+    if result.mfu is not None:
+        print(f"That is {result.mfu:.0%} of the card's dense peak")
     if result.share_of_gemms is not None:
         rates = ", ".join(f"{name} {rate / 1e9:.0f}" for name, rate in result.gemm_flops.items())
         print(f"That is {result.share_of_gemms:.0%} of the best GEMM's rate ({rates})")

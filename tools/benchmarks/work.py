@@ -1,4 +1,4 @@
-"""The work that a comparison times, as a job for Drover and as settings for the peer."""
+"""Describes the workload of a speed comparison, as a Drover job and as Transformers settings."""
 
 import json
 import shutil
@@ -11,7 +11,7 @@ from typing import Any
 from benchmarks.hardware import DEVICE, ON_GPU, THREADS
 from benchmarks.measure import drover, drover_json, prepare_random_words
 
-# Each preset, and the size of its published vocabulary.
+# Maps each model preset to the size of its published vocabulary.
 MODELS = {
     "albert-base": 30000,
     "albert-large": 30000,
@@ -19,11 +19,11 @@ MODELS = {
     "albert-xxlarge": 30000,
     "bert-base": 30522,
     "bert-large": 30522,
-    "distilbert": 30522,  # Distilled from bert-base.
+    "distilbert": 30522,  # This preset is timed as a student of bert-base.
 }
 FINE_TUNING_BATCH = 32
 
-# The keys that shrink any preset to a model that a CPU steps in milliseconds.
+# These overrides shrink any preset to a model whose step takes milliseconds on a CPU.
 TINY_SHAPE = {
     "embedding_size": 64,
     "hidden_size": 64,
@@ -37,13 +37,17 @@ Job = dict[str, Any]
 
 @dataclass(frozen=True)
 class Work:
+    """The model, data and batch size that a comparison trains with."""
+
     model: str
     length: int
-    tokens: int  # Real ones in a step.
-    data: Path | None = None  # By default random words, in the model's published vocabulary.
-    natural: bool = False  # The examples have their own lengths, instead of the full length.
-    batch: int | None = None  # Examples in a step, instead of `tokens`.
-    shape: Mapping[str, int] = field(default_factory=dict)  # Overrides the presets' sizes.
+    tokens: int  # The number of tokens in a step, without padding.
+    # The data set. None means random words, in a vocabulary of the published size.
+    data: Path | None = None
+    natural: bool = False  # Whether examples keep their own lengths instead of filling `length`.
+    batch: int | None = None  # The number of examples in a step. If set, it overrides `tokens`.
+    # These model settings override the preset's sizes.
+    shape: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def is_fine_tuning(self) -> bool:
@@ -55,7 +59,10 @@ class Work:
 
 
 def natural_work(model: str, length: int, tokens: int, data: Path) -> Work:
-    """On that data's own lengths. Fine-tuning keeps its published batch."""
+    """Returns a workload whose examples keep the lengths that they have in `data`.
+
+    Fine-tuning uses its published batch size instead of `tokens`.
+    """
     work = Work(model, length, tokens, data, natural=True)
     return replace(work, batch=FINE_TUNING_BATCH) if work.is_fine_tuning else work
 
@@ -71,7 +78,8 @@ def make_job(work: Work, precision: str, folder: Path) -> Job:
     data = work.data or prepare_random_words(MODELS[work.model], folder)
     batch = work.batch or max(1, round(work.tokens / mean(_lengths(work))))
     length = work.length
-    if work.is_fine_tuning:  # Its examples were made for the longest among them.
+    # A fine-tuning data set is built for one length, that of its longest example.
+    if work.is_fine_tuning:
         length = json.loads((data / "manifest.json").read_text())["task"]["length"]
     adamw = work.is_fine_tuning or (work.is_distillation and ON_GPU)
     return {
@@ -82,14 +90,14 @@ def make_job(work: Work, precision: str, folder: Path) -> Job:
         "evaluation": {"examples": 0},
         "device": DEVICE,
         "precision": precision,
-        # A step is one micro-batch, unless it is too large for the card.
+        # A step is one micro-batch, unless "auto" must split it to fit the GPU's memory.
         "micro_batch": "auto" if ON_GPU and not work.natural else batch,
         "threads": THREADS,
     }
 
 
 def export_first_step(job: Job, out: Path, short: bool = True) -> None:
-    """Exports the job's model after a step on one example."""
+    """Trains the job for one step on one example, and exports the model to `out`."""
     job_file, run_dir = out.with_suffix(".yaml"), out.with_suffix(".run")
     job_file.write_text(json.dumps(job))
     tiny_step = ["phases.0.global_batch=1", *(["phases.0.length=8"] if short else [])]
@@ -99,7 +107,7 @@ def export_first_step(job: Job, out: Path, short: bool = True) -> None:
 
 
 def write_job(work: Work, precision: str, folder: Path) -> Job:
-    """Writes job.yaml, and makes the teacher if it needs one."""
+    """Writes job.yaml into `folder` and returns the job. For distillation, it makes a teacher."""
     job = make_job(work, precision, folder)
     if work.is_distillation:
         teacher = job | {"model": {"preset": "bert-base", **work.shape}}
@@ -115,13 +123,14 @@ def flops_per_token(job_file: Path) -> float:
 
 
 def peer_settings(work: Work, job: Job, folder: Path) -> dict[str, object]:
-    """The peer builds its models from the configs that Drover exports."""
+    """Returns the settings for peer.py, which builds its model from an exported config."""
     export_first_step(job, folder / "export", short=not work.is_fine_tuning)
     return {
         "config": str(folder / "export"),
         "teacher": job.get("distill", {}).get("teacher"),
         "fine_tuning": work.is_fine_tuning,
-        # PyTorch has no fused LAMB, and on a GPU an unfused one would flatter Drover.
+        # On a GPU the peer always uses AdamW. PyTorch has no fused LAMB, and an unfused one would
+        # flatter Drover.
         "optimizer": "adamw" if ON_GPU else job["optimizer"]["name"],
         "lengths": _lengths(work),
         "batch": job["phases"][0]["global_batch"],

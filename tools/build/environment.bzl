@@ -4,7 +4,8 @@ _VARIABLES = ["DROVER_PREFIX", "DROVER_TORCH", "DROVER_MPI", "DROVER_NCCL", "DRO
 
 _EVERYONE = ["//visibility:public"]
 
-# Keeping LibTorch out of the other folders lets `drover` start instantly.
+# Only these packages may depend on LibTorch. Keeping it out of the others lets `drover` start
+# instantly.
 _TENSOR_CODE = ["@//%s:__subpackages__" % p for p in ["cluster/collective", "device", "optim", "tests", "tools", "trainer"]]
 
 _PKG_CONFIG = {
@@ -43,7 +44,7 @@ _PLAIN = {
     "zip": ["-lzip"],
 }
 
-# For `drover --version`, by conda's names.
+# `drover --version` lists these libraries. The keys are conda's package names.
 _NAMED_PACKAGES = {
     "libabseil": "Abseil",
     "libcurl": "libcurl",
@@ -55,7 +56,11 @@ _NAMED_PACKAGES = {
 }
 
 def _library(name, folders, flags, visibility = _EVERYONE, **attributes):
-    """Every library has all the `folders`, so that the loader's order does not follow the linker's."""
+    """Returns the BUILD text of a cc_library that links `flags`.
+
+    Every library lists all `folders`, so that the run-time search order does not depend on the link
+    order.
+    """
     linkopts = ["-L" + folder for folder in folders] + ["-Wl,-rpath," + ":".join(folders)]
     linkopts += ["-Wl,--allow-shlib-undefined", "-Wl,--as-needed"]
     attributes.update(name = name, linkopts = linkopts + flags, visibility = visibility)
@@ -63,7 +68,7 @@ def _library(name, folders, flags, visibility = _EVERYONE, **attributes):
     return "cc_library(%s%s)\n" % (headers, ", ".join(["%s = %r" % item for item in attributes.items()]))
 
 def _always_linked(flags):
-    """For libraries that register kernels when loaded, which the linker cannot see."""
+    """Forces linking of libraries that register kernels on load, which --as-needed would drop."""
     return ["-Wl,--no-as-needed"] + flags + ["-Wl,--as-needed"]
 
 def _words_printed(ctx, command, **environment):
@@ -73,7 +78,7 @@ def _words_printed(ctx, command, **environment):
     return [word for word in result.stdout.strip().split(" ") if word]
 
 def _link_headers(ctx, name, folder, entries):
-    """Only these, because a LibTorch comes with its own protobuf and oneDNN headers too."""
+    """Links only the named `entries`, because LibTorch also ships protobuf and oneDNN headers."""
     for entry in entries:
         if ctx.path(folder + "/" + entry).exists:
             ctx.symlink(folder + "/" + entry, name + "/" + entry)
@@ -85,7 +90,7 @@ def _find(ctx, folders, file):
     fail("%s is in none of %s" % (file, ", ".join(folders)))
 
 def _header_version(ctx, header, macros):
-    """Joins the values that a header defines, which also suits a site's own library."""
+    """Reads a version from a header's `macros`, which works for a site's own library too."""
     lines = [[word for word in line.split(" ") if word] for line in ctx.read(header).splitlines()]
     values = {words[1]: words[2] for words in lines if len(words) > 2 and words[0] == "#define"}
     return ".".join([values[macro] for macro in macros])

@@ -1,11 +1,11 @@
-"""The kinds of target that Drover's BUILD files use."""
+"""Defines the macros that Drover's BUILD files use to declare targets."""
 
 load("@env//:paths.bzl", "NVCC_PREFIX", "PREFIX")
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 load("//tools/build/precompiled:rules.bzl", "choose_precompiled_header")
 load(":unity.bzl", "unity_source")
 
-# For loops that the compiler must vectorise, and for at::parallel_for. These flags never reorder
+# These flags are for code that needs vectorised loops or at::parallel_for. They never reorder
 # arithmetic or assume that values are finite.
 KERNEL_COPTS = ["-O3", "-fopenmp", "-fno-math-errno", "-fno-trapping-math"]
 
@@ -16,7 +16,7 @@ def _is_worth_optimising():
     return native.package_name().split("/")[0] not in ["cli", "tests", "tools"]
 
 def sources(exclude = []):
-    """The folder's C++ sources and headers, for a target's `srcs`."""
+    """Returns the folder's C++ sources and headers, for a target's `srcs`."""
     return native.glob(["*.cc", "*.h"], exclude = exclude)
 
 def _compile(rule, name, srcs, private_deps, deps, copts, **kwargs):
@@ -44,7 +44,15 @@ def _compile(rule, name, srcs, private_deps, deps, copts, **kwargs):
     rule(name = name, srcs = [name + "_unity"], copts = copts, **(dependencies | kwargs))
 
 def library(name, srcs, deps = [], copts = None, **kwargs):
-    """A library of the .cc and .h files in `srcs`. Its users may include all the headers."""
+    """Declares a library of the .cc and .h files in `srcs`, and exports all its headers.
+
+    Args:
+      name: the library's name.
+      srcs: its .cc and .h files.
+      deps: its dependencies.
+      copts: its own compiler flags. Without any, it starts from a precompiled header.
+      **kwargs: passed to cc_library.
+    """
     compiled = [file for file in srcs if file.endswith(".cc")]
     hdrs = [file for file in srcs if file not in compiled]
     if compiled:
@@ -53,11 +61,11 @@ def library(name, srcs, deps = [], copts = None, **kwargs):
         cc_library(name = name, hdrs = hdrs, deps = deps, **kwargs)
 
 def unit_tests(name, srcs, deps = [], copts = None, **kwargs):
-    """A GoogleTest program of the .cc and .h files in `srcs`."""
+    """Declares a GoogleTest program of the .cc and .h files in `srcs`."""
     _compile(cc_test, name, srcs, "deps", deps, copts, testonly = True, **kwargs)
 
 def proto(name, src, deps = [], grpc = False, visibility = None):
-    """A library of the messages in `src`, and of its services if `grpc` is set.
+    """Declares a library of the messages in `src`, and of its services if `grpc` is set.
 
     Args:
       name: the library's name.
@@ -109,8 +117,9 @@ _EMBED = """
 """
 
 def embedded_files(name, srcs, function):
-    """A library whose NAME.h declares `function`, from a text file's base name to its contents.
+    """Declares a library that embeds the text files in `srcs`.
 
+    Its NAME.h declares `function`, which maps a file's base name to the file's contents.
     `function`Names() lists the names.
     """
     native.genrule(
@@ -125,8 +134,8 @@ def embedded_files(name, srcs, function):
 # The compute capabilities that kernels are compiled for. CUDA 13 has dropped Volta.
 GPU_ARCHITECTURES = ([70] if "/nvcc12-" in NVCC_PREFIX else []) + [75, 80, 90, 100, 120]
 
-# Any use of local memory, such as a spilled register, fails the build. The last target is the
-# portable form, which the driver compiles for newer GPUs.
+# Any use of local memory, such as a spilled register, fails the build. The last -gencode embeds
+# PTX, which the driver compiles for newer GPUs.
 _NVCC = " ".join([
     NVCC_PREFIX + "/bin/nvcc -ccbin " + PREFIX + "/bin/x86_64-conda-linux-gnu-g++",
     "-std=c++20 -O3 -I. --expt-relaxed-constexpr -Xcompiler -fPIC -Werror all-warnings",
@@ -156,7 +165,10 @@ _nvcc = rule(
 )
 
 def fused_kernels(name, cu, hdrs, deps):
-    """The kernels in `hdrs`, for device/launch.h. The CUDA build also compiles `cu`."""
+    """Declares a library of the kernels in `hdrs`, which device/launch.h launches.
+
+    The CUDA build also compiles `cu` with nvcc.
+    """
     cc_library(name = name + "_headers", hdrs = hdrs, deps = deps)
     _nvcc(name = name + "_object", cu = cu, deps = [name + "_headers"], tags = ["manual"])
     cc_library(

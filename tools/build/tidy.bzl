@@ -42,7 +42,8 @@ tidy = aspect(
     implementation = _tidy_impl,
     attrs = {
         "program": attr.string(),
-        "settings": attr.string(),  # The folder that tools/tidy has prepared.
+        # This is the folder of Clang .cfg files that tools/tidy has written.
+        "settings": attr.string(),
         "_config": attr.label(default = "//:.clang-tidy", allow_single_file = True),
     },
 )

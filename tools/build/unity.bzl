@@ -14,7 +14,8 @@ def _unity_source_impl(ctx):
     included = cc_common.create_compilation_context(headers = depset(ctx.files.srcs))
     return [DefaultInfo(files = depset(sources)), CcInfo(compilation_context = included)]
 
-# As a source, this is the file to compile. As a dependency, it is the files that that one includes.
+# In a target's `srcs`, a unity_source gives the generated file to compile. In its `deps`, it makes
+# the original sources available for that file to include.
 unity_source = rule(
     implementation = _unity_source_impl,
     attrs = {"srcs": attr.label_list(allow_files = [".cc", ".h"])},

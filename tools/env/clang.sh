@@ -5,8 +5,9 @@
 source "$(dirname "${BASH_SOURCE[0]}")/env.sh"
 export DROVER_DEVICE=cpu
 
-# Prints the path of a Clang that uses the standard library that the pinned libraries were built against.
-# A precompiled header names its sources under /proc/self/cwd, which Bazel accepts only as a system folder.
+# Writes a wrapper script for Clang and prints its path. The wrapper uses GCC's standard library,
+# which the pinned libraries were built against. It also makes /proc/self/cwd a system include
+# folder: a precompiled header names its sources under that path, which Bazel otherwise rejects.
 clang_compiler() {
   local prefix clang gcc compiler
   prefix=$(environment build)
@@ -20,7 +21,8 @@ clang_compiler() {
   echo "$compiler"
 }
 
-# bazel_with_clang CONFIG COMMAND ARGS...: uses that config of .bazelrc, and writes under build/CONFIG.
+# bazel_with_clang CONFIG COMMAND ARGS...: runs a Bazel command with Clang and the named config of
+# .bazelrc. The outputs go under build/CONFIG.
 bazel_with_clang() {
   local status=0
   DROVER_VARIANT=$1 "$root/tools/bazel" "$2" --config="$1" --repo_env=CC="$(clang_compiler)" "${@:3}" ||

@@ -6,17 +6,18 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 cache=$(realpath -m "${DROVER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/drover}")
 
-# The installer that is fetched if the machine has none.
+# This version of micromamba is fetched if the machine has no conda-compatible installer.
 micromamba_version=2.3.3-0
 micromamba_sha256=9496f94a8b78c536573c93d946ec9bba74bd9ff79ee55aaa4b546e30db8f511b
 
-# die EXIT_CODE MESSAGE
+# die EXIT_CODE MESSAGE: prints the message to standard error and exits.
 die() {
   printf 'drover: %s\n' "$2" >&2
   exit "$1"
 }
 
-# Conda's compilers and Bazel's linker flags cannot quote a path.
+# Conda's compilers and Bazel's linker flags cannot quote a path, so the cache's path must have no
+# spaces or other special characters.
 if [[ $cache == *[!A-Za-z0-9_./+@-]* ]]; then
   [[ -z ${DROVER_CACHE:-} ]] ||
     die 2 "the compilers cannot run from '$cache'. Set DROVER_CACHE to a path of letters, digits and _.+@-"
@@ -50,7 +51,7 @@ then save it here as $fetched, and try again."
 }
 
 # environment NAME: prints the prefix of the environment that NAME.txt pins, installing it first if
-# need be. The prefix is named for its pins, so clones share it and never see a stale one.
+# needed. The prefix's name has a hash of the pins, so clones share it and it is never stale.
 environment() {
   local name=$1 specs prefix
   mapfile -t specs < <(grep -v '^#' "$root/tools/env/$name.txt")
@@ -66,7 +67,7 @@ environment() {
   echo "$prefix"
 }
 
-# install_environment PREFIX SPEC...
+# install_environment PREFIX SPEC...: installs the packages, and marks the prefix as complete.
 install_environment() {
   local prefix=$1 tool
   tool=$(installer) || exit

@@ -8,12 +8,13 @@
 # shellcheck source=tools/env/variant.sh
 source "$(dirname "${BASH_SOURCE[0]}")/variant.sh"
 
-# The files that were copied from an environment, for stage_licences.
+# Lists the files that were copied from an environment, so that stage_licences can find their
+# packages.
 staged=()
 
 is_pinned() { [[ $1 == "$cache"/env/* && $1 != "$cache"/env/wheels-* ]]; }
 
-# stage_files FOLDER FILE...: copies those that exist, unless the folder has one of that name.
+# stage_files FOLDER FILE...: copies each FILE that exists, unless FOLDER has a file of that name.
 stage_files() {
   local file
   mkdir -p "$1"
@@ -24,8 +25,8 @@ stage_files() {
   done
 }
 
-# stage_libraries STAGE FILE...: what the files load from the pinned environments. A site's own
-# libraries, and NVIDIA's driver, stay where they are.
+# stage_libraries STAGE FILE...: copies the shared libraries that the files load from the pinned
+# environments. A site's own libraries, and NVIDIA's driver, are not copied.
 stage_libraries() {
   local path
   while read -r path; do
@@ -41,19 +42,21 @@ stage_mpi() {
   stage_files "$stage/etc" "$mpi"/etc/{openmpi-mca-params.conf,prte.conf}
   stage_files "$stage/lib/pmix" "$mpi"/lib/pmix/*.so
   cp -r "$mpi"/share/{openmpi,pmix,prte} "$stage/share"
-  # MPI loads its libibverbs, so NCCL gets that one too, and it needs its own drivers.
+  # Once MPI has loaded the staged libibverbs, NCCL uses that copy too, so its InfiniBand driver
+  # plug-ins must be staged with it.
   stage_files "$stage/lib" "$mpi"/lib/libibverbs/*.so
   stage_libraries "$stage" "$mpi"/bin/{mpirun,prte,prted} "$mpi"/lib/pmix/*.so
 }
 
-# What LibTorch opens by name, which ldd cannot see.
+# Copies the libraries that LibTorch loads with dlopen, which ldd cannot see.
 stage_plug_ins() {
   is_pinned "$torch" || return 0
   stage_files "$1/lib" "$torch"/lib/libmkl_{def,mc3,avx2,avx512,vml_*}.so.? \
     "$torch"/lib/lib{caffe2_nvrtc.so,nvrtc.so.??,nvrtc-builtins.so.??.?}
 }
 
-# stage_programs STAGE PROGRAM...
+# stage_programs STAGE PROGRAM...: copies the programs with their libraries, strips them, and makes
+# their rpaths relative.
 stage_programs() {
   local stage=$1 program folder folders path prefix patchelf
   prefix=$(environment build)
@@ -64,7 +67,8 @@ stage_programs() {
   stage_mpi "$stage"
   stage_plug_ins "$stage"
   stage_files "$stage/etc" "$prefix/ssl/cacert.pem"
-  ln -sf libomp.so "$stage/lib/libgomp.so.1" # One OpenMP for all.
+  # Libraries that ask for GNU OpenMP get LLVM's, so that a process has one OpenMP runtime.
+  ln -sf libomp.so "$stage/lib/libgomp.so.1"
 
   "$prefix/bin/x86_64-conda-linux-gnu-strip" "$stage"/libexec/* "$stage"/lib/lib{stdc++,gcc_s}.so.*
   for program in "$stage"/libexec/*; do
@@ -93,7 +97,8 @@ stage_manual() {
   cp "$root"/{README,CHANGELOG}.md "$1"
 }
 
-# Prints conda's record of each package that is in the programs, or whose files were staged.
+# Prints the path of conda's JSON record for each package that is compiled into the programs, or
+# whose files were staged.
 package_records() {
   local prefix file
   printf '%s\n' "$(environment build)"/conda-meta/{cli11,cpp-httplib,nlohmann_json,perl,plotly}-[0-9]*.json
@@ -105,7 +110,7 @@ package_records() {
   done
 }
 
-# Writes licences/LIST.txt, and beside it each package's own texts.
+# Writes licences/LIST.txt, and copies each package's licence texts beside it.
 stage_licences() {
   local record name
   field() { sed -nE "s/^ {2,4}\"$1\": \"(.*)\",?$/\1/p" "$record" | tail -n 1; }
@@ -119,7 +124,7 @@ stage_licences() {
   done < <(package_records) | sort -u >"$1/licences/LIST.txt"
 }
 
-# stage_installation STAGE: builds the chosen variant, and gathers all of it.
+# stage_installation STAGE: builds the chosen variant, and fills STAGE with a whole installation.
 stage_installation() {
   local stage=$1 built=$root/build/$variant/bin
   "$root/tools/bazel" build --show_result=0 //:drover{,-worker,-parquet} >&2 </dev/null
@@ -130,5 +135,5 @@ stage_installation() {
   stage_licences "$stage"
 }
 
-# Such as drover-1.0.0-cpu.
+# staged_name STAGE: prints the staged build's name, such as drover-1.0.0-cpu.
 staged_name() { "$1/drover" --version | sed -nE '1s/^drover (.*) \((.*)\)$/drover-\1-\2/p'; }

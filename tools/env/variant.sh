@@ -18,14 +18,15 @@ case $device in
 esac
 [[ ${DROVER_CUDA:-13} == 1[23] ]] || die 2 "DROVER_CUDA is '$DROVER_CUDA'. Set it to 12 or 13."
 
-# Names the folder under build/.
+# `variant` names the output folder under build/. Each choice of libraries gets its own.
 variant=${DROVER_VARIANT:-$device}
 if [[ -n ${DROVER_TORCH:-}${DROVER_NCCL:-}${DROVER_MPI:-} ]]; then
   variant+=-$(sha256sum <<<"${DROVER_TORCH:-}:${DROVER_NCCL:-}:${DROVER_MPI:-}" | cut -c1-8)
 fi
 [[ $device == cuda && ${DROVER_CUDA:-} == 12 ]] && variant+=-12
 
-# site_folder VARIABLE FILE WHAT: prints the variable's folder, which must hold FILE.
+# site_folder VARIABLE FILE WHAT: prints the folder that VARIABLE names. If FILE is not in that
+# folder, it exits with a message that says to set VARIABLE to WHAT.
 site_folder() {
   [[ -e ${!1}/$2 ]] || die 2 "$1 is '${!1}', which has no $2. Set it to $3."
   realpath "${!1}"

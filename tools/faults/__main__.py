@@ -1,4 +1,4 @@
-"""The command line of tools/fault-campaign."""
+"""Parses the command line of tools/fault-campaign and runs the campaign in its own namespaces."""
 
 import argparse
 import os
@@ -14,7 +14,7 @@ CANNOT_RUN = 77
 
 
 def enter_namespaces() -> None:
-    """Starts again as the first process of a machine of our own, so no fault can reach another."""
+    """Restarts this program as PID 1 of new namespaces, so that no fault reaches anything else."""
     unshare = ["unshare", "--net", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child"]
     if os.geteuid() != 0:
         unshare.append("--map-root-user")
@@ -48,7 +48,8 @@ def main() -> None:
         subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
         subprocess.run(["mount", "-t", "tmpfs", "shm", "/dev/shm"], check=True)
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200m", "disk", disk], check=True)
-        os.environ["TMPDIR"] = "/dev/shm"  # For what a killed mpirun leaves.
+        # The files that a killed mpirun leaves then vanish with the namespace's /dev/shm.
+        os.environ["TMPDIR"] = "/dev/shm"
         try:
             Campaign(Path(scratch), disk, arguments.seed).run(arguments.faults)
         finally:

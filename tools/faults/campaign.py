@@ -1,4 +1,4 @@
-"""Runs the same small job again and again under faults, and checks how each run ends."""
+"""Runs one small job repeatedly under injected faults, and compares each run with a clean one."""
 
 import json
 import os
@@ -12,12 +12,12 @@ from random import Random
 
 from faults.injectors import INJECTORS
 from faults.subject import (
-    MARK,
+    DAMAGE_MARKER,
     SAVE_EVERY,
     SILENCE_SECONDS,
     STORAGE_SECONDS,
-    BrokenError,
-    Subject,
+    GuaranteeError,
+    RunUnderTest,
     is_training,
     processes,
     wait_until,
@@ -54,15 +54,17 @@ def _drover(*arguments: object) -> None:
     command = [os.environ["DROVER"], *map(str, arguments)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
-        raise BrokenError(result.stderr)
+        raise GuaranteeError(result.stderr)
 
 
 class Campaign:
+    """Injects faults of every kind, in shuffled order, until enough of them have taken effect."""
+
     def __init__(self, scratch: Path, disk: Path, seed: int) -> None:
         self.scratch, self.disk = scratch, disk
         self.random = Random(seed)
         self.job = scratch / "job.yaml"
-        self.deck: list[str] = []
+        self.pending_faults: list[str] = []
         self.landed: Counter[str] = Counter()
         self.during_saves = 0
         self.recoveries = 0
@@ -70,18 +72,21 @@ class Campaign:
     def run(self, faults: int) -> None:
         self._set_up()
         _drover("train", self.job, "--run-dir", self.scratch / "unbroken")
-        expected = self._outcome(Subject(self.job, self.scratch / "unbroken", Path(os.devnull)))
+        expected = self._outcome(
+            RunUnderTest(self.job, self.scratch / "unbroken", Path(os.devnull))
+        )
         runs = 0
         while self.landed.total() < faults:
             runs += 1
-            run = Subject(self.job, self.disk / "run", self.scratch / f"{runs}.log")
+            run = RunUnderTest(self.job, self.disk / "run", self.scratch / f"{runs}.log")
             try:
-                self._torment(run, faults)
+                self._run_with_faults(run, faults)
                 outcome = self._outcome(run)
                 differing = [k for k in outcome | expected if outcome.get(k) != expected.get(k)]
                 if differing:
-                    raise BrokenError(f"unlike the unbroken run in {differing[:10]}")
-            except AssertionError as error:  # A BrokenError, or a wait that timed out.
+                    raise GuaranteeError(f"unlike the unbroken run in {differing[:10]}")
+            # This catches both a GuaranteeError and a wait that timed out.
+            except AssertionError as error:
                 sys.exit(f"{run.log.read_text()[-6000:]}\nFAILED in run {runs}: {error}")
             shutil.rmtree(run.dir)
             print(f"run {runs} ended with the right bits", file=sys.stderr)
@@ -103,7 +108,7 @@ class Campaign:
         _drover("prepare", *sources, "--shard-tokens", 5000, "--out", self.scratch / "data")
         self.job.write_text(json.dumps(JOB | {"data": {"path": str(self.scratch / "data")}}))
 
-    def _outcome(self, run: Subject) -> dict[str, object]:
+    def _outcome(self, run: RunUnderTest) -> dict[str, object]:
         out = self.scratch / "export"
         _drover("export", run.dir, "--out", out)
         files: dict[str, object] = {path.name: path.read_bytes() for path in out.iterdir()}
@@ -112,16 +117,23 @@ class Campaign:
         lines = [(line["step"], line["loss"], line["examples_digest"]) for line in steps]
         return files | {f"metrics line {number}": line for number, line in enumerate(lines, 1)}
 
-    def _torment(self, run: Subject, faults: int) -> None:
-        """Takes one run to its end. It is started by hand again only after a SIGTERM."""
-        floors: list[tuple[int, int]] = []  # After that attempt, that step was saved and intact.
+    def _run_with_faults(self, run: RunUnderTest, faults: int) -> None:
+        """Injects faults into one run until it finishes.
+
+        The run must recover by itself, except after a SIGTERM, when this method starts it again.
+        """
+        # Each entry is (attempt, step): that step had an intact checkpoint during that attempt, so
+        # no later attempt may start from an earlier step.
+        floors: list[tuple[int, int]] = []
         run.start(self.random.randint(1, 3))
         while self.landed.total() < faults and self._wait_for_a_moment(run):
-            self.deck = self.deck or self.random.sample(sorted(INJECTORS), len(INJECTORS))
-            name, saving = self.deck[-1], run.is_saving()
+            self.pending_faults = self.pending_faults or self.random.sample(
+                sorted(INJECTORS), len(INJECTORS)
+            )
+            name, saving = self.pending_faults[-1], run.is_saving()
             intact, attempt = run.intact_steps(), run.attempts()
             if INJECTORS[name](run, self.random):
-                self.landed[self.deck.pop()] += 1
+                self.landed[self.pending_faults.pop()] += 1
                 self.during_saves += saving
                 print(f"{self.landed.total()}/{faults}: {name}", file=sys.stderr)
             if "shard" in name:
@@ -135,14 +147,17 @@ class Campaign:
 
         wait_until(run.has_ended, "the run to finish")
         if run.exit_code() != 0:
-            raise BrokenError(f"the run ended with exit code {run.exit_code()}")
+            raise GuaranteeError(f"the run ended with exit code {run.exit_code()}")
         if left := processes():
-            raise BrokenError(f"left behind: {left}")
+            raise GuaranteeError(f"left behind: {left}")
         self._check_starts(run, floors)
         self.recoveries += run.attempts() - 1
 
-    def _wait_for_a_moment(self, run: Subject) -> bool:
-        """In a start-up, a save, or anywhere in training. False if the run has ended."""
+    def _wait_for_a_moment(self, run: RunUnderTest) -> bool:
+        """Waits for a random moment in a start-up, a save or training.
+
+        Returns False if the run has ended.
+        """
         moment = self.random.choice(["soon", "save", "save", "training", "training"])
         delay = self.random.random()
         if moment != "soon":
@@ -155,13 +170,17 @@ class Campaign:
         return not run.has_ended()
 
     @staticmethod
-    def _check_starts(run: Subject, floors: list[tuple[int, int]]) -> None:
-        """No attempt started below a step that was seen intact, or passed over an intact one."""
+    def _check_starts(run: RunUnderTest, floors: list[tuple[int, int]]) -> None:
+        """Checks that no attempt started below a floor, and that no intact checkpoint was
+        abandoned.
+        """
         for start in run.lines("events.jsonl", "start"):
             number = int(start["message"].split()[1].rstrip(":"))
             for attempt, step in floors:
                 if number > attempt and start["step"] < step:
-                    raise BrokenError(f"attempt {number} started from {start['step']}, not {step}")
+                    raise GuaranteeError(
+                        f"attempt {number} started from {start['step']}, not {step}"
+                    )
         for folder in run.dir.glob("abandoned/*"):
-            if not (folder / MARK).exists():
-                raise BrokenError(f"{folder.name} was intact, and was passed over")
+            if not (folder / DAMAGE_MARKER).exists():
+                raise GuaranteeError(f"{folder.name} was intact, and was passed over")

@@ -1,4 +1,8 @@
-"""The faults. Each returns whether it landed, once it is over."""
+"""Defines the faults that the campaign injects.
+
+Each injector blocks until its fault is over, and returns whether the fault landed, which means that
+it affected the run.
+"""
 
 import contextlib
 import errno
@@ -16,18 +20,18 @@ import psutil
 from waiting import is_gone
 
 from faults.subject import (
-    MARK,
+    DAMAGE_MARKER,
     SAVE_EVERY,
     SILENCE_SECONDS,
     STORAGE_SECONDS,
-    BrokenError,
-    Subject,
+    GuaranteeError,
+    RunUnderTest,
     is_training,
     processes,
     wait_until,
 )
 
-Injector = Callable[[Subject, Random], bool]
+Injector = Callable[[RunUnderTest, Random], bool]
 
 
 def _send(victims: Iterable[psutil.Process], number: int) -> None:
@@ -40,7 +44,7 @@ def _everyone() -> list[psutil.Process]:
     return [process for group in processes().values() for process in group]
 
 
-def signal_one(role: str, number: int, _: Subject, random: Random) -> bool:
+def signal_one(role: str, number: int, _: RunUnderTest, random: Random) -> bool:
     candidates = processes().get(role)
     if not candidates:
         return False
@@ -50,8 +54,8 @@ def signal_one(role: str, number: int, _: Subject, random: Random) -> bool:
     return True
 
 
-def terminate_with_grace(run: Subject, _: Random) -> bool:
-    """As Slurm does at a time limit. A run that was taking steps must lose none."""
+def terminate_with_grace(run: RunUnderTest, _: Random) -> bool:
+    """Sends SIGTERM as Slurm does at a time limit, and checks that a training run loses no step."""
     before = run.status()
     roles = processes()
     _send(
@@ -62,14 +66,14 @@ def terminate_with_grace(run: Subject, _: Random) -> bool:
     troubled = any(e["step"] >= before.get("step", 0) for e in run.lines("events.jsonl", "failure"))
     if is_training(before, roles) and not troubled:
         if run.exit_code() not in (0, 75):
-            raise BrokenError(f"SIGTERM gave exit code {run.exit_code()}")
+            raise GuaranteeError(f"SIGTERM gave exit code {run.exit_code()}")
         taken = run.lines("metrics.jsonl", "train")[-1]["step"]
         if run.intact_steps()[-1] != taken:
-            raise BrokenError(f"SIGTERM did not save step {taken}")
+            raise GuaranteeError(f"SIGTERM did not save step {taken}")
     return run.exit_code() != 0
 
 
-def terminate_without_grace(run: Subject, random: Random) -> bool:
+def terminate_without_grace(run: RunUnderTest, random: Random) -> bool:
     _send(_everyone(), signal.SIGTERM)
     time.sleep(random.uniform(0, 0.03))
     while victims := _everyone():
@@ -78,8 +82,8 @@ def terminate_without_grace(run: Subject, random: Random) -> bool:
     return run.exit_code() != 0
 
 
-def cut_link(_: Subject, random: Random) -> bool:
-    """Between the workers and the coordinator, for less or more than their patience."""
+def cut_link(_: RunUnderTest, random: Random) -> bool:
+    """Takes the network down, for either less or more time than the silence timeout."""
     subprocess.run(["ip", "link", "set", "lo", "down"], check=True)
     landed = "worker" in processes()
     time.sleep(random.uniform(0.3, 1.7) * SILENCE_SECONDS)
@@ -87,15 +91,15 @@ def cut_link(_: Subject, random: Random) -> bool:
     return landed
 
 
-def damage_shard(damage: Callable[[Path, Random], None], run: Subject, random: Random) -> bool:
-    """In the newest checkpoint, and then ends the workers so that it is needed."""
+def damage_shard(damage: Callable[[Path, Random], None], run: RunUnderTest, random: Random) -> bool:
+    """Damages a shard of the newest checkpoint, and kills the workers to force a resume."""
     workers = processes().get("worker", [])
     _send(workers, signal.SIGSTOP)
-    time.sleep(0.3)  # For a save that is being published.
+    time.sleep(0.3)  # Let the coordinator finish publishing any checkpoint in progress.
     steps = run.intact_steps()
     landed = bool(workers) and len(steps) > 1 and steps[-1] < run.status()["total_steps"]
     if landed:
-        (run.checkpoint(steps[-1]) / MARK).touch()
+        (run.checkpoint(steps[-1]) / DAMAGE_MARKER).touch()
         damage(random.choice(sorted(run.checkpoint(steps[-1]).glob("rank-*"))), random)
     _send(workers, signal.SIGKILL if landed else signal.SIGCONT)
     return landed
@@ -112,12 +116,15 @@ def _alter(shard: Path, random: Random) -> None:
         file.write(contents)
 
 
-def fill_disk(run: Subject, random: Random) -> bool:
-    """It has landed if a write failed. Whatever is freed meanwhile is taken too."""
-    ballast = run.dir.with_name("ballast")
+def fill_disk(run: RunUnderTest, random: Random) -> bool:
+    """Keeps the disk full for a random time.
+
+    The fault has landed if one of the run's writes failed.
+    """
+    filler = run.dir.with_name("ballast")
     seen = run.log.stat().st_size
     until = time.monotonic() + random.uniform(0.5, 2.5)
-    with ballast.open("wb", buffering=0) as file:
+    with filler.open("wb", buffering=0) as file:
         while time.monotonic() < until:
             try:
                 file.write(bytes(1 << 20))
@@ -125,13 +132,13 @@ def fill_disk(run: Subject, random: Random) -> bool:
                 if error.errno != errno.ENOSPC:
                     raise
                 time.sleep(0.01)
-    ballast.unlink()
+    filler.unlink()
     time.sleep(0.5)
     return b"space" in run.log.read_bytes()[seen:]
 
 
-def stall_storage(run: Subject, random: Random) -> bool:
-    """Holds leases on files that the next saves write, which makes opening them block."""
+def stall_storage(run: RunUnderTest, random: Random) -> bool:
+    """Holds leases on files that the next saves will write, which makes opening them block."""
     signal.signal(signal.SIGIO, signal.SIG_IGN)
     status = run.status()
     if status["state"] != "running":

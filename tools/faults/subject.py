@@ -1,4 +1,4 @@
-"""The run that faults are injected into, and what can be seen of it from outside."""
+"""Starts the run that faults are injected into, and observes its files and processes."""
 
 import contextlib
 import json
@@ -14,13 +14,13 @@ import waiting
 SAVE_EVERY = 5
 SILENCE_SECONDS = 4
 STORAGE_SECONDS = 5
-# Left in a checkpoint that a fault has damaged.
-MARK = "damaged-by-campaign"
+# The campaign leaves a file of this name in each checkpoint that it has damaged.
+DAMAGE_MARKER = "damaged-by-campaign"
 ROLES = {"drover-worker": "worker", "prterun": "launcher", "drover": "coordinator"}
 
 
-class BrokenError(AssertionError):
-    """Drover did not keep a promise."""
+class GuaranteeError(AssertionError):
+    """Raised when a run breaks one of Drover's fault-tolerance guarantees."""
 
 
 def wait_until(condition: Callable[[], object], what: str, pause: float = 0.02) -> None:
@@ -28,7 +28,7 @@ def wait_until(condition: Callable[[], object], what: str, pause: float = 0.02) 
 
 
 def processes() -> dict[str, list[psutil.Process]]:
-    """All that are alive in the campaign's namespace, but for itself, by role."""
+    """Returns the live processes of the campaign's PID namespace by role, except this one."""
     roles: dict[str, list[psutil.Process]] = {}
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
@@ -41,12 +41,17 @@ def processes() -> dict[str, list[psutil.Process]]:
 
 
 def is_training(status: dict[str, Any], roles: dict[str, list[psutil.Process]]) -> bool:
-    """A status can outlive the workers that it lists."""
+    """Returns whether the run is training.
+
+    The status file can be stale, so the workers that it lists must also be alive.
+    """
     alive = {process.pid for process in roles.get("worker", [])}
     return status["state"] == "running" and {w["pid"] for w in status["workers"]} <= alive
 
 
-class Subject:
+class RunUnderTest:
+    """The `drover train` under test, and its run directory."""
+
     def __init__(self, job: Path, folder: Path, log: Path) -> None:
         self.job, self.dir, self.log = job, folder, log
         self.process: subprocess.Popen[bytes] | None = None
@@ -84,4 +89,6 @@ class Subject:
 
     def intact_steps(self) -> list[int]:
         published = [path for path in self.dir.glob("checkpoints/step-*") if not path.suffix]
-        return sorted(int(path.name[5:]) for path in published if not (path / MARK).exists())
+        return sorted(
+            int(path.name[5:]) for path in published if not (path / DAMAGE_MARKER).exists()
+        )

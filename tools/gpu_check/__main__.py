@@ -1,4 +1,7 @@
-"""The command line of drover-gpu/check. DROVER_PREFIX names the unpacked archive."""
+"""Parses the command line of drover-gpu/check and runs the chosen stages.
+
+DROVER_PREFIX must name the unpacked archive.
+"""
 
 import argparse
 import os
@@ -106,6 +109,6 @@ def main() -> int:
 
 try:
     sys.exit(main())
-except OSError as failure:  # Such as a full disk.
+except OSError as failure:  # Report an error such as a full disk without a traceback.
     say(str(failure))
     sys.exit(1)

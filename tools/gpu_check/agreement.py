@@ -15,12 +15,13 @@ TEXTS = [
     "engine goes back to try another [MASK] whenever one of them fails.",
     "See the [MASK] below.",
 ]
-# Of a blank's logits, in proportion to their spread. Rounding alone gives far less.
+# The largest error allowed in a [MASK] position's logits, relative to the norm of the centred
+# reference logits. Rounding alone gives far less.
 TOLERANCES = {"fp32": 1e-3, "bf16": 5e-2}
 
 
 def reference_logits(export: Path, record: Recorder) -> torch.Tensor:
-    """[blanks, vocabulary]"""
+    """Returns Transformers' logits at the [MASK] positions of TEXTS, as [masks, vocabulary]."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(export)
     model, loading = transformers.AutoModelForPreTraining.from_pretrained(
         export, output_loading_info=True
@@ -34,12 +35,12 @@ def reference_logits(export: Path, record: Recorder) -> torch.Tensor:
 
 
 def drover_logits(export: Path, vocabulary: int, device: str, precision: str) -> torch.Tensor:
-    """[blanks, vocabulary]"""
+    """Returns Drover's logits at the [MASK] positions of TEXTS, as [masks, vocabulary]."""
     hardware = ["--device", device, "--precision", precision]
     output = drover("fill-mask", export, *TEXTS, "--json", "--top", vocabulary, *hardware)
     blanks = [blank for line in output.splitlines() for blank in json.loads(line)["blanks"]]
     ordered = [sorted(blank, key=lambda prediction: prediction["id"]) for blank in blanks]
-    # JSON has null for a number that is not finite.
+    # Drover's JSON has null in place of a logit that is not finite.
     rows = [[torch.nan if g["logit"] is None else g["logit"] for g in row] for row in ordered]
     return torch.tensor(rows)
 

@@ -1,4 +1,4 @@
-"""Runs commands from a stage. Their messages go to its log as they come, so a hang keeps them."""
+"""Runs commands for a stage. Their messages go straight to its log, so they survive a hang."""
 
 import os
 import shlex
@@ -18,7 +18,7 @@ def start_drover(*arguments: object, stdout: int | None = None) -> subprocess.Po
 
 
 def drover(*arguments: object) -> str:
-    """Returns its standard output."""
+    """Runs `drover` and returns its standard output. Raises StageError if it fails."""
     process = start_drover(*arguments, stdout=subprocess.PIPE)
     output, _ = process.communicate()
     if process.returncode != 0:

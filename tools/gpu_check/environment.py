@@ -1,4 +1,4 @@
-"""The build and the machine that a report describes."""
+"""Describes the build and the machine for the report, and detects whether there is a GPU."""
 
 import ctypes
 import platform
@@ -9,7 +9,7 @@ from benchmarks.hardware import cpu_name, query_gpus
 from gpu_check.settings import Settings
 
 PACKAGES = {"PyTorch": "torch", "NCCL": "nvidia-nccl-cu13", "Transformers": "transformers"}
-CARD_FIELDS = {
+GPU_FIELDS = {
     "card": "name",
     "card_memory": "memory.total",
     "driver": "driver_version",
@@ -18,7 +18,10 @@ CARD_FIELDS = {
 
 
 def why_no_gpu() -> str | None:
-    """Asks the driver, which obeys CUDA_VISIBLE_DEVICES, and answers sooner than PyTorch loads."""
+    """Returns why no GPU is usable, or None if one is.
+
+    It asks the CUDA driver, which obeys CUDA_VISIBLE_DEVICES and answers sooner than PyTorch loads.
+    """
     try:
         driver = ctypes.CDLL("libcuda.so.1")
     except OSError:
@@ -37,11 +40,11 @@ def _version(package: str) -> str:
 
 
 def describe(settings: Settings) -> dict[str, str]:
-    card_fields = CARD_FIELDS if settings.on_gpu else {}
+    gpu_fields = GPU_FIELDS if settings.on_gpu else {}
     return {
         "commit": (settings.archive / "share/commit").read_text().strip(),
         "device": settings.device,
-        **{name: query_gpus(field) for name, field in card_fields.items()},
+        **{name: query_gpus(field) for name, field in gpu_fields.items()},
         "CPU": cpu_name(),
         "Python": platform.python_version(),
         **{name: _version(package) for name, package in PACKAGES.items()},

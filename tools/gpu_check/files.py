@@ -1,4 +1,4 @@
-"""Files that another process reads while they are being rewritten."""
+"""Writes files atomically, for readers in other processes, and reads the ends of logs."""
 
 import os
 from pathlib import Path

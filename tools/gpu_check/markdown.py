@@ -1,9 +1,10 @@
-"""Renders report.json for people."""
+"""Renders the contents of report.json as Markdown."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-# By the end of a key: what a heading says in its place, and how the number is shown.
+# Maps a key's unit suffix to the text that replaces it in a heading, and to the function that
+# formats the value.
 UNITS: dict[str, tuple[str, Callable[[float], str]]] = {
     "_bytes": (", GB", lambda value: f"{value / 1e9:.3g}"),
     "_flops": (", TFLOP/s", lambda value: f"{value / 1e12:.4g}"),
@@ -18,10 +19,10 @@ CODE_KEYS = ["kernel", "operator", "test"]
 
 
 def _heading(key: str) -> str:
-    ending = next((ending for ending in UNITS if key.endswith(ending)), "")
-    words = key.removesuffix(ending).split("_")
+    suffix = next((suffix for suffix in UNITS if key.endswith(suffix)), "")
+    words = key.removesuffix(suffix).split("_")
     text = " ".join(word.upper() if word in ACRONYMS else word for word in words)
-    return text[:1].upper() + text[1:] + (UNITS[ending][0] if ending else "")
+    return text[:1].upper() + text[1:] + (UNITS[suffix][0] if suffix else "")
 
 
 def _cell(key: str, value: object) -> str:
@@ -30,8 +31,8 @@ def _cell(key: str, value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "**no**"
     if isinstance(value, int | float):
-        for ending, (_, show) in UNITS.items():
-            if key.endswith(ending):
+        for suffix, (_, show) in UNITS.items():
+            if key.endswith(suffix):
                 return show(value)
         return f"{value:.4g}" if isinstance(value, float) else str(value)
     text = " ".join(str(value).split()).replace("|", "\\|")
@@ -69,7 +70,7 @@ def _section(name: str, stage: dict[str, Any]) -> list[str]:
 
 
 def verdict(stages: Mapping[str, Mapping[str, Any]]) -> str:
-    """Such as "Failed: tests. Passed: doctor, speed. Not run: peers." """
+    """Returns a summary such as "Failed: tests. Passed: doctor, speed" for the report."""
     sentences = []
     for status in ["failed", "interrupted", "running", "passed", "not run"]:
         if names := [name for name, stage in stages.items() if stage["status"] == status]:

@@ -1,4 +1,4 @@
-"""How a stage records what it finds, so that the report has it even if the stage then hangs."""
+"""Saves a stage's results as it goes, so that the report has them even if the stage hangs."""
 
 import json
 import math
@@ -12,7 +12,7 @@ RESULTS_FILE = "results.json"
 
 
 class StageError(Exception):
-    """The stage cannot go on. The message says why."""
+    """Raised when a stage cannot continue. The message says why."""
 
 
 def empty_results() -> dict[str, Any]:
@@ -20,14 +20,14 @@ def empty_results() -> dict[str, Any]:
 
 
 class Recorder:
-    """Rewrites the results in `scratch` after each call.
+    """Collects a stage's results, and rewrites RESULTS_FILE in `scratch` after each call.
 
     A number's key ends in its unit, if it has one that markdown.py knows. None is a number that
     was not measured, or is not finite.
     """
 
     def __init__(self, scratch: Path) -> None:
-        self.scratch = scratch  # The stage's own folder, which is deleted after it.
+        self.scratch = scratch  # The runner deletes this folder when the stage ends.
         self.results = empty_results()
 
     def begin(self, activity: str) -> None:
@@ -36,7 +36,7 @@ class Recorder:
         self._save()
 
     def check(self, name: str, passed: bool, **evidence: object) -> None:
-        """A check that fails makes the stage fail, but does not end it."""
+        """Records a check. A failed check makes the stage fail, but the stage keeps running."""
         self.results["checks"].append({"check": name, "passed": passed, **evidence})
         self._save()
 

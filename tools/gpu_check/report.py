@@ -1,4 +1,4 @@
-"""The report's folder: report.json, report.md and the stages' files."""
+"""Maintains the report's folder, which holds report.json, report.md and the stages' files."""
 
 import fcntl
 import json
@@ -23,7 +23,7 @@ def _now() -> str:
 
 
 class FolderError(Exception):
-    """The folder cannot take this report."""
+    """Raised when the output folder is locked, or holds files that this check must not replace."""
 
 
 class Report:
@@ -53,7 +53,11 @@ class Report:
         self._write()
 
     def start(self, name: str) -> None:
-        """Only now does the stage lose its earlier results, which an interrupted check keeps."""
+        """Marks a stage as running, and discards its earlier results.
+
+        They are kept until now so that an interrupted check loses nothing for the stages that it
+        did not reach.
+        """
         for file in {f"{name}.log", TRACE_FILE}.intersection(self.stages[name].get("files", [])):
             (self.folder / file).unlink(missing_ok=True)
         self.stages[name] = {"status": "running", "started": _now(), **empty_results()}
@@ -64,13 +68,13 @@ class Report:
         self._write()
 
     def claim_file(self, stage: str, name: str) -> Path:
-        """Creates an empty file, and records it as that stage's."""
+        """Creates an empty file in the folder, and lists it in the report as owned by `stage`."""
         (self.folder / name).touch(exist_ok=False)
         self.update(stage, files=[*self.stages[stage].get("files", []), name])
         return self.folder / name
 
     def _lock(self) -> None:
-        """Until this process ends."""
+        """Locks the folder against other checks until this process ends."""
         descriptor = os.open(self.folder, os.O_RDONLY)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -22,12 +22,13 @@ TAIL_LINES = 40
 
 
 def say(message: str) -> None:
-    with contextlib.suppress(OSError):  # The report matters more than a terminal that has gone.
+    # A closed terminal must not stop the check from writing its report.
+    with contextlib.suppress(OSError):
         print(f"check: {message}", file=sys.stderr, flush=True)
 
 
 def _failure(code: int, results: dict[str, Any]) -> str | None:
-    """Why a stage that ended by itself did not pass."""
+    """Returns why a stage that exited with `code` failed, or None if it passed."""
     reasons = [f"not met: {check['check']}" for check in results["checks"] if not check["passed"]]
     if code != 0:
         reasons.append(results["error"] or f"it ended with exit code {code}{_where(results)}")
@@ -41,16 +42,20 @@ def _where(results: dict[str, Any]) -> str:
 
 
 class Runner:
-    """Takes over this process's stop signals, and adopts the processes that a stage leaves."""
+    """Runs stages and cleans up after them.
+
+    It takes over this process's stop signals, and adopts any process that a stage orphans.
+    """
 
     def __init__(self, settings: Settings, report: Report) -> None:
         self.settings, self.report = settings, report
         self.stop_signal: int | None = None
-        # A shell can hand down children that are not ours, such as the tee of `2> >(tee log)`.
+        # Children inherited from the shell, such as the tee of `2> >(tee log)`, must not be killed.
         self.inherited = processes.descendants(os.getpid())
         processes.adopt_orphans()
         for number in [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]:
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            # Under nohup, SIGHUP is ignored and must stay so.
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, self._note_signal)
 
     def _note_signal(self, number: int, _: object) -> None:
@@ -96,13 +101,16 @@ class Runner:
                 stdout=output,
                 stderr=output,
                 env=env,
-                start_new_session=True,  # Ctrl-C is for this process alone.
+                start_new_session=True,  # Ctrl-C then reaches only the runner, not the stage.
             )
 
     def _watch(
         self, name: str, process: subprocess.Popen[bytes], scratch: Path, deadline: float
     ) -> tuple[str, str | None]:
-        """Returns the stage's status, and the reason if it did not pass."""
+        """Copies the stage's results into the report until it ends, is interrupted or times out.
+
+        Returns the stage's status, and the reason if it did not pass.
+        """
         results = empty_results()
         while True:
             code = process.poll()
@@ -133,7 +141,7 @@ class Runner:
 
 
 def _append_other_logs(scratch: Path, log: Path) -> None:
-    """Those of the stage's runs and workers, which are about to be deleted."""
+    """Appends the ends of the logs in `scratch`, which is about to be deleted, to `log`."""
     with log.open("a") as output:
         for path in sorted(scratch.rglob("*.log")):
             if text := tail(path, 200):

@@ -1,19 +1,21 @@
-"""What a stage is told. It reaches the stage's process as JSON."""
+"""Defines the settings that the runner passes to a stage's process as JSON."""
 
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-# In a stage's scratch folder, and then in the report's.
+# The trace stage writes this file in its scratch folder, and the runner copies it to the report's.
 TRACE_FILE = "trace.json.gz"
 
 
 @dataclass(frozen=True)
 class Settings:
-    archive: Path  # The unpacked archive.
+    """The command line's choices that the stages need."""
+
+    archive: Path  # The folder of the unpacked drover-gpu archive.
     device: str
-    rows: list[str]  # Keys of benchmarks.gpu_rows.ROWS.
+    rows: list[str]  # The speed table's rows to time, as keys of benchmarks.gpu_rows.ROWS.
     mrpc: Path | None
 
     @property

@@ -1,4 +1,4 @@
-"""Times the rows of the speed table, for the stages with and without peers."""
+"""Times the rows of the speed table, for the `speed` and `peers` stages."""
 
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +17,8 @@ def workloads(settings: Settings, record: Recorder) -> Workloads:
 
 
 def _method(settings: Settings, row: Row, peers: Sequence[str]) -> versus.Method:
-    # A step of albert-xxlarge should take about a second, and one of the others a twentieth.
+    # On a GPU, albert-xxlarge should take about 1 s per step and the other models about 50 ms, so
+    # the others are timed over more steps.
     steps = 10 if settings.on_gpu and row.model != "albert-xxlarge" else 2
     return versus.Method(steps, pairs=3, peers=peers)
 
@@ -28,7 +29,10 @@ def time_rows(
     peers: Sequence[str],
     describe: Callable[[Row, versus.Result], Mapping[str, object]],
 ) -> None:
-    """Records a row as each of its sides ends. A row that fails does not stop the others."""
+    """Times each chosen row, and updates the report after Drover and after each peer.
+
+    A row that fails does not stop the others.
+    """
     source = workloads(settings, record)
     _add_notes(settings, record)
     for row in (ROWS[key] for key in settings.rows):

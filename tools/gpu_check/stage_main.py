@@ -1,4 +1,4 @@
-"""The process of one stage: python -m gpu_check.stage_main STAGE SCRATCH SETTINGS."""
+"""Runs one stage in its own process: python -m gpu_check.stage_main STAGE SCRATCH SETTINGS."""
 
 import os
 import shutil
@@ -21,7 +21,8 @@ def main(name: str, scratch: Path, settings: Settings) -> None:
         shutil.rmtree(scratch, ignore_errors=True)
         os._exit(1)
 
-    # A check that is killed outright would otherwise leave an endless run on the card.
+    # Clean up when the parent dies. Otherwise a check that gets SIGKILL would leave an endless
+    # training run on the GPU.
     signal.signal(signal.SIGTERM, clean_up)
     processes.signal_when_parent_dies(signal.SIGTERM)
     processes.adopt_orphans()

@@ -1,4 +1,4 @@
-"""Says where a step's time went, from the Chrome trace that Kineto wrote."""
+"""Summarizes a step's time from the Chrome trace that Kineto, PyTorch's profiler, wrote."""
 
 import collections
 import math
@@ -12,15 +12,17 @@ Event = dict[str, Any]
 DEVICE_CATEGORIES = ["kernel", "gpu_memcpy", "gpu_memset"]
 HOST_CATEGORIES = ["cpu_op", "user_annotation"]
 
-# ATen's GEMMs, and the place of the left operand among each one's inputs.
+# Maps each of ATen's GEMM operators to the index of the left operand among its inputs.
 GEMM_OPERATORS = {"aten::mm": 0, "aten::bmm": 0, "aten::addmm": 1, "aten::addmm_": 1}
-# Tells the GEMMs that were not launched through ATen. Attention's kernels have "cutlass" in
-# their names too, so that word is no sign of one.
+# Recognises, by name, GEMM kernels that were not launched through ATen. Attention kernels also have
+# "cutlass" in their names, so that word alone does not match.
 GEMM_KERNEL = re.compile(r"nvjet|xmma_gemm|cutlass\w*gemm|cublas")
 
 
 @dataclass(frozen=True)
 class Cost:
+    """The total time of all calls of one kernel or operator."""
+
     name: str
     calls: int
     seconds: float
@@ -28,12 +30,14 @@ class Cost:
 
 @dataclass(frozen=True)
 class Summary:
-    step_seconds: float  # From the trace's first operator to the end of its last work.
-    idle_seconds: float  # In which no kernel, copy or fill was running.
+    """The time breakdown of one traced step."""
+
+    step_seconds: float  # The time from the trace's first event to the end of its last.
+    idle_seconds: float  # The time in which no kernel, copy or memset was running.
     work_seconds: float  # The sum of `costs`, which counts overlapping streams twice.
     gemm_seconds: float
-    gemm_flops: float | None  # Each second, of the GEMMs whose shapes the trace gives.
-    costs: list[Cost]  # By name, the largest first.
+    gemm_flops: float | None  # The FLOP/s of the GEMMs whose shapes the trace gives.
+    costs: list[Cost]  # One entry for each name, the most costly first.
 
 
 def _end(event: Event) -> float:
@@ -41,7 +45,7 @@ def _end(event: Event) -> float:
 
 
 def _operator_id(event: Event) -> object:
-    """A kernel has that of the innermost operator that launched it."""
+    """Returns an operator's id or, for a kernel, the id of the innermost launching operator."""
     return event.get("args", {}).get("External id")
 
 
@@ -54,7 +58,7 @@ def _busy_time(events: Sequence[Event]) -> float:
 
 
 def _without_nested_time(operators: Sequence[Event]) -> list[Event]:
-    """Copies, each of which lasts only as long as none of the operators that it called."""
+    """Returns copies of the events whose durations are self time, without nested operators."""
     copies = []
     callers: dict[object, list[tuple[float, Event]]] = collections.defaultdict(list)
     for event in sorted(operators, key=lambda event: (event["ts"], -event["dur"])):
@@ -69,7 +73,7 @@ def _without_nested_time(operators: Sequence[Event]) -> list[Event]:
 
 
 def _gemm_flops(operators: Sequence[Event]) -> dict[object, int]:
-    """The operations of each GEMM, by its operator's id."""
+    """Maps the id of each GEMM operator to its number of floating-point operations."""
     flops = {}
     for event in operators:
         if event["name"] in GEMM_OPERATORS and "Input Dims" in event.get("args", {}):

@@ -1,4 +1,4 @@
-"""What the stages that train on real text share."""
+"""Prepares real text and checks loss curves, for the `pretrain` and `distill` stages."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,14 +11,14 @@ from gpu_check.commands import drover
 from gpu_check.recorder import Recorder, StageError
 from gpu_check.settings import Settings
 
-# Steps that are averaged at each end of a loss curve.
+# check_loss_falls averages this many steps at each end of a loss curve.
 WINDOW = 3
 
 
 def prepare_text(settings: Settings, record: Recorder) -> Path:
     """Trains a vocabulary on the archive's text, and returns the data set."""
-    # Like BERT's, neither size is a multiple of 8, so the kernels must pad it. All of the text can
-    # fill no more than about 15,000 pieces.
+    # Like BERT's, neither vocabulary size is a multiple of 8, so the kernels must pad it. The whole
+    # manual is only enough text for about 15,000 pieces.
     characters, pieces = (10_000_000, 12002) if settings.on_gpu else (250_000, 1002)
     text, vocabulary, data = (record.scratch / name for name in ["text.txt", "vocab", "data"])
     record.begin("preparing the text")
@@ -32,7 +32,7 @@ def prepare_text(settings: Settings, record: Recorder) -> Path:
 def check_loss_falls(
     record: Recorder, name: str, steps: Sequence[dict[str, Any]], key: str, share: float
 ) -> None:
-    """The mean of the last steps must be lower than that of the first by that share."""
+    """Checks that the loss `key` falls by at least `share` from the first steps to the last."""
     losses = [step[key] for step in steps]
     if None in losses or any(step["skipped"] for step in steps):
         raise StageError(f"{name} was not finite in every step: {losses}")

@@ -1,5 +1,5 @@
-// product_speed THREADS bf16|fp32: prints the best rate, in operations a second, at which Drover's
-// kernel and oneDNN with packed weights each multiply 2,048 × 768 by 768 × 3,072.
+// gemm_speed THREADS bf16|fp32: prints the best FLOP/s that Drover's GEMM, and oneDNN's with packed
+// weights, each reach on a [2048, 768] by [768, 3072] multiplication.
 #include <omp.h>
 
 #include <algorithm>
@@ -29,7 +29,7 @@ MatrixView ViewOf(const Memory& matrix) {
 }
 
 void Run(int threads, bool bf16) {
-  omp_set_num_threads(threads);  // oneDNN takes its number from OpenMP.
+  omp_set_num_threads(threads);  // oneDNN takes its thread count from OpenMP.
   const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   dnnl::stream stream(engine);
   const auto type = bf16 ? Memory::data_type::bf16 : Memory::data_type::f32;
@@ -45,7 +45,7 @@ void Run(int threads, bool bf16) {
   const Memory y = noise(kRows, kColumns);
   Memory weights = noise(kDepth, kColumns);
 
-  // oneDNN has no bf16 on a processor without it.
+  // `plan` is empty, and oneDNN is not timed, if bf16 is asked of a processor without it.
   const dnnl::matmul::primitive_desc plan(engine, x.get_desc(),
                                           {{kDepth, kColumns}, type, Memory::format_tag::any},
                                           y.get_desc(), {}, /*allow_empty=*/true);

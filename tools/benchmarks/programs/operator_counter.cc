@@ -9,15 +9,18 @@
 namespace drover {
 namespace {
 
-// LibTorch keeps this dispatch key for tensors that are never computed, and does not use it itself.
+// The counter intercepts operators under the dispatch key for fake tensors, which LibTorch reserves
+// and does not use itself.
 constexpr c10::DispatchKey kKey = c10::DispatchKey::Fake;
 
 constexpr size_t kLargestComputed = 1 << 20;
-constexpr size_t kLargestReused = 32 << 20;  // Larger blocks of memory come fresh from the kernel.
+// Allocations above this size are fresh pages from the kernel, and so already zero.
+constexpr size_t kLargestReused = 32 << 20;
 
 thread_local OperatorCounts* counts = nullptr;
 
-// An operator's tensor arguments, and whether it copies between devices and waits for that.
+// Describes one operator call: the tensors that it reads and writes, and whether it would make the
+// host wait for a GPU.
 struct Call {
   Call(const c10::FunctionSchema& schema, const c10::Stack& stack) : name(schema.name()) {
     const auto values = torch::jit::last(stack, schema.arguments().size());
@@ -41,9 +44,10 @@ struct Call {
     return std::ranges::count(names, std::string_view(name).substr(name.find("::") + 2)) > 0;
   }
 
-  // `result` is the tensor that it wrote or returned.
+  // Returns the bytes that the call reads and writes. `result` is the tensor that it wrote or
+  // returned.
   double Bytes(const at::Tensor& result) const {
-    // These touch only the chosen rows.
+    // The indexing operators touch only the selected rows, not the whole tensor.
     if (Is({"index_select"})) return 2.0 * static_cast<double>(result.nbytes());
     if (Is({"index_add_"})) return 3.0 * static_cast<double>(read.back().nbytes());
     size_t bytes = result.nbytes();
@@ -87,7 +91,8 @@ void Count(const c10::OperatorHandle& op, c10::Stack* stack) {
   if (op.schema().returns().empty() || !stack->back().isTensor()) return;
   const at::Tensor result = stack->back().toTensor();
   if (call.Is({"empty", "empty_like"})) {
-    // A dry run leaves results unwritten, and a stray NaN among them would call the update off.
+    // Zero new tensors: a dry run leaves results unwritten, and a stray NaN in one would make the
+    // trainer skip the update.
     if (result.nbytes() <= kLargestReused) result.zero_();
     return;
   }

@@ -1,4 +1,4 @@
-// Prints the counts of each workload's step, as a line of JSON. For `tools/bench estimate`.
+// Prints one line of JSON with the step counts of each workload. `tools/bench estimate` reads them.
 #include <cstdio>
 
 #include "absl/strings/str_format.h"

@@ -1,6 +1,7 @@
-// Takes the place of mpirun and of all the workers that it would start. Each is a thread with the
-// real Link and a connection of its own. All begin each step at the same moment, as real ranks do,
-// and compute nothing. tools/benchmarks/scale.py runs it under a real `drover train`.
+// Stands in for mpirun and all the workers that it would start. Each worker is a thread with a real
+// CoordinatorClient and its own connection. The workers begin each step at the same moment, as real
+// ranks do, and compute nothing. tools/benchmarks/scale.py runs this program under a real `drover
+// train`.
 //
 // It stops before the job's last step, and writes what it saw to simulation.json in the run.
 #include <algorithm>
@@ -32,7 +33,7 @@ struct Worker {
   std::unique_ptr<CoordinatorClient> link;
   std::vector<WindowRange> ranges;
   double joining = 0;
-  std::vector<double> waits;  // For each step's assignment.
+  std::vector<double> waits;  // Seconds spent waiting for each step's assignment.
 };
 
 using Clock = std::chrono::steady_clock;
@@ -60,7 +61,8 @@ void Simulate(Worker& worker, int rank, Clock::time_point start,
   std::this_thread::sleep_until(start + (TotalSteps(job) * pace));
 }
 
-// How often the examples of the first epoch were assigned, against the manifest's own count.
+// Counts the examples that were assigned twice, and those of the first epoch that were never
+// assigned. The data set's manifest says which examples an epoch has.
 Json Audit(const Job& job, const std::vector<Worker>& workers) {
   const std::unique_ptr<Dataset> data = OrDie(Dataset::Open(job.data()));
   const SplitInfo& split = data->info(Split::kTrain);
@@ -119,7 +121,7 @@ void Run(const RunDir& run, int attempt, int count, double step_seconds) {
 }  // namespace
 }  // namespace drover
 
-// The command line ends in: drover-worker train RUN ATTEMPT WORKERS
+// The coordinator passes mpirun's arguments, which end in: drover-worker train RUN ATTEMPT WORKERS
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   const char* step_seconds = std::getenv("SIMULATED_STEP_SECONDS");
   CHECK(argc > 4 && step_seconds != nullptr);

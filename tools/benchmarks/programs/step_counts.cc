@@ -18,7 +18,7 @@
 namespace drover {
 namespace {
 
-// MRPC's sentence pairs have 53 tokens on average.
+// The last workload's length is 53, the mean number of tokens in MRPC's sentence pairs.
 constexpr auto kWorkloads = std::to_array<Workload>({
     {"albert-xxlarge, length 512", "albert-xxlarge", nullptr, 512, 64},
     {"albert-base, length 128", "albert-base", nullptr, 128, 256},
@@ -55,7 +55,7 @@ Job JobOf(const Workload& workload) {
   return job;
 }
 
-// The scores and their mixing, in a forward pass.
+// Returns the forward-pass FLOPs of attention's two GEMMs: Q * K^T, and probabilities * V.
 double AttentionFlops(const ModelConfig& model, const Workload& workload) {
   return 4.0 * model.num_hidden_layers() * model.hidden_size() * workload.examples *
          workload.length * workload.length;

@@ -1,3 +1,4 @@
+// Counts the launches, memory traffic and FLOPs of a GPU training step, without a GPU.
 #pragma once
 
 #include <cstdint>
@@ -8,11 +9,11 @@
 
 namespace drover {
 
-// A step of one micro-batch in bf16, as in the GPU rows of tools/bench.
+// Describes a training step of one micro-batch in bf16, as in the GPU rows of tools/bench.
 struct Workload {
   const char* name;
   const char* preset;
-  const char* teacher;  // A preset, or null.
+  const char* teacher;  // The teacher's preset in distillation, and otherwise null.
   int length;
   int examples;
   Head head = HEAD_MASKED_LM;
@@ -20,17 +21,17 @@ struct Workload {
 
 std::span<const Workload> Workloads();
 
-// What that step asks of a GPU.
+// The work that one training step gives a GPU.
 struct StepCounts {
-  int64_t launches = 0;  // Fused kernels, and calls of LibTorch's operators and of cuBLAS.
+  int64_t launches = 0;  // Counts fused kernels, LibTorch operators and cuBLAS calls.
   int64_t uploads = 0;
   int64_t host_waits = 0;
-  double bytes = 0;  // Read and written outside GEMMs and attention.
+  double bytes = 0;  // Bytes read and written outside GEMMs and attention.
   double gemm_flops = 0;
   double attention_flops = 0;
 };
 
-// Takes the step with Trainer::Step, as a dry run on the CPU.
+// Runs Trainer::Step on the workload as a dry run on the CPU, and returns what it counted.
 StepCounts CountStep(const Workload& workload);
 
 }  // namespace drover

@@ -1,6 +1,6 @@
 """Has the compiler parse libraries.h once for each set of flags, instead of once for each source."""
 
-# For code that is not worth the time that optimising it would take.
+# These flags are for code whose speed is not worth the compile time of optimising it.
 UNOPTIMISED_COPTS = ["-O0", "-U_FORTIFY_SOURCE"]
 
 _CLANG_FLAGS = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"]
@@ -8,7 +8,7 @@ _CLANG_FLAGS = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"]
 _HeaderInfo = provider("What to pass to -include, and the files behind it.", fields = ["path", "files"])
 
 def _compiler_flags(ctx, toolchain, includes):
-    """Returns the flags that sources get. A precompiled header is usable only with the same ones."""
+    """Returns the flags that sources compile with, which their precompiled header must match."""
     features = cc_common.configure_features(ctx = ctx, cc_toolchain = toolchain)
     variables = cc_common.create_compile_variables(
         cc_toolchain = toolchain,
@@ -41,7 +41,8 @@ def _precompiled_header_impl(ctx):
         inputs = depset([ctx.file._source], transitive = [context.headers]),
         outputs = [compiled],
         mnemonic = "Precompile",
-        env = {"PWD": "/proc/self/cwd"},  # Clang records absolute paths, and these hold in any clone.
+        # Clang records absolute paths. Paths under /proc/self/cwd are valid in any clone.
+        env = {"PWD": "/proc/self/cwd"},
         use_default_shell_env = True,
     )
     return [_HeaderInfo(path = header.path, files = [header, compiled])]

@@ -1,13 +1,15 @@
-"""The stages. Each is a module of this package, with a function `run(Settings, Recorder)`."""
+"""Lists the check's stages. Each is a module here with a function `run(Settings, Recorder)`."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Stage:
+    """A stage's module name, its line of help, and its time limit."""
+
     module: str
     summary: str
-    seconds: int  # The time limit.
+    seconds: int  # The runner kills the stage after this many seconds.
     is_default: bool = True
 
 

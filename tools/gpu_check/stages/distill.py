@@ -40,7 +40,8 @@ def run(settings: Settings, record: Recorder) -> None:
     check_loss_falls(record, "the teacher's masked-LM loss", steps, "mlm_loss", 0.05)
 
     record.begin("distilling")
-    # A copy of so young a teacher would agree with it from the start, and prove nothing.
+    # The student starts from random weights. A copy of so briefly trained a teacher would agree
+    # with it from the start, so the KL loss could not be seen to fall.
     job["distill"] = {"teacher": str(teacher), "copy_weights": False}
     steps = _train(job | {"model": {"preset": "distilbert", **shape}}, student)
     check_loss_falls(record, "the student's loss", steps, "loss", 0.1)

@@ -1,4 +1,4 @@
-"""`drover doctor`, with each comparison's error beside its tolerance."""
+"""Runs `drover doctor`, and records each comparison's error beside its tolerance."""
 
 import json
 import subprocess

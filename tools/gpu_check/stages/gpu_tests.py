@@ -1,4 +1,4 @@
-"""The archive's GoogleTest program. On the CPU, it runs the GPU's kernels with emulated threads."""
+"""Runs the archive's GoogleTest program. On a CPU, the GPU kernels run in the emulator."""
 
 import json
 

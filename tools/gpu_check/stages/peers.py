@@ -1,4 +1,4 @@
-"""Each row beside eager and compiled Transformers, and whether it meets its targets."""
+"""Times each row against eager and compiled Transformers, and says if it meets its targets."""
 
 from statistics import median
 
@@ -17,17 +17,18 @@ def describe(row: Row, result: Result) -> dict[str, object]:
         values[f"{side}_tokens_per_second"] = median(result.speeds[side]) if timed else None
         values[f"{side}_bytes"] = result.gigabytes[side] * 1e9 if timed else None
     if not all(peer in result.speeds for peer in PEERS):
-        return values  # The faster peer is not known, so there is no verdict.
-    speed, most_memory = median(result.speed_ratios), row.most_memory_ratio
-    fits = most_memory is None or result.memory_ratio <= most_memory
+        # Without both peers the faster one is unknown, so the targets cannot be judged.
+        return values
+    speed, max_memory = median(result.speed_ratios), row.max_memory_ratio
+    fits = max_memory is None or result.memory_ratio <= max_memory
     return values | {
         "faster_peer": result.peer,
         "its_micro_batches": result.micro_batches[result.peer],
         "speed_ratio": speed,
-        "target_speed_ratio": row.least_speed_ratio,
+        "target_speed_ratio": row.min_speed_ratio,
         "memory_ratio": result.memory_ratio,
-        "target_memory_ratio": most_memory,
-        "targets_met": speed >= row.least_speed_ratio and fits,
+        "target_memory_ratio": max_memory,
+        "targets_met": speed >= row.min_speed_ratio and fits,
     }
 
 

@@ -1,4 +1,4 @@
-"""The main job on real text: train, save, lose a worker, resume, export, and compare the export."""
+"""Pretrains on real text, kills a worker, resumes, and compares the export with Transformers."""
 
 import json
 import os
@@ -19,7 +19,8 @@ from gpu_check.settings import Settings
 from gpu_check.training import check_loss_falls, prepare_text
 
 RECIPE = "albert-xxlarge"
-# The run goes on at a constant rate until it is stopped, so it cannot end before the kill.
+# These overrides train at a constant learning rate until the run is stopped, so that it cannot
+# finish before the worker is killed.
 ENDLESS = ["phases.0.steps=1000000", "phases.0.warmup_steps=5", "schedule.decay_power=0"]
 ENDLESS += ["checkpoint={every_steps: 0, every_minutes: 100000, keep: 1, keep_older: false}"]
 ENDLESS += ["evaluation={every_steps: 10, examples: 32}"]
@@ -30,7 +31,8 @@ CPU_SIZE += [f"model.{key}={value}" for key, value in TINY_SHAPE.items()]
 STEPS_BEFORE_SAVE = 20
 REPEATED_STEPS = 3
 NEW_STEPS = 5
-# In nats. Repeated steps differ only in the order of a GPU's sums.
+# The loss of a step that is repeated after the resume may differ by this many nats. The only
+# expected difference comes from the order in which a GPU adds.
 RESUMED_LOSS_TOLERANCE = 5e-3
 
 Step = dict[str, Any]

@@ -1,4 +1,4 @@
-"""Drover's speed on each row, beside the card's dense peak."""
+"""Measures Drover's throughput and MFU (share of the GPU's dense peak) on each row."""
 
 from statistics import median
 
@@ -11,7 +11,7 @@ from gpu_check.speed_rows import time_rows
 
 
 def describe(row: Row, result: Result) -> dict[str, object]:
-    share, target = result.share_of_peak, row.least_share_of_peak
+    share, target = result.mfu, row.min_mfu
     return {
         "tokens_per_second": median(result.speeds["Drover"]),
         "memory_bytes": result.gigabytes["Drover"] * 1e9,

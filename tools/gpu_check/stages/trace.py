@@ -1,4 +1,4 @@
-"""A trace of one step of the first row, and where its time went."""
+"""Traces one step of the first chosen row, and reports where the step's time went."""
 
 import gzip
 import json
@@ -20,7 +20,7 @@ def run(settings: Settings, record: Recorder) -> None:
     source, row = workloads(settings, record), ROWS[settings.rows[0]]
     record.begin(f"tracing {source.label(row)}")
     write_job(source.work(row), PRECISION, record.scratch)
-    # The step before is traced too, so that the profiler's own start falls in that one.
+    # The previous step is traced too, so that it absorbs the profiler's start-up cost.
     overrides = [f"trace={{steps: [{STEP - 1}, {STEP}]}}"]
     if not settings.on_gpu:
         overrides.append("kernels=reference")
