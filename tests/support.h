@@ -1,4 +1,4 @@
-// What the unit tests share.
+// Matchers and helpers that all unit tests share, for statuses, scratch files and jobs.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -23,7 +23,7 @@ absl::Status StatusOf(const absl::StatusOr<T>& result) {
   return result.status();
 }
 
-// An error that gives exit code 2, with `text` in its message.
+// Matches a Status or StatusOr that is a bad-input error (exit code 2) with `text` in its message.
 MATCHER_P(IsRefusal, text, absl::StrCat("is refused with a message containing: ", text)) {
   *result_listener << StatusOf(arg);
   return IsBadInput(StatusOf(arg)) && StatusOf(arg).message().find(text) != std::string::npos;
@@ -35,7 +35,7 @@ T OrDie(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
-// A new, empty folder.
+// Creates an empty folder with a unique name under the test's temporary directory.
 inline Path ScratchFolder() {
   std::string name = testing::TempDir() + "/drover-XXXXXX";
   CHECK(::mkdtemp(name.data()) != nullptr);

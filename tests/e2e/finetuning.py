@@ -1,4 +1,4 @@
-"""What the tests of fine-tuning share: settings, models, and Transformers' view of a task."""
+"""Shared settings, models and Transformers inputs for the fine-tuning tests."""
 
 import json
 
@@ -11,7 +11,7 @@ FAMILIES = ["albert", "bert", "distilbert"]
 SMALL = ["device=cpu", "precision=fp32", "threads=1"]
 BRIEF = [*SMALL, "phases.0.steps=2", "phases.0.global_batch=4"]
 
-# A task for each head, with Transformers' class and settings for it.
+# Maps one task for each kind of head to Transformers' class suffix and config settings.
 HEADS = {
     "mnli": ("ForSequenceClassification", {"id2label": dict(enumerate(TABLES["mnli"][0]))}),
     "stsb": ("ForSequenceClassification", {"num_labels": 1}),
@@ -34,7 +34,7 @@ def lines_of(path):
 
 
 def run_in(folder):
-    """The run behind the `--out` folder of `drover finetune`."""
+    """Returns a Run for the run directory inside an `--out` folder of `drover finetune`."""
     run = Run(folder.with_name("unused"), folder / "data")
     run.dir = folder / "run"
     return run

@@ -1,4 +1,4 @@
-"""Runs the real `drover`, and reads what it leaves behind."""
+"""Runs the real `drover` program for the end-to-end tests, and reads the files that it writes."""
 
 import contextlib
 import copy
@@ -21,6 +21,7 @@ SPECIALS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 
 
 def drover(*arguments, code=0, **options):
+    """Runs `drover`, asserts that it exits with `code`, and returns the completed process."""
     result = subprocess.run(
         [BIN / "drover", *map(str, arguments)],
         capture_output=True,
@@ -45,7 +46,7 @@ def real_data(path):
 
 
 def invented_text(documents, seed=1):
-    """Sentences of invented words, in documents of very different lengths."""
+    """Returns text made of invented words, in documents of very different lengths."""
     generator = random.Random(seed)
     syllables = [c + v for c in "bdklmnrst" for v in "aeiou"]
     words = ["".join(generator.choices(syllables, k=generator.randint(1, 3))) for _ in range(400)]
@@ -61,6 +62,7 @@ def invented_text(documents, seed=1):
 
 
 def snapshot(folder):
+    """Maps the relative path of every file under `folder` to its bytes."""
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
@@ -81,7 +83,8 @@ TINY_MODEL = {
     "attention_probs_dropout_prob": 0.1,
 }
 
-# A run that lasts until it is stopped. Its rate is constant, so its end can be chosen afterwards.
+# These job settings train until the run is stopped. The learning rate is constant, so a test can
+# choose the last step afterwards without changing the earlier ones.
 ENDLESS = {
     "phases": [{"steps": 10**7, "length": 32, "global_batch": 7, "learning_rate": 0.01}],
     "schedule": {"decay_power": 0},
@@ -93,7 +96,7 @@ KEEP_GRADIENT = ["optimizer.beta1=0", "optimizer.max_grad_norm=0", "phases.0.ste
 
 
 class Run:
-    """A tiny job, and its run directory."""
+    """Writes a tiny job file, trains it, and reads its run directory."""
 
     def __init__(self, folder, data, **job):
         self.dir = folder
@@ -130,12 +133,15 @@ class Run:
         return drover_json("status", self.dir)
 
     def written_status(self):
-        """Quicker than status(), and true while the coordinator lives."""
+        """Reads status.json directly.
+
+        This is quicker than status(), but is accurate only while the coordinator is alive.
+        """
         path = self.dir / "status.json"
         return json.loads(path.read_text()) if path.exists() else {"state": "", "attempt": 0}
 
     def wait_for_attempt(self, number, seconds=120):
-        """Returns the status once that attempt, or a later one, is taking steps."""
+        """Waits until attempt `number` or a later one is training, and returns the status."""
 
         def running():
             status = self.written_status()
@@ -154,7 +160,10 @@ class Run:
         return self.dir / f"checkpoints/step-{step or self.saved_steps()[-1]}"
 
     def flat(self, buffer):
-        """Reads the newest checkpoint as docs/formats.md describes it."""
+        """Returns one flat buffer, such as "weights", of the newest checkpoint.
+
+        It joins the shards as docs/formats.md describes.
+        """
         manifest = json.loads((self.checkpoint() / "manifest.json").read_text())
         shards = [
             safe_open(self.checkpoint() / shard["file"], "np") for shard in manifest["shards"]
@@ -173,7 +182,7 @@ class Run:
         return [self.flat(name).tobytes() for name in ["weights", "first_moment", "second_moment"]]
 
     def assert_same_as_unbroken(self):
-        """Against one worker that trains the run's own job file straight to its saved step."""
+        """Asserts that this run matches, bit for bit, an uninterrupted run on one worker."""
         last = self.saved_steps()[-1]
         fresh = copy.copy(self)
         fresh.dir, fresh.job = self.dir.with_name("unbroken"), self.dir / "job.yaml"
@@ -206,7 +215,7 @@ class Running:
         self.children = self.process.children(recursive=True)
 
     def worker(self, rank):
-        """That of the attempt that is running now."""
+        """Returns the worker process of that rank in the attempt that is running now."""
         pid = self.run.wait_for_attempt(1)["workers"][rank]["pid"]
         self.children += self.process.children(recursive=True)
         return next(process for process in self.children if process.pid == pid)
@@ -215,7 +224,7 @@ class Running:
         return psutil.Process(self.run.written_status()["pid"])
 
     def finish(self, code):
-        """Returns the messages, once no process is left."""
+        """Waits for exit code `code` and for every child process to end, and returns stderr."""
         with contextlib.suppress(psutil.NoSuchProcess):
             self.children += self.process.children(recursive=True)
         assert self.process.wait(120) == code, self.log.read_text()
@@ -235,7 +244,7 @@ class Running:
 
 @contextlib.contextmanager
 def serving(*runs):
-    """Yields the address of a `drover dashboard`."""
+    """Runs `drover dashboard` on the runs, and yields its URL."""
     command = [BIN / "drover", "dashboard", *(run.dir for run in runs), "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:

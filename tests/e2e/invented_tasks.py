@@ -1,4 +1,7 @@
-"""Small sets for every task, in its published layout. A cue word in the text decides the label."""
+"""Generates small data sets for every fine-tuning task, each in its published file format.
+
+A cue word in the text decides the label, so that a tiny model can learn the task.
+"""
 
 import csv
 import io
@@ -9,7 +12,8 @@ CUES = ["ba", "ko", "su"]
 FILLER = ["de", "li", "me", "ni", "re", "ti", "mi", "ne"]
 ENTAILS = ["entailment", "not_entailment"]
 
-# The labels as the file spells them, and the columns of text, pair and label.
+# Maps each tabular task to its labels as the file spells them, and to the names of its text, pair
+# and label columns. CoLA's file has no header.
 TABLES = {
     "cola": ([0, 1], None),
     "sst2": ([0, 1], ["sentence", None, "label"]),
@@ -28,13 +32,14 @@ TASKS = [*TABLES, "squad", "squad2", "swag", "race"]
 
 def sentence(generator, cue=None, longest=6):
     words = generator.choices(FILLER, k=generator.randint(2, longest))
-    for _ in range(4 if cue else 0):  # A lone cue can take a tiny model very long to notice.
+    # The cue is repeated because a tiny model can take very long to notice a single one.
+    for _ in range(4 if cue else 0):
         words.insert(generator.randint(0, len(words)), cue)
     return " ".join(words)
 
 
 def rows_of(task, count, seed):
-    """Text, pair or None, and label."""
+    """Yields `count` examples as (text, second text or None, label)."""
     labels, columns = TABLES[task]
     generator = random.Random(seed)
     for i in range(count):
@@ -43,7 +48,10 @@ def rows_of(task, count, seed):
 
 
 def questions_of(count, seed, impossible=False, longest=6):
-    """Hugging Face's flat records. Characters and bytes differ ahead of each answer."""
+    """Yields SQuAD questions as Hugging Face's flat records.
+
+    A non-ASCII letter comes before each answer, so that character offsets and byte offsets differ.
+    """
     generator = random.Random(seed)
     for i in range(count):
         before, after = ("Né " + sentence(generator, longest=longest) + "  " for _ in range(2))
@@ -57,7 +65,7 @@ def questions_of(count, seed, impossible=False, longest=6):
 
 
 def choices_of(count, seed):
-    """A context, an opening, four endings, and the right one's index."""
+    """Yields multiple-choice examples as (context, opening, four endings, correct index)."""
     generator = random.Random(seed)
     for i in range(count):
         endings = [sentence(generator, "ba" if k == i % 4 else "su") for k in range(4)]
@@ -101,7 +109,7 @@ def task_file(task, count, seed):
 
 
 def write_task(folder, task, train=96, dev=36):
-    """Returns the flags that name the files."""
+    """Writes the task's train and dev files, and returns the `drover` flags that name them."""
     for name, count, seed in [("train", train, 1), ("dev", dev, 2)]:
         (folder / name).write_text(task_file(task, count, seed))
     return ["--task", task, "--train", folder / "train", "--dev", folder / "dev"]

@@ -1,4 +1,4 @@
-"""A Hugging Face hub on loopback, with a second server that stores its large files."""
+"""Mocks the Hugging Face hub on loopback, with a second server that stores its large files."""
 
 import contextlib
 import hashlib
@@ -9,6 +9,8 @@ NAME = "lab/tiny"
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
+    """Answers requests to both servers. The hub redirects weight files to the storage server."""
+
     def do_HEAD(self):
         self.do_GET()
 
@@ -61,7 +63,11 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
 
 class Hub:
-    """Serves `folder` as NAME. Its attributes set how it misbehaves."""
+    """Serves `folder` as the model NAME.
+
+    Tests set `token` to require one, `cut_at` to truncate downloads, `flips` to corrupt them,
+    `busy` to answer 429, and `ranges` to False to ignore Range headers.
+    """
 
     def __init__(self, folder):
         self.folder, self.commit, self.requests = folder, "1" * 40, []
@@ -90,5 +96,5 @@ class Hub:
             server.server_close()
 
     def downloads(self, stored):
-        """The headers of each GET, of the storage server or of the hub itself."""
+        """Returns the headers of each GET to the storage server if `stored`, or else to the hub."""
         return [headers for *what, _, headers in self.requests if what == ["GET", stored]]

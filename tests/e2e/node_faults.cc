@@ -13,7 +13,7 @@
 
 namespace {
 
-// The variable's value on the faulty host, and otherwise null.
+// Returns the environment variable's value on the faulty host, and null on any other host.
 const char* Fault(const char* variable) {
   std::array<char, 256> host{};
   ::gethostname(host.data(), host.size() - 1);
@@ -28,7 +28,8 @@ int MPI_Iallreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype d
                    MPI_Comm comm, MPI_Request* request) {
   const char* trigger = Fault("HANG_IF_EXISTS");
   if (datatype == MPI_FLOAT && trigger != nullptr && ::access(trigger, F_OK) == 0) {
-    return PMPI_Irecv(recvbuf, 1, datatype, 0, 0, MPI_COMM_SELF, request);  // Nothing is ever sent.
+    // Nothing is ever sent to this receive, so the request never completes.
+    return PMPI_Irecv(recvbuf, 1, datatype, 0, 0, MPI_COMM_SELF, request);
   }
   return PMPI_Iallreduce(sendbuf, recvbuf, count, datatype, op, comm, request);
 }

@@ -1,4 +1,4 @@
-"""How far apart two arrays are."""
+"""Measures the relative error between arrays, and between the gradients of two runs."""
 
 import numpy as np
 
@@ -8,5 +8,5 @@ def relative_error(actual, expected):
 
 
 def gradient_error(run, expected):
-    """Between two runs that have just taken a step with KEEP_GRADIENT."""
+    """Returns the relative error between the gradients of two runs trained with KEEP_GRADIENT."""
     return relative_error(run.flat("first_moment"), expected.flat("first_moment"))

@@ -10,7 +10,7 @@ from harness import drover, drover_json
 from torch.nn.utils.rnn import pad_sequence
 
 NO_DROPOUT = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
-# Lines on which tokenizers tend to differ.
+# Tokenizer implementations tend to disagree on these lines.
 AWKWARD = [
     "Naïve CAFÉ İstanbul Ångström ΟΔΟΣ ﬁne ½ ｆｕｌｌ e\u0301\u0323",
     "한국어 문장입니다. 日本語のテキストが、ある。 中文字符 यह हिन्दी है। ไทย",
@@ -30,11 +30,11 @@ def require_download(name):
 
 
 def assert_same_ids(ours, theirs, lines):
-    """Drover loads the tokenizer `ours`, and Transformers `theirs`."""
+    """Asserts that Drover with tokenizer `ours` gives the ids of Transformers with `theirs`."""
     printed = drover("tokenize", "--tokenizer", ours, input="\n".join(lines) + "\n").stdout
     reference = transformers.AutoTokenizer.from_pretrained(theirs, split_special_tokens=True)
     encode = reference.backend_tokenizer.encode_batch_fast
-    # In batches, because the encodings of a whole corpus take a gigabyte.
+    # Encode in batches, because the encodings of a whole corpus take a gigabyte.
     batches = (lines[first : first + 1000] for first in range(0, len(lines), 1000))
     expected = (e.ids for batch in batches for e in encode(batch, add_special_tokens=False))
     for line, actual, ids in zip(lines, printed.split("\n")[:-1], expected, strict=True):
@@ -42,13 +42,14 @@ def assert_same_ids(ours, theirs, lines):
 
 
 def load_export(folder):
-    """Loads the class that the export names, and insists that every weight matches."""
+    """Loads an export in Transformers, and asserts that no weight is missing or unexpected."""
     config = transformers.AutoConfig.from_pretrained(folder, local_files_only=True)
     model, report = getattr(transformers, config.architectures[0]).from_pretrained(
         folder, local_files_only=True, output_loading_info=True
     )
     assert not any(report.values()), report
-    # Masking may put the padding token into a text, and Transformers would drop its gradient.
+    # Random replacement in masking can insert the padding token. Drover trains its embedding, but
+    # Transformers would drop that gradient if padding_idx were set.
     model.get_input_embeddings().padding_idx = None
     return model.eval()
 
@@ -62,7 +63,7 @@ def padded(rows):
 
 
 def padded_inputs(examples):
-    """Examples from `drover inspect --json`, as one batch."""
+    """Pads examples from `drover inspect --json` into one batch of Transformers inputs."""
     inputs = {
         "input_ids": padded(e["ids"] for e in examples),
         "attention_mask": padded([1] * len(e["ids"]) for e in examples),
@@ -74,7 +75,7 @@ def padded_inputs(examples):
 
 
 def loss_of(model, examples):
-    """The pretraining loss."""
+    """Returns the pretraining loss of a Transformers model on the examples."""
     inputs = padded_inputs(examples)
     family = model.config.model_type
     if family != "distilbert":
@@ -86,7 +87,8 @@ def loss_of(model, examples):
     return model(**inputs).loss
 
 
-# Written apart from the product's table, and matched from the top.
+# Maps patterns of Transformers' parameter names to Drover's module names; the first match wins. The
+# table is independent of Drover's own, so that it can catch mistakes there.
 MODULES = [
     ("word_embeddings", "embeddings.word"),
     ("position_embeddings", "embeddings.position"),
@@ -111,7 +113,11 @@ MODULES = [
 
 
 def gradients_by_our_names(model, shared=()):
-    """Adds up the copies of the `shared` parts, "attention" or "ffn", that an export unties."""
+    """Returns a Transformers model's gradients, keyed by Drover's tensor names.
+
+    An export has a copy in each layer of the `shared` parts ("attention" or "ffn"), so their
+    gradients are summed.
+    """
     gradients = {}
     for name, parameter in model.named_parameters():
         module = next(ours for theirs, ours in MODULES if re.search(theirs, name))
@@ -124,7 +130,7 @@ def gradients_by_our_names(model, shared=()):
 
 
 def assert_gradients_match(run, theirs):
-    """`run` has just taken a step with KEEP_GRADIENT."""
+    """Asserts that the run's last gradient, taken with KEEP_GRADIENT, matches `theirs`."""
     ours = run.tensors("first_moment")
     assert ours.keys() == theirs.keys()
     whole = np.sqrt(sum(np.square(g, dtype=np.float64).sum() for g in theirs.values()))
@@ -137,7 +143,7 @@ def assert_gradients_match(run, theirs):
 def assert_logits_match(folder, text):
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder, local_files_only=True)
     model = transformers.AutoModelForMaskedLM.from_pretrained(folder, local_files_only=True)
-    # The longer text makes Transformers pad ours.
+    # A longer second text makes Transformers pad the first, which is the one compared.
     batch = tokenizer([text, text + " " + text], padding=True, return_tensors="pt")
     with torch.no_grad():
         logits = model(batch.input_ids, attention_mask=batch.attention_mask).logits[0]

@@ -1,4 +1,4 @@
-"""Small models as Transformers saves them, for the data fixture's vocabulary."""
+"""Builds and saves small Transformers models that fit the `data` fixture's vocabulary."""
 
 import shutil
 
@@ -9,7 +9,11 @@ CLASSES = {"albert": "Albert", "bert": "Bert", "distilbert": "DistilBert"}
 
 
 def tiny_model(family, width=32, layers=4, head="ForMaskedLM", positions=64, noise=0.2, **more):
-    """No weight is 0 or 1, so none can be mixed up unseen. Its dropout is on."""
+    """Returns a small Transformers model whose config has dropout.
+
+    Noise is added to every weight, so that mixing up biases or LayerNorm gains, which start as 0 or
+    1, changes the output.
+    """
     sizes = {"hidden_size": width, "num_hidden_layers": layers, "num_attention_heads": 2}
     sizes["hidden_dim" if family == "distilbert" else "intermediate_size"] = 48
     if family == "albert":

@@ -1,4 +1,4 @@
-"""Bad input exits 2 before any worker starts, names the cause, and overwrites nothing."""
+"""Tests that bad input exits 2 before workers start, names the cause, and overwrites nothing."""
 
 import os
 import shutil

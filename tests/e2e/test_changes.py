@@ -1,4 +1,4 @@
-"""A command does what it was asked to a run, or refuses."""
+"""Tests that a change to an existing run either takes effect as asked or is refused."""
 
 import shutil
 
@@ -19,7 +19,7 @@ def test_a_finished_run_that_is_made_longer_keeps_its_model_and_warms_up_again(n
     assert rates[10:] == sorted(rates[10:], reverse=True)
     assert rates[-1] < 0.0002
 
-    # The steps of a lost last checkpoint are repeated at the rates that they had.
+    # If the last checkpoint is lost, its steps are repeated at their original learning rates.
     before = run.column("learning_rate")
     shutil.rmtree(run.checkpoint(150))
     assert "step 150 is missing" in run.status()["message"]
@@ -68,7 +68,7 @@ def test_an_override_holds_and_each_change_is_an_event_and_in_the_card(new_run):
     card = (run.export() / "README.md").read_text()
     assert 'after step 4: phases.0.learning_rate from "0.001" to "0.02"' in card
 
-    # An edit to the run's own job file is neither overwritten nor passed over.
+    # An edit to the run directory's job.yaml is neither overwritten nor ignored.
     own = run.dir / "job.yaml"
     own.write_text(own.read_text().replace("steps: 6", "steps: 7"))
     assert "job.yaml has been edited" in run.train(code=2).stderr
@@ -96,7 +96,7 @@ def test_a_trace_on_a_rank_that_does_not_exist_is_refused(new_run):
     assert "the last rank is 0" in new_run().train("trace={steps: [2], rank: 1}", code=2).stderr
 
 
-def test_a_folder_of_the_users_is_no_run_though_it_has_attempts(new_run):
+def test_an_unrelated_folder_with_an_attempts_subfolder_is_refused(new_run):
     run = new_run()
     for name in ["attempts/first.txt", "tokenizer/vocab.txt", "job.yaml"]:
         (run.dir / name).parent.mkdir(parents=True, exist_ok=True)
@@ -114,6 +114,7 @@ def test_a_run_is_no_more_readable_than_its_data(new_run, data, tmp_path):
     assert (run.dir / "details.jsonl").exists()
     assert [path for path in run.dir.rglob("*") if path.stat().st_mode & 0o077] == []
 
-    (run.dir / "details.jsonl").chmod(0o644)  # As if the data had been public until now.
+    # Simulate a file that was written while the data was still public.
+    (run.dir / "details.jsonl").chmod(0o644)
     run.train("phases.0.steps=7", umask=0o022)
     assert (run.dir / "details.jsonl").stat().st_mode & 0o077 == 0

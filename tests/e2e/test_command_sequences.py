@@ -1,4 +1,4 @@
-"""Random sequences of users' commands lose nothing, and exit with 0 only when they did their job.
+"""Tests that random sequences of commands lose nothing, and exit 0 only when they succeed.
 
 DROVER_SEQUENCES sets how many are tried. A sequence follows from its number.
 """
@@ -19,18 +19,19 @@ COMMANDS = 7
 
 
 class User:
-    """Gives commands, and knows from the manual what each must do."""
+    """Runs commands on one run, and tracks the state that the manual says each must leave."""
 
     def __init__(self, folder, data, seed):
         self.folder, self.random = folder, random.Random(seed)
         checkpoint = {"every_steps": 1, "keep": 1, "keep_older": False}
         self.run = Run(folder / "run", data, schedule={"decay_power": 0}, checkpoint=checkpoint)
         self.file = {STEPS: 6, RATE: 0.01}
-        self.given_file, self.given_overrides = dict(self.file), {}  # By the last `train`.
+        # These are the job file's values and the overrides at the last `train` that took steps.
+        self.given_file, self.given_overrides = dict(self.file), {}
         self.held = {}
-        self.rates = []  # Of the steps that count.
-        self.kept = []  # Checkpoints that must last, each a step and its files.
-        self.untouchable = {}  # Folders that must stay as they are, and their files.
+        self.rates = []  # The learning rate of each step that has not been rolled back.
+        self.kept = []  # The checkpoints that must never be deleted, as (step, snapshot).
+        self.untouchable = {}  # Maps each folder that must not change to its snapshot.
         self.tuned_from = None
 
     def keep(self, step):
@@ -139,7 +140,8 @@ class User:
             rows = [f"{word} {'ko ' * i},{i % 2}" for i in range(1, 9)]
             (self.folder / f"{name}.csv").write_text("\n".join(["text,label", *rows]))
         if not source and self.tuned_from:
-            return  # Whether a model without weights is the same is anyone's guess.
+            # The manual does not say what fine-tuning again does once the source has no weights.
+            return
         done = source and self.tuned_from in [None, source]
         task = ["--task", "classify", "--train", "train.csv", "--dev", "dev.csv", "--out", out]
         job = ["phases.0.steps=2", "threads=1"]
@@ -165,7 +167,7 @@ def test_a_sequence(tmp_path, data, seed):
     user = User(tmp_path, data, seed)
     command = User.train
     for _ in range(COMMANDS):
-        print(command.__name__)  # Shown if the sequence fails.
+        print(command.__name__)  # pytest shows these names if the sequence fails.
         command(user)
         user.check()
         if user.random.random() > 0.25:

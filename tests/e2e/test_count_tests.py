@@ -1,4 +1,4 @@
-"""CI's count of the tests lets no skip pass but a GPU's."""
+"""Tests that `tools/count_tests.py --strict` fails every skipped test but those that need a GPU."""
 
 import subprocess
 import sys

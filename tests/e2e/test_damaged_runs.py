@@ -1,4 +1,4 @@
-"""Damage to a run's files is noticed, or does no harm."""
+"""Tests that damage to a run's files is either reported or harmless."""
 
 import json
 import shutil
@@ -13,7 +13,7 @@ JOB = {"checkpoint": {"every_steps": 2}}
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory, data):
-    """Its rollback has two checkpoints after it."""
+    """Returns a run that was rolled back to step 2, and then saved steps 4 and 6 and finished."""
     run = Run(tmp_path_factory.mktemp("finished") / "run", data, **JOB)
     run.train()
     drover("rollback", run.dir, "--to", 2, "phases.0.learning_rate=0.002")

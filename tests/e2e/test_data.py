@@ -1,4 +1,4 @@
-"""What `drover prepare` reads, and what it and `drover inspect` say of it."""
+"""Tests the formats that `drover prepare` reads, and the reports of it and `drover inspect`."""
 
 import bz2
 import csv
@@ -56,7 +56,10 @@ CODECS = {"gzip": gzip.compress, "bzip2": bz2.compress, "xz": lzma.compress, "zs
 
 @pytest.fixture
 def prepare(tmp_path, data):
-    """Of a file without a telling name. Returns the data set's files and the report."""
+    """Returns a function that runs `drover prepare` on bytes in a file without an extension.
+
+    The function returns the data set's snapshot and the JSON report, or stderr if `code` is not 0.
+    """
 
     def run(contents, *flags, code=0):
         (tmp_path / "corpus").write_bytes(contents)
@@ -75,10 +78,10 @@ def clean(prepare):
     return files
 
 
-@pytest.mark.parametrize("layout", TEXTS)
-def test_every_layout_however_saved_gives_identical_shards(prepare, clean, layout):
-    text = TEXTS[layout]
-    savings = [
+@pytest.mark.parametrize("text_format", TEXTS)
+def test_every_format_and_encoding_gives_identical_shards(prepare, clean, text_format):
+    text = TEXTS[text_format]
+    encodings = [
         text.encode(),
         text.replace("\n", "\r\n").encode("utf-8-sig"),
         text.replace("\n", "\r").encode(),
@@ -87,9 +90,9 @@ def test_every_layout_however_saved_gives_identical_shards(prepare, clean, layou
         text.rstrip().encode(),
         ("\n \n" + text + "\n\n\t\n").encode(),
     ]
-    for threads, saving in enumerate(savings, start=1):
-        files, report = prepare(saving, "--threads", threads)
-        assert (report["files"], report["dropped"]) == ({layout: 1}, {})
+    for threads, encoded in enumerate(encodings, start=1):
+        files, report = prepare(encoded, "--threads", threads)
+        assert (report["files"], report["dropped"]) == ({text_format: 1}, {})
         assert files == clean
 
 
@@ -144,14 +147,15 @@ def test_the_report_counts_all_that_is_left_out(prepare, clean):
     assert prepare(contents, "--skip-bad")[1]["documents"] == len(DOCUMENTS) + 2
 
 
-def test_of_a_duplicate_it_is_the_held_out_copy_that_stays(tmp_path, prepare):
+def test_deduplication_keeps_the_held_out_copy(tmp_path, prepare):
     (tmp_path / "dev").write_text(jsonl(RECORDS[:5]))
     _, report = prepare(TEXTS["csv"].encode(), "--deduplicate", "--heldout", tmp_path / "dev")
     assert (report["train"]["documents"], report["heldout"]["documents"]) == (55, 5)
 
 
 def test_a_held_out_part_that_is_most_of_the_text_or_none_is_refused(tmp_path, prepare):
-    book = ("Ba\n\n" + " ".join(DOCUMENTS[:8])).encode()  # The second has the lower hash.
+    # The long second document has the lower hash, so it is the one held out.
+    book = ("Ba\n\n" + " ".join(DOCUMENTS[:8])).encode()
     assert "100% of the tokens are held out" in prepare(book, code=2)
     assert prepare(book, "--heldout-fraction=0")[1]["train"]["documents"] == 2
     (tmp_path / "dev").touch()
@@ -189,7 +193,8 @@ def test_counts_account_for_all_the_text(text, data):
     report = drover_json("inspect", data)
     ids = drover("tokenize", "--tokenizer", data, input=text.read_text()).stdout.split()
     assert report["documents"] == 200
-    # Another count would mean another hash, which holds out text that earlier data sets trained on.
+    # A different count would mean that the hash for the held-out split has changed, which would
+    # hold out text that earlier data sets trained on.
     assert report["heldout"]["documents"] == 16
     assert report["sentences"] == text.read_text().count(".")
     assert report["tokens"] == len(ids)
@@ -219,7 +224,7 @@ def test_inspect_shows_examples_as_the_model_sees_them(data):
 
 
 @pytest.mark.parametrize(
-    ("corpus", "layout", "documents"),
+    ("corpus", "text_format", "documents"),
     [
         ("enwiki/heldout", "wikiextractor", 108),
         ("enwiki-jsonl", "jsonl", 757),
@@ -228,10 +233,10 @@ def test_inspect_shows_examples_as_the_model_sees_them(data):
         ("gutenberg", "wrapped", None),
     ],
 )
-def test_real_corpora_need_no_flag_and_keep_every_article(tmp_path, corpus, layout, documents):
+def test_real_corpora_need_no_flag_and_keep_every_article(tmp_path, corpus, text_format, documents):
     flags = ["--tokenizer", real_data("models/bert-base-uncased"), "--out", tmp_path]
     report = drover_json("prepare", real_data("corpus") / corpus, *flags)
-    assert list(report["files"]) == [layout]
+    assert list(report["files"]) == [text_format]
     assert documents in [None, report["documents"]]
     assert 15 < report["tokens"] / report["sentences"] < 80
 

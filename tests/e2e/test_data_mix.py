@@ -1,4 +1,4 @@
-"""Training on a mix of data sets."""
+"""Tests training on a weighted mix of data sets."""
 
 import pytest
 import yaml
@@ -7,7 +7,7 @@ from harness import EXACT, SPECIALS, Run, drover, drover_json
 
 @pytest.fixture
 def mix(tmp_path, data):
-    """Three parts of `data` to one of a text that is a single word over and over."""
+    """Returns a mix of the `data` fixture, with weight 3, and a text of one repeated word."""
     (tmp_path / "chant").write_text(("Ba " * 40 + "\n\n") * 12)
     drover("prepare", tmp_path / "chant", "--tokenizer", data, "--out", tmp_path / "small")
     return {"mix": [{"path": str(data), "weight": 3}, {"path": str(tmp_path / "small")}]}
@@ -47,7 +47,7 @@ def test_each_data_set_of_a_mix_is_scored_and_the_means_are_weighted(tmp_path, m
     mixed = run.metrics("eval")[-1]
     assert small["examples"] < large["examples"] == 20
     assert mixed["examples"] == small["examples"] + 20
-    # A mix numbers its shards anew, which gives it other masks.
+    # A mix renumbers its shards, which changes the random masks, so the losses are only close.
     expected = 0.75 * large["mlm_loss"] + 0.25 * small["mlm_loss"]
     assert mixed["mlm_loss"] == pytest.approx(expected, rel=0.05)
 

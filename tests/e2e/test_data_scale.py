@@ -1,4 +1,4 @@
-"""Preparing text through kills, and in parts."""
+"""Tests that `drover prepare` resumes after a kill, and can be split into parts."""
 
 import contextlib
 import json
@@ -13,7 +13,10 @@ from waiting import wait_until
 
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
-    """Five files of 1 MB. Each has duplicates and an empty record, and one a huge document."""
+    """Returns a folder of five 1 MB JSONL files.
+
+    Each has duplicates and an empty record, and one has a huge document.
+    """
     folder = tmp_path_factory.mktemp("corpus")
     for number in range(5):
         documents = invented_text(2500, seed=number).split("\n\n")
@@ -32,7 +35,7 @@ def command(corpus, data):
 
 @contextlib.contextmanager
 def interrupted(arguments, out):
-    """Freezes the command after it has saved its progress once more, and kills it on leaving."""
+    """Starts the command, suspends it once it has saved new progress, and kills it on exit."""
     progress = out.with_name(out.name + ".partial") / "drover-part-0.progress"
 
     def saved():
@@ -75,7 +78,7 @@ def test_saved_work_of_other_settings_is_not_used(tmp_path, command):
     assert snapshot(out) == snapshot(tmp_path / "whole")
 
 
-def test_a_late_refusal_keeps_the_work_for_the_remedy(tmp_path, command, corpus):
+def test_a_late_error_keeps_the_progress_for_a_corrected_command(tmp_path, command, corpus):
     (tmp_path / "last.jsonl").write_text('{"text": "Ba be."}\n{"text": \n')
 
     def with_bad_end(out, *flags):

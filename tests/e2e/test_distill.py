@@ -1,4 +1,4 @@
-"""Distillation, against the same losses in PyTorch."""
+"""Tests distillation, and compares its losses and gradients with PyTorch's."""
 
 import shutil
 
@@ -33,22 +33,22 @@ def losses_in_pytorch(student, teacher, bridge, examples, settings):
     inputs = padded_inputs(examples)
     labels = inputs.pop("labels")
     with torch.no_grad():
-        taught = teacher(**inputs, output_hidden_states=True)
-    learned = student(**inputs, output_hidden_states=True)
+        teacher_output = teacher(**inputs, output_hidden_states=True)
+    student_output = student(**inputs, output_hidden_states=True)
     at = labels >= 0 if settings.get("positions") == "masked" else inputs["attention_mask"] == 1
-    heat = settings["temperature"]
+    temperature = settings["temperature"]
     divergence = functional.kl_div(
-        (learned.logits[at] / heat).log_softmax(1),
-        (taught.logits[at] / heat).softmax(1),
+        (student_output.logits[at] / temperature).log_softmax(1),
+        (teacher_output.logits[at] / temperature).softmax(1),
         reduction="batchmean",
     )
-    states = learned.hidden_states[-1][at]
+    states = student_output.hidden_states[-1][at]
     if bridge:
         states = functional.linear(states, bridge["bridge.weight"], bridge["bridge.bias"])
-    cosine = functional.cosine_similarity(states, taught.hidden_states[-1][at])
+    cosine = functional.cosine_similarity(states, teacher_output.hidden_states[-1][at])
     return {
-        "kl": divergence * heat**2,
-        "mlm": functional.cross_entropy(learned.logits.flatten(0, 1), labels.flatten()),
+        "kl": divergence * temperature**2,
+        "mlm": functional.cross_entropy(student_output.logits.flatten(0, 1), labels.flatten()),
         "cosine": (1 - cosine).mean(),
     }
 
@@ -71,7 +71,7 @@ def test_each_loss_and_gradient_matches(tmp_path, data, new_run, family, width, 
     settings = WEIGHTS | settings | {"teacher": str(save(model, tmp_path / "teacher", data))}
     run = new_run(model=student | NO_DROPOUT, distill=settings, micro_batch=3)
     run.train("phases.0.steps=5")
-    learner = load_export(run.export())
+    trained_student = load_export(run.export())
     bridge = {
         name: torch.tensor(values, requires_grad=True)
         for name, values in run.tensors("weights").items()
@@ -81,7 +81,7 @@ def test_each_loss_and_gradient_matches(tmp_path, data, new_run, family, width, 
     run.train(*KEEP_GRADIENT, "phases.0.steps=6")
 
     examples = examples_of_step(run, 6)
-    losses = losses_in_pytorch(learner, model, bridge, examples, settings)
+    losses = losses_in_pytorch(trained_student, model, bridge, examples, settings)
     total = sum(settings[f"{name}_weight"] * loss for name, loss in losses.items())
     total.backward()
     line = run.metrics()[-1]
@@ -92,7 +92,9 @@ def test_each_loss_and_gradient_matches(tmp_path, data, new_run, family, width, 
         else:
             assert f"{name}_loss" not in line
         assert run.metrics("eval")[-1][f"{name}_loss"] > 0
-    expected = gradients_by_our_names(learner) | {n: t.grad.numpy() for n, t in bridge.items()}
+    expected = gradients_by_our_names(trained_student) | {
+        n: t.grad.numpy() for n, t in bridge.items()
+    }
     assert_gradients_match(run, expected)
 
 
@@ -106,7 +108,7 @@ def test_a_copy_of_the_teacher_has_no_divergence_and_nothing_to_learn(new_run, t
 
 
 def test_the_student_starts_from_the_chosen_layers(new_run, teacher):
-    # Warm-up starts from a rate of zero, so the step leaves the weights as they were.
+    # Warm-up starts from a learning rate of zero, so the first step leaves the weights unchanged.
     first = ["phases.0.steps=1", "phases.0.warmup_steps=1"]
     theirs = load_file(teacher / "model.safetensors")
     for chosen, layers in [([], [0, 2]), (["distill.layers=[3, 1]"], [3, 1])]:
@@ -133,7 +135,7 @@ def test_the_student_learns_from_a_teacher_that_never_changes(new_run, teacher, 
     first, *_, last = run.metrics("eval")
     assert last["kl_loss"] < first["kl_loss"] / 2
     assert snapshot(teacher) == before
-    # A teacher that had drifted in memory would not give the score that the one on disk does.
+    # If the teacher had changed in memory, the scores against the teacher on disk would differ.
     options = ["--data", data, "--examples", 25, "--precision", "fp32", "--temperature", 2]
     scores = drover_json("eval", run.dir, "--teacher", teacher, *options)
     for key in ["kl_loss", "cosine_loss", "mlm_loss"]:
@@ -249,7 +251,8 @@ def test_eval_compares_in_one_table_and_the_card_tells_the_recipe(new_run, data,
     scores = drover_json("eval", export, "--data", data)
     assert scores["bytes"] == (export / "model.safetensors").stat().st_size
 
-    # A model is scored on a pair task that it never trained on; one without the head is not.
+    # A model with a pair head is scored even on a pair task that it never trained on. A model
+    # without that head gets no score.
     header, first, second = table("--pair-task", "nsp")
     assert (header[-1], second[-1]) == ("pair_accuracy", "-")
     assert 0 < float(first[-1]) < 1

@@ -1,4 +1,4 @@
-"""`drover doctor` on this machine. test_slurm.py runs it across nodes."""
+"""Tests `drover doctor` on one machine. test_slurm.py runs it across nodes."""
 
 import json
 import os

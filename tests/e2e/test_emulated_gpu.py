@@ -1,4 +1,4 @@
-"""Whole jobs through the source of the GPU's kernels, which `kernels: emulated` runs on the CPU."""
+"""Tests whole jobs on the GPU kernels' source, which `kernels: emulated` runs on the CPU."""
 
 import json
 
@@ -6,7 +6,7 @@ import pytest
 from harness import ENDLESS, EXACT, SPECIALS, TINY_MODEL, Run, Running, drover, real_data
 from numerics import relative_error
 
-# Fused attention draws its own dropout, so only a job without that can follow the reference.
+# Attention dropout is off, because fused attention draws other masks than the reference kernels.
 BERT = TINY_MODEL | {"preset": "bert-base", "embedding_size": 32, "attention_probs_dropout_prob": 0}
 PHASES = [
     {"steps": 4, "length": 24, "global_batch": 9, "learning_rate": 0.01},
@@ -16,7 +16,7 @@ PHASES = [
 
 @pytest.fixture(scope="module")
 def wikipedia(tmp_path_factory):
-    """With 2,501 of BERT's shortest tokens, a number that a GPU has to pad."""
+    """Prepares Wikipedia text with 2,501 of BERT's shortest tokens, a size that a GPU must pad."""
     folder = tmp_path_factory.mktemp("wikipedia")
     pieces = real_data("models/bert-base-uncased/vocab.txt").read_text().split()
     short = sorted((p for p in pieces if p.isascii()), key=lambda p: len(p.removeprefix("##")))

@@ -1,4 +1,4 @@
-"""`drover finetune` learns every task, follows the published settings, and resumes."""
+"""Tests that `drover finetune` learns every task, follows the published settings, and resumes."""
 
 import json
 import shutil
@@ -32,7 +32,10 @@ AUTO_CLASSES = {
 
 @pytest.fixture(scope="module")
 def pretrained(tmp_path_factory, data):
-    """Narrower ones sometimes merge two classes of three, and never part them again."""
+    """Saves a model of each family, of width 96.
+
+    Narrower models sometimes merge two of three classes and never separate them again.
+    """
     folder = tmp_path_factory.mktemp("pretrained")
     models = {f: tiny_model(f, width=96, layers=2, noise=0.05) for f in FAMILIES}
     return {f: save(model, folder / f, data) for f, model in models.items()}
@@ -44,8 +47,8 @@ def test_every_task_is_learned_and_its_export_predicts_the_same(tmp_path, pretra
     source = pretrained[FAMILIES[TASKS.index(task) % 3]]
     drover("finetune", source, *write_task(tmp_path, task), "--out", out, *LEARN)
     results, predictions = results_in(out), lines_of(out / "predictions.jsonl")
-    measure = next(key for key in ["accuracy", "exact_match", "pearson"] if key in results)
-    assert results[measure] > 0.9
+    metric = next(key for key in ["accuracy", "exact_match", "pearson"] if key in results)
+    assert results[metric] > 0.9
     assert results["examples"] == len(predictions) == 36
 
     model, tokenizer = load_export(out), transformers.AutoTokenizer.from_pretrained(out)
@@ -53,9 +56,9 @@ def test_every_task_is_learned_and_its_export_predicts_the_same(tmp_path, pretra
     examples = examples_of(task, 36, 2, tokenizer, model)
     for (inputs, _), ours in zip(examples, predictions, strict=True):
         logits = logits_of(model(**inputs)).detach()
-        if measure == "pearson":
+        if metric == "pearson":
             assert ours["prediction"] == pytest.approx(logits.item(), abs=1e-4)
-        elif measure == "accuracy":
+        elif metric == "accuracy":
             best = logits.argmax().item()
             assert ours["prediction"] == (model.config.id2label[best] if task in TABLES else best)
             assert ours["probability"] == pytest.approx(logits.softmax(1).max().item(), abs=1e-4)
@@ -118,6 +121,7 @@ def test_a_run_goes_on_without_the_models_that_it_started_from(tmp_path, data):
     drover(*command)
     shutil.rmtree(student)
     shutil.rmtree(teacher)
-    (tmp_path / "out/results.json").unlink()  # As if it had been stopped.
+    # Without results.json, the fine-tuning looks interrupted.
+    (tmp_path / "out/results.json").unlink()
     assert "resuming after step 2" in drover(*command, "phases.0.steps=3").stderr
     assert str(tmp_path / "out/run") in drover("status", tmp_path / "out", code=2).stderr

@@ -1,4 +1,4 @@
-"""The --out of `drover finetune` loses no work and publishes no text."""
+"""Tests that the --out folder of `drover finetune` loses no work and exposes no training text."""
 
 import os
 import shutil
@@ -48,13 +48,13 @@ def test_a_finished_folder_never_changes(tmp_path, command):
 def test_resuming_keeps_the_users_files_and_overrides(tmp_path, command):
     out = tmp_path / "out"
     drover(*command, "phases.0.learning_rate=0.001", "seed=5")
-    (out / "results.json").unlink()  # As if it had been stopped.
+    (out / "results.json").unlink()  # Without results.json, the fine-tuning looks interrupted.
     own = {out / "README.md": "My own words.", out / "data/notes.txt": "More of them."}
     for path, text in own.items():
         path.write_text(text)
     weights = (out / "model.safetensors").read_bytes()
 
-    # 16 examples at the batch of 4 that still holds.
+    # The earlier override of global_batch=4 still applies, so 2 epochs of 16 examples are 8 steps.
     drover(*[part for part in command if not str(part).startswith("phases.")], "--epochs", 2)
     assert run_in(out).saved_steps()[-1] == 8
     assert "learning_rate: 0.001" in (out / "run/job.yaml").read_text()

@@ -1,4 +1,4 @@
-"""The losses and gradients of fine-tuning, against Transformers'."""
+"""Compares the losses and gradients of fine-tuning with those of Transformers."""
 
 import pytest
 import transformers
@@ -15,7 +15,7 @@ NO_DROPOUT = [
 
 
 def take_one_step(tmp_path, source, task, *overrides):
-    """On all six examples, which two workers share."""
+    """Fine-tunes for one step on six examples, split between two workers, and returns the run."""
     flags = [*write_task(tmp_path, task, train=6, dev=2), "--out", tmp_path / "out", "--workers", 2]
     settings = [*SMALL, *KEEP_GRADIENT, *NO_DROPOUT, "phases.0.global_batch=6", "micro_batch=2"]
     drover("finetune", source, *flags, *settings, *overrides)
@@ -48,10 +48,13 @@ def test_distilling_a_task_matches_the_loss_in_pytorch(tmp_path, data, task):
     loss = 0
     for (inputs, targets), (teachers_inputs, _) in zip(ours, theirs, strict=True):
         output = student(**inputs, **targets)
-        learned, taught = logits_of(output), logits_of(teacher(**teachers_inputs)).detach()
-        soft = [(x / 3).log_softmax(1) for x in [learned, taught]]
+        student_output, teacher_output = (
+            logits_of(output),
+            logits_of(teacher(**teachers_inputs)).detach(),
+        )
+        soft = [(x / 3).log_softmax(1) for x in [student_output, teacher_output]]
         gap = 9 * functional.kl_div(*soft, reduction="batchmean", log_target=True)
-        gap = functional.mse_loss(learned, taught) if task == "stsb" else gap
+        gap = functional.mse_loss(student_output, teacher_output) if task == "stsb" else gap
         loss += (0.2 * output.loss + 0.7 * gap) / 6
     loss.backward()
     assert run.column("loss") == [pytest.approx(loss.item(), rel=1e-5)]

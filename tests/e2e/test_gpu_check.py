@@ -1,4 +1,4 @@
-"""The archive's `check`, with scripts in place of programs that fail, hang or need a GPU."""
+"""Tests the GPU archive's `check` command, with scripts in place of the programs that it runs."""
 
 import json
 import os
@@ -26,12 +26,12 @@ DOCTOR = {
     "ranks": [{"rank": 0, "hardware": "A card", "software": "LibTorch", "flops": 7e14}],
     "attention": [{"name": "flash", "flops": 3e14}, {"name": "cuDNN", "failure": "no plan"}],
 }
-# It leaves an orphan in a session of its own, as a launcher can.
+# This script hangs, after starting an orphan process in a new session, as a launcher can.
 HANG = '(setsid sleep 600 & echo $! >"$0.orphan"); echo $$ >"$0.pid"; echo stuck; exec sleep 600'
 
 
 class Archive:
-    """A folder like the unpacked archive."""
+    """A fake of the unpacked GPU archive, with methods to run `check` on it and read the report."""
 
     def __init__(self, folder):
         self.root, self.out, self.temporary = folder / "an archive", folder / "out", folder / "tmp"
@@ -77,7 +77,7 @@ class Archive:
         return (self.out / "report.md").read_text()
 
     def start_hanging(self, *arguments):
-        """Returns the check once its gpu-tests hangs, and the processes that hang."""
+        """Starts a check whose gpu-tests hangs, and returns it with the two hung processes."""
         self.script("gpu-tests", HANG)
         check = self.start(*arguments)
         files = [self.root / f"gpu-tests.{name}" for name in ["orphan", "pid"]]
@@ -197,7 +197,7 @@ def test_a_row_that_fails_hides_no_other(archive):
     assert [check.get("failure") for check in stage["checks"]] == ["refused", None]
     (row,) = stage["tables"]["rows"]
     assert row["work"] == "tiny albert-base, length 128"
-    assert row["peak_share"] is None  # A CPU has no data sheet.
+    assert row["peak_share"] is None  # A CPU has no data-sheet peak to compare with.
 
 
 def test_one_wrong_blank_is_beyond_the_logits_tolerance():
@@ -250,7 +250,8 @@ def test_a_trace_without_kernels_is_ranked_only_for_a_cpu():
         summarize({"traceEvents": HOST_EVENTS}, on_gpu=True)
     costs = summarize({"traceEvents": HOST_EVENTS}, on_gpu=False).costs
     assert costs[-1].name == "aten::_flash_attention_forward"
-    assert costs[-1].seconds == pytest.approx(5e-6)  # Without the operator that it called.
+    # This is self time, without the nested aten::empty.
+    assert costs[-1].seconds == pytest.approx(5e-6)
 
 
 @pytest.mark.parametrize("alone", [True, False], ids=["one at a time", "in turns"])
@@ -284,7 +285,9 @@ def test_the_peer_halves_its_micro_batch_until_it_fits_and_keeps_the_gradient():
         def loss(part):
             value = model(part["input_ids"]).square().mean()
             if len(part["input_ids"]) > room:
-                value.backward()  # A backward pass can fail after it has added something.
+                # A real backward pass can run out of memory after it has accumulated some
+                # gradients.
+                value.backward()
                 raise torch.OutOfMemoryError
             return value
 

@@ -1,4 +1,4 @@
-"""Downloading models by name."""
+"""Tests downloading models by name, from a mock of the Hugging Face hub."""
 
 import json
 import os
@@ -31,7 +31,7 @@ def hub(unstarted, monkeypatch):
         yield unstarted
 
 
-def use(code=0, name=NAME):
+def fill_mask(code=0, name=NAME):
     return drover("fill-mask", name, "lomi [MASK]", code=code)
 
 
@@ -40,7 +40,7 @@ def files_in(folder):
 
 
 def cached():
-    """As Hugging Face's own library finds it."""
+    """Returns the cached model's files, located by Hugging Face's own library."""
     config = huggingface_hub.try_to_load_from_cache(NAME, "config.json", cache_dir="home/hub")
     return files_in(Path(config).parent)
 
@@ -49,19 +49,19 @@ def test_a_model_is_downloaded_once_into_the_standard_cache(hub, data):
     save(tiny_model("bert"), hub.folder, data, max_shard_size="50KB")
     (hub.folder / "model.safetensors").unlink(missing_ok=True)
     with ThreadPoolExecutor() as pool:
-        rivals = [pool.submit(use) for _ in range(3)]
-    assert {rival.result().stdout for rival in rivals} == {use(name=hub.folder).stdout}
+        rivals = [pool.submit(fill_mask) for _ in range(3)]
+    assert {rival.result().stdout for rival in rivals} == {fill_mask(name=hub.folder).stdout}
     assert cached() == files_in(hub.folder)
     assert not huggingface_hub.scan_cache_dir("home/hub").warnings
-    use()
+    fill_mask()
     assert len(hub.downloads(stored=True)) == len(list(hub.folder.glob("*.safetensors"))) > 1
 
 
 def test_a_new_commit_replaces_the_cached_one(hub, data):
-    before = use().stdout
+    before = fill_mask().stdout
     save(tiny_model("bert", layers=2), hub.folder, data)
     hub.commit = "2" * 40
-    assert before != use().stdout
+    assert before != fill_mask().stdout
     assert cached() == files_in(hub.folder)
 
 
@@ -71,47 +71,47 @@ def test_a_tokenizer_a_plan_and_a_refused_model_take_no_weights(hub, new_run):
     drover("plan", run.job, "--no-trial")
     (hub.folder / "config.json").write_text(json.dumps({"model_type": "gpt2"}))
     hub.commit = "2" * 40
-    assert "model_type is 'gpt2'" in use(code=2).stderr
+    assert "model_type is 'gpt2'" in fill_mask(code=2).stderr
     assert hub.downloads(stored=True) == []
 
 
 @pytest.mark.parametrize("ranges", [True, False])
 def test_a_broken_download_goes_on_where_it_stopped(hub, ranges):
     hub.cut_at, hub.ranges = 50_000, ranges
-    assert "Run the command again" in use(code=1).stderr
+    assert "Run the command again" in fill_mask(code=1).stderr
     assert [f.stat().st_size for f in Path("home").rglob("*.incomplete")] == [50_000]
     hub.cut_at = None
-    use()
+    fill_mask()
     assert hub.downloads(stored=True)[-1]["Range"] == "bytes=50000-"
     assert cached() == files_in(hub.folder)
 
 
 def test_a_download_with_the_wrong_checksum_is_not_kept(hub):
     hub.flips = True
-    assert "model.safetensors arrived damaged" in use(code=1).stderr
+    assert "model.safetensors arrived damaged" in fill_mask(code=1).stderr
     hub.flips = False
-    use()
+    fill_mask()
     assert cached() == files_in(hub.folder)
 
 
 def test_the_token_goes_to_the_hub_and_nowhere_else(hub, monkeypatch):
     hub.token = "hf_secret"
-    assert "HF_TOKEN" in use(code=2).stderr
+    assert "HF_TOKEN" in fill_mask(code=2).stderr
     monkeypatch.setenv("HF_TOKEN", hub.token)
-    assert hub.token not in use().stderr
+    assert hub.token not in fill_mask().stderr
     assert [h.get("Authorization") for h in hub.downloads(stored=True)] == [None]
     monkeypatch.delenv("HF_TOKEN")
     Path("home/token").write_text(hub.token + "\n")
-    use()
+    fill_mask()
 
 
 def test_a_password_in_the_endpoint_is_in_no_message(hub, monkeypatch):
     monkeypatch.setenv("HF_ENDPOINT", hub.url.replace("//", "//me:sesame@"))
-    messages = [use(code=2, name="lab/typo").stderr]
+    messages = [fill_mask(code=2, name="lab/typo").stderr]
     hub.token = "hf_secret"
-    messages.append(use(code=2).stderr)
+    messages.append(fill_mask(code=2).stderr)
     hub.close()
-    messages.append(use(code=1).stderr)
+    messages.append(fill_mask(code=1).stderr)
     for message in messages:
         assert "//***@127.0.0.1" in message
         assert "sesame" not in message
@@ -127,28 +127,28 @@ def test_an_export_on_the_hub_is_scored_as_it_was_trained(hub, new_run, data):
 
 def test_the_cache_serves_when_offline_or_cut_off(hub, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    assert "HF_HUB_OFFLINE forbids" in use(code=2).stderr
+    assert "HF_HUB_OFFLINE forbids" in fill_mask(code=2).stderr
     assert hub.requests == []
     monkeypatch.delenv("HF_HUB_OFFLINE")
-    answer = use().stdout
+    answer = fill_mask().stdout
 
     hub.busy = True
-    assert "status 429" in use().stderr
+    assert "status 429" in fill_mask().stderr
     hub.close()
-    assert "comes from the cache" in use().stderr
-    assert "Check HF_ENDPOINT" in use(code=1, name="lab/other").stderr
+    assert "comes from the cache" in fill_mask().stderr
+    assert "Check HF_ENDPOINT" in fill_mask(code=1, name="lab/other").stderr
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    offline = use()
+    offline = fill_mask()
     assert (offline.stdout, offline.stderr) == (answer, "")
 
 
 def test_a_mistyped_path_is_not_sent_to_the_hub(hub):
     Path("runs").mkdir()
     for name in ["runs/typo", "./typo", "a/b/c", "vocab.txt"]:
-        assert f"{name} does not exist" in use(code=2, name=name).stderr
-    assert "because ./runs does" in use(code=2, name="runs/typo").stderr
+        assert f"{name} does not exist" in fill_mask(code=2, name=name).stderr
+    assert "because ./runs does" in fill_mask(code=2, name="runs/typo").stderr
     assert hub.requests == []
-    assert "has no such model" in use(code=2, name="lab/typo").stderr
+    assert "has no such model" in fill_mask(code=2, name="lab/typo").stderr
 
 
 def test_certificates_are_checked_against_the_usual_variables(unstarted, monkeypatch):
@@ -160,11 +160,11 @@ def test_certificates_are_checked_against_the_usual_variables(unstarted, monkeyp
     tls.load_cert_chain("cert", "key")
     with unstarted.serving(tls) as hub:
         monkeypatch.setenv("HF_ENDPOINT", hub.url)
-        assert "SSL_CERT_FILE" in use(code=1).stderr
+        assert "SSL_CERT_FILE" in fill_mask(code=1).stderr
         for name in ["SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"]:
             with monkeypatch.context() as patch:
                 patch.setenv(name, "cert")
-                assert "cache" not in use().stderr
+                assert "cache" not in fill_mask().stderr
 
 
 def test_a_run_needs_the_hub_only_to_start(hub, new_run):

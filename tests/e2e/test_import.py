@@ -1,4 +1,4 @@
-"""Reading the models that others publish and save."""
+"""Tests reading released models, and models that Transformers or PyTorch saved."""
 
 import json
 import os
@@ -65,7 +65,8 @@ def test_the_pipeline_loads_each_family_trained_on_our_own_vocabulary(new_run, t
     assert_same_ids(run.dir, export, text.read_text().splitlines()[:50])
     assert_pipeline_agrees(export, "Lomi basu [MASK].")
     inputs = transformers.AutoTokenizer.from_pretrained(export)("lomi " * 99, truncation=True)
-    assert len(inputs.input_ids) == 32  # As it was trained, of 64 positions.
+    # Truncation is at the trained length of 32, although the model has 64 positions.
+    assert len(inputs.input_ids) == 32
     assert ("token_type_ids" in inputs) == (preset != "distilbert")
 
 
@@ -75,7 +76,11 @@ def as_pickle(folder, tensors, name="pytorch_model.bin", **options):
 
 
 def as_old_pickle(folder, tensors):
-    """As the first releases were: no zip, TensorFlow's names, and its layout of matrices."""
+    """Saves the tensors like the first BERT releases.
+
+    Those pickles are not zip files, and have TensorFlow's LayerNorm names and column-major
+    matrices.
+    """
     old = {}
     for name, tensor in tensors.items():
         name = name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
@@ -85,20 +90,20 @@ def as_old_pickle(folder, tensors):
 
 
 def as_pickle_shards(folder, tensors):
-    """All are views of one storage, and parameters."""
+    """Saves the tensors in two pickle shards, as Parameters that are all views of one storage."""
     parts = torch.cat([t.flatten() for t in tensors.values()]).split(
         [t.numel() for t in tensors.values()]
     )
     views = {
         n: torch.nn.Parameter(p.view_as(tensors[n])) for n, p in zip(tensors, parts, strict=True)
     }
-    places = {name: f"part-{i % 2}.bin" for i, name in enumerate(views)}
-    for file in set(places.values()):
-        as_pickle(folder, {n: t for n, t in views.items() if places[n] == file}, file)
-    (folder / "pytorch_model.bin.index.json").write_text(json.dumps({"weight_map": places}))
+    weight_map = {name: f"part-{i % 2}.bin" for i, name in enumerate(views)}
+    for file in set(weight_map.values()):
+        as_pickle(folder, {n: t for n, t in views.items() if weight_map[n] == file}, file)
+    (folder / "pytorch_model.bin.index.json").write_text(json.dumps({"weight_map": weight_map}))
 
 
-FORMS = {
+WEIGHT_FORMATS = {
     "safetensors": lambda folder, tensors: None,
     "pickle": as_pickle,
     "pickle-protocol-4": lambda folder, tensors: as_pickle(folder, tensors, pickle_protocol=4),
@@ -107,12 +112,12 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("weight_format", WEIGHT_FORMATS)
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16], ids=str)
-def test_every_form_of_weights_exports_unchanged(tmp_path, data, form, dtype):
+def test_every_weight_format_exports_unchanged(tmp_path, data, weight_format, dtype):
     model = tiny_model("bert", head="ForPreTraining").to(dtype)
     source = save(model, tmp_path / "source", data)
-    FORMS[form](source, model.state_dict())
+    WEIGHT_FORMATS[weight_format](source, model.state_dict())
     assert_exported_unchanged(source, tmp_path / "out", model.state_dict())
     load_export(tmp_path / "out")
 
@@ -173,10 +178,10 @@ def test_a_pickle_that_would_run_code_is_refused_and_runs_nothing(tmp_path, sour
     assert not (tmp_path / "made").exists()
 
 
-@pytest.mark.parametrize("form", ["safetensors", "pickle", "old-pickle"])
-def test_a_damaged_file_is_refused_by_name_and_never_crashes(tmp_path, source, form):
-    FORMS[form](source, load_file(source / "model.safetensors"))
-    file = source / ("model.safetensors" if form == "safetensors" else "pytorch_model.bin")
+@pytest.mark.parametrize("weight_format", ["safetensors", "pickle", "old-pickle"])
+def test_a_damaged_file_is_refused_by_name_and_never_crashes(tmp_path, source, weight_format):
+    WEIGHT_FORMATS[weight_format](source, load_file(source / "model.safetensors"))
+    file = source / ("model.safetensors" if weight_format == "safetensors" else "pytorch_model.bin")
     whole = file.read_bytes()
     for length in [0, 5, 300, len(whole) // 2, len(whole) - 30]:
         file.write_bytes(whole[:length])
@@ -191,7 +196,7 @@ def test_a_damaged_file_is_refused_by_name_and_never_crashes(tmp_path, source, f
         result = subprocess.run(command, capture_output=True, timeout=120, check=False)
         assert result.returncode in (0, 2), result.stderr
 
-    if form == "pickle":  # Only a zip has a checksum of the numbers.
+    if weight_format == "pickle":  # Only the zip format has a checksum of the tensor data.
         file.write_bytes(whole)
         weight = next(iter(torch.load(file).values())).numpy().tobytes()
         file.write_bytes(whole.replace(weight, weight[::-1]))

@@ -1,4 +1,4 @@
-"""An installed or packed Drover, away from the checkout and the cache."""
+"""Tests that an installed or packaged Drover works without the checkout and the cache."""
 
 import os
 import re
@@ -21,8 +21,8 @@ def tool(name, *arguments, code=0):
     return result
 
 
-def alone(program, *arguments, cwd):
-    """With a bare environment and, where this user may, with the cache hidden."""
+def run_isolated(program, *arguments, cwd):
+    """Runs a program in a minimal environment, with the cache hidden if mounts are allowed."""
     hide = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', CACHE]
     may_hide = subprocess.run([*hide, "true"], capture_output=True, check=False).returncode == 0
     command = [*(hide if may_hide else []), program, *map(str, arguments)]
@@ -58,7 +58,7 @@ def test_the_installed_command_goes_from_text_to_a_model(installed, tmp_path):
         ["export", "run", "--out", "model"],
         ["fill-mask", "model", "ba [MASK] ko"],
     ]:
-        result = alone(installed / "bin/drover", *command, cwd=tmp_path)
+        result = run_isolated(installed / "bin/drover", *command, cwd=tmp_path)
     assert "[MASK]" in result.stdout
     assert (installed / "share/bash-completion/completions/drover").exists()
 

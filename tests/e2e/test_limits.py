@@ -1,4 +1,4 @@
-"""Input past a limit is refused within a cap on memory, and strangers cannot starve a run."""
+"""Tests that oversized input is refused in bounded memory, and idle connections do no harm."""
 
 import contextlib
 import ipaddress

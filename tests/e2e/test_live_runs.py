@@ -1,4 +1,4 @@
-"""What people do to a run while it trains."""
+"""Tests saving, moving and copying a run while it trains, and a blocked pipe or a full disk."""
 
 import contextlib
 import os

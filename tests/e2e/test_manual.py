@@ -1,4 +1,4 @@
-"""The recipes, the manual and --help say what the product does."""
+"""Tests that the recipes, the manual and --help agree with the program."""
 
 import json
 import re
@@ -55,7 +55,7 @@ def test_every_recipe_runs_when_scaled_down(tmp_path, data, recipe):
     assert run.column("length")[::2] == [phase["length"] for phase in job["phases"]]
 
 
-def test_a_file_goes_before_a_recipe_and_a_wrong_name_gets_the_nearest(tmp_path):
+def test_a_file_shadows_a_recipe_and_a_typo_gets_a_suggestion(tmp_path):
     def parameters():
         plan = drover("plan", "bert-base.yaml", "--no-trial", "--json", cwd=tmp_path)
         return json.loads(plan.stdout)["parameters"]

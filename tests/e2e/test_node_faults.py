@@ -1,4 +1,4 @@
-"""Nodes that break without an error, which node_faults.cc brings about, on a real Slurm."""
+"""Tests nodes that hang or miscompute silently, using node_faults.cc on a real Slurm cluster."""
 
 import os
 import shlex
@@ -32,7 +32,7 @@ def test_a_silent_hang_is_traced_to_its_link_and_the_run_goes_on(cluster, new_ru
     assert [event["message"] for event in run.events("node_lost")] == ["going on without node n2"]
 
 
-def test_a_gpu_that_miscomputes_in_a_new_run_costs_its_node(cluster, new_run):
+def test_a_node_whose_gpu_miscomputes_is_excluded_at_the_start(cluster, new_run):
     run = new_run(**EXACT, kernels="emulated")
     Submitted(cluster, run, *setup_flags(WRONG_LOGARITHM=1)).wait_for_end("finished")
     (failure,) = run.events("failure")

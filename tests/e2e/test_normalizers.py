@@ -1,4 +1,4 @@
-"""A Unigram tokenizer.json's own normalizer, against the `tokenizers` library."""
+"""Compares Drover's handling of a Unigram tokenizer.json's normalizer with `tokenizers`."""
 
 import string
 
@@ -16,7 +16,7 @@ NORMALIZERS = {
 }
 
 
-def test_its_steps_are_followed_in_order_and_kept_with_the_data(tmp_path):
+def test_normalizer_steps_apply_in_order_and_are_saved_with_the_data(tmp_path):
     pieces = ["<pad>", "<unk>", "[CLS]", "[SEP]", "[MASK]", *string.ascii_letters]
     pieces += "▁é\u0301ﬁ２ℌ2`'\""
     tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=1))

@@ -1,4 +1,4 @@
-"""The manual's way from an export to ONNX Runtime."""
+"""Tests the script in docs/onnx.md, which converts an export for ONNX Runtime."""
 
 import subprocess
 import sys

@@ -1,4 +1,4 @@
-"""Where `vocab`, `prepare` and `export` write, who can read it, and what a kill leaves there."""
+"""Tests the output folders of `vocab`, `prepare` and `export`: creation, modes and cleanup."""
 
 import os
 import shutil
@@ -37,7 +37,7 @@ def modes(folder):
 
 @pytest.mark.parametrize("name", ["vocab", "prepare", "export"])
 def test_an_empty_folder_is_filled_and_not_replaced(tmp_path, commands, text, name):
-    """That is what a mount point needs, and a shell that is in the folder."""
+    """The folder must keep its inode, because it may be a mount point or a shell's directory."""
     drover(*commands(text)[name], "--out", tmp_path / "new")
     out = tmp_path / "parent/out"
     out.mkdir(parents=True, mode=0o710)

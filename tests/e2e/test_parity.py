@@ -1,4 +1,4 @@
-"""Drover's numbers against Transformers', through the commands that users run."""
+"""Compares Drover's logits, losses and gradients with Transformers', through the command line."""
 
 import numpy as np
 import pytest
@@ -30,7 +30,10 @@ VARIANTS = {
 
 
 def assert_step_matches(run, step, model, shared=()):
-    """`run` has just taken `step`, with KEEP_GRADIENT, from the weights of `model`."""
+    """Asserts that the run's last loss and gradients match those of `model` in Transformers.
+
+    The run must just have taken `step`, with KEEP_GRADIENT, from the weights of `model`.
+    """
     examples = examples_of_step(run, step)
     assert sum(len(e["ids"]) for e in examples) == run.column("tokens")[-1]
     loss = loss_of(model, examples)
@@ -44,7 +47,8 @@ def assert_step_matches(run, step, model, shared=()):
 def test_a_trained_model_gives_the_same_logits_loss_and_gradients(new_run, variant):
     model = TINY_MODEL | NO_DROPOUT | {"initializer": "fan_in"} | VARIANTS[variant]
     run = new_run(model=model, micro_batch=3)
-    run.train("phases.0.steps=20")  # Biases and gains leave their first values.
+    # Train first, so that biases and LayerNorm gains move from their initial 0 and 1.
+    run.train("phases.0.steps=20")
     export = run.export()
     run.train(*KEEP_GRADIENT, "phases.0.steps=21")
     shared = [model["sharing"]] if model.get("sharing") in ("attention", "ffn") else []
@@ -54,14 +58,14 @@ def test_a_trained_model_gives_the_same_logits_loss_and_gradients(new_run, varia
 
 @pytest.fixture(scope="module", params=["albert-base", "bert-base"])
 def full_size(request, tmp_path_factory):
-    """A published preset and vocabulary after one step on real text, in fp32 and in bf16."""
+    """Returns an fp32 and a bf16 run of a full-size preset, after one step on real text."""
     vocabulary = {"albert-base": "albert-base-v2", "bert-base": "bert-base-uncased"}[request.param]
     folder = tmp_path_factory.mktemp(request.param)
     sources = [real_data("corpus/enwiki/heldout"), "--tokenizer", real_data("models") / vocabulary]
     drover("prepare", *sources, "--out", folder / "data")
 
     def first_step(precision):
-        # Warm-up starts from a rate of zero, so the step leaves the weights as they were.
+        # Warm-up starts from a learning rate of zero, so the step leaves the weights unchanged.
         phase = {"length": 128, "global_batch": 4, "learning_rate": 1, "warmup_steps": 1}
         job = {"model": {"preset": request.param} | NO_DROPOUT, "phases": [phase]}
         run = Run(folder / precision, folder / "data", **job, precision=precision, threads="auto")
@@ -84,15 +88,17 @@ def test_the_bf16_gradient_points_the_same_way(full_size):
     def cosine(ab, aa, bb):
         return ab / np.sqrt(aa * bb)
 
-    exact, rounded = (run.tensors("first_moment") for run in full_size)
+    exact, bf16 = (run.tensors("first_moment") for run in full_size)
     whole = np.zeros(3)
     for name in exact:
-        a, b = (tensors[name].ravel().astype(np.float64) for tensors in [exact, rounded])
+        a, b = (tensors[name].ravel().astype(np.float64) for tensors in [exact, bf16])
         products = [a @ b, a @ a, b @ b]
         whole += products
-        if not name.endswith("key.bias"):  # Its true gradient is zero.
+        # The key bias's true gradient is zero, so its direction is only rounding noise.
+        if not name.endswith("key.bias"):
             assert cosine(*products) >= 0.99, name
-    assert 0.999 <= cosine(*whole) < 1 - 1e-7  # Equal gradients would mean that no bf16 was used.
+    # The upper bound catches equal gradients, which would mean that bf16 was not used.
+    assert 0.999 <= cosine(*whole) < 1 - 1e-7
 
 
 def test_training_can_start_from_a_model_that_transformers_saved(tmp_path, new_run, data):

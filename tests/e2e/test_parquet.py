@@ -1,4 +1,4 @@
-"""Parquet's logical types reach the readers as the values that their writer meant."""
+"""Tests that drover-parquet decodes Parquet's logical types to the values that were written."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""`drover plan`. How close its times and sizes come is a benchmark."""
+"""Tests `drover plan`. The accuracy of its estimates is measured by `tools/bench monitoring`."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""The names that a released manual shows still exist, or the changelog says what to do instead."""
+"""Tests that each released name still exists, or has an upgrade step in the changelog."""
 
 import http.client
 import json
@@ -12,7 +12,7 @@ RELEASED = yaml.safe_load((ROOT / "tests/e2e/released_names.yaml").read_text())
 
 
 def keys_in(value):
-    """The keys of all the objects in a JSON value, at any depth."""
+    """Returns the keys of all the objects in a JSON value, at any depth."""
     if isinstance(value, dict):
         return set(value) | keys_in(list(value.values()))
     return set().union(*map(keys_in, value)) if isinstance(value, list) else set()
@@ -52,7 +52,10 @@ def names_in_sources():
 
 
 def names_of_dashboard(run):
-    """The run has ended, so a route that controls it answers 409."""
+    """Returns the released routes that still answer, and the keys of their replies.
+
+    The run has ended, so the save and stop routes answer 409.
+    """
     routes, replies = set(), []
     with serving(run) as url:
         address, token = url.split("/?token=")
@@ -106,7 +109,7 @@ def names_today(tmp_path_factory, data):
 
 
 def removed_names(changelog):
-    """The names that begin an entry under "Removed", if that entry gives an upgrade step."""
+    """Returns the names that begin a changelog entry under "Removed" that has an upgrade step."""
     sections = re.findall(r"^### Removed\n(.*?)(?=^#|\Z)", changelog, re.MULTILINE | re.DOTALL)
     entries = [entry for section in sections for entry in section.split("\n- ")]
     return {n for e in entries if "*Upgrade:*" in e for n in re.findall("`(.*?)`", e.split(":")[0])}

@@ -1,4 +1,4 @@
-"""Going back, by itself after divergence and by hand."""
+"""Tests automatic rollback after divergence, and `drover rollback`."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from harness import ENDLESS, EXACT, Running, drover, drover_json, snapshot, wait
 PHASES = [{"steps": 1000, "length": 32, "global_batch": 16, "learning_rate": 0.001}]
 
 
-def ruined_at_step_41(new_run, rate):
+def run_that_will_diverge(new_run, rate):
     run = new_run(
         **EXACT,
         phases=PHASES,
@@ -25,8 +25,8 @@ def ruined_at_step_41(new_run, rate):
 
 @pytest.mark.parametrize(("rate", "cause"), [(3, "the loss rose from"), (1e30, "was not finite")])
 def test_divergence_rolls_back_and_when_it_recurs_says_what_to_change(new_run, rate, cause):
-    run, digests, ruinous = ruined_at_step_41(new_run, rate)
-    messages = run.train(*ruinous, workers=2, code=1).stderr
+    run, digests, diverging = run_that_will_diverge(new_run, rate)
+    messages = run.train(*diverging, workers=2, code=1).stderr
     assert re.search(
         f"diverged at step 42: .*{cause}.* back to step 30, skipping the data of steps 37", messages
     )
@@ -35,10 +35,10 @@ def test_divergence_rolls_back_and_when_it_recurs_says_what_to_change(new_run, r
     assert run.saved_steps()[-1] == 30
     assert "has diverged" in drover("export", run.dir, "--out", run.dir / "out", code=2).stderr
 
-    # The remedy that it prints works, with the very command that diverged.
+    # After the rollback that the message suggests, the same command that diverged succeeds.
     step, key = re.search(r"drover rollback RUN --to (\d+) (\S+)=RATE", messages).groups()
     drover("rollback", run.dir, "--to", step, f"{key}=0.001", "--skip", "none")
-    run.train(*ruinous)
+    run.train(*diverging)
     assert run.column("examples_digest")[:36] == digests[:36]
     assert not set(run.column("examples_digest")[36:]) & set(digests)
 
@@ -46,10 +46,10 @@ def test_divergence_rolls_back_and_when_it_recurs_says_what_to_change(new_run, r
 @pytest.mark.parametrize(
     ("overrides", "cause"),
     [
-        # The one step's loss is finite, and its update is not.
+        # In these two cases the only step has a finite loss, but its update overflows the weights.
         (["phases.0.steps=1", "evaluation.examples=0"], "not all of the weights are finite"),
         (["phases.0.steps=1"], "the last held-out scores are not finite"),
-        # Too few steps are skipped to end the run before its last.
+        # Here the job reaches its last step before enough steps are skipped to count as divergence.
         (["phases.0.learning_rate=1e30"], "the job ended with 5 steps"),
     ],
 )
@@ -61,9 +61,9 @@ def test_a_run_that_ends_on_numbers_that_are_not_finite_has_diverged(new_run, ov
 
 
 def test_the_spike_detector_is_part_of_the_checkpoint(new_run):
-    run, _, ruinous = ruined_at_step_41(new_run, 3)
-    run.train(*ruinous, "phases.0.steps=42")
-    messages = run.train(*ruinous, "recovery.max_rollbacks=0", code=1).stderr
+    run, _, diverging = run_that_will_diverge(new_run, 3)
+    run.train(*diverging, "phases.0.steps=42")
+    messages = run.train(*diverging, "recovery.max_rollbacks=0", code=1).stderr
     assert re.search("diverged at step 42: .* stayed high for 4 steps", messages)
     assert run.column("step")[-1] <= 44
 
@@ -107,7 +107,7 @@ def test_a_rollback_of_a_live_run_survives_a_kill(new_run):
 
     expected = new_run("expected", **ENDLESS, **EXACT)
     expected.train("phases.0.steps=20")
-    # The examples of steps 31 to 50, at 7 a step.
+    # The skipped range holds the examples of steps 31 to 50, at 7 examples per step.
     skipped = "data.skipped=[{length: 32, begin: 210, end: 350}]"
     last = f"phases.0.steps={run.saved_steps()[-1]}"
     expected.train(last, "phases.0.learning_rate=0.002", skipped)

@@ -1,4 +1,4 @@
-"""The coordinator under simulated workers. `tools/bench scale` times it at full size."""
+"""Tests the coordinator with simulated workers. `tools/bench scale` times it at full size."""
 
 from benchmarks.scale import Load, simulate
 from harness import BIN

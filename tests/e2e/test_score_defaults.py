@@ -1,4 +1,4 @@
-"""With default settings, a score means what it says."""
+"""Tests that default lengths, class orders and metrics do not give misleading scores."""
 
 import json
 import shutil
@@ -17,7 +17,7 @@ def write_table(path, rows):
 
 
 def always_first(folder, data, names, **sizes):
-    """A classifier whose logits are all equal, so that it gives the first of its classes."""
+    """Saves a classifier whose logits are all equal, so that it always predicts its first class."""
     id2label = dict(enumerate(names))
     model = tiny_model("bert", 32, 1, "ForSequenceClassification", id2label=id2label, **sizes)
     with torch.no_grad():
@@ -32,7 +32,7 @@ def offered_length(folder):
 
 @pytest.fixture(scope="module")
 def short(tmp_path_factory, data):
-    """A run with 64 positions, of which it has trained 16, and after that 8."""
+    """Returns a run whose model has 64 positions, but was trained only at lengths 16 and 8."""
     phases = [{"steps": 1, "length": n, "global_batch": 4, "learning_rate": 0.01} for n in [16, 8]]
     run = Run(tmp_path_factory.mktemp("short") / "run", data, phases=phases)
     run.train()
@@ -82,7 +82,8 @@ def test_classes_are_matched_by_name_or_refused(tmp_path, data):
     scores = drover_json("eval", abbreviated, "--task", "sst2", "--dev", tmp_path / "sst2")
     assert (scores["accuracy"], scores["positive_class"]) == (0.75, "POS")
 
-    (tmp_path / "mnli").write_text(task_file("mnli", 4, 1))  # Two of the four entail.
+    # Two of the four examples are labelled entailment.
+    (tmp_path / "mnli").write_text(task_file("mnli", 4, 1))
     unnamed = always_first(tmp_path / "unnamed", data, ["LABEL_0", "LABEL_1", "LABEL_2"])
     command = ["eval", unnamed, "--task", "mnli", "--dev", tmp_path / "mnli"]
     assert "--class-order" in drover(*command, code=2).stderr
@@ -117,7 +118,8 @@ def test_f1_counts_a_class_that_is_never_given_and_examples_are_sampled(tmp_path
 
 def test_squad2s_f1_is_of_the_answers_that_the_model_gives(tmp_path, data):
     model = with_head("bert", "squad2")
-    with torch.no_grad():  # No answer scores as much as any span, so it always answers.
+    # With zero weights, the no-answer score ties with every span, so the model always answers.
+    with torch.no_grad():
         model.qa_outputs.weight.zero_()
     (tmp_path / "dev").write_text(squad_file(questions_of(9, 1, impossible=True)))
     flags = ["--task", "squad2", "--dev", tmp_path / "dev", "--predictions", tmp_path / "said"]

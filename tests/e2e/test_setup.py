@@ -1,4 +1,4 @@
-"""How the scripts find an installer and libraries, with stand-ins that record their calls."""
+"""Tests how the setup scripts find an installer and libraries, using fakes that log their calls."""
 
 import hashlib
 import os

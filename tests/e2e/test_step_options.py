@@ -1,4 +1,4 @@
-"""Overlap, recomputation, fp16 and traces, through `drover train`."""
+"""Tests all-reduce overlap, activation recomputation, fp16 and traces, through `drover train`."""
 
 import json
 import resource
@@ -50,7 +50,10 @@ def test_a_trace_shows_the_chosen_steps_and_changes_nothing(new_run):
 
 
 def limit_address_space():
-    """A machine that overcommits without limit would grant the terabytes, and then fill up."""
+    """Caps the address space at 1 TiB, so that a huge allocation fails.
+
+    A machine with unlimited overcommit would otherwise grant it, and then run out of memory.
+    """
     if resource.getrlimit(resource.RLIMIT_AS)[0] == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_AS, (2**40, resource.RLIM_INFINITY))
 

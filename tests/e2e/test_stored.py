@@ -1,4 +1,4 @@
-"""What each release wrote under tests/stored still opens, and goes on as it would have then."""
+"""Tests that the files each release wrote in tests/stored still open, resume and score the same."""
 
 import json
 import shutil

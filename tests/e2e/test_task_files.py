@@ -1,4 +1,4 @@
-"""Reading labelled examples, and refusing what is wrong with them or with the command."""
+"""Tests reading labelled examples for fine-tuning, and the errors for bad files and flags."""
 
 import json
 import subprocess

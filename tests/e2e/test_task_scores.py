@@ -1,4 +1,4 @@
-"""`drover eval --task`, against scikit-learn, SciPy and SQuAD's published measures."""
+"""Compares `drover eval --task` with scikit-learn, SciPy and SQuAD's published metrics."""
 
 import pytest
 from benchmarks.squad import read_questions, score_answers
@@ -11,8 +11,8 @@ from sklearn import metrics
 
 
 @pytest.mark.parametrize("task", ["mrpc", "mnli", "stsb"])
-def test_measures_match_scikit_learn_and_scipy(tmp_path, data, task):
-    """The model has learned nothing, so it is often wrong. Labels and some outputs are tied."""
+def test_metrics_match_scikit_learn_and_scipy(tmp_path, data, task):
+    """The model is untrained, so it is often wrong. Rows repeat, so that the ranks have ties."""
     settings = {"num_labels": {"mrpc": 2, "mnli": 3, "stsb": 1}[task]}
     model = tiny_model("bert", layers=2, head="ForSequenceClassification", noise=1, **settings)
     rows = task_file(task, 200, 3)
@@ -41,7 +41,7 @@ def test_measures_match_scikit_learn_and_scipy(tmp_path, data, task):
 
 
 def test_many_classes_are_scored_in_parts_that_leave_no_example_out(tmp_path, data):
-    """At 10,000 classes, the logits of 420 examples are held at a time."""
+    """With 10,000 classes, Drover scores 420 examples at a time, so 1,050 need three chunks."""
     model = tiny_model("bert", 32, 1, "ForSequenceClassification", noise=1, num_labels=10_000)
     texts = ["ba", "ko ba", "ba ko ko"] * 350
     (tmp_path / "dev.csv").write_text("text,label\n" + "".join(f"{t},LABEL_7\n" for t in texts))
@@ -68,7 +68,7 @@ def test_answers_are_scored_as_published_and_the_tuned_score_has_its_own_name(tm
         flags = ["--task", task, "--dev", tmp_path / "dev", "--predictions", tmp_path / "said"]
         return drover_json("eval", model, *flags, "--max-unknown", 1), lines_of(tmp_path / "said")
 
-    # With every question answerable, --task squad gives each one's best span.
+    # Give every question a dummy answer, so that --task squad predicts each one's best span.
     anything = [q | {"answers": [{"text": q["context"], "answer_start": 0}]} for q in questions]
     spans = {p["id"]: p["prediction"] for p in predict("squad", anything)[1]}
     for question in questions[::2]:

@@ -1,4 +1,4 @@
-"""Drover's ids against Transformers'."""
+"""Compares Drover's token ids with those of Transformers, and tests `drover vocab`."""
 
 import gzip
 import json
@@ -27,7 +27,11 @@ def corpus_lines():
 
 @pytest.fixture(scope="module")
 def random_lines():
-    """Of characters that Unicode 3.2 had in today's category, which every side's tables know."""
+    """Returns lines of random Unicode characters.
+
+    Only characters whose category is unchanged since Unicode 3.2 are used, so that the tables of
+    every library agree on them.
+    """
     known = [
         c
         for c in map(chr, range(1, 0x30000))
@@ -54,7 +58,10 @@ def random_lines():
     ]
 )
 def released(request):
-    """What Drover loads, which for ALBERT is the bare model, and what Transformers loads."""
+    """Returns a released tokenizer as (what Drover loads, what Transformers loads).
+
+    For ALBERT, Drover loads the bare SentencePiece model.
+    """
     name = request.param
     ours = real_data("models/albert-base-v2/spiece.model") if "albert" in name else name
     require_download(name)
@@ -101,7 +108,8 @@ def test_transformers_reads_a_trained_vocabulary_alike(tmp_path, flags, random_l
     assert snapshot(tmp_path / "vocab") == snapshot(tmp_path / "again")
     assert_same_ids(tmp_path / "vocab", tmp_path / "vocab", lines + random_lines)
 
-    # Here Transformers would read special tokens, whatever it is told, if the case is kept.
+    # Special tokens in the text must be read as plain text. Transformers is no reference for this,
+    # because with a cased vocabulary it always reads them as special.
     literal = drover("tokenize", "--tokenizer", tmp_path / "vocab", input="[SEP] [MASK] <pad>")
     assert not {"0", "3", "4"} & set(literal.stdout.split())
 
@@ -147,7 +155,7 @@ def test_weights_decide_how_much_of_a_vocabulary_a_source_gets(tmp_path):
 
 
 def fingerprint(tmp_path, text, tokenizer):
-    """Also returns the data set that was prepared to learn it."""
+    """Prepares `text` with the tokenizer, and returns its fingerprint and the data set's path."""
     out = tmp_path / f"data-{len(list(tmp_path.iterdir()))}"
     drover("prepare", text, "--tokenizer", tokenizer, "--out", out)
     return drover_json("inspect", out)["tokenizer_fingerprint"], out

@@ -1,4 +1,4 @@
-"""What a run computes, on any number of workers and across restarts."""
+"""Tests what a training run computes, on any number of workers and across restarts."""
 
 import math
 import os
@@ -26,7 +26,8 @@ from harness import (
 )
 from numerics import gradient_error
 
-SPLITS = [(1, 7), (2, 1), (3, 2)]  # Workers and micro-batch, for a global batch of 7.
+# Each pair is (workers, micro-batch size), for a global batch of 7.
+SPLITS = [(1, 7), (2, 1), (3, 2)]
 
 
 @pytest.mark.parametrize(("pair_task", "masking"), [("sop", "ngram"), ("nsp", "whole_word")])
@@ -35,7 +36,7 @@ def test_every_split_sees_the_same_examples_and_gets_the_same_gradient(new_run, 
     runs = []
     for workers, micro_batch in SPLITS:
         runs.append(new_run(f"on{workers}", objective=objective, micro_batch=micro_batch))
-        # Weights barely move at this rate, so the last step's gradient can be compared.
+        # The weights barely move at this learning rate, so the last gradients are comparable.
         overrides = [*KEEP_GRADIENT, "phases.0.steps=5", "phases.0.learning_rate=1e-12"]
         runs[-1].train(*overrides, workers=workers)
 
@@ -58,7 +59,7 @@ def test_resuming_from_any_step_gives_the_same_bits(new_run, data, precision):
     run.train(workers=2)
     expected = run.state_bytes(), run.column("loss")
 
-    # Mid-shard; at a phase's end; and in warm-up, at an epoch's end.
+    # Step 5 is in the middle of a shard, step 3 ends a phase, and step 1 ends an epoch in warm-up.
     for step in [5, 3, 1]:
         for later in range(step + 1, 8):
             flip_last_byte(run.checkpoint(later) / "rank-00001.safetensors")
@@ -68,7 +69,7 @@ def test_resuming_from_any_step_gives_the_same_bits(new_run, data, precision):
         assert (run.state_bytes(), run.column("loss")) == expected
 
 
-def test_ctrl_c_saves_and_the_rest_gives_the_same_bits(new_run):
+def test_ctrl_c_saves_and_resuming_gives_the_same_bits(new_run):
     job = ENDLESS | {"threads": 2, "precision": "auto"}
     run, unbroken = new_run(**job), new_run("unbroken", **job)
     with Running(run, workers=1) as running:
@@ -118,7 +119,7 @@ def test_reproducible_sums_give_the_ordinary_gradient(new_run):
     assert gradient_error(exact, ordinary) < 1e-6
 
 
-def test_a_cap_on_writers_leaves_the_checkpoint_the_same(new_run):
+def test_max_writers_does_not_change_the_saved_state(new_run):
     capped, free = (new_run(name, checkpoint={"every_steps": 2}) for name in ["capped", "free"])
     capped.train("checkpoint.max_writers=2", workers=3)
     free.train(workers=3)
@@ -203,7 +204,8 @@ def test_a_run_outlives_the_checkpoint_that_it_started_from(new_run):
     source = new_run("source", checkpoint={"every_steps": 2})
     source.train()
     run = new_run(model={"from": str(source.checkpoint(2))})
-    run.train("phases.0.steps=1", "phases.0.warmup_steps=1")  # At a rate of zero.
+    # The first warm-up step has a learning rate of zero, so the weights stay as copied.
+    run.train("phases.0.steps=1", "phases.0.warmup_steps=1")
     for step in [4, 6]:
         shutil.rmtree(source.checkpoint(step))
     assert run.state_bytes()[0] == source.state_bytes()[0]

@@ -1,4 +1,4 @@
-"""The tutorial's own commands, on a real Slurm and Korean text."""
+"""Runs the commands in docs/tutorial.md on a real Slurm cluster, with Korean text."""
 
 import csv
 import gzip
@@ -16,7 +16,7 @@ def blocks(language):
 
 
 def write_labels(folder):
-    """Whether a sentence gives a year."""
+    """Writes train.csv and dev.csv, in which a sentence's label says whether it names a year."""
     text = gzip.decompress((folder / "text/kowiki_00.gz").read_bytes()).decode()
     sentences = re.findall(r"(?<=\. )[^.\n]{20,60}다\.", text)
     dated = [[s, "dated"] for s in sentences if re.search(r"\d년", s)][:300]

@@ -1,4 +1,4 @@
-"""Launching workers."""
+"""Tests launching workers through MPI, and the errors for a wrong launch."""
 
 import os
 import socket
@@ -25,7 +25,7 @@ def test_the_step_unit_tests_pass_on_three_ranks():
     assert result.stdout.count("[  PASSED  ]") == 3
 
 
-def test_a_lone_worker_told_of_four_refuses_to_start(tmp_path):
+def test_a_worker_refuses_a_world_size_mismatch(tmp_path):
     result = run_mpi(BIN / "drover-worker", "train", tmp_path, "1", "4")
     assert result.returncode == 2
     assert "the job has 4 workers, but MPI started this one as rank 0 of 1" in result.stderr
