@@ -144,11 +144,9 @@ def accounting(bench: Bench) -> None:
         os.kill(await_status(run, lambda s: s["step"] > 60)["workers"][1]["pid"], signal.SIGKILL)
         os.kill(await_status(run, lambda s: s["step"] > 140)["pid"], signal.SIGKILL)
     wall = time.monotonic() - started
-    breakdown = drover_json("status", run)["time"]
-    print(
-        f"with two kills: {sum(breakdown.values()):.2f} s accounted for, of {wall:.2f} s on the wall"
-    )
-    print("  " + ", ".join(f"{use} {seconds:.2f}" for use, seconds in sorted(breakdown.items())))
+    times = drover_json("status", run)["time"]
+    print(f"with two kills: {sum(times.values()):.2f} s accounted for, of {wall:.2f} s on the wall")
+    print("  " + ", ".join(f"{use} {seconds:.2f}" for use, seconds in sorted(times.items())))
 
 
 def planning(bench: Bench) -> None:
