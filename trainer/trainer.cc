@@ -96,7 +96,7 @@ absl::StatusOr<AsyncDownload> Trainer::AllReduceAndUpdate(
   progress(TIME_CATEGORY_PEERS);
   if (queued) while_waiting();
   {
-    const TraceRange trace_range("wait for the reduction");
+    const TraceRange trace_range("wait for the all-reduce");
     RETURN_IF_ERROR(collective_.Wait());
   }
   if (!queued) while_waiting();

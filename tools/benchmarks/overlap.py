@@ -42,7 +42,7 @@ def _train(cluster: Cluster, job: Path, overlap: bool) -> Step:
         event["dur"] / 1e6
         for step in TRACED_STEPS
         for event in json.loads((run / f"logs/trace-{step}.json").read_text())["traceEvents"]
-        if event.get("name") == "wait for the reduction"
+        if event.get("name") == "wait for the all-reduce"
     ]
     lines = training_lines(run)
     return Step(mean(lines[step - 1]["seconds"] for step in TIMED_STEPS), mean(waits))

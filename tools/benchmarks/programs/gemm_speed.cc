@@ -50,7 +50,7 @@ void Run(int threads, bool bf16) {
                                           {{kDepth, kColumns}, type, Memory::format_tag::any},
                                           y.get_desc(), {}, /*allow_empty=*/true);
   Memory packed = plan ? Memory(plan.weights_desc(), engine) : weights;
-  const dnnl::matmul product = plan ? dnnl::matmul(plan) : dnnl::matmul();
+  const dnnl::matmul gemm = plan ? dnnl::matmul(plan) : dnnl::matmul();
   if (plan) dnnl::reorder(weights, packed).execute(stream, weights, packed);
 
   constexpr double kOperations = 2.0 * kRows * kDepth * kColumns;
@@ -61,7 +61,7 @@ void Run(int threads, bool bf16) {
     Gemm(BestMicroKernel(bf16), {ViewOf(x), ViewOf(weights), ViewOf(y)}, threads);
     ours = std::max(ours, kOperations / each.Lap());
     if (!plan) continue;
-    product.execute(stream, {{DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, packed}, {DNNL_ARG_DST, y}});
+    gemm.execute(stream, {{DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, packed}, {DNNL_ARG_DST, y}});
     stream.wait();
     theirs = std::max(theirs, kOperations / each.Lap());
   }
@@ -74,6 +74,6 @@ void Run(int threads, bool bf16) {
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   int threads = 0;
   CHECK(argc == 3 && absl::SimpleAtoi(argv[1], &threads) && threads > 0)
-      << "usage: product_speed THREADS bf16|fp32";
+      << "usage: gemm_speed THREADS bf16|fp32";
   drover::Run(threads, std::string_view(argv[2]) == "bf16");
 }

@@ -16,11 +16,11 @@ double TokensPerSecond(const Dataset& data, PairTask pair_task, Masking masking,
   const ExampleBuilder builder(data, Split::kTrain, ExampleSpec::ForEvaluation(objective, length));
   double tokens = 0;
   const Stopwatch stopwatch;
-  for (int64_t place = 0; stopwatch.seconds() < 0.5; place += kStep) {
+  for (int64_t sample = 0; stopwatch.seconds() < 0.5; sample += kStep) {
     const absl::StatusOr<std::vector<Example>> examples =
-        builder.BuildSamples({place, place + kStep});
+        builder.BuildSamples({sample, sample + kStep});
     CHECK_OK(examples.status());
-    for (const Batch& batch : PackAll(*examples, 16, place)) {
+    for (const Batch& batch : PackAll(*examples, 16, sample)) {
       tokens += static_cast<double>(batch.real_rows());
     }
   }

@@ -30,7 +30,7 @@ T OrDie(absl::StatusOr<T> result) {
 }
 
 struct Worker {
-  std::unique_ptr<CoordinatorClient> link;
+  std::unique_ptr<CoordinatorClient> client;
   std::vector<WindowRange> ranges;
   double joining = 0;
   std::vector<double> waits;  // Seconds spent waiting for each step's assignment.
@@ -40,23 +40,23 @@ using Clock = std::chrono::steady_clock;
 
 void Simulate(Worker& worker, int rank, Clock::time_point start,
               std::chrono::duration<double> pace) {
-  CoordinatorClient& link = *worker.link;
-  const Job& job = link.join_reply().job();
+  CoordinatorClient& client = *worker.client;
+  const Job& job = client.join_reply().job();
   for (int64_t step = 1; step < TotalSteps(job); ++step) {
     std::this_thread::sleep_until(start + (step * pace));
     const Stopwatch asked;
-    const Assignment assignment = OrDie(link.GetAssignment(step));
+    const Assignment assignment = OrDie(client.GetAssignment(step));
     worker.waits.push_back(asked.seconds());
     worker.ranges.insert(worker.ranges.end(), assignment.train().begin(), assignment.train().end());
-    link.SetActivity(step, TIME_CATEGORY_COMPUTE, "training");
-    link.AddComputeTotals(1000);
+    client.SetActivity(step, TIME_CATEGORY_COMPUTE, "training");
+    client.AddComputeTotals(1000);
     if (rank > 0) continue;
 
     Event event;
     event.mutable_step()->set_step(step);
     event.mutable_step()->set_loss(1);
     event.mutable_step()->set_seconds(pace.count());
-    link.Send(event);
+    client.Send(event);
   }
   std::this_thread::sleep_until(start + (TotalSteps(job) * pace));
 }
@@ -66,10 +66,10 @@ void Simulate(Worker& worker, int rank, Clock::time_point start,
 Json Audit(const Job& job, const std::vector<Worker>& workers) {
   const std::unique_ptr<Dataset> data = OrDie(Dataset::Open(job.data()));
   const SplitInfo& split = data->info(Split::kTrain);
-  const ExampleSpec recipe = ExampleSpec::ForTraining(job, job.phases(0));
+  const ExampleSpec spec = ExampleSpec::ForTraining(job, job.phases(0));
   std::vector<ExampleId> examples;
   for (const Worker& worker : workers) {
-    for (const WindowRange& range : worker.ranges) ListExamples(split, recipe, range, examples);
+    for (const WindowRange& range : worker.ranges) ListExamples(split, spec, range, examples);
   }
   const size_t assigned = examples.size();
   std::ranges::sort(examples);
@@ -77,7 +77,7 @@ Json Audit(const Job& job, const std::vector<Worker>& workers) {
   int64_t in_an_epoch = 0;
   int64_t missed = 0;
   for (int shard = 0; shard < split.shards_size(); ++shard) {
-    for (int64_t window = 0; window < recipe.WindowCount(split.shards(shard)); ++window) {
+    for (int64_t window = 0; window < spec.WindowCount(split.shards(shard)); ++window) {
       ++in_an_epoch;
       missed += std::ranges::binary_search(examples, ExampleId{0, shard, window}) ? 0 : 1;
     }
@@ -99,21 +99,21 @@ void Run(const RunDir& run, int attempt, int count, double step_seconds) {
     for (int rank = 0; rank < count; ++rank) {
       threads[rank] = std::jthread([&, rank] {
         const Stopwatch asked;
-        workers[rank].link = OrDie(CoordinatorClient::Join(record, rank));
+        workers[rank].client = OrDie(CoordinatorClient::Join(record, rank));
         workers[rank].joining = asked.seconds();
         Event ready;
         ready.mutable_ready()->set_hardware("simulated");
-        workers[rank].link->Send(ready);
+        workers[rank].client->Send(ready);
         joined.arrive_and_wait();
         Simulate(workers[rank], rank, start, std::chrono::duration<double>(step_seconds));
       });
     }
   }
-  Json seen = Audit(workers[0].link->join_reply().job(), workers);
+  Json seen = Audit(workers[0].client->join_reply().job(), workers);
   for (Worker& worker : workers) {
     seen["waits"].push_back(worker.waits);
     seen["joining"].push_back(worker.joining);
-    worker.link.reset();
+    worker.client.reset();
   }
   CHECK_OK(WriteFileWithoutSync(run.root() / "simulation.json", Dump(seen)));
 }
