@@ -49,11 +49,12 @@ def cluster():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file's tests stay together for their fixtures' sake, but for Slurm's, which mostly wait."""
+    """Keeps each file's tests on one pytest worker, so that they share fixtures. The Slurm tests
+    mostly wait, so they are spread over all workers."""
     for item in items:
         if "cluster" not in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
-    # The longest start first. The demo needs every core, so it comes last.
+    # The longest tests start first. The demo needs every core, so it comes last.
     turns = {"test_tokenizers": 1, "test_demo": 3}
     items.sort(
         key=lambda item: 0 if "cluster" in item.fixturenames else turns.get(item.path.stem, 2)

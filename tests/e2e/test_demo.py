@@ -1,4 +1,4 @@
-"""The demo learns from context, as judged by Transformers on its export."""
+"""Tests that the demo's model learns from context, as judged by Transformers on its export."""
 
 import json
 
@@ -20,7 +20,7 @@ def split_tokens(data, split):
 
 
 def context_gain(demo):
-    """With windows, masks and a baseline of its own, sharing no code with Drover's measure."""
+    """Returns the export's context gain, computed without any of Drover's code."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(demo / "export")
     counts = torch.bincount(split_tokens(demo / "data", "train"), minlength=len(tokenizer)) + 1
     windows = split_tokens(demo / "data", "heldout").unfold(0, LENGTH - 2, LENGTH - 2)[:1500]
@@ -35,7 +35,10 @@ def context_gain(demo):
     return float(baseline - torch.nn.functional.cross_entropy(logits, windows[hidden]))
 
 
-@pytest.mark.parametrize(("corpus", "least"), [(None, 0.7), ("corpus/enwiki/train", 1.0)])
+@pytest.mark.parametrize(
+    ("corpus", "least"),
+    [(None, 0.7), pytest.param("corpus/enwiki/train", 1.0, marks=pytest.mark.release)],
+)
 def test_the_demo_learns_to_fill_blanks_from_context(tmp_path, corpus, least):
     command = ["demo", *([real_data(corpus)] if corpus else []), "--out", tmp_path]
     result = drover(*command)

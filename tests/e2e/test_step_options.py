@@ -45,7 +45,13 @@ def test_a_trace_shows_the_chosen_steps_and_changes_nothing(new_run):
     assert sorted(path.stem for path in traced.dir.glob("logs/trace-*")) == ["trace-2", "trace-3"]
     events = json.loads((traced.dir / "logs/trace-3.json").read_text())["traceEvents"]
     names = [e["name"] for e in sorted(events, key=lambda e: e["ts"]) if e["ph"] == "X"]
-    spans = ["forward", "backward", "deferred weight gradients", "wait for the all-reduce", "update"]
+    spans = [
+        "forward",
+        "backward",
+        "deferred weight gradients",
+        "wait for the all-reduce",
+        "update",
+    ]
     assert [name for name in dict.fromkeys(names) if name in spans] == spans
 
 

@@ -1,4 +1,5 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//tools/build:rules.bzl", "library")
 
 _TARGETS = {
     "job": [
@@ -31,7 +32,7 @@ _TARGETS = {
 }
 
 # Every build compiles these. Only tools/fuzz can link them.
-[cc_library(
+[library(
     name = name + "_target",
     srcs = [
         name + ".cc",

@@ -87,10 +87,9 @@ def proto(name, src, deps = [], grpc = False, visibility = None):
         cmd = command,
         tags = ["generated"],
     )
-    cc_library(
+    library(
         name = name,
-        srcs = [s + ".cc" for s in stems],
-        hdrs = [s + ".h" for s in stems],
+        srcs = [s + extension for s in stems for extension in [".h", ".cc"]],
         deps = deps + ["@env//:protobuf"] + (["@env//:grpc"] if grpc else []),
         visibility = visibility,
     )

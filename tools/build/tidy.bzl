@@ -9,7 +9,7 @@ shift 3
 """
 
 def _tidy_impl(target, ctx):
-    if not ctx.rule.kind.startswith("cc_"):
+    if not ctx.rule.kind.startswith("cc_") or target.label.name.endswith("_proto"):
         return []
     context = target[CcInfo].compilation_context
     flags = ctx.actions.args()
