@@ -10,7 +10,7 @@ namespace {
 class FillMask final : public Command {
   Help help() const override {
     return {
-        "fill-mask", "Show a model's guesses for each [MASK] in a text",
+        "fill-mask", "Show a model's predictions for each [MASK] in a text",
         "  drover fill-mask runs/base \"Paris is the [MASK] of France.\"\n"
         "  drover fill-mask distilbert/distilbert-base-uncased \"Water [MASK] at 100 degrees.\""};
   }
@@ -18,7 +18,7 @@ class FillMask final : public Command {
   void Declare(Flags& flags) override {
     flags.Required("MODEL", model_, kModelHelp);
     flags.Required("TEXT", texts_, "One or more texts");
-    flags.Number<int64_t>("--top", top_, 1, 10'000'000, "Guesses for each blank");
+    flags.Number<int64_t>("--top", top_, 1, 10'000'000, "Predictions for each blank");
     flags.Switch("--json", json_, "Print a line of JSON for each text");
     hardware_.Declare(flags);
   }

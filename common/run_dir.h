@@ -48,7 +48,7 @@ class RunDir {
   Path teacher_weights() const { return root_ / "teacher.safetensors"; }
   Path tokenizer() const { return root_ / "tokenizer"; }
   Path logs() const { return root_ / "logs"; }
-  Path orders() const { return root_ / "orders"; }
+  Path control_requests() const { return root_ / "orders"; }
   Path slurm() const { return root_ / "slurm"; }
   Path checkpoints() const { return root_ / "checkpoints"; }
 

@@ -143,7 +143,8 @@ absl::Status AttemptMonitor::Publish(int rank, const ShardWritten& written) {
 
 absl::Status AttemptMonitor::ForwardControlRequests() {
   RETURN_IF_ERROR(CheckStillNewest(parts_.run, parts_.attempt.number));
-  if (StopSignals::insisted()) return Failure("interrupted again, so stopped without saving");
+  if (StopSignals::interrupted_again())
+    return Failure("interrupted again, so stopped without saving");
   if (!stopping_ && IsStopWanted(parts_.run, parts_.series)) {
     stopping_ = true;
     Say("Saving and stopping after this step.%s",

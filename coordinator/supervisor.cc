@@ -64,7 +64,7 @@ class Supervisor {
   // Makes one attempt after another, until the run finishes, is stopped, or cannot recover.
   absl::Status KeepTraining() {
     while (true) {
-      ASSIGN_OR_RETURN(attempt_.start, waits_.ForStart(request_));
+      ASSIGN_OR_RETURN(attempt_.start, waits_.FindStartWithRetries(request_));
       attempt_.step = attempt_.saved_step = attempt_.start.step();
       if (IsFinished()) return RecordFinish();
       if (IsStopWanted(run_, series_)) return Stopped(kStoppedMessage);
@@ -81,7 +81,7 @@ class Supervisor {
       if (HasRollbackSince(run_, attempt_.start)) continue;
       if (IsFinished()) return absl::OkStatus();
       if (result.status.ok()) return Stopped(kStoppedMessage);
-      if (StopSignals::insisted()) return result.status;
+      if (StopSignals::interrupted_again()) return result.status;
       RETURN_IF_ERROR(IsDiverged(result.status) ? recovery_.RollBack(attempt_, result)
                                                 : recovery_.Recover(attempt_, result));
     }
@@ -106,8 +106,8 @@ class Supervisor {
   // No worker is left running when it returns.
   absl::StatusOr<AttemptResult> Launch() {
     const CheckpointManifest& start = attempt_.start;
-    RETURN_IF_ERROR(waits_.ForSpace(start.job(), /*is_new_run=*/attempt_.number == 0,
-                                    /*test_quota=*/recovery_.ran_out_of_space()));
+    RETURN_IF_ERROR(waits_.WaitForDiskSpace(start.job(), /*is_new_run=*/attempt_.number == 0,
+                                            /*test_quota=*/recovery_.ran_out_of_space()));
     ASSIGN_OR_RETURN(const std::unique_ptr<Service> service, StartService());
 
     // The attempt is claimed before anything in the run directory changes, in case another process

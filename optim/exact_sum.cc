@@ -34,11 +34,11 @@ DROVER_VECTORIZED void RoundAndZero(int64_t* units, float* values, int64_t size)
 
 ExactSum::ExactSum(const Compute& compute, int64_t size)
     : with_gpu_kernels_(compute.device.is_cuda() || compute.emulate_gpu),
-      units_(at::zeros({size + 1}, at::device(compute.device).dtype(at::kLong))) {}
+      fixed_point_sum_(at::zeros({size + 1}, at::device(compute.device).dtype(at::kLong))) {}
 
 void ExactSum::Accumulate(const at::Tensor& term, int64_t max_terms) {
   auto* const values = term.data_ptr<float>();
-  auto* const units = units_.data_ptr<int64_t>();
+  auto* const units = fixed_point_sum_.data_ptr<int64_t>();
   const float limit = kMaxUnits / static_cast<float>(max_terms);
   if (with_gpu_kernels_) {
     const gpu::ExactSumBuffers buffers{values, units, term.numel()};
@@ -53,7 +53,7 @@ void ExactSum::Accumulate(const at::Tensor& term, int64_t max_terms) {
 
 void ExactSum::MoveTo(const at::Tensor& result) {
   auto* const values = result.data_ptr<float>();
-  auto* const units = units_.data_ptr<int64_t>();
+  auto* const units = fixed_point_sum_.data_ptr<int64_t>();
   if (with_gpu_kernels_) {
     const gpu::ExactSumBuffers buffers{values, units, result.numel()};
     return gpu::Launch(result.device(), buffers.grid(), gpu::ExtractSumKernel{buffers});

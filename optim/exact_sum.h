@@ -18,7 +18,7 @@ class ExactSum {
   void Accumulate(const at::Tensor& term, int64_t max_terms);
 
   // The fixed-point buffer, int64 [size + 1], which the caller all-reduces before MoveTo.
-  const at::Tensor& units() const { return units_; }
+  const at::Tensor& fixed_point_sum() const { return fixed_point_sum_; }
 
   // Overwrites `result`, fp32 [size], with the sum, and resets the sum to zero. If any term was not
   // finite or was large enough to risk an overflow, the first element of `result` is NaN.
@@ -27,7 +27,7 @@ class ExactSum {
  private:
   bool with_gpu_kernels_;
   // int64 [size + 1]: the sums, and then a flag that is nonzero if a term did not fit.
-  at::Tensor units_;
+  at::Tensor fixed_point_sum_;
 };
 
 }  // namespace drover

@@ -53,18 +53,19 @@ absl::Status StepLoop::Run() {
   const int64_t last = TotalSteps(job_);
   Prefetcher<StepInput> inputs({first, last + 1}, [this](int64_t step) { return Load(step); });
 
-  std::optional<absl::StatusOr<SyncedStep>> early;
+  std::optional<absl::StatusOr<SyncedStep>> next_synced;
   for (int64_t step = first; step <= last; ++step) {
     const Stopwatch since_start;
-    ASSIGN_OR_RETURN(const SyncedStep synced, early ? *std::move(early) : SyncStep(step, inputs));
-    early.reset();
+    ASSIGN_OR_RETURN(const SyncedStep synced,
+                     next_synced ? *std::move(next_synced) : SyncStep(step, inputs));
+    next_synced.reset();
     const StepInput& input = synced.input;
     if (synced.stop) return SaveLast(step - 1);
     RETURN_IF_ERROR(SaveIfRequested(step, synced));
 
     RETURN_IF_ERROR(Train(step, synced, since_start, [&] {
       if (!SyncsNextStepEarly(step, input)) return;
-      early = SyncStep(step + 1, inputs);
+      next_synced = SyncStep(step + 1, inputs);
       client_.SetWaitingForPeers(step);
     }));
     if (input.evaluate) RETURN_IF_ERROR(Evaluate(step, input));

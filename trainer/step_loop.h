@@ -52,6 +52,7 @@ class StepLoop {
   bool SyncsNextStepEarly(int64_t step, const StepInput& input) const;
 
   // Saves the state from before `step`, if a save was requested and can start without waiting.
+  // The request stays open while IsHealthy is false.
   absl::Status SaveIfRequested(int64_t step, const SyncedStep& synced);
 
   // Train and Evaluate also send their results to the coordinator, from rank 0. `while_waiting` is
@@ -66,9 +67,11 @@ class StepLoop {
   absl::Status SaveLast(int64_t step);
   absl::Status FinishSaving(int64_t step);
 
-  // The weights after a spiking or non-finite step may be bad. Periodic saves of such weights are
-  // skipped, except at a phase's end, because saving them would prune good checkpoints.
+  // Returns false after a spiking or non-finite step, when the weights may be bad.
   bool IsHealthy() const { return trainer_.state().suspect_steps() == 0; }
+
+  // Returns whether to make the periodic save after `step`. Unhealthy weights are saved only at a
+  // phase's end, because saving them would prune good checkpoints.
   bool IsWorthSaving(int64_t step) const;
 
   // Runs `work`, under the profiler if the job's `trace` section names this step and rank.

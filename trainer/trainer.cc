@@ -26,7 +26,7 @@ Trainer::Trainer(const Job& job, Model& model, Objective& objective, World& worl
       exact_sum_(job.reproducible() ? std::optional(ExactSum(model.compute, gradients().numel()))
                                     : std::nullopt),
       order_(model.config, DefersWeightGradients(job)),
-      all_reduce_(collective, exact_sum_ ? exact_sum_->units() : gradients(), order_) {}
+      all_reduce_(collective, exact_sum_ ? exact_sum_->fixed_point_sum() : gradients(), order_) {}
 
 absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> batches,
                                          std::span<const uint64_t> step_counts,
@@ -139,8 +139,8 @@ void Trainer::AdjustLossScale(StepReport& report) {
   LossScale scale{.value = state_.loss_scale(), .steps = state_.steps_at_loss_scale()};
   if (!report.skipped()) {
     scale.AfterGoodStep();
-    // A non-finite loss is no overflow: the loss scale affects only the backward pass.
   } else if (std::isfinite(report.loss())) {
+    // Only a finite loss can mean an overflow, since the loss scale affects only the backward pass.
     report.set_overflowed(scale.AfterOverflow());
   }
   state_.set_loss_scale(scale.value);

@@ -62,10 +62,10 @@ absl::StatusOr<std::string> TrainingSetup::SetInitialWeights() {
       origin += " (of which layers that share weights get only the first)";
     }
   }
-  ASSIGN_OR_RETURN(const std::vector<std::string> drawn,
+  ASSIGN_OR_RETURN(const std::vector<std::string> newly_initialised,
                    InitialiseWeights(model_, source, job_.seed(), data_.unigram_losses()));
-  if (origin.empty() || drawn.empty()) return origin;
-  return origin + "; freshly initialised: " + ShortList(drawn);
+  if (origin.empty() || newly_initialised.empty()) return origin;
+  return origin + "; freshly initialised: " + ShortList(newly_initialised);
 }
 
 }  // namespace drover

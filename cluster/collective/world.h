@@ -1,4 +1,4 @@
-// A thin wrapper around an MPI communicator, with a timeout on each collective operation.
+// A thin wrapper around an MPI communicator, with a timeout on each collective operation but Split.
 #pragma once
 
 #include <cstdint>

@@ -55,6 +55,6 @@ StopSignals::~StopSignals() {
 
 bool StopSignals::requested() { return was_requested; }
 bool StopSignals::terminated() { return was_terminated; }
-bool StopSignals::insisted() { return was_insisted; }
+bool StopSignals::interrupted_again() { return was_insisted; }
 
 }  // namespace drover

@@ -21,7 +21,7 @@ class StopSignals {
 
   // Whether the user pressed Ctrl-C again, more than a second after the first stop signal. A
   // quicker repeat does not count, because wrappers such as `timeout` deliver one interrupt twice.
-  static bool insisted();
+  static bool interrupted_again();
 };
 
 }  // namespace drover

@@ -26,7 +26,8 @@ void RetryWaits::Pause(double seconds) const {
   }
 }
 
-absl::StatusOr<CheckpointManifest> RetryWaits::ForStart(const RunRequest& request) const {
+absl::StatusOr<CheckpointManifest> RetryWaits::FindStartWithRetries(
+    const RunRequest& request) const {
   const TimeoutConfig& timeouts = request.file.job.timeouts();
   const Stopwatch waited(clock_);
   while (true) {
@@ -43,7 +44,7 @@ absl::StatusOr<CheckpointManifest> RetryWaits::ForStart(const RunRequest& reques
   }
 }
 
-absl::Status RetryWaits::ForSpace(const Job& job, bool is_new_run, bool test_quota) const {
+absl::Status RetryWaits::WaitForDiskSpace(const Job& job, bool is_new_run, bool test_quota) const {
   const int64_t needed = CheckpointBytes(job.model()) + kBytesBesideCheckpoint;
   const Path folder = NearestExistingFolder(run_.checkpoints());
   const double deadline_seconds = is_new_run ? 0 : job.timeouts().storage_seconds();

@@ -172,7 +172,7 @@ absl::StatusOr<CheckpointManifest> FindStart(const RunRequest& request) {
 absl::Status SetUpRunDir(const RunRequest& request, const CheckpointManifest& start) {
   const RunDir& run = request.run;
   for (const Path& folder :
-       {run.attempts().folder(), run.logs(), run.checkpoints(), run.orders()}) {
+       {run.attempts().folder(), run.logs(), run.checkpoints(), run.control_requests()}) {
     RETURN_IF_ERROR(MakeFolders(folder));
   }
   const bool has_trained = start.step() > 0;

@@ -30,7 +30,8 @@ bool HasOwnRecords(const RunDir& run) {
   const std::vector<int64_t> steps = CheckpointSteps(run).value_or(std::vector<int64_t>());
   return IsRecord(run.attempts().record(run.attempts().size())) || IsRecord(run.settings()) ||
          IsRecord(run.status()) ||
-         (IsFolder(run.orders()) && IsFolder(run.logs()) && IsFolder(run.checkpoints())) ||
+         (IsFolder(run.control_requests()) && IsFolder(run.logs()) &&
+          IsFolder(run.checkpoints())) ||
          std::ranges::any_of(steps, [&](int64_t step) {
            return ReadCheckpointManifest(run.checkpoint(step)).ok();
          });

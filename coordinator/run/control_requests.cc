@@ -16,8 +16,8 @@ constexpr const char* kTakenSave = "saving";
 
 // A request is an empty file, which can be created even on a disk that is nearly full.
 absl::Status WriteRequest(const RunDir& run, const std::string& name) {
-  RETURN_IF_ERROR(MakeFolders(run.orders()));
-  ASSIGN_OR_RETURN(FileWriter file, FileWriter::Open(run.orders() / name));
+  RETURN_IF_ERROR(MakeFolders(run.control_requests()));
+  ASSIGN_OR_RETURN(FileWriter file, FileWriter::Open(run.control_requests() / name));
   return std::move(file).Close().status();
 }
 
@@ -28,15 +28,18 @@ std::string StopFile(const std::string& series) { return "stop-" + ChecksumOf(se
 absl::Status RequestSave(const RunDir& run) { return WriteRequest(run, kSave); }
 
 bool TakeSaveRequest(const RunDir& run) {
-  return std::rename((run.orders() / kSave).c_str(), (run.orders() / kTakenSave).c_str()) == 0;
+  return std::rename((run.control_requests() / kSave).c_str(),
+                     (run.control_requests() / kTakenSave).c_str()) == 0;
 }
 
-bool HasTakenSaveRequest(const RunDir& run) { return Exists(run.orders() / kTakenSave); }
+bool HasTakenSaveRequest(const RunDir& run) { return Exists(run.control_requests() / kTakenSave); }
 
-void CloseSaveRequest(const RunDir& run) { ::unlink((run.orders() / kTakenSave).c_str()); }
+void CloseSaveRequest(const RunDir& run) {
+  ::unlink((run.control_requests() / kTakenSave).c_str());
+}
 
 bool IsSaveRequestOpen(const RunDir& run) {
-  return Exists(run.orders() / kSave) || HasTakenSaveRequest(run);
+  return Exists(run.control_requests() / kSave) || HasTakenSaveRequest(run);
 }
 
 absl::Status RequestStop(const RunDir& run, const std::string& series) {
@@ -44,7 +47,7 @@ absl::Status RequestStop(const RunDir& run, const std::string& series) {
 }
 
 bool IsStopRequested(const RunDir& run, const std::string& series) {
-  return Exists(run.orders() / StopFile(series));
+  return Exists(run.control_requests() / StopFile(series));
 }
 
 bool IsStopWanted(const RunDir& run, const std::string& series) {

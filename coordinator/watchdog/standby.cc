@@ -33,7 +33,7 @@ void Standby::Maintain() {
   has_no_other_node_ = nodes->empty();
   if (has_no_other_node_) return;
   // The job's last node is the least likely to share a rack with this node.
-  step_ = start_(slurm::SrunOnNode(nodes->back(), "drover-deputy", command_),
+  step_ = start_(slurm::SrunOnNode(nodes->back(), "drover-standby", command_),
                  {.log = log_, .variables = {kWatchdogNode + ("=" + own_node)}})
               .value_or(nullptr);
 }

@@ -28,7 +28,7 @@ class Standby {
   // apart. `clock` must outlive this object.
   Standby(const RunDir& run, CommandLine command, double retry_seconds, SlurmClient slurm,
           const MonotonicClock& clock, Starter start)
-      : log_(run.logs() / "deputy.log"),
+      : log_(run.logs() / "deputy.log"),  // Users' scripts rely on this name.
         command_(std::move(command)),
         retry_seconds_(retry_seconds),
         slurm_(std::move(slurm)),

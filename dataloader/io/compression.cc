@@ -34,7 +34,7 @@ auto RunCodec(Stream& stream, std::string_view& in, std::span<char>& out,
 }
 
 // Each of the next four structs decodes one member (one complete compressed stream) of a file.
-// Decode advances `in` and `out` as Filter::Convert does.
+// Decode advances `in` and `out` past the bytes that it consumed and wrote.
 
 struct Gzip {
   static constexpr std::string_view kName = "gzip";

@@ -55,37 +55,37 @@ TEST_F(RetryWaitsTest, APauseEndsEarlyOnAStopRequestForItsOwnSeries) {
 TEST_F(RetryWaitsTest, FindingTheStartOutlastsAStorageOutage) {
   BreakStorage();
   clock_.At(100, [&] { std::filesystem::remove(run_.checkpoints()); });
-  ASSERT_OK(waits_.ForStart(request_).status());
+  ASSERT_OK(waits_.FindStartWithRetries(request_).status());
   EXPECT_NEAR(clock_.Now(), 105, 2);  // The tries are 15 seconds apart.
 }
 
 TEST_F(RetryWaitsTest, AStorageOutageIsGivenUpOnAtTheDeadline) {
   BreakStorage();
-  EXPECT_THAT(waits_.ForStart(request_).status().message(), HasSubstr("checkpoints"));
+  EXPECT_THAT(waits_.FindStartWithRetries(request_).status().message(), HasSubstr("checkpoints"));
   EXPECT_NEAR(clock_.Now(), 1808, 8);
 }
 
 TEST_F(RetryWaitsTest, ADamagedRunIsRefusedWithoutWaiting) {
   ASSERT_OK(run_.rollbacks().Add(1, "not JSON"));
-  EXPECT_THAT(waits_.ForStart(request_), IsRefusal("1.json"));
+  EXPECT_THAT(waits_.FindStartWithRetries(request_), IsRefusal("1.json"));
   EXPECT_EQ(clock_.Now(), 0);
 }
 
 TEST_F(RetryWaitsTest, WithoutRoomANewRunIsRefusedAtOnceAndAnotherAtTheDeadline) {
-  ASSERT_OK(waits_.ForSpace(job_, /*is_new_run=*/true, /*test_quota=*/true));
+  ASSERT_OK(waits_.WaitForDiskSpace(job_, /*is_new_run=*/true, /*test_quota=*/true));
   const Job large = JobTooLargeForAnyDisk();
-  EXPECT_THAT(waits_.ForSpace(large, /*is_new_run=*/true, /*test_quota=*/false),
+  EXPECT_THAT(waits_.WaitForDiskSpace(large, /*is_new_run=*/true, /*test_quota=*/false),
               IsRefusal("Make room"));
   EXPECT_EQ(clock_.Now(), 0);
-  EXPECT_THAT(waits_.ForSpace(large, /*is_new_run=*/false, /*test_quota=*/false),
+  EXPECT_THAT(waits_.WaitForDiskSpace(large, /*is_new_run=*/false, /*test_quota=*/false),
               IsRefusal("Make room"));
   EXPECT_NEAR(clock_.Now(), 1890, 91);  // The last pause is a tenth of the time waited.
 }
 
 TEST_F(RetryWaitsTest, AStopRequestEndsTheWaitForRoom) {
   RequestStopAt(500);
-  EXPECT_TRUE(IsFailure(
-      waits_.ForSpace(JobTooLargeForAnyDisk(), /*is_new_run=*/false, /*test_quota=*/false)));
+  EXPECT_TRUE(IsFailure(waits_.WaitForDiskSpace(JobTooLargeForAnyDisk(), /*is_new_run=*/false,
+                                                /*test_quota=*/false)));
   EXPECT_NEAR(clock_.Now(), 500, 0.5);
 }
 

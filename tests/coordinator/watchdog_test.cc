@@ -328,7 +328,7 @@ class StandbyTest : public WatchdogTest {
 TEST_F(StandbyTest, OneIsStartedOnTheJobsLastNode) {
   ASSERT_OK(Watch({{.exits_after = 200}}));
   EXPECT_THAT(standby_commands_,
-              ElementsAre(IsSupersetOf({"--nodelist=n3", "--job-name=drover-deputy", "standby"})));
+              ElementsAre(IsSupersetOf({"--nodelist=n3", "--job-name=drover-standby", "standby"})));
   EXPECT_THAT(standby_options_.variables, ElementsAre("DROVER_STANDBY_FOR=n1"));
   EXPECT_EQ(standby_options_.log, run_.logs() / "deputy.log");
 }

@@ -17,7 +17,10 @@ struct KernelCheck {
   // Runs the kernel on the trial's random inputs, and returns every tensor that it wrote.
   std::vector<KernelResult> (*run)(Trial&);
   // Returns whether `job` runs the kernel for `model`, which is the job's model or its teacher.
-  bool (*is_used)(const Job& job, const ModelConfig& model) = nullptr;
+  // Before a job starts, only the kernels that it uses are checked.
+  bool (*is_used)(const Job& job, const ModelConfig& model) = [](const Job&, const ModelConfig&) {
+    return true;
+  };
 };
 
 // Returns the checks of all kernels.

@@ -77,9 +77,9 @@ void PrintAsText(const std::string& text, const std::string& answer, const Json&
   absl::PrintF("%s%s\n", text, answer.empty() ? "" : "    (was: " + answer + ")");
   for (const Json& predictions : blanks) {
     absl::PrintF("  [MASK] = %s\n",
-                 absl::StrJoin(predictions, ", ", [](std::string* out, const Json& g) {
-                   absl::StrAppendFormat(out, "'%s' %.1f%%", g["token"].get<std::string>(),
-                                         100 * g["probability"].get<double>());
+                 absl::StrJoin(predictions, ", ", [](std::string* out, const Json& prediction) {
+                   absl::StrAppendFormat(out, "'%s' %.1f%%", prediction["token"].get<std::string>(),
+                                         100 * prediction["probability"].get<double>());
                  }));
   }
 }

@@ -15,8 +15,8 @@ class EncoderBlock {
 
   // Runs the block, and saves the activations that Backward needs in the pass's workspace.
   //   x            [tokens, hidden]
-  //   output_rows  int32 [rows], on the device: the tokens to compute outputs for. If undefined,
-  //   all.
+  //   output_rows  int32 [rows], on the device: the tokens to compute outputs for, or
+  //                undefined for every token
   // Returns [rows, hidden].
   virtual at::Tensor Forward(Pass& pass, const at::Tensor& x, const at::Tensor& output_rows) = 0;
 

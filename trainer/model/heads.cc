@@ -89,7 +89,7 @@ MlmHead::Activations MlmHead::Transform(const Pass& pass, const at::Tensor& stat
 }
 
 void MlmHead::Apply(const Pass& pass, const at::Tensor& states, const LogitLoss& loss,
-                    const at::Tensor& dstates) const {
+                    const at::Tensor& grad_states) const {
   const TraceRange trace("masked-LM head");
   const auto temporaries = pass.Temporaries();
   const Activations a = Transform(pass, states);
@@ -98,7 +98,7 @@ void MlmHead::Apply(const Pass& pass, const at::Tensor& states, const LogitLoss&
   if (!pass.training()) return;
   NormBackward(pass.compute(), norm_, a.norm_state, d);
   ActivationBackward(pass.compute(), activation_, transform_.bias, a.transformed, d);
-  LinearBackward(pass, transform_.WithoutBias(), states, d, dstates);
+  LinearBackward(pass, transform_.WithoutBias(), states, d, grad_states);
 }
 
 at::Tensor MlmHead::Features(const Pass& pass, const at::Tensor& states) const {
@@ -113,13 +113,14 @@ PairHead::PairHead(const Model& model)
     : pooler_(model.GetLinear("pair.pooler")), output_(model.GetLinear("pair.output")) {}
 
 void PairHead::Apply(const Pass& pass, const at::Tensor& states, const LogitLoss& loss,
-                     const at::Tensor& dstates) const {
+                     const at::Tensor& grad_states) const {
   const auto temporaries = pass.Temporaries();
   const at::Tensor pooled = pass.New(states.size(0), states.size(1));
   const at::Tensor d = pass.New(states.size(0), states.size(1));
   LinearForward(pass.compute(), pooler_, states, pooled);
   Classify(pass, output_, output_.bias.weight.size(0), pooled.tanh_(), loss, d);
-  if (pass.training()) LinearBackward(pass, pooler_, states, at::tanh_backward(d, pooled), dstates);
+  if (pass.training())
+    LinearBackward(pass, pooler_, states, at::tanh_backward(d, pooled), grad_states);
 }
 
 TaskHead::TaskHead(const Model& model)
@@ -144,11 +145,11 @@ at::Tensor TaskHead::Forward(Pass& pass, const at::Tensor& states, const at::Ten
   return Project(pass, output_, features_, /*in_fp32=*/true);
 }
 
-at::Tensor TaskHead::Backward(const Pass& pass, const at::Tensor& doutputs) const {
-  const int64_t outputs = doutputs.size(1);
-  const at::Tensor dy = pass.New(doutputs.size(0), PaddedWidth(pass.compute(), outputs))
+at::Tensor TaskHead::Backward(const Pass& pass, const at::Tensor& grad_outputs) const {
+  const int64_t outputs = grad_outputs.size(1);
+  const at::Tensor dy = pass.New(grad_outputs.size(0), PaddedWidth(pass.compute(), outputs))
                             .narrow(1, 0, outputs)
-                            .copy_(doutputs);
+                            .copy_(grad_outputs);
   at::Tensor d = pass.New(states_.size(0), states_.size(1));
   LinearBackward(pass, output_, features_, dy, d);
   ApplyDropout(pass.compute(), dropout_, d);

@@ -43,7 +43,7 @@ class MlmHead {
   // that a whole batch's logits are never in memory. In training, also runs the backward pass,
   // which overwrites `dstates` [rows, hidden].
   void Apply(const Pass& pass, const at::Tensor& states, const LogitLoss& loss,
-             const at::Tensor& dstates) const;
+             const at::Tensor& grad_states) const;
 
   // The forward pass in two steps, with no loss. Features maps [rows, hidden] to [rows, embedding],
   // and Logits maps that to [rows, vocabulary].
@@ -74,7 +74,7 @@ class PairHead {
   // Runs the head on the [CLS] tokens' `states` [examples, hidden], and calls `loss` on the logits.
   // In training, also runs the backward pass, which overwrites `dstates` [examples, hidden].
   void Apply(const Pass& pass, const at::Tensor& states, const LogitLoss& loss,
-             const at::Tensor& dstates) const;
+             const at::Tensor& grad_states) const;
 
  private:
   Linear pooler_;
@@ -92,7 +92,7 @@ class TaskHead {
 
   // Backward pass of the latest Forward. Takes dL/d(outputs) [rows, outputs], and returns
   // dL/d(states) [rows, hidden].
-  at::Tensor Backward(const Pass& pass, const at::Tensor& doutputs) const;
+  at::Tensor Backward(const Pass& pass, const at::Tensor& grad_outputs) const;
 
  private:
   std::optional<Linear> pooler_;

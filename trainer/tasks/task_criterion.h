@@ -61,8 +61,8 @@ class TaskScorer {
                              std::span<const float> outputs) const = 0;
 
   // Compares Predict's result with the item's label, and adds it to the metrics. `encoded` must
-  // have its labels. Returns the label as keys for predictions.jsonl, such as {"label":
-  // "positive"}.
+  // have its labels. Returns the label as keys for predictions.jsonl, such as
+  // {"label": "positive"}.
   virtual Json Add(const Item& item, const EncodedItem& encoded, const Prediction& prediction) = 0;
 
   // Returns the metrics over all items added, as keys for results.json. Needs at least one item.
