@@ -15,7 +15,7 @@ constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGPIPE};
 std::array<struct sigaction, kSignals.size()> previous_actions;
 std::atomic<bool> was_requested = false;
 std::atomic<bool> was_terminated = false;
-std::atomic<bool> was_insisted = false;
+std::atomic<bool> was_interrupted_again = false;
 std::atomic<Clock::rep> first_request_time = 0;
 
 void RecordSignal(int signal) {
@@ -27,7 +27,7 @@ void RecordSignal(int signal) {
     was_requested = true;
   } else if (signal == SIGINT &&
              Clock::duration(now - first_request_time) > std::chrono::seconds(1)) {
-    was_insisted = true;
+    was_interrupted_again = true;
   }
 }
 
@@ -36,7 +36,7 @@ void RecordSignal(int signal) {
 StopSignals::StopSignals() {
   was_requested = false;
   was_terminated = false;
-  was_insisted = false;
+  was_interrupted_again = false;
   struct sigaction action{};
   action.sa_handler = RecordSignal;
   action.sa_flags = SA_RESTART;
@@ -55,6 +55,6 @@ StopSignals::~StopSignals() {
 
 bool StopSignals::requested() { return was_requested; }
 bool StopSignals::terminated() { return was_terminated; }
-bool StopSignals::interrupted_again() { return was_insisted; }
+bool StopSignals::interrupted_again() { return was_interrupted_again; }
 
 }  // namespace drover
