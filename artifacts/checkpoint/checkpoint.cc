@@ -103,6 +103,8 @@ absl::Status PublishCheckpoint(const RunDir& run, const Path& partial,
     tensor.set_offset(spec.offset);
   }
   RETURN_IF_ERROR(WriteManifest(partial / kManifest, manifest));
+  // Each fsync can take long enough for the user to put another run at this path.
+  RETURN_IF_ERROR(run.CheckNotMoved());
   RETURN_IF_ERROR(RemoveRecursively(run.checkpoint(manifest.step())));
   RETURN_IF_ERROR(RenameDurably(partial, run.checkpoint(manifest.step())));
   return RecordLastSave(run, manifest);

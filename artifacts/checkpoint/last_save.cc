@@ -19,6 +19,7 @@ LastSave ReadLastSave(const RunDir& run) {
 }  // namespace
 
 absl::Status RecordLastSave(const RunDir& run, const CheckpointManifest& checkpoint) {
+  RETURN_IF_ERROR(run.CheckNotMoved());
   LastSave record;
   record.set_format_version(kLastSaveVersion);
   record.set_saved_step(checkpoint.step());

@@ -94,6 +94,7 @@ absl::Status Publisher::Prune() const {
 }
 
 absl::Status Publisher::Remove(int64_t step) const {
+  RETURN_IF_ERROR(run_.CheckNotMoved());
   // The folder is renamed first, so that no reader ever sees a half-removed checkpoint.
   const Path renamed = run_.partial_checkpoint(step, attempt_);
   RETURN_IF_ERROR(RenameDurably(run_.checkpoint(step), renamed));

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "artifacts/checkpoint/last_save.h"
 #include "artifacts/tensor_layout.h"
 #include "tests/support.h"
 
@@ -66,6 +67,16 @@ TEST_F(CheckpointTest, FallsBackPastEachKindOfDamageButNeverToTheStart) {
   EXPECT_EQ(NewestStep(), 8);
   std::filesystem::resize_file(run_.checkpoint(8) / "rank-00000.safetensors", 100);
   EXPECT_THAT(Checkpoint::OpenNewestIntact(run_), IsRefusal("every checkpoint"));
+}
+
+TEST_F(CheckpointTest, ASaveIsNotRecordedInARunThatHasTakenThisRunsPlace) {
+  ASSERT_OK(MakeFolders(run_.attempts().folder()));
+  run_.RememberIdentity();
+  ASSERT_OK(RenameDurably(run_.root(), run_.root().string() + "-moved"));
+  ASSERT_OK(MakeFolders(run_.attempts().folder()));
+
+  EXPECT_TRUE(IsSuperseded(RecordLastSave(run_, CheckpointManifest())));
+  EXPECT_FALSE(Exists(run_.last_save()));
 }
 
 }  // namespace

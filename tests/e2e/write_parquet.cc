@@ -47,6 +47,8 @@ std::shared_ptr<arrow::Table> TableOfManyTypes() {
 
 }  // namespace
 
+// An exception aborts the program, which fails the test that ran it.
+// NOLINTNEXTLINE(bugprone-exception-escape)
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
   const std::string input = argv[1];

@@ -66,7 +66,7 @@ def _many_shards(program: Path, count: int, folder: Path) -> Path:
 def simulate(program: Path, load: Load, folder: Path) -> Outcome:
     # A copy of `drover` looks for mpirun under drover-prefix, so the simulator is linked there.
     (folder / "drover-prefix/bin").mkdir(parents=True)
-    simulator = program.parent / "programs/simulated_workers"
+    simulator = program.parent / "tools/benchmarks/programs/simulated_workers"
     (folder / "drover-prefix/bin/mpirun").symlink_to(simulator)
     shutil.copy(program, folder / "drover")
     phase = {"steps": load.steps + 1, "length": 128, "learning_rate": 1e-4}

@@ -46,17 +46,17 @@ at::Tensor Embeddings::Forward(Pass& pass) {
 
 void Embeddings::Backward(const Pass& pass, const at::Tensor& gradient) const {
   const auto temporaries = pass.Temporaries();
-  const at::Tensor dsum = pass.NewFloats(norm_state_.x.sizes());
+  const at::Tensor grad_sum = pass.NewFloats(norm_state_.x.sizes());
   if (projection_) {
     AddWeightGradients(pass.compute(), *projection_, normed_, gradient);
-    SetInputGradient(pass.compute(), *projection_, gradient, dsum);
+    SetInputGradient(pass.compute(), *projection_, gradient, grad_sum);
   } else {
-    dsum.copy_(gradient);
+    grad_sum.copy_(gradient);
   }
-  ApplyDropout(pass.compute(), dropout_, dsum);
-  NormBackward(pass.compute(), norm_, norm_state_, dsum);
+  ApplyDropout(pass.compute(), dropout_, grad_sum);
+  NormBackward(pass.compute(), norm_, norm_state_, grad_sum);
   for (size_t i = 0; i < tables_.size(); ++i) {
-    tables_[i].gradient.index_add_(0, lookups_[i].indices, dsum);
+    tables_[i].gradient.index_add_(0, lookups_[i].indices, grad_sum);
   }
 }
 

@@ -36,9 +36,9 @@ void LinearBackward(const Pass& pass, const Linear& linear, const at::Tensor& x,
 
 // Computes the logits output(features) a chunk of rows at a time, and calls `loss` on the first
 // `classes` columns of each chunk. In training, also runs the layer's backward pass, which
-// overwrites `dfeatures`. Both `features` and `dfeatures` are [rows, in].
+// overwrites `grad_features`. Both `features` and `grad_features` are [rows, in].
 void Classify(const Pass& pass, const Linear& output, int64_t classes, const at::Tensor& features,
-              const LogitLoss& loss, const at::Tensor& dfeatures) {
+              const LogitLoss& loss, const at::Tensor& grad_features) {
   const int64_t chunk_rows =
       LogitRows(pass.compute().fast_gpu() || pass.compute().device.is_cuda());
   for (int64_t first = 0; first < features.size(0); first += chunk_rows) {
@@ -49,9 +49,9 @@ void Classify(const Pass& pass, const Linear& output, int64_t classes, const at:
       loss(rows, logits.narrow(1, 0, classes), {});
       continue;
     }
-    const at::Tensor dlogits = OverwritesLogits(pass) ? logits : pass.New(rows.size(), classes);
-    loss(rows, logits.narrow(1, 0, classes), dlogits.narrow(1, 0, classes));
-    LinearBackward(pass, output, Part(features, rows), dlogits, Part(dfeatures, rows));
+    const at::Tensor grad_logits = OverwritesLogits(pass) ? logits : pass.New(rows.size(), classes);
+    loss(rows, logits.narrow(1, 0, classes), grad_logits.narrow(1, 0, classes));
+    LinearBackward(pass, output, Part(features, rows), grad_logits, Part(grad_features, rows));
   }
 }
 
@@ -59,9 +59,9 @@ void Classify(const Pass& pass, const Linear& output, int64_t classes, const at:
 
 LogitLoss CrossEntropyWith(const Pass& pass, const at::Tensor& labels, const Scores& scores,
                            double scale) {
-  return [=, &pass](Range rows, const at::Tensor& logits, const at::Tensor& dlogits) {
+  return [=, &pass](Range rows, const at::Tensor& logits, const at::Tensor& grad_logits) {
     CrossEntropy(pass.compute(), logits, Part(labels, rows),
-                 {Part(scores.loss, rows), Part(scores.correct, rows)}, scale, dlogits);
+                 {Part(scores.loss, rows), Part(scores.correct, rows)}, scale, grad_logits);
   };
 }
 

@@ -14,11 +14,11 @@
 namespace drover {
 
 // A loss that a head calls for each chunk of its rows.
-//   rows     which of the head's rows the chunk holds
-//   logits   [rows.size(), classes]
-//   dlogits  receives dL/dlogits in training, and may be `logits` itself; undefined in inference
+//   rows         which of the head's rows the chunk holds
+//   logits       [rows.size(), classes]
+//   grad_logits  receives dL/dlogits in training, and may be `logits` itself; else undefined
 using LogitLoss =
-    std::function<void(Range rows, const at::Tensor& logits, const at::Tensor& dlogits)>;
+    std::function<void(Range rows, const at::Tensor& logits, const at::Tensor& grad_logits)>;
 
 // Returns a view of `rows` of `all`, along its first dimension.
 inline at::Tensor Part(const at::Tensor& all, Range rows) {
@@ -41,7 +41,7 @@ class MlmHead {
 
   // Runs the head on `states` [rows, hidden], and calls `loss` on one chunk of logits at a time, so
   // that a whole batch's logits are never in memory. In training, also runs the backward pass,
-  // which overwrites `dstates` [rows, hidden].
+  // which overwrites `grad_states` [rows, hidden].
   void Apply(const Pass& pass, const at::Tensor& states, const LogitLoss& loss,
              const at::Tensor& grad_states) const;
 
@@ -72,7 +72,7 @@ class PairHead {
   explicit PairHead(const Model& model);
 
   // Runs the head on the [CLS] tokens' `states` [examples, hidden], and calls `loss` on the logits.
-  // In training, also runs the backward pass, which overwrites `dstates` [examples, hidden].
+  // In training, also runs the backward pass, which overwrites `grad_states` [examples, hidden].
   void Apply(const Pass& pass, const at::Tensor& states, const LogitLoss& loss,
              const at::Tensor& grad_states) const;
 
