@@ -90,6 +90,7 @@ BlockSpec SpecOfBlock(const ModelConfig& model, int index) {
 
 std::vector<BlockUse> BlockSchedule(const ModelConfig& model) {
   std::vector<BlockUse> schedule;
+  schedule.reserve(BlockCount(model));
   for (int i = 0; i < BlockCount(model); ++i) schedule.push_back(UseOfBlock(model, i));
   return schedule;
 }

@@ -48,7 +48,8 @@ class RecordParser {
   template <typename Read>
   bool TryRead(json::value container, const Read& read) {
     // raw_json() would give the same text, but fails the whole record if a first key is malformed.
-    const std::string_view rest(container.raw_json_token().data(), record_end_);
+    const char* const begin = container.raw_json_token().begin();
+    const std::string_view rest(begin, record_end_);
     const std::string_view text = rest.substr(0, JsonValueLength(rest));
     try {
       // The record's padding lies after `text` too.

@@ -67,6 +67,7 @@ std::vector<std::string> Sources(const Tokenizer& tokenizer, std::string_view te
   const TokensWithOffsets tokens = tokenizer.EncodeWithOffsets(text);
   CHECK_EQ(tokens.ids.size(), tokens.offsets.size());
   std::vector<std::string> sources;
+  sources.reserve(tokens.ids.size());
   for (size_t i = 0; i < tokens.ids.size(); ++i) {
     sources.push_back(absl::StrCat(tokenizer.vocabulary().pieces[tokens.ids[i]], "=",
                                    text.substr(tokens.offsets[i].begin, tokens.offsets[i].size())));

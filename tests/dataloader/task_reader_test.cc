@@ -40,6 +40,7 @@ class TaskReaderTest : public testing::Test {
   // Returns the sequences as text, with their special tokens.
   std::vector<std::string> Texts() const {
     std::vector<std::string> texts;
+    texts.reserve(sequences_.size());
     for (const Example& sequence : sequences_) texts.push_back(tokenizer_->Decode(sequence.ids));
     return texts;
   }

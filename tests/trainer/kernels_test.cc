@@ -59,7 +59,7 @@ TEST_P(KernelTest, ATieGoesToTheLowestId) {
   for (const bool reference : {false, true}) {
     compute_.reference = reference;
     const Scores scores{trial.RandomFp32({4}), trial.RandomFp32({4})};
-    CrossEntropy(compute_, logits, labels, scores, /*scale=*/1, /*gradient=*/{});
+    CrossEntropy(compute_, logits, labels, scores, /*scale=*/1, /*grad_logits=*/{});
     const at::Tensor correct = scores.correct.cpu();
     EXPECT_THAT(std::span(correct.const_data_ptr<float>(), 4), testing::ElementsAre(1, 0, 1, 0));
   }
