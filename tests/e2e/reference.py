@@ -1,14 +1,19 @@
 """Gives Transformers the text, examples and weights that Drover had, and compares the results."""
 
+import hashlib
+import os
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
+import tokenizers
 import torch
 import transformers
 from harness import drover, drover_json
 from torch.nn.utils.rnn import pad_sequence
 
+PASSED_COMPARISONS = Path(os.environ["DROVER_PREFIX"]).parents[1] / "tokenizer-comparisons"
 NO_DROPOUT = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
 # Tokenizer implementations tend to disagree on these lines.
 AWKWARD = [
@@ -33,12 +38,20 @@ def assert_same_ids(ours, theirs, lines):
     """Asserts that Drover with tokenizer `ours` gives the ids of Transformers with `theirs`."""
     printed = drover("tokenize", "--tokenizer", ours, input="\n".join(lines) + "\n").stdout
     reference = transformers.AutoTokenizer.from_pretrained(theirs, split_special_tokens=True)
+    # Transformers takes most of a minute over a corpus, so a comparison that passed is remembered by
+    # a hash of both sides' inputs and of Drover's output.
+    compared = [tokenizers.__version__, reference.backend_tokenizer.to_str(), printed, *lines]
+    passed = PASSED_COMPARISONS / hashlib.sha256("\n".join(compared).encode()).hexdigest()
+    if passed.exists():
+        return
     encode = reference.backend_tokenizer.encode_batch_fast
     # Encode in batches, because the encodings of a whole corpus take a gigabyte.
     batches = (lines[first : first + 1000] for first in range(0, len(lines), 1000))
     expected = (e.ids for batch in batches for e in encode(batch, add_special_tokens=False))
     for line, actual, ids in zip(lines, printed.split("\n")[:-1], expected, strict=True):
         assert list(map(int, actual.split())) == ids, f"{line!r} gives {actual}, not {ids}"
+    PASSED_COMPARISONS.mkdir(exist_ok=True)
+    passed.touch()
 
 
 def load_export(folder):
