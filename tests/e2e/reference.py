@@ -38,8 +38,8 @@ def assert_same_ids(ours, theirs, lines):
     """Asserts that Drover with tokenizer `ours` gives the ids of Transformers with `theirs`."""
     printed = drover("tokenize", "--tokenizer", ours, input="\n".join(lines) + "\n").stdout
     reference = transformers.AutoTokenizer.from_pretrained(theirs, split_special_tokens=True)
-    # Transformers takes most of a minute over a corpus, so a comparison that passed is remembered by
-    # a hash of both sides' inputs and of Drover's output.
+    # Transformers takes most of a minute over a corpus, so a comparison that passed is remembered
+    # by a hash of both sides' inputs and of Drover's output.
     compared = [tokenizers.__version__, reference.backend_tokenizer.to_str(), printed, *lines]
     passed = PASSED_COMPARISONS / hashlib.sha256("\n".join(compared).encode()).hexdigest()
     if passed.exists():
