@@ -5,14 +5,13 @@
 #include <algorithm>
 #include <istream>
 #include <streambuf>
+#include <string_view>
 
 #include "absl/strings/str_cat.h"
 
 namespace drover {
 namespace {
 
-constexpr int kMaxYamlNodes = 200'000;
-constexpr int kMaxYamlDepth = 32;
 constexpr size_t kMaxYamlValueBytes = 1 << 20;
 constexpr size_t kChunkBytes = 4096;
 
@@ -23,12 +22,22 @@ class YamlLimitError : public YAML::Exception {
   using YAML::Exception::Exception;
 };
 
+// Returns the size of `text` without the whitespace at its end. NUL bytes are skipped too, because
+// they are half of each such character in UTF-16.
+size_t SizeWithoutTrailingSpace(std::string_view text) {
+  constexpr std::string_view kSpaceOrNul(" \t\r\n\0", 5);
+  return std::min(text.size(), text.find_first_of(" \t\r\n", text.find_last_not_of(kSpaceOrNul)));
+}
+
 // Checks a document against the limits before any tree is built. It receives the parser's events,
 // and is also the parser's input stream, so that it can limit read-ahead: the parser reads a whole
 // bracketed list before it emits the list's first event.
 class YamlLimitChecker final : public YAML::EventHandler, private std::streambuf {
  public:
-  explicit YamlLimitChecker(std::string& text) : text_(text) {}
+  // The parser is not given the whitespace at the end, because yaml-cpp notices a quote that is
+  // never closed only if the input ends within a line.
+  explicit YamlLimitChecker(std::string& text)
+      : text_(text), size_(SizeWithoutTrailingSpace(text)) {}
 
   // Parses the whole text, and throws YAML::Exception if it is malformed or exceeds a limit.
   void Check() {
@@ -72,7 +81,7 @@ class YamlLimitChecker final : public YAML::EventHandler, private std::streambuf
 
  private:
   int_type underflow() override {
-    const size_t count = std::min(kChunkBytes, text_.size() - read_);
+    const size_t count = std::min(kChunkBytes, size_ - read_);
     if (count > 0 && read_ - read_at_last_event_ > kMaxYamlValueBytes) cut_short_ = true;
     if (count == 0 || cut_short_) return traits_type::eof();
     char* const chunk = text_.data() + read_;
@@ -107,6 +116,7 @@ class YamlLimitChecker final : public YAML::EventHandler, private std::streambuf
   }
 
   std::string& text_;
+  size_t size_;
   size_t read_ = 0;
   size_t read_at_last_event_ = 0;
   bool cut_short_ = false;
@@ -138,9 +148,15 @@ absl::StatusOr<YAML::Node> ParseYaml(std::string text, const std::string& name, 
   } catch (const YamlLimitError& error) {
     status = BadInput("%s: %s", where(error.mark), error.msg);
   } catch (const YAML::Exception& error) {
-    status = BadInput(
-        "%s: not valid YAML: %s. Check commas, brackets and indentation (spaces, not tabs).",
-        where(error.mark), error.msg);
+    status = error.msg == YAML::ErrorMsg::EOF_IN_SCALAR
+                 ? BadInput(
+                       "%s: not valid YAML: a quote that opens here or below is never closed. Add "
+                       "the closing quote.",
+                       where(checker.last_mark()))
+                 : BadInput(
+                       "%s: not valid YAML: %s. Check commas, quotes, brackets and indentation "
+                       "(spaces, not tabs).",
+                       where(error.mark), error.msg);
   }
   if (!checker.cut_short()) return status;
   return BadInput(

@@ -6,11 +6,13 @@
 #include <set>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "common/job/job_values.h"
 #include "common/yaml_parser.h"
+#include "common/yaml_writer.h"
 
 namespace drover {
 namespace {
@@ -33,6 +35,9 @@ std::string Join(std::string_view path, std::string_view key) {
 
 bool IsSection(const FieldDescriptor& field) { return field.message_type() != nullptr; }
 
+// Returns whether `key` is YAML's merge key. In quotes, which give it the tag "!", it is not.
+bool IsMergeKey(const YAML::Node& key) { return key.Scalar() == "<<" && key.Tag() != "!"; }
+
 // Returns the full path of a key called `name` anywhere under `type`, or "" if there is none.
 std::string FindAnywhere(const Descriptor& type, std::string_view name) {
   if (type.FindFieldByName(name) != nullptr) return std::string(name);
@@ -51,8 +56,9 @@ std::string FindAnywhere(const Descriptor& type, std::string_view name) {
 class Reader {
  public:
   // Each key's recorded origin is `origin`, followed by the node's line number if `with_lines`.
-  Reader(JobFile& file, std::string origin, bool with_lines)
-      : file_(file), origin_(std::move(origin)), with_lines_(with_lines) {}
+  // `text` is the YAML that the nodes come from, and is used only to explain errors.
+  Reader(JobFile& file, std::string_view text, std::string origin, bool with_lines)
+      : file_(file), text_(text), origin_(std::move(origin)), with_lines_(with_lines) {}
 
   absl::Status ReadSection(const YAML::Node& node, const std::string& path, Message& section) {
     if (node.IsNull()) return absl::OkStatus();
@@ -60,17 +66,8 @@ class Reader {
       return BadInput("%s: %s must hold keys and values, written 'key: value'", Where(node),
                       path.empty() ? "a job file" : path);
     }
-    std::set<std::string> seen;
-    for (const auto& entry : node) {
-      const std::string& key = entry.first.Scalar();
-      if (!seen.insert(key).second) {
-        return BadInput("%s: %s is given twice. Remove one.", Where(entry.first), Join(path, key));
-      }
-      ASSIGN_OR_RETURN(const FieldDescriptor* field, Find(section, path, key, Where(entry.first)));
-      file_.origins[Join(path, key)] = Where(entry.first);
-      RETURN_IF_ERROR(ReadField(entry.second, Join(path, key), section, *field));
-    }
-    return absl::OkStatus();
+    std::set<std::string> taken;
+    return ReadKeys(node, path, section, taken, /*merge_depth=*/0);
   }
 
   // Follows a dotted `key` from the top of the job, and sets what it names to `value`.
@@ -107,8 +104,57 @@ class Reader {
     return with_lines_ ? absl::StrCat(origin_, ":", node.Mark().line + 1) : origin_;
   }
 
-  static absl::StatusOr<const FieldDescriptor*> Find(const Message& section, std::string_view path,
-                                                     std::string_view key, std::string_view where) {
+  // Reads the keys of `map` that are not in `taken`, and adds them to it. The map's own keys are
+  // read before those that it merges, so they take precedence.
+  absl::Status ReadKeys(const YAML::Node& map, const std::string& path, Message& section,
+                        std::set<std::string>& taken, int merge_depth) {
+    std::set<std::string> seen;
+    for (const auto& entry : map) {
+      const std::string& key = entry.first.Scalar();
+      if (!seen.insert(key).second) {
+        return BadInput("%s: %s is given twice. %s", Where(entry.first), Join(path, key),
+                        IsMergeKey(entry.first) ? "Write '<<: [*a, *b]'." : "Remove one.");
+      }
+      if (IsMergeKey(entry.first) || !taken.insert(key).second) continue;
+      ASSIGN_OR_RETURN(const FieldDescriptor* field, Find(section, path, key, Where(entry.first)));
+      file_.origins[Join(path, key)] = Where(entry.first);
+      RETURN_IF_ERROR(ReadField(entry.second, Join(path, key), section, *field));
+    }
+    for (const auto& entry : map) {
+      if (!IsMergeKey(entry.first)) continue;
+      const YAML::Node& value = entry.second;
+      for (size_t i = 0; i < (value.IsSequence() ? value.size() : 1); ++i) {
+        const YAML::Node source = value.IsSequence() ? value[i] : value;
+        RETURN_IF_ERROR(CheckMerge(entry.first, source, merge_depth));
+        RETURN_IF_ERROR(ReadKeys(source, path, section, taken, merge_depth + 1));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // Checks that the merge key `key` may merge `source`, and counts `source` towards the limits.
+  absl::Status CheckMerge(const YAML::Node& key, const YAML::Node& source, int merge_depth) {
+    if (!source.IsMap()) {
+      return BadInput(
+          "%s: '<<' must be given keys and values to merge, as in '<<: *name' or '<<: [*a, *b]'",
+          Where(key));
+    }
+    if (merge_depth == kMaxYamlDepth) {
+      return BadInput(
+          "%s: '<<' merges a section into itself, or through more than %d others, which is the "
+          "limit",
+          Where(key), kMaxYamlDepth);
+    }
+    merged_nodes_ += 1 + 2 * source.size();
+    if (std::cmp_greater(merged_nodes_, kMaxYamlNodes)) {
+      return BadInput("%s: a job may merge at most %d keys and values with '<<'", Where(key),
+                      kMaxYamlNodes);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<const FieldDescriptor*> Find(const Message& section, std::string_view path,
+                                              std::string_view key, std::string_view where) const {
     const Descriptor& type = *section.GetDescriptor();
     if (const FieldDescriptor* field = type.FindFieldByName(key)) return field;
     key = key.substr(0, kMaxKeyBytesShown);
@@ -119,7 +165,12 @@ class Reader {
       for (int i = 0; i < type.field_count(); ++i) names.emplace_back(type.field(i)->name());
       suggestion = Join(path, ClosestMatch(key, names));
     }
-    return BadInput("%s: unknown key '%s'. Did you mean '%s'?", where, Join(path, key), suggestion);
+    const bool has_anchor = absl::StrContains(text_, absl::StrCat(key, ": &"));
+    return BadInput("%s: unknown key '%s'. Did you mean '%s'?%s", where, Join(path, key),
+                    suggestion,
+                    has_anchor ? " If the key is there only to hold an anchor, move the anchor and "
+                                 "its value to where they are first used."
+                               : "");
   }
 
   absl::Status TooLong(std::string_view path, const FieldDescriptor& list) const {
@@ -184,9 +235,11 @@ class Reader {
   }
 
   JobFile& file_;
+  std::string_view text_;
   std::string origin_;
   bool with_lines_;
   size_t value_bytes_ = 0;
+  size_t merged_nodes_ = 0;
 };
 
 // Returns whether to write `field` to YAML. An unset number or string without a default is left
@@ -208,7 +261,7 @@ YAML::Node ToNode(const Message& section) {
         if (IsSection(field)) {
           node[key].push_back(ToNode(reflection.GetRepeatedMessage(section, &field, j)));
         } else if (field.cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
-          node[key].push_back(reflection.GetRepeatedString(section, &field, j));
+          node[key].push_back(YamlString(reflection.GetRepeatedString(section, &field, j)));
         } else {
           node[key].push_back(reflection.GetRepeatedInt32(section, &field, j));
           node[key].SetStyle(YAML::EmitterStyle::Flow);
@@ -220,7 +273,9 @@ YAML::Node ToNode(const Message& section) {
       }
       node[key] = ToNode(reflection.GetMessage(section, &field));
     } else if (IsShown(section, field)) {
-      node[key] = FormatValue(section, field);
+      const std::string value = FormatValue(section, field);
+      node[key] = field.cpp_type() == FieldDescriptor::CPPTYPE_STRING ? YamlString(value)
+                                                                      : YAML::Node(value);
     }
   }
   return node;
@@ -252,7 +307,7 @@ absl::StatusOr<JobFile> ParseJob(std::string_view yaml, std::string_view name,
                                  const std::vector<std::string>& overrides) {
   JobFile file{.name = std::string(name)};
   ASSIGN_OR_RETURN(const YAML::Node root, ParseYaml(std::string(yaml), file.name, true));
-  RETURN_IF_ERROR(Reader(file, file.name, true).ReadSection(root, "", file.job));
+  RETURN_IF_ERROR(Reader(file, yaml, file.name, true).ReadSection(root, "", file.job));
   file.before_overrides = file.job;
   for (const std::string& assignment : overrides) {
     const std::string origin = absl::StrCat("override '", assignment, "'");
@@ -260,7 +315,7 @@ absl::StatusOr<JobFile> ParseJob(std::string_view yaml, std::string_view name,
     if (equals == std::string::npos) {
       return BadInput("%s: expected KEY=VALUE, such as phases.0.steps=100", origin);
     }
-    RETURN_IF_ERROR(Reader(file, origin, false)
+    RETURN_IF_ERROR(Reader(file, assignment, origin, false)
                         .Override(assignment.substr(0, equals), assignment.substr(equals + 1)));
   }
   return file;
@@ -271,7 +326,7 @@ absl::StatusOr<JobFile> LoadJob(const Path& path, const std::vector<std::string>
   return ParseJob(yaml, path.string(), overrides);
 }
 
-std::string JobToYaml(const Job& job) { return YAML::Dump(ToNode(job)) + "\n"; }
+std::string JobToYaml(const Job& job) { return FormatYaml(ToNode(job)); }
 
 std::map<std::string, std::string> FlattenJob(const Job& job) {
   std::map<std::string, std::string> values;

@@ -40,6 +40,16 @@ TEST(JobLimitsTest, EachLimitIsNamed) {
   }
 }
 
+TEST(JobLimitsTest, MergeKeysCannotExpandAJobWithoutBound) {
+  std::string doubling = "phases:\n- &p0 {steps: 1}\n";
+  for (int i = 0; i < 30; ++i) {
+    absl::StrAppend(&doubling, "- &p", i + 1, " {<<: [*p", i, ", *p", i, "]}\n");
+  }
+  EXPECT_THAT(ParseJob(doubling, "job.yaml", {}), IsRefusal("may merge at most 200000 keys"));
+  const Job job = JobFrom("phases:\n- &p {steps: 7, length: 8}\n" + Repeat("- <<: *p\n", 999));
+  EXPECT_EQ(job.phases(999).steps(), 7);
+}
+
 TEST(JobLimitsTest, AJobWithTheMostPhasesAndClassesReadsBack) {
   Job job = JobFrom("phases:\n" + Repeat("- {steps: 1, length: 8, global_batch: 1}\n", 1000));
   for (int i = 0; i < 10'000; ++i) job.mutable_model()->add_labels(absl::StrCat("class ", i));

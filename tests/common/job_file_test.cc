@@ -1,3 +1,7 @@
+#include <string>
+#include <string_view>
+#include <utility>
+
 #include "tests/support.h"
 
 namespace drover {
@@ -77,6 +81,92 @@ TEST(JobFileTest, WrittenYamlReadsBackExactly) {
   EXPECT_EQ(FlattenJob(again), FlattenJob(job));
   EXPECT_EQ(FlattenJob(job).at("optimizer.epsilon"), "1.0e-06");
   EXPECT_EQ(FlattenJob(job).at("micro_batch"), "auto");
+}
+
+TEST(JobFileTest, QuotesTheStringsThatYamlWouldReadAsAnotherType) {
+  for (const std::string label :
+       {"yes", "No", "OFF", "y", "True", "null", "~", "", "010", "0x1F", "1_000", "-1", "+2", "1e3",
+        ".inf", "1:30", "2031-05-06", "=", "<<"}) {
+    Job job;
+    job.mutable_model()->add_labels(label);
+    job.mutable_data()->set_path(label);
+    const std::string yaml = JobToYaml(job);
+    EXPECT_THAT(yaml, testing::HasSubstr("- \"" + label + "\"\n"));
+    EXPECT_THAT(yaml, testing::HasSubstr("path: \"" + label + "\"\n"));
+    EXPECT_EQ(JobFrom(yaml).model().labels(0), label);
+  }
+  const std::string yaml =
+      JobToYaml(JobFrom("{seed: 7, data: {path: /data/yes}, trace: {steps: [1, 2]}}"));
+  for (const char* line : {"seed: 7\n", "path: /data/yes\n", "steps: [1, 2]\n", ": true\n"}) {
+    EXPECT_THAT(yaml, testing::HasSubstr(line));
+  }
+}
+
+TEST(JobFileTest, RefusesAQuoteThatIsNeverClosed) {
+  for (const std::string_view yaml :
+       {std::string_view("data:\n  path: \"wiki\nseed: 7\n"),
+        std::string_view("data:\r\n  path: 'wiki\r\nseed: 7\r\n\r\n  "),
+        std::string_view("data:\n  path: \"wiki\nseed: 7"),
+        AsBytes(std::u16string_view(u"\uFEFFdata:\n  path: \"wiki\nseed: 7\n"))}) {
+    EXPECT_THAT(ParseJob(yaml, "job.yaml", {}), IsRefusal("job.yaml:2: not valid YAML: a quote"));
+  }
+  EXPECT_THAT(ParseJob("", "job.yaml", {"data=path: 'wiki\n"}), IsRefusal("never closed"));
+}
+
+TEST(JobFileTest, ReadsClosedQuotesAndApostrophesAtTheEndOfTheFile) {
+  EXPECT_EQ(JobFrom("data:\n  path: \"my\n    wiki\"\n").data().path(), "my wiki");
+  EXPECT_EQ(JobFrom("data:\n  path: ann's # 5\" disk\n").data().path(), "ann's");
+  EXPECT_EQ(JobFrom("data:\n  path: |\n    'wiki\n").data().path(), "'wiki\n");
+  EXPECT_EQ(JobFrom(AsBytes(std::u16string_view(u"\uFEFFdata:\n  path: 'a'\n"))).data().path(),
+            "a");
+}
+
+constexpr std::string_view kMergedPhases = R"(phases:
+  - &short {steps: 1, length: 32, global_batch: 4}
+  - &long
+    length: 64
+    <<: *short
+  - {<<: [{steps: 3}, *long, *short], global_batch: 8}
+)";
+
+TEST(MergeKeyTest, OwnKeysWinAndThenEarlierSources) {
+  EXPECT_EQ(FlattenJob(JobFrom(kMergedPhases)), FlattenJob(JobFrom(R"(phases:
+  - {steps: 1, length: 32, global_batch: 4}
+  - {steps: 1, length: 64, global_batch: 4}
+  - {steps: 3, length: 64, global_batch: 8})")));
+}
+
+TEST(MergeKeyTest, AnOwnSectionReplacesAMergedOneWhole) {
+  const Job job = JobFrom("<<: {seed: 5, model: {hidden_size: 8}}\nmodel: {preset: bert-base}");
+  EXPECT_EQ(job.seed(), 5);
+  EXPECT_FALSE(job.model().has_hidden_size());
+}
+
+TEST(MergeKeyTest, AnOverrideChangesOnlyItsOwnKeyAndMayMergeToo) {
+  const Job changed = OrDie(ParseJob(kMergedPhases, "job.yaml", {"phases.0.steps=9"})).job;
+  EXPECT_EQ(changed.phases(0).steps(), 9);
+  EXPECT_EQ(changed.phases(1).steps(), 1);
+  const Job replaced =
+      OrDie(ParseJob("", "job.yaml", {"phases=[&a {steps: 2, length: 8}, {<<: *a, length: 16}]"}))
+          .job;
+  EXPECT_EQ(replaced.phases(1).steps(), 2);
+  EXPECT_EQ(replaced.phases(1).length(), 16);
+}
+
+TEST(MergeKeyTest, RefusesEachMisuseWithItsLine) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"model:\n  <<: first", ":2: '<<' must be given keys and values"},
+      {"model:\n  <<: [{}, 3]", ":2: '<<' must be given keys and values"},
+      {"model:\n  <<: *absent", ":2: not valid YAML: the referenced anchor is not defined"},
+      {"model:\n  <<: {}\n  <<: {}", ":3: model.<< is given twice. Write '<<: [*a, *b]'"},
+      {"model:\n  '<<': {}", ":2: unknown key 'model.<<'"},
+      {"model: &m {hidden_size: 8}\ndata:\n  <<: *m", ":1: unknown key 'data.hidden_size'"},
+      {"model: &m\n  <<: *m", ":2: '<<' merges a section into itself"},
+      {"defaults: &d {steps: 1}\nphases: [{<<: *d}]", "move the anchor and its value"},
+  };
+  for (const auto& [yaml, message] : cases) {
+    EXPECT_THAT(ParseJob(yaml, "job.yaml", {}), IsRefusal(message)) << yaml;
+  }
 }
 
 TEST(JobFileTest, BlamesTheOverrideThatReplacedAList) {
