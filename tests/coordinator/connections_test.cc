@@ -139,6 +139,13 @@ TEST_F(ConnectionsTest, AnAssignmentMayBeLargerThanFourMegabytes) {
   EXPECT_EQ(examples, 200'000);
 }
 
+TEST_F(ConnectionsTest, AJobMayBeLargerThanFourMegabytes) {
+  for (int i = 0; i < 10'000; ++i) job_.mutable_model()->add_labels(std::string(500, 'x'));
+  Start(/*local=*/true);
+  EXPECT_EQ(OrDie(CoordinatorClient::Join(record_, 0))->join_reply().job().model().labels_size(),
+            10'000);
+}
+
 TEST_F(ConnectionsTest, EventsOfMoreThanFourMegabytesInAllArrive) {
   Start(/*local=*/true);
   {
