@@ -1,5 +1,9 @@
 #include "coordinator/dashboard/http_server.h"
 
+// A browser sends the cookies of every server on localhost, whatever its port, and those can exceed
+// cpp-httplib's default of 8 KiB for a header.
+#define CPPHTTPLIB_HEADER_MAX_LENGTH 32768
+
 #include <httplib.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -55,7 +59,6 @@ std::optional<int> RejectionStatus(const httplib::Request& request) {
     return 413;
   }
   if (request.method != "GET" && request.method != "HEAD" && request.method != "POST") return 405;
-  if (!request.ranges.empty()) return 416;
   if (request.path.size() > kMaxPathBytes) return 414;
   return std::nullopt;
 }
@@ -85,6 +88,7 @@ class Responder final : private httplib::Server, public std::enable_shared_from_
     svr_sock_ = 0;
     set_payload_max_length(kMaxBodyBytes);
     set_default_headers({
+        {"Accept-Ranges", "none"},
         {"Content-Security-Policy",
          "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
          "img-src 'self' data: blob:; connect-src 'self'; frame-ancestors 'none'"},
@@ -100,6 +104,13 @@ class Responder final : private httplib::Server, public std::enable_shared_from_
       Respond(request, response);
     };
     Get(".*", respond).Post(".*", respond);
+    // cpp-httplib gives 416 for a Range that it cannot parse, before it looks for a route.
+    set_error_handler([this](const httplib::Request& request, httplib::Response& response) {
+      if (response.status != 416) return HandlerResponse::Unhandled;
+      response.status = RejectionStatus(request).value_or(200);
+      if (response.status == 200) Respond(request, response);
+      return HandlerResponse::Handled;
+    });
   }
 
   Listener& listener() { return *listener_; }
@@ -126,7 +137,9 @@ class Responder final : private httplib::Server, public std::enable_shared_from_
     httplib::detail::SocketStream stream(socket, kRequestSeconds, 0, kWriteSeconds, 0,
                                          1000 * kRequestSeconds, std::chrono::steady_clock::now());
     bool closed = false;
-    process_request(stream, peer, 0, "", 0, /*close_connection=*/true, closed, nullptr);
+    // HTTP lets a server answer a request for a range with the whole body.
+    const auto ignore_range = [](httplib::Request& request) { request.ranges.clear(); };
+    process_request(stream, peer, 0, "", 0, /*close_connection=*/true, closed, ignore_range);
     Close(socket);
   }
 

@@ -4,6 +4,8 @@
 #include <map>
 #include <thread>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -27,6 +29,14 @@ HttpResponse ErrorResponse(int status, std::string_view message) {
 HttpResponse JsonResponse(const absl::StatusOr<Json>& json) {
   return json.ok() ? HttpResponse{.body = Dump(*json)}
                    : ErrorResponse(503, json.status().message());
+}
+
+// Returns the token of an Authorization header, or "" if its scheme is not Bearer in any letter
+// case.
+std::string BearerToken(std::string_view authorization) {
+  constexpr std::string_view kScheme = "Bearer ";
+  if (!absl::StartsWithIgnoreCase(authorization, kScheme)) return "";
+  return std::string(absl::StripAsciiWhitespace(authorization.substr(kScheme.size())));
 }
 
 HttpResponse StaticFile(std::string_view name) {
@@ -114,11 +124,11 @@ void Routes::StartPrefetching() {
 bool Routes::IsAuthorised(const HttpRequest& request) const {
   const auto in_query = request.query.find("token");
   const bool has_query = request.method == "GET" && in_query != request.query.end();
+  const std::string bearer = BearerToken(request.authorization);
   const auto carries = [&](const std::string& token) {
-    return IsSameSecret(request.authorization, "Bearer " + token) ||
-           (has_query && IsSameSecret(in_query->second, token));
+    return IsSameSecret(bearer, token) || (has_query && IsSameSecret(in_query->second, token));
   };
-  if (request.authorization.empty() && !has_query) return false;
+  if (bearer.empty() && !has_query) return false;
   if (carries(token_)) return true;
   const std::optional<std::string> stored = ReadToken(views_[0]->run());
   return stored && carries(*stored);

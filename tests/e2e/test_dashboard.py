@@ -150,6 +150,19 @@ def test_a_live_run_rejects_bad_requests_and_accepts_its_owners_stop(new_run):
         for path in ["/", "/api/runs", "/api/runs/0/curves", "/metrics", "/?token=", "/?token=x"]:
             assert client.request(path, headers={})[0] == 401
         assert client.request(f"/?token={client.token}", headers={})[0] == 200
+        for scheme, status in [("bearer ", 200), ("BEARER  ", 200), ("Basic ", 401), ("", 401)]:
+            headers = {"Authorization": scheme + client.token}
+            assert client.request("/api/runs", headers=headers)[0] == status
+        for path in ["/api/runs", "/assets/main.js"]:
+            whole = client.request(path)
+            for ignored in [
+                {"Range": "bytes=0-"},
+                {"Range": "bytes=2-5,9999999-"},
+                {"Range": "items=0-5"},
+                {"Cookie": "other=" + "x" * 30_000},
+            ]:
+                assert client.request(path, headers=client.bearer | ignored) == whole
+        assert client.request("/api/runs", headers={"Range": "items=0-5"})[0] == 401
         stop = "/api/runs/0/stop"
         assert client.request(stop)[0] == 405
         assert client.request(f"{stop}?token={client.token}", "POST", {})[0] == 401
