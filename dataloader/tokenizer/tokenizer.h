@@ -60,6 +60,9 @@ class Tokenizer {
 
   virtual const Vocabulary& vocabulary() const = 0;
 
+  // Returns whether a text that is too long loses its start instead of its end.
+  virtual bool truncates_left() const { return false; }
+
   // Returns the template that turns encoded texts into a model's input sequence.
   SequenceTemplate sequence_template() const { return SequenceTemplate(vocabulary()); }
 
