@@ -83,14 +83,16 @@ absl::StatusOr<std::unique_ptr<Dataset>> Dataset::Open(const Path& folder) {
       !IsConsistent(manifest.heldout(), manifest.has_task())) {
     return WithDataRemedy(Damaged("%s is damaged: its counts do not add up", path.string()));
   }
-  ASSIGN_OR_RETURN(data->tokenizer_,
-                   LoadTokenizer(data->tokenizer_folder(), manifest.tokenizer_fingerprint()));
+  auto tokenizer = LoadTokenizer(data->tokenizer_folder(), manifest.tokenizer_fingerprint());
+  if (IsDamaged(tokenizer.status())) return tokenizer.status();
+  // The checksums come before any other error, since damage can look like an unsupported setting.
   for (const FileInfo& file : manifest.tokenizer_files()) {
     std::string contents;
     RETURN_IF_ERROR(WithDataRemedy(VerifiedFile::Open(data->tokenizer_folder() / file.name(),
                                                       {file.bytes(), file.checksum()}, contents)
                                        .status()));
   }
+  ASSIGN_OR_RETURN(data->tokenizer_, std::move(tokenizer));
   RETURN_IF_ERROR(WithDataRemedy(data->LoadUnigramLosses()));
   return data;
 }
