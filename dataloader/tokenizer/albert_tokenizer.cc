@@ -49,19 +49,20 @@ void ForEachWord(std::string_view normalized, Visitor visit) {
 // Normalises text, splits it into words, and segments each word with the unigram model.
 class AlbertTokenizer final : public Tokenizer {
  public:
-  absl::Status Load(UnigramModel model, std::optional<TextSettings> settings) {
+  absl::Status Load(UnigramModel model, std::optional<TextSettings> settings,
+                    const SpecialTokens& names) {
     model_ = std::move(model);
     ASSIGN_OR_RETURN(map_, CharacterMap::Parse(model_.character_map));
     std::string ascii('~' - ' ' + 1, ' ');
     std::iota(ascii.begin(), ascii.end(), ' ');
     map_keeps_ascii_ = map_.Apply(ascii) == ascii;
     vocabulary_.pieces = model_.pieces;
-    RETURN_IF_ERROR(FindSpecialIds("<pad>", "<unk>", vocabulary_));
+    RETURN_IF_ERROR(FindSpecialIds(names.Or(AlbertSpecialTokens()), vocabulary_));
     for (TokenId id = 0; id < vocabulary_.size(); ++id) {
       vocabulary_.continues_word.push_back(!vocabulary_.IsSpecial(id) &&
                                            ContinuesWord(vocabulary_.pieces[id]));
     }
-    unigram_ = Unigram(vocabulary_, model_.scores);
+    unigram_ = Unigram(vocabulary_, model_.scores, model_.reserved_ids);
     settings_ = settings.value_or(GuessSettings(vocabulary_.pieces));
     const NormalizerSteps standard = AlbertSteps(settings_, !model_.character_map.empty());
     steps_ = model_.steps ? WithSettings(*model_.steps, settings_) : standard;
@@ -103,11 +104,14 @@ class AlbertTokenizer final : public Tokenizer {
     }
     RETURN_IF_ERROR(
         WriteUnigramTokenizerJson(folder, *this, model_.scores, model_.character_map, steps_));
-    // Transformers' AlbertTokenizer may replace the normalizer in tokenizer.json with its own, so a
-    // tokenizer with other steps names the generic class.
+    // Transformers' AlbertTokenizer replaces the normalizer in tokenizer.json with its own, takes
+    // id 1 for the unknown token, and expects ALBERT's names. Any other tokenizer names the generic
+    // class.
+    const bool is_albert = has_albert_steps_ && vocabulary_.unknown == 1 &&
+                           DescribeUnusualNames(vocabulary_, AlbertSpecialTokens()).empty();
     return WriteTokenizerConfig(
         folder, vocabulary_,
-        {{"tokenizer_class", has_albert_steps_ ? "AlbertTokenizer" : "PreTrainedTokenizerFast"},
+        {{"tokenizer_class", is_albert ? "AlbertTokenizer" : "PreTrainedTokenizerFast"},
          {"do_lower_case", settings_.lowercase},
          {"keep_accents", !settings_.strip_accents},
          {"model_input_names", {"input_ids", "token_type_ids", "attention_mask"}}});
@@ -128,7 +132,8 @@ class AlbertTokenizer final : public Tokenizer {
       for (const NormalizerStep step : steps_)
         absl::StrAppend(&contents, " ", static_cast<int>(step));
     }
-    return Fingerprint(contents, settings_);
+    return Fingerprint(contents + DescribeUnusualNames(vocabulary_, AlbertSpecialTokens()),
+                       settings_);
   }
 
  private:
@@ -205,10 +210,11 @@ std::string WithPlainSpaces(std::string_view text) {
   return result;
 }
 
-absl::StatusOr<std::unique_ptr<Tokenizer>> MakeAlbertTokenizer(
-    UnigramModel model, std::optional<TextSettings> settings) {
+absl::StatusOr<std::unique_ptr<Tokenizer>> MakeAlbertTokenizer(UnigramModel model,
+                                                               std::optional<TextSettings> settings,
+                                                               const SpecialTokens& names) {
   auto tokenizer = std::make_unique<AlbertTokenizer>();
-  RETURN_IF_ERROR(tokenizer->Load(std::move(model), settings));
+  RETURN_IF_ERROR(tokenizer->Load(std::move(model), settings, names));
   return tokenizer;
 }
 

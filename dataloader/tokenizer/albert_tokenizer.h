@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "dataloader/tokenizer/special_tokens.h"
 #include "dataloader/tokenizer/tokenizer.h"
 #include "dataloader/tokenizer/unigram_model.h"
 
@@ -18,9 +19,11 @@ std::string NormalizeForAlbert(std::string_view text, TextSettings settings);
 // Returns `text` with each Unicode whitespace character replaced by ' '.
 std::string WithPlainSpaces(std::string_view text);
 
-// Makes the tokenizer for `model`. If `settings` is empty, they are inferred from the pieces.
-// Returns an error if a special token is missing or the character map is damaged.
-absl::StatusOr<std::unique_ptr<Tokenizer>> MakeAlbertTokenizer(
-    UnigramModel model, std::optional<TextSettings> settings);
+// Makes the tokenizer for `model`. If `settings` is empty, they are inferred from the pieces. A
+// special token that `names` leaves empty has ALBERT's name. Returns an error if a special token is
+// missing or the character map is damaged.
+absl::StatusOr<std::unique_ptr<Tokenizer>> MakeAlbertTokenizer(UnigramModel model,
+                                                               std::optional<TextSettings> settings,
+                                                               const SpecialTokens& names = {});
 
 }  // namespace drover

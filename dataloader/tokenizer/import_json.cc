@@ -1,162 +1,108 @@
 #include "dataloader/tokenizer/import_json.h"
 
-#include <nlohmann/json.hpp>
+#include <algorithm>
 
-#include "absl/strings/escaping.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "dataloader/formats/json_stream.h"
+#include "dataloader/tokenizer/import_steps.h"
 
 namespace drover {
 namespace {
 
-// Drover's usual Json type keeps keys in insertion order, and so would take quadratic time to parse
-// a vocabulary.
-using UnorderedJson = nlohmann::json;
+// A WordPiece vocabulary may skip up to this many ids.
+constexpr size_t kMaxSkippedIds = 1 << 16;
 
-constexpr size_t kMaxSteps = 32;
-
-std::string Dump(const UnorderedJson& json) { return json.dump(); }
-
-// Returns `object[key]`, or `fallback` if the key is absent or null.
-template <typename T>
-T SettingOr(const UnorderedJson& object, const char* key, const T& fallback) {
-  return object.value(key, UnorderedJson()).is_null() ? fallback : object[key].get<T>();
-}
-
-absl::Status Unsupported(std::string_view what, const UnorderedJson& value) {
-  return BadInput(
-      "its %s is %s, which neither BERT's nor ALBERT's tokenizer has. Use one of those, or make a "
-      "vocabulary with `drover vocab`.",
-      what, Dump(value).substr(0, 200));
-}
-
-// Returns an error if `part` has one of the keys of `required` with a different value. Keys that
-// `part` lacks are accepted.
-absl::Status Expect(const UnorderedJson& part, const UnorderedJson& required) {
-  for (const auto& [key, value] : required.items()) {
-    if (part.value(key, value) != value) return Unsupported(key, part[key]);
+// Returns the pieces of a WordPiece model in id order. An id that no piece has, which is what
+// becomes of a repeated line of a vocab.txt, gets an empty piece.
+absl::StatusOr<std::vector<std::string>> ImportWordPieces(const UnorderedJson& vocab) {
+  std::vector<std::string> pieces;
+  const size_t limit = vocab.size() + kMaxSkippedIds;
+  for (const auto& [piece, id] : vocab.items()) {
+    const size_t index = id;
+    if (index < limit) pieces.resize(std::max(pieces.size(), index + 1));
+    if (index >= limit || !pieces[index].empty() || piece.find('\n') != std::string::npos) {
+      return BadInput(
+          "the piece %s has id %s, but each must be one line with an id of its own below %d. "
+          "Correct the file.",
+          Dump(Json(piece)), id.dump(), limit);
+    }
+    // A piece that ends in whitespace matches no word, but as a line of vocab.txt it would.
+    if (absl::StripTrailingAsciiWhitespace(piece) == piece) pieces[index] = piece;
   }
-  return absl::OkStatus();
-}
-
-// Returns a pipeline stage as an array of steps: the list under the key `members` if `part` is a
-// Sequence, nothing if it is null, and otherwise `part` alone.
-UnorderedJson Steps(const UnorderedJson& part, const char* members) {
-  if (part.is_null()) return UnorderedJson::array();
-  return part.at("type") == "Sequence" ? part.at(members) : UnorderedJson::array({part});
+  return pieces;
 }
 
 // Fills `imported` from a WordPiece tokenizer.json, and returns the pieces in id order.
 absl::StatusOr<std::vector<std::string>> ImportWordPiece(const UnorderedJson& json,
                                                          TokenizerParts& imported) {
-  const UnorderedJson& normalizer = json.at("normalizer");
-  RETURN_IF_ERROR(Expect(json.at("pre_tokenizer"), {{"type", "BertPreTokenizer"}}));
-  RETURN_IF_ERROR(Expect(json.at("model"),
-                         {{"continuing_subword_prefix", "##"}, {"max_input_chars_per_word", 100}}));
-  RETURN_IF_ERROR(
-      Expect(normalizer,
-             {{"type", "BertNormalizer"}, {"clean_text", true}, {"handle_chinese_chars", true}}));
-  const bool lowercase = SettingOr(normalizer, "lowercase", true);
-  imported.settings = {lowercase, SettingOr(normalizer, "strip_accents", lowercase)};
-
-  std::vector<std::string> pieces(json.at("model").at("vocab").size());
-  for (const auto& [piece, id] : json.at("model").at("vocab").items()) {
-    const size_t index = id;
-    if (index >= pieces.size() || !pieces[index].empty() || piece.find('\n') != std::string::npos) {
-      return BadInput("the piece %s has id %s, but the ids must be 0 to %d, each once", Dump(piece),
-                      Dump(id), pieces.size() - 1);
-    }
-    pieces[index] = piece;
-  }
+  const UnorderedJson& model = json.at("model");
+  RETURN_IF_ERROR(ExpectValues(model, {{"continuing_subword_prefix", "##"}}, "model's "));
+  ASSIGN_OR_RETURN(std::vector<std::string> pieces, ImportWordPieces(model.at("vocab")));
   imported.wordpiece_lines = absl::StrJoin(pieces, "\n") + "\n";
+  imported.special_tokens.unknown = SettingOr<std::string>(model, "unk_token", "");
+  imported.text_steps = ImportBertSteps(json, imported.settings.emplace());
   return pieces;
-}
-
-// Appends the normalizer `step` to `steps`, and stores its character map, if any, in `model`. Steps
-// that only trim or merge spaces are skipped, because the text is split at spaces anyway.
-absl::Status ImportNormalizer(const UnorderedJson& step, NormalizerSteps& steps,
-                              UnigramModel& model) {
-  using enum NormalizerStep;
-  const std::string type = step.at("type");
-  if (type == "Lowercase") {
-    steps.push_back(kLowercase);
-  } else if (type == "StripAccents") {
-    steps.push_back(kStripAccents);
-  } else if (type == "NFKD") {
-    steps.push_back(kNfkd);
-  } else if (type == "Precompiled" && model.character_map.empty()) {
-    const auto map = SettingOr<std::string>(step, "precompiled_charsmap", "");
-    if (!absl::Base64Unescape(map, &model.character_map)) {
-      return Damaged("its precompiled_charsmap is not Base64");
-    }
-    if (!map.empty()) steps.push_back(kCharacterMap);
-  } else if (type == "Replace") {
-    const UnorderedJson& pattern = step.at("pattern").front();
-    const UnorderedJson& content = step.at("content");
-    if ((pattern == "``" || pattern == "''") && content == "\"") {
-      steps.push_back(pattern == "``" ? kReplaceBackticks : kReplaceApostrophes);
-    } else if (pattern != " {2,}" || (content != " " && content != "▁")) {
-      return Unsupported("step", step);
-    }
-  } else if (type != "Strip") {
-    return Unsupported("step", step);
-  }
-  return steps.size() > kMaxSteps ? BadInput("its normalizer has more than %d steps", kMaxSteps)
-                                  : absl::OkStatus();
 }
 
 // Fills `imported` from a Unigram tokenizer.json, and returns the pieces in id order.
 absl::StatusOr<std::vector<std::string>> ImportUnigram(const UnorderedJson& json,
                                                        TokenizerParts& imported) {
-  RETURN_IF_ERROR(Expect(json.at("model"), {{"byte_fallback", false}}));
-  for (const UnorderedJson& step : Steps(json.at("pre_tokenizer"), "pretokenizers")) {
-    if (step.at("type") == "WhitespaceSplit") continue;
-    RETURN_IF_ERROR(Expect(step, {{"type", "Metaspace"},
-                                  {"replacement", "▁"},
-                                  {"add_prefix_space", true},
-                                  {"prepend_scheme", "always"}}));
+  const UnorderedJson& model = json.at("model");
+  RETURN_IF_ERROR(ExpectValues(model, {{"byte_fallback", false}}, "model's "));
+  UnigramModel& unigram = imported.unigram;
+  for (const UnorderedJson& entry : model.at("vocab")) {
+    unigram.pieces.push_back(entry.at(0));
+    unigram.scores.push_back(entry.at(1));
   }
-  NormalizerSteps& steps = imported.unigram.steps.emplace();
-  for (const UnorderedJson& step : Steps(json.at("normalizer"), "normalizers")) {
-    RETURN_IF_ERROR(ImportNormalizer(step, steps, imported.unigram));
+  if (const auto unknown = SettingOr(model, "unk_id", SIZE_MAX); unknown < unigram.pieces.size()) {
+    imported.special_tokens.unknown = unigram.pieces[unknown];
   }
-  imported.settings = SettingsOf(steps);
-  for (const UnorderedJson& entry : json.at("model").at("vocab")) {
-    imported.unigram.pieces.push_back(entry.at(0));
-    imported.unigram.scores.push_back(entry.at(1));
-  }
-  return imported.unigram.pieces;
+  imported.text_steps = ImportUnigramSteps(json, unigram);
+  if (IsDamaged(imported.text_steps)) return imported.text_steps;
+  imported.settings = SettingsOf(*unigram.steps);
+  return unigram.pieces;
 }
 
-absl::StatusOr<TokenizerParts> Import(const UnorderedJson& json) {
+// Returns the keys that Transformers takes from the truncation and padding of `json`, where they
+// differ from its defaults.
+Json ConfigDefaults(const UnorderedJson& json) {
+  Json keys = Json::object();
+  for (const char* part : {"truncation", "padding"}) {
+    const UnorderedJson options = SettingOr(json, part, UnorderedJson::object());
+    if (options.value("direction", "") == "Left") keys[absl::StrCat(part, "_side")] = "left";
+  }
+  return keys;
+}
+
+absl::StatusOr<TokenizerParts> Import(const UnorderedJson& json, const Path& file) {
   const UnorderedJson& model = json.at("model");
   const bool unigram = model.at("vocab").is_array();
   // Older files do not name the model's type. BPE and WordPiece both store their vocabulary as a
   // map, but only BPE has "merges".
   const UnorderedJson type =
       model.value("type", UnorderedJson(model.contains("merges") ? "BPE" : "WordPiece"));
-  if (!unigram && type != "WordPiece") return Unsupported("model", type);
+  if (!unigram && type != "WordPiece") return UnsupportedPart("model", type);
 
   TokenizerParts imported;
   ASSIGN_OR_RETURN(const std::vector<std::string> pieces,
                    unigram ? ImportUnigram(json, imported) : ImportWordPiece(json, imported));
+  imported.post_processor = ImportPostProcessor(json, pieces, imported.special_tokens);
+  imported.config_defaults = ConfigDefaults(json);
   for (const UnorderedJson& token : json.value("added_tokens", UnorderedJson::array())) {
-    if (token.at("id") >= pieces.size() || token.at("special") == false) {
-      return BadInput(
-          "it has the added token %s, but Drover supports only the vocabulary's own. Use a "
-          "tokenizer without added tokens.",
-          Dump(token.at("content")));
-    }
+    ASSIGN_OR_RETURN(imported.added_tokens.emplace_back(),
+                     ParseAddedToken(Json(token), /*special=*/false, file));
   }
   return imported;
 }
 
 }  // namespace
 
-absl::StatusOr<TokenizerParts> ImportTokenizerJson(std::string_view text) {
+absl::StatusOr<TokenizerParts> ImportTokenizerJson(std::string_view text, const Path& file) {
   RETURN_IF_ERROR(CheckJsonFitsInMemory(text));
   try {
-    return Import(UnorderedJson::parse(text));
+    return Import(UnorderedJson::parse(text), file);
   } catch (const UnorderedJson::exception& error) {
     return Damaged("it does not describe a tokenizer that Drover knows: %s", error.what());
   }

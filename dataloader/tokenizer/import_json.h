@@ -3,7 +3,10 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "dataloader/tokenizer/added_tokens.h"
+#include "dataloader/tokenizer/special_tokens.h"
 #include "dataloader/tokenizer/tokenizer.h"
 #include "dataloader/tokenizer/unigram_model.h"
 
@@ -14,12 +17,23 @@ namespace drover {
 struct TokenizerParts {
   std::string wordpiece_lines;  // In the format of vocab.txt.
   UnigramModel unigram;
-  std::optional<TextSettings> settings;  // Empty if the file does not state them.
+  SpecialTokens special_tokens;  // Those that the file's model and post-processor use.
+
+  // Only a tokenizer.json has the rest.
+  std::optional<TextSettings> settings;
+  std::vector<AddedToken> added_tokens;
+  // The keys of tokenizer_config.json that follow from the file's truncation and padding.
+  Json config_defaults = Json::object();
+  // Errors that name the first step that Drover cannot run as written. They do not matter if the
+  // tokenizer's class replaces those steps.
+  absl::Status text_steps;  // The normalizer and the pre-tokenizer.
+  absl::Status post_processor;
+
+  bool sentencepiece() const { return !unigram.pieces.empty(); }
 };
 
-// Parses `text`, the contents of a tokenizer.json. Returns an error that names the offending step
-// if the pipeline is not BERT's or ALBERT's, or if tokens were added to the vocabulary. Errors do
-// not name the file; the caller should add that.
-absl::StatusOr<TokenizerParts> ImportTokenizerJson(std::string_view text);
+// Parses `text`, the contents of the tokenizer.json `file`. Returns an error if its model is
+// neither WordPiece nor Unigram. Errors do not name the file; the caller should add that.
+absl::StatusOr<TokenizerParts> ImportTokenizerJson(std::string_view text, const Path& file);
 
 }  // namespace drover

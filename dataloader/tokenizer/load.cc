@@ -1,76 +1,128 @@
 #include "dataloader/tokenizer/load.h"
 
-#include <algorithm>
-
-#include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
-#include "common/json.h"
-#include "dataloader/text/unicode.h"
+#include "absl/strings/str_cat.h"
+#include "common/console.h"
 #include "dataloader/tokenizer/albert_tokenizer.h"
-#include "dataloader/tokenizer/import_json.h"
+#include "dataloader/tokenizer/configured_tokenizer.h"
 #include "dataloader/tokenizer/pieces.h"
+#include "dataloader/tokenizer/tokenizer_config.h"
+#include "dataloader/tokenizer/vocabulary_file.h"
 #include "dataloader/tokenizer/wordpiece.h"
 
 namespace drover {
 namespace {
 
-constexpr int64_t kMaxFileBytes = 64 << 20;
-constexpr int64_t kMaxLines = 1 << 22;
+// A tokenizer's files, and what follows from them together.
+struct TokenizerFiles {
+  Path file;  // The vocabulary file.
+  TokenizerParts parts;
+  TokenizerConfig config;
+  bool class_replaces_steps = false;  // Whether the class runs other steps than tokenizer.json has.
+  bool adds_special_tokens = true;    // Whether Transformers puts special tokens around a text.
 
-// Reads the case and accent settings from `config`, a parsed tokenizer_config.json. If `config` has
-// no "do_lower_case" and a tokenizer.json gave settings in `own`, those are returned instead.
-absl::StatusOr<TextSettings> ParseSettings(const Json& config, bool sentencepiece,
-                                           std::optional<TextSettings> own) {
-  if (own && !config.contains("do_lower_case")) return *own;
-  TextSettings settings;
-  ASSIGN_OR_RETURN(settings.lowercase, ValueOr(config, "do_lower_case", true));
-  if (sentencepiece) {
-    ASSIGN_OR_RETURN(const bool keep_accents, ValueOr(config, "keep_accents", false));
-    settings.strip_accents = !keep_accents;
-    return settings;
-  }
-  ASSIGN_OR_RETURN(settings.strip_accents, ValueOr(config, "strip_accents", settings.lowercase));
-  ASSIGN_OR_RETURN(const bool split_ideographs, ValueOr(config, "tokenize_chinese_chars", true));
-  if (!split_ideographs) return BadInput("Drover supports only \"tokenize_chinese_chars\": true");
-  return settings;
-}
+  bool is_json() const { return file.extension() == ".json"; }
+};
 
-// Reads a vocabulary file. Unless it is named *.json, a file with a NUL byte is taken to be a
-// SentencePiece model, and any other file to be a vocab.txt.
-absl::StatusOr<TokenizerParts> ReadParts(const Path& file) {
-  ASSIGN_OR_RETURN(std::string contents, ReadFile(file, kMaxFileBytes));
-  absl::StatusOr<TokenizerParts> parts = TokenizerParts();
-  if (file.extension() == ".json") {
-    parts = ImportTokenizerJson(contents);
-  } else if (std::ranges::count(contents, '\n') > kMaxLines) {
-    // This also limits a binary SentencePiece model, in which each piece has two protobuf field
-    // tags that equal '\x0A', the newline byte.
-    parts =
-        BadInput("it has more than %d lines, which is the limit for a vocabulary. Check the path.",
-                 kMaxLines);
-  } else if (contents.find('\0') == std::string::npos) {
-    parts->wordpiece_lines = std::move(contents);
-  } else if (auto model = ParseSentencePiece(std::move(contents)); model.ok()) {
-    parts->unigram = *std::move(model);
-  } else {
-    parts = model.status();
-  }
-  if (!parts.ok()) return Annotate(parts.status(), file.string());
-  return parts;
-}
-
-// Returns an error if the added_tokens.json at `list` exists and adds a token. The vocabulary's own
-// special tokens are allowed, because some versions of Transformers list them there.
-absl::Status CheckNoAddedTokens(const Path& list, const Vocabulary& vocabulary) {
-  const Json added = ReadJsonObject(list).value_or(Json::object());
-  for (const auto& [token, id] : added.items()) {
-    if (id.is_number_unsigned() && id < vocabulary.size() && vocabulary.IsSpecial(id)) continue;
+// Settles the steps and settings of a tokenizer.json, in `files.parts`. BERT's and ALBERT's classes
+// build their own steps from tokenizer_config.json, and any other class runs those of the file.
+absl::Status SettleJsonSteps(TokenizerFiles& files) {
+  TokenizerParts& parts = files.parts;
+  const auto& [kind, name] = files.config.tokenizer_class;
+  const bool sentencepiece = parts.sentencepiece();
+  const bool fits = kind == (sentencepiece ? TokenizerKind::kAlbert : TokenizerKind::kBert);
+  if (kind != TokenizerKind::kGeneric && !fits && !name.empty()) {
     return BadInput(
-        "%s has the added token %s, but Drover supports only the vocabulary's own. Use a tokenizer "
-        "without added tokens.",
-        list.string(), Dump(token));
+        "%s: its model is %s, but the tokenizer_class is \"%s\". To use the file as it is, set "
+        "that to \"PreTrainedTokenizerFast\" in %s.",
+        files.file.string(), sentencepiece ? "Unigram" : "WordPiece", name, kTokenizerConfigFile);
   }
-  return absl::OkStatus();
+  const bool rebuilds = fits && files.config.exists;
+  if (!rebuilds) RETURN_IF_ERROR(Annotate(parts.text_steps, files.file.string()));
+  // A model type that implies the other class, as in a BERT with a Unigram vocabulary, leaves the
+  // steps as they are, but for a case setting that tokenizer_config.json spells out.
+  if (rebuilds ||
+      (kind != TokenizerKind::kGeneric && files.config.keys.contains("do_lower_case"))) {
+    ASSIGN_OR_RETURN(const TextSettings settings, SettingsOfClass(files.config, sentencepiece));
+    const NormalizerSteps standard = AlbertSteps(settings, !parts.unigram.character_map.empty());
+    files.class_replaces_steps = !parts.text_steps.ok() ||
+                                 settings.lowercase != parts.settings->lowercase ||
+                                 settings.strip_accents != parts.settings->strip_accents ||
+                                 (rebuilds && sentencepiece && parts.unigram.steps != standard);
+    parts.settings = settings;
+    if (rebuilds) parts.unigram.steps.reset();
+  }
+  // BERT's class also replaces the post-processor and the unknown token. ALBERT's keeps the file's.
+  if (fits && !sentencepiece) {
+    parts.special_tokens = {};
+    return absl::OkStatus();
+  }
+  files.adds_special_tokens = fits || !parts.special_tokens.cls.empty();
+  return Annotate(parts.post_processor, files.file.string());
+}
+
+absl::StatusOr<TokenizerFiles> ReadTokenizerFiles(const Path& path) {
+  TokenizerFiles files;
+  ASSIGN_OR_RETURN(files.file, FindVocabulary(path));
+  const Path folder = files.file.parent_path();
+  ASSIGN_OR_RETURN(files.config, ReadTokenizerConfig(folder));
+  const auto& [kind, name] = files.config.tokenizer_class;
+  if (IsFolder(path) && !files.is_json() && kind == TokenizerKind::kBert &&
+      Exists(folder / kWordPieceFile)) {
+    files.file = folder / kWordPieceFile;
+  }
+  ASSIGN_OR_RETURN(files.parts, ReadVocabularyFile(files.file));
+  // The config of a generic class has no default settings, since they are in its tokenizer.json.
+  const bool generic = kind == TokenizerKind::kGeneric && !name.empty();
+  if (files.is_json()) {
+    RETURN_IF_ERROR(SettleJsonSteps(files));
+  } else if (files.config.exists && (!generic || files.config.keys.contains("do_lower_case"))) {
+    ASSIGN_OR_RETURN(files.parts.settings,
+                     SettingsOfClass(files.config, files.parts.sentencepiece()));
+  }
+  return files;
+}
+
+void ApplyOverrides(SettingOverrides overrides, TokenizerParts& parts) {
+  if (!overrides.lowercase && !overrides.strip_accents) return;
+  const TextSettings own = parts.settings.value_or(GuessSettings(
+      parts.sentencepiece() ? parts.unigram.pieces : SplitVocabularyLines(parts.wordpiece_lines)));
+  parts.settings = {overrides.lowercase.value_or(own.lowercase),
+                    overrides.strip_accents.value_or(own.strip_accents)};
+}
+
+absl::StatusOr<std::unique_ptr<Tokenizer>> MakeTokenizer(const TokenizerFiles& files) {
+  const TokenizerParts& parts = files.parts;
+  const TokenizerConfig& config = files.config;
+  const SpecialTokens names = parts.special_tokens.Or(config.special_tokens);
+  auto base = parts.sentencepiece() ? MakeAlbertTokenizer(parts.unigram, parts.settings, names)
+                                    : MakeWordPiece(parts.wordpiece_lines, parts.settings, names);
+  if (!base.ok()) return Annotate(base.status(), files.file.string());
+
+  std::vector<AddedToken> listed = config.defined_tokens;
+  listed.insert(listed.end(), parts.added_tokens.begin(), parts.added_tokens.end());
+  listed.insert(listed.end(), config.named_tokens.begin(), config.named_tokens.end());
+  ASSIGN_OR_RETURN(std::vector<AddedToken> added,
+                   SelectAddedTokens(listed, (*base)->vocabulary(), config.delimiters));
+  Json kept = parts.config_defaults;
+  kept.update(config.kept);
+  return MakeConfiguredTokenizer(*std::move(base), std::move(added), std::move(kept));
+}
+
+void WarnOfOddities(const TokenizerFiles& files, const Vocabulary& vocabulary) {
+  if (files.class_replaces_steps) {
+    Say("warning: the steps of %s are not those that follow from %s. Like Transformers, Drover "
+        "follows the latter. To run the former, set its tokenizer_class to "
+        "\"PreTrainedTokenizerFast\".",
+        files.file.string(), kTokenizerConfigFile);
+  }
+  if (files.parts.sentencepiece()) return;
+  if (const std::string lines = DescribeUnusedLines(vocabulary.pieces); !lines.empty()) {
+    Say("warning: %s has %s. As in Transformers, every line takes an id, and a repeated piece has "
+        "that of its last line.",
+        files.is_json() ? absl::StrCat("the vocabulary in ", files.file.parent_path().string())
+                        : files.file.string(),
+        lines);
+  }
 }
 
 }  // namespace
@@ -78,7 +130,7 @@ absl::Status CheckNoAddedTokens(const Path& list, const Vocabulary& vocabulary) 
 absl::StatusOr<Path> FindVocabulary(const Path& path) {
   if (!IsFolder(path) && Exists(path)) return path;
   for (const Path& folder : {path, path / "tokenizer"}) {
-    for (const char* name : {kSentencePieceFile, kWordPieceFile, kTokenizerJsonFile}) {
+    for (const char* name : {kTokenizerJsonFile, kSentencePieceFile, kWordPieceFile}) {
       if (Exists(folder / name)) return folder / name;
     }
   }
@@ -90,34 +142,23 @@ absl::StatusOr<Path> FindVocabulary(const Path& path) {
 
 absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path,
                                                          SettingOverrides overrides) {
-  ASSIGN_OR_RETURN(const Path file, FindVocabulary(path));
-  ASSIGN_OR_RETURN(TokenizerParts parts, ReadParts(file));
-  const bool sentencepiece = !parts.unigram.pieces.empty();
-  if (const Path config = file.parent_path() / kTokenizerConfigFile; Exists(config)) {
-    ASSIGN_OR_RETURN(const Json json, ReadJsonObject(config));
-    const absl::StatusOr<TextSettings> parsed = ParseSettings(json, sentencepiece, parts.settings);
-    if (!parsed.ok()) return Annotate(parsed.status(), config.string());
-    parts.settings = *parsed;
-  }
-  if (overrides.lowercase || overrides.strip_accents) {
-    const std::vector<std::string> lines =
-        absl::StrSplit(absl::StripPrefix(parts.wordpiece_lines, kByteOrderMark), '\n');
-    const TextSettings own =
-        parts.settings.value_or(GuessSettings(sentencepiece ? parts.unigram.pieces : lines));
-    parts.settings = {overrides.lowercase.value_or(own.lowercase),
-                      overrides.strip_accents.value_or(own.strip_accents)};
-  }
-  auto tokenizer = sentencepiece ? MakeAlbertTokenizer(std::move(parts.unigram), parts.settings)
-                                 : MakeWordPiece(parts.wordpiece_lines, parts.settings);
-  if (!tokenizer.ok()) return Annotate(tokenizer.status(), file.string());
-  RETURN_IF_ERROR(
-      CheckNoAddedTokens(file.parent_path() / "added_tokens.json", (*tokenizer)->vocabulary()));
+  ASSIGN_OR_RETURN(TokenizerFiles files, ReadTokenizerFiles(path));
+  ApplyOverrides(overrides, files.parts);
+  ASSIGN_OR_RETURN(std::unique_ptr<Tokenizer> tokenizer, MakeTokenizer(files));
+  WarnOfOddities(files, tokenizer->vocabulary());
   return tokenizer;
 }
 
 absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path,
                                                          std::string_view fingerprint) {
-  ASSIGN_OR_RETURN(std::unique_ptr<Tokenizer> tokenizer, LoadTokenizer(path));
+  ASSIGN_OR_RETURN(const TokenizerFiles files, ReadTokenizerFiles(path));
+  if (!files.adds_special_tokens) {
+    return BadInput(
+        "%s: its post_processor puts no special tokens around a text, but Drover always gives a "
+        "model \"[CLS] text [SEP]\". To accept that, give the file BERT's post_processor.",
+        files.file.string());
+  }
+  ASSIGN_OR_RETURN(std::unique_ptr<Tokenizer> tokenizer, MakeTokenizer(files));
   if (!fingerprint.empty() && tokenizer->fingerprint() != fingerprint) {
     return Damaged(
         "the vocabulary in %s does not match the recorded one (fingerprint %s instead of %s). "

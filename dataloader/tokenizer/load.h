@@ -14,21 +14,20 @@ struct SettingOverrides {
   std::optional<bool> strip_accents;
 };
 
-// Returns the vocabulary file that LoadTokenizer would read for `path`, or an error if there is
-// none.
+// Returns the vocabulary file that `path` is or holds, or an error if there is none.
 absl::StatusOr<Path> FindVocabulary(const Path& path);
 
-// Loads the tokenizer at `path`: a vocab.txt, a SentencePiece model, a tokenizer.json, a folder
-// that holds one of those, a data set or a run.
-//
-// Case and accent settings come from the first of these that has them: `overrides`, a
-// tokenizer_config.json beside the vocabulary, the tokenizer.json itself, and GuessSettings.
+// Loads the tokenizer that a user chose for a text. `path` is a vocab.txt, a SentencePiece model, a
+// tokenizer.json, a folder that holds one of those, a data set or a run. Where a folder's files
+// disagree, the result is that of Transformers' AutoTokenizer, and `overrides` go before them all.
+// Prints a warning for each oddity of the files, such as a repeated piece.
 absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path,
-                                                         SettingOverrides overrides = {});
+                                                         SettingOverrides overrides);
 
-// Loads the tokenizer at `path`, and returns Damaged if its fingerprint differs from `fingerprint`.
-// An empty `fingerprint` skips the check.
+// Loads the tokenizer of a model, a data set or a run, without warnings. Returns an error if
+// Transformers would not put special tokens around a text, since the model then never saw them.
+// Returns Damaged if the fingerprint differs from `fingerprint`, unless that is empty.
 absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Path& path,
-                                                         std::string_view fingerprint);
+                                                         std::string_view fingerprint = "");
 
 }  // namespace drover

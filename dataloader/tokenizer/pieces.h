@@ -1,5 +1,5 @@
-// Helpers that the WordPiece and SentencePiece tokenizers share: finding special tokens, inferring
-// settings, fingerprinting and saving.
+// Helpers that the WordPiece and SentencePiece tokenizers share: inferring settings,
+// fingerprinting and saving.
 #pragma once
 
 #include <span>
@@ -10,11 +10,6 @@
 #include "dataloader/tokenizer/tokenizer.h"
 
 namespace drover {
-
-// Sets the five special token ids of `vocabulary` by searching its pieces. `pad` and `unknown` are
-// the spellings of those two tokens, which differ between BERT and ALBERT. Returns an error that
-// names the token if one is missing.
-absl::Status FindSpecialIds(std::string_view pad, std::string_view unknown, Vocabulary& vocabulary);
 
 // Infers the settings of a vocabulary that came without a config, so that all of its pieces can
 // occur. If any piece has a capital letter, both case and accents are kept. Otherwise text is

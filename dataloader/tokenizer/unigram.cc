@@ -7,10 +7,12 @@
 
 namespace drover {
 
-Unigram::Unigram(const Vocabulary& vocabulary, std::span<const double> scores)
+Unigram::Unigram(const Vocabulary& vocabulary, std::span<const double> scores,
+                 std::span<const TokenId> reserved_ids)
     : unknown_{.id = vocabulary.unknown, .score = std::ranges::min(scores) - 10} {
   for (TokenId id = 0; id < vocabulary.size(); ++id) {
     if (vocabulary.IsSpecial(id) && id != vocabulary.unknown) continue;
+    if (std::ranges::binary_search(reserved_ids, id)) continue;
     const std::string& piece = vocabulary.pieces[id];
     for (size_t length = 1; length < piece.size(); ++length) pieces_[piece.substr(0, length)];
     pieces_[piece] = {.id = id, .score = scores[id]};

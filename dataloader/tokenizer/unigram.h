@@ -25,8 +25,10 @@ class Unigram {
   Unigram() = default;
 
   // `scores` holds each piece's log probability, indexed by token id. Special tokens never match
-  // text, except "<unk>", which corpora such as WikiText write in place of a removed word.
-  Unigram(const Vocabulary& vocabulary, std::span<const double> scores);
+  // text, except "<unk>", which corpora such as WikiText write in place of a removed word. Nor do
+  // the pieces in `reserved_ids`, which must be sorted.
+  Unigram(const Vocabulary& vocabulary, std::span<const double> scores,
+          std::span<const TokenId> reserved_ids);
 
   // Appends the token ids of `word` to `ids`. A run of characters that no piece covers becomes one
   // unknown token.

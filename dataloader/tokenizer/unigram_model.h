@@ -16,11 +16,16 @@ struct UnigramModel {
   std::vector<double> scores;       // Log probabilities, indexed by token id.
   std::string character_map;        // SentencePiece's compiled normalisation rules.
   std::string file;                 // The bytes of the spiece.model, if the model came from one.
+  // The control and unused pieces of the spiece.model, in order. They never match text.
+  std::vector<TokenId> reserved_ids;
+  std::string unknown_piece;  // The piece that the spiece.model marks as the unknown token.
   // The normalizer from a tokenizer.json. Empty means ALBERT's standard steps.
   std::optional<NormalizerSteps> steps;
 };
 
-// Parses `file`, the contents of a spiece.model. Returns an error unless it is a unigram model.
+// Parses `file`, the contents of a spiece.model. Returns an error unless it is a unigram model, or
+// one that names the option if it does not treat whitespace and unknown characters in the default
+// way.
 absl::StatusOr<UnigramModel> ParseSentencePiece(std::string file);
 
 }  // namespace drover

@@ -57,6 +57,8 @@ class WordPiece final : public Tokenizer {
       // In a script without spaces a "word" may be a whole clause, which is too long for whole-word
       // masking. So each piece of such a script counts as a word.
       vocabulary_.continues_word.push_back(continues && !IsSpaceless(FirstCharacter(piece)));
+      // A special token never comes from text, even if it is spelled like a word.
+      if (vocabulary_.IsSpecial(id) && id != vocabulary_.unknown) continue;
       (continues ? continuations_ : beginnings_)[piece] = id;
       max_piece_bytes_ = std::max(max_piece_bytes_, piece.size());
     }
@@ -103,7 +105,9 @@ class WordPiece final : public Tokenizer {
   }
 
   const Vocabulary& vocabulary() const override { return vocabulary_; }
-  std::string fingerprint() const override { return Fingerprint(Lines(), settings_); }
+  std::string fingerprint() const override {
+    return Fingerprint(Lines() + DescribeUnusualNames(vocabulary_, BertSpecialTokens()), settings_);
+  }
 
  private:
   // Returns the contents of vocab.txt.
@@ -204,17 +208,25 @@ class WordPiece final : public Tokenizer {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Tokenizer>> MakeWordPiece(std::string_view lines,
-                                                         std::optional<TextSettings> settings) {
-  Vocabulary vocabulary;
+std::vector<std::string> SplitVocabularyLines(std::string_view lines) {
+  std::vector<std::string> pieces;
   lines = absl::StripSuffix(absl::StripPrefix(lines, kByteOrderMark), "\n");
   for (const std::string_view line : absl::StrSplit(lines, '\n')) {
-    if (FindInvalidUtf8(line) != std::string_view::npos) {
-      return BadInput("line %d is not UTF-8. Convert the file.", vocabulary.size() + 1);
-    }
-    vocabulary.pieces.emplace_back(absl::StripTrailingAsciiWhitespace(line));
+    pieces.emplace_back(absl::StripTrailingAsciiWhitespace(line));
   }
-  RETURN_IF_ERROR(FindSpecialIds("[PAD]", "[UNK]", vocabulary));
+  return pieces;
+}
+
+absl::StatusOr<std::unique_ptr<Tokenizer>> MakeWordPiece(std::string_view lines,
+                                                         std::optional<TextSettings> settings,
+                                                         const SpecialTokens& names) {
+  Vocabulary vocabulary{.pieces = SplitVocabularyLines(lines)};
+  for (TokenId id = 0; id < vocabulary.size(); ++id) {
+    if (FindInvalidUtf8(vocabulary.pieces[id]) != std::string_view::npos) {
+      return BadInput("line %d is not UTF-8. Convert the file.", id + 1);
+    }
+  }
+  RETURN_IF_ERROR(FindSpecialIds(names.Or(BertSpecialTokens()), vocabulary));
   const TextSettings chosen = settings.value_or(GuessSettings(vocabulary.pieces));
   return std::make_unique<WordPiece>(std::move(vocabulary), chosen);
 }
