@@ -46,6 +46,18 @@ struct Boundary {
   std::string_view after;   // The rest of the paragraph, without the whitespace.
 };
 
+// Returns the offset of the first character at which a sentence may end, or the size of `text`. A
+// list item may also end at a space.
+size_t FindPossibleEnd(std::string_view text, bool in_list_item) {
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (!kMayEndSentence[static_cast<unsigned char>(text[i])] && !(in_list_item && text[i] == ' '))
+      continue;
+    // Japanese kana have the same first byte as "。", and are too common to decode one by one.
+    if (text[i] != '\xE3' || text.substr(i).starts_with("。")) return i;
+  }
+  return text.size();
+}
+
 // Removes the stops and the closing quotes and brackets at the start of `text`. The dots of an
 // ellipsis may have spaces between them.
 void SkipMarks(std::string_view& text) {
@@ -169,10 +181,7 @@ size_t SentenceLength(std::string_view text, ListTracker& list) {
   std::string_view rest = text.substr(marker);
   const auto passed = [&] { return text.substr(0, text.size() - rest.size()); };
   while (true) {
-    const auto found = std::ranges::find_if(rest, [marker](unsigned char byte) {
-      return kMayEndSentence[byte] || (marker > 0 && byte == ' ');
-    });
-    rest.remove_prefix(found - rest.begin());
+    rest.remove_prefix(FindPossibleEnd(rest, /*in_list_item=*/marker > 0));
     if (rest.empty()) break;
     const std::string_view before = passed();
     const char32_t character = PopCharacter(rest);
