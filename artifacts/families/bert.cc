@@ -65,6 +65,8 @@ FamilySpec BertFamily() {
       {"embeddings.word.weight", "cls.predictions.decoder.weight"},
       {"mlm.output.bias", "cls.predictions.decoder.bias"},
   };
+  // NVIDIA's BERT has this name for a linear layer that is fused with its activation.
+  spec.hf.other_spellings = {{".dense_act.", ".dense."}};
   spec.hf.encoder_prefixes = {"embeddings.", "encoder."};
   spec.hf.pretraining_prefixes = {"pooler.", "cls."};
   return spec;

@@ -7,6 +7,7 @@ FamilySpec DistilBertFamily() {
   FamilySpec spec{.family = FAMILY_DISTILBERT, .display_name = "DistilBERT"};
   spec.token_types = false;
   spec.pair_head = false;
+  spec.attention_output_dropout = false;
   spec.fixed_layer_norm_eps = 1e-12;
   spec.pooler_activation = PoolerActivation::kRelu;
   spec.classifier = {
@@ -39,6 +40,11 @@ FamilySpec DistilBertFamily() {
       {"hidden_dropout_prob", "dropout"},
       {"attention_probs_dropout_prob", "attention_dropout"},
       {"initializer_range", "initializer_range"},
+  };
+  spec.hf.config_aliases = {
+      {"hidden_size", "hidden_size"},
+      {"num_hidden_layers", "num_hidden_layers"},
+      {"num_attention_heads", "num_attention_heads"},
   };
   spec.hf.default_preset = "distilbert";
   spec.hf.base_prefix = "distilbert.";

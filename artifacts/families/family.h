@@ -11,6 +11,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "common/job/job.pb.h"
@@ -54,6 +55,8 @@ struct HfFormat {
 
   // Maps fields of ModelConfig to keys of config.json, in the order in which they are written.
   std::vector<HfName> config_keys;
+  // Second names for some of those keys. If a config.json has both names, the second counts.
+  std::vector<HfName> config_aliases;
   // The preset that has Transformers' defaults, for the keys that a config.json leaves out.
   std::string_view default_preset;
 
@@ -69,6 +72,8 @@ struct HfFormat {
   std::vector<HfName> block_modules;
   // The second names of tied tensors, which a file may use instead of the first or beside it.
   std::vector<HfName> tied_aliases;
+  // Parts of tensor names as other code bases spell them, each with Transformers' spelling.
+  std::vector<std::pair<std::string_view, std::string_view>> other_spellings;
 
   // How the names of the encoder's tensors and of the pretraining heads' tensors start, without
   // base_prefix. An import uses these prefixes to classify the tensors that it does not need.
@@ -89,6 +94,8 @@ struct FamilySpec {
   bool layer_groups = false;
   bool token_types = true;  // The model has token type (segment) embeddings.
   bool pair_head = true;    // Pretraining can have a pooler and a sentence-pair classifier.
+  // The blocks apply dropout to the attention output, as well as to the feed-forward output.
+  bool attention_output_dropout = true;
   // Set if Transformers hard-codes LayerNorm's epsilon, so that an export cannot have another.
   std::optional<double> fixed_layer_norm_eps;
 

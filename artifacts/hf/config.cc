@@ -1,6 +1,8 @@
 #include "artifacts/hf/config.h"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
@@ -15,6 +17,15 @@ namespace drover {
 namespace {
 
 using google::protobuf::FieldDescriptor;
+
+// Transformers' other names for the two forms of GELU, each with the name that Drover uses.
+constexpr auto kGeluNames = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"gelu_python", "gelu"},
+    {"gelu_accurate", "gelu_new"},
+    {"gelu_fast", "gelu_new"},
+    {"gelu_python_tanh", "gelu_new"},
+    {"gelu_pytorch_tanh", "gelu_new"},
+});
 
 const FieldDescriptor& Field(std::string_view name) {
   return *ModelConfig::descriptor()->FindFieldByName(name);
@@ -40,48 +51,100 @@ std::string TextOf(const Json& value) {
 absl::Status ReadKey(const Json& json, const HfName& key, ModelConfig& model) {
   if (!json.contains(key.hf)) return absl::OkStatus();
   std::string text = TextOf(json[key.hf]);
-  // Transformers has three names for the tanh approximation of GELU.
-  if (text == "gelu_fast" || text == "gelu_pytorch_tanh") text = "gelu_new";
+  for (const auto& [other, ours] : kGeluNames) {
+    if (text == other) text = ours;
+  }
   const absl::Status set = SetValue(model, Field(key.drover), text);
   return set.ok() ? set : BadInput("%s %s", key.hf, set.message());
 }
 
-// Returns the family that the config's model_type names.
+// Returns the family of a config that is older than the key model_type, or null if that is not
+// clear. The class in `architectures` decides. Without one, the family whose keys fit best does.
+const FamilySpec* InferFamily(const Json& json) {
+  const std::string named_class = NamedHfClass(json);
+  const FamilySpec* best = nullptr;
+  int best_fit = 0;
+  for (const FamilySpec& family : AllFamilies()) {
+    if (named_class.starts_with(family.hf.class_prefix)) return &family;
+    int fit = 0;
+    for (const HfName& key : family.hf.config_keys) fit += json.contains(key.hf) ? 1 : -1;
+    if (fit <= best_fit) continue;
+    best = &family;
+    best_fit = fit;
+  }
+  return named_class.empty() ? best : nullptr;
+}
+
 absl::StatusOr<const FamilySpec*> ReadFamily(const Json& json) {
   std::vector<std::string_view> known;
-  const std::string model_type = TextOf(json.value("model_type", Json()));
+  const Json model_type = json.value("model_type", Json());
   for (const FamilySpec& family : AllFamilies()) {
-    if (absl::EqualsIgnoreCase(model_type, family.hf.model_type)) return &family;
+    if (absl::EqualsIgnoreCase(TextOf(model_type), family.hf.model_type)) return &family;
     known.push_back(family.hf.model_type);
   }
   std::ranges::sort(known);
-  if (json.contains("model_type")) {
-    return BadInput("model_type is '%s', but must be one of: %s", model_type,
+  if (!model_type.is_null()) {
+    return BadInput("model_type is '%s', but must be one of: %s", TextOf(model_type),
                     absl::StrJoin(known, ", "));
   }
-  return BadInput("model_type is missing. It must be %s or %s.",
-                  absl::StrJoin(known.begin(), known.end() - 1, ", "), known.back());
+  if (const FamilySpec* family = InferFamily(json)) return family;
+  const std::string named_class = NamedHfClass(json);
+  return BadInput("model_type is missing. It must be %s or %s, and %s does not tell which.",
+                  absl::StrJoin(known.begin(), known.end() - 1, ", "), known.back(),
+                  named_class.empty() ? "the rest of the file" : "the class " + named_class);
+}
+
+// Whether `value` is null, or a list or an object with nothing in it but more of those.
+bool HoldsNothing(const Json& value) {
+  return value.is_null() || (value.is_structured() && std::ranges::all_of(value, HoldsNothing));
+}
+
+// Refuses the settings with which Transformers computes something that Drover does not.
+absl::Status CheckSupported(const Json& json) {
+  const Json required = {{"position_embedding_type", "absolute"},
+                         {"is_decoder", false},
+                         {"is_causal", false},
+                         {"add_cross_attention", false}};
+  for (const auto& [key, value] : required.items()) {
+    if (const Json given = json.value(key, Json()); !given.is_null() && given != value) {
+      return BadInput("%s is %s, but Drover supports only %s", key, Dump(given), Dump(value));
+    }
+  }
+  for (const auto& [key, feature] :
+       {std::pair("quantization_config", "quantized weights"),
+        std::pair("pruned_heads", "layers from which attention heads were removed"),
+        std::pair("per_layer_config", "settings that differ between layers"),
+        std::pair("configuration_files", "a config that depends on Transformers' version")}) {
+    if (HoldsNothing(json.value(key, Json()))) continue;
+    return BadInput("it has %s, but Drover does not support %s", key, feature);
+  }
+  // Only a masked-LM head has a matrix to tie.
+  if (const Json tied = json.value("tie_word_embeddings", Json(true));
+      tied != true && MayHaveMaskedLmHead(json)) {
+    return BadInput("tie_word_embeddings is %s, but Drover's masked-LM head supports only true",
+                    Dump(tied));
+  }
+  const Json own_classes = json.value("auto_map", Json::object());
+  for (const auto& [key, value] : own_classes.items()) {
+    if (!key.starts_with("AutoModel")) continue;
+    return BadInput(
+        "auto_map names the model's own code, %s, which Drover does not run. If that computes the "
+        "same as Transformers' class, remove auto_map.",
+        Dump(value));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<ModelConfig> FromJson(const Json& json) {
   ASSIGN_OR_RETURN(const FamilySpec* family, ReadFamily(json));
+  RETURN_IF_ERROR(CheckSupported(json));
   ModelConfig model = FindPreset(family->hf.default_preset).value();
   model.clear_pair_head();
   for (const HfName& key : family->hf.config_keys) RETURN_IF_ERROR(ReadKey(json, key, model));
+  for (const HfName& key : family->hf.config_aliases) RETURN_IF_ERROR(ReadKey(json, key, model));
   if (!family->factorized_embeddings) model.set_embedding_size(model.hidden_size());
-
   RETURN_IF_ERROR(ReadHfHead(json, model));
 
-  const Json required = {{"position_embedding_type", "absolute"},
-                         {"tie_word_embeddings", true},
-                         {"is_decoder", false},
-                         {"add_cross_attention", false},
-                         {"quantization_config", nullptr}};
-  for (const auto& [key, value] : required.items()) {
-    if (json.value(key, value) != value) {
-      return BadInput("%s is %s, but Drover supports only %s", key, Dump(json[key]), Dump(value));
-    }
-  }
   if (model.hidden_size() % model.num_attention_heads() != 0) {
     return BadInput("it has %d attention heads, which must divide the hidden size, %d",
                     model.num_attention_heads(), model.hidden_size());
@@ -95,7 +158,7 @@ absl::StatusOr<ModelConfig> FromJson(const Json& json) {
 
 }  // namespace
 
-absl::Status WriteHfConfig(const Path& path, const ModelConfig& model, int pad_token_id) {
+Json MakeHfConfig(const ModelConfig& model, int pad_token_id) {
   const HfFormat& format = FamilyOf(model).hf;
   Json json = {{"architectures", {HfClass(model)}}, {"model_type", format.model_type}};
   ModelConfig stored = model;
@@ -104,7 +167,7 @@ absl::Status WriteHfConfig(const Path& path, const ModelConfig& model, int pad_t
   WriteHfHead(model, json);
   json["pad_token_id"] = pad_token_id;
   json["tie_word_embeddings"] = true;
-  return WriteFileAtomically(path, Dump(json, 2) + "\n");
+  return json;
 }
 
 absl::StatusOr<ModelConfig> ReadHfConfig(const Path& path) {

@@ -3,14 +3,15 @@
 
 #include "common/files.h"
 #include "common/job/job.pb.h"
+#include "common/json.h"
 
 namespace drover {
 
 inline constexpr const char* kHfConfigFile = "config.json";
 
-// Writes `model` to `path`, atomically. If Transformers cannot represent the model's weight
-// sharing, the config describes the equivalent model in which every layer has its own weights.
-absl::Status WriteHfConfig(const Path& path, const ModelConfig& model, int pad_token_id);
+// Returns the config of `model`. If Transformers cannot represent the model's weight sharing, the
+// config describes the equivalent model in which every layer has its own weights.
+Json MakeHfConfig(const ModelConfig& model, int pad_token_id);
 
 // Reads the config at `path`. An architecture or a setting that Drover would compute differently is
 // an error that names the key. `pair_head` is left unset, because only the weights show whether the

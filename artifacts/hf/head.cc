@@ -1,5 +1,6 @@
 #include "artifacts/hf/head.h"
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <utility>
@@ -11,32 +12,47 @@ namespace drover {
 namespace {
 
 constexpr int kMaxLabels = 1 << 20;
+constexpr std::string_view kPretrainingSuffix = "ForPreTraining";
 
-// Returns the first task head whose class the config names, or null if there is none.
-const HeadSpec* TaskHeadOfClass(const Json& config) {
-  const Json classes = config.value("architectures", Json());
-  if (!classes.is_array() || classes.empty() || !classes[0].is_string()) return nullptr;
-  if (config.value("problem_type", Json()) == "multi_label_classification") return nullptr;
-  const auto name = classes[0].get<std::string>();
-  for (const HeadSpec& head : AllHeads()) {
-    if (IsTaskHead(head.head) && name.ends_with(head.hf_class_suffix)) return &head;
+absl::StatusOr<int64_t> LabelCount(const Json& config) {
+  const auto names = config.find("id2label");
+  ASSIGN_OR_RETURN(int64_t count, ValueOr<int64_t>(config, "num_labels", 2));
+  if (names != config.end() && !names->is_null()) {
+    if (!names->is_object()) return BadInput("id2label must map each output's number to a name");
+    count = std::ssize(*names);
   }
-  return nullptr;
+  if (count < 1 || count > kMaxLabels) return BadInput("it cannot have %d labels", count);
+  return count;
 }
 
-// Reads the labels of a head that has an output for each label. If another head of the same
-// Transformers class has exactly that many outputs, as regression has one, `model` gets that head.
+// Returns the task head that `config` describes, or null if it has none that Drover supports. Among
+// the heads of one Transformers class, the number of outputs decides, and `problem_type` must
+// agree.
+absl::StatusOr<const HeadSpec*> TaskHeadOf(const Json& config) {
+  const std::string name = NamedHfClass(config);
+  const auto is_of_class = [&](const HeadSpec& head) {
+    return IsTaskHead(head.head) && name.ends_with(head.hf_class_suffix);
+  };
+  const std::span<const HeadSpec> heads = AllHeads();
+  const auto first = std::ranges::find_if(heads, is_of_class);
+  if (first == heads.end()) return nullptr;
+  if (first->outputs != kOutputPerLabel) return &*first;
+
+  ASSIGN_OR_RETURN(const int64_t count, LabelCount(config));
+  const auto exact = std::ranges::find_if(
+      heads, [&](const HeadSpec& head) { return is_of_class(head) && head.outputs == count; });
+  const HeadSpec& head = exact == heads.end() ? *first : *exact;
+  ASSIGN_OR_RETURN(const std::string problem, ValueOr<std::string>(config, "problem_type", ""));
+  // A single output that is declared as a class is still one score.
+  const bool agrees =
+      problem.empty() || problem == head.hf_problem_type || problem == first->hf_problem_type;
+  return agrees ? &head : nullptr;
+}
+
+// Reads the labels of a head that has an output for each label.
 absl::Status ReadLabels(const Json& config, ModelConfig& model) {
   const Json names = config.value("id2label", Json());
-  ASSIGN_OR_RETURN(int64_t count, ValueOr<int64_t>(config, "num_labels", 2));
-  if (names.is_object()) count = std::ssize(names);
-  if (count < 1 || count > kMaxLabels) return BadInput("it cannot have %d labels", count);
-  for (const HeadSpec& head : AllHeads()) {
-    if (head.hf_class_suffix == SpecOf(model.head()).hf_class_suffix && head.outputs == count) {
-      model.set_head(head.head);
-      return absl::OkStatus();
-    }
-  }
+  ASSIGN_OR_RETURN(const int64_t count, LabelCount(config));
   // A Json object looks a key up by linear search, which is too slow for many labels.
   std::map<std::string, const Json*> by_id;
   if (names.is_object()) {
@@ -58,8 +74,42 @@ absl::Status ReadLabels(const Json& config, ModelConfig& model) {
 }  // namespace
 
 std::string HfClass(const ModelConfig& model) {
-  return absl::StrCat(FamilyOf(model).hf.class_prefix,
-                      model.pair_head() ? "ForPreTraining" : SpecOf(model.head()).hf_class_suffix);
+  return absl::StrCat(FamilyOf(model).hf.class_prefix, model.pair_head()
+                                                           ? kPretrainingSuffix
+                                                           : SpecOf(model.head()).hf_class_suffix);
+}
+
+std::string HfEncoderClass(const ModelConfig& model) {
+  return absl::StrCat(FamilyOf(model).hf.class_prefix, "Model");
+}
+
+std::string NamedHfClass(const Json& config) {
+  const Json classes = config.value("architectures", Json());
+  if (!classes.is_array() || classes.empty() || !classes[0].is_string()) return "";
+  return classes[0].get<std::string>();
+}
+
+bool MayHaveMaskedLmHead(const Json& config) {
+  const std::string name = NamedHfClass(config);
+  return name.empty() || name.ends_with(kPretrainingSuffix) ||
+         name.ends_with(SpecOf(HEAD_MASKED_LM).hf_class_suffix);
+}
+
+std::string DescribeHfHead(const Json& config) {
+  const std::string name = NamedHfClass(config);
+  if (name.empty()) return "architectures is missing";
+  const Json problem = config.value("problem_type", Json());
+  if (problem.is_null()) return "architectures is " + name;
+  return absl::StrFormat("architectures is %s, and problem_type is %s with %d outputs", name,
+                         Dump(problem), LabelCount(config).value_or(0));
+}
+
+absl::StatusOr<double> ReadClassifierDropout(const Json& config, const ModelConfig& model) {
+  const std::string key(ClassifierOf(model).hf_dropout_key);
+  if (key.empty()) return DefaultClassifierDropout(model);
+  ASSIGN_OR_RETURN(const double dropout, ValueOr(config, key, DefaultClassifierDropout(model)));
+  if (dropout < 0 || dropout >= 1) return BadInput("%s cannot be %g", key, dropout);
+  return dropout;
 }
 
 void WriteHfHead(const ModelConfig& model, Json& config) {
@@ -83,14 +133,10 @@ void WriteHfHead(const ModelConfig& model, Json& config) {
 }
 
 absl::Status ReadHfHead(const Json& config, ModelConfig& model) {
-  const HeadSpec* head = TaskHeadOfClass(config);
+  ASSIGN_OR_RETURN(const HeadSpec* head, TaskHeadOf(config));
   if (head == nullptr) return absl::OkStatus();
   model.set_head(head->head);
-  double dropout = DefaultClassifierDropout(model);
-  if (const std::string key(ClassifierOf(model).hf_dropout_key); !key.empty()) {
-    ASSIGN_OR_RETURN(dropout, ValueOr(config, key, dropout));
-    if (dropout < 0 || dropout >= 1) return BadInput("%s cannot be %g", key, dropout);
-  }
+  ASSIGN_OR_RETURN(const double dropout, ReadClassifierDropout(config, model));
   model.set_classifier_dropout_prob(dropout);
   return head->outputs == kOutputPerLabel ? ReadLabels(config, model) : absl::OkStatus();
 }

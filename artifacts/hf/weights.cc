@@ -1,43 +1,27 @@
 #include "artifacts/hf/weights.h"
 
-#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "artifacts/checkpoint/safetensors.h"
 #include "artifacts/families/family.h"
+#include "artifacts/hf/mismatch.h"
+#include "artifacts/hf/standard_names.h"
 #include "artifacts/hf/tensor_names.h"
-#include "artifacts/hf/torch_file.h"
 #include "artifacts/tensor_layout.h"
-#include "common/json.h"
+#include "common/console.h"
 
 namespace drover {
 namespace {
 
-absl::StatusOr<StoredTensors> ReadShard(const Path& path) {
-  ASSIGN_OR_RETURN(MappedFile file, MappedFile::Open(path));
-  if (file.bytes().starts_with("version https://git-lfs")) {
-    return BadInput("%s is only a Git LFS pointer. Run `git lfs pull` there.", path.string());
-  }
-  if (path.extension() != ".safetensors") return ReadTorchFile(path);
-  return ParseSafetensors(std::move(file), path);
-}
-
-// Removes the tensor `name` from `tensors` and returns it. Also tries the old LayerNorm names
-// (gamma and beta), and the name without the family's prefix, which a model saved with no head
-// uses.
+// Removes the tensor `name` from `tensors` and returns it. Also tries the name without the family's
+// prefix, which a model saved with no head uses.
 std::optional<StoredTensor> Extract(StoredTensors& tensors, const std::string& name,
                                     Family family) {
-  const std::string old_name = absl::StrReplaceAll(
-      name, {{"LayerNorm.weight", "LayerNorm.gamma"}, {"LayerNorm.bias", "LayerNorm.beta"}});
-  for (const std::string& full : {name, old_name}) {
-    const std::string bare(absl::StripPrefix(full, SpecOf(family).hf.base_prefix));
-    for (const std::string& candidate : {full, bare}) {
-      if (auto node = tensors.extract(candidate)) return std::move(node.mapped());
-    }
+  const std::string bare(absl::StripPrefix(name, SpecOf(family).hf.base_prefix));
+  for (const std::string& candidate : {name, bare}) {
+    if (auto node = tensors.extract(candidate)) return std::move(node.mapped());
   }
   return std::nullopt;
 }
@@ -74,85 +58,69 @@ bool HasPrefixOfAnyFamily(std::string_view name,
   return false;
 }
 
-// Records in `weights` the `tensors` that the config does not call for. An encoder tensor among
-// them is an error, because the config then describes a different model.
-absl::Status ClassifyUnused(const StoredTensors& tensors, Family family, HfWeights& weights) {
+// Records in `weights` the `tensors` that the config does not call for. Returns the name of the
+// first encoder tensor among them, or "" if there is none.
+std::string ClassifyUnused(const StoredTensors& tensors, Family family, HfWeights& weights) {
+  std::string surplus;
   for (const auto& [name, tensor] : tensors) {
     if (name.ends_with("_ids")) continue;  // Buffers such as position_ids are not weights.
     const std::string_view bare = absl::StripPrefix(name, SpecOf(family).hf.base_prefix);
-    if (HasPrefixOfAnyFamily(bare, &HfFormat::encoder_prefixes)) {
-      return BadInput(
-          "it has the encoder's tensor %s, which its config does not call for. Check that "
-          "config.json belongs to these weights.",
-          name);
-    }
+    if (surplus.empty() && HasPrefixOfAnyFamily(bare, &HfFormat::encoder_prefixes)) surplus = name;
     weights.unused.push_back(name);
     if (!HasPrefixOfAnyFamily(bare, &HfFormat::pretraining_prefixes)) {
       weights.other_head.push_back(name);
     }
   }
-  return absl::OkStatus();
+  return surplus;
+}
+
+absl::Status CheckTypeAndShape(const StoredTensor& stored, const HfTensor& wanted,
+                               const ModelConfig& model) {
+  if (!stored.is_float()) {
+    return Damaged("%s is %s, but Drover reads only F32, F16 and BF16. Save the model in one.",
+                   wanted.hf_name, stored.dtype);
+  }
+  if (stored.shape == wanted.tensor.shape) return absl::OkStatus();
+  return Damaged("%s is %s [%s], but its config calls for [%s]. %s", wanted.hf_name, stored.dtype,
+                 absl::StrJoin(stored.shape, ", "), absl::StrJoin(wanted.tensor.shape, ", "),
+                 RemedyForShape(model, wanted.tensor, stored.shape));
 }
 
 // Checks a file's tensors against `model`, and adds them to `weights` under Drover's names.
-absl::Status Translate(StoredTensors theirs, const ModelConfig& model, HfWeights& weights) {
+absl::Status Translate(const StoredTensors& in_file, const ModelConfig& model, HfWeights& weights) {
+  ASSIGN_OR_RETURN(const StoredTensors all, WithStandardNames(in_file, FamilyOf(model).hf));
+  StoredTensors rest = all;
+  std::string missing;
   for (const HfTensor& wanted : HfTensors(model)) {
-    const auto& [hf_name, tensor] = wanted;
-    ASSIGN_OR_RETURN(const auto stored, ExtractTied(theirs, wanted, model.family(), weights));
-    if (!stored) {
-      if (IsHeadTensor(tensor)) continue;
-      return Damaged("there is no tensor %s, which its config calls for", hf_name);
+    ASSIGN_OR_RETURN(const auto stored, ExtractTied(rest, wanted, model.family(), weights));
+    if (stored) {
+      RETURN_IF_ERROR(CheckTypeAndShape(*stored, wanted, model));
+      weights.tensors[wanted.tensor.name] = *stored;
+    } else if (missing.empty() && !IsHeadTensor(wanted.tensor)) {
+      missing = wanted.hf_name;
     }
-    if (!stored->is_float() || stored->shape != tensor.shape) {
-      return Damaged("%s is %s [%s], but its config calls for [%s] in F32, F16 or BF16", hf_name,
-                     stored->dtype, absl::StrJoin(stored->shape, ", "),
-                     absl::StrJoin(tensor.shape, ", "));
-    }
-    weights.tensors[tensor.name] = *stored;
   }
-  return ClassifyUnused(theirs, model.family(), weights);
+  const std::string surplus = ClassifyUnused(rest, model.family(), weights);
+  if (!missing.empty()) {
+    return Damaged("there is no tensor %s, which its config calls for. %s%s", missing,
+                   RemedyForNames(model, all),
+                   weights.unused.empty() ? ""
+                                          : " The config has no place for these tensors: " +
+                                                ShortList(weights.unused));
+  }
+  if (surplus.empty()) return absl::OkStatus();
+  return BadInput("it has the encoder's tensor %s, which its config does not call for. %s", surplus,
+                  RemedyForNames(model, all));
 }
 
 }  // namespace
 
-std::optional<Path> FindHfWeightFile(const Path& folder) {
-  for (const char* name : kHfWeightFiles) {
-    if (Exists(folder / name)) return folder / name;
-  }
-  return std::nullopt;
-}
-
-absl::StatusOr<std::set<std::string>> HfWeightShards(const Path& file) {
-  if (file.extension() != ".json") return std::set{file.filename().string()};
-  ASSIGN_OR_RETURN(const Json index, ReadJsonObject(file));
-  std::set<std::string> shards;
-  for (const Json& shard : index.value("weight_map", Json::object())) {
-    const std::string name = shard.is_string() ? shard.get<std::string>() : "";
-    if (name.empty() || name[0] == '.' || name.find_first_of("/?#") != std::string::npos) {
-      return Damaged("%s: %s is not the name of a file beside it", file.string(), Dump(shard));
-    }
-    shards.insert(name);
-  }
-  return shards;
-}
-
 absl::StatusOr<HfWeights> ReadHfWeights(const Path& folder, ModelConfig model) {
-  const std::optional<Path> file = FindHfWeightFile(folder);
-  if (!file) {
-    return BadInput("%s has no weights. It needs one of: %s.", folder.string(),
-                    absl::StrJoin(kHfWeightFiles, ", "));
-  }
-  HfWeights weights;
-  StoredTensors theirs;
-  ASSIGN_OR_RETURN(const std::set<std::string> shards, HfWeightShards(*file));
-  for (const std::string& shard : shards) {
-    ASSIGN_OR_RETURN(StoredTensors some, ReadShard(folder / shard));
-    theirs.merge(some);
-    std::error_code ignored;
-    weights.bytes += static_cast<int64_t>(file_size(folder / shard, ignored));
-  }
+  ASSIGN_OR_RETURN(const Path file, FindHfWeightFile(folder));
+  ASSIGN_OR_RETURN(const HfWeightFile contents, ReadHfWeightFile(file));
+  HfWeights weights{.unused = contents.stale_copies, .bytes = contents.bytes};
   model.set_pair_head(MayHavePairHead(model));
-  RETURN_IF_ERROR(Annotate(Translate(std::move(theirs), model, weights), file->string()));
+  RETURN_IF_ERROR(Annotate(Translate(contents.tensors, model, weights), file.string()));
   return weights;
 }
 

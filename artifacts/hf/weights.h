@@ -1,29 +1,15 @@
-// Reads the weights in a Hugging Face folder: safetensors or PyTorch files, whole or sharded.
+// Matches the tensors of a Hugging Face folder to those that its config calls for.
 #pragma once
 
-#include <array>
-#include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "artifacts/checkpoint/stored_tensor.h"
+#include "artifacts/hf/weight_files.h"
 #include "common/files.h"
 #include "common/job/job.pb.h"
 
 namespace drover {
-
-// The files that may hold the weights, most preferred first. An index lists the files of a sharded
-// model.
-inline constexpr std::array kHfWeightFiles = {"model.safetensors", "model.safetensors.index.json",
-                                              "pytorch_model.bin", "pytorch_model.bin.index.json"};
-
-// Returns the path of the first of kHfWeightFiles that exists in `folder`.
-std::optional<Path> FindHfWeightFile(const Path& folder);
-
-// Returns the names of the files that hold the tensors: those that `file` lists if it is an index,
-// or else the name of `file` itself.
-absl::StatusOr<std::set<std::string>> HfWeightShards(const Path& file);
 
 // The published ALBERT checkpoints have two masked-LM output biases that should be tied but differ.
 // Transformers uses the decoder's, and so does Drover. The other bias is kept under this name only

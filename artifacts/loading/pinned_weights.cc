@@ -35,8 +35,19 @@ absl::StatusOr<PinnedWeights> ReadPinnedRecord(const Path& file) {
   return ReadManifest<PinnedWeights>(RecordOf(file), kFormatVersion);
 }
 
+absl::StatusOr<Json> ReadPinnedConfig(const Path& file) {
+  const absl::StatusOr<PinnedWeights> record = ReadPinnedRecord(file);
+  if (absl::IsNotFound(record.status())) return Json::object();
+  RETURN_IF_ERROR(record.status());
+  if (record->kept_config().empty()) return Json::object();
+  ASSIGN_OR_RETURN(Json kept, ParseJson(record->kept_config(), RecordOf(file).string()));
+  if (!kept.is_object()) return Damaged("%s has a damaged kept_config", RecordOf(file).string());
+  return kept;
+}
+
 absl::Status PinWeights(const StoredModel& model, int trained_length, const Path& file,
                         bool in_use) {
+  ASSIGN_OR_RETURN(const Json kept_config, model.KeptConfig());
   const Path partial = UniquePartialPath(file);
   const absl::Cleanup remove = [&] { RemoveRecursively(partial).IgnoreError(); };
   ASSIGN_OR_RETURN(const FileDigest digest, model.WriteWeights(partial));
@@ -47,6 +58,7 @@ absl::Status PinWeights(const StoredModel& model, int trained_length, const Path
   record.set_bytes(digest.bytes);
   record.set_checksum(digest.checksum);
   record.set_trained_length(trained_length);
+  record.set_kept_config(Dump(kept_config));
   // The old copy is removed first, so that a crash cannot leave it beside the new record.
   RETURN_IF_ERROR(RemoveRecursively(file));
   RETURN_IF_ERROR(WriteManifest(RecordOf(file), record));

@@ -18,6 +18,10 @@ absl::Status PinWeights(const StoredModel& model, int trained_length, const Path
 // Reads the record of the copy `file`. Returns NotFound if there is no record.
 absl::StatusOr<PinnedWeights> ReadPinnedRecord(const Path& file);
 
+// Returns the StoredModel::KeptConfig of the model that `file` was copied from. Returns an empty
+// object if there is no record, or if it is from before such keys were kept.
+absl::StatusOr<Json> ReadPinnedConfig(const Path& file);
+
 // Whether `model` has every tensor of the copy `file`, with bit-identical values.
 absl::StatusOr<bool> IsPinnedCopyOf(const StoredModel& model, const Path& file);
 

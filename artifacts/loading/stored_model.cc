@@ -5,7 +5,11 @@
 
 #include "artifacts/families/family.h"
 #include "artifacts/hf/config.h"
+#include "artifacts/hf/head.h"
+#include "artifacts/hf/kept_keys.h"
+#include "artifacts/hf/other_formats.h"
 #include "artifacts/hf/tensor_names.h"
+#include "artifacts/loading/pinned_weights.h"
 #include "artifacts/tensor_layout.h"
 #include "common/console.h"
 #include "common/job/phases.h"
@@ -69,6 +73,7 @@ absl::StatusOr<StoredModel> StoredModel::Open(const Path& path) {
         "and if need be copy tokenizer/ from the data set into RUN.",
         path.string());
   } else {
+    RETURN_IF_ERROR(RefuseOtherModelFormats(path));
     return BadInput(
         "%s %s. Give a run directory, a Hugging Face folder with %s and weights, or a hub name.",
         path.string(), Exists(path) ? "is not a model" : "does not exist", kHfConfigFile);
@@ -94,6 +99,7 @@ absl::Status StoredModel::DescribeCheckpoint(const RunDir& run) {
 
 absl::Status StoredModel::OpenHfFolder(const Path& folder) {
   ASSIGN_OR_RETURN(config_, ReadHfConfig(folder / kHfConfigFile));
+  ASSIGN_OR_RETURN(hf_config_, ReadJsonObject(folder / kHfConfigFile));
   ASSIGN_OR_RETURN(hf_weights_, ReadHfWeights(folder, config_));
   tokenizer_folder_ = folder;
   constexpr std::array kPairHead = {"pair.pooler.weight", "pair.pooler.bias", "pair.output.weight",
@@ -114,6 +120,21 @@ absl::Status StoredModel::OpenHfFolder(const Path& folder) {
   }
   if (!config_.pair_head()) training_.mutable_objective()->set_pair_task(PAIR_TASK_NONE);
   return absl::OkStatus();
+}
+
+absl::StatusOr<Json> StoredModel::KeptConfig() const {
+  if (!checkpoint_) {
+    absl::StatusOr<Json> kept = KeptHfKeys(hf_config_, config_);
+    if (!kept.ok()) return Annotate(kept.status(), (path_ / kHfConfigFile).string());
+    return kept;
+  }
+  Json kept = Json::object();
+  if (config_.has_from()) {
+    ASSIGN_OR_RETURN(kept, ReadPinnedConfig(run_->initial_weights()));
+  }
+  // The dropout that the run's own head was trained with replaces the original's.
+  WriteHfHead(config_, kept);
+  return KeptHfKeys(kept, config_);
 }
 
 ModelConfig StoredModel::FullConfig() const {
@@ -155,6 +176,10 @@ absl::Status StoredModel::CheckHasHead(Head head) const {
   const std::string remedy =
       IsTaskHead(head) ? "Use a model that was fine-tuned for the task; see drover finetune."
                        : "Use a model saved with its masked-LM head.";
+  if (IsTaskHead(head) && !HasTaskHead(config_) && !hf_weights_.other_head.empty()) {
+    return BadInput("%s has a head that Drover does not support: in %s, %s. %s", path_.string(),
+                    kHfConfigFile, DescribeHfHead(hf_config_), remedy);
+  }
   if (SpecOf(head).outputs == kOutputPerLabel && !HasTaskHead(config_)) {
     return BadInput("%s has no head that chooses one class. %s", path_.string(), remedy);
   }
@@ -180,6 +205,22 @@ void StoredModel::DropTaskOutput() {
     Say("%s has a head that this job does not use: %s", path_.string(), ShortList(dropped));
   }
   without_task_output_ = true;
+}
+
+absl::Status StoredModel::FitToVocabulary(int pieces) {
+  const int rows = config_.vocab_size();
+  if (pieces == rows) return absl::OkStatus();
+  // Only a model that Drover trained has a tokenizer fingerprint, and Drover never pads.
+  if (pieces > rows || !training_.tokenizer_fingerprint().empty()) {
+    return BadInput(
+        "%s: its vocabulary has %d pieces, but its vocab_size is %d. Check that the tokenizer's "
+        "files belong to this model.",
+        path_.string(), pieces, rows);
+  }
+  Say("%s has %d rows of embeddings for %d pieces. The last %d are padding, and are left out.",
+      path_.string(), rows, pieces, rows - pieces);
+  config_.set_vocab_size(pieces);
+  return absl::OkStatus();
 }
 
 absl::Status StoredModel::Read(const TensorSpec& tensor, int64_t first,
@@ -218,7 +259,26 @@ absl::StatusOr<FileDigest> StoredModel::WriteWeights(const Path& file) const {
   return Write(file, std::move(tensors));
 }
 
+absl::StatusOr<Json> StoredModel::ExportedConfig(int pad_token_id) const {
+  Json config = MakeHfConfig(config_, pad_token_id);
+  ASSIGN_OR_RETURN(const Json kept, KeptConfig());
+  AddKeptHfKeys(kept, config);
+  if (checkpoint_) return config;
+
+  CopyHfOutputKeys(hf_config_, config);
+  if (!CheckHasHead(config_.head()).ok()) {
+    // Drover has no class for a pair head without a masked-LM head, so the original's is kept.
+    const std::string named = config_.pair_head() ? NamedHfClass(hf_config_) : "";
+    config["architectures"][0] = named.empty() ? HfEncoderClass(config_) : named;
+  }
+  if (!MayHaveMaskedLmHead(config)) {
+    config["tie_word_embeddings"] = hf_config_.value("tie_word_embeddings", Json(true));
+  }
+  return config;
+}
+
 absl::Status StoredModel::Export(const Path& folder, int pad_token_id, int trained_length) const {
+  ASSIGN_OR_RETURN(const Json config, ExportedConfig(pad_token_id));
   std::vector<HfTensor> tensors = HfTensors(FullConfig());
   if (hf_weights_.tensors.contains(kUnusedBias)) {
     // The imported model had two different output biases. Write both back under their own names.
@@ -229,7 +289,7 @@ absl::Status StoredModel::Export(const Path& folder, int pad_token_id, int train
     tensors.push_back(unused);
   }
   RETURN_IF_ERROR(Write(folder / kHfWeightFiles[0], std::move(tensors)).status());
-  RETURN_IF_ERROR(WriteHfConfig(folder / kHfConfigFile, config_, pad_token_id));
+  RETURN_IF_ERROR(WriteFileAtomically(folder / kHfConfigFile, Dump(config, 2) + "\n"));
   TrainingRecord record = training_;
   record.set_format_version(kTrainingRecordVersion);
   record.set_trained_length(trained_length);
@@ -240,6 +300,9 @@ std::vector<Path> WeightFilesOf(const Path& path) {
   std::vector<Path> files = {RunDir(path).settings(), RunDir(path).checkpoints(),
                              path / "manifest.json"};
   for (const auto& name : kHfWeightFiles) files.push_back(path / name);
+  // config.json can name a file other than those.
+  if (const absl::StatusOr<Path> found = FindHfWeightFile(path); found.ok())
+    files.push_back(*found);
   return files;
 }
 

@@ -9,6 +9,7 @@
 #include "artifacts/checkpoint/checkpoint.h"
 #include "artifacts/hf/tensor_names.h"
 #include "artifacts/hf/weights.h"
+#include "common/json.h"
 
 namespace drover {
 
@@ -38,6 +39,13 @@ class StoredModel {
   // The tensors of a Hugging Face folder. Empty for a checkpoint.
   const HfWeights& hf_weights() const { return hf_weights_; }
 
+  // The config.json of a Hugging Face folder. An empty object for a checkpoint.
+  const Json& hf_config() const { return hf_config_; }
+
+  // Returns the keys of config.json that config() does not hold, and that an export keeps. A
+  // checkpoint has those of the model that its run started from.
+  absl::StatusOr<Json> KeptConfig() const;
+
   // The checkpoint's manifest, or null for a Hugging Face folder.
   const CheckpointManifest* manifest() const {
     return checkpoint_ ? &checkpoint_->manifest() : nullptr;
@@ -59,6 +67,11 @@ class StoredModel {
   // Treats the last layer of the task head as absent from now on, so that a job with other outputs
   // initialises a new one. Prints the names of the dropped tensors.
   void DropTaskOutput();
+
+  // Makes the model's vocabulary as large as its tokenizer's, which has `pieces`. Other trainers
+  // pad the embeddings with rows that no token has. Those rows are reported, and are treated as
+  // absent from now on. Any other difference is an error.
+  absl::Status FitToVocabulary(int pieces);
 
   // Fills `values` with the elements of `tensor` that start at index `first`. Returns an error if
   // the model does not store `tensor`.
@@ -83,6 +96,9 @@ class StoredModel {
   // tensors can be missing.
   bool Has(const TensorSpec& tensor) const;
 
+  // Returns the config.json of an export.
+  absl::StatusOr<Json> ExportedConfig(int pad_token_id) const;
+
   // Writes those of `tensors` that the model stores into a safetensors file, in fp32, each under
   // its `hf_name`.
   absl::StatusOr<FileDigest> Write(const Path& file, std::vector<HfTensor> tensors) const;
@@ -93,6 +109,7 @@ class StoredModel {
   Path tokenizer_folder_;
   std::optional<RunDir> run_;
   std::optional<Checkpoint> checkpoint_;
+  Json hf_config_ = Json::object();
   HfWeights hf_weights_;
   bool without_task_output_ = false;
 };

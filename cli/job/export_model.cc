@@ -1,6 +1,7 @@
 #include "cli/job/export_model.h"
 
 #include "artifacts/hf/config.h"
+#include "artifacts/hf/head.h"
 #include "artifacts/hf/hub/hub.h"
 #include "artifacts/loading/stored_model.h"
 #include "artifacts/loading/trained_length.h"
@@ -30,9 +31,9 @@ absl::StatusOr<std::string> ExportModel(const std::string& model, const Path& ou
   ASSIGN_OR_RETURN(const StoredModel stored, StoredModel::Open(path));
   if (const std::vector<std::string>& head = stored.hf_weights().other_head; !head.empty()) {
     return BadInput(
-        "%s has a head that Drover cannot write, so the export would lose it: %s. Convert the "
-        "model with Transformers instead.",
-        model, ShortList(head));
+        "%s has a head that Drover cannot write, so the export would lose it: %s. In %s, %s. "
+        "Convert the model with Transformers instead.",
+        model, ShortList(head), kHfConfigFile, DescribeHfHead(stored.hf_config()));
   }
   ASSIGN_OR_RETURN(const int trained_length, TrainedLength(stored));
   ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(stored.tokenizer_folder(),

@@ -20,15 +20,12 @@ Path PinnedCopyPath(const RunDir& run, SourceRole role) {
   return role == SourceRole::kStart ? run.initial_weights() : run.teacher_weights();
 }
 
-absl::Status CheckVocabulary(const Source& source, const Path& tokenizer_folder,
-                             const Dataset& data) {
+// Checks that the source's tokenizer is the data's, and leaves any padding out of its embeddings.
+absl::Status MatchVocabulary(Source& source, const Path& tokenizer_folder, const Dataset& data) {
   ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(tokenizer_folder));
-  if (tokenizer->vocabulary().size() != source.config.vocab_size()) {
-    return BadInput(
-        "its vocabulary has %d pieces, but its vocab_size is %d, and Drover supports "
-        "only equal sizes",
-        tokenizer->vocabulary().size(), source.config.vocab_size());
-  }
+  const int pieces = tokenizer->vocabulary().size();
+  if (source.to_pin) RETURN_IF_ERROR(source.to_pin->FitToVocabulary(pieces));
+  source.config.set_vocab_size(pieces);
   if (tokenizer->fingerprint() == data.tokenizer().fingerprint()) return absl::OkStatus();
   if (data.manifest().has_task())
     return BadInput("its vocabulary is not the student's. Choose a teacher that shares it.");
@@ -37,12 +34,15 @@ absl::Status CheckVocabulary(const Source& source, const Path& tokenizer_folder,
       data.folder().string(), source.name);
 }
 
-// Checks that the `original` model still has the weights of the run's `copy`. An original that is
+// Checks that the original model still has the weights of the run's `copy`. An original that is
 // gone or on the Hub passes without comparison, because the run needs only its copy.
-absl::Status CheckUnchanged(const Path& original, const Path& copy, const RunDir& run) {
+absl::Status CheckUnchanged(const Source& source, const Path& copy, const RunDir& run) {
+  const Path original = source.name;
   if (!original.is_absolute()) return absl::OkStatus();
-  const absl::StatusOr<StoredModel> model = StoredModel::Open(original);
+  absl::StatusOr<StoredModel> model = StoredModel::Open(original);
   if (!model.ok()) return absl::OkStatus();
+  // The copy has no padding rows. A vocabulary that does not fit fails the comparison below.
+  model->FitToVocabulary(source.config.vocab_size()).IgnoreError();
   ASSIGN_OR_RETURN(const bool same, IsPinnedCopyOf(*model, copy));
   if (same) return absl::OkStatus();
   return BadInput(
@@ -72,17 +72,17 @@ absl::StatusOr<Source> OpenPinnedSource(const JobFile& file, SourceRole role, co
     return BadInput("this run started with %s. Restore it, or train in a new folder.",
                     recorded.empty() ? "none" : recorded);
   }
+  Source source{
+      .name = recorded,
+      .config = role == SourceRole::kStart ? earlier.model() : earlier.distill().teacher_model()};
   if (!IsOwnJobFile(file, run))
-    RETURN_IF_ERROR(CheckUnchanged(recorded, PinnedCopyPath(run, role), run));
+    RETURN_IF_ERROR(CheckUnchanged(source, PinnedCopyPath(run, role), run));
   if (role == SourceRole::kTeacher) {
     ASSIGN_OR_RETURN(const PinnedWeights record, ReadPinnedRecord(PinnedCopyPath(run, role)));
     RETURN_IF_ERROR(CheckTeacherLength(file.job, record.trained_length()));
   }
-  Source source{
-      .name = recorded,
-      .config = role == SourceRole::kStart ? earlier.model() : earlier.distill().teacher_model()};
   // The run's tokenizer stands in for the model's, which matched it when the weights were copied.
-  if (data != nullptr) RETURN_IF_ERROR(CheckVocabulary(source, run.tokenizer(), *data));
+  if (data != nullptr) RETURN_IF_ERROR(MatchVocabulary(source, run.tokenizer(), *data));
   return source;
 }
 
@@ -112,7 +112,7 @@ absl::StatusOr<Source> OpenOriginalSource(const Job& job, SourceRole role, const
   }
   source.config.clear_preset();
   source.config.clear_from();
-  if (data != nullptr) RETURN_IF_ERROR(CheckVocabulary(source, folder, *data));
+  if (data != nullptr) RETURN_IF_ERROR(MatchVocabulary(source, folder, *data));
   return source;
 }
 

@@ -1,14 +1,18 @@
 #include "cli/job/resolve_job.h"
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "artifacts/families/family.h"
 #include "artifacts/families/presets.h"
+#include "artifacts/hf/head.h"
 #include "artifacts/student.h"
 #include "cli/job/job_rules.h"
 #include "cli/job/job_sources.h"
 #include "cluster/launch/installation.h"
 #include "common/job/job_values.h"
+#include "coordinator/resume/overrides.h"
+#include "coordinator/resume/settings.h"
 #include "dataloader/task/tasks.h"
 
 namespace drover {
@@ -36,7 +40,8 @@ absl::Status CheckMatchesSource(const JobFile& file, std::string_view section,
   for (const auto* field : fields) {
     const std::string_view name = field->name();
     const bool may_differ = name == "from" || name == "pair_head" || name == "bridge_size" ||
-                            name == "head" || name == "labels" || name.ends_with("dropout_prob");
+                            name == "head" || name == "labels" ||
+                            absl::StrContains(name, "dropout");
     if (may_differ || FormatValue(given, *field) == FormatValue(source.config, *field)) continue;
     return file.Error(StrCat(section, ".", name),
                       StrFormat("is %s in %s, and cannot change. Remove it.",
@@ -64,6 +69,27 @@ absl::StatusOr<ModelConfig> HeadFor(const JobFile& file, const Dataset* data) {
   return head;
 }
 
+// Returns the dropout that the `start` model's config gives the task head of `model`, or else the
+// family's default.
+absl::StatusOr<double> ClassifierDropout(const ModelConfig& model,
+                                         const std::optional<StoredModel>& start) {
+  if (!start) return DefaultClassifierDropout(model);
+  ASSIGN_OR_RETURN(const Json config, start->KeptConfig());
+  const absl::StatusOr<double> dropout = ReadClassifierDropout(config, model);
+  if (!dropout.ok()) return Annotate(dropout.status(), "the config of " + model.from());
+  return *dropout;
+}
+
+// Returns whether the blocks drop out the attention output, for a job that does not say. A run that
+// has trained continues as it began, and a new one follows its family.
+bool AttentionOutputDropout(const ModelConfig& model, const RunDir* run) {
+  if (run != nullptr && HasHistory(*run)) {
+    const absl::StatusOr<Job> earlier = CurrentJob(*run);
+    if (earlier.ok()) return earlier->model().attention_output_dropout();
+  }
+  return FamilyOf(model).attention_output_dropout;
+}
+
 // Completes the job's `model` and `objective` sections.
 absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run,
                           ModelsToPin& to_pin) {
@@ -88,7 +114,11 @@ absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run,
   model.set_head(head.head());
   *model.mutable_labels() = head.labels();
   if (HasTaskHead(model) && !model.has_classifier_dropout_prob()) {
-    model.set_classifier_dropout_prob(DefaultClassifierDropout(model));
+    ASSIGN_OR_RETURN(const double dropout, ClassifierDropout(model, to_pin.start));
+    model.set_classifier_dropout_prob(dropout);
+  }
+  if (!given.has_attention_output_dropout()) {
+    model.set_attention_output_dropout(AttentionOutputDropout(model, run));
   }
   if (!FamilyOf(model).factorized_embeddings && !given.has_embedding_size()) {
     model.set_embedding_size(model.hidden_size());

@@ -9,6 +9,7 @@ unit_tests(
         "//artifacts/checkpoint",
         "//artifacts/families",
         "//artifacts/hf",
+        "//artifacts/loading",
         "//common/job",
         "//dataloader/task",
         "//tests:support",

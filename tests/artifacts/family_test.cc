@@ -118,7 +118,7 @@ TEST(FamilyTest, AnExportedConfigIsReadBackUnchanged) {
     model.set_intermediate_size(99);
     model.set_hidden_dropout_prob(0.25);
     model.set_attention_probs_dropout_prob(0.125);
-    ASSERT_OK(WriteHfConfig(path, model, /*pad_token_id=*/0));
+    ASSERT_OK(WriteFileAtomically(path, Dump(MakeHfConfig(model, /*pad_token_id=*/0))));
     ModelConfig read = OrDie(ReadHfConfig(path));
     read.set_pair_head(model.pair_head());  // Only the weights record the pair head.
     for (int i = 0; i < ModelConfig::descriptor()->field_count(); ++i) {

@@ -21,5 +21,23 @@ TEST(HfHeadTest, VeryManyClassesAreWrittenAndReadInOrder) {
   EXPECT_EQ(model.labels(100), "class 100");
 }
 
+TEST(HfHeadTest, ANewHeadTakesTheDropoutThatTheConfigGivesIt) {
+  const Json config = {{"classifier_dropout", 0.41},
+                       {"classifier_dropout_prob", 0.42},
+                       {"seq_classif_dropout", 0.43},
+                       {"qa_dropout", 0.44}};
+  const auto dropout = [&](Family family, Head head) {
+    ModelConfig model;
+    model.set_family(family);
+    model.set_head(head);
+    return OrDie(ReadClassifierDropout(config, model));
+  };
+  EXPECT_EQ(dropout(FAMILY_BERT, HEAD_CLASSES), 0.41);
+  EXPECT_EQ(dropout(FAMILY_BERT, HEAD_SPAN), 0);
+  EXPECT_EQ(dropout(FAMILY_ALBERT, HEAD_NUMBER), 0.42);
+  EXPECT_EQ(dropout(FAMILY_DISTILBERT, HEAD_CHOICE), 0.43);
+  EXPECT_EQ(dropout(FAMILY_DISTILBERT, HEAD_SPAN), 0.44);
+}
+
 }  // namespace
 }  // namespace drover

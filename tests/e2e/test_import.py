@@ -1,14 +1,19 @@
 """Tests reading released models, and models that Transformers or PyTorch saved."""
 
+import collections
 import json
 import os
 import random
 import subprocess
+import zipfile
 
 import pytest
 import torch
 import transformers
+import yaml
+from finetuning import SMALL, run_in
 from harness import BIN, TINY_MODEL, drover, drover_json
+from invented_tasks import write_task
 from reference import AWKWARD, assert_logits_match, assert_same_ids, load_export, require_download
 from safetensors.torch import load_file, save_file
 from saved_models import save, tiny_model
@@ -122,6 +127,81 @@ def test_every_weight_format_exports_unchanged(tmp_path, data, weight_format, dt
     load_export(tmp_path / "out")
 
 
+def with_empty_and_expanded_tensors(folder, tensors):
+    tensors["cls.predictions.bias"] = torch.tensor([0.5]).expand(120)
+    as_pickle(folder, tensors | {"cls.empty": torch.zeros(0, 3)})
+
+
+def without_crcs(folder, tensors):
+    with torch.utils.serialization.config.patch({"save.compute_crc32": False}):
+        as_pickle(folder, tensors)
+
+
+def as_python_2_pickle(folder, tensors):
+    class OldOrderedDict:
+        def __reduce__(self):
+            return collections.OrderedDict, ([list(pair) for pair in tensors.items()],)
+
+    as_pickle(folder, OldOrderedDict(), _use_new_zipfile_serialization=False)
+
+
+def as_big_endian_pickle(folder, tensors):
+    swapped = {name: torch.from_numpy(t.numpy().byteswap()) for name, t in tensors.items()}
+    as_pickle(folder, swapped, "little.bin")
+    with (
+        zipfile.ZipFile(folder / "little.bin") as little,
+        zipfile.ZipFile(folder / "pytorch_model.bin", "w") as big,
+    ):
+        for name in little.namelist():
+            big.writestr(name, "big" if name.endswith("byteorder") else little.read(name))
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [with_empty_and_expanded_tensors, without_crcs, as_python_2_pickle, as_big_endian_pickle],
+)
+def test_pytorchs_rarer_forms_are_read_as_pytorch_reads_them(tmp_path, source, resave):
+    resave(source, load_file(source / "model.safetensors"))
+    tensors = torch.load(source / "pytorch_model.bin")
+    assert_exported_unchanged(
+        source, tmp_path / "out", {name: t for name, t in tensors.items() if t.numel()}
+    )
+
+
+def test_padded_embeddings_are_no_part_of_a_prediction_or_a_run(tmp_path, data, new_run):
+    model = tiny_model("bert", layers=1)
+    plain = save(model, tmp_path / "plain", data)
+    model.resize_token_embeddings(128, mean_resizing=False)
+    model.cls.predictions.bias.data[120:] = 50
+    padded = save(model, tmp_path / "padded", data)
+    assert drover_json("fill-mask", padded, TEXT) == drover_json("fill-mask", plain, TEXT)
+    scores = drover_json("eval", padded, "--teacher", plain, "--data", data, "--examples", 4)
+    assert scores["kl_loss"] == pytest.approx(0, abs=1e-5)
+
+    run = new_run(model={"from": str(padded)}, distill={"teacher": str(padded)})
+    assert "The last 8 are padding" in run.train().stderr
+    assert "already finished" in run.train().stderr
+    assert load_export(run.export()).config.vocab_size == 120
+
+
+def test_fine_tuning_honours_and_keeps_the_configs_other_keys(tmp_path, data):
+    keys = {"seq_classif_dropout": 0.45, "qa_dropout": 0.35, "mine": [1]}
+    source, out = save(tiny_model("distilbert", **keys), tmp_path / "in", data), tmp_path / "out"
+    task = write_task(tmp_path, "stsb", train=6, dev=2)
+    drover("finetune", source, *task, "--out", out, *SMALL, "phases.0.steps=1")
+    model = yaml.safe_load((run_in(out).dir / "job.yaml").read_text())["model"]
+    assert (model["classifier_dropout_prob"], model["attention_output_dropout"]) == (0.45, False)
+    assert json.loads((out / "config.json").read_text()).items() >= keys.items()
+
+
+def test_a_distilbert_run_keeps_the_dropout_sites_that_it_began_with(new_run):
+    model = TINY_MODEL | {"preset": "distilbert", "embedding_size": 32}
+    new_run(model=model | {"attention_output_dropout": True}).train()
+    run = new_run(model=model)
+    assert "resuming after step 6" in run.train("phases.0.steps=7").stderr
+    assert "attention_output_dropout: true" in (run.dir / "job.yaml").read_text()
+
+
 @pytest.mark.parametrize("family", ["albert", "bert", "distilbert"])
 def test_a_sharded_model_gives_the_same_logits(tmp_path, data, family):
     source = save(tiny_model(family), tmp_path / "source", data, max_shard_size="10KB")
@@ -141,6 +221,7 @@ def test_missing_and_unused_weights_are_named(tmp_path, data, new_run):
     bare = save(tiny_model("albert", head="Model"), tmp_path / "bare", data)
     tensors = {f"albert.{n}": t for n, t in load_file(bare / "model.safetensors").items()}
     assert_exported_unchanged(bare, tmp_path / "out", tensors)
+    assert isinstance(load_export(tmp_path / "out"), transformers.AlbertModel)
 
 
 @pytest.mark.parametrize(
@@ -148,6 +229,7 @@ def test_missing_and_unused_weights_are_named(tmp_path, data, new_run):
     [
         ("ForTokenClassification", {}),
         ("ForSequenceClassification", {"problem_type": "multi_label_classification"}),
+        ("ForSequenceClassification", {"problem_type": "regression", "num_labels": 3}),
     ],
 )
 def test_an_export_that_would_lose_the_head_is_refused(tmp_path, data, head, settings):

@@ -1,7 +1,9 @@
+#include <ATen/ops/randn.h>
 #include <ATen/ops/zeros.h>
 
 #include "tests/trainer/tensors.h"
 #include "tests/trainer/tiny_model.h"
+#include "trainer/model/post_norm_block.h"
 #include "trainer/objective/distillation.h"
 #include "trainer/objective/metric_accumulator.h"
 
@@ -48,6 +50,28 @@ TEST(ModelTest, EveryGradientMatchesFiniteDifferencesWithDropoutOn) {
       weight.add_(gradient, kStep / norm);
       EXPECT_NEAR((above - below) / (2 * kStep), norm, (0.01 * norm) + 5e-5) << spec.name;
     }
+  }
+}
+
+TEST(ModelTest, TheAttentionOutputIsDroppedOutOnlyIfTheConfigSaysSo) {
+  const Batch batch = Pack(UnevenExamples(2), /*dropout_key=*/1);
+  const PassOptions training;
+  for (const bool drops : {false, true}) {
+    ModelConfig config = TinyModel::Config(SHARING_ALL);
+    config.set_attention_probs_dropout_prob(0);
+    config.set_attention_output_dropout(drops);
+    Model model(config, {});
+    ASSERT_OK(InitialiseWeights(model, {}, /*seed=*/1, {}).status());
+    // With a feed-forward output of zero, the block's only other dropout has no effect.
+    model.parameters.Set("ffn.0.output.weight",
+                         at::zeros({config.hidden_size(), config.intermediate_size()}));
+    const at::Tensor x = at::randn({std::ssize(batch.ids), config.hidden_size()});
+    const auto output = [&](const PassOptions* options) {
+      Workspace workspace(model.compute.device);
+      Pass pass(model.compute, workspace, batch, options);
+      return PostNormBlock(model, {}).Forward(pass, x, /*output_rows=*/{}).clone();
+    };
+    EXPECT_EQ(output(&training).allclose(output(nullptr), 1e-5, 1e-5), !drops);
   }
 }
 

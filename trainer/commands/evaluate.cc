@@ -26,8 +26,8 @@ absl::StatusOr<StoredModel> OpenModel(const NamedModel& named, const Dataset& da
   RETURN_IF_ERROR(model.CheckHasHead(HEAD_MASKED_LM));
   ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(model.tokenizer_folder(),
                                                        model.training().tokenizer_fingerprint()));
-  if (tokenizer->fingerprint() == data.tokenizer().fingerprint() &&
-      tokenizer->vocabulary().size() == model.config().vocab_size()) {
+  if (tokenizer->fingerprint() == data.tokenizer().fingerprint()) {
+    RETURN_IF_ERROR(model.FitToVocabulary(tokenizer->vocabulary().size()));
     return model;
   }
   return BadInput(

@@ -1,6 +1,7 @@
 #include "trainer/commands/fill_mask.h"
 
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "artifacts/loading/trained_length.h"
 #include "common/json.h"
@@ -14,12 +15,14 @@
 namespace drover {
 namespace {
 
-// Tokenizes `text` into an example with a target at each "[MASK]". Returns an error if there is no
-// such blank, or if the text is too long for the model.
+// Tokenizes `text` into an example with a target at each "[MASK]" or mask token. Returns an error
+// if there is no such blank, or if the text is too long for the model.
 absl::StatusOr<Example> ToExample(const std::string& text, const Tokenizer& tokenizer,
                                   const ModelConfig& model, int trained_length) {
   const Vocabulary& vocabulary = tokenizer.vocabulary();
-  const std::vector<std::string_view> parts = absl::StrSplit(text, "[MASK]");
+  const std::string marked =
+      absl::StrReplaceAll(text, {{vocabulary.pieces[vocabulary.mask], "[MASK]"}});
+  const std::vector<std::string_view> parts = absl::StrSplit(marked, "[MASK]");
   if (parts.size() == 1) {
     return BadInput("\"%s\" has no blank. Write [MASK] where the model should guess.", text);
   }
@@ -87,15 +90,10 @@ void PrintAsText(const std::string& text, const std::string& answer, const Json&
 }  // namespace
 
 absl::Status RunFillMask(const FillMaskRequest& request) {
-  ASSIGN_OR_RETURN(const StoredModel stored, StoredModel::Open(request.model()));
+  ASSIGN_OR_RETURN(StoredModel stored, StoredModel::Open(request.model()));
   ASSIGN_OR_RETURN(const auto tokenizer, LoadTokenizer(stored.tokenizer_folder(),
                                                        stored.training().tokenizer_fingerprint()));
-  if (tokenizer->vocabulary().size() != stored.config().vocab_size()) {
-    return BadInput(
-        "%s: its vocabulary has %d pieces, but its vocab_size is %d. Check that the tokenizer's "
-        "files belong to this model.",
-        request.model(), tokenizer->vocabulary().size(), stored.config().vocab_size());
-  }
+  RETURN_IF_ERROR(stored.FitToVocabulary(tokenizer->vocabulary().size()));
   ASSIGN_OR_RETURN(const int trained_length, TrainedLength(stored));
   std::vector<Example> examples;
   for (const std::string& text : request.texts()) {

@@ -53,7 +53,8 @@ void PostNormBlock::Begin(Pass& pass, const at::Tensor& x, const at::Tensor& out
   attention_input_ = x;
   output_rows_ = output_rows;
   probs_dropout_ = pass.NextDropout(config_.attention_probs_dropout_prob());
-  attention_dropout_ = pass.NextDropout(config_.hidden_dropout_prob(), output_rows);
+  attention_dropout_ = pass.NextDropout(
+      config_.attention_output_dropout() ? config_.hidden_dropout_prob() : 0, output_rows);
   ffn_dropout_ = pass.NextDropout(config_.hidden_dropout_prob(), output_rows);
 }
 

@@ -6,12 +6,13 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "artifacts/hf/config.h"
 #include "artifacts/hf/hub/download.h"
-#include "artifacts/hf/weights.h"
+#include "artifacts/hf/weight_files.h"
 #include "common/console.h"
 #include "common/host.h"
 
@@ -19,7 +20,8 @@ namespace drover::hub {
 namespace {
 
 constexpr std::array kVocabularyFiles = {"vocab.txt", "spiece.model", "tokenizer.json"};
-constexpr std::array kSettingFiles = {"tokenizer_config.json", "added_tokens.json", "drover.json"};
+constexpr std::array kSettingFiles = {"tokenizer_config.json", "special_tokens_map.json",
+                                      "added_tokens.json", "drover.json"};
 
 // The size limit of every file except weights. ReadFile has the same limit for local files.
 constexpr int64_t kMaxSettingFileBytes = 256 << 20;
@@ -93,8 +95,8 @@ class Repository {
     const auto has = [&](const std::string& file) { return Exists(snapshot() / file); };
     if (!IsDigest(commit_) || !std::ranges::any_of(kVocabularyFiles, has)) return std::nullopt;
     if (files == ModelFiles::kWithoutWeights) return snapshot();
-    const std::optional<Path> weights = FindHfWeightFile(snapshot());
-    if (!weights) return std::nullopt;
+    const absl::StatusOr<Path> weights = FindHfWeightFile(snapshot());
+    if (!weights.ok()) return std::nullopt;
     const absl::StatusOr<std::set<std::string>> shards = HfWeightShards(*weights);
     if (!shards.ok() || !std::ranges::all_of(*shards, has)) return std::nullopt;
     return snapshot();
@@ -125,7 +127,8 @@ class Repository {
   }
 
   absl::Status FetchWeights() {
-    for (const char* file : kHfWeightFiles) {
+    ASSIGN_OR_RETURN(const std::vector<std::string> files, HfWeightFileNames(snapshot()));
+    for (const std::string& file : files) {
       ASSIGN_OR_RETURN(const bool exists, Fetch(file));
       if (!exists) continue;
       ASSIGN_OR_RETURN(const std::set<std::string> shards, HfWeightShards(snapshot() / file));
@@ -134,7 +137,10 @@ class Repository {
       }
       return absl::OkStatus();
     }
-    return BadInput("%s has no weights in safetensors or PyTorch's format", name_);
+    return BadInput(
+        "%s has no weights in safetensors or PyTorch's format: it lacks %s. Convert TensorFlow or "
+        "Flax weights with Transformers 4.",
+        name_, absl::StrJoin(files, ", "));
   }
 
   // Downloads `file` if necessary, and links it into the snapshot. Returns false if the model has
