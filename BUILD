@@ -15,5 +15,5 @@ cc_binary(
 
 cc_binary(
     name = "drover-parquet",
-    deps = ["//dataloader/formats:parquet_main"],
+    deps = ["//dataloader/formats/columnar"],
 )

@@ -26,7 +26,7 @@ class CorpusFlags {
   }
 
   static constexpr const char* kTextHelp =
-      "Files or folders of text, JSON, CSV or Parquet, compressed or not; - is standard input";
+      "Files or folders of text, JSON, CSV, Parquet, Arrow or WET; - is standard input";
   std::vector<Path> inputs;
 
  private:

@@ -10,7 +10,7 @@ package(default_visibility = [
 
 library(
     name = "formats",
-    srcs = sources(exclude = ["parquet_main.cc"]),
+    srcs = sources(),
     deps = [
         ":summary_proto",
         "//common",
@@ -19,15 +19,6 @@ library(
         "@env//:absl",
         "@env//:simdjson",
     ],
-)
-
-# A program of its own, which keeps Arrow out of the others.
-library(
-    name = "parquet_main",
-    srcs = ["parquet_main.cc"],
-    copts = [],
-    visibility = ["//:__pkg__"],
-    deps = ["@env//:parquet"],
 )
 
 proto(

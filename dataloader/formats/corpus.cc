@@ -1,7 +1,6 @@
 #include "dataloader/formats/corpus.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include "absl/strings/str_cat.h"
@@ -9,6 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "common/console.h"
 #include "common/privacy.h"
+#include "dataloader/formats/megatron.h"
 #include "dataloader/formats/split_names.h"
 #include "dataloader/text/unicode.h"
 
@@ -18,61 +18,9 @@ namespace {
 constexpr int kBarWidth = 20;
 constexpr int64_t kSmallFileBytes = 100'000;
 
-// Appends `input` to `files`, or all the files under it if it is a folder. `above` holds the
-// folders that lead to `input`, to detect a cycle of symbolic links.
-absl::Status AddFiles(const Path& input, std::vector<Path> above, std::vector<Path>& files) {
-  if (input == kStandardInput || !IsFolder(input)) {
-    if (input != kStandardInput && !Exists(input)) {
-      return BadInput("%s does not exist. Check the path.", input.string());
-    }
-    files.push_back(input);
-    return absl::OkStatus();
-  }
-  if (std::ranges::count(above, Absolute(input)) > 0) {
-    return BadInput("%s is a link to a folder that holds it. Remove the link.", input.string());
-  }
-  above.push_back(Absolute(input));
-  ASSIGN_OR_RETURN(const std::vector<Path> entries, ListFolder(input));
-  for (const Path& entry : entries) {
-    if (!entry.filename().string().starts_with(".")) RETURN_IF_ERROR(AddFiles(entry, above, files));
-  }
-  return absl::OkStatus();
-}
+const FormatName& NameOfFormat(Format format) { return kFormatNames[static_cast<int>(format)]; }
 
 }  // namespace
-
-bool IsMetadata(const Path& file) {
-  return std::ranges::count(std::array{"README.md", "_SUCCESS", "dataset_dict.json",
-                                       "dataset_info.json", "dataset_infos.json", "state.json"},
-                            file.filename().string()) > 0;
-}
-
-absl::StatusOr<std::vector<Path>> ListCorpusFiles(const std::vector<Path>& inputs) {
-  std::vector<Path> files;
-  for (const Path& input : inputs) {
-    const size_t before = files.size();
-    RETURN_IF_ERROR(AddFiles(input, {}, files));
-    if (files.size() == before) {
-      return BadInput("the folder %s holds no files. Check the path.", input.string());
-    }
-  }
-  std::set<Path> seen;
-  for (const Path& file : files) {
-    if (seen.insert(Absolute(file)).second) continue;
-    return BadInput("%s is given twice. Name each file once, for training or held out.",
-                    NameOfInput(file));
-  }
-  return files;
-}
-
-std::set<Path> MetadataAmong(std::span<const Path> files, const std::vector<Path>& inputs) {
-  std::set<Path> metadata;
-  for (const Path& file : files) {
-    if (files.size() > 1 && IsMetadata(file)) metadata.insert(file);
-  }
-  for (const Path& input : inputs) metadata.erase(input);
-  return metadata;
-}
 
 absl::Status CheckEachIsOneSplit(const std::vector<Path>& inputs) {
   for (const Path& input : inputs) {
@@ -97,8 +45,8 @@ absl::Status CheckOutsideCorpus(const Path& out, const std::vector<Path>& inputs
 }
 
 CorpusReader::CorpusReader(ReadOptions options, std::string command, std::span<const Path> files,
-                           std::set<Path> metadata)
-    : options_(std::move(options)), command_(std::move(command)), metadata_(std::move(metadata)) {
+                           std::set<Path> metadata, int vocab_size)
+    : options_(std::move(options)), command_(std::move(command)), metadata_(std::move(metadata)), vocab_size_(vocab_size) {
   for (const Path& file : files) total_bytes_ += SizeIfKnown(file);
 }
 
@@ -116,11 +64,11 @@ void CorpusReader::ShowBytes(int64_t bytes) const {
                                HumanSeconds(stopwatch_.seconds() * (1 - share) / share)));
 }
 
-void CorpusReader::PrintFormatIfNew(const Path& file, const FormatName& format,
-                                    const std::string& field) {
-  if (!printed_.insert(absl::StrCat(format.flag, field)).second) return;
-  Say("%s: reading %s as %s (--format %s%s)", command_, NameOfInput(file), format.description,
-      format.flag, field.empty() ? "" : " --text-field " + Excerpt(field));
+void CorpusReader::PrintFormatIfNew(const Path& file, Format format, const std::string& field) {
+  const FormatName& name = NameOfFormat(format);
+  if (!printed_.insert(absl::StrCat(name.flag, field)).second) return;
+  Say("%s: reading %s as %s (--format %s%s)", command_, NameOfInput(file), name.description,
+      name.flag, field.empty() ? "" : " --text-field " + Excerpt(field));
 }
 
 // Refuses a second small file that was detected as having a document on each line. One such file is
@@ -141,7 +89,7 @@ absl::Status CorpusReader::CheckDocumentsAreClear(const Path& file, const TextFi
 }
 
 absl::Status CorpusReader::Read(const Path& file, const ParagraphSink& sink) {
-  if (options_.format == Format::kAuto && metadata_.contains(file)) {
+  if (metadata_.contains(file)) {
     if (printed_.insert(file.filename()).second) {
       Say("%s: passing over %s and any others of that name. Name one to have it read.", command_,
           file.string());
@@ -150,17 +98,25 @@ absl::Status CorpusReader::Read(const Path& file, const ParagraphSink& sink) {
     return absl::OkStatus();
   }
   const auto show = [this](int64_t bytes) { ShowBytes(finished_bytes_ + bytes); };
-  ASSIGN_OR_RETURN(TextFile text, TextFile::Open(file, options_, Expansion::kAny, show));
-  RETURN_IF_ERROR(CheckDocumentsAreClear(file, text));
-  const FormatName& format = kFormatNames[static_cast<int>(text.format())];
+  Format format = Format::kMegatron;
   bool is_first = true;
   Documents documents(options_, summary, [&](const Paragraph& paragraph) {
-    // The format is printed at the first paragraph, because the text field is not known earlier.
-    if (std::exchange(is_first, false)) PrintFormatIfNew(file, format, documents.field);
+    // The text field, and whether records are WikiText, are not known before the first paragraph.
+    if (std::exchange(is_first, false)) {
+      if (documents.is_wikitext()) format = Format::kWikiText;
+      PrintFormatIfNew(file, format, documents.field);
+    }
     return sink(paragraph);
   });
-  RETURN_IF_ERROR(text.Read(documents));
-  ++(*summary.mutable_files_by_layout())[text.format() == Format::kAuto ? "empty" : format.flag];
+  if (vocab_size_ > 0 && IsMegatronData(file)) {
+    RETURN_IF_ERROR(ReadMegatron(file, vocab_size_, documents, show));
+  } else {
+    ASSIGN_OR_RETURN(TextFile text, TextFile::Open(file, options_, Expansion::kAny, show));
+    RETURN_IF_ERROR(CheckDocumentsAreClear(file, text));
+    format = text.format();
+    RETURN_IF_ERROR(text.Read(documents));
+  }
+  ++(*summary.mutable_files_by_layout())[format == Format::kAuto ? "empty" : NameOfFormat(format).flag];
   finished_bytes_ += SizeIfKnown(file);
   return absl::OkStatus();
 }
@@ -173,7 +129,7 @@ absl::StatusOr<CorpusSummary> ReadCorpus(const Corpus& corpus, const std::string
     found_text = true;
     return sink(paragraph);
   };
-  CorpusReader reader(corpus.reading, command, files, MetadataAmong(files, corpus.inputs));
+  CorpusReader reader(corpus.reading, command, files, MetadataAmong(files, corpus.inputs, corpus.reading.format));
   for (const Path& file : files) RETURN_IF_ERROR(reader.Read(file, noting));
   if (!found_text) return EmptyCorpus(corpus.inputs, reader.summary);
   return reader.summary;

@@ -1,4 +1,4 @@
-// Lists the files of a corpus, and streams their documents. The end of a file ends a document.
+// Streams the documents of a corpus's files. The end of a file ends a document.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/clock.h"
+#include "dataloader/formats/corpus_files.h"
 #include "dataloader/formats/text_file.h"
 
 namespace drover {
@@ -18,18 +19,6 @@ struct Corpus {
   std::vector<Path> inputs;
   ReadOptions reading;
 };
-
-// Returns whether `file` is one that Hugging Face or Spark puts beside the records of a data set,
-// such as README.md or _SUCCESS.
-bool IsMetadata(const Path& file);
-
-// Returns the files of `inputs` in reading order. Returns BadInput if an input is missing or is a
-// folder without files, or if a file comes twice.
-absl::StatusOr<std::vector<Path>> ListCorpusFiles(const std::vector<Path>& inputs);
-
-// Returns the metadata files to skip among `files`, which ListCorpusFiles found in `inputs`. A file
-// that the user named in `inputs`, or that is the only file, is never skipped.
-std::set<Path> MetadataAmong(std::span<const Path> files, const std::vector<Path>& inputs);
 
 // Returns BadInput if a folder in `inputs` holds both a training and an evaluation split, such as
 // train.jsonl beside test.jsonl.
@@ -48,10 +37,10 @@ absl::Status CheckOutsideCorpus(const Path& out, const std::vector<Path>& inputs
 class CorpusReader {
  public:
   // `files` are all those that Read will be given; their sizes scale the progress bar. Read skips
-  // the files in `metadata`, unless `options` name a format. `command`, such as "prepare", begins
-  // each message.
+  // the files in `metadata`. `command`, such as "prepare", begins each message. With a `vocab_size`,
+  // the corpus may also be token ids of a vocabulary of that size.
   CorpusReader(ReadOptions options, std::string command, std::span<const Path> files,
-               std::set<Path> metadata);
+               std::set<Path> metadata, int vocab_size = 0);
   ~CorpusReader();
 
   // Passes each paragraph of `file` to `sink` in order. Stops at the first error, which names the
@@ -67,11 +56,12 @@ class CorpusReader {
  private:
   void ShowBytes(int64_t bytes) const;
   absl::Status CheckDocumentsAreClear(const Path& file, const TextFile& text);
-  void PrintFormatIfNew(const Path& file, const FormatName& format, const std::string& field);
+  void PrintFormatIfNew(const Path& file, Format format, const std::string& field);
 
   ReadOptions options_;
   std::string command_;
   std::set<Path> metadata_;
+  int vocab_size_;
   // The last small file read as a document a line that could also be a single document.
   Path small_file_of_lines_;
   int64_t total_bytes_ = 0;

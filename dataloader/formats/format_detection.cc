@@ -6,7 +6,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "dataloader/formats/dialect.h"
+#include "dataloader/formats/end_of_text.h"
 #include "dataloader/formats/prose.h"
+#include "dataloader/formats/wet.h"
+#include "dataloader/formats/wikitext.h"
 #include "dataloader/text/sentences.h"
 #include "dataloader/text/unicode.h"
 
@@ -86,6 +89,22 @@ Format ClassifyLines(const Lines& lines) {
   return documents ? Format::kDocuments : Format::kParagraphs;
 }
 
+// Returns whether <|endoftext|> is what separates the documents of lines that otherwise look like
+// `format`. A text may also show the marker once or twice, as an article about GPT-2 does.
+bool HasEndOfTextMarkers(const Lines& lines, Format format) {
+  int64_t separators = 0;
+  int64_t mentions = 0;
+  int64_t gaps = 0;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    gaps += i > 0 && !lines[i].empty() && lines[i - 1].empty() ? 1 : 0;
+    if (!absl::StrContains(lines[i], kEndOfTextMarker)) continue;
+    ++(FindDocumentSeparator(lines[i]) == std::string_view::npos ? mentions : separators);
+  }
+  // Every format of prose ends a document at a separator, so lines of one sentence can stay so.
+  if (format == Format::kSentences && gaps <= separators) return false;
+  return separators > mentions / 3 && gaps <= 200 * separators;
+}
+
 }  // namespace
 
 Format DetectFormat(const LineReader::Head& head, const ReadOptions& options,
@@ -93,6 +112,7 @@ Format DetectFormat(const LineReader::Head& head, const ReadOptions& options,
   const Lines lines = Trimmed(head);
   if (lines.empty()) return head.is_all ? Format::kAuto : Format::kParagraphs;
   if (OpensWikiDocument(lines[0])) return Format::kWikiExtractor;
+  if (OpensWarcRecord(lines[0])) return Format::kWet;
   if (const std::optional<Format> json = DetectJson(lines, extension)) return *json;
   if (IsWikiTextTitle(lines[0])) return Format::kWikiText;
   const Dialect dialect = DetectDialect(head, options, extension == ".tsv" ? '\t' : ',');
@@ -100,7 +120,8 @@ Format DetectFormat(const LineReader::Head& head, const ReadOptions& options,
     return dialect.separator == '\t' ? Format::kTsv : Format::kCsv;
   }
   if (IsWrapped(lines)) return Format::kWrapped;
-  return ClassifyLines(lines);
+  const Format format = ClassifyLines(lines);
+  return HasEndOfTextMarkers(lines, format) ? Format::kEndOfText : format;
 }
 
 }  // namespace drover

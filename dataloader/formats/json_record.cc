@@ -249,9 +249,7 @@ absl::Status TakeDocument(RecordParser& parser, std::string& record,
                  "with --text-field.%s",
                  where(), Excerpt(field), ReshapingAdvice(record)));
   }
-  for (const std::string_view text : found->paragraphs) RETURN_IF_ERROR(documents.AddLines(text));
-  documents.EndRecord();
-  return absl::OkStatus();
+  return documents.AddRecord(found->paragraphs);
 }
 
 }  // namespace
@@ -262,6 +260,19 @@ JsonSink JsonDocuments(Documents& documents) {
              std::string& record, int64_t /*line*/, const std::function<std::string()>& where) {
     return TakeDocument(*parser, record, where, documents);
   };
+}
+
+std::string TextFieldByName(std::string& record) {
+  RecordParser parser;
+  const TextSearch found = Search(parser, record, "").value_or(TextSearch());
+  const absl::StatusOr<size_t> chosen = ChooseTextField(found.candidates, "");
+  return chosen.ok() ? found.candidates[*chosen] : "";
+}
+
+std::string StartOfText(std::string& record, std::string_view field, size_t bytes) {
+  RecordParser parser;
+  const TextSearch found = Search(parser, record, field).value_or(TextSearch());
+  return std::string(found.paragraphs.empty() ? "" : found.paragraphs[0].substr(0, bytes));
 }
 
 JsonTreeParser MakeJsonTreeParser() {

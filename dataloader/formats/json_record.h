@@ -15,10 +15,17 @@
 
 namespace drover {
 
-// Returns a sink that adds one document to `documents` for each record of a corpus file. The text
+// Returns a sink that adds each record of a corpus file to `documents`. The text
 // is the record's text field, a string or a list of strings; the other fields are not parsed. A
 // corpus's record may also be a bare string. `documents` must outlive the sink.
 JsonSink JsonDocuments(Documents& documents);
+
+// Returns the text field that the names in `record` choose, or "" if they choose none. May add to the
+// string's capacity.
+std::string TextFieldByName(std::string& record);
+
+// Returns up to `bytes` from the start of the text in `field` of `record`, or "" if it has none.
+std::string StartOfText(std::string& record, std::string_view field, size_t bytes);
 
 // All the fields of one record.
 struct ParsedRecord {

@@ -4,12 +4,15 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "common/json.h"
 #include "common/process.h"
+#include "dataloader/formats/field_survey.h"
 #include "dataloader/formats/json_record.h"
 #include "dataloader/formats/text_field.h"
 
@@ -19,9 +22,10 @@ namespace {
 constexpr int64_t kRowsBetweenReports = 256;
 constexpr double kExitTimeoutSeconds = 60;  // Counted from the end of drover-parquet's output.
 constexpr size_t kMaxErrorBytes = 500;
+constexpr int kEncryptedExitCode = 3;
 
 // Runs drover-parquet on `file`, and has `read` consume its output. `request` is the rest of the
-// command line, which parquet_main.cc describes.
+// command line, which columnar/main.cc describes.
 absl::Status RunReader(const Path& file, const CommandLine& request,
                        const std::function<absl::Status(LineReader&)>& read) {
   CommandLine command = {Absolute("/proc/self/exe").replace_filename(kParquetProgram), file};
@@ -38,10 +42,37 @@ absl::Status RunReader(const Path& file, const CommandLine& request,
     reader->Signal(SIGKILL);
     return status;
   }
-  if (reader->Wait(kExitTimeoutSeconds) == 0) return absl::OkStatus();
+  const std::optional<int> exit_code = reader->Wait(kExitTimeoutSeconds);
+  if (exit_code == 0) return absl::OkStatus();
+  if (exit_code == kEncryptedExitCode) {
+    return BadInput("%s: this Parquet file is encrypted. Save a copy without encryption.",
+                    file.string());
+  }
   const std::string message = ReadFile(log).value_or("").substr(0, kMaxErrorBytes);
-  return Damaged("%s: a truncated or damaged Parquet file (%s). Copy or download it again.",
-                 file.string(), absl::StripAsciiWhitespace(message));
+  return Damaged("%s: a truncated or damaged %s file (%s). Copy or download it again.",
+                 file.string(), file.extension() == ".arrow" ? "Arrow" : "Parquet",
+                 absl::StripAsciiWhitespace(message));
+}
+
+// Returns FieldSurvey's choice among the text `columns`, of which the names chose `named`.
+absl::StatusOr<std::string> SurveyColumns(const Path& file, CommandLine columns,
+                                          const std::string& named) {
+  const ReadOptions options{.skip_bad = true};
+  CorpusSummary unused;
+  Rejections rejections(options, unused);
+  FieldSurvey survey;
+  const JsonSink add = [&](std::string& record, int64_t /*row*/, const auto& /*where*/) {
+    survey.AddJson(record);
+    return survey.NeedsMore(named, record.size()) ? absl::OkStatus() : Stopped("enough rows");
+  };
+  columns.insert(columns.begin(), "column");
+  // If a column is damaged, that is reported when it is read as the text.
+  RunReader(file, columns, [&](LineReader& lines) {
+    return ReadJsonLines(lines, rejections, add);
+  }).IgnoreError();
+  absl::StatusOr<std::string> chosen = survey.Choose(named);
+  if (!chosen.ok()) return Annotate(chosen.status(), file.string());
+  return chosen;
 }
 
 }  // namespace
@@ -62,18 +93,46 @@ absl::Status ReadParquet(const Path& file, Documents& documents,
   if (!chosen.ok()) return Annotate(chosen.status(), file.string());
   documents.field = columns[*chosen];
   const JsonSink take = JsonDocuments(documents);
-  const JsonSink take_with_progress = [&](std::string& record, int64_t row, const auto& where) {
+  bool is_settled = columns.size() == 1 || !documents.options().text_field.empty();
+  bool needs_survey = false;
+  const JsonSink take_row = [&](std::string& record, int64_t row, const auto& where) {
+    // The other columns are decoded only if the first row leaves a doubt.
+    if (!std::exchange(is_settled, true) && !HasLongText(record, documents.field)) {
+      needs_survey = true;
+      return Stopped("the first row is short");
+    }
     if (row % kRowsBetweenReports == 0) on_progress(static_cast<double>(row) / rows);
     return take(record, row, where);
   };
-  return RunReader(file, {"column", documents.field}, [&](LineReader& lines) {
-    return ReadJsonLines(lines, documents, take_with_progress);
-  });
+  const auto read = [&](LineReader& lines) { return ReadJsonLines(lines, documents, take_row); };
+  absl::Status status = RunReader(file, {"column", documents.field}, read);
+  if (!needs_survey) return status;
+  ASSIGN_OR_RETURN(documents.field, SurveyColumns(file, columns, documents.field));
+  return RunReader(file, {"column", documents.field}, read);
 }
 
 absl::Status ReadParquetRows(const Path& file, Rejections& rejections, const JsonSink& take) {
   return RunReader(file, {"rows"},
                    [&](LineReader& lines) { return ReadJsonLines(lines, rejections, take); });
+}
+
+absl::StatusOr<ClassNames> ReadClassNames(const Path& file) {
+  // For a saved folder, `datasets` takes the features from this file and not from the shards.
+  if (const Path info = file.parent_path() / "dataset_info.json";
+      file.extension() == ".arrow" && Exists(info)) {
+    ASSIGN_OR_RETURN(const Json described, ReadJsonObject(info));
+    if (ClassNames names = FindClassNames(described); !names.empty()) return names;
+  }
+  std::string text;
+  RETURN_IF_ERROR(RunReader(file, {"features"}, [&](LineReader& lines) {
+    return lines.ForEach([&] {
+      text += lines.text();
+      return absl::OkStatus();
+    });
+  }));
+  if (text.empty()) return ClassNames();
+  ASSIGN_OR_RETURN(const Json metadata, ParseJson(text, file.string() + ": its features"));
+  return metadata.contains("info") ? FindClassNames(metadata["info"]) : ClassNames();
 }
 
 }  // namespace drover

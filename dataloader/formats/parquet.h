@@ -1,8 +1,10 @@
-// Reads Parquet files through drover-parquet, a separate program that prints them as JSON Lines.
-// Linking Arrow here would add some forty shared libraries, and slow the start of every command.
+// Reads Parquet and Arrow IPC files through drover-parquet, a separate program that prints them as
+// JSON Lines. Linking Arrow here would add some forty shared libraries, and slow the start of every
+// command.
 #pragma once
 
 #include "common/files.h"
+#include "dataloader/formats/class_names.h"
 #include "dataloader/formats/documents.h"
 #include "dataloader/formats/json_stream.h"
 
@@ -11,14 +13,17 @@ namespace drover {
 // The name of that program, which is in the same folder as the running one.
 inline constexpr const char* kParquetProgram = "drover-parquet";
 
-// Adds the text column of each row to `documents`, as one document. Errors give the number of the
+// Adds the text column of each row to `documents`, as one record. Errors give the number of the
 // row, from 1, in place of a line number. `on_progress` is called with the fraction of the rows
 // read so far.
 absl::Status ReadParquet(const Path& file, Documents& documents,
                          const std::function<void(double)>& on_progress);
 
 // Passes each row to `take` as a JSON object. A nested column has a dotted name, such as
-// answers.text.
+// answers.text. A value that is not text, such as an image, is the bare word `binary`.
 absl::Status ReadParquetRows(const Path& file, Rejections& rejections, const JsonSink& take);
+
+// Returns the names that Hugging Face stored for the classes of `file`, if any.
+absl::StatusOr<ClassNames> ReadClassNames(const Path& file);
 
 }  // namespace drover

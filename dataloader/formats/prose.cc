@@ -1,5 +1,8 @@
 #include "dataloader/formats/prose.h"
 
+#include "absl/strings/str_replace.h"
+#include "dataloader/formats/end_of_text.h"
+#include "dataloader/formats/wikitext.h"
 #include "dataloader/text/scripts.h"
 #include "dataloader/text/unicode.h"
 
@@ -16,16 +19,19 @@ class ProseParser {
     if (const absl::Status bytes = lines_.CheckBytes(); !bytes.ok()) {
       return documents_.Reject(bytes);
     }
-    const std::string_view line = Trim(lines_.text());
+    std::string_view line = Trim(lines_.text());
     if (line.empty()) {
       blanks_ += lines_.starts_line() && lines_.ends_line() ? 1 : 0;
       return absl::OkStatus();
     }
-    const int64_t blanks = std::exchange(blanks_, 0);
-    if (format_ == Format::kWrapped) return Unwrap(line, blanks);
     if (format_ == Format::kWikiExtractor) return ParseWikiLine(line);
-    if (StartsDocument(line, blanks)) documents_.End();
-    return documents_.Add(line, /*is_one_sentence=*/format_ == Format::kSentences);
+    for (size_t at = 0; (at = FindMarker(line)) != std::string_view::npos;) {
+      RETURN_IF_ERROR(ParseText(Trim(line.substr(0, at))));
+      RETURN_IF_ERROR(documents_.Add(std::exchange(paragraph_, "")));
+      documents_.End();
+      line = Trim(line.substr(at + kEndOfTextMarker.size()));
+    }
+    return ParseText(line);
   }
 
   absl::Status Finish() {
@@ -35,7 +41,22 @@ class ProseParser {
   }
 
  private:
+  // Returns the offset of the first <|endoftext|> in `line` that ends a document, or npos.
+  size_t FindMarker(std::string_view line) const {
+    return format_ == Format::kEndOfText ? line.find(kEndOfTextMarker)
+                                         : FindDocumentSeparator(line);
+  }
+
+  absl::Status ParseText(std::string_view text) {
+    if (text.empty()) return absl::OkStatus();
+    const int64_t blanks = std::exchange(blanks_, 0);
+    if (format_ == Format::kWrapped) return Unwrap(text, blanks);
+    if (StartsDocument(text, blanks)) documents_.End();
+    return documents_.Add(text, /*is_one_sentence=*/format_ == Format::kSentences);
+  }
+
   bool StartsDocument(std::string_view line, int64_t blanks) const {
+    if (format_ == Format::kEndOfText) return false;
     if (format_ == Format::kDocuments) return lines_.starts_line();
     return blanks > 0 && (format_ != Format::kWikiText || IsWikiTextTitle(line));
   }
@@ -64,7 +85,12 @@ class ProseParser {
           "%s: %s. Extract the file again.", lines_.where(),
           opens ? "<doc> opens before the last one has closed" : "text outside <doc> and </doc>"));
     }
-    if (!opens && line != "</doc>") return documents_.Add(line);
+    if (!opens && line != "</doc>") {
+      if (line.find('&') == std::string_view::npos) return documents_.Add(line);
+      // WikiExtractor escapes these three characters, and no others.
+      return documents_.Add(
+          absl::StrReplaceAll(line, {{"&amp;", "&"}, {"&lt;", "<"}, {"&gt;", ">"}}));
+    }
     inside_wiki_document_ = opens;
     if (!opens) documents_.EndRecord();
     return absl::OkStatus();
@@ -82,10 +108,6 @@ class ProseParser {
 
 bool OpensWikiDocument(std::string_view line) {
   return (line.starts_with("<doc ") && line.ends_with(">")) || line == "<doc>";
-}
-
-bool IsWikiTextTitle(std::string_view line) {
-  return line.size() > 4 && line.starts_with("= ") && line.ends_with(" =") && line[2] != '=';
 }
 
 absl::Status ReadProse(Format format, LineReader& lines, Documents& documents) {

@@ -1,5 +1,5 @@
 // Parses the corpus formats that are plain lines of prose: sentences, paragraphs, documents,
-// wrapped, wikitext and wikiextractor.
+// wrapped, wikitext, wikiextractor and endoftext.
 #pragma once
 
 #include "dataloader/formats/documents.h"
@@ -9,9 +9,7 @@ namespace drover {
 // Reads `lines` to the end in the given format, and adds their text to `documents`.
 absl::Status ReadProse(Format format, LineReader& lines, Documents& documents);
 
-// These recognise WikiExtractor's `<doc ...>` and WikiText's `= Title =`. `line` must have no
-// surrounding whitespace.
+// Recognises WikiExtractor's `<doc ...>`. `line` must have no surrounding whitespace.
 bool OpensWikiDocument(std::string_view line);
-bool IsWikiTextTitle(std::string_view line);
 
 }  // namespace drover

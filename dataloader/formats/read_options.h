@@ -17,12 +17,21 @@ enum class Format : uint8_t {
   kWrapped,
   kWikiText,
   kWikiExtractor,
+  kEndOfText,
+  kWet,
   kJsonl,
   kJson,
   kCsv,
   kTsv,
   kParquet,
+  kArrow,
+  kMegatron,
 };
+
+// Returns whether files of `format` have columns that drover-parquet reads, instead of lines.
+inline bool IsColumnar(Format format) {
+  return format == Format::kParquet || format == Format::kArrow;
+}
 
 // A format's value for --format, and its name in messages.
 struct FormatName {
@@ -39,11 +48,15 @@ inline constexpr auto kFormatNames = std::to_array<FormatName>({
     {"wrapped", "hard-wrapped text"},
     {"wikitext", "WikiText"},
     {"wikiextractor", "WikiExtractor"},
+    {"endoftext", "text with <|endoftext|> between documents"},
+    {"wet", "Common Crawl's WET"},
     {"jsonl", "JSONL"},
     {"json", "JSON"},
     {"csv", "CSV"},
     {"tsv", "TSV"},
     {"parquet", "Parquet"},
+    {"arrow", "Arrow"},
+    {"megatron", "Megatron's token ids"},
 });
 
 // How to read a file. An option left at its default is detected from each file.

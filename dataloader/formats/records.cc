@@ -17,7 +17,7 @@ namespace {
 
 absl::StatusOr<TextFile> Open(const Path& path, const ReadOptions& options) {
   ASSIGN_OR_RETURN(TextFile file, TextFile::Open(path, options, Expansion::kLimited));
-  if (file.format() != Format::kParquet) file.lines().KeepInnerByteOrderMarks();
+  if (!IsColumnar(file.format())) file.lines().KeepInnerByteOrderMarks();
   return file;
 }
 
@@ -123,6 +123,7 @@ absl::Status ReadRecords(const Path& path, Rejections& rejections, const RecordH
   };
   switch (file.format()) {
     case Format::kParquet:
+    case Format::kArrow:
       return ReadParquetRows(path, rejections, WithLimitedExpansion(path, take_json));
     case Format::kJsonl:
       return ReadJsonLines(file.lines(), rejections, take_json);

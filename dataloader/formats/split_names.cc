@@ -25,6 +25,25 @@ struct Splits {
   Path evaluation;
 };
 
+absl::Status SeveralSplits(const Path& folder, const Path& one, const Path& another) {
+  return BadInput(
+      "%s holds several splits, such as %s and %s. Name the files of one split instead of the "
+      "folder.",
+      folder.string(), one.string(), another.string());
+}
+
+// Each subfolder of a DatasetDict that `datasets` saved is a split, whatever its name.
+absl::Status CheckOneSavedSplit(const Path& folder, std::span<const Path> files) {
+  if (!Exists(folder / "dataset_dict.json")) return absl::OkStatus();
+  Path first;
+  for (const Path& file : files) {
+    if (file.extension() != ".arrow") continue;
+    if (first.empty()) first = file.parent_path();
+    if (file.parent_path() != first) return SeveralSplits(folder, first, file.parent_path());
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status CheckOneSplit(const Path& folder, std::span<const Path> files) {
@@ -55,11 +74,8 @@ absl::Status CheckOneSplit(const Path& folder, std::span<const Path> files) {
   // In a folder of many articles named by their titles, a few have words such as "train" and "test"
   // by chance. So accept a folder in which under a tenth of the files have them.
   if (clash == nullptr || kMaxFilesPerSplitFile * named_for_a_split < files.size())
-    return absl::OkStatus();
-  return BadInput(
-      "%s holds several splits, such as %s and %s. Name the files of one split instead of the "
-      "folder.",
-      folder.string(), clash->training.string(), clash->evaluation.string());
+    return CheckOneSavedSplit(folder, files);
+  return SeveralSplits(folder, clash->training, clash->evaluation);
 }
 
 }  // namespace drover

@@ -28,9 +28,7 @@ class TableParser {
     if (const absl::Status problem = parser.Check(columns_); !problem.ok()) {
       return documents_.Reject(Annotate(problem, where()));
     }
-    RETURN_IF_ERROR(documents_.AddLines(row[text_column_]));
-    documents_.EndRecord();
-    return absl::OkStatus();
+    return documents_.AddRecord(row[text_column_]);
   }
 
  private:

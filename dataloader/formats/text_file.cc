@@ -5,14 +5,17 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "absl/strings/ascii.h"
 #include "dataloader/formats/dialect.h"
 #include "dataloader/formats/format_detection.h"
-#include "dataloader/formats/json_record.h"
+#include "dataloader/formats/json_documents.h"
+#include "dataloader/formats/megatron.h"
 #include "dataloader/formats/parquet.h"
 #include "dataloader/formats/prose.h"
 #include "dataloader/formats/table.h"
+#include "dataloader/formats/wet.h"
 #include "dataloader/io/compression.h"
 #include "dataloader/io/encoding.h"
 
@@ -41,13 +44,21 @@ constexpr auto kUnsupported = std::to_array<Signature>({
     {"7z\xBC\xAF", "a 7z archive. Unpack it."},
     {"\x04\x22\x4D\x18", "compressed with LZ4. Decompress it."},
     {"%PDF-", "a PDF. Extract its text."},
-    {"ARROW1\0"sv, "an Arrow file. Save it as Parquet."},
-    {"\xFF\xFF\xFF\xFF", "an Arrow file. Save it as Parquet."},
+    {"FEA1\0"sv, "a Feather file of version 1. Save it as Parquet."},
+    {"MMIDIDX\0"sv, "a Megatron index. Give it uncompressed, as NAME.idx beside NAME.bin."},
+    {"TNTIDX\0"sv, "a Megatron index of the old lazy kind. Make it with --dataset-impl mmap."},
     {"<mediawiki", "a wiki's XML dump. Run WikiExtractor on it."},
     {"version https://git-lfs", "a Git LFS pointer, not the file itself. Run: git lfs pull"},
 });
 
-bool IsParquet(std::string_view head) { return head.starts_with("PAR1\x15"); }
+// Returns kParquet or kArrow if a file that starts with `head` is one.
+std::optional<Format> DetectColumnar(std::string_view head) {
+  if (head.starts_with("ARROW1\0"sv) || head.starts_with("\xFF\xFF\xFF\xFF")) return Format::kArrow;
+  // After the magic number comes a page header or, if that is encrypted, its length in four bytes.
+  const bool is_parquet = head.size() >= 8 && (head.starts_with("PAR1") || head.starts_with("PARE")) &&
+                          (head[4] == '\x15' || head[7] == '\0');
+  return is_parquet ? std::optional(Format::kParquet) : std::nullopt;
+}
 
 // Returns `source` with every layer of compression undone. Returns BadInput if the contents are of
 // a known type that is not text, such as a zip archive or a PDF.
@@ -68,8 +79,9 @@ absl::StatusOr<std::unique_ptr<BufferedSource>> Unpack(std::unique_ptr<BufferedS
         return BadInput("this is %s", problem);
       }
     }
-    if (IsParquet(head) && (depth > 0 || SizeIfKnown(path) == 0)) {
-      return BadInput("Parquet cannot be read from a pipe or an archive. Give the file itself.");
+    if (DetectColumnar(head) && (depth > 0 || SizeIfKnown(path) == 0)) {
+      return BadInput("%s cannot be read from a pipe or an archive. Give the file itself.",
+                      DetectColumnar(head) == Format::kArrow ? "Arrow" : "Parquet");
     }
     return source;
   }
@@ -102,6 +114,18 @@ std::string ExtensionOfContents(Path path) {
   return absl::AsciiStrToLower(path.extension().string());
 }
 
+// Returns the format in which to parse a file of lines.
+Format ChooseFormat(const LineReader::Head& head, const ReadOptions& options,
+                    std::string_view extension) {
+  if (options.format == Format::kAuto) return DetectFormat(head, options, extension);
+  if (options.format != Format::kWikiText) return options.format;
+  // The lines of WikiText may be the records of JSON or the rows of a table.
+  const Format detected = DetectFormat(head, options, extension);
+  const bool has_records = detected == Format::kJson || detected == Format::kJsonl ||
+                           extension == ".csv" || extension == ".tsv";
+  return has_records ? detected : Format::kWikiText;
+}
+
 }  // namespace
 
 absl::Status CheckExpansion(int64_t stored, int64_t expanded) {
@@ -126,6 +150,14 @@ int64_t SizeIfKnown(const Path& path) {
 
 absl::StatusOr<TextFile> TextFile::Open(const Path& path, const ReadOptions& options,
                                         Expansion expansion, ProgressSink on_progress) {
+  if (IsMegatronData(path)) {
+    return BadInput("%s holds Megatron's token ids, which only `drover prepare` reads. Give the text.",
+                    path.string());
+  }
+  if (options.format == Format::kMegatron) {
+    return BadInput("%s is not one of a Megatron pair, NAME.bin and NAME.idx. Leave out --format.",
+                    NameOfInput(path));
+  }
   const int descriptor = path == kStandardInput ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                                 : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return FileError("open", path);
@@ -138,9 +170,10 @@ absl::StatusOr<TextFile> TextFile::Open(const Path& path, const ReadOptions& opt
 
   TextFile file(path, std::move(on_progress));
   const std::string extension = ExtensionOfContents(path);
-  if (IsParquet((*source)->Peek(0).value_or("")) || options.format == Format::kParquet ||
-      path.extension() == ".parquet") {
-    file.format_ = Format::kParquet;
+  const std::optional<Format> columnar = DetectColumnar((*source)->Peek(0).value_or(""));
+  if (columnar || IsColumnar(options.format) || path.extension() == ".parquet" ||
+      path.extension() == ".arrow") {
+    file.format_ = columnar.value_or(Format::kParquet);
     return file;
   }
   if (expansion == Expansion::kLimited) {
@@ -151,21 +184,34 @@ absl::StatusOr<TextFile> TextFile::Open(const Path& path, const ReadOptions& opt
   if (!source.ok()) return Annotate(source.status(), NameOfInput(path));
   file.lines_ = std::make_unique<LineReader>(NameOfInput(path), *std::move(source));
   ASSIGN_OR_RETURN(file.head_, file.lines_->PeekHead());
-  file.format_ = options.format != Format::kAuto ? options.format
-                                                 : DetectFormat(file.head_, options, extension);
+  if (extension == ".bin" && !options.skip_bad &&
+      std::ranges::any_of(file.head_.lines, [](auto& line) { return line.find('\0') < line.size(); })) {
+    return BadInput(
+        "%s is not text. If it holds Megatron's token ids, put its index %s beside it, and leave "
+        "both uncompressed.",
+        path.string(), MegatronIndexOf(path).string());
+  }
+  file.format_ = ChooseFormat(file.head_, options, extension);
   return file;
 }
 
 absl::Status TextFile::Read(Documents& documents) {
+  RETURN_IF_ERROR(Parse(documents));
+  return documents.Flush();
+}
+
+absl::Status TextFile::Parse(Documents& documents) {
   switch (format_) {
     case Format::kParquet:
+    case Format::kArrow:
       return ReadParquet(path_, documents, [&, size = SizeIfKnown(path_)](double share) {
         on_progress_(static_cast<int64_t>(share * static_cast<double>(size)));
       });
     case Format::kJsonl:
-      return ReadJsonLines(*lines_, documents, JsonDocuments(documents));
     case Format::kJson:
-      return ReadJsonValues(*lines_, documents, JsonDocuments(documents));
+      return ReadJsonDocuments(format_, *lines_, documents);
+    case Format::kWet:
+      return ReadWet(*lines_, documents);
     case Format::kCsv:
     case Format::kTsv:
       return ReadTable(

@@ -75,10 +75,13 @@ absl::StatusOr<bool> LineReader::Next() {
   ends_line_ = length <= kMaxPieceBytes;
   const std::string_view piece = available.substr(0, PieceLength(available.substr(0, length)));
   const std::string_view after = available.substr(piece.size());
-  source_->Skip(piece.size());
+  size_t consumed = piece.size();
   if (ends_line_ && !after.empty()) {
-    source_->Skip(after.starts_with("\r\r\n") ? 3 : after.starts_with("\r\n") ? 2 : 1);
+    consumed += after.starts_with("\r\r\n") ? 3 : after.starts_with("\r\n") ? 2 : 1;
   }
+  source_->Skip(consumed);
+  offset_ = next_offset_;
+  next_offset_ += static_cast<int64_t>(consumed);
   text_ = keeps_inner_marks_ ? absl::StripPrefix(piece, starts_line_ ? kByteOrderMark : "")
                              : WithoutByteOrderMarks(piece, without_marks_);
   return true;

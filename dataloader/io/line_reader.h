@@ -58,6 +58,10 @@ class LineReader {
   int64_t number() const { return number_; }  // The line number, counted from 1.
   std::string where() const;                  // Returns "name:number", for messages.
 
+  // The offsets in the stream at which the current piece starts, and at which the next one does.
+  int64_t offset() const { return offset_; }
+  int64_t next_offset() const { return next_offset_; }
+
   // Makes the reader keep U+FEFF except at the start of a line. Question-answering files need that,
   // because the offsets of their answers count those characters.
   void KeepInnerByteOrderMarks() { keeps_inner_marks_ = true; }
@@ -75,6 +79,8 @@ class LineReader {
   bool ends_line_ = true;
   int64_t number_ = 0;
   int64_t bytes_before_ = 0;  // The offset of the current piece within its line.
+  int64_t offset_ = 0;
+  int64_t next_offset_ = 0;
 };
 
 }  // namespace drover

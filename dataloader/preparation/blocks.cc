@@ -16,6 +16,10 @@ constexpr int64_t kMaxUncutBytes = 8192;
 constexpr int64_t kMinBlockBytes = 2048;
 constexpr int64_t kMeanExtraBlockBytes = 1024;
 
+// The same sizes in tokens, for cutting a long sentence of token ids.
+constexpr size_t kMaxUncutTokens = 2048;
+constexpr size_t kChunkTokens = 512;
+
 constexpr uint64_t kHashBase = 0x9e3779b97f4a7c13;
 
 // Computes a polynomial hash of `text`. The hash of two adjacent chunks can be computed from their
@@ -65,6 +69,19 @@ void ForEachChunk(const Paragraph& paragraph,
       rest.remove_prefix(text.size());
     }
     start = SentenceChunk::SENTENCE;
+  }
+}
+
+void ForEachChunkOfIds(const Paragraph& paragraph, const Tokenizer& tokenizer,
+                       const std::function<void(SentenceChunk&, std::span<const TokenId>)>& visit) {
+  SentenceChunk::Start start =
+      paragraph.starts_document ? SentenceChunk::DOCUMENT : SentenceChunk::SENTENCE;
+  for (std::span<const TokenId> rest = paragraph.ids; !rest.empty();) {
+    const auto ids = rest.size() > kMaxUncutTokens ? rest.first(kChunkTokens) : rest;
+    SentenceChunk chunk =
+        HashChunk(tokenizer.Decode(ids), std::exchange(start, SentenceChunk::WITHIN_SENTENCE));
+    visit(chunk, ids);
+    rest = rest.subspan(ids.size());
   }
 }
 

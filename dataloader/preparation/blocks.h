@@ -13,7 +13,7 @@
 
 #include "dataloader/formats/documents.h"
 #include "dataloader/preparation/progress.pb.h"
-#include "dataloader/tokenizer/vocabulary.h"
+#include "dataloader/tokenizer/tokenizer.h"
 
 namespace drover {
 
@@ -22,6 +22,11 @@ namespace drover {
 // its other fields.
 void ForEachChunk(const Paragraph& paragraph,
                   const std::function<void(SentenceChunk&, std::string_view)>& visit);
+
+// Like ForEachChunk, for a paragraph of token ids. The hash is that of the text that the ids decode
+// to, so that a text goes to the same split whether or not it was tokenized elsewhere.
+void ForEachChunkOfIds(const Paragraph& paragraph, const Tokenizer& tokenizer,
+                       const std::function<void(SentenceChunk&, std::span<const TokenId>)>& visit);
 
 // A view of one block. The spans are valid only during the callback that receives it.
 struct TextBlock {

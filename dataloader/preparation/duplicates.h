@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_set.h"
 #include "dataloader/formats/documents.h"
@@ -32,6 +33,7 @@ class DuplicateFilter {
   CorpusSummary& summary_;
   absl::flat_hash_set<std::pair<uint64_t, uint64_t>> seen_;
   std::string buffer_;  // The document so far, with a line feed after each paragraph.
+  std::vector<int32_t> ids_;  // The same for a document of token ids, with -1 for the line feed.
   bool paragraphs_are_sentences_ = false;
   bool is_too_long_ = false;  // True once the current document has outgrown the buffer.
 };

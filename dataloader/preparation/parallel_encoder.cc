@@ -10,9 +10,10 @@ constexpr size_t kTaskBytes = 256 << 10;
 
 absl::Status ParallelEncoder::Add(const Paragraph& paragraph, int64_t file) {
   next_.bytes += paragraph.text;
+  next_.ids.insert(next_.ids.end(), paragraph.ids.begin(), paragraph.ids.end());
   next_.paragraphs.push_back(
-      {paragraph.text.size(), file, paragraph.starts_document, paragraph.is_one_sentence});
-  return next_.bytes.size() < kTaskBytes ? absl::OkStatus() : Submit(max_pending_);
+      {paragraph.text.size(), paragraph.ids.size(), file, paragraph.starts_document, paragraph.is_one_sentence});
+  return next_.bytes.size() + AsBytes(next_.ids).size() < kTaskBytes ? absl::OkStatus() : Submit(max_pending_);
 }
 
 absl::Status ParallelEncoder::Submit(size_t leave_pending) {
@@ -36,17 +37,29 @@ EncodedText ParallelEncoder::Encode(const Text& text) {
   EncodedText encoded;
   const UnknownSink count_unknown = [&](std::string_view unknown) { encoded.unknown.Add(unknown); };
   std::string_view rest = text.bytes;
+  std::span<const TokenId> rest_of_ids = text.ids;
   for (const Text::Entry& entry : text.paragraphs) {
     const Paragraph paragraph{rest.substr(0, entry.bytes), entry.starts_document,
-                              entry.is_one_sentence};
+                              entry.is_one_sentence, rest_of_ids.first(entry.ids)};
     rest.remove_prefix(entry.bytes);
-    ForEachChunk(paragraph, [&](SentenceChunk& chunk, std::string_view chunk_text) {
-      const int64_t before = std::ssize(encoded.ids);
-      tokenizer_.Encode(chunk_text, encoded.ids, count_unknown);
-      chunk.set_tokens(std::ssize(encoded.ids) - before);
+    rest_of_ids = rest_of_ids.subspan(entry.ids);
+    const auto add_chunk = [&](SentenceChunk& chunk, int64_t tokens) {
+      chunk.set_tokens(tokens);
       chunk.set_file(entry.file);
       encoded.chunks.push_back(chunk);
-    });
+    };
+    if (paragraph.ids.empty()) {
+      ForEachChunk(paragraph, [&](SentenceChunk& chunk, std::string_view chunk_text) {
+        const int64_t before = std::ssize(encoded.ids);
+        tokenizer_.Encode(chunk_text, encoded.ids, count_unknown);
+        add_chunk(chunk, std::ssize(encoded.ids) - before);
+      });
+    } else {
+      ForEachChunkOfIds(paragraph, tokenizer_, [&](SentenceChunk& chunk, std::span<const TokenId> ids) {
+        encoded.ids.insert(encoded.ids.end(), ids.begin(), ids.end());
+        add_chunk(chunk, std::ssize(ids));
+      });
+    }
   }
   return encoded;
 }

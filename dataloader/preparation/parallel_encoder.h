@@ -40,15 +40,17 @@ class ParallelEncoder {
   absl::Status Drain() { return Submit(0); }
 
  private:
-  // The input of one background task: the concatenated bytes of several paragraphs.
+  // The input of one background task: the concatenated bytes, or token ids, of several paragraphs.
   struct Text {
     struct Entry {
       size_t bytes;
+      size_t ids;
       int64_t file;
       bool starts_document;
       bool is_one_sentence;
     };
     std::string bytes;
+    std::vector<TokenId> ids;
     std::vector<Entry> paragraphs;
   };
 

@@ -7,6 +7,7 @@
 #include "common/console.h"
 #include "dataloader/preparation/duplicates.h"
 #include "dataloader/preparation/parallel_encoder.h"
+#include "dataloader/preparation/preview.h"
 #include "dataloader/preparation/split_router.h"
 
 namespace drover {
@@ -19,11 +20,12 @@ class PartWriter {
              const Staging& staging, PartProgress& progress)
       : options_(options),
         plan_(plan),
+        tokenizer_(tokenizer),
         staging_(staging),
         progress_(progress),
         files_(plan.FilesOf(options.part)),
         unknown_id_(tokenizer.vocabulary().unknown),
-        router_(options, plan, staging.data(), tokenizer.vocabulary().size(), progress),
+        router_(options, plan, staging.data(), tokenizer, progress),
         encoder_(tokenizer, options.threads, [this](const auto& text) { return Write(text); }) {
     unknown_.Merge(progress.unknown());
   }
@@ -36,7 +38,7 @@ class PartWriter {
     file_ = must_reread ? 0 : progress_.file();
     RETURN_IF_ERROR(RecordOtherHeldOutFiles());
     CorpusReader reader(options_.corpus.reading, "prepare", files_.subspan(file_),
-                        plan_.metadata());
+                        plan_.metadata(), tokenizer_.vocabulary().size());
     if (!must_reread) reader.summary = progress_.before_file();
     const ParagraphSink add = [this](const Paragraph& paragraph) {
       return AddParagraph(paragraph);
@@ -67,7 +69,7 @@ class PartWriter {
   absl::Status RecordOtherHeldOutFiles() {
     const std::span<const Path> heldout = plan_.heldout_files();
     const size_t first = plan_.FirstFileOf(options_.part);
-    CorpusReader reader(options_.corpus.reading, "prepare", heldout, plan_.metadata());
+    CorpusReader reader(options_.corpus.reading, "prepare", heldout, plan_.metadata(), tokenizer_.vocabulary().size());
     const ParagraphSink record = [this](const Paragraph& text) {
       return router_.RecordHeldOut(text);
     };
@@ -89,6 +91,7 @@ class PartWriter {
     if (std::pair(file_, paragraphs_) <= std::pair(progress_.file(), progress_.paragraphs())) {
       return absl::OkStatus();  // This paragraph was written before the last save.
     }
+    if (!plan_.IsHeldOut(options_.part, file_)) AddToPreviews(paragraph, tokenizer_, progress_);
     RETURN_IF_ERROR(encoder_.Add(paragraph, file_));
     return std::exchange(is_save_due_, false) ? Save() : absl::OkStatus();
   }
@@ -148,6 +151,7 @@ class PartWriter {
 
   const PrepareOptions& options_;
   const PreparePlan& plan_;
+  const Tokenizer& tokenizer_;
   const Staging& staging_;
   PartProgress& progress_;
   std::span<const Path> files_;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
+#include "dataloader/formats/megatron.h"
 
 namespace drover {
 namespace {
@@ -29,6 +30,13 @@ std::vector<size_t> PartitionBySize(const std::vector<int64_t>& sizes, int64_t p
   return bounds;
 }
 
+// Returns the name, size and modification time of `file`.
+std::string StampOf(const Path& file) {
+  std::error_code error;
+  const auto time = fs::last_write_time(file, error).time_since_epoch();
+  return absl::StrCat(Absolute(file).string(), " ", SizeIfKnown(file), " ", time.count());
+}
+
 }  // namespace
 
 absl::StatusOr<PreparePlan> PreparePlan::Make(const PrepareOptions& options,
@@ -41,16 +49,14 @@ absl::StatusOr<PreparePlan> PreparePlan::Make(const PrepareOptions& options,
   RETURN_IF_ERROR(CheckOutsideCorpus(options.out, inputs));
   RETURN_IF_ERROR(CheckEachIsOneSplit(inputs));
   plan.heldout_files_ = heldout.size();
-  plan.metadata_ = MetadataAmong(plan.files_, inputs);
+  plan.metadata_ = MetadataAmong(plan.files_, inputs, options.corpus.reading.format);
 
   std::vector<int64_t> sizes;
   for (const Path& file : plan.files_) {
     std::error_code error;
     plan.can_resume_ &= file != kStandardInput && fs::is_regular_file(file, error);
     sizes.push_back(SizeIfKnown(file));
-    const auto time = fs::last_write_time(file, error).time_since_epoch();
-    plan.stamps_.push_back(absl::StrCat(Absolute(file).string(), " ", sizes.back(), " ",
-                                        time.count(),
+    plan.stamps_.push_back(absl::StrCat(StampOf(file), IsMegatronData(file) ? StampOf(MegatronIndexOf(file)) : "",
                                         plan.metadata_.contains(file) ? " metadata" : ""));
   }
   if (options.parts > 1 && !plan.can_resume_) {

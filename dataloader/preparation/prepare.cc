@@ -57,6 +57,7 @@ absl::StatusOr<std::optional<PrepareResult>> Join(const PrepareOptions& options,
   if (rewritten.empty()) RETURN_IF_ERROR(staging.CompleteData(totals.manifest, scratch));
   RETURN_IF_ERROR(PublishFolder(rewritten.empty() ? staging.data() : scratch, options.out,
                                 Dataset::kManifestFile));
+  for (const std::string& preview : totals.previews) Say("prepare: a document starts: %s", preview);
   return PrepareResult{std::move(totals.manifest), std::move(totals.summary)};
 }
 

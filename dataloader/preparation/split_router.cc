@@ -5,13 +5,14 @@
 namespace drover {
 
 SplitRouter::SplitRouter(const PrepareOptions& options, const PreparePlan& plan, const Path& folder,
-                         int vocab_size, PartProgress& progress)
+                         const Tokenizer& tokenizer, PartProgress& progress)
     : options_(options),
       plan_(plan),
+      tokenizer_(tokenizer),
       progress_(progress),
-      train_(folder, ShardPrefix("train", options.part, options.parts), vocab_size,
+      train_(folder, ShardPrefix("train", options.part, options.parts), tokenizer.vocabulary().size(),
              options.shard_tokens, *progress.mutable_train()),
-      heldout_(folder, ShardPrefix("heldout", options.part, options.parts), vocab_size,
+      heldout_(folder, ShardPrefix("heldout", options.part, options.parts), tokenizer.vocabulary().size(),
                options.shard_tokens, *progress.mutable_heldout()),
       cutter_(*progress.mutable_open_document(),
               [this](const TextBlock& block) { return Write(block); }),
@@ -22,9 +23,14 @@ SplitRouter::SplitRouter(const PrepareOptions& options, const PreparePlan& plan,
 
 absl::Status SplitRouter::RecordHeldOut(const Paragraph& paragraph) {
   absl::Status status;
-  ForEachChunk(paragraph, [&](const SentenceChunk& chunk, std::string_view /*text*/) {
+  const auto record = [&](const SentenceChunk& chunk, auto /*contents*/) {
     status.Update(heldout_cutter_.Add(chunk, {}));
-  });
+  };
+  if (paragraph.ids.empty()) {
+    ForEachChunk(paragraph, record);
+  } else {
+    ForEachChunkOfIds(paragraph, tokenizer_, record);
+  }
   return status;
 }
 

@@ -15,11 +15,11 @@ namespace drover {
 // are dropped. Without it, the block's hash decides.
 class SplitRouter {
  public:
-  // Shards are written into `folder`. `options`, `plan` and `progress` must outlive this object.
+  // Shards are written into `folder`. The other arguments must outlive this object.
   // All of the router's state is kept in `progress`, except for the hashes that RecordHeldOut
   // collects, which must be collected again after resuming.
   SplitRouter(const PrepareOptions& options, const PreparePlan& plan, const Path& folder,
-              int vocab_size, PartProgress& progress);
+              const Tokenizer& tokenizer, PartProgress& progress);
 
   // Remembers the blocks of a --heldout file, so that their copies can be dropped from training.
   // Call this for every paragraph of every such file before adding any training text.
@@ -42,6 +42,7 @@ class SplitRouter {
 
   const PrepareOptions& options_;
   const PreparePlan& plan_;
+  const Tokenizer& tokenizer_;
   PartProgress& progress_;
   SplitWriter train_;
   SplitWriter heldout_;

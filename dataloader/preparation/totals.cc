@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/console.h"
 #include "dataloader/dataset.h"
+#include "dataloader/preparation/preview.h"
 
 namespace drover {
 namespace {
@@ -44,6 +46,9 @@ void DatasetTotals::AddSplits(const PartProgress& part) {
 
 void DatasetTotals::AddPart(int64_t number, const PartProgress& part) {
   AddSplits(part);
+  for (const std::string& preview : part.previews()) {
+    if (std::ssize(previews) < kPreviewDocuments) previews.push_back(preview);
+  }
   unknown_.Merge(part.unknown());
   *manifest.mutable_unknown() = unknown_.List();
   for (int i = 0; i < part.tokens_by_file_size(); ++i) {
@@ -98,10 +103,10 @@ absl::Status DatasetTotals::CheckUnknownTokens() const {
   }
   const auto worst = std::ranges::max_element(files_, {}, &FileTokens::unknown_share);
   return BadInput(
-      "%s: %.1f%% of the tokens are unknown, so the vocabulary does not match this text%s. By "
-      "script: %s. Train a vocabulary with `drover vocab`, or raise --max-unknown from %g.",
+      "%s: %.1f%% of the tokens are unknown, so the vocabulary does not match this text%s.%s "
+      "Train a vocabulary with `drover vocab`, or raise --max-unknown from %g.",
       NameOfInput(plan_.files()[worst - files_.begin()]), 100 * worst->unknown_share(),
-      refused > 1 ? absl::StrFormat(" (the worst of %d such files)", refused) : "", scripts,
+      refused > 1 ? absl::StrFormat(" (the worst of %d such files)", refused) : "", scripts.empty() ? "" : absl::StrCat(" By script: ", scripts, "."),
       options_.max_unknown);
 }
 

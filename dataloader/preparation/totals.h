@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "dataloader/preparation/plan.h"
@@ -32,6 +33,7 @@ class DatasetTotals {
   CorpusSummary summary;
   // How often each token id occurs in the training split.
   std::vector<int64_t> token_counts;
+  std::vector<std::string> previews;  // The start of the first few documents; see preview.h.
 
  private:
   struct FileTokens {

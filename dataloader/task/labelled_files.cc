@@ -13,9 +13,9 @@ absl::StatusOr<LabelledFiles> ListLabelledFiles(const Path& input,
                                                 std::span<const Path> dev_files) {
   LabelledFiles set{.input = input};
   ASSIGN_OR_RETURN(set.files, ListCorpusFiles({input}));
-  if (set.files.size() > 1) {
-    set.metadata_files = static_cast<int64_t>(std::erase_if(set.files, IsMetadata));
-  }
+  const std::set<Path> metadata = MetadataAmong(set.files, {input});
+  set.metadata_files = std::ssize(metadata);
+  std::erase_if(set.files, [&](const Path& file) { return metadata.contains(file); });
   std::set<Path> dev;
   for (const Path& file : dev_files) dev.insert(Absolute(file));
   const size_t left_out =
@@ -38,7 +38,7 @@ absl::Status CheckTextSize(const LabelledFiles& set, const ReadOptions& options)
     // Reading a pipe here would consume it. ReadRecords reports the error for it later.
     if (std::error_code error; !std::filesystem::is_regular_file(path, error)) continue;
     ASSIGN_OR_RETURN(TextFile file, TextFile::Open(path, options, Expansion::kLimited));
-    if (file.format() == Format::kParquet) continue;
+    if (IsColumnar(file.format())) continue;
     LineReader& reader = file.lines();
     RETURN_IF_ERROR(reader.ForEach([&] {
       bytes += std::ssize(reader.text()) + 1;

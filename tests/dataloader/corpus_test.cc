@@ -2,10 +2,10 @@
 
 #include <zlib.h>
 
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "common/random.h"
 #include "dataloader/text/unicode.h"
+#include "tests/dataloader/corpus_outline.h"
 #include "tests/support.h"
 
 namespace drover {
@@ -14,41 +14,6 @@ namespace {
 using namespace std::string_view_literals;
 using testing::Contains;
 using testing::Pair;
-
-struct Reading {
-  // The text read, with '#' before each document and '/' after each paragraph.
-  std::string outline;
-  CorpusSummary summary;
-};
-
-absl::StatusOr<Reading> Read(const Corpus& corpus) {
-  Reading reading;
-  const auto add = [&](const Paragraph& paragraph) {
-    absl::StrAppend(&reading.outline, paragraph.starts_document ? "#" : "", paragraph.text, "/");
-    return absl::OkStatus();
-  };
-  ASSIGN_OR_RETURN(reading.summary, ReadCorpus(corpus, "test", add));
-  return reading;
-}
-
-absl::StatusOr<Reading> ReadText(std::string_view contents, const ReadOptions& options = {},
-                                 std::string_view name = "in.txt") {
-  return Read({{WriteScratchFile(name, contents)}, options});
-}
-
-std::string Outline(std::string_view contents, const ReadOptions& options = {},
-                    std::string_view name = "in.txt") {
-  const absl::StatusOr<Reading> reading = ReadText(contents, options, name);
-  return reading.ok() ? reading->outline : reading.status().ToString();
-}
-
-std::string FormatOf(std::string_view contents) {
-  return OrDie(ReadText(contents)).summary.files_by_layout().begin()->first;
-}
-
-std::string Times(size_t count, std::string_view text) {
-  return absl::StrJoin(std::vector(count, text), "");
-}
 
 std::string Gzip(const std::string& text) {
   const Path path = ScratchFolder() / "text.gz";

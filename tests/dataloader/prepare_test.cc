@@ -6,8 +6,11 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "common/random.h"
 #include "dataloader/dataset.h"
+#include "dataloader/preparation/preview.h"
+#include "dataloader/text/sentences.h"
 #include "dataloader/tokenizer/load.h"
 #include "tests/support.h"
 
@@ -260,6 +263,124 @@ TEST(DatasetTest, NoticesDamageToItsManifestAndToEachTokenizerFile) {
     ASSERT_OK(WriteFileAtomically(options.out / file, absl::StrReplaceAll(contents, {{from, to}})));
     EXPECT_THAT(Dataset::Open(options.out), IsRefusal(absl::StrCat(file, " is damaged")));
   }
+}
+
+// Tokenizes the documents of `text` into a Megatron pair with ids of type Id, whose code in the index
+// is `type`. A sequence is a sentence, or a document if `split` is false. Returns the .bin.
+template <typename Id>
+Path WriteMegatronPair(std::string_view text, char type, bool split = true) {
+  std::vector<Id> ids;
+  std::vector<int32_t> lengths;
+  std::vector<int64_t> offsets;
+  std::vector<int64_t> starts = {0};
+  for (const std::string_view document : absl::StrSplit(text, "\n\n", absl::SkipEmpty())) {
+    for (const std::string_view sequence :
+         split ? SplitSentences(document) : std::vector{document}) {
+      std::vector<TokenId> tokens;
+      Words().Encode(sequence, tokens);
+      offsets.push_back(std::ssize(AsBytes(ids)));
+      lengths.push_back(static_cast<int32_t>(tokens.size()));
+      for (const TokenId id : tokens) ids.push_back(static_cast<Id>(id));
+    }
+    starts.push_back(std::ssize(lengths));
+  }
+  Path data = WriteScratchFile("text.bin", AsBytes(ids));
+  CHECK_OK(WriteFileAtomically(
+      data.parent_path() / "text.idx",
+      absl::StrCat(std::string("MMIDIDX\0\0\1\0\0\0\0\0\0\0", 17), std::string(1, type),
+                   AsBytes(std::vector{lengths.size(), starts.size()}), AsBytes(lengths),
+                   AsBytes(offsets), AsBytes(starts))));
+  return data;
+}
+
+PrepareOptions OptionsForFiles(std::vector<Path> inputs) {
+  return {.corpus = {std::move(inputs)}, .out = ScratchFolder() / "data", .heldout_fraction = 0.1};
+}
+
+std::string ManifestOf(const PrepareOptions& options) {
+  return PrepareAllParts(options).prepared.manifest.DebugString();
+}
+
+TEST(MegatronTest, APairGivesTheSameDataSetAsItsTextHoweverItIsNamed) {
+  const std::string text = Articles({0, 50}) + Prose(50, 400);
+  const std::string expected = ManifestOf(OptionsFor({text}, 0.1));
+  const Path data = WriteMegatronPair<uint16_t>(text, 8);
+  const Path folder = data.parent_path();
+  for (const std::vector<Path>& inputs : {std::vector{folder},
+                                          {data},
+                                          {folder / "text.idx"},
+                                          {folder / "text"},
+                                          {data, folder / "text.idx"},
+                                          {WriteMegatronPair<int32_t>(text, 4)}}) {
+    EXPECT_EQ(ManifestOf(OptionsForFiles(inputs)), expected) << inputs[0];
+  }
+}
+
+TEST(MegatronTest, DuplicatesAndCopiesOfHeldOutTextAreDropped) {
+  PrepareOptions options =
+      OptionsForFiles({WriteMegatronPair<uint16_t>(Articles({0, 9}) + Articles({0, 2}), 8)});
+  options.heldout = {WriteScratchFile("dev", Prose(8, 3)), WriteMegatronPair<int32_t>(Prose(9, 3), 4)};
+  options.deduplicate = true;
+  const PrepareResult prepared = PrepareAllParts(options).prepared;
+  EXPECT_EQ(prepared.manifest.train().documents(), 8);
+  EXPECT_EQ(prepared.manifest.train().sentences(), 24);
+  EXPECT_EQ(prepared.manifest.heldout().documents(), 2);
+  EXPECT_THAT(prepared.summary.dropped(), Contains(Pair("duplicate_documents", 2)));
+  EXPECT_THAT(prepared.summary.dropped(), Contains(Pair("copies_of_held_out_text", 1)));
+}
+
+TEST(MegatronTest, ABookInOneSequenceIsCutBetweenTheSplitsAndLosesNothing) {
+  const Outcome outcome = PrepareAllParts(
+      OptionsForFiles({WriteMegatronPair<uint16_t>(Prose(1, 5000), 8, /*split=*/false)}));
+  const DatasetManifest& manifest = outcome.prepared.manifest;
+  EXPECT_EQ(manifest.train().tokens() + manifest.heldout().tokens(), 5000 * 11);
+  EXPECT_NEAR(outcome.heldout_share(), 0.12, 0.11);
+}
+
+TEST(MegatronTest, RefusesAPairThatIsDamagedOrOfAnotherVocabulary) {
+  const Path data = WriteMegatronPair<uint16_t>(Articles({0, 2}), 8);
+  const Path index = data.parent_path() / "text.idx";
+  const auto prepare_with = [&](const Path& file, const std::string& contents) {
+    const std::string original = OrDie(ReadFile(file));
+    CHECK_OK(WriteFileAtomically(file, contents));
+    absl::Status status = Prepare(OptionsForFiles({data.parent_path()}), Words()).status();
+    CHECK_OK(WriteFileAtomically(file, original));
+    return status;
+  };
+  const std::string ids = OrDie(ReadFile(data));
+  const std::string entries = OrDie(ReadFile(index));
+  const auto changed = [&](size_t at, char byte) { return std::string(entries).replace(at, 1, 1, byte); };
+  EXPECT_THAT(prepare_with(data, ids.substr(2)), IsRefusal("text.bin is shorter than its index"));
+  EXPECT_THAT(prepare_with(data, ids + "ab"), IsRefusal("text.bin is longer than its index"));
+  EXPECT_THAT(prepare_with(data, ids.substr(2) + std::string("\xCE\0", 2)),
+              IsRefusal("document 2 has the token id 206, but the vocabulary has 206 pieces"));
+  EXPECT_THAT(prepare_with(index, entries.substr(0, 20)), IsRefusal("ends within its header"));
+  EXPECT_THAT(prepare_with(index, entries.substr(0, 50)), IsRefusal("it is truncated"));
+  EXPECT_THAT(prepare_with(index, changed(17, 7)), IsRefusal("values of type 7"));
+  EXPECT_THAT(prepare_with(index, changed(34, 12)), IsRefusal("its sequences overlap"));
+  EXPECT_THAT(prepare_with(index, changed(entries.size() - 8, 5)), IsRefusal("in no document"));
+  EXPECT_THAT(ReadCorpus({{data}}, "vocab", {}), IsRefusal("holds Megatron's token ids"));
+  EXPECT_THAT(Prepare(OptionsForFiles({WriteScratchFile("a.idx", entries)}), Words()),
+              IsRefusal("is without its tokens"));
+  EXPECT_THAT(Prepare(OptionsForFiles({WriteScratchFile("a.bin", ids)}), Words()),
+              IsRefusal("put its index"));
+}
+
+TEST(PreviewTest, ShowsTheStartOfTheFirstDocumentsWithoutControlCharacters) {
+  PartProgress progress;
+  const std::string long_text(200, 'x');
+  const std::vector<TokenId> ids = {6, 7};
+  for (const Paragraph& paragraph : {Paragraph{"A\tb \x1B[2J\u009B\u202E\u2028é", true},
+                                     {"c"},
+                                     {long_text, true},
+                                     {"beyond the end"},
+                                     {"", true, true, ids},
+                                     {"a fourth", true},
+                                     {"its second paragraph"}}) {
+    AddToPreviews(paragraph, Words(), progress);
+  }
+  EXPECT_THAT(progress.previews(), testing::ElementsAre("A b \uFFFD[2J\uFFFD\uFFFD é ¶ c",
+                                                        long_text.substr(100) + "...", "w0 w1"));
 }
 
 }  // namespace

@@ -37,10 +37,10 @@ def zstd(contents):
     return subprocess.check_output([program], input=contents)
 
 
-def parquet(records, folder):
+def parquet(records, folder, name="columns"):
     (folder / "rows").write_text(jsonl(records))
-    subprocess.check_call([BIN / "tests/e2e/write_parquet", folder / "rows", folder / "columns"])
-    return (folder / "columns").read_bytes()
+    subprocess.check_call([BIN / "tests/e2e/write_parquet", folder / "rows", folder / name])
+    return (folder / name).read_bytes()
 
 
 TEXTS = {
@@ -127,6 +127,30 @@ def test_parquet_of_strings_lists_or_nested_fields(tmp_path, prepare, clean):
     assert 'corpus:10: "body" is null' in prepare(with_null, code=2)
     files, report = prepare(with_null, "--skip-bad")
     assert (files, report["dropped"]) == (clean, {"bad_records": 1})
+
+
+def test_parquet_with_a_misleading_name_or_encryption(tmp_path, prepare, clean):
+    records = [{"document": f"note-{i}", "transcript": d} for i, d in enumerate(DOCUMENTS)]
+    plain = parquet(records, tmp_path)
+    assert prepare(plain)[0] == clean
+    assert "this Parquet file is encrypted" in prepare(b"PARE" + plain[4:-4] + b"PARE", code=2)
+
+
+def test_a_folder_that_datasets_saved(tmp_path, data, clean):
+    saved = tmp_path / "saved"
+    saved.mkdir()
+    shards = {"b.arrow": RECORDS[:20], "a.arrow": RECORDS[20:], "stale.arrow": RECORDS[:5]}
+    for name, records in shards.items():
+        (saved / name).write_bytes(parquet(records, tmp_path, name))
+    state = {"_data_files": [{"filename": "b.arrow"}, {"filename": "a.arrow"}]}
+    (saved / "state.json").write_text(json.dumps(state))
+    (saved / "dataset_info.json").write_text("{}")
+    command = ["prepare", saved, "--tokenizer", data, "--out"]
+    assert f"a document starts: {DOCUMENTS[0][:20]}" in drover(*command, tmp_path / "out").stderr
+    assert snapshot(tmp_path / "out") == clean
+
+    (saved / "a.arrow").write_bytes((saved / "a.arrow").read_bytes()[:-8])
+    assert "a truncated or damaged Arrow file" in drover(*command, tmp_path / "cut", code=2).stderr
 
 
 def test_standard_input(tmp_path, data, clean):
