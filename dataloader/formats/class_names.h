@@ -9,8 +9,8 @@
 
 namespace drover {
 
-// For each column of class numbers, the names of its classes in the order of their numbers. A nested
-// column has a dotted name, such as answers.type.
+// For each column of class numbers, the names of its classes in the order of their numbers. A
+// nested column has a dotted name, such as answers.type.
 using ClassNames = std::map<std::string, std::vector<std::string>>;
 
 // Returns the ClassLabel features in `info`, which is a DatasetInfo of `datasets` as JSON.

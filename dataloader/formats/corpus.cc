@@ -46,7 +46,10 @@ absl::Status CheckOutsideCorpus(const Path& out, const std::vector<Path>& inputs
 
 CorpusReader::CorpusReader(ReadOptions options, std::string command, std::span<const Path> files,
                            std::set<Path> metadata, int vocab_size)
-    : options_(std::move(options)), command_(std::move(command)), metadata_(std::move(metadata)), vocab_size_(vocab_size) {
+    : options_(std::move(options)),
+      command_(std::move(command)),
+      metadata_(std::move(metadata)),
+      vocab_size_(vocab_size) {
   for (const Path& file : files) total_bytes_ += SizeIfKnown(file);
 }
 
@@ -116,7 +119,8 @@ absl::Status CorpusReader::Read(const Path& file, const ParagraphSink& sink) {
     format = text.format();
     RETURN_IF_ERROR(text.Read(documents));
   }
-  ++(*summary.mutable_files_by_layout())[format == Format::kAuto ? "empty" : NameOfFormat(format).flag];
+  ++(*summary.mutable_files_by_layout())[format == Format::kAuto ? "empty"
+                                                                 : NameOfFormat(format).flag];
   finished_bytes_ += SizeIfKnown(file);
   return absl::OkStatus();
 }
@@ -129,7 +133,8 @@ absl::StatusOr<CorpusSummary> ReadCorpus(const Corpus& corpus, const std::string
     found_text = true;
     return sink(paragraph);
   };
-  CorpusReader reader(corpus.reading, command, files, MetadataAmong(files, corpus.inputs, corpus.reading.format));
+  CorpusReader reader(corpus.reading, command, files,
+                      MetadataAmong(files, corpus.inputs, corpus.reading.format));
   for (const Path& file : files) RETURN_IF_ERROR(reader.Read(file, noting));
   if (!found_text) return EmptyCorpus(corpus.inputs, reader.summary);
   return reader.summary;

@@ -37,8 +37,8 @@ absl::Status CheckOutsideCorpus(const Path& out, const std::vector<Path>& inputs
 class CorpusReader {
  public:
   // `files` are all those that Read will be given; their sizes scale the progress bar. Read skips
-  // the files in `metadata`. `command`, such as "prepare", begins each message. With a `vocab_size`,
-  // the corpus may also be token ids of a vocabulary of that size.
+  // the files in `metadata`. `command`, such as "prepare", begins each message. With a
+  // `vocab_size`, the corpus may also be token ids of a vocabulary of that size.
   CorpusReader(ReadOptions options, std::string command, std::span<const Path> files,
                std::set<Path> metadata, int vocab_size = 0);
   ~CorpusReader();

@@ -16,7 +16,8 @@ namespace {
 // none for any other folder.
 std::vector<Path> ListSavedShards(const Path& folder) {
   std::vector<Path> shards;
-  if (!Exists(folder / "dataset_info.json") || SizeIfKnown(folder / "state.json") == 0) return shards;
+  if (!Exists(folder / "dataset_info.json") || SizeIfKnown(folder / "state.json") == 0)
+    return shards;
   const Json state = ReadJsonObject(folder / "state.json").value_or(Json::object());
   for (const Json& entry : state.value("_data_files", Json::array())) {
     const std::string name = ValueOr<std::string>(entry, "filename", "").value_or("");
@@ -57,7 +58,8 @@ absl::Status CheckSparkSubfolder(const Path& entry) {
   }
   if (entry.filename() == "_delta_log") {
     return BadInput(
-        "%s belongs to a Delta table, whose files may hold rows that were deleted or replaced. Write "
+        "%s belongs to a Delta table, whose files may hold rows that were deleted or replaced. "
+        "Write "
         "the table as plain Parquet, or name its files.",
         entry.string());
   }

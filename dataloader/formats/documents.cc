@@ -52,7 +52,8 @@ void Documents::EndRecord() {
 }
 
 absl::Status Documents::AddRecord(std::span<const std::string_view> texts) {
-  if (records_ == Records::kUndecided && texts.size() == 1 && Hold(texts[0])) return absl::OkStatus();
+  if (records_ == Records::kUndecided && texts.size() == 1 && Hold(texts[0]))
+    return absl::OkStatus();
   RETURN_IF_ERROR(Flush());
   for (const std::string_view text : texts) {
     const std::string_view trimmed = Trim(text);

@@ -45,9 +45,9 @@ class Documents : public Rejections {
   // Ends a document that the file marks as one. If it has no text, it is counted as dropped.
   void EndRecord();
 
-  // Adds the text of a JSON record or a row, with a paragraph for each of its lines. A record is one
-  // document, unless the records are the lines of WikiText. The first few may be held back until
-  // that is clear, so call Flush at the end of the file.
+  // Adds the text of a JSON record or a row, with a paragraph for each of its lines. A record is
+  // one document, unless the records are the lines of WikiText. The first few may be held back
+  // until that is clear, so call Flush at the end of the file.
   absl::Status AddRecord(std::span<const std::string_view> texts);
   absl::Status AddRecord(std::string_view text) { return AddRecord(std::span(&text, 1)); }
   absl::Status Flush();

@@ -5,8 +5,8 @@
 
 namespace drover {
 
-// Reads `lines` to the end in `format`, which is kJson or kJsonl. Without --text-field, the names of
-// the first object's fields choose the text field, and FieldSurvey checks that choice.
+// Reads `lines` to the end in `format`, which is kJson or kJsonl. Without --text-field, the names
+// of the first object's fields choose the text field, and FieldSurvey checks that choice.
 absl::Status ReadJsonDocuments(Format format, LineReader& lines, Documents& documents);
 
 }  // namespace drover

@@ -20,8 +20,8 @@ namespace drover {
 // corpus's record may also be a bare string. `documents` must outlive the sink.
 JsonSink JsonDocuments(Documents& documents);
 
-// Returns the text field that the names in `record` choose, or "" if they choose none. May add to the
-// string's capacity.
+// Returns the text field that the names in `record` choose, or "" if they choose none. May add to
+// the string's capacity.
 std::string TextFieldByName(std::string& record);
 
 // Returns up to `bytes` from the start of the text in `field` of `record`, or "" if it has none.

@@ -19,8 +19,8 @@ bool IsMegatronIndex(const Path& file);
 bool IsMegatronData(const Path& file);
 
 // Adds the documents of `data` to `documents`, with each sequence as one sentence. An id outside
-// [0, vocab_size) is an error even with --skip-bad. `on_progress` is called with the number of bytes
-// of `data` read so far.
+// [0, vocab_size) is an error even with --skip-bad. `on_progress` is called with the number of
+// bytes of `data` read so far.
 absl::Status ReadMegatron(const Path& data, int vocab_size, Documents& documents,
                           const std::function<void(int64_t)>& on_progress);
 

@@ -55,7 +55,8 @@ constexpr auto kUnsupported = std::to_array<Signature>({
 std::optional<Format> DetectColumnar(std::string_view head) {
   if (head.starts_with("ARROW1\0"sv) || head.starts_with("\xFF\xFF\xFF\xFF")) return Format::kArrow;
   // After the magic number comes a page header or, if that is encrypted, its length in four bytes.
-  const bool is_parquet = head.size() >= 8 && (head.starts_with("PAR1") || head.starts_with("PARE")) &&
+  const bool is_parquet = head.size() >= 8 &&
+                          (head.starts_with("PAR1") || head.starts_with("PARE")) &&
                           (head[4] == '\x15' || head[7] == '\0');
   return is_parquet ? std::optional(Format::kParquet) : std::nullopt;
 }
@@ -151,8 +152,9 @@ int64_t SizeIfKnown(const Path& path) {
 absl::StatusOr<TextFile> TextFile::Open(const Path& path, const ReadOptions& options,
                                         Expansion expansion, ProgressSink on_progress) {
   if (IsMegatronData(path)) {
-    return BadInput("%s holds Megatron's token ids, which only `drover prepare` reads. Give the text.",
-                    path.string());
+    return BadInput(
+        "%s holds Megatron's token ids, which only `drover prepare` reads. Give the text.",
+        path.string());
   }
   if (options.format == Format::kMegatron) {
     return BadInput("%s is not one of a Megatron pair, NAME.bin and NAME.idx. Leave out --format.",
@@ -185,7 +187,8 @@ absl::StatusOr<TextFile> TextFile::Open(const Path& path, const ReadOptions& opt
   file.lines_ = std::make_unique<LineReader>(NameOfInput(path), *std::move(source));
   ASSIGN_OR_RETURN(file.head_, file.lines_->PeekHead());
   if (extension == ".bin" && !options.skip_bad &&
-      std::ranges::any_of(file.head_.lines, [](auto& line) { return line.find('\0') < line.size(); })) {
+      std::ranges::any_of(file.head_.lines,
+                          [](auto& line) { return line.find('\0') < line.size(); })) {
     return BadInput(
         "%s is not text. If it holds Megatron's token ids, put its index %s beside it, and leave "
         "both uncompressed.",

@@ -37,8 +37,8 @@ class TextFile {
   // Reads the whole file into `documents`. Call it at most once.
   absl::Status Read(Documents& documents);
 
-  // These let a caller parse the text itself, instead of calling Read. A file whose format IsColumnar
-  // has no lines, so they must not be used for one.
+  // These let a caller parse the text itself, instead of calling Read. A file whose format
+  // IsColumnar has no lines, so they must not be used for one.
   LineReader& lines() { return *lines_; }
   const LineReader::Head& head() const { return head_; }
 

@@ -81,7 +81,8 @@ class WetParser {
   }
 
   absl::Status ParseContent() {
-    if (lines_.offset() + std::ssize(lines_.text()) - content_start_ > length_) return WrongLength();
+    if (lines_.offset() + std::ssize(lines_.text()) - content_start_ > length_)
+      return WrongLength();
     if (type_ != "conversion") return absl::OkStatus();
     const absl::Status bytes = lines_.CheckBytes();
     return bytes.ok() ? documents_.Add(lines_.text()) : documents_.Reject(bytes);

@@ -32,7 +32,7 @@ class DuplicateFilter {
   ParagraphSink next_;
   CorpusSummary& summary_;
   absl::flat_hash_set<std::pair<uint64_t, uint64_t>> seen_;
-  std::string buffer_;  // The document so far, with a line feed after each paragraph.
+  std::string buffer_;        // The document so far, with a line feed after each paragraph.
   std::vector<int32_t> ids_;  // The same for a document of token ids, with -1 for the line feed.
   bool paragraphs_are_sentences_ = false;
   bool is_too_long_ = false;  // True once the current document has outgrown the buffer.

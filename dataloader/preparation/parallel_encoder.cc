@@ -11,9 +11,10 @@ constexpr size_t kTaskBytes = 256 << 10;
 absl::Status ParallelEncoder::Add(const Paragraph& paragraph, int64_t file) {
   next_.bytes += paragraph.text;
   next_.ids.insert(next_.ids.end(), paragraph.ids.begin(), paragraph.ids.end());
-  next_.paragraphs.push_back(
-      {paragraph.text.size(), paragraph.ids.size(), file, paragraph.starts_document, paragraph.is_one_sentence});
-  return next_.bytes.size() + AsBytes(next_.ids).size() < kTaskBytes ? absl::OkStatus() : Submit(max_pending_);
+  next_.paragraphs.push_back({paragraph.text.size(), paragraph.ids.size(), file,
+                              paragraph.starts_document, paragraph.is_one_sentence});
+  return next_.bytes.size() + AsBytes(next_.ids).size() < kTaskBytes ? absl::OkStatus()
+                                                                     : Submit(max_pending_);
 }
 
 absl::Status ParallelEncoder::Submit(size_t leave_pending) {
@@ -55,10 +56,11 @@ EncodedText ParallelEncoder::Encode(const Text& text) {
         add_chunk(chunk, std::ssize(encoded.ids) - before);
       });
     } else {
-      ForEachChunkOfIds(paragraph, tokenizer_, [&](SentenceChunk& chunk, std::span<const TokenId> ids) {
-        encoded.ids.insert(encoded.ids.end(), ids.begin(), ids.end());
-        add_chunk(chunk, std::ssize(ids));
-      });
+      ForEachChunkOfIds(paragraph, tokenizer_,
+                        [&](SentenceChunk& chunk, std::span<const TokenId> ids) {
+                          encoded.ids.insert(encoded.ids.end(), ids.begin(), ids.end());
+                          add_chunk(chunk, std::ssize(ids));
+                        });
     }
   }
   return encoded;

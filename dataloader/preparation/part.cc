@@ -37,8 +37,8 @@ class PartWriter {
     const bool must_reread = options_.deduplicate || plan_.interleaves_documents();
     file_ = must_reread ? 0 : progress_.file();
     RETURN_IF_ERROR(RecordOtherHeldOutFiles());
-    CorpusReader reader(options_.corpus.reading, "prepare", files_.subspan(file_),
-                        plan_.metadata(), tokenizer_.vocabulary().size());
+    CorpusReader reader(options_.corpus.reading, "prepare", files_.subspan(file_), plan_.metadata(),
+                        tokenizer_.vocabulary().size());
     if (!must_reread) reader.summary = progress_.before_file();
     const ParagraphSink add = [this](const Paragraph& paragraph) {
       return AddParagraph(paragraph);
@@ -69,7 +69,8 @@ class PartWriter {
   absl::Status RecordOtherHeldOutFiles() {
     const std::span<const Path> heldout = plan_.heldout_files();
     const size_t first = plan_.FirstFileOf(options_.part);
-    CorpusReader reader(options_.corpus.reading, "prepare", heldout, plan_.metadata(), tokenizer_.vocabulary().size());
+    CorpusReader reader(options_.corpus.reading, "prepare", heldout, plan_.metadata(),
+                        tokenizer_.vocabulary().size());
     const ParagraphSink record = [this](const Paragraph& text) {
       return router_.RecordHeldOut(text);
     };

@@ -56,7 +56,8 @@ absl::StatusOr<PreparePlan> PreparePlan::Make(const PrepareOptions& options,
     std::error_code error;
     plan.can_resume_ &= file != kStandardInput && fs::is_regular_file(file, error);
     sizes.push_back(SizeIfKnown(file));
-    plan.stamps_.push_back(absl::StrCat(StampOf(file), IsMegatronData(file) ? StampOf(MegatronIndexOf(file)) : "",
+    plan.stamps_.push_back(absl::StrCat(StampOf(file),
+                                        IsMegatronData(file) ? StampOf(MegatronIndexOf(file)) : "",
                                         plan.metadata_.contains(file) ? " metadata" : ""));
   }
   if (options.parts > 1 && !plan.can_resume_) {

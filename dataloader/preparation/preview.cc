@@ -29,7 +29,9 @@ void AddToPreviews(const Paragraph& paragraph, const Tokenizer& tokenizer, PartP
   std::string_view rest = text;
   for (; room > 0 && !rest.empty(); --room) {
     const char32_t character = PopCharacter(rest);
-    AppendUtf8(IsWhitespace(character) ? U' ' : IsControl(character) ? U'\uFFFD' : character,
+    AppendUtf8(IsWhitespace(character) ? U' '
+               : IsControl(character)  ? U'\uFFFD'
+                                       : character,
                preview);
   }
   if (!rest.empty()) preview += "...";

@@ -106,8 +106,8 @@ absl::Status DatasetTotals::CheckUnknownTokens() const {
       "%s: %.1f%% of the tokens are unknown, so the vocabulary does not match this text%s.%s "
       "Train a vocabulary with `drover vocab`, or raise --max-unknown from %g.",
       NameOfInput(plan_.files()[worst - files_.begin()]), 100 * worst->unknown_share(),
-      refused > 1 ? absl::StrFormat(" (the worst of %d such files)", refused) : "", scripts.empty() ? "" : absl::StrCat(" By script: ", scripts, "."),
-      options_.max_unknown);
+      refused > 1 ? absl::StrFormat(" (the worst of %d such files)", refused) : "",
+      scripts.empty() ? "" : absl::StrCat(" By script: ", scripts, "."), options_.max_unknown);
 }
 
 absl::Status DatasetTotals::CheckSplits() const {

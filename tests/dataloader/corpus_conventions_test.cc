@@ -30,20 +30,22 @@ TEST(TextFieldTest, IdentifiersUnderAUsualNameGiveWayToTheOnlyProse) {
   for (const char* fields : {R"("document": "note-$N", "transcript": "$P")",
                              R"("text": "files/a.txt", "lang": "en", "words": ["$P"])",
                              R"("article": $N, "page": {"words": "$P"})",
-                             R"("Content": "Report $N of 2021", "said": "$P", "score": NaN)"}) {
+                             R"("Content": "Report $N of 2021", "speech": "$P", "score": NaN)"}) {
     EXPECT_EQ(Outline(ThreeRecords(fields)), expected) << fields;
   }
-  EXPECT_EQ(Outline(R"([{"body": "https://a.org/b", "本文": "羊の群れは夜明けに川を渡りました。"}])"),
-            "#羊の群れは夜明けに川を渡りました。/");
+  EXPECT_EQ(
+      Outline(R"([{"body": "https://a.org/b", "本文": "羊の群れは夜明けに川を渡りました。"}])"),
+      "#羊の群れは夜明けに川を渡りました。/");
   EXPECT_EQ(Outline(ThreeRecords(R"("document": "n$N", "a": "$P")"), {.text_field = "document"}),
             "#n1/#n2/#n3/");
 }
 
 TEST(TextFieldTest, ShortTextKeepsItsField) {
-  for (const auto& [fields, text] : {std::pair(R"("text": "good dog", "about": "$P $P")", "good dog"),
-                                     {R"("body": "Good dog.", "about": "$P $P")", "Good dog."},
-                                     {R"("content": "良い犬です。", "about": "$P $P")", "良い犬です。"},
-                                     {R"("document": "a-1", "lang": "en")", "a-1"}}) {
+  for (const auto& [fields, text] :
+       {std::pair(R"("text": "good dog", "about": "$P $P")", "good dog"),
+        {R"("body": "Good dog.", "about": "$P $P")", "Good dog."},
+        {R"("content": "良い犬です。", "about": "$P $P")", "良い犬です。"},
+        {R"("document": "a-1", "lang": "en")", "a-1"}}) {
     EXPECT_EQ(Outline(ThreeRecords(fields)), Times(3, absl::StrCat("#", text, "/"))) << fields;
   }
   EXPECT_EQ(Outline(R"({"text": "404", "error": "the page could not be found"})"), "#404/");
@@ -90,10 +92,11 @@ std::string WarcRecord(std::string_view type, std::string_view content) {
 }
 
 TEST(WetTest, EachConversionRecordIsADocumentWhateverItHolds) {
-  const Reading reading = OrDie(ReadText(
-      WarcRecord("warcinfo", "format: WARC\r\n") + WarcRecord("conversion", "\uFEFFé\n\nb &amp;\n") +
-      WarcRecord("conversion", "") + WarcRecord("metadata", "x") +
-      WarcRecord("conversion", "c\r\n\r\nWARC/1.0\r\nWARC-Type: x\r")));
+  const Reading reading =
+      OrDie(ReadText(WarcRecord("warcinfo", "format: WARC\r\n") +
+                     WarcRecord("conversion", "\uFEFFé\n\nb &amp;\n") +
+                     WarcRecord("conversion", "") + WarcRecord("metadata", "x") +
+                     WarcRecord("conversion", "c\r\n\r\nWARC/1.0\r\nWARC-Type: x\r")));
   EXPECT_EQ(reading.outline, "#é/b &amp;/#c/WARC/1.0/WARC-Type: x/");
   EXPECT_THAT(reading.summary.dropped(),
               testing::UnorderedElementsAre(testing::Pair("empty_documents", 1),
@@ -162,7 +165,8 @@ TEST(ToolFolderTest, SparksMarkersAreSkippedInAnyFormat) {
     EXPECT_EQ(reading.outline, "#_notes/#part-0/");
     EXPECT_EQ(reading.summary.dropped().at("metadata_files"), 5);
   }
-  EXPECT_THAT(Read({{FolderOfNames({"_temporary/0/part-1", "part-0"})}}), IsRefusal("not finished"));
+  EXPECT_THAT(Read({{FolderOfNames({"_temporary/0/part-1", "part-0"})}}),
+              IsRefusal("not finished"));
   EXPECT_THAT(Read({{FolderOfNames({"_delta_log/0.json", "part-0"})}}), IsRefusal("Delta table"));
 }
 

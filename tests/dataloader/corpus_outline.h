@@ -28,12 +28,12 @@ inline absl::StatusOr<Reading> Read(const Corpus& corpus) {
 }
 
 inline absl::StatusOr<Reading> ReadText(std::string_view contents, const ReadOptions& options = {},
-                                 std::string_view name = "in.txt") {
+                                        std::string_view name = "in.txt") {
   return Read({{WriteScratchFile(name, contents)}, options});
 }
 
 inline std::string Outline(std::string_view contents, const ReadOptions& options = {},
-                    std::string_view name = "in.txt") {
+                           std::string_view name = "in.txt") {
   const absl::StatusOr<Reading> reading = ReadText(contents, options, name);
   return reading.ok() ? reading->outline : reading.status().ToString();
 }

@@ -265,8 +265,8 @@ TEST(DatasetTest, NoticesDamageToItsManifestAndToEachTokenizerFile) {
   }
 }
 
-// Tokenizes the documents of `text` into a Megatron pair with ids of type Id, whose code in the index
-// is `type`. A sequence is a sentence, or a document if `split` is false. Returns the .bin.
+// Tokenizes the documents of `text` into a Megatron pair with ids of type Id, whose code in the
+// index is `type`. A sequence is a sentence, or a document if `split` is false. Returns the .bin.
 template <typename Id>
 Path WriteMegatronPair(std::string_view text, char type, bool split = true) {
   std::vector<Id> ids;
@@ -319,7 +319,8 @@ TEST(MegatronTest, APairGivesTheSameDataSetAsItsTextHoweverItIsNamed) {
 TEST(MegatronTest, DuplicatesAndCopiesOfHeldOutTextAreDropped) {
   PrepareOptions options =
       OptionsForFiles({WriteMegatronPair<uint16_t>(Articles({0, 9}) + Articles({0, 2}), 8)});
-  options.heldout = {WriteScratchFile("dev", Prose(8, 3)), WriteMegatronPair<int32_t>(Prose(9, 3), 4)};
+  options.heldout = {WriteScratchFile("dev", Prose(8, 3)),
+                     WriteMegatronPair<int32_t>(Prose(9, 3), 4)};
   options.deduplicate = true;
   const PrepareResult prepared = PrepareAllParts(options).prepared;
   EXPECT_EQ(prepared.manifest.train().documents(), 8);
@@ -349,7 +350,9 @@ TEST(MegatronTest, RefusesAPairThatIsDamagedOrOfAnotherVocabulary) {
   };
   const std::string ids = OrDie(ReadFile(data));
   const std::string entries = OrDie(ReadFile(index));
-  const auto changed = [&](size_t at, char byte) { return std::string(entries).replace(at, 1, 1, byte); };
+  const auto changed = [&](size_t at, char byte) {
+    return std::string(entries).replace(at, 1, 1, byte);
+  };
   EXPECT_THAT(prepare_with(data, ids.substr(2)), IsRefusal("text.bin is shorter than its index"));
   EXPECT_THAT(prepare_with(data, ids + "ab"), IsRefusal("text.bin is longer than its index"));
   EXPECT_THAT(prepare_with(data, ids.substr(2) + std::string("\xCE\0", 2)),

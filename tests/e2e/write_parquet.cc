@@ -1,11 +1,12 @@
 // Writes Parquet and Arrow files for the end-to-end tests, with Arrow's own writers.
 //
 //   write_parquet IN.jsonl OUT [JSON]  converts the records, with the types that Arrow infers
-//   write_parquet --types OUT          writes two rows of types that JSON lacks, for test_parquet.py
-//   write_parquet --old-lists OUT      writes a SQuAD question with the list levels of Hive and Avro
+//   write_parquet --types OUT          writes two rows of types that JSON lacks, for
+//   test_parquet.py write_parquet --old-lists OUT      writes a SQuAD question with the list levels
+//   of Hive and Avro
 //
-// If OUT ends in .arrow or .feather, it is an Arrow stream or an Arrow file. JSON is stored as Hugging
-// Face's metadata.
+// If OUT ends in .arrow or .feather, it is an Arrow stream or an Arrow file. JSON is stored as
+// Hugging Face's metadata.
 #include <arrow/api.h>
 #include <arrow/io/file.h>
 #include <arrow/ipc/writer.h>
@@ -74,7 +75,8 @@ void WriteOldLists(const std::shared_ptr<arrow::io::OutputStream>& out) {
   const parquet::ByteArray texts[] = {std::string_view("ba"), std::string_view("de")};
   const int32_t starts[] = {0, 3};
   parquet::RowGroupWriter& group = *writer->AppendRowGroup();
-  static_cast<parquet::ByteArrayWriter*>(group.NextColumn())->WriteBatch(2, defined, repeated, texts);
+  static_cast<parquet::ByteArrayWriter*>(group.NextColumn())
+      ->WriteBatch(2, defined, repeated, texts);
   static_cast<parquet::Int32Writer*>(group.NextColumn())->WriteBatch(2, defined, repeated, starts);
   writer->Close();
 }
@@ -104,8 +106,7 @@ int main(int argc, char** argv) {
   }
   // Spark stores small decimals as integers, and pyarrow stores Arrow's schema beside Parquet's.
   const arrow::Status status = parquet::arrow::WriteTable(
-      *table, arrow::default_memory_pool(), out,
-      kRowsPerGroup,
+      *table, arrow::default_memory_pool(), out, kRowsPerGroup,
       parquet::WriterProperties::Builder().enable_store_decimal_as_integer()->build(),
       parquet::ArrowWriterProperties::Builder().store_schema()->build());
   return status.ok() ? 0 : 1;

@@ -93,8 +93,8 @@ class ArrowFile final : public ColumnarFile {
     slice_ = nullptr;
     while (batch_ == nullptr || row_ >= batch_->num_rows()) {
       if ((batch_ = NextBatch()) == nullptr) return false;
-      row_bytes_ = 1 + (arrow::util::TotalBufferSize(*batch_) /
-                        std::max<int64_t>(1, batch_->num_rows()));
+      row_bytes_ =
+          1 + (arrow::util::TotalBufferSize(*batch_) / std::max<int64_t>(1, batch_->num_rows()));
       row_ = 0;
     }
     slice_ = batch_->Slice(row_, 1 + (kResidentBytes / row_bytes_));

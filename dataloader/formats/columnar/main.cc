@@ -3,7 +3,8 @@
 //   drover-parquet FILE columns         the number of rows, and then each text column's name
 //   drover-parquet FILE column NAME...  those columns, as one JSON object for each row
 //   drover-parquet FILE rows            all the columns, as one JSON object for each row
-//   drover-parquet FILE features        the JSON in which Hugging Face describes the columns, if any
+//   drover-parquet FILE features        the JSON in which Hugging Face describes the columns, if
+//   any
 //
 // A column is a leaf of the schema. A nested one is named by its path, such as answers.text, and if
 // that path has lists, the column's value is one flat list without nulls.

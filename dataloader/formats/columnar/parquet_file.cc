@@ -27,7 +27,8 @@ class ParquetFile final : public ColumnarFile {
     parquet::arrow::FileReaderBuilder builder;
     PARQUET_THROW_NOT_OK(builder.OpenFile(path, /*memory_map=*/false, parquet_properties));
     // pyarrow records how it held each column in memory. Without that record Arrow gives plain
-    // arrays. With it, every batch of a categorical column would get a copy of the whole dictionary.
+    // arrays. With it, every batch of a categorical column would get a copy of the whole
+    // dictionary.
     const auto metadata = builder.raw_reader()->metadata()->key_value_metadata();
     if (metadata != nullptr && metadata->Contains("ARROW:schema")) {
       PARQUET_THROW_NOT_OK(const_cast<arrow::KeyValueMetadata&>(*metadata).Delete("ARROW:schema"));
