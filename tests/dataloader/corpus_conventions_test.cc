@@ -82,7 +82,7 @@ TEST(EndOfTextTest, AMarkerBeyondTheFirstLinesStillEndsADocument) {
 TEST(EndOfTextTest, AMentionOfTheMarkerIsText) {
   for (const std::string line : {"It writes <|endoftext|> there.", "<|endoftext|> is a token.",
                                  "It is \"<|endoftext|>\".", "Its name is <|endoftext|>"}) {
-    EXPECT_EQ(Outline(line + "\n\nMore."), "#" + line + "/#More./");
+    EXPECT_EQ(Outline(line + "\n\nMore."), absl::StrCat("#", line, "/#More./"));
   }
 }
 

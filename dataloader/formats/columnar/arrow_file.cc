@@ -92,7 +92,8 @@ class ArrowFile final : public ColumnarFile {
     ++slices_;
     slice_ = nullptr;
     while (batch_ == nullptr || row_ >= batch_->num_rows()) {
-      if ((batch_ = NextBatch()) == nullptr) return false;
+      batch_ = NextBatch();
+      if (batch_ == nullptr) return false;
       row_bytes_ =
           1 + (arrow::util::TotalBufferSize(*batch_) / std::max<int64_t>(1, batch_->num_rows()));
       row_ = 0;

@@ -39,7 +39,8 @@ class ColumnCursor {
   // Appends the next row's `"name":value` and a comma to `json`. Returns false after the last row.
   bool AppendNext(std::string& json) {
     while (values_ == nullptr || row_ == values_->length()) {
-      if ((values_ = stream_.next()) == nullptr) return false;
+      values_ = stream_.next();
+      if (values_ == nullptr) return false;
       row_ = 0;
     }
     json.append(key_).append(is_list_ ? ":[" : ":");
