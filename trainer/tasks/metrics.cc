@@ -71,12 +71,11 @@ Words NormalizedWords(std::string_view answer) {
 
 // Returns the F1 of two bags of words.
 double WordF1(Words a, Words b) {
-  if (a.empty() && b.empty()) return 1;
   std::ranges::sort(a);
   std::ranges::sort(b);
   Words shared;
   std::ranges::set_intersection(a, b, std::back_inserter(shared));
-  return 2 * static_cast<double>(shared.size()) / static_cast<double>(a.size() + b.size());
+  return Ratio(2 * static_cast<double>(shared.size()), static_cast<double>(a.size() + b.size()));
 }
 
 }  // namespace
@@ -121,17 +120,20 @@ double Spearman(std::span<const double> a, std::span<const double> b) {
   return Pearson(Ranks(a), Ranks(b));
 }
 
-AnswerScore ScoreAnswer(std::string_view answer, std::span<const std::string_view> gold_answers) {
+AnswerScore ScoreAnswer(std::string_view answer, std::span<const std::string_view> gold_answers,
+                        bool allows_no_answer) {
   std::vector<Words> golds;
   std::ranges::transform(gold_answers, std::back_inserter(golds), NormalizedWords);
-  std::erase(golds, Words());
-  if (golds.empty()) golds.emplace_back();
+  if (allows_no_answer) {
+    std::erase(golds, Words());
+    if (golds.empty()) golds.emplace_back();
+  }
 
   const Words words = NormalizedWords(answer);
   AnswerScore best;
   for (const Words& gold : golds) {
     if (words == gold) best.exact_match = 1;
-    best.f1 = std::max(best.f1, WordF1(words, gold));
+    best.f1 = std::max(best.f1, allows_no_answer && words == gold ? 1 : WordF1(words, gold));
   }
   return best;
 }

@@ -40,8 +40,11 @@ struct AnswerScore {
   double f1 = 0;
 };
 
-// Returns the best scores of `answer` against any of `gold_answers`. If there is no gold answer,
-// only an empty `answer` scores.
-AnswerScore ScoreAnswer(std::string_view answer, std::span<const std::string_view> gold_answers);
+// Returns the best scores of `answer` against any of `gold_answers`, as the script of SQuAD 2.0
+// does if `allows_no_answer`, and otherwise as that of 1.1. They differ on an answer such as "A",
+// of which normalising leaves no words. In 2.0 that means "no answer", and in 1.1 its F1 is always
+// 0.
+AnswerScore ScoreAnswer(std::string_view answer, std::span<const std::string_view> gold_answers,
+                        bool allows_no_answer);
 
 }  // namespace drover

@@ -139,10 +139,10 @@ class SpanScorer final : public TaskScorer {
            const Prediction& prediction) override {
     std::vector<std::string_view> answers;
     for (const Answer& answer : item.answers()) answers.emplace_back(answer.text());
-    questions_.push_back(
-        {.no_answer_margin = prediction.for_scorer["margin"].get<double>(),
-         .answered = ScoreAnswer(prediction.for_scorer["span"].get<std::string>(), answers),
-         .unanswered = ScoreAnswer("", answers)});
+    questions_.push_back({.no_answer_margin = prediction.for_scorer["margin"].get<double>(),
+                          .answered = ScoreAnswer(prediction.for_scorer["span"].get<std::string>(),
+                                                  answers, allows_no_answer_),
+                          .unanswered = ScoreAnswer("", answers, allows_no_answer_)});
     return {{"answers", answers}};
   }
 
