@@ -4,6 +4,7 @@
 #include "cli/flags/shared_flags.h"
 #include "cli/flags/task_flags.h"
 #include "cli/job/finetune_dir.h"
+#include "cli/job/finetune_models.h"
 #include "cli/job/worker_command.h"
 #include "common/privacy.h"
 #include "dataloader/task/predictions_file.h"
@@ -77,7 +78,8 @@ class Eval final : public Command {
     ASSIGN_OR_RETURN(*request.mutable_hardware(), hardware_.Get());
     request.set_max_unknown(task_.max_unknown());
     for (const std::string& name : task_.class_order()) request.add_class_order(name);
-    ASSIGN_OR_RETURN(LabelledItems items, task_.ReadDev(files, examples_));
+    ASSIGN_OR_RETURN(LabelledItems items,
+                     task_.ReadDev(files, [this] { return ClassesOfModels(); }, examples_));
     ASSIGN_OR_RETURN(*request.mutable_items(), MakeFileInMemory(SerializeItems(std::move(items))));
     for (const std::string& name : models_) {
       NamedModel& model = *request.add_models();
@@ -87,6 +89,17 @@ class Eval final : public Command {
       }
     }
     return Exec(WorkerCommand("score", request));
+  }
+
+  // Returns the class names of all the models. One that cannot be read is reported when it is
+  // opened for scoring.
+  std::vector<std::string> ClassesOfModels() const {
+    std::vector<std::string> classes;
+    for (const std::string& name : models_) {
+      const ModelConfig config = ReadModelSummary(name).value_or(ModelSummary()).config;
+      classes.insert(classes.end(), config.labels().begin(), config.labels().end());
+    }
+    return classes;
   }
 
   // Checks that --predictions is safe to write, and tightens the umask so that the file is no more

@@ -84,13 +84,19 @@ class Finetune final : public TrainingCommand {
     if (HasHistory(out.run())) {
       ASSIGN_OR_RETURN(earlier, CurrentJob(out.run()));
     }
-    ASSIGN_OR_RETURN(const Examples examples, ReadExamples());
+    ASSIGN_OR_RETURN(Examples examples, ReadExamples());
     ASSIGN_OR_RETURN(const FinetuneModels models,
                      ReadModelSummaries(model_, file, out.run(), earlier));
     LabelledDataOptions options{.max_unknown = task_.max_unknown()};
     ASSIGN_OR_RETURN(options.task,
                      FitTask(models, file, examples.train_survey, task_.class_order()));
     RETURN_IF_ERROR(SetLengthLimits(models, file, earlier, options));
+    // The final scoring must match numbers to a teacher's classes as the training set did.
+    if (models.teacher) {
+      for (const ClassCount& found : examples.train_survey.classes) {
+        examples.dev.add_other_labels(found.name);
+      }
+    }
     const LabelIndex labels(options.task);
     RETURN_IF_ERROR(labels.CheckAll(examples.dev_survey.classes));
     RETURN_IF_ERROR(labels.FindPositive(examples.dev.positive_class()).status());
@@ -106,7 +112,8 @@ class Finetune final : public TrainingCommand {
          .data = *data,
          .settings = PublishedSettings(options.task.task(), config, FamilyOf(config).finetuning),
          .epochs = epochs_,
-         .renames_teacher_classes = !task_.class_order().empty(),
+         .renames_teacher_classes = !task_.class_order().empty() ||
+                                    (models.teacher && !examples.train.declared_classes.empty()),
          .earlier = earlier},
         file));
     if (out.is_finished()) return out.CheckFinishedWith(std::move(file));
@@ -123,7 +130,11 @@ class Finetune final : public TrainingCommand {
     Examples examples;
     ASSIGN_OR_RETURN(examples.train, task_.Open(train));
     ASSIGN_OR_RETURN(examples.train_survey, SurveyItems(examples.train));
-    ASSIGN_OR_RETURN(examples.dev, task_.ReadDev(dev));
+    std::vector<std::string> trained_classes = examples.train.declared_classes;
+    for (const ClassCount& found : examples.train_survey.classes) {
+      trained_classes.push_back(found.name);
+    }
+    ASSIGN_OR_RETURN(examples.dev, task_.ReadDev(dev, [&] { return trained_classes; }));
     ASSIGN_OR_RETURN(examples.dev_survey, SurveyItems(StreamOf(examples.dev)));
     RETURN_IF_ERROR(CheckDevIsNotTrainedOn(examples.train_survey, examples.dev_survey));
     return examples;

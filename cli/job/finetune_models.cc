@@ -11,7 +11,6 @@
 #include "dataloader/task/settings.h"
 
 namespace drover {
-namespace {
 
 absl::StatusOr<ModelSummary> ReadModelSummary(const std::string& name) {
   ASSIGN_OR_RETURN(const Path folder, hub::FetchModel(name, hub::ModelFiles::kWithoutWeights));
@@ -24,8 +23,6 @@ absl::StatusOr<ModelSummary> ReadModelSummary(const std::string& name) {
   ASSIGN_OR_RETURN(const int length, TrainedLength(stored));
   return ModelSummary{stored.config(), stored.tokenizer_folder(), length};
 }
-
-}  // namespace
 
 absl::StatusOr<FinetuneModels> ReadModelSummaries(const std::string& start, const JobFile& file,
                                                   const RunDir& run,

@@ -20,6 +20,9 @@ struct ModelSummary {
   int trained_length = 0;
 };
 
+// Describes the model `name`, without reading or downloading a Hugging Face folder's weights.
+absl::StatusOr<ModelSummary> ReadModelSummary(const std::string& name);
+
 // The model that fine-tuning starts from, and the teacher if there is one.
 struct FinetuneModels {
   ModelSummary start;

@@ -7,7 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
+#include "dataloader/formats/numbers.h"
 #include "dataloader/formats/text_field.h"
 
 namespace drover {
@@ -26,7 +26,7 @@ std::optional<std::vector<Row>> ParseEvenly(std::span<const std::string> lines, 
     if (parser.has_stray_quote || parser.HasSwallowedRows()) return std::nullopt;
     if (!IsBlankRow(parser.row)) rows.push_back(std::move(parser.row));
     if (!rows.empty() && rows.back().size() != rows[0].size()) return std::nullopt;
-    parser = RowParser(dialect);
+    parser = RowParser(parser.dialect());
   }
   // A tab in the last, unfinished field suggests that an unclosed quotation mark has taken in later
   // rows.
@@ -40,6 +40,27 @@ Row ParseLine(std::string_view line, char separator) {
   return parser.row;
 }
 
+// Returns the kind of escape that `lines` show, which may be kUnknown.
+Escape EscapeIn(std::span<const std::string> lines, Dialect dialect) {
+  const auto may_show = [](const std::string& line) {
+    return absl::StrContains(line, '\\') || absl::StrContains(line, "\"\"");
+  };
+  if (std::ranges::none_of(lines, may_show)) return Escape::kUnknown;
+  RowParser parser(dialect);
+  for (const std::string& line : lines) {
+    if (parser.dialect().escape != Escape::kUnknown) break;
+    if (parser.Feed(line, /*ends_line=*/true)) parser = RowParser(parser.dialect());
+  }
+  return parser.dialect().escape;
+}
+
+// Returns whether the lines `above` a table of `rows` rows are few and short enough for its title.
+// Otherwise the file is prose that ends with a table.
+bool CouldBeTitle(std::span<const std::string> above, size_t rows) {
+  return std::ssize(above) - std::ranges::count_if(above, IsBlank) < static_cast<int64_t>(rows) &&
+         std::ranges::all_of(above, [](const std::string& line) { return line.size() <= 200; });
+}
+
 }  // namespace
 
 bool HasTextColumn(const Row& header, const ReadOptions& options) {
@@ -51,11 +72,12 @@ bool IsPlainName(std::string_view field) {
   return std::ranges::all_of(field, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
 }
 
-Dialect DetectDialect(const LineReader::Head& head, const ReadOptions& options, char usual) {
+Dialect DetectDialect(const LineReader::Head& head, const ReadOptions& options, char usual,
+                      ColumnNameTest is_column_name) {
   std::span lines(std::ranges::find_if_not(head.lines, IsBlank), head.lines.end());
   if (!head.is_all && !lines.empty()) lines = lines.first(std::max<size_t>(1, lines.size() - 1));
   if (lines.empty()) return {.separator = usual};
-  std::string candidates = absl::StrCat(std::string(1, usual), "\t,;|");
+  std::string candidates = usual == '\t' ? "\t,;|" : ",\t;|";
   const bool named = NamesSeparator(lines[0]) && lines.size() > 1;
   if (named) {
     candidates = lines[0].back();
@@ -63,17 +85,32 @@ Dialect DetectDialect(const LineReader::Head& head, const ReadOptions& options, 
   }
   if (options.separator != 0) candidates = options.separator;
 
+  if (!is_column_name) {
+    is_column_name = [&](std::string_view name) {
+      return NamesText(name, ParseNumber(options.text_field) ? "" : options.text_field);
+    };
+  }
+  const std::span title =
+      lines.first(FindTableStart(lines, candidates, !options.no_quotes, is_column_name));
+  lines = lines.subspan(title.size());
+
   const auto score = [&](char separator) {
     const Row header = ParseLine(lines[0], separator);
     // Prose holds commas far more often than tabs, so an equal number of tabs in every row counts
     // for more than the number of columns.
     const bool tabbed = separator == '\t' && header.size() > 1 && !header[0].empty() &&
                         ParseEvenly(lines, {separator, /*quotes=*/false});
-    return std::tuple(HasTextColumn(header, options), tabbed, header.size());
+    // Semicolons usually go with decimal commas, which must not be taken for the separator.
+    const auto is_number = [](const std::string& field) { return ParseNumber(field).has_value(); };
+    const bool has_semicolons = separator == ';' && header.size() > 1 &&
+                                std::ranges::any_of(header, is_number) &&
+                                ParseEvenly(lines, {separator});
+    return std::tuple(HasTextColumn(header, options), tabbed || has_semicolons, header.size());
   };
   Dialect dialect{.separator = std::ranges::max(candidates, {}, score),
-                  .quotes = !options.no_quotes};
-  const auto [has_text_column, tabbed, columns] = score(dialect.separator);
+                  .quotes = !options.no_quotes,
+                  .first_line = 1 + (lines.data() - head.lines.data())};
+  const auto [has_text_column, is_favoured, columns] = score(dialect.separator);
   if (columns == 1 && (has_text_column || IsPlainName(lines[0]))) dialect.separator = kNoSeparator;
   // Some programs quote TSV as they do CSV, and others never quote. Assume no quoting if only that
   // gives all rows the same number of fields.
@@ -81,12 +118,15 @@ Dialect DetectDialect(const LineReader::Head& head, const ReadOptions& options, 
       !ParseEvenly(lines, dialect) && ParseEvenly(lines, {dialect.separator, /*quotes=*/false})) {
     dialect.quotes = false;
   }
+  dialect.escape = EscapeIn(lines, dialect);
 
   // Decide whether the file is evidently a table. A separator is not enough, because prose can
   // start "Text, ..." and can be indented by tabs.
   const std::vector<Row> rows = ParseEvenly(lines, dialect).value_or(std::vector<Row>());
   const auto starts_with_text = [](const Row& row) { return !row[0].empty(); };
   const Row header = ParseLine(lines[0], dialect.separator);
+  dialect.has_second_header = std::ranges::any_of(header, CouldBeColumnName) &&
+                              HasSecondHeader(lines, dialect, is_column_name);
   const auto spaces = [](const std::string& name) { return std::ranges::count(name, ' '); };
   const auto max_spaces = spaces(std::ranges::max(header, {}, spaces));
   const bool has_quotes = std::ranges::any_of(lines, [&](const std::string& line) {
@@ -101,6 +141,9 @@ Dialect DetectDialect(const LineReader::Head& head, const ReadOptions& options, 
       std::ranges::all_of(std::span(rows).subspan(1), starts_with_text);
   dialect.is_evident =
       named || (columns > 1 ? is_headed || is_even : is_headed && has_quotes && rows.size() > 2);
+  if (!named && !title.empty()) {
+    dialect.is_evident &= columns > 1 && rows.size() > 2 && CouldBeTitle(title, rows.size());
+  }
   return dialect;
 }
 

@@ -9,6 +9,7 @@
 #include "dataloader/formats/json_record.h"
 #include "dataloader/formats/json_stream.h"
 #include "dataloader/formats/parquet.h"
+#include "dataloader/formats/table_rows.h"
 #include "dataloader/formats/text_file.h"
 #include "dataloader/text/unicode.h"
 
@@ -24,7 +25,8 @@ absl::StatusOr<TextFile> Open(const Path& path, const ReadOptions& options) {
 // Reads a whole TSV file, and returns whether it is consistent with CSV-style quoting, in which
 // every quotation mark is within a quoted field. The first rows are not enough to tell: GLUE's
 // files never quote, but a few of their texts hold quotation marks.
-absl::StatusOr<bool> IsQuotedThroughout(const Path& path, ReadOptions options) {
+absl::StatusOr<bool> IsQuotedThroughout(const Path& path, Dialect dialect, ReadOptions options) {
+  dialect.quotes = true;
   options.skip_bad = true;
   CorpusSummary unused;
   Rejections rejections(options, unused);
@@ -33,7 +35,7 @@ absl::StatusOr<bool> IsQuotedThroughout(const Path& path, ReadOptions options) {
     const bool plain = row.has_stray_quote || row.has_bare_quote || row.HasSwallowedRows();
     return plain ? BadInput("it is plain text") : absl::OkStatus();
   };
-  return ReadRows({.separator = '\t'}, file.lines(), rejections, check).ok();
+  return ReadRows(dialect, file.lines(), rejections, check).ok();
 }
 
 // Returns the names of a table's columns: the fields of its `first` row if that is a header, and
@@ -57,39 +59,31 @@ absl::StatusOr<Row> NameColumns(const Row& first, bool is_header) {
 absl::Status ReadTableRecords(const Path& path, TextFile& file, Rejections& rejections,
                               const RecordHandler& handler) {
   const ReadOptions& options = rejections.options();
-  Dialect dialect = DetectDialect(file.head(), options, file.format() == Format::kCsv ? ',' : '\t');
+  Dialect dialect = DetectDialect(file.head(), options, file.format() == Format::kCsv ? ',' : '\t',
+                                  handler.is_column_name);
   if (dialect.separator == '\t' && !options.no_quotes) {
-    ASSIGN_OR_RETURN(dialect.quotes, IsQuotedThroughout(path, options));
+    ASSIGN_OR_RETURN(dialect.quotes, IsQuotedThroughout(path, dialect, options));
   }
-  Row header;
   Row names;
   size_t unnamed = 0;  // The index of the first column without a name.
-  return ReadRows(dialect, file.lines(), rejections, [&](const RowParser& parser, int64_t line) {
+  const auto start = [&](const Row& first) -> absl::StatusOr<TableShape> {
+    const bool is_header = handler.is_header(first);
+    ASSIGN_OR_RETURN(names, NameColumns(first, is_header));
+    unnamed = std::ranges::find(names, "") - names.begin();
+    return TableShape{.has_header = is_header, .columns = names.size()};
+  };
+  const auto take = [&](const Row& row, int64_t line) {
     Record record{.fields = Json::object(), .file = path.string(), .line = line};
-    if (names.empty()) {
-      if (handler.is_header(parser.row)) header = parser.row;
-      const absl::StatusOr<Row> named = NameColumns(parser.row, !header.empty());
-      if (!named.ok()) return Annotate(named.status(), record.where());
-      names = *named;
-      unnamed = std::ranges::find(names, "") - names.begin();
-      if (!header.empty()) return absl::OkStatus();
-    }
-    if (parser.row == header) {
-      rejections.CountDropped("repeated_headers");
-      return absl::OkStatus();
-    }
-    if (const absl::Status problem = parser.Check(names.size()); !problem.ok()) {
-      return rejections.Reject(Annotate(problem, record.where()));
-    }
     // Append directly, because operator[] would search all the fields so far. The only names that
     // can repeat are empty ones, of which the first is kept.
     auto& fields = record.fields.get_ref<Json::object_t&>();
     fields.reserve(names.size());
     for (size_t i = 0; i < names.size(); ++i) {
-      if (!names[i].empty() || i == unnamed) fields.emplace_back(names[i], parser.row[i]);
+      if (!names[i].empty() || i == unnamed) fields.emplace_back(names[i], row[i]);
     }
     return handler.take(record);
-  });
+  };
+  return ReadTableRows(dialect, file.lines(), rejections, {start, take});
 }
 
 // Wraps `take` so that it applies CheckExpansion to a Parquet file. drover-parquet does the
@@ -110,14 +104,24 @@ absl::Status ReadRecords(const Path& path, Rejections& rejections, const RecordH
     return BadInput("%s is a pipe or a device. Save it as a file.", NameOfInput(path));
   }
   ASSIGN_OR_RETURN(TextFile file, Open(path, rejections.options()));
+  const bool is_columnar = IsColumnar(file.format());
+  ClassNames class_names;
+  if (is_columnar) {
+    ASSIGN_OR_RETURN(class_names, ReadClassNames(path));
+  }
   const JsonTreeParser parse = MakeJsonTreeParser();
   const JsonSink take_json = [&](std::string& text, int64_t line,
                                  const std::function<std::string()>& where) {
     absl::StatusOr<ParsedRecord> parsed = parse(text);
     if (!parsed.ok()) return rejections.Reject(Annotate(parsed.status(), where()));
-    absl::Status taken = handler.take({std::move(parsed->fields), path.string(), line, text});
+    absl::Status taken = handler.take({std::move(parsed->fields), path.string(), line, text,
+                                       is_columnar ? &class_names : nullptr});
     if (!IsBadInput(taken) || !parsed->malformed_field) return taken;
     // The malformed value is the likely cause, and the caller's message cannot describe it.
+    if (is_columnar) {
+      return BadInput("%s Note that the column %s holds bytes that are not UTF-8 text.",
+                      taken.message(), Excerpt(*parsed->malformed_field));
+    }
     return BadInput("%s Note that the record's field %s is not valid JSON.", taken.message(),
                     Excerpt(*parsed->malformed_field));
   };

@@ -1,10 +1,12 @@
-// Reads a labelled file in CSV, TSV, JSON, JSONL or Parquet as records of named fields.
+// Reads a labelled file in CSV, TSV, JSON, JSONL, Parquet or Arrow as records of named fields.
 #pragma once
 
 #include <functional>
 #include <string>
 
 #include "common/json.h"
+#include "dataloader/formats/header.h"
+#include "dataloader/formats/parquet.h"
 #include "dataloader/formats/rows.h"
 
 namespace drover {
@@ -17,6 +19,9 @@ struct Record {
   std::string file;
   int64_t line = 0;       // The first line of the record, from 1. In Parquet, the row.
   std::string_view text;  // The record's JSON text, valid during `take`. Empty for a table.
+  // The names that a Parquet or Arrow file gives to the numbers in its columns. Null in the other
+  // formats.
+  const ClassNames* class_names = nullptr;
 
   std::string where() const { return file + ":" + std::to_string(line); }
 };
@@ -27,6 +32,7 @@ struct RecordHandler {
   // numbers from 1.
   std::function<bool(const Row&)> is_header;
   std::function<absl::Status(const Record&)> take;
+  ColumnNameTest is_column_name;  // Helps to find a table's header below a title. May be null.
 };
 
 // Passes each record of `path` to `handler` in order, and each bad one to `rejections`. `path` must

@@ -1,6 +1,9 @@
 #include "dataloader/formats/rows.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
+#include <filesystem>
 #include <span>
 
 #include "absl/strings/ascii.h"
@@ -12,6 +15,11 @@ namespace {
 
 constexpr size_t kMaxColumns = 1 << 16;
 
+// Whether `path` is named as Spark names the parts of a table, such as part-00000-3f2a-c000.csv.
+bool IsSparkPart(const std::filesystem::path& path) {
+  return ::fnmatch("part-[0-9]*-c[0-9][0-9][0-9].*", path.filename().c_str(), 0) == 0;
+}
+
 }  // namespace
 
 bool IsBlank(std::string_view text) { return absl::StripAsciiWhitespace(text).empty(); }
@@ -19,9 +27,38 @@ bool IsBlankRow(const Row& row) { return std::ranges::all_of(row, IsBlank); }
 
 bool RowParser::Feed(std::string_view text, bool ends_line) {
   bytes += text.size() + 1;
+  if (dialect_.escape == Escape::kUnknown && dialect_.quotes && absl::StrContains(text, "\\\"")) {
+    DetectEscape(text);
+  }
   while (!text.empty() && row.size() <= kMaxColumns) Advance(text);
   if (ends_line && state_ == State::kQuoted) row.back() += '\n';
   return ends_line && state_ != State::kQuoted;
+}
+
+// Parses `text` with each kind of escape, and chooses one if only that one gives a sound row.
+void RowParser::DetectEscape(std::string_view text) {
+  enum Outcome : uint8_t { kBroken, kOpen, kClosed };
+  const auto outcome_with = [&](Escape escape) {
+    RowParser trial({.separator = dialect_.separator, .escape = escape});
+    trial.state_ = state_;
+    trial.Feed(text, /*ends_line=*/true);
+    if (trial.has_stray_quote || trial.has_bare_quote) return kBroken;
+    return trial.state_ == State::kQuoted ? kOpen : kClosed;
+  };
+  const Outcome doubled = outcome_with(Escape::kDoubled);
+  const Outcome backslash = outcome_with(Escape::kBackslash);
+  if (backslash != doubled) {
+    dialect_.escape = backslash > doubled ? Escape::kBackslash : Escape::kDoubled;
+  }
+}
+
+// Consumes the text of a quoted field up to its next quotation mark, or one backslash escape.
+void RowParser::AdvanceInQuotes(std::string_view& text) {
+  const bool has_escapes = dialect_.escape == Escape::kBackslash;
+  if (has_escapes && (text.starts_with("\\\"") || text.starts_with("\\\\"))) text.remove_prefix(1);
+  const size_t end = has_escapes ? text.find_first_of("\"\\", 1) : text.find('"');
+  row.back() += text.substr(0, end);
+  text.remove_prefix(std::min(end, text.size()));
 }
 
 void RowParser::Advance(std::string_view& text) {
@@ -29,15 +66,21 @@ void RowParser::Advance(std::string_view& text) {
   size_t used = 1;
   if (state_ == State::kQuoted && c == '"') {
     state_ = State::kAfterQuote;
-  } else if (state_ != State::kQuoted && c == dialect_.separator) {
+  } else if (state_ == State::kQuoted) {
+    AdvanceInQuotes(text);
+    return;
+  } else if (c == dialect_.separator) {
     row.emplace_back();
     state_ = State::kStart;
-  } else if (state_ == State::kQuoted || state_ == State::kPlain) {
-    used = std::min(text.find(state_ == State::kQuoted ? '"' : dialect_.separator), text.size());
+  } else if (state_ == State::kPlain) {
+    used = std::min(text.find(dialect_.separator), text.size());
     row.back() += text.substr(0, used);
-    has_bare_quote |= state_ == State::kPlain && absl::StrContains(text.substr(0, used), '"');
+    has_bare_quote |= absl::StrContains(text.substr(0, used), '"');
   } else if (c == '"' && dialect_.quotes) {
-    if (state_ == State::kAfterQuote) row.back() += c;
+    if (state_ == State::kAfterQuote) {
+      row.back() += c;
+      if (dialect_.escape == Escape::kUnknown) dialect_.escape = Escape::kDoubled;
+    }
     state_ = State::kQuoted;
   } else if (c != ' ') {
     has_stray_quote |= state_ == State::kAfterQuote;
@@ -68,20 +111,30 @@ absl::Status RowParser::Check(size_t columns) const {
   }
   if (row.size() < columns || !std::ranges::all_of(std::span(row).subspan(columns), IsBlank)) {
     return BadInput(
-        "the row has %d fields, but the first has %d. Quote fields that hold the separator, or "
-        "name another with --separator.",
-        row.size(), columns);
+        "the row has %d fields, but the first has %d. %s", row.size(), columns,
+        row.size() == 1 || columns == 1
+            ? "Remove any title or note that is not a row of the table, or name its --separator."
+            : "Quote fields that hold the separator, or name another with --separator.");
   }
   return absl::OkStatus();
 }
 
 absl::Status ReadRows(Dialect dialect, LineReader& lines, Rejections& rejections,
                       const RowSink& take) {
+  if (dialect.escape == Escape::kUnknown && IsSparkPart(lines.name())) {
+    dialect.escape = Escape::kBackslash;
+  }
   RowParser parser(dialect);
   absl::Status problem;
   int64_t first_line = 0;
   const auto parse_line = [&]() -> absl::Status {
     if (lines.number() == 1 && NamesSeparator(lines.text())) return absl::OkStatus();
+    if (lines.number() < dialect.first_line) {
+      if (lines.starts_line() && lines.text().find_first_not_of(" \t,;|\"") != std::string::npos) {
+        rejections.CountDropped("lines_above_the_header");
+      }
+      return absl::OkStatus();
+    }
     if (parser.bytes == 0) first_line = lines.number();
     problem.Update(lines.CheckBytes());
     const bool whole = parser.Feed(lines.text(), lines.ends_line());
@@ -101,7 +154,7 @@ absl::Status ReadRows(Dialect dialect, LineReader& lines, Rejections& rejections
     if (rejections.bad_records() > bad_before && lines.number() > first_line) {
       rejections.CountDropped("further_lines_of_bad_rows", lines.number() - first_line);
     }
-    parser = RowParser(dialect);
+    parser = RowParser(parser.dialect());
     problem = absl::OkStatus();
     return absl::OkStatus();
   };

@@ -1,10 +1,12 @@
 #include "dataloader/task/columns.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "dataloader/formats/text_field.h"
 #include "dataloader/task/fields.h"
 #include "dataloader/text/unicode.h"
@@ -28,6 +30,16 @@ bool IsNumberedHeader(const Row& row) {
          std::ranges::all_of(row, [](auto& name) { return name.empty() || IsNumeral(name); });
 }
 
+// Returns the field of `row` in the column whose number from 1 is `column`, if there is one.
+std::optional<std::string_view> FieldAt(const Row& row, const std::string& column) {
+  size_t number = 0;
+  if (!IsNumeral(column) || !absl::SimpleAtoi(column, &number) || number < 1 ||
+      number > row.size()) {
+    return std::nullopt;
+  }
+  return Trim(row[number - 1]);
+}
+
 // Whether a column of this name holds row ids, and so cannot be a text or a label.
 bool IsIdentifier(std::string_view name) {
   const std::string lower = absl::AsciiStrToLower(name);
@@ -43,10 +55,11 @@ bool IsAssigned(std::string_view name, const Columns& columns) {
 }
 
 std::vector<std::string> UnassignedColumns(const Json& record, const Columns& columns) {
-  std::vector<std::string> names = FieldNames(record);
-  std::erase_if(names, [&](const std::string& name) {
-    return IsIdentifier(name) || IsAssigned(name, columns);
-  });
+  std::vector<std::string> names;
+  for (const auto& [name, value] : record.items()) {
+    if (IsIdentifier(name) || IsAssigned(name, columns) || value.is_discarded()) continue;
+    names.push_back(name);
+  }
   return names;
 }
 
@@ -60,8 +73,8 @@ void TakeFirstPresent(const Json& record, const Names& names, const Columns& tak
   }
 }
 
-// Returns an error unless the record has `column`. `role` is "text", "pair" or "label", and `usual`
-// are the task's names for that column.
+// Returns an error unless the record has `column`. `role` is "text" or "pair", and `usual` are
+// the task's names for that column.
 absl::Status CheckPresent(const Json& record, const std::string& column, const Names& usual,
                           std::string_view role) {
   if (!column.empty() && FindField(record, column) != nullptr) return absl::OkStatus();
@@ -71,7 +84,8 @@ absl::Status CheckPresent(const Json& record, const std::string& column, const N
       role, Excerpt(column.empty() ? usual[0] : column), ListFields(FieldNames(record)), role);
 }
 
-// Fills in the columns that the user has not `given`, from the fields of a file's first record.
+// Fills in the columns that the user has not `given`, from the fields of a record. If only the
+// label is lacking, IsMissingField is true of the error.
 absl::StatusOr<Columns> ChooseColumns(const Json& record, Task task, Columns given) {
   const TaskSpec& spec = SpecOf(task);
   // In a user-defined task, --text-column without --pair-column asks for single texts.
@@ -89,7 +103,13 @@ absl::StatusOr<Columns> ChooseColumns(const Json& record, Task task, Columns giv
   if (!given.pair.empty() || (!IsUserDefined(task) && !spec.pair_columns.empty())) {
     RETURN_IF_ERROR(CheckPresent(record, given.pair, spec.pair_columns, "pair"));
   }
-  RETURN_IF_ERROR(CheckPresent(record, given.label, spec.label_columns, "label"));
+  if (given.label.empty() || FindField(record, given.label) == nullptr) {
+    return absl::NotFoundError(absl::StrFormat(
+        "there is no label column such as %s among: %s. If one of them is, name it with "
+        "--label-column. Otherwise the file has no labels, and cannot be trained on or scored.",
+        Excerpt(given.label.empty() ? spec.label_columns[0] : given.label),
+        ListFields(FieldNames(record))));
+  }
   if (given.label == given.text || given.label == given.pair) {
     return BadInput("%s cannot be both a text and the label. Name another column.",
                     Excerpt(given.label));
@@ -119,17 +139,70 @@ bool IsProse(std::string_view text) {
 
 }  // namespace
 
-bool IsHeader(const Row& first, Task task, const Columns& given) {
-  // A column given by number means that there is no header, unless pandas numbered the columns.
-  if (IsNumeral(given.text)) return IsNumberedHeader(first);
+bool IsUsualColumnName(std::string_view name) {
+  static const std::set<std::string> usual = [] {
+    // The readers of questions and of multiple choice know these columns themselves.
+    std::set<std::string> names = {"context", "answer", "answer_start",
+                                   "options", "sent1",  "sent2"};
+    for (int task = Task_MIN; task <= Task_MAX; ++task) {
+      const TaskSpec& spec = SpecOf(static_cast<Task>(task));
+      for (const Names& columns : {spec.text_columns, spec.pair_columns, spec.label_columns}) {
+        for (const std::string_view column : columns) {
+          if (!IsNumeral(column)) names.insert(absl::AsciiStrToLower(column));
+        }
+      }
+    }
+    return names;
+  }();
+  return CouldBeColumnName(name) &&
+         (NamesText(name, "") || usual.contains(absl::AsciiStrToLower(Trim(name))));
+}
+
+bool ColumnFinder::IsColumnName(std::string_view field) const {
+  field = Trim(field);
+  if (header_ == HeaderChoice::kAbsent || field.empty() || IsNumeral(field)) return false;
+  return IsAssigned(field, given_) || IsUsualColumnName(field);
+}
+
+bool ColumnFinder::LooksLikeHeader(const Row& first) const {
+  const auto is_usual = [&](const std::string& column) {
+    return column.empty() || IsUsualColumnName(FieldAt(first, column).value_or(column));
+  };
+  // Columns that are given by number suggest that there is no header.
+  if (IsNumeral(given_.text)) {
+    const bool label_is_named = !given_.label.empty() && !IsNumeral(given_.label);
+    return IsNumberedHeader(first) || label_is_named ||
+           (is_usual(given_.text) && is_usual(given_.label));
+  }
+  if (given_.text.empty() && FieldAt(first, given_.label)) {
+    return IsNumberedHeader(first) || std::ranges::any_of(first, IsUsualColumnName);
+  }
   // CoLA's original files have no header, and four columns of which the second is the label.
-  const bool is_cola_record = task == TASK_COLA && first.size() == 4 && IsNumeral(first[1]);
-  return !is_cola_record;
+  return task_ != TASK_COLA || first.size() != 4 || !IsNumeral(first[1]);
+}
+
+bool ColumnFinder::TakeFirstRow(const Row& first) {
+  if (header_ == HeaderChoice::kAbsent) return false;
+  if (header_ == HeaderChoice::kDetect && !LooksLikeHeader(first)) {
+    header_doubt_ = HeaderDoubt::kHeader;
+    return false;
+  }
+  header_doubt_ = HeaderDoubt::kSecondHeader;
+  for (std::string* column : {&given_.text, &given_.pair, &given_.label}) {
+    const std::string_view name = FieldAt(first, *column).value_or("");
+    if (!name.empty() && std::ranges::count(first, *column) == 0) *column = name;
+  }
+  return true;
 }
 
 absl::Status ColumnFinder::Add(const Record& record) {
   if (!chosen_) {
     const absl::StatusOr<Columns> chosen = ChooseColumns(record.fields, task_, given_);
+    // Spark and others leave a null out of a JSON record, so a later record may have the column.
+    if (IsMissingField(chosen.status())) {
+      no_label_column_.Update(BadInput("%s: %s", record.where(), chosen.status().message()));
+      return ++records_without_label_ < kRecordsToSample ? absl::OkStatus() : no_label_column_;
+    }
     if (!chosen.ok()) return Annotate(chosen.status(), record.where());
     chosen_ = *chosen;
   }
@@ -144,6 +217,10 @@ absl::Status ColumnFinder::Add(const Record& record) {
   }
   if (++sampled_records_ < kRecordsToSample) return absl::OkStatus();
   return Annotate(CheckUnusedColumns(), record.file);
+}
+
+absl::Status ColumnFinder::Finish(const Path& file) const {
+  return chosen_ ? Annotate(CheckUnusedColumns(), file.string()) : no_label_column_;
 }
 
 absl::Status ColumnFinder::CheckUnusedColumns() const {

@@ -1,6 +1,7 @@
 // Finds the columns that hold the texts and the label, in a file with one row for each example.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -17,8 +18,14 @@ struct Columns {
   std::string label;
 };
 
-// Whether `first`, the first row of a table, is a header. `given` are the user's column flags.
-bool IsHeader(const Row& first, Task task, const Columns& given);
+// Whether a table has a header, as --header and --no-header say.
+enum class HeaderChoice : uint8_t { kDetect, kPresent, kAbsent };
+
+// What the first example of a table might really be.
+enum class HeaderDoubt : uint8_t { kNone, kHeader, kSecondHeader };
+
+// Whether any task looks for a column of this name, ignoring case.
+bool IsUsualColumnName(std::string_view name);
 
 // Chooses the columns of one file from its first record. If the user left the choice of a
 // `classify` or `regress` task's text to Drover, it also checks that no unused column holds prose,
@@ -26,22 +33,39 @@ bool IsHeader(const Row& first, Task task, const Columns& given);
 class ColumnFinder {
  public:
   // `given` holds the columns that the user named. The finder fills in the empty ones.
-  ColumnFinder(Task task, Columns given) : task_(task), given_(std::move(given)) {}
+  ColumnFinder(Task task, Columns given, HeaderChoice header)
+      : task_(task), given_(std::move(given)), header_(header) {}
 
-  // Takes the file's next record. Returns an error if the first record lacks a needed column, or
-  // once enough records show prose in an unused column.
+  // Whether `field` is a usual name for a column, or one that the user gave.
+  bool IsColumnName(std::string_view field) const;
+
+  // Takes the first row of a table, and returns whether it is a header. If it is, columns that the
+  // user gave by number get their names from it.
+  bool TakeFirstRow(const Row& first);
+
+  // Takes the file's next record. Returns an error if the first record lacks a text column, or once
+  // enough records show that there is no label column, or prose in an unused column.
   absl::Status Add(const Record& record);
 
-  // Returns an error if an unused column held prose in a quarter or more of the sampled records.
-  // Call it at the end of the file, which may have been too short for Add to decide.
-  absl::Status CheckUnusedColumns() const;
+  // Makes the checks for which the file was too short for Add to decide. Call it at the file's end.
+  absl::Status Finish(const Path& file) const;
 
-  // The chosen columns. Empty until Add has accepted a record.
+  // What the first example might really be, once TakeFirstRow has been called.
+  HeaderDoubt header_doubt() const { return header_doubt_; }
+
+  // The chosen columns. Empty until a record has had a label column.
   const std::optional<Columns>& chosen() const { return chosen_; }
 
  private:
+  bool LooksLikeHeader(const Row& first) const;
+  absl::Status CheckUnusedColumns() const;
+
   Task task_;
   Columns given_;
+  HeaderChoice header_;
+  HeaderDoubt header_doubt_ = HeaderDoubt::kNone;
+  absl::Status no_label_column_;  // The error for the first record, if that had no label column.
+  int records_without_label_ = 0;
   std::optional<Columns> chosen_;
   int sampled_records_ = 0;
   std::map<std::string, int> prose_values_by_column_;

@@ -60,6 +60,17 @@ absl::StatusOr<std::string> TextField(const Json& record,
   return AsText(*value, names[0]);
 }
 
+absl::StatusOr<std::string> AsLabel(const Json& value) {
+  const Json& single = value.is_array() && value.size() == 1 ? value[0] : value;
+  if (single.is_null()) return "";
+  if (single.is_array()) return Dump(single);
+  ASSIGN_OR_RETURN(const std::string text, AsText(single, "the label"));
+  std::string_view label = Trim(text);
+  // pandas writes the class 1 as "1.0" if its column has ever had a missing value.
+  if (label.ends_with(".0") && AsNumber(single, "").ok()) label.remove_suffix(2);
+  return std::string(label);
+}
+
 Json AsList(const Json& value) {
   if (value.is_array()) return value;
   if (value.is_null() || value == Json("")) return Json::array();

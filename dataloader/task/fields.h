@@ -37,6 +37,10 @@ absl::StatusOr<double> AsNumber(const Json& value, std::string_view what);
 absl::StatusOr<std::string> TextField(const Json& record,
                                       const std::vector<std::string_view>& names);
 
+// Returns a label as trimmed text, which is empty if `value` is null. A list of one gives its
+// element, and any other list its JSON text.
+absl::StatusOr<std::string> AsLabel(const Json& value);
+
 // Returns `value` as a list. A string that holds a JSON list, as a CSV cell may, is parsed. A null
 // or an empty string gives an empty list, and any other single value gives a list of one.
 Json AsList(const Json& value);

@@ -1,6 +1,7 @@
 #include "dataloader/task/items.h"
 
 #include <algorithm>
+#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "common/console.h"
@@ -46,15 +47,20 @@ class ItemCollector {
 
 absl::StatusOr<LabelledItems> CollectItems(const ItemStream& stream, int64_t sample) {
   int64_t unseen = 0;
+  std::set<std::string> labels;
   if (sample > 0) {
-    RETURN_IF_ERROR(stream.for_each([&](const Item& /*item*/) {
+    RETURN_IF_ERROR(stream.for_each([&](const Item& item) {
       ++unseen;
+      if (!item.label().empty()) labels.insert(item.label());
       return absl::OkStatus();
     }));
   }
   LabelledItems items;
   items.set_task(stream.task);
   items.mutable_files()->Assign(stream.files.begin(), stream.files.end());
+  items.mutable_declared_classes()->Assign(stream.declared_classes.begin(),
+                                           stream.declared_classes.end());
+  items.mutable_other_labels()->Assign(labels.begin(), labels.end());
   ItemCollector collector(items);
   Random random(Key(RngPurpose::kSampling));
   RETURN_IF_ERROR(stream.for_each([&](const Item& item) {
@@ -78,7 +84,11 @@ ItemStream StreamOf(const LabelledItems& items) {
     }
     return absl::OkStatus();
   };
-  return {items.task(), {items.files().begin(), items.files().end()}, for_each};
+  return {.task = items.task(),
+          .files = {items.files().begin(), items.files().end()},
+          .for_each = for_each,
+          .declared_classes = {items.declared_classes().begin(), items.declared_classes().end()},
+          .other_labels = {items.other_labels().begin(), items.other_labels().end()}};
 }
 
 std::string ContentChecksum(const LabelledItems& items) {

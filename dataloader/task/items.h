@@ -19,6 +19,11 @@ struct ItemStream {
   std::vector<std::string> files;  // The names of the source files, indexed by Item.file.
   // Calls the sink with each item in order, and stops at the first error.
   std::function<absl::Status(const ItemSink&)> for_each;
+  // The classes that the metadata of Parquet or Arrow files names, in the order of their numbers.
+  std::vector<std::string> declared_classes;
+  // Further labels that are numbered as the items' are: those of the whole set if the items are a
+  // sample, or those of the training set. They show whether the numbers count from 0 or from 1.
+  std::vector<std::string> other_labels;
 };
 
 // Copies the stream's items into memory, in order. If `sample` is positive, keeps only a random

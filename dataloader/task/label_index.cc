@@ -4,8 +4,8 @@
 #include <set>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "dataloader/formats/numbers.h"
 #include "dataloader/formats/text_field.h"
 #include "dataloader/text/unicode.h"
 
@@ -22,7 +22,11 @@ bool Abbreviates(std::string_view brief, std::string_view full) {
 }  // namespace
 
 std::string CanonicalClassName(std::string_view name) {
-  return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{" ", "_"}, {"-", "_"}});
+  std::string canonical;
+  for (const char32_t c : Lowercase(ToUtf32(name))) {
+    AppendUtf8(c == ' ' || c == '-' ? U'_' : c, canonical);
+  }
+  return canonical;
 }
 
 LabelIndex::LabelIndex(const TaskInfo& task)
@@ -34,10 +38,27 @@ LabelIndex::LabelIndex(const TaskInfo& task)
   const int count = task.labels_size();
   for (int i = 0; i < count; ++i) by_spelling_.emplace(names_[i], i);
   for (int i = 0; i < count; ++i) by_spelling_.emplace(canonical_names_[i], i);
-  for (int i = 0; i < count && trained_elsewhere_; ++i) {
-    by_spelling_.emplace(absl::StripPrefix(canonical_names_[i], "label_"), i);
+  if (task.has_first_label_number()) {
+    for (int i = 0; i < count; ++i) by_spelling_[std::to_string(task.first_label_number() + i)] = i;
+  } else if (trained_elsewhere_) {
+    for (int i = 0; i < count; ++i) {
+      by_spelling_.emplace(absl::StripPrefix(canonical_names_[i], "label_"), i);
+    }
+    if (published_.empty()) MatchLeadingNumbers();
   }
   if (!published_.empty()) MatchPublishedClasses();
+}
+
+// Accepts "3" for the class "3 stars", if every name starts with a number of its own.
+void LabelIndex::MatchLeadingNumbers() {
+  std::map<std::string, int> spellings;
+  for (int i = 0; i < std::ssize(names_); ++i) {
+    const std::string_view name = names_[i];
+    const std::optional<double> number =
+        ParseNumber(name.substr(0, name.find_first_not_of("0123456789.", 1)), '.');
+    if (!number || !spellings.emplace(absl::StrFormat("%.15g", *number), i).second) return;
+  }
+  by_spelling_.merge(spellings);
 }
 
 // Replaces the accepted spellings with the task's published class names and their numbers. Leaves
@@ -81,15 +102,25 @@ std::optional<int> LabelIndex::FindAbbreviation(std::string_view label) const {
 absl::StatusOr<int> LabelIndex::Find(const std::string& label, std::string_view where) const {
   if (const std::optional<int> output = FindSpelling(label)) return *output;
   if (!published_.empty()) {
-    return BadInput("%s: the label %s is none of the task's: %s. Correct it, or remove the record.",
-                    where, Excerpt(label), ListFields(published_));
+    // Hugging Face's metadata has names such as "neg" and "pos".
+    const auto is_abbreviated = [canonical = CanonicalClassName(label)](const std::string& name) {
+      return canonical.size() >= 3 && Abbreviates(canonical, name);
+    };
+    if (const auto name = std::ranges::find_if(published_, is_abbreviated);
+        name != published_.end() && matches_published_classes()) {
+      return by_spelling_.at(*name);
+    }
+    return BadInput(
+        "%s: the label %s is none of the task's: %s. Correct it, or give it as --missing-label to "
+        "leave its rows out.",
+        where, Excerpt(label), ListFields(published_));
   }
   if (const std::optional<int> output = FindAbbreviation(label)) return *output;
   return BadInput("%s: the label %s was not seen in training, which had: %s. Correct it, or %s.",
                   where, Excerpt(label), ListFields(names_),
                   trained_elsewhere_
                       ? "give --class-order with your names for those classes, in that order"
-                      : "remove the record");
+                      : "give it as --missing-label to leave its rows out");
 }
 
 absl::Status LabelIndex::CheckAll(const std::vector<ClassCount>& classes) const {

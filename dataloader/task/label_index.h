@@ -14,9 +14,10 @@ namespace drover {
 // Returns `name` in lower case, with underscores in place of spaces and hyphens.
 std::string CanonicalClassName(std::string_view name);
 
-// Looks classes up by name, never by position: first exactly, then by CanonicalClassName. If the
-// head was trained earlier (TaskInfo.numbered_labels), the model's LABEL_n also matches the label
-// "n", and a name also matches its abbreviation, as "positive" does "pos".
+// Looks classes up by name: first exactly, then by CanonicalClassName. If the
+// head was trained earlier (TaskInfo.numbered_labels), a name also matches its abbreviation, as
+// "positive" does "pos", and "LABEL_3" and "3 stars" match the label "3". Only if the task has a
+// first_label_number do numbers mean positions instead.
 class LabelIndex {
  public:
   explicit LabelIndex(const TaskInfo& task);
@@ -38,6 +39,7 @@ class LabelIndex {
 
  private:
   void MatchPublishedClasses();
+  void MatchLeadingNumbers();
   std::optional<int> FindSpelling(const std::string& label) const;
   std::optional<int> FindAbbreviation(std::string_view label) const;
 

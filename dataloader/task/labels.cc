@@ -12,6 +12,7 @@
 #include "common/job/job_values.h"
 #include "dataloader/formats/text_field.h"
 #include "dataloader/task/label_index.h"
+#include "dataloader/task/label_numbers.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {
@@ -35,19 +36,17 @@ std::multiset<std::string> CanonicalNames(const Labels& labels) {
 // otherwise silently become a class.
 void SayClasses(const std::vector<ClassCount>& classes) {
   std::vector<std::string> shown;
-  std::map<std::string, std::string> by_canonical_name;
+  shown.reserve(classes.size());
   for (const auto& [name, where, items] : classes) {
     shown.push_back(absl::StrCat(Excerpt(name), " (", WithCommas(items), ")"));
-    const auto [first, is_new] = by_canonical_name.emplace(CanonicalClassName(name), name);
-    if (is_new) continue;
-    Say("warning: %s and %s are two classes. If they are one, spell them alike.",
-        Excerpt(first->second), Excerpt(name));
   }
   Say("%d classes: %s", classes.size(), ShortList(shown));
 }
 
-// Returns the class names sorted: numbers first, by value, and then the others alphabetically.
-absl::StatusOr<Labels> SortedNames(std::vector<ClassCount> classes) {
+// Returns the class names in order. Those that the files' metadata declares keep their numbers.
+// Then come numbers, by value, and then the others alphabetically.
+absl::StatusOr<Labels> SortedNames(const ItemSurvey& items) {
+  std::vector<ClassCount> classes = items.classes;
   if (classes.size() == 1) {
     return BadInput(
         "%s: every label is %s. Training needs two classes at least; check --label-column.",
@@ -55,16 +54,29 @@ absl::StatusOr<Labels> SortedNames(std::vector<ClassCount> classes) {
   }
   std::ranges::sort(classes, {}, &ClassCount::name);
   std::ranges::stable_sort(classes, {}, [](const ClassCount& c) { return NumberIn(c.name); });
-  SayClasses(classes);
+  std::map<std::string, size_t> declared;
+  for (const std::string& name : items.declared_classes) declared.emplace(name, declared.size());
+  std::vector<ClassCount> ordered(declared.size());
+  for (const auto& [name, number] : declared) ordered[number].name = name;
+  for (const ClassCount& found : classes) {
+    const auto place = declared.find(found.name);
+    (place == declared.end() ? ordered.emplace_back() : ordered[place->second]) = found;
+  }
+  if (ordered.size() > kMaxClasses) {
+    return BadInput("%s: the file names more than %d classes, which is the limit.",
+                    classes[0].where, kMaxClasses);
+  }
+  SayClasses(ordered);
   Labels labels;
-  std::ranges::transform(classes, std::back_inserter(labels), &ClassCount::name);
+  std::ranges::transform(ordered, std::back_inserter(labels), &ClassCount::name);
   return labels;
 }
 
 // Returns the TaskInfo for a head whose outputs are `labels`, after checking that the model can
 // read the items and that each of their classes is among the labels.
 absl::StatusOr<TaskInfo> Fit(const ItemSurvey& items, const ModelConfig& model,
-                             const Labels& labels, bool trained_elsewhere) {
+                             const Labels& labels, bool trained_elsewhere,
+                             std::optional<int> first_label_number = std::nullopt) {
   if (items.pairs && model.type_vocab_size() == 1) {
     return BadInput(
         "the task has pairs, but the model has only one token type. Use another model.");
@@ -78,6 +90,7 @@ absl::StatusOr<TaskInfo> Fit(const ItemSurvey& items, const ModelConfig& model,
   task.mutable_labels()->Assign(labels.begin(), labels.end());
   task.set_pairs(items.pairs);
   task.set_numbered_labels(trained_elsewhere);
+  if (first_label_number) task.set_first_label_number(*first_label_number);
   const LabelIndex index(task);
   if (!index.matches_published_classes()) {
     return BadInput(
@@ -86,6 +99,25 @@ absl::StatusOr<TaskInfo> Fit(const ItemSurvey& items, const ModelConfig& model,
         ListFields(labels), NameOf(items.task), absl::StrJoin(SpecOf(items.task).classes, ","));
   }
   RETURN_IF_ERROR(index.CheckAll(items.classes));
+  return task;
+}
+
+// Matches the classes of `items` to the names `own` of a trained head, without --class-order.
+absl::StatusOr<TaskInfo> FitToOwnNames(const ItemSurvey& items, const ModelConfig& model,
+                                       const Labels& own) {
+  ASSIGN_OR_RETURN(const std::optional<int> first, FindFirstLabelNumber(items, own));
+  absl::StatusOr<TaskInfo> task = Fit(items, model, own, /*trained_elsewhere=*/true, first);
+  if (task.ok() && first) {
+    Say("the labels %d to %d count the model's classes: %s. If they do not, give --class-order.",
+        *first, *first + std::ssize(own) - 1, ListFields(own));
+  }
+  // A model that has only numbers for its classes takes the files' names for those numbers.
+  Labels numbers;
+  while (numbers.size() < own.size()) numbers.push_back(std::to_string(numbers.size()));
+  if (!task.ok() && items.task == TASK_CLASSIFY && items.declared_classes.size() == own.size() &&
+      (AreUnnamedClasses(own) || own == numbers)) {
+    return Fit(items, model, items.declared_classes, /*trained_elsewhere=*/true);
+  }
   return task;
 }
 
@@ -100,11 +132,12 @@ absl::StatusOr<TaskInfo> FitTaskToHead(const ItemSurvey& items, const ModelConfi
         "it has %d classes, but %s has %d. Use a model that was fine-tuned for the task.",
         own.size(), NameOf(items.task), published.size());
   }
-  absl::StatusOr<TaskInfo> task = Fit(items, model, own, /*trained_elsewhere=*/true);
-  if (class_order.empty()) return task;
-  // Names that match are kept, unless they are only LABEL_n: --class-order overrides those.
-  const auto is_unnamed = [](const std::string& name) { return name.starts_with("LABEL_"); };
-  if (task.ok() && (own.empty() || !std::ranges::all_of(own, is_unnamed))) return task;
+  if (class_order.empty()) return FitToOwnNames(items, model, own);
+  // Names that match are kept, unless they are only LABEL_n or the labels are only numbers.
+  if (!AreUnnamedClasses(own) && !LabelsMayCountOutputs(items, own)) {
+    absl::StatusOr<TaskInfo> task = Fit(items, model, own, /*trained_elsewhere=*/true);
+    if (task.ok()) return task;
+  }
   if (class_order.size() != own.size() ||
       std::set(class_order.begin(), class_order.end()).size() != own.size()) {
     return BadInput("it has %d classes, so --class-order needs %d different names", own.size(),
@@ -117,7 +150,7 @@ absl::StatusOr<TaskInfo> FitTaskForTraining(const ItemSurvey& items, const Model
   const Names& names = SpecOf(items.task).classes;
   Labels labels(names.begin(), names.end());
   if (items.task == TASK_CLASSIFY) {
-    ASSIGN_OR_RETURN(labels, SortedNames(items.classes));
+    ASSIGN_OR_RETURN(labels, SortedNames(items));
   }
   const Labels own(model.labels().begin(), model.labels().end());
   return Fit(items, model, CanonicalNames(own) == CanonicalNames(labels) ? own : labels,

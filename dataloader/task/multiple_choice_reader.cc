@@ -4,6 +4,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "dataloader/formats/numbers.h"
 #include "dataloader/task/fields.h"
 #include "dataloader/task/task_reader.h"
 #include "dataloader/text/unicode.h"
@@ -14,19 +15,6 @@ namespace {
 // The tokens that a RACE option may keep when its article alone would fill the sequence.
 constexpr size_t kRaceOptionTokens = 128;
 
-// Returns the index of the right choice, which a file gives as 0 to 3 or as A to D.
-absl::StatusOr<int> ParseChoice(const Json& value) {
-  ASSIGN_OR_RETURN(const std::string text, AsText(value, "the right choice"));
-  for (int i = 0; i < kChoices; ++i) {
-    const std::string letter(1, static_cast<char>('A' + i));
-    if (absl::EqualsIgnoreCase(Trim(text), letter) || AsNumber(value, "").value_or(-1) == i) {
-      return i;
-    }
-  }
-  return BadInput("the right choice is %s, but must be 0 to 3 or A to D. Repair the record.",
-                  Excerpt(text));
-}
-
 // Parses a SWAG record. Each choice is the opening `sent2` followed by one of the endings.
 absl::StatusOr<Item> ParseSwag(const Json& record) {
   Item item;
@@ -36,9 +24,9 @@ absl::StatusOr<Item> ParseSwag(const Json& record) {
     ASSIGN_OR_RETURN(const std::string ending, TextField(record, {absl::StrCat("ending", i)}));
     item.add_second_texts(absl::StrCat(opening, " ", ending));
   }
-  ASSIGN_OR_RETURN(const Json* label, RequireField(record, {"label"}));
-  ASSIGN_OR_RETURN(const int choice, ParseChoice(*label));
-  item.set_value(choice);
+  if (const Json* label = FindField(record, "label")) {
+    ASSIGN_OR_RETURN(*item.mutable_label(), AsLabel(*label));
+  }
   return item;
 }
 
@@ -61,8 +49,7 @@ absl::StatusOr<Item> ParseRaceQuestion(const std::string& article, const Json& a
         "set as JSONL or Parquet.",
         item.second_texts_size(), kChoices);
   }
-  ASSIGN_OR_RETURN(const int choice, ParseChoice(right));
-  item.set_value(choice);
+  ASSIGN_OR_RETURN(*item.mutable_label(), AsLabel(right));
   return item;
 }
 
@@ -116,6 +103,20 @@ class MultipleChoice final : public TaskReader {
           context.emit((*items)[i], needs_suffix ? absl::StrCat(id, "-", i) : id, record.where()));
     }
     return absl::OkStatus();
+  }
+
+  // A file gives the right choice as 0 to 3 or as A to D.
+  absl::Status ParseLabel(Item& item) const override {
+    for (int i = 0; i < kChoices; ++i) {
+      const std::string letter(1, static_cast<char>('A' + i));
+      if (absl::EqualsIgnoreCase(item.label(), letter) || ParseNumber(item.label()) == i) {
+        item.set_value(i);
+        item.clear_label();
+        return absl::OkStatus();
+      }
+    }
+    return BadInput("the right choice is %s, but must be 0 to 3 or A to D. Repair the record.",
+                    Excerpt(item.label()));
   }
 
   EncodedItem Encode(const Item& item, SequenceBuilder& builder) const override {

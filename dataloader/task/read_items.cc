@@ -10,6 +10,8 @@
 #include "dataloader/formats/corpus.h"
 #include "dataloader/formats/records.h"
 #include "dataloader/task/fields.h"
+#include "dataloader/task/label_checks.h"
+#include "dataloader/task/label_rules.h"
 #include "dataloader/task/task_reader.h"
 #include "dataloader/text/unicode.h"
 
@@ -18,13 +20,28 @@ namespace {
 
 // The state of one pass over all the files of a set.
 struct ReadPass {
-  const ItemSink& sink;
+  const LabelRules& rules;
+  ItemSink sink;
+  // If not null, receives every item with its label as the file spells it, in place of `sink`.
+  LabelCensus* census = nullptr;
+  MovedAnswers moved_answers;
+  std::optional<Columns> columns;  // Those of the latest file.
   CorpusSummary summary;
   int file = 0;  // The index of the file being read.
+  int64_t records = 0;
   int64_t items = 0;
   int64_t bytes = 0;
-  int second_texts = 0;  // How many second texts the first item had. All items must agree.
+  bool has_text = false;  // Whether any item's first text is not blank.
+  int second_texts = 0;   // How many second texts the first item had. All items must agree.
 };
+
+// Returns the end of the error for a label that cannot be parsed, if its row may be a header.
+std::string_view HintFor(HeaderDoubt doubt) {
+  if (doubt == HeaderDoubt::kHeader) {
+    return " If this row is a header, give --header, and otherwise --no-header.";
+  }
+  return doubt == HeaderDoubt::kSecondHeader ? " If this is a second header row, remove it." : "";
+}
 
 // Parses one file, checks its items, and passes them to the sink of `pass`.
 class FileReader {
@@ -33,20 +50,26 @@ class FileReader {
       : reading_(reading),
         rejections_(reading.options, pass.summary),
         pass_(pass),
-        columns_(reading.task, reading.columns) {}
+        columns_(reading.task, reading.columns, reading.header) {}
 
   absl::Status Read(const Path& file) {
     const TaskReader& reader = ReaderOf(reading_.task);
-    const ParseContext context{reading_.task, columns_, std::bind_front(&FileReader::Add, this)};
+    std::vector<std::string> declared_classes;
+    const ParseContext context{.task = reading_.task,
+                               .columns = columns_,
+                               .rejections = rejections_,
+                               .moved_answers = pass_.moved_answers,
+                               .declared_classes = declared_classes,
+                               .emit = std::bind_front(&FileReader::Add, this)};
     RETURN_IF_ERROR(ReadRecords(
         file, rejections_,
-        {.is_header =
-             [&](const Row& row) { return IsHeader(row, reading_.task, reading_.columns); },
-         .take = [&](const Record& record) { return reader.Parse(record, context); }}));
-    return Annotate(columns_.CheckUnusedColumns(), file.string());
+        {.is_header = [&](const Row& row) { return columns_.TakeFirstRow(row); },
+         .take = [&](const Record& record) { return reader.Parse(record, context); },
+         .is_column_name = [&](std::string_view field) { return columns_.IsColumnName(field); }}));
+    if (columns_.chosen()) pass_.columns = columns_.chosen();
+    if (pass_.census != nullptr) pass_.census->Declare(declared_classes);
+    return columns_.Finish(file);
   }
-
-  const std::optional<Columns>& columns() const { return columns_.chosen(); }
 
  private:
   // Passes a parsed item to the sink, or rejects a malformed one. A column that even the file's
@@ -60,27 +83,43 @@ class FileReader {
       return is_first ? missing : rejections_.Reject(missing);
     }
     if (!item.ok()) return rejections_.Reject(Annotate(item.status(), where));
-    const std::string_view no_consensus = SpecOf(reading_.task).no_consensus_label;
-    if (!no_consensus.empty() && item->label() == no_consensus) {
-      rejections_.CountDropped("pairs_without_an_agreed_label");
+    item->set_where(where);
+    if (++pass_.records % 1024 == 0) ShowProgress("reading " + where);
+    if (pass_.records > kMaxLabelledLines) return TooLargeSet(where);
+    const HeaderDoubt doubt = is_first ? columns_.header_doubt() : HeaderDoubt::kNone;
+    if (pass_.census != nullptr) return pass_.census->Add(*item, doubt);
+
+    const std::optional<std::string> label = pass_.rules.Apply(item->label());
+    if (!label) {
+      const bool lacks_consensus =
+          !item->label().empty() && item->label() == SpecOf(reading_.task).no_consensus_label;
+      rejections_.CountDropped(lacks_consensus ? "pairs_without_an_agreed_label"
+                                               : "rows_without_a_label");
       return absl::OkStatus();
     }
-    if (pass_.items == 0) pass_.second_texts = item->second_texts_size();
-    if (pass_.second_texts != item->second_texts_size()) {
+    item->set_label(*label);
+    if (const absl::Status parsed = ReaderOf(reading_.task).ParseLabel(*item); !parsed.ok()) {
+      return rejections_.Reject(BadInput("%s: %s%s", where, parsed.message(), HintFor(doubt)));
+    }
+    item->set_id(id.empty() ? std::to_string(pass_.items) : id);
+    return Emit(*item);
+  }
+
+  // Passes a labelled item to the sink, if it fits with those before it.
+  absl::Status Emit(Item& item) {
+    if (pass_.items == 0) pass_.second_texts = item.second_texts_size();
+    if (pass_.second_texts != item.second_texts_size()) {
       return BadInput(
           "%s: only one of this file and the first has pairs. Give --text-column, and "
           "--pair-column for pairs.",
-          where);
+          item.where());
     }
-    pass_.bytes += static_cast<int64_t>(item->ByteSizeLong());
-    if (pass_.bytes > kMaxLabelledBytes || pass_.items == kMaxLabelledLines) {
-      return TooLargeSet(where);
-    }
-    item->set_id(id.empty() ? std::to_string(pass_.items) : id);
-    item->set_where(where);
-    item->set_file(pass_.file);
-    if (++pass_.items % 1024 == 0) ShowProgress("reading " + where);
-    return pass_.sink(*item);
+    pass_.bytes += static_cast<int64_t>(item.ByteSizeLong() - item.where().size());
+    if (pass_.bytes > kMaxLabelledBytes) return TooLargeSet(item.where());
+    item.set_file(pass_.file);
+    ++pass_.items;
+    pass_.has_text = pass_.has_text || !Trim(item.text()).empty();
+    return pass_.sink(item);
   }
 
   const TaskReadOptions& reading_;
@@ -98,27 +137,62 @@ std::string Describe(const Columns& columns) {
       " and ", Excerpt(columns.label), " as the label");
 }
 
-absl::Status ReadAll(const LabelledFiles& set, const TaskReadOptions& reading, const ItemSink& sink,
-                     bool is_first_pass) {
-  ReadPass pass{sink};
-  if (set.metadata_files > 0) {
-    (*pass.summary.mutable_dropped())["metadata_files"] = set.metadata_files;
-  }
-  std::string columns;
+absl::Status ReadFiles(const LabelledFiles& set, const TaskReadOptions& reading, ReadPass& pass) {
   for (const Path& file : set.files) {
-    FileReader reader(reading, pass);
-    RETURN_IF_ERROR(reader.Read(file));
-    if (reader.columns()) columns = Describe(*reader.columns());
+    RETURN_IF_ERROR(FileReader(reading, pass).Read(file));
     ++pass.file;
   }
   ClearProgress();
+  return absl::OkStatus();
+}
+
+// Counts the labels of a set. Questions have answers instead, so their files are not read.
+absl::StatusOr<LabelCensus> TakeCensus(const LabelledFiles& set, const TaskReadOptions& reading) {
+  LabelCensus census{.task = reading.task, .options = reading.labels};
+  if (SpecOf(reading.task).head == HEAD_SPAN) return census;
+  const LabelRules no_rules;
+  ReadPass pass{.rules = no_rules, .census = &census};
+  const absl::Status read = ReadFiles(set, reading, pass);
+  if (read.ok()) return census;
+  // Lists of classes have so many combinations that they are the likely cause of too many classes.
+  if (census.labels.classes().size() > kMaxClasses) RETURN_IF_ERROR(CheckLabelsAreNotLists(census));
+  return read;
+}
+
+absl::Status ReadAll(const LabelledFiles& set, const TaskReadOptions& reading,
+                     const LabelRules& rules, const ItemSink& sink, bool is_first_pass) {
+  ReadPass pass{.rules = rules, .sink = sink};
+  if (set.metadata_files > 0) {
+    (*pass.summary.mutable_dropped())["metadata_files"] = set.metadata_files;
+  }
+  RETURN_IF_ERROR(ReadFiles(set, reading, pass));
   const std::string input = set.input.string();
-  if (is_first_pass) PrintDropped(input, pass.summary);
+  if (is_first_pass) {
+    PrintDropped(input, pass.summary);
+    rules.Report(input);
+  }
+  if (pass.items == 0 && pass.summary.dropped().contains(kQuestionsLeftOut)) {
+    return BadInput(
+        "%s has no labels: each answer is empty or not in its passage. Training and scoring need "
+        "answers that are copied from the passage.",
+        input);
+  }
   if (pass.items == 0) {
     return BadInput("%s has no examples. Give a file with a header and rows, or JSON records.",
                     input);
   }
-  if (is_first_pass) Say("%s: %s examples%s", input, WithCommas(pass.items), columns);
+  if (!pass.has_text && pass.columns) {
+    return BadInput("%s: the column %s is empty in every row. Name the text with --text-column.",
+                    input, Excerpt(pass.columns->text));
+  }
+  if (!is_first_pass) return absl::OkStatus();
+  if (const auto [count, farthest] = pass.moved_answers; count > 0) {
+    Say("%s: answers moved from their answer_start to their nearest occurrence: %s, by up to %s "
+        "characters",
+        input, WithCommas(count), WithCommas(farthest));
+  }
+  Say("%s: %s examples%s", input, WithCommas(pass.items),
+      pass.columns ? Describe(*pass.columns) : "");
   return absl::OkStatus();
 }
 
@@ -126,11 +200,15 @@ absl::Status ReadAll(const LabelledFiles& set, const TaskReadOptions& reading, c
 
 absl::StatusOr<ItemStream> OpenItems(const LabelledFiles& set, const TaskReadOptions& reading) {
   RETURN_IF_ERROR(CheckTextSize(set, reading.options));
+  ASSIGN_OR_RETURN(const LabelCensus census, TakeCensus(set, reading));
+  ASSIGN_OR_RETURN(const LabelRules rules, LabelRules::Decide(census, set.input.string()));
+  const auto for_each = [set, reading, rules, is_first_pass = true](const ItemSink& sink) mutable {
+    return ReadAll(set, reading, rules, sink, std::exchange(is_first_pass, false));
+  };
   return ItemStream{.task = reading.task,
                     .files = {set.files.begin(), set.files.end()},
-                    .for_each = [set, reading, is_first_pass = true](const ItemSink& sink) mutable {
-                      return ReadAll(set, reading, sink, std::exchange(is_first_pass, false));
-                    }};
+                    .for_each = for_each,
+                    .declared_classes = census.declared_classes};
 }
 
 absl::StatusOr<LabelledItems> ReadItems(const Path& input, const TaskReadOptions& reading) {

@@ -1,14 +1,20 @@
 // Reads regression tasks, in which the label of a text or a pair is a number.
 #include "dataloader/task/fields.h"
 #include "dataloader/task/row_reader.h"
+#include "dataloader/text/unicode.h"
 
 namespace drover {
 namespace {
 
 class Regression final : public RowReader {
-  absl::Status ParseLabel(const Json& label, Item& item) const override {
-    ASSIGN_OR_RETURN(const double value, AsNumber(label, "the label"));
+  absl::Status ParseLabel(Item& item) const override {
+    if (item.label().starts_with('[')) {
+      return BadInput("the labels are lists, such as %s, but an example can have only one number.",
+                      Excerpt(item.label()));
+    }
+    ASSIGN_OR_RETURN(const double value, AsNumber(item.label(), "the label"));
     item.set_value(value);
+    item.clear_label();
     return absl::OkStatus();
   }
 

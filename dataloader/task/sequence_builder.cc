@@ -42,9 +42,12 @@ Example SequenceBuilder::TruncateAndJoin(TokenSpan first, TokenSpan second) {
   if (const size_t budget = max_text_tokens(); first.size() + second.size() > budget) {
     auto [shorter, longer] =
         first.size() <= second.size() ? std::tie(first, second) : std::tie(second, first);
+    const auto keep = [&](TokenSpan ids, size_t count) {
+      return tokenizer_.truncates_left() ? ids.last(count) : ids.first(count);
+    };
     // If both texts are truncated and the budget is odd, the longer text keeps the extra token.
-    shorter = shorter.first(std::min(shorter.size(), budget / 2));
-    longer = longer.first(budget - shorter.size());
+    shorter = keep(shorter, std::min(shorter.size(), budget / 2));
+    longer = keep(longer, budget - shorter.size());
     MarkTruncated();
   }
   return Join(first, second);

@@ -46,8 +46,8 @@ class SequenceBuilder {
   // most max_text_tokens(). If the task has single texts, `second` must be empty.
   Example Join(TokenSpan first, TokenSpan second);
 
-  // Like Join, but first drops tokens from the end of the longer text until the pair fits, as
-  // Transformers' "longest_first" truncation does.
+  // Like Join, but first drops tokens from the longer text until the pair fits, as Transformers'
+  // "longest_first" truncation does. The tokenizer chooses at which end.
   Example TruncateAndJoin(TokenSpan first, TokenSpan second);
 
   // Records that the caller dropped some of the current item's tokens.

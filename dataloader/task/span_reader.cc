@@ -1,8 +1,10 @@
 // Reads extractive question answering (SQuAD), in which the label is a span of a passage.
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "absl/strings/str_cat.h"
+#include "dataloader/task/answers.h"
 #include "dataloader/task/fields.h"
 #include "dataloader/task/task_reader.h"
 #include "dataloader/text/unicode.h"
@@ -12,24 +14,6 @@ namespace {
 
 // The most tokens between the starts of two windows on a passage. BERT calls it doc_stride.
 constexpr int64_t kWindowStride = 128;
-
-// Checks that `text` is in the passage at the character offset `start`, and returns the answer with
-// its offset in bytes.
-absl::StatusOr<Answer> LocateAnswer(const Json& text, const Json& start, std::string_view passage) {
-  Answer answer;
-  ASSIGN_OR_RETURN(*answer.mutable_text(), AsText(text, "an answer"));
-  ASSIGN_OR_RETURN(const double characters, AsNumber(start, "answer_start"));
-  std::string_view rest = passage;
-  for (int64_t i = 0; i < std::llround(characters) && !rest.empty(); ++i) PopCharacter(rest);
-  if (characters < 0 || Trim(answer.text()).empty() || !rest.starts_with(answer.text())) {
-    return BadInput(
-        "the answer %s is not at its answer_start of %.0f, where the passage has %s. Correct the "
-        "offset, which counts characters from 0.",
-        Excerpt(answer.text()), characters, Excerpt(rest));
-  }
-  answer.set_begin(std::ssize(passage) - std::ssize(rest));
-  return answer;
-}
 
 // Returns a question's answer texts and their character offsets, as two JSON lists. Accepts SQuAD's
 // list of objects, Hugging Face's object of two lists, and flat columns.
@@ -65,8 +49,9 @@ absl::StatusOr<std::pair<Json, Json>> ListAnswers(const Json& question) {
 }
 
 // Parses one question, whose passage is the "context" of `paragraph`. In a flat record, `question`
-// and `paragraph` are the same object.
-absl::StatusOr<Item> ParseQuestion(const Json& question, const Json& paragraph, Task task) {
+// and `paragraph` are the same object. Returns nullopt if none of its answers is in the passage.
+absl::StatusOr<std::optional<Item>> ParseQuestion(const Json& question, const Json& paragraph,
+                                                  const ParseContext& context) {
   ASSIGN_OR_RETURN(const std::string passage, TextField(paragraph, {"context"}));
   Item item;
   ASSIGN_OR_RETURN(*item.mutable_text(), TextField(question, {"question"}));
@@ -77,15 +62,40 @@ absl::StatusOr<Item> ParseQuestion(const Json& question, const Json& paragraph, 
   if (impossible != nullptr && impossible->is_discarded()) {  // Its value was not valid JSON.
     return BadInput("is_impossible must be true or false. Repair or remove the record.");
   }
+  const bool allows_no_answer = SpecOf(context.task).allows_no_answer;
+  int64_t absent = 0;
   for (size_t i = 0; i < answers.first.size() && (impossible == nullptr || *impossible != true);
        ++i) {
-    ASSIGN_OR_RETURN(*item.add_answers(),
-                     LocateAnswer(answers.first[i], answers.second[i], passage));
+    const Json& given = answers.first[i];
+    ASSIGN_OR_RETURN(const std::string text,
+                     AsText(given.is_null() ? Json("") : given, "an answer"));
+    ASSIGN_OR_RETURN(const double start, AsNumber(answers.second[i], "answer_start"));
+    // Some sets give an unanswerable question one empty answer at the offset -1.
+    if (allows_no_answer && text.empty() && start < 0) continue;
+    if (std::optional<Answer> answer =
+            LocateAnswer(text, std::llround(start), passage, context.moved_answers)) {
+      *item.add_answers() = *std::move(answer);
+    } else {
+      ++absent;
+    }
   }
-  if (item.answers().empty() && !SpecOf(task).allows_no_answer) {
-    return BadInput("the question has no answer. Use --task squad2, which allows that.");
+  if (absent > 0 && item.answers().empty()) return std::nullopt;
+  if (absent > 0) context.rejections.CountDropped("further_answers_not_in_the_passage", absent);
+  if (item.answers().empty() && !allows_no_answer) {
+    return BadInput(
+        "the question has no answer. Use --task squad2, which allows that. If no question has one, "
+        "the file has no labels, and cannot be trained on or scored.");
   }
   return item;
+}
+
+absl::Status EmitQuestion(const Json& question, const Json& paragraph, const std::string& id,
+                          const std::string& where, const ParseContext& context) {
+  absl::StatusOr<std::optional<Item>> item = ParseQuestion(question, paragraph, context);
+  if (!item.ok()) return context.emit(item.status(), id, where);
+  if (item->has_value()) return context.emit(**std::move(item), id, where);
+  context.rejections.CountDropped(kQuestionsLeftOut);
+  return absl::OkStatus();
 }
 
 // Finds the line of each question in a SQuAD file, for error messages. The whole file is a single
@@ -118,7 +128,7 @@ absl::Status ParseArticles(const Json& articles, const Record& record,
   QuestionLocator locator(record);
   const auto emit = [&](const Json& question, const Json& paragraph) {
     const std::string id = IdOf(question);
-    return context.emit(ParseQuestion(question, paragraph, context.task), id, locator.Next(id));
+    return EmitQuestion(question, paragraph, id, locator.Next(id), context);
   };
   for (const Json& article : articles) {
     const Json* paragraphs = FindField(article, "paragraphs");
@@ -150,7 +160,7 @@ class QuestionAnswering final : public TaskReader {
     const Json& fields = record.fields;
     if (fields.contains("data")) return ParseArticles(fields["data"], record, context);
     if (fields.contains("paragraphs")) return ParseArticles(Json::array({fields}), record, context);
-    return context.emit(ParseQuestion(fields, fields, context.task), IdOf(fields), record.where());
+    return EmitQuestion(fields, fields, IdOf(fields), record.where(), context);
   }
 
   // A passage is never truncated. It is cut into overlapping windows, and each window follows the

@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/hash/hash.h"
 #include "common/console.h"
 #include "dataloader/text/unicode.h"
@@ -27,35 +26,44 @@ std::vector<FileSummary> FilesAndWhole(const ItemSurvey& survey, const std::stri
 
 }  // namespace
 
+absl::Status ClassCounter::Add(const Item& item, int64_t count) {
+  const auto [entry, is_new] = indices_.try_emplace(item.label(), classes_.size());
+  if (is_new) {
+    classes_.push_back({item.label(), item.where()});
+    name_bytes_ += item.label().size();
+  }
+  classes_[entry->second].items += count;
+  if (classes_.size() > kMaxClasses) {
+    return BadInput(
+        "%s: there are more than %d classes, which is the limit. Check --label-column, or use "
+        "--task regress.",
+        item.where(), kMaxClasses);
+  }
+  if (name_bytes_ <= kMaxClassNameBytes) return absl::OkStatus();
+  return BadInput(
+      "%s: the names of the classes pass %s in all, which is the limit. Check --label-column, or "
+      "shorten them.",
+      item.where(), HumanBytes(kMaxClassNameBytes));
+}
+
 absl::StatusOr<ItemSurvey> SurveyItems(const ItemStream& items) {
-  ItemSurvey survey{.task = items.task};
+  ItemSurvey survey{.task = items.task, .declared_classes = items.declared_classes};
   for (const std::string& name : items.files) survey.files.push_back({name});
-  absl::flat_hash_map<std::string, size_t> class_indices;
-  size_t name_bytes = 0;
+  ClassCounter counter;
   RETURN_IF_ERROR(items.for_each([&](const Item& item) {
     survey.pairs = !item.second_texts().empty();
     if (item.file() < std::ssize(survey.files)) {
       survey.files[item.file()].digest += HashOfTexts(item);
     }
-    if (item.label().empty()) return absl::OkStatus();
-    const auto [entry, is_new] = class_indices.try_emplace(item.label(), survey.classes.size());
-    if (is_new) {
-      survey.classes.push_back({item.label(), item.where()});
-      name_bytes += item.label().size();
-    }
-    ++survey.classes[entry->second].items;
-    if (survey.classes.size() > kMaxClasses) {
-      return BadInput(
-          "%s: there are more than %d classes, which is the limit. Check --label-column, or use "
-          "--task regress.",
-          item.where(), kMaxClasses);
-    }
-    if (name_bytes <= kMaxClassNameBytes) return absl::OkStatus();
-    return BadInput(
-        "%s: the names of the classes pass %s in all, which is the limit. Check --label-column, or "
-        "shorten them.",
-        item.where(), HumanBytes(kMaxClassNameBytes));
+    return item.label().empty() ? absl::OkStatus() : counter.Add(item);
   }));
+  Item other;
+  other.set_where(ShortList(items.files));
+  for (const std::string& label : items.other_labels) {
+    other.set_label(label);
+    RETURN_IF_ERROR(counter.Add(other, /*count=*/0));
+  }
+  survey.classes = counter.classes();
   return survey;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "dataloader/task/items.h"
 
 namespace drover {
@@ -20,6 +21,22 @@ struct ClassCount {
   int64_t items = 0;
 };
 
+// Counts the items of each class.
+class ClassCounter {
+ public:
+  // Counts `count` items with the label of `item`. Returns an error if the classes pass either
+  // limit above.
+  absl::Status Add(const Item& item, int64_t count = 1);
+
+  // In order of first appearance.
+  const std::vector<ClassCount>& classes() const { return classes_; }
+
+ private:
+  std::vector<ClassCount> classes_;
+  absl::flat_hash_map<std::string, size_t> indices_;
+  size_t name_bytes_ = 0;
+};
+
 // Identifies the texts in one file of a set.
 struct FileSummary {
   std::string name;
@@ -32,9 +49,11 @@ struct ItemSurvey {
   bool pairs = false;               // Whether the items have a second text.
   std::vector<ClassCount> classes;  // In order of first appearance.
   std::vector<FileSummary> files;
+  std::vector<std::string> declared_classes;  // See ItemStream.
 };
 
-// Reads all the items once. Returns an error if their classes pass either limit above.
+// Reads all the items once. The stream's other_labels are among the classes, without items. Returns
+// an error if the classes pass either limit above.
 absl::StatusOr<ItemSurvey> SurveyItems(const ItemStream& items);
 
 // Returns an error if the training set, or one of its files, has exactly the same texts as the dev

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "dataloader/formats/records.h"
+#include "dataloader/task/answers.h"
 #include "dataloader/task/columns.h"
 #include "dataloader/task/items.pb.h"
 #include "dataloader/task/label_index.h"
@@ -18,7 +19,11 @@ namespace drover {
 // What TaskReader::Parse needs from the code that reads one file.
 struct ParseContext {
   Task task;
-  ColumnFinder& columns;  // Finds the text and label columns, if the task's names for them vary.
+  ColumnFinder& columns;   // Finds the text and label columns, if the task's names for them vary.
+  Rejections& rejections;  // Counts what the reader leaves out.
+  MovedAnswers& moved_answers;
+  // Receives the class names that the file's metadata gives for the label column.
+  std::vector<std::string>& declared_classes;
 
   // Receives each parsed item, with its id (empty if it has none) and its "file:line". Pass a
   // malformed item's error here too, so that --skip-bad can skip it. Returns an error if reading
@@ -50,8 +55,12 @@ class TaskReader {
   virtual ~TaskReader() = default;
 
   // Passes each item in `record` to context.emit. A record may hold many: a SQuAD file is one
-  // record. Returns an error if reading must stop.
+  // record. A class, a number or a choice is left as text in Item.label, which is empty if the
+  // record has none. Returns an error if reading must stop.
   virtual absl::Status Parse(const Record& record, const ParseContext& context) const = 0;
+
+  // Converts the text in Item.label, which is not empty, to the form that the head needs.
+  virtual absl::Status ParseLabel(Item& /*item*/) const { return absl::OkStatus(); }
 
   // Returns the item's sequences, without labels. Reads only the item's texts, so it also works for
   // an item that has no label.

@@ -9,7 +9,7 @@ from harness import BIN, drover, drover_json, real_data
 from invented_tasks import rows_of, task_file, write_task
 from saved_models import save, tiny_model
 
-WRONG_OFFSET = {"question": "a", "context": "de ba", "answers": [{"text": "ba", "answer_start": 2}]}
+QUESTION = {"question": "a", "context": "de ko", "answers": [{"text": "ba", "answer_start": 2}]}
 
 
 @pytest.fixture(scope="module")
@@ -71,16 +71,18 @@ def test_a_folder_with_a_readme_and_a_table_without_a_header_is_read(tmp_path, b
     flags += ["--max-unknown", 1]  # The vocabulary has no comma.
     flags += ["--text-column", 1, "--label-column", 2, "--out", tmp_path / "out"]
     said = drover("finetune", bert, *flags, *BRIEF).stderr
-    assert '3 classes: "Good" (1), "bad" (2), "good" (1)' in said
-    assert '"Good" and "good" are two classes' in said
+    assert '2 classes: "bad" (2), "good" (2)' in said
+    assert '"Good" (1) as "good"' in said
 
 
 def test_offsets_count_a_byte_order_mark_within_a_passage(tmp_path, data):
-    question = WRONG_OFFSET | {"context": "\ufeff ba"}
+    question = QUESTION | {"context": "\ufeff ba"}
     (tmp_path / "dev").write_text(json.dumps(question, ensure_ascii=False), encoding="utf-8-sig")
     model = save(with_head("bert", "squad2"), tmp_path / "model", data)
     flags = ["--task", "squad", "--dev", tmp_path / "dev", "--max-unknown", 1]
-    assert drover_json("eval", model, *flags)["examples"] == 1
+    said = drover("eval", model, *flags).stderr
+    assert "1 examples" in said
+    assert "moved" not in said
 
 
 @pytest.mark.parametrize(
@@ -90,7 +92,8 @@ def test_offsets_count_a_byte_order_mark_within_a_passage(tmp_path, data):
         ("sst2", "sentence\tlabel\nba\t1\nko\t7\n", [], ["dev:3", '"7"', "none of the task's"]),
         ("classify", "review,label\nba,naïve\nko,new\n", [], ["dev:3", "not seen in training"]),
         ("stsb", "sentence1\tsentence2\tscore\na\tb\thigh\n", [], ["dev:2", '"high"']),
-        ("squad", "\n" + json.dumps(WRONG_OFFSET), [], ["dev:2", "not at its answer_start of 2"]),
+        ("squad", json.dumps(QUESTION), [], ["dev has no labels", "not in its passage"]),
+        ("squad", "\n" + json.dumps(QUESTION | {"answers": []}), [], ["dev:2", "--task squad2"]),
         ("sst2", "sentence\tlabel\nжук ёж\t1\n", [], ["dev: ", "unknown", "--max-unknown"]),
         ("sst2", task_file("sst2", 96, 1), [], ["have the same examples"]),
         ("sst2", None, ["--class-order", "positive,negative"], ["Leave it out"]),
