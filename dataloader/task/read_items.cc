@@ -152,7 +152,7 @@ absl::StatusOr<LabelCensus> TakeCensus(const LabelledFiles& set, const TaskReadO
   if (SpecOf(reading.task).head == HEAD_SPAN) return census;
   const LabelRules no_rules;
   ReadPass pass{.rules = no_rules, .census = &census};
-  const absl::Status read = ReadFiles(set, reading, pass);
+  absl::Status read = ReadFiles(set, reading, pass);
   if (read.ok()) return census;
   // Lists of classes have so many combinations that they are the likely cause of too many classes.
   if (census.labels.classes().size() > kMaxClasses) RETURN_IF_ERROR(CheckLabelsAreNotLists(census));

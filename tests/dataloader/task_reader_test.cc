@@ -1,6 +1,7 @@
 // Tests each head's reader: from a task's file to items, and from items to sequences and labels.
 #include "dataloader/task/item_encoder.h"
 #include "dataloader/task/read_items.h"
+#include "dataloader/tokenizer/configured_tokenizer.h"
 #include "dataloader/tokenizer/wordpiece.h"
 #include "tests/support.h"
 
@@ -68,6 +69,13 @@ TEST_F(TaskReaderTest, RegressionTruncatesTheLongerTextOfAPair) {
   EXPECT_THAT(Texts(), ElementsAre("[CLS] a b c [SEP] f q [SEP]"));
   EXPECT_EQ(LabelText(0), "2.5");
   EXPECT_TRUE(truncated_);
+}
+
+TEST_F(TaskReaderTest, ATokenizerMayTruncateTheStartOfAText) {
+  tokenizer_ = MakeConfiguredTokenizer(std::move(tokenizer_), {},
+                                       Json::object({{"truncation_side", "left"}}));
+  ReadAndEncode(TASK_STSB, 8, R"({"sentence1": "a b c d e", "sentence2": "f q", "score": 2.5})");
+  EXPECT_THAT(Texts(), ElementsAre("[CLS] c d e [SEP] f q [SEP]"));
 }
 
 TEST_F(TaskReaderTest, ASpanIsLabelledOnlyInWindowsThatHoldAllOfIt) {
