@@ -129,13 +129,18 @@ bool CouldBeColumnName(std::string_view field) {
 
 size_t FindTableStart(std::span<const std::string> lines, std::string_view separators, bool quotes,
                       const ColumnNameTest& is_column_name) {
+  const std::span top = lines.first(std::min(lines.size(), 2 * kRowsToExamine));
+  // Most prose has no line that could be a header, and so need not be parsed.
+  const auto ends_sentence = [](const std::string& line) {
+    return line.empty() || absl::StrContains(".!?", line.back());
+  };
+  if (std::ranges::all_of(top, ends_sentence)) return 0;
   // The header has the most known names. Of two rows with equally many, one that has several fields
   // wins, and then the earlier one.
   std::tuple<int64_t, bool, int64_t> best;
   std::optional<size_t> below_title;
   for (const char separator : separators) {
     const auto has_separator = [&](auto& line) { return absl::StrContains(line, separator); };
-    const std::span top = lines.first(std::min(lines.size(), 2 * kRowsToExamine));
     if (separator != separators[0] && std::ranges::none_of(top, has_separator)) continue;
     const TopRows rows = ParseTopRows(lines, {.separator = separator, .quotes = quotes});
     for (size_t i = 0; i < rows.size() && i <= kMaxRowsAboveHeader; ++i) {

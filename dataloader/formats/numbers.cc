@@ -27,6 +27,14 @@ bool AreThousands(const std::vector<std::string_view>& groups) {
          leading < 1000 && std::all_of(groups.begin() + 1, groups.end(), is_group);
 }
 
+// Whether `text` has a digit before a hyphen, a slash or a colon. Tables have many such fields, and
+// this test is much quicker than parsing them.
+bool IsDateOrTime(std::string_view text) {
+  return std::ranges::adjacent_find(text, [](char first, char second) {
+           return absl::ascii_isdigit(first) && (second == '-' || second == '/' || second == ':');
+         }) != text.end();
+}
+
 }  // namespace
 
 std::optional<double> ParseNumber(std::string_view text, char decimal_mark) {
@@ -36,6 +44,7 @@ std::optional<double> ParseNumber(std::string_view text, char decimal_mark) {
   }
   double number = 0;
   if (decimal_mark != '.' || !absl::SimpleAtod(text, &number)) {
+    if (IsDateOrTime(text)) return std::nullopt;
     const std::string plain =
         absl::StrReplaceAll(text, {{"\u2212", "-"}, {"\u00A0", " "}, {"\u202F", " "}});
     const size_t mark = std::min(plain.find(decimal_mark), plain.size());

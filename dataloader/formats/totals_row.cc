@@ -64,15 +64,14 @@ void ColumnTotals::EndGroup() {
 }
 
 ColumnTotals::Match ColumnTotals::Compare(const Row& row) const {
+  const auto is_long = [](const std::string& field) { return field.size() > kMaxCaptionBytes; };
+  if (columns_.size() < 2 || std::ranges::any_of(row, is_long)) return Match::kNo;
   // Only one field, the caption, may be other than a number.
   const auto is_text = [](const std::string& field) {
     return !IsBlank(field) && !NumberInField(field);
   };
   const auto text = std::ranges::find_if(row, is_text);
-  if (columns_.size() < 2 || (text != row.end() && (text->size() > kMaxCaptionBytes ||
-                                                    std::any_of(text + 1, row.end(), is_text)))) {
-    return Match::kNo;
-  }
+  if (text != row.end() && std::any_of(text + 1, row.end(), is_text)) return Match::kNo;
   const std::string caption = text == row.end() ? "" : CaptionOf(*text);
   // A number before the caption may be the row's id, so only an evident sum counts there.
   const bool starts_row = std::all_of(row.begin(), text, IsBlank);
