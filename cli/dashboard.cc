@@ -21,8 +21,9 @@ class ServeDashboard final : public Command {
 
   void Declare(Flags& flags) override {
     flags.Required("RUN", run_dirs_, "Run directories. Their curves are overlaid");
-    flags.Number<int64_t>("--port", port_, 0, 65535,
-                          "By default one that follows from the first run's path. 0 takes any");
+    flags.Number<int64_t>(
+        "--port", port_, 0, 65535,
+        "The port, or 0 for any free one. Default: derived from the first run's path");
     flags.Optional("--listen", address_, "The address to listen on. Traffic is not encrypted");
   }
 

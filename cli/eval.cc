@@ -39,12 +39,12 @@ class Eval final : public Command {
     flags.Switch("--json", json_, "Print a line of JSON for each model");
     flags.Number<int64_t>("--examples", examples_, 1, int64_t{1} << 40,
                           "The size of a sample to score. By default 1,024, or all of a task's");
-    flags.Number<int64_t>("--length", length_, 5, 65536,
-                          "This and the masking default to the first model's, and the pair task to "
-                          "the one that all share. For a task, it fits the longest example");
+    flags.Number<int64_t>(
+        "--length", length_, 5, 65536,
+        "The sequence length. Default: the first model's, or for a task the longest example's");
     flags.Optional("--teacher", teacher_,
                    "A model to measure each one's kl_loss and cosine_loss against");
-    flags.Number("--temperature", temperature_, 0.01, 1000.0, "Of kl_loss");
+    flags.Number("--temperature", temperature_, 0.01, 1000.0, "The softmax temperature of kl_loss");
     objective_.Declare(flags);
     hardware_.Declare(flags);
     task_.Declare(flags);

@@ -47,9 +47,10 @@ class Finetune final : public TrainingCommand {
                    "KEY=VALUE, over the published settings; see docs/fine-tuning.md");
     flags.Required("--task", task_.name, TaskNames());
     flags.Required("--train", train_, "Labelled examples: a file, or a folder of them");
-    flags.Required("--dev", dev_, "Others, to score the model on");
+    flags.Required("--dev", dev_, "Held-out labelled examples to score the model on");
     flags.Required("--out", out_, "A new folder, or one to resume");
-    flags.Number("--epochs", epochs_, 1e-6, 1e6, "By default as published");
+    flags.Number("--epochs", epochs_, 1e-6, 1e6,
+                 "Passes over the training set. Default: as published");
     flags.Number<int64_t>("--workers", placement_.workers, 1, 4096, kWorkersHelp);
     task_.Declare(flags);
   }

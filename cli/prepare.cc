@@ -39,12 +39,11 @@ class PrepareText final : public Command {
                  "Refuse a file with a larger share of unknown tokens");
     flags.Number<int64_t>("--shard-tokens", options_.shard_tokens, 1, 1 << 27, "Tokens in a shard");
     flags.Number<int64_t>("--threads", options_.threads, 1, 4096,
-                          "The output does not depend on it");
+                          "Tokenizer threads. The output is the same for any number");
     flags.Number<int64_t>("--parts", options_.parts, 1, 10000,
                           "Share the work among this many commands");
-    flags.Number<int64_t>(
-        "--part", part_, 0, 9999,
-        "Which of them this is, from 0. By default its index in a Slurm job array");
+    flags.Number<int64_t>("--part", part_, 0, 9999,
+                          "This command's part, from 0. Default: its index in a Slurm job array");
     flags.Number("--save-seconds", options_.save_seconds, 0.0, 1e6, "How often to save progress");
     flags.Switch("--json", json_, "Also print the closing report as JSON");
   }

@@ -31,7 +31,8 @@ class RollBack final : public Command {
 
   void Declare(Flags& flags) override {
     flags.Required("RUN", run_dir_, kRunHelp);
-    flags.Optional("OVERRIDES", overrides_, "KEY=VALUE, to hold from that checkpoint on");
+    flags.Optional("OVERRIDES", overrides_,
+                   "Job overrides as KEY=VALUE, which apply from that checkpoint on");
     flags.Required("--to", to_, "The step of a checkpoint, or 0");
     flags.Optional("--skip", skip_,
                    "The steps whose data to pass over: FIRST-LAST, none, or all that are undone");

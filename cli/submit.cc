@@ -31,12 +31,14 @@ class Submit final : public Command {
                    "On storage that all nodes share. With --command: where "
                    "the script and log go, or else drover-jobs");
     flags.Required("--time", batch_.time, "The limit of each allocation: M, H:M:S or D-H:M:S");
-    flags.Number<int64_t>("--nodes", batch_.nodes, 1, 4096, "How many");
-    flags.Number<int64_t>("--gpus-per-node", batch_.gpus_per_node, 1, 64, "Each gets a worker");
+    flags.Number<int64_t>("--nodes", batch_.nodes, 1, 4096, "Nodes to allocate");
+    flags.Number<int64_t>("--gpus-per-node", batch_.gpus_per_node, 1, 64,
+                          "GPUs to allocate on each node, with a worker for each");
     flags.Number<int64_t>("--workers-per-node", workers_per_node_, 1, 4096,
-                          "On CPUs. By default 1");
-    flags.Number<int64_t>("--cpus-per-worker", batch_.cpus_per_task, 1, 4096,
-                          "By default 4 beside a GPU, or the job's threads, or else whole nodes");
+                          "Workers on each node without GPUs. Default: 1");
+    flags.Number<int64_t>(
+        "--cpus-per-worker", batch_.cpus_per_task, 1, 4096,
+        "Cores for each worker. Default: 4 beside a GPU, or the job's threads, or whole nodes");
     flags.Optional("--partition", batch_.partition, "As for sbatch");
     flags.Optional("--account", batch_.account, "As for sbatch");
     flags.Optional("--qos", batch_.qos, "As for sbatch");

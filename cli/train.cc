@@ -36,7 +36,7 @@ class Train final : public Command {
     flags.Number<int64_t>("--save-margin", save_margin_, 1, 65535,
                           "With --unattended: save and stop this many seconds before the limit");
     flags.Optional("--series", series_,
-                   "Commands that give the same name share their count of attempts and a `stop`");
+                   "A name that `submit` sets, so that requeued jobs share a count of attempts");
   }
 
   absl::Status Run() override {

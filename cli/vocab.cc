@@ -19,11 +19,12 @@ class Vocab final : public Command {
   void Declare(Flags& flags) override {
     flags.Required("TEXT", corpus_.inputs, CorpusFlags::kTextHelp);
     flags.Required("--out", options_.out, "A new or empty folder");
-    flags.Number<int64_t>("--size", options_.size, 8, 10'000'000, "Pieces, special ones included");
+    flags.Number<int64_t>("--size", options_.size, 8, 10'000'000,
+                          "The vocabulary's size, including special tokens");
     flags.Number<int64_t>("--sample", options_.sample_sentences, 1, 1'000'000'000,
                           "The most sentences to train on");
     flags.Optional("--weights", weights_,
-                   "Each TEXT's share of those, such as 3,1. By default it follows their sizes");
+                   "Each TEXT's share of the sample, such as 3,1. Default: by their sizes");
     corpus_.Declare(flags);
     flags.Switch("--cased", cased_, "Keep capital letters");
     flags.Switch("--strip-accents", options_.settings.strip_accents,

@@ -101,7 +101,7 @@ absl::Status CheckHasNoContent(const Path& folder) {
   const absl::StatusOr<std::vector<Path>> entries = ListFolder(folder);
   if (entries.ok() && std::ranges::none_of(*entries, IsContent)) return absl::OkStatus();
   return BadInput(
-      "%s already exists, and Drover overwrites nothing. Remove it or choose another folder.",
+      "%s already exists and is not an empty folder. Remove it or choose another folder.",
       folder.string());
 }
 

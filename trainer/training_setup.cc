@@ -49,23 +49,23 @@ absl::StatusOr<std::string> TrainingSetup::SetInitialWeights() {
   std::string origin;
   if (job_.model().has_from()) {
     ASSIGN_OR_RETURN(source, ReadPinnedWeights(run_.initial_weights()));
-    origin = "the weights start as those of model.from";
+    origin = "loaded the pretrained weights";
   } else if (const DistillConfig& distill = job_.distill(); teacher_ && distill.copy_weights()) {
     for (const auto& [ours, theirs] : InheritedTensors(job_.model(), distill)) {
       source[ours] = teacher_weights_[theirs];
     }
-    origin = absl::StrCat(
-        "the student starts with ", source.size(), " tensors of the teacher, and ",
-        distill.layers().empty() ? "none of its layers, whose shape differs"
-                                 : "its layers " + absl::StrJoin(distill.layers(), ", "));
+    origin = absl::StrCat("copied ", source.size(), " tensors from the teacher, ",
+                          distill.layers().empty()
+                              ? "but no layer, since their shapes differ"
+                              : "with layers " + absl::StrJoin(distill.layers(), ", "));
     if (!distill.layers().empty() && job_.model().sharing() != SHARING_NONE) {
-      origin += " (of which layers that share weights get only the first)";
+      origin += " (shared weights come from the first of them)";
     }
   }
   ASSIGN_OR_RETURN(const std::vector<std::string> newly_initialised,
                    InitialiseWeights(model_, source, job_.seed(), data_.unigram_losses()));
   if (origin.empty() || newly_initialised.empty()) return origin;
-  return origin + "; freshly initialised: " + ShortList(newly_initialised);
+  return origin + "; newly initialized: " + ShortList(newly_initialised);
 }
 
 }  // namespace drover

@@ -67,8 +67,8 @@ struct HfFormat {
   std::vector<HfName> modules;
   // The start of a block's tensor names. $0 is the layer or group, and $1 the block within it.
   std::string_view block_prefix;
-  // The modules of a block. In Drover's names, $0 and $1 are the `attention` and `ffn` of a
-  // BlockUse.
+  // The modules of a block. In Drover's names here, $0 stands for the number of the block's
+  // attention weights and $1 for that of its feed-forward weights, which layers may share.
   std::vector<HfName> block_modules;
   // The second names of tied tensors, which a file may use instead of the first or beside it.
   std::vector<HfName> tied_aliases;

@@ -15,7 +15,7 @@ class CorpusFlags {
   // `inputs` as its target, because only some commands require it.
   void Declare(Flags& flags) {
     flags.Optional("--text-field", text_field_,
-                   "The field or column that holds the text, if that is not plain to see");
+                   "The field or column that holds the text. Default: detected");
     reading_.Declare(flags);
   }
 

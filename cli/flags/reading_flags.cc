@@ -17,9 +17,10 @@ std::string ListFormats() {
 
 void ReadingFlags::Declare(Flags& flags) {
   flags.Optional("--format", format_, ListFormats());
-  flags.Optional("--encoding", options_.encoding,
-                 "Of every file, such as windows-1252. By default UTF-8, or a byte-order mark's");
-  flags.Optional("--separator", separator_, "Of a table's columns: one character, or tab");
+  flags.Optional(
+      "--encoding", options_.encoding,
+      "The files' encoding, such as windows-1252. Default: UTF-8, or by byte-order mark");
+  flags.Optional("--separator", separator_, "A table's column separator: one character, or tab");
   flags.Switch("--no-quotes", options_.no_quotes, "Quotation marks in a table are plain text");
   flags.Switch("--skip-bad", options_.skip_bad,
                "Leave out and count bad lines and records, instead of stopping");

@@ -18,9 +18,10 @@ class TaskFlags {
  public:
   // Declares every flag except --task. Each command declares that itself, and binds it to `name`.
   void Declare(Flags& flags) {
-    flags.Optional("--text-column,--text-field", columns_.text, "If that is not plain to see");
-    flags.Optional("--pair-column", columns_.pair, "That of the second text, for pairs");
-    flags.Optional("--label-column", columns_.label, "That of the class or number");
+    flags.Optional("--text-column,--text-field", columns_.text,
+                   "The column that holds the text. Default: detected");
+    flags.Optional("--pair-column", columns_.pair, "The column that holds a pair's second text");
+    flags.Optional("--label-column", columns_.label, "The column that holds the label");
     flags.Switch("--header", header_, "A table whose columns are given by number has a header");
     flags.Switch("--no-header", no_header_, "A table's first row is an example");
     flags.Repeated("--missing-label", labels_.missing,

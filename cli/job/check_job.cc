@@ -86,7 +86,7 @@ absl::StatusOr<MergedJob> EffectiveJob(JobFile file, const Path& run_dir,
 absl::StatusOr<RunRequest> CheckJob(MergedJob merged, const Path& run_dir) {
   const Stopwatch age;
   JobFile& file = merged.file;
-  if (!merged.held.empty()) Say("earlier overrides hold: %s", ShortList(merged.held));
+  if (!merged.held.empty()) Say("earlier overrides still in force: %s", ShortList(merged.held));
   const bool mixed = !file.job.data().mix().empty();
   if (!mixed && file.job.data().path().empty()) {
     return file.Error("data.path", "is missing. Name a folder made by `drover prepare`.");

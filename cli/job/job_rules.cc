@@ -95,7 +95,8 @@ std::vector<Rule> DistillRules(const Job& job) {
        "has no effect with model.from or without copy_weights. Remove it."},
       {layers && !HaveSameBlocks(student, teacher), "distill.layers",
        StrFormat("needs the teacher's hidden_size (%d), intermediate_size (%d), "
-                 "num_attention_heads (%d) and inner_group_num (%d) in the student. Remove it.",
+                 "num_attention_heads (%d) and inner_group_num (%d) in the student. Remove it, "
+                 "or give the override distill.layers=[].",
                  teacher.hidden_size(), teacher.intermediate_size(), teacher.num_attention_heads(),
                  teacher.inner_group_num())},
       {layers && distill.layers_size() != student.num_hidden_layers(), "distill.layers",

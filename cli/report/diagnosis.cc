@@ -188,7 +188,7 @@ std::string DiagnosisText(const Json& report) {
                           : StrFormat("%.3g TFLOP/s", timing["flops"].get<double>() / 1e12));
   }
   if (report["bandwidth"] > 0) {
-    text += StrFormat("%s allreduce: %.3g GB/s, %s\n", Text(report["collective"]),
+    text += StrFormat("%s all-reduce: %.3g GB/s, %s\n", Text(report["collective"]),
                       report["bandwidth"].get<double>() / 1e9, Text(first["transport"]));
   }
   for (const Json& link : report["links"]) {

@@ -153,7 +153,7 @@ Json EstimateOnCluster(const Job& job, const std::vector<PlannedPhase>& phases,
       {"interconnect", cluster.interconnect.name},
       {"assumptions",
        absl::StrFormat(
-           "%s passes at %.0f%% of %.0f TFLOP/s; %d GPUs a node; a ring allreduce, not "
+           "%s passes at %.0f%% of %.0f TFLOP/s; %d GPUs a node; a ring all-reduce, not "
            "overlapped, at %.0f%% of %.0f GB/s within a node and %.1f GB/s between nodes; "
            "no time for evaluation, saves, failures or the queue",
            job.precision() == PRECISION_AUTO ? "bf16" : NameOf(job.precision()),

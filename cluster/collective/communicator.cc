@@ -60,13 +60,13 @@ absl::Status Communicator::Join(const ncclUniqueId& id, int rank, int ranks,
 
 absl::Status Communicator::Enqueue(void* values, size_t count, ncclDataType_t type,
                                    cudaStream_t stream) {
-  return WaitForCall("enqueueing an NCCL allreduce",
+  return WaitForCall("enqueueing an NCCL all-reduce",
                      ncclAllReduce(values, values, count, type, ncclSum, handle_, stream), handle_,
                      deadlines_.seconds);
 }
 
 absl::Status Communicator::Wait(const std::function<absl::StatusOr<bool>()>& is_done) {
-  return PollUntil("an NCCL allreduce", deadlines_.seconds, [&]() -> absl::StatusOr<bool> {
+  return PollUntil("an NCCL all-reduce", deadlines_.seconds, [&]() -> absl::StatusOr<bool> {
     // Check for errors after `is_done`, because an NCCL kernel that fails also finishes, and would
     // otherwise look like a success.
     ASSIGN_OR_RETURN(const bool done, is_done());

@@ -38,7 +38,7 @@ absl::StatusOr<Probe> ProbeCollective(const World& world, Collective& collective
     seconds = std::min(seconds, stopwatch.seconds());
   }
   if (!values.eq(world.size()).all().item<bool>()) {
-    return Failure("a trial %s allreduce gave wrong sums", collective.name());
+    return Failure("a trial %s all-reduce gave wrong sums", collective.name());
   }
   const double sent = 2.0 * static_cast<double>(bytes) * (world.size() - 1) / world.size();
   return Probe{.bandwidth = sent / seconds,

@@ -103,7 +103,7 @@ absl::Status World::AllReduceSum(std::span<T> values, const std::stop_token& sto
   while (size_ > 1 && !values.empty()) {
     const size_t count = std::min(kChunkElements, values.size());
     RETURN_IF_ERROR(RunWithDeadline(
-        "an MPI allreduce", timeout_seconds_,
+        "an MPI all-reduce", timeout_seconds_,
         [&](MPI_Request* request) {
           return MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(count), type, MPI_SUM,
                                 MPI_Comm_f2c(handle_), request);

@@ -54,7 +54,7 @@ AttemptResult ExplainHang(std::span<const WorkerState> workers, double limit,
   const bool on_one_host = std::ranges::all_of(
       behind.ranks, [&](int other) { return workers[other].host == workers[rank].host; });
   const std::string more =
-      behind.ranks.size() > 1 ? absl::StrCat(", like ", behind.ranks.size() - 1, " more,") : "";
+      behind.ranks.size() > 1 ? absl::StrCat(" (one of ", behind.ranks.size(), " such ranks)") : "";
   return {.status =
               Failure("%s. %s%s has %s %d all-reduces, and others %d.", what,
                       DescribeWorker(rank, workers[rank]), more,

@@ -39,12 +39,11 @@ absl::Status Recovery::CountAttempt(const CheckpointManifest& start) {
   retry_state_ = WithNextAttempt(retry_state_, start.step(), start.rollbacks());
   const int limit = start.job().recovery().max_attempts();
   if (retry_state_.attempts() <= limit) return absl::OkStatus();
-  return Failure(
-      "%d attempts in a row saved nothing (recovery.max_attempts). The last one ended so: %s",
-      limit,
-      last_failure_.empty() || last_failure_ == kStoppedMessage
-          ? "it was killed or stopped first. A time limit may be too short."
-          : last_failure_);
+  return Failure("%d attempts in a row saved nothing (recovery.max_attempts). Last error: %s",
+                 limit,
+                 last_failure_.empty() || last_failure_ == kStoppedMessage
+                     ? "it was killed or stopped first. A time limit may be too short."
+                     : last_failure_);
 }
 
 absl::Status Recovery::RollBack(const Attempt& attempt, const AttemptResult& result) {

@@ -11,8 +11,9 @@
 namespace drover {
 
 // The supervisor's waits between attempts. Each has a deadline, ends early on a stop signal or a
-// stop request for `series`, and keeps the heartbeats to the watchdog going, so that the watchdog
-// does not take the coordinator for frozen.
+// stop request for `series` (the name of one `train` or `submit` across its requeues), and keeps
+// the heartbeats to the watchdog going, so that the watchdog does not take the coordinator for
+// frozen.
 class RetryWaits {
  public:
   // `liveness` and `clock` must outlive this object.

@@ -14,6 +14,6 @@ inline bool IsOnPlateau(double previous_gain, double gain) {
 inline constexpr const char* kPlateauWarning =
     "Context gain is not rising above zero, so the model knows word frequencies and ignores "
     "context. Small models and batches can stay there for a long time. A first phase of very short "
-    "sequences, as in configs/demo.yaml, gets them past it.";
+    "sequences, as in `drover recipe demo`, gets them past it.";
 
 }  // namespace drover

@@ -23,7 +23,8 @@ constexpr int kMaxContinueTries = 25;
 bool Allocation::IsNearlyOver() {
   if (!job_ || since_query_.seconds() < query_interval_) return false;
   const std::optional<slurm::JobInfo> info = slurm_.DescribeJob(job_->id).value_or(std::nullopt);
-  // If Slurm does not answer at the moment when the margin was due to begin, its last answer holds.
+  // An interval below the maximum means that this query was timed for the start of the margin. If
+  // Slurm then does not answer, assume that the margin has begun.
   const bool was_due = query_interval_ > 0 && query_interval_ < kMaxQuerySeconds;
   double seconds_to_margin = was_due && !info ? 0 : kMaxQuerySeconds;
   if (info && info->seconds_left) {
@@ -38,7 +39,7 @@ bool Allocation::IsNearlyOver() {
 
 absl::Status Allocation::Continue() {
   absl::Status status;
-  for (int tries = 0; job_ && !settled_ && tries < kMaxContinueTries; ++tries) {
+  for (int tries = 0; job_ && !next_job_decided_ && tries < kMaxContinueTries; ++tries) {
     clock_.Sleep(tries);
     const absl::StatusOr<std::optional<slurm::JobInfo>> info = slurm_.DescribeJob(job_->id);
     status = info.ok() && *info ? ContinueFrom(**info) : info.status();
@@ -60,7 +61,7 @@ absl::Status Allocation::Release() {
 absl::Status Allocation::ContinueFrom(const slurm::JobInfo& info) {
   const int64_t step = LastWrittenStatus(run_).saved_step();
   const auto settle = [&](const char* kind, const std::string& message) {
-    settled_ = true;
+    next_job_decided_ = true;
     SayEvent(run_, kind, step, absl::StrFormat("job %s %s", info.run.id, message));
     return absl::OkStatus();
   };

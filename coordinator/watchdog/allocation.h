@@ -56,7 +56,7 @@ class Allocation {
   Stopwatch since_query_{clock_};
   double query_interval_ = 0;  // Seconds from IsNearlyOver's last query of Slurm to its next.
   bool checked_if_ending_ = false;
-  bool settled_ = false;  // Whether Continue has decided the run's future and acted on it.
+  bool next_job_decided_ = false;  // Whether Continue has requeued, resubmitted or ended the run.
   bool requeued_ = false;
 };
 

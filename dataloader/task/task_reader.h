@@ -1,5 +1,8 @@
 // The interface between a task's files and a head's examples. Each kind of head implements it in a
 // file of its own, such as span_reader.cc, and is listed in the registry in task_reader.cc.
+//
+// A Record is a row of a file. Parsing it gives Items, which are examples as text. Encoding an Item
+// gives the token sequences that the model reads, such as one for each choice or window.
 #pragma once
 
 #include <functional>

@@ -103,7 +103,7 @@ TEST_F(HangDetectorTest, RanksThatFinishLessAreBlamedOnlyIfTheyShareAHost) {
   SetCounts(1, 44, 44, 39);
   ASSERT_GT(SecondsToHang(), 0);
   EXPECT_EQ(result_.failed_rank, std::nullopt);
-  EXPECT_THAT(result_.status.message(), HasSubstr("like 2 more, has finished 39"));
+  EXPECT_THAT(result_.status.message(), HasSubstr("(one of 3 such ranks) has finished 39"));
 }
 
 }  // namespace

@@ -213,7 +213,7 @@ def test_missing_and_unused_weights_are_named(tmp_path, data, new_run):
     source = save(tiny_model("bert", head="ForSequenceClassification"), tmp_path / "source", data)
     said = new_run(model={"from": str(source)}).train().stderr
     assert "does not use: classifier.bias, classifier.weight" in said
-    assert "freshly initialised: mlm.transform.weight" in said
+    assert "newly initialized: mlm.transform.weight" in said
     assert "pair.output.bias" in said
     assert "pair.pooler" not in said
     assert "masked-LM head" in drover("fill-mask", source, TEXT, code=2).stderr

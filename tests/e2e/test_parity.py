@@ -111,4 +111,4 @@ def test_training_can_start_from_a_model_that_transformers_saved(tmp_path, new_r
     run.train(*KEEP_GRADIENT, "objective.pair_task=none")
     assert_step_matches(run, 1, load_export(source))
     with_pairs = new_run("pairs", model={"from": str(source)}).train()
-    assert "freshly initialised: pair.pooler.weight, pair.pooler.bias" in with_pairs.stderr
+    assert "newly initialized: pair.pooler.weight, pair.pooler.bias" in with_pairs.stderr

@@ -107,7 +107,7 @@ absl::Status DescribeNetwork(World& world, CoordinatorClient& client, const Prob
   ASSIGN_OR_RETURN(const std::vector<std::string> hosts,
                    world.AllGather(probe.transport.leaves_infiniband_idle ? HostName() : ""));
   if (world.size() == 1) return absl::OkStatus();
-  client.NoteOnRankZero(absl::StrFormat("%s allreduce: %.3g GB/s, %s", library,
+  client.NoteOnRankZero(absl::StrFormat("%s all-reduce: %.3g GB/s, %s", library,
                                         probe.bandwidth / 1e9, probe.transport.name));
   std::set<std::string> idle(hosts.begin(), hosts.end());
   idle.erase("");

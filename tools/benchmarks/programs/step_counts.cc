@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "absl/log/check.h"
+#include "artifacts/families/family.h"
 #include "artifacts/families/presets.h"
 #include "device/dry_run.h"
 #include "tools/benchmarks/programs/operator_counter.h"
@@ -38,6 +39,7 @@ ModelConfig Preset(const char* name) {
 Job JobOf(const Workload& workload) {
   Job job;
   ModelConfig& model = *job.mutable_model() = Preset(workload.preset);
+  model.set_attention_output_dropout(FamilyOf(model).attention_output_dropout);
   if (workload.head == HEAD_CLASSES) {
     model.set_head(HEAD_CLASSES);
     model.set_pair_head(false);
