@@ -22,6 +22,7 @@ void ReadingFlags::Declare(Flags& flags) {
       "The files' encoding, such as windows-1252. Default: UTF-8, or by byte-order mark");
   flags.Optional("--separator", separator_, "A table's column separator: one character, or tab");
   flags.Switch("--no-quotes", options_.no_quotes, "Quotation marks in a table are plain text");
+  flags.Optional("--totals", totals_, "For rows that look like a table's totals: drop or keep");
   flags.Switch("--skip-bad", options_.skip_bad,
                "Leave out and count bad lines and records, instead of stopping");
 }
@@ -40,6 +41,11 @@ absl::StatusOr<ReadOptions> ReadingFlags::Get() const {
                     separator);
   }
   options.separator = separator[0];
+  if (totals_ == "drop" || totals_ == "keep") {
+    options.totals = totals_ == "drop" ? TotalsChoice::kDrop : TotalsChoice::kKeep;
+  } else if (!totals_.empty()) {
+    return BadInput("--totals is '%s', but must be drop or keep", totals_);
+  }
   return options;
 }
 

@@ -8,7 +8,7 @@
 
 namespace drover {
 
-// Holds --format, --encoding, --separator, --no-quotes and --skip-bad.
+// Holds --format, --encoding, --separator, --no-quotes, --totals and --skip-bad.
 class ReadingFlags {
  public:
   // Adds the flags to `flags`, which stores their values in this object when it parses.
@@ -20,6 +20,7 @@ class ReadingFlags {
   ReadOptions options_;
   std::string format_ = "auto";
   std::string separator_;
+  std::string totals_;
 };
 
 }  // namespace drover

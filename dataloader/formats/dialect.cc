@@ -9,12 +9,18 @@
 #include "absl/strings/match.h"
 #include "dataloader/formats/numbers.h"
 #include "dataloader/formats/text_field.h"
+#include "dataloader/text/sentences.h"
+#include "dataloader/text/unicode.h"
 
 namespace drover {
 namespace {
 
 // The separator for a table of one column. No line holds this character, so no line is split.
 constexpr char kNoSeparator = '\n';
+
+constexpr size_t kMaxTitleLineBytes = 200;
+// Several sentences above a table are its notes only if the table is this many times as long.
+constexpr size_t kMinTableToProseRatio = 10;
 
 // Parses `lines` in `dialect` and returns the rows, or nullopt if the quoting is broken or the rows
 // differ in their number of fields.
@@ -54,11 +60,23 @@ Escape EscapeIn(std::span<const std::string> lines, Dialect dialect) {
   return parser.dialect().escape;
 }
 
-// Returns whether the lines `above` a table of `rows` rows are few and short enough for its title.
-// Otherwise the file is prose that ends with a table.
-bool CouldBeTitle(std::span<const std::string> above, size_t rows) {
-  return std::ssize(above) - std::ranges::count_if(above, IsBlank) < static_cast<int64_t>(rows) &&
-         std::ranges::all_of(above, [](const std::string& line) { return line.size() <= 200; });
+// Returns whether the lines `above` a `table` of `rows` rows are few and short enough for its title
+// and notes. Otherwise the file is prose that ends with a table.
+bool CouldBeTitle(std::span<const std::string> above, std::span<const std::string> table,
+                  size_t rows) {
+  size_t lines = 0;
+  size_t sentences = 0;
+  size_t bytes = 0;
+  for (const std::string& line : above) {
+    if (IsBlank(line)) continue;
+    if (++lines == rows || line.size() > kMaxTitleLineBytes) return false;
+    if (line.starts_with('#') || !EndsSentence(Trim(line))) continue;
+    sentences += SplitSentences(line).size();
+    bytes += line.size();
+  }
+  size_t table_bytes = 0;
+  for (const std::string& line : table) table_bytes += line.size();
+  return sentences <= 1 || kMinTableToProseRatio * bytes < table_bytes;
 }
 
 }  // namespace
@@ -125,8 +143,9 @@ Dialect DetectDialect(const LineReader::Head& head, const ReadOptions& options, 
   const std::vector<Row> rows = ParseEvenly(lines, dialect).value_or(std::vector<Row>());
   const auto starts_with_text = [](const Row& row) { return !row[0].empty(); };
   const Row header = ParseLine(lines[0], dialect.separator);
-  dialect.has_second_header = std::ranges::any_of(header, CouldBeColumnName) &&
-                              HasSecondHeader(lines, dialect, is_column_name);
+  if (std::ranges::any_of(header, CouldBeColumnName)) {
+    dialect.extra_header_rows = CountExtraHeaderRows(lines, dialect, is_column_name);
+  }
   const auto spaces = [](const std::string& name) { return std::ranges::count(name, ' '); };
   const auto max_spaces = spaces(std::ranges::max(header, {}, spaces));
   const bool has_quotes = std::ranges::any_of(lines, [&](const std::string& line) {
@@ -142,7 +161,7 @@ Dialect DetectDialect(const LineReader::Head& head, const ReadOptions& options, 
   dialect.is_evident =
       named || (columns > 1 ? is_headed || is_even : is_headed && has_quotes && rows.size() > 2);
   if (!named && !title.empty()) {
-    dialect.is_evident &= columns > 1 && rows.size() > 2 && CouldBeTitle(title, rows.size());
+    dialect.is_evident &= columns > 1 && rows.size() > 2 && CouldBeTitle(title, lines, rows.size());
   }
   return dialect;
 }

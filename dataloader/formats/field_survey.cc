@@ -101,7 +101,22 @@ absl::StatusOr<std::string> FieldSurvey::Choose(const std::string& named) const 
   const auto found = fields_.find(named);
   if (found == fields_.end()) return named;
   const Field& field = found->second;
-  if (field.values == 0 || field.has_long_value) return named;
+  if (field.has_long_value) return named;
+  const auto others_with_words = [&](int64_t min_words) {
+    std::vector<std::string> names;
+    for (const auto& [name, other] : fields_) {
+      if (name != named && other.words >= min_words * other.values) names.push_back(name);
+    }
+    return names;
+  };
+  if (field.values == 0) {
+    const std::vector<std::string> prose = others_with_words(kMinProseWords);
+    if (prose.empty()) return named;
+    return BadInput(
+        "the field %s is empty in the first records, and there is text in %s. Name the right one "
+        "with --text-field.",
+        Excerpt(named), ListFields(prose));
+  }
 
   // The name "text" is strong evidence, which titles or one or two odd values do not outweigh.
   const bool is_named_text = NamesText(named, "text");
@@ -113,10 +128,7 @@ absl::StatusOr<std::string> FieldSurvey::Choose(const std::string& named) const 
 
   const int64_t min_words =
       has_identifiers ? kMinProseWords : kProseToTitleRatio * field.words / field.values;
-  std::vector<std::string> prose;
-  for (const auto& [name, other] : fields_) {
-    if (name != named && other.words >= min_words * other.values) prose.push_back(name);
-  }
+  const std::vector<std::string> prose = others_with_words(min_words);
   if (prose.empty()) return named;
   if (has_identifiers) {
     if (const auto chosen = ChooseTextField(prose, ""); chosen.ok()) return prose[*chosen];

@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "dataloader/formats/dialect.h"
 #include "dataloader/formats/end_of_text.h"
 #include "dataloader/formats/prose.h"
@@ -89,20 +90,36 @@ Format ClassifyLines(const Lines& lines) {
   return documents ? Format::kDocuments : Format::kParagraphs;
 }
 
+// Counts the markers in `line` that FindDocumentSeparator takes for mentions only because the text
+// lacks full stops or capitals: one that ends the line, or all in a line without capitals.
+int64_t CountUnclearMarkers(std::string_view line) {
+  if (std::ranges::any_of(line, absl::ascii_isupper)) {
+    return line.ends_with(kEndOfTextMarker) ? 1 : 0;
+  }
+  const std::vector<std::string_view> texts = absl::StrSplit(line, kEndOfTextMarker);
+  return std::ssize(texts) - 1;
+}
+
 // Returns whether <|endoftext|> is what separates the documents of lines that otherwise look like
 // `format`. A text may also show the marker once or twice, as an article about GPT-2 does.
 bool HasEndOfTextMarkers(const Lines& lines, Format format) {
+  constexpr int64_t kMaxParagraphs = 200;  // The most that a document has, on average.
   int64_t separators = 0;
   int64_t mentions = 0;
+  int64_t unclear = 0;
   int64_t gaps = 0;
   for (size_t i = 0; i < lines.size(); ++i) {
     gaps += i > 0 && !lines[i].empty() && lines[i - 1].empty() ? 1 : 0;
     if (!absl::StrContains(lines[i], kEndOfTextMarker)) continue;
-    ++(FindDocumentSeparator(lines[i]) == std::string_view::npos ? mentions : separators);
+    const bool is_mention = FindDocumentSeparator(lines[i]) == std::string_view::npos;
+    ++(is_mention ? mentions : separators);
+    unclear += is_mention ? CountUnclearMarkers(lines[i]) : 0;
   }
+  // Unclear markers are separators if they recur, and are most of the supposed mentions.
+  if (unclear > 2 && 2 * unclear > mentions && gaps <= kMaxParagraphs * unclear) return true;
   // Every format of prose ends a document at a separator, so lines of one sentence can stay so.
   if (format == Format::kSentences && gaps <= separators) return false;
-  return separators > mentions / 3 && gaps <= 200 * separators;
+  return separators > mentions / 3 && gaps <= kMaxParagraphs * separators;
 }
 
 }  // namespace

@@ -85,7 +85,9 @@ bool IsLowerHeader(const TopRows& rows, size_t i, int64_t known) {
     ++like_data;
   }
   if (known >= 2 && like_data == 0) return true;
-  return like_data <= (known >= 2 ? 5 : 1) && !RecursBelow(rows, i);
+  // Two known names seldom come by chance, so they outweigh more rows above than one does.
+  const int max_like_data = known >= 2 ? 5 : 1;
+  return like_data <= max_like_data && !RecursBelow(rows, i);
 }
 
 // Returns the line of the first row below any title, in a table whose column names are unknown.
@@ -116,6 +118,25 @@ bool HasOnlyNumbersBelow(const TopRows& rows, size_t column) {
   return rows.size() >= 5 && std::all_of(rows.begin() + 2, rows.end(), [&](const TopRow& row) {
            return column < row.fields.size() && ParseNumber(row.fields[column]).has_value();
          });
+}
+
+// Whether each field of rows[1] describes its column, and so is no data.
+bool HasSecondHeader(const TopRows& rows, const ColumnNameTest& is_column_name) {
+  if (rows.size() < 3 || rows[0].filled < 2 || rows[1].fields.size() != rows[0].fields.size() ||
+      !HasOnlyColumnNames(rows[1]) || RecursBelow(rows, 1)) {
+    return false;
+  }
+  for (size_t column = 0; column < rows[1].fields.size(); ++column) {
+    const std::string_view name = absl::StripAsciiWhitespace(rows[0].fields[column]);
+    const std::string_view field = absl::StripAsciiWhitespace(rows[1].fields[column]);
+    const bool is_description = DescribesColumn(field, name) && column < rows[2].fields.size() &&
+                                !DescribesColumn(rows[2].fields[column], name);
+    if (!field.empty() && !is_column_name(field) && !is_description &&
+        !HasOnlyNumbersBelow(rows, column)) {
+      return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace
@@ -159,24 +180,14 @@ size_t FindTableStart(std::span<const std::string> lines, std::string_view separ
   return known > 0 ? static_cast<size_t>(-negated_line) : below_title.value_or(0);
 }
 
-bool HasSecondHeader(std::span<const std::string> lines, Dialect dialect,
-                     const ColumnNameTest& is_column_name) {
+size_t CountExtraHeaderRows(std::span<const std::string> lines, Dialect dialect,
+                            const ColumnNameTest& is_column_name) {
   const TopRows rows = ParseTopRows(lines, dialect);
-  if (rows.size() < 3 || rows[0].filled < 2 || rows[1].fields.size() != rows[0].fields.size() ||
-      !HasOnlyColumnNames(rows[1]) || RecursBelow(rows, 1)) {
-    return false;
+  // Qualtrics writes a row of questions, and then a row of ids.
+  for (size_t i = 1; i <= 2 && i < rows.size(); ++i) {
+    if (rows[i].fields.back().starts_with(R"({"ImportId":)")) return i;
   }
-  for (size_t column = 0; column < rows[1].fields.size(); ++column) {
-    const std::string_view name = absl::StripAsciiWhitespace(rows[0].fields[column]);
-    const std::string_view field = absl::StripAsciiWhitespace(rows[1].fields[column]);
-    const bool is_description = DescribesColumn(field, name) && column < rows[2].fields.size() &&
-                                !DescribesColumn(rows[2].fields[column], name);
-    if (!field.empty() && !is_column_name(field) && !is_description &&
-        !HasOnlyNumbersBelow(rows, column)) {
-      return false;
-    }
-  }
-  return true;
+  return HasSecondHeader(rows, is_column_name) ? 1 : 0;
 }
 
 }  // namespace drover

@@ -23,9 +23,9 @@ bool CouldBeColumnName(std::string_view field);
 size_t FindTableStart(std::span<const std::string> lines, std::string_view separators, bool quotes,
                       const ColumnNameTest& is_column_name);
 
-// Returns whether the row below the header, which starts `lines`, only describes the columns, as a
-// row of units or types does.
-bool HasSecondHeader(std::span<const std::string> lines, Dialect dialect,
-                     const ColumnNameTest& is_column_name);
+// Returns the number of rows below the header, which starts `lines`, that only describe the
+// columns, as a row of units or types does.
+size_t CountExtraHeaderRows(std::span<const std::string> lines, Dialect dialect,
+                            const ColumnNameTest& is_column_name);
 
 }  // namespace drover

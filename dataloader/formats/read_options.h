@@ -59,6 +59,13 @@ inline constexpr auto kFormatNames = std::to_array<FormatName>({
     {"megatron", "Megatron's token ids"},
 });
 
+// What to do with a table's rows that look like totals, as --totals says.
+enum class TotalsChoice : uint8_t {
+  kDetect,  // Leave out those that are surely totals, and refuse an ambiguous one.
+  kDrop,
+  kKeep,
+};
+
 // How to read a file. An option left at its default is detected from each file.
 struct ReadOptions {
   Format format = Format::kAuto;
@@ -67,6 +74,7 @@ struct ReadOptions {
   char separator = 0;
   bool no_quotes = false;  // In a table, a quotation mark is ordinary text.
   bool skip_bad = false;   // Count a bad record and go on, instead of failing.
+  TotalsChoice totals = TotalsChoice::kDetect;
 };
 
 // The default of --max-unknown. A file with a larger fraction of unknown tokens is refused, because

@@ -25,7 +25,7 @@ struct Dialect {
   bool quotes = true;  // Whether a field may be enclosed in quotation marks.
   Escape escape = Escape::kUnknown;
   int64_t first_line = 1;  // The line of the header or the first row. Those above are a title.
-  bool has_second_header = false;  // Whether the row below the header describes the columns.
+  size_t extra_header_rows = 0;  // The rows below the header that only describe the columns.
   // Whether the text alone, without the file's extension or any flag, shows that it is a table.
   bool is_evident = false;
 };

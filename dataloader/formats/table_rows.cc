@@ -1,5 +1,6 @@
 #include "dataloader/formats/table_rows.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -16,11 +17,12 @@ constexpr size_t kMaxFooterRows = 20;
 class DataRowFilter {
  public:
   DataRowFilter(const LineReader& lines, Rejections& rejections, const TableHandler& handler,
-                bool has_second_header)
+                size_t extra_header_rows)
       : lines_(lines),
         rejections_(rejections),
         handler_(handler),
-        expects_second_header_(has_second_header) {}
+        choice_(rejections.options().totals),
+        extra_header_rows_(extra_header_rows) {}
 
   absl::Status Take(const RowParser& parser, int64_t line) {
     const Row& row = parser.row;
@@ -28,35 +30,75 @@ class DataRowFilter {
       const absl::StatusOr<TableShape> shape = handler_.start(row);
       if (!shape.ok()) return Annotate(shape.status(), Where(line));
       shape_ = *shape;
-      if (shape_->has_header) header_ = row;
-      expects_second_header_ &= shape_->has_header;
-      if (shape_->has_header) return absl::OkStatus();
+      if (shape_->has_header) {
+        header_ = row;
+        return absl::OkStatus();
+      }
     }
-    if (std::exchange(expects_second_header_, false)) second_header_ = row;
-    if (row == header_ || row == second_header_) {
+    if (shape_->has_header && extra_headers_.size() < extra_header_rows_) {
+      extra_headers_.push_back(row);
+    }
+    if (row == header_ || std::ranges::count(extra_headers_, row) > 0) {
       rejections_.CountDropped(row == header_ ? "repeated_headers" : "second_header_rows");
       return absl::OkStatus();
     }
-    const bool extends_footer =
-        !footer_.empty() && footer_.size() < kMaxFooterRows && ContinuesFooter(row);
-    if (!extends_footer) RETURN_IF_ERROR(ReleaseFooter());
-    const ColumnTotals::Match match = totals_.Compare(row);
-    if (!extends_footer && match == ColumnTotals::Match::kNo) return TakeData(parser, line);
-    footer_.push_back({parser, line, match == ColumnTotals::Match::kYes});
+    if (choice_ == TotalsChoice::kKeep) return TakeData(parser, line);
+    if (std::exchange(is_at_top_, false) && HasStatisticCaption(row)) {
+      return TakeCaptionedTopRow(parser, line);
+    }
+    Match match = totals_.Compare(row);
+    const bool extends_footer = !footer_.empty() && footer_.size() < kMaxFooterRows &&
+                                (match != Match::kNo || ContinuesFooter(row));
+    if (!extends_footer && !footer_.empty()) {
+      RETURN_IF_ERROR(ReleaseFooter());
+      match = totals_.Compare(row);
+    }
+    if (!extends_footer && match == Match::kNo) return TakeData(parser, line);
+    footer_.push_back({parser, line, match});
     return absl::OkStatus();
   }
 
-  // Counts the rows that are still held back, which are the table's footer.
-  void Finish() {
-    if (!footer_.empty()) rejections_.CountDropped("totals_rows", std::ssize(footer_));
+  // Counts the rows that are still held back, which are the table's footer. Returns an error if the
+  // first or the last row could be a totals row as well as an example.
+  absl::Status Finish() {
+    if (top_row_ && below_top_row_.Compare(top_row_->parser.row) >= Match::kIfLast) {
+      return CouldBeTotals(*top_row_);
+    }
+    if (footer_.empty()) return absl::OkStatus();
+    const auto is_sure = [](const HeldRow& held) { return held.match >= Match::kIfLast; };
+    if (choice_ == TotalsChoice::kDetect && std::ranges::none_of(footer_, is_sure)) {
+      return CouldBeTotals(footer_[0]);
+    }
+    rejections_.CountDropped("totals_rows", std::ssize(footer_));
+    return absl::OkStatus();
   }
 
  private:
+  using Match = ColumnTotals::Match;
+
   struct HeldRow {
     RowParser parser;
     int64_t line;
-    bool is_total;  // True if the row is a total even with data below it.
+    Match match = Match::kNo;
   };
+
+  absl::Status CouldBeTotals(const HeldRow& held) const {
+    return BadInput(
+        "%s: the row %s has the sum or the mean of the others, so it may be a totals row. Give "
+        "--totals drop to leave it out, or --totals keep if it is data.",
+        Where(held.line), Excerpt(*std::ranges::find_if_not(held.parser.row, IsBlank)));
+  }
+
+  // Handles a first row of data such as "Total,84". Only Finish can check it against the others.
+  absl::Status TakeCaptionedTopRow(const RowParser& parser, int64_t line) {
+    if (choice_ == TotalsChoice::kDrop) {
+      rejections_.CountDropped("totals_rows");
+      return absl::OkStatus();
+    }
+    RETURN_IF_ERROR(TakeData(parser, line));
+    top_row_ = {parser, line};
+    return absl::OkStatus();
+  }
 
   std::string Where(int64_t line) const { return absl::StrCat(lines_.name(), ":", line); }
 
@@ -70,13 +112,14 @@ class DataRowFilter {
       return rejections_.Reject(Annotate(problem, Where(line)));
     }
     totals_.Add(parser.row);
+    if (top_row_) below_top_row_.Add(parser.row);
     return handler_.take(parser.row, line);
   }
 
   // Handles the rows that were held back, now that more data shows that they are not the footer.
   absl::Status ReleaseFooter() {
     for (const HeldRow& held : std::exchange(footer_, {})) {
-      if (held.is_total) {
+      if (held.match == Match::kYes) {
         rejections_.CountDropped("totals_rows");
         totals_.EndGroup();
       } else {
@@ -89,10 +132,14 @@ class DataRowFilter {
   const LineReader& lines_;
   Rejections& rejections_;
   const TableHandler& handler_;
-  bool expects_second_header_;
+  TotalsChoice choice_;
+  size_t extra_header_rows_;
   std::optional<TableShape> shape_;
-  Row header_;  // Empty if the table has none, as is second_header_.
-  Row second_header_;
+  Row header_;  // Empty if the table has none.
+  std::vector<Row> extra_headers_;
+  bool is_at_top_ = true;           // Whether no row below the headers has been taken.
+  std::optional<HeldRow> top_row_;  // The first row of data, if its caption names a statistic.
+  ColumnTotals below_top_row_;
   ColumnTotals totals_;
   std::vector<HeldRow> footer_;  // The latest rows, if the first of them looks like a totals row.
 };
@@ -101,12 +148,11 @@ class DataRowFilter {
 
 absl::Status ReadTableRows(Dialect dialect, LineReader& lines, Rejections& rejections,
                            const TableHandler& handler) {
-  DataRowFilter filter(lines, rejections, handler, dialect.has_second_header);
+  DataRowFilter filter(lines, rejections, handler, dialect.extra_header_rows);
   RETURN_IF_ERROR(ReadRows(dialect, lines, rejections, [&](const RowParser& parser, int64_t line) {
     return filter.Take(parser, line);
   }));
-  filter.Finish();
-  return absl::OkStatus();
+  return filter.Finish();
 }
 
 }  // namespace drover

@@ -7,7 +7,9 @@
 #include <string>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "dataloader/formats/header.h"
 #include "dataloader/formats/numbers.h"
 
 namespace drover {
@@ -15,10 +17,26 @@ namespace {
 
 constexpr size_t kMaxCaptionBytes = 64;
 
+constexpr size_t kMaxRememberedValues = 24;  // Enough for the steps of any rating scale.
+
+// A sum of a few rows can equal an example's value by chance. These are the least ratios of a sum
+// to its column's largest value that rule that out: after a number that may be the row's id, and
+// under a caption that names no statistic, where the column must also have kMinUncaptionedRows.
+constexpr double kMinRatioAfterId = 2;
+constexpr double kMinUncaptionedRatio = 3;
+constexpr int64_t kMinUncaptionedRows = 8;
+// Under a caption such as "Total", a number this many times the largest value is no example.
+constexpr double kOutOfRangeRatio = 2;
+
 constexpr auto kStatisticNames = std::to_array<std::string_view>(
-    {"total",  "totals", "grand total", "subtotal", "sum",  "count",  "average",
-     "avg",    "mean",   "median",      "min",      "max",  "gesamt", "summe",
-     "totale", "totaal", "suma",        "somme",    "合計", "合计",   "总计"});
+    {"total",        "totals", "grand total", "subtotal", "sum",    "count",   "average",
+     "avg",          "mean",   "min",         "max",      "gesamt", "summe",   "mittelwert",
+     "durchschnitt", "totale", "totaal",      "suma",     "somme",  "moyenne", "promedio",
+     "gemiddelde",   "合計",   "合计",        "总计",     "平均"});
+// The statistics that are not computed here. None of these names is a likely text for an example.
+constexpr auto kUncheckedStatisticNames =
+    std::to_array<std::string_view>({"median", "variance", "standard deviation", "std dev",
+                                     "std. dev.", "stddev", "stdev", "std", "standardabweichung"});
 
 // Returns `field` as it is compared with kStatisticNames.
 std::string CaptionOf(std::string_view field) {
@@ -26,8 +44,18 @@ std::string CaptionOf(std::string_view field) {
   return absl::AsciiStrToLower(absl::StripSuffix(absl::StripAsciiWhitespace(field), ":"));
 }
 
+bool NamesUncheckedStatistic(std::string_view caption) {
+  return std::ranges::count(kUncheckedStatisticNames, caption) > 0;
+}
+
 bool NamesStatistic(std::string_view caption) {
-  return std::ranges::count(kStatisticNames, caption) > 0;
+  return std::ranges::count(kStatisticNames, caption) > 0 || NamesUncheckedStatistic(caption);
+}
+
+// Whether a word of `caption` names a statistic, as in "average score".
+bool MentionsStatistic(std::string_view caption) {
+  const std::vector<std::string_view> words = absl::StrSplit(caption, ' ');
+  return std::ranges::any_of(words, NamesStatistic);
 }
 
 // Returns the number in `field`. A long field is not tried, which keeps a corpus's text cheap.
@@ -46,6 +74,14 @@ double RoundingOf(std::string_view field, double number) {
 
 }  // namespace
 
+// The first field of a row that is neither blank nor a number.
+struct ColumnTotals::Caption {
+  std::string text;         // As CaptionOf returns it. Empty if the row has no such field.
+  bool starts_row = false;  // Whether only blank fields precede it.
+  bool is_name = false;     // Whether all of it names a statistic.
+  bool is_only_text = false;
+};
+
 void ColumnTotals::Add(const Row& row) {
   columns_.resize(std::max(columns_.size(), row.size()));
   for (size_t i = 0; i < row.size(); ++i) {
@@ -56,6 +92,10 @@ void ColumnTotals::Add(const Row& row) {
     column.sum += *number;
     column.group_sum += *number;
     column.largest = std::max(column.largest, std::abs(*number));
+    if (column.values.size() < kMaxRememberedValues &&
+        std::ranges::count(column.values, *number) == 0) {
+      column.values.push_back(*number);
+    }
   }
 }
 
@@ -63,53 +103,68 @@ void ColumnTotals::EndGroup() {
   for (Column& column : columns_) column.group_sum = 0;
 }
 
+ColumnTotals::Match ColumnTotals::Column::Compare(std::string_view field, double number,
+                                                  const Caption& caption) const {
+  const double size = std::abs(number);
+  const double rounding = RoundingOf(field, number);
+  const auto equals = [&](double value) {
+    return numbers > 1 && std::abs(number - value) <= rounding;
+  };
+  const bool is_sum = equals(sum) || equals(group_sum);
+  // Excel captions a subtotal with its group's name and "Total".
+  if (is_sum && size > (caption.starts_row ? 1 : kMinRatioAfterId) * largest &&
+      (caption.is_name || caption.text.ends_with(" total"))) {
+    return Match::kYes;
+  }
+  if (is_sum && numbers >= kMinUncaptionedRows && size > kMinUncaptionedRatio * largest &&
+      (caption.text.empty() || CouldBeColumnName(caption.text))) {
+    return Match::kIfLast;
+  }
+  if (!caption.starts_row) return Match::kNo;
+  if (caption.is_name && caption.is_only_text && numbers > 0 &&
+      (size > std::max(1.0, kOutOfRangeRatio * largest) || NamesUncheckedStatistic(caption.text))) {
+    return Match::kIfLast;
+  }
+  // Every row equals the mean of a constant column, such as a year.
+  const bool is_mean = values.size() > 1 && equals(sum / static_cast<double>(numbers));
+  if (!(is_mean || (is_sum && sum != 0)) || !MentionsStatistic(caption.text)) return Match::kNo;
+  return std::ranges::count(values, number) > 0 ? Match::kAmbiguousIfLast : Match::kIfLast;
+}
+
 ColumnTotals::Match ColumnTotals::Compare(const Row& row) const {
   const auto is_long = [](const std::string& field) { return field.size() > kMaxCaptionBytes; };
   if (columns_.size() < 2 || std::ranges::any_of(row, is_long)) return Match::kNo;
-  // Only one field, the caption, may be other than a number.
   const auto is_text = [](const std::string& field) {
     return !IsBlank(field) && !NumberInField(field);
   };
   const auto text = std::ranges::find_if(row, is_text);
-  if (text != row.end() && std::any_of(text + 1, row.end(), is_text)) return Match::kNo;
-  const std::string caption = text == row.end() ? "" : CaptionOf(*text);
-  // A number before the caption may be the row's id, so only an evident sum counts there.
-  const bool starts_row = std::all_of(row.begin(), text, IsBlank);
-  const bool is_named = NamesStatistic(caption);
-  Match match = Match::kNo;
-  if (is_named && starts_row && caption.ends_with("total") &&
+  Caption caption{.text = text == row.end() ? "" : CaptionOf(*text),
+                  .starts_row = std::all_of(row.begin(), text, IsBlank),
+                  .is_only_text = text == row.end() || std::none_of(text + 1, row.end(), is_text)};
+  caption.is_name = NamesStatistic(caption.text);
+  if (!caption.is_only_text && !(caption.is_name && caption.starts_row)) return Match::kNo;
+  if (caption.is_name && caption.starts_row && caption.text.ends_with("total") &&
       std::all_of(text + 1, row.end(), IsBlank)) {
-    match = Match::kIfLast;
+    return Match::kIfLast;
   }
+  Match match = Match::kNo;
   for (size_t i = 0; i < std::min(row.size(), columns_.size()); ++i) {
-    const std::optional<double> number = NumberInField(row[i]);
-    if (!number) continue;
-    const Column& column = columns_[i];
-    const double size = std::abs(*number);
-    const double rounding = RoundingOf(row[i], *number);
-    const auto equals = [&](double value) {
-      return column.numbers > 1 && std::abs(*number - value) <= rounding;
-    };
-    const bool is_sum = equals(column.sum) || equals(column.group_sum);
-    // Excel captions a subtotal with its group's name and "Total".
-    if (is_sum && size > (starts_row ? 1 : 2) * column.largest &&
-        (is_named || caption.ends_with(" total"))) {
-      return Match::kYes;
+    if (const std::optional<double> number = NumberInField(row[i])) {
+      match = std::max(match, columns_[i].Compare(row[i], *number, caption));
     }
-    const bool is_mean = equals(column.sum / std::max(1.0, static_cast<double>(column.numbers)));
-    const bool is_too_large = size > std::max(1.0, 2 * column.largest);
-    // With another caption, or none, only a sum far above all the column's values is telling.
-    const bool is_evident_sum = is_sum && column.numbers >= 8 && size > 3 * column.largest;
-    if (is_evident_sum || (is_named && starts_row && (is_sum || is_mean || is_too_large)))
-      match = Match::kIfLast;
   }
   return match;
 }
 
+bool HasStatisticCaption(const Row& row) {
+  const auto first = std::ranges::find_if_not(row, IsBlank);
+  return first != row.end() && NamesStatistic(CaptionOf(*first));
+}
+
 bool ContinuesFooter(const Row& row) {
   const auto first = std::ranges::find_if_not(row, IsBlank);
-  if (first == row.end()) return true;
-  const bool is_named = NamesStatistic(CaptionOf(*first));
+  if (first == row.end() || (first->ends_with(':') && CouldBeColumnName(*first))) return true;
+  const bool is_named = HasStatisticCaption(row);
   return std::all_of(first + 1, row.end(), [&](const std::string& field) {
     return IsBlank(field) || (is_named && NumberInField(field));
   });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "dataloader/formats/rows.h"
@@ -12,10 +13,12 @@ namespace drover {
 // as "Average" may also be an example.
 class ColumnTotals {
  public:
+  // In order of increasing evidence.
   enum class Match : uint8_t {
     kNo,
-    kIfLast,  // The row is a totals row if no data follows it.
-    kYes,     // The row is a total or a subtotal, wherever it stands.
+    kAmbiguousIfLast,  // If no data follows it, the row could be a totals row or an example.
+    kIfLast,           // The row is a totals row if no data follows it.
+    kYes,              // The row is a total or a subtotal, wherever it stands.
   };
 
   // Adds a row of data to the sums.
@@ -28,18 +31,27 @@ class ColumnTotals {
   Match Compare(const Row& row) const;
 
  private:
+  struct Caption;
+
   struct Column {
+    // Compares one number of a row, which is spelled as `field`, with this column.
+    Match Compare(std::string_view field, double number, const Caption& caption) const;
+
     int64_t numbers = 0;
     double sum = 0;
-    double group_sum = 0;  // The sum since EndGroup.
-    double largest = 0;    // The largest absolute value.
+    double group_sum = 0;        // The sum since EndGroup.
+    double largest = 0;          // The largest absolute value.
+    std::vector<double> values;  // The first few different values.
   };
 
   std::vector<Column> columns_;
 };
 
-// Returns whether `row` belongs to a table's footer if it follows a totals row: it is a note in one
-// field, or a further statistic such as a median.
+// Returns whether the first field of `row` that is not blank names a statistic, as "Total" does.
+bool HasStatisticCaption(const Row& row);
+
+// Returns whether `row` belongs to a table's footer if it follows a totals row: it is a note, or a
+// further statistic such as a median.
 bool ContinuesFooter(const Row& row);
 
 }  // namespace drover

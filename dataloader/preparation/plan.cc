@@ -70,10 +70,10 @@ absl::StatusOr<PreparePlan> PreparePlan::Make(const PrepareOptions& options,
   // error and resume.
   const ReadOptions& reading = options.corpus.reading;
   plan.settings_ = absl::StrFormat(
-      "%s %d %s %s %d %d %d %a %d %d %d %d", tokenizer.fingerprint(),
+      "%s %d %s %s %d %d %d %d %a %d %d %d %d", tokenizer.fingerprint(),
       static_cast<int>(reading.format), reading.encoding, reading.text_field, reading.separator,
-      reading.no_quotes, heldout.size(), options.heldout_fraction, options.deduplicate,
-      options.shard_tokens, options.parts, plan.interleaves_documents());
+      reading.no_quotes, static_cast<int>(reading.totals), heldout.size(), options.heldout_fraction,
+      options.deduplicate, options.shard_tokens, options.parts, plan.interleaves_documents());
   // Each part drops copies of all the held-out text, so its output depends on every held-out file.
   for (size_t i = 0; i < heldout.size(); ++i) plan.settings_ += plan.stamps_[i];
   return plan;

@@ -1,6 +1,7 @@
 #include "dataloader/task/columns.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <utility>
 
@@ -188,9 +189,15 @@ bool ColumnFinder::TakeFirstRow(const Row& first) {
     return false;
   }
   header_doubt_ = HeaderDoubt::kSecondHeader;
-  for (std::string* column : {&given_.text, &given_.pair, &given_.label}) {
+  // In a header of numbers, the given numbers are names only if all of them are in the header.
+  const std::array columns = {&given_.text, &given_.pair, &given_.label};
+  const auto is_position = [&](const std::string* column) {
+    return IsNumeral(*column) && std::ranges::count(first, *column) == 0;
+  };
+  if (std::ranges::none_of(columns, is_position)) return true;
+  for (std::string* column : columns) {
     const std::string_view name = FieldAt(first, *column).value_or("");
-    if (!name.empty() && std::ranges::count(first, *column) == 0) *column = name;
+    if (!name.empty()) *column = name;
   }
   return true;
 }

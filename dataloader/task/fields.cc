@@ -50,7 +50,7 @@ absl::StatusOr<std::string> AsText(const Json& value, std::string_view what) {
 absl::StatusOr<double> AsNumber(const Json& value, std::string_view what) {
   const std::string text = value.is_string() ? value.get<std::string>() : Dump(value);
   if (double number = 0; absl::SimpleAtod(text, &number) && std::abs(number) < 1e18) return number;
-  return BadInput("%s is %s, but must be a number, such as 3.5. Repair or remove the record.", what,
+  return BadInput("%s is %s, but must be a number. Repair or remove the record.", what,
                   Excerpt(text));
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "dataloader/formats/header.h"
 #include "dataloader/formats/numbers.h"
 #include "dataloader/task/missing_labels.h"
 
@@ -31,6 +30,7 @@ std::optional<double> CountNumber(const Item& item, NumberLabels& numbers) {
   }
   const double value = with_point ? *with_point : *with_comma;
   ++numbers.count;
+  numbers.has_whole_above_nine |= with_point == with_comma && value > 9;
   numbers.minus_ones += value == -1 ? 1 : 0;
   numbers.has_fraction |= std::fmod(value, 1) != 0;
   numbers.has_zero |= value == 0;
@@ -47,7 +47,7 @@ absl::Status LabelCensus::Add(const Item& item, HeaderDoubt doubt) {
   const std::optional<double> number = CountNumber(item, numbers);
   if (!number) ++words;
   if (!number && doubt != HeaderDoubt::kNone) {
-    first_examples.push_back({label, item.where(), doubt, CouldBeColumnName(item.text())});
+    first_examples.push_back({label, item.where(), doubt});
   }
   return SpecOf(task).head == HEAD_CLASSES || number == -1 ? labels.Add(item) : absl::OkStatus();
 }

@@ -32,10 +32,12 @@ struct NumberLabels {
   bool has_fraction = false;
   bool has_other_negative = false;  // Whether any is negative but not -1.
   double highest = -HUGE_VAL;
-  // Whether any is a number only with a decimal point, and whether any is only with a comma.
-  bool shows_point = false;
-  bool shows_comma = false;
-  // The first label such as 1.250, and the first such as 1,250. Either mark makes them numbers.
+  bool has_whole_above_nine = false;  // Whether any is like 980, without either mark.
+  bool shows_point =
+      false;  // Whether any, such as 4.5, is a number only if "." is the decimal mark.
+  bool shows_comma = false;  // Whether any, such as 4,5, is a number only if "," is.
+  // The first label such as 1.250, and the first such as 1,250. Each is one number if its mark is
+  // the decimal one, and another if its mark separates thousands.
   std::optional<ClassCount> ambiguous_point;
   std::optional<ClassCount> ambiguous_comma;
 };
@@ -45,7 +47,6 @@ struct FirstExample {
   std::string label;
   std::string where;
   HeaderDoubt doubt = HeaderDoubt::kNone;
-  bool text_could_be_name = false;
 };
 
 // The labels of one set. Its memory does not grow with the number of examples.

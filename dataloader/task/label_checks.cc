@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "common/console.h"
+#include "dataloader/formats/header.h"
 #include "dataloader/formats/numbers.h"
 #include "dataloader/task/label_index.h"
 #include "dataloader/text/unicode.h"
@@ -75,12 +76,13 @@ absl::Status CheckFirstExamples(const LabelCensus& census) {
   const int64_t rows = census.numbers.count + census.words;
   const bool others_are_numbers =
       census.numbers.count >= 3 && census.words <= 3 * std::ssize(census.first_examples);
-  const bool others_recur = rare_classes == 1 && rows >= 20;
-  for (const auto& [label, where, doubt, text_could_be_name] : census.first_examples) {
+  for (const auto& [label, where, doubt] : census.first_examples) {
     const std::string canonical = CanonicalClassName(label);
+    // A label that is a question or a sentence needs fewer rows to stand out.
+    const bool is_only_rare_class = rare_classes == 1 && (rows >= 20 || !CouldBeColumnName(label));
     const bool is_header_like = doubt == HeaderDoubt::kHeader || IsUsualColumnName(label) ||
                                 (others_are_numbers && census.words < census.numbers.count) ||
-                                (others_recur && text_could_be_name);
+                                is_only_rare_class;
     if (other_rows[canonical] > 0 || !is_header_like ||
         std::ranges::count(SpecOf(census.task).classes, canonical) > 0 ||
         census.IsKnownClass(label)) {
@@ -94,8 +96,8 @@ absl::Status CheckFirstExamples(const LabelCensus& census) {
     }
     return BadInput(
         "%s: the label %s is in no other row, so it may be mistyped or in a second header row. "
-        "Correct it, or give it "
-        "as --missing-label to leave the row out, or as --keep-label if it is a class.",
+        "Correct it, or give it as --missing-label to leave the row out, or as --keep-label if it "
+        "is a class.",
         where, Excerpt(label));
   }
   return absl::OkStatus();

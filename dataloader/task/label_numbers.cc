@@ -21,6 +21,14 @@ constexpr auto kUsualClassOrders = std::to_array<std::pair<const char*, const ch
     {"no", "yes"},
     {"false", "true"},
     {"bad", "good"},
+    {"terrible", "bad"},
+    {"terrible", "good"},
+    {"poor", "good"},
+    {"poor", "fair"},
+    {"okay", "good"},
+    {"good", "excellent"},
+    {"low", "high"},
+    {"medium", "high"},
     {"entailment", "neutral"},
     {"neutral", "contradiction"},
     {"entailment", "not_entailment"},
@@ -50,7 +58,7 @@ bool AreUnnamedClasses(const std::vector<std::string>& names) {
   });
 }
 
-bool LabelsMayCountOutputs(const ItemSurvey& items, const std::vector<std::string>& names) {
+bool LabelsMayBePositions(const ItemSurvey& items, const std::vector<std::string>& names) {
   const auto is_whole = [](const ClassCount& label) {
     return WholeNumberIn(label.name).has_value();
   };
@@ -61,7 +69,7 @@ bool LabelsMayCountOutputs(const ItemSurvey& items, const std::vector<std::strin
 
 absl::StatusOr<std::optional<int>> FindFirstLabelNumber(const ItemSurvey& items,
                                                         const std::vector<std::string>& names) {
-  if (!LabelsMayCountOutputs(items, names)) return std::nullopt;
+  if (!LabelsMayBePositions(items, names)) return std::nullopt;
   int lowest = std::numeric_limits<int>::max();
   int highest = std::numeric_limits<int>::min();
   for (const ClassCount& label : items.classes) {

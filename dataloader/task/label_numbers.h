@@ -1,4 +1,4 @@
-// Decides whether labels that are whole numbers count a trained model's outputs, and from where.
+// Decides whether labels that are whole numbers are positions among a trained model's classes.
 #pragma once
 
 #include <optional>
@@ -13,7 +13,7 @@ namespace drover {
 bool AreUnnamedClasses(const std::vector<std::string>& names);
 
 // Whether the labels of `items` are whole numbers, and the model's class `names` are not.
-bool LabelsMayCountOutputs(const ItemSurvey& items, const std::vector<std::string>& names);
+bool LabelsMayBePositions(const ItemSurvey& items, const std::vector<std::string>& names);
 
 // Returns the label, 0 or 1, that means the first of the model's classes `names`, if the labels of
 // `items` can only be positions among them. Returns nullopt if the labels must be matched by name,

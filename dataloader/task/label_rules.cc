@@ -23,9 +23,11 @@ absl::StatusOr<char> ChooseDecimalMark(const LabelCensus& census) {
   const NumberLabels& numbers = census.numbers;
   if (census.options.decimal_mark != 0) return census.options.decimal_mark;
   if (numbers.shows_point != numbers.shows_comma) return numbers.shows_comma ? ',' : '.';
-  const std::optional<ClassCount>& unclear = numbers.shows_comma && !numbers.ambiguous_comma
-                                                 ? numbers.ambiguous_point
-                                                 : numbers.ambiguous_comma;
+  // A point is the usual decimal mark, so 1.250 is in doubt only beside labels such as 4,5 or 980.
+  const bool doubts_point =
+      numbers.shows_comma || (!numbers.shows_point && numbers.has_whole_above_nine);
+  const std::optional<ClassCount>& unclear =
+      doubts_point && !numbers.ambiguous_comma ? numbers.ambiguous_point : numbers.ambiguous_comma;
   if (!unclear || SpecOf(census.task).head != HEAD_NUMBER) return '.';
   return BadInput(
       "%s: the label %s could have a decimal mark or a thousands separator. Give --decimal-mark "

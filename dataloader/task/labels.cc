@@ -108,7 +108,8 @@ absl::StatusOr<TaskInfo> FitToOwnNames(const ItemSurvey& items, const ModelConfi
   ASSIGN_OR_RETURN(const std::optional<int> first, FindFirstLabelNumber(items, own));
   absl::StatusOr<TaskInfo> task = Fit(items, model, own, /*trained_elsewhere=*/true, first);
   if (task.ok() && first) {
-    Say("the labels %d to %d count the model's classes: %s. If they do not, give --class-order.",
+    Say("the labels %d to %d are taken as positions among the model's classes: %s. If they are "
+        "not, give --class-order.",
         *first, *first + std::ssize(own) - 1, ListFields(own));
   }
   // A model that has only numbers for its classes takes the files' names for those numbers.
@@ -134,7 +135,7 @@ absl::StatusOr<TaskInfo> FitTaskToHead(const ItemSurvey& items, const ModelConfi
   }
   if (class_order.empty()) return FitToOwnNames(items, model, own);
   // Names that match are kept, unless they are only LABEL_n or the labels are only numbers.
-  if (!AreUnnamedClasses(own) && !LabelsMayCountOutputs(items, own)) {
+  if (!AreUnnamedClasses(own) && !LabelsMayBePositions(items, own)) {
     absl::StatusOr<TaskInfo> task = Fit(items, model, own, /*trained_elsewhere=*/true);
     if (task.ok()) return task;
   }

@@ -46,6 +46,15 @@ bool IsAmongCodes(const std::string& mark, const std::vector<ClassCount>& labels
          (mark.size() <= 3 && is_code({mark}) && codes > 6 && 2 * codes > std::ssize(labels));
 }
 
+// Whether -1 could be the lowest step of a scale such as -1 to 3: all labels are numbers, and it
+// has many rows, at least three quarters as many as the average class.
+bool CouldStartScale(const LabelCensus& census) {
+  const NumberLabels& numbers = census.numbers;
+  const int64_t classes = std::ssize(census.labels.classes());
+  return census.task == TASK_CLASSIFY && census.words == 0 && numbers.has_zero &&
+         numbers.minus_ones >= 10 && 4 * numbers.minus_ones * classes >= 3 * numbers.count;
+}
+
 absl::StatusOr<bool> IsMinusOneMissing(const ClassCount& label, const LabelCensus& census) {
   const NumberLabels& numbers = census.numbers;
   if (numbers.has_other_negative) return false;
@@ -57,6 +66,7 @@ absl::StatusOr<bool> IsMinusOneMissing(const ClassCount& label, const LabelCensu
     if (stands_out) return CouldBeMissing(label, census);
     return false;
   }
+  if (numbers.highest > 1 && CouldStartScale(census)) return CouldBeMissing(label, census);
   if (numbers.highest > 1) return true;
   if (census.task == TASK_CLASSIFY) {
     if (!numbers.has_zero || 10 * numbers.minus_ones >= rows) return false;

@@ -62,6 +62,13 @@ TEST(TextFieldTest, RefusesTitlesBesideProseAndIdentifiersBesideSeveralTexts) {
               IsRefusal(R"(longer text in "en", "fr")"));
 }
 
+TEST(TextFieldTest, RefusesAnEmptyFieldBesideProse) {
+  EXPECT_THAT(ReadText(ThreeRecords(R"("text": "", "body": "$P")")),
+              IsRefusal(R"(there is text in "body")"));
+  EXPECT_THAT(ReadText("text,body\n,The flock crossed the ford at dawn.\n", {}, "in.csv"),
+              IsRefusal(R"(there is text in "body")"));
+}
+
 TEST(EndOfTextTest, TheMarkerEndsADocumentWhereverItStands) {
   for (const char* form : {"A.\nB.\n$\nC.\n$\n", "$A.\nB.\n$C.", "A.\n\nB.$\nC.$", "A.\nB. $ C.",
                            "A.\r\n\r\nB.\r\n\r\n$\r\n$\r\n\r\nC.", "A.\nB.$C."}) {
@@ -72,6 +79,13 @@ TEST(EndOfTextTest, TheMarkerEndsADocumentWhereverItStands) {
   EXPECT_EQ(Outline("a <|endoftext|> b", {.format = Format::kEndOfText}), "#a/#b/");
   EXPECT_EQ(Outline("a\nb\n<|endoftext|>\nc", {.format = Format::kWrapped}), "#a b/#c/");
   EXPECT_EQ(Outline(R"({"text": "A.<|endoftext|>"})"), "#A./");
+}
+
+TEST(EndOfTextTest, TheMarkerEndsADocumentInTextWithoutCapitalsOrFullStops) {
+  for (const std::string text : {"the dog ran .", "the dog ran"}) {
+    EXPECT_EQ(Outline(Times(4, text + " <|endoftext|> ")), Times(4, "#" + text + "/"));
+  }
+  EXPECT_EQ(Outline(Times(3, "The dog ran <|endoftext|>\n")), Times(3, "#The dog ran/"));
 }
 
 TEST(EndOfTextTest, AMarkerBeyondTheFirstLinesStillEndsADocument) {

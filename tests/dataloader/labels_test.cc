@@ -78,6 +78,8 @@ TEST(MissingLabelTest, AnAmbiguousLabelNeedsAFlagOrAModelWithThatClass) {
   EXPECT_THAT(ReadLabels("EU NA APAC"), HasSubstr("--keep-label=NA"));
   EXPECT_THAT(ReadLabels("1 2 None"), HasSubstr("--keep-label=None"));
   EXPECT_THAT(ReadLabels("1 2 3 4 5 4 3 -1 -1", {.task = TASK_REGRESS}), HasSubstr("be a value"));
+  const std::vector<std::string> scales(10, "-1 0 1 2 3");
+  EXPECT_THAT(ReadLabels(absl::StrJoin(scales, " ")), HasSubstr("--keep-label=-1"));
 }
 
 TEST(MissingLabelTest, AFileWithoutLabelsSaysSo) {
@@ -150,9 +152,16 @@ TEST(HeaderTest, ColumnsGivenByNumberMayStillHaveAHeader) {
               HasSubstr("--header"));
 }
 
+TEST(HeaderTest, PandasNumberedColumnsAreGivenByNameOrByPosition) {
+  const Path file = WriteScratchFile("set.csv", "0,1\na,ewe\nb,ram\n");
+  EXPECT_EQ(LabelsIn(file, {.columns = {.text = "0", .label = "1"}}), "ewe ram");
+  EXPECT_EQ(LabelsIn(file, {.columns = {.text = "1", .label = "2"}}), "ewe ram");
+}
+
 TEST(HeaderTest, ASecondHeaderRowIsNoClass) {
   EXPECT_THAT(ReadLabels("Stars 1 2 3"), HasSubstr("second header row"));
   EXPECT_THAT(ReadLabels("Category ewe ram"), HasSubstr("second header row"));
+  EXPECT_THAT(ReadLabels("Which? ewe ram ewe ram"), HasSubstr("second header row"));
   EXPECT_EQ(ReadLabels("lamb ewe ram"), "lamb ewe ram");
 }
 
@@ -190,6 +199,7 @@ TEST(RatingTest, NumbersCountTheOutputsOnlyIfOneReadingFits) {
   EXPECT_THAT(MatchToModel({"1", "2"}, named), HasSubstr("--class-order"));
   EXPECT_THAT(MatchToModel({"1", "3"}, {"0", "1", "2"}), HasSubstr("--class-order"));
   EXPECT_THAT(MatchToModel({"0", "1"}, {"POS", "NEG"}), HasSubstr("--class-order"));
+  EXPECT_THAT(MatchToModel({"1", "3"}, {"bad", "excellent", "good"}), HasSubstr("--class-order"));
 }
 
 TEST(RatingTest, ASampleIsNumberedAsItsWholeSetIs) {

@@ -93,12 +93,30 @@ TEST(SpreadsheetTest, ASecondHeaderRowIsNoData) {
               testing::HasSubstr("second header row"));
 }
 
+TEST(SpreadsheetTest, QualtricsQuestionsAndIdsAreNoData) {
+  const std::string ids = R"("{""ImportId"":""QID1""}","{""ImportId"":""QID2""}")";
+  ExpectReadsAsCleanTable(
+      absl::StrCat(kScoreHeader, "What did you think?,How many?\n", ids, "\n", kScoreRows));
+  ExpectReadsAsCleanTable(absl::StrCat(kScoreHeader, ids, "\n", kScoreRows));
+}
+
+TEST(SpreadsheetTest, ProseAboveASmallTableIsKept) {
+  const std::string table = "name,text\newe,soft\nram,coarse\nlamb,fine\n";
+  EXPECT_THAT(TextsIn("We shear in June. The wool is sorted.\n\n" + table, "notes.txt"),
+              testing::StartsWith("We shear in June. The wool is sorted./"));
+  EXPECT_EQ(TextsIn("Wool by animal.\n\n" + table, "notes.txt"), "soft/coarse/fine/");
+}
+
 TEST(SpreadsheetTest, ATotalsRowIsNoData) {
-  for (const char* below : {"Total,13.00\n", "TOTAL:,13\n,\n", "Average,3.3\n", "Total,\n",
-                            "Grand Total,99\n", "Summe,\"13,0\"\nMedian,3\nSource: the shed\n"}) {
+  for (const char* below :
+       {"Total,13.00\n", "TOTAL:,13\n,\n", "Average,3.3\n", "Total,\n", "Grand Total,99\n",
+        "Average score,3.25\n", "Overall average,3.25\nStd dev,1.8\n", "Std dev,1.8\n",
+        "Mittelwert,3.25\n", "Total,13\nSource:,the shed\n",
+        "Summe,\"13,0\"\nMedian,3\nSource: the shed\n"}) {
     ExpectReadsAsCleanTable(absl::StrCat(kScoreHeader, kScoreRows, below));
   }
   EXPECT_EQ(ScoresIn("score,text\n2,a\n3,b\n3,c\n8,Total\n"), "a=2/b=3/c=3/");
+  EXPECT_EQ(ScoresIn("text,farm,score\na,x,2\nb,y,3\nTotal,all farms,5\n"), "a=2/b=3/");
   const std::string twice = absl::StrCat(kScoresRead, kScoresRead);
   for (const char* last : {",26\n", "Yhteensä,26\n"}) {
     EXPECT_EQ(ScoresIn(absl::StrCat(kScoreHeader, kScoreRows, kScoreRows, last)), twice);
@@ -115,6 +133,22 @@ TEST(SpreadsheetTest, AnExampleThatReadsLikeATotalIsKept) {
             absl::StrCat(kScoresRead, "Mean=3.25/Total rubbish=1/"));
   EXPECT_EQ(ScoresIn("text,score\na,1\nb,2\nc,3\n"), "a=1/b=2/c=3/");
   EXPECT_EQ(TextsIn("id,text\n1,a\n2,b\n3,Total\n"), "a/b/Total/");
+  EXPECT_EQ(ScoresIn("text,score,year\na,1,2020\nb,5,2020\nAverage,2,2020\n"),
+            "a=1/b=5/Average=2/");
+  EXPECT_THAT(ScoresIn(absl::StrCat(kScoreHeader, kScoreRows, kScoreRows, "It was dry.,26\n")),
+              testing::EndsWith("/It was dry.=26/"));
+}
+
+TEST(SpreadsheetTest, ARowThatCouldBeATotalOrAnExampleNeedsAFlag) {
+  const std::string last = "text,score\na,1\nb,3\nc,5\nAverage,3\n";
+  const std::string first = "text,score\nTotal,9\na,1\nb,3\nc,5\n";
+  for (const std::string& table : {last, first}) {
+    EXPECT_THAT(ScoresIn(table), testing::HasSubstr("--totals drop"));
+    EXPECT_EQ(TextsIn(table, "set.csv", {.totals = TotalsChoice::kDrop}), "a/b/c/");
+  }
+  EXPECT_EQ(TextsIn(last, "set.csv", {.totals = TotalsChoice::kKeep}), "a/b/c/Average/");
+  EXPECT_EQ(TextsIn(first, "set.csv", {.totals = TotalsChoice::kKeep}), "Total/a/b/c/");
+  EXPECT_EQ(ScoresIn("text,score\nAverage,3\na,1\nb,5\nc,3\nTotal,12\n"), "Average=3/a=1/b=5/c=3/");
 }
 
 TEST(SpreadsheetTest, WhatIsLeftOutIsCounted) {
@@ -154,6 +188,8 @@ TEST(DecimalMarkTest, TheOtherLabelsDecideWhatAnAmbiguousOneMeans) {
   EXPECT_EQ(ScoresIn("text;score\na;1,250\nb;4.5\nc;2.500\n"), "a=1250/b=4.5/c=2.5/");
   EXPECT_EQ(ScoresIn("text;score\na;1.250\nb;4\n"), "a=1.25/b=4/");
   EXPECT_EQ(ScoresIn("a;1,5\nb;4,25\n", {.text = "1", .label = "2"}), "a=1.5/b=4.25/");
+
+  EXPECT_THAT(ScoresIn("text;score\na;1.250\nb;980\n"), testing::HasSubstr("--decimal-mark"));
 
   const Path unclear = WriteScratchFile("set.csv", "text;score\na;7\nb;1,250\n");
   EXPECT_THAT(ReadItems(unclear, {.task = TASK_REGRESS}),
