@@ -11,6 +11,14 @@ constexpr int64_t kComparedElements = 1 << 20;
 
 Path RecordOf(const Path& file) { return Path(file).concat(".json"); }
 
+// Returns the commit of a model whose `folder` is in the hub's cache, and otherwise "".
+std::string HubCommitOf(const Path& folder) {
+  const Path snapshots = folder.parent_path();
+  const bool is_cached = snapshots.filename() == "snapshots" &&
+                         snapshots.parent_path().filename().string().starts_with("models--");
+  return is_cached ? folder.filename() : "";
+}
+
 absl::Status CheckSameAsRecorded(const Path& file, const FileDigest& digest) {
   const auto record = ReadPinnedRecord(file);
   if (IsFailure(record.status())) return record.status();  // A storage failure can be retried.
@@ -59,6 +67,7 @@ absl::Status PinWeights(const StoredModel& model, int trained_length, const Path
   record.set_checksum(digest.checksum);
   record.set_trained_length(trained_length);
   record.set_kept_config(Dump(kept_config));
+  record.set_hub_commit(HubCommitOf(model.tokenizer_folder()));
   // The old copy is removed first, so that a crash cannot leave it beside the new record.
   RETURN_IF_ERROR(RemoveRecursively(file));
   RETURN_IF_ERROR(WriteManifest(RecordOf(file), record));

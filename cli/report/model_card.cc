@@ -27,10 +27,10 @@ std::string WithoutFolders(const std::string& name) {
 // job's local paths are absolute, so any other name in it is a Hub name.
 std::string HubBaseModel(const StoredModel& model, const std::string& name) {
   const Job* job = model.job();
-  if (job == nullptr) return hub::IsHubName(name) ? name : "";
+  if (job == nullptr) return hub::IsHubName(name) ? hub::WithoutRevision(name) : "";
   const std::string& parent =
       job->model().has_from() ? job->model().from() : job->distill().teacher();
-  return Path(parent).is_absolute() ? "" : parent;
+  return Path(parent).is_absolute() ? "" : hub::WithoutRevision(parent);
 }
 
 std::string RecipeSection(Job job) {

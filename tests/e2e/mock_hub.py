@@ -23,6 +23,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
             return self.reply(401)
         if not file.exists() or not (stored or self.path.startswith(f"/{NAME}/resolve/")):
             return self.reply(404)
+        if not stored and (refusal := next(hub.refusals, None)):
+            return self.reply(*refusal)
+        if not stored and self.path.split("/")[4] not in [*hub.revisions, hub.commit, "again"]:
+            return self.reply(404)
         body = file.read_bytes()
         if stored:
             return self.send_stored(hub, body)
@@ -38,7 +42,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             again = f"/{NAME}/resolve/again/{file.name}"
             return self.reply(307, {"Location": again, "X-Linked-ETag": f'"{digest}"'})
         if hub.busy:
-            return self.reply(429, body=b"Later.")
+            return self.reply(429, {"Retry-After": 0}, b"Later.")
         return self.reply(200, {"ETag": f'W/"{digest}"'}, body)
 
     def send_stored(self, hub, body):
@@ -66,11 +70,13 @@ class Hub:
     """Serves `folder` as the model NAME.
 
     Tests set `token` to require one, `cut_at` to truncate downloads, `flips` to corrupt them,
-    `busy` to answer 429, and `ranges` to False to ignore Range headers.
+    `busy` to answer 429, and `ranges` to False to ignore Range headers. `refusals` yields a
+    status and headers for each of the next requests. `revisions` are the names of `commit`.
     """
 
     def __init__(self, folder):
         self.folder, self.commit, self.requests = folder, "1" * 40, []
+        self.refusals, self.revisions = iter([]), ["main"]
         self.token = self.cut_at = None
         self.ranges, self.flips, self.busy = True, False, False
         self.front, self.storage = (

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -62,6 +63,35 @@ def test_a_new_commit_replaces_the_cached_one(hub, data):
     save(tiny_model("bert", layers=2), hub.folder, data)
     hub.commit = "2" * 40
     assert before != fill_mask().stdout
+    assert cached() == files_in(hub.folder)
+
+
+def test_a_revision_is_kept_apart_and_a_run_records_its_commit(hub, new_run, data, monkeypatch):
+    hub.revisions = ["v1.0", "refs%2Fpr%2F3"]
+    old = fill_mask(name=f"{NAME}@refs/pr/3").stdout
+    run = new_run(model={"from": f"{NAME}@v1.0"})
+    run.train()
+    assert json.loads((run.dir / "initial.safetensors.json").read_text())["hub_commit"] == "1" * 40
+    assert f'base_model: "{NAME}"' in (run.export() / "README.md").read_text()
+    assert "revision v2" in fill_mask(code=2, name=f"{NAME}@v2").stderr
+
+    save(tiny_model("bert", layers=2), hub.folder, data)
+    hub.commit, hub.revisions = "2" * 40, ["main"]
+    assert fill_mask().stdout != old
+    hub.requests.clear()
+    monkeypatch.setenv("TRANSFORMERS_OFFLINE", "1")
+    monkeypatch.setenv("HUGGINGFACE_HUB_CACHE", str(Path("home/hub").rename("site")))
+    for revision in ["refs/pr/3", "1" * 40]:
+        assert fill_mask(name=f"{NAME}@{revision}").stdout == old
+        assert huggingface_hub.try_to_load_from_cache(NAME, "config.json", "site", revision)
+    assert hub.requests == []
+
+
+def test_a_busy_hub_is_waited_for_as_it_asks(hub):
+    limit = {"RateLimit": '"resolvers";r=0;t=1'}
+    hub.refusals = iter([(503, {"Retry-After": 0}), (408, {"Retry-After": 0}), (429, limit)])
+    waits = re.findall(r"status (\d+); trying again in (\d)", fill_mask().stderr)
+    assert waits == [("503", "0"), ("408", "0"), ("429", "1")]
     assert cached() == files_in(hub.folder)
 
 

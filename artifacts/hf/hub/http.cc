@@ -2,12 +2,18 @@
 
 #include <curl/curl.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
+#include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "common/clock.h"
+#include "common/console.h"
 #include "common/host.h"
 
 namespace drover::hub {
@@ -15,6 +21,11 @@ namespace {
 
 constexpr int64_t kConnectSeconds = 10;
 constexpr int64_t kSilenceSeconds = 60;
+constexpr int kMaxRetries = 5;
+constexpr int64_t kMaxWaitSeconds = 310;  // The hub counts requests in windows of five minutes.
+
+// Whether a reply's `status` means that the same request may succeed later.
+bool IsBusy(int status) { return status == 408 || status == 429 || status >= 500; }
 
 using Receiver = std::function<bool(std::string_view)>;
 
@@ -60,14 +71,16 @@ class Transfer {
     curl_easy_setopt(handle_.get(), option, value);
   }
 
+  // Makes the request, and repeats it a few times while the server says that it is busy.
   absl::Status Perform() {
-    const CURLcode code = curl_easy_perform(handle_.get());
-    if (code == CURLE_OK) return absl::OkStatus();
-    const bool certificate =
-        code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
-    return absl::UnavailableError(
-        absl::StrCat(WithoutCredentials(error_[0] != 0 ? error_.data() : curl_easy_strerror(code)),
-                     certificate ? "; SSL_CERT_FILE names the certificates to trust" : ""));
+    for (int retries = 0;; ++retries) {
+      RETURN_IF_ERROR(PerformOnce());
+      if (!IsBusy(status()) || retries == kMaxRetries) return absl::OkStatus();
+      const auto seconds = static_cast<double>(
+          std::clamp<int64_t>(RequestedWait().value_or(1 << retries), 0, kMaxWaitSeconds));
+      Say("the hub answers with status %d; trying again in %s", status(), HumanSeconds(seconds));
+      SleepFor(seconds);
+    }
   }
 
   int status() const {
@@ -77,6 +90,39 @@ class Transfer {
   }
 
  private:
+  absl::Status PerformOnce() {
+    const CURLcode code = curl_easy_perform(handle_.get());
+    if (code == CURLE_OK) return absl::OkStatus();
+    const bool certificate =
+        code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
+    return absl::UnavailableError(
+        absl::StrCat(WithoutCredentials(error_[0] != 0 ? error_.data() : curl_easy_strerror(code)),
+                     certificate ? "; SSL_CERT_FILE names the certificates to trust" : ""));
+  }
+
+  // Returns a header of the last reply, or "" if it has none of that name.
+  std::string_view Header(const char* name) const {
+    curl_header* header = nullptr;
+    const CURLHcode code = curl_easy_header(handle_.get(), name, 0, CURLH_HEADER, -1, &header);
+    return code == CURLHE_OK ? header->value : "";
+  }
+
+  // Returns the seconds that the last reply asks the client to wait, if it names any.
+  std::optional<int64_t> RequestedWait() const {
+    curl_off_t seconds = 0;
+    if (!Header("Retry-After").empty()) {
+      curl_easy_getinfo(handle_.get(), CURLINFO_RETRY_AFTER, &seconds);
+      return seconds;
+    }
+    // In `RateLimit: "resolvers";r=0;t=55`, t is the time until more requests are allowed.
+    for (std::string_view part : absl::StrSplit(Header("RateLimit"), absl::ByAnyChar("; "))) {
+      if (status() == 429 && absl::ConsumePrefix(&part, "t=") && absl::SimpleAtoi(part, &seconds)) {
+        return seconds;
+      }
+    }
+    return std::nullopt;
+  }
+
   std::array<char, CURL_ERROR_SIZE> error_{};
   std::unique_ptr<CURL, void (*)(CURL*)> handle_{curl_easy_init(), &curl_easy_cleanup};
 };

@@ -1,6 +1,6 @@
 // HTTP requests through libcurl. They follow redirects, honour the usual proxy and certificate
-// environment variables, and time out on a silent server. The status Unavailable means that no
-// complete reply arrived.
+// environment variables, time out on a silent server, and wait for a busy one. The status
+// Unavailable means that no complete reply arrived.
 #pragma once
 
 #include <cstdint>

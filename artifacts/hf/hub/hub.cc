@@ -39,13 +39,24 @@ Path Home() {
                   GetEnvOr("XDG_CACHE_HOME", GetEnv("HOME") + "/.cache") + "/huggingface");
 }
 
+Path CacheFolder() {
+  return Absolute(GetEnvOr("HF_HUB_CACHE", GetEnvOr("HUGGINGFACE_HUB_CACHE", Home() / "hub")));
+}
+
+// Returns the branch, tag or commit that a hub name selects.
+std::string RevisionOf(const std::string& name) {
+  const size_t at = name.find('@');
+  return at == std::string::npos ? "main" : name.substr(at + 1);
+}
+
 std::string Token() {
   const std::string stored = ReadFile(GetEnvOr("HF_TOKEN_PATH", Home() / "token")).value_or("");
   return std::string(absl::StripAsciiWhitespace(GetEnvOr("HF_TOKEN", stored)));
 }
 
 bool IsOffline() {
-  const std::string value = absl::AsciiStrToLower(GetEnv("HF_HUB_OFFLINE"));
+  const std::string value =
+      absl::AsciiStrToLower(GetEnvOr("HF_HUB_OFFLINE", GetEnv("TRANSFORMERS_OFFLINE")));
   return value == "1" || value == "true" || value == "yes" || value == "on";
 }
 
@@ -56,24 +67,28 @@ bool IsDigest(std::string_view text) {
          std::ranges::all_of(text, absl::ascii_isxdigit);
 }
 
-// The main branch of one hub model, and its folder in the cache. There, refs/main names a commit,
-// and snapshots/COMMIT has a link for each file to its contents in blobs/DIGEST.
+// One revision of a hub model, and the model's folder in the cache. There, refs/REVISION names a
+// commit, and snapshots/COMMIT has a link for each file to its contents in blobs/DIGEST.
 class Repository {
  public:
-  explicit Repository(std::string name)
-      : name_(std::move(name)),
+  explicit Repository(const std::string& name)
+      : name_(WithoutRevision(name)),
+        revision_(RevisionOf(name)),
         endpoint_(absl::StripSuffix(GetEnvOr("HF_ENDPOINT", "https://huggingface.co"), "/")),
-        folder_(Absolute(GetEnvOr("HF_HUB_CACHE", Home() / "hub")) /
-                ("models--" + absl::StrReplaceAll(name_, {{"/", "--"}}))) {}
+        folder_(CacheFolder() / ("models--" + absl::StrReplaceAll(name_, {{"/", "--"}}))) {}
 
   // Returns the hub's URL without any password, for use in messages.
   std::string endpoint() const { return WithoutCredentials(endpoint_); }
   const Path& folder() const { return folder_; }
 
-  // Brings the cache up to the latest commit, and returns the snapshot's folder. Returns
+  // Brings the cache up to the revision's latest commit, and returns the snapshot's folder. Returns
   // Unavailable if the hub cannot be reached.
   absl::StatusOr<Path> Update(ModelFiles files) {
     ASSIGN_OR_RETURN(const bool exists, Fetch(kHfConfigFile));
+    if (!exists && revision_ != "main") {
+      return BadInput("%s has no model %s with a revision %s. Check both names.", endpoint(), name_,
+                      revision_);
+    }
     if (!exists) {
       return BadInput("%s does not exist here, and %s has no such model. Check the name.", name_,
                       endpoint());
@@ -89,7 +104,7 @@ class Repository {
     return snapshot();
   }
 
-  // Returns the snapshot that refs/main names, if the cache has all of its `files`.
+  // Returns the revision's snapshot, if the cache has all of its `files`.
   std::optional<Path> Cached(ModelFiles files) {
     commit_ = RecordedCommit();
     const auto has = [&](const std::string& file) { return Exists(snapshot() / file); };
@@ -105,15 +120,18 @@ class Repository {
  private:
   Path snapshot() const { return folder_ / "snapshots" / commit_; }
 
+  Path ref() const { return folder_ / "refs" / revision_; }
+
   std::string RecordedCommit() const {
-    return std::string(absl::StripAsciiWhitespace(ReadFile(folder_ / "refs/main").value_or("")));
+    if (IsDigest(revision_)) return revision_;
+    return std::string(absl::StripAsciiWhitespace(ReadFile(ref()).value_or("")));
   }
 
   absl::Status RecordCommit() const {
-    if (RecordedCommit() == commit_) return absl::OkStatus();
-    RETURN_IF_ERROR(MakeFolders(folder_ / "refs"));
-    const absl::Status written = WriteFileAtomically(folder_ / "refs/main", commit_);
-    // Processes that waited for the same download write refs/main at the same time, and all but one
+    if (IsDigest(revision_) || RecordedCommit() == commit_) return absl::OkStatus();
+    RETURN_IF_ERROR(MakeFolders(ref().parent_path()));
+    const absl::Status written = WriteFileAtomically(ref(), commit_);
+    // Processes that waited for the same download write the file at the same time, and all but one
     // of the writes may fail. That is harmless if the file ends up right.
     return RecordedCommit() == commit_ ? absl::OkStatus() : written;
   }
@@ -121,8 +139,9 @@ class Repository {
   // Returns the request for `file`. The first reply pins the commit, so that all files come from
   // the same revision.
   HttpRequest RequestFor(const std::string& file) const {
+    const std::string revision = absl::StrReplaceAll(revision_, {{"/", "%2F"}});
     return {.url = absl::StrCat(endpoint_, "/", name_, "/resolve/",
-                                commit_.empty() ? "main" : commit_, "/", file),
+                                commit_.empty() ? revision : commit_, "/", file),
             .token = Token()};
   }
 
@@ -195,21 +214,24 @@ class Repository {
   }
 
   std::string name_;
+  std::string revision_;
   std::string endpoint_;
   Path folder_;
   std::string commit_;
 };
 
 bool IsSpelledLikeHubName(const std::string& name) {
-  const std::vector<std::string> parts = absl::StrSplit(name, '/');
+  const std::vector<std::string> parts = absl::StrSplit(WithoutRevision(name), '/');
+  const std::vector<std::string> revision = absl::StrSplit(RevisionOf(name), '/');
   const auto is_word = [](const std::string& part) {
     return !part.empty() && absl::ascii_isalnum(part[0]) && std::ranges::all_of(part, [](char c) {
       return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
     });
   };
   const Path extension = Path(name).extension();
-  return parts.size() <= 2 && std::ranges::all_of(parts, is_word) && extension != ".txt" &&
-         extension != ".model" && extension != ".json";
+  return parts.size() <= 2 && std::ranges::all_of(parts, is_word) &&
+         std::ranges::all_of(revision, is_word) && extension != ".txt" && extension != ".model" &&
+         extension != ".json";
 }
 
 }  // namespace
@@ -217,6 +239,8 @@ bool IsSpelledLikeHubName(const std::string& name) {
 bool IsHubName(const std::string& name) {
   return IsSpelledLikeHubName(name) && !Exists(*Path(name).begin());
 }
+
+std::string WithoutRevision(const std::string& name) { return name.substr(0, name.find('@')); }
 
 absl::StatusOr<Path> FetchModel(const std::string& name, ModelFiles files) {
   if (!IsSpelledLikeHubName(name) || Exists(name)) return Path(name);
@@ -230,9 +254,10 @@ absl::StatusOr<Path> FetchModel(const std::string& name, ModelFiles files) {
   if (IsOffline()) {
     if (const std::optional<Path> cached = repository.Cached(files)) return *cached;
     return BadInput(
-        "%s does not exist here or in %s, and HF_HUB_OFFLINE forbids a download. Unset it on a "
+        "%s does not exist here or in %s, and %s forbids a download. Unset it on a "
         "machine with internet access.",
-        name, repository.folder().string());
+        name, repository.folder().string(),
+        GetEnv("HF_HUB_OFFLINE").empty() ? "TRANSFORMERS_OFFLINE" : "HF_HUB_OFFLINE");
   }
   absl::StatusOr<Path> updated = repository.Update(files);
   if (!absl::IsUnavailable(updated.status())) return updated;

@@ -8,9 +8,12 @@
 
 namespace drover::hub {
 
-// Returns whether `name` is to be looked up on the hub: it has the form OWNER/MODEL or MODEL, and
-// its first part is not a local file or folder.
+// Returns whether `name` is to be looked up on the hub: it has the form OWNER/MODEL or MODEL,
+// perhaps followed by @REVISION, and its first part is not a local file or folder.
 bool IsHubName(const std::string& name);
+
+// Returns a hub name without its @REVISION.
+std::string WithoutRevision(const std::string& name);
 
 // Which of a model's files to download. The configuration and the tokenizer are always included.
 enum class ModelFiles : uint8_t { kWithoutWeights, kAll };
