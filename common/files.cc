@@ -159,11 +159,16 @@ absl::Status CreateFileExclusively(const Path& path, std::string_view contents, 
   const absl::Cleanup remove = [&] { ::unlink(temporary.c_str()); };
   using enum FileWriter::Mode;
   RETURN_IF_ERROR(WriteAndSync(temporary, contents, owner_only ? kNewPrivate : kReplace));
-  // link() fails if the name exists, even on NFS. On a file system without hard links, fall back to
-  // a rename that refuses to replace.
-  const bool created = ::link(temporary.c_str(), path.c_str()) == 0 ||
-                       (errno != EEXIST && ::renameat2(AT_FDCWD, temporary.c_str(), AT_FDCWD,
-                                                       path.c_str(), RENAME_NOREPLACE) == 0);
+  // link() fails if the name exists, even on NFS. But if NFS loses the server's reply, link() fails
+  // although it made the link, which only the count of links shows. On a file system without hard
+  // links, fall back to a rename that refuses to replace.
+  std::error_code ignored;
+  const int error = ::link(temporary.c_str(), path.c_str()) == 0 ? 0 : errno;
+  const bool linked = error == 0 || fs::hard_link_count(temporary, ignored) == 2;
+  errno = error;
+  const bool created =
+      linked || (error != EEXIST && ::renameat2(AT_FDCWD, temporary.c_str(), AT_FDCWD, path.c_str(),
+                                                RENAME_NOREPLACE) == 0);
   return created ? SyncParent(path) : FileError("create", path);
 }
 

@@ -14,8 +14,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "common/cgroup.h"
 #include "common/files.h"
-#include "common/ranges.h"
 
 namespace drover {
 namespace {
@@ -52,6 +52,15 @@ std::string GetEnv(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+std::vector<std::string> EnvNamesWithPrefix(std::string_view prefix) {
+  std::vector<std::string> names;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    if (variable.starts_with(prefix)) names.emplace_back(variable.substr(0, variable.find('=')));
+  }
+  return names;
+}
+
 std::string ProcessStartTime(int pid) {
   const std::vector<std::string> stat = ReadStat(pid);
   return stat.empty() || stat[kState] == "Z" ? "" : stat[kStartTime];
@@ -82,8 +91,7 @@ bool IsSameSecret(const std::string& a, const std::string& b) {
 
 int64_t HostMemoryBytes() {
   const int64_t physical = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
-  int64_t limit = 0;
-  return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(physical, limit) : physical;
+  return std::min(physical, ReadCgroupLimits().memory_bytes);
 }
 
 int64_t ResidentBytes() {
@@ -95,15 +103,10 @@ int64_t ResidentBytes() {
 
 int UsableCores() {
   cpu_set_t mask;
-  int64_t cores = ::sched_getaffinity(0, sizeof(mask), &mask) == 0
-                      ? CPU_COUNT(&mask)
-                      : ::sysconf(_SC_NPROCESSORS_ONLN);
-  int64_t quota = 0;
-  int64_t period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
-    cores = std::min(cores, CeilDiv(quota, period));
-  }
-  return static_cast<int>(std::max<int64_t>(cores, 1));
+  const int64_t cores = ::sched_getaffinity(0, sizeof(mask), &mask) == 0
+                            ? CPU_COUNT(&mask)
+                            : ::sysconf(_SC_NPROCESSORS_ONLN);
+  return static_cast<int>(std::clamp<int64_t>(cores, 1, ReadCgroupLimits().cores));
 }
 
 int VisibleGpus() {
