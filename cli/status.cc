@@ -102,8 +102,14 @@ class Status final : public Command {
       ShowProgress(Progress(status));
       return false;
     };
-    ASSIGN_OR_RETURN(RunStatus last, FollowRun(run, show));
-    last = WithUsableUrl(run, last, dashboard::MayPrintTokenAsResult());
+    absl::StatusOr<RunStatus> known = FollowRun(run, show);
+    if (IsFailure(known.status()) && !watch_) {
+      Say("warning: this is the last known state, and a job may be queued: %s",
+          known.status().message());
+      known = ReadStatus(run, AskSlurm::kNo);
+    }
+    RETURN_IF_ERROR(known.status());
+    const RunStatus last = WithUsableUrl(run, *known, dashboard::MayPrintTokenAsResult());
     (json_ ? PrintJson : PrintText)(last);
     if (!json_) absl::PrintF("%s\n", DashboardHint(run, last));
     return absl::OkStatus();

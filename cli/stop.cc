@@ -1,11 +1,21 @@
 #include "cli/commands.h"
 #include "cli/job/follow.h"
-#include "cluster/slurm/slurm.h"
 #include "common/console.h"
 #include "coordinator/run/control_requests.h"
+#include "coordinator/run/submissions.h"
 
 namespace drover {
 namespace {
+
+// Leaves a stop request for the run's job, whose state is unknown because Slurm failed with
+// `error`.
+absl::Status StopWithoutSlurm(const RunDir& run, const absl::Status& error) {
+  ASSIGN_OR_RETURN(const std::optional<Submission> newest, NewestSubmission(run));
+  if (!newest) return error;
+  RETURN_IF_ERROR(RequestStop(run, newest->series()));
+  return Failure("%s\nThe stop request is in force: if job %s starts, it ends without training.",
+                 error.message(), newest->slurm_job());
+}
 
 // `drover stop`: writes a stop request, and waits for the run to end.
 class Stop final : public Command {
@@ -21,7 +31,9 @@ class Stop final : public Command {
 
   absl::Status Run() override {
     const RunDir run(run_dir_);
-    ASSIGN_OR_RETURN(const RunStatus before, ReadStatus(run));
+    const absl::StatusOr<RunStatus> read = ReadStatus(run);
+    if (IsFailure(read.status())) return StopWithoutSlurm(run, read.status());
+    ASSIGN_OR_RETURN(const RunStatus before, read);
     // A run that seems lost may be between two coordinators.
     if (IsLive(before) || before.state() == state::kLost) {
       RETURN_IF_ERROR(RequestStop(run, before.series()));
@@ -35,7 +47,7 @@ class Stop final : public Command {
       is_stale = stale_run.IsStale(status);
       if ((status.state() == state::kQueued || is_stale) && cancelled_job_ != status.slurm_job()) {
         cancelled_job_ = status.slurm_job();
-        cancelled = SlurmClient().Cancel(cancelled_job_);
+        cancelled = SlurmOf(run).Cancel(cancelled_job_);
       }
       ShowProgress(absl::StrFormat("waiting for the run to stop; it is %s", status.state()));
       return no_wait_ || is_stale || !cancelled.ok();

@@ -43,7 +43,9 @@ class Submit final : public Command {
     flags.Optional("--account", batch_.account, "As for sbatch");
     flags.Optional("--qos", batch_.qos, "As for sbatch");
     flags.Repeated("--setup", batch_.setup, "A line of shell to run first. May be repeated");
-    flags.Optional("--launcher", launcher_, "auto, srun or mpirun. auto goes by srun --mpi=list");
+    flags.Optional("--launcher", placement_.launcher,
+                   "auto, srun or mpirun. auto goes by srun --mpi=list");
+    flags.Repeated("--srun-flag", placement_.srun_flags, kSrunFlagHelp);
     flags.Number<int64_t>("--save-margin", batch_.warning_seconds, 1, 65535,
                           "Seconds before the limit to save and requeue: more than a step and a "
                           "save take. By default 300, or a quarter of --time if that is less");
@@ -70,7 +72,7 @@ class Submit final : public Command {
     if (!command_.empty()) return QueueSubcommand(seconds);
     RETURN_IF_ERROR(CheckForTraining(seconds));
     ASSIGN_OR_RETURN(JobFile file, LoadJobOrRecipe(job_, overrides_));
-    return SubmitTraining(std::move(file), run_dir_, batch_, launcher_, dry_run_);
+    return SubmitTraining(std::move(file), run_dir_, batch_, placement_, dry_run_);
   }
 
   // Checks the flags that only training uses, and gives --save-margin its default. `seconds` is the
@@ -80,8 +82,12 @@ class Submit final : public Command {
       return BadInput(
           "with GPUs from an sbatch flag, give --workers-per-node too: one for each GPU");
     }
-    RETURN_IF_ERROR(Launcher::CheckName(launcher_));
-    if (launcher_ == "local" && batch_.nodes > 1) return BadInput("--launcher local uses one node");
+    RETURN_IF_ERROR(Launcher::CheckName(placement_.launcher));
+    if (placement_.launcher == "local" && batch_.nodes > 1)
+      return BadInput("--launcher local uses one node");
+    if (placement_.launcher == "local" && !placement_.srun_flags.empty()) {
+      return BadInput("--srun-flag needs another --launcher than local");
+    }
     if (batch_.warning_seconds >= seconds)
       return BadInput("--save-margin must be less than --time");
     if (batch_.warning_seconds == 0)
@@ -103,10 +109,12 @@ class Submit final : public Command {
         return BadInput("%s keeps its run in --out. Remove --run-dir.", command_[0]);
       RETURN_IF_ERROR(CheckForTraining(seconds));
       return training->PrepareAndStart(dry_run_, [&](JobFile file, const Path& run_dir) {
-        return SubmitTraining(std::move(file), run_dir, batch_, launcher_, dry_run_);
+        return SubmitTraining(std::move(file), run_dir, batch_, placement_, dry_run_);
       });
     }
     if (batch_.warning_seconds > 0) return BadInput("--save-margin is for training, not --command");
+    if (!placement_.srun_flags.empty())
+      return BadInput("--srun-flag is for training, not --command");
     RETURN_IF_ERROR(parsed->Prefetch());
     return SubmitSubcommand(command_, run_dir_.empty() ? "drover-jobs" : run_dir_, batch_,
                             dry_run_);
@@ -117,7 +125,7 @@ class Submit final : public Command {
   Path run_dir_;
   BatchJob batch_;
   int64_t workers_per_node_ = 0;
-  std::string launcher_ = "auto";
+  Placement placement_;  // Only its launcher and flags are used.
   bool dry_run_ = false;
   std::vector<std::string> command_;
 };

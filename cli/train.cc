@@ -1,3 +1,4 @@
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "cli/commands.h"
 #include "cli/flags/job_argument.h"
@@ -7,6 +8,7 @@
 #include "cluster/launch/installation.h"
 #include "cluster/slurm/batch_script.h"
 #include "common/console.h"
+#include "common/host.h"
 #include "coordinator/run/control_requests.h"
 #include "coordinator/watchdog/watchdog.h"
 
@@ -31,6 +33,7 @@ class Train final : public Command {
     flags.Number<int64_t>("--workers-per-node", placement_.workers_per_node, 1, 4096,
                           "The same, for each node of a Slurm allocation");
     flags.Optional("--launcher", placement_.launcher, "auto, local, srun or mpirun");
+    flags.Repeated("--srun-flag", placement_.srun_flags, kSrunFlagHelp);
     flags.Switch("--unattended", unattended_,
                  "Restart a dead or frozen coordinator, and requeue the Slurm job at its limit");
     flags.Number<int64_t>("--save-margin", save_margin_, 1, 65535,
@@ -39,7 +42,23 @@ class Train final : public Command {
                    "A name that `submit` sets, so that requeued jobs share a count of attempts");
   }
 
+  // Whether srun has started this command on several nodes, as other trainers are started, and
+  // another copy is the first. That one starts the workers on every node.
+  bool IsExtraCopy() const {
+    const auto is_above = [](const char* name, int least) {
+      int value = 0;
+      return absl::SimpleAtoi(GetEnv(name), &value) && value > least;
+    };
+    return placement_.launcher != "local" && is_above("SLURM_STEP_NUM_NODES", 1) &&
+           is_above("SLURM_PROCID", 0);
+  }
+
   absl::Status Run() override {
+    if (IsExtraCopy()) {
+      Say("task %s leaves the run to task 0. `drover train` needs no srun.",
+          GetEnv("SLURM_PROCID"));
+      return absl::OkStatus();
+    }
     ASSIGN_OR_RETURN(JobFile file, LoadJobOrRecipe(job_, overrides_));
     if (unattended_) {
       // The watchdog needs only the job's timeouts and limits, so an error is ignored here. The
@@ -77,6 +96,7 @@ class Train final : public Command {
           std::pair("--workers-per-node=", placement_.workers_per_node)}) {
       if (count > 0) command.push_back(absl::StrCat(flag, count));
     }
+    for (const std::string& flag : placement_.srun_flags) command.push_back("--srun-flag=" + flag);
     command.push_back(NamesRecipe(job) ? job : Absolute(job));
     command.insert(command.end(), overrides.begin(), overrides.end());
     return command;

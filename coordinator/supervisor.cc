@@ -69,8 +69,8 @@ class Supervisor {
       if (IsFinished()) return RecordFinish();
       if (IsStopWanted(run_, series_)) return Stopped(kStoppedMessage);
       if (absl::Status allowed = recovery_.CountAttempt(attempt_.start); !allowed.ok()) {
-        // Only the holder of the newest attempt may write the failure to the run's status.
-        RETURN_IF_ERROR(Claim(AttemptRecord()));
+        // The failure goes into the status of the last attempt, which may be another coordinator's.
+        reporter_.ReportClaim(attempt_, recovery_.last_failure());
         return allowed;
       }
 

@@ -42,7 +42,8 @@ PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
-NodeName=n[1-2] CPUs=2
+GresTypes=gpu
+NodeName=n[1-2] CPUs=2 Gres=gpu:1
 PartitionName=main Nodes=ALL Default=YES PriorityTier=1
 PartitionName=spare Nodes=ALL PriorityTier=1 PreemptMode=CANCEL
 PartitionName=urgent Nodes=ALL PriorityTier=2
@@ -75,6 +76,9 @@ class Cluster:
         self.environment["SLURM_CONF"] = str(folder / "slurm.conf")
         (folder / "state").mkdir(parents=True)
         (folder / "slurm.conf").write_text(CONFIG.format(folder=folder))
+        # Each node has one pretended GPU.
+        (folder / "gpu0").touch()
+        (folder / "gres.conf").write_text(f"Name=gpu File={folder}/gpu0\n")
         if not Path("/sys/fs/cgroup/cgroup.controllers").exists():
             (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         (folder / "munge.key").write_bytes(os.urandom(128))
@@ -173,6 +177,18 @@ class Cluster:
         processes = self.holders[host].children(recursive=True)
         self.holders.pop(host).communicate()
         wait_until(lambda: all(map(is_gone, processes)), f"{host} to go down")
+
+    def stop_controller(self) -> None:
+        processes = self.programs("head")["slurmctld"]
+        self.run("head", "scontrol", "shutdown", "slurmctld")
+        wait_until(lambda: all(map(is_gone, processes)), "the controller to stop")
+        # Slurm's commands try for this long to reach the controller.
+        config = self.folder / "slurm.conf"
+        config.write_text(config.read_text().replace("MessageTimeout=10", "MessageTimeout=2"))
+
+    def start_controller(self) -> None:
+        (self.folder / "slurm.conf").write_text(CONFIG.format(folder=self.folder))
+        self.run("head", "slurmctld")
 
     def mark_down(self, node: str) -> None:
         """Tells Slurm that `node` is dead, which it would notice only after SlurmdTimeout."""

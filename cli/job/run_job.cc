@@ -30,8 +30,8 @@ absl::StatusOr<int> WorkersPerNode(const JobFile& file, const Placement& placeme
     return absl::SimpleAtoi(GetEnv("SLURM_NTASKS_PER_NODE"), &asked) ? std::max(asked, 1) : 1;
   }
 
-  // Across nodes each worker checks its own GPU, and a bad node can then be left out.
-  if (IsCudaBuild() && nodes > 1 && asked > 0) return asked;
+  // On Slurm's nodes each worker checks its own GPU, and a bad node can then be left out.
+  if (IsCudaBuild() && launcher.method() != Launcher::Method::kLocal && asked > 0) return asked;
   const int gpus = VisibleGpus();
   if (gpus == 0) {
     return file.Error(
@@ -57,7 +57,8 @@ absl::Status RunJob(JobFile file, const Path& run_dir, const Placement& placemen
       series.empty() ? CommandSource::kUser : CommandSource::kRestart;
   ASSIGN_OR_RETURN(MergedJob merged, EffectiveJob(std::move(file), run_dir, command_source));
   LivenessPipe liveness(merged.file.job.timeouts().storage_seconds());
-  ASSIGN_OR_RETURN(Launcher launcher, Launcher::Choose(placement.launcher));
+  ASSIGN_OR_RETURN(Launcher launcher,
+                   Launcher::Choose(placement.launcher, SlurmClient(), placement.srun_flags));
   ASSIGN_OR_RETURN(const RunRequest request, CheckJob(std::move(merged), run_dir));
   RestrictRunToReadersOfSources(request);
   ASSIGN_OR_RETURN(const int per_node, WorkersPerNode(request.file, placement, launcher));

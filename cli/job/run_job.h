@@ -9,12 +9,17 @@
 
 namespace drover {
 
+inline constexpr const char* kSrunFlagHelp =
+    "A flag for the srun that starts the workers, as in --srun-flag=--mem-bind=local. May be "
+    "repeated";
+
 // Where workers run. If both counts are 0, a node has a worker for each GPU, or else one for each
 // of its Slurm tasks, or else one that uses every core.
 struct Placement {
   std::string launcher = "auto";
   int64_t workers = 0;  // Over all nodes.
   int64_t workers_per_node = 0;
+  CommandLine srun_flags;  // Added to the srun that starts the workers.
 };
 
 // Checks all that can be known before a worker starts, says what will run, and trains. `series`

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <regex>
+
 #include "absl/strings/str_cat.h"
 #include "cli/job/check_job.h"
 #include "cli/job/finetune_dir.h"
@@ -88,6 +90,10 @@ absl::Status CheckDevice(const JobFile& file, const BatchJob& batch) {
 // Reports a failed submission as bad input, since Slurm usually objects to a resource or partition
 // that the user asked for.
 absl::Status Refused(const absl::Status& status, const Path& script) {
+  if (MayHaveBeenQueued(status)) {
+    return Failure("%s\nOnce squeue answers, cancel any job of %s that it shows, and submit again.",
+                   status.message(), script.string());
+  }
   return BadInput("%s\nNothing was queued. The script is %s.", status.message(), script.string());
 }
 
@@ -107,9 +113,9 @@ absl::StatusOr<std::optional<RunStatus>> StatusIfQueued(const RunDir& run) {
   return std::nullopt;
 }
 
-// Cuts off the batch script's last flag, --series, whose value is new at every submission.
-std::string_view WithoutSeries(std::string_view script) {
-  return script.substr(0, script.rfind("--series"));
+// Removes the value of the batch script's --series, which is new at every submission.
+std::string WithoutSeries(const std::string& script) {
+  return std::regex_replace(script, std::regex(R"(--series \w+)"), "");
 }
 
 // Prints the id of the `live` job if it does what `job` and `script` ask for, and refuses
@@ -137,7 +143,7 @@ absl::Status ReportQueued(const RunDir& run, const RunStatus& live, const Job& j
 }
 
 absl::StatusOr<std::string> TrainingScript(BatchJob batch, const RunDir& run, const Job& job,
-                                           const Path& pinned, const std::string& launcher,
+                                           const Path& pinned, const Placement& placement,
                                            const std::string& series) {
   if (batch.cpus_per_task == 0 && batch.gpus_per_node == 0) batch.cpus_per_task = job.threads();
   batch.name = run.root().filename();
@@ -154,19 +160,21 @@ absl::StatusOr<std::string> TrainingScript(BatchJob batch, const RunDir& run, co
                    "--workers-per-node",
                    absl::StrCat(batch.tasks_per_node),
                    "--launcher",
-                   launcher,
+                   placement.launcher,
                    "--unattended",
                    "--save-margin",
                    absl::StrCat(batch.warning_seconds),
                    "--series",
                    series};
+  for (const std::string& flag : placement.srun_flags)
+    batch.command.push_back("--srun-flag=" + flag);
   return BatchScript(batch);
 }
 
 }  // namespace
 
 absl::Status SubmitTraining(JobFile file, const Path& run_dir, BatchJob batch,
-                            const std::string& launcher, bool dry_run) {
+                            const Placement& placement, bool dry_run) {
   if (run_dir.empty()) return BadInput("--run-dir is required. See: drover submit --help");
   const RunDir run(Absolute(run_dir));
   ASSIGN_OR_RETURN(MergedJob merged, EffectiveJob(std::move(file), run.root()));
@@ -181,7 +189,7 @@ absl::Status SubmitTraining(JobFile file, const Path& run_dir, BatchJob batch,
   ASSIGN_OR_RETURN(const Path pinned, PinnedFolder(run.slurm()));
   const std::string series = NewSeries();
   ASSIGN_OR_RETURN(const std::string script,
-                   TrainingScript(std::move(batch), run, job, pinned, launcher, series));
+                   TrainingScript(std::move(batch), run, job, pinned, placement, series));
   if (live) return ReportQueued(run, *live, job, script);
 
   ASSIGN_OR_RETURN(const CheckpointManifest start, FindStart(request));
@@ -240,11 +248,11 @@ absl::Status SubmitSubcommand(const std::vector<std::string>& arguments, const P
   RETURN_IF_ERROR(MakeFolders(folder));
   RETURN_IF_ERROR(PinPrograms(pinned));
   RETURN_IF_ERROR(WriteFileAtomically(folder / "job.sbatch", script));
-  const absl::StatusOr<std::string> id = SlurmClient().Submit(folder / "job.sbatch");
-  if (!id.ok()) return Refused(id.status(), folder / "job.sbatch");
-  absl::PrintF("%s\n", *id);
-  Say("submitted job %s. To follow it:\n  tail -F %s", *id,
-      ShellQuote(folder / ("slurm-" + *id + ".log")));
+  const absl::StatusOr<slurm::QueuedJob> job = SlurmClient().Submit(folder / "job.sbatch");
+  if (!job.ok()) return Refused(job.status(), folder / "job.sbatch");
+  absl::PrintF("%s\n", job->id);
+  Say("submitted job %s. To follow it:\n  tail -F %s", job->id,
+      ShellQuote(folder / ("slurm-" + job->id + ".log")));
   return absl::OkStatus();
 }
 

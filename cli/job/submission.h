@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/job/run_job.h"
 #include "cluster/slurm/batch_script.h"
 #include "common/job/job_file.h"
 
@@ -14,7 +15,7 @@ namespace drover {
 // prints the script and writes nothing. The caller sets the resources and warning_seconds of
 // `batch`.
 absl::Status SubmitTraining(JobFile file, const Path& run_dir, BatchJob batch,
-                            const std::string& launcher, bool dry_run);
+                            const Placement& placement, bool dry_run);
 
 // Queues `drover ARGUMENTS...` to run once, and prints the job's id. The script and the log go into
 // a new folder in `parent`, beside a copy of Drover's programs. A `dry_run` only prints the script.

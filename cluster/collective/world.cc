@@ -1,15 +1,18 @@
 #include "cluster/collective/world.h"
 
 #include <mpi.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <type_traits>
 
 #include "absl/log/check.h"
 #include "cluster/collective/deadline.h"
 #include "common/host.h"
+#include "common/route.h"
 
 namespace drover {
 namespace {
@@ -41,9 +44,28 @@ absl::Status RunWithDeadline(std::string_view what, double timeout_seconds, cons
   });
 }
 
+// RDMA needs locked memory, and a Slurm job inherits the low soft limit of the login node.
+void RaiseLockedMemoryLimit() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_MEMLOCK, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_MEMLOCK, &limit);
+}
+
+// Left to itself, Open MPI also uses bridges such as docker0, which have one address on all nodes.
+void ChooseTcpInterface() {
+  const std::string host = GetEnv(kRouteHostVariable);
+  if (host.empty() || !GetEnv("OMPI_MCA_btl_tcp_if_exclude").empty()) return;
+  if (const std::optional<std::string> interface = InterfaceTowards(host)) {
+    ::setenv("OMPI_MCA_btl_tcp_if_include", interface->c_str(), /*overwrite=*/0);
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<World>> World::Join(int expected_size) {
+  RaiseLockedMemoryLimit();
+  ChooseTcpInterface();
   int level = 0;
   RETURN_IF_ERROR(
       Check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level), "starting MPI"));

@@ -45,6 +45,11 @@ Path MpiPrefix() {
   return prefix && HasMpi(*prefix) ? *prefix : Path(DROVER_MPI_PREFIX);
 }
 
+// The pinned MPI is installed beside the other libraries.
+bool UsesSiteMpi() {
+  return Path(DROVER_MPI_PREFIX).parent_path() != Path(DROVER_PREFIX).parent_path();
+}
+
 void AnnounceBundledPrefix() {
   const std::optional<Path> prefix = BundledPrefix();
   if (!prefix) return;

@@ -27,6 +27,9 @@ Path EnvironmentPrefix();
 // against.
 Path MpiPrefix();
 
+// Whether Drover was built against the cluster's own MPI, with DROVER_MPI.
+bool UsesSiteMpi();
+
 // If there is a bundled prefix, sets the environment variables through which OpenSSL, Open MPI and
 // libibverbs find their files in it, for this process and its children. Call it before any thread
 // starts, because setenv is not thread-safe.

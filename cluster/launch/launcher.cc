@@ -12,8 +12,10 @@
 #include "absl/strings/str_join.h"
 #include "cluster/launch/installation.h"
 #include "cluster/launch/loopback_library.h"
+#include "common/console.h"
 #include "common/files.h"
 #include "common/host.h"
+#include "common/route.h"
 
 namespace drover {
 namespace {
@@ -67,6 +69,23 @@ absl::StatusOr<std::vector<std::string>> LoopbackOnlyVariables() {
       "NCCL_SOCKET_IFNAME=lo"};
 }
 
+// Returns the environment variables through which a module configures another Open MPI than
+// Drover's, with transports and files that Drover's lacks.
+std::vector<std::string> ForeignMpiVariables() {
+  if (UsesSiteMpi()) return {};
+  std::vector<std::string> names = {"OMPI_MCA_pml",  "OMPI_MCA_btl",
+                                    "OMPI_MCA_mtl",  "OMPI_MCA_osc",
+                                    "OMPI_MCA_coll", "OMPI_MCA_mca_base_component_path"};
+  // An installed copy has already set these to its own prefix.
+  if (MpiPrefix() != BundledPrefix()) Append(names, {"OPAL_PREFIX", "PRTE_PREFIX", "PMIX_PREFIX"});
+  // A value that starts with ^ only excludes components.
+  std::erase_if(names, [](const std::string& name) {
+    const std::string value = GetEnv(name.c_str());
+    return value.empty() || value.starts_with('^');
+  });
+  return names;
+}
+
 // Returns the `nodes` that do not run a task within `seconds`.
 std::vector<std::string> SilentNodes(const SlurmClient& slurm,
                                      const std::vector<std::string>& nodes, double seconds) {
@@ -93,13 +112,21 @@ absl::Status Launcher::CheckName(const std::string& name) {
   return BadInput("--launcher is '%s', but must be auto, local, srun or mpirun", name);
 }
 
-absl::StatusOr<Launcher> Launcher::Choose(const std::string& name, const SlurmClient& slurm) {
+absl::StatusOr<Launcher> Launcher::Choose(const std::string& name, const SlurmClient& slurm,
+                                          CommandLine srun_flags) {
   RETURN_IF_ERROR(CheckName(name));
   Launcher launcher;
   launcher.slurm_ = slurm;
   const std::string allocation = slurm::OwnJob() ? GetEnv("SLURM_JOB_NODELIST") : "";
-  const bool one_node = allocation.find_first_of(",[") == std::string::npos;
-  if (name == "local" || (name == "auto" && one_node)) return launcher;
+  if (!srun_flags.empty() && (name == "local" || allocation.empty())) {
+    return BadInput("--srun-flag needs a Slurm allocation, and another --launcher than local");
+  }
+  // The shell of salloc usually stays on the login node, where SLURMD_NODENAME is not set.
+  const bool is_on_only_node =
+      allocation.find_first_of(",[") == std::string::npos && !GetEnv("SLURMD_NODENAME").empty();
+  const bool stays_here = allocation.empty() || (is_on_only_node && srun_flags.empty());
+  if (name == "local" || (name == "auto" && stays_here)) return launcher;
+  launcher.srun_flags_ = std::move(srun_flags);
   if (allocation.empty()) {
     if (name == "mpirun") return launcher;
     return BadInput("--launcher srun needs a Slurm allocation. Use `drover submit`, or salloc.");
@@ -128,12 +155,23 @@ absl::StatusOr<std::unique_ptr<Process>> Launcher::Start(const CommandLine& prog
   // environment variables, where Open MPI 4 and 5 each ignore the other's name for it.
   ProcessOptions options{
       .log = log, .variables = {"PRTE_MCA_plm_ssh_agent=false", "OMPI_MCA_plm_rsh_agent=false"}};
+  const std::vector<std::string> foreign = ForeignMpiVariables();
+  if (!foreign.empty() && method_ != Method::kLocal) {
+    Say("Drover has its own Open MPI, so it ignores %s", absl::StrJoin(foreign, ", "));
+  }
+  Append(options.variables, foreign);
+  if (method_ != Method::kLocal) Append(options.variables, slurm::StepVariables());
+  if (method_ != Method::kLocal && !UsesSiteMpi()) {
+    options.variables.push_back(
+        StrCat(kRouteHostVariable, "=", HostName(), GetEnv("DROVER_HOST_SUFFIX")));
+  }
   CommandLine command =
       (method_ == Method::kSrun ? slurm::Srun : Mpirun)(nodes_, workers_per_node_);
   switch (method_) {
     case Method::kSrun:
       Append(command, {"--mpi=pmix", "--kill-on-bad-exit=1", "--distribution=block",
                        "--job-name=" + StepName(owner)});
+      Append(command, srun_flags_);
       break;
     case Method::kMpirun:
       // mpirun reads the allocation from these variables, and starts a daemon on each node through
@@ -141,10 +179,10 @@ absl::StatusOr<std::unique_ptr<Process>> Launcher::Start(const CommandLine& prog
       Append(options.variables,
              {"SLURM_NODELIST=" + absl::StrJoin(nodes_, ","),
               absl::StrFormat("SLURM_TASKS_PER_NODE=%d(x%d)", workers_per_node_, nodes_.size()),
-              "SLURM_OVERLAP=1", "SLURM_WHOLE=1"});
+              "SLURM_OVERLAP=1", "SLURM_EXPORT_ENV=ALL", "SRUN_EXPORT_ENV=ALL"});
       for (const char* name : {"PRTE_MCA_plm_slurm_args", "OMPI_MCA_plm_slurm_args"}) {
-        options.variables.push_back(
-            StrCat(name, "=--job-name=", StepName(owner), " ", GetEnv(name)));
+        options.variables.push_back(StrCat(name, "=--whole --job-name=", StepName(owner), " ",
+                                           absl::StrJoin(srun_flags_, " "), " ", GetEnv(name)));
       }
       break;
     case Method::kLocal: {
@@ -161,6 +199,11 @@ absl::StatusOr<std::unique_ptr<Process>> Launcher::Start(const CommandLine& prog
   }
   Append(command, program);
   return Process::Start(std::move(command), options);
+}
+
+bool Launcher::CanStart() const {
+  const std::optional<slurm::JobRun> job = slurm::OwnJob();
+  return method_ == Method::kLocal || !job || slurm_.DescribeJob(job->id).ok();
 }
 
 std::vector<std::string> Launcher::FindLostNodes(double seconds) const {

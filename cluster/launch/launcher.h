@@ -19,11 +19,13 @@ class Launcher {
   // kLocal runs mpirun on this machine alone. kSrun and kMpirun span the allocation.
   enum class Method : uint8_t { kLocal, kSrun, kMpirun };
 
-  // Returns the launcher that --launcher names: local, srun, mpirun or auto. In an allocation of
-  // several nodes, auto means srun if Slurm has PMIx, and otherwise mpirun. Anywhere else it means
-  // local. The launcher lists and probes its nodes through `slurm`.
+  // Returns the launcher that --launcher names: local, srun, mpirun or auto. Auto means local
+  // outside Slurm, and on the only node of an allocation unless there are `srun_flags`. Otherwise
+  // it means srun if Slurm has PMIx, and else mpirun. The launcher lists and probes its nodes
+  // through `slurm`.
   static absl::StatusOr<Launcher> Choose(const std::string& name,
-                                         const SlurmClient& slurm = SlurmClient());
+                                         const SlurmClient& slurm = SlurmClient(),
+                                         CommandLine srun_flags = {});
 
   // Returns BadInput unless `name` is one that Choose accepts. It does not query Slurm.
   static absl::Status CheckName(const std::string& name);
@@ -43,6 +45,9 @@ class Launcher {
   absl::StatusOr<std::unique_ptr<Process>> Start(const CommandLine& program, const Path& log,
                                                  const std::string& owner) const;
 
+  // Whether Start can succeed now. Across nodes, it needs Slurm's controller to answer.
+  bool CanStart() const;
+
   // Probes every node, and returns those that twice fail to run a task within `seconds`, because
   // they are dead or Slurm has taken them away. Returns none if all fail, or if there is only one.
   std::vector<std::string> FindLostNodes(double seconds) const;
@@ -53,6 +58,7 @@ class Launcher {
 
  private:
   SlurmClient slurm_;
+  CommandLine srun_flags_;  // The values of --srun-flag.
   Method method_ = Method::kLocal;
   std::vector<std::string> nodes_ = {"localhost"};
   int workers_per_node_ = 1;

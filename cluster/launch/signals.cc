@@ -13,7 +13,8 @@ using Clock = std::chrono::steady_clock;
 constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGPIPE};
 
 std::array<struct sigaction, kSignals.size()> previous_actions;
-std::atomic<bool> was_requested = false;
+std::atomic<bool> was_warned = false;
+std::atomic<bool> was_requested = false;  // By any signal but SIGUSR2.
 std::atomic<bool> was_terminated = false;
 std::atomic<bool> was_interrupted_again = false;
 std::atomic<Clock::rep> first_request_time = 0;
@@ -22,18 +23,19 @@ void RecordSignal(int signal) {
   if (signal == SIGPIPE) return;  // A closed `| tee` must not end a run that has yet to save.
   if (signal == SIGTERM) was_terminated = true;
   const Clock::rep now = Clock::now().time_since_epoch().count();
-  if (!was_requested) {
+  if (!StopSignals::requested()) {
     first_request_time = now;
-    was_requested = true;
   } else if (signal == SIGINT &&
              Clock::duration(now - first_request_time) > std::chrono::seconds(1)) {
     was_interrupted_again = true;
   }
+  (signal == SIGUSR2 ? was_warned : was_requested) = true;
 }
 
 }  // namespace
 
 StopSignals::StopSignals() {
+  was_warned = false;
   was_requested = false;
   was_terminated = false;
   was_interrupted_again = false;
@@ -53,7 +55,9 @@ StopSignals::~StopSignals() {
   }
 }
 
-bool StopSignals::requested() { return was_requested; }
+bool StopSignals::requested() { return was_requested || was_warned; }
+bool StopSignals::warned() { return was_warned; }
+void StopSignals::ForgetWarning() { was_warned = false; }
 bool StopSignals::terminated() { return was_terminated; }
 bool StopSignals::interrupted_again() { return was_interrupted_again; }
 

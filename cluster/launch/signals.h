@@ -19,6 +19,12 @@ class StopSignals {
   // Whether SIGTERM has arrived, which is how Slurm begins to end a job.
   static bool terminated();
 
+  // Whether SIGUSR2 has arrived, which is Slurm's warning of the time limit.
+  static bool warned();
+
+  // Forgets that SIGUSR2 has arrived.
+  static void ForgetWarning();
+
   // Whether the user pressed Ctrl-C again, more than a second after the first stop signal. A
   // quicker repeat does not count, because wrappers such as `timeout` deliver one interrupt twice.
   static bool interrupted_again();

@@ -1,12 +1,16 @@
 #include "cluster/slurm/batch_script.h"
 
 #include <algorithm>
+#include <regex>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 
 namespace drover {
 namespace {
@@ -38,8 +42,12 @@ std::vector<std::string> SbatchFlags(const BatchJob& job) {
                                     StrCat("--nodes=", job.nodes),
                                     StrCat("--ntasks-per-node=", job.tasks_per_node)};
   if (job.gpus_per_node > 0) flags.push_back(StrCat("--gpus-per-node=", job.gpus_per_node));
-  flags.push_back(job.cpus_per_task > 0 ? StrCat("--cpus-per-task=", job.cpus_per_task)
-                                        : "--exclusive");
+  // sbatch refuses --cpus-per-task beside --cpus-per-gpu.
+  const auto sets_cpus = [](const std::string& flag) { return flag.starts_with("--cpus-per-gpu"); };
+  if (std::ranges::none_of(job.sbatch_flags, sets_cpus)) {
+    flags.push_back(job.cpus_per_task > 0 ? StrCat("--cpus-per-task=", job.cpus_per_task)
+                                          : "--exclusive");
+  }
   if (!job.partition.empty()) flags.push_back("--partition=" + job.partition);
   if (!job.account.empty()) flags.push_back("--account=" + job.account);
   if (!job.qos.empty()) flags.push_back("--qos=" + job.qos);
@@ -54,13 +62,26 @@ std::vector<std::string> SbatchFlags(const BatchJob& job) {
   return flags;
 }
 
+// Returns the lines of shell that run the job's command in place of the script.
+std::string ExecLines(const BatchJob& job) {
+  std::string lines;
+  for (const std::string_view line : absl::StrSplit(job.comment, '\n', absl::SkipEmpty())) {
+    absl::StrAppend(&lines, "# ", line, "\n");
+  }
+  lines += "exec";
+  for (const std::string& word : job.command) {
+    absl::StrAppend(&lines, word.starts_with("--") ? " \\\n  " : " ", ShellQuote(word));
+  }
+  return lines + "\n";
+}
+
 }  // namespace
 
 bool AsksForGpus(const BatchJob& job) {
-  return job.gpus_per_node > 0 || std::ranges::any_of(job.sbatch_flags, [](const auto& flag) {
-           return flag.starts_with("--gpus") || flag.starts_with("-G") ||
-                  absl::StrContains(flag, "gpu:") || flag == "--gres=gpu";
-         });
+  const std::string flags = absl::StrCat(" ", absl::StrJoin(job.sbatch_flags, " "), " ");
+  static const auto* const request =
+      new std::regex(R"( (--gpus|-G|--(gres|tres-per-task)[ =](\S*,)?(gres[:/])?gpu[:=, ]))");
+  return job.gpus_per_node > 0 || std::regex_search(flags, *request);
 }
 
 absl::StatusOr<std::string> BatchScript(const BatchJob& job) {
@@ -81,17 +102,37 @@ absl::StatusOr<std::string> BatchScript(const BatchJob& job) {
     }
     absl::StrAppend(&script, flag.starts_with("-") ? "\n#SBATCH " : " ", DirectiveQuote(flag));
   }
-  script += "\n\nset -e\n";
-  for (const std::string& line : job.setup) absl::StrAppend(&script, line, "\n");
-  script += "\n";
-  for (const std::string_view line : absl::StrSplit(job.comment, '\n', absl::SkipEmpty())) {
-    absl::StrAppend(&script, "# ", line, "\n");
+  std::string setup = "set -e\n";
+  for (const std::string& line : job.setup) absl::StrAppend(&setup, line, "\n");
+  if (job.warning_seconds == 0) return StrCat(script, "\n\n", setup, "\n", ExecLines(job));
+  // The command starts with both signals ignored, so that neither ends it before it handles them.
+  return StrCat(script, "\n\nstart_drover() {\ntrap '' TERM USR2\n", ExecLines(job), "}\n\n",
+                "# A signal during the setup is passed on, so that the run is queued again.\n",
+                "trap 'export ", kPendingSignalVariable, "=USR2' USR2\n", "trap 'export ",
+                kPendingSignalVariable, "=TERM; start_drover' TERM\n", setup, "start_drover\n");
+}
+
+CommandLine SbatchFlagsOf(std::string_view script) {
+  CommandLine words;
+  for (std::string_view line : absl::StrSplit(script, '\n', absl::SkipEmpty())) {
+    if (!line.starts_with('#')) break;
+    if (!absl::ConsumePrefix(&line, "#SBATCH")) continue;
+    bool is_quoted = false;
+    bool is_in_word = false;
+    for (size_t i = 0; i < line.size() && (is_quoted || line[i] != '#'); ++i) {
+      if (!is_quoted && absl::ascii_isspace(line[i])) {
+        is_in_word = false;
+        continue;
+      }
+      if (!std::exchange(is_in_word, true)) words.emplace_back();
+      if (line[i] == '"') {
+        is_quoted = !is_quoted;
+      } else {
+        words.back() += line[i] == '\\' && i + 1 < line.size() ? line[++i] : line[i];
+      }
+    }
   }
-  script += "exec";
-  for (const std::string& word : job.command) {
-    absl::StrAppend(&script, word.starts_with("--") ? " \\\n  " : " ", ShellQuote(word));
-  }
-  return script + "\n";
+  return words;
 }
 
 std::string ShellQuote(const std::string& word) {

@@ -3,11 +3,16 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/process.h"
 
 namespace drover {
+
+// The script of a job with a warning signal sets this environment variable to TERM or USR2 if that
+// signal came while its setup ran.
+inline constexpr const char* kPendingSignalVariable = "DROVER_PENDING_SIGNAL";
 
 // The resources to ask Slurm for, and the command to run with them. An optional field that is zero
 // or empty leaves the choice to the cluster's defaults.
@@ -39,6 +44,9 @@ bool AsksForGpus(const BatchJob& job);
 // neither sbatch nor the shell interprets it. Returns BadInput for a value that sbatch has no way
 // to quote.
 absl::StatusOr<std::string> BatchScript(const BatchJob& job);
+
+// Returns the words of the #SBATCH lines at the top of a `script` that BatchScript wrote.
+CommandLine SbatchFlagsOf(std::string_view script);
 
 // Returns `word`, quoted if need be, so that bash reads it as one literal argument.
 std::string ShellQuote(const std::string& word);

@@ -1,7 +1,5 @@
 #include "cluster/slurm/slurm.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <map>
 
@@ -11,12 +9,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "cluster/slurm/batch_script.h"
 #include "common/host.h"
 
 namespace drover {
 namespace {
-
-constexpr double kCommandSeconds = 90;
 
 // The deadline for `scancel --signal` is short because scancel waits for every node of the step,
 // and one of them may be dead. The live nodes get the signal at once.
@@ -35,17 +32,25 @@ int NumberOrZero(std::string_view text) {
   return absl::SimpleAtoi(text, &number) ? number : 0;
 }
 
-// Returns the names of the environment variables that describe this process's Slurm job.
-std::vector<std::string> OwnJobVariables() {
-  if (!slurm::OwnJob()) return {};
-  std::vector<std::string> names;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view variable = *entry;
-    if (variable.starts_with("SLURM_") && !variable.starts_with("SLURM_CONF")) {
-      names.emplace_back(variable.substr(0, variable.find('=')));
+// Returns the environment variables that a new job must not get: those of the job that submits it,
+// and the one that makes sbatch wait for the job's end.
+std::vector<std::string> VariablesToWithhold() {
+  std::vector<std::string> names = {"SBATCH_WAIT"};
+  if (!slurm::OwnJob()) return names;
+  for (const char* prefix : {"SLURM_", "SLURMD_", "PMIX_", "PMI_"}) {
+    for (std::string& name : EnvNamesWithPrefix(prefix)) {
+      if (name.starts_with("SLURM_CONF") || name.starts_with("PMIX_MCA_")) continue;
+      names.push_back(std::move(name));
     }
   }
   return names;
+}
+
+// The last element of an array has the id of the whole array, so an element is named by its index.
+std::string NameOfJob(const std::string& id, const std::string& array, const std::string& index) {
+  const bool is_element =
+      !array.empty() && !index.empty() && std::ranges::all_of(index, absl::ascii_isdigit);
+  return is_element ? absl::StrCat(array, "_", index) : id;
 }
 
 // Parses the output of `scontrol show job --oneliner`, with dates printed as Unix seconds.
@@ -57,13 +62,18 @@ slurm::JobInfo ParseJobInfo(std::string_view line) {
     fields.insert(
         std::pair<std::string, std::string>(absl::StrSplit(word, absl::MaxSplits('=', 1))));
   }
-  slurm::JobInfo info{.run = {fields["JobId"], NumberOrZero(fields["Restarts"])},
-                      .state = fields["JobState"],
-                      .reason = fields["Reason"],
-                      .may_requeue = fields["Requeue"] == "1",
-                      .preempted = !IsAmong(fields["PreemptTime"], {"", "None"}),
-                      .nodes = fields["NodeList"]};
+  slurm::JobInfo info{
+      .run = {NameOfJob(fields["JobId"], fields["ArrayJobId"], fields["ArrayTaskId"]),
+              NumberOrZero(fields["Restarts"])},
+      .state = fields["JobState"],
+      .reason = fields["Reason"],
+      .may_requeue = fields["Requeue"] == "1",
+      .preempted = !IsAmong(fields["PreemptTime"], {"", "None"}),
+      .nodes = fields["NodeList"]};
+  const std::string_view command = line.substr(std::min(line.find(" Command="), line.size()));
+  info.identity = absl::StrCat(fields["UserId"], command.substr(0, command.find(" WorkDir=")));
   if (const std::optional<int64_t> limit = slurm::ParseSeconds(fields["TimeLimit"])) {
+    info.limit_seconds = limit;
     info.seconds_left = *limit - slurm::ParseSeconds(fields["RunTime"]).value_or(0);
   }
   int64_t submitted = 0;
@@ -88,16 +98,35 @@ namespace slurm {
 
 std::optional<JobRun> OwnJob() {
   if (GetEnv("SLURM_JOB_ID").empty()) return std::nullopt;
-  return JobRun{GetEnv("SLURM_JOB_ID"), NumberOrZero(GetEnv("SLURM_RESTART_COUNT"))};
+  return JobRun{NameOfJob(GetEnv("SLURM_JOB_ID"), GetEnv("SLURM_ARRAY_JOB_ID"),
+                          GetEnv("SLURM_ARRAY_TASK_ID")),
+                NumberOrZero(GetEnv("SLURM_RESTART_COUNT"))};
 }
 
 bool JobInfo::is_pending() const {
-  return IsAmong(state, {"PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_HOLD", "RESV_DEL_HOLD"});
+  return IsAmong(state, {"CONFIGURING", "EXPEDITING", "PENDING", "POWER_UP_NODE", "REQUEUED",
+                         "REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"});
 }
+
+bool JobInfo::is_running() const {
+  return IsAmong(state, {"RESIZING", "RUNNING", "SIGNALING", "STOPPED", "SUSPENDED"});
+}
+
+bool JobInfo::is_ending() const { return IsAmong(state, {"COMPLETING", "STAGE_OUT"}); }
 
 bool JobInfo::has_ended() const {
   return IsAmong(state, {"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL",
                          "OUT_OF_MEMORY", "PREEMPTED", "REVOKED", "TIMEOUT"});
+}
+
+// While a job is ending, Slurm hides its final state, and only the reason tells a failure from
+// scancel.
+bool JobInfo::was_cancelled() const {
+  const bool has_failed =
+      reason.starts_with("RaisedSignal") ||
+      IsAmong(reason, {"InactiveLimit", "JobLaunchFailure", "NodeDown", "NonZeroExitCode",
+                       "OutOfMemory", "SystemFailure", "TimeLimit"});
+  return !preempted && (state == "CANCELLED" || (is_ending() && !has_failed));
 }
 
 std::optional<int64_t> ParseSeconds(std::string_view time) {
@@ -144,11 +173,37 @@ CommandLine SrunOnNode(const std::string& node, const std::string& name,
   return command;
 }
 
+std::vector<std::string> StepVariables() {
+  // A number of CPUs for each task would cancel --whole.
+  std::vector<std::string> variables = {"SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK",
+                                        "SLURM_CPUS_PER_GPU", "SLURM_TRES_PER_TASK"};
+  // The job's total does not fit a step on fewer nodes, and GPUs for each task hide the other
+  // tasks' GPUs from NCCL.
+  const std::string gpus = GetEnv("SLURM_GPUS_ON_NODE");
+  if (!gpus.empty() && !(GetEnv("SLURM_GPUS") + GetEnv("SLURM_GPUS_PER_TASK")).empty()) {
+    variables.insert(variables.end(), {"SLURM_GPUS", "SLURM_GPUS_PER_TASK", "SLURM_TRES_BIND",
+                                       "SLURM_GPU_BIND=none", "SLURM_GPUS_PER_NODE=" + gpus});
+  }
+  return variables;
+}
+
 }  // namespace slurm
 
+SlurmClient SlurmClient::OnCluster(const std::string& name) const {
+  SlurmClient client = *this;
+  if (!name.empty()) client.cluster_ = name;
+  return client;
+}
+
 absl::StatusOr<std::string> SlurmClient::Run(const CommandLine& command,
-                                             std::vector<std::string> variables) const {
-  absl::StatusOr<std::string> output = run_(command, kCommandSeconds, std::move(variables));
+                                             std::vector<std::string> variables,
+                                             double seconds) const {
+  // These variables are filters, with which squeue and scancel would pass over Drover's jobs.
+  for (const char* prefix : {"SQUEUE_", "SCANCEL_"}) {
+    for (std::string& name : EnvNamesWithPrefix(prefix)) variables.push_back(std::move(name));
+  }
+  if (!cluster_.empty()) variables.push_back("SLURM_CLUSTERS=" + cluster_);
+  absl::StatusOr<std::string> output = run_(command, seconds, std::move(variables));
   if (absl::IsNotFound(output.status())) return SlurmMissing(command[0]);
   return output;
 }
@@ -166,9 +221,8 @@ absl::StatusOr<std::vector<std::string>> SlurmClient::OwnNodes() const {
   // SLURM_JOB_NODELIST still names the nodes that have failed, so it is only the fallback for when
   // the controller cannot be reached.
   const std::optional<slurm::JobInfo> job =
-      DescribeJob(GetEnv("SLURM_JOB_ID")).value_or(std::nullopt);
-  const std::string nodes =
-      job && job->state == "RUNNING" ? job->nodes : GetEnv("SLURM_JOB_NODELIST");
+      DescribeJob(slurm::OwnJob().value_or(slurm::JobRun()).id).value_or(std::nullopt);
+  const std::string nodes = job && job->is_running() ? job->nodes : GetEnv("SLURM_JOB_NODELIST");
   ASSIGN_OR_RETURN(const std::string names, Run({"scontrol", "show", "hostnames", nodes}));
   return Lines(names);
 }
@@ -182,23 +236,51 @@ absl::StatusOr<bool> SlurmClient::HasPmix() const {
 }
 
 bool SlurmClient::ProbeNode(const std::string& node, double seconds) const {
-  return run_(slurm::SrunOnNode(node, "drover-probe", {"true"}), seconds, {}).ok();
+  return run_(slurm::SrunOnNode(node, "drover-probe", {"true"}), seconds, slurm::StepVariables())
+      .ok();
 }
 
-absl::StatusOr<std::string> SlurmClient::Submit(const Path& script,
-                                                const CommandLine& flags) const {
-  CommandLine command = {"sbatch", "--parsable"};
+absl::StatusOr<std::vector<std::string>> SlurmClient::JobsOf(const Path& script) const {
+  ASSIGN_OR_RETURN(const std::string jobs,
+                   Run({"squeue", "--me", "--noheader", "--states", "PENDING,CONFIGURING,RUNNING",
+                        "--format", "%F %o"}));
+  std::vector<std::string> ids;
+  for (const std::string& line : Lines(jobs)) {
+    const std::pair<std::string, std::string> job = absl::StrSplit(line, absl::MaxSplits(' ', 1));
+    if (job.second == script) ids.push_back(job.first);
+  }
+  return ids;
+}
+
+absl::StatusOr<slurm::QueuedJob> SlurmClient::Submit(const Path& script,
+                                                     const CommandLine& flags) const {
+  // The script's own flags are repeated, because only the command line outranks the environment.
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(script));
+  CommandLine command = SbatchFlagsOf(text);
+  command.insert(command.begin(), {"sbatch", "--parsable"});
   command.insert(command.end(), flags.begin(), flags.end());
   command.push_back(script);
-  // The new job must not inherit the SLURM_ variables of the job that submits it, so they are
-  // unset.
-  ASSIGN_OR_RETURN(const std::string output, Run(command, OwnJobVariables()));
+  const absl::StatusOr<std::vector<std::string>> before = JobsOf(script);
+  const absl::StatusOr<std::string> output = Run(command, VariablesToWithhold());
   // sbatch prints "ID" or "ID;CLUSTER", and a site's plugin may print notices around that line.
-  for (const std::string& line : Lines(output)) {
-    std::string id = line.substr(0, line.find(';'));
-    if (NumberOrZero(id) > 0) return id;
+  for (const std::string& line : Lines(output.value_or(""))) {
+    const std::pair<std::string, std::string> job = absl::StrSplit(line, absl::MaxSplits(';', 1));
+    if (NumberOrZero(job.first) > 0) return slurm::QueuedJob{job.first, job.second};
   }
-  return Failure("sbatch gave no job id: %s", output);
+  // If the controller is slow, sbatch can time out although the job is queued.
+  absl::Status error =
+      output.ok() ? Failure("sbatch gave no job id: %s", *output) : output.status();
+  if (IsSlurmMissing(error)) return error;
+  const absl::StatusOr<std::vector<std::string>> after = JobsOf(script);
+  if (!before.ok() || !after.ok()) return absl::UnknownError(error.message());
+  for (const std::string& id : *after) {
+    if (!IsAmong(id, *before)) return slurm::QueuedJob{id};
+  }
+  return error;
+}
+
+absl::Status SlurmClient::Release(const std::string& id) const {
+  return Run({"scontrol", "release", id}).status();
 }
 
 absl::Status SlurmClient::Requeue(const std::string& id) const {
@@ -215,7 +297,7 @@ absl::Status SlurmClient::KillSteps(const std::string& id, const std::string& na
   for (const std::string& line : Lines(steps)) {
     const std::pair<std::string, std::string> step = absl::StrSplit(line, absl::MaxSplits(' ', 1));
     if (step.second == name) {
-      run_({"scancel", "--signal=KILL", step.first}, kKillSeconds, {}).IgnoreError();
+      Run({"scancel", "--signal=KILL", step.first}, {}, kKillSeconds).IgnoreError();
     }
   }
   return absl::OkStatus();

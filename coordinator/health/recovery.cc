@@ -9,6 +9,7 @@
 #include "coordinator/run/control_requests.h"
 #include "coordinator/run/event_log.h"
 #include "coordinator/run/run_status.h"
+#include "coordinator/run/submissions.h"
 
 namespace drover {
 namespace {
@@ -33,7 +34,13 @@ Recovery::Recovery(RunDir run, RetryState retry_state, Launcher& launcher, const
       waits_(waits),
       first_node_count_(launcher.nodes().size()),
       retry_state_(std::move(retry_state)),
-      last_failure_(LastWrittenStatus(run_).message()) {}
+      last_failure_(LastWrittenStatus(run_).message()) {
+  if (ReadAllocationRecord(run_).preempted_attempt() == NewestAttempt(run_)) UncountAttempt();
+}
+
+void Recovery::UncountAttempt() {
+  retry_state_.set_attempts(std::max(0, retry_state_.attempts() - 1));
+}
 
 absl::Status Recovery::CountAttempt(const CheckpointManifest& start) {
   retry_state_ = WithNextAttempt(retry_state_, start.step(), start.rollbacks());
@@ -75,6 +82,12 @@ absl::Status Recovery::Recover(const Attempt& attempt, const AttemptResult& resu
   last_failure_ = result.status.message();
   SayEvent(run_, "failure", attempt.step,
            absl::StrFormat("attempt %d failed: %s", attempt.number, last_failure_));
+  if (IsStopWanted(run_, retry_state_.series())) return absl::OkStatus();
+  // An attempt that Slurm could not start says nothing about the run or its nodes.
+  if (waits_.WaitForSlurm(launcher_) && attempt.step == attempt.start.step()) {
+    UncountAttempt();
+    return absl::OkStatus();
+  }
   if (IsStopWanted(run_, retry_state_.series())) return absl::OkStatus();
 
   const bool saved = attempt.saved_step > attempt.start.step();

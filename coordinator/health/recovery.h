@@ -43,6 +43,7 @@ class Recovery {
   bool suspects_links() const { return suspects_links_; }
 
  private:
+  void UncountAttempt();
   bool MayBeTheNodesFault(const Attempt& attempt, const absl::Status& error) const;
   absl::StatusOr<bool> DropFaultyNodes(const Attempt& attempt, const std::string& suspect);
 

@@ -10,6 +10,9 @@ namespace {
 // Room to leave for the manifest, the status and the logs.
 constexpr int64_t kBytesBesideCheckpoint = int64_t{1} << 20;
 
+constexpr double kMaxSlurmOutageSeconds = 24 * 3600;
+constexpr double kSlurmPollSeconds = 10;
+
 Path NearestExistingFolder(const Path& path) {
   Path folder = Absolute(path);
   while (!Exists(folder)) folder = folder.parent_path();
@@ -24,6 +27,17 @@ void RetryWaits::Pause(double seconds) const {
     liveness_.Touch();
     clock_.Sleep(0.2);
   }
+}
+
+bool RetryWaits::WaitForSlurm(const Launcher& launcher) const {
+  if (launcher.CanStart()) return false;
+  SayLine("waiting for Slurm's controller, without which no workers can start");
+  const Stopwatch waited(clock_);
+  while (waited.seconds() < kMaxSlurmOutageSeconds && !IsStopWanted(run_, series_)) {
+    Pause(kSlurmPollSeconds);
+    if (launcher.CanStart()) return true;
+  }
+  return false;
 }
 
 absl::StatusOr<CheckpointManifest> RetryWaits::FindStartWithRetries(

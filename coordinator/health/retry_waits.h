@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "cluster/launch/launcher.h"
 #include "cluster/launch/liveness_pipe.h"
 #include "common/clock.h"
 #include "coordinator/resume/resume.h"
@@ -21,6 +22,10 @@ class RetryWaits {
       : run_(std::move(run)), series_(std::move(series)), liveness_(liveness), clock_(clock) {}
 
   void Pause(double seconds) const;
+
+  // Waits up to a day for Slurm's controller, if `launcher` needs it and it is down. Returns
+  // whether it was down and is back.
+  bool WaitForSlurm(const Launcher& launcher) const;
 
   // Finds the checkpoint to resume from, with FindStart. Errors other than bad input are retried
   // for up to timeouts.storage_seconds, since the storage outage that ended an attempt may still

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "artifacts/checkpoint/rollbacks.h"
 #include "common/clock.h"
 #include "common/console.h"
@@ -105,41 +106,56 @@ absl::Status ApplyLaterChanges(const RunDir& run, RunStatus& status) {
 
 // Updates `status` from the run's Slurm job, which keeps the run live before its first coordinator
 // starts and between one coordinator and the next.
-void ApplyJob(const LiveJob& job, RunStatus& status) {
-  const bool has_run = job.info.run == JobOf(status) && !job.info.is_pending();
+void ApplyJob(const slurm::JobInfo& job, const std::string& series, RunStatus& status) {
+  const bool has_run = job.run == JobOf(status) && !job.is_pending();
   if (has_run && status.state() == state::kStopped) {
     status.set_state(state::kStopping);  // The job may be about to requeue itself.
   } else if (has_run && status.state() == state::kLost) {
     status.set_state(state::kRecovering);
+    if (job.state != "RUNNING") status.set_message("Slurm's state of the job is " + job.state);
   } else if (!has_run) {
-    const bool started = job.info.state == "RUNNING";
+    const bool started = job.is_running();
     status.set_state(started ? state::kStarting : state::kQueued);
-    const bool has_reason = !started && job.info.reason != "None";
-    status.set_message(has_reason ? "Slurm's reason: " + job.info.reason : "");
-    status.set_slurm_job(job.info.run.id);
-    status.set_slurm_restarts(job.info.run.restarts);
-    status.set_series(job.series);
+    const bool has_reason = !started && job.reason != "None";
+    status.set_message(has_reason ? "Slurm's reason: " + job.reason : "");
+    status.set_slurm_job(job.run.id);
+    status.set_slurm_restarts(job.run.restarts);
+    status.set_series(series);
     status.clear_host();
     status.clear_pid();
   }
 }
 
-// Points `status` to the log of the run's last Slurm job. A job can end without writing
-// status.json, for example if one of its --setup lines fails.
-absl::Status ExplainEndedJob(const RunDir& run, RunStatus& status) {
-  ASSIGN_OR_RETURN(const std::optional<Submission> last, NewestSubmission(run));
-  if (!last || IsStopRequested(run, last->series())) return absl::OkStatus();
-  const Path log = run.slurm_log(last->slurm_job());
-  const bool never_trained = last->attempts_before() == run.attempts().size();
+// Says in `status` how the run's last Slurm job ended. A job can end without writing status.json,
+// for example if one of its --setup lines fails.
+void ExplainEndedJob(const RunDir& run, const CurrentSlurmJob& job, RunStatus& status) {
+  const Submission& last = job.submission;
+  if (IsStopRequested(run, last.series())) return;
+  std::string ended = absl::StrFormat("job %s ended", last.slurm_job());
+  if (job.info) {
+    const bool has_reason = job.info->reason != "None" && !job.info->was_cancelled();
+    absl::StrAppend(&ended, " as ", job.info->state,
+                    has_reason ? " (" + job.info->reason + ")" : "");
+  }
+  const Path log = run.slurm_log(last.slurm_job());
+  const bool never_trained = last.attempts_before() == run.attempts().size();
   if (never_trained && Exists(log)) {
     status.set_state(state::kFailed);
-    status.set_message(absl::StrFormat("job %s ended before training began; see %s",
-                                       last->slurm_job(), log.string()));
-  } else if (status.series() == last->series() && status.message() == kStoppedMessage) {
-    status.set_message(
-        absl::StrFormat("job %s has ended; see %s", last->slurm_job(), log.string()));
+    status.set_message(absl::StrFormat("job %s ended before training began%s; see %s",
+                                       last.slurm_job(), job.info ? ", as " + job.info->state : "",
+                                       log.string()));
+  } else if (never_trained && job.info && job.info->was_cancelled()) {
+    status.set_message(ended);
+  } else if (never_trained) {
+    if (job.info) status.set_state(state::kFailed);
+    status.set_message(absl::StrFormat("%s, and left no log. %s that the nodes can write to %s.",
+                                       ended, job.info ? "Check" : "Unless it was cancelled, check",
+                                       run.logs().string()));
+  } else if (status.series() == last.series() && status.message() == kStoppedMessage) {
+    status.set_message(absl::StrFormat("%s; see %s", ended, log.string()));
+  } else if (status.series() == last.series() && status.state() == state::kLost && job.info) {
+    absl::StrAppend(status.mutable_message(), "; ", ended);
   }
-  return absl::OkStatus();
 }
 
 }  // namespace
@@ -165,7 +181,7 @@ absl::Status CheckIsRun(const RunDir& run) {
                   Exists(run.root()) ? "is not a run directory" : "does not exist");
 }
 
-absl::StatusOr<RunStatus> ReadStatus(const RunDir& run) {
+absl::StatusOr<RunStatus> ReadStatus(const RunDir& run, AskSlurm ask_slurm) {
   RETURN_IF_ERROR(CheckIsRun(run));
   RunStatus status = LastWrittenStatus(run);
   if (IsLive(status) && IsCoordinatorAlive(run, status)) {
@@ -175,7 +191,10 @@ absl::StatusOr<RunStatus> ReadStatus(const RunDir& run) {
 
   // status.json is read again after the query to Slurm, so that a coordinator that has exited
   // cleanly in the meantime is not reported as lost.
-  ASSIGN_OR_RETURN(const std::optional<LiveJob> job, FindLiveJob(run));
+  std::optional<CurrentSlurmJob> job;
+  if (ask_slurm == AskSlurm::kYes) {
+    ASSIGN_OR_RETURN(job, FindCurrentSlurmJob(run));
+  }
   const RunStatus earlier = std::exchange(status, LastWrittenStatus(run));
   if (IsLive(status)) {
     if (status.attempt() != earlier.attempt()) return status;  // A new attempt has just started.
@@ -184,10 +203,10 @@ absl::StatusOr<RunStatus> ReadStatus(const RunDir& run) {
   status.set_format_version(kStatusFormatVersion);
   if (status.state().empty()) status.set_state(state::kStopped);
   RETURN_IF_ERROR(ApplyLaterChanges(run, status));
-  if (job) {
-    ApplyJob(*job, status);
-  } else {
-    RETURN_IF_ERROR(ExplainEndedJob(run, status));
+  if (job && job->info && job->is_live()) {
+    ApplyJob(*job->info, job->submission.series(), status);
+  } else if (job) {
+    ExplainEndedJob(run, *job, status);
   }
   return status;
 }

@@ -36,10 +36,12 @@ bool IsLive(const RunStatus& status);
 // empty if the file is missing or unreadable.
 RunStatus LastWrittenStatus(const RunDir& run);
 
+enum class AskSlurm : uint8_t { kYes, kNo };
+
 // Returns status.json, corrected by what has since become of its coordinator and of the run's Slurm
 // job. It can block for 8 seconds: hosts' clocks may disagree, so a coordinator on another host
 // counts as alive only once it is seen to rewrite the file.
-absl::StatusOr<RunStatus> ReadStatus(const RunDir& run);
+absl::StatusOr<RunStatus> ReadStatus(const RunDir& run, AskSlurm ask_slurm = AskSlurm::kYes);
 
 // Refuses a run that another process is writing, or that another Slurm job is about to write.
 absl::Status CheckNoOtherWriter(const RunDir& run);

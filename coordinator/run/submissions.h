@@ -1,7 +1,8 @@
 // Submits a run's batch script to Slurm, and records each job in RUN/slurm/jobs/. Only the newest
-// of a run's jobs can be queued or running.
+// of a run's jobs, and the successor that waits for it, can be queued or running.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -11,10 +12,12 @@
 
 namespace drover {
 
-// A job of the run that is queued or running.
-struct LiveJob {
-  slurm::JobInfo info;
-  std::string series;  // Names all attempts that follow from the same `drover submit`.
+// The job that trains the run or will do so next, or else the last one.
+struct CurrentSlurmJob {
+  Submission submission;
+  std::optional<slurm::JobInfo> info;  // Empty if Slurm has forgotten the job, or is not installed.
+
+  bool is_live() const { return info && !info->has_ended(); }
 };
 
 inline Path BatchScriptOf(const RunDir& run) { return run.slurm() / "job.sbatch"; }
@@ -22,9 +25,26 @@ inline Path BatchScriptOf(const RunDir& run) { return run.slurm() / "job.sbatch"
 // Returns nothing if the run was never submitted, or is only a copy of a run that was.
 absl::StatusOr<std::optional<Submission>> NewestSubmission(const RunDir& run);
 
-// Returns the run's newest job, unless it has ended or this machine has no Slurm. Slurm is queried
-// only if the run has been submitted.
-absl::StatusOr<std::optional<LiveJob>> FindLiveJob(const RunDir& run);
+// Returns nothing, without querying Slurm, if NewestSubmission does.
+absl::StatusOr<std::optional<CurrentSlurmJob>> FindCurrentSlurmJob(
+    const RunDir& run, const SlurmClient& slurm = SlurmClient());
+
+// Returns a client for the cluster that the run was last submitted to.
+SlurmClient SlurmOf(const RunDir& run);
+
+// Records `job` as the run's newest, after `earlier` others. Returns AlreadyExists if another
+// process has recorded one first. `attempts_before` is the number of attempts before the job could
+// start.
+absl::Status RecordSubmission(const RunDir& run, int earlier, const std::string& series,
+                              const slurm::QueuedJob& job, int attempts_before,
+                              const SlurmClient& slurm);
+
+// Returns an empty record if the run has none that can be read.
+AllocationRecord ReadAllocationRecord(const RunDir& run);
+
+// Changes the record. Writes nothing unless `run` is a run directory that has not been moved.
+absl::Status UpdateAllocationRecord(const RunDir& run,
+                                    const std::function<void(AllocationRecord&)>& change);
 
 // Submits the run's batch script and returns the job's id. `earlier` is the number of submissions
 // that the caller saw on record. If another process has recorded one since, the new job is

@@ -1,13 +1,14 @@
-// Carries a run past the end of its Slurm job, by requeueing the job or submitting a successor.
+// Carries a run past the end of its Slurm job, by requeueing the job or handing over to a
+// successor.
 #pragma once
 
 #include <optional>
 #include <string>
-#include <utility>
 
 #include "cluster/slurm/slurm.h"
 #include "common/clock.h"
 #include "common/run_dir.h"
+#include "coordinator/watchdog/successor.h"
 
 namespace drover {
 
@@ -18,34 +19,54 @@ class Allocation {
   // `series` names the attempts of this command, which a successor job continues. The run needs
   // `margin_seconds` before the time limit to save and stop. `clock` must outlive this object.
   Allocation(RunDir run, std::string series, double margin_seconds, SlurmClient slurm,
-             MonotonicClock& clock)
-      : run_(std::move(run)),
-        series_(std::move(series)),
-        margin_seconds_(margin_seconds),
-        slurm_(std::move(slurm)),
-        clock_(clock) {}
+             MonotonicClock& clock);
 
-  // Whether the time limit is no more than the margin away. This backs up Slurm's warning signal,
-  // which can go missing. It may be called often, because it queries Slurm only every five minutes
-  // and when the margin is due to begin.
+  // Returns whether this job should train, which a successor that is not needed should not. Fails
+  // if `max_idle` allocations in a row have ended before their first attempt.
+  absl::StatusOr<bool> Begin(int max_idle);
+
+  // Keeps a successor queued. Call it often while the run trains.
+  void MaintainSuccessor();
+
+  // Whether Slurm is ending the job, or the time limit is no more than the margin away. This backs
+  // up Slurm's signals, which can go missing. It may be called often, because it queries Slurm only
+  // every five minutes and when the margin is due to begin.
   bool IsNearlyOver();
 
-  // Requeues the job or, where that is forbidden, submits a successor that starts when this job
-  // ends. Slurm may then kill this process. It retries for five minutes while Slurm fails. It does
-  // nothing if the user stopped the run or cancelled the job, or if an earlier call succeeded.
+  // Whether a warning signal that has just come is too early. Slurm warns a job at its start if the
+  // margin is longer than the whole time limit.
+  bool IsWarningPremature();
+
+  // Requeues the job or, where that is forbidden, hands over to the successor. Slurm may then kill
+  // this process. It waits for a controller that is down, and retries for five minutes while Slurm
+  // refuses. It ends the run instead if the user stopped it or cancelled the job. It does nothing
+  // if an earlier call succeeded.
   absl::Status Continue();
 
   // Calls Continue if Slurm is already ending the job, and prints any failure. Only the first call
   // does anything.
   void ContinueIfEnding();
 
+  // Makes sure that no further job follows, because the run has finished or failed.
+  void End();
+
+  // If Slurm has taken this process's node out of the job, waits for the job's end and returns
+  // true. The standby then runs the job, which the exit of the batch script would end.
+  bool WaitIfReplaced();
+
   // Cancels the job to free its nodes, unless it has been requeued. The standby needs this, because
   // the batch script, whose exit would end the job, was lost with its node.
   absl::Status Release();
 
  private:
+  // Returns nothing outside Slurm, or if Slurm does not answer.
+  std::optional<slurm::JobInfo> Describe() const;
+
   // Makes one try at Continue, given what Slurm now says of the job.
   absl::Status ContinueFrom(const slurm::JobInfo& info);
+
+  // Keeps the attempt or the allocation that preemption is ending from counting against the run.
+  void RecordPreemption();
 
   RunDir run_;
   std::string series_;
@@ -53,10 +74,15 @@ class Allocation {
   SlurmClient slurm_;
   MonotonicClock& clock_;
   std::optional<slurm::JobRun> job_ = slurm::OwnJob();
+  Successor successor_;
+  const Stopwatch age_{clock_};
   Stopwatch since_query_{clock_};
   double query_interval_ = 0;  // Seconds from IsNearlyOver's last query of Slurm to its next.
+  bool expects_premature_warning_ = false;
   bool checked_if_ending_ = false;
-  bool next_job_decided_ = false;  // Whether Continue has requeued, resubmitted or ended the run.
+  bool has_asked_for_requeue_ = false;
+  bool has_recorded_preemption_ = false;
+  bool next_job_decided_ = false;  // Whether the run has been requeued, handed over or ended.
   bool requeued_ = false;
 };
 

@@ -33,8 +33,10 @@ void Standby::Maintain() {
   has_no_other_node_ = nodes->empty();
   if (has_no_other_node_) return;
   // The job's last node is the least likely to share a rack with this node.
+  std::vector<std::string> variables = slurm::StepVariables();
+  variables.push_back(kWatchdogNode + ("=" + own_node));
   step_ = start_(slurm::SrunOnNode(nodes->back(), "drover-standby", command_),
-                 {.log = log_, .variables = {kWatchdogNode + ("=" + own_node)}})
+                 {.log = log_, .variables = std::move(variables)})
               .value_or(nullptr);
 }
 

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "cluster/launch/launcher.h"
 #include "cluster/launch/signals.h"
+#include "cluster/slurm/batch_script.h"
+#include "common/host.h"
 #include "coordinator/run/event_log.h"
 #include "coordinator/run/run_status.h"
 #include "coordinator/watchdog/allocation.h"
@@ -16,6 +19,13 @@ namespace {
 
 // A process that dies of a signal has this exit code plus the signal's number.
 constexpr int kSignalExitBase = 128;
+
+// Raises the signal that the batch script caught before it started this process, if any.
+void RaisePendingSignal() {
+  const std::string name = GetEnv(kPendingSignalVariable);
+  ::unsetenv(kPendingSignalVariable);  // A successor job inherits this process's environment.
+  if (!name.empty()) std::raise(name == "USR2" ? SIGUSR2 : SIGTERM);
+}
 
 // The state of one call of RunWatchdog.
 class Watchdog {
@@ -31,16 +41,31 @@ class Watchdog {
                  environment.start_standby) {}
 
   absl::Status Run() {
-    if (!IsStandby()) return KeepCoordinatorRunning();
+    if (IsStandby()) return RunAsStandby();
+    RaisePendingSignal();
+    ASSIGN_OR_RETURN(const bool should_train,
+                     allocation_.Begin(request_.job.recovery().max_attempts()));
+    return should_train ? Conclude(KeepCoordinatorRunning()) : absl::OkStatus();
+  }
+
+ private:
+  absl::Status RunAsStandby() {
     if (!WaitToTakeOver(request_.run, silence_seconds_, environment_.slurm, clock_)) {
       return absl::OkStatus();
     }
-    absl::Status result = KeepCoordinatorRunning();
+    // With enable_stepmgr, the batch node manages the job's steps, so none can start without it.
+    const bool can_start_steps = GetEnv("SLURM_STEPMGR").empty();
+    absl::Status result = Conclude(can_start_steps ? KeepCoordinatorRunning()
+                                                   : Stopped("the job's step manager is lost"));
     result.Update(allocation_.Release());
     return result;
   }
 
- private:
+  bool ShouldStop() {
+    if (StopSignals::warned() && allocation_.IsWarningPremature()) StopSignals::ForgetWarning();
+    return StopSignals::requested() || allocation_.IsNearlyOver();
+  }
+
   // Starts coordinators one after another, until one exits of its own accord, a stop is under way,
   // or recovery.max_attempts in a row have ended without making an attempt.
   absl::Status KeepCoordinatorRunning() {
@@ -49,17 +74,19 @@ class Watchdog {
     int attempts = run.attempts().size();
     int failed_starts = 0;
     while (true) {
+      if (ShouldStop()) return Stopped("stopped before training began");
+      allocation_.MaintainSuccessor();
       ASSIGN_OR_RETURN(const int code, RunCoordinator(*command));
       const int attempts_before = std::exchange(attempts, run.attempts().size());
       const bool made_attempt = attempts != attempts_before;
       // Exit code 1 before any attempt means that Slurm or the storage is down, which may pass.
       const bool is_outage = code == 1 && !made_attempt;
-      if (code < kSignalExitBase && !is_outage) return RequeueIfStopped(FromExitCode(code));
+      if (code < kSignalExitBase && !is_outage) return FromExitCode(code);
       standby_.Stop();
       KillWorkerSteps(request_.series, environment_.slurm);
       subreaper_.KillAll();
       RETURN_IF_ERROR(run.CheckNotMoved());
-      if (stopping_) return RequeueIfStopped(Stopped("stopped, without saving: %s", Cause(code)));
+      if (stopping_) return Stopped("stopped, without saving: %s", Cause(code));
       SayEvent(run, "failure", LastWrittenStatus(run).step(), Cause(code) + "; starting it again");
 
       // The coordinator enforces recovery.max_attempts itself, but only if it lives long enough to
@@ -83,13 +110,16 @@ class Watchdog {
     double silent_seconds = 0;
     for (Stopwatch tick(clock_);;) {
       const std::optional<int> code = coordinator->Wait(0.1);
-      if (!stopping_ && (StopSignals::requested() || allocation_.IsNearlyOver())) {
+      if (!stopping_ && ShouldStop()) {
         stopping_ = true;
         coordinator->Signal(SIGUSR2);
       }
       if (code) return *code;
       request_.run.RememberIdentity();
-      if (!stopping_) standby_.Maintain();
+      if (!stopping_) {
+        standby_.Maintain();
+        allocation_.MaintainSuccessor();
+      }
       // SIGTERM may mean that Slurm is ending the job. It can then kill this process before the
       // save is done, so the next allocation is arranged first.
       if (StopSignals::terminated()) allocation_.ContinueIfEnding();
@@ -109,9 +139,14 @@ class Watchdog {
     while (waited.seconds() < seconds && !StopSignals::requested()) clock_.Sleep(0.2);
   }
 
-  // Returns `result`, after arranging the next allocation if the run stopped with steps left to do.
-  absl::Status RequeueIfStopped(const absl::Status& result) {
-    if (IsStopped(result)) RETURN_IF_ERROR(allocation_.Continue());
+  // Returns `result`, after arranging the next allocation if the run stopped with steps left to do,
+  // and otherwise making sure that there is none.
+  absl::Status Conclude(const absl::Status& result) {
+    if (IsStopped(result)) {
+      RETURN_IF_ERROR(allocation_.Continue());
+    } else if (result.ok() || !allocation_.WaitIfReplaced()) {
+      allocation_.End();
+    }
     return result;
   }
 

@@ -24,6 +24,34 @@ TEST(BatchScriptTest, RefusesWhatWouldBreakOutOfADirective) {
   EXPECT_THAT(BatchScript({.sbatch_flags = {"seed=2"}}), IsRefusal("not an sbatch flag"));
 }
 
+TEST(BatchScriptTest, ItsFlagsCanBeReadBack) {
+  const CommandLine flags = {"--comment", "it's \"a\" \\ #1", "--mail-user=a b", "--x", ""};
+  const CommandLine read = SbatchFlagsOf(
+      OrDie(BatchScript({.time = "1", .sbatch_flags = flags, .setup = {"#SBATCH --hold"}})));
+  EXPECT_EQ(CommandLine(read.end() - std::ssize(flags), read.end()), flags);
+}
+
+TEST(BatchScriptTest, KnowsEachWayToAskForGpus) {
+  for (const CommandLine& flags : std::vector<CommandLine>{
+           {"--gres", "gpu"}, {"--gres=nvme:1,gpu:a100:2"}, {"-G4"}, {"--gpus-per-task", "1"}}) {
+    EXPECT_TRUE(AsksForGpus({.sbatch_flags = flags})) << flags[0];
+  }
+  EXPECT_FALSE(AsksForGpus({.sbatch_flags = {"--partition", "gpu", "--comment=gpu:none"}}));
+  EXPECT_THAT(OrDie(BatchScript({.cpus_per_task = 4, .sbatch_flags = {"--cpus-per-gpu=8"}})),
+              testing::Not(HasSubstr("--cpus-per-task")));
+}
+
+TEST(BatchScriptTest, PassesOnASignalThatComesDuringTheSetup) {
+  const auto run = [](const std::string& line) {
+    const BatchJob job{.warning_seconds = 1,
+                       .setup = {line, "echo later"},
+                       .command = {"printenv", kPendingSignalVariable}};
+    return OrDie(RunForOutput({"bash", WriteScratchFile("job", OrDie(BatchScript(job)))}, 60));
+  };
+  EXPECT_EQ(run("kill -USR2 $$"), "later\nUSR2");
+  EXPECT_EQ(run("sh -c 'kill -TERM $PPID; exit 143'"), "TERM");
+}
+
 TEST(LauncherTest, BlamesTheRankThatDiedAndNotOneThatMissedIt) {
   const FailedRank failed_rank = FindFailedRank(
                                      "srun: error: n1: task 0: Exited with exit code 14\n"

@@ -3,7 +3,6 @@
 
 #include <cstdlib>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_join.h"
 #include "tests/support.h"
 
@@ -40,6 +39,18 @@ class SlurmTest : public testing::Test {
     });
   }
 
+  // Sets an environment variable until the test ends.
+  void SetEnv(const char* name, const char* value) {
+    ::setenv(name, value, /*overwrite=*/1);
+    set_names_.push_back(name);
+  }
+
+  ~SlurmTest() override {
+    for (const char* name : set_names_) ::unsetenv(name);
+  }
+
+  const Path script_ = WriteScratchFile("job", "#!/bin/bash\n#SBATCH --time=5\n");
+  std::vector<const char*> set_names_;
   std::vector<std::string> commands_;
   std::vector<std::string> variables_;  // The last command's changes to the environment.
 };
@@ -78,21 +89,44 @@ TEST_F(SlurmTest, TellsAForgottenJobFromAnOutageAndFromAMachineWithoutSlurm) {
   EXPECT_THAT(missing, IsRefusal("scontrol is not on PATH"));
 }
 
-TEST_F(SlurmTest, FindsTheJobsIdAmongASitesNotices) {
-  EXPECT_EQ(OrDie(Playing({"sbatch: 90% of your quota is used\n42;cluster"}).Submit("job")), "42");
-  EXPECT_THAT(Playing({"sbatch: queued"}).Submit("job").status().message(), HasSubstr("no job id"));
+TEST_F(SlurmTest, FindsTheJobsIdAndClusterAmongASitesNotices) {
+  const slurm::QueuedJob job =
+      OrDie(Playing({"", "sbatch: 90% of your quota is used\n42;north"}).Submit(script_));
+  EXPECT_EQ(commands_.back(), "sbatch --parsable --time=5 " + script_.string());
+  EXPECT_EQ(job.id, "42");
+  ASSERT_OK(Playing({""}).OnCluster(job.cluster).Cancel(job.id));
+  EXPECT_THAT(variables_, Contains("SLURM_CLUSTERS=north"));
+  EXPECT_THAT(Playing({"", "sbatch: queued", ""}).Submit(script_).status().message(),
+              HasSubstr("no job id"));
+}
+
+TEST_F(SlurmTest, LooksForTheJobAfterSbatchHasFailed) {
+  const absl::Status timeout = Failure("sbatch failed: Socket timed out");
+  const std::string earlier = "7 " + script_.string() + "\n";
+  const std::string later = earlier + "8 /other\n9 " + script_.string();
+  EXPECT_EQ(OrDie(Playing({earlier, timeout, later}).Submit(script_)).id, "9");
+  EXPECT_EQ(Playing({earlier, timeout, earlier}).Submit(script_).status(), timeout);
+  EXPECT_TRUE(MayHaveBeenQueued(Playing({earlier, timeout, timeout}).Submit(script_).status()));
 }
 
 TEST_F(SlurmTest, AJobSubmittedFromAnotherInheritsOnlySlurmsConfiguration) {
-  ::setenv("SLURM_JOB_ID", "7", /*overwrite=*/1);
-  ::setenv("SLURM_CONF", "/etc/slurm.conf", /*overwrite=*/1);
-  const absl::Cleanup restore = [] {
-    ::unsetenv("SLURM_JOB_ID");
-    ::unsetenv("SLURM_CONF");
-  };
-  ASSERT_OK(Playing({"8"}).Submit("job").status());
-  EXPECT_THAT(variables_, Contains("SLURM_JOB_ID"));  // A name without a value is unset.
+  SetEnv("SLURM_JOB_ID", "7");
+  SetEnv("PMIX_RANK", "0");
+  SetEnv("SLURM_CONF", "/etc/slurm.conf");
+  ASSERT_OK(Playing({"", "8"}).Submit(script_).status());
+  // A name without a value is unset.
+  EXPECT_THAT(variables_, testing::IsSupersetOf({"SLURM_JOB_ID", "PMIX_RANK"}));
   EXPECT_THAT(variables_, Not(Contains("SLURM_CONF")));
+}
+
+TEST_F(SlurmTest, AStepAsksForGpusByTheNodeAndForNoCpusByTheTask) {
+  SetEnv("SLURM_GPUS_ON_NODE", "4");
+  EXPECT_THAT(slurm::StepVariables(), Contains("SLURM_CPUS_PER_TASK"));
+  EXPECT_THAT(slurm::StepVariables(), Not(Contains("SLURM_GPUS_PER_NODE=4")));
+  SetEnv("SLURM_GPUS_PER_TASK", "1");
+  EXPECT_THAT(slurm::StepVariables(),
+              testing::IsSupersetOf(
+                  {"SLURM_GPUS_PER_TASK", "SLURM_GPUS_PER_NODE=4", "SLURM_GPU_BIND=none"}));
 }
 
 TEST_F(SlurmTest, PmixCountsOnlyIfItsLibraryLoads) {

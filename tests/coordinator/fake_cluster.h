@@ -87,8 +87,11 @@ class FakeSlurm {
   int limit_seconds = 36'000;
   bool preempted = false;
   bool may_requeue = true;
-  std::vector<std::string> nodes;    // The nodes that Slurm lists for the job.
-  std::set<std::string> dead_nodes;  // The nodes on which srun hangs.
+  std::vector<std::string> nodes;           // The nodes that Slurm lists for the job.
+  std::set<std::string> dead_nodes;         // The nodes on which srun hangs.
+  std::string successor_state = "PENDING";  // The state of job 8, the id that sbatch gives.
+  std::string user = "me(1)";               // The owner of both jobs.
+  bool refuses_jobs = false;
   bool controller_is_down = false;
   bool requeue_kills_scontrol = false;  // If set, `scontrol requeue` takes effect but fails.
 
@@ -107,7 +110,12 @@ class FakeSlurm {
     if (controller_is_down) return Failure("Unable to contact slurm controller (connect failure)");
     if (line == "scontrol show job --oneliner 7") return JobLine();
     if (line == "scontrol requeue 7") return Requeue();
+    if (line == "scontrol show job --oneliner 8") {
+      return absl::StrFormat("JobId=8 UserId=%s JobState=%s", user, successor_state);
+    }
+    if (line.starts_with("sbatch") && refuses_jobs) return Failure("QOSMaxSubmitJobPerUserLimit");
     if (line.starts_with("sbatch")) return "8";
+    if (line.starts_with("squeue --me") || line == "scontrol release 8") return "";
     if (line.starts_with("squeue --steps")) return "7.0 drover-worker-series\n7.batch batch";
     if (line.starts_with("scancel")) return "";
     CHECK(absl::StrContains(line, "--job-name=drover-probe")) << "unexpected command: " << line;
@@ -120,10 +128,11 @@ class FakeSlurm {
 
   std::string JobLine() const {
     return absl::StrFormat(
-        "JobId=7 JobName=run JobState=%s Reason=%s Dependency=(null) Requeue=%d Restarts=%d "
+        "JobId=7 JobName=run UserId=%s JobState=%s Reason=%s Dependency=(null) Requeue=%d "
+        "Restarts=%d "
         "BatchFlag=1 RunTime=%s TimeLimit=%s TimeMin=N/A PreemptTime=%s ReqNodeList=(null) "
         "NodeList=%s BatchHost=n1 WorkDir=/home/user",
-        state, reason, may_requeue, restarts, Duration(static_cast<int>(clock_.Now())),
+        user, state, reason, may_requeue, restarts, Duration(static_cast<int>(clock_.Now())),
         Duration(limit_seconds), preempted ? "1798790190" : "None", absl::StrJoin(nodes, ","));
   }
 

@@ -3,6 +3,7 @@
 #include "coordinator/health/recovery.h"
 #include "coordinator/health/retry_waits.h"
 #include "coordinator/run/control_requests.h"
+#include "coordinator/run/submissions.h"
 #include "tests/coordinator/fake_cluster.h"
 #include "tests/support.h"
 
@@ -121,10 +122,23 @@ TEST_F(NodeRecoveryTest, ExcludesANodeThatDoesNotAnswerAndNotTheOneThatReportedI
   EXPECT_THAT(OrDie(ReadFile(run_.events())), HasSubstr("going on without node n3"));
 }
 
-TEST_F(NodeRecoveryTest, KeepsEveryNodeWhenItIsSlurmThatDoesNotAnswer) {
+TEST_F(NodeRecoveryTest, WaitsForSlurmsControllerAndBlamesNeitherANodeNorTheAttempt) {
+  attempt_.step = 0;
   slurm_.controller_is_down = true;
-  ASSERT_OK(Fail(1));
+  clock_.At(3600, [&] { slurm_.controller_is_down = false; });
+  EXPECT_NEAR(PauseAfterFailure(), 3606, 6);
   EXPECT_THAT(launcher_.nodes(), SizeIs(4));
+  EXPECT_EQ(recovery_.retry_state().attempts(), 0);
+}
+
+TEST_F(NodeRecoveryTest, AnAttemptThatPreemptionEndedIsNotCounted) {
+  RetryState counted;
+  counted.set_attempts(2);
+  ASSERT_OK(ClaimAttempt(run_, 1, {}));
+  ASSERT_OK(UpdateAllocationRecord(run_, [](auto& record) { record.set_preempted_attempt(1); }));
+  EXPECT_EQ(Recovery(run_, counted, launcher_, waits_).retry_state().attempts(), 1);
+  ASSERT_OK(ClaimAttempt(run_, 2, {}));
+  EXPECT_EQ(Recovery(run_, counted, launcher_, waits_).retry_state().attempts(), 2);
 }
 
 TEST_F(NodeRecoveryTest, ExcludesANodeThatIsToBlameTwiceInARow) {

@@ -1,19 +1,11 @@
-// Runs the real watchdog, allocation and standby against scripted coordinators, a fake Slurm and a
-// fake clock. tests/e2e/test_slurm.py tests each behaviour once against a real Slurm.
-#include "coordinator/watchdog/watchdog.h"
-
-#include <sysexits.h>
+// Tests restarts, requeueing and the standby. tests/e2e/test_slurm.py tests each behaviour once
+// against a real Slurm.
 #include <unistd.h>
 
 #include <csignal>
-#include <limits>
 
-#include "cluster/launch/signals.h"
-#include "coordinator/run/attempt.h"
 #include "coordinator/run/control_requests.h"
-#include "coordinator/run/submissions.h"
-#include "tests/coordinator/fake_cluster.h"
-#include "tests/support.h"
+#include "tests/coordinator/watchdog_fixture.h"
 
 namespace drover {
 namespace {
@@ -26,115 +18,6 @@ using testing::IsEmpty;
 using testing::IsSupersetOf;
 using testing::Not;
 using testing::SizeIs;
-
-constexpr double kNever = std::numeric_limits<double>::infinity();
-constexpr int kDiedOfSigkill = 128 + SIGKILL;
-constexpr double kSaveSeconds = 20;
-
-// What one coordinator does. Its times are in seconds from its start.
-struct CoordinatorScript {
-  double exits_after = kNever;
-  int exit_code = 0;
-  double freezes_after = kNever;
-  bool makes_attempt = true;
-};
-
-// Follows a script. Unless it is frozen, it sends heartbeats, and answers SIGUSR2 by saving for
-// kSaveSeconds and exiting as a stopped run does.
-class FakeCoordinator final : public WatchedProcess {
- public:
-  FakeCoordinator(const CoordinatorScript& script, FakeClock& clock)
-      : script_(script), clock_(clock), age_(clock) {}
-
-  std::optional<int> Wait(double seconds) override {
-    clock_.Sleep(seconds);
-    if (age_.seconds() < script_.exits_after) return std::nullopt;
-    return script_.exit_code;
-  }
-
-  void Signal(int signal) override {
-    if (signal == SIGKILL) ExitIn(0, kDiedOfSigkill);
-    if (signal == SIGUSR2 && !is_frozen()) ExitIn(kSaveSeconds, EX_TEMPFAIL);
-  }
-
-  bool TakeHeartbeats() override { return !is_frozen(); }
-
- private:
-  bool is_frozen() const { return age_.seconds() >= script_.freezes_after; }
-
-  void ExitIn(double seconds, int code) {
-    if (age_.seconds() + seconds >= script_.exits_after) return;
-    script_.exits_after = age_.seconds() + seconds;
-    script_.exit_code = code;
-  }
-
-  CoordinatorScript script_;
-  FakeClock& clock_;
-  Stopwatch age_;
-};
-
-// The job has three nodes, a save margin of 100 seconds, the default timeouts.silence_seconds of
-// 60, and a recovery.max_attempts of 3.
-class WatchdogTest : public testing::Test {
- protected:
-  WatchdogTest() { CHECK_OK(MakeFolders(run_.logs())); }
-
-  // Constructing a StopSignals clears the signals that a test has raised.
-  ~WatchdogTest() override { const StopSignals cleared; }
-
-  // Runs the watchdog to its end. The coordinators that it starts follow `scripts` in turn.
-  absl::Status Watch(const std::vector<CoordinatorScript>& scripts) {
-    WatchdogRequest request{.run = run_,
-                            .series = "series",
-                            .first_command = {"first"},
-                            .later_command = {"later"},
-                            .standby_command = {"standby"},
-                            .save_margin_seconds = 100};
-    request.job.mutable_recovery()->set_max_attempts(3);
-    const auto start_coordinator =
-        [&](const CommandLine& command) -> absl::StatusOr<std::unique_ptr<WatchedProcess>> {
-      if (commands_.size() == scripts.size()) return Failure("one coordinator too many");
-      const CoordinatorScript& script = scripts[commands_.size()];
-      commands_.push_back(command[0]);
-      start_times_.push_back(clock_.Now());
-      if (script.makes_attempt) RETURN_IF_ERROR(ClaimAttempt(run_, NewestAttempt(run_) + 1, {}));
-      return std::make_unique<FakeCoordinator>(script, clock_);
-    };
-    const auto start_standby = [&](const CommandLine& command, const ProcessOptions& options) {
-      standby_commands_.push_back(command);
-      standby_options_ = options;
-      absl::StatusOr<std::unique_ptr<Process>> srun = Process::Start({"sleep", "600"});
-      standby_srun_ = srun.ok() ? srun->get() : nullptr;
-      return srun;
-    };
-    return RunWatchdog(request, {&clock_, slurm_.client(), start_coordinator, start_standby});
-  }
-
-  // Has Slurm begin to end the job at the time `seconds`, which it announces with SIGTERM.
-  void EndJobAt(double seconds) {
-    clock_.At(seconds, [this] {
-      slurm_.state = "COMPLETING";
-      std::raise(SIGTERM);
-    });
-  }
-
-  void WriteBatchScript() {
-    CHECK_OK(MakeFolders(run_.slurm()));
-    CHECK_OK(WriteFileAtomically(BatchScriptOf(run_), "#!/bin/bash\n"));
-  }
-
-  std::string Events() const { return ReadFile(run_.events()).value_or(""); }
-  std::vector<std::string> Requeues() const { return slurm_.Commands("scontrol requeue"); }
-
-  const RunDir run_{ScratchFolder()};
-  FakeClock clock_;
-  FakeSlurm slurm_{clock_, {"n1", "n2", "n3"}};
-  std::vector<std::string> commands_;  // "first" or "later", for each coordinator started.
-  std::vector<double> start_times_;    // When each coordinator was started.
-  std::vector<CommandLine> standby_commands_;
-  ProcessOptions standby_options_;
-  Process* standby_srun_ = nullptr;  // Stands in for the newest standby. The watchdog owns it.
-};
 
 TEST_F(WatchdogTest, RestartsADeadCoordinatorOnTheRunsOwnJobFileAndKillsItsWorkers) {
   ASSERT_OK(Watch({{.exits_after = 10, .exit_code = kDiedOfSigkill}, {.exits_after = 10}}));
@@ -220,11 +103,67 @@ TEST_F(RequeueTest, StopsOnTimeAndRequeuesLaterIfSlurmIsDownAtTheMargin) {
   EXPECT_THAT(Requeues(), SizeIs(1));
 }
 
-TEST_F(RequeueTest, GivesUpWhenSlurmHasBeenDownForFiveMinutes) {
+TEST_F(RequeueTest, WaitsForAControllerThatIsDownForAnHour) {
   slurm_.controller_is_down = true;
-  EXPECT_THAT(Watch({{.exits_after = 10, .exit_code = EX_TEMPFAIL}}).message(),
-              HasSubstr("Submit it again"));
-  EXPECT_NEAR(clock_.Now(), 310, 1);
+  clock_.At(3600, [&] { slurm_.controller_is_down = false; });
+  EXPECT_TRUE(IsStopped(Watch({{.exits_after = 10, .exit_code = EX_TEMPFAIL}})));
+  EXPECT_NEAR(clock_.Now(), 3615, 15);
+  EXPECT_THAT(Requeues(), SizeIs(1));
+}
+
+TEST_F(RequeueTest, FitsTheMarginToAShorterLimitAndIgnoresTheWarningAtTheStart) {
+  slurm_.limit_seconds = 80;
+  clock_.At(10, [] { std::raise(SIGUSR2); });
+  EXPECT_TRUE(IsStopped(Watch({{}})));
+  EXPECT_NEAR(clock_.Now(), 60 + kSaveSeconds, 2);
+}
+
+TEST_F(RequeueTest, RequeuesWithoutStartingACoordinatorAfterASignalDuringTheSetup) {
+  ::setenv("DROVER_PENDING_SIGNAL", "USR2", /*overwrite=*/1);
+  EXPECT_TRUE(IsStopped(Watch({})));
+  EXPECT_THAT(Requeues(), SizeIs(1));
+  EXPECT_EQ(std::getenv("DROVER_PENDING_SIGNAL"), nullptr);
+}
+
+TEST_F(RequeueTest, GivesUpOnAllocationsThatMakeNoAttemptUnlessTheyArePreempted) {
+  ASSERT_OK(ClaimAttempt(run_, 1, {}));
+  const auto idle_allocation = [&](bool preempted) {
+    slurm_.state = "RUNNING";
+    slurm_.restarts = 0;
+    slurm_.preempted = preempted;
+    return Watch({{.exits_after = 1, .exit_code = EX_TEMPFAIL, .makes_attempt = false}});
+  };
+  for (const bool preempted : {false, true, true, true, false, false}) {
+    commands_.clear();
+    ASSERT_TRUE(IsStopped(idle_allocation(preempted)));
+  }
+  EXPECT_THAT(idle_allocation(false).message(), HasSubstr("3 allocations in a row"));
+  commands_.clear();
+  EXPECT_TRUE(IsStopped(idle_allocation(false)));  // The user has submitted the run again.
+}
+
+TEST_F(RequeueTest, ASuspendedJobOrOneThatFailsIsNotTakenForCancelled) {
+  for (const auto& [state, reason] : {std::pair("SUSPENDED", "None"), {"COMPLETING", "NodeDown"}}) {
+    slurm_.restarts = 0;
+    slurm_.state = "RUNNING";
+    commands_.clear();
+    clock_.At(clock_.Now() + 5, [&] {
+      slurm_.state = state;
+      slurm_.reason = reason;
+    });
+    EXPECT_TRUE(IsStopped(Watch({{.exits_after = 10, .exit_code = EX_TEMPFAIL}})));
+  }
+  EXPECT_THAT(Requeues(), SizeIs(2));
+}
+
+TEST_F(RequeueTest, AsksAgainAboutAStateThatItDoesNotKnow) {
+  slurm_.state = "NOVEL";
+  clock_.At(30, [&] {
+    EXPECT_THAT(Requeues(), IsEmpty());
+    slurm_.state = "RUNNING";
+  });
+  EXPECT_TRUE(IsStopped(Watch({{.exits_after = 10, .exit_code = EX_TEMPFAIL}})));
+  EXPECT_THAT(Requeues(), SizeIs(1));
 }
 
 TEST_F(RequeueTest, RequeuesWithoutARestartIfTheCoordinatorFreezesWhileStopping) {
@@ -282,7 +221,7 @@ TEST_F(RequeueTest, DoesNotRequeueAfterAStopRequest) {
 }
 
 TEST_F(RequeueTest, SubmitsOneSuccessorWhereRequeueingIsForbidden) {
-  WriteBatchScript();
+  RecordAsSubmitted();
   slurm_.may_requeue = false;
   slurm_.preempted = true;
   EndJobAt(50);
@@ -329,7 +268,7 @@ TEST_F(StandbyTest, OneIsStartedOnTheJobsLastNode) {
   ASSERT_OK(Watch({{.exits_after = 200}}));
   EXPECT_THAT(standby_commands_,
               ElementsAre(IsSupersetOf({"--nodelist=n3", "--job-name=drover-standby", "standby"})));
-  EXPECT_THAT(standby_options_.variables, ElementsAre("DROVER_STANDBY_FOR=n1"));
+  EXPECT_THAT(standby_options_.variables, Contains("DROVER_STANDBY_FOR=n1"));
   EXPECT_EQ(standby_options_.log, run_.logs() / "deputy.log");
 }
 
@@ -357,6 +296,24 @@ TEST_F(StandbyTest, TakesOverOnceTheWatchdogsNodeHasLeftTheJobAndCancelsTheJobAt
   EXPECT_THAT(standby_commands_, ElementsAre(Contains("--nodelist=n2")));
   EXPECT_THAT(slurm_.Commands("scancel"), ElementsAre("scancel 7"));
   EXPECT_FALSE(IsStandby());
+}
+
+TEST_F(StandbyTest, RequeuesTheJobIfTheLostNodeManagedItsSteps) {
+  ::setenv("SLURM_STEPMGR", "n1", /*overwrite=*/1);
+  LoseBatchHostAt(100);
+  EXPECT_TRUE(IsStopped(WatchAsStandby({})));
+  ::unsetenv("SLURM_STEPMGR");
+  EXPECT_THAT(Requeues(), SizeIs(1));
+  EXPECT_THAT(slurm_.Commands("scancel"), IsEmpty());
+}
+
+TEST_F(StandbyTest, TheWatchdogThatItReplacedWaitsForTheEndOfTheJob) {
+  RecordAsSubmitted();
+  LoseBatchHostAt(100);
+  clock_.At(1000, [&] { slurm_.state = "CANCELLED"; });
+  EXPECT_TRUE(IsBadInput(Watch({{.exits_after = 200, .exit_code = kBadInputExitCode}})));
+  EXPECT_NEAR(clock_.Now(), 1015, 16);
+  EXPECT_THAT(slurm_.Commands("scancel"), IsEmpty());
 }
 
 TEST_F(StandbyTest, DoesNotCancelAJobThatItHasRequeued) {

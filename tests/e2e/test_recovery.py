@@ -81,7 +81,7 @@ def test_attempts_that_save_nothing_are_counted_across_coordinators(new_run):
         messages = running.finish(1)
     assert "the coordinator died of signal 9" in messages
     assert re.search("2 attempts in a row saved nothing.* rank 0 on .* died .Killed", messages)
-    assert run.status()["state"] == "failed"
+    assert (run.status()["state"], run.status()["attempt"]) == ("failed", 2)
     run.train("phases.0.steps=2")  # A new command counts its attempts from zero.
 
 

@@ -59,7 +59,7 @@ def test_a_job_meets_its_time_limit_requeues_and_finishes_with_the_same_bits(
     changed = [*job.command[:2], "phases.0.learning_rate=0.5", *job.command[2:], "--mem=1G"]
     refusal = cluster.drover(*changed, code=2).stderr
     assert "cannot change: phases.0.learning_rate, the batch script" in refusal
-    assert cluster.slurm("squeue", "-h", "-o", "%i %a %k") == f"{job.id} lab {AWKWARD}"
+    assert cluster.slurm("squeue", "-hj", job.id, "-o", "%i %a %k") == f"{job.id} lab {AWKWARD}"
     run.job.unlink()
 
     job.wait_for_workers(NODES)
