@@ -128,7 +128,10 @@ ColumnTotals::Match ColumnTotals::Column::Compare(std::string_view field, double
   // Every row equals the mean of a constant column, such as a year.
   const bool is_mean = values.size() > 1 && equals(sum / static_cast<double>(numbers));
   if (!(is_mean || (is_sum && sum != 0)) || !MentionsStatistic(caption.text)) return Match::kNo;
-  return std::ranges::count(values, number) > 0 ? Match::kAmbiguousIfLast : Match::kIfLast;
+  // "Average" is a likely text for an example with an ordinary value, but "Total" is not.
+  const bool could_be_example =
+      std::ranges::count(values, number) > 0 && !(is_sum && caption.is_name);
+  return could_be_example ? Match::kAmbiguousIfLast : Match::kIfLast;
 }
 
 ColumnTotals::Match ColumnTotals::Compare(const Row& row) const {

@@ -114,8 +114,8 @@ def test_the_student_starts_from_the_chosen_layers(new_run, teacher):
     for chosen, layers in [([], [0, 2]), (["distill.layers=[3, 1]"], [3, 1])]:
         run = new_run(f"run{len(chosen)}", model=DISTILBERT, distill={"teacher": str(teacher)})
         said = run.train(*first, *chosen).stderr
-        assert f"its layers {layers[0]}, {layers[1]}" in said
-        assert "freshly" not in said
+        assert f"with layers {layers[0]}, {layers[1]}" in said
+        assert "newly initialized" not in said
         ours = load_file(run.export() / "model.safetensors")
         assert not any("token_type" in name or "pooler" in name for name in ours)
         copies = {"distilbert.embeddings.word_embeddings": "bert.embeddings.word_embeddings"}
@@ -186,7 +186,7 @@ def test_a_rollback_to_the_start_keeps_the_teacher_and_its_vocabulary(
     tmp_path, new_run, teacher, text
 ):
     run = new_run(distill={"teacher": str(teacher)})
-    assert "layers that share weights get only the first" in run.train().stderr
+    assert "shared weights come from the first of them" in run.train().stderr
     first = run.state_bytes()
     shutil.rmtree(teacher)
     drover("rollback", run.dir, "--to", 0, "--skip", "none")
