@@ -38,6 +38,7 @@ class Stop final : public Command {
     if (IsLive(before) || before.state() == state::kLost) {
       RETURN_IF_ERROR(RequestStop(run, before.series()));
     }
+    WithdrawSuccessor(run, SlurmOf(run));
     absl::Status cancelled;
     StaleRunDetector stale_run;
     bool is_stale = false;

@@ -45,9 +45,9 @@ class Train final : public Command {
   // Whether srun has started this command on several nodes, as other trainers are started, and
   // another copy is the first. That one starts the workers on every node.
   bool IsExtraCopy() const {
-    const auto is_above = [](const char* name, int least) {
+    const auto is_above = [](const char* name, int bound) {
       int value = 0;
-      return absl::SimpleAtoi(GetEnv(name), &value) && value > least;
+      return absl::SimpleAtoi(GetEnv(name), &value) && value > bound;
     };
     return placement_.launcher != "local" && is_above("SLURM_STEP_NUM_NODES", 1) &&
            is_above("SLURM_PROCID", 0);

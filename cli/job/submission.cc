@@ -210,6 +210,7 @@ absl::Status SubmitTraining(JobFile file, const Path& run_dir, BatchJob batch,
     RETURN_IF_ERROR(SetUpRunDir(request, start));
     RETURN_IF_ERROR(PinPrograms(pinned));
     RETURN_IF_ERROR(WriteFileAtomically(BatchScriptOf(run), script));
+    WithdrawSuccessor(run, SlurmOf(run));  // One is left if its job was cancelled unnoticed.
     return SubmitRun(run, earlier, series);
   }();
   if (!id.ok()) {

@@ -217,6 +217,13 @@ absl::StatusOr<std::optional<slurm::JobInfo>> SlurmClient::DescribeJob(
   return line.status();
 }
 
+bool SlurmClient::IsAccountedAsCancelled(const std::string& id) const {
+  return Run({"sacct", "--allocations", "--noheader", "--parsable2", "--format=State", "--jobs",
+              id})
+      .value_or("")
+      .starts_with("CANCELLED");
+}
+
 absl::StatusOr<std::vector<std::string>> SlurmClient::OwnNodes() const {
   // SLURM_JOB_NODELIST still names the nodes that have failed, so it is only the fallback for when
   // the controller cannot be reached.

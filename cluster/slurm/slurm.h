@@ -104,6 +104,9 @@ class SlurmClient {
   // Returns nothing if Slurm does not know the job, as happens some minutes after the job's end.
   absl::StatusOr<std::optional<slurm::JobInfo>> DescribeJob(const std::string& id) const;
 
+  // Whether Slurm's accounting says that the job was cancelled. False if the site keeps none.
+  bool IsAccountedAsCancelled(const std::string& id) const;
+
   // Returns the names of the nodes that this process's job still has.
   absl::StatusOr<std::vector<std::string>> OwnNodes() const;
 

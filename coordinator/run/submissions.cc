@@ -2,6 +2,7 @@
 
 #include "common/manifest_io.h"
 #include "coordinator/run/attempt.h"
+#include "coordinator/run/control_requests.h"
 #include "coordinator/run/folder_id.h"
 
 namespace drover {
@@ -45,9 +46,38 @@ absl::StatusOr<std::optional<CurrentSlurmJob>> FindCurrentSlurmJob(const RunDir&
   const AllocationRecord record = ReadAllocationRecord(run);
   const bool has_successor =
       !record.successor().empty() && record.predecessor() == newest->slurm_job();
-  if (job.is_live() || !has_successor || (job.info && job.info->was_cancelled())) return job;
+  if (job.is_live() || !has_successor || IsStopRequested(run, newest->series()) ||
+      (job.info ? job.info->was_cancelled()
+                : cluster.IsAccountedAsCancelled(newest->slurm_job()))) {
+    return job;
+  }
   ASSIGN_OR_RETURN(CurrentSlurmJob successor, describe(record.successor()));
   return successor.is_live() ? successor : job;
+}
+
+std::optional<std::string> SeriesOfJob(const RunDir& run, const std::string& id) {
+  for (int number = run.submissions().size(); number > 0; --number) {
+    const auto read =
+        ReadManifest<Submission>(run.submissions().record(number), kSubmissionVersion);
+    if (read.ok() && read->slurm_job() == id) return read->series();
+  }
+  return std::nullopt;
+}
+
+void WithdrawSuccessor(const RunDir& run, const SlurmClient& slurm) {
+  const AllocationRecord stored = ReadAllocationRecord(run);
+  // A copy of a run has the original's record.
+  const std::optional<Submission> newest = NewestSubmission(run).value_or(std::nullopt);
+  if (stored.successor().empty() || !newest) return;
+  UpdateAllocationRecord(run, [](AllocationRecord& record) {
+    record.clear_successor();
+  }).IgnoreError();
+  // The id may be so old that Slurm has given it to another job.
+  const std::optional<slurm::JobInfo> job =
+      slurm.DescribeJob(stored.successor()).value_or(std::nullopt);
+  if (job && (newest->identity().empty() || job->identity == newest->identity())) {
+    slurm.Cancel(stored.successor()).IgnoreError();
+  }
 }
 
 SlurmClient SlurmOf(const RunDir& run) {

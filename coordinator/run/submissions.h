@@ -29,6 +29,13 @@ absl::StatusOr<std::optional<Submission>> NewestSubmission(const RunDir& run);
 absl::StatusOr<std::optional<CurrentSlurmJob>> FindCurrentSlurmJob(
     const RunDir& run, const SlurmClient& slurm = SlurmClient());
 
+// Returns the series of the submission whose job is `id`, or nothing if the run has no such job.
+std::optional<std::string> SeriesOfJob(const RunDir& run, const std::string& id);
+
+// Cancels the successor that is on record, if any, and takes it off the record. Should scancel
+// fail, the job starts, finds that it is not on record, and exits.
+void WithdrawSuccessor(const RunDir& run, const SlurmClient& slurm);
+
 // Returns a client for the cluster that the run was last submitted to.
 SlurmClient SlurmOf(const RunDir& run);
 

@@ -74,6 +74,10 @@ absl::StatusOr<bool> Allocation::Begin(int max_idle) {
   return true;
 }
 
+bool Allocation::IsControllerDown() const {
+  return job_ && IsFailure(slurm_.DescribeJob(job_->id).status());
+}
+
 void Allocation::MaintainSuccessor() {
   if (job_ && !next_job_decided_) successor_.Maintain();
 }
@@ -182,6 +186,7 @@ absl::Status Allocation::ContinueFrom(const slurm::JobInfo& info) {
     End();
     return settle("job_end", message);
   };
+  if (successor_.HasReplacedOwnJob()) return settle("job_end", "ends, as another has taken over");
   if (IsStopRequested(run_, series_)) return end("ends, as `drover stop` requested");
   requeued_ = info.run != job_ || info.is_pending();
   if (info.preempted || (requeued_ && !has_asked_for_requeue_)) RecordPreemption();

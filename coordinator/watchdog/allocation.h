@@ -25,7 +25,10 @@ class Allocation {
   // if `max_idle` allocations in a row have ended before their first attempt.
   absl::StatusOr<bool> Begin(int max_idle);
 
-  // Keeps a successor queued. Call it often while the run trains.
+  // Whether this process runs in a Slurm job whose controller does not answer.
+  bool IsControllerDown() const;
+
+  // Queues the successor, unless that is done. Call it often while the run trains.
   void MaintainSuccessor();
 
   // Whether Slurm is ending the job, or the time limit is no more than the margin away. This backs
@@ -65,7 +68,8 @@ class Allocation {
   // Makes one try at Continue, given what Slurm now says of the job.
   absl::Status ContinueFrom(const slurm::JobInfo& info);
 
-  // Keeps the attempt or the allocation that preemption is ending from counting against the run.
+  // Keeps the attempt or the allocation from counting against the run, if Slurm is preempting or
+  // requeueing the job by itself.
   void RecordPreemption();
 
   RunDir run_;

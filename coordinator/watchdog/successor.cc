@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
 #include "cluster/slurm/batch_script.h"
 #include "common/console.h"
+#include "common/host.h"
 #include "coordinator/run/control_requests.h"
 #include "coordinator/run/event_log.h"
 #include "coordinator/run/run_status.h"
@@ -13,7 +15,7 @@ namespace drover {
 namespace {
 
 constexpr double kMaxRetrySeconds = 600;
-constexpr int kWithdrawnToRemember = 8;
+constexpr std::string_view kDependencyPrefix = "afterany:";
 
 // Returns the run's newest submission, or an empty one.
 Submission NewestOrEmpty(const RunDir& run) {
@@ -31,12 +33,19 @@ bool IsSubmittedHeld(const RunDir& run) {
 absl::StatusOr<bool> Successor::ShouldOwnJobTrain() const {
   const std::string newest = NewestOrEmpty(run_).slurm_job();
   if (newest == own_job_) return true;
+  // A successor is a job that waited for an earlier one of the same series.
+  const std::string dependency = GetEnv("SLURM_JOB_DEPENDENCY");
   const AllocationRecord record = ReadAllocationRecord(run_);
-  if (std::ranges::count(record.withdrawn(), own_job_) > 0) return false;
-  if (record.successor() != own_job_) return true;
+  if (record.successor() != own_job_) {
+    return !dependency.starts_with(kDependencyPrefix) ||
+           SeriesOfJob(run_, dependency.substr(kDependencyPrefix.size())) != series_;
+  }
   if (newest != record.predecessor() || IsStopRequested(run_, series_)) return false;
   const std::optional<slurm::JobInfo> ended = slurm_.DescribeJob(newest).value_or(std::nullopt);
-  if (ended && (ended->was_cancelled() || ended->is_pending() || ended->is_running())) return false;
+  if (ended ? ended->was_cancelled() || ended->is_pending() || ended->is_running()
+            : slurm_.IsAccountedAsCancelled(newest)) {
+    return false;
+  }
   RETURN_IF_ERROR(RecordAsNewest(own_job_));
   SayEvent(run_, "requeue", LastWrittenStatus(run_).saved_step(),
            absl::StrFormat("job %s ended%s, so job %s takes over", newest,
@@ -67,21 +76,17 @@ absl::StatusOr<std::string> Successor::HandOver() {
   return id;
 }
 
+bool Successor::HasReplacedOwnJob() const {
+  return NewestOrEmpty(run_).slurm_job() != own_job_ && SeriesOfJob(run_, own_job_).has_value();
+}
+
 void Successor::Withdraw() {
-  const AllocationRecord stored = ReadAllocationRecord(run_);
-  const bool is_recorded = stored.predecessor() == own_job_ && !stored.successor().empty();
-  const std::string id = is_recorded ? stored.successor() : id_;
-  id_.clear();
-  if (id.empty()) return;
-  // Either of these two is enough to keep the successor from training.
-  UpdateAllocationRecord(run_, [&](AllocationRecord& record) {
-    if (record.successor() == id) record.clear_successor();
-    record.add_withdrawn(id);
-    if (record.withdrawn_size() > kWithdrawnToRemember) {
-      record.mutable_withdrawn()->DeleteSubrange(0, 1);
-    }
-  }).IgnoreError();
-  slurm_.Cancel(id).IgnoreError();
+  const std::string id = std::exchange(id_, "");
+  if (ReadAllocationRecord(run_).predecessor() == own_job_) {
+    WithdrawSuccessor(run_, slurm_);
+  } else if (!id.empty() && !run_.CheckNotMoved().ok()) {
+    slurm_.Cancel(id).IgnoreError();
+  }
 }
 
 absl::StatusOr<std::string> Successor::FindOrQueue() const {
@@ -91,8 +96,11 @@ absl::StatusOr<std::string> Successor::FindOrQueue() const {
                      slurm_.DescribeJob(stored.successor()));
     if (job && job->is_pending()) return stored.successor();
   }
-  ASSIGN_OR_RETURN(const slurm::QueuedJob job,
-                   slurm_.Submit(BatchScriptOf(run_), {"--dependency=afterany:" + own_job_}));
+  CommandLine flags = {absl::StrCat("--dependency=", kDependencyPrefix, own_job_)};
+  // The script may name several clusters.
+  const std::string cluster = NewestOrEmpty(run_).cluster();
+  if (!cluster.empty()) flags.push_back("--clusters=" + cluster);
+  ASSIGN_OR_RETURN(const slurm::QueuedJob job, slurm_.Submit(BatchScriptOf(run_), flags));
   const absl::Status recorded = UpdateAllocationRecord(run_, [&](AllocationRecord& record) {
     record.set_predecessor(own_job_);
     record.set_successor(job.id);

@@ -35,6 +35,9 @@ class Successor {
   // Makes the successor the run's newest job, and returns its id. Queues one if none is waiting.
   absl::StatusOr<std::string> HandOver();
 
+  // Whether a later job of the run has been recorded, although this one's processes live on.
+  bool HasReplacedOwnJob() const;
+
   // Cancels the successor, if there is one.
   void Withdraw();
 

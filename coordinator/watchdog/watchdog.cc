@@ -91,7 +91,11 @@ class Watchdog {
 
       // The coordinator enforces recovery.max_attempts itself, but only if it lives long enough to
       // record an attempt. So the watchdog counts the coordinators that do not.
-      failed_starts = made_attempt ? 0 : failed_starts + 1;
+      if (made_attempt) {
+        failed_starts = 0;
+      } else if (!is_outage || !allocation_.IsControllerDown()) {
+        ++failed_starts;
+      }
       if (failed_starts >= request_.job.recovery().max_attempts()) {
         return Failure("%s, %d times in a row before it could start workers", Cause(code),
                        failed_starts);

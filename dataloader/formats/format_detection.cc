@@ -91,13 +91,15 @@ Format ClassifyLines(const Lines& lines) {
 }
 
 // Counts the markers in `line` that FindDocumentSeparator takes for mentions only because the text
-// lacks full stops or capitals: one that ends the line, or all in a line without capitals.
+// lacks full stops or capitals: one that ends the line, or in a line without capitals, each that
+// follows a space.
 int64_t CountUnclearMarkers(std::string_view line) {
-  if (std::ranges::any_of(line, absl::ascii_isupper)) {
-    return line.ends_with(kEndOfTextMarker) ? 1 : 0;
+  for (std::string_view rest = line; !rest.empty();) {
+    if (IsUppercase(PopCharacter(rest))) return line.ends_with(kEndOfTextMarker) ? 1 : 0;
   }
   const std::vector<std::string_view> texts = absl::StrSplit(line, kEndOfTextMarker);
-  return std::ssize(texts) - 1;
+  return std::count_if(texts.begin(), texts.end() - 1,
+                       [](std::string_view text) { return text.empty() || text.ends_with(' '); });
 }
 
 // Returns whether <|endoftext|> is what separates the documents of lines that otherwise look like

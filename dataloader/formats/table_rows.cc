@@ -61,8 +61,13 @@ class DataRowFilter {
   // Counts the rows that are still held back, which are the table's footer. Returns an error if the
   // first or the last row could be a totals row as well as an example.
   absl::Status Finish() {
-    if (top_row_ && below_top_row_.Compare(top_row_->parser.row) >= Match::kIfLast) {
+    const Match top = top_row_ ? below_top_row_.Compare(top_row_->parser.row) : Match::kNo;
+    if (top_row_ && choice_ == TotalsChoice::kDetect && top >= Match::kIfLast) {
       return CouldBeTotals(*top_row_);
+    }
+    if (top_row_ && choice_ == TotalsChoice::kDrop) {
+      if (top == Match::kNo) RETURN_IF_ERROR(TakeData(top_row_->parser, top_row_->line));
+      if (top != Match::kNo) rejections_.CountDropped("totals_rows");
     }
     if (footer_.empty()) return absl::OkStatus();
     const auto is_sure = [](const HeldRow& held) { return held.match >= Match::kIfLast; };
@@ -89,13 +94,10 @@ class DataRowFilter {
         Where(held.line), Excerpt(*std::ranges::find_if_not(held.parser.row, IsBlank)));
   }
 
-  // Handles a first row of data such as "Total,84". Only Finish can check it against the others.
+  // Handles a first row of data such as "Total,84". Only Finish can check it against the others, so
+  // with --totals drop it is held back, and comes last if it is data.
   absl::Status TakeCaptionedTopRow(const RowParser& parser, int64_t line) {
-    if (choice_ == TotalsChoice::kDrop) {
-      rejections_.CountDropped("totals_rows");
-      return absl::OkStatus();
-    }
-    RETURN_IF_ERROR(TakeData(parser, line));
+    if (choice_ == TotalsChoice::kDetect) RETURN_IF_ERROR(TakeData(parser, line));
     top_row_ = {parser, line};
     return absl::OkStatus();
   }

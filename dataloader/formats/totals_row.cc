@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "dataloader/formats/header.h"
@@ -117,7 +118,7 @@ ColumnTotals::Match ColumnTotals::Column::Compare(std::string_view field, double
     return Match::kYes;
   }
   if (is_sum && numbers >= kMinUncaptionedRows && size > kMinUncaptionedRatio * largest &&
-      (caption.text.empty() || CouldBeColumnName(caption.text))) {
+      (!absl::StrContains(caption.text, ' ') || CouldBeColumnName(caption.text))) {
     return Match::kIfLast;
   }
   if (!caption.starts_row) return Match::kNo;
@@ -128,9 +129,10 @@ ColumnTotals::Match ColumnTotals::Column::Compare(std::string_view field, double
   // Every row equals the mean of a constant column, such as a year.
   const bool is_mean = values.size() > 1 && equals(sum / static_cast<double>(numbers));
   if (!(is_mean || (is_sum && sum != 0)) || !MentionsStatistic(caption.text)) return Match::kNo;
+  const bool is_ordinary = std::ranges::count(values, number) > 0 ||
+                           (values.size() == kMaxRememberedValues && std::fmod(number, 1) == 0);
   // "Average" is a likely text for an example with an ordinary value, but "Total" is not.
-  const bool could_be_example =
-      std::ranges::count(values, number) > 0 && !(is_sum && caption.is_name);
+  const bool could_be_example = is_ordinary && !(is_sum && caption.is_name);
   return could_be_example ? Match::kAmbiguousIfLast : Match::kIfLast;
 }
 

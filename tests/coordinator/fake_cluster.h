@@ -91,6 +91,7 @@ class FakeSlurm {
   std::set<std::string> dead_nodes;         // The nodes on which srun hangs.
   std::string successor_state = "PENDING";  // The state of job 8, the id that sbatch gives.
   std::string user = "me(1)";               // The owner of both jobs.
+  bool has_forgotten_job = false;           // If set, only sacct knows job 7.
   bool refuses_jobs = false;
   bool controller_is_down = false;
   bool requeue_kills_scontrol = false;  // If set, `scontrol requeue` takes effect but fails.
@@ -108,7 +109,11 @@ class FakeSlurm {
     if (line == "srun --mpi=list") return "specific pmix plugin versions available: pmix_v4";
 
     if (controller_is_down) return Failure("Unable to contact slurm controller (connect failure)");
-    if (line == "scontrol show job --oneliner 7") return JobLine();
+    if (line == "scontrol show job --oneliner 7") {
+      if (has_forgotten_job) return Failure("slurm_load_jobs error: Invalid job id specified");
+      return JobLine();
+    }
+    if (line.starts_with("sacct")) return state;
     if (line == "scontrol requeue 7") return Requeue();
     if (line == "scontrol show job --oneliner 8") {
       return absl::StrFormat("JobId=8 UserId=%s JobState=%s", user, successor_state);

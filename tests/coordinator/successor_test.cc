@@ -14,7 +14,11 @@ using testing::SizeIs;
 
 class SuccessorTest : public WatchdogTest {
  protected:
-  SuccessorTest() { RecordAsSubmitted(); }
+  SuccessorTest() {
+    RecordAsSubmitted();
+    ::setenv("SLURM_JOB_DEPENDENCY", "afterany:7", /*overwrite=*/1);
+  }
+  ~SuccessorTest() override { ::unsetenv("SLURM_JOB_DEPENDENCY"); }
 
   Successor Of(const std::string& job) { return {run_, "series", job, slurm_.client(), clock_}; }
 
@@ -69,9 +73,28 @@ TEST_F(SuccessorTest, DoesNotTakeOverAfterScancelOrAStopRequest) {
   EndWithoutWarning("CANCELLED");
   EXPECT_FALSE(CurrentSlurmJobOfRun().is_live());
   EXPECT_FALSE(OrDie(Of("8").ShouldOwnJobTrain()));
+  slurm_.has_forgotten_job = true;
+  EXPECT_FALSE(CurrentSlurmJobOfRun().is_live());
+  EXPECT_FALSE(OrDie(Of("8").ShouldOwnJobTrain()));
   slurm_.state = "FAILED";
+  EXPECT_TRUE(CurrentSlurmJobOfRun().is_live());
   ASSERT_OK(RequestStop(run_, "series"));
   EXPECT_FALSE(OrDie(Of("8").ShouldOwnJobTrain()));
+}
+
+TEST_F(SuccessorTest, OneThatIsNotOnRecordDoesNotTrain) {
+  EndWithoutWarning("FAILED");
+  EXPECT_FALSE(OrDie(Of("9").ShouldOwnJobTrain()));
+}
+
+TEST_F(SuccessorTest, AWatchdogThatOutlivesItsJobQueuesNoSecondOne) {
+  clock_.At(5, [&] {
+    slurm_.state = "NODE_FAIL";
+    ASSERT_TRUE(OrDie(Of("8").ShouldOwnJobTrain()));
+  });
+  EXPECT_TRUE(IsStopped(Watch({{}})));
+  EXPECT_THAT(slurm_.Commands("sbatch"), SizeIs(1));
+  EXPECT_THAT(Requeues(), IsEmpty());
 }
 
 TEST_F(SuccessorTest, ARefusedOneIsTriedAgainSeldomAndTheRunTrainsOn) {

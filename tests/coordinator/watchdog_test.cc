@@ -56,6 +56,14 @@ TEST_F(WatchdogTest, WaitsOutAnOutageButDoesNotRestartARunThatFailed) {
   EXPECT_NEAR(clock_.Now(), 62, 1);
 }
 
+TEST_F(WatchdogTest, DoesNotCountCoordinatorsThatFailWhileSlurmIsDown) {
+  slurm_.controller_is_down = true;
+  std::vector<CoordinatorScript> scripts(
+      5, {.exits_after = 1, .exit_code = 1, .makes_attempt = false});
+  scripts.push_back({.exits_after = 1});
+  ASSERT_OK(Watch(scripts));
+}
+
 TEST_F(WatchdogTest, DoesNotRestartAfterBadInput) {
   EXPECT_TRUE(IsBadInput(
       Watch({{.exits_after = 1, .exit_code = kBadInputExitCode, .makes_attempt = false}})));

@@ -98,6 +98,10 @@ TEST(EndOfTextTest, AMentionOfTheMarkerIsText) {
                                  "It is \"<|endoftext|>\".", "Its name is <|endoftext|>"}) {
     EXPECT_EQ(Outline(line + "\n\nMore."), absl::StrCat("#", line, "/#More./"));
   }
+  for (const std::string line :
+       {"Токен <|endoftext|> означает конец.", "eos = \"<|endoftext|>\""}) {
+    EXPECT_EQ(Outline(Times(3, line + "\n\n")), Times(3, "#" + line + "/"));
+  }
 }
 
 std::string WarcRecord(std::string_view type, std::string_view content) {

@@ -118,7 +118,7 @@ TEST(SpreadsheetTest, ATotalsRowIsNoData) {
   EXPECT_EQ(ScoresIn("score,text\n2,a\n3,b\n3,c\n8,Total\n"), "a=2/b=3/c=3/");
   EXPECT_EQ(ScoresIn("text,farm,score\na,x,2\nb,y,3\nTotal,all farms,5\n"), "a=2/b=3/");
   const std::string twice = absl::StrCat(kScoresRead, kScoresRead);
-  for (const char* last : {",26\n", "Yhteensä,26\n"}) {
+  for (const char* last : {",26\n", "Yhteensä,26\n", "Tot.,26\n"}) {
     EXPECT_EQ(ScoresIn(absl::StrCat(kScoreHeader, kScoreRows, kScoreRows, last)), twice);
   }
   EXPECT_EQ(ScoresIn(absl::StrCat(kScoreHeader, kScoreRows, "Ewes Total,13\n", kScoreRows,
@@ -148,6 +148,9 @@ TEST(SpreadsheetTest, ARowThatCouldBeATotalOrAnExampleNeedsAFlag) {
   }
   EXPECT_EQ(TextsIn(last, "set.csv", {.totals = TotalsChoice::kKeep}), "a/b/c/Average/");
   EXPECT_EQ(TextsIn(first, "set.csv", {.totals = TotalsChoice::kKeep}), "Total/a/b/c/");
+  EXPECT_EQ(
+      TextsIn("text,score\nAverage,2\na,1\nb,5\n", "set.csv", {.totals = TotalsChoice::kDrop}),
+      "a/b/Average/");
   EXPECT_EQ(ScoresIn("text,score\nAverage,3\na,1\nb,5\nc,3\nTotal,12\n"), "Average=3/a=1/b=5/c=3/");
 }
 

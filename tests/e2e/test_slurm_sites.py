@@ -69,6 +69,12 @@ def test_a_successor_takes_over_when_the_batch_node_is_set_down(cluster, new_run
     cluster.slurm("scancel", job.status()["slurm_job"])
     job.wait_for_end("stopped")
 
+    # A successor that its watchdog could not cancel ends by itself.
+    script = job.run.dir / "slurm/job.sbatch"
+    cluster.slurm("sbatch", f"--dependency=afterany:{job.id}", script)
+    job.wait_for_end("stopped")
+    assert "is not needed" in job.log()
+
 
 def test_a_run_waits_for_a_controller_that_is_down(cluster, new_run):
     ended = new_run("ended")
