@@ -5,7 +5,6 @@
 #include "cluster/launch/signals.h"
 #include "cluster/slurm/batch_script.h"
 #include "cluster/slurm/slurm.h"
-#include "common/host.h"
 #include "common/job/phases.h"
 #include "coordinator/attempt_monitor.h"
 #include "coordinator/checkpoint/retention.h"
@@ -52,7 +51,7 @@ class Supervisor {
     dashboard::StorePageToken(run_, dashboard_->token());
     reporter_.SetDashboardUrl(dashboard_->url());
     if (slurm::OwnJob()) {
-      SayLine(dashboard::LoginNodeHint(run_, GetEnv("SLURM_SUBMIT_HOST")));
+      SayLine(dashboard::LoginNodeHint(run_, slurm::LoginHost()));
     } else if (dashboard::MayPrintTokenAsMessage()) {
       SayLine("dashboard: " + dashboard_->url_with_token());
     } else {

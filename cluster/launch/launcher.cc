@@ -180,10 +180,12 @@ absl::StatusOr<std::unique_ptr<Process>> Launcher::Start(const CommandLine& prog
              {"SLURM_NODELIST=" + absl::StrJoin(nodes_, ","),
               absl::StrFormat("SLURM_TASKS_PER_NODE=%d(x%d)", workers_per_node_, nodes_.size()),
               "SLURM_OVERLAP=1", "SLURM_EXPORT_ENV=ALL", "SRUN_EXPORT_ENV=ALL"});
-      for (const char* name : {"PRTE_MCA_plm_slurm_args", "OMPI_MCA_plm_slurm_args"}) {
-        options.variables.push_back(StrCat(name, "=--whole --job-name=", StepName(owner), " ",
-                                           absl::StrJoin(srun_flags_, " "), " ", GetEnv(name)));
-      }
+      // Open MPI 5 ignores this setting in the environment. The space keeps it from taking the
+      // value for a flag of its own.
+      Append(command,
+             {"--mca", "plm_slurm_args",
+              StrCat(" --whole --job-name=", StepName(owner), " ", absl::StrJoin(srun_flags_, " "),
+                     " ", GetEnv("OMPI_MCA_plm_slurm_args"))});
       break;
     case Method::kLocal: {
       // Open MPI is limited to shared memory (which versions 4 and 5 both know as "vader"), or it

@@ -19,6 +19,8 @@ namespace {
 // and one of them may be dead. The live nodes get the signal at once.
 constexpr double kKillSeconds = 3;
 
+constexpr const char* kLoginHostVariable = "DROVER_LOGIN_HOST";
+
 std::vector<std::string> Lines(const std::string& text) {
   return absl::StrSplit(text, '\n', absl::SkipEmpty());
 }
@@ -101,6 +103,11 @@ std::optional<JobRun> OwnJob() {
   return JobRun{NameOfJob(GetEnv("SLURM_JOB_ID"), GetEnv("SLURM_ARRAY_JOB_ID"),
                           GetEnv("SLURM_ARRAY_TASK_ID")),
                 NumberOrZero(GetEnv("SLURM_RESTART_COUNT"))};
+}
+
+std::string LoginHost() {
+  const std::string inherited = GetEnv(kLoginHostVariable);
+  return inherited.empty() ? GetEnv("SLURM_SUBMIT_HOST") : inherited;
 }
 
 bool JobInfo::is_pending() const {
@@ -268,7 +275,10 @@ absl::StatusOr<slurm::QueuedJob> SlurmClient::Submit(const Path& script,
   command.insert(command.end(), flags.begin(), flags.end());
   command.push_back(script);
   const absl::StatusOr<std::vector<std::string>> before = JobsOf(script);
-  const absl::StatusOr<std::string> output = Run(command, VariablesToWithhold());
+  std::vector<std::string> variables = VariablesToWithhold();
+  if (slurm::OwnJob())
+    variables.push_back(absl::StrCat(kLoginHostVariable, "=", slurm::LoginHost()));
+  const absl::StatusOr<std::string> output = Run(command, std::move(variables));
   // sbatch prints "ID" or "ID;CLUSTER", and a site's plugin may print notices around that line.
   for (const std::string& line : Lines(output.value_or(""))) {
     const std::pair<std::string, std::string> job = absl::StrSplit(line, absl::MaxSplits(';', 1));

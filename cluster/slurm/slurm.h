@@ -28,6 +28,9 @@ struct JobRun {
 // a job. It runs no command.
 std::optional<JobRun> OwnJob();
 
+// Returns the host on which the user submitted this job, or the job that submitted this one.
+std::string LoginHost();
+
 // The fields of `scontrol show job` that Drover uses.
 struct JobInfo {
   JobRun run;

@@ -52,6 +52,7 @@ def test_a_sites_variables_bridges_and_limits_do_not_stop_a_job(cluster, new_run
     assert job.run.events("failure") == []
     assert "ignores OMPI_MCA_pml" in job.log()
     assert any("--comment=passed" in srun.cmdline() for srun in cluster.programs("n1")["srun"])
+    assert "drover-worker-" in cluster.slurm("squeue", "--steps", "-ho", "%j")
     soft, hard = cluster.programs("n2")["drover-worker"][0].rlimit(psutil.RLIMIT_MEMLOCK)
     assert soft == hard != 64 << 10
     assert len(cluster.slurm("squeue", "-h").splitlines()) == 2  # The job and its successor
@@ -63,9 +64,9 @@ def test_a_successor_takes_over_when_the_batch_node_is_set_down(cluster, new_run
     job = Submitted(cluster, new_run(**JOB))
     job.wait_for_workers(NODES)
     cluster.mark_down("n1")
-    job.wait_for(lambda: job.status()["state"] == "queued", "the end of the job")
-    cluster.slurm("scontrol", "update", "NodeName=n1", "State=RESUME")
-    job.wait_for_workers(NODES, attempt=2)
+    job.wait_for_workers(NODES, attempt=2)  # This cluster takes the node back by itself.
+    assert f"job {job.id} ended as FAILED" in job.run.events("requeue")[0]["message"]
+    assert job.log().count(" login    # on your own machine") == 2
     cluster.slurm("scancel", job.status()["slurm_job"])
     job.wait_for_end("stopped")
 
@@ -136,4 +137,5 @@ def test_steps_start_however_the_job_asked_for_its_gpus(cluster, new_run, reques
     cluster.slurm("sbatch", *flags, "--wrap", "exec " + train_line(run, "--unattended"))
     run.wait_for_attempt(1)
     assert any("--unattended" in p.cmdline() for p in cluster.programs("n2").get("drover", []))
-    assert cluster.programs("n2")["drover-worker"][0].environ()["CUDA_VISIBLE_DEVICES"] == "0"
+    seen = cluster.programs("n2")["drover-worker"][0].environ()
+    assert (seen["SLURM_GPUS_ON_NODE"], seen["SLURM_GPU_BIND"]) == ("1", "none")
