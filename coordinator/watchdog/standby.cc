@@ -22,6 +22,8 @@ constexpr const char* kWatchdogNode = "DROVER_STANDBY_FOR";
 void Standby::Maintain() {
   if (has_no_other_node_ || (step_ && !step_->Wait(0))) return;
   if (since_tried_ && since_tried_->seconds() < retry_seconds_) return;
+  // In a new run, the coordinator has yet to create the folder for the log.
+  if (!IsFolder(log_.parent_path())) return;
   since_tried_.emplace(clock_);
   const std::string own_node = GetEnv("SLURMD_NODENAME");
   has_no_other_node_ = !slurm::OwnJob() || own_node.empty();

@@ -101,7 +101,7 @@ absl::StatusOr<std::string> Successor::FindOrQueue() const {
   const std::string cluster = NewestOrEmpty(run_).cluster();
   if (!cluster.empty()) flags.push_back("--clusters=" + cluster);
   ASSIGN_OR_RETURN(const slurm::QueuedJob job, slurm_.Submit(BatchScriptOf(run_), flags));
-  const absl::Status recorded = UpdateAllocationRecord(run_, [&](AllocationRecord& record) {
+  absl::Status recorded = UpdateAllocationRecord(run_, [&](AllocationRecord& record) {
     record.set_predecessor(own_job_);
     record.set_successor(job.id);
   });

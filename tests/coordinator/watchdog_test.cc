@@ -290,6 +290,16 @@ TEST_F(StandbyTest, OneThatIsLostWithItsNodeIsReplacedAfterTheTimeout) {
   EXPECT_THAT(standby_commands_, ElementsAre(Contains("--nodelist=n3"), Contains("--nodelist=n2")));
 }
 
+TEST_F(StandbyTest, OneIsStartedAsSoonAsANewRunHasItsFolders) {
+  ASSERT_OK(RemoveRecursively(run_.logs()));
+  clock_.At(5, [&] {
+    EXPECT_THAT(standby_commands_, IsEmpty());
+    ASSERT_OK(MakeFolders(run_.logs()));
+  });
+  ASSERT_OK(Watch({{.exits_after = 6}}));
+  EXPECT_THAT(standby_commands_, SizeIs(1));
+}
+
 TEST_F(StandbyTest, AJobOfOneNodeHasNone) {
   slurm_.nodes = {"n1"};
   ASSERT_OK(Watch({{.exits_after = 200}}));

@@ -136,6 +136,6 @@ def test_steps_start_however_the_job_asked_for_its_gpus(cluster, new_run, reques
     flags = ["-N2", "--ntasks-per-node=1", request_]
     cluster.slurm("sbatch", *flags, "--wrap", "exec " + train_line(run, "--unattended"))
     run.wait_for_attempt(1)
-    assert any("--unattended" in p.cmdline() for p in cluster.programs("n2").get("drover", []))
+    wait_until(lambda: "drover" in cluster.programs("n2"), "the standby")
     seen = cluster.programs("n2")["drover-worker"][0].environ()
     assert (seen["SLURM_GPUS_ON_NODE"], seen["SLURM_GPU_BIND"]) == ("1", "none")
