@@ -152,9 +152,9 @@ TEST_F(ServiceTest, AWorkerOfALargeJobGetsEachStepsOwnAssignmentInAnyOrder) {
   JoinReply join_reply;
   *join_reply.mutable_job() = job;
   Assigner assigner(job, shards_, shards_, 1000);
-  service_ = OrDie(Service::Start(join_reply, assigner, 1000, /*local=*/true));
-  record_.set_address(service_->address());
-  record_.set_token(service_->token());
+  const auto service = OrDie(Service::Start(join_reply, assigner, 1000, /*local=*/true));
+  record_.set_address(service->address());
+  record_.set_token(service->token());
   const auto client = OrDie(CoordinatorClient::Join(record_, 77));
   for (const int step : {1, 2, 3, 5, 4, 18, 20, 19, 2, 39, 40}) {
     EXPECT_EQ(OrDie(client->GetAssignment(step)).SerializeAsString(),
