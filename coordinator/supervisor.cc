@@ -5,6 +5,7 @@
 #include "cluster/launch/signals.h"
 #include "cluster/slurm/batch_script.h"
 #include "cluster/slurm/slurm.h"
+#include "common/console.h"
 #include "common/job/phases.h"
 #include "coordinator/attempt_monitor.h"
 #include "coordinator/checkpoint/retention.h"

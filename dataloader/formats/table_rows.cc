@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "dataloader/formats/totals_row.h"
+#include "dataloader/text/unicode.h"
 
 namespace drover {
 namespace {
