@@ -43,31 +43,34 @@ class DataRowFilter {
       rejections_.CountDropped(row == header_ ? "repeated_headers" : "second_header_rows");
       return absl::OkStatus();
     }
-    if (choice_ == TotalsChoice::kKeep) return TakeData(parser, line);
+    if (choice_ == TotalsChoice::kKeep) return TakeData(parser, line, {});
+    ParseRowNumbers(row, numbers_);
     if (std::exchange(is_at_top_, false) && HasStatisticCaption(row)) {
       return TakeCaptionedTopRow(parser, line);
     }
-    Match match = totals_.Compare(row);
+    Match match = totals_.Compare(row, numbers_);
     const bool extends_footer = !footer_.empty() && footer_.size() < kMaxFooterRows &&
                                 (match != Match::kNo || ContinuesFooter(row));
     if (!extends_footer && !footer_.empty()) {
       RETURN_IF_ERROR(ReleaseFooter());
-      match = totals_.Compare(row);
+      match = totals_.Compare(row, numbers_);
     }
-    if (!extends_footer && match == Match::kNo) return TakeData(parser, line);
-    footer_.push_back({parser, line, match});
+    if (!extends_footer && match == Match::kNo) return TakeData(parser, line, numbers_);
+    footer_.push_back({parser, line, numbers_, match});
     return absl::OkStatus();
   }
 
   // Counts the rows that are still held back, which are the table's footer. Returns an error if the
   // first or the last row could be a totals row as well as an example.
   absl::Status Finish() {
-    const Match top = top_row_ ? below_top_row_.Compare(top_row_->parser.row) : Match::kNo;
+    const Match top =
+        top_row_ ? below_top_row_.Compare(top_row_->parser.row, top_row_->numbers) : Match::kNo;
     if (top_row_ && choice_ == TotalsChoice::kDetect && top >= Match::kIfLast) {
       return CouldBeTotals(*top_row_);
     }
     if (top_row_ && choice_ == TotalsChoice::kDrop) {
-      if (top == Match::kNo) RETURN_IF_ERROR(TakeData(top_row_->parser, top_row_->line));
+      if (top == Match::kNo)
+        RETURN_IF_ERROR(TakeData(top_row_->parser, top_row_->line, top_row_->numbers));
       if (top != Match::kNo) rejections_.CountDropped("totals_rows");
     }
     if (footer_.empty()) return absl::OkStatus();
@@ -85,6 +88,7 @@ class DataRowFilter {
   struct HeldRow {
     RowParser parser;
     int64_t line;
+    RowNumbers numbers;
     Match match = Match::kNo;
   };
 
@@ -98,14 +102,14 @@ class DataRowFilter {
   // Handles a first row of data such as "Total,84". Only Finish can check it against the others, so
   // with --totals drop it is held back, and comes last if it is data.
   absl::Status TakeCaptionedTopRow(const RowParser& parser, int64_t line) {
-    if (choice_ == TotalsChoice::kDetect) RETURN_IF_ERROR(TakeData(parser, line));
-    top_row_ = {parser, line};
+    if (choice_ == TotalsChoice::kDetect) RETURN_IF_ERROR(TakeData(parser, line, numbers_));
+    top_row_ = {parser, line, numbers_};
     return absl::OkStatus();
   }
 
   std::string Where(int64_t line) const { return absl::StrCat(lines_.name(), ":", line); }
 
-  absl::Status TakeData(const RowParser& parser, int64_t line) {
+  absl::Status TakeData(const RowParser& parser, int64_t line, const RowNumbers& numbers) {
     if (absl::Status problem = parser.Check(shape_->columns); !problem.ok()) {
       if (parser.row.size() == header_.size() && parser.Check(header_.size()).ok()) {
         problem = BadInput(
@@ -114,8 +118,8 @@ class DataRowFilter {
       }
       return rejections_.Reject(Annotate(problem, Where(line)));
     }
-    totals_.Add(parser.row);
-    if (top_row_) below_top_row_.Add(parser.row);
+    totals_.Add(numbers);
+    if (top_row_) below_top_row_.Add(numbers);
     return handler_.take(parser.row, line);
   }
 
@@ -126,7 +130,7 @@ class DataRowFilter {
         rejections_.CountDropped("totals_rows");
         totals_.EndGroup();
       } else {
-        RETURN_IF_ERROR(TakeData(held.parser, held.line));
+        RETURN_IF_ERROR(TakeData(held.parser, held.line, held.numbers));
       }
     }
     return absl::OkStatus();
@@ -144,6 +148,7 @@ class DataRowFilter {
   std::optional<HeldRow> top_row_;  // The first row of data, if its caption names a statistic.
   ColumnTotals below_top_row_;
   ColumnTotals totals_;
+  RowNumbers numbers_;           // Those of the row that Take is handling.
   std::vector<HeldRow> footer_;  // The latest rows, if the first of them looks like a totals row.
 };
 

@@ -39,6 +39,11 @@ constexpr auto kUncheckedStatisticNames =
     std::to_array<std::string_view>({"median", "variance", "standard deviation", "std dev",
                                      "std. dev.", "stddev", "stdev", "std", "standardabweichung"});
 
+// The longest of these names, with a colon.
+constexpr size_t kMaxNameBytes =
+    1 + std::max(std::ranges::max(kStatisticNames, {}, &std::string_view::size).size(),
+                 std::ranges::max(kUncheckedStatisticNames, {}, &std::string_view::size).size());
+
 // Returns `field` as it is compared with kStatisticNames.
 std::string CaptionOf(std::string_view field) {
   if (field.size() > kMaxCaptionBytes) return "";
@@ -83,10 +88,15 @@ struct ColumnTotals::Caption {
   bool is_only_text = false;
 };
 
-void ColumnTotals::Add(const Row& row) {
-  columns_.resize(std::max(columns_.size(), row.size()));
-  for (size_t i = 0; i < row.size(); ++i) {
-    const std::optional<double> number = NumberInField(row[i]);
+void ParseRowNumbers(const Row& row, RowNumbers& numbers) {
+  numbers.resize(row.size());
+  std::ranges::transform(row, numbers.begin(), NumberInField);
+}
+
+void ColumnTotals::Add(const RowNumbers& numbers) {
+  columns_.resize(std::max(columns_.size(), numbers.size()));
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    const std::optional<double>& number = numbers[i];
     if (!number) continue;
     Column& column = columns_[i];
     ++column.numbers;
@@ -102,6 +112,14 @@ void ColumnTotals::Add(const Row& row) {
 
 void ColumnTotals::EndGroup() {
   for (Column& column : columns_) column.group_sum = 0;
+}
+
+bool ColumnTotals::Column::IsNearStatistic(double number) const {
+  const auto is_near = [&](double value) {
+    return std::abs(number - value) <= 0.5 + (1e-9 * std::abs(number));
+  };
+  return numbers > 1 &&
+         (is_near(sum) || is_near(group_sum) || is_near(sum / static_cast<double>(numbers)));
 }
 
 ColumnTotals::Match ColumnTotals::Column::Compare(std::string_view field, double number,
@@ -136,15 +154,25 @@ ColumnTotals::Match ColumnTotals::Column::Compare(std::string_view field, double
   return could_be_example ? Match::kAmbiguousIfLast : Match::kIfLast;
 }
 
-ColumnTotals::Match ColumnTotals::Compare(const Row& row) const {
+ColumnTotals::Match ColumnTotals::Compare(const Row& row, const RowNumbers& numbers) const {
   const auto is_long = [](const std::string& field) { return field.size() > kMaxCaptionBytes; };
   if (columns_.size() < 2 || std::ranges::any_of(row, is_long)) return Match::kNo;
-  const auto is_text = [](const std::string& field) {
-    return !IsBlank(field) && !NumberInField(field);
+  const auto is_text = [&](const std::string& field) {
+    return !numbers[&field - row.data()] && !IsBlank(field);
   };
   const auto text = std::ranges::find_if(row, is_text);
+  const bool starts_row = std::all_of(row.begin(), text, IsBlank);
+  const size_t columns = std::min(row.size(), columns_.size());
+  // Most rows end here: none of their numbers is near a statistic, and they have no such caption.
+  bool is_candidate = starts_row && HasStatisticCaption(row);
+  for (size_t i = 0; i < columns && !is_candidate; ++i) {
+    const std::optional<double>& number = numbers[i];
+    is_candidate = number && columns_[i].IsNearStatistic(*number);
+  }
+  if (!is_candidate) return Match::kNo;
+
   Caption caption{.text = text == row.end() ? "" : CaptionOf(*text),
-                  .starts_row = std::all_of(row.begin(), text, IsBlank),
+                  .starts_row = starts_row,
                   .is_only_text = text == row.end() || std::none_of(text + 1, row.end(), is_text)};
   caption.is_name = NamesStatistic(caption.text);
   if (!caption.is_only_text && !(caption.is_name && caption.starts_row)) return Match::kNo;
@@ -153,8 +181,8 @@ ColumnTotals::Match ColumnTotals::Compare(const Row& row) const {
     return Match::kIfLast;
   }
   Match match = Match::kNo;
-  for (size_t i = 0; i < std::min(row.size(), columns_.size()); ++i) {
-    if (const std::optional<double> number = NumberInField(row[i])) {
+  for (size_t i = 0; i < columns; ++i) {
+    if (const std::optional<double>& number = numbers[i]) {
       match = std::max(match, columns_[i].Compare(row[i], *number, caption));
     }
   }
@@ -163,7 +191,8 @@ ColumnTotals::Match ColumnTotals::Compare(const Row& row) const {
 
 bool HasStatisticCaption(const Row& row) {
   const auto first = std::ranges::find_if_not(row, IsBlank);
-  return first != row.end() && NamesStatistic(CaptionOf(*first));
+  return first != row.end() && absl::StripAsciiWhitespace(*first).size() <= kMaxNameBytes &&
+         NamesStatistic(CaptionOf(*first));
 }
 
 bool ContinuesFooter(const Row& row) {

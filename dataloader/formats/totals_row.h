@@ -2,12 +2,19 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "dataloader/formats/rows.h"
 
 namespace drover {
+
+// The number in each field of a row, for the fields that hold one.
+using RowNumbers = std::vector<std::optional<double>>;
+
+// Replaces `numbers` with those of `row`, and reuses its memory.
+void ParseRowNumbers(const Row& row, RowNumbers& numbers);
 
 // Keeps the sum of each column of a table. A totals row is told by its numbers, because a text such
 // as "Average" may also be an example.
@@ -22,18 +29,21 @@ class ColumnTotals {
   };
 
   // Adds a row of data to the sums.
-  void Add(const Row& row);
+  void Add(const RowNumbers& numbers);
 
   // Starts the sums of the next subtotal at 0.
   void EndGroup();
 
-  // Returns whether `row` sums up the rows that have been added.
-  Match Compare(const Row& row) const;
+  // Returns whether `row`, with its `numbers`, sums up the rows that have been added.
+  Match Compare(const Row& row, const RowNumbers& numbers) const;
 
  private:
   struct Caption;
 
   struct Column {
+    // Whether `number` could be the sum or the mean, however it was rounded. This is a quick test.
+    bool IsNearStatistic(double number) const;
+
     // Compares one number of a row, which is spelled as `field`, with this column.
     Match Compare(std::string_view field, double number, const Caption& caption) const;
 
