@@ -4,6 +4,7 @@
 #include <ATen/ops/ones.h>
 #include <ATen/ops/scalar_tensor.h>
 
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -13,11 +14,18 @@
 namespace drover {
 namespace {
 
+// The number of partial sums is fixed, so that ranks with AVX2 and with AVX-512 round alike, and
+// their replicas stay equal.
 DROVER_VECTORIZED float SumOfSquares(const float* values, int size) {
-  float sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (int i = 0; i < size; ++i) sum += values[i] * values[i];
-  return sum;
+  constexpr int kLanes = 32;
+  std::array<float, kLanes> sums{};
+  const int whole = size / kLanes * kLanes;
+  for (int first = 0; first < whole; first += kLanes) {
+#pragma omp simd
+    for (int i = 0; i < kLanes; ++i) sums[i] += values[first + i] * values[first + i];
+  }
+  for (int i = whole; i < size; ++i) sums[i - whole] += values[i] * values[i];
+  return std::accumulate(sums.begin(), sums.end(), 0.0F);
 }
 
 // Updates the moments, and overwrites each gradient with its update direction, which is u in
