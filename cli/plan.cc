@@ -65,11 +65,12 @@ void PrintPlanCluster(const Json& cluster) {
   absl::PrintF("\nOn %s GPUs over %s. These are estimates, never checked against a GPU run:\n",
                cluster["gpu"].get<std::string>(), cluster["interconnect"].get<std::string>());
   PrintPlanPhases(cluster["phases"]);
-  absl::PrintF("\n  %6s %12s %12s   %s\n", "GPUs", "time", "GPU-hours", "seconds a step");
+  absl::PrintF("\n  %6s %12s %12s %9s   %s\n", "GPUs", "time", "GPU-hours", "goodput",
+               "seconds a step");
   for (const Json& row : cluster["scaling"]) {
     absl::PrintF(
-        "  %6s %12s %12.1f   %s\n", Dump(row["gpus"]), HumanSeconds(row["seconds"]),
-        row["gpu_hours"].get<double>(),
+        "  %6s %12s %12.1f %8.1f%%   %s\n", Dump(row["gpus"]), HumanSeconds(row["seconds"]),
+        row["gpu_hours"].get<double>(), 100 * row["goodput"].get<double>(),
         absl::StrJoin(row["seconds_per_step"], ", ", [](std::string* out, const Json& seconds) {
           absl::StrAppendFormat(out, "%.3g", seconds.get<double>());
         }));
@@ -111,6 +112,10 @@ class Plan final : public Command {
                           "GPUs in each node of the cluster");
     flags.Number<double>("--efficiency", cluster_.efficiency, 0.01, 1,
                          "The MFU to assume, as a fraction of the GPU's peak FLOP/s");
+    flags.Number<double>("--gpu-mtbf-hours", cluster_.gpu_mtbf_hours, 0.01, 1e9,
+                         "For goodput: the GPU-hours between two failures");
+    flags.Number<double>("--restart-seconds", cluster_.restart_seconds, 0, 1e6,
+                         "For goodput: the time from a failure to the next step");
   }
 
   absl::Status Prefetch() const override {

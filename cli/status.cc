@@ -7,6 +7,7 @@
 #include "common/json.h"
 #include "common/manifest_io.h"
 #include "coordinator/dashboard/access.h"
+#include "coordinator/run/excluded_nodes.h"
 
 namespace drover {
 namespace {
@@ -42,8 +43,10 @@ std::string DashboardHint(const RunDir& run, const RunStatus& status) {
 
 void PrintText(const RunStatus& status) {
   absl::PrintF("%s\n%s\n", Headline(status), Progress(status));
-  absl::PrintF("saved step: %d; attempts: %d; rollbacks: %d\n", status.saved_step(),
-               status.attempt(), status.rollbacks());
+  absl::PrintF("saved step: %d; attempts: %d; rollbacks: %d", status.saved_step(), status.attempt(),
+               status.rollbacks());
+  if (status.goodput() > 0) absl::PrintF("; goodput: %.1f%%", 100 * status.goodput());
+  absl::PrintF("\n");
   if (!status.message().empty() && status.message() != status.state()) {
     absl::PrintF("%s%s\n", status.state() == state::kRunning ? "last failure: " : "",
                  status.message());
@@ -111,7 +114,11 @@ class Status final : public Command {
     RETURN_IF_ERROR(known.status());
     const RunStatus last = WithUsableUrl(run, *known, dashboard::MayPrintTokenAsResult());
     (json_ ? PrintJson : PrintText)(last);
-    if (!json_) absl::PrintF("%s\n", DashboardHint(run, last));
+    if (json_) return absl::OkStatus();
+    if (const std::vector<std::string> nodes = ExcludedNodes(run); !nodes.empty()) {
+      absl::PrintF("excluded nodes: %s; see %s\n", ShortList(nodes), run.excluded_nodes().string());
+    }
+    absl::PrintF("%s\n", DashboardHint(run, last));
     return absl::OkStatus();
   }
 

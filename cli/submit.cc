@@ -4,6 +4,7 @@
 #include "cli/training_command.h"
 #include "cluster/launch/launcher.h"
 #include "cluster/slurm/slurm.h"
+#include "common/port_range.h"
 
 namespace drover {
 namespace {
@@ -32,6 +33,8 @@ class Submit final : public Command {
                    "the script and log go, or else drover-jobs");
     flags.Required("--time", batch_.time, "The limit of each allocation: M, H:M:S or D-H:M:S");
     flags.Number<int64_t>("--nodes", batch_.nodes, 1, 4096, "Nodes to allocate");
+    flags.Number<int64_t>("--spare-nodes", spare_nodes_, 0, 4096,
+                          "More nodes to allocate, which idle until they replace a lost one");
     flags.Number<int64_t>("--gpus-per-node", batch_.gpus_per_node, 1, 64,
                           "GPUs to allocate on each node, with a worker for each");
     flags.Number<int64_t>("--workers-per-node", workers_per_node_, 1, 4096,
@@ -75,14 +78,19 @@ class Submit final : public Command {
     return SubmitTraining(std::move(file), run_dir_, batch_, placement_, dry_run_);
   }
 
-  // Checks the flags that only training uses, and gives --save-margin its default. `seconds` is the
-  // time limit.
+  // Checks the flags that only training uses, gives --save-margin its default, and adds the spare
+  // nodes to the request. `seconds` is the time limit.
   absl::Status CheckForTraining(int64_t seconds) {
     if (batch_.gpus_per_node + workers_per_node_ == 0 && AsksForGpus(batch_)) {
       return BadInput(
           "with GPUs from an sbatch flag, give --workers-per-node too: one for each GPU");
     }
     RETURN_IF_ERROR(Launcher::CheckName(placement_.launcher));
+    RETURN_IF_ERROR(AllowedPorts().status());
+    if (spare_nodes_ > 0) {
+      placement_.max_nodes = batch_.nodes;
+      batch_.nodes += spare_nodes_;
+    }
     if (placement_.launcher == "local" && batch_.nodes > 1)
       return BadInput("--launcher local uses one node");
     if (placement_.launcher == "local" && !placement_.srun_flags.empty()) {
@@ -113,6 +121,7 @@ class Submit final : public Command {
       });
     }
     if (batch_.warning_seconds > 0) return BadInput("--save-margin is for training, not --command");
+    if (spare_nodes_ > 0) return BadInput("--spare-nodes is for training, not --command");
     if (!placement_.srun_flags.empty())
       return BadInput("--srun-flag is for training, not --command");
     RETURN_IF_ERROR(parsed->Prefetch());
@@ -125,7 +134,8 @@ class Submit final : public Command {
   Path run_dir_;
   BatchJob batch_;
   int64_t workers_per_node_ = 0;
-  Placement placement_;  // Only its launcher and flags are used.
+  int64_t spare_nodes_ = 0;
+  Placement placement_;  // Its counts of workers are not used.
   bool dry_run_ = false;
   std::vector<std::string> command_;
 };

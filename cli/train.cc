@@ -32,6 +32,8 @@ class Train final : public Command {
     flags.Number<int64_t>("--workers", placement_.workers, 1, 4096, kWorkersHelp);
     flags.Number<int64_t>("--workers-per-node", placement_.workers_per_node, 1, 4096,
                           "The same, for each node of a Slurm allocation");
+    flags.Number<int64_t>("--max-nodes", placement_.max_nodes, 1, 4096,
+                          "Train on this many of the allocation's nodes, with the rest as spares");
     flags.Optional("--launcher", placement_.launcher, "auto, local, srun or mpirun");
     flags.Repeated("--srun-flag", placement_.srun_flags, kSrunFlagHelp);
     flags.Switch("--unattended", unattended_,
@@ -91,9 +93,9 @@ class Train final : public Command {
   CommandLine CoordinatorCommand(const Path& job, const std::vector<std::string>& overrides) const {
     CommandLine command = {OwnProgram(), "train", "--run-dir",  Absolute(run_dir_),
                            "--series",   series_, "--launcher", placement_.launcher};
-    for (const auto& [flag, count] :
-         {std::pair("--workers=", placement_.workers),
-          std::pair("--workers-per-node=", placement_.workers_per_node)}) {
+    for (const auto& [flag, count] : {std::pair("--workers=", placement_.workers),
+                                      std::pair("--workers-per-node=", placement_.workers_per_node),
+                                      std::pair("--max-nodes=", placement_.max_nodes)}) {
       if (count > 0) command.push_back(absl::StrCat(flag, count));
     }
     for (const std::string& flag : placement_.srun_flags) command.push_back("--srun-flag=" + flag);

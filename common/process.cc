@@ -52,6 +52,30 @@ void KeepExitCodes() {
   if (action.sa_handler == SIG_IGN) std::signal(SIGCHLD, SIG_DFL);
 }
 
+// A file in memory for a child's input or output. Unlike a pipe it never blocks its writer, and
+// unlike a file on disk it works when the disk is full.
+class MemoryFile {
+ public:
+  MemoryFile() = default;
+  MemoryFile(const MemoryFile&) = delete;
+  MemoryFile& operator=(const MemoryFile&) = delete;
+  ~MemoryFile() {
+    if (is_open()) ::close(descriptor_);
+  }
+
+  bool is_open() const { return descriptor_ >= 0; }
+
+  // A child can open this path too, until its exec closes the descriptor.
+  Path path() const { return absl::StrCat("/proc/self/fd/", descriptor_); }
+
+  bool Write(std::string_view text) const {
+    return ::write(descriptor_, text.data(), text.size()) == std::ssize(text);
+  }
+
+ private:
+  int descriptor_ = ::memfd_create("drover", MFD_CLOEXEC);
+};
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Process>> Process::Start(CommandLine command,
@@ -79,7 +103,7 @@ absl::StatusOr<std::unique_ptr<Process>> Process::Start(CommandLine command,
     posix_spawn_file_actions_adddup2(&actions, pipe[1], STDOUT_FILENO);
   } else if (!options.log.empty()) {
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, options.input.c_str(), O_RDONLY, 0);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   }
   std::vector<std::string> variables = EnvironmentWith(options.variables);
@@ -123,6 +147,10 @@ void Process::Signal(int signal) {
   if (!Wait(0)) ::kill(pid_, signal);
 }
 
+void Process::KillGroup() {
+  if (!Wait(0)) ::killpg(pid_, SIGKILL);
+}
+
 void Process::Terminate() {
   for (const int signal : {SIGTERM, SIGKILL}) {
     Signal(signal);
@@ -133,23 +161,38 @@ void Process::Terminate() {
 
 absl::StatusOr<std::string> RunForOutput(const CommandLine& command, double seconds,
                                          std::vector<std::string> variables) {
-  // The output goes to a file in memory, because a full pipe would block the child while this
-  // process waits. The child opens the file before its exec closes the descriptor.
-  const int descriptor = ::memfd_create("output", MFD_CLOEXEC);
-  if (descriptor < 0) return FileError("capture the output of", command[0]);
-  const absl::Cleanup close = [descriptor] { ::close(descriptor); };
-  const Path log = absl::StrCat("/proc/self/fd/", descriptor);
-
-  ASSIGN_OR_RETURN(const auto process, Process::Start(command, {log, std::move(variables)}));
+  const MemoryFile log;
+  if (!log.is_open()) return FileError("capture the output of", command[0]);
+  ASSIGN_OR_RETURN(const auto process, Process::Start(command, {log.path(), std::move(variables)}));
   const std::optional<int> code = process->Wait(seconds);
   if (!code) {
     process->Signal(SIGKILL);
     return Failure("%s did not answer in %g seconds", command[0], seconds);
   }
-  ASSIGN_OR_RETURN(std::string output, ReadFile(log));
+  ASSIGN_OR_RETURN(std::string output, ReadFile(log.path()));
   absl::StripAsciiWhitespace(&output);
   if (code != 0) return Failure("%s failed: %s", command[0], output);
   return output;
+}
+
+absl::Status RunShellLine(const std::string& line, std::string_view input, double seconds) {
+  const MemoryFile source;
+  const MemoryFile log;
+  if (!source.Write(input) || !log.is_open()) return FileError("start", "bash");
+  std::optional<int> code = 128 + SIGTERM;
+  // SIGTERM can end the shell only before its trap is set, and so before `line` has begun.
+  for (int tries = 0; tries < 2 && code == 128 + SIGTERM; ++tries) {
+    ASSIGN_OR_RETURN(const auto shell, Process::Start({"bash", "-c", "trap '' TERM; " + line},
+                                                      {.log = log.path(), .input = source.path()}));
+    code = shell->Wait(seconds);
+    shell->KillGroup();
+  }
+  if (!code) return Failure("it did not end in %g seconds", seconds);
+  if (code == 0) return absl::OkStatus();
+  ASSIGN_OR_RETURN(std::string output, ReadFile(log.path()));
+  absl::StripAsciiWhitespace(&output);
+  return Failure("exit code %d%s%s", *code, output.empty() ? "" : ": ",
+                 output.substr(output.rfind('\n') + 1));
 }
 
 Subreaper::Subreaper() : spared_(ChildProcesses()) { ::prctl(PR_SET_CHILD_SUBREAPER, 1); }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -19,7 +20,7 @@ using CommandLine = std::vector<std::string>;
 // Where a child process writes, and what its environment is.
 struct ProcessOptions {
   // A file to which the child's standard output and standard error are appended. The child then
-  // reads /dev/null and has a process group of its own, so that Ctrl-C reaches only this process.
+  // reads `input` and has a process group of its own, so that Ctrl-C reaches only this process.
   // Without a log, the child shares this process's terminal.
   Path log;
   // Changes to the environment: NAME=VALUE sets a variable, and NAME removes it.
@@ -27,6 +28,7 @@ struct ProcessOptions {
   // Sends the child's standard output into a pipe, which Process::TakeOutputPipe returns. `log`
   // then receives only standard error, and the child keeps this process's input and process group.
   bool pipe_output = false;
+  Path input = "/dev/null";  // What a child with a `log` and no `pipe_output` reads.
 };
 
 // A running child process. The destructor terminates the child. Not thread-safe.
@@ -52,6 +54,9 @@ class Process {
   // Sends `signal` to the child, unless the child has ended.
   void Signal(int signal);
 
+  // Sends SIGKILL to the child's process group, unless the child has ended.
+  void KillGroup();
+
   // Sends SIGTERM, and SIGKILL if the child is still running four seconds later.
   void Terminate();
 
@@ -67,6 +72,11 @@ class Process {
 // ProcessOptions.
 absl::StatusOr<std::string> RunForOutput(const CommandLine& command, double seconds,
                                          std::vector<std::string> variables = {});
+
+// Runs a user's `line` in bash, with `input` on its standard input. Returns Failure, with the last
+// line of its output, if it exits with a code other than 0. After `seconds`, it is killed with all
+// that it has started. It ignores SIGTERM, which Slurm sends to every process of an ending job.
+absl::Status RunShellLine(const std::string& line, std::string_view input, double seconds);
 
 // Makes this process adopt its orphaned descendants (PR_SET_CHILD_SUBREAPER), so that it can kill
 // the workers that a dead launcher leaves behind.

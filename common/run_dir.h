@@ -15,6 +15,9 @@ namespace drover {
 // workers read.
 inline constexpr int kAttemptVersion = 2;
 
+// The format version of RunDir::settings().
+inline constexpr int kSettingsVersion = 2;
+
 // Names the files of the run directory at root(). Constructing one does not touch the disk.
 class RunDir {
  public:
@@ -44,12 +47,14 @@ class RunDir {
   Path page_token() const { return root_ / "page_token"; }
   Path events() const { return root_ / "events.jsonl"; }
   Path status() const { return root_ / "status.json"; }
+  Path workers() const { return root_ / "workers.json"; }
   Path initial_weights() const { return root_ / "initial.safetensors"; }
   Path teacher_weights() const { return root_ / "teacher.safetensors"; }
   Path tokenizer() const { return root_ / "tokenizer"; }
   Path logs() const { return root_ / "logs"; }
   Path control_requests() const { return root_ / "orders"; }
   Path slurm() const { return root_ / "slurm"; }
+  Path excluded_nodes() const { return slurm() / "excluded"; }
   Path checkpoints() const { return root_ / "checkpoints"; }
 
   NumberedRecords attempts() const { return NumberedRecords(root_ / "attempts"); }

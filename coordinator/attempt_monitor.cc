@@ -52,7 +52,9 @@ AttemptResult AttemptMonitor::WaitForEnd(Process& launcher, const Path& log) {
   // An earlier attempt may have taken a save request and then failed before it could save.
   if (HasTakenSaveRequest(parts_.run)) SaveOnRequest();
   AttemptResult result = PollUntilEnd(launcher, log);
-  parts_.reporter.time_breakdown().Observe(parts_.service.workers()[0].heartbeat.seconds());
+  const std::vector<WorkerState> workers = parts_.service.workers();
+  parts_.reporter.time_breakdown().Observe(workers[0].heartbeat.seconds());
+  result.quiet_ranks = QuietRanks(workers);
   return result;
 }
 
@@ -152,7 +154,10 @@ absl::Status AttemptMonitor::ForwardControlRequests() {
     parts_.service.RequestStop();
   }
   if (TakeSaveRequest(parts_.run)) SaveOnRequest();
-  if (parts_.publisher.TakeTimedSave()) parts_.service.RequestSave();
+  if (parts_.attempt.step > parts_.attempt.start.step() &&
+      parts_.publisher.TakeTimedSave(parts_.reporter.time_breakdown().allocated_seconds())) {
+    parts_.service.RequestSave();
+  }
   return absl::OkStatus();
 }
 

@@ -11,6 +11,7 @@
 #include "coordinator/checkpoint/retention.h"
 #include "coordinator/dashboard/access.h"
 #include "coordinator/dashboard/dashboard.h"
+#include "coordinator/health/health_check.h"
 #include "coordinator/health/recovery.h"
 #include "coordinator/health/retry_waits.h"
 #include "coordinator/reporting/status_reporter.h"
@@ -130,11 +131,14 @@ class Supervisor {
     const Path log = run_.log(number, "workers.log");
     bool failed = false;
     const absl::Cleanup end_workers = [&] { EndWorkers(failed); };
-    ASSIGN_OR_RETURN(const std::unique_ptr<Process> workers,
-                     launcher_.Start(WorkerCommand(), log, series_));
-    AttemptMonitor monitor(
-        {run_, series_, attempt_, *service, metrics, publisher, reporter_, liveness_});
-    AttemptResult result = monitor.WaitForEnd(*workers, log);
+    AttemptResult result = RunHealthCheck(launcher_, start);
+    std::unique_ptr<Process> workers;
+    if (result.status.ok()) {
+      ASSIGN_OR_RETURN(workers, launcher_.Start(WorkerCommand(), log, series_));
+      AttemptMonitor monitor(
+          {run_, series_, attempt_, *service, metrics, publisher, reporter_, liveness_});
+      result = monitor.WaitForEnd(*workers, log);
+    }
     failed = !result.status.ok();
     if (failed) reporter_.ReportState(attempt_, state::kRecovering, result.status.message());
     return result;

@@ -315,7 +315,15 @@ void CoordinatorClient::SendFailure(const absl::Status& status, Range spike_step
 absl::StatusOr<std::unique_ptr<CoordinatorClient>> CoordinatorClient::Join(
     const AttemptRecord& attempt, int rank) {
   auto client = std::make_unique<GrpcCoordinatorClient>(attempt, rank);
-  RETURN_IF_ERROR(client->Join());
+  const absl::Status joined = client->Join();
+  // Only a coordinator whose workers are on other nodes has a certificate.
+  if (IsFailure(joined) && !attempt.certificate().empty()) {
+    return Failure(
+        "%s. If %s reaches that node by another name, set DROVER_HOST_SUFFIX. Behind a firewall, "
+        "set DROVER_PORTS.",
+        joined.message(), HostName());
+  }
+  RETURN_IF_ERROR(joined);
   return client;
 }
 

@@ -59,6 +59,7 @@ absl::Status RunJob(JobFile file, const Path& run_dir, const Placement& placemen
   LivenessPipe liveness(merged.file.job.timeouts().storage_seconds());
   ASSIGN_OR_RETURN(Launcher launcher,
                    Launcher::Choose(placement.launcher, SlurmClient(), placement.srun_flags));
+  if (placement.max_nodes > 0) launcher.LimitNodes(placement.max_nodes);
   ASSIGN_OR_RETURN(const RunRequest request, CheckJob(std::move(merged), run_dir));
   RestrictRunToReadersOfSources(request);
   ASSIGN_OR_RETURN(const int per_node, WorkersPerNode(request.file, placement, launcher));

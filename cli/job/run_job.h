@@ -19,6 +19,7 @@ struct Placement {
   std::string launcher = "auto";
   int64_t workers = 0;  // Over all nodes.
   int64_t workers_per_node = 0;
+  int64_t max_nodes = 0;   // If positive, the allocation's other nodes are spares.
   CommandLine srun_flags;  // Added to the srun that starts the workers.
 };
 

@@ -166,6 +166,9 @@ absl::StatusOr<std::string> TrainingScript(BatchJob batch, const RunDir& run, co
                    absl::StrCat(batch.warning_seconds),
                    "--series",
                    series};
+  if (placement.max_nodes > 0) {
+    batch.command.push_back(absl::StrCat("--max-nodes=", placement.max_nodes));
+  }
   for (const std::string& flag : placement.srun_flags)
     batch.command.push_back("--srun-flag=" + flag);
   return BatchScript(batch);

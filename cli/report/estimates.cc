@@ -9,7 +9,7 @@
 #include "common/job/heads.h"
 #include "common/job/job_values.h"
 #include "common/job/phases.h"
-#include "coordinator/checkpoint/publisher.h"
+#include "coordinator/checkpoint/save_interval.h"
 #include "dataloader/example_builder.h"
 
 namespace drover {
@@ -23,6 +23,8 @@ constexpr double kHostBandwidth = 3e9;
 constexpr double kLocalGpuBandwidth = 2e10;
 constexpr double kUpdateBytes = 48;  // Bytes of memory traffic per parameter in an optimizer step.
 constexpr int64_t kMaxGpus = 1024;
+constexpr double kDeviceToHostBandwidth = 1e10;  // Bytes per second, for each writer of a save.
+constexpr double kStorageBandwidth = 1e9;        // Bytes per second, for the whole job.
 
 // Returns the tokens in one step on the rank that has the most examples.
 double TokensOfRank(const Job& job, const PlannedPhase& planned, int64_t ranks) {
@@ -65,9 +67,30 @@ Json DescribeMemory(const Job& job, const DeviceMemory& device, const PlannedPha
 bool SavesMidway(const Job& job, double seconds) {
   const CheckpointConfig& config = job.checkpoint();
   const double interval =
-      config.every_minutes() > 0 ? 60 * config.every_minutes() : AutoSaveInterval(0, 0);
+      config.every_minutes() > 0 ? 60 * config.every_minutes() : AutoSaveInterval({});
   return job.phases_size() > 1 || seconds > interval ||
          (config.every_steps() > 0 && config.every_steps() < TotalSteps(job));
+}
+
+// Returns the expected fraction of the time that goes into steps that are kept. A failure costs the
+// restart, half a save interval, and the time for which the last save was still being written.
+double EstimateGoodput(const Job& job, const PlannedCluster& cluster, int gpus,
+                       double step_seconds) {
+  const auto bytes = static_cast<double>(CheckpointBytes(job.model()));
+  const SaveCost save{
+      .training_seconds = bytes / CheckpointWriters(job, gpus) / kDeviceToHostBandwidth,
+      .write_seconds = bytes / kStorageBandwidth};
+  const double failure_interval = 3600 * cluster.gpu_mtbf_hours / gpus;
+  const CheckpointConfig& config = job.checkpoint();
+  double interval = config.every_minutes() > 0 ? 60 * config.every_minutes()
+                                               : AutoSaveInterval(save, failure_interval);
+  if (config.every_steps() > 0) {
+    interval = std::min(interval, static_cast<double>(config.every_steps()) * step_seconds);
+  }
+  interval = std::max({interval, step_seconds, save.write_seconds});
+  const double lost = cluster.restart_seconds + (interval / 2) + save.write_seconds;
+  return interval / (interval + save.training_seconds) * failure_interval /
+         (failure_interval + lost);
 }
 
 }  // namespace
@@ -155,10 +178,12 @@ Json EstimateOnCluster(const Job& job, const std::vector<PlannedPhase>& phases,
        absl::StrFormat(
            "%s passes at %.0f%% of %.0f TFLOP/s; %d GPUs a node; a ring all-reduce, not "
            "overlapped, at %.0f%% of %.0f GB/s within a node and %.1f GB/s between nodes; "
-           "no time for evaluation, saves, failures or the queue",
+           "no time for evaluation, saves, failures or the queue. Goodput counts saves at "
+           "%.0f GB/s, a failure in every %g GPU-hours, and %g seconds to restart",
            job.precision() == PRECISION_AUTO ? "bf16" : NameOf(job.precision()),
            100 * cluster.efficiency, peak_flops / 1e12, cluster.gpus_per_node,
-           100 * kLinkEfficiency, gpu.link_bandwidth / 1e9, cluster.interconnect.bandwidth / 1e9)}};
+           100 * kLinkEfficiency, gpu.link_bandwidth / 1e9, cluster.interconnect.bandwidth / 1e9,
+           kStorageBandwidth / 1e9, cluster.gpu_mtbf_hours, cluster.restart_seconds)}};
   int64_t max_gpus = 1;
   for (const PlannedPhase& planned : phases) {
     estimate["phases"].push_back(DescribeMemory(job, device, planned, 1, 0));
@@ -184,6 +209,8 @@ Json EstimateOnCluster(const Job& job, const std::vector<PlannedPhase>& phases,
     }
     row["seconds"] = seconds;
     row["gpu_hours"] = seconds * static_cast<double>(gpus) / 3600;
+    row["goodput"] = EstimateGoodput(job, cluster, static_cast<int>(gpus),
+                                     seconds / static_cast<double>(TotalSteps(job)));
     estimate["scaling"].push_back(row);
   }
   return estimate;

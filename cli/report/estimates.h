@@ -18,6 +18,9 @@ struct PlannedCluster {
   int64_t gpus_per_node = 8;
   // The assumed fraction of the GPU's peak FLOP/s that the forward and backward passes reach.
   double efficiency = 0.4;
+  // The mean time between the failures of one GPU and its share of a node.
+  double gpu_mtbf_hours = 50'000;
+  double restart_seconds = 120;  // From a failure to the next step.
 };
 
 // A phase of the job, with the mean length of its examples and its number of epochs over the data.

@@ -33,7 +33,14 @@ std::string HubBaseModel(const StoredModel& model, const std::string& name) {
   return Path(parent).is_absolute() ? "" : hub::WithoutRevision(parent);
 }
 
+// A card is public, and a line of shell may hold a password or a webhook's address.
+bool IsShellLine(const std::string& key) {
+  return key == "notify.command" || key == "recovery.health_check";
+}
+
 std::string RecipeSection(Job job) {
+  job.clear_notify();
+  job.mutable_recovery()->clear_health_check();
   if (job.data().has_path()) job.mutable_data()->set_path(WithoutFolders(job.data().path()));
   for (MixedData& part : *job.mutable_data()->mutable_mix())
     part.set_path(WithoutFolders(part.path()));
@@ -44,20 +51,21 @@ std::string RecipeSection(Job job) {
 }
 
 std::string ChangesSection(const CheckpointManifest& manifest) {
-  if (manifest.history().empty()) return "";
   const auto shown = [](const std::string& value) {
     return value.empty() ? "unset" : Dump(WithoutFolders(value));
   };
-  std::string text = "\n## Changes during training\n\nThe recipe has the last values.\n\n```\n";
+  std::string text;
   for (const JobChange& entry : manifest.history()) {
     for (const KeyChange& change : entry.keys()) {
-      // Skip a change that only moved a file to another folder.
-      if (shown(change.before()) == shown(change.after())) continue;
+      // A change that only moved a file to another folder is skipped too.
+      if (shown(change.before()) == shown(change.after()) || IsShellLine(change.key())) continue;
       StrAppendFormat(&text, "after step %d: %s from %s to %s\n", entry.after_step(), change.key(),
                       shown(change.before()), shown(change.after()));
     }
   }
-  return text + "```\n";
+  if (text.empty()) return "";
+  return "\n## Changes during training\n\nThe recipe has the last values.\n\n```\n" + text +
+         "```\n";
 }
 
 // Returns the run's last evaluation record at or before `step`, or JSON null if there is none.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <future>
+#include <iterator>
 #include <regex>
 #include <utility>
 
@@ -15,6 +16,7 @@
 #include "common/console.h"
 #include "common/files.h"
 #include "common/host.h"
+#include "common/port_range.h"
 #include "common/route.h"
 
 namespace drover {
@@ -23,6 +25,10 @@ namespace {
 using absl::StrCat;
 
 constexpr size_t kProbesAtOnce = 32;
+// At most this many other nodes are probed, to tell dead nodes from a busy controller.
+constexpr size_t kMaxControlProbes = 3;
+// How many ports mpirun's daemons may choose from, since another job on a node may hold some.
+constexpr size_t kMpirunPorts = 4;
 
 std::string StepName(const std::string& owner) { return "drover-worker-" + owner; }
 
@@ -86,6 +92,21 @@ std::vector<std::string> ForeignMpiVariables() {
   return names;
 }
 
+// Returns the environment variables that confine the ports of MPI's TCP transport and of mpirun's
+// daemons, which Open MPI 4 and 5 configure under different names.
+std::vector<std::string> PortVariables(PortRange ports) {
+  // mpirun listens on every port that it is given, and would leave none for the workers.
+  const std::string daemons = absl::StrJoin(HighestFreePorts(ports, kMpirunPorts), ",");
+  return {StrCat("OMPI_MCA_btl_tcp_port_min_v4=", ports.first),
+          StrCat("OMPI_MCA_btl_tcp_port_range_v4=", ports.last - ports.first + 1),
+          StrCat("OMPI_MCA_btl_tcp_port_min_v6=", ports.first),
+          StrCat("OMPI_MCA_btl_tcp_port_range_v6=", ports.last - ports.first + 1),
+          StrCat("OMPI_MCA_oob_tcp_dynamic_ipv4_ports=", daemons),
+          StrCat("OMPI_MCA_oob_tcp_dynamic_ipv6_ports=", daemons),
+          StrCat("PRTE_MCA_oob_tcp_dynamic_ipv4_ports=", daemons),
+          StrCat("PRTE_MCA_oob_tcp_dynamic_ipv6_ports=", daemons)};
+}
+
 // Returns the `nodes` that do not run a task within `seconds`.
 std::vector<std::string> SilentNodes(const SlurmClient& slurm,
                                      const std::vector<std::string>& nodes, double seconds) {
@@ -140,6 +161,12 @@ absl::StatusOr<Launcher> Launcher::Choose(const std::string& name, const SlurmCl
   return launcher;
 }
 
+void Launcher::LimitNodes(int64_t count) {
+  if (count >= std::ssize(nodes_)) return;
+  spares_.assign(nodes_.begin() + count, nodes_.end());
+  nodes_.resize(count);
+}
+
 std::string Launcher::Describe() const {
   constexpr size_t kNodesShown = 8;
   std::string where = method_ == Method::kLocal ? HostName() : absl::StrJoin(nodes_, ",");
@@ -160,7 +187,11 @@ absl::StatusOr<std::unique_ptr<Process>> Launcher::Start(const CommandLine& prog
     Say("Drover has its own Open MPI, so it ignores %s", absl::StrJoin(foreign, ", "));
   }
   Append(options.variables, foreign);
-  if (method_ != Method::kLocal) Append(options.variables, slurm::StepVariables());
+  if (method_ != Method::kLocal) {
+    Append(options.variables, slurm::StepVariables());
+    ASSIGN_OR_RETURN(const std::optional<PortRange> ports, AllowedPorts());
+    if (ports) Append(options.variables, PortVariables(*ports));
+  }
   if (method_ != Method::kLocal && !UsesSiteMpi()) {
     options.variables.push_back(
         StrCat(kRouteHostVariable, "=", HostName(), GetEnv("DROVER_HOST_SUFFIX")));
@@ -208,17 +239,49 @@ bool Launcher::CanStart() const {
   return method_ == Method::kLocal || !job || slurm_.DescribeJob(job->id).ok();
 }
 
-std::vector<std::string> Launcher::FindLostNodes(double seconds) const {
-  if (nodes_.size() == 1) return {};
-  std::vector<std::string> lost =
-      SilentNodes(slurm_, SilentNodes(slurm_, nodes_, seconds), seconds);
-  // This process runs on one of the nodes, so if none answers, the fault is in Slurm's controller.
-  if (lost.size() == nodes_.size()) lost.clear();
+absl::StatusOr<std::string> Launcher::RunOnEachNode(const std::string& name,
+                                                    const CommandLine& program,
+                                                    double seconds) const {
+  if (method_ == Method::kLocal) return RunForOutput(program, seconds);
+  return slurm_.RunOnNodes(nodes_, name, program, seconds);
+}
+
+std::vector<std::string> Launcher::FindLostNodes(std::vector<std::string> suspects,
+                                                 double seconds) const {
+  if (!CanDrop()) return {};
+  std::vector<std::string> others = nodes_;
+  Append(others, spares_);
+  std::vector<std::string> lost;
+  const std::vector<std::string> listed = slurm_.OwnNodes().value_or(others);
+  std::ranges::copy_if(others, std::back_inserter(lost), [&](const std::string& node) {
+    return !listed.empty() && std::ranges::count(listed, node) == 0;
+  });
+  Append(suspects, spares_);
+  for (const std::string& node : lost) {
+    std::erase(suspects, node);
+    std::erase(others, node);
+  }
+
+  const std::vector<std::string> silent =
+      SilentNodes(slurm_, SilentNodes(slurm_, suspects, seconds), seconds);
+  if (silent.empty()) return lost;
+  for (const std::string& node : silent) std::erase(others, node);
+  others.resize(std::min(others.size(), kMaxControlProbes));
+  if (SilentNodes(slurm_, others, seconds).size() < others.size()) Append(lost, silent);
   return lost;
 }
 
 bool Launcher::Drop(const std::string& node) {
-  return nodes_.size() > 1 && std::erase(nodes_, node) > 0;
+  if (std::erase(spares_, node) > 0) return true;
+  const auto place = std::ranges::find(nodes_, node);
+  if (place == nodes_.end() || !CanDrop()) return false;
+  // The order stays Slurm's, in which srun gives the nodes their ranks.
+  nodes_.erase(place);
+  if (!spares_.empty()) {
+    nodes_.push_back(spares_.front());
+    spares_.erase(spares_.begin());
+  }
+  return true;
 }
 
 void KillWorkerSteps(const std::string& owner, const SlurmClient& slurm) {

@@ -31,7 +31,10 @@ class Launcher {
   static absl::Status CheckName(const std::string& name);
 
   Method method() const { return method_; }
+  const SlurmClient& slurm() const { return slurm_; }
   const std::vector<std::string>& nodes() const { return nodes_; }
+  // Keeps the first `count` nodes for the workers, and the others as spares.
+  void LimitNodes(int64_t count);
   void set_workers_per_node(int count) { workers_per_node_ = count; }
   int workers() const { return workers_per_node_ * static_cast<int>(nodes_.size()); }
   const std::string& NodeOf(int rank) const { return nodes_[rank / workers_per_node_]; }
@@ -48,12 +51,20 @@ class Launcher {
   // Whether Start can succeed now. Across nodes, it needs Slurm's controller to answer.
   bool CanStart() const;
 
-  // Probes every node, and returns those that twice fail to run a task within `seconds`, because
-  // they are dead or Slurm has taken them away. Returns none if all fail, or if there is only one.
-  std::vector<std::string> FindLostNodes(double seconds) const;
+  // Runs `program` once on each node, and returns what the copies printed.
+  absl::StatusOr<std::string> RunOnEachNode(const std::string& name, const CommandLine& program,
+                                            double seconds) const;
 
-  // Excludes `node` from later launches, and returns whether it did. The last node is never
-  // dropped.
+  // Returns the nodes and spares that Slurm has taken from the job, and those of the `suspects` and
+  // the spares that twice fail to run a task within `seconds`. Failed probes count only if another
+  // node passes one, since a busy controller makes them all fail.
+  std::vector<std::string> FindLostNodes(std::vector<std::string> suspects, double seconds) const;
+
+  // Whether a node is left if one is dropped.
+  bool CanDrop() const { return nodes_.size() + spares_.size() > 1; }
+
+  // Excludes `node` from later launches, and returns whether it did. A spare takes its place, if
+  // there is one. The last node is never dropped.
   bool Drop(const std::string& node);
 
  private:
@@ -61,6 +72,7 @@ class Launcher {
   CommandLine srun_flags_;  // The values of --srun-flag.
   Method method_ = Method::kLocal;
   std::vector<std::string> nodes_ = {"localhost"};
+  std::vector<std::string> spares_;
   int workers_per_node_ = 1;
 };
 

@@ -87,6 +87,26 @@ slurm::JobInfo ParseJobInfo(std::string_view line) {
   return info;
 }
 
+// Returns the sbatch command for `script`. The script's own flags are repeated before `flags`,
+// because only the command line outranks the environment.
+absl::StatusOr<CommandLine> Sbatch(const Path& script, const CommandLine& flags) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(script));
+  CommandLine command = SbatchFlagsOf(text);
+  command.insert(command.begin(), {"sbatch", "--parsable"});
+  command.insert(command.end(), flags.begin(), flags.end());
+  command.push_back(script);
+  return command;
+}
+
+// Returns the command that runs one copy of `program` on each of `nodes`, as a step called `name`.
+CommandLine SrunOnEach(const std::vector<std::string>& nodes, const std::string& name,
+                       const CommandLine& program) {
+  CommandLine command = slurm::Srun(nodes, 1);
+  command.insert(command.end(), {"--mpi=none", "--wait=0", "--job-name=" + name});
+  command.insert(command.end(), program.begin(), program.end());
+  return command;
+}
+
 // This must be the only InvalidArgument that SlurmClient returns, for IsSlurmMissing to hold.
 absl::Status SlurmMissing(const std::string& program) {
   return BadInput("Slurm's %s is not on PATH. Run this on the cluster's login node.", program);
@@ -174,10 +194,7 @@ CommandLine Srun(const std::vector<std::string>& nodes, int tasks_per_node) {
 
 CommandLine SrunOnNode(const std::string& node, const std::string& name,
                        const CommandLine& program) {
-  CommandLine command = Srun({node}, 1);
-  command.insert(command.end(), {"--mpi=none", "--job-name=" + name});
-  command.insert(command.end(), program.begin(), program.end());
-  return command;
+  return SrunOnEach({node}, name, program);
 }
 
 std::vector<std::string> StepVariables() {
@@ -250,8 +267,25 @@ absl::StatusOr<bool> SlurmClient::HasPmix() const {
 }
 
 bool SlurmClient::ProbeNode(const std::string& node, double seconds) const {
-  return run_(slurm::SrunOnNode(node, "drover-probe", {"true"}), seconds, slurm::StepVariables())
-      .ok();
+  return RunOnNodes({node}, "drover-probe", {"true"}, seconds).ok();
+}
+
+absl::StatusOr<std::string> SlurmClient::RunOnNodes(const std::vector<std::string>& nodes,
+                                                    const std::string& name,
+                                                    const CommandLine& program,
+                                                    double seconds) const {
+  return run_(SrunOnEach(nodes, name, program), seconds, slurm::StepVariables());
+}
+
+bool SlurmClient::CouldRun(const Path& script, const CommandLine& flags) const {
+  CommandLine trial = flags;
+  trial.emplace_back("--test-only");
+  const absl::StatusOr<CommandLine> command = Sbatch(script, trial);
+  return command.ok() && Run(*command, VariablesToWithhold()).ok();
+}
+
+absl::Status SlurmClient::SetExcludedNodes(const std::string& id, const std::string& nodes) const {
+  return Run({"scontrol", "update", "JobId=" + id, "ExcNodeList=" + nodes}).status();
 }
 
 absl::StatusOr<std::vector<std::string>> SlurmClient::JobsOf(const Path& script) const {
@@ -268,12 +302,7 @@ absl::StatusOr<std::vector<std::string>> SlurmClient::JobsOf(const Path& script)
 
 absl::StatusOr<slurm::QueuedJob> SlurmClient::Submit(const Path& script,
                                                      const CommandLine& flags) const {
-  // The script's own flags are repeated, because only the command line outranks the environment.
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(script));
-  CommandLine command = SbatchFlagsOf(text);
-  command.insert(command.begin(), {"sbatch", "--parsable"});
-  command.insert(command.end(), flags.begin(), flags.end());
-  command.push_back(script);
+  ASSIGN_OR_RETURN(const CommandLine command, Sbatch(script, flags));
   const absl::StatusOr<std::vector<std::string>> before = JobsOf(script);
   std::vector<std::string> variables = VariablesToWithhold();
   if (slurm::OwnJob())

@@ -122,6 +122,18 @@ class SlurmClient {
   // Whether `node` of this process's job runs a trivial task within `seconds`.
   bool ProbeNode(const std::string& node, double seconds) const;
 
+  // Runs one copy of `program` on each of `nodes` of this process's job, as one step called `name`.
+  // Returns what they printed.
+  absl::StatusOr<std::string> RunOnNodes(const std::vector<std::string>& nodes,
+                                         const std::string& name, const CommandLine& program,
+                                         double seconds) const;
+
+  // Whether the cluster has the nodes to run `script` some day, if it is submitted with `flags`.
+  bool CouldRun(const Path& script, const CommandLine& flags) const;
+
+  // Replaces the host list of the nodes that the pending job `id` must not get.
+  absl::Status SetExcludedNodes(const std::string& id, const std::string& nodes) const;
+
   // Queues `script`, an absolute path. Its #SBATCH lines override SBATCH_ variables, and `flags`
   // override both. An error means that nothing was queued, unless MayHaveBeenQueued is true of it.
   absl::StatusOr<slurm::QueuedJob> Submit(const Path& script, const CommandLine& flags = {}) const;

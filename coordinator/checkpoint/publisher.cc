@@ -13,13 +13,23 @@
 #include "coordinator/run/event_log.h"
 
 namespace drover {
+namespace {
+
+// Returns the cost of a save from the `figures` of its event.
+SaveCost CostOfSave(std::map<std::string, double> figures) {
+  return {.training_seconds = figures["stall_seconds"] + figures["cpu_seconds"],
+          .write_seconds = figures["write_seconds"]};
+}
+
+}  // namespace
 
 Publisher::Publisher(RunDir run, int attempt, int workers, CheckpointManifest start)
     : run_(std::move(run)),
       attempt_(attempt),
       writers_(CheckpointWriters(start.job(), workers)),
       newest_(std::move(start)),
-      auto_interval_seconds_(AutoSaveInterval(0, 0)) {}
+      save_cost_(CostOfSave(FiguresOfLast(run_, "checkpoint", newest_.step()))),
+      failure_history_(ReadFailureHistory(run_)) {}
 
 absl::Status Publisher::DiscardStaleCheckpoints() const {
   // Removal can fail if a worker that outlived its attempt is still writing into a partial
@@ -56,12 +66,15 @@ absl::Status Publisher::Publish(int64_t step, PendingCheckpoint checkpoint) {
   manifest.clear_shards();
   double stall = 0;
   double write = 0;
+  double cpu = 0;
   for (const auto& [rank, written] : checkpoint.shards) {
     *manifest.add_shards() = written.shard();
     stall = std::max(stall, written.stall_seconds());
     write = std::max(write, written.write_seconds());
+    cpu = std::max(cpu, written.cpu_seconds());
   }
-  checkpoint.event_values.insert({{"stall_seconds", stall}, {"write_seconds", write}});
+  checkpoint.event_values.insert(
+      {{"stall_seconds", stall}, {"write_seconds", write}, {"cpu_seconds", cpu}});
 
   // A superseded coordinator must not publish. If the attempts folder cannot be read, a later
   // attempt might exist unseen, so that is an error too.
@@ -76,7 +89,8 @@ absl::Status Publisher::Publish(int64_t step, PendingCheckpoint checkpoint) {
   }
   LogEvent(run_, "checkpoint", step, absl::StrCat("saved step ", step), checkpoint.event_values);
   newest_ = std::move(manifest);
-  auto_interval_seconds_ = AutoSaveInterval(stall, write);
+  save_cost_ = CostOfSave(checkpoint.event_values);
+  failure_history_.has_failed_since_save = false;
   since_published_.Lap();
   timed_save_taken_ = false;
   // A failure to prune is only a warning: NFS cannot remove a checkpoint that is being read.
@@ -104,16 +118,14 @@ absl::Status Publisher::Remove(int64_t step) const {
   return RemoveRecursively(renamed);
 }
 
-bool Publisher::TakeTimedSave() {
-  const double minutes = newest_.job().checkpoint().every_minutes();
-  const double interval = minutes > 0 ? 60 * minutes : auto_interval_seconds_;
+bool Publisher::TakeTimedSave(double run_seconds) {
+  const auto failures = static_cast<double>(failure_history_.failures);
+  double interval = 60 * newest_.job().checkpoint().every_minutes();
+  if (interval == 0 && !failure_history_.has_failed_since_save) {
+    interval = failures > 0 ? AutoSaveInterval(save_cost_, run_seconds / failures)
+                            : AutoSaveInterval(save_cost_);
+  }
   return since_published_.seconds() >= interval && !std::exchange(timed_save_taken_, true);
-}
-
-double AutoSaveInterval(double stall_seconds, double write_seconds) {
-  // Saves are at least two minutes apart, pause training for at most 0.5% of the time, and keep
-  // shared storage busy for at most a quarter of it.
-  return std::max({120.0, 200 * stall_seconds, 3 * write_seconds});
 }
 
 absl::Status RemovePartialCheckpoints(const RunDir& run) {

@@ -11,7 +11,9 @@
 
 #include "common/clock.h"
 #include "common/run_dir.h"
+#include "coordinator/checkpoint/save_interval.h"
 #include "coordinator/rpc/protocol.pb.h"
+#include "coordinator/run/event_log.h"
 
 namespace drover {
 
@@ -39,8 +41,10 @@ class Publisher {
   void KeepNextFrom(int64_t step) { keep_from_step_ = step; }
 
   // Returns whether a timed save is due. It returns true only once after checkpoint.every_minutes
-  // have passed since the last checkpoint, so the caller must then request the save.
-  bool TakeTimedSave();
+  // have passed since the last checkpoint, so the caller must then request the save. With `auto`,
+  // a save is due at once after a failure, and the interval follows from the number of failures in
+  // the `run_seconds` that the run has had so far.
+  bool TakeTimedSave(double run_seconds);
 
   int64_t newest_step() const { return newest_.step(); }
 
@@ -60,14 +64,11 @@ class Publisher {
   CheckpointManifest newest_;
   std::map<int64_t, PendingCheckpoint> pending_;  // By step.
   Stopwatch since_published_;
-  double auto_interval_seconds_;
+  SaveCost save_cost_;  // That of the newest checkpoint.
+  FailureHistory failure_history_;
   std::optional<int64_t> keep_from_step_;
   bool timed_save_taken_ = false;
 };
-
-// Returns the seconds between saves for `every_minutes: auto`, given how long the last save paused
-// training and how long its background write took.
-double AutoSaveInterval(double stall_seconds, double write_seconds);
 
 // Deletes the checkpoints that were never published. No worker may be writing one at the time.
 absl::Status RemovePartialCheckpoints(const RunDir& run);

@@ -12,6 +12,7 @@ library(
     deps = [
         "//artifacts",
         "//cluster/launch",
+        "//cluster/slurm",
         "//common",
         "//common:floats",
         "//common/job:job_proto",

@@ -11,6 +11,17 @@ namespace {
 
 // Heartbeats are at most a second apart, so a silence of this length is not normal.
 constexpr double kNoticeableSilenceSeconds = 2;
+// The time in which srun or mpirun ends the other ranks after one has died.
+constexpr double kTeardownSeconds = 10;
+
+// Returns the last error that a worker printed to `output`, followed by a space, or "".
+std::string LastPrintedError(std::string_view output) {
+  constexpr std::string_view kPrefix = "drover: error: ";
+  const size_t at = output.rfind(kPrefix);
+  if (at == std::string_view::npos) return "";
+  output.remove_prefix(at + kPrefix.size());
+  return absl::StrCat("The last error was: ", output.substr(0, output.find('\n')), " ");
+}
 
 // Returns a failure if `worker` has missed a deadline. The message lacks a subject, which the
 // caller supplies.
@@ -58,6 +69,21 @@ std::optional<int> LongestSilentRank(std::span<const WorkerState> workers) {
   return static_cast<int>(longest_silent - workers.begin());
 }
 
+std::vector<int> QuietRanks(std::span<const WorkerState> workers) {
+  const double shortest =
+      std::ranges::min(workers, {}, &WorkerState::silent_seconds).silent_seconds;
+  // If even the last rank to be heard is silent, the others' silence tells nothing about them.
+  const bool are_all_quiet = shortest > kTeardownSeconds;
+  std::vector<int> ranks;
+  for (int rank = 0; rank < std::ssize(workers); ++rank) {
+    if (are_all_quiet || !workers[rank].joined ||
+        workers[rank].silent_seconds > shortest + kNoticeableSilenceSeconds) {
+      ranks.push_back(rank);
+    }
+  }
+  return ranks;
+}
+
 AttemptResult CheckDeadlines(std::span<const WorkerState> workers, const TimeoutConfig& timeouts) {
   AttemptResult result;
   for (int rank = 0; rank < std::ssize(workers); ++rank) {
@@ -102,9 +128,10 @@ AttemptResult ExplainExit(int exit_code, std::span<const WorkerState> workers, c
   const std::string output = ReadFile(log).value_or("");
   const std::optional<FailedRank> dead = FindFailedRank(output);
   if (dead && dead->rank < std::ssize(workers)) {
-    const char* advice = dead->fate == "Killed" || dead->fate == "Out Of Memory"
-                             ? "If memory ran out, lower micro_batch or the workers on a node. "
-                             : "";
+    const std::string advice =
+        dead->fate == "Killed" || dead->fate == "Out Of Memory"
+            ? "If memory ran out, lower micro_batch or the workers on a node. "
+            : LastPrintedError(output);
     return {Failure("%s died (%s). %sSee %s.", DescribeWorker(dead->rank, workers[dead->rank]),
                     dead->fate, advice, log.string()),
             dead->rank};

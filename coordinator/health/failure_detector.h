@@ -2,8 +2,11 @@
 // errors name the rank, the host and the step.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "common/files.h"
 #include "common/ranges.h"
@@ -17,6 +20,9 @@ struct AttemptResult {
   std::optional<int> failed_rank;  // Empty if no single rank caused the failure.
   Range spike_steps;               // The spiking or non-finite steps, if IsDiverged(status).
   bool hung = false;               // True if every rank was alive and waiting for the others.
+  // The ranks whose nodes may be lost, from QuietRanks. If it is not set, any node may be.
+  std::optional<std::vector<int>> quiet_ranks;
+  std::map<std::string, std::string> unhealthy_nodes;  // How each node failed the health check.
 };
 
 // Describes a worker for an error message, as in "rank 1 on node7 (process 4242) at step 96".
@@ -25,6 +31,9 @@ std::string DescribeWorker(int rank, const WorkerState& worker);
 // Returns the rank that has been silent longest, or nullopt if that rank has not joined yet or was
 // heard within the last two seconds.
 std::optional<int> LongestSilentRank(std::span<const WorkerState> workers);
+
+// Returns the ranks that never joined, or that fell silent before the others.
+std::vector<int> QuietRanks(std::span<const WorkerState> workers);
 
 // Returns a failure if a worker has missed its deadline to join, to send a heartbeat, to write its
 // checkpoint shard or to make progress. Otherwise the result's status is OK.

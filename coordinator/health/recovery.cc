@@ -1,13 +1,17 @@
 #include "coordinator/health/recovery.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "common/console.h"
 #include "coordinator/resume/rollback.h"
 #include "coordinator/run/control_requests.h"
 #include "coordinator/run/event_log.h"
+#include "coordinator/run/excluded_nodes.h"
 #include "coordinator/run/run_status.h"
 #include "coordinator/run/submissions.h"
 
@@ -19,6 +23,9 @@ constexpr int kMaxBadInputNodes = 2;
 
 // A node gets at least this long to answer a probe.
 constexpr double kMinProbeSeconds = 8;
+
+// Two failures in a row on one node are taken for chance if a save and this much time part them.
+constexpr double kBlameSeconds = 3600;
 
 // Returns the pause before the next attempt, which grows to timeouts.silence_seconds. Whatever
 // keeps attempts from taking a step, such as a file server's outage, needs time to pass.
@@ -32,9 +39,14 @@ Recovery::Recovery(RunDir run, RetryState retry_state, Launcher& launcher, const
     : run_(std::move(run)),
       launcher_(launcher),
       waits_(waits),
-      first_node_count_(launcher.nodes().size()),
       retry_state_(std::move(retry_state)),
-      last_failure_(LastWrittenStatus(run_).message()) {
+      last_failure_(LastWrittenStatus(run_).message()),
+      since_blamed_(waits.clock()) {
+  for (const std::string& node : ExcludedNodes(run_)) {
+    if (!launcher_.Drop(node)) continue;
+    Say("node %s is left out until you delete %s", node, (run_.excluded_nodes() / node).string());
+  }
+  first_node_count_ = launcher_.nodes().size();
   if (ReadAllocationRecord(run_).preempted_attempt() == NewestAttempt(run_)) UncountAttempt();
 }
 
@@ -91,9 +103,20 @@ absl::Status Recovery::Recover(const Attempt& attempt, const AttemptResult& resu
   if (IsStopWanted(run_, retry_state_.series())) return absl::OkStatus();
 
   const bool saved = attempt.saved_step > attempt.start.step();
-  const bool blamed_again = std::exchange(blamed_node_, node) == node && !saved;
-  const bool faulty = is_bad_input || blamed_again || IsNodeFault(result.status);
-  ASSIGN_OR_RETURN(const bool dropped, DropFaultyNodes(attempt, faulty ? node : ""));
+  const bool is_faulty = IsBlamedAgain(node, saved) || IsNodeFault(result.status);
+  std::vector<std::string> leaving = FindLostNodes(attempt, result);
+  std::map<std::string, std::string> faulty;
+  for (const auto& [name, cause] : result.unhealthy_nodes) {
+    faulty[name] = "recovery.health_check failed with " + cause;
+    leaving.push_back(name);
+  }
+  // If a node is lost, the rank that was blamed may only have noticed that.
+  if (leaving.empty() && !node.empty() && launcher_.CanDrop() && (is_faulty || is_bad_input)) {
+    if (!is_bad_input) faulty[node] = last_failure_;
+    leaving.push_back(node);
+  }
+  Exclude(faulty);
+  ASSIGN_OR_RETURN(const bool dropped, DropNodes(attempt, std::move(leaving)));
 
   failed_starts_ = attempt.step > attempt.start.step() || dropped ? 0 : failed_starts_ + 1;
   const bool was_last = !saved && retry_state_.attempts() >= job.recovery().max_attempts();
@@ -104,28 +127,58 @@ absl::Status Recovery::Recover(const Attempt& attempt, const AttemptResult& resu
 // A BadInput error normally ends the run. But once the job has trained with the same input, the
 // likelier cause is a broken node, such as one that has lost a mount.
 bool Recovery::MayBeTheNodesFault(const Attempt& attempt, const absl::Status& error) const {
-  return attempt.step > 0 && launcher_.nodes().size() > 1 && !IsDamaged(error) &&
+  return attempt.step > 0 && launcher_.CanDrop() && !IsDamaged(error) &&
          bad_input_nodes_ < kMaxBadInputNodes;
 }
 
-// Drops the nodes that fail a probe or, if all pass, the node `suspect` unless that is empty.
-// Returns whether any node was dropped.
-absl::StatusOr<bool> Recovery::DropFaultyNodes(const Attempt& attempt, const std::string& suspect) {
-  const double silence = attempt.start.job().timeouts().silence_seconds();
-  std::vector<std::string> faulty =
-      launcher_.FindLostNodes(std::max(kMinProbeSeconds, silence / 2));
-  if (faulty.empty() && !suspect.empty()) faulty.push_back(suspect);
-  bool dropped = false;
-  for (const std::string& node : faulty) {
-    if (!launcher_.Drop(node)) continue;
-    SayEvent(run_, "node_lost", attempt.step, "going on without node " + node);
-    dropped = true;
+// Records that `node` caused a failure, and returns whether it also caused the one before.
+bool Recovery::IsBlamedAgain(const std::string& node, bool has_saved) {
+  const bool is_recent = since_blamed_.Lap() < kBlameSeconds || !has_saved;
+  return std::exchange(blamed_node_, node) == node && is_recent;
+}
+
+// Each probe is a Slurm step, of which a job has a limited number. So only the nodes of the failed
+// rank and of the quiet ones are probed.
+std::vector<std::string> Recovery::FindLostNodes(const Attempt& attempt,
+                                                 const AttemptResult& result) const {
+  if (!result.unhealthy_nodes.empty()) return {};  // Every node has just run the check.
+  std::set<std::string> suspects;
+  if (result.quiet_ranks) {
+    for (const int rank : *result.quiet_ranks) suspects.insert(launcher_.NodeOf(rank));
+    if (result.failed_rank) suspects.insert(launcher_.NodeOf(*result.failed_rank));
+  } else {
+    suspects.insert(launcher_.nodes().begin(), launcher_.nodes().end());
   }
-  if (2 * launcher_.nodes().size() < first_node_count_) {
-    SayLine("fewer than half of the nodes are left, so this allocation is given up");
+  const double silence = attempt.start.job().timeouts().silence_seconds();
+  return launcher_.FindLostNodes({suspects.begin(), suspects.end()},
+                                 std::max(kMinProbeSeconds, silence / 2));
+}
+
+// Keeps the nodes that are the keys of `reasons` out of the run's later allocations.
+void Recovery::Exclude(const std::map<std::string, std::string>& reasons) const {
+  if (reasons.empty()) return;
+  for (const auto& [node, reason] : reasons) {
+    if (!ExcludeNode(run_, node, reason).ok()) continue;
+    Say("node %s is excluded until you delete %s", node, (run_.excluded_nodes() / node).string());
+  }
+  const std::string successor = ReadAllocationRecord(run_).successor();
+  if (!successor.empty()) UpdateExclusions(run_, successor, launcher_.slurm());
+}
+
+// Returns whether any node was dropped.
+absl::StatusOr<bool> Recovery::DropNodes(const Attempt& attempt, std::vector<std::string> nodes) {
+  const size_t kept = std::erase_if(nodes, [&](const auto& node) { return !launcher_.Drop(node); });
+  if (!nodes.empty()) {
+    SayEvent(run_, "node_lost", attempt.step,
+             absl::StrCat("going on without node", nodes.size() > 1 ? "s " : " ",
+                          absl::StrJoin(nodes, ", ")));
+  }
+  if (kept > 0 || 2 * launcher_.nodes().size() < first_node_count_) {
+    Say("%s, so this allocation is given up",
+        kept > 0 ? "no healthy node is left" : "fewer than half of the nodes are left");
     return Stopped(kStoppedMessage);
   }
-  return dropped;
+  return !nodes.empty();
 }
 
 }  // namespace drover

@@ -1,7 +1,9 @@
 // The policy for what follows a failed attempt: retry, exclude a node, roll back, or give up.
 #pragma once
 
+#include <map>
 #include <string>
+#include <vector>
 
 #include "cluster/launch/launcher.h"
 #include "coordinator/health/failure_detector.h"
@@ -14,8 +16,8 @@ namespace drover {
 // docs/failures.md has the rules. Any error that it returns ends the run. Not thread-safe.
 class Recovery {
  public:
-  // Continues counting attempts from `retry_state`. `launcher` and `waits` must outlive this
-  // object.
+  // Continues counting attempts from `retry_state`, and drops the run's excluded nodes from the
+  // launcher. `launcher` and `waits` must outlive this object.
   Recovery(RunDir run, RetryState retry_state, Launcher& launcher, const RetryWaits& waits);
 
   // Counts the attempt that is about to begin. Fails once recovery.max_attempts in a row have
@@ -28,7 +30,7 @@ class Recovery {
 
   // Handles any other failed attempt: drops faulty nodes from the launcher, and may back off.
   // Returns the attempt's error if a retry would only repeat it, and Stopped if fewer than half of
-  // the nodes are left.
+  // the nodes are left, or the last one is unhealthy.
   absl::Status Recover(const Attempt& attempt, const AttemptResult& result);
 
   const RetryState& retry_state() const { return retry_state_; }
@@ -45,16 +47,20 @@ class Recovery {
  private:
   void UncountAttempt();
   bool MayBeTheNodesFault(const Attempt& attempt, const absl::Status& error) const;
-  absl::StatusOr<bool> DropFaultyNodes(const Attempt& attempt, const std::string& suspect);
+  bool IsBlamedAgain(const std::string& node, bool has_saved);
+  std::vector<std::string> FindLostNodes(const Attempt& attempt, const AttemptResult& result) const;
+  void Exclude(const std::map<std::string, std::string>& reasons) const;
+  absl::StatusOr<bool> DropNodes(const Attempt& attempt, std::vector<std::string> nodes);
 
   RunDir run_;
   Launcher& launcher_;
   const RetryWaits& waits_;
-  size_t first_node_count_;
+  size_t first_node_count_ = 0;
 
   RetryState retry_state_;
   std::string last_failure_;
   std::string blamed_node_;  // The node that caused the last failure, or empty.
+  Stopwatch since_blamed_;
   int failed_starts_ = 0;    // Attempts in a row that failed before taking a step.
   int bad_input_nodes_ = 0;  // How many BadInput errors have been blamed on a node.
   bool ran_out_of_space_ = false;

@@ -21,6 +21,8 @@ class RetryWaits {
   RetryWaits(RunDir run, std::string series, LivenessPipe& liveness, MonotonicClock& clock)
       : run_(std::move(run)), series_(std::move(series)), liveness_(liveness), clock_(clock) {}
 
+  const MonotonicClock& clock() const { return clock_; }
+
   void Pause(double seconds) const;
 
   // Waits up to a day for Slurm's controller, if `launcher` needs it and it is down. Returns

@@ -72,6 +72,7 @@ void StatusWriter::Write() {
   if (!run_.CheckNotMoved().ok()) return;
   if (!std::exchange(has_written_, true)) TryToReserve(reserve_path());
   *status.mutable_folder() = IdOf(run_);
+  worker_list_.Abridge(run_, status);
   const std::string json = ToJson(status, /*with_zeros=*/true);
   if (IsOutOfSpace(WriteFileWithoutSync(run_.status(), json)) &&
       ::unlink(reserve_path().c_str()) == 0) {

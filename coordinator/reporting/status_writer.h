@@ -8,6 +8,7 @@
 
 #include "common/run_dir.h"
 #include "coordinator/run/records.pb.h"
+#include "coordinator/run/worker_list.h"
 
 namespace drover {
 
@@ -33,8 +34,9 @@ class StatusWriter {
   const RunDir run_;
   // Serializes writes, so that an older status never replaces a newer one. Locked before mutex_.
   std::mutex write_mutex_;
-  bool has_written_ = false;  // Guarded by write_mutex_.
-  std::mutex mutex_;          // Guards status_. Never held during a write.
+  bool has_written_ = false;      // Guarded by write_mutex_.
+  WorkerListWriter worker_list_;  // Guarded by write_mutex_.
+  std::mutex mutex_;              // Guards status_. Never held during a write.
   RunStatus status_;
   std::jthread thread_;  // Declared last, so that it stops before the other members are destroyed.
 };

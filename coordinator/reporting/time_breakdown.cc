@@ -18,10 +18,19 @@ std::string EventKey(int category) {
   return std::string(kTimeCategoryNames[category]) + "_seconds_so_far";
 }
 
+double SumOf(const TimeBreakdown::Seconds& times) {
+  double sum = 0;
+  for (const auto& [category, seconds] : times) sum += seconds;
+  return sum;
+}
+
 }  // namespace
 
 TimeBreakdown::TimeBreakdown(const RunStatus& last, const std::string& series, Stopwatch lifetime)
     : before_attempt_(last.time().begin(), last.time().end()), lifetime_(lifetime) {
+  if (last.seconds_before_first_step() > 0 || last.step() > 0) {
+    before_first_step_ = last.seconds_before_first_step();
+  }
   const std::optional<slurm::JobRun> job = slurm::OwnJob();
   if (job && job != slurm::JobRun{last.slurm_job(), last.slurm_restarts()}) {
     const std::optional<slurm::JobInfo> info =
@@ -57,10 +66,24 @@ void TimeBreakdown::Observe(const google::protobuf::RepeatedField<double>& secon
        category < std::min<int>(seconds.size(), TimeCategory_ARRAYSIZE); ++category) {
     this_attempt_[kTimeCategoryNames[category]] = seconds[category];
   }
+  if (const double stepping = SumOf(this_attempt_); stepping > 0 && !before_first_step_) {
+    before_first_step_ = SumOf(totals()) - stepping;
+  }
 }
 
 void TimeBreakdown::CopyTo(RunStatus& status) const {
-  for (const auto& [category, seconds] : totals()) (*status.mutable_time())[category] = seconds;
+  Seconds times = totals();
+  for (const auto& [category, seconds] : times) (*status.mutable_time())[category] = seconds;
+  if (!before_first_step_) return;
+  const double kept = times["compute"] + times["data"] + times["peers"] + times["optimizer"];
+  status.set_seconds_before_first_step(*before_first_step_);
+  status.set_goodput(kept > 0 ? kept / std::max(kept, SumOf(times) - *before_first_step_) : 0);
+}
+
+double TimeBreakdown::allocated_seconds() const {
+  Seconds times = totals();
+  times.erase("queue");
+  return SumOf(times);
 }
 
 TimeBreakdown::Seconds TimeBreakdown::totals() const {

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "common/clock.h"
@@ -38,7 +39,11 @@ class TimeBreakdown {
   // Takes rank 0's running totals for this attempt, indexed by TimeCategory.
   void Observe(const google::protobuf::RepeatedField<double>& seconds);
 
+  // Sets the status's times and its goodput.
   void CopyTo(RunStatus& status) const;
+
+  // Returns the run's wall time so far, without its time in Slurm's queue.
+  double allocated_seconds() const;
 
   // Returns the run's totals at a checkpoint, given rank 0's `seconds` at that point. The totals
   // are stored in the checkpoint's event, where StartAttempt reads them back.
@@ -50,7 +55,8 @@ class TimeBreakdown {
   Seconds before_attempt_;  // The totals up to the start of this attempt.
   Seconds this_attempt_;    // Rank 0's totals in this attempt.
   Stopwatch lifetime_;
-  double accounted_seconds_ = 0;  // The part of lifetime_ that before_attempt_ includes.
+  std::optional<double> before_first_step_;  // The run's seconds until then, once it has begun.
+  double accounted_seconds_ = 0;             // The part of lifetime_ that before_attempt_ includes.
 };
 
 }  // namespace drover

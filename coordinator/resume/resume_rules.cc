@@ -35,7 +35,7 @@ bool IsFixed(const std::string& key, int current_phase) {
 bool IsExecutionSetting(const std::string& key) {
   constexpr std::array kPrefixes = {"data.",   "model.preset", "model.from", "device",
                                     "threads", "micro_batch",  "recompute",  "overlap",
-                                    "nccl.",   "timeouts.",    "recovery."};
+                                    "nccl.",   "timeouts.",    "recovery.",  "notify."};
   return std::ranges::any_of(kPrefixes,
                              [&](const char* prefix) { return key.starts_with(prefix); });
 }

@@ -14,8 +14,6 @@
 namespace drover {
 namespace {
 
-constexpr int kFormatVersion = 2;
-
 std::string WithChecksumLine(std::string_view yaml) {
   return absl::StrCat("# Drover tells edits to this file by its checksum: ", ChecksumOf(yaml), "\n",
                       yaml);
@@ -54,7 +52,7 @@ absl::Status WriteJobFile(const RunDir& run, const Job& job) {
 }  // namespace
 
 absl::StatusOr<std::optional<RunSettings>> ReadSettings(const RunDir& run) {
-  auto settings = ReadManifest<RunSettings>(run.settings(), kFormatVersion);
+  auto settings = ReadManifest<RunSettings>(run.settings(), kSettingsVersion);
   if (IsDamaged(settings.status())) {
     return Damaged("%s. Restore it; or delete it, and give %s as the job.",
                    settings.status().message(), run.job().string());
@@ -80,7 +78,7 @@ absl::Status WriteSettings(const RunDir& run, RunSettings settings, int64_t step
     }
     if (!changes.empty()) LogEvent(run, "settings", step, absl::StrJoin(changes, "; "));
   }
-  settings.set_format_version(kFormatVersion);
+  settings.set_format_version(kSettingsVersion);
   RETURN_IF_ERROR(WriteManifest(run.settings(), settings));
   return WriteJobFile(run, settings.job());
 }

@@ -15,6 +15,7 @@
 #include "common/clock.h"
 #include "common/host.h"
 #include "common/job/phases.h"
+#include "common/port_range.h"
 #include "common/tls.h"
 #include "coordinator/rpc/listener.h"
 #include "coordinator/rpc/protocol.grpc.pb.h"
@@ -47,6 +48,18 @@ std::string PeerOf(const grpc::ServerContext& context) {
                              {{"ipv4:", ""}, {"ipv6:%5B", ""}, {"%5D", ""}, {"::ffff:", ""}});
 }
 
+// Listens on loopback, or else on every interface at the first free port that the site allows.
+absl::StatusOr<std::unique_ptr<Listener>> OpenListener(bool local) {
+  if (local) return Listener::Open("127.0.0.1", 0, kUnauthenticatedLimits);
+  ASSIGN_OR_RETURN(const std::optional<PortRange> allowed, AllowedPorts());
+  const PortRange ports = allowed.value_or(PortRange());
+  for (int port = ports.first;; ++port) {
+    auto listener = Listener::Open("", port, kUnauthenticatedLimits);
+    if (listener.ok() || !allowed) return listener;
+    if (port == ports.last) return Failure("none of %s is free. Widen it.", kPortsVariable);
+  }
+}
+
 class GrpcService final : public Service, private Coordinator::Service {
  public:
   GrpcService(JoinReply join_reply, Assigner assigner, int workers)
@@ -58,7 +71,7 @@ class GrpcService final : public Service, private Coordinator::Service {
   }
 
   absl::Status Listen(bool local) {
-    auto listener = Listener::Open(local ? "127.0.0.1" : "", 0, kUnauthenticatedLimits);
+    auto listener = OpenListener(local);
     RETURN_IF_ERROR(
         Annotate(listener.status(), "the coordinator cannot open a port on " + HostName()));
     listener_ = *std::move(listener);

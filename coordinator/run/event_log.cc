@@ -1,14 +1,42 @@
 #include "coordinator/run/event_log.h"
 
+#include <algorithm>
+#include <array>
+
 #include "absl/time/clock.h"
 #include "common/console.h"
 #include "common/json.h"
 #include "common/json_parser.h"
+#include "common/manifest_io.h"
+#include "common/process.h"
+#include "coordinator/run/records.pb.h"
 
 namespace drover {
 namespace {
 
 constexpr int kFormatVersion = 1;
+
+constexpr auto kNotifiedKinds =
+    std::to_array<std::string_view>({"finished", "failed", "diverged", "requeue", "node_lost"});
+// Less than the 30 seconds that Slurm, by default, leaves to the processes of a requeued job.
+constexpr double kNotifySeconds = 20;
+
+Json EventAsJson(std::string_view kind, int64_t step, std::string_view message) {
+  return {{"format_version", kFormatVersion},
+          {"time", static_cast<double>(absl::ToUnixMillis(absl::Now())) / 1e3},
+          {"kind", kind},
+          {"step", step},
+          {"message", message}};
+}
+
+void RunNotifyCommand(const RunDir& run, Json event) {
+  const auto settings = ReadManifest<RunSettings>(run.settings(), kSettingsVersion);
+  if (!settings.ok() || settings->job().notify().command().empty()) return;
+  event["run"] = Absolute(run.root()).string();
+  const absl::Status ran =
+      RunShellLine(settings->job().notify().command(), Dump(event) + "\n", kNotifySeconds);
+  if (!ran.ok()) Say("warning: notify.command failed: %s", ran.message());
+}
 
 absl::Status Append(const Path& path, std::string_view text) {
   ASSIGN_OR_RETURN(FileWriter file, FileWriter::Open(path, FileWriter::Mode::kAppend));
@@ -31,13 +59,27 @@ void AppendWholeOrNothing(const Path& path, std::string_view line) {
 void LogEvent(const RunDir& run, std::string_view kind, int64_t step, std::string_view message,
               const std::map<std::string, double>& figures) {
   if (!run.CheckNotMoved().ok()) return;
-  Json line = {{"format_version", kFormatVersion},
-               {"time", static_cast<double>(absl::ToUnixMillis(absl::Now())) / 1e3},
-               {"kind", kind},
-               {"step", step},
-               {"message", message}};
+  Json line = EventAsJson(kind, step, message);
   line.update(figures);
   AppendWholeOrNothing(run.events(), Dump(line) + "\n");
+  if (std::ranges::count(kNotifiedKinds, kind) > 0) RunNotifyCommand(run, line);
+}
+
+void Notify(const RunDir& run, std::string_view kind, int64_t step, std::string_view message) {
+  RunNotifyCommand(run, EventAsJson(kind, step, message));
+}
+
+FailureHistory ReadFailureHistory(const RunDir& run) {
+  const MappedFile file = MappedFile::Open(run.events()).value_or(MappedFile());
+  constexpr std::string_view kFailure = R"("kind":"failure")";
+  FailureHistory history;
+  std::string_view rest = file.bytes();
+  for (size_t at = 0; (at = rest.find(kFailure)) != std::string_view::npos; ++history.failures) {
+    rest.remove_prefix(at + kFailure.size());
+  }
+  history.has_failed_since_save =
+      history.failures > 0 && rest.find(R"("kind":"checkpoint")") == std::string_view::npos;
+  return history;
 }
 
 std::map<std::string, double> FiguresOfLast(const RunDir& run, std::string_view kind,

@@ -15,6 +15,7 @@
 #include "coordinator/run/control_requests.h"
 #include "coordinator/run/folder_id.h"
 #include "coordinator/run/submissions.h"
+#include "coordinator/run/worker_list.h"
 
 namespace drover {
 namespace {
@@ -84,6 +85,7 @@ void ExplainSilentEnd(const RunDir& run, RunStatus& status) {
 // since: new rollbacks, a deleted checkpoint, or another number of steps in job.yaml.
 absl::Status ApplyLaterChanges(const RunDir& run, RunStatus& status) {
   status.clear_workers();
+  status.clear_is_abridged();
   status.clear_progress();
   status.clear_dashboard_url();
   ASSIGN_OR_RETURN(const std::vector<Rollback> rollbacks, ReadRollbacks(run));
@@ -186,7 +188,7 @@ absl::StatusOr<RunStatus> ReadStatus(const RunDir& run, AskSlurm ask_slurm) {
   RunStatus status = LastWrittenStatus(run);
   if (IsLive(status) && IsCoordinatorAlive(run, status)) {
     RunStatus newer = LastWrittenStatus(run);
-    return WithAge(run, IsLive(newer) ? newer : status);
+    return WithAge(run, WithAllWorkers(run, IsLive(newer) ? newer : status));
   }
 
   // status.json is read again after the query to Slurm, so that a coordinator that has exited

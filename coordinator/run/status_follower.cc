@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "coordinator/run/worker_list.h"
+
 namespace drover {
 namespace {
 
@@ -30,7 +32,8 @@ absl::StatusOr<RunStatus> StatusFollower::Poll() {
   const bool is_writing = status_ && changed && IsLive(written) &&
                           written_at_ - before < kRecentSeconds &&
                           since_refresh_.seconds() < kRecentSeconds;
-  absl::StatusOr<RunStatus> read = is_writing ? written : ReadStatus(run_);
+  absl::StatusOr<RunStatus> read =
+      is_writing ? WithAllWorkers(run_, std::move(written)) : ReadStatus(run_);
   since_refresh_.Lap();
   if (!read.ok() && !status_) return read;
   // An error usually means that Slurm is unreachable for now, so the last status is kept.

@@ -3,6 +3,7 @@
 #include "common/manifest_io.h"
 #include "coordinator/run/attempt.h"
 #include "coordinator/run/control_requests.h"
+#include "coordinator/run/excluded_nodes.h"
 #include "coordinator/run/folder_id.h"
 
 namespace drover {
@@ -120,7 +121,9 @@ absl::Status UpdateAllocationRecord(const RunDir& run,
 absl::StatusOr<std::string> SubmitRun(const RunDir& run, int earlier, const std::string& series,
                                       const CommandLine& sbatch_flags, const SlurmClient& slurm) {
   const int attempts_before = run.attempts().size();
-  ASSIGN_OR_RETURN(const slurm::QueuedJob job, slurm.Submit(BatchScriptOf(run), sbatch_flags));
+  CommandLine flags = ExclusionFlags(run, slurm);
+  flags.insert(flags.end(), sbatch_flags.begin(), sbatch_flags.end());
+  ASSIGN_OR_RETURN(const slurm::QueuedJob job, slurm.Submit(BatchScriptOf(run), flags));
   absl::Status recorded = RecordSubmission(run, earlier, series, job, attempts_before, slurm);
   if (recorded.ok()) return job.id;
   // A job that is not on record could not be found or stopped, so it must not run.

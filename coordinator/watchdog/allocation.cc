@@ -8,6 +8,7 @@
 #include "common/host.h"
 #include "coordinator/run/control_requests.h"
 #include "coordinator/run/event_log.h"
+#include "coordinator/run/excluded_nodes.h"
 #include "coordinator/run/run_status.h"
 #include "coordinator/run/submissions.h"
 
@@ -178,7 +179,10 @@ absl::Status Allocation::ContinueFrom(const slurm::JobInfo& info) {
   const int64_t step = LastWrittenStatus(run_).saved_step();
   const auto settle = [&](const char* kind, const std::string& message) {
     next_job_decided_ = true;
-    if (requeued_) successor_.Withdraw();
+    if (requeued_) {
+      successor_.Withdraw();
+      UpdateExclusions(run_, info.run.id, slurm_);  // Slurm allows this only in a pending job.
+    }
     SayEvent(run_, kind, step, absl::StrFormat("job %s %s", info.run.id, message));
     return absl::OkStatus();
   };

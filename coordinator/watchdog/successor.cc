@@ -8,6 +8,7 @@
 #include "common/host.h"
 #include "coordinator/run/control_requests.h"
 #include "coordinator/run/event_log.h"
+#include "coordinator/run/excluded_nodes.h"
 #include "coordinator/run/run_status.h"
 #include "coordinator/run/submissions.h"
 
@@ -72,6 +73,7 @@ void Successor::Maintain() {
 absl::StatusOr<std::string> Successor::HandOver() {
   ASSIGN_OR_RETURN(std::string id, FindOrQueue());
   RETURN_IF_ERROR(RecordAsNewest(id));
+  UpdateExclusions(run_, id, slurm_);
   id_.clear();
   return id;
 }
@@ -96,7 +98,8 @@ absl::StatusOr<std::string> Successor::FindOrQueue() const {
                      slurm_.DescribeJob(stored.successor()));
     if (job && job->is_pending()) return stored.successor();
   }
-  CommandLine flags = {absl::StrCat("--dependency=", kDependencyPrefix, own_job_)};
+  CommandLine flags = ExclusionFlags(run_, slurm_);
+  flags.push_back(absl::StrCat("--dependency=", kDependencyPrefix, own_job_));
   // The script may name several clusters.
   const std::string cluster = NewestOrEmpty(run_).cluster();
   if (!cluster.empty()) flags.push_back("--clusters=" + cluster);

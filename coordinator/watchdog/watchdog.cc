@@ -43,9 +43,10 @@ class Watchdog {
   absl::Status Run() {
     if (IsStandby()) return RunAsStandby();
     RaisePendingSignal();
-    ASSIGN_OR_RETURN(const bool should_train,
-                     allocation_.Begin(request_.job.recovery().max_attempts()));
-    return should_train ? Conclude(KeepCoordinatorRunning()) : absl::OkStatus();
+    const absl::StatusOr<bool> should_train =
+        allocation_.Begin(request_.job.recovery().max_attempts());
+    if (!should_train.ok()) return NotifyOfFailure(should_train.status());
+    return *should_train ? Conclude(KeepCoordinatorRunning()) : absl::OkStatus();
   }
 
  private:
@@ -147,9 +148,26 @@ class Watchdog {
   // and otherwise making sure that there is none.
   absl::Status Conclude(const absl::Status& result) {
     if (IsStopped(result)) {
-      RETURN_IF_ERROR(allocation_.Continue());
+      RETURN_IF_ERROR(NotifyOfFailure(allocation_.Continue()));
     } else if (result.ok() || !allocation_.WaitIfReplaced()) {
       allocation_.End();
+      return NotifyOfFailure(result);
+    }
+    return result;
+  }
+
+  // Returns `result`. If it is an error that ends the run, and no coordinator has reported it, runs
+  // notify.command first.
+  absl::Status NotifyOfFailure(const absl::Status& result) const {
+    const RunDir& run = request_.run;
+    if (result.ok() || request_.job.notify().command().empty()) return result;
+    const RunStatus last = LastWrittenStatus(run);
+    const bool is_reported = last.series() == request_.series &&
+                             (last.state() == state::kFailed || last.state() == state::kDiverged);
+    if (!is_reported && CheckNoOtherWriter(run).ok()) {
+      Notify(
+          run, state::kFailed, last.step(),
+          result.message().empty() ? "the coordinator failed; its log says why" : result.message());
     }
     return result;
   }

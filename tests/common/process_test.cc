@@ -27,5 +27,21 @@ TEST(ProcessPipeTest, OutputGoesIntoThePipeAndErrorsIntoTheLog) {
   EXPECT_EQ(OrDie(ReadFile(log)), "problem\n");
 }
 
+TEST(ShellLineTest, ReadsItsInputOutlivesSigtermAndReportsItsLastLine) {
+  EXPECT_EQ(RunShellLine("kill $$; cat; exit 3", "one\ntwo\n", 60).message(), "exit code 3: two");
+  ASSERT_OK(RunShellLine("true", std::string(1 << 20, 'x'), 60));
+}
+
+TEST(ShellLineTest, IsKilledAtItsDeadlineWithWhatItStarted) {
+  // The shell and its child inherit the pipe, which ends only once both are gone.
+  std::array<int, 2> pipe{};
+  ASSERT_EQ(::pipe(pipe.data()), 0);
+  EXPECT_EQ(RunShellLine("sleep 600 & wait", "", 0.3).message(), "it did not end in 0.3 seconds");
+  ::close(pipe[1]);
+  char byte = 0;
+  EXPECT_EQ(::read(pipe[0], &byte, 1), 0);
+  ::close(pipe[0]);
+}
+
 }  // namespace
 }  // namespace drover

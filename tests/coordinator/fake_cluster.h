@@ -93,6 +93,8 @@ class FakeSlurm {
   std::string user = "me(1)";               // The owner of both jobs.
   bool has_forgotten_job = false;           // If set, only sacct knows job 7.
   bool refuses_jobs = false;
+  bool refuses_exclusions = false;  // If set, the cluster has no nodes but the job's.
+  std::string health_check_output;
   bool controller_is_down = false;
   bool requeue_kills_scontrol = false;  // If set, `scontrol requeue` takes effect but fails.
 
@@ -119,7 +121,12 @@ class FakeSlurm {
       return absl::StrFormat("JobId=8 UserId=%s JobState=%s", user, successor_state);
     }
     if (line.starts_with("sbatch") && refuses_jobs) return Failure("QOSMaxSubmitJobPerUserLimit");
+    if (line.starts_with("sbatch") && refuses_exclusions && absl::StrContains(line, "--exclude")) {
+      return Failure("Requested node configuration is not available");
+    }
     if (line.starts_with("sbatch")) return "8";
+    if (line.starts_with("scontrol update")) return "";
+    if (absl::StrContains(line, "--job-name=drover-health-check")) return health_check_output;
     if (line.starts_with("squeue --me") || line == "scontrol release 8") return "";
     if (line.starts_with("squeue --steps")) return "7.0 drover-worker-series\n7.batch batch";
     if (line.starts_with("scancel")) return "";

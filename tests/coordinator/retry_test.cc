@@ -1,8 +1,10 @@
 // What follows a failed attempt: excluding nodes, backing off, and waiting out the storage. The
 // launcher is the real one, on a fake Slurm.
+#include "coordinator/health/health_check.h"
 #include "coordinator/health/recovery.h"
 #include "coordinator/health/retry_waits.h"
 #include "coordinator/run/control_requests.h"
+#include "coordinator/run/excluded_nodes.h"
 #include "coordinator/run/submissions.h"
 #include "tests/coordinator/fake_cluster.h"
 #include "tests/support.h"
@@ -13,6 +15,7 @@ namespace {
 using testing::DoubleNear;
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::IsEmpty;
 using testing::Pointwise;
 using testing::SizeIs;
 
@@ -120,6 +123,86 @@ TEST_F(NodeRecoveryTest, ExcludesANodeThatDoesNotAnswerAndNotTheOneThatReportedI
   EXPECT_THAT(launcher_.nodes(), ElementsAre("n1", "n2", "n4"));
   EXPECT_EQ(launcher_.NodeOf(2), "n4");
   EXPECT_THAT(OrDie(ReadFile(run_.events())), HasSubstr("going on without node n3"));
+  EXPECT_THAT(ExcludedNodes(run_), IsEmpty());  // Slurm keeps dead nodes out of later jobs.
+}
+
+TEST_F(NodeRecoveryTest, ProbesOnlyTheNodesOfTheFailedRankAndOfQuietOnes) {
+  std::vector<WorkerState> workers(4, {.joined = true, .silent_seconds = 3});
+  workers[3].silent_seconds = 6;
+  ASSERT_OK(recovery_.Recover(
+      attempt_,
+      {.status = Failure("it died"), .failed_rank = 1, .quiet_ranks = QuietRanks(workers)}));
+  EXPECT_THAT(
+      slurm_.Commands("srun --overlap"),
+      testing::UnorderedElementsAre(HasSubstr("--nodelist=n2 "), HasSubstr("--nodelist=n4 ")));
+  for (WorkerState& worker : workers) worker.silent_seconds = 60;
+  EXPECT_THAT(QuietRanks(workers), SizeIs(4));
+}
+
+TEST_F(NodeRecoveryTest, KeepsAQuietNodeIfNoOtherPassesAProbeEither) {
+  const AttemptResult result{.status = Failure("silent"), .quiet_ranks = std::vector{2}};
+  slurm_.dead_nodes = {"n1", "n2", "n3", "n4"};
+  ASSERT_OK(recovery_.Recover(attempt_, result));
+  EXPECT_THAT(launcher_.nodes(), SizeIs(4));
+  slurm_.dead_nodes = {"n3"};
+  ASSERT_OK(recovery_.Recover(attempt_, result));
+  EXPECT_THAT(launcher_.nodes(), ElementsAre("n1", "n2", "n4"));
+}
+
+TEST_F(NodeRecoveryTest, DropsANodeThatSlurmHasTakenAwayWithoutProbingIt) {
+  slurm_.nodes = {"n1", "n2", "n4"};
+  ASSERT_OK(
+      recovery_.Recover(attempt_, {.status = Failure("silent"), .quiet_ranks = std::vector{2}}));
+  EXPECT_THAT(launcher_.nodes(), ElementsAre("n1", "n2", "n4"));
+  EXPECT_THAT(slurm_.Commands("srun --overlap"), IsEmpty());
+}
+
+TEST_F(NodeRecoveryTest, ALiveSpareTakesTheLostNodesPlace) {
+  launcher_.LimitNodes(2);
+  slurm_.dead_nodes = {"n1", "n3"};
+  ASSERT_OK(Fail(std::nullopt));
+  EXPECT_THAT(launcher_.nodes(), ElementsAre("n2", "n4"));
+}
+
+TEST_F(NodeRecoveryTest, AnUnhealthyNodeStaysExcludedUntilItsFileIsDeleted) {
+  attempt_.start.mutable_job()->mutable_recovery()->set_health_check("check");
+  ASSERT_OK(RunHealthCheck(launcher_, attempt_.start).status);
+  slurm_.health_check_output = "srun: a notice\nunhealthy n3 exit code 4: GPU 2 has fallen off";
+  ASSERT_OK(recovery_.Recover(attempt_, RunHealthCheck(launcher_, attempt_.start)));
+  EXPECT_THAT(launcher_.nodes(), ElementsAre("n1", "n2", "n4"));
+  EXPECT_THAT(OrDie(ReadFile(run_.excluded_nodes() / "n3")), HasSubstr("GPU 2 has fallen off"));
+
+  const auto nodes_of_next_coordinator = [&] {
+    Launcher launcher = OrDie(Launcher::Choose("auto", slurm_.client()));
+    const Recovery recovery(run_, {}, launcher, waits_);
+    return launcher.nodes();
+  };
+  EXPECT_THAT(nodes_of_next_coordinator(), ElementsAre("n1", "n2", "n4"));
+  ASSERT_OK(RemoveRecursively(run_.excluded_nodes() / "n3"));
+  EXPECT_THAT(nodes_of_next_coordinator(), SizeIs(4));
+}
+
+TEST_F(NodeRecoveryTest, ACheckThatEveryNodeFailsExcludesNone) {
+  attempt_.start.mutable_job()->mutable_recovery()->set_health_check("check");
+  for (const std::string& node : slurm_.nodes) {
+    slurm_.health_check_output += "unhealthy " + node + " exit code 1\n";
+  }
+  EXPECT_THAT(RunHealthCheck(launcher_, attempt_.start).status, IsRefusal("on n1 and 3 more"));
+  attempt_.start.set_step(20);
+  const AttemptResult result = RunHealthCheck(launcher_, attempt_.start);
+  EXPECT_TRUE(IsFailure(result.status));
+  ASSERT_OK(recovery_.Recover(attempt_, result));
+  EXPECT_THAT(ExcludedNodes(run_), IsEmpty());
+}
+
+TEST_F(NodeRecoveryTest, GivesUpAnAllocationWhoseOnlyNodeIsUnhealthy) {
+  Launcher alone = OrDie(Launcher::Choose("local", slurm_.client()));
+  Recovery recovery(run_, {}, alone, waits_);
+  attempt_.start.mutable_job()->mutable_recovery()->set_health_check("no-such-program");
+  EXPECT_THAT(RunHealthCheck(alone, attempt_.start).status, IsRefusal("command not found"));
+  attempt_.start.mutable_job()->mutable_recovery()->set_health_check("echo one; echo two; false");
+  EXPECT_TRUE(IsStopped(recovery.Recover(attempt_, RunHealthCheck(alone, attempt_.start))));
+  EXPECT_THAT(OrDie(ReadFile(run_.excluded_nodes() / "n1")), HasSubstr("exit code 1: two\n"));
 }
 
 TEST_F(NodeRecoveryTest, WaitsForSlurmsControllerAndBlamesNeitherANodeNorTheAttempt) {
@@ -146,13 +229,19 @@ TEST_F(NodeRecoveryTest, ExcludesANodeThatIsToBlameTwiceInARow) {
   EXPECT_THAT(launcher_.nodes(), SizeIs(4));
   ASSERT_OK(Fail(1));
   EXPECT_THAT(launcher_.nodes(), ElementsAre("n1", "n3", "n4"));
+  EXPECT_THAT(ExcludedNodes(run_), ElementsAre("n2"));
 }
 
-TEST_F(NodeRecoveryTest, KeepsANodeIfACheckpointCameBetweenItsFailuresOrTheDiskIsFull) {
+TEST_F(NodeRecoveryTest, KeepsANodeIfACheckpointAndAnHourPartItsFailuresOrTheDiskIsFull) {
   for (int i = 0; i < 2; ++i) ASSERT_OK(Fail(1, absl::ResourceExhaustedError("no space left")));
   attempt_.saved_step = 20;
-  for (int i = 0; i < 2; ++i) ASSERT_OK(Fail(1));
+  ASSERT_OK(Fail(1));
+  clock_.Sleep(3601);
+  ASSERT_OK(Fail(1));
   EXPECT_THAT(launcher_.nodes(), SizeIs(4));
+  clock_.Sleep(3000);
+  ASSERT_OK(Fail(1));
+  EXPECT_THAT(launcher_.nodes(), SizeIs(3));
 }
 
 TEST_F(NodeRecoveryTest, ExcludesAFaultyNodeAtOnce) {
@@ -169,6 +258,7 @@ TEST_F(NodeRecoveryTest, BlamesBadInputOnTwoNodesAtMostAndOnlyInARunThatHasTrain
   for (int i = 0; i < 2; ++i) ASSERT_OK(Fail(1, missing));
   EXPECT_EQ(Fail(1, missing), missing);
   EXPECT_THAT(launcher_.nodes(), ElementsAre("n1", "n4"));
+  EXPECT_THAT(ExcludedNodes(run_), IsEmpty());  // The input may have been at fault after all.
 }
 
 TEST_F(NodeRecoveryTest, GivesUpTheAllocationWithFewerThanHalfOfItsNodesLeft) {

@@ -106,9 +106,37 @@ TEST(PublisherTest, NeverPrunesTheEndOfAJobASaveOnRequestOrARollbacksTarget) {
 }
 
 TEST(PublisherTest, TheAutomaticIntervalFollowsWhatASaveCosts) {
-  EXPECT_LE(AutoSaveInterval(0.5, 30), 300);
-  for (const double stall : {0.001, 0.5, 20.0}) EXPECT_LT(stall / AutoSaveInterval(stall, 1), 0.01);
-  EXPECT_GT(AutoSaveInterval(0.5, 600), 600);
+  EXPECT_LE(AutoSaveInterval({0.5, 30}), 300);
+  for (const double stall : {0.001, 0.5, 20.0}) {
+    EXPECT_LT(stall / AutoSaveInterval({stall, 1}), 0.01);
+  }
+  EXPECT_GT(AutoSaveInterval({0.5, 600}), 600);
+}
+
+TEST(PublisherTest, TheAutomaticIntervalShortensWithFailuresWithinItsBounds) {
+  EXPECT_DOUBLE_EQ(AutoSaveInterval({0.5, 1}, /*failure_interval=*/3600), 60);
+  EXPECT_EQ(AutoSaveInterval({0.5, 1}, 1e9), AutoSaveInterval({0.5, 1}));
+  EXPECT_EQ(AutoSaveInterval({0.5, 1}, 1), 5);
+  EXPECT_EQ(AutoSaveInterval({0.5, 30}, 3600), 90);
+  EXPECT_EQ(AutoSaveInterval({}, 60), 1);
+}
+
+TEST(PublisherTest, AnAutomaticSaveIsDueAtOnceAfterAFailureThatNoSaveHasFollowed) {
+  const RunDir run(ScratchFolder());
+  CheckpointManifest start;
+  const auto is_due = [&] { return Publisher(run, 1, 1, start).TakeTimedSave(60); };
+  EXPECT_FALSE(is_due());
+  LogEvent(run, "failure", 3, R"(a message with "kind":"checkpoint" in it)");
+  EXPECT_TRUE(is_due());
+  start.mutable_job()->mutable_checkpoint()->set_every_minutes(5);
+  EXPECT_FALSE(is_due());
+
+  start.clear_job();
+  start.set_step(4);
+  LogEvent(run, "checkpoint", 4, "", {{"stall_seconds", 60}});
+  EXPECT_FALSE(is_due());
+  LogEvent(run, "failure", 5, "");
+  EXPECT_EQ(ReadFailureHistory(run).failures, 2);
 }
 
 TEST(RetentionTest, KeepsTheNewestEachPhasesLastAndOneOfEveryAge) {

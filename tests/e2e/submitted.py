@@ -7,9 +7,9 @@ from two_nodes import NODES
 
 
 class Submitted:
-    """Submits `run` to both nodes, with a time limit of `time` minutes, and follows its job."""
+    """Submits `run` to `nodes` nodes, with a time limit of `time` minutes, and follows its job."""
 
-    def __init__(self, cluster, run, *arguments, time=30):
+    def __init__(self, cluster, run, *arguments, time=30, nodes=2):
         self.cluster, self.run = cluster, run
         self.command = [
             "submit",
@@ -17,7 +17,7 @@ class Submitted:
             "--run-dir",
             run.dir,
             "--nodes",
-            2,
+            nodes,
             "--time",
             time,
             *arguments,

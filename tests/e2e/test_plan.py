@@ -22,6 +22,13 @@ def test_a_recipe_is_planned_without_its_data():
         plan["phases"][0]["flops_per_step"] / (0.4 * 989e12), rel=0.01
     )
 
+    assert all(0.99 < row["goodput"] < 1 for row in rows)
+    # One GPU fails every hour, and each failure costs 900 seconds and half of ten minutes.
+    failing = ["--gpu-mtbf-hours", 1, "--restart-seconds", 900, "checkpoint.every_minutes=10"]
+    goodput = [row["goodput"] for row in drover_json(*command, *failing)["cluster"]["scaling"]]
+    assert goodput[0] == pytest.approx(3600 / (3600 + 900 + 300), rel=0.01)
+    assert goodput == sorted(goodput, reverse=True)
+
     smaller = drover_json(*command, "--gpu", "a100-40", "--interconnect", "ethernet-25")["cluster"]
     fewer, more = (each["phases"][0]["largest_micro_batch"] for each in [smaller, plan["cluster"]])
     assert 0 < fewer < more

@@ -1,0 +1,69 @@
+#include "coordinator/health/health_check.h"
+
+#include <map>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "common/host.h"
+
+namespace drover {
+namespace {
+
+// Runs the check $0 for at most $1 seconds, and reports a failure on one line. It always exits with
+// 0, so that a node that fails does not end the step for the others.
+constexpr const char* kCheckScript = R"sh(
+output=$(timeout --kill-after=1 "$1" bash -c "$0" 2>&1) && exit 0
+code=$?
+[ $code = 124 ] && output="it did not end in $1 seconds"
+output=${output##*$'\n'}
+echo "unhealthy ${SLURMD_NODENAME:-$HOSTNAME} exit code $code${output:+: ${output:0:500}}"
+)sh";
+
+// The time for srun to start the check, and for the check to die once it is killed.
+constexpr double kCheckOverheadSeconds = 30;
+
+// Returns how each node failed, by the output of kCheckScript.
+std::map<std::string, std::string> ParseCheckFailures(const std::string& output) {
+  std::map<std::string, std::string> failures;
+  for (std::string_view line : absl::StrSplit(output, '\n')) {
+    if (!absl::ConsumePrefix(&line, "unhealthy ")) continue;
+    failures.insert(
+        std::pair<std::string, std::string>(absl::StrSplit(line, absl::MaxSplits(' ', 1))));
+  }
+  return failures;
+}
+
+}  // namespace
+
+AttemptResult RunHealthCheck(const Launcher& launcher, const CheckpointManifest& start) {
+  const std::string& check = start.job().recovery().health_check();
+  if (check.empty()) return {};
+  const double seconds = start.job().timeouts().start_seconds() / 2;
+  const absl::StatusOr<std::string> output = launcher.RunOnEachNode(
+      "drover-health-check", {"bash", "-c", kCheckScript, check, absl::StrCat(seconds)},
+      seconds + kCheckOverheadSeconds);
+  if (!output.ok()) {
+    return {Failure("recovery.health_check could not run: %s", output.status().message())};
+  }
+  std::map<std::string, std::string> failures = ParseCheckFailures(*output);
+  if (failures.empty()) return {};
+
+  const auto& [node, cause] = *failures.begin();
+  const std::string message = absl::StrFormat(
+      "recovery.health_check failed on %s%s, with %s", node,
+      failures.size() > 1 ? absl::StrCat(" and ", failures.size() - 1, " more") : "", cause);
+  // On Slurm, the only node can be replaced by a spare, or in the next allocation.
+  const bool is_replaceable = launcher.CanDrop() || !GetEnv("SLURMD_NODENAME").empty();
+  const bool is_check_missing = cause.starts_with("exit code 127");
+  if (failures.size() < launcher.nodes().size() ||
+      (failures.size() == 1 && is_replaceable && !is_check_missing)) {
+    return {.status = Failure("%s", message), .unhealthy_nodes = std::move(failures)};
+  }
+  // In a run that has trained, the cause may pass, as a file server's outage does.
+  return {start.step() > 0 ? Failure("%s", message) : BadInput("%s", message)};
+}
+
+}  // namespace drover

@@ -1,0 +1,67 @@
+#include "coordinator/run/excluded_nodes.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+#include "cluster/slurm/batch_script.h"
+#include "common/console.h"
+#include "coordinator/run/submissions.h"
+
+namespace drover {
+namespace {
+
+constexpr std::string_view kExcludeFlag = "--exclude=";
+
+// Returns the host list that the user's own sbatch flags exclude, or "".
+std::string ExcludedByScript(const RunDir& run) {
+  const CommandLine words = SbatchFlagsOf(ReadFile(BatchScriptOf(run)).value_or(""));
+  std::string nodes;
+  for (size_t i = 0; i < words.size(); ++i) {
+    std::string_view word = words[i];
+    if (word == "--exclude" || word == "-x") {
+      if (i + 1 < words.size()) nodes = words[++i];
+    } else if (absl::ConsumePrefix(&word, kExcludeFlag) || absl::ConsumePrefix(&word, "-x")) {
+      nodes = word;
+    }
+  }
+  return nodes;
+}
+
+}  // namespace
+
+std::vector<std::string> ExcludedNodes(const RunDir& run) {
+  std::vector<std::string> nodes;
+  for (const Path& file : ListFolder(run.excluded_nodes()).value_or(std::vector<Path>())) {
+    if (file.extension() != ".partial") nodes.push_back(file.filename());
+  }
+  return nodes;
+}
+
+absl::Status ExcludeNode(const RunDir& run, const std::string& node, std::string_view reason) {
+  RETURN_IF_ERROR(run.CheckNotMoved());
+  RETURN_IF_ERROR(MakeFolders(run.excluded_nodes()));
+  return WriteFileAtomically(run.excluded_nodes() / node, absl::StrCat(reason, "\n"));
+}
+
+CommandLine ExclusionFlags(const RunDir& run, const SlurmClient& slurm) {
+  std::vector<std::string> nodes = ExcludedNodes(run);
+  if (nodes.empty()) return {};
+  if (const std::string own = ExcludedByScript(run); !own.empty()) nodes.push_back(own);
+  CommandLine flags = {absl::StrCat(kExcludeFlag, absl::StrJoin(nodes, ","))};
+  if (slurm.CouldRun(BatchScriptOf(run), flags)) return flags;
+  Say("Slurm cannot run the job without the nodes in %s. If it gets them, they stay idle.",
+      run.excluded_nodes().string());
+  return {};
+}
+
+void UpdateExclusions(const RunDir& run, const std::string& id, const SlurmClient& slurm) {
+  // The folder outlasts its files, so a job also loses the exclusions that the user has deleted.
+  if (!Exists(run.excluded_nodes()) || !Exists(BatchScriptOf(run))) return;
+  const CommandLine flags = ExclusionFlags(run, slurm);
+  slurm
+      .SetExcludedNodes(
+          id, flags.empty() ? ExcludedByScript(run) : flags[0].substr(kExcludeFlag.size()))
+      .IgnoreError();
+}
+
+}  // namespace drover
