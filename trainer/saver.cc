@@ -6,12 +6,20 @@
 #include <chrono>
 #include <cmath>
 #include <cstring>
+#include <ctime>
 
 #include "artifacts/checkpoint/checkpoint.h"
 #include "common/clock.h"
 
 namespace drover {
 namespace {
+
+// Returns the processor time that the calling thread has used.
+double ThreadCpuSeconds() {
+  timespec time{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return absl::ToDoubleSeconds(absl::DurationFromTimespec(time));
+}
 
 // Returns the elements of each flat buffer that `rank` writes, or nothing if it is not a writer.
 // The writers are spread evenly over the ranks, and therefore over the nodes.
@@ -50,6 +58,7 @@ Saver::Saver(RunDir run, int attempt, const Buffers& buffers, CoordinatorClient&
     : run_(std::move(run)),
       attempt_(attempt),
       client_(client),
+      buffers_(buffers),
       shard_range_(ShardRange(buffers[0].numel(), client.rank(), client.join_reply())) {
   for (size_t i = 0; shard_range_ && i < buffers.size(); ++i) {
     slices_[i] = buffers[i].narrow(0, shard_range_->begin, shard_range_->size());
@@ -73,9 +82,8 @@ bool Saver::IsReady() const {
 
 absl::Status Saver::Finish() { return writing_.valid() ? writing_.get() : absl::OkStatus(); }
 
-void Saver::SaveInBackground(int64_t step, const TrainerState& state) {
+void Saver::SaveInBackground(int64_t step, const TrainerState& state, const Stopwatch& stall) {
   if (!shard_range_) return;
-  const Stopwatch stall;
   Reserve();
   reserving_.wait();
   for (size_t i = 0; i < copies_.size(); ++i) copies_[i].copy_(slices_[i]);
@@ -93,6 +101,7 @@ void Saver::StartWriting(int64_t step, const TrainerState& state, Buffers host,
   const Heartbeat heartbeat = client_.heartbeat();
   writing_ = std::async(std::launch::async, [=, this, host = std::move(host)] {
     const Stopwatch stopwatch;
+    const double cpu_before = ThreadCpuSeconds();
     const absl::StatusOr<CheckpointShard> shard = WriteIfFinite(
         run_, run_.partial_checkpoint(step, attempt_), client_.rank(), *shard_range_, host);
     client_.SetWritingStep(0);
@@ -108,6 +117,7 @@ void Saver::StartWriting(int64_t step, const TrainerState& state, Buffers host,
     written.set_write_seconds(stopwatch.seconds());
     *written.mutable_seconds() = heartbeat.seconds();
     written.set_stall_seconds(stall_seconds);
+    if (slices_[0].is_cpu()) written.set_cpu_seconds(ThreadCpuSeconds() - cpu_before);
     client_.Send(std::move(event));
     return absl::OkStatus();
   });

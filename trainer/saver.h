@@ -9,6 +9,7 @@
 #include <future>
 #include <optional>
 
+#include "common/clock.h"
 #include "common/ranges.h"
 #include "common/run_dir.h"
 #include "trainer/coordinator_client.h"
@@ -26,6 +27,8 @@ class Saver {
   // `client` must outlive this object. The destructor waits for a save in flight.
   Saver(RunDir run, int attempt, const Buffers& buffers, CoordinatorClient& client);
 
+  const Buffers& buffers() const { return buffers_; }
+
   // Allocates the host buffers that SaveInBackground copies into, and faults their pages in on
   // another thread, so that the save stalls training only for the copy. Later calls do nothing.
   void Reserve();
@@ -38,8 +41,8 @@ class Saver {
   absl::Status Finish();
 
   // Copies this rank's shard to the host buffers, and writes the copy while training continues.
-  // Call Finish first.
-  void SaveInBackground(int64_t step, const TrainerState& state);
+  // Call Finish first. `stall` has run since training paused for this save.
+  void SaveInBackground(int64_t step, const TrainerState& state, const Stopwatch& stall);
 
   // Starts writing without the reserved copy, which saves host memory on a CPU. The training
   // buffers must not change until Finish has returned.
@@ -51,6 +54,7 @@ class Saver {
   RunDir run_;
   int attempt_;
   CoordinatorClient& client_;
+  Buffers buffers_;
   std::optional<Range> shard_range_;
   Buffers slices_;
   Buffers copies_;

@@ -9,6 +9,7 @@
 
 #include "cluster/launch/signals.h"
 #include "common/job/phases.h"
+#include "trainer/replica_check.h"
 #include "trainer/sample_predictions.h"
 
 namespace drover {
@@ -190,8 +191,10 @@ absl::Status StepLoop::Evaluate(int64_t step, const StepInput& input) {
 
 absl::Status StepLoop::Save(int64_t step) {
   RETURN_IF_ERROR(FinishSaving(step));
+  const Stopwatch stall;
+  RETURN_IF_ERROR(CheckReplicas(step));
   client_.SetActivity(step, TIME_CATEGORY_SAVING, "copying a checkpoint");
-  saver_.SaveInBackground(step, trainer_.state());
+  saver_.SaveInBackground(step, trainer_.state(), stall);
   saved_step_ = step;
   return absl::OkStatus();
 }
@@ -199,6 +202,7 @@ absl::Status StepLoop::Save(int64_t step) {
 absl::Status StepLoop::SaveLast(int64_t step) {
   RETURN_IF_ERROR(FinishSaving(step));
   if (saved_step_ == step) return absl::OkStatus();
+  RETURN_IF_ERROR(CheckReplicas(step));
   saver_.SaveInPlace(step, trainer_.state());
   return FinishSaving(step);
 }
@@ -208,6 +212,14 @@ absl::Status StepLoop::FinishSaving(int64_t step) {
   RETURN_IF_ERROR(saver_.Finish());
   client_.SetWaitingForPeers(step);
   return world_.Barrier();
+}
+
+absl::Status StepLoop::CheckReplicas(int64_t step) {
+  if (world_.size() == 1) return absl::OkStatus();
+  client_.SetActivity(step, TIME_CATEGORY_SAVING, "computing its weights' checksum");
+  const std::string checksum = ReplicaChecksum(saver_.buffers());
+  client_.SetWaitingForPeers(step);
+  return CompareReplicas(world_, checksum, step);
 }
 
 bool StepLoop::IsWorthSaving(int64_t step) const {

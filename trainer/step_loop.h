@@ -67,6 +67,9 @@ class StepLoop {
   absl::Status SaveLast(int64_t step);
   absl::Status FinishSaving(int64_t step);
 
+  // Fails unless every rank has the same weights and moments. It precedes each save.
+  absl::Status CheckReplicas(int64_t step);
+
   // Returns false after a spiking or non-finite step, when the weights may be bad.
   bool IsHealthy() const { return trainer_.state().suspect_steps() == 0; }
 

@@ -2,6 +2,7 @@
 //
 //   FAULTY_HOST     the host to break
 //   HANG_IF_EXISTS  a path; while it exists, this host's sums of floats never end
+//   FLIP_IF_EXISTS  a path; the worker that deletes it gets one wrong bit in an exact gradient
 //   WRONG_LOGARITHM if set, this host's logarithms are a hundredth too large
 #include <dlfcn.h>
 #include <mpi.h>
@@ -12,6 +13,9 @@
 #include <string_view>
 
 namespace {
+
+// Smaller all-reduces carry counts and losses.
+constexpr int kMinGradientElements = 1024;
 
 // Returns the environment variable's value on the faulty host, and null on any other host.
 const char* Fault(const char* variable) {
@@ -31,7 +35,13 @@ int MPI_Iallreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype d
     // Nothing is ever sent to this receive, so the request never completes.
     return PMPI_Irecv(recvbuf, 1, datatype, 0, 0, MPI_COMM_SELF, request);
   }
-  return PMPI_Iallreduce(sendbuf, recvbuf, count, datatype, op, comm, request);
+  const int started = PMPI_Iallreduce(sendbuf, recvbuf, count, datatype, op, comm, request);
+  const char* flip = Fault("FLIP_IF_EXISTS");
+  const bool is_gradient = datatype == MPI_UINT64_T && count >= kMinGradientElements;
+  if (!is_gradient || flip == nullptr || ::unlink(flip) != 0) return started;
+  const int ended = PMPI_Wait(request, MPI_STATUS_IGNORE);
+  static_cast<unsigned char*>(recvbuf)[3] ^= 0x10U;
+  return ended;
 }
 
 extern "C" float logf(float x) noexcept {

@@ -1,6 +1,7 @@
 """Tests nodes that hang or miscompute silently, using node_faults.cc on a real Slurm cluster."""
 
 import os
+import re
 import shlex
 import socket
 
@@ -30,6 +31,28 @@ def test_a_silent_hang_is_traced_to_its_link_and_the_run_goes_on(cluster, new_ru
     assert "rank 1 on n2" in probe
     assert "could not sum with rank 0 on n1" in probe
     assert [event["message"] for event in run.events("node_lost")] == ["going on without node n2"]
+
+
+def test_a_replica_with_a_flipped_bit_is_named_and_never_saved(cluster, new_run, tmp_path):
+    (tmp_path / "flip").touch()
+    run = new_run(**EXACT)
+    flags = setup_flags(FLIP_IF_EXISTS=tmp_path / "flip")
+    Submitted(cluster, run, "--workers-per-node", 2, *flags).wait_for_end("finished")
+    (failure,) = run.events("failure")
+    assert re.search(r"rank [23] on n2 .* differ from those of 3 other ranks", failure["message"])
+    assert [event["step"] for event in run.events("start")] == [0, 0]
+    assert "differ" in (run.dir / "slurm/excluded/n2").read_text()
+    run.assert_same_as_unbroken()
+
+
+def test_two_replicas_that_differ_go_back_to_the_last_save(new_run, tmp_path):
+    (tmp_path / "flip").touch()
+    faults = {"LD_PRELOAD": FAULTS, "FAULTY_HOST": socket.gethostname()}
+    run = new_run(**EXACT)
+    run.train(workers=2, env=os.environ | faults | {"FLIP_IF_EXISTS": tmp_path / "flip"})
+    (failure,) = run.events("failure")
+    assert re.search(r"rank 0 on .* differ from rank 1's.* No majority", failure["message"])
+    run.assert_same_as_unbroken()
 
 
 def test_a_node_whose_gpu_miscomputes_is_excluded_at_the_start(cluster, new_run):

@@ -98,7 +98,7 @@ class TinyRun {
     const RunDir run(ScratchFolder());
     RecordingClient client;
     Saver saver(run, /*attempt=*/1, buffers(), client);
-    saver.SaveInBackground(step, trainer_.state());
+    saver.SaveInBackground(step, trainer_.state(), Stopwatch());
     Step(step + 1);
     CHECK_OK(saver.Finish());
     CheckpointManifest manifest;
