@@ -83,6 +83,9 @@ def parse_arguments() -> argparse.Namespace:
     scale.add_argument("--workers", type=int, default=1024)
     scale.add_argument("--shards", type=int, default=100_000)
     scale.add_argument("--steps", type=int, default=60)
+    goodput = commands.add_parser("goodput", help="the time kept with a worker killed each minute")
+    goodput.add_argument("--minutes", type=int, default=20, help="with kills")
+    goodput.add_argument("--calm-minutes", type=int, default=10, help="without, for saves alone")
     for name, summary in SUITES.items():
         commands.add_parser(name, help=summary).add_argument(
             "--only", nargs="+", help="these parts"
@@ -168,6 +171,10 @@ def run(arguments: argparse.Namespace, folder: Path) -> None:
             from benchmarks import scale
 
             scale.run(scale.Load(arguments.workers, arguments.shards, arguments.steps), folder)
+        case "goodput":
+            from benchmarks import goodput
+
+            goodput.run(arguments.minutes, arguments.calm_minutes, folder)
         case suite:
             run_suite(suite, arguments.only, folder)
 
