@@ -40,6 +40,36 @@ absl::Status WriteAndSync(const Path& path, std::string_view contents, FileWrite
   return std::move(writer).Close().status();
 }
 
+// An NFS client remembers for up to a minute that a name was absent. Opening the folder makes it
+// ask the server whether that has changed. This opens the nearest folder above `path` that it can
+// see.
+void RevalidateParent(const Path& path) {
+  std::error_code ignored;
+  for (Path folder = fs::absolute(path, ignored); folder.has_relative_path();) {
+    folder = folder.parent_path();
+    const int descriptor = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor >= 0) ::close(descriptor);
+    if (descriptor >= 0 || errno != ENOENT) return;
+  }
+}
+
+// Returns the type of `path`. It is `not_found` only if the file server has just said so.
+fs::file_status CurrentStatus(const Path& path) {
+  std::error_code ignored;
+  const fs::file_status cached = fs::status(path, ignored);
+  if (cached.type() != fs::file_type::not_found) return cached;
+  RevalidateParent(path);
+  return fs::status(path, ignored);
+}
+
+// Returns a descriptor, or -1 with errno set.
+int OpenForReading(const Path& path) {
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor >= 0 || errno != ENOENT) return descriptor;
+  RevalidateParent(path);
+  return ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+}
+
 absl::Status SyncParent(const Path& path) {
   const Path parent = Absolute(path).parent_path();
   const int descriptor = ::open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -56,15 +86,9 @@ absl::Status FileError(std::string_view action, const Path& path) {
   return ErrorFor(errno != 0 ? errno : EIO, action, path);
 }
 
-bool Exists(const Path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
-}
+bool Exists(const Path& path) { return fs::exists(CurrentStatus(path)); }
 
-bool IsFolder(const Path& path) {
-  std::error_code ignored;
-  return fs::is_directory(path, ignored);
-}
+bool IsFolder(const Path& path) { return fs::is_directory(CurrentStatus(path)); }
 
 Path Absolute(const Path& path) {
   std::error_code error;
@@ -79,6 +103,7 @@ Path UniquePartialPath(const Path& path) {
 }
 
 absl::StatusOr<std::vector<Path>> ListFolder(const Path& folder) {
+  CurrentStatus(folder);  // This drops a cached absence of the folder itself.
   std::error_code error;
   std::vector<Path> entries;
   for (fs::directory_iterator it(folder, error), end; !error && it != end; it.increment(error)) {
@@ -118,7 +143,7 @@ absl::Status RenameDurably(const Path& from, const Path& to) {
 }
 
 absl::StatusOr<std::string> ReadFile(const Path& path, int64_t limit) {
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const int descriptor = OpenForReading(path);
   if (descriptor < 0) return FileError("open", path);
   const absl::Cleanup close = [descriptor] { ::close(descriptor); };
   struct stat info{};
@@ -223,7 +248,7 @@ absl::StatusOr<FileDigest> FileWriter::Close() && {
 }
 
 absl::StatusOr<MappedFile> MappedFile::Open(const Path& path) {
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const int descriptor = OpenForReading(path);
   if (descriptor < 0) return FileError("open", path);
   const absl::Cleanup close = [descriptor] { ::close(descriptor); };
   struct stat info{};

@@ -1,4 +1,5 @@
-// Reading and durably writing files. Every error names the path.
+// Reading and durably writing files. Every error names the path. A file that another host has just
+// created is found even on NFS, whose clients cache failed lookups.
 #pragma once
 
 #include <cstdint>

@@ -15,7 +15,7 @@ namespace {
 constexpr int kMaxRecords = 1'000'000'000;
 
 // Returns the highest number in the folder's listing. A network file system's listing may be stale,
-// so callers also probe for the numbers after it.
+// so callers also probe for the numbers after it. Listing has dropped any cached absence of those.
 int HighestListed(const NumberedRecords& records) {
   int highest = 0;
   for (const Path& entry : ListFolder(records.folder()).value_or(std::vector<Path>())) {

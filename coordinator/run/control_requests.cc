@@ -28,8 +28,10 @@ std::string StopFile(const std::string& series) { return "stop-" + ChecksumOf(se
 absl::Status RequestSave(const RunDir& run) { return WriteRequest(run, kSave); }
 
 bool TakeSaveRequest(const RunDir& run) {
-  return std::rename((run.control_requests() / kSave).c_str(),
-                     (run.control_requests() / kTakenSave).c_str()) == 0;
+  const Path request = run.control_requests() / kSave;
+  // rename() alone would trust NFS's cached lookup of the request.
+  return Exists(request) &&
+         std::rename(request.c_str(), (run.control_requests() / kTakenSave).c_str()) == 0;
 }
 
 bool HasTakenSaveRequest(const RunDir& run) { return Exists(run.control_requests() / kTakenSave); }

@@ -14,3 +14,18 @@ cc_binary(
     linkshared = True,
     deps = ["@env//:mpi"],
 )
+
+cc_binary(
+    name = "stale_lookups.so",
+    testonly = True,
+    srcs = ["stale_lookups.cc"],
+    linkopts = ["-ldl"],
+    linkshared = True,
+)
+
+cc_binary(
+    name = "nvml_stand_in.so",
+    testonly = True,
+    srcs = ["nvml_stand_in.cc"],
+    linkshared = True,
+)

@@ -25,7 +25,8 @@ from harness import (
 )
 
 RECOVERABLE = ENDLESS | EXACT | {"checkpoint": {"every_steps": 40}}
-ONE_ATTEMPT = ENDLESS | {"checkpoint": {"every_steps": 0}, "recovery": {"max_attempts": 1}}
+NO_SAVES = {"checkpoint": {"every_steps": 0, "every_minutes": 60}}
+ONE_ATTEMPT = ENDLESS | NO_SAVES | {"recovery": {"max_attempts": 1}}
 
 
 def stop(running):
@@ -217,7 +218,7 @@ def test_a_slow_rank_gets_less_and_the_bits_stay_the_same(new_run):
 
 def test_a_short_fault_campaign():
     result = subprocess.run(
-        [sys.executable, "-m", "faults", "--faults", "13", "--seed", "1"],
+        [sys.executable, "-m", "faults", "--faults", "16", "--seed", "1"],
         env=os.environ | {"PYTHONPATH": str(ROOT / "tools"), "DROVER": str(BIN / "drover")},
         capture_output=True,
         text=True,
@@ -227,4 +228,4 @@ def test_a_short_fault_campaign():
     if result.returncode == 77:  # The machine has no namespaces for this user.
         pytest.skip(result.stderr.strip())
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "13 faults of 13 kinds" in result.stdout
+    assert "16 faults of 16 kinds" in result.stdout

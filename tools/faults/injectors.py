@@ -162,6 +162,46 @@ def stall_storage(run: RunUnderTest, random: Random) -> bool:
         return landed
 
 
+def kill_two(_: RunUnderTest, random: Random) -> bool:
+    """Kills a worker, and at the same moment kills or freezes the coordinator or mpirun."""
+    roles = processes()
+    workers, others = roles.get("worker"), roles.get(random.choice(["coordinator", "launcher"]))
+    if not workers or not others:
+        return False
+    worker, other = random.choice(workers), others[0]
+    _send([other], random.choice([signal.SIGKILL, signal.SIGSTOP]))
+    _send([worker], signal.SIGKILL)
+    wait_until(lambda: is_gone(other), "the second victim to be ended")
+    return True
+
+
+def kill_during_recovery(run: RunUnderTest, random: Random) -> bool:
+    """Kills a worker, and then a worker or the coordinator while the next attempt starts."""
+    attempts = run.attempts()
+    if not signal_one("worker", signal.SIGKILL, run, random):
+        return False
+    wait_until(lambda: run.has_ended() or run.attempts() > attempts, "the next attempt", 0.002)
+    role = random.choice(["worker", "coordinator"])
+    wait_until(lambda: run.has_ended() or role in processes(), f"a {role}", 0.002)
+    time.sleep(random.uniform(0, 0.1))
+    return signal_one(role, signal.SIGKILL, run, random)
+
+
+def flip_bit(run: RunUnderTest, _: Random) -> bool:
+    """Has node_faults.cc flip a bit of one replica's gradient. A lone worker has no replica.
+
+    The fault has landed if the workers noticed that their replicas differ.
+    """
+    status = run.status()
+    if not is_training(status, processes()) or len(status["workers"]) < 2:
+        return False
+    seen = run.log.stat().st_size
+    run.flip_trigger.touch()
+    wait_until(lambda: run.has_ended() or run.attempts() > status["attempt"], "the next attempt")
+    run.flip_trigger.unlink(missing_ok=True)
+    return b"optimizer moments differ" in run.log.read_bytes()[seen:]
+
+
 INJECTORS: dict[str, Injector] = {
     "SIGKILL of a worker": partial(signal_one, "worker", signal.SIGKILL),
     "SIGSTOP of a worker": partial(signal_one, "worker", signal.SIGSTOP),
@@ -176,4 +216,7 @@ INJECTORS: dict[str, Injector] = {
     "deleted shard": partial(damage_shard, lambda shard, _: shard.unlink()),
     "full disk": fill_disk,
     "stalled storage": stall_storage,
+    "two faults at once": kill_two,
+    "fault during recovery": kill_during_recovery,
+    "flipped bit": flip_bit,
 }

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import socket
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
@@ -54,13 +55,23 @@ class RunUnderTest:
 
     def __init__(self, job: Path, folder: Path, log: Path) -> None:
         self.job, self.dir, self.log = job, folder, log
+        self.flip_trigger = log.with_suffix(".flip")
         self.process: subprocess.Popen[bytes] | None = None
 
     def start(self, workers: int) -> None:
         command = [os.environ["DROVER"], "train", str(self.job), "--run-dir", str(self.dir)]
+        libraries = Path(command[0]).parent / "tests/e2e"
+        variables = {
+            "LD_PRELOAD": f"{libraries}/stale_lookups.so {libraries}/node_faults.so",
+            "STALE_FOLDER": str(self.dir),
+            "FAULTY_HOST": socket.gethostname(),
+            "FLIP_IF_EXISTS": str(self.flip_trigger),
+        }
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [*command, f"--workers={workers}", "--unattended"], stderr=log
+                [*command, f"--workers={workers}", "--unattended"],
+                stderr=log,
+                env=os.environ | variables,
             )
 
     def exit_code(self) -> int | None:
