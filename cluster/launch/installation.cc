@@ -2,26 +2,11 @@
 
 #include <cstdlib>
 
-#include "absl/strings/str_join.h"
-
 namespace drover {
 namespace {
 
 // A bundled prefix has no MPI if Drover was built against the cluster's own.
 bool HasMpi(const Path& prefix) { return Exists(prefix / "bin/mpirun"); }
-
-// Returns the InfiniBand drivers in `folder`, joined by colons as RDMAV_DRIVERS lists them. The
-// file libmlx5-rdmavN.so, for example, is the driver "mlx5".
-std::string InfinibandDrivers(const Path& folder) {
-  std::vector<std::string> drivers;
-  for (const Path& file : ListFolder(folder).value_or(std::vector<Path>())) {
-    const std::string name = file.filename();
-    if (const size_t end = name.find("-rdmav"); end != std::string::npos) {
-      drivers.push_back(name.substr(3, end - 3));
-    }
-  }
-  return absl::StrJoin(drivers, ":");
-}
 
 }  // namespace
 
@@ -59,7 +44,6 @@ void AnnounceBundledPrefix() {
     ::setenv(name, prefix->c_str(), /*overwrite=*/1);
   }
   ::setenv("OMPI_PRTERUN", (*prefix / "bin/prterun").c_str(), /*overwrite=*/1);
-  ::setenv("RDMAV_DRIVERS", InfinibandDrivers(*prefix / "lib").c_str(), /*overwrite=*/0);
 }
 
 bool IsCudaBuild() { return DROVER_IS_CUDA_BUILD; }

@@ -30,8 +30,8 @@ Path MpiPrefix();
 // Whether Drover was built against the cluster's own MPI, with DROVER_MPI.
 bool UsesSiteMpi();
 
-// If there is a bundled prefix, sets the environment variables through which OpenSSL, Open MPI and
-// libibverbs find their files in it, for this process and its children. Call it before any thread
+// If there is a bundled prefix, sets the environment variables through which OpenSSL and Open MPI
+// find their files in it, for this process and its children. Call it before any thread
 // starts, because setenv is not thread-safe.
 void AnnounceBundledPrefix();
 

@@ -74,6 +74,42 @@ def test_no_library_is_loaded_from_the_cache_and_each_has_a_licence(unpacked):
     assert [words for words in listed if len(words) < 3] == []
 
 
+@pytest.fixture(scope="module")
+def site_libraries(tmp_path_factory):
+    """Builds a site's network libraries, and `nccl.so`, which loads them as NCCL does."""
+    site = tmp_path_factory.mktemp("site")
+
+    def build(name, source, *flags):
+        compiler = Path(os.environ["DROVER_PREFIX"]) / "bin/x86_64-conda-linux-gnu-gcc"
+        command = [compiler, "-shared", "-fPIC", "-o", name, "-xc", "-", "-xnone", *flags]
+        subprocess.run(command, input=source, cwd=site, text=True, check=True)
+
+    (site / "versions").write_text("FABRIC_1.0 { global: fi_version; };")
+    build("libfabric.so.1", "int fi_version() { return 77; }", "-Wl,--version-script,versions")
+    build("libibverbs.so.1", "int made_by_site;")
+    build("plug-in.so", "int fi_version(); int ask() { return fi_version(); }", "libfabric.so.1")
+    build(
+        "nccl.so",
+        r"""
+        #include <dlfcn.h>
+        #include <stdio.h>
+        __attribute__((constructor)) void load() {
+          void* verbs = dlopen("libibverbs.so.1", RTLD_NOW);
+          int (*ask)() = dlsym(dlopen("plug-in.so", RTLD_NOW), "ask");
+          fprintf(stderr, "verbs %d, fabric %d\n", !!dlsym(verbs, "made_by_site"), ask());
+        }""",
+        "-ldl",
+    )
+    return site
+
+
+def test_nccl_gets_the_sites_network_libraries(unpacked, site_libraries):
+    variables = {"LD_LIBRARY_PATH": site_libraries, "LD_PRELOAD": site_libraries / "nccl.so"}
+    for worker in [unpacked / "libexec/drover-worker", BIN / "drover-worker"]:
+        result = subprocess.run([worker], env=variables, capture_output=True, text=True)
+        assert "verbs 1, fabric 77\n" in result.stderr, worker
+
+
 @pytest.mark.parametrize("launcher", ["srun", "mpirun"])
 def test_the_archive_runs_a_job_on_two_nodes(unpacked, tmp_path_factory, data, launcher):
     if problem := obstacle():

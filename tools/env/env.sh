@@ -5,6 +5,8 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 cache=$(realpath -m "${DROVER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/drover}")
+# shellcheck source=tools/env/site_network.sh
+source "$root/tools/env/site_network.sh"
 
 # This version of micromamba is fetched if the machine has no conda-compatible installer.
 micromamba_version=2.3.3-0
@@ -53,9 +55,13 @@ then save it here as $fetched, and try again."
 # environment NAME: prints the prefix of the environment that NAME.txt pins, installing it first if
 # needed. The prefix's name has a hash of the pins, so clones share it and it is never stale.
 environment() {
-  local name=$1 specs prefix
+  local name=$1 specs prefix edits=()
   mapfile -t specs < <(grep -v '^#' "$root/tools/env/$name.txt")
-  prefix=$cache/env/$name-$(printf '%s\n' "${specs[@]}" | sha256sum | cut -c1-12)
+  # leave_network_to_site edits these environments, so its files count as pins too.
+  if [[ $name == mpi || $name == torch-cuda* ]]; then
+    edits=("$root"/tools/env/{site_network.sh,no_fabric.c,no_fabric.map})
+  fi
+  prefix=$cache/env/$name-$(printf '%s\n' "${specs[@]}" | cat - "${edits[@]}" | sha256sum | cut -c1-12)
   if [[ ! -e $prefix/.complete ]]; then
     [[ $(uname -sm) == "Linux x86_64" ]] || die 1 "Drover needs Linux on x86-64, not $(uname -sm)."
     mkdir -p "$cache/env" || die 2 "cannot write to $cache. Set DROVER_CACHE to a writable folder."
@@ -79,6 +85,9 @@ install_environment() {
     >"$prefix.log" 2>&1 </dev/null; then
     tail -n 20 "$prefix.log" >&2
     die 1 "installing failed; see $prefix.log. If the disk is full, set DROVER_CACHE."
+  fi
+  if [[ -e $prefix/lib/libibverbs.so.1 ]]; then
+    leave_network_to_site "$prefix" || die 1 "could not take the network libraries out of $prefix."
   fi
   touch "$prefix/.complete"
 }

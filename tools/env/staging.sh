@@ -42,9 +42,6 @@ stage_mpi() {
   stage_files "$stage/etc" "$mpi"/etc/{openmpi-mca-params.conf,prte.conf}
   stage_files "$stage/lib/pmix" "$mpi"/lib/pmix/*.so
   cp -r "$mpi"/share/{openmpi,pmix,prte} "$stage/share"
-  # Once MPI has loaded the staged libibverbs, NCCL uses that copy too, so its InfiniBand driver
-  # plug-ins must be staged with it.
-  stage_files "$stage/lib" "$mpi"/lib/libibverbs/*.so
   stage_libraries "$stage" "$mpi"/bin/{mpirun,prte,prted} "$mpi"/lib/pmix/*.so
 }
 
