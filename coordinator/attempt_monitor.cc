@@ -35,6 +35,7 @@ WorkerStatus StatusOf(int rank, const WorkerState& worker, const Ready& ready, d
   status.set_tokens_per_second(worker.heartbeat.tokens_per_second());
   status.set_data_wait_share(worker.heartbeat.data_wait_share());
   status.set_memory_bytes(worker.heartbeat.memory_bytes());
+  if (worker.heartbeat.has_gpu()) *status.mutable_gpu() = worker.heartbeat.gpu();
   return status;
 }
 

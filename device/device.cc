@@ -64,6 +64,7 @@ struct SelectedGpu {
   bool ampere_or_newer = false;
   int multiprocessors = 0;
   std::string id;
+  std::string pci_address;
 };
 
 absl::StatusOr<SelectedGpu> SelectGpu([[maybe_unused]] const Job& job,
@@ -99,7 +100,9 @@ absl::StatusOr<SelectedGpu> SelectGpu([[maybe_unused]] const Job& job,
                      .bytes = static_cast<int64_t>(properties.totalGlobalMem),
                      .ampere_or_newer = properties.major >= 8,
                      .multiprocessors = properties.multiProcessorCount,
-                     .id = {properties.uuid.bytes, sizeof(properties.uuid.bytes)}};
+                     .id = {properties.uuid.bytes, sizeof(properties.uuid.bytes)},
+                     .pci_address = absl::StrFormat("%04x:%02x:%02x.0", properties.pciDomainID,
+                                                    properties.pciBusID, properties.pciDeviceID)};
 #else
   return BadInput("a GPU was asked for, but this is the CPU build. Build with DROVER_DEVICE=cuda.");
 #endif
@@ -181,9 +184,11 @@ absl::StatusOr<Hardware> SelectHardware(const Job& job, int local_rank, int loca
     hardware.compute.multiprocessors = gpu.multiprocessors;
     hardware.gpu_kind = absl::StrFormat("%s with %d SMs", gpu.name, gpu.multiprocessors);
     hardware.gpu_id = gpu.id;
+    hardware.pci_address = gpu.pci_address;
   } else if (job.kernels() == KERNELS_EMULATED) {
     hardware.compute.emulate_gpu = hardware.compute.has_flash = true;
     hardware.gpu_kind = "emulated GPU";
+    hardware.pci_address = "emulated";
   }
 
   const bool bf16 =

@@ -27,6 +27,9 @@ struct Hardware {
   std::string gpu_kind;
   // The raw bytes of the GPU's UUID, or empty for a CPU.
   std::string gpu_id;
+  // The GPU's PCI address as Linux writes it, such as "0000:3b:00.0". It is "emulated" for an
+  // emulated GPU, and empty for a CPU.
+  std::string pci_address;
 
   // For `micro_batch: auto`: maps a sequence length to the micro-batch size that a trial step has
   // shown to fit in memory.

@@ -9,6 +9,7 @@ package(default_visibility = [
 library(
     name = "trainer",
     srcs = sources(exclude = ["weights.*"]),
+    linkopts = ["-ldl"],
     deps = [
         ":weights",
         "//artifacts",

@@ -109,11 +109,11 @@ void AddRanks(const std::vector<Findings>& ranks, Json& report) {
     for (const std::string& warning : found.warnings()) {
       report["warnings"].push_back(RankName(found) + ": " + warning);
     }
-    if (found.leaves_infiniband_idle()) idle_hosts.insert(found.host());
+    if (found.leaves_fabric_idle()) idle_hosts.insert(found.host());
   }
   if (idle_hosts.empty()) return;
-  report["warnings"].push_back(StrFormat(
-      "on %s, %s", ShortList({idle_hosts.begin(), idle_hosts.end()}), kIdleInfinibandAdvice));
+  report["warnings"].push_back(
+      StrFormat("on %s, %s", ShortList({idle_hosts.begin(), idle_hosts.end()}), kIdleFabricAdvice));
 }
 
 void AddLinks(const std::vector<Findings>& ranks, Json& report) {

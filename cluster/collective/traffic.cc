@@ -58,17 +58,18 @@ Traffic ReadTraffic(const Path& root) {
       const auto words = ReadFirstValue<int64_t>(port / "counters/port_xmit_data");
       traffic.rdma[device.filename()] +=
           words > 0 ? 4 * words : ReadFirstValue<int64_t>(port / "hw_counters/tx_bytes");
-      traffic.has_infiniband |= ReadFirstValue<std::string>(port / "link_layer") == "InfiniBand" &&
-                                // The file reads "4: ACTIVE" for an active port.
-                                ReadFirstValue<std::string>(port / "state") == "4:";
+      // The file reads "4: ACTIVE" for an active port.
+      traffic.has_fabric |= ReadFirstValue<std::string>(port / "state") == "4:";
     }
   }
+  // Slingshot's cards are not listed with the other RDMA devices.
+  traffic.has_fabric |= !Entries(root / "sys/class/cxi").empty();
   return traffic;
 }
 
 Transport IdentifyTransport(const Traffic& before, const Traffic& after, int64_t bytes) {
   if (const std::string names = BusyDevices(before.sockets, after.sockets, bytes); !names.empty()) {
-    return {.name = "TCP on " + names, .leaves_infiniband_idle = after.has_infiniband};
+    return {.name = "TCP on " + names, .leaves_fabric_idle = after.has_fabric};
   }
   const std::string names = BusyDevices(before.rdma, after.rdma, bytes);
   return {.name = names.empty() ? "a network that the kernel does not count" : "RDMA on " + names};

@@ -15,7 +15,7 @@ struct Traffic {
   // This includes IP over InfiniBand, and excludes the loopback interface.
   std::map<std::string, int64_t> sockets;
   std::map<std::string, int64_t> rdma;
-  bool has_infiniband = false;  // Whether any InfiniBand port is active.
+  bool has_fabric = false;  // Whether there is an active InfiniBand, RoCE, EFA or Slingshot port.
 };
 
 // Reads the counters in /proc and /sys under `root`. A counter that cannot be read counts as 0.
@@ -23,15 +23,17 @@ Traffic ReadTraffic(const Path& root = "/");
 
 // The network that carried a collective's traffic.
 struct Transport {
-  std::string name;  // A description for the user, such as "RDMA on mlx5_0, mlx5_1".
-  bool leaves_infiniband_idle = false;  // Whether TCP was used despite an active InfiniBand port.
+  std::string name;                 // A description for the user, such as "RDMA on mlx5_0, mlx5_1".
+  bool leaves_fabric_idle = false;  // Whether TCP was used although the node has a fabric.
 };
 
 // Returns the network that sent about `bytes` bytes from this node between the two snapshots.
 Transport IdentifyTransport(const Traffic& before, const Traffic& after, int64_t bytes);
 
-inline constexpr const char* kIdleInfinibandAdvice =
-    "InfiniBand is present, but the traffic went over TCP. Check NCCL_IB_DISABLE, NCCL_IB_HCA, "
-    "UCX_TLS and `ulimit -l`, and that libibverbs is installed on the nodes.";
+inline constexpr const char* kIdleFabricAdvice =
+    "the traffic went over TCP, although a faster fabric is present. For InfiniBand or RoCE, check "
+    "NCCL_IB_DISABLE, NCCL_IB_HCA, UCX_TLS and `ulimit -l`, and that the nodes and any container "
+    "have libibverbs. For EFA or Slingshot, check that the "
+    "site's NCCL plug-in (aws-ofi-nccl) is on LD_LIBRARY_PATH. NCCL_DEBUG=INFO shows the cause.";
 
 }  // namespace drover

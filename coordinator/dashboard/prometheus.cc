@@ -19,6 +19,10 @@ std::string Label(std::string_view name, const Json& value) {
                       "\"");
 }
 
+std::string WorkerLabels(const Json& worker) {
+  return Label("rank", worker["rank"]) + "," + Label("host", worker["host"]);
+}
+
 // Builds the response text, one metric at a time. Every name gets the prefix "drover_", and every
 // sample a `run` label.
 class Exposition {
@@ -49,13 +53,13 @@ class Exposition {
         [&](const Json& run) { return Samples{{"", run[Json::json_pointer(pointer)]}}; });
   }
 
-  // Adds a metric with one sample for each worker: the value of `key` in the worker's status.
-  void AddPerWorker(const char* name, const char* help, const char* key) {
+  // Adds a metric with one sample for each worker: the value at the JSON `pointer` in its status.
+  void AddPerWorker(const char* name, const char* help, const char* pointer) {
+    const Json::json_pointer key(pointer);
     Add(name, help, [&](const Json& run) {
       Samples samples;
       for (const Json& worker : run["status"]["workers"]) {
-        samples.emplace_back(Label("rank", worker["rank"]) + "," + Label("host", worker["host"]),
-                             worker[key]);
+        if (worker.contains(key)) samples.emplace_back(WorkerLabels(worker), worker[key]);
       }
       return samples;
     });
@@ -67,6 +71,31 @@ class Exposition {
   const std::vector<Json>& overviews_;
   std::string text_;
 };
+
+void AddGpuMetrics(Exposition& out) {
+  out.AddPerWorker("gpu_temperature_celsius", "The GPU's temperature.", "/gpu/temperature_celsius");
+  out.AddPerWorker("gpu_sm_clock_hertz", "The clock of the GPU's cores.", "/gpu/sm_clock_hertz");
+  out.AddPerWorker("gpu_memory_clock_hertz", "The clock of the GPU's memory.",
+                   "/gpu/memory_clock_hertz");
+  out.AddPerWorker("gpu_utilization_ratio", "The fraction of the time in which a kernel ran.",
+                   "/gpu/utilization");
+  out.AddPerWorker("gpu_ecc_corrected_errors_total",
+                   "The memory errors that were corrected since the driver was loaded.",
+                   "/gpu/corrected_errors");
+  out.AddPerWorker("gpu_ecc_uncorrected_errors_total",
+                   "The memory errors that could not be corrected since the driver was loaded.",
+                   "/gpu/uncorrected_errors");
+  out.Add("gpu_throttled", "Always 1. There is a sample for each cause of a GPU's lowered clocks.",
+          [](const Json& run) {
+            Exposition::Samples samples;
+            for (const Json& worker : run["status"]["workers"]) {
+              for (const Json& reason : worker.value("/gpu/throttled_by"_json_pointer, Json())) {
+                samples.emplace_back(WorkerLabels(worker) + "," + Label("reason", reason), 1);
+              }
+            }
+            return samples;
+          });
+}
 
 }  // namespace
 
@@ -110,11 +139,12 @@ std::string ToPrometheus(const std::vector<Json>& overviews) {
   });
   out.AddPerWorker("worker_throughput_tokens_per_second",
                    "The worker's recent throughput, counting only its compute time.",
-                   "tokens_per_second");
+                   "/tokens_per_second");
   out.AddPerWorker("worker_memory_bytes", "The memory that the worker uses on its device.",
-                   "memory_bytes");
+                   "/memory_bytes");
   out.AddPerWorker("worker_heartbeat_age_seconds",
-                   "The time since the coordinator last heard from the worker.", "silent_seconds");
+                   "The time since the coordinator last heard from the worker.", "/silent_seconds");
+  AddGpuMetrics(out);
   return out.text();
 }
 

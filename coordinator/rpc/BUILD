@@ -33,8 +33,15 @@ proto(
         "//trainer:__subpackages__",
     ],
     deps = [
+        ":gpu_readings_proto",
         "//artifacts/checkpoint:checkpoint_proto",
         "//common/job:job_proto",
         "//dataloader:dataset_proto",
     ],
+)
+
+proto(
+    name = "gpu_readings_proto",
+    src = "gpu_readings.proto",
+    visibility = ["//visibility:public"],
 )

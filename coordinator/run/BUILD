@@ -24,5 +24,8 @@ library(
 proto(
     name = "records_proto",
     src = "records.proto",
-    deps = ["//common/job:job_proto"],
+    deps = [
+        "//common/job:job_proto",
+        "//coordinator/rpc:gpu_readings_proto",
+    ],
 )

@@ -31,13 +31,14 @@ TEST(DiagnosisTest, ReportsNothingForHealthyRanks) {
   EXPECT_EQ(report["links"].size(), 3U);
 }
 
-TEST(DiagnosisTest, NamesASlowNodeASlowLinkAndIdleInfiniband) {
+TEST(DiagnosisTest, NamesASlowNodeASlowLinkAndAnIdleFabric) {
   const Json report = Report(
       "findings: rank: 2 flops: 51\n"
-      "findings: rank: 0 link_bandwidth: 1e9 leaves_infiniband_idle: true\n");
-  EXPECT_THAT(Lines(report["warnings"]),
-              ElementsAre(HasSubstr("rank 2 on n2 is slow"), HasSubstr("on n0, InfiniBand"),
-                          HasSubstr("between rank 0 on n0 and rank 1 on n1 is slow: 1 GB/s")));
+      "findings: rank: 0 link_bandwidth: 1e9 leaves_fabric_idle: true\n");
+  EXPECT_THAT(
+      Lines(report["warnings"]),
+      ElementsAre(HasSubstr("rank 2 on n2 is slow"), HasSubstr("on n0, the traffic went over TCP"),
+                  HasSubstr("between rank 0 on n0 and rank 1 on n1 is slow: 1 GB/s")));
   EXPECT_EQ(report["problems"], Json::array());
 }
 

@@ -182,12 +182,14 @@ def test_ended_runs_are_overlaid_and_zoomed_together(page, errors, new_run):
         assert errors == []
 
 
-def test_the_workers_table_shows_the_servers_verdict_on_each_rank(page, errors, new_run):
+def test_the_workers_table_shows_the_servers_verdict_and_each_gpus_readings(page, errors, new_run):
     def with_three_workers(route):
         overview = route.fetch().json()
         worker = {"host": "node", "pid": 1, "device": "cpu", "step": 1, "activity": "training"}
         numbers = {"share": 0.3, "silent_seconds": 0, "tokens_per_second": 9, "memory_bytes": 9}
         overview["status"]["workers"] = [worker | numbers | {"rank": rank} for rank in range(3)]
+        hot = {"temperature_celsius": 88, "sm_clock_hertz": 1.41e9, "throttled_by": ["thermal"]}
+        overview["status"]["workers"][1]["gpu"] = hot
         route.fulfill(json=overview | {"straggler_ranks": [1, 2], "silent_ranks": [2]})
 
     run = new_run()
@@ -199,6 +201,9 @@ def test_the_workers_table_shows_the_servers_verdict_on_each_rank(page, errors, 
         expect(rows.locator("td:first-child")).to_have_text(["2", "1", "0"])
         for row, verdict in zip(rows.all(), ["Silent", "Straggler", "Healthy"], strict=True):
             expect(row.get_by_role("img", name=verdict)).to_be_visible()
+        expect(page.locator("#workers-head th").nth(10)).to_have_text("°C")
+        readings = rows.nth(1).locator("td:nth-child(n+10)")
+        expect(readings).to_have_text(["\N{EN DASH}", "88", "1,410", "thermal", "\N{EN DASH}"])
         page.unroute_all(behavior="ignoreErrors")
         assert errors == []
 

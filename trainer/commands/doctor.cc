@@ -68,7 +68,7 @@ class DoctorChecks {
     findings_.set_collective(collective->name());
     findings_.set_bandwidth(probe.bandwidth);
     findings_.set_transport(probe.transport.name);
-    findings_.set_leaves_infiniband_idle(probe.transport.leaves_infiniband_idle);
+    findings_.set_leaves_fabric_idle(probe.transport.leaves_fabric_idle);
     Print();
     ASSIGN_OR_RETURN(const std::vector<Comparison> steps,
                      CompareTraining(compute, world_, *collective));

@@ -6,10 +6,12 @@
 #include "absl/strings/str_cat.h"
 #include "cluster/collective/pair_probe.h"
 #include "common/console.h"
+#include "common/cpu_affinity.h"
 #include "common/host.h"
 #include "trainer/checks/kernel_checks.h"
 #include "trainer/commands/calibrate.h"
 #include "trainer/exceptions.h"
+#include "trainer/gpu_monitor.h"
 #include "trainer/kernels/attention.h"
 #include "trainer/kernels/norm.h"
 
@@ -51,6 +53,18 @@ absl::Status BlameNodeIfOthersPassed(World& world, const absl::Status& own) {
   const std::set<std::string> failing(failed.begin(), failed.end());
   const auto passed = [&](const std::string& host) { return !failing.contains(host); };
   return std::ranges::any_of(hosts, passed) ? NodeFault("%s", own.message()) : own;
+}
+
+absl::Status BindToCoresBesideGpu(World& world, const std::string& pci_address) {
+  const std::string nearby =
+      ReadFile(Path("/sys/bus/pci/devices") / pci_address / "local_cpulist").value_or("");
+  const std::string place = HostName() + ChecksumOf(nearby);
+  ASSIGN_OR_RETURN(const std::vector<std::string> places, world.AllGather(place));
+  BindToCores(ChooseNearbyCores(
+      nearby, {.allowed = AllowedCores(),
+               .workers = world.local_size(),
+               .nearby_workers = static_cast<int>(std::ranges::count(places, place))}));
+  return absl::OkStatus();
 }
 
 void WarnOfSlowKernels(const Job& job, const Compute& compute, CoordinatorClient& client) {
@@ -105,7 +119,7 @@ absl::Status FindBrokenLink(World& world, CoordinatorClient& client, at::Device 
 absl::Status DescribeNetwork(World& world, CoordinatorClient& client, const Probe& probe,
                              std::string_view library) {
   ASSIGN_OR_RETURN(const std::vector<std::string> hosts,
-                   world.AllGather(probe.transport.leaves_infiniband_idle ? HostName() : ""));
+                   world.AllGather(probe.transport.leaves_fabric_idle ? HostName() : ""));
   if (world.size() == 1) return absl::OkStatus();
   client.NoteOnRankZero(absl::StrFormat("%s all-reduce: %.3g GB/s, %s", library,
                                         probe.bandwidth / 1e9, probe.transport.name));
@@ -113,7 +127,7 @@ absl::Status DescribeNetwork(World& world, CoordinatorClient& client, const Prob
   idle.erase("");
   if (idle.empty()) return absl::OkStatus();
   client.NoteOnRankZero(absl::StrFormat("warning: on %s, %s", ShortList({idle.begin(), idle.end()}),
-                                        kIdleInfinibandAdvice));
+                                        kIdleFabricAdvice));
   return absl::OkStatus();
 }
 
@@ -157,6 +171,10 @@ absl::StatusOr<Hardware> SetUpHardware(World& world, CoordinatorClient& client) 
   client.AddGauge([device = compute.device](Heartbeat& heartbeat) {
     heartbeat.set_memory_bytes(BytesInUse(device));
   });
+  if (!hardware.pci_address.empty()) {
+    client.AddGauge(MonitorGpu(hardware.pci_address));
+    RETURN_IF_ERROR(BindToCoresBesideGpu(world, hardware.pci_address));
+  }
   RETURN_IF_ERROR(CheckSameAsRankZero(world, "precision", at::toString(compute.dtype),
                                       "Set precision in the job."));
   if (job.reproducible()) {

@@ -13,6 +13,7 @@ namespace drover {
 
 // Selects the job's device, and on a GPU compares the kernels with their references at the job's
 // own shapes. If this rank fails while all ranks of some other node pass, the error is a NodeFault.
+// A GPU worker is then bound to the cores beside its GPU, and reports the GPU's readings.
 absl::StatusOr<Hardware> SetUpHardware(World& world, CoordinatorClient& client);
 
 // Returns an error if a lower rank uses the same GPU as this one. `gpu_id` is empty on a CPU.

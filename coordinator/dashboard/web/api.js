@@ -2,6 +2,13 @@
 // come from run directories and training data, so they must never be treated as HTML.
 
 /**
+ * @typedef {object} GpuReadings
+ * @property {number} [temperature_celsius]
+ * @property {number} [sm_clock_hertz]
+ * @property {number} [utilization]
+ * @property {number} [uncorrected_errors]
+ * @property {string[]} [throttled_by]
+ *
  * @typedef {object} WorkerStatus
  * @property {number} rank
  * @property {string} host
@@ -13,6 +20,7 @@
  * @property {number} share
  * @property {?number} tokens_per_second
  * @property {?number} memory_bytes
+ * @property {GpuReadings} [gpu]
  *
  * @typedef {object} Status
  * @property {string} state

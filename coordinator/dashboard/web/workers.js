@@ -4,8 +4,8 @@
 import { byId, element, fill, inputById, swatch, tinted } from "./dom.js";
 import * as format from "./format.js";
 
-/** @import { WorkerStatus } from "./api.js" */
-/** @typedef {WorkerStatus & {condition: keyof CONDITIONS}} Row */
+/** @import { GpuReadings, WorkerStatus } from "./api.js" */
+/** @typedef {WorkerStatus & GpuReadings & {condition: keyof CONDITIONS, throttling: string}} Row */
 /**
  * @typedef {object} Column
  * @property {string} title
@@ -35,15 +35,25 @@ const COLUMNS = [
   { title: "Last heard", key: "silent_seconds", number: (n) => `${format.duration(n)} ago` },
 ];
 
+/** @type {Column[]} These follow the others if any worker has readings of its GPU. */
+const GPU_COLUMNS = [
+  { title: "GPU busy", key: "utilization", number: format.wholePercent },
+  { title: "°C", key: "temperature_celsius", number: format.count },
+  { title: "MHz", key: "sm_clock_hertz", number: (n) => format.count(n / 1e6) },
+  { title: "Throttled by", key: "throttling" },
+  { title: "Uncorrected errors", key: "uncorrected_errors", number: format.count },
+];
+
 const filter = inputById("workers-filter");
 const byText = new Intl.Collator("en", { numeric: true }).compare;
 
 /** @type {Row[]} */
 let rows = [];
+let columns = COLUMNS;
 /** @type {?{key: keyof Row, sign: number}} If null, silent ranks and stragglers come first. */
 let sortOrder = null;
 
-byId("workers-head").append(...COLUMNS.map(heading));
+const headings = [...COLUMNS, ...GPU_COLUMNS].map(heading);
 filter.addEventListener("input", showTable);
 byId("ranks").addEventListener("click", ({ target }) => {
   const row = rows[[...byId("ranks").children].findIndex((cell) => cell === target)];
@@ -59,8 +69,14 @@ export function showWorkers({ status: { workers }, straggler_ranks, silent_ranks
   for (const rank of silent_ranks) conditions.set(rank, "silent");
   rows = workers.map((worker) => ({
     ...worker,
+    ...worker.gpu,
+    throttling: worker.gpu?.throttled_by?.join(", ") ?? "",
     condition: conditions.get(worker.rank) ?? "healthy",
   }));
+
+  columns = workers.some((worker) => worker.gpu) ? [...COLUMNS, ...GPU_COLUMNS] : COLUMNS;
+  const head = byId("workers-head");
+  if (head.children.length !== columns.length) fill(head, ...headings.slice(0, columns.length));
 
   const hosts = new Set(workers.map((worker) => worker.host)).size;
   const summary = `${format.plural(rows.length, "rank")} on ${format.plural(hosts, "host")}`;
@@ -98,24 +114,25 @@ function showTable() {
 }
 
 /** @param {Row} row */
-function matchesFilter({ rank, host, device, activity, condition }) {
+function matchesFilter({ rank, host, device, activity, condition, throttling }) {
   const query = filter.hidden ? "" : filter.value.trim().toLowerCase();
   if (/^\d+$/.test(query)) return rank === Number(query);
-  return `${host} ${device} ${activity} ${condition}`.toLowerCase().includes(query);
+  return `${host} ${device} ${activity} ${condition} ${throttling}`.toLowerCase().includes(query);
 }
 
 /** @type {(a: Row, b: Row) => number} */
 function compare(a, b) {
   if (!sortOrder) return CONDITIONS[b.condition].urgency - CONDITIONS[a.condition].urgency;
   const [x, y] = [a[sortOrder.key], b[sortOrder.key]];
-  return sortOrder.sign * (typeof x === "string" ? byText(x, String(y)) : Number(x) - Number(y));
+  return sortOrder.sign * (typeof x === "string" ? byText(x, String(y)) : Number(x ?? 0) - Number(y ?? 0));
 }
 
 /** @param {Row} row */
 function tableRow(row) {
-  const cells = COLUMNS.map(({ key, number }) =>
-    number ? element("td.number", number(Number(row[key]))) : element("td", String(row[key])),
-  );
+  const cells = columns.map(({ key, number }) => {
+    if (!number) return element("td", String(row[key]));
+    return element("td.number", key in row ? number(Number(row[key])) : format.UNKNOWN);
+  });
   const { colour, label } = CONDITIONS[row.condition];
   cells[0].prepend(Object.assign(swatch(colour, "dot"), { role: "img", ariaLabel: label }));
   const result = element(row.condition === "healthy" ? "tr" : `tr.${colour}`, ...cells);
@@ -130,7 +147,7 @@ function heading({ title, key, number }) {
   button.addEventListener("click", () => {
     if (sortOrder?.key !== key) sortOrder = { key, sign: 1 };
     else sortOrder = sortOrder.sign > 0 ? { key, sign: -1 } : null;
-    for (const other of byId("workers-head").children) other.ariaSort = null;
+    for (const other of headings) other.ariaSort = null;
     if (sortOrder) cell.ariaSort = sortOrder.sign > 0 ? "ascending" : "descending";
     showTable();
   });
