@@ -15,7 +15,8 @@ namespace {
 constexpr int kMaxRecords = 1'000'000'000;
 
 // Returns the highest number in the folder's listing. A network file system's listing may be stale,
-// so callers also probe for the numbers after it. Listing has dropped any cached absence of those.
+// so callers also probe for the numbers after it. Listing the folder makes an NFS client forget
+// which names it found absent there, so those probes reach the server.
 int HighestListed(const NumberedRecords& records) {
   int highest = 0;
   for (const Path& entry : ListFolder(records.folder()).value_or(std::vector<Path>())) {

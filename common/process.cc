@@ -165,12 +165,13 @@ absl::StatusOr<std::string> RunForOutput(const CommandLine& command, double seco
   if (!log.is_open()) return FileError("capture the output of", command[0]);
   ASSIGN_OR_RETURN(const auto process, Process::Start(command, {log.path(), std::move(variables)}));
   const std::optional<int> code = process->Wait(seconds);
-  if (!code) {
-    process->Signal(SIGKILL);
-    return Failure("%s did not answer in %g seconds", command[0], seconds);
-  }
+  process->Signal(SIGKILL);
   ASSIGN_OR_RETURN(std::string output, ReadFile(log.path()));
   absl::StripAsciiWhitespace(&output);
+  if (!code) {
+    return Failure("%s did not answer in %g seconds%s%s", command[0], seconds,
+                   output.empty() ? "" : ": ", output);
+  }
   if (code != 0) return Failure("%s failed: %s", command[0], output);
   return output;
 }

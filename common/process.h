@@ -67,9 +67,9 @@ class Process {
 };
 
 // Runs `command` to its end, and returns its standard output and standard error together, without
-// whitespace at either end. Returns Failure if the command takes more than `seconds` or exits with
-// a code other than 0, and NotFound if there is no such program. `variables` are as in
-// ProcessOptions.
+// whitespace at either end. Returns Failure, with that output, if the command takes more than
+// `seconds` or exits with a code other than 0, and NotFound if there is no such program.
+// `variables` are as in ProcessOptions.
 absl::StatusOr<std::string> RunForOutput(const CommandLine& command, double seconds,
                                          std::vector<std::string> variables = {});
 

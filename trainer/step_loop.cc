@@ -215,7 +215,8 @@ absl::Status StepLoop::FinishSaving(int64_t step) {
 }
 
 absl::Status StepLoop::CheckReplicas(int64_t step) {
-  if (world_.size() == 1) return absl::OkStatus();
+  // The reference optimizer's sums are LibTorch's, whose rounding may differ between healthy nodes.
+  if (world_.size() == 1 || hardware_.compute.reference) return absl::OkStatus();
   client_.SetActivity(step, TIME_CATEGORY_SAVING, "computing its weights' checksum");
   const std::string checksum = ReplicaChecksum(saver_.buffers());
   client_.SetWaitingForPeers(step);

@@ -249,25 +249,24 @@ absl::StatusOr<std::string> Launcher::RunOnEachNode(const std::string& name,
 std::vector<std::string> Launcher::FindLostNodes(std::vector<std::string> suspects,
                                                  double seconds) const {
   if (!CanDrop()) return {};
-  std::vector<std::string> others = nodes_;
-  Append(others, spares_);
+  std::vector<std::string> all = nodes_;
+  Append(all, spares_);
   std::vector<std::string> lost;
-  const std::vector<std::string> listed = slurm_.OwnNodes().value_or(others);
-  std::ranges::copy_if(others, std::back_inserter(lost), [&](const std::string& node) {
+  const std::vector<std::string> listed = slurm_.OwnNodes().value_or(all);
+  std::ranges::copy_if(all, std::back_inserter(lost), [&](const std::string& node) {
     return !listed.empty() && std::ranges::count(listed, node) == 0;
   });
   Append(suspects, spares_);
-  for (const std::string& node : lost) {
-    std::erase(suspects, node);
-    std::erase(others, node);
-  }
+  for (const std::string& node : lost) std::erase(suspects, node);
 
   const std::vector<std::string> silent =
       SilentNodes(slurm_, SilentNodes(slurm_, suspects, seconds), seconds);
   if (silent.empty()) return lost;
-  for (const std::string& node : silent) std::erase(others, node);
-  others.resize(std::min(others.size(), kMaxControlProbes));
-  if (SilentNodes(slurm_, others, seconds).size() < others.size()) Append(lost, silent);
+  std::vector<std::string> controls = all;
+  for (const std::string& node : lost) std::erase(controls, node);
+  for (const std::string& node : silent) std::erase(controls, node);
+  controls.resize(std::min(controls.size(), kMaxControlProbes));
+  if (SilentNodes(slurm_, controls, seconds).size() < controls.size()) Append(lost, silent);
   return lost;
 }
 

@@ -6,18 +6,21 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "common/host.h"
 
 namespace drover {
 namespace {
 
 // Runs the check $0 for at most $1 seconds, and reports a failure on one line. It always exits with
-// 0, so that a node that fails does not end the step for the others.
+// 0, so that a node that fails does not end the step for the others. `read` ends at the separator
+// \036 or at its own deadline, so it never waits for a process that cannot be killed.
 constexpr const char* kCheckScript = R"sh(
-output=$(timeout --kill-after=1 "$1" bash -c "$0" 2>&1) && exit 0
-code=$?
-[ $code = 124 ] && output="it did not end in $1 seconds"
+read -r -d $'\036' -t "$1" output < <(
+  timeout --kill-after=1 "$1" bash -c "$0" 2>&1; printf ' %s\036' $?) || output=124
+code=${output##* }
+[ "$code" = 0 ] && exit 0
+output=$(printf %s "${output%"$code"}" | sed 's/ $//')
+[ "$code" = 124 ] && output="it did not end in $1 seconds"
 output=${output##*$'\n'}
 echo "unhealthy ${SLURMD_NODENAME:-$HOSTNAME} exit code $code${output:+: ${output:0:500}}"
 )sh";
@@ -25,11 +28,14 @@ echo "unhealthy ${SLURMD_NODENAME:-$HOSTNAME} exit code $code${output:+: ${outpu
 // The time for srun to start the check, and for the check to die once it is killed.
 constexpr double kCheckOverheadSeconds = 30;
 
-// Returns how each node failed, by the output of kCheckScript.
-std::map<std::string, std::string> ParseCheckFailures(const std::string& output) {
+// Returns how each node failed, by the output of kCheckScript. srun may add a prefix to each line.
+std::map<std::string, std::string> ParseCheckFailures(std::string_view output) {
+  constexpr std::string_view kMarker = "unhealthy ";
   std::map<std::string, std::string> failures;
   for (std::string_view line : absl::StrSplit(output, '\n')) {
-    if (!absl::ConsumePrefix(&line, "unhealthy ")) continue;
+    const size_t at = line.find(kMarker);
+    if (at == std::string_view::npos) continue;
+    line.remove_prefix(at + kMarker.size());
     failures.insert(
         std::pair<std::string, std::string>(absl::StrSplit(line, absl::MaxSplits(' ', 1))));
   }
@@ -45,10 +51,12 @@ AttemptResult RunHealthCheck(const Launcher& launcher, const CheckpointManifest&
   const absl::StatusOr<std::string> output = launcher.RunOnEachNode(
       "drover-health-check", {"bash", "-c", kCheckScript, check, absl::StrCat(seconds)},
       seconds + kCheckOverheadSeconds);
-  if (!output.ok()) {
+  // A process that cannot be killed keeps srun from ending. The error then holds the reports.
+  std::map<std::string, std::string> failures =
+      ParseCheckFailures(output.ok() ? *output : output.status().message());
+  if (failures.empty() && !output.ok()) {
     return {Failure("recovery.health_check could not run: %s", output.status().message())};
   }
-  std::map<std::string, std::string> failures = ParseCheckFailures(*output);
   if (failures.empty()) return {};
 
   const auto& [node, cause] = *failures.begin();
@@ -58,7 +66,7 @@ AttemptResult RunHealthCheck(const Launcher& launcher, const CheckpointManifest&
   // On Slurm, the only node can be replaced by a spare, or in the next allocation.
   const bool is_replaceable = launcher.CanDrop() || !GetEnv("SLURMD_NODENAME").empty();
   const bool is_check_missing = cause.starts_with("exit code 127");
-  if (failures.size() < launcher.nodes().size() ||
+  if (2 * failures.size() <= launcher.nodes().size() ||
       (failures.size() == 1 && is_replaceable && !is_check_missing)) {
     return {.status = Failure("%s", message), .unhealthy_nodes = std::move(failures)};
   }

@@ -24,8 +24,13 @@ constexpr int kMaxBadInputNodes = 2;
 // A node gets at least this long to answer a probe.
 constexpr double kMinProbeSeconds = 8;
 
-// Two failures in a row on one node are taken for chance if a save and this much time part them.
+// A node's second failure in a row counts against it if it comes within this time, or before a
+// save.
 constexpr double kBlameSeconds = 3600;
+
+// Returns how many excluded nodes a run may have before repeated failures stop adding to them. A
+// fault of the job, such as a rank 0 that runs out of memory, would otherwise use up the cluster.
+size_t MaxBlamedNodes(size_t nodes) { return 2 + (nodes / 32); }
 
 // Returns the pause before the next attempt, which grows to timeouts.silence_seconds. Whatever
 // keeps attempts from taking a step, such as a file server's outage, needs time to pass.
@@ -103,20 +108,26 @@ absl::Status Recovery::Recover(const Attempt& attempt, const AttemptResult& resu
   if (IsStopWanted(run_, retry_state_.series())) return absl::OkStatus();
 
   const bool saved = attempt.saved_step > attempt.start.step();
-  const bool is_faulty = IsBlamedAgain(node, saved) || IsNodeFault(result.status);
+  const bool is_repeat = IsBlamedAgain(node, saved);
+  const bool is_faulty =
+      IsNodeFault(result.status) ||
+      (is_repeat && ExcludedNodes(run_).size() < MaxBlamedNodes(first_node_count_));
   std::vector<std::string> leaving = FindLostNodes(attempt, result);
+  const bool has_lost_workers =
+      std::ranges::find_first_of(leaving, launcher_.nodes()) != leaving.end();
   std::map<std::string, std::string> faulty;
   for (const auto& [name, cause] : result.unhealthy_nodes) {
     faulty[name] = "recovery.health_check failed with " + cause;
     leaving.push_back(name);
   }
-  // If a node is lost, the rank that was blamed may only have noticed that.
-  if (leaving.empty() && !node.empty() && launcher_.CanDrop() && (is_faulty || is_bad_input)) {
-    if (!is_bad_input) faulty[node] = last_failure_;
+  // If a node with workers is lost, the rank that was blamed may only have noticed that.
+  const bool must_leave = is_faulty || is_bad_input || (is_repeat && !saved);
+  if (must_leave && !has_lost_workers && !node.empty() && launcher_.CanDrop()) {
+    if (is_faulty && !is_bad_input) faulty[node] = last_failure_;
     leaving.push_back(node);
   }
   Exclude(faulty);
-  ASSIGN_OR_RETURN(const bool dropped, DropNodes(attempt, std::move(leaving)));
+  ASSIGN_OR_RETURN(const bool dropped, DropNodes(attempt, leaving));
 
   failed_starts_ = attempt.step > attempt.start.step() || dropped ? 0 : failed_starts_ + 1;
   const bool was_last = !saved && retry_state_.attempts() >= job.recovery().max_attempts();
@@ -166,16 +177,21 @@ void Recovery::Exclude(const std::map<std::string, std::string>& reasons) const 
 }
 
 // Returns whether any node was dropped.
-absl::StatusOr<bool> Recovery::DropNodes(const Attempt& attempt, std::vector<std::string> nodes) {
-  const size_t kept = std::erase_if(nodes, [&](const auto& node) { return !launcher_.Drop(node); });
+absl::StatusOr<bool> Recovery::DropNodes(const Attempt& attempt,
+                                         const std::vector<std::string>& leaving) {
+  std::vector<std::string> nodes;
+  for (const std::string& node : leaving) {
+    if (launcher_.Drop(node)) nodes.push_back(node);
+  }
+  const bool is_last_node_bad = nodes.size() < leaving.size();
   if (!nodes.empty()) {
     SayEvent(run_, "node_lost", attempt.step,
              absl::StrCat("going on without node", nodes.size() > 1 ? "s " : " ",
                           absl::StrJoin(nodes, ", ")));
   }
-  if (kept > 0 || 2 * launcher_.nodes().size() < first_node_count_) {
+  if (is_last_node_bad || 2 * launcher_.nodes().size() < first_node_count_) {
     Say("%s, so this allocation is given up",
-        kept > 0 ? "no healthy node is left" : "fewer than half of the nodes are left");
+        is_last_node_bad ? "no healthy node is left" : "fewer than half of the nodes are left");
     return Stopped(kStoppedMessage);
   }
   return !nodes.empty();

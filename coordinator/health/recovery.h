@@ -50,7 +50,7 @@ class Recovery {
   bool IsBlamedAgain(const std::string& node, bool has_saved);
   std::vector<std::string> FindLostNodes(const Attempt& attempt, const AttemptResult& result) const;
   void Exclude(const std::map<std::string, std::string>& reasons) const;
-  absl::StatusOr<bool> DropNodes(const Attempt& attempt, std::vector<std::string> nodes);
+  absl::StatusOr<bool> DropNodes(const Attempt& attempt, const std::vector<std::string>& leaving);
 
   RunDir run_;
   Launcher& launcher_;

@@ -29,12 +29,10 @@ Json EventAsJson(std::string_view kind, int64_t step, std::string_view message) 
           {"message", message}};
 }
 
-void RunNotifyCommand(const RunDir& run, Json event) {
-  const auto settings = ReadManifest<RunSettings>(run.settings(), kSettingsVersion);
-  if (!settings.ok() || settings->job().notify().command().empty()) return;
+void RunNotifyCommand(const RunDir& run, const std::string& command, Json event) {
+  if (command.empty()) return;
   event["run"] = Absolute(run.root()).string();
-  const absl::Status ran =
-      RunShellLine(settings->job().notify().command(), Dump(event) + "\n", kNotifySeconds);
+  const absl::Status ran = RunShellLine(command, Dump(event) + "\n", kNotifySeconds);
   if (!ran.ok()) Say("warning: notify.command failed: %s", ran.message());
 }
 
@@ -62,11 +60,14 @@ void LogEvent(const RunDir& run, std::string_view kind, int64_t step, std::strin
   Json line = EventAsJson(kind, step, message);
   line.update(figures);
   AppendWholeOrNothing(run.events(), Dump(line) + "\n");
-  if (std::ranges::count(kNotifiedKinds, kind) > 0) RunNotifyCommand(run, line);
+  if (std::ranges::count(kNotifiedKinds, kind) == 0) return;
+  const auto settings = ReadManifest<RunSettings>(run.settings(), kSettingsVersion);
+  if (settings.ok()) RunNotifyCommand(run, settings->job().notify().command(), line);
 }
 
-void Notify(const RunDir& run, std::string_view kind, int64_t step, std::string_view message) {
-  RunNotifyCommand(run, EventAsJson(kind, step, message));
+void Notify(const RunDir& run, const std::string& command, std::string_view kind, int64_t step,
+            std::string_view message) {
+  RunNotifyCommand(run, command, EventAsJson(kind, step, message));
 }
 
 FailureHistory ReadFailureHistory(const RunDir& run) {

@@ -19,9 +19,11 @@ void LogEvent(const RunDir& run, std::string_view kind, int64_t step, std::strin
 // Logs the event, and also prints its message on the console.
 void SayEvent(const RunDir& run, std::string_view kind, int64_t step, std::string_view message);
 
-// Runs the job's notify.command, if it has one, with the event as JSON on its standard input. A
-// command that fails, or is killed after 20 seconds, only causes a warning.
-void Notify(const RunDir& run, std::string_view kind, int64_t step, std::string_view message);
+// Runs `command`, the job's notify.command, with the event as JSON on its standard input. It reads
+// nothing from the run directory. A command that fails, or is killed after 20 seconds, only causes
+// a warning.
+void Notify(const RunDir& run, const std::string& command, std::string_view kind, int64_t step,
+            std::string_view message);
 
 // The failures that a run's events record.
 struct FailureHistory {

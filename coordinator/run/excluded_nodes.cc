@@ -32,7 +32,9 @@ std::string ExcludedByScript(const RunDir& run) {
 std::vector<std::string> ExcludedNodes(const RunDir& run) {
   std::vector<std::string> nodes;
   for (const Path& file : ListFolder(run.excluded_nodes()).value_or(std::vector<Path>())) {
-    if (file.extension() != ".partial") nodes.push_back(file.filename());
+    const std::string name = file.filename();
+    const bool is_an_editors = name.starts_with('.') || name.ends_with('~');
+    if (!is_an_editors && file.extension() != ".partial") nodes.push_back(name);
   }
   return nodes;
 }
@@ -48,7 +50,10 @@ CommandLine ExclusionFlags(const RunDir& run, const SlurmClient& slurm) {
   if (nodes.empty()) return {};
   if (const std::string own = ExcludedByScript(run); !own.empty()) nodes.push_back(own);
   CommandLine flags = {absl::StrCat(kExcludeFlag, absl::StrJoin(nodes, ","))};
-  if (slurm.CouldRun(BatchScriptOf(run), flags)) return flags;
+  // If Slurm refuses the job without the exclusions too, as at a limit on jobs, they are not the
+  // cause.
+  const Path script = BatchScriptOf(run);
+  if (slurm.CouldRun(script, flags) || !slurm.CouldRun(script, {})) return flags;
   Say("Slurm cannot run the job without the nodes in %s. If it gets them, they stay idle.",
       run.excluded_nodes().string());
   return {};

@@ -166,7 +166,7 @@ class Watchdog {
                              (last.state() == state::kFailed || last.state() == state::kDiverged);
     if (!is_reported && CheckNoOtherWriter(run).ok()) {
       Notify(
-          run, state::kFailed, last.step(),
+          run, request_.job.notify().command(), state::kFailed, last.step(),
           result.message().empty() ? "the coordinator failed; its log says why" : result.message());
     }
     return result;

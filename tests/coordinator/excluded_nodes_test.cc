@@ -46,6 +46,12 @@ TEST_F(ExcludedNodesTest, AreNotAskedForIfTheJobCouldThenNeverRun) {
   EXPECT_EQ(OrDie(SubmitRun(run_, 1, "series", {}, slurm_.client())), "8");
 }
 
+TEST_F(ExcludedNodesTest, SurviveALimitOnJobsAndAnEditorsFiles) {
+  slurm_.refuses_jobs = true;
+  for (const char* name : {"n2~", ".n2.swp"}) ASSERT_OK(ExcludeNode(run_, name, ""));
+  EXPECT_THAT(ExclusionFlags(run_, slurm_.client()), ElementsAre("--exclude=n2"));
+}
+
 TEST_F(ExcludedNodesTest, LeaveAJobWithTheUsersOwnOnceTheyAreDeleted) {
   SetScriptFlags("-x a1");
   ASSERT_OK(RemoveRecursively(run_.excluded_nodes() / "n2"));

@@ -95,6 +95,7 @@ class FakeSlurm {
   bool refuses_jobs = false;
   bool refuses_exclusions = false;  // If set, the cluster has no nodes but the job's.
   std::string health_check_output;
+  bool health_check_hangs = false;  // If set, srun prints that output and never ends.
   bool controller_is_down = false;
   bool requeue_kills_scontrol = false;  // If set, `scontrol requeue` takes effect but fails.
 
@@ -126,7 +127,10 @@ class FakeSlurm {
     }
     if (line.starts_with("sbatch")) return "8";
     if (line.starts_with("scontrol update")) return "";
-    if (absl::StrContains(line, "--job-name=drover-health-check")) return health_check_output;
+    if (absl::StrContains(line, "--job-name=drover-health-check")) {
+      if (health_check_hangs) return Failure("srun did not answer: %s", health_check_output);
+      return health_check_output;
+    }
     if (line.starts_with("squeue --me") || line == "scontrol release 8") return "";
     if (line.starts_with("squeue --steps")) return "7.0 drover-worker-series\n7.batch batch";
     if (line.starts_with("scancel")) return "";

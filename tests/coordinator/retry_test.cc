@@ -182,17 +182,51 @@ TEST_F(NodeRecoveryTest, AnUnhealthyNodeStaysExcludedUntilItsFileIsDeleted) {
   EXPECT_THAT(nodes_of_next_coordinator(), SizeIs(4));
 }
 
-TEST_F(NodeRecoveryTest, ACheckThatEveryNodeFailsExcludesNone) {
+TEST_F(NodeRecoveryTest, ACheckThatMostNodesFailExcludesNone) {
   attempt_.start.mutable_job()->mutable_recovery()->set_health_check("check");
-  for (const std::string& node : slurm_.nodes) {
+  for (const std::string node : {"n1", "n2", "n4"}) {
     slurm_.health_check_output += "unhealthy " + node + " exit code 1\n";
   }
-  EXPECT_THAT(RunHealthCheck(launcher_, attempt_.start).status, IsRefusal("on n1 and 3 more"));
+  EXPECT_THAT(RunHealthCheck(launcher_, attempt_.start).status, IsRefusal("on n1 and 2 more"));
   attempt_.start.set_step(20);
   const AttemptResult result = RunHealthCheck(launcher_, attempt_.start);
   EXPECT_TRUE(IsFailure(result.status));
   ASSERT_OK(recovery_.Recover(attempt_, result));
   EXPECT_THAT(ExcludedNodes(run_), IsEmpty());
+}
+
+TEST_F(NodeRecoveryTest, NamesTheNodeWhoseHungCheckKeepsSrunFromEnding) {
+  attempt_.start.mutable_job()->mutable_recovery()->set_health_check("nvidia-smi");
+  slurm_.health_check_hangs = true;
+  EXPECT_THAT(RunHealthCheck(launcher_, attempt_.start).status.message(),
+              HasSubstr("could not run"));
+  slurm_.health_check_output = "2: unhealthy n3 exit code 124: it did not end";
+  ASSERT_OK(recovery_.Recover(attempt_, RunHealthCheck(launcher_, attempt_.start)));
+  EXPECT_THAT(ExcludedNodes(run_), ElementsAre("n3"));
+}
+
+TEST_F(NodeRecoveryTest, ACheckIsJudgedWithoutWaitingForItsChildren) {
+  const Launcher alone = OrDie(Launcher::Choose("local", slurm_.client()));
+  attempt_.start.mutable_job()->mutable_timeouts()->set_start_seconds(20);
+  // The child outlives the check, and ends when nothing reads its output any more.
+  attempt_.start.mutable_job()->mutable_recovery()->set_health_check(
+      "setsid bash -c 'while sleep 0.2; do echo || exit; done' &");
+  ASSERT_OK(RunHealthCheck(alone, attempt_.start).status);
+}
+
+TEST_F(NodeRecoveryTest, ARankThatFailsOnEveryNodeExcludesOnlyTwo) {
+  attempt_.saved_step = 20;
+  for (int i = 0; i < 10; ++i) ASSERT_OK(Fail(0));
+  EXPECT_THAT(ExcludedNodes(run_), ElementsAre("n1", "n2"));
+  EXPECT_THAT(launcher_.nodes(), ElementsAre("n3", "n4"));
+}
+
+TEST_F(NodeRecoveryTest, ALostSpareDoesNotExcuseAFaultyNode) {
+  launcher_.LimitNodes(3);
+  slurm_.dead_nodes = {"n4"};
+  ASSERT_OK(Fail(1, NodeFault("its replica differs")));
+  EXPECT_THAT(launcher_.nodes(), ElementsAre("n1", "n3"));
+  EXPECT_THAT(ExcludedNodes(run_), ElementsAre("n2"));
 }
 
 TEST_F(NodeRecoveryTest, GivesUpAnAllocationWhoseOnlyNodeIsUnhealthy) {
