@@ -1,5 +1,6 @@
 #include "trainer/kernels/teacher_losses.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "common/simd.h"
@@ -48,15 +49,26 @@ DROVER_VECTORIZED float KlOfRow(std::span<float> s, std::span<float> t, float te
   float s_sum = 0;
   float t_sum = 0;
   float gaps = 0;
-#pragma omp simd reduction(+ : s_sum, t_sum, gaps)
-  for (size_t i = 0; i < s.size(); ++i) {
-    const float s_shifted = s[i] - s_max;
-    const float t_shifted = t[i] - t_max;
-    s[i] = Exp(s_shifted * inverse_temperature);
-    t[i] = Exp(t_shifted * inverse_temperature);
-    s_sum += s[i];
-    t_sum += t[i];
-    gaps += t[i] * (t_shifted - s_shifted);
+  // Summing block by block keeps the rounding error small for a large vocabulary.
+  constexpr size_t kBlock = 1024;
+  for (size_t first = 0; first < s.size(); first += kBlock) {
+    const size_t end = std::min(first + kBlock, s.size());
+    float s_block = 0;
+    float t_block = 0;
+    float gaps_block = 0;
+#pragma omp simd reduction(+ : s_block, t_block, gaps_block)
+    for (size_t i = first; i < end; ++i) {
+      const float s_shifted = s[i] - s_max;
+      const float t_shifted = t[i] - t_max;
+      s[i] = Exp(s_shifted * inverse_temperature);
+      t[i] = Exp(t_shifted * inverse_temperature);
+      s_block += s[i];
+      t_block += t[i];
+      gaps_block += t[i] * (t_shifted - s_shifted);
+    }
+    s_sum += s_block;
+    t_sum += t_block;
+    gaps += gaps_block;
   }
   const float s_factor = scale * temperature / s_sum;
   const float t_factor = scale * temperature / t_sum;
