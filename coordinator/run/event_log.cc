@@ -36,18 +36,22 @@ void RunNotifyCommand(const RunDir& run, const std::string& command, Json event)
   if (!ran.ok()) Say("warning: notify.command failed: %s", ran.message());
 }
 
-absl::Status Append(const Path& path, std::string_view text) {
-  ASSIGN_OR_RETURN(FileWriter file, FileWriter::Open(path, FileWriter::Mode::kAppend));
+absl::Status Append(const RunDir& run, std::string_view text) {
+  ASSIGN_OR_RETURN(FileWriter file, FileWriter::Open(run.events(), FileWriter::Mode::kAppend));
+  // Checking after the open proves that the file is this run's, even if the process is suspended
+  // before it writes.
+  RETURN_IF_ERROR(run.CheckNotMoved());
   RETURN_IF_ERROR(file.Write(text));
   return file.Flush();
 }
 
 // Appends `line`. If that fails, as on a full disk, cuts the file back to its earlier size so that
 // no partial line is left. A file whose earlier size could not be read is never cut.
-void AppendWholeOrNothing(const Path& path, std::string_view line) {
+void AppendWholeOrNothing(const RunDir& run, std::string_view line) {
+  const Path path = run.events();
   std::error_code error;
   const uintmax_t size = std::filesystem::file_size(path, error);
-  if (Append(path, line).ok()) return;
+  if (const absl::Status added = Append(run, line); added.ok() || IsSuperseded(added)) return;
   const bool was_missing = error == std::errc::no_such_file_or_directory;
   if (!error || was_missing) std::filesystem::resize_file(path, was_missing ? 0 : size, error);
 }
@@ -59,7 +63,7 @@ void LogEvent(const RunDir& run, std::string_view kind, int64_t step, std::strin
   if (!run.CheckNotMoved().ok()) return;
   Json line = EventAsJson(kind, step, message);
   line.update(figures);
-  AppendWholeOrNothing(run.events(), Dump(line) + "\n");
+  AppendWholeOrNothing(run, Dump(line) + "\n");
   if (std::ranges::count(kNotifiedKinds, kind) == 0) return;
   const auto settings = ReadManifest<RunSettings>(run.settings(), kSettingsVersion);
   if (settings.ok()) RunNotifyCommand(run, settings->job().notify().command(), line);
