@@ -28,11 +28,13 @@ SentenceChunk HashChunk(std::string_view text, SentenceChunk::Start start) {
   uint64_t hash = 0;
   uint64_t scale = 1;
   int64_t bytes = 0;
+  // Whitespace is skipped by arithmetic, because a branch would be mispredicted at every word.
   for (const char c : text) {
-    if (absl::ascii_isspace(c)) continue;
-    hash = (hash * kHashBase) + static_cast<unsigned char>(absl::ascii_tolower(c));
-    scale *= kHashBase;
-    ++bytes;
+    const uint64_t counts = absl::ascii_isspace(c) ? 0 : 1;
+    const uint64_t factor = 1 + (counts * (kHashBase - 1));
+    hash = (hash * factor) + (counts * static_cast<unsigned char>(absl::ascii_tolower(c)));
+    scale *= factor;
+    bytes += static_cast<int64_t>(counts);
   }
   SentenceChunk chunk;
   chunk.set_start(start);

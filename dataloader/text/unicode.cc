@@ -50,7 +50,7 @@ std::string_view PopGrapheme(std::string_view& text) {
 }
 
 bool IsPrintableAscii(std::string_view text) {
-  return std::ranges::all_of(text, absl::ascii_isprint);
+  return std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
 }
 
 char32_t FirstCharacter(std::string_view text) { return text.empty() ? 0 : PopCharacter(text); }

@@ -13,7 +13,8 @@ def if_cuda(cuda, otherwise = []):
     return select({"//tools/build:cuda": cuda, "//conditions:default": otherwise})
 
 def _is_worth_optimising():
-    return native.package_name().split("/")[0] not in ["cli", "tests", "tools"]
+    # All of the product is optimised, since the linker may pick any file's copy of a template.
+    return native.package_name().split("/")[0] not in ["tests", "tools"]
 
 def sources(exclude = []):
     """Returns the folder's C++ sources and headers, for a target's `srcs`."""
