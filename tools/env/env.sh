@@ -73,18 +73,26 @@ environment() {
   echo "$prefix"
 }
 
-# install_environment PREFIX SPEC...: installs the packages, and marks the prefix as complete.
+# install_environment PREFIX SPEC...: installs the packages, and marks the prefix as complete. A SPEC
+# of the form pip:NAME==VERSION comes from PyPI, and the other SPECs must supply its dependencies.
 install_environment() {
-  local prefix=$1 tool
+  local prefix=$1 tool spec packages=() wheels=()
   tool=$(installer) || exit
+  for spec in "${@:2}"; do
+    if [[ $spec == pip:* ]]; then wheels+=("${spec#pip:}"); else packages+=("$spec"); fi
+  done
   echo "drover: installing $prefix (once; the log is beside it)" >&2
   rm -rf "$prefix"
   # The override lets a login node without a GPU install the CUDA packages.
   if ! CONDA_OVERRIDE_CUDA=13.0 CONDA_PKGS_DIRS=${CONDA_PKGS_DIRS:-$cache/packages} \
-    "$tool" create --yes --prefix "$prefix" --override-channels --channel conda-forge "${@:2}" \
+    "$tool" create --yes --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}" \
     >"$prefix.log" 2>&1 </dev/null; then
     tail -n 20 "$prefix.log" >&2
     die 1 "installing failed; see $prefix.log. If the disk is full, set DROVER_CACHE."
+  fi
+  if [[ ${#wheels[@]} -gt 0 ]]; then
+    "$prefix/bin/python" -m pip install --no-cache-dir --no-deps "${wheels[@]}" \
+      >>"$prefix.log" 2>&1 </dev/null || die 1 "installing from PyPI failed; see $prefix.log."
   fi
   if [[ -e $prefix/lib/libibverbs.so.1 ]]; then
     leave_network_to_site "$prefix" || die 1 "could not take the network libraries out of $prefix."
