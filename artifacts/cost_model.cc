@@ -39,7 +39,7 @@ bool RunsTeacher(const Job& job) {
 // counts as none.
 double ReadFraction(const Job& job) {
   if (const ModelConfig& model = job.model(); HasTaskHead(model)) {
-    return SpecOf(model.head()).pooling == Pooling::kNone || PoolsByMean(model) ? 1 : 0;
+    return SpecOf(model.head()).pooling == Pooling::kNone || PoolsAllTokens(model) ? 1 : 0;
   }
   const bool all = RunsTeacher(job) && job.distill().positions() == POSITIONS_ALL;
   return all ? 1 : job.objective().mask_probability();

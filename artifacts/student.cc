@@ -6,6 +6,7 @@
 #include "absl/strings/strip.h"
 #include "artifacts/block_spec.h"
 #include "artifacts/families/family.h"
+#include "common/job/heads.h"
 #include "artifacts/tensor_layout.h"
 
 namespace drover {
@@ -104,6 +105,26 @@ std::map<std::string, std::string> InheritedTensors(const ModelConfig& student,
     }
   }
   return inherited;
+}
+
+EmbeddingConfig ChooseEmbedding(const ModelConfig& start, const ModelConfig* teacher,
+                                const EmbeddingConfig& given) {
+  EmbeddingConfig chosen = start.sentence_embedding();
+  if (teacher != nullptr) {
+    const EmbeddingConfig& taught = teacher->sentence_embedding();
+    // Both models read the same tokens.
+    chosen.set_lowercase(taught.lowercase());
+    chosen.clear_prompt();
+    if (taught.has_prompt()) chosen.set_prompt(taught.prompt());
+    chosen.set_normalize(taught.normalize());
+    const int width = chosen.projection_size() > 0 ? chosen.projection_size() : start.hidden_size();
+    if (width != TaskOutputs(*teacher)) {
+      chosen.set_projection_size(TaskOutputs(*teacher));
+      chosen.set_projection_tanh(false);
+    }
+  }
+  chosen.MergeFrom(given);
+  return chosen;
 }
 
 }  // namespace drover

@@ -27,4 +27,9 @@ int BridgeSize(const Job& job);
 std::map<std::string, std::string> InheritedTensors(const ModelConfig& student,
                                                     const DistillConfig& distill);
 
+// Returns the settings with which a model that starts from `start` embeds texts. A student takes
+// the form of its `teacher`'s embeddings, which may be null. What is `given` overrides both.
+EmbeddingConfig ChooseEmbedding(const ModelConfig& start, const ModelConfig* teacher,
+                                const EmbeddingConfig& given);
+
 }  // namespace drover

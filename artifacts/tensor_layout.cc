@@ -37,6 +37,13 @@ TensorList HeadTensors(const ModelConfig& model) {
   const int64_t hidden = model.hidden_size();
   const FamilySpec& family = FamilyOf(model);
   TensorList list;
+  if (HasEmbeddingHead(model)) {
+    if (model.pair_head()) list.AddLinear("pair.pooler", hidden, hidden);  // Stored, but unused.
+    if (model.sentence_embedding().projection_size() > 0) {
+      list.AddLinear("task.output", hidden, TaskOutputs(model));
+    }
+    return list;
+  }
   // What a task head has in common with pretraining's heads has the same names as there, so
   // fine-tuning starts from those weights.
   if (!HasTaskHead(model) || family.task_heads_keep_transform) {

@@ -13,6 +13,7 @@ library(
         "//artifacts/loading",
         "//cli/flags",
         "//cli/job",
+        "//cli/prediction",
         "//cli/report",
         "//cluster/launch",
         "//cluster/launch:installation",

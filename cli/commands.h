@@ -22,6 +22,7 @@ std::unique_ptr<Command> FinetuneCommand();
 std::unique_ptr<Command> ForkCommand();
 std::unique_ptr<Command> InspectCommand();
 std::unique_ptr<Command> PlanCommand();
+std::unique_ptr<Command> PredictCommand();
 std::unique_ptr<Command> PrepareCommand();
 std::unique_ptr<Command> RecipeCommand();
 std::unique_ptr<Command> ResumeCommand();  // In train.cc.

@@ -16,6 +16,9 @@
 #include "coordinator/resume/settings.h"
 #include "dataloader/formats/corpus.h"
 #include "dataloader/task/label_index.h"
+#include "common/console.h"
+#include "dataloader/task/class_weights.h"
+#include "dataloader/task/holdout.h"
 #include "dataloader/tokenizer/load.h"
 
 namespace drover {
@@ -30,6 +33,36 @@ struct Examples {
   ItemSurvey dev_survey;
 };
 
+// Returns an error if an embedding task has nothing to learn from, or no way to choose its best epoch.
+absl::Status CheckEmbeddingExamples(const Examples& examples, const FinetuneModels& models,
+                                    const JobFile& file) {
+  if (examples.train.task != TASK_EMBED) return absl::OkStatus();
+  if (!examples.train_survey.pairs && !models.teacher) {
+    return BadInput(
+        "%s has single texts, which only a student can learn from. Name a second column with "
+        "--pair-column, or give distill.teacher=MODEL.",
+        ShortList(examples.train.files));
+  }
+  const std::string& score = file.job.evaluation().keep_best();
+  const bool scored = examples.dev_survey.scored;
+  if (score.empty() || scored == (score == "spearman" || score == "pearson")) return absl::OkStatus();
+  return file.Error("evaluation.keep_best",
+                    scored ? "must be spearman or pearson, since the dev set has scores"
+                           : "must be mrr, recall_at_1 or recall_at_10, since the dev set has no "
+                             "scores");
+}
+
+// Implements --weight-classes.
+absl::Status SetClassWeights(const Dataset& data, JobFile& file) {
+  if (!file.job.objective().class_weights().empty()) {
+    return file.Error("objective.class_weights", "and --weight-classes exclude each other");
+  }
+  ASSIGN_OR_RETURN(const std::vector<double> weights, BalanceClasses(data));
+  file.job.mutable_objective()->mutable_class_weights()->Assign(weights.begin(), weights.end());
+  file.origins["objective.class_weights"] = "override '--weight-classes'";
+  return absl::OkStatus();
+}
+
 class Finetune final : public TrainingCommand {
   Help help() const override {
     return {
@@ -38,7 +71,10 @@ class Finetune final : public TrainingCommand {
         "  drover finetune google-bert/bert-base-uncased --task classify --train reviews.csv \\\n"
         "      --dev held.csv --label-column stars --out stars phases.0.learning_rate=3e-5\n"
         "  drover finetune runs/student --task sst2 --train train.tsv --dev dev.tsv \\\n"
-        "      --out small distill.teacher=models/sst2"};
+        "      --out small distill.teacher=models/sst2\n"
+        "  drover finetune runs/base --task tokens --train entities.conll --out ner --keep-best f1\n"
+        "  drover finetune runs/base --task multilabel --train topics.csv --out topics\n"
+        "  drover finetune runs/base --task embed --train pairs.jsonl --out search"};
   }
 
   void Declare(Flags& flags) override {
@@ -47,10 +83,14 @@ class Finetune final : public TrainingCommand {
                    "KEY=VALUE, over the published settings; see docs/fine-tuning.md");
     flags.Required("--task", task_.name, TaskNames());
     flags.Required("--train", train_, "Labelled examples: a file, or a folder of them");
-    flags.Required("--dev", dev_, "Held-out labelled examples to score the model on");
+    flags.Optional("--dev", dev_,
+                   "Labelled examples to score the model on. Default: a tenth of --train is held out");
     flags.Required("--out", out_, "A new folder, or one to resume");
     flags.Number("--epochs", epochs_, 1e-6, 1e6,
                  "Passes over the training set. Default: as published");
+    flags.Optional("--keep-best", keep_best_,
+                   "A dev score, such as f1. The result is the epoch at which that is highest");
+    flags.Switch("--weight-classes", weight_classes_, "Make rare classes count for more in the loss");
     flags.Number<int64_t>("--workers", placement_.workers, 1, 4096, kWorkersHelp);
     task_.Declare(flags);
   }
@@ -82,6 +122,10 @@ class Finetune final : public TrainingCommand {
     const FinetuneDir out(out_);
     RETURN_IF_ERROR(out.CheckIsNewOrResumable());
     ASSIGN_OR_RETURN(JobFile file, ParseFinetuneOverrides(overrides_));
+    if (!keep_best_.empty()) {
+      file.job.mutable_evaluation()->set_keep_best(keep_best_);
+      file.origins["evaluation.keep_best"] = "override '--keep-best " + keep_best_ + "'";
+    }
     if (epochs_ > 0 && file.job.phases(0).has_steps()) {
       return file.Error("phases.0.steps", "and --epochs exclude each other");
     }
@@ -91,7 +135,8 @@ class Finetune final : public TrainingCommand {
     }
     ASSIGN_OR_RETURN(Examples examples, ReadExamples());
     ASSIGN_OR_RETURN(const FinetuneModels models,
-                     ReadModelSummaries(model_, file, out.run(), earlier));
+                     ReadModelSummaries(model_, examples.train.task, file, out.run(), earlier));
+    RETURN_IF_ERROR(CheckEmbeddingExamples(examples, models, file));
     LabelledDataOptions options{.max_unknown = task_.max_unknown()};
     ASSIGN_OR_RETURN(options.task,
                      FitTask(models, file, examples.train_survey, task_.class_order()));
@@ -111,6 +156,7 @@ class Finetune final : public TrainingCommand {
     }));
 
     ASSIGN_OR_RETURN(const auto data, Dataset::Open(store.data()));
+    if (weight_classes_) RETURN_IF_ERROR(SetClassWeights(*data, file));
     const ModelConfig& config = models.start.config;
     RETURN_IF_ERROR(FillInSettings(
         {.model = model_,
@@ -128,6 +174,7 @@ class Finetune final : public TrainingCommand {
   // Reads and checks --train and --dev. Also tightens the umask, so that no output is more readable
   // than those files.
   absl::StatusOr<Examples> ReadExamples() const {
+    if (dev_.empty()) return ReadAndHoldOut();
     RETURN_IF_ERROR(CheckOutsideCorpus(out_, {train_, dev_}));
     ASSIGN_OR_RETURN(const LabelledFiles dev, ListLabelledFiles(dev_));
     ASSIGN_OR_RETURN(const LabelledFiles train, ListLabelledFiles(train_, dev.files));
@@ -145,6 +192,23 @@ class Finetune final : public TrainingCommand {
     return examples;
   }
 
+  // Like ReadExamples, without --dev.
+  absl::StatusOr<Examples> ReadAndHoldOut() const {
+    RETURN_IF_ERROR(CheckOutsideCorpus(out_, {train_}));
+    ASSIGN_OR_RETURN(const LabelledFiles files, ListLabelledFiles(train_));
+    RestrictOutputToReadersOf(files.files, out_);
+    ASSIGN_OR_RETURN(const ItemStream all, task_.Open(files));
+    ASSIGN_OR_RETURN(const HeldOutItems split, HoldOut(all));
+    Examples examples{.train = split.train};
+    // The classes are those of the whole set, since a rare one may be held out entirely.
+    ASSIGN_OR_RETURN(examples.train_survey, SurveyItems(all));
+    ASSIGN_OR_RETURN(examples.dev, task_.CollectDev(split.dev));
+    ASSIGN_OR_RETURN(examples.dev_survey, SurveyItems(StreamOf(examples.dev)));
+    Say("without --dev, %s of those are held out for scoring, and not trained on",
+        WithCommas(examples.dev.items_size()));
+    return examples;
+  }
+
   std::string model_;
   std::vector<std::string> overrides_;
   TaskFlags task_;
@@ -152,6 +216,8 @@ class Finetune final : public TrainingCommand {
   Path dev_;
   Path out_;
   double epochs_ = 0;
+  std::string keep_best_;
+  bool weight_classes_ = false;
   Placement placement_;
 };
 

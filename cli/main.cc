@@ -14,7 +14,7 @@ Commands AllCommands() {
        {DemoCommand,     VocabCommand,  PrepareCommand,   TokenizeCommand, InspectCommand,
         PlanCommand,     TrainCommand,  ResumeCommand,    ForkCommand,     SweepCommand,
         SubmitCommand,   StatusCommand, DashboardCommand, SaveCommand,     StopCommand,
-        RollbackCommand, ExportCommand, FinetuneCommand,  EvalCommand,     FillMaskCommand,
+        RollbackCommand, ExportCommand, FinetuneCommand,  EvalCommand, PredictCommand,     FillMaskCommand,
         DoctorCommand,   RecipeCommand, CompletionCommand}) {
     commands.push_back(make());
   }

@@ -30,8 +30,8 @@ struct Batch {
   // sequence, if there is one, last.
   std::vector<int32_t> offsets;
 
-  // The next two vectors have shape [targets]. They hold the row of each masked-LM target, and the
-  // token to predict there. Filler targets have row 0 and the id kNoLabel.
+  // The next two vectors have shape [targets]. They hold the row of each of Example::targets, and
+  // the id to predict there. Filler targets have row 0 and the id kNoLabel.
   std::vector<int32_t> target_rows;
   std::vector<TokenId> target_ids;
 

@@ -18,7 +18,9 @@ struct Example {
   uint64_t key = 0;  // Identifies the example within a run, and seeds its dropout masks.
   std::vector<TokenId> ids;
   int first_segment_length = 0;  // The number of leading tokens that have segment id 0.
-  std::vector<Target> targets;   // The masked-LM targets, in order of position.
+  // The masked-LM targets, in order of position. In fine-tuning, a target's id is a class: the tag
+  // of the word that starts at its position or, at position 0, one of the text's labels.
+  std::vector<Target> targets;
 
   // The label of the sentence-pair objective: 0 if B follows A in the corpus, and 1 if the two are
   // swapped (SOP) or B is from another document (NSP).

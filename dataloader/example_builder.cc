@@ -77,7 +77,12 @@ absl::Status ExampleBuilder::AppendStored(const ExampleId& id,
   for (size_t i = 1; i < bounds.size(); ++i) {
     Example& example = examples.emplace_back();
     example.key = Key(KeyOf(id), i);
-    example.label = shard->labels()[id.window];
+    const Label& label = shard->labels()[id.window];
+    if (const std::span targets = shard->targets(); targets.empty()) {
+      example.label = label;
+    } else {
+      example.targets.assign(targets.begin() + label.index, targets.begin() + label.last);
+    }
     RETURN_IF_ERROR(shard->ReadTokens({bounds[i - 1], bounds[i]}, example.ids));
     example.first_segment_length =
         data_.tokenizer().sequence_template().FirstSegmentLength(example.ids);

@@ -125,9 +125,13 @@ absl::StatusOr<ShardInfo> WriteShard(const Path& path, std::span<const uint32_t>
   return info;
 }
 
-absl::Status WriteLabels(const Path& path, std::span<const Label> labels, ShardInfo& info) {
-  info.set_labels_checksum(ChecksumOf(AsBytes(labels)));
-  return WriteFileAtomically(LabelsOf(path), AsBytes(labels));
+absl::Status WriteLabels(const Path& path, std::span<const Label> labels,
+                         std::span<const Target> targets, ShardInfo& info) {
+  static_assert(sizeof(Target) == 8);
+  const std::string contents = absl::StrCat(AsBytes(labels), AsBytes(targets));
+  info.set_targets(std::ssize(targets));
+  info.set_labels_checksum(ChecksumOf(contents));
+  return WriteFileAtomically(LabelsOf(path), contents);
 }
 
 absl::Status VerifyShardChecksums(const Path& path, const ShardInfo& info) {
@@ -156,13 +160,27 @@ absl::StatusOr<Shard> Shard::Open(const Path& path, const ShardInfo& info, int v
   // NOLINTNEXTLINE(modernize-avoid-c-arrays)
   shard.sentence_cache_->bounds = std::make_unique_for_overwrite<uint32_t[]>(info.sentences() + 1);
   RETURN_IF_ERROR(shard.ReadDocumentBounds(info));
-  if (info.labels_checksum().empty()) return shard;
-
-  const FileDigest digest{info.documents() * int64_t{sizeof(Label)}, info.labels_checksum()};
-  ASSIGN_OR_RETURN(const std::string bytes, ReadVerifiedFile(LabelsOf(path), digest));
-  const std::span labels = ViewAs<Label>(bytes);
-  shard.labels_.assign(labels.begin(), labels.end());
+  if (!info.labels_checksum().empty()) RETURN_IF_ERROR(shard.ReadLabels(LabelsOf(path), info));
   return shard;
+}
+
+absl::Status Shard::ReadLabels(const Path& path, const ShardInfo& info) {
+  const auto damaged = [&] {
+    return Damaged("%s is damaged: its labels refer to targets that it lacks", path.string());
+  };
+  if (info.targets() < 0 || info.targets() > INT32_MAX) return damaged();
+  const int64_t label_bytes = info.documents() * int64_t{sizeof(Label)};
+  const FileDigest digest{label_bytes + (info.targets() * int64_t{sizeof(Target)}),
+                          info.labels_checksum()};
+  ASSIGN_OR_RETURN(const std::string contents, ReadVerifiedFile(path, digest));
+  const std::span labels = ViewAs<Label>(std::string_view(contents).substr(0, label_bytes));
+  const std::span targets = ViewAs<Target>(std::string_view(contents).substr(label_bytes));
+  labels_.assign(labels.begin(), labels.end());
+  targets_.assign(targets.begin(), targets.end());
+  const auto is_inside = [&](const Label& list) {
+    return 0 <= list.index && list.index <= list.last && list.last <= info.targets();
+  };
+  return targets.empty() || std::ranges::all_of(labels, is_inside) ? absl::OkStatus() : damaged();
 }
 
 absl::Status Shard::Verify(const Path& path, const ShardInfo& info, int vocab_size) {

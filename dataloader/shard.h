@@ -15,6 +15,7 @@
 #include "dataloader/dataset.pb.h"
 #include "dataloader/label.h"
 #include "dataloader/tokenizer/vocabulary.h"
+#include "dataloader/masking.h"
 #include "dataloader/verified_file.h"
 
 namespace drover {
@@ -29,9 +30,10 @@ absl::StatusOr<ShardInfo> WriteShard(const Path& path, std::span<const uint32_t>
                                      std::span<const uint32_t> sentence_starts,
                                      std::span<const TokenId> tokens, int vocab_size);
 
-// Writes `labels`, one for each document of the shard at `path`, to PATH.labels, and records their
-// checksum in `info`.
-absl::Status WriteLabels(const Path& path, std::span<const Label> labels, ShardInfo& info);
+// Writes `labels`, one for each document of the shard at `path`, and then the `targets` that they
+// refer to, to PATH.labels. Records their checksum in `info`.
+absl::Status WriteLabels(const Path& path, std::span<const Label> labels,
+                         std::span<const Target> targets, ShardInfo& info);
 
 // Returns Damaged unless the shard at `path` and its index have the checksums in `info`.
 absl::Status VerifyShardChecksums(const Path& path, const ShardInfo& info);
@@ -70,6 +72,9 @@ class Shard {
   // Returns one label for each document, or nothing if the data set is not labelled.
   std::span<const Label> labels() const { return labels_; }
 
+  // Returns the targets that the labels refer to, or nothing if they hold no lists.
+  std::span<const Target> targets() const { return targets_; }
+
  private:
   // The sentence boundaries, which are read from the file in chunks.
   struct SentenceCache {
@@ -80,6 +85,7 @@ class Shard {
   };
 
   absl::Status ReadDocumentBounds(const ShardInfo& info);
+  absl::Status ReadLabels(const Path& path, const ShardInfo& info);
   // Returns the chunks that hold the boundaries from position `first` to `last`.
   Range ChunksOf(int64_t first, int64_t last) const;
   // Returns the numbers of the sentence boundaries in `chunks`.
@@ -97,6 +103,7 @@ class Shard {
   std::vector<uint32_t> chunk_starts_;  // The first sentence boundary of each chunk.
   std::unique_ptr<SentenceCache> sentence_cache_;
   std::vector<Label> labels_;
+  std::vector<Target> targets_;
 };
 
 }  // namespace drover

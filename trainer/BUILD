@@ -61,5 +61,8 @@ proto(
         "//tools:__subpackages__",
         "//trainer:__subpackages__",
     ],
-    deps = ["//common/job:job_proto"],
+    deps = [
+        "//common/job:job_proto",
+        "//dataloader:dataset_proto",
+    ],
 )

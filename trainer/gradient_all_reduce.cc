@@ -31,6 +31,7 @@ GradientAllReduce::GradientAllReduce(Collective& collective, const at::Tensor& b
   // also takes any extra elements at the end of the buffer.
   joined.front().elements.end = buffer.numel();
   for (const GradientOrder::Part& part : joined) {
+    if (part.elements.size() == 0) continue;
     buckets_.push_back({buffer.narrow(0, part.elements.begin, part.elements.size()), part.stage});
   }
 }

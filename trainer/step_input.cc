@@ -51,7 +51,10 @@ int MicroBatchSize(const Job& job, const Hardware& hardware, int length) {
 
 std::vector<Batch> PackForStep(const Job& job, const Hardware& hardware, int length,
                                std::span<const Example> examples, uint64_t dropout_key) {
-  const int sequences_per_example = SequencesPerExample(job.model().head());
+  const int most_sequences = SequencesPerExample(job.model().head());
+  const int sequences_per_example = HasEmbeddingHead(job.model()) && !examples.empty()
+                                        ? std::max(1, examples[0].label.index)
+                                        : most_sequences;
   const int micro_batch = MicroBatchSize(job, hardware, length);
   // In a reproducible run the coordinator assigns whole micro-batches, which must hold the same
   // examples on any number of ranks.
@@ -60,11 +63,20 @@ std::vector<Batch> PackForStep(const Job& job, const Hardware& hardware, int len
   // A task's examples are mostly much shorter than `length`, so micro-batches are filled up to a
   // token budget instead of a number of examples.
   if (HasTaskHead(job.model()) && job.micro_batch() == 0) {
-    return PackToFill(examples, int64_t{sequences_per_example} * micro_batch * length,
+    return PackToFill(examples, int64_t{most_sequences} * micro_batch * length,
                       sequences_per_example, dropout_key);
   }
   // The all-reduce overlaps with the last micro-batch, so that one must not be a small remainder.
   return PackEvenly(examples, micro_batch, sequences_per_example, dropout_key);
+}
+
+std::vector<Batch> PackForInference(const ModelConfig& model, const Hardware& hardware,
+                                    std::span<const Example> sequences) {
+  Job job;
+  *job.mutable_model() = model;
+  // Micro-batches of examples that are one token long give the number of tokens.
+  const int64_t tokens = int64_t{MicroBatchSize(job, hardware, 1)} * SequencesPerExample(model.head());
+  return PackToFill(sequences, tokens, /*group_size=*/1, /*dropout_key=*/0);
 }
 
 absl::StatusOr<StepInput> BuildStepInput(const Job& job, const JobData& data,

@@ -48,6 +48,10 @@ int MicroBatchSize(const Job& job, const Hardware& hardware, int length);
 std::vector<Batch> PackForStep(const Job& job, const Hardware& hardware, int length,
                                std::span<const Example> examples, uint64_t dropout_key);
 
+// Packs the `sequences` that a task head is applied to, with about equally many tokens in each batch.
+std::vector<Batch> PackForInference(const ModelConfig& model, const Hardware& hardware,
+                                    std::span<const Example> sequences);
+
 // Reads the assignment's examples, masks them and packs them. Thread-safe.
 absl::StatusOr<StepInput> BuildStepInput(const Job& job, const JobData& data,
                                          const Hardware& hardware, int64_t step,

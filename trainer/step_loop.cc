@@ -10,6 +10,7 @@
 #include "cluster/launch/signals.h"
 #include "common/job/phases.h"
 #include "trainer/replica_check.h"
+#include "common/job/heads.h"
 #include "trainer/sample_predictions.h"
 
 namespace drover {
@@ -141,7 +142,7 @@ absl::Status StepLoop::Train(int64_t step, const SyncedStep& synced, const Stopw
   const StepInput& input = synced.input;
   const auto progress = [&](TimeCategory category, size_t done) {
     ReportProgress(step, category, done, input.train.size());
-    if (category == TIME_CATEGORY_PEERS)
+    if (category == TIME_CATEGORY_PEERS && done == input.train.size())
       client_.AddComputeTotals(static_cast<int64_t>(input.tokens));
   };
   absl::StatusOr<StepReport> report;
@@ -199,7 +200,7 @@ absl::Status StepLoop::EvaluateSet(int64_t step, const std::string& name,
 
   // The sample predictions are only for display, so an error in them is ignored. The evaluation
   // itself reports data that cannot be read.
-  if (name.empty()) {
+  if (name.empty() && !HasTaskHead(job_.model())) {
     client_.SetActivity(step, TIME_CATEGORY_EVALUATION, "filling in blanks");
     if (const auto blanks = MakeSamplePredictions(job_, *data_.train, objective_); blanks.ok()) {
       evaluation.mutable_sample_predictions()->Assign(blanks->begin(), blanks->end());

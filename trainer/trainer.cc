@@ -3,6 +3,7 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/zeros.h>
 
+#include <numeric>
 #include <cmath>
 
 #include "artifacts/cost_model.h"
@@ -35,6 +36,8 @@ absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> ba
   BeginStep(step);
   at::Tensor sums = at::zeros({std::ssize(step_counts)}, gradients().options().dtype(at::kDouble));
 
+  const PassOptions first_options = OptionsFor(/*is_last=*/batches.size() == 1);
+  RETURN_IF_ERROR(ShowWholeStep(batches, &first_options, progress));
   for (size_t i = 0; i < batches.size(); ++i) {
     progress(TIME_CATEGORY_COMPUTE, i);
     sums.add_(AddGradients(step, batches[i], step_counts, /*is_last=*/i + 1 == batches.size()));
@@ -66,15 +69,44 @@ void Trainer::BeginStep(int64_t step) {
   }
 }
 
-at::Tensor Trainer::AddGradients(int64_t step, const Batch& batch,
-                                 std::span<const uint64_t> step_counts, bool is_last) {
-  const TraceRange trace_range("micro-batch");
+PassOptions Trainer::OptionsFor(bool is_last) {
   PassOptions options{.loss_scale = loss_scale(), .recompute = job_.recompute()};
   if (is_last && world_.size() > 1 && OverlapsAllReduce(job_)) {
     options.order = &order_;
     options.on_stage = [this](int stage) { all_reduce_.StartThrough(stage); };
   }
-  at::Tensor sums = objective_.AddGradients(batch, step_counts, options);
+  return options;
+}
+
+absl::Status Trainer::ShowWholeStep(std::span<const Batch> batches,
+                                    const PassOptions* first_options, const Progress& progress) {
+  const TimeCategory work =
+      first_options == nullptr ? TIME_CATEGORY_EVALUATION : TIME_CATEGORY_COMPUTE;
+  // Each row is zero on all ranks but one, so an all-reduce copies it.
+  const auto gather = [&](const at::Tensor& own) -> absl::StatusOr<GatheredRows> {
+    if (world_.size() == 1) return GatheredRows{own};
+    progress(TIME_CATEGORY_PEERS, 0);
+    std::vector<uint64_t> counts(world_.size());
+    counts[world_.rank()] = own.size(0);
+    RETURN_IF_ERROR(world_.AllReduceSum(std::span(counts)));
+    const GatheredRows rows{
+        .all = own.new_zeros({std::accumulate(counts.begin(), counts.end(), int64_t{0}), own.size(1)}),
+        .first_own = std::accumulate(counts.begin(), counts.begin() + world_.rank(), int64_t{0})};
+    rows.all.narrow(0, rows.first_own, own.size(0)).copy_(own);
+    if (rows.all.numel() > 0) RETURN_IF_ERROR(collective_.AllReduceSum(rows.all));
+    progress(work, 0);
+    return rows;
+  };
+  return objective_.BeginStep({.batches = batches,
+                               .first_options = first_options,
+                               .on_batch = [&](size_t i) { progress(work, i); },
+                               .gather = gather});
+}
+
+at::Tensor Trainer::AddGradients(int64_t step, const Batch& batch,
+                                 std::span<const uint64_t> step_counts, bool is_last) {
+  const TraceRange trace_range("micro-batch");
+  at::Tensor sums = objective_.AddGradients(batch, step_counts, OptionsFor(is_last));
   if (!exact_sum_) return sums;
   exact_sum_->Accumulate(gradients(), PhaseOf(job_, step).global_batch());
   // Rounding makes the metrics' sums independent of the order of addition, because doubles add
@@ -158,6 +190,7 @@ absl::StatusOr<Evaluation> Trainer::Evaluate(int64_t step,
   size_t done = 0;
   for (const HeldoutBatches& set : data_sets) {
     MetricAccumulator accumulator(objective_);
+    RETURN_IF_ERROR(ShowWholeStep(set.batches, /*first_options=*/nullptr, progress));
     for (const Batch& batch : set.batches) {
       progress(TIME_CATEGORY_EVALUATION, done++);
       accumulator.Score(batch);

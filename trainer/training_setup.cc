@@ -8,7 +8,7 @@
 #include "common/job/heads.h"
 #include "trainer/objective/distillation.h"
 #include "trainer/objective/pretraining.h"
-#include "trainer/tasks/fine_tuning.h"
+#include "trainer/tasks/task_model.h"
 #include "trainer/weights.h"
 
 namespace drover {
@@ -34,10 +34,7 @@ absl::Status TrainingSetup::LoadTeacher() {
 }
 
 std::unique_ptr<Objective> TrainingSetup::MakeObjective() const {
-  if (HasTaskHead(job_.model())) {
-    if (!teacher_) return std::make_unique<FineTuning>(model_);
-    return std::make_unique<FineTuning>(model_, *teacher_, job_.distill());
-  }
+  if (HasTaskHead(job_.model())) return MakeTaskObjective(model_, teacher_ ? &*teacher_ : nullptr, job_);
   const TokenId mask = data_.tokenizer().vocabulary().mask;
   if (!teacher_) return std::make_unique<Pretraining>(model_, mask, data_.unigram_losses());
   return std::make_unique<Distillation>(model_, *teacher_, job_.distill(), mask,

@@ -16,6 +16,7 @@ FamilySpec DistilBertFamily() {
                      .hf_pooler_module = "pre_classifier"};
   spec.classifier_by_head[HEAD_SPAN] = {
       .hf_module = "qa_outputs", .hf_dropout_key = "qa_dropout", .dropout = 0.1};
+  spec.classifier_by_head[HEAD_TOKENS] = {.hf_module = "classifier"};
 
   spec.presets = {
       {.name = "distilbert", .hidden_size = 768, .layers = 6, .attention_heads = 12},

@@ -31,15 +31,16 @@ const FamilySpec& SpecOf(Family family) {
 
 bool MayHavePooler(const ModelConfig& model) {
   const std::vector<HfName>& modules = FamilyOf(model).hf.modules;
-  return !HasTaskHead(model) && std::ranges::count(modules, "pair.pooler", &HfName::drover) > 0;
+  return !HasClassifier(model) && std::ranges::count(modules, "pair.pooler", &HfName::drover) > 0;
 }
 
 bool HasTaskPooler(const ModelConfig& model) {
-  return SpecOf(model.head()).pooling == Pooling::kPerSequence &&
+  return HasClassifier(model) && SpecOf(model.head()).pooling == Pooling::kPerSequence &&
          !FamilyOf(model).task_heads_keep_transform;
 }
 
-bool PoolsByMean(const ModelConfig& model) {
+bool PoolsAllTokens(const ModelConfig& model) {
+  if (HasEmbeddingHead(model)) return model.sentence_embedding().pooling() != EMBEDDING_POOLING_CLS;
   return SpecOf(model.head()).pooling == Pooling::kPerSequence &&
          model.classifier_pooling() == CLASSIFIER_POOLING_MEAN;
 }

@@ -152,9 +152,10 @@ inline const FamilySpec& FamilyOf(const ModelConfig& model) { return SpecOf(mode
 // RoBERTa's files have that without the rest of the head.
 bool MayHavePooler(const ModelConfig& model);
 
-// Whether the model's task head has a pooler, and whether it reads the mean of a sequence's states.
+// Whether the model's task head has a pooler, and whether it reads the mean or the maximum of a
+// sequence's states instead of the first.
 bool HasTaskPooler(const ModelConfig& model);
-bool PoolsByMean(const ModelConfig& model);
+bool PoolsAllTokens(const ModelConfig& model);
 
 // How far a token attends to either side in `layer`, or 0 if it attends to its whole sequence.
 int AttentionRadius(const ModelConfig& model, int layer);

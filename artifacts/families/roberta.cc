@@ -31,6 +31,8 @@ FamilySpec RobertaFamily() {
                      .drops_pooler_input = true};
   spec.classifier_by_head[HEAD_SPAN] = {.hf_module = "qa_outputs", .dropout = 0};
   spec.classifier_by_head[HEAD_CHOICE] = {.hf_module = "classifier"};
+  spec.classifier_by_head[HEAD_TOKENS] = {.hf_module = "classifier",
+                                          .hf_dropout_key = "classifier_dropout"};
 
   spec.presets = {
       {.name = "roberta-base", .hidden_size = 768, .layers = 12, .attention_heads = 12},

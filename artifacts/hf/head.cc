@@ -26,23 +26,24 @@ absl::StatusOr<int64_t> LabelCount(const Json& config) {
 }
 
 // Returns the task head that `config` describes, or null if it has none that Drover supports. Among
-// the heads of one Transformers class, the number of outputs decides, and `problem_type` must
-// agree.
+// the heads of one Transformers class, `problem_type` and the number of outputs decide.
 absl::StatusOr<const HeadSpec*> TaskHeadOf(const Json& config) {
   const std::string name = NamedHfClass(config);
   const auto is_of_class = [&](const HeadSpec& head) {
-    return IsTaskHead(head.head) && name.ends_with(head.hf_class_suffix);
+    return IsTaskHead(head.head) && head.outputs != kEmbeddingOutputs && name.ends_with(head.hf_class_suffix);
   };
   const std::span<const HeadSpec> heads = AllHeads();
   const auto first = std::ranges::find_if(heads, is_of_class);
   if (first == heads.end()) return nullptr;
-  if (first->outputs != kOutputPerLabel) return &*first;
+  if (first->hf_problem_type.empty()) return &*first;
 
   ASSIGN_OR_RETURN(const int64_t count, LabelCount(config));
   const auto exact = std::ranges::find_if(
       heads, [&](const HeadSpec& head) { return is_of_class(head) && head.outputs == count; });
   const HeadSpec& head = exact == heads.end() ? *first : *exact;
   ASSIGN_OR_RETURN(const std::string problem, ValueOr<std::string>(config, "problem_type", ""));
+  const HeadSpec& multilabel = SpecOf(HEAD_MULTILABEL);
+  if (problem == multilabel.hf_problem_type) return &multilabel;
   // A single output that is declared as a class is still one score.
   const bool agrees =
       problem.empty() || problem == head.hf_problem_type || problem == first->hf_problem_type;
@@ -113,12 +114,12 @@ absl::StatusOr<double> ReadClassifierDropout(const Json& config, const ModelConf
 }
 
 void WriteHfHead(const ModelConfig& model, Json& config) {
-  if (!HasTaskHead(model)) return;
+  if (!HasClassifier(model)) return;
   if (const std::string_view key = ClassifierOf(model).hf_dropout_key; !key.empty()) {
     config[key] = model.classifier_dropout_prob();
   }
   const HeadSpec& head = SpecOf(model.head());
-  if (head.hf_problem_type.empty()) return;
+  if (head.hf_problem_type.empty() && head.outputs != kOutputPerLabel) return;
   Json::object_t names;
   std::map<std::string, int> ids;
   const auto name = [&](int id, const std::string& label) {
@@ -129,7 +130,7 @@ void WriteHfHead(const ModelConfig& model, Json& config) {
   if (head.outputs == 1) name(0, "score");
   config["id2label"] = std::move(names);
   config["label2id"] = ids;
-  config["problem_type"] = head.hf_problem_type;
+  if (!head.hf_problem_type.empty()) config["problem_type"] = head.hf_problem_type;
 }
 
 absl::Status ReadHfHead(const Json& config, ModelConfig& model) {

@@ -31,9 +31,8 @@ absl::StatusOr<double> ReadClassifierDropout(const Json& config, const ModelConf
 void WriteHfHead(const ModelConfig& model, Json& config);
 
 // Sets the head, labels and classifier dropout of `model` from the class that `config` names.
-// If that class has no task head that Drover supports (such as a token classifier, or regression
-// on several numbers), `model` is
-// left unchanged.
+// If that class has no task head that Drover supports (such as regression on several numbers),
+// `model` is left unchanged.
 absl::Status ReadHfHead(const Json& config, ModelConfig& model);
 
 }  // namespace drover

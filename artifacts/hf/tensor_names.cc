@@ -52,12 +52,13 @@ std::vector<HfTensor> HfTensors(const ModelConfig& model) {
   };
   const HfFormat& format = FamilyOf(model).hf;
   const std::string_view own_pooler =
-      HasTaskHead(model) ? ClassifierOf(model).hf_pooler_module : "";
+      HasClassifier(model) ? ClassifierOf(model).hf_pooler_module : "";
   for (const HfName& module : format.modules) {
     if (module.drover != "pair.pooler" || own_pooler.empty()) add_module(module.drover, module.hf);
   }
   if (!own_pooler.empty()) add_module("pair.pooler", own_pooler);
-  add_module("task.output", ClassifierOf(model).hf_module);
+  // An embedding's projection is not Transformers'. It has a file of its own.
+  if (HasClassifier(model)) add_module("task.output", ClassifierOf(model).hf_module);
   int index = 0;
   for (const BlockUse& block : StoredBlocks(model)) {
     const std::string prefix = absl::Substitute(

@@ -22,7 +22,7 @@ struct HfWeights {
   // The Transformers names of the tensors that Drover has no use for.
   std::vector<std::string> unused;
   // The subset of `unused` that is not left over from pretraining, and so belongs to a head that
-  // Drover does not support, such as a token classifier.
+  // Drover does not support, such as a regression on several numbers.
   std::vector<std::string> other_head;
   int64_t bytes = 0;  // The total size of the weight files.
 };

@@ -16,6 +16,7 @@
 #include "common/job/phases.h"
 #include "common/json.h"
 #include "common/manifest_io.h"
+#include "artifacts/hf/sentence_modules.h"
 #include "common/yaml_parser.h"
 
 namespace drover {
@@ -188,7 +189,7 @@ int64_t StoredModel::bytes() const {
 bool StoredModel::Has(const TensorSpec& tensor) const {
   if (without_task_output_ && tensor.name.starts_with("task.")) return false;
   if (checkpoint_) {
-    return config_.pair_head() || HasTaskHead(config_) || !tensor.name.starts_with("pair.");
+    return config_.pair_head() || HasClassifier(config_) || !tensor.name.starts_with("pair.");
   }
   return hf_weights_.tensors.contains(tensor.name);
 }
@@ -208,7 +209,7 @@ absl::Status StoredModel::CheckHasHead(Head head) const {
                     kHfConfigFile, DescribeHfHead(hf_config_), remedy);
   }
   if (SpecOf(head).outputs == kOutputPerLabel && !HasTaskHead(config_)) {
-    return BadInput("%s has no head that chooses one class. %s", path_.string(), remedy);
+    return BadInput("%s has no head for %s. %s", path_.string(), PurposeOf(head), remedy);
   }
   if (config_.head() != head) {
     return BadInput("%s has a head for %s, not for %s. %s", path_.string(),
@@ -219,6 +220,28 @@ absl::Status StoredModel::CheckHasHead(Head head) const {
       return BadInput("%s has no weights for %s. %s", path_.string(), hf_name, remedy);
     }
   }
+  return absl::OkStatus();
+}
+
+bool StoredModel::IsEmbeddingModel() const {
+  return HasEmbeddingHead(config_) ||
+         (!checkpoint_ && !HasTaskHead(config_) && HasSentenceModules(path_));
+}
+
+absl::Status StoredModel::UseForEmbeddings() {
+  if (HasEmbeddingHead(config_)) return absl::OkStatus();
+  EmbeddingConfig embedding;
+  if (IsEmbeddingModel()) {
+    ASSIGN_OR_RETURN(embedding, ReadEmbeddingConfig(path_));
+    ASSIGN_OR_RETURN(StoredTensors projection, ReadProjection(path_, config_.hidden_size()));
+    hf_weights_.tensors.merge(projection);
+    SayNamedPrompts(path_);
+  }
+  config_.set_head(HEAD_EMBEDDING);
+  config_.set_pair_head(false);
+  config_.clear_labels();
+  config_.clear_classifier_dropout_prob();
+  *config_.mutable_sentence_embedding() = embedding;
   return absl::OkStatus();
 }
 
@@ -347,6 +370,13 @@ absl::StatusOr<Json> StoredModel::ExportedConfig(const SpecialIds& ids) const {
   return config;
 }
 
+absl::Status StoredModel::ExportSentenceModules(const Path& folder, int trained_length) const {
+  RETURN_IF_ERROR(WriteSentenceModules(folder, config_, trained_length, checkpoint_ ? "" : path_));
+  const std::vector<HfTensor> projection = ProjectionTensors(config_);
+  if (projection.empty()) return absl::OkStatus();
+  return Write(folder / kProjectionFolder / kHfWeightFiles[0], projection).status();
+}
+
 absl::Status StoredModel::Export(const Path& folder, const SpecialIds& ids,
                                  int trained_length) const {
   ASSIGN_OR_RETURN(const Json config, ExportedConfig(ids));
@@ -361,6 +391,7 @@ absl::Status StoredModel::Export(const Path& folder, const SpecialIds& ids,
   }
   RETURN_IF_ERROR(Write(folder / kHfWeightFiles[0], std::move(tensors)).status());
   RETURN_IF_ERROR(WriteFileAtomically(folder / kHfConfigFile, Dump(config, 2) + "\n"));
+  if (HasEmbeddingHead(config_)) RETURN_IF_ERROR(ExportSentenceModules(folder, trained_length));
   TrainingRecord record = training_;
   record.set_format_version(kTrainingRecordVersion);
   record.set_trained_length(trained_length);

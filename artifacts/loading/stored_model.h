@@ -74,6 +74,13 @@ class StoredModel {
   // that the model has instead, or the first missing tensor.
   absl::Status CheckHasHead(Head head) const;
 
+  // Whether the model was saved to give embeddings: by Drover, or by sentence-transformers.
+  bool IsEmbeddingModel() const;
+
+  // From now on, treats the model as one with HEAD_EMBEDDING: its own if it IsEmbeddingModel, and
+  // otherwise the normalised mean of its states. Fails if Drover lacks one of the model's modules.
+  absl::Status UseForEmbeddings();
+
   // Treats the last layer of the task head as absent from now on, so that a job with other outputs
   // initialises a new one. Prints the names of the dropped tensors.
   void DropTaskOutput();
@@ -121,6 +128,9 @@ class StoredModel {
   // Whether the model stores `tensor`, which must be a tensor of FullConfig(). Only a head's
   // tensors can be missing.
   bool Has(const TensorSpec& tensor) const;
+
+  // Writes the files with which sentence-transformers loads an export.
+  absl::Status ExportSentenceModules(const Path& folder, int trained_length) const;
 
   // Returns the config.json of an export.
   absl::StatusOr<Json> ExportedConfig(const SpecialIds& ids) const;

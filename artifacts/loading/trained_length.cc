@@ -9,6 +9,7 @@
 #include "common/job/heads.h"
 #include "common/job/phases.h"
 #include "common/json.h"
+#include "artifacts/hf/sentence_modules.h"
 #include "common/manifest_io.h"
 
 namespace drover {
@@ -53,6 +54,9 @@ absl::StatusOr<int> TrainedLength(const Path& folder, const ModelConfig& config)
     // A record of format version 1 has no trained_length, only the length of the last step.
     const int length = std::max(record.trained_length(), record.step() > 0 ? record.length() : 0);
     if (length > 0) return std::min(length, positions);
+  }
+  if (const int length = HasEmbeddingHead(config) ? ReadSentenceLength(folder) : 0; length > 0) {
+    return std::min(length, positions);
   }
   const Path file = folder / "tokenizer_config.json";
   if (!Exists(file)) return positions;

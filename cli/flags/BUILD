@@ -19,6 +19,7 @@ library(
         "//dataloader/formats",
         "//dataloader/io",
         "//dataloader/task",
+        "//dataloader/text",
         "//dataloader/tokenizer",
         "@env//:absl",
         "@env//:cli11",

@@ -1,6 +1,7 @@
 // The flags that say how to read a task's labelled files.
 #pragma once
 
+#include <set>
 #include <functional>
 #include <string>
 #include <utility>
@@ -9,9 +10,32 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "cli/flags/reading_flags.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "dataloader/text/unicode.h"
+#include "common/console.h"
 #include "dataloader/task/read_items.h"
 
 namespace drover {
+
+// The --header and --no-header flags.
+class HeaderFlags {
+ public:
+  void Declare(Flags& flags) {
+    flags.Switch("--header", header_, "A table whose columns are given by number has a header");
+    flags.Switch("--no-header", no_header_, "A table's first row is an example");
+  }
+
+  absl::StatusOr<HeaderChoice> Get() const {
+    if (header_ && no_header_) return BadInput("--header and --no-header exclude each other");
+    if (header_) return HeaderChoice::kPresent;
+    return no_header_ ? HeaderChoice::kAbsent : HeaderChoice::kDetect;
+  }
+
+ private:
+  bool header_ = false;
+  bool no_header_ = false;
+};
 
 // The task flags that `drover finetune` and `drover eval` share, and the reading that they control.
 class TaskFlags {
@@ -21,9 +45,16 @@ class TaskFlags {
     flags.Optional("--text-column,--text-field", columns_.text,
                    "The column that holds the text. Default: detected");
     flags.Optional("--pair-column", columns_.pair, "The column that holds a pair's second text");
-    flags.Optional("--label-column", columns_.label, "The column that holds the label");
-    flags.Switch("--header", header_, "A table whose columns are given by number has a header");
-    flags.Switch("--no-header", no_header_, "A table's first row is an example");
+    flags.Optional("--negative-column", columns_.negative,
+                   "With --task embed: the column of a text that does not match the first");
+    flags.Optional("--label-column", columns_.label,
+                   "The column that holds the label, or A,B,C for a 0/1 column for each class");
+    flags.Optional("--label-names", label_names_,
+                   "The names of labels that are numbers from 0: with commas between, or a file "
+                   "with one on each line");
+    flags.Optional("--label-separator", labels_.separator,
+                   "With --task multilabel: the character between the classes in a cell");
+    header_.Declare(flags);
     flags.Repeated("--missing-label", labels_.missing,
                    "A label that marks a row to leave out, as NA and an empty one do");
     flags.Repeated("--keep-label", labels_.kept,
@@ -50,9 +81,18 @@ class TaskFlags {
     reading.labels.model_classes = std::move(model_classes);
     ASSIGN_OR_RETURN(reading.task, ParseTask(name));
     ASSIGN_OR_RETURN(reading.options, reading_.Get());
-    if (header_ && no_header_) return BadInput("--header and --no-header exclude each other");
-    if (header_) reading.header = HeaderChoice::kPresent;
-    if (no_header_) reading.header = HeaderChoice::kAbsent;
+    ASSIGN_OR_RETURN(reading.header, header_.Get());
+    ASSIGN_OR_RETURN(reading.labels.names, LabelNames());
+    for (const auto& [is_unused, flag] :
+         {std::pair(!columns_.negative.empty() && reading.task != TASK_EMBED, "--negative-column"),
+          std::pair(!labels_.separator.empty() && reading.task != TASK_MULTILABEL,
+                    "--label-separator"),
+          std::pair(!label_names_.empty() && !HasOwnClasses(reading.task), "--label-names"),
+          std::pair(!positive_class_.empty() &&
+                        (reading.task == TASK_TOKENS || reading.task == TASK_MULTILABEL),
+                    "--positive-class")}) {
+      if (is_unused) return BadInput("%s has no use with --task %s. Leave it out.", flag, name);
+    }
     if (decimal_mark_ == "comma" || decimal_mark_ == "point") {
       reading.labels.decimal_mark = decimal_mark_ == "comma" ? ',' : '.';
     } else if (!decimal_mark_.empty()) {
@@ -65,7 +105,24 @@ class TaskFlags {
   absl::StatusOr<LabelledItems> ReadDev(const LabelledFiles& files, ModelClasses model_classes,
                                         int64_t sample = 0) const {
     ASSIGN_OR_RETURN(const ItemStream stream, Open(files, std::move(model_classes)));
+    return CollectDev(stream, sample);
+  }
+
+  // Like ReadDev, from a stream that Open has returned.
+  absl::StatusOr<LabelledItems> CollectDev(const ItemStream& stream, int64_t sample = 0) const {
     ASSIGN_OR_RETURN(LabelledItems items, CollectItems(stream, sample));
+    if (stream.task == TASK_EMBED && items.items(0).second_texts().empty()) {
+      return BadInput(
+          "%s: single texts give no score. Give a --dev with pairs, and name its second column with "
+          "--pair-column if need be.",
+          items.items(0).where());
+    }
+    if (stream.task == TASK_EMBED && !items.items(0).scored() && items.items_size() > kMaxSearches) {
+      return BadInput(
+          "%s: the set to score passes %s pairs here, which is the limit, since each is compared "
+          "with all. Give a part of it, or score a sample with `drover eval --examples`.",
+          items.items(kMaxSearches).where(), WithCommas(kMaxSearches));
+    }
     items.set_positive_class(positive_class_);
     return items;
   }
@@ -82,9 +139,25 @@ class TaskFlags {
   std::string name;  // The value of --task.
 
  private:
+  static constexpr int kMaxSearches = 200'000;
+
+  // Returns the names that --label-names gives, itself or in a file.
+  absl::StatusOr<std::vector<std::string>> LabelNames() const {
+    const bool is_file = !label_names_.empty() &&
+                         (Exists(label_names_) || !absl::StrContains(label_names_, ','));
+    ASSIGN_OR_RETURN(const std::string text,
+                     is_file ? ReadFile(label_names_, kMaxClassNameBytes) : label_names_);
+    std::vector<std::string> names =
+        absl::StrSplit(absl::StripPrefix(text, kByteOrderMark),
+                       absl::ByAnyChar(is_file ? "\r\n" : ","), absl::SkipWhitespace());
+    for (std::string& class_name : names) absl::StripAsciiWhitespace(&class_name);
+    if (std::set(names.begin(), names.end()).size() == names.size()) return names;
+    return BadInput("--label-names has a name twice. Give each class its own.");
+  }
+
   Columns columns_;
-  bool header_ = false;
-  bool no_header_ = false;
+  HeaderFlags header_;
+  std::string label_names_;
   LabelOptions labels_;
   std::string decimal_mark_;
   std::string class_order_;

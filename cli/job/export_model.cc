@@ -35,6 +35,10 @@ absl::StatusOr<std::string> ExportModel(const std::string& model, const Path& ou
         "Convert the model with Transformers instead.",
         model, ShortList(head), kHfConfigFile, DescribeHfHead(stored.hf_config()));
   }
+  // A model that has a masked-LM head as well is exported with that.
+  if (stored.IsEmbeddingModel() && !stored.CheckHasHead(HEAD_MASKED_LM).ok()) {
+    RETURN_IF_ERROR(stored.UseForEmbeddings());
+  }
   if (stored.IsOfDivergedRun())
     SayLine("warning: this checkpoint's run has diverged, as its card will say");
   ASSIGN_OR_RETURN(const int trained_length, TrainedLength(stored));

@@ -66,6 +66,9 @@ class FinetuneRecord {
   std::set<std::string> checksums_;
 };
 
+// The key of results.json that lists the steps among which evaluation.keep_best chose.
+constexpr const char* kCandidatesKey = "best_of";
+
 // The folder's .gitignore. Uploads to the Hugging Face hub obey it too.
 constexpr std::string_view kGitIgnore =
     "# These hold the examples and the run's token, and are not for publishing.\n"
@@ -82,6 +85,18 @@ absl::Status MakePrivateFolder(const Path& folder) {
   return BadInput("cannot keep others out of %s: %s", folder.string(), error.message());
 }
 
+// Returns the files in `folder` and in its subfolders.
+absl::StatusOr<std::vector<Path>> ListFilesWithin(const Path& folder) {
+  ASSIGN_OR_RETURN(const std::vector<Path> entries, ListFolder(folder));
+  std::vector<Path> files;
+  for (const Path& entry : entries) {
+    ASSIGN_OR_RETURN(const std::vector<Path> own,
+                     IsFolder(entry) ? ListFilesWithin(entry) : std::vector{entry});
+    files.insert(files.end(), own.begin(), own.end());
+  }
+  return files;
+}
+
 bool HaveSameBytes(const Path& a, const Path& b) {
   const absl::StatusOr<MappedFile> first = MappedFile::Open(a);
   const absl::StatusOr<MappedFile> second = MappedFile::Open(b);
@@ -95,11 +110,11 @@ absl::StatusOr<std::string> ContentOf(const Path& data) {
   return opened->fingerprint() + ContentChecksum(dev);
 }
 
-// Whether two models have the same weights in their task head's last layer. Training always changes
-// that layer, so comparing it is enough to tell two models of one run apart.
+// Whether two models have the same weights in their last layer. Training always changes that layer,
+// so comparing it is enough to tell two models of one run apart.
 absl::StatusOr<bool> HaveSameHead(const StoredModel& a, const StoredModel& b) {
-  for (const TensorSpec& tensor : ModelTensors(a.config())) {
-    if (!tensor.name.starts_with("task.")) continue;
+  const std::vector<TensorSpec> tensors = ModelTensors(a.config());
+  for (const TensorSpec& tensor : std::span(tensors).last(2)) {
     if (!b.HasTensor(tensor)) return false;
     std::vector<float> of_a(tensor.size());
     std::vector<float> of_b(tensor.size());
@@ -229,34 +244,43 @@ absl::Status FinetuneDir::RefuseChange(std::string_view change) const {
 absl::Status FinetuneDir::CheckFinishedWith(JobFile file) const {
   ASSIGN_OR_RETURN(MergedJob merged, EffectiveJob(std::move(file), run().root()));
   ASSIGN_OR_RETURN(const RunRequest request, CheckJob(std::move(merged), run().root()));
-  ASSIGN_OR_RETURN(const StoredModel exported, StoredModel::Open(root_));
-  const int64_t steps = exported.training().step();
+  ASSIGN_OR_RETURN(StoredModel exported, StoredModel::Open(root_));
+  if (exported.IsEmbeddingModel()) RETURN_IF_ERROR(exported.UseForEmbeddings());
+  // After a choice of the best step, the last of the candidates is the run's end.
+  const Json candidates = ReadJsonObject(results()).value_or(Json::object()).value(kCandidatesKey, Json::array());
+  const int64_t own_step = exported.training().step();
+  const int64_t steps =
+      candidates.empty() ? own_step : ValueOr<int64_t>(candidates.back(), "step", 0).value_or(0);
   if (const int64_t asked = TotalSteps(request.file.job); asked != steps) {
     return RefuseChange(absl::StrFormat("this job has %d steps where it had %d", asked, steps));
   }
-  ASSIGN_OR_RETURN(const StoredModel trained, StoredModel::Open(run().root()));
+  ASSIGN_OR_RETURN(const StoredModel last, StoredModel::Open(run().root()));
+  if (last.training().step() != steps) return RefuseChange("its run has changed since");
+  ASSIGN_OR_RETURN(const StoredModel trained, StoredModel::Open(run().checkpoint(own_step)));
   ASSIGN_OR_RETURN(const bool same, HaveSameHead(trained, exported));
-  if (!same || trained.training().step() != steps) return RefuseChange("its run has changed since");
+  if (!same) return RefuseChange("its run has changed since");
   // FindStart refuses any other setting that differs from the run's.
   RETURN_IF_ERROR(FindStart(request).status());
   Say("done: %s already has the model, results.json and predictions.jsonl", ShellQuote(root_));
   return absl::OkStatus();
 }
 
-// Scores the model in staging() in a drover-worker process, which writes its results there too.
-absl::Status FinetuneDir::Score(const Job& job, LivenessPipe& liveness) const {
+// Returns the request to score `model` on the dev set, with the results in staging().
+ScoreRequest FinetuneDir::RequestFor(const Job& job, const Path& model) const {
   ScoreRequest request;
-  NamedModel& model = *request.add_models();
-  model.set_path(staging().string());
-  model.set_name(root_.filename().string());
-  model.set_training_data(data().string());
+  NamedModel& named = *request.add_models();
+  named.set_path(model.string());
+  named.set_name(root_.filename().string());
   request.set_items((data() / kDevItemsFile).string());
   request.set_max_length(job.phases(0).length());
   request.mutable_hardware()->set_device(job.device());
   request.mutable_hardware()->set_threads(job.threads());
-  request.set_predictions((staging() / predictions().filename()).string());
   request.set_results((staging() / results().filename()).string());
+  return request;
+}
 
+// Runs `request` in a drover-worker process.
+absl::Status FinetuneDir::Score(const ScoreRequest& request, LivenessPipe& liveness) const {
   const StopSignals signals;
   ASSIGN_OR_RETURN(const auto scorer, Process::Start(WorkerCommand("score", request)));
   std::optional<int> code;
@@ -270,10 +294,32 @@ absl::Status FinetuneDir::Score(const Job& job, LivenessPipe& liveness) const {
                  ShellQuote(run().root()));
 }
 
+// Scores each checkpoint that evaluation.keep_best may choose. Returns a list of objects with the
+// `step` and that score, in order of step.
+absl::StatusOr<Json> FinetuneDir::ScoreCandidates(const Job& job, LivenessPipe& liveness) const {
+  const std::string& name = job.evaluation().keep_best();
+  RETURN_IF_ERROR(MakeFolders(staging()));
+  ASSIGN_OR_RETURN(const std::vector<int64_t> steps, CheckpointSteps(run()));
+  Json candidates = Json::array();
+  for (const int64_t step : steps) {
+    if (!IsCandidateForBest(job, step)) continue;
+    ScoreRequest request = RequestFor(job, run().checkpoint(step));
+    request.set_quiet(true);
+    RETURN_IF_ERROR(Score(request, liveness));
+    ASSIGN_OR_RETURN(const Json scores, ReadJsonObject(request.results()));
+    ASSIGN_OR_RETURN(const double score, ValueOr(scores, name, 0.0));
+    Say("step %d: %s %.4f on the dev set", step, name, score);
+    candidates.push_back({{"step", step}, {name, score}});
+  }
+  RETURN_IF_ERROR(RemoveRecursively(staging()));
+  return candidates;
+}
+
 // Moves the files in staging() into the folder, without replacing any that the user made or edited.
 absl::Status FinetuneDir::PublishStaged() const {
   ASSIGN_OR_RETURN(FinetuneRecord record, FinetuneRecord::Read(marker()));
-  ASSIGN_OR_RETURN(std::vector<Path> files, ListFolder(staging()));
+  ASSIGN_OR_RETURN(std::vector<Path> files, ListFilesWithin(staging()));
+  const auto target_of = [&](const Path& file) { return root_ / file.lexically_relative(staging()); };
   // Move results.json last, so that whenever it exists it describes the model beside it.
   std::ranges::stable_partition(
       files, [&](const Path& file) { return file.filename() != results().filename(); });
@@ -282,7 +328,7 @@ absl::Status FinetuneDir::PublishStaged() const {
   const bool has_weights = HaveSameBytes(staging() / kHfWeightFiles[0], root_ / kHfWeightFiles[0]);
   std::vector<Path> to_move;
   for (const Path& file : files) {
-    const Path target = root_ / file.filename();
+    const Path target = target_of(file);
     const bool is_free = target == predictions() ? CheckPredictionsPath(target).ok()
                                                  : !Exists(target) || record.Has(target);
     if (is_free) {
@@ -297,7 +343,10 @@ absl::Status FinetuneDir::PublishStaged() const {
   }
   for (const Path& file : to_move) RETURN_IF_ERROR(record.Add(file));
   RETURN_IF_ERROR(record.Write(marker()));
-  for (const Path& file : to_move) RETURN_IF_ERROR(RenameDurably(file, root_ / file.filename()));
+  for (const Path& file : to_move) {
+    RETURN_IF_ERROR(MakeFolders(target_of(file).parent_path()));
+    RETURN_IF_ERROR(RenameDurably(file, target_of(file)));
+  }
   return absl::OkStatus();
 }
 
@@ -309,8 +358,22 @@ absl::Status FinetuneDir::Finish(const Job& job, LivenessPipe& liveness) const {
   }
   RETURN_IF_ERROR(RemoveRecursively(staging()));
   const absl::Cleanup remove = [&] { RemoveRecursively(staging()).IgnoreError(); };
-  RETURN_IF_ERROR(ExportModel(run().root(), staging()).status());
-  RETURN_IF_ERROR(Score(job, liveness));
+  Path model = run().root();
+  Json choice = Json::object();
+  if (const std::string& score = job.evaluation().keep_best(); !score.empty()) {
+    ASSIGN_OR_RETURN(const Json candidates, ScoreCandidates(job, liveness));
+    const int64_t step = (*std::ranges::max_element(
+        candidates, {}, [&](const Json& candidate) { return candidate[score].get<double>(); }))["step"];
+    Say("keeping step %d. It is chosen on the dev set, so its scores there are optimistic.", step);
+    model = run().checkpoint(step);
+    choice = {{"best_step", step}, {kCandidatesKey, candidates}};
+  }
+  RETURN_IF_ERROR(ExportModel(model, staging()).status());
+  ScoreRequest request = RequestFor(job, staging());
+  request.mutable_models(0)->set_training_data(data().string());
+  request.set_predictions((staging() / predictions().filename()).string());
+  request.set_more_results(Dump(choice));
+  RETURN_IF_ERROR(Score(request, liveness));
   RETURN_IF_ERROR(PublishStaged());
   Say("done: %s has the model, results.json and predictions.jsonl", ShellQuote(root_));
   if (ReadJsonObject(results()).value_or(Json()).contains("collapsed"))

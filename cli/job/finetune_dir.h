@@ -6,6 +6,8 @@
 
 #include "cluster/launch/liveness_pipe.h"
 #include "common/job/job_file.h"
+#include "common/json.h"
+#include "trainer/requests.pb.h"
 #include "common/run_dir.h"
 
 namespace drover {
@@ -48,7 +50,7 @@ class FinetuneDir {
 
   // Exports the finished run into the folder and scores the export on the dev set, unless the
   // folder is already finished. Touches `liveness` while scoring, so that the watchdog sees no
-  // hang.
+  // hang. With evaluation.keep_best, it exports the checkpoint that scores best.
   absl::Status Finish(const Job& job, LivenessPipe& liveness) const;
 
  private:
@@ -59,7 +61,9 @@ class FinetuneDir {
   absl::Status KeepPrivate() const;
   absl::Status CheckSameTraining(const Path& new_data) const;
   absl::Status CheckSameData(const DataWriter& write, std::string_view state) const;
-  absl::Status Score(const Job& job, LivenessPipe& liveness) const;
+  ScoreRequest RequestFor(const Job& job, const Path& model) const;
+  absl::Status Score(const ScoreRequest& request, LivenessPipe& liveness) const;
+  absl::StatusOr<Json> ScoreCandidates(const Job& job, LivenessPipe& liveness) const;
   absl::Status PublishStaged() const;
   absl::Status RefuseChange(std::string_view change) const;
 

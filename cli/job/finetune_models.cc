@@ -8,35 +8,46 @@
 #include "artifacts/loading/pinned_weights.h"
 #include "artifacts/loading/trained_length.h"
 #include "dataloader/task/labels.h"
+#include "artifacts/hf/sentence_modules.h"
+#include "artifacts/student.h"
 #include "dataloader/task/settings.h"
 
 namespace drover {
 
-absl::StatusOr<ModelSummary> ReadModelSummary(const std::string& name) {
+absl::StatusOr<ModelSummary> ReadModelSummary(const std::string& name, bool for_embeddings) {
   ASSIGN_OR_RETURN(const Path folder, hub::FetchModel(name, hub::ModelFiles::kWithoutWeights));
   if (Exists(folder / kHfConfigFile)) {
-    ASSIGN_OR_RETURN(const ModelConfig config, ReadHfConfig(folder / kHfConfigFile));
+    ASSIGN_OR_RETURN(ModelConfig config, ReadHfConfig(folder / kHfConfigFile));
+    if (for_embeddings && !HasTaskHead(config) && HasSentenceModules(folder)) {
+      ASSIGN_OR_RETURN(*config.mutable_sentence_embedding(), ReadEmbeddingConfig(folder));
+    }
+    if (for_embeddings) config.set_head(HEAD_EMBEDDING);
     ASSIGN_OR_RETURN(const int length, TrainedLength(folder, config));
     return ModelSummary{config, folder, length};
   }
-  ASSIGN_OR_RETURN(const StoredModel stored, StoredModel::Open(folder));
+  ASSIGN_OR_RETURN(StoredModel stored, StoredModel::Open(folder));
+  if (for_embeddings) RETURN_IF_ERROR(stored.UseForEmbeddings());
   ASSIGN_OR_RETURN(const int length, TrainedLength(stored));
   return ModelSummary{stored.config(), stored.tokenizer_folder(), length};
 }
 
-absl::StatusOr<FinetuneModels> ReadModelSummaries(const std::string& start, const JobFile& file,
+absl::StatusOr<FinetuneModels> ReadModelSummaries(const std::string& start, Task task, const JobFile& file,
                                                   const RunDir& run,
                                                   const std::optional<Job>& earlier) {
   FinetuneModels models;
   if (earlier) {
     const PinnedWeights pinned = ReadPinnedRecord(run.initial_weights()).value_or(PinnedWeights());
     models.start = {earlier->model(), run.tokenizer(), pinned.trained_length()};
-    if (earlier->has_distill()) models.teacher = {.config = earlier->distill().teacher_model()};
+    if (earlier->has_distill()) {
+      models.teacher = {.config = earlier->distill().teacher_model()};
+      // The run's own prompt may have been given in place of the teacher's.
+      if (task == TASK_EMBED) models.teacher->config = earlier->model();
+    }
     return models;
   }
-  ASSIGN_OR_RETURN(models.start, ReadModelSummary(start));
+  ASSIGN_OR_RETURN(models.start, ReadModelSummary(start, task == TASK_EMBED));
   if (const std::string& teacher = file.job.distill().teacher(); !teacher.empty()) {
-    ASSIGN_OR_RETURN(models.teacher, ReadModelSummary(teacher));
+    ASSIGN_OR_RETURN(models.teacher, ReadModelSummary(teacher, task == TASK_EMBED));
   }
   return models;
 }
@@ -44,9 +55,14 @@ absl::StatusOr<FinetuneModels> ReadModelSummaries(const std::string& start, cons
 absl::StatusOr<TaskInfo> FitTask(const FinetuneModels& models, const JobFile& file,
                                  const ItemSurvey& train,
                                  const std::vector<std::string>& class_order) {
-  if (!models.teacher) {
+  if (!models.teacher || train.task == TASK_EMBED) {
     if (!class_order.empty()) return UnusedClassOrder();
-    return FitTaskForTraining(train, models.start.config);
+    ASSIGN_OR_RETURN(TaskInfo task, FitTaskForTraining(train, models.start.config));
+    if (train.task != TASK_EMBED) return task;
+    SetPrompt(ChooseEmbedding(models.start.config, models.teacher ? &models.teacher->config : nullptr,
+                              file.job.model().sentence_embedding()),
+              task);
+    return task;
   }
   const ModelConfig& teacher = models.teacher->config;
   if (const Head head = SpecOf(train.task).head; teacher.head() != head) {

@@ -21,7 +21,8 @@ struct ModelSummary {
 };
 
 // Describes the model `name`, without reading or downloading a Hugging Face folder's weights.
-absl::StatusOr<ModelSummary> ReadModelSummary(const std::string& name);
+// `for_embeddings` describes it as StoredModel::UseForEmbeddings would.
+absl::StatusOr<ModelSummary> ReadModelSummary(const std::string& name, bool for_embeddings = false);
 
 // The model that fine-tuning starts from, and the teacher if there is one.
 struct FinetuneModels {
@@ -32,7 +33,7 @@ struct FinetuneModels {
 // Describes the model `start` and the job's teacher, without reading a Hugging Face folder's
 // weights. If `run` is resuming an `earlier` job, its own records are used, since the originals may
 // be gone.
-absl::StatusOr<FinetuneModels> ReadModelSummaries(const std::string& start, const JobFile& file,
+absl::StatusOr<FinetuneModels> ReadModelSummaries(const std::string& start, Task task, const JobFile& file,
                                                   const RunDir& run,
                                                   const std::optional<Job>& earlier);
 

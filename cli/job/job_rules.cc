@@ -9,6 +9,7 @@
 #include "artifacts/families/family.h"
 #include "artifacts/student.h"
 #include "artifacts/tensor_layout.h"
+#include "common/console.h"
 #include "common/job/heads.h"
 
 namespace drover {
@@ -62,8 +63,14 @@ std::vector<Rule> ModelRules(const ModelConfig& model) {
        StrFormat("is fixed at %g in %s", required_eps, family.display_name)},
       {model.pair_head() && HasTaskHead(model), "objective.pair_task",
        "must be none in fine-tuning. Remove it."},
-      {model.has_classifier_dropout_prob() && !HasTaskHead(model), "model.classifier_dropout_prob",
-       "has no effect outside fine-tuning. Remove it."},
+      {model.has_classifier_dropout_prob() && !HasClassifier(model), "model.classifier_dropout_prob",
+       HasTaskHead(model) ? "has no effect on embeddings. Remove it."
+                          : "has no effect outside fine-tuning. Remove it."},
+      {model.has_sentence_embedding() && !HasEmbeddingHead(model), "model.sentence_embedding",
+       "has no effect without --task embed. Remove it."},
+      {model.sentence_embedding().projection_tanh() &&
+           model.sentence_embedding().projection_size() == 0,
+       "model.sentence_embedding.projection_tanh", "needs a projection_size. Change one."},
       {model.pair_head() && model.type_vocab_size() < 2, "objective.pair_task",
        "needs two token types, which this model lacks. Set it to none."},
       {model.pair_head() && !family.pair_head, "objective.pair_task",
@@ -117,6 +124,10 @@ std::vector<Rule> DistillRules(const Job& job) {
       {!HaveSameOutputs(student, teacher), "distill.teacher",
        "has other outputs than the data's, or has them in another order. Fine-tune it on the same "
        "task."},
+      {HasEmbeddingHead(student) && TaskOutputs(student) != TaskOutputs(teacher),
+       "model.sentence_embedding.projection_size",
+       StrFormat("must give the %d dimensions of the teacher's embeddings. Remove it.",
+                 TaskOutputs(teacher))},
       {distill.copy_weights() && student.has_from(), "distill.copy_weights",
        "and model.from both give the first weights. Remove one."},
       {layers && !distill.copy_weights(), "distill.layers",
@@ -282,6 +293,28 @@ std::vector<Rule> EvaluationRules(const Job& job) {
   return rules;
 }
 
+// The rules on the keys that only fine-tuning has.
+std::vector<Rule> FinetuningRules(const Job& job) {
+  const ModelConfig& model = job.model();
+  const auto& all_scores = SpecOf(model.head()).scores;
+  const std::span scores(all_scores.begin(), std::ranges::find(all_scores, ""));
+  const EvaluationConfig& evaluation = job.evaluation();
+  const int weights = job.objective().class_weights_size();
+  return {
+      {evaluation.has_keep_best() && !HasTaskHead(model), "evaluation.keep_best",
+       "has no effect outside fine-tuning. Remove it."},
+      {evaluation.has_keep_best() && std::ranges::count(scores, evaluation.keep_best()) == 0,
+       "evaluation.keep_best",
+       StrFormat("is '%s', but must be one of: %s", evaluation.keep_best(),
+                 absl::StrJoin(scores, ", "))},
+      {weights > 0 && model.labels().empty(), "objective.class_weights",
+       "needs a task of classes or tags. Remove it."},
+      {weights > 0 && weights != model.labels_size(), "objective.class_weights",
+       StrFormat("has %d numbers, but needs one for each of the %d classes: %s", weights,
+                 model.labels_size(), ShortList({model.labels().begin(), model.labels().end()}))},
+  };
+}
+
 absl::Status Enforce(const JobFile& file, const std::vector<Rule>& rules) {
   for (const Rule& rule : rules) {
     if (rule.broken) return file.Error(rule.key, rule.problem);
@@ -314,6 +347,7 @@ absl::Status CheckJobRules(const JobFile& file, const Dataset* data) {
   for (int i = 0; i < file.job.phases_size(); ++i) {
     RETURN_IF_ERROR(Enforce(file, PhaseRules(file.job, i, data)));
   }
+  RETURN_IF_ERROR(Enforce(file, FinetuningRules(file.job)));
   return Enforce(file, EvaluationRules(file.job));
 }
 

@@ -95,6 +95,7 @@ absl::Status CheckUnchanged(const Source& source, const Path& copy, const RunDir
   if (!original.is_absolute()) return absl::OkStatus();
   absl::StatusOr<StoredModel> model = StoredModel::Open(original);
   if (!model.ok()) return absl::OkStatus();
+  if (HasEmbeddingHead(source.config)) model->UseForEmbeddings().IgnoreError();
   // The original is resized as the copy was. One that does not fit fails the comparison below.
   const auto tokenizer = LoadTokenizer(model->tokenizer_folder());
   const int pieces =
@@ -162,6 +163,9 @@ absl::StatusOr<Source> OpenOriginalSource(const Job& job, SourceRole role, const
     ASSIGN_OR_RETURN(source.config, ReadHfConfig(folder / kHfConfigFile));
   } else {
     ASSIGN_OR_RETURN(source.to_pin, StoredModel::Open(folder));
+    if (data != nullptr && data->manifest().task().task() == TASK_EMBED) {
+      RETURN_IF_ERROR(source.to_pin->UseForEmbeddings());
+    }
     if (role == SourceRole::kTeacher) {
       RETURN_IF_ERROR(source.to_pin->CheckHasHead(job.model().head()));
       ASSIGN_OR_RETURN(const int trained_length, TrainedLength(*source.to_pin));

@@ -62,7 +62,7 @@ absl::Status CheckMatchesSource(const JobFile& file, std::string_view section,
     }
     const bool may_differ = name == "from" || name == "freeze" || name == "pair_head" ||
                             name == "bridge_size" || name == "head" || name == "labels" ||
-                            name == "classifier_pooling" || absl::StrContains(name, "dropout") ||
+                            name == "classifier_pooling" || name == "sentence_embedding" || absl::StrContains(name, "dropout") ||
                             (section == "model" && name.ends_with("_rope_theta"));
     if (may_differ || FormatValue(given, *field) == FormatValue(source.config, *field)) continue;
     const std::string own = FormatValue(source.config, *field);
@@ -176,7 +176,10 @@ absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run,
     model = source.config;
     model.clear_bridge_size();
     model.clear_freeze();
-    if (model.head() != head.head()) model.clear_classifier_dropout_prob();
+    if (model.head() != head.head()) {
+      model.clear_classifier_dropout_prob();
+      model.clear_sentence_embedding();
+    }
     if (source.to_pin && !HaveSameOutputs(model, head)) source.to_pin->DropTaskOutput();
     model.MergeFrom(given);
     model.set_from(source.name);
@@ -192,7 +195,7 @@ absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run,
   }
   model.set_head(head.head());
   *model.mutable_labels() = head.labels();
-  if (HasTaskHead(model) && !model.has_classifier_dropout_prob()) {
+  if (HasClassifier(model) && !model.has_classifier_dropout_prob()) {
     ASSIGN_OR_RETURN(const double dropout, ClassifierDropout(model, to_pin.start));
     model.set_classifier_dropout_prob(dropout);
   }
@@ -258,6 +261,17 @@ absl::Status ResolveTeacher(JobFile& file, const Dataset* data, const RunDir* ru
   return absl::OkStatus();
 }
 
+// Completes model.sentence_embedding, of which the user has `given` a part.
+void ResolveEmbedding(Job& job, const EmbeddingConfig& given, ModelsToPin& to_pin) {
+  const ModelConfig* teacher = job.has_distill() ? &job.distill().teacher_model() : nullptr;
+  const EmbeddingConfig chosen = ChooseEmbedding(job.model(), teacher, given);
+  *job.mutable_model()->mutable_sentence_embedding() = chosen;
+  if (to_pin.start &&
+      to_pin.start->config().sentence_embedding().projection_size() != chosen.projection_size()) {
+    to_pin.start->DropTaskOutput();
+  }
+}
+
 }  // namespace
 
 void MakeDataPathsAbsolute(Job& job) {
@@ -274,9 +288,11 @@ absl::StatusOr<ModelsToPin> ResolveJob(JobFile& file, const Dataset* data, const
   // The CUDA build never falls back to the CPU: a job that gets no GPU should fail, not run slowly.
   if (file.job.device() == DEVICE_AUTO)
     file.job.set_device(IsCudaBuild() ? DEVICE_CUDA : DEVICE_CPU);
+  const EmbeddingConfig given_embedding = file.job.model().sentence_embedding();
   ModelsToPin to_pin;
   RETURN_IF_ERROR(ResolveModel(file, data, run, to_pin));
   if (file.job.has_distill()) RETURN_IF_ERROR(ResolveTeacher(file, data, run, to_pin));
+  if (HasEmbeddingHead(file.job.model())) ResolveEmbedding(file.job, given_embedding, to_pin);
   RETURN_IF_ERROR(CheckJobRules(file, data));
   return to_pin;
 }

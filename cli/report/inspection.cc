@@ -50,8 +50,13 @@ absl::StatusOr<Json> DescribeExamples(const Dataset& data, const ExampleSpec& sp
   ASSIGN_OR_RETURN(const std::vector<Example> examples,
                    ExampleBuilder(data, Split::kTrain, spec).Build(ranges));
   for (const Example& example : examples) {
-    described.push_back(Describe(example, data.tokenizer()));
-    if (!data.manifest().has_task()) continue;
+    if (!data.manifest().has_task()) {
+      described.push_back(Describe(example, data.tokenizer()));
+      continue;
+    }
+    Example text_only = example;
+    text_only.targets.clear();  // They are classes, not tokens.
+    described.push_back(Describe(text_only, data.tokenizer()));
     const TaskInfo& task = data.manifest().task();
     described.back()["answers"] = {
         ReaderOf(task.task()).DescribeLabel(example, task, data.tokenizer())};

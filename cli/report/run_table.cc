@@ -14,6 +14,7 @@
 #include "coordinator/resume/job_keys.h"
 #include "coordinator/resume/settings.h"
 #include "coordinator/run/run_status.h"
+#include "common/csv.h"
 #include "coordinator/run/scores.h"
 
 namespace drover {
@@ -70,15 +71,6 @@ std::string Aligned(const std::vector<Row>& rows) {
     text += '\n';
   }
   return text;
-}
-
-std::string CsvCell(std::string text) {
-  // A spreadsheet would run such a text as a formula.
-  if (double number = 0; text.find_first_of("=+-@\t\r") == 0 && !absl::SimpleAtod(text, &number)) {
-    text.insert(0, "'");
-  }
-  if (text.find_first_of(",;\"\r\n") == std::string::npos) return text;
-  return absl::StrCat("\"", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"");
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -17,6 +18,11 @@ inline constexpr int kChoices = 4;
 
 // The value of HeadSpec::outputs for a head whose last layer has one output for each label.
 inline constexpr int kOutputPerLabel = 0;
+// Its value for a head whose outputs are an embedding.
+inline constexpr int kEmbeddingOutputs = -1;
+
+// The most texts in an example of an embedding task: an anchor, a positive and a negative.
+inline constexpr int kMaxEmbeddedTexts = 3;
 
 // Which of the encoder's final hidden states a head reads.
 enum class Pooling : uint8_t {
@@ -30,13 +36,14 @@ struct HeadSpec {
   Head head;
   std::string_view purpose;  // Completes "a head for ..." in messages, such as "regression".
   Pooling pooling;
-  int sequences_per_example;  // How many sequences the encoder runs on for one example.
-  int outputs;                // The width of a task head's last layer, or kOutputPerLabel.
+  int sequences_per_example;  // The most sequences that the encoder runs on for one example.
+  int outputs;  // The width of a task head's last layer, or one of the two constants above.
+  // The keys of results.json that are scores, of which a higher one is better.
+  std::array<std::string_view, 5> scores;
 
   std::string_view hf_class_suffix;  // Of the Transformers class, such as "ForQuestionAnswering".
   std::string_view hf_pipeline_tag;  // The `pipeline_tag` of the exported model card.
-  // The `problem_type` of config.json. If it is empty, config.json also has no `id2label`.
-  std::string_view hf_problem_type;
+  std::string_view hf_problem_type;  // The `problem_type` of config.json, if it has one.
 };
 
 // One entry for each value of Head.
@@ -48,10 +55,25 @@ const HeadSpec& SpecOf(Head head);
 inline bool IsTaskHead(Head head) { return head != HEAD_MASKED_LM; }
 inline bool HasTaskHead(const ModelConfig& model) { return IsTaskHead(model.head()); }
 
-// The width of the last layer of the model's task head.
+inline bool HasEmbeddingHead(const ModelConfig& model) { return model.head() == HEAD_EMBEDDING; }
+
+// Whether the model has a task head of Transformers, which ends in dropout and a linear layer.
+inline bool HasClassifier(const ModelConfig& model) {
+  return HasTaskHead(model) && !HasEmbeddingHead(model);
+}
+
+// The number of outputs that the model's task head has for each sequence or token.
 inline int TaskOutputs(const ModelConfig& model) {
   const int outputs = SpecOf(model.head()).outputs;
+  if (outputs == kEmbeddingOutputs) {
+    const int projected = model.sentence_embedding().projection_size();
+    return projected > 0 ? projected : model.hidden_size();
+  }
   return outputs == kOutputPerLabel ? model.labels_size() : outputs;
+}
+
+inline bool HasOutputsPerToken(const ModelConfig& model) {
+  return SpecOf(model.head()).pooling == Pooling::kNone;
 }
 
 // The most tokens that one sequence can have.

@@ -324,7 +324,7 @@ YAML::Node ToNode(const Message& section) {
         } else if (field.cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
           node[key].push_back(YamlString(reflection.GetRepeatedString(section, &field, j)));
         } else {
-          node[key].push_back(reflection.GetRepeatedInt32(section, &field, j));
+          node[key].push_back(FormatListedNumber(section, field, j));
           node[key].SetStyle(YAML::EmitterStyle::Flow);
         }
       }

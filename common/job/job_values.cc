@@ -45,6 +45,14 @@ absl::Status CheckRange(const FieldDescriptor& field, double value) {
   return absl::OkStatus();
 }
 
+// std::format gives the shortest text that reads back exactly. YAML 1.1 reads an exponent as a
+// number only after a decimal point, so 1e-06 becomes 1.0e-06.
+std::string FormatDouble(double value) {
+  std::string number = std::format("{}", value);
+  if (number.find('.') == std::string::npos) absl::StrReplaceAll({{"e", ".0e"}}, &number);
+  return number;
+}
+
 absl::Status SetNumber(Message& message, const FieldDescriptor& field, std::string_view text) {
   const bool whole = field.cpp_type() != FieldDescriptor::CPPTYPE_DOUBLE;
   const bool may_be_auto = field.options().GetExtension(automatic);
@@ -58,7 +66,9 @@ absl::Status SetNumber(Message& message, const FieldDescriptor& field, std::stri
     RETURN_IF_ERROR(CheckRange(field, value));
   }
   const google::protobuf::Reflection& reflection = *message.GetReflection();
-  if (field.is_repeated()) {
+  if (field.is_repeated() && !whole) {
+    reflection.AddDouble(&message, &field, value);
+  } else if (field.is_repeated()) {
     reflection.AddInt32(&message, &field, static_cast<int32_t>(value));
   } else if (!whole) {
     reflection.SetDouble(&message, &field, value);
@@ -129,6 +139,13 @@ absl::Status SetValue(Message& message, const FieldDescriptor& field, std::strin
   }
 }
 
+std::string FormatListedNumber(const Message& message, const FieldDescriptor& field, int index) {
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
+  return field.cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE
+             ? FormatDouble(reflection.GetRepeatedDouble(message, &field, index))
+             : absl::StrCat(reflection.GetRepeatedInt32(message, &field, index));
+}
+
 std::string FormatValue(const Message& message, const FieldDescriptor& field) {
   const google::protobuf::Reflection& reflection = *message.GetReflection();
   std::string number;
@@ -146,10 +163,7 @@ std::string FormatValue(const Message& message, const FieldDescriptor& field) {
       number = absl::StrCat(reflection.GetInt64(message, &field));
       break;
     default:
-      // std::format gives the shortest text that reads back exactly. YAML 1.1 reads an exponent as
-      // a number only after a decimal point, so 1e-06 becomes 1.0e-06.
-      number = std::format("{}", reflection.GetDouble(message, &field));
-      if (number.find('.') == std::string::npos) absl::StrReplaceAll({{"e", ".0e"}}, &number);
+      number = FormatDouble(reflection.GetDouble(message, &field));
   }
   return number == "0" && field.options().GetExtension(automatic) ? "auto" : number;
 }

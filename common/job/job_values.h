@@ -18,7 +18,7 @@ std::string NameOf(Enum value) {
   return EnumName(*google::protobuf::GetEnumDescriptor<Enum>()->FindValueByNumber(value));
 }
 
-// Sets a scalar field from `text`, or appends to a list of strings or int32, after checking the
+// Sets a scalar field from `text`, or appends to a list of strings or numbers, after checking the
 // value's type and range. An error's message is meant to follow the key's name, as in "is 0, but
 // must be at least 1".
 absl::Status SetValue(google::protobuf::Message& message,
@@ -27,6 +27,10 @@ absl::Status SetValue(google::protobuf::Message& message,
 // Returns the text that SetValue would parse into the field's value. The field must not be a list.
 std::string FormatValue(const google::protobuf::Message& message,
                         const google::protobuf::FieldDescriptor& field);
+
+// Like FormatValue, for one element of a list of numbers.
+std::string FormatListedNumber(const google::protobuf::Message& message,
+                               const google::protobuf::FieldDescriptor& field, int index);
 
 // Returns the candidate with the smallest edit distance from `word`, for "Did you mean" messages.
 // `candidates` must not be empty.

@@ -59,4 +59,11 @@ inline bool IsTaskDue(const Job& job, const EvaluationTask& task, int64_t step) 
   return step == TotalSteps(job) || (task.every_steps() > 0 && step % task.every_steps() == 0);
 }
 
+// Returns whether evaluation.keep_best may choose the checkpoint of `step`.
+inline bool IsCandidateForBest(const Job& job, int64_t step) {
+  const int64_t every = job.evaluation().every_steps();
+  return job.evaluation().has_keep_best() &&
+         (LocateStep(job, step).is_last_step || (every > 0 && step % every == 0));
+}
+
 }  // namespace drover

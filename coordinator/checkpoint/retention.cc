@@ -21,6 +21,7 @@ std::vector<int64_t> CheckpointsToRemove(const Job& job, std::span<const int64_t
   std::vector<int64_t> removed;
   std::set<int> age_buckets_kept;
   for (int64_t i = 0; i < std::ssize(steps) - job.checkpoint().keep(); ++i) {
+    if (IsCandidateForBest(job, steps[i])) continue;
     // Ages are bucketed by powers of two, and the oldest checkpoint in each bucket stays. If the
     // newest stayed instead, no checkpoint would live long enough to reach the next bucket.
     const int age_bucket = std::bit_width(static_cast<uint64_t>(steps.back() - steps[i]));

@@ -14,7 +14,8 @@ namespace drover {
 // Returns the checkpoints that the job's settings no longer need, out of those at `steps`, which
 // must be in increasing order. The newest checkpoint.keep stay. With checkpoint.keep_older, so do
 // each phase's last checkpoint and one for each doubling of age. Applied after every save, this
-// leaves a number of checkpoints that grows with the logarithm of the step count.
+// leaves a number of checkpoints that grows with the logarithm of the step count. Those among which
+// evaluation.keep_best chooses all stay.
 std::vector<int64_t> CheckpointsToRemove(const Job& job, std::span<const int64_t> steps);
 
 // Returns whether the checkpoint of `step` must never be pruned: it has a keep mark, is the last of

@@ -49,7 +49,7 @@ void Collect(const Message& section, const std::string& prefix, KeyValues& value
       } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
         values[element] = reflection.GetRepeatedString(section, field, i);
       } else {
-        values[element] = absl::StrCat(reflection.GetRepeatedInt32(section, field, i));
+        values[element] = FormatListedNumber(section, *field, i);
       }
     }
   }

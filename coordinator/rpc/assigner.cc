@@ -86,7 +86,7 @@ void Assigner::AddEvaluation(int64_t step, int rank, Assignment& assignment) {
 }
 
 bool Assigner::SavesAfter(int64_t step) const {
-  return IsDue(step, job_.checkpoint().every_steps()) ||
+  return IsDue(step, job_.checkpoint().every_steps()) || IsCandidateForBest(job_, step) ||
          std::ranges::any_of(job_.evaluation().tasks(), [&](const NamedTask& task) {
            return IsTaskDue(job_, task.value(), step);
          });

@@ -16,7 +16,7 @@ constexpr auto kHeadlineMetrics =
 
 // The keys of results.json that are scores. A task's headline is the first that it has.
 constexpr auto kTaskScores = std::to_array<const char*>(
-    {"accuracy", "f1", "matthews", "exact_match", "spearman", "pearson"});
+    {"accuracy", "f1", "matthews", "exact_match", "spearman", "pearson", "precision", "recall", "micro_f1", "macro_f1", "mrr", "recall_at_1", "recall_at_10"});
 
 // Calls `visit` with each complete line of `path` that contains `pattern`, if it is a JSON object.
 template <typename Visit>
@@ -97,7 +97,8 @@ void Scoreboard::AddFinetuneResults(const RunDir& run) {
   if (!Exists(folder / "finetune.json") || Absolute(run.root()) != folder / "run") return;
   const absl::StatusOr<Json> results = ReadJsonObject(folder / "results.json");
   if (!results.ok()) return;
-  Add(TaskLine("dev", LastWrittenStatus(run).total_steps(), *results));
+  const int64_t last = LastWrittenStatus(run).total_steps();
+  Add(TaskLine("dev", ValueOr(*results, "best_step", last).value_or(last), *results));
   collapsed_ = results->contains("collapsed");
 }
 

@@ -14,6 +14,7 @@
 #include "common/process.h"
 #include "dataloader/formats/field_survey.h"
 #include "dataloader/formats/json_record.h"
+#include "dataloader/formats/text_file.h"
 #include "dataloader/formats/text_field.h"
 
 namespace drover {
@@ -24,11 +25,13 @@ constexpr double kExitTimeoutSeconds = 60;  // Counted from the end of drover-pa
 constexpr size_t kMaxErrorBytes = 500;
 constexpr int kEncryptedExitCode = 3;
 
+Path ParquetProgram() { return Absolute("/proc/self/exe").replace_filename(kParquetProgram); }
+
 // Runs drover-parquet on `file`, and has `read` consume its output. `request` is the rest of the
 // command line, which columnar/main.cc describes.
 absl::Status RunReader(const Path& file, const CommandLine& request,
                        const std::function<absl::Status(LineReader&)>& read) {
-  CommandLine command = {Absolute("/proc/self/exe").replace_filename(kParquetProgram), file};
+  CommandLine command = {ParquetProgram(), file};
   command.insert(command.end(), request.begin(), request.end());
   const int errors = ::memfd_create("errors", MFD_CLOEXEC);
   if (errors < 0) return FileError("capture the output of", command[0]);
@@ -52,6 +55,18 @@ absl::Status RunReader(const Path& file, const CommandLine& request,
   return Damaged("%s: a truncated or damaged %s file (%s). Copy or download it again.",
                  file.string(), file.extension() == ".arrow" ? "Arrow" : "Parquet",
                  absl::StripAsciiWhitespace(message));
+}
+
+// Returns all that drover-parquet prints for `request`.
+absl::StatusOr<std::string> ReadOutput(const Path& file, const std::string& request) {
+  std::string text;
+  RETURN_IF_ERROR(RunReader(file, {request}, [&](LineReader& lines) {
+    return lines.ForEach([&] {
+      text += lines.text();
+      return absl::OkStatus();
+    });
+  }));
+  return text;
 }
 
 // Returns FieldSurvey's choice among the text `columns`, of which the names chose `named`.
@@ -123,16 +138,23 @@ absl::StatusOr<ClassNames> ReadClassNames(const Path& file) {
     ASSIGN_OR_RETURN(const Json described, ReadJsonObject(info));
     if (ClassNames names = FindClassNames(described); !names.empty()) return names;
   }
-  std::string text;
-  RETURN_IF_ERROR(RunReader(file, {"features"}, [&](LineReader& lines) {
-    return lines.ForEach([&] {
-      text += lines.text();
-      return absl::OkStatus();
-    });
-  }));
+  ASSIGN_OR_RETURN(const std::string text, ReadOutput(file, "features"));
   if (text.empty()) return ClassNames();
   ASSIGN_OR_RETURN(const Json metadata, ParseJson(text, file.string() + ": its features"));
   return metadata.contains("info") ? FindClassNames(metadata["info"]) : ClassNames();
+}
+
+absl::StatusOr<std::string> ReadSchema(const Path& file) { return ReadOutput(file, "schema"); }
+
+absl::Status WriteParquet(const Path& out, const Path& schema_file, const Path& rows_file,
+                          const std::vector<Path>& copied) {
+  // The deadline allows for storage that writes only a megabyte a second.
+  int64_t bytes = SizeIfKnown(rows_file);
+  for (const Path& file : copied) bytes += SizeIfKnown(file);
+  CommandLine command = {ParquetProgram(), out, "write", schema_file, rows_file};
+  command.insert(command.end(), copied.begin(), copied.end());
+  return Annotate(RunForOutput(command, 600 + (static_cast<double>(bytes) / 1e6)).status(),
+                  "cannot write Parquet");
 }
 
 }  // namespace drover

@@ -1,4 +1,4 @@
-// Reads Parquet and Arrow IPC files through drover-parquet, a separate program that prints them as
+// Reads Parquet and Arrow IPC files, and writes Parquet, through drover-parquet. That separate program converts them to and from
 // JSON Lines. Linking Arrow here would add some forty shared libraries, and slow the start of every
 // command.
 #pragma once
@@ -25,5 +25,12 @@ absl::Status ReadParquetRows(const Path& file, Rejections& rejections, const Jso
 
 // Returns the names that Hugging Face stored for the classes of `file`, if any.
 absl::StatusOr<ClassNames> ReadClassNames(const Path& file);
+
+// Returns a description of the file's columns and their types.
+absl::StatusOr<std::string> ReadSchema(const Path& file);
+
+// Writes the Parquet file `out`. columnar/parquet_writer.h describes the other arguments.
+absl::Status WriteParquet(const Path& out, const Path& schema_file, const Path& rows_file,
+                          const std::vector<Path>& copied);
 
 }  // namespace drover

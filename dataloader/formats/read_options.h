@@ -26,6 +26,7 @@ enum class Format : uint8_t {
   kParquet,
   kArrow,
   kMegatron,
+  kConll,
 };
 
 // Returns whether files of `format` have columns that drover-parquet reads, instead of lines.
@@ -57,6 +58,7 @@ inline constexpr auto kFormatNames = std::to_array<FormatName>({
     {"parquet", "Parquet"},
     {"arrow", "Arrow"},
     {"megatron", "Megatron's token ids"},
+    {"conll", "a word a line"},
 });
 
 // What to do with a table's rows that look like totals, as --totals says.

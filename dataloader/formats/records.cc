@@ -11,13 +11,15 @@
 #include "dataloader/formats/parquet.h"
 #include "dataloader/formats/table_rows.h"
 #include "dataloader/formats/text_file.h"
+#include "dataloader/formats/conll.h"
+#include "dataloader/formats/text_records.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {
 namespace {
 
-absl::StatusOr<TextFile> Open(const Path& path, const ReadOptions& options) {
-  ASSIGN_OR_RETURN(TextFile file, TextFile::Open(path, options, Expansion::kLimited));
+absl::StatusOr<TextFile> Open(const Path& path, const ReadOptions& options, Expansion expansion) {
+  ASSIGN_OR_RETURN(TextFile file, TextFile::Open(path, options, expansion));
   if (!IsColumnar(file.format())) file.lines().KeepInnerByteOrderMarks();
   return file;
 }
@@ -25,12 +27,12 @@ absl::StatusOr<TextFile> Open(const Path& path, const ReadOptions& options) {
 // Reads a whole TSV file, and returns whether it is consistent with CSV-style quoting, in which
 // every quotation mark is within a quoted field. The first rows are not enough to tell: GLUE's
 // files never quote, but a few of their texts hold quotation marks.
-absl::StatusOr<bool> IsQuotedThroughout(const Path& path, Dialect dialect, ReadOptions options) {
+absl::StatusOr<bool> IsQuotedThroughout(const Path& path, Dialect dialect, ReadOptions options, Expansion expansion) {
   dialect.quotes = true;
   options.skip_bad = true;
   CorpusSummary unused;
   Rejections rejections(options, unused);
-  ASSIGN_OR_RETURN(TextFile file, Open(path, options));
+  ASSIGN_OR_RETURN(TextFile file, Open(path, options, expansion));
   const RowSink check = [](const RowParser& row, int64_t /*line*/) {
     const bool plain = row.has_stray_quote || row.has_bare_quote || row.HasSwallowedRows();
     return plain ? BadInput("it is plain text") : absl::OkStatus();
@@ -62,7 +64,7 @@ absl::Status ReadTableRecords(const Path& path, TextFile& file, Rejections& reje
   Dialect dialect = DetectDialect(file.head(), options, file.format() == Format::kCsv ? ',' : '\t',
                                   handler.is_column_name);
   if (dialect.separator == '\t' && !options.no_quotes) {
-    ASSIGN_OR_RETURN(dialect.quotes, IsQuotedThroughout(path, dialect, options));
+    ASSIGN_OR_RETURN(dialect.quotes, IsQuotedThroughout(path, dialect, options, handler.expansion));
   }
   Row names;
   size_t unnamed = 0;  // The index of the first column without a name.
@@ -103,8 +105,15 @@ absl::Status ReadRecords(const Path& path, Rejections& rejections, const RecordH
   if (std::error_code error; !std::filesystem::is_regular_file(path, error)) {
     return BadInput("%s is a pipe or a device. Save it as a file.", NameOfInput(path));
   }
-  ASSIGN_OR_RETURN(TextFile file, Open(path, rejections.options()));
+  ASSIGN_OR_RETURN(TextFile file, Open(path, rejections.options(), handler.expansion));
   const bool is_columnar = IsColumnar(file.format());
+  if (handler.word_lines != WordLines::kNever &&
+      IsConll(file, rejections.options(), handler.word_lines == WordLines::kUnlessSentences)) {
+    return ReadConll(file, rejections, handler);
+  }
+  if (file.format() == Format::kConll) {
+    return BadInput("--format conll is for the task of tagging words. Leave it out.");
+  }
   ClassNames class_names;
   if (is_columnar) {
     ASSIGN_OR_RETURN(class_names, ReadClassNames(path));
@@ -112,6 +121,9 @@ absl::Status ReadRecords(const Path& path, Rejections& rejections, const RecordH
   const JsonTreeParser parse = MakeJsonTreeParser();
   const JsonSink take_json = [&](std::string& text, int64_t line,
                                  const std::function<std::string()>& where) {
+    if (handler.accepts_plain_text && Trim(text).starts_with('"')) {
+      text = absl::StrCat(R"({"text":)", text, "}");
+    }
     absl::StatusOr<ParsedRecord> parsed = parse(text);
     if (!parsed.ok()) return rejections.Reject(Annotate(parsed.status(), where()));
     absl::Status taken = handler.take({std::move(parsed->fields), path.string(), line, text,
@@ -128,12 +140,16 @@ absl::Status ReadRecords(const Path& path, Rejections& rejections, const RecordH
   switch (file.format()) {
     case Format::kParquet:
     case Format::kArrow:
-      return ReadParquetRows(path, rejections, WithLimitedExpansion(path, take_json));
+      return ReadParquetRows(path, rejections, handler.expansion == Expansion::kAny ? take_json : WithLimitedExpansion(path, take_json));
     case Format::kJsonl:
       return ReadJsonLines(file.lines(), rejections, take_json);
     case Format::kJson:
       return ReadJsonValues(file.lines(), rejections, take_json);
+    case Format::kCsv:
+    case Format::kTsv:
+      return ReadTableRecords(path, file, rejections, handler);
     default:
+      if (handler.accepts_plain_text) return ReadTextRecords(file, rejections, handler);
       return ReadTableRecords(path, file, rejections, handler);
   }
 }

@@ -1,4 +1,4 @@
-// Reads a labelled file in CSV, TSV, JSON, JSONL, Parquet or Arrow as records of named fields.
+// Reads a labelled file in CSV, TSV, JSON, JSONL, Parquet, Arrow or CoNLL as records of named fields.
 #pragma once
 
 #include <functional>
@@ -7,6 +7,7 @@
 #include "common/json.h"
 #include "dataloader/formats/header.h"
 #include "dataloader/formats/parquet.h"
+#include "dataloader/formats/text_file.h"
 #include "dataloader/formats/rows.h"
 
 namespace drover {
@@ -26,18 +27,28 @@ struct Record {
   std::string where() const { return file + ":" + std::to_string(line); }
 };
 
-// The callbacks of ReadRecords.
+enum class WordLines : uint8_t { kNever, kIfEvident, kUnlessSentences };
+
+// The callbacks and choices of ReadRecords.
 struct RecordHandler {
   // Returns whether a table's first row is a header. If it is not, the columns are named by their
   // numbers from 1.
   std::function<bool(const Row&)> is_header;
   std::function<absl::Status(const Record&)> take;
   ColumnNameTest is_column_name;  // Helps to find a table's header below a title. May be null.
+
+  // Whether the file may have a word on each line. See conll.h.
+  WordLines word_lines = WordLines::kNever;
+  std::vector<std::string> numbered_columns;  // The columns that the user gave by number.
+  // Whether the file may be plain text. Each of its lines, or each document of a format that marks
+  // them, is then a record with the field `text`, and so is a bare string in JSON.
+  bool accepts_plain_text = false;
+  Expansion expansion = Expansion::kLimited;
 };
 
 // Passes each record of `path` to `handler` in order, and each bad one to `rejections`. `path` must
-// be a regular file, since it may be read twice. A file that is neither JSON nor Parquet is read as
-// a table.
+// be a regular file, since it may be read twice. Unless the handler says otherwise, a file that is
+// neither JSON nor Parquet is read as a table.
 absl::Status ReadRecords(const Path& path, Rejections& rejections, const RecordHandler& handler);
 
 }  // namespace drover

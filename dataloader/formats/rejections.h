@@ -17,6 +17,7 @@ class Rejections {
       : options_(options), summary_(summary) {}
 
   const ReadOptions& options() const { return options_; }
+  CorpusSummary& summary() { return summary_; }
 
   // Reports a bad record. With --skip-bad, counts the record and returns OK. Otherwise returns
   // BadInput with the message of `problem` and a hint about --skip-bad.

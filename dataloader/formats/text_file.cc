@@ -171,7 +171,7 @@ absl::StatusOr<TextFile> TextFile::Open(const Path& path, const ReadOptions& opt
   if (!source.ok()) return Annotate(source.status(), NameOfInput(path));
 
   TextFile file(path, std::move(on_progress));
-  const std::string extension = ExtensionOfContents(path);
+  const std::string& extension = file.extension_ = ExtensionOfContents(path);
   const std::optional<Format> columnar = DetectColumnar((*source)->Peek(0).value_or(""));
   if (columnar || IsColumnar(options.format) || path.extension() == ".parquet" ||
       path.extension() == ".arrow") {
@@ -213,6 +213,8 @@ absl::Status TextFile::Parse(Documents& documents) {
     case Format::kJsonl:
     case Format::kJson:
       return ReadJsonDocuments(format_, *lines_, documents);
+    case Format::kConll:
+      return BadInput("--format conll is for tagged words, not for a corpus. Leave it out.");
     case Format::kWet:
       return ReadWet(*lines_, documents);
     case Format::kCsv:

@@ -34,6 +34,9 @@ class TextFile {
   // Returns the file's format, or kAuto for a blank file.
   Format format() const { return format_; }
 
+  // Returns the name's extension in lower case, before those of any compression.
+  const std::string& extension() const { return extension_; }
+
   // Reads the whole file into `documents`. Call it at most once.
   absl::Status Read(Documents& documents);
 
@@ -51,6 +54,7 @@ class TextFile {
   Path path_;
   ProgressSink on_progress_;
   Format format_ = Format::kAuto;
+  std::string extension_;
   std::unique_ptr<LineReader> lines_;
   LineReader::Head head_;
 };

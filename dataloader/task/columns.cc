@@ -1,5 +1,6 @@
 #include "dataloader/task/columns.h"
 
+#include <functional>
 #include <algorithm>
 #include <array>
 #include <set>
@@ -10,6 +11,7 @@
 #include "absl/strings/numbers.h"
 #include "dataloader/formats/text_field.h"
 #include "dataloader/task/fields.h"
+#include "dataloader/formats/dialect.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {
@@ -41,103 +43,6 @@ std::optional<std::string_view> FieldAt(const Row& row, const std::string& colum
   return Trim(row[number - 1]);
 }
 
-// Whether a column of this name holds row ids, and so cannot be a text or a label.
-bool IsIdentifier(std::string_view name) {
-  const std::string lower = absl::AsciiStrToLower(name);
-  return lower.empty() || lower == "id" || lower == "idx" || lower == "index" ||
-         lower.ends_with("_id") || lower.ends_with(" id") || lower.starts_with("unnamed:") ||
-         lower.starts_with("__index");
-}
-
-// Whether the column `name` is one of `columns`.
-bool IsAssigned(std::string_view name, const Columns& columns) {
-  return absl::EqualsIgnoreCase(name, columns.text) || absl::EqualsIgnoreCase(name, columns.pair) ||
-         absl::EqualsIgnoreCase(name, columns.label);
-}
-
-std::vector<std::string> UnassignedColumns(const Json& record, const Columns& columns) {
-  std::vector<std::string> names;
-  for (const auto& [name, value] : record.items()) {
-    if (IsIdentifier(name) || IsAssigned(name, columns) || value.is_discarded()) continue;
-    names.push_back(name);
-  }
-  return names;
-}
-
-// If `column` is empty, sets it to the first of `names` that the record has and that is not
-// `taken`.
-void TakeFirstPresent(const Json& record, const Names& names, const Columns& taken,
-                      std::string& column) {
-  for (const std::string_view name : names) {
-    const bool is_free = name != taken.text && name != taken.pair && name != taken.label;
-    if (column.empty() && is_free && FindField(record, name) != nullptr) column = name;
-  }
-}
-
-// Returns an error unless the record has `column`. `role` is "text" or "pair", and `usual` are
-// the task's names for that column.
-absl::Status CheckPresent(const Json& record, const std::string& column, const Names& usual,
-                          std::string_view role) {
-  if (!column.empty() && FindField(record, column) != nullptr) return absl::OkStatus();
-  return BadInput(
-      "there is no %s column such as %s among: %s. Name it with --%s-column, or give its number "
-      "from 1 if there is no header.",
-      role, Excerpt(column.empty() ? usual[0] : column), ListFields(FieldNames(record)), role);
-}
-
-// Fills in the columns that the user has not `given`, from the fields of a record. If only the
-// label is lacking, IsMissingField is true of the error.
-absl::StatusOr<Columns> ChooseColumns(const Json& record, Task task, Columns given) {
-  const TaskSpec& spec = SpecOf(task);
-  // In a user-defined task, --text-column without --pair-column asks for single texts.
-  const bool detects_pair = !IsUserDefined(task) || given.text.empty();
-  TakeFirstPresent(record, spec.text_columns, given, given.text);
-  if (detects_pair) TakeFirstPresent(record, spec.pair_columns, given, given.pair);
-  TakeFirstPresent(record, spec.label_columns, given, given.label);
-  // If only the text or only the label is still unknown and one column is left, take that column.
-  if (IsUserDefined(task) && given.text.empty() != given.label.empty()) {
-    std::string& missing = given.text.empty() ? given.text : given.label;
-    const std::vector<std::string> rest = UnassignedColumns(record, given);
-    if (rest.size() == 1) missing = rest[0];
-  }
-  RETURN_IF_ERROR(CheckPresent(record, given.text, spec.text_columns, "text"));
-  if (!given.pair.empty() || (!IsUserDefined(task) && !spec.pair_columns.empty())) {
-    RETURN_IF_ERROR(CheckPresent(record, given.pair, spec.pair_columns, "pair"));
-  }
-  if (given.label.empty() || FindField(record, given.label) == nullptr) {
-    return absl::NotFoundError(absl::StrFormat(
-        "there is no label column such as %s among: %s. If one of them is, name it with "
-        "--label-column. Otherwise the file has no labels, and cannot be trained on or scored.",
-        Excerpt(given.label.empty() ? spec.label_columns[0] : given.label),
-        ListFields(FieldNames(record))));
-  }
-  if (given.label == given.text || given.label == given.pair) {
-    return BadInput("%s cannot be both a text and the label. Name another column.",
-                    Excerpt(given.label));
-  }
-  return given;
-}
-
-// Whether `text` has three or more words and few digits, which rules out dates and addresses. In
-// scripts that are written without spaces, such as Thai and Chinese, two letters count as a word.
-bool IsProse(std::string_view text) {
-  int half_words = 0;
-  int letters = 0;
-  int digits = 0;
-  bool after_space = true;
-  for (text = text.substr(0, 1024); !text.empty();) {
-    const char32_t c = PopCharacter(text);
-    digits += c >= '0' && c <= '9' ? 1 : 0;
-    after_space |= IsWhitespace(c);
-    if (!IsLetter(c)) continue;
-    ++letters;
-    const bool unspaced = (c >= 0x0E00 && c < 0x1800) || (c >= 0x3040 && c < 0xA000);
-    const bool starts_word = std::exchange(after_space, false);
-    half_words += unspaced ? 1 : (starts_word ? 2 : 0);
-  }
-  return half_words >= 6 && letters > 2 * digits;
-}
-
 }  // namespace
 
 bool IsUsualColumnName(std::string_view name) {
@@ -147,6 +52,8 @@ bool IsUsualColumnName(std::string_view name) {
                                    "options", "sent1",  "sent2"};
     for (int task = Task_MIN; task <= Task_MAX; ++task) {
       const TaskSpec& spec = SpecOf(static_cast<Task>(task));
+      // Such names as "positive" and "tag" are usual only for their own tasks.
+      if (task == TASK_TOKENS || task == TASK_MULTILABEL || task == TASK_EMBED) continue;
       for (const Names& columns : {spec.text_columns, spec.pair_columns, spec.label_columns}) {
         for (const std::string_view column : columns) {
           if (!IsNumeral(column)) names.insert(absl::AsciiStrToLower(column));
@@ -162,12 +69,32 @@ bool IsUsualColumnName(std::string_view name) {
 bool ColumnFinder::IsColumnName(std::string_view field) const {
   field = Trim(field);
   if (header_ == HeaderChoice::kAbsent || field.empty() || IsNumeral(field)) return false;
-  return IsAssigned(field, given_) || IsUsualColumnName(field);
+  const auto has_field = [&](const Names& names) {
+    return std::ranges::any_of(
+        names, [&](std::string_view name) { return absl::EqualsIgnoreCase(name, field); });
+  };
+  const TaskSpec& spec = SpecOf(task_);
+  return IsAssigned(field, given_) || IsUsualColumnName(field) || has_field(spec.text_columns) ||
+         has_field(spec.pair_columns) || has_field(spec.label_columns) ||
+         has_field(spec.negative_columns);
+}
+
+RecordHandler ColumnFinder::MakeHandler() {
+  RecordHandler handler{.is_header = std::bind_front(&ColumnFinder::TakeFirstRow, this),
+                        .is_column_name = std::bind_front(&ColumnFinder::IsColumnName, this),
+                        .numbered_columns = {given_.text, given_.label},
+                        .accepts_plain_text = inputs_.has_value()};
+  if (task_ == TASK_TOKENS) {
+    handler.word_lines = inputs_ ? WordLines::kIfEvident : WordLines::kUnlessSentences;
+  }
+  return handler;
 }
 
 bool ColumnFinder::LooksLikeHeader(const Row& first) const {
   const auto is_usual = [&](const std::string& column) {
-    return column.empty() || IsUsualColumnName(FieldAt(first, column).value_or(column));
+    const std::string_view field = FieldAt(first, column).value_or(column);
+    return column.empty() || IsUsualColumnName(field) ||
+           (IsUserDefined(task_) && IsColumnName(field) && !IsAssigned(field, given_));
   };
   // Columns that are given by number suggest that there is no header.
   if (IsNumeral(given_.text)) {
@@ -177,6 +104,13 @@ bool ColumnFinder::LooksLikeHeader(const Row& first) const {
   }
   if (given_.text.empty() && FieldAt(first, given_.label)) {
     return IsNumberedHeader(first) || std::ranges::any_of(first, IsUsualColumnName);
+  }
+  // Where no label is expected, a row of texts is as likely to come first as a header.
+  if ((inputs_ || task_ == TASK_EMBED) && given_.text.empty() &&
+      std::ranges::none_of(first, std::bind_front(&ColumnFinder::IsColumnName, this))) {
+    return std::ranges::all_of(first, [](const std::string& field) {
+      return field.empty() || (CouldBeColumnName(field) && !IsProse(field));
+    });
   }
   // CoLA's original files have no header, and four columns of which the second is the label.
   return task_ != TASK_COLA || first.size() != 4 || !IsNumeral(first[1]);
@@ -190,7 +124,7 @@ bool ColumnFinder::TakeFirstRow(const Row& first) {
   }
   header_doubt_ = HeaderDoubt::kSecondHeader;
   // In a header of numbers, the given numbers are names only if all of them are in the header.
-  const std::array columns = {&given_.text, &given_.pair, &given_.label};
+  const std::array columns = {&given_.text, &given_.pair, &given_.label, &given_.negative};
   const auto is_position = [&](const std::string* column) {
     return IsNumeral(*column) && std::ranges::count(first, *column) == 0;
   };
@@ -204,7 +138,9 @@ bool ColumnFinder::TakeFirstRow(const Row& first) {
 
 absl::Status ColumnFinder::Add(const Record& record) {
   if (!chosen_) {
-    const absl::StatusOr<Columns> chosen = ChooseColumns(record.fields, task_, given_);
+    const absl::StatusOr<Columns> chosen =
+        inputs_ ? ChooseInputColumns(record.fields, task_, given_, inputs_->pairs)
+                : ChooseColumns(record.fields, task_, given_);
     // Spark and others leave a null out of a JSON record, so a later record may have the column.
     if (IsMissingField(chosen.status())) {
       no_label_column_.Update(BadInput("%s: %s", record.where(), chosen.status().message()));
@@ -212,9 +148,13 @@ absl::Status ColumnFinder::Add(const Record& record) {
     }
     if (!chosen.ok()) return Annotate(chosen.status(), record.where());
     chosen_ = *chosen;
+    RETURN_IF_ERROR(Annotate(CheckHeaderIsNoText(), record.file));
+    // A file to predict on often has more prose, so only a guess at its text is checked.
+    checks_unused_ = given_.text.empty() &&
+                     (inputs_ ? !IsColumnName(chosen_->text)
+                              : IsUserDefined(task_) && task_ != TASK_TOKENS);
   }
-  const bool text_was_detected = IsUserDefined(task_) && given_.text.empty();
-  if (!text_was_detected || sampled_records_ == kRecordsToSample) return absl::OkStatus();
+  if (!checks_unused_ || sampled_records_ == kRecordsToSample) return absl::OkStatus();
   for (const auto& [name, value] : record.fields.items()) {
     // A column such as label_text only spells out the label, so the model should not see it.
     if (IsAssigned(name, *chosen_) || absl::StartsWithIgnoreCase(name, "label")) continue;
@@ -226,6 +166,16 @@ absl::Status ColumnFinder::Add(const Record& record) {
   return Annotate(CheckUnusedColumns(), record.file);
 }
 
+absl::Status ColumnFinder::CheckHeaderIsNoText() const {
+  const std::string& name = chosen_->text;
+  if (!inputs_ || header_ != HeaderChoice::kDetect || header_doubt_ != HeaderDoubt::kSecondHeader ||
+      IsColumnName(name) || IsPlainName(name)) {
+    return absl::OkStatus();
+  }
+  return BadInput("its first row, with %s, may be a header or a text. Give --header or --no-header.",
+                  Excerpt(name));
+}
+
 absl::Status ColumnFinder::Finish(const Path& file) const {
   return chosen_ ? Annotate(CheckUnusedColumns(), file.string()) : no_label_column_;
 }
@@ -235,8 +185,10 @@ absl::Status ColumnFinder::CheckUnusedColumns() const {
     if (4 * count < sampled_records_) continue;
     return BadInput(
         "the column %s holds text that the model would not see. Give --text-column and "
-        "--pair-column to choose two texts, or --text-column alone for one.",
-        Excerpt(name));
+        "--pair-column to choose two texts, %s.",
+        Excerpt(name),
+        task_ == TASK_EMBED && !inputs_ ? "and --negative-column for a third"
+                                        : "or --text-column alone for one");
   }
   return absl::OkStatus();
 }

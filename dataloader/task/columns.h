@@ -7,16 +7,9 @@
 #include <string>
 
 #include "dataloader/formats/records.h"
-#include "dataloader/task/tasks.h"
+#include "dataloader/task/column_choice.h"
 
 namespace drover {
-
-// The names of the columns that a task reads. In a table without a header they are numbers from 1.
-struct Columns {
-  std::string text;
-  std::string pair;  // The column of the second text. Empty if the examples are single texts.
-  std::string label;
-};
 
 // Whether a table has a header, as --header and --no-header say.
 enum class HeaderChoice : uint8_t { kDetect, kPresent, kAbsent };
@@ -28,13 +21,23 @@ enum class HeaderDoubt : uint8_t { kNone, kHeader, kSecondHeader };
 bool IsUsualColumnName(std::string_view name);
 
 // Chooses the columns of one file from its first record. If the user left the choice of a
-// `classify` or `regress` task's text to Drover, it also checks that no unused column holds prose,
+// user-defined task's text to Drover, it also checks that no unused column holds prose,
 // which would be text that the model should have seen. Each error names the flag that resolves it.
 class ColumnFinder {
  public:
+  // Marks a file of texts to predict on.
+  struct Unlabelled {
+    std::optional<bool> pairs;  // Whether the model reads two texts, if that is known.
+  };
+
   // `given` holds the columns that the user named. The finder fills in the empty ones.
-  ColumnFinder(Task task, Columns given, HeaderChoice header)
-      : task_(task), given_(std::move(given)), header_(header) {}
+  ColumnFinder(Task task, Columns given, HeaderChoice header,
+               std::optional<Unlabelled> inputs = std::nullopt)
+      : task_(task), given_(std::move(given)), header_(header), inputs_(inputs) {}
+
+  // Returns the handler with which to read the file, except for its `take`. It refers to this
+  // object.
+  RecordHandler MakeHandler();
 
   // Whether `field` is a usual name for a column, or one that the user gave.
   bool IsColumnName(std::string_view field) const;
@@ -58,15 +61,18 @@ class ColumnFinder {
 
  private:
   bool LooksLikeHeader(const Row& first) const;
+  absl::Status CheckHeaderIsNoText() const;
   absl::Status CheckUnusedColumns() const;
 
   Task task_;
   Columns given_;
   HeaderChoice header_;
+  std::optional<Unlabelled> inputs_;
   HeaderDoubt header_doubt_ = HeaderDoubt::kNone;
   absl::Status no_label_column_;  // The error for the first record, if that had no label column.
   int records_without_label_ = 0;
   std::optional<Columns> chosen_;
+  bool checks_unused_ = false;
   int sampled_records_ = 0;
   std::map<std::string, int> prose_values_by_column_;
 };

@@ -2,6 +2,7 @@
 // caller puts "file:line: " before them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,6 +45,21 @@ absl::StatusOr<std::string> AsLabel(const Json& value);
 // Returns `value` as a list. A string that holds a JSON list, as a CSV cell may, is parsed. A null
 // or an empty string gives an empty list, and any other single value gives a list of one.
 Json AsList(const Json& value);
+
+// Returns the elements of a list as JSON, Python, NumPy or SQL prints it into a cell, or nullopt if
+// `text` is not one.
+std::optional<std::vector<std::string>> ParseListText(std::string_view text);
+
+// Returns the elements of a list, or of a text that ParseListText reads, or else nullopt. An element
+// that is not text is an error, which calls it `what`.
+absl::StatusOr<std::optional<std::vector<std::string>>> AsTextList(const Json& value,
+                                                                   std::string_view what);
+
+// Returns whether a value such as 1, 0, true, no or an empty one is set, or nullopt for any other.
+std::optional<bool> AsIndicator(const Json& value);
+
+// Replaces a class's number in `label` by its name. Hugging Face stores -1 for no label.
+absl::Status NameClass(const std::vector<std::string>& classes, std::string& label);
 
 // Returns the record's own id, from a field with a usual name such as `id` or `idx`, or else "".
 std::string IdOf(const Json& record);

@@ -6,7 +6,7 @@ namespace drover {
 
 absl::StatusOr<EncodedItem> ItemEncoder::Encode(const Item& item) {
   const int second_texts = task_.pairs() ? SequencesPerExample(SpecOf(task_.task()).head) : 0;
-  if (item.second_texts_size() != second_texts) {
+  if (item.second_texts_size() != second_texts && task_.task() != TASK_EMBED) {
     return BadInput(
         "%s: only one of this and the training data has pairs. Give --text-column, and "
         "--pair-column for pairs.",
@@ -41,17 +41,21 @@ absl::Status ItemEncoder::CheckUnknownTokens(const std::vector<std::string>& fil
   return absl::OkStatus();
 }
 
-void ItemEncoder::SayTruncatedAndUnknown(std::string_view prefix) const {
-  if (truncated_items_ > 0) {
-    Say("%s: %s of %s %s are cut off to fit a length of %d", prefix, WithCommas(truncated_items_),
-        WithCommas(items_), reader_.truncated_noun(), task_.length());
-  }
+ItemEncoder::TokenCounts ItemEncoder::token_counts() const {
   TokenCounts total;
   for (const auto& [file, counts] : tokens_by_file_) {
     total.all += counts.all;
     total.unknown += counts.unknown;
   }
-  if (total.unknown > 0) {
+  return total;
+}
+
+void ItemEncoder::SayTruncatedAndUnknown(std::string_view prefix) const {
+  if (truncated_items_ > 0) {
+    Say("%s: %s of %s %s are cut off to fit a length of %d", prefix, WithCommas(truncated_items_),
+        WithCommas(items_), reader_.truncated_noun(), task_.length());
+  }
+  if (const TokenCounts total = token_counts(); total.unknown > 0) {
     Say("%s: %s of %s tokens are unknown to the model", prefix, WithCommas(total.unknown),
         WithCommas(total.all));
   }

@@ -40,12 +40,14 @@ class ItemEncoder {
   // begins with `prefix`.
   void SayTruncatedAndUnknown(std::string_view prefix) const;
 
- private:
   struct TokenCounts {
     int64_t all = 0;
     int64_t unknown = 0;
   };
+  // The tokens of all items so far.
+  TokenCounts token_counts() const;
 
+ private:
   const TaskInfo& task_;
   const TaskReader& reader_;
   SequenceBuilder builder_;

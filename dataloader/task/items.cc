@@ -52,6 +52,7 @@ absl::StatusOr<LabelledItems> CollectItems(const ItemStream& stream, int64_t sam
     RETURN_IF_ERROR(stream.for_each([&](const Item& item) {
       ++unseen;
       if (!item.label().empty()) labels.insert(item.label());
+      labels.insert(item.labels().begin(), item.labels().end());
       return absl::OkStatus();
     }));
   }

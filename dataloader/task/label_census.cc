@@ -43,13 +43,26 @@ std::optional<double> CountNumber(const Item& item, NumberLabels& numbers) {
 
 absl::Status LabelCensus::Add(const Item& item, HeaderDoubt doubt) {
   const std::string& label = item.label();
-  if (IsGivenAsMissing(label) || MissingMarkOf(label) != MissingMark::kNo) return labels.Add(item);
+  if (task == TASK_EMBED && !item.scored()) return absl::OkStatus();
+  if (task == TASK_TOKENS || task == TASK_MULTILABEL) {
+    // An empty cell is a list without classes.
+    if (!label.empty() && (IsGivenAsMissing(label) || MissingMarkOf(label) == MissingMark::kYes)) {
+      return labels.Add(label, item.where());
+    }
+    ++words;
+    if (doubt != HeaderDoubt::kNone) first_examples.push_back({label, item.where(), doubt});
+    if (task == TASK_MULTILABEL) lists.Observe(item);
+    return absl::OkStatus();
+  }
+  if (IsGivenAsMissing(label) || MissingMarkOf(label) != MissingMark::kNo) {
+    return labels.Add(label, item.where());
+  }
   const std::optional<double> number = CountNumber(item, numbers);
   if (!number) ++words;
   if (!number && doubt != HeaderDoubt::kNone) {
     first_examples.push_back({label, item.where(), doubt});
   }
-  return SpecOf(task).head == HEAD_CLASSES || number == -1 ? labels.Add(item) : absl::OkStatus();
+  return SpecOf(task).head == HEAD_CLASSES || number == -1 ? labels.Add(label, item.where()) : absl::OkStatus();
 }
 
 void LabelCensus::Declare(const std::vector<std::string>& classes) {
@@ -62,7 +75,7 @@ void LabelCensus::Declare(const std::vector<std::string>& classes) {
 bool LabelCensus::IsKnownClass(const std::string& label) const {
   if (!known_classes) {
     known_classes.emplace(declared_classes.begin(), declared_classes.end());
-    if (task == TASK_CLASSIFY && options.model_classes) {
+    if (HasOwnClasses(task) && options.model_classes) {
       for (const std::string& name : options.model_classes()) known_classes->insert(name);
     }
   }

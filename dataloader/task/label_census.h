@@ -11,15 +11,21 @@
 #include <vector>
 
 #include "dataloader/task/columns.h"
+#include "dataloader/task/label_lists.h"
 #include "dataloader/task/survey.h"
 
 namespace drover {
+
+// What a reader puts in Item.label for a record without labels, where an empty list is a label.
+inline constexpr const char* kMissingLabel = "<NA>";
 
 // What the user and the model say about a set's labels.
 struct LabelOptions {
   std::vector<std::string> missing;  // The values of --missing-label.
   std::vector<std::string> kept;     // The values of --keep-label.
   char decimal_mark = 0;             // '.' or ',', or 0 to detect it.
+  std::vector<std::string> names;    // --label-names: the name of each class number.
+  std::string separator;             // --label-separator, or empty to detect it.
   // Returns the classes of the model that will be scored on the set. Null for a training set.
   std::function<std::vector<std::string>()> model_classes;
 };
@@ -68,6 +74,7 @@ struct LabelCensus {
   std::vector<std::string> declared_classes;  // The class names in the files' metadata.
   // In a task of classes, every label. In any other task, only those that may mean "no label".
   ClassCounter labels;
+  LabelLists lists;  // Only in a multi-label task.
   NumberLabels numbers;
   int64_t words = 0;  // The labels that are neither numbers nor marks for a missing label.
   std::vector<FirstExample> first_examples;

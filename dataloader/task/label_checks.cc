@@ -60,6 +60,13 @@ std::vector<ClassCount> FindLists(const LabelCensus& census) {
   return lists;
 }
 
+absl::Status MayBeHeader(std::string_view where, std::string_view label) {
+  return BadInput(
+      "%s: the label %s is in no other row, so this row may be a header. Give --header if it is "
+      "one, or --no-header if it is an example.",
+      where, Excerpt(label));
+}
+
 }  // namespace
 
 absl::Status CheckFirstExamples(const LabelCensus& census) {
@@ -88,17 +95,22 @@ absl::Status CheckFirstExamples(const LabelCensus& census) {
         census.IsKnownClass(label)) {
       continue;
     }
-    if (doubt == HeaderDoubt::kHeader) {
-      return BadInput(
-          "%s: the label %s is in no other row, so this row may be a header. Give --header if it "
-          "is one, or --no-header if it is an example.",
-          where, Excerpt(label));
-    }
+    if (doubt == HeaderDoubt::kHeader) return MayBeHeader(where, label);
     return BadInput(
         "%s: the label %s is in no other row, so it may be mistyped or in a second header row. "
         "Correct it, or give it as --missing-label to leave the row out, or as --keep-label if it "
         "is a class.",
         where, Excerpt(label));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckFirstLists(const LabelCensus& census) {
+  for (const auto& [label, where, doubt] : census.first_examples) {
+    if (doubt != HeaderDoubt::kHeader || census.lists.Recurs(label) || census.IsKnownClass(label)) {
+      continue;
+    }
+    return MayBeHeader(where, label);
   }
   return absl::OkStatus();
 }
@@ -109,8 +121,8 @@ absl::Status CheckLabelsAreNotLists(const LabelCensus& census) {
   const auto is_known = [&](const ClassCount& list) { return census.IsKnownClass(list.name); };
   if (lists.empty() || std::ranges::any_of(lists, is_known)) return absl::OkStatus();
   return BadInput(
-      "%s: the labels are lists, such as %s, but an example can have only one class. Multi-label "
-      "classification is not supported. If each list is one class, give one of them as "
+      "%s: the labels are lists, such as %s, but an example can have only one class. Use --task "
+      "multilabel. If each list is one class, give one of them as "
       "--keep-label.%s",
       lists[0].where, Excerpt(lists[0].name),
       ParseNumber(lists[0].name) ? " If they are numbers, give --decimal-mark comma." : "");

@@ -9,6 +9,9 @@ namespace drover {
 // Returns an error if the first example of a table is probably a header, or a second header row.
 absl::Status CheckFirstExamples(const LabelCensus& census);
 
+// Like CheckFirstExamples, for a multi-label set.
+absl::Status CheckFirstLists(const LabelCensus& census);
+
 // Returns an error if the labels are lists of classes, such as ['a', 'b'] or a|b.
 absl::Status CheckLabelsAreNotLists(const LabelCensus& census);
 

@@ -32,7 +32,9 @@ std::string CanonicalClassName(std::string_view name) {
 LabelIndex::LabelIndex(const TaskInfo& task)
     : names_(task.labels().begin(), task.labels().end()),
       published_(SpecOf(task.task()).classes.begin(), SpecOf(task.task()).classes.end()),
-      trained_elsewhere_(task.numbered_labels()) {
+      trained_elsewhere_(task.numbered_labels()),
+      is_tagging_(task.task() == TASK_TOKENS),
+      tags_(is_tagging_ ? names_ : std::vector<std::string>()) {
   std::ranges::transform(names_, std::back_inserter(canonical_names_), CanonicalClassName);
   // emplace never overwrites, so exact names take precedence over canonical names and numbers.
   const int count = task.labels_size();
@@ -124,6 +126,10 @@ absl::StatusOr<int> LabelIndex::Find(const std::string& label, std::string_view 
 }
 
 absl::Status LabelIndex::CheckAll(const std::vector<ClassCount>& classes) const {
+  if (is_tagging_) {
+    for (const ClassCount& tag : classes) RETURN_IF_ERROR(tags_.Check(tag.name, tag.where));
+    return absl::OkStatus();
+  }
   const bool any_spelled_out = std::ranges::any_of(
       classes, [&](const ClassCount& found) { return FindSpelling(found.name).has_value(); });
   std::map<int, const std::string*> first_spellings;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "dataloader/task/survey.h"
+#include "dataloader/task/tag_scheme.h"
 #include "dataloader/task/tasks.h"
 
 namespace drover {
@@ -37,6 +38,9 @@ class LabelIndex {
   // reported.
   absl::StatusOr<std::optional<int>> FindPositive(const std::string& named) const;
 
+  // The classes as tags of words. It has none unless the task is that of tagging.
+  const TagScheme& tags() const { return tags_; }
+
  private:
   void MatchPublishedClasses();
   void MatchLeadingNumbers();
@@ -48,6 +52,8 @@ class LabelIndex {
   std::vector<std::string> published_;  // The task's published class names, if it has any.
   bool trained_elsewhere_;
   std::map<std::string, int> by_spelling_;  // Maps each accepted spelling to its output index.
+  bool is_tagging_;
+  TagScheme tags_;
 };
 
 }  // namespace drover

@@ -63,7 +63,7 @@ bool LabelsMayBePositions(const ItemSurvey& items, const std::vector<std::string
     return WholeNumberIn(label.name).has_value();
   };
   const auto is_number = [](const std::string& name) { return ParseNumber(name).has_value(); };
-  return items.task == TASK_CLASSIFY && !items.classes.empty() &&
+  return (items.task == TASK_CLASSIFY || items.task == TASK_MULTILABEL) && !items.classes.empty() &&
          std::ranges::all_of(items.classes, is_whole) && !std::ranges::all_of(names, is_number);
 }
 

@@ -28,7 +28,7 @@ absl::StatusOr<char> ChooseDecimalMark(const LabelCensus& census) {
       numbers.shows_comma || (!numbers.shows_point && numbers.has_whole_above_nine);
   const std::optional<ClassCount>& unclear =
       doubts_point && !numbers.ambiguous_comma ? numbers.ambiguous_point : numbers.ambiguous_comma;
-  if (!unclear || SpecOf(census.task).head != HEAD_NUMBER) return '.';
+  if (!unclear || !HasNumberLabels(census.task)) return '.';
   return BadInput(
       "%s: the label %s could have a decimal mark or a thousands separator. Give --decimal-mark "
       "comma or --decimal-mark point.",
@@ -59,11 +59,12 @@ absl::Status CheckHasLabels(const LabelCensus& census, const std::vector<ClassCo
   std::vector<std::string> marks;
   marks.reserve(missing.size());
   for (const ClassCount& label : missing) {
-    marks.push_back(label.name.empty() ? "empty" : Excerpt(label.name));
+    marks.push_back(label.name.empty() || label.name == kMissingLabel ? "empty" : Excerpt(label.name));
   }
   return BadInput(
       "%s has no labels: each is %s, as in the test split of many published sets. Training and "
-      "scoring need labels, so give another file, such as the validation split.",
+      "scoring need labels, so give another file, such as the validation split. To apply a model "
+      "to this one, use `drover predict`.",
       input, ShortList(marks));
 }
 
@@ -76,17 +77,27 @@ absl::StatusOr<LabelRules> LabelRules::Decide(const LabelCensus& census, std::st
     RETURN_IF_ERROR(CheckFirstExamples(census));
     RETURN_IF_ERROR(CheckLabelsAreNotContinuous(census));
   }
+  if (head == HEAD_MULTILABEL) RETURN_IF_ERROR(CheckFirstLists(census));
   ASSIGN_OR_RETURN(const std::vector<ClassCount> missing, FindMissingLabels(census));
   RETURN_IF_ERROR(CheckHasLabels(census, missing, input));
   LabelRules rules;
-  rules.labels_are_values_ = head == HEAD_NUMBER;
+  rules.labels_are_values_ = HasNumberLabels(census.task);
   ASSIGN_OR_RETURN(rules.decimal_mark_, ChooseDecimalMark(census));
   for (const auto& [name, where, items] : missing) {
     rules.replacements_[name] = std::nullopt;
-    if (name.empty() || !IsUserDefined(census.task) || census.IsGivenAsMissing(name)) continue;
+    if (name.empty() || name == kMissingLabel || !IsUserDefined(census.task) ||
+        census.IsGivenAsMissing(name)) {
+      continue;
+    }
     rules.missing_marks_.push_back(absl::StrCat(Excerpt(name), " (", WithCommas(items), ")"));
   }
   if (head == HEAD_CLASSES) rules.RespellClasses(census);
+  if (head == HEAD_MULTILABEL) {
+    const LabelOptions& options = census.options;
+    std::vector<std::string> whole = options.kept;
+    if (options.model_classes) std::ranges::move(options.model_classes(), std::back_inserter(whole));
+    rules.lists_.emplace(census.lists).Decide(options.separator, census.declared_classes, whole);
+  }
   return rules;
 }
 
@@ -124,14 +135,18 @@ void LabelRules::RespellClasses(const LabelCensus& census) {
   }
 }
 
-std::optional<std::string> LabelRules::Apply(const std::string& label) const {
+absl::StatusOr<bool> LabelRules::Apply(Item& item) const {
+  const std::string& label = item.label();
   if (const auto found = replacements_.find(label); found != replacements_.end()) {
-    return found->second;
+    if (found->second) item.set_label(*found->second);
+    return found->second.has_value();
   }
-  if (!labels_are_values_) return label;
+  if (lists_) RETURN_IF_ERROR(lists_->Split(item));
+  if (!labels_are_values_) return true;
   std::optional<double> number = ParseNumber(label, decimal_mark_);
   if (!number) number = ParseNumber(label);
-  return number ? absl::StrFormat("%.17g", *number) : label;
+  if (number) item.set_label(absl::StrFormat("%.17g", *number));
+  return true;
 }
 
 void LabelRules::Report(std::string_view input) const {

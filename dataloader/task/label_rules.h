@@ -1,5 +1,5 @@
 // Says what each label of a set stands for: nothing, a class under its commonest spelling, or a
-// number with a decimal point.
+// number with a decimal point, or a list of classes.
 #pragma once
 
 #include <optional>
@@ -19,8 +19,8 @@ class LabelRules {
   // meaning is ambiguous.
   static absl::StatusOr<LabelRules> Decide(const LabelCensus& census, std::string_view input);
 
-  // Returns the label to use for `label`, or nullopt if that marks a row without a label.
-  std::optional<std::string> Apply(const std::string& label) const;
+  // Rewrites the label of `item` as it is to be used. Returns false if the item has no label.
+  absl::StatusOr<bool> Apply(Item& item) const;
 
   // Prints which labels count as missing and which spellings are merged, each after `input`.
   void Report(std::string_view input) const;
@@ -30,6 +30,7 @@ class LabelRules {
 
   bool labels_are_values_ = false;
   char decimal_mark_ = '.';
+  std::optional<LabelLists> lists_;  // Only in a multi-label task.
   // The labels that change, each with its replacement or with nullopt if it is missing.
   absl::flat_hash_map<std::string, std::optional<std::string>> replacements_;
   std::vector<std::string> missing_marks_;  // The phrases for Report, as are the merges.

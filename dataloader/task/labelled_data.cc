@@ -21,21 +21,27 @@ constexpr size_t kShardTokens = 1 << 24;
 // `split`.
 class LabelledSplitWriter {
  public:
-  LabelledSplitWriter(Path prefix, const Vocabulary& vocabulary, SplitInfo& split)
-      : prefix_(std::move(prefix)), vocabulary_(vocabulary), split_(split) {
+  LabelledSplitWriter(Path prefix, const Vocabulary& vocabulary, Head head, SplitInfo& split)
+      : prefix_(std::move(prefix)), vocabulary_(vocabulary),
+        has_lists_(head == HEAD_TOKENS || head == HEAD_MULTILABEL), split_(split) {
     // Leave space for one more example of the greatest length, so that the buffer never regrows.
     tokens_.reserve(kShardTokens + (kChoices << 16));
   }
 
-  // Adds one example: a single sequence, or the sequences of all its choices.
+  // Adds one example: a single sequence, or the sequences of all its choices or texts.
   absl::Status Add(std::span<const Example> sequences) {
     documents_.push_back(static_cast<uint32_t>(tokens_.size()));
-    labels_.push_back(sequences[0].label);
+    Label& label = labels_.emplace_back(sequences[0].label);
+    if (has_lists_) {
+      label.index = static_cast<int32_t>(targets_.size());
+      targets_.insert(targets_.end(), sequences[0].targets.begin(), sequences[0].targets.end());
+      label.last = static_cast<int32_t>(targets_.size());
+    }
     for (const Example& sequence : sequences) {
       sentences_.push_back(static_cast<uint32_t>(tokens_.size()));
       tokens_.insert(tokens_.end(), sequence.ids.begin(), sequence.ids.end());
     }
-    return tokens_.size() < kShardTokens ? absl::OkStatus() : Flush();
+    return std::max(tokens_.size(), targets_.size()) < kShardTokens ? absl::OkStatus() : Flush();
   }
 
   absl::Status Flush() {
@@ -44,7 +50,7 @@ class LabelledSplitWriter {
     SplitInfo added;
     ShardInfo& shard = *added.add_shards();
     ASSIGN_OR_RETURN(shard, WriteShard(path, documents_, sentences_, tokens_, vocabulary_.size()));
-    RETURN_IF_ERROR(WriteLabels(path, labels_, shard));
+    RETURN_IF_ERROR(WriteLabels(path, labels_, targets_, shard));
     added.set_documents(shard.documents());
     added.set_sentences(shard.sentences());
     added.set_tokens(shard.tokens());
@@ -54,17 +60,20 @@ class LabelledSplitWriter {
     sentences_.clear();
     tokens_.clear();
     labels_.clear();
+    targets_.clear();
     return absl::OkStatus();
   }
 
  private:
   Path prefix_;
   const Vocabulary& vocabulary_;
+  bool has_lists_;  // Whether the labels are in Example::targets.
   SplitInfo& split_;
   std::vector<uint32_t> documents_;
   std::vector<uint32_t> sentences_;
   std::vector<TokenId> tokens_;
   std::vector<Label> labels_;
+  std::vector<Target> targets_;
 };
 
 // Encodes `items` into the shards of one split, and adds their tokens to `token_counts`, which is
@@ -72,11 +81,11 @@ class LabelledSplitWriter {
 absl::StatusOr<int> WriteSplit(const Path& prefix, const Tokenizer& tokenizer,
                                const LabelledDataOptions& options, const ItemStream& items,
                                SplitInfo& split, std::span<int64_t> token_counts) {
-  const size_t per_example = SequencesPerExample(SpecOf(items.task).head);
   ItemEncoder encoder(tokenizer, options.task);
-  LabelledSplitWriter writer(prefix, tokenizer.vocabulary(), split);
+  LabelledSplitWriter writer(prefix, tokenizer.vocabulary(), SpecOf(items.task).head, split);
   RETURN_IF_ERROR(items.for_each([&](const Item& item) -> absl::Status {
     ASSIGN_OR_RETURN(const EncodedItem encoded, encoder.EncodeWithLabels(item));
+    const size_t per_example = encoded.sequences_per_example;
     for (size_t first = 0; first < encoded.sequences.size(); first += per_example) {
       RETURN_IF_ERROR(writer.Add(std::span(encoded.sequences).subspan(first, per_example)));
     }
@@ -152,14 +161,13 @@ absl::StatusOr<int64_t> CountSharedWithTraining(const ItemStream& items, TaskInf
                                                 const Dataset& data) {
   // Truncate the items as the training examples were truncated, or long ones could not match.
   task.set_length(data.manifest().task().length());
-  const size_t per_example = SequencesPerExample(SpecOf(task.task()).head);
   ItemEncoder encoder(data.tokenizer(), task);
   absl::flat_hash_map<uint64_t, int64_t> items_by_hash;
   RETURN_IF_ERROR(items.for_each([&](const Item& item) -> absl::Status {
     ASSIGN_OR_RETURN(const EncodedItem encoded, encoder.Encode(item));
     uint64_t hash = 0;
     // A question with several windows is matched by its first window alone.
-    for (const Example& sequence : std::span(encoded.sequences).first(per_example)) {
+    for (const Example& sequence : std::span(encoded.sequences).first(encoded.sequences_per_example)) {
       for (const TokenId id : sequence.ids) hash = Mix64(hash ^ id);
     }
     ++items_by_hash[hash];

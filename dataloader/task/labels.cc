@@ -46,7 +46,11 @@ void SayClasses(const std::vector<ClassCount>& classes) {
 // Returns the class names in order. Those that the files' metadata declares keep their numbers.
 // Then come numbers, by value, and then the others alphabetically.
 absl::StatusOr<Labels> SortedNames(const ItemSurvey& items) {
-  std::vector<ClassCount> classes = items.classes;
+  std::vector<ClassCount> classes =
+      items.task == TASK_MULTILABEL ? MergeSpellings(items.classes) : items.classes;
+  if (classes.empty()) {
+    return BadInput("%s: no example has a class. Check --label-column.", items.files[0].name);
+  }
   if (classes.size() == 1) {
     return BadInput(
         "%s: every label is %s. Training needs two classes at least; check --label-column.",
@@ -83,7 +87,7 @@ absl::StatusOr<TaskInfo> Fit(const ItemSurvey& items, const Labels& labels, bool
   TaskInfo task;
   task.set_task(items.task);
   task.mutable_labels()->Assign(labels.begin(), labels.end());
-  task.set_pairs(items.pairs);
+  task.set_pairs(items.pairs && items.task != TASK_EMBED);
   task.set_numbered_labels(trained_elsewhere);
   if (first_label_number) task.set_first_label_number(*first_label_number);
   const LabelIndex index(task);
@@ -109,7 +113,7 @@ absl::StatusOr<TaskInfo> FitToOwnNames(const ItemSurvey& items, const Labels& ow
   // A model that has only numbers for its classes takes the files' names for those numbers.
   Labels numbers;
   while (numbers.size() < own.size()) numbers.push_back(std::to_string(numbers.size()));
-  if (!task.ok() && items.task == TASK_CLASSIFY && items.declared_classes.size() == own.size() &&
+  if (!task.ok() && HasOwnClasses(items.task) && items.declared_classes.size() == own.size() &&
       (AreUnnamedClasses(own) || own == numbers)) {
     return Fit(items, items.declared_classes, /*trained_elsewhere=*/true);
   }
@@ -144,12 +148,19 @@ absl::StatusOr<TaskInfo> FitTaskToHead(const ItemSurvey& items, const ModelConfi
 absl::StatusOr<TaskInfo> FitTaskForTraining(const ItemSurvey& items, const ModelConfig& model) {
   const Names& names = SpecOf(items.task).classes;
   Labels labels(names.begin(), names.end());
-  if (items.task == TASK_CLASSIFY) {
+  if (items.task == TASK_TOKENS) {
+    ASSIGN_OR_RETURN(labels, ChooseTags(items.classes, items.declared_classes));
+  } else if (HasOwnClasses(items.task)) {
     ASSIGN_OR_RETURN(labels, SortedNames(items));
   }
   const Labels own(model.labels().begin(), model.labels().end());
   return Fit(items, CanonicalNames(own) == CanonicalNames(labels) ? own : labels,
              /*trained_elsewhere=*/false);
+}
+
+void SetPrompt(const EmbeddingConfig& embedding, TaskInfo& task) {
+  task.set_prompt(embedding.prompt());
+  task.set_lowercase(embedding.lowercase());
 }
 
 absl::Status UnusedClassOrder() {

@@ -60,7 +60,7 @@ absl::StatusOr<bool> IsMinusOneMissing(const ClassCount& label, const LabelCensu
   if (numbers.has_other_negative) return false;
   if (numbers.minus_ones == numbers.count) return true;
   const int64_t rows = numbers.count + census.words;
-  if (census.task == TASK_REGRESS) {
+  if (census.task == TASK_REGRESS || census.task == TASK_EMBED) {
     const bool stands_out =
         numbers.highest > 1 && numbers.minus_ones > 1 && 4 * numbers.minus_ones < rows;
     if (stands_out) return CouldBeMissing(label, census);

@@ -54,11 +54,13 @@ absl::StatusOr<Item> ParseRaceQuestion(const std::string& article, const Json& a
 }
 
 // Parses a RACE record: an article with lists of questions, or Hugging Face's flat record with one.
-absl::StatusOr<std::vector<Item>> ParseRace(const Json& record) {
+absl::StatusOr<std::vector<Item>> ParseRace(const Json& record, bool has_labels) {
   ASSIGN_OR_RETURN(const std::string article, TextField(record, {"article"}));
   ASSIGN_OR_RETURN(const Json* questions, RequireField(record, {"question", "questions"}));
   ASSIGN_OR_RETURN(const Json* options, RequireField(record, {"options"}));
-  ASSIGN_OR_RETURN(const Json* answers, RequireField(record, {"answer", "answers", "label"}));
+  const Json no_answers = questions->is_array() ? Json(Json::array_t(questions->size())) : Json();
+  ASSIGN_OR_RETURN(const Json* answers,
+                   has_labels ? RequireField(record, {"answer", "answers", "label"}) : &no_answers);
   std::vector<Item> items;
   if (!questions->is_array()) {
     ASSIGN_OR_RETURN(items.emplace_back(),
@@ -94,7 +96,7 @@ class MultipleChoice final : public TaskReader {
     const std::string id = IdOf(record.fields);
     if (context.task == TASK_SWAG)
       return context.emit(ParseSwag(record.fields), id, record.where());
-    const absl::StatusOr<std::vector<Item>> items = ParseRace(record.fields);
+    const absl::StatusOr<std::vector<Item>> items = ParseRace(record.fields, context.has_labels);
     if (!items.ok()) return context.emit(items.status(), "", record.where());
     // The questions on one article share its id, so each gets a suffix.
     const bool needs_suffix = !id.empty() && items->size() > 1;
@@ -121,7 +123,7 @@ class MultipleChoice final : public TaskReader {
 
   EncodedItem Encode(const Item& item, SequenceBuilder& builder) const override {
     const std::vector<TokenId> prompt = builder.Tokenize(item.text());
-    EncodedItem encoded;
+    EncodedItem encoded{.sequences_per_example = kChoices};
     for (const std::string& text : item.second_texts()) {
       const std::vector<TokenId> choice = builder.Tokenize(text);
       encoded.sequences.push_back(builder.task() == TASK_RACE

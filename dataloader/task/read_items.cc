@@ -1,5 +1,6 @@
 #include "dataloader/task/read_items.h"
 
+#include <memory>
 #include <functional>
 #include <optional>
 #include <utility>
@@ -33,6 +34,7 @@ struct ReadPass {
   int64_t bytes = 0;
   bool has_text = false;  // Whether any item's first text is not blank.
   int second_texts = 0;   // How many second texts the first item had. All items must agree.
+  bool scored = false;    // They must agree on this too.
 };
 
 // Returns the end of the error for a label that cannot be parsed, if its row may be a header.
@@ -54,18 +56,16 @@ class FileReader {
 
   absl::Status Read(const Path& file) {
     const TaskReader& reader = ReaderOf(reading_.task);
-    std::vector<std::string> declared_classes;
+    std::vector<std::string> declared_classes = reading_.labels.names;
     const ParseContext context{.task = reading_.task,
                                .columns = columns_,
                                .rejections = rejections_,
                                .moved_answers = pass_.moved_answers,
                                .declared_classes = declared_classes,
                                .emit = std::bind_front(&FileReader::Add, this)};
-    RETURN_IF_ERROR(ReadRecords(
-        file, rejections_,
-        {.is_header = [&](const Row& row) { return columns_.TakeFirstRow(row); },
-         .take = [&](const Record& record) { return reader.Parse(record, context); },
-         .is_column_name = [&](std::string_view field) { return columns_.IsColumnName(field); }}));
+    RecordHandler handler = columns_.MakeHandler();
+    handler.take = [&](const Record& record) { return reader.Parse(record, context); };
+    RETURN_IF_ERROR(ReadRecords(file, rejections_, handler));
     if (columns_.chosen()) pass_.columns = columns_.chosen();
     if (pass_.census != nullptr) pass_.census->Declare(declared_classes);
     return columns_.Finish(file);
@@ -89,15 +89,15 @@ class FileReader {
     const HeaderDoubt doubt = is_first ? columns_.header_doubt() : HeaderDoubt::kNone;
     if (pass_.census != nullptr) return pass_.census->Add(*item, doubt);
 
-    const std::optional<std::string> label = pass_.rules.Apply(item->label());
-    if (!label) {
+    const absl::StatusOr<bool> has_label = pass_.rules.Apply(*item);
+    if (!has_label.ok()) return rejections_.Reject(Annotate(has_label.status(), where));
+    if (!*has_label) {
       const bool lacks_consensus =
           !item->label().empty() && item->label() == SpecOf(reading_.task).no_consensus_label;
       rejections_.CountDropped(lacks_consensus ? "pairs_without_an_agreed_label"
                                                : "rows_without_a_label");
       return absl::OkStatus();
     }
-    item->set_label(*label);
     if (const absl::Status parsed = ReaderOf(reading_.task).ParseLabel(*item); !parsed.ok()) {
       return rejections_.Reject(BadInput("%s: %s%s", where, parsed.message(), HintFor(doubt)));
     }
@@ -107,7 +107,14 @@ class FileReader {
 
   // Passes a labelled item to the sink, if it fits with those before it.
   absl::Status Emit(Item& item) {
-    if (pass_.items == 0) pass_.second_texts = item.second_texts_size();
+    if (pass_.items == 0) {
+      pass_.second_texts = item.second_texts_size();
+      pass_.scored = item.scored();
+    }
+    if (pass_.scored != item.scored()) {
+      return BadInput("%s: only one of this file and the first has scores. Give files of one kind.",
+                      item.where());
+    }
     if (pass_.second_texts != item.second_texts_size()) {
       return BadInput(
           "%s: only one of this file and the first has pairs. Give --text-column, and "
@@ -128,14 +135,6 @@ class FileReader {
   ColumnFinder columns_;
   bool is_first_ = true;
 };
-
-// Returns the end of the message "FILE: N examples", which says which columns were read.
-std::string Describe(const Columns& columns) {
-  return absl::StrCat(
-      ", with ", Excerpt(columns.text),
-      columns.pair.empty() ? " as the text" : " and " + Excerpt(columns.pair) + " as the pair",
-      " and ", Excerpt(columns.label), " as the label");
-}
 
 absl::Status ReadFiles(const LabelledFiles& set, const TaskReadOptions& reading, ReadPass& pass) {
   for (const Path& file : set.files) {
@@ -192,7 +191,7 @@ absl::Status ReadAll(const LabelledFiles& set, const TaskReadOptions& reading,
         input, WithCommas(count), WithCommas(farthest));
   }
   Say("%s: %s examples%s", input, WithCommas(pass.items),
-      pass.columns ? Describe(*pass.columns) : "");
+      pass.columns ? ", with " + Describe(*pass.columns) : "");
   return absl::OkStatus();
 }
 
@@ -202,8 +201,10 @@ absl::StatusOr<ItemStream> OpenItems(const LabelledFiles& set, const TaskReadOpt
   RETURN_IF_ERROR(CheckTextSize(set, reading.options));
   ASSIGN_OR_RETURN(const LabelCensus census, TakeCensus(set, reading));
   ASSIGN_OR_RETURN(const LabelRules rules, LabelRules::Decide(census, set.input.string()));
-  const auto for_each = [set, reading, rules, is_first_pass = true](const ItemSink& sink) mutable {
-    return ReadAll(set, reading, rules, sink, std::exchange(is_first_pass, false));
+  // Copies of the stream share the flag, so that only one of them prints.
+  const auto for_each = [set, reading, rules,
+                         is_first_pass = std::make_shared<bool>(true)](const ItemSink& sink) {
+    return ReadAll(set, reading, rules, sink, std::exchange(*is_first_pass, false));
   };
   return ItemStream{.task = reading.task,
                     .files = {set.files.begin(), set.files.end()},

@@ -4,6 +4,8 @@
 #include <optional>
 #include <tuple>
 
+#include "absl/strings/str_cat.h"
+#include "dataloader/text/unicode.h"
 #include "dataloader/tokenizer/offsets.h"
 
 namespace drover {
@@ -22,6 +24,14 @@ std::vector<TokenId> SequenceBuilder::Tokenize(std::string_view text) {
   tokenizer_.Encode(text, ids);
   CountTokens(ids);
   return ids;
+}
+
+std::vector<TokenId> SequenceBuilder::TokenizeWithPrompt(std::string_view text) {
+  const std::string whole = absl::StrCat(task_.prompt(), text);
+  if (!task_.lowercase()) return Tokenize(whole);
+  std::string lower;
+  for (const char32_t c : Lowercase(ToUtf32(whole))) AppendUtf8(c, lower);
+  return Tokenize(lower);
 }
 
 const TokensWithOffsets& SequenceBuilder::TokenizeWithOffsets(const std::string& text) {

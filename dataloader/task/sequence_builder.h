@@ -38,6 +38,9 @@ class SequenceBuilder {
   // Returns the token ids of `text`, without special tokens.
   std::vector<TokenId> Tokenize(std::string_view text);
 
+  // Like Tokenize, after the task's prompt and in its letter case.
+  std::vector<TokenId> TokenizeWithPrompt(std::string_view text);
+
   // Like Tokenize, but also returns each token's byte range in `text`. The result is valid until
   // the next call. It is cached, because consecutive questions usually share their passage.
   const TokensWithOffsets& TokenizeWithOffsets(const std::string& text);

@@ -15,6 +15,11 @@ TaskSettings BertPaperSettings(Task task) {
       return {.learning_rate = 5e-5, .batch = 48, .epochs = 2};
     case TASK_SWAG:
       return {.batch = 16};
+    case TASK_TOKENS:
+    case TASK_MULTILABEL:
+      return {.learning_rate = 5e-5, .min_steps = 100};
+    case TASK_EMBED:
+      return {.epochs = 1, .min_steps = 100};
     default:  // Three epochs of a user's small file would be too few steps to learn from.
       return {.min_steps = IsUserDefined(task) ? 100 : 1};
   }
@@ -28,8 +33,7 @@ TaskSettings PublishedSettings(Task task, const ModelConfig& model,
   TaskSettings settings =
       published == family_settings.end() ? BertPaperSettings(task) : published->second;
   const int positions = MaxLength(model);
-  const bool uses_windows = SpecOf(SpecOf(task).head).pooling == Pooling::kNone;
-  settings.length = uses_windows ? std::min(settings.length, positions) : positions;
+  settings.length = SpecOf(task).head == HEAD_SPAN ? std::min(settings.length, positions) : positions;
   return settings;
 }
 

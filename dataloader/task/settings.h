@@ -7,7 +7,7 @@
 namespace drover {
 
 // Returns the task's entry in `family_settings`, which are those published with the model's family,
-// or else the BERT paper's settings. Only a task that reads a passage in windows keeps the
+// or else the BERT paper's settings. Only question answering keeps the
 // published length. For any other task, the length is the model's number of positions.
 TaskSettings PublishedSettings(Task task, const ModelConfig& model,
                                const SettingsByTask& family_settings);

@@ -84,7 +84,7 @@ absl::StatusOr<std::optional<Item>> ParseQuestion(const Json& question, const Js
   if (item.answers().empty() && !allows_no_answer) {
     return BadInput(
         "the question has no answer. Use --task squad2, which allows that. If no question has one, "
-        "the file has no labels, and cannot be trained on or scored.");
+        "the file has no labels, and is only for `drover predict`.");
   }
   return item;
 }

@@ -4,6 +4,7 @@
 
 #include "absl/hash/hash.h"
 #include "common/console.h"
+#include "dataloader/task/label_index.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {
@@ -26,42 +27,58 @@ std::vector<FileSummary> FilesAndWhole(const ItemSurvey& survey, const std::stri
 
 }  // namespace
 
-absl::Status ClassCounter::Add(const Item& item, int64_t count) {
-  const auto [entry, is_new] = indices_.try_emplace(item.label(), classes_.size());
+absl::Status ClassCounter::Add(const std::string& label, const std::string& where, int64_t count) {
+  const auto [entry, is_new] = indices_.try_emplace(label, classes_.size());
   if (is_new) {
-    classes_.push_back({item.label(), item.where()});
-    name_bytes_ += item.label().size();
+    classes_.push_back({label, where});
+    name_bytes_ += label.size();
   }
   classes_[entry->second].items += count;
   if (classes_.size() > kMaxClasses) {
     return BadInput(
         "%s: there are more than %d classes, which is the limit. Check --label-column, or use "
         "--task regress.",
-        item.where(), kMaxClasses);
+        where, kMaxClasses);
   }
   if (name_bytes_ <= kMaxClassNameBytes) return absl::OkStatus();
   return BadInput(
       "%s: the names of the classes pass %s in all, which is the limit. Check --label-column, or "
       "shorten them.",
-      item.where(), HumanBytes(kMaxClassNameBytes));
+      where, HumanBytes(kMaxClassNameBytes));
+}
+
+std::vector<ClassCount> MergeSpellings(const std::vector<ClassCount>& classes) {
+  std::map<std::string, std::map<std::string, int64_t>> spellings;
+  std::map<std::string, ClassCount> merged;
+  for (const auto& [name, where, items] : classes) {
+    const std::string canonical = CanonicalClassName(name);
+    ClassCount& whole = merged.try_emplace(canonical, name, where).first->second;
+    whole.items += items;
+    auto& counts = spellings[canonical];
+    if (const int64_t count = counts[name] += items; count > counts[whole.name]) whole.name = name;
+  }
+  std::vector<ClassCount> result;
+  result.reserve(merged.size());
+  for (const auto& [canonical, whole] : merged) result.push_back(whole);
+  return result;
 }
 
 absl::StatusOr<ItemSurvey> SurveyItems(const ItemStream& items) {
   ItemSurvey survey{.task = items.task, .declared_classes = items.declared_classes};
   for (const std::string& name : items.files) survey.files.push_back({name});
   ClassCounter counter;
-  RETURN_IF_ERROR(items.for_each([&](const Item& item) {
+  RETURN_IF_ERROR(items.for_each([&](const Item& item) -> absl::Status {
     survey.pairs = !item.second_texts().empty();
+    survey.scored = item.scored();
     if (item.file() < std::ssize(survey.files)) {
       survey.files[item.file()].digest += HashOfTexts(item);
     }
-    return item.label().empty() ? absl::OkStatus() : counter.Add(item);
+    for (const std::string& label : item.labels()) RETURN_IF_ERROR(counter.Add(label, item.where()));
+    return item.label().empty() ? absl::OkStatus() : counter.Add(item.label(), item.where());
   }));
-  Item other;
-  other.set_where(ShortList(items.files));
+  const std::string files = ShortList(items.files);
   for (const std::string& label : items.other_labels) {
-    other.set_label(label);
-    RETURN_IF_ERROR(counter.Add(other, /*count=*/0));
+    RETURN_IF_ERROR(counter.Add(label, files, /*count=*/0));
   }
   survey.classes = counter.classes();
   return survey;

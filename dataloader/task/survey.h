@@ -24,9 +24,9 @@ struct ClassCount {
 // Counts the items of each class.
 class ClassCounter {
  public:
-  // Counts `count` items with the label of `item`. Returns an error if the classes pass either
-  // limit above.
-  absl::Status Add(const Item& item, int64_t count = 1);
+  // Counts `count` items with `label`, the first of which is at `where`. Returns an error if the
+  // classes pass either limit above.
+  absl::Status Add(const std::string& label, const std::string& where, int64_t count = 1);
 
   // In order of first appearance.
   const std::vector<ClassCount>& classes() const { return classes_; }
@@ -36,6 +36,9 @@ class ClassCounter {
   absl::flat_hash_map<std::string, size_t> indices_;
   size_t name_bytes_ = 0;
 };
+
+// Joins the classes that have one canonical name, under their commonest spelling.
+std::vector<ClassCount> MergeSpellings(const std::vector<ClassCount>& classes);
 
 // Identifies the texts in one file of a set.
 struct FileSummary {
@@ -47,6 +50,7 @@ struct FileSummary {
 struct ItemSurvey {
   Task task = TASK_CLASSIFY;
   bool pairs = false;               // Whether the items have a second text.
+  bool scored = false;              // For embeddings: whether the pairs have scores.
   std::vector<ClassCount> classes;  // In order of first appearance.
   std::vector<FileSummary> files;
   std::vector<std::string> declared_classes;  // See ItemStream.

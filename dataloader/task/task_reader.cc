@@ -10,6 +10,9 @@ const TaskReader& ClassificationReader();
 const TaskReader& RegressionReader();
 const TaskReader& SpanReader();
 const TaskReader& MultipleChoiceReader();
+const TaskReader& TokensReader();
+const TaskReader& MultiLabelReader();
+const TaskReader& EmbeddingReader();
 
 const TaskReader& ReaderOf(Task task) {
   static const std::map<Head, const TaskReader*> readers = {
@@ -17,6 +20,9 @@ const TaskReader& ReaderOf(Task task) {
       {HEAD_NUMBER, &RegressionReader()},
       {HEAD_SPAN, &SpanReader()},
       {HEAD_CHOICE, &MultipleChoiceReader()},
+{HEAD_TOKENS, &TokensReader()},
+{HEAD_MULTILABEL, &MultiLabelReader()},
+{HEAD_EMBEDDING, &EmbeddingReader()},
   };
   return *readers.at(SpecOf(task).head);
 }

@@ -5,6 +5,7 @@
 // gives the token sequences that the model reads, such as one for each choice or window.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -25,8 +26,10 @@ struct ParseContext {
   ColumnFinder& columns;   // Finds the text and label columns, if the task's names for them vary.
   Rejections& rejections;  // Counts what the reader leaves out.
   MovedAnswers& moved_answers;
-  // Receives the class names that the file's metadata gives for the label column.
+  // The names of the label column's class numbers. If --label-names gives none, the reader fills
+  // in those that the file has.
   std::vector<std::string>& declared_classes;
+  bool has_labels = true;  // False for texts to predict on, whose labels are not read.
 
   // Receives each parsed item, with its id (empty if it has none) and its "file:line". Pass a
   // malformed item's error here too, so that --skip-bad can skip it. Returns an error if reading
@@ -35,17 +38,42 @@ struct ParseContext {
       emit;
 };
 
+// A word of a text to tag, and where its first token is among an item's sequences.
+struct EncodedWord {
+  Range bytes;
+  int sequence = 0;
+  int position = 0;
+};
+
+// Returns the bytes of the item's text that hold `words`, a non-empty range of its file's words.
+inline Range BytesOfWords(const Item& item, Range words) {
+  return {words.begin == 0 ? 0 : item.word_ends(static_cast<int>(words.begin) - 1) + 1,
+          item.word_ends(static_cast<int>(words.end) - 1)};
+}
+
 // The model's input for one item.
 struct EncodedItem {
-  // One sequence for classification and regression, one for each choice in multiple choice, and
-  // one for each window on the passage in question answering.
+  // One sequence for classification and regression, one for each choice or embedded text, and one
+  // for each window on a passage or on a text to tag.
   std::vector<Example> sequences;
+  int sequences_per_example = 1;  // How many consecutive ones training must see together.
+
+  std::vector<EncodedWord> words;  // Only for tagging.
 
   // Only for question answering. windows[i] is the range of the passage's tokens that sequences[i]
   // holds, from position `passage_begin` on. offsets[t] is the byte range of the passage's token t.
   std::vector<Range> windows;
   std::vector<Range> offsets;
   int passage_begin = 0;
+
+  // Returns the range of `words` that start within `bytes`.
+  Range WordsIn(Range bytes) const {
+    const auto index_of = [&](int64_t offset) {
+      const auto start = [](const EncodedWord& word) { return word.bytes.begin; };
+      return std::ranges::lower_bound(words, offset, {}, start) - words.begin();
+    };
+    return {index_of(bytes.begin), index_of(bytes.end)};
+  }
 
   // Gives every sequence the same label.
   void SetLabel(const Label& label) {

@@ -26,6 +26,7 @@ struct TaskSpec {
   Names text_columns;
   Names pair_columns;
   Names label_columns;
+  Names negative_columns;
 
   // If not empty, the label that marks a row on which the annotators disagreed. Such rows are
   // dropped and counted.
@@ -44,6 +45,19 @@ absl::StatusOr<Task> ParseTask(std::string_view name);
 std::string TaskNames();
 
 // Whether the task's columns and labels come from the user's data, not from a published data set.
-inline bool IsUserDefined(Task task) { return task == TASK_CLASSIFY || task == TASK_REGRESS; }
+inline bool IsUserDefined(Task task) {
+  return task == TASK_CLASSIFY || task == TASK_REGRESS || task == TASK_TOKENS ||
+         task == TASK_MULTILABEL || task == TASK_EMBED;
+}
+
+// Whether the user's data names the task's classes.
+inline bool HasOwnClasses(Task task) {
+  return IsUserDefined(task) && SpecOf(SpecOf(task).head).outputs == kOutputPerLabel;
+}
+
+// Whether the task's labels are measurements: values to predict, or the similarities of pairs.
+inline bool HasNumberLabels(Task task) {
+  return SpecOf(task).head == HEAD_NUMBER || task == TASK_EMBED;
+}
 
 }  // namespace drover

@@ -103,6 +103,16 @@ std::string Excerpt(std::string_view text) {
   return shown + (text.empty() ? "\"" : "...\"");
 }
 
+std::string Printable(std::string_view text) {
+  std::string printable;
+  while (!text.empty()) {
+    const char32_t character = PopCharacter(text);
+    const bool is_control = character < 0x20 || (character >= 0x7F && character < 0xA0);
+    AppendUtf8(is_control ? U'\uFFFD' : character, printable);
+  }
+  return printable;
+}
+
 std::u32string ToUtf32(std::string_view text) {
   std::u32string result;
   result.reserve(text.size());

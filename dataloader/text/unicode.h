@@ -48,6 +48,9 @@ int64_t CountCharacters(std::string_view text);
 // characters become U+FFFD.
 std::string Excerpt(std::string_view text);
 
+// Returns a user's text with U+FFFD for each control character, which a terminal might obey.
+std::string Printable(std::string_view text);
+
 std::u32string ToUtf32(std::string_view text);
 void AppendUtf8(char32_t character, std::string& text);
 

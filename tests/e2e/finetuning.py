@@ -3,7 +3,7 @@
 import json
 
 import torch
-from harness import Run
+from harness import KEEP_GRADIENT, Run, drover
 from invented_tasks import TABLES, choices_of, questions_of, rows_of
 from saved_models import tiny_model
 
@@ -38,6 +38,17 @@ def run_in(folder):
     run = Run(folder.with_name("unused"), folder / "data")
     run.dir = folder / "run"
     return run
+
+
+def one_step(tmp_path, source, family, *arguments):
+    """Fine-tunes for one step without dropout, on six examples that two workers share, and returns
+    the run."""
+    parts = ["hidden", "attention_probs"] + ["mlp"] * (family == "modernbert")
+    parts += ["classifier"] * ("embed" not in arguments)
+    settings = [*SMALL, *KEEP_GRADIENT, *(f"model.{part}_dropout_prob=0" for part in parts)]
+    settings += ["phases.0.global_batch=6", "micro_batch=2"]
+    drover("finetune", source, *arguments, "--out", tmp_path / "out", "--workers", 2, *settings)
+    return run_in(tmp_path / "out")
 
 
 def examples_of(task, count, seed, tokenizer, model):

@@ -2,24 +2,11 @@
 
 import pytest
 import transformers
-from finetuning import FAMILIES, HEADS, SMALL, examples_of, logits_of, run_in, with_head
-from harness import KEEP_GRADIENT, drover
+from finetuning import FAMILIES, HEADS, examples_of, logits_of, one_step, with_head
 from invented_tasks import write_task
 from reference import assert_gradients_match, gradients_by_our_names
 from saved_models import save
 from torch.nn import functional
-
-NO_DROPOUT = [
-    f"model.{part}_dropout_prob=0" for part in ["hidden", "attention_probs", "classifier"]
-]
-
-
-def take_one_step(tmp_path, source, task, *overrides):
-    """Fine-tunes for one step on six examples, split between two workers, and returns the run."""
-    flags = [*write_task(tmp_path, task, train=6, dev=2), "--out", tmp_path / "out", "--workers", 2]
-    settings = [*SMALL, *KEEP_GRADIENT, *NO_DROPOUT, "phases.0.global_batch=6", "micro_batch=2"]
-    drover("finetune", source, *flags, *settings, *overrides)
-    return run_in(tmp_path / "out")
 
 
 @pytest.mark.parametrize("task", HEADS)
@@ -27,8 +14,7 @@ def take_one_step(tmp_path, source, task, *overrides):
 def test_each_heads_loss_and_gradients_match_transformers(tmp_path, data, family, task):
     model = with_head(family, task)
     source = save(model, tmp_path / "source", data)
-    overrides = ["model.mlp_dropout_prob=0"] if family == "modernbert" else []
-    run = take_one_step(tmp_path, source, task, *overrides)
+    run = one_step(tmp_path, source, family, *write_task(tmp_path, task, train=6, dev=2))
     examples = examples_of(task, 6, 1, transformers.AutoTokenizer.from_pretrained(source), model)
     loss = sum(model(**inputs, **targets).loss for inputs, targets in examples) / 6
     loss.backward()
@@ -42,7 +28,7 @@ def test_distilling_a_task_matches_the_loss_in_pytorch(tmp_path, data, task):
     source = save(student, tmp_path / "student", data)
     distill = [f"distill.teacher={save(teacher, tmp_path / 'teacher', data)}"]
     distill += ["distill.temperature=3", "distill.kl_weight=0.7", "distill.task_weight=0.2"]
-    run = take_one_step(tmp_path, source, task, *distill)
+    run = one_step(tmp_path, source, "distilbert", *write_task(tmp_path, task, 6, 2), *distill)
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(source)
     ours, theirs = (examples_of(task, 6, 1, tokenizer, model) for model in [student, teacher])

@@ -28,6 +28,7 @@ COMMANDS = [
     "export",
     "finetune",
     "eval",
+    "predict",
     "fill-mask",
     "doctor",
     "recipe",

@@ -9,6 +9,7 @@
 #include "dataloader/task/item_encoder.h"
 #include "dataloader/tokenizer/wordpiece.h"
 #include "tests/trainer/tiny_model.h"
+#include "trainer/tasks/task_model.h"
 #include "trainer/tasks/fine_tuning.h"
 
 namespace drover {
@@ -118,9 +119,15 @@ TEST_F(TaskLossTest, ASpanHasAStartAndAnEndSoftmaxOverItsOwnSequence) {
                {0.125, 0.3, -0.25, 0.1, 0.125, -0.4, -0.375, -0.1, 0.375, 0.1, 0, 0});
 }
 
-TEST(TaskCriterionTest, EveryTaskHeadHasOne) {
+TEST_F(TaskLossTest, AWindowWithoutWordsHasNoLoss) {
+  const TaskLosses losses = LossOf(HEAD_TOKENS, {Sequence({}, 2)}, 2, {1, 2, 3, 4}, {4, 3, 2, 1});
+  ExpectValues(losses.task, {});
+  ExpectValues(losses.grad_outputs, {0, 0, 0, 0});
+}
+
+TEST(TaskCriterionTest, EveryClassifierHasOne) {
   for (const HeadSpec& spec : AllHeads()) {
-    if (!IsTaskHead(spec.head)) continue;
+    if (!IsTaskHead(spec.head) || spec.head == HEAD_EMBEDDING) continue;
     EXPECT_NO_THROW(CriterionOf(spec.head)) << spec.purpose;
   }
 }
@@ -158,12 +165,12 @@ TEST(TaskCriterionTest, EveryHeadPredictsTheSameWithoutALabel) {
     *config.mutable_labels() = task.labels();
     Model model(config, {});
     ASSERT_OK(InitialiseWeights(model, {}, /*seed=*/1, {}).status());
-    FineTuning objective(model);
     const auto pack = [](std::span<const Example> sequences) {
       return PackAll(sequences, /*micro_batch=*/kChoices, /*dropout_key=*/0);
     };
-    const std::vector<float> outputs_without = objective.OutputsByItem(without, pack).at(0);
-    const std::vector<float> outputs_with = objective.OutputsByItem(with, pack).at(0);
+    TaskModel task_model(model, pack);
+    const std::vector<float> outputs_without = task_model.OutputsByItem(without).at(0);
+    const std::vector<float> outputs_with = task_model.OutputsByItem(with).at(0);
     EXPECT_EQ(outputs_without, outputs_with);
 
     const auto scorer = CriterionOf(head).MakeScorer(task, /*positive=*/{});

@@ -8,6 +8,7 @@
 #include "dataloader/task/labels.h"
 #include "dataloader/task/settings.h"
 #include "dataloader/tokenizer/load.h"
+#include "common/console.h"
 #include "trainer/commands/common_length.h"
 
 namespace drover {
@@ -18,6 +19,12 @@ absl::StatusOr<Candidate> OpenCandidate(const NamedModel& named, const ItemSurve
                                         const std::vector<std::string>& class_order,
                                         const std::string& positive_class) {
   ASSIGN_OR_RETURN(StoredModel stored, StoredModel::Open(named.path()));
+  if (survey.task == TASK_EMBED) {
+    if (!stored.IsEmbeddingModel()) {
+      Say("%s is not an embedding model, so the mean of its states is scored", named.name());
+    }
+    RETURN_IF_ERROR(stored.UseForEmbeddings());
+  }
   RETURN_IF_ERROR(stored.CheckHasHead(SpecOf(survey.task).head));
   ASSIGN_OR_RETURN(auto tokenizer, LoadTokenizer(stored.tokenizer_folder(),
                                                  stored.training().tokenizer_fingerprint()));
@@ -27,8 +34,9 @@ absl::StatusOr<Candidate> OpenCandidate(const NamedModel& named, const ItemSurve
         "tokenizer's files belong to this model.",
         named.name(), tokenizer->vocabulary().size(), stored.config().vocab_size());
   }
-  const absl::StatusOr<TaskInfo> task = FitTaskToHead(survey, stored.config(), class_order);
+  absl::StatusOr<TaskInfo> task = FitTaskToHead(survey, stored.config(), class_order);
   if (!task.ok()) return Annotate(task.status(), named.name());
+  SetPrompt(stored.config().sentence_embedding(), *task);
   ASSIGN_OR_RETURN(const std::optional<int> positive,
                    LabelIndex(*task).FindPositive(positive_class));
   return Candidate{named, std::move(stored), std::move(tokenizer), *task, positive};

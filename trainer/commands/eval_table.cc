@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "dataloader/text/unicode.h"
 #include "common/console.h"
 
 namespace drover {
@@ -43,7 +45,16 @@ constexpr auto kColumns = std::to_array<Column>({
     {"accuracy"},
     {"majority_accuracy"},
     {"exact_match"},
+    {"precision"},
+    {"recall"},
     {"f1"},
+    {"word_accuracy"},
+    {"micro_f1"},
+    {"macro_f1"},
+    {"subset_accuracy"},
+    {"recall_at_1"},
+    {"recall_at_10"},
+    {"mrr"},
     {"matthews"},
     {"pearson"},
     {"spearman"},
@@ -91,6 +102,40 @@ std::string DifferenceLines(const Json& result, const char* key, const std::stri
   return text;
 }
 
+// Returns a table of the scores of the commonest classes, and the commonest confusions.
+std::string ClassLines(const Json& result) {
+  constexpr size_t kMaxClassesShown = 30;
+  if (!result.contains("by_class")) return "";
+  std::vector<std::pair<std::string, Json>> classes;
+  for (const auto& [name, scores] : result["by_class"].items()) classes.emplace_back(name, scores);
+  const size_t count = classes.size();
+  if (count > kMaxClassesShown) {
+    std::ranges::stable_sort(classes, std::greater(), [](auto& entry) { return entry.second["support"]; });
+    classes.resize(kMaxClassesShown);
+  }
+  std::vector<std::string> lines(classes.size() + 1);
+  std::vector<std::string> cells = {"  class"};
+  for (const auto& [name, scores] : classes) cells.push_back("  " + Printable(name));
+  AppendColumn(cells, lines);
+  for (const std::string key : {"precision", "recall", "f1", "support"}) {
+    cells = {key};
+    for (const auto& [name, scores] : classes) {
+      cells.push_back(key == "support" ? Count(scores[key]) : Score(scores[key]));
+    }
+    AppendColumn(cells, lines);
+  }
+  std::string text = absl::StrCat("\n", result["model"].get<std::string>(), ", by class",
+                                  count > classes.size() ? " (the commonest)" : "", ":\n",
+                                  absl::StrJoin(lines, "\n"), "\n");
+  if (!result["confusions"].empty()) text += "\nThe commonest confusions, as label -> prediction:\n";
+  for (const Json& confusion : result["confusions"]) {
+    absl::StrAppendFormat(&text, "%8s  %s -> %s\n", Count(confusion["count"]),
+                          Printable(confusion["label"].get<std::string>()),
+                          Printable(confusion["prediction"].get<std::string>()));
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string FormatEvalTable(const Json& results) {
@@ -112,7 +157,7 @@ std::string FormatEvalTable(const Json& results) {
   for (const Json& result : results) {
     absl::StrAppend(&table, IntervalLines(result),
                     DifferenceLines(result, "differences", first["model"]),
-                    DifferenceLines(result, "teacher_differences", "the teacher"));
+                    DifferenceLines(result, "teacher_differences", "the teacher"), ClassLines(result));
   }
   if (first.contains("task")) {
     return absl::StrCat(table, "\nOn ", Count(first["examples"]), " examples of the task ",

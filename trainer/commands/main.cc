@@ -14,6 +14,8 @@
 #include "trainer/commands/fill_mask.h"
 #include "trainer/commands/score.h"
 #include "trainer/commands/worker.h"
+#include "trainer/commands/predict.h"
+#include "common/files.h"
 #include "trainer/exceptions.h"
 
 namespace drover {
@@ -31,7 +33,7 @@ absl::Status Serve(absl::Status (*run)(const Request&), const std::string& text)
 }
 
 // Runs the mode that `arguments` select: either `train RUN ATTEMPT WORKERS`, or a mode's name
-// followed by its request from requests.proto in text format.
+// followed by its request from requests.proto in text format. For `predict`, that is in a file.
 absl::Status Dispatch(const std::vector<std::string>& arguments) {
   int attempt = 0;
   int workers = 0;
@@ -43,6 +45,10 @@ absl::Status Dispatch(const std::vector<std::string>& arguments) {
   const std::string& mode = arguments[0];
   if (mode == "eval") return Serve(RunEval, arguments[1]);
   if (mode == "score") return Serve(RunScore, arguments[1]);
+  if (mode == "predict") {
+    ASSIGN_OR_RETURN(const std::string request, ReadFile(arguments[1]));
+    return Serve(RunPredict, request);
+  }
   if (mode == "fill-mask") return Serve(RunFillMask, arguments[1]);
   if (mode == "calibrate") return Serve(RunCalibrate, arguments[1]);
   if (mode == "doctor") return Serve(RunDoctor, arguments[1]);

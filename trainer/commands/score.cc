@@ -13,7 +13,7 @@
 #include "trainer/commands/eval_table.h"
 #include "trainer/step_input.h"
 #include "trainer/tasks/bootstrap.h"
-#include "trainer/tasks/fine_tuning.h"
+#include "trainer/tasks/task_model.h"
 #include "trainer/tasks/metrics.h"
 #include "trainer/tasks/task_criterion.h"
 #include "trainer/weights.h"
@@ -51,6 +51,15 @@ bool AnswersAlike(const std::vector<Json>& lines) {
   return lines[0].contains("label") && is_constant("prediction") && !is_constant("label");
 }
 
+// Returns a prediction without the probabilities of its entities, if it has any.
+Json WithoutProbabilities(Json prediction) {
+  if (!prediction.is_array()) return prediction;
+  for (Json& part : prediction) {
+    if (part.is_object()) part.erase("probability");
+  }
+  return prediction;
+}
+
 // Returns the share of the items on which two models predict the same or, if they predict numbers,
 // the correlation of those.
 double Agreement(const std::vector<Json>& a, const std::vector<Json>& b) {
@@ -58,7 +67,7 @@ double Agreement(const std::vector<Json>& a, const std::vector<Json>& b) {
   std::vector<double> of_b;
   double same = 0;
   for (size_t i = 0; i < a.size(); ++i) {
-    same += a[i]["prediction"] == b[i]["prediction"] ? 1 : 0;
+    same += WithoutProbabilities(a[i]["prediction"]) == WithoutProbabilities(b[i]["prediction"]) ? 1 : 0;
     if (!a[i]["prediction"].is_number_float()) continue;
     of_a.push_back(a[i]["prediction"]);
     of_b.push_back(b[i]["prediction"]);
@@ -84,18 +93,16 @@ absl::StatusOr<std::vector<Json>> ScoreItems(const Candidate& candidate, const L
                                              TaskScorer& scorer, double& seconds) {
   ASSIGN_OR_RETURN(const Model model,
                    LoadFrozenModel(candidate.stored, candidate.stored.config(), hardware.compute));
-  FineTuning objective(model);
-  Job job;
-  *job.mutable_model() = model.config;
-  const auto pack = [&](std::span<const Example> sequences) {
-    return PackForStep(job, hardware, candidate.task.length(), sequences, /*dropout_key=*/0);
-  };
+  TaskModel task_model(model, [&](std::span<const Example> sequences) {
+    return PackForInference(model.config, hardware, sequences);
+  });
 
   const std::string& name = candidate.named.name();
   std::vector<Json> lines;
   std::vector<Item> buffered;
   std::vector<EncodedItem> encoded;
   int64_t tokens = 0;
+  int64_t logits = 0;
   int seen = 0;
   RETURN_IF_ERROR(StreamOf(items).for_each([&](const Item& item) -> absl::Status {
     ShowProgress(absl::StrFormat("%s: example %d of %d", name, seen, items.items_size()));
@@ -103,34 +110,31 @@ absl::StatusOr<std::vector<Json>> ScoreItems(const Candidate& candidate, const L
     buffered.push_back(item);
     ASSIGN_OR_RETURN(encoded.emplace_back(), encoder.EncodeWithLabels(item));
     for (const Example& sequence : encoded.back().sequences) tokens += std::ssize(sequence.ids);
-    const int64_t logits = std::ssize(buffered) * TaskOutputs(model.config);
+    logits += task_model.CountOutputs(encoded.back());
     const bool has_room = tokens < kMaxBufferedTokens && logits < kMaxBufferedLogits;
     if (has_room && seen < items.items_size()) return absl::OkStatus();
 
     const Stopwatch forward;
-    const std::vector<std::vector<float>> outputs = objective.OutputsByItem(encoded, pack);
+    const std::vector<std::vector<float>> outputs = task_model.OutputsByItem(encoded);
     seconds += forward.seconds();
     for (size_t i = 0; i < buffered.size(); ++i) {
-      if (!std::ranges::all_of(outputs[i], [](float value) { return std::isfinite(value); })) {
-        return Failure("%s: its output for %s is not finite. Check its weights, or try fp32.", name,
-                       buffered[i].where());
-      }
+      RETURN_IF_ERROR(CheckFinite(outputs[i], name, buffered[i]));
       lines.push_back(ScoreItem(buffered[i], encoded[i], outputs[i], scorer));
     }
     buffered.clear();
     encoded.clear();
-    tokens = 0;
+    tokens = logits = 0;
     return absl::OkStatus();
   }));
   ClearProgress();
+  scorer.Finish(lines);
   return lines;
 }
 
 absl::StatusOr<ModelScores> ScoreModel(const Candidate& candidate, const LabelledItems& items,
                                        const Hardware& hardware) {
   ItemEncoder encoder(*candidate.tokenizer, candidate.task);
-  const std::unique_ptr<TaskScorer> scorer =
-      CriterionOf(SpecOf(items.task()).head).MakeScorer(candidate.task, candidate.positive);
+  const std::unique_ptr<TaskScorer> scorer = MakeScorer(candidate.task, candidate.positive);
   ModelScores scores;
   ASSIGN_OR_RETURN(scores.predictions,
                    ScoreItems(candidate, items, hardware, encoder, *scorer, scores.seconds));
@@ -144,6 +148,8 @@ absl::StatusOr<ModelScores> ScoreModel(const Candidate& candidate, const Labelle
   const Bootstrap& bootstrap = *scores.bootstrap;
   scores.result.update(bootstrap.metrics());
   scores.result["intervals"] = bootstrap.Intervals();
+  scores.result["pairs"] = candidate.task.pairs();
+  scores.result.update(scorer->Breakdown());
   if (AnswersAlike(scores.predictions)) {
     scores.result["collapsed"] = true;
     Say("warning: %s has collapsed: it predicts %s for every example", candidate.named.name(),
@@ -175,7 +181,7 @@ absl::Status RunScore(const ScoreRequest& request) {
   Job wanted = request.hardware();
   if (wanted.precision() == PRECISION_AUTO) wanted.set_precision(PRECISION_FP32);
   ASSIGN_OR_RETURN(const Hardware hardware, SelectHardware(wanted, 0, 1));
-  Say("scoring on: %s, threads: %d", hardware.description, hardware.threads);
+  if (!request.quiet()) Say("scoring on: %s, threads: %d", hardware.description, hardware.threads);
 
   std::optional<ModelScores> teacher;
   if (request.last_is_teacher()) {
@@ -186,6 +192,7 @@ absl::Status RunScore(const ScoreRequest& request) {
   for (const Candidate& candidate :
        std::span(candidates).first(candidates.size() - (teacher ? 1 : 0))) {
     ASSIGN_OR_RETURN(ModelScores scores, ScoreModel(candidate, items, hardware));
+    if (request.has_more_results()) scores.result.update(Json::parse(request.more_results()));
     RETURN_IF_ERROR(WriteScoreFiles(request, scores));
     // What follows depends on the machine or on the other models, so results.json goes without it.
     Json& result = results.emplace_back(std::move(scores.result));
@@ -199,7 +206,7 @@ absl::Status RunScore(const ScoreRequest& request) {
     if (!first) first = std::move(scores.bootstrap);
     if (request.json()) absl::PrintF("%s\n", Dump(result));
   }
-  if (!request.json()) absl::PrintF("%s", FormatEvalTable(results));
+  if (!request.json() && !request.quiet()) absl::PrintF("%s", FormatEvalTable(results));
   return absl::OkStatus();
 }
 

@@ -16,7 +16,10 @@ GradientOrder::GradientOrder(const ModelConfig& model, bool defer) {
 
   std::map<int64_t, Part> by_offset;
   int stage = 0;
-  by_offset[std::ranges::find_if(tensors, IsHeadTensor)->offset].stage = stage++;
+  int64_t end = tensors.back().offset + tensors.back().size();
+  // A head without weights gets an empty part.
+  const auto head = std::ranges::find_if(tensors, IsHeadTensor);
+  by_offset[head == tensors.end() ? end : head->offset].stage = stage++;
   const int blocks = BlockCount(model);
   for (int i = blocks - 1; i >= 0; --i, ++stage) {
     const bool among_first = i < FirstBlocksDeferred(blocks);
@@ -32,7 +35,6 @@ GradientOrder::GradientOrder(const ModelConfig& model, bool defer) {
   by_offset[0].stage = stage++;  // The embeddings.
 
   // Each part ends where the next one in the buffer begins.
-  int64_t end = tensors.back().offset + tensors.back().size();
   for (auto part = by_offset.rbegin(); part != by_offset.rend(); ++part) {
     part->second.elements = {.begin = part->first, .end = std::exchange(end, part->first)};
     parts_.push_back(part->second);

@@ -158,7 +158,7 @@ void PairHead::Apply(const Pass& pass, const at::Tensor& states, const LogitLoss
 }
 
 TaskHead::TaskHead(const Model& model)
-    : pools_by_mean_(PoolsByMean(model.config)),
+    : pools_by_mean_(PoolsAllTokens(model.config)),
       pooler_uses_relu_(FamilyOf(model.config).pooler_activation == PoolerActivation::kRelu),
       drops_pooler_input_(ClassifierOf(model.config).drops_pooler_input),
       dropout_probability_(model.config.classifier_dropout_prob()),

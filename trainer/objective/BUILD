@@ -10,6 +10,7 @@ library(
     name = "objective",
     srcs = sources(),
     deps = [
+        "//common",
         "//dataloader",
         "//trainer/kernels",
         "//trainer/model",

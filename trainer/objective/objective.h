@@ -3,6 +3,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <functional>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -10,6 +11,7 @@
 
 #include "dataloader/batch.h"
 #include "trainer/model/pass_options.h"
+#include "common/status.h"
 #include "trainer/objective/intervals.h"
 
 namespace drover {
@@ -28,6 +30,22 @@ struct BatchScores {
   std::vector<std::vector<ExampleScore>> by_example;
 };
 
+// The rows of a matrix from all ranks, in the order of the ranks.
+struct GatheredRows {
+  at::Tensor all;
+  int64_t first_own = 0;
+};
+
+// One rank's part of a step or of an evaluation, for a loss that relates all its examples.
+struct WholeStep {
+  std::span<const Batch> batches;  // May be empty.
+  // The options with which AddGradients will get the first batch. Null in an evaluation.
+  const PassOptions* first_options = nullptr;
+  std::function<void(size_t)> on_batch;  // Reports that work on that batch begins.
+  // Gathers an fp32 matrix on the device, with one width on all ranks. Each must call it equally often.
+  std::function<absl::StatusOr<GatheredRows>(const at::Tensor&)> gather;
+};
+
 // Computes a batch's losses and other metrics as sums and counts, and their gradients. The training
 // step knows nothing else about what is being learned. Not thread-safe.
 class Objective {
@@ -40,6 +58,10 @@ class Objective {
   // Adds each metric's denominator for `batch`, such as its number of targets, to `counts`. These
   // go with AddGradients if `training`, and otherwise with Score. Counting needs no forward pass.
   virtual void Count(const Batch& batch, bool training, std::span<uint64_t> counts) const = 0;
+
+  // Every rank calls this before it passes the batches of `step`, in order, to AddGradients or
+  // Score.
+  virtual absl::Status BeginStep(const WholeStep& /*step*/) { return absl::OkStatus(); }
 
   // Runs a forward pass without dropout.
   virtual BatchScores Score(const Batch& batch) = 0;

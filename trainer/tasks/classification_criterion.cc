@@ -2,6 +2,7 @@
 // by accuracy, F1 and Matthews correlation.
 #include "trainer/tasks/metrics.h"
 #include "trainer/tasks/softmax_loss.h"
+#include "trainer/tasks/class_report.h"
 #include "trainer/tasks/task_criterion.h"
 
 namespace drover {
@@ -10,7 +11,7 @@ namespace {
 class ClassificationScorer final : public TaskScorer {
  public:
   ClassificationScorer(const TaskInfo& task, std::optional<int> positive)
-      : task_(task), positive_(positive) {}
+      : task_(task), positive_(positive), report_({task.labels().begin(), task.labels().end()}) {}
 
   Prediction Predict(const Item& /*item*/, const EncodedItem& /*encoded*/,
                      std::span<const float> logits) const override {
@@ -23,7 +24,11 @@ class ClassificationScorer final : public TaskScorer {
   Json Add(const Item& /*item*/, const EncodedItem& encoded,
            const Prediction& prediction) override {
     const int label = encoded.sequences[0].label.index;
-    outcomes_.emplace_back(label, prediction.for_scorer.get<int>());
+    const int predicted = prediction.for_scorer.get<int>();
+    outcomes_.emplace_back(label, predicted);
+    report_.Add(task_.labels(label), {.labelled = 1, .correct = label == predicted ? 1.0 : 0.0});
+    report_.Add(task_.labels(predicted), {.predicted = 1});
+    if (label != predicted) report_.AddConfusion(task_.labels(label), task_.labels(predicted));
     return {{"label", task_.labels(label)}};
   }
 
@@ -37,10 +42,13 @@ class ClassificationScorer final : public TaskScorer {
     return metrics;
   }
 
+  Json Breakdown() const override { return report_.ToJson(); }
+
  private:
   TaskInfo task_;
   std::optional<int> positive_;
   std::vector<std::pair<int, int>> outcomes_;
+  ClassReport report_;
 };
 
 class ClassificationLoss final : public TaskCriterion {

@@ -1,18 +1,16 @@
 #include "trainer/tasks/fine_tuning.h"
 
+#include <ATen/ops/tensor.h>
+
 #include "common/job/heads.h"
 
 namespace drover {
 namespace {
 
-bool HasRowPerToken(const ModelConfig& model) {
-  return SpecOf(model.head()).pooling == Pooling::kNone;
-}
-
 // Returns the rows of the encoder's output that the head reads: the first token of each sequence,
 // padded with row 0 to a round count. Returns none if the head reads every row.
 std::vector<int32_t> RowsToRead(const Batch& batch, const ModelConfig& model) {
-  if (HasRowPerToken(model)) return {};
+  if (HasOutputsPerToken(model)) return {};
   std::vector<int32_t> rows(batch.offsets.begin(),
                             batch.offsets.begin() + std::ssize(batch.labels));
   rows.resize(RoundUp(std::ssize(rows), Batch::kRowMultiple));
@@ -58,37 +56,14 @@ at::Tensor FineTuning::Predict(const Batch& batch) {
   return HeadOutputs(pass, encoder_, head_, RowsToRead(batch, config_)).clone();
 }
 
-std::vector<std::vector<float>> FineTuning::OutputsByItem(std::span<const EncodedItem> items,
-                                                          const Packer& pack) {
-  std::vector<Example> sequences;
-  for (const EncodedItem& item : items) {
-    sequences.insert(sequences.end(), item.sequences.begin(), item.sequences.end());
-  }
-  const bool row_per_token = HasRowPerToken(config_);
-  std::vector<float> all;
-  for (const Batch& batch : pack(sequences)) {
-    const int64_t rows = row_per_token ? batch.real_rows() : std::ssize(batch.labels);
-    const at::Tensor outputs = Predict(batch).narrow(0, 0, rows).cpu().contiguous();
-    const std::span values(outputs.const_data_ptr<float>(), outputs.numel());
-    all.insert(all.end(), values.begin(), values.end());
-  }
-
-  std::vector<std::vector<float>> by_item;
-  auto next = all.begin();
-  for (const EncodedItem& item : items) {
-    const auto first = next;
-    for (const Example& sequence : item.sequences) {
-      next += TaskOutputs(config_) * (row_per_token ? std::ssize(sequence.ids) : 1);
-    }
-    by_item.emplace_back(first, next);
-  }
-  return by_item;
+void FineTuning::SetClassWeights(const std::vector<double>& weights, at::Device device) {
+  class_weights_ = at::tensor(weights).to(device, at::kFloat);
 }
 
 void FineTuning::ComputeLosses(LossContext& context) {
   Pass& pass = context.pass;
   const std::vector<int32_t> rows = RowsToRead(pass.batch(), config_);
-  TaskLossInputs inputs{.pass = pass, .task_scale = context.scales[kTaskLoss]};
+  TaskLossInputs inputs{.pass = pass, .task_scale = context.scales[kTaskLoss], .class_weights = class_weights_};
   // The teacher runs first, so that the student's activations can reuse its memory.
   if (RunsTeacher(pass.training())) {
     Pass frozen = pass.WithoutTraining();

@@ -1,7 +1,6 @@
-// The training objective of `drover finetune`, for any task head, with or without a teacher.
+// The training objective of `drover finetune`, for any head but embeddings, with or without a teacher.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -16,9 +15,6 @@ namespace drover {
 // loss against the labels and, if there is a teacher, the loss against the teacher's outputs.
 class FineTuning final : public EncoderObjective {
  public:
-  // Packs sequences into micro-batches, keeping their order.
-  using Packer = std::function<std::vector<Batch>(std::span<const Example>)>;
-
   // The models must outlive this object, and a teacher must have the same outputs as its student.
   explicit FineTuning(const Model& model);
   FineTuning(const Model& student, const Model& teacher, const DistillConfig& config);
@@ -29,10 +25,8 @@ class FineTuning final : public EncoderObjective {
   // pooling. Filler rows may follow the real ones. The values of the batch's labels are not read.
   at::Tensor Predict(const Batch& batch) override;
 
-  // Returns the head's outputs for each item, on the host, as TaskScorer::Predict takes them. The
-  // items need no labels.
-  std::vector<std::vector<float>> OutputsByItem(std::span<const EncodedItem> items,
-                                                const Packer& pack);
+  // Multiplies the loss of each target by the weight of its class.
+  void SetClassWeights(const std::vector<double>& weights, at::Device device);
 
  private:
   // The indices of the objective's measures.
@@ -54,6 +48,7 @@ class FineTuning final : public EncoderObjective {
   const TaskCriterion& criterion_;
   TaskHead head_;
   std::optional<TaskTeacher> teacher_;
+  at::Tensor class_weights_;
 };
 
 }  // namespace drover

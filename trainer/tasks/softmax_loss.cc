@@ -31,7 +31,7 @@ TaskLosses SoftmaxTargets::Loss(const TaskLossInputs& inputs) const {
   const auto gather = [&](const at::Tensor& outputs) {
     return at::constant_pad_nd(outputs.flatten(), {1, 0}, kPaddingLogit)
         .index_select(0, indices)
-        .view({-1, max_logits_});
+        .view({std::ssize(labels_), max_logits_});
   };
   const at::Tensor logits = gather(inputs.outputs);
 
@@ -42,6 +42,11 @@ TaskLosses SoftmaxTargets::Loss(const TaskLossInputs& inputs) const {
   const at::Tensor grad_logits = pass.NewFloats(logits.sizes());
   CrossEntropy(reference, logits, labels, scores, inputs.task_scale, grad_logits);
   TaskLosses losses{.task = scores.loss, .correct = scores.correct};
+  if (inputs.class_weights.defined()) {
+    const at::Tensor weights = inputs.class_weights.index_select(0, labels);
+    losses.task.mul_(weights);
+    grad_logits.mul_(weights.unsqueeze(1));
+  }
   if (inputs.teacher_outputs.defined()) {
     losses.teacher = pass.NewFloats({logits.size(0)});
     KlDivergence(

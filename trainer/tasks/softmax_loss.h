@@ -1,4 +1,4 @@
-// The cross-entropy loss and the argmax that the classification, multiple-choice and span heads
+// The cross-entropy loss and the argmax that the classification, tagging, multiple-choice and span heads
 // share.
 #pragma once
 

@@ -7,6 +7,7 @@
 
 #include "trainer/tasks/metrics.h"
 #include "trainer/tasks/softmax_loss.h"
+#include "dataloader/text/unicode.h"
 #include "trainer/tasks/task_criterion.h"
 
 namespace drover {
@@ -26,6 +27,19 @@ class WindowLogits {
 
   // Returns the score of the span from position `first` to position `last`, inclusive.
   double Score(int64_t first, int64_t last) const { return At(first, kStart) + At(last, kEnd); }
+
+  // Returns the log of the sum of exp(Score) over all spans, with both ends at [CLS] or in `passage`.
+  double LogTotal(Range passage) const {
+    double log_total = 0;
+    for (const SpanSide side : {kStart, kEnd}) {
+      double highest = At(0, side);
+      for (int64_t i = passage.begin; i < passage.end; ++i) highest = std::max(highest, At(i, side));
+      double sum = std::exp(At(0, side) - highest);
+      for (int64_t i = passage.begin; i < passage.end; ++i) sum += std::exp(At(i, side) - highest);
+      log_total += highest + std::log(sum);
+    }
+    return log_total;
+  }
 
   // Returns the positions with the highest start logits or end logits, best first.
   std::vector<int64_t> BestPositions(SpanSide side) const {
@@ -56,12 +70,14 @@ struct BestSpan {
   Range bytes;  // The answer's byte range in the passage. Empty if no span is valid.
   // The score of "no answer" minus the score of this span. Infinite if no span is valid.
   double no_answer_margin = 0;
+  double probability = 0;  // Of its start times that of its end, within its window.
 };
 
 // `logits` are [tokens, 2], for the tokens of all the item's sequences in order.
 BestSpan FindBestSpan(const EncodedItem& item, std::span<const float> logits) {
   Range bytes;
   double best_score = -HUGE_VAL;
+  double probability = 0;
   double no_answer_score = INFINITY;  // The lowest score of [CLS] in any window.
   for (size_t i = 0; i < item.windows.size(); ++i) {
     const Range& window = item.windows[i];
@@ -72,6 +88,7 @@ BestSpan FindBestSpan(const EncodedItem& item, std::span<const float> logits) {
 
     // Adding `shift` to a position in this sequence gives the index of a token in the passage.
     const int64_t shift = window.begin - item.passage_begin;
+    const double log_total = own.LogTotal({item.passage_begin, item.passage_begin + window.size()});
     const std::vector<int64_t> lasts = own.BestPositions(kEnd);
     for (const int64_t first : own.BestPositions(kStart)) {
       if (first + shift < window.begin ||
@@ -83,11 +100,12 @@ BestSpan FindBestSpan(const EncodedItem& item, std::span<const float> logits) {
             last >= first && last - first < kMaxAnswerTokens && last + shift < window.end;
         if (!is_valid || own.Score(first, last) <= best_score) continue;
         best_score = own.Score(first, last);
+        probability = std::exp(best_score - log_total);
         bytes = {item.offsets[first + shift].begin, item.offsets[last + shift].end};
       }
     }
   }
-  return {bytes, no_answer_score - best_score};
+  return {bytes, no_answer_score - best_score, probability};
 }
 
 // The scores of one question if the model gives its best span, and if it gives no answer.
@@ -124,7 +142,7 @@ class SpanScorer final : public TaskScorer {
 
   Prediction Predict(const Item& item, const EncodedItem& encoded,
                      std::span<const float> logits) const override {
-    const auto [bytes, margin] = FindBestSpan(encoded, logits);
+    const auto [bytes, margin, probability] = FindBestSpan(encoded, logits);
     const std::string span = item.second_texts(0).substr(bytes.begin, bytes.size());
     // Tuning the threshold needs the best span even where the prediction is "no answer".
     Prediction prediction{.value = span, .for_scorer = {{"span", span}, {"margin", margin}}};
@@ -132,6 +150,10 @@ class SpanScorer final : public TaskScorer {
       prediction.details["no_answer_margin"] = margin;
       if (margin > 0) prediction.value = "";
     }
+    if (prediction.value == "") return prediction;
+    const int64_t start = CountCharacters(item.second_texts(0).substr(0, bytes.begin));
+    prediction.details.update(
+        {{"probability", probability}, {"start", start}, {"end", start + CountCharacters(span)}});
     return prediction;
   }
 

@@ -23,6 +23,7 @@ struct TaskLossInputs {
   const Pass& pass;  // Its batch has the labels.
   at::Tensor outputs;
   double task_scale = 0;  // The factor of the summed task loss in the gradient.
+  at::Tensor class_weights;  // fp32 [outputs], or undefined if all are 1.
 
   at::Tensor teacher_outputs;  // Undefined if there is no teacher.
   double teacher_scale = 0;    // The factor of the summed teacher loss in the gradient.
@@ -43,9 +44,10 @@ struct TaskLosses {
 
 // What a model predicts for one item.
 struct Prediction {
-  Json value;                     // A class name, a choice's index, a number or an answer's text.
+  Json value;                     // A name, a number, an answer or a list of some kind.
   Json details = Json::object();  // More keys for predictions.jsonl, such as "probability".
   Json for_scorer;                // Anything else that TaskScorer::Add needs. It is never shown.
+  std::vector<float> embeddings;  // The same, for the embeddings of a pair or a triple.
 
   bool operator==(const Prediction&) const = default;
 };
@@ -65,9 +67,15 @@ class TaskScorer {
   // {"label": "positive"}.
   virtual Json Add(const Item& item, const EncodedItem& encoded, const Prediction& prediction) = 0;
 
+  // Follows the last Add. `lines` are those of predictions.jsonl, to which it may add keys.
+  virtual void Finish(std::span<Json> /*lines*/) {}
+
   // Returns the metrics over `items`, as keys for results.json. Each is an item's number in the
   // order of Add, and may repeat. There must be at least one.
   virtual Json Metrics(std::span<const int64_t> items) const = 0;
+
+  // Returns more keys for results.json: those of a ClassReport, if the task has classes.
+  virtual Json Breakdown() const { return Json::object(); }
 };
 
 // Computes the loss of one kind of head, and makes its scorer. Implementations have no state.
@@ -89,7 +97,10 @@ class TaskCriterion {
                                                  std::optional<int> positive) const = 0;
 };
 
-// Returns the criterion of `head`, which must be a task head. It lives as long as the process.
+// Returns the criterion of `head`, which must have a classifier. It lives as long as the process.
 const TaskCriterion& CriterionOf(Head head);
+
+// Returns the scorer of any task. `positive` is as in TaskCriterion::MakeScorer.
+std::unique_ptr<TaskScorer> MakeScorer(const TaskInfo& task, std::optional<int> positive);
 
 }  // namespace drover

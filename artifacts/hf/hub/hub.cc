@@ -14,6 +14,7 @@
 #include "artifacts/hf/hub/download.h"
 #include "artifacts/hf/weight_files.h"
 #include "common/console.h"
+#include "artifacts/hf/sentence_modules.h"
 #include "common/host.h"
 
 namespace drover::hub {
@@ -101,6 +102,7 @@ class Repository {
     }
     for (const char* file : kVocabularyFiles) RETURN_IF_ERROR(Fetch(file).status());
     for (const char* file : kSettingFiles) RETURN_IF_ERROR(Fetch(file).status());
+    RETURN_IF_ERROR(FetchSentenceModules(files));
     // The card only supplies the licence, so a model is usable without it.
     if (files == ModelFiles::kAll) Fetch("README.md").IgnoreError();
     RETURN_IF_ERROR(RecordCommit());
@@ -165,6 +167,18 @@ class Repository {
         name_, absl::StrJoin(files, ", "));
   }
 
+  // Downloads what sentence-transformers adds to a model, if this one is of that library.
+  absl::Status FetchSentenceModules(ModelFiles files) {
+    ASSIGN_OR_RETURN(const bool exists, Fetch(kSentenceModulesFile));
+    if (!exists) return absl::OkStatus();
+    for (const std::string& file : SentenceModuleFiles(snapshot())) {
+      if (files == ModelFiles::kAll || file.ends_with(".json")) {
+        RETURN_IF_ERROR(Fetch(file).status());
+      }
+    }
+    return absl::OkStatus();
+  }
+
   // Downloads `file` if necessary, and links it into the snapshot. Returns false if the model has
   // no such file.
   absl::StatusOr<bool> Fetch(const std::string& file) {
@@ -196,9 +210,11 @@ class Repository {
     RETURN_IF_ERROR(
         Download(remote, folder_ / "blobs" / remote.digest, Path(lock).concat(".lock")));
 
-    RETURN_IF_ERROR(MakeFolders(snapshot()));
+    const Path parent = (snapshot() / file).parent_path();
+    RETURN_IF_ERROR(MakeFolders(parent));
     std::error_code error;
-    create_symlink(Path("../../blobs") / remote.digest, snapshot() / file, error);
+    create_symlink((folder_ / "blobs" / remote.digest).lexically_relative(parent),
+                   snapshot() / file, error);
     if (!Exists(snapshot() / file)) {
       return Failure("cannot link %s: %s. Set HF_HOME to a folder that allows links.",
                      (snapshot() / file).string(), error.message());

@@ -59,6 +59,13 @@ class ArrowFile final : public ColumnarFile {
     return {.next = next, .fields = {column.path.begin() + 1, column.path.end()}};
   }
 
+  RowStream OpenRows() override {
+    return [this] {
+      if (NextSlice()) PARQUET_THROW_NOT_OK(slice_->ValidateFull());
+      return slice_;
+    };
+  }
+
  private:
   void Rewind() {
     const std::string_view bytes(*bytes_);

@@ -1,5 +1,7 @@
 #include "dataloader/formats/columnar/columnar_file.h"
 
+#include <fstream>
+
 #include <arrow/extension_type.h>
 
 namespace drover {
@@ -46,6 +48,12 @@ std::vector<Column> ListColumns(const arrow::Schema& schema) {
     AddColumns(*field.type(), {.name = field.name(), .path = {i}}, leaves, columns);
   }
   return columns;
+}
+
+std::unique_ptr<ColumnarFile> OpenColumnarFile(const std::string& path) {
+  // A Parquet file starts with "PAR", and an Arrow file with "ARROW1" or the byte 0xFF.
+  const int first = std::ifstream(path, std::ios::binary).get();
+  return first == 'A' || first == 0xFF ? OpenArrowFile(path) : OpenParquetFile(path);
 }
 
 }  // namespace drover

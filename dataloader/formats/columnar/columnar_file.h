@@ -31,6 +31,9 @@ struct ColumnStream {
   std::vector<int> fields;
 };
 
+// Returns the next rows with all their columns, or null after the last.
+using RowStream = std::function<std::shared_ptr<arrow::RecordBatch>()>;
+
 // An open file.
 class ColumnarFile {
  public:
@@ -42,7 +45,13 @@ class ColumnarFile {
   // Returns a stream that is valid as long as this object. Open all streams before reading any, and
   // read the same rows of each before going on to later rows.
   virtual ColumnStream OpenColumn(const Column& column) = 0;
+
+  // Returns a stream that is valid as long as this object. Open no other.
+  virtual RowStream OpenRows() = 0;
 };
+
+// Opens a file of either kind.
+std::unique_ptr<ColumnarFile> OpenColumnarFile(const std::string& path);
 
 std::unique_ptr<ColumnarFile> OpenParquetFile(const std::string& path);
 

@@ -3,8 +3,9 @@
 //   drover-parquet FILE columns         the number of rows, and then each text column's name
 //   drover-parquet FILE column NAME...  those columns, as one JSON object for each row
 //   drover-parquet FILE rows            all the columns, as one JSON object for each row
-//   drover-parquet FILE features        the JSON in which Hugging Face describes the columns, if
-//   any
+//   drover-parquet FILE features        the JSON in which Hugging Face describes the columns
+//   drover-parquet FILE schema          the columns and their types
+//   drover-parquet FILE write ...       creates FILE; parquet_writer.h describes the arguments
 //
 // A column is a leaf of the schema. A nested one is named by its path, such as answers.text, and if
 // that path has lists, the column's value is one flat list without nulls.
@@ -15,13 +16,13 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <fstream>
 #include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "dataloader/formats/columnar/columnar_file.h"
+#include "dataloader/formats/columnar/parquet_writer.h"
 #include "dataloader/formats/columnar/json_values.h"
 
 namespace drover {
@@ -77,18 +78,16 @@ void PrintRows(ColumnarFile& file, const std::vector<Column>& columns) {
   }
 }
 
-std::unique_ptr<ColumnarFile> OpenFile(const std::string& path) {
-  // A Parquet file starts with "PAR", and an Arrow file with "ARROW1" or the byte 0xFF.
-  const int first = std::ifstream(path, std::ios::binary).get();
-  return first == 'A' || first == 0xFF ? OpenArrowFile(path) : OpenParquetFile(path);
-}
-
 void Run(const std::vector<std::string>& arguments) {
   if (arguments.size() < 2) {
     throw std::runtime_error("drover-parquet is started by drover. See: drover --help");
   }
   arrow::util::InitializeUTF8();
-  const auto file = OpenFile(arguments[0]);
+  if (arguments[1] == "write" && arguments.size() >= 4) {
+    WriteParquetFile(arguments[0], arguments[2], arguments[3], std::span(arguments).subspan(4));
+    return;
+  }
+  const auto file = OpenColumnarFile(arguments[0]);
   std::vector<Column> columns = ListColumns(*file->schema());
   if (arguments[1] == "columns") {
     PrintLine(std::to_string(file->CountRows()));
@@ -101,6 +100,8 @@ void Run(const std::vector<std::string>& arguments) {
     std::erase_if(columns, [&](const Column& column) { return names.erase(column.name) == 0; });
     if (!names.empty()) throw std::runtime_error("it has no such column");
     PrintRows(*file, columns);
+  } else if (arguments[1] == "schema") {
+    PrintLine(file->schema()->ToString());
   } else if (arguments[1] == "features") {
     const auto metadata = file->schema()->metadata();
     if (metadata != nullptr) PrintLine(metadata->Get("huggingface").ValueOr(""));

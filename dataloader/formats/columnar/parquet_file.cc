@@ -54,6 +54,15 @@ class ParquetFile final : public ColumnarFile {
     return {.next = next, .fields = std::vector<int>(column.path.size() - 1, 0)};
   }
 
+  RowStream OpenRows() override {
+    PARQUET_ASSIGN_OR_THROW(const std::shared_ptr<arrow::RecordBatchReader> batches,
+                            reader_->GetRecordBatchReader());
+    return [batches] {
+      PARQUET_ASSIGN_OR_THROW(auto batch, batches->Next());
+      return batch;
+    };
+  }
+
  private:
   std::unique_ptr<parquet::arrow::FileReader> reader_;
   std::shared_ptr<arrow::Schema> schema_;

@@ -1,0 +1,121 @@
+#include "dataloader/prediction/inputs.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "dataloader/task/fields.h"
+#include "dataloader/task/task_reader.h"
+#include "dataloader/text/unicode.h"
+
+namespace drover {
+namespace {
+
+bool HasBlankText(const Item& item) {
+  const auto is_blank = [](const std::string& text) { return Trim(text).empty(); };
+  return is_blank(item.text()) || std::ranges::any_of(item.second_texts(), is_blank);
+}
+
+class InputFile {
+ public:
+  InputFile(const TaskReadOptions& reading, std::optional<bool> pairs, InputSummary& summary,
+            const InputSink& sink)
+      : task_(reading.task),
+        columns_(task_, reading.columns, reading.header, ColumnFinder::Unlabelled{pairs}),
+        rejections_(reading.options, summary.left_out),
+        summary_(summary),
+        sink_(sink) {}
+
+  absl::Status Read(const Path& file) {
+    RecordHandler handler = columns_.MakeHandler();
+    handler.take = std::bind_front(&InputFile::Take, this);
+    handler.expansion = Expansion::kAny;
+    RETURN_IF_ERROR(ReadRecords(file, rejections_, handler));
+    if (columns_.chosen()) summary_.columns = columns_.chosen();
+    return columns_.Finish(file);
+  }
+
+ private:
+  absl::Status Take(const Record& record) {
+    const Head head = SpecOf(task_).head;
+    if (head == HEAD_SPAN && (record.fields.contains("paragraphs") ||
+                              record.fields.value("data", Json()).is_array())) {
+      return TakeQuestions(record.fields, Json(), record);
+    }
+    return Parse(record);
+  }
+
+  // Whether the record's text, or its second text, is null or absent.
+  bool LacksText(const Record& record) const {
+    const std::optional<Columns>& columns = columns_.chosen();
+    const auto lacks = [&](const std::string& name) {
+      const Json* value = FindField(record.fields, name);
+      return !name.empty() && (value == nullptr || value->is_null());
+    };
+    return columns && (lacks(columns->text) || lacks(columns->pair));
+  }
+
+  // Makes a record of each question in SQuAD's nested format, beside its passage `context`.
+  absl::Status TakeQuestions(const Json& node, const Json& context, const Record& file) {
+    for (const char* key : {"data", "paragraphs", "qas"}) {
+      const Json* children = FindField(node, key);
+      if (children == nullptr || !children->is_array()) continue;
+      const Json passage = node.value("context", context);
+      for (const Json& child : *children) RETURN_IF_ERROR(TakeQuestions(child, passage, file));
+      return absl::OkStatus();
+    }
+    Record question{.fields = node.is_object() ? node : Json::object(), .file = file.file, .line = file.line};
+    question.fields.erase("paragraphs");
+    if (!question.fields.contains("context")) question.fields["context"] = context;
+    return Take(question);
+  }
+
+  absl::Status Parse(const Record& record) {
+    const auto emit = [&](absl::StatusOr<Item> item, const std::string& /*id*/,
+                          const std::string& where) {
+      if (LacksText(record)) return Emit(record, nullptr);
+      if (!item.ok()) return rejections_.Reject(BadInput("%s: %s", where, item.status().message()));
+      item->clear_label();
+      item->set_where(where);
+      return Emit(record, HasBlankText(*item) ? nullptr : &*item);
+    };
+    MovedAnswers no_answers;
+    std::vector<std::string> no_classes;
+    // A question with its passage, and two texts to compare, are read as any pair is.
+    const Head head = SpecOf(task_).head;
+    const Task parsed_as = head == HEAD_SPAN || head == HEAD_EMBEDDING ? TASK_CLASSIFY : task_;
+    return ReaderOf(parsed_as).Parse(record, {.task = parsed_as,
+                                              .columns = columns_,
+                                              .rejections = rejections_,
+                                              .moved_answers = no_answers,
+                                              .declared_classes = no_classes,
+                                              .has_labels = false,
+                                              .emit = emit});
+  }
+
+  absl::Status Emit(const Record& record, const Item* item) const {
+    // Entities have offsets, so a record of words also gets the text that those count in.
+    if (item != nullptr && !item->word_ends().empty() && !record.fields.contains("text")) {
+      Json fields = record.fields;
+      fields["text"] = item->text();
+      return sink_({fields, "", item});
+    }
+    return sink_({record.fields, record.class_names == nullptr ? record.text : "", item});
+  }
+
+  Task task_;
+  ColumnFinder columns_;
+  Rejections rejections_;
+  InputSummary& summary_;
+  const InputSink& sink_;
+};
+
+}  // namespace
+
+absl::StatusOr<InputSummary> ReadInputs(std::span<const Path> files, const TaskReadOptions& reading,
+                                        std::optional<bool> pairs, const InputSink& sink) {
+  InputSummary summary;
+  for (const Path& file : files) RETURN_IF_ERROR(InputFile(reading, pairs, summary, sink).Read(file));
+  return summary;
+}
+
+}  // namespace drover

@@ -1,0 +1,57 @@
+// Writes records with their predictions as JSON Lines, CSV, TSV or Parquet.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dataloader/prediction/field_types.h"
+#include "dataloader/prediction/inputs.h"
+
+namespace drover {
+
+enum class OutputFormat : uint8_t { kJsonl, kCsv, kTsv, kParquet };
+
+// Returns the format that the file's ending names.
+absl::StatusOr<OutputFormat> OutputFormatOf(const Path& file);
+
+struct OutputLayout {
+  OutputFormat format = OutputFormat::kJsonl;
+  std::vector<TableColumn> fields;  // The input's own. JSON Lines needs none.
+  std::vector<TableColumn> added;   // The prediction and its details.
+  // In Parquet, the files from which to copy the columns with their types, in place of `fields`.
+  std::vector<Path> copied_files;
+};
+
+class OutputFile {
+ public:
+  // Creates `path`. Parquet also needs two temporary files, whose names begin with that.
+  static absl::StatusOr<OutputFile> Open(const Path& path, OutputLayout layout);
+
+  // Writes one record. `added` has the JSON text of each added field, or is empty for nulls.
+  absl::Status Write(const InputRecord& record, std::span<const std::string> added);
+
+  absl::Status Close() &&;
+
+  // How many of the input's values were neither text nor valid JSON, and were written as null.
+  int64_t lost_values() const { return lost_values_; }
+
+ private:
+  OutputFile(Path path, OutputLayout layout, FileWriter writer)
+      : path_(std::move(path)), layout_(std::move(layout)), writer_(std::move(writer)) {}
+
+  Json WithoutInvalidValues(Json value);
+  std::vector<Json> ValuesOf(const Json& fields);
+  std::string JsonLine(const InputRecord& record, std::span<const std::string> added);
+  std::string TableLine(const Json& fields, std::span<const std::string> added);
+  std::string ParquetLine(const Json& fields, std::span<const std::string> added);
+
+  Path path_;
+  OutputLayout layout_;
+  absl::flat_hash_map<std::string, size_t> field_indices_;
+  FileWriter writer_;
+  int64_t lost_values_ = 0;
+};
+
+}  // namespace drover
