@@ -11,6 +11,7 @@ from benchmarks.hardware import ON_GPU, PRECISION
 from benchmarks.sentence_pairs import mrpc_file
 from benchmarks.sides import SideError
 from benchmarks.small_runs import Bench
+from benchmarks.tuning_settings import SIDES, TASKS
 from benchmarks.work import MODELS, Work, natural_work
 
 # These benchmarks have parts that --only can select. Like most benchmark modules, they are imported
@@ -70,6 +71,15 @@ def parse_arguments() -> argparse.Namespace:
     released.add_argument("sst2", type=Path, help="SST-2's dev.tsv")
     released.add_argument("squad", type=Path, help="SQuAD's dev-v1.1.json")
     released.add_argument("--precision", choices=["bf16", "fp32"], default=PRECISION)
+    tasks = commands.add_parser(
+        "tasks",
+        help="fine-tuning for tokens, multilabel and embed: scores and times, beside a peer",
+    )
+    tasks.add_argument("data", type=Path, help="a folder with WNUT-17/, GoEmotions/ and STS-B/")
+    tasks.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    tasks.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3], help="default: 1 2 3")
+    tasks.add_argument("--sides", nargs="+", choices=SIDES, default=SIDES)
+    tasks.add_argument("--out", type=Path, help="a folder that keeps results for later calls")
     xxlarge = commands.add_parser("xxlarge", help="peak memory of albert-xxlarge on two workers")
     xxlarge.add_argument("data", type=Path, help="a data set made by `drover prepare`")
     onnx = commands.add_parser("onnx", help="size, latency and accuracy in ONNX Runtime, with INT8")
@@ -155,6 +165,11 @@ def run(arguments: argparse.Namespace, folder: Path) -> None:
             from benchmarks import released
 
             released.run(arguments.sst2, arguments.squad, arguments.precision)
+        case "tasks":
+            from benchmarks import tuning
+
+            comparison = tuning.Comparison(arguments.data, arguments.out or folder, folder)
+            comparison.run(arguments.tasks, arguments.seeds, arguments.sides)
         case "xxlarge":
             from benchmarks import largest
 

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -54,14 +54,21 @@ def peak_bytes(pid: int) -> int:
     return sum(_peaks(pid))
 
 
-def run_watched(command: Sequence[object], pause: float = 0.2) -> Finished:
-    """Runs a command and samples its memory every `pause` seconds.
+def run_watched(
+    command: Sequence[object], pause: float = 0.2, env: Mapping[str, str] | None = None
+) -> Finished:
+    """Runs a command and samples its memory every `pause` seconds. `env` adds variables.
 
     If the command fails, this program exits with the command's standard error.
     """
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
-        process = subprocess.Popen([str(part) for part in command], stdout=output, stderr=errors)
+        process = subprocess.Popen(
+            [str(part) for part in command],
+            stdout=output,
+            stderr=errors,
+            env={**os.environ, **(env or {})},
+        )
         peak = largest = 0
         while process.poll() is None:
             peaks = _peaks(process.pid)
