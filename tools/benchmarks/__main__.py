@@ -20,6 +20,7 @@ SUITES = {
     "recovery": "the cost of failures, saves and reproducibility",
     "monitoring": "the dashboard's speed and cost, and the plan's accuracy",
 }
+PREDICT_PARTS = ["classify", "embed", "memory"]
 
 EXAMPLES = """examples:
   tools/bench                                   albert-base at length 128, beside Transformers
@@ -28,6 +29,8 @@ EXAMPLES = """examples:
   tools/bench --model bert-base --natural mrpc/data    fine-tuning, on data of `drover finetune`
   tools/bench table --chart docs/speed.svg      every model
   tools/bench xxlarge data/wiki                 train, save and resume the largest preset
+  tools/bench tasks data --out kept             tokens, multilabel and embed, over three seeds
+  tools/bench predict SST-2/dev.tsv STS-B/dev.tsv      texts a second, and memory
   tools/bench recovery --only save              what a save costs"""
 
 
@@ -80,6 +83,19 @@ def parse_arguments() -> argparse.Namespace:
     tasks.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3], help="default: 1 2 3")
     tasks.add_argument("--sides", nargs="+", choices=SIDES, default=SIDES)
     tasks.add_argument("--out", type=Path, help="a folder that keeps results for later calls")
+    predict = commands.add_parser(
+        "predict", help="the speed of `drover predict` beside other libraries, and its memory"
+    )
+    predict.add_argument(
+        "files",
+        nargs="*",
+        type=Path,
+        help="texts: a .tsv of SST-2 or STS-B, a .tsv.gz of GoEmotions, .jsonl, or a text a line",
+    )
+    predict.add_argument("--only", nargs="+", choices=PREDICT_PARTS, default=PREDICT_PARTS)
+    predict.add_argument("--texts", type=int, default=4000, help="how many to sample (4000)")
+    predict.add_argument("--pairs", type=int, default=3, help="turns of each side (3)")
+    predict.add_argument("--sides", nargs="+", choices=SIDES, default=SIDES)
     xxlarge = commands.add_parser("xxlarge", help="peak memory of albert-xxlarge on two workers")
     xxlarge.add_argument("data", type=Path, help="a data set made by `drover prepare`")
     onnx = commands.add_parser("onnx", help="size, latency and accuracy in ONNX Runtime, with INT8")
@@ -116,6 +132,13 @@ def parse_arguments() -> argparse.Namespace:
             compare.error(f"--length must be from 8 to {longest}, and divide --tokens")
         if arguments.natural and arguments.model == "distilbert":
             compare.error("--natural is for pretraining, not distillation")
+    if arguments.command == "predict":
+        if min(arguments.texts, arguments.pairs) < 1:
+            predict.error("--texts and --pairs must be at least 1")
+        if not arguments.files and set(arguments.only) != {"memory"}:
+            predict.error("give files of texts, or --only memory")
+        if missing := [file for file in arguments.files if not file.is_file()]:
+            predict.error(f"{missing[0]} is not a file")
     return arguments
 
 
@@ -144,6 +167,18 @@ def run_comparisons(arguments: argparse.Namespace, folder: Path) -> None:
         sys.exit("a peer failed, so the comparison is incomplete")
 
 
+def run_predict(arguments: argparse.Namespace, folder: Path) -> None:
+    if kinds := [part for part in arguments.only if part != "memory"]:
+        from benchmarks import predicting
+
+        texts = predicting.sample_texts(arguments.files, arguments.texts)
+        predicting.run(texts, kinds, arguments.sides, arguments.pairs, folder)
+    if "memory" in arguments.only and "drover" in arguments.sides:
+        from benchmarks import predicting_memory
+
+        predicting_memory.run(folder)
+
+
 def run(arguments: argparse.Namespace, folder: Path) -> None:
     match arguments.command:
         case "versus" | "table":
@@ -170,6 +205,8 @@ def run(arguments: argparse.Namespace, folder: Path) -> None:
 
             comparison = tuning.Comparison(arguments.data, arguments.out or folder, folder)
             comparison.run(arguments.tasks, arguments.seeds, arguments.sides)
+        case "predict":
+            run_predict(arguments, folder)
         case "xxlarge":
             from benchmarks import largest
 
