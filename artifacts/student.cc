@@ -6,8 +6,8 @@
 #include "absl/strings/strip.h"
 #include "artifacts/block_spec.h"
 #include "artifacts/families/family.h"
-#include "common/job/heads.h"
 #include "artifacts/tensor_layout.h"
+#include "common/job/heads.h"
 
 namespace drover {
 namespace {

@@ -11,14 +11,14 @@
 #include "cli/job/run_job.h"
 #include "cli/job/worker_command.h"
 #include "cli/training_command.h"
+#include "common/console.h"
 #include "common/privacy.h"
 #include "coordinator/resume/overrides.h"
 #include "coordinator/resume/settings.h"
 #include "dataloader/formats/corpus.h"
-#include "dataloader/task/label_index.h"
-#include "common/console.h"
 #include "dataloader/task/class_weights.h"
 #include "dataloader/task/holdout.h"
+#include "dataloader/task/label_index.h"
 #include "dataloader/tokenizer/load.h"
 
 namespace drover {
@@ -33,7 +33,8 @@ struct Examples {
   ItemSurvey dev_survey;
 };
 
-// Returns an error if an embedding task has nothing to learn from, or no way to choose its best epoch.
+// Returns an error if an embedding task has nothing to learn from, or no way to choose its best
+// epoch.
 absl::Status CheckEmbeddingExamples(const Examples& examples, const FinetuneModels& models,
                                     const JobFile& file) {
   if (examples.train.task != TASK_EMBED) return absl::OkStatus();
@@ -45,7 +46,8 @@ absl::Status CheckEmbeddingExamples(const Examples& examples, const FinetuneMode
   }
   const std::string& score = file.job.evaluation().keep_best();
   const bool scored = examples.dev_survey.scored;
-  if (score.empty() || scored == (score == "spearman" || score == "pearson")) return absl::OkStatus();
+  if (score.empty() || scored == (score == "spearman" || score == "pearson"))
+    return absl::OkStatus();
   return file.Error("evaluation.keep_best",
                     scored ? "must be spearman or pearson, since the dev set has scores"
                            : "must be mrr, recall_at_1 or recall_at_10, since the dev set has no "
@@ -72,7 +74,8 @@ class Finetune final : public TrainingCommand {
         "      --dev held.csv --label-column stars --out stars phases.0.learning_rate=3e-5\n"
         "  drover finetune runs/student --task sst2 --train train.tsv --dev dev.tsv \\\n"
         "      --out small distill.teacher=models/sst2\n"
-        "  drover finetune runs/base --task tokens --train entities.conll --out ner --keep-best f1\n"
+        "  drover finetune runs/base --task tokens --train entities.conll --out ner --keep-best "
+        "f1\n"
         "  drover finetune runs/base --task multilabel --train topics.csv --out topics\n"
         "  drover finetune runs/base --task embed --train pairs.jsonl --out search"};
   }
@@ -83,14 +86,16 @@ class Finetune final : public TrainingCommand {
                    "KEY=VALUE, over the published settings; see docs/fine-tuning.md");
     flags.Required("--task", task_.name, TaskNames());
     flags.Required("--train", train_, "Labelled examples: a file, or a folder of them");
-    flags.Optional("--dev", dev_,
-                   "Labelled examples to score the model on. Default: a tenth of --train is held out");
+    flags.Optional(
+        "--dev", dev_,
+        "Labelled examples to score the model on. Default: a tenth of --train is held out");
     flags.Required("--out", out_, "A new folder, or one to resume");
     flags.Number("--epochs", epochs_, 1e-6, 1e6,
                  "Passes over the training set. Default: as published");
     flags.Optional("--keep-best", keep_best_,
                    "A dev score, such as f1. The result is the epoch at which that is highest");
-    flags.Switch("--weight-classes", weight_classes_, "Make rare classes count for more in the loss");
+    flags.Switch("--weight-classes", weight_classes_,
+                 "Make rare classes count for more in the loss");
     flags.Number<int64_t>("--workers", placement_.workers, 1, 4096, kWorkersHelp);
     task_.Declare(flags);
   }

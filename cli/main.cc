@@ -11,11 +11,11 @@ namespace drover {
 Commands AllCommands() {
   Commands commands;
   for (const auto make :
-       {DemoCommand,     VocabCommand,  PrepareCommand,   TokenizeCommand, InspectCommand,
-        PlanCommand,     TrainCommand,  ResumeCommand,    ForkCommand,     SweepCommand,
-        SubmitCommand,   StatusCommand, DashboardCommand, SaveCommand,     StopCommand,
-        RollbackCommand, ExportCommand, FinetuneCommand,  EvalCommand, PredictCommand,     FillMaskCommand,
-        DoctorCommand,   RecipeCommand, CompletionCommand}) {
+       {DemoCommand,     VocabCommand,  PrepareCommand,   TokenizeCommand,  InspectCommand,
+        PlanCommand,     TrainCommand,  ResumeCommand,    ForkCommand,      SweepCommand,
+        SubmitCommand,   StatusCommand, DashboardCommand, SaveCommand,      StopCommand,
+        RollbackCommand, ExportCommand, FinetuneCommand,  EvalCommand,      PredictCommand,
+        FillMaskCommand, DoctorCommand, RecipeCommand,    CompletionCommand}) {
     commands.push_back(make());
   }
   return commands;

@@ -22,14 +22,19 @@ class Predict final : public Command {
 
   void Declare(Flags& flags) override {
     flags.Required("MODEL", model_, kModelHelp);
-    flags.Optional("INPUT", files_.inputs, "Files or folders: text, CSV, TSV, JSON, JSONL, Parquet, Arrow or CoNLL");
-    flags.Optional("--out", files_.out, "A new .jsonl, .csv, .tsv or .parquet file, or - for standard output");
-    flags.Repeated("--text", texts_, "Instead of files: a text to answer on the terminal. May be repeated");
-    flags.Repeated("--pair", pairs_, "With --text: the second text of a pair, or a question's passage");
+    flags.Optional("INPUT", files_.inputs,
+                   "Files or folders: text, CSV, TSV, JSON, JSONL, Parquet, Arrow or CoNLL");
+    flags.Optional("--out", files_.out,
+                   "A new .jsonl, .csv, .tsv or .parquet file, or - for standard output");
+    flags.Repeated("--text", texts_,
+                   "Instead of files: a text to answer on the terminal. May be repeated");
+    flags.Repeated("--pair", pairs_,
+                   "With --text: the second text of a pair, or a question's passage");
     flags.Switch("--json", json_, "With --text: print a line of JSON for each");
     flags.Optional("--text-column,--text-field", files_.reading.columns.text,
                    "The column that holds the text. Default: detected");
-    flags.Optional("--pair-column", files_.reading.columns.pair, "The column that holds a pair's second text");
+    flags.Optional("--pair-column", files_.reading.columns.pair,
+                   "The column that holds a pair's second text");
     flags.Optional("--key-prefix", files_.key_prefix,
                    "Goes before the names of the added fields, such as `prediction`");
     flags.Optional("--task", options_.task,
@@ -38,7 +43,8 @@ class Predict final : public Command {
                           "The most tokens in a sequence. Default: the model's trained length");
     flags.Number("--threshold", options_.threshold, 0.0, 1.0,
                  "With several labels: the probability that a class must pass. Default: 0.5");
-    flags.Optional("--prompt", options_.prompt, "For embeddings: goes before each text, such as \"query: \"");
+    flags.Optional("--prompt", options_.prompt,
+                   "For embeddings: goes before each text, such as \"query: \"");
     flags.Number<int64_t>("--workers", placement_.workers, 1, 4096, kWorkersHelp);
     hardware_.Declare(flags);
     header_.Declare(flags);
@@ -73,7 +79,8 @@ class Predict final : public Command {
       return BadInput("give either files and --out, or --text. See: drover predict --help");
     }
     if (has_files && (!pairs_.empty() || json_)) {
-      return BadInput("--pair and --json go with --text. For files, there are --pair-column and --out.");
+      return BadInput(
+          "--pair and --json go with --text. For files, there are --pair-column and --out.");
     }
     return has_files ? CheckPaths(files_) : absl::OkStatus();
   }

@@ -14,8 +14,8 @@
 #include "common/ranges.h"
 #include "dataloader/dataset.pb.h"
 #include "dataloader/label.h"
-#include "dataloader/tokenizer/vocabulary.h"
 #include "dataloader/masking.h"
+#include "dataloader/tokenizer/vocabulary.h"
 #include "dataloader/verified_file.h"
 
 namespace drover {

@@ -21,7 +21,8 @@ inline Batch RandomBatch(const Job& job, std::span<const int> lengths) {
     for (int i = 0; i < length; ++i) {
       example.ids.push_back(static_cast<TokenId>(random.Below(job.model().vocab_size())));
       if (static_cast<double>(example.targets.size()) < job.objective().mask_probability() * i) {
-        example.targets.push_back({.position = i, .id = HasTaskHead(job.model()) ? 0 : example.ids.back()});
+        example.targets.push_back(
+            {.position = i, .id = HasTaskHead(job.model()) ? 0 : example.ids.back()});
       }
     }
     examples.push_back(std::move(example));

@@ -75,7 +75,8 @@ std::vector<Batch> PackForInference(const ModelConfig& model, const Hardware& ha
   Job job;
   *job.mutable_model() = model;
   // Micro-batches of examples that are one token long give the number of tokens.
-  const int64_t tokens = int64_t{MicroBatchSize(job, hardware, 1)} * SequencesPerExample(model.head());
+  const int64_t tokens =
+      int64_t{MicroBatchSize(job, hardware, 1)} * SequencesPerExample(model.head());
   return PackToFill(sequences, tokens, /*group_size=*/1, /*dropout_key=*/0);
 }
 

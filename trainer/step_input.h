@@ -48,7 +48,8 @@ int MicroBatchSize(const Job& job, const Hardware& hardware, int length);
 std::vector<Batch> PackForStep(const Job& job, const Hardware& hardware, int length,
                                std::span<const Example> examples, uint64_t dropout_key);
 
-// Packs the `sequences` that a task head is applied to, with about equally many tokens in each batch.
+// Packs the `sequences` that a task head is applied to, with about equally many tokens in each
+// batch.
 std::vector<Batch> PackForInference(const ModelConfig& model, const Hardware& hardware,
                                     std::span<const Example> sequences);
 

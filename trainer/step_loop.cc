@@ -8,9 +8,9 @@
 #include <set>
 
 #include "cluster/launch/signals.h"
+#include "common/job/heads.h"
 #include "common/job/phases.h"
 #include "trainer/replica_check.h"
-#include "common/job/heads.h"
 #include "trainer/sample_predictions.h"
 
 namespace drover {

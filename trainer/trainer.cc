@@ -3,8 +3,8 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/zeros.h>
 
-#include <numeric>
 #include <cmath>
+#include <numeric>
 
 #include "artifacts/cost_model.h"
 #include "common/job/phases.h"
@@ -90,7 +90,8 @@ absl::Status Trainer::ShowWholeStep(std::span<const Batch> batches,
     counts[world_.rank()] = own.size(0);
     RETURN_IF_ERROR(world_.AllReduceSum(std::span(counts)));
     const GatheredRows rows{
-        .all = own.new_zeros({std::accumulate(counts.begin(), counts.end(), int64_t{0}), own.size(1)}),
+        .all =
+            own.new_zeros({std::accumulate(counts.begin(), counts.end(), int64_t{0}), own.size(1)}),
         .first_own = std::accumulate(counts.begin(), counts.begin() + world_.rank(), int64_t{0})};
     rows.all.narrow(0, rows.first_own, own.size(0)).copy_(own);
     if (rows.all.numel() > 0) RETURN_IF_ERROR(collective_.AllReduceSum(rows.all));

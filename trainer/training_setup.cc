@@ -34,7 +34,8 @@ absl::Status TrainingSetup::LoadTeacher() {
 }
 
 std::unique_ptr<Objective> TrainingSetup::MakeObjective() const {
-  if (HasTaskHead(job_.model())) return MakeTaskObjective(model_, teacher_ ? &*teacher_ : nullptr, job_);
+  if (HasTaskHead(job_.model()))
+    return MakeTaskObjective(model_, teacher_ ? &*teacher_ : nullptr, job_);
   const TokenId mask = data_.tokenizer().vocabulary().mask;
   if (!teacher_) return std::make_unique<Pretraining>(model_, mask, data_.unigram_losses());
   return std::make_unique<Distillation>(model_, *teacher_, job_.distill(), mask,

@@ -30,7 +30,8 @@ absl::StatusOr<int64_t> LabelCount(const Json& config) {
 absl::StatusOr<const HeadSpec*> TaskHeadOf(const Json& config) {
   const std::string name = NamedHfClass(config);
   const auto is_of_class = [&](const HeadSpec& head) {
-    return IsTaskHead(head.head) && head.outputs != kEmbeddingOutputs && name.ends_with(head.hf_class_suffix);
+    return IsTaskHead(head.head) && head.outputs != kEmbeddingOutputs &&
+           name.ends_with(head.hf_class_suffix);
   };
   const std::span<const HeadSpec> heads = AllHeads();
   const auto first = std::ranges::find_if(heads, is_of_class);

@@ -94,7 +94,8 @@ absl::Status ReadProjectionSettings(const Path& file, EmbeddingConfig& embedding
     return BadInput("%s: Drover supports only a linear layer alone, or with Tanh", file.string());
   }
   const int64_t size = ValueOr<int64_t>(config, "out_features", 0).value_or(0);
-  if (size < 1 || size > 65536) return Damaged("%s: out_features must be 1 to 65536", file.string());
+  if (size < 1 || size > 65536)
+    return Damaged("%s: out_features must be 1 to 65536", file.string());
   embedding.set_projection_size(static_cast<int>(size));
   embedding.set_projection_tanh(activation == "Tanh");
   return absl::OkStatus();
@@ -229,19 +230,20 @@ absl::Status WriteSentenceModules(const Path& folder, const ModelConfig& model, 
                        {"type", "sentence_transformers.models." + type}});
     return folder / subfolder;
   };
-  RETURN_IF_ERROR(WriteJson(add("Transformer") / kEncoderSettings,
-                            {{"max_seq_length", length}, {"do_lower_case", embedding.lowercase()}}));
+  RETURN_IF_ERROR(
+      WriteJson(add("Transformer") / kEncoderSettings,
+                {{"max_seq_length", length}, {"do_lower_case", embedding.lowercase()}}));
   Json pooling = {{"word_embedding_dimension", model.hidden_size()}};
   for (const PoolingName& name : kPoolings) pooling[name.key] = name.pooling == embedding.pooling();
   RETURN_IF_ERROR(WriteJson(add("Pooling") / kHfConfigFile, pooling));
   if (embedding.projection_size() > 0) {
-    RETURN_IF_ERROR(WriteJson(
-        add("Dense") / kHfConfigFile,
-        {{"in_features", model.hidden_size()},
-         {"out_features", embedding.projection_size()},
-         {"bias", true},
-         {"activation_function", embedding.projection_tanh() ? "torch.nn.modules.activation.Tanh"
-                                                             : "torch.nn.modules.linear.Identity"}}));
+    RETURN_IF_ERROR(WriteJson(add("Dense") / kHfConfigFile,
+                              {{"in_features", model.hidden_size()},
+                               {"out_features", embedding.projection_size()},
+                               {"bias", true},
+                               {"activation_function", embedding.projection_tanh()
+                                                           ? "torch.nn.modules.activation.Tanh"
+                                                           : "torch.nn.modules.linear.Identity"}}));
   }
   if (embedding.normalize()) add("Normalize");
   ASSIGN_OR_RETURN(const Json settings, ModelSettings(embedding, original));

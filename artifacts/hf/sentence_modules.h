@@ -1,5 +1,5 @@
-// Reads and writes the files that sentence-transformers adds to a Transformers folder: modules.json,
-// which lists the steps from a text to its embedding, and the settings of each step.
+// Reads and writes the files that sentence-transformers adds to a Transformers folder:
+// modules.json, which lists the steps from a text to its embedding, and the settings of each step.
 #pragma once
 
 #include <string>

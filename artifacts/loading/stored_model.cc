@@ -9,6 +9,7 @@
 #include "artifacts/hf/head.h"
 #include "artifacts/hf/kept_keys.h"
 #include "artifacts/hf/other_formats.h"
+#include "artifacts/hf/sentence_modules.h"
 #include "artifacts/hf/tensor_names.h"
 #include "artifacts/loading/pinned_weights.h"
 #include "artifacts/tensor_layout.h"
@@ -16,7 +17,6 @@
 #include "common/job/phases.h"
 #include "common/json.h"
 #include "common/manifest_io.h"
-#include "artifacts/hf/sentence_modules.h"
 #include "common/yaml_parser.h"
 
 namespace drover {

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "artifacts/families/family.h"
+#include "artifacts/hf/sentence_modules.h"
 #include "artifacts/loading/pinned_weights.h"
 #include "artifacts/student.h"
 #include "common/console.h"
 #include "common/job/heads.h"
 #include "common/job/phases.h"
 #include "common/json.h"
-#include "artifacts/hf/sentence_modules.h"
 #include "common/manifest_io.h"
 
 namespace drover {

@@ -1,20 +1,20 @@
 // The flags that say how to read a task's labelled files.
 #pragma once
 
-#include <set>
 #include <functional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_split.h"
-#include "cli/flags/reading_flags.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "dataloader/text/unicode.h"
+#include "cli/flags/reading_flags.h"
 #include "common/console.h"
 #include "dataloader/task/read_items.h"
+#include "dataloader/text/unicode.h"
 
 namespace drover {
 
@@ -113,11 +113,13 @@ class TaskFlags {
     ASSIGN_OR_RETURN(LabelledItems items, CollectItems(stream, sample));
     if (stream.task == TASK_EMBED && items.items(0).second_texts().empty()) {
       return BadInput(
-          "%s: single texts give no score. Give a --dev with pairs, and name its second column with "
+          "%s: single texts give no score. Give a --dev with pairs, and name its second column "
+          "with "
           "--pair-column if need be.",
           items.items(0).where());
     }
-    if (stream.task == TASK_EMBED && !items.items(0).scored() && items.items_size() > kMaxSearches) {
+    if (stream.task == TASK_EMBED && !items.items(0).scored() &&
+        items.items_size() > kMaxSearches) {
       return BadInput(
           "%s: the set to score passes %s pairs here, which is the limit, since each is compared "
           "with all. Give a part of it, or score a sample with `drover eval --examples`.",
@@ -143,8 +145,8 @@ class TaskFlags {
 
   // Returns the names that --label-names gives, itself or in a file.
   absl::StatusOr<std::vector<std::string>> LabelNames() const {
-    const bool is_file = !label_names_.empty() &&
-                         (Exists(label_names_) || !absl::StrContains(label_names_, ','));
+    const bool is_file =
+        !label_names_.empty() && (Exists(label_names_) || !absl::StrContains(label_names_, ','));
     ASSIGN_OR_RETURN(const std::string text,
                      is_file ? ReadFile(label_names_, kMaxClassNameBytes) : label_names_);
     std::vector<std::string> names =

@@ -247,7 +247,8 @@ absl::Status FinetuneDir::CheckFinishedWith(JobFile file) const {
   ASSIGN_OR_RETURN(StoredModel exported, StoredModel::Open(root_));
   if (exported.IsEmbeddingModel()) RETURN_IF_ERROR(exported.UseForEmbeddings());
   // After a choice of the best step, the last of the candidates is the run's end.
-  const Json candidates = ReadJsonObject(results()).value_or(Json::object()).value(kCandidatesKey, Json::array());
+  const Json candidates =
+      ReadJsonObject(results()).value_or(Json::object()).value(kCandidatesKey, Json::array());
   const int64_t own_step = exported.training().step();
   const int64_t steps =
       candidates.empty() ? own_step : ValueOr<int64_t>(candidates.back(), "step", 0).value_or(0);
@@ -319,7 +320,9 @@ absl::StatusOr<Json> FinetuneDir::ScoreCandidates(const Job& job, LivenessPipe& 
 absl::Status FinetuneDir::PublishStaged() const {
   ASSIGN_OR_RETURN(FinetuneRecord record, FinetuneRecord::Read(marker()));
   ASSIGN_OR_RETURN(std::vector<Path> files, ListFilesWithin(staging()));
-  const auto target_of = [&](const Path& file) { return root_ / file.lexically_relative(staging()); };
+  const auto target_of = [&](const Path& file) {
+    return root_ / file.lexically_relative(staging());
+  };
   // Move results.json last, so that whenever it exists it describes the model beside it.
   std::ranges::stable_partition(
       files, [&](const Path& file) { return file.filename() != results().filename(); });
@@ -362,8 +365,9 @@ absl::Status FinetuneDir::Finish(const Job& job, LivenessPipe& liveness) const {
   Json choice = Json::object();
   if (const std::string& score = job.evaluation().keep_best(); !score.empty()) {
     ASSIGN_OR_RETURN(const Json candidates, ScoreCandidates(job, liveness));
-    const int64_t step = (*std::ranges::max_element(
-        candidates, {}, [&](const Json& candidate) { return candidate[score].get<double>(); }))["step"];
+    const int64_t step = (*std::ranges::max_element(candidates, {}, [&](const Json& candidate) {
+      return candidate[score].get<double>();
+    }))["step"];
     Say("keeping step %d. It is chosen on the dev set, so its scores there are optimistic.", step);
     model = run().checkpoint(step);
     choice = {{"best_step", step}, {kCandidatesKey, candidates}};

@@ -7,8 +7,8 @@
 #include "cluster/launch/liveness_pipe.h"
 #include "common/job/job_file.h"
 #include "common/json.h"
-#include "trainer/requests.pb.h"
 #include "common/run_dir.h"
+#include "trainer/requests.pb.h"
 
 namespace drover {
 

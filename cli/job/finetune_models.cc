@@ -5,11 +5,11 @@
 #include "artifacts/families/family.h"
 #include "artifacts/hf/config.h"
 #include "artifacts/hf/hub/hub.h"
+#include "artifacts/hf/sentence_modules.h"
 #include "artifacts/loading/pinned_weights.h"
 #include "artifacts/loading/trained_length.h"
-#include "dataloader/task/labels.h"
-#include "artifacts/hf/sentence_modules.h"
 #include "artifacts/student.h"
+#include "dataloader/task/labels.h"
 #include "dataloader/task/settings.h"
 
 namespace drover {
@@ -31,8 +31,8 @@ absl::StatusOr<ModelSummary> ReadModelSummary(const std::string& name, bool for_
   return ModelSummary{stored.config(), stored.tokenizer_folder(), length};
 }
 
-absl::StatusOr<FinetuneModels> ReadModelSummaries(const std::string& start, Task task, const JobFile& file,
-                                                  const RunDir& run,
+absl::StatusOr<FinetuneModels> ReadModelSummaries(const std::string& start, Task task,
+                                                  const JobFile& file, const RunDir& run,
                                                   const std::optional<Job>& earlier) {
   FinetuneModels models;
   if (earlier) {
@@ -59,9 +59,10 @@ absl::StatusOr<TaskInfo> FitTask(const FinetuneModels& models, const JobFile& fi
     if (!class_order.empty()) return UnusedClassOrder();
     ASSIGN_OR_RETURN(TaskInfo task, FitTaskForTraining(train, models.start.config));
     if (train.task != TASK_EMBED) return task;
-    SetPrompt(ChooseEmbedding(models.start.config, models.teacher ? &models.teacher->config : nullptr,
-                              file.job.model().sentence_embedding()),
-              task);
+    SetPrompt(
+        ChooseEmbedding(models.start.config, models.teacher ? &models.teacher->config : nullptr,
+                        file.job.model().sentence_embedding()),
+        task);
     return task;
   }
   const ModelConfig& teacher = models.teacher->config;

@@ -33,8 +33,8 @@ struct FinetuneModels {
 // Describes the model `start` and the job's teacher, without reading a Hugging Face folder's
 // weights. If `run` is resuming an `earlier` job, its own records are used, since the originals may
 // be gone.
-absl::StatusOr<FinetuneModels> ReadModelSummaries(const std::string& start, Task task, const JobFile& file,
-                                                  const RunDir& run,
+absl::StatusOr<FinetuneModels> ReadModelSummaries(const std::string& start, Task task,
+                                                  const JobFile& file, const RunDir& run,
                                                   const std::optional<Job>& earlier);
 
 // Returns the task with its classes in the order of the model's outputs. A student takes the

@@ -63,7 +63,8 @@ std::vector<Rule> ModelRules(const ModelConfig& model) {
        StrFormat("is fixed at %g in %s", required_eps, family.display_name)},
       {model.pair_head() && HasTaskHead(model), "objective.pair_task",
        "must be none in fine-tuning. Remove it."},
-      {model.has_classifier_dropout_prob() && !HasClassifier(model), "model.classifier_dropout_prob",
+      {model.has_classifier_dropout_prob() && !HasClassifier(model),
+       "model.classifier_dropout_prob",
        HasTaskHead(model) ? "has no effect on embeddings. Remove it."
                           : "has no effect outside fine-tuning. Remove it."},
       {model.has_sentence_embedding() && !HasEmbeddingHead(model), "model.sentence_embedding",

@@ -62,7 +62,8 @@ absl::Status CheckMatchesSource(const JobFile& file, std::string_view section,
     }
     const bool may_differ = name == "from" || name == "freeze" || name == "pair_head" ||
                             name == "bridge_size" || name == "head" || name == "labels" ||
-                            name == "classifier_pooling" || name == "sentence_embedding" || absl::StrContains(name, "dropout") ||
+                            name == "classifier_pooling" || name == "sentence_embedding" ||
+                            absl::StrContains(name, "dropout") ||
                             (section == "model" && name.ends_with("_rope_theta"));
     if (may_differ || FormatValue(given, *field) == FormatValue(source.config, *field)) continue;
     const std::string own = FormatValue(source.config, *field);

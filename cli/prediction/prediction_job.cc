@@ -53,7 +53,8 @@ absl::Status PredictionJob::CheckKind(const Item& item) {
   if (texts_ == 0) pairs_ = !item.second_texts().empty();
   if (pairs_ != item.second_texts().empty()) return absl::OkStatus();
   return BadInput(
-      "%s: only one of this file and the first has pairs. Give --text-column, and --pair-column for "
+      "%s: only one of this file and the first has pairs. Give --text-column, and --pair-column "
+      "for "
       "pairs.",
       item.where());
 }
@@ -103,7 +104,8 @@ absl::Status PredictionJob::Join(const AnswerSink& sink) const {
     if (next == values.size()) {
       if (chunk == chunks_.size()) return InputChanged();
       const auto& [name, texts] = chunks_[chunk++];
-      ASSIGN_OR_RETURN(const Answers answers, folder_.ReadAnswers(name, texts * static_cast<int64_t>(width)));
+      ASSIGN_OR_RETURN(const Answers answers,
+                       folder_.ReadAnswers(name, texts * static_cast<int64_t>(width)));
       values.assign(answers.values().begin(), answers.values().end());
       next = 0;
       totals.set_cut_off(totals.cut_off() + answers.cut_off());
@@ -116,7 +118,8 @@ absl::Status PredictionJob::Join(const AnswerSink& sink) const {
   }));
   ClearProgress();
   const std::optional<TextChunk> last = chunker.Flush();
-  if (records != records_ || chunk < chunks_.size() || (last && last->name != chunks_.back().name)) {
+  if (records != records_ || chunk < chunks_.size() ||
+      (last && last->name != chunks_.back().name)) {
     return InputChanged();
   }
   SayLosses(totals);

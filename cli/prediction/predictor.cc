@@ -56,7 +56,8 @@ absl::StatusOr<int> ChooseLength(const StoredModel& model, Task task, const std:
   if (given > 0) return static_cast<int>(given);
   ASSIGN_OR_RETURN(const int trained, TrainedLength(model));
   if (trained < kMinSequenceLength) {
-    return BadInput("%s has only %d positions, and a task needs %d", name, trained, kMinSequenceLength);
+    return BadInput("%s has only %d positions, and a task needs %d", name, trained,
+                    kMinSequenceLength);
   }
   const int published = PublishedSettings(task, config, FamilyOf(config).finetuning).length;
   return std::min(trained, std::max(published, model.training().length()));

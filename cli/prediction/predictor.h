@@ -20,7 +20,7 @@ struct PredictorOptions {
 };
 
 struct Predictor {
-  PredictRequest request;  // Has the model, and the task but for its `pairs`.
+  PredictRequest request;     // Has the model, and the task but for its `pairs`.
   std::optional<bool> pairs;  // Whether the model reads two texts, if that is known.
   std::string checksum;       // Of the model's config, weights and tokenizer.
 };

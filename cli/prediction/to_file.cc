@@ -28,7 +28,8 @@ bool IsStandardOutput(const Path& out) { return out == "-" || out == "/dev/stdou
 
 std::string RecordedOrigin(const Path& file) {
   std::string origin(128, '\0');
-  origin.resize(std::max<ssize_t>(0, ::getxattr(file.c_str(), kOriginAttribute, origin.data(), origin.size())));
+  origin.resize(std::max<ssize_t>(
+      0, ::getxattr(file.c_str(), kOriginAttribute, origin.data(), origin.size())));
   return origin;
 }
 
@@ -72,25 +73,28 @@ class FileRun {
         inputs_(std::move(inputs)),
         folder_(folder),
         layout_{.format = format},
-        job_(predictor,
-             [this, pairs = predictor.pairs](const InputSink& sink) -> absl::Status {
-               ASSIGN_OR_RETURN(summary_, ReadInputs(inputs_, files_.reading, pairs, sink));
-               return absl::OkStatus();
-             },
-             folder) {}
+        job_(
+            predictor,
+            [this, pairs = predictor.pairs](const InputSink& sink) -> absl::Status {
+              ASSIGN_OR_RETURN(summary_, ReadInputs(inputs_, files_.reading, pairs, sink));
+              return absl::OkStatus();
+            },
+            folder) {}
 
   absl::Status Run(const Placement& placement) {
     const Stopwatch started;
     RETURN_IF_ERROR(ReadAndCheck());
     const Path& out = files_.out;
-    const std::string run = ChecksumOf(job_.checksum() + records_checksum_.Hex() + files_.key_prefix);
+    const std::string run =
+        ChecksumOf(job_.checksum() + records_checksum_.Hex() + files_.key_prefix);
     if (!IsStandardOutput(out) && Exists(out) && SizeIfKnown(out) > 0) {
       if (RecordedOrigin(out) != OriginOf(out, run)) return RefuseToReplace(out);
       Say("done: %s already has these predictions", out.string());
       return absl::OkStatus();
     }
     if (job_.texts_answered_earlier() > 0) {
-      Say("going on: %s texts have their answers already", WithCommas(job_.texts_answered_earlier()));
+      Say("going on: %s texts have their answers already",
+          WithCommas(job_.texts_answered_earlier()));
     }
     RETURN_IF_ERROR(job_.Answer(placement));
     const Path written = folder_.root() / "output";
@@ -123,20 +127,22 @@ class FileRun {
       for (const TableColumn& column : added) {
         if (!record.fields.contains(column.name)) continue;
         return BadInput(
-            "%s has a field %s, as a prediction does. Give --key-prefix, such as new_, to keep both.",
+            "%s has a field %s, as a prediction does. Give --key-prefix, such as new_, to keep "
+            "both.",
             record.item == nullptr ? "the input" : record.item->where(), Excerpt(column.name));
       }
       records_checksum_.Update(record.json.empty() ? Dump(record.fields) : record.json);
       return layout_.format == OutputFormat::kJsonl ? absl::OkStatus() : types.Add(record.fields);
     }));
-    const std::string name = inputs_.size() == 1 ? inputs_[0].string()
-                                                 : absl::StrCat(inputs_.size(), " files");
+    const std::string name =
+        inputs_.size() == 1 ? inputs_[0].string() : absl::StrCat(inputs_.size(), " files");
     if (!summary_.left_out.dropped().empty()) PrintDropped(name, summary_.left_out);
     if (job_.texts() == 0) {
-      return BadInput("%s has no texts%s", name,
-                      summary_.columns ? " in " + Excerpt(summary_.columns->text) +
-                                             ". Name their column with --text-column."
-                                       : ". Give a file with a text on each line, a table, or JSON records.");
+      return BadInput(
+          "%s has no texts%s", name,
+          summary_.columns
+              ? " in " + Excerpt(summary_.columns->text) + ". Name their column with --text-column."
+              : ". Give a file with a text on each line, a table, or JSON records.");
     }
     Say("%s: %s records%s", name, WithCommas(job_.records()),
         summary_.columns ? ", with " + Describe(*summary_.columns) : "");
@@ -189,7 +195,8 @@ absl::Status PredictToFile(const Predictor& predictor, const FilePrediction& fil
                            const Placement& placement) {
   const bool to_pipe = IsStandardOutput(files.out);
   ASSIGN_OR_RETURN(const std::vector<Path> inputs, ListInputs(files));
-  ASSIGN_OR_RETURN(const OutputFormat format, to_pipe ? OutputFormat::kJsonl : OutputFormatOf(files.out));
+  ASSIGN_OR_RETURN(const OutputFormat format,
+                   to_pipe ? OutputFormat::kJsonl : OutputFormatOf(files.out));
   if (!to_pipe) RestrictOutputToReadersOf(inputs, files.out);
   const StopSignals signals;
   const ChunkFolder folder(to_pipe ? TemporaryPath() : Absolute(files.out).concat(".partial"));

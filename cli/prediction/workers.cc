@@ -19,22 +19,24 @@ constexpr size_t kLogBytesShown = 2000;
 // `done` of `chunks` are answered, of which `done_before` were at the start.
 std::string DescribeProgress(int64_t done, int64_t done_before, int64_t chunks, int64_t texts,
                              double seconds) {
-  std::string line = absl::StrFormat("predicting: %d%% of %s texts", 100 * done / chunks,
-                                     WithCommas(texts));
+  std::string line =
+      absl::StrFormat("predicting: %d%% of %s texts", 100 * done / chunks, WithCommas(texts));
   if (done == done_before) return line;
   const double chunks_per_second = static_cast<double>(done - done_before) / seconds;
-  return absl::StrFormat("%s, %.0f a second, %s left", line,
-                         chunks_per_second * static_cast<double>(texts) / static_cast<double>(chunks),
-                         HumanSeconds(static_cast<double>(chunks - done) / chunks_per_second));
+  return absl::StrFormat(
+      "%s, %.0f a second, %s left", line,
+      chunks_per_second * static_cast<double>(texts) / static_cast<double>(chunks),
+      HumanSeconds(static_cast<double>(chunks - done) / chunks_per_second));
 }
 
 absl::Status DescribeFailure(const ChunkFolder& folder, int exit_code, const Path& log) {
   RETURN_IF_ERROR(folder.RecordedError());
   const std::string output = ReadFile(log).value_or("");
-  return Failure("the workers ended with %d. Run the same command again to go on. They printed:\n%s",
-                 exit_code,
-                 absl::StripAsciiWhitespace(std::string_view(output).substr(
-                     output.size() - std::min(output.size(), kLogBytesShown))));
+  return Failure(
+      "the workers ended with %d. Run the same command again to go on. They printed:\n%s",
+      exit_code,
+      absl::StripAsciiWhitespace(std::string_view(output).substr(
+          output.size() - std::min(output.size(), kLogBytesShown))));
 }
 
 }  // namespace
@@ -50,7 +52,8 @@ absl::Status AnswerChunks(PredictRequest request, const Placement& placement, in
   Launcher launcher;
   if (chunks > 1) {
     ASSIGN_OR_RETURN(launcher, Launcher::Choose(placement.launcher));
-    ASSIGN_OR_RETURN(const int per_node, WorkersPerNode({.job = request.hardware()}, placement, launcher));
+    ASSIGN_OR_RETURN(const int per_node,
+                     WorkersPerNode({.job = request.hardware()}, placement, launcher));
     launcher.set_workers_per_node(per_node);
   }
   request.set_workers(launcher.workers());
@@ -64,8 +67,9 @@ absl::Status AnswerChunks(PredictRequest request, const Placement& placement, in
   const Path request_file = folder.root() / "request.txt";
   RETURN_IF_ERROR(WriteFileWithoutSync(request_file, ToTextLine(request)));
   const CommandLine command = {WorkerProgram(), "predict", request_file};
-  ASSIGN_OR_RETURN(const auto process, launcher.workers() == 1 ? Process::Start(command, {.log = log})
-                                                               : launcher.Start(command, log, "predict"));
+  ASSIGN_OR_RETURN(const auto process, launcher.workers() == 1
+                                           ? Process::Start(command, {.log = log})
+                                           : launcher.Start(command, log, "predict"));
   const Stopwatch started;
   Stopwatch since_progress;
   for (double pause = 0.2;;) {

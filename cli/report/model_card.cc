@@ -103,8 +103,9 @@ std::string ResultsSection(const Scoreboard& board, bool is_task) {
 std::string ModelCard(const StoredModel& model, const std::string& name) {
   const ModelConfig& config = model.config();
   const Job* job = model.job();
-  std::string card = absl::StrFormat(
-      "---\nlibrary_name: %s\n", HasEmbeddingHead(config) ? "sentence-transformers" : "transformers");
+  std::string card =
+      absl::StrFormat("---\nlibrary_name: %s\n",
+                      HasEmbeddingHead(config) ? "sentence-transformers" : "transformers");
   if (model.CheckHasHead(config.head()).ok())
     StrAppend(&card, "pipeline_tag: ", SpecOf(config.head()).hf_pipeline_tag, "\n");
   if (const std::string parent = HubBaseModel(model, name); !parent.empty()) {

@@ -10,11 +10,11 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "common/console.h"
+#include "common/csv.h"
 #include "common/manifest_io.h"
 #include "coordinator/resume/job_keys.h"
 #include "coordinator/resume/settings.h"
 #include "coordinator/run/run_status.h"
-#include "common/csv.h"
 #include "coordinator/run/scores.h"
 
 namespace drover {

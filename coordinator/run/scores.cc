@@ -16,7 +16,8 @@ constexpr auto kHeadlineMetrics =
 
 // The keys of results.json that are scores. A task's headline is the first that it has.
 constexpr auto kTaskScores = std::to_array<const char*>(
-    {"accuracy", "f1", "matthews", "exact_match", "spearman", "pearson", "precision", "recall", "micro_f1", "macro_f1", "mrr", "recall_at_1", "recall_at_10"});
+    {"accuracy", "f1", "matthews", "exact_match", "spearman", "pearson", "precision", "recall",
+     "micro_f1", "macro_f1", "mrr", "recall_at_1", "recall_at_10"});
 
 // Calls `visit` with each complete line of `path` that contains `pattern`, if it is a JSON object.
 template <typename Visit>

@@ -89,7 +89,8 @@ void FindHeader(const std::vector<Row>& rows, const RecordHandler& handler, Layo
   }
 }
 
-Layout DetectLayout(const TextFile& file, const ReadOptions& options, const RecordHandler& handler) {
+Layout DetectLayout(const TextFile& file, const ReadOptions& options,
+                    const RecordHandler& handler) {
   Layout layout{.dialect = DialectOf(file, options)};
   std::vector<Row> rows;
   for (const std::string& line : file.head().lines) rows.push_back(Split(line, layout.dialect));
@@ -102,8 +103,9 @@ Layout DetectLayout(const TextFile& file, const ReadOptions& options, const Reco
   const size_t width =
       std::ranges::max_element(rows_by_width, {}, [](auto& entry) { return entry.second; })->first;
   const bool counts_words =
-      width > 2 && 10 * std::ranges::count_if(rows, IsWholeNumber, [](auto& row) { return row[0]; }) >
-                       8 * std::ssize(rows);
+      width > 2 && 10 * std::ranges::count_if(rows, IsWholeNumber, [](auto& row) {
+                     return row[0];
+                   }) > 8 * std::ssize(rows);
   for (size_t i = 0; i < width; ++i) layout.names.push_back(std::to_string(i + 1));
   const auto name = [&](size_t column, const std::string& as) {
     if (std::ranges::count(handler.numbered_columns, layout.names[column]) == 0) {

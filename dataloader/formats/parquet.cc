@@ -14,8 +14,8 @@
 #include "common/process.h"
 #include "dataloader/formats/field_survey.h"
 #include "dataloader/formats/json_record.h"
-#include "dataloader/formats/text_file.h"
 #include "dataloader/formats/text_field.h"
+#include "dataloader/formats/text_file.h"
 
 namespace drover {
 namespace {

@@ -1,6 +1,6 @@
-// Reads Parquet and Arrow IPC files, and writes Parquet, through drover-parquet. That separate program converts them to and from
-// JSON Lines. Linking Arrow here would add some forty shared libraries, and slow the start of every
-// command.
+// Reads Parquet and Arrow IPC files, and writes Parquet, through drover-parquet. That separate
+// program converts them to and from JSON Lines. Linking Arrow here would add some forty shared
+// libraries, and slow the start of every command.
 #pragma once
 
 #include "common/files.h"

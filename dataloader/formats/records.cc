@@ -5,13 +5,13 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "dataloader/formats/conll.h"
 #include "dataloader/formats/dialect.h"
 #include "dataloader/formats/json_record.h"
 #include "dataloader/formats/json_stream.h"
 #include "dataloader/formats/parquet.h"
 #include "dataloader/formats/table_rows.h"
 #include "dataloader/formats/text_file.h"
-#include "dataloader/formats/conll.h"
 #include "dataloader/formats/text_records.h"
 #include "dataloader/text/unicode.h"
 
@@ -27,7 +27,8 @@ absl::StatusOr<TextFile> Open(const Path& path, const ReadOptions& options, Expa
 // Reads a whole TSV file, and returns whether it is consistent with CSV-style quoting, in which
 // every quotation mark is within a quoted field. The first rows are not enough to tell: GLUE's
 // files never quote, but a few of their texts hold quotation marks.
-absl::StatusOr<bool> IsQuotedThroughout(const Path& path, Dialect dialect, ReadOptions options, Expansion expansion) {
+absl::StatusOr<bool> IsQuotedThroughout(const Path& path, Dialect dialect, ReadOptions options,
+                                        Expansion expansion) {
   dialect.quotes = true;
   options.skip_bad = true;
   CorpusSummary unused;
@@ -140,7 +141,9 @@ absl::Status ReadRecords(const Path& path, Rejections& rejections, const RecordH
   switch (file.format()) {
     case Format::kParquet:
     case Format::kArrow:
-      return ReadParquetRows(path, rejections, handler.expansion == Expansion::kAny ? take_json : WithLimitedExpansion(path, take_json));
+      return ReadParquetRows(
+          path, rejections,
+          handler.expansion == Expansion::kAny ? take_json : WithLimitedExpansion(path, take_json));
     case Format::kJsonl:
       return ReadJsonLines(file.lines(), rejections, take_json);
     case Format::kJson:

@@ -1,4 +1,5 @@
-// Reads a labelled file in CSV, TSV, JSON, JSONL, Parquet, Arrow or CoNLL as records of named fields.
+// Reads a labelled file in CSV, TSV, JSON, JSONL, Parquet, Arrow or CoNLL as records of named
+// fields.
 #pragma once
 
 #include <functional>
@@ -7,8 +8,8 @@
 #include "common/json.h"
 #include "dataloader/formats/header.h"
 #include "dataloader/formats/parquet.h"
-#include "dataloader/formats/text_file.h"
 #include "dataloader/formats/rows.h"
+#include "dataloader/formats/text_file.h"
 
 namespace drover {
 

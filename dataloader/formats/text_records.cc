@@ -38,16 +38,15 @@ absl::Status ReadDocuments(TextFile& file, Rejections& rejections, const RecordH
     if (text.empty()) return absl::OkStatus();
     return Emit(std::exchange(text, ""), lines, first_line, handler);
   };
-  Documents documents(rejections.options(), rejections.summary(),
-                      [&](const Paragraph& paragraph) -> absl::Status {
-                        if (paragraph.starts_document) {
-                          RETURN_IF_ERROR(end_document());
-                          first_line = lines.number();
-                        }
-                        absl::StrAppend(&text, SeparatorBefore(paragraph), paragraph.text);
-                        return text.size() > kMaxRecordBytes ? TooLarge(lines.where())
-                                                             : absl::OkStatus();
-                      });
+  Documents documents(
+      rejections.options(), rejections.summary(), [&](const Paragraph& paragraph) -> absl::Status {
+        if (paragraph.starts_document) {
+          RETURN_IF_ERROR(end_document());
+          first_line = lines.number();
+        }
+        absl::StrAppend(&text, SeparatorBefore(paragraph), paragraph.text);
+        return text.size() > kMaxRecordBytes ? TooLarge(lines.where()) : absl::OkStatus();
+      });
   RETURN_IF_ERROR(file.Read(documents));
   return end_document();
 }

@@ -13,7 +13,8 @@ namespace {
 
 constexpr int kBytesPerItem = 128;
 constexpr int kNumberDigits = 10;
-// A chunk has up to one record of the greatest size, and answers can be far longer than their texts.
+// A chunk has up to one record of the greatest size, and answers can be far longer than their
+// texts.
 constexpr int64_t kMaxChunkBytes = INT32_MAX;
 
 constexpr const char* kTexts = ".texts";
@@ -33,8 +34,8 @@ std::optional<TextChunk> Chunker::Add(const Item& item) {
   own.clear_where();
   absl::StrAppend(&texts_, own.ByteSizeLong(), ":", own.SerializeAsString());
   own.set_where(item.where());
-  const bool is_full =
-      items_.items_size() >= max_items_ || std::ssize(texts_) >= int64_t{max_items_} * kBytesPerItem;
+  const bool is_full = items_.items_size() >= max_items_ ||
+                       std::ssize(texts_) >= int64_t{max_items_} * kBytesPerItem;
   return is_full ? Flush() : std::nullopt;
 }
 
@@ -42,7 +43,7 @@ std::optional<TextChunk> Chunker::Flush() {
   if (items_.items().empty()) return std::nullopt;
   const std::string checksum = ChecksumOf(settings_ + std::exchange(texts_, ""));
   return TextChunk{.name = absl::StrFormat("%0*d-%s", kNumberDigits, chunks_++, checksum),
-               .items = std::exchange(items_, {})};
+                   .items = std::exchange(items_, {})};
 }
 
 absl::Status ChunkFolder::Prepare() const {
@@ -53,7 +54,8 @@ absl::Status ChunkFolder::Prepare() const {
                     root_.string());
   }
   for (const Path& file : *files) {
-    if (!IsAnswers(file) && file.filename() != kMarkerFile) RETURN_IF_ERROR(RemoveRecursively(file));
+    if (!IsAnswers(file) && file.filename() != kMarkerFile)
+      RETURN_IF_ERROR(RemoveRecursively(file));
   }
   if (!files->empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(FileWriter marker, FileWriter::Open(root_ / kMarkerFile));

@@ -37,8 +37,8 @@ class InputFile {
  private:
   absl::Status Take(const Record& record) {
     const Head head = SpecOf(task_).head;
-    if (head == HEAD_SPAN && (record.fields.contains("paragraphs") ||
-                              record.fields.value("data", Json()).is_array())) {
+    if (head == HEAD_SPAN &&
+        (record.fields.contains("paragraphs") || record.fields.value("data", Json()).is_array())) {
       return TakeQuestions(record.fields, Json(), record);
     }
     return Parse(record);
@@ -63,7 +63,8 @@ class InputFile {
       for (const Json& child : *children) RETURN_IF_ERROR(TakeQuestions(child, passage, file));
       return absl::OkStatus();
     }
-    Record question{.fields = node.is_object() ? node : Json::object(), .file = file.file, .line = file.line};
+    Record question{
+        .fields = node.is_object() ? node : Json::object(), .file = file.file, .line = file.line};
     question.fields.erase("paragraphs");
     if (!question.fields.contains("context")) question.fields["context"] = context;
     return Take(question);
@@ -114,7 +115,8 @@ class InputFile {
 absl::StatusOr<InputSummary> ReadInputs(std::span<const Path> files, const TaskReadOptions& reading,
                                         std::optional<bool> pairs, const InputSink& sink) {
   InputSummary summary;
-  for (const Path& file : files) RETURN_IF_ERROR(InputFile(reading, pairs, summary, sink).Read(file));
+  for (const Path& file : files)
+    RETURN_IF_ERROR(InputFile(reading, pairs, summary, sink).Read(file));
   return summary;
 }
 

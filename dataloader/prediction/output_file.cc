@@ -31,8 +31,10 @@ absl::StatusOr<OutputFormat> OutputFormatOf(const Path& file) {
   if (ending == ".csv") return OutputFormat::kCsv;
   if (ending == ".tsv") return OutputFormat::kTsv;
   if (ending == ".parquet") return OutputFormat::kParquet;
-  return BadInput("--out is %s, but must end in .jsonl, .csv, .tsv or .parquet, or be - for "
-                  "standard output", file.string());
+  return BadInput(
+      "--out is %s, but must end in .jsonl, .csv, .tsv or .parquet, or be - for "
+      "standard output",
+      file.string());
 }
 
 absl::StatusOr<OutputFile> OutputFile::Open(const Path& path, OutputLayout layout) {
@@ -75,7 +77,8 @@ std::vector<Json> OutputFile::ValuesOf(const Json& fields) {
 
 std::string OutputFile::JsonLine(const InputRecord& record, std::span<const std::string> added) {
   // The input's own text keeps every digit of its numbers.
-  const bool is_one_line = !record.json.empty() && record.json.find_first_of("\r\n") == std::string::npos;
+  const bool is_one_line =
+      !record.json.empty() && record.json.find_first_of("\r\n") == std::string::npos;
   std::string line = is_one_line ? std::string(absl::StripAsciiWhitespace(record.json))
                                  : Dump(WithoutInvalidValues(record.fields));
   line.pop_back();
@@ -102,9 +105,11 @@ std::string OutputFile::ParquetLine(const Json& fields, std::span<const std::str
   for (const Json& value : ValuesOf(fields)) {
     const bool as_text =
         layout_.fields[members.size()].type == "string" && !value.is_string() && !value.is_null();
-    members.push_back(absl::StrCat("\"", members.size(), "\":", Dump(as_text ? Json(Dump(value)) : value)));
+    members.push_back(
+        absl::StrCat("\"", members.size(), "\":", Dump(as_text ? Json(Dump(value)) : value)));
   }
-  for (const std::string& json : added) members.push_back(absl::StrCat("\"", members.size(), "\":", json));
+  for (const std::string& json : added)
+    members.push_back(absl::StrCat("\"", members.size(), "\":", json));
   return absl::StrCat("{", absl::StrJoin(members, ","), "}\n");
 }
 

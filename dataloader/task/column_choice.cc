@@ -82,7 +82,8 @@ absl::Status SplitIndicators(const Json& record, Columns& columns) {
   return absl::OkStatus();
 }
 
-// Finds a multi-label set's column for each class, if the user names them or it has no label column.
+// Finds a multi-label set's column for each class, if the user names them or it has no label
+// column.
 absl::Status ChooseIndicators(const Json& record, Columns& columns) {
   if (absl::StrContains(columns.label, ',') && FindField(record, columns.label) == nullptr) {
     return SplitIndicators(record, columns);
@@ -113,7 +114,8 @@ absl::StatusOr<Columns> ChooseEmbeddingColumns(const Json& record, Columns given
   if (!given.pair.empty() || !given.negative.empty() || !given.label.empty()) {
     RETURN_IF_ERROR(CheckPresent(record, given.pair, spec.pair_columns[0], "pair"));
   }
-  if (!given.negative.empty()) RETURN_IF_ERROR(CheckPresent(record, given.negative, "", "negative"));
+  if (!given.negative.empty())
+    RETURN_IF_ERROR(CheckPresent(record, given.negative, "", "negative"));
   if (!given.label.empty()) RETURN_IF_ERROR(CheckPresent(record, given.label, "", "label"));
   if (!given.label.empty() && !given.negative.empty()) {
     return BadInput("--label-column and a negative exclude each other: a score is for a pair");
@@ -141,7 +143,8 @@ bool IsAssigned(std::string_view name, const Columns& columns) {
          matches(columns.negative) || std::ranges::any_of(columns.indicators, matches);
 }
 
-// In scripts that are written without spaces, such as Thai and Chinese, two letters count as a word.
+// In scripts that are written without spaces, such as Thai and Chinese, two letters count as a
+// word.
 bool IsProse(std::string_view text) {
   int half_words = 0;
   int letters = 0;
@@ -203,7 +206,8 @@ absl::StatusOr<Columns> ChooseInputColumns(const Json& record, Task task, Column
   const TaskSpec& usual = SpecOf(TASK_CLASSIFY);
   const bool detects_pair = given.pair.empty() && pairs.value_or(given.text.empty());
   for (const auto& [first, second] : kInputPairs) {
-    const bool fits = given.text.empty() ? FindField(record, first) != nullptr : given.text == first;
+    const bool fits =
+        given.text.empty() ? FindField(record, first) != nullptr : given.text == first;
     if (detects_pair && given.pair.empty() && fits && FindField(record, second) != nullptr) {
       given.text = first;
       given.pair = second;
@@ -219,14 +223,16 @@ absl::StatusOr<Columns> ChooseInputColumns(const Json& record, Task task, Column
   if (given.pair.empty() && pairs == true) wanted.push_back(&given.pair);
   std::vector<std::string> rest = UnassignedColumns(record, given);
   if (rest.size() != wanted.size()) {
-    std::erase_if(rest, [&](auto& name) { return !IsProse(AsText(record[name], "").value_or("")); });
+    std::erase_if(rest,
+                  [&](auto& name) { return !IsProse(AsText(record[name], "").value_or("")); });
   }
   for (size_t i = 0; rest.size() == wanted.size() && i < rest.size(); ++i) *wanted[i] = rest[i];
 
   const bool is_question = SpecOf(task).head == HEAD_SPAN;
   RETURN_IF_ERROR(CheckPresent(record, given.text, is_question ? "question" : "text", "text"));
   if (!given.pair.empty() || pairs == true) {
-    RETURN_IF_ERROR(CheckPresent(record, given.pair, is_question ? "context" : "text_pair", "pair"));
+    RETURN_IF_ERROR(
+        CheckPresent(record, given.pair, is_question ? "context" : "text_pair", "pair"));
   }
   return given;
 }
@@ -238,7 +244,8 @@ std::string Describe(const Columns& columns) {
   if (!columns.negative.empty()) {
     absl::StrAppend(&text, " and ", Excerpt(columns.negative), " as the negative");
   }
-  if (!columns.label.empty()) absl::StrAppend(&text, " and ", Excerpt(columns.label), " as the label");
+  if (!columns.label.empty())
+    absl::StrAppend(&text, " and ", Excerpt(columns.label), " as the label");
   if (!columns.indicators.empty()) {
     absl::StrAppend(&text, " and a class for each of ", ListFields(columns.indicators));
   }

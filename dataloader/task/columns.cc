@@ -1,17 +1,17 @@
 #include "dataloader/task/columns.h"
 
-#include <functional>
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <set>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "dataloader/formats/dialect.h"
 #include "dataloader/formats/text_field.h"
 #include "dataloader/task/fields.h"
-#include "dataloader/formats/dialect.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {
@@ -150,9 +150,9 @@ absl::Status ColumnFinder::Add(const Record& record) {
     chosen_ = *chosen;
     RETURN_IF_ERROR(Annotate(CheckHeaderIsNoText(), record.file));
     // A file to predict on often has more prose, so only a guess at its text is checked.
-    checks_unused_ = given_.text.empty() &&
-                     (inputs_ ? !IsColumnName(chosen_->text)
-                              : IsUserDefined(task_) && task_ != TASK_TOKENS);
+    checks_unused_ =
+        given_.text.empty() &&
+        (inputs_ ? !IsColumnName(chosen_->text) : IsUserDefined(task_) && task_ != TASK_TOKENS);
   }
   if (!checks_unused_ || sampled_records_ == kRecordsToSample) return absl::OkStatus();
   for (const auto& [name, value] : record.fields.items()) {
@@ -172,8 +172,9 @@ absl::Status ColumnFinder::CheckHeaderIsNoText() const {
       IsColumnName(name) || IsPlainName(name)) {
     return absl::OkStatus();
   }
-  return BadInput("its first row, with %s, may be a header or a text. Give --header or --no-header.",
-                  Excerpt(name));
+  return BadInput(
+      "its first row, with %s, may be a header or a text. Give --header or --no-header.",
+      Excerpt(name));
 }
 
 absl::Status ColumnFinder::Finish(const Path& file) const {

@@ -40,7 +40,8 @@ class Embedding final : public TaskReader {
 
   EncodedItem Encode(const Item& item, SequenceBuilder& builder) const override {
     EncodedItem encoded{.sequences_per_example = 1 + item.second_texts_size()};
-    encoded.sequences.push_back(builder.TruncateAndJoin(builder.TokenizeWithPrompt(item.text()), {}));
+    encoded.sequences.push_back(
+        builder.TruncateAndJoin(builder.TokenizeWithPrompt(item.text()), {}));
     for (const std::string& text : item.second_texts()) {
       encoded.sequences.push_back(builder.TruncateAndJoin(builder.TokenizeWithPrompt(text), {}));
     }
@@ -59,7 +60,9 @@ class Embedding final : public TaskReader {
                             const Tokenizer& /*tokenizer*/) const override {
     const Label& label = example.label;
     if (label.last == 1) return absl::StrFormat("one of a pair with the score %g", label.value);
-    return label.index == 1 ? "a single text" : label.index == 2 ? "one of a pair" : "one of a triple";
+    return label.index == 1   ? "a single text"
+           : label.index == 2 ? "one of a pair"
+                              : "one of a triple";
   }
 };
 

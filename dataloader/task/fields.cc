@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "dataloader/formats/text_field.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "dataloader/formats/text_field.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {
@@ -112,11 +112,12 @@ Json AsList(const Json& value) {
 
 std::optional<std::vector<std::string>> ParseListText(std::string_view text) {
   text = Trim(text);
-  const size_t bracket = text.size() < 2 ? std::string_view::npos : std::string_view("[{(").find(text[0]);
+  const size_t bracket =
+      text.size() < 2 ? std::string_view::npos : std::string_view("[{(").find(text[0]);
   if (bracket == std::string_view::npos || text.back() != "]})"[bracket]) return std::nullopt;
-  if (const Json list = AsList(std::string(text));
-      text.starts_with("[\"") && list != Json::array({text}) &&
-      std::ranges::all_of(list, &Json::is_string)) {
+  if (const Json list = AsList(std::string(text)); text.starts_with("[\"") &&
+                                                   list != Json::array({text}) &&
+                                                   std::ranges::all_of(list, &Json::is_string)) {
     return list.get<std::vector<std::string>>();
   }
   const std::string_view inside = Trim(text.substr(1, text.size() - 2));

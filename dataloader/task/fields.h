@@ -50,8 +50,8 @@ Json AsList(const Json& value);
 // `text` is not one.
 std::optional<std::vector<std::string>> ParseListText(std::string_view text);
 
-// Returns the elements of a list, or of a text that ParseListText reads, or else nullopt. An element
-// that is not text is an error, which calls it `what`.
+// Returns the elements of a list, or of a text that ParseListText reads, or else nullopt. An
+// element that is not text is an error, which calls it `what`.
 absl::StatusOr<std::optional<std::vector<std::string>>> AsTextList(const Json& value,
                                                                    std::string_view what);
 

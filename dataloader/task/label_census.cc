@@ -62,7 +62,8 @@ absl::Status LabelCensus::Add(const Item& item, HeaderDoubt doubt) {
   if (!number && doubt != HeaderDoubt::kNone) {
     first_examples.push_back({label, item.where(), doubt});
   }
-  return SpecOf(task).head == HEAD_CLASSES || number == -1 ? labels.Add(label, item.where()) : absl::OkStatus();
+  return SpecOf(task).head == HEAD_CLASSES || number == -1 ? labels.Add(label, item.where())
+                                                           : absl::OkStatus();
 }
 
 void LabelCensus::Declare(const std::vector<std::string>& classes) {

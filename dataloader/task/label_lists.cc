@@ -42,13 +42,15 @@ void LabelLists::Observe(const Item& item) {
       separators_seen_ += separator;
     }
   }
-  if (cell.size() <= kMaxKeptCellBytes && (cells_.size() < kMaxCellsKept || cells_.contains(cell))) {
+  if (cell.size() <= kMaxKeptCellBytes &&
+      (cells_.size() < kMaxCellsKept || cells_.contains(cell))) {
     ++cells_[cell];
   }
   if (!has_only_indicators_) return;
   const std::vector<std::string> parts = PartsOf(item, "|;, ");
   const auto is_indicator = [](const std::string& part) { return AsIndicator(part).has_value(); };
-  has_only_indicators_ = parts.size() > 1 && parts.size() == indicator_count_.value_or(parts.size()) &&
+  has_only_indicators_ = parts.size() > 1 &&
+                         parts.size() == indicator_count_.value_or(parts.size()) &&
                          std::ranges::all_of(parts, is_indicator);
   indicator_count_ = parts.size();
 }
@@ -91,7 +93,8 @@ absl::Status LabelLists::Split(Item& item) const {
       if (AsIndicator(label) != true) continue;
       label = std::to_string(i);
     }
-    if (!names_.empty() && (has_only_indicators_ || !std::ranges::binary_search(whole_classes_, label))) {
+    if (!names_.empty() &&
+        (has_only_indicators_ || !std::ranges::binary_search(whole_classes_, label))) {
       RETURN_IF_ERROR(NameClass(names_, label));
     }
     if (!label.empty()) item.add_labels(label);

@@ -59,7 +59,8 @@ absl::Status CheckHasLabels(const LabelCensus& census, const std::vector<ClassCo
   std::vector<std::string> marks;
   marks.reserve(missing.size());
   for (const ClassCount& label : missing) {
-    marks.push_back(label.name.empty() || label.name == kMissingLabel ? "empty" : Excerpt(label.name));
+    marks.push_back(label.name.empty() || label.name == kMissingLabel ? "empty"
+                                                                      : Excerpt(label.name));
   }
   return BadInput(
       "%s has no labels: each is %s, as in the test split of many published sets. Training and "
@@ -95,7 +96,8 @@ absl::StatusOr<LabelRules> LabelRules::Decide(const LabelCensus& census, std::st
   if (head == HEAD_MULTILABEL) {
     const LabelOptions& options = census.options;
     std::vector<std::string> whole = options.kept;
-    if (options.model_classes) std::ranges::move(options.model_classes(), std::back_inserter(whole));
+    if (options.model_classes)
+      std::ranges::move(options.model_classes(), std::back_inserter(whole));
     rules.lists_.emplace(census.lists).Decide(options.separator, census.declared_classes, whole);
   }
   return rules;

@@ -22,8 +22,10 @@ constexpr size_t kShardTokens = 1 << 24;
 class LabelledSplitWriter {
  public:
   LabelledSplitWriter(Path prefix, const Vocabulary& vocabulary, Head head, SplitInfo& split)
-      : prefix_(std::move(prefix)), vocabulary_(vocabulary),
-        has_lists_(head == HEAD_TOKENS || head == HEAD_MULTILABEL), split_(split) {
+      : prefix_(std::move(prefix)),
+        vocabulary_(vocabulary),
+        has_lists_(head == HEAD_TOKENS || head == HEAD_MULTILABEL),
+        split_(split) {
     // Leave space for one more example of the greatest length, so that the buffer never regrows.
     tokens_.reserve(kShardTokens + (kChoices << 16));
   }
@@ -167,7 +169,8 @@ absl::StatusOr<int64_t> CountSharedWithTraining(const ItemStream& items, TaskInf
     ASSIGN_OR_RETURN(const EncodedItem encoded, encoder.Encode(item));
     uint64_t hash = 0;
     // A question with several windows is matched by its first window alone.
-    for (const Example& sequence : std::span(encoded.sequences).first(encoded.sequences_per_example)) {
+    for (const Example& sequence :
+         std::span(encoded.sequences).first(encoded.sequences_per_example)) {
       for (const TokenId id : sequence.ids) hash = Mix64(hash ^ id);
     }
     ++items_by_hash[hash];

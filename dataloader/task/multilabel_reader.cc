@@ -5,8 +5,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "dataloader/task/fields.h"
-#include "dataloader/task/row_reader.h"
 #include "dataloader/task/label_census.h"
+#include "dataloader/task/row_reader.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {

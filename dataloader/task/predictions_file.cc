@@ -28,7 +28,8 @@ bool IsStream(const Path& path) {
 // Whether `line` has the keys of a prediction as Drover writes it, and no others.
 bool IsPrediction(std::string_view line) {
   constexpr std::array kKeys = {"id",      "prediction",  "label",
-                                "answers", "probability", "no_answer_margin", "rank", "start", "end"};
+                                "answers", "probability", "no_answer_margin",
+                                "rank",    "start",       "end"};
   if (!line.starts_with(R"({"id":")")) return false;
   const std::vector<std::string> keys =
       FieldNames(Json::parse(line, nullptr, /*allow_exceptions=*/false));

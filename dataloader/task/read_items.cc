@@ -1,7 +1,7 @@
 #include "dataloader/task/read_items.h"
 
-#include <memory>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <utility>
 

@@ -20,8 +20,9 @@ class RowReader : public TaskReader {
   absl::StatusOr<Item> ParseRow(const Record& record, const ParseContext& context) const;
 };
 
-// Returns the names of the class numbers in `column`, or null if it has none: those of --label-names,
-// or else those in the metadata of the record's file. They are context.declared_classes.
+// Returns the names of the class numbers in `column`, or null if it has none: those of
+// --label-names, or else those in the metadata of the record's file. They are
+// context.declared_classes.
 const std::vector<std::string>* DeclaredClassesOf(const Record& record, const std::string& column,
                                                   const ParseContext& context);
 

@@ -33,7 +33,8 @@ TaskSettings PublishedSettings(Task task, const ModelConfig& model,
   TaskSettings settings =
       published == family_settings.end() ? BertPaperSettings(task) : published->second;
   const int positions = MaxLength(model);
-  settings.length = SpecOf(task).head == HEAD_SPAN ? std::min(settings.length, positions) : positions;
+  settings.length =
+      SpecOf(task).head == HEAD_SPAN ? std::min(settings.length, positions) : positions;
   return settings;
 }
 

@@ -73,7 +73,8 @@ absl::StatusOr<ItemSurvey> SurveyItems(const ItemStream& items) {
     if (item.file() < std::ssize(survey.files)) {
       survey.files[item.file()].digest += HashOfTexts(item);
     }
-    for (const std::string& label : item.labels()) RETURN_IF_ERROR(counter.Add(label, item.where()));
+    for (const std::string& label : item.labels())
+      RETURN_IF_ERROR(counter.Add(label, item.where()));
     return item.label().empty() ? absl::OkStatus() : counter.Add(item.label(), item.where());
   }));
   const std::string files = ShortList(items.files);

@@ -63,7 +63,8 @@ absl::Status CheckOneKind(const std::vector<ClassCount>& found, bool is_untyped)
   for (const ClassCount& tag : found) {
     const char place = Parse(tag.name, is_untyped).place;
     const ClassCount*& commonest = place == kPlain ? plain : placed;
-    if (place != kOutside && (commonest == nullptr || tag.items > commonest->items)) commonest = &tag;
+    if (place != kOutside && (commonest == nullptr || tag.items > commonest->items))
+      commonest = &tag;
   }
   if (plain == nullptr || placed == nullptr) return absl::OkStatus();
   const auto [rare, usual] =

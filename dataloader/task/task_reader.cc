@@ -20,9 +20,9 @@ const TaskReader& ReaderOf(Task task) {
       {HEAD_NUMBER, &RegressionReader()},
       {HEAD_SPAN, &SpanReader()},
       {HEAD_CHOICE, &MultipleChoiceReader()},
-{HEAD_TOKENS, &TokensReader()},
-{HEAD_MULTILABEL, &MultiLabelReader()},
-{HEAD_EMBEDDING, &EmbeddingReader()},
+      {HEAD_TOKENS, &TokensReader()},
+      {HEAD_MULTILABEL, &MultiLabelReader()},
+      {HEAD_EMBEDDING, &EmbeddingReader()},
   };
   return *readers.at(SpecOf(task).head);
 }

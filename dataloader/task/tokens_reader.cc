@@ -1,12 +1,13 @@
-// Reads tasks in which each word of a sentence has a tag, such as named entities or parts of speech.
+// Reads tasks in which each word of a sentence has a tag, such as named entities or parts of
+// speech.
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "dataloader/task/fields.h"
-#include "dataloader/task/row_reader.h"
 #include "dataloader/task/label_census.h"
+#include "dataloader/task/row_reader.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {
@@ -67,7 +68,8 @@ absl::StatusOr<Item> ParseSentence(const Record& record, const ParseContext& con
 // Whether each such character is a word of its own: punctuation, and scripts without spaces.
 bool StandsAlone(char32_t c) {
   return IsPunctuation(c) || (c >= 0x0E00 && c < 0x1100) || (c >= 0x1780 && c < 0x1800) ||
-         (c >= 0x3040 && c < 0xA000) || (c >= 0xF900 && c < 0xFB00) || (c >= 0x20000 && c < 0x32000);
+         (c >= 0x3040 && c < 0xA000) || (c >= 0xF900 && c < 0xFB00) ||
+         (c >= 0x20000 && c < 0x32000);
 }
 
 // A word as BERT's tokenizer would find it in plain text.
@@ -143,7 +145,7 @@ class Tokens final : public TaskReader {
   std::string DescribeLabel(const Example& example, const TaskInfo& task,
                             const Tokenizer& tokenizer) const override {
     return absl::StrJoin(example.targets, " ", [&](std::string* text, const Target& target) {
-      absl::StrAppend(text, Trim(tokenizer.Decode({&example.ids[target.position], 1})), "/",
+      absl::StrAppend(text, tokenizer.vocabulary().pieces[example.ids[target.position]], "/",
                       task.labels(target.id));
     });
   }

@@ -22,7 +22,8 @@ std::string ItemsIn(const char* name, std::string_view contents, const TaskReadO
   if (!items.ok()) return items.status().ToString();
   return absl::StrJoin(items->items(), " / ", [](std::string* out, const Item& item) {
     absl::StrAppend(out, item.text(), item.second_texts().empty() ? "" : "+",
-                    absl::StrJoin(item.second_texts(), "+"), "=", absl::StrJoin(item.labels(), " "));
+                    absl::StrJoin(item.second_texts(), "+"), "=",
+                    absl::StrJoin(item.labels(), " "));
     if (item.scored()) absl::StrAppend(out, item.value());
   });
 }
@@ -31,14 +32,18 @@ TEST(TaggedWordsTest, EveryLayoutGivesTheSameSentences) {
   const std::vector<std::pair<const char*, std::string>> files = {
       {"a.conll", "Ada\tB-PER\n,\tO\n#\tO\n\n#\tO\nRome\tB-LOC\n"},
       {"a.txt", "\uFEFFAda  B-PER \r\n, O\r\n# O\r\n\r\n\r\n# O\r\nRome B-LOC"},
-      {"a", "-DOCSTART- -X- -X- O\n\nAda N B-NP B-PER\n, , O O\n# S O O\n\n# S O O\nRome N B-NP B-LOC\n"},
+      {"a",
+       "-DOCSTART- -X- -X- O\n\nAda N B-NP B-PER\n, , O O\n# S O O\n\n# S O O\nRome N B-NP "
+       "B-LOC\n"},
       {"a.tsv", "Ada\tB-PER\n\",\"\tO\n#\tO\n\t\n#\tO\nRome\tB-LOC\n\t\n"},
       {"a.tsv", "# id = 1\n1\tAda\tB-PER\n2\t,\tO\n3\t#\tO\n\n# a note\n1\t#\tO\n2\tRome\tB-LOC\n"},
       {"a.csv", "My tags\n\nWord;Tag\nAda;B-PER\n,;O\n#;O\n;\n#;O\nRome;B-LOC\n"},
       {"a.csv",
        "Sentence #,Word,POS,Tag\nS 1,Ada,N,B-PER\n,\",\",P,O\n,#,S,O\nS 2,#,S,O\n,Rome,N,B-LOC\n"},
       {"a.csv", "sentence_id,words,labels\n0,Ada,B-PER\n0,\",\",O\n0,#,O\n1,#,O\n1,Rome,B-LOC\n"},
-      {"a.csv", "tokens,ner_tags\n\"['Ada' ','\n '#']\",['B-PER' 'O' 'O']\n\"['#', 'Rome']\",\"['O', 'B-LOC']\"\n"},
+      {"a.csv",
+       "tokens,ner_tags\n\"['Ada' ','\n '#']\",['B-PER' 'O' 'O']\n\"['#', 'Rome']\",\"['O', "
+       "'B-LOC']\"\n"},
       {"a.tsv", "text\ttags\nAda , #\tB-PER O O\n# Rome\tO B-LOC\n"},
       {"a.jsonl", R"({"Tokens": ["Ada", ",", "#"], "tags": ["B-PER", "O", "O"]}
                      {"Tokens": ["left", "out"], "tags": null}
@@ -51,8 +56,9 @@ TEST(TaggedWordsTest, EveryLayoutGivesTheSameSentences) {
 }
 
 TEST(TaggedWordsTest, ColumnsAndNamesCanBeChosen) {
-  EXPECT_EQ(ItemsIn("a", "Ada N B-PER\nran V O\n", {.task = TASK_TOKENS, .columns = {.label = "2"}}),
-            "Ada ran=N V");
+  EXPECT_EQ(
+      ItemsIn("a", "Ada N B-PER\nran V O\n", {.task = TASK_TOKENS, .columns = {.label = "2"}}),
+      "Ada ran=N V");
   EXPECT_EQ(ItemsIn("a.jsonl", R"({"tokens": ["Ada", "ran"], "ner_tags": [1, 0]})",
                     {.task = TASK_TOKENS, .labels = {.names = {"O", "B-PER"}}}),
             "Ada ran=B-PER O");
@@ -65,8 +71,10 @@ TEST(TaggedWordsTest, ColumnsAndNamesCanBeChosen) {
 
 TEST(TaggedWordsTest, ABadLineIsNamedOrItsSentenceSkipped) {
   constexpr const char* kFile = "Ada O\n\nRome\nis O\nold O\n";
-  EXPECT_THAT(ItemsIn("a.conll", kFile, {.task = TASK_TOKENS}), HasSubstr("a.conll:3: the line has 1"));
-  EXPECT_EQ(ItemsIn("a.conll", kFile, {.task = TASK_TOKENS, .options = {.skip_bad = true}}), "Ada=O");
+  EXPECT_THAT(ItemsIn("a.conll", kFile, {.task = TASK_TOKENS}),
+              HasSubstr("a.conll:3: the line has 1"));
+  EXPECT_EQ(ItemsIn("a.conll", kFile, {.task = TASK_TOKENS, .options = {.skip_bad = true}}),
+            "Ada=O");
   EXPECT_THAT(ItemsIn("a.jsonl", R"({"tokens": ["a", "b"], "tags": ["O"]})", {.task = TASK_TOKENS}),
               HasSubstr("a.jsonl:1: the sentence has 2 words, but 1 tags"));
 }
@@ -79,13 +87,13 @@ std::string EntitiesOf(const TagScheme& scheme, const std::vector<std::string>& 
 
 TEST(TagSchemeTest, EverySchemeMarksTheSameEntities) {
   const TagScheme scheme({"O", "B-PER", "I-PER", "B-LOC", "I-LOC"});
-  for (const std::vector<std::string>& tags : std::vector<std::vector<std::string>>{
-           {"B-PER", "I-PER", "B-PER", "O", "B-LOC"},
-           {"I-PER", "I-PER", "B-PER", "O", "I-LOC"},
-           {"B-PER", "E-PER", "S-PER", "O", "S-LOC"},
-           {"B-PER", "L-PER", "U-PER", "O", "U-LOC"},
-           {"b_per", "i_per", "b_Per", "o", "b-loc"},
-           {"PER-B", "PER-I", "PER-B", "O", "LOC-B"}}) {
+  for (const std::vector<std::string>& tags :
+       std::vector<std::vector<std::string>>{{"B-PER", "I-PER", "B-PER", "O", "B-LOC"},
+                                             {"I-PER", "I-PER", "B-PER", "O", "I-LOC"},
+                                             {"B-PER", "E-PER", "S-PER", "O", "S-LOC"},
+                                             {"B-PER", "L-PER", "U-PER", "O", "U-LOC"},
+                                             {"b_per", "i_per", "b_Per", "o", "b-loc"},
+                                             {"PER-B", "PER-I", "PER-B", "O", "LOC-B"}}) {
     EXPECT_EQ(EntitiesOf(scheme, tags), "PER0-2 PER2-3 LOC4-5") << tags[1];
   }
 }
@@ -140,14 +148,16 @@ TEST(LabelListsTest, EveryFormGivesTheSameClasses) {
 TEST(LabelListsTest, ANameMayHoldAnotherSeparatorOrASpace) {
   EXPECT_EQ(ItemsIn("a.tsv", "text\tlabels\na\tx,y|z\nb\tz\n", {.task = TASK_MULTILABEL}),
             "a=x,y z / b=z");
-  const LabelledItems items = OrDie(ReadItems(
-      WriteScratchFile("a.tsv", "text\tlabels\na\thard rock\nb\trock\n"), {.task = TASK_MULTILABEL}));
+  const LabelledItems items =
+      OrDie(ReadItems(WriteScratchFile("a.tsv", "text\tlabels\na\thard rock\nb\trock\n"),
+                      {.task = TASK_MULTILABEL}));
   EXPECT_THAT(items.items(0).labels(), ElementsAre("hard rock"));
 }
 
 TEST(LabelListsTest, SpellingsMergeAndABadIndicatorIsNamed) {
-  const LabelledItems items = OrDie(
-      ReadItems(WriteScratchFile("a.csv", "text,labels\na,Fog|ice\nb,fog\nc,fog\n"), {.task = TASK_MULTILABEL}));
+  const LabelledItems items =
+      OrDie(ReadItems(WriteScratchFile("a.csv", "text,labels\na,Fog|ice\nb,fog\nc,fog\n"),
+                      {.task = TASK_MULTILABEL}));
   EXPECT_THAT(OrDie(FitTaskForTraining(OrDie(SurveyItems(StreamOf(items))), {})).labels(),
               ElementsAre("fog", "ice"));
   constexpr const char* kFile = "text,fog,ice,votes\na,1,0,1\nb,0,1,7\n";

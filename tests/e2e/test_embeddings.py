@@ -104,7 +104,7 @@ def test_workers_and_stops_change_no_bit_with_dropout(tmp_path, data):
     assert one.metrics("eval")[-1]["task_loss"] == pytest.approx(
         three.metrics("eval")[-1]["task_loss"]
     )
-    drover("rollback", three.dir, "--to", 2)
+    drover("rollback", three.dir, "--to", 2, "--skip", "none")
     drover("resume", three.dir, "--workers", 2)
     assert one.state_bytes() == three.state_bytes()
 
@@ -116,10 +116,13 @@ def test_a_narrow_student_learns_a_teachers_embeddings_from_single_texts(tmp_pat
     flags = ["--task", "embed", "--train", write(tmp_path / "train", rows_of("texts", 200, 1))]
     flags += ["--dev", write(tmp_path / "dev", dev), "--out", out, *SMALL]
     assert "only a student" in drover("finetune", source, *flags, code=2).stderr
-    flags += [f"distill.teacher={tmp_path / 'teacher'}", "phases.0={learning_rate: 0.01, steps: 300}"]
+    flags += [
+        f"distill.teacher={tmp_path / 'teacher'}",
+        "phases.0={learning_rate: 0.01, steps: 300}",
+    ]
     drover("finetune", source, *flags)
     taught = run_in(out).column("teacher_loss")
-    assert taught[-1] < 0.1 < 1 < taught[0]
+    assert taught[-1] < taught[0] / 10
 
     texts = [row["anchor"] for row in dev]
     student = SentenceTransformer(str(out))

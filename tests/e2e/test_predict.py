@@ -26,7 +26,9 @@ def model(tmp_path_factory, data):
 
 
 def predicted(model, *inputs):
-    return list(map(json.loads, drover("predict", model, *inputs, "--out", "-").stdout.splitlines()))
+    return list(
+        map(json.loads, drover("predict", model, *inputs, "--out", "-").stdout.splitlines())
+    )
 
 
 def parquet_rows(path):
@@ -69,7 +71,16 @@ def test_every_record_keeps_its_fields_in_every_output(tmp_path, model):
     assert lines[1] == others[0] | {"prediction": None, "probability": None}
 
     table = list(csv.DictReader((tmp_path / "out.csv").open(newline="")))
-    assert list(table[0]) == ["id", "text", "meta", "n", "tags", "note", "prediction", "probability"]
+    assert list(table[0]) == [
+        "id",
+        "text",
+        "meta",
+        "n",
+        "tags",
+        "note",
+        "prediction",
+        "probability",
+    ]
     assert [table[2][key] for key in ["text", "tags", "note"]] == ["'=su()", '["x"]', "'@a\nb"]
     assert [row["prediction"].lstrip("'") or None for row in table] == [
         line["prediction"] for line in lines
@@ -88,13 +99,15 @@ def test_every_record_keeps_its_fields_in_every_output(tmp_path, model):
 def test_parquet_keeps_the_types_of_its_columns(tmp_path, model, name):
     subprocess.check_call([BIN / "tests/e2e/write_parquet", "--types", tmp_path / name])
     drover("predict", model, tmp_path / name, "--out", tmp_path / "out.parquet")
-    for before, after in zip(*map(parquet_rows, [tmp_path / name, tmp_path / "out.parquet"]), strict=True):
+    for before, after in zip(
+        *map(parquet_rows, [tmp_path / name, tmp_path / "out.parquet"]), strict=True
+    ):
         assert after.pop("prediction") in CLASSES["id2label"].values()
         del after["probability"]
         assert after == before
     schema = subprocess.check_output([BIN / "drover-parquet", tmp_path / "out.parquet", "schema"])
     assert b"day: date32" in schema
-    assert b"answers: struct<" in schema
+    assert b"answers: list<" in schema
 
 
 def test_a_stopped_run_goes_on_with_other_workers_and_replaces_nothing(tmp_path, model):
@@ -138,10 +151,22 @@ def test_bad_input_is_refused_before_any_work(tmp_path, data, model):
     bare = save(tiny_model("bert", layers=1), tmp_path / "bare", data)
     assert "drover finetune" in refusal("ba", name="in.txt", used=bare)
     assert len(drover_json("predict", bare, "--task", "embed", "--text", "ba")["prediction"]) == 32
-    assert "drover predict" in drover(
-        "eval", model, "--task", "classify", "--dev", tmp_path / "in.jsonl", "--text-column", "a",
-        "--label-column", "c", code=2
-    ).stderr
+    assert (
+        "drover predict"
+        in drover(
+            "eval",
+            model,
+            "--task",
+            "classify",
+            "--dev",
+            tmp_path / "in.jsonl",
+            "--text-column",
+            "a",
+            "--label-column",
+            "c",
+            code=2,
+        ).stderr
+    )
 
 
 @pytest.mark.parametrize("task", ["mnli", "squad2", "swag", "race"])
@@ -163,4 +188,6 @@ def test_pairs_questions_and_choices_get_the_answers_that_eval_gives(tmp_path, d
 def test_texts_are_answered_on_the_terminal(model):
     theirs = transformers.pipeline("text-classification", model=model)(TEXTS[:2])
     printed = drover("predict", model, "--text", TEXTS[0], "--text", TEXTS[1]).stdout
-    assert [line.rsplit(" (", 1)[0] for line in printed.splitlines()] == [a["label"] for a in theirs]
+    assert [line.rsplit(" (", 1)[0] for line in printed.splitlines()] == [
+        a["label"] for a in theirs
+    ]

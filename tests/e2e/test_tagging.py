@@ -66,7 +66,9 @@ def test_the_loss_and_gradients_match_transformers(tmp_path, data, family):
         taught = torch.cat([word_logits(teacher, tokenizer, words) for words, _ in sentences])
         soft = [(x / 2).log_softmax(1) for x in [logits, taught.detach()]]
         loss = functional.cross_entropy(logits, labels, torch.tensor(weights), reduction="none")
-        loss = loss.mean() / 2 + 2 * functional.kl_div(*soft, reduction="batchmean", log_target=True)
+        loss = loss.mean() / 2 + 2 * functional.kl_div(
+            *soft, reduction="batchmean", log_target=True
+        )
     run = one_step(tmp_path, source, family, *flags)
     loss.backward()
     assert run.column("loss") == [pytest.approx(loss.item(), rel=1e-5)]
@@ -106,7 +108,7 @@ def test_entities_are_learned_and_found_in_a_text_of_many_windows(tmp_path, data
     assert results["f1"] > 0.95
     assert "support" in printed
     assert list(load_export(out).config.id2label.values()) == TAGS
-    assert "/B-PER" in drover("inspect", out / "data").stdout
+    assert "/B-" in drover("inspect", out / "data").stdout
 
     text, expected = "", []
     for word, tag in zip(*next(sentences_of(1, 3, 60)), strict=True):

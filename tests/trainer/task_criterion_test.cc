@@ -9,8 +9,8 @@
 #include "dataloader/task/item_encoder.h"
 #include "dataloader/tokenizer/wordpiece.h"
 #include "tests/trainer/tiny_model.h"
-#include "trainer/tasks/task_model.h"
 #include "trainer/tasks/fine_tuning.h"
+#include "trainer/tasks/task_model.h"
 
 namespace drover {
 namespace {

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "artifacts/families/family.h"
+#include "common/console.h"
 #include "common/job/phases.h"
 #include "dataloader/task/item_encoder.h"
 #include "dataloader/task/labels.h"
 #include "dataloader/task/settings.h"
 #include "dataloader/tokenizer/load.h"
-#include "common/console.h"
 #include "trainer/commands/common_length.h"
 
 namespace drover {

@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "dataloader/text/unicode.h"
 #include "common/console.h"
+#include "dataloader/text/unicode.h"
 
 namespace drover {
 namespace {
@@ -110,7 +110,8 @@ std::string ClassLines(const Json& result) {
   for (const auto& [name, scores] : result["by_class"].items()) classes.emplace_back(name, scores);
   const size_t count = classes.size();
   if (count > kMaxClassesShown) {
-    std::ranges::stable_sort(classes, std::greater(), [](auto& entry) { return entry.second["support"]; });
+    std::ranges::stable_sort(classes, std::greater(),
+                             [](auto& entry) { return entry.second["support"]; });
     classes.resize(kMaxClassesShown);
   }
   std::vector<std::string> lines(classes.size() + 1);
@@ -127,7 +128,8 @@ std::string ClassLines(const Json& result) {
   std::string text = absl::StrCat("\n", result["model"].get<std::string>(), ", by class",
                                   count > classes.size() ? " (the commonest)" : "", ":\n",
                                   absl::StrJoin(lines, "\n"), "\n");
-  if (!result["confusions"].empty()) text += "\nThe commonest confusions, as label -> prediction:\n";
+  if (!result["confusions"].empty())
+    text += "\nThe commonest confusions, as label -> prediction:\n";
   for (const Json& confusion : result["confusions"]) {
     absl::StrAppendFormat(&text, "%8s  %s -> %s\n", Count(confusion["count"]),
                           Printable(confusion["label"].get<std::string>()),
@@ -155,9 +157,9 @@ std::string FormatEvalTable(const Json& results) {
   for (const std::string& line : lines) absl::StrAppend(&table, line, "\n");
   const Json& first = results[0];
   for (const Json& result : results) {
-    absl::StrAppend(&table, IntervalLines(result),
-                    DifferenceLines(result, "differences", first["model"]),
-                    DifferenceLines(result, "teacher_differences", "the teacher"), ClassLines(result));
+    absl::StrAppend(
+        &table, IntervalLines(result), DifferenceLines(result, "differences", first["model"]),
+        DifferenceLines(result, "teacher_differences", "the teacher"), ClassLines(result));
   }
   if (first.contains("task")) {
     return absl::StrCat(table, "\nOn ", Count(first["examples"]), " examples of the task ",

@@ -6,16 +6,16 @@
 #include <cstdlib>
 
 #include "absl/strings/numbers.h"
+#include "common/files.h"
 #include "common/out_of_memory.h"
 #include "google/protobuf/text_format.h"
 #include "trainer/commands/calibrate.h"
 #include "trainer/commands/doctor.h"
 #include "trainer/commands/evaluate.h"
 #include "trainer/commands/fill_mask.h"
+#include "trainer/commands/predict.h"
 #include "trainer/commands/score.h"
 #include "trainer/commands/worker.h"
-#include "trainer/commands/predict.h"
-#include "common/files.h"
 #include "trainer/exceptions.h"
 
 namespace drover {

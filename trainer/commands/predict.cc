@@ -49,7 +49,8 @@ absl::Status Answer(const PredictRequest& request, TaskModel& model, const TaskS
     for (int64_t size = 0; first + count < chunk.encoded.size() && size < kMaxBufferedOutputs;) {
       size += model.CountOutputs(chunk.encoded[first + count++]);
     }
-    for (const auto& outputs : model.OutputsByItem(std::span(chunk.encoded).subspan(first, count))) {
+    for (const auto& outputs :
+         model.OutputsByItem(std::span(chunk.encoded).subspan(first, count))) {
       const Item& item = chunk.items.items(first);
       RETURN_IF_ERROR(CheckFinite(outputs, request.model().name(), item));
       Prediction prediction = scorer.Predict(item, chunk.encoded[first++], outputs);
@@ -63,8 +64,10 @@ absl::Status Answer(const PredictRequest& request, TaskModel& model, const TaskS
   return absl::OkStatus();
 }
 
-absl::Status AnswerShare(const PredictRequest& request, const ChunkFolder& folder, const World& world) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> names, folder.Unanswered(world.rank(), world.size()));
+absl::Status AnswerShare(const PredictRequest& request, const ChunkFolder& folder,
+                         const World& world) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> names,
+                   folder.Unanswered(world.rank(), world.size()));
   if (names.empty()) return absl::OkStatus();
   const TaskInfo& task = request.task();
   ASSIGN_OR_RETURN(StoredModel stored, StoredModel::Open(request.model().path()));

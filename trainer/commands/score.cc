@@ -13,9 +13,9 @@
 #include "trainer/commands/eval_table.h"
 #include "trainer/step_input.h"
 #include "trainer/tasks/bootstrap.h"
-#include "trainer/tasks/task_model.h"
 #include "trainer/tasks/metrics.h"
 #include "trainer/tasks/task_criterion.h"
+#include "trainer/tasks/task_model.h"
 #include "trainer/weights.h"
 
 namespace drover {
@@ -67,7 +67,9 @@ double Agreement(const std::vector<Json>& a, const std::vector<Json>& b) {
   std::vector<double> of_b;
   double same = 0;
   for (size_t i = 0; i < a.size(); ++i) {
-    same += WithoutProbabilities(a[i]["prediction"]) == WithoutProbabilities(b[i]["prediction"]) ? 1 : 0;
+    same += WithoutProbabilities(a[i]["prediction"]) == WithoutProbabilities(b[i]["prediction"])
+                ? 1
+                : 0;
     if (!a[i]["prediction"].is_number_float()) continue;
     of_a.push_back(a[i]["prediction"]);
     of_b.push_back(b[i]["prediction"]);

@@ -54,11 +54,11 @@ at::Tensor Embedder::Pool(Pass& pass) {
 
 at::Tensor Embedder::PoolBackward(const Pass& pass, const at::Tensor& grad) const {
   const bool is_first = config_.pooling() == EMBEDDING_POOLING_CLS;
-  const at::Tensor real =
-      is_first ? grad
-               : at::_segment_reduce_backward(grad.contiguous(), pooled_, states_,
-                                              ReductionOf(config_.pooling()), /*lengths=*/{},
-                                              RealOffsets(pass));
+  const at::Tensor real = is_first
+                              ? grad
+                              : at::_segment_reduce_backward(grad.contiguous(), pooled_, states_,
+                                                             ReductionOf(config_.pooling()),
+                                                             /*lengths=*/{}, RealOffsets(pass));
   at::Tensor padded = pass.New(is_first ? std::ssize(first_rows_) : pass.rows(), grad.size(1));
   padded.zero_().narrow(0, 0, real.size(0)).copy_(real);
   return padded;

@@ -24,7 +24,8 @@ class Embedder {
   // outlives the pass.
   at::Tensor Forward(Pass& pass);
 
-  // Backward pass of the latest Forward, from `grad` [sequences, outputs] to the weights' gradients.
+  // Backward pass of the latest Forward, from `grad` [sequences, outputs] to the weights'
+  // gradients.
   void Backward(const Pass& pass, at::Tensor grad);
 
  private:

@@ -3,15 +3,15 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <functional>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "common/status.h"
 #include "dataloader/batch.h"
 #include "trainer/model/pass_options.h"
-#include "common/status.h"
 #include "trainer/objective/intervals.h"
 
 namespace drover {
@@ -42,7 +42,8 @@ struct WholeStep {
   // The options with which AddGradients will get the first batch. Null in an evaluation.
   const PassOptions* first_options = nullptr;
   std::function<void(size_t)> on_batch;  // Reports that work on that batch begins.
-  // Gathers an fp32 matrix on the device, with one width on all ranks. Each must call it equally often.
+  // Gathers an fp32 matrix on the device, with one width on all ranks. Each must call it equally
+  // often.
   std::function<absl::StatusOr<GatheredRows>(const at::Tensor&)> gather;
 };
 

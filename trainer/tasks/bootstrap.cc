@@ -16,12 +16,21 @@ constexpr int kResamples = 500;
 constexpr int64_t kMaxResampleSize = 4000;
 
 // The score that each interval is for, and the lowest value that it can have.
-constexpr auto kResampledScores = std::to_array<std::pair<const char*, double>>({{"accuracy", 0},
-                                                                                 {"exact_match", 0},
-                                                                                 {"f1", 0},
-                                                                                 {"matthews", -1},
-                                                                                 {"pearson", -1},
-                                                                                 {"spearman", -1}, {"precision", 0}, {"recall", 0}, {"micro_f1", 0}, {"macro_f1", 0}, {"recall_at_1", 0}, {"recall_at_10", 0}, {"mrr", 0},});
+constexpr auto kResampledScores = std::to_array<std::pair<const char*, double>>({
+    {"accuracy", 0},
+    {"exact_match", 0},
+    {"f1", 0},
+    {"matthews", -1},
+    {"pearson", -1},
+    {"spearman", -1},
+    {"precision", 0},
+    {"recall", 0},
+    {"micro_f1", 0},
+    {"macro_f1", 0},
+    {"recall_at_1", 0},
+    {"recall_at_10", 0},
+    {"mrr", 0},
+});
 
 // Wilson's interval of a share. Unlike the bootstrap's, it does not shrink to a point at 0 or 1.
 std::array<double, 2> WilsonInterval(double share, double items) {
@@ -61,9 +70,10 @@ Json Bootstrap::Intervals() const {
   for (const auto& [name, lowest] : kResampledScores) {
     if (!resampled_.contains(name)) continue;
     const std::string_view score = name;
-    const auto [low, high] = score == "accuracy" || score == "exact_match" || score.starts_with("recall_at_")
-                                 ? WilsonInterval(metrics_[name], static_cast<double>(items_))
-                                 : IntervalAround(metrics_[name], VarianceOf(resampled_.at(name)));
+    const auto [low, high] =
+        score == "accuracy" || score == "exact_match" || score.starts_with("recall_at_")
+            ? WilsonInterval(metrics_[name], static_cast<double>(items_))
+            : IntervalAround(metrics_[name], VarianceOf(resampled_.at(name)));
     intervals[name] = {std::max(low, lowest), std::min(high, 1.0)};
   }
   return intervals;

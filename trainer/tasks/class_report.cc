@@ -36,7 +36,8 @@ Json ClassReport::ToJson() const {
   Json confusions = Json::array();
   for (const auto& [classes, count] :
        std::span(sorted).first(std::min(sorted.size(), kConfusionsListed))) {
-    confusions.push_back({{"label", classes.first}, {"prediction", classes.second}, {"count", count}});
+    confusions.push_back(
+        {{"label", classes.first}, {"prediction", classes.second}, {"count", count}});
   }
   return {{"by_class", std::move(by_class)}, {"confusions", std::move(confusions)}};
 }

@@ -1,8 +1,8 @@
 // The loss and the scorer of classification: a softmax over the classes for each sequence, scored
 // by accuracy, F1 and Matthews correlation.
+#include "trainer/tasks/class_report.h"
 #include "trainer/tasks/metrics.h"
 #include "trainer/tasks/softmax_loss.h"
-#include "trainer/tasks/class_report.h"
 #include "trainer/tasks/task_criterion.h"
 
 namespace drover {

@@ -86,7 +86,8 @@ EmbeddingLoss RankingLoss(const at::Tensor& embeddings, std::span<const float> s
   const int64_t examples = embeddings.size(0);
   const at::Tensor unit = UnitRows(embeddings.flatten(0, 1)).view(embeddings.sizes());
   const at::Tensor cosines = unit.select(1, 0).mul(unit.select(1, 1)).sum(1).cpu();
-  // exp(s_i - s_j) is a product, so sorting by score gives the double sum without visiting its terms.
+  // exp(s_i - s_j) is a product, so sorting by score gives the double sum without visiting its
+  // terms.
   std::vector<double> rising(examples);
   std::vector<double> falling(examples);
   for (int64_t i = 0; i < examples; ++i) {

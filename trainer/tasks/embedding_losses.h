@@ -10,8 +10,9 @@ namespace drover {
 
 // A loss over the examples of a step. All tensors are fp32.
 struct EmbeddingLoss {
-  at::Tensor values;   // [examples], whose mean is the loss.
-  at::Tensor correct;  // [examples]: 1 where the anchor is nearest to its positive. May be undefined.
+  at::Tensor values;  // [examples], whose mean is the loss.
+  at::Tensor
+      correct;  // [examples]: 1 where the anchor is nearest to its positive. May be undefined.
   at::Tensor gradient;  // Of the loss with respect to the embeddings, in their shape.
 };
 

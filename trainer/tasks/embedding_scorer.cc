@@ -3,11 +3,11 @@
 #include <ATen/ops/from_blob.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <map>
 #include <numeric>
-#include <array>
 
 #include "common/console.h"
 #include "trainer/model/embedding_head.h"
@@ -95,7 +95,8 @@ class EmbeddingScorer final : public TaskScorer {
     const int64_t chunk = std::max<int64_t>(1, kMaxSimilarities / count);
     for (int64_t first = 0; first < anchors.size(0); first += chunk) {
       ShowProgress(absl::StrFormat("searching: anchor %d of %d", first, anchors.size(0)));
-      const at::Tensor cosines = DotProducts({}, anchors.slice(0, first, first + chunk), candidates);
+      const at::Tensor cosines =
+          DotProducts({}, anchors.slice(0, first, first + chunk), candidates);
       for (int64_t row = 0; row < cosines.size(0); ++row) {
         Rank(by_anchor[first + row], std::span(cosines.data_ptr<float>() + (row * count), count));
       }

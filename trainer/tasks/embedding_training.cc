@@ -22,7 +22,8 @@ int TextsPerExample(const Batch& batch) { return std::max(1, batch.labels[0].ind
 at::Tensor WithLabels(const at::Tensor& embeddings, const Batch& batch) {
   std::vector<float> columns;
   for (const auto& [texts, is_scored, score] : batch.labels) {
-    columns.insert(columns.end(), {static_cast<float>(texts), static_cast<float>(is_scored), score});
+    columns.insert(columns.end(),
+                   {static_cast<float>(texts), static_cast<float>(is_scored), score});
   }
   return at::cat(
       {embeddings, UploadAsync(at::tensor(columns).view({-1, kLabelColumns}), embeddings.device())},
@@ -107,7 +108,8 @@ absl::Status EmbeddingTraining::BeginStep(const WholeStep& step) {
   const int64_t width = TaskOutputs(model_.config);
   const at::Tensor labels = gathered.all.slice(1, width).cpu();
   const auto texts = labels[0][kTexts].item<int64_t>();
-  const at::Tensor embeddings = gathered.all.slice(1, 0, width).contiguous().view({-1, texts, width});
+  const at::Tensor embeddings =
+      gathered.all.slice(1, 0, width).contiguous().view({-1, texts, width});
   next_example_ = gathered.first_own / texts;
   if (labels[0][kIsScored].item<bool>()) {
     const at::Tensor scores = labels.select(1, kScore).slice(0, 0, {}, texts).contiguous();
@@ -127,13 +129,16 @@ at::Tensor EmbeddingTraining::TakeLosses(const Batch& batch, std::span<const uin
     const int64_t examples = std::ssize(batch.labels) / TextsPerExample(batch);
     const auto own = [&](const at::Tensor& all) { return all.narrow(0, next_example_, examples); };
     sums[kTaskLoss] = own(step_loss_.values).sum(at::kDouble);
-    if (step_loss_.correct.defined()) sums[kTaskAccuracy] = own(step_loss_.correct).sum(at::kDouble);
-    if (training) grad.add_(own(step_loss_.gradient).flatten(0, 1), metrics_[kTaskLoss].loss_weight);
+    if (step_loss_.correct.defined())
+      sums[kTaskAccuracy] = own(step_loss_.correct).sum(at::kDouble);
+    if (training)
+      grad.add_(own(step_loss_.gradient).flatten(0, 1), metrics_[kTaskLoss].loss_weight);
     next_example_ += examples;
   }
   if (Computes(kTeacherLoss, training)) {
     const at::Tensor gaps = embeddings_.sub(targets_);
-    const at::Tensor relative = gaps.div(targets_.square().sum(1, /*keepdim=*/true).clamp_min_(1e-12));
+    const at::Tensor relative =
+        gaps.div(targets_.square().sum(1, /*keepdim=*/true).clamp_min_(1e-12));
     sums[kTeacherLoss] = gaps.mul(relative).sum(1).sum(at::kDouble);
     if (training) {
       grad.add_(relative, 2 * metrics_[kTeacherLoss].loss_weight /
@@ -150,7 +155,8 @@ BatchScores EmbeddingTraining::Score(const Batch& batch) {
           std::vector<std::vector<ExampleScore>>(metrics_.size())};
 }
 
-at::Tensor EmbeddingTraining::AddGradients(const Batch& batch, std::span<const uint64_t> step_counts,
+at::Tensor EmbeddingTraining::AddGradients(const Batch& batch,
+                                           std::span<const uint64_t> step_counts,
                                            const PassOptions& options) {
   if (!pass_) Forward(batch, &options);
   const at::Tensor grad = at::zeros_like(embeddings_);

@@ -57,7 +57,7 @@ class EmbeddingTraining final : public Objective {
   Embedder embedder_;
   std::optional<Embedder> teacher_;
 
-  EmbeddingLoss step_loss_;  // Over all ranks.
+  EmbeddingLoss step_loss_;   // Over all ranks.
   int64_t next_example_ = 0;  // Where the next micro-batch starts in `step_loss_`.
 
   // The latest forward pass. BeginStep leaves that of the first micro-batch for AddGradients, so a

@@ -63,7 +63,8 @@ void FineTuning::SetClassWeights(const std::vector<double>& weights, at::Device 
 void FineTuning::ComputeLosses(LossContext& context) {
   Pass& pass = context.pass;
   const std::vector<int32_t> rows = RowsToRead(pass.batch(), config_);
-  TaskLossInputs inputs{.pass = pass, .task_scale = context.scales[kTaskLoss], .class_weights = class_weights_};
+  TaskLossInputs inputs{
+      .pass = pass, .task_scale = context.scales[kTaskLoss], .class_weights = class_weights_};
   // The teacher runs first, so that the student's activations can reuse its memory.
   if (RunsTeacher(pass.training())) {
     Pass frozen = pass.WithoutTraining();

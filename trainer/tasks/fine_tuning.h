@@ -1,4 +1,5 @@
-// The training objective of `drover finetune`, for any head but embeddings, with or without a teacher.
+// The training objective of `drover finetune`, for any head but embeddings, with or without a
+// teacher.
 #pragma once
 
 #include <optional>

@@ -45,7 +45,8 @@ class MultiLabelScorer final : public TaskScorer {
             .for_scorer = classes};
   }
 
-  Json Add(const Item& /*item*/, const EncodedItem& encoded, const Prediction& prediction) override {
+  Json Add(const Item& /*item*/, const EncodedItem& encoded,
+           const Prediction& prediction) override {
     Outcome& outcome = outcomes_.emplace_back();
     for (const Target& target : encoded.sequences[0].targets) outcome.labelled.push_back(target.id);
     outcome.predicted = prediction.for_scorer.get<Classes>();
@@ -90,7 +91,8 @@ class MultiLabelScorer final : public TaskScorer {
   static void Count(const Outcome& outcome, const Adder& add) {
     for (const int i : outcome.predicted) add(i, {.predicted = 1});
     for (const int i : outcome.labelled) {
-      add(i, {.labelled = 1, .correct = std::ranges::binary_search(outcome.predicted, i) ? 1.0 : 0.0});
+      add(i,
+          {.labelled = 1, .correct = std::ranges::binary_search(outcome.predicted, i) ? 1.0 : 0.0});
     }
   }
 
@@ -117,8 +119,10 @@ at::Tensor Indicators(const Batch& batch, int64_t classes) {
   return at::tensor(values).view({-1, classes});
 }
 
-// Returns the binary cross entropy of `logits`, with the weights `yes` and `no` for the two answers.
-at::Tensor BinaryCrossEntropy(const at::Tensor& logits, const at::Tensor& yes, const at::Tensor& no) {
+// Returns the binary cross entropy of `logits`, with the weights `yes` and `no` for the two
+// answers.
+at::Tensor BinaryCrossEntropy(const at::Tensor& logits, const at::Tensor& yes,
+                              const at::Tensor& no) {
   return at::softplus(logits.neg()).mul(yes).add(at::softplus(logits).mul(no));
 }
 
@@ -133,7 +137,8 @@ class MultiLabelLoss final : public TaskCriterion {
     const auto classes = static_cast<double>(inputs.outputs.size(1));
     const at::Tensor logits = inputs.outputs.narrow(0, 0, sequences);
     const at::Tensor labels = UploadAsync(Indicators(batch, logits.size(1)), logits.device());
-    const at::Tensor yes = inputs.class_weights.defined() ? labels.mul(inputs.class_weights) : labels;
+    const at::Tensor yes =
+        inputs.class_weights.defined() ? labels.mul(inputs.class_weights) : labels;
     const at::Tensor no = labels.neg().add_(1);
     TaskLosses losses{.task = BinaryCrossEntropy(logits, yes, no).mean(1),
                       .correct = logits.gt(0).eq(labels.gt(0)).all(1).to(at::kFloat)};
@@ -150,7 +155,8 @@ class MultiLabelLoss final : public TaskCriterion {
       grad = grad.add(soft.sigmoid().sub(p), t * inputs.teacher_scale / classes);
     }
     if (inputs.pass.training()) {
-      losses.grad_outputs = at::constant_pad_nd(grad, {0, 0, 0, inputs.outputs.size(0) - sequences});
+      losses.grad_outputs =
+          at::constant_pad_nd(grad, {0, 0, 0, inputs.outputs.size(0) - sequences});
     }
     return losses;
   }

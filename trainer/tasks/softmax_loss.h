@@ -1,5 +1,5 @@
-// The cross-entropy loss and the argmax that the classification, tagging, multiple-choice and span heads
-// share.
+// The cross-entropy loss and the argmax that the classification, tagging, multiple-choice and span
+// heads share.
 #pragma once
 
 #include <cstdint>

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "dataloader/text/unicode.h"
 #include "trainer/tasks/metrics.h"
 #include "trainer/tasks/softmax_loss.h"
-#include "dataloader/text/unicode.h"
 #include "trainer/tasks/task_criterion.h"
 
 namespace drover {
@@ -28,12 +28,14 @@ class WindowLogits {
   // Returns the score of the span from position `first` to position `last`, inclusive.
   double Score(int64_t first, int64_t last) const { return At(first, kStart) + At(last, kEnd); }
 
-  // Returns the log of the sum of exp(Score) over all spans, with both ends at [CLS] or in `passage`.
+  // Returns the log of the sum of exp(Score) over all spans, with both ends at [CLS] or in
+  // `passage`.
   double LogTotal(Range passage) const {
     double log_total = 0;
     for (const SpanSide side : {kStart, kEnd}) {
       double highest = At(0, side);
-      for (int64_t i = passage.begin; i < passage.end; ++i) highest = std::max(highest, At(i, side));
+      for (int64_t i = passage.begin; i < passage.end; ++i)
+        highest = std::max(highest, At(i, side));
       double sum = std::exp(At(0, side) - highest);
       for (int64_t i = passage.begin; i < passage.end; ++i) sum += std::exp(At(i, side) - highest);
       log_total += highest + std::log(sum);

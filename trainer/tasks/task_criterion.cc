@@ -20,15 +20,16 @@ const TaskCriterion& CriterionOf(Head head) {
       {HEAD_NUMBER, &RegressionCriterion()},
       {HEAD_SPAN, &SpanCriterion()},
       {HEAD_CHOICE, &MultipleChoiceCriterion()},
-{HEAD_TOKENS, &TokensCriterion()},
-{HEAD_MULTILABEL, &MultiLabelCriterion()},
+      {HEAD_TOKENS, &TokensCriterion()},
+      {HEAD_MULTILABEL, &MultiLabelCriterion()},
   };
   return *criteria.at(head);
 }
 
 std::unique_ptr<TaskScorer> MakeScorer(const TaskInfo& task, std::optional<int> positive) {
   const Head head = SpecOf(task.task()).head;
-  return head == HEAD_EMBEDDING ? MakeEmbeddingScorer() : CriterionOf(head).MakeScorer(task, positive);
+  return head == HEAD_EMBEDDING ? MakeEmbeddingScorer()
+                                : CriterionOf(head).MakeScorer(task, positive);
 }
 
 }  // namespace drover

@@ -22,7 +22,7 @@ namespace drover {
 struct TaskLossInputs {
   const Pass& pass;  // Its batch has the labels.
   at::Tensor outputs;
-  double task_scale = 0;  // The factor of the summed task loss in the gradient.
+  double task_scale = 0;     // The factor of the summed task loss in the gradient.
   at::Tensor class_weights;  // fp32 [outputs], or undefined if all are 1.
 
   at::Tensor teacher_outputs;  // Undefined if there is no teacher.

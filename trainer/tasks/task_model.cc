@@ -15,8 +15,9 @@ std::unique_ptr<Objective> MakeTaskObjective(const Model& model, const Model* te
     return teacher == nullptr ? std::make_unique<EmbeddingTraining>(model)
                               : std::make_unique<EmbeddingTraining>(model, *teacher, job.distill());
   }
-  auto objective = teacher == nullptr ? std::make_unique<FineTuning>(model)
-                                      : std::make_unique<FineTuning>(model, *teacher, job.distill());
+  auto objective = teacher == nullptr
+                       ? std::make_unique<FineTuning>(model)
+                       : std::make_unique<FineTuning>(model, *teacher, job.distill());
   if (const auto& weights = job.objective().class_weights(); !weights.empty()) {
     objective->SetClassWeights({weights.begin(), weights.end()}, model.compute.device);
   }

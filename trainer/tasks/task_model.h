@@ -25,7 +25,9 @@ class TaskModel {
 
   // `model` must outlive this object.
   TaskModel(const Model& model, Packer pack)
-      : config_(model.config), objective_(MakeTaskObjective(model, nullptr, {})), pack_(std::move(pack)) {}
+      : config_(model.config),
+        objective_(MakeTaskObjective(model, nullptr, {})),
+        pack_(std::move(pack)) {}
 
   // Returns the head's outputs for each item, on the host, as TaskScorer::Predict takes them. The
   // items need no labels.

@@ -41,7 +41,8 @@ Json Describe(const std::vector<Entity>& entities, std::string_view text,
 std::vector<Range> WordBytes(const Item& item, const EncodedItem& encoded) {
   std::vector<Range> words;
   words.reserve(encoded.words.size());
-  for (int64_t i = 0; i < item.word_ends_size(); ++i) words.push_back(BytesOfWords(item, {i, i + 1}));
+  for (int64_t i = 0; i < item.word_ends_size(); ++i)
+    words.push_back(BytesOfWords(item, {i, i + 1}));
   if (!words.empty()) return words;
   for (const EncodedWord& word : encoded.words) words.push_back(word.bytes);
   return words;
@@ -59,7 +60,9 @@ std::vector<const Entity*> EntityOfEachWord(const std::vector<Entity>& entities,
 class TokensScorer final : public TaskScorer {
  public:
   explicit TokensScorer(const TaskInfo& task)
-      : tags_(task.labels().begin(), task.labels().end()), scheme_(tags_), report_(scheme_.types()) {}
+      : tags_(task.labels().begin(), task.labels().end()),
+        scheme_(tags_),
+        report_(scheme_.types()) {}
 
   Prediction Predict(const Item& item, const EncodedItem& encoded,
                      std::span<const float> logits) const override {
@@ -75,8 +78,8 @@ class TokensScorer final : public TaskScorer {
       const Range parts = encoded.WordsIn(words[i]);
       if (parts.size() == 0) continue;
       const EncodedWord& first = encoded.words[parts.begin];
-      const auto [index, probability] = TopClassOf(
-          logits.subspan((first_rows[first.sequence] + first.position) * tags_.size(), tags_.size()));
+      const auto [index, probability] = TopClassOf(logits.subspan(
+          (first_rows[first.sequence] + first.position) * tags_.size(), tags_.size()));
       tags[i] = tags_[index];
       probabilities[i] = probability;
     }
@@ -113,9 +116,10 @@ class TokensScorer final : public TaskScorer {
     for (int64_t word = 0; word < std::ssize(tags); ++word) {
       const Entity* a = in_labels[word];
       const Entity* b = in_prediction[word];
-      const bool same = a == nullptr || b == nullptr
-                            ? a == b
-                            : a->type == b->type && (a->words.begin == word) == (b->words.begin == word);
+      const bool same =
+          a == nullptr || b == nullptr
+              ? a == b
+              : a->type == b->type && (a->words.begin == word) == (b->words.begin == word);
       sentence.words += {.labelled = 1, .correct = same ? 1.0 : 0.0};
     }
     return {{"label", Describe(labelled, item.text(), WordBytes(item, encoded), {})}};

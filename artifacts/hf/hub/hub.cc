@@ -12,9 +12,9 @@
 #include "absl/strings/strip.h"
 #include "artifacts/hf/config.h"
 #include "artifacts/hf/hub/download.h"
+#include "artifacts/hf/sentence_modules.h"
 #include "artifacts/hf/weight_files.h"
 #include "common/console.h"
-#include "artifacts/hf/sentence_modules.h"
 #include "common/host.h"
 
 namespace drover::hub {

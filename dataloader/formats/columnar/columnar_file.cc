@@ -1,8 +1,8 @@
 #include "dataloader/formats/columnar/columnar_file.h"
 
-#include <fstream>
-
 #include <arrow/extension_type.h>
+
+#include <fstream>
 
 namespace drover {
 namespace {

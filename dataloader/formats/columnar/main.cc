@@ -22,8 +22,8 @@
 #include <vector>
 
 #include "dataloader/formats/columnar/columnar_file.h"
-#include "dataloader/formats/columnar/parquet_writer.h"
 #include "dataloader/formats/columnar/json_values.h"
+#include "dataloader/formats/columnar/parquet_writer.h"
 
 namespace drover {
 namespace {

@@ -52,16 +52,18 @@ arrow::FieldVector ReadFields(const std::string& schema_file) {
 
 TablePointer ParseRows(std::string lines, const arrow::FieldVector& fields) {
   arrow::FieldVector numbered;
-  for (const auto& field : fields) numbered.push_back(field->WithName(std::to_string(numbered.size())));
+  for (const auto& field : fields)
+    numbered.push_back(field->WithName(std::to_string(numbered.size())));
   auto parsing = arrow::json::ParseOptions::Defaults();
   parsing.explicit_schema = arrow::schema(numbered);
   auto reading = arrow::json::ReadOptions::Defaults();
   reading.use_threads = false;
   reading.block_size = static_cast<int32_t>(lines.size()) + 1;
-  PARQUET_ASSIGN_OR_THROW(const auto reader,
-                          arrow::json::TableReader::Make(
-                              arrow::default_memory_pool(),
-                              arrow::io::BufferReader::FromString(std::move(lines)), reading, parsing));
+  PARQUET_ASSIGN_OR_THROW(
+      const auto reader,
+      arrow::json::TableReader::Make(arrow::default_memory_pool(),
+                                     arrow::io::BufferReader::FromString(std::move(lines)), reading,
+                                     parsing));
   PARQUET_ASSIGN_OR_THROW(TablePointer table, reader->Read());
   return table;
 }
@@ -77,10 +79,11 @@ class RowGroupWriter {
     schema_ = arrow::schema(all, copied.metadata());
     PARQUET_ASSIGN_OR_THROW(stream_, arrow::io::FileOutputStream::Open(out));
     PARQUET_ASSIGN_OR_THROW(
-        writer_, parquet::arrow::FileWriter::Open(
-                     *schema_, arrow::default_memory_pool(), stream_,
-                     parquet::WriterProperties::Builder().compression(parquet::Compression::SNAPPY)->build(),
-                     parquet::ArrowWriterProperties::Builder().store_schema()->build()));
+        writer_,
+        parquet::arrow::FileWriter::Open(
+            *schema_, arrow::default_memory_pool(), stream_,
+            parquet::WriterProperties::Builder().compression(parquet::Compression::SNAPPY)->build(),
+            parquet::ArrowWriterProperties::Builder().store_schema()->build()));
   }
 
   // Takes the next line, with `copied`, which has the copied columns of that row and perhaps of
@@ -115,7 +118,8 @@ class RowGroupWriter {
       columns = copied->columns();
     }
     columns.insert(columns.end(), parsed->columns().begin(), parsed->columns().end());
-    PARQUET_THROW_NOT_OK(writer_->WriteTable(*arrow::Table::Make(schema_, columns), parsed->num_rows()));
+    PARQUET_THROW_NOT_OK(
+        writer_->WriteTable(*arrow::Table::Make(schema_, columns), parsed->num_rows()));
     batches_.clear();
     copied_bytes_ = 0;
   }
@@ -145,7 +149,8 @@ void WriteParquetFile(const std::string& out, const std::string& schema_file,
     const RowStream next = file->OpenRows();
     while (const auto batch = next()) {
       for (int64_t row = 0; row < batch->num_rows(); row += kRowsAtOnce) {
-        if (!writer.Add(batch->Slice(row, kRowsAtOnce))) throw std::runtime_error(path + " has changed");
+        if (!writer.Add(batch->Slice(row, kRowsAtOnce)))
+          throw std::runtime_error(path + " has changed");
       }
     }
   }
