@@ -211,6 +211,7 @@ class Finetune final : public TrainingCommand {
     ASSIGN_OR_RETURN(examples.dev_survey, SurveyItems(StreamOf(examples.dev)));
     Say("without --dev, %s of those are held out for scoring, and not trained on",
         WithCommas(examples.dev.items_size()));
+    WarnOfUntrainedClasses(examples.train_survey, examples.dev_survey);
     return examples;
   }
 

@@ -1,10 +1,12 @@
 // `drover predict`: applies a model with a task's head to files, or to texts on the command line.
 #include "artifacts/hf/hub/hub.h"
 #include "cli/commands.h"
+#include "cli/flags/header_flags.h"
+#include "cli/flags/reading_flags.h"
 #include "cli/flags/shared_flags.h"
-#include "cli/flags/task_flags.h"
 #include "cli/prediction/to_file.h"
 #include "cli/prediction/to_terminal.h"
+#include "common/console.h"
 
 namespace drover {
 namespace {

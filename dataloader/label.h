@@ -17,6 +17,10 @@ struct Label {
   int32_t last = 0;   // The position of an answer's last token.
   float value = 0;    // The number to predict, in regression.
 
+  // For embeddings.
+  int text_count() const { return index > 1 ? index : 1; }
+  bool has_score() const { return last == 1; }
+
   bool operator==(const Label&) const = default;
 };
 static_assert(sizeof(Label) == 12);

@@ -53,7 +53,7 @@ std::vector<Batch> PackForStep(const Job& job, const Hardware& hardware, int len
                                std::span<const Example> examples, uint64_t dropout_key) {
   const int most_sequences = SequencesPerExample(job.model().head());
   const int sequences_per_example = HasEmbeddingHead(job.model()) && !examples.empty()
-                                        ? std::max(1, examples[0].label.index)
+                                        ? examples[0].label.text_count()
                                         : most_sequences;
   const int micro_batch = MicroBatchSize(job, hardware, length);
   // In a reproducible run the coordinator assigns whole micro-batches, which must hold the same

@@ -37,7 +37,7 @@ absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> ba
   at::Tensor sums = at::zeros({std::ssize(step_counts)}, gradients().options().dtype(at::kDouble));
 
   const PassOptions first_options = OptionsFor(/*is_last=*/batches.size() == 1);
-  RETURN_IF_ERROR(ShowWholeStep(batches, &first_options, progress));
+  RETURN_IF_ERROR(BeginObjectiveStep(batches, &first_options, progress));
   for (size_t i = 0; i < batches.size(); ++i) {
     progress(TIME_CATEGORY_COMPUTE, i);
     sums.add_(AddGradients(step, batches[i], step_counts, /*is_last=*/i + 1 == batches.size()));
@@ -78,8 +78,9 @@ PassOptions Trainer::OptionsFor(bool is_last) {
   return options;
 }
 
-absl::Status Trainer::ShowWholeStep(std::span<const Batch> batches,
-                                    const PassOptions* first_options, const Progress& progress) {
+absl::Status Trainer::BeginObjectiveStep(std::span<const Batch> batches,
+                                         const PassOptions* first_options,
+                                         const Progress& progress) {
   const TimeCategory work =
       first_options == nullptr ? TIME_CATEGORY_EVALUATION : TIME_CATEGORY_COMPUTE;
   // Each row is zero on all ranks but one, so an all-reduce copies it.
@@ -191,7 +192,7 @@ absl::StatusOr<Evaluation> Trainer::Evaluate(int64_t step,
   size_t done = 0;
   for (const HeldoutBatches& set : data_sets) {
     MetricAccumulator accumulator(objective_);
-    RETURN_IF_ERROR(ShowWholeStep(set.batches, /*first_options=*/nullptr, progress));
+    RETURN_IF_ERROR(BeginObjectiveStep(set.batches, /*first_options=*/nullptr, progress));
     for (const Batch& batch : set.batches) {
       progress(TIME_CATEGORY_EVALUATION, done++);
       accumulator.Score(batch);

@@ -59,12 +59,13 @@ class Trainer {
   // Restarts bias correction if a new phase asks for that, and sets the initial fp16 loss scale.
   void BeginStep(int64_t step);
 
-  // The step's last micro-batch starts each bucket's all-reduce as soon as the bucket is final.
+  // Returns a micro-batch's options. Those of the step's last one start each bucket's all-reduce as
+  // soon as the bucket is final.
   PassOptions OptionsFor(bool is_last);
 
   // Calls Objective::BeginStep. `first_options` is null in an evaluation.
-  absl::Status ShowWholeStep(std::span<const Batch> batches, const PassOptions* first_options,
-                             const Progress& progress);
+  absl::Status BeginObjectiveStep(std::span<const Batch> batches, const PassOptions* first_options,
+                                  const Progress& progress);
 
   // Accumulates one micro-batch's gradient, and returns the fp64 sum of each metric, [metrics].
   at::Tensor AddGradients(int64_t step, const Batch& batch, std::span<const uint64_t> step_counts,

@@ -66,10 +66,13 @@ absl::StatusOr<Json> ReadOptionalObject(const Path& file) {
   return Exists(file) ? ReadJsonObject(file) : Json::object();
 }
 
-absl::StatusOr<EmbeddingPooling> ReadPooling(const Path& file, bool has_prompt) {
+absl::StatusOr<EmbeddingPooling> ReadPooling(const Path& file) {
   ASSIGN_OR_RETURN(const Json config, ReadJsonObject(file));
-  if (has_prompt && config.value("include_prompt", Json()) == false) {
-    return BadInput("%s: include_prompt is false, but Drover pools the prompt too", file.string());
+  if (config.value("include_prompt", Json()) == false) {
+    return BadInput(
+        "%s: include_prompt is false, but Drover pools a prompt too. Make it true, which changes "
+        "nothing for texts without a prompt.",
+        file.string());
   }
   const Json named = config.value("pooling_mode", Json());
   std::vector<std::string> modes;
@@ -166,9 +169,8 @@ absl::StatusOr<EmbeddingConfig> ReadEmbeddingConfig(const Path& folder) {
   EmbeddingConfig embedding;
   embedding.set_normalize(normalizes);
   RETURN_IF_ERROR(ReadTextSettings(folder, embedding));
-  ASSIGN_OR_RETURN(
-      const EmbeddingPooling pooling,
-      ReadPooling(folder / modules[1].subfolder / kHfConfigFile, embedding.has_prompt()));
+  ASSIGN_OR_RETURN(const EmbeddingPooling pooling,
+                   ReadPooling(folder / modules[1].subfolder / kHfConfigFile));
   embedding.set_pooling(pooling);
   if (projects) {
     RETURN_IF_ERROR(

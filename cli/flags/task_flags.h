@@ -11,31 +11,13 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "cli/flags/header_flags.h"
 #include "cli/flags/reading_flags.h"
 #include "common/console.h"
 #include "dataloader/task/read_items.h"
 #include "dataloader/text/unicode.h"
 
 namespace drover {
-
-// The --header and --no-header flags.
-class HeaderFlags {
- public:
-  void Declare(Flags& flags) {
-    flags.Switch("--header", header_, "A table whose columns are given by number has a header");
-    flags.Switch("--no-header", no_header_, "A table's first row is an example");
-  }
-
-  absl::StatusOr<HeaderChoice> Get() const {
-    if (header_ && no_header_) return BadInput("--header and --no-header exclude each other");
-    if (header_) return HeaderChoice::kPresent;
-    return no_header_ ? HeaderChoice::kAbsent : HeaderChoice::kDetect;
-  }
-
- private:
-  bool header_ = false;
-  bool no_header_ = false;
-};
 
 // The task flags that `drover finetune` and `drover eval` share, and the reading that they control.
 class TaskFlags {
@@ -53,7 +35,7 @@ class TaskFlags {
                    "The names of labels that are numbers from 0: with commas between, or a file "
                    "with one on each line");
     flags.Optional("--label-separator", labels_.separator,
-                   "With --task multilabel: the character between the classes in a cell");
+                   "With --task multilabel: what stands between the classes in a cell");
     header_.Declare(flags);
     flags.Repeated("--missing-label", labels_.missing,
                    "A label that marks a row to leave out, as NA and an empty one do");
@@ -114,8 +96,7 @@ class TaskFlags {
     if (stream.task == TASK_EMBED && items.items(0).second_texts().empty()) {
       return BadInput(
           "%s: single texts give no score. Give a --dev with pairs, and name its second column "
-          "with "
-          "--pair-column if need be.",
+          "with --pair-column if need be.",
           items.items(0).where());
     }
     if (stream.task == TASK_EMBED && !items.items(0).scored() &&

@@ -38,6 +38,9 @@ absl::StatusOr<std::string> ExportModel(const std::string& model, const Path& ou
   // A model that has a masked-LM head as well is exported with that.
   if (stored.IsEmbeddingModel() && !stored.CheckHasHead(HEAD_MASKED_LM).ok()) {
     RETURN_IF_ERROR(stored.UseForEmbeddings());
+  } else if (stored.IsEmbeddingModel()) {
+    Say("%s is exported with its masked-LM head, and without its sentence-transformers modules",
+        model);
   }
   if (stored.IsOfDivergedRun())
     SayLine("warning: this checkpoint's run has diverged, as its card will say");

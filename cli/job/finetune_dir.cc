@@ -10,7 +10,6 @@
 #include "cli/job/check_job.h"
 #include "cli/job/export_model.h"
 #include "cli/job/worker_command.h"
-#include "cluster/launch/signals.h"
 #include "cluster/slurm/batch_script.h"
 #include "common/console.h"
 #include "common/job/phases.h"
@@ -112,7 +111,7 @@ absl::StatusOr<std::string> ContentOf(const Path& data) {
 
 // Whether two models have the same weights in their last layer. Training always changes that layer,
 // so comparing it is enough to tell two models of one run apart.
-absl::StatusOr<bool> HaveSameHead(const StoredModel& a, const StoredModel& b) {
+absl::StatusOr<bool> HaveSameLastLayer(const StoredModel& a, const StoredModel& b) {
   const std::vector<TensorSpec> tensors = ModelTensors(a.config());
   for (const TensorSpec& tensor : std::span(tensors).last(2)) {
     if (!b.HasTensor(tensor)) return false;
@@ -258,62 +257,12 @@ absl::Status FinetuneDir::CheckFinishedWith(JobFile file) const {
   ASSIGN_OR_RETURN(const StoredModel last, StoredModel::Open(run().root()));
   if (last.training().step() != steps) return RefuseChange("its run has changed since");
   ASSIGN_OR_RETURN(const StoredModel trained, StoredModel::Open(run().checkpoint(own_step)));
-  ASSIGN_OR_RETURN(const bool same, HaveSameHead(trained, exported));
+  ASSIGN_OR_RETURN(const bool same, HaveSameLastLayer(trained, exported));
   if (!same) return RefuseChange("its run has changed since");
   // FindStart refuses any other setting that differs from the run's.
   RETURN_IF_ERROR(FindStart(request).status());
   Say("done: %s already has the model, results.json and predictions.jsonl", ShellQuote(root_));
   return absl::OkStatus();
-}
-
-// Returns the request to score `model` on the dev set, with the results in staging().
-ScoreRequest FinetuneDir::RequestFor(const Job& job, const Path& model) const {
-  ScoreRequest request;
-  NamedModel& named = *request.add_models();
-  named.set_path(model.string());
-  named.set_name(root_.filename().string());
-  request.set_items((data() / kDevItemsFile).string());
-  request.set_max_length(job.phases(0).length());
-  request.mutable_hardware()->set_device(job.device());
-  request.mutable_hardware()->set_threads(job.threads());
-  request.set_results((staging() / results().filename()).string());
-  return request;
-}
-
-// Runs `request` in a drover-worker process.
-absl::Status FinetuneDir::Score(const ScoreRequest& request, LivenessPipe& liveness) const {
-  const StopSignals signals;
-  ASSIGN_OR_RETURN(const auto scorer, Process::Start(WorkerCommand("score", request)));
-  std::optional<int> code;
-  while (!code && !StopSignals::requested()) {
-    liveness.Touch();
-    code = scorer->Wait(0.1);
-  }
-  if (code == 0) return absl::OkStatus();
-  if (StopSignals::requested()) return Stopped("stopped before scoring. Run it again to finish.");
-  return Failure("scoring failed, but the model is safe: drover export %s --out DIR",
-                 ShellQuote(run().root()));
-}
-
-// Scores each checkpoint that evaluation.keep_best may choose. Returns a list of objects with the
-// `step` and that score, in order of step.
-absl::StatusOr<Json> FinetuneDir::ScoreCandidates(const Job& job, LivenessPipe& liveness) const {
-  const std::string& name = job.evaluation().keep_best();
-  RETURN_IF_ERROR(MakeFolders(staging()));
-  ASSIGN_OR_RETURN(const std::vector<int64_t> steps, CheckpointSteps(run()));
-  Json candidates = Json::array();
-  for (const int64_t step : steps) {
-    if (!IsCandidateForBest(job, step)) continue;
-    ScoreRequest request = RequestFor(job, run().checkpoint(step));
-    request.set_quiet(true);
-    RETURN_IF_ERROR(Score(request, liveness));
-    ASSIGN_OR_RETURN(const Json scores, ReadJsonObject(request.results()));
-    ASSIGN_OR_RETURN(const double score, ValueOr(scores, name, 0.0));
-    Say("step %d: %s %.4f on the dev set", step, name, score);
-    candidates.push_back({{"step", step}, {name, score}});
-  }
-  RETURN_IF_ERROR(RemoveRecursively(staging()));
-  return candidates;
 }
 
 // Moves the files in staging() into the folder, without replacing any that the user made or edited.

@@ -59,7 +59,7 @@ absl::StatusOr<TaskInfo> FitTask(const FinetuneModels& models, const JobFile& fi
     if (!class_order.empty()) return UnusedClassOrder();
     ASSIGN_OR_RETURN(TaskInfo task, FitTaskForTraining(train, models.start.config));
     if (train.task != TASK_EMBED) return task;
-    SetPrompt(
+    SetTextPreprocessing(
         ChooseEmbedding(models.start.config, models.teacher ? &models.teacher->config : nullptr,
                         file.job.model().sentence_embedding()),
         task);

@@ -1,5 +1,6 @@
 #include "cli/prediction/prediction_job.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -39,32 +40,33 @@ PredictionJob::PredictionJob(Predictor predictor, RecordSource records, ChunkFol
     : request_(predictor.request),
       source_(std::move(records)),
       folder_(std::move(folder)),
-      unused_chunker_(ChunkerFor(predictor)) {}
+      initial_chunker_(ChunkerFor(predictor)) {}
 
 absl::Status PredictionJob::Store(const std::optional<TextChunk>& chunk) {
   if (!chunk) return absl::OkStatus();
   chunks_.push_back({chunk->name, chunk->items.items_size()});
+  largest_chunk_bytes_ =
+      std::max(largest_chunk_bytes_, static_cast<int64_t>(chunk->items.ByteSizeLong()));
   if (!folder_.HasAnswers(chunk->name)) return folder_.WriteTexts(*chunk);
   answered_earlier_ += chunk->items.items_size();
   return absl::OkStatus();
 }
 
-absl::Status PredictionJob::CheckKind(const Item& item) {
+absl::Status PredictionJob::CheckAllPairsOrAllSingle(const Item& item) {
   if (texts_ == 0) pairs_ = !item.second_texts().empty();
   if (pairs_ != item.second_texts().empty()) return absl::OkStatus();
   return BadInput(
       "%s: only one of this file and the first has pairs. Give --text-column, and --pair-column "
-      "for "
-      "pairs.",
+      "for pairs.",
       item.where());
 }
 
 absl::Status PredictionJob::Split(const InputSink& inspect) {
-  Chunker chunker = unused_chunker_;
+  Chunker chunker = initial_chunker_;
   RETURN_IF_ERROR(source_([&](const InputRecord& record) -> absl::Status {
     RETURN_IF_ERROR(ReportProgress("reading", ++records_));
     if (record.item != nullptr) {
-      RETURN_IF_ERROR(CheckKind(*record.item));
+      RETURN_IF_ERROR(CheckAllPairsOrAllSingle(*record.item));
       ++texts_;
       RETURN_IF_ERROR(Store(chunker.Add(*record.item)));
     }
@@ -76,7 +78,7 @@ absl::Status PredictionJob::Split(const InputSink& inspect) {
 
 std::string PredictionJob::checksum() const {
   Checksum checksum;
-  for (const ChunkSize& chunk : chunks_) checksum.Update(chunk.name);
+  for (const ChunkInfo& chunk : chunks_) checksum.Update(chunk.name);
   return checksum.Hex();
 }
 
@@ -86,13 +88,13 @@ absl::Status PredictionJob::Answer(const Placement& placement) const {
   // An embedding model reads each text of a pair by itself.
   request.mutable_task()->set_pairs(pairs_ && request.task().task() != TASK_EMBED);
   for (const TableColumn& column : columns()) request.add_keys(column.name);
-  return AnswerChunks(request, placement, std::ssize(chunks_), texts_);
+  return AnswerChunks(request, placement, std::ssize(chunks_), texts_, largest_chunk_bytes_);
 }
 
 absl::Status PredictionJob::Join(const AnswerSink& sink) const {
   const size_t width = columns().size();
   // The texts are cut into chunks again, whose names show whether they are still the same.
-  Chunker chunker = unused_chunker_;
+  Chunker chunker = initial_chunker_;
   size_t chunk = 0;
   std::vector<std::string> values;
   size_t next = 0;
@@ -122,11 +124,11 @@ absl::Status PredictionJob::Join(const AnswerSink& sink) const {
       (last && last->name != chunks_.back().name)) {
     return InputChanged();
   }
-  SayLosses(totals);
+  ReportSkippedAndTruncated(totals);
   return absl::OkStatus();
 }
 
-void PredictionJob::SayLosses(const Answers& totals) const {
+void PredictionJob::ReportSkippedAndTruncated(const Answers& totals) const {
   if (records_ > texts_) {
     Say("%s of %s records have no text, and so no prediction", WithCommas(records_ - texts_),
         WithCommas(records_));

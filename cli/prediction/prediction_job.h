@@ -38,24 +38,25 @@ class PredictionJob {
   std::string checksum() const;  // Of the texts, the model and the settings.
 
  private:
-  struct ChunkSize {
+  struct ChunkInfo {
     std::string name;
     int texts = 0;
   };
 
   absl::Status Store(const std::optional<TextChunk>& chunk);
-  absl::Status CheckKind(const Item& item);
-  void SayLosses(const Answers& totals) const;
+  absl::Status CheckAllPairsOrAllSingle(const Item& item);
+  void ReportSkippedAndTruncated(const Answers& totals) const;
 
   PredictRequest request_;
   RecordSource source_;
   ChunkFolder folder_;
-  Chunker unused_chunker_;  // Each pass cuts the texts with a copy.
+  Chunker initial_chunker_;  // Each pass cuts the texts with a copy.
 
-  std::vector<ChunkSize> chunks_;
+  std::vector<ChunkInfo> chunks_;
   int64_t records_ = 0;
   int64_t texts_ = 0;
   int64_t answered_earlier_ = 0;
+  int64_t largest_chunk_bytes_ = 0;
   bool pairs_ = false;
 };
 

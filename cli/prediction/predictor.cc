@@ -129,7 +129,7 @@ absl::StatusOr<Predictor> OpenPredictor(const std::string& name, const Predictor
   *task.mutable_labels() = config.labels();
   ASSIGN_OR_RETURN(const int length, ChooseLength(model, chosen, name, options.length));
   task.set_length(length);
-  SetPrompt(config.sentence_embedding(), task);
+  SetTextPreprocessing(config.sentence_embedding(), task);
   RETURN_IF_ERROR(ApplyOptions(options, task));
   ASSIGN_OR_RETURN(predictor.checksum, ChecksumOfModel(model, *tokenizer));
   return predictor;

@@ -22,19 +22,19 @@ namespace drover {
 namespace {
 
 // An output's extended attribute that tells which run made it, and whether it has been edited.
-constexpr const char* kOriginAttribute = "user.drover.origin";
+constexpr const char* kStampAttribute = "user.drover.origin";
 
 bool IsStandardOutput(const Path& out) { return out == "-" || out == "/dev/stdout"; }
 
-std::string RecordedOrigin(const Path& file) {
-  std::string origin(128, '\0');
-  origin.resize(std::max<ssize_t>(
-      0, ::getxattr(file.c_str(), kOriginAttribute, origin.data(), origin.size())));
-  return origin;
+std::string RecordedStamp(const Path& file) {
+  std::string stamp(128, '\0');
+  stamp.resize(
+      std::max<ssize_t>(0, ::getxattr(file.c_str(), kStampAttribute, stamp.data(), stamp.size())));
+  return stamp;
 }
 
-// Returns the origin of `file` if it is the unedited result of the run that has the checksum `run`.
-std::string OriginOf(const Path& file, const std::string& run) {
+// Returns the checksum `run` together with the file's size and modification time.
+std::string OutputStamp(const Path& file, const std::string& run) {
   std::error_code error;
   return absl::StrCat(run, " ", SizeIfKnown(file), " ",
                       std::filesystem::last_write_time(file, error).time_since_epoch().count());
@@ -88,7 +88,7 @@ class FileRun {
     const std::string run =
         ChecksumOf(job_.checksum() + records_checksum_.Hex() + files_.key_prefix);
     if (!IsStandardOutput(out) && Exists(out) && SizeIfKnown(out) > 0) {
-      if (RecordedOrigin(out) != OriginOf(out, run)) return RefuseToReplace(out);
+      if (RecordedStamp(out) != OutputStamp(out, run)) return RefuseToReplace(out);
       Say("done: %s already has these predictions", out.string());
       return absl::OkStatus();
     }
@@ -97,14 +97,18 @@ class FileRun {
           WithCommas(job_.texts_answered_earlier()));
     }
     RETURN_IF_ERROR(job_.Answer(placement));
-    const Path written = folder_.root() / "output";
+    // Another run with the same --out must never publish this file half written.
+    const Path written = UniquePartialPath(folder_.root() / "output");
     RETURN_IF_ERROR(Write(written));
     if (IsStandardOutput(out)) {
-      std::cout << std::ifstream(written).rdbuf() << std::flush;
-      return absl::OkStatus();
+      std::ifstream records(written);
+      std::cout << records.rdbuf() << std::flush;
+      // A failed write only stops the copy, and may leave the stream good.
+      const bool is_whole = std::cout && records.peek() == EOF;
+      return is_whole ? absl::OkStatus() : FileError("write", "the standard output");
     }
-    const std::string origin = OriginOf(written, run);
-    ::setxattr(written.c_str(), kOriginAttribute, origin.data(), origin.size(), 0);
+    const std::string stamp = OutputStamp(written, run);
+    ::setxattr(written.c_str(), kStampAttribute, stamp.data(), stamp.size(), 0);
     if (SizeIfKnown(out) > 0) return RefuseToReplace(out);
     RETURN_IF_ERROR(RenameDurably(written, Absolute(out)));
     Say("done: %s has %s records, after %s", out.string(), WithCommas(job_.records()),
@@ -187,7 +191,7 @@ absl::Status CheckPaths(const FilePrediction& files) {
   }
   std::error_code error;
   const bool is_in_use = Exists(out) && (!is_regular_file(out, error) || SizeIfKnown(out) > 0);
-  if (is_in_use && RecordedOrigin(out).empty()) return RefuseToReplace(out);
+  if (is_in_use && RecordedStamp(out).empty()) return RefuseToReplace(out);
   return CheckOutsideCorpus(out, files.inputs);
 }
 

@@ -8,12 +8,14 @@
 #include "cluster/launch/signals.h"
 #include "common/clock.h"
 #include "common/console.h"
+#include "common/ranges.h"
 #include "dataloader/prediction/chunks.h"
 
 namespace drover {
 namespace {
 
-constexpr double kSecondsForAChunk = 3600;
+// How long the workers may take over a chunk, for each MiB of its text.
+constexpr double kSecondsPerMib = 3600;
 constexpr size_t kLogBytesShown = 2000;
 
 // `done` of `chunks` are answered, of which `done_before` were at the start.
@@ -42,7 +44,7 @@ absl::Status DescribeFailure(const ChunkFolder& folder, int exit_code, const Pat
 }  // namespace
 
 absl::Status AnswerChunks(PredictRequest request, const Placement& placement, int64_t chunks,
-                          int64_t texts) {
+                          int64_t texts, int64_t largest_chunk_bytes) {
   const ChunkFolder folder(request.folder());
   ASSIGN_OR_RETURN(std::vector<std::string> waiting, folder.Unanswered());
   if (waiting.empty()) return absl::OkStatus();
@@ -72,6 +74,8 @@ absl::Status AnswerChunks(PredictRequest request, const Placement& placement, in
                                            : launcher.Start(command, log, "predict"));
   const Stopwatch started;
   Stopwatch since_progress;
+  const double deadline =
+      kSecondsPerMib * static_cast<double>(CeilDiv(largest_chunk_bytes, 1 << 20));
   for (double pause = 0.2;;) {
     const std::optional<int> code = process->Wait(pause);
     const Stopwatch listing;
@@ -82,9 +86,9 @@ absl::Status AnswerChunks(PredictRequest request, const Placement& placement, in
     if (StopSignals::requested()) return Stopped("stopped");
     if (code) return DescribeFailure(folder, *code, log);
     if (waiting.size() < before) since_progress.Lap();
-    if (since_progress.seconds() > kSecondsForAChunk) {
+    if (since_progress.seconds() > deadline) {
       return Failure("no worker has answered for %s. Run the same command again to go on.",
-                     HumanSeconds(kSecondsForAChunk));
+                     HumanSeconds(deadline));
     }
     if (chunks == 1) continue;
     ShowProgress(DescribeProgress(chunks - std::ssize(waiting), done_before, chunks, texts,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
+#include <span>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -72,10 +74,22 @@ struct Layout {
   std::optional<size_t> sentence_column;
 };
 
-// Looks for a header above the first words: a row with two usual names for columns.
+// Whether the last of `rows` is a header. A word and its lemma may both be usual names for columns,
+// so the names must differ, and the row must neither be numbered nor follow several of its width.
+bool EndsWithHeader(std::span<const Row> rows, const RecordHandler& handler) {
+  const Row& last = rows.back();
+  std::set<std::string> names;
+  for (const std::string& field : last) {
+    if (handler.is_column_name(field)) names.insert(absl::AsciiStrToLower(field));
+  }
+  const auto is_alike = [&](const Row& row) { return row.size() == last.size(); };
+  return names.size() >= 2 && !IsWholeNumber(last[0]) && std::ranges::count_if(rows, is_alike) <= 2;
+}
+
+// Looks for a header above the first words.
 void FindHeader(const std::vector<Row>& rows, const RecordHandler& handler, Layout& layout) {
   for (size_t i = 0; i < std::min(rows.size(), kMaxLinesAboveHeader); ++i) {
-    if (std::ranges::count_if(rows[i], handler.is_column_name) < 2) continue;
+    if (!EndsWithHeader(std::span(rows).first(i + 1), handler)) continue;
     if (!handler.is_header(rows[i])) return;
     layout.names = rows[i];
     layout.header_line = static_cast<int64_t>(i) + 1;

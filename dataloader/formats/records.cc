@@ -108,8 +108,8 @@ absl::Status ReadRecords(const Path& path, Rejections& rejections, const RecordH
   }
   ASSIGN_OR_RETURN(TextFile file, Open(path, rejections.options(), handler.expansion));
   const bool is_columnar = IsColumnar(file.format());
-  if (handler.word_lines != WordLines::kNever &&
-      IsConll(file, rejections.options(), handler.word_lines == WordLines::kUnlessSentences)) {
+  if (handler.conll != ConllDetection::kNever &&
+      IsConll(file, rejections.options(), handler.conll == ConllDetection::kUnlessRowsHoldLists)) {
     return ReadConll(file, rejections, handler);
   }
   if (file.format() == Format::kConll) {

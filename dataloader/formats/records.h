@@ -28,7 +28,8 @@ struct Record {
   std::string where() const { return file + ":" + std::to_string(line); }
 };
 
-enum class WordLines : uint8_t { kNever, kIfEvident, kUnlessSentences };
+// When a file whose format is not named counts as CoNLL, with a word on each line.
+enum class ConllDetection : uint8_t { kNever, kOnlyWithEntityTags, kUnlessRowsHoldLists };
 
 // The callbacks and choices of ReadRecords.
 struct RecordHandler {
@@ -39,7 +40,7 @@ struct RecordHandler {
   ColumnNameTest is_column_name;  // Helps to find a table's header below a title. May be null.
 
   // Whether the file may have a word on each line. See conll.h.
-  WordLines word_lines = WordLines::kNever;
+  ConllDetection conll = ConllDetection::kNever;
   std::vector<std::string> numbered_columns;  // The columns that the user gave by number.
   // Whether the file may be plain text. Each of its lines, or each document of a format that marks
   // them, is then a record with the field `text`, and so is a bare string in JSON.

@@ -32,16 +32,16 @@ bool IsAnswers(const Path& file) { return file.extension() == kAnswers; }
 std::optional<TextChunk> Chunker::Add(const Item& item) {
   Item& own = *items_.add_items() = item;
   own.clear_where();
-  absl::StrAppend(&texts_, own.ByteSizeLong(), ":", own.SerializeAsString());
+  absl::StrAppend(&checksum_input_, own.ByteSizeLong(), ":", own.SerializeAsString());
   own.set_where(item.where());
   const bool is_full = items_.items_size() >= max_items_ ||
-                       std::ssize(texts_) >= int64_t{max_items_} * kBytesPerItem;
+                       std::ssize(checksum_input_) >= int64_t{max_items_} * kBytesPerItem;
   return is_full ? Flush() : std::nullopt;
 }
 
 std::optional<TextChunk> Chunker::Flush() {
   if (items_.items().empty()) return std::nullopt;
-  const std::string checksum = ChecksumOf(settings_ + std::exchange(texts_, ""));
+  const std::string checksum = ChecksumOf(settings_ + std::exchange(checksum_input_, ""));
   return TextChunk{.name = absl::StrFormat("%0*d-%s", kNumberDigits, chunks_++, checksum),
                    .items = std::exchange(items_, {})};
 }

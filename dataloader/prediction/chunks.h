@@ -42,7 +42,7 @@ class Chunker {
   int max_items_;
   int64_t chunks_ = 0;
   LabelledItems items_;
-  std::string texts_;  // All that matters of `items_`.
+  std::string checksum_input_;  // The items, serialized without their file and line.
 };
 
 class ChunkFolder {

@@ -41,7 +41,29 @@ class InputFile {
         (record.fields.contains("paragraphs") || record.fields.value("data", Json()).is_array())) {
       return TakeQuestions(record.fields, Json(), record);
     }
-    return Parse(record);
+    return task_ == TASK_RACE ? TakeArticle(record) : Parse(record);
+  }
+
+  // Makes a record of each question in RACE's nested format, beside its article.
+  absl::Status TakeArticle(const Record& article) {
+    const Json questions = article.fields.value("questions", Json());
+    const auto has_one_for_each = [&](const char* key) {
+      const Json* list = FindField(article.fields, key);
+      return list != nullptr && list->is_array() && list->size() == questions.size();
+    };
+    if (!questions.is_array() || !has_one_for_each("options")) return Parse(article);
+    for (size_t i = 0; i < questions.size(); ++i) {
+      Record question{.fields = article.fields, .file = article.file, .line = article.line};
+      for (const auto& [list, single] :
+           {std::pair("questions", "question"), std::pair("options", "options"),
+            std::pair("answers", "answer")}) {
+        if (!article.fields.contains(list) || !has_one_for_each(list)) continue;
+        question.fields.erase(list);
+        question.fields[single] = article.fields[list][i];
+      }
+      RETURN_IF_ERROR(Parse(question));
+    }
+    return absl::OkStatus();
   }
 
   // Whether the record's text, or its second text, is null or absent.

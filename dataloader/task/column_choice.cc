@@ -124,6 +124,14 @@ absl::StatusOr<Columns> ChooseEmbeddingColumns(const Json& record, Columns given
     return given;
   }
   for (const std::string& name : UnassignedColumns(record, given)) {
+    // In some sets a higher label means more alike, and in others, such as MNLI, less.
+    if (absl::StrContainsIgnoreCase(name, "label")) {
+      return BadInput(
+          "the column %s labels the pairs. Give it as --label-column if a higher number means more "
+          "alike. Otherwise keep only the pairs that match, and give --text-column and "
+          "--pair-column.",
+          Excerpt(name));
+    }
     if (!ParseNumber(AsText(record[name], "").value_or(""))) continue;
     return BadInput(
         "the column %s holds numbers. Give it as --label-column if they score the pairs, or give "

@@ -83,9 +83,10 @@ RecordHandler ColumnFinder::MakeHandler() {
   RecordHandler handler{.is_header = std::bind_front(&ColumnFinder::TakeFirstRow, this),
                         .is_column_name = std::bind_front(&ColumnFinder::IsColumnName, this),
                         .numbered_columns = {given_.text, given_.label},
-                        .accepts_plain_text = inputs_.has_value()};
+                        .accepts_plain_text = unlabelled_.has_value()};
   if (task_ == TASK_TOKENS) {
-    handler.word_lines = inputs_ ? WordLines::kIfEvident : WordLines::kUnlessSentences;
+    handler.conll =
+        unlabelled_ ? ConllDetection::kOnlyWithEntityTags : ConllDetection::kUnlessRowsHoldLists;
   }
   return handler;
 }
@@ -106,7 +107,7 @@ bool ColumnFinder::LooksLikeHeader(const Row& first) const {
     return IsNumberedHeader(first) || std::ranges::any_of(first, IsUsualColumnName);
   }
   // Where no label is expected, a row of texts is as likely to come first as a header.
-  if ((inputs_ || task_ == TASK_EMBED) && given_.text.empty() &&
+  if ((unlabelled_ || task_ == TASK_EMBED) && given_.text.empty() &&
       std::ranges::none_of(first, std::bind_front(&ColumnFinder::IsColumnName, this))) {
     return std::ranges::all_of(first, [](const std::string& field) {
       return field.empty() || (CouldBeColumnName(field) && !IsProse(field));
@@ -136,40 +137,71 @@ bool ColumnFinder::TakeFirstRow(const Row& first) {
   return true;
 }
 
-absl::Status ColumnFinder::Add(const Record& record) {
-  if (!chosen_) {
-    const absl::StatusOr<Columns> chosen =
-        inputs_ ? ChooseInputColumns(record.fields, task_, given_, inputs_->pairs)
-                : ChooseColumns(record.fields, task_, given_);
-    // Spark and others leave a null out of a JSON record, so a later record may have the column.
-    if (IsMissingField(chosen.status())) {
-      no_label_column_.Update(BadInput("%s: %s", record.where(), chosen.status().message()));
-      return ++records_without_label_ < kRecordsToSample ? absl::OkStatus() : no_label_column_;
-    }
-    if (!chosen.ok()) return Annotate(chosen.status(), record.where());
-    chosen_ = *chosen;
-    RETURN_IF_ERROR(Annotate(CheckHeaderIsNoText(), record.file));
-    // A file to predict on often has more prose, so only a guess at its text is checked.
-    checks_unused_ =
-        given_.text.empty() &&
-        (inputs_ ? !IsColumnName(chosen_->text) : IsUserDefined(task_) && task_ != TASK_TOKENS);
+absl::Status ColumnFinder::Choose(const Record& record) {
+  const absl::StatusOr<Columns> chosen =
+      unlabelled_ ? ChooseInputColumns(record.fields, task_, given_, unlabelled_->pairs)
+                  : ChooseColumns(record.fields, task_, given_);
+  // Earlier records had these texts too, but were taken to have none.
+  if (chosen.ok() && unlabelled_ && first_fields_.contains(chosen->text) &&
+      (chosen->pair.empty() || first_fields_.contains(chosen->pair)))
+    return missing_column_;
+  for (const auto& [name, value] : record.fields.items()) {
+    if (!value.is_null()) first_fields_.insert(name);
   }
+  // Spark and others leave a null out of a JSON record, so a later record may have the column.
+  if (IsMissingField(chosen.status()) || (!chosen.ok() && unlabelled_ && !record.text.empty())) {
+    missing_column_.Update(BadInput("%s: %s", record.where(), chosen.status().message()));
+    return ++records_without_column_ < kRecordsToSample ? absl::OkStatus() : missing_column_;
+  }
+  if (!chosen.ok()) return Annotate(chosen.status(), record.where());
+  chosen_ = *chosen;
+  // A file to predict on often has more prose, so only a guess at its text is checked.
+  checks_unused_ =
+      given_.text.empty() &&
+      (unlabelled_ ? !IsColumnName(chosen_->text) : IsUserDefined(task_) && task_ != TASK_TOKENS);
+  return Annotate(CheckHeaderIsUnambiguous(), record.file);
+}
+
+// Fails if a JSON record has a field that would have been chosen, had the first record had it.
+absl::Status ColumnFinder::CheckNoNewColumn(const Record& record) const {
+  const bool found_indicators = !chosen_->indicators.empty() && given_.label.empty();
+  if (unlabelled_ || record.text.empty() || (task_ != TASK_EMBED && !found_indicators))
+    return absl::OkStatus();
+  const TaskSpec& spec = SpecOf(task_);
+  for (const auto& [name, value] : record.fields.items()) {
+    if (value.is_null() || first_fields_.contains(name)) continue;
+    const auto fills = [&](const std::string& column, const Names& usual) {
+      return column.empty() && std::ranges::count(usual, absl::AsciiStrToLower(name)) > 0;
+    };
+    const bool matters = found_indicators ? AsIndicator(value) == true
+                                          : fills(chosen_->pair, spec.pair_columns) ||
+                                                fills(chosen_->label, spec.label_columns) ||
+                                                fills(chosen_->negative, spec.negative_columns);
+    if (!matters || IsAssigned(name, *chosen_)) continue;
+    return BadInput(
+        "%s: the record has %s, which the first one lacks. Give all records the same fields.",
+        record.where(), Excerpt(name));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ColumnFinder::Add(const Record& record) {
+  RETURN_IF_ERROR(chosen_ ? CheckNoNewColumn(record) : Choose(record));
   if (!checks_unused_ || sampled_records_ == kRecordsToSample) return absl::OkStatus();
   for (const auto& [name, value] : record.fields.items()) {
+    if (!value.is_string() || !IsProse(value.get_ref<const std::string&>())) continue;
     // A column such as label_text only spells out the label, so the model should not see it.
     if (IsAssigned(name, *chosen_) || absl::StartsWithIgnoreCase(name, "label")) continue;
-    if (value.is_string() && IsProse(value.get_ref<const std::string&>())) {
-      ++prose_values_by_column_[name];
-    }
+    ++prose_values_by_column_[name];
   }
   if (++sampled_records_ < kRecordsToSample) return absl::OkStatus();
   return Annotate(CheckUnusedColumns(), record.file);
 }
 
-absl::Status ColumnFinder::CheckHeaderIsNoText() const {
+absl::Status ColumnFinder::CheckHeaderIsUnambiguous() const {
   const std::string& name = chosen_->text;
-  if (!inputs_ || header_ != HeaderChoice::kDetect || header_doubt_ != HeaderDoubt::kSecondHeader ||
-      IsColumnName(name) || IsPlainName(name)) {
+  if (!unlabelled_ || header_ != HeaderChoice::kDetect ||
+      header_doubt_ != HeaderDoubt::kSecondHeader || IsColumnName(name) || IsPlainName(name)) {
     return absl::OkStatus();
   }
   return BadInput(
@@ -178,7 +210,7 @@ absl::Status ColumnFinder::CheckHeaderIsNoText() const {
 }
 
 absl::Status ColumnFinder::Finish(const Path& file) const {
-  return chosen_ ? Annotate(CheckUnusedColumns(), file.string()) : no_label_column_;
+  return chosen_ ? Annotate(CheckUnusedColumns(), file.string()) : missing_column_;
 }
 
 absl::Status ColumnFinder::CheckUnusedColumns() const {
@@ -188,8 +220,8 @@ absl::Status ColumnFinder::CheckUnusedColumns() const {
         "the column %s holds text that the model would not see. Give --text-column and "
         "--pair-column to choose two texts, %s.",
         Excerpt(name),
-        task_ == TASK_EMBED && !inputs_ ? "and --negative-column for a third"
-                                        : "or --text-column alone for one");
+        task_ == TASK_EMBED && !unlabelled_ ? "and --negative-column for a third"
+                                            : "or --text-column alone for one");
   }
   return absl::OkStatus();
 }

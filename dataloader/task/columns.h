@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "dataloader/formats/records.h"
@@ -32,8 +33,8 @@ class ColumnFinder {
 
   // `given` holds the columns that the user named. The finder fills in the empty ones.
   ColumnFinder(Task task, Columns given, HeaderChoice header,
-               std::optional<Unlabelled> inputs = std::nullopt)
-      : task_(task), given_(std::move(given)), header_(header), inputs_(inputs) {}
+               std::optional<Unlabelled> unlabelled = std::nullopt)
+      : task_(task), given_(std::move(given)), header_(header), unlabelled_(unlabelled) {}
 
   // Returns the handler with which to read the file, except for its `take`. It refers to this
   // object.
@@ -61,16 +62,19 @@ class ColumnFinder {
 
  private:
   bool LooksLikeHeader(const Row& first) const;
-  absl::Status CheckHeaderIsNoText() const;
+  absl::Status CheckHeaderIsUnambiguous() const;
   absl::Status CheckUnusedColumns() const;
+  absl::Status Choose(const Record& record);
+  absl::Status CheckNoNewColumn(const Record& record) const;
 
   Task task_;
   Columns given_;
   HeaderChoice header_;
-  std::optional<Unlabelled> inputs_;
+  std::optional<Unlabelled> unlabelled_;
   HeaderDoubt header_doubt_ = HeaderDoubt::kNone;
-  absl::Status no_label_column_;  // The error for the first record, if that had no label column.
-  int records_without_label_ = 0;
+  absl::Status missing_column_;  // The error for the first record, if that lacked a column.
+  int records_without_column_ = 0;
+  std::set<std::string> first_fields_;  // Those with values, up to the record that decided.
   std::optional<Columns> chosen_;
   bool checks_unused_ = false;
   int sampled_records_ = 0;

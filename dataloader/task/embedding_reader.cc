@@ -59,10 +59,10 @@ class Embedding final : public TaskReader {
   std::string DescribeLabel(const Example& example, const TaskInfo& /*task*/,
                             const Tokenizer& /*tokenizer*/) const override {
     const Label& label = example.label;
-    if (label.last == 1) return absl::StrFormat("one of a pair with the score %g", label.value);
-    return label.index == 1   ? "a single text"
-           : label.index == 2 ? "one of a pair"
-                              : "one of a triple";
+    if (label.has_score()) return absl::StrFormat("one of a pair with the score %g", label.value);
+    return label.text_count() == 1   ? "a single text"
+           : label.text_count() == 2 ? "one of a pair"
+                                     : "one of a triple";
   }
 };
 

@@ -1,10 +1,12 @@
 #include "dataloader/task/holdout.h"
 
 #include <algorithm>
-#include <queue>
+#include <map>
+#include <set>
 
 #include "common/console.h"
 #include "common/ranges.h"
+#include "dataloader/formats/text_field.h"
 #include "dataloader/task/label_index.h"
 #include "dataloader/task/tasks.h"
 #include "dataloader/text/unicode.h"
@@ -21,12 +23,12 @@ std::string SplitKey(const Item& item, Task task) {
   return ChecksumOf(CanonicalClassName(Trim(by_passage ? item.second_texts(0) : item.text())));
 }
 
-// Returns the items whose key is at most `last_key` if `held_out`, and otherwise the others.
-ItemStream Side(const ItemStream& items, const std::string& last_key, bool held_out) {
+// Returns the items whose key is one of `keys` if `held_out`, and otherwise the others.
+ItemStream Side(const ItemStream& items, const std::set<std::string>& keys, bool held_out) {
   ItemStream side = items;
-  side.for_each = [items, last_key, held_out](const ItemSink& sink) {
+  side.for_each = [items, keys, held_out](const ItemSink& sink) {
     return items.for_each([&](const Item& item) {
-      return (SplitKey(item, items.task) <= last_key) == held_out ? sink(item) : absl::OkStatus();
+      return keys.contains(SplitKey(item, items.task)) == held_out ? sink(item) : absl::OkStatus();
     });
   };
   return side;
@@ -35,27 +37,45 @@ ItemStream Side(const ItemStream& items, const std::string& last_key, bool held_
 }  // namespace
 
 absl::StatusOr<HeldOutItems> HoldOut(const ItemStream& items) {
-  std::priority_queue<std::string> lowest_keys;
-  std::string highest_key;
+  std::map<std::string, int64_t> lowest_keys;  // With the number of items that have each.
   int64_t count = 0;
   RETURN_IF_ERROR(items.for_each([&](const Item& item) {
     ++count;
-    std::string key = SplitKey(item, items.task);
-    highest_key = std::max(highest_key, key);
-    lowest_keys.push(std::move(key));
-    if (lowest_keys.size() > kMaxHeldOut) lowest_keys.pop();
+    ++lowest_keys[SplitKey(item, items.task)];
+    if (lowest_keys.size() > kMaxHeldOut) lowest_keys.erase(std::prev(lowest_keys.end()));
     return absl::OkStatus();
   }));
-  while (!lowest_keys.empty() && (std::ssize(lowest_keys) > CeilDiv(count, kItemsPerHeldOut) ||
-                                  lowest_keys.top() == highest_key)) {
-    lowest_keys.pop();
+  // Items with one key stay together, so a key that has too many is passed over.
+  int64_t room = std::min<int64_t>(kMaxHeldOut, CeilDiv(count, kItemsPerHeldOut));
+  std::set<std::string> keys;
+  for (const auto& [key, copies] : lowest_keys) {
+    if (copies > room) continue;
+    keys.insert(key);
+    room -= copies;
   }
-  if (lowest_keys.empty()) {
+  if (keys.empty() && lowest_keys.size() > 1) {
+    keys.insert(
+        std::ranges::min_element(lowest_keys, {}, [](auto& entry) { return entry.second; })->first);
+  }
+  if (keys.empty() || lowest_keys.size() < 2) {
     return BadInput("%s has too few different texts to hold some out. Add more, or give --dev.",
                     ShortList(items.files));
   }
-  return HeldOutItems{.train = Side(items, lowest_keys.top(), /*held_out=*/false),
-                      .dev = Side(items, lowest_keys.top(), /*held_out=*/true)};
+  return HeldOutItems{.train = Side(items, keys, /*held_out=*/false),
+                      .dev = Side(items, keys, /*held_out=*/true)};
+}
+
+void WarnOfUntrainedClasses(const ItemSurvey& all, const ItemSurvey& held_out) {
+  std::map<std::string, int64_t> totals;
+  for (const ClassCount& found : all.classes) totals[found.name] = found.items;
+  std::vector<std::string> untrained;
+  for (const ClassCount& found : held_out.classes) {
+    if (totals[found.name] == found.items) untrained.push_back(Excerpt(found.name));
+  }
+  if (untrained.empty()) return;
+  Say("warning: all examples of %s are held out, so the model cannot learn them. Add more, or give "
+      "--dev.",
+      ShortList(untrained));
 }
 
 }  // namespace drover

@@ -16,7 +16,8 @@
 
 namespace drover {
 
-// What a reader puts in Item.label for a record without labels, where an empty list is a label.
+// In Item.label, marks a record whose labels are null, in the tasks where an empty label means that
+// there are no classes.
 inline constexpr const char* kMissingLabel = "<NA>";
 
 // What the user and the model say about a set's labels.
@@ -72,11 +73,12 @@ struct LabelCensus {
   Task task = TASK_CLASSIFY;
   LabelOptions options;
   std::vector<std::string> declared_classes;  // The class names in the files' metadata.
-  // In a task of classes, every label. In any other task, only those that may mean "no label".
+  // If each example has one class, every label. Otherwise only those that may mean "no label".
   ClassCounter labels;
   LabelLists lists;  // Only in a multi-label task.
   NumberLabels numbers;
-  int64_t words = 0;  // The labels that are neither numbers nor marks for a missing label.
+  // The labels that are neither numbers nor marks for a missing label. A list counts as one.
+  int64_t words = 0;
   std::vector<FirstExample> first_examples;
   // The names that IsKnownClass accepts. It is filled at the first call, which may open a model.
   mutable std::optional<std::set<std::string>> known_classes;

@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "dataloader/formats/text_field.h"
 #include "dataloader/task/fields.h"
 #include "dataloader/text/unicode.h"
 
@@ -17,18 +19,26 @@ constexpr std::string_view kSeparators = "|;,";
 constexpr size_t kMaxCellsKept = 10'000;
 constexpr size_t kMaxKeptCellBytes = 1000;
 
+// Returns the number of `parts` if there are several and each is a 0 or 1, and otherwise 0.
+size_t CountIndicators(const std::vector<std::string>& parts) {
+  const auto is_indicator = [](const std::string& part) { return AsIndicator(part).has_value(); };
+  return parts.size() > 1 && std::ranges::all_of(parts, is_indicator) ? parts.size() : 0;
+}
+
 }  // namespace
 
-std::vector<std::string> LabelLists::PartsOf(const Item& item, std::string_view separators) const {
+template <typename Delimiter>
+std::vector<std::string> LabelLists::PartsOf(const Item& item,
+                                             const std::optional<Delimiter>& delimiter) const {
   std::vector<std::string_view> parts(item.labels().begin(), item.labels().end());
-  if (separators.empty() || std::ranges::binary_search(whole_classes_, item.label())) {
+  if (!delimiter || std::ranges::binary_search(whole_classes_, item.label())) {
     parts.emplace_back(item.label());
   } else if (!item.label().empty()) {
-    parts = absl::StrSplit(item.label(), absl::ByAnyChar(separators));
+    parts = absl::StrSplit(item.label(), *delimiter);
   }
   std::vector<std::string> kept;
   for (const std::string_view part : parts) {
-    // A text always is a label.
+    // AsLabel cannot fail on a string.
     std::string label = AsLabel(std::string(part)).value_or("");
     if (!label.empty()) kept.push_back(std::move(label));
   }
@@ -46,13 +56,18 @@ void LabelLists::Observe(const Item& item) {
       (cells_.size() < kMaxCellsKept || cells_.contains(cell))) {
     ++cells_[cell];
   }
-  if (!has_only_indicators_) return;
-  const std::vector<std::string> parts = PartsOf(item, "|;, ");
-  const auto is_indicator = [](const std::string& part) { return AsIndicator(part).has_value(); };
-  has_only_indicators_ = parts.size() > 1 &&
-                         parts.size() == indicator_count_.value_or(parts.size()) &&
-                         std::ranges::all_of(parts, is_indicator);
-  indicator_count_ = parts.size();
+  const std::vector<std::string> parts = PartsOf(item, std::optional(absl::ByAnyChar("|;, ")));
+  if (!parts.empty()) ++lists_by_indicator_count_[CountIndicators(parts)];
+}
+
+// A list such as 0,1 may also name two classes, so all lists must be like it. A longer one repeats
+// a value and can mean nothing else, so it is enough that those are the commonest.
+size_t LabelLists::ChooseIndicatorCount() const {
+  if (lists_by_indicator_count_.empty()) return 0;
+  const size_t commonest = std::ranges::max_element(lists_by_indicator_count_, {}, [](auto& entry) {
+                             return entry.second;
+                           })->first;
+  return commonest > 2 || lists_by_indicator_count_.size() == 1 ? commonest : 0;
 }
 
 // Spaces separate the classes if most cells that have one are made of cells that stand alone.
@@ -69,6 +84,7 @@ bool LabelLists::UsesSpaces() const {
 
 void LabelLists::Decide(std::string separator, std::vector<std::string> names,
                         std::vector<std::string> whole_classes) {
+  indicator_count_ = ChooseIndicatorCount();
   separator_ = std::move(separator);
   names_ = std::move(names);
   whole_classes_ = std::move(whole_classes);
@@ -78,23 +94,29 @@ void LabelLists::Decide(std::string separator, std::vector<std::string> names,
   if (const size_t first = kSeparators.find_first_of(separators_seen_);
       first != std::string_view::npos) {
     separator_ = kSeparators[first];
-  } else if (has_only_indicators_ || UsesSpaces()) {
+  } else if (indicator_count_ > 0 || UsesSpaces()) {
     separator_ = " ";
   }
 }
 
 absl::Status LabelLists::Split(Item& item) const {
-  std::vector<std::string> parts = PartsOf(item, separator_);
+  std::vector<std::string> parts =
+      PartsOf(item, separator_.empty() ? std::nullopt : std::optional(absl::ByString(separator_)));
+  if (indicator_count_ > 0 && !parts.empty() && CountIndicators(parts) != indicator_count_) {
+    return BadInput(
+        "the other records have a 0 or 1 for each of %d classes, but this one has %s. Repair it.",
+        indicator_count_, Excerpt(absl::StrJoin(parts, ",")));
+  }
   item.clear_label();
   item.clear_labels();
   for (size_t i = 0; i < parts.size(); ++i) {
     std::string& label = parts[i];
-    if (has_only_indicators_) {
+    if (indicator_count_ > 0) {
       if (AsIndicator(label) != true) continue;
       label = std::to_string(i);
     }
     if (!names_.empty() &&
-        (has_only_indicators_ || !std::ranges::binary_search(whole_classes_, label))) {
+        (indicator_count_ > 0 || !std::ranges::binary_search(whole_classes_, label))) {
       RETURN_IF_ERROR(NameClass(names_, label));
     }
     if (!label.empty()) item.add_labels(label);

@@ -31,15 +31,18 @@ class LabelLists {
   bool Recurs(const std::string& cell) const;
 
  private:
-  std::vector<std::string> PartsOf(const Item& item, std::string_view separators) const;
+  template <typename Delimiter>
+  std::vector<std::string> PartsOf(const Item& item,
+                                   const std::optional<Delimiter>& delimiter) const;
+  size_t ChooseIndicatorCount() const;
   bool UsesSpaces() const;
 
   std::map<std::string, int64_t> cells_;  // The first distinct cells, with their counts.
   std::string separators_seen_;
-  // The length of every list so far, as long as all are of that length and have only 0 and 1.
-  std::optional<size_t> indicator_count_;
-  bool has_only_indicators_ = true;
+  // How many lists of each length have only 0 and 1. All others but empty ones count under 0.
+  std::map<size_t, int64_t> lists_by_indicator_count_;
 
+  size_t indicator_count_ = 0;  // If not 0, each list has a 0 or 1 for each of this many classes.
   std::string separator_;
   std::vector<std::string> names_;
   std::vector<std::string> whole_classes_;  // Sorted.

@@ -158,7 +158,7 @@ absl::StatusOr<TaskInfo> FitTaskForTraining(const ItemSurvey& items, const Model
              /*trained_elsewhere=*/false);
 }
 
-void SetPrompt(const EmbeddingConfig& embedding, TaskInfo& task) {
+void SetTextPreprocessing(const EmbeddingConfig& embedding, TaskInfo& task) {
   task.set_prompt(embedding.prompt());
   task.set_lowercase(embedding.lowercase());
 }

@@ -22,7 +22,7 @@ absl::StatusOr<TaskInfo> FitTaskToHead(const ItemSurvey& items, const ModelConfi
 absl::StatusOr<TaskInfo> FitTaskForTraining(const ItemSurvey& items, const ModelConfig& model);
 
 // Makes `task` prepare texts as a model with the settings `embedding` expects them.
-void SetPrompt(const EmbeddingConfig& embedding, TaskInfo& task);
+void SetTextPreprocessing(const EmbeddingConfig& embedding, TaskInfo& task);
 
 // Returns the error for a --class-order that FitTaskToHead did not need.
 absl::Status UnusedClassOrder();

@@ -15,8 +15,12 @@ namespace {
 // Gives `item` the name of each of `columns` that the record has a 1 in.
 absl::Status ParseIndicators(const Json& record, const std::vector<std::string>& columns,
                              Item& item) {
+  // There may be thousands of columns, so each search starts where the last one ended.
+  auto next = record.begin();
   for (const std::string& column : columns) {
-    const Json* value = FindField(record, column);
+    while (next != record.end() && next.key() != column) ++next;
+    const Json* value = next != record.end() ? &*next : FindField(record, column);
+    if (next == record.end()) next = record.begin();
     if (value == nullptr) continue;
     const std::optional<bool> is_set = AsIndicator(*value);
     if (!is_set) {
@@ -44,7 +48,7 @@ class MultiLabel final : public RowReader {
       if (context.declared_classes.empty()) context.declared_classes = columns.indicators;
       return ParseIndicators(record.fields, columns.indicators, item);
     }
-    DeclaredClassesOf(record, columns.label, context);
+    LoadDeclaredClasses(record, columns.label, context);
     const Json* value = FindField(record.fields, columns.label);
     if (value == nullptr || value->is_null()) {
       item.set_label(kMissingLabel);

@@ -5,8 +5,8 @@
 
 namespace drover {
 
-const std::vector<std::string>* DeclaredClassesOf(const Record& record, const std::string& column,
-                                                  const ParseContext& context) {
+const std::vector<std::string>* LoadDeclaredClasses(const Record& record, const std::string& column,
+                                                    const ParseContext& context) {
   if (context.declared_classes.empty() && record.class_names != nullptr) {
     for (const auto& [name, classes] : *record.class_names) {
       if (absl::EqualsIgnoreCase(name, column)) context.declared_classes = classes;
@@ -22,7 +22,7 @@ absl::Status RowReader::ParseRowLabel(const Record& record, const ParseContext& 
   if (label == nullptr) return absl::OkStatus();
   ASSIGN_OR_RETURN(*item.mutable_label(), AsLabel(*label));
   if (SpecOf(context.task).head != HEAD_CLASSES) return absl::OkStatus();
-  const std::vector<std::string>* classes = DeclaredClassesOf(record, columns->label, context);
+  const std::vector<std::string>* classes = LoadDeclaredClasses(record, columns->label, context);
   return classes == nullptr ? absl::OkStatus() : NameClass(*classes, *item.mutable_label());
 }
 

@@ -21,9 +21,9 @@ class RowReader : public TaskReader {
 };
 
 // Returns the names of the class numbers in `column`, or null if it has none: those of
-// --label-names, or else those in the metadata of the record's file. They are
+// --label-names, or else those in the metadata of the record's file. It keeps them in
 // context.declared_classes.
-const std::vector<std::string>* DeclaredClassesOf(const Record& record, const std::string& column,
-                                                  const ParseContext& context);
+const std::vector<std::string>* LoadDeclaredClasses(const Record& record, const std::string& column,
+                                                    const ParseContext& context);
 
 }  // namespace drover

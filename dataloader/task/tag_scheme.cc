@@ -126,6 +126,7 @@ std::vector<int> TagScheme::Outputs(std::span<const Entity> entities, int64_t co
   for (const auto& [type, words] : entities) {
     for (int64_t word = words.begin; word < words.end; ++word) {
       const bool is_last = word + 1 == words.end;
+      // The letters are the places to try in order, since a model may lack S, E or B.
       outputs[word] = word == words.begin ? OutputFor(is_last ? "SBIPE" : "BIPSE", type)
                                           : OutputFor(is_last ? "EIPBS" : "IPBES", type);
     }

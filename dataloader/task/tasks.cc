@@ -41,7 +41,7 @@ const std::map<Task, TaskSpec>& TaskTable() {
                          "premise", "text", "sentence"},
         .pair_columns = {"positive", "passage", "answer", "document", "context", "sentence2",
                          "text2", "text_b", "text_pair", "question2", "hypothesis"},
-        .label_columns = {"score", "label", "similarity", "similarity_score"},
+        .label_columns = {"score", "similarity", "similarity_score"},
         .negative_columns = {"negative"}}},
       // CoLA's original files have no header, so their columns are known by number.
       {TASK_COLA,

@@ -2,6 +2,7 @@
 // speech.
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -24,10 +25,12 @@ absl::StatusOr<std::vector<std::string>> ElementsOf(const Json& value, std::stri
   return absl::StrSplit(text, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty());
 }
 
-// Sets the text of `item`. A plain text to predict on is kept as it is, and any other is made of
-// its words with spaces between them.
-absl::Status ParseWords(const Json& value, bool has_tags, Item& item) {
-  if (!has_tags && value.is_string() && !ParseListText(value.get<std::string>())) {
+// Sets the text of `item` from `column`. A plain text to predict on is kept as it is, even if it is
+// in brackets. Any other is made of its words with spaces between them.
+absl::Status ParseWords(const Json& value, std::string_view column, bool has_tags, Item& item) {
+  const bool may_be_list =
+      absl::EqualsIgnoreCase(column, "tokens") || absl::EqualsIgnoreCase(column, "words");
+  if (!has_tags && value.is_string() && !(may_be_list && ParseListText(value.get<std::string>()))) {
     item.set_text(value.get<std::string>());
     return absl::OkStatus();
   }
@@ -46,7 +49,7 @@ absl::StatusOr<Item> ParseSentence(const Record& record, const ParseContext& con
   if (!context.columns.chosen()) return item;  // No record so far has had tags.
   const Columns& columns = *context.columns.chosen();
   ASSIGN_OR_RETURN(const Json* words, RequireField(record.fields, {columns.text}));
-  RETURN_IF_ERROR(ParseWords(*words, context.has_labels, item));
+  RETURN_IF_ERROR(ParseWords(*words, columns.text, context.has_labels, item));
   const Json* given = FindField(record.fields, columns.label);
   if (!context.has_labels || given == nullptr || given->is_null()) return item;
   ASSIGN_OR_RETURN(std::vector<std::string> tags, ElementsOf(*given, "a tag"));
@@ -54,7 +57,7 @@ absl::StatusOr<Item> ParseSentence(const Record& record, const ParseContext& con
     return BadInput("the sentence has %d words, but %d tags. Give one for each.",
                     item.word_ends_size(), tags.size());
   }
-  const std::vector<std::string>* names = DeclaredClassesOf(record, columns.label, context);
+  const std::vector<std::string>* names = LoadDeclaredClasses(record, columns.label, context);
   for (std::string& tag : tags) {
     tag = Trim(tag);
     if (names != nullptr) RETURN_IF_ERROR(NameClass(*names, tag));
@@ -135,9 +138,13 @@ class Tokens final : public TaskReader {
       entities.push_back({type, encoded.WordsIn(BytesOfWords(item, words))});
     }
     const std::vector<int> outputs = scheme.Outputs(entities, std::ssize(encoded.words));
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      const EncodedWord& word = encoded.words[i];
-      encoded.sequences[word.sequence].targets.push_back({word.position, outputs[i]});
+    for (int64_t i = 0; i < item.word_ends_size(); ++i) {
+      Range parts = encoded.WordsIn(BytesOfWords(item, {i, i + 1}));
+      if (scheme.Entities({&tags[i], 1}).empty()) parts.end = std::min(parts.end, parts.begin + 1);
+      for (int64_t part = parts.begin; part < parts.end; ++part) {
+        const EncodedWord& word = encoded.words[part];
+        encoded.sequences[word.sequence].targets.push_back({word.position, outputs[part]});
+      }
     }
     return absl::OkStatus();
   }

@@ -69,6 +69,13 @@ TEST(TaggedWordsTest, ColumnsAndNamesCanBeChosen) {
   EXPECT_EQ(ItemsIn("a.conllu", conllu, {.task = TASK_TOKENS}), "de el mar=ADP DET NOUN");
 }
 
+TEST(TaggedWordsTest, AWordThatCouldNameAColumnIsNoHeader) {
+  EXPECT_EQ(ItemsIn("a.conll", "Text text N\ngo go V\nwords word N\n", {.task = TASK_TOKENS}),
+            "Text go words=N V N");
+  EXPECT_EQ(ItemsIn("a.conll", "1 words word N\n2 go go V\n", {.task = TASK_TOKENS}),
+            "words go=N V");
+}
+
 TEST(TaggedWordsTest, ABadLineIsNamedOrItsSentenceSkipped) {
   constexpr const char* kFile = "Ada O\n\nRome\nis O\nold O\n";
   EXPECT_THAT(ItemsIn("a.conll", kFile, {.task = TASK_TOKENS}),
@@ -154,6 +161,41 @@ TEST(LabelListsTest, ANameMayHoldAnotherSeparatorOrASpace) {
   EXPECT_THAT(items.items(0).labels(), ElementsAre("hard rock"));
 }
 
+TEST(LabelListsTest, AGivenSeparatorIsTakenWhole) {
+  EXPECT_EQ(ItemsIn("a.tsv", "text\tlabels\na\tあめ、ゆき\n",
+                    {.task = TASK_MULTILABEL, .labels = {.separator = "、"}}),
+            "a=あめ ゆき");
+  EXPECT_EQ(ItemsIn("a.tsv", "text\tlabels\na\train and sand\n",
+                    {.task = TASK_MULTILABEL, .labels = {.separator = " and "}}),
+            "a=rain sand");
+}
+
+TEST(LabelListsTest, OneOddRowDoesNotChangeWhatTheOthersMean) {
+  const std::string file = "text\tlabels\na\t[0, 0, 1]\nb\t[1, 0, 1]\nc\t";
+  EXPECT_EQ(ItemsIn("a.tsv", file + "[]\n", {.task = TASK_MULTILABEL}), "a=2 / b=0 2 / c=");
+  EXPECT_THAT(ItemsIn("a.tsv", file + "[0, 1]\n", {.task = TASK_MULTILABEL}),
+              HasSubstr("a.tsv:4: the other records have a 0 or 1 for each of 3 classes"));
+}
+
+TEST(ColumnChoiceTest, AFieldThatTheFirstRecordLacksIsNotPassedOver) {
+  EXPECT_THAT(ItemsIn("a.jsonl", R"({"text": "a", "fog": 1, "ice": 0}
+                                    {"text": "b", "sun": 1})",
+                      {.task = TASK_MULTILABEL}),
+              HasSubstr("a.jsonl:2: the record has \"sun\""));
+  EXPECT_THAT(ItemsIn("a.jsonl", R"({"text1": "a", "text2": "b"}
+                                    {"text1": "c", "text2": "d", "score": 0})",
+                      {.task = TASK_EMBED}),
+              HasSubstr("a.jsonl:2: the record has \"score\""));
+}
+
+TEST(EmbeddingFilesTest, ALabelIsAScoreOnlyOnRequest) {
+  constexpr const char* kFile = "premise,hypothesis,label\na,b,2\n";
+  for (const char* contents : {kFile, "premise,hypothesis,gold_label\na,b,neutral\n"}) {
+    EXPECT_THAT(ItemsIn("a.csv", contents, {.task = TASK_EMBED}), HasSubstr("labels the pairs"));
+  }
+  EXPECT_EQ(ItemsIn("a.csv", kFile, {.task = TASK_EMBED, .columns = {.label = "label"}}), "a+b=2");
+}
+
 TEST(LabelListsTest, SpellingsMergeAndABadIndicatorIsNamed) {
   const LabelledItems items =
       OrDie(ReadItems(WriteScratchFile("a.csv", "text,labels\na,Fog|ice\nb,fog\nc,fog\n"),
@@ -204,6 +246,13 @@ TEST(HoldOutTest, ATenthIsHeldOutByContentAndCopiesStayTogether) {
   std::ranges::reverse(texts);
   EXPECT_EQ(HeldOutOf(texts), held);
   EXPECT_EQ(HeldOutOf({"a", "b"}).size(), 1);
+
+  for (const char* rare : {"a", "b", "c"}) {
+    texts.assign(20, rare);
+    texts.insert(texts.end(), 50, "often");
+    texts.insert(texts.end(), 30, "less often");
+    EXPECT_EQ(HeldOutOf(texts).size(), 20);
+  }
 
   LabelledItems same;
   for (int i = 0; i < 30; ++i) same.add_items()->set_text("a");

@@ -28,6 +28,13 @@ TABLES = {
     "regress": ([-1, 0.5, 2], ["text_a", "text_b", "rating"]),
 }
 TASKS = [*TABLES, "squad", "squad2", "swag", "race"]
+ENTITIES = {"PER": ["Bako", "su"], "LOC": ["Kosu", "to"]}
+EMBEDDING_COLUMNS = {
+    "pairs": ["anchor", "positive"],
+    "triples": ["anchor", "positive", "negative"],
+    "scored": ["sentence1", "sentence2", "score"],
+    "texts": ["text"],
+}
 
 
 def sentence(generator, cue=None, longest=6):
@@ -45,6 +52,37 @@ def rows_of(task, count, seed):
     for i in range(count):
         cued, label = sentence(generator, CUES[i % len(labels)]), labels[i % len(labels)]
         yield (sentence(generator), cued, label) if columns and columns[1] else (cued, None, label)
+
+
+def tagged_sentences(count, seed, entities=2):
+    """Yields words and IOB2 tags. An entity is a name's first word, and perhaps its second."""
+    generator = random.Random(seed)
+    for _ in range(count):
+        tagged = []
+        for kind in generator.choices(list(ENTITIES), k=entities):
+            tagged += [(word, "O") for word in generator.choices(FILLER, k=generator.randint(0, 3))]
+            tagged += list(zip(ENTITIES[kind], [f"B-{kind}", f"I-{kind}"], strict=True))[
+                : generator.randint(1, 2)
+            ]
+        yield [list(column) for column in zip(*tagged, strict=True)]
+
+
+def multilabel_rows(count, seed):
+    """Returns records whose labels are the cue words in their text, which may be none."""
+    generator = random.Random(seed)
+    chosen = [[cue for cue in CUES if generator.random() < 0.4] for _ in range(count)]
+    return [{"text": " ".join([sentence(generator), *cues * 3]), "labels": cues} for cues in chosen]
+
+
+def embedding_rows(kind, count, seed):
+    """Returns records in which an anchor's positive has its words in another order."""
+    generator, rows = random.Random(seed), []
+    for _ in range(count):
+        words = generator.choices(FILLER, k=generator.randint(3, 6))
+        values = [" ".join(words), " ".join(["ba", *generator.sample(words, len(words))])]
+        values.append(generator.randint(0, 3) if kind == "scored" else sentence(generator))
+        rows.append(dict(zip(EMBEDDING_COLUMNS[kind], values, strict=False)))
+    return rows
 
 
 def questions_of(count, seed, impossible=False, longest=6):
@@ -113,3 +151,8 @@ def write_task(folder, task, train=96, dev=36):
     for name, count, seed in [("train", train, 1), ("dev", dev, 2)]:
         (folder / name).write_text(task_file(task, count, seed))
     return ["--task", task, "--train", folder / "train", "--dev", folder / "dev"]
+
+
+def write_jsonl(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path

@@ -1,42 +1,16 @@
 """Tests `--task embed` against sentence-transformers."""
 
-import json
-import random
-
 import numpy as np
 import pytest
 import torch
 from finetuning import SMALL, lines_of, one_step, results_in, run_in
 from harness import drover, drover_json, snapshot
-from invented_tasks import FILLER, sentence
+from invented_tasks import EMBEDDING_COLUMNS, embedding_rows, write_jsonl
 from reference import assert_gradients_match, gradients_by_our_names
 from saved_models import save, tiny_model
 from scipy import stats
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import losses, modules
-
-KINDS = {
-    "pairs": ["anchor", "positive"],
-    "triples": ["anchor", "positive", "negative"],
-    "scored": ["sentence1", "sentence2", "score"],
-    "texts": ["text"],
-}
-
-
-def rows_of(kind, count, seed):
-    """Returns records in which an anchor's positive has its words in another order."""
-    generator, rows = random.Random(seed), []
-    for _ in range(count):
-        words = generator.choices(FILLER, k=generator.randint(3, 6))
-        values = [" ".join(words), " ".join(["ba", *generator.sample(words, len(words))])]
-        values.append(generator.randint(0, 3) if kind == "scored" else sentence(generator))
-        rows.append(dict(zip(KINDS[kind], values, strict=False)))
-    return rows
-
-
-def write(path, rows):
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return path
 
 
 def embedder(folder, data, family, pooling="mean", dense=None, normalize=True, width=32, **more):
@@ -77,12 +51,15 @@ def embed(model, texts):
 def test_a_step_on_two_workers_has_the_gradient_of_one_whole_batch(
     tmp_path, data, family, kind, settings
 ):
-    model, rows = embedder(tmp_path / "source", data, family, **settings), rows_of(kind, 6, 1)
-    flags = ["--task", "embed", "--train", write(tmp_path / "train", rows)]
-    flags += ["--dev", write(tmp_path / "dev", rows_of(kind, 2, 2))]
+    model, rows = (
+        embedder(tmp_path / "source", data, family, **settings),
+        embedding_rows(kind, 6, 1),
+    )
+    flags = ["--task", "embed", "--train", write_jsonl(tmp_path / "train", rows)]
+    flags += ["--dev", write_jsonl(tmp_path / "dev", embedding_rows(kind, 2, 2))]
     run = one_step(tmp_path, tmp_path / "source", family, *flags)
 
-    columns = [[row[name] for row in rows] for name in KINDS[kind]]
+    columns = [[row[name] for row in rows] for name in EMBEDDING_COLUMNS[kind]]
     scores = torch.tensor(columns.pop()) if kind == "scored" else None
     criterion = losses.CoSENTLoss if kind == "scored" else losses.MultipleNegativesRankingLoss
     loss = criterion(model)([model.preprocess(texts) for texts in columns], scores)
@@ -94,7 +71,12 @@ def test_a_step_on_two_workers_has_the_gradient_of_one_whole_batch(
 def test_workers_and_stops_change_no_bit_with_dropout(tmp_path, data):
     """Of three workers, one has no examples, and one has a smaller micro-batch."""
     source = save(tiny_model("bert", layers=2), tmp_path / "source", data)
-    flags = ["--task", "embed", "--train", write(tmp_path / "train", rows_of("triples", 40, 1))]
+    flags = [
+        "--task",
+        "embed",
+        "--train",
+        write_jsonl(tmp_path / "train", embedding_rows("triples", 40, 1)),
+    ]
     flags += [*SMALL, "reproducible=true", "micro_batch=3", "schedule.decay_power=0"]
     flags += ["phases.0={steps: 4, global_batch: 5, warmup_steps: 0}", "checkpoint.every_steps=2"]
     drover("finetune", source, *flags, "--out", tmp_path / "one")
@@ -112,9 +94,14 @@ def test_workers_and_stops_change_no_bit_with_dropout(tmp_path, data):
 def test_a_narrow_student_learns_a_teachers_embeddings_from_single_texts(tmp_path, data):
     teacher = embedder(tmp_path / "teacher", data, "bert", width=48)
     source = save(tiny_model("distilbert", layers=1, noise=0.02), tmp_path / "source", data)
-    dev, out = rows_of("pairs", 20, 2), tmp_path / "out"
-    flags = ["--task", "embed", "--train", write(tmp_path / "train", rows_of("texts", 200, 1))]
-    flags += ["--dev", write(tmp_path / "dev", dev), "--out", out, *SMALL]
+    dev, out = embedding_rows("pairs", 20, 2), tmp_path / "out"
+    flags = [
+        "--task",
+        "embed",
+        "--train",
+        write_jsonl(tmp_path / "train", embedding_rows("texts", 200, 1)),
+    ]
+    flags += ["--dev", write_jsonl(tmp_path / "dev", dev), "--out", out, *SMALL]
     assert "only a student" in drover("finetune", source, *flags, code=2).stderr
     flags += [
         f"distill.teacher={tmp_path / 'teacher'}",
@@ -143,10 +130,10 @@ def test_a_narrow_student_learns_a_teachers_embeddings_from_single_texts(tmp_pat
 )
 def test_their_models_embed_the_same_here_and_after_an_export(tmp_path, data, settings):
     model = embedder(tmp_path / "source", data, "bert", **settings)
-    rows = [*rows_of("texts", 5, 1), {"text": " Bako  " * 100}]
+    rows = [*embedding_rows("texts", 5, 1), {"text": " Bako  " * 100}]
     expected = model.encode([row["text"] for row in rows])
     out = tmp_path / "out.jsonl"
-    drover("predict", tmp_path / "source", write(tmp_path / "in.jsonl", rows), "--out", out)
+    drover("predict", tmp_path / "source", write_jsonl(tmp_path / "in.jsonl", rows), "--out", out)
     assert np.abs([line["prediction"] for line in lines_of(out)] - expected).max() < 1e-4
     drover("export", tmp_path / "source", "--out", tmp_path / "export")
     exported = SentenceTransformer(str(tmp_path / "export"))
@@ -164,15 +151,17 @@ def test_scores_equal_those_from_their_embeddings(tmp_path, data):
     model = embedder(tmp_path / "model", data, "bert")
 
     def scores(rows):
-        dev = write(tmp_path / "dev", rows)
+        dev = write_jsonl(tmp_path / "dev", rows)
         return drover_json("eval", tmp_path / "model", "--task", "embed", "--dev", dev)
 
-    rows = rows_of("scored", 80, 1)
-    cosines = np.prod([model.encode([r[c] for r in rows]) for c in KINDS["scored"][:2]], 0).sum(1)
+    rows = embedding_rows("scored", 80, 1)
+    cosines = np.prod(
+        [model.encode([r[c] for r in rows]) for c in EMBEDDING_COLUMNS["scored"][:2]], 0
+    ).sum(1)
     expected = stats.spearmanr(cosines, [row["score"] for row in rows])[0]
     assert scores(rows)["spearman"] == pytest.approx(expected, abs=1e-4)
 
-    rows = list({row["anchor"]: row for row in rows_of("triples", 80, 2)}.values())
+    rows = list({row["anchor"]: row for row in embedding_rows("triples", 80, 2)}.values())
     candidates = sorted({row[name] for row in rows for name in ["positive", "negative"]})
     cosines = model.encode([row["anchor"] for row in rows]) @ model.encode(candidates).T
     own = cosines[range(len(rows)), [candidates.index(row["positive"]) for row in rows]]
@@ -187,7 +176,12 @@ def test_scores_equal_those_from_their_embeddings(tmp_path, data):
 def test_pairs_teach_a_search_with_a_prompt_and_the_best_epoch_is_kept(tmp_path, data):
     source = save(tiny_model("bert", layers=1, noise=0.02), tmp_path / "source", data)
     out = tmp_path / "out"
-    flags = ["--task", "embed", "--train", write(tmp_path / "train", rows_of("pairs", 300, 1))]
+    flags = [
+        "--task",
+        "embed",
+        "--train",
+        write_jsonl(tmp_path / "train", embedding_rows("pairs", 300, 1)),
+    ]
     flags += ["--out", out, "--epochs", 6, *SMALL, "phases.0.learning_rate=0.003"]
     flags += ["model.sentence_embedding.prompt=su "]
     refusal = drover("finetune", source, *flags, "--keep-best", "spearman", code=2).stderr
@@ -197,3 +191,11 @@ def test_pairs_teach_a_search_with_a_prompt_and_the_best_epoch_is_kept(tmp_path,
     assert results["mrr"] == max(c["mrr"] for c in results["best_of"]) > 0.8
     ours = drover_json("predict", out, "--text", "de li")["prediction"]
     assert np.abs(SentenceTransformer(str(out)).encode("de li") - ours).max() < 1e-5
+
+
+def test_a_pooling_that_leaves_out_the_prompt_is_refused(tmp_path, data):
+    model = embedder(tmp_path / "source", data, "bert")
+    model[1].include_prompt = False
+    model.save(str(tmp_path / "source"), create_model_card=False)
+    refusal = drover("predict", tmp_path / "source", "--text", "ba", "--prompt", "ko ", code=2)
+    assert "include_prompt is false" in refusal.stderr

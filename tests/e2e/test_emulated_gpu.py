@@ -3,8 +3,11 @@
 import json
 
 import pytest
+from finetuning import BRIEF, run_in
 from harness import ENDLESS, EXACT, SPECIALS, TINY_MODEL, Run, Running, drover, real_data
+from invented_tasks import embedding_rows, multilabel_rows, tagged_sentences, write_jsonl
 from numerics import relative_error
+from saved_models import save, tiny_model
 
 # Attention dropout is off, because fused attention draws other masks than the reference kernels.
 BERT = TINY_MODEL | {"preset": "bert-base", "embedding_size": 32, "attention_probs_dropout_prob": 0}
@@ -86,3 +89,18 @@ def test_a_reproducible_run_records_its_kind_of_gpu_and_says_when_that_changes(n
 def test_a_head_size_without_fused_attention_is_a_warning(new_run):
     run = new_run(model=TINY_MODEL | {"num_attention_heads": 8}, kernels="emulated")
     assert "so with 4 this run uses a much slower backend" in run.train("phases.0.steps=1").stderr
+
+
+@pytest.mark.parametrize("task", ["tokens", "multilabel", "embed"])
+def test_fine_tuning_follows_the_reference(tmp_path, data, task):
+    records = {
+        "tokens": [{"tokens": words, "tags": tags} for words, tags in tagged_sentences(30, 1)],
+        "multilabel": multilabel_rows(30, 1),
+        "embed": embedding_rows("triples", 30, 1),
+    }[task]
+    source = save(tiny_model("bert", layers=1), tmp_path / "source", data)
+    flags = ["--task", task, "--train", write_jsonl(tmp_path / "train", records), *BRIEF]
+    flags += ["model.attention_probs_dropout_prob=0", "micro_batch=3"]
+    for kernels in ["reference", "emulated"]:
+        drover("finetune", source, *flags, "--out", tmp_path / kernels, f"kernels={kernels}")
+    assert_follows(run_in(tmp_path / "emulated"), run_in(tmp_path / "reference"), 1e-3)

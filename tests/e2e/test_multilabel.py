@@ -1,30 +1,15 @@
 """Tests `--task multilabel` against Transformers and scikit-learn."""
 
-import json
-import random
-
 import pytest
 import torch
 import transformers
 from finetuning import FAMILIES, SMALL, lines_of, one_step, results_in
 from harness import drover, drover_json
-from invented_tasks import CUES, sentence
+from invented_tasks import CUES, multilabel_rows, write_jsonl
 from reference import assert_gradients_match, gradients_by_our_names, load_export
 from saved_models import save, tiny_model
 from sklearn import metrics
 from torch.nn import functional
-
-
-def rows_of(count, seed):
-    """Returns records whose labels are the cue words in their text, which may be none."""
-    generator = random.Random(seed)
-    chosen = [[cue for cue in CUES if generator.random() < 0.4] for _ in range(count)]
-    return [{"text": " ".join([sentence(generator), *cues * 3]), "labels": cues} for cues in chosen]
-
-
-def write(path, rows):
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return path
 
 
 def indicators(lists, classes=CUES):
@@ -44,10 +29,10 @@ def logits_of(model, tokenizer, rows):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_loss_and_gradients_match_transformers(tmp_path, data, family):
     """One family also has a teacher and weights for its classes."""
-    model, rows = labeller(family), rows_of(6, 1)
+    model, rows = labeller(family), multilabel_rows(6, 1)
     source = save(model, tmp_path / "source", data)
-    flags = ["--task", "multilabel", "--train", write(tmp_path / "train", rows)]
-    flags += ["--dev", write(tmp_path / "dev", rows_of(2, 2))]
+    flags = ["--task", "multilabel", "--train", write_jsonl(tmp_path / "train", rows)]
+    flags += ["--dev", write_jsonl(tmp_path / "dev", multilabel_rows(2, 2))]
     tokenizer = transformers.AutoTokenizer.from_pretrained(source)
     logits, labels = logits_of(model, tokenizer, rows), indicators(r["labels"] for r in rows)
     entropy = functional.binary_cross_entropy_with_logits
@@ -67,10 +52,10 @@ def test_the_loss_and_gradients_match_transformers(tmp_path, data, family):
 
 def test_scores_equal_scikit_learns(tmp_path, data):
     """The model is untrained, and has a class that the dev set lacks."""
-    classes, rows = [*CUES, "unused"], rows_of(200, 3)
+    classes, rows = [*CUES, "unused"], multilabel_rows(200, 3)
     model = labeller("bert", classes, noise=1)
     source = save(model, tmp_path / "model", data)
-    flags = ["--task", "multilabel", "--dev", write(tmp_path / "dev", rows)]
+    flags = ["--task", "multilabel", "--dev", write_jsonl(tmp_path / "dev", rows)]
     ours = drover_json("eval", source, *flags)
     said = logits_of(model, transformers.AutoTokenizer.from_pretrained(source), rows) > 0
     right = indicators((row["labels"] for row in rows), classes)
@@ -85,9 +70,9 @@ def test_scores_equal_scikit_learns(tmp_path, data):
 
 def test_labels_are_learned_and_the_export_predicts_the_same(tmp_path, data):
     source = save(tiny_model("distilbert", 64, 1, noise=0.02), tmp_path / "source", data)
-    rows, out = rows_of(30, 2), tmp_path / "out"
-    flags = ["--train", write(tmp_path / "train", rows_of(120, 1)), "--out", out]
-    flags += ["--dev", write(tmp_path / "dev", rows), "--task", "multilabel"]
+    rows, out = multilabel_rows(30, 2), tmp_path / "out"
+    flags = ["--train", write_jsonl(tmp_path / "train", multilabel_rows(120, 1)), "--out", out]
+    flags += ["--dev", write_jsonl(tmp_path / "dev", rows), "--task", "multilabel"]
     drover("finetune", source, *flags, *SMALL, "phases.0={steps: 200, learning_rate: 0.003}")
     assert results_in(out)["micro_f1"] > 0.95
     model = load_export(out)

@@ -6,6 +6,7 @@ import json
 import random
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 import transformers
@@ -191,3 +192,31 @@ def test_texts_are_answered_on_the_terminal(model):
     assert [line.rsplit(" (", 1)[0] for line in printed.splitlines()] == [
         a["label"] for a in theirs
     ]
+
+
+def test_a_first_record_may_lack_the_text(tmp_path, model):
+    (tmp_path / "in.jsonl").write_text('{"id": 1}\n{"id": 2, "text": "ba"}')
+    first, second = predicted(model, tmp_path / "in.jsonl")
+    assert first == {"id": 1, "prediction": None, "probability": None}
+    assert second["probability"] > 0
+
+
+def test_each_question_on_an_article_is_a_record(tmp_path, data):
+    source = save(with_head("bert", "swag"), tmp_path / "model", data)
+    options = [["ba", "ko", "su", "de"], ["li", "me", "ni", "re"]]
+    article = {"article": "ti mi", "questions": ["ba _", "ko _"], "options": options}
+    (tmp_path / "in.json").write_text(json.dumps(article))
+    lines = predicted(source, tmp_path / "in.json", "--task", "race")
+    assert [(line["question"], line["options"]) for line in lines] == [
+        ("ba _", options[0]),
+        ("ko _", options[1]),
+    ]
+
+
+def test_a_full_disk_on_the_standard_output_is_a_failure(tmp_path, model):
+    (tmp_path / "in.txt").write_text("ba ko\n")
+    command = [BIN / "drover", "predict", model, tmp_path / "in.txt", "--out", "-"]
+    with Path("/dev/full").open("w") as full:
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, check=False)
+    assert result.returncode != 0
+    assert b"cannot write the standard output" in result.stderr

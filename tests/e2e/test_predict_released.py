@@ -30,8 +30,11 @@ def test_entities_are_those_of_the_pipeline(tmp_path):
     assert len(theirs[1]) >= 4
     for line, entities in zip(ours, theirs, strict=True):
         assert [list(entity.values()) for entity in line["prediction"]] == [
-            [e["entity_group"], e["start"], e["end"], line["text"][e["start"] : e["end"]]]
-            + [pytest.approx(e["score"], abs=1e-4)]
+            [
+                *(e[key] for key in ["entity_group", "start", "end"]),
+                line["text"][e["start"] : e["end"]],
+                pytest.approx(e["score"], abs=1e-4),
+            ]
             for e in entities
         ]
 

@@ -8,27 +8,13 @@ import torch
 import transformers
 from finetuning import FAMILIES, SMALL, lines_of, one_step, results_in
 from harness import drover, drover_json
-from invented_tasks import FILLER
+from invented_tasks import ENTITIES, FILLER, tagged_sentences
 from reference import assert_gradients_match, gradients_by_our_names, load_export
 from saved_models import save, tiny_model
 from seqeval import metrics
 from torch.nn import functional
 
 TAGS = ["O", "B-LOC", "I-LOC", "B-PER", "I-PER"]
-NAMES = {"PER": ["Bako", "su"], "LOC": ["Kosu", "to"]}
-
-
-def sentences_of(count, seed, entities=2):
-    """Yields words and IOB2 tags. An entity is a name's first word, and perhaps its second."""
-    generator = random.Random(seed)
-    for _ in range(count):
-        tagged = []
-        for kind in generator.choices(list(NAMES), k=entities):
-            tagged += [(word, "O") for word in generator.choices(FILLER, k=generator.randint(0, 3))]
-            tagged += list(zip(NAMES[kind], [f"B-{kind}", f"I-{kind}"], strict=True))[
-                : generator.randint(1, 2)
-            ]
-        yield [list(column) for column in zip(*tagged, strict=True)]
 
 
 def write_conll(path, sentences):
@@ -51,10 +37,10 @@ def word_logits(model, tokenizer, words):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_loss_and_gradients_match_transformers(tmp_path, data, family):
     """One family also has a teacher and weights for its classes."""
-    model, sentences = tagger(family), list(sentences_of(6, 1))
+    model, sentences = tagger(family), list(tagged_sentences(6, 1))
     source = save(model, tmp_path / "source", data)
     flags = ["--task", "tokens", "--train", write_conll(tmp_path / "train", sentences)]
-    flags += ["--dev", write_conll(tmp_path / "dev", sentences_of(2, 2))]
+    flags += ["--dev", write_conll(tmp_path / "dev", tagged_sentences(2, 2))]
     tokenizer = transformers.AutoTokenizer.from_pretrained(source)
     logits = torch.cat([word_logits(model, tokenizer, words) for words, _ in sentences])
     labels = torch.tensor([TAGS.index(tag) for _, tags in sentences for tag in tags])
@@ -93,13 +79,13 @@ def test_scores_equal_seqevals_on_any_sequence_of_tags(tmp_path, data, tags):
         expected = [report[name][key] for key in ["precision", "recall", "f1-score"]]
         assert [scores[key] for key in ["precision", "recall", "f1"]] == pytest.approx(expected)
     assert {k: v["support"] for k, v in ours["by_class"].items()} == {
-        kind: report[kind]["support"] for kind in NAMES
+        kind: report[kind]["support"] for kind in ENTITIES
     }
 
 
 def test_entities_are_learned_and_found_in_a_text_of_many_windows(tmp_path, data):
     source = save(tiny_model("bert", 64, 1, noise=0.02), tmp_path / "source", data)
-    train, out = write_conll(tmp_path / "train", sentences_of(120, 1, 12)), tmp_path / "out"
+    train, out = write_conll(tmp_path / "train", tagged_sentences(120, 1, 12)), tmp_path / "out"
     settings = "phases.0={steps: 150, global_batch: 16, learning_rate: 0.003, length: 16}"
     arguments = ["--task", "tokens", "--train", train, "--out", out, settings, *SMALL]
     printed = drover("finetune", source, *arguments).stdout
@@ -111,7 +97,7 @@ def test_entities_are_learned_and_found_in_a_text_of_many_windows(tmp_path, data
     assert "/B-" in drover("inspect", out / "data").stdout
 
     text, expected = "", []
-    for word, tag in zip(*next(sentences_of(1, 3, 60)), strict=True):
+    for word, tag in zip(*next(tagged_sentences(1, 3, 60)), strict=True):
         text += "né\n " if tag == "O" and word == "ne" else " "
         if tag.startswith("B"):
             expected.append({"type": tag[2:], "start": len(text)})
@@ -122,6 +108,11 @@ def test_entities_are_learned_and_found_in_a_text_of_many_windows(tmp_path, data
     drover("predict", out, tmp_path / "in.jsonl", "--out", tmp_path / "out.jsonl", "--length", 16)
     found = lines_of(tmp_path / "out.jsonl")[0]["prediction"]
     assert [{key: entity[key] for key in expected[0]} for entity in found] == expected
+
+    bracketed = "[de] Bako su, li [me]"
+    entities = drover_json("predict", out, "--text", bracketed)["prediction"]
+    assert all(bracketed[e["start"] : e["end"]] == e["text"] for e in entities)
+    assert 5 in [entity["start"] for entity in entities]
 
     pipeline = transformers.pipeline("ner", model=out, aggregation_strategy="first")
     theirs = [(e["entity_group"], e["end"]) for e in pipeline("de Bako su li Kosu")]

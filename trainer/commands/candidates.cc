@@ -36,7 +36,7 @@ absl::StatusOr<Candidate> OpenCandidate(const NamedModel& named, const ItemSurve
   }
   absl::StatusOr<TaskInfo> task = FitTaskToHead(survey, stored.config(), class_order);
   if (!task.ok()) return Annotate(task.status(), named.name());
-  SetPrompt(stored.config().sentence_embedding(), *task);
+  SetTextPreprocessing(stored.config().sentence_embedding(), *task);
   ASSIGN_OR_RETURN(const std::optional<int> positive,
                    LabelIndex(*task).FindPositive(positive_class));
   return Candidate{named, std::move(stored), std::move(tokenizer), *task, positive};

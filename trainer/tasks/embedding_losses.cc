@@ -44,7 +44,7 @@ at::Tensor DotProducts(Compute compute, const at::Tensor& a, const at::Tensor& b
   return products;
 }
 
-EmbeddingLoss ContrastiveLoss(const Compute& compute, const at::Tensor& embeddings) {
+EmbeddingLoss InBatchNegativesLoss(const Compute& compute, const at::Tensor& embeddings) {
   const int64_t examples = embeddings.size(0);
   const int64_t others = embeddings.size(1) - 1;
   const int64_t width = embeddings.size(2);
@@ -82,7 +82,7 @@ EmbeddingLoss ContrastiveLoss(const Compute& compute, const at::Tensor& embeddin
   return loss;
 }
 
-EmbeddingLoss RankingLoss(const at::Tensor& embeddings, std::span<const float> scores) {
+EmbeddingLoss CoSentLoss(const at::Tensor& embeddings, std::span<const float> scores) {
   const int64_t examples = embeddings.size(0);
   const at::Tensor unit = UnitRows(embeddings.flatten(0, 1)).view(embeddings.sizes());
   const at::Tensor cosines = unit.select(1, 0).mul(unit.select(1, 1)).sum(1).cpu();

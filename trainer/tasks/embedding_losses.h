@@ -18,12 +18,12 @@ struct EmbeddingLoss {
 
 // The cross entropy of finding each anchor's positive among all positives and negatives (InfoNCE).
 //   embeddings  [examples, texts, width]: an anchor, its positive and perhaps a negative
-EmbeddingLoss ContrastiveLoss(const Compute& compute, const at::Tensor& embeddings);
+EmbeddingLoss InBatchNegativesLoss(const Compute& compute, const at::Tensor& embeddings);
 
 // CoSENT: log(1 + the sum of exp(s_i - s_j) over all pairs i and j of which i has the lower score),
 // where s is a pair's scaled cosine. It needs only the scores' order, so they may have any scale.
 //   embeddings  [examples, 2, width]
-EmbeddingLoss RankingLoss(const at::Tensor& embeddings, std::span<const float> scores);
+EmbeddingLoss CoSentLoss(const at::Tensor& embeddings, std::span<const float> scores);
 
 // Returns a b^T for fp32 matrices [m, width] and [n, width].
 at::Tensor DotProducts(Compute compute, const at::Tensor& a, const at::Tensor& b);

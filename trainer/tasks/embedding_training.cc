@@ -17,7 +17,7 @@ namespace {
 // a rank without examples could not know otherwise.
 enum LabelColumn : uint8_t { kTexts, kIsScored, kScore, kLabelColumns };
 
-int TextsPerExample(const Batch& batch) { return std::max(1, batch.labels[0].index); }
+int TextsPerExample(const Batch& batch) { return batch.labels[0].text_count(); }
 
 at::Tensor WithLabels(const at::Tensor& embeddings, const Batch& batch) {
   std::vector<float> columns;
@@ -59,7 +59,7 @@ void EmbeddingTraining::Count(const Batch& batch, bool training, std::span<uint6
   if (!HasTaskLoss(batch, training)) return;
   const size_t examples = batch.labels.size() / TextsPerExample(batch);
   counts[kTaskLoss] += examples;
-  if (batch.labels[0].last == 0) counts[kTaskAccuracy] += examples;
+  if (!batch.labels[0].has_score()) counts[kTaskAccuracy] += examples;
 }
 
 at::Tensor EmbeddingTraining::Predict(const Batch& batch) {
@@ -113,9 +113,9 @@ absl::Status EmbeddingTraining::BeginStep(const WholeStep& step) {
   next_example_ = gathered.first_own / texts;
   if (labels[0][kIsScored].item<bool>()) {
     const at::Tensor scores = labels.select(1, kScore).slice(0, 0, {}, texts).contiguous();
-    step_loss_ = RankingLoss(embeddings, std::span(scores.const_data_ptr<float>(), scores.numel()));
+    step_loss_ = CoSentLoss(embeddings, std::span(scores.const_data_ptr<float>(), scores.numel()));
   } else {
-    step_loss_ = ContrastiveLoss(model_.compute, embeddings);
+    step_loss_ = InBatchNegativesLoss(model_.compute, embeddings);
   }
   return absl::OkStatus();
 }

@@ -47,7 +47,7 @@ struct Prediction {
   Json value;                     // A name, a number, an answer or a list of some kind.
   Json details = Json::object();  // More keys for predictions.jsonl, such as "probability".
   Json for_scorer;                // Anything else that TaskScorer::Add needs. It is never shown.
-  std::vector<float> embeddings;  // The same, for the embeddings of a pair or a triple.
+  std::vector<float> embeddings;  // Those of a pair or a triple, for TaskScorer::Add.
 
   bool operator==(const Prediction&) const = default;
 };
