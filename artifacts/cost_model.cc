@@ -5,7 +5,9 @@
 
 #include "artifacts/block_spec.h"
 #include "artifacts/families/family.h"
+#include "artifacts/muon_work.h"
 #include "artifacts/tensor_layout.h"
+#include "common/job/phases.h"
 
 namespace drover {
 namespace {
@@ -37,12 +39,12 @@ bool RunsTeacher(const Job& job) {
 
 // The fraction of the tokens whose final hidden states a loss reads. One token in each sequence
 // counts as none.
-double ReadFraction(const Job& job) {
+double ReadFraction(const Job& job, const Phase& phase = Phase()) {
   if (const ModelConfig& model = job.model(); HasTaskHead(model)) {
     return SpecOf(model.head()).pooling == Pooling::kNone || PoolsAllTokens(model) ? 1 : 0;
   }
   const bool all = RunsTeacher(job) && job.distill().positions() == POSITIONS_ALL;
-  return all ? 1 : job.objective().mask_probability();
+  return all ? 1 : MaskProbability(job, phase);
 }
 
 // The FLOPs of all blocks for one token, forward and backward.
@@ -128,11 +130,11 @@ int64_t FrozenBytes(const ModelConfig& model, int element_bytes) {
 
 }  // namespace
 
-TokenFlops FlopsPerToken(const Job& job, double length) {
-  const double read = ReadFraction(job);
-  TokenFlops flops{.blocks = BlockFlops(job.model(), length, read),
-                   .embeddings_and_head =
-                       EmbeddingAndHeadFlops(job.model(), job.objective().mask_probability())};
+TokenFlops FlopsPerToken(const Job& job, double length, const Phase& phase) {
+  const double read = ReadFraction(job, phase);
+  TokenFlops flops{
+      .blocks = BlockFlops(job.model(), length, read),
+      .embeddings_and_head = EmbeddingAndHeadFlops(job.model(), MaskProbability(job, phase))};
   if (job.recompute()) {
     // Every block but the last repeats its forward pass, which is a third of its FLOPs.
     const double blocks = BlockCount(job.model());
@@ -169,7 +171,8 @@ MemoryUse EstimateMemory(const Job& job, const DeviceMemory& device, int64_t tok
   const int64_t classes = HasTaskHead(model) ? TaskOutputs(model) : model.vocab_size();
   const int64_t logits = std::min(read, LogitRows(device.gpu, classes)) * classes * per_logit;
   return {.libraries = device.gpu ? kGpuLibraryBytes : kCpuLibraryBytes,
-          .state = (per_parameter * ParameterCount(model)) + frozen,
+          .state = (per_parameter * ParameterCount(model)) + frozen +
+                   DivideMuonWork(job, 1).scratch_bytes,
           .activations = (tokens * ActivationBytesPerToken(job, device)) + logits};
 }
 

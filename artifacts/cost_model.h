@@ -28,8 +28,8 @@ struct TokenFlops {
   double total() const { return blocks + embeddings_and_head + distillation; }
 };
 
-// Returns the FLOPs for a token in sequences of `length` tokens.
-TokenFlops FlopsPerToken(const Job& job, double length);
+// Returns the FLOPs for a token in sequences of `length` tokens, with the masks of `phase`.
+TokenFlops FlopsPerToken(const Job& job, double length, const Phase& phase = Phase());
 
 // Whether a job of several ranks overlaps its gradient all-reduce with the last backward pass.
 inline bool OverlapsAllReduce(const Job& job) { return job.overlap() && !job.reproducible(); }

@@ -71,18 +71,20 @@ std::vector<TensorSpec> ModelTensors(const ModelConfig& model) {
   std::vector<TensorSpec> tensors;
   std::set<std::string> placed;
   int64_t end = 0;
-  const auto place = [&](const TensorList& list, bool frozen) {
+  const auto place = [&](const TensorList& list, bool frozen, bool in_block = false) {
     for (const auto& [tensor, fused] : list.entries()) {
       if (!placed.insert(tensor.name).second) continue;  // An earlier block shares this tensor.
       tensors.push_back(tensor);
       tensors.back().offset = fused ? end : RoundUp(end, kAlignment);
       tensors.back().frozen = frozen;
+      tensors.back().in_block = in_block;
       end = tensors.back().offset + tensor.size();
     }
   };
   place(EmbeddingTensors(model), std::ranges::count(model.freeze(), "embeddings") > 0);
   for (int i = 0; i < BlockCount(model); ++i) {
-    place(SpecOfBlock(model, i).tensors, IsLayerFrozen(model, i / model.inner_group_num()));
+    place(SpecOfBlock(model, i).tensors, IsLayerFrozen(model, i / model.inner_group_num()),
+          /*in_block=*/true);
   }
   if (FamilyOf(model).block == BlockType::kPreNorm) {
     TensorList final_norm;

@@ -24,7 +24,8 @@ struct TensorSpec {
   std::vector<int64_t> shape;
   TensorRole role = TensorRole::kMatrix;
   int64_t offset = 0;
-  bool frozen = false;  // Whether the optimizer leaves it as it is, and ignores its gradient.
+  bool frozen = false;    // Whether the optimizer leaves it as it is, and ignores its gradient.
+  bool in_block = false;  // Whether it belongs to an encoder block.
 
   int64_t size() const { return ElementCount(shape); }
 };
@@ -32,6 +33,11 @@ struct TensorSpec {
 // Returns whether the optimizer applies weight decay to the tensor and, in LAMB, a trust ratio.
 inline bool IsDecayed(const TensorSpec& spec) {
   return !spec.frozen && (spec.role == TensorRole::kMatrix || spec.role == TensorRole::kEmbedding);
+}
+
+// Returns whether Muon orthogonalizes the tensor's updates, instead of leaving it to AdamW.
+inline bool IsMuonMatrix(const TensorSpec& spec) {
+  return !spec.frozen && spec.in_block && spec.role == TensorRole::kMatrix;
 }
 
 }  // namespace drover

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "common/job/job.pb.h"
+#include "common/job/phases.h"
 #include "dataloader/dataset.pb.h"
 
 namespace drover {
@@ -21,8 +22,10 @@ struct ExampleSpec {
 
   // Returns the spec for training in `phase`, one of the phases of `job`.
   static ExampleSpec ForTraining(const Job& job, const Phase& phase) {
-    ExampleSpec spec = ForEvaluation(job.objective(), phase.length());
-    spec.objective = job.objective();
+    ObjectiveConfig objective = job.objective();
+    objective.set_mask_probability(MaskProbability(job, phase));
+    ExampleSpec spec = ForEvaluation(objective, phase.length());
+    spec.objective = objective;
     spec.seed = job.seed() + 1;  // Seed 0 is reserved for evaluation.
     spec.snap_to_sentences = job.data().snap_to_sentences();
     if (phase.max_predictions() > 0) spec.max_predictions = phase.max_predictions();

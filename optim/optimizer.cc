@@ -21,6 +21,7 @@ UpdateRule Optimizer::RuleFor(double learning_rate, int64_t t) const {
     return static_cast<float>(config_.bias_correction() ? 1 / (1 - std::pow(beta, t)) : 1);
   };
   return {.use_trust_ratio = config_.name() == OPTIMIZER_NAME_LAMB,
+          .use_muon = config_.name() == OPTIMIZER_NAME_MUON,
           .learning_rate = static_cast<float>(learning_rate),
           .beta1 = static_cast<float>(config_.beta1()),
           .beta2 = static_cast<float>(config_.beta2()),
@@ -29,7 +30,9 @@ UpdateRule Optimizer::RuleFor(double learning_rate, int64_t t) const {
           .first_correction = correction(config_.beta1()),
           .second_correction = correction(config_.beta2()),
           .epsilon = static_cast<float>(config_.epsilon()),
-          .decay = static_cast<float>(config_.weight_decay())};
+          .decay = static_cast<float>(config_.weight_decay()),
+          .momentum = static_cast<float>(config_.momentum()),
+          .one_minus_momentum = static_cast<float>(1 - config_.momentum())};
 }
 
 void Optimizer::Update(double learning_rate, int64_t t, double loss_scale,
@@ -41,8 +44,11 @@ void Optimizer::Update(double learning_rate, int64_t t, double loss_scale,
   // updater skip the step, so the host need not wait for the GPU to decide.
   const at::Tensor nan_unless_finite = (losses.defined() ? norm_.add(losses.sum()) : norm_).mul(0);
   scale_ = clip_divisor.mul(loss_scale).reciprocal().add(nan_unless_finite).to(at::kFloat);
-  ratios_ = updater_->Update(RuleFor(learning_rate, t), scale_);
+  rule_ = RuleFor(learning_rate, t);
+  ratios_ = updater_->Update(rule_, scale_);
 }
+
+void Optimizer::UpdateMuonMatrices() { updater_->UpdateMuonMatrices(rule_, scale_); }
 
 at::Tensor Optimizer::PackOutcome() const {
   std::vector parts = {scale_.view(1), norm_.view(1)};

@@ -12,7 +12,8 @@
 
 namespace drover {
 
-// LAMB or AdamW, with gradient clipping by the global norm. optim/update_rule.h has the formulas.
+// LAMB, AdamW or Muon, with gradient clipping by the global norm. optim/update_rule.h has the
+// formulas.
 class Optimizer {
  public:
   // `parameters` must outlive this object.
@@ -27,12 +28,16 @@ class Optimizer {
   void Update(double learning_rate, int64_t t, double loss_scale = 1,
               const at::Tensor& losses = {});
 
+  // Muon's Update is only its first half, and leaves a Nesterov momentum in the gradient of each
+  // Muon matrix. The caller orthogonalizes those in place, and then calls this.
+  void UpdateMuonMatrices();
+
   // What one call of Update did.
   struct Outcome {
     bool skipped = false;
     // The global norm, without the loss scale and before clipping.
     double gradient_norm = 0;
-    // LAMB's trust ratio for each tensor with weight decay. Empty for AdamW or a skipped update.
+    // LAMB's trust ratio for each tensor with weight decay. Empty for a skipped update.
     std::vector<float> trust_ratios;
   };
 
@@ -50,6 +55,8 @@ class Optimizer {
   Parameters& parameters_;
   Moments moments_;
   std::unique_ptr<Updater> updater_;
+
+  UpdateRule rule_;  // That of the latest update.
 
   // The results of the latest update, on the device.
   at::Tensor norm_;

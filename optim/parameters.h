@@ -20,6 +20,11 @@ struct Parameter {
   at::Tensor gradient;
 };
 
+// Returns the view of the tensor `spec` in a flat buffer.
+inline at::Tensor PartOf(const at::Tensor& flat, const TensorSpec& spec) {
+  return flat.narrow(0, spec.offset, spec.size()).view(spec.shape);
+}
+
 // Whether a model has a gradient buffer. A model without one, such as a teacher, is frozen.
 enum class Gradients : uint8_t { kKept, kNone };
 

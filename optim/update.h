@@ -29,8 +29,14 @@ class Updater {
 
   // Updates the master weights, the compute weights and the moments from the gradients times
   // `scale`, an fp32 scalar. Changes nothing if `scale` is NaN. It may overwrite the gradients. For
-  // LAMB, it returns the trust ratios as fp32 [tensors]; for AdamW the result is unspecified.
+  // LAMB, it returns the trust ratios as fp32 [tensors]; otherwise the result is unspecified. For
+  // Muon, it applies only the weight decay to a Muon matrix, and leaves the Nesterov momentum in
+  // place of its gradient.
   virtual at::Tensor Update(const UpdateRule& rule, const at::Tensor& scale) = 0;
+
+  // Subtracts the learning rate times what the gradient buffer holds from each Muon matrix, unless
+  // `scale` is NaN.
+  virtual void UpdateMuonMatrices(const UpdateRule& rule, const at::Tensor& scale) = 0;
 };
 
 // Each of these makes one backend, which its arguments must outlive. The reference runs on any
@@ -49,7 +55,8 @@ inline std::vector<Chunk> SplitIntoChunks(const std::vector<TensorSpec>& specs) 
       chunks.push_back({.offset = specs[i].offset + done,
                         .size = static_cast<int>(std::min<int64_t>(Chunk::kMaxSize, size - done)),
                         .tensor = i,
-                        .decayed = IsDecayed(specs[i])});
+                        .decayed = IsDecayed(specs[i]),
+                        .is_muon_matrix = IsMuonMatrix(specs[i])});
     }
   }
   return chunks;

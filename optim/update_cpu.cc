@@ -39,6 +39,17 @@ DROVER_VECTORIZED void FindDirection(const UpdateRule rule, float scale, float d
   }
 }
 
+// Updates Muon's momentum, overwrites each gradient with the Nesterov momentum, and decays the
+// weights.
+DROVER_VECTORIZED void FindMomentum(const UpdateRule rule, float scale, float* weight,
+                                    float* gradient, float* first, int size) {
+#pragma omp simd
+  for (int i = 0; i < size; ++i) {
+    gradient[i] = rule.NesterovMomentum(scale * gradient[i], first[i]);
+    weight[i] -= rule.learning_rate * rule.decay * weight[i];
+  }
+}
+
 DROVER_VECTORIZED void ApplyUpdate(float rate, const float* direction, float* weight, int size) {
 #pragma omp simd
   for (int i = 0; i < size; ++i) weight[i] -= rate * direction[i];
@@ -81,16 +92,18 @@ class CpuBackend final : public Updater {
     for (size_t i = 0; i < squares.size(); ++i) {
       ratio[i] = TrustRatio(squares[i].weight, squares[i].direction);
     }
-
-    const at::ScalarType type = parameters_.compute_weights().scalar_type();
-    auto* const compute_weights = static_cast<uint16_t*>(parameters_.compute_weights().data_ptr());
     ForEachChunk([&](int64_t /*index*/, const Chunk& chunk) {
-      const int64_t at = chunk.offset;
-      ApplyUpdate(rule.learning_rate * ratio[chunk.tensor], gradients_ + at, weights_ + at,
-                  chunk.size);
-      if (type != at::kFloat) Round(weights_ + at, type, compute_weights + at, chunk.size);
+      if (rule.use_muon && chunk.is_muon_matrix) return;
+      Apply(rule.learning_rate * ratio[chunk.tensor], chunk);
     });
     return ratios;
+  }
+
+  void UpdateMuonMatrices(const UpdateRule& rule, const at::Tensor& scale) override {
+    if (scale.isnan().item<bool>()) return;
+    ForEachChunk([&](int64_t /*index*/, const Chunk& chunk) {
+      if (chunk.is_muon_matrix) Apply(rule.learning_rate, chunk);
+    });
   }
 
  private:
@@ -106,12 +119,25 @@ class CpuBackend final : public Updater {
     });
   }
 
+  // Subtracts `rate` times the direction in the gradient buffer from the chunk's weights.
+  void Apply(float rate, const Chunk& chunk) const {
+    ApplyUpdate(rate, gradients_ + chunk.offset, weights_ + chunk.offset, chunk.size);
+    const at::Tensor& rounded = parameters_.compute_weights();
+    if (rounded.scalar_type() == at::kFloat) return;
+    Round(weights_ + chunk.offset, rounded.scalar_type(),
+          static_cast<uint16_t*>(rounded.data_ptr()) + chunk.offset, chunk.size);
+  }
+
   // Runs FindDirection on every chunk. Returns each tensor's sums of squares for LAMB's trust
   // ratio, which are zero for a tensor that has no trust ratio.
   std::vector<Squares> FindDirections(const UpdateRule& rule, float scale) const {
     std::vector<Squares> chunk_squares(chunks_.size());
     ForEachChunk([&](int64_t i, const Chunk& chunk) {
       const int64_t at = chunk.offset;
+      if (rule.use_muon && chunk.is_muon_matrix) {
+        FindMomentum(rule, scale, weights_ + at, gradients_ + at, first_ + at, chunk.size);
+        return;
+      }
       FindDirection(rule, scale, chunk.decayed ? rule.decay : 0, weights_ + at, gradients_ + at,
                     first_ + at, second_ + at, chunk.size);
       if (!rule.use_trust_ratio || !chunk.decayed) return;

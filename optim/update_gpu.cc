@@ -47,10 +47,7 @@ class GpuBackend final : public Updater {
 
   at::Tensor Update(const UpdateRule& rule, const at::Tensor& scale) override {
     const at::Tensor squares = at::empty({chunk_count_, 2}, device_);
-    const gpu::Matrix weights = gpu::ViewOf(parameters_.weights());
-    const gpu::Matrix compute_weights = gpu::ViewOf(parameters_.compute_weights());
-    const gpu::WeightBuffers buffers{
-        weights, compute_weights.data == weights.data ? gpu::Matrix() : compute_weights};
+    const gpu::WeightBuffers buffers = weight_buffers();
     const gpu::Matrix gradients = gpu::ViewOf(parameters_.gradients());
     const auto* const factor = scale.const_data_ptr<float>();
     LaunchBlocks(chunk_count_,
@@ -69,7 +66,20 @@ class GpuBackend final : public Updater {
     return ratios;
   }
 
+  void UpdateMuonMatrices(const UpdateRule& rule, const at::Tensor& scale) override {
+    LaunchBlocks(chunk_count_,
+                 gpu::ApplyUpdateKernel{chunks(), rule.learning_rate, scale.const_data_ptr<float>(),
+                                        /*ratios=*/nullptr, gpu::ViewOf(parameters_.gradients()),
+                                        weight_buffers()});
+  }
+
  private:
+  gpu::WeightBuffers weight_buffers() const {
+    const gpu::Matrix weights = gpu::ViewOf(parameters_.weights());
+    const gpu::Matrix compute_weights = gpu::ViewOf(parameters_.compute_weights());
+    return {weights, compute_weights.data == weights.data ? gpu::Matrix() : compute_weights};
+  }
+
   template <typename Kernel>
   void LaunchBlocks(int64_t blocks, const Kernel& kernel) const {
     gpu::Launch(device_, {.blocks = blocks, .threads = Kernel::kMaxThreads}, kernel);

@@ -1,7 +1,7 @@
 // The GPU kernels of an optimizer step over the whole model, whose formulas are in
-// optim/update_rule.h. AdamW launches the first two kernels, and LAMB all four. The weights,
-// gradients and moments are flat buffers, viewed as matrices of one row. Every kernel but
-// TrustRatioKernel has one thread block for each chunk.
+// optim/update_rule.h. AdamW launches the first two kernels, LAMB all four, and Muon all but
+// TrustRatioKernel. The weights, gradients and moments are flat buffers, viewed as matrices of one
+// row. Every kernel but TrustRatioKernel has one thread block for each chunk.
 //
 // A pack is the 8 adjacent elements of a row that a thread loads at once (see device/matrix.h).
 #pragma once
@@ -66,7 +66,8 @@ struct WeightBuffers {
 
 // Updates the moments `first` and `second` in place, and computes each weight's update direction u.
 // AdamW applies u to the weights at once. LAMB first needs the norms of whole tensors, so it
-// overwrites `gradients` with u. The kernel does nothing if *scale, the gradients' factor, is NaN.
+// overwrites `gradients` with u. A Muon matrix gets only its weight decay, and its Nesterov
+// momentum in `gradients`. The kernel does nothing if *scale, the gradients' factor, is NaN.
 struct DirectionKernel {
   static constexpr int kMaxThreads = 256;
   const Chunk* chunks;
@@ -83,6 +84,10 @@ struct DirectionKernel {
     const float factor = *scale;
     if (std::isnan(factor)) return;
     const Chunk chunk = chunks[block.index()];
+    if (rule.use_muon && chunk.is_muon_matrix) {
+      FindMomentum(block, chunk, factor);
+      return;
+    }
     const float decay = chunk.decayed ? rule.decay : 0;
     FloatArray<2> sums{};
     ForEachThreadPack(block, chunk, [&](const auto& view, int column) {
@@ -108,6 +113,23 @@ struct DirectionKernel {
     if (block.thread() > 0) return;
     squares[2 * block.index()] = chunk.decayed ? sums[0] : 0;
     squares[(2 * block.index()) + 1] = sums[1];
+  }
+
+  template <typename ThreadBlock>
+  DROVER_DEVICE_FN void FindMomentum(const ThreadBlock& block, const Chunk& chunk,
+                                     float factor) const {
+    ForEachThreadPack(block, chunk, [&](const auto& view, int column) {
+      FloatPack w = view(buffers.weights).Load(0, column);
+      FloatPack u = view(gradients).Load(0, column);
+      FloatPack m = view(first).Load(0, column);
+      DROVER_EACH(i) {
+        u[i] = rule.NesterovMomentum(factor * u[i], m[i]);
+        w[i] -= rule.learning_rate * rule.decay * w[i];
+      }
+      view(buffers.weights).Store(0, column, w);
+      view(gradients).Store(0, column, u);
+      view(first).Store(0, column, m);
+    });
   }
 };
 
@@ -135,7 +157,8 @@ struct TrustRatioKernel {
 };
 
 // The last step of LAMB: w -= learning_rate * ratios[tensor] * directions, in the master and the
-// compute weights. The kernel does nothing if *scale is NaN.
+// compute weights. Without `ratios` it is the last step of Muon, and changes only Muon matrices.
+// The kernel does nothing if *scale is NaN.
 struct ApplyUpdateKernel {
   static constexpr int kMaxThreads = 256;
   const Chunk* chunks;
@@ -149,7 +172,8 @@ struct ApplyUpdateKernel {
   DROVER_DEVICE_FN void Run(const ThreadBlock& block) const {
     if (std::isnan(*scale)) return;
     const Chunk chunk = chunks[block.index()];
-    const float rate = learning_rate * ratios[chunk.tensor];
+    if (ratios == nullptr && !chunk.is_muon_matrix) return;
+    const float rate = learning_rate * (ratios == nullptr ? 1 : ratios[chunk.tensor]);
     ForEachThreadPack(block, chunk, [&](const auto& view, int column) {
       buffers.ApplyUpdate(chunk, view, column, view(buffers.weights).Load(0, column), rate,
                           view(directions).Load(0, column));

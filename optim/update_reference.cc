@@ -16,7 +16,7 @@ class ReferenceBackend final : public Updater {
   at::Tensor GradientNorm() override {
     // Without a gradient, a frozen tensor's moments stay zero, and so does its update.
     for (const TensorSpec& spec : parameters_.specs()) {
-      if (spec.frozen) parameters_.gradients().narrow(0, spec.offset, spec.size()).zero_();
+      if (spec.frozen) PartOf(parameters_.gradients(), spec).zero_();
     }
     return at::linalg_vector_norm(parameters_.gradients()).to(at::kDouble);
   }
@@ -26,34 +26,62 @@ class ReferenceBackend final : public Updater {
     at::Tensor ratios = at::ones({std::ssize(parameters_.specs())}, gradients.device());
     if (scale.isnan().item<bool>()) return ratios;
     gradients.mul_(scale);
-    moments_.first.mul_(rule.beta1).add_(gradients, rule.one_minus_beta1);
-    moments_.second.mul_(rule.beta2).addcmul_(gradients, gradients, rule.one_minus_beta2);
+    for (int64_t i = 0; i < ratios.numel(); ++i) {
+      const TensorSpec& spec = parameters_.specs()[i];
+      if (rule.use_muon && IsMuonMatrix(spec)) {
+        FindMomentum(rule, spec);
+      } else {
+        UpdateTensor(rule, spec, ratios[i]);
+      }
+    }
+    parameters_.RefreshComputeWeights();
+    return ratios;
+  }
 
-    // The gradients are no longer needed, so their buffer is reused for the update direction u.
-    const at::Tensor& directions = gradients.copy_(moments_.second);
-    directions.mul_(rule.second_correction).sqrt_().add_(rule.epsilon).reciprocal_();
-    directions.mul_(moments_.first).mul_(rule.first_correction);
-
-    int64_t index = 0;
+  void UpdateMuonMatrices(const UpdateRule& rule, const at::Tensor& scale) override {
+    if (scale.isnan().item<bool>()) return;
     for (const TensorSpec& spec : parameters_.specs()) {
-      const at::Tensor ratio = ratios[index++];
-      if (!IsDecayed(spec)) continue;
-      const at::Tensor weight = parameters_.weights().narrow(0, spec.offset, spec.size());
-      const at::Tensor direction = directions.narrow(0, spec.offset, spec.size());
-      direction.add_(weight, rule.decay);
-      if (!rule.use_trust_ratio) continue;
+      if (!IsMuonMatrix(spec)) continue;
+      PartOf(parameters_.weights(), spec)
+          .sub_(PartOf(parameters_.gradients(), spec), rule.learning_rate);
+    }
+    parameters_.RefreshComputeWeights();
+  }
+
+ private:
+  void FindMomentum(const UpdateRule& rule, const TensorSpec& spec) const {
+    const at::Tensor gradient = PartOf(parameters_.gradients(), spec);
+    const at::Tensor momentum = PartOf(moments_.first, spec);
+    momentum.lerp_(gradient, rule.one_minus_momentum);
+    gradient.lerp_(momentum, rule.momentum);
+    const at::Tensor weight = PartOf(parameters_.weights(), spec);
+    weight.sub_(weight, rule.learning_rate * rule.decay);
+  }
+
+  // Applies AdamW, or LAMB, which also sets the scalar `ratio`.
+  void UpdateTensor(const UpdateRule& rule, const TensorSpec& spec, const at::Tensor& ratio) const {
+    const at::Tensor weight = PartOf(parameters_.weights(), spec);
+    const at::Tensor gradient = PartOf(parameters_.gradients(), spec);
+    const at::Tensor first = PartOf(moments_.first, spec);
+    const at::Tensor second = PartOf(moments_.second, spec);
+    first.mul_(rule.beta1).add_(gradient, rule.one_minus_beta1);
+    second.mul_(rule.beta2).addcmul_(gradient, gradient, rule.one_minus_beta2);
+
+    // The gradient is no longer needed, so its memory is reused for the update direction u.
+    const at::Tensor& direction = gradient.copy_(second);
+    direction.mul_(rule.second_correction).sqrt_().add_(rule.epsilon).reciprocal_();
+    direction.mul_(first).mul_(rule.first_correction);
+    if (IsDecayed(spec)) direction.add_(weight, rule.decay);
+    if (IsDecayed(spec) && rule.use_trust_ratio) {
       const at::Tensor weight_norm = at::linalg_vector_norm(weight);
       const at::Tensor direction_norm = at::linalg_vector_norm(direction);
       ratio.copy_(at::where(weight_norm.gt(0).logical_and(direction_norm.gt(0)),
                             weight_norm.div(direction_norm), ratio));
       direction.mul_(ratio);
     }
-    parameters_.weights().sub_(directions, rule.learning_rate);
-    parameters_.RefreshComputeWeights();
-    return ratios;
+    weight.sub_(direction, rule.learning_rate);
   }
 
- private:
   Parameters& parameters_;
   const Moments& moments_;
 };

@@ -7,6 +7,11 @@
 //
 // For LAMB, the trust ratio r is |w| / |u| over one parameter tensor, or 1 if either norm is zero.
 // For AdamW, r is 1. Biases and LayerNorm parameters have no weight decay, and r = 1.
+//
+// Muon is AdamW, except for each matrix of an encoder block, whose v stays zero:
+//
+//   m = momentum * m + (1 - momentum) * g
+//   u = Orthogonalize(momentum * m + (1 - momentum) * g) + decay * w
 #pragma once
 
 #include <cmath>
@@ -18,8 +23,8 @@ namespace drover {
 
 // The hyperparameters of one update, as the kernels take them.
 struct UpdateRule {
-  // True for LAMB, and false for AdamW.
-  bool use_trust_ratio = false;
+  bool use_trust_ratio = false;  // True for LAMB.
+  bool use_muon = false;
   float learning_rate = 0;
   float beta1 = 0;
   float beta2 = 0;
@@ -31,12 +36,20 @@ struct UpdateRule {
   float second_correction = 1;
   float epsilon = 0;
   float decay = 0;
+  float momentum = 0;
+  float one_minus_momentum = 0;
 
   // Updates the moments `m` and `v` with the gradient `g`, and returns u without weight decay.
   DROVER_DEVICE_FN float Direction(float g, float& m, float& v) const {
     m = (beta1 * m) + (one_minus_beta1 * g);
     v = (beta2 * v) + (one_minus_beta2 * g * g);
     return first_correction * m / (std::sqrt(second_correction * v) + epsilon);
+  }
+
+  // Updates Muon's `m` with the gradient `g`, and returns the value that is to be orthogonalized.
+  DROVER_DEVICE_FN float NesterovMomentum(float g, float& m) const {
+    m = (momentum * m) + (one_minus_momentum * g);
+    return (momentum * m) + (one_minus_momentum * g);
   }
 };
 
@@ -59,6 +72,7 @@ struct Chunk {
   int tensor = 0;
   // Whether that tensor has weight decay and, in LAMB, a trust ratio.
   bool decayed = false;
+  bool is_muon_matrix = false;  // Matters only if the rule has use_muon.
 };
 
 }  // namespace drover

@@ -26,6 +26,7 @@ library(
         "//dataloader",
         "//device",
         "//optim",
+        "//trainer/kernels",
         "//trainer/model",
         "//trainer/objective",
         "//trainer/tasks",

@@ -12,6 +12,7 @@
 #include "optim/loss_scale.h"
 #include "optim/schedule.h"
 #include "trainer/divergence.h"
+#include "trainer/kernels/orthogonalize.h"
 #include "trainer/objective/metric_accumulator.h"
 
 namespace drover {
@@ -24,6 +25,7 @@ Trainer::Trainer(const Job& job, Model& model, Objective& objective, World& worl
       world_(world),
       collective_(collective),
       optimizer_(job.optimizer(), model.compute, model.parameters),
+      muon_work_(DivideMuonWork(job, world.size())),
       exact_sum_(job.reproducible() ? std::optional(ExactSum(model.compute, gradients().numel()))
                                     : std::nullopt),
       order_(model.config, DefersWeightGradients(job)),
@@ -125,7 +127,9 @@ absl::StatusOr<AsyncDownload> Trainer::AllReduceAndUpdate(
   // reference optimizer is the exception: it reads values back from the device, so it would wait
   // for a dead peer with no deadline.
   std::optional<AsyncDownload> queued;
-  if (!model_.compute.reference && collective_.QueueWait()) queued = Update(step, sums);
+  if (!model_.compute.reference && collective_.QueueWait()) {
+    ASSIGN_OR_RETURN(queued, Update(step, sums, /*queued=*/true));
+  }
   computed.Wait();
   progress(TIME_CATEGORY_PEERS);
   if (queued) while_waiting();
@@ -135,18 +139,41 @@ absl::StatusOr<AsyncDownload> Trainer::AllReduceAndUpdate(
   }
   if (!queued) while_waiting();
   progress(TIME_CATEGORY_OPTIMIZER);
-  return queued ? *std::move(queued) : Update(step, sums);
+  if (queued) return *std::move(queued);
+  return Update(step, sums, /*queued=*/false);
 }
 
-AsyncDownload Trainer::Update(int64_t step, const at::Tensor& sums) {
+absl::StatusOr<AsyncDownload> Trainer::Update(int64_t step, const at::Tensor& sums, bool queued) {
   const TraceRange trace_range("update");
   if (exact_sum_) exact_sum_->MoveTo(gradients());
   optimizer_.Update(LearningRate(job_, step), state_.updates() + 1, loss_scale(), sums);
+  if (!muon_work_.matrices.empty()) {
+    RETURN_IF_ERROR(OrthogonalizeMomenta(queued));
+    optimizer_.UpdateMuonMatrices();
+  }
   AsyncDownload results(at::cat({sums, optimizer_.PackOutcome()}));
   // On a GPU, zeroing the gradient overlaps with the host's work of reporting this step and
   // starting the next.
   gradients().zero_();
   return results;
+}
+
+absl::Status Trainer::OrthogonalizeMomenta(bool queued) {
+  const TraceRange trace_range("orthogonalize");
+  for (const auto& [tensor, rank] : muon_work_.matrices) {
+    const at::Tensor matrix = PartOf(gradients(), tensor);
+    if (rank == world_.rank()) {
+      Orthogonalize(model_.compute, matrix);
+    } else {
+      matrix.zero_();
+    }
+  }
+  if (world_.size() == 1) return absl::OkStatus();
+  // Each matrix is zero on all ranks but one, so an all-reduce copies it.
+  for (const MuonWork::Matrix& matrix : muon_work_.matrices) {
+    collective_.Start(PartOf(gradients(), matrix.tensor));
+  }
+  return queued && collective_.QueueWait() ? absl::OkStatus() : collective_.Wait();
 }
 
 StepReport Trainer::Report(int64_t step, std::span<const double> results,

@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 
+#include "artifacts/muon_work.h"
 #include "cluster/collective/collective.h"
 #include "coordinator/rpc/protocol.pb.h"
 #include "device/stream.h"
@@ -78,8 +79,12 @@ class Trainer {
 
   // Clips the gradient and updates the weights, unless the gradient or `sums` are not finite, and
   // then zeroes the gradient. The result is the step's only copy to the host: `sums`, followed by
-  // the optimizer's packed outcome.
-  AsyncDownload Update(int64_t step, const at::Tensor& sums);
+  // the optimizer's packed outcome. If `queued`, the host does not wait for other ranks, and the
+  // caller must do that later.
+  absl::StatusOr<AsyncDownload> Update(int64_t step, const at::Tensor& sums, bool queued);
+
+  // Orthogonalizes this rank's share of Muon's matrices, and gets the rest from the other ranks.
+  absl::Status OrthogonalizeMomenta(bool queued);
 
   // Builds the step's report from the values that Update copied to the host.
   StepReport Report(int64_t step, std::span<const double> results,
@@ -94,6 +99,7 @@ class Trainer {
   World& world_;
   Collective& collective_;
   Optimizer optimizer_;
+  MuonWork muon_work_;
   std::optional<ExactSum> exact_sum_;  // Set only in a reproducible run.
   GradientOrder order_;
   GradientAllReduce all_reduce_;

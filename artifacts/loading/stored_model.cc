@@ -316,6 +316,7 @@ absl::Status StoredModel::Read(const TensorSpec& tensor, int64_t first,
 
 absl::Status StoredModel::ReadStored(const TensorSpec& tensor, int64_t first,
                                      std::span<float> values) const {
+  if (!earlier_checkpoints_.empty()) return ReadAverage(tensor, first, values);
   if (checkpoint_) return checkpoint_->Read(kCheckpointBuffers[0], tensor, values, first);
   if (!Has(tensor)) return BadInput("%s has no weights for %s", path_.string(), tensor.name);
   hf_weights_.tensors.at(tensor.name).ReadFloats(first, values);

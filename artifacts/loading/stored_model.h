@@ -27,6 +27,12 @@ class StoredModel {
   // Opens the model at `path`. For a Hugging Face folder, prints the tensors that Drover ignores.
   static absl::StatusOr<StoredModel> Open(const Path& path);
 
+  // From now on, reads each weight as its mean over the run's newest `count` checkpoints.
+  absl::Status AverageCheckpoints(int count);
+
+  // The steps of those checkpoints in increasing order, or nothing if there is no average.
+  std::vector<int64_t> AveragedSteps() const;
+
   const ModelConfig& config() const { return config_; }
 
   // How the model was trained. For a model that Drover did not train, the record has the family's
@@ -121,6 +127,9 @@ class StoredModel {
   // Like Read, for the tensor as it is on disk.
   absl::Status ReadStored(const TensorSpec& tensor, int64_t first, std::span<float> values) const;
 
+  // Like Read, for the mean of the averaged checkpoints.
+  absl::Status ReadAverage(const TensorSpec& tensor, int64_t first, std::span<float> values) const;
+
   // Returns config() with the sentence-pair head turned on if the model can have its pooler. Its
   // tensors are all those that the model may store.
   ModelConfig FullConfig() const;
@@ -145,6 +154,7 @@ class StoredModel {
   Path tokenizer_folder_;
   std::optional<RunDir> run_;
   std::optional<Checkpoint> checkpoint_;
+  std::vector<Checkpoint> earlier_checkpoints_;  // Averaged with checkpoint_. The oldest is first.
   Json hf_config_ = Json::object();
   HfWeights hf_weights_;
   bool without_task_output_ = false;

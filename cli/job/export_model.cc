@@ -1,5 +1,6 @@
 #include "cli/job/export_model.h"
 
+#include "absl/strings/str_join.h"
 #include "artifacts/hf/config.h"
 #include "artifacts/hf/head.h"
 #include "artifacts/hf/hub/hub.h"
@@ -26,9 +27,10 @@ absl::Status FitTokenizerTo(const ModelConfig& model, int trained_length, const 
 
 }  // namespace
 
-absl::StatusOr<std::string> ExportModel(const std::string& model, const Path& out) {
+absl::StatusOr<std::string> ExportModel(const std::string& model, const Path& out, int average) {
   ASSIGN_OR_RETURN(const Path path, hub::FetchModel(model));
   ASSIGN_OR_RETURN(StoredModel stored, StoredModel::Open(path));
+  RETURN_IF_ERROR(stored.AverageCheckpoints(average));
   if (const std::vector<std::string>& head = stored.hf_weights().other_head; !head.empty()) {
     return BadInput(
         "%s has a head that Drover cannot write, so the export would lose it: %s. In %s, %s. "
@@ -61,6 +63,7 @@ absl::StatusOr<std::string> ExportModel(const std::string& model, const Path& ou
     return WriteFileAtomically(folder / "README.md", ModelCard(stored, model));
   };
   RETURN_IF_ERROR(CreateFolderAtomically(out, fill, kHfConfigFile));
+  if (average > 1) return "steps " + absl::StrJoin(stored.AveragedSteps(), ", ") + ", averaged,";
   return stored.run() ? absl::StrFormat("step %d", stored.training().step()) : model;
 }
 

@@ -161,6 +161,8 @@ std::vector<Rule> PhaseRules(const Job& job, int index, const Dataset* data) {
   return {
       {phase.has_data() && HasTaskHead(job.model()), prefix + "data",
        "is not for fine-tuning. Remove it."},
+      {phase.has_mask_probability() && HasTaskHead(job.model()), prefix + "mask_probability",
+       "is not for fine-tuning. Remove it."},
       {!phase.has_steps(), prefix + "steps", "is missing"},
       {!phase.has_length(), prefix + "length", "is missing"},
       {!phase.has_global_batch(), prefix + "global_batch", "is missing"},
@@ -201,6 +203,9 @@ std::vector<Rule> JobRules(const Job& job, const Dataset* data) {
        "objective.pair_task",
        "is nsp, which needs two documents, but the data has one. Use sop, or put blank lines "
        "between documents and prepare the text again."},
+      {job.optimizer().name() != OPTIMIZER_NAME_MUON &&
+           job.optimizer().momentum() != OptimizerConfig().momentum(),
+       "optimizer.momentum", "is only for Muon. Set optimizer.beta1 instead."},
       {job.objective().cross_documents() && job.objective().pair_task() != PAIR_TASK_NONE,
        "objective.cross_documents", "needs objective.pair_task to be none. Change one."},
       {job.model().bridge_size() != BridgeSize(job), "model.bridge_size",

@@ -5,6 +5,7 @@
 
 #include "artifacts/checkpoint/checkpoint.h"
 #include "artifacts/cost_model.h"
+#include "artifacts/muon_work.h"
 #include "artifacts/tensor_layout.h"
 #include "common/console.h"
 #include "common/job/heads.h"
@@ -35,10 +36,12 @@ double TokensOfRank(const Job& job, const PlannedPhase& planned, int64_t ranks) 
 }
 
 // Returns the time of a ring all-reduce of the gradient, in which each byte crosses each link
-// nearly twice. A reproducible run sums 8-byte integers instead of floats.
+// nearly twice. A reproducible run sums 8-byte integers instead of floats. Muon's matrices are
+// all-reduced a second time.
 double AllReduceSeconds(const Job& job, int64_t ranks, double bandwidth) {
   const double bytes =
-      (job.reproducible() ? 8 : 4) * static_cast<double>(ParameterCount(job.model()));
+      static_cast<double>(((job.reproducible() ? 8 : 4) * ParameterCount(job.model())) +
+                          (4 * DivideMuonWork(job, 1).elements));
   const auto hops = static_cast<double>(2 * (ranks - 1));
   return hops * (kHopSeconds + (bytes / static_cast<double>(ranks) / bandwidth));
 }
@@ -157,8 +160,8 @@ Json DescribeWork(const Job& job, const std::vector<PlannedPhase>& phases) {
          {"length", planned.phase.length()},
          {"mean_length", planned.mean_length},
          {"global_batch", planned.phase.global_batch()},
-         {"flops_per_step",
-          TokensOfRank(job, planned, 1) * FlopsPerToken(job, planned.mean_length).total()},
+         {"flops_per_step", TokensOfRank(job, planned, 1) *
+                                FlopsPerToken(job, planned.mean_length, planned.phase).total()},
          {"epochs", planned.epochs.value_or(NAN)}});
   }
   return work;
@@ -171,12 +174,18 @@ Json EstimateHere(const Job& job, const std::vector<PlannedPhase>& phases, int w
   const double fixed_seconds =
       (static_cast<double>(ParameterCount(job.model())) *
        calibration.update_seconds_per_parameter()) +
+      (DivideMuonWork(job, workers).flops_of_busiest_rank / calibration.block_flops_per_second()) +
       AllReduceSeconds(job, workers, device.gpu ? kLocalGpuBandwidth : kHostBandwidth);
   std::vector<double> step_seconds;
   double seconds = 0;
   for (const PlannedPhase& planned : phases) {
-    const TokenFlops flops = FlopsPerToken(job, planned.mean_length);
-    const double per_token = calibration.embedding_and_head_seconds_per_token() +
+    const TokenFlops flops = FlopsPerToken(job, planned.mean_length, planned.phase);
+    // The head was timed with the objective's own mask probability.
+    const double head_ratio = planned.phase.has_mask_probability()
+                                  ? flops.embeddings_and_head /
+                                        FlopsPerToken(job, planned.mean_length).embeddings_and_head
+                                  : 1;
+    const double per_token = (head_ratio * calibration.embedding_and_head_seconds_per_token()) +
                              ((flops.blocks + flops.distillation + flops.recomputation) /
                               calibration.block_flops_per_second());
     step_seconds.push_back(fixed_seconds + (TokensOfRank(job, planned, workers) * per_token));
@@ -226,11 +235,13 @@ Json EstimateOnCluster(const Job& job, const std::vector<PlannedPhase>& phases,
                                     : std::min(gpu.link_bandwidth, cluster.interconnect.bandwidth);
     const double fixed_seconds =
         AllReduceSeconds(job, gpus, kLinkEfficiency * slowest_link) +
+        (DivideMuonWork(job, static_cast<int>(gpus)).flops_of_busiest_rank /
+         (cluster.efficiency * peak_flops)) +
         (kUpdateBytes * static_cast<double>(ParameterCount(job.model())) / gpu.memory_bandwidth);
     Json row = {{"gpus", gpus}};
     double seconds = 0;
     for (const PlannedPhase& planned : phases) {
-      const TokenFlops per_token = FlopsPerToken(job, planned.mean_length);
+      const TokenFlops per_token = FlopsPerToken(job, planned.mean_length, planned.phase);
       const double flops =
           TokensOfRank(job, planned, gpus) * (per_token.total() + per_token.recomputation);
       const double step = fixed_seconds + (flops / (cluster.efficiency * peak_flops));

@@ -2,6 +2,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "artifacts/hf/hub/hub.h"
 #include "artifacts/tensor_layout.h"
 #include "cli/report/lineage.h"
@@ -125,6 +126,11 @@ std::string ModelCard(const StoredModel& model, const std::string& name) {
   const char* const trained = HasTaskHead(config) ? "fine-tuned" : "pretrained";
   StrAppendFormat(&card, ". Drover %s it for %s steps.\n",
                   job->has_distill() ? "distilled" : trained, WithCommas(model.training().step()));
+  if (const std::vector<int64_t> steps = model.AveragedSteps(); !steps.empty()) {
+    StrAppend(&card, "\nThe weights are the mean of those after the steps ",
+              absl::StrJoin(steps, ", "),
+              ". The results below were measured during training, and not on that mean.\n");
+  }
   if (model.IsOfDivergedRun())
     card += "\n**Its run diverged.** Check its scores before you use it.\n";
   return card +

@@ -49,6 +49,12 @@ inline int64_t DecaySteps(const ScheduleConfig& schedule, const Phase& phase, in
   return phase.has_decay_steps() ? phase.decay_steps() : steps / 5;
 }
 
+// Returns the fraction of the tokens that training masks in `phase`.
+inline double MaskProbability(const Job& job, const Phase& phase) {
+  return phase.has_mask_probability() ? phase.mask_probability()
+                                      : job.objective().mask_probability();
+}
+
 // Returns the sequence length of all of the job's evaluations. The job must have a phase.
 inline int EvaluationLength(const Job& job) {
   return job.evaluation().has_length() ? job.evaluation().length() : job.phases(0).length();

@@ -236,8 +236,8 @@ Json RunView::RecentAverages(const RunStatus& status) const {
           {"task_accuracy", Mean(curves_.eval().Last("task_accuracy", 1))},
           {"tokens_per_second", tokens / seconds},
           {"seconds_left", SecondsLeft(job_, step, seconds)},
-          {"utilization",
-           FlopsPerToken(job_, length).total() * tokens / seconds / status.peak_flops()}};
+          {"utilization", FlopsPerToken(job_, length, PhaseOf(job_, step)).total() * tokens /
+                              seconds / status.peak_flops()}};
 }
 
 // Returns the vertical marks for the charts: a fork, each rollback, each start but the run's first,

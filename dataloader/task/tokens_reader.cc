@@ -138,13 +138,9 @@ class Tokens final : public TaskReader {
       entities.push_back({type, encoded.WordsIn(BytesOfWords(item, words))});
     }
     const std::vector<int> outputs = scheme.Outputs(entities, std::ssize(encoded.words));
-    for (int64_t i = 0; i < item.word_ends_size(); ++i) {
-      Range parts = encoded.WordsIn(BytesOfWords(item, {i, i + 1}));
-      if (scheme.Entities({&tags[i], 1}).empty()) parts.end = std::min(parts.end, parts.begin + 1);
-      for (int64_t part = parts.begin; part < parts.end; ++part) {
-        const EncodedWord& word = encoded.words[part];
-        encoded.sequences[word.sequence].targets.push_back({word.position, outputs[part]});
-      }
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const EncodedWord& word = encoded.words[i];
+      encoded.sequences[word.sequence].targets.push_back({word.position, outputs[i]});
     }
     return absl::OkStatus();
   }

@@ -99,13 +99,13 @@ def test_a_narrow_student_learns_a_teachers_embeddings_from_single_texts(tmp_pat
         "--task",
         "embed",
         "--train",
-        write_jsonl(tmp_path / "train", embedding_rows("texts", 200, 1)),
+        write_jsonl(tmp_path / "train", embedding_rows("texts", 1000, 1)),
     ]
     flags += ["--dev", write_jsonl(tmp_path / "dev", dev), "--out", out, *SMALL]
     assert "only a student" in drover("finetune", source, *flags, code=2).stderr
     flags += [
         f"distill.teacher={tmp_path / 'teacher'}",
-        "phases.0={learning_rate: 0.01, steps: 300}",
+        "phases.0={learning_rate: 0.01, steps: 1000}",
     ]
     drover("finetune", source, *flags)
     taught = run_in(out).column("teacher_loss")

@@ -25,6 +25,7 @@ from harness import (
     wait_until,
 )
 from numerics import gradient_error
+from safetensors.torch import load_file
 
 # Each pair is (workers, micro-batch size), for a global batch of 7.
 SPLITS = [(1, 7), (2, 1), (3, 2)]
@@ -243,3 +244,41 @@ def test_the_resolved_job_repeats_the_run_and_a_finished_run_is_left_alone(new_r
     refusal = run.train("seed=5", "phases.0.learning_rate=0.5", code=2).stderr
     assert "learning_rate is 0.5, but this run was trained with 0.01 and it has finished" in refusal
     assert snapshot(run.dir) == before
+
+
+def test_a_phase_has_its_own_mask_probability_but_evaluations_do_not(new_run):
+    phase = {"steps": 2, "length": 32, "global_batch": 7, "learning_rate": 0.01}
+    run = new_run(phases=[phase | {"mask_probability": 0.4}, phase], **EXACT)
+    run.train()
+    runs = {rate: new_run(f"at{rate}", phases=[phase, phase], **EXACT) for rate in [40, 15]}
+    for rate, other in runs.items():
+        other.train(f"objective.mask_probability={rate / 100}")
+    high, low = (other.column("examples_digest") for other in runs.values())
+    assert high[0] != low[0]
+    assert run.column("examples_digest") == high[:2] + low[2:]
+    assert run.metrics("eval")[0]["mlm_loss"] == runs[15].metrics("eval")[0]["mlm_loss"]
+    refusal = run.train("phases.1.steps=3", "phases.1.mask_probability=0.2", code=2).stderr
+    assert "phases.1.mask_probability is 0.2, but this run was trained without it" in refusal
+
+
+def test_an_export_can_average_the_newest_checkpoints(tmp_path, new_run):
+    run = new_run(checkpoint={"every_steps": 1})
+    run.train("phases.0.steps=2")
+    assert (
+        "only 2"
+        in drover("export", run.dir, "--average", 3, "--out", tmp_path / "x", code=2).stderr
+    )
+    run.train("phases.0.steps=5")
+    for step in [3, 4, 5]:
+        drover("export", run.checkpoint(step), "--out", tmp_path / str(step))
+    drover("export", run.dir, "--average", 3, "--out", tmp_path / "mean")
+    mean, *parts = (load_file(tmp_path / f"{name}/model.safetensors") for name in ["mean", 3, 4, 5])
+    for name, tensor in mean.items():
+        assert tensor.equal((sum(part[name].double() for part in parts) / 3).float()), name
+    assert "after the steps 3, 4, 5." in (tmp_path / "mean/README.md").read_text()
+    for source, count, cause in [
+        (run.dir, 4, "checkpoint.keep=4"),
+        (tmp_path / "3", 2, "not a run"),
+    ]:
+        refusal = drover("export", source, "--average", count, "--out", tmp_path / "x", code=2)
+        assert cause in refusal.stderr

@@ -25,6 +25,7 @@ def _run_drover(settings: Settings) -> Finished:
     overrides = [
         f"phases.0.learning_rate={settings.rate}",
         "optimizer.bias_correction=true",
+        "schedule.style=continuous",  # As in Transformers, the decay starts from the peak.
         f"seed={settings.seed}",
     ]
     return drover(*command, "--epochs", settings.epochs, *overrides)

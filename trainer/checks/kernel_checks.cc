@@ -186,6 +186,7 @@ Results RunOptimizer(Trial& t) {
   for (const TensorRole role : {TensorRole::kEmbedding, TensorRole::kMatrix, TensorRole::kBias}) {
     const int64_t offset = specs.empty() ? 0 : specs.back().offset + specs.back().size();
     specs.push_back({"", {t.Rows(200), t.Width(&Shapes::hidden, 0, 300)}, role, offset});
+    specs.back().in_block = true;
   }
   Parameters parameters(specs, t.compute.device, t.compute.dtype);
   const at::Tensor& weights =
@@ -197,6 +198,8 @@ Results RunOptimizer(Trial& t) {
     parameters.gradients().copy_(t.RandomFp32(weights.sizes()));
     if (update == 2) parameters.gradients()[0] = INFINITY;
     optimizer.Update(/*learning_rate=*/0.5, update, /*loss_scale=*/update == 1 ? 1 : 1024);
+    // Orthogonalization is left out, because it is made of the linear layers' products.
+    if (kName == OPTIMIZER_NAME_MUON) optimizer.UpdateMuonMatrices();
   }
   return {t.Fp32Result("weights", weights),
           t.RoundedResult("compute weights", parameters.compute_weights()),
@@ -272,6 +275,7 @@ constexpr auto kChecks = std::to_array<KernelCheck>({
     {"local attention", RunLocalAttention, UsesLocalAttention},
     {"LAMB", RunOptimizer<OPTIMIZER_NAME_LAMB>, UsesOptimizer<OPTIMIZER_NAME_LAMB>},
     {"AdamW", RunOptimizer<OPTIMIZER_NAME_ADAMW>, UsesOptimizer<OPTIMIZER_NAME_ADAMW>},
+    {"Muon", RunOptimizer<OPTIMIZER_NAME_MUON>, UsesOptimizer<OPTIMIZER_NAME_MUON>},
     {"exact sum", RunExactSum, UsesExactSum},
 });
 

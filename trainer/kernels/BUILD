@@ -16,6 +16,7 @@ library(
     deps = [
         ":arithmetic",
         ":gpu_kernels",
+        "//artifacts",
         "//common",
         "//common:floats",
         "//common/job:job_proto",

@@ -70,6 +70,11 @@ void AddColumnSumsOnCpu(const Rows& rows, float* sums) {
 
 }  // namespace
 
+void MatMul(const Compute& compute, const at::Tensor& a, const at::Tensor& b,
+            const at::Tensor& out) {
+  MatMul(compute, a, b, /*bias=*/{}, /*accumulate=*/false, out);
+}
+
 void LinearForward(const Compute& compute, const Linear& linear, const at::Tensor& x,
                    const at::Tensor& y) {
   MatMul(compute, x, linear.weight.compute_weight.t(), linear.bias, /*accumulate=*/false, y);

@@ -16,6 +16,11 @@ struct Linear {
   Linear WithoutBias() const { return {.weight = weight}; }
 };
 
+// Computes out = a b. `a` and `b` are in the compute dtype, and may be transposed views. `out` is
+// in the compute dtype or in fp32.
+void MatMul(const Compute& compute, const at::Tensor& a, const at::Tensor& b,
+            const at::Tensor& out);
+
 // Computes y = x W^T + b.
 //   x  [rows, in], compute dtype
 //   y  [rows, out], compute dtype or fp32; overwritten
