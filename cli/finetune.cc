@@ -128,7 +128,7 @@ class Finetune final : public TrainingCommand {
     RETURN_IF_ERROR(out.CheckIsNewOrResumable());
     ASSIGN_OR_RETURN(JobFile file, ParseFinetuneOverrides(overrides_));
     if (!keep_best_.empty()) {
-      file.job.mutable_evaluation()->set_keep_best(keep_best_);
+      file.job.mutable_evaluation()->set_keep_best(absl::AsciiStrToLower(keep_best_));
       file.origins["evaluation.keep_best"] = "override '--keep-best " + keep_best_ + "'";
     }
     if (epochs_ > 0 && file.job.phases(0).has_steps()) {

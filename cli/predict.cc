@@ -16,7 +16,7 @@ class Predict final : public Command {
     return {"predict", "Apply a model to new texts: classes, entities, answers or embeddings",
             "  drover predict stars reviews.csv --out rated.csv\n"
             "  drover predict dslim/bert-base-NER --text \"Ada Lovelace was born in London.\"\n"
-            "  drover predict sentence-transformers/all-MiniLM-L6-v2 pages/ --out vectors.parquet\n"
+            "  drover predict sentence-transformers/all-MiniLM-L6-v2 pages.csv --out v.parquet\n"
             "  drover predict cross-encoder/ms-marco-MiniLM-L6-v2 --text \"boiling point\" \\\n"
             "      --pair \"Water boils at 100 degrees.\" --pair \"The point is moot.\"\n"
             "Run the same command again to go on after a stop. See docs/predicting.md."};
@@ -45,7 +45,7 @@ class Predict final : public Command {
                           "The most tokens in a sequence. Default: the model's trained length");
     flags.Number("--threshold", options_.threshold, 0.0, 1.0,
                  "With several labels: the probability that a class must pass. Default: 0.5");
-    flags.Optional("--prompt", options_.prompt,
+    flags.Repeated("--prompt", options_.prompts,
                    "For embeddings: goes before each text, such as \"query: \"");
     flags.Number<int64_t>("--workers", placement_.workers, 1, 4096, kWorkersHelp);
     hardware_.Declare(flags);

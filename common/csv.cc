@@ -8,7 +8,11 @@ namespace drover {
 
 std::string CsvCell(std::string text) {
   const size_t first = text.find_first_not_of(" \n");
-  if (double number = 0; first != std::string::npos && text.find_first_of("=+-@\t\r") == first &&
+  const bool is_signed_digits =
+      first != std::string::npos && (text[first] == '-' || text[first] == '+') &&
+      text.find_first_not_of("0123456789.,%", first + 1) == std::string::npos;
+  if (double number = 0; !is_signed_digits && first != std::string::npos &&
+                         text.find_first_of("=+-@\t\r") == first &&
                          !absl::SimpleAtod(text, &number)) {
     text.insert(0, "'");
   }

@@ -107,6 +107,10 @@ class TaskFlags {
           items.items(kMaxSearches).where(), WithCommas(kMaxSearches));
     }
     items.set_positive_class(positive_class_);
+    // Class 1 stays the positive one when it gets a name.
+    ASSIGN_OR_RETURN(const std::vector<std::string> names, LabelNames());
+    if (positive_class_.empty() && stream.task == TASK_CLASSIFY && names.size() == 2)
+      items.set_positive_class(names[1]);
     return items;
   }
 

@@ -36,9 +36,12 @@ void PrintModel(const Job& job) {
       NameOf(job.optimizer().name()), job.optimizer().bias_correction() ? "with" : "without");
   if (!job.has_distill()) return;
   const DistillConfig& distill = job.distill();
-  Say("teacher: %s, %s with %s parameters; loss %g KL at temperature %g + %s", distill.teacher(),
+  const std::string term = HasEmbeddingHead(model)
+                               ? "squared distance"
+                               : absl::StrFormat("KL at temperature %g", distill.temperature());
+  Say("teacher: %s, %s with %s parameters; loss %g %s + %s", distill.teacher(),
       NameOf(distill.teacher_model().family()), WithCommas(ParameterCount(distill.teacher_model())),
-      distill.kl_weight(), distill.temperature(),
+      distill.kl_weight(), term,
       task ? absl::StrFormat("%g task", distill.task_weight())
            : absl::StrFormat("%g masked-LM + %g cosine, at %s positions", distill.mlm_weight(),
                              distill.cosine_weight(), NameOf(distill.positions())));

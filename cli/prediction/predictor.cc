@@ -67,8 +67,12 @@ std::optional<bool> ReadsPairs(const StoredModel& model) {
   const Head head = model.config().head();
   if (head == HEAD_SPAN || head == HEAD_CHOICE) return true;
   if (head == HEAD_TOKENS || head == HEAD_EMBEDDING) return false;
+  const Json& config = model.hf_config();
+  const bool is_cross_encoder = config.contains("sbert_ce_default_activation_function") ||
+                                config.contains("sentence_transformers");
   const Json pairs = ResultsOf(model).value("pairs", Json());
-  return pairs.is_boolean() ? std::optional(pairs.get<bool>()) : std::nullopt;
+  if (pairs.is_boolean()) return pairs.get<bool>();
+  return is_cross_encoder ? std::optional(true) : std::nullopt;
 }
 
 absl::StatusOr<std::string> ChecksumOfModel(const StoredModel& model, const Tokenizer& tokenizer) {
@@ -90,11 +94,11 @@ absl::Status ApplyOptions(const PredictorOptions& options, TaskInfo& task) {
   if (options.threshold >= 0 && task.task() != TASK_MULTILABEL) {
     return BadInput("--threshold is for a model that gives several labels. Leave it out.");
   }
-  if (!options.prompt.empty() && task.task() != TASK_EMBED) {
+  if (!options.prompts.empty() && task.task() != TASK_EMBED) {
     return BadInput("--prompt is for a model that gives embeddings. Leave it out.");
   }
   if (options.threshold >= 0) task.set_threshold(options.threshold);
-  if (!options.prompt.empty()) task.set_prompt(options.prompt);
+  if (!options.prompts.empty()) task.set_prompt(options.prompts.back());
   return absl::OkStatus();
 }
 

@@ -16,7 +16,7 @@ struct PredictorOptions {
   std::string task;
   int64_t length = -1;
   double threshold = -1;
-  std::string prompt;
+  std::vector<std::string> prompts;  // The last counts. It may be empty, for no prompt.
 };
 
 struct Predictor {

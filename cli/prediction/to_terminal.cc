@@ -83,7 +83,7 @@ absl::Status PredictToTerminal(const Predictor& predictor, const std::vector<std
   };
   const StopSignals signals;
   const ChunkFolder folder(TemporaryPath());
-  RETURN_IF_ERROR(folder.Prepare());
+  RETURN_IF_ERROR(folder.Prepare().status());
   const absl::Cleanup remove = [&] { RemoveRecursively(folder.root()).IgnoreError(); };
   PredictionJob job(predictor, records, folder);
   RETURN_IF_ERROR(job.Split([](const InputRecord& /*record*/) { return absl::OkStatus(); }));

@@ -74,13 +74,28 @@ struct Layout {
   std::optional<size_t> sentence_column;
 };
 
+// Whether a column's name is like sentence_id or "Sentence #".
+bool NamesSentenceId(std::string_view name) {
+  return absl::StartsWithIgnoreCase(name, "sent") &&
+         (absl::EndsWithIgnoreCase(name, "id") || name.ends_with('#'));
+}
+
+// Whether `row` is the header of a table with a word in each row, and its sentence's id.
+bool NamesWordsAndSentences(const Row& row) {
+  return std::ranges::any_of(row, NamesSentenceId) && std::ranges::any_of(row, [](auto& name) {
+           return absl::StartsWithIgnoreCase(name, "word") ||
+                  absl::StartsWithIgnoreCase(name, "token");
+         });
+}
+
 // Whether the last of `rows` is a header. A word and its lemma may both be usual names for columns,
 // so the names must differ, and the row must neither be numbered nor follow several of its width.
 bool EndsWithHeader(std::span<const Row> rows, const RecordHandler& handler) {
   const Row& last = rows.back();
   std::set<std::string> names;
   for (const std::string& field : last) {
-    if (handler.is_column_name(field)) names.insert(absl::AsciiStrToLower(field));
+    if (handler.is_column_name(field) || NamesSentenceId(field))
+      names.insert(absl::AsciiStrToLower(field));
   }
   const auto is_alike = [&](const Row& row) { return row.size() == last.size(); };
   return names.size() >= 2 && !IsWholeNumber(last[0]) && std::ranges::count_if(rows, is_alike) <= 2;
@@ -95,7 +110,10 @@ void FindHeader(const std::vector<Row>& rows, const RecordHandler& handler, Layo
     layout.header_line = static_cast<int64_t>(i) + 1;
     for (size_t column = 0; column < rows[i].size(); ++column) {
       const std::string& name = rows[i][column];
-      if (absl::StartsWithIgnoreCase(name, "sent") && rows[i].size() > 2) {
+      const bool names_sentence =
+          NamesSentenceId(name) || (absl::StartsWithIgnoreCase(name, "sent") && rows[i].size() > 2);
+      if (names_sentence || (!layout.sentence_column && absl::StartsWithIgnoreCase(name, "doc") &&
+                             rows[i].size() > 2)) {
         layout.sentence_column = column;
       }
     }
@@ -216,17 +234,18 @@ bool IsConll(const TextFile& file, const ReadOptions& options, bool has_tags) {
   int64_t rows = 0;
   int64_t with_lists = 0;
   int64_t with_entity_tag = 0;
+  bool has_sentence_ids = false;
   for (const std::string& line : file.head().lines) {
     const Row row = Split(line, dialect);
     if (row.empty()) continue;
-    ++rows;
+    if (++rows == 1) has_sentence_ids = NamesWordsAndSentences(row);
     const std::string& last = row.back();
     with_lists += absl::StrContains(last, ' ') || absl::StrContains(line, "['") ? 1 : 0;
     with_lists += last.starts_with('[') && last.size() > 2 ? 1 : 0;
     const bool is_tag = last == "O" || (last.find('-') == 1 && absl::StrContains("BIES", last[0]));
     with_entity_tag += row.size() > 1 && is_tag && !absl::StrContains(last, ' ') ? 1 : 0;
   }
-  return has_tags ? 4 * with_lists < rows : 10 * with_entity_tag > 7 * rows;
+  return has_tags || has_sentence_ids ? 4 * with_lists < rows : 10 * with_entity_tag > 7 * rows;
 }
 
 absl::Status ReadConll(TextFile& file, Rejections& rejections, const RecordHandler& handler) {

@@ -127,6 +127,7 @@ absl::Status ReadRows(Dialect dialect, LineReader& lines, Rejections& rejections
   RowParser parser(dialect);
   absl::Status problem;
   int64_t first_line = 0;
+  size_t columns = 0;  // Those of the first row.
   const auto parse_line = [&]() -> absl::Status {
     if (lines.number() == 1 && NamesSeparator(lines.text())) return absl::OkStatus();
     if (lines.number() < dialect.first_line) {
@@ -148,7 +149,10 @@ absl::Status ReadRows(Dialect dialect, LineReader& lines, Rejections& rejections
     }
     if (!whole) return absl::OkStatus();
     const int64_t bad_before = rejections.bad_records();
-    if (!IsBlankRow(parser.row)) {
+    // This is how pandas writes a missing value in a table of one column.
+    const bool is_empty_cell = columns == 1 && lines.text() == R"("")";
+    if (is_empty_cell || !IsBlankRow(parser.row)) {
+      if (columns == 0) columns = parser.row.size();
       RETURN_IF_ERROR(problem.ok() ? take(parser, first_line) : rejections.Reject(problem));
     }
     if (rejections.bad_records() > bad_before && lines.number() > first_line) {

@@ -1,5 +1,6 @@
 #include "dataloader/prediction/chunks.h"
 
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -21,7 +22,7 @@ constexpr const char* kTexts = ".texts";
 constexpr const char* kAnswers = ".answers";
 constexpr const char* kErrorFile = "error.json";
 constexpr const char* kMarkerFile = "README.drover";
-constexpr std::string_view kMarkerText =
+constexpr const char* kMarkerText =
     "This folder has the saved work of `drover predict`. Run the same command to go on, or delete "
     "it.\n";
 
@@ -46,21 +47,27 @@ std::optional<TextChunk> Chunker::Flush() {
                    .items = std::exchange(items_, {})};
 }
 
-absl::Status ChunkFolder::Prepare() const {
+absl::StatusOr<ChunkFolder::Lock> ChunkFolder::Prepare() const {
   if (!Exists(root_) && ::mkdir(root_.c_str(), S_IRWXU) != 0) return FileError("create", root_);
   const absl::StatusOr<std::vector<Path>> files = ListFolder(root_);
   if (!files.ok() || (!files->empty() && !Exists(root_ / kMarkerFile))) {
     return BadInput("%s is in the way of the work in progress. Move it, or choose another --out.",
                     root_.string());
   }
+  Lock marker(std::fopen((root_ / kMarkerFile).c_str(), "we"), &std::fclose);
+  if (!marker || std::fputs(kMarkerText, marker.get()) < 0 || std::fflush(marker.get()) != 0) {
+    return FileError("write", root_ / kMarkerFile);
+  }
+  if (::flock(::fileno(marker.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    return BadInput(
+        "another drover predict is working in %s. Wait for it, or choose another --out.",
+        root_.string());
+  }
   for (const Path& file : *files) {
     if (!IsAnswers(file) && file.filename() != kMarkerFile)
       RETURN_IF_ERROR(RemoveRecursively(file));
   }
-  if (!files->empty()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(FileWriter marker, FileWriter::Open(root_ / kMarkerFile));
-  RETURN_IF_ERROR(marker.Write(kMarkerText));
-  return marker.Flush();
+  return marker;
 }
 
 void ChunkFolder::RemoveIfNoAnswers() const {

@@ -7,6 +7,8 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -52,8 +54,10 @@ class ChunkFolder {
   const Path& root() const { return root_; }
 
   // Creates the folder for its owner alone or, if it exists, removes all but its answers. Returns
-  // an error if something else has its name.
-  absl::Status Prepare() const;
+  // an error if something else has its name. Where the file system has locks, it also fails while
+  // another process holds the result.
+  using Lock = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+  absl::StatusOr<Lock> Prepare() const;
 
   // Removes the folder, unless it has answers that a later run could use.
   void RemoveIfNoAnswers() const;

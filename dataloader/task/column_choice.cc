@@ -225,11 +225,15 @@ absl::StatusOr<Columns> ChooseInputColumns(const Json& record, Task task, Column
   TakeFirstPresent(record, SpecOf(task).text_columns, given, given.text);
   if (detects_pair) TakeFirstPresent(record, usual.pair_columns, given, given.pair);
 
-  // Otherwise the texts are in the only columns that are left, or the only ones with prose.
+  // Otherwise the texts are in the only columns that are left and hold no number, or the only ones
+  // with prose.
   std::vector<std::string*> wanted;
   if (given.text.empty()) wanted.push_back(&given.text);
   if (given.pair.empty() && pairs == true) wanted.push_back(&given.pair);
   std::vector<std::string> rest = UnassignedColumns(record, given);
+  std::erase_if(rest, [&](auto& name) {
+    return ParseNumber(AsText(record[name], "").value_or("")).has_value();
+  });
   if (rest.size() != wanted.size()) {
     std::erase_if(rest,
                   [&](auto& name) { return !IsProse(AsText(record[name], "").value_or("")); });

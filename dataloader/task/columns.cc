@@ -109,6 +109,12 @@ bool ColumnFinder::LooksLikeHeader(const Row& first) const {
   // Where no label is expected, a row of texts is as likely to come first as a header.
   if ((unlabelled_ || task_ == TASK_EMBED) && given_.text.empty() &&
       std::ranges::none_of(first, std::bind_front(&ColumnFinder::IsColumnName, this))) {
+    // A form's header has questions, beside such names as Timestamp. Choose refuses a doubtful one.
+    const auto may_be_of_form = [](const std::string& field) {
+      return field.ends_with('?') ||
+             (!field.empty() && std::ranges::all_of(field, absl::ascii_isalpha));
+    };
+    if (unlabelled_ && std::ranges::any_of(first, may_be_of_form)) return true;
     return std::ranges::all_of(first, [](const std::string& field) {
       return field.empty() || (CouldBeColumnName(field) && !IsProse(field));
     });
@@ -124,6 +130,8 @@ bool ColumnFinder::TakeFirstRow(const Row& first) {
     return false;
   }
   header_doubt_ = HeaderDoubt::kSecondHeader;
+  header_has_id_ =
+      std::ranges::any_of(first, [](auto& name) { return absl::EqualsIgnoreCase(name, "id"); });
   // In a header of numbers, the given numbers are names only if all of them are in the header.
   const std::array columns = {&given_.text, &given_.pair, &given_.label, &given_.negative};
   const auto is_position = [&](const std::string* column) {
@@ -155,6 +163,10 @@ absl::Status ColumnFinder::Choose(const Record& record) {
   }
   if (!chosen.ok()) return Annotate(chosen.status(), record.where());
   chosen_ = *chosen;
+  for (const auto& [name, value] : record.fields.items()) {
+    if (chosen_->indicators.empty() || !given_.label.empty()) break;
+    if (!AsIndicator(value) && !IsAssigned(name, *chosen_)) indicators_by_column_[name] = {};
+  }
   // A file to predict on often has more prose, so only a guess at its text is checked.
   checks_unused_ =
       given_.text.empty() &&
@@ -185,11 +197,32 @@ absl::Status ColumnFinder::CheckNoNewColumn(const Record& record) const {
   return absl::OkStatus();
 }
 
+// Only the readers of text files join words into sentences.
+absl::Status ColumnFinder::CheckNotWordByWord(const Record& record) {
+  constexpr int kEnoughRecords = 20;
+  if (task_ != TASK_TOKENS || !chosen_ || single_word_records_ < 0) return absl::OkStatus();
+  const Json* words = FindField(record.fields, chosen_->text);
+  const bool is_one_word = !record.text.empty() && chosen_->text != "text" && words != nullptr &&
+                           words->is_string() &&
+                           !absl::StrContains(words->get_ref<const std::string&>(), ' ');
+  single_word_records_ = is_one_word ? single_word_records_ + 1 : -1;
+  if (single_word_records_ < kEnoughRecords) return absl::OkStatus();
+  return BadInput(
+      "%s: each record has only one word. Give each a whole sentence, or save the table as CSV.",
+      record.file);
+}
+
 absl::Status ColumnFinder::Add(const Record& record) {
   RETURN_IF_ERROR(chosen_ ? CheckNoNewColumn(record) : Choose(record));
-  if (!checks_unused_ || sampled_records_ == kRecordsToSample) return absl::OkStatus();
+  RETURN_IF_ERROR(CheckNotWordByWord(record));
+  if (!chosen_ || sampled_records_ == kRecordsToSample) return absl::OkStatus();
+  for (auto& [name, counts] : indicators_by_column_) {
+    if (const auto is_set = AsIndicator(record.fields.value(name, Json())))
+      ++counts[*is_set ? 1 : 0];
+  }
   for (const auto& [name, value] : record.fields.items()) {
-    if (!value.is_string() || !IsProse(value.get_ref<const std::string&>())) continue;
+    if (!checks_unused_ || !value.is_string() || !IsProse(value.get_ref<const std::string&>()))
+      continue;
     // A column such as label_text only spells out the label, so the model should not see it.
     if (IsAssigned(name, *chosen_) || absl::StartsWithIgnoreCase(name, "label")) continue;
     ++prose_values_by_column_[name];
@@ -201,7 +234,8 @@ absl::Status ColumnFinder::Add(const Record& record) {
 absl::Status ColumnFinder::CheckHeaderIsUnambiguous() const {
   const std::string& name = chosen_->text;
   if (!unlabelled_ || header_ != HeaderChoice::kDetect ||
-      header_doubt_ != HeaderDoubt::kSecondHeader || IsColumnName(name) || IsPlainName(name)) {
+      header_doubt_ != HeaderDoubt::kSecondHeader || IsColumnName(name) || IsPlainName(name) ||
+      header_has_id_) {
     return absl::OkStatus();
   }
   return BadInput(
@@ -214,6 +248,15 @@ absl::Status ColumnFinder::Finish(const Path& file) const {
 }
 
 absl::Status ColumnFinder::CheckUnusedColumns() const {
+  for (const auto& [name, counts] : indicators_by_column_) {
+    const int both = counts[0] + counts[1];
+    if (counts[1] == 0 || both < 4 || 10 * (both + 1) < 9 * sampled_records_) continue;
+    return BadInput(
+        "the column %s has 0 and 1 as a class does, but not in the first record. Repair that, or "
+        "name "
+        "the columns of the classes as --label-column A,B,C.",
+        Excerpt(name));
+  }
   for (const auto& [name, count] : prose_values_by_column_) {
     if (4 * count < sampled_records_) continue;
     return BadInput(

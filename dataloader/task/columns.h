@@ -1,6 +1,7 @@
 // Finds the columns that hold the texts and the label, in a file with one row for each example.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -64,6 +65,7 @@ class ColumnFinder {
   bool LooksLikeHeader(const Row& first) const;
   absl::Status CheckHeaderIsUnambiguous() const;
   absl::Status CheckUnusedColumns() const;
+  absl::Status CheckNotWordByWord(const Record& record);
   absl::Status Choose(const Record& record);
   absl::Status CheckNoNewColumn(const Record& record) const;
 
@@ -72,6 +74,7 @@ class ColumnFinder {
   HeaderChoice header_;
   std::optional<Unlabelled> unlabelled_;
   HeaderDoubt header_doubt_ = HeaderDoubt::kNone;
+  bool header_has_id_ = false;
   absl::Status missing_column_;  // The error for the first record, if that lacked a column.
   int records_without_column_ = 0;
   std::set<std::string> first_fields_;  // Those with values, up to the record that decided.
@@ -79,6 +82,10 @@ class ColumnFinder {
   bool checks_unused_ = false;
   int sampled_records_ = 0;
   std::map<std::string, int> prose_values_by_column_;
+  // For the columns that the first record's value kept from being a class: how many later values
+  // are 0, and how many are 1.
+  std::map<std::string, std::array<int, 2>> indicators_by_column_;
+  int single_word_records_ = 0;  // In a row, from the first on. -1 after any other record.
 };
 
 }  // namespace drover

@@ -147,8 +147,8 @@ absl::StatusOr<std::optional<std::vector<std::string>>> AsTextList(const Json& v
 std::optional<bool> AsIndicator(const Json& value) {
   if (value.is_structured()) return std::nullopt;
   const std::string text = absl::AsciiStrToLower(AsLabel(value).value_or("?"));
-  if (text == "1" || text == "true" || text == "yes" || text == "x") return true;
-  if (text.empty() || text == "0" || text == "false" || text == "no") return false;
+  if (text == "1" || text == "1,0" || text == "true" || text == "yes" || text == "x") return true;
+  if (text.empty() || text == "0" || text == "0,0" || text == "false" || text == "no") return false;
   return std::nullopt;
 }
 

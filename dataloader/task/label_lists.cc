@@ -15,7 +15,7 @@ namespace {
 
 // The separators that are detected. If a set has several, the earliest here separates its classes,
 // and the others are part of their names.
-constexpr std::string_view kSeparators = "|;,";
+constexpr std::string_view kSeparators = "\n|;,";
 constexpr size_t kMaxCellsKept = 10'000;
 constexpr size_t kMaxKeptCellBytes = 1000;
 
@@ -82,6 +82,19 @@ bool LabelLists::UsesSpaces() const {
   return balance > 0;
 }
 
+void LabelLists::FindJoinedParts() {
+  std::set<std::string_view> parts;
+  for (const auto& [cell, count] : cells_) {
+    for (const std::string_view part : absl::StrSplit(cell, separator_)) parts.insert(Trim(part));
+  }
+  for (const std::string_view part : parts) {
+    const std::vector<std::string_view> pieces =
+        absl::StrSplit(part, absl::ByAnyChar(kSeparators), absl::SkipWhitespace());
+    const auto is_class = [&](std::string_view piece) { return parts.contains(Trim(piece)); };
+    if (pieces.size() > 1 && std::ranges::all_of(pieces, is_class)) joined_parts_.emplace(part);
+  }
+}
+
 void LabelLists::Decide(std::string separator, std::vector<std::string> names,
                         std::vector<std::string> whole_classes) {
   indicator_count_ = ChooseIndicatorCount();
@@ -94,6 +107,7 @@ void LabelLists::Decide(std::string separator, std::vector<std::string> names,
   if (const size_t first = kSeparators.find_first_of(separators_seen_);
       first != std::string_view::npos) {
     separator_ = kSeparators[first];
+    FindJoinedParts();
   } else if (indicator_count_ > 0 || UsesSpaces()) {
     separator_ = " ";
   }
@@ -111,6 +125,12 @@ absl::Status LabelLists::Split(Item& item) const {
   item.clear_labels();
   for (size_t i = 0; i < parts.size(); ++i) {
     std::string& label = parts[i];
+    if (joined_parts_.contains(label) && !std::ranges::binary_search(whole_classes_, label)) {
+      return BadInput(
+          "%s joins classes with another separator than the other records do. Use just one, or "
+          "give it as --keep-label if it is a class.",
+          Excerpt(label));
+    }
     if (indicator_count_ > 0) {
       if (AsIndicator(label) != true) continue;
       label = std::to_string(i);

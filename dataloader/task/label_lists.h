@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,7 @@ class LabelLists {
                                    const std::optional<Delimiter>& delimiter) const;
   size_t ChooseIndicatorCount() const;
   bool UsesSpaces() const;
+  void FindJoinedParts();
 
   std::map<std::string, int64_t> cells_;  // The first distinct cells, with their counts.
   std::string separators_seen_;
@@ -44,6 +46,8 @@ class LabelLists {
 
   size_t indicator_count_ = 0;  // If not 0, each list has a 0 or 1 for each of this many classes.
   std::string separator_;
+  // The parts of cells that are several classes, with another separator between them.
+  std::set<std::string> joined_parts_;
   std::vector<std::string> names_;
   std::vector<std::string> whole_classes_;  // Sorted.
 };

@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "dataloader/task/fields.h"
 #include "dataloader/task/label_census.h"
+#include "dataloader/task/missing_labels.h"
 #include "dataloader/task/row_reader.h"
 #include "dataloader/text/unicode.h"
 
@@ -23,6 +24,11 @@ absl::Status ParseIndicators(const Json& record, const std::vector<std::string>&
     if (next == record.end()) next = record.begin();
     if (value == nullptr) continue;
     const std::optional<bool> is_set = AsIndicator(*value);
+    if (!is_set && MissingMarkOf(AsLabel(*value).value_or("?")) == MissingMark::kYes) {
+      item.clear_labels();
+      item.set_label(kMissingLabel);
+      return absl::OkStatus();
+    }
     if (!is_set) {
       return BadInput(
           "%s is %s, but a class's column must be 0 or 1. Repair the record, or name the columns "

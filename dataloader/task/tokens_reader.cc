@@ -126,20 +126,18 @@ class Tokens final : public TaskReader {
     return encoded;
   }
 
-  // A file's word may be several words in plain text, as "U.S." is. All of those get a tag, so that
-  // the model learns what to say about them in plain text.
+  // A file's word may be several words in plain text, as "U.S." is. Only the first is trained,
+  // since tags on the others cost about three points of F1 on tweets.
   absl::Status AddLabels(const Item& item, const LabelIndex& classes,
                          EncodedItem& encoded) const override {
     const TagScheme& scheme = classes.tags();
     const std::vector<std::string> tags(item.labels().begin(), item.labels().end());
     for (const std::string& tag : tags) RETURN_IF_ERROR(scheme.Check(tag, item.where()));
-    std::vector<Entity> entities;
-    for (const auto& [type, words] : scheme.Entities(tags)) {
-      entities.push_back({type, encoded.WordsIn(BytesOfWords(item, words))});
-    }
-    const std::vector<int> outputs = scheme.Outputs(entities, std::ssize(encoded.words));
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      const EncodedWord& word = encoded.words[i];
+    const std::vector<int> outputs = scheme.Outputs(scheme.Entities(tags), std::ssize(tags));
+    for (int64_t i = 0; i < item.word_ends_size(); ++i) {
+      const Range parts = encoded.WordsIn(BytesOfWords(item, {i, i + 1}));
+      if (parts.size() == 0) continue;
+      const EncodedWord& word = encoded.words[parts.begin];
       encoded.sequences[word.sequence].targets.push_back({word.position, outputs[i]});
     }
     return absl::OkStatus();

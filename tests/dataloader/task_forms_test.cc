@@ -40,6 +40,7 @@ TEST(TaggedWordsTest, EveryLayoutGivesTheSameSentences) {
       {"a.csv", "My tags\n\nWord;Tag\nAda;B-PER\n,;O\n#;O\n;\n#;O\nRome;B-LOC\n"},
       {"a.csv",
        "Sentence #,Word,POS,Tag\nS 1,Ada,N,B-PER\n,\",\",P,O\n,#,S,O\nS 2,#,S,O\n,Rome,N,B-LOC\n"},
+      {"a.csv", "doc,words,labels\n0,Ada,B-PER\n0,\",\",O\n0,#,O\n1,#,O\n1,Rome,B-LOC\n"},
       {"a.csv", "sentence_id,words,labels\n0,Ada,B-PER\n0,\",\",O\n0,#,O\n1,#,O\n1,Rome,B-LOC\n"},
       {"a.csv",
        "tokens,ner_tags\n\"['Ada' ','\n '#']\",['B-PER' 'O' 'O']\n\"['#', 'Rome']\",\"['O', "
@@ -132,6 +133,8 @@ TEST(LabelListsTest, EveryFormGivesTheSameClasses) {
   const std::vector<std::pair<const char*, std::string>> files = {
       {"a.csv", "text,labels\na,\"fog, ice\"\nb,\nx,NA\nc,ice\nd,fog\n"},
       {"a.csv", "Weather\n\nText;Labels\na;fog|ice\nb;\n;\nc;ice|\nd;fog\n"},
+      {"a.csv", "text,labels\na,\"fog\nice\"\nb,\nc,ice\nd,fog\n"},
+      {"a.csv", "text;fog;ice\na;1,0;1,0\nb;0,0;0,0\nx;1;NA\nc;0;1\nd;1;0\n"},
       {"a.tsv", "text\ttags\na\tfog ice\nb\t\nc\tice\nd\tfog\n"},
       {"a.csv", "text,labels\na,\"['fog', 'ice']\"\nb,[]\nc,['ice']\nd,['fog']\n"},
       {"a.csv", "id,text,fog,ice\n1,a,1,1.0\n0,b,0,\n1,c,FALSE,x\n1,d,yes,0\n"},
@@ -186,6 +189,24 @@ TEST(ColumnChoiceTest, AFieldThatTheFirstRecordLacksIsNotPassedOver) {
                                     {"text1": "c", "text2": "d", "score": 0})",
                       {.task = TASK_EMBED}),
               HasSubstr("a.jsonl:2: the record has \"score\""));
+}
+
+TEST(ColumnChoiceTest, AnOddFirstCellDoesNotDropAClass) {
+  EXPECT_THAT(ItemsIn("a.csv", "text,fog,ice,sun\na,1,0,?\nb,0,1,1\nc,0,1,0\nd,0,1,1\ne,1,1,0\n",
+                      {.task = TASK_MULTILABEL}),
+              HasSubstr("the column \"sun\" has 0 and 1"));
+}
+
+TEST(LabelListsTest, TwoSeparatorsBetweenClassesAreRefused) {
+  EXPECT_THAT(ItemsIn("a.tsv", "text\tlabels\na\tfog;ice\nb\tice,fog\n", {.task = TASK_MULTILABEL}),
+              HasSubstr("a.tsv:3: \"ice,fog\" joins classes"));
+}
+
+TEST(TaggedWordsTest, ARecordForEachWordIsRefused) {
+  std::string file;
+  for (int i = 0; i < 30; ++i)
+    file += "{\"sentence_id\": 0, \"words\": \"Ada\", \"labels\": \"B-PER\"}\n";
+  EXPECT_THAT(ItemsIn("a.jsonl", file, {.task = TASK_TOKENS}), HasSubstr("only one word"));
 }
 
 TEST(EmbeddingFilesTest, ALabelIsAScoreOnlyOnRequest) {

@@ -135,6 +135,8 @@ def test_their_models_embed_the_same_here_and_after_an_export(tmp_path, data, se
     out = tmp_path / "out.jsonl"
     drover("predict", tmp_path / "source", write_jsonl(tmp_path / "in.jsonl", rows), "--out", out)
     assert np.abs([line["prediction"] for line in lines_of(out)] - expected).max() < 1e-4
+    bare = drover_json("predict", tmp_path / "source", "--text", "de li", "--prompt", "")
+    assert np.abs(bare["prediction"] - model.encode("de li", prompt="")).max() < 1e-4
     drover("export", tmp_path / "source", "--out", tmp_path / "export")
     exported = SentenceTransformer(str(tmp_path / "export"))
     assert np.abs(exported.encode([row["text"] for row in rows]) - expected).max() < 1e-5

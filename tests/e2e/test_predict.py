@@ -122,7 +122,10 @@ def test_a_stopped_run_goes_on_with_other_workers_and_replaces_nothing(tmp_path,
             wait_until(
                 lambda saved=saved: len(list(tmp_path.glob("*.partial/*.answers"))) > saved, "work"
             )
+            process.send_signal(signal.SIGSTOP)
+            assert "another drover predict" in drover(*command, out, code=2).stderr
             process.send_signal(how)
+            process.send_signal(signal.SIGCONT)
         assert (process.returncode, out.exists()) == (code, False)
     assert "have their answers already" in drover(*command, out, "--workers", 2).stderr
     drover(*command, whole)
@@ -147,6 +150,8 @@ def test_bad_input_is_refused_before_any_work(tmp_path, data, model):
     assert "--key-prefix" in refusal('{"text": "ba", "prediction": 1}')
     assert "--text-column" in refusal('{"a": "ba", "b": "ko"}')
     assert "--no-header" in refusal("ba ko\nsu\n", name="in.csv")
+    assert "--no-header" in refusal("Timestamp,Ba ko su?\n2024/01/02,De li me.\n", name="in.csv")
+    assert "--text-column" in refusal("id,stars\n1,5\n", name="in.csv")
     assert "has no texts" in refusal("\n", name="in.txt")
     assert "only 64 positions" in refusal("ba", "--length", 65, name="in.txt")
     bare = save(tiny_model("bert", layers=1), tmp_path / "bare", data)
@@ -220,3 +225,19 @@ def test_a_full_disk_on_the_standard_output_is_a_failure(tmp_path, model):
         result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, check=False)
     assert result.returncode != 0
     assert b"cannot write the standard output" in result.stderr
+
+
+def test_tables_keep_their_empty_texts_and_their_numbers(tmp_path, model):
+    (tmp_path / "a.csv").write_text('text\nba ko\n""\nsu\n')
+    assert [line["text"] for line in predicted(model, tmp_path / "a.csv")] == ["ba ko", "", "su"]
+    (tmp_path / "b.csv").write_text("ID;Review Words;Change\n1;ba ko su;-1,5\n2;de li me;-1+1\n")
+    drover("predict", model, tmp_path / "b.csv", "--out", tmp_path / "out.csv")
+    rows = csv.DictReader((tmp_path / "out.csv").open(newline=""))
+    assert [row["Change"] for row in rows] == ["-1,5", "'-1+1"]
+
+
+def test_a_table_of_words_is_tagged_by_sentence(tmp_path, data):
+    tagger = tiny_model("bert", layers=1, head="ForTokenClassification")
+    (tmp_path / "in.csv").write_text("sentence_id,word\n1,ba\n1,ko\n2,su\n")
+    lines = predicted(save(tagger, tmp_path / "model", data), tmp_path / "in.csv")
+    assert [line["text"] for line in lines] == ["ba ko", "su"]

@@ -134,13 +134,13 @@ absl::StatusOr<std::vector<Json>> ScoreItems(const Candidate& candidate, const L
 }
 
 absl::StatusOr<ModelScores> ScoreModel(const Candidate& candidate, const LabelledItems& items,
-                                       const Hardware& hardware) {
+                                       const Hardware& hardware, bool quiet) {
   ItemEncoder encoder(*candidate.tokenizer, candidate.task);
   const std::unique_ptr<TaskScorer> scorer = MakeScorer(candidate.task, candidate.positive);
   ModelScores scores;
   ASSIGN_OR_RETURN(scores.predictions,
                    ScoreItems(candidate, items, hardware, encoder, *scorer, scores.seconds));
-  encoder.SayTruncatedAndUnknown(candidate.named.name());
+  if (!quiet) encoder.SayTruncatedAndUnknown(candidate.named.name());
   scores.result = {
       {"model", candidate.named.name()},      {"task", NameOf(items.task())},
       {"examples", items.items_size()},       {"length", candidate.task.length()},
@@ -152,7 +152,7 @@ absl::StatusOr<ModelScores> ScoreModel(const Candidate& candidate, const Labelle
   scores.result["intervals"] = bootstrap.Intervals();
   scores.result["pairs"] = candidate.task.pairs();
   scores.result.update(scorer->Breakdown());
-  if (AnswersAlike(scores.predictions)) {
+  if (!quiet && AnswersAlike(scores.predictions)) {
     scores.result["collapsed"] = true;
     Say("warning: %s has collapsed: it predicts %s for every example", candidate.named.name(),
         Dump(scores.predictions[0]["prediction"]));
@@ -187,13 +187,13 @@ absl::Status RunScore(const ScoreRequest& request) {
 
   std::optional<ModelScores> teacher;
   if (request.last_is_teacher()) {
-    ASSIGN_OR_RETURN(teacher, ScoreModel(candidates.back(), items, hardware));
+    ASSIGN_OR_RETURN(teacher, ScoreModel(candidates.back(), items, hardware, request.quiet()));
   }
   Json results = Json::array();
   std::unique_ptr<Bootstrap> first;
   for (const Candidate& candidate :
        std::span(candidates).first(candidates.size() - (teacher ? 1 : 0))) {
-    ASSIGN_OR_RETURN(ModelScores scores, ScoreModel(candidate, items, hardware));
+    ASSIGN_OR_RETURN(ModelScores scores, ScoreModel(candidate, items, hardware, request.quiet()));
     if (request.has_more_results()) scores.result.update(Json::parse(request.more_results()));
     RETURN_IF_ERROR(WriteScoreFiles(request, scores));
     // What follows depends on the machine or on the other models, so results.json goes without it.

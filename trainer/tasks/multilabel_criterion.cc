@@ -28,7 +28,10 @@ class MultiLabelScorer final : public TaskScorer {
   explicit MultiLabelScorer(const TaskInfo& task)
       : names_(task.labels().begin(), task.labels().end()),
         threshold_(task.has_threshold() ? task.threshold() : 0.5),
-        report_(names_) {}
+        report_(names_) {
+    // macro_f1 is a mean over all classes, so the report lists them all.
+    for (const std::string& name : names_) report_.Add(name, {});
+  }
 
   Prediction Predict(const Item& /*item*/, const EncodedItem& /*encoded*/,
                      std::span<const float> logits) const override {
