@@ -134,10 +134,13 @@ Layout DetectLayout(const TextFile& file, const ReadOptions& options,
   for (const Row& row : rows) ++rows_by_width[row.size()];
   const size_t width =
       std::ranges::max_element(rows_by_width, {}, [](auto& entry) { return entry.second; })->first;
+  // CoNLL-U also has numbers such as 1-2 and 1.1.
+  const auto is_numbered = [](const Row& row) {
+    return !row[0].empty() && absl::ascii_isdigit(row[0][0]) &&
+           row[0].find_first_not_of("0123456789-.") == std::string::npos;
+  };
   const bool counts_words =
-      width > 2 && 10 * std::ranges::count_if(rows, IsWholeNumber, [](auto& row) {
-                     return row[0];
-                   }) > 8 * std::ssize(rows);
+      width > 2 && 10 * std::ranges::count_if(rows, is_numbered) > 8 * std::ssize(rows);
   for (size_t i = 0; i < width; ++i) layout.names.push_back(std::to_string(i + 1));
   const auto name = [&](size_t column, const std::string& as) {
     if (std::ranges::count(handler.numbered_columns, layout.names[column]) == 0) {
@@ -237,7 +240,7 @@ bool IsConll(const TextFile& file, const ReadOptions& options, bool has_tags) {
   bool has_sentence_ids = false;
   for (const std::string& line : file.head().lines) {
     const Row row = Split(line, dialect);
-    if (row.empty()) continue;
+    if (row.empty() || line.starts_with("# ")) continue;
     if (++rows == 1) has_sentence_ids = NamesWordsAndSentences(row);
     const std::string& last = row.back();
     with_lists += absl::StrContains(last, ' ') || absl::StrContains(line, "['") ? 1 : 0;

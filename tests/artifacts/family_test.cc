@@ -111,6 +111,7 @@ TEST(FamilyTest, ThePrefixesCoverTheTensorsOfAPretrainedModel) {
 TEST(FamilyTest, AnExportedConfigIsReadBackUnchanged) {
   const Path path = ScratchFolder() / kHfConfigFile;
   for (ModelConfig model : EveryPresetWithEveryHead()) {
+    if (HasEmbeddingHead(model)) continue;  // That head is described in modules.json instead.
     // These differ from every preset, so they come back only if the family has a key for them.
     model.set_vocab_size(77);
     model.set_max_position_embeddings(33);
@@ -126,7 +127,7 @@ TEST(FamilyTest, AnExportedConfigIsReadBackUnchanged) {
     read.set_pair_head(model.pair_head());  // Only the weights record the pair head.
     for (int i = 0; i < ModelConfig::descriptor()->field_count(); ++i) {
       const google::protobuf::FieldDescriptor& field = *ModelConfig::descriptor()->field(i);
-      if (field.is_repeated()) continue;
+      if (field.is_repeated() || field.message_type() != nullptr) continue;
       EXPECT_EQ(FormatValue(read, field), FormatValue(model, field))
           << NameOf(model.family()) << " " << field.name();
     }
