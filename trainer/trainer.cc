@@ -92,10 +92,11 @@ absl::Status Trainer::BeginObjectiveStep(std::span<const Batch> batches,
     std::vector<uint64_t> counts(world_.size());
     counts[world_.rank()] = own.size(0);
     RETURN_IF_ERROR(world_.AllReduceSum(std::span(counts)));
-    const GatheredRows rows{
-        .all =
-            own.new_zeros({std::accumulate(counts.begin(), counts.end(), int64_t{0}), own.size(1)}),
-        .first_own = std::accumulate(counts.begin(), counts.begin() + world_.rank(), int64_t{0})};
+    const auto rows_before = [&](int rank) {
+      return static_cast<int64_t>(std::reduce(counts.begin(), counts.begin() + rank));
+    };
+    GatheredRows rows{.all = own.new_zeros({rows_before(world_.size()), own.size(1)}),
+                      .first_own = rows_before(world_.rank())};
     rows.all.narrow(0, rows.first_own, own.size(0)).copy_(own);
     if (rows.all.numel() > 0) RETURN_IF_ERROR(collective_.AllReduceSum(rows.all));
     progress(work, 0);

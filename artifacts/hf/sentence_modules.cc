@@ -209,7 +209,7 @@ void SayNamedPrompts(const Path& folder) {
   const Json prompts = settings.value("prompts", Json());
   std::vector<std::string> named;
   for (const auto& [name, prompt] : prompts.items()) {
-    if (prompt != "" && settings.value("default_prompt_name", Json()) != name) {
+    if (prompt != Json("") && settings.value("default_prompt_name", Json()) != name) {
       named.push_back(absl::StrCat(Dump(name), ": ", Dump(prompt)));
     }
   }

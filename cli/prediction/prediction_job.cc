@@ -36,7 +36,7 @@ absl::Status InputChanged() {
 
 }  // namespace
 
-PredictionJob::PredictionJob(Predictor predictor, RecordSource records, ChunkFolder folder)
+PredictionJob::PredictionJob(const Predictor& predictor, RecordSource records, ChunkFolder folder)
     : request_(predictor.request),
       source_(std::move(records)),
       folder_(std::move(folder)),

@@ -23,7 +23,7 @@ class PredictionJob {
   using AnswerSink = std::function<absl::Status(const InputRecord&, std::span<const std::string>)>;
 
   // `folder` must be prepared. The predictor's request must have its hardware.
-  PredictionJob(Predictor predictor, RecordSource records, ChunkFolder folder);
+  PredictionJob(const Predictor& predictor, RecordSource records, ChunkFolder folder);
 
   // The three stages, to be called in order. `inspect` sees each record as Split reads it.
   absl::Status Split(const InputSink& inspect);

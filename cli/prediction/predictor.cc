@@ -29,7 +29,7 @@ absl::StatusOr<Task> ChooseTask(const StoredModel& model, const std::string& nam
   if (!given.empty()) return ParseTask(given);
   if (model.IsEmbeddingModel()) return TASK_EMBED;
   const Head head = model.config().head();
-  const absl::StatusOr<Task> trained =
+  absl::StatusOr<Task> trained =
       ParseTask(ValueOr<std::string>(ResultsOf(model), "task", "").value_or(""));
   if (trained.ok() && SpecOf(*trained).head == head) return trained;
   for (const Task task : {TASK_CLASSIFY, TASK_REGRESS, TASK_SQUAD, TASK_TOKENS, TASK_MULTILABEL}) {

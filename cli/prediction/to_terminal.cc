@@ -53,7 +53,7 @@ std::string InWords(const Json& record) {
     return WithProbability(absl::StrFormat("%.4f", prediction.get<double>()), probability);
   }
   if (prediction.is_string()) {
-    return prediction == "" ? "(no answer)" : WithProbability(prediction, probability);
+    return prediction == Json("") ? "(no answer)" : WithProbability(prediction, probability);
   }
   if (prediction.empty()) return "(none)";
   if (prediction[0].is_number()) return Dump(prediction);

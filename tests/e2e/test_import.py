@@ -229,11 +229,16 @@ def test_missing_and_unused_weights_are_named(tmp_path, data, new_run):
     [
         ("ForTokenClassification", {}),
         ("ForSequenceClassification", {"problem_type": "multi_label_classification"}),
-        ("ForSequenceClassification", {"problem_type": "regression", "num_labels": 3}),
     ],
 )
-def test_an_export_that_would_lose_the_head_is_refused(tmp_path, data, head, settings):
+def test_a_head_for_tags_or_several_labels_is_exported(tmp_path, data, head, settings):
     source = save(tiny_model("bert", head=head, **settings), tmp_path / "source", data)
+    assert_exported_unchanged(source, tmp_path / "out", load_file(source / "model.safetensors"))
+
+
+def test_an_export_that_would_lose_the_head_is_refused(tmp_path, data):
+    settings = {"head": "ForSequenceClassification", "problem_type": "regression", "num_labels": 3}
+    source = save(tiny_model("bert", **settings), tmp_path / "source", data)
     assert "would lose it: classifier.bias, classifier.weight" in refusal(source)
 
 

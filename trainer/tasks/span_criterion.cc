@@ -152,7 +152,7 @@ class SpanScorer final : public TaskScorer {
       prediction.details["no_answer_margin"] = margin;
       if (margin > 0) prediction.value = "";
     }
-    if (prediction.value == "") return prediction;
+    if (prediction.value == Json("")) return prediction;
     const int64_t start = CountCharacters(item.second_texts(0).substr(0, bytes.begin));
     prediction.details.update(
         {{"probability", probability}, {"start", start}, {"end", start + CountCharacters(span)}});
