@@ -52,6 +52,12 @@ void DrawTruncatedNormal(uint64_t key, double deviation, std::span<float> values
 }
 
 double InitialDeviation(const ModelConfig& config, const TensorSpec& spec) {
+  // A task's head starts as large as in Transformers, which does not truncate. A smaller one scores
+  // lower after a short fine-tuning.
+  constexpr double kDeviationAfterTruncation = 0.8796;
+  if (spec.name == "task.output.weight" && config.initializer() == INITIALIZER_NORMAL) {
+    return config.initializer_range() / kDeviationAfterTruncation;
+  }
   if (spec.role != TensorRole::kMatrix || config.initializer() == INITIALIZER_NORMAL) {
     return config.initializer_range();
   }

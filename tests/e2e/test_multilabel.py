@@ -83,3 +83,15 @@ def test_labels_are_learned_and_the_export_predicts_the_same(tmp_path, data):
     lines = lines_of(tmp_path / "all.jsonl")
     assert all(line["prediction"] == CUES for line in lines)
     assert torch.allclose(torch.tensor([line["probability"] for line in lines]), theirs, atol=1e-4)
+
+
+def test_a_new_head_starts_as_large_as_in_transformers(tmp_path, data):
+    source = save(tiny_model("bert", 512, 1), tmp_path / "source", data)
+    flags = [
+        "--task",
+        "multilabel",
+        "--train",
+        write_jsonl(tmp_path / "train", multilabel_rows(20, 1)),
+    ]
+    run = one_step(tmp_path, source, "bert", *flags, "phases.0.learning_rate=1e-9")
+    assert run.tensors("weights")["task.output.weight"].std() == pytest.approx(0.02, rel=0.05)

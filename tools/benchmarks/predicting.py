@@ -34,8 +34,8 @@ class Model:
 
 
 MODELS = {
-    "classify": Model(released.SST2, ("pipeline", "sorted-pipeline", "onnx"), 1e-3, 0.2),
-    "embed": Model(tuning_settings.MODEL, ("encode", "onnx"), 1e-4, 0.02),
+    "classify": Model(released.SST2, ("pipeline", "sorted-pipeline", "onnx"), 1e-4, 0.1),
+    "embed": Model(tuning_settings.MODEL, ("encode", "onnx"), 1e-5, 0.01),
 }
 PRECISIONS = ("fp32", "bf16")  # Drover has one side for each.
 TITLES = {
