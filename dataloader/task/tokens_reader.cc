@@ -127,7 +127,7 @@ class Tokens final : public TaskReader {
   }
 
   // A file's word may be several words in plain text, as "U.S." is. Only the first is trained,
-  // since tags on the others cost about three points of F1 on tweets.
+  // since tags on the others cost about two points of F1 on tweets.
   absl::Status AddLabels(const Item& item, const LabelIndex& classes,
                          EncodedItem& encoded) const override {
     const TagScheme& scheme = classes.tags();
