@@ -203,15 +203,14 @@ class Finetune final : public TrainingCommand {
     ASSIGN_OR_RETURN(const LabelledFiles files, ListLabelledFiles(train_));
     RestrictOutputToReadersOf(files.files, out_);
     ASSIGN_OR_RETURN(const ItemStream all, task_.Open(files));
-    ASSIGN_OR_RETURN(const HeldOutItems split, HoldOut(all));
-    Examples examples{.train = split.train};
-    // The classes are those of the whole set, since a rare one may be held out entirely.
+    Examples examples;
     ASSIGN_OR_RETURN(examples.train_survey, SurveyItems(all));
+    ASSIGN_OR_RETURN(const HeldOutItems split, HoldOut(all));
+    examples.train = split.train;
     ASSIGN_OR_RETURN(examples.dev, task_.CollectDev(split.dev));
     ASSIGN_OR_RETURN(examples.dev_survey, SurveyItems(StreamOf(examples.dev)));
     Say("without --dev, %s of those are held out for scoring, and not trained on",
         WithCommas(examples.dev.items_size()));
-    WarnOfUntrainedClasses(examples.train_survey, examples.dev_survey);
     return examples;
   }
 

@@ -6,7 +6,6 @@
 
 #include "common/console.h"
 #include "common/ranges.h"
-#include "dataloader/formats/text_field.h"
 #include "dataloader/task/label_index.h"
 #include "dataloader/task/tasks.h"
 #include "dataloader/text/unicode.h"
@@ -38,13 +37,24 @@ ItemStream Side(const ItemStream& items, const std::set<std::string>& keys, bool
 
 absl::StatusOr<HeldOutItems> HoldOut(const ItemStream& items) {
   std::map<std::string, int64_t> lowest_keys;  // With the number of items that have each.
+  std::map<std::string, std::string> highest_key_of_class;
   int64_t count = 0;
   RETURN_IF_ERROR(items.for_each([&](const Item& item) {
     ++count;
-    ++lowest_keys[SplitKey(item, items.task)];
+    const std::string key = SplitKey(item, items.task);
+    const auto add_class = [&](const std::string& name) {
+      std::string& highest = highest_key_of_class[CanonicalClassName(name)];
+      highest = std::max(highest, key);
+    };
+    if (!item.label().empty()) add_class(item.label());
+    std::ranges::for_each(item.labels(), add_class);
+    ++lowest_keys[key];
     if (lowest_keys.size() > kMaxHeldOut) lowest_keys.erase(std::prev(lowest_keys.end()));
     return absl::OkStatus();
   }));
+  const bool has_several_texts = lowest_keys.size() > 1;
+  // Every class keeps a text to train on.
+  for (const auto& [name, key] : highest_key_of_class) lowest_keys.erase(key);
   // Items with one key stay together, so a key that has too many is passed over.
   int64_t room = std::min<int64_t>(kMaxHeldOut, CeilDiv(count, kItemsPerHeldOut));
   std::set<std::string> keys;
@@ -53,29 +63,16 @@ absl::StatusOr<HeldOutItems> HoldOut(const ItemStream& items) {
     keys.insert(key);
     room -= copies;
   }
-  if (keys.empty() && lowest_keys.size() > 1) {
+  if (keys.empty() && !lowest_keys.empty()) {
     keys.insert(
         std::ranges::min_element(lowest_keys, {}, [](auto& entry) { return entry.second; })->first);
   }
-  if (keys.empty() || lowest_keys.size() < 2) {
+  if (keys.empty() || !has_several_texts) {
     return BadInput("%s has too few different texts to hold some out. Add more, or give --dev.",
                     ShortList(items.files));
   }
   return HeldOutItems{.train = Side(items, keys, /*held_out=*/false),
                       .dev = Side(items, keys, /*held_out=*/true)};
-}
-
-void WarnOfUntrainedClasses(const ItemSurvey& all, const ItemSurvey& held_out) {
-  std::map<std::string, int64_t> totals;
-  for (const ClassCount& found : all.classes) totals[found.name] = found.items;
-  std::vector<std::string> untrained;
-  for (const ClassCount& found : held_out.classes) {
-    if (totals[found.name] == found.items) untrained.push_back(Excerpt(found.name));
-  }
-  if (untrained.empty()) return;
-  Say("warning: all examples of %s are held out, so the model cannot learn them. Add more, or give "
-      "--dev.",
-      ShortList(untrained));
 }
 
 }  // namespace drover

@@ -280,5 +280,21 @@ TEST(HoldOutTest, ATenthIsHeldOutByContentAndCopiesStayTogether) {
   EXPECT_THAT(HoldOut(StreamOf(same)), IsRefusal("too few different texts"));
 }
 
+TEST(HoldOutTest, EveryClassKeepsATextToTrainOn) {
+  for (const bool multilabel : {false, true}) {
+    LabelledItems all;
+    for (int i = 0; i < 300; ++i) {
+      Item& item = *all.add_items();
+      item.set_text(absl::StrCat("text ", i));
+      *(multilabel ? item.add_labels() : item.mutable_label()) =
+          absl::StrCat("class ", std::min(i, 100));
+    }
+    const LabelledItems dev = OrDie(CollectItems(OrDie(HoldOut(StreamOf(all))).dev));
+    EXPECT_EQ(dev.items_size(), 30);
+    for (const Item& item : dev.items())
+      EXPECT_EQ(multilabel ? item.labels(0) : item.label(), "class 100");
+  }
+}
+
 }  // namespace
 }  // namespace drover
