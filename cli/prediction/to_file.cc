@@ -7,9 +7,7 @@
 #include <iostream>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "cli/job/worker_command.h"
 #include "cli/prediction/prediction_job.h"
 #include "cluster/launch/signals.h"
@@ -64,22 +62,6 @@ bool HaveOneSchema(const std::vector<Path>& files, const ReadOptions& options) {
     if (schema.ok() && !first) first = *schema;
     return schema.ok() && *schema == first;
   });
-}
-
-// Warns if one of `files` is Parquet or Arrow, with a column that its records cannot hold exactly.
-void WarnOfChangedColumns(const std::vector<Path>& files, const ReadOptions& options) {
-  for (const Path& path : files) {
-    const absl::StatusOr<TextFile> file = TextFile::Open(path, options, Expansion::kAny);
-    if (!file.ok() || !IsColumnar(file->format())) continue;
-    const std::string schema = ReadSchema(path).value_or("");
-    for (const std::string_view column : absl::StrSplit(schema, '\n')) {
-      if (std::ranges::count(column, '<') < 2 && !absl::StrContains(column, ": decimal")) continue;
-      Say("warning: %s has nested lists or decimals, which are flattened or rounded. A .parquet "
-          "--out keeps them.",
-          path.string());
-      return;
-    }
-  }
 }
 
 // One call of PredictToFile.
@@ -173,8 +155,6 @@ class FileRun {
     if (layout_.format == OutputFormat::kParquet && summary_.left_out.dropped().empty() &&
         HaveOneSchema(inputs_, files_.reading.options)) {
       layout_.copied_files = inputs_;
-    } else {
-      WarnOfChangedColumns(inputs_, files_.reading.options);
     }
     return absl::OkStatus();
   }
@@ -183,8 +163,7 @@ class FileRun {
     ASSIGN_OR_RETURN(OutputFile file, OutputFile::Open(path, layout_));
     RETURN_IF_ERROR(job_.Join(std::bind_front(&OutputFile::Write, &file)));
     if (file.lost_values() > 0) {
-      Say("warning: %s of the input's values are neither text nor valid JSON, and are written as "
-          "null. Parquet to Parquet keeps them.",
+      Say("warning: %s of the input's values are not valid JSON, and are written as null",
           WithCommas(file.lost_values()));
     }
     return std::move(file).Close();

@@ -131,6 +131,29 @@ absl::Status ReadParquetRows(const Path& file, Rejections& rejections, const Jso
                    [&](LineReader& lines) { return ReadJsonLines(lines, rejections, take); });
 }
 
+absl::StatusOr<WholeRows> WholeRows::Open(const Path& file) {
+  ASSIGN_OR_RETURN(auto reader, Process::Start({ParquetProgram(), file, "records"},
+                                               {.log = "/dev/null", .pipe_output = true}));
+  return WholeRows(file, std::move(reader));
+}
+
+absl::StatusOr<std::string> WholeRows::Read(int64_t number) {
+  if (rows_read_ < number) row_.clear();
+  while (rows_read_ < number) {
+    ASSIGN_OR_RETURN(const std::string_view bytes, output_.Peek(1));
+    if (bytes.empty()) {
+      return Damaged("%s: row %d is truncated or damaged. Copy or download the file again.",
+                     file_.string(), number);
+    }
+    const std::string_view part = bytes.substr(0, bytes.find('\n'));
+    if (rows_read_ + 1 == number) row_ += part;
+    const int line_ends = part.size() < bytes.size() ? 1 : 0;
+    output_.Skip(part.size() + line_ends);
+    rows_read_ += line_ends;
+  }
+  return row_;
+}
+
 absl::StatusOr<ClassNames> ReadClassNames(const Path& file) {
   // For a saved folder, `datasets` takes the features from this file and not from the shards.
   if (const Path info = file.parent_path() / "dataset_info.json";

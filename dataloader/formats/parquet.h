@@ -4,9 +4,11 @@
 #pragma once
 
 #include "common/files.h"
+#include "common/process.h"
 #include "dataloader/formats/class_names.h"
 #include "dataloader/formats/documents.h"
 #include "dataloader/formats/json_stream.h"
+#include "dataloader/io/byte_source.h"
 
 namespace drover {
 
@@ -22,6 +24,28 @@ absl::Status ReadParquet(const Path& file, Documents& documents,
 // Passes each row to `take` as a JSON object. A nested column has a dotted name, such as
 // answers.text. A value that is not text, such as an image, is the bare word `binary`.
 absl::Status ReadParquetRows(const Path& file, Rejections& rejections, const JsonSink& take);
+
+// Reads a file's rows for copying them, each as the JSON text that AppendJsonRecord in
+// columnar/json_values.h describes.
+class WholeRows {
+ public:
+  static absl::StatusOr<WholeRows> Open(const Path& file);
+
+  // Returns the row with `number`, from 1, which must not be below that of the previous call.
+  absl::StatusOr<std::string> Read(int64_t number);
+
+ private:
+  WholeRows(Path file, std::unique_ptr<Process> reader)
+      : file_(std::move(file)),
+        reader_(std::move(reader)),
+        output_(ReadDescriptor(reader_->TakeOutputPipe())) {}
+
+  Path file_;
+  std::unique_ptr<Process> reader_;
+  BufferedSource output_;
+  int64_t rows_read_ = 0;
+  std::string row_;  // The last of those.
+};
 
 // Returns the names that Hugging Face stored for the classes of `file`, if any.
 absl::StatusOr<ClassNames> ReadClassNames(const Path& file);

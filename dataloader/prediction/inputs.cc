@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "dataloader/formats/json_record.h"
 #include "dataloader/task/fields.h"
 #include "dataloader/task/task_reader.h"
 #include "dataloader/text/unicode.h"
@@ -115,14 +116,27 @@ class InputFile {
                                               .emit = emit});
   }
 
-  absl::Status Emit(const Record& record, const Item* item) const {
-    // Entities have offsets, so a record of words also gets the text that those count in.
-    if (item != nullptr && !item->word_ends().empty() && !record.fields.contains("text")) {
-      Json fields = record.fields;
-      fields["text"] = item->text();
-      return sink_({fields, "", item});
+  absl::Status Emit(const Record& record, const Item* item) {
+    const bool is_columnar = record.class_names != nullptr;
+    if (!is_columnar) return EmitFields(record.fields, record.text, item);
+    // The record has flat columns, which suit finding its text but do not keep every value.
+    if (!whole_rows_) {
+      ASSIGN_OR_RETURN(whole_rows_, WholeRows::Open(record.file));
     }
-    return sink_({record.fields, record.class_names == nullptr ? record.text : "", item});
+    ASSIGN_OR_RETURN(std::string json, whole_rows_->Read(record.line));
+    const absl::StatusOr<ParsedRecord> whole = parse_(json);
+    if (!whole.ok()) return Annotate(whole.status(), record.where());
+    return EmitFields(whole->fields, "", item);
+  }
+
+  absl::Status EmitFields(const Json& fields, std::string_view json, const Item* item) const {
+    // Entities have offsets, so a record of words also gets the text that those count in.
+    if (item != nullptr && !item->word_ends().empty() && !fields.contains("text")) {
+      Json with_text = fields;
+      with_text["text"] = item->text();
+      return sink_({with_text, "", item});
+    }
+    return sink_({fields, json, item});
   }
 
   Task task_;
@@ -130,6 +144,8 @@ class InputFile {
   Rejections rejections_;
   InputSummary& summary_;
   const InputSink& sink_;
+  std::optional<WholeRows> whole_rows_;
+  JsonTreeParser parse_ = MakeJsonTreeParser();
 };
 
 }  // namespace

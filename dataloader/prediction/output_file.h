@@ -34,7 +34,7 @@ class OutputFile {
 
   absl::Status Close() &&;
 
-  // How many of the input's values were neither text nor valid JSON, and were written as null.
+  // How many of the input's values were not valid JSON, and were written as null.
   int64_t lost_values() const { return lost_values_; }
 
  private:

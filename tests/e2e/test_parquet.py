@@ -40,6 +40,7 @@ def test_rows_have_the_values_of_the_logical_types(read):
         "answers.answer_start": [[0, 4], []],
         "tags.key": [["a", "b"], []],
         "tags.value": [[1, 2], []],
+        "grid": [[1.5, None], []],
     }
 
 

@@ -111,6 +111,28 @@ def test_parquet_keeps_the_types_of_its_columns(tmp_path, model, name):
     assert b"answers: list<" in schema
 
 
+@pytest.mark.parametrize("name", ["in.parquet", "in.arrow"])
+def test_parquet_keeps_its_values_in_jsonl_and_csv(tmp_path, model, name):
+    subprocess.check_call([BIN / "tests/e2e/write_parquet", "--types", tmp_path / name])
+    for out in ["out.jsonl", "out.csv"]:
+        drover("predict", model, tmp_path / name, "--out", tmp_path / out)
+    records = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+    answers = [{"text": "ba", "answer_start": 0}, None, {"text": "de", "answer_start": 4}]
+    expected = {
+        "decimal_in_int32": ["4.25", "-0.50"],
+        "hash": ["YWI=", "Y2Q="],
+        "image": [{"bytes": "iVBORw=="}, {"bytes": "YQA="}],
+        "answers": [answers, None],
+        "tags": [[{"key": "a", "value": 1}, {"key": "b", "value": 2}], []],
+        "grid": [[[1.5, None], [], ["-Infinity"]], [None]],
+    }
+    assert {key: [record[key] for record in records] for key in expected} == expected
+    with (tmp_path / "out.csv").open(newline="") as table:
+        first, second = csv.DictReader(table)
+    assert json.loads(first["answers"]) == answers
+    assert second["decimal_in_int32"] == "-0.50"
+
+
 def test_a_stopped_run_goes_on_with_other_workers_and_replaces_nothing(tmp_path, model):
     generator, out, whole = random.Random(1), tmp_path / "out.jsonl", tmp_path / "whole.jsonl"
     texts = tmp_path / "texts.txt"

@@ -51,6 +51,7 @@ std::shared_ptr<arrow::Table> TableOfManyTypes() {
       arrow::list(arrow::struct_({{"text", arrow::utf8()}, {"answer_start", arrow::int32()}})),
       R"([[{"text": "ba", "answer_start": 0}, null, {"text": "de", "answer_start": 4}], null])");
   add("tags", arrow::map(arrow::utf8(), arrow::int32()), R"([[["a", 1], ["b", 2]], []])");
+  add("grid", arrow::list(arrow::list(arrow::float64())), "[[[1.5, null], [], [-Inf]], [null]]");
   return arrow::Table::Make(arrow::schema(fields), columns);
 }
 

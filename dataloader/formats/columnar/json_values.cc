@@ -1,5 +1,6 @@
 #include "dataloader/formats/columnar/json_values.h"
 
+#include <arrow/util/base64.h>
 #include <arrow/util/float16.h>
 #include <arrow/util/utf8.h>
 #include <arrow/visit_array_inline.h>
@@ -18,25 +19,42 @@ void CheckOffsets(int64_t begin, int64_t end, int64_t size) {
   if (begin < 0 || begin > end || end > size) throw std::runtime_error("an offset is out of range");
 }
 
-// The visitor that AppendJsonValues applies to an array of any type.
+// Ends a list or an object whose members are each followed by a comma, and adds a comma itself.
+void Close(char bracket, std::string& json) {
+  if (json.back() == ',') json.pop_back();
+  json += {bracket, ','};
+}
+
+// The visitor that appends one value of an array of any type, followed by a comma.
 class ValueWriter {
  public:
-  ValueWriter(int64_t index, std::span<const int> fields, std::string& json)
-      : index_(index), fields_(fields), json_(json) {}
+  // If `is_whole`, the value is written as AppendJsonRecord describes. Otherwise it is written as
+  // AppendJsonValues does with `fields`.
+  static void Append(const arrow::Array& array, int64_t index, bool is_whole,
+                     std::span<const int> fields, std::string& json) {
+    CheckOffsets(index, index + 1, array.length());
+    ValueWriter writer(index, is_whole, fields, json);
+    if (array.IsValid(index)) {
+      PARQUET_THROW_NOT_OK(arrow::VisitArrayInline(array, &writer));
+    } else if (is_whole) {
+      json += "null,";
+    }
+  }
 
   template <typename Array>
   arrow::Status Visit(const Array& array) {
     if constexpr (std::is_same_v<Array, arrow::StructArray>) {
-      AppendJsonValues(*array.field(fields_[0]), index_, fields_.subspan(1), json_);
+      AppendStruct(array);
     } else if constexpr (std::is_base_of_v<arrow::BaseListType, typename Array::TypeClass>) {
+      if (is_whole_) json_ += '[';
       const int64_t begin = array.value_offset(index_);
-      for (int64_t i = 0; i < array.value_length(index_); ++i) {
-        AppendJsonValues(*array.values(), begin + i, fields_, json_);
-      }
+      for (int64_t i = 0; i < array.value_length(index_); ++i)
+        AppendInner(*array.values(), begin + i);
+      if (is_whole_) Close(']', json_);
     } else if constexpr (std::is_same_v<Array, arrow::DictionaryArray>) {
-      AppendJsonValues(*array.dictionary(), array.GetValueIndex(index_), fields_, json_);
+      AppendInner(*array.dictionary(), array.GetValueIndex(index_));
     } else if constexpr (std::is_same_v<Array, arrow::ExtensionArray>) {
-      AppendJsonValues(*array.storage(), index_, fields_, json_);
+      AppendInner(*array.storage(), index_);
     } else {
       AppendScalar(array);
       json_ += ',';
@@ -45,6 +63,25 @@ class ValueWriter {
   }
 
  private:
+  ValueWriter(int64_t index, bool is_whole, std::span<const int> fields, std::string& json)
+      : index_(index), is_whole_(is_whole), fields_(fields), json_(json) {}
+
+  void AppendInner(const arrow::Array& array, int64_t index) {
+    Append(array, index, is_whole_, fields_, json_);
+  }
+
+  void AppendStruct(const arrow::StructArray& array) {
+    if (!is_whole_)
+      return Append(*array.field(fields_[0]), index_, is_whole_, fields_.subspan(1), json_);
+    json_ += '{';
+    for (int i = 0; i < array.num_fields(); ++i) {
+      AppendJsonString(array.type()->field(i)->name(), json_);
+      json_ += ':';
+      AppendInner(*array.field(i), index_);
+    }
+    Close('}', json_);
+  }
+
   template <typename Array>
   void AppendScalar(const Array& array) {
     if constexpr (arrow::is_base_binary_type<typename Array::TypeClass>::value) {
@@ -54,6 +91,8 @@ class ValueWriter {
     } else if constexpr (std::is_base_of_v<arrow::BinaryViewArray, Array>) {
       PARQUET_THROW_NOT_OK(array.Slice(index_, 1)->ValidateFull());
       AppendBytes(array.GetView(index_), Array::TypeClass::is_utf8);
+    } else if constexpr (std::is_same_v<Array, arrow::FixedSizeBinaryArray>) {
+      AppendJsonString(arrow::util::base64_encode(array.GetView(index_)), json_);
     } else if constexpr (std::is_same_v<Array, arrow::HalfFloatArray>) {
       AppendNumber(arrow::util::Float16::FromBits(array.Value(index_)).ToFloat());
     } else if constexpr (arrow::is_number_type<typename Array::TypeClass>::value) {
@@ -61,7 +100,8 @@ class ValueWriter {
     } else {
       // Arrow's text for a boolean or a decimal is JSON already. A date or time needs quotes.
       PARQUET_ASSIGN_OR_THROW(const auto scalar, array.GetScalar(index_));
-      if (array.type_id() == arrow::Type::BOOL || arrow::is_decimal(array.type_id())) {
+      if (array.type_id() == arrow::Type::BOOL ||
+          (arrow::is_decimal(array.type_id()) && !is_whole_)) {
         json_ += scalar->ToString();
       } else {
         AppendJsonString(scalar->ToString(), json_);
@@ -74,6 +114,8 @@ class ValueWriter {
     if (arrow::util::ValidateUTF8(bytes) &&
         (is_marked_as_text || bytes.find('\0') == std::string_view::npos)) {
       AppendJsonString(bytes, json_);
+    } else if (is_whole_) {
+      AppendJsonString(arrow::util::base64_encode(bytes), json_);
     } else {
       json_ += "binary";
     }
@@ -81,10 +123,15 @@ class ValueWriter {
 
   template <typename Number>
   void AppendNumber(Number number) {
-    json_ += std::isfinite(static_cast<double>(number)) ? std::format("{}", number) : "null";
+    if (is_whole_ && std::isinf(static_cast<double>(number))) {
+      json_ += number > 0 ? R"("Infinity")" : R"("-Infinity")";
+    } else {
+      json_ += std::isfinite(static_cast<double>(number)) ? std::format("{}", number) : "null";
+    }
   }
 
   int64_t index_;
+  bool is_whole_;
   std::span<const int> fields_;
   std::string& json_;
 };
@@ -114,9 +161,12 @@ void AppendJsonString(std::string_view text, std::string& json) {
 
 void AppendJsonValues(const arrow::Array& array, int64_t index, std::span<const int> fields,
                       std::string& json) {
-  CheckOffsets(index, index + 1, array.length());
-  ValueWriter writer(index, fields, json);
-  if (array.IsValid(index)) PARQUET_THROW_NOT_OK(arrow::VisitArrayInline(array, &writer));
+  ValueWriter::Append(array, index, /*is_whole=*/false, fields, json);
+}
+
+void AppendJsonRecord(const arrow::StructArray& rows, int64_t index, std::string& json) {
+  ValueWriter::Append(rows, index, /*is_whole=*/true, {}, json);
+  json.pop_back();
 }
 
 }  // namespace drover

@@ -18,4 +18,9 @@ void AppendJsonString(std::string_view text, std::string& json);
 void AppendJsonValues(const arrow::Array& array, int64_t index, std::span<const int> fields,
                       std::string& json);
 
+// Appends row `index` as one object, with its lists, structs and nulls as they are. What JSON has
+// no exact form for becomes a string: a decimal, a time, an infinity, and in Base64 bytes that are
+// not text. NaN becomes null.
+void AppendJsonRecord(const arrow::StructArray& rows, int64_t index, std::string& json);
+
 }  // namespace drover

@@ -3,6 +3,7 @@
 //   drover-parquet FILE columns         the number of rows, and then each text column's name
 //   drover-parquet FILE column NAME...  those columns, as one JSON object for each row
 //   drover-parquet FILE rows            all the columns, as one JSON object for each row
+//   drover-parquet FILE records         each row as a JSON object with the file's own nesting
 //   drover-parquet FILE features        the JSON in which Hugging Face describes the columns
 //   drover-parquet FILE schema          the columns and their types
 //   drover-parquet FILE write ...       creates FILE; parquet_writer.h describes the arguments
@@ -13,6 +14,7 @@
 // The exit code is 3 for an encrypted file, and 2 for any other that cannot be read.
 #include <arrow/util/key_value_metadata.h>
 #include <arrow/util/utf8.h>
+#include <parquet/exception.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -78,6 +80,18 @@ void PrintRows(ColumnarFile& file, const std::vector<Column>& columns) {
   }
 }
 
+void PrintRecords(ColumnarFile& file) {
+  const RowStream next = file.OpenRows();
+  while (const auto batch = next()) {
+    PARQUET_ASSIGN_OR_THROW(const auto rows, batch->ToStructArray());
+    for (int64_t i = 0; i < rows->length(); ++i) {
+      std::string record;
+      AppendJsonRecord(*rows, i, record);
+      PrintLine(record);
+    }
+  }
+}
+
 void Run(const std::vector<std::string>& arguments) {
   if (arguments.size() < 2) {
     throw std::runtime_error("drover-parquet is started by drover. See: drover --help");
@@ -100,6 +114,8 @@ void Run(const std::vector<std::string>& arguments) {
     std::erase_if(columns, [&](const Column& column) { return names.erase(column.name) == 0; });
     if (!names.empty()) throw std::runtime_error("it has no such column");
     PrintRows(*file, columns);
+  } else if (arguments[1] == "records") {
+    PrintRecords(*file);
   } else if (arguments[1] == "schema") {
     PrintLine(file->schema()->ToString());
   } else if (arguments[1] == "features") {
