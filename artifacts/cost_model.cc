@@ -32,10 +32,12 @@ constexpr int64_t kGpuTokens = 32768;
 // tokens that fits most cards.
 constexpr int64_t kReproducibleGpuTokens = 8192;
 
-// Whether any loss needs the teacher's forward pass.
-bool RunsTeacher(const Job& job) {
+// Whether any loss reads the teacher's logits or final hidden states.
+bool ReadsTeacherOutputs(const Job& job) {
   return job.has_distill() && job.distill().kl_weight() + job.distill().cosine_weight() > 0;
 }
+
+bool HasRelationLoss(const Job& job) { return job.distill().relation_weight() > 0; }
 
 // The fraction of the tokens whose final hidden states a loss reads. One token in each sequence
 // counts as none.
@@ -43,7 +45,7 @@ double ReadFraction(const Job& job, const Phase& phase = Phase()) {
   if (const ModelConfig& model = job.model(); HasTaskHead(model)) {
     return SpecOf(model.head()).pooling == Pooling::kNone || PoolsAllTokens(model) ? 1 : 0;
   }
-  const bool all = RunsTeacher(job) && job.distill().positions() == POSITIONS_ALL;
+  const bool all = ReadsTeacherOutputs(job) && job.distill().positions() == POSITIONS_ALL;
   return all ? 1 : MaskProbability(job, phase);
 }
 
@@ -113,8 +115,14 @@ int64_t ActivationBytesPerToken(const Job& job, const DeviceMemory& device) {
   // Without a teacher, all of the teacher's sizes are 0.
   const ModelConfig& teacher = job.distill().teacher_model();
   const int64_t teacher_outputs = teacher.hidden_size() + teacher.embedding_size();
+  // The relation loss keeps the teacher's queries, keys and values, and the gradient of the
+  // student's, which a GPU sums in fp32.
+  const int64_t relations = HasRelationLoss(job)
+                                ? 3 * (teacher.hidden_size() +
+                                       ((device.gpu ? 3 : 1) * int64_t{job.model().hidden_size()}))
+                                : 0;
   const int64_t peak = std::max(InferenceElements(teacher), TrainingElements(job, device));
-  return (teacher_outputs + peak) * device.element_bytes;
+  return (teacher_outputs + relations + peak) * device.element_bytes;
 }
 
 // The bytes of the weights of a model that does not train. In 16 bits, such a model keeps fp32
@@ -132,20 +140,27 @@ int64_t FrozenBytes(const ModelConfig& model, int element_bytes) {
 
 TokenFlops FlopsPerToken(const Job& job, double length, const Phase& phase) {
   const double read = ReadFraction(job, phase);
+  const ModelConfig model = ModelOfPhase(job, phase);
   TokenFlops flops{
-      .blocks = BlockFlops(job.model(), length, read),
+      .blocks = BlockFlops(model, length, read),
       .embeddings_and_head = EmbeddingAndHeadFlops(job.model(), MaskProbability(job, phase))};
   if (job.recompute()) {
     // Every block but the last repeats its forward pass, which is a third of its FLOPs.
-    const double blocks = BlockCount(job.model());
-    flops.recomputation = BlockFlops(job.model(), length, 1) * (blocks - 1) / blocks / 3;
+    const double blocks = BlockCount(model);
+    flops.recomputation = BlockFlops(model, length, 1) * (blocks - 1) / blocks / 3;
   }
-  if (RunsTeacher(job)) {
+  if (ReadsTeacherOutputs(job) || HasRelationLoss(job)) {
     const ModelConfig& teacher = job.distill().teacher_model();
     const double forward =
         (BlockFlops(teacher, length, read) + EmbeddingAndHeadFlops(teacher, read)) / 3;
     flops.distillation =
         forward + EmbeddingAndHeadFlops(job.model(), read) - flops.embeddings_and_head;
+  }
+  if (HasRelationLoss(job)) {
+    // For queries, keys and values: both models' scores, and two products for the gradient.
+    const double widths =
+        job.distill().teacher_model().hidden_size() + (3.0 * job.model().hidden_size());
+    flops.distillation += kFlopsPerMac * length * widths;
   }
   return flops;
 }
@@ -170,10 +185,12 @@ MemoryUse EstimateMemory(const Job& job, const DeviceMemory& device, int64_t tok
       device.gpu ? models * device.element_bytes : (models * kFp32Bytes) + device.element_bytes;
   const int64_t classes = HasTaskHead(model) ? TaskOutputs(model) : model.vocab_size();
   const int64_t logits = std::min(read, LogitRows(device.gpu, classes)) * classes * per_logit;
+  // The relation loss on a GPU holds four fp32 tensors of scores.
+  const int64_t scores = device.gpu && HasRelationLoss(job) ? 4 * kRelationScores * kFp32Bytes : 0;
   return {.libraries = device.gpu ? kGpuLibraryBytes : kCpuLibraryBytes,
           .state = (per_parameter * ParameterCount(model)) + frozen +
                    DivideMuonWork(job, 1).scratch_bytes,
-          .activations = (tokens * ActivationBytesPerToken(job, device)) + logits};
+          .activations = (tokens * ActivationBytesPerToken(job, device)) + logits + scores};
 }
 
 int64_t LargestMicroBatch(const Job& job, const DeviceMemory& device, int length) {

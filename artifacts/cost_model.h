@@ -7,6 +7,9 @@
 
 namespace drover {
 
+// The most scores that the relation loss computes at a time on a GPU.
+inline constexpr int64_t kRelationScores = 1 << 26;
+
 // A head computes the logits of its `classes` for this many tokens at a time, which bounds their
 // memory.
 constexpr int64_t LogitRows(bool gpu, int64_t classes) {

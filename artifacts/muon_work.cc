@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "artifacts/tensor_layout.h"
+#include "common/job/phases.h"
 
 namespace drover {
 namespace {
@@ -16,10 +17,11 @@ double FlopsOf(const MuonWork::Matrix& matrix) {
 
 }  // namespace
 
-MuonWork DivideMuonWork(const Job& job, int ranks) {
+MuonWork DivideMuonWork(const Job& job, int ranks, const Phase& phase) {
   MuonWork work;
   if (job.optimizer().name() != OPTIMIZER_NAME_MUON) return work;
-  for (const TensorSpec& tensor : ModelTensors(job.model())) {
+  // The first layers' tensors have the same offsets as in the whole model.
+  for (const TensorSpec& tensor : ModelTensors(ModelOfPhase(job, phase))) {
     if (!IsMuonMatrix(tensor)) continue;
     work.matrices.push_back({tensor});
     work.elements += tensor.size();

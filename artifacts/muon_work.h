@@ -23,7 +23,8 @@ struct MuonWork {
   int64_t scratch_bytes = 0;         // At most what one orthogonalization allocates.
 };
 
-// Returns the work of `job` on that many ranks, which is empty unless the optimizer is Muon.
-MuonWork DivideMuonWork(const Job& job, int ranks);
+// Returns the work of `job` on that many ranks, for the layers that `phase` runs. It is empty
+// unless the optimizer is Muon.
+MuonWork DivideMuonWork(const Job& job, int ranks, const Phase& phase = Phase());
 
 }  // namespace drover

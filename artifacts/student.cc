@@ -1,5 +1,6 @@
 #include "artifacts/student.h"
 
+#include <algorithm>
 #include <set>
 
 #include "absl/strings/str_cat.h"
@@ -31,11 +32,14 @@ std::map<std::string, std::string> BlockSources(const ModelConfig& student,
 
 }  // namespace
 
-bool HaveSameBlocks(const ModelConfig& student, const ModelConfig& teacher) {
+bool CanInheritBlocks(const ModelConfig& student, const ModelConfig& teacher) {
+  const int head_size = student.hidden_size() / student.num_attention_heads();
+  const int teacher_head_size = teacher.hidden_size() / teacher.num_attention_heads();
+  const bool rotary = FamilyOf(student).positions == PositionType::kRotary;
   return FamilyOf(student).block == FamilyOf(teacher).block &&
-         student.hidden_size() == teacher.hidden_size() &&
-         student.intermediate_size() == teacher.intermediate_size() &&
-         student.num_attention_heads() == teacher.num_attention_heads() &&
+         (rotary ? head_size == teacher_head_size : head_size <= teacher_head_size) &&
+         student.intermediate_size() <= teacher.intermediate_size() &&
+         student.num_attention_heads() <= teacher.num_attention_heads() &&
          student.inner_group_num() == teacher.inner_group_num();
 }
 
@@ -60,6 +64,12 @@ std::vector<int> EvenlySpacedLayers(const ModelConfig& student, const ModelConfi
   return layers;
 }
 
+int DefaultRelationHeads(const ModelConfig& student, const ModelConfig& teacher) {
+  int heads = std::clamp(teacher.hidden_size() / 16, 1, 64);
+  while (student.hidden_size() % heads != 0 || teacher.hidden_size() % heads != 0) --heads;
+  return heads;
+}
+
 int BridgeSize(const Job& job) {
   const int width = job.distill().teacher_model().hidden_size();
   return job.distill().cosine_weight() > 0 && width != job.model().hidden_size() ? width : 0;
@@ -73,25 +83,24 @@ std::map<std::string, std::string> InheritedTensors(const ModelConfig& student,
   const auto copy_if = [&](bool fits, const char* prefix) {
     if (fits) sources[prefix] = prefix;
   };
-  const bool same_embedding = student.embedding_size() == teacher.embedding_size();
-  const bool same_widths = same_embedding && student.hidden_size() == teacher.hidden_size();
-  copy_if(same_embedding, "embeddings.word.");
-  copy_if(same_embedding, "embeddings.norm.");
-  copy_if(same_embedding && MaxLength(student) <= MaxLength(teacher) &&
+  const bool embedding_fits = student.embedding_size() <= teacher.embedding_size();
+  const bool widths_fit = embedding_fits && student.hidden_size() <= teacher.hidden_size();
+  copy_if(embedding_fits, "embeddings.word.");
+  copy_if(embedding_fits, "embeddings.norm.");
+  copy_if(embedding_fits && MaxLength(student) <= MaxLength(teacher) &&
               student.position_offset() <= teacher.position_offset(),
           "embeddings.position.");
-  copy_if(same_embedding && student.type_vocab_size() <= teacher.type_vocab_size(),
+  copy_if(embedding_fits && student.type_vocab_size() <= teacher.type_vocab_size(),
           "embeddings.type.");
-  copy_if(same_widths && FamilyOf(teacher).factorized_embeddings, "embeddings.projection.");
+  copy_if(widths_fit && FamilyOf(teacher).factorized_embeddings, "embeddings.projection.");
   copy_if(!distill.layers().empty(), "encoder.norm.");
-  copy_if(same_widths, "mlm.transform.");
-  copy_if(same_embedding, "mlm.norm.");
+  copy_if(widths_fit, "mlm.transform.");
+  copy_if(embedding_fits, "mlm.norm.");
   copy_if(true, "mlm.output.");
   // The pooler's activation depends on the family, so a task head is copied only within one family.
-  const bool same_head =
-      same_widths && HasTaskHead(student) && student.family() == teacher.family();
-  copy_if(same_head, "pair.pooler.");
-  copy_if(same_head, "task.output.");
+  const bool head_fits = widths_fit && HasTaskHead(student) && student.family() == teacher.family();
+  copy_if(head_fits, "pair.pooler.");
+  copy_if(head_fits, "task.output.");
 
   std::set<std::string> of_teacher;
   for (const TensorSpec& tensor : ModelTensors(teacher)) of_teacher.insert(tensor.name);

@@ -9,12 +9,17 @@
 
 namespace drover {
 
-// Whether the two models' blocks have the same type and shape, so that weights can be copied.
-bool HaveSameBlocks(const ModelConfig& student, const ModelConfig& teacher);
+// Whether the student's blocks can start from the teacher's: they are of the same type, and no
+// larger in any way. Heads with rotary positions must have the same size.
+bool CanInheritBlocks(const ModelConfig& student, const ModelConfig& teacher);
 
 // Returns the teacher's layer to copy for each student layer, evenly spaced from layer 0, or else
 // the neighbour whose attention is local or global as the student's is.
 std::vector<int> EvenlySpacedLayers(const ModelConfig& student, const ModelConfig& teacher);
+
+// Returns the default number of relation heads: the largest that divides both models' hidden sizes
+// and is at most MiniLM's choice, which is 48 for a base teacher and 64 for a large one.
+int DefaultRelationHeads(const ModelConfig& student, const ModelConfig& teacher);
 
 // Returns the output width of the "bridge", a linear layer that projects the student's hidden
 // states to the teacher's width for the cosine loss. Returns 0 if the job needs no bridge.
@@ -22,8 +27,9 @@ int BridgeSize(const Job& job);
 
 // Maps the name of each student tensor that starts as a copy to the name of the teacher's tensor.
 // Student layer i copies the teacher's layer distill.layers(i), and shared weights are copied for
-// the first layer that uses them. Outside the blocks, a module is copied if the widths agree. An
-// embedding table may take some rows of a longer one.
+// the first layer that uses them. Outside the blocks, a module is copied unless the student's
+// is wider. A narrower one takes a part (see loading/narrowing.h), and an embedding table may take
+// some rows of a longer one.
 std::map<std::string, std::string> InheritedTensors(const ModelConfig& student,
                                                     const DistillConfig& distill);
 

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "artifacts/cost_model.h"
+#include "artifacts/growth.h"
 #include "common/job/phases.h"
 #include "device/trace_range.h"
 #include "optim/loss_scale.h"
@@ -58,7 +59,26 @@ absl::StatusOr<StepReport> Trainer::Step(int64_t step, std::span<const Batch> ba
   return report;
 }
 
+void Trainer::UseLayersOf(int64_t step) {
+  if (LayersAt(job_, step) == model_.active_layers) return;
+  model_.active_layers = LayersAt(job_, step);
+  muon_work_ = DivideMuonWork(job_, world_.size(), PhaseOf(job_, std::max<int64_t>(1, step)));
+}
+
+void Trainer::GrowDepth(int layers, int new_layers) {
+  for (const auto& [from, to] : StackingCopies(model_.config, layers, new_layers)) {
+    for (const at::Tensor& buffer :
+         {model_.parameters.weights(), moments().first, moments().second}) {
+      PartOf(buffer, to).copy_(PartOf(buffer, from));
+    }
+  }
+  model_.parameters.RefreshComputeWeights();
+}
+
 void Trainer::BeginStep(int64_t step) {
+  if (const int before = LayersAt(job_, step - 1); before < LayersAt(job_, step))
+    GrowDepth(before, LayersAt(job_, step));
+  UseLayersOf(step);
   const Phase& phase = PhaseOf(job_, step);
   if (phase.restart_bias_correction() && LocateStep(job_, step).steps_before == 0) {
     state_.set_updates(0);
@@ -212,6 +232,7 @@ void Trainer::AdjustLossScale(StepReport& report) {
 absl::StatusOr<Evaluation> Trainer::Evaluate(int64_t step,
                                              std::span<const HeldoutBatches> data_sets,
                                              const Progress& progress) {
+  UseLayersOf(step);
   Evaluation evaluation;
   evaluation.set_step(step);
   // For each metric, the total weight of the data sets that report it.

@@ -57,7 +57,14 @@ class Trainer {
   const at::Tensor& gradients() const { return model_.parameters.gradients(); }
   double loss_scale() const { return std::max(1.0, state_.loss_scale()); }
 
-  // Restarts bias correction if a new phase asks for that, and sets the initial fp16 loss scale.
+  // Makes the model and Muon work on the layers that `step` runs.
+  void UseLayersOf(int64_t step);
+
+  // Fills the layers from `layers` to `new_layers`, and their moments, with copies of earlier ones.
+  void GrowDepth(int layers, int new_layers);
+
+  // Grows the model and restarts bias correction if a new phase asks for that, and sets the initial
+  // fp16 loss scale.
   void BeginStep(int64_t step);
 
   // Returns a micro-batch's options. Those of the step's last one start each bucket's all-reduce as

@@ -1,7 +1,10 @@
 #include "trainer/training_setup.h"
 
+#include <ATen/ops/tensor.h>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "artifacts/loading/narrowing.h"
 #include "artifacts/loading/pinned_weights.h"
 #include "artifacts/student.h"
 #include "common/console.h"
@@ -45,22 +48,32 @@ std::unique_ptr<Objective> TrainingSetup::MakeObjective() const {
 absl::StatusOr<std::string> TrainingSetup::SetInitialWeights() {
   constexpr const char* kPositions = "embeddings.position.weight";
   StoredTensors source;
+  // A teacher's only token type is part of every position, so a student without types keeps it
+  // there.
+  std::vector<float> only_type;
   std::string origin;
   if (job_.model().has_from()) {
     ASSIGN_OR_RETURN(source, ReadPinnedWeights(run_.initial_weights()));
     origin = "loaded the pretrained weights";
   } else if (const DistillConfig& distill = job_.distill(); teacher_ && distill.copy_weights()) {
+    const Narrowing narrowing(job_.model(), distill.teacher_model(), teacher_weights_);
     for (const auto& [ours, theirs] : InheritedTensors(job_.model(), distill)) {
-      source[ours] = teacher_weights_[theirs];
+      source[ours] = narrowing.Keep(theirs);
     }
     if (const auto table = source.find(kPositions); table != source.end()) {
       const int skipped =
           distill.teacher_model().position_offset() - job_.model().position_offset();
       table->second = table->second.Rows(skipped, job_.model().max_position_embeddings());
+      if (job_.model().type_vocab_size() == 0 && distill.teacher_model().type_vocab_size() == 1) {
+        only_type.resize(job_.model().embedding_size());
+        narrowing.Keep("embeddings.type.weight").ReadFloats(0, only_type);
+      }
     }
-    origin = absl::StrCat("copied ", source.size(), " tensors from the teacher, ",
+    const bool is_narrower = job_.model().hidden_size() < distill.teacher_model().hidden_size();
+    origin = absl::StrCat("copied ", is_narrower ? "the most important parts of " : "",
+                          source.size(), " tensors from the teacher, ",
                           distill.layers().empty()
-                              ? "but no layer, since their shapes differ"
+                              ? "but no layer, since the student's are larger or of another type"
                               : "with layers " + absl::StrJoin(distill.layers(), ", "));
     if (!distill.layers().empty() && job_.model().sharing() != SHARING_NONE) {
       origin += " (shared weights come from the first of them)";
@@ -68,13 +81,9 @@ absl::StatusOr<std::string> TrainingSetup::SetInitialWeights() {
   }
   ASSIGN_OR_RETURN(const std::vector<std::string> newly_initialised,
                    InitialiseWeights(model_, source, job_.seed(), data_.unigram_losses()));
-  // A teacher's only token type is part of every position, so a student without types keeps it
-  // there.
-  if (!job_.model().has_from() && job_.model().type_vocab_size() == 0 &&
-      job_.distill().teacher_model().type_vocab_size() == 1 && source.contains(kPositions)) {
-    model_.parameters.Set(
-        kPositions, model_.parameters.Get(kPositions)
-                        .weight.add(teacher_->parameters.Get("embeddings.type.weight").weight));
+  if (!only_type.empty()) {
+    const at::Tensor positions = model_.parameters.Get(kPositions).weight;
+    model_.parameters.Set(kPositions, positions.add(at::tensor(only_type).to(positions.device())));
   }
   if (origin.empty() || newly_initialised.empty()) return origin;
   return origin + "; newly initialized: " + ShortList(newly_initialised);

@@ -11,6 +11,7 @@ FamilySpec BertFamily() {
   spec.presets = {
       {.name = "bert-base", .hidden_size = 768, .layers = 12, .attention_heads = 12},
       {.name = "bert-large", .hidden_size = 1024, .layers = 24, .attention_heads = 16},
+      {.name = "minilm", .hidden_size = 384, .layers = 6, .attention_heads = 12},
   };
   spec.preset_defaults.set_vocab_size(30522);
   spec.preset_defaults.set_sharing(SHARING_NONE);

@@ -1,5 +1,6 @@
 // The part of StoredModel that averages a run's newest checkpoints.
 #include "artifacts/loading/stored_model.h"
+#include "common/job/phases.h"
 
 namespace drover {
 
@@ -25,6 +26,12 @@ absl::Status StoredModel::AverageCheckpoints(int count) {
                       path_.string(), count, earlier_checkpoints_.size() + 1);
     }
     step = earlier->manifest().step();
+    if (LayersAt(*job(), step) != config_.num_hidden_layers()) {
+      return BadInput(
+          "%s had fewer layers at step %d, so only its newest %d checkpoints can be averaged. "
+          "Average fewer.",
+          path_.string(), step, earlier_checkpoints_.size() + 1);
+    }
     earlier_checkpoints_.insert(earlier_checkpoints_.begin(), *std::move(earlier));
   }
   return absl::OkStatus();

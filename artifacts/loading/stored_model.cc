@@ -91,7 +91,7 @@ absl::Status StoredModel::DescribeCheckpoint(const RunDir& run) {
     return BadInput("%s has no checkpoint yet. Let it train to its first save.", path_.string());
   }
   const CheckpointManifest& manifest = checkpoint_->manifest();
-  config_ = manifest.job().model();
+  config_ = ModelOfPhase(manifest.job(), PhaseOf(manifest.job(), manifest.step()));
   config_.clear_bridge_size();
   config_.clear_freeze();
   run_ = run;

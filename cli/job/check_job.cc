@@ -45,6 +45,10 @@ void PrintModel(const Job& job) {
       task ? absl::StrFormat("%g task", distill.task_weight())
            : absl::StrFormat("%g masked-LM + %g cosine, at %s positions", distill.mlm_weight(),
                              distill.cosine_weight(), NameOf(distill.positions())));
+  if (distill.relation_weight() > 0) {
+    Say("relation loss: weight %g, with %d relation heads, against the teacher's layer %d",
+        distill.relation_weight(), distill.relation_heads(), distill.relation_layer());
+  }
 }
 
 absl::Status PrintPhase(const Job& job, const Dataset& data, int index) {
@@ -63,6 +67,9 @@ absl::Status PrintPhase(const Job& job, const Dataset& data, int index) {
       phase.warmup_steps() > phase.steps()  ? "; ends during warm-up"
       : phase.decay_steps() > phase.steps() ? "; shorter than decay_steps, so it decays throughout"
                                             : "");
+  if (phase.has_num_hidden_layers())
+    Say("  with the first %d of %d layers", phase.num_hidden_layers(),
+        job.model().num_hidden_layers());
   const std::vector<double> epochs = order.EpochsIn(examples);
   for (size_t k = 0; k < epochs.size() && (epochs.size() > 1 || phase.has_data()); ++k) {
     const MixShare& share = order.mix()[k];

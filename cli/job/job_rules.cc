@@ -1,6 +1,7 @@
 #include "cli/job/job_rules.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -112,16 +113,31 @@ std::vector<Rule> DistillRules(const Job& job) {
   const bool layers = !distill.layers().empty();
   const bool task = HasTaskHead(student);
   const char* const no_effect = "has no effect in fine-tuning. Remove it.";
+  const bool relations = distill.relation_weight() > 0;
+  const char* const no_relations = "has no effect without distill.relation_weight. Remove it.";
   return {
       {student.pair_head(), "objective.pair_task", "must be none in distillation. Remove it."},
       {distill.kl_weight() + distill.mlm_weight() + distill.cosine_weight() +
-               distill.task_weight() ==
+               distill.relation_weight() + distill.task_weight() ==
            0,
        "distill.kl_weight", "is 0, as are the other weights. Raise one."},
       {!task && distill.task_weight() > 0, "distill.task_weight",
        "has no effect outside fine-tuning. Remove it."},
       {task && distill.mlm_weight() > 0, "distill.mlm_weight", no_effect},
       {task && distill.cosine_weight() > 0, "distill.cosine_weight", no_effect},
+      {task && relations, "distill.relation_weight", no_effect},
+      {!relations && distill.has_relation_layer(), "distill.relation_layer", no_relations},
+      {!relations && distill.has_relation_heads(), "distill.relation_heads", no_relations},
+      {distill.relation_layer() >= teacher.num_hidden_layers(), "distill.relation_layer",
+       StrFormat("must name one of the teacher's layers, which are 0 to %d",
+                 teacher.num_hidden_layers() - 1)},
+      {relations &&
+           std::gcd(student.hidden_size(), teacher.hidden_size()) % distill.relation_heads() != 0,
+       "distill.relation_heads",
+       StrFormat("must divide the hidden sizes of the student (%d) and the teacher (%d). Remove it "
+                 "to get %d.",
+                 student.hidden_size(), teacher.hidden_size(),
+                 DefaultRelationHeads(student, teacher))},
       {!HaveSameOutputs(student, teacher), "distill.teacher",
        "has other outputs than the data's, or has them in another order. Fine-tune it on the same "
        "task."},
@@ -133,12 +149,15 @@ std::vector<Rule> DistillRules(const Job& job) {
        "and model.from both give the first weights. Remove one."},
       {layers && !distill.copy_weights(), "distill.layers",
        "has no effect with model.from or without copy_weights. Remove it."},
-      {layers && !HaveSameBlocks(student, teacher), "distill.layers",
-       StrFormat("needs the teacher's hidden_size (%d), intermediate_size (%d), "
-                 "num_attention_heads (%d) and inner_group_num (%d) in the student. Remove it, "
+      {layers && !CanInheritBlocks(student, teacher), "distill.layers",
+       StrFormat("needs a student with the teacher's type of block and inner_group_num (%d), and "
+                 "at most its "
+                 "num_attention_heads (%d), head size (%d; the same in ModernBERT) and "
+                 "intermediate_size (%d). Remove it, "
                  "or give the override distill.layers=[].",
-                 teacher.hidden_size(), teacher.intermediate_size(), teacher.num_attention_heads(),
-                 teacher.inner_group_num())},
+                 teacher.inner_group_num(), teacher.num_attention_heads(),
+                 teacher.hidden_size() / teacher.num_attention_heads(),
+                 teacher.intermediate_size())},
       {layers && distill.layers_size() != student.num_hidden_layers(), "distill.layers",
        StrFormat("has %d entries, but needs one for each of the student's %d layers",
                  distill.layers_size(), student.num_hidden_layers())},
@@ -146,6 +165,34 @@ std::vector<Rule> DistillRules(const Job& job) {
        "distill.layers",
        StrFormat("must name the teacher's layers, which are 0 to %d",
                  teacher.num_hidden_layers() - 1)},
+  };
+}
+
+std::vector<Rule> GrowthRules(const Job& job, int index) {
+  const ModelConfig& model = job.model();
+  const std::string key = StrCat("phases.", index, ".num_hidden_layers");
+  const auto layers_of = [&](int phase) {
+    return ModelOfPhase(job, job.phases(phase)).num_hidden_layers();
+  };
+  const int layers = layers_of(index);
+  const int all = model.num_hidden_layers();
+  return {
+      {layers > all, key,
+       StrFormat(
+           "is %d, but the model has only %d layers. Lower it, or raise model.num_hidden_layers.",
+           layers, all)},
+      {index > 0 && layers < layers_of(index - 1), key,
+       StrFormat(
+           "is %d, but a model only grows. Raise it, or give the phase before it fewer layers.",
+           layers)},
+      {layers < all && index + 1 == job.phases_size(), key,
+       StrFormat("is %d, but the last phase must run all %d layers. Remove it, or lower "
+                 "model.num_hidden_layers.",
+                 layers, all)},
+      {layers < all && (model.has_from() || job.has_distill()), key,
+       "is only for pretraining from random weights, without a teacher. Remove it."},
+      {layers < all && model.num_hidden_groups() > 1, key,
+       "needs a model.num_hidden_groups of 1. Remove one."},
   };
 }
 
@@ -352,6 +399,7 @@ absl::Status CheckJobRules(const JobFile& file, const Dataset* data) {
   if (file.job.has_distill()) RETURN_IF_ERROR(Enforce(file, DistillRules(file.job)));
   for (int i = 0; i < file.job.phases_size(); ++i) {
     RETURN_IF_ERROR(Enforce(file, PhaseRules(file.job, i, data)));
+    RETURN_IF_ERROR(Enforce(file, GrowthRules(file.job, i)));
   }
   RETURN_IF_ERROR(Enforce(file, FinetuningRules(file.job)));
   return Enforce(file, EvaluationRules(file.job));

@@ -227,6 +227,13 @@ absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run,
   return absl::OkStatus();
 }
 
+// Whether `run` has trained a student that started from none of its teacher's layers.
+bool BeganWithoutLayers(const RunDir* run) {
+  if (run == nullptr || !HasHistory(*run)) return false;
+  const absl::StatusOr<Job> earlier = CurrentJob(*run);
+  return earlier.ok() && earlier->distill().layers().empty();
+}
+
 // Completes the job's `distill` section, and the student's settings that depend on the teacher.
 absl::Status ResolveTeacher(JobFile& file, const Dataset* data, const RunDir* run,
                             ModelsToPin& to_pin) {
@@ -253,8 +260,14 @@ absl::Status ResolveTeacher(JobFile& file, const Dataset* data, const RunDir* ru
   }
   if (!distill.has_copy_weights()) distill.set_copy_weights(!student.has_from());
   if (distill.copy_weights() && distill.layers().empty() &&
-      HaveSameBlocks(student, teacher.config)) {
+      CanInheritBlocks(student, teacher.config) && !BeganWithoutLayers(run)) {
     for (const int layer : EvenlySpacedLayers(student, teacher.config)) distill.add_layers(layer);
+  }
+  if (distill.relation_weight() > 0) {
+    if (!distill.has_relation_layer())
+      distill.set_relation_layer(teacher.config.num_hidden_layers() - 1);
+    if (!distill.has_relation_heads())
+      distill.set_relation_heads(DefaultRelationHeads(student, teacher.config));
   }
   if (!student.has_bridge_size() && BridgeSize(file.job) > 0) {
     student.set_bridge_size(BridgeSize(file.job));

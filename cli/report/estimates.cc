@@ -38,10 +38,10 @@ double TokensOfRank(const Job& job, const PlannedPhase& planned, int64_t ranks) 
 // Returns the time of a ring all-reduce of the gradient, in which each byte crosses each link
 // nearly twice. A reproducible run sums 8-byte integers instead of floats. Muon's matrices are
 // all-reduced a second time.
-double AllReduceSeconds(const Job& job, int64_t ranks, double bandwidth) {
+double AllReduceSeconds(const Job& job, const Phase& phase, int64_t ranks, double bandwidth) {
   const double bytes =
       static_cast<double>(((job.reproducible() ? 8 : 4) * ParameterCount(job.model())) +
-                          (4 * DivideMuonWork(job, 1).elements));
+                          (4 * DivideMuonWork(job, 1, phase).elements));
   const auto hops = static_cast<double>(2 * (ranks - 1));
   return hops * (kHopSeconds + (bytes / static_cast<double>(ranks) / bandwidth));
 }
@@ -171,14 +171,16 @@ Json EstimateHere(const Job& job, const std::vector<PlannedPhase>& phases, int w
                   const Calibration& calibration) {
   const DeviceMemory device{job.device() == DEVICE_CUDA, calibration.element_bytes(),
                             calibration.memory_bytes(), workers > 1};
-  const double fixed_seconds =
-      (static_cast<double>(ParameterCount(job.model())) *
-       calibration.update_seconds_per_parameter()) +
-      (DivideMuonWork(job, workers).flops_of_busiest_rank / calibration.block_flops_per_second()) +
-      AllReduceSeconds(job, workers, device.gpu ? kLocalGpuBandwidth : kHostBandwidth);
   std::vector<double> step_seconds;
   double seconds = 0;
   for (const PlannedPhase& planned : phases) {
+    const double fixed_seconds =
+        (static_cast<double>(ParameterCount(job.model())) *
+         calibration.update_seconds_per_parameter()) +
+        (DivideMuonWork(job, workers, planned.phase).flops_of_busiest_rank /
+         calibration.block_flops_per_second()) +
+        AllReduceSeconds(job, planned.phase, workers,
+                         device.gpu ? kLocalGpuBandwidth : kHostBandwidth);
     const TokenFlops flops = FlopsPerToken(job, planned.mean_length, planned.phase);
     // The head was timed with the objective's own mask probability.
     const double head_ratio = planned.phase.has_mask_probability()
@@ -233,14 +235,14 @@ Json EstimateOnCluster(const Job& job, const std::vector<PlannedPhase>& phases,
     const double slowest_link = gpus <= cluster.gpus_per_node
                                     ? gpu.link_bandwidth
                                     : std::min(gpu.link_bandwidth, cluster.interconnect.bandwidth);
-    const double fixed_seconds =
-        AllReduceSeconds(job, gpus, kLinkEfficiency * slowest_link) +
-        (DivideMuonWork(job, static_cast<int>(gpus)).flops_of_busiest_rank /
-         (cluster.efficiency * peak_flops)) +
-        (kUpdateBytes * static_cast<double>(ParameterCount(job.model())) / gpu.memory_bandwidth);
     Json row = {{"gpus", gpus}};
     double seconds = 0;
     for (const PlannedPhase& planned : phases) {
+      const double fixed_seconds =
+          AllReduceSeconds(job, planned.phase, gpus, kLinkEfficiency * slowest_link) +
+          (DivideMuonWork(job, static_cast<int>(gpus), planned.phase).flops_of_busiest_rank /
+           (cluster.efficiency * peak_flops)) +
+          (kUpdateBytes * static_cast<double>(ParameterCount(job.model())) / gpu.memory_bandwidth);
       const TokenFlops per_token = FlopsPerToken(job, planned.mean_length, planned.phase);
       const double flops =
           TokensOfRank(job, planned, gpus) * (per_token.total() + per_token.recomputation);

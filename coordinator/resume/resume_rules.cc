@@ -23,7 +23,7 @@ bool IsFixed(const std::string& key, int current_phase) {
   for (int phase = 0; phase <= current_phase; ++phase) {
     const std::string prefix = PhasePrefix(phase);
     if (key == prefix + "length" || key == prefix + "global_batch") return true;
-    if (key == prefix + "mask_probability") return true;
+    if (key == prefix + "mask_probability" || key == prefix + "num_hidden_layers") return true;
     if (key == prefix + "steps" && phase < current_phase) return true;
   }
   return key.starts_with("model.") || key.starts_with("objective.") ||

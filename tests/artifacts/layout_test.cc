@@ -38,6 +38,7 @@ TEST(LayoutTest, PresetsHaveThePublishedParameterCounts) {
   const std::tuple<const char*, int64_t, int64_t> published[] = {
       {"bert-base", 109'482'240, 110'106'428},
       {"bert-large", 335'141'888, 336'226'108},
+      {"minilm", 22'713'216, 22'893'116},
       {"albert-base", 11'683'584, 11'813'810},
       {"albert-large", 17'683'968, 17'847'474},
       {"albert-xlarge", 58'724'864, 59'021'490},

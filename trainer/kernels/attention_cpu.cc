@@ -7,7 +7,7 @@
 #include "common/simd.h"
 #include "trainer/kernels/attention_backends.h"
 #include "trainer/kernels/cpu_rows.h"
-#include "trainer/kernels/gemm/packing.h"
+#include "trainer/kernels/gemm/gemm_result.h"
 
 namespace drover {
 namespace {
@@ -16,42 +16,6 @@ namespace {
 constexpr int64_t kQueryBlock = 132;
 // A smaller block for local attention. With a radius of 64, its 188 keys fit in 192 columns.
 constexpr int64_t kLocalQueryBlock = 60;
-
-// An fp32 matrix that receives the result of a single-threaded GEMM, and reuses its memory.
-class GemmResult {
- public:
-  // Sets this matrix to left × right or, if `add`, accumulates that into it.
-  void Multiply(const MicroKernel& micro_kernel, const MatrixView& left, const RightOperand& right,
-                bool add = false) {
-    Strip strip = right.strip();
-    strip.add = add;
-    // The extra cache line keeps the rows from all mapping to the same cache set.
-    strip.sums_stride = (strip.tiles * micro_kernel.width) + 16;
-    float* const sums = memory_.Reserve(RoundUp(left.rows, kTileRows) * strip.sums_stride);
-    view_ = {sums, Element::kFp32, left.rows, right.columns(), strip.sums_stride};
-    left_.Set(micro_kernel, left);
-    for (int64_t row = 0; row < left.rows; row += kTileRows) {
-      left_.Select(row, 0, strip);
-      strip.sums = sums + (row * strip.sums_stride);
-      micro_kernel.run(strip);
-    }
-  }
-
-  void Store(const MatrixView& to) const {
-    for (int64_t i = 0; i < view_.rows; ++i) to.Write(i, row(i));
-  }
-
-  const MatrixView& view() const { return view_; }
-
-  std::span<float> row(int64_t i) const {
-    return {static_cast<float*>(view_.At(i, 0)), static_cast<size_t>(view_.columns)};
-  }
-
- private:
-  Scratch<float> memory_;
-  LeftOperand left_;
-  MatrixView view_;
-};
 
 // Backward pass of p = softmax(scale * scores) for one row. `gradient` is dL/dp on entry, and is
 // overwritten with dL/dscores.

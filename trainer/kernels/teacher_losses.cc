@@ -38,45 +38,7 @@ void CosineReference(const at::Tensor& student, const at::Tensor& teacher, const
   Finish(loss, cosine.neg().add(1), s.mul(cosine.div(ss)).sub_(t.div(norms)));
 }
 
-// KlOfRow and CosineOfRow take one row of the student, `s`, and one of the teacher, `t`. Each
-// returns the row's loss, and overwrites `s` with `scale` times the loss's gradient.
-
-DROVER_VECTORIZED float KlOfRow(std::span<float> s, std::span<float> t, float temperature,
-                                float scale) {
-  const float inverse_temperature = 1 / temperature;
-  const float s_max = RowMax(s);
-  const float t_max = RowMax(t);
-  float s_sum = 0;
-  float t_sum = 0;
-  float gaps = 0;
-  // Summing block by block keeps the rounding error small for a large vocabulary.
-  constexpr size_t kBlock = 1024;
-  for (size_t first = 0; first < s.size(); first += kBlock) {
-    const size_t end = std::min(first + kBlock, s.size());
-    float s_block = 0;
-    float t_block = 0;
-    float gaps_block = 0;
-#pragma omp simd reduction(+ : s_block, t_block, gaps_block)
-    for (size_t i = first; i < end; ++i) {
-      const float s_shifted = s[i] - s_max;
-      const float t_shifted = t[i] - t_max;
-      s[i] = Exp(s_shifted * inverse_temperature);
-      t[i] = Exp(t_shifted * inverse_temperature);
-      s_block += s[i];
-      t_block += t[i];
-      gaps_block += t[i] * (t_shifted - s_shifted);
-    }
-    s_sum += s_block;
-    t_sum += t_block;
-    gaps += gaps_block;
-  }
-  const float s_factor = scale * temperature / s_sum;
-  const float t_factor = scale * temperature / t_sum;
-#pragma omp simd
-  for (size_t i = 0; i < s.size(); ++i) s[i] = (s[i] * s_factor) - (t[i] * t_factor);
-  return KlFromSums(s_sum, t_sum, gaps, temperature);
-}
-
+// Like KlOfRow, for the cosine distance.
 DROVER_VECTORIZED float CosineOfRow(std::span<float> s, std::span<const float> t, float scale) {
   float ss = kCosineEpsilon;
   float tt = kCosineEpsilon;
@@ -118,6 +80,42 @@ void RunOnCpu(const Rows& student, const Rows& teacher, const RowLoss& loss,
 }
 
 }  // namespace
+
+DROVER_VECTORIZED float KlOfRow(std::span<float> s, std::span<float> t, float temperature,
+                                float scale) {
+  const float inverse_temperature = 1 / temperature;
+  const float s_max = RowMax(s);
+  const float t_max = RowMax(t);
+  float s_sum = 0;
+  float t_sum = 0;
+  float gaps = 0;
+  // Summing block by block keeps the rounding error small for a large vocabulary.
+  constexpr size_t kBlock = 1024;
+  for (size_t first = 0; first < s.size(); first += kBlock) {
+    const size_t end = std::min(first + kBlock, s.size());
+    float s_block = 0;
+    float t_block = 0;
+    float gaps_block = 0;
+#pragma omp simd reduction(+ : s_block, t_block, gaps_block)
+    for (size_t i = first; i < end; ++i) {
+      const float s_shifted = s[i] - s_max;
+      const float t_shifted = t[i] - t_max;
+      s[i] = Exp(s_shifted * inverse_temperature);
+      t[i] = Exp(t_shifted * inverse_temperature);
+      s_block += s[i];
+      t_block += t[i];
+      gaps_block += t[i] * (t_shifted - s_shifted);
+    }
+    s_sum += s_block;
+    t_sum += t_block;
+    gaps += gaps_block;
+  }
+  const float s_factor = scale * temperature / s_sum;
+  const float t_factor = scale * temperature / t_sum;
+#pragma omp simd
+  for (size_t i = 0; i < s.size(); ++i) s[i] = (s[i] * s_factor) - (t[i] * t_factor);
+  return KlFromSums(s_sum, t_sum, gaps, temperature);
+}
 
 void KlDivergence(const Compute& compute, const at::Tensor& student, const at::Tensor& teacher,
                   double temperature, const RowLoss& loss) {

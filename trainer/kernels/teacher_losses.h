@@ -1,6 +1,8 @@
 // The distillation losses, which compare each row of a student with the same row of its teacher.
 #pragma once
 
+#include <span>
+
 #include "device/compute.h"
 
 namespace drover {
@@ -20,6 +22,10 @@ struct RowLoss {
 // is fused into CrossEntropy in trainer/kernels/loss.h.
 void KlDivergence(const Compute& compute, const at::Tensor& student, const at::Tensor& teacher,
                   double temperature, const RowLoss& loss);
+
+// KlDivergence on a CPU, for one row of the student, `s`, and one of the teacher, `t`. Returns the
+// loss, overwrites `s` with `scale` times its gradient, and uses `t` as scratch space.
+float KlOfRow(std::span<float> s, std::span<float> t, float temperature, float scale);
 
 // Computes 1 - cos(student, teacher) for each row of [rows, width] hidden states.
 void CosineDistance(const Compute& compute, const at::Tensor& student, const at::Tensor& teacher,

@@ -28,12 +28,17 @@ class EncoderBlock {
   // Backward needs. The input of that call must still be intact.
   virtual void Recompute(const Pass& pass) = 0;
 
+  // The queries, keys and values that attention read in the latest Forward: [tokens, 3 * hidden].
+  // Backward overwrites them.
+  virtual const at::Tensor& qkv() const = 0;
+
   // Backward pass of the latest Forward or Recompute. It may be called only once for each.
-  //   grad   [rows, hidden]  dL/d(output) on entry, and overwritten
-  //   queue  receives every linear layer's weight gradient; other gradients are added at once
+  //   grad           [rows, hidden]        dL/d(output) on entry, and overwritten
+  //   qkv_loss_grad  [tokens, 3 * hidden]  the gradient of a loss that reads qkv(), or undefined
+  //   queue          receives every linear layer's weight gradient; others are added at once
   // Returns dL/dx, [tokens, hidden]. That is `grad` itself if `output_rows` was undefined.
   virtual at::Tensor Backward(const Pass& pass, const at::Tensor& grad,
-                              WeightGradientQueue& queue) = 0;
+                              const at::Tensor& qkv_loss_grad, WeightGradientQueue& queue) = 0;
 };
 
 }  // namespace drover

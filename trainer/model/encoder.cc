@@ -1,6 +1,7 @@
 #include "trainer/model/encoder.h"
 
 #include <map>
+#include <utility>
 
 #include "artifacts/block_spec.h"
 #include "device/trace_range.h"
@@ -10,7 +11,7 @@
 
 namespace drover {
 
-Encoder::Encoder(const Model& model) : embeddings_(model) {
+Encoder::Encoder(const Model& model) : model_(model), embeddings_(model) {
   const ModelConfig& config = model.config;
   std::map<double, at::Tensor> rotary_tables;  // Keyed by their base.
   const auto rotary_table = [&](int layer) {
@@ -37,10 +38,18 @@ Encoder::Encoder(const Model& model) : embeddings_(model) {
   if (FamilyOf(config).block == BlockType::kPreNorm) final_norm_ = model.GetNorm("encoder.norm");
 }
 
-at::Tensor Encoder::Forward(Pass& pass, const at::Tensor& rows) {
+at::Tensor Encoder::Forward(Pass& pass, const at::Tensor& rows, const QkvCopy& copy) {
   const TraceRange trace("forward");
   at::Tensor hidden = embeddings_.Forward(pass);
-  for (const auto& block : std::span(blocks_).first(blocks_.size() - 1)) {
+  const auto last = static_cast<int>(active_blocks().size()) - 1;
+  for (int i = 0; i < last; ++i) {
+    const auto& block = blocks_[i];
+    if (i == copy.block) {
+      const auto temporaries = pass.Temporaries();
+      hidden.copy_(block->Forward(pass, hidden, /*output_rows=*/{}));
+      copy.qkv.copy_(block->qkv());
+      continue;
+    }
     if (pass.training() && !pass.options().recompute) {
       hidden = block->Forward(pass, hidden, /*output_rows=*/{});
       continue;
@@ -50,14 +59,15 @@ at::Tensor Encoder::Forward(Pass& pass, const at::Tensor& rows) {
     block->ForwardInto(pass, hidden, output);
     hidden = output;
   }
-  hidden = blocks_.back()->Forward(pass, hidden, rows);
+  hidden = blocks_[last]->Forward(pass, hidden, rows);
+  if (copy.block == last) copy.qkv.copy_(last_qkv());
   if (!final_norm_) return hidden;
   at::Tensor normed = pass.New(hidden.size(0), hidden.size(1));
   final_norm_state_ = AddNormForward(pass.compute(), *final_norm_, hidden, /*residual=*/{}, normed);
   return normed;
 }
 
-void Encoder::Backward(const Pass& pass, at::Tensor gradient) {
+void Encoder::Backward(const Pass& pass, at::Tensor gradient, at::Tensor qkv_loss_grad) {
   const TraceRange trace("backward");
   const PassOptions& options = pass.options();
   int stage = 0;
@@ -71,13 +81,15 @@ void Encoder::Backward(const Pass& pass, at::Tensor gradient) {
     NormBackward(pass.compute(), *final_norm_, final_norm_state_, gradient);
   }
   WeightGradientQueue queue(pass);
-  for (auto block = blocks_.rbegin(); block != blocks_.rend(); ++block) {
-    if (options.recompute && block != blocks_.rbegin()) {
+  const auto blocks = active_blocks();
+  for (size_t idle = blocks.size(); idle < blocks_.size(); ++idle) finish_stage();
+  for (auto block = blocks.rbegin(); block != blocks.rend(); ++block) {
+    if (options.recompute && block != blocks.rbegin()) {
       const auto temporaries = pass.Temporaries();
       (*block)->Recompute(pass);
-      (*block)->Backward(pass, gradient, queue);
+      (*block)->Backward(pass, gradient, /*qkv_loss_grad=*/{}, queue);
     } else {
-      gradient = (*block)->Backward(pass, gradient, queue);
+      gradient = (*block)->Backward(pass, gradient, std::exchange(qkv_loss_grad, {}), queue);
     }
     finish_stage();
   }

@@ -28,6 +28,8 @@ struct Model {
   ModelConfig config;
   Compute compute;
   Parameters parameters;
+  // How many of the first layers the encoder runs. It may change between passes.
+  int active_layers = config.num_hidden_layers();
 };
 
 }  // namespace drover

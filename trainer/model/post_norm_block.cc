@@ -77,9 +77,9 @@ void PostNormBlock::Recompute(const Pass& pass) {
 }
 
 at::Tensor PostNormBlock::Backward(const Pass& pass, const at::Tensor& grad,
-                                   WeightGradientQueue& queue) {
+                                   const at::Tensor& qkv_loss_grad, WeightGradientQueue& queue) {
   FfnBackward(pass, grad, queue);
-  at::Tensor grad_x = AttendBackward(pass, grad, queue);
+  at::Tensor grad_x = AttendBackward(pass, grad, qkv_loss_grad, queue);
   ReleaseAttention();
   return grad_x;
 }
@@ -97,6 +97,7 @@ at::Tensor PostNormBlock::AttendForward(const Pass& pass, const at::Tensor& x) {
 }
 
 at::Tensor PostNormBlock::AttendBackward(const Pass& pass, const at::Tensor& grad,
+                                         const at::Tensor& qkv_loss_grad,
                                          WeightGradientQueue& queue) {
   const TraceRange trace("attention");
   at::Tensor grad_x = output_rows_.is_all() ? grad : pass.NewLike(grad, pass.rows());
@@ -108,6 +109,10 @@ at::Tensor PostNormBlock::AttendBackward(const Pass& pass, const at::Tensor& gra
   attention_output_.QueueWeightGradients(context_rows_, queue);
   AttentionBackward(pass.compute(), attention_, output_rows_.Scatter(pass, grad_context), grad_qkv,
                     qkv_.bias);
+  if (qkv_loss_grad.defined()) {
+    grad_qkv.add_(qkv_loss_grad);
+    AddBiasGradient(pass.compute(), qkv_.bias, qkv_loss_grad);
+  }
   // A deferred weight gradient reads grad_qkv after the temporaries are gone, so grad_qkv is copied
   // over the saved query, key and value, which are no longer needed. Fused attention has written it
   // there.

@@ -59,7 +59,8 @@ class PostNormBlock final : public EncoderBlock {
   at::Tensor Forward(Pass& pass, const at::Tensor& x, const at::Tensor& output_rows) override;
   void ForwardInto(Pass& pass, const at::Tensor& x, const at::Tensor& output) override;
   void Recompute(const Pass& pass) override;
-  at::Tensor Backward(const Pass& pass, const at::Tensor& grad,
+  const at::Tensor& qkv() const override { return attention_.qkv; }
+  at::Tensor Backward(const Pass& pass, const at::Tensor& grad, const at::Tensor& qkv_loss_grad,
                       WeightGradientQueue& queue) override;
 
  private:
@@ -73,7 +74,8 @@ class PostNormBlock final : public EncoderBlock {
   // The attention sublayer maps [tokens, hidden] to [rows, hidden]. Its backward pass overwrites
   // `grad`, and returns the gradient of `x`.
   at::Tensor AttendForward(const Pass& pass, const at::Tensor& x);
-  at::Tensor AttendBackward(const Pass& pass, const at::Tensor& grad, WeightGradientQueue& queue);
+  at::Tensor AttendBackward(const Pass& pass, const at::Tensor& grad,
+                            const at::Tensor& qkv_loss_grad, WeightGradientQueue& queue);
 
   // The feed-forward sublayer maps [rows, hidden] to the same shape, in `output` if that is
   // defined. Its backward pass overwrites `grad` with the gradient of `x`.

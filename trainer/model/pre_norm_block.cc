@@ -105,7 +105,7 @@ void PreNormBlock::FinishForward(const Pass& pass, const at::Tensor& output) con
 }
 
 at::Tensor PreNormBlock::Backward(const Pass& pass, const at::Tensor& grad,
-                                  WeightGradientQueue& queue) {
+                                  const at::Tensor& qkv_loss_grad, WeightGradientQueue& queue) {
   at::Tensor grad_x = output_rows_.is_all() ? grad : pass.NewLike(grad, pass.rows());
   // A block's weight gradients are all deferred or none is. Deferred ones read the
   // sublayers' buffers later, so those then stay allocated until the pass ends.
@@ -114,7 +114,7 @@ at::Tensor PreNormBlock::Backward(const Pass& pass, const at::Tensor& grad,
   const at::Tensor rounded_grad = pass.New(grad.size(0), grad.size(1));
   FfnBackward(pass, grad, rounded_grad, queue);
   if (!output_rows_.is_all()) grad_x.zero_().index_add_(0, output_rows_.indices, grad);
-  AttendBackward(pass, rounded_grad, grad_x, queue);
+  AttendBackward(pass, rounded_grad, qkv_loss_grad, grad_x, queue);
   ReleaseAttention();
   return grad_x;
 }
@@ -141,7 +141,8 @@ void PreNormBlock::FfnBackward(const Pass& pass, const at::Tensor& grad,
 }
 
 void PreNormBlock::AttendBackward(const Pass& pass, const at::Tensor& grad_attended,
-                                  const at::Tensor& grad_x, WeightGradientQueue& queue) {
+                                  const at::Tensor& qkv_loss_grad, const at::Tensor& grad_x,
+                                  WeightGradientQueue& queue) {
   const TraceRange trace("attention");
   const Compute& compute = pass.compute();
   const at::Tensor normed = AttentionInput(pass);
@@ -155,6 +156,7 @@ void PreNormBlock::AttendBackward(const Pass& pass, const at::Tensor& grad_atten
       fuses_attention_ ? attention_.qkv : pass.New(pass.rows(), 3 * attention_.width());
   const at::Tensor grad_tokens = output_rows_.Scatter(pass, grad_context);
   AttentionBackward(compute, attention_, grad_tokens, grad_qkv, /*qkv_bias=*/{});
+  if (qkv_loss_grad.defined()) grad_qkv.add_(qkv_loss_grad);
   Rotate(compute, rotary_table_, positions_, Rotation::kBackward, grad_qkv);
   // A deferred weight gradient reads grad_qkv after the temporaries are gone, so it is copied over
   // the saved query, key and value. Fused attention has written it there.

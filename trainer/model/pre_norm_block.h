@@ -23,7 +23,8 @@ class PreNormBlock final : public EncoderBlock {
   at::Tensor Forward(Pass& pass, const at::Tensor& x, const at::Tensor& output_rows) override;
   void ForwardInto(Pass& pass, const at::Tensor& x, const at::Tensor& output) override;
   void Recompute(const Pass& pass) override;
-  at::Tensor Backward(const Pass& pass, const at::Tensor& grad,
+  const at::Tensor& qkv() const override { return attention_.qkv; }
+  at::Tensor Backward(const Pass& pass, const at::Tensor& grad, const at::Tensor& qkv_loss_grad,
                       WeightGradientQueue& queue) override;
 
  private:
@@ -53,8 +54,10 @@ class PreNormBlock final : public EncoderBlock {
 
   // The backward pass of the attention sublayer, without its residual connection.
   //   grad_attended  [rows, hidden]    dL/d(middle) in the compute dtype; overwritten
+  //   qkv_loss_grad  as in Backward
   //   grad_x         [tokens, hidden]  the sublayer's share of dL/dx is added to this
-  void AttendBackward(const Pass& pass, const at::Tensor& grad_attended, const at::Tensor& grad_x,
+  void AttendBackward(const Pass& pass, const at::Tensor& grad_attended,
+                      const at::Tensor& qkv_loss_grad, const at::Tensor& grad_x,
                       WeightGradientQueue& queue);
 
   const ModelConfig& config_;

@@ -3,9 +3,19 @@
 #include <algorithm>
 #include <numeric>
 
+#include "trainer/kernels/relation_loss.h"
 #include "trainer/kernels/teacher_losses.h"
 
 namespace drover {
+namespace {
+
+std::vector<int32_t> FirstRows(int64_t count) {
+  std::vector<int32_t> rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
+
+}  // namespace
 
 Distillation::Distillation(const Model& student, const Model& teacher, DistillConfig config,
                            TokenId mask, const std::vector<float>& unigram_losses)
@@ -17,15 +27,20 @@ Distillation::Distillation(const Model& student, const Model& teacher, DistillCo
   if (student.config.has_bridge_size()) bridge_ = student.GetLinear("bridge");
   metrics_.insert(metrics_.end(),
                   {{"kl_loss", config_.kl_weight()}, {"cosine_loss", config_.cosine_weight()}});
+  if (config_.relation_weight() > 0)
+    metrics_.push_back({"relation_loss", config_.relation_weight()});
 }
 
 bool Distillation::Uses(ExtraMetric loss, bool training) const {
+  if (loss == kRelationLoss) return config_.relation_weight() > 0;
   return (!training || metrics_[loss].loss_weight > 0) && (loss == kKlLoss || states_comparable_);
 }
 
 Distillation::Rows Distillation::ChooseRows(const Batch& batch, bool training) const {
-  Rows rows{.all = config_.positions() == POSITIONS_ALL &&
-                   (Uses(kKlLoss, training) || Uses(kCosineLoss, training))};
+  const bool counts_all = config_.positions() == POSITIONS_ALL &&
+                          (Uses(kKlLoss, training) || Uses(kCosineLoss, training));
+  // The encoder needs some rows to compute, and the relation loss needs it even without a target.
+  Rows rows{.all = counts_all || (Uses(kRelationLoss, training) && batch.target_rows.empty())};
   if (!rows.all) {
     rows.labels = batch.target_ids;
     for (const int32_t label : rows.labels) rows.counted.push_back(label == kNoLabel ? 0 : 1);
@@ -35,16 +50,14 @@ Distillation::Rows Distillation::ChooseRows(const Batch& batch, bool training) c
   for (size_t i = 0; i < CountLabels(batch.target_ids); ++i) {
     rows.labels[batch.target_rows[i]] = batch.target_ids[i];
   }
-  rows.counted.assign(batch.real_rows(), 1);
+  rows.counted.assign(counts_all ? batch.real_rows() : 0, 1);
   rows.counted.resize(batch.ids.size());
   return rows;
 }
 
 std::vector<int32_t> Distillation::TokenRows(const Batch& batch, const Rows& rows) {
   if (!rows.all) return LabelledRows(batch.target_rows, batch.target_ids);
-  std::vector<int32_t> token_rows(batch.real_rows());
-  std::iota(token_rows.begin(), token_rows.end(), 0);
-  return token_rows;
+  return FirstRows(std::ranges::count(rows.counted, 1));
 }
 
 void Distillation::Count(const Batch& batch, bool training, std::span<uint64_t> counts) const {
@@ -53,6 +66,7 @@ void Distillation::Count(const Batch& batch, bool training, std::span<uint64_t> 
   for (const ExtraMetric loss : {kKlLoss, kCosineLoss}) {
     if (Uses(loss, training)) counts[loss] += counted;
   }
+  if (Uses(kRelationLoss, training)) counts[kRelationLoss] += batch.real_rows();
 }
 
 void Distillation::ComputeLosses(LossContext& context) {
@@ -61,17 +75,40 @@ void Distillation::ComputeLosses(LossContext& context) {
   if (rows.labels.empty()) return;
   const at::Tensor row_indices = rows.all ? at::Tensor() : pass.Upload(pass.batch().target_rows);
   const bool cosine = Uses(kCosineLoss, pass.training());
+  const bool relations = Uses(kRelationLoss, pass.training());
 
   // The teacher runs first, so that the student's activations reuse the workspace that it frees.
   Teacher::Outputs teacher_outputs;
-  if (cosine || Uses(kKlLoss, pass.training()))
-    teacher_outputs = teacher_.Forward(pass, row_indices);
+  if (cosine || relations || Uses(kKlLoss, pass.training())) {
+    teacher_outputs = teacher_.Forward(
+        pass, row_indices, relations ? std::optional(config_.relation_layer()) : std::nullopt);
+  }
   const at::Tensor states = encoder_.Forward(pass, row_indices);
   const at::Tensor grad_states =
       pass.training() ? pass.New(states.size(0), states.size(1)) : at::Tensor();
   AddLogitLosses(context, rows, states, teacher_outputs.features, grad_states);
   if (cosine) AddCosineLoss(context, rows, states, teacher_outputs.states, grad_states);
-  if (pass.training()) encoder_.Backward(pass, grad_states);
+  const at::Tensor grad_qkv =
+      relations ? RecordRelationLoss(context, teacher_outputs.qkv) : at::Tensor();
+  if (pass.training()) encoder_.Backward(pass, grad_states, grad_qkv);
+}
+
+at::Tensor Distillation::RecordRelationLoss(const LossContext& context,
+                                            const at::Tensor& teacher_qkv) const {
+  const Pass& pass = context.pass;
+  const Batch& batch = pass.batch();
+  const at::Tensor& qkv = encoder_.last_qkv();
+  const RelationLoss loss{
+      .heads = config_.relation_heads(),
+      .offsets = std::span(batch.offsets).first(batch.pair_labels.size() + 1),
+      .device_offsets = pass.offsets(),
+      .student = qkv,
+      .teacher = teacher_qkv,
+      .scale = context.scales[kRelationLoss],
+      .gradient = pass.training() ? pass.NewLike(qkv, pass.rows()) : at::Tensor()};
+  context.Record(kRelationLoss, RelationDivergence(pass.compute(), loss),
+                 [&] { return FirstRows(batch.real_rows()); });
+  return loss.gradient;
 }
 
 void Distillation::AddLogitLosses(const LossContext& context, const Rows& rows,

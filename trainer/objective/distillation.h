@@ -1,4 +1,4 @@
-// Knowledge distillation from a frozen teacher during pretraining, as in DistilBERT.
+// Knowledge distillation from a frozen teacher during pretraining, as in DistilBERT and MiniLM.
 #pragma once
 
 #include <optional>
@@ -19,16 +19,22 @@ class Teacher {
   struct Outputs {
     at::Tensor states;    // The last hidden states: [rows, hidden].
     at::Tensor features;  // The MLM head's transformed states: [rows, embedding].
+    at::Tensor qkv;       // One layer's queries, keys and values: [tokens, 3 * hidden].
   };
 
   // Runs the teacher on the pass's batch. Returns its outputs at the row indices `rows`, or at
-  // every row if `rows` is undefined.
-  Outputs Forward(const Pass& pass, const at::Tensor& rows) {
+  // every row if `rows` is undefined. Its `qkv` is that of `qkv_layer`, if one is given.
+  Outputs Forward(const Pass& pass, const at::Tensor& rows, std::optional<int> qkv_layer) {
     const int64_t count = rows.defined() ? rows.size(0) : pass.rows();
     Outputs outputs{.states = pass.New(count, config_.hidden_size()),
                     .features = pass.New(count, config_.embedding_size())};
+    QkvCopy copy;
+    if (qkv_layer) {
+      outputs.qkv = pass.New(pass.rows(), 3 * int64_t{config_.hidden_size()});
+      copy = {.block = ((*qkv_layer + 1) * config_.inner_group_num()) - 1, .qkv = outputs.qkv};
+    }
     Pass frozen = pass.WithoutTraining();
-    outputs.states.copy_(encoder_.Forward(frozen, rows));
+    outputs.states.copy_(encoder_.Forward(frozen, rows, copy));
     outputs.features.copy_(head_.Features(frozen, outputs.states));
     return outputs;
   }
@@ -44,12 +50,13 @@ class Teacher {
   MlmHead head_;
 };
 
-// A weighted sum of three losses: the masked-LM loss, T² KL(teacher ‖ student) at temperature T,
-// and 1 − cosine between the two models' last hidden states. Both models see the same masked input.
+// A weighted sum of four losses: the masked-LM loss, T² KL(teacher ‖ student) at temperature T,
+// 1 − cosine between the two models' last hidden states, and the relation loss between the
+// student's last layer and one of the teacher's. Both models see the same masked input.
 //
-// Training skips the KL or cosine loss if its weight is 0, and does not run the teacher if both are
-// 0. Scoring reports both whatever their weights. The cosine needs equal hidden sizes or a
-// projection.
+// Training skips any of the last three whose weight is 0, and without them does not run the
+// teacher. Scoring reports the KL and cosine losses whatever their weights. The cosine needs equal
+// hidden sizes or a projection.
 class Distillation final : public MaskedLm {
  public:
   // Both models must outlive this object.
@@ -59,7 +66,7 @@ class Distillation final : public MaskedLm {
   void Count(const Batch& batch, bool training, std::span<uint64_t> counts) const override;
 
  private:
-  enum ExtraMetric : uint8_t { kKlLoss = kFirstSubclassMetric, kCosineLoss };
+  enum ExtraMetric : uint8_t { kKlLoss = kFirstSubclassMetric, kCosineLoss, kRelationLoss };
 
   // The token rows that the losses read. Padding rows have no label and are not counted.
   struct Rows {
@@ -87,6 +94,9 @@ class Distillation final : public MaskedLm {
                       const at::Tensor& teacher_features, const at::Tensor& grad_states) const;
   void AddCosineLoss(const LossContext& context, const Rows& rows, const at::Tensor& states,
                      const at::Tensor& teacher_states, const at::Tensor& grad_states) const;
+
+  // Records the relation loss. In training, returns its gradient for the encoder's last_qkv().
+  at::Tensor RecordRelationLoss(const LossContext& context, const at::Tensor& teacher_qkv) const;
 
   DistillConfig config_;
   Teacher teacher_;
