@@ -6,7 +6,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks import gpu_rows, scaling, table, versus
+from benchmarks import gpu_rows, papers, quality, scaling, table, versus
 from benchmarks.hardware import ON_GPU, PRECISION
 from benchmarks.sentence_pairs import mrpc_file
 from benchmarks.sides import SideError
@@ -31,6 +31,7 @@ EXAMPLES = """examples:
   tools/bench xxlarge data/wiki                 train, save and resume the largest preset
   tools/bench tasks data --out kept             tokens, multilabel and embed, over three seeds
   tools/bench predict SST-2/dev.tsv STS-B/dev.tsv      texts a second, and memory
+  tools/bench quality wiki/ --out kept          the time to a held-out loss, for each recipe
   tools/bench recovery --only save              what a save costs"""
 
 
@@ -96,6 +97,12 @@ def parse_arguments() -> argparse.Namespace:
     predict.add_argument("--texts", type=int, default=4000, help="how many to sample (4000)")
     predict.add_argument("--pairs", type=int, default=3, help="turns of each side (3)")
     predict.add_argument("--sides", nargs="+", choices=SIDES, default=SIDES)
+    quality.declare(
+        commands.add_parser("quality", help="the time that recipes need to reach one held-out loss")
+    )
+    papers.declare(
+        commands.add_parser("papers", help="ALBERT's and DistilBERT's ablations, on small models")
+    )
     xxlarge = commands.add_parser("xxlarge", help="peak memory of albert-xxlarge on two workers")
     xxlarge.add_argument("data", type=Path, help="a data set made by `drover prepare`")
     onnx = commands.add_parser("onnx", help="size, latency and accuracy in ONNX Runtime, with INT8")
@@ -207,6 +214,10 @@ def run(arguments: argparse.Namespace, folder: Path) -> None:
             comparison.run(arguments.tasks, arguments.seeds, arguments.sides)
         case "predict":
             run_predict(arguments, folder)
+        case "quality":
+            quality.run(arguments, folder)
+        case "papers":
+            papers.run(arguments, folder)
         case "xxlarge":
             from benchmarks import largest
 

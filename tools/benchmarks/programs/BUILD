@@ -46,6 +46,18 @@ cc_binary(
 )
 
 cc_binary(
+    name = "print_examples",
+    srcs = ["print_examples.cc"],
+    deps = [
+        "//common",
+        "//common/job",
+        "//dataloader",
+        "//dataloader:order",
+        "@env//:absl",
+    ],
+)
+
+cc_binary(
     name = "print_step_counts",
     srcs = ["print_step_counts.cc"],
     deps = [
