@@ -185,8 +185,9 @@ MemoryUse EstimateMemory(const Job& job, const DeviceMemory& device, int64_t tok
       device.gpu ? models * device.element_bytes : (models * kFp32Bytes) + device.element_bytes;
   const int64_t classes = HasTaskHead(model) ? TaskOutputs(model) : model.vocab_size();
   const int64_t logits = std::min(read, LogitRows(device.gpu, classes)) * classes * per_logit;
-  // The relation loss on a GPU holds four fp32 tensors of scores.
-  const int64_t scores = device.gpu && HasRelationLoss(job) ? 4 * kRelationScores * kFp32Bytes : 0;
+  // The relation loss on a GPU holds four fp32 tensors of scores, and about as much again as one of
+  // them in padded inputs.
+  const int64_t scores = device.gpu && HasRelationLoss(job) ? 5 * kRelationScores * kFp32Bytes : 0;
   return {.libraries = device.gpu ? kGpuLibraryBytes : kCpuLibraryBytes,
           .state = (per_parameter * ParameterCount(model)) + frozen +
                    DivideMuonWork(job, 1).scratch_bytes,

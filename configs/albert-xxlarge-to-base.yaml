@@ -1,6 +1,6 @@
 # Distils albert-xxlarge into albert-base, with DistilBERT's losses on ALBERT's schedule. No paper
-# has this recipe. The student inherits the embeddings. For the cosine loss, a learned linear layer
-# (the bridge) projects the student's hidden states to the teacher's width.
+# has this recipe. The student starts from the teacher's embeddings and a part of its layer. For the
+# cosine loss, a learned linear layer (the bridge) projects its hidden states to the teacher's width.
 # Prepare the text with --tokenizer albert/albert-xxlarge-v2.
 model: {preset: albert-base}
 data: {path: data/wiki}

@@ -48,17 +48,17 @@ std::unique_ptr<Objective> TrainingSetup::MakeObjective() const {
 absl::StatusOr<std::string> TrainingSetup::SetInitialWeights() {
   constexpr const char* kPositions = "embeddings.position.weight";
   StoredTensors source;
-  // A teacher's only token type is part of every position, so a student without types keeps it
-  // there.
-  std::vector<float> only_type;
+  std::vector<float> only_type;  // The teacher's token type, for a student that has none.
   std::string origin;
   if (job_.model().has_from()) {
     ASSIGN_OR_RETURN(source, ReadPinnedWeights(run_.initial_weights()));
     origin = "loaded the pretrained weights";
   } else if (const DistillConfig& distill = job_.distill(); teacher_ && distill.copy_weights()) {
     const Narrowing narrowing(job_.model(), distill.teacher_model(), teacher_weights_);
+    bool is_narrower = false;
     for (const auto& [ours, theirs] : InheritedTensors(job_.model(), distill)) {
       source[ours] = narrowing.Keep(theirs);
+      is_narrower |= source[ours].shape != teacher_weights_[theirs].shape;
     }
     if (const auto table = source.find(kPositions); table != source.end()) {
       const int skipped =
@@ -69,11 +69,10 @@ absl::StatusOr<std::string> TrainingSetup::SetInitialWeights() {
         narrowing.Keep("embeddings.type.weight").ReadFloats(0, only_type);
       }
     }
-    const bool is_narrower = job_.model().hidden_size() < distill.teacher_model().hidden_size();
     origin = absl::StrCat("copied ", is_narrower ? "the most important parts of " : "",
                           source.size(), " tensors from the teacher, ",
                           distill.layers().empty()
-                              ? "but no layer, since the student's are larger or of another type"
+                              ? "but no layer, since their shapes differ"
                               : "with layers " + absl::StrJoin(distill.layers(), ", "));
     if (!distill.layers().empty() && job_.model().sharing() != SHARING_NONE) {
       origin += " (shared weights come from the first of them)";
@@ -81,6 +80,8 @@ absl::StatusOr<std::string> TrainingSetup::SetInitialWeights() {
   }
   ASSIGN_OR_RETURN(const std::vector<std::string> newly_initialised,
                    InitialiseWeights(model_, source, job_.seed(), data_.unigram_losses()));
+  // A teacher's only token type is part of every position, so a student without types keeps it
+  // there.
   if (!only_type.empty()) {
     const at::Tensor positions = model_.parameters.Get(kPositions).weight;
     model_.parameters.Set(kPositions, positions.add(at::tensor(only_type).to(positions.device())));

@@ -152,8 +152,8 @@ std::vector<Rule> DistillRules(const Job& job) {
       {layers && !CanInheritBlocks(student, teacher), "distill.layers",
        StrFormat("needs a student with the teacher's type of block and inner_group_num (%d), and "
                  "at most its "
-                 "num_attention_heads (%d), head size (%d; the same in ModernBERT) and "
-                 "intermediate_size (%d). Remove it, "
+                 "num_attention_heads (%d), head size (%d) and intermediate_size (%d). In "
+                 "ModernBERT the head sizes must be equal. Remove it, "
                  "or give the override distill.layers=[].",
                  teacher.inner_group_num(), teacher.num_attention_heads(),
                  teacher.hidden_size() / teacher.num_attention_heads(),
@@ -171,17 +171,14 @@ std::vector<Rule> DistillRules(const Job& job) {
 std::vector<Rule> GrowthRules(const Job& job, int index) {
   const ModelConfig& model = job.model();
   const std::string key = StrCat("phases.", index, ".num_hidden_layers");
-  const auto layers_of = [&](int phase) {
-    return ModelOfPhase(job, job.phases(phase)).num_hidden_layers();
-  };
-  const int layers = layers_of(index);
+  const int layers = LayersOf(job, job.phases(index));
   const int all = model.num_hidden_layers();
   return {
       {layers > all, key,
        StrFormat(
            "is %d, but the model has only %d layers. Lower it, or raise model.num_hidden_layers.",
            layers, all)},
-      {index > 0 && layers < layers_of(index - 1), key,
+      {index > 0 && layers < LayersOf(job, job.phases(index - 1)), key,
        StrFormat(
            "is %d, but a model only grows. Raise it, or give the phase before it fewer layers.",
            layers)},

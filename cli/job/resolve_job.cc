@@ -227,7 +227,8 @@ absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run,
   return absl::OkStatus();
 }
 
-// Whether `run` has trained a student that started from none of its teacher's layers.
+// Whether `run` has trained a student that started from none of its teacher's layers, as a narrow
+// one did in 1.0.0. Such a run keeps its empty distill.layers, which may not change.
 bool BeganWithoutLayers(const RunDir* run) {
   if (run == nullptr || !HasHistory(*run)) return false;
   const absl::StatusOr<Job> earlier = CurrentJob(*run);

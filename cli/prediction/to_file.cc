@@ -76,7 +76,9 @@ class FileRun {
         job_(
             predictor,
             [this, pairs = predictor.pairs](const InputSink& sink) -> absl::Status {
-              ASSIGN_OR_RETURN(summary_, ReadInputs(inputs_, files_.reading, pairs, sink));
+              ASSIGN_OR_RETURN(summary_,
+                               ReadInputs(inputs_, files_.reading, pairs,
+                                          /*exact_fields=*/layout_.copied_files.empty(), sink));
               return absl::OkStatus();
             },
             folder) {}

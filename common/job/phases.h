@@ -56,18 +56,22 @@ inline double MaskProbability(const Job& job, const Phase& phase) {
                                       : job.objective().mask_probability();
 }
 
-// Returns the job's model with only the layers that `phase` runs.
-inline ModelConfig ModelOfPhase(const Job& job, const Phase& phase) {
-  ModelConfig model = job.model();
-  if (phase.has_num_hidden_layers()) model.set_num_hidden_layers(phase.num_hidden_layers());
-  return model;
+// Returns the number of layers that `phase` runs.
+inline int LayersOf(const Job& job, const Phase& phase) {
+  return phase.has_num_hidden_layers() ? phase.num_hidden_layers()
+                                       : job.model().num_hidden_layers();
 }
 
 // Returns the number of layers that `step` runs. Step 0 has those of the first phase.
 inline int LayersAt(const Job& job, int64_t step) {
-  const Phase& phase = PhaseOf(job, std::max<int64_t>(1, step));
-  return phase.has_num_hidden_layers() ? phase.num_hidden_layers()
-                                       : job.model().num_hidden_layers();
+  return LayersOf(job, PhaseOf(job, std::max<int64_t>(1, step)));
+}
+
+// Returns the job's model with only the layers that `phase` runs.
+inline ModelConfig ModelOfPhase(const Job& job, const Phase& phase) {
+  ModelConfig model = job.model();
+  model.set_num_hidden_layers(LayersOf(job, phase));
+  return model;
 }
 
 // Returns the sequence length of all of the job's evaluations. The job must have a phase.

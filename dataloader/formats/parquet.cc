@@ -10,6 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "common/console.h"
 #include "common/json.h"
 #include "common/process.h"
 #include "dataloader/formats/field_survey.h"
@@ -131,13 +132,13 @@ absl::Status ReadParquetRows(const Path& file, Rejections& rejections, const Jso
                    [&](LineReader& lines) { return ReadJsonLines(lines, rejections, take); });
 }
 
-absl::StatusOr<WholeRows> WholeRows::Open(const Path& file) {
+absl::StatusOr<NestedRecords> NestedRecords::Open(const Path& file) {
   ASSIGN_OR_RETURN(auto reader, Process::Start({ParquetProgram(), file, "records"},
                                                {.log = "/dev/null", .pipe_output = true}));
-  return WholeRows(file, std::move(reader));
+  return NestedRecords(file, std::move(reader));
 }
 
-absl::StatusOr<std::string> WholeRows::Read(int64_t number) {
+absl::StatusOr<std::string> NestedRecords::Read(int64_t number) {
   if (rows_read_ < number) row_.clear();
   while (rows_read_ < number) {
     ASSIGN_OR_RETURN(const std::string_view bytes, output_.Peek(1));
@@ -147,6 +148,11 @@ absl::StatusOr<std::string> WholeRows::Read(int64_t number) {
     }
     const std::string_view part = bytes.substr(0, bytes.find('\n'));
     if (rows_read_ + 1 == number) row_ += part;
+    if (row_.size() > kMaxRecordBytes) {
+      return BadInput(
+          "%s: row %d has more than %s as JSON, which is the limit. Remove its largest columns.",
+          file_.string(), number, HumanBytes(kMaxRecordBytes));
+    }
     const int line_ends = part.size() < bytes.size() ? 1 : 0;
     output_.Skip(part.size() + line_ends);
     rows_read_ += line_ends;

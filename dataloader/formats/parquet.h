@@ -27,15 +27,15 @@ absl::Status ReadParquetRows(const Path& file, Rejections& rejections, const Jso
 
 // Reads a file's rows for copying them, each as the JSON text that AppendJsonRecord in
 // columnar/json_values.h describes.
-class WholeRows {
+class NestedRecords {
  public:
-  static absl::StatusOr<WholeRows> Open(const Path& file);
+  static absl::StatusOr<NestedRecords> Open(const Path& file);
 
   // Returns the row with `number`, from 1, which must not be below that of the previous call.
   absl::StatusOr<std::string> Read(int64_t number);
 
  private:
-  WholeRows(Path file, std::unique_ptr<Process> reader)
+  NestedRecords(Path file, std::unique_ptr<Process> reader)
       : file_(std::move(file)),
         reader_(std::move(reader)),
         output_(ReadDescriptor(reader_->TakeOutputPipe())) {}

@@ -18,11 +18,12 @@ bool HasBlankText(const Item& item) {
 
 class InputFile {
  public:
-  InputFile(const TaskReadOptions& reading, std::optional<bool> pairs, InputSummary& summary,
-            const InputSink& sink)
+  InputFile(const TaskReadOptions& reading, std::optional<bool> pairs, bool exact_fields,
+            InputSummary& summary, const InputSink& sink)
       : task_(reading.task),
         columns_(task_, reading.columns, reading.header, ColumnFinder::Unlabelled{pairs}),
         rejections_(reading.options, summary.left_out),
+        exact_fields_(exact_fields),
         summary_(summary),
         sink_(sink) {}
 
@@ -119,14 +120,15 @@ class InputFile {
   absl::Status Emit(const Record& record, const Item* item) {
     const bool is_columnar = record.class_names != nullptr;
     if (!is_columnar) return EmitFields(record.fields, record.text, item);
+    if (!exact_fields_) return EmitFields(record.fields, "", item);
     // The record has flat columns, which suit finding its text but do not keep every value.
-    if (!whole_rows_) {
-      ASSIGN_OR_RETURN(whole_rows_, WholeRows::Open(record.file));
+    if (!nested_records_) {
+      ASSIGN_OR_RETURN(nested_records_, NestedRecords::Open(record.file));
     }
-    ASSIGN_OR_RETURN(std::string json, whole_rows_->Read(record.line));
-    const absl::StatusOr<ParsedRecord> whole = parse_(json);
-    if (!whole.ok()) return Annotate(whole.status(), record.where());
-    return EmitFields(whole->fields, "", item);
+    ASSIGN_OR_RETURN(std::string json, nested_records_->Read(record.line));
+    const absl::StatusOr<ParsedRecord> nested = parse_(json);
+    if (!nested.ok()) return Annotate(nested.status(), record.where());
+    return EmitFields(nested->fields, "", item);
   }
 
   absl::Status EmitFields(const Json& fields, std::string_view json, const Item* item) const {
@@ -142,19 +144,21 @@ class InputFile {
   Task task_;
   ColumnFinder columns_;
   Rejections rejections_;
+  bool exact_fields_;
   InputSummary& summary_;
   const InputSink& sink_;
-  std::optional<WholeRows> whole_rows_;
+  std::optional<NestedRecords> nested_records_;
   JsonTreeParser parse_ = MakeJsonTreeParser();
 };
 
 }  // namespace
 
 absl::StatusOr<InputSummary> ReadInputs(std::span<const Path> files, const TaskReadOptions& reading,
-                                        std::optional<bool> pairs, const InputSink& sink) {
+                                        std::optional<bool> pairs, bool exact_fields,
+                                        const InputSink& sink) {
   InputSummary summary;
   for (const Path& file : files)
-    RETURN_IF_ERROR(InputFile(reading, pairs, summary, sink).Read(file));
+    RETURN_IF_ERROR(InputFile(reading, pairs, exact_fields, summary, sink).Read(file));
   return summary;
 }
 

@@ -26,8 +26,10 @@ struct InputSummary {
 };
 
 // Passes each record of `files` to `sink` in order. Labels are not read. `pairs` says whether the
-// model reads two texts, if that is known.
+// model reads two texts, if that is known. Without `exact_fields`, a Parquet or Arrow record has
+// flat columns, which are faster to read.
 absl::StatusOr<InputSummary> ReadInputs(std::span<const Path> files, const TaskReadOptions& reading,
-                                        std::optional<bool> pairs, const InputSink& sink);
+                                        std::optional<bool> pairs, bool exact_fields,
+                                        const InputSink& sink);
 
 }  // namespace drover

@@ -43,7 +43,7 @@ absl::StatusOr<HeldOutItems> HoldOut(const ItemStream& items) {
     ++count;
     const std::string key = SplitKey(item, items.task);
     const auto add_class = [&](const std::string& name) {
-      std::string& highest = highest_key_of_class[CanonicalClassName(name)];
+      std::string& highest = highest_key_of_class[name];
       highest = std::max(highest, key);
     };
     if (!item.label().empty()) add_class(item.label());
@@ -67,7 +67,12 @@ absl::StatusOr<HeldOutItems> HoldOut(const ItemStream& items) {
     keys.insert(
         std::ranges::min_element(lowest_keys, {}, [](auto& entry) { return entry.second; })->first);
   }
-  if (keys.empty() || !has_several_texts) {
+  if (keys.empty() && has_several_texts) {
+    return BadInput(
+        "%s has no text to hold out, since each is the last of its class. Add more, or give --dev.",
+        ShortList(items.files));
+  }
+  if (!has_several_texts) {
     return BadInput("%s has too few different texts to hold some out. Add more, or give --dev.",
                     ShortList(items.files));
   }

@@ -45,6 +45,8 @@ def test_every_recipe_runs_when_scaled_down(tmp_path, data, recipe):
     overrides = [f"model.{key}={TINY_MODEL[key]}" for key in sizes]
     for i in range(len(job["phases"])):
         overrides += [f"phases.{i}.steps=2", f"phases.{i}.global_batch=2"]
+        if "num_hidden_layers" in job["phases"][i]:
+            overrides.append(f"phases.{i}.num_hidden_layers=1")
     if "distill" in job:
         family = "roberta" if "roberta" in recipe.stem else "bert"
         teacher = save(tiny_model(family, layers=12, positions=512), tmp_path / "teacher", data)

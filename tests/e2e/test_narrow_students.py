@@ -79,6 +79,7 @@ def test_the_relation_loss_and_its_gradient_match(
     assert run.column("relation_loss")[-1] == pytest.approx(loss.item(), rel=1e-4)
     assert run.column("loss")[-1] == pytest.approx(3 * loss.item(), rel=1e-4)
     assert run.metrics("eval")[-1]["relation_loss"] > 0
+    assert "context_gain" not in run.metrics("eval")[-1]
     assert_gradients_match(run, gradients_by_our_names(model))
 
 

@@ -1,6 +1,7 @@
 """Measures the tokens and the time that recipes need to reach one held-out masked-LM loss.
 
-The target is the mean loss of Drover's LAMB recipe after a given number of steps. A decaying rate
+The target is the loss of Drover's LAMB recipe after a given number of steps. Losses are medians
+over the seeds, so that a seed which stays on the unigram plateau does not set it. A decaying rate
 suits one length of run only, so each other recipe gets whole runs of several lengths, until one
 ends near the target. The rest is corrected along the slope of the loss against log(steps).
 """
@@ -10,7 +11,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import mean
+from statistics import median
 
 from benchmarks.quality_chart import chart
 from benchmarks.quality_recipes import PRESETS, RECIPES, Recipe, ablations
@@ -26,14 +27,20 @@ SHORT_RUN = 1 / 4  # Of the baseline's steps.
 RATE_FACTOR = math.sqrt(2)
 NEAR_TARGET = 0.1  # Nats.
 MAX_LENGTHS = 4
+PLATEAU_GAIN = 0.5  # A run with less context gain has not left the plateau.
+MAX_LOWER_RATES = 2
 MIN_SLOPE = 0.2  # Nats for each factor e of steps. A flatter slope is taken for noise.
+
+
+def with_rate_times(recipe: Recipe, factor: float) -> Recipe:
+    return replace(recipe, rate=float(f"{recipe.rate * factor:.2g}"))
 
 
 def search_rate(runs: Runs, recipe: Recipe, model: str, steps: int) -> Recipe:
     """Returns `recipe` with a rate that beats both its neighbours in a run of `steps`."""
 
     def at(power: int) -> Recipe:
-        return replace(recipe, rate=float(f"{recipe.rate * RATE_FACTOR**power:.2g}"))
+        return with_rate_times(recipe, RATE_FACTOR**power)
 
     power = 0
     while True:
@@ -53,7 +60,7 @@ def slope_near(curve: list[Outcome], target: float) -> float:
 
 
 def runs_toward(runs: Runs, recipe: Recipe, model: str, steps: int, target: float) -> list[Outcome]:
-    """Returns runs of the first seed from `steps` on, with the one nearest `target` first."""
+    """Returns runs of seed 1 from `steps` on, with the one nearest `target` first."""
     curve = [runs.outcome(recipe, model, steps)]
     while len(curve) < 2 or (
         abs(curve[0].loss - target) > NEAR_TARGET and len(curve) < MAX_LENGTHS
@@ -74,21 +81,23 @@ class Result:
     """A recipe's runs of one length, for each seed, and the slope that carries them to `target`."""
 
     seeds: list[Outcome]
-    curve: list[Outcome]  # The first seed's runs of every length.
+    curve: list[Outcome]  # Seed 1's runs of every length.
     target: float
     slope: float
 
     @property
     def correction(self) -> float:
-        return math.exp((mean(run.loss for run in self.seeds) - self.target) / self.slope)
+        return math.exp((median(run.loss for run in self.seeds) - self.target) / self.slope)
 
     @property
     def seconds(self) -> float:
-        return mean(run.seconds for run in self.seeds) * self.correction
+        return median(run.seconds for run in self.seeds) * self.correction
 
     def row(self, title: str, baseline: "Result") -> str:
         losses = ", ".join(f"{run.loss:.2f}" for run in self.seeds)
-        tokens = mean(run.tokens for run in self.seeds) * self.correction
+        if abs(math.log(self.correction)) > math.log(2):
+            return f"| {title} | {self.seeds[0].steps:,} | {losses} | too far from the target | | |"
+        tokens = median(run.tokens for run in self.seeds) * self.correction
         return (
             f"| {title} | {self.seeds[0].steps:,} | {losses} | {tokens / 1e6:.1f} | "
             f"{self.seconds:.0f} | {self.seconds / baseline.seconds:.2f} |"
@@ -106,24 +115,35 @@ class Comparison:
         return at_once(lambda seed: self.runs.outcome(recipe, model, steps, seed), self.seeds)
 
     def reach(self, name: str, model: str, target: float) -> Result:
-        # Drover's AdamW takes Transformers' steps in less time, so it finds their number.
+        # Both AdamWs compute the same, so the faster one finds how many steps Transformers needs.
         recipe = self.recipes["adamw" if name == "transformers" else name]
         curve = runs_toward(self.runs, recipe, model, round(SHORT_RUN * self.steps), target)
         slope = slope_near(curve, target)
-        if name == "adamw":
+        if name == "adamw":  # One seed is enough beside Transformers' runs.
             return Result(curve[:1], curve, target, slope)
         recipe = replace(recipe, in_transformers=name == "transformers")
         seeds = self.with_all_seeds(recipe, model, curve[0].steps)
         return Result(seeds, [] if recipe.in_transformers else curve, target, slope)
 
+    def baseline(self, model: str) -> list[Outcome]:
+        """Returns LAMB's runs, at a lower rate if most seeds stay on the plateau at the chosen."""
+        for power in range(MAX_LOWER_RATES + 1):
+            recipe = with_rate_times(self.recipes["lamb"], RATE_FACTOR**-power)
+            seeds = self.with_all_seeds(recipe, model, self.steps)
+            if median(run.context_gain for run in seeds) > PLATEAU_GAIN:
+                return seeds
+            losses = ", ".join(f"{run.loss:.2f}" for run in seeds)
+            print(f"{model}: LAMB at {recipe.rate:g} stays on the plateau, with losses of {losses}")
+        raise SystemExit("The baseline does not learn from context. Give more --steps.")
+
     def compare(self, model: str, names: Sequence[str]) -> dict[str, Result]:
-        baseline = self.with_all_seeds(self.recipes["lamb"], model, self.steps)
-        target = mean(run.loss for run in baseline)
+        baseline = self.baseline(model)
+        target = median(run.loss for run in baseline)
         others = at_once(lambda name: self.reach(name, model, target), names)
         return {"lamb": Result(baseline, [], target, 1), **dict(zip(names, others, strict=True))}
 
     def ablate(self, model: str, fast: Result) -> list[str]:
-        """Returns a row for each change to the fast recipe, with its steps and the first seed."""
+        """Returns a row for each change to the fast recipe, with its steps and seed 1."""
         changed = {"None": self.recipes["fast"]}
         changed |= ablations(self.recipes["fast"], self.recipes["adamw"].rate)
         steps = fast.seeds[0].steps
@@ -152,11 +172,14 @@ def report(
     ablate: bool,
     picture: Path | None,
 ) -> None:
-    print("Rates: " + ", ".join(f"{n} {r.rate:g}" for n, r in comparison.recipes.items()))
+    print(
+        "Rates after the search: "
+        + ", ".join(f"{n} {r.rate:g}" for n, r in comparison.recipes.items())
+    )
     tables = dict(zip(models, at_once(lambda m: comparison.compare(m, names), models), strict=True))
     for model, results in tables.items():
         baseline = results["lamb"]
-        gain = mean(run.context_gain for run in baseline.seeds)
+        gain = median(run.context_gain for run in baseline.seeds)
         print(f"\n{model}: to a loss of {baseline.target:.2f}, a context gain of {gain:.2f}")
         print("| Recipe | Steps | Losses | Million tokens | Seconds | Share of LAMB's time |")
         print("\n".join(result.row(TITLES[name], baseline) for name, result in results.items()))

@@ -35,7 +35,8 @@ def make_optimizer(model: torch.nn.Module, job: dict[str, Any]) -> torch.optim.A
 
 def main(job: dict[str, Any], folder: Path, examples: Path) -> None:
     torch.set_num_threads(job["threads"])
-    model = transformers.AutoModelForMaskedLM.from_pretrained(folder, attn_implementation="sdpa")
+    # With heads and sequences this small, SDPA's CPU kernel is slower than plain products.
+    model = transformers.AutoModelForMaskedLM.from_pretrained(folder, attn_implementation="eager")
     model.sparse_prediction = True  # ModernBERT then computes logits only at the masked tokens.
     forward = torch.compile(model.train(), dynamic=False)
     optimizer = make_optimizer(model, job)

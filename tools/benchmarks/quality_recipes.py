@@ -46,7 +46,7 @@ RECIPES = {"lamb": LAMB, "adamw": ADAMW, "fast": FAST}
 
 
 def ablations(fast: Recipe, adamw_rate: float) -> dict[str, Recipe]:
-    """Returns `fast` without each of its ingredients, and with each of those that it left out."""
+    """Returns `fast` without each of its ingredients, and with each rejected candidate."""
     return {
         "AdamW instead of Muon": replace(
             fast, optimizer="adamw", rate=adamw_rate, warmup_steps=ADAMW.warmup_steps

@@ -58,7 +58,7 @@ double BlockFlops(Job job, const ModelConfig& model, int layers, int length) {
 
 // Times a forward and backward pass with two layers and with one. The difference is the cost of a
 // block. What the last block does not explain of the one-layer time is the cost of the embeddings
-// and heads. Leaves `model` configured with one layer.
+// and heads. Leaves `model` with one active layer.
 void TimePasses(const CalibrateRequest& request, const Hardware& hardware, Model& model,
                 Calibration& result) {
   const Job& job = request.job();
@@ -72,7 +72,7 @@ void TimePasses(const CalibrateRequest& request, const Hardware& hardware, Model
   const Batch batch = RandomBatch(job, std::vector(examples, length));
 
   const double with_two = PassSeconds(model, batch, /*budget=*/1.5);
-  model.config.set_num_hidden_layers(1);
+  model.active_layers = 1;
   const double with_last = PassSeconds(model, batch, /*budget=*/0.5);
 
   const double layer = std::max(with_two - with_last, 1e-9);

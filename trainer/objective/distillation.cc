@@ -27,8 +27,10 @@ Distillation::Distillation(const Model& student, const Model& teacher, DistillCo
   if (student.config.has_bridge_size()) bridge_ = student.GetLinear("bridge");
   metrics_.insert(metrics_.end(),
                   {{"kl_loss", config_.kl_weight()}, {"cosine_loss", config_.cosine_weight()}});
-  if (config_.relation_weight() > 0)
-    metrics_.push_back({"relation_loss", config_.relation_weight()});
+  if (config_.relation_weight() == 0) return;
+  metrics_.push_back({"relation_loss", config_.relation_weight()});
+  // If no loss trains the head, a gain of zero would be mistaken for a model that does not learn.
+  reports_context_gain_ = config_.mlm_weight() + config_.kl_weight() > 0;
 }
 
 bool Distillation::Uses(ExtraMetric loss, bool training) const {

@@ -41,7 +41,7 @@ std::vector<int32_t> MaskedLm::IsMaskToken(const Batch& batch) const {
 
 void MaskedLm::Count(const Batch& batch, bool /*training*/, std::span<uint64_t> counts) const {
   for (const MlmMetric i : {kMlmLoss, kMlmAccuracy}) counts[i] += CountLabels(batch.target_ids);
-  counts[kContextGain] += std::ranges::count(IsMaskToken(batch), 1);
+  if (reports_context_gain_) counts[kContextGain] += std::ranges::count(IsMaskToken(batch), 1);
 }
 
 at::Tensor MaskedLm::Predict(const Batch& batch) {
@@ -57,6 +57,7 @@ void MaskedLm::RecordMlm(const LossContext& context, const Scores& scores) const
   const auto targets = [&] { return LabelledRows(batch.target_rows, batch.target_ids); };
   context.Record(kMlmLoss, scores.loss, targets);
   context.Record(kMlmAccuracy, scores.correct, targets);
+  if (!reports_context_gain_) return;
   const at::Tensor baseline =
       unigram_losses_.index_select(0, pass.Upload(batch.target_ids).clamp_min(0));
   context.Record(kContextGain, baseline.sub(scores.loss).mul(pass.Upload(IsMaskToken(batch))), [&] {

@@ -42,6 +42,7 @@ class MaskedLm : public EncoderObjective {
                                            const std::vector<int32_t>& labels);
 
   MlmHead mlm_head_;
+  bool reports_context_gain_ = true;
 
  private:
   // Returns 1 for each target whose input token is [MASK], and 0 for the others.

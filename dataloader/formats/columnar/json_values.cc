@@ -28,15 +28,15 @@ void Close(char bracket, std::string& json) {
 // The visitor that appends one value of an array of any type, followed by a comma.
 class ValueWriter {
  public:
-  // If `is_whole`, the value is written as AppendJsonRecord describes. Otherwise it is written as
-  // AppendJsonValues does with `fields`.
-  static void Append(const arrow::Array& array, int64_t index, bool is_whole,
+  // If `keeps_nesting`, the value is written as AppendJsonRecord describes. Otherwise it is written
+  // as AppendJsonValues does with `fields`.
+  static void Append(const arrow::Array& array, int64_t index, bool keeps_nesting,
                      std::span<const int> fields, std::string& json) {
     CheckOffsets(index, index + 1, array.length());
-    ValueWriter writer(index, is_whole, fields, json);
+    ValueWriter writer(index, keeps_nesting, fields, json);
     if (array.IsValid(index)) {
       PARQUET_THROW_NOT_OK(arrow::VisitArrayInline(array, &writer));
-    } else if (is_whole) {
+    } else if (keeps_nesting) {
       json += "null,";
     }
   }
@@ -46,11 +46,11 @@ class ValueWriter {
     if constexpr (std::is_same_v<Array, arrow::StructArray>) {
       AppendStruct(array);
     } else if constexpr (std::is_base_of_v<arrow::BaseListType, typename Array::TypeClass>) {
-      if (is_whole_) json_ += '[';
+      if (keeps_nesting_) json_ += '[';
       const int64_t begin = array.value_offset(index_);
       for (int64_t i = 0; i < array.value_length(index_); ++i)
         AppendInner(*array.values(), begin + i);
-      if (is_whole_) Close(']', json_);
+      if (keeps_nesting_) Close(']', json_);
     } else if constexpr (std::is_same_v<Array, arrow::DictionaryArray>) {
       AppendInner(*array.dictionary(), array.GetValueIndex(index_));
     } else if constexpr (std::is_same_v<Array, arrow::ExtensionArray>) {
@@ -63,16 +63,16 @@ class ValueWriter {
   }
 
  private:
-  ValueWriter(int64_t index, bool is_whole, std::span<const int> fields, std::string& json)
-      : index_(index), is_whole_(is_whole), fields_(fields), json_(json) {}
+  ValueWriter(int64_t index, bool keeps_nesting, std::span<const int> fields, std::string& json)
+      : index_(index), keeps_nesting_(keeps_nesting), fields_(fields), json_(json) {}
 
   void AppendInner(const arrow::Array& array, int64_t index) {
-    Append(array, index, is_whole_, fields_, json_);
+    Append(array, index, keeps_nesting_, fields_, json_);
   }
 
   void AppendStruct(const arrow::StructArray& array) {
-    if (!is_whole_)
-      return Append(*array.field(fields_[0]), index_, is_whole_, fields_.subspan(1), json_);
+    if (!keeps_nesting_)
+      return Append(*array.field(fields_[0]), index_, keeps_nesting_, fields_.subspan(1), json_);
     json_ += '{';
     for (int i = 0; i < array.num_fields(); ++i) {
       AppendJsonString(array.type()->field(i)->name(), json_);
@@ -101,7 +101,7 @@ class ValueWriter {
       // Arrow's text for a boolean or a decimal is JSON already. A date or time needs quotes.
       PARQUET_ASSIGN_OR_THROW(const auto scalar, array.GetScalar(index_));
       if (array.type_id() == arrow::Type::BOOL ||
-          (arrow::is_decimal(array.type_id()) && !is_whole_)) {
+          (arrow::is_decimal(array.type_id()) && !keeps_nesting_)) {
         json_ += scalar->ToString();
       } else {
         AppendJsonString(scalar->ToString(), json_);
@@ -114,7 +114,7 @@ class ValueWriter {
     if (arrow::util::ValidateUTF8(bytes) &&
         (is_marked_as_text || bytes.find('\0') == std::string_view::npos)) {
       AppendJsonString(bytes, json_);
-    } else if (is_whole_) {
+    } else if (keeps_nesting_) {
       AppendJsonString(arrow::util::base64_encode(bytes), json_);
     } else {
       json_ += "binary";
@@ -123,7 +123,7 @@ class ValueWriter {
 
   template <typename Number>
   void AppendNumber(Number number) {
-    if (is_whole_ && std::isinf(static_cast<double>(number))) {
+    if (keeps_nesting_ && std::isinf(static_cast<double>(number))) {
       json_ += number > 0 ? R"("Infinity")" : R"("-Infinity")";
     } else {
       json_ += std::isfinite(static_cast<double>(number)) ? std::format("{}", number) : "null";
@@ -131,7 +131,7 @@ class ValueWriter {
   }
 
   int64_t index_;
-  bool is_whole_;
+  bool keeps_nesting_;
   std::span<const int> fields_;
   std::string& json_;
 };
@@ -161,11 +161,11 @@ void AppendJsonString(std::string_view text, std::string& json) {
 
 void AppendJsonValues(const arrow::Array& array, int64_t index, std::span<const int> fields,
                       std::string& json) {
-  ValueWriter::Append(array, index, /*is_whole=*/false, fields, json);
+  ValueWriter::Append(array, index, /*keeps_nesting=*/false, fields, json);
 }
 
 void AppendJsonRecord(const arrow::StructArray& rows, int64_t index, std::string& json) {
-  ValueWriter::Append(rows, index, /*is_whole=*/true, {}, json);
+  ValueWriter::Append(rows, index, /*keeps_nesting=*/true, {}, json);
   json.pop_back();
 }
 
