@@ -39,8 +39,18 @@ class Outcome:
 
 
 def at_once(function: Callable[[T], R], values: Iterable[T]) -> list[R]:
+    """Maps `function` in threads. A failure is printed at once, and raised when all have ended."""
+
+    def call(value: T) -> R:
+        try:
+            return function(value)
+        except SystemExit as error:
+            if error.code != 1:
+                print(error, file=sys.stderr)
+            raise SystemExit(1) from None
+
     with ThreadPoolExecutor(64) as pool:
-        return list(pool.map(function, values))
+        return list(pool.map(call, values))
 
 
 def prepare(texts: Sequence[Path], heldout: Sequence[Path], folder: Path) -> Path:
@@ -75,9 +85,10 @@ def _train_in_drover(job_file: Path, averaged: int, out: Path) -> dict[str, Any]
 
 def _train_in_transformers(job_file: Path, out: Path) -> dict[str, Any]:
     job = json.loads(job_file.read_text())
-    # The first step of a warm-up has a rate of 0, so this run exports Drover's first weights.
+    # The first step of a warm-up has a rate of 0, so this run exports Drover's first weights. It
+    # has the last phase's length, which the export records as the longest that may be scored.
     run = job_file.with_name("run")
-    first_step = f"phases=[{json.dumps(job['phases'][0] | {'steps': 1})}]"
+    first_step = f"phases=[{json.dumps(job['phases'][-1] | {'steps': 1})}]"
     drover("train", job_file, "--run-dir", run, "--workers", 1, first_step)
     drover("export", run, "--out", out)
     examples = job_file.with_name("examples")
