@@ -3,7 +3,7 @@
 # Trained at one ordinary sequence length, so small a model learns word frequencies and then stalls.
 # Three settings get it past that plateau: very short sequences first, where attention has few
 # positions to choose from; larger initial weights (fan_in); and an output bias that starts from the
-# word frequencies (unigram).
+# word frequencies (unigram). The optimizer, the schedule and the masks are those of the fast recipes.
 model:
   preset: albert-base
   embedding_size: 64
@@ -15,11 +15,11 @@ model:
   initializer: fan_in
   output_bias: unigram
 objective: {pair_task: none, masking: token}
-optimizer: {name: lamb, bias_correction: true}
-schedule: {style: continuous, learning_rate: 0.007, warmup_steps: 100}
+optimizer: {name: muon, beta2: 0.98, weight_decay: 0.1}
+schedule: {style: wsd, learning_rate: 0.003, warmup_steps: 50, decay_steps: 900}
 phases:
-  - {steps: 1000, length: 8, global_batch: 256}
-  - {steps: 500, length: 16, global_batch: 128}
-  - {steps: 500, length: 32, global_batch: 64}
-  - {steps: 1000, length: 48, global_batch: 44}
+  - {steps: 400, length: 8, global_batch: 256, mask_probability: 0.4}
+  - {steps: 400, length: 16, global_batch: 128, mask_probability: 0.4}
+  - {steps: 400, length: 32, global_batch: 64, mask_probability: 0.4}
+  - {steps: 1100, length: 48, global_batch: 44, mask_probability: 0.4}
 evaluation: {every_steps: 500, examples: 1024}

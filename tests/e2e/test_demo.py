@@ -37,7 +37,7 @@ def context_gain(demo):
 
 @pytest.mark.parametrize(
     ("corpus", "least"),
-    [(None, 0.7), pytest.param("corpus/enwiki/train", 1.0, marks=pytest.mark.release)],
+    [(None, 1.8), pytest.param("corpus/enwiki/train", 1.0, marks=pytest.mark.release)],
 )
 def test_the_demo_learns_to_fill_blanks_from_context(tmp_path, corpus, least):
     command = ["demo", *([real_data(corpus)] if corpus else []), "--out", tmp_path]

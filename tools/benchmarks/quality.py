@@ -86,18 +86,24 @@ class Result:
     slope: float
 
     @property
+    def counted(self) -> list[Outcome]:
+        """The runs whose medians count: all, or if most stayed on the plateau, the others."""
+        learned = [run for run in self.seeds if run.context_gain > PLATEAU_GAIN]
+        return learned if 0 < 2 * len(learned) <= len(self.seeds) else self.seeds
+
+    @property
     def correction(self) -> float:
-        return math.exp((median(run.loss for run in self.seeds) - self.target) / self.slope)
+        return math.exp((median(run.loss for run in self.counted) - self.target) / self.slope)
 
     @property
     def seconds(self) -> float:
-        return median(run.seconds for run in self.seeds) * self.correction
+        return median(run.seconds for run in self.counted) * self.correction
 
     def row(self, title: str, baseline: "Result") -> str:
         losses = ", ".join(f"{run.loss:.2f}" for run in self.seeds)
         if abs(math.log(self.correction)) > math.log(2):
             return f"| {title} | {self.seeds[0].steps:,} | {losses} | too far from the target | | |"
-        tokens = median(run.tokens for run in self.seeds) * self.correction
+        tokens = median(run.tokens for run in self.counted) * self.correction
         return (
             f"| {title} | {self.seeds[0].steps:,} | {losses} | {tokens / 1e6:.1f} | "
             f"{self.seconds:.0f} | {self.seconds / baseline.seconds:.2f} |"

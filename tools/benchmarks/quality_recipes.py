@@ -15,7 +15,7 @@ class Recipe:
     """How a model is trained. The defaults are the demo's first weights and lengths, with LAMB."""
 
     optimizer: str = "lamb"
-    rate: float = 0.005
+    rate: float = 0.0035
     in_transformers: bool = False
     warmup_steps: int = 100
     beta2: float = 0.999
@@ -33,7 +33,7 @@ LAMB = Recipe()
 ADAMW = Recipe(optimizer="adamw", rate=0.001)
 FAST = Recipe(
     optimizer="muon",
-    rate=0.003,
+    rate=0.0021,
     warmup_steps=30,
     beta2=0.98,
     weight_decay=0.1,
