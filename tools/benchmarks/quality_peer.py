@@ -19,7 +19,7 @@ from benchmarks.hardware import PRECISION
 
 
 def make_optimizer(model: torch.nn.Module, job: dict[str, Any]) -> torch.optim.AdamW:
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [weight for weight in model.parameters() if weight.dim() > 1]},
         {"params": [w for w in model.parameters() if w.dim() == 1], "weight_decay": 0},
     ]
@@ -36,11 +36,13 @@ def make_optimizer(model: torch.nn.Module, job: dict[str, Any]) -> torch.optim.A
 def main(job: dict[str, Any], folder: Path, examples: Path) -> None:
     torch.set_num_threads(job["threads"])
     # With heads and sequences this small, SDPA's CPU kernel is slower than plain products.
-    model = transformers.AutoModelForMaskedLM.from_pretrained(folder, attn_implementation="eager")
+    model: Any = transformers.AutoModelForMaskedLM.from_pretrained(
+        folder, attn_implementation="eager"
+    )
     model.sparse_prediction = True  # ModernBERT then computes logits only at the masked tokens.
-    forward = torch.compile(model.train(), dynamic=False)
+    forward: Any = torch.compile(model.train(), dynamic=False)
     optimizer = make_optimizer(model, job)
-    schedule = transformers.get_linear_schedule_with_warmup(  # type: ignore[no-untyped-call]
+    schedule = transformers.get_linear_schedule_with_warmup(
         optimizer, job["schedule"]["warmup_steps"], sum(phase["steps"] for phase in job["phases"])
     )
 
