@@ -143,7 +143,7 @@ def test_the_version_names_the_libraries():
     [
         ("fi", ["finetune", "fill-mask"]),
         ("train --run", ["--run-dir"]),
-        ("train bert-", ["bert-base", "bert-large"]),
+        ("train bert-", ["bert-base", "bert-base-fast", "bert-large"]),
         ("finetune x --task sq", ["squad", "squad2"]),
         ("submit --time 5 --command prepare --tok", ["--tokenizer"]),
     ],

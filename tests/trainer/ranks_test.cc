@@ -38,6 +38,7 @@ class RanksTest : public testing::Test {
 
   World& world_ = TheWorld();
   const Job job_ = JobFrom(R"(
+model: {num_hidden_layers: 3}
 optimizer: {max_skipped_steps: 2}
 phases: [{steps: 2, learning_rate: 0.01}, {steps: 99, learning_rate: 0.01, restart_bias_correction: true}])");
   TinyModel tiny_;
