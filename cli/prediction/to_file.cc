@@ -137,6 +137,7 @@ class FileRun {
             "both.",
             record.item == nullptr ? "the input" : record.item->where(), Excerpt(column.name));
       }
+      RETURN_IF_ERROR(CheckWritable(record, layout_.format));
       records_checksum_.Update(record.json.empty() ? Dump(record.fields) : record.json);
       return layout_.format == OutputFormat::kJsonl ? absl::OkStatus() : types.Add(record.fields);
     }));
@@ -164,10 +165,6 @@ class FileRun {
   absl::Status Write(const Path& path) {
     ASSIGN_OR_RETURN(OutputFile file, OutputFile::Open(path, layout_));
     RETURN_IF_ERROR(job_.Join(std::bind_front(&OutputFile::Write, &file)));
-    if (file.lost_values() > 0) {
-      Say("warning: %s of the input's values are not valid JSON, and are written as null",
-          WithCommas(file.lost_values()));
-    }
     return std::move(file).Close();
   }
 

@@ -1,5 +1,6 @@
 #include "dataloader/prediction/output_file.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -23,7 +24,27 @@ std::string CellOf(const Json& value) {
   return CsvCell(value.is_string() ? value.get<std::string>() : Dump(value));
 }
 
+bool IsOneLine(const InputRecord& record) {
+  return !record.json.empty() && record.json.find_first_of("\r\n") == std::string::npos;
+}
+
+bool HasInvalidValue(const Json& value) {
+  return value.is_discarded() ||
+         (value.is_structured() && std::any_of(value.begin(), value.end(), HasInvalidValue));
+}
+
 }  // namespace
+
+absl::Status CheckWritable(const InputRecord& record, OutputFormat format) {
+  if (format == OutputFormat::kJsonl && IsOneLine(record)) return absl::OkStatus();
+  for (const auto& [name, value] : record.fields.items()) {
+    if (!HasInvalidValue(value)) continue;
+    return BadInput(
+        "%s: the field %s is not valid JSON, so it cannot be copied. Correct or remove it.",
+        record.item == nullptr ? "the input" : record.item->where(), Dump(name));
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<OutputFormat> OutputFormatOf(const Path& file) {
   const std::string ending = absl::AsciiStrToLower(file.extension().string());
@@ -55,32 +76,21 @@ absl::StatusOr<OutputFile> OutputFile::Open(const Path& path, OutputLayout layou
   return file;
 }
 
-Json OutputFile::WithoutInvalidValues(Json value) {
-  if (value.is_discarded()) {
-    ++lost_values_;
-    return nullptr;
-  }
-  if (!value.is_structured()) return value;
-  for (Json& part : value) part = WithoutInvalidValues(std::move(part));
-  return value;
-}
-
 // Returns the record's value for each of layout_.fields.
-std::vector<Json> OutputFile::ValuesOf(const Json& fields) {
+std::vector<Json> OutputFile::ValuesOf(const Json& fields) const {
   std::vector<Json> values(layout_.fields.size());
   for (const auto& [name, value] : fields.items()) {
     const auto index = field_indices_.find(name);
-    if (index != field_indices_.end()) values[index->second] = WithoutInvalidValues(value);
+    if (index != field_indices_.end()) values[index->second] = value;
   }
   return values;
 }
 
-std::string OutputFile::JsonLine(const InputRecord& record, std::span<const std::string> added) {
+std::string OutputFile::JsonLine(const InputRecord& record,
+                                 std::span<const std::string> added) const {
   // The input's own text keeps every digit of its numbers.
-  const bool is_one_line =
-      !record.json.empty() && record.json.find_first_of("\r\n") == std::string::npos;
-  std::string line = is_one_line ? std::string(absl::StripAsciiWhitespace(record.json))
-                                 : Dump(WithoutInvalidValues(record.fields));
+  std::string line = IsOneLine(record) ? std::string(absl::StripAsciiWhitespace(record.json))
+                                       : Dump(record.fields);
   line.pop_back();
   for (size_t i = 0; i < layout_.added.size(); ++i) {
     absl::StrAppend(&line, i == 0 && record.fields.empty() ? "" : ",", Dump(layout_.added[i].name),
@@ -89,7 +99,7 @@ std::string OutputFile::JsonLine(const InputRecord& record, std::span<const std:
   return line + "}\n";
 }
 
-std::string OutputFile::TableLine(const Json& fields, std::span<const std::string> added) {
+std::string OutputFile::TableLine(const Json& fields, std::span<const std::string> added) const {
   std::vector<std::string> cells;
   for (const Json& value : ValuesOf(fields)) cells.push_back(CellOf(value));
   for (const std::string& json : added) {
@@ -100,7 +110,7 @@ std::string OutputFile::TableLine(const Json& fields, std::span<const std::strin
 }
 
 // Returns the row that drover-parquet takes: an object whose keys are the columns' numbers.
-std::string OutputFile::ParquetLine(const Json& fields, std::span<const std::string> added) {
+std::string OutputFile::ParquetLine(const Json& fields, std::span<const std::string> added) const {
   std::vector<std::string> members;
   for (const Json& value : ValuesOf(fields)) {
     const bool as_text =

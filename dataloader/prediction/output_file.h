@@ -16,6 +16,9 @@ enum class OutputFormat : uint8_t { kJsonl, kCsv, kTsv, kParquet };
 // Returns the format that the file's ending names.
 absl::StatusOr<OutputFormat> OutputFormatOf(const Path& file);
 
+// Returns BadInput if `record` has a malformed value that `format` would lose.
+absl::Status CheckWritable(const InputRecord& record, OutputFormat format);
+
 struct OutputLayout {
   OutputFormat format = OutputFormat::kJsonl;
   std::vector<TableColumn> fields;  // The input's own. JSON Lines needs none.
@@ -34,24 +37,19 @@ class OutputFile {
 
   absl::Status Close() &&;
 
-  // How many of the input's values were not valid JSON, and were written as null.
-  int64_t lost_values() const { return lost_values_; }
-
  private:
   OutputFile(Path path, OutputLayout layout, FileWriter writer)
       : path_(std::move(path)), layout_(std::move(layout)), writer_(std::move(writer)) {}
 
-  Json WithoutInvalidValues(Json value);
-  std::vector<Json> ValuesOf(const Json& fields);
-  std::string JsonLine(const InputRecord& record, std::span<const std::string> added);
-  std::string TableLine(const Json& fields, std::span<const std::string> added);
-  std::string ParquetLine(const Json& fields, std::span<const std::string> added);
+  std::vector<Json> ValuesOf(const Json& fields) const;
+  std::string JsonLine(const InputRecord& record, std::span<const std::string> added) const;
+  std::string TableLine(const Json& fields, std::span<const std::string> added) const;
+  std::string ParquetLine(const Json& fields, std::span<const std::string> added) const;
 
   Path path_;
   OutputLayout layout_;
   absl::flat_hash_map<std::string, size_t> field_indices_;
   FileWriter writer_;
-  int64_t lost_values_ = 0;
 };
 
 }  // namespace drover

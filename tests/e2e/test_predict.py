@@ -133,6 +133,16 @@ def test_parquet_keeps_its_values_in_jsonl_and_csv(tmp_path, model, name):
     assert second["decimal_in_int32"] == "-0.50"
 
 
+def test_a_malformed_value_is_copied_or_refused(tmp_path, model):
+    source = tmp_path / "in.jsonl"
+    source.write_text('{"text": "ba ko", "n": [1, tru]}\n')
+    drover("predict", model, source, "--out", tmp_path / "out.jsonl")
+    assert "[1, tru]" in (tmp_path / "out.jsonl").read_text()
+    said = drover("predict", model, source, "--out", tmp_path / "out.csv", code=2).stderr
+    assert 'in.jsonl:1: the field "n" is not valid JSON' in said
+    assert not (tmp_path / "out.csv").exists()
+
+
 def test_a_stopped_run_goes_on_with_other_workers_and_replaces_nothing(tmp_path, model):
     generator, out, whole = random.Random(1), tmp_path / "out.jsonl", tmp_path / "whole.jsonl"
     texts = tmp_path / "texts.txt"
