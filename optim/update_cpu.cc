@@ -114,9 +114,9 @@ class CpuBackend final : public Updater {
 
   template <typename Function>
   void ForEachChunk(const Function& function) const {
-    at::parallel_for(0, std::ssize(chunks_), 4, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) function(i, chunks_[i]);
-    });
+    const int threads = at::get_num_threads();
+#pragma omp parallel for schedule(dynamic, 16) num_threads(threads)
+    for (int64_t i = 0; i < std::ssize(chunks_); ++i) function(i, chunks_[i]);
   }
 
   // Subtracts `rate` times the direction in the gradient buffer from the chunk's weights.

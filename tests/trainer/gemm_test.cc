@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "common/random.h"
@@ -37,6 +38,11 @@ class Operand {
     return values;
   }
 
+  bool HasTheBytesOf(const Operand& other) const {
+    return std::ranges::equal(std::as_bytes(std::span(storage_)),
+                              std::as_bytes(std::span(other.storage_)));
+  }
+
   MatrixView view;
 
  private:
@@ -49,18 +55,20 @@ TEST(GemmTest, EveryMicroKernelIsExactOnOddShapesInEveryLayout) {
     const MicroKernel micro_kernel =
         (seed % 2 == 0 ? BestMicroKernel : EmulatedMicroKernel)(/*bf16=*/seed % 4 < 2);
     // The seeds take turns to make M, K or N large enough to be split into cache blocks.
-    const auto size = [&](int turn, int64_t large) {
-      return 1 + random.Below(seed % 3 == turn ? large : 20);
+    const auto size = [&](int turn, int64_t large, int64_t small) {
+      return 1 + random.Below(seed % 3 == turn ? large : small);
     };
-    const int64_t rows = size(0, 4500);
-    const int64_t depth = size(1, 4000);
-    const int64_t columns = size(2, 1200);
+    const int64_t rows = size(0, 4500, 20);
+    const int64_t depth = size(1, 4000, 20);
+    const int64_t columns = size(2, 1200, seed % 5 == 0 ? 100 : 20);
     const auto element = [&] {
       return static_cast<Element>(random.Below(micro_kernel.bf16_pairs ? 2 : 3));
     };
     const Operand left(rows, depth, element(), random.Below(2) == 0, random);
     const Operand right(depth, columns, element(), random.Below(2) == 0, random);
-    const Operand out(rows, columns, Element::kFp32, /*transposed=*/false, random);
+    const auto out_element = static_cast<Element>(random.Below(3));
+    Random out_random = random;
+    const Operand out(rows, columns, out_element, /*transposed=*/false, random);
     const std::vector<float> bias = Operand(1, columns, Element::kFp32, false, random).RowMajor();
     const bool accumulate = random.Below(2) == 0;
 
@@ -73,26 +81,36 @@ TEST(GemmTest, EveryMicroKernelIsExactOnOddShapesInEveryLayout) {
       const float* const column = &b[i % columns];
       for (int64_t k = 0; k < depth; ++k) expected[i] += row[k] * column[k * columns];
     }
+    // The same seed gives the same margins, which the GEMM must leave alone.
+    const Operand rounded(rows, columns, out_element, /*transposed=*/false, out_random);
+    for (int64_t row = 0; row < rows; ++row) {
+      rounded.view.Write(row, std::span(expected).subspan(row * columns, columns));
+    }
     Gemm(micro_kernel,
          {left.view, right.view, out.view, accumulate ? nullptr : bias.data(), accumulate},
          static_cast<int>(1 + random.Below(3)));
-    ASSERT_TRUE(out.RowMajor() == expected) << "seed " << seed;
+    ASSERT_TRUE(out.HasTheBytesOf(rounded)) << "seed " << seed;
   }
 }
 
 TEST(GemmTest, IsBitIdenticalOnAnyNumberOfThreads) {
+  // K needs several passes, and threads that finish early take tasks from the others' blocks.
+  constexpr int64_t kSize = 300;
+  constexpr int64_t kDepth = 4000;
   Random random(1);
-  std::vector<float> values(300 * 2000);
-  for (float& value : values) value = static_cast<float>(random.Unit());
-  const MatrixView x{values.data(), Element::kFp32, 300, 2000, 2000};
-  const auto square = [&](int threads) {
-    std::vector<float> out(300 * 300);
-    Gemm(BestMicroKernel(/*bf16=*/false),
-         {x, x.Transposed(), {out.data(), Element::kFp32, 300, 300, 300}}, threads);
-    return out;
-  };
-  EXPECT_TRUE(square(1) == square(2));
-  EXPECT_TRUE(square(1) == square(7));
+  std::vector<float> values(kSize * kDepth);
+  for (float& value : values) value = static_cast<float>(random.Unit() - 0.5);
+  const MatrixView x{values.data(), Element::kFp32, kSize, kDepth, kDepth};
+  for (const Element element : {Element::kFp32, Element::kBf16}) {
+    const auto square = [&](int threads) {
+      std::vector<uint32_t> out(kSize * kSize);
+      Gemm(BestMicroKernel(element == Element::kBf16),
+           {x, x.Transposed(), {out.data(), element, kSize, kSize, kSize}}, threads);
+      return out;
+    };
+    const std::vector<uint32_t> expected = square(1);
+    for (const int threads : {2, 3, 7}) EXPECT_TRUE(square(threads) == expected) << threads;
+  }
 }
 
 }  // namespace

@@ -50,14 +50,16 @@ def chart(ratios: dict[str, tuple[float, float]], title: str) -> str:
 def _line(name: str, result: Result) -> str:
     sides = ["Drover", result.peer] if result.has_peer else ["Drover"]
     speeds = " / ".join(f"{median(result.speeds[side]):.0f}" for side in sides)
-    share = result.mfu or result.share_of_gemms
+    shares = [result.mfu] if result.mfu else []
+    if result.gemm_flops:
+        shares = [result.share_of_gemms(summary) for summary in versus.GEMM_SUMMARIES.values()]
     cells = [
         name,
         " ".join([speeds, *sides[1:], *(f"({peer} failed)" for peer in result.failures)]),
         spread(result.speed_ratios, 2) if result.has_peer else "",
         " / ".join(f"{result.gigabytes[side]:.2f}" for side in sides),
         f"{result.memory_ratio:.2f}" if result.has_peer else "",
-        f"{share:.0%}" if share else "",
+        " / ".join(f"{share:.0%}" for share in shares),
     ]
     return f"| {' | '.join(cells)} |"
 

@@ -9,7 +9,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -23,6 +23,8 @@ from benchmarks.work import Work, flops_per_token, peer_settings, write_job
 
 PEERS = ["eager", "compiled"]
 WARM_UP_STEPS = 5 if ON_GPU else 1
+# On a shared machine, a GEMM's best call is well above its median.
+GEMM_SUMMARIES: dict[str, Callable[[list[float]], float]] = {"best": max, "median": median}
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,8 @@ class Result:
     # The error message of each peer that failed. A failed peer has no measurements.
     failures: dict[str, str] = field(default_factory=dict)
     peak_flops: float = 0  # The GPU's dense peak in FLOP/s, or 0 if it is not known.
-    # The best FLOP/s of each library's GEMM, measured only on a CPU.
-    gemm_flops: dict[str, float] = field(default_factory=dict)
+    # The FLOP/s of each timed call of each library's GEMM, measured only on a CPU.
+    gemm_flops: dict[str, list[float]] = field(default_factory=dict)
     # Drover's page faults per step, measured only when the sides alternate.
     page_faults: float | None = None
 
@@ -82,9 +84,9 @@ class Result:
     def memory_ratio(self) -> float:
         return self.gigabytes["Drover"] / self.gigabytes[self.peer]
 
-    @property
-    def share_of_gemms(self) -> float | None:
-        return self.flops / max(self.gemm_flops.values()) if self.gemm_flops else None
+    def share_of_gemms(self, summary: Callable[[list[float]], float]) -> float:
+        """Returns Drover's FLOP/s over the `summary` of the fastest library's GEMM calls."""
+        return self.flops / max(map(summary, self.gemm_flops.values()))
 
     @property
     def mfu(self) -> float | None:
@@ -110,12 +112,13 @@ def _peer_warm_up_steps(work: Work) -> int:
     return WARM_UP_STEPS + (1 if work.natural else 0)
 
 
-def _time_gemms(precision: str, best: dict[str, float]) -> None:
+def _time_gemms(precision: str, rates: dict[str, list[float]]) -> None:
     program = Path(os.environ["DROVER"]).parent / "tools/benchmarks/programs/gemm_speed"
     if not program.exists():
         return
-    rates = json.loads(subprocess.check_output([program, str(THREADS), precision]))
-    best |= {name: max(rate, best.get(name, 0)) for name, rate in rates.items()}
+    timed = json.loads(subprocess.check_output([program, str(THREADS), precision]))
+    for library, calls in timed.items():
+        rates.setdefault(library, []).extend(calls)
 
 
 def measure_in_turns(work: Work, method: Method, folder: Path) -> Result:
@@ -203,7 +206,9 @@ def report(work: Work, method: Method, result: Result) -> None:
     print(f"Drover: {result.flops / 1e9:.0f} GFLOP/s{faults}")
     if result.mfu is not None:
         print(f"That is {result.mfu:.0%} of the card's dense peak")
-    if result.share_of_gemms is not None:
-        rates = ", ".join(f"{name} {rate / 1e9:.0f}" for name, rate in result.gemm_flops.items())
-        print(f"That is {result.share_of_gemms:.0%} of the best GEMM's rate ({rates})")
+    for name, summary in GEMM_SUMMARIES.items() if result.gemm_flops else []:
+        rates = ", ".join(
+            f"{n} {summary(calls) / 1e9:.0f}" for n, calls in result.gemm_flops.items()
+        )
+        print(f"That is {result.share_of_gemms(summary):.0%} of the {name} GEMM rate ({rates})")
     sys.stdout.flush()

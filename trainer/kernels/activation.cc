@@ -56,16 +56,21 @@ void ForwardOnCpu(Activation activation, std::span<const float> bias, const Rows
   });
 }
 
-void BackwardOnCpu(Activation activation, std::span<const float> bias, const Rows& x,
-                   const Rows& grad) {
-  ForEachRow(x, [&](int64_t row, std::span<float> values, std::span<float> grad_row) {
+void BackwardOnCpu(Activation activation, const Parameter& bias, const Rows& x, const Rows& grad) {
+  const std::span<const float> bias_row = BiasRow(bias);
+  PartSums bias_sums(x);
+  const auto backward = [&](int64_t part, int64_t row, std::span<float> values,
+                            std::span<float> grad_row) {
     x.Read(row, values);
-    AddRow(bias, values);
+    AddRow(bias_row, values);
     grad.Read(row, grad_row);
     ActivateRow(activation, values, grad_row.data());
     x.Write(row, values);
     grad.Write(row, grad_row);
-  });
+    AddRow(grad_row, bias_sums.Of(part));
+  };
+  ForEachRowOfParts(x, bias_sums.parts(), backward);
+  bias_sums.AddTo(bias.gradient);
 }
 
 }  // namespace
@@ -106,13 +111,10 @@ void ActivationBackward(const Compute& compute, Activation activation, const Par
     sums.AddToTotals();
     return;
   }
-  if (compute.fast_cpu()) {
-    BackwardOnCpu(activation, BiasRow(bias), Rows(x), Rows(grad));
-  } else {
-    const at::Tensor input = x.add(bias.weight);
-    grad.copy_(at::gelu_backward(grad.to(at::kFloat), input, Approximation(activation)));
-    x.copy_(at::gelu(input, Approximation(activation)));
-  }
+  if (compute.fast_cpu()) return BackwardOnCpu(activation, bias, Rows(x), Rows(grad));
+  const at::Tensor input = x.add(bias.weight);
+  grad.copy_(at::gelu_backward(grad.to(at::kFloat), input, Approximation(activation)));
+  x.copy_(at::gelu(input, Approximation(activation)));
   AddBiasGradient(compute, bias, grad);
 }
 

@@ -105,8 +105,7 @@ class HeadKernel {
       for (int64_t i = 0; i < block.size(); ++i) {
         head.Drop(block.begin + i, keys, probabilities_.row(i));
       }
-      out_.Multiply(head.micro_kernel, probabilities_.view(), values_);
-      out_.Store(head.Slice(context, block));
+      SmallGemm(head.micro_kernel, probabilities_.view(), values_, head.Slice(context, block));
     }
   }
 
@@ -132,8 +131,7 @@ class HeadKernel {
       grad_values_.Add(head, block, probabilities_.view(), block_operand_);
       block_operand_.Set(micro_kernel, head.Slice(qkv, block));
       grad_keys_.Add(head, block, grad_scores_.view(), block_operand_);
-      out_.Multiply(micro_kernel, grad_scores_.view(), keys_);
-      out_.Store(head.Slice(grad_qkv, block));
+      SmallGemm(micro_kernel, grad_scores_.view(), keys_, head.Slice(grad_qkv, block));
     }
     grad_keys_.Store(head, head.Slice(grad_qkv, head.rows, 1));
     grad_values_.Store(head, head.Slice(grad_qkv, head.rows, 2));
@@ -156,7 +154,7 @@ class HeadKernel {
   }
 
   RightOperand keys_, keys_transposed_, values_, block_operand_;
-  GemmResult probabilities_, out_, grad_scores_;
+  GemmResult probabilities_, grad_scores_;
   KeyGradient grad_keys_, grad_values_;
 };
 

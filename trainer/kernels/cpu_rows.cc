@@ -23,14 +23,17 @@ Rows::Rows(const at::Tensor& tensor) : MatrixView(HostView(tensor)) {
   TORCH_INTERNAL_ASSERT(!transposed);
 }
 
+void Rows::Read(int64_t row, std::span<float> values, int64_t column) const {
+  MatrixView::Read(row, values, column);
+  constexpr int64_t kBytesAhead = 6 << 10;
+  const int64_t count = std::min(std::ssize(values), kBytesAhead / element_size());
+  const int64_t later = row + std::max<int64_t>(1, kBytesAhead / 2 / (count * element_size()));
+  if (later < rows) Part({later, later + 1}, {column, column + count}).Prefetch();
+}
+
 MicroKernel MicroKernelFor(const Compute& compute) {
   return (compute.emulate_avx512 ? EmulatedMicroKernel
                                  : BestMicroKernel)(compute.dtype == at::kBFloat16);
-}
-
-DROVER_VECTORIZED void AddRow(std::span<const float> values, std::span<float> sums) {
-#pragma omp simd
-  for (size_t i = 0; i < values.size(); ++i) sums[i] += values[i];
 }
 
 DROVER_VECTORIZED float RowMax(std::span<const float> values) {

@@ -79,36 +79,30 @@ void ForwardOnCpu(const Norm& norm, const Rows& x, const std::optional<Rows>& re
   });
 }
 
-void BackwardOnCpu(const Norm& norm, const Rows& x, const Rows& grad, const Dropout* dropout) {
-  // The rows are split into a fixed number of parts, whose sums are added in order. The gradients
-  // of the gain and the bias therefore do not depend on the number of threads.
-  const int64_t parts = std::min<int64_t>(CeilDiv(x.count(), 64), 64);
-  const size_t width = x.width();
-  std::vector<float> gain_sums(parts * width);
-  std::vector<float> bias_sums(parts * width);
+void BackwardOnCpu(const Norm& norm, const Rows& x, const Rows& grad, const Dropout* dropout,
+                   const Parameter& input_bias) {
+  PartSums gain_sums(x);
+  PartSums bias_sums(x);
+  PartSums input_sums(x);
   const auto* const gain = norm.gain.weight.const_data_ptr<float>();
-  at::parallel_for(0, parts, 1, [&](int64_t first, int64_t last) {
-    std::vector<float> values(width);
-    std::vector<float> grad_row(width);
-    for (int64_t part = first; part < last; ++part) {
-      const Range rows = EvenSplit({.begin = 0, .end = x.count()}, part, parts);
-      for (int64_t row = rows.begin; row < rows.end; ++row) {
-        x.Read(row, values);
-        grad.Read(row, grad_row);
-        const float rstd = Normalize(values, static_cast<float>(norm.epsilon));
-        BackwardRow(values, rstd, gain, grad_row.data(), &gain_sums[part * width],
-                    &bias_sums[part * width]);
-        grad.Write(row, grad_row);
-        if (dropout == nullptr) continue;
-        DropRowOnCpu(*dropout, row, 0, grad_row);
-        x.Write(row, grad_row);
-      }
+  const auto backward = [&](int64_t part, int64_t row, std::span<float> values,
+                            std::span<float> grad_row) {
+    x.Read(row, values);
+    grad.Read(row, grad_row);
+    const float rstd = Normalize(values, static_cast<float>(norm.epsilon));
+    BackwardRow(values, rstd, gain, grad_row.data(), gain_sums.Of(part).data(),
+                bias_sums.Of(part).data());
+    grad.Write(row, grad_row);
+    if (dropout != nullptr) {
+      DropRowOnCpu(*dropout, row, 0, grad_row);
+      x.Write(row, grad_row);
     }
-  });
-  for (int64_t part = 0; part < parts; ++part) {
-    AddRow({&gain_sums[part * width], width}, {norm.gain.gradient.data_ptr<float>(), width});
-    AddRow({&bias_sums[part * width], width}, {norm.bias.gradient.data_ptr<float>(), width});
-  }
+    AddRow(grad_row, input_sums.Of(part));
+  };
+  ForEachRowOfParts(x, gain_sums.parts(), backward);
+  gain_sums.AddTo(norm.gain.gradient);
+  bias_sums.AddTo(norm.bias.gradient);
+  if (input_bias.gradient.defined()) input_sums.AddTo(input_bias.gradient);
 }
 
 // Launches the forward kernel, and returns each row's mean and rstd as fp32 [rows, 2].
@@ -203,14 +197,13 @@ NormState AddNormForward(const Compute& compute, const Norm& norm, const at::Ten
 
 void NormBackward(const Compute& compute, const Norm& norm, const NormState& state,
                   const at::Tensor& grad, const Dropout* dropout, const Parameter& input_bias) {
-  if (compute.fast_cpu()) {
-    BackwardOnCpu(norm, Rows(state.x), Rows(grad), dropout);
-  } else if (HasFastNorm(compute, grad.size(1))) {
+  if (compute.fast_cpu())
+    return BackwardOnCpu(norm, Rows(state.x), Rows(grad), dropout, input_bias);
+  if (HasFastNorm(compute, grad.size(1))) {
     return BackwardOnGpu(compute, norm, state, grad, dropout, input_bias);
-  } else {
-    BackwardReference(norm, state.x, grad);
-    if (dropout != nullptr) ApplyDropout(compute, *dropout, state.x.copy_(grad));
   }
+  BackwardReference(norm, state.x, grad);
+  if (dropout != nullptr) ApplyDropout(compute, *dropout, state.x.copy_(grad));
   if (!input_bias.gradient.defined()) return;
   AddBiasGradient(compute, input_bias, dropout != nullptr ? state.x : grad);
 }

@@ -30,8 +30,10 @@ cc_binary(
         "//common",
         "//trainer/kernels/gemm",
         "@env//:absl",
+        "@env//:json",
         "@env//:onednn",
         "@env//:openmp",
+        "@env//:torch",
     ],
 )
 

@@ -1,13 +1,16 @@
-// gemm_speed THREADS bf16|fp32: prints the best FLOP/s that Drover's GEMM, and oneDNN's with packed
-// weights, each reach on a [2048, 768] by [768, 3072] multiplication.
+// gemm_speed THREADS bf16|fp32: times a [2048, 768] by [768, 3072] multiplication with Drover's
+// GEMM, oneDNN's with packed weights, and MKL's. Prints the FLOP/s of each call as JSON, by
+// library.
+#include <dlfcn.h>
 #include <omp.h>
 
-#include <algorithm>
+#include <functional>
+#include <iostream>
+#include <nlohmann/json.hpp>
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "absl/log/check.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_format.h"
 #include "common/clock.h"
 #include "common/random.h"
 #include "trainer/kernels/gemm/gemm.h"
@@ -16,6 +19,7 @@ namespace drover {
 namespace {
 
 using Memory = dnnl::memory;
+using Multiplication = std::function<void()>;  // Empty if a library cannot do it here.
 
 constexpr int64_t kRows = 2048;
 constexpr int64_t kDepth = 768;
@@ -28,10 +32,52 @@ MatrixView ViewOf(const Memory& matrix) {
           sizes[1]};
 }
 
-void Run(int threads, bool bf16) {
-  omp_set_num_threads(threads);  // oneDNN takes its thread count from OpenMP.
-  const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
+Multiplication WithOneDnn(const Memory& x, Memory weights, const Memory& y) {
+  const dnnl::engine engine = x.get_engine();
+  const dnnl::matmul::primitive_desc plan(
+      engine, x.get_desc(),
+      {{kDepth, kColumns}, x.get_desc().get_data_type(), Memory::format_tag::any}, y.get_desc(), {},
+      /*allow_empty=*/true);
+  if (!plan) return {};
   dnnl::stream stream(engine);
+  Memory packed(plan.weights_desc(), engine);
+  dnnl::reorder(weights, packed).execute(stream, weights, packed);
+  return [=, gemm = dnnl::matmul(plan)]() mutable {
+    gemm.execute(stream, {{DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, packed}, {DNNL_ARG_DST, y}});
+    stream.wait();
+  };
+}
+
+// MKL comes with LibTorch, without its headers. Its output is fp32 in either precision.
+Multiplication WithMkl(const MatrixView& x, const MatrixView& weights) {
+  constexpr int kRowMajor = 101;
+  constexpr int kNotTransposed = 111;
+  using CblasGemm = void(int, int, int, int, int, int, float, const void*, int, const void*, int,
+                         float, float*, int);
+  const char* const name = x.element == Element::kBf16 ? "cblas_gemm_bf16bf16f32" : "cblas_sgemm";
+  auto* const gemm = reinterpret_cast<CblasGemm*>(::dlsym(RTLD_DEFAULT, name));
+  if (gemm == nullptr) return {};
+  return [=, y = std::vector<float>(kRows * kColumns)]() mutable {
+    gemm(kRowMajor, kNotTransposed, kNotTransposed, kRows, kColumns, kDepth, /*alpha=*/1, x.data,
+         kDepth, weights.data, kColumns, /*beta=*/0, y.data(), kColumns);
+  };
+}
+
+std::vector<double> Rates(const Multiplication& multiply) {
+  constexpr double kSeconds = 0.75;
+  multiply();
+  std::vector<double> rates;
+  for (const Stopwatch all; all.seconds() < kSeconds;) {
+    const Stopwatch each;
+    multiply();
+    rates.push_back(2.0 * kRows * kDepth * kColumns / each.seconds());
+  }
+  return rates;
+}
+
+void Run(int threads, bool bf16) {
+  omp_set_num_threads(threads);  // oneDNN and MKL take their thread counts from OpenMP.
+  const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   const auto type = bf16 ? Memory::data_type::bf16 : Memory::data_type::f32;
   Random random(1);
   const auto noise = [&](int64_t rows, int64_t columns) {
@@ -43,29 +89,18 @@ void Run(int threads, bool bf16) {
   };
   const Memory x = noise(kRows, kDepth);
   const Memory y = noise(kRows, kColumns);
-  Memory weights = noise(kDepth, kColumns);
+  const Memory weights = noise(kDepth, kColumns);
+  const GemmArgs args{ViewOf(x), ViewOf(weights), ViewOf(y)};
 
-  // `plan` is empty, and oneDNN is not timed, if bf16 is asked of a processor without it.
-  const dnnl::matmul::primitive_desc plan(engine, x.get_desc(),
-                                          {{kDepth, kColumns}, type, Memory::format_tag::any},
-                                          y.get_desc(), {}, /*allow_empty=*/true);
-  Memory packed = plan ? Memory(plan.weights_desc(), engine) : weights;
-  const dnnl::matmul gemm = plan ? dnnl::matmul(plan) : dnnl::matmul();
-  if (plan) dnnl::reorder(weights, packed).execute(stream, weights, packed);
-
-  constexpr double kOperations = 2.0 * kRows * kDepth * kColumns;
-  double ours = 0;
-  double theirs = 0;
-  for (const Stopwatch all; all.seconds() < 1.5;) {
-    Stopwatch each;
-    Gemm(BestMicroKernel(bf16), {ViewOf(x), ViewOf(weights), ViewOf(y)}, threads);
-    ours = std::max(ours, kOperations / each.Lap());
-    if (!plan) continue;
-    gemm.execute(stream, {{DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, packed}, {DNNL_ARG_DST, y}});
-    stream.wait();
-    theirs = std::max(theirs, kOperations / each.Lap());
+  const std::pair<const char*, Multiplication> libraries[] = {
+      {"Drover", [&] { Gemm(BestMicroKernel(bf16), args, threads); }},
+      {"oneDNN", WithOneDnn(x, weights, y)},
+      {"MKL", WithMkl(args.left, args.right)}};
+  nlohmann::ordered_json rates;
+  for (const auto& [name, multiply] : libraries) {
+    if (multiply) rates[name] = Rates(multiply);
   }
-  absl::PrintF("{\"Drover\": %.0f, \"oneDNN\": %.0f}\n", ours, theirs);
+  std::cout << rates << '\n';
 }
 
 }  // namespace

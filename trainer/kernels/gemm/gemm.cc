@@ -10,8 +10,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
+#include <thread>
+#include <utility>
+#include <vector>
 
-#include "common/simd.h"
 #include "trainer/kernels/gemm/packing.h"
 
 namespace drover {
@@ -21,6 +24,8 @@ namespace {
 constexpr int64_t kMaxWords = 768;
 // The most rows that a block of the output has.
 constexpr int64_t kMaxRows = 4096;
+// The number of rows that a thread takes from a block at a time.
+constexpr int64_t kTaskRows = 4 * int64_t{kTileRows};
 
 // The cost model for choosing block sizes. Packing the right operand costs as much as computing
 // kPackingRows more rows of a block, and loading the left one as much as kFetchingColumns more
@@ -70,12 +75,9 @@ BlockCounts ChooseBlockCounts(const MicroKernel& micro_kernel, const MatrixView&
   return best;
 }
 
-DROVER_VECTORIZED void Add(const float* values, std::span<float> sums) {
-#pragma omp simd
-  for (size_t i = 0; i < sums.size(); ++i) sums[i] += values[i];
-}
-
-// One GEMM, split into blocks of the output that threads can compute independently.
+// One GEMM, split into blocks of the output. A block's work is a sequence of tasks: for each pass
+// over K, each group of kTaskRows rows. Any thread may take a block's next task, so threads that
+// run out of blocks help to finish the others. Every element still sums its passes in order.
 class BlockedGemm {
  public:
   BlockedGemm(const MicroKernel& micro_kernel, const GemmArgs& args, const LeftOperand& left,
@@ -87,64 +89,90 @@ class BlockedGemm {
         CeilDiv(words, passes_) * micro_kernel.width * int64_t{sizeof(PackedWord)};
     const int64_t panels =
         std::clamp<int64_t>(CacheBytes() / 2 / panel_bytes, 1, 512 / micro_kernel.width);
-    counts_ = ChooseBlockCounts(micro_kernel, args.out, panels, threads);
+    const BlockCounts counts = ChooseBlockCounts(micro_kernel, args.out, panels, threads);
+    blocks_ = std::vector<Block>(counts.rows * counts.columns);
+    for (int64_t i = 0; Block& block : blocks_) {
+      block.rows = SplitRange(args.out.rows, kTileRows, i / counts.columns, counts.rows);
+      block.columns =
+          SplitRange(args.out.columns, micro_kernel.width, i % counts.columns, counts.columns);
+      block.groups = CeilDiv(block.rows.size(), kTaskRows);
+      ++i;
+    }
   }
 
-  int64_t blocks() const { return counts_.rows * counts_.columns; }
-
-  void Compute(int64_t block) const {
-    thread_local RightOperand right;
-    thread_local Scratch<float> scratch;
-    const MatrixView& out = args_.out;
-    const Range rows = SplitRange(out.rows, kTileRows, block / counts_.columns, counts_.rows);
-    const Range columns =
-        SplitRange(out.columns, micro_kernel_.width, block % counts_.columns, counts_.columns);
-    const int64_t stride = RoundUp(columns.size(), micro_kernel_.width);
-    // With a single pass over K, each strip is written out at once, so all strips share one buffer.
-    // With several, every strip keeps its partial sums from pass to pass.
-    const int64_t kept_stride = passes_ > 1 ? stride : 0;
-    float* const old_row =
-        scratch.Reserve(((1 + kTileRows) * stride) + (rows.size() * kept_stride));
-
-    for (int64_t pass = 0; pass < passes_; ++pass) {
-      const Range depth = SplitRange(args_.right.rows, 2, pass, passes_);
-      right.Set(micro_kernel_, args_.right.Part(depth, columns));
-      Strip strip = right.strip();
-      strip.sums_stride = stride;
-      strip.add = pass > 0;
-      const bool last = pass + 1 == passes_;
-      for (int64_t row = rows.begin; row < rows.end; row += kTileRows) {
-        const Range strip_rows{row, std::min(row + kTileRows, rows.end)};
-        left_.Select(row, WordCount(micro_kernel_, depth.begin), strip);
-        strip.sums = old_row + stride + ((row - rows.begin) * kept_stride);
-        if (last) Prefetch(out.Part(strip_rows, columns));
-        micro_kernel_.run(strip);
-        if (last) Finish(strip, strip_rows, columns, old_row);
+  // Computes blocks until none is left. Each of the threads calls this.
+  void Work() {
+    for (size_t i = next_block_++; i < blocks_.size(); i = next_block_++) {
+      Start(blocks_[i]);
+      TakeTasks(blocks_[i]);
+      // The next block reuses this thread's partial sums, which a helper may still be reading.
+      for (const auto& done : blocks_[i].passes_done) {
+        while (done < passes_) std::this_thread::yield();
       }
+    }
+    for (Block& block : blocks_) {
+      if (block.started && WorthHelping(block)) TakeTasks(block);
     }
   }
 
  private:
-  static void Prefetch(const MatrixView& part) {
-    for (int64_t row = 0; row < part.rows; ++row) {
-      for (int64_t column = 0; column < part.columns; column += 64 / part.element_size()) {
-        __builtin_prefetch(part.At(row, column));
+  struct alignas(64) Block {
+    Range rows, columns;
+    int64_t groups = 0;
+    MatrixView partial_sums;                        // Of the passes so far, in fp32.
+    std::vector<std::atomic<int64_t>> passes_done;  // For each group.
+    std::atomic<bool> started = false;
+    std::atomic<int64_t> next_task = 0;
+  };
+
+  void Start(Block& block) const {
+    block.passes_done = std::vector<std::atomic<int64_t>>(block.groups);
+    block.partial_sums = args_.out.Part(block.rows, block.columns);
+    if (passes_ > 1 && args_.out.element != Element::kFp32) {
+      thread_local Scratch<float> scratch;
+      const int64_t stride = RoundUp(block.columns.size(), kLineWords);
+      block.partial_sums = {scratch.Reserve(block.rows.size() * stride), Element::kFp32,
+                            block.rows.size(), block.columns.size(), stride};
+    }
+    block.started = true;
+  }
+
+  // A helper must first pack its own copy of the right operand.
+  bool WorthHelping(const Block& block) const {
+    return ((passes_ * block.groups) - block.next_task) * kTaskRows > 2 * kPackingRows;
+  }
+
+  void TakeTasks(Block& block) const {
+    thread_local RightOperand right;
+    int64_t packed_pass = -1;
+    for (int64_t task = block.next_task++; task < passes_ * block.groups;
+         task = block.next_task++) {
+      const int64_t pass = task / block.groups;
+      const int64_t group = task % block.groups;
+      if (std::exchange(packed_pass, pass) != pass) {
+        right.Set(micro_kernel_, args_.right.Part(Depth(pass), block.columns));
       }
+      while (block.passes_done[group] < pass) std::this_thread::yield();
+      Multiply(block, pass, group, right.strip());
+      block.passes_done[group].store(pass + 1, std::memory_order_release);
     }
   }
 
-  // The epilogue: adds the bias and, if accumulating, the old output to a strip's sums, and stores
-  // them in the output's dtype. `old_row` is scratch space for one row.
-  void Finish(const Strip& strip, Range rows, Range columns, float* old_row) const {
-    for (int64_t row = rows.begin; row < rows.end; ++row) {
-      const std::span<float> sums(strip.sums + ((row - rows.begin) * strip.sums_stride),
-                                  columns.size());
-      if (args_.bias != nullptr) Add(args_.bias + columns.begin, sums);
-      if (args_.accumulate) {
-        args_.out.Read(row, {old_row, sums.size()}, columns.begin);
-        Add(old_row, sums);
-      }
-      args_.out.Write(row, sums, columns.begin);
+  Range Depth(int64_t pass) const { return SplitRange(args_.right.rows, 2, pass, passes_); }
+
+  void Multiply(const Block& block, int64_t pass, int64_t group, Strip strip) const {
+    const MatrixView out = args_.out.Part(block.rows, block.columns);
+    const MatrixView& from = pass == 0 ? out : block.partial_sums;
+    const MatrixView& to = pass + 1 == passes_ ? out : block.partial_sums;
+    if (pass == 0 && args_.bias != nullptr) strip.bias = args_.bias + block.columns.begin;
+    const int64_t first_word = WordCount(micro_kernel_, Depth(pass).begin);
+    const int64_t end = std::min((group + 1) * kTaskRows, out.rows);
+    for (int64_t row = group * kTaskRows; row < end; row += kTileRows) {
+      const Range rows{row, std::min(row + kTileRows, end)};
+      left_.Select(block.rows.begin + row, first_word, strip);
+      if (pass > 0 || args_.accumulate) strip.addend = from.Part(rows, {0, out.columns});
+      strip.out = to.Part(rows, {0, out.columns});
+      micro_kernel_.run(strip);
     }
   }
 
@@ -152,7 +180,8 @@ class BlockedGemm {
   const GemmArgs& args_;
   const LeftOperand& left_;
   int64_t passes_;
-  BlockCounts counts_;
+  std::vector<Block> blocks_;
+  std::atomic<size_t> next_block_ = 0;
 };
 
 }  // namespace
@@ -161,9 +190,9 @@ void Gemm(const MicroKernel& micro_kernel, const GemmArgs& args, int threads) {
   if (args.out.rows == 0 || args.out.columns == 0) return;
   thread_local LeftOperand left;
   left.Set(micro_kernel, args.left, threads);
-  const BlockedGemm work(micro_kernel, args, left, threads);
-#pragma omp parallel for schedule(dynamic) num_threads(threads) if (threads > 1)
-  for (int64_t block = 0; block < work.blocks(); ++block) work.Compute(block);
+  BlockedGemm gemm(micro_kernel, args, left, threads);
+#pragma omp parallel num_threads(threads) if (threads > 1)
+  gemm.Work();
 }
 
 }  // namespace drover

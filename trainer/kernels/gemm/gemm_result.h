@@ -1,28 +1,40 @@
 // Small GEMMs on one thread, for kernels that divide their work among the threads themselves.
 #pragma once
 
+#include <algorithm>
+
 #include "trainer/kernels/gemm/packing.h"
 
 namespace drover {
 
-// An fp32 matrix that receives the result of a single-threaded GEMM, and reuses its memory.
+// Computes out = left × right or, if `add`, out += left × right.
+inline void SmallGemm(const MicroKernel& micro_kernel, const MatrixView& left,
+                      const RightOperand& right, const MatrixView& out, bool add = false) {
+  thread_local LeftOperand operand;
+  operand.Set(micro_kernel, left);
+  Strip strip = right.strip();
+  for (int64_t row = 0; row < out.rows; row += kTileRows) {
+    operand.Select(row, 0, strip);
+    strip.out = out.Part({row, std::min(row + kTileRows, out.rows)}, {0, out.columns});
+    if (add) strip.addend = strip.out;
+    micro_kernel.run(strip);
+  }
+}
+
+// An fp32 matrix that receives the result of a SmallGemm, and reuses its memory.
 class GemmResult {
  public:
   // Sets this matrix to left × right or, if `add`, accumulates that into it.
   void Multiply(const MicroKernel& micro_kernel, const MatrixView& left, const RightOperand& right,
                 bool add = false) {
-    Strip strip = right.strip();
-    strip.add = add;
-    // The extra cache line keeps the rows from all mapping to the same cache set.
-    strip.sums_stride = (strip.tiles * micro_kernel.width) + 16;
-    float* const sums = memory_.Reserve(RoundUp(left.rows, kTileRows) * strip.sums_stride);
-    view_ = {sums, Element::kFp32, left.rows, right.columns(), strip.sums_stride};
-    left_.Set(micro_kernel, left);
-    for (int64_t row = 0; row < left.rows; row += kTileRows) {
-      left_.Select(row, 0, strip);
-      strip.sums = sums + (row * strip.sums_stride);
-      micro_kernel.run(strip);
-    }
+    // The matrix is padded to whole tiles, which the micro-kernel stores fastest. The extra cache
+    // line keeps the rows from all mapping to the same cache set.
+    const int64_t rows = RoundUp(left.rows, kTileRows);
+    const int64_t columns = RoundUp(right.columns(), micro_kernel.width);
+    const int64_t stride = columns + kLineWords;
+    const MatrixView padded{memory_.Reserve(rows * stride), Element::kFp32, rows, columns, stride};
+    SmallGemm(micro_kernel, left, right, padded, add);
+    view_ = padded.Part({0, left.rows}, {0, right.columns()});
   }
 
   void Store(const MatrixView& to) const {
@@ -37,7 +49,6 @@ class GemmResult {
 
  private:
   Scratch<float> memory_;
-  LeftOperand left_;
   MatrixView view_;
 };
 

@@ -44,4 +44,9 @@ void MatrixView::Write(int64_t row, std::span<const float> values, int64_t colum
   }
 }
 
+DROVER_VECTORIZED void AddRow(std::span<const float> values, std::span<float> sums) {
+#pragma omp simd
+  for (size_t i = 0; i < values.size(); ++i) sums[i] += values[i];
+}
+
 }  // namespace drover

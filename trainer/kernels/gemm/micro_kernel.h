@@ -9,6 +9,8 @@
 #include <array>
 #include <cstdint>
 
+#include "trainer/kernels/gemm/matrix_view.h"
+
 namespace drover {
 
 using PackedWord = uint32_t;
@@ -16,19 +18,26 @@ using PackedWord = uint32_t;
 // The height of a tile of the output.
 inline constexpr int kTileRows = 6;
 
-// The arguments of one micro-kernel call, which computes a strip: a row of `tiles` adjacent tiles.
-// `right` and each row of `sums` must be aligned to a cache line.
+// The number of words in a cache line.
+inline constexpr int64_t kLineWords = 16;
+
+// The arguments of one micro-kernel call, which computes a strip, a row of adjacent tiles:
+// out = left × right + bias + addend.
 struct Strip {
   // Word k of row i of the left operand is left[i][k * left_step].
   std::array<const PackedWord*, kTileRows> left{};
   int64_t left_step = 1;
-  const PackedWord* right = nullptr;  // The packed right operand: [tiles, words, tile width].
-  int64_t tiles = 0;
+  // The next strip's left operand, which is prefetched. It has a cache line at each
+  // next_left[i * next_left_stride + k * left_step], where k is a multiple of kLineWords.
+  const PackedWord* next_left = nullptr;
+  int64_t next_left_stride = 0;
+  // The packed right operand, [tiles, words, tile width], aligned to a cache line.
+  const PackedWord* right = nullptr;
   // The length of the K dimension, in words.
   int64_t words = 0;
-  float* sums = nullptr;  // The output: [kTileRows, sums_stride].
-  int64_t sums_stride = 0;
-  bool add = false;  // Whether to accumulate into `sums` instead of overwriting it.
+  const float* bias = nullptr;  // One value for each column, or null.
+  MatrixView addend;            // It may be `out` itself, or have no data.
+  MatrixView out;               // At most kTileRows rows.
 };
 
 // A micro-kernel for one instruction set, and the operand layout that it needs.

@@ -9,14 +9,17 @@
 
 #include "common/floats.h"
 #include "common/simd.h"
+#include "trainer/kernels/gemm/parallel_for.h"
 
 namespace drover {
 namespace {
 
 // The number of words converted at once: a multiple of 8, and of the tile's height and width.
 constexpr int64_t kChunk = 384;
-// Packing prefetches this many stored rows ahead.
-constexpr int64_t kRowsAhead = 8;
+// A transposed matrix is packed this many words at a time, which fill whole cache lines of a panel.
+constexpr int64_t kWordsAtOnce = 8;
+// A thread packs this many words of a chunk of the left operand before it takes other work.
+constexpr int64_t kTaskWords = 256;
 
 // A transposed left operand is read in place, without packing, if K has at most this many words.
 // Each word is on its own cache line, and this many lines still fit in L1.
@@ -73,59 +76,76 @@ void PairAsBf16(const MatrixView& matrix, int64_t word, Range lines, PackedWord*
   }
 }
 
-// Converts word number `word` of each of `lines` into `chunk`, and returns its data. `matrix` must
-// be transposed, so successive values of K are far apart in memory, and later ones are prefetched.
-const PackedWord* WordOfLines(const MicroKernel& micro_kernel, const MatrixView& matrix,
-                              int64_t word, Range lines, WordChunk& chunk) {
+// Writes word number `word` of each of `lines` to `to`. `matrix` must be transposed, so successive
+// values of K are far apart in memory, and later ones are prefetched.
+void WordOfLines(const MicroKernel& micro_kernel, const MatrixView& matrix, int64_t word,
+                 Range lines, PackedWord* to) {
   const int terms = micro_kernel.bf16_pairs ? 2 : 1;
-  for (int64_t k = terms * word; k < terms * (word + 1); ++k) {
-    const auto* later = static_cast<const char*>(
-        matrix.At(lines.begin, std::min(k + kRowsAhead, matrix.columns - 1)));
-    for (int64_t i = 0; i < lines.size() * matrix.element_size(); i += 64) {
-      __builtin_prefetch(later + i);
-    }
+  const int64_t later = terms * (word + kWordsAtOnce);
+  if (later + terms <= matrix.columns) {
+    matrix.Transposed().Part({later, later + terms}, lines).Prefetch();
   }
   if (!micro_kernel.bf16_pairs) {
-    Convert(micro_kernel, matrix.Transposed(), word, lines, chunk.data());
+    Convert(micro_kernel, matrix.Transposed(), word, lines, to);
   } else if (matrix.element == Element::kBf16) {
-    PairAsBf16<uint16_t>(matrix, word, lines, chunk.data());
+    PairAsBf16<uint16_t>(matrix, word, lines, to);
   } else {
-    PairAsBf16<float>(matrix, word, lines, chunk.data());
-  }
-  return chunk.data();
-}
-
-// Packs `lines` and `some_words` of a transposed matrix into `panels`, laid out as [panels, words,
-// width]. Each copy moves kPiece lines.
-template <int kPiece>
-void PackTransposed(const MicroKernel& micro_kernel, const MatrixView& matrix, Range lines,
-                    Range some_words, int64_t width, PackedWord* panels) {
-  const int64_t words = WordCount(micro_kernel, matrix.columns);
-  WordChunk chunk{};  // Entries past the last line stay zero, and pad the last panel.
-  for (int64_t word = some_words.begin; word < some_words.end; ++word) {
-    const PackedWord* from = WordOfLines(micro_kernel, matrix, word, lines, chunk);
-    PackedWord* to = panels + (lines.begin * words) + (word * width);
-    for (int64_t line = lines.begin; line < lines.end; line += width, to += words * width) {
-      for (int64_t i = 0; i < width; i += kPiece, from += kPiece) {
-        std::memcpy(to + i, from, kPiece * sizeof(PackedWord));
-      }
-    }
+    PairAsBf16<float>(matrix, word, lines, to);
   }
 }
 
 Range ChunkFrom(int64_t begin, int64_t end) { return {begin, std::min(begin + kChunk, end)}; }
 
+// The destination of packing: panels of [words, width], which start `stride` words apart.
+struct Panels {
+  PackedWord* data;
+  int64_t width;
+  int64_t stride;
+};
+
+// Packs a chunk of `lines` and a range of `words` of a transposed matrix. Each copy moves kPiece
+// lines, of which a panel's width is a multiple.
+template <int kPiece>
+void PackTransposed(const MicroKernel& micro_kernel, const MatrixView& matrix, Range lines,
+                    Range words, const Panels panels) {
+  alignas(64) std::array<WordChunk, kWordsAtOnce> chunks;
+  for (WordChunk& chunk : chunks) {  // Zeros pad the last panel.
+    std::fill(chunk.begin() + lines.size(), chunk.begin() + RoundUp(lines.size(), panels.width), 0);
+  }
+  for (int64_t word = words.begin; word < words.end; word += kWordsAtOnce) {
+    const int64_t count = std::min(kWordsAtOnce, words.end - word);
+    for (int64_t k = 0; k < count; ++k) {
+      WordOfLines(micro_kernel, matrix, word + k, lines, chunks[k].data());
+    }
+    PackedWord* to =
+        panels.data + (lines.begin / panels.width * panels.stride) + (word * panels.width);
+    for (int64_t line = 0; line < lines.size(); line += panels.width, to += panels.stride) {
+      // A strip's next words are in other cache lines, which the hardware does not foresee.
+      for (int64_t i = 0; kPiece == kTileRows && i < kWordsAtOnce * kTileRows; i += kLineWords) {
+        PrefetchLine(to + (kWordsAtOnce * kTileRows) + i);
+      }
+      for (int64_t i = 0; i < panels.width; i += kPiece) {
+#pragma GCC unroll 8
+        for (int64_t k = 0; k < kWordsAtOnce && k < count; ++k) {
+          std::memcpy(to + (k * panels.width) + i, &chunks[k][line + i],
+                      kPiece * sizeof(PackedWord));
+        }
+      }
+    }
+  }
+}
+
 DROVER_VECTORIZED void PackLeft(const MicroKernel& micro_kernel, const MatrixView& matrix,
-                                int64_t line, Range words, PackedWord* strips) {
-  PackTransposed<kTileRows>(micro_kernel, matrix, ChunkFrom(line, matrix.rows), words, kTileRows,
-                            strips);
+                                Range lines, Range words, PackedWord* strips, int64_t stride) {
+  PackTransposed<kTileRows>(micro_kernel, matrix, lines, words, {strips, kTileRows, stride});
 }
 
 DROVER_VECTORIZED void PackRight(const MicroKernel& micro_kernel, const MatrixView& matrix,
                                  PackedWord* panels) {
+  const int64_t words = WordCount(micro_kernel, matrix.columns);
   for (int64_t line = 0; line < matrix.rows; line += kChunk) {
-    PackTransposed<16>(micro_kernel, matrix, ChunkFrom(line, matrix.rows),
-                       {0, WordCount(micro_kernel, matrix.columns)}, micro_kernel.width, panels);
+    PackTransposed<16>(micro_kernel, matrix, ChunkFrom(line, matrix.rows), {0, words},
+                       {panels, micro_kernel.width, words * micro_kernel.width});
   }
 }
 
@@ -166,6 +186,10 @@ DROVER_VECTORIZED void TransposeAndPackRight(const MicroKernel& micro_kernel,
   for (int64_t first = 0; first < RoundUp(matrix.rows, width); first += 8) {
     for (int64_t word = 0; word < words; word += kChunk) {
       const Range part = ChunkFrom(word, words);
+      if (first + 16 <= matrix.rows) {
+        const int terms = micro_kernel.bf16_pairs ? 2 : 1;
+        matrix.Part({first + 8, first + 16}, {terms * part.begin, terms * part.end}).Prefetch();
+      }
       EightLines from{};
       for (int i = 0; i < 8; ++i) {
         if (first + i >= matrix.rows) {
@@ -190,9 +214,9 @@ DROVER_VECTORIZED void TransposeAndPackRight(const MicroKernel& micro_kernel,
 }  // namespace
 
 void RightOperand::Set(const MicroKernel& micro_kernel, const MatrixView& matrix) {
-  strip_ = {.tiles = CeilDiv(matrix.columns, micro_kernel.width),
-            .words = WordCount(micro_kernel, matrix.rows)};
-  PackedWord* const panels = memory_.Reserve(strip_.tiles * strip_.words * micro_kernel.width);
+  strip_ = {.words = WordCount(micro_kernel, matrix.rows)};
+  PackedWord* const panels =
+      memory_.Reserve(RoundUp(matrix.columns, micro_kernel.width) * strip_.words);
   (matrix.transposed ? TransposeAndPackRight : PackRight)(micro_kernel, matrix.Transposed(),
                                                           panels);
   strip_.right = panels;
@@ -210,25 +234,26 @@ void LeftOperand::Set(const MicroKernel& micro_kernel, const MatrixView& matrix,
     strip_stride_ = kTileRows * row_stride_;
     return;
   }
-  PackedWord* const copy = memory_.Reserve(RoundUp(rows_, kTileRows) * words);
-  first_ = copy;
+  // An odd number of cache lines between the strips spreads them over the cache's sets.
+  strip_stride_ = (CeilDiv(kTileRows * words, kLineWords) | 1) * kLineWords;
   row_stride_ = matrix.transposed ? 1 : words;
   word_stride_ = matrix.transposed ? kTileRows : 1;
-  strip_stride_ = kTileRows * words;
-#pragma omp parallel for num_threads(threads) if (threads > 1)
-  for (int part = 0; part < threads; ++part) {
+  PackedWord* const copy = memory_.Reserve(CeilDiv(rows_, kTileRows) * strip_stride_);
+  first_ = copy;
+  const int64_t parts = CeilDiv(words, kTaskWords);
+  const auto pack = [&](int64_t task) {
+    const Range lines = ChunkFrom(task / parts * kChunk, rows_);
+    const int64_t first = task % parts * kTaskWords;
+    const Range some_words{first, std::min(first + kTaskWords, words)};
     if (matrix.transposed) {
-      const Range own = EvenSplit({0, words}, part, threads);
-      for (int64_t line = 0; line < rows_; line += kChunk) {
-        PackLeft(micro_kernel, matrix, line, own, copy);
-      }
-      continue;
+      return PackLeft(micro_kernel, matrix, lines, some_words, copy, strip_stride_);
     }
-    const Range own = EvenSplit({0, rows_}, part, threads);
-    for (int64_t line = own.begin; line < own.end; ++line) {
-      WordsOfLine(micro_kernel, matrix, line, {0, words}, copy + (line * words));
+    for (int64_t line = lines.begin; line < lines.end; ++line) {
+      WordsOfLine(micro_kernel, matrix, line, some_words,
+                  copy + (line / kTileRows * strip_stride_) + (line % kTileRows * words) + first);
     }
-  }
+  };
+  ParallelFor(CeilDiv(rows_, kChunk) * parts, threads, pack);
 }
 
 void LeftOperand::Select(int64_t row, int64_t word, Strip& strip) const {
@@ -238,6 +263,8 @@ void LeftOperand::Select(int64_t row, int64_t word, Strip& strip) const {
     strip.left[i] = first + (std::min(i, rows_ - 1 - row) * row_stride_);
   }
   strip.left_step = word_stride_;
+  strip.next_left = first + strip_stride_;
+  strip.next_left_stride = word_stride_ == 1 ? row_stride_ : kLineWords;
 }
 
 }  // namespace drover

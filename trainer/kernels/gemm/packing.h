@@ -15,8 +15,7 @@ class RightOperand {
   // Packs `matrix`, replacing the previous contents.
   void Set(const MicroKernel& micro_kernel, const MatrixView& matrix);
 
-  // Returns micro-kernel arguments with the right operand filled in. The caller sets the left
-  // operand and the sums.
+  // Returns micro-kernel arguments with only the right operand filled in.
   Strip strip() const { return strip_; }
   int64_t columns() const { return columns_; }
 
