@@ -160,7 +160,9 @@ auto NormReference(const Norm& norm, const at::Tensor& x) {
   return at::native_layer_norm(x, {x.size(1)}, norm.gain.weight, norm.bias.weight, norm.epsilon);
 }
 
-void BackwardReference(const Norm& norm, const at::Tensor& x, const at::Tensor& grad) {
+void BackwardReference(const Compute& compute, const Norm& norm, const at::Tensor& x,
+                       const at::Tensor& grad, const Dropout* dropout,
+                       const Parameter& input_bias) {
   const at::Tensor input = x.to(at::kFloat);
   const auto [output, mean, rstd] = NormReference(norm, input);
   const auto [grad_x, grad_gain, grad_bias] =
@@ -169,6 +171,11 @@ void BackwardReference(const Norm& norm, const at::Tensor& x, const at::Tensor& 
   grad.copy_(grad_x);
   norm.gain.gradient.add_(grad_gain);
   norm.bias.gradient.add_(grad_bias);
+  if (dropout != nullptr) {
+    ApplyDropout(compute, *dropout, grad_x);
+    x.copy_(grad_x);
+  }
+  if (input_bias.gradient.defined()) AddBiasGradient(compute, input_bias, grad_x);
 }
 
 }  // namespace
@@ -197,15 +204,13 @@ NormState AddNormForward(const Compute& compute, const Norm& norm, const at::Ten
 
 void NormBackward(const Compute& compute, const Norm& norm, const NormState& state,
                   const at::Tensor& grad, const Dropout* dropout, const Parameter& input_bias) {
-  if (compute.fast_cpu())
-    return BackwardOnCpu(norm, Rows(state.x), Rows(grad), dropout, input_bias);
-  if (HasFastNorm(compute, grad.size(1))) {
-    return BackwardOnGpu(compute, norm, state, grad, dropout, input_bias);
+  if (compute.fast_cpu()) {
+    BackwardOnCpu(norm, Rows(state.x), Rows(grad), dropout, input_bias);
+  } else if (HasFastNorm(compute, grad.size(1))) {
+    BackwardOnGpu(compute, norm, state, grad, dropout, input_bias);
+  } else {
+    BackwardReference(compute, norm, state.x, grad, dropout, input_bias);
   }
-  BackwardReference(norm, state.x, grad);
-  if (dropout != nullptr) ApplyDropout(compute, *dropout, state.x.copy_(grad));
-  if (!input_bias.gradient.defined()) return;
-  AddBiasGradient(compute, input_bias, dropout != nullptr ? state.x : grad);
 }
 
 }  // namespace drover

@@ -26,6 +26,7 @@ library(
 cc_binary(
     name = "gemm_speed",
     srcs = ["gemm_speed.cc"],
+    linkopts = ["-ldl"],
     deps = [
         "//common",
         "//trainer/kernels/gemm",
