@@ -3,8 +3,11 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <atomic>
+#include <thread>
 #include <vector>
 
+#include "common/clock.h"
 #include "common/random.h"
 
 namespace drover {
@@ -49,48 +52,100 @@ class Operand {
   std::vector<float> storage_;
 };
 
+std::vector<MicroKernel> AllMicroKernels() {
+  std::vector<MicroKernel> all = NativeMicroKernels();
+  for (const bool bf16 : {false, true}) all.push_back(EmulatedMicroKernel(bf16));
+  return all;
+}
+
+struct Shape {
+  int64_t rows, depth, columns;
+};
+
+// Multiplies operands of random layouts and dtypes, with or without a bias, on one to three
+// threads.
+bool IsExact(const MicroKernel& micro_kernel, Shape shape, Element out_element, bool accumulate,
+             Random& random) {
+  const auto [rows, depth, columns] = shape;
+  const auto element = [&] {
+    return static_cast<Element>(random.Below(micro_kernel.bf16_pairs ? 2 : 3));
+  };
+  const Operand left(rows, depth, element(), random.Below(2) == 0, random);
+  const Operand right(depth, columns, element(), random.Below(2) == 0, random);
+  // The same seed gives both outputs the same margins, which the GEMM must leave alone.
+  Random same = random;
+  const Operand out(rows, columns, out_element, /*transposed=*/false, random);
+  const Operand expected(rows, columns, out_element, /*transposed=*/false, same);
+  const std::vector<float> bias = Operand(1, columns, Element::kFp32, false, random).RowMajor();
+  const bool biased = random.Below(2) == 0;
+
+  const std::vector<float> a = left.RowMajor();
+  const std::vector<float> b = right.RowMajor();
+  for (int64_t row = 0; row < rows; ++row) {
+    std::vector<float> sums(columns);
+    if (accumulate) out.view.Read(row, sums);
+    if (biased) AddRow(bias, sums);
+    for (int64_t k = 0; k < depth; ++k) {
+      const float factor = a[(row * depth) + k];
+      const float* const terms = &b[k * columns];
+      float* const sum = sums.data();
+      for (int64_t i = 0; i < columns; ++i) sum[i] += factor * terms[i];
+    }
+    expected.view.Write(row, sums);
+  }
+  Gemm(micro_kernel, {left.view, right.view, out.view, biased ? bias.data() : nullptr, accumulate},
+       static_cast<int>(1 + random.Below(3)));
+  return out.HasTheBytesOf(expected);
+}
+
 TEST(GemmTest, EveryMicroKernelIsExactOnOddShapesInEveryLayout) {
+  const std::vector<MicroKernel> all = AllMicroKernels();
   for (int seed = 0; seed < 240; ++seed) {
     Random random(seed);
-    const MicroKernel micro_kernel =
-        (seed % 2 == 0 ? BestMicroKernel : EmulatedMicroKernel)(/*bf16=*/seed % 4 < 2);
     // The seeds take turns to make M, K or N large enough to be split into cache blocks.
-    const auto size = [&](int turn, int64_t large, int64_t small) {
-      return 1 + random.Below(seed % 3 == turn ? large : small);
+    const auto size = [&](int turn, int64_t large) {
+      return 1 + random.Below(seed % 3 == turn ? large : 20);
     };
-    const int64_t rows = size(0, 4500, 20);
-    const int64_t depth = size(1, 4000, 20);
-    const int64_t columns = size(2, 1200, seed % 5 == 0 ? 100 : 20);
-    const auto element = [&] {
-      return static_cast<Element>(random.Below(micro_kernel.bf16_pairs ? 2 : 3));
-    };
-    const Operand left(rows, depth, element(), random.Below(2) == 0, random);
-    const Operand right(depth, columns, element(), random.Below(2) == 0, random);
-    const auto out_element = static_cast<Element>(random.Below(3));
-    Random out_random = random;
-    const Operand out(rows, columns, out_element, /*transposed=*/false, random);
-    const std::vector<float> bias = Operand(1, columns, Element::kFp32, false, random).RowMajor();
-    const bool accumulate = random.Below(2) == 0;
-
-    const std::vector<float> a = left.RowMajor();
-    const std::vector<float> b = right.RowMajor();
-    std::vector<float> expected = out.RowMajor();
-    for (int64_t i = 0; i < rows * columns; ++i) {
-      if (!accumulate) expected[i] = bias[i % columns];
-      const float* const row = &a[i / columns * depth];
-      const float* const column = &b[i % columns];
-      for (int64_t k = 0; k < depth; ++k) expected[i] += row[k] * column[k * columns];
-    }
-    // The same seed gives the same margins, which the GEMM must leave alone.
-    const Operand rounded(rows, columns, out_element, /*transposed=*/false, out_random);
-    for (int64_t row = 0; row < rows; ++row) {
-      rounded.view.Write(row, std::span(expected).subspan(row * columns, columns));
-    }
-    Gemm(micro_kernel,
-         {left.view, right.view, out.view, accumulate ? nullptr : bias.data(), accumulate},
-         static_cast<int>(1 + random.Below(3)));
-    ASSERT_TRUE(out.HasTheBytesOf(rounded)) << "seed " << seed;
+    const Shape shape{size(0, 4500), size(1, 4000), size(2, 1200)};
+    const auto element = static_cast<Element>(random.Below(3));
+    ASSERT_TRUE(IsExact(all[seed / 3 % all.size()], shape, element, random.Below(2) == 0, random))
+        << "seed " << seed;
   }
+}
+
+TEST(GemmTest, IsExactWithWholeTilesInSeveralPassesAndTasks) {
+  Random random(1);
+  for (int index = 0; const MicroKernel& micro_kernel : AllMicroKernels()) {
+    for (const Element element : {Element::kFp32, Element::kBf16, Element::kFp16}) {
+      for (const bool accumulate : {false, true}) {
+        EXPECT_TRUE(IsExact(micro_kernel, {31, 3100, 67}, element, accumulate, random))
+            << "case " << index;
+        ++index;
+      }
+    }
+  }
+}
+
+TEST(GemmTest, AThreadTakesOverTheBlockOfOneThatStalls) {
+  constexpr int64_t kStrips = 200;
+  static std::atomic<int64_t> calls;
+  static std::atomic<int64_t> calls_during_stall;
+  calls = 0;
+  MicroKernel stalling = BestMicroKernel(/*bf16=*/false);
+  stalling.run = [](const Strip& /*unused*/) {
+    if (calls++ > 0) return;
+    for (const Stopwatch waited; calls < kStrips * 9 / 10 && waited.seconds() < 20;) {
+      std::this_thread::yield();
+    }
+    calls_during_stall = calls.load();
+  };
+  Random random(1);
+  const Operand left(kStrips * kTileRows, 8, Element::kFp32, false, random);
+  const Operand right(8, 8, Element::kFp32, false, random);
+  const Operand out(kStrips * kTileRows, 8, Element::kFp32, false, random);
+  Gemm(stalling, {left.view, right.view, out.view}, /*threads=*/2);
+  EXPECT_GE(calls_during_stall, kStrips * 9 / 10);
+  EXPECT_EQ(calls, kStrips);
 }
 
 TEST(GemmTest, IsBitIdenticalOnAnyNumberOfThreads) {

@@ -1,5 +1,6 @@
 // Tests each kernel's fast backends against its reference, and the losses against their formulas,
 // in every precision. Also tests that the comparisons catch wrong results.
+#include <ATen/Parallel.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/tensor.h>
 #include <torch/library.h>
@@ -28,6 +29,26 @@ TEST_P(KernelTest, MatchesItsReference) {
   for (const KernelCheck& check : KernelChecks()) {
     EXPECT_THAT(CompareWithReference(check, compute_, /*seeds=*/12), Passes());
   }
+}
+
+TEST(CpuKernelTest, GivesTheSameBitsOnAnyNumberOfThreads) {
+  const int usual_threads = at::get_num_threads();
+  const Compute compute{.dtype = at::kBFloat16};
+  for (const KernelCheck& check : KernelChecks()) {
+    for (int seed = 0; seed < 4; ++seed) {
+      const auto run = [&](int threads) {
+        at::set_num_threads(threads);
+        Trial trial(compute, compute, seed);
+        return check.run(trial);
+      };
+      const auto one = run(1);
+      const auto several = run(5);
+      for (size_t i = 0; i < one.size(); ++i) {
+        EXPECT_TRUE(one[i].values.equal(several[i].values)) << check.name << ": " << one[i].name;
+      }
+    }
+  }
+  at::set_num_threads(usual_threads);
 }
 
 TEST_P(KernelTest, DropoutKeepsItsRateAndSitesAreIndependent) {

@@ -206,9 +206,8 @@ def report(work: Work, method: Method, result: Result) -> None:
     print(f"Drover: {result.flops / 1e9:.0f} GFLOP/s{faults}")
     if result.mfu is not None:
         print(f"That is {result.mfu:.0%} of the card's dense peak")
-    for name, summary in GEMM_SUMMARIES.items() if result.gemm_flops else []:
-        rates = ", ".join(
-            f"{n} {summary(calls) / 1e9:.0f}" for n, calls in result.gemm_flops.items()
-        )
-        print(f"That is {result.share_of_gemms(summary):.0%} of the {name} GEMM rate ({rates})")
+    if result.gemm_flops:
+        for name, summary in GEMM_SUMMARIES.items():
+            rates = ", ".join(f"{n} {summary(c) / 1e9:.0f}" for n, c in result.gemm_flops.items())
+            print(f"That is {result.share_of_gemms(summary):.0%} of the {name} GEMM rate ({rates})")
     sys.stdout.flush()

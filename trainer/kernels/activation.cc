@@ -57,19 +57,29 @@ void ForwardOnCpu(Activation activation, std::span<const float> bias, const Rows
 }
 
 void BackwardOnCpu(Activation activation, const Parameter& bias, const Rows& x, const Rows& grad) {
-  const std::span<const float> bias_row = BiasRow(bias);
-  PartSums bias_sums(x);
-  const auto backward = [&](int64_t part, int64_t row, std::span<float> values,
-                            std::span<float> grad_row) {
-    x.Read(row, values);
-    AddRow(bias_row, values);
-    grad.Read(row, grad_row);
-    ActivateRow(activation, values, grad_row.data());
-    x.Write(row, values);
-    grad.Write(row, grad_row);
-    AddRow(grad_row, bias_sums.Of(part));
-  };
-  ForEachRowOfParts(x, bias_sums.parts(), backward);
+  PartialColumnSums bias_sums(x);
+  // If there are more threads than parts of the rows, the columns are split too.
+  constexpr int64_t kColumnUnit = 256;
+  const int threads = at::get_num_threads();
+  const int64_t column_parts =
+      std::min(CeilDiv(threads, bias_sums.parts()), CeilDiv(x.width(), kColumnUnit));
+  ParallelFor(bias_sums.parts() * column_parts, threads, [&](int64_t task) {
+    const int64_t part = task / column_parts;
+    const Range rows = bias_sums.RowsOf(part);
+    const Range columns = SplitRange(x.width(), kColumnUnit, task % column_parts, column_parts);
+    const auto own = [&](auto row) { return row.subspan(columns.begin, columns.size()); };
+    const std::span<const float> own_bias = own(BiasRow(bias));
+    const auto [values, grads] = ScratchRows(columns.size());
+    for (int64_t row = rows.begin; row < rows.end; ++row) {
+      x.Read(row, values, columns.begin);
+      AddRow(own_bias, values);
+      grad.Read(row, grads, columns.begin);
+      ActivateRow(activation, values, grads.data());
+      x.Write(row, values, columns.begin);
+      grad.Write(row, grads, columns.begin);
+      AddRow(grads, own(bias_sums.SumsOf(part)));
+    }
+  });
   bias_sums.AddTo(bias.gradient);
 }
 
@@ -113,9 +123,11 @@ void ActivationBackward(const Compute& compute, Activation activation, const Par
   }
   if (compute.fast_cpu()) return BackwardOnCpu(activation, bias, Rows(x), Rows(grad));
   const at::Tensor input = x.add(bias.weight);
-  grad.copy_(at::gelu_backward(grad.to(at::kFloat), input, Approximation(activation)));
+  const at::Tensor grad_x =
+      at::gelu_backward(grad.to(at::kFloat), input, Approximation(activation));
+  grad.copy_(grad_x);
   x.copy_(at::gelu(input, Approximation(activation)));
-  AddBiasGradient(compute, bias, grad);
+  AddBiasGradient(compute, bias, grad_x);
 }
 
 }  // namespace drover

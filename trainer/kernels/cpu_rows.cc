@@ -2,6 +2,7 @@
 
 #include "common/simd.h"
 #include "trainer/kernels/arithmetic.h"
+#include "trainer/kernels/gemm/scratch.h"
 
 namespace drover {
 
@@ -25,10 +26,18 @@ Rows::Rows(const at::Tensor& tensor) : MatrixView(HostView(tensor)) {
 
 void Rows::Read(int64_t row, std::span<float> values, int64_t column) const {
   MatrixView::Read(row, values, column);
-  constexpr int64_t kBytesAhead = 6 << 10;
-  const int64_t count = std::min(std::ssize(values), kBytesAhead / element_size());
-  const int64_t later = row + std::max<int64_t>(1, kBytesAhead / 2 / (count * element_size()));
+  constexpr int64_t kBytesAhead = 3 << 10;
+  constexpr int64_t kMaxBytes = 6 << 10;  // The hardware prefetches the rest of a long row.
+  const int64_t count = std::clamp<int64_t>(std::ssize(values), 1, kMaxBytes / element_size());
+  const int64_t later = row + std::max<int64_t>(1, kBytesAhead / (count * element_size()));
   if (later < rows) Part({later, later + 1}, {column, column + count}).Prefetch();
+}
+
+std::array<std::span<float>, 2> ScratchRows(int64_t width) {
+  thread_local Scratch<float> scratch;
+  const int64_t stride = RoundUp(width, kCacheLineWords);
+  float* const first = scratch.Reserve(2 * stride);
+  return {std::span(first, width), std::span(first + stride, width)};
 }
 
 MicroKernel MicroKernelFor(const Compute& compute) {

@@ -6,6 +6,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -14,7 +15,6 @@
 #include "trainer/kernels/gemm/matrix_view.h"
 #include "trainer/kernels/gemm/micro_kernel.h"
 #include "trainer/kernels/gemm/parallel_for.h"
-#include "trainer/kernels/gemm/scratch.h"
 
 namespace drover {
 
@@ -36,52 +36,49 @@ struct Rows : MatrixView {
 // Returns the GEMM micro-kernel for `compute`'s dtype on this processor.
 MicroKernel MicroKernelFor(const Compute& compute);
 
-// Splits the rows of `rows` into `parts` ranges, and calls function(part, row, a, b) for each row,
-// with the parts in parallel. `a` and `b` are fp32 scratch buffers of one row each.
+// Returns two fp32 buffers of `width` each, which belong to this thread until it calls again.
+std::array<std::span<float>, 2> ScratchRows(int64_t width);
+
+// Calls function(row, a, b) for every row index of `rows`, in parallel. `a` and `b` are
+// ScratchRows.
 template <typename Function>
-void ForEachRowOfParts(const Rows& rows, int64_t parts, const Function& function) {
-  ParallelFor(parts, at::get_num_threads(), [&](int64_t part) {
-    thread_local Scratch<float> scratch;
-    const int64_t stride = RoundUp(rows.width(), kLineWords);
-    const std::span<float> a(scratch.Reserve(2 * stride), rows.width());
-    const std::span<float> b(a.data() + stride, a.size());
-    const Range own = EvenSplit({0, rows.count()}, part, parts);
-    for (int64_t row = own.begin; row < own.end; ++row) function(part, row, a, b);
+void ForEachRow(const Rows& rows, const Function& function) {
+  constexpr int64_t kTaskElements = 1 << 15;
+  const int threads = at::get_num_threads();
+  const int64_t tasks = std::min(
+      {rows.count(), CeilDiv(rows.count() * rows.width(), kTaskElements), 16 * int64_t{threads}});
+  ParallelFor(tasks, threads, [&](int64_t task) {
+    const auto [a, b] = ScratchRows(rows.width());
+    const Range own = EvenSplit({0, rows.count()}, task, tasks);
+    for (int64_t row = own.begin; row < own.end; ++row) function(row, a, b);
   });
 }
 
-// Calls function(row, a, b) for every row index of `rows`, in parallel.
-template <typename Function>
-void ForEachRow(const Rows& rows, const Function& function) {
-  constexpr int64_t kPartElements = 1 << 15;
-  const int64_t parts = std::min({rows.count(), CeilDiv(rows.count() * rows.width(), kPartElements),
-                                  16 * int64_t{at::get_num_threads()}});
-  ForEachRowOfParts(rows, parts,
-                    [&](int64_t /*part*/, int64_t row, auto a, auto b) { function(row, a, b); });
-}
-
-// Column sums over the rows of a matrix, which are taken for a fixed number of parts and then added
-// in order. So they do not depend on the number of threads.
-class PartSums {
+// The column sums of each part of a matrix's rows, which are then added in order. The parts follow
+// from the number of rows alone, so the total does not depend on the number of threads.
+class PartialColumnSums {
  public:
-  explicit PartSums(const Rows& rows)
-      : parts_(std::min<int64_t>(CeilDiv(rows.count(), 64), 64)),
+  explicit PartialColumnSums(const Rows& rows)
+      : rows_(rows.count()),
         width_(rows.width()),
+        parts_(std::clamp<int64_t>(CeilDiv(rows_, 64), 1, 64)),
         sums_(parts_ * width_) {}
 
   int64_t parts() const { return parts_; }
-  std::span<float> Of(int64_t part) { return std::span(sums_).subspan(part * width_, width_); }
+  Range RowsOf(int64_t part) const { return EvenSplit({0, rows_}, part, parts_); }
+  std::span<float> SumsOf(int64_t part) { return std::span(sums_).subspan(part * width_, width_); }
 
   // Adds the sums of all parts to the fp32 `total`.
   void AddTo(const at::Tensor& total) {
     for (int64_t part = 0; part < parts_; ++part) {
-      AddRow(Of(part), {total.data_ptr<float>(), static_cast<size_t>(width_)});
+      AddRow(SumsOf(part), {total.data_ptr<float>(), static_cast<size_t>(width_)});
     }
   }
 
  private:
-  int64_t parts_;
+  int64_t rows_;
   int64_t width_;
+  int64_t parts_;
   std::vector<float> sums_;
 };
 

@@ -81,25 +81,27 @@ void ForwardOnCpu(const Norm& norm, const Rows& x, const std::optional<Rows>& re
 
 void BackwardOnCpu(const Norm& norm, const Rows& x, const Rows& grad, const Dropout* dropout,
                    const Parameter& input_bias) {
-  PartSums gain_sums(x);
-  PartSums bias_sums(x);
-  PartSums input_sums(x);
+  PartialColumnSums gain_sums(x);
+  PartialColumnSums bias_sums(x);
+  PartialColumnSums input_sums(x);
   const auto* const gain = norm.gain.weight.const_data_ptr<float>();
-  const auto backward = [&](int64_t part, int64_t row, std::span<float> values,
-                            std::span<float> grad_row) {
-    x.Read(row, values);
-    grad.Read(row, grad_row);
-    const float rstd = Normalize(values, static_cast<float>(norm.epsilon));
-    BackwardRow(values, rstd, gain, grad_row.data(), gain_sums.Of(part).data(),
-                bias_sums.Of(part).data());
-    grad.Write(row, grad_row);
-    if (dropout != nullptr) {
-      DropRowOnCpu(*dropout, row, 0, grad_row);
-      x.Write(row, grad_row);
+  ParallelFor(gain_sums.parts(), at::get_num_threads(), [&](int64_t part) {
+    const auto [values, grad_row] = ScratchRows(x.width());
+    const Range rows = gain_sums.RowsOf(part);
+    for (int64_t row = rows.begin; row < rows.end; ++row) {
+      x.Read(row, values);
+      grad.Read(row, grad_row);
+      const float rstd = Normalize(values, static_cast<float>(norm.epsilon));
+      BackwardRow(values, rstd, gain, grad_row.data(), gain_sums.SumsOf(part).data(),
+                  bias_sums.SumsOf(part).data());
+      grad.Write(row, grad_row);
+      if (dropout != nullptr) {
+        DropRowOnCpu(*dropout, row, 0, grad_row);
+        x.Write(row, grad_row);
+      }
+      AddRow(grad_row, input_sums.SumsOf(part));
     }
-    AddRow(grad_row, input_sums.Of(part));
-  };
-  ForEachRowOfParts(x, gain_sums.parts(), backward);
+  });
   gain_sums.AddTo(norm.gain.gradient);
   bias_sums.AddTo(norm.bias.gradient);
   if (input_bias.gradient.defined()) input_sums.AddTo(input_bias.gradient);

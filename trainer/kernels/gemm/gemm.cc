@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "trainer/kernels/gemm/packing.h"
+#include "trainer/kernels/gemm/parallel_for.h"
 
 namespace drover {
 namespace {
@@ -36,13 +37,6 @@ constexpr int64_t kFetchingColumns = 8;
 int64_t CacheBytes() {
   static const int64_t bytes = ::sysconf(_SC_LEVEL2_CACHE_SIZE);
   return std::clamp<int64_t>(bytes, 256 << 10, 2 << 20);
-}
-
-// Splits [0, size) into `parts` nearly equal ranges at multiples of `unit`, and returns range
-// number `index`.
-Range SplitRange(int64_t size, int64_t unit, int64_t index, int64_t parts) {
-  const Range units = EvenSplit({0, CeilDiv(size, unit)}, index, parts);
-  return {units.begin * unit, std::min(units.end * unit, size)};
 }
 
 // The number of blocks into which the output's rows and columns are split.
@@ -95,30 +89,29 @@ class BlockedGemm {
       block.rows = SplitRange(args.out.rows, kTileRows, i / counts.columns, counts.rows);
       block.columns =
           SplitRange(args.out.columns, micro_kernel.width, i % counts.columns, counts.columns);
-      block.groups = CeilDiv(block.rows.size(), kTaskRows);
+      block.row_groups = CeilDiv(block.rows.size(), kTaskRows);
       ++i;
     }
   }
 
-  // Computes blocks until none is left. Each of the threads calls this.
+  // Each thread calls this. Helping begins only when every block has been taken, so a thread whose
+  // partial sums a helper is using never needs them for another block.
   void Work() {
     for (size_t i = next_block_++; i < blocks_.size(); i = next_block_++) {
       Start(blocks_[i]);
       TakeTasks(blocks_[i]);
-      // The next block reuses this thread's partial sums, which a helper may still be reading.
-      for (const auto& done : blocks_[i].passes_done) {
-        while (done < passes_) std::this_thread::yield();
-      }
     }
     for (Block& block : blocks_) {
-      if (block.started && WorthHelping(block)) TakeTasks(block);
+      if (!WorthHelping(block)) continue;
+      while (!block.started) std::this_thread::yield();
+      TakeTasks(block);
     }
   }
 
  private:
   struct alignas(64) Block {
     Range rows, columns;
-    int64_t groups = 0;
+    int64_t row_groups = 0;
     MatrixView partial_sums;                        // Of the passes so far, in fp32.
     std::vector<std::atomic<int64_t>> passes_done;  // For each group.
     std::atomic<bool> started = false;
@@ -126,11 +119,11 @@ class BlockedGemm {
   };
 
   void Start(Block& block) const {
-    block.passes_done = std::vector<std::atomic<int64_t>>(block.groups);
+    block.passes_done = std::vector<std::atomic<int64_t>>(block.row_groups);
     block.partial_sums = args_.out.Part(block.rows, block.columns);
     if (passes_ > 1 && args_.out.element != Element::kFp32) {
       thread_local Scratch<float> scratch;
-      const int64_t stride = RoundUp(block.columns.size(), kLineWords);
+      const int64_t stride = RoundUp(block.columns.size(), kCacheLineWords);
       block.partial_sums = {scratch.Reserve(block.rows.size() * stride), Element::kFp32,
                             block.rows.size(), block.columns.size(), stride};
     }
@@ -139,18 +132,18 @@ class BlockedGemm {
 
   // A helper must first pack its own copy of the right operand.
   bool WorthHelping(const Block& block) const {
-    return ((passes_ * block.groups) - block.next_task) * kTaskRows > 2 * kPackingRows;
+    return ((passes_ * block.row_groups) - block.next_task) * kTaskRows > 2 * kPackingRows;
   }
 
   void TakeTasks(Block& block) const {
     thread_local RightOperand right;
     int64_t packed_pass = -1;
-    for (int64_t task = block.next_task++; task < passes_ * block.groups;
+    for (int64_t task = block.next_task++; task < passes_ * block.row_groups;
          task = block.next_task++) {
-      const int64_t pass = task / block.groups;
-      const int64_t group = task % block.groups;
+      const int64_t pass = task / block.row_groups;
+      const int64_t group = task % block.row_groups;
       if (std::exchange(packed_pass, pass) != pass) {
-        right.Set(micro_kernel_, args_.right.Part(Depth(pass), block.columns));
+        right.Set(micro_kernel_, args_.right.Part(KRange(pass), block.columns));
       }
       while (block.passes_done[group] < pass) std::this_thread::yield();
       Multiply(block, pass, group, right.strip());
@@ -158,14 +151,14 @@ class BlockedGemm {
     }
   }
 
-  Range Depth(int64_t pass) const { return SplitRange(args_.right.rows, 2, pass, passes_); }
+  Range KRange(int64_t pass) const { return SplitRange(args_.right.rows, 2, pass, passes_); }
 
   void Multiply(const Block& block, int64_t pass, int64_t group, Strip strip) const {
     const MatrixView out = args_.out.Part(block.rows, block.columns);
     const MatrixView& from = pass == 0 ? out : block.partial_sums;
     const MatrixView& to = pass + 1 == passes_ ? out : block.partial_sums;
     if (pass == 0 && args_.bias != nullptr) strip.bias = args_.bias + block.columns.begin;
-    const int64_t first_word = WordCount(micro_kernel_, Depth(pass).begin);
+    const int64_t first_word = WordCount(micro_kernel_, KRange(pass).begin);
     const int64_t end = std::min((group + 1) * kTaskRows, out.rows);
     for (int64_t row = group * kTaskRows; row < end; row += kTileRows) {
       const Range rows{row, std::min(row + kTileRows, end)};

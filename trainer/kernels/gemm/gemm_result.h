@@ -7,7 +7,8 @@
 
 namespace drover {
 
-// Computes out = left × right or, if `add`, out += left × right.
+// Computes out = left × right or, if `add`, out += left × right. `out` must not be transposed.
+// It may be padded to whole tiles, and then its padding receives unspecified values.
 inline void SmallGemm(const MicroKernel& micro_kernel, const MatrixView& left,
                       const RightOperand& right, const MatrixView& out, bool add = false) {
   thread_local LeftOperand operand;
@@ -31,7 +32,7 @@ class GemmResult {
     // line keeps the rows from all mapping to the same cache set.
     const int64_t rows = RoundUp(left.rows, kTileRows);
     const int64_t columns = RoundUp(right.columns(), micro_kernel.width);
-    const int64_t stride = columns + kLineWords;
+    const int64_t stride = columns + kCacheLineWords;
     const MatrixView padded{memory_.Reserve(rows * stride), Element::kFp32, rows, columns, stride};
     SmallGemm(micro_kernel, left, right, padded, add);
     view_ = padded.Part({0, left.rows}, {0, right.columns()});

@@ -69,11 +69,13 @@ struct Avx512Pairs : Avx512Shape {
   }
 
   [[gnu::target("avx512f")]] static void AddBf16(const uint16_t* from, Vector& sums) {
+    // GCC warns of an uninitialised value in the forms of these instructions that have no mask.
     const __m256i halves = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
     sums += _mm512_castsi512_ps(
         _mm512_maskz_slli_epi32(0xFFFF, _mm512_maskz_cvtepu16_epi32(0xFFFF, halves), 16));
   }
 
+  // Like the multiplication, this instruction flushes subnormal numbers to zero.
   [[gnu::target("avx512f,avx512bf16")]] static void StoreBf16(const Vector& sums, uint16_t* to) {
     const __m256bh rounded = _mm512_cvtneps_pbh(sums);
     std::memcpy(to, &rounded, sizeof(rounded));
@@ -105,12 +107,12 @@ class Tile {
   // Sets the sums to left × right, where `right` is the tile's part of the packed right operand.
   Tile(const Strip& strip, const PackedWord* right) {
     const auto* vectors = reinterpret_cast<const Vector*>(right);
-    for (int64_t first = 0; first < strip.words; first += kLineWords) {
+    for (int64_t first = 0; first < strip.words; first += kCacheLineWords) {
 #pragma GCC unroll 6
       for (int i = 0; i < kTileRows; ++i) {
         PrefetchLine(strip.next_left + (i * strip.next_left_stride) + (first * strip.left_step));
       }
-      const int64_t end = std::min(first + kLineWords, strip.words);
+      const int64_t end = std::min(first + kCacheLineWords, strip.words);
 #pragma GCC unroll 2
       for (int64_t k = first; k < end; ++k, vectors += Isa::kVectors) {
         ForEachVector([&](int i, int j, Vector& sums) {
@@ -192,8 +194,8 @@ class Tile {
 template <typename Isa>
 void MultiplyStrip(const Strip& strip) {
   const MatrixView& out = strip.out;
-  const bool has_vectors = out.rows == kTileRows && out.element != Element::kFp16 &&
-                           strip.addend.element != Element::kFp16;
+  const bool stores_from_registers = out.rows == kTileRows && out.element != Element::kFp16 &&
+                                     strip.addend.element != Element::kFp16;
   for (int64_t column = 0; column < out.columns; column += kWidth<Isa>) {
     const Range columns{column, column + kWidth<Isa>};
     out.Part({0, out.rows}, columns).Prefetch();
@@ -201,7 +203,7 @@ void MultiplyStrip(const Strip& strip) {
       strip.addend.Part({0, out.rows}, columns).Prefetch();
     }
     Tile<Isa> tile(strip, strip.right + (column * strip.words));
-    if (has_vectors && columns.end <= out.columns) {
+    if (stores_from_registers && columns.end <= out.columns) {
       tile.Finish(strip, column);
     } else {
       std::array<float, kTileRows * kWidth<Isa>> values;
@@ -231,11 +233,20 @@ template <bool kPairs>
 
 }  // namespace
 
+std::vector<MicroKernel> NativeMicroKernels() {
+  std::vector<MicroKernel> all;
+  if (__builtin_cpu_supports("avx512bf16"))
+    all.push_back({kWidth<Avx512Shape>, true, WithAvx512Pairs});
+  if (__builtin_cpu_supports("avx512f")) all.push_back({kWidth<Avx512Shape>, false, WithAvx512});
+  if (__builtin_cpu_supports("x86-64-v3")) all.push_back({kWidth<Avx2>, false, WithAvx2});
+  return all;
+}
+
 MicroKernel BestMicroKernel(bool bf16) {
-  if (bf16 && __builtin_cpu_supports("avx512bf16"))
-    return {kWidth<Avx512Shape>, true, WithAvx512Pairs};
-  if (__builtin_cpu_supports("avx512f")) return {kWidth<Avx512Shape>, false, WithAvx512};
-  if (__builtin_cpu_supports("x86-64-v3")) return {kWidth<Avx2>, false, WithAvx2};
+  static const std::vector<MicroKernel> native = NativeMicroKernels();
+  for (const MicroKernel& micro_kernel : native) {
+    if (bf16 || !micro_kernel.bf16_pairs) return micro_kernel;
+  }
   return EmulatedMicroKernel(/*bf16=*/false);
 }
 

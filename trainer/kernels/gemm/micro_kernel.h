@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "trainer/kernels/gemm/matrix_view.h"
 
@@ -19,7 +20,7 @@ using PackedWord = uint32_t;
 inline constexpr int kTileRows = 6;
 
 // The number of words in a cache line.
-inline constexpr int64_t kLineWords = 16;
+inline constexpr int64_t kCacheLineWords = 16;
 
 // The arguments of one micro-kernel call, which computes a strip, a row of adjacent tiles:
 // out = left × right + bias + addend.
@@ -27,8 +28,8 @@ struct Strip {
   // Word k of row i of the left operand is left[i][k * left_step].
   std::array<const PackedWord*, kTileRows> left{};
   int64_t left_step = 1;
-  // The next strip's left operand, which is prefetched. It has a cache line at each
-  // next_left[i * next_left_stride + k * left_step], where k is a multiple of kLineWords.
+  // A hint, which is only prefetched and may point past the operand: where the next strip's left
+  // operand starts, and the distance between the kTileRows cache lines that are fetched at a time.
   const PackedWord* next_left = nullptr;
   int64_t next_left_stride = 0;
   // The packed right operand, [tiles, words, tile width], aligned to a cache line.
@@ -47,6 +48,9 @@ struct MicroKernel {
   bool bf16_pairs = false;
   void (*run)(const Strip&) = nullptr;
 };
+
+// Returns the micro-kernels that this processor can run, the fastest first.
+std::vector<MicroKernel> NativeMicroKernels();
 
 // Returns the fastest micro-kernel for this processor. With `bf16`, it may be one that rounds its
 // operands to bf16.

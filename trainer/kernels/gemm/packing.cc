@@ -18,7 +18,7 @@ namespace {
 constexpr int64_t kChunk = 384;
 // A transposed matrix is packed this many words at a time, which fill whole cache lines of a panel.
 constexpr int64_t kWordsAtOnce = 8;
-// A thread packs this many words of a chunk of the left operand before it takes other work.
+// A thread packs at most about this many words of a chunk of the left operand in one task.
 constexpr int64_t kTaskWords = 256;
 
 // A transposed left operand is read in place, without packing, if K has at most this many words.
@@ -120,13 +120,15 @@ void PackTransposed(const MicroKernel& micro_kernel, const MatrixView& matrix, R
     PackedWord* to =
         panels.data + (lines.begin / panels.width * panels.stride) + (word * panels.width);
     for (int64_t line = 0; line < lines.size(); line += panels.width, to += panels.stride) {
-      // A strip's next words are in other cache lines, which the hardware does not foresee.
-      for (int64_t i = 0; kPiece == kTileRows && i < kWordsAtOnce * kTileRows; i += kLineWords) {
-        PrefetchLine(to + (kWordsAtOnce * kTileRows) + i);
+      if constexpr (kPiece == kTileRows) {
+        // The left operand has too many panels for the hardware to prefetch each one's next words.
+        constexpr int64_t kBatch = kWordsAtOnce * kTileRows;
+        for (int64_t i = 0; i < kBatch; i += kCacheLineWords) PrefetchLine(to + kBatch + i);
       }
       for (int64_t i = 0; i < panels.width; i += kPiece) {
 #pragma GCC unroll 8
-        for (int64_t k = 0; k < kWordsAtOnce && k < count; ++k) {
+        for (int64_t k = 0; k < kWordsAtOnce; ++k) {
+          if (k == count) break;
           std::memcpy(to + (k * panels.width) + i, &chunks[k][line + i],
                       kPiece * sizeof(PackedWord));
         }
@@ -234,26 +236,29 @@ void LeftOperand::Set(const MicroKernel& micro_kernel, const MatrixView& matrix,
     strip_stride_ = kTileRows * row_stride_;
     return;
   }
+  if (rows_ == 0) return;
   // An odd number of cache lines between the strips spreads them over the cache's sets.
-  strip_stride_ = (CeilDiv(kTileRows * words, kLineWords) | 1) * kLineWords;
+  strip_stride_ = (CeilDiv(kTileRows * words, kCacheLineWords) | 1) * kCacheLineWords;
   row_stride_ = matrix.transposed ? 1 : words;
   word_stride_ = matrix.transposed ? kTileRows : 1;
   PackedWord* const copy = memory_.Reserve(CeilDiv(rows_, kTileRows) * strip_stride_);
   first_ = copy;
-  const int64_t parts = CeilDiv(words, kTaskWords);
+  const int64_t chunks = CeilDiv(rows_, kChunk);
+  const int64_t parts = std::clamp(CeilDiv(threads, chunks), CeilDiv(words, kTaskWords),
+                                   CeilDiv(words, kWordsAtOnce));
   const auto pack = [&](int64_t task) {
     const Range lines = ChunkFrom(task / parts * kChunk, rows_);
-    const int64_t first = task % parts * kTaskWords;
-    const Range some_words{first, std::min(first + kTaskWords, words)};
+    const Range some_words = SplitRange(words, kWordsAtOnce, task % parts, parts);
     if (matrix.transposed) {
       return PackLeft(micro_kernel, matrix, lines, some_words, copy, strip_stride_);
     }
     for (int64_t line = lines.begin; line < lines.end; ++line) {
       WordsOfLine(micro_kernel, matrix, line, some_words,
-                  copy + (line / kTileRows * strip_stride_) + (line % kTileRows * words) + first);
+                  copy + (line / kTileRows * strip_stride_) + (line % kTileRows * words) +
+                      some_words.begin);
     }
   };
-  ParallelFor(CeilDiv(rows_, kChunk) * parts, threads, pack);
+  ParallelFor(chunks * parts, threads, pack);
 }
 
 void LeftOperand::Select(int64_t row, int64_t word, Strip& strip) const {
@@ -263,8 +268,10 @@ void LeftOperand::Select(int64_t row, int64_t word, Strip& strip) const {
     strip.left[i] = first + (std::min(i, rows_ - 1 - row) * row_stride_);
   }
   strip.left_step = word_stride_;
+  // Rows that lie along K are prefetched side by side. A packed strip is contiguous instead, with
+  // kTileRows cache lines for every kCacheLineWords words of K.
   strip.next_left = first + strip_stride_;
-  strip.next_left_stride = word_stride_ == 1 ? row_stride_ : kLineWords;
+  strip.next_left_stride = word_stride_ == 1 ? row_stride_ : kCacheLineWords;
 }
 
 }  // namespace drover

@@ -1,4 +1,4 @@
-// Reusable aligned buffers for packed GEMM operands and partial sums.
+// Reusable aligned buffers for the CPU kernels.
 #pragma once
 
 #include <sys/mman.h>
