@@ -1,7 +1,7 @@
 # ModernBERT base with the settings that reached a held-out loss soonest: Muon, masks on 40% of the
 # tokens, a rate that stays at its peak, and short sequences and about half the layers first.
-# They were measured on a BERT of 4 layers of 128 (docs/fast-recipes.md). At this size, the rate, the
-# batches and the 38 billion tokens are estimates that nobody has trained with.
+# They were measured on 4 layers of 128 (docs/fast-recipes.md). At this size, the rate, the batches
+# and the 38 billion tokens are estimates that nobody has trained with.
 #   drover train modernbert-base-fast --run-dir runs/modernbert-base-fast data.path=DATA
 model: {preset: modernbert-base, initializer: fan_in, output_bias: unigram}
 data: {path: data/wiki}
