@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import ROOT
@@ -48,6 +49,15 @@ def test_any_installer_is_used_once_for_the_chosen_device(bare_path, installer):
     assert "openmpi=" in mpi
     assert "nccl=" in cuda
     assert "cuda-version=13" in nvcc
+
+
+def test_two_environments_never_unpack_into_the_package_cache_at_once(bare_path):
+    busy = '"$DROVER_CACHE/unpacking"'
+    alone = f"mkdir {busy} || exit\n{shutil.which('sleep')} 0.2\nrm -r {busy}\n"
+    add_program(bare_path, "micromamba", RECORDER + alone)
+    with ThreadPoolExecutor() as pool:
+        runs = pool.map(lambda device: install(bare_path, DROVER_DEVICE=device), ["cpu", "cuda"])
+    assert [run.returncode for run in runs] == [0, 0]
 
 
 def site_torch(folder, minor, cuda):

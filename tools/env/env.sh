@@ -83,10 +83,13 @@ install_environment() {
   done
   echo "drover: installing $prefix (once; the log is beside it)" >&2
   rm -rf "$prefix"
+  # Two installers that unpack one package into the shared cache spoil it, so they take turns.
   # The override lets a login node without a GPU install the CUDA packages.
-  if ! CONDA_OVERRIDE_CUDA=13.0 CONDA_PKGS_DIRS=${CONDA_PKGS_DIRS:-$cache/packages} \
-    "$tool" create --yes --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}" \
-    >"$prefix.log" 2>&1 </dev/null; then
+  if ! (
+    flock 8 || true
+    CONDA_OVERRIDE_CUDA=13.0 CONDA_PKGS_DIRS=${CONDA_PKGS_DIRS:-$cache/packages} \
+      "$tool" create --yes --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}"
+  ) 8>"$cache/packages.lock" >"$prefix.log" 2>&1 </dev/null; then
     tail -n 20 "$prefix.log" >&2
     die 1 "installing failed; see $prefix.log. If the disk is full, set DROVER_CACHE."
   fi
