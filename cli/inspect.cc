@@ -93,6 +93,7 @@ class Inspect final : public Command {
     // A data set belongs to no model, so the command has its own default objective.
     ObjectiveConfig objective;
     objective.set_pair_task(PAIR_TASK_SOP);
+    objective.set_match_pair_ends(true);
     objective.set_masking(MASKING_NGRAM);
     objective.MergeFrom(chosen);
     return InspectDataset(

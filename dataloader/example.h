@@ -23,7 +23,7 @@ struct Example {
   std::vector<Target> targets;
 
   // The label of the sentence-pair objective: 0 if B follows A in the corpus, and 1 if the two are
-  // swapped (SOP) or B is from another document (NSP).
+  // swapped (SOP) or B is from another document (NSP). Not every pair has one.
   int pair_label = kNoLabel;
   // True if the window contained no sentence boundary, so that A and B were split in mid-sentence.
   bool split_mid_sentence = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/log/check.h"
+#include "dataloader/text_ends.h"
 #include "dataloader/window.h"
 
 namespace drover {
@@ -160,18 +161,48 @@ absl::StatusOr<ExampleBuilder::Segment> ExampleBuilder::MakePair(int shard, int6
   const bool sop = spec_.objective.pair_task() == PAIR_TASK_SOP;
   // With only one document, NSP cannot form a negative pair, so the pair stays unlabelled.
   if (!sop && NspNegativeDocuments(shard).size() < 2) return b;
-  example.pair_label = static_cast<int>(random.Below(2));
-  if (example.pair_label == 0) return b;
-  if (sop) return std::exchange(a, b);
+  const auto label = static_cast<int>(random.Below(2));
+  const bool matches_ends = spec_.objective.match_pair_ends();
+  if (sop) {
+    ASSIGN_OR_RETURN(const TextEnds first, EndsOf(*a.shard, a.tokens));
+    ASSIGN_OR_RETURN(const TextEnds second, EndsOf(*b.shard, b.tokens));
+    // If the texts' ends differ, a swap moves a sentence's fragment to where it gives itself away.
+    if (matches_ends && first != second) return b;
+    example.pair_label = label;
+    return label == 0 ? b : std::exchange(a, b);
+  }
+
+  // A matching replacement is sought under either label, so that its absence favours neither.
+  Segment replacement;
+  if (matches_ends || label == 1) {
+    ASSIGN_OR_RETURN(replacement, NspReplacement(shard, document, b, random));
+    if (replacement.tokens.size() == 0) return b;
+  }
+  example.pair_label = label;
+  if (label == 0) return b;
   example.own_tokens_used = std::min(example.own_tokens, static_cast<int>(a.tokens.size()));
-  return RandomSegment(shard, document, b.tokens.size(), !example.split_mid_sentence, random);
+  return replacement;
 }
 
-// The caller passes the length of the true second text and whether that started a sentence. The
-// replacement copies both, so that neither reveals the label.
-absl::StatusOr<ExampleBuilder::Segment> ExampleBuilder::RandomSegment(int shard, int64_t document,
-                                                                      int64_t length,
-                                                                      bool at_sentence_start,
+absl::StatusOr<ExampleBuilder::Segment> ExampleBuilder::NspReplacement(int shard, int64_t document,
+                                                                       const Segment& second,
+                                                                       Random& random) const {
+  constexpr int kMaxDocuments = 8;
+  ASSIGN_OR_RETURN(const TextEnds ends, EndsOf(*second.shard, second.tokens));
+  const int64_t length = second.tokens.size();
+  Segment other;
+  for (int tried = 0; tried < kMaxDocuments && other.tokens.size() == 0; ++tried) {
+    ASSIGN_OR_RETURN(other, OtherDocument(shard, document, random));
+    ASSIGN_OR_RETURN(
+        other.tokens,
+        spec_.objective.match_pair_ends()
+            ? MatchingText(*other.shard, other.tokens, length, ends, random)
+            : RandomText(*other.shard, other.tokens, length, ends.starts_at_boundary, random));
+  }
+  return other;
+}
+
+absl::StatusOr<ExampleBuilder::Segment> ExampleBuilder::OtherDocument(int shard, int64_t document,
                                                                       Random& random) const {
   const auto other_than = [&random](int64_t own, int64_t count) {
     return (own + 1 + random.Below(count - 1)) % count;
@@ -192,12 +223,7 @@ absl::StatusOr<ExampleBuilder::Segment> ExampleBuilder::RandomSegment(int shard,
 
   Segment segment;
   ASSIGN_OR_RETURN(segment.shard, data_.OpenShard(split_, shard));
-  const Range text = segment.shard->Document(document);
-  const int64_t latest = std::max(text.begin, text.end - length);
-  ASSIGN_OR_RETURN(const auto starts, segment.shard->SentenceBounds(text.begin, latest));
-  const int64_t begin = at_sentence_start ? starts[random.Below(std::ssize(starts))]
-                                          : text.begin + random.Below(latest - text.begin + 1);
-  segment.tokens = {.begin = begin, .end = std::min(begin + length, text.end)};
+  segment.tokens = segment.shard->Document(document);
   return segment;
 }
 
@@ -213,10 +239,12 @@ absl::StatusOr<EpochSummary> SummarizeEpoch(const ExampleBuilder& builder, Examp
     summary.coverage += example.own_tokens_used;
     summary.mean_length += static_cast<double>(example.ids.size());
     summary.split_mid_sentence += example.split_mid_sentence ? 1 : 0;
+    summary.labelled_pairs += example.pair_label != kNoLabel ? 1 : 0;
   }
   summary.coverage /= own_tokens;
   summary.mean_length /= static_cast<double>(sample.size());
   summary.split_mid_sentence /= static_cast<double>(sample.size());
+  summary.labelled_pairs /= static_cast<double>(sample.size());
   return summary;
 }
 

@@ -54,14 +54,18 @@ class ExampleBuilder {
   absl::Status AppendStored(const ExampleId& id, std::vector<Example>& examples) const;
 
   // Cuts `a`, which lies in `document` of `shard`, into a sentence pair. Overwrites `a` with the
-  // first text, returns the second, and sets the pair's label in `example`.
+  // first text, returns the second, and sets the pair's label in `example`. A pair stays in order
+  // and unlabelled if something other than its meaning would reveal the label.
   absl::StatusOr<Segment> MakePair(int shard, int64_t document, Segment& a, Example& example,
                                    Random& random) const;
 
-  // Picks the second text of a negative NSP pair: up to `length` tokens from a random document
-  // other than number `document` of `shard`.
-  absl::StatusOr<Segment> RandomSegment(int shard, int64_t document, int64_t length,
-                                        bool at_sentence_start, Random& random) const;
+  // Returns a text to stand for `second` in a negative NSP pair, from a document other than number
+  // `document` of `shard`. It is empty if none was found.
+  absl::StatusOr<Segment> NspReplacement(int shard, int64_t document, const Segment& second,
+                                         Random& random) const;
+
+  // Returns a random document other than number `document` of `shard`.
+  absl::StatusOr<Segment> OtherDocument(int shard, int64_t document, Random& random) const;
 
   const Dataset& data_;
   Split split_;
@@ -75,6 +79,7 @@ struct EpochSummary {
   double coverage = 0;     // The fraction of the split's tokens that an epoch reads.
   // The fraction of examples whose pair is split mid-sentence.
   double split_mid_sentence = 0;
+  double labelled_pairs = 0;  // The fraction of examples that have a pair label.
 };
 
 // Measures the first examples of an epoch of `order`, which must have some.

@@ -123,6 +123,7 @@ absl::Status StoredModel::OpenHfFolder(const Path& folder) {
   } else {
     training_.set_length(std::min(128, MaxLength(config_)));
     *training_.mutable_objective() = FamilyOf(config_).objective;
+    training_.mutable_objective()->set_match_pair_ends(true);
   }
   if (!config_.pair_head()) training_.mutable_objective()->set_pair_task(PAIR_TASK_NONE);
   return absl::OkStatus();

@@ -51,6 +51,18 @@ void PrintModel(const Job& job) {
   }
 }
 
+void PrintPairLabels(const ObjectiveConfig& objective, double labelled) {
+  constexpr double kTooFew = 0.05;
+  if (objective.pair_task() == PAIR_TASK_NONE) return;
+  Say("  %.0f%% of the examples have a pair label%s", 100 * labelled,
+      !objective.match_pair_ends()
+          ? ", which punctuation may reveal, because objective.match_pair_ends is false"
+      : labelled < kTooFew
+          ? ", too few to learn the pair task in this phase. It needs documents of several "
+            "sentences, a length that holds two, and data.snap_to_sentences"
+          : "");
+}
+
 absl::Status PrintPhase(const Job& job, const Dataset& data, int index) {
   const Phase& phase = job.phases(index);
   const SplitInfo& train = data.info(Split::kTrain);
@@ -67,6 +79,7 @@ absl::Status PrintPhase(const Job& job, const Dataset& data, int index) {
       phase.warmup_steps() > phase.steps()  ? "; ends during warm-up"
       : phase.decay_steps() > phase.steps() ? "; shorter than decay_steps, so it decays throughout"
                                             : "");
+  PrintPairLabels(job.objective(), epoch.labelled_pairs);
   if (phase.has_num_hidden_layers())
     Say("  with the first %d of %d layers", phase.num_hidden_layers(),
         job.model().num_hidden_layers());

@@ -112,24 +112,12 @@ absl::StatusOr<double> ClassifierDropout(const ModelConfig& model,
   return *dropout;
 }
 
-// Returns whether the blocks drop out the attention output, for a job that does not say. A run that
-// has trained continues as it began, and a new one follows its family.
-bool AttentionOutputDropout(const ModelConfig& model, const RunDir* run) {
-  if (run != nullptr && HasHistory(*run)) {
-    const absl::StatusOr<Job> earlier = CurrentJob(*run);
-    if (earlier.ok()) return earlier->model().attention_output_dropout();
-  }
-  return FamilyOf(model).attention_output_dropout;
-}
-
-// Returns the feed-forward width of a preset's model, for a job that does not say. A run that has
-// trained continues as it began.
-int IntermediateSize(const ModelConfig& model, const ModelConfig& preset, const RunDir* run) {
-  if (run != nullptr && HasHistory(*run)) {
-    const absl::StatusOr<Job> earlier = CurrentJob(*run);
-    if (earlier.ok()) return earlier->model().intermediate_size();
-  }
-  return std::max(1, preset.intermediate_size() * model.hidden_size() / preset.hidden_size());
+// Returns the job of `run` if that has trained. Where a job does not say, such a run continues as
+// it began, whatever a new run would get.
+std::optional<Job> EarlierJob(const RunDir* run) {
+  if (run == nullptr || !HasHistory(*run)) return std::nullopt;
+  absl::StatusOr<Job> earlier = CurrentJob(*run);
+  return earlier.ok() ? std::optional(*std::move(earlier)) : std::nullopt;
 }
 
 // In a family whose positions count from after the padding id, moves those of a new `model` to
@@ -165,6 +153,7 @@ absl::Status SetPositionOffset(const JobFile& file, const ModelConfig& given, co
 absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run,
                           ModelsToPin& to_pin) {
   const ModelConfig given = file.job.model();
+  const std::optional<Job> earlier = EarlierJob(run);
   ASSIGN_OR_RETURN(const ModelConfig head, HeadFor(file, data));
   ModelConfig& model = *file.job.mutable_model();
   if (given.has_from()) {
@@ -190,7 +179,9 @@ absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run,
     model = preset;
     model.MergeFrom(given);
     if (!given.has_intermediate_size()) {
-      model.set_intermediate_size(IntermediateSize(model, preset, run));
+      const int in_proportion =
+          std::max(1, preset.intermediate_size() * model.hidden_size() / preset.hidden_size());
+      model.set_intermediate_size(earlier ? earlier->model().intermediate_size() : in_proportion);
     }
     RETURN_IF_ERROR(SetPositionOffset(file, given, data, model));
   }
@@ -201,7 +192,8 @@ absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run,
     model.set_classifier_dropout_prob(dropout);
   }
   if (!given.has_attention_output_dropout()) {
-    model.set_attention_output_dropout(AttentionOutputDropout(model, run));
+    model.set_attention_output_dropout(earlier ? earlier->model().attention_output_dropout()
+                                               : FamilyOf(model).attention_output_dropout);
   }
   if (!FamilyOf(model).factorized_embeddings && !given.has_embedding_size()) {
     model.set_embedding_size(model.hidden_size());
@@ -218,6 +210,7 @@ absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run,
   ObjectiveConfig objective = FamilyOf(model).objective;
   if (file.job.has_distill() || HasTaskHead(model)) objective.set_pair_task(PAIR_TASK_NONE);
   if (HasTaskHead(model)) objective.clear_cross_documents();
+  objective.set_match_pair_ends(!earlier || earlier->objective().match_pair_ends());
   objective.MergeFrom(file.job.objective());
   model.set_pair_head(objective.pair_task() != PAIR_TASK_NONE);
   if (given.has_pair_head() && given.pair_head() != model.pair_head()) {
@@ -230,9 +223,8 @@ absl::Status ResolveModel(JobFile& file, const Dataset* data, const RunDir* run,
 // Whether `run` has trained a student that started from none of its teacher's layers, as a narrow
 // one did in 1.0.0. Such a run keeps its empty distill.layers, which may not change.
 bool BeganWithoutLayers(const RunDir* run) {
-  if (run == nullptr || !HasHistory(*run)) return false;
-  const absl::StatusOr<Job> earlier = CurrentJob(*run);
-  return earlier.ok() && earlier->distill().layers().empty();
+  const std::optional<Job> earlier = EarlierJob(run);
+  return earlier && earlier->distill().layers().empty();
 }
 
 // Completes the job's `distill` section, and the student's settings that depend on the teacher.

@@ -185,7 +185,8 @@ absl::StatusOr<Json> InspectDataset(const Path& folder, const ExampleSpec& spec,
                      {"examples", epoch.examples},
                      {"mean_length", epoch.mean_length},
                      {"coverage", epoch.coverage},
-                     {"split_mid_sentence", epoch.split_mid_sentence}};
+                     {"split_mid_sentence", epoch.split_mid_sentence},
+                     {"labelled_pairs", epoch.labelled_pairs}};
   if (const TaskInfo& task = data->manifest().task(); data->manifest().has_task()) {
     report["epoch"] = {{"task", NameOf(task.task())},
                        {"length", task.length()},

@@ -105,8 +105,11 @@ TEST_F(ExamplesTest, PairLabelsSayWhatTheTextShowsAndAreBalanced) {
     std::array<double, 2> labels{};
     for (const Example& example : corpus_.Epoch(MakeSpec(24, task))) {
       const std::vector<Range> s = Segments(example);
-      ASSERT_EQ(s.size(), example.pair_label == kNoLabel ? 1U : 2U);
-      if (example.pair_label == kNoLabel) continue;
+      ASSERT_EQ(s.size(), example.ids.size() == 3 ? 1U : 2U);
+      if (example.pair_label == kNoLabel) {
+        EXPECT_TRUE(s.size() == 1 || s[0].end == s[1].begin);
+        continue;
+      }
       ++labels[example.pair_label];
       const bool one_document = corpus_.documents[s[0].begin] == corpus_.documents[s[1].end - 1];
       const bool swapped = task == PAIR_TASK_SOP && example.pair_label == 1;
@@ -118,6 +121,72 @@ TEST_F(ExamplesTest, PairLabelsSayWhatTheTextShowsAndAreBalanced) {
     }
     EXPECT_NEAR(labels[1] / (labels[0] + labels[1]), 0.5, 0.04);
   }
+}
+
+TEST_F(ExamplesTest, WhereTextsStartAndEndInSentencesDoesNotRevealThePairLabel) {
+  // Returns the accuracy of the best rule that sees only which of a pair's ends are boundaries.
+  const auto best_rule = [&](const ExampleSpec& spec) {
+    std::array<std::array<double, 2>, 16> counts{};
+    double labelled = 0;
+    double examples = 0;
+    for (int epoch = 0; epoch < 8; ++epoch) {
+      for (const Example& example : corpus_.Epoch(spec, epoch)) {
+        ++examples;
+        if (example.pair_label == kNoLabel) continue;
+        const std::vector<Range> s = Segments(example);
+        size_t pattern = 0;
+        for (const int64_t id : {s[0].begin, s[0].end, s[1].begin, s[1].end}) {
+          const bool bound = id == std::ssize(corpus_.documents) || corpus_.starts_sentence[id];
+          pattern = (2 * pattern) + (bound ? 1 : 0);
+        }
+        ++counts[pattern][example.pair_label];
+        ++labelled;
+      }
+    }
+    EXPECT_GT(labelled / examples, 0.25);
+    double right = 0;
+    for (const auto& by_label : counts) right += std::ranges::max(by_label);
+    return right / labelled;
+  };
+  for (const PairTask task : {PAIR_TASK_SOP, PAIR_TASK_NSP}) {
+    for (const int length : {32, 64}) {
+      ExampleSpec spec = MakeSpec(length, task);
+      EXPECT_LT(best_rule(spec), 0.53) << task << " at length " << length;
+      spec.objective.set_match_pair_ends(false);
+      EXPECT_GT(best_rule(spec), 0.65) << task << " at length " << length;
+    }
+  }
+}
+
+TEST_F(ExamplesTest, NeitherLengthNorADocumentsOpeningRevealsTheNspLabel) {
+  for (const int length : {16, 64}) {
+    const std::vector<Example> whole_windows = corpus_.Epoch(MakeSpec(length, PAIR_TASK_SOP));
+    const std::vector<Example> examples = corpus_.Epoch(MakeSpec(length, PAIR_TASK_NSP));
+    size_t negatives = 0;
+    for (size_t i = 0; i < examples.size(); ++i) {
+      if (examples[i].pair_label != 1) continue;
+      ++negatives;
+      ASSERT_EQ(examples[i].ids.size(), whole_windows[i].ids.size());
+      const int64_t second = Segments(examples[i])[1].begin;
+      ASSERT_EQ(corpus_.documents[second - 1], corpus_.documents[second]);
+    }
+    EXPECT_GT(negatives, examples.size() * 2 / 5) << length;
+  }
+}
+
+// Runs that 1.0.0 stored go on with these pairs.
+TEST_F(ExamplesTest, PairsWithUnmatchedEndsNeverChange) {
+  const auto digest = [&](PairTask task) {
+    ExampleSpec spec = MakeSpec(32, task);
+    spec.objective.set_match_pair_ends(false);
+    uint64_t sum = 0;
+    for (const Example& example : corpus_.Epoch(spec)) {
+      for (const TokenId id : example.ids) sum = (31 * sum) + id + example.pair_label;
+    }
+    return sum;
+  };
+  EXPECT_EQ(digest(PAIR_TASK_SOP), 11943705360843850858U);
+  EXPECT_EQ(digest(PAIR_TASK_NSP), 18132718596637876895U);
 }
 
 TEST(NspTest, FindsAnotherDocumentWhenOneFillsSeveralShards) {

@@ -70,6 +70,7 @@ struct NumberedCorpus {
 inline ExampleSpec MakeSpec(int length, PairTask pair_task, Masking masking = MASKING_TOKEN) {
   ObjectiveConfig objective;
   objective.set_pair_task(pair_task);
+  objective.set_match_pair_ends(true);
   objective.set_masking(masking);
   return ExampleSpec::ForEvaluation(objective, length);
 }

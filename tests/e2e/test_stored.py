@@ -61,6 +61,22 @@ def test_a_run_that_is_made_longer_keeps_its_end_and_its_rollbacks_change(stored
     assert 'learning_rate from "0.02" to "0.01"' in (run.export() / "README.md").read_text()
 
 
+def test_a_run_keeps_its_pairs_and_a_new_one_from_it_matches_their_ends(stored):
+    old = Run(stored / "run", stored / "data")
+    old.job = stored / "job.yaml"
+    longer = old.train(f"data.path={stored / 'data'}", "phases.0.steps=9")
+    assert "objective.match_pair_ends is false" in longer.stderr
+    new = Run(stored / "new", stored / "data", model={"from": str(old.dir)})
+    assert "match_pair_ends" not in new.train().stderr
+    assert "match_pair_ends: true" in (new.dir / "job.yaml").read_text()
+
+    def pair_loss(*arguments):
+        printed = drover("eval", old.dir, *arguments, "--data", stored / "data", "--json").stdout
+        return json.loads(printed.splitlines()[0])["pair_loss"]
+
+    assert pair_loss("--pair-task", "sop") == pair_loss(new.dir) != pair_loss()
+
+
 def test_a_run_exports_the_same_weights_and_the_export_scores_as_it_did(stored):
     run = Run(stored / "run", stored / "data")
     weights = "model.safetensors"

@@ -146,6 +146,15 @@ def test_evaluation_leaves_training_alone_and_eval_repeats_it(new_run, data):
             assert after[key] == pytest.approx(during[key], abs=1e-5)
 
 
+def test_a_run_says_when_too_few_pairs_have_a_label_and_trains_the_rest(new_run, data, tmp_path):
+    assert "too few" not in new_run("usual").train().stderr
+    (tmp_path / "text").write_text("A document of one sentence.\n\n" * 50)
+    drover("prepare", tmp_path / "text", "--tokenizer", data, "--out", tmp_path / "data")
+    run = Run(tmp_path / "run", tmp_path / "data")
+    assert "0% of the examples have a pair label, too few" in run.train().stderr
+    assert run.column("loss") == pytest.approx(run.column("mlm_loss"))
+
+
 @pytest.mark.parametrize("optimizer", ["lamb", "adamw"])
 def test_a_tiny_corpus_is_memorised(tmp_path, optimizer):
     words = [f"w{i}" for i in range(48)]

@@ -17,12 +17,12 @@ from benchmarks.quality_recipes import FAST, LAMB, Recipe, make_job
 from benchmarks.quality_runs import ONE_THREAD, at_once, declare_text, prepare
 
 RECIPE = replace(FAST, layers=LAMB.layers)
-SCORED_EXAMPLES = 4096
+SCORED_EXAMPLES = 8192
 
 # The accuracies on NSP and SOP, in table 5 of Lan et al. (2020).
-PAIR_TASKS = {"nsp": (90.5, 52.0), "sop": (78.9, 86.5)}
+PUBLISHED_PAIRS = {"nsp": (90.5, 52.0), "sop": (78.9, 86.5)}
 # The mean downstream score with embeddings of 128, in their table 4.
-SHARING = {"all": 80.1, "attention": 81.7, "ffn": 80.2, "none": 81.6}
+PUBLISHED_SHARING = {"all": 80.1, "attention": 81.7, "ffn": 80.2, "none": 81.6}
 # The change in GLUE score, in table 4 of Sanh et al. (2019), and the settings that make the change.
 STUDENTS: dict[str, tuple[float, dict[str, Any]]] = {
     "All three losses": (0, {}),
@@ -64,21 +64,21 @@ class Studies:
             job["model"]["max_position_embeddings"] = 96
             job["objective"]["pair_task"] = task
             run = self.train(task, job)
-            ours = (self.score(run, "--pair-task", t)["pair_accuracy"] for t in PAIR_TASKS)
-            cells = (f"{100 * x:.1f} ({y})" for x, y in zip(ours, PAIR_TASKS[task], strict=True))
+            ours = (self.score(run, "--pair-task", t)["pair_accuracy"] for t in PUBLISHED_PAIRS)
+            cells = (f"{100 * x:.1f} ({y})" for x, y in zip(ours, PUBLISHED_PAIRS[task], strict=True))
             return f"| {task.upper()} | {' | '.join(cells)} |"
 
         header = "| Trained with | NSP accuracy (published) | SOP accuracy (published) |"
-        return [header, *at_once(row, PAIR_TASKS)]
+        return [header, *at_once(row, PUBLISHED_PAIRS)]
 
     def sharing(self) -> list[str]:
         def row(shared: str) -> str:
             job = self.job("shared")
             job["model"]["sharing"] = shared
             scores = self.score(self.train(f"sharing-{shared}", job))
-            return f"| {shared} | {scores['mlm_loss']:.2f} | {SHARING[shared]} |"
+            return f"| {shared} | {scores['mlm_loss']:.2f} | {PUBLISHED_SHARING[shared]} |"
 
-        return ["| Shared | Masked-LM loss | Published downstream score |", *at_once(row, SHARING)]
+        return ["| Shared | Masked-LM loss | Published downstream score |", *at_once(row, PUBLISHED_SHARING)]
 
     def distillation(self) -> list[str]:
         teacher = self.train("teacher", self.job("unshared"))

@@ -40,7 +40,8 @@ absl::StatusOr<StoredModel> OpenModel(const NamedModel& named, const Dataset& da
 // Chooses one way of building examples for all models, so that their scores are comparable. It is
 // the first model's training objective, with sentence pairs only if every model had the same pair
 // task and there is no teacher, and with the default rate and windows where the models' differ. The
-// request's own settings override that.
+// request's own settings override that. Pairs have matched ends unless they repeat what every model
+// was trained on.
 absl::StatusOr<ExampleSpec> ChooseExampleSpec(const EvalRequest& request,
                                               std::span<const StoredModel> models) {
   ObjectiveConfig objective = models[0].training().objective();
@@ -53,8 +54,10 @@ absl::StatusOr<ExampleSpec> ChooseExampleSpec(const EvalRequest& request,
     const ObjectiveConfig& own = model.training().objective();
     if (own.mask_probability() != objective.mask_probability()) objective.clear_mask_probability();
     if (!own.cross_documents()) objective.clear_cross_documents();
+    if (own.match_pair_ends()) objective.set_match_pair_ends(true);
     any_pair_head |= model.config().pair_head();
   }
+  if (request.objective().has_pair_task()) objective.set_match_pair_ends(true);
   objective.MergeFrom(request.objective());
   if (objective.pair_task() != PAIR_TASK_NONE && !any_pair_head) {
     return BadInput("%s: it has no pair head. Leave out --pair-task.", request.models(0).name());
@@ -213,6 +216,7 @@ struct Evaluator {
               {"mask_probability", spec.objective.mask_probability()},
               {"cross_documents", spec.crosses_documents()},
               {"pair_task", NameOf(spec.objective.pair_task())},
+              {"match_pair_ends", spec.objective.match_pair_ends()},
               {"parameters", stored.parameters()},
               {"bytes", stored.bytes()},
               {"latency_seconds", EncoderSeconds(model, 1, spec.length)},

@@ -13,6 +13,7 @@ double TokensPerSecond(const Dataset& data, PairTask pair_task, Masking masking,
   ObjectiveConfig objective;
   objective.set_pair_task(pair_task);
   objective.set_masking(masking);
+  objective.set_match_pair_ends(true);
   const ExampleBuilder builder(data, Split::kTrain, ExampleSpec::ForEvaluation(objective, length));
   double tokens = 0;
   const Stopwatch stopwatch;
