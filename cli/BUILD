@@ -35,6 +35,7 @@ library(
         "//dataloader/task",
         "//dataloader/text",
         "//dataloader/tokenizer",
+        "//optim:schedule",
         "//trainer:requests_proto",
         "@env//:absl",
         "@env//:protobuf",

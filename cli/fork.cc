@@ -23,6 +23,7 @@
 #include "coordinator/run/run_status.h"
 #include "dataloader/job_data.h"
 #include "dataloader/training_order.h"
+#include "optim/schedule.h"
 
 namespace drover {
 namespace {
@@ -146,7 +147,7 @@ class Fork final : public Command {
           return CopyMetrics(parent, RunDir(folder), start.step());
         },
         "attempts"));
-    SayWhatFollows(start);
+    SayWhatFollows(saved, start);
     return absl::OkStatus();
   }
 
@@ -169,10 +170,12 @@ class Fork final : public Command {
         step_, parent.checkpoint(step_).string());
   }
 
-  void SayWhatFollows(const CheckpointManifest& start) const {
+  void SayWhatFollows(const CheckpointManifest& saved, const CheckpointManifest& start) const {
     Say("forked step %d of %s into %s", start.step(), run_dir_.string(), out_.string());
     for (const KeyChange& change : start.history().rbegin()->keys()) Say("  %s", Describe(change));
     if (start.step() < TotalSteps(start.job())) {
+      Say("the learning rate was %.3g in that step, and will be %.3g in the next",
+          LearningRate(saved.job(), saved.step()), LearningRate(start.job(), start.step() + 1));
       Say("Next: drover resume %s", ShellQuote(out_));
     } else {
       Say("It has no steps left. Next: drover resume %s phases.%d.steps=N", ShellQuote(out_),

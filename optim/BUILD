@@ -10,11 +10,13 @@ library(
     name = "optim",
     srcs = sources(exclude = [
         "*_gpu.h",
+        "schedule.*",
         "update_rule.h",
     ]),
     copts = KERNEL_COPTS,
     deps = [
         ":gpu_kernels",
+        ":schedule",
         ":update_rule",
         "//common",
         "//common:floats",
@@ -22,6 +24,17 @@ library(
         "//common/job:job_proto",
         "//device",
         "@env//:torch",
+    ],
+)
+
+library(
+    name = "schedule",
+    srcs = glob(["schedule.*"]),
+    visibility = ["//visibility:public"],
+    deps = [
+        "//common",
+        "//common/job",
+        "//common/job:job_proto",
     ],
 )
 

@@ -13,26 +13,34 @@ absl::Status StoredModel::AverageCheckpoints(int count) {
   // The older checkpoints that a run keeps are far apart, and their mean would be a poor model.
   if (const int keep = job()->checkpoint().keep(); count > keep) {
     return BadInput(
-        "%s keeps only its newest %d checkpoints in a row, so %d cannot be averaged. Average "
-        "fewer, "
-        "or train with checkpoint.keep=%d.",
+        "%s has checkpoint.keep=%d, so %d checkpoints cannot be averaged. Average fewer, or train "
+        "with checkpoint.keep=%d.",
         path_.string(), keep, count, count);
   }
-  for (int64_t step = training_.step(); std::ssize(earlier_checkpoints_) + 1 < count;) {
+  const CheckpointManifest* later = manifest();
+  while (std::ssize(earlier_checkpoints_) + 1 < count) {
+    const size_t found = earlier_checkpoints_.size() + 1;
     ASSIGN_OR_RETURN(std::optional<Checkpoint> earlier,
-                     Checkpoint::OpenNewestIntact(*run_, step - 1));
+                     Checkpoint::OpenNewestIntact(*run_, later->step() - 1));
     if (!earlier) {
       return BadInput("%s has too few checkpoints to average %d: only %d. Average fewer.",
-                      path_.string(), count, earlier_checkpoints_.size() + 1);
+                      path_.string(), count, found);
     }
-    step = earlier->manifest().step();
+    const int64_t step = earlier->manifest().step();
     if (LayersAt(*job(), step) != config_.num_hidden_layers()) {
+      return BadInput("%s had fewer layers at step %d. Lower --average to %d.", path_.string(),
+                      step, found);
+    }
+    // After a rollback, or a rise of checkpoint.keep, even the newest ones may be far apart.
+    const int64_t interval = later->job().checkpoint().every_steps();
+    if (interval > 0 && later->step() - step > interval) {
       return BadInput(
-          "%s had fewer layers at step %d, so only its newest %d checkpoints can be averaged. "
-          "Average fewer.",
-          path_.string(), step, earlier_checkpoints_.size() + 1);
+          "%s no longer has the checkpoints between steps %d and %d, which are too far apart to "
+          "average. Lower --average to %d.",
+          path_.string(), step, later->step(), found);
     }
     earlier_checkpoints_.insert(earlier_checkpoints_.begin(), *std::move(earlier));
+    later = &earlier_checkpoints_.front().manifest();
   }
   return absl::OkStatus();
 }

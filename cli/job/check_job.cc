@@ -13,6 +13,7 @@
 #include "common/job/data_sources.h"
 #include "common/job/heads.h"
 #include "common/job/job_values.h"
+#include "common/job/phases.h"
 #include "common/privacy.h"
 #include "coordinator/run/attempt.h"
 #include "dataloader/example_builder.h"
@@ -114,11 +115,31 @@ absl::StatusOr<JobData> OpenData(JobFile& file) {
   return file.Error(key, absl::StrCat("is unusable: ", cause));
 }
 
+// Warns of settings that are valid, but give a model that few users would expect.
+void WarnOfLikelyMistakes(const Job& job) {
+  const int64_t steps = TotalSteps(job);
+  if (job.schedule().warmup_steps() > steps) {
+    Say("warning: the run ends during warm-up, so it will learn little. Lower "
+        "schedule.warmup_steps from %d.",
+        job.schedule().warmup_steps());
+  } else if (job.schedule().decay_steps() > steps) {
+    SayLine("warning: the run is shorter than schedule.decay_steps, so it decays throughout");
+  }
+  if (const int layers = LayersAt(job, steps); layers < job.model().num_hidden_layers()) {
+    Say("warning: the last phase does not run all layers, so the final model has %d of the %d",
+        layers, job.model().num_hidden_layers());
+  }
+  if (LeavesMaskedLmHeadUntrained(job)) {
+    SayLine("warning: no loss trains the masked-LM head, so the student is only for fine-tuning");
+  }
+}
+
 absl::Status PrintPlan(const Job& job, const Dataset& data) {
   PrintModel(job);
   Say("data: %s tokens; shards: %d", WithCommas(data.info(Split::kTrain).tokens()),
       data.info(Split::kTrain).shards_size());
   for (int i = 0; i < job.phases_size(); ++i) RETURN_IF_ERROR(PrintPhase(job, data, i));
+  WarnOfLikelyMistakes(job);
   if (data.info(Split::kHeldout).tokens() == 0 && job.evaluation().examples() > 0) {
     SayLine("warning: the data has no held-out text, so there will be no evaluation");
   }

@@ -182,10 +182,6 @@ std::vector<Rule> GrowthRules(const Job& job, int index) {
        StrFormat(
            "is %d, but a model only grows. Raise it, or give the phase before it fewer layers.",
            layers)},
-      {layers < all && index + 1 == job.phases_size(), key,
-       StrFormat("is %d, but the last phase must run all %d layers. Remove it, or lower "
-                 "model.num_hidden_layers.",
-                 layers, all)},
       {layers < all && (model.has_from() || job.has_distill()), key,
        "is only for pretraining from random weights, without a teacher. Remove it."},
       {layers < all && model.num_hidden_groups() > 1, key,

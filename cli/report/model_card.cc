@@ -107,7 +107,8 @@ std::string ModelCard(const StoredModel& model, const std::string& name) {
   std::string card =
       absl::StrFormat("---\nlibrary_name: %s\n",
                       HasEmbeddingHead(config) ? "sentence-transformers" : "transformers");
-  if (model.CheckHasHead(config.head()).ok())
+  const bool head_is_untrained = job != nullptr && LeavesMaskedLmHeadUntrained(*job);
+  if (model.CheckHasHead(config.head()).ok() && !head_is_untrained)
     StrAppend(&card, "pipeline_tag: ", SpecOf(config.head()).hf_pipeline_tag, "\n");
   if (const std::string parent = HubBaseModel(model, name); !parent.empty()) {
     StrAppend(&card, "base_model: ", Dump(parent), "\n");
@@ -131,6 +132,8 @@ std::string ModelCard(const StoredModel& model, const std::string& name) {
               absl::StrJoin(steps, ", "),
               ". The results below were measured during training, and not on that mean.\n");
   }
+  if (head_is_untrained)
+    card += "\n**Its masked-LM head was not trained.** Fine-tune it before you use it.\n";
   if (model.IsOfDivergedRun())
     card += "\n**Its run diverged.** Check its scores before you use it.\n";
   return card +

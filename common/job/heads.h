@@ -85,6 +85,12 @@ inline int SequencesPerExample(Head head) { return SpecOf(head).sequences_per_ex
 
 inline std::string_view PurposeOf(Head head) { return SpecOf(head).purpose; }
 
+// Whether `job` distils with only losses that end before the student's masked-LM head.
+inline bool LeavesMaskedLmHeadUntrained(const Job& job) {
+  return job.has_distill() && !HasTaskHead(job.model()) &&
+         job.distill().kl_weight() + job.distill().mlm_weight() == 0;
+}
+
 // Whether two models have the same head, with the same labels in the same order.
 inline bool HaveSameOutputs(const ModelConfig& a, const ModelConfig& b) {
   return a.head() == b.head() && std::ranges::equal(a.labels(), b.labels());

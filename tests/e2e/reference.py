@@ -97,6 +97,9 @@ def loss_of(model, examples):
         inputs["token_type_ids"] = padded(e["types"] for e in examples)
     if type(model).__name__.endswith("ForPreTraining"):
         labels = [-100 if e["pair_label"] is None else e["pair_label"] for e in examples]
+        if set(labels) == {-100}:  # Transformers' mean over no pairs would be NaN.
+            logits = model(**inputs).prediction_logits
+            return torch.nn.functional.cross_entropy(logits.mT, inputs["labels"])
         key = "sentence_order_label" if family == "albert" else "next_sentence_label"
         inputs[key] = torch.tensor(labels)
     return model(**inputs).loss

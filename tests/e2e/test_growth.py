@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import EXACT, TINY_MODEL, drover, drover_json
+from harness import EXACT, TINY_MODEL, Run, drover, drover_json
 from reference import NO_DROPOUT, examples_of_step, load_export, loss_of
 
 PHASE = {"steps": 2, "length": 24, "global_batch": 6, "learning_rate": 0.01}
@@ -75,6 +75,22 @@ def test_an_overlapped_all_reduce_waits_for_the_active_layers(new_run):
     assert runs[1].column("grad_norm") == pytest.approx(runs[0].column("grad_norm"), rel=1e-3)
 
 
+def test_a_decayed_branch_can_end_in_a_shallow_phase(tmp_path, new_run, data):
+    phase = {"steps": 4, "length": 24, "global_batch": 6}
+    schedule = {"style": "wsd", "learning_rate": 0.01, "decay_steps": 4}
+    phases = [phase | {"num_hidden_layers": 2}, phase]
+    parent = new_run(model=MODELS["bert"], phases=phases, schedule=schedule)
+    parent.train()
+    branch = Run(tmp_path / "branch", data)
+    shorter = ["phases.1=null", "phases.0.steps=8"]
+    said = drover("fork", parent.dir, "--step", 4, "--out", branch.dir, *shorter).stderr
+    assert "the final model has 2 of the 5" in said
+    assert "was 0.01 in that step, and will be 0.01 in the next" in said
+    drover("resume", branch.dir)
+    assert branch.column("learning_rate") == parent.column("learning_rate")
+    assert load_export(branch.export()).config.num_hidden_layers == 2
+
+
 def test_plan_counts_only_the_active_layers(new_run):
     phases = [PHASE | {"num_hidden_layers": 6}, PHASE]
     run = new_run(model={"preset": "bert-base"}, phases=phases, optimizer={"name": "muon"})
@@ -90,7 +106,6 @@ def test_plan_counts_only_the_active_layers(new_run):
     [
         ("phases.0.num_hidden_layers=6", "the model has only 5 layers"),
         ("phases.1.num_hidden_layers=1", "a model only grows"),
-        ("phases.1.num_hidden_layers=4", "the last phase must run all 5 layers"),
         ("model.num_hidden_groups=5", "needs a model.num_hidden_groups of 1"),
     ],
 )

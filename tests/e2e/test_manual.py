@@ -56,9 +56,11 @@ def test_every_recipe_runs_when_scaled_down(tmp_path, data, recipe):
         overrides.append(f"model.from={source}")
     run = Run(tmp_path / "run", data)
     assert drover("recipe", recipe.stem).stdout == recipe.read_text()
-    drover(
+    said = drover(
         "train", recipe.stem, "--run-dir", run.dir, f"data.path={data}", "device=cpu", *overrides
-    )
+    ).stderr
+    schedules = [job.get("schedule", {}), *job["phases"]]
+    assert ("ends during warm-up" in said) == any(s.get("warmup_steps") for s in schedules)
     assert run.column("length")[::2] == [phase["length"] for phase in job["phases"]]
 
 

@@ -107,6 +107,16 @@ def test_workers_threads_and_stops_change_no_bit(tmp_path, data, new_run):
     run.assert_same_as_unbroken()
 
 
+@pytest.mark.parametrize("mlm_weight", [0, 1])
+def test_an_untrained_head_is_not_offered_for_filling_masks(tmp_path, data, new_run, mlm_weight):
+    teacher = save(tiny_model("bert", 48), tmp_path / "teacher", data)
+    distill = ONLY_RELATIONS | {"teacher": str(teacher), "mlm_weight": mlm_weight}
+    run = new_run(model=BERT, distill=distill)
+    assert ("no loss trains the masked-LM head" in run.train().stderr) == (mlm_weight == 0)
+    card = (run.export() / "README.md").read_text()
+    assert ("head was not trained" in card) == ("fill-mask" not in card) == (mlm_weight == 0)
+
+
 def test_plan_counts_the_teacher_of_a_relation_loss(tmp_path, data, new_run):
     teacher = save(tiny_model("bert", 48), tmp_path / "teacher", data)
     run = new_run(model=BERT, distill=ONLY_RELATIONS | {"teacher": str(teacher), "mlm_weight": 1})

@@ -144,6 +144,9 @@ def test_evaluation_leaves_training_alone_and_eval_repeats_it(new_run, data):
         after = drover_json("eval", model, "--data", data, "--examples", 25, "--precision", "fp32")
         for key in ["mlm_loss", "mlm_accuracy", "context_gain", "pair_accuracy"]:
             assert after[key] == pytest.approx(during[key], abs=1e-5)
+        right = after["pair_accuracy"] * after["labelled_examples"]
+        assert right == pytest.approx(round(right))
+        assert 0 < after["labelled_examples"] < 25
 
 
 def test_a_run_says_when_too_few_pairs_have_a_label_and_trains_the_rest(new_run, data, tmp_path):
@@ -268,6 +271,18 @@ def test_a_phase_has_its_own_mask_probability_but_evaluations_do_not(new_run):
     assert run.metrics("eval")[0]["mlm_loss"] == runs[15].metrics("eval")[0]["mlm_loss"]
     refusal = run.train("phases.1.steps=3", "phases.1.mask_probability=0.2", code=2).stderr
     assert "phases.1.mask_probability is 0.2, but this run was trained without it" in refusal
+
+
+def test_checkpoints_with_pruned_ones_between_them_are_not_averaged(tmp_path, new_run):
+    run = new_run(checkpoint={"every_steps": 1, "keep": 2})
+    run.train("phases.0.steps=20")
+    run.train("phases.0.steps=21", "checkpoint.keep=12")
+    steps = run.saved_steps()
+    in_a_row = next(n for n in range(1, len(steps)) if steps[-n] - steps[-n - 1] > 1)
+    export = ["export", run.dir, "--out", tmp_path / "mean", "--average"]
+    refusal = drover(*export, in_a_row + 1, code=2).stderr
+    assert f"too far apart to average. Lower --average to {in_a_row}" in refusal
+    drover(*export, in_a_row)
 
 
 def test_an_export_can_average_the_newest_checkpoints(tmp_path, new_run):

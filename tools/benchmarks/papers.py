@@ -65,7 +65,9 @@ class Studies:
             job["objective"]["pair_task"] = task
             run = self.train(task, job)
             ours = (self.score(run, "--pair-task", t)["pair_accuracy"] for t in PUBLISHED_PAIRS)
-            cells = (f"{100 * x:.1f} ({y})" for x, y in zip(ours, PUBLISHED_PAIRS[task], strict=True))
+            cells = (
+                f"{100 * x:.1f} ({y})" for x, y in zip(ours, PUBLISHED_PAIRS[task], strict=True)
+            )
             return f"| {task.upper()} | {' | '.join(cells)} |"
 
         header = "| Trained with | NSP accuracy (published) | SOP accuracy (published) |"
@@ -78,7 +80,10 @@ class Studies:
             scores = self.score(self.train(f"sharing-{shared}", job))
             return f"| {shared} | {scores['mlm_loss']:.2f} | {PUBLISHED_SHARING[shared]} |"
 
-        return ["| Shared | Masked-LM loss | Published downstream score |", *at_once(row, PUBLISHED_SHARING)]
+        return [
+            "| Shared | Masked-LM loss | Published downstream score |",
+            *at_once(row, PUBLISHED_SHARING),
+        ]
 
     def distillation(self) -> list[str]:
         teacher = self.train("teacher", self.job("unshared"))

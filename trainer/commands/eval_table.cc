@@ -175,7 +175,9 @@ std::string FormatEvalTable(const Json& results) {
       Count(first["examples"]), Dump(first["length"]), first["masking"].get<std::string>(),
       first["pair_task"].get<std::string>(), 100 * first["mask_probability"].get<double>(),
       first["cross_documents"] == true ? ", and examples cross documents" : "");
-  if (first["pair_task"] != "none" && first["match_pair_ends"] == false) {
+  if (first["pair_task"] == "none") return table;
+  absl::StrAppend(&table, "Examples with a pair label: ", Count(first["labelled_examples"]), ".\n");
+  if (first["match_pair_ends"] == false) {
     table += "As in training, punctuation may reveal the pair labels. --pair-task prevents that.\n";
   }
   return table;

@@ -193,10 +193,13 @@ struct Evaluator {
     if (teacher)
       of_teacher.emplace(*teacher, data.tokenizer().vocabulary().mask, data.unigram_losses());
     TextScores scores;
+    int64_t labelled_examples = 0;
     for (int64_t done = 0; done < examples; done += micro_batch) {
       ShowProgress(absl::StrFormat("%s: example %d of %d", name, done, examples));
       ASSIGN_OR_RETURN(const std::vector<Example> batch_examples,
                        builder.BuildSamples({done, std::min(done + micro_batch, examples)}));
+      for (const Example& example : batch_examples)
+        labelled_examples += example.pair_label != kNoLabel ? 1 : 0;
       const Batch batch = Pack(batch_examples, /*dropout_key=*/0);
       const std::vector<std::vector<ExampleScore>> by_example = accumulator.Score(batch);
       for (size_t i = 0; i < by_example.size(); ++i) {
@@ -230,6 +233,7 @@ struct Evaluator {
     }
     ClearProgress();
     result.update(accumulator.Means());
+    if (spec.has_pairs()) result["labelled_examples"] = labelled_examples;
     Summarize(scores);
     RETURN_IF_ERROR(AddShareInTraining(stored, data, result));
     return scores;
