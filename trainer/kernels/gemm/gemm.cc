@@ -85,12 +85,17 @@ class BlockedGemm {
         std::clamp<int64_t>(CacheBytes() / 2 / panel_bytes, 1, 512 / micro_kernel.width);
     const BlockCounts counts = ChooseBlockCounts(micro_kernel, args.out, panels, threads);
     blocks_ = std::vector<Block>(counts.rows * counts.columns);
-    for (int64_t i = 0; Block& block : blocks_) {
-      block.rows = SplitRange(args.out.rows, kTileRows, i / counts.columns, counts.rows);
-      block.columns =
-          SplitRange(args.out.columns, micro_kernel.width, i % counts.columns, counts.columns);
-      block.row_groups = CeilDiv(block.rows.size(), kTaskRows);
-      ++i;
+    // Threads take the blocks in order, so consecutive ones are put far apart in the output. Side
+    // by side, a core would prefetch cache lines that another core is writing.
+    const int64_t spacing = CeilDiv(std::ssize(blocks_), threads);
+    auto block = blocks_.begin();
+    for (int64_t first = 0; first < spacing; ++first) {
+      for (int64_t i = first; i < std::ssize(blocks_); i += spacing, ++block) {
+        block->rows = SplitRange(args.out.rows, kTileRows, i / counts.columns, counts.rows);
+        block->columns =
+            SplitRange(args.out.columns, micro_kernel.width, i % counts.columns, counts.columns);
+        block->row_groups = CeilDiv(block->rows.size(), kTaskRows);
+      }
     }
   }
 

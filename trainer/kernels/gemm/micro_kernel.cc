@@ -105,11 +105,11 @@ template <typename Isa>
 class Tile {
  public:
   // Sets the sums to left × right, where `right` is the tile's part of the packed right operand.
-  Tile(const Strip& strip, const PackedWord* right) {
+  // Meanwhile it prefetches the rows `next_rows` of the next strip's left operand.
+  Tile(const Strip& strip, const PackedWord* right, Range next_rows) {
     const auto* vectors = reinterpret_cast<const Vector*>(right);
     for (int64_t first = 0; first < strip.words; first += kCacheLineWords) {
-#pragma GCC unroll 6
-      for (int i = 0; i < kTileRows; ++i) {
+      for (int64_t i = next_rows.begin; i < next_rows.end; ++i) {
         PrefetchLine(strip.next_left + (i * strip.next_left_stride) + (first * strip.left_step));
       }
       const int64_t end = std::min(first + kCacheLineWords, strip.words);
@@ -196,13 +196,18 @@ void MultiplyStrip(const Strip& strip) {
   const MatrixView& out = strip.out;
   const bool stores_from_registers = out.rows == kTileRows && out.element != Element::kFp16 &&
                                      strip.addend.element != Element::kFp16;
-  for (int64_t column = 0; column < out.columns; column += kWidth<Isa>) {
+  const int64_t tiles = CeilDiv(out.columns, kWidth<Isa>);
+  for (int64_t index = 0; index < tiles; ++index) {
+    const int64_t column = index * kWidth<Isa>;
     const Range columns{column, column + kWidth<Isa>};
     out.Part({0, out.rows}, columns).Prefetch();
     if (strip.addend.data != nullptr && strip.addend.data != out.data) {
       strip.addend.Part({0, out.rows}, columns).Prefetch();
     }
-    Tile<Isa> tile(strip, strip.right + (column * strip.words));
+    // The tiles share the prefetching. Rows that are a multiple of 4 KiB apart use the same sets of
+    // the L1 cache, which cannot hold those of two whole strips.
+    const Range next_rows{kTileRows * index / tiles, kTileRows * (index + 1) / tiles};
+    Tile<Isa> tile(strip, strip.right + (column * strip.words), next_rows);
     if (stores_from_registers && columns.end <= out.columns) {
       tile.Finish(strip, column);
     } else {

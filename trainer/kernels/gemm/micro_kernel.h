@@ -29,7 +29,7 @@ struct Strip {
   std::array<const PackedWord*, kTileRows> left{};
   int64_t left_step = 1;
   // A hint, which is only prefetched and may point past the operand: where the next strip's left
-  // operand starts, and the distance between the kTileRows cache lines that are fetched at a time.
+  // operand starts, and the distance between its kTileRows cache lines for the same words of K.
   const PackedWord* next_left = nullptr;
   int64_t next_left_stride = 0;
   // The packed right operand, [tiles, words, tile width], aligned to a cache line.
