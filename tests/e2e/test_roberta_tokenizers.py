@@ -225,7 +225,7 @@ def test_a_document_gets_the_tokens_of_its_running_text(tmp_path):
 
 def test_pretraining_pairs_fit_their_length_with_robertas_template(tmp_path, text):
     data = prepared(tmp_path / "data", text, write(small_bpe(), tmp_path / "source"))
-    report = drover_json("inspect", data, "--length=16", "--pair-task=sop", "--examples=300")
+    report = drover_json("inspect", data, "--length=16", "--pair-task=sop", "--examples=600")
     assert max(len(example["ids"]) for example in report["examples"]) == 16
     assert all(set(example["types"]) == {0} for example in report["examples"])
     pairs = [example["text"] for example in report["examples"] if example["pair_label"] is not None]
