@@ -29,7 +29,8 @@ struct Rows : MatrixView {
   int64_t count() const { return rows; }
   int64_t width() const { return columns; }
 
-  // Reads `row`, and prefetches the same columns of a later one.
+  // Reads `row` as MatrixView::Read does, and prefetches the same columns of a later one.
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): either gives the same values.
   void Read(int64_t row, std::span<float> values, int64_t column = 0) const;
 };
 
