@@ -30,6 +30,7 @@ library(
 library(
     name = "schedule",
     srcs = glob(["schedule.*"]),
+    copts = [],  # The sanitizers optimise this folder, and not the precompiled header.
     visibility = ["//visibility:public"],
     deps = [
         "//common",
